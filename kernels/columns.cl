@@ -1,0 +1,29 @@
+// Columns, for GPUs: an item owns ROWS vectors, one above the other, and walks `depth` planes along z.
+// Values that a later plane needs again wait in register queues, so each is read once.
+// Reads are plain and come first; only items at a face then branch to mend theirs.
+
+__kernel void stencil(
+    $parameters
+    int nx, int ny, int nz, PART, int depth)
+{
+    const Grid grid = {nx, ny, nz};
+    const int x = get_global_id(0) * LANES;
+    const int y = y_first + get_global_id(1) * ROWS;
+    const int z_start = z_first + get_global_id(2) * depth;
+    const int z_stop = min(z_start + depth, z_end);
+    if (x >= nx || y >= y_end)
+        return;
+
+    $setup
+
+    #pragma unroll
+    for (int z = z_start - WARM_UP; z < z_start; z++) {
+        $warm_up
+    }
+    #pragma unroll UNROLL
+    for (int z = z_start; z < z_stop; z++) {
+        $fetch
+
+        $update
+    }
+}

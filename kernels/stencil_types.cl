@@ -1,0 +1,19 @@
+// What every stencil shares. A `vec` is LANES neighbouring voxels of a row; a `mask` is a test on them.
+
+#define INLINE static inline __attribute__((always_inline))
+
+$types
+
+// The grid's size, and the rows and planes of it that this launch writes.
+typedef struct { int nx, ny, nz; } Grid;
+#define PART int y_first, int y_end, int z_first, int z_end
+
+// A field's rows may be padded, and an axis that broadcasts has one entry.
+#define PADDED(nx) (((nx) + ROW_MULTIPLE - 1) / ROW_MULTIPLE * ROW_MULTIPLE)
+#define AT(z, y, x, height, pitch) ((offset_t)(z) * ((offset_t)(height) * (pitch)) + ((offset_t)(y) * (pitch) + (x)))
+
+// The start of the vector nearest to x that lies in the row.
+INLINE int clamp_vector(int x, int nx) { return max(min(x, (nx - 1) & -LANES), 0); }
+
+// Moves a queue of planes on by one, to make room at its end.
+#define ADVANCE(queue, length) _Pragma("unroll") for (int k = 1; k < length; k++) queue[k - 1] = queue[k]

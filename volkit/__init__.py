@@ -1,0 +1,60 @@
+"""3D stencils and stereo volume rendering on OpenCL. Names load on first use."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from volkit.datasets.opening import open as open
+    from volkit.datasets.volume import Volume as Volume
+    from volkit.datasets.writer import save as save
+    from volkit.errors import VolkitError as VolkitError
+    from volkit.opencl.device import Device as Device
+    from volkit.opencl.device import devices as devices
+    from volkit.opencl.field import Field as Field
+    from volkit.rendering.camera import Camera as Camera
+    from volkit.rendering.renderer import Renderer as Renderer
+    from volkit.rendering.renderer import render as render
+    from volkit.rendering.scene import Layer as Layer
+    from volkit.rendering.scene import Scene as Scene
+    from volkit.rendering.stereo import Stereo as Stereo
+    from volkit.stencils.stencil import stencil as stencil
+    from volkit.stencils.tracing import index as index
+    from volkit.stencils.tracing import step_index as step_index
+    from volkit.viewers.viewer import view as view
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Camera": "rendering.camera",
+    "Device": "opencl.device",
+    "Field": "opencl.field",
+    "Layer": "rendering.scene",
+    "Renderer": "rendering.renderer",
+    "Scene": "rendering.scene",
+    "Stereo": "rendering.stereo",
+    "VolkitError": "errors",
+    "Volume": "datasets.volume",
+    "devices": "opencl.device",
+    "index": "stencils.tracing",
+    "open": "datasets.opening",
+    "render": "rendering.renderer",
+    "save": "datasets.writer",
+    "stencil": "stencils.stencil",
+    "step_index": "stencils.tracing",
+    "view": "viewers.viewer",
+}
+
+__all__ = ["fd", *_HOMES]  # noqa: F822, PLE0604
+
+
+def __getattr__(name: str) -> object:
+    if name == "fd":
+        return _import_module("volkit.fd")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'volkit' has no attribute {name!r}")
+    value = globals()[name] = getattr(_import_module(f"volkit.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

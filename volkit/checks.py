@@ -1,0 +1,99 @@
+"""Checks of users' arguments, shared so that every refusal reads alike."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.errors import InputError, InputTypeError
+
+Shape = tuple[int, int, int]
+Triple = tuple[float, float, float]
+
+
+def choice(what: str, value: object, options: Collection[str]) -> str:
+    """`value` as one of `options`, in any letter case."""
+    name = value.strip().lower() if isinstance(value, str) else ""
+    if name in options:
+        return name
+    nearest = difflib.get_close_matches(name, options, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise InputError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(options)}.")
+
+
+def is_number(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 0 and value.dtype.kind in "biuf"
+    return isinstance(value, numbers.Real | np.bool_)
+
+
+def is_sequence(value: object) -> bool:
+    return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def finite(what: str, value: Any) -> float:
+    if not is_number(value):
+        raise InputTypeError(f"{what} must be a number, not {value!r}.")
+    if not math.isfinite(value):
+        raise InputError(f"{what} must be finite, not {value}.")
+    return float(value)
+
+
+def positive(what: str, value: object) -> float:
+    number = finite(what, value)
+    if number <= 0:
+        raise InputError(f"{what} must be above zero, not {value}.")
+    return number
+
+
+def integer(what: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise InputTypeError(f"{what} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+def point(what: str, value: Any) -> Triple:
+    if not is_sequence(value) or len(value) != 3:
+        raise InputError(f"{what} must be three numbers, (z, y, x), not {value!r}.")
+    z, y, x = (finite(what, entry) for entry in value)
+    return z, y, x
+
+
+def spacing(value: Any) -> Triple:
+    """Three voxel edges, from one number or three."""
+    z, y, x = point("spacing", (value,) * 3 if is_number(value) else value)
+    return positive("spacing", z), positive("spacing", y), positive("spacing", x)
+
+
+def voxel_dtype(dtype: Any) -> np.dtype[Any]:
+    """The native type in which voxels of `dtype` are held."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "c":
+        raise InputTypeError("Complex voxels are not supported. Take np.abs(data) or data.real first.")
+    if dtype.kind not in "biuf":
+        raise InputTypeError(f"Voxels must be numbers, not {dtype}. Select or convert to a numeric array.")
+    return np.dtype(f"{dtype.kind}{min(dtype.itemsize, 8)}")
+
+
+def voxel_shape(shape: tuple[int, ...]) -> Shape:
+    if len(shape) != 3:
+        raise InputError(f"A volume has three axes, (z, y, x), but this has shape {shape}.")
+    if 0 in shape:
+        raise InputError(f"Shape {shape} has an empty axis. Every axis needs at least one voxel.")
+    return int(shape[0]), int(shape[1]), int(shape[2])
+
+
+def voxel_array(data: Any) -> NDArray[Any]:
+    """`data` as an array of numbers, without a copy where it already is one. Masked values become NaN."""
+    try:
+        array = np.asarray(data)
+    except (ValueError, TypeError) as error:
+        raise InputTypeError(f"Cannot make an array of this {type(data).__name__}: {error}") from error
+    dtype = voxel_dtype(array.dtype)
+    if isinstance(data, np.ma.MaskedArray) and data.mask.any():
+        return np.where(data.mask, np.nan, array.astype(np.promote_types(dtype, np.float32)))
+    return array

@@ -1,0 +1,39 @@
+"""Writing files so that a failure loses nothing."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from volkit.errors import ExistingFileError, FileError, VolkitError
+
+
+def check_destination(path: Path, overwrite: bool) -> None:
+    if path.is_dir():
+        raise FileError(f"{path} is a folder. Give a file name.")
+    if path.exists() and not overwrite:
+        raise ExistingFileError(f"{path} exists. Replace it with --force (overwrite=True in Python).")
+    if not path.parent.is_dir():
+        raise FileError(f"The folder {path.parent} does not exist. Create it, or choose another.")
+
+
+@contextmanager
+def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
+    """Yields a temporary name, and gives the file its real name only once it is whole."""
+    check_destination(path, overwrite)
+    partial = path.with_name(f".{path.name[:64]}.{secrets.token_hex(4)}.partial")
+    try:
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        check_destination(path, overwrite)
+        partial.replace(path)
+    except OSError as error:
+        if isinstance(error, VolkitError):
+            raise
+        reason = os.strerror(error.errno) if error.errno else error
+        raise FileError(f"Cannot write {path}: {reason}.") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()

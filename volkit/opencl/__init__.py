@@ -1,0 +1,1 @@
+"""Devices, memory, builds and fields: the only layer that talks to pyopencl."""

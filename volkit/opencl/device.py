@@ -1,0 +1,84 @@
+"""`Device`: what users choose, and the `Runtime` behind it."""
+
+import os
+import threading
+from typing import Any
+
+from volkit import checks
+from volkit.errors import InputError
+from volkit.opencl import selection
+from volkit.opencl.capabilities import RESTRICTIONS
+from volkit.opencl.runtime import Runtime
+
+_lock = threading.Lock()
+_devices: dict[tuple[selection.Connection, str | None, int | None], "Device"] = {}
+
+
+class Device:
+    """An OpenCL device: the best, or the one named by an index, "gpu", "cpu", part of a name or a queue.
+
+    `restrict` makes it behave as a poorer device, and `max_alloc` caps any one allocation, in bytes.
+    Asking twice for the same device gives the same object.
+    """
+
+    _connection: selection.Connection
+    _runtime: Runtime
+    _limits: tuple[str | None, int | None]
+
+    def __new__(
+        cls, selector: Any = None, *, restrict: str | None = None, max_alloc: int | None = None
+    ) -> "Device":
+        if isinstance(selector, Device):
+            connection, inherited = selector._connection, selector._limits
+        else:
+            connection = selection.select(selector)
+            inherited = os.environ.get("VOLKIT_RESTRICT") or None, None
+        restrict = inherited[0] if restrict is None else restrict
+        max_alloc = inherited[1] if max_alloc is None else checks.integer("max_alloc", max_alloc)
+        if restrict is not None:
+            restrict = checks.choice("restriction", restrict, RESTRICTIONS)
+        if max_alloc is not None and max_alloc < 1024:
+            raise InputError(f"max_alloc is in bytes and must be at least 1024, not {max_alloc}.")
+        with _lock:
+            if (connection, restrict, max_alloc) not in _devices:
+                device = _devices[connection, restrict, max_alloc] = super().__new__(cls)
+                device._connection, device._limits = connection, (restrict, max_alloc)
+                device._runtime = Runtime(connection, connection.capabilities.restricted(restrict, max_alloc))
+            return _devices[connection, restrict, max_alloc]
+
+    @property
+    def name(self) -> str:
+        return str(self._runtime.queue.device.name).strip()
+
+    @property
+    def kind(self) -> str:
+        """One of "gpu", "cpu", "accelerator" and "simulator"."""
+        return self._runtime.capabilities.kind
+
+    @property
+    def driver(self) -> str:
+        device = self._runtime.queue.device
+        return f"{device.platform.name} {device.driver_version}"
+
+    @property
+    def restrict(self) -> str | None:
+        return self._limits[0]
+
+    def finish(self) -> None:
+        """Waits for all queued work."""
+        self._runtime.finish()
+
+    def __repr__(self) -> str:
+        limits = zip(("restrict", "max_alloc"), self._limits, strict=True)
+        suffix = "".join(f", {name}={value!r}" for name, value in limits if value)
+        return f"<Device {self.name} ({self.driver}){suffix}>"
+
+
+def devices() -> list[Device]:
+    """Every usable device of every vendor, best first."""
+    return [Device(connection.queue) for connection in selection.working()]
+
+
+def runtime_of(device: Device) -> Runtime:
+    """The door to a device for the rest of volkit; users see only `Device`."""
+    return device._runtime

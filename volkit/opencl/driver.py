@@ -1,0 +1,84 @@
+"""Loads pyopencl and lists what the drivers offer.
+
+pyopencl and PoCL each keep a disk cache that raises or aborts when damaged or read-only. volkit has its
+own, so both are set aside, unless the user has configured them or has started them first.
+"""
+
+import atexit
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+
+@contextmanager
+def _default_environment(name: str, value: str) -> Iterator[None]:
+    if name in os.environ:
+        yield
+        return
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        del os.environ[name]
+
+
+with _default_environment("PYOPENCL_NO_CACHE", "1"):
+    import pyopencl
+
+cl: Any = pyopencl
+
+INSTALL_HINT = (
+    "Install your GPU vendor's driver or, for the CPU, PoCL "
+    "(Debian and Ubuntu: sudo apt-get install pocl-opencl-icd)."
+)
+
+
+@cache
+def listed_devices() -> tuple[Any, ...]:
+    """Every device that a driver lists, most promising first. None has been tried yet."""
+    scratch = tempfile.mkdtemp(prefix="volkit-pocl-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    found: dict[tuple[str, str], list[Any]] = {}
+    with _default_environment("POCL_CACHE_DIR", scratch):
+        for platform in _or_nothing(cl.get_platforms):
+            # A driver that is registered twice lists its devices twice.
+            if not found.get((platform.name, platform.version)):
+                found[platform.name, platform.version] = _or_nothing(platform.get_devices)
+    return tuple(sorted((device for group in found.values() for device in group), key=_rank))
+
+
+def _or_nothing(query: Any) -> list[Any]:
+    try:
+        return list(query())
+    except cl.Error:
+        return []
+
+
+def kind_of(device: Any) -> str:
+    if device.platform.name == "Oclgrind":
+        return "simulator"
+    if device.type & cl.device_type.GPU:
+        return "gpu"
+    return "cpu" if device.type & cl.device_type.CPU else "accelerator"
+
+
+def _rank(device: Any) -> tuple[int, bool, int]:
+    kind = ("gpu", "accelerator", "cpu", "simulator").index(kind_of(device))
+    return kind, bool(device.host_unified_memory), -device.max_compute_units * device.max_clock_frequency
+
+
+def is_pocl(device: Any) -> bool:
+    return bool(device.platform.name == "Portable Computing Language")
+
+
+def fatal_fault(device: Any) -> str | None:
+    """Why trying this device would abort the process, if it would."""
+    needs_linker = is_pocl(device) and kind_of(device) == "cpu" and sys.platform == "linux"
+    if needs_linker and not shutil.which("ld"):
+        return "PoCL needs the linker `ld` on PATH (Debian and Ubuntu: sudo apt-get install binutils)."
+    return None

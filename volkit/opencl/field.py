@@ -1,0 +1,191 @@
+"""`Field`: a 3D array on a device."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from volkit import checks
+from volkit.checks import Shape
+from volkit.errors import InputError, InputTypeError
+from volkit.opencl.device import Device, runtime_of
+from volkit.opencl.driver import cl
+from volkit.opencl.memory import Block
+from volkit.opencl.storage import Form, Storage
+
+MAX_AXIS = 2**30 - 1024  # kernels fold coordinates up to twice this in 32 bits
+
+
+class Field:
+    """A 3D array on a device. Made from a pyopencl array, it shares that memory; anything else is copied."""
+
+    _device: Device
+    _storage: Storage
+    # Others hold the buffer too, so it must stay where it is.
+    _shared: bool = False
+
+    def __init__(self, array: Any, device: Any = None) -> None:
+        if is_pyopencl_array(array):
+            self._share(array, device)
+            return
+        if isinstance(array, Field):
+            self._device = array.device if device is None else Device(device)
+        else:
+            array = checks.voxel_array(array)
+            self._device = Device(device)
+        shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
+        self._storage = Storage.empty(runtime_of(self._device), shape, dtype, Form.PADDED)
+        self.set(array)
+
+    def _share(self, array: Any, device: Any) -> None:
+        shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
+        plain = isinstance(array.base_data, cl.MemoryObjectHolder) and dtype == array.dtype
+        if not plain or array.offset or not array.flags.c_contiguous:
+            raise InputError("A pyopencl array must be a C-contiguous, native-order buffer with no offset.")
+        if device is None and array.queue is None:
+            raise InputError("This pyopencl array has no queue. Pass device=vk.Device(queue).")
+        self._device = Device(array.queue if device is None else device)
+        runtime = runtime_of(self._device)
+        if array.context != runtime.queue.context:
+            raise InputError("This pyopencl array belongs to another context. Pass device=vk.Device(queue).")
+        if array.queue is not None and array.queue != runtime.queue:
+            array.queue.finish()
+        self._storage = Storage(runtime, Block(array.base_data, array.nbytes), shape, dtype, Form.DENSE)
+        self._shared = True
+
+    @property
+    def shape(self) -> Shape:
+        return self._storage.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._storage.dtype
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    def numpy(self) -> NDArray[Any]:
+        """The values as a new array. Waits for queued work."""
+        out = np.empty(self.shape, self.dtype)
+        download(self._storage, out)
+        return out
+
+    def set(self, array: Any) -> None:
+        """Replaces the values with those of an array or a field of the same shape."""
+        if is_pyopencl_array(array):
+            array = Field(array)
+        if not isinstance(array, Field):
+            array = checks.voxel_array(array)
+        if array.shape != self.shape:
+            raise InputError(f"Cannot set a field of shape {self.shape} from shape {array.shape}.")
+        if not np.can_cast(array.dtype, self.dtype, "same_kind"):
+            raise InputTypeError(f"Cannot store {array.dtype} in a {self.dtype} field. Use astype first.")
+        if isinstance(array, Field) and array.device is self.device and array.dtype == self.dtype:
+            if array._storage.block.handle != self._storage.block.handle:
+                self._storage.fill_from(array._storage)
+            return
+        target = self._storage
+        if target.form is Form.IMAGE:
+            target = Storage.empty(target.runtime, self.shape, self.dtype, Form.PADDED)
+        target.runtime.transfers.upload(target.block, np.asarray(array), self.dtype, target.pitch)
+        self._storage = target
+
+    def copy(self) -> "Field":
+        """An independent field with the same values, copied on the device."""
+        form = Form.IMAGE if self._storage.form is Form.IMAGE else Form.PADDED
+        return wrap(self._device, self._storage.copy(form))
+
+    def to_pyopencl(self) -> Any:
+        """A pyopencl array that shares this field's memory from now on."""
+        import pyopencl.array
+
+        self._storage = self._storage.to(Form.DENSE)
+        self._storage.block.home = None
+        self._shared = True
+        queue, buffer = self._storage.runtime.queue, self._storage.block.handle
+        return pyopencl.array.Array(queue, self.shape, self.dtype, data=buffer)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise InputError("A field lives on the device, so it cannot become an array without a copy.")
+        return np.asarray(self.numpy(), dtype)
+
+    def __copy__(self) -> "Field":
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> "Field":
+        return self.copy()
+
+    def __repr__(self) -> str:
+        return f"<Field {self.shape} {self.dtype} on {self._device.name}>"
+
+
+# What follows is how the rest of volkit reaches inside a field.
+
+
+def is_pyopencl_array(value: object) -> bool:
+    module = sys.modules.get("pyopencl.array")
+    return module is not None and isinstance(value, module.Array)
+
+
+def checked_shape(shape: tuple[int, ...]) -> Shape:
+    if max(shape, default=0) > MAX_AXIS:
+        raise InputError(f"An axis may have at most {MAX_AXIS} voxels, but the shape is {shape}.")
+    return checks.voxel_shape(shape)
+
+
+def common_device(fields: Iterable[Field], requested: Any) -> Device:
+    """The device to compute on: the one requested, else the fields', else the default."""
+    device = None if requested is None else Device(requested)
+    for field in fields:
+        device = device or field.device
+        if field.device is not device:
+            raise InputError(
+                f"A field is on {field.device}, but the work is on {device}. "
+                "Copy it there with vk.Field(field, device=...)."
+            )
+    return device or Device()
+
+
+def wrap(device: Device, storage: Storage) -> Field:
+    field = Field.__new__(Field)
+    field._device, field._storage = device, storage
+    return field
+
+
+def download(storage: Storage, out: NDArray[Any]) -> None:
+    if storage.form is Form.IMAGE:
+        storage = storage.to(Form.PADDED)
+    storage.runtime.transfers.download(storage.block, out, storage.dtype, storage.pitch)
+
+
+def storage_of(field: Field) -> Storage:
+    return field._storage
+
+
+def is_shared(field: Field) -> bool:
+    return field._shared
+
+
+def buffer_form(field: Field) -> Form:
+    """The form that `field` has, or would take, as a buffer."""
+    return Form.DENSE if field._shared else Form.PADDED
+
+
+def in_form(field: Field, form: Form) -> Storage:
+    """The field's voxels in `form`, which it keeps from now on unless its buffer is shared."""
+    storage = field._storage.to(form)
+    if not field._shared:
+        field._storage = storage
+    return storage
+
+
+def adopt(field: Field, storage: Storage) -> None:
+    """Makes freshly computed `storage` the field's contents."""
+    if not field._shared:
+        field._storage = storage
+    elif storage.block is not field._storage.block:
+        field._storage.fill_from(storage)

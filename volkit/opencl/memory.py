@@ -1,0 +1,119 @@
+"""Allocations on a device, and their reuse.
+
+Allocating costs more than a stencil (a wait on GPUs, page faults on CPUs), so freed blocks are kept for the
+next request of the same form. The queue is in order, so a block can be handed on while kernels still use it.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.errors import DeviceError, DeviceMemoryError
+from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.driver import cl
+
+_MAX_IDLE_BLOCKS = 16
+_MAX_IDLE_SHARE = 1 / 8
+
+
+class Block:
+    """A buffer or an image. It returns to its allocator, if it has one, when the last reference goes."""
+
+    def __init__(self, handle: Any, nbytes: int, form: Hashable = None, home: "Allocator | None" = None):
+        self.handle = handle
+        self.nbytes = nbytes
+        self.form = form
+        self.home = home
+
+    def __del__(self) -> None:
+        if self.home is not None:
+            self.home.take_back(self.form, self.handle, self.nbytes)
+
+
+class Allocator:
+    def __init__(self, queue: Any, capabilities: Capabilities) -> None:
+        self._queue = queue
+        self._capabilities = capabilities
+        self._idle: list[tuple[Hashable, Any, int]] = []
+        self._lock = threading.Lock()
+        self._formats: set[tuple[int, int]] | None = None
+
+    def buffer(self, nbytes: int) -> Block:
+        nbytes = -(-nbytes // 4) * 4
+        return self._block(
+            nbytes, nbytes, lambda: cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, nbytes)
+        )
+
+    def image(self, texels: Shape, channels: str, texel_type: str) -> Block:
+        """A 3D image, with OpenCL's names for its format, such as "RGBA" and "FLOAT"."""
+        if obstacle := self.image_obstacle(texels, channels, texel_type):
+            raise DeviceError(f"Cannot make an image: {obstacle}.")
+        form = cl.ImageFormat(getattr(cl.channel_order, channels), getattr(cl.channel_type, texel_type))
+        return self._block(
+            (texels, channels, texel_type),
+            math.prod(texels) * form.itemsize,
+            lambda: cl.create_image(self._queue.context, cl.mem_flags.READ_WRITE, form, shape=texels[::-1]),
+        )
+
+    def image_obstacle(self, texels: Shape, channels: str, texel_type: str) -> str | None:
+        """Why such an image cannot be made, if it cannot."""
+        limit = self._capabilities.max_image_shape
+        if not self._capabilities.images:
+            return "the device has no images"
+        if np.greater(texels, limit).any():
+            return f"it needs {texels} texels, and the device's images end at {limit}"
+        if self._formats is None:
+            self._formats = {
+                (form.channel_order, form.channel_data_type)
+                for form in cl.get_supported_image_formats(
+                    self._queue.context, cl.mem_flags.READ_WRITE, cl.mem_object_type.IMAGE3D
+                )
+            }
+        if (getattr(cl.channel_order, channels), getattr(cl.channel_type, texel_type)) not in self._formats:
+            return f"the device has no {channels} {texel_type} images"
+        return None
+
+    def take_back(self, form: Hashable, handle: Any, nbytes: int) -> None:
+        # The garbage collector may call this while the lock is held; the block is then simply freed.
+        if not self._lock.acquire(blocking=False):
+            return
+        try:
+            self._idle.append((form, handle, nbytes))
+            limit = self._capabilities.memory * _MAX_IDLE_SHARE
+            while len(self._idle) > _MAX_IDLE_BLOCKS or sum(entry[2] for entry in self._idle) > limit:
+                del self._idle[0]
+        finally:
+            self._lock.release()
+
+    def _block(self, form: Hashable, nbytes: int, create: Callable[[], Any]) -> Block:
+        if nbytes > self._capabilities.max_alloc:
+            raise DeviceMemoryError(
+                f"This needs {nbytes} bytes in one allocation, and the device allows "
+                f"{self._capabilities.max_alloc}. Use a smaller region, a narrower type or another device."
+            )
+        with self._lock:
+            for position in reversed(range(len(self._idle))):
+                if self._idle[position][0] == form:
+                    return Block(self._idle.pop(position)[1], nbytes, form, self)
+            try:
+                return Block(self._commit(create()), nbytes, form, self)
+            except cl.Error:
+                self._idle.clear()
+                self._queue.finish()
+            try:
+                return Block(self._commit(create()), nbytes, form, self)
+            except cl.Error as error:
+                raise DeviceMemoryError(
+                    f"The device has no room for {nbytes} more bytes, of its {self._capabilities.memory}. "
+                    "Delete fields that are no longer needed, or use a smaller region."
+                ) from error
+
+    def _commit(self, handle: Any) -> Any:
+        """GPU drivers allocate at first use. Make them do it now, where a failure can be handled."""
+        if self._capabilities.kind == "gpu":
+            cl.enqueue_migrate_mem_objects(self._queue, [handle], cl.mem_migration_flags.CONTENT_UNDEFINED)
+        return handle

@@ -1,0 +1,61 @@
+"""Keeps launches short and the queue shallow, so that display watchdogs stay quiet and Ctrl-C answers.
+
+Python sees a signal only between driver calls, so no single wait may cover much work.
+"""
+
+import atexit
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+LAUNCH_SECONDS = 0.2
+_MAX_MILESTONES = 8
+
+
+def spans(count: int, seconds: float, multiple: int = 1) -> Iterator[tuple[int, int]]:
+    """Cuts `count` units of work, expected to take `seconds` in all, into (first, end) for each launch."""
+    launches = int(seconds / LAUNCH_SECONDS) + 1
+    length = -(-count // (launches * multiple)) * multiple
+    for first in range(0, count, length):
+        yield first, min(first + length, count)
+
+
+class Pacer:
+    """Remembers an event for each stretch of queued work, and waits for them one at a time."""
+
+    def __init__(self, queue: Any) -> None:
+        self._queue = queue
+        self._milestones: deque[Any] = deque()
+        self._seconds_since_milestone = 0.0
+        self._lock = threading.Lock()
+        _pacers.add(self)
+
+    def launched(self, event: Any, seconds: float) -> None:
+        self._seconds_since_milestone += seconds
+        if self._seconds_since_milestone >= LAUNCH_SECONDS / 2:
+            self._seconds_since_milestone = 0.0
+            self._milestones.append(event)
+            # Watchdogs time whole submissions, so each stretch is submitted by itself.
+            self._queue.flush()
+            self.drain(keep=_MAX_MILESTONES)
+
+    def drain(self, keep: int = 0) -> None:
+        with self._lock:
+            while len(self._milestones) > keep:
+                self._milestones.popleft().wait()
+
+    def finish(self) -> None:
+        self.drain()
+        self._queue.finish()
+
+
+_pacers: weakref.WeakSet[Pacer] = weakref.WeakSet()
+
+
+@atexit.register
+def _finish_all() -> None:
+    # PoCL crashes if the process ends under a running kernel.
+    for pacer in list(_pacers):
+        pacer.finish()

@@ -1,0 +1,64 @@
+"""Builds kernels, once for each source, device and driver."""
+
+import logging
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from volkit.errors import DeviceError
+from volkit.opencl import binary_cache
+from volkit.opencl.driver import cl
+
+_log = logging.getLogger("volkit")
+
+
+@dataclass
+class Kernel:
+    handle: Any
+    program: Any
+    max_group: int
+    local_memory: int
+    # The disk cache's name for a fresh build, until it is stored there.
+    unsaved_as: str | None
+
+    def save(self) -> None:
+        if self.unsaved_as and (binary := self.program.binaries[0]):
+            binary_cache.store(self.unsaved_as, bytes(binary))
+        self.unsaved_as = None
+
+
+def build(context: Any, device: Any, source: str, name: str, options: tuple[str, ...]) -> Kernel:
+    key = binary_cache.key(source, *options, device.platform.version, device.name, device.driver_version)
+    # A user's context may hold other devices, whose binaries would stand first.
+    cacheable = len(context.devices) == 1
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cl.CompilerWarning)
+        cached = _from_binary(context, device, key, options) if cacheable else None
+        program = cached or _from_source(context, device, source, options)
+    handle = cl.Kernel(program, name)
+    info = cl.kernel_work_group_info
+    return Kernel(
+        handle,
+        program,
+        max_group=handle.get_work_group_info(info.WORK_GROUP_SIZE, device),
+        local_memory=handle.get_work_group_info(info.LOCAL_MEM_SIZE, device),
+        unsaved_as=key if cacheable and not cached else None,
+    )
+
+
+def _from_binary(context: Any, device: Any, key: str, options: tuple[str, ...]) -> Any:
+    binary = binary_cache.load(key)
+    if binary is None:
+        return None
+    try:
+        return cl.Program(context, [device], [binary]).build(list(options))
+    except cl.Error:
+        return None
+
+
+def _from_source(context: Any, device: Any, source: str, options: tuple[str, ...]) -> Any:
+    _log.debug("Building a kernel for %s", device.name)
+    try:
+        return cl.Program(context, source).build(list(options), devices=[device])
+    except cl.Error as error:
+        raise DeviceError(f"{device.name} could not build a kernel. Try `volkit doctor`.\n{error}") from error

@@ -1,0 +1,108 @@
+"""Builds and launches kernels within a device's capabilities."""
+
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from numpy.typing import NDArray
+
+from volkit.errors import DeviceError, DeviceMemoryError
+from volkit.opencl import programs
+from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.driver import cl
+from volkit.opencl.memory import Allocator, Block
+from volkit.opencl.programs import Kernel
+from volkit.opencl.selection import Connection
+from volkit.opencl.transfers import Transfers
+
+# Restricted views of one device differ in what they allow, not in what a source builds to.
+_built: dict[tuple[Connection, str, str, tuple[str, ...]], Kernel] = {}
+_build_lock = threading.Lock()
+_launch_lock = threading.Lock()
+
+
+class Runtime:
+    def __init__(self, connection: Connection, capabilities: Capabilities) -> None:
+        self.queue = connection.queue
+        self.capabilities = capabilities
+        self.allocator = Allocator(self.queue, capabilities)
+        self.transfers = Transfers(self.queue, capabilities, connection.pacer)
+        self._connection = connection
+        self._allowed: dict[tuple[str, str, bool], Kernel] = {}
+
+    def kernel(self, source: str, name: str, exact_division: bool = False) -> Kernel:
+        """The one kernel of `source`, built at most once."""
+        if (kernel := self._allowed.get((source, name, exact_division))) is not None:
+            return kernel
+        self.capabilities.check_source(source)
+        exact = exact_division and self.capabilities.exact_division
+        options = ("-cl-fp32-correctly-rounded-divide-sqrt",) if exact else ()
+        key = self._connection, source, name, options
+        with _build_lock:
+            if key not in _built:
+                _built[key] = programs.build(self.queue.context, self.queue.device, source, name, options)
+        kernel = _built[key]
+        if kernel.local_memory > self.capabilities.local_memory:
+            raise DeviceError(
+                f"A kernel needs {kernel.local_memory} bytes of local memory, "
+                f"and the device has {self.capabilities.local_memory}."
+            )
+        self._allowed[source, name, exact_division] = kernel
+        return kernel
+
+    def fit_group(self, kernel: Kernel, wanted: Sequence[int]) -> tuple[int, ...]:
+        """`wanted`, halved until this kernel can run it on this device."""
+        group = [min(pair) for pair in zip(wanted, self.capabilities.max_group_shape, strict=False)]
+        while math.prod(group) > min(kernel.max_group, self.capabilities.max_group):
+            group[group.index(max(group))] //= 2
+        return tuple(group)
+
+    def launch(
+        self,
+        kernel: Kernel,
+        items: Sequence[int],
+        group: Sequence[int],
+        arguments: Sequence[object],
+        seconds: float = 0.0,
+    ) -> None:
+        """Queues at least `items` work items, in whole groups. `seconds` is the expected running time."""
+        if math.prod(group) > self.capabilities.max_group:
+            raise DeviceError(f"A group of {group} exceeds the device's {self.capabilities.max_group} items.")
+        rounded = tuple(-(-count // size) * size for count, size in zip(items, group, strict=True))
+        values = [value.handle if isinstance(value, Block) else value for value in arguments]
+        with _driver_errors():
+            with _launch_lock:
+                event = kernel.handle(self.queue, rounded, tuple(group), *values)
+            if kernel.unsaved_as:
+                if self.capabilities.compiles_at_launch:
+                    self.finish()
+                kernel.save()
+            self._connection.pacer.launched(event, seconds)
+
+    def upload(self, array: NDArray[Any]) -> Block:
+        """A new buffer holding a small table."""
+        block = self.allocator.buffer(array.nbytes)
+        self.transfers.upload(block, array.reshape(1, 1, -1), array.dtype, array.size)
+        return block
+
+    def download(self, block: Block, out: NDArray[Any]) -> NDArray[Any]:
+        """Fills the contiguous array `out` from the start of a buffer."""
+        with _driver_errors():
+            self.transfers.download(block, out.reshape(1, 1, -1), out.dtype, out.size)
+        return out
+
+    def finish(self) -> None:
+        with _driver_errors():
+            self._connection.pacer.finish()
+
+
+@contextmanager
+def _driver_errors() -> Iterator[None]:
+    try:
+        yield
+    except cl.MemoryError as error:
+        raise DeviceMemoryError(f"The device ran out of memory ({error}). Use a smaller region.") from error
+    except cl.Error as error:
+        raise DeviceError(f"The OpenCL driver failed: {error}. Try `volkit doctor`.") from error

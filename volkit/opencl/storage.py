@@ -1,0 +1,129 @@
+"""The three forms in which voxels lie on a device, and copies between them."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.opencl.driver import cl
+from volkit.opencl.memory import Block
+from volkit.opencl.runtime import Runtime
+
+ROW_MULTIPLE = 8
+
+_TEXEL_TYPES = {
+    "bool": "UNSIGNED_INT8",
+    "uint8": "UNSIGNED_INT8",
+    "uint16": "UNSIGNED_INT16",
+    "uint32": "UNSIGNED_INT32",
+    "int8": "SIGNED_INT8",
+    "int16": "SIGNED_INT16",
+    "int32": "SIGNED_INT32",
+    "float16": "HALF_FLOAT",
+    "float32": "FLOAT",
+}
+
+C_TYPES = {
+    "bool": "uchar",
+    "uint8": "uchar",
+    "uint16": "ushort",
+    "uint32": "uint",
+    "uint64": "ulong",
+    "int8": "char",
+    "int16": "short",
+    "int32": "int",
+    "int64": "long",
+    "float16": "half",
+    "float32": "float",
+    "float64": "double",
+}
+
+
+class Form(Enum):
+    PADDED = "a buffer whose rows are padded to ROW_MULTIPLE elements, so that every vector is aligned"
+    DENSE = "a buffer without padding, as other libraries expect"
+    IMAGE = "an RGBA image of the padded rows, four voxels a texel"
+
+
+def pitch_of(width: int, form: Form) -> int:
+    return width if form is Form.DENSE else -(-width // ROW_MULTIPLE) * ROW_MULTIPLE
+
+
+def _texels(shape: Shape) -> Shape:
+    # A 3D image may not be a single plane deep.
+    return max(shape[0], 2), shape[1], pitch_of(shape[2], Form.IMAGE) // 4
+
+
+def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
+    """Why such voxels cannot take the image form, if they cannot."""
+    if dtype.name not in _TEXEL_TYPES:
+        return f"images cannot hold {dtype.name}"
+    return runtime.allocator.image_obstacle(_texels(shape), "RGBA", _TEXEL_TYPES[dtype.name])
+
+
+@dataclass(frozen=True, eq=False)
+class Storage:
+    runtime: Runtime
+    block: Block
+    shape: Shape
+    dtype: np.dtype[Any]
+    form: Form
+
+    @classmethod
+    def empty(cls, runtime: Runtime, shape: Shape, dtype: np.dtype[Any], form: Form) -> "Storage":
+        if form is Form.IMAGE:
+            block = runtime.allocator.image(_texels(shape), "RGBA", _TEXEL_TYPES[dtype.name])
+        else:
+            block = runtime.allocator.buffer(shape[0] * shape[1] * pitch_of(shape[2], form) * dtype.itemsize)
+        return cls(runtime, block, shape, dtype, form)
+
+    @property
+    def pitch(self) -> int:
+        return pitch_of(self.shape[2], self.form)
+
+    def to(self, form: Form) -> "Storage":
+        """These voxels in `form`: the same memory if it already fits, else a copy."""
+        if Form.IMAGE in (form, self.form) and form is not self.form:
+            return self.copy(form)
+        if pitch_of(self.shape[2], form) != self.pitch:
+            return self.copy(form)
+        return self if form is self.form else Storage(self.runtime, self.block, self.shape, self.dtype, form)
+
+    def copy(self, form: Form) -> "Storage":
+        result = Storage.empty(self.runtime, self.shape, self.dtype, form)
+        result.fill_from(self)
+        return result
+
+    def fill_from(self, source: "Storage") -> None:
+        depth, height, width = self.shape
+        itemsize = self.dtype.itemsize
+        origin, texels = (0, 0, 0), (self.pitch // 4, height, depth)
+        arguments: dict[str, object]
+        if self.pitch != source.pitch:
+            if Form.IMAGE in (self.form, source.form):
+                self.fill_from(source.copy(Form.PADDED))
+                return
+            arguments = {
+                "src_origin": origin,
+                "dst_origin": origin,
+                "region": (width * itemsize, depth * height, 1),
+                "src_pitches": (source.pitch * itemsize, 0),
+                "dst_pitches": (self.pitch * itemsize, 0),
+            }
+        elif self.form is source.form is Form.IMAGE:
+            arguments = {"src_origin": origin, "dest_origin": origin, "region": texels}
+        elif Form.IMAGE in (self.form, source.form):
+            arguments = {"offset": 0, "origin": origin, "region": texels}
+        else:
+            arguments = {"byte_count": depth * height * self.pitch * itemsize}
+        cl.enqueue_copy(self.runtime.queue, self.block.handle, source.block.handle, **arguments)
+
+    def to_filtered_image(self, texel_type: str) -> Block:
+        """A one-channel image of exactly this shape, for hardware interpolation."""
+        image = self.runtime.allocator.image(self.shape, "R", texel_type)
+        dense = self.to(Form.DENSE)
+        region = {"offset": 0, "origin": (0, 0, 0), "region": self.shape[::-1]}
+        cl.enqueue_copy(self.runtime.queue, image.handle, dense.block.handle, **region)
+        return image

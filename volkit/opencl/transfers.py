@@ -1,0 +1,99 @@
+"""Moves voxels between arrays of any layout and buffers whose rows are `pitch` elements apart.
+
+Drivers copy ten times faster from pinned memory. Two pinned chunks take turns, so that the host fills or
+empties one while the other is on the bus; that same host copy converts byte order, strides and padding.
+"""
+
+import math
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.driver import cl
+from volkit.opencl.memory import Block
+from volkit.opencl.pacing import Pacer
+
+_CHUNK_BYTES = 8 << 20
+
+
+def _chunks(array: NDArray[Any], pitch: int, limit: int) -> Iterator[tuple[NDArray[Any], int, tuple[int, ...]]]:
+    """Parts of `array`, each with the offset and shape of the at most `limit` elements that hold it."""
+    depth, height, width = array.shape
+    planes, rows, columns = max(limit // (height * pitch), 1), max(limit // pitch, 1), min(limit, pitch)
+    for z in range(0, depth, planes):
+        for y in range(0, height, rows):
+            for x in range(0, width, columns):
+                part = array[z : z + planes, y : y + rows, x : x + columns]
+                yield part, (z * height + y) * pitch + x, (*part.shape[:2], min(columns, pitch - x))
+
+
+class Transfers:
+    def __init__(self, queue: Any, capabilities: Capabilities, pacer: Pacer) -> None:
+        self._queue = queue
+        self._pacer = pacer
+        self._maps_directly = capabilities.shares_host_memory
+        self._chunk_bytes = min(_CHUNK_BYTES, capabilities.max_alloc)
+        self._pinned: list[NDArray[np.uint8]] = []
+        self._in_flight: list[Any] = [None, None]
+        self._turn = 0
+        self._lock = threading.Lock()
+
+    def upload(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int) -> None:
+        """Returns once `array` has been read, which may be before the buffer is filled."""
+        if self._maps_directly:
+            mapped = self._map(block, array, dtype, pitch, cl.map_flags.WRITE)
+            with mapped.base:
+                np.copyto(mapped[..., : array.shape[2]], array, casting="unsafe")
+            return
+        with self._lock:
+            for part, offset, shape in _chunks(array, pitch, self._chunk_bytes // dtype.itemsize):
+                staged = self._next_pinned(shape, dtype)
+                np.copyto(staged[..., : part.shape[2]], part, casting="unsafe")
+                self._start_copy(block.handle, staged, dst_offset=offset * dtype.itemsize)
+
+    def download(self, block: Block, out: NDArray[Any], dtype: np.dtype[Any], pitch: int) -> None:
+        if self._maps_directly:
+            mapped = self._map(block, out, dtype, pitch, cl.map_flags.READ)
+            with mapped.base:
+                np.copyto(out, mapped[..., : out.shape[2]], casting="unsafe")
+            return
+        self._pacer.drain()
+        with self._lock:
+            arriving: list[tuple[Any, NDArray[Any], NDArray[Any]]] = []
+            for part, offset, shape in _chunks(out, pitch, self._chunk_bytes // dtype.itemsize):
+                staged = self._next_pinned(shape, dtype)
+                event = self._start_copy(staged, block.handle, src_offset=offset * dtype.itemsize)
+                arriving.append((event, staged, part))
+                if len(arriving) == 2:
+                    _unpack(*arriving.pop(0))
+            _unpack(*arriving.pop())
+
+    def _map(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int, flags: int) -> Any:
+        self._pacer.drain()
+        return cl.enqueue_map_buffer(self._queue, block.handle, flags, 0, (*array.shape[:2], pitch), dtype)[0]
+
+    def _next_pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        while len(self._pinned) < 2:
+            flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+            buffer = cl.Buffer(self._queue.context, flags, self._chunk_bytes)
+            access = cl.map_flags.READ | cl.map_flags.WRITE
+            self._pinned.append(cl.enqueue_map_buffer(self._queue, buffer, access, 0, buffer.size, np.uint8)[0])
+        self._turn ^= 1
+        if (event := self._in_flight[self._turn]) is not None:
+            event.wait()
+        return self._pinned[self._turn][: math.prod(shape) * dtype.itemsize].view(dtype).reshape(shape)
+
+    def _start_copy(self, destination: Any, source: Any, **offset: int) -> Any:
+        event = cl.enqueue_copy(self._queue, destination, source, is_blocking=False, **offset)
+        self._in_flight[self._turn] = event
+        self._queue.flush()
+        return event
+
+
+def _unpack(event: Any, staged: NDArray[Any], part: NDArray[Any]) -> None:
+    event.wait()
+    np.copyto(part, staged[..., : part.shape[2]], casting="unsafe")

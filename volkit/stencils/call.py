@@ -1,0 +1,168 @@
+"""One call of a stencil: its fields checked, planned for, moved to the device and computed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import checks
+from volkit.checks import Shape
+from volkit.errors import InputError, InputTypeError
+from volkit.opencl import field as fields
+from volkit.opencl.device import runtime_of
+from volkit.opencl.field import Field
+from volkit.opencl.storage import Form, Storage
+from volkit.stencils import boundaries, launching
+from volkit.stencils.expression import Expression
+from volkit.stencils.planning import PATHS, make_plan
+from volkit.stencils.specification import Operand, Specification
+
+Voxels = Field | NDArray[Any]
+
+
+def as_voxels(name: str, value: Any) -> Voxels:
+    if isinstance(value, Field):
+        return value
+    if fields.is_pyopencl_array(value):
+        return Field(value)
+    # A list is far likelier to be a spacing or weights than a field.
+    if isinstance(value, tuple | list) or not hasattr(value, "shape") or hasattr(value, "with_data"):
+        raise InputTypeError(
+            f"Argument {name!r} must be an array, a Field or a real number, not a {type(value).__name__}. "
+            "For a Volume, pass volume.read(); for other values, use @vk.stencil(static=...)."
+        )
+    return checks.voxel_array(value)
+
+
+class Call:
+    def __init__(
+        self,
+        expression: Expression,
+        names: Sequence[str],
+        identifiers: tuple[str, ...],
+        voxels: dict[int, Voxels],
+        options: dict[str, Any],
+    ) -> None:
+        """`voxels` holds the arguments that are fields, by position."""
+        field_names = [names[position] for position in voxels]
+        path = checks.choice("path", options["path"], PATHS)
+        rules = dict(zip(voxels, boundaries.rules_by_field(options["boundary"], field_names), strict=True))
+        self._constants = dict(zip(voxels, boundaries.constants_by_field(options["cval"], field_names), strict=True))
+        self._shape = _grid_shape(dict(zip(field_names, voxels.values(), strict=True)))
+        self._voxels = {position: _with_three_axes(each) for position, each in voxels.items()}
+        self._targets = _targets(options["out"], len(expression.outputs), self._shape)
+        on_device = [each for each in (*voxels.values(), *self._targets) if isinstance(each, Field)]
+        self.device = fields.common_device(on_device, options["device"])
+        self._returns_fields = any(isinstance(each, Field) for each in voxels.values())
+
+        dtypes = {position: checks.voxel_dtype(each.dtype) for position, each in voxels.items()}
+        written = [checks.voxel_dtype(target.dtype) for target in self._targets if target is not None]
+        real: np.dtype[Any] = np.dtype(np.float64 if np.dtype(np.float64) in (*dtypes.values(), *written) else np.float32)
+        result = _result_dtype(list(dtypes.values()))
+        self._dtypes = [result if target is None else checks.voxel_dtype(target.dtype) for target in self._targets]
+        inputs = tuple(
+            (position, Operand(identifiers[position], dtypes[position], _form(each), self._broadcast(each), rules[position]))
+            for position, each in self._voxels.items()
+            if position in expression.fields
+        )
+        outputs = tuple(
+            Operand(f"out{number}", dtype, _form(target))
+            for number, (dtype, target) in enumerate(zip(self._dtypes, self._targets, strict=True))
+        )
+        spec = Specification(expression, identifiers, inputs, outputs, real, wide_offsets=False)
+        self.plan = make_plan(runtime_of(self.device), spec, self._shape, path)
+        self.fell_back = path not in ("auto", self.plan.path)
+
+    def _broadcast(self, voxels: Voxels) -> tuple[bool, ...]:
+        return tuple(own != whole for own, whole in zip(voxels.shape, self._shape, strict=True))
+
+    def run(self, values: Sequence[Any]) -> list[Voxels]:
+        """The outputs. `values` are all the arguments, of which the numbers are used."""
+        spec, runtime = self.plan._spec, runtime_of(self.device)
+        uploaded: dict[int, Field] = {}
+        arguments: list[object] = []
+        with np.errstate(over="ignore"):
+            for position, operand in spec.fields:
+                voxels = self._voxels[position]
+                if id(voxels) not in uploaded:
+                    uploaded[id(voxels)] = voxels if isinstance(voxels, Field) else Field(voxels, self.device)
+                arguments.append(fields.in_form(uploaded[id(voxels)], operand.form).block)
+                arguments += [np.array(self._constants[position][axis], spec.real) for axis in operand.constant_axes]
+            numbers = [spec.real.type(values[position]) for position in spec.expression.numbers]
+        results = [
+            self._room(output, target, list(uploaded.values()))
+            for output, target in zip(spec.outputs, self._targets, strict=True)
+        ]
+        launching.launch(runtime, self.plan, self._shape, [*arguments, *(each.block for each in results), *numbers])
+        return [self._deliver(*parts) for parts in zip(results, self._dtypes, self._targets, strict=True)]
+
+    def _room(self, output: Operand, target: Voxels | None, inputs: list[Field]) -> Storage:
+        """Where to compute an output: in its target, unless that is also being read or has another form."""
+        if isinstance(target, Field):
+            current = fields.storage_of(target)
+            # Shared buffers may overlap in ways that cannot be seen from here.
+            shared = fields.is_shared(target) and any(map(fields.is_shared, inputs))
+            if not shared and target not in inputs and (current.form, current.dtype) == (output.form, output.dtype):
+                return current
+        return Storage.empty(runtime_of(self.device), self._shape, output.dtype, output.form)
+
+    def _deliver(self, result: Storage, dtype: np.dtype[Any], target: Voxels | None) -> Voxels:
+        if result.dtype != dtype:
+            result = launching.pack_halves(result)
+        if isinstance(target, Field):
+            fields.adopt(target, result)
+            return target
+        if target is None and self._returns_fields:
+            return fields.wrap(self.device, result)
+        target = np.empty(self._shape, dtype) if target is None else target
+        fields.download(result, target)
+        return target
+
+
+def _form(voxels: Voxels | None) -> Form:
+    return fields.buffer_form(voxels) if isinstance(voxels, Field) else Form.PADDED
+
+
+def _result_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
+    if all(dtype == np.float16 for dtype in dtypes):
+        return np.dtype(np.float16)
+    return np.dtype(np.float64 if any(dtype == np.float64 for dtype in dtypes) else np.float32)
+
+
+def _with_three_axes(voxels: Voxels) -> Voxels:
+    return voxels if isinstance(voxels, Field) or voxels.ndim == 3 else voxels[(None,) * (3 - voxels.ndim)]
+
+
+def _grid_shape(voxels: dict[str, Voxels]) -> Shape:
+    if not voxels:
+        raise InputError("A stencil needs at least one array or Field among its arguments, to give the grid.")
+    shapes = {each.shape for each in voxels.values()}
+    try:
+        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    except ValueError:
+        listing = ", ".join(f"{name} is {each.shape}" for name, each in voxels.items())
+        raise InputError(f"The fields' shapes must match, but for axes of length 1: {listing}.") from None
+    return fields.checked_shape(shape)
+
+
+def _targets(out: Any, count: int, shape: Shape) -> list[Voxels | None]:
+    if out is None:
+        return [None] * count
+    given = list(out) if isinstance(out, tuple | list) else [out]
+    if len(given) != count:
+        raise InputError(f"The stencil has {count} output(s), but out has {len(given)}.")
+    targets = [Field(target) if fields.is_pyopencl_array(target) else target for target in given]
+    present = [target for target in targets if target is not None]
+    if len(set(map(id, present))) < len(present):
+        raise InputError("out names the same field twice. Each output needs its own.")
+    for target in present:
+        if not isinstance(target, Field | np.ndarray):
+            raise InputTypeError(f"out must be a Field or a NumPy array, not a {type(target).__name__}.")
+        if target.shape != shape:
+            raise InputError(f"out has shape {target.shape}, but the result has shape {shape}.")
+        if target.dtype.kind != "f":
+            raise InputTypeError(f"out must hold floats, not {target.dtype}.")
+        if isinstance(target, np.ndarray) and not target.flags.writeable:
+            raise InputError("out is read-only. Pass a writable array.")
+    return targets

@@ -1,0 +1,134 @@
+"""Writes each field's access functions, which hide its type and form from the schedules.
+
+    NAME_read(data, grid, z, y, x)     the vector that starts at x, inside the grid
+    NAME_gather(data, grid, z, y, xs)  one voxel for each lane, inside the grid
+    NAME_write(data, grid, z, y, x, value)
+"""
+
+import numpy as np
+
+from volkit.opencl.storage import C_TYPES, ROW_MULTIPLE, Form
+from volkit.stencils.specification import Operand, Specification
+
+
+def type_definitions(spec: Specification, lanes: int) -> list[str]:
+    double = spec.real == np.float64
+    real, mask = ("double", "long") if double else ("float", "int")
+    return [
+        *(["#pragma OPENCL EXTENSION cl_khr_fp64 : enable"] * double),
+        *(["#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable"] * (spec.outputs[0].form is Form.IMAGE)),
+        f"#define LANES {lanes}",
+        f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})",
+        f"#define ROW_MULTIPLE {ROW_MULTIPLE}",
+        f"#define to_vec convert_{real}{lanes}",
+        f"#define to_mask convert_{mask}{lanes}",
+        f"typedef {real} real;",
+        f"typedef {real}2 real2;",
+        f"typedef {real}{lanes} vec;",
+        f"typedef {mask}{lanes} mask;",
+        f"typedef int{lanes} lanes;",
+        f"typedef {'long' if spec.wide_offsets else 'int'} offset_t;",
+    ]
+
+
+def parameters(spec: Specification) -> list[str]:
+    """The kernel's own parameters, in the order in which a launch passes them."""
+    lines = []
+    for field in spec.inputs.values():
+        constants = "".join(f" real2 {field.name}_cval{'ZYX'[axis]}," for axis in field.constant_axes)
+        lines.append(f"{_data_type(field, False, ' restrict')} {field.name}_data,{constants}")
+    lines += [f"{_data_type(output, True, ' restrict')} {output.name}_data," for output in spec.outputs]
+    return lines + [f"real {spec.names[position]}_value," for position in spec.expression.numbers]
+
+
+def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[str]:
+    """With `unaligned`, a vector that is read may start at any voxel."""
+    lines = []
+    if spec.outputs[0].form is Form.IMAGE:
+        lines += ["__constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;", ""]
+    for field in spec.inputs.values():
+        if field.form is Form.IMAGE:
+            voxel, vector = _image_reads(field)
+        else:
+            voxel, vector = _buffer_reads(field, lanes, unaligned)
+        gathered = ", ".join(f"{field.name}_voxel(data, grid, z, y, x.s{lane})" for lane in range(lanes))
+        gather = _function("vec", field, "gather", "lanes x", [f"return (vec)({gathered});"])
+        if field.broadcast[2]:
+            vector = [f"return (vec)({field.name}_voxel(data, grid, z, y, 0));"]
+        lines += _function("real", field, "voxel", "int x", voxel) + gather
+        lines += _function("vec", field, "read", "int x", vector)
+    for output in spec.outputs:
+        lines += _function("void", output, "write", "int x, vec value", _write(output, lanes))
+    return lines
+
+
+def _data_type(field: Operand, written: bool, qualifier: str = "") -> str:
+    if field.form is Form.IMAGE:
+        return f"{'__write_only' if written else '__read_only'} image3d_t"
+    return f"{'' if written else 'const '}__global {C_TYPES[field.dtype.name]} *{qualifier}"
+
+
+def _function(result: str, field: Operand, verb: str, last: str, body: list[str]) -> list[str]:
+    data = _data_type(field, written=verb == "write")
+    head = f"INLINE {result} {field.name}_{verb}({data} data, Grid grid, int z, int y, {last})"
+    return [head.replace("* data", "*data"), "{", *(f"    {line}" for line in body), "}", ""]
+
+
+def _coordinates(field: Operand) -> list[str]:
+    return ["0" if flat else name for name, flat in zip("zyx", field.broadcast, strict=True)]
+
+
+def _offset(field: Operand) -> str:
+    height = "1" if field.broadcast[1] else "grid.ny"
+    width = "1" if field.broadcast[2] else "grid.nx"
+    pitch = width if field.form is Form.DENSE else f"PADDED({width})"
+    return f"AT({', '.join(_coordinates(field))}, {height}, {pitch})"
+
+
+def _image_reads(field: Operand) -> tuple[list[str], list[str]]:
+    z, y, x = _coordinates(field)
+    suffix = {"f": "f", "i": "i"}.get(field.dtype.kind, "ui")
+    texel = f"to_vec(read_image{suffix}(data, exact, (int4)({x} >> 2, {y}, {z}, 0)))"
+    pick = f"return {x} & 2 ? ({x} & 1 ? texel.w : texel.z) : ({x} & 1 ? texel.y : texel.x);"
+    return [f"const vec texel = {texel};", pick], [f"return {texel};"]
+
+
+def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str], list[str]]:
+    offset, element = _offset(field), C_TYPES[field.dtype.name]
+    aligned = field.form is Form.PADDED and not unaligned
+    if element == "half":
+        voxel = f"vload_half(0, data + {offset})"
+        vector = f"vload{'a' * aligned}_half{lanes}(0, data + {offset})"
+    else:
+        voxel = f"data[{offset}]"
+        pointer = f"data + {offset}"
+        vector = f"*(const __global {element}{lanes} *)({pointer})" if aligned else f"vload{lanes}(0, {pointer})"
+    ragged = [
+        "if (x + LANES > grid.nx)",
+        f"    return {field.name}_gather(data, grid, z, y, min(x + LANE_OFFSETS, grid.nx - 1));",
+    ]
+    return [f"return {voxel};"], [*ragged * (field.form is Form.DENSE), f"return to_vec({vector});"]
+
+
+def _write(output: Operand, lanes: int) -> list[str]:
+    if output.form is Form.IMAGE:
+        return ["write_imagef(data, (int4)(x >> 2, y, z, 0), convert_float4(value));"]
+    element, target = C_TYPES[output.dtype.name], f"data + {_offset(output)}"
+    converted = f"convert_{element}{lanes}(value)"
+    if output.form is Form.PADDED:
+        if element == "half":
+            return [f"vstorea_half{lanes}(value, 0, {target});"]
+        return [f"*(__global {element}{lanes} *)({target}) = {converted};"]
+    whole, one = f"vstore{lanes}({converted}, 0, {target});", f"({target})[i] = voxels[i];"
+    if element == "half":
+        whole, one = f"vstore_half{lanes}(value, 0, {target});", f"vstore_half(voxels[i], i, {target});"
+    return [
+        "if (x + LANES <= grid.nx) {",
+        f"    {whole}",
+        "    return;",
+        "}",
+        "real voxels[LANES];",
+        f"vstore{lanes}(value, 0, voxels);",
+        "for (int i = 0; x + i < grid.nx; i++)",
+        f"    {one}",
+    ]

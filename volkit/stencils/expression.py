@@ -1,0 +1,109 @@
+"""The graph of what a stencil computes. Equal subexpressions are one node."""
+
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from volkit.errors import InputError
+
+Offset = tuple[int, int, int]
+
+MAX_RADIUS = 32
+MAX_READS = 1500
+MAX_NODES = 20_000
+
+
+class Read(NamedTuple):
+    """A field's value at an offset from the voxel being written."""
+
+    argument: int
+    offset: Offset
+
+
+class Node:
+    """An operation on other nodes, or a leaf whose `detail` says which:
+
+    "read" has a `Read`, "number" an argument's position, "index" (axis, offset), "constant" a hex float.
+    """
+
+    __slots__ = ("__weakref__", "detail", "operands", "operation")
+
+    operation: str
+    operands: tuple["Node", ...]
+    detail: Any
+
+
+_nodes: weakref.WeakValueDictionary[object, Node] = weakref.WeakValueDictionary()
+_lock = threading.Lock()
+
+
+def node(operation: str, *operands: Node, detail: Any = None) -> Node:
+    key = operation, tuple(map(id, operands)), detail
+    with _lock:
+        result = _nodes.get(key)
+        if result is None:
+            result = _nodes[key] = Node()
+            result.operation, result.operands, result.detail = operation, operands, detail
+        return result
+
+
+def constant(value: float) -> Node:
+    # As text, so that NaN equals itself and the two zeros differ.
+    return node("constant", detail=float(value).hex())
+
+
+def in_order(outputs: Iterable[Node]) -> list[Node]:
+    """Every node once, after its operands. Not recursive, since a long sum is a deep graph."""
+    ordered: list[Node] = []
+    seen: set[Node] = set()
+    stack = [(output, False) for output in reversed(list(outputs))]
+    while stack:
+        current, operands_done = stack.pop()
+        if operands_done:
+            ordered.append(current)
+        elif current not in seen:
+            seen.add(current)
+            if len(seen) > MAX_NODES:
+                raise InputError(f"A stencil may have {MAX_NODES} operations. Split this one into several.")
+            stack.append((current, True))
+            stack.extend((operand, False) for operand in reversed(current.operands))
+    return ordered
+
+
+def shifted(expression: Node, by: Offset) -> Node:
+    """`expression`, evaluated at the voxel `by` away."""
+    moved: dict[Node, Node] = {}
+    for each in in_order([expression]):
+        detail = each.detail
+        if each.operation == "read":
+            z, y, x = (old + step for old, step in zip(detail.offset, by, strict=True))
+            detail = Read(detail.argument, (z, y, x))
+        elif each.operation == "index":
+            detail = detail[0], detail[1] + by[detail[0]]
+        moved[each] = node(each.operation, *(moved[operand] for operand in each.operands), detail=detail)
+    return moved[expression]
+
+
+class Expression:
+    """A stencil's outputs, and what they depend on."""
+
+    def __init__(self, outputs: tuple[Node, ...]) -> None:
+        self.outputs = outputs
+        self.nodes = in_order(outputs)
+        self.operation_counts = Counter(each.operation for each in self.nodes)
+        self.reads: list[Read] = sorted(self._details("read"))
+        self.fields = {read.argument for read in self.reads}
+        self.numbers: list[int] = sorted(self._details("number"))
+        self.index_axes: list[int] = sorted({axis for axis, _ in self._details("index")})
+        radius = max((abs(step) for read in self.reads for step in read.offset), default=0)
+        if radius > MAX_RADIUS:
+            raise InputError(f"A stencil may reach {MAX_RADIUS} voxels, not {radius}. Apply it in passes.")
+        if len(self.reads) > MAX_READS:
+            raise InputError(
+                f"A stencil may read {MAX_READS} values, not {len(self.reads)}. Split it into several."
+            )
+
+    def _details(self, operation: str) -> list[Any]:
+        return [each.detail for each in self.nodes if each.operation == operation]

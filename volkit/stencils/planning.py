@@ -1,0 +1,94 @@
+"""Chooses the path that a call runs on, and the schedule for it."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.errors import DeviceError
+from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.runtime import Runtime
+from volkit.opencl.storage import Form, image_obstacle, pitch_of
+from volkit.stencils.schedules import columns, rows, tiles
+from volkit.stencils.schedules.schedule import Schedule
+from volkit.stencils.specification import Operand, Specification
+
+PATHS = ("auto", "image", "local", "buffer")
+_NARROW_OFFSETS = 2**31  # elements that 32 bits can address
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a call runs: its `path`, the `reason` for that path, and the OpenCL `source`."""
+
+    path: str
+    reason: str
+    _spec: Specification = field(repr=False)
+    _schedule: Schedule = field(repr=False)
+
+    @property
+    def source(self) -> str:
+        return self._schedule.source
+
+
+def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) -> Plan:
+    """The plan for `spec`, whose fields are given in their buffer forms."""
+    capabilities = runtime.capabilities
+    if spec.real == np.float64 and not capabilities.fp64:
+        raise DeviceError("This device has no float64. Cast the fields with .astype(np.float32).")
+    elements = math.prod(shape[:2]) * pitch_of(shape[2], Form.PADDED)
+    spec = replace(spec, wide_offsets=capabilities.is_cpu or elements >= _NARROW_OFFSETS)
+    if not capabilities.narrow_stores:
+        # The launcher packs these into halves afterwards.
+        widened = [replace(out, dtype=spec.real) if out.dtype.itemsize < 4 else out for out in spec.outputs]
+        spec = replace(spec, outputs=tuple(widened))
+
+    obstacles = []
+    if path == "image" and (obstacle := _image_obstacle(runtime, spec, shape)):
+        obstacles.append(f"'image' cannot run: {obstacle}")
+        path = "local"
+    if path == "local" and _tile_tuning(spec, capabilities) is None:
+        obstacles.append(f"'local' cannot run: no tile fits {capabilities.local_memory} bytes of local memory")
+        path = "buffer"
+    reason = "; ".join(obstacles) or "it was asked for"
+    if path == "auto":
+        path = "buffer"
+        reason = f"buffers are fastest on {'CPUs' if capabilities.is_cpu else 'GPUs with data caches'}"
+    if path == "image":
+        spec = replace(
+            spec,
+            fields=tuple((position, replace(each, form=Form.IMAGE)) for position, each in spec.fields),
+            outputs=tuple(replace(each, form=Form.IMAGE) for each in spec.outputs),
+        )
+    return Plan(path, reason, spec, _schedule(spec, capabilities, path))
+
+
+def shape_of(operand: Operand, grid: Shape) -> Shape:
+    z, y, x = (1 if flat else size for size, flat in zip(grid, operand.broadcast, strict=True))
+    return z, y, x
+
+
+def _image_obstacle(runtime: Runtime, spec: Specification, shape: Shape) -> str | None:
+    capabilities = runtime.capabilities
+    if capabilities.images and not capabilities.image_writes:
+        return "the device cannot write 3D images (cl_khr_3d_image_writes)"
+    for operand in (*spec.inputs.values(), *spec.outputs):
+        if obstacle := image_obstacle(runtime, shape_of(operand, shape), operand.dtype):
+            return obstacle
+    if len(spec.inputs) > capabilities.max_image_reads or len(spec.outputs) > capabilities.max_image_writes:
+        return "the stencil has more fields than a kernel may have images"
+    return None
+
+
+_tile_tuning = lru_cache(256)(tiles.fitting_tuning)
+
+
+@lru_cache(256)
+def _schedule(spec: Specification, capabilities: Capabilities, path: str) -> Schedule:
+    if path == "local" and (tuning := _tile_tuning(spec, capabilities)):
+        return tiles.schedule(spec, capabilities, tuning)
+    if path == "buffer" and capabilities.is_cpu:
+        return rows.schedule(spec, capabilities)
+    return columns.schedule(spec, capabilities)

@@ -1,0 +1,104 @@
+"""Fills in columns.cl: the image path, and the buffer path on GPUs."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from volkit import kernels
+from volkit.checks import Shape
+from volkit.opencl.capabilities import Capabilities
+from volkit.stencils import emit_fetch
+from volkit.stencils.emit_fetch import Fetch, Place
+from volkit.stencils.emit_update import update_call
+from volkit.stencils.footprint import Column, Footprint
+from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, program, walk_depth
+from volkit.stencils.specification import Specification, offset_name, plus
+
+LANES = 4
+_QUEUE_BYTES = 512  # of registers, for one item's queues
+
+
+@dataclass(frozen=True)
+class Tuning:
+    rows: int
+    group: tuple[int, int]
+    depth: int
+    unroll: int = 1
+
+
+def default_tuning(spec: Specification) -> Tuning:
+    return Tuning(rows=1, group=(32, 8), depth=32)
+
+
+def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning | None = None) -> Schedule:
+    tuning = tuning or default_tuning(spec)
+    footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
+    queues = _queues(footprint, _QUEUE_BYTES // (LANES * spec.real.itemsize))
+
+    def vector(column: Column, dz: int) -> str:
+        name = column.name(spec.names)
+        return f"{name}[{dz - queues[column].start}]" if column in queues else f"{name}_z{offset_name(dz)}"
+
+    def fetch(column: Column, dz: int) -> Fetch:
+        at = (
+            Place("z", dz, inside=dz == 0 and column not in queues),
+            Place("y", column.dy, inside=column.dy == 0),
+            Place("x", column.vx * LANES, inside=column.vx == 0),
+        )
+        return Fetch(vector(column, dz), spec.inputs[column.argument], at, column in footprint.shifted)
+
+    heads = [fetch(column, planes[-1]) for column, planes in queues.items()]
+    singles = [fetch(column, dz) for column, planes in footprint.planes.items() if column not in queues for dz in planes]
+
+    def step(fetches: list[Fetch]) -> list[str]:
+        return [
+            *(f"ADVANCE({column.name(spec.names)}, {len(planes)});" for column, planes in queues.items()),
+            *emit_fetch.coordinates(fetches, 0),
+            *emit_fetch.reads(fetches),
+            *emit_fetch.mends(fetches),
+        ]
+
+    updates = update_call(spec, partial(footprint.value, vector=vector))
+    for row in range(1, tuning.rows):
+        call = update_call(spec, partial(footprint.value, vector=vector, row=row), plus("y", row))
+        updates += [f"if (y + {row} < y_end) {{", *(f"    {line}" for line in call), "}"]
+    warm_up = max(map(len, queues.values()), default=1) - 1
+    source = program(
+        spec,
+        "columns",
+        LANES,
+        kernels.defines(ROWS=tuning.rows, WARM_UP=warm_up, UNROLL=tuning.unroll),
+        setup=[
+            *emit_fetch.coordinates(heads + singles, 1, 2),
+            *(f"vec {column.name(spec.names)}[{len(planes)}];" for column, planes in queues.items()),
+            *(f"vec {single.target};" for single in singles),
+        ],
+        warm_up=step(heads),
+        fetch=step(heads + singles),
+        update=updates,
+    )
+    return Schedule(source, partial(_launch, tuning, capabilities))
+
+
+def _queues(footprint: Footprint, budget: int) -> dict[Column, range]:
+    """The columns worth keeping in registers, those that save the most reads for their length first."""
+    spans = {column: range(dz[0], dz[-1] + 1) for column, dz in footprint.planes.items() if len(dz) > 1}
+    chosen = {}
+    for column in sorted(spans, key=lambda column: (1 - len(footprint.planes[column])) / len(spans[column])):
+        if len(spans[column]) <= budget:
+            chosen[column] = spans[column]
+            budget -= len(spans[column])
+    return chosen
+
+
+def _launch(tuning: Tuning, capabilities: Capabilities, shape: Shape, max_group: int) -> Launch:
+    across, down = divide_up(shape[2], LANES), divide_up(shape[1], tuning.rows)
+    width, height = tuning.group
+    # Narrower groups where wide ones would hang far over the row's end. On a CPU each new shape of group
+    # costs a build, and idle items cost nothing.
+    while not capabilities.is_cpu and width > 2 and -across % width > across // 12:
+        width, height = width // 2, height * 2
+    while width * height > max_group or height > capabilities.max_group_shape[1]:
+        width, height = (width, height // 2) if height > 1 else (width // 2, 1)
+    groups = divide_up(across, width) * divide_up(down, height)
+    depth = walk_depth(shape[0], groups, 8 * capabilities.compute_units, tuning.depth)
+    return Launch((across, down, divide_up(shape[0], depth)), (width, height, 1), (depth,))

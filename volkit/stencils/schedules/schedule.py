@@ -1,0 +1,49 @@
+"""What a schedule hands to the launcher, and the parts of a program that all schedules share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from volkit import kernels
+from volkit.checks import Shape
+from volkit.stencils import emit_access, emit_update
+from volkit.stencils.specification import Specification
+
+
+class Launch(NamedTuple):
+    items: tuple[int, ...]
+    group: tuple[int, ...]
+    extents: tuple[int, ...]  # the kernel's last arguments: how much one item covers
+
+
+@dataclass(frozen=True)
+class Schedule:
+    source: str
+    # How to cover a block of this shape, given the most items that a group may have.
+    launch: Callable[[Shape, int], Launch]
+
+
+def program(
+    spec: Specification, name: str, lanes: int, constants: str, unaligned: bool = False, **slots: list[str]
+) -> str:
+    return "\n".join(
+        [
+            kernels.load("stencil_types", types=emit_access.type_definitions(spec, lanes)),
+            kernels.load("boundary"),
+            *emit_access.access_functions(spec, lanes, unaligned),
+            *emit_update.update_function(spec),
+            "",
+            constants,
+            kernels.load(name, parameters=emit_access.parameters(spec), **slots),
+        ]
+    )
+
+
+def divide_up(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def walk_depth(planes: int, groups_in_plane: int, groups_wanted: int, deepest: int) -> int:
+    """Planes for each group to walk: many, to pay for its warm-up, yet few enough to fill the device."""
+    pieces = max(divide_up(groups_wanted, groups_in_plane), divide_up(planes, deepest))
+    return divide_up(planes, pieces)

@@ -1,0 +1,138 @@
+"""Fills in tiles.cl: the local path."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from volkit import kernels
+from volkit.checks import Shape
+from volkit.opencl.capabilities import Capabilities
+from volkit.stencils import emit_fetch
+from volkit.stencils.emit_fetch import Fetch, Place
+from volkit.stencils.emit_update import update_call
+from volkit.stencils.footprint import Column, Footprint
+from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, program, walk_depth
+from volkit.stencils.specification import Operand, Specification, plus
+
+LANES = 4
+_GROUPS = (32, 8), (16, 16), (16, 8), (8, 8), (8, 4), (4, 4)  # from best to smallest
+_DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
+
+
+@dataclass(frozen=True)
+class Tuning:
+    group: tuple[int, int]
+    depth: int
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """One field on its way through the group."""
+
+    field: Operand
+    own: range  # the planes in an item's register queue
+    shared: range  # the planes in the ring of tiles; none for a field that is read only along z
+    reach_x: int  # the halo's width in vectors
+    reach_y: int
+
+    @property
+    def slots(self) -> int:
+        return len(self.shared) + 1 if self.shared else 0
+
+    @property
+    def warm_up(self) -> int:
+        """Turns until the oldest plane that the first result needs has arrived."""
+        return self.own.stop - min([self.own.start, *self.shared[:1]])
+
+    def tile_shape(self, group: tuple[int, int]) -> tuple[int, int]:
+        return group[0] + 2 * self.reach_x, group[1] + 2 * self.reach_y
+
+    def cells(self, group: tuple[int, int]) -> int:
+        width, height = self.tile_shape(group)
+        return width * height
+
+    def cell(self, dz: int, row: str, column: str, dy: int = 0, vx: int = 0) -> str:
+        slot = f"({plus('turn', dz - self.shared.start)}) % {self.slots}"
+        return f"{self.field.name}_tile[{slot}][{plus(row, self.reach_y + dy)}][{plus(column, self.reach_x + vx)}]"
+
+
+def _streams(spec: Specification, footprint: Footprint) -> dict[int, _Stream]:
+    streams = {}
+    for argument, field in spec.inputs.items():
+        around = [column for column in footprint.planes if column.argument == argument and column[1:] != (0, 0)]
+        planes = [dz for column in around for dz in footprint.planes[column]]
+        shared = range(min(planes), max(planes) + 1) if planes else range(0)
+        # The newest tile takes its middle from the items' queues.
+        own = [*footprint.planes.get(Column(argument, 0, 0), []), *shared[-1:]]
+        reach_x = max((abs(column.vx) for column in around), default=0)
+        reach_y = max((abs(column.dy) for column in around), default=0)
+        streams[argument] = _Stream(field, range(min(own), max(own) + 1), shared, reach_x, reach_y)
+    return streams
+
+
+def fitting_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | None:
+    """The best tile that the device has room for, if there is one."""
+    streams = _streams(spec, Footprint(spec.expression.reads, LANES)).values()
+    for group in _GROUPS:
+        needed = sum(stream.slots * stream.cells(group) for stream in streams) * LANES * spec.real.itemsize
+        fits = all(size <= limit for size, limit in zip(group, capabilities.max_group_shape, strict=False))
+        if fits and group[0] * group[1] <= capabilities.max_group and needed + _DRIVER_RESERVE <= capabilities.local_memory:
+            return Tuning(group, depth=64)
+    return None
+
+
+def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
+    footprint = Footprint(spec.expression.reads, LANES)
+    streams = _streams(spec, footprint)
+    items = tuning.group[0] * tuning.group[1]
+    setup, share, fetches = [], [], []
+    for stream in streams.values():
+        name, own = stream.field.name, stream.own
+        setup += [f"vec {name}_own[{len(own)}], {name}_next = 0;"]
+        share += [f"ADVANCE({name}_own, {len(own)});", f"{name}_own[{len(own) - 1}] = {name}_next;"]
+        at = Place("z", own.stop), Place("y"), Place("x")
+        fetches.append(Fetch(f"{name}_next", stream.field, at, all_lanes=stream.reach_x > 0))
+        if not stream.shared:
+            continue
+        newest = stream.shared[-1]
+        width, height = stream.tile_shape(tuning.group)
+        setup.append(f"__local vec {name}_tile[{stream.slots}][{height}][{width}];")
+        share.append(f"{stream.cell(newest, 'row', 'column')} = {name}_own[{newest - own.start}];")
+        halo = stream.cells(tuning.group) - items
+        for number, first in enumerate(range(0, halo, items)):
+            # Items without a cell read the last one again, which costs less than a branch.
+            cell, position = f"{name}_cell{number}", f"min({plus('item', first)}, {halo - 1})"
+            setup += [
+                f"const int2 {cell} = halo_cell({position}, {stream.reach_x}, {stream.reach_y});",
+                f"const int {cell}X = tile_x + {cell}.x * LANES, {cell}Y = tile_y + {cell}.y;",
+                f"vec {name}_halo{number} = 0;",
+            ]
+            store = f"{stream.cell(newest, f'{cell}.y', f'{cell}.x')} = {name}_halo{number};"
+            share += [store] if first + items <= halo else [f"if (item < {halo - first})", f"    {store}"]
+            at = Place("z", newest + 1), Place(f"{cell}Y"), Place(f"{cell}X")
+            fetches.append(Fetch(f"{name}_halo{number}", stream.field, at, all_lanes=stream.reach_x > 0))
+
+    def vector(column: Column, dz: int) -> str:
+        stream = streams[column.argument]
+        if column[1:] == (0, 0):
+            return f"{stream.field.name}_own[{dz - stream.own.start}]"
+        return stream.cell(dz, "row", "column", column.dy, column.vx)
+
+    warm_up = max((stream.warm_up for stream in streams.values()), default=0)
+    source = program(
+        spec,
+        "tiles",
+        LANES,
+        kernels.defines(GROUP_X=tuning.group[0], GROUP_Y=tuning.group[1], WARM_UP=warm_up),
+        setup=setup + emit_fetch.coordinates(fetches, 1, 2),
+        share=share,
+        fetch=[*emit_fetch.coordinates(fetches, 0), *emit_fetch.reads(fetches), *emit_fetch.mends(fetches)],
+        update=update_call(spec, partial(footprint.value, vector=vector)),
+    )
+    return Schedule(source, partial(_launch, tuning, capabilities))
+
+
+def _launch(tuning: Tuning, capabilities: Capabilities, shape: Shape, max_group: int) -> Launch:
+    across = divide_up(shape[2], LANES)
+    groups = divide_up(across, tuning.group[0]) * divide_up(shape[1], tuning.group[1])
+    depth = walk_depth(shape[0], groups, 8 * capabilities.compute_units, tuning.depth)
+    return Launch((across, shape[1], divide_up(shape[0], depth)), (*tuning.group, 1), (depth,))

@@ -1,0 +1,41 @@
+"""A Gaussian blur of a field, as one stencil an axis."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Triple
+from volkit.errors import InputError
+from volkit.opencl.field import Field
+from volkit.stencils.stencil import stencil
+
+_TRUNCATE = 4.0  # in standard deviations, as in SciPy
+_WIDEST_PASS = 6.0
+_WIDEST = 64.0
+
+
+@stencil(static=("axis",))
+def _symmetric(u: Any, axis: int, *weights: Any) -> Any:
+    step = np.eye(3, dtype=int)[axis]
+    pairs = (weight * (u[tuple(k * step)] + u[tuple(-k * step)]) for k, weight in enumerate(weights[1:], 1))
+    return sum(pairs, weights[0] * u)
+
+
+def gaussian(field: Field, sigmas: Triple, path: str = "auto") -> Field:
+    """`field` blurred by `sigmas` voxels along z, y and x, with reflecting faces."""
+    if max(sigmas) > _WIDEST:
+        raise InputError(f"Smoothing is limited to a sigma of {_WIDEST:g} voxels, not {max(sigmas):g}.")
+    for axis, sigma in enumerate(sigmas):
+        # Variances add, so a wide blur is several narrow ones.
+        passes = math.ceil((sigma / _WIDEST_PASS) ** 2)
+        for _ in range(passes):
+            weights = _weights(sigma / math.sqrt(passes))
+            if len(weights) > 1:
+                field = _symmetric(field, axis, *weights, path=path)
+    return field
+
+
+def _weights(sigma: float) -> list[float]:
+    weights = np.exp(-0.5 * (np.arange(int(_TRUNCATE * sigma + 0.5) + 1) / sigma) ** 2)
+    return list(weights / (2 * weights.sum() - weights[0]))
