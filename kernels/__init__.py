@@ -20,5 +20,6 @@ def load(name: str, **slots: list[str]) -> str:
 def defines(**values: object) -> str:
     """`#define` lines for the constants that a source expects."""
     return "".join(
-        f"#define {name} {int(value) if isinstance(value, bool) else value}\n" for name, value in values.items()
+        f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
+        for name, value in values.items()
     )

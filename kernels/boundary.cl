@@ -27,7 +27,7 @@ INLINE int high_shift(int rule, int n)
     INLINE Name name(type i, int n, int low, int high)                                         \
     {                                                                                          \
         type flips = 0, side = 0;                                                              \
-        while (any_of((i < 0) | (i >= n))) {                                                   \
+        while (RARELY(any_of((i < 0) | (i >= n)))) {                                           \
             if (low >= ANTIREFLECT) flips = i < 0 ? flips + 1 : flips;                         \
             if (high >= ANTIREFLECT) flips = i >= n ? flips + 1 : flips;                       \
             if (low == CONSTANT) side = i < 0 ? (type)(-1) : side;                             \

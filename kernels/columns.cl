@@ -2,7 +2,7 @@
 // Values that a later plane needs again wait in register queues, so each is read once.
 // Reads are plain and come first; only items at a face then branch to mend theirs.
 
-__kernel void stencil(
+__kernel FLATTEN void stencil(
     $parameters
     int nx, int ny, int nz, PART, int depth)
 {

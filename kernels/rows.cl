@@ -2,7 +2,7 @@
 // needs again are still in its core's cache. A row is done in explicit vectors: plain unaligned reads in
 // the middle, and the boundary rules only at its ends.
 
-__kernel void stencil(
+__kernel FLATTEN void stencil(
     $parameters
     int nx, int ny, int nz, PART, int depth, int height)
 {

@@ -1,7 +1,5 @@
 // What every stencil shares. A `vec` is LANES neighbouring voxels of a row; a `mask` is a test on them.
 
-#define INLINE static inline __attribute__((always_inline))
-
 $types
 
 // The grid's size, and the rows and planes of it that this launch writes.

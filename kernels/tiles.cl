@@ -16,7 +16,7 @@ INLINE int2 halo_cell(int i, int reach_x, int reach_y)
     return (int2)(column < reach_x ? column - reach_x : column - reach_x + GROUP_X, i / beside);
 }
 
-__kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void stencil(
+__kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void stencil(
     $parameters
     int nx, int ny, int nz, PART, int depth)
 {

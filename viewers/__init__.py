@@ -1,0 +1,1 @@
+"""Showing frames to a person: toolkit-free controls, and the window around them."""

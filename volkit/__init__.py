@@ -44,7 +44,7 @@ _HOMES = {
     "view": "viewers.viewer",
 }
 
-__all__ = ["fd", *_HOMES]  # noqa: F822, PLE0604
+__all__ = ["fd", *_HOMES]
 
 
 def __getattr__(name: str) -> object:

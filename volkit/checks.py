@@ -18,11 +18,15 @@ Triple = tuple[float, float, float]
 def choice(what: str, value: object, options: Collection[str]) -> str:
     """`value` as one of `options`, in any letter case."""
     name = value.strip().lower() if isinstance(value, str) else ""
-    if name in options:
-        return name
-    nearest = difflib.get_close_matches(name, options, n=1)
+    if name not in options:
+        raise unknown(what, value, options)
+    return name
+
+
+def unknown(what: str, value: object, options: Collection[str]) -> InputError:
+    nearest = difflib.get_close_matches(str(value).lower(), options, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise InputError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(options)}.")
+    return InputError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(options)}.")
 
 
 def is_number(value: object) -> bool:
@@ -54,6 +58,12 @@ def integer(what: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise InputTypeError(f"{what} must be a whole number, not {value!r}.")
     return int(value)
+
+
+def flag(what: str, value: object) -> bool:
+    if not is_number(value) or value not in (0, 1):
+        raise InputTypeError(f"{what} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def point(what: str, value: Any) -> Triple:

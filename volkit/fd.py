@@ -16,7 +16,9 @@ _MAX_ACCURACY = 16
 _MAX_ORDER = 8
 
 
-def derivative(u: Any, axis: int, n: int = 1, accuracy: int = 2, spacing: Any = 1.0, stagger: int = 0) -> Value:
+def derivative(
+    u: Any, axis: int, n: int = 1, accuracy: int = 2, spacing: Any = 1.0, stagger: int = 0
+) -> Value:
     """The `n`-th derivative along `axis`, with an error of order `accuracy`.
 
     `stagger=1` evaluates it half a voxel up the axis, and `stagger=-1` half a voxel down.

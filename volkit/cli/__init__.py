@@ -1,0 +1,1 @@
+"""The `volkit` command. One module a command: parse, call the library, print."""

@@ -156,6 +156,14 @@ def wrap(device: Device, storage: Storage) -> Field:
     return field
 
 
+def dense_field(array: NDArray[Any], device: Device) -> Field:
+    """A field without padding, for a reader that wants none."""
+    shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
+    field = wrap(device, Storage.empty(runtime_of(device), shape, dtype, Form.DENSE))
+    field.set(array)
+    return field
+
+
 def download(storage: Storage, out: NDArray[Any]) -> None:
     if storage.form is Form.IMAGE:
         storage = storage.to(Form.PADDED)

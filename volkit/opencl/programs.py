@@ -28,6 +28,8 @@ class Kernel:
 
 
 def build(context: Any, device: Any, source: str, name: str, options: tuple[str, ...]) -> Kernel:
+    # Some compilers print their warnings straight to standard error.
+    options = ("-w", *options)
     key = binary_cache.key(source, *options, device.platform.version, device.name, device.driver_version)
     # A user's context may hold other devices, whose binaries would stand first.
     cacheable = len(context.devices) == 1

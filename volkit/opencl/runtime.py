@@ -81,6 +81,10 @@ class Runtime:
                 kernel.save()
             self._connection.pacer.launched(event, seconds)
 
+    def launch_each(self, kernel: Kernel, count: int, arguments: Sequence[object]) -> None:
+        """Queues a light kernel with at least `count` items in one dimension."""
+        self.launch(kernel, (count,), self.fit_group(kernel, (64,)), arguments)
+
     def upload(self, array: NDArray[Any]) -> Block:
         """A new buffer holding a small table."""
         block = self.allocator.buffer(array.nbytes)

@@ -20,7 +20,9 @@ from volkit.opencl.pacing import Pacer
 _CHUNK_BYTES = 8 << 20
 
 
-def _chunks(array: NDArray[Any], pitch: int, limit: int) -> Iterator[tuple[NDArray[Any], int, tuple[int, ...]]]:
+def _chunks(
+    array: NDArray[Any], pitch: int, limit: int
+) -> Iterator[tuple[NDArray[Any], int, tuple[int, ...]]]:
     """Parts of `array`, each with the offset and shape of the at most `limit` elements that hold it."""
     depth, height, width = array.shape
     planes, rows, columns = max(limit // (height * pitch), 1), max(limit // pitch, 1), min(limit, pitch)
@@ -81,7 +83,9 @@ class Transfers:
             flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
             buffer = cl.Buffer(self._queue.context, flags, self._chunk_bytes)
             access = cl.map_flags.READ | cl.map_flags.WRITE
-            self._pinned.append(cl.enqueue_map_buffer(self._queue, buffer, access, 0, buffer.size, np.uint8)[0])
+            self._pinned.append(
+                cl.enqueue_map_buffer(self._queue, buffer, access, 0, buffer.size, np.uint8)[0]
+            )
         self._turn ^= 1
         if (event := self._in_flight[self._turn]) is not None:
             event.wait()

@@ -1,0 +1,1 @@
+"""The ray marcher, and everything that a picture depends on."""

@@ -48,7 +48,9 @@ class Call:
         field_names = [names[position] for position in voxels]
         path = checks.choice("path", options["path"], PATHS)
         rules = dict(zip(voxels, boundaries.rules_by_field(options["boundary"], field_names), strict=True))
-        self._constants = dict(zip(voxels, boundaries.constants_by_field(options["cval"], field_names), strict=True))
+        self._constants = dict(
+            zip(voxels, boundaries.constants_by_field(options["cval"], field_names), strict=True)
+        )
         self._shape = _grid_shape(dict(zip(field_names, voxels.values(), strict=True)))
         self._voxels = {position: _with_three_axes(each) for position, each in voxels.items()}
         self._targets = _targets(options["out"], len(expression.outputs), self._shape)
@@ -58,11 +60,24 @@ class Call:
 
         dtypes = {position: checks.voxel_dtype(each.dtype) for position, each in voxels.items()}
         written = [checks.voxel_dtype(target.dtype) for target in self._targets if target is not None]
-        real: np.dtype[Any] = np.dtype(np.float64 if np.dtype(np.float64) in (*dtypes.values(), *written) else np.float32)
+        real: np.dtype[Any] = np.dtype(
+            np.float64 if np.dtype(np.float64) in (*dtypes.values(), *written) else np.float32
+        )
         result = _result_dtype(list(dtypes.values()))
-        self._dtypes = [result if target is None else checks.voxel_dtype(target.dtype) for target in self._targets]
+        self._dtypes = [
+            result if target is None else checks.voxel_dtype(target.dtype) for target in self._targets
+        ]
         inputs = tuple(
-            (position, Operand(identifiers[position], dtypes[position], _form(each), self._broadcast(each), rules[position]))
+            (
+                position,
+                Operand(
+                    identifiers[position],
+                    dtypes[position],
+                    _form(each),
+                    self._broadcast(each),
+                    rules[position],
+                ),
+            )
             for position, each in self._voxels.items()
             if position in expression.fields
         )
@@ -88,13 +103,17 @@ class Call:
                 if id(voxels) not in uploaded:
                     uploaded[id(voxels)] = voxels if isinstance(voxels, Field) else Field(voxels, self.device)
                 arguments.append(fields.in_form(uploaded[id(voxels)], operand.form).block)
-                arguments += [np.array(self._constants[position][axis], spec.real) for axis in operand.constant_axes]
+                arguments += [
+                    np.array(self._constants[position][axis], spec.real) for axis in operand.constant_axes
+                ]
             numbers = [spec.real.type(values[position]) for position in spec.expression.numbers]
         results = [
             self._room(output, target, list(uploaded.values()))
             for output, target in zip(spec.outputs, self._targets, strict=True)
         ]
-        launching.launch(runtime, self.plan, self._shape, [*arguments, *(each.block for each in results), *numbers])
+        launching.launch(
+            runtime, self.plan, self._shape, [*arguments, *(each.block for each in results), *numbers]
+        )
         return [self._deliver(*parts) for parts in zip(results, self._dtypes, self._targets, strict=True)]
 
     def _room(self, output: Operand, target: Voxels | None, inputs: list[Field]) -> Storage:
@@ -103,7 +122,11 @@ class Call:
             current = fields.storage_of(target)
             # Shared buffers may overlap in ways that cannot be seen from here.
             shared = fields.is_shared(target) and any(map(fields.is_shared, inputs))
-            if not shared and target not in inputs and (current.form, current.dtype) == (output.form, output.dtype):
+            if (
+                not shared
+                and target not in inputs
+                and (current.form, current.dtype) == (output.form, output.dtype)
+            ):
                 return current
         return Storage.empty(runtime_of(self.device), self._shape, output.dtype, output.form)
 

@@ -1,8 +1,8 @@
 """Writes each field's access functions, which hide its type and form from the schedules.
 
-    NAME_read(data, grid, z, y, x)     the vector that starts at x, inside the grid
-    NAME_gather(data, grid, z, y, xs)  one voxel for each lane, inside the grid
-    NAME_write(data, grid, z, y, x, value)
+NAME_read(data, grid, z, y, x)     the vector that starts at x, inside the grid
+NAME_gather(data, grid, z, y, xs)  one voxel for each lane, inside the grid
+NAME_write(data, grid, z, y, x, value)
 """
 
 import numpy as np
@@ -16,12 +16,15 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
     real, mask = ("double", "long") if double else ("float", "int")
     return [
         *(["#pragma OPENCL EXTENSION cl_khr_fp64 : enable"] * double),
-        *(["#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable"] * (spec.outputs[0].form is Form.IMAGE)),
+        *(
+            ["#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable"]
+            * (spec.outputs[0].form is Form.IMAGE)
+        ),
         f"#define LANES {lanes}",
         f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})",
         f"#define ROW_MULTIPLE {ROW_MULTIPLE}",
-        f"#define to_vec convert_{real}{lanes}",
-        f"#define to_mask convert_{mask}{lanes}",
+        f"#define to_vec(value) CONVERT({real}{lanes}, value)",
+        f"#define to_mask(value) CONVERT({mask}{lanes}, value)",
         f"typedef {real} real;",
         f"typedef {real}2 real2;",
         f"typedef {real}{lanes} vec;",
@@ -102,7 +105,8 @@ def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str
     else:
         voxel = f"data[{offset}]"
         pointer = f"data + {offset}"
-        vector = f"*(const __global {element}{lanes} *)({pointer})" if aligned else f"vload{lanes}(0, {pointer})"
+        vector = f"*(const __global {element}{lanes} *)({pointer})"
+        vector = vector if aligned else f"LOAD_UNALIGNED({element}, {lanes}, {pointer})"
     ragged = [
         "if (x + LANES > grid.nx)",
         f"    return {field.name}_gather(data, grid, z, y, min(x + LANE_OFFSETS, grid.nx - 1));",
@@ -114,7 +118,7 @@ def _write(output: Operand, lanes: int) -> list[str]:
     if output.form is Form.IMAGE:
         return ["write_imagef(data, (int4)(x >> 2, y, z, 0), convert_float4(value));"]
     element, target = C_TYPES[output.dtype.name], f"data + {_offset(output)}"
-    converted = f"convert_{element}{lanes}(value)"
+    converted = f"CONVERT({element}{lanes}, value)"
     if output.form is Form.PADDED:
         if element == "half":
             return [f"vstorea_half{lanes}(value, 0, {target});"]

@@ -73,14 +73,18 @@ def _read_name(spec: Specification, read: Read) -> str:
 
 def _statements(spec: Specification) -> list[str]:
     expression = spec.expression
-    uses = Counter([*expression.outputs, *(operand for each in expression.nodes for operand in each.operands)])
+    uses = Counter(
+        [*expression.outputs, *(operand for each in expression.nodes for operand in each.operands)]
+    )
     code: dict[Node, _Code] = {}
     lines: list[str] = []
     for each in expression.nodes:
         code[each] = _operation(spec, each, code) if each.operands else _leaf(spec, each)
         if each.operands and (uses[each] > 1 or len(code[each].text) > _LONGEST_INLINED):
             name = f"t{len(lines)}"
-            lines.append(f"const {'mask' if each.operation in operations.MASKS else 'vec'} {name} = {code[each].text};")
+            lines.append(
+                f"const {'mask' if each.operation in operations.MASKS else 'vec'} {name} = {code[each].text};"
+            )
             code[each] = _Code(name)
     results = zip(spec.outputs, expression.outputs, strict=True)
     return lines + [f"*{output.name} = {code[result].text};" for output, result in results]

@@ -37,14 +37,15 @@ def pack_halves(wide: Storage) -> Storage:
     packed = Storage.empty(runtime, wide.shape, np.dtype(np.float16), wide.form)
     count = wide.shape[0] * wide.shape[1] * wide.pitch
     kernel = runtime.kernel(kernels.load("pack_halves"), "pack_halves")
-    arguments = wide.block, packed.block, np.uint32(count)
-    runtime.launch(kernel, (-(-count // 2),), runtime.fit_group(kernel, (128,)), arguments)
+    runtime.launch_each(kernel, -(-count // 2), [wide.block, packed.block, np.uint32(count)])
     return packed
 
 
 def _seconds_a_voxel(runtime: Runtime, plan: Plan) -> float:
     spec, capabilities = plan._spec, runtime.capabilities
-    functions = sum(spec.expression.operation_counts[name] for name in (*operations.BUILTINS, *operations.HELPERS))
+    functions = sum(
+        spec.expression.operation_counts[name] for name in (*operations.BUILTINS, *operations.HELPERS)
+    )
     cost = len(spec.expression.nodes) + _FUNCTION_COST * functions + _MEMORY_COST
     # Consumer GPUs do float64 at a small fraction of their float32 rate.
     cost *= (2 if capabilities.is_cpu else 8) if spec.real == np.float64 else 1

@@ -50,7 +50,9 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
         obstacles.append(f"'image' cannot run: {obstacle}")
         path = "local"
     if path == "local" and _tile_tuning(spec, capabilities) is None:
-        obstacles.append(f"'local' cannot run: no tile fits {capabilities.local_memory} bytes of local memory")
+        obstacles.append(
+            f"'local' cannot run: no tile fits {capabilities.local_memory} bytes of local memory"
+        )
         path = "buffer"
     reason = "; ".join(obstacles) or "it was asked for"
     if path == "auto":

@@ -35,7 +35,9 @@ class Stencil:
         self._named = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
         self._variadic = next((each.name for each in parameters if each.kind == each.VAR_POSITIONAL), None)
         if any(each.kind == each.KEYWORD_ONLY and each.default is each.empty for each in parameters):
-            raise InputError(f"A stencil's arguments are positional, but {self._name} has a keyword-only one.")
+            raise InputError(
+                f"A stencil's arguments are positional, but {self._name} has a keyword-only one."
+            )
         names = [each.name for each in self._named]
         if unknown := [name for name in static if name not in names]:
             raise InputError(f"static names {unknown[0]!r}, but {self._name} takes: {', '.join(names)}.")
@@ -46,7 +48,9 @@ class Stencil:
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         if any(isinstance(argument, Value) for argument in arguments):
             if options:
-                raise InputError(f"Inside another stencil, {self._name} takes no options; the outer call's apply.")
+                raise InputError(
+                    f"Inside another stencil, {self._name} takes no options; the outer call's apply."
+                )
             return self._function(*arguments)
         values = self._with_defaults(arguments)
         call, several = self._prepare(values, options)
@@ -68,7 +72,9 @@ class Stencil:
         too_many = len(arguments) > len(self._named) and not self._variadic
         if too_many or any(each.default is each.empty for each in missing):
             names = ", ".join(each.name for each in self._named)
-            raise InputTypeError(f"{self._name} takes ({names}) by position, but got {len(arguments)} argument(s).")
+            raise InputTypeError(
+                f"{self._name} takes ({names}) by position, but got {len(arguments)} argument(s)."
+            )
         return (*arguments, *(each.default for each in missing))
 
     def _prepare(self, values: tuple[Any, ...], options: dict[str, Any]) -> tuple[Call, bool]:
@@ -104,7 +110,9 @@ class Stencil:
                 leaf = node("read", detail=Read(position, (0, 0, 0)))
                 stand_ins[position] = Value(leaf, boolean=voxels[position].dtype == bool)
             elif position not in self._static:
-                stand_ins[position] = Value(node("number", detail=position), isinstance(value, bool | np.bool_))
+                stand_ins[position] = Value(
+                    node("number", detail=position), isinstance(value, bool | np.bool_)
+                )
         result = self._function(*stand_ins)
         several = isinstance(result, tuple | list)
         if result is None or (several and not result):

@@ -42,7 +42,9 @@ class Value:
         return Value(shifted(self.node, (int(steps[0]), int(steps[1]), int(steps[2]))), self.boolean)
 
     def __setitem__(self, offset: object, value: object) -> NoReturn:
-        raise InputTypeError("A stencil cannot assign to a field. Return the new value; choose with np.where.")
+        raise InputTypeError(
+            "A stencil cannot assign to a field. Return the new value; choose with np.where."
+        )
 
     def __bool__(self) -> NoReturn:
         raise InputTypeError(
@@ -130,7 +132,9 @@ def number(operand: object) -> Node:
 
 def _mask(operand: object) -> Node:
     expression = as_value(operand).node
-    return expression if expression.operation in operations.MASKS else node("not_equal", expression, constant(0))
+    return (
+        expression if expression.operation in operations.MASKS else node("not_equal", expression, constant(0))
+    )
 
 
 def apply(name: str, *operands: object) -> Value:
@@ -138,7 +142,9 @@ def apply(name: str, *operands: object) -> Value:
     values = [as_value(operand) for operand in operands]
     if name in _BITWISE:
         if not all(value.boolean for value in values):
-            raise InputTypeError("& | ^ and ~ join conditions. Compare first, in brackets: (u > 0) & (v < 1).")
+            raise InputTypeError(
+                "& | ^ and ~ join conditions. Compare first, in brackets: (u > 0) & (v < 1)."
+            )
         name = _BITWISE[name]
     elif name in _ON_MASKS and all(value.node.operation in operations.MASKS for value in values):
         name = _ON_MASKS[name]
@@ -179,7 +185,9 @@ def _where(condition: object, *choices: object) -> Value:
     return Value(node("where", _mask(condition), number(a), number(b)), a.boolean and b.boolean)
 
 
-def _clip(a: Any, a_min: object = None, a_max: object = None, *, min: object = None, max: object = None) -> Value:
+def _clip(
+    a: Any, a_min: object = None, a_max: object = None, *, min: object = None, max: object = None
+) -> Value:
     for name, limit in (("maximum", a_min), ("maximum", min), ("minimum", a_max), ("minimum", max)):
         a = a if limit is None else apply(name, a, limit)
     return as_value(a)
@@ -195,7 +203,12 @@ _BITWISE = {
 }
 
 # As in NumPy, arithmetic on two conditions is logic.
-_ON_MASKS = {"add": "logical_or", "maximum": "logical_or", "multiply": "logical_and", "minimum": "logical_and"}
+_ON_MASKS = {
+    "add": "logical_or",
+    "maximum": "logical_or",
+    "multiply": "logical_and",
+    "minimum": "logical_and",
+}
 
 _REWRITES: dict[str, Callable[..., Value]] = {
     "power": _power,

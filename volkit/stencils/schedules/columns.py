@@ -47,7 +47,12 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning | N
         return Fetch(vector(column, dz), spec.inputs[column.argument], at, column in footprint.shifted)
 
     heads = [fetch(column, planes[-1]) for column, planes in queues.items()]
-    singles = [fetch(column, dz) for column, planes in footprint.planes.items() if column not in queues for dz in planes]
+    singles = [
+        fetch(column, dz)
+        for column, planes in footprint.planes.items()
+        if column not in queues
+        for dz in planes
+    ]
 
     def step(fetches: list[Fetch]) -> list[str]:
         return [

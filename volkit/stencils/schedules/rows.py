@@ -25,7 +25,10 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
         return f"{column.name(spec.names)}_z{offset_name(dz)}"
 
     def fetch(column: Column, dz: int) -> Fetch:
-        z, y, x = (Place(axis, step, inside=step == 0) for axis, step in zip("zyx", (dz, column.dy, column.vx * LANES), strict=True))
+        z, y, x = (
+            Place(axis, step, inside=step == 0)
+            for axis, step in zip("zyx", (dz, column.dy, column.vx * LANES), strict=True)
+        )
         return Fetch(vector(column, dz), spec.inputs[column.argument], (z, y, x), column in footprint.shifted)
 
     def unaligned(read: Read) -> str:
@@ -34,7 +37,9 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
 
     fetches = [fetch(column, dz) for column, planes in footprint.planes.items() for dz in planes]
     # Rows that see a sign or a constant take the careful way along their whole length.
-    careful = dict.fromkeys(each.outside(axis) for axis in (0, 1) for each in fetches if each.needs_extending(axis))
+    careful = dict.fromkeys(
+        each.outside(axis) for axis in (0, 1) for each in fetches if each.needs_extending(axis)
+    )
     sideways = [0, *(read.offset[2] for read in reads)]
     source = program(
         spec,
@@ -43,7 +48,10 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
         kernels.defines(INNER_FIRST=divide_up(-min(sideways), LANES) * LANES, REACH_RIGHT=max(sideways)),
         unaligned=True,
         planes=emit_fetch.coordinates(fetches, 0),
-        rows=[*emit_fetch.coordinates(fetches, 1), f"const bool plain_row = !({' || '.join(careful) or 'false'});"],
+        rows=[
+            *emit_fetch.coordinates(fetches, 1),
+            f"const bool plain_row = !({' || '.join(careful) or 'false'});",
+        ],
         inner=update_call(spec, unaligned),
         edge=[
             *emit_fetch.coordinates(fetches, 2),

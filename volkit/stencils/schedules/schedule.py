@@ -28,6 +28,7 @@ def program(
 ) -> str:
     return "\n".join(
         [
+            kernels.load("vectors"),
             kernels.load("stencil_types", types=emit_access.type_definitions(spec, lanes)),
             kernels.load("boundary"),
             *emit_access.access_functions(spec, lanes, unaligned),

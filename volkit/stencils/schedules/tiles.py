@@ -58,7 +58,9 @@ class _Stream:
 def _streams(spec: Specification, footprint: Footprint) -> dict[int, _Stream]:
     streams = {}
     for argument, field in spec.inputs.items():
-        around = [column for column in footprint.planes if column.argument == argument and column[1:] != (0, 0)]
+        around = [
+            column for column in footprint.planes if column.argument == argument and column[1:] != (0, 0)
+        ]
         planes = [dz for column in around for dz in footprint.planes[column]]
         shared = range(min(planes), max(planes) + 1) if planes else range(0)
         # The newest tile takes its middle from the items' queues.
@@ -75,7 +77,11 @@ def fitting_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | 
     for group in _GROUPS:
         needed = sum(stream.slots * stream.cells(group) for stream in streams) * LANES * spec.real.itemsize
         fits = all(size <= limit for size, limit in zip(group, capabilities.max_group_shape, strict=False))
-        if fits and group[0] * group[1] <= capabilities.max_group and needed + _DRIVER_RESERVE <= capabilities.local_memory:
+        if (
+            fits
+            and group[0] * group[1] <= capabilities.max_group
+            and needed + _DRIVER_RESERVE <= capabilities.local_memory
+        ):
             return Tuning(group, depth=64)
     return None
 

@@ -1,0 +1,159 @@
+"""`Volume`: voxels, and where they lie in space."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import checks
+from volkit.checks import Shape, Triple
+from volkit.datasets import units
+from volkit.errors import InputError
+
+
+class Volume:
+    """Geometry around anything sliceable (NumPy, h5py, zarr, dask) or a `Field`, which stays on its device.
+
+    `axes` names the data's axes with the letters t, c, z, y and x. `spacing`, and `origin` (the centre of
+    the first voxel), are (z, y, x) whatever that order. Column i of `direction` is where axis i points.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        spacing: Any = None,
+        unit: str | None = None,
+        origin: Any = None,
+        direction: Any = None,
+        axes: str = "zyx",
+    ) -> None:
+        if isinstance(data, np.ndarray) or not (hasattr(data, "shape") and hasattr(data, "dtype")):
+            data = checks.voxel_array(data)
+        self._data = data
+        self._dtype = checks.voxel_dtype(data.dtype)
+        self._axes = _checked_axes(axes, tuple(data.shape))
+        if _is_field(data) and self._axes != "zyx":
+            raise InputError("A Field's axes are always 'zyx'.")
+        self._sizes = dict.fromkeys("tcz", 1) | dict(zip(self._axes, map(int, data.shape), strict=True))
+        if 0 in self._sizes.values():
+            raise InputError(f"Shape {tuple(data.shape)} has an empty axis. Every axis needs a voxel.")
+        self._spacing = checks.spacing(1.0 if spacing is None else spacing)
+        self._unit = None if unit is None else units.canonical(unit)
+        self._origin = checks.point("origin", (0, 0, 0) if origin is None else origin)
+        self._direction = _checked_direction(np.eye(3) if direction is None else direction)
+
+    @property
+    def shape(self) -> Shape:
+        return self._sizes["z"], self._sizes["y"], self._sizes["x"]
+
+    @property
+    def channels(self) -> int:
+        return self._sizes["c"]
+
+    @property
+    def timepoints(self) -> int:
+        return self._sizes["t"]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._dtype
+
+    @property
+    def spacing(self) -> Triple:
+        return self._spacing
+
+    @property
+    def unit(self) -> str | None:
+        return self._unit
+
+    @property
+    def origin(self) -> Triple:
+        return self._origin
+
+    @property
+    def direction(self) -> NDArray[np.float64]:
+        return self._direction
+
+    def read(self, t: int = 0, c: int = 0, region: Any = None) -> NDArray[Any]:
+        """One time point of one channel as a new (z, y, x) array, or the three slices `region` of it."""
+        voxels = self._select(t, c, region)
+        borrowed = isinstance(self._data, np.ndarray)
+        return np.array(voxels, self._dtype, order="C", copy=borrowed or None)
+
+    def _select(self, t: int, c: int, region: Any) -> NDArray[Any]:
+        region = (slice(None),) * 3 if region is None else region
+        if (
+            not checks.is_sequence(region)
+            or len(region) != 3
+            or not all(isinstance(s, slice) for s in region)
+        ):
+            raise InputError(f"region is three slices, such as np.s_[:10, :, :], not {region!r}.")
+        where: dict[str, Any] = {"t": self._position("t", t), "c": self._position("c", c)}
+        flips = []
+        for axis, part in zip("zyx", region, strict=True):
+            try:
+                taken = range(self._sizes[axis])[part]
+            except (TypeError, ValueError) as error:
+                raise InputError(f"region has a bad slice, {part}: {error}.") from error
+            # Files are read forwards only.
+            forwards = taken if taken.step > 0 else taken[::-1]
+            where[axis] = slice(forwards[0], forwards[-1] + 1, forwards.step) if forwards else slice(0, 0)
+            flips.append(slice(None, None, 1 if taken.step > 0 else -1))
+        source = np.asarray(self._data) if _is_field(self._data) else self._data
+        voxels = checks.voxel_array(source[tuple(where[axis] for axis in self._axes)])
+        order = [axis for axis in self._axes if axis in "zyx"]
+        if "z" not in order:
+            voxels, order = voxels[None][where["z"]], ["z", *order]
+        return voxels.transpose([order.index(axis) for axis in "zyx"])[tuple(flips)]
+
+    def _position(self, axis: str, value: object) -> int:
+        position, count = checks.integer(axis, value), self._sizes[axis]
+        if not -count <= position < count:
+            raise InputError(f"{axis}={value} is out of range: the volume has {count}, counted from 0.")
+        return position % count
+
+    def with_data(self, data: Any) -> "Volume":
+        """The same geometry around other voxels of the same shape."""
+        other = Volume(data, self._spacing, self._unit, self._origin, self._direction)
+        if other.shape != self.shape:
+            raise InputError(f"The new voxels have shape {other.shape}, but the volume has {self.shape}.")
+        return other
+
+    def __repr__(self) -> str:
+        return f"<Volume {self.shape} {self._dtype}, spacing {self._spacing} {self._unit or '(no unit)'}>"
+
+
+def is_on_device(volume: Volume) -> bool:
+    return _is_field(volume._data)
+
+
+def first_voxels(volume: Volume) -> Any:
+    """The first time point of the first channel, without a copy: a Field, or an array not to be changed."""
+    return volume._data if is_on_device(volume) else volume._select(0, 0, None)
+
+
+def _is_field(data: object) -> bool:
+    return hasattr(data, "to_pyopencl")
+
+
+def _checked_axes(axes: object, shape: tuple[int, ...]) -> str:
+    letters = axes.strip().lower() if isinstance(axes, str) else ""
+    if not {"y", "x"} <= set(letters) <= set("tczyx") or len(set(letters)) != len(letters):
+        raise InputError(f"axes is y, x and any of t, c, z, each once, such as 'tzyx'; not {axes!r}.")
+    if len(letters) != len(shape):
+        raise InputError(
+            f"The data has {len(shape)} axes, {shape}, but {letters!r} names {len(letters)}. "
+            "Name each, as in vk.Volume(data, axes='tzyx') or --axes tzyx."
+        )
+    return letters
+
+
+def _checked_direction(direction: Any) -> NDArray[np.float64]:
+    try:
+        matrix = np.array(direction, np.float64)
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or abs(np.linalg.det(matrix)) < 1e-6:
+        raise InputError(f"direction must be an invertible 3x3 matrix, not {direction!r}.")
+    matrix.flags.writeable = False
+    return matrix

@@ -1,0 +1,57 @@
+"""`save`: writes a volume as chunked, compressed HDF5 that plain h5py and Fiji can read."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from volkit.datasets import units
+from volkit.datasets.opening import as_volume
+from volkit.datasets.volume import Volume, is_on_device
+from volkit.files import atomic_write
+
+_CHUNK_EDGE = 64
+
+
+def save(path: str | os.PathLike[str], data: Any, *, overwrite: bool = False) -> None:
+    """Writes a `Volume`, `Field` or array. The file appears only when it is whole."""
+    import h5py
+
+    from volkit.datasets.plain_hdf5 import FORMAT_VERSION
+
+    volume = as_volume(data)
+    if is_on_device(volume):
+        volume = volume.with_data(volume.read())
+    counts = {"t": volume.timepoints, "c": volume.channels}
+    leading = {axis: count for axis, count in counts.items() if count > 1}
+    chunks = (1,) * len(leading) + tuple(min(size, _CHUNK_EDGE) for size in volume.shape)
+    with atomic_write(Path(path).expanduser(), overwrite) as partial, h5py.File(partial, "w") as file:
+        dataset = file.create_dataset(
+            "volume",
+            (*leading.values(), *volume.shape),
+            volume.dtype,
+            chunks=chunks,
+            compression="gzip",
+            compression_opts=1,
+            shuffle=True,
+        )
+        dataset.attrs.update(_geometry(volume), axes="".join(leading) + "zyx", volkit_format=FORMAT_VERSION)
+        for position in np.ndindex(*leading.values()):
+            for slab in range(math.ceil(volume.shape[0] / _CHUNK_EDGE)):
+                planes = slice(slab * _CHUNK_EDGE, (slab + 1) * _CHUNK_EDGE)
+                moment = dict(zip(leading, position, strict=True))
+                dataset[*position, planes] = volume.read(**moment, region=np.s_[planes, :, :])
+
+
+def _geometry(volume: Volume) -> dict[str, Any]:
+    attributes: dict[str, Any] = {
+        "spacing": volume.spacing,
+        "origin": volume.origin,
+        "direction": volume.direction,
+    }
+    if volume.unit:
+        attributes["unit"] = volume.unit
+        attributes["element_size_um"] = np.multiply(volume.spacing, units.MICROMETRES[volume.unit])
+    return attributes

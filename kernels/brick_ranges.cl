@@ -1,0 +1,22 @@
+// Bricks are cubes of BRICK voxels that rays can pass over. This finds the least and greatest finite value
+// that interpolation can give in each: its voxels and their neighbours. With none, the range is empty.
+
+__kernel FLATTEN void brick_ranges(const __global VOXEL *voxels, __global float2 *ranges, int4 size, int z_first)
+{
+    const int3 bricks = (size.xyz + BRICK - 1) / BRICK;
+    const int3 brick = (int3)(get_global_id(0), get_global_id(1), z_first + get_global_id(2));
+    if (brick.x >= bricks.x || brick.y >= bricks.y)
+        return;
+    const int3 first = max(brick * BRICK - 1, 0), last = min(brick * BRICK + BRICK, size.xyz - 1);
+    float least = INFINITY, greatest = -INFINITY;
+    for (int z = first.z; z <= last.z; z++)
+        for (int y = first.y; y <= last.y; y++) {
+            const __global VOXEL *row = voxels + ((size_t)z * size.y + y) * size.x;
+            for (int x = first.x; x <= last.x; x++) {
+                const float value = VOXEL_AT(row, x);
+                least = value < least && value > -INFINITY ? value : least;
+                greatest = value > greatest && value < INFINITY ? value : greatest;
+            }
+        }
+    ranges[(brick.z * bricks.y + brick.y) * bricks.x + brick.x] = (float2)(least, greatest);
+}

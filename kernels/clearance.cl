@@ -1,0 +1,38 @@
+// For each brick, the distance in bricks (by the largest coordinate) to the nearest one that matters.
+// Pass 0 decides which bricks matter, from a running count of the intervals of the value axis that do.
+// The distance separates, so passes 1 to 3 each spread it along one axis.
+
+INLINE bool matters(float2 range, const __global uint *running_count, float first, float scale)
+{
+    if (range.x > range.y)
+        return false;
+    // Interpolation can round to just beyond the range, though not in a constant brick.
+    const float margin = range.x == range.y ? 0.0f : 4e-6f * fmax(fabs(range.x), fabs(range.y));
+    const float2 at = clamp((range + (float2)(-margin, margin) - first) * scale, -1.0f, (float)TABLE_SIZE);
+    // Interval i + 1 lies between entries i and i + 1; those at the ends reach to infinity.
+    const int from = (int)floor(at.x) + 1, to = (int)ceil(at.y);
+    return running_count[min(to + 1, TABLE_SIZE + 1)] > running_count[min(from, TABLE_SIZE)];
+}
+
+__kernel FLATTEN void clearance(
+    const __global float2 *ranges, const __global uint *running_count, float first, float scale,
+    const __global uint *before, __global uint *after, int4 bricks, int pass)
+{
+    const int i = get_global_id(0);
+    if (i >= bricks.x * bricks.y * bricks.z)
+        return;
+    if (pass == 0) {
+        after[i] = matters(ranges[i], running_count, first, scale) ? 0 : FARTHEST;
+        return;
+    }
+    const int stride = pass == 1 ? 1 : pass == 2 ? bricks.x : bricks.x * bricks.y;
+    const int length = pass == 1 ? bricks.x : pass == 2 ? bricks.y : bricks.z, position = i / stride % length;
+    int nearest = before[i];
+    for (int d = 1; d < nearest; d++) {
+        if (position - d >= 0)
+            nearest = min(nearest, max(d, (int)before[i - d * stride]));
+        if (position + d < length)
+            nearest = min(nearest, max(d, (int)before[i + d * stride]));
+    }
+    after[i] = nearest;
+}

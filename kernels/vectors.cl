@@ -1,0 +1,17 @@
+// Basics for fast vector code. PoCL leaves built-in functions as calls unless told to flatten them, and its
+// library converts and loads vectors piecemeal, so on CPUs those are asked of clang directly.
+
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define FLATTEN __attribute__((flatten))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define CONVERT(type, value) __builtin_convertvector(value, type)
+#define LOAD_UNALIGNED(type, n, pointer) \
+    ({ typedef type##n __attribute__((aligned(1))) loose; *(const __global loose *)(pointer); })
+#else
+#define FLATTEN
+#define RARELY(condition) (condition)
+#define CONVERT(type, value) convert_##type(value)
+#define LOAD_UNALIGNED(type, n, pointer) vload##n(0, pointer)
+#endif
+
+#define INLINE static inline __attribute__((always_inline)) FLATTEN

@@ -1,0 +1,175 @@
+"""Events in, `Scene` out. Nothing here knows a window toolkit."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from volkit.rendering import geometry
+from volkit.rendering.camera import basis
+from volkit.rendering.engine import Engine
+from volkit.rendering.scene import MODES, Scene
+from volkit.rendering.stereo import LAYOUTS, Size, Stereo, arrange
+
+HELP = (
+    ("drag, arrows", "orbit"),
+    ("right or Shift drag", "pan"),
+    ("wheel, + -", "zoom"),
+    ("m", "mode"),
+    ("s", "stereo layout (S: back)"),
+    ("e", "swap the eyes"),
+    (", .", "less, more depth"),
+    ("[ ]", "lower, raise the range"),
+    ("9 0", "narrow, widen the range"),
+    ("l", "lighting"),
+    ("o", "orthographic"),
+    ("r", "reset"),
+    ("f", "full screen"),
+    ("p", "screenshot"),
+    ("h", "help"),
+    ("q, Esc", "close"),
+)
+
+# What a key may ask of the front, which alone can do it.
+_REQUESTS = {"f": "full screen", "f11": "full screen", "p": "screenshot", "q": "close", "escape": "escape"}
+_ARROWS = {"left": (5, 0), "right": (-5, 0), "up": (0, -5), "down": (0, 5)}
+_COMMON_LAYOUTS = None, "sbs", "cross", "anaglyph"
+_LAYOUT_CYCLE = (*_COMMON_LAYOUTS, *(name for name in LAYOUTS if name not in _COMMON_LAYOUTS))
+_DEGREES_A_HEIGHT = 200
+_ZOOM_A_NOTCH = 1.15
+_ZOOM_LIMITS = 0.05, 200.0
+
+
+class Controls:
+    """Positions and `size` are in one unit, whichever the front has, with y downwards."""
+
+    def __init__(self, engine: Engine, scene: Scene, size: Size) -> None:
+        self.scene = scene
+        self.size = size
+        self.shows_help = False
+        self.message = ""  # what the last key did
+        self._engine = engine
+        self._initial = scene
+        self._stereo = scene.stereo or Stereo("sbs")  # its swap and depth outlast a spell in mono
+        self._drag: tuple[bool, float, float] | None = None
+
+    @property
+    def dragging(self) -> bool:
+        return self._drag is not None
+
+    def press(self, x: float, y: float, pans: bool = False) -> None:
+        self._drag = pans, x, y
+
+    def release(self) -> None:
+        self._drag = None
+
+    def move(self, x: float, y: float) -> None:
+        if self._drag is None:
+            return
+        pans, last_x, last_y = self._drag
+        self._drag = pans, x, y
+        if pans:
+            self._pan(x - last_x, y - last_y)
+        else:
+            degrees = _DEGREES_A_HEIGHT / self.size[1]
+            self._orbit((last_x - x) * degrees, (y - last_y) * degrees)
+
+    def scroll(self, notches: float) -> None:
+        zoom = self.scene.camera.zoom * _ZOOM_A_NOTCH ** max(min(notches, 20), -20)
+        self._change_camera(zoom=min(max(zoom, _ZOOM_LIMITS[0]), _ZOOM_LIMITS[1]))
+
+    def key(self, key: str) -> str | None:
+        """Takes a character or a lower-case key name. Returns what the front should do, if anything."""
+        self.message = ""
+        if key in ("m", "M"):
+            self._change(mode=_after(MODES, self.scene.mode, key))
+            self.message = f"mode: {self.scene.mode}"
+        elif key in ("s", "S"):
+            layout = _after(_LAYOUT_CYCLE, self.scene.stereo and self.scene.stereo.layout, key)
+            self._change(stereo=layout and replace(self._stereo, layout=layout))
+            self.message = f"stereo: {layout or 'off'}"
+        elif (key := key.lower()) in _REQUESTS:
+            return _REQUESTS[key]
+        elif key in _ARROWS:
+            self._orbit(*_ARROWS[key])
+        elif key in ("+", "=", "-"):
+            self.scroll(-1 if key == "-" else 1)
+        elif key in ("e", ",", "."):
+            self._adjust_stereo(key)
+        elif key in ("[", "]", "9", "0"):
+            self._adjust_range(
+                shift={"[": -0.04, "]": 0.04}.get(key, 0), factor={"9": 0.9, "0": 1 / 0.9}.get(key, 1)
+            )
+        elif key == "l":
+            self._change(shading=not self.scene.shading)
+            self.message = f"lighting: {'on' if self.scene.shading else 'off'}"
+        elif key == "o":
+            self._change_camera(fov=0 if self.scene.camera.fov else self._initial.camera.fov or 30)
+            self.message = "perspective" if self.scene.camera.fov else "orthographic"
+        elif key in ("r", "home"):
+            self._change(camera=self._initial.camera, layers=self._initial.layers)
+        elif key in ("h", "?", "f1"):
+            self.shows_help = not self.shows_help
+        return None
+
+    def _change(self, **changes: Any) -> None:
+        self.scene = self.scene.replace(**changes)
+
+    def _change_camera(self, **changes: Any) -> None:
+        self._change(camera=replace(self.scene.camera, **changes))
+
+    def _orbit(self, leftwards: float, upwards: float) -> None:
+        """Moves the camera on the screen's axes. It may pass over the poles, to right an upturned scan."""
+        camera = self.scene.camera
+        cos, sin = math.cos(math.radians(camera.roll)), math.sin(math.radians(camera.roll))
+        turn, rise = cos * leftwards - sin * upwards, sin * leftwards + cos * upwards
+        upturned = math.cos(math.radians(camera.elevation)) < 0
+        self._change_camera(
+            azimuth=camera.azimuth + (-turn if upturned else turn), elevation=camera.elevation + rise
+        )
+
+    def _pan(self, across: float, down: float) -> None:
+        camera, placement = self.scene.camera, self._engine.placement
+        eyes = arrange(self.scene.stereo, self.size)
+        height = geometry.height_at_target(placement, camera, eyes.aspect)
+        right, up, _ = basis(camera)
+        shift = height * (down / eyes.eye_size[1] * up - across / eyes.eye_size[0] * eyes.aspect * right)
+        self._change_camera(target=placement.to_physical(placement.to_world(camera.target) + shift))
+
+    def _adjust_stereo(self, key: str) -> None:
+        if self.scene.stereo is None:
+            self.message = "stereo is off: press s"
+            return
+        stereo = self.scene.stereo
+        if key == "e":
+            self._stereo = replace(stereo, swap=not stereo.swap)
+            self.message = "eyes: swapped" if self._stereo.swap else "eyes: normal"
+        else:
+            self._stereo = replace(
+                stereo, depth=max(round(stereo.depth + (0.2 if key == "." else -0.2), 6), 0)
+            )
+            self.message = f"depth: {self._stereo.depth:g}"
+        self._change(stereo=self._stereo)
+
+    def _adjust_range(self, shift: float, factor: float) -> None:
+        """The user's own opacity and isovalue move with the range, as the automatic ones do."""
+        layer, (low, high) = self.scene.layers[0], self._engine.look(self.scene).clim
+
+        def moved(value: float) -> float:
+            middle = low / 2 + high / 2
+            return middle + shift * (high - low) + factor * (value - middle)
+
+        if moved(low) < moved(high) and math.isfinite(moved(high) - moved(low)):
+            opacity = layer.opacity and [(moved(value), alpha) for value, alpha in layer.opacity]
+            iso = None if layer.iso is None else moved(layer.iso)
+            self._change(clim=(moved(low), moved(high)), opacity=opacity, iso=iso)
+        self.message = f"range: {range_text(*self._engine.look(self.scene).clim)}"
+
+
+def range_text(low: float, high: float) -> str:
+    """With enough digits to tell the ends apart, however large their offset."""
+    digits = min(4 + max(int(math.log10(max(abs(low), abs(high)) / (high - low))), 0), 17)
+    return f"{low:.{digits}g} to {high:.{digits}g}"
+
+
+def _after(cycle: tuple[Any, ...], current: object, key: str) -> Any:
+    return cycle[(cycle.index(current) + (-1 if key.isupper() else 1)) % len(cycle)]

@@ -1,0 +1,150 @@
+"""The one event loop of all windows. It sleeps until there is something to do.
+
+It has a thread of its own, so that windows answer while the user's program computes. macOS allows windows
+only on the main thread; there the loop turns inside `wait` and `Viewer.update`.
+"""
+
+import atexit
+import os
+import queue
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+from volkit.errors import DisplayError
+
+T = TypeVar("T")
+
+_WITHOUT = "To make a picture without a window: volkit render FILE -o picture.png"
+_LIBRARIES = "On Debian and Ubuntu: sudo apt-get install libgl1 libglx-mesa0 libgl1-mesa-dri"
+
+
+class Tenant(Protocol):
+    def tend(self) -> float | None:
+        """Does what is due. Returns the seconds until it next wants tending, if it does."""
+
+    def close(self) -> None: ...
+
+
+def has_display() -> bool:
+    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def require_display() -> None:
+    if not has_display():
+        raise DisplayError(f"There is no display (DISPLAY is not set). {_WITHOUT}")
+
+
+class Desktop:
+    def __init__(self, threaded: bool) -> None:
+        self.tenants: list[Tenant] = []
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self._stopped = False
+        self._thread = None
+        if threaded:
+            started: Future[None] = Future()
+            self._thread = threading.Thread(
+                target=self._run, args=(started,), name="volkit windows", daemon=True
+            )
+            self._thread.start()
+            started.result()
+        else:
+            self._start()
+        atexit.register(self._stop)
+
+    def call(self, job: Callable[[], T]) -> T:
+        """Runs `job` on the loop's thread."""
+        if self._thread in (None, threading.current_thread()) or self._stopped:
+            return job()
+        outcome: Future[T] = Future()
+        self._jobs.put((job, outcome))
+        self.wake()
+        return outcome.result()
+
+    def wake(self) -> None:
+        if not self._stopped:
+            self._glfw.post_empty_event()
+
+    def wait(self, event: threading.Event) -> None:
+        # In short spells, so that Ctrl-C answers on every platform.
+        while not event.wait(0.25 if self._thread else 0):
+            self.keep_up(0.25)
+
+    def keep_up(self, longest_sleep: float = 0) -> None:
+        """Turns the loop once, if it has no thread to do that."""
+        if self._thread is None:
+            self._turn(longest_sleep)
+
+    def _start(self) -> None:
+        try:
+            with warnings.catch_warnings(record=True) as complaints:
+                warnings.simplefilter("always")
+                import glfw
+                from vispy import app
+
+                self._glfw, self.application = glfw, app.Application("glfw")
+                self.application.create()
+        except (ImportError, OSError, RuntimeError) as error:
+            cause = complaints[-1].message if complaints else error
+            raise DisplayError(
+                f"Cannot use the display: {' '.join(str(cause).split())}\n{_WITHOUT}"
+            ) from error
+
+    def open_canvas(self, **options: Any) -> Any:
+        from vispy import app
+
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", self._glfw.GLFWError)
+                return app.Canvas(app=self.application, **options)
+        except (OSError, RuntimeError) as error:
+            raise DisplayError(f"Cannot open an OpenGL window: {error}. {_LIBRARIES}\n{_WITHOUT}") from error
+
+    def _run(self, started: Future[None]) -> None:
+        _settle(started, self._start)
+        while not started.exception() and not self._stopped:
+            self._turn(None)
+
+    def _turn(self, longest_sleep: float | None) -> None:
+        while not self._jobs.empty():
+            job, outcome = self._jobs.get()
+            _settle(outcome, job)
+        if self._stopped:
+            return
+        self._glfw.poll_events()
+        limits = [
+            limit
+            for limit in (longest_sleep, *(each.tend() for each in self.tenants[:]))
+            if limit is not None
+        ]
+        # Polling may have swallowed the wake-up of a job.
+        if not self._jobs.empty():
+            return
+        if limits:
+            self._glfw.wait_events_timeout(max(min(limits), 0))
+        else:
+            self._glfw.wait_events()
+
+    def _stop(self) -> None:
+        def close_all() -> None:
+            for tenant in self.tenants[:]:
+                tenant.close()
+            self._stopped = True
+
+        self.call(close_all)
+
+
+def _settle(outcome: Future[T], job: Callable[[], T]) -> None:
+    try:
+        outcome.set_result(job())
+    except Exception as error:
+        outcome.set_exception(error)
+
+
+@cache
+def desktop() -> Desktop:
+    return Desktop(threaded=sys.platform != "darwin")

@@ -1,0 +1,211 @@
+"""A vispy window on glfw that shows frames and passes input to the controls."""
+
+import logging
+import threading
+import time
+import warnings
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import glfw
+import numpy as np
+from vispy import gloo
+
+from volkit.errors import VolkitError
+from volkit.rendering.engine import MAX_PICTURE_EDGE, Engine
+from volkit.rendering.png import write_png
+from volkit.rendering.scene import Scene
+from volkit.rendering.stereo import Size, arrange
+from volkit.viewers.captions import caption_layer
+from volkit.viewers.controls import Controls
+from volkit.viewers.desktop import Desktop
+from volkit.viewers.frames import FrameLoop, Request, Shown
+
+_log = logging.getLogger("volkit")
+
+_MESSAGE_SECONDS = 2.5
+
+_VERTEX = """
+attribute vec2 corner;
+varying vec2 place;
+void main() {
+    place = vec2(corner.x, 1.0 - corner.y);
+    gl_Position = vec4(2.0 * corner - 1.0, 0.0, 1.0);
+}"""
+
+_FRAGMENT = """
+uniform sampler2D frame, captions;
+varying vec2 place;
+void main() {
+    vec4 picture = texture2D(frame, place), caption = texture2D(captions, place);
+    gl_FragColor = vec4(mix(picture.rgb * picture.a, caption.rgb, caption.a), 1.0);
+}"""
+
+_CLEAR = np.zeros((1, 1, 4), np.uint8)
+
+
+class Window:
+    """Made and used on the desktop's thread, but for `closed` and `data_changed`."""
+
+    def __init__(self, desktop: Desktop, engine: Engine, scene: Scene, size: Size, title: str) -> None:
+        self.controls = Controls(engine, scene, size)
+        self.closed = threading.Event()
+        self._desktop, self._engine, self._title = desktop, engine, title
+        self._canvas = desktop.open_canvas(title=title, size=size, show=True)
+        self._handle = glfw.get_current_context()
+        self._program = gloo.Program(_VERTEX, _FRAGMENT)
+        self._program["corner"] = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float32)
+        for name in ("frame", "captions"):
+            self._program[name] = gloo.Texture2D(_CLEAR, interpolation="linear")
+        self._shown: Shown | None = None
+        self._drawn: Shown | None = None
+        self._captioned: object = None
+        self._data_version = 0
+        self._windowed: tuple[int, ...] | None = None  # place and size, while full screen
+        self._screenshots: list[threading.Thread] = []
+        self._say("press h for help")
+        self._connect()
+        self.frames = FrameLoop(engine, self._receive)
+        desktop.tenants.append(self)
+
+    def _connect(self) -> None:
+        events, controls = self._canvas.events, self.controls
+        events.draw.connect(lambda event: self._draw())
+        events.mouse_press.connect(
+            lambda event: controls.press(*event.pos, event.button != 1 or "Shift" in event.modifiers)
+        )
+        events.mouse_move.connect(lambda event: controls.move(*event.pos))
+        events.mouse_release.connect(lambda event: controls.release())
+        events.mouse_wheel.connect(lambda event: controls.scroll(event.delta[1]))
+        events.key_press.connect(
+            lambda event: event.key and not event.text and self._key(event.key.name.lower())
+        )
+        # vispy drops repeated characters, and would destroy the window inside one of glfw's callbacks.
+        glfw.set_char_callback(self._handle, lambda handle, code: self._key(chr(code)))
+        glfw.set_window_close_callback(self._handle, None)
+
+    def data_changed(self) -> None:
+        self._data_version += 1
+        self._desktop.wake()
+
+    def close(self) -> None:
+        if self.closed.is_set():
+            return
+        self._desktop.tenants.remove(self)
+        self.frames.close()
+        self._canvas.close()
+        for thread in (self.frames, *self._screenshots):
+            thread.join()
+        self.closed.set()
+
+    def tend(self) -> float | None:
+        if glfw.window_should_close(self._handle):
+            self.close()
+            return None
+        request = self._request()
+        if request is None:
+            return None
+        self.controls.size = tuple(max(edge, 2) for edge in self._canvas.size)  # type: ignore[assignment]
+        self.frames.request(request)
+        remaining = self._message_until - time.monotonic()
+        caption = (
+            request.size,
+            request.scene.stereo,
+            self._message if remaining > 0 else "",
+            self.controls.shows_help,
+        )
+        shown = self._shown
+        if caption != self._captioned or shown is not self._drawn:
+            self._canvas.set_current()
+            if caption != self._captioned:
+                self._program["captions"].set_data(caption_layer(*caption) if any(caption[2:]) else _CLEAR)
+            if shown is not None and shown is not self._drawn:
+                self._program["frame"].set_data(shown.frame)
+                self._retitle(shown)
+            self._captioned, self._drawn = caption, shown
+            self._canvas.events.draw(region=None)
+            # Drawing may have read events, and wake-ups, that waiting would then miss.
+            return 0
+        return remaining if remaining > 0 else None
+
+    def _request(self) -> Request | None:
+        """In device pixels, so that a frame is never scaled. None while the window is minimised."""
+        width, height = (min(edge, MAX_PICTURE_EDGE) for edge in glfw.get_framebuffer_size(self._handle))
+        if min(width, height) < 2:
+            return None
+        scene, position = self.controls.scene, (0, 0)
+        if any(arrange(scene.stereo, (width, height)).weave):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", glfw.GLFWError)  # Wayland reports no position
+                x, y = (
+                    round(edge * self._canvas.pixel_scale) % 2 for edge in glfw.get_window_pos(self._handle)
+                )
+            position = x, y
+        return Request(scene, (width, height), position, self._data_version)
+
+    def _receive(self, shown: Shown) -> None:
+        self._shown = shown
+        self._desktop.wake()
+
+    def _draw(self) -> None:
+        gloo.set_viewport(0, 0, *glfw.get_framebuffer_size(self._handle))
+        self._program.draw("triangle_strip")
+
+    def _retitle(self, shown: Shown) -> None:
+        scene = shown.request.scene
+        layout = f", {scene.stereo.layout}" if scene.stereo else ""
+        title = f"{self._title} - {scene.mode}{layout}{'' if shown.refined else ' (refining)'}"
+        if title != self._canvas.title:
+            self._canvas.title = title
+
+    def _say(self, message: str) -> None:
+        self._message, self._message_until = message, time.monotonic() + _MESSAGE_SECONDS
+
+    def _key(self, key: str) -> None:
+        wish = self.controls.key(key)
+        self._say(self.controls.message)
+        if wish == "full screen" or (wish == "escape" and self._windowed):
+            self._toggle_full_screen()
+        elif wish in ("close", "escape"):
+            glfw.set_window_should_close(self._handle, True)
+        elif wish == "screenshot" and (request := self._request()):
+            self._screenshots.append(threading.Thread(target=self._save_screenshot, args=(request,)))
+            self._screenshots[-1].start()
+
+    def _toggle_full_screen(self) -> None:
+        if self._windowed:
+            glfw.set_window_monitor(self._handle, None, *self._windowed, glfw.DONT_CARE)
+            self._windowed = None
+            return
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", glfw.GLFWError)
+            x, y, width, height = self._windowed = (*glfw.get_window_pos(self._handle), *self._canvas.size)
+        monitor = _monitor_at(x + width // 2, y + height // 2)
+        mode = glfw.get_video_mode(monitor)
+        glfw.set_window_monitor(self._handle, monitor, 0, 0, *mode.size, mode.refresh_rate or glfw.DONT_CARE)
+
+    def _save_screenshot(self, request: Request) -> None:
+        """The refined picture, without captions, under the first free name in the working folder."""
+        try:
+            frame = self._engine.frame(request.scene, request.size)
+            assert frame is not None
+            with _naming:
+                path = next(path for n in count(1) if not (path := Path(f"volkit-{n:03}.png")).exists())
+                write_png(path, frame)
+            self._say(f"saved {path}")
+        except VolkitError as error:
+            _log.error("%s", error)
+            self._say(str(error))
+        self._desktop.wake()
+
+
+_naming = threading.Lock()
+
+
+def _monitor_at(x: int, y: int) -> Any:
+    for monitor in glfw.get_monitors():
+        (left, top), (width, height) = glfw.get_monitor_pos(monitor), glfw.get_video_mode(monitor).size
+        if left <= x < left + width and top <= y < top + height:
+            return monitor
+    return glfw.get_primary_monitor()

@@ -1,0 +1,3 @@
+from volkit.cli.main import main
+
+main()

@@ -1,0 +1,53 @@
+"""The entry point, and what becomes of errors and notices."""
+
+import logging
+import sys
+
+import click
+
+from volkit import __version__
+from volkit.cli import bench, devices, doctor, info, render, sample, view
+from volkit.cli.output import printable
+from volkit.errors import VolkitError
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(printable(record.getMessage()), err=True)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="volkit")
+def volkit() -> None:
+    """3D stencils and stereo volume rendering on OpenCL. Start with: volkit view scan.h5"""
+
+
+for _command in (
+    view.view,
+    render.render,
+    info.info,
+    sample.sample,
+    bench.bench,
+    devices.devices,
+    doctor.doctor,
+):
+    volkit.add_command(_command)
+for _each in (volkit, *volkit.commands.values()):
+    click.option("--debug", is_flag=True, expose_value=False, help="Show tracebacks and builds.")(_each)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    debug = "--debug" in arguments
+    log, notices = logging.getLogger("volkit"), _Notices()
+    log.addHandler(notices)
+    log.setLevel(logging.DEBUG if debug else logging.INFO)
+    try:
+        volkit.main(arguments, prog_name="volkit")
+    except (VolkitError, MemoryError) as error:
+        if debug:
+            raise
+        click.echo(f"Error: {printable(str(error)) or 'out of memory.'}", err=True)
+        sys.exit(1)
+    finally:
+        log.removeHandler(notices)

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+import volkit as vk
+from volkit.cli import options
+from volkit.cli.output import activity, echo
+from volkit.errors import InputError
+from volkit.files import check_destination
+
+
+@click.command()
+@click.argument("file")
+@click.option("-o", "--output", required=True, type=Path, metavar="OUT", help="The PNG to write.")
+@options.force
+@options.picture_options
+def render(file: str, output: Path, force: bool, **given: Any) -> None:
+    """Write a picture of FILE. No display is needed."""
+    from volkit.rendering.png import write_png
+
+    if output.suffix.lower() != ".png":
+        raise InputError(f"Pictures are written as PNG. Name the output {output.stem or 'picture'}.png.")
+    check_destination(output, force)
+    keywords = options.picture_keywords(given)
+    volume = options.open_file(file, given)
+    with activity("Rendering"):
+        write_png(output, vk.render(volume, **keywords, device=options.device_from(given)), force)
+    echo(str(output))

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import click
+
+import volkit as vk
+from volkit.cli import options
+from volkit.cli.output import activity, echo
+from volkit.files import check_destination
+
+
+@click.command()
+@click.argument("name")
+@click.argument("output", type=Path, metavar="OUT")
+@click.option("--edge", type=int, metavar="VOXELS", help="Voxels a side.")
+@options.force
+def sample(name: str, output: Path, edge: int | None, force: bool) -> None:
+    """Write a built-in volume as HDF5. NAME is phantom (a chest CT) or marschner-lobb."""
+    from volkit.datasets import samples
+
+    check_destination(output, force)
+    with activity("Computing"):
+        vk.save(output, samples.sample(name, edge), overwrite=force)
+    echo(str(output))

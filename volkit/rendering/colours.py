@@ -1,0 +1,75 @@
+"""Colours and colour maps, by name."""
+
+import difflib
+import warnings
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.errors import InputError
+
+RGBA = tuple[float, float, float, float]
+Stops = tuple[tuple[float, str], ...]
+
+# volkit's own maps, beside all those of the cmap package.
+OWN_MAPS: dict[str, Stops] = {
+    "ivory": ((0.0, "#efe4cf"), (1.0, "#efe4cf")),
+    "signed": ((0.0, "#1f5fe0"), (0.3, "#6db4f5"), (0.5, "#f2f2f2"), (0.7, "#f7a35c"), (1.0, "#e0301e")),
+    "signed-dark": (
+        (0.0, "#b5e2ff"),
+        (0.22, "#2b7fe0"),
+        (0.5, "#000000"),
+        (0.78, "#e0501e"),
+        (1.0, "#ffe2a8"),
+    ),
+}
+
+
+def to_linear(srgb: NDArray[Any]) -> NDArray[np.float64]:
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+
+
+@lru_cache(64)
+def _parse(colour: Any) -> RGBA:
+    import cmap
+
+    red, green, blue, alpha = map(float, cmap.Color(colour).rgba)
+    return red, green, blue, alpha
+
+
+def parse_colour(colour: Any) -> RGBA:
+    """sRGB and alpha from 0 to 1. Numbers are from 0 to 1, or whole numbers to 255 if any is above 1."""
+    try:
+        if isinstance(colour, str):
+            return _parse(colour.strip())
+        values = np.array(colour, float)
+        values /= 255 if values.max() > 1 and (values == values.round()).all() else 1
+        if values.shape in ((3,), (4,)) and ((values >= 0) & (values <= 1)).all():
+            return _parse(tuple(values.tolist()))
+    except (ValueError, TypeError):
+        pass
+    raise InputError(
+        f"{colour!r} is no colour. Give a name, '#rrggbb', (r, g, b) from 0 to 1, or 'transparent'."
+    )
+
+
+@lru_cache(64)
+def colour_table(name_or_stops: str | Stops, entries: int) -> NDArray[np.float32]:
+    """Evenly spaced linear colours, four floats each."""
+    import cmap
+
+    source: Any = (
+        OWN_MAPS.get(name_or_stops, name_or_stops) if isinstance(name_or_stops, str) else name_or_stops
+    )
+    try:
+        with warnings.catch_warnings():
+            # Several catalogues share names such as "gray"; the first is as good as any.
+            warnings.simplefilter("ignore")
+            table = cmap.Colormap(source if isinstance(source, str) else list(source)).lut(entries)
+    except (ValueError, KeyError) as error:
+        known = [*OWN_MAPS, *cmap.Catalog().short_keys()]
+        nearest = difflib.get_close_matches(str(name_or_stops), known, n=3) or ["gray", "viridis", "magma"]
+        raise InputError(f"Unknown colour map {name_or_stops!r}. Try {', '.join(nearest)}.") from error
+    return to_linear(table[:entries]).astype(np.float32)

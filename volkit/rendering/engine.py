@@ -1,0 +1,178 @@
+"""Everything behind a `Renderer`, open to the viewers: new data, cancelled frames, the chosen look."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import checks, kernels
+from volkit.datasets.opening import as_volume
+from volkit.datasets.volume import Volume, first_voxels
+from volkit.errors import InputError
+from volkit.opencl import field as fields
+from volkit.opencl import pacing
+from volkit.opencl.device import runtime_of
+from volkit.opencl.field import Field
+from volkit.rendering import resident, tables
+from volkit.rendering.geometry import Placement
+from volkit.rendering.look import Look, LookChooser
+from volkit.rendering.narrowing import narrowed
+from volkit.rendering.parameters import view_struct
+from volkit.rendering.resident import ResidentVolume
+from volkit.rendering.scene import Scene
+from volkit.rendering.stereo import Size
+from volkit.stencils.smoothing import gaussian
+
+_log = logging.getLogger("volkit")
+
+PATHS = ("auto", "image", "buffer")
+MAX_PICTURE_EDGE = 16384
+
+Frame = NDArray[np.uint8]
+
+
+def checked_size(size: Any) -> Size:
+    if not checks.is_sequence(size) or len(size) != 2:
+        raise InputError(f"size is (width, height) in pixels, not {size!r}.")
+    width, height = (checks.integer("size", edge) for edge in size)
+    if not (1 <= width <= MAX_PICTURE_EDGE and 1 <= height <= MAX_PICTURE_EDGE):
+        raise InputError(f"A picture is 1 to {MAX_PICTURE_EDGE} pixels each way, not {width}x{height}.")
+    return width, height
+
+
+class Engine:
+    def __init__(self, data: Any, device: Any, path: str, smooth: float = 0.0, skipping: bool = True) -> None:
+        self._wanted_path = checks.choice("rendering path", path, PATHS)
+        self._smooth = checks.finite("smooth", smooth)
+        if self._smooth < 0:
+            raise InputError(f"smooth is a Gaussian's sigma and cannot be negative, but is {smooth}.")
+        self._skipping = checks.flag("skipping", skipping)
+        self._geometry = volume = _as_volume(data)
+        self.placement = Placement(volume)
+        if volume.channels > 1 or volume.timepoints > 1:
+            _log.warning(
+                "Showing the first of %d channel(s) at the first of %d time point(s).",
+                volume.channels,
+                volume.timepoints,
+            )
+        voxels = first_voxels(volume)
+        self.device = fields.common_device([voxels] if isinstance(voxels, Field) else [], device)
+        self._runtime = runtime_of(self.device)
+        self._announced = False
+        self._lock = threading.Lock()
+        self._tables: tuple[object, tables.Tables] | None = None
+        self._volume = self._upload(voxels)
+        self._chooser = self._make_chooser()
+
+    @property
+    def path(self) -> str:
+        return "image" if self._volume.as_image else "buffer"
+
+    def set_data(self, data: Any) -> None:
+        """Shows other voxels of the same shape. The automatic look stays, once there has been contrast."""
+        volume = _as_volume(data)
+        if volume.shape != self._geometry.shape:
+            raise InputError(
+                f"The new data has shape {volume.shape}, but the volume has {self._geometry.shape}."
+            )
+        voxels = first_voxels(volume)
+        fields.common_device([voxels] if isinstance(voxels, Field) else [], self.device)
+        self._volume = self._upload(voxels)
+        if self._chooser.is_featureless:
+            self._chooser = self._make_chooser(quiet=True)
+
+    def look(self, scene: Scene) -> Look:
+        return self._chooser.choose(scene.layers[0], scene.mode)
+
+    def step(self, scene: Scene) -> float:
+        """Small volumes are magnified on screen, and cheap, so they get finer steps."""
+        return scene.step or float(np.clip(self.placement.radius / 400, 0.25, 0.75))
+
+    def frame(
+        self,
+        scene: Scene,
+        size: Size,
+        screen_position: Size = (0, 0),
+        superseded: Callable[[], bool] | None = None,
+    ) -> Frame | None:
+        """The picture, or None if `superseded` turns true between two launches.
+
+        Interlacing follows the screen's rows and columns, so it needs the frame's `screen_position`.
+        """
+        runtime, volume, (width, height) = self._runtime, self._volume, size
+        lookup, step = self._tables_for(volume, scene), self.step(scene)
+        view = view_struct(
+            self.placement, volume.shape, scene, lookup, size, step, self._skipping, screen_position
+        )
+        kernel = runtime.kernel(_source(volume, scene.mode), "frame")
+        group = runtime.fit_group(kernel, (8, 8))
+        seconds_a_row = width * self._seconds_a_ray(volume, scene, step)
+        pixels = np.empty((height, width), np.uint32)
+        band_rows = max(runtime.capabilities.max_alloc // (4 * width), 1)
+        for top in range(0, height, band_rows):
+            band = pixels[top : top + band_rows]
+            block = runtime.allocator.buffer(band.nbytes)
+            for first, end in pacing.spans(len(band), seconds_a_row * len(band)):
+                if superseded and first:
+                    runtime.finish()
+                    if superseded():
+                        return None
+                arguments = (
+                    volume.voxels,
+                    *lookup.blocks,
+                    view,
+                    block,
+                    *map(np.int32, (top, top + first, top + end)),
+                )
+                runtime.launch(kernel, (width, end - first), group, arguments, seconds_a_row * (end - first))
+            runtime.download(block, band)
+        return pixels.view(np.uint8).reshape(height, width, 4)
+
+    def _upload(self, voxels: Any) -> ResidentVolume:
+        field, scale = narrowed(voxels, self.device)
+        if self._smooth:
+            z, y, x = (self._smooth * self.placement.unit / edge for edge in self._geometry.spacing)
+            field = gaussian(field, (z, y, x))
+        as_image = self._wanted_path == "image" or (
+            self._wanted_path == "auto" and not self._runtime.capabilities.is_cpu
+        )
+        if as_image and (obstacle := resident.image_obstacle(self._runtime, field.shape, field.dtype)):
+            if self._wanted_path == "image" and not self._announced:
+                _log.warning("Rendering on the 'buffer' path, since 'image' cannot run: %s.", obstacle)
+            as_image, self._announced = False, True
+        return ResidentVolume(field, scale, as_image, private=field is not voxels)
+
+    def _make_chooser(self, quiet: bool = False) -> LookChooser:
+        chooser = LookChooser(self._volume.measure(), self._volume.scale, self.placement.mean_edge)
+        if chooser.notice and not quiet:
+            _log.warning("%s", chooser.notice)
+        return chooser
+
+    def _tables_for(self, volume: ResidentVolume, scene: Scene) -> tables.Tables:
+        key = volume, self.look(scene), scene.mode
+        with self._lock:
+            if self._tables is None or self._tables[0] != key:
+                self._tables = key, tables.make_tables(*key)
+            return self._tables[1]
+
+    def _seconds_a_ray(self, volume: ResidentVolume, scene: Scene, step: float) -> float:
+        """A bad case: nothing skipped, and every sample lit."""
+        capabilities = self._runtime.capabilities
+        operations = 20 * (4 if scene.mode == "dvr" and scene.shading else 1)
+        if capabilities.is_cpu:
+            operations *= 16 if volume.as_image else 2
+        eyes = 2 if scene.stereo and scene.stereo.layout == "anaglyph" else 1
+        return eyes * operations * self.placement.mean_edge / step / capabilities.operations_per_second
+
+
+def _as_volume(data: Any) -> Volume:
+    return as_volume(Field(data) if fields.is_pyopencl_array(data) else data)
+
+
+def _source(volume: ResidentVolume, mode: str) -> str:
+    constants = {f"MODE_{mode.upper()}": 1, "COLOURS": tables.COLOURS, "TABLE_SIZE": tables.TABLE_SIZE}
+    parts = map(kernels.load, ("view", "skipping", "shading", "marching", "frame"))
+    return "\n".join([kernels.defines(**constants), volume.sampling_source(), *parts])

@@ -1,0 +1,117 @@
+"""Places a volume and the eyes in world space: (x, y, z) from its centre, in its smallest voxel edges.
+
+Everything is reduced to that space in float64, so a picture is the same at any physical scale.
+"""
+
+import math
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.checks import Triple
+from volkit.datasets.volume import Volume
+from volkit.errors import InputError
+from volkit.rendering.camera import Camera, Vector, basis
+from volkit.rendering.stereo import Stereo, disparity_limits
+
+# With the camera inside, the depth budget starts at this share of the farthest depth.
+_NEAREST_SHARE = 0.05
+_LONGEST_RAY = 1e6
+
+
+class Placement:
+    def __init__(self, volume: Volume) -> None:
+        self.unit = min(volume.spacing)
+        size = np.array(volume.shape[::-1], float)
+        from_voxel = (volume.direction * np.divide(volume.spacing, self.unit))[::-1, ::-1]
+        self.to_voxel = np.linalg.inv(from_voxel)
+        self._centre = np.array(volume.origin[::-1]) + self.unit * from_voxel @ (size - 1) / 2
+        corners = np.array(list(product((-0.5, 0.5), repeat=3))) * size
+        self.radius = float(np.linalg.norm(corners @ from_voxel.T, axis=1).max())
+        self.mean_edge = float(abs(np.linalg.det(from_voxel)) * size.prod()) ** (1 / 3)
+        if self.radius > _LONGEST_RAY:
+            raise InputError(
+                f"The volume is {2 * self.radius:.3g} of its smallest voxel edges across, too many to march. "
+                f"Check that the spacing, {volume.spacing}, is in one unit."
+            )
+
+    def to_world(self, point: Triple | None) -> Vector:
+        """A physical (z, y, x), or None for the centre."""
+        return np.zeros(3) if point is None else (np.array(point[::-1]) - self._centre) / self.unit
+
+    def to_physical(self, world: Vector) -> Triple:
+        x, y, z = map(float, self._centre + world * self.unit)
+        return z, y, x
+
+
+def _distance(placement: Placement, camera: Camera, aspect: float) -> float:
+    if camera.distance is not None:
+        return camera.distance / placement.unit
+    if camera.fov == 0:
+        return placement.radius + float(np.linalg.norm(placement.to_world(camera.target)))
+    narrowest = math.atan(math.tan(math.radians(camera.fov) / 2) * min(aspect, 1))
+    return placement.radius / math.sin(narrowest)
+
+
+def height_at_target(placement: Placement, camera: Camera, aspect: float) -> float:
+    """How much of the world the picture's height spans, at the target's depth."""
+    if camera.fov == 0:
+        return 2 * placement.radius / min(aspect, 1) / camera.zoom
+    return _height_a_depth(camera) * _distance(placement, camera, aspect)
+
+
+def _height_a_depth(camera: Camera) -> float:
+    return 2 * math.tan(math.radians(camera.fov) / 2) / camera.zoom
+
+
+def eyes(placement: Placement, camera: Camera, stereo: Stereo | None, aspect: float) -> NDArray[np.float64]:
+    """For the left and the right eye: a ray's origin, its change with u and v, and likewise its heading.
+
+    Both eyes look the same way through one window. The depth budget is spent on a sphere about the target
+    that holds the volume, so it does not change during an orbit.
+    """
+    right, up, forward = basis(camera)
+    target, distance = placement.to_world(camera.target), _distance(placement, camera, aspect)
+    position, still = target - distance * forward, np.zeros(3)
+    reach = placement.radius + float(np.linalg.norm(target))
+    in_front, behind, factor = disparity_limits(stereo) if stereo else (1.0, 1.0, 0.0)
+    sides = -0.5 * factor, 0.5 * factor
+    far = distance + reach
+    if camera.fov == 0:
+        # Shifting parallel rays gives no depth; they are sheared about the window.
+        near = max(distance - reach, 0.0)
+        height = height_at_target(placement, camera, aspect)
+        shear = (in_front + behind) * height * aspect / (far - near)
+        window = near + (far - near) * in_front / (in_front + behind)
+        across = height * aspect * right, height * up
+        return np.array(
+            [
+                [
+                    position + side * shear * window * right,
+                    *across,
+                    forward - side * shear * right,
+                    still,
+                    still,
+                ]
+                for side in sides
+            ]
+        )
+    # Disparity at depth z is (baseline / width) (1 / window - 1 / z), with `width` at unit depth.
+    near = max(distance - reach, _NEAREST_SHARE * far)
+    height = _height_a_depth(camera)
+    gain = (in_front + behind) / (1 / near - 1 / far)
+    baseline, window = gain * height * aspect, 1 / (1 / near - in_front / gain)
+    across = height * aspect * right, height * up
+    return np.array(
+        [
+            [
+                position + side * baseline * right,
+                still,
+                still,
+                forward - side * baseline / window * right,
+                *across,
+            ]
+            for side in sides
+        ]
+    )

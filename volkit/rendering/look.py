@@ -1,0 +1,134 @@
+"""Chooses range, colours, opacity and isovalue from a volume's histogram, where a `Layer` leaves them open."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from volkit.rendering.classes import Classes, classify
+from volkit.rendering.colours import OWN_MAPS, Stops
+from volkit.rendering.narrowing import ValueScale
+from volkit.rendering.scene import Layer
+from volkit.rendering.statistics import Statistics
+
+Points = tuple[tuple[float, float], ...]
+
+# For objects in empty space, as in CT; and for matter that fills the volume, as in microscopy.
+_FLESH = "#b07860", "#d8a088", "#b83828", "#cc4430", "#e09868", "#f0dfc0", "#ffffff"
+_COOL = "#0c2050", "#14407c", "#1c6c9c", "#2890a8", "#48b4ac", "#98dcb8", "#f8f8d8"
+
+
+@dataclass(frozen=True)
+class Look:
+    """A `Layer` with nothing left open, in true values."""
+
+    clim: tuple[float, float]
+    cmap: str | Stops
+    opacity: Points
+    iso: float
+
+
+class LookChooser:
+    """`extent` is the volume's typical width, in smallest voxel edges."""
+
+    def __init__(self, statistics: Statistics, scale: ValueScale, extent: float) -> None:
+        self._statistics = _without_padding(statistics)
+        self._extent = extent
+        low, high = scale.true(self._statistics.low), scale.true(self._statistics.high)
+        self.is_featureless = not low < high
+        self.notice = None
+        if statistics.least > statistics.greatest:
+            self.notice = "The volume has no finite value (all are NaN or infinite), so the picture is empty."
+            low, high = 0.0, 1.0
+        elif self.is_featureless:
+            self.notice = f"The volume is constant: every voxel is {low:g}."
+            low, high = sorted((0.0, low or 1.0))
+        self._signed = not self.is_featureless and _is_signed(self._statistics, low, high)
+        self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
+
+    def choose(self, layer: Layer, mode: str) -> Look:
+        low, high = clim = layer.clim or self.clim
+        if self._signed and low < 0 < high:
+            cmap, opacity, iso = self._signed_look(low, high, mode)
+        else:
+            cmap, shape, level = self._plain_look(mode)
+            opacity = tuple((low + share * (high - low), alpha) for share, alpha in shape)
+            iso = low + level * (high - low)
+        return Look(
+            clim, layer.cmap or cmap, layer.opacity or opacity, iso if layer.iso is None else layer.iso
+        )
+
+    def _alpha(self, depth: float, share_of_extent: float) -> float:
+        """The alpha that gives optical `depth` over that share of the volume's width."""
+        return min(-math.expm1(-depth / (share_of_extent * self._extent)), 0.9)
+
+    def _signed_look(self, low: float, high: float, mode: str) -> tuple[str | Stops, Points, float]:
+        shape = (
+            (0.12, 0.0),
+            (0.3, self._alpha(1, 0.4)),
+            (0.55, self._alpha(1, 0.03)),
+            (1.0, self._alpha(1, 0.01)),
+        )
+        opacity = (
+            *((share * low, alpha) for share, alpha in shape[::-1]),
+            *((share * high, alpha) for share, alpha in shape),
+        )
+        zero = -low / (high - low)
+        stops = OWN_MAPS["signed" if mode in ("dvr", "iso") else "signed-dark"]
+        return (
+            tuple((float(np.interp(at, (0, 0.5, 1), (0, zero, 1))), colour) for at, colour in stops),
+            opacity,
+            high / 2,
+        )
+
+    def _plain_look(self, mode: str) -> tuple[str | Stops, Points, float]:
+        """Three classes, as in a CT scan: clear background, translucent matter, and solid dense matter."""
+        if self.is_featureless or self._signed:
+            ramp = (0.0, 0.0), (1.0, self._alpha(3, 1))
+            return "gray" if mode != "iso" else "ivory", ramp, 0.5
+        classes = self._classes
+        soft, dense, solid = classes.soft, classes.dense, (classes.dense + classes.dense_mean) / 2
+        foot = soft - 0.5 * min(soft, classes.soft_median - soft)
+        veil = self._alpha(0.5, classes.soft_share**0.5)
+        if classes.tissue_top is None:
+            start, low_end = classes.soft_median, ((foot, 0.0), (classes.soft_median, veil))
+        else:
+            # One material fills this class. Only its surface shows, like glass, so that the inside does too.
+            start = classes.tissue_top
+            low_end = (foot, 0.0), (soft, 0.16), (2 * soft - foot, 0.0), (start, 0.0)
+        opacity = (
+            *low_end,
+            ((start + dense) / 2, self._alpha(1, 0.04)),
+            (dense, self._alpha(1, 0.025)),
+            (solid, self._alpha(1, 0.004)),
+        )
+        levels = 0.0, soft, start, (start + dense) / 2, dense, solid, 1.0
+        palette = _COOL if classes.tissue_top is None and classes.background_share < 0.5 else _FLESH
+        stops = tuple(zip(levels, palette, strict=True))
+        return {"dvr": stops, "iso": "ivory"}.get(mode, "gray"), opacity, dense
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return classify(self._statistics.counts)
+
+
+def _without_padding(statistics: Statistics) -> Statistics:
+    """Scanners fill the corners outside their field of view with one value far below air."""
+    filled = np.flatnonzero(statistics.counts)
+    if statistics.low >= 0 or len(filled) < 32 or filled[0] > 0 or filled[1] < len(statistics.counts) / 8:
+        return statistics
+    low = statistics.low + (statistics.high - statistics.low) * filled[1] / len(statistics.counts)
+    counts = statistics.counts[filled[1] :]
+    return replace(statistics, low=float(low), counts=counts / counts.sum())
+
+
+def _is_signed(statistics: Statistics, low: float, high: float) -> bool:
+    """Whether values swing about zero. CT in Hounsfield units does not: it has a heap of air at its low end."""
+    if min(-low, high) < 0.1 * max(-low, high):
+        return False
+    counts = statistics.counts
+    end = max(len(counts) // 6, 1)
+    median = low + (high - low) * np.searchsorted(np.cumsum(counts), 0.5) / len(counts)
+    heaped_low = counts[:end].sum() > max(0.03, 8 * counts[-end:].sum()) and -low > 0.15 * high
+    return bool(abs(median) < 0.3 * max(-low, high) and not heaped_low)

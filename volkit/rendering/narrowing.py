@@ -1,0 +1,111 @@
+"""Brings voxels to a type that the marcher samples. 8- and 16-bit data and float32 stay as they are.
+
+Wider types become float32, less an offset and times a power of two where float32 would lose their contrast.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import kernels
+from volkit.opencl import field as fields
+from volkit.opencl.device import Device, runtime_of
+from volkit.opencl.field import Field
+from volkit.opencl.storage import C_TYPES, Form, Storage
+
+_PROBES = 4096
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class ValueScale:
+    """A true value is offset + stored * 2**exponent."""
+
+    offset: Any = 0
+    exponent: int = 0
+
+    def true(self, stored: float) -> float:
+        return float(self.offset) + math.ldexp(stored, self.exponent)
+
+    def stored(self, true: float) -> float:
+        with np.errstate(over="ignore"):
+            return float(
+                np.clip(np.ldexp(true - float(self.offset), -self.exponent), -_FLOAT32_MAX, _FLOAT32_MAX)
+            )
+
+
+def narrowed(voxels: Field | NDArray[Any], device: Device) -> tuple[Field, ValueScale]:
+    dtype = voxels.dtype
+    if dtype.itemsize <= 2 or (dtype.kind, dtype.itemsize) == ("f", 4):
+        return (voxels if isinstance(voxels, Field) else fields.dense_field(voxels, device)), ValueScale()
+    if isinstance(voxels, Field) and (dtype.kind != "f" or runtime_of(device).capabilities.fp64):
+        return _narrow_on_device(voxels)
+    array, scale = _narrow_on_host(np.asarray(voxels))
+    return fields.dense_field(array, device), scale
+
+
+def _choose_scale(probes: NDArray[Any]) -> ValueScale:
+    """From a spread of the values. Medians, so that outliers have no say."""
+    values = np.unique(probes[np.isfinite(probes)])
+    if not values.size:
+        return ValueScale()
+    middle = values[(values.size - 1) // 2]
+    with np.errstate(over="ignore"):
+        distances = np.abs(_difference(values, middle))
+    spread = float(np.median(distances[distances > 0])) if values.size > 1 else 0.0
+    offset = middle if abs(float(middle)) > 1e3 * spread else 0
+    ordinary = spread == 0 or 1e-15 < spread < 1e15 or values.dtype.kind != "f"
+    return ValueScale(offset, 0 if ordinary else math.frexp(min(spread, 1e308))[1])
+
+
+def _difference(values: NDArray[Any], offset: Any) -> NDArray[Any]:
+    if values.dtype.kind == "f":
+        return np.asarray(values - offset)
+    # Unsigned arithmetic wraps, so the larger less the smaller is exact for every integer type.
+    distance = np.maximum(values, offset).astype(np.uint64) - np.minimum(values, offset).astype(np.uint64)
+    return np.where(values < offset, -1.0, 1.0) * distance
+
+
+def _narrow_on_host(array: NDArray[Any]) -> tuple[NDArray[np.float32], ValueScale]:
+    picks = np.random.default_rng(0).integers(array.shape, size=(_PROBES, 3))
+    extremes = [reduce.reduce(array, axis=(1, 2)) for reduce in (np.fmin, np.fmax)]
+    scale = _choose_scale(np.concatenate([array[tuple(picks.T)], *extremes]))
+    result = np.empty(array.shape, np.float32)
+    with np.errstate(over="ignore", under="ignore"):
+        for z, plane in enumerate(array):
+            result[z] = (
+                plane
+                if scale == ValueScale()
+                else np.ldexp(_difference(plane, scale.offset), -scale.exponent)
+            )
+    return result, scale
+
+
+def _narrow_on_device(field: Field) -> tuple[Field, ValueScale]:
+    wide = fields.storage_of(field).to(Form.DENSE)
+    runtime, count = wide.runtime, math.prod(wide.shape)
+    head = kernels.defines(WIDE=C_TYPES[wide.dtype.name])
+    if wide.dtype.kind == "f":
+        head += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" + kernels.defines(FLOATING=1)
+    source = head + kernels.load("vectors") + kernels.load("narrow")
+
+    run = -(-count // min(4 * _PROBES, runtime.capabilities.max_alloc // 16))
+    extremes = np.empty(2 * -(-count // run), wide.dtype)
+    found = runtime.allocator.buffer(extremes.nbytes)
+    kernel = runtime.kernel(kernels.defines(FIND_EXTREMES=1) + source, "narrow")
+    runtime.launch_each(kernel, extremes.size // 2, [wide.block, found, np.uint64(count), np.uint64(run)])
+    scale = _choose_scale(runtime.download(found, extremes))
+
+    result = Storage.empty(runtime, wide.shape, np.dtype(np.float32), Form.DENSE)
+    arguments = [
+        wide.block,
+        result.block,
+        np.uint64(count),
+        wide.dtype.type(scale.offset),
+        np.int32(scale.exponent),
+    ]
+    runtime.launch_each(runtime.kernel(source, "narrow"), count, arguments)
+    return fields.wrap(field.device, result), scale

@@ -1,0 +1,13 @@
+"""Writes frames as PNG."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from volkit.files import atomic_write
+from volkit.rendering.engine import Frame
+
+
+def write_png(path: Path, frame: Frame, overwrite: bool = False) -> None:
+    with atomic_write(path, overwrite) as partial:
+        Image.fromarray(frame).save(partial, format="PNG")

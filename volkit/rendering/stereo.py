@@ -1,0 +1,72 @@
+"""`Stereo`: how two eyes share a frame, and how much depth they get."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from volkit import checks
+from volkit.errors import InputError
+
+Size = tuple[int, int]
+
+_WEAVES = {"rows": (0, 1), "columns": (1, 0), "checker": (1, 1)}
+LAYOUTS = ("sbs", "sbs-half", "cross", "tb", "tb-half", *_WEAVES, "anaglyph")
+
+# Broadcast practice: disparity as a share of the picture's width, and never wider than the eyes.
+_IN_FRONT, _BEHIND = 0.01, 0.02
+_EYE_DISTANCE_METRES = 0.065
+
+
+@dataclass(frozen=True)
+class Stereo:
+    """`swap` exchanges the eyes. `depth` scales the comfortable depth; 0 is flat.
+
+    `screen_width`, in metres, keeps the eyes from diverging on large screens.
+    """
+
+    layout: str
+    swap: bool = False
+    depth: float = 1.0
+    screen_width: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "layout", checks.choice("stereo layout", self.layout, LAYOUTS))
+        object.__setattr__(self, "swap", checks.flag("swap", self.swap))
+        object.__setattr__(self, "depth", checks.finite("depth", self.depth))
+        if self.depth < 0:
+            raise InputError(
+                f"depth cannot be negative, but is {self.depth:g}. To reverse it, swap the eyes."
+            )
+        if self.screen_width is not None:
+            object.__setattr__(self, "screen_width", checks.positive("screen_width", self.screen_width))
+
+
+class Arrangement(NamedTuple):
+    """Where the eyes' pictures lie in a frame."""
+
+    eye_size: Size
+    aspect: float
+    corners: tuple[Size, Size] = ((0, 0), (0, 0))  # left eye, right eye
+    weave: Size = (0, 0)  # a pixel shows the right eye where weave . (x, y) is odd
+
+
+def arrange(stereo: Stereo | None, size: Size) -> Arrangement:
+    width, height = size
+    layout = stereo.layout if stereo else None
+    if layout in ("sbs", "sbs-half", "cross"):
+        eye, second = (width // 2, height), (width // 2, 0)
+    elif layout in ("tb", "tb-half"):
+        eye, second = (width, height // 2), (0, height // 2)
+    else:
+        return Arrangement(size, width / height, weave=_WEAVES.get(layout or "", (0, 0)))
+    if 0 in eye:
+        raise InputError(f"A frame of {width}x{height} is too small to hold two eyes.")
+    aspect = width / height if layout.endswith("-half") else eye[0] / eye[1]
+    return Arrangement(eye, aspect, (second, (0, 0)) if layout == "cross" else ((0, 0), second))
+
+
+def disparity_limits(stereo: Stereo) -> tuple[float, float, float]:
+    """The comfortable disparity in front of the screen and behind it, and the signed factor on both."""
+    widest = _EYE_DISTANCE_METRES / stereo.screen_width if stereo.screen_width else float("inf")
+    behind = min(_BEHIND, widest)
+    factor = min(stereo.depth, widest / behind)
+    return _IN_FRONT, behind, -factor if stereo.swap else factor
