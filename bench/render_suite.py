@@ -30,9 +30,11 @@ class _Work(NamedTuple):
     size: tuple[int, int]
     azimuths: tuple[float, ...]
 
-    def frames(self, render: Callable[[Scene, tuple[int, int]], Any]) -> list[NDArray[np.uint8]]:
-        cameras = (replace(self.scene.camera, azimuth=azimuth) for azimuth in self.azimuths)
-        return [render(self.scene.replace(camera=camera), self.size) for camera in cameras]
+    def orbit(self, render: Callable[[Scene, tuple[int, int]], Any]) -> Any:
+        """Renders from each azimuth, and keeps the newest frame, as a viewer does."""
+        for azimuth in self.azimuths:
+            frame = render(self.scene.replace(camera=replace(self.scene.camera, azimuth=azimuth)), self.size)
+        return frame
 
 
 def default_edge(device: Device) -> int:
@@ -84,9 +86,9 @@ def run(device: Device, edge: int, announce: Callable[[str], None], peers: bool 
 
             peer = VispyMip(voxels, work.scene, work.size)
             contenders[peer.name] = peer.render
-        _check(work, {name: work.frames(render)[0] for name, render in contenders.items()})
+        _check(work, {name: work.orbit(render) for name, render in contenders.items()})
         timings = time_in_turns(
-            [partial(work.frames, render) for render in contenders.values()], device.finish
+            [partial(work.orbit, render) for render in contenders.values()], device.finish
         )
         rates = {
             name: len(work.azimuths) / each.median for name, each in zip(contenders, timings, strict=True)

@@ -20,27 +20,40 @@ INLINE int high_shift(int rule, int n)
     return rule == WRAP ? -n : fold_slope(rule) == 0 ? n - 1 : 2 * n - 2 + edge_repeats(rule, n);
 }
 
+INLINE int flips_sign(int rule) { return rule == ANTIREFLECT || rule == ANTIMIRROR; }
+
 // `index` is inside the grid. `flips` counts changes of sign, and `side` is -1 or 1 past a constant face.
-// A reach longer than the axis folds more than once.
-#define DEFINE_FOLD(Name, name, type, any_of)                                                  \
-    typedef struct { type index, flips, side; } Name;                                          \
-    INLINE Name name(type i, int n, int low, int high)                                         \
-    {                                                                                          \
-        type flips = 0, side = 0;                                                              \
-        while (RARELY(any_of((i < 0) | (i >= n)))) {                                           \
-            if (low >= ANTIREFLECT) flips = i < 0 ? flips + 1 : flips;                         \
-            if (high >= ANTIREFLECT) flips = i >= n ? flips + 1 : flips;                       \
-            if (low == CONSTANT) side = i < 0 ? (type)(-1) : side;                             \
-            if (high == CONSTANT) side = i >= n ? (type)(1) : side;                            \
-            i = i < 0 ? fold_slope(low) * i + low_shift(low, n)                                \
-              : i >= n ? fold_slope(high) * i + high_shift(high, n) : i;                       \
-        }                                                                                      \
-        Name result = {i, flips, side};                                                        \
-        return result;                                                                         \
+// A reach longer than the axis first drops whole periods; such axes are short, so floats divide exactly.
+// Folding in a loop would be plainer, but dozens of small loops take compilers minutes.
+#define DEFINE_FOLD(Name, name, type, floats, any_of, convert)                                         \
+    typedef struct { type index, flips, side; } Name;                                                  \
+    INLINE Name name##_once(Name at, type outside, int rule, int shift, int side)                      \
+    {                                                                                                  \
+        at.index = outside ? fold_slope(rule) * at.index + shift : at.index;                           \
+        at.flips = outside ? at.flips + flips_sign(rule) : at.flips;                                   \
+        if (rule == CONSTANT)                                                                          \
+            at.side = outside ? (type)(side) : at.side;                                                \
+        return at;                                                                                     \
+    }                                                                                                  \
+    INLINE Name name(type i, int n, int low, int high)                                                 \
+    {                                                                                                  \
+        Name at = {i, (type)(0), (type)(0)};                                                           \
+        const int top = low == WRAP ? 2 * n - 1 : high_shift(high, n);                                 \
+        const int period = low == WRAP ? n : top - low_shift(low, n);                                  \
+        if (fold_slope(low) && fold_slope(high) && RARELY(any_of((i > top) | (i < -period)))) {        \
+            const type excess = max(max(i - top, -period - i), (type)(0));                             \
+            const type periods = convert(type, (convert(floats, excess + period) - 0.5f) / period);    \
+            at.index -= (i < 0 ? -periods : periods) * period;                                         \
+            at.flips = periods * (flips_sign(low) + flips_sign(high));                                 \
+        }                                                                                              \
+        at = name##_once(at, at.index < 0, low, low_shift(low, n), -1);                                \
+        at = name##_once(at, at.index >= n, high, high_shift(high, n), 1);                             \
+        return fold_slope(low) ? at : name##_once(at, at.index < 0, low, 0, -1);                       \
     }
 
-DEFINE_FOLD(Fold, fold, int, )
-DEFINE_FOLD(LaneFolds, fold_lanes, lanes, any)
+#define CAST(type, value) ((type)(value))
+DEFINE_FOLD(Fold, fold, int, float, , CAST)
+DEFINE_FOLD(LaneFolds, fold_lanes, LANES_OF(int), LANES_OF(float), any, CONVERT)
 
 // The extended field's value, given the value at the folded coordinate.
 INLINE vec extend(vec value, Fold at, real2 cval)

@@ -2,7 +2,11 @@
 // library converts and loads vectors piecemeal, so on CPUs those are asked of clang directly.
 
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#ifdef USES_IMAGES
+#define FLATTEN  // its image functions are so long that flattening them makes a build ten times slower
+#else
 #define FLATTEN __attribute__((flatten))
+#endif
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define CONVERT(type, value) __builtin_convertvector(value, type)
 #define LOAD_UNALIGNED(type, n, pointer) \

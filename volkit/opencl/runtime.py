@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.opencl import programs
@@ -91,11 +92,10 @@ class Runtime:
         self.transfers.upload(block, array.reshape(1, 1, -1), array.dtype, array.size)
         return block
 
-    def download(self, block: Block, out: NDArray[Any]) -> NDArray[Any]:
-        """Fills the contiguous array `out` from the start of a buffer."""
+    def download(self, block: Block, count: int, dtype: DTypeLike) -> NDArray[Any]:
+        """The first `count` elements of a buffer."""
         with _driver_errors():
-            self.transfers.download(block, out.reshape(1, 1, -1), out.dtype, out.size)
-        return out
+            return self.transfers.fetch(block, count * np.dtype(dtype).itemsize).view(dtype)
 
     def finish(self) -> None:
         with _driver_errors():

@@ -1,7 +1,7 @@
 """Moves voxels between arrays of any layout and buffers whose rows are `pitch` elements apart.
 
-Drivers copy ten times faster from pinned memory. Two pinned chunks take turns, so that the host fills or
-empties one while the other is on the bus; that same host copy converts byte order, strides and padding.
+Two pinned chunks take turns, so that the host fills or empties one while the other is on the bus; that same
+host copy converts byte order, strides and padding.
 """
 
 import math
@@ -16,6 +16,7 @@ from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.driver import cl
 from volkit.opencl.memory import Block
 from volkit.opencl.pacing import Pacer
+from volkit.opencl.pinned import Lender, pinned_bytes
 
 _CHUNK_BYTES = 8 << 20
 
@@ -42,6 +43,7 @@ class Transfers:
         self._pinned: list[NDArray[np.uint8]] = []
         self._in_flight: list[Any] = [None, None]
         self._turn = 0
+        self._lender = Lender(queue)
         self._lock = threading.Lock()
 
     def upload(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int) -> None:
@@ -74,18 +76,24 @@ class Transfers:
                     _unpack(*arriving.pop(0))
             _unpack(*arriving.pop())
 
+    def fetch(self, block: Block, count: int) -> NDArray[np.uint8]:
+        """A buffer's first `count` bytes as a new array, with no host copy where that can be avoided."""
+        out = None if self._maps_directly else self._lender.lend(count)
+        if out is None:
+            out = np.empty(count, np.uint8)
+            self.download(block, out[None, None], out.dtype, count)
+        else:
+            self._pacer.drain()
+            cl.enqueue_copy(self._queue, out, block.handle)
+        return out
+
     def _map(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int, flags: int) -> Any:
         self._pacer.drain()
         return cl.enqueue_map_buffer(self._queue, block.handle, flags, 0, (*array.shape[:2], pitch), dtype)[0]
 
     def _next_pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         while len(self._pinned) < 2:
-            flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-            buffer = cl.Buffer(self._queue.context, flags, self._chunk_bytes)
-            access = cl.map_flags.READ | cl.map_flags.WRITE
-            self._pinned.append(
-                cl.enqueue_map_buffer(self._queue, buffer, access, 0, buffer.size, np.uint8)[0]
-            )
+            self._pinned.append(pinned_bytes(self._queue, self._chunk_bytes))
         self._turn ^= 1
         if (event := self._in_flight[self._turn]) is not None:
             event.wait()

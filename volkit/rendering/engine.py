@@ -30,6 +30,7 @@ _log = logging.getLogger("volkit")
 
 PATHS = ("auto", "image", "buffer")
 MAX_PICTURE_EDGE = 16384
+_GROUP = 8, 8
 
 Frame = NDArray[np.uint8]
 
@@ -108,28 +109,23 @@ class Engine:
             self.placement, volume.shape, scene, lookup, size, step, self._skipping, screen_position
         )
         kernel = runtime.kernel(_source(volume, scene.mode), "frame")
-        group = runtime.fit_group(kernel, (8, 8))
+        group = runtime.fit_group(kernel, _GROUP)
         seconds_a_row = width * self._seconds_a_ray(volume, scene, step)
-        pixels = np.empty((height, width), np.uint32)
         band_rows = max(runtime.capabilities.max_alloc // (4 * width), 1)
+        bands = []
         for top in range(0, height, band_rows):
-            band = pixels[top : top + band_rows]
-            block = runtime.allocator.buffer(band.nbytes)
-            for first, end in pacing.spans(len(band), seconds_a_row * len(band)):
+            rows = min(band_rows, height - top)
+            band = runtime.allocator.buffer(4 * width * rows)
+            for first, end in pacing.spans(rows, seconds_a_row * rows):
                 if superseded and first:
                     runtime.finish()
                     if superseded():
                         return None
-                arguments = (
-                    volume.voxels,
-                    *lookup.blocks,
-                    view,
-                    block,
-                    *map(np.int32, (top, top + first, top + end)),
-                )
+                limits = map(np.int32, (top, top + first, top + end))
+                arguments = volume.voxels, *lookup.blocks, view, band, *limits
                 runtime.launch(kernel, (width, end - first), group, arguments, seconds_a_row * (end - first))
-            runtime.download(block, band)
-        return pixels.view(np.uint8).reshape(height, width, 4)
+            bands.append(runtime.download(band, 4 * width * rows, np.uint8))
+        return (np.concatenate(bands) if len(bands) > 1 else bands[0]).reshape(height, width, 4)
 
     def _upload(self, voxels: Any) -> ResidentVolume:
         field, scale = narrowed(voxels, self.device)

@@ -93,11 +93,11 @@ def _narrow_on_device(field: Field) -> tuple[Field, ValueScale]:
     source = head + kernels.load("vectors") + kernels.load("narrow")
 
     run = -(-count // min(4 * _PROBES, runtime.capabilities.max_alloc // 16))
-    extremes = np.empty(2 * -(-count // run), wide.dtype)
-    found = runtime.allocator.buffer(extremes.nbytes)
+    runs = -(-count // run)
+    found = runtime.allocator.buffer(2 * runs * wide.dtype.itemsize)
     kernel = runtime.kernel(kernels.defines(FIND_EXTREMES=1) + source, "narrow")
-    runtime.launch_each(kernel, extremes.size // 2, [wide.block, found, np.uint64(count), np.uint64(run)])
-    scale = _choose_scale(runtime.download(found, extremes))
+    runtime.launch_each(kernel, runs, [wide.block, found, np.uint64(count), np.uint64(run)])
+    scale = _choose_scale(runtime.download(found, 2 * runs, wide.dtype))
 
     result = Storage.empty(runtime, wide.shape, np.dtype(np.float32), Form.DENSE)
     arguments = [

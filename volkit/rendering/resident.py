@@ -68,7 +68,7 @@ class ResidentVolume:
         vectorised = self.runtime.capabilities.is_cpu and not self.as_image
         constants: dict[str, object] = {"BATCH": 8 if vectorised else 4, "OFFSET": "long" if wide else "uint"}
         if self.as_image:
-            constants = {"BATCH": 4, "IMAGE_SCALE": f"{_IMAGE_FORMATS[self._dtype.name][1]}.0f"}
+            constants = {"BATCH": 4, "USES_IMAGES": 1, "IMAGE_SCALE": f"{_IMAGE_FORMATS[self._dtype.name][1]}.0f"}
         if vectorised:
             offsets = f"{constants['OFFSET']}8"
             constants |= {"OFFSETS": offsets, "TO_OFFSETS(value)": f"CONVERT({offsets}, value)"}
@@ -77,7 +77,7 @@ class ResidentVolume:
                     "PAIR_BITS": 16 * self._dtype.itemsize,
                     "WORDS": "int8" if self._dtype.kind == "i" else "uint8",
                 }
-        return self._voxel_source() + kernels.defines(**constants) + kernels.load("sampling")
+        return kernels.defines(**constants) + self._voxel_source() + kernels.load("sampling")
 
     def _voxel_source(self) -> str:
         half = {"HALF_VOXELS": 1} if self._dtype == np.float16 else {}

@@ -96,12 +96,11 @@ def _bulk(values: _Values, least: float, greatest: float) -> tuple[float, float]
 def _count(values: _Values, low: float, high: float) -> _Histogram:
     runtime = values.runtime
     source = kernels.defines(BINS=_BINS, RUN=_RUN) + kernels.load("vectors") + kernels.load("histogram")
-    totals = np.zeros(_BINS + 4, np.uint32)
-    block = runtime.upload(totals)
+    block = runtime.upload(np.zeros(_BINS + 4, np.uint32))
     window = np.array([low, high, 2 * _BINS / max(high - low, _NARROWEST)], np.float32)
     arguments = [values.block, block, np.uint32(values.length), *window]
     runtime.launch_each(runtime.kernel(source, "histogram"), math.ceil(values.length / _RUN), arguments)
-    runtime.download(block, totals)
+    totals = runtime.download(block, _BINS + 4, np.uint32)
     return _Histogram(
         low, high, totals[:-2].astype(np.int64), -_unordered(totals[-2]), _unordered(totals[-1])
     )

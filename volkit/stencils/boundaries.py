@@ -18,7 +18,10 @@ def changes_values(rules: tuple[str, str]) -> bool:
 
 
 def rules_by_field(boundary: Any, names: Sequence[str]) -> list[Faces[str]]:
-    return _by_field("boundary", boundary, names, "reflect", lambda v: checks.choice("boundary", v, RULES))
+    rules = _by_field("boundary", boundary, names, "reflect", lambda v: checks.choice("boundary", v, RULES))
+    if any(pair.count("wrap") == 1 for faces in rules for pair in faces):
+        raise InputError("'wrap' joins the two faces of an axis, so it must be given for both.")
+    return rules
 
 
 def constants_by_field(cval: Any, names: Sequence[str]) -> list[Faces[float]]:

@@ -25,6 +25,7 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
         f"#define ROW_MULTIPLE {ROW_MULTIPLE}",
         f"#define to_vec(value) CONVERT({real}{lanes}, value)",
         f"#define to_mask(value) CONVERT({mask}{lanes}, value)",
+        f"#define LANES_OF(type) type##{lanes}",
         f"typedef {real} real;",
         f"typedef {real}2 real2;",
         f"typedef {real}{lanes} vec;",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from volkit import kernels
 from volkit.checks import Shape
+from volkit.opencl.storage import Form
 from volkit.stencils import emit_access, emit_update
 from volkit.stencils.specification import Specification
 
@@ -28,7 +29,7 @@ def program(
 ) -> str:
     return "\n".join(
         [
-            kernels.load("vectors"),
+            kernels.defines(USES_IMAGES=1) * (spec.outputs[0].form is Form.IMAGE) + kernels.load("vectors"),
             kernels.load("stencil_types", types=emit_access.type_definitions(spec, lanes)),
             kernels.load("boundary"),
             *emit_access.access_functions(spec, lanes, unaligned),

@@ -1,0 +1,27 @@
+import os
+
+import pytest
+
+import volkit as vk
+from tests import machine
+
+
+def pytest_configure(config):
+    # Kept between runs, apart from the user's own cache.
+    os.environ.setdefault("VOLKIT_CACHE_DIR", str(config.rootpath / ".pytest_cache" / "volkit"))
+
+
+@pytest.fixture(scope="session")
+def device():
+    return vk.Device()
+
+
+@pytest.fixture(scope="session")
+def other_kind(device):
+    """The device, told that it is a GPU if it is a CPU and the reverse, so that both sets of kernels run."""
+    return machine.pretend("gpu" if device.kind == "cpu" else "cpu")
+
+
+@pytest.fixture(scope="session", params=["own kind", "other kind"])
+def either_kind(request, device, other_kind):
+    return device if request.param == "own kind" else other_kind
