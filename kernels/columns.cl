@@ -16,12 +16,13 @@ __kernel FLATTEN void stencil(
 
     $setup
 
-    #pragma unroll
-    for (int z = z_start - WARM_UP; z < z_start; z++) {
+    {
+        const int z = z_start;
         $warm_up
     }
-    #pragma unroll UNROLL
+    #pragma unroll 1
     for (int z = z_start; z < z_stop; z++) {
+        $advance
         $fetch
 
         $update

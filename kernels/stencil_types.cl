@@ -13,5 +13,9 @@ typedef struct { int nx, ny, nz; } Grid;
 // The start of the vector nearest to x that lies in the row.
 INLINE int clamp_vector(int x, int nx) { return max(min(x, (nx - 1) & -LANES), 0); }
 
+// The x of each lane. The last term is zero, but compilers cannot know, and so leave a face's arithmetic in
+// its branch. Hoisted out of the walk along z, it would halve the number of items that a GPU can hold.
+#define LANES_AT(x) ((x) + LANE_OFFSETS + (z & depth >> 31))
+
 // Moves a queue of planes on by one, to make room at its end.
 #define ADVANCE(queue, length) _Pragma("unroll") for (int k = 1; k < length; k++) queue[k - 1] = queue[k]

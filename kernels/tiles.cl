@@ -31,6 +31,8 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 
     for (int z = z_start - WARM_UP; z < z_stop; z++) {
         const uint turn = z - z_start + WARM_UP;
+        $mend
+
         $share
 
         $fetch

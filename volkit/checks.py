@@ -30,6 +30,8 @@ def unknown(what: str, value: object, options: Collection[str]) -> InputError:
 
 
 def is_number(value: object) -> bool:
+    if isinstance(value, float | int):
+        return True
     if isinstance(value, np.ndarray):
         return value.ndim == 0 and value.dtype.kind in "biuf"
     return isinstance(value, numbers.Real | np.bool_)

@@ -5,6 +5,8 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from volkit.errors import DeviceError
 from volkit.opencl import binary_cache
 from volkit.opencl.driver import cl
@@ -20,6 +22,16 @@ class Kernel:
     local_memory: int
     # The disk cache's name for a fresh build, until it is stored there.
     unsaved_as: str | None
+    typed: bool = False
+
+    def enqueue(self, queue: Any, items: tuple[int, ...], group: tuple[int, ...], values: list[Any]) -> Any:
+        """`values` are memory objects, and NumPy values that are passed as their bytes."""
+        if not self.typed:
+            # Untold, pyopencl finds each argument's kind by trial, at more than the cost of a launch.
+            kinds = [np.void if isinstance(value, np.generic | np.ndarray) else None for value in values]
+            self.handle.set_scalar_arg_dtypes(kinds)
+            self.typed = True
+        return self.handle(queue, items, group, *values)
 
     def save(self) -> None:
         if self.unsaved_as and (binary := self.program.binaries[0]):

@@ -75,7 +75,7 @@ class Runtime:
         values = [value.handle if isinstance(value, Block) else value for value in arguments]
         with _driver_errors():
             with _launch_lock:
-                event = kernel.handle(self.queue, rounded, tuple(group), *values)
+                event = kernel.enqueue(self.queue, rounded, tuple(group), values)
             if kernel.unsaved_as:
                 if self.capabilities.compiles_at_launch:
                     self.finish()

@@ -1,6 +1,7 @@
 """One call of a stencil: its fields checked, planned for, moved to the device and computed."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,86 +36,88 @@ def as_voxels(name: str, value: Any) -> Voxels:
     return checks.voxel_array(value)
 
 
+def layout_of(voxels: object) -> Hashable:
+    """All that a `Call` depends on in one of its fields or targets."""
+    if isinstance(voxels, Field):
+        return voxels.shape, voxels.dtype, voxels.device, fields.is_shared(voxels)
+    if isinstance(voxels, np.ndarray):
+        return voxels.shape, voxels.dtype, voxels.flags.writeable
+    return None
+
+
 class Call:
+    """It keeps no voxels, so it serves every later call with the same layouts and options."""
+
     def __init__(
         self,
         expression: Expression,
         names: Sequence[str],
         identifiers: tuple[str, ...],
         voxels: dict[int, Voxels],
+        targets: list[Voxels | None] | None,
         options: dict[str, Any],
     ) -> None:
         """`voxels` holds the arguments that are fields, by position."""
         field_names = [names[position] for position in voxels]
         path = checks.choice("path", options["path"], PATHS)
         rules = dict(zip(voxels, boundaries.rules_by_field(options["boundary"], field_names), strict=True))
-        self._constants = dict(
-            zip(voxels, boundaries.constants_by_field(options["cval"], field_names), strict=True)
-        )
+        constants = boundaries.constants_by_field(options["cval"], field_names)
+        self._constants = dict(zip(voxels, constants, strict=True))
         self._shape = _grid_shape(dict(zip(field_names, voxels.values(), strict=True)))
-        self._voxels = {position: _with_three_axes(each) for position, each in voxels.items()}
-        self._targets = _targets(options["out"], len(expression.outputs), self._shape)
-        on_device = [each for each in (*voxels.values(), *self._targets) if isinstance(each, Field)]
+        targets = _checked_targets(targets, len(expression.outputs), self._shape)
+        on_device = [each for each in (*voxels.values(), *targets) if isinstance(each, Field)]
         self.device = fields.common_device(on_device, options["device"])
         self._returns_fields = any(isinstance(each, Field) for each in voxels.values())
 
         dtypes = {position: checks.voxel_dtype(each.dtype) for position, each in voxels.items()}
-        written = [checks.voxel_dtype(target.dtype) for target in self._targets if target is not None]
-        real: np.dtype[Any] = np.dtype(
-            np.float64 if np.dtype(np.float64) in (*dtypes.values(), *written) else np.float32
-        )
         result = _result_dtype(list(dtypes.values()))
-        self._dtypes = [
-            result if target is None else checks.voxel_dtype(target.dtype) for target in self._targets
-        ]
+        self._dtypes = [result if target is None else checks.voxel_dtype(target.dtype) for target in targets]
+        real = np.result_type(np.float32, result, *self._dtypes)
         inputs = tuple(
-            (
-                position,
-                Operand(
-                    identifiers[position],
-                    dtypes[position],
-                    _form(each),
-                    self._broadcast(each),
-                    rules[position],
-                ),
-            )
-            for position, each in self._voxels.items()
-            if position in expression.fields
+            (at, Operand(identifiers[at], dtypes[at], _form(each), self._broadcast(each), rules[at]))
+            for at, each in voxels.items()
+            if at in expression.fields
         )
         outputs = tuple(
             Operand(f"out{number}", dtype, _form(target))
-            for number, (dtype, target) in enumerate(zip(self._dtypes, self._targets, strict=True))
+            for number, (dtype, target) in enumerate(zip(self._dtypes, targets, strict=True))
         )
         spec = Specification(expression, identifiers, inputs, outputs, real, wide_offsets=False)
         self.plan = make_plan(runtime_of(self.device), spec, self._shape, path)
         self.fell_back = path not in ("auto", self.plan.path)
 
     def _broadcast(self, voxels: Voxels) -> tuple[bool, ...]:
-        return tuple(own != whole for own, whole in zip(voxels.shape, self._shape, strict=True))
+        shape = _with_three_axes(voxels).shape
+        return tuple(own != whole for own, whole in zip(shape, self._shape, strict=True))
 
-    def run(self, values: Sequence[Any]) -> list[Voxels]:
+    @cached_property
+    def _launcher(self) -> launching.Launcher:
+        return launching.Launcher(runtime_of(self.device), self.plan, self._shape)
+
+    def run(
+        self, values: Sequence[Any], voxels: dict[int, Voxels], targets: list[Voxels | None] | None
+    ) -> list[Voxels]:
         """The outputs. `values` are all the arguments, of which the numbers are used."""
-        spec, runtime = self.plan._spec, runtime_of(self.device)
+        spec = self.plan._spec
+        targets = targets or [None] * len(spec.outputs)
         uploaded: dict[int, Field] = {}
         arguments: list[object] = []
         with np.errstate(over="ignore"):
             for position, operand in spec.fields:
-                voxels = self._voxels[position]
-                if id(voxels) not in uploaded:
-                    uploaded[id(voxels)] = voxels if isinstance(voxels, Field) else Field(voxels, self.device)
-                arguments.append(fields.in_form(uploaded[id(voxels)], operand.form).block)
+                each = voxels[position]
+                if id(each) not in uploaded:
+                    uploaded[id(each)] = each if isinstance(each, Field) else Field(_with_three_axes(each), self.device)
+                arguments.append(fields.in_form(uploaded[id(each)], operand.form).block)
                 arguments += [
                     np.array(self._constants[position][axis], spec.real) for axis in operand.constant_axes
                 ]
             numbers = [spec.real.type(values[position]) for position in spec.expression.numbers]
         results = [
             self._room(output, target, list(uploaded.values()))
-            for output, target in zip(spec.outputs, self._targets, strict=True)
+            for output, target in zip(spec.outputs, targets, strict=True)
         ]
-        launching.launch(
-            runtime, self.plan, self._shape, [*arguments, *(each.block for each in results), *numbers]
-        )
-        return [self._deliver(*parts) for parts in zip(results, self._dtypes, self._targets, strict=True)]
+        self._launcher.launch([*arguments, *(each.block for each in results), *numbers])
+        return [self._deliver(*parts) for parts in zip(results, self._dtypes, targets, strict=True)]
 
     def _room(self, output: Operand, target: Voxels | None, inputs: list[Field]) -> Storage:
         """Where to compute an output: in its target, unless that is also being read or has another form."""
@@ -169,19 +172,29 @@ def _grid_shape(voxels: dict[str, Voxels]) -> Shape:
     return fields.checked_shape(shape)
 
 
-def _targets(out: Any, count: int, shape: Shape) -> list[Voxels | None]:
+def as_targets(out: Any) -> list[Voxels | None] | None:
+    """The `out` option as a list, if it is given."""
     if out is None:
-        return [None] * count
-    given = list(out) if isinstance(out, tuple | list) else [out]
-    if len(given) != count:
-        raise InputError(f"The stencil has {count} output(s), but out has {len(given)}.")
+        return None
+    given = out if isinstance(out, tuple | list) else [out]
     targets = [Field(target) if fields.is_pyopencl_array(target) else target for target in given]
-    present = [target for target in targets if target is not None]
+    present = [target for target in given if target is not None]
     if len(set(map(id, present))) < len(present):
         raise InputError("out names the same field twice. Each output needs its own.")
-    for target in present:
-        if not isinstance(target, Field | np.ndarray):
+    for target in targets:
+        if not isinstance(target, Field | np.ndarray | None):
             raise InputTypeError(f"out must be a Field or a NumPy array, not a {type(target).__name__}.")
+    return targets
+
+
+def _checked_targets(targets: list[Voxels | None] | None, count: int, shape: Shape) -> list[Voxels | None]:
+    if targets is None:
+        return [None] * count
+    if len(targets) != count:
+        raise InputError(f"The stencil has {count} output(s), but out has {len(targets)}.")
+    for target in targets:
+        if target is None:
+            continue
         if target.shape != shape:
             raise InputError(f"out has shape {target.shape}, but the result has shape {shape}.")
         if target.dtype.kind != "f":

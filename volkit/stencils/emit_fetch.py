@@ -46,7 +46,7 @@ class Fetch:
     def fold(self, axis: int) -> str:
         low, high = (rule.upper() for rule in self.field.rules[axis])
         if axis == 2:
-            return f"fold_lanes({self.at[2]} + LANE_OFFSETS, nx, {low}, {high})"
+            return f"fold_lanes(LANES_AT({self.at[2]}), nx, {low}, {high})"
         return f"fold({self.at[axis]}, {_SIZES[axis]}, {low}, {high})"
 
     def may_leave(self, axis: int) -> bool:

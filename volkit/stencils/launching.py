@@ -19,16 +19,25 @@ _MEMORY_COST = 30
 _CPU_SLOWDOWN = {"buffer": 1, "local": 4, "image": 20}
 
 
-def launch(runtime: Runtime, plan: Plan, shape: Shape, arguments: Sequence[object]) -> None:
-    """`arguments` are the kernel's own: fields with their constants, outputs, numbers."""
-    kernel = runtime.kernel(plan.source, "stencil", exact_division=True)
-    max_group = min(kernel.max_group, runtime.capabilities.max_group)
-    seconds = _seconds_a_voxel(runtime, plan)
-    for z_first, z_end, y_first, y_end in _parts(shape, seconds):
-        part = z_end - z_first, y_end - y_first, shape[2]
-        items, group, extents = plan._schedule.launch(part, max_group)
-        integers = map(np.int32, (*shape[::-1], y_first, y_end, z_first, z_end, *extents))
-        runtime.launch(kernel, items, group, [*arguments, *integers], seconds * math.prod(part))
+class Launcher:
+    """A plan's kernel, and the launches that cover a grid."""
+
+    def __init__(self, runtime: Runtime, plan: Plan, shape: Shape) -> None:
+        self._runtime = runtime
+        self._kernel = runtime.kernel(plan.source, "stencil", exact_division=True)
+        max_group = min(self._kernel.max_group, runtime.capabilities.max_group)
+        seconds = _seconds_a_voxel(runtime, plan)
+        self._launches = []
+        for z_first, z_end, y_first, y_end in _parts(shape, seconds):
+            part = z_end - z_first, y_end - y_first, shape[2]
+            items, group, extents = plan._schedule.launch(part, max_group)
+            integers = list(map(np.int32, (*shape[::-1], y_first, y_end, z_first, z_end, *extents)))
+            self._launches.append((items, group, integers, seconds * math.prod(part)))
+
+    def launch(self, arguments: Sequence[object]) -> None:
+        """`arguments` are the kernel's own: fields with their constants, outputs, numbers."""
+        for items, group, integers, seconds in self._launches:
+            self._runtime.launch(self._kernel, items, group, [*arguments, *integers], seconds)
 
 
 def pack_halves(wide: Storage) -> Storage:

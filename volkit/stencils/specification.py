@@ -21,7 +21,7 @@ class Operand:
     broadcast: tuple[bool, ...] = (False, False, False)
     rules: Faces[str] = ()
 
-    @property
+    @cached_property
     def constant_axes(self) -> list[int]:
         return [axis for axis, pair in enumerate(self.rules) if "constant" in pair]
 

@@ -3,15 +3,17 @@
 import functools
 import inspect
 import logging
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, overload
 
 import numpy as np
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
+from volkit.opencl.device import Device
+from volkit.opencl.field import Field
 from volkit.stencils import tracing
-from volkit.stencils.call import Call, Voxels, as_voxels
+from volkit.stencils.call import Call, Voxels, as_targets, as_voxels, layout_of
 from volkit.stencils.expression import Expression, Read, node
 from volkit.stencils.planning import Plan
 from volkit.stencils.specification import identifiers
@@ -19,6 +21,7 @@ from volkit.stencils.tracing import Value
 
 _log = logging.getLogger("volkit")
 _OPTIONS = {"boundary": "reflect", "cval": 0.0, "path": "auto", "out": None, "device": None}
+_MAX_CALLS = 64  # kept ready for their next use
 
 
 class Stencil:
@@ -43,6 +46,7 @@ class Stencil:
             raise InputError(f"static names {unknown[0]!r}, but {self._name} takes: {', '.join(names)}.")
         self._static = {names.index(name) for name in static}
         self._traces: dict[Hashable, tuple[Expression, tuple[str, ...], bool]] = {}
+        self._calls: dict[Hashable, Call] = {}
         self._announced: set[Hashable] = set()
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
@@ -53,16 +57,18 @@ class Stencil:
                 )
             return self._function(*arguments)
         values = self._with_defaults(arguments)
-        call, several = self._prepare(values, options)
+        targets = as_targets(options.pop("out", None))
+        call, voxels, several = self._prepare(values, targets, options)
         if call.fell_back and (call.device, call.plan.reason) not in self._announced:
             self._announced.add((call.device, call.plan.reason))
             _log.warning("%s runs on the %r path, since %s.", self._name, call.plan.path, call.plan.reason)
-        results = call.run(values)
+        results = call.run(values, voxels, targets)
         return tuple(results) if several else results[0]
 
     def plan(self, *arguments: Any, **options: Any) -> Plan:
         """What the same call would run, and why. Nothing is built, moved or computed."""
-        return self._prepare(self._with_defaults(arguments), options)[0].plan
+        targets = as_targets(options.pop("out", None))
+        return self._prepare(self._with_defaults(arguments), targets, options)[0].plan
 
     def __repr__(self) -> str:
         return f"<stencil {self._name}>"
@@ -77,11 +83,13 @@ class Stencil:
             )
         return (*arguments, *(each.default for each in missing))
 
-    def _prepare(self, values: tuple[Any, ...], options: dict[str, Any]) -> tuple[Call, bool]:
+    def _prepare(
+        self, values: tuple[Any, ...], targets: list[Voxels | None] | None, options: dict[str, Any]
+    ) -> tuple[Call, dict[int, Voxels], bool]:
         if unknown := sorted(options.keys() - _OPTIONS.keys()):
             raise InputTypeError(
-                f"{unknown[0]!r} is no option. A stencil's own arguments go by position, and its options are: "
-                f"{', '.join(_OPTIONS)}."
+                f"{unknown[0]!r} is no option. A stencil's own arguments go by position, "
+                f"and its options are: {', '.join(_OPTIONS)}."
             )
         names = [each.name for each in self._named]
         names += [f"{self._variadic}{number}" for number in range(len(values) - len(names))]
@@ -99,7 +107,21 @@ class Stencil:
         if key not in self._traces:
             self._traces[key] = self._trace(names, values, voxels)
         expression, safe_names, several = self._traces[key]
-        return Call(expression, names, safe_names, voxels, _OPTIONS | options), several
+        # The default device follows the environment, so it is looked up each time.
+        if not any(isinstance(each, Field) for each in (*voxels.values(), *(targets or ()))):
+            options["device"] = Device(options.get("device"))
+        signature = (
+            key,
+            tuple(map(layout_of, voxels.values())),
+            None if targets is None else tuple(map(layout_of, targets)),
+            *((name, _static_key(name, value)) for name, value in options.items()),
+        )
+        if (call := self._calls.get(signature)) is None:
+            if len(self._calls) >= _MAX_CALLS:
+                self._calls.clear()
+            call = Call(expression, names, safe_names, voxels, targets, _OPTIONS | options)
+            self._calls[signature] = call
+        return call, voxels, several
 
     def _trace(
         self, names: list[str], values: tuple[Any, ...], voxels: dict[int, Voxels]
@@ -127,10 +149,10 @@ def _static_key(name: str, value: Any) -> Hashable:
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, tuple | list):
         return type(value), *(_static_key(name, entry) for entry in value)
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return dict, _static_key(name, list(value.items()))
     if not isinstance(value, Hashable):
-        raise InputTypeError(f"Static argument {name!r} must be hashable, or a list, dict or array.")
+        raise InputTypeError(f"{name} must be hashable, or a list, dict or array; not a {type(value).__name__}.")
     return type(value), value.hex() if isinstance(value, float) else value
 
 

@@ -1,20 +1,21 @@
 """Fills in columns.cl: the image path, and the buffer path on GPUs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.storage import Form
 from volkit.stencils import emit_fetch
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
 from volkit.stencils.footprint import Column, Footprint
-from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, program, walk_depth
+from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, paying_depth, program, walk_depth
 from volkit.stencils.specification import Specification, offset_name, plus
 
 LANES = 4
-_QUEUE_BYTES = 512  # of registers, for one item's queues
+_REGISTER_BYTES = 512  # for the vectors that one item holds
 
 
 @dataclass(frozen=True)
@@ -22,17 +23,25 @@ class Tuning:
     rows: int
     group: tuple[int, int]
     depth: int
-    unroll: int = 1
 
 
-def default_tuning(spec: Specification) -> Tuning:
-    return Tuning(rows=1, group=(32, 8), depth=32)
+def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
+    """A second row shares most of the first one's reads, where registers allow. Images are stored in blocks,
+    which suit squarer groups."""
+    planes = Footprint(spec.expression.reads, LANES, rows=2).planes.values()
+    roomy = sum(dz[-1] - dz[0] + 1 for dz in planes) <= _vectors_in_registers(spec)
+    group = (8, 16) if spec.outputs[0].form is Form.IMAGE else (32, 4)
+    return Tuning(2 if roomy and not capabilities.is_cpu else 1, group, paying_depth(spec))
 
 
-def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning | None = None) -> Schedule:
-    tuning = tuning or default_tuning(spec)
+def _vectors_in_registers(spec: Specification) -> int:
+    return _REGISTER_BYTES // (LANES * spec.real.itemsize)
+
+
+def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
+    tuning = default_tuning(spec, capabilities)
     footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
-    queues = _queues(footprint, _QUEUE_BYTES // (LANES * spec.real.itemsize))
+    queues = _queues(footprint, _vectors_in_registers(spec))
 
     def vector(column: Column, dz: int) -> str:
         name = column.name(spec.names)
@@ -54,31 +63,32 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning | N
         for dz in planes
     ]
 
-    def step(fetches: list[Fetch]) -> list[str]:
-        return [
-            *(f"ADVANCE({column.name(spec.names)}, {len(planes)});" for column, planes in queues.items()),
-            *emit_fetch.coordinates(fetches, 0),
-            *emit_fetch.reads(fetches),
-            *emit_fetch.mends(fetches),
-        ]
+    def statements(fetches: list[Fetch]) -> list[str]:
+        return [*emit_fetch.coordinates(fetches, 0), *emit_fetch.reads(fetches), *emit_fetch.mends(fetches)]
 
+    # Each lies one slot too far on, for the first turn to advance.
+    warm_up = [
+        replace(fetch(column, dz), target=vector(column, dz + 1))
+        for column, planes in queues.items()
+        for dz in planes[:-1]
+    ]
     updates = update_call(spec, partial(footprint.value, vector=vector))
     for row in range(1, tuning.rows):
         call = update_call(spec, partial(footprint.value, vector=vector, row=row), plus("y", row))
         updates += [f"if (y + {row} < y_end) {{", *(f"    {line}" for line in call), "}"]
-    warm_up = max(map(len, queues.values()), default=1) - 1
     source = program(
         spec,
         "columns",
         LANES,
-        kernels.defines(ROWS=tuning.rows, WARM_UP=warm_up, UNROLL=tuning.unroll),
+        kernels.defines(ROWS=tuning.rows),
         setup=[
             *emit_fetch.coordinates(heads + singles, 1, 2),
             *(f"vec {column.name(spec.names)}[{len(planes)}];" for column, planes in queues.items()),
             *(f"vec {single.target};" for single in singles),
         ],
-        warm_up=step(heads),
-        fetch=step(heads + singles),
+        warm_up=statements(warm_up),
+        advance=[f"ADVANCE({column.name(spec.names)}, {len(planes)});" for column, planes in queues.items()],
+        fetch=statements(heads + singles),
         update=updates,
     )
     return Schedule(source, partial(_launch, tuning, capabilities))

@@ -45,6 +45,12 @@ def divide_up(count: int, size: int) -> int:
     return -(-count // size)
 
 
+def paying_depth(spec: Specification) -> int:
+    """A walk along z long enough to pay for the planes that are read before its first result."""
+    planes = [0, *(read.offset[0] for read in spec.expression.reads)]
+    return max(16, 2 * (max(planes) - min(planes)) ** 2)
+
+
 def walk_depth(planes: int, groups_in_plane: int, groups_wanted: int, deepest: int) -> int:
     """Planes for each group to walk: many, to pay for its warm-up, yet few enough to fill the device."""
     pieces = max(divide_up(groups_wanted, groups_in_plane), divide_up(planes, deepest))

@@ -1,6 +1,6 @@
 """Fills in tiles.cl: the local path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from volkit import kernels
@@ -10,11 +10,12 @@ from volkit.stencils import emit_fetch
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
 from volkit.stencils.footprint import Column, Footprint
-from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, program, walk_depth
+from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, paying_depth, program, walk_depth
 from volkit.stencils.specification import Operand, Specification, plus
 
 LANES = 4
-_GROUPS = (32, 8), (16, 16), (16, 8), (8, 8), (8, 4), (4, 4)  # from best to smallest
+_GROUPS = (16, 16), (16, 8), (8, 8), (8, 4), (4, 4)  # from best to smallest
+_FLAT_GROUP = 32, 4  # better still where the halo is thin
 _DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
 
 
@@ -52,7 +53,8 @@ class _Stream:
 
     def cell(self, dz: int, row: str, column: str, dy: int = 0, vx: int = 0) -> str:
         slot = f"({plus('turn', dz - self.shared.start)}) % {self.slots}"
-        return f"{self.field.name}_tile[{slot}][{plus(row, self.reach_y + dy)}][{plus(column, self.reach_x + vx)}]"
+        row, column = plus(row, self.reach_y + dy), plus(column, self.reach_x + vx)
+        return f"{self.field.name}_tile[{slot}][{row}][{column}]"
 
 
 def _streams(spec: Specification, footprint: Footprint) -> dict[int, _Stream]:
@@ -74,7 +76,8 @@ def _streams(spec: Specification, footprint: Footprint) -> dict[int, _Stream]:
 def fitting_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | None:
     """The best tile that the device has room for, if there is one."""
     streams = _streams(spec, Footprint(spec.expression.reads, LANES)).values()
-    for group in _GROUPS:
+    thin = all(stream.reach_y <= 1 for stream in streams)
+    for group in (_FLAT_GROUP, *_GROUPS) if thin else _GROUPS:
         needed = sum(stream.slots * stream.cells(group) for stream in streams) * LANES * spec.real.itemsize
         fits = all(size <= limit for size, limit in zip(group, capabilities.max_group_shape, strict=False))
         if (
@@ -82,7 +85,7 @@ def fitting_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | 
             and group[0] * group[1] <= capabilities.max_group
             and needed + _DRIVER_RESERVE <= capabilities.local_memory
         ):
-            return Tuning(group, depth=64)
+            return Tuning(group, max(paying_depth(spec), 32))
     return None
 
 
@@ -123,6 +126,10 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             return f"{stream.field.name}_own[{dz - stream.own.start}]"
         return stream.cell(dz, "row", "column", column.dy, column.vx)
 
+    # Mending a vector means waiting for it, so that is left until the next turn needs it.
+    arrived = [
+        replace(fetch, at=(Place("z", fetch.at[0].offset - 1), *fetch.at[1:])) for fetch in fetches
+    ]
     warm_up = max((stream.warm_up for stream in streams.values()), default=0)
     source = program(
         spec,
@@ -130,8 +137,9 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         LANES,
         kernels.defines(GROUP_X=tuning.group[0], GROUP_Y=tuning.group[1], WARM_UP=warm_up),
         setup=setup + emit_fetch.coordinates(fetches, 1, 2),
+        mend=emit_fetch.coordinates(arrived + fetches, 0) + emit_fetch.mends(arrived),
         share=share,
-        fetch=[*emit_fetch.coordinates(fetches, 0), *emit_fetch.reads(fetches), *emit_fetch.mends(fetches)],
+        fetch=emit_fetch.reads(fetches),
         update=update_call(spec, partial(footprint.value, vector=vector)),
     )
     return Schedule(source, partial(_launch, tuning, capabilities))
