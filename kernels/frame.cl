@@ -17,17 +17,20 @@ INLINE float3 anaglyph_share(float3 colour, int eye)
                     dot(colour, (float3)(-0.026f, -0.093f, 1.234f)));
 }
 
-INLINE uint to_srgb(float linear)
+// The sRGB curve, fitted by roots to within a fiftieth of a count: on a CPU a power costs as much as a ray.
+INLINE float4 to_srgb(float4 linear)
 {
     linear = clamp(linear, 0.0f, 1.0f);
-    return 255 * (linear <= 0.0031308f ? 12.92f * linear : 1.055f * native_powr(linear, 1 / 2.4f) - 0.055f) + 0.5f;
+    const float4 second = sqrt(linear), fourth = sqrt(second), eighth = sqrt(fourth);
+    const float4 curved = -0.0205981f * linear + 0.6546807f * second + 0.6888556f * fourth - 0.3192928f * eighth - 0.0037155f;
+    return linear <= 0.0031308f ? 12.92f * linear : curved;
 }
 
 // sRGB with straight alpha, as four bytes in one word.
 INLINE uint encode(float4 colour)
 {
-    const float3 straight = colour.w > 0 ? colour.xyz / colour.w : 0;
-    return as_uint((uchar4)(to_srgb(straight.x), to_srgb(straight.y), to_srgb(straight.z), 255 * colour.w + 0.5f));
+    const float4 straight = colour.w > 0 ? colour / colour.w : 0;
+    return as_uint(CONVERT(uchar4, 255 * (float4)(to_srgb(straight).xyz, colour.w) + 0.5f));
 }
 
 __kernel FLATTEN void frame(

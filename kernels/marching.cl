@@ -131,42 +131,50 @@ INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *r
 #define SIGN -1.0f
 #endif
 
-// Raises `best` to the greatest of the samples at `at` that lie on the ray. A gain within rounding is none,
-// so that the place of the best does not depend on what was skipped.
-INLINE void take_best(VOLUME, const Ray *ray, batch at, float *best, float *best_at)
+// The samples at `at`, times SIGN. Those that are off the ray or not finite lose to all others.
+INLINE batch contenders(VOLUME, const Ray *ray, batch at)
 {
     const batch samples = SIGN * sample_ray(voxels, size, ray, at);
-    if (!any(samples > *best))
-        return;
-    float values[BATCH], places[BATCH];
-    store_batch(samples, 0, values);
-    store_batch(at, 0, places);
-    EACH_SAMPLE {
-        if (values[i] - 1e-6f * fabs(values[i]) > *best && places[i] >= 0 && places[i] <= ray->count) {
-            *best = values[i];
-            *best_at = places[i];
-        }
-    }
+    return (samples < INFINITY) & (at >= 0) & (at <= ray->count) ? samples : -INFINITY;
+}
+
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+INLINE float greatest(batch values)
+{
+#if BATCH == 8
+    const float4 four = GREATER(values.lo, values.hi);
+#else
+    const float4 four = values;
+#endif
+    const float2 two = GREATER(four.lo, four.hi);
+    return GREATER(two.x, two.y);
 }
 
 INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *ray, float jitter)
 {
     const Skipper skipper = make_skipper(ray, size);
     const float saturated = SIGN * (view->lookups.x + (SIGN > 0) * (COLOURS - 1) / view->lookups.y);
-    float best = -INFINITY, best_at = 0;
+    float best = -INFINITY;
+    int best_batch = 0;
+    // Batches keep their places, and a gain within rounding is none, so the winner does not depend on skipping.
     for (int k = 0; best < saturated; k += BATCH) {
         if (view->skipping)
-            k = skip_lesser(&skipper, tables->ranges, ray, k, SIGN, best);
+            k = skip_lesser(&skipper, tables->ranges, ray, k, SIGN, best) & -BATCH;
         if (k >= ray->count)
             break;
-        take_best(voxels, size, ray, k + BATCH_OFFSETS + 0.5f, &best, &best_at);
+        const float value = greatest(contenders(voxels, size, ray, k + BATCH_OFFSETS + 0.5f));
+        const bool gains = value - 1e-6f * fabs(value) > best;
+        best = gains ? value : best;
+        best_batch = gains ? k : best_batch;
     }
     if (best == -INFINITY)
         return 0;
     // The true peak lies between samples; missing it by varying amounts would ripple thin structures.
-    const float centre = best_at;
+    const batch at = best_batch + BATCH_OFFSETS + 0.5f, winners = contenders(voxels, size, ray, at);
+    const float centre = greatest(winners == greatest(winners) ? at : 0);
     for (int first = 0; first < 8; first += BATCH)
-        take_best(voxels, size, ray, centre + (first + BATCH_OFFSETS - 3.5f) / 5, &best, &best_at);
+        best = max(best, greatest(contenders(voxels, size, ray, centre + (first + BATCH_OFFSETS - 3.5f) / 5)));
     return (float4)(colour_of(view, tables->colours, SIGN * best), 1);
 }
 

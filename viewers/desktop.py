@@ -5,6 +5,7 @@ only on the main thread; there the loop turns inside `wait` and `Viewer.update`.
 """
 
 import atexit
+import logging
 import os
 import queue
 import sys
@@ -18,6 +19,8 @@ from typing import Any, Protocol, TypeVar
 from volkit.errors import DisplayError
 
 T = TypeVar("T")
+
+_log = logging.getLogger("volkit")
 
 _WITHOUT = "To make a picture without a window: volkit render FILE -o picture.png"
 _LIBRARIES = "On Debian and Ubuntu: sudo apt-get install libgl1 libglx-mesa0 libgl1-mesa-dri"
@@ -116,11 +119,7 @@ class Desktop:
         if self._stopped:
             return
         self._glfw.poll_events()
-        limits = [
-            limit
-            for limit in (longest_sleep, *(each.tend() for each in self.tenants[:]))
-            if limit is not None
-        ]
+        limits = [limit for limit in (longest_sleep, *map(_tend, self.tenants[:])) if limit is not None]
         # Polling may have swallowed the wake-up of a job.
         if not self._jobs.empty():
             return
@@ -136,6 +135,16 @@ class Desktop:
             self._stopped = True
 
         self.call(close_all)
+
+
+def _tend(tenant: Tenant) -> float | None:
+    try:
+        return tenant.tend()
+    except Exception:
+        # The loop must outlive a fault, or whoever waits for the window would wait for ever.
+        _log.exception("The window failed, and was closed.")
+        tenant.close()
+        return None
 
 
 def _settle(outcome: Future[T], job: Callable[[], T]) -> None:

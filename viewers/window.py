@@ -35,7 +35,8 @@ void main() {
 }"""
 
 _FRAGMENT = """
-uniform sampler2D frame, captions;
+uniform sampler2D frame;
+uniform sampler2D captions;
 varying vec2 place;
 void main() {
     vec4 picture = texture2D(frame, place), caption = texture2D(captions, place);
