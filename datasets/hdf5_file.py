@@ -67,7 +67,7 @@ def _check_readable(dataset: Any, depth: int = 0) -> None:
     if not dataset.is_virtual or depth > 8:
         return
     for file_name, name in {(source.file_name, source.dset_name) for source in dataset.virtual_sources()}:
-        folders = [*os.environ.get("HDF5_VDS_PREFIX", "").split(os.pathsep), path.parent]
+        folders = [*os.environ.get("HDF5_VDS_PREFIX", "").split(os.pathsep), str(path.parent)]
         places = [path] if file_name == "." else [Path(folder, file_name) for folder in folders]
         found = next(
             (place for place in (*places, path.parent / Path(file_name).name) if place.is_file()), None
@@ -87,7 +87,8 @@ def _load_filters(dataset: Any) -> None:
             with suppress(ImportError):
                 import hdf5plugin  # noqa: F401  (registers its filters)
         if not h5py.h5z.filter_avail(number):
+            label = name.decode(errors="replace")
             raise FileError(
-                f"{dataset.file.filename} is compressed with HDF5 filter {number} {name.decode(errors='replace')!r}, "
+                f"{dataset.file.filename} is compressed with HDF5 filter {number} {label!r}, "
                 "which is not installed. Update hdf5plugin, or set HDF5_PLUGIN_PATH to the filter's folder."
             )

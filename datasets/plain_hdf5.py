@@ -42,7 +42,8 @@ def candidates(file: Any, path: Path) -> list[str]:
 
 def _walk(file: Any) -> list[tuple[str, Any]]:
     """Datasets and dangling external links by name, nearest the root first. Links may form cycles."""
-    found, seen, budget = [], {file["/"].id}, _MAX_ENTRIES
+    found: list[tuple[str, Any]] = []
+    seen, budget = {file["/"].id}, _MAX_ENTRIES
     waiting = deque([("", file)])
     while waiting:
         prefix, group = waiting.popleft()

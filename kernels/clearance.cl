@@ -8,10 +8,13 @@ INLINE bool matters(float2 range, const __global uint *running_count, float firs
         return false;
     // Interpolation can round to just beyond the range, though not in a constant brick.
     const float margin = range.x == range.y ? 0.0f : 4e-6f * fmax(fabs(range.x), fabs(range.y));
-    const float2 at = clamp((range + (float2)(-margin, margin) - first) * scale, -1.0f, (float)TABLE_SIZE);
+    const float2 at = clamp((range + (float2)(-margin, margin) - first) * scale, (float2)(-0.5f), (float2)(TABLE_SIZE - 0.5f));
     // Interval i + 1 lies between entries i and i + 1; those at the ends reach to infinity.
     const int from = (int)floor(at.x) + 1, to = (int)ceil(at.y);
-    return running_count[min(to + 1, TABLE_SIZE + 1)] > running_count[min(from, TABLE_SIZE)];
+    // A range that is exactly an entry matters only if the intervals on both its sides do.
+    if (from > to)
+        return running_count[from + 1] - running_count[to] == 2;
+    return running_count[to + 1] > running_count[from];
 }
 
 __kernel FLATTEN void clearance(

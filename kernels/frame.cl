@@ -20,7 +20,7 @@ INLINE float3 anaglyph_share(float3 colour, int eye)
 // The sRGB curve, fitted by roots to within a fiftieth of a count: on a CPU a power costs as much as a ray.
 INLINE float4 to_srgb(float4 linear)
 {
-    linear = clamp(linear, 0.0f, 1.0f);
+    linear = clamp(linear, (float4)(0), (float4)(1));
     const float4 second = sqrt(linear), fourth = sqrt(second), eighth = sqrt(fourth);
     const float4 curved = -0.0205981f * linear + 0.6546807f * second + 0.6888556f * fourth - 0.3192928f * eighth - 0.0037155f;
     return linear <= 0.0031308f ? 12.92f * linear : curved;
@@ -29,17 +29,12 @@ INLINE float4 to_srgb(float4 linear)
 // sRGB with straight alpha, as four bytes in one word.
 INLINE uint encode(float4 colour)
 {
-    const float4 straight = colour.w > 0 ? colour / colour.w : 0;
+    const float4 straight = colour.w >= 0.5f / 255 ? colour / colour.w : 0;
     return as_uint(CONVERT(uchar4, 255 * (float4)(to_srgb(straight).xyz, colour.w) + 0.5f));
 }
 
 __kernel FLATTEN void frame(
-#ifdef IMAGE_SCALE
-    __read_only image3d_t voxels,
-#else
-    const __global VOXEL *restrict voxels,
-#endif
-    const __global float4 *restrict colours, const __global float2 *restrict extinctions,
+    VOXELS voxels, const __global float4 *restrict colours, const __global float2 *restrict extinctions,
     const __global float2 *restrict ranges, const __global uint *restrict clearances,
     const __global uint *restrict clearances_below, const View view,
     __global uint *restrict band, int band_top, int y_first, int y_end)
@@ -63,7 +58,7 @@ __kernel FLATTEN void frame(
         if (ray.count && own.x < view.eye_size.x && own.y < view.eye_size.y)
             colour = march(voxels, view.size.xyz, &view, &tables, &ray, jitter_at(own));
         colour += (1 - colour.w) * view.background;
-        mixed = view.anaglyph ? (float4)(mixed.xyz + anaglyph_share(min(colour.xyz, 1.0f), eye), max(mixed.w, colour.w)) : colour;
+        mixed = view.anaglyph ? (float4)(mixed.xyz + anaglyph_share(min(colour.xyz, (float3)(1)), eye), max(mixed.w, colour.w)) : colour;
     }
     band[(pixel.y - band_top) * view.frame_size.x + pixel.x] = encode(mixed);
 }

@@ -112,8 +112,8 @@ INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *r
     batch sums = 0, counts = 0;
     for (int k = 0; k < ray->count; k += BATCH) {
         const batch values = sample_ray(voxels, size, ray, k + BATCH_OFFSETS + 0.5f) - view->lookups.x;
-        sums += IS_FINITE(values) & (k + BATCH_OFFSETS < ray->count) ? values : 0;
-        counts += IS_FINITE(values) & (k + BATCH_OFFSETS < ray->count) ? (batch)(1) : 0;
+        sums += IS_FINITE(values) && k + BATCH_OFFSETS < ray->count ? values : 0;
+        counts += IS_FINITE(values) && k + BATCH_OFFSETS < ray->count ? (batch)(1) : 0;
     }
 #if BATCH == 8
     const float sum = dot(sums.lo + sums.hi, (float4)(1)), count = dot(counts.lo + counts.hi, (float4)(1));
@@ -135,7 +135,7 @@ INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *r
 INLINE batch contenders(VOLUME, const Ray *ray, batch at)
 {
     const batch samples = SIGN * sample_ray(voxels, size, ray, at);
-    return (samples < INFINITY) & (at >= 0) & (at <= ray->count) ? samples : -INFINITY;
+    return samples < INFINITY && at >= 0 && at <= ray->count ? samples : -INFINITY;
 }
 
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))

@@ -1,5 +1,6 @@
 // Basics for fast vector code. PoCL leaves built-in functions as calls unless told to flatten them, and its
 // library converts and loads vectors piecemeal, so on CPUs those are asked of clang directly.
+// Both operands of min, max and clamp are written as vectors, since Oclgrind misreads a scalar there.
 
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #ifdef USES_IMAGES

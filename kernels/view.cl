@@ -37,7 +37,7 @@ INLINE float3 gradient_to_world(const View *view, float3 g)
 }
 
 // Zero would make infinities, and those NaNs.
-INLINE float3 safe_inverse(float3 v) { return 1 / copysign(fmax(fabs(v), 1e-20f), v); }
+INLINE float3 safe_inverse(float3 v) { return 1 / copysign(fmax(fabs(v), (float3)(1e-20f)), v); }
 
 // `count` is 0 for a ray that misses.
 INLINE Ray cast(const View *view, Eye eye, float2 uv)

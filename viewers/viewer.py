@@ -30,7 +30,7 @@ class Viewer:
         return self._window.closed.is_set()
 
     def update(self, data: Any) -> None:
-        """Shows these values, as they are now, in the same geometry. Does nothing once the window is closed."""
+        """Shows these values, as they are now, in the same geometry. Does nothing once closed."""
         if not self.closed:
             self._engine.set_data(data)
             self._window.data_changed()

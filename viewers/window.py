@@ -73,18 +73,22 @@ class Window:
     def _connect(self) -> None:
         events, controls = self._canvas.events, self.controls
         events.draw.connect(lambda event: self._draw())
-        events.mouse_press.connect(
-            lambda event: controls.press(*event.pos, event.button != 1 or "Shift" in event.modifiers)
-        )
+        events.mouse_press.connect(self._on_press)
         events.mouse_move.connect(lambda event: controls.move(*event.pos))
         events.mouse_release.connect(lambda event: controls.release())
         events.mouse_wheel.connect(lambda event: controls.scroll(event.delta[1]))
-        events.key_press.connect(
-            lambda event: event.key and not event.text and self._key(event.key.name.lower())
-        )
+        events.key_press.connect(self._on_named_key)
         # vispy drops repeated characters, and would destroy the window inside one of glfw's callbacks.
         glfw.set_char_callback(self._handle, lambda handle, code: self._key(chr(code)))
         glfw.set_window_close_callback(self._handle, None)
+
+    def _on_press(self, event: Any) -> None:
+        x, y = event.pos
+        self.controls.press(x, y, pans=event.button != 1 or "Shift" in event.modifiers)
+
+    def _on_named_key(self, event: Any) -> None:
+        if event.key and not event.text:
+            self._key(event.key.name.lower())
 
     def data_changed(self) -> None:
         self._data_version += 1
@@ -96,7 +100,8 @@ class Window:
         self._desktop.tenants.remove(self)
         self.frames.close()
         self._canvas.close()
-        for thread in (self.frames, *self._screenshots):
+        self.frames.join()
+        for thread in self._screenshots:
             thread.join()
         self.closed.set()
 

@@ -100,7 +100,7 @@ def _weights(n: int, accuracy: int, stagger: int) -> dict[int, Fraction]:
         for other in offsets:
             if other != offset:
                 root = other - Fraction(stagger, 2)
-                pairs = zip([0, *coefficients], [*coefficients, 0], strict=True)
+                pairs = zip([Fraction(0), *coefficients], [*coefficients, Fraction(0)], strict=True)
                 coefficients = [(lower - root * same) / (offset - other) for lower, same in pairs]
         weights[offset] = coefficients[n] * factorial(n)
     return weights

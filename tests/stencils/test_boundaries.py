@@ -6,11 +6,31 @@ import volkit as vk
 from tests.stencils.reference import PATHS, RULES, SCIPY_RULES, correlate, extended, interior, noise
 
 # Lopsided, with corners, and reaching 4 each way, so that a swapped or mirrored axis shows.
-TAPS = [(0, 0, 0), (4, 0, 0), (-3, 0, 0), (0, 4, 0), (0, -2, 0), (0, 0, -4), (0, 0, 3), (1, -4, 1), (-1, 1, -2)]
+TAPS = [
+    (0, 0, 0),
+    (4, 0, 0),
+    (-3, 0, 0),
+    (0, 4, 0),
+    (0, -2, 0),
+    (0, 0, -4),
+    (0, 0, 3),
+    (1, -4, 1),
+    (-1, 1, -2),
+]
 WEIGHTS = np.zeros((9, 9, 9))
 WEIGHTS[tuple((np.array(TAPS) + 4).T)] = np.linspace(0.3, 1.1, len(TAPS))
 
-SHAPES = [(1, 1, 1), (3, 3, 3), (2, 5, 1), (5, 1, 2), (1, 2, 5), (3, 10, 30), (13, 21, 35), (3, 5, 393), (71, 9, 16)]
+SHAPES = [
+    (1, 1, 1),
+    (3, 3, 3),
+    (2, 5, 1),
+    (5, 1, 2),
+    (1, 2, 5),
+    (3, 10, 30),
+    (13, 21, 35),
+    (3, 5, 393),
+    (71, 9, 16),
+]
 
 
 def expected(data, rules, constants=((0, 0),) * 3):
@@ -78,7 +98,9 @@ def test_each_field_is_extended_by_its_own_rule(path):
 @pytest.mark.parametrize("path", PATHS)
 def test_the_widest_reach(path):
     data = noise((5, 7, 45))
-    result = vk.stencil(lambda u: u[32, 0, 0] + u[0, -32, 0] + u[0, 0, 31])(data, boundary="mirror", path=path)
+    result = vk.stencil(lambda u: u[32, 0, 0] + u[0, -32, 0] + u[0, 0, 31])(
+        data, boundary="mirror", path=path
+    )
     wide = np.pad(data, 32, "reflect")
     answer = np.roll(wide, -32, 0) + np.roll(wide, 32, 1) + np.roll(wide, -31, 2)
     np.testing.assert_allclose(result, interior(answer, 32), atol=1e-6)

@@ -11,7 +11,7 @@ import volkit as vk
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Numbers(click.ParamType):
+class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # generic only in newer clicks
     """Numbers apart by commas, spaces or x."""
 
     name = "numbers"
@@ -29,11 +29,8 @@ class Numbers(click.ParamType):
             numbers = ()
         if mixed or len(numbers) not in self._counts:
             commas = self._kind is float and re.search(r"\d,\d", value)
-            self.fail(
-                f"{value!r} is not like {self._example}.{' Decimals take a point, not a comma.' if commas else ''}",
-                param,
-                ctx,
-            )
+            hint = " Decimals take a point, not a comma." if commas else ""
+            self.fail(f"{value!r} is not like {self._example}.{hint}", param, ctx)
         return numbers[0] if len(numbers) == 1 else numbers
 
 

@@ -34,6 +34,8 @@ class Capabilities:
     shares_host_memory: bool
     # PoCL makes machine code at the first launch; a binary saved before that lacks it.
     compiles_at_launch: bool
+    # PoCL lists one-channel half-float images, but reads wrong values from them.
+    misreads_one_channel_halves: bool
 
     @property
     def is_cpu(self) -> bool:
@@ -91,4 +93,5 @@ def query(device: Any) -> Capabilities:
         exact_division=bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
         shares_host_memory=kind == "cpu",
         compiles_at_launch=driver.is_pocl(device),
+        misreads_one_channel_halves=driver.is_pocl(device),
     )

@@ -28,7 +28,7 @@ OWN_MAPS: dict[str, Stops] = {
 
 
 def to_linear(srgb: NDArray[Any]) -> NDArray[np.float64]:
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+    return np.asarray(np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4))
 
 
 @lru_cache(64)

@@ -29,7 +29,7 @@ class Placement:
         self._centre = np.array(volume.origin[::-1]) + self.unit * from_voxel @ (size - 1) / 2
         corners = np.array(list(product((-0.5, 0.5), repeat=3))) * size
         self.radius = float(np.linalg.norm(corners @ from_voxel.T, axis=1).max())
-        self.mean_edge = float(abs(np.linalg.det(from_voxel)) * size.prod()) ** (1 / 3)
+        self.mean_edge = math.cbrt(abs(np.linalg.det(from_voxel)) * size.prod())
         if self.radius > _LONGEST_RAY:
             raise InputError(
                 f"The volume is {2 * self.radius:.3g} of its smallest voxel edges across, too many to march. "

@@ -1,4 +1,4 @@
-"""Chooses range, colours, opacity and isovalue from a volume's histogram, where a `Layer` leaves them open."""
+"""Chooses from a volume's histogram what a `Layer` leaves open: range, colours, opacity and isovalue."""
 
 import math
 from dataclasses import dataclass, replace
@@ -91,6 +91,7 @@ class LookChooser:
         soft, dense, solid = classes.soft, classes.dense, (classes.dense + classes.dense_mean) / 2
         foot = soft - 0.5 * min(soft, classes.soft_median - soft)
         veil = self._alpha(0.5, classes.soft_share**0.5)
+        low_end: Points
         if classes.tissue_top is None:
             start, low_end = classes.soft_median, ((foot, 0.0), (classes.soft_median, veil))
         else:
@@ -106,7 +107,7 @@ class LookChooser:
         levels = 0.0, soft, start, (start + dense) / 2, dense, solid, 1.0
         palette = _COOL if classes.tissue_top is None and classes.background_share < 0.5 else _FLESH
         stops = tuple(zip(levels, palette, strict=True))
-        return {"dvr": stops, "iso": "ivory"}.get(mode, "gray"), opacity, dense
+        return stops if mode == "dvr" else "ivory" if mode == "iso" else "gray", opacity, dense
 
     @cached_property
     def _classes(self) -> Classes:
@@ -116,7 +117,7 @@ class LookChooser:
 def _without_padding(statistics: Statistics) -> Statistics:
     """Scanners fill the corners outside their field of view with one value far below air."""
     filled = np.flatnonzero(statistics.counts)
-    if statistics.low >= 0 or len(filled) < 32 or filled[0] > 0 or filled[1] < len(statistics.counts) / 8:
+    if statistics.low >= 0 or len(filled) < 8 or filled[0] > 0 or filled[1] < len(statistics.counts) / 8:
         return statistics
     low = statistics.low + (statistics.high - statistics.low) * filled[1] / len(statistics.counts)
     counts = statistics.counts[filled[1] :]
@@ -124,11 +125,13 @@ def _without_padding(statistics: Statistics) -> Statistics:
 
 
 def _is_signed(statistics: Statistics, low: float, high: float) -> bool:
-    """Whether values swing about zero. CT in Hounsfield units does not: it has a heap of air at its low end."""
+    """Whether values swing about zero. CT in Hounsfield units does not: air is a heap at its low end."""
     if min(-low, high) < 0.1 * max(-low, high):
         return False
     counts = statistics.counts
-    end = max(len(counts) // 6, 1)
-    median = low + (high - low) * np.searchsorted(np.cumsum(counts), 0.5) / len(counts)
-    heaped_low = counts[:end].sum() > max(0.03, 8 * counts[-end:].sum()) and -low > 0.15 * high
-    return bool(abs(median) < 0.3 * max(-low, high) and not heaped_low)
+    values = np.linspace(low, high, len(counts))
+    median = values[np.searchsorted(np.cumsum(counts), 0.5)]
+    air, gap = counts[values < 0.75 * low].sum(), counts[abs(values - low / 2) < -low / 8].sum()
+    # A wave is heaped too, but at both ends.
+    heaped = air > max(0.03, 2 * gap, 8 * counts[values > 0.75 * high].sum())
+    return bool(abs(median) < 0.3 * max(-low, high) and not heaped)

@@ -66,7 +66,7 @@ def _difference(values: NDArray[Any], offset: Any) -> NDArray[Any]:
         return np.asarray(values - offset)
     # Unsigned arithmetic wraps, so the larger less the smaller is exact for every integer type.
     distance = np.maximum(values, offset).astype(np.uint64) - np.minimum(values, offset).astype(np.uint64)
-    return np.where(values < offset, -1.0, 1.0) * distance
+    return np.asarray(np.where(values < offset, -1.0, 1.0) * distance)
 
 
 def _narrow_on_host(array: NDArray[Any]) -> tuple[NDArray[np.float32], ValueScale]:

@@ -32,6 +32,8 @@ _IMAGE_FORMATS = {
 
 
 def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
+    if dtype == np.float16 and runtime.capabilities.misreads_one_channel_halves:
+        return "this driver misreads float16 images"
     obstacle = runtime.allocator.image_obstacle(shape, "R", _IMAGE_FORMATS[dtype.name][0])
     return obstacle or ("a 3D image needs more than one plane" if shape[0] == 1 else None)
 
@@ -64,20 +66,26 @@ class ResidentVolume:
 
     def sampling_source(self) -> str:
         """The OpenCL that samples this volume."""
-        wide = math.prod(self.shape) >= 2**31
-        vectorised = self.runtime.capabilities.is_cpu and not self.as_image
-        constants: dict[str, object] = {"BATCH": 8 if vectorised else 4, "OFFSET": "long" if wide else "uint"}
+        offset = "long" if math.prod(self.shape) >= 2**31 else "uint"
+        constants: dict[str, object]
         if self.as_image:
-            constants = {"BATCH": 4, "USES_IMAGES": 1, "IMAGE_SCALE": f"{_IMAGE_FORMATS[self._dtype.name][1]}.0f"}
-        if vectorised:
-            offsets = f"{constants['OFFSET']}8"
-            constants |= {"OFFSETS": offsets, "TO_OFFSETS(value)": f"CONVERT({offsets}, value)"}
+            parts = ["sample_image", "sample_points"]
+            constants = {
+                "BATCH": 4,
+                "USES_IMAGES": 1,
+                "IMAGE_SCALE": f"{_IMAGE_FORMATS[self._dtype.name][1]}.0f",
+            }
+        elif not self.runtime.capabilities.is_cpu:
+            parts = ["sample_buffer", "sample_points"]
+            constants = {"BATCH": 4, "OFFSET": offset}
+        else:
+            parts = ["sample_vectors"]
+            constants = {"BATCH": 8, "OFFSET": offset, "OFFSETS": f"{offset}8"}
             if self.shape[2] > 1 and self._dtype != np.float16:
-                constants |= {
-                    "PAIR_BITS": 16 * self._dtype.itemsize,
-                    "WORDS": "int8" if self._dtype.kind == "i" else "uint8",
-                }
-        return kernels.defines(**constants) + self._voxel_source() + kernels.load("sampling")
+                constants["PAIR_BITS"] = 16 * self._dtype.itemsize
+                constants["WORDS"] = "int8" if self._dtype.kind == "i" else "uint8"
+        sources = map(kernels.load, ["sampling", *parts])
+        return "\n".join([kernels.defines(**constants), self._voxel_source(), *sources])
 
     def _voxel_source(self) -> str:
         half = {"HALF_VOXELS": 1} if self._dtype == np.float16 else {}

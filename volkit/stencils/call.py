@@ -106,7 +106,9 @@ class Call:
             for position, operand in spec.fields:
                 each = voxels[position]
                 if id(each) not in uploaded:
-                    uploaded[id(each)] = each if isinstance(each, Field) else Field(_with_three_axes(each), self.device)
+                    uploaded[id(each)] = (
+                        each if isinstance(each, Field) else Field(_with_three_axes(each), self.device)
+                    )
                 arguments.append(fields.in_form(uploaded[id(each)], operand.form).block)
                 arguments += [
                     np.array(self._constants[position][axis], spec.real) for axis in operand.constant_axes

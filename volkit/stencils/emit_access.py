@@ -110,7 +110,7 @@ def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str
         vector = vector if aligned else f"LOAD_UNALIGNED({element}, {lanes}, {pointer})"
     ragged = [
         "if (x + LANES > grid.nx)",
-        f"    return {field.name}_gather(data, grid, z, y, min(x + LANE_OFFSETS, grid.nx - 1));",
+        f"    return {field.name}_gather(data, grid, z, y, min(x + LANE_OFFSETS, (lanes)(grid.nx - 1)));",
     ]
     return [f"return {voxel};"], [*ragged * (field.form is Form.DENSE), f"return to_vec({vector});"]
 

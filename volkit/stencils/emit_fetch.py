@@ -106,6 +106,9 @@ def _branches(fetches: list[Fetch], axis: int, mended: Callable[[Fetch], str]) -
         groups[fetch.outside(axis), fetch.fold(axis)].append(f"    {fetch.target} = {mended(fetch)};")
     lines = []
     for (outside, fold), statements in groups.items():
-        lines += [f"if (RARELY({outside})) {{", f"    const {'LaneFolds' if axis == 2 else 'Fold'} at = {fold};"]
+        lines += [
+            f"if (RARELY({outside})) {{",
+            f"    const {'LaneFolds' if axis == 2 else 'Fold'} at = {fold};",
+        ]
         lines += [*statements, "}"]
     return lines

@@ -18,8 +18,8 @@ TESTS = ("isnan", "isinf", "isfinite", "signbit")
 # Operations whose result is a mask rather than a number.
 MASKS = frozenset({*COMPARISONS, *LOGIC, *TESTS, "logical_not"})
 
-_SAME_NAME = """cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fmax fmin fmod hypot log log10 log1p
-    log2 rint sin sinh sqrt tan tanh trunc"""
+_SAME_NAME = """cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fmax fmin fmod hypot
+    log log10 log1p log2 rint sin sinh sqrt tan tanh trunc"""
 
 BUILTINS = {
     **{name: name for name in _SAME_NAME.split()},

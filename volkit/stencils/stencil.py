@@ -152,7 +152,9 @@ def _static_key(name: str, value: Any) -> Hashable:
     if isinstance(value, Mapping):
         return dict, _static_key(name, list(value.items()))
     if not isinstance(value, Hashable):
-        raise InputTypeError(f"{name} must be hashable, or a list, dict or array; not a {type(value).__name__}.")
+        raise InputTypeError(
+            f"{name} must be hashable, or a list, dict or array; not a {type(value).__name__}."
+        )
     return type(value), value.hex() if isinstance(value, float) else value
 
 

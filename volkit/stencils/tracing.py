@@ -55,8 +55,8 @@ class Value:
 
     def _no_python_value(self) -> NoReturn:
         raise InputTypeError(
-            "A traced value has no Python value. Use NumPy's functions (np.sqrt, np.where) instead of math's, "
-            "or name the argument in @vk.stencil(static=...)."
+            "A traced value has no Python value. Use NumPy's functions (np.sqrt, np.where) instead of "
+            "math's, or name the argument in @vk.stencil(static=...)."
         )
 
     __float__ = __int__ = __index__ = __iter__ = _no_python_value

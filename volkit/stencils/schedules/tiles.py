@@ -127,9 +127,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         return stream.cell(dz, "row", "column", column.dy, column.vx)
 
     # Mending a vector means waiting for it, so that is left until the next turn needs it.
-    arrived = [
-        replace(fetch, at=(Place("z", fetch.at[0].offset - 1), *fetch.at[1:])) for fetch in fetches
-    ]
+    arrived = [replace(fetch, at=(Place("z", fetch.at[0].offset - 1), *fetch.at[1:])) for fetch in fetches]
     warm_up = max((stream.warm_up for stream in streams.values()), default=0)
     source = program(
         spec,

@@ -1,0 +1,6 @@
+// A trilinear sample by the hardware.
+
+#define VOXELS __read_only image3d_t
+__constant sampler_t trilinear = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+
+INLINE float sample_point(VOLUME, float3 p) { return IMAGE_SCALE * read_imagef(voxels, trilinear, (float4)(p, 0)).x; }

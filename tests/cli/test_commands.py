@@ -1,0 +1,90 @@
+import json
+
+import h5py
+import numpy as np
+import pytest
+from PIL import Image
+
+import volkit as vk
+from tests.rendering.shapes import blobs
+from volkit.cli.main import main
+
+
+@pytest.fixture
+def volkit(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder that holds scan.h5. Returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    vk.save("scan.h5", vk.Volume(blobs(), (2, 1, 1), "mm"))
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(list(arguments))
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_render_writes_what_the_library_gives(volkit):
+    options = "--size 80X60 --stereo cross --depth 2 --smooth 1 --azimuth -40 --clim -0.1,1 --cmap magma"
+    assert volkit("render", "scan.h5", "-o", "a.png", *options.split())[:2] == (0, "a.png\n")
+    scene = vk.Scene(stereo=vk.Stereo("cross", depth=2), camera=vk.Camera(-40), clim=(-0.1, 1), cmap="magma")
+    np.testing.assert_array_equal(Image.open("a.png"), vk.render("scan.h5", scene, (80, 60), smooth=1))
+
+
+@pytest.mark.parametrize("command", ["render scan.h5 --size 8x8 -o a.png", "sample phantom --edge 8 a.png"])
+def test_an_existing_file_is_replaced_only_by_force(volkit, tmp_path, command):
+    (tmp_path / "a.png").write_bytes(b"precious")
+    status, _, errors = volkit(*command.split())
+    assert (status, (tmp_path / "a.png").read_bytes()) == (1, b"precious")
+    assert "--force" in errors
+    assert volkit(*command.split(), "--force")[0] == 0
+    assert (tmp_path / "a.png").read_bytes() != b"precious"
+
+
+@pytest.mark.parametrize("spacing", ["2,0.5,0.5", "2x0.5x0.5", "2 0.5 0.5", "2, 0.5, 0.5"])
+def test_spellings_of_a_spacing(volkit, spacing):
+    facts = json.loads(volkit("info", "scan.h5", "--json", "--spacing", spacing)[1])
+    assert (facts["spacing"], facts["shape"], facts["unit"]) == ([2, 0.5, 0.5], [21, 34, 47], "mm")
+
+
+def test_names_from_a_file_stay_text(volkit):
+    with h5py.File("odd.h5", "w") as file:
+        file["[red]\x1b[2Jraw"] = np.zeros((2, 3, 4))
+    assert "/[red]\\x1b[2Jraw" in volkit("info", "odd.h5")[1]
+
+
+def test_a_sample_opens(volkit):
+    assert volkit("sample", "marschner-lobb", "m.h5")[0] == 0
+    assert vk.open("m.h5").shape == (41, 41, 41)
+
+
+def test_devices_lists_the_default_first(volkit, device):
+    assert device.name in volkit("devices")[1].splitlines()[2]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("info gone.h5", "does not exist"),
+        ("info scan.h5:/raw", "It has: /volume"),
+        ("info scan.h5 --spacing 2x0,5x0,5", "Decimals take a point"),
+        ("info scan.h5 --spacing 2,0,5,0,5", "Decimals take a point"),
+        ("render scan.h5 -o a.jpg", "PNG"),
+        ("render scan.h5 -o nowhere/a.png", "does not exist"),
+        ("render scan.h5 -o a.png --size 800", "1920x1080"),
+        ("render scan.h5 -o a.png --mode xray", "dvr, mip"),
+        ("render scan.h5 -o a.png --device abacus", "No device matches"),
+        ("render scan.h5 -o a.png --swap", "need --stereo"),
+        ("sample teapot a.h5", "phantom"),
+    ],
+)
+def test_a_mistake_gets_a_short_message(volkit, command, message):
+    status, output, errors = volkit(*command.split())
+    assert status != 0
+    assert output == ""
+    assert message in errors
+
+
+def test_debug_shows_the_traceback(volkit):
+    with pytest.raises(vk.VolkitError):
+        main(["info", "gone.h5", "--debug"])

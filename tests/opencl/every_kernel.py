@@ -1,0 +1,68 @@
+"""Runs every kernel on tiny grids, and prints the names of the sources used. test_oclgrind.py starts it."""
+
+import sys
+
+import numpy as np
+
+import volkit as vk
+from tests import machine
+from tests.stencils.reference import noise
+from volkit import kernels
+
+
+@vk.stencil
+def mixed(u, k, profile, scale):
+    return vk.fd.laplacian(u, 4) + scale * k[1, -1, 1] * profile[0, 0, 1], u[-1, 0, 0] + vk.index(2)
+
+
+def stencils(device, paths):
+    rules = {"u": (("constant", "mirror"), "antireflect", ("nearest", "constant")), "k": "wrap"}
+    for shape in ((1, 1, 1), (3, 5, 21)):
+        u, k, profile = noise(shape), noise(shape, "f2"), noise((1, 1, shape[2]))
+        shared = vk.Field(u, device).to_pyopencl()
+        answer = mixed(u, k, profile, 2.0, boundary=rules, device=device)[0]
+        for path in paths:
+            for each, out in ((u, None), (shared, (shared.copy(), None))):
+                result = mixed(each, k, profile, 2.0, boundary=rules, path=path, out=out, device=device)[0]
+                np.testing.assert_allclose(result, answer, atol=1e-5)
+    vk.stencil(lambda u: u[0, 1, 1])(k, device=vk.Device(device, restrict="legacy"))
+    for path in paths:
+        u = noise((3, 5, 9), "f4" if path == "image" else "f8")
+        vk.stencil(lambda u: vk.fd.laplacian(u, 8))(u, path=path, device=device)
+
+
+def pictures(device, paths):
+    blob = np.zeros((5, 9, 19))
+    blob[1:4, 2:6, 11:] = 100
+    for path in paths:
+        renderer = vk.Renderer(blob.astype("u2"), device, path)
+        for mode, stereo in (
+            ("dvr", "sbs"),
+            ("mip", "anaglyph"),
+            ("minip", None),
+            ("mean", "rows"),
+            ("iso", "tb"),
+        ):
+            assert renderer.render(
+                size=(9, 7), mode=mode, stereo=stereo, step=1, background="transparent"
+            ).any()
+    for thin in (
+        blob[:2, 2:3, -1:].astype("f2"),
+        vk.Field(blob[:2, :3], device),
+        vk.Field(blob.astype(int), device),
+    ):
+        vk.render(thin, size=(3, 3), step=1, device=device)
+
+
+if __name__ == "__main__":
+    used, read = set(), kernels._read
+    kernels._read = lambda name: used.add(name) or read(name)
+    limits = vk.Device()._runtime.capabilities
+    assert (limits.kind, limits.max_group, limits.local_memory) == ("simulator", 256, 16384)
+    if sys.argv[1] == "gpu":
+        stencils(vk.Device(), ("buffer", "local", "image"))
+        pictures(vk.Device(), ("buffer", "image"))
+    else:
+        stencils(machine.pretend("cpu"), ("buffer",))
+        pictures(machine.pretend("cpu"), ("buffer",))
+    print(*used)

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+import volkit as vk
+from tests import machine
+from volkit.opencl.device import runtime_of
+
+
+def counting(shape, dtype="f4"):
+    return (np.arange(np.prod(shape)) % 251).reshape(shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", ">u2", "i4", "i8", "f2", ">f4", "f8"])
+def test_every_type_comes_back_as_it_went(dtype, either_kind):
+    array = counting((3, 10, 30), dtype)
+    field = vk.Field(array, either_kind)
+    assert (field.shape, field.dtype) == (array.shape, array.dtype.newbyteorder("="))
+    np.testing.assert_array_equal(np.asarray(field), array)
+
+
+@pytest.mark.parametrize("shape", [(40, 3, 5), (2, 90, 7), (2, 3, 393)])
+def test_transfers_in_many_pinned_chunks(shape):
+    device = machine.pretend("gpu")
+    runtime_of(device).transfers._chunk_bytes = 1024
+    array = counting(shape)
+    np.testing.assert_array_equal(vk.Field(array, device).numpy(), array)
+
+
+def test_lent_results_stay_whole_while_any_view_lives():
+    runtime = runtime_of(machine.pretend("gpu"))
+
+    def fetched(value):
+        return runtime.download(runtime.upload(np.full(100, value, np.int32)), 100, np.int32)
+
+    views = [fetched(value)[10:].reshape(9, 10)[::2] for value in range(9)]
+    del views[0]
+    assert [fetched(value)[0] for value in (20, 21)] == [20, 21]
+    assert [set(view.flat) for view in views] == [{value} for value in range(1, 9)]
+
+
+def test_fields_are_independent_of_their_sources(either_kind):
+    array = counting((2, 3, 5))
+    field = vk.Field(array, either_kind)
+    twin = field.copy()
+    array += 1
+    np.testing.assert_array_equal(field.numpy(), array - 1)
+    field.set(array)
+    np.testing.assert_array_equal(field.numpy(), array)
+    np.testing.assert_array_equal(twin.numpy(), array - 1)
+
+
+def test_to_pyopencl_shares_and_outlives_the_field():
+    array = counting((2, 3, 5))
+    field = vk.Field(array)
+    theirs = field.to_pyopencl()
+    field.set(2 * array)
+    del field
+    vk.Field(0 * array).to_pyopencl()
+    np.testing.assert_array_equal(theirs.get(), 2 * array)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"), [(np.zeros((2, 3, 4), "u1"), "shape"), (np.zeros((2, 3, 5)), "astype")]
+)
+def test_a_refused_set_changes_nothing(values, message):
+    field = vk.Field(counting((2, 3, 5), "u1"))
+    with pytest.raises(vk.VolkitError, match=message):
+        field.set(values)
+    np.testing.assert_array_equal(field.numpy(), counting((2, 3, 5)))

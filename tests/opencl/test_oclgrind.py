@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from tests import machine
+
+DRIVER = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None)
+
+FOR_CPUS = {"rows", "sample_vectors"}
+FOR_GPUS = {"columns", "tiles", "sample_image", "sample_buffer", "sample_points"}
+
+RACE = """
+import numpy as np, volkit as vk
+runtime = vk.Device()._runtime
+kernel = runtime.kernel("__kernel void k(__global int *a) { *a = get_global_id(0); }", "k")
+runtime.launch_each(kernel, 2, [runtime.allocator.buffer(4)])
+runtime.finish()
+"""
+
+
+@pytest.fixture
+def oclgrind(tmp_path):
+    machine.require(DRIVER, "oclgrind")
+    (tmp_path / "oclgrind.icd").write_text(f"{DRIVER}\n")
+    return {
+        "OCL_ICD_VENDORS": tmp_path,
+        "VOLKIT_DEVICE": "oclgrind",
+        "OCLGRIND_DATA_RACES": 1,
+        "OCLGRIND_MAX_WGSIZE": 256,
+        "OCLGRIND_LOCAL_MEM_SIZE": 16384,
+        "OCLGRIND_MAX_ERRORS": 5,
+    }
+
+
+@pytest.mark.parametrize(("kind", "not_used"), [("gpu", FOR_CPUS), ("cpu", FOR_GPUS)])
+def test_every_kernel_is_clean(kind, not_used, oclgrind):
+    run = machine.python("-m", "tests.opencl.every_kernel", kind, **oclgrind)
+    assert (run.returncode, run.stderr) == (0, "")
+    assert {path.stem for path in (machine.ROOT / "kernels").glob("*.cl")} - set(
+        run.stdout.split()
+    ) == not_used
+
+
+def test_a_race_would_be_reported(oclgrind):
+    assert "data race" in machine.python("-c", RACE, **oclgrind).stderr

@@ -1,0 +1,46 @@
+"""Volumes whose pictures are known on paper, and measures of pictures."""
+
+import numpy as np
+
+import volkit as vk
+
+FRONT = vk.Camera(azimuth=0, elevation=0, fov=0)
+
+
+def distances(shape, spacing=(1, 1, 1), centre=(0, 0, 0)):
+    """Of each voxel from a point, which is given from the volume's middle."""
+    axes = (
+        (np.arange(n) - (n - 1) / 2) * edge - at for n, edge, at in zip(shape, spacing, centre, strict=True)
+    )
+    return np.sqrt(sum(axis**2 for axis in np.ix_(*axes))).astype(np.float32)
+
+
+def bead(shape, centre=(0, 0, 0), sigma=1.5):
+    return np.exp(-0.5 * (distances(shape, centre=centre) / sigma) ** 2)
+
+
+def blobs(shape=(21, 34, 47)):
+    """Smooth, lopsided, and mostly exactly zero."""
+    total = bead(shape, (3, -6, 10), 3) + 0.7 * bead(shape, (-4, 5, -12), 2.5)
+    return np.maximum(total - 0.05, 0)
+
+
+def pixels_a_unit(shape, height, spacing=1):
+    """For an orthographic picture no taller than wide: the bounding sphere fills the height."""
+    return height / np.linalg.norm(np.multiply(shape, spacing))
+
+
+def centroid(weights):
+    """(x, y) in pixels from the picture's centre, y upwards."""
+    y, x = np.indices(weights.shape)
+    total = weights.sum(dtype=float)
+    return (x * weights).sum() / total - (x.max() / 2), y.max() / 2 - (y * weights).sum() / total
+
+
+def difference(first, second):
+    return np.abs(first.astype(int) - second)
+
+
+def linear(counts):
+    value = np.asarray(counts) / 255
+    return np.where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)

@@ -1,0 +1,153 @@
+import numpy as np
+import pytest
+
+import volkit as vk
+from tests import machine
+from tests.rendering.shapes import FRONT, bead, blobs, difference, distances, linear, pixels_a_unit
+
+MODES = ("dvr", "mip", "minip", "mean", "iso")
+PLAIN = {"clim": (0, 1), "cmap": "gray", "shading": False, "camera": FRONT}
+
+
+@pytest.fixture(params=["buffer", "image"])
+def path(request):
+    return request.param
+
+
+@pytest.mark.parametrize("step", [0.05, 0.37, 1, 2.9, 50])
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (0.5, 1.5, 0.5)])
+def test_a_uniform_slab_obeys_beer_lambert(step, spacing, path):
+    slab = vk.Volume(np.ones((9, 13, 11), np.float32), spacing)
+    picture = vk.render(
+        slab, size=(9, 9), path=path, opacity=[(0, 0.03)], step=step, background="transparent", **PLAIN
+    )
+    length = 13 * spacing[1] / min(spacing)
+    np.testing.assert_allclose(picture[4, 4, 3], 255 * (1 - 0.97**length), atol=0.51)
+    np.testing.assert_array_equal(picture[4, 4, :3], 255)
+
+
+def test_light_adds_up_linearly_from_front_to_back():
+    layers = np.ones((9, 200, 9), np.float32)
+    layers[:, 100:] = 0.5
+    pixel = vk.render(layers, size=(1, 1), opacity=[(0, 0.005)], background="red", **PLAIN)[0, 0]
+    through = 0.995**100
+    grey = (1 - through) * (1 + through * linear(127.5))
+    np.testing.assert_allclose(linear(pixel[:3]), [grey + through**2, grey, grey], atol=0.006)
+
+
+@pytest.mark.parametrize(("mode", "reduce"), [("mip", np.max), ("minip", np.min), ("mean", np.mean)])
+def test_projections_are_numpys_reductions(mode, reduce, path):
+    # The diagonal is 29, so that each pixel looks down one line of voxels.
+    data = 0.5 + 0.5 * (bead((3, 16, 24), (0, -3, 4), 4) - bead((3, 16, 24), (1, 4, -5), 3))
+    picture = vk.render(data, size=(30, 29), path=path, mode=mode, step=0.25, **PLAIN)
+    np.testing.assert_allclose(picture[13:16, 3:27, 0], 255 * reduce(data, axis=1)[::-1], atol=1.1)
+
+
+def test_every_grey_survives_the_srgb_round_trip():
+    ramp = np.arange(256, dtype=np.uint8)[None, None].repeat(2, 0)
+    camera = vk.Camera(0, 0, fov=0, zoom=np.linalg.norm(ramp.shape) / 256)
+    picture = vk.render(ramp, size=(256, 256), mode="mip", clim=(0, 255), camera=camera)
+    np.testing.assert_array_equal(picture[128, :, 0], np.arange(256))
+
+
+def test_an_isosurface_has_its_true_size_and_a_hit_that_ignores_the_step(path):
+    renderer = vk.Renderer(distances((31, 33, 35)), path=path)
+    fine, coarse = (
+        renderer.render(
+            size=(120, 120), mode="iso", iso=12, step=step, camera=FRONT, background="transparent"
+        )
+        for step in (0.25, 3)
+    )
+    radius = 12 * pixels_a_unit((31, 33, 35), 120)
+    assert np.sqrt((fine[..., 3] > 0).sum() / np.pi) == pytest.approx(radius, abs=0.2)
+    assert difference(fine, coarse)[coarse[..., 3] > 0].max() <= 2
+
+
+@pytest.mark.parametrize("mode", ["dvr", "iso"])
+def test_light_comes_from_the_upper_left_on_every_side(mode):
+    renderer = vk.Renderer(12 - distances((31, 33, 35)))
+    first, second = (
+        renderer.render(
+            size=(60, 60), mode=mode, iso=0, cmap="ivory", opacity=[(0, 0), (1, 0.9)], camera=camera
+        )
+        for camera in (vk.Camera(), vk.Camera(200, -50, 70))
+    )
+    assert first[24, 24, 0] > first[30, 30, 0] > first[36, 36, 0] + 30
+    assert difference(first, second)[24:37, 24:37].max() <= 4
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", ["f4", "u2"])
+def test_skipping_changes_no_pixel(mode, dtype, path):
+    data = (1000 * blobs()).astype(dtype)
+    data[::7, ::11, ::13] = 600
+    data = 2000 - data if mode == "minip" else data
+    on, off = (vk.Renderer(data, path=path, skipping=each) for each in (True, False))
+    for camera in (vk.Camera(), vk.Camera(90, 0, fov=0), vk.Camera(200, -40, fov=90, distance=5)):
+        for step in (0.4, 2.3):
+            settings = {"size": (50, 40), "mode": mode, "camera": camera, "step": step}
+            assert on.render(**settings)[..., :3].any()
+            np.testing.assert_array_equal(on.render(**settings), off.render(**settings))
+
+
+@pytest.mark.parametrize(
+    "opacity",
+    [
+        [(0, 0), (200, 0.05)],
+        [(0, 0.02), (100, 0)],
+        [(50, 0.02), (60, 0)],
+        [(0, 0), (100, 0.1), (200, 0)],
+        [(9, 0.01)],
+    ],
+)
+def test_skipping_keeps_plateaus_at_and_beyond_the_opacitys_points(opacity, path):
+    data = np.zeros((26, 27, 80), np.uint8)
+    data[..., 26:], data[..., 52:] = 100, 200
+    on, off = (vk.Renderer(data, path=path, skipping=each) for each in (True, False))
+    settings = {"size": (40, 30), "opacity": opacity, "background": "transparent"}
+    np.testing.assert_array_equal(on.render(**settings), off.render(**settings))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_images_and_both_kinds_of_buffer_code_agree(mode, other_kind):
+    data = blobs()
+    settings = {"size": (60, 50), "mode": mode, "clim": (0, 1), "iso": 0.3, "opacity": [(0.1, 0), (0.8, 0.4)]}
+    buffer = vk.render(data, path="buffer", **settings)
+    for other in (
+        vk.render(data, path="image", **settings),
+        vk.render(data, device=other_kind, path="buffer", **settings),
+    ):
+        # Hardware interpolates with 8-bit weights, which can move a silhouette by a pixel.
+        assert (difference(buffer, other).max(axis=2) > 3).sum() <= 3
+
+
+@pytest.mark.parametrize("restrict", ["no-image-writes", "no-images", "legacy"])
+def test_poorer_devices_give_the_same_picture(restrict, caplog):
+    renderer = vk.Renderer(blobs(), vk.Device(restrict=restrict), "image")
+    assert renderer.path == ("image" if restrict == "no-image-writes" else "buffer")
+    assert ("no images" in caplog.text) == (renderer.path == "buffer")
+    np.testing.assert_array_equal(
+        renderer.render(size=(40, 30)), vk.render(blobs(), size=(40, 30), path=renderer.path)
+    )
+
+
+def test_frames_cut_into_bands_and_launches_are_whole():
+    cramped = vk.Device(machine.pretend(operations_per_second=1e6), max_alloc=40_000)
+    data, settings = blobs((9, 20, 30)), {"size": (201, 151), "stereo": "tb", "clim": (0, 1)}
+    np.testing.assert_array_equal(vk.render(data, device=cramped, **settings), vk.render(data, **settings))
+
+
+def test_a_renderer_keeps_the_values_that_it_was_given(path):
+    field = vk.Field(blobs((9, 20, 32)))
+    renderer = vk.Renderer(field, path=path)
+    before = renderer.render(size=(40, 30))
+    field.set(np.zeros(field.shape, "f4"))
+    np.testing.assert_array_equal(renderer.render(size=(40, 30)), before)
+
+
+def test_smoothing_is_in_smallest_voxel_edges():
+    from scipy import ndimage
+
+    data, spacing, settings = blobs(), (2, 1, 1), {"size": (60, 50), "mode": "mip", "clim": (0, 1)}
+    answer = vk.render(vk.Volume(ndimage.gaussian_filter(data, (0.5, 1, 1)), spacing), **settings)
+    assert difference(vk.render(vk.Volume(data, spacing), smooth=1, **settings), answer).max() <= 1

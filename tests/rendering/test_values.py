@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+
+import volkit as vk
+from tests.rendering.shapes import FRONT, bead, blobs, difference, distances
+from volkit.opencl.transfers import Transfers
+from volkit.rendering.engine import Engine
+
+MIP = {"size": (60, 50), "mode": "mip"}
+
+
+def look(data, **settings):
+    return Engine(data, None, "auto").look(vk.Scene(**settings))
+
+
+@pytest.mark.parametrize("path", ["buffer", "image"])
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", ">u2", "i2", "i4", "u8", "f2", ">f4", "f8"])
+def test_every_type_looks_as_its_float_copy_does(dtype, path):
+    shift = 50 if np.dtype(dtype).kind in "if" else 0
+    data = (np.round(120 * blobs()) - shift).astype(dtype)
+    settings = MIP | {"path": path, "clim": (-50, 120) if dtype != "?" else (0, 1)}
+    answer = vk.render(data.astype(np.float32), **settings)
+    for each in (data, vk.Field(data), np.asfortranarray(data[::-1])[::-1]):
+        assert difference(vk.render(each, **settings), answer).max() <= 1
+
+
+@pytest.mark.parametrize("path", ["buffer", "image"])
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f2"])
+def test_narrow_data_stays_narrow_on_the_device(dtype, path):
+    data = (100 * blobs((16, 16, 36))).astype(dtype)
+    assert Engine(data, None, path)._volume.voxels.nbytes == data.nbytes
+
+
+def test_only_counts_and_the_frame_leave_the_device(monkeypatch):
+    field, fetched = vk.Field(blobs()), []
+    download, fetch = Transfers.download, Transfers.fetch
+    monkeypatch.setattr(Transfers, "download", lambda *a: fetched.append(a[2].nbytes) or download(*a))
+    monkeypatch.setattr(Transfers, "fetch", lambda *a: fetched.append(a[2]) or fetch(*a))
+    picture = vk.render(field, size=(60, 50), smooth=1, stereo="sbs")
+    assert max(fetched) == picture.nbytes < blobs().nbytes
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+@pytest.mark.parametrize(("offset", "scale"), [(1e9, 1), (0, 1e-50), (0, 1e50), (10**15, 1000)])
+def test_extreme_values_keep_their_contrast_and_their_read_out(offset, scale, on_device):
+    plain = np.broadcast_to(np.linspace(0, 1, 41), (9, 5, 41))
+    data = offset + (np.round(scale * plain).astype(int) if scale == 1000 else scale * plain)
+    data = vk.Field(data) if on_device else data
+    assert difference(vk.render(data, **MIP), vk.render(plain, **MIP)).max() <= 1
+    np.testing.assert_allclose(np.subtract(look(data).clim, offset) / scale, (0, 1), atol=1e-3)
+
+
+@pytest.mark.parametrize("stray", [np.nan, np.inf, -np.inf, 1e6, 3e38])
+def test_a_few_strays_do_not_set_the_range(stray):
+    data = np.random.default_rng(0).random((20, 30, 40), np.float32)
+    data[5, 5, 5] = data[9, 20, 7] = data[12, 3, 30] = stray
+    np.testing.assert_allclose(look(data).clim, (0, 1), atol=0.03)
+
+
+@pytest.mark.parametrize("mode", ["dvr", "mip", "minip", "mean", "iso"])
+@pytest.mark.parametrize("path", ["buffer", "image"])
+def test_nan_is_transparent(mode, path):
+    data = bead((15, 31, 15), (0, 6, 0), 3)
+    data[:, :8] = data[:, :, :3] = np.nan
+    picture = vk.render(data, size=(38, 38), path=path, mode=mode, camera=FRONT, background="transparent")
+    assert picture[19, 19, 3] > 200
+    assert not picture[:, :14].any()
+
+
+@pytest.mark.parametrize(
+    ("value", "notice"), [(7, "every voxel is 7"), (0, "constant"), (np.nan, "no finite")]
+)
+@pytest.mark.parametrize("mode", ["dvr", "mip", "iso"])
+def test_a_featureless_volume_gets_a_notice(value, notice, mode, caplog):
+    picture = vk.render(np.full((3, 4, 5), value, "f4"), size=(9, 9), mode=mode)
+    assert notice in caplog.text
+    assert picture[..., :3].any() == (value == 7 and mode != "iso")
+
+
+@pytest.mark.parametrize("negative", [1, 0.4])
+def test_a_signed_field_gets_a_diverging_map_with_a_clear_zero(negative):
+    data = bead((21, 21, 41), (0, 0, 10), 3) - negative * bead((21, 21, 41), (0, 0, -10), 3)
+    picture = vk.render(data, size=(51, 51), camera=FRONT, background="transparent").astype(int)
+    assert picture[25, 35, 0] > picture[25, 35, 2] + 40
+    assert picture[25, 15, 2] > picture[25, 15, 0] + 40
+    assert picture[25, 25, 3] == 0
+
+
+@pytest.mark.parametrize("padding", [-1000, -3024])
+def test_ct_in_hounsfield_units_shows_bone_through_tissue(padding):
+    radii = distances((48, 48, 48))
+    data = np.select([radii < 9, radii < 20, radii < 28], [1200, 40, -1000], padding)
+    chosen = look((data + np.random.default_rng(0).normal(0, 15, data.shape) * (radii < 28)).astype("i2"))
+    air, tissue, bone = np.interp([-1000, 40, 1200], *zip(*chosen.opacity, strict=True))
+    assert air == 0
+    assert tissue < 0.01
+    assert bone > 0.5
+    assert 100 < chosen.iso < 1100
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"mode": "mips"}, "Did you mean 'mip'"),
+        ({"colormap": "gray"}, "cmap"),
+        ({"cmap": "virdis"}, "viridis"),
+        ({"clim": (2, 1)}, "must rise"),
+        ({"opacity": [(0, 2)]}, "from 0 to 1"),
+        ({"step": 0}, "above zero"),
+        ({"background": "dusk-ish"}, "no colour"),
+        ({"size": (0, 5)}, "pixels each way"),
+        ({"size": (1, 5), "stereo": "sbs"}, "two eyes"),
+        ({"stereo": "3d"}, "anaglyph"),
+        ({"camera": (30, 20)}, "vk.Camera"),
+        ({"path": "local"}, "image, buffer"),
+        ({"smooth": -1}, "negative"),
+    ],
+)
+def test_bad_settings_are_explained(settings, message):
+    with pytest.raises(vk.VolkitError, match=message):
+        vk.render(blobs(), **settings)
+
+
+def test_a_scene_is_a_value():
+    scene = vk.Scene(mode="MIP", clim=[0, 1], stereo="sbs")
+    assert scene == vk.Scene(mode="mip", layers=[vk.Layer(clim=(0, 1))], stereo=vk.Stereo("sbs"))
+    assert len({scene, scene.replace(), scene.replace(cmap="magma")}) == 2
+    with pytest.raises(AttributeError):
+        scene.mode = "dvr"

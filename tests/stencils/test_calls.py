@@ -1,0 +1,184 @@
+import logging
+
+import numpy as np
+import pyopencl.array
+import pytest
+from scipy import ndimage
+
+import volkit as vk
+from tests import machine
+from tests.stencils.reference import PATHS, noise
+from volkit.opencl.field import storage_of
+from volkit.opencl.storage import Form
+
+SHAPE = 5, 7, 19
+
+
+@vk.stencil
+def heat(u, alpha):
+    return u + alpha * vk.fd.laplacian(u)
+
+
+def heated(u, alpha=0.1):
+    return u.astype(float) + alpha * ndimage.laplace(u.astype(float))
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f2", 1e-3), ("f4", 1e-6), ("f8", 1e-14)])
+def test_floats_keep_their_type(dtype, tolerance, path):
+    u = noise(SHAPE, dtype)
+    result = heat(u, 0.1, path=path)
+    assert result.dtype == dtype
+    np.testing.assert_allclose(result, heated(u), atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize("path", ["buffer", "image"])
+def test_integers_and_bools_give_float32(path):
+    whole = np.random.default_rng(0).integers(-100, 100, SHAPE)
+    wide = ["i8", "u8"] if path == "buffer" else []
+    fields = [whole > 0, *(whole.astype(dtype) for dtype in ["u1", "i1", "u2", ">i2", "i4", "u4", *wide])]
+    results = vk.stencil(lambda *fields: [each[0, 0, 1] for each in fields])(
+        *fields, boundary="wrap", path=path
+    )
+    for result, field in zip(results, fields, strict=True):
+        assert result.dtype == np.float32
+        np.testing.assert_allclose(result, np.roll(field, -1, 2).astype(np.float32), rtol=1e-6)
+
+
+def test_a_legacy_device_stores_halves_and_refuses_doubles():
+    legacy, u = vk.Device(restrict="legacy"), noise(SHAPE, "f2")
+    np.testing.assert_array_equal(heat(u, 0.1, device=legacy), heat(u, 0.1))
+    with pytest.raises(vk.VolkitError, match=r"astype\(np.float32\)"):
+        heat(u.astype(float), 0.1, device=legacy)
+
+
+@pytest.mark.parametrize("dtype", ["c8", "U1", [("a", "f4")], object])
+def test_other_types_are_refused(dtype):
+    with pytest.raises(vk.VolkitError, match=r"Complex|must be numbers"):
+        heat(np.zeros(SHAPE, dtype), 0.1)
+
+
+def test_any_layout_in_memory_gives_the_same_bits(tmp_path, either_kind):
+    u = noise(SHAPE)
+    np.save(tmp_path / "u.npy", u)
+    layouts = [
+        np.asfortranarray(u),
+        u.astype(">f4"),
+        np.repeat(u, 2, 2)[..., ::2],
+        u[::-1, :, ::-1].copy()[::-1, :, ::-1],
+        np.load(tmp_path / "u.npy", "r"),
+    ]
+    for layout in layouts:
+        np.testing.assert_array_equal(heat(layout, 0.1, device=either_kind), heat(u, 0.1, device=either_kind))
+        np.testing.assert_array_equal(layout, u)
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_a_time_loop_in_place(path):
+    answer = noise(SHAPE)
+    field = vk.Field(answer)
+    for alpha in (0.05, 0.1, 0.15):
+        assert heat(field, alpha, path=path, out=field) is field
+        assert (storage_of(field).form is Form.IMAGE) == (path == "image")
+        answer = heated(answer, alpha)
+    np.testing.assert_allclose(field.numpy(), answer, atol=1e-6)
+
+
+def test_a_field_follows_from_path_to_path():
+    u = noise(SHAPE)
+    start = field = vk.Field(u)
+    for path in ("image", "buffer", "image", "local"):
+        field = heat(field, 0.1, path=path)
+    np.testing.assert_allclose(field.numpy(), heated(heated(heated(heated(u)))), atol=1e-6)
+    np.testing.assert_array_equal(start.numpy(), u)
+
+
+def test_outputs_may_be_each_others_inputs():
+    a, b = noise(SHAPE), noise(SHAPE, seed=1)
+    u, v = vk.Field(a), vk.Field(b)
+    vk.stencil(lambda u, v: (v[1, 0, 0], u[0, 1, 0]))(u, v, boundary="wrap", out=(u, v))
+    np.testing.assert_array_equal(u.numpy(), np.roll(b, -1, 0))
+    np.testing.assert_array_equal(v.numpy(), np.roll(a, -1, 1))
+
+
+def test_out_may_be_a_strided_array():
+    u, room = noise(SHAPE), np.zeros((*SHAPE, 2), np.float32)
+    heat(u, 0.1, out=room[..., 1])
+    np.testing.assert_allclose(room[..., 1], heated(u), atol=1e-6)
+    assert not room[..., 0].any()
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_a_shared_buffer_is_always_the_truth(path, device):
+    u = noise(SHAPE)
+    theirs = pyopencl.array.to_device(vk.Field(u).to_pyopencl().queue, u)
+    field = vk.Field(theirs)
+    heat(field, 0.1, path=path, out=field)
+    np.testing.assert_allclose(theirs.get(), heated(u), atol=1e-6)
+    theirs.set(2 * u)
+    np.testing.assert_allclose(heat(field, 0.1, path=path).numpy(), heated(2 * u), atol=2e-6)
+
+
+def test_a_fallback_is_announced_once(caplog):
+    copy, u = vk.stencil(lambda u: u), noise(SHAPE)
+    device = vk.Device(restrict="no-image-writes")
+    with caplog.at_level(logging.WARNING, "volkit"):
+        for _ in range(2):
+            np.testing.assert_array_equal(copy(u, path="image", device=device), u)
+    assert len(caplog.records) == 1
+    assert "cl_khr_3d_image_writes" in caplog.text
+
+
+def test_an_axis_past_the_image_limit_works_at_full_extent():
+    device, u = machine.pretend(max_image_shape=(8, 8, 8)), noise((9, 3, 5))
+    assert heat.plan(u, 0.1, path="image", device=device).path == "local"
+    np.testing.assert_allclose(heat(u, 0.1, path="image", device=device), heated(u), atol=1e-6)
+
+
+def test_a_tile_too_large_for_local_memory_runs_on_buffers():
+    far = vk.stencil(lambda u: u[20, 20, 20] + u[-20, -20, -20])
+    plan = far.plan(noise(SHAPE), path="local", device=vk.Device(restrict="legacy"))
+    assert plan.path == "buffer"
+    assert "16384 bytes" in plan.reason
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_work_cut_into_many_launches_gives_the_same_bits(path):
+    u = noise(SHAPE)
+    for speed in (1e5, 1e3):
+        slow = machine.pretend(operations_per_second=speed)
+        np.testing.assert_array_equal(heat(u, 0.1, path=path, device=slow), heat(u, 0.1, path=path))
+
+
+def test_more_than_one_allocation_holds_is_refused_and_the_next_call_works():
+    device, u = vk.Device(max_alloc=4096), noise(SHAPE)
+    with pytest.raises(vk.VolkitError, match=r"needs 32768 bytes.*allows 4096"):
+        heat(np.zeros((8, 32, 32), np.float32), 0.1, device=device)
+    np.testing.assert_allclose(heat(u, 0.1, device=device), heated(u), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ((np.zeros((2, 0, 3)), 0.1), {}, "empty axis"),
+        ((np.zeros((2, 3)), 0.1), {}, "three axes"),
+        ((np.zeros((2, 3, 4)), np.zeros((2, 3, 5))), {}, r"u is \(2, 3, 4\), alpha is \(2, 3, 5\)"),
+        ((1.0, 0.1), {}, "at least one array"),
+        ((np.zeros(SHAPE),), {}, "by position"),
+        ((np.zeros(SHAPE), "0.1"), {}, "real number"),
+        ((np.zeros(SHAPE), 0.1), {"mode": "wrap"}, "no option"),
+        ((np.zeros(SHAPE), 0.1), {"path": "texture"}, "Choose from"),
+        ((np.zeros(SHAPE), 0.1), {"out": np.zeros((2, 3, 4))}, "out has shape"),
+        ((np.zeros(SHAPE), 0.1), {"out": np.zeros(SHAPE, int)}, "must hold floats"),
+        ((np.zeros(SHAPE), 0.1), {"out": np.broadcast_to(0.0, SHAPE)}, "read-only"),
+    ],
+)
+def test_bad_calls_are_explained(arguments, options, message):
+    with pytest.raises(vk.VolkitError, match=message):
+        heat(*arguments, **options)
+
+
+def test_fields_on_two_devices_are_refused():
+    here, there = vk.Field(noise(SHAPE)), vk.Field(noise(SHAPE), vk.Device(restrict="legacy"))
+    with pytest.raises(vk.VolkitError, match="Copy it there"):
+        heat(here, there)

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+import volkit as vk
+from tests.rendering.shapes import bead, centroid
+from volkit.rendering.engine import Engine
+from volkit.viewers.captions import caption_layer
+from volkit.viewers.controls import Controls, range_text
+
+SIZE = 200, 160
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return Engine(bead((31, 33, 35), (0, -10, 0)), None, "auto")
+
+
+def start(engine, **settings):
+    return Controls(engine, vk.Scene(mode="mip", clim=(0, 1), **settings), SIZE)
+
+
+def drag(controls, across, down, pans=False):
+    controls.press(50, 50, pans)
+    controls.move(50 + across, 50 + down)
+    controls.release()
+
+
+def place(engine, controls):
+    return np.array(centroid(engine.frame(controls.scene, SIZE)[..., 0]))
+
+
+@pytest.mark.parametrize("roll", [0, 90, 180])
+@pytest.mark.parametrize("movement", [(12, 0), (0, 12)])
+def test_the_near_side_follows_the_mouse(engine, roll, movement):
+    controls = start(engine, camera=vk.Camera(0, 0, roll))
+    drag(controls, *movement)
+    moved = place(engine, controls) * (1, -1)
+    np.testing.assert_allclose(moved / np.linalg.norm(moved), np.divide(movement, 12), atol=0.05)
+
+
+def test_panning_moves_the_picture_by_as_many_pixels(engine):
+    controls = start(engine, camera=vk.Camera(fov=0, zoom=1.5))
+    before = place(engine, controls)
+    drag(controls, 17, -9, pans=True)
+    np.testing.assert_allclose(place(engine, controls) - before, (17, 9), atol=0.2)
+
+
+def test_moving_without_a_button_changes_nothing(engine):
+    controls = start(engine)
+    controls.move(10, 10)
+    assert controls.scene == start(engine).scene
+
+
+def test_keys_change_the_scene_and_r_resets_the_view(engine):
+    controls = start(engine)
+    for key in ("m", "s", "e", ".", "s", "l", "o", "+", "left", "]"):
+        assert controls.key(key) is None
+    scene = controls.scene
+    assert (scene.mode, scene.shading, scene.stereo) == ("minip", False, vk.Stereo("cross", True, 1.2))
+    assert scene.camera == vk.Camera(azimuth=35, fov=0, zoom=1.15)
+    assert scene.layers[0].clim == pytest.approx((0.04, 1.04))
+    controls.key("r")
+    assert (controls.scene.camera, controls.scene.layers[0].clim) == (vk.Camera(), (0, 1))
+    assert [controls.key(key) for key in "fpq"] == ["full screen", "screenshot", "close"]
+
+
+def test_no_run_of_keys_gives_a_scene_that_cannot_be_shown(engine):
+    controls = start(engine, stereo="sbs")
+    for key in "9,+":
+        for _ in range(500):
+            controls.key(key)
+    assert engine.frame(controls.scene, SIZE).shape == (160, 200, 4)
+
+
+def test_a_read_out_keeps_the_digits_that_differ():
+    assert range_text(1e9, 1e9 + 0.5) == "1000000000 to 1000000000.5"
+
+
+@pytest.mark.parametrize(("layout", "axis"), [("sbs", 1), ("sbs-half", 1), ("tb", 0)])
+def test_text_is_in_both_eyes_at_zero_disparity(layout, axis):
+    first, second = np.split(caption_layer((640, 480), vk.Stereo(layout), "depth: 1", True), 2, axis)
+    assert first.any()
+    np.testing.assert_array_equal(first, second)
