@@ -8,7 +8,7 @@ typedef struct { int nx, ny, nz; } Grid;
 
 // A field's rows may be padded, and an axis that broadcasts has one entry.
 #define PADDED(nx) (((nx) + ROW_MULTIPLE - 1) / ROW_MULTIPLE * ROW_MULTIPLE)
-#define AT(z, y, x, height, pitch) ((offset_t)(z) * ((offset_t)(height) * (pitch)) + ((offset_t)(y) * (pitch) + (x)))
+#define AT(z, y, x, height, pitch) (((offset_t)(z) * (height) + (y)) * (pitch) + (x))
 
 // The start of the vector nearest to x that lies in the row.
 INLINE int clamp_vector(int x, int nx) { return max(min(x, (nx - 1) & -LANES), 0); }

@@ -30,6 +30,8 @@ class Capabilities:
     fp64: bool
     narrow_stores: bool
     exact_division: bool
+    # NVIDIA's compiler can be told how many registers an item may have.
+    limits_registers: bool
     # Mapping a buffer is free, so transfers need no staging.
     shares_host_memory: bool
     # PoCL makes machine code at the first launch; a binary saved before that lacks it.
@@ -91,6 +93,7 @@ def query(device: Any) -> Capabilities:
         fp64="cl_khr_fp64" in extensions,
         narrow_stores="cl_khr_byte_addressable_store" in extensions or "OpenCL 1.0" not in device.version,
         exact_division=bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        limits_registers="cl_nv_compiler_options" in extensions,
         shares_host_memory=kind == "cpu",
         compiles_at_launch=driver.is_pocl(device),
         misreads_one_channel_halves=driver.is_pocl(device),

@@ -31,15 +31,20 @@ class Runtime:
         self.allocator = Allocator(self.queue, capabilities)
         self.transfers = Transfers(self.queue, capabilities, connection.pacer)
         self._connection = connection
-        self._allowed: dict[tuple[str, str, bool], Kernel] = {}
+        self._allowed: dict[tuple[str, str, tuple[str, ...]], Kernel] = {}
 
-    def kernel(self, source: str, name: str, exact_division: bool = False) -> Kernel:
-        """The one kernel of `source`, built at most once."""
-        if (kernel := self._allowed.get((source, name, exact_division))) is not None:
+    def kernel(
+        self, source: str, name: str, exact_division: bool = False, registers: int | None = None
+    ) -> Kernel:
+        """The one kernel of `source`, built at most once. The options apply where the driver has them."""
+        options: tuple[str, ...] = ()
+        if exact_division and self.capabilities.exact_division:
+            options += ("-cl-fp32-correctly-rounded-divide-sqrt",)
+        if registers and self.capabilities.limits_registers:
+            options += (f"-cl-nv-maxrregcount={registers}",)
+        if (kernel := self._allowed.get((source, name, options))) is not None:
             return kernel
         self.capabilities.check_source(source)
-        exact = exact_division and self.capabilities.exact_division
-        options = ("-cl-fp32-correctly-rounded-divide-sqrt",) if exact else ()
         key = self._connection, source, name, options
         with _build_lock:
             if key not in _built:
@@ -50,7 +55,7 @@ class Runtime:
                 f"A kernel needs {kernel.local_memory} bytes of local memory, "
                 f"and the device has {self.capabilities.local_memory}."
             )
-        self._allowed[source, name, exact_division] = kernel
+        self._allowed[source, name, options] = kernel
         return kernel
 
     def fit_group(self, kernel: Kernel, wanted: Sequence[int]) -> tuple[int, ...]:

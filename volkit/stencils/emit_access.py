@@ -31,7 +31,7 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
         f"typedef {real}{lanes} vec;",
         f"typedef {mask}{lanes} mask;",
         f"typedef int{lanes} lanes;",
-        f"typedef {'long' if spec.wide_offsets else 'int'} offset_t;",
+        f"typedef {'long' if spec.wide_offsets else 'uint'} offset_t;",
     ]
 
 

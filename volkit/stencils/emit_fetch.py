@@ -94,6 +94,18 @@ def mends(fetches: list[Fetch]) -> list[str]:
     return lines
 
 
+def late_mends(fetches: list[Fetch]) -> list[str]:
+    """Mends for reads made on an earlier turn along z, whose planes only a face works out again."""
+    tests = dict.fromkeys(
+        fetch.outside(axis)
+        for fetch in fetches
+        for axis in range(3)
+        if (fetch.may_leave(2) if axis == 2 else fetch.needs_extending(axis))
+    )
+    body = [f"    {line}" for line in coordinates(fetches, 0) + mends(fetches)]
+    return [f"if (RARELY({' || '.join(tests)})) {{", *body, "}"] if tests else []
+
+
 def _extended(fetch: Fetch, axis: int) -> str:
     field = fetch.field
     constant = f"{field.name}_cval{'ZYX'[axis]}" if axis in field.constant_axes else "(real2)(0)"

@@ -24,7 +24,9 @@ class Launcher:
 
     def __init__(self, runtime: Runtime, plan: Plan, shape: Shape) -> None:
         self._runtime = runtime
-        self._kernel = runtime.kernel(plan.source, "stencil", exact_division=True)
+        self._kernel = runtime.kernel(
+            plan.source, "stencil", exact_division=True, registers=plan._schedule.registers
+        )
         max_group = min(self._kernel.max_group, runtime.capabilities.max_group)
         seconds = _seconds_a_voxel(runtime, plan)
         self._launches = []

@@ -28,20 +28,27 @@ class Tuning:
 def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
     """A second row shares most of the first one's reads, where registers allow. Images are stored in blocks,
     which suit squarer groups."""
-    planes = Footprint(spec.expression.reads, LANES, rows=2).planes.values()
-    roomy = sum(dz[-1] - dz[0] + 1 for dz in planes) <= _vectors_in_registers(spec)
+    roomy = _held_bytes(spec, Footprint(spec.expression.reads, LANES, rows=2)) <= _REGISTER_BYTES
     group = (8, 16) if spec.outputs[0].form is Form.IMAGE else (32, 4)
     return Tuning(2 if roomy and not capabilities.is_cpu else 1, group, paying_depth(spec))
 
 
-def _vectors_in_registers(spec: Specification) -> int:
-    return _REGISTER_BYTES // (LANES * spec.real.itemsize)
+def _held_bytes(spec: Specification, footprint: Footprint) -> int:
+    return sum(dz[-1] - dz[0] + 1 for dz in footprint.planes.values()) * LANES * spec.real.itemsize
+
+
+def _register_limit(held_bytes: int) -> int | None:
+    """Four groups fit a compute unit at 128 registers an item, and three at 168. Left to itself, the
+    compiler takes a few more, and a whole group is lost."""
+    if not 256 < held_bytes <= 576:
+        return None
+    return 128 if held_bytes <= 384 else 168
 
 
 def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
     tuning = default_tuning(spec, capabilities)
     footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
-    queues = _queues(footprint, _vectors_in_registers(spec))
+    queues = _queues(footprint, _REGISTER_BYTES // (LANES * spec.real.itemsize))
 
     def vector(column: Column, dz: int) -> str:
         name = column.name(spec.names)
@@ -91,7 +98,9 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
         fetch=statements(heads + singles),
         update=updates,
     )
-    return Schedule(source, partial(_launch, tuning, capabilities))
+    return Schedule(
+        source, partial(_launch, tuning, capabilities), _register_limit(_held_bytes(spec, footprint))
+    )
 
 
 def _queues(footprint: Footprint, budget: int) -> dict[Column, range]:

@@ -14,7 +14,7 @@ from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, prog
 from volkit.stencils.specification import Specification, offset_name, plus
 
 LANES = 8
-_CACHE_BYTES = 256 << 10  # what an item may keep warm: half of a modest second-level cache
+_CACHE_BYTES = 384 << 10  # what an item may keep warm: most of a modest second-level cache
 
 
 def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:

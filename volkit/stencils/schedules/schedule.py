@@ -22,6 +22,7 @@ class Schedule:
     source: str
     # How to cover a block of this shape, given the most items that a group may have.
     launch: Callable[[Shape, int], Launch]
+    registers: int | None = None  # the most that an item should take
 
 
 def program(

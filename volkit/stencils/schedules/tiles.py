@@ -96,7 +96,8 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     setup, share, fetches = [], [], []
     for stream in streams.values():
         name, own = stream.field.name, stream.own
-        setup += [f"vec {name}_own[{len(own)}], {name}_next = 0;"]
+        # Warming up moves unfilled slots along. Left undefined, they make NVIDIA's compiler mix up planes.
+        setup += [f"vec {name}_own[{len(own)}] = {{0}}, {name}_next = 0;"]
         share += [f"ADVANCE({name}_own, {len(own)});", f"{name}_own[{len(own) - 1}] = {name}_next;"]
         at = Place("z", own.stop), Place("y"), Place("x")
         fetches.append(Fetch(f"{name}_next", stream.field, at, all_lanes=stream.reach_x > 0))
@@ -135,9 +136,9 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         LANES,
         kernels.defines(GROUP_X=tuning.group[0], GROUP_Y=tuning.group[1], WARM_UP=warm_up),
         setup=setup + emit_fetch.coordinates(fetches, 1, 2),
-        mend=emit_fetch.coordinates(arrived + fetches, 0) + emit_fetch.mends(arrived),
+        mend=emit_fetch.late_mends(arrived),
         share=share,
-        fetch=emit_fetch.reads(fetches),
+        fetch=emit_fetch.coordinates(fetches, 0) + emit_fetch.reads(fetches),
         update=update_call(spec, partial(footprint.value, vector=vector)),
     )
     return Schedule(source, partial(_launch, tuning, capabilities))
