@@ -10,9 +10,11 @@ import numpy as np
 from volkit.datasets import units
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_on_device
+from volkit.errors import InputError, InputTypeError
 from volkit.files import atomic_write
 
 _CHUNK_EDGE = 64
+_OTHER_FORMATS = "dcm gz ims map mha mhd mrc nhdr nii npy npz nrrd png raw tif tiff vti vtk zarr"
 
 
 def save(path: str | os.PathLike[str], data: Any, *, overwrite: bool = False) -> None:
@@ -21,6 +23,10 @@ def save(path: str | os.PathLike[str], data: Any, *, overwrite: bool = False) ->
 
     from volkit.datasets.plain_hdf5 import FORMAT_VERSION
 
+    if not isinstance(path, str | os.PathLike):
+        raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
+    if Path(path).suffix.lower().lstrip(".") in _OTHER_FORMATS.split():
+        raise InputError(f"Volumes are written as HDF5. Name the file {Path(path).stem}.h5.")
     volume = as_volume(data)
     if is_on_device(volume):
         volume = volume.with_data(volume.read())

@@ -13,6 +13,10 @@ class InputTypeError(InputError, TypeError):
     """An argument is the wrong kind of thing."""
 
 
+class InputAttributeError(InputError, AttributeError):
+    """Something is asked for what it does not have."""
+
+
 class FileError(VolkitError, OSError):
     """A file cannot be read or written."""
 

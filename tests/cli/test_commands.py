@@ -31,14 +31,15 @@ def test_render_writes_what_the_library_gives(volkit):
     np.testing.assert_array_equal(Image.open("a.png"), vk.render("scan.h5", scene, (80, 60), smooth=1))
 
 
-@pytest.mark.parametrize("command", ["render scan.h5 --size 8x8 -o a.png", "sample phantom --edge 8 a.png"])
+@pytest.mark.parametrize("command", ["render scan.h5 --size 8x8 -o a.png", "sample phantom --edge 8 a.h5"])
 def test_an_existing_file_is_replaced_only_by_force(volkit, tmp_path, command):
-    (tmp_path / "a.png").write_bytes(b"precious")
+    output = tmp_path / command.split()[-1]
+    output.write_bytes(b"precious")
     status, _, errors = volkit(*command.split())
-    assert (status, (tmp_path / "a.png").read_bytes()) == (1, b"precious")
+    assert (status, output.read_bytes()) == (1, b"precious")
     assert "--force" in errors
     assert volkit(*command.split(), "--force")[0] == 0
-    assert (tmp_path / "a.png").read_bytes() != b"precious"
+    assert output.read_bytes() != b"precious"
 
 
 @pytest.mark.parametrize("spacing", ["2,0.5,0.5", "2x0.5x0.5", "2 0.5 0.5", "2, 0.5, 0.5"])
@@ -75,6 +76,7 @@ def test_devices_lists_the_default_first(volkit, device):
         ("render scan.h5 -o a.png --mode xray", "dvr, mip"),
         ("render scan.h5 -o a.png --device abacus", "No device matches"),
         ("render scan.h5 -o a.png --swap", "need --stereo"),
+        ("sample phantom a.tif --edge 8", "a.h5"),
         ("sample teapot a.h5", "phantom"),
     ],
 )

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pyopencl as cl
 import pytest
@@ -151,3 +153,18 @@ def test_both_builds_of_pocl_work(device):
     for number in range(len(vk.devices())):
         run = machine.python("-m", "volkit", "doctor", "--device", number, DISPLAY=None)
         assert run.returncode == 0, run.stdout + run.stderr
+
+
+FORKING = """
+import os, volkit as vk
+field = vk.Field([[[1.0]]])
+if os.fork():
+    os.wait()
+else:
+    field.numpy()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
+def test_a_forked_child_is_told_to_spawn_instead_of_hanging():
+    assert "get_context('spawn')" in machine.python("-c", FORKING).stderr

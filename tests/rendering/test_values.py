@@ -86,6 +86,33 @@ def test_a_signed_field_gets_a_diverging_map_with_a_clear_zero(negative):
     assert picture[25, 25, 3] == 0
 
 
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_float64_gaussians_tails_do_not_hide_its_peak(on_device):
+    data = np.exp(-(distances((50, 52, 54)).astype(float) ** 2) / 8)
+    answer = vk.render(data.astype("f4"), clim=(0, 1), **MIP)
+    assert difference(vk.render(vk.Field(data) if on_device else data, clim=(0, 1), **MIP), answer).max() <= 1
+    assert look(data).clim[1] > 0.1
+
+
+def test_a_dip_from_zero_is_seen_through_a_clear_background():
+    picture = vk.render(-bead((21, 23, 25), sigma=3), size=(41, 41), camera=FRONT, background="transparent")
+    assert picture[20, 20, 3] > 200
+    assert picture[12, 12, 3] == 0
+
+
+@pytest.mark.parametrize("stray", [np.nan, 1e6])
+def test_smoothing_spreads_neither_nan_nor_a_hot_voxels_range(stray):
+    data = bead((31, 33, 35), sigma=8)
+    clean = Engine(data, None, "auto", smooth=1)
+    data[(15, 16, 17) if np.isnan(stray) else (3, 3, 3)] = stray
+    flawed = Engine(data, None, "auto", smooth=1)
+    np.testing.assert_allclose(*(each.look(vk.Scene()).clim for each in (clean, flawed)), atol=0.03)
+
+
+def test_the_mean_of_sparse_data_is_not_dark():
+    assert vk.render(blobs(), size=(60, 50), mode="mean")[..., 0].max() > 150
+
+
 @pytest.mark.parametrize("padding", [-1000, -3024])
 def test_ct_in_hounsfield_units_shows_bone_through_tissue(padding):
     radii = distances((48, 48, 48))

@@ -61,3 +61,9 @@ def test_smoothing_is_scipys_gaussian(sigmas, tolerance):
     np.testing.assert_allclose(
         gaussian(vk.Field(u), sigmas), ndimage.gaussian_filter(u, sigmas), atol=tolerance
     )
+
+
+def test_smoothing_leaves_gaps_as_they_are():
+    flat = np.full((7, 9, 19), 3, np.float32)
+    flat[3, 4, 5], flat[0, 0, 0] = np.nan, np.inf
+    np.testing.assert_allclose(gaussian(vk.Field(flat), (0.5, 1, 1)), flat, rtol=1e-6)

@@ -68,7 +68,7 @@ picture_options = _together(
     click.option("--mode", help="dvr (the default), mip, minip, mean or iso."),
     click.option("--clim", type=Numbers("0,1500", (2,)), metavar="LOW,HIGH", help="The value range."),
     click.option("--cmap", metavar="NAME", help="The colour map, such as gray or viridis."),
-    click.option("--iso", type=_NUMBER, metavar="VALUE", help="The surface's value, for --mode iso."),
+    click.option("--iso", type=_NUMBER, metavar="VALUE", help="The surface's value; implies --mode iso."),
     click.option("--shading/--no-shading", default=None, help="Lighting; on by default."),
     click.option("--step", type=_NUMBER, metavar="EDGES", help="Sample distance, in smallest voxel edges."),
     click.option("--background", metavar="COLOUR", help="A colour, or transparent."),
@@ -119,6 +119,8 @@ def picture_keywords(options: dict[str, Any]) -> dict[str, Any]:
     layout = None if (options["stereo"] or "off").lower() in ("off", "none", "mono") else options["stereo"]
     if stereo and layout is None:
         raise click.UsageError("--swap, --depth and --screen-width need --stereo.")
+    if options["iso"] is not None and options["mode"] is None:
+        options = options | {"mode": "iso"}
     scene = vk.Scene(
         **_given(options, "mode", "clim", "cmap", "iso", "shading", "step", "background"),
         camera=vk.Camera(**_given(options, "azimuth", "elevation", "roll", "fov", "zoom")),

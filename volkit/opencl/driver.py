@@ -14,6 +14,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from volkit.errors import DeviceError
+
 
 @contextmanager
 def _default_environment(name: str, value: str) -> Iterator[None]:
@@ -42,7 +44,7 @@ INSTALL_HINT = (
 def listed_devices() -> tuple[Any, ...]:
     """Every device that a driver lists, most promising first. None has been tried yet."""
     scratch = tempfile.mkdtemp(prefix="volkit-pocl-")
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    atexit.register(lambda: None if is_inherited() else shutil.rmtree(scratch, ignore_errors=True))
     found: dict[tuple[str, str], list[Any]] = {}
     with _default_environment("POCL_CACHE_DIR", scratch):
         for platform in _or_nothing(cl.get_platforms):
@@ -50,6 +52,30 @@ def listed_devices() -> tuple[Any, ...]:
             if not found.get((platform.name, platform.version)):
                 found[platform.name, platform.version] = _or_nothing(platform.get_devices)
     return tuple(sorted((device for group in found.values() for device in group), key=_rank))
+
+
+_inherited = False
+
+
+def _note_fork() -> None:
+    global _inherited
+    _inherited = listed_devices.cache_info().currsize > 0
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def is_inherited() -> bool:
+    """Whether the drivers started in a parent process. Their threads are gone, so any wait would hang."""
+    return _inherited
+
+
+def check_not_inherited() -> None:
+    if _inherited:
+        raise DeviceError(
+            "OpenCL does not survive a fork. Start processes with multiprocessing.get_context('spawn')."
+        )
 
 
 def _or_nothing(query: Any) -> list[Any]:

@@ -14,7 +14,7 @@ import numpy as np
 from volkit.checks import Shape
 from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.opencl.capabilities import Capabilities
-from volkit.opencl.driver import cl
+from volkit.opencl.driver import check_not_inherited, cl
 
 _MAX_IDLE_BLOCKS = 16
 _MAX_IDLE_SHARE = 1 / 8
@@ -90,6 +90,7 @@ class Allocator:
             self._lock.release()
 
     def _block(self, form: Hashable, nbytes: int, create: Callable[[], Any]) -> Block:
+        check_not_inherited()
         if nbytes > self._capabilities.max_alloc:
             raise DeviceMemoryError(
                 f"This needs {nbytes} bytes in one allocation, and the device allows "

@@ -10,6 +10,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from volkit.opencl import driver
+
 LAUNCH_SECONDS = 0.2
 _MAX_MILESTONES = 8
 
@@ -42,6 +44,7 @@ class Pacer:
             self.drain(keep=_MAX_MILESTONES)
 
     def drain(self, keep: int = 0) -> None:
+        driver.check_not_inherited()
         with self._lock:
             while len(self._milestones) > keep:
                 self._milestones.popleft().wait()
@@ -57,5 +60,5 @@ _pacers: weakref.WeakSet[Pacer] = weakref.WeakSet()
 @atexit.register
 def _finish_all() -> None:
     # PoCL crashes if the process ends under a running kernel.
-    for pacer in list(_pacers):
+    for pacer in [] if driver.is_inherited() else list(_pacers):
         pacer.finish()

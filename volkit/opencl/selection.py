@@ -29,6 +29,7 @@ _tried: dict[Any, Connection | str] = {}
 
 
 def select(selector: object) -> Connection:
+    driver.check_not_inherited()
     if isinstance(selector, cl.CommandQueue):
         return _adopt(selector)
     if selector is None:

@@ -51,7 +51,7 @@ def parse_colour(colour: Any) -> RGBA:
     except (ValueError, TypeError):
         pass
     raise InputError(
-        f"{colour!r} is no colour. Give a name, '#rrggbb', (r, g, b) from 0 to 1, or 'transparent'."
+        f"{colour!r} is no colour. Give a name, '#rrggbb', 'transparent' or, in Python, (r, g, b)."
     )
 
 
@@ -60,9 +60,9 @@ def colour_table(name_or_stops: str | Stops, entries: int) -> NDArray[np.float32
     """Evenly spaced linear colours, four floats each."""
     import cmap
 
-    source: Any = (
-        OWN_MAPS.get(name_or_stops, name_or_stops) if isinstance(name_or_stops, str) else name_or_stops
-    )
+    source: Any = name_or_stops
+    if isinstance(source, str) and (own := OWN_MAPS.get(source.removesuffix("_r"))):
+        source = tuple((1 - at, colour) for at, colour in own[::-1]) if source.endswith("_r") else own
     try:
         with warnings.catch_warnings():
             # Several catalogues share names such as "gray"; the first is as good as any.

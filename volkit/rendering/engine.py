@@ -65,8 +65,9 @@ class Engine:
         self._announced = False
         self._lock = threading.Lock()
         self._tables: tuple[object, tables.Tables] | None = None
-        self._volume = self._upload(voxels)
-        self._chooser = self._make_chooser()
+        self._chooser = self._load(voxels, None)
+        if self._chooser.notice:
+            _log.warning("%s", self._chooser.notice)
 
     @property
     def path(self) -> str:
@@ -81,9 +82,7 @@ class Engine:
             )
         voxels = first_voxels(volume)
         fields.common_device([voxels] if isinstance(voxels, Field) else [], self.device)
-        self._volume = self._upload(voxels)
-        if self._chooser.is_featureless:
-            self._chooser = self._make_chooser(quiet=True)
+        self._chooser = self._load(voxels, None if self._chooser.is_featureless else self._chooser)
 
     def look(self, scene: Scene) -> Look:
         return self._chooser.choose(scene.layers[0], scene.mode)
@@ -127,9 +126,13 @@ class Engine:
             bands.append(runtime.download(band, 4 * width * rows, np.uint8))
         return (np.concatenate(bands) if len(bands) > 1 else bands[0]).reshape(height, width, 4)
 
-    def _upload(self, voxels: Any) -> ResidentVolume:
+    def _load(self, voxels: Any, chooser: LookChooser | None) -> LookChooser:
+        """Makes `voxels` resident. Without a `chooser`, measures them for one."""
         field, scale = narrowed(voxels, self.device)
+        unsmoothed = None
         if self._smooth:
+            # Blurred, a hot voxel would pass for an object.
+            unsmoothed = None if chooser else ResidentVolume(field, scale, False, private=True).measure()
             z, y, x = (self._smooth * self.placement.unit / edge for edge in self._geometry.spacing)
             field = gaussian(field, (z, y, x))
         as_image = self._wanted_path == "image" or (
@@ -139,13 +142,8 @@ class Engine:
             if self._wanted_path == "image" and not self._announced:
                 _log.warning("Rendering on the 'buffer' path, since 'image' cannot run: %s.", obstacle)
             as_image, self._announced = False, True
-        return ResidentVolume(field, scale, as_image, private=field is not voxels)
-
-    def _make_chooser(self, quiet: bool = False) -> LookChooser:
-        chooser = LookChooser(self._volume.measure(), self._volume.scale, self.placement.mean_edge)
-        if chooser.notice and not quiet:
-            _log.warning("%s", chooser.notice)
-        return chooser
+        self._volume = volume = ResidentVolume(field, scale, as_image, private=field is not voxels)
+        return chooser or LookChooser(volume.measure(unsmoothed), scale, self.placement.mean_edge)
 
     def _tables_for(self, volume: ResidentVolume, scene: Scene) -> tables.Tables:
         key = volume, self.look(scene), scene.mode

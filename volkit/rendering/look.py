@@ -35,7 +35,7 @@ class LookChooser:
     def __init__(self, statistics: Statistics, scale: ValueScale, extent: float) -> None:
         self._statistics = _without_padding(statistics)
         self._extent = extent
-        low, high = scale.true(self._statistics.low), scale.true(self._statistics.high)
+        low, high = self._bulk = scale.true(self._statistics.low), scale.true(self._statistics.high)
         self.is_featureless = not low < high
         self.notice = None
         if statistics.least > statistics.greatest:
@@ -43,12 +43,14 @@ class LookChooser:
             low, high = 0.0, 1.0
         elif self.is_featureless:
             self.notice = f"The volume is constant: every voxel is {low:g}."
+            if statistics.least < statistics.greatest:
+                self.notice = "The values are too small to tell apart in float32. Scale them, or use float64."
             low, high = sorted((0.0, low or 1.0))
         self._signed = not self.is_featureless and _is_signed(self._statistics, low, high)
         self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
 
     def choose(self, layer: Layer, mode: str) -> Look:
-        low, high = clim = layer.clim or self.clim
+        low, high = clim = layer.clim or (self._mean_range() if mode == "mean" else self.clim)
         if self._signed and low < 0 < high:
             cmap, opacity, iso = self._signed_look(low, high, mode)
         else:
@@ -58,6 +60,20 @@ class LookChooser:
         return Look(
             clim, layer.cmap or cmap, layer.opacity or opacity, iso if layer.iso is None else layer.iso
         )
+
+    def _mean_range(self) -> tuple[float, float]:
+        """Averaging along rays leaves values much nearer the background than the voxels' own."""
+        low, high = self.clim
+        if self.is_featureless:
+            return low, high
+        counts = self._statistics.counts
+        levels = (
+            abs(np.linspace(*self._bulk, len(counts))) / high
+            if self._signed
+            else np.linspace(0, 1, len(counts))
+        )
+        share = float(np.clip(3 * np.dot(counts, levels), 0.1, 1))
+        return (share * low, share * high) if self._signed else (low, low + share * (high - low))
 
     def _alpha(self, depth: float, share_of_extent: float) -> float:
         """The alpha that gives optical `depth` over that share of the volume's width."""
@@ -125,8 +141,8 @@ def _without_padding(statistics: Statistics) -> Statistics:
 
 
 def _is_signed(statistics: Statistics, low: float, high: float) -> bool:
-    """Whether values swing about zero. CT in Hounsfield units does not: air is a heap at its low end."""
-    if min(-low, high) < 0.1 * max(-low, high):
+    """Whether values swing about zero, or dip from it. CT in Hounsfield units has a heap of air instead."""
+    if -low < 0.1 * high or high < 0.05 * low:
         return False
     counts = statistics.counts
     values = np.linspace(low, high, len(counts))

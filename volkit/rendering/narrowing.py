@@ -57,8 +57,11 @@ def _choose_scale(probes: NDArray[Any]) -> ValueScale:
         distances = np.abs(_difference(values, middle))
     spread = float(np.median(distances[distances > 0])) if values.size > 1 else 0.0
     offset = middle if abs(float(middle)) > 1e3 * spread else 0
-    ordinary = spread == 0 or 1e-15 < spread < 1e15 or values.dtype.kind != "f"
-    return ValueScale(offset, 0 if ordinary else math.frexp(min(spread, 1e308))[1])
+    if spread == 0 or values.dtype.kind != "f":
+        return ValueScale(offset)
+    # A Gaussian's tails fill most of a grid, yet its peak must not overflow.
+    spread = max(spread, min(float(distances.max()), 1e308) * 1e-15)
+    return ValueScale(offset, 0 if 1e-15 <= spread < 1e15 else math.frexp(min(spread, 1e308))[1])
 
 
 def _difference(values: NDArray[Any], offset: Any) -> NDArray[Any]:

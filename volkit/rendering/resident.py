@@ -61,8 +61,10 @@ class ResidentVolume:
                 dense if private or dense.block is not source.block else dense.copy(Form.DENSE)
             ).block
 
-    def measure(self) -> statistics.Statistics:
-        return statistics.measure(self.runtime, self._survey, (self.ranges, 2 * math.prod(self.bricks)))
+    def measure(self, within: statistics.Statistics | None = None) -> statistics.Statistics:
+        return statistics.measure(
+            self.runtime, self._survey, (self.ranges, 2 * math.prod(self.bricks)), within
+        )
 
     def sampling_source(self) -> str:
         """The OpenCL that samples this volume."""

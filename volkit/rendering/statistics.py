@@ -56,10 +56,17 @@ class _Histogram(NamedTuple):
         )
 
 
-def measure(runtime: Runtime, survey: tuple[Block, int], brick_ranges: tuple[Block, int]) -> Statistics:
-    """From buffers of floats, with their lengths: a survey of the voxels, and every brick's extremes."""
+def measure(
+    runtime: Runtime, survey: tuple[Block, int], brick_ranges: tuple[Block, int], within: Statistics | None
+) -> Statistics:
+    """From buffers of floats, with their lengths: a survey of the voxels, and every brick's extremes.
+
+    Values outside the bulk of `within` count as strays.
+    """
     whole = _count(_Values(runtime, *brick_ranges), -_FLOAT32_MAX, _FLOAT32_MAX)
     least, greatest = whole.least, whole.greatest
+    if within and max(least, within.low) < min(greatest, within.high):
+        least, greatest = max(least, within.low), min(greatest, within.high)
     if not greatest - least > _NARROWEST:
         return Statistics(least, greatest, least, least, np.zeros(_COARSE_BINS))
     values = _Values(runtime, *survey)

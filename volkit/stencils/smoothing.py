@@ -1,6 +1,7 @@
 """A Gaussian blur of a field, as one stencil an axis."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,27 @@ _WIDEST_PASS = 6.0
 _WIDEST = 64.0
 
 
-@stencil(static=("axis",))
-def _symmetric(u: Any, axis: int, *weights: Any) -> Any:
+def _weighted_sum(u: Any, axis: int, weights: Sequence[Any]) -> Any:
     step = np.eye(3, dtype=int)[axis]
     pairs = (weight * (u[tuple(k * step)] + u[tuple(-k * step)]) for k, weight in enumerate(weights[1:], 1))
     return sum(pairs, weights[0] * u)
 
 
+@stencil(static=("axis", "has_gaps"))
+def _blur(u: Any, axis: int, has_gaps: bool, *weights: Any) -> Any:
+    if not has_gaps:
+        return _weighted_sum(u, axis, weights)
+    known = np.isfinite(u)
+    total = _weighted_sum(np.where(known, u, 0), axis, weights)
+    return np.where(known, total / _weighted_sum(1.0 * known, axis, weights), u)
+
+
 def gaussian(field: Field, sigmas: Triple, path: str = "auto") -> Field:
-    """`field` blurred by `sigmas` voxels along z, y and x, with reflecting faces."""
+    """`field` blurred by `sigmas` voxels along z, y and x, with reflecting faces.
+
+    Voxels that are not finite stay as they are, and have no weight in their neighbours.
+    """
+    has_gaps = field.dtype.kind == "f"
     if max(sigmas) > _WIDEST:
         raise InputError(f"Smoothing is limited to a sigma of {_WIDEST:g} voxels, not {max(sigmas):g}.")
     for axis, sigma in enumerate(sigmas):
@@ -32,7 +45,7 @@ def gaussian(field: Field, sigmas: Triple, path: str = "auto") -> Field:
         for _ in range(passes):
             weights = _weights(sigma / math.sqrt(passes))
             if len(weights) > 1:
-                field = _symmetric(field, axis, *weights, path=path)
+                field = _blur(field, axis, has_gaps, *weights, path=path)
     return field
 
 

@@ -45,6 +45,7 @@ class Stencil:
         if unknown := [name for name in static if name not in names]:
             raise InputError(f"static names {unknown[0]!r}, but {self._name} takes: {', '.join(names)}.")
         self._static = {names.index(name) for name in static}
+        self._clashing = _OPTIONS.keys() & set(names)
         self._traces: dict[Hashable, tuple[Expression, tuple[str, ...], bool]] = {}
         self._calls: dict[Hashable, Call] = {}
         self._announced: set[Hashable] = set()
@@ -56,6 +57,10 @@ class Stencil:
                     f"Inside another stencil, {self._name} takes no options; the outer call's apply."
                 )
             return self._function(*arguments)
+        if clash := self._clashing & options.keys():
+            raise InputTypeError(
+                f"{min(clash)!r} is both an option and an argument of {self._name}. Rename the argument."
+            )
         values = self._with_defaults(arguments)
         targets = as_targets(options.pop("out", None))
         call, voxels, several = self._prepare(values, targets, options)

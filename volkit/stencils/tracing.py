@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from volkit import checks
-from volkit.errors import InputError, InputTypeError
+from volkit.errors import InputAttributeError, InputError, InputTypeError
 from volkit.stencils import operations
 from volkit.stencils.expression import Node, constant, node, shifted
 
@@ -61,6 +61,24 @@ class Value:
 
     __float__ = __int__ = __index__ = __iter__ = _no_python_value
 
+    def __getattr__(self, name: str) -> NoReturn:
+        raise InputAttributeError(
+            f"In a stencil a field stands for one voxel, and has no {name!r}. "
+            "Work that out beforehand, and pass it as an argument."
+        )
+
+    def astype(self, dtype: Any) -> "Value":
+        """A stencil has one precision, so this only makes a condition of a number, or the reverse."""
+        kind = checks.voxel_dtype(dtype).kind
+        value = Value(_mask(self) if kind == "b" else number(self))
+        return apply("trunc", value) if kind in "iu" else value
+
+    def __round__(self, decimals: int = 0) -> "Value":
+        return _ARRAY_FUNCTIONS[np.round](self, decimals)
+
+    def __divmod__(self, other: object) -> tuple["Value", "Value"]:
+        return self // other, self % other
+
     def __repr__(self) -> str:
         return "<traced value>"
 
@@ -87,6 +105,7 @@ class Value:
     __and__ = __rand__ = _operator("bitwise_and")
     __or__ = __ror__ = _operator("bitwise_or")
     __xor__ = __rxor__ = _operator("bitwise_xor")
+    __lshift__, __rshift__ = _operator("left_shift"), _operator("right_shift")
     __neg__, __pos__ = _operator("negative"), _operator("positive")
     __abs__, __invert__ = _operator("absolute"), _operator("invert")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
@@ -227,7 +246,7 @@ _ARRAY_FUNCTIONS: dict[object, Callable[..., Value]] = {
     np.where: _where,
     np.clip: _clip,
     np.round: lambda a, decimals=0: apply("rint", a * 10.0**decimals) / 10.0**decimals,
-    np.zeros_like: lambda a: as_value(0),
-    np.ones_like: lambda a: as_value(1),
-    np.full_like: lambda a, fill_value: as_value(fill_value),
+    np.zeros_like: lambda a, dtype=None: as_value(0),
+    np.ones_like: lambda a, dtype=None: as_value(1),
+    np.full_like: lambda a, fill_value, dtype=None: as_value(fill_value),
 }
