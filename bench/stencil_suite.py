@@ -20,7 +20,7 @@ _ALPHA = 0.1
 _CHECKED_EDGE = 40
 
 # Second differences from the centre outwards, from the tables rather than from vk.fd.
-_WEIGHTS = {2: (-2, 1), 8: (-205 / 72, 8 / 5, -1 / 5, 8 / 315, -1 / 560)}
+WEIGHTS = {2: (-2, 1), 8: (-205 / 72, 8 / 5, -1 / 5, 8 / 315, -1 / 560)}
 
 
 @stencil(static=("accuracy",))
@@ -33,6 +33,12 @@ def identity(u: Any) -> Any:
     return u
 
 
+def copies(source: Field) -> list[Callable[[], object]]:
+    """The driver's copy, and a copying kernel."""
+    target = source.copy()
+    return [partial(target.set, source), partial(identity, source, out=target)]
+
+
 def default_edge(device: Device) -> int:
     capabilities = runtime_of(device).capabilities
     room = min(capabilities.max_alloc, capabilities.memory // 8)
@@ -43,18 +49,17 @@ def default_edge(device: Device) -> int:
 def run(device: Device, edge: int, announce: Callable[[str], None]) -> Report:
     data = np.random.default_rng(0).random((edge,) * 3, np.float32)
     source = Field(data, device)
-    target = source.copy()
-    copies = [partial(target.set, source), partial(identity, source, out=target)]
+    yardsticks = copies(source)
     rows: list[tuple[str, ...]] = []
     notes = []
-    for accuracy in _WEIGHTS:
+    for accuracy in WEIGHTS:
         work, rates = f"{3 * accuracy + 1}-point", {}
         for path in _PATHS:
             announce(f"{work}, {path}")
             field, out = source.copy(), source.copy()
             step = partial(heat, field, _ALPHA, accuracy, path=path, out=out)
             _check(step().numpy(), data, accuracy, f"{work} on {path}")
-            timing, *copy_timings = time_in_turns([step, *copies], device.finish)
+            timing, *copy_timings = time_in_turns([step, *yardsticks], device.finish)
             copy_seconds = min(each.median for each in copy_timings)
             label = path_label(path, heat.plan(field, _ALPHA, accuracy, path=path).path)
             rates[label] = data.size / timing.median / 1e9
@@ -74,7 +79,7 @@ def run(device: Device, edge: int, announce: Callable[[str], None]) -> Report:
 
 def _check(result: NDArray[Any], data: NDArray[Any], accuracy: int, case: str) -> None:
     """Compares three bars with SciPy, each the grid's whole length, so that all six faces are met."""
-    weights = np.array([*_WEIGHTS[accuracy][:0:-1], *_WEIGHTS[accuracy]], float)
+    weights = np.array([*WEIGHTS[accuracy][:0:-1], *WEIGHTS[accuracy]], float)
     margin = _CHECKED_EDGE + accuracy
     for axis in range(3):
         bar, found = np.moveaxis(data, axis, 0)[:, :margin, -margin:], np.moveaxis(result, axis, 0)

@@ -67,6 +67,7 @@ def _check_readable(dataset: Any, depth: int = 0) -> None:
     if not dataset.is_virtual or depth > 8:
         return
     for file_name, name in {(source.file_name, source.dset_name) for source in dataset.virtual_sources()}:
+        file_name = file_name.replace("%%", "%")
         folders = [*os.environ.get("HDF5_VDS_PREFIX", "").split(os.pathsep), str(path.parent)]
         places = [path] if file_name == "." else [Path(folder, file_name) for folder in folders]
         found = next(

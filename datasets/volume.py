@@ -99,8 +99,7 @@ class Volume:
             forwards = taken if taken.step > 0 else taken[::-1]
             where[axis] = slice(forwards[0], forwards[-1] + 1, forwards.step) if forwards else slice(0, 0)
             flips.append(slice(None, None, 1 if taken.step > 0 else -1))
-        source = np.asarray(self._data) if _is_field(self._data) else self._data
-        voxels = checks.voxel_array(source[tuple(where[axis] for axis in self._axes)])
+        voxels = checks.voxel_array(self._data[tuple(where[axis] for axis in self._axes)])
         order = [axis for axis in self._axes if axis in "zyx"]
         if "z" not in order:
             voxels, order = voxels[None][where["z"]], ["z", *order]
@@ -123,13 +122,9 @@ class Volume:
         return f"<Volume {self.shape} {self._dtype}, spacing {self._spacing} {self._unit or '(no unit)'}>"
 
 
-def is_on_device(volume: Volume) -> bool:
-    return _is_field(volume._data)
-
-
 def first_voxels(volume: Volume) -> Any:
     """The first time point of the first channel, without a copy: a Field, or an array not to be changed."""
-    return volume._data if is_on_device(volume) else volume._select(0, 0, None)
+    return volume._data if _is_field(volume._data) else volume._select(0, 0, None)
 
 
 def _is_field(data: object) -> bool:

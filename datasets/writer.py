@@ -9,7 +9,7 @@ import numpy as np
 
 from volkit.datasets import units
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume, is_on_device
+from volkit.datasets.volume import Volume
 from volkit.errors import InputError, InputTypeError
 from volkit.files import atomic_write
 
@@ -21,15 +21,11 @@ def save(path: str | os.PathLike[str], data: Any, *, overwrite: bool = False) ->
     """Writes a `Volume`, `Field` or array. The file appears only when it is whole."""
     import h5py
 
-    from volkit.datasets.plain_hdf5 import FORMAT_VERSION
-
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
     if Path(path).suffix.lower().lstrip(".") in _OTHER_FORMATS.split():
         raise InputError(f"Volumes are written as HDF5. Name the file {Path(path).stem}.h5.")
     volume = as_volume(data)
-    if is_on_device(volume):
-        volume = volume.with_data(volume.read())
     counts = {"t": volume.timepoints, "c": volume.channels}
     leading = {axis: count for axis, count in counts.items() if count > 1}
     chunks = (1,) * len(leading) + tuple(min(size, _CHUNK_EDGE) for size in volume.shape)
@@ -43,7 +39,7 @@ def save(path: str | os.PathLike[str], data: Any, *, overwrite: bool = False) ->
             compression_opts=1,
             shuffle=True,
         )
-        dataset.attrs.update(_geometry(volume), axes="".join(leading) + "zyx", volkit_format=FORMAT_VERSION)
+        dataset.attrs.update(attributes(volume, "".join(leading) + "zyx"))
         for position in np.ndindex(*leading.values()):
             for slab in range(math.ceil(volume.shape[0] / _CHUNK_EDGE)):
                 planes = slice(slab * _CHUNK_EDGE, (slab + 1) * _CHUNK_EDGE)
@@ -51,13 +47,11 @@ def save(path: str | os.PathLike[str], data: Any, *, overwrite: bool = False) ->
                 dataset[*position, planes] = volume.read(**moment, region=np.s_[planes, :, :])
 
 
-def _geometry(volume: Volume) -> dict[str, Any]:
-    attributes: dict[str, Any] = {
-        "spacing": volume.spacing,
-        "origin": volume.origin,
-        "direction": volume.direction,
-    }
+def attributes(volume: Volume, axes: str) -> dict[str, Any]:
+    from volkit.datasets.plain_hdf5 import FORMAT_VERSION
+
+    result = {name: getattr(volume, name) for name in ("spacing", "origin", "direction")}
     if volume.unit:
-        attributes["unit"] = volume.unit
-        attributes["element_size_um"] = np.multiply(volume.spacing, units.MICROMETRES[volume.unit])
-    return attributes
+        result["unit"] = volume.unit
+        result["element_size_um"] = np.multiply(volume.spacing, units.MICROMETRES[volume.unit])
+    return result | {"axes": axes, "volkit_format": FORMAT_VERSION}

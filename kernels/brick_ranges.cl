@@ -11,9 +11,9 @@ __kernel FLATTEN void brick_ranges(const __global VOXEL *voxels, __global float2
     float least = INFINITY, greatest = -INFINITY;
     for (int z = first.z; z <= last.z; z++)
         for (int y = first.y; y <= last.y; y++) {
-            const __global VOXEL *row = voxels + ((size_t)z * size.y + y) * size.x;
+            const size_t row = ((size_t)z * size.y + y) * size.x;
             for (int x = first.x; x <= last.x; x++) {
-                const float value = VOXEL_AT(row, x);
+                const float value = VOXEL_AT(voxels, row + x);
                 least = value < least && value > -INFINITY ? value : least;
                 greatest = value > greatest && value < INFINITY ? value : greatest;
             }

@@ -5,27 +5,27 @@
 #define TO_OFFSETS(value) CONVERT_EXPANDED(OFFSETS, value)
 #define EACH_LANE(f, i) f(i.s0), f(i.s1), f(i.s2), f(i.s3), f(i.s4), f(i.s5), f(i.s6), f(i.s7)
 
-// Interpolates between the voxels at `i` and the next in their rows. Loads are the cost on a CPU, so where
+// Interpolates between the voxels at `start + i` and the next in their rows. Loads are the cost on a CPU, so where
 // it can, one load fetches both.
-INLINE float8 along_x(const __global VOXEL *voxels, OFFSETS i, int next, float8 f)
+INLINE float8 along_x(const __global VOXEL *voxels, size_t start, OFFSETS i, int next, float8 f)
 {
 #if defined(PAIR_BITS) && PAIR_BITS == 64
-#define PAIR(i) as_ulong(LOAD_UNALIGNED(float, 2, voxels + i))
+#define PAIR(i) as_ulong(LOAD_UNALIGNED(float, 2, SPAN(voxels, start + i, 2)))
     const float16 pairs = as_float16((ulong8)(EACH_LANE(PAIR, i)));
     const float8 left = pairs.even, right = pairs.odd;
 #elif defined(PAIR_BITS)
 #if PAIR_BITS == 32
-#define PAIR(i) as_uint(LOAD_UNALIGNED(ushort, 2, (const __global ushort *)voxels + i))
+#define PAIR(i) as_uint(LOAD_UNALIGNED(ushort, 2, (const __global ushort *)SPAN(voxels, start + i, 2)))
 #else
-#define PAIR(i) as_ushort(LOAD_UNALIGNED(uchar, 2, (const __global uchar *)voxels + i))
+#define PAIR(i) as_ushort(LOAD_UNALIGNED(uchar, 2, (const __global uchar *)SPAN(voxels, start + i, 2)))
 #endif
     // Shifting to the top of a word and back down extends the sign, if WORDS has one.
     const WORDS pairs = (WORDS)(EACH_LANE(PAIR, i)) << (32 - PAIR_BITS);
     const float8 left = CONVERT(float8, as_int8(pairs << PAIR_BITS / 2 >> (32 - PAIR_BITS / 2)));
     const float8 right = CONVERT(float8, as_int8(pairs >> (32 - PAIR_BITS / 2)));
 #else
-#define LEFT(i) VOXEL_AT(voxels, i)
-#define RIGHT(i) VOXEL_AT(voxels, i + next)
+#define LEFT(i) VOXEL_AT(voxels, start + i)
+#define RIGHT(i) VOXEL_AT(voxels, start + i + next)
     const float8 left = (float8)(EACH_LANE(LEFT, i)), right = (float8)(EACH_LANE(RIGHT, i));
 #endif
     return LERP(left, right, f);
@@ -48,8 +48,8 @@ INLINE batch sample_batch(VOLUME, batch x, batch y, batch z)
     const OFFSETS i = (TO_OFFSETS(split(&z, size.z)) * (OFFSET)size.y + row) * (OFFSET)size.x + column;
     const size_t up = size.y > 1 ? size.x : 0, far = size.z > 1 ? (size_t)size.x * size.y : 0;
     const int next = size.x > 1;
-    const float8 a = along_x(voxels, i, next, x), b = along_x(voxels + up, i, next, x);
-    const float8 c = along_x(voxels + far, i, next, x), d = along_x(voxels + far + up, i, next, x);
+    const float8 a = along_x(voxels, 0, i, next, x), b = along_x(voxels, up, i, next, x);
+    const float8 c = along_x(voxels, far, i, next, x), d = along_x(voxels, far + up, i, next, x);
     const float8 front = LERP(a, b, y), back = LERP(c, d, y);
     return LERP(front, back, z);
 }

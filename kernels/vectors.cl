@@ -19,4 +19,9 @@
 #define LOAD_UNALIGNED(type, n, pointer) vload##n(0, pointer)
 #endif
 
+// Several elements of a buffer. All other accesses are written buffer[index]; a checked device tests both.
+#ifndef SPAN
+#define SPAN(buffer, index, count) (buffer + (index))
+#endif
+
 #define INLINE static inline __attribute__((always_inline)) FLATTEN

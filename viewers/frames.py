@@ -33,9 +33,13 @@ class Shown(NamedTuple):
 
 
 class FrameLoop:
-    """Only the newest request counts. `deliver` is called, from the loop's thread, with each frame."""
+    """Only the newest request counts. `deliver` is called, from the loop's thread, with each frame.
 
-    def __init__(self, engine: Engine, deliver: Callable[[Shown], None]) -> None:
+    Nothing is refined while `is_live`: new data is on its way.
+    """
+
+    def __init__(self, engine: Engine, deliver: Callable[[Shown], None], is_live: Callable[[], bool] = bool) -> None:
+        self._is_live = is_live
         self._engine = engine
         self._deliver = deliver
         self._changed = threading.Condition()
@@ -91,6 +95,9 @@ class FrameLoop:
     def _refine(self, request: Request) -> bool:
         if self._wait_for_change(request, _REST_SECONDS):
             return False
+        while self._is_live():
+            if self._wait_for_change(request, _REST_SECONDS):
+                return False
         scene, size, position, _ = request
         frame = self._engine.frame(scene, size, position, superseded=lambda: self._superseded(request))
         if frame is not None:

@@ -15,7 +15,7 @@ class Viewer:
     """An open window, as `view` returns it."""
 
     def __init__(self, engine: Engine, scene: Scene, size: Size, title: str) -> None:
-        self._engine, self._desktop = engine, desktop()
+        self._desktop = desktop()
         from volkit.viewers.window import Window
 
         self._window = self._desktop.call(lambda: Window(self._desktop, engine, scene, size, title))
@@ -32,8 +32,7 @@ class Viewer:
     def update(self, data: Any) -> None:
         """Shows these values, as they are now, in the same geometry. Does nothing once closed."""
         if not self.closed:
-            self._engine.set_data(data)
-            self._window.data_changed()
+            self._window.feed.offer(data)
             self._desktop.keep_up()
 
     def wait(self) -> None:

@@ -20,6 +20,7 @@ from volkit.rendering.stereo import Size, arrange
 from volkit.viewers.captions import caption_layer
 from volkit.viewers.controls import Controls
 from volkit.viewers.desktop import Desktop
+from volkit.viewers.feed import Feed
 from volkit.viewers.frames import FrameLoop, Request, Shown
 
 _log = logging.getLogger("volkit")
@@ -47,7 +48,7 @@ _CLEAR = np.zeros((1, 1, 4), np.uint8)
 
 
 class Window:
-    """Made and used on the desktop's thread, but for `closed` and `data_changed`."""
+    """Made and used on the desktop's thread, but for `closed` and `feed`."""
 
     def __init__(self, desktop: Desktop, engine: Engine, scene: Scene, size: Size, title: str) -> None:
         self.controls = Controls(engine, scene, size)
@@ -62,12 +63,12 @@ class Window:
         self._shown: Shown | None = None
         self._drawn: Shown | None = None
         self._captioned: object = None
-        self._data_version = 0
+        self.feed = Feed(engine, desktop.wake)
         self._windowed: tuple[int, ...] | None = None  # place and size, while full screen
         self._screenshots: list[threading.Thread] = []
         self._say("press h for help")
         self._connect()
-        self.frames = FrameLoop(engine, self._receive)
+        self.frames = FrameLoop(engine, self._receive, self.feed.is_live)
         desktop.tenants.append(self)
 
     def _connect(self) -> None:
@@ -90,14 +91,11 @@ class Window:
         if event.key and not event.text:
             self._key(event.key.name.lower())
 
-    def data_changed(self) -> None:
-        self._data_version += 1
-        self._desktop.wake()
-
     def close(self) -> None:
         if self.closed.is_set():
             return
         self._desktop.tenants.remove(self)
+        self.feed.close()
         self.frames.close()
         self._canvas.close()
         self.frames.join()
@@ -148,10 +146,11 @@ class Window:
                     round(edge * self._canvas.pixel_scale) % 2 for edge in glfw.get_window_pos(self._handle)
                 )
             position = x, y
-        return Request(scene, (width, height), position, self._data_version)
+        return Request(scene, (width, height), position, self.feed.version)
 
     def _receive(self, shown: Shown) -> None:
         self._shown = shown
+        self.feed.shown(shown.request.data_version)
         self._desktop.wake()
 
     def _draw(self) -> None:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from volkit.rendering.scene import Layer as Layer
     from volkit.rendering.scene import Scene as Scene
     from volkit.rendering.stereo import Stereo as Stereo
+    from volkit.simulation.probes import Receiver as Receiver
+    from volkit.simulation.probes import Source as Source
+    from volkit.simulation.simulation import Simulation as Simulation
     from volkit.stencils.stencil import stencil as stencil
     from volkit.stencils.tracing import index as index
     from volkit.stencils.tracing import step_index as step_index
@@ -29,8 +32,11 @@ _HOMES = {
     "Device": "opencl.device",
     "Field": "opencl.field",
     "Layer": "rendering.scene",
+    "Receiver": "simulation.probes",
     "Renderer": "rendering.renderer",
     "Scene": "rendering.scene",
+    "Simulation": "simulation.simulation",
+    "Source": "simulation.probes",
     "Stereo": "rendering.stereo",
     "VolkitError": "errors",
     "Volume": "datasets.volume",
@@ -44,12 +50,12 @@ _HOMES = {
     "view": "viewers.viewer",
 }
 
-__all__ = ["fd", *_HOMES]
+__all__ = ["fd", "models", *_HOMES]
 
 
 def __getattr__(name: str) -> object:
-    if name == "fd":
-        return _import_module("volkit.fd")
+    if name in ("fd", "models"):
+        return _import_module(f"volkit.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'volkit' has no attribute {name!r}")
     value = globals()[name] = getattr(_import_module(f"volkit.{_HOMES[name]}"), name)

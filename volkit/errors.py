@@ -17,6 +17,16 @@ class InputAttributeError(InputError, AttributeError):
     """Something is asked for what it does not have."""
 
 
+class InputIndexError(InputError, IndexError):
+    """An index is out of range, or of a kind that is not supported."""
+
+
+class UnknownNameError(InputError, KeyError):
+    """A name is looked up that is not there."""
+
+    __str__ = InputError.__str__  # a KeyError would put the message in quotes
+
+
 class FileError(VolkitError, OSError):
     """A file cannot be read or written."""
 
@@ -35,6 +45,10 @@ class DeviceError(VolkitError, RuntimeError):
 
 class DeviceMemoryError(DeviceError, MemoryError):
     """The work does not fit on the device."""
+
+
+class NotFiniteError(VolkitError, FloatingPointError):
+    """A simulation has produced NaN or overflowed."""
 
 
 class DisplayError(VolkitError, RuntimeError):

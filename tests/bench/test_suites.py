@@ -6,7 +6,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import difference
-from volkit.bench import render_suite, stencil_suite, timing
+from volkit.bench import live, render_suite, simulation_suite, stencil_suite, timing
 from volkit.datasets.samples import sample
 
 
@@ -23,8 +23,15 @@ def test_the_stencil_suite_names_the_path_that_ran():
     ]
 
 
+def test_the_simulation_suite_runs(device, monkeypatch):
+    monkeypatch.setattr(live, "_SECONDS", 0.1)
+    report = simulation_suite.run(device, 16, lambda text: None)
+    assert [row[0] for row in report.rows] == ["heat", "heat", "wave, order 8", "wave, order 8"]
+    assert "frames a second" in report.notes[-1]
+
+
 def test_a_wrong_stencil_gets_no_time(device, monkeypatch):
-    monkeypatch.setitem(stencil_suite._WEIGHTS, 2, (-2, 1.01))
+    monkeypatch.setitem(stencil_suite.WEIGHTS, 2, (-2, 1.01))
     with pytest.raises(timing.WrongResultError, match="differs from SciPy"):
         stencil_suite.run(device, 16, lambda text: None)
 

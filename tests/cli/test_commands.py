@@ -90,3 +90,19 @@ def test_a_mistake_gets_a_short_message(volkit, command, message):
 def test_debug_shows_the_traceback(volkit):
     with pytest.raises(vk.VolkitError):
         main(["info", "gone.h5", "--debug"])
+
+
+@pytest.mark.parametrize("model", ["diffusion", "acoustic", "gray-scott"])
+def test_simulate_writes_a_series_that_renders(volkit, model):
+    command = "simulate", model, "--edge", "12", "--steps", "25", "--every", "10", "-o", "100%.h5"
+    assert volkit(*command)[:2] == (0, "100%.h5\n")
+    series = vk.open("100%.h5")
+    assert series.timepoints == 3
+    assert not np.array_equal(series.read(1), series.read(2))
+    assert volkit("render", "100%.h5", "--time", "-1", "--size", "30x30", "-o", "a.png")[0] == 0
+    np.testing.assert_array_equal(
+        Image.open("a.png"), vk.render(series.with_data(series.read(2)), size=(30, 30))
+    )
+    assert volkit(*command)[0] == 1
+    assert volkit(*command, "--every", "20", "--force")[0] == 0
+    assert vk.open("100%.h5").timepoints == 2

@@ -31,6 +31,20 @@ def stencils(device, paths):
         vk.stencil(lambda u: vk.fd.laplacian(u, 8))(u, path=path, device=device)
 
 
+def simulations(device, paths):
+    for path in paths:
+        model = vk.models.Acoustic(np.ones((2, 3, 5), "f4"), 1, None, 4, 2, "y-", path=path, device=device)
+        model.shoot((1, 2, 4), [1, 2])
+        model.add(line := vk.Receiver("u", (0.5, 1.5, 3.5)))
+        model.step(2)
+        assert line.traces.all()
+        assert model["u"].norm() > model["u"][2].max()
+    for boundary in ("mirror", "wrap"):
+        fused = vk.models.Diffusion(noise((3, 5, 9)), 1, boundary=boundary, fuse=2, device=device)
+        fused.step(2)
+        assert fused.fused == 2
+
+
 def pictures(device, paths):
     blob = np.zeros((5, 9, 19))
     blob[1:4, 2:6, 11:] = 100
@@ -61,8 +75,10 @@ if __name__ == "__main__":
     assert (limits.kind, limits.max_group, limits.local_memory) == ("simulator", 256, 16384)
     if sys.argv[1] == "gpu":
         stencils(vk.Device(), ("buffer", "local", "image"))
+        simulations(vk.Device(), ("buffer", "local", "image"))
         pictures(vk.Device(), ("buffer", "image"))
     else:
         stencils(machine.pretend("cpu"), ("buffer",))
+        simulations(machine.pretend("cpu"), ("buffer",))
         pictures(machine.pretend("cpu"), ("buffer",))
     print(*used)

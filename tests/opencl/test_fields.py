@@ -67,3 +67,60 @@ def test_a_refused_set_changes_nothing(values, message):
     with pytest.raises(vk.VolkitError, match=message):
         field.set(values)
     np.testing.assert_array_equal(field.numpy(), counting((2, 3, 5)))
+
+
+def as_image(array, device=None):
+    field = vk.Field(array, device)
+    vk.stencil(lambda u: u)(field, path="image")
+    return field
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "f2", "f4", "f8"])
+def test_reductions_agree_with_numpy(dtype, either_kind):
+    array = np.random.default_rng(0).uniform(1, 100, (7, 30, 131)).astype(dtype)
+    field, exact = vk.Field(array, either_kind), array.astype(float)
+    assert (field.min(), field.max()) == (array.min(), array.max())
+    np.testing.assert_allclose([field.sum(), field.norm()], [exact.sum(), np.linalg.norm(exact)], rtol=1e-12)
+
+
+def test_reductions_of_images_nan_and_legacy_devices():
+    array = counting((3, 10, 30)) - 300
+    assert as_image(array).max() == array.max()
+    assert vk.Field(array, vk.Device(restrict="legacy")).sum() == pytest.approx(array.sum(), rel=1e-6)
+    array[1, 2, 3] = np.nan
+    assert np.isnan([getattr(vk.Field(array), name)() for name in ("min", "max", "sum", "norm")]).all()
+
+
+def test_numpys_functions_take_a_field():
+    array = counting((3, 4, 5))
+    np.testing.assert_array_equal(np.sum(vk.Field(array), axis=1), array.sum(axis=1))
+    assert np.concatenate([vk.Field(array), array]).shape == (6, 4, 5)
+
+
+@pytest.mark.parametrize("make", [vk.Field, as_image])
+def test_slices_are_numpys(make):
+    array = counting((7, 10, 30))
+    field, s = make(array), np.s_
+    for index in (
+        3,
+        s[:, -1],
+        s[..., 29],
+        s[1, 2, 3],
+        s[1:5, 2:9:3, 5:27:7],
+        s[::-2, ::-3, 9:2:-2],
+        s[4:2],
+        s[2, ..., 1:],
+    ):
+        np.testing.assert_array_equal(field[index], array[index], strict=True)
+    for index in (7, s[0, 0, 0, 0], [1, 2], None, s[::0]):
+        with pytest.raises(vk.VolkitError):
+            field[index]
+
+
+def test_a_plane_is_all_that_is_read(monkeypatch):
+    field, sizes = vk.Field(counting((7, 10, 30))), []
+    transfers = runtime_of(field.device).transfers
+    download = transfers.download
+    monkeypatch.setattr(transfers, "download", lambda *a: sizes.append(a[1].size) or download(*a))
+    field[:, :, 4]
+    assert sizes == [70]

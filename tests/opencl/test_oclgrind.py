@@ -7,7 +7,7 @@ from tests import machine
 DRIVER = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None)
 
 FOR_CPUS = {"rows", "sample_vectors"}
-FOR_GPUS = {"columns", "tiles", "sample_image", "sample_buffer", "sample_points"}
+FOR_GPUS = {"columns", "tiles", "passes", "sample_image", "sample_buffer", "sample_points"}
 
 RACE = """
 import numpy as np, volkit as vk

@@ -5,7 +5,7 @@ import click
 from volkit.cli import options
 from volkit.cli.output import activity, echo, print_table
 
-_SUITES = ("stencil", "render")
+_SUITES = ("stencil", "simulation", "render")
 
 
 @click.command()
@@ -17,11 +17,11 @@ _SUITES = ("stencil", "render")
     help="Voxels a side; by default, what suits the device.",
 )
 @click.option("--quick", is_flag=True, help="Small grids: a check that all works, not a measure of memory.")
-@click.option("--peers", is_flag=True, help="Time vispy's Volume too.")
+@click.option("--peers", is_flag=True, help="Time vispy too, and Devito on a CPU or torch.compile on a GPU.")
 @options.device_options
 def bench(suite: str | None, edge: int | None, quick: bool, peers: bool, **given: Any) -> None:
     """Time images against local memory against buffers, on this device."""
-    from volkit.bench import render_suite, stencil_suite
+    from volkit.bench import render_suite, simulation_suite, stencil_suite
 
     device = options.device_from(given)
     echo(
@@ -32,6 +32,10 @@ def bench(suite: str | None, edge: int | None, quick: bool, peers: bool, **given
         with activity(name) as announce:
             if name == "stencil":
                 report = stencil_suite.run(device, edge or stencil_suite.default_edge(device), announce)
+            elif name == "simulation":
+                report = simulation_suite.run(
+                    device, edge or stencil_suite.default_edge(device), announce, peers
+                )
             else:
                 report = render_suite.run(device, edge or render_suite.default_edge(device), announce, peers)
         echo(f"\n{report.title}")

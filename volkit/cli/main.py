@@ -6,7 +6,7 @@ import sys
 import click
 
 from volkit import __version__
-from volkit.cli import bench, devices, doctor, info, render, sample, view
+from volkit.cli import bench, devices, doctor, info, render, sample, simulate, view
 from volkit.cli.output import printable
 from volkit.errors import VolkitError
 
@@ -27,6 +27,7 @@ for _command in (
     render.render,
     info.info,
     sample.sample,
+    simulate.simulate,
     bench.bench,
     devices.devices,
     doctor.doctor,

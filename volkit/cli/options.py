@@ -62,6 +62,7 @@ _NUMBER = Numbers("1.5", (1,))
 
 picture_options = _together(
     file_options,
+    click.option("--time", type=int, metavar="INDEX", help="The time point: 0 is the first, -1 the last."),
     click.option(
         "--smooth", type=_NUMBER, metavar="SIGMA", help="Blur first, by this many smallest voxel edges."
     ),
@@ -110,7 +111,8 @@ def device_from(options: dict[str, Any]) -> "vk.Device":
 
 
 def open_file(file: str, options: dict[str, Any]) -> "vk.Volume":
-    return vk.open(file, options["dataset"], options["axes"], options["spacing"])
+    volume = vk.open(file, options["dataset"], options["axes"], options["spacing"])
+    return volume if options["time"] is None else volume.with_data(volume.read(options["time"]))
 
 
 def picture_keywords(options: dict[str, Any]) -> dict[str, Any]:

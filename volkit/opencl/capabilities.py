@@ -32,18 +32,21 @@ class Capabilities:
     exact_division: bool
     # NVIDIA's compiler can be told how many registers an item may have.
     limits_registers: bool
+    # NVIDIA takes inline PTX, with which the 32 items of a warp exchange values directly.
+    warp_shuffles: bool
     # Mapping a buffer is free, so transfers need no staging.
     shares_host_memory: bool
     # PoCL makes machine code at the first launch; a binary saved before that lacks it.
     compiles_at_launch: bool
     # PoCL lists one-channel half-float images, but reads wrong values from them.
     misreads_one_channel_halves: bool
+    checked: bool = False
 
     @property
     def is_cpu(self) -> bool:
         return self.kind == "cpu"
 
-    def restricted(self, profile: str | None, max_alloc: int | None) -> "Capabilities":
+    def restricted(self, profile: str | None, max_alloc: int | None, checked: bool) -> "Capabilities":
         result = replace(self, max_alloc=min(self.max_alloc, max_alloc or self.max_alloc))
         if profile is not None:
             result = replace(result, image_writes=False, images=self.images and profile == "no-image-writes")
@@ -51,12 +54,14 @@ class Capabilities:
             result = replace(
                 result,
                 fp64=False,
+                warp_shuffles=False,
                 narrow_stores=False,
                 max_group=min(self.max_group, 256),
                 local_memory=min(self.local_memory, 16 << 10),
                 max_alloc=min(result.max_alloc, 256 << 20),
             )
-        return result
+        # An image has no room for guard zones.
+        return replace(result, checked=True, images=False, image_writes=False) if checked else result
 
     def check_source(self, source: str) -> None:
         """Refuses a program that uses what the device lacks, even where the real driver would take it."""
@@ -94,6 +99,8 @@ def query(device: Any) -> Capabilities:
         narrow_stores="cl_khr_byte_addressable_store" in extensions or "OpenCL 1.0" not in device.version,
         exact_division=bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
         limits_registers="cl_nv_compiler_options" in extensions,
+        warp_shuffles="cl_nv_device_attribute_query" in extensions
+        and device.compute_capability_major_nv >= 5,
         shares_host_memory=kind == "cpu",
         compiles_at_launch=driver.is_pocl(device),
         misreads_one_channel_halves=driver.is_pocl(device),

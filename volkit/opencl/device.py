@@ -11,40 +11,47 @@ from volkit.opencl.capabilities import RESTRICTIONS
 from volkit.opencl.runtime import Runtime
 
 _lock = threading.Lock()
-_devices: dict[tuple[selection.Connection, str | None, int | None], "Device"] = {}
+_devices: dict[tuple[object, ...], "Device"] = {}
 
 
 class Device:
     """An OpenCL device: the best, or the one named by an index, "gpu", "cpu", part of a name or a queue.
 
     `restrict` makes it behave as a poorer device, and `max_alloc` caps any one allocation, in bytes.
+    `checked` tests every access to its buffers, slowly.
     Asking twice for the same device gives the same object.
     """
 
     _connection: selection.Connection
     _runtime: Runtime
-    _limits: tuple[str | None, int | None]
+    _limits: tuple[str | None, int | None, bool]
 
     def __new__(
-        cls, selector: Any = None, *, restrict: str | None = None, max_alloc: int | None = None
+        cls,
+        selector: Any = None,
+        *,
+        restrict: str | None = None,
+        max_alloc: int | None = None,
+        checked: bool | None = None,
     ) -> "Device":
         if isinstance(selector, Device):
             connection, inherited = selector._connection, selector._limits
         else:
             connection = selection.select(selector)
-            inherited = os.environ.get("VOLKIT_RESTRICT") or None, None
+            inherited = os.environ.get("VOLKIT_RESTRICT") or None, None, False
         restrict = inherited[0] if restrict is None else restrict
         max_alloc = inherited[1] if max_alloc is None else checks.integer("max_alloc", max_alloc)
         if restrict is not None:
             restrict = checks.choice("restriction", restrict, RESTRICTIONS)
         if max_alloc is not None and max_alloc < 1024:
             raise InputError(f"max_alloc is in bytes and must be at least 1024, not {max_alloc}.")
+        limits = restrict, max_alloc, inherited[2] if checked is None else checks.flag("checked", checked)
         with _lock:
-            if (connection, restrict, max_alloc) not in _devices:
-                device = _devices[connection, restrict, max_alloc] = super().__new__(cls)
-                device._connection, device._limits = connection, (restrict, max_alloc)
-                device._runtime = Runtime(connection, connection.capabilities.restricted(restrict, max_alloc))
-            return _devices[connection, restrict, max_alloc]
+            if (connection, limits) not in _devices:
+                device = _devices[connection, limits] = super().__new__(cls)
+                device._connection, device._limits = connection, limits
+                device._runtime = Runtime(connection, connection.capabilities.restricted(*limits))
+            return _devices[connection, limits]
 
     @property
     def name(self) -> str:
@@ -69,7 +76,7 @@ class Device:
         self._runtime.finish()
 
     def __repr__(self) -> str:
-        limits = zip(("restrict", "max_alloc"), self._limits, strict=True)
+        limits = zip(("restrict", "max_alloc", "checked"), self._limits, strict=True)
         suffix = "".join(f", {name}={value!r}" for name, value in limits if value)
         return f"<Device {self.name} ({self.driver}){suffix}>"
 

@@ -1,6 +1,8 @@
 """`Field`: a 3D array on a device."""
 
 import sys
+import threading
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
+from volkit.opencl import reductions, slicing
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.driver import cl
 from volkit.opencl.memory import Block
@@ -25,6 +28,7 @@ class Field:
     _storage: Storage
     # Others hold the buffer too, so it must stay where it is.
     _shared: bool = False
+    _hold: "weakref.ref[Hold] | None" = None
 
     def __init__(self, array: Any, device: Any = None) -> None:
         if is_pyopencl_array(array):
@@ -48,6 +52,8 @@ class Field:
             raise InputError("This pyopencl array has no queue. Pass device=vk.Device(queue).")
         self._device = Device(array.queue if device is None else device)
         runtime = runtime_of(self._device)
+        if runtime.capabilities.checked:
+            raise InputError("A checked device guards only its own buffers. Pass array.get() instead.")
         if array.context != runtime.queue.context:
             raise InputError("This pyopencl array belongs to another context. Pass device=vk.Device(queue).")
         if array.queue is not None and array.queue != runtime.queue:
@@ -83,6 +89,8 @@ class Field:
             raise InputError(f"Cannot set a field of shape {self.shape} from shape {array.shape}.")
         if not np.can_cast(array.dtype, self.dtype, "same_kind"):
             raise InputTypeError(f"Cannot store {array.dtype} in a {self.dtype} field. Use astype first.")
+        if array is not self and is_held(self):
+            adopt(self, Storage.empty(self._storage.runtime, self.shape, self.dtype, Form.PADDED))
         if isinstance(array, Field) and array.device is self.device and array.dtype == self.dtype:
             if array._storage.block.handle != self._storage.block.handle:
                 self._storage.fill_from(array._storage)
@@ -93,6 +101,24 @@ class Field:
         target.runtime.transfers.upload(target.block, np.asarray(array), self.dtype, target.pitch)
         self._storage = target
 
+    def __getitem__(self, index: Any) -> Any:
+        """A new array of just these voxels, chosen by integers and slices. Waits for queued work."""
+        return slicing.read(self._storage, index)
+
+    def min(self) -> Any:
+        """As a Python number; NaN if any voxel is."""
+        return reductions.reduce(self._storage, "min")
+
+    def max(self) -> Any:
+        return reductions.reduce(self._storage, "max")
+
+    def sum(self) -> Any:
+        return reductions.reduce(self._storage, "sum")
+
+    def norm(self) -> float:
+        """The root of the sum of squares."""
+        return float(reductions.reduce(self._storage, "norm"))
+
     def copy(self) -> "Field":
         """An independent field with the same values, copied on the device."""
         form = Form.IMAGE if self._storage.form is Form.IMAGE else Form.PADDED
@@ -102,6 +128,7 @@ class Field:
         """A pyopencl array that shares this field's memory from now on."""
         import pyopencl.array
 
+        break_hold(self)
         self._storage = self._storage.to(Form.DENSE)
         self._storage.block.home = None
         self._shared = True
@@ -112,6 +139,10 @@ class Field:
         if copy is False:
             raise InputError("A field lives on the device, so it cannot become an array without a copy.")
         return np.asarray(self.numpy(), dtype)
+
+    def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
+        """NumPy's functions get the values. Unasked, np.sum and its kin would pass options to the methods."""
+        return function(*_as_arrays(args), **{name: _as_arrays(value) for name, value in kwargs.items()})
 
     def __copy__(self) -> "Field":
         return self.copy()
@@ -124,6 +155,41 @@ class Field:
 
 
 # What follows is how the rest of volkit reaches inside a field.
+
+
+class Hold:
+    """A field's values as of now, kept without a copy: while it lives, new values go to other memory.
+
+    What must write in place breaks the hold instead.
+    """
+
+    def __init__(self, field: Field) -> None:
+        self._device, self._lock = field.device, threading.Lock()
+        self._storage: Storage | None = field._storage.copy(Form.PADDED) if field._shared else field._storage
+        if is_held(field):
+            self._storage = field._storage.copy(Form.PADDED)
+        elif not field._shared:
+            field._hold = weakref.ref(self)
+
+    def copy(self) -> Field | None:
+        with self._lock:
+            return wrap(self._device, self._storage.copy(Form.PADDED)) if self._storage else None
+
+
+def is_held(field: Field) -> bool:
+    return field._hold is not None and field._hold() is not None
+
+
+def break_hold(field: Field) -> None:
+    if field._hold and (hold := field._hold()):
+        with hold._lock:
+            hold._storage = field._hold = None
+
+
+def _as_arrays(value: Any) -> Any:
+    if type(value) in (tuple, list):
+        return type(value)(map(_as_arrays, value))
+    return value.numpy() if isinstance(value, Field) else value
 
 
 def is_pyopencl_array(value: object) -> bool:
@@ -194,6 +260,6 @@ def in_form(field: Field, form: Form) -> Storage:
 def adopt(field: Field, storage: Storage) -> None:
     """Makes freshly computed `storage` the field's contents."""
     if not field._shared:
-        field._storage = storage
+        field._storage, field._hold = storage, None
     elif storage.block is not field._storage.block:
         field._storage.fill_from(storage)

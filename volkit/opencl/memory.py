@@ -13,6 +13,7 @@ import numpy as np
 
 from volkit.checks import Shape
 from volkit.errors import DeviceError, DeviceMemoryError
+from volkit.opencl import checking
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.driver import check_not_inherited, cl
 
@@ -28,6 +29,13 @@ class Block:
         self.nbytes = nbytes
         self.form = form
         self.home = home
+        self.strides: Shape | None = None  # in bytes, if it holds a grid
+
+    def describe(self, offset: int) -> str:
+        if self.strides is None:
+            return f"byte {offset} of {self.nbytes}"
+        plane, row, voxel = self.strides
+        return f"index {(offset // plane, offset % plane // row, offset % row // voxel)}"
 
     def __del__(self) -> None:
         if self.home is not None:
@@ -44,6 +52,8 @@ class Allocator:
 
     def buffer(self, nbytes: int) -> Block:
         nbytes = -(-nbytes // 4) * 4
+        if self._capabilities.checked:
+            return self._block(nbytes, nbytes, lambda: checking.guarded_buffer(self._queue, nbytes))
         return self._block(
             nbytes, nbytes, lambda: cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, nbytes)
         )
@@ -115,6 +125,25 @@ class Allocator:
 
     def _commit(self, handle: Any) -> Any:
         """GPU drivers allocate at first use. Make them do it now, where a failure can be handled."""
-        if self._capabilities.kind == "gpu":
+        if self._capabilities.kind == "gpu" and not self._capabilities.checked:
             cl.enqueue_migrate_mem_objects(self._queue, [handle], cl.mem_migration_flags.CONTENT_UNDEFINED)
         return handle
+
+
+def copy_box(
+    queue: Any, target: Block, source: Block, origin: Shape, region: Shape, pitches: tuple[tuple[int, int], ...]
+) -> None:
+    """Copies a box of `source` to the start of `target`. `origin` and `region` are (bytes, rows, planes), and
+    `pitches` are the row's and the plane's bytes in the target, then in the source."""
+    # PoCL crashes on boxes of sub-buffers, so go by way of their parents.
+    parents = [each.handle.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or each.handle for each in (target, source)]
+    target_offset, source_offset = (each.handle.get_info(cl.mem_info.OFFSET) for each in (target, source))
+    cl.enqueue_copy(
+        queue,
+        *parents,
+        dst_origin=(target_offset, 0, 0),
+        src_origin=(source_offset + origin[0], *origin[1:]),
+        region=region,
+        dst_pitches=pitches[0],
+        src_pitches=pitches[1],
+    )

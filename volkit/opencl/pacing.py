@@ -4,16 +4,17 @@ Python sees a signal only between driver calls, so no single wait may cover much
 """
 
 import atexit
-import threading
 import weakref
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from volkit.opencl import driver
 
 LAUNCH_SECONDS = 0.2
 _MAX_MILESTONES = 8
+_WATCHED_STRETCH_SECONDS, _WATCHED_MILESTONES = 0.02, 2
 
 
 def spans(count: int, seconds: float, multiple: int = 1) -> Iterator[tuple[int, int]]:
@@ -31,22 +32,26 @@ class Pacer:
         self._queue = queue
         self._milestones: deque[Any] = deque()
         self._seconds_since_milestone = 0.0
-        self._lock = threading.Lock()
+        # Live viewers, whose frames wait behind whatever is queued.
+        self.watchers: weakref.WeakSet[object] = weakref.WeakSet()
         _pacers.add(self)
 
     def launched(self, event: Any, seconds: float) -> None:
         self._seconds_since_milestone += seconds
-        if self._seconds_since_milestone >= LAUNCH_SECONDS / 2:
+        if self._seconds_since_milestone < _WATCHED_STRETCH_SECONDS:
+            return
+        if self.watchers or self._seconds_since_milestone >= LAUNCH_SECONDS / 2:
             self._seconds_since_milestone = 0.0
             self._milestones.append(event)
             # Watchdogs time whole submissions, so each stretch is submitted by itself.
             self._queue.flush()
-            self.drain(keep=_MAX_MILESTONES)
+            self.drain(keep=_WATCHED_MILESTONES if self.watchers else _MAX_MILESTONES)
 
     def drain(self, keep: int = 0) -> None:
         driver.check_not_inherited()
-        with self._lock:
-            while len(self._milestones) > keep:
+        # Another thread may be adding to them, or waiting for them too.
+        with suppress(IndexError):
+            for _ in range(len(self._milestones) - keep):
                 self._milestones.popleft().wait()
 
     def finish(self) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ _log = logging.getLogger("volkit")
 class Kernel:
     handle: Any
     program: Any
+    source: str
     max_group: int
     local_memory: int
     # The disk cache's name for a fresh build, until it is stored there.
@@ -32,6 +33,10 @@ class Kernel:
             self.handle.set_scalar_arg_dtypes(kinds)
             self.typed = True
         return self.handle(queue, items, group, *values)
+
+    def twin(self) -> "Kernel":
+        """The same code, with arguments of its own."""
+        return replace(self, handle=cl.Kernel(self.program, self.handle.function_name), typed=False)
 
     def save(self) -> None:
         if self.unsaved_as and (binary := self.program.binaries[0]):
@@ -54,6 +59,7 @@ def build(context: Any, device: Any, source: str, name: str, options: tuple[str,
     return Kernel(
         handle,
         program,
+        source,
         max_group=handle.get_work_group_info(info.WORK_GROUP_SIZE, device),
         local_memory=handle.get_work_group_info(info.LOCAL_MEM_SIZE, device),
         unsaved_as=key if cacheable and not cached else None,

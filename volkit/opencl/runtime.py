@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from volkit.errors import DeviceError, DeviceMemoryError
-from volkit.opencl import programs
+from volkit.opencl import checking, programs
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.driver import cl
 from volkit.opencl.memory import Allocator, Block
@@ -23,6 +23,8 @@ _built: dict[tuple[Connection, str, str, tuple[str, ...]], Kernel] = {}
 _build_lock = threading.Lock()
 _launch_lock = threading.Lock()
 
+_LAUNCH_COST = 2e-5  # seconds; counted so that tiny launches cannot queue without limit
+
 
 class Runtime:
     def __init__(self, connection: Connection, capabilities: Capabilities) -> None:
@@ -30,6 +32,7 @@ class Runtime:
         self.capabilities = capabilities
         self.allocator = Allocator(self.queue, capabilities)
         self.transfers = Transfers(self.queue, capabilities, connection.pacer)
+        self.pacer = connection.pacer
         self._connection = connection
         self._allowed: dict[tuple[str, str, tuple[str, ...]], Kernel] = {}
 
@@ -45,10 +48,11 @@ class Runtime:
         if (kernel := self._allowed.get((source, name, options))) is not None:
             return kernel
         self.capabilities.check_source(source)
-        key = self._connection, source, name, options
+        built_from = checking.instrumented(source) if self.capabilities.checked else source
+        key = self._connection, built_from, name, options
         with _build_lock:
             if key not in _built:
-                _built[key] = programs.build(self.queue.context, self.queue.device, source, name, options)
+                _built[key] = programs.build(self.queue.context, self.queue.device, built_from, name, options)
         kernel = _built[key]
         if kernel.local_memory > self.capabilities.local_memory:
             raise DeviceError(
@@ -74,18 +78,36 @@ class Runtime:
         seconds: float = 0.0,
     ) -> None:
         """Queues at least `items` work items, in whole groups. `seconds` is the expected running time."""
+        values = [value.handle if isinstance(value, Block) else value for value in arguments]
+        with driver_errors():
+            with _launch_lock:
+                event = kernel.enqueue(self.queue, self._whole_groups(items, group), tuple(group), values)
+            self._launched(kernel, event, seconds, arguments)
+
+    def bind(
+        self,
+        kernel: Kernel,
+        items: Sequence[int],
+        group: Sequence[int],
+        arguments: Sequence[object],
+        seconds: float = 0.0,
+    ) -> "BoundLaunch":
+        """As `launch`, but for queueing later, and often."""
+        return BoundLaunch(self, kernel, self._whole_groups(items, group), tuple(group), arguments, seconds)
+
+    def _whole_groups(self, items: Sequence[int], group: Sequence[int]) -> tuple[int, ...]:
         if math.prod(group) > self.capabilities.max_group:
             raise DeviceError(f"A group of {group} exceeds the device's {self.capabilities.max_group} items.")
-        rounded = tuple(-(-count // size) * size for count, size in zip(items, group, strict=True))
-        values = [value.handle if isinstance(value, Block) else value for value in arguments]
-        with _driver_errors():
-            with _launch_lock:
-                event = kernel.enqueue(self.queue, rounded, tuple(group), values)
-            if kernel.unsaved_as:
-                if self.capabilities.compiles_at_launch:
-                    self.finish()
-                kernel.save()
-            self._connection.pacer.launched(event, seconds)
+        return tuple(-(-count // size) * size for count, size in zip(items, group, strict=True))
+
+    def _launched(self, kernel: Kernel, event: Any, seconds: float, arguments: Sequence[object]) -> None:
+        if kernel.unsaved_as:
+            if self.capabilities.compiles_at_launch:
+                self.finish()
+            kernel.save()
+        self.pacer.launched(event, seconds + _LAUNCH_COST)
+        if self.capabilities.checked:
+            checking.verify(self.queue, kernel.source, arguments)
 
     def launch_each(self, kernel: Kernel, count: int, arguments: Sequence[object]) -> None:
         """Queues a light kernel with at least `count` items in one dimension."""
@@ -97,18 +119,54 @@ class Runtime:
         self.transfers.upload(block, array.reshape(1, 1, -1), array.dtype, array.size)
         return block
 
+    def clear(self, block: Block) -> None:
+        cl.enqueue_fill_buffer(self.queue, block.handle, np.uint32(0), 0, block.nbytes)
+
     def download(self, block: Block, count: int, dtype: DTypeLike) -> NDArray[Any]:
         """The first `count` elements of a buffer."""
-        with _driver_errors():
+        with driver_errors():
             return self.transfers.fetch(block, count * np.dtype(dtype).itemsize).view(dtype)
 
     def finish(self) -> None:
-        with _driver_errors():
-            self._connection.pacer.finish()
+        with driver_errors():
+            self.pacer.finish()
+
+
+class BoundLaunch:
+    """A launch whose arguments are set once, on a kernel object of its own."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        kernel: Kernel,
+        items: tuple[int, ...],
+        group: tuple[int, ...],
+        arguments: Sequence[object],
+        seconds: float,
+    ) -> None:
+        self._runtime, self._items, self._group, self._seconds = runtime, items, group, seconds
+        self._original, self._twin = kernel, kernel.twin()
+        # Holding the blocks keeps them from being handed on.
+        self._arguments = list(arguments)
+        self._values = [value.handle if isinstance(value, Block) else value for value in arguments]
+        self._changed = True
+
+    def change(self, position: int, value: np.generic | NDArray[Any]) -> None:
+        self._values[position], self._changed = value, True
+
+    def enqueue(self) -> None:
+        """To be called within `driver_errors`."""
+        queue = self._runtime.queue
+        if self._changed:
+            event = self._twin.enqueue(queue, self._items, self._group, self._values)
+            self._changed = False
+        else:
+            event = cl.enqueue_nd_range_kernel(queue, self._twin.handle, self._items, self._group)
+        self._runtime._launched(self._original, event, self._seconds, self._arguments)
 
 
 @contextmanager
-def _driver_errors() -> Iterator[None]:
+def driver_errors() -> Iterator[None]:
     try:
         yield
     except cl.MemoryError as error:

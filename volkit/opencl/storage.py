@@ -8,7 +8,7 @@ import numpy as np
 
 from volkit.checks import Shape
 from volkit.opencl.driver import cl
-from volkit.opencl.memory import Block
+from volkit.opencl.memory import Block, copy_box
 from volkit.opencl.runtime import Runtime
 
 ROW_MULTIPLE = 8
@@ -76,7 +76,9 @@ class Storage:
         if form is Form.IMAGE:
             block = runtime.allocator.image(_texels(shape), "RGBA", _TEXEL_TYPES[dtype.name])
         else:
-            block = runtime.allocator.buffer(shape[0] * shape[1] * pitch_of(shape[2], form) * dtype.itemsize)
+            row = pitch_of(shape[2], form) * dtype.itemsize
+            block = runtime.allocator.buffer(shape[0] * shape[1] * row)
+            block.strides = shape[1] * row, row, dtype.itemsize
         return cls(runtime, block, shape, dtype, form)
 
     @property
@@ -105,14 +107,11 @@ class Storage:
             if Form.IMAGE in (self.form, source.form):
                 self.fill_from(source.copy(Form.PADDED))
                 return
-            arguments = {
-                "src_origin": origin,
-                "dst_origin": origin,
-                "region": (width * itemsize, depth * height, 1),
-                "src_pitches": (source.pitch * itemsize, 0),
-                "dst_pitches": (self.pitch * itemsize, 0),
-            }
-        elif self.form is source.form is Form.IMAGE:
+            region, pitches = (width * itemsize, depth * height, 1), (self.pitch, source.pitch)
+            rows = tuple((pitch * itemsize, 0) for pitch in pitches)
+            copy_box(self.runtime.queue, self.block, source.block, origin, region, rows)
+            return
+        if self.form is source.form is Form.IMAGE:
             arguments = {"src_origin": origin, "dest_origin": origin, "region": texels}
         elif Form.IMAGE in (self.form, source.form):
             arguments = {"offset": 0, "origin": origin, "region": texels}

@@ -84,7 +84,8 @@ class Transfers:
             self.download(block, out[None, None], out.dtype, count)
         else:
             self._pacer.drain()
-            cl.enqueue_copy(self._queue, out, block.handle)
+            # A blocking copy could keep other threads from queueing.
+            cl.enqueue_copy(self._queue, out, block.handle, is_blocking=False).wait()
         return out
 
     def _map(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int, flags: int) -> Any:

@@ -73,8 +73,8 @@ class Engine:
     def path(self) -> str:
         return "image" if self._volume.as_image else "buffer"
 
-    def set_data(self, data: Any) -> None:
-        """Shows other voxels of the same shape. The automatic look stays, once there has been contrast."""
+    def matching_voxels(self, data: Any) -> Any:
+        """`data` as a field or an array, if it can take the place of the volume's voxels."""
         volume = _as_volume(data)
         if volume.shape != self._geometry.shape:
             raise InputError(
@@ -82,6 +82,10 @@ class Engine:
             )
         voxels = first_voxels(volume)
         fields.common_device([voxels] if isinstance(voxels, Field) else [], self.device)
+        return voxels
+
+    def set_data(self, voxels: Any) -> None:
+        """Takes `matching_voxels`. The automatic look stays, once there has been contrast."""
         self._chooser = self._load(voxels, None if self._chooser.is_featureless else self._chooser)
 
     def look(self, scene: Scene) -> Look:

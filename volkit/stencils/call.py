@@ -63,14 +63,14 @@ class Call:
         rules = dict(zip(voxels, boundaries.rules_by_field(options["boundary"], field_names), strict=True))
         constants = boundaries.constants_by_field(options["cval"], field_names)
         self._constants = dict(zip(voxels, constants, strict=True))
-        self._shape = _grid_shape(dict(zip(field_names, voxels.values(), strict=True)))
+        self._shape = grid_shape(dict(zip(field_names, voxels.values(), strict=True)))
         targets = _checked_targets(targets, len(expression.outputs), self._shape)
         on_device = [each for each in (*voxels.values(), *targets) if isinstance(each, Field)]
         self.device = fields.common_device(on_device, options["device"])
         self._returns_fields = any(isinstance(each, Field) for each in voxels.values())
 
         dtypes = {position: checks.voxel_dtype(each.dtype) for position, each in voxels.items()}
-        result = _result_dtype(list(dtypes.values()))
+        result = result_dtype(list(dtypes.values()))
         self._dtypes = [result if target is None else checks.voxel_dtype(target.dtype) for target in targets]
         real = np.result_type(np.float32, result, *self._dtypes)
         inputs = tuple(
@@ -82,7 +82,7 @@ class Call:
             Operand(f"out{number}", dtype, _form(target))
             for number, (dtype, target) in enumerate(zip(self._dtypes, targets, strict=True))
         )
-        spec = Specification(expression, identifiers, inputs, outputs, real, wide_offsets=False)
+        spec = Specification(expression, identifiers, inputs, outputs, real)
         self.plan = make_plan(runtime_of(self.device), spec, self._shape, path)
         self.fell_back = path not in ("auto", self.plan.path)
 
@@ -97,7 +97,7 @@ class Call:
     def run(
         self, values: Sequence[Any], voxels: dict[int, Voxels], targets: list[Voxels | None] | None
     ) -> list[Voxels]:
-        """The outputs. `values` are all the arguments, of which the numbers are used."""
+        """The outputs. `values` are all the arguments and the step, of which the numbers are used."""
         spec = self.plan._spec
         targets = targets or [None] * len(spec.outputs)
         uploaded: dict[int, Field] = {}
@@ -129,6 +129,7 @@ class Call:
             shared = fields.is_shared(target) and any(map(fields.is_shared, inputs))
             if (
                 not shared
+                and not fields.is_held(target)
                 and target not in inputs
                 and (current.form, current.dtype) == (output.form, output.dtype)
             ):
@@ -152,7 +153,7 @@ def _form(voxels: Voxels | None) -> Form:
     return fields.buffer_form(voxels) if isinstance(voxels, Field) else Form.PADDED
 
 
-def _result_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
+def result_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
     if all(dtype == np.float16 for dtype in dtypes):
         return np.dtype(np.float16)
     return np.dtype(np.float64 if any(dtype == np.float64 for dtype in dtypes) else np.float32)
@@ -162,7 +163,7 @@ def _with_three_axes(voxels: Voxels) -> Voxels:
     return voxels if isinstance(voxels, Field) or voxels.ndim == 3 else voxels[(None,) * (3 - voxels.ndim)]
 
 
-def _grid_shape(voxels: dict[str, Voxels]) -> Shape:
+def grid_shape(voxels: dict[str, Any]) -> Shape:
     if not voxels:
         raise InputError("A stencil needs at least one array or Field among its arguments, to give the grid.")
     shapes = {each.shape for each in voxels.values()}

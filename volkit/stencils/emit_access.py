@@ -37,12 +37,18 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
 
 def parameters(spec: Specification) -> list[str]:
     """The kernel's own parameters, in the order in which a launch passes them."""
+    overwritten = {argument for _, argument in spec.in_place}
     lines = []
-    for field in spec.inputs.values():
+    for argument, field in spec.fields:
         constants = "".join(f" real2 {field.name}_cval{'ZYX'[axis]}," for axis in field.constant_axes)
-        lines.append(f"{_data_type(field, False, ' restrict')} {field.name}_data,{constants}")
-    lines += [f"{_data_type(output, True, ' restrict')} {output.name}_data," for output in spec.outputs]
-    return lines + [f"real {spec.names[position]}_value," for position in spec.expression.numbers]
+        lines.append(
+            f"{_data_type(field, argument in overwritten, ' restrict')} {field.name}_data,{constants}"
+        )
+    for number, output in enumerate(spec.outputs):
+        if number not in dict(spec.in_place):
+            lines.append(f"{_data_type(output, True, ' restrict')} {output.name}_data,")
+    lines += [f"real {spec.names[position]}_value," for position in spec.expression.numbers]
+    return lines + ["__global uint *restrict alarms, uint lap,"] * spec.watched
 
 
 def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[str]:
@@ -101,12 +107,12 @@ def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str
     offset, element = _offset(field), C_TYPES[field.dtype.name]
     aligned = field.form is Form.PADDED and not unaligned
     if element == "half":
-        voxel = f"vload_half(0, data + {offset})"
-        vector = f"vload{'a' * aligned}_half{lanes}(0, data + {offset})"
+        voxel = f"vload_half(0, SPAN(data, {offset}, 1))"
+        vector = f"vload{'a' * aligned}_half{lanes}(0, SPAN(data, {offset}, LANES))"
     else:
         voxel = f"data[{offset}]"
-        pointer = f"data + {offset}"
-        vector = f"*(const __global {element}{lanes} *)({pointer})"
+        pointer = f"SPAN(data, {offset}, LANES)"
+        vector = f"*(const __global {element}{lanes} *){pointer}"
         vector = vector if aligned else f"LOAD_UNALIGNED({element}, {lanes}, {pointer})"
     ragged = [
         "if (x + LANES > grid.nx)",
@@ -118,15 +124,18 @@ def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str
 def _write(output: Operand, lanes: int) -> list[str]:
     if output.form is Form.IMAGE:
         return ["write_imagef(data, (int4)(x >> 2, y, z, 0), convert_float4(value));"]
-    element, target = C_TYPES[output.dtype.name], f"data + {_offset(output)}"
+    element, target = C_TYPES[output.dtype.name], f"SPAN(data, {_offset(output)}, LANES)"
     converted = f"CONVERT({element}{lanes}, value)"
     if output.form is Form.PADDED:
         if element == "half":
             return [f"vstorea_half{lanes}(value, 0, {target});"]
-        return [f"*(__global {element}{lanes} *)({target}) = {converted};"]
-    whole, one = f"vstore{lanes}({converted}, 0, {target});", f"({target})[i] = voxels[i];"
+        return [f"*(__global {element}{lanes} *){target} = {converted};"]
+    whole, one = f"vstore{lanes}({converted}, 0, {target});", f"data[{_offset(output)} + i] = voxels[i];"
     if element == "half":
-        whole, one = f"vstore_half{lanes}(value, 0, {target});", f"vstore_half(voxels[i], i, {target});"
+        whole, one = (
+            f"vstore_half{lanes}(value, 0, {target});",
+            f"vstore_half(voxels[i], 0, SPAN(data, {_offset(output)} + i, 1));",
+        )
     return [
         "if (x + LANES <= grid.nx) {",
         f"    {whole}",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from volkit.stencils import operations
-from volkit.stencils.expression import Node, Read
+from volkit.stencils.expression import STEP, Node, Read
 from volkit.stencils.specification import Specification, offset_name, plus
 
 _LONGEST_INLINED = 72
@@ -43,19 +43,44 @@ def update_function(spec: Specification) -> list[str]:
 
 def update_call(spec: Specification, value_of: Callable[[Read], str], y: str = "y") -> list[str]:
     """Statements that compute and write the vector at (z, `y`, x)."""
-    expression = spec.expression
-    indices = "(vec)(z)", f"(vec)({y})", "to_vec(x + LANE_OFFSETS)"
-    arguments = [
-        *map(value_of, expression.reads),
-        *(f"(vec)({spec.names[position]}_value)" for position in expression.numbers),
-        *(indices[axis] for axis in expression.index_axes),
-        *(f"&{output.name}" for output in spec.outputs),
-    ]
     return [
         f"vec {', '.join(output.name for output in spec.outputs)};",
-        *_call("update", arguments, ";"),
-        *(f"{out.name}_write({out.name}_data, grid, z, {y}, x, {out.name});" for out in spec.outputs),
+        *evaluation(spec, value_of, ["(vec)(z)", f"(vec)({y})", "to_vec(x + LANE_OFFSETS)"]),
+        *writes(spec, "z", y),
     ]
+
+
+def evaluation(
+    spec: Specification,
+    value_of: Callable[[Read], str],
+    indices: list[str],
+    result: str = "{}",
+    later: str = "",
+) -> list[str]:
+    """`result` spells where an output goes, given its name. `later` is added to the step's number."""
+    expression = spec.expression
+    arguments = [
+        *map(value_of, expression.reads),
+        *(
+            f"(vec)({spec.names[position]}_value{later * (position == STEP)})"
+            for position in expression.numbers
+        ),
+        *(indices[axis] for axis in expression.index_axes),
+        *(f"&{result.format(output.name)}" for output in spec.outputs),
+    ]
+    return _call("update", arguments, ";")
+
+
+def writes(spec: Specification, z: str, y: str, result: str = "{}") -> list[str]:
+    lines, in_place = [], dict(spec.in_place)
+    for number, output in enumerate(spec.outputs):
+        home, value = (
+            spec.names[in_place[number]] if number in in_place else output.name,
+            result.format(output.name),
+        )
+        lines.append(f"{output.name}_write({home}_data, grid, {z}, {y}, x, {value});")
+        lines += [f"watch({value}, nx - x, alarms, {number}, lap);"] * spec.watched
+    return lines
 
 
 def _call(head: str, arguments: list[str], end: str) -> list[str]:

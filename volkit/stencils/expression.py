@@ -10,6 +10,8 @@ from volkit.errors import InputError
 
 Offset = tuple[int, int, int]
 
+STEP = -1  # the position of a simulation's step among the numbers: after all arguments
+
 MAX_RADIUS = 32
 MAX_READS = 1500
 MAX_NODES = 20_000
@@ -104,6 +106,9 @@ class Expression:
             raise InputError(
                 f"A stencil may read {MAX_READS} values, not {len(self.reads)}. Split it into several."
             )
+
+    def read_only_at_centre(self, argument: int) -> bool:
+        return all(read.offset == (0, 0, 0) for read in self.reads if read.argument == argument)
 
     def _details(self, operation: str) -> list[Any]:
         return [each.detail for each in self.nodes if each.operation == operation]

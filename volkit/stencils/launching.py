@@ -8,10 +8,11 @@ import numpy as np
 from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl import pacing
-from volkit.opencl.runtime import Runtime
+from volkit.opencl.runtime import BoundLaunch, Runtime
 from volkit.opencl.storage import Storage
 from volkit.stencils import operations
 from volkit.stencils.planning import Plan
+from volkit.stencils.schedules.schedule import Launch
 
 # Rough costs in plain operations, for keeping launches short.
 _FUNCTION_COST = 20
@@ -19,27 +20,39 @@ _MEMORY_COST = 30
 _CPU_SLOWDOWN = {"buffer": 1, "local": 4, "image": 20}
 
 
+Box = tuple[int, int, int, int]  # the first and the end of z, then of y
+
+
 class Launcher:
     """A plan's kernel, and the launches that cover a grid."""
 
     def __init__(self, runtime: Runtime, plan: Plan, shape: Shape) -> None:
-        self._runtime = runtime
+        self._runtime, self._schedule, self._shape = runtime, plan._schedule, shape
         self._kernel = runtime.kernel(
             plan.source, "stencil", exact_division=True, registers=plan._schedule.registers
         )
-        max_group = min(self._kernel.max_group, runtime.capabilities.max_group)
-        seconds = _seconds_a_voxel(runtime, plan)
-        self._launches = []
-        for z_first, z_end, y_first, y_end in _parts(shape, seconds):
-            part = z_end - z_first, y_end - y_first, shape[2]
-            items, group, extents = plan._schedule.launch(part, max_group)
-            integers = list(map(np.int32, (*shape[::-1], y_first, y_end, z_first, z_end, *extents)))
-            self._launches.append((items, group, integers, seconds * math.prod(part)))
+        self._seconds = _seconds_a_voxel(runtime, plan) * plan._schedule.steps
+        self._whole = self._cover((0, shape[0], 0, shape[1]))
+
+    def _cover(self, box: Box) -> list[tuple[Launch, list[np.int32], float]]:
+        max_group, launches = min(self._kernel.max_group, self._runtime.capabilities.max_group), []
+        for z_first, z_end, y_first, y_end in _parts(box, self._seconds * self._shape[2]):
+            part = z_end - z_first, y_end - y_first, self._shape[2]
+            launch = self._schedule.launch(part, max_group)
+            integers = map(np.int32, (*self._shape[::-1], y_first, y_end, z_first, z_end, *launch.extents))
+            launches.append((launch, list(integers), self._seconds * math.prod(part)))
+        return launches
 
     def launch(self, arguments: Sequence[object]) -> None:
         """`arguments` are the kernel's own: fields with their constants, outputs, numbers."""
-        for items, group, integers, seconds in self._launches:
-            self._runtime.launch(self._kernel, items, group, [*arguments, *integers], seconds)
+        for launch, integers, seconds in self._whole:
+            self._runtime.launch(self._kernel, launch.items, launch.group, [*arguments, *integers], seconds)
+
+    def bind(self, arguments: Sequence[object], box: Box | None) -> list[BoundLaunch]:
+        return [
+            self._runtime.bind(self._kernel, launch.items, launch.group, [*arguments, *integers], seconds)
+            for launch, integers, seconds in (self._cover(box) if box else self._whole)
+        ]
 
 
 def pack_halves(wide: Storage) -> Storage:
@@ -64,8 +77,8 @@ def _seconds_a_voxel(runtime: Runtime, plan: Plan) -> float:
     return cost / capabilities.operations_per_second
 
 
-def _parts(shape: Shape, seconds_a_voxel: float) -> Iterator[tuple[int, int, int, int]]:
-    seconds_a_plane = seconds_a_voxel * shape[1] * shape[2]
-    for z_first, z_end in pacing.spans(shape[0], seconds_a_plane * shape[0]):
-        for y_first, y_end in pacing.spans(shape[1], seconds_a_plane if z_end - z_first == 1 else 0):
-            yield z_first, z_end, y_first, y_end
+def _parts(box: Box, seconds_a_row: float) -> Iterator[Box]:
+    z, y, planes, rows = box[0], box[2], box[1] - box[0], box[3] - box[2]
+    for z_first, z_end in pacing.spans(planes, seconds_a_row * rows * planes):
+        for y_first, y_end in pacing.spans(rows, seconds_a_row * rows if z_end - z_first == 1 else 0):
+            yield z + z_first, z + z_end, y + y_first, y + y_end

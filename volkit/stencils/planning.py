@@ -11,12 +11,13 @@ from volkit.errors import DeviceError
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import Form, image_obstacle, pitch_of
-from volkit.stencils.schedules import columns, rows, tiles
+from volkit.stencils.schedules import columns, passes, rows, tiles
 from volkit.stencils.schedules.schedule import Schedule
 from volkit.stencils.specification import Operand, Specification
 
 PATHS = ("auto", "image", "local", "buffer")
 _NARROW_OFFSETS = 2**31  # elements that 32 bits can address
+_LEAST_FOR_PASSES = 200**3
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,27 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
             spec,
             fields=tuple((position, replace(each, form=Form.IMAGE)) for position, each in spec.fields),
             outputs=tuple(replace(each, form=Form.IMAGE) for each in spec.outputs),
+            in_place=(),
         )
     return Plan(path, reason, spec, _schedule(spec, capabilities, path))
+
+
+def make_pass_plan(runtime: Runtime, spec: Specification, shape: Shape, most_steps: int | None) -> Plan | str:
+    """A plan that takes several time steps in one pass, or why there is none. None is as many as pay."""
+    capabilities, elements = runtime.capabilities, math.prod(shape[:2]) * pitch_of(shape[2], Form.PADDED)
+    spec = replace(spec, wide_offsets=elements >= _NARROW_OFFSETS)
+    if obstacle := passes.obstacle(spec, shape):
+        return obstacle
+    if most_steps is None and not capabilities.warp_shuffles:
+        return "that is not known to pay on this device"
+    if most_steps is None and (elements < _LEAST_FOR_PASSES or min(shape[1:]) < 96):
+        return "the grid is too small to gain"
+    for steps in range(min(most_steps or passes.MAX_STEPS, passes.MAX_STEPS), 1, -1):
+        tuning = passes.fitting_tuning(spec, capabilities, steps)
+        if tuning and (most_steps or tuning.pays):
+            reason = f"{steps} steps share each pass over memory"
+            return Plan("buffer", reason, spec, passes.schedule(spec, capabilities, tuning))
+    return "the stencil has too many fields"
 
 
 def shape_of(operand: Operand, grid: Shape) -> Shape:

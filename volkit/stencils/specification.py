@@ -33,7 +33,10 @@ class Specification:
     fields: tuple[tuple[int, Operand], ...]  # those that are read, by position among the arguments
     outputs: tuple[Operand, ...]
     real: np.dtype[Any]
-    wide_offsets: bool
+    wide_offsets: bool = False
+    # (output, argument): the output overwrites that field, which is read only at its centre.
+    in_place: tuple[tuple[int, int], ...] = ()
+    watched: bool = False  # whether the kernel raises an alarm on writing a value that is not finite
 
     @cached_property
     def inputs(self) -> dict[int, Operand]:

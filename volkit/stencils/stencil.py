@@ -67,7 +67,7 @@ class Stencil:
         if call.fell_back and (call.device, call.plan.reason) not in self._announced:
             self._announced.add((call.device, call.plan.reason))
             _log.warning("%s runs on the %r path, since %s.", self._name, call.plan.path, call.plan.reason)
-        results = call.run(values, voxels, targets)
+        results = call.run((*values, 0), voxels, targets)
         return tuple(results) if several else results[0]
 
     def plan(self, *arguments: Any, **options: Any) -> Plan:
@@ -96,21 +96,7 @@ class Stencil:
                 f"{unknown[0]!r} is no option. A stencil's own arguments go by position, "
                 f"and its options are: {', '.join(_OPTIONS)}."
             )
-        names = [each.name for each in self._named]
-        names += [f"{self._variadic}{number}" for number in range(len(values) - len(names))]
-        voxels: dict[int, Voxels] = {}
-        kinds: list[Hashable] = []
-        for position, (name, value) in enumerate(zip(names, values, strict=True)):
-            if position in self._static:
-                kinds.append(_static_key(name, value))
-            elif checks.is_number(value):
-                kinds.append(("number", isinstance(value, bool | np.bool_)))
-            else:
-                voxels[position] = as_voxels(name, value)
-                kinds.append(("field", voxels[position].dtype == bool))
-        key = tuple(kinds)
-        if key not in self._traces:
-            self._traces[key] = self._trace(names, values, voxels)
+        key, names, voxels = self._traced(values)
         expression, safe_names, several = self._traces[key]
         # The default device follows the environment, so it is looked up each time.
         if not any(isinstance(each, Field) for each in (*voxels.values(), *(targets or ()))):
@@ -127,6 +113,25 @@ class Stencil:
             call = Call(expression, names, safe_names, voxels, targets, _OPTIONS | options)
             self._calls[signature] = call
         return call, voxels, several
+
+    def _traced(self, values: tuple[Any, ...]) -> tuple[Hashable, list[str], dict[int, Voxels]]:
+        """The key of their trace, the arguments' names, and those that are fields."""
+        names = [each.name for each in self._named]
+        names += [f"{self._variadic}{number}" for number in range(len(values) - len(names))]
+        voxels: dict[int, Voxels] = {}
+        kinds: list[Hashable] = []
+        for position, (name, value) in enumerate(zip(names, values, strict=True)):
+            if position in self._static:
+                kinds.append(_static_key(name, value))
+            elif checks.is_number(value):
+                kinds.append(("number", isinstance(value, bool | np.bool_)))
+            else:
+                voxels[position] = as_voxels(name, value)
+                kinds.append(("field", voxels[position].dtype == bool))
+        key = tuple(kinds)
+        if key not in self._traces:
+            self._traces[key] = self._trace(names, values, voxels)
+        return key, names, voxels
 
     def _trace(
         self, names: list[str], values: tuple[Any, ...], voxels: dict[int, Voxels]
@@ -145,7 +150,28 @@ class Stencil:
         if result is None or (several and not result):
             raise InputError(f"{self._name} returns nothing. A stencil returns its outputs' new values.")
         outputs = tuple(map(tracing.number, result if several else [result]))
-        return Expression(outputs), identifiers(names), several
+        return Expression(outputs), identifiers([*names, "step"]), several
+
+
+# What follows is how simulations reach inside a stencil.
+
+
+def bind_by_name(stencil: Stencil, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:
+    """All arguments in the function's order, defaults included, and the names of the static ones."""
+    names = [each.name for each in stencil._named]
+    for name in arguments:
+        if name not in names:
+            raise InputError(f"{stencil._name} has no argument {name!r}. It takes: {', '.join(names)}.")
+    for each in stencil._named:
+        if each.name not in arguments and each.default is each.empty:
+            raise InputError(f"{stencil._name} needs a value for {each.name!r}.")
+    values = {each.name: arguments.get(each.name, each.default) for each in stencil._named}
+    return values, {names[position] for position in stencil._static}
+
+
+def trace(stencil: Stencil, values: tuple[Any, ...]) -> tuple[Expression, tuple[str, ...]]:
+    """The expression for such arguments, and their names in source."""
+    return stencil._traces[stencil._traced(values)[0]][:2]
 
 
 def _static_key(name: str, value: Any) -> Hashable:

@@ -10,7 +10,7 @@ import numpy as np
 from volkit import checks
 from volkit.errors import InputAttributeError, InputError, InputTypeError
 from volkit.stencils import operations
-from volkit.stencils.expression import Node, constant, node, shifted
+from volkit.stencils.expression import STEP, Node, constant, node, shifted
 
 _MAX_MULTIPLIED_POWER = 16
 
@@ -121,7 +121,7 @@ def index(axis: int) -> Value:
 
 def step_index() -> Value:
     """A simulation's step; 0 in a plain call."""
-    return Value(constant(0))
+    return Value(node("number", detail=STEP))
 
 
 def checked_axis(axis: object) -> int:

@@ -10,6 +10,8 @@ from volkit.opencl.storage import Form
 from volkit.stencils import emit_access, emit_update
 from volkit.stencils.specification import Specification
 
+DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
+
 
 class Launch(NamedTuple):
     items: tuple[int, ...]
@@ -23,6 +25,7 @@ class Schedule:
     # How to cover a block of this shape, given the most items that a group may have.
     launch: Callable[[Shape, int], Launch]
     registers: int | None = None  # the most that an item should take
+    steps: int = 1  # that one launch takes
 
 
 def program(
@@ -33,6 +36,7 @@ def program(
             kernels.defines(USES_IMAGES=1) * (spec.outputs[0].form is Form.IMAGE) + kernels.load("vectors"),
             kernels.load("stencil_types", types=emit_access.type_definitions(spec, lanes)),
             kernels.load("boundary"),
+            *([kernels.load("watch")] if spec.watched else []),
             *emit_access.access_functions(spec, lanes, unaligned),
             *emit_update.update_function(spec),
             "",

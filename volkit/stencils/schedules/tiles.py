@@ -10,13 +10,20 @@ from volkit.stencils import emit_fetch
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
 from volkit.stencils.footprint import Column, Footprint
-from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, paying_depth, program, walk_depth
+from volkit.stencils.schedules.schedule import (
+    DRIVER_RESERVE,
+    Launch,
+    Schedule,
+    divide_up,
+    paying_depth,
+    program,
+    walk_depth,
+)
 from volkit.stencils.specification import Operand, Specification, plus
 
 LANES = 4
 _GROUPS = (16, 16), (16, 8), (8, 8), (8, 4), (4, 4)  # from best to smallest
 _FLAT_GROUP = 32, 4  # better still where the halo is thin
-_DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,9 @@ class _Stream:
 def _streams(spec: Specification, footprint: Footprint) -> dict[int, _Stream]:
     streams = {}
     for argument, field in spec.inputs.items():
+        # Reading ahead in a field that is being overwritten would race with other groups.
+        if argument in dict(spec.in_place).values():
+            continue
         around = [
             column for column in footprint.planes if column.argument == argument and column[1:] != (0, 0)
         ]
@@ -83,7 +93,7 @@ def fitting_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | 
         if (
             fits
             and group[0] * group[1] <= capabilities.max_group
-            and needed + _DRIVER_RESERVE <= capabilities.local_memory
+            and needed + DRIVER_RESERVE <= capabilities.local_memory
         ):
             return Tuning(group, max(paying_depth(spec), 32))
     return None
@@ -122,6 +132,9 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             fetches.append(Fetch(f"{name}_halo{number}", stream.field, at, all_lanes=stream.reach_x > 0))
 
     def vector(column: Column, dz: int) -> str:
+        if column.argument not in streams:
+            name = spec.names[column.argument]
+            return f"{name}_read({name}_data, grid, z, y, x)"
         stream = streams[column.argument]
         if column[1:] == (0, 0):
             return f"{stream.field.name}_own[{dz - stream.own.start}]"

@@ -1,0 +1,122 @@
+import json
+import signal
+
+import h5py
+import numpy as np
+import pytest
+
+import volkit as vk
+from tests import machine
+from tests.simulation.test_stepping import C2, U0, heat, wave, waved, waves
+
+
+def driven(**options):
+    line = vk.Receiver("u", [(1, 2.5, 3), (2, 2, 9)])
+    return waves(
+        sources=[vk.Source("u", (2, 3, 4.5), np.sin(np.arange(20)))], receivers=[line], **options
+    ), line
+
+
+def test_a_restored_run_continues_bit_for_bit_on_the_saved_plan(tmp_path):
+    (first, first_line), (second, second_line) = driven(path="local"), driven()
+    first.step(3)
+    first["c2"] = 0.07
+    first.step(2)
+    first.save(tmp_path / "run.h5")
+    second.step(9)
+    live = second["u"]
+    second.restore(tmp_path / "run.h5")
+    assert (second.steps, second["c2"], second.plan.path) == (5, 0.07, "local")
+    first.step(6)
+    second.step(6)
+    np.testing.assert_array_equal(live.numpy(), first.gather("u"))
+    np.testing.assert_array_equal(second_line.traces, first_line.traces)
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (lambda: vk.Simulation(heat, {"u": U0}), "its stencil is wave"),
+        (lambda: vk.Simulation(wave, {"u": U0[1:], "prev": 0, "c2": 0.1}), r"its grid is \[5, 7, 19\]"),
+        (lambda: waves(boundary="wrap"), "its boundary"),
+        (lambda: waves(spacing=2), "its spacing"),
+        (lambda: driven()[0], "receivers"),
+    ],
+)
+def test_another_simulations_checkpoint_is_refused(tmp_path, other, message):
+    waves().save(tmp_path / "run.h5")
+    with pytest.raises(vk.VolkitError, match=message):
+        other().restore(tmp_path / "run.h5")
+
+
+def test_a_damaged_checkpoint_changes_nothing(tmp_path):
+    path, simulation = tmp_path / "run.h5", waves()
+    simulation.save(path)
+    simulation.step(2)
+    path.write_bytes(path.read_bytes().replace(U0[2, 2].tobytes(), bytes(U0[2, 2].nbytes)))
+    with pytest.raises(vk.VolkitError, match="damaged"):
+        simulation.restore(path)
+    np.testing.assert_allclose(simulation.gather("u"), waved(2), atol=1e-5)
+
+
+def test_only_checkpoints_are_replaced_unasked(tmp_path):
+    vk.save(tmp_path / "scan.h5", U0)
+    with pytest.raises(FileExistsError, match="no checkpoint"):
+        waves().save(tmp_path / "scan.h5")
+    with pytest.raises(vk.VolkitError, match="no checkpoint"):
+        waves().restore(tmp_path / "scan.h5")
+    np.testing.assert_array_equal(vk.open(tmp_path / "scan.h5").read(), U0)
+
+
+KILLED = """
+import os, signal, h5py
+from tests.simulation.test_stepping import waves
+simulation = waves()
+for _ in range(2):
+    simulation.step(2)
+    simulation.save("run.h5")
+simulation.step(2)
+create = h5py.Group.create_dataset
+h5py.Group.create_dataset = lambda *a, **k: (create(*a, **k), os.kill(os.getpid(), signal.SIGKILL))
+simulation.save("run.h5")
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="no SIGKILL here")
+def test_a_kill_during_a_save_leaves_the_last_checkpoint(tmp_path):
+    assert machine.python("-c", KILLED, cwd=tmp_path).returncode == -signal.SIGKILL
+    simulation = waves()
+    simulation.restore(tmp_path / "run.h5")
+    np.testing.assert_allclose(simulation.gather("u"), waved(4), atol=1e-5)
+
+
+def test_format_1_restores_and_a_newer_one_is_refused(tmp_path):
+    faces = {"rules": [["reflect", "reflect"]] * 3, "constants": [["0.0", "0.0"]] * 3}
+    identity = {
+        "stencil": "wave",
+        "list of arguments": ["u", "prev", "c2"],
+        "static arguments": {},
+        "grid": [5, 7, 19],
+        "type": "float32",
+        "spacing": [1.0, 1.0, 1.0],
+        "origin": [0.0, 0.0, 0.0],
+        "boundary": dict.fromkeys(["u", "prev", "c2"], faces),
+        "list of layers": [],
+        "list of receivers": [],
+    }
+    with h5py.File(tmp_path / "run.h5", "w") as file:
+        file.attrs.update(
+            volkit_checkpoint=1, identity=json.dumps(identity), plan='{"path": "buffer", "fused": 1}', steps=8
+        )
+        file.update({"values/u": 2 * U0, "values/prev": 2 * U0, "values/c2": C2})
+        file.create_group("traces")
+        file.create_group("layers")
+    simulation = waves()
+    simulation.restore(tmp_path / "run.h5")
+    simulation.step(2)
+    assert simulation.steps == 10
+    np.testing.assert_allclose(simulation.gather("u"), 2 * waved(2), atol=1e-5)
+    with h5py.File(tmp_path / "run.h5", "r+") as file:
+        file.attrs["volkit_checkpoint"] = 2
+    with pytest.raises(vk.VolkitError, match="newer volkit"):
+        simulation.restore(tmp_path / "run.h5")

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+import volkit as vk
+from tests import machine
+from tests.simulation.test_stepping import heat, wave
+from tests.stencils.reference import RULES, noise
+
+MIXED = ("constant", "antimirror"), ("mirror", "constant"), ("antireflect", "constant")
+
+
+@vk.stencil
+def lopsided(u, drive):
+    """A star with no symmetry, which knows where and when it is."""
+    sides = u[-1, 0, 0] - 2 * u[1, 0, 0] + 3 * u[0, -1, 0] + u[0, 1, 0] / 2 + u[0, 0, -1] - 1.5 * u[0, 0, 1]
+    return 0.3 * u + 0.1 * sides + drive * (vk.index(0) - vk.index(1) + vk.index(2) / 9 + vk.step_index())
+
+
+@vk.stencil
+def far(u, prev, k):
+    return 0.5 * prev + 0.2 * (u[2, -2, 1] - u[-1, 2, -3]) + k[1, 1, 0] * u[-2, -1, 0], u
+
+
+@pytest.fixture(scope="module", params=["gpu", "cpu"])
+def kind(request):
+    """With a cache so small that a CPU's tiles are a few rows and planes."""
+    return machine.pretend(request.param, cache_size=100_000)
+
+
+def run_both(stencil, arguments, device, counts=(9, 1, 7), fuse=4, probes=dict, **options):
+    runs = [
+        vk.Simulation(stencil, arguments, device=device, fuse=each, **options, **probes())
+        for each in (fuse, 1)
+    ]
+    assert runs[0].fused > 1 == runs[1].fused
+    for count in counts:
+        for run in runs:
+            run.step(count)
+        for name in arguments:
+            np.testing.assert_allclose(*(run.gather(name) for run in runs), atol=2e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("boundary", [*RULES, MIXED, ("wrap", "mirror", "wrap")], ids=str)
+def test_fused_steps_equal_single_ones_under_every_rule(boundary, kind):
+    for shape in ((2, 2, 2), (3, 5, 7), (23, 53, 121), (19, 27, 244)):
+        arguments = {"u": noise(shape), "drive": 0.01}
+        run_both(lopsided, arguments, kind, boundary=boundary, cval=((1, 2), (3, 4), (5, 6)))
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "wrap"])
+def test_several_fields_and_a_profile(boundary, kind):
+    shape = 21, 37, 130
+    arguments = {"u": noise(shape), "prev": noise(shape, seed=1), "c2": 0.1 + 0.1 * noise((21, 1, 130))}
+    run_both(wave, arguments, kind, counts=(5, 4), fuse=2, boundary=boundary)
+
+
+@pytest.mark.parametrize("boundary", ["mirror", "wrap", {"u": "wrap", "k": "constant"}], ids=str)
+@pytest.mark.parametrize("fuse", [2, 5])
+def test_a_wavefront_takes_any_reach(boundary, fuse):
+    shape = 47, 53, 19
+    arguments = {"u": noise(shape), "prev": noise(shape, seed=1), "k": 0.1 * noise(shape, seed=2)}
+    run_both(far, arguments, machine.pretend("cpu", cache_size=100_000), fuse=fuse, boundary=boundary)
+
+
+@pytest.mark.parametrize("field", ["u", "prev"])
+@pytest.mark.parametrize("listening", [False, True])
+def test_with_sources_and_receivers(field, listening, kind):
+    shape, lines, random = (21, 37, 30), [], np.random.default_rng(0)
+    points, signal = random.uniform(0, 1, (60, 3)) * np.subtract(shape, 1), random.normal(size=(7, 60))
+
+    def probes():
+        lines.append(vk.Receiver("u", points))
+        return {"sources": [vk.Source(field, points, signal)], "receivers": lines[-1:] * listening}
+
+    arguments = {"u": noise(shape), "prev": noise(shape), "c2": 0.1}
+    run_both(wave, arguments, kind, fuse=2, probes=probes, boundary="wrap")
+    assert lines[0].traces.shape == (17 * listening, 60)
+    np.testing.assert_allclose(lines[0].traces, lines[1].traces, atol=2e-5)
+
+
+def test_a_pass_reports_overflow_by_its_last_step():
+    growth = vk.stencil(lambda u: 1e15 * u[0, 0, 1])
+    options = {"device": machine.pretend("gpu"), "fuse": 2, "check_finite": True}
+    with pytest.raises(FloatingPointError, match="in step 4"):
+        vk.Simulation(growth, {"u": np.ones((3, 4, 5), "f4")}, **options).step(6)
+
+
+def test_what_cannot_be_fused_says_why():
+    u = noise((4, 5, 6))
+    wide = vk.Simulation(far, {"u": u, "prev": u, "k": u}, device=machine.pretend("gpu"), fuse=4)
+    cramped = vk.Simulation(heat, {"u": u}, device=machine.pretend("gpu", memory=1000), fuse=4)
+    assert wide.fused == cramped.fused == 1
+    assert "six nearest neighbours" in wide.plan.reason
+    assert "no room" in cramped.plan.reason
+
+
+def test_fusing_is_chosen_where_it_pays(device):
+    grid = np.broadcast_to(np.float32(0), (256, 256, 256))
+    if device.kind == "cpu":
+        device = machine.pretend(cache_size=32 << 20)
+    elif not device._runtime.capabilities.warp_shuffles:
+        pytest.skip("fusing is not known to pay on this device")
+    assert vk.Simulation(heat, {"u": grid}, device=device).fused > 1
+    assert vk.Simulation(heat, {"u": grid}, device=device, path="buffer").fused == 1
+    assert vk.Simulation(heat, {"u": grid[:32, :32, :32]}, device=device).fused == 1

@@ -1,0 +1,67 @@
+import queue
+
+import numpy as np
+import pytest
+
+import volkit as vk
+from volkit.rendering.engine import Engine
+from volkit.viewers.feed import Feed
+
+SCENE = vk.Scene(mode="mip", clim=(0, 255))
+
+
+def flat(value):
+    return np.full((3, 4, 8), value, np.float32)
+
+
+@pytest.fixture
+def fed():
+    """A feed whose first update is still being shown, and a function that lets the next one through."""
+    engine, changes = Engine(flat(1), None, "auto"), queue.Queue()
+    feed = Feed(engine, lambda: changes.put(None))
+    feed.offer(flat(2))
+    changes.get_nowait()
+
+    def next_value():
+        feed.shown(feed.version)
+        changes.get(timeout=60)
+        return engine.frame(SCENE, (1, 1))[0, 0, 0]
+
+    yield feed, next_value
+    feed.close()
+
+
+def test_updates_that_come_too_soon_are_dropped_but_for_the_last(fed):
+    feed, next_value = fed
+    for value in range(10, 20):
+        feed.offer(vk.Field(flat(value)))
+    assert feed.version == 1
+    assert (next_value(), feed.version) == (19, 2)
+
+
+@pytest.mark.parametrize("change", ["set", "out", "array", "shared"])
+def test_a_waiting_update_keeps_the_values_of_its_call(fed, change):
+    feed, next_value = fed
+    data = flat(50) if change == "array" else vk.Field(flat(50))
+    theirs = data.to_pyopencl() if change == "shared" else None
+    feed.offer(data)
+    if change == "set":
+        data.set(flat(99))
+    elif change == "shared":
+        theirs.set(flat(99))
+    else:
+        vk.stencil(lambda u: u)(flat(99), out=data)
+    assert (next_value(), np.asarray(data).max()) == (50, 99)
+
+
+def test_a_simulation_that_moves_on_is_never_shown_half_way(fed):
+    feed, _ = fed
+    simulation = vk.Simulation(vk.stencil(lambda u: u + 1), {"u": flat(50)})
+    feed.offer(simulation["u"])
+    simulation.step()
+    assert feed._waiting.copy() is None
+
+
+def test_another_shape_is_refused_at_once(fed):
+    with pytest.raises(vk.VolkitError, match="shape"):
+        fed[0].offer(np.zeros((2, 2, 2)))

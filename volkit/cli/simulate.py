@@ -1,0 +1,55 @@
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+import volkit as vk
+from volkit.cli import options
+from volkit.cli.output import echo
+
+
+@click.command()
+@click.argument("model", type=click.Choice(("diffusion", "acoustic", "gray-scott"), case_sensitive=False))
+@click.option("--view", is_flag=True, help="Watch it in a window. Closing that does not stop the run.")
+@click.option("-o", "--output", type=Path, metavar="OUT", help="The HDF5 time series to write.")
+@click.option("--edge", type=click.IntRange(8, 2048), default=96, show_default=True, help="Voxels a side.")
+@click.option("--steps", type=click.IntRange(1), help="How many; by default, enough to see something.")
+@click.option(
+    "--every", type=click.IntRange(1), metavar="STEPS", help="Between snapshots; by default a 20th of all."
+)
+@click.option("--dt", type=float, help="The time step; by default a stable one.")
+@click.option("--stereo", metavar="LAYOUT", help="The window's stereo layout.")
+@click.option("--path", default="auto", help="image, local or buffer; auto by default.")
+@options.device_options
+@options.force
+def simulate(
+    model: str, view: bool, output: Path | None, edge: int, steps: int | None, every: int | None, **given: Any
+) -> None:
+    """Run a ready MODEL, live with --view or into a file with -o."""
+    from volkit.datasets.series import SeriesWriter
+    from volkit.models.showcases import SHOWCASES
+
+    if not view and output is None:
+        raise click.UsageError("Give --view to watch, -o OUT to keep the run, or both.")
+    series = SeriesWriter(output, given["force"]) if output else None
+    show = SHOWCASES[model](edge, dt=given["dt"], path=given["path"], device=options.device_from(given))
+    run, steps = show.model, steps or show.steps
+    every = every or max(steps // 20, 1)
+    live = vk.Volume(run[show.field], run.spacing, origin=run.origin)
+    viewer = vk.view(live, block=False, title=model, clim=show.clim, stereo=given["stereo"]) if view else None
+
+    def look(run: "vk.Simulation") -> None:
+        if viewer:
+            viewer.update(live)
+        if series and run.steps % every == 0:
+            series.append(live.with_data(run.gather(show.field)), show.model.time)
+
+    run.step(steps, every=math.gcd(every if series else 0, 4 * view), callback=look, progress=True)
+    if series and steps % every:
+        series.append(live.with_data(run.gather(show.field)), run.time)
+    if output:
+        echo(str(output))
+    if viewer:
+        viewer.update(live)
+        viewer.wait()

@@ -1,0 +1,120 @@
+"""Pressure waves in a fluid of constant density: u_tt = velocity^2 laplacian(u)."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from volkit import checks, fd
+from volkit.datasets.volume import Volume
+from volkit.errors import InputError
+from volkit.models.model import Model
+from volkit.simulation.layers import MatchedLayer
+from volkit.simulation.probes import Source
+from volkit.stencils.stencil import stencil
+
+FACES = ("z-", "z+", "y-", "y+", "x-", "x+")
+
+
+@stencil(static=("accuracy", "spacing"))
+def acoustic(u: Any, prev: Any, velocity: Any, dt: Any, accuracy: int, spacing: Any) -> Any:
+    return 2 * u - prev + (velocity * dt) ** 2 * fd.laplacian(u, accuracy, spacing), u
+
+
+class Acoustic(Model):
+    """The pressure `u` starts at rest. Faces named in `free_surface` hold zero pressure.
+
+    Every other face gets `absorbing` more cells outside the grid of `velocity`, or is rigid if that is 0.
+    `interior` cuts those cells off a field. Points are measured from the first voxel of `velocity`.
+    """
+
+    def __init__(
+        self,
+        velocity: Any,
+        spacing: Any = 1.0,
+        dt: float | None = None,
+        accuracy: int = 8,
+        absorbing: int = 20,
+        free_surface: Any = (),
+        *,
+        origin: Any = (0.0, 0.0, 0.0),
+        **options: Any,
+    ) -> None:
+        velocity = velocity.read() if isinstance(velocity, Volume) else checks.voxel_array(velocity)
+        shape, edges = checks.voxel_shape(velocity.shape), checks.spacing(spacing)
+        if checks.integer("absorbing", absorbing) < 0:
+            raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
+        if checks.integer("accuracy", accuracy) not in range(2, 17, 2):
+            raise InputError(f"accuracy is an even number from 2 to 16, not {accuracy}.")
+        named = free_surface if checks.is_sequence(free_surface) else [free_surface]
+        free = np.isin(FACES, [checks.choice("face", face, FACES) for face in named]).reshape(3, 2)
+        self._accuracy, self._margins = accuracy, np.where(free, 0, absorbing)
+        self.interior = tuple(
+            slice(int(low), int(low) + n) for n, (low, _) in zip(shape, self._margins, strict=True)
+        )
+        arguments = {
+            "u": 0,
+            "prev": 0,
+            "velocity": self._padded(velocity),
+            "accuracy": accuracy,
+            "spacing": edges,
+        }
+        boundary = np.where(free, "antimirror", "constant" if absorbing else "reflect").tolist()
+        options = {"boundary": boundary, "spacing": edges} | options
+        origin = np.subtract(checks.point("origin", origin), self._margins[:, 0] * edges)
+        super().__init__(acoustic, arguments, ("velocity",), dt, origin=origin, **options)
+        for axis, side in np.argwhere(self._margins).tolist():
+            scale, fastest = self.dt / edges[axis], self._greatest["velocity"]
+            self._layers.append(
+                MatchedLayer(self["velocity"], axis, side, absorbing, accuracy, scale, fastest)
+            )
+
+    def _padded(self, velocity: NDArray[Any]) -> NDArray[Any]:
+        dtype = np.float64 if velocity.dtype.kind == "f" and velocity.dtype.itemsize >= 8 else np.float32
+        return np.pad(velocity.astype(dtype, copy=False), self._margins, "edge")
+
+    def _stable_dt(self, **greatest: float) -> float:
+        # The second difference's response to the shortest wave, from the series of arcsin squared.
+        response = sum(2 * 4**m / (m * m * math.comb(2 * m, m)) for m in range(1, self._accuracy // 2 + 1))
+        return (
+            2 / (greatest["velocity"] * math.sqrt(response * self._curvature))
+            if greatest["velocity"]
+            else math.inf
+        )
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        """Takes a field's values with the layers or without."""
+        inner = tuple(part.stop - part.start for part in self.interior)
+        if getattr(value, "shape", None) == inner != self.shape:
+            array = checks.voxel_array(value)
+            value = np.pad(array, self._margins, "edge" if name == "velocity" else "constant")
+        if name == "velocity":
+            # The layers read this very field, so it must keep its shape and type.
+            try:
+                value = np.broadcast_to(checks.voxel_array(value), self.shape).astype(self[name].dtype)
+            except ValueError as error:
+                raise InputError(
+                    f"velocity must have shape {inner}, or {self.shape} with the layers."
+                ) from error
+        super().__setitem__(name, value)
+        if name == "u":
+            for layer in self._layers:
+                layer.clear()
+
+    def shoot(self, points: Any, wavelet: Any) -> None:
+        """Adds point sources in physical units: in a uniform medium, u = wavelet(t - r / c) / (4 pi r)."""
+        source = Source("u", points, wavelet)
+        positions = (source.points - self.origin) / self.spacing
+        speeds = ndimage.map_coordinates(self["velocity"].numpy(), positions.T, order=1, mode="nearest")
+        strength = (speeds * self.dt) ** 2 / math.prod(self.spacing)
+        self.add(Source("u", source.points, source.signal.reshape(len(source.signal), -1) * strength))
+
+
+def ricker(frequency: float, dt: float, steps: int) -> NDArray[np.float64]:
+    """Ricker's wavelet of this peak frequency, at 0, dt, 2 dt... It reaches 1 at the time 1.5 / frequency."""
+    if checks.integer("steps", steps) < 0:
+        raise InputError(f"steps cannot be negative, but is {steps}.")
+    cycles = np.arange(steps) * checks.positive("dt", dt) * checks.positive("frequency", frequency) - 1.5
+    return np.asarray((1 - 2 * (np.pi * cycles) ** 2) * np.exp(-((np.pi * cycles) ** 2)))

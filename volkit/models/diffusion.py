@@ -1,0 +1,48 @@
+"""du/dt = div(diffusivity grad u)"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from volkit import checks
+from volkit.models.model import Model, coefficient_boundary
+from volkit.stencils.stencil import stencil
+
+
+@stencil(static=("spacing",))
+def diffusion(u: Any, diffusivity: Any, dt: Any, spacing: Any) -> Any:
+    change = 0
+    for step, edge in zip(np.eye(3, dtype=int), spacing, strict=True):
+        low, high = tuple(-step), tuple(step)
+        # What leaves a voxel through a face enters its neighbour, so the total is kept.
+        flows = (diffusivity[low] + diffusivity) * (u[low] - u) + (diffusivity[high] + diffusivity) * (
+            u[high] - u
+        )
+        change += dt * (0.5 / edge**2) * flows
+    return u + change
+
+
+class Diffusion(Model):
+    """The field `u` starts as `u0`. `diffusivity` is a number or a field. By default faces are closed."""
+
+    def __init__(
+        self,
+        u0: Any,
+        diffusivity: Any,
+        spacing: Any = 1.0,
+        dt: float | None = None,
+        *,
+        boundary: Any = "reflect",
+        **options: Any,
+    ) -> None:
+        arguments = {"u": u0, "diffusivity": diffusivity, "spacing": checks.spacing(spacing)}
+        if not isinstance(boundary, dict):
+            boundary = {"u": boundary, "diffusivity": coefficient_boundary(boundary)}
+        super().__init__(
+            diffusion, arguments, ("diffusivity",), dt, spacing=spacing, boundary=boundary, **options
+        )
+
+    def _stable_dt(self, **greatest: float) -> float:
+        rate = 2 * greatest["diffusivity"] * self._curvature
+        return 1 / rate if rate else math.inf

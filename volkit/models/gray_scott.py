@@ -1,0 +1,63 @@
+"""Gray and Scott's reaction, u + 2v -> 3v, with diffusion."""
+
+from typing import Any
+
+import numpy as np
+
+from volkit import checks, fd
+from volkit.errors import InputError
+from volkit.models.model import Model
+from volkit.stencils.stencil import stencil
+
+_VOXELS_A_SEED = 40**3
+_SEED_EDGE = 8
+_REACTION_RATE = 0.25  # a bound on v squared in the patterns
+
+
+@stencil(static=("spacing",))
+def gray_scott(u: Any, v: Any, feed: Any, kill: Any, du: Any, dv: Any, dt: Any, spacing: Any) -> Any:
+    reaction = u * v * v
+    return (
+        u + dt * (du * fd.laplacian(u, spacing=spacing) - reaction + feed * (1 - u)),
+        v + dt * (dv * fd.laplacian(v, spacing=spacing) + reaction - (feed + kill) * v),
+    )
+
+
+class GrayScott(Model):
+    """The fields `u` and `v`, with diffusivities `du` and `dv`, start from a few cubes placed by `seed`."""
+
+    def __init__(
+        self,
+        shape: Any,
+        feed: Any = 0.04,
+        kill: Any = 0.06,
+        *,
+        du: float = 0.16,
+        dv: float = 0.08,
+        spacing: Any = 1.0,
+        dt: float | None = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> None:
+        if (
+            not checks.is_sequence(shape)
+            or len(shape) != 3
+            or min(checks.integer("shape", n) for n in shape) < 1
+        ):
+            raise InputError(f"shape is three sizes above zero, (z, y, x), not {shape!r}.")
+        random, v = np.random.default_rng(seed), np.zeros(shape, np.float32)
+        corners = random.uniform(0.2, 0.8, (v.size // _VOXELS_A_SEED + 1, 3)) * np.subtract(
+            shape, _SEED_EDGE
+        ).clip(0)
+        for corner in corners.astype(int):
+            cube = v[tuple(slice(first, first + _SEED_EDGE) for first in corner)]
+            cube[...] = random.uniform(0.2, 0.3, cube.shape)
+        rates = {"feed": feed, "kill": kill, "du": du, "dv": dv}
+        arguments = {"u": 1 - 2 * v, "v": v, **rates, "spacing": checks.spacing(spacing)}
+        super().__init__(
+            gray_scott, arguments, tuple(rates), dt, spacing=spacing, **{"boundary": "wrap"} | options
+        )
+
+    def _stable_dt(self, **greatest: float) -> float:
+        spreading = 4 * max(greatest["du"], greatest["dv"]) * self._curvature
+        return 2 / (spreading + greatest["feed"] + greatest["kill"] + _REACTION_RATE)

@@ -1,0 +1,85 @@
+"""What the models share: a time step that is kept stable."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from volkit import checks
+from volkit.datasets.volume import Volume
+from volkit.errors import InputError
+from volkit.opencl.field import Field
+from volkit.simulation.simulation import Simulation
+from volkit.stencils.stencil import Stencil
+
+_SAFETY = 0.85
+
+
+class Model(Simulation, ABC):
+    """Its stencil has an argument `dt`. `coefficients` are those on which the stable step depends."""
+
+    def __init__(
+        self,
+        stencil: Stencil,
+        arguments: Mapping[str, Any],
+        coefficients: tuple[str, ...],
+        dt: float | None,
+        **options: Any,
+    ) -> None:
+        self._greatest = {name: _greatest(name, arguments[name]) for name in coefficients}
+        self._edges = checks.spacing(options["spacing"])
+        if dt is None:
+            limit = self._stable_dt(**self._greatest)
+            dt = _SAFETY * limit if np.isfinite(limit) else 1.0
+        self._check_stability(dt, self._greatest)
+        options.setdefault("check_finite", True)
+        super().__init__(stencil, {**arguments, "dt": dt}, **options)
+
+    @abstractmethod
+    def _stable_dt(self, **greatest: float) -> float: ...
+
+    @property
+    def _curvature(self) -> float:
+        """What a second difference of weight 1 along each axis sums to."""
+        return sum(edge**-2 for edge in self._edges)
+
+    def _check_stability(self, dt: object, greatest: dict[str, float]) -> None:
+        limit = self._stable_dt(**greatest)
+        if checks.positive("dt", dt) > limit * (1 + 1e-6):
+            raise InputError(f"dt={dt:g} is unstable. The largest stable time step is {limit:.7g}.")
+
+    @property
+    def dt(self) -> float:
+        return float(self["dt"])
+
+    @property
+    def time(self) -> float:
+        return self.steps * self.dt
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if name == "dt":
+            raise InputError("A model's dt is fixed, since its time and its signals count in steps of it.")
+        greatest = self._greatest | ({name: _greatest(name, value)} if name in self._greatest else {})
+        self._check_stability(self.dt, greatest)
+        super().__setitem__(name, value)
+        self._greatest = greatest
+
+    def restore(self, path: Any) -> None:
+        super().restore(path)
+        self._greatest = {name: _greatest(name, self[name]) for name in self._greatest}
+
+
+def _greatest(name: str, value: Any) -> float:
+    if not isinstance(value, Field):
+        value = value.read() if isinstance(value, Volume) else checks.voxel_array(value)
+    if 0 in value.shape or not 0 <= value.min() <= value.max() < np.inf:
+        raise InputError(f"{name} must be finite and not negative, everywhere.")
+    return float(value.max())
+
+
+def coefficient_boundary(boundary: Any) -> Any:
+    """A material wraps where its field does, and otherwise continues as it is."""
+    if checks.is_sequence(boundary):
+        return [coefficient_boundary(each) for each in boundary]
+    return "wrap" if str(boundary).strip().lower() == "wrap" else "nearest"

@@ -1,0 +1,1 @@
+"""The time loop: stepping, sources and receivers, checkpoints."""

@@ -1,0 +1,175 @@
+"""Runs sources and receivers on the device."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.checks import Shape, Triple
+from volkit.errors import InputError
+from volkit.opencl.memory import Block
+from volkit.opencl.runtime import BoundLaunch, Runtime
+from volkit.opencl.storage import Form, Storage
+from volkit.simulation.hook import Hook
+from volkit.simulation.quads import quad_kernel
+from volkit.stencils.launching import Box
+
+_WINDOW_BYTES = 1 << 20  # of a signal or of traces, on the device at a time
+
+
+def grid_positions(points: NDArray[Any], shape: Shape, spacing: Triple, origin: Triple) -> NDArray[Any]:
+    positions, last = (points - origin) / spacing, np.subtract(shape, 1)
+    outside = ((positions < -1e-6) | (positions > last + 1e-6)).any(axis=1)
+    if outside.any():
+        end = tuple((origin + last * spacing).tolist())
+        raise InputError(
+            f"The point {tuple(points[outside][0].tolist())} is outside the grid, "
+            f"which spans {origin} to {end}. Points are (z, y, x), in the units of spacing."
+        )
+    return np.asarray(np.clip(positions, 0, last))
+
+
+def _contacts(positions: NDArray[Any], shape: Shape) -> tuple[NDArray[Any], ...]:
+    """The quads that the points touch; and for each contact its point, its quad and trilinear weights."""
+    corners = np.array(list(product((0, 1), repeat=3)))
+    voxels = np.floor(positions).astype(np.int64)[:, None] + corners
+    shares = (1 - abs(voxels - positions[:, None])).prod(axis=2).ravel()
+    z, y, x = np.minimum(voxels, np.subtract(shape, 1)).reshape(-1, 3).T
+    quads, quad_numbers = np.unique(np.column_stack([x // 4, y, z, 0 * z]), axis=0, return_inverse=True)
+    weights = shares[:, None] * (x[:, None] % 4 == np.arange(4))
+    touching = shares > 0
+    return (
+        quads,
+        np.arange(len(positions)).repeat(8)[touching],
+        quad_numbers.ravel()[touching],
+        weights[touching],
+    )
+
+
+class Probing(Hook):
+    def __init__(
+        self,
+        runtime: Runtime,
+        slot: int,
+        positions: NDArray[Any],
+        shape: Shape,
+        dtype: np.dtype[Any],
+        columns: int,
+    ) -> None:
+        self.slot, self._runtime, self._columns = slot, runtime, columns
+        self._real = real = np.result_type(np.float32, dtype)
+        quads, points, quad_numbers, weights = _contacts(positions, shape)
+        if isinstance(self, Recording):
+            self._count, owners, partners = len(positions), points, quad_numbers
+        else:
+            self._count, owners, partners = len(quads), quad_numbers, points % columns
+        order = np.argsort(owners, kind="stable")
+        starts = np.searchsorted(owners[order], np.arange(self._count + 1))
+        self._tables = [runtime.upload(each.astype(np.int32)) for each in (quads, starts, partners[order])]
+        self._tables.append(runtime.upload(weights[order].astype(real)))
+        room = min(_WINDOW_BYTES, runtime.capabilities.max_alloc)
+        self._rows = max(room // (columns * real.itemsize), 1)
+        self._values = runtime.allocator.buffer(self._rows * columns * real.itemsize)
+        self._staged = runtime.allocator.buffer(4 * self._count * real.itemsize)
+        self._bound: dict[Block, list[BoundLaunch]] = {}
+        self._quads, self._everywhere = quads, (0, shape[0], 0, shape[1])
+        self._touches: dict[Box, bool] = {}
+
+    def _launch(self, storage: Storage, stages: tuple[str, ...], row: int, box: Box | None) -> None:
+        box = box or self._everywhere
+        if box not in self._touches:
+            _, y, z, _ = self._quads.T
+            self._touches[box] = bool(((box[0] <= z) & (z < box[1]) & (box[2] <= y) & (y < box[3])).any())
+        if not self._touches[box]:
+            return
+        if storage.block not in self._bound:
+            # Grids that have left the rotation must not be kept alive.
+            if len(self._bound) >= 8:
+                self._bound.clear()
+            self._bound[storage.block] = [self._bind(storage, stage) for stage in stages]
+        for launch in self._bound[storage.block]:
+            launch.change(0, np.uint32(row * self._columns))
+            launch.change(1, np.array(box, np.int32))
+            launch.enqueue()
+
+    def _bind(self, storage: Storage, stage: str) -> BoundLaunch:
+        kernel = quad_kernel(storage, "probes", "probe", stage)
+        sizes = map(np.int32, (storage.shape[1], storage.pitch, self._count))
+        arguments = [
+            np.uint32(0),
+            np.zeros(4, np.int32),
+            storage.block,
+            *sizes,
+            *self._tables,
+            self._values,
+            self._staged,
+        ]
+        return self._runtime.bind(kernel, (self._count,), self._runtime.fit_group(kernel, (64,)), arguments)
+
+
+class Injection(Probing):
+    def __init__(
+        self,
+        runtime: Runtime,
+        slot: int,
+        positions: NDArray[Any],
+        shape: Shape,
+        dtype: np.dtype[Any],
+        signal: Any,
+    ) -> None:
+        self._signal = signal if signal.ndim == 2 else signal[:, None]
+        super().__init__(runtime, slot, positions, shape, dtype, self._signal.shape[1])
+        self._window = range(0)  # the steps whose values are on the device
+
+    def is_active(self, step: int) -> bool:
+        return step < len(self._signal)
+
+    def prepare(self, step: int, count: int) -> bool:
+        if step not in self._window or step + count > self._window.stop:
+            self._window = range(step, step + self._rows)
+            part = self._signal[step : self._window.stop].reshape(1, 1, -1)
+            self._runtime.transfers.upload(self._values, part, self._real, part.size)
+        return count <= self._rows
+
+    def apply(self, slots: Sequence[Storage], step: int, box: Box | None = None) -> None:
+        storage = slots[self.slot]
+        if self.is_active(step):
+            stages = ("STAGE", "UNSTAGE") if storage.form is Form.IMAGE else ("INJECT",)
+            self._launch(storage, stages, step - self._window.start, box)
+
+
+class Recording(Probing):
+    def __init__(
+        self, runtime: Runtime, slot: int, positions: NDArray[Any], shape: Shape, dtype: np.dtype[Any]
+    ):
+        super().__init__(runtime, slot, positions, shape, dtype, len(positions))
+        self.reset(np.empty((0, len(positions))))
+
+    def reset(self, traces: NDArray[Any]) -> None:
+        self._parts = [traces.astype(self._real)]
+        self._waiting = range(0)  # the steps whose samples are still on the device
+
+    def prepare(self, step: int, count: int) -> bool:
+        if len(self._waiting) + count > self._rows:
+            self._collect()
+        if not self._waiting:
+            self._waiting = range(step, step)
+            self._runtime.clear(self._values)
+        return count <= self._rows
+
+    def apply(self, slots: Sequence[Storage], step: int, box: Box | None = None) -> None:
+        storage = slots[self.slot]
+        self._launch(storage, ("RECORD",), step - self._waiting.start, box)
+        self._waiting = range(self._waiting.start, max(self._waiting.stop, step + 1))
+
+    def traces(self) -> NDArray[Any]:
+        self._collect()
+        return np.concatenate(self._parts)
+
+    def _collect(self) -> None:
+        if self._waiting:
+            rows = self._runtime.download(self._values, len(self._waiting) * self._columns, self._real)
+            self._parts.append(rows.reshape(-1, self._columns).copy())
+            self._waiting = range(0)

@@ -1,0 +1,184 @@
+"""Queues a stencil's steps, singly or fused, on grids that it rotates."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.errors import DeviceMemoryError
+from volkit.opencl import field as fields
+from volkit.opencl.field import Field
+from volkit.opencl.runtime import Runtime
+from volkit.opencl.storage import Form, Storage
+from volkit.simulation import wavefront
+from volkit.simulation.alarms import Alarms
+from volkit.simulation.hook import Hook
+from volkit.simulation.launches import Launches
+from volkit.simulation.rotation import Rotation
+from volkit.stencils.boundaries import Faces
+from volkit.stencils.expression import Expression
+from volkit.stencils.launching import Box
+from volkit.stencils.planning import Plan, make_pass_plan, make_plan
+from volkit.stencils.specification import Operand, Specification
+
+_NEAREST = (("nearest", "nearest"),) * 3
+
+
+@dataclass(frozen=True)
+class Options:
+    rules: dict[int, Faces[str]]
+    constants: dict[int, Faces[float]]
+    path: str
+    fuse: int | None  # the most steps for one pass over memory; None for as many as pay
+    watched: bool
+
+
+class Stepper:
+    """`values` are the stencil's arguments, by position. Between `begin` and `end` it holds their grids."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        traced: tuple[Expression, tuple[str, ...]],
+        values: Sequence[Any],
+        options: Options,
+    ) -> None:
+        self._runtime, self._options, self._names = runtime, options, traced[1]
+        self._shape: Shape = values[0].shape
+        self._dtype, self._count = values[0].dtype, len(traced[0].outputs)
+        self._rotation = rotation = Rotation(traced[0], overwriting=True)
+        spec = replace(self._specify(rotation.expression, values), in_place=rotation.in_place)
+        self.plan = make_plan(runtime, spec, self._shape, options.path)
+        self._form = Form.IMAGE if self.plan.path == "image" else Form.PADDED
+        if self._form is Form.IMAGE:
+            self._rotation = rotation = Rotation(traced[0], overwriting=False)
+        self._spares = self._grids(rotation.spares)
+        self.alarms = Alarms(runtime)
+        self._single = self._launches(self.plan, rotation.targets, rotation.computed)
+        self._pass: Launches | None = None
+        self._wavefront: list[tuple[int, Box]] = []
+        self.fused = 1
+        if self.plan.path == "buffer" and options.fuse != 1:
+            if runtime.capabilities.is_cpu:
+                self._plan_wavefront(values)
+            else:
+                self._plan_pass(self._specify(traced[0], values), values)
+        self._read = sorted(position for position in traced[0].fields if position >= self._count)
+        self._slots: list[Storage] = []
+        self._known: set[object] = set()
+
+    def _specify(self, expression: Expression, values: Sequence[Any]) -> Specification:
+        inputs = []
+        for position in sorted(expression.fields):
+            field = values[position]
+            broadcast = tuple(own != whole for own, whole in zip(field.shape, self._shape, strict=True))
+            # The rule of such a field never shows, and this one keeps every read in its own item's rows.
+            rules = _NEAREST if expression.read_only_at_centre(position) else self._options.rules[position]
+            inputs.append(
+                (position, Operand(self._names[position], field.dtype, Form.PADDED, broadcast, rules))
+            )
+        outputs = tuple(
+            Operand(f"out{number}", self._dtype, Form.PADDED) for number in range(len(expression.outputs))
+        )
+        real = np.result_type(np.float32, self._dtype)
+        return Specification(
+            expression, self._names, tuple(inputs), outputs, real, watched=self._options.watched
+        )
+
+    def _grids(self, count: int) -> list[Storage]:
+        return [Storage.empty(self._runtime, self._shape, self._dtype, self._form) for _ in range(count)]
+
+    def _launches(self, plan: Plan, targets: Sequence[int], computed: Sequence[int]) -> Launches:
+        alarms = self.alarms.watch(computed) if self._options.watched else None
+        return Launches(self._runtime, plan, self._shape, self._options.constants, targets, alarms)
+
+    def _bytes_held(self, values: Sequence[Any], spares: int) -> int:
+        own = sum(math.prod(each.shape) * each.dtype.itemsize for each in values if isinstance(each, Field))
+        return int(own + spares * math.prod(self._shape) * self._dtype.itemsize)
+
+    def _plan_wavefront(self, values: Sequence[Any]) -> None:
+        sizes = self._bytes_held(values, len(self._spares)), self._runtime.capabilities.cache_size
+        steps = min(
+            self._options.fuse or wavefront.paying_steps(self.plan._spec, *sizes), wavefront.MAX_STEPS
+        )
+        if steps > 1:
+            self.fused, self._wavefront = steps, wavefront.order(self.plan._spec, self._shape, steps, *sizes)
+            self.plan = replace(
+                self.plan, reason=f"{steps} steps at a time run on each tile while it is in cache"
+            )
+
+    def _plan_pass(self, spec: Specification, values: Sequence[Any]) -> None:
+        """A pass cannot work in place, so it needs a spare for every evolving field."""
+        plan = make_pass_plan(self._runtime, spec, self._shape, self._options.fuse)
+        if isinstance(plan, Plan):
+            try:
+                if self._bytes_held(values, self._count) > 0.8 * self._runtime.capabilities.memory:
+                    raise DeviceMemoryError
+                self._spares += self._grids(self._count - len(self._spares))
+            except DeviceMemoryError:
+                plan = "there is no room for more grids"
+        if isinstance(plan, str):
+            self.plan = replace(self.plan, reason=f"{self.plan.reason}; steps are not fused, since {plan}")
+            return
+        self.plan, self.fused = plan, plan._schedule.steps
+        self._pass = self._launches(plan, range(self._count, 2 * self._count), range(self._count))
+
+    def begin(self, values: Sequence[Any]) -> None:
+        """Takes the grids as they are now: the user may have changed or shared them since the last step."""
+        self._slots = [self._own(field) for field in values[: self._count]] + self._spares
+        fixed = {position: fields.in_form(values[position], self._form) for position in self._read}
+        blocks: set[object] = {each.block for each in (*self._slots, *fixed.values())}
+        for launches in filter(None, (self._single, self._pass)):
+            if blocks != self._known:
+                launches.forget_grids(fixed)
+            launches.take_numbers(values)
+        self._known = blocks
+
+    def _own(self, field: Field) -> Storage:
+        fields.break_hold(field)
+        # A shared buffer must stay with its field, so it cannot join the rotation.
+        if fields.is_shared(field):
+            return fields.storage_of(field).copy(self._form)
+        return fields.in_form(field, self._form)
+
+    def end(self, values: Sequence[Any]) -> None:
+        for field, storage in zip(values[: self._count], self._slots, strict=False):
+            fields.adopt(field, storage)
+        self._spares, self._slots = self._slots[self._count :], []
+
+    def advance(self, step: int, most: int, hooks: Sequence[Hook]) -> int:
+        """Queues steps from number `step` on, at most `most` of them. Returns how many."""
+        if most >= self.fused > 1:
+            active = [each for each in hooks if each.is_active(step)]
+            if self._pass and not active:
+                self._run_pass(self._pass, step)
+                return self.fused
+            # A field that is only handed on is still being read, in its old role, around the tile.
+            tileable = self._wavefront and all(each.slot in self._rotation.computed for each in active)
+            if tileable and all(each.prepare(step, self.fused) for each in active):
+                self._run_wavefront(step, active)
+                return self.fused
+        self._single.enqueue(self._slots, step, self.alarms.lap(step))
+        self._slots = self._rotation.turned(self._slots)
+        for hook in hooks:
+            if hook.is_active(step):
+                hook.prepare(step, 1)
+                hook.apply(self._slots, step)
+        return 1
+
+    def _run_pass(self, launches: Launches, step: int) -> None:
+        launches.enqueue(self._slots, step, self.alarms.lap(step) + self.fused - 1)
+        self._slots = self._slots[self._count :] + self._slots[: self._count]
+
+    def _run_wavefront(self, step: int, hooks: Sequence[Hook]) -> None:
+        slots, lap = [self._slots], self.alarms.lap(step)
+        for _ in range(self.fused):
+            slots.append(self._rotation.turned(slots[-1]))
+        for later, box in self._wavefront:
+            self._single.enqueue(slots[later], step + later, lap + later, box)
+            for hook in hooks:
+                hook.apply(slots[later + 1], step + later, box)
+        self._slots = slots[-1]
