@@ -12,11 +12,13 @@
 #define CONVERT(type, value) __builtin_convertvector(value, type)
 #define LOAD_UNALIGNED(type, n, pointer) \
     ({ typedef type##n __attribute__((aligned(1))) loose; *(const __global loose *)(pointer); })
+#define PREFETCH(pointer) __builtin_prefetch((const void *)(size_t)(pointer), 0, 2)
 #else
 #define FLATTEN
 #define RARELY(condition) (condition)
 #define CONVERT(type, value) convert_##type(value)
 #define LOAD_UNALIGNED(type, n, pointer) vload##n(0, pointer)
+#define PREFETCH(pointer)
 #endif
 
 // Several elements of a buffer. All other accesses are written buffer[index]; a checked device tests both.

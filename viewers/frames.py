@@ -38,7 +38,9 @@ class FrameLoop:
     Nothing is refined while `is_live`: new data is on its way.
     """
 
-    def __init__(self, engine: Engine, deliver: Callable[[Shown], None], is_live: Callable[[], bool] = bool) -> None:
+    def __init__(
+        self, engine: Engine, deliver: Callable[[Shown], None], is_live: Callable[[], bool] = bool
+    ) -> None:
         self._is_live = is_live
         self._engine = engine
         self._deliver = deliver

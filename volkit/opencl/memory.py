@@ -131,12 +131,19 @@ class Allocator:
 
 
 def copy_box(
-    queue: Any, target: Block, source: Block, origin: Shape, region: Shape, pitches: tuple[tuple[int, int], ...]
+    queue: Any,
+    target: Block,
+    source: Block,
+    origin: Shape,
+    region: Shape,
+    pitches: tuple[tuple[int, int], ...],
 ) -> None:
     """Copies a box of `source` to the start of `target`. `origin` and `region` are (bytes, rows, planes), and
     `pitches` are the row's and the plane's bytes in the target, then in the source."""
     # PoCL crashes on boxes of sub-buffers, so go by way of their parents.
-    parents = [each.handle.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or each.handle for each in (target, source)]
+    parents = [
+        each.handle.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or each.handle for each in (target, source)
+    ]
     target_offset, source_offset = (each.handle.get_info(cl.mem_info.OFFSET) for each in (target, source))
     cl.enqueue_copy(
         queue,

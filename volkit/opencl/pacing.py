@@ -56,7 +56,8 @@ class Pacer:
 
     def finish(self) -> None:
         self.drain()
-        self._queue.finish()
+        # Only for what is queued so far: another thread may keep adding more.
+        driver.cl.enqueue_marker(self._queue).wait()
 
 
 _pacers: weakref.WeakSet[Pacer] = weakref.WeakSet()

@@ -48,9 +48,14 @@ def _box(storage: Storage, planes: range, rows: range, columns: range) -> NDArra
     block = runtime.allocator.buffer(box.nbytes)
     if storage.form is Form.IMAGE:
         origin, region = (first // 4, rows.start, planes.start), (width // 4, len(rows), len(planes))
-        cl.enqueue_copy(runtime.queue, block.handle, storage.block.handle, offset=0, origin=origin, region=region)
+        cl.enqueue_copy(
+            runtime.queue, block.handle, storage.block.handle, offset=0, origin=origin, region=region
+        )
     else:
-        origin, region = (first * itemsize, rows.start, planes.start), (width * itemsize, len(rows), len(planes))
+        origin, region = (
+            (first * itemsize, rows.start, planes.start),
+            (width * itemsize, len(rows), len(planes)),
+        )
         row, own_row = width * itemsize, storage.pitch * itemsize
         pitches = (row, row * len(rows)), (own_row, own_row * storage.shape[1])
         copy_box(runtime.queue, block, storage.block, origin, region, pitches)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from volkit.checks import Shape
+from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.driver import cl
 from volkit.opencl.memory import Block, copy_box
 from volkit.opencl.runtime import Runtime
 
 ROW_MULTIPLE = 8
+ROUND_PITCH = 64
 
 _TEXEL_TYPES = {
     "bool": "UNSIGNED_INT8",
@@ -47,20 +49,24 @@ class Form(Enum):
     IMAGE = "an RGBA image of the padded rows, four voxels a texel"
 
 
-def pitch_of(width: int, form: Form) -> int:
-    return width if form is Form.DENSE else -(-width // ROW_MULTIPLE) * ROW_MULTIPLE
+def pitch_of(width: int, form: Form, capabilities: Capabilities) -> int:
+    if form is Form.DENSE:
+        return width
+    pitch = -(-width // ROW_MULTIPLE) * ROW_MULTIPLE
+    # A round pitch sends neighbouring rows and planes to the same few sets of a CPU's cache.
+    return pitch + ROW_MULTIPLE * (capabilities.is_cpu and pitch % ROUND_PITCH == 0)
 
 
-def _texels(shape: Shape) -> Shape:
+def _texels(runtime: Runtime, shape: Shape) -> Shape:
     # A 3D image may not be a single plane deep.
-    return max(shape[0], 2), shape[1], pitch_of(shape[2], Form.IMAGE) // 4
+    return max(shape[0], 2), shape[1], pitch_of(shape[2], Form.IMAGE, runtime.capabilities) // 4
 
 
 def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
     """Why such voxels cannot take the image form, if they cannot."""
     if dtype.name not in _TEXEL_TYPES:
         return f"images cannot hold {dtype.name}"
-    return runtime.allocator.image_obstacle(_texels(shape), "RGBA", _TEXEL_TYPES[dtype.name])
+    return runtime.allocator.image_obstacle(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,24 +80,26 @@ class Storage:
     @classmethod
     def empty(cls, runtime: Runtime, shape: Shape, dtype: np.dtype[Any], form: Form) -> "Storage":
         if form is Form.IMAGE:
-            block = runtime.allocator.image(_texels(shape), "RGBA", _TEXEL_TYPES[dtype.name])
+            block = runtime.allocator.image(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
         else:
-            row = pitch_of(shape[2], form) * dtype.itemsize
+            row = pitch_of(shape[2], form, runtime.capabilities) * dtype.itemsize
             block = runtime.allocator.buffer(shape[0] * shape[1] * row)
             block.strides = shape[1] * row, row, dtype.itemsize
         return cls(runtime, block, shape, dtype, form)
 
     @property
     def pitch(self) -> int:
-        return pitch_of(self.shape[2], self.form)
+        return pitch_of(self.shape[2], self.form, self.runtime.capabilities)
 
     def to(self, form: Form) -> "Storage":
         """These voxels in `form`: the same memory if it already fits, else a copy."""
-        if Form.IMAGE in (form, self.form) and form is not self.form:
+        if form is self.form:
+            return self
+        if Form.IMAGE in (form, self.form):
             return self.copy(form)
-        if pitch_of(self.shape[2], form) != self.pitch:
+        if pitch_of(self.shape[2], form, self.runtime.capabilities) != self.pitch:
             return self.copy(form)
-        return self if form is self.form else Storage(self.runtime, self.block, self.shape, self.dtype, form)
+        return Storage(self.runtime, self.block, self.shape, self.dtype, form)
 
     def copy(self, form: Form) -> "Storage":
         result = Storage.empty(self.runtime, self.shape, self.dtype, form)

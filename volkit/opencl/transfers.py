@@ -90,7 +90,13 @@ class Transfers:
 
     def _map(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int, flags: int) -> Any:
         self._pacer.drain()
-        return cl.enqueue_map_buffer(self._queue, block.handle, flags, 0, (*array.shape[:2], pitch), dtype)[0]
+        # PoCL's blocking map waits for an empty queue, which another thread may never allow.
+        shape = (*array.shape[:2], pitch)
+        mapped, event = cl.enqueue_map_buffer(
+            self._queue, block.handle, flags, 0, shape, dtype, is_blocking=False
+        )
+        event.wait()
+        return mapped
 
     def _next_pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         while len(self._pinned) < 2:

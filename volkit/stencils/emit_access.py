@@ -5,9 +5,11 @@ NAME_gather(data, grid, z, y, xs)  one voxel for each lane, inside the grid
 NAME_write(data, grid, z, y, x, value)
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from volkit.opencl.storage import C_TYPES, ROW_MULTIPLE, Form
+from volkit.opencl.storage import C_TYPES, ROUND_PITCH, ROW_MULTIPLE, Form
 from volkit.stencils.specification import Operand, Specification
 
 
@@ -23,6 +25,7 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
         f"#define LANES {lanes}",
         f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})",
         f"#define ROW_MULTIPLE {ROW_MULTIPLE}",
+        f"#define SKEW(pitch) {f'((pitch) % {ROUND_PITCH} ? 0 : ROW_MULTIPLE)' if spec.skewed_rows else 0}",
         f"#define to_vec(value) CONVERT({real}{lanes}, value)",
         f"#define to_mask(value) CONVERT({mask}{lanes}, value)",
         f"#define LANES_OF(type) type##{lanes}",
@@ -72,6 +75,11 @@ def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[s
     return lines
 
 
+def prefetch(field: Operand, z: str, y: str) -> str:
+    """A hint for the vector at x. It may lie outside the buffer."""
+    return f"PREFETCH({field.name}_data + {_offset(field, (z, y, 'x'))});"
+
+
 def _data_type(field: Operand, written: bool, qualifier: str = "") -> str:
     if field.form is Form.IMAGE:
         return f"{'__write_only' if written else '__read_only'} image3d_t"
@@ -84,15 +92,15 @@ def _function(result: str, field: Operand, verb: str, last: str, body: list[str]
     return [head.replace("* data", "*data"), "{", *(f"    {line}" for line in body), "}", ""]
 
 
-def _coordinates(field: Operand) -> list[str]:
-    return ["0" if flat else name for name, flat in zip("zyx", field.broadcast, strict=True)]
+def _coordinates(field: Operand, names: Sequence[str] = "zyx") -> list[str]:
+    return ["0" if flat else name for name, flat in zip(names, field.broadcast, strict=True)]
 
 
-def _offset(field: Operand) -> str:
+def _offset(field: Operand, names: Sequence[str] = "zyx") -> str:
     height = "1" if field.broadcast[1] else "grid.ny"
     width = "1" if field.broadcast[2] else "grid.nx"
     pitch = width if field.form is Form.DENSE else f"PADDED({width})"
-    return f"AT({', '.join(_coordinates(field))}, {height}, {pitch})"
+    return f"AT({', '.join(_coordinates(field, names))}, {height}, {pitch})"
 
 
 def _image_reads(field: Operand) -> tuple[list[str], list[str]]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from volkit.stencils.boundaries import changes_values
 from volkit.stencils.specification import Operand, offset_name, plus
 
+_CPU_LANES = 8
 _SIZES = "nz", "ny", "nx"
 
 
@@ -34,6 +35,8 @@ class Fetch:
     at: tuple[Place, Place, Place]
     # False where the lanes past the row's end feed only results that are past it too.
     all_lanes: bool = True
+    # Whether it is for rows.cl, where branches are cheap and the lanes' folds lie in `lane_table`.
+    in_rows: bool = False
 
     def coordinate(self, axis: int) -> str:
         """The variable that holds this coordinate, brought into the grid."""
@@ -45,9 +48,15 @@ class Fetch:
 
     def fold(self, axis: int) -> str:
         low, high = (rule.upper() for rule in self.field.rules[axis])
+        if axis == 2 and self.in_rows:
+            return f"{self.lane_table}[TABLE_SLOT({self.at[2]})]"
         if axis == 2:
             return f"fold_lanes(LANES_AT({self.at[2]}), nx, {low}, {high})"
         return f"fold({self.at[axis]}, {_SIZES[axis]}, {low}, {high})"
+
+    @property
+    def lane_table(self) -> str:
+        return "lanes" + "".join(rule.title() for rule in self.field.rules[2])
 
     def may_leave(self, axis: int) -> bool:
         return self.all_lanes if axis == 2 else not self.at[axis].inside
@@ -74,6 +83,8 @@ def coordinates(fetches: Iterable[Fetch], *axes: int) -> list[str]:
         for fetch in sorted(fetches, key=lambda fetch: fetch.at[axis]):
             if not fetch.at[axis].inside:
                 value = f"clamp_vector({fetch.at[2]}, nx)" if axis == 2 else f"{fetch.fold(axis)}.index"
+                if axis < 2 and fetch.in_rows:
+                    value = f"RARELY({fetch.outside(axis)}) ? {value} : {fetch.at[axis]}"
                 lines[fetch.coordinate(axis)] = f"const int {fetch.coordinate(axis)} = {value};"
     return list(lines.values())
 
@@ -86,7 +97,7 @@ def mends(fetches: list[Fetch]) -> list[str]:
     lines = _branches(
         [fetch for fetch in fetches if fetch.may_leave(2) and not fetch.field.broadcast[2]],
         2,
-        lambda fetch: fetch.call("gather", "at.index"),
+        _gathered,
     )
     for axis in range(3):
         needing = [fetch for fetch in fetches if fetch.needs_extending(axis)]
@@ -104,6 +115,21 @@ def late_mends(fetches: list[Fetch]) -> list[str]:
     )
     body = [f"    {line}" for line in coordinates(fetches, 0) + mends(fetches)]
     return [f"if (RARELY({' || '.join(tests)})) {{", *body, "}"] if tests else []
+
+
+def _gathered(fetch: Fetch) -> str:
+    """Where rows end on a whole vector, the next one out is a plain shuffle. A CPU's gather costs ten."""
+    gather, place = fetch.call("gather", "at.index"), fetch.at[2]
+    if not fetch.in_rows or abs(place.offset) != _CPU_LANES:
+        return gather
+    high = place.offset > 0
+    shortcut = {
+        "reflect": f"{fetch.target}.s76543210",
+        "nearest": f"(vec)({fetch.target}.s{7 * high})",
+        "wrap": fetch.call("read", "0" if high else "nx - LANES"),
+        "constant": fetch.target,
+    }.get(fetch.field.rules[2][high].removeprefix("anti"))
+    return f"nx % LANES ? {gather} : {shortcut}" if shortcut else gather
 
 
 def _extended(fetch: Fetch, axis: int) -> str:

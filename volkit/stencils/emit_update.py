@@ -105,7 +105,9 @@ def _statements(spec: Specification) -> list[str]:
     lines: list[str] = []
     for each in expression.nodes:
         code[each] = _operation(spec, each, code) if each.operands else _leaf(spec, each)
-        if each.operands and (uses[each] > 1 or len(code[each].text) > _LONGEST_INLINED):
+        # A product stays in its sum, since compilers fuse the two only within one expression.
+        longest = _LONGEST_INLINED * (2 if each.operation == "multiply" else 1)
+        if each.operands and (uses[each] > 1 or len(code[each].text) > longest):
             name = f"t{len(lines)}"
             lines.append(
                 f"const {'mask' if each.operation in operations.MASKS else 'vec'} {name} = {code[each].text};"

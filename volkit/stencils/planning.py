@@ -39,8 +39,10 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
     capabilities = runtime.capabilities
     if spec.real == np.float64 and not capabilities.fp64:
         raise DeviceError("This device has no float64. Cast the fields with .astype(np.float32).")
-    elements = math.prod(shape[:2]) * pitch_of(shape[2], Form.PADDED)
-    spec = replace(spec, wide_offsets=capabilities.is_cpu or elements >= _NARROW_OFFSETS)
+    elements = _elements(shape, capabilities)
+    spec = replace(
+        spec, wide_offsets=capabilities.is_cpu or elements >= _NARROW_OFFSETS, skewed_rows=capabilities.is_cpu
+    )
     if not capabilities.narrow_stores:
         # The launcher packs these into halves afterwards.
         widened = [replace(out, dtype=spec.real) if out.dtype.itemsize < 4 else out for out in spec.outputs]
@@ -71,7 +73,7 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
 
 def make_pass_plan(runtime: Runtime, spec: Specification, shape: Shape, most_steps: int | None) -> Plan | str:
     """A plan that takes several time steps in one pass, or why there is none. None is as many as pay."""
-    capabilities, elements = runtime.capabilities, math.prod(shape[:2]) * pitch_of(shape[2], Form.PADDED)
+    capabilities, elements = runtime.capabilities, _elements(shape, runtime.capabilities)
     spec = replace(spec, wide_offsets=elements >= _NARROW_OFFSETS)
     if obstacle := passes.obstacle(spec, shape):
         return obstacle
@@ -85,6 +87,10 @@ def make_pass_plan(runtime: Runtime, spec: Specification, shape: Shape, most_ste
             reason = f"{steps} steps share each pass over memory"
             return Plan("buffer", reason, spec, passes.schedule(spec, capabilities, tuning))
     return "the stencil has too many fields"
+
+
+def _elements(shape: Shape, capabilities: Capabilities) -> int:
+    return math.prod(shape[:2]) * pitch_of(shape[2], Form.PADDED, capabilities)
 
 
 def shape_of(operand: Operand, grid: Shape) -> Shape:

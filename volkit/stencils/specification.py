@@ -34,6 +34,7 @@ class Specification:
     outputs: tuple[Operand, ...]
     real: np.dtype[Any]
     wide_offsets: bool = False
+    skewed_rows: bool = False  # as `pitch_of` makes them on CPUs
     # (output, argument): the output overwrites that field, which is read only at its centre.
     in_place: tuple[tuple[int, int], ...] = ()
     watched: bool = False  # whether the kernel raises an alarm on writing a value that is not finite

@@ -5,7 +5,7 @@ from functools import partial
 from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
-from volkit.stencils import emit_fetch
+from volkit.stencils import emit_access, emit_fetch
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
 from volkit.stencils.expression import Read
@@ -14,7 +14,8 @@ from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, prog
 from volkit.stencils.specification import Specification, offset_name, plus
 
 LANES = 8
-_CACHE_BYTES = 384 << 10  # what an item may keep warm: most of a modest second-level cache
+_CACHE_BYTES = 1536 << 10  # what an item may keep warm: about a core's share of the caches
+_ROWS_AHEAD = 2
 
 
 def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
@@ -29,7 +30,13 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
             Place(axis, step, inside=step == 0)
             for axis, step in zip("zyx", (dz, column.dy, column.vx * LANES), strict=True)
         )
-        return Fetch(vector(column, dz), spec.inputs[column.argument], (z, y, x), column in footprint.shifted)
+        return Fetch(
+            vector(column, dz),
+            spec.inputs[column.argument],
+            (z, y, x),
+            column in footprint.shifted,
+            in_rows=True,
+        )
 
     def unaligned(read: Read) -> str:
         dz, dy, dx = read.offset
@@ -45,14 +52,25 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
         spec,
         "rows",
         LANES,
-        kernels.defines(INNER_FIRST=divide_up(-min(sideways), LANES) * LANES, REACH_RIGHT=max(sideways)),
+        kernels.defines(
+            INNER_FIRST=divide_up(-min(sideways), LANES) * LANES,
+            REACH_RIGHT=max(sideways),
+            VECTORS_ASIDE=divide_up(max(map(abs, sideways)), LANES),
+        ),
         unaligned=True,
+        tables=list(
+            {
+                each.lane_table: f"TABULATE({each.lane_table}, {', '.join(each.field.rules[2]).upper()});"
+                for each in fetches
+                if each.all_lanes
+            }.values()
+        ),
         planes=emit_fetch.coordinates(fetches, 0),
         rows=[
             *emit_fetch.coordinates(fetches, 1),
             f"const bool plain_row = !({' || '.join(careful) or 'false'});",
         ],
-        inner=update_call(spec, unaligned),
+        inner=([] if capabilities.checked else _prefetches(spec)) + update_call(spec, unaligned),
         edge=[
             *emit_fetch.coordinates(fetches, 2),
             *(f"vec {line}" for line in emit_fetch.reads(fetches)),
@@ -63,6 +81,16 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
     planes = {(read.argument, read.offset[0]) for read in reads}
     voxel_bytes = sum(spec.inputs[argument].dtype.itemsize for argument, _ in planes) + spec.real.itemsize
     return Schedule(source, partial(_launch, capabilities, voxel_bytes))
+
+
+def _prefetches(spec: Specification) -> list[str]:
+    """Of each field, only the foremost row comes from memory; the rest has been read before."""
+    lines = []
+    for argument, field in spec.fields:
+        if not any(field.broadcast):
+            dz, dy, _ = max(read.offset for read in spec.expression.reads if read.argument == argument)
+            lines.append(emit_access.prefetch(field, plus("z", dz), plus("y", dy + _ROWS_AHEAD)))
+    return lines
 
 
 def _launch(capabilities: Capabilities, voxel_bytes: int, shape: Shape, max_group: int) -> Launch:
