@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from volkit import checks
+from volkit import checks, fd
 from volkit.models.model import Model, coefficient_boundary
 from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing import is_uniform
 
 
 @stencil(static=("spacing",))
 def diffusion(u: Any, diffusivity: Any, dt: Any, spacing: Any) -> Any:
+    if is_uniform(diffusivity):
+        return u + dt * diffusivity * fd.laplacian(u, spacing=spacing)
     change = 0
     for step, edge in zip(np.eye(3, dtype=int), spacing, strict=True):
         low, high = tuple(-step), tuple(step)

@@ -124,6 +124,11 @@ def step_index() -> Value:
     return Value(node("number", detail=STEP))
 
 
+def is_uniform(value: Value) -> bool:
+    """Whether it is the same at every voxel."""
+    return shifted(value.node, (1, 1, 1)) is value.node
+
+
 def checked_axis(axis: object) -> int:
     number = checks.integer("axis", axis)
     if not -3 <= number < 3:
