@@ -10,7 +10,7 @@ from typing import Any
 import h5py
 
 from volkit.datasets.volume import Volume
-from volkit.datasets.writer import attributes, save
+from volkit.datasets.writer import attributes, check_suffix, save
 from volkit.errors import ExistingFileError, FileError
 from volkit.files import atomic_write, check_destination
 
@@ -19,6 +19,7 @@ class SeriesWriter:
     def __init__(self, path: Path, overwrite: bool) -> None:
         self._path, self._folder = path, path.with_name(f"{path.name}.frames")
         self._times: list[float] = []
+        check_suffix(path)
         check_destination(path, overwrite)
         if self._folder.exists() and not overwrite:
             raise ExistingFileError(f"{self._folder} exists. Replace it with --force.")

@@ -23,8 +23,7 @@ def save(path: str | os.PathLike[str], data: Any, *, overwrite: bool = False) ->
 
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
-    if Path(path).suffix.lower().lstrip(".") in _OTHER_FORMATS.split():
-        raise InputError(f"Volumes are written as HDF5. Name the file {Path(path).stem}.h5.")
+    check_suffix(Path(path))
     volume = as_volume(data)
     counts = {"t": volume.timepoints, "c": volume.channels}
     leading = {axis: count for axis, count in counts.items() if count > 1}
@@ -45,6 +44,11 @@ def save(path: str | os.PathLike[str], data: Any, *, overwrite: bool = False) ->
                 planes = slice(slab * _CHUNK_EDGE, (slab + 1) * _CHUNK_EDGE)
                 moment = dict(zip(leading, position, strict=True))
                 dataset[*position, planes] = volume.read(**moment, region=np.s_[planes, :, :])
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower().lstrip(".") in _OTHER_FORMATS.split():
+        raise InputError(f"Volumes are written as HDF5. Name the file {path.stem}.h5.")
 
 
 def attributes(volume: Volume, axes: str) -> dict[str, Any]:

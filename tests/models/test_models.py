@@ -23,7 +23,7 @@ def test_a_gaussian_diffuses_exactly_to_second_order():
     assert np.log2(errors[0] / errors[1]) == pytest.approx(2, abs=0.15)
 
 
-@pytest.mark.parametrize("boundary", ["reflect", "wrap"])
+@pytest.mark.parametrize("boundary", ["reflect", "wrap", {"u": "wrap"}], ids=str)
 def test_diffusion_through_any_material_keeps_its_mass(boundary):
     u0 = 1 + noise((9, 12, 21))
     model = vk.models.Diffusion(u0, 1 + noise(u0.shape, seed=1), (2, 1, 1), boundary=boundary)
@@ -197,3 +197,28 @@ def test_nan_is_reported_and_a_model_restores(tmp_path):
 def test_bad_models_are_explained(attempt, message):
     with pytest.raises(vk.VolkitError, match=message):
         attempt(np.ones((4, 4, 4), "f4"))
+
+
+def test_a_shot_follows_the_velocity_and_a_volume_gives_the_spacing():
+    fast, traces = np.full((6, 7, 8), 3, "f4"), []
+    for start in (fast, fast / 2):
+        line = vk.Receiver("u", (4, 4, 10))
+        model = vk.models.Acoustic(vk.Volume(vk.Field(start), 2), dt=0.2, absorbing=0, receivers=[line])
+        model.shoot((4, 4, 4), vk.models.ricker(0.3, model.dt, 40))
+        model["velocity"] = vk.Volume(fast)
+        model.step(40)
+        traces.append(line.traces)
+    assert traces[0].any()
+    np.testing.assert_array_equal(*traces)
+
+
+def test_a_checkpoint_survives_a_blow_up_and_needs_the_same_time_step(tmp_path):
+    model = vk.models.Diffusion(noise((4, 5, 6)), 1)
+    model.save(tmp_path / "run.h5")
+    with pytest.raises(vk.VolkitError, match="its time step"):
+        vk.models.Diffusion(noise((4, 5, 6)), 1, dt=0.01).restore(tmp_path / "run.h5")
+    model["u"] = np.inf
+    with pytest.raises(FloatingPointError, match="not saved"):
+        model.save(tmp_path / "run.h5")
+    model.restore(tmp_path / "run.h5")
+    np.testing.assert_array_equal(model.gather("u"), noise((4, 5, 6)))

@@ -103,6 +103,7 @@ def test_format_1_restores_and_a_newer_one_is_refused(tmp_path):
         "boundary": dict.fromkeys(["u", "prev", "c2"], faces),
         "list of layers": [],
         "list of receivers": [],
+        "list of sources": [],
     }
     with h5py.File(tmp_path / "run.h5", "w") as file:
         file.attrs.update(

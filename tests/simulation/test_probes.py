@@ -68,3 +68,11 @@ def test_signals_and_traces_longer_than_the_device_holds(dtype):
 def test_bad_probes_are_explained(probe, message):
     with pytest.raises(vk.VolkitError, match=message):
         waves().add(probe())
+
+
+def test_a_refused_simulation_leaves_its_receivers_free():
+    good = vk.Receiver("u", (0, 0, 0))
+    with pytest.raises(vk.VolkitError, match="outside"):
+        waves(receivers=[good, vk.Receiver("u", (99, 0, 0))])
+    waves(receivers=[good], sources=None).step(2)
+    assert good.traces.shape == (2, 1)

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from volkit import checks, fd
-from volkit.datasets.volume import Volume
+from volkit.datasets.volume import Volume, first_voxels
 from volkit.errors import InputError
-from volkit.models.model import Model
+from volkit.models.model import Model, host_array, spacing_of
+from volkit.opencl.field import Field, is_pyopencl_array
 from volkit.simulation.layers import MatchedLayer
 from volkit.simulation.probes import Source
+from volkit.simulation.probing import Injection
 from volkit.stencils.stencil import stencil
 
 FACES = ("z-", "z+", "y-", "y+", "x-", "x+")
@@ -33,7 +35,7 @@ class Acoustic(Model):
     def __init__(
         self,
         velocity: Any,
-        spacing: Any = 1.0,
+        spacing: Any = None,
         dt: float | None = None,
         accuracy: int = 8,
         absorbing: int = 20,
@@ -42,8 +44,12 @@ class Acoustic(Model):
         origin: Any = (0.0, 0.0, 0.0),
         **options: Any,
     ) -> None:
-        velocity = velocity.read() if isinstance(velocity, Volume) else checks.voxel_array(velocity)
-        shape, edges = checks.voxel_shape(velocity.shape), checks.spacing(spacing)
+        voxels = first_voxels(velocity) if isinstance(velocity, Volume) else velocity
+        if options.get("device") is None and (isinstance(voxels, Field) or is_pyopencl_array(voxels)):
+            options["device"] = voxels.device if isinstance(voxels, Field) else voxels.queue
+        edges, velocity = spacing_of(velocity, spacing), host_array(voxels)
+        shape = checks.voxel_shape(velocity.shape)
+        self._shots: list[tuple[Source, Injection]] = []
         if checks.integer("absorbing", absorbing) < 0:
             raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
         if checks.integer("accuracy", accuracy) not in range(2, 17, 2):
@@ -88,28 +94,42 @@ class Acoustic(Model):
         """Takes a field's values with the layers or without."""
         inner = tuple(part.stop - part.start for part in self.interior)
         if getattr(value, "shape", None) == inner != self.shape:
-            array = checks.voxel_array(value)
+            array = host_array(value)
             value = np.pad(array, self._margins, "edge" if name == "velocity" else "constant")
         if name == "velocity":
             # The layers read this very field, so it must keep its shape and type.
             try:
-                value = np.broadcast_to(checks.voxel_array(value), self.shape).astype(self[name].dtype)
+                value = np.broadcast_to(host_array(value), self.shape).astype(self[name].dtype)
             except ValueError as error:
                 raise InputError(
                     f"velocity must have shape {inner}, or {self.shape} with the layers."
                 ) from error
         super().__setitem__(name, value)
+        if name == "velocity":
+            self._rescale_shots()
         if name == "u":
             for layer in self._layers:
                 layer.clear()
 
+    def restore(self, path: Any) -> None:
+        super().restore(path)
+        self._rescale_shots()
+
     def shoot(self, points: Any, wavelet: Any) -> None:
         """Adds point sources in physical units: in a uniform medium, u = wavelet(t - r / c) / (4 pi r)."""
         source = Source("u", points, wavelet)
+        self.add(Source("u", source.points, self._scaled(source)))
+        self._shots.append((source, self._injections[-1][1]))
+
+    def _scaled(self, source: Source) -> NDArray[Any]:
         positions = (source.points - self.origin) / self.spacing
         speeds = ndimage.map_coordinates(self["velocity"].numpy(), positions.T, order=1, mode="nearest")
-        strength = (speeds * self.dt) ** 2 / math.prod(self.spacing)
-        self.add(Source("u", source.points, source.signal.reshape(len(source.signal), -1) * strength))
+        signal = source.signal if source.signal.ndim == 2 else source.signal[:, None]
+        return np.asarray(signal * (speeds * self.dt) ** 2 / math.prod(self.spacing))
+
+    def _rescale_shots(self) -> None:
+        for source, injection in self._shots:
+            injection.set_signal(self._scaled(source))
 
 
 def ricker(frequency: float, dt: float, steps: int) -> NDArray[np.float64]:

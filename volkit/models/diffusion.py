@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from volkit import checks, fd
-from volkit.models.model import Model, coefficient_boundary
+from volkit import fd
+from volkit.datasets.volume import Volume
+from volkit.models.model import Model, coefficient_boundary, spacing_of
 from volkit.stencils.stencil import stencil
 from volkit.stencils.tracing import is_uniform
 
@@ -33,15 +34,16 @@ class Diffusion(Model):
         self,
         u0: Any,
         diffusivity: Any,
-        spacing: Any = 1.0,
+        spacing: Any = None,
         dt: float | None = None,
         *,
         boundary: Any = "reflect",
         **options: Any,
     ) -> None:
-        arguments = {"u": u0, "diffusivity": diffusivity, "spacing": checks.spacing(spacing)}
-        if not isinstance(boundary, dict):
-            boundary = {"u": boundary, "diffusivity": coefficient_boundary(boundary)}
+        spacing = spacing_of(u0 if isinstance(u0, Volume) else diffusivity, spacing)
+        arguments = {"u": u0, "diffusivity": diffusivity, "spacing": spacing}
+        boundary = boundary if isinstance(boundary, dict) else {"u": boundary}
+        boundary = {"diffusivity": coefficient_boundary(boundary.get("u"))} | boundary
         super().__init__(
             diffusion, arguments, ("diffusivity",), dt, spacing=spacing, boundary=boundary, **options
         )

@@ -45,7 +45,7 @@ class GrayScott(Model):
             or min(checks.integer("shape", n) for n in shape) < 1
         ):
             raise InputError(f"shape is three sizes above zero, (z, y, x), not {shape!r}.")
-        random, v = np.random.default_rng(seed), np.zeros(shape, np.float32)
+        random, v = np.random.default_rng(abs(checks.integer("seed", seed))), np.zeros(shape, np.float32)
         corners = random.uniform(0.2, 0.8, (v.size // _VOXELS_A_SEED + 1, 3)) * np.subtract(
             shape, _SEED_EDGE
         ).clip(0)

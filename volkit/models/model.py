@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit import checks
+from volkit.checks import Triple
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
-from volkit.opencl.field import Field
+from volkit.opencl.field import Field, is_pyopencl_array
 from volkit.simulation.simulation import Simulation
 from volkit.stencils.stencil import Stencil
 
@@ -65,14 +67,27 @@ class Model(Simulation, ABC):
         super().__setitem__(name, value)
         self._greatest = greatest
 
+    def _identity(self) -> dict[str, Any]:
+        return super()._identity() | {"time step": self.dt}
+
     def restore(self, path: Any) -> None:
         super().restore(path)
         self._greatest = {name: _greatest(name, self[name]) for name in self._greatest}
 
 
+def host_array(value: Any) -> NDArray[Any]:
+    if isinstance(value, Volume):
+        return value.read()
+    return checks.voxel_array(value.get() if is_pyopencl_array(value) else value)
+
+
+def spacing_of(data: Any, given: Any) -> Triple:
+    """As given, else a `Volume`'s own, else 1."""
+    return checks.spacing(given if given is not None else data.spacing if isinstance(data, Volume) else 1.0)
+
+
 def _greatest(name: str, value: Any) -> float:
-    if not isinstance(value, Field):
-        value = value.read() if isinstance(value, Volume) else checks.voxel_array(value)
+    value = value if isinstance(value, Field) else host_array(value)
     if 0 in value.shape or not 0 <= value.min() <= value.max() < np.inf:
         raise InputError(f"{name} must be finite and not negative, everywhere.")
     return float(value.max())

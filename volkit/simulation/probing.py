@@ -119,8 +119,14 @@ class Injection(Probing):
         dtype: np.dtype[Any],
         signal: Any,
     ) -> None:
-        self._signal = signal if signal.ndim == 2 else signal[:, None]
+        self._largest = np.finfo(dtype).max
+        self.set_signal(signal)
         super().__init__(runtime, slot, positions, shape, dtype, self._signal.shape[1])
+
+    def set_signal(self, signal: NDArray[Any]) -> None:
+        if abs(signal).max(initial=0) > float(self._largest):
+            raise InputError(f"The signal exceeds {self._largest:g}, the most that the field can hold.")
+        self._signal = signal if signal.ndim == 2 else signal[:, None]
         self._window = range(0)  # the steps whose values are on the device
 
     def is_active(self, step: int) -> bool:

@@ -66,7 +66,7 @@ class Simulation:
         self._state = State(stencil, arguments, device)
         self._steps = self._checked_at = 0
         self._layers: list[MatchedLayer] = []
-        self._injections: list[Injection] = []
+        self._injections: list[tuple[Source, Injection]] = []
         self._recordings: list[tuple[Receiver, Recording]] = []
         path = checks.choice("path", path, PATHS)
         if fuse is not None and checks.integer("fuse", fuse) < 1:
@@ -76,8 +76,13 @@ class Simulation:
         self._stepper = self._make_stepper(path, self._fuse)
         if path not in ("auto", self.plan.path):
             _log.warning("The simulation runs on the %r path, since %s.", self.plan.path, self.plan.reason)
-        for probe in (*_listed(sources), *_listed(receivers)):
-            self.add(probe)
+        try:
+            for probe in (*_listed(sources), *_listed(receivers)):
+                self.add(probe)
+        except BaseException:
+            for receiver, _ in self._recordings:
+                receiver._read = None
+            raise
 
     def _faces(self) -> dict[str, Any]:
         """Each field's rules and constants. A dict may also name arguments that are numbers for now."""
@@ -159,7 +164,7 @@ class Simulation:
         positions = grid_positions(probe.points, self.shape, self._spacing, self._origin)
         place = runtime_of(self.device), evolving.index(probe.field), positions, self.shape, self._state.dtype
         if isinstance(probe, Source):
-            self._injections.append(Injection(*place, probe.signal))
+            self._injections.append((probe, Injection(*place, probe.signal)))
             return
         if probe._read is not None:
             raise InputError("This receiver already records a simulation. Make a new vk.Receiver.")
@@ -204,7 +209,7 @@ class Simulation:
     def _run(self, count: int) -> int:
         """Returns the steps taken: fewer after a Ctrl-C that the program's handler lets pass."""
         stepper, values, first = self._stepper, list(self._state.values.values()), self._steps
-        hooks: list[Hook] = [*self._layers, *self._injections, *(each for _, each in self._recordings)]
+        hooks: list[Hook] = [*self._layers, *(each for _, each in (*self._injections, *self._recordings))]
         with HeldInterrupt() as interrupt, driver_errors():
             stepper.begin(values)
             try:
@@ -227,6 +232,9 @@ class Simulation:
         from volkit.simulation import checkpoint
 
         self._check_finite()
+        for name in self._state.evolving if self._watched else ():
+            if not np.isfinite([self[name].min(), self[name].max()]).all():
+                raise NotFiniteError(f"{name} is not finite, so it is not saved over what may be a good run.")
         values = {name: value for name, value in self._state.values.items() if name not in self._state.static}
         traces = [recording.traces() for _, recording in self._recordings]
         memories = [layer.memory() for layer in self._layers]
@@ -274,10 +282,12 @@ class Simulation:
                 for name, (rules, constants) in self._faces().items()
             },
             "list of layers": [layer.description for layer in self._layers],
-            "list of receivers": [
-                [each.field, len(each.points), checkpoint.fingerprint(each.points)]
-                for each, _ in self._recordings
-            ],
+            **{
+                f"list of {kind}": [
+                    [each.field, len(each.points), checkpoint.fingerprint(each.points)] for each, _ in probes
+                ]
+                for kind, probes in (("receivers", self._recordings), ("sources", self._injections))
+            },
         }
 
     def __repr__(self) -> str:
@@ -285,7 +295,7 @@ class Simulation:
 
 
 def _listed(probes: Any) -> list[Any]:
-    return [probes] if isinstance(probes, Probe) else list(probes)
+    return [probes] if isinstance(probes, Probe) else list(probes or ())
 
 
 @contextmanager

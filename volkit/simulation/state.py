@@ -71,9 +71,7 @@ class State:
                 or len(value.shape) > 3
             ):
                 raise InputError(f"{name} cannot take shape {value.shape}: the grid is {self.shape}.")
-            if isinstance(old, Field) and (
-                name in self.evolving or (old.shape, old.dtype) == (value.shape, self._dtype_for(value))
-            ):
+            if isinstance(old, Field) and (name in self.evolving or self._fits(value, old)):
                 old.set(self._fitted(value, old.shape, old.dtype))
                 return False
         elif name in self.evolving:
@@ -85,6 +83,10 @@ class State:
             or not checks.is_number(value)
             or isinstance(old, bool) != isinstance(value, bool)
         )
+
+    def _fits(self, voxels: Voxels, field: Field) -> bool:
+        same_shape = np.broadcast_shapes(voxels.shape, field.shape) == field.shape
+        return same_shape and bool(np.can_cast(self._dtype_for(voxels), field.dtype))
 
     def _dtype_for(self, voxels: Voxels) -> np.dtype[Any]:
         """A coefficient keeps its type, unless that is more than the arithmetic has."""
