@@ -14,7 +14,8 @@ def checked(either_kind):
     return vk.Device(either_kind, checked=True)
 
 
-def test_every_kernel_stays_in_bounds(checked):
+def test_every_kernel_stays_in_bounds():
+    checked = vk.Device(checked=True)
     every_kernel.simulations(checked, ["buffer"])
     every_kernel.pictures(checked, ["buffer"])
     u = noise((3, 5, 21), "f2")
