@@ -52,10 +52,6 @@ class Controls:
         self._stereo = scene.stereo or Stereo("sbs")  # its swap and depth outlast a spell in mono
         self._drag: tuple[bool, float, float] | None = None
 
-    @property
-    def dragging(self) -> bool:
-        return self._drag is not None
-
     def press(self, x: float, y: float, pans: bool = False) -> None:
         self._drag = pans, x, y
 

@@ -29,7 +29,7 @@ def derivative(
     if checks.integer("stagger", stagger) not in (-1, 0, 1):
         raise InputError(f"stagger is -1, 0 or 1, not {stagger}.")
     terms = []
-    for offset, weight in exact_weights(n, _checked_accuracy(accuracy), stagger).items():
+    for offset, weight in exact_weights(n, checked_accuracy(accuracy), stagger).items():
         partner = stagger - offset  # the tap as far away on the other side
         if offset == partner and weight:
             terms.append(_scaled(_along(u, axis, offset), weight))
@@ -51,7 +51,7 @@ def laplacian(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> Value:
     if not all(edge is edges[0] or (edge == edges[0]) is True for edge in edges):
         return reduce(add, (derivative(u, axis, 2, accuracy, edges) for axis in range(3)))
     # With one spacing, the six taps at each distance share a multiplication.
-    weights = exact_weights(2, _checked_accuracy(accuracy), 0)
+    weights = exact_weights(2, checked_accuracy(accuracy), 0)
     total = _scaled(_along(u, 0, 0), 3 * weights[0])
     for distance in range(1, accuracy // 2 + 1):
         shell = reduce(add, (_along(u, axis, distance) + _along(u, axis, -distance) for axis in range(3)))
@@ -59,7 +59,7 @@ def laplacian(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> Value:
     return _scaled(total, edges[0] ** -2)
 
 
-def _checked_accuracy(accuracy: object) -> int:
+def checked_accuracy(accuracy: object) -> int:
     number = checks.integer("accuracy", accuracy)
     if number % 2 or not 2 <= number <= _MAX_ACCURACY:
         raise InputError(f"accuracy is an even number from 2 to {_MAX_ACCURACY}, not {accuracy}.")

@@ -52,8 +52,7 @@ class Acoustic(Model):
         self._shots: list[tuple[Source, Injection]] = []
         if checks.integer("absorbing", absorbing) < 0:
             raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
-        if checks.integer("accuracy", accuracy) not in range(2, 17, 2):
-            raise InputError(f"accuracy is an even number from 2 to 16, not {accuracy}.")
+        accuracy = fd.checked_accuracy(accuracy)
         named = free_surface if checks.is_sequence(free_surface) else [free_surface]
         free = np.isin(FACES, [checks.choice("face", face, FACES) for face in named]).reshape(3, 2)
         self._accuracy, self._margins = accuracy, np.where(free, 0, absorbing)

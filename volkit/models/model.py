@@ -88,9 +88,9 @@ def spacing_of(data: Any, given: Any) -> Triple:
 
 def _greatest(name: str, value: Any) -> float:
     value = value if isinstance(value, Field) else host_array(value)
-    if 0 in value.shape or not 0 <= value.min() <= value.max() < np.inf:
+    if 0 in value.shape or not 0 <= value.min() <= (greatest := value.max()) < np.inf:
         raise InputError(f"{name} must be finite and not negative, everywhere.")
-    return float(value.max())
+    return float(greatest)
 
 
 def coefficient_boundary(boundary: Any) -> Any:

@@ -165,10 +165,10 @@ class Hold:
 
     def __init__(self, field: Field) -> None:
         self._device, self._lock = field.device, threading.Lock()
-        self._storage: Storage | None = field._storage.copy(Form.PADDED) if field._shared else field._storage
-        if is_held(field):
+        self._storage: Storage | None = field._storage
+        if field._shared or is_held(field):
             self._storage = field._storage.copy(Form.PADDED)
-        elif not field._shared:
+        else:
             field._hold = weakref.ref(self)
 
     def copy(self) -> Field | None:

@@ -78,7 +78,7 @@ class Runtime:
         seconds: float = 0.0,
     ) -> None:
         """Queues at least `items` work items, in whole groups. `seconds` is the expected running time."""
-        values = [value.handle if isinstance(value, Block) else value for value in arguments]
+        values = _handles(arguments)
         with driver_errors():
             with _launch_lock:
                 event = kernel.enqueue(self.queue, self._whole_groups(items, group), tuple(group), values)
@@ -148,7 +148,7 @@ class BoundLaunch:
         self._original, self._twin = kernel, kernel.twin()
         # Holding the blocks keeps them from being handed on.
         self._arguments = list(arguments)
-        self._values = [value.handle if isinstance(value, Block) else value for value in arguments]
+        self._values = _handles(arguments)
         self._changed = True
 
     def change(self, position: int, value: np.generic | NDArray[Any]) -> None:
@@ -163,6 +163,10 @@ class BoundLaunch:
         else:
             event = cl.enqueue_nd_range_kernel(queue, self._twin.handle, self._items, self._group)
         self._runtime._launched(self._original, event, self._seconds, self._arguments)
+
+
+def _handles(arguments: Sequence[object]) -> list[Any]:
+    return [value.handle if isinstance(value, Block) else value for value in arguments]
 
 
 @contextmanager

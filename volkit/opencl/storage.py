@@ -1,5 +1,6 @@
 """The three forms in which voxels lie on a device, and copies between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -55,6 +56,11 @@ def pitch_of(width: int, form: Form, capabilities: Capabilities) -> int:
     pitch = -(-width // ROW_MULTIPLE) * ROW_MULTIPLE
     # A round pitch sends neighbouring rows and planes to the same few sets of a CPU's cache.
     return pitch + ROW_MULTIPLE * (capabilities.is_cpu and pitch % ROUND_PITCH == 0)
+
+
+def vector4(shape: Sequence[int]) -> Any:
+    """A (z, y, x) as the int4 (x, y, z, 0) that kernels take."""
+    return np.array([*shape[::-1], 0], np.int32)
 
 
 def _texels(runtime: Runtime, shape: Shape) -> Shape:

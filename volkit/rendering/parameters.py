@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from volkit.opencl.storage import vector4
 from volkit.rendering import geometry
 from volkit.rendering.camera import basis
 from volkit.rendering.colours import parse_colour, to_linear
 from volkit.rendering.geometry import Placement
-from volkit.rendering.resident import vector4
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
 from volkit.rendering.tables import COLOURS, Tables

@@ -12,7 +12,7 @@ from volkit.opencl import pacing
 from volkit.opencl.field import Field
 from volkit.opencl.memory import Block
 from volkit.opencl.runtime import Runtime
-from volkit.opencl.storage import C_TYPES, Form, Storage
+from volkit.opencl.storage import C_TYPES, Form, Storage, vector4
 from volkit.rendering import statistics
 from volkit.rendering.narrowing import ValueScale
 
@@ -36,11 +36,6 @@ def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str 
         return "this driver misreads float16 images"
     obstacle = runtime.allocator.image_obstacle(shape, "R", _IMAGE_FORMATS[dtype.name][0])
     return obstacle or ("a 3D image needs more than one plane" if shape[0] == 1 else None)
-
-
-def vector4(shape: tuple[int, ...]) -> Any:
-    """A (z, y, x) as the int4 (x, y, z, 0) that kernels take."""
-    return np.array([*shape[::-1], 0], np.int32)
 
 
 class ResidentVolume:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from volkit import kernels
 from volkit.opencl.memory import Block
+from volkit.opencl.storage import vector4
 from volkit.rendering.colours import colour_table
 from volkit.rendering.look import Look, Points
-from volkit.rendering.resident import ResidentVolume, vector4
+from volkit.rendering.resident import ResidentVolume
 
 COLOURS = 2048
 TABLE_SIZE = 4096

@@ -12,7 +12,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.runtime import BoundLaunch
-from volkit.opencl.storage import Form, Storage
+from volkit.opencl.storage import Form, Storage, vector4
 from volkit.simulation.hook import Hook
 from volkit.simulation.quads import quad_kernel
 from volkit.stencils.launching import Box
@@ -104,9 +104,7 @@ class MatchedLayer(Hook):
         kernel = quad_kernel(
             grids[0], "layers", "layer", stage, AXIS=2 - self._axis, RADIUS=radius, **constants
         )
-        shape, corner, extent = (
-            np.array([*each[::-1], 0], np.int32) for each in (grids[0].shape, self._corner, self._extent)
-        )
+        shape, corner, extent = map(vector4, (grids[0].shape, self._corner, self._extent))
         arguments = [
             *(grid.block for grid in grids),
             shape,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,20 +48,25 @@ def _contacts(positions: NDArray[Any], shape: Shape) -> tuple[NDArray[Any], ...]
     )
 
 
+class Site(NamedTuple):
+    """Where a probe meets a field."""
+
+    runtime: Runtime
+    slot: int
+    positions: NDArray[Any]
+    shape: Shape
+    dtype: np.dtype[Any]
+
+
 class Probing(Hook):
-    def __init__(
-        self,
-        runtime: Runtime,
-        slot: int,
-        positions: NDArray[Any],
-        shape: Shape,
-        dtype: np.dtype[Any],
-        columns: int,
-    ) -> None:
+    """A launch has an item for each point if `by_point`, else for each quad that the points touch."""
+
+    def __init__(self, site: Site, columns: int, by_point: bool) -> None:
+        runtime, slot, positions, shape, dtype = site
         self.slot, self._runtime, self._columns = slot, runtime, columns
         self._real = real = np.result_type(np.float32, dtype)
         quads, points, quad_numbers, weights = _contacts(positions, shape)
-        if isinstance(self, Recording):
+        if by_point:
             self._count, owners, partners = len(positions), points, quad_numbers
         else:
             self._count, owners, partners = len(quads), quad_numbers, points % columns
@@ -110,18 +115,10 @@ class Probing(Hook):
 
 
 class Injection(Probing):
-    def __init__(
-        self,
-        runtime: Runtime,
-        slot: int,
-        positions: NDArray[Any],
-        shape: Shape,
-        dtype: np.dtype[Any],
-        signal: Any,
-    ) -> None:
-        self._largest = np.finfo(dtype).max
+    def __init__(self, site: Site, signal: NDArray[Any]) -> None:
+        self._largest = np.finfo(site.dtype).max
         self.set_signal(signal)
-        super().__init__(runtime, slot, positions, shape, dtype, self._signal.shape[1])
+        super().__init__(site, self._signal.shape[1], by_point=False)
 
     def set_signal(self, signal: NDArray[Any]) -> None:
         if abs(signal).max(initial=0) > float(self._largest):
@@ -147,11 +144,9 @@ class Injection(Probing):
 
 
 class Recording(Probing):
-    def __init__(
-        self, runtime: Runtime, slot: int, positions: NDArray[Any], shape: Shape, dtype: np.dtype[Any]
-    ):
-        super().__init__(runtime, slot, positions, shape, dtype, len(positions))
-        self.reset(np.empty((0, len(positions))))
+    def __init__(self, site: Site) -> None:
+        super().__init__(site, len(site.positions), by_point=True)
+        self.reset(np.empty((0, self._columns)))
 
     def reset(self, traces: NDArray[Any]) -> None:
         self._parts = [traces.astype(self._real)]

@@ -19,7 +19,7 @@ from volkit.simulation.hook import Hook
 from volkit.simulation.interruption import HeldInterrupt
 from volkit.simulation.layers import MatchedLayer
 from volkit.simulation.probes import Probe, Receiver, Source
-from volkit.simulation.probing import Injection, Recording, grid_positions
+from volkit.simulation.probing import Injection, Recording, Site, grid_positions
 from volkit.simulation.state import State, checked_stencil
 from volkit.simulation.stepper import Options, Stepper
 from volkit.stencils import boundaries
@@ -29,7 +29,9 @@ from volkit.stencils.stencil import Stencil, trace
 _log = logging.getLogger("volkit")
 
 _PROGRESS_UPDATES = 200
-_UNCHECKED_STEPS = 16, 960  # single steps that may pass without a look at the alarm, and steps of a long run
+# Steps that may pass without a look at the alarms: called one by one, and within a long call.
+_UNCHECKED_SINGLE_STEPS = 16
+_UNCHECKED_STRETCH = 960
 
 
 class Simulation:
@@ -73,7 +75,7 @@ class Simulation:
             raise InputError(f"fuse is the most steps for one pass over memory, 1 or more; not {fuse}.")
         # Whoever names a path wants to see that path itself.
         self._fuse = 1 if fuse is None and path != "auto" else fuse
-        self._stepper = self._make_stepper(path, self._fuse)
+        self._stepper = self._make_stepper(path)
         if path not in ("auto", self.plan.path):
             _log.warning("The simulation runs on the %r path, since %s.", self.plan.path, self.plan.reason)
         try:
@@ -92,13 +94,13 @@ class Simulation:
             zip(names, zip(rules, boundaries.constants_by_field(self._cval, names), strict=True), strict=True)
         )
 
-    def _make_stepper(self, path: str, fuse: int | None) -> Stepper:
+    def _make_stepper(self, path: str) -> Stepper:
         values, faces = self._state.values, self._faces()
         rules, constants = (
             {position: faces[name][part] for position, name in enumerate(values) if name in faces}
             for part in (0, 1)
         )
-        options = Options(rules, constants, path, fuse, self._watched)
+        options = Options(rules, constants, path, self._fuse, self._watched)
         traced = trace(self._stencil, tuple(values.values()))
         return Stepper(runtime_of(self.device), traced, list(values.values()), options)
 
@@ -144,7 +146,7 @@ class Simulation:
         if self._state.set(name, value):
             try:
                 self._check_finite()
-                self._stepper = self._make_stepper(self.plan.path, self._fuse)
+                self._stepper = self._make_stepper(self.plan.path)
             except BaseException:
                 self._state.values[name] = old
                 raise
@@ -162,13 +164,15 @@ class Simulation:
         if probe.field not in evolving:
             raise InputError(f"{probe.field!r} does not evolve. These do: {', '.join(evolving)}.")
         positions = grid_positions(probe.points, self.shape, self._spacing, self._origin)
-        place = runtime_of(self.device), evolving.index(probe.field), positions, self.shape, self._state.dtype
+        site = Site(
+            runtime_of(self.device), evolving.index(probe.field), positions, self.shape, self._state.dtype
+        )
         if isinstance(probe, Source):
-            self._injections.append((probe, Injection(*place, probe.signal)))
+            self._injections.append((probe, Injection(site, probe.signal)))
             return
         if probe._read is not None:
             raise InputError("This receiver already records a simulation. Make a new vk.Receiver.")
-        recording = Recording(*place)
+        recording = Recording(site)
         probe._read = recording.traces
         self._recordings.append((probe, recording))
 
@@ -196,9 +200,9 @@ class Simulation:
                     if progress
                     else stretch
                 )
-                taken = self._run(min(stretch, _UNCHECKED_STEPS[1]) if self._watched else stretch)
+                taken = self._run(min(stretch, _UNCHECKED_STRETCH) if self._watched else stretch)
                 remaining -= taken
-                if self._steps - self._checked_at >= _UNCHECKED_STEPS[0] or (count > 1 and not remaining):
+                if self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS or (count > 1 and not remaining):
                     self._check_finite()
                 if progress:
                     self.device.finish()
@@ -262,7 +266,7 @@ class Simulation:
                 layer.recall(memory)
             self._steps = self._checked_at = content.steps
             self._fuse = content.plan["fused"]
-            self._stepper = self._make_stepper(content.plan["path"], self._fuse)
+            self._stepper = self._make_stepper(content.plan["path"])
 
     def _identity(self) -> dict[str, Any]:
         """In the user's own terms, so that it outlasts changes in how volkit traces and emits."""

@@ -11,15 +11,14 @@ from volkit.errors import InputError, InputTypeError, UnknownNameError
 from volkit.opencl import field as fields
 from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field
-from volkit.stencils.call import Voxels, as_voxels, grid_shape, result_dtype
+from volkit.stencils.call import Voxels, as_voxels, grid_shape, result_dtype, with_three_axes
 from volkit.stencils.stencil import Stencil, bind_by_name, trace
 
 
 def _as_number_or_voxels(name: str, value: Any) -> Any:
     if checks.is_number(value):
         return np.asarray(value).item()
-    voxels = as_voxels(name, first_voxels(value) if isinstance(value, Volume) else value)
-    return voxels if isinstance(voxels, Field) or voxels.ndim >= 3 else voxels[(None,) * (3 - voxels.ndim)]
+    return with_three_axes(as_voxels(name, first_voxels(value) if isinstance(value, Volume) else value))
 
 
 class State:
@@ -49,10 +48,6 @@ class State:
 
     def _is_field(self, name: str, value: object) -> bool:
         return name not in self.static and isinstance(value, Field | np.ndarray)
-
-    @property
-    def field_names(self) -> list[str]:
-        return [name for name, value in self.values.items() if self._is_field(name, value)]
 
     def get(self, name: str) -> Any:
         if name not in self.values:

@@ -87,7 +87,7 @@ class Call:
         self.fell_back = path not in ("auto", self.plan.path)
 
     def _broadcast(self, voxels: Voxels) -> tuple[bool, ...]:
-        shape = _with_three_axes(voxels).shape
+        shape = with_three_axes(voxels).shape
         return tuple(own != whole for own, whole in zip(shape, self._shape, strict=True))
 
     @cached_property
@@ -107,7 +107,7 @@ class Call:
                 each = voxels[position]
                 if id(each) not in uploaded:
                     uploaded[id(each)] = (
-                        each if isinstance(each, Field) else Field(_with_three_axes(each), self.device)
+                        each if isinstance(each, Field) else Field(with_three_axes(each), self.device)
                     )
                 arguments.append(fields.in_form(uploaded[id(each)], operand.form).block)
                 arguments += [
@@ -159,7 +159,7 @@ def result_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
     return np.dtype(np.float64 if any(dtype == np.float64 for dtype in dtypes) else np.float32)
 
 
-def _with_three_axes(voxels: Voxels) -> Voxels:
+def with_three_axes(voxels: Voxels) -> Voxels:
     return voxels if isinstance(voxels, Field) or voxels.ndim == 3 else voxels[(None,) * (3 - voxels.ndim)]
 
 

@@ -14,7 +14,7 @@ from volkit.stencils.boundaries import changes_values
 from volkit.stencils.specification import Operand, offset_name, plus
 
 _CPU_LANES = 8
-_SIZES = "nz", "ny", "nx"
+SIZES = "nz", "ny", "nx"
 
 
 class Place(NamedTuple):
@@ -52,7 +52,7 @@ class Fetch:
             return f"{self.lane_table}[TABLE_SLOT({self.at[2]})]"
         if axis == 2:
             return f"fold_lanes(LANES_AT({self.at[2]}), nx, {low}, {high})"
-        return f"fold({self.at[axis]}, {_SIZES[axis]}, {low}, {high})"
+        return f"fold({self.at[axis]}, {SIZES[axis]}, {low}, {high})"
 
     @property
     def lane_table(self) -> str:
@@ -69,7 +69,7 @@ class Fetch:
         place = self.at[axis]
         if axis == 2:
             return f"{place} < 0 || {plus(place.base, place.offset)} > nx - LANES"
-        return f"(uint)({place}) >= (uint){_SIZES[axis]}"
+        return f"(uint)({place}) >= (uint){SIZES[axis]}"
 
     def call(self, verb: str, x: str) -> str:
         name = self.field.name

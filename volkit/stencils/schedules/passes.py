@@ -25,7 +25,6 @@ LANES = 4
 MAX_STEPS = LANES  # a group's rim is one vector wide
 _GROUP_X = 32
 _MAX_VECTORS = 48  # in one item's registers
-_SIZES = "nz", "ny", "nx"
 
 
 @dataclass(frozen=True)
@@ -183,7 +182,9 @@ def _neighbours(field: Operand, axis: int, wraps: bool, at_face: bool) -> list[s
     if at_face and not wraps:
         place = "y + j" if axis else "plane"
         lines.append(f"{low} = {place} == 0 ? (vec)({outside(0, own, high)}) : {low};")
-        lines.append(f"{high} = {place} == {_SIZES[axis]} - 1 ? (vec)({outside(1, own, low)}) : {high};")
+        lines.append(
+            f"{high} = {place} == {emit_fetch.SIZES[axis]} - 1 ? (vec)({outside(1, own, low)}) : {high};"
+        )
     return lines
 
 
