@@ -5,11 +5,13 @@
 
 __constant real first_weights[] = {FIRST_WEIGHTS}, second_weights[] = {SECOND_WEIGHTS};
 
+#define ROWS_AHEAD 8
 #define UNROLLED _Pragma("unroll")
-#define ALONG (int4)(AXIS == 0, AXIS == 1, AXIS == 2, 0)
 #define PART(v) (AXIS == 0 ? (v).x : AXIS == 1 ? (v).y : (v).z)
 #define QUADS_ASIDE (AXIS == 0 ? (RADIUS + 3) / 4 : RADIUS)
-#define IN_SLAB(at) ((((size_t)(at).z * extent.y + (at).y) * extent.x) + (at).x)
+
+// Plain integers, since compilers keep an int4 in a vector and take it apart for every read.
+typedef struct { int x, y, z; } Place;
 
 // The values around a quad: for x as one row, and else as a stack of quads.
 typedef struct { real values[4 * (2 * QUADS_ASIDE + 1)]; } Line;
@@ -52,20 +54,29 @@ __kernel FLATTEN void layer(
     if (y >= extent.y)
         return;
     for (int x = get_global_id(0); x < extent.x; x += get_global_size(0)) {
-        const int4 at = (int4)(x, y, z, 0), quad = corner + at;
-        const size_t i = IN_SLAB(at);
+        const Place at = {x, y, z}, quad = {corner.x + x, corner.y + y, corner.z + z};
+        const size_t i = ((size_t)z * extent.y + y) * extent.x + x;
 #ifdef UNSTAGE
         WRITE(u, quad, staged[i]);
 #else
         Line line;
+        // A slab at a face of x is a few bytes of each row, which a CPU does not see coming.
+        if (AXIS == 0) {
+            const Place soon = {quad.x, min(quad.y + ROWS_AHEAD, height - 1), quad.z};
+            ANTICIPATE(before, soon);
+#ifndef REMEMBER
+            ANTICIPATE(u, soon);
+            ANTICIPATE(velocity, soon);
+#endif
+        }
         UNROLLED for (int k = -QUADS_ASIDE; k <= QUADS_ASIDE; k++) {
-            const int4 other = quad + k * ALONG;
+            const int other = PART(quad) + k;
             real4 value = 0;
-            if (PART(other) >= 0 && PART(other) * (AXIS == 0 ? 4 : 1) < PART(size))
-                value = READ(before, other);
+            if ((uint)other < (AXIS == 0 ? (size.x + 3) / 4 : PART(size)))
+                value = READ_ASIDE(before, quad, AXIS, k);
             // A row's padding may hold anything.
             if (AXIS == 0)
-                value = (real4)(0, 1, 2, 3) < (real4)(size.x - 4 * other.x) ? value : (real4)(0);
+                value = (real4)(0, 1, 2, 3) < (real4)(size.x - 4 * other) ? value : (real4)(0);
             put(&line, k, value);
         }
         const real4 keeps = fading[2 * PART(at)], gains = fading[2 * PART(at) + 1];
@@ -73,10 +84,9 @@ __kernel FLATTEN void layer(
         psi[i] = keeps * psi[i] + gains * first_difference(&line);
 #else
         const real4 curvature = second_difference(&line);
-        UNROLLED for (int k = -QUADS_ASIDE; k <= QUADS_ASIDE; k++) {
-            const int4 other = at + k * ALONG;
-            put(&line, k, PART(other) >= 0 && PART(other) < PART(extent) ? psi[IN_SLAB(other)] : (real4)(0));
-        }
+        const long stride = AXIS == 0 ? 1 : AXIS == 1 ? extent.x : (long)extent.y * extent.x;
+        UNROLLED for (int k = -QUADS_ASIDE; k <= QUADS_ASIDE; k++)
+            put(&line, k, (uint)(PART(at) + k) < PART(extent) ? psi[i + k * stride] : (real4)(0));
         const real4 slope = first_difference(&line), reach = scale * READ(velocity, quad);
         zeta[i] = keeps * zeta[i] + gains * (curvature + slope);
         const real4 corrected = READ(u, quad) + reach * reach * (slope + zeta[i]);

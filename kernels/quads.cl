@@ -1,16 +1,27 @@
-// A field in quads, the four voxels of a texel, whatever its form. A quad's place is (x / 4, y, z, 0).
+// A field in quads, the four voxels of a texel, whatever its form. A quad's place has x / 4, y and z.
 // Buffers need `height` and `pitch` in scope.
 
 #define AT(quad) (((size_t)(quad).z * height + (quad).y) * pitch + 4 * (quad).x)
 
+// READ_ASIDE is `count` quads further along `axis`, where 0 is x. ANTICIPATE is a hint.
 #if defined(IMAGES)
 __constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;
-#define READ(field, quad) read_imagef(field, exact, quad)
-#define WRITE(field, quad, value) write_imagef(field, quad, value)
-#elif defined(HALVES)
-#define READ(field, quad) vload_half4(0, SPAN(field, AT(quad), 4))
-#define WRITE(field, quad, value) vstore_half4(value, 0, SPAN(field, AT(quad), 4))
+#define TEXEL(quad) (int4)((quad).x, (quad).y, (quad).z, 0)
+#define READ_ASIDE(field, quad, axis, count) \
+    read_imagef(field, exact, TEXEL(quad) + (count) * (int4)(axis == 0, axis == 1, axis == 2, 0))
+#define WRITE(field, quad, value) write_imagef(field, TEXEL(quad), value)
+#define ANTICIPATE(field, quad)
 #else
-#define READ(field, quad) (*(const __global real4 *)SPAN(field, AT(quad), 4))
-#define WRITE(field, quad, value) (*(__global real4 *)SPAN(field, AT(quad), 4) = (value))
+#define ASIDE(field, quad, axis, count) \
+    SPAN(field, AT(quad) + (count) * (axis == 0 ? 4 : axis == 1 ? pitch : (long)height * pitch), 4)
+#define ANTICIPATE(field, quad) PREFETCH(ASIDE(field, quad, 0, 0))
+#if defined(HALVES)
+#define READ_ASIDE(field, quad, axis, count) vload_half4(0, ASIDE(field, quad, axis, count))
+#define WRITE(field, quad, value) vstore_half4(value, 0, ASIDE(field, quad, 0, 0))
+#else
+#define READ_ASIDE(field, quad, axis, count) (*(const __global real4 *)ASIDE(field, quad, axis, count))
+#define WRITE(field, quad, value) (*(__global real4 *)ASIDE(field, quad, 0, 0) = (value))
 #endif
+#endif
+
+#define READ(field, quad) READ_ASIDE(field, quad, 0, 0)

@@ -17,17 +17,20 @@ if TYPE_CHECKING:
     from volkit.rendering.scene import Layer as Layer
     from volkit.rendering.scene import Scene as Scene
     from volkit.rendering.stereo import Stereo as Stereo
+    from volkit.simulation.absorbing import AbsorbingLayer as AbsorbingLayer
     from volkit.simulation.probes import Receiver as Receiver
     from volkit.simulation.probes import Source as Source
     from volkit.simulation.simulation import Simulation as Simulation
     from volkit.stencils.stencil import stencil as stencil
     from volkit.stencils.tracing import index as index
+    from volkit.stencils.tracing import is_uniform as is_uniform
     from volkit.stencils.tracing import step_index as step_index
     from volkit.viewers.viewer import view as view
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AbsorbingLayer": "simulation.absorbing",
     "Camera": "rendering.camera",
     "Device": "opencl.device",
     "Field": "opencl.field",
@@ -42,6 +45,7 @@ _HOMES = {
     "Volume": "datasets.volume",
     "devices": "opencl.device",
     "index": "stencils.tracing",
+    "is_uniform": "stencils.tracing",
     "open": "datasets.opening",
     "render": "rendering.renderer",
     "save": "datasets.writer",

@@ -41,7 +41,8 @@ def simulations(device, paths):
         assert model["u"].norm() > model["u"][2].max()
     for boundary in ("mirror", "wrap"):
         fused = vk.models.Diffusion(noise((3, 5, 9)), 1, boundary=boundary, fuse=2, device=device)
-        fused.step(2)
+        fused.add(vk.Source("u", (1, 1, 1), [1]))
+        fused.step(4)
         assert fused.fused == 2
 
 

@@ -5,6 +5,7 @@ import volkit as vk
 from tests import machine
 from tests.simulation.test_stepping import heat, wave
 from tests.stencils.reference import RULES, noise
+from volkit.simulation import patches
 
 MIXED = ("constant", "antimirror"), ("mirror", "constant"), ("antireflect", "constant")
 
@@ -78,6 +79,44 @@ def test_with_sources_and_receivers(field, listening, kind):
     np.testing.assert_allclose(lines[0].traces, lines[1].traces, atol=2e-5)
 
 
+@pytest.mark.parametrize("boundary", ["wrap", "mirror"])
+def test_a_pass_is_patched_around_a_few_probes(boundary, monkeypatch):
+    shape, lines, handed = (40, 45, 30), [], []
+    hand_over = patches.hand_over
+    monkeypatch.setattr(patches, "hand_over", lambda *parts: handed.append(parts[2]) or hand_over(*parts))
+
+    def probes():
+        lines.append(vk.Receiver("u", [(20.5, 22, 3), (24, 30.5, 29), (39, 0, 0)]))
+        return {
+            "sources": [vk.Source("u", [(0.5, 43.5, 7), (17, 20, 3)], np.arange(1, 11))],
+            "receivers": lines[-1],
+        }
+
+    arguments = {"u": noise(shape), "drive": 0.01}
+    run_both(lopsided, arguments, machine.pretend("gpu"), probes=probes, boundary=boundary, cval=1)
+    np.testing.assert_allclose(lines[0].traces, lines[1].traces, atol=2e-5, rtol=1e-5)
+    assert 0 < sum((z_end - z) * (y_end - y) for z, z_end, y, y_end in set(handed)) < 40 * 45 / 4
+
+
+def test_patches_are_left_out_where_they_would_cost_more():
+    shape, line = (512,) * 3, np.column_stack([np.full(512, 5), np.arange(512)])
+    scattered = np.random.default_rng(0).integers(0, 512, (200, 2))
+    assert patches.pay(patches.boxes_by_step(line, shape, 4, [False, False]), shape)
+    assert not patches.pay(patches.boxes_by_step(scattered, shape, 4, [False, False]), shape)
+
+
+def test_one_core_takes_many_steps_of_a_small_grid():
+    device, shape = machine.pretend("cpu", cache_size=32 << 20), (5, 6, 16)
+    run_both(lopsided, {"u": noise(shape), "drive": 0.01}, device, (17, 40), None, boundary=MIXED)
+    run_both(wave, {"u": noise(shape), "prev": noise(shape), "c2": 0.1}, device, fuse=3)
+    growth = vk.Simulation(
+        vk.stencil(lambda u: 1e15 * u), {"u": np.ones(shape, "f4")}, device=device, check_finite=True
+    )
+    with pytest.raises(FloatingPointError, match="in step 3"):
+        growth.step(16)
+    assert "one core" in growth.plan.reason
+
+
 def test_a_pass_reports_overflow_by_its_last_step():
     growth = vk.stencil(lambda u: 1e15 * u[0, 0, 1])
     options = {"device": machine.pretend("gpu"), "fuse": 2, "check_finite": True}
@@ -102,4 +141,4 @@ def test_fusing_is_chosen_where_it_pays(device):
         pytest.skip("fusing is not known to pay on this device")
     assert vk.Simulation(heat, {"u": grid}, device=device).fused > 1
     assert vk.Simulation(heat, {"u": grid}, device=device, path="buffer").fused == 1
-    assert vk.Simulation(heat, {"u": grid[:32, :32, :32]}, device=device).fused == 1
+    assert vk.Simulation(heat, {"u": grid[:64, :64, :64]}, device=device).fused == 1

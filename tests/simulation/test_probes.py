@@ -76,3 +76,32 @@ def test_a_refused_simulation_leaves_its_receivers_free():
         waves(receivers=[good, vk.Receiver("u", (99, 0, 0))])
     waves(receivers=[good], sources=None).step(2)
     assert good.traces.shape == (2, 1)
+
+
+def test_a_signal_can_be_replaced_between_steps():
+    source, line = vk.Source("u", (1, 1, 1), [1, 1]), vk.Receiver("u", (1, 1, 1))
+    simulation = vk.Simulation(vk.stencil(lambda u: u / 2), {"u": 0 * U0}, sources=source, receivers=line)
+    simulation.step()
+    source.signal = [0, 2, 3]
+    simulation.step(3)
+    np.testing.assert_array_equal(line.traces[:, 0], [1, 2.5, 4.25, 2.125])
+    with pytest.raises(vk.VolkitError, match="only in its steps"):
+        source.signal = [[1, 2]]
+
+
+def test_a_users_own_wave_takes_absorbing_layers():
+    own = vk.stencil(lambda u, prev, c: (2 * u - prev + (0.2 * c) ** 2 * vk.fd.laplacian(u, 4), u))
+    start = np.zeros((22, 22, 24), "f4")
+    start[10:12, 10:12, 10:13] = 1
+    start = ndimage.gaussian_filter(start, 1.5)
+    walled, open_sided = (
+        vk.Simulation(own, {"u": start, "prev": start, "c": 2}, boundary="constant") for _ in range(2)
+    )
+    for face in ("z-", "z+", "y-", "y+", "x-", "x+"):
+        open_sided.add(vk.AbsorbingLayer(face, 6, dt=0.2, velocity="c", accuracy=4))
+    open_sided["c"] = 1.9
+    for simulation in (walled, open_sided):
+        simulation.step(150)
+    assert open_sided["u"].norm() < 0.01 * walled["u"].norm()
+    with pytest.raises(vk.VolkitError, match="has no 'velocity'"):
+        walled.add(vk.AbsorbingLayer("x-", dt=0.2))

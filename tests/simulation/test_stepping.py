@@ -156,7 +156,7 @@ INTERRUPTED = """
 import signal, numpy as np
 from tests import machine
 from tests.simulation.test_stepping import BoundLaunch, waved, waves
-simulation = waves(device=machine.pretend(operations_per_second=1e5))
+simulation = waves(device=machine.pretend(operations_per_second=1e5), fuse=1)
 launches, enqueue = [], BoundLaunch.enqueue
 def interrupting(launch):
     launches.append(enqueue(launch))

@@ -12,12 +12,9 @@ from volkit.datasets.volume import Volume, first_voxels
 from volkit.errors import InputError
 from volkit.models.model import Model, host_array, spacing_of
 from volkit.opencl.field import Field, is_pyopencl_array
-from volkit.simulation.layers import MatchedLayer
+from volkit.simulation.absorbing import FACES, AbsorbingLayer
 from volkit.simulation.probes import Source
-from volkit.simulation.probing import Injection
 from volkit.stencils.stencil import stencil
-
-FACES = ("z-", "z+", "y-", "y+", "x-", "x+")
 
 
 @stencil(static=("accuracy", "spacing"))
@@ -49,7 +46,7 @@ class Acoustic(Model):
             options["device"] = voxels.device if isinstance(voxels, Field) else voxels.queue
         edges, velocity = spacing_of(velocity, spacing), host_array(voxels)
         shape = checks.voxel_shape(velocity.shape)
-        self._shots: list[tuple[Source, Injection]] = []
+        self._shots: list[tuple[Source, Source]] = []  # as given, and as scaled
         if checks.integer("absorbing", absorbing) < 0:
             raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
         accuracy = fd.checked_accuracy(accuracy)
@@ -71,10 +68,7 @@ class Acoustic(Model):
         origin = np.subtract(checks.point("origin", origin), self._margins[:, 0] * edges)
         super().__init__(acoustic, arguments, ("velocity",), dt, origin=origin, **options)
         for axis, side in np.argwhere(self._margins).tolist():
-            scale, fastest = self.dt / edges[axis], self._greatest["velocity"]
-            self._layers.append(
-                MatchedLayer(self["velocity"], axis, side, absorbing, accuracy, scale, fastest)
-            )
+            self.add(AbsorbingLayer(FACES[2 * axis + side], absorbing, dt=self.dt, accuracy=accuracy))
 
     def _padded(self, velocity: NDArray[Any]) -> NDArray[Any]:
         dtype = np.float64 if velocity.dtype.kind == "f" and velocity.dtype.itemsize >= 8 else np.float32
@@ -95,20 +89,11 @@ class Acoustic(Model):
         if getattr(value, "shape", None) == inner != self.shape:
             array = host_array(value)
             value = np.pad(array, self._margins, "edge" if name == "velocity" else "constant")
-        if name == "velocity":
-            # The layers read this very field, so it must keep its shape and type.
-            try:
-                value = np.broadcast_to(host_array(value), self.shape).astype(self[name].dtype)
-            except ValueError as error:
-                raise InputError(
-                    f"velocity must have shape {inner}, or {self.shape} with the layers."
-                ) from error
+        elif name == "velocity" and checks.is_number(value):
+            value = np.broadcast_to(np.asarray(value, self[name].dtype), self.shape)
         super().__setitem__(name, value)
         if name == "velocity":
             self._rescale_shots()
-        if name == "u":
-            for layer in self._layers:
-                layer.clear()
 
     def restore(self, path: Any) -> None:
         super().restore(path)
@@ -116,19 +101,22 @@ class Acoustic(Model):
 
     def shoot(self, points: Any, wavelet: Any) -> None:
         """Adds point sources in physical units: in a uniform medium, u = wavelet(t - r / c) / (4 pi r)."""
-        source = Source("u", points, wavelet)
-        self.add(Source("u", source.points, self._scaled(source)))
-        self._shots.append((source, self._injections[-1][1]))
+        shot = Source("u", points, wavelet)
+        source = Source("u", shot.points, self._scaled(shot))
+        self.add(source)
+        self._shots.append((shot, source))
 
-    def _scaled(self, source: Source) -> NDArray[Any]:
-        positions = (source.points - self.origin) / self.spacing
-        speeds = ndimage.map_coordinates(self["velocity"].numpy(), positions.T, order=1, mode="nearest")
-        signal = source.signal if source.signal.ndim == 2 else source.signal[:, None]
+    def _scaled(self, shot: Source) -> NDArray[Any]:
+        positions = ((shot.points - self.origin) / self.spacing).clip(0, np.subtract(self.shape, 1))
+        first, last = positions.min(axis=0).astype(int), positions.max(axis=0).astype(int)
+        around = self["velocity"][tuple(map(slice, first, last + 2))]
+        speeds = ndimage.map_coordinates(around, (positions - first).T, order=1, mode="nearest")
+        signal = shot.signal if shot.signal.ndim == 2 else shot.signal[:, None]
         return np.asarray(signal * (speeds * self.dt) ** 2 / math.prod(self.spacing))
 
     def _rescale_shots(self) -> None:
-        for source, injection in self._shots:
-            injection.set_signal(self._scaled(source))
+        for shot, source in self._shots:
+            source.signal = self._scaled(shot)
 
 
 def ricker(frequency: float, dt: float, steps: int) -> NDArray[np.float64]:

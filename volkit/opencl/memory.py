@@ -137,8 +137,9 @@ def copy_box(
     origin: Shape,
     region: Shape,
     pitches: tuple[tuple[int, int], ...],
+    target_origin: Shape = (0, 0, 0),
 ) -> None:
-    """Copies a box of `source` to the start of `target`. `origin` and `region` are (bytes, rows, planes), and
+    """Copies a box of `source` into `target`. The origins and `region` are (bytes, rows, planes), and
     `pitches` are the row's and the plane's bytes in the target, then in the source."""
     # PoCL crashes on boxes of sub-buffers, so go by way of their parents.
     parents = [
@@ -148,7 +149,7 @@ def copy_box(
     cl.enqueue_copy(
         queue,
         *parents,
-        dst_origin=(target_offset, 0, 0),
+        dst_origin=(target_offset + target_origin[0], *target_origin[1:]),
         src_origin=(source_offset + origin[0], *origin[1:]),
         region=region,
         dst_pitches=pitches[0],

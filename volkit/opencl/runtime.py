@@ -2,8 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -169,11 +168,16 @@ def _handles(arguments: Sequence[object]) -> list[Any]:
     return [value.handle if isinstance(value, Block) else value for value in arguments]
 
 
-@contextmanager
-def driver_errors() -> Iterator[None]:
-    try:
-        yield
-    except cl.MemoryError as error:
-        raise DeviceMemoryError(f"The device ran out of memory ({error}). Use a smaller region.") from error
-    except cl.Error as error:
-        raise DeviceError(f"The OpenCL driver failed: {error}. Try `volkit doctor`.") from error
+class driver_errors:
+    """Within `with`, the driver's errors become volkit's. A generator would cost a fifth of a launch."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, cl.MemoryError):
+            raise DeviceMemoryError(
+                f"The device ran out of memory ({error}). Use a smaller region."
+            ) from error
+        if isinstance(error, cl.Error):
+            raise DeviceError(f"The OpenCL driver failed: {error}. Try `volkit doctor`.") from error

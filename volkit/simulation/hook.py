@@ -2,6 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
 
 from volkit.opencl.storage import Storage
 from volkit.stencils.launching import Box
@@ -9,6 +12,7 @@ from volkit.stencils.launching import Box
 
 class Hook(ABC):
     slot: int  # its field's place among the evolving ones
+    rows: NDArray[Any]  # the (z, y) that it touches, if it can be prepared for several steps
 
     def is_active(self, step: int) -> bool:
         return True

@@ -1,4 +1,4 @@
-"""Perfectly matched layers for a wave whose first two fields are u and the u before."""
+"""Runs absorbing layers on the device."""
 
 import math
 from collections.abc import Sequence
@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import fd
+from volkit.checks import Triple
 from volkit.opencl import field as fields
 from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.runtime import BoundLaunch
 from volkit.opencl.storage import Form, Storage, vector4
+from volkit.simulation.absorbing import FACES, AbsorbingLayer
 from volkit.simulation.hook import Hook
 from volkit.simulation.quads import quad_kernel
 from volkit.stencils.launching import Box
@@ -22,11 +24,11 @@ _FORGETTING = 0.02  # a cell crossed; lets go of static fields, which would othe
 
 
 class MatchedLayer(Hook):
-    """The outermost `cells` of one face. `scale` is dt over the spacing, and `fastest` a velocity."""
+    """`velocity` is a field over the whole grid, which the simulation never replaces."""
 
-    def __init__(
-        self, velocity: Field, axis: int, side: int, cells: int, accuracy: int, scale: float, fastest: float
-    ):
+    def __init__(self, layer: AbsorbingLayer, velocity: Field, spacing: Triple) -> None:
+        (axis, side), cells, accuracy = divmod(FACES.index(layer.face), 2), int(layer.cells), layer.accuracy
+        scale, fastest = layer.dt / spacing[axis], float(velocity.max())
         self.slot, self._velocity, self._axis, self._accuracy = 0, velocity, axis, accuracy
         self._runtime, self._real = runtime_of(velocity.device), velocity.dtype
         self.description = {"axis": axis, "side": side, "cells": cells}

@@ -53,6 +53,15 @@ class Source(Probe):
     def signal(self) -> NDArray[np.float64]:
         return self._signal
 
+    @signal.setter
+    def signal(self, signal: Any) -> None:
+        new = _numbers("signal", signal)
+        if new.ndim == 0 or new.shape[1:] != self._signal.shape[1:]:
+            raise InputError(
+                f"A new signal may differ from {self._signal.shape} only in its steps, but is {new.shape}."
+            )
+        self._signal = new
+
 
 class Receiver(Probe):
     """Samples `field` at each of `points` after each step, once the sources have been added."""

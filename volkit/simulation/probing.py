@@ -79,13 +79,13 @@ class Probing(Hook):
         self._values = runtime.allocator.buffer(self._rows * columns * real.itemsize)
         self._staged = runtime.allocator.buffer(4 * self._count * real.itemsize)
         self._bound: dict[Block, list[BoundLaunch]] = {}
-        self._quads, self._everywhere = quads, (0, shape[0], 0, shape[1])
+        self.rows, self._everywhere = quads[:, [2, 1]], (0, shape[0], 0, shape[1])
         self._touches: dict[Box, bool] = {}
 
     def _launch(self, storage: Storage, stages: tuple[str, ...], row: int, box: Box | None) -> None:
         box = box or self._everywhere
         if box not in self._touches:
-            _, y, z, _ = self._quads.T
+            z, y = self.rows.T
             self._touches[box] = bool(((box[0] <= z) & (z < box[1]) & (box[2] <= y) & (y < box[3])).any())
         if not self._touches[box]:
             return
@@ -117,12 +117,17 @@ class Probing(Hook):
 class Injection(Probing):
     def __init__(self, site: Site, signal: NDArray[Any]) -> None:
         self._largest = np.finfo(site.dtype).max
-        self.set_signal(signal)
+        self._given: NDArray[Any] | None = None
+        self.follow(signal)
         super().__init__(site, self._signal.shape[1], by_point=False)
 
-    def set_signal(self, signal: NDArray[Any]) -> None:
+    def follow(self, signal: NDArray[Any]) -> None:
+        """Takes up the source's signal, if that has been replaced."""
+        if signal is self._given:
+            return
         if abs(signal).max(initial=0) > float(self._largest):
             raise InputError(f"The signal exceeds {self._largest:g}, the most that the field can hold.")
+        self._given = signal
         self._signal = signal if signal.ndim == 2 else signal[:, None]
         self._window = range(0)  # the steps whose values are on the device
 

@@ -17,7 +17,7 @@ class Rotation:
     """
 
     def __init__(self, expression: Expression, overwriting: bool) -> None:
-        count = len(expression.outputs)
+        self._count = count = len(expression.outputs)
         sources: dict[int, int] = {}
         for output, result in enumerate(expression.outputs):
             bare = result.operation == "read" and result.detail.offset == (0, 0, 0)
@@ -44,6 +44,14 @@ class Rotation:
             *(sources[slot] for slot in range(count)),
             *(each for each in dying if each not in reusable),
         ]
+
+    def turn(self, names: Sequence[str]) -> tuple[tuple[str, str], ...]:
+        """As a `Specification` has it. Empty if a field passes through a slot that the kernel lacks."""
+        given = {slot: f"out{number}" for number, slot in enumerate(self.targets)}
+        given |= {slot: names[slot] for slot in self.expression.fields if slot < self._count}
+        if len(given) < len(self._order):
+            return ()
+        return tuple((given[slot], given[source]) for slot, source in enumerate(self._order))
 
     def turned(self, slots: Sequence[T]) -> list[T]:
         """What the slots hold after a step."""

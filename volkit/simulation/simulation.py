@@ -15,6 +15,7 @@ from volkit.checks import Shape, Triple
 from volkit.errors import InputError, InputTypeError, NotFiniteError
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.runtime import driver_errors
+from volkit.simulation.absorbing import AbsorbingLayer
 from volkit.simulation.hook import Hook
 from volkit.simulation.interruption import HeldInterrupt
 from volkit.simulation.layers import MatchedLayer
@@ -150,16 +151,23 @@ class Simulation:
             except BaseException:
                 self._state.values[name] = old
                 raise
+        for layer in self._layers if name == self._state.evolving[0] else ():
+            layer.clear()
 
     def gather(self, name: str) -> NDArray[Any]:
         """The current values as a new array."""
         self._check_finite()
         return np.asarray(self[name])
 
-    def add(self, probe: Source | Receiver) -> None:
-        """Adds a source or a receiver, from the next step on."""
+    def add(self, probe: Source | Receiver | AbsorbingLayer, /) -> None:
+        """Adds a source, a receiver or an absorbing layer, from the next step on."""
+        if isinstance(probe, AbsorbingLayer):
+            self._add_layer(probe)
+            return
         if not isinstance(probe, Source | Receiver):
-            raise InputTypeError(f"Expected a vk.Source or a vk.Receiver, not a {type(probe).__name__}.")
+            raise InputTypeError(
+                f"Expected a vk.Source, a vk.Receiver or a vk.AbsorbingLayer, not a {type(probe).__name__}."
+            )
         evolving = self._state.evolving
         if probe.field not in evolving:
             raise InputError(f"{probe.field!r} does not evolve. These do: {', '.join(evolving)}.")
@@ -176,6 +184,17 @@ class Simulation:
         probe._read = recording.traces
         self._recordings.append((probe, recording))
 
+    def _add_layer(self, layer: AbsorbingLayer) -> None:
+        state = self._state
+        if len(state.evolving) < 2 or state.dtype == np.float16:
+            raise InputError("A layer needs a wave: u and the u before evolve, in float32 or float64.")
+        if layer.velocity in (*state.evolving, *state.static):
+            raise InputError(f"{layer.velocity!r} cannot be a layer's velocity: it evolves, or is static.")
+        if state.keep_whole(layer.velocity):
+            self._check_finite()
+            self._stepper = self._make_stepper(self.plan.path)
+        self._layers.append(MatchedLayer(layer, self[layer.velocity], self._spacing))
+
     def step(
         self,
         count: int = 1,
@@ -185,6 +204,12 @@ class Simulation:
         progress: bool = False,
     ) -> None:
         """Queues `count` steps. `callback(simulation)` runs whenever `steps` is a multiple of `every`."""
+        if type(count) is int and count == 1 and every is None and callback is None and not progress:
+            # A time loop's call, which on a small grid would spend more on the checks below than on its step.
+            self._run(1)
+            if self._watched and self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS:
+                self._check_finite()
+            return
         if checks.integer("count", count) < 0:
             raise InputError(f"A simulation cannot step backwards: count is {count}.")
         if every is not None and (callback is None or checks.integer("every", every) < 1):
@@ -213,7 +238,12 @@ class Simulation:
     def _run(self, count: int) -> int:
         """Returns the steps taken: fewer after a Ctrl-C that the program's handler lets pass."""
         stepper, values, first = self._stepper, list(self._state.values.values()), self._steps
-        hooks: list[Hook] = [*self._layers, *(each for _, each in (*self._injections, *self._recordings))]
+        hooks: list[Hook] = [*self._layers]
+        for source, injection in self._injections:
+            injection.follow(source.signal)
+            hooks.append(injection)
+        for _, recording in self._recordings:
+            hooks.append(recording)
         with HeldInterrupt() as interrupt, driver_errors():
             stepper.begin(values)
             try:

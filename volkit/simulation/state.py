@@ -44,6 +44,9 @@ class State:
         self.dtype = result_dtype([checks.voxel_dtype(each.dtype) for each in voxels.values()])
         if self.dtype == np.float16 and not runtime_of(self.device).capabilities.narrow_stores:
             self.dtype = np.dtype(np.float32)
+        self._whole = set(
+            self.evolving
+        )  # fields that keep the grid's shape and type, whatever they are given
         self.values = {name: self._own(name, value) for name, value in given.items()}
 
     def _is_field(self, name: str, value: object) -> bool:
@@ -66,10 +69,10 @@ class State:
                 or len(value.shape) > 3
             ):
                 raise InputError(f"{name} cannot take shape {value.shape}: the grid is {self.shape}.")
-            if isinstance(old, Field) and (name in self.evolving or self._fits(value, old)):
+            if isinstance(old, Field) and (name in self._whole or self._fits(value, old)):
                 old.set(self._fitted(value, old.shape, old.dtype))
                 return False
-        elif name in self.evolving:
+        elif name in self._whole:
             old.set(self._fitted(value, self.shape, self.dtype))
             return False
         self.values[name] = self._own(name, value)
@@ -78,6 +81,15 @@ class State:
             or not checks.is_number(value)
             or isinstance(old, bool) != isinstance(value, bool)
         )
+
+    def keep_whole(self, name: str) -> bool:
+        """From now on this argument is one field, like an evolving one. Returns whether it has changed."""
+        old = self.get(name)
+        self._whole.add(name)
+        if isinstance(old, Field) and (old.shape, old.dtype) == (self.shape, self.dtype):
+            return False
+        self.values[name] = self._own(name, old)
+        return True
 
     def _fits(self, voxels: Voxels, field: Field) -> bool:
         same_shape = np.broadcast_shapes(voxels.shape, field.shape) == field.shape
@@ -89,7 +101,7 @@ class State:
         return np.result_type(np.float32, self.dtype) if dtype == np.float64 else dtype
 
     def _own(self, name: str, value: Any) -> Any:
-        if name in self.evolving:
+        if name in self._whole:
             return Field(self._fitted(value, self.shape, self.dtype), self.device)
         if self._is_field(name, value):
             return Field(self._fitted(value, value.shape, self._dtype_for(value)), self.device)

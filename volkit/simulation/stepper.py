@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.field import Field
 from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import Form, Storage
-from volkit.simulation import wavefront
+from volkit.simulation import patches, wavefront
 from volkit.simulation.alarms import Alarms
 from volkit.simulation.hook import Hook
 from volkit.simulation.launches import Launches
@@ -21,10 +22,12 @@ from volkit.simulation.rotation import Rotation
 from volkit.stencils.boundaries import Faces
 from volkit.stencils.expression import Expression
 from volkit.stencils.launching import Box
-from volkit.stencils.planning import Plan, make_pass_plan, make_plan
+from volkit.stencils.planning import Plan, make_pass_plan, make_plan, make_repeating_plan
 from volkit.stencils.specification import Operand, Specification
 
 _NEAREST = (("nearest", "nearest"),) * 3
+_ONE_CORE_OPERATIONS = 1 << 20
+_REPEATS = 16
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,13 @@ class Stepper:
         self._runtime, self._options, self._names = runtime, options, traced[1]
         self._shape: Shape = values[0].shape
         self._dtype, self._count = values[0].dtype, len(traced[0].outputs)
+        self._field_bytes = sum(
+            math.prod(each.shape) * each.dtype.itemsize for each in values if isinstance(each, Field)
+        )
         self._rotation = rotation = Rotation(traced[0], overwriting=True)
         spec = replace(self._specify(rotation.expression, values), in_place=rotation.in_place)
+        if self._suits_one_core(rotation.expression):
+            spec = replace(spec, turn=rotation.turn(self._names))
         self.plan = make_plan(runtime, spec, self._shape, options.path)
         self._form = Form.IMAGE if self.plan.path == "image" else Form.PADDED
         if self._form is Form.IMAGE:
@@ -59,16 +67,34 @@ class Stepper:
         self.alarms = Alarms(runtime)
         self._single = self._launches(self.plan, rotation.targets, rotation.computed)
         self._pass: Launches | None = None
+        self._patches: dict[tuple[Hook, ...], list[list[Box]]] = {}
+        self._repeats: Launches | None = None
         self._wavefront: list[tuple[int, Box]] = []
         self.fused = 1
-        if self.plan.path == "buffer" and options.fuse != 1:
+        if spec.turn:
+            self.fused = min(options.fuse or _REPEATS, _REPEATS)
+            self.plan = make_repeating_plan(self.plan, self.fused)
+            self._repeats = self._launches(self.plan, rotation.targets, rotation.computed)
+        elif self.plan.path == "buffer" and options.fuse != 1:
             if runtime.capabilities.is_cpu:
-                self._plan_wavefront(values)
+                self._plan_wavefront()
             else:
-                self._plan_pass(self._specify(traced[0], values), values)
+                self._plan_pass(self._specify(traced[0], values))
         self._read = sorted(position for position in traced[0].fields if position >= self._count)
         self._slots: list[Storage] = []
         self._known: set[object] = set()
+
+    def _suits_one_core(self, expression: Expression) -> bool:
+        """Whether a step is so short that its launch, and sharing it between cores, would be much of it."""
+        capabilities, voxels = self._runtime.capabilities, math.prod(self._shape)
+        return (
+            capabilities.is_cpu
+            and not capabilities.checked
+            and self._options.path in ("auto", "buffer")
+            and self._options.fuse != 1
+            and voxels * len(expression.nodes) <= _ONE_CORE_OPERATIONS
+            and 2 * self._count * voxels * self._dtype.itemsize <= capabilities.cache_size
+        )
 
     def _specify(self, expression: Expression, values: Sequence[Any]) -> Specification:
         inputs = []
@@ -95,12 +121,20 @@ class Stepper:
         alarms = self.alarms.watch(computed) if self._options.watched else None
         return Launches(self._runtime, plan, self._shape, self._options.constants, targets, alarms)
 
-    def _bytes_held(self, values: Sequence[Any], spares: int) -> int:
-        own = sum(math.prod(each.shape) * each.dtype.itemsize for each in values if isinstance(each, Field))
-        return int(own + spares * math.prod(self._shape) * self._dtype.itemsize)
+    def _bytes_held(self, spares: int) -> int:
+        return int(self._field_bytes + spares * math.prod(self._shape) * self._dtype.itemsize)
 
-    def _plan_wavefront(self, values: Sequence[Any]) -> None:
-        sizes = self._bytes_held(values, len(self._spares)), self._runtime.capabilities.cache_size
+    def _scratch(self, count: int, spares: int) -> list[Storage] | None:
+        """`count` grids beside that many `spares`, if there is room."""
+        if self._bytes_held(spares + count) > 0.8 * self._runtime.capabilities.memory:
+            return None
+        try:
+            return self._grids(count)
+        except DeviceMemoryError:
+            return None
+
+    def _plan_wavefront(self) -> None:
+        sizes = self._bytes_held(len(self._spares)), self._runtime.capabilities.cache_size
         steps = min(
             self._options.fuse or wavefront.paying_steps(self.plan._spec, *sizes), wavefront.MAX_STEPS
         )
@@ -110,16 +144,13 @@ class Stepper:
                 self.plan, reason=f"{steps} steps at a time run on each tile while it is in cache"
             )
 
-    def _plan_pass(self, spec: Specification, values: Sequence[Any]) -> None:
+    def _plan_pass(self, spec: Specification) -> None:
         """A pass cannot work in place, so it needs a spare for every evolving field."""
         plan = make_pass_plan(self._runtime, spec, self._shape, self._options.fuse)
         if isinstance(plan, Plan):
-            try:
-                if self._bytes_held(values, self._count) > 0.8 * self._runtime.capabilities.memory:
-                    raise DeviceMemoryError
-                self._spares += self._grids(self._count - len(self._spares))
-            except DeviceMemoryError:
-                plan = "there is no room for more grids"
+            more = self._scratch(self._count - len(self._spares), len(self._spares))
+            self._spares += more or []
+            plan = "there is no room for more grids" if more is None else plan
         if isinstance(plan, str):
             self.plan = replace(self.plan, reason=f"{self.plan.reason}; steps are not fused, since {plan}")
             return
@@ -131,7 +162,7 @@ class Stepper:
         self._slots = [self._own(field) for field in values[: self._count]] + self._spares
         fixed = {position: fields.in_form(values[position], self._form) for position in self._read}
         blocks: set[object] = {each.block for each in (*self._slots, *fixed.values())}
-        for launches in filter(None, (self._single, self._pass)):
+        for launches in filter(None, (self._single, self._pass or self._repeats)):
             if blocks != self._known:
                 launches.forget_grids(fixed)
             launches.take_numbers(values)
@@ -153,8 +184,13 @@ class Stepper:
         """Queues steps from number `step` on, at most `most` of them. Returns how many."""
         if most >= self.fused > 1:
             active = [each for each in hooks if each.is_active(step)]
-            if self._pass and not active:
-                self._run_pass(self._pass, step)
+            if self._pass and (not active or self._can_patch(step, tuple(active))):
+                self._run_pass(self._pass, step, tuple(active))
+                return self.fused
+            if self._repeats and not active:
+                self._repeats.enqueue(self._slots, step, self.alarms.lap(step))
+                for _ in range(self.fused):
+                    self._slots = self._rotation.turned(self._slots)
                 return self.fused
             # A field that is only handed on is still being read, in its old role, around the tile.
             tileable = self._wavefront and all(each.slot in self._rotation.computed for each in active)
@@ -169,9 +205,37 @@ class Stepper:
                 hook.apply(self._slots, step)
         return 1
 
-    def _run_pass(self, launches: Launches, step: int) -> None:
-        launches.enqueue(self._slots, step, self.alarms.lap(step) + self.fused - 1)
-        self._slots = self._slots[self._count :] + self._slots[: self._count]
+    @cached_property
+    def _patch_spares(self) -> list[Storage] | None:
+        return self._scratch(self._rotation.spares, self._count)
+
+    def _can_patch(self, step: int, hooks: tuple[Hook, ...]) -> bool:
+        if not all(each.prepare(step, self.fused) for each in hooks):
+            return False
+        if hooks not in self._patches:
+            rows = np.concatenate([each.rows for each in hooks])
+            by_step = patches.boxes_by_step(
+                rows, self._shape, self.fused, wavefront.wrapping(self.plan._spec)
+            )
+            self._patches[hooks] = by_step if self._options.fuse or patches.pay(by_step, self._shape) else []
+        return bool(self._patches[hooks]) and self._patch_spares is not None
+
+    def _run_pass(self, launches: Launches, step: int, hooks: tuple[Hook, ...]) -> None:
+        lap, old, new = self.alarms.lap(step), self._slots[: self._count], self._slots[self._count :]
+        launches.enqueue(self._slots, step, lap + self.fused - 1)
+        self._slots = new + old
+        if not hooks:
+            return
+        slots = old + (self._patch_spares or [])
+        for later, boxes in enumerate(self._patches[hooks]):
+            for box in boxes:
+                self._single.enqueue(slots, step + later, lap + later, box)
+            slots = self._rotation.turned(slots)
+            for hook in hooks:
+                hook.apply(slots, step + later)
+        for box in boxes:
+            for target, source in zip(new, slots, strict=False):
+                patches.hand_over(target, source, box)
 
     def _run_wavefront(self, step: int, hooks: Sequence[Hook]) -> None:
         slots, lap = [self._slots], self.alarms.lap(step)

@@ -24,6 +24,11 @@ def reaches(spec: Specification) -> tuple[int, int]:
     return z, y
 
 
+def wrapping(spec: Specification) -> list[bool]:
+    """Along z and y."""
+    return [any(field.rules[axis][0] == "wrap" for field in spec.inputs.values()) for axis in (0, 1)]
+
+
 def paying_steps(spec: Specification, grid_bytes: int, cache_size: int) -> int:
     """A stencil with many reads is bound by the core, and a small grid is in cache already."""
     light = len(spec.expression.reads) <= 8 * len(spec.inputs) and max(reaches(spec)) <= 1
@@ -43,7 +48,7 @@ def order(
     height = shape[1] if 2 * planes * shape[1] <= rows_in_cache else max(int(rows_in_cache / (2 * planes)), 4)
     height = math.ceil(shape[1] / math.ceil(shape[1] / height))
     depth = max(int(rows_in_cache / height) - steps * reach_z, 2)
-    wraps = [any(field.rules[axis][0] == "wrap" for field in spec.inputs.values()) for axis in (0, 1)]
+    wraps = wrapping(spec)
     along_z = _tiles(shape[0], depth, reach_z, steps, wraps[0])
     along_y = _tiles(shape[1], height, reach_y, steps, wraps[1])
     return [

@@ -40,16 +40,19 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
 
 def parameters(spec: Specification) -> list[str]:
     """The kernel's own parameters, in the order in which a launch passes them."""
-    overwritten = {argument for _, argument in spec.in_place}
+    overwritten, turning = {argument for _, argument in spec.in_place}, dict(spec.turn)
+
+    def declared(operand: Operand, written: bool) -> str:
+        turns = operand.name in turning
+        return f"{_data_type(operand, written or turns, ' restrict' * (not turns))} {operand.name}_data,"
+
     lines = []
     for argument, field in spec.fields:
         constants = "".join(f" real2 {field.name}_cval{'ZYX'[axis]}," for axis in field.constant_axes)
-        lines.append(
-            f"{_data_type(field, argument in overwritten, ' restrict')} {field.name}_data,{constants}"
-        )
-    for number, output in enumerate(spec.outputs):
-        if number not in dict(spec.in_place):
-            lines.append(f"{_data_type(output, True, ' restrict')} {output.name}_data,")
+        lines.append(declared(field, argument in overwritten) + constants)
+    lines += [
+        declared(each, True) for number, each in enumerate(spec.outputs) if number not in dict(spec.in_place)
+    ]
     lines += [f"real {spec.names[position]}_value," for position in spec.expression.numbers]
     return lines + ["__global uint *restrict alarms, uint lap,"] * spec.watched
 

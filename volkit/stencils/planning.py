@@ -89,6 +89,12 @@ def make_pass_plan(runtime: Runtime, spec: Specification, shape: Shape, most_ste
     return "the stencil has too many fields"
 
 
+def make_repeating_plan(plan: Plan, steps: int) -> Plan:
+    """`plan`, whose kernel can turn its grids, with several steps in each launch."""
+    reason = f"the grid is so small that one core takes {steps} steps a launch"
+    return replace(plan, reason=reason, _schedule=rows.repeated(plan.source, steps))
+
+
 def _elements(shape: Shape, capabilities: Capabilities) -> int:
     return math.prod(shape[:2]) * pitch_of(shape[2], Form.PADDED, capabilities)
 

@@ -37,6 +37,8 @@ class Specification:
     skewed_rows: bool = False  # as `pitch_of` makes them on CPUs
     # (output, argument): the output overwrites that field, which is read only at its centre.
     in_place: tuple[tuple[int, int], ...] = ()
+    # (operand, operand): for another step in the same launch, the first takes over the second's grid.
+    turn: tuple[tuple[str, str], ...] = ()
     watched: bool = False  # whether the kernel raises an alarm on writing a value that is not finite
 
     @cached_property

@@ -124,9 +124,10 @@ def step_index() -> Value:
     return Value(node("number", detail=STEP))
 
 
-def is_uniform(value: Value) -> bool:
-    """Whether it is the same at every voxel."""
-    return shifted(value.node, (1, 1, 1)) is value.node
+def is_uniform(value: Any) -> bool:
+    """Within a stencil: whether this is the same at every voxel, as an argument given as a number is."""
+    traced = as_value(value).node
+    return shifted(traced, (1, 1, 1)) is traced
 
 
 def checked_axis(axis: object) -> int:

@@ -5,10 +5,11 @@ from functools import partial
 from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.storage import C_TYPES
 from volkit.stencils import emit_access, emit_fetch
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
-from volkit.stencils.expression import Read
+from volkit.stencils.expression import STEP, Read
 from volkit.stencils.footprint import Column, Footprint
 from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, program, walk_depth
 from volkit.stencils.specification import Specification, offset_name, plus
@@ -16,6 +17,7 @@ from volkit.stencils.specification import Specification, offset_name, plus
 LANES = 8
 _CACHE_BYTES = 1536 << 10  # what an item may keep warm: about a core's share of the caches
 _ROWS_AHEAD = 2
+_MOST_READS_IN_QUICK_ROWS = 64  # three more copies of a longer update would slow its build
 
 
 def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
@@ -25,35 +27,41 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
     def vector(column: Column, dz: int) -> str:
         return f"{column.name(spec.names)}_z{offset_name(dz)}"
 
-    def fetch(column: Column, dz: int) -> Fetch:
-        z, y, x = (
-            Place(axis, step, inside=step == 0)
-            for axis, step in zip("zyx", (dz, column.dy, column.vx * LANES), strict=True)
+    def fetch(column: Column, dz: int, in_quick_row: bool = False) -> Fetch:
+        at = (
+            Place("z", dz, inside=dz == 0),
+            Place("y", column.dy, inside=column.dy == 0 or in_quick_row),
+            Place("x", column.vx * LANES, inside=column.vx == 0),
         )
-        return Fetch(
-            vector(column, dz),
-            spec.inputs[column.argument],
-            (z, y, x),
-            column in footprint.shifted,
-            in_rows=True,
-        )
+        field = spec.inputs[column.argument]
+        return Fetch(vector(column, dz), field, at, column in footprint.shifted, in_rows=True)
 
-    def unaligned(read: Read) -> str:
+    def unaligned(read: Read, in_quick_row: bool = False, end: int = 0) -> str:
+        """`end` is -1 in a row's first vector and 1 in its last."""
         dz, dy, dx = read.offset
-        return fetch(Column(read.argument, dy, 0), dz).call("read", plus("x", dx))
+        row = fetch(Column(read.argument, dy, 0), dz, in_quick_row)
+        return _past_end(row, dx) if dx * end > 0 else row.call("read", plus("x", dx))
+
+    def careful(axis: int) -> str:
+        """Rows that see a sign or a constant take the careful way along their whole length."""
+        tests = dict.fromkeys(each.outside(axis) for each in fetches if each.needs_extending(axis))
+        return " || ".join(tests) or "false"
 
     fetches = [fetch(column, dz) for column, planes in footprint.planes.items() for dz in planes]
-    # Rows that see a sign or a constant take the careful way along their whole length.
-    careful = dict.fromkeys(
-        each.outside(axis) for axis in (0, 1) for each in fetches if each.needs_extending(axis)
-    )
     sideways = [0, *(read.offset[2] for read in reads)]
+    quick = max(map(abs, sideways)) <= LANES and len(reads) <= _MOST_READS_IN_QUICK_ROWS
+    prefetches = [] if capabilities.checked else _prefetches(spec)
+    first, middle, last = (
+        update_call(spec, partial(unaligned, in_quick_row=True, end=end)) * quick for end in (-1, 0, 1)
+    )
     source = program(
         spec,
         "rows",
         LANES,
         kernels.defines(
             INNER_FIRST=divide_up(-min(sideways), LANES) * LANES,
+            QUICK_ROWS=quick,
+            REACH_Y=max((abs(read.offset[1]) for read in reads), default=0),
             REACH_RIGHT=max(sideways),
             VECTORS_ASIDE=divide_up(max(map(abs, sideways)), LANES),
         ),
@@ -65,12 +73,13 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
                 if each.all_lanes
             }.values()
         ),
-        planes=emit_fetch.coordinates(fetches, 0),
-        rows=[
-            *emit_fetch.coordinates(fetches, 1),
-            f"const bool plain_row = !({' || '.join(careful) or 'false'});",
-        ],
-        inner=([] if capabilities.checked else _prefetches(spec)) + update_call(spec, unaligned),
+        planes=[*emit_fetch.coordinates(fetches, 0), f"const bool plain_plane = !({careful(0)});"],
+        turn=_turn(spec),
+        first=first,
+        middle=prefetches * quick + middle,
+        last=last,
+        rows=[*emit_fetch.coordinates(fetches, 1), f"const bool plain_row = plain_plane && !({careful(1)});"],
+        inner=prefetches + update_call(spec, unaligned),
         edge=[
             *emit_fetch.coordinates(fetches, 2),
             *(f"vec {line}" for line in emit_fetch.reads(fetches)),
@@ -78,9 +87,44 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
             *update_call(spec, partial(footprint.value, vector=vector)),
         ],
     )
+    if spec.turn:
+        return repeated(source, 1)
     planes = {(read.argument, read.offset[0]) for read in reads}
     voxel_bytes = sum(spec.inputs[argument].dtype.itemsize for argument, _ in planes) + spec.real.itemsize
     return Schedule(source, partial(_launch, capabilities, voxel_bytes))
+
+
+def repeated(source: str, steps: int) -> Schedule:
+    """One item takes `steps` steps of the whole grid."""
+    return Schedule(source, lambda shape, _: Launch((1, 1), (1, 1), (*shape[:2], steps)), steps=steps)
+
+
+def _turn(spec: Specification) -> list[str]:
+    if not spec.turn:
+        return []
+    element = C_TYPES[spec.outputs[0].dtype.name]
+    return [
+        *(f"__global {element} *const {taker}_turned = {giver}_data;" for taker, giver in spec.turn),
+        *(f"{taker}_data = {taker}_turned;" for taker, _ in spec.turn),
+        *[f"{spec.names[STEP]}_value++;"] * (STEP in spec.expression.numbers),
+        *["lap++;"] * spec.watched,
+    ]
+
+
+def _past_end(row: Fetch, dx: int) -> str:
+    """The vector `dx` beside the first or the last of a row that has two or more whole ones."""
+    field, side = row.field, int(dx > 0)
+    rule, own = field.rules[2][side], row.call("read", "x")
+    inward = "x - 1" if side else "x + 1"
+    outside = {
+        "reflect": f"{own}.s76543210",
+        "mirror": f"{row.call('read', inward)}.s76543210",
+        "nearest": f"(vec)({own}.s{7 * side})",
+        "wrap": row.call("read", "0" if side else "nx - LANES"),
+        "constant": f"(vec)({field.name}_cvalX.s{side})",
+    }[rule.removeprefix("anti")]
+    outside = "-" * rule.startswith("anti") + outside
+    return f"straddle({own}, {outside}, {dx})" if side else f"straddle({outside}, {own}, {LANES + dx})"
 
 
 def _prefetches(spec: Specification) -> list[str]:
@@ -97,4 +141,4 @@ def _launch(capabilities: Capabilities, voxel_bytes: int, shape: Shape, max_grou
     blocks = divide_up(shape[1], max(_CACHE_BYTES // (shape[2] * voxel_bytes), 8))
     height = divide_up(shape[1], blocks)
     depth = walk_depth(shape[0], blocks, 8 * capabilities.compute_units, deepest=shape[0])
-    return Launch((blocks, divide_up(shape[0], depth)), (1, 1), (depth, height))
+    return Launch((blocks, divide_up(shape[0], depth)), (1, 1), (depth, height, 1))
