@@ -14,6 +14,7 @@ from volkit.bench.timing import WrongResultError, time_in_turns
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.driver import cl
 from volkit.opencl.field import Field
+from volkit.simulation.probes import Receiver, Source
 from volkit.simulation.simulation import Simulation
 from volkit.stencils.stencil import stencil
 
@@ -66,6 +67,7 @@ def _contenders(work: str, data: Any, device: Device, peers: bool) -> dict[str, 
         arguments = {"u": data, "alpha": c2, "accuracy": 2}
         default = make(heat, arguments)
         runs = {f"volkit, {default.fused} a pass": default, "volkit, fuse=1": make(heat, arguments, fuse=1)}
+        runs["volkit, a source and a line of receivers"] = make(heat, arguments, **_probes(len(data)))
     else:
         cells = min(20, len(data) // 4)
         model = models.Acoustic(
@@ -82,6 +84,12 @@ def _contenders(work: str, data: Any, device: Device, peers: bool) -> dict[str, 
 
         runs[TorchRun.name] = TorchRun(data, c2, 8)
     return runs
+
+
+def _probes(edge: int) -> dict[str, Any]:
+    """The source is silent, so that this run can be checked against the others."""
+    line = np.linspace((edge / 8, 0, edge / 2), (edge / 8, edge - 1, edge / 2), 100)
+    return {"sources": Source("u", (edge / 2.1,) * 3, np.zeros(100_000)), "receivers": Receiver("u", line)}
 
 
 def _check(work: str, runs: dict[str, Any]) -> None:

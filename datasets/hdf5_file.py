@@ -47,6 +47,7 @@ class LazyDataset:
         self._path, self._name = path.absolute(), name
         self.shape: tuple[int, ...] = dataset.shape
         self.dtype: np.dtype[Any] = dataset.dtype
+        self.chunks: tuple[int, ...] | None = dataset.chunks
 
     def __getitem__(self, where: Any) -> Any:
         with reading(self._path) as file:

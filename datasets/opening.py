@@ -21,6 +21,7 @@ class Opened:
     axes: str
     alternatives: list[str]
     guesses: list[str]
+    history: list[Any]
 
 
 def open(
@@ -31,9 +32,13 @@ def open(
     `dataset` (or "FILE:/path"), `axes` and `spacing` override what the file says or what would be guessed.
     """
     opened = examine(path, dataset, axes, spacing)
+    announce(opened)
+    return opened.volume
+
+
+def announce(opened: Opened) -> None:
     for guess in opened.guesses:
         _log.warning("%s", guess)
-    return opened.volume
 
 
 def as_volume(data: Any) -> Volume:
@@ -59,6 +64,7 @@ def examine(
             dataset, *alternatives = plain_hdf5.candidates(file, path)
         entry = plain_hdf5.named(file, path, dataset)
         stated = plain_hdf5.geometry(entry, path)
+        history = plain_hdf5.history(entry)
         data = hdf5_file.LazyDataset(path, entry, dataset)
     if alternatives:
         listing = ", ".join(map(repr, alternatives[:8])) + (", ..." if len(alternatives) > 8 else "")
@@ -74,7 +80,13 @@ def examine(
             raise FileError(f"{path} is unusable as it is: {error} Give --spacing (spacing=).") from error
     stated |= {key: value for key, value in (("axes", axes), ("spacing", spacing)) if value is not None}
     return Opened(
-        Volume(data, **stated), path, "/" + dataset.lstrip("/"), stated["axes"], alternatives, guesses
+        Volume(data, **stated),
+        path,
+        "/" + dataset.lstrip("/"),
+        stated["axes"],
+        alternatives,
+        guesses,
+        history,
     )
 
 

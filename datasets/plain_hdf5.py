@@ -1,5 +1,6 @@
 """Finds the volume in a plain HDF5 file, and its geometry."""
 
+import json
 import math
 import re
 from collections import deque
@@ -120,3 +121,12 @@ def geometry(dataset: Any, path: Path) -> dict[str, Any]:
     sizes = np.ravel(owner.attrs["element_size_um"])
     # Through text, so that a float32 0.15 reads as 0.15.
     return {"spacing": [float(str(size)) if checks.is_number(size) else size for size in sizes], "unit": "um"}
+
+
+def history(dataset: Any) -> list[Any]:
+    """What volkit has done to these voxels, oldest first."""
+    try:
+        entries = json.loads(dataset.attrs["history"]) if "volkit_format" in dataset.attrs else []
+    except (KeyError, TypeError, ValueError):
+        return []
+    return entries if isinstance(entries, list) else []

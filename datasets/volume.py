@@ -1,5 +1,6 @@
 """`Volume`: voxels, and where they lie in space."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -120,6 +121,19 @@ class Volume:
 
     def __repr__(self) -> str:
         return f"<Volume {self.shape} {self._dtype}, spacing {self._spacing} {self._unit or '(no unit)'}>"
+
+
+class Moment:
+    """One time point of one channel, as a (z, y, x) dataset that is read by slices."""
+
+    def __init__(self, volume: Volume, t: int, c: int) -> None:
+        self._read = partial(volume.read, t, c)
+        self.shape, self.dtype = volume.shape, volume.dtype
+        stored = dict(zip(volume._axes, getattr(volume._data, "chunks", None) or (), strict=False))
+        self.chunks = tuple(stored.get(axis, 1) for axis in "zyx")
+
+    def __getitem__(self, region: tuple[slice, ...]) -> NDArray[Any]:
+        return self._read(region)
 
 
 def first_voxels(volume: Volume) -> Any:

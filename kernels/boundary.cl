@@ -55,16 +55,10 @@ INLINE int flips_sign(int rule) { return rule == ANTIREFLECT || rule == ANTIMIRR
 DEFINE_FOLD(Fold, fold, int, float, , CAST)
 DEFINE_FOLD(LaneFolds, fold_lanes, LANES_OF(int), LANES_OF(float), any, CONVERT)
 
-// The extended field's value, given the value at the folded coordinate.
-INLINE vec extend(vec value, Fold at, real2 cval)
+// For rules that are arguments, and flip no signs: where a coordinate finds its value; -1 past a constant face.
+INLINE int folded(int i, int n, int rule)
 {
-    if (at.side) value = (vec)(at.side < 0 ? cval.x : cval.y);
-    return at.flips & 1 ? -value : value;
-}
-
-INLINE vec extend_lanes(vec value, LaneFolds at, real2 cval)
-{
-    value = select(value, (vec)(cval.x), to_mask(at.side < 0));
-    value = select(value, (vec)(cval.y), to_mask(at.side > 0));
-    return select(value, -value, to_mask((at.flips & 1) != 0));
+    if (RARELY((uint)i >= (uint)n))
+        return rule == CONSTANT ? -1 : fold(i, n, rule, rule).index;
+    return i;
 }

@@ -12,18 +12,27 @@
 #define CONVERT(type, value) __builtin_convertvector(value, type)
 #define LOAD_UNALIGNED(type, n, pointer) \
     ({ typedef type##n __attribute__((aligned(1))) loose; *(const __global loose *)(pointer); })
+#define STORE_UNALIGNED(type, n, pointer, value) \
+    ({ typedef type##n __attribute__((aligned(1))) loose; *(__global loose *)(pointer) = (value); })
 #define PREFETCH(pointer) __builtin_prefetch((const void *)(size_t)(pointer), 0, 2)
 #else
 #define FLATTEN
 #define RARELY(condition) (condition)
 #define CONVERT(type, value) convert_##type(value)
 #define LOAD_UNALIGNED(type, n, pointer) vload##n(0, pointer)
+#define STORE_UNALIGNED(type, n, pointer, value) vstore##n(value, 0, pointer)
 #define PREFETCH(pointer)
 #endif
+
+// A hint, which may lie outside the buffer.
+#define PREFETCH_AT(buffer, index) PREFETCH(buffer + (index))
 
 // Several elements of a buffer. All other accesses are written buffer[index]; a checked device tests both.
 #ifndef SPAN
 #define SPAN(buffer, index, count) (buffer + (index))
 #endif
+
+// For a function that is called from several places, and is long to build.
+#define APART static __attribute__((noinline)) FLATTEN
 
 #define INLINE static inline __attribute__((always_inline)) FLATTEN

@@ -54,11 +54,11 @@ _HOMES = {
     "view": "viewers.viewer",
 }
 
-__all__ = ["fd", "models", *_HOMES]
+__all__ = ["fd", "models", "ndimage", *_HOMES]
 
 
 def __getattr__(name: str) -> object:
-    if name in ("fd", "models"):
+    if name in ("fd", "models", "ndimage"):
         return _import_module(f"volkit.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'volkit' has no attribute {name!r}")

@@ -13,6 +13,10 @@ class InputTypeError(InputError, TypeError):
     """An argument is the wrong kind of thing."""
 
 
+class FilterError(InputError, RuntimeError):
+    """A filter's argument cannot be used. SciPy raises either of these."""
+
+
 class InputAttributeError(InputError, AttributeError):
     """Something is asked for what it does not have."""
 

@@ -6,7 +6,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import difference
-from volkit.bench import live, render_suite, simulation_suite, stencil_suite, timing
+from volkit.bench import filter_suite, live, render_suite, simulation_suite, stencil_suite, timing
 from volkit.datasets.samples import sample
 
 
@@ -26,8 +26,18 @@ def test_the_stencil_suite_names_the_path_that_ran():
 def test_the_simulation_suite_runs(device, monkeypatch):
     monkeypatch.setattr(live, "_SECONDS", 0.1)
     report = simulation_suite.run(device, 16, lambda text: None)
-    assert [row[0] for row in report.rows] == ["heat", "heat", "wave, order 8", "wave, order 8"]
+    assert [row[0] for row in report.rows] == ["heat"] * 3 + ["wave, order 8"] * 2
     assert "frames a second" in report.notes[-1]
+
+
+def test_the_filter_suite_checks_and_compares(device, monkeypatch):
+    report = filter_suite.run(device, 16, lambda text: None)
+    assert [row[0] for row in report.rows if row[1:3] == ("on the device", "volkit")] == list(
+        filter_suite.WORKS
+    )
+    monkeypatch.setattr(filter_suite.ndimage, "gaussian_filter", lambda data, sigma: data)
+    with pytest.raises(timing.WrongResultError, match="differs from SciPy"):
+        filter_suite.run(device, 16, lambda text: None)
 
 
 def test_a_wrong_stencil_gets_no_time(device, monkeypatch):

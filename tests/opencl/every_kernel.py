@@ -1,13 +1,16 @@
 """Runs every kernel on tiny grids, and prints the names of the sources used. test_oclgrind.py starts it."""
 
 import sys
+from unittest import mock
 
 import numpy as np
+from scipy import ndimage
 
 import volkit as vk
 from tests import machine
 from tests.stencils.reference import noise
 from volkit import kernels
+from volkit.ndimage.engine import engine
 
 
 @vk.stencil
@@ -46,6 +49,16 @@ def simulations(device, paths):
         assert fused.fused == 2
 
 
+def filters(device, paths):
+    data = (100 * noise((3, 5, 21))).astype("i2")
+    for least, path in [(2**21, each) for each in paths] + [(0, "auto")]:
+        with mock.patch.object(engine, "LEAST_FOR_OWN_KERNELS", least):
+            for name, argument in (("median_filter", (2, 3, 2)), ("maximum_filter", 3), ("sobel", 0)):
+                result = getattr(vk.ndimage, name)(data, argument, mode="mirror", path=path, device=device)
+                np.testing.assert_array_equal(result, getattr(ndimage, name)(data, argument, mode="mirror"))
+    assert vk.ndimage.binary_erosion(data, mask=data < 0, device=device).any()
+
+
 def pictures(device, paths):
     blob = np.zeros((5, 9, 19))
     blob[1:4, 2:6, 11:] = 100
@@ -77,9 +90,11 @@ if __name__ == "__main__":
     if sys.argv[1] == "gpu":
         stencils(vk.Device(), ("buffer", "local", "image"))
         simulations(vk.Device(), ("buffer", "local", "image"))
+        filters(vk.Device(), ("buffer", "local", "image"))
         pictures(vk.Device(), ("buffer", "image"))
     else:
         stencils(machine.pretend("cpu"), ("buffer",))
         simulations(machine.pretend("cpu"), ("buffer",))
+        filters(machine.pretend("cpu"), ("buffer",))
         pictures(machine.pretend("cpu"), ("buffer",))
     print(*used)

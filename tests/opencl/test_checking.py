@@ -17,6 +17,7 @@ def checked(either_kind):
 def test_every_kernel_stays_in_bounds():
     checked = vk.Device(checked=True)
     every_kernel.simulations(checked, ["buffer"])
+    every_kernel.filters(checked, ["buffer"])
     every_kernel.pictures(checked, ["buffer"])
     u = noise((3, 5, 21), "f2")
     for device in (checked, vk.Device(checked, restrict="legacy")):

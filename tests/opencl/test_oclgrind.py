@@ -7,8 +7,9 @@ from tests import machine
 
 DRIVER = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None)
 
-FOR_CPUS = {"rows", "sample_vectors"}
+FOR_CPUS = {"rows", "sample_vectors", "separable_rows", "window_rows"}
 FOR_GPUS = {"columns", "tiles", "passes", "sample_image", "sample_buffer", "sample_points"}
+FOR_GPUS |= {"separable_tiles", "window_tiles"}
 
 RACE = """
 import numpy as np, volkit as vk

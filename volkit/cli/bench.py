@@ -5,7 +5,7 @@ import click
 from volkit.cli import options
 from volkit.cli.output import activity, echo, print_table
 
-_SUITES = ("stencil", "simulation", "render")
+_SUITES = ("stencil", "simulation", "filter", "render")
 
 
 @click.command()
@@ -21,7 +21,7 @@ _SUITES = ("stencil", "simulation", "render")
 @options.device_options
 def bench(suite: str | None, edge: int | None, quick: bool, peers: bool, **given: Any) -> None:
     """Time images against local memory against buffers, on this device."""
-    from volkit.bench import render_suite, simulation_suite, stencil_suite
+    from volkit.bench import filter_suite, render_suite, simulation_suite, stencil_suite
 
     device = options.device_from(given)
     echo(
@@ -36,6 +36,8 @@ def bench(suite: str | None, edge: int | None, quick: bool, peers: bool, **given
                 report = simulation_suite.run(
                     device, edge or stencil_suite.default_edge(device), announce, peers
                 )
+            elif name == "filter":
+                report = filter_suite.run(device, edge or stencil_suite.default_edge(device), announce)
             else:
                 report = render_suite.run(device, edge or render_suite.default_edge(device), announce, peers)
         echo(f"\n{report.title}")

@@ -30,13 +30,13 @@ def info(file: str, as_json: bool, dataset: str | None, axes: str | None, spacin
         "unit": volume.unit,
     }
     if as_json:
-        click.echo(
-            json.dumps(facts | {"alternatives": opened.alternatives, "guesses": opened.guesses}, indent=2)
-        )
+        lists = {"alternatives": opened.alternatives, "guesses": opened.guesses, "history": opened.history}
+        click.echo(json.dumps(facts | lists, indent=2))
         return
     megabytes = math.prod(volume.shape) * volume.dtype.itemsize / 1e6
     facts["shape"] = f"{' x '.join(map(str, volume.shape))} (z, y, x), {megabytes:,.1f} MB"
     facts["spacing"] = " x ".join(f"{edge:g}" for edge in volume.spacing)
     facts["unit"] = volume.unit or "not stated"
-    for name, value in [*facts.items(), *(("guessed", guess) for guess in opened.guesses)]:
+    applied = [("applied", json.dumps(entry, ensure_ascii=False)) for entry in opened.history]
+    for name, value in [*facts.items(), *applied, *(("guessed", guess) for guess in opened.guesses)]:
         echo(f"{name:<11} {value}")

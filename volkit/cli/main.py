@@ -6,7 +6,7 @@ import sys
 import click
 
 from volkit import __version__
-from volkit.cli import bench, devices, doctor, info, render, sample, simulate, view
+from volkit.cli import bench, devices, doctor, filtering, info, render, sample, simulate, view
 from volkit.cli.output import printable
 from volkit.errors import VolkitError
 
@@ -26,6 +26,7 @@ for _command in (
     view.view,
     render.render,
     info.info,
+    filtering.filter_command,
     sample.sample,
     simulate.simulate,
     bench.bench,

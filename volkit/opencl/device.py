@@ -75,6 +75,16 @@ class Device:
         """Waits for all queued work."""
         self._runtime.finish()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens the device of the same name and driver, or else of the same name."""
+        return _reopen, (self.name, self.driver, self._limits)
+
+    def __copy__(self) -> "Device":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Device":
+        return self
+
     def __repr__(self) -> str:
         limits = zip(("restrict", "max_alloc", "checked"), self._limits, strict=True)
         suffix = "".join(f", {name}={value!r}" for name, value in limits if value)
@@ -84,6 +94,11 @@ class Device:
 def devices() -> list[Device]:
     """Every usable device of every vendor, best first."""
     return [Device(connection.queue) for connection in selection.working()]
+
+
+def _reopen(name: str, driver: str, limits: tuple[str | None, int | None, bool]) -> Device:
+    twin = next((each for each in devices() if (each.name, each.driver) == (name, driver)), name)
+    return Device(twin, restrict=limits[0], max_alloc=limits[1], checked=limits[2])
 
 
 def runtime_of(device: Device) -> Runtime:

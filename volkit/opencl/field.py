@@ -16,6 +16,7 @@ from volkit.opencl import reductions, slicing
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.driver import cl
 from volkit.opencl.memory import Block
+from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import Form, Storage
 
 MAX_AXIS = 2**30 - 1024  # kernels fold coordinates up to twice this in 32 bits
@@ -228,6 +229,13 @@ def dense_field(array: NDArray[Any], device: Device) -> Field:
     field = wrap(device, Storage.empty(runtime_of(device), shape, dtype, Form.DENSE))
     field.set(array)
     return field
+
+
+def upload(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> Storage:
+    """`array`, cast to `dtype` as NumPy does."""
+    storage = Storage.empty(runtime, checked_shape(array.shape), dtype, Form.PADDED)
+    runtime.transfers.upload(storage.block, array, dtype, storage.pitch)
+    return storage
 
 
 def download(storage: Storage, out: NDArray[Any]) -> None:

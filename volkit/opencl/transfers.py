@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.driver import cl
+from volkit.opencl.host_copy import THREADS, copy
 from volkit.opencl.memory import Block
 from volkit.opencl.pacing import Pacer
 from volkit.opencl.pinned import Lender, pinned_bytes
 
-_CHUNK_BYTES = 8 << 20
+_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 20, THREADS * 16 << 20
 
 
 def _chunks(
@@ -39,7 +40,7 @@ class Transfers:
         self._queue = queue
         self._pacer = pacer
         self._maps_directly = capabilities.shares_host_memory
-        self._chunk_bytes = min(_CHUNK_BYTES, capabilities.max_alloc)
+        self._max_alloc = capabilities.max_alloc
         self._pinned: list[NDArray[np.uint8]] = []
         self._in_flight: list[Any] = [None, None]
         self._turn = 0
@@ -51,24 +52,24 @@ class Transfers:
         if self._maps_directly:
             mapped = self._map(block, array, dtype, pitch, cl.map_flags.WRITE)
             with mapped.base:
-                np.copyto(mapped[..., : array.shape[2]], array, casting="unsafe")
+                copy(mapped[..., : array.shape[2]], array)
             return
         with self._lock:
-            for part, offset, shape in _chunks(array, pitch, self._chunk_bytes // dtype.itemsize):
+            for part, offset, shape in _chunks(array, pitch, self._make_room(array, dtype)):
                 staged = self._next_pinned(shape, dtype)
-                np.copyto(staged[..., : part.shape[2]], part, casting="unsafe")
+                copy(staged[..., : part.shape[2]], part)
                 self._start_copy(block.handle, staged, dst_offset=offset * dtype.itemsize)
 
     def download(self, block: Block, out: NDArray[Any], dtype: np.dtype[Any], pitch: int) -> None:
         if self._maps_directly:
             mapped = self._map(block, out, dtype, pitch, cl.map_flags.READ)
             with mapped.base:
-                np.copyto(out, mapped[..., : out.shape[2]], casting="unsafe")
+                copy(out, mapped[..., : out.shape[2]])
             return
         self._pacer.drain()
         with self._lock:
             arriving: list[tuple[Any, NDArray[Any], NDArray[Any]]] = []
-            for part, offset, shape in _chunks(out, pitch, self._chunk_bytes // dtype.itemsize):
+            for part, offset, shape in _chunks(out, pitch, self._make_room(out, dtype)):
                 staged = self._next_pinned(shape, dtype)
                 event = self._start_copy(staged, block.handle, src_offset=offset * dtype.itemsize)
                 arriving.append((event, staged, part))
@@ -98,9 +99,17 @@ class Transfers:
         event.wait()
         return mapped
 
+    def _make_room(self, array: NDArray[Any], dtype: np.dtype[Any]) -> int:
+        """The elements of one chunk. Large arrays get larger ones, which several cores can fill."""
+        share = 1 << (array.size * dtype.itemsize // 8).bit_length()
+        wanted = min(max(share, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES, self._max_alloc)
+        if not self._pinned or self._pinned[0].size < wanted:
+            for event in filter(None, self._in_flight):
+                event.wait()
+            self._pinned = [pinned_bytes(self._queue, wanted) for _ in range(2)]
+        return wanted // dtype.itemsize
+
     def _next_pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        while len(self._pinned) < 2:
-            self._pinned.append(pinned_bytes(self._queue, self._chunk_bytes))
         self._turn ^= 1
         if (event := self._in_flight[self._turn]) is not None:
             event.wait()
@@ -115,4 +124,4 @@ class Transfers:
 
 def _unpack(event: Any, staged: NDArray[Any], part: NDArray[Any]) -> None:
     event.wait()
-    np.copyto(part, staged[..., : part.shape[2]], casting="unsafe")
+    copy(part, staged[..., : part.shape[2]])

@@ -2,8 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from volkit.checks import Shape, Triple
 from volkit.errors import InputError, InputTypeError, NotFiniteError
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.runtime import driver_errors
+from volkit.progress import progress_bar
 from volkit.simulation.absorbing import AbsorbingLayer
 from volkit.simulation.hook import Hook
 from volkit.simulation.interruption import HeldInterrupt
@@ -217,7 +217,7 @@ class Simulation:
         if callback is not None and not callable(callback):
             raise InputTypeError("callback must be a function that takes the simulation.")
         every, remaining = every or 1, count
-        with _progress_bar(count, progress) as advance:
+        with progress_bar("Stepping", count, bool(progress)) as advance:
             while remaining:
                 stretch = min(remaining, every - self._steps % every) if callback else remaining
                 stretch = (
@@ -330,16 +330,3 @@ class Simulation:
 
 def _listed(probes: Any) -> list[Any]:
     return [probes] if isinstance(probes, Probe) else list(probes or ())
-
-
-@contextmanager
-def _progress_bar(total: int, wanted: bool) -> Iterator[Callable[[int], None]]:
-    if not wanted:
-        yield lambda steps: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task("Stepping", total=total)
-        yield lambda steps: bar.advance(task, steps)

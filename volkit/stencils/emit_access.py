@@ -80,7 +80,7 @@ def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[s
 
 def prefetch(field: Operand, z: str, y: str) -> str:
     """A hint for the vector at x. It may lie outside the buffer."""
-    return f"PREFETCH({field.name}_data + {_offset(field, (z, y, 'x'))});"
+    return f"PREFETCH_AT({field.name}_data, {_offset(field, (z, y, 'x'))});"
 
 
 def _data_type(field: Operand, written: bool, qualifier: str = "") -> str:

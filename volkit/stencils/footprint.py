@@ -28,9 +28,11 @@ class Footprint:
         planes: dict[Column, set[int]] = defaultdict(set)
         # The columns whose lanes move sideways, and so must be right past the row's ends too.
         self.shifted: set[Column] = set()
+        self.lanes: dict[Column, set[int]] = defaultdict(set)  # the others take no registers
         for read in reads:
             for row in range(rows):
-                for column, _ in self._pieces(read, row):
+                for column, used in self._pieces(read, row):
+                    self.lanes[column].update(used)
                     planes[column].add(read.offset[0])
                     if read.offset[2]:
                         self.shifted.add(column)

@@ -34,13 +34,14 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
 
 
 def _held_bytes(spec: Specification, footprint: Footprint) -> int:
-    return sum(dz[-1] - dz[0] + 1 for dz in footprint.planes.values()) * LANES * spec.real.itemsize
+    values = ((dz[-1] - dz[0] + 1) * len(footprint.lanes[column]) for column, dz in footprint.planes.items())
+    return sum(values) * spec.real.itemsize
 
 
 def _register_limit(held_bytes: int) -> int | None:
     """Four groups fit a compute unit at 128 registers an item, and three at 168. Left to itself, the
     compiler takes a few more, and a whole group is lost."""
-    if not 256 < held_bytes <= 576:
+    if not 256 <= held_bytes <= 576:
         return None
     return 128 if held_bytes <= 384 else 168
 
@@ -48,7 +49,7 @@ def _register_limit(held_bytes: int) -> int | None:
 def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
     tuning = default_tuning(spec, capabilities)
     footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
-    queues = _queues(footprint, _REGISTER_BYTES // (LANES * spec.real.itemsize))
+    queues = _queues(footprint, _REGISTER_BYTES // spec.real.itemsize)
 
     def vector(column: Column, dz: int) -> str:
         name = column.name(spec.names)
@@ -108,9 +109,9 @@ def _queues(footprint: Footprint, budget: int) -> dict[Column, range]:
     spans = {column: range(dz[0], dz[-1] + 1) for column, dz in footprint.planes.items() if len(dz) > 1}
     chosen = {}
     for column in sorted(spans, key=lambda column: (1 - len(footprint.planes[column])) / len(spans[column])):
-        if len(spans[column]) <= budget:
+        if (values := len(spans[column]) * len(footprint.lanes[column])) <= budget:
             chosen[column] = spans[column]
-            budget -= len(spans[column])
+            budget -= values
     return chosen
 
 

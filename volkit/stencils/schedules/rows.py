@@ -50,7 +50,7 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
     fetches = [fetch(column, dz) for column, planes in footprint.planes.items() for dz in planes]
     sideways = [0, *(read.offset[2] for read in reads)]
     quick = max(map(abs, sideways)) <= LANES and len(reads) <= _MOST_READS_IN_QUICK_ROWS
-    prefetches = [] if capabilities.checked else _prefetches(spec)
+    prefetches = _prefetches(spec)
     first, middle, last = (
         update_call(spec, partial(unaligned, in_quick_row=True, end=end)) * quick for end in (-1, 0, 1)
     )

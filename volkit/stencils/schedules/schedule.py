@@ -36,6 +36,7 @@ def program(
             kernels.defines(USES_IMAGES=1) * (spec.outputs[0].form is Form.IMAGE) + kernels.load("vectors"),
             kernels.load("stencil_types", types=emit_access.type_definitions(spec, lanes)),
             kernels.load("boundary"),
+            kernels.load("extension"),
             *([kernels.load("watch")] if spec.watched else []),
             *emit_access.access_functions(spec, lanes, unaligned),
             *emit_update.update_function(spec),

@@ -1,0 +1,110 @@
+// A line along y, then x, then z in one pass over memory, for GPUs. A group walks along z. It copies each plane's
+// tile to local memory, where an item takes RUN rows of a column along y, and then four voxels of a row along x.
+// Those join the TAPS_Z sums that are under way in its registers.
+// A plane is read one turn early, without branches and as RAW words, so that nothing waits for it till then.
+
+#define ITEMS (GROUP_X * GROUP_Y)
+#define QUADS (GROUP_X + 2 * QUADS_ASIDE)
+#define COLUMNS (4 * QUADS)
+#define TALL (GROUP_Y + TAPS_Y - 1)
+#define SHARES(count) (((count) + ITEMS - 1) / ITEMS)
+#define EACH_SHARE(count) UNROLLED for (int n = 0, share = item; n < SHARES(count); n++, share += ITEMS)
+#define EACH_LOAD EACH_SHARE(TALL * QUADS)
+#define EACH_RUN EACH_SHARE(COLUMNS * (GROUP_Y / RUN))
+#define SETTLED(axis, value) (SETTLES_##axis ? settle(value, TO_TYPE, nudge) : (value))
+
+typedef struct { work z[TAPS_Z], y[TAPS_Y], x[TAPS_X]; } Weights;
+
+INLINE vec unpack(RAW raw)
+{
+#define FROM_RAW(type) (*(const LANES_OF(type) *)&raw)
+    switch (FROM_TYPE) { CASES(FROM_RAW, AS, vload_half4(0, (const half *)&raw)) }
+}
+
+__kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void separable(
+    const __global RAW *restrict source, Layout from, __global byte *restrict target, Layout to,
+    int first_z, int first_y, Weights by, work cval, work nudge, int flip, int z_first, int z_end, int depth)
+{
+    const int column = get_local_id(0), row = get_local_id(1), item = row * GROUP_X + column;
+    const int x = get_global_id(0) * 4, y = get_global_id(1), left = (get_group_id(0) * GROUP_X - QUADS_ASIDE) * 4;
+    const int z_start = z_first + get_group_id(2) * depth, planes = min(depth, z_end - z_start) + TAPS_Z - 1;
+    const long plane_size = ROW(from, 1, 0) / 4;
+
+    // Where each load lies in a plane, or -1 past a constant face of y; and the column that each run reads.
+    int places[SHARES(TALL * QUADS)], columns[SHARES(COLUMNS * (GROUP_Y / RUN))];
+    EACH_LOAD {
+        const int from_y = folded(y - row + first_y + min(share / QUADS, TALL - 1), from.ny, RULE_Y);
+        const int from_x = left + share % QUADS * 4;
+        const int inside = RULE_X == WRAP ? folded(from_x, from.nx, WRAP) : max(min(from_x, from.nx - 1), 0);
+        places[n] = from_y < 0 ? -1 : (from_y * from.pitch + inside) / 4;
+    }
+    EACH_RUN {
+        const int from_x = RULE_X == WRAP ? left + share % COLUMNS : folded(left + share % COLUMNS, from.nx, RULE_X);
+        columns[n] = RULE_X == CONSTANT && from_x < 0 ? -1 : max(min(from_x - left, COLUMNS - 1), 0);
+    }
+
+    RAW next[SHARES(TALL * QUADS)];
+    vec sums[TAPS_Z];
+    UNROLLED for (int k = 0; k < TAPS_Z; k++) sums[k] = (vec)(NOTHING);
+    int plane = folded(z_start + first_z, from.nz, RULE_Z);
+#define FETCH EACH_LOAD next[n] = source[max(plane, 0) * plane_size + (RULE_Y == CONSTANT ? max(places[n], 0) : places[n])]
+#define ARRIVED(n) FLIPPED((RULE_Z == CONSTANT && plane < 0) || (RULE_Y == CONSTANT && places[n] < 0) ? (vec)(cval) : unpack(next[n]))
+    FETCH;
+#if TAPS_Y > 1 || TAPS_X > 1
+    __local vec raw[TALL * QUADS], crossed[GROUP_Y * QUADS];
+#endif
+
+    #pragma unroll 1
+    for (int i = 0; i < planes; i++) {
+#if TAPS_Y > 1 || TAPS_X > 1
+        EACH_LOAD if (share < TALL * QUADS) raw[share] = ARRIVED(n);
+        plane = folded(z_start + first_z + i + 1, from.nz, RULE_Z);
+        barrier(CLK_LOCAL_MEM_FENCE);
+#if EARLY
+        FETCH;
+#endif
+        EACH_RUN if (share < COLUMNS * (GROUP_Y / RUN)) {
+            const int top = share / COLUMNS * RUN * COLUMNS;
+            work run[RUN];
+            UNROLLED for (int j = 0; j < RUN; j++) run[j] = NOTHING;
+            UNROLLED for (int k = 0; k < RUN + TAPS_Y - 1; k++) {
+                const work value = ((__local work *)raw)[top + max(columns[n], 0) + k * COLUMNS];
+                UNROLLED for (int j = 0; j < RUN; j++)
+                    if (k >= j && k - j < TAPS_Y)
+                        run[j] = INCLUDE(run[j], value, by.y[k - j]);
+            }
+            UNROLLED for (int j = 0; j < RUN; j++) {
+                const work value = RULE_X == CONSTANT && columns[n] < 0 ? FLIPPED(cval) : SETTLED(Y, (vec)(run[j])).x;
+                ((__local work *)crossed)[top + share % COLUMNS + j * COLUMNS] = value;
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+#if !EARLY
+        FETCH;
+#endif
+
+        work line[8 * QUADS_ASIDE + 4];
+        UNROLLED for (int q = 0; q <= 2 * QUADS_ASIDE; q++) {
+            const vec quad = crossed[row * QUADS + column + q];
+            line[4 * q] = quad.x, line[4 * q + 1] = quad.y, line[4 * q + 2] = quad.z, line[4 * q + 3] = quad.w;
+        }
+        vec value = (vec)(NOTHING);
+        UNROLLED for (int k = 0; k < TAPS_X; k++) {
+            const int at = 4 * QUADS_ASIDE + FIRST_X + k;
+            const vec tap = (vec)(line[at], line[at + 1], line[at + 2], line[at + 3]);
+            value = INCLUDE(value, tap, by.x[k]);
+        }
+        value = SETTLED(X, value);
+#else
+        vec value = ARRIVED(0);
+        plane = folded(z_start + first_z + i + 1, from.nz, RULE_Z);
+        FETCH;
+        value = SETTLED(Y, INCLUDE((vec)(NOTHING), value, by.y[0]));
+        value = SETTLED(X, INCLUDE((vec)(NOTHING), value, by.x[0]));
+#endif
+        UNROLLED for (int k = TAPS_Z - 1; k > 0; k--) sums[k] = INCLUDE(sums[k - 1], value, by.z[k]);
+        sums[0] = INCLUDE((vec)(NOTHING), value, by.z[0]);
+        if (i >= TAPS_Z - 1 && x < to.nx && y < to.ny)
+            store(target, ROW(to, z_start + i - (TAPS_Z - 1), y) + x, TO_TYPE, FLIPPED(SETTLED(Z, sums[TAPS_Z - 1])));
+    }
+}

@@ -1,0 +1,45 @@
+// Statements that reduce any window to result[UNITS]. TAP(u, k) is tap k of unit u. Nothing is unrolled over
+// the taps, so a window of any size needs the same short build.
+vec result[UNITS];
+#define EACH_UNIT UNROLLED for (int u = 0; u < UNITS; u++)
+#if defined(RANK)
+// Halves the range of values that holds the rank, and draws its ends in to values that occur.
+EACH_UNIT {
+    vec low = (vec)(NOTHING), high = ~low;
+    for (int k = 0; k < count; k++) {
+        const vec value = TAP(u, k);
+        low = LESSER(low, value), high = GREATER(high, value);
+    }
+    while (any(low < high)) {
+        const vec middle = (low & high) + ((low ^ high) >> 1);
+        vec below = low, above = high, among = 0;
+        for (int k = 0; k < count; k++) {
+            const vec value = TAP(u, k), beyond = value > middle;
+            const vec under = beyond ? low : value, over = beyond ? value : high;
+            below = GREATER(below, under), above = LESSER(above, over);
+            among += beyond;
+        }
+        const vec lower = among + count > rank;
+        low = lower ? low : above, high = lower ? below : high;
+    }
+    result[u] = low;
+}
+#elif defined(RELIEF)
+// The least or greatest of voxels plus weights. SciPy adds in the voxels' type, but for the first tap.
+EACH_UNIT {
+    result[u] = TAP(u, 0) + weights[0];
+    for (int k = 1; k < count; k++) {
+        const vec value = settle(TAP(u, k) + weights[k], source_type, 0);
+        result[u] = (flip ? value > result[u] : value < result[u]) ? value : result[u];
+    }
+}
+#else
+EACH_UNIT result[u] = (vec)(NOTHING);
+for (int k = 0; k < count; k++) {
+    EACH_UNIT {
+        const vec value = TAP(u, k);
+        result[u] = INCLUDE(result[u], value, weights[k]);
+    }
+}
+EACH_UNIT result[u] = FLIPPED(settle(result[u], to.type, nudge));
+#endif

@@ -1,0 +1,109 @@
+import json
+import signal
+
+import h5py
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import volkit as vk
+from tests import machine
+from tests.ndimage.cases import voxels
+from volkit.cli.filters import FILTERS
+from volkit.ndimage import workspace
+
+
+def test_geometry_is_kept_and_what_was_applied_is_recorded(volkit, monkeypatch):
+    monkeypatch.setattr(workspace, "_TILE_BYTES", 1_500_000)
+    data = voxels((2, 70, 80, 150), "u2")
+    vk.save("in.h5", vk.Volume(data, (2, 1, 0.5), "um", (1, 2, 3), np.diag([1, -1, 1]), "tzyx"))
+    status, output, errors = volkit("filter", "median", "in.h5", "a.h5", "--size", "1,3,3", "--mode", "wrap")
+    assert (status, output, "100%" in errors) == (0, "a.h5\n", True)
+    assert volkit("filter", "Sobel", "a.h5", "b.h5", "--axis", "z", "--dtype", "float32")[0] == 0
+    median = ndimage.median_filter(data, (1, 1, 3, 3), mode="wrap")
+    with h5py.File("b.h5") as file:
+        expected = [ndimage.sobel(each, 0, "f4") for each in median]
+        np.testing.assert_array_equal(file["volume"], expected, strict=True)
+    result = vk.open("b.h5")
+    assert (result.spacing, result.unit, result.origin, result.direction[1, 1]) == (
+        (2, 1, 0.5),
+        "um",
+        (1, 2, 3),
+        -1,
+    )
+    history = json.loads(volkit("info", "b.h5", "--json")[1])["history"]
+    assert [(each["filter"], each["arguments"], each["source"]) for each in history] == [
+        ("median", {"size": [1, 3, 3], "mode": "wrap"}, "in.h5:/volume"),
+        ("sobel", {"axis": 0}, "a.h5:/volume"),
+    ]
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_every_filter_gives_what_its_function_does(volkit, name):
+    np.save("weights.npy", np.ones((1, 2, 3)))
+    values = {"sigma": 1, "rank": 2, "percentile": 30, "weights": "weights.npy"}
+    needed = {key: values[key] for key in FILTERS[name].needs}
+    assert (
+        volkit("filter", name, "scan.h5", "a.h5", *(f"--{key}={value}" for key, value in needed.items()))[0]
+        == 0
+    )
+    needed |= {"weights": np.ones((1, 2, 3))} if "weights" in needed else FILTERS[name].defaults
+    expected = getattr(vk.ndimage, FILTERS[name].function)(vk.open("scan.h5").read(), **needed)
+    np.testing.assert_array_equal(vk.open("a.h5").read(), expected)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("gausian scan.h5 a.h5", "Did you mean 'gaussian'"),
+        ("gaussian scan.h5 a.h5", "needs --sigma"),
+        ("median scan.h5 a.h5 --sigma 1", "takes no --sigma"),
+        ("median scan.h5 a.h5 --cval 1", "--mode constant"),
+        ("gaussian scan.h5 a.h5 --sigma -1", "negative"),
+        ("median scan.h5 ./scan.h5 --force", "is the input"),
+        ("median scan.h5 a.tif", "HDF5"),
+        ("correlate scan.h5 a.h5 --weights scan.h5", "not a .npy"),
+    ],
+)
+def test_mistakes_are_explained_and_leave_nothing(volkit, tmp_path, command, message):
+    status, _, errors = volkit("filter", *command.split())
+    assert status
+    assert message in errors
+    assert [each.name for each in tmp_path.iterdir()] == ["scan.h5"]
+
+
+FAULTY = """
+import os, resource, signal, sys
+from volkit.cli.main import main
+from volkit.datasets.chunk_writer import ChunkWriter
+from volkit.ndimage import workspace
+
+workspace._TILE_BYTES, write, fault = 1_500_000, ChunkWriter.__setitem__, sys.argv[1]
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+def write_and_fail(*arguments):
+    ChunkWriter.__setitem__ = write
+    write(*arguments)
+    if fault == "full":
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, -1))
+    else:
+        os.kill(os.getpid(), getattr(signal, fault))
+
+ChunkWriter.__setitem__ = write_and_fail
+main(["filter", "maximum", "in.h5", "out.h5", "--size", "1,1,2", "--force"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"), [("full", 1), ("SIGINT", 1), ("SIGTERM", 143), ("SIGKILL", -signal.SIGKILL)]
+)
+def test_a_failure_harms_neither_input_nor_output(fault, status, tmp_path):
+    vk.save(tmp_path / "in.h5", voxels((256, 64, 64), "f4"))
+    (tmp_path / "out.h5").write_bytes(b"precious")
+    before = {each: each.read_bytes() for each in tmp_path.iterdir()}
+    run = machine.python("-c", FAULTY, fault, cwd=tmp_path)
+    assert (run.returncode, "Traceback" in run.stderr) == (status, False), run.stderr
+    left = [each.name for each in tmp_path.iterdir() if each not in before]
+    assert {each: each.read_bytes() for each in before} == before
+    assert [name.endswith(".partial") for name in left] == [True] * (fault == "SIGKILL")
+    assert fault != "full" or "File too large" in run.stderr

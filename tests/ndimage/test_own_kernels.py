@@ -1,0 +1,68 @@
+"""The kernels that large grids get for their one window, here on small ones."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from tests import machine
+from tests.ndimage.cases import Case, voxels
+from volkit.ndimage.engine import engine
+from volkit.ndimage.engine.selection import Network
+
+SHAPES = (1, 1, 1), (3, 2, 5), (21, 35, 44), (70, 9, 37)
+
+
+@pytest.fixture(autouse=True)
+def on_any_grid(monkeypatch):
+    monkeypatch.setattr(engine, "LEAST_FOR_OWN_KERNELS", 0)
+
+
+@pytest.mark.parametrize(("first", "second"), [(1, 1), (2, 5), (9, 9), (7, 3), (25, 50)])
+def test_networks_merge_and_select_all_lists_of_zeros_and_ones(first, second):
+    """Which proves them for all values."""
+    network, lists = Network("t"), ([f"a{k}" for k in range(first)], [f"b{k}" for k in range(second)])
+    results = network.merge(*lists) + [network.select(*lists, rank) for rank in range(first + second)]
+    zeros = np.array(list(product(range(first + 1), range(second + 1)))).T
+    values = {
+        name: k >= count for names, count in zip(lists, zeros, strict=True) for k, name in enumerate(names)
+    }
+    for statement in network.statements(results):
+        exec(statement.removeprefix("const vec "), {"LOW": np.minimum, "HIGH": np.maximum}, values)
+    expected = [rank >= zeros.sum(axis=0) for rank in range(first + second)]
+    np.testing.assert_array_equal([values[name] for name in results], expected * 2)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "rank", "keywords"),
+    [
+        ("f4", 13, {"size": 3}),
+        ("u1", 9, {"size": (4, 2, 3), "origin": (1, -1, 0), "mode": "wrap"}),
+        ("f8", 2, {"footprint": voxels((2, 3, 3), bool), "mode": "constant", "cval": 9}),
+    ],
+)
+def test_ranks_by_network(dtype, rank, keywords, either_kind):
+    for shape in SHAPES:
+        Case("rank_filter", voxels(shape, dtype), (rank,), keywords).check(device=either_kind)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "argument", "keywords", "passes"),
+    [
+        ("gaussian_filter", "f4", 2, {}, 3),
+        ("gaussian_filter", "f8", 0.7, {"mode": ("mirror", "wrap", "constant"), "cval": 3, "order": 1}, 3),
+        (
+            "uniform_filter",
+            "u2",
+            (3, 4, 6),
+            {"mode": ("constant", "nearest", "mirror"), "origin": (1, -2, 2)},
+            0,
+        ),
+        ("maximum_filter", "i1", (2, 5, 3), {"mode": ("wrap", "constant", "wrap"), "cval": 99}, 0),
+        ("correlate", "f4", voxels((3, 3, 3), "f8", 0, 0.1), {"mode": "constant", "cval": 5}, 1),
+    ],
+)
+def test_a_gpus_fused_lines_and_small_sums(name, dtype, argument, keywords, passes):
+    device = machine.pretend("gpu")
+    for shape in SHAPES:
+        Case(name, voxels(shape, dtype), (argument,), keywords, passes).check(device=device)

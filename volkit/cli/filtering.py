@@ -1,0 +1,124 @@
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+import volkit as vk
+from volkit.cli import filters, options
+from volkit.cli.options import Numbers
+from volkit.cli.output import echo
+from volkit.errors import FileError, InputError
+from volkit.files import check_destination
+from volkit.progress import progress_bar
+
+_NUMBER = Numbers("1.5", (1,))
+_TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 float64"
+
+
+@click.command("filter", epilog=f"NAME is one of: {', '.join(filters.FILTERS)}.")
+@click.argument("name")
+@click.argument("source", metavar="IN")
+@click.argument("output", type=Path, metavar="OUT")
+@click.option(
+    "--sigma", type=Numbers("2 or 1,2,2", (1, 3)), metavar="VOXELS", help="A Gaussian's width, or Z,Y,X."
+)
+@click.option(
+    "--order", type=Numbers("1 or 0,0,1", (1, 3), int), metavar="N", help="Its derivative, or Z,Y,X."
+)
+@click.option("--truncate", type=_NUMBER, metavar="SIGMAS", help="Where it ends; 4 by default.")
+@click.option(
+    "--size", type=Numbers("3 or 1,5,5", (1, 3), int), metavar="VOXELS", help="A box's side, or Z,Y,X."
+)
+@click.option("--rank", type=int, help="0 is the least, and -1 the greatest.")
+@click.option("--percentile", type=_NUMBER, metavar="PERCENT", help="From 0 to 100.")
+@click.option(
+    "--axis", type=click.Choice("zyx012", case_sensitive=False), help="For sobel and prewitt; x by default."
+)
+@click.option("--weights", type=Path, metavar="FILE.npy", help="For correlate and convolve.")
+@click.option("--iterations", type=int, help="For binary morphology and denoising.")
+@click.option(
+    "--kappa", type=_NUMBER, metavar="STEP", help="Diffusion keeps edges higher than this; 50 by default."
+)
+@click.option("--gamma", type=_NUMBER, metavar="TIME", help="Diffusion's time step; 0.1 by default.")
+@click.option(
+    "--weight", type=_NUMBER, metavar="WEIGHT", help="How much total variation flattens; 0.1 by default."
+)
+@click.option("--mode", help="Beyond the faces: reflect (the default), constant, nearest, mirror or wrap.")
+@click.option("--cval", type=_NUMBER, metavar="VALUE", help="The constant; 0 by default.")
+@click.option(
+    "--dtype", type=click.Choice(_TYPES.split()), metavar="TYPE", help="The result's; as SciPy's by default."
+)
+@options.file_options
+@options.device_options
+@click.option("--path", default="auto", help="image, local or buffer; auto by default.")
+@options.force
+def filter_command(name: str, source: str, output: Path, force: bool, **given: Any) -> None:
+    """Filter a file of any size into another, as in: volkit filter gaussian scan.h5 smooth.h5 --sigma 2"""
+    from volkit import ndimage
+    from volkit.datasets import opening, writer
+    from volkit.datasets.volume import Moment
+
+    name, chosen = filters.named(name)
+    shared = {
+        key: given.pop(key) for key in ("dataset", "axes", "spacing", "device", "restrict", "path", "dtype")
+    }
+    arguments = _checked_arguments(name, chosen, given)
+    opened = opening.examine(source, shared["dataset"], shared["axes"], shared["spacing"])
+    opening.announce(opened)
+    output = output.expanduser()
+    if output.exists() and output.samefile(opened.path):
+        raise FileError(f"{output} is the input, which is never replaced. Choose another name.")
+    writer.check_suffix(output)
+    check_destination(output, force)
+
+    volume, function = opened.volume, getattr(ndimage, chosen.function)
+    keywords = filters.keywords(chosen, arguments) | {
+        "device": options.device_from(shared),
+        "path": shared["path"],
+    }
+    dtype = np.dtype(shared["dtype"] or filters.result_type(chosen, volume.dtype))
+    record = {"filter": name, "arguments": arguments, "source": f"{opened.path.name}:{opened.dataset}"}
+    history = [*opened.history, record | {"volkit": vk.__version__}]
+    with _tidy_on_termination(), writer.creating(output, volume, dtype, force, history) as moments:
+        several = len(moments) > 1
+        with progress_bar("Filtering", len(moments), several) as advance:
+            for (t, c), target in moments.items():
+                function(Moment(volume, t, c), output=target, progress=not several, **keywords)
+                advance(1)
+    echo(str(output))
+
+
+@contextmanager
+def _tidy_on_termination() -> Iterator[None]:
+    """So that the temporary file goes, as it does after Ctrl-C."""
+    handler = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+
+def _checked_arguments(name: str, chosen: filters.Filter, given: dict[str, Any]) -> dict[str, Any]:
+    """As plain values, fit for the record."""
+    arguments = chosen.defaults | {key: value for key, value in given.items() if value is not None}
+    allowed = (*chosen.needs, *chosen.takes)
+    if extra := [key for key in arguments if key not in allowed]:
+        raise click.UsageError(f"{name} takes no --{extra[0]}. It takes: --{', --'.join(allowed)}.")
+    if missing := [key for key in chosen.needs if key not in arguments]:
+        raise click.UsageError(f"{name} needs --{missing[0]}.")
+    if "cval" in arguments and "constant" not in arguments.get("mode", ""):
+        raise click.UsageError("--cval needs --mode constant.")
+    if "axis" in arguments:
+        arguments["axis"] = "zyx012".index(arguments["axis"].lower()) % 3
+    if "weights" in arguments:
+        try:
+            weights = np.load(arguments["weights"], allow_pickle=False).astype(float, casting="same_kind")
+        except (OSError, ValueError, TypeError, AttributeError, EOFError) as error:
+            raise InputError(f"{arguments['weights']} is not a .npy file of real numbers: {error}") from error
+        arguments["weights"] = weights.tolist()
+    return arguments

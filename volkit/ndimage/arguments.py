@@ -1,0 +1,139 @@
+"""Reads SciPy's arguments. Axes are the user's own here; a window adds leading ones up to three."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import checks
+from volkit.errors import FilterError, InputTypeError
+from volkit.ndimage.steps import Reduction, Window
+
+MAX_LINE = 1 << 20
+MAX_WINDOW = 1 << 24
+
+_RULES = {name: name for name in ("reflect", "constant", "nearest", "mirror", "wrap")}
+_RULES |= {"grid-mirror": "reflect", "grid-constant": "constant", "grid-wrap": "wrap"}
+
+
+def each(what: str, value: Any, count: int) -> list[Any]:
+    """One value for each of `count` axes."""
+    if isinstance(value, str) or not np.iterable(value):
+        return [value] * count
+    if len(values := list(value)) != count:
+        raise FilterError(f"{what} is one value, or one for each of the {count} axes; not {len(values)}.")
+    return values
+
+
+def axis_number(axis: object, ndim: int) -> int:
+    if not -ndim <= (number := checks.integer("axis", axis)) < ndim:
+        raise FilterError(f"There is no axis {axis}: the input has {ndim}.")
+    return number % ndim
+
+
+def axis_numbers(axes: Any, ndim: int) -> list[int]:
+    if axes is None:
+        return list(range(ndim))
+    numbers = [axis_number(axis, ndim) for axis in (axes if np.iterable(axes) else [axes])]
+    if len(set(numbers)) < len(numbers):
+        raise FilterError(f"axes names an axis twice: {axes}.")
+    return numbers
+
+
+def rule(mode: object) -> str:
+    if not isinstance(mode, str) or mode not in _RULES:
+        raise FilterError(str(checks.unknown("mode", mode, _RULES)))
+    return _RULES[mode]
+
+
+def rules(mode: Any, count: int) -> list[str]:
+    return [rule(name) for name in each("mode", mode, count)]
+
+
+def constant(cval: Any) -> float:
+    """Large integers stay exact."""
+    if not checks.is_number(cval):
+        raise InputTypeError(f"cval must be a real number, not {cval!r}.")
+    number: float = np.asarray(cval).item()
+    return number
+
+
+def sizes(size: Any, count: int) -> list[int]:
+    lengths = [checks.integer("size", length) for length in each("size", size, count)]
+    if not all(0 <= length <= MAX_LINE for length in lengths):
+        raise FilterError(f"A size is from 1 to {MAX_LINE} voxels, not {size}.")
+    return lengths
+
+
+def box(size: Any, count: int) -> NDArray[np.bool_]:
+    lengths = sizes(size, count)
+    _check_window_size(math.prod(lengths))
+    return np.ones(lengths, bool)
+
+
+def cross(count: int) -> NDArray[np.bool_]:
+    """A voxel, and those that share a face with it."""
+    return np.asarray(abs(np.indices((3,) * count) - 1).sum(axis=0) <= 1)
+
+
+def real_array(what: str, given: Any, ndim: int) -> NDArray[np.float64]:
+    try:
+        array = np.asarray(given)
+    except (ValueError, TypeError) as error:
+        raise InputTypeError(f"{what} must be an array of real numbers.") from error
+    if array.dtype.kind not in "biuf":
+        raise InputTypeError(f"{what} must hold real numbers; {array.dtype} is not supported.")
+    if array.ndim != ndim or not array.size:
+        raise FilterError(f"{what} must have {ndim} axes and not be empty, but has shape {array.shape}.")
+    _check_window_size(array.size)
+    return array.astype(np.float64)
+
+
+def _check_window_size(voxels: int) -> None:
+    if voxels > MAX_WINDOW:
+        raise FilterError(f"A window may span {MAX_WINDOW} voxels, not {voxels}.")
+
+
+def warn_of_both(size: object, footprint: object) -> None:
+    if size is not None and footprint is not None:
+        warnings.warn("size is ignored, because footprint is given.", UserWarning, stacklevel=3)
+
+
+def first_tap(length: int, origin: object) -> int:
+    first = -(length // 2) - checks.integer("origin", origin)
+    if not -length < first <= 0:
+        raise FilterError(
+            f"For {length} taps, origin is from {-(length // 2)} to {(length - 1) // 2}; not {origin}."
+        )
+    return first
+
+
+def line(
+    reduction: Reduction, taps: int | NDArray[np.float64], axis: int, origin: object, mode: str, cval: float
+) -> Window:
+    """`taps` are weights, or just their number. `axis` is one of three."""
+    length, weights = (taps, None) if isinstance(taps, int) else (len(taps), taps)
+    offsets = np.outer(first_tap(length, origin) + np.arange(length), np.arange(3) == axis)
+    return Window(reduction, offsets, (mode,) * 3, cval, weights, axis=axis)
+
+
+def placed(
+    footprint: NDArray[np.bool_], axes: Sequence[int], ndim: int, origin: Any, mode: Any
+) -> tuple[NDArray[np.int64], tuple[str, ...]]:
+    """The offsets of a footprint's taps, in its own order, and the rule for each of three axes.
+
+    As in SciPy, its axes are `axes` in ascending order; but origins follow `axes` if those leave some out.
+    """
+    ascending = sorted(axes)
+    origins = each("origin", origin, len(axes))
+    by_axis = dict(zip(axes if len(axes) < ndim else ascending, origins, strict=True))
+    offsets = np.zeros((int(footprint.sum()), 3), np.int64)
+    for axis, length, places in zip(ascending, footprint.shape, np.argwhere(footprint).T, strict=True):
+        offsets[:, axis - ndim] = places + first_tap(length, by_axis[axis])
+    faces = ["nearest"] * 3
+    for axis, name in zip(axes, rules(mode, len(axes)), strict=True):
+        faces[axis - ndim] = name
+    return offsets, tuple(faces)

@@ -1,0 +1,1 @@
+"""Runs steps on grids that are on the device."""

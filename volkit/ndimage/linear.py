@@ -1,0 +1,198 @@
+"""Weighted sums: correlation, convolution, Gaussian and mean."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.polynomial import hermite_e
+from numpy.typing import NDArray
+
+from volkit import checks
+from volkit.errors import FilterError
+from volkit.ndimage import arguments, steps
+from volkit.ndimage.job import Job, Options
+from volkit.ndimage.steps import Value, Window
+
+
+def correlate(
+    input: Any,
+    weights: Any,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """The sum of each voxel's neighbours, times `weights`."""
+    return _weighted(Job(input, output, options), weights, mode, cval, origin, axes, mirrored=False)
+
+
+def convolve(
+    input: Any,
+    weights: Any,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """As `correlate`, with the weights mirrored."""
+    return _weighted(Job(input, output, options), weights, mode, cval, origin, axes, mirrored=True)
+
+
+def _weighted(job: Job, weights: Any, mode: Any, cval: float, origin: Any, axes: Any, mirrored: bool) -> Any:
+    axes = arguments.axis_numbers(axes, job.ndim)
+    weights = arguments.real_array("weights", weights, len(axes))
+    # SciPy leaves these out, so a NaN under them does not spread.
+    used = abs(weights) > np.finfo(float).eps
+    offsets, rules = arguments.placed(used, axes, job.ndim, origin, mode)
+    window = Window("sum", offsets, rules, arguments.constant(cval), weights[used])
+    return job.finish(steps.apply(window.mirrored() if mirrored else window, [job.input], job.dtype))
+
+
+def correlate1d(
+    input: Any,
+    weights: Any,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+    **options: Unpack[Options],
+) -> Any:
+    """The sum of each voxel's neighbours along `axis`, times `weights`."""
+    job = Job(input, output, options)
+    return job.finish(along(job, [weighted_line(job, weights, axis, mode, cval, origin)]))
+
+
+def convolve1d(
+    input: Any,
+    weights: Any,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+    **options: Unpack[Options],
+) -> Any:
+    """As `correlate1d`, with the weights mirrored."""
+    job = Job(input, output, options)
+    return job.finish(along(job, [weighted_line(job, weights, axis, mode, cval, origin).mirrored()]))
+
+
+def gaussian_filter(
+    input: Any,
+    sigma: Any,
+    order: Any = 0,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: Any = None,
+    axes: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """A Gaussian blur of `sigma` voxels, or its derivative of this `order`."""
+    job = Job(input, output, options)
+    return job.finish(gaussian(job, sigma, order, mode, cval, truncate, radius, axes))
+
+
+def gaussian_filter1d(
+    input: Any,
+    sigma: float,
+    axis: int = -1,
+    order: int = 0,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | None = None,
+    **options: Unpack[Options],
+) -> Any:
+    """As `gaussian_filter`, along one axis."""
+    job = Job(input, output, options)
+    weights = _gaussian_weights(checks.positive("sigma", sigma), order, truncate, radius)
+    return job.finish(along(job, [weighted_line(job, weights, axis, mode, cval)]))
+
+
+def uniform_filter(
+    input: Any,
+    size: Any = 3,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """The mean over a box."""
+    job = Job(input, output, options)
+    axes = arguments.axis_numbers(axes, job.ndim)
+    count = len(axes)
+    by_axis = (
+        arguments.sizes(size, count),
+        arguments.rules(mode, count),
+        arguments.each("origin", origin, count),
+    )
+    lines = [
+        weighted_line(job, np.full(length, 1 / length), axis, rule, cval, shift)
+        for axis, length, rule, shift in zip(axes, *by_axis, strict=True)
+        if length > 1
+    ]
+    return job.finish(along(job, lines))
+
+
+def weighted_line(job: Job, weights: Any, axis: int, mode: str, cval: float, origin: int = 0) -> Window:
+    axis = arguments.axis_number(axis, job.ndim) + 3 - job.ndim
+    weights = arguments.real_array("weights", weights, 1)
+    return arguments.line("sum", weights, axis, origin, arguments.rule(mode), arguments.constant(cval))
+
+
+def along(job: Job, lines: Sequence[Window]) -> Value:
+    """The input after one pass for each line. As in SciPy, every pass ends in the output's type."""
+    value = job.input
+    for line in lines:
+        value = steps.apply(line, [value], job.between_passes)
+    return value
+
+
+def gaussian(
+    job: Job, sigma: Any, order: Any, mode: Any, cval: float, truncate: float, radius: Any, axes: Any
+) -> Value:
+    axes = arguments.axis_numbers(axes, job.ndim)
+    named = {"sigma": sigma, "order": order, "radius": radius}
+    by_axis = [arguments.each(name, given, len(axes)) for name, given in named.items()]
+    lines = []
+    for axis, rule, width, derivative, reach in zip(
+        axes, arguments.rules(mode, len(axes)), *by_axis, strict=True
+    ):
+        if checks.finite("sigma", width) < 0:
+            raise FilterError(f"sigma cannot be negative, but is {width}.")
+        if width > 1e-15:
+            weights = _gaussian_weights(float(width), derivative, truncate, reach)
+            lines.append(weighted_line(job, weights, axis, rule, cval))
+    return along(job, lines)
+
+
+def _gaussian_weights(sigma: float, order: object, truncate: object, radius: object) -> NDArray[np.float64]:
+    reach = (
+        checks.finite("truncate", truncate) * sigma + 0.5
+        if radius is None
+        else checks.integer("radius", radius)
+    )
+    if not 0 <= reach < arguments.MAX_LINE // 2:
+        raise FilterError(f"A Gaussian's radius is from 0 to {arguments.MAX_LINE // 2 - 1}, not {reach:.0f}.")
+    if (derivative := checks.integer("order", order)) < 0:
+        raise FilterError(f"order cannot be negative, but is {order}.")
+    distances = np.arange(-int(reach), int(reach) + 1) / sigma
+    bell = np.exp(-0.5 * distances**2)
+    # A Gaussian's derivatives are itself times Hermite's polynomials.
+    factor = hermite_e.hermeval(distances, [0] * derivative + [1]) / sigma**derivative
+    return np.asarray(bell / bell.sum() * factor)

@@ -1,0 +1,1 @@
+"""Streams data that does not fit on the device through it, in tiles."""

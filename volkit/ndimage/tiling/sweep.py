@@ -1,0 +1,59 @@
+"""Takes every tile through the device. Each of a few threads does whole tiles, so while one reads, another
+transfers, computes or writes."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import Any
+
+from volkit.ndimage.engine.engine import Engine
+from volkit.ndimage.steps import Step, Value
+from volkit.ndimage.tiling.cutting import Tiles
+from volkit.ndimage.tiling.stores import Reader
+from volkit.opencl.ferry import Ferry
+
+LANES = 3
+
+
+def sweep(
+    engine: Engine,
+    steps: Sequence[Step],
+    tiles: Tiles,
+    given: Mapping[Value, Any],
+    targets: Mapping[Value, Any],
+    advance: Callable[[int], None],
+) -> None:
+    readers, waiting = {value: Reader(grid) for value, grid in given.items()}, iter(tiles)
+    reading, writing, stopped = threading.Lock(), threading.Lock(), threading.Event()
+
+    def take_tile(ferry: Ferry) -> bool:
+        with reading:
+            if stopped.is_set() or (tile := next(waiting, None)) is None:
+                return False
+            parts = [reader.read(tile.runs) for reader in readers.values()]
+        inputs = dict(zip(given, ferry.send(parts), strict=True))
+        del parts
+        results = ferry.fetch(list(engine.run(steps, inputs, list(targets), {}).values()))
+        # Two tiles may share a chunk.
+        with writing:
+            for target, result in zip(targets.values(), results, strict=True):
+                target[tile.core] = result[tile.inner]
+            advance(1)
+        return True
+
+    def lane(ferry: Ferry) -> None:
+        while take_tile(ferry):
+            pass
+
+    count = min(LANES, len(tiles))
+    ferries = [
+        Ferry(engine.runtime, [value.dtype for value in given], tiles.most_voxels) for _ in range(count)
+    ]
+    with ThreadPoolExecutor(count, "volkit-tiles") as pool:
+        try:
+            lanes = [pool.submit(lane, ferry) for ferry in ferries]
+            wait(lanes, return_when=FIRST_EXCEPTION)
+        finally:
+            stopped.set()
+    for each in lanes:
+        each.result()

@@ -1,0 +1,207 @@
+"""Runs steps on grids wherever they lie: at once if they fit on the device, and else in tiles."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.errors import DeviceMemoryError
+from volkit.ndimage import steps as graph
+from volkit.ndimage.engine.engine import Engine
+from volkit.ndimage.steps import Pointwise, Step, Value
+from volkit.ndimage.tiling import cutting, stores
+from volkit.ndimage.tiling.stores import Grid, Store, Tally
+from volkit.ndimage.tiling.sweep import LANES, sweep
+from volkit.opencl import field as fields
+from volkit.opencl import reductions
+from volkit.opencl.device import Device, runtime_of
+from volkit.opencl.field import Field
+from volkit.opencl.hosting import Hosting
+from volkit.opencl.storage import Form, pitch_of
+from volkit.progress import progress_bar
+
+TOTAL = Tally()  # as a destination: just the sum is wanted
+
+_TILE_BYTES = 32 << 20  # of its widest grid
+_LEAST_USEFUL_SHARE = 0.25  # of a tile; the rest is halo
+
+
+class Workspace:
+    """With `on_disk`, what must wait between sweeps goes to temporary files rather than to memory."""
+
+    def __init__(self, device: Device, shape: Shape, path: str, progress: bool | None, on_disk: bool) -> None:
+        self.device, self._shape, self._progress = device, shape, progress
+        self._runtime = runtime_of(device)
+        self._engine = Engine(device, path, math.prod(shape))
+        self._on_disk = on_disk and math.prod(shape) * 4 > _TILE_BYTES
+        can = self._runtime.capabilities
+        # A CPU's memory is the host's too.
+        self._room = can.memory // (4 if can.is_cpu else 2)
+
+    def resident(self, given: Mapping[Value, Grid], spare_bytes: int) -> dict[Value, Grid]:
+        """For many runs: `given` on the device, if there is room for that many more bytes a voxel."""
+        own = [value.dtype.itemsize for value in given]
+        if self._streams(given) or not self._fits(sum(own) + spare_bytes, max(*own, spare_bytes // 8)):
+            return dict(given)
+        return {value: self._as_field(grid, value) for value, grid in given.items()}
+
+    def run(
+        self, given: Mapping[Value, Grid], wanted: Mapping[Value, Grid | Tally | None], final: bool = False
+    ) -> dict[Value, Any]:
+        """Each wanted value, in its destination; for None, wherever suits a later run."""
+        steps = graph.steps_towards(wanted)
+        used = graph.last_uses(steps)
+        given = {value: grid for value, grid in given.items() if value in used}
+        if any(isinstance(grid, Field) for grid in given.values()):
+            return self._at_once(steps, given, wanted, final)
+        widest = max(value.dtype.itemsize for value in used)
+        if not self._streams({**given, **wanted}) and self._fits(
+            graph.peak_bytes(steps, given, wanted), widest
+        ):
+            # Others may be using the device's memory too.
+            with suppress(DeviceMemoryError):
+                return self._at_once(steps, given, wanted, final)
+        return self._in_tiles(steps, given, wanted, final)
+
+    def _streams(self, grids: Mapping[Value, object]) -> bool:
+        return any(
+            isinstance(grid, Store) and math.prod(self._shape) * value.dtype.itemsize > _TILE_BYTES
+            for value, grid in grids.items()
+        )
+
+    def _fits(self, peak_bytes: int, widest: int) -> bool:
+        can = self._runtime.capabilities
+        voxels = math.prod(self._shape[:2]) * pitch_of(self._shape[2], Form.PADDED, can)
+        return voxels * widest <= can.max_alloc and voxels * peak_bytes <= self._room
+
+    def _as_field(self, grid: Grid, value: Value) -> Field:
+        if isinstance(grid, Field):
+            return grid
+        return fields.wrap(self.device, fields.upload(self._runtime, grid[:, :, :], value.dtype))
+
+    def _at_once(
+        self, steps: Sequence[Step], given: Mapping[Value, Grid], wanted: Mapping[Value, Any], final: bool
+    ) -> dict[Value, Any]:
+        with (
+            progress_bar("Filtering", 1, bool(self._progress) and final) as advance,
+            Hosting(self._runtime, self._engine.takes_loose_rows) as hosting,
+        ):
+            inputs = {
+                value: hosting.source(grid, value.dtype)
+                or fields.in_form(self._as_field(grid, value), Form.PADDED)
+                for value, grid in given.items()
+            }
+            rooms = {
+                value: room
+                for value, target in wanted.items()
+                if not stores.overlaps(target, given.values())
+                and (room := hosting.target(target, value.dtype))
+            }
+            computed = self._engine.run(steps, inputs, list(wanted), rooms)
+            results = {
+                value: target
+                if computed[value] is rooms.get(value)
+                else self._deliver(computed[value], target)
+                for value, target in wanted.items()
+            }
+            if self._progress and final:
+                self.device.finish()
+                advance(1)
+        return results
+
+    def _deliver(self, storage: Any, target: Grid | Tally | None) -> Any:
+        if isinstance(target, Tally):
+            return reductions.reduce(storage, "sum")
+        if target is None:
+            return fields.wrap(self.device, storage)
+        if isinstance(target, Field):
+            fields.adopt(target, storage)
+        elif isinstance(target, Store):
+            field, plane_bytes = (
+                fields.wrap(self.device, storage),
+                math.prod(self._shape[1:]) * storage.dtype.itemsize,
+            )
+            depth = max(_TILE_BYTES // plane_bytes // target.chunks[0], 1) * target.chunks[0]
+            for z in range(0, self._shape[0], depth):
+                planes = slice(z, min(z + depth, self._shape[0]))
+                target[planes, :, :] = field[planes]
+        else:
+            fields.download(storage, target)
+        return target
+
+    def _in_tiles(
+        self, steps: Sequence[Step], given: Mapping[Value, Any], wanted: Mapping[Value, Any], final: bool
+    ) -> dict[Value, Any]:
+        # A tile's halo must not have been overwritten yet, and a field cannot be set in parts.
+        detours = {
+            value: target
+            for value, target in wanted.items()
+            if isinstance(target, Field) or stores.overlaps(target, given.values())
+        }
+        targets: dict[Value, Any] = {
+            value: Tally()
+            if target is TOTAL
+            else self._scratch(value)
+            if target is None or value in detours
+            else target
+            for value, target in wanted.items()
+        }
+        self._sweep(steps, given, targets, final)
+        for value, target in detours.items():
+            if isinstance(target, Field):
+                target.set(targets[value][:, :, :])
+            else:
+                copy = graph.apply(Pointwise("sum"), [source := Value(value.dtype)], value.dtype)
+                self._sweep(
+                    graph.steps_towards([copy]), {source: targets[value]}, {copy: target}, final=False
+                )
+            targets[value] = target
+        return {value: each.total if isinstance(each, Tally) else each for value, each in targets.items()}
+
+    def _scratch(self, value: Value) -> Any:
+        return (
+            stores.temporary(self._shape, value.dtype)
+            if self._on_disk
+            else np.empty(self._shape, value.dtype)
+        )
+
+    def _sweep(
+        self, steps: Sequence[Step], given: Mapping[Value, Any], targets: Mapping[Value, Any], final: bool
+    ) -> None:
+        """Steps whose halos add up to most of a tile are run as two sweeps, with scratch between them."""
+        used, can = graph.last_uses(steps), self._runtime.capabilities
+        given = {value: grid for value, grid in given.items() if value in used}
+        widest, reach = max(value.dtype.itemsize for value in used), graph.total_reach(steps)
+        most = min(can.max_alloc // widest, self._room // (LANES * graph.peak_bytes(steps, given, targets)))
+        grain = stores.grain([*targets.values(), *given.values()])
+        core = cutting.core_shape(self._shape, reach, min(most, _TILE_BYTES // widest), grain)
+        if len(steps) > 1 and cutting.useful_share(self._shape, core, reach) < _LEAST_USEFUL_SHARE:
+            first, second = steps[: len(steps) // 2], steps[len(steps) // 2 :]
+            later = graph.last_uses(second)
+            made = [value for step in first for value in step.outputs]
+            handed = {
+                value: self._scratch(value) for value in made if value in later and value not in targets
+            }
+            handed |= {value: targets[value] for value in made if value in targets}
+            self._sweep(first, given, handed, final=False)
+            self._sweep(
+                second,
+                {**given, **handed},
+                {v: t for v, t in targets.items() if v in later and v not in handed},
+                final,
+            )
+            return
+        if cutting.useful_share(self._shape, core, reach) < _LEAST_USEFUL_SHARE:
+            core = cutting.core_shape(self._shape, reach, min(most, 16 * _TILE_BYTES // widest), grain)
+        if core is None:
+            needed = cutting.voxels_held(self._shape, (1, 1, 1), reach) * widest
+            raise DeviceMemoryError(
+                f"This window needs {needed} bytes in one allocation, and {most * widest} are available. "
+                "Use a smaller window, or another device."
+            )
+        tiles = cutting.Tiles(self._shape, core, reach, graph.wrapping(steps))
+        with progress_bar("Filtering", len(tiles), self._progress, keep=final) as advance:
+            sweep(self._engine, steps, tiles, given, targets, advance)
