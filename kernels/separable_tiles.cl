@@ -54,15 +54,14 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     __local vec raw[TALL * QUADS], crossed[GROUP_Y * QUADS];
 #endif
 
-    #pragma unroll 1
+    // Two turns at a time spare many long sums their moves between registers.
+    #pragma unroll TURNS
     for (int i = 0; i < planes; i++) {
 #if TAPS_Y > 1 || TAPS_X > 1
         EACH_LOAD if (share < TALL * QUADS) raw[share] = ARRIVED(n);
         plane = folded(z_start + first_z + i + 1, from.nz, RULE_Z);
         barrier(CLK_LOCAL_MEM_FENCE);
-#if EARLY
         FETCH;
-#endif
         EACH_RUN if (share < COLUMNS * (GROUP_Y / RUN)) {
             const int top = share / COLUMNS * RUN * COLUMNS;
             work run[RUN];
@@ -79,9 +78,6 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-#if !EARLY
-        FETCH;
-#endif
 
         work line[8 * QUADS_ASIDE + 4];
         UNROLLED for (int q = 0; q <= 2 * QUADS_ASIDE; q++) {

@@ -12,7 +12,7 @@ import numpy as np
 
 from volkit import kernels
 from volkit.errors import DeviceError
-from volkit.opencl.driver import cl
+from volkit.opencl.driver import cl, enqueue
 
 _GUARD_BYTES = 4096  # a multiple of every device's alignment
 _PATTERN = 0xA5
@@ -52,7 +52,7 @@ def _zones(whole: Any) -> list[tuple[int, Any]]:
 
 def _arm(queue: Any, whole: Any) -> None:
     for start, content in _zones(whole):
-        cl.enqueue_copy(queue, whole, content, dst_offset=start)
+        enqueue(cl.enqueue_copy, queue, whole, content, dst_offset=start)
 
 
 def verify(queue: Any, source: str, blocks: Sequence[Any]) -> None:
@@ -70,7 +70,7 @@ def verify(queue: Any, source: str, blocks: Sequence[Any]) -> None:
 def _faulty_offset(queue: Any, buffer: Any) -> int | None:
     whole, found = buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT), np.empty(_GUARD_BYTES, np.uint8)
     for start, content in _zones(whole):
-        cl.enqueue_copy(queue, found, whole, src_offset=start)
+        enqueue(cl.enqueue_copy, queue, found, whole, src_offset=start)
         if (changed := np.flatnonzero(found != content)).size:
             _arm(queue, whole)
             header = found[-_HEADER.itemsize :].view(_HEADER)[0]

@@ -9,7 +9,8 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -34,10 +35,19 @@ with _default_environment("PYOPENCL_NO_CACHE", "1"):
 
 cl: Any = pyopencl
 
+# NVIDIA's driver can crash when threads add commands to different queues at once. Nothing waits under this.
+queueing = threading.RLock()
+
 INSTALL_HINT = (
     "Install your GPU vendor's driver or, for the CPU, PoCL "
     "(Debian and Ubuntu: sudo apt-get install pocl-opencl-icd)."
 )
+
+
+def enqueue(command: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Calls one of pyopencl's `enqueue_` functions, or a queue's `flush`."""
+    with queueing:
+        return command(*arguments, **keywords)
 
 
 @cache

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from volkit.opencl.driver import cl
+from volkit.opencl.driver import cl, enqueue
 from volkit.opencl.memory import Block
 from volkit.opencl.runtime import Runtime, driver_errors
 from volkit.opencl.storage import ROW_MULTIPLE, Form, Storage
@@ -46,12 +46,19 @@ class Hosting:
             try:
                 # A driver may have worked on a copy, which mapping brings back.
                 for buffer in (buffer for buffer, written in self._lent if written):
-                    mapped, _ = cl.enqueue_map_buffer(
-                        queue, buffer, cl.map_flags.READ, 0, buffer.size, np.uint8, is_blocking=False
+                    mapped, _ = enqueue(
+                        cl.enqueue_map_buffer,
+                        queue,
+                        buffer,
+                        cl.map_flags.READ,
+                        0,
+                        buffer.size,
+                        np.uint8,
+                        is_blocking=False,
                     )
                     mapped.base.release()
                 if self._lent:
                     self._runtime.finish()
             finally:
                 if self._lent:
-                    cl.enqueue_marker(queue).wait()
+                    enqueue(cl.enqueue_marker, queue).wait()

@@ -15,7 +15,7 @@ from volkit.checks import Shape
 from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.opencl import checking
 from volkit.opencl.capabilities import Capabilities
-from volkit.opencl.driver import check_not_inherited, cl
+from volkit.opencl.driver import check_not_inherited, cl, enqueue
 
 _MAX_IDLE_BLOCKS = 16
 _MAX_IDLE_SHARE = 1 / 8
@@ -126,7 +126,12 @@ class Allocator:
     def _commit(self, handle: Any) -> Any:
         """GPU drivers allocate at first use. Make them do it now, where a failure can be handled."""
         if self._capabilities.kind == "gpu" and not self._capabilities.checked:
-            cl.enqueue_migrate_mem_objects(self._queue, [handle], cl.mem_migration_flags.CONTENT_UNDEFINED)
+            enqueue(
+                cl.enqueue_migrate_mem_objects,
+                self._queue,
+                [handle],
+                cl.mem_migration_flags.CONTENT_UNDEFINED,
+            )
         return handle
 
 
@@ -146,7 +151,8 @@ def copy_box(
         each.handle.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or each.handle for each in (target, source)
     ]
     target_offset, source_offset = (each.handle.get_info(cl.mem_info.OFFSET) for each in (target, source))
-    cl.enqueue_copy(
+    enqueue(
+        cl.enqueue_copy,
         queue,
         *parents,
         dst_origin=(target_offset + target_origin[0], *target_origin[1:]),

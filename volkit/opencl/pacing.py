@@ -44,7 +44,7 @@ class Pacer:
             self._seconds_since_milestone = 0.0
             self._milestones.append(event)
             # Watchdogs time whole submissions, so each stretch is submitted by itself.
-            self._queue.flush()
+            driver.enqueue(self._queue.flush)
             self.drain(keep=_WATCHED_MILESTONES if self.watchers else _MAX_MILESTONES)
 
     def drain(self, keep: int = 0) -> None:
@@ -57,7 +57,7 @@ class Pacer:
     def finish(self) -> None:
         self.drain()
         # Only for what is queued so far: another thread may keep adding more.
-        driver.cl.enqueue_marker(self._queue).wait()
+        driver.enqueue(driver.cl.enqueue_marker, self._queue).wait()
 
 
 _pacers: weakref.WeakSet[Pacer] = weakref.WeakSet()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.opencl.driver import cl
+from volkit.opencl.driver import cl, enqueue
 
 _MAX_LOANS = 4
 _MAX_LOAN_BYTES = 128 << 20
@@ -15,7 +15,11 @@ _MAX_LOAN_BYTES = 128 << 20
 def pinned_bytes(queue: Any, count: int) -> NDArray[np.uint8]:
     buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, count)
     access = cl.map_flags.READ | cl.map_flags.WRITE
-    memory: NDArray[np.uint8] = cl.enqueue_map_buffer(queue, buffer, access, 0, count, np.uint8)[0]
+    memory: NDArray[np.uint8]
+    memory, event = enqueue(
+        cl.enqueue_map_buffer, queue, buffer, access, 0, count, np.uint8, is_blocking=False
+    )
+    event.wait()
     return memory
 
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.opencl import checking, programs
 from volkit.opencl.capabilities import Capabilities
-from volkit.opencl.driver import cl
+from volkit.opencl.driver import cl, enqueue, queueing
 from volkit.opencl.memory import Allocator, Block
 from volkit.opencl.programs import Kernel
 from volkit.opencl.selection import Connection
@@ -20,7 +20,6 @@ from volkit.opencl.transfers import Transfers
 # Restricted views of one device differ in what they allow, not in what a source builds to.
 _built: dict[tuple[Connection, str, str, tuple[str, ...]], Kernel] = {}
 _build_lock = threading.Lock()
-_launch_lock = threading.Lock()
 
 _LAUNCH_COST = 2e-5  # seconds; counted so that tiny launches cannot queue without limit
 
@@ -79,7 +78,7 @@ class Runtime:
         """Queues at least `items` work items, in whole groups. `seconds` is the expected running time."""
         values = _handles(arguments)
         with driver_errors():
-            with _launch_lock:
+            with queueing:
                 event = kernel.enqueue(self.queue, self._whole_groups(items, group), tuple(group), values)
             self._launched(kernel, event, seconds, arguments)
 
@@ -119,7 +118,7 @@ class Runtime:
         return block
 
     def clear(self, block: Block) -> None:
-        cl.enqueue_fill_buffer(self.queue, block.handle, np.uint32(0), 0, block.nbytes)
+        enqueue(cl.enqueue_fill_buffer, self.queue, block.handle, np.uint32(0), 0, block.nbytes)
 
     def download(self, block: Block, count: int, dtype: DTypeLike) -> NDArray[Any]:
         """The first `count` elements of a buffer."""
@@ -156,11 +155,12 @@ class BoundLaunch:
     def enqueue(self) -> None:
         """To be called within `driver_errors`."""
         queue = self._runtime.queue
-        if self._changed:
-            event = self._twin.enqueue(queue, self._items, self._group, self._values)
-            self._changed = False
-        else:
-            event = cl.enqueue_nd_range_kernel(queue, self._twin.handle, self._items, self._group)
+        with queueing:
+            if self._changed:
+                event = self._twin.enqueue(queue, self._items, self._group, self._values)
+                self._changed = False
+            else:
+                event = cl.enqueue_nd_range_kernel(queue, self._twin.handle, self._items, self._group)
         self._runtime._launched(self._original, event, self._seconds, self._arguments)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from volkit.checks import Shape
 from volkit.errors import InputIndexError
-from volkit.opencl.driver import cl
+from volkit.opencl.driver import cl, enqueue
 from volkit.opencl.memory import copy_box
 from volkit.opencl.storage import Form, Storage
 
@@ -48,8 +48,14 @@ def _box(storage: Storage, planes: range, rows: range, columns: range) -> NDArra
     block = runtime.allocator.buffer(box.nbytes)
     if storage.form is Form.IMAGE:
         origin, region = (first // 4, rows.start, planes.start), (width // 4, len(rows), len(planes))
-        cl.enqueue_copy(
-            runtime.queue, block.handle, storage.block.handle, offset=0, origin=origin, region=region
+        enqueue(
+            cl.enqueue_copy,
+            runtime.queue,
+            block.handle,
+            storage.block.handle,
+            offset=0,
+            origin=origin,
+            region=region,
         )
     else:
         origin, region = (

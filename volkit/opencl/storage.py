@@ -9,7 +9,7 @@ import numpy as np
 
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
-from volkit.opencl.driver import cl
+from volkit.opencl.driver import cl, enqueue
 from volkit.opencl.memory import Block, copy_box
 from volkit.opencl.runtime import Runtime
 
@@ -131,12 +131,12 @@ class Storage:
             arguments = {"offset": 0, "origin": origin, "region": texels}
         else:
             arguments = {"byte_count": depth * height * self.pitch * itemsize}
-        cl.enqueue_copy(self.runtime.queue, self.block.handle, source.block.handle, **arguments)
+        enqueue(cl.enqueue_copy, self.runtime.queue, self.block.handle, source.block.handle, **arguments)
 
     def to_filtered_image(self, texel_type: str) -> Block:
         """A one-channel image of exactly this shape, for hardware interpolation."""
         image = self.runtime.allocator.image(self.shape, "R", texel_type)
         dense = self.to(Form.DENSE)
         region = {"offset": 0, "origin": (0, 0, 0), "region": self.shape[::-1]}
-        cl.enqueue_copy(self.runtime.queue, image.handle, dense.block.handle, **region)
+        enqueue(cl.enqueue_copy, self.runtime.queue, image.handle, dense.block.handle, **region)
         return image

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.opencl.capabilities import Capabilities
-from volkit.opencl.driver import cl
+from volkit.opencl.driver import cl, enqueue
 from volkit.opencl.host_copy import THREADS, copy
 from volkit.opencl.memory import Block
 from volkit.opencl.pacing import Pacer
@@ -86,15 +86,15 @@ class Transfers:
         else:
             self._pacer.drain()
             # A blocking copy could keep other threads from queueing.
-            cl.enqueue_copy(self._queue, out, block.handle, is_blocking=False).wait()
+            enqueue(cl.enqueue_copy, self._queue, out, block.handle, is_blocking=False).wait()
         return out
 
     def _map(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int, flags: int) -> Any:
         self._pacer.drain()
         # PoCL's blocking map waits for an empty queue, which another thread may never allow.
         shape = (*array.shape[:2], pitch)
-        mapped, event = cl.enqueue_map_buffer(
-            self._queue, block.handle, flags, 0, shape, dtype, is_blocking=False
+        mapped, event = enqueue(
+            cl.enqueue_map_buffer, self._queue, block.handle, flags, 0, shape, dtype, is_blocking=False
         )
         event.wait()
         return mapped
@@ -116,9 +116,9 @@ class Transfers:
         return self._pinned[self._turn][: math.prod(shape) * dtype.itemsize].view(dtype).reshape(shape)
 
     def _start_copy(self, destination: Any, source: Any, **offset: int) -> Any:
-        event = cl.enqueue_copy(self._queue, destination, source, is_blocking=False, **offset)
+        event = enqueue(cl.enqueue_copy, self._queue, destination, source, is_blocking=False, **offset)
         self._in_flight[self._turn] = event
-        self._queue.flush()
+        enqueue(self._queue.flush)
         return event
 
 
