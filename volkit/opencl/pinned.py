@@ -1,7 +1,7 @@
 """Host memory that a driver can copy to and from directly, ten times faster than ordinary memory."""
 
 from collections import deque
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,11 @@ _MAX_LOAN_BYTES = 128 << 20
 def pinned_bytes(queue: Any, count: int) -> NDArray[np.uint8]:
     buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, count)
     access = cl.map_flags.READ | cl.map_flags.WRITE
-    memory: NDArray[np.uint8]
     memory, event = enqueue(
         cl.enqueue_map_buffer, queue, buffer, access, 0, count, np.uint8, is_blocking=False
     )
     event.wait()
-    return memory
+    return cast(NDArray[np.uint8], memory)
 
 
 class _Loan:
