@@ -40,6 +40,12 @@ def _explained(path: Path, error: Exception) -> FileError:
     return FileError(f"Cannot read {path}, which may be damaged: {text}")
 
 
+def files_behind(path: Path, name: str) -> set[Path]:
+    """All that hold a dataset's voxels, or lead to them."""
+    with reading(path) as file:
+        return {path} | _readable_files(file[name])
+
+
 class LazyDataset:
     """A dataset that opens its file for each read."""
 
@@ -54,19 +60,19 @@ class LazyDataset:
             dataset = file[self._name]
             if (dataset.shape, dataset.dtype) != (self.shape, self.dtype):
                 raise FileError(f"{self._path} has changed since it was opened. Open it again.")
-            _check_readable(dataset)
+            _readable_files(dataset)
             try:
                 return dataset[where]
             except MemoryError as error:
                 raise FileError(f"{self._path} is too large for memory ({error}). Read a region.") from error
 
 
-def _check_readable(dataset: Any, depth: int = 0) -> None:
+def _readable_files(dataset: Any, depth: int = 0) -> set[Path]:
     """Loads the filters that `dataset` needs. HDF5 gives fill values for a lost source, so look for each."""
-    path = Path(dataset.file.filename)
+    files = {path := Path(dataset.file.filename)}
     _load_filters(dataset)
     if not dataset.is_virtual or depth > 8:
-        return
+        return files
     for file_name, name in {(source.file_name, source.dset_name) for source in dataset.virtual_sources()}:
         file_name = file_name.replace("%%", "%")
         folders = [*os.environ.get("HDF5_VDS_PREFIX", "").split(os.pathsep), str(path.parent)]
@@ -79,7 +85,8 @@ def _check_readable(dataset: Any, depth: int = 0) -> None:
         with reading(found) as source:
             if name not in source:
                 raise FileError(f"{path} takes its voxels from {name} in {found}, which has no such dataset.")
-            _check_readable(source[name], depth + 1)
+            files |= _readable_files(source[name], depth + 1)
+    return files
 
 
 def _load_filters(dataset: Any) -> None:

@@ -10,11 +10,11 @@ import volkit as vk
 from tests import machine
 from tests.ndimage.cases import voxels
 from volkit.cli.filters import FILTERS
-from volkit.ndimage import workspace
+from volkit.ndimage.tiling import streaming
 
 
 def test_geometry_is_kept_and_what_was_applied_is_recorded(volkit, monkeypatch):
-    monkeypatch.setattr(workspace, "_TILE_BYTES", 1_500_000)
+    monkeypatch.setattr(streaming, "TILE_BYTES", 1_500_000)
     data = voxels((2, 70, 80, 150), "u2")
     vk.save("in.h5", vk.Volume(data, (2, 1, 0.5), "um", (1, 2, 3), np.diag([1, -1, 1]), "tzyx"))
     status, output, errors = volkit("filter", "median", "in.h5", "a.h5", "--size", "1,3,3", "--mode", "wrap")
@@ -60,7 +60,7 @@ def test_every_filter_gives_what_its_function_does(volkit, name):
         ("median scan.h5 a.h5 --sigma 1", "takes no --sigma"),
         ("median scan.h5 a.h5 --cval 1", "--mode constant"),
         ("gaussian scan.h5 a.h5 --sigma -1", "negative"),
-        ("median scan.h5 ./scan.h5 --force", "is the input"),
+        ("median scan.h5 ./scan.h5 --force", "holds the input"),
         ("median scan.h5 a.tif", "HDF5"),
         ("correlate scan.h5 a.h5 --weights scan.h5", "not a .npy"),
     ],
@@ -72,13 +72,23 @@ def test_mistakes_are_explained_and_leave_nothing(volkit, tmp_path, command, mes
     assert [each.name for each in tmp_path.iterdir()] == ["scan.h5"]
 
 
+def test_a_file_behind_the_input_is_not_replaced(volkit):
+    with h5py.File("outer.h5", "w") as file:
+        file["scan"] = h5py.ExternalLink("scan.h5", "/volume")
+    assert "holds the input" in volkit("filter", "median", "outer.h5", "scan.h5", "--force")[2]
+
+
+def test_a_derivative_of_integers_gets_a_notice(volkit):
+    assert "--dtype float32" in volkit("filter", "sobel", "scan.h5", "a.h5", "--dtype", "uint8")[2]
+
+
 FAULTY = """
 import os, resource, signal, sys
 from volkit.cli.main import main
 from volkit.datasets.chunk_writer import ChunkWriter
-from volkit.ndimage import workspace
+from volkit.ndimage.tiling import streaming
 
-workspace._TILE_BYTES, write, fault = 1_500_000, ChunkWriter.__setitem__, sys.argv[1]
+streaming.TILE_BYTES, write, fault = 1_500_000, ChunkWriter.__setitem__, sys.argv[1]
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def write_and_fail(*arguments):

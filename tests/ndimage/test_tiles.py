@@ -1,3 +1,4 @@
+import signal
 import threading
 import tracemalloc
 
@@ -14,13 +15,15 @@ from tests.ndimage.cases import FAMILIES, MODES, seeded, voxels
 from volkit import ndimage
 from volkit.ndimage import workspace
 from volkit.ndimage.engine.engine import Engine
+from volkit.ndimage.tiling import streaming
+from volkit.opencl.runtime import Runtime
 
 SHAPE = 41, 50, 70
 
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(workspace, "_TILE_BYTES", 150_000)
+    monkeypatch.setattr(streaming, "TILE_BYTES", 150_000)
 
 
 @pytest.fixture
@@ -43,7 +46,7 @@ def test_tiles_give_the_untiled_result(family, drawing):
     whole = case.run()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(workspace.Workspace, "_fits", lambda *arguments: False)
-        patch.setattr(workspace, "_TILE_BYTES", drawing.draw(st.sampled_from([2000, 6000])))
+        patch.setattr(streaming, "TILE_BYTES", drawing.draw(st.sampled_from([2000, 6000])))
         tiled = case.run()
     if case.passes and whole.dtype.kind == "f":
         np.testing.assert_allclose(tiled, whole, atol=1e-5 * abs(whole).max() + 1e-4)
@@ -118,6 +121,34 @@ def test_from_and_to_datasets(create, small_tiles, tiles_run, capsys):
     )
 
 
+def test_in_place_through_another_view(create, small_tiles):
+    dask_array = pytest.importorskip("dask.array")
+    data = voxels(SHAPE, "u2")
+    stored = create("both", data)
+    ndimage.maximum_filter(dask_array.from_array(stored), 5, output=stored)
+    np.testing.assert_array_equal(stored[...], scipy_ndimage.maximum_filter(data, 5))
+
+
+def test_ctrl_c_stops_tiles_that_are_under_way(monkeypatch):
+    launches, launch = [], Runtime.launch
+
+    def interrupting(*arguments):
+        launches.append(launch(*arguments))
+        if len(launches) == 5:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    monkeypatch.setattr(Runtime, "launch", interrupting)
+    monkeypatch.setattr(streaming, "TILE_BYTES", 1_000_000)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    # It is said to be so slow that one tile takes tens of thousands of launches.
+    with pytest.raises(KeyboardInterrupt):
+        ndimage.median_filter(
+            Endless(100), 3, output=Endless(100), device=machine.pretend(operations_per_second=1e3)
+        )
+    signal.signal(signal.SIGINT, handler)
+    assert len(launches) < 3000
+
+
 class Endless:
     """A dataset that holds nothing, and tells what is done to it."""
 
@@ -135,7 +166,7 @@ class Endless:
 
 
 def test_host_memory_stays_bounded_and_no_chunk_is_read_twice(monkeypatch):
-    monkeypatch.setattr(workspace, "_TILE_BYTES", 500_000)
+    monkeypatch.setattr(streaming, "TILE_BYTES", 500_000)
     peaks = []
     for depth in (200, 200, 2000):
         read = []

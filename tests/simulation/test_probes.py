@@ -103,5 +103,11 @@ def test_a_users_own_wave_takes_absorbing_layers():
     for simulation in (walled, open_sided):
         simulation.step(150)
     assert open_sided["u"].norm() < 0.01 * walled["u"].norm()
-    with pytest.raises(vk.VolkitError, match="has no 'velocity'"):
-        walled.add(vk.AbsorbingLayer("x-", dt=0.2))
+    for simulation, cells, velocity, message in (
+        (walled, 6, "velocity", "has no 'velocity'"),
+        (walled, 24, "c", "fewer cells"),
+        (open_sided, 6, "c", "already has a layer"),
+        (waves(), 6, "c2", "boundary='constant'"),
+    ):
+        with pytest.raises(vk.VolkitError, match=message):
+            simulation.add(vk.AbsorbingLayer("x-", cells, dt=0.2, velocity=velocity))

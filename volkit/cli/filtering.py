@@ -1,3 +1,4 @@
+import logging
 import signal
 import sys
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from volkit.cli.output import echo
 from volkit.errors import FileError, InputError
 from volkit.files import check_destination
 from volkit.progress import progress_bar
+
+_log = logging.getLogger("volkit")
 
 _NUMBER = Numbers("1.5", (1,))
 _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 float64"
@@ -51,7 +54,10 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
 @click.option("--mode", help="Beyond the faces: reflect (the default), constant, nearest, mirror or wrap.")
 @click.option("--cval", type=_NUMBER, metavar="VALUE", help="The constant; 0 by default.")
 @click.option(
-    "--dtype", type=click.Choice(_TYPES.split()), metavar="TYPE", help="The result's; as SciPy's by default."
+    "--dtype",
+    type=click.Choice(_TYPES.split()),
+    metavar="TYPE",
+    help="The result's; as SciPy's by default. Derivatives need a float.",
 )
 @options.file_options
 @options.device_options
@@ -60,7 +66,7 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
 def filter_command(name: str, source: str, output: Path, force: bool, **given: Any) -> None:
     """Filter a file of any size into another, as in: volkit filter gaussian scan.h5 smooth.h5 --sigma 2"""
     from volkit import ndimage
-    from volkit.datasets import opening, writer
+    from volkit.datasets import hdf5_file, opening, writer
     from volkit.datasets.volume import Moment
 
     name, chosen = filters.named(name)
@@ -71,8 +77,8 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     opened = opening.examine(source, shared["dataset"], shared["axes"], shared["spacing"])
     opening.announce(opened)
     output = output.expanduser()
-    if output.exists() and output.samefile(opened.path):
-        raise FileError(f"{output} is the input, which is never replaced. Choose another name.")
+    if output.exists() and any(map(output.samefile, hdf5_file.files_behind(opened.path, opened.dataset))):
+        raise FileError(f"{output} holds the input, which is never replaced. Choose another name.")
     writer.check_suffix(output)
     check_destination(output, force)
 
@@ -82,6 +88,8 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
         "path": shared["path"],
     }
     dtype = np.dtype(shared["dtype"] or filters.result_type(chosen, volume.dtype))
+    if dtype.kind != "f" and filters.is_derivative(chosen, arguments):
+        _log.warning("In %s a derivative is cut, and may wrap around. --dtype float32 keeps it whole.", dtype)
     record = {"filter": name, "arguments": arguments, "source": f"{opened.path.name}:{opened.dataset}"}
     history = [*opened.history, record | {"volkit": vk.__version__}]
     with _tidy_on_termination(), writer.creating(output, volume, dtype, force, history) as moments:
@@ -96,11 +104,16 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
 @contextmanager
 def _tidy_on_termination() -> Iterator[None]:
     """So that the temporary file goes, as it does after Ctrl-C."""
-    handler = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # One that is ignored, as under nohup, stays so.
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, lambda number, frame: sys.exit(128 + number))
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, handler)
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _checked_arguments(name: str, chosen: filters.Filter, given: dict[str, Any]) -> dict[str, Any]:

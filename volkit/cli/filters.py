@@ -70,3 +70,8 @@ def result_type(chosen: Filter, stored: np.dtype[Any]) -> np.dtype[Any]:
     if chosen.function in ("anisotropic_diffusion", "denoise_tv_chambolle"):
         return real_type(stored, np.float32)
     return np.dtype(bool) if chosen.function.startswith("binary") else stored
+
+
+def is_derivative(chosen: Filter, options: dict[str, Any]) -> bool:
+    names = "laplace", "gaussian_laplace", "gaussian_gradient_magnitude", "sobel", "prewitt"
+    return chosen.function in names or bool(np.any(options.get("order", 0)))

@@ -1,5 +1,6 @@
 import json
 import math
+import textwrap
 from typing import Any
 
 import click
@@ -37,6 +38,8 @@ def info(file: str, as_json: bool, dataset: str | None, axes: str | None, spacin
     facts["shape"] = f"{' x '.join(map(str, volume.shape))} (z, y, x), {megabytes:,.1f} MB"
     facts["spacing"] = " x ".join(f"{edge:g}" for edge in volume.spacing)
     facts["unit"] = volume.unit or "not stated"
-    applied = [("applied", json.dumps(entry, ensure_ascii=False)) for entry in opened.history]
+    applied = [
+        ("applied", textwrap.shorten(json.dumps(entry, ensure_ascii=False), 200)) for entry in opened.history
+    ]
     for name, value in [*facts.items(), *applied, *(("guessed", guess) for guess in opened.guesses)]:
         echo(f"{name:<11} {value}")

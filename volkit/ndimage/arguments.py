@@ -70,6 +70,8 @@ def sizes(size: Any, count: int) -> list[int]:
 
 def box(size: Any, count: int) -> NDArray[np.bool_]:
     lengths = sizes(size, count)
+    if 0 in lengths:
+        raise FilterError(f"A box needs a size of 1 or more, not {size}.")
     _check_window_size(math.prod(lengths))
     return np.ones(lengths, bool)
 

@@ -1,5 +1,6 @@
 """One call of a filter: its input, its output, and the options that are not SciPy's."""
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypedDict
 
@@ -56,7 +57,7 @@ class Job:
             None if progress is None else checks.flag("progress", progress),
             on_disk=is_lazy(self._source) or isinstance(self._source, np.memmap),
         )
-        self.given: dict[Value, Grid] = {self.input: _as_grid(self._source)}
+        self.given: dict[Value, Grid] = {self.input: _as_grid("input", self._source)}
 
     def _checked_output(self, output: Any, default: np.dtype[Any]) -> tuple[Any, np.dtype[Any]]:
         if output is None:
@@ -66,6 +67,7 @@ class Job:
                 return None, checks.voxel_dtype(output)
             except TypeError as error:
                 raise InputTypeError(f"output={output!r} is no type that filters can give.") from error
+        _check_open("output", output)
         if fields.is_pyopencl_array(output):
             output = Field(output)
         if not isinstance(output, Field) and not (
@@ -96,7 +98,7 @@ class Job:
         value = Value(voxels.dtype if isinstance(voxels, Field) else np.dtype(bool))
         if isinstance(voxels, Field):
             fields.common_device([voxels], self.workspace.device)
-        self.given[value] = _as_grid(voxels)
+        self.given[value] = _as_grid(name, voxels)
         return value if value.dtype == np.bool_ else steps.apply(Pointwise("nonzero"), [value], bool)
 
     def finish(self, value: Value, given: Mapping[Value, Grid] | None = None) -> Any:
@@ -107,7 +109,7 @@ class Job:
         target = self._target
         if target is None and not isinstance(self._source, Field):
             target = np.empty(self._shape, self.dtype)
-        grid = None if target is None else _as_grid(target)
+        grid = None if target is None else _as_grid("output", target)
         result = self.workspace.run(given or self.given, {value: grid}, final=True)[value]
         return result if target is None else target
 
@@ -116,7 +118,19 @@ def is_type(output: object) -> bool:
     return isinstance(output, type | np.dtype | str)
 
 
+def _check_open(name: str, data: Any) -> None:
+    if not getattr(getattr(data, "id", None), "valid", True):
+        raise FilterError(f"The {name}'s HDF5 file has been closed. Filter while it is open.")
+
+
 def _as_voxels(name: str, data: Any) -> Any:
+    _check_open(name, data)
+    if isinstance(data, str | os.PathLike | Mapping):
+        raise InputTypeError(
+            f"{name} must be an array or one dataset, not a file or a group. Try `volkit filter`."
+        )
+    if is_lazy(data) and np.isnan(data.shape).any():
+        raise FilterError(f"The {name}'s shape is not known yet. Call its compute_chunk_sizes() first.")
     if hasattr(data, "with_data"):
         raise InputTypeError(f"{name} cannot be a Volume. Pass volume.read(), or use `volkit filter`.")
     if fields.is_pyopencl_array(data):
@@ -124,9 +138,9 @@ def _as_voxels(name: str, data: Any) -> Any:
     return data if isinstance(data, Field) or is_lazy(data) else checks.voxel_array(data)
 
 
-def _as_grid(voxels: Any) -> Grid:
+def _as_grid(name: str, voxels: Any) -> Grid:
     if isinstance(voxels, Field):
         return voxels
     if isinstance(voxels, np.ndarray):
         return np.asarray(voxels)[(None,) * (3 - voxels.ndim)]
-    return Store(voxels)
+    return Store(voxels, f"the {name}")

@@ -5,28 +5,22 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from volkit.checks import Shape
 from volkit.errors import DeviceMemoryError
 from volkit.ndimage import steps as graph
 from volkit.ndimage.engine.engine import Engine
-from volkit.ndimage.steps import Pointwise, Step, Value
-from volkit.ndimage.tiling import cutting, stores
+from volkit.ndimage.steps import Step, Value
+from volkit.ndimage.tiling import stores, streaming
 from volkit.ndimage.tiling.stores import Grid, Store, Tally
-from volkit.ndimage.tiling.sweep import LANES, sweep
 from volkit.opencl import field as fields
 from volkit.opencl import reductions
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.hosting import Hosting
-from volkit.opencl.storage import Form, pitch_of
+from volkit.opencl.storage import Form, Storage, pitch_of
 from volkit.progress import progress_bar
 
 TOTAL = Tally()  # as a destination: just the sum is wanted
-
-_TILE_BYTES = 32 << 20  # of its widest grid
-_LEAST_USEFUL_SHARE = 0.25  # of a tile; the rest is halo
 
 
 class Workspace:
@@ -36,10 +30,10 @@ class Workspace:
         self.device, self._shape, self._progress = device, shape, progress
         self._runtime = runtime_of(device)
         self._engine = Engine(device, path, math.prod(shape))
-        self._on_disk = on_disk and math.prod(shape) * 4 > _TILE_BYTES
         can = self._runtime.capabilities
         # A CPU's memory is the host's too.
         self._room = can.memory // (4 if can.is_cpu else 2)
+        self._streamer = streaming.Streamer(self._engine, shape, self._room, progress, on_disk)
 
     def resident(self, given: Mapping[Value, Grid], spare_bytes: int) -> dict[Value, Grid]:
         """For many runs: `given` on the device, if there is room for that many more bytes a voxel."""
@@ -64,11 +58,11 @@ class Workspace:
             # Others may be using the device's memory too.
             with suppress(DeviceMemoryError):
                 return self._at_once(steps, given, wanted, final)
-        return self._in_tiles(steps, given, wanted, final)
+        return self._streamer.run(steps, given, wanted, final)
 
     def _streams(self, grids: Mapping[Value, object]) -> bool:
         return any(
-            isinstance(grid, Store) and math.prod(self._shape) * value.dtype.itemsize > _TILE_BYTES
+            isinstance(grid, Store) and math.prod(self._shape) * value.dtype.itemsize > streaming.TILE_BYTES
             for value, grid in grids.items()
         )
 
@@ -112,7 +106,7 @@ class Workspace:
                 advance(1)
         return results
 
-    def _deliver(self, storage: Any, target: Grid | Tally | None) -> Any:
+    def _deliver(self, storage: Storage, target: Grid | Tally | None) -> Any:
         if isinstance(target, Tally):
             return reductions.reduce(storage, "sum")
         if target is None:
@@ -120,88 +114,14 @@ class Workspace:
         if isinstance(target, Field):
             fields.adopt(target, storage)
         elif isinstance(target, Store):
-            field, plane_bytes = (
-                fields.wrap(self.device, storage),
-                math.prod(self._shape[1:]) * storage.dtype.itemsize,
-            )
-            depth = max(_TILE_BYTES // plane_bytes // target.chunks[0], 1) * target.chunks[0]
-            for z in range(0, self._shape[0], depth):
-                planes = slice(z, min(z + depth, self._shape[0]))
-                target[planes, :, :] = field[planes]
+            self._write_slabs(fields.wrap(self.device, storage), target)
         else:
             fields.download(storage, target)
         return target
 
-    def _in_tiles(
-        self, steps: Sequence[Step], given: Mapping[Value, Any], wanted: Mapping[Value, Any], final: bool
-    ) -> dict[Value, Any]:
-        # A tile's halo must not have been overwritten yet, and a field cannot be set in parts.
-        detours = {
-            value: target
-            for value, target in wanted.items()
-            if isinstance(target, Field) or stores.overlaps(target, given.values())
-        }
-        targets: dict[Value, Any] = {
-            value: Tally()
-            if target is TOTAL
-            else self._scratch(value)
-            if target is None or value in detours
-            else target
-            for value, target in wanted.items()
-        }
-        self._sweep(steps, given, targets, final)
-        for value, target in detours.items():
-            if isinstance(target, Field):
-                target.set(targets[value][:, :, :])
-            else:
-                copy = graph.apply(Pointwise("sum"), [source := Value(value.dtype)], value.dtype)
-                self._sweep(
-                    graph.steps_towards([copy]), {source: targets[value]}, {copy: target}, final=False
-                )
-            targets[value] = target
-        return {value: each.total if isinstance(each, Tally) else each for value, each in targets.items()}
-
-    def _scratch(self, value: Value) -> Any:
-        return (
-            stores.temporary(self._shape, value.dtype)
-            if self._on_disk
-            else np.empty(self._shape, value.dtype)
-        )
-
-    def _sweep(
-        self, steps: Sequence[Step], given: Mapping[Value, Any], targets: Mapping[Value, Any], final: bool
-    ) -> None:
-        """Steps whose halos add up to most of a tile are run as two sweeps, with scratch between them."""
-        used, can = graph.last_uses(steps), self._runtime.capabilities
-        given = {value: grid for value, grid in given.items() if value in used}
-        widest, reach = max(value.dtype.itemsize for value in used), graph.total_reach(steps)
-        most = min(can.max_alloc // widest, self._room // (LANES * graph.peak_bytes(steps, given, targets)))
-        grain = stores.grain([*targets.values(), *given.values()])
-        core = cutting.core_shape(self._shape, reach, min(most, _TILE_BYTES // widest), grain)
-        if len(steps) > 1 and cutting.useful_share(self._shape, core, reach) < _LEAST_USEFUL_SHARE:
-            first, second = steps[: len(steps) // 2], steps[len(steps) // 2 :]
-            later = graph.last_uses(second)
-            made = [value for step in first for value in step.outputs]
-            handed = {
-                value: self._scratch(value) for value in made if value in later and value not in targets
-            }
-            handed |= {value: targets[value] for value in made if value in targets}
-            self._sweep(first, given, handed, final=False)
-            self._sweep(
-                second,
-                {**given, **handed},
-                {v: t for v, t in targets.items() if v in later and v not in handed},
-                final,
-            )
-            return
-        if cutting.useful_share(self._shape, core, reach) < _LEAST_USEFUL_SHARE:
-            core = cutting.core_shape(self._shape, reach, min(most, 16 * _TILE_BYTES // widest), grain)
-        if core is None:
-            needed = cutting.voxels_held(self._shape, (1, 1, 1), reach) * widest
-            raise DeviceMemoryError(
-                f"This window needs {needed} bytes in one allocation, and {most * widest} are available. "
-                "Use a smaller window, or another device."
-            )
-        tiles = cutting.Tiles(self._shape, core, reach, graph.wrapping(steps))
-        with progress_bar("Filtering", len(tiles), self._progress, keep=final) as advance:
-            sweep(self._engine, steps, tiles, given, targets, advance)
+    def _write_slabs(self, field: Field, target: Store) -> None:
+        layer_bytes = target.chunks[0] * math.prod(self._shape[1:]) * field.dtype.itemsize
+        depth = max(streaming.TILE_BYTES // layer_bytes, 1) * target.chunks[0]
+        for z in range(0, self._shape[0], depth):
+            planes = slice(z, min(z + depth, self._shape[0]))
+            target[planes, :, :] = field[planes]

@@ -4,9 +4,11 @@ Python sees a signal only between driver calls, so no single wait may cover much
 """
 
 import atexit
+import threading
 import weakref
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +17,14 @@ from volkit.opencl import driver
 LAUNCH_SECONDS = 0.2
 _MAX_MILESTONES = 8
 _WATCHED_STRETCH_SECONDS, _WATCHED_MILESTONES = 0.02, 2
+
+
+_this_thread = threading.local()
+
+
+def cancel_thread_on(event: threading.Event) -> None:
+    """Ctrl-C reaches only the main thread. Once `event` is set, this one's long work raises instead."""
+    _this_thread.cancelled = event.is_set
 
 
 def spans(count: int, seconds: float, multiple: int = 1) -> Iterator[tuple[int, int]]:
@@ -46,6 +56,8 @@ class Pacer:
             # Watchdogs time whole submissions, so each stretch is submitted by itself.
             driver.enqueue(self._queue.flush)
             self.drain(keep=_WATCHED_MILESTONES if self.watchers else _MAX_MILESTONES)
+            if getattr(_this_thread, "cancelled", bool)():
+                raise CancelledError
 
     def drain(self, keep: int = 0) -> None:
         driver.check_not_inherited()

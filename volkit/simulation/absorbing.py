@@ -29,3 +29,8 @@ class AbsorbingLayer:
             raise InputError(f"A layer needs one cell or more, not {self.cells}.")
         checks.positive("dt", self.dt)
         fd.checked_accuracy(self.accuracy)
+
+    @property
+    def _place(self) -> tuple[int, int]:
+        """Its axis, and 0 or 1 for the side."""
+        return divmod(FACES.index(self.face), 2)

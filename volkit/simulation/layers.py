@@ -14,7 +14,7 @@ from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.runtime import BoundLaunch
 from volkit.opencl.storage import Form, Storage, vector4
-from volkit.simulation.absorbing import FACES, AbsorbingLayer
+from volkit.simulation.absorbing import AbsorbingLayer
 from volkit.simulation.hook import Hook
 from volkit.simulation.quads import quad_kernel
 from volkit.stencils.launching import Box
@@ -27,11 +27,18 @@ class MatchedLayer(Hook):
     """`velocity` is a field over the whole grid, which the simulation never replaces."""
 
     def __init__(self, layer: AbsorbingLayer, velocity: Field, spacing: Triple) -> None:
-        (axis, side), cells, accuracy = divmod(FACES.index(layer.face), 2), int(layer.cells), layer.accuracy
+        (axis, side), cells, accuracy = layer._place, int(layer.cells), layer.accuracy
         scale, fastest = layer.dt / spacing[axis], float(velocity.max())
         self.slot, self._velocity, self._axis, self._accuracy = 0, velocity, axis, accuracy
         self._runtime, self._real = runtime_of(velocity.device), velocity.dtype
-        self.description = {"axis": axis, "side": side, "cells": cells}
+        self.description = {
+            "axis": axis,
+            "side": side,
+            "cells": cells,
+            "accuracy": int(accuracy),
+            "dt": float(layer.dt),
+        }
+        self.layer = layer
         self._scale = self._real.type(scale)
         size, grain = velocity.shape[axis], 4 if axis == 2 else 1
         # The slab reaches into the grid as far as the derivative of its memory does.

@@ -190,10 +190,25 @@ class Simulation:
             raise InputError("A layer needs a wave: u and the u before evolve, in float32 or float64.")
         if layer.velocity in (*state.evolving, *state.static):
             raise InputError(f"{layer.velocity!r} cannot be a layer's velocity: it evolves, or is static.")
+        self._check_face(layer)
         if state.keep_whole(layer.velocity):
             self._check_finite()
             self._stepper = self._make_stepper(self.plan.path)
         self._layers.append(MatchedLayer(layer, self[layer.velocity], self._spacing))
+
+    def _check_face(self, layer: AbsorbingLayer) -> None:
+        """Any of these would make the waves grow without bound."""
+        axis, side = layer._place
+        rules, constants = self._faces()[self._state.evolving[0]]
+        if (rules[axis][side], constants[axis][side]) != ("constant", 0):
+            raise InputError(f"A layer needs zero beyond {layer.face}. Give that face boundary='constant'.")
+        others = [each.layer for each in self._layers if each.layer._place[0] == axis]
+        if any(each.face == layer.face for each in others):
+            raise InputError(f"{layer.face} already has a layer.")
+        if layer.cells + sum(each.cells for each in others) >= self.shape[axis]:
+            raise InputError(
+                f"The layers would fill all {self.shape[axis]} voxels of their axis. Use fewer cells."
+            )
 
     def step(
         self,

@@ -1,5 +1,6 @@
 """Grids that are read and written in parts: HDF5, Zarr, and anything else that can be sliced."""
 
+import math
 import os
 import tempfile
 import weakref
@@ -17,8 +18,9 @@ from volkit.checks import Shape
 from volkit.errors import FileError, VolkitError
 from volkit.opencl.field import Field
 
+_SCRATCH = "a temporary file (TMPDIR says where)"
 _SCRATCH_CHUNK = 32, 64, 256
-_DEEPEST_READ_AHEAD = 128
+_READ_AHEAD_BYTES = 96 << 20
 
 
 def is_lazy(data: object) -> bool:
@@ -29,21 +31,21 @@ def is_lazy(data: object) -> bool:
 
 
 class Store:
-    """A dataset, with leading axes added up to three."""
+    """A dataset, with leading axes added up to three. `name` is for errors."""
 
-    def __init__(self, data: Any) -> None:
-        self.data, self._added = data, 3 - len(data.shape)
+    def __init__(self, data: Any, name: str) -> None:
+        self.data, self.dtype, self._name, self._added = data, data.dtype, name, 3 - len(data.shape)
         self.shape = (1,) * self._added + tuple(data.shape)
         # Zarr writes a whole shard at a time. Dask lists every chunk's size.
         chunks = getattr(data, "shards", None) or getattr(data, "chunks", None) or (1,) * len(data.shape)
         self.chunks = (1,) * self._added + tuple(int(np.ravel(size)[0]) for size in chunks)
 
     def __getitem__(self, where: tuple[slice, ...]) -> NDArray[Any]:
-        with _failures("read the input"):
+        with _failures(f"read {self._name}"):
             return checks.voxel_array(self.data[where[self._added :]])[(None,) * self._added]
 
     def __setitem__(self, where: tuple[slice, ...], voxels: NDArray[Any]) -> None:
-        with _failures("write the output"):
+        with _failures(f"write {self._name}"):
             self.data[where[self._added :]] = voxels[(0,) * self._added]
 
 
@@ -75,14 +77,14 @@ def temporary(shape: Shape, dtype: np.dtype[Any]) -> Store:
     """In the folder for temporary files. Where it can, it has no name, so not even a kill leaves it."""
     import h5py
 
-    with _failures("make a temporary file (TMPDIR says where)"):
+    with _failures(f"make {_SCRATCH}"):
         descriptor, name = tempfile.mkstemp(".h5", "volkit-")
         os.close(descriptor)
         file = h5py.File(name, "w", rdcc_nbytes=0)
         with suppress(OSError):
             Path(name).unlink()
         chunks = tuple(map(min, shape, _SCRATCH_CHUNK))
-        store = Store(file.create_dataset("scratch", shape, dtype, chunks=chunks))
+        store = Store(file.create_dataset("scratch", shape, dtype, chunks=chunks), _SCRATCH)
     weakref.finalize(store, _discard, file, Path(name))
     return store
 
@@ -95,13 +97,21 @@ def _discard(file: Any, path: Path) -> None:
 
 def overlaps(target: object, sources: Iterable[object]) -> bool:
     """Whether writing `target` may change one of `sources`."""
-    for source in sources:
-        if isinstance(target, np.ndarray) and isinstance(source, np.ndarray):
-            if np.may_share_memory(target, source) or _mapped_file(target) == (_mapped_file(source) or False):
-                return True
-        elif isinstance(target, Store) and isinstance(source, Store) and _place(target) == _place(source):
-            return True
-    return False
+    return any(_overlap(target, source) for source in sources)
+
+
+def _overlap(target: object, source: object) -> bool:
+    if isinstance(target, np.ndarray) and isinstance(source, np.ndarray):
+        return np.may_share_memory(target, source) or _mapped_file(target) == (_mapped_file(source) or False)
+    if not isinstance(source, Store):
+        return False
+    if not isinstance(target, Store):
+        return _place(source.data) is None and _mapped_file(target) is not None
+    places = _place(target.data), _place(source.data)
+    if None not in places:
+        return places[0] == places[1]
+    # A dask array or a virtual dataset may be a view of anything that holds data.
+    return target.data is source.data or _holds_data(target.data)
 
 
 def _mapped_file(array: Any) -> str | None:
@@ -111,12 +121,22 @@ def _mapped_file(array: Any) -> str | None:
     return os.path.realpath(name) if name else None
 
 
-def _place(store: Store) -> object:
-    """The same for two handles of one HDF5 or Zarr dataset."""
-    if hasattr(store.data, "store_path"):
-        root = getattr(store.data.store, "root", None)
-        return Path(root, store.data.path).resolve() if root else str(store.data.store_path)
-    return store.data.id if type(store.data).__module__.startswith("h5py") else id(store.data)
+def _is_hdf5(data: object) -> bool:
+    return type(data).__module__.startswith("h5py")
+
+
+def _place(data: Any) -> object:
+    """The same for two handles of one HDF5 or Zarr dataset. None if it is not known."""
+    if hasattr(data, "store_path"):
+        root = getattr(data.store, "root", None)
+        return Path(root, data.path).resolve() if root else None
+    return data.id if _is_hdf5(data) and not getattr(data, "is_virtual", True) else None
+
+
+def _holds_data(data: Any) -> bool:
+    if _is_hdf5(data):
+        return bool(data.is_virtual or data.id.get_storage_size())
+    return bool(getattr(data, "nchunks_initialized", 0))
 
 
 def grain(grids: Iterable[object]) -> Sequence[int]:
@@ -127,11 +147,11 @@ def grain(grids: Iterable[object]) -> Sequence[int]:
 
 
 class Reader:
-    """Reads tiles that follow each other along z. It keeps what they share, so no chunk is unpacked twice."""
+    """Reads tiles that follow each other along z. It keeps what they share, so chunks are unpacked once."""
 
     def __init__(self, grid: NDArray[Any] | Store) -> None:
         self._grid = grid
-        self._depth = min(grid.chunks[0], _DEEPEST_READ_AHEAD) if isinstance(grid, Store) else 0
+        self._depth = grid.chunks[0] if isinstance(grid, Store) else 0
         self._sides: tuple[list[range], ...] = ()
         self._first, self._held = 0, np.empty((0, 0, 0))
 
@@ -145,7 +165,9 @@ class Reader:
         self._held = self._held[planes.start - self._first :] if follows else self._held[:0].copy()
         self._first, self._sides = planes.start, sides
         if len(self._held) < len(planes):
-            end = min(-(-planes.stop // self._depth) * self._depth, self._grid.shape[0])
+            plane_bytes = math.prod(sum(map(len, side)) for side in sides) * self._grid.dtype.itemsize
+            ahead = min(-planes.stop % self._depth, _READ_AHEAD_BYTES // plane_bytes)
+            end = min(planes.stop + ahead, self._grid.shape[0])
             more = self._joined(([range(planes.start + len(self._held), end)], *sides))
             self._held = np.concatenate([self._held, more]) if len(self._held) else more
         return self._held[: len(planes)]

@@ -3,13 +3,15 @@ transfers, computes or writes."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
 from volkit.ndimage.engine.engine import Engine
 from volkit.ndimage.steps import Step, Value
 from volkit.ndimage.tiling.cutting import Tiles
 from volkit.ndimage.tiling.stores import Reader
+from volkit.opencl import pacing
 from volkit.opencl.ferry import Ferry
 
 LANES = 3
@@ -42,8 +44,10 @@ def sweep(
         return True
 
     def lane(ferry: Ferry) -> None:
-        while take_tile(ferry):
-            pass
+        pacing.cancel_thread_on(stopped)
+        with suppress(CancelledError):
+            while take_tile(ferry):
+                pass
 
     count = min(LANES, len(tiles))
     ferries = [
