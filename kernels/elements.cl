@@ -141,7 +141,7 @@ INLINE vec settle(vec value, int type, work nudge)
 {
     if (type >= F16)
         return type == F32 ? AS(WORK, AS(float, value)) : value;
-    const vec step = value * nudge, most = (vec)(0.5f);
+    const vec step = value * nudge, most = (vec)(0.49f);
     value += LESSER(GREATER(step, -most), most);
     const int bits = 8 * size_of(type);
     if (bits >= 8 * sizeof(WHOLE))

@@ -48,7 +48,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     UNROLLED for (int k = 0; k < TAPS_Z; k++) sums[k] = (vec)(NOTHING);
     int plane = folded(z_start + first_z, from.nz, RULE_Z);
 #define FETCH EACH_LOAD next[n] = source[max(plane, 0) * plane_size + (RULE_Y == CONSTANT ? max(places[n], 0) : places[n])]
-#define ARRIVED(n) FLIPPED((RULE_Z == CONSTANT && plane < 0) || (RULE_Y == CONSTANT && places[n] < 0) ? (vec)(cval) : unpack(next[n]))
+#define ARRIVED(n) FLIPPED(RULE_Y == CONSTANT && places[n] < 0 ? (vec)(cval) : unpack(next[n]))
     FETCH;
 #if TAPS_Y > 1 || TAPS_X > 1
     __local vec raw[TALL * QUADS], crossed[GROUP_Y * QUADS];
@@ -57,6 +57,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     // Two turns at a time spare many long sums their moves between registers.
     #pragma unroll TURNS
     for (int i = 0; i < planes; i++) {
+        const bool outside = RULE_Z == CONSTANT && plane < 0;
 #if TAPS_Y > 1 || TAPS_X > 1
         EACH_LOAD if (share < TALL * QUADS) raw[share] = ARRIVED(n);
         plane = folded(z_start + first_z + i + 1, from.nz, RULE_Z);
@@ -98,6 +99,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
         value = SETTLED(Y, INCLUDE((vec)(NOTHING), value, by.y[0]));
         value = SETTLED(X, INCLUDE((vec)(NOTHING), value, by.x[0]));
 #endif
+        value = outside ? (vec)(FLIPPED(cval)) : value;
         UNROLLED for (int k = TAPS_Z - 1; k > 0; k--) sums[k] = INCLUDE(sums[k - 1], value, by.z[k]);
         sums[0] = INCLUDE((vec)(NOTHING), value, by.z[0]);
         if (i >= TAPS_Z - 1 && x < to.nx && y < to.ny)

@@ -29,15 +29,25 @@ EACH_UNIT {
 EACH_UNIT {
     result[u] = TAP(u, 0) + weights[0];
     for (int k = 1; k < count; k++) {
-        const vec value = settle(TAP(u, k) + weights[k], source_type, 0);
+        vec value = settle(TAP(u, k) + weights[k], source_type, 0);
+        if (source_type == U64)
+            value = value < 0 ? value + (work)0x1p64f : value;
         result[u] = (flip ? value > result[u] : value < result[u]) ? value : result[u];
     }
 }
 #else
-EACH_UNIT result[u] = (vec)(NOTHING);
+// Weights that add up to zero take differences from the first tap, so that an offset costs them no digits.
+vec base[UNITS];
+EACH_UNIT {
+    result[u] = (vec)(NOTHING), base[u] = 0;
+#if !KEYS
+    if (balanced)
+        base[u] = TAP(u, 0), base[u] = base[u] - base[u] == 0 ? base[u] : (vec)(0);
+#endif
+}
 for (int k = 0; k < count; k++) {
     EACH_UNIT {
-        const vec value = TAP(u, k);
+        const vec value = TAP(u, k) - base[u];
         result[u] = INCLUDE(result[u], value, weights[k]);
     }
 }

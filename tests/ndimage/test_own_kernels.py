@@ -59,6 +59,7 @@ def test_ranks_by_network(dtype, rank, keywords, either_kind):
             0,
         ),
         ("maximum_filter", "i1", (2, 5, 3), {"mode": ("wrap", "constant", "wrap"), "cval": 99}, 0),
+        ("sobel", "i2", 2, {"mode": "constant", "cval": 7}, 0),
         ("correlate", "f4", voxels((3, 3, 3), "f8", 0, 0.1), {"mode": "constant", "cval": 5}, 1),
     ],
 )

@@ -63,6 +63,19 @@ def test_halves_are_summed_as_floats():
     np.testing.assert_allclose(result, scipy_ndimage.gaussian_filter(data.astype("f4"), 1), atol=0.1)
 
 
+def test_differences_lose_no_digits_to_an_offset(either_kind):
+    data = np.float32(3e7) + voxels(SHAPE, "f4", largest=20)
+    for name in ("sobel", "laplace"):
+        Case(name, data, (), {}).check(device=either_kind)
+
+
+def test_what_scipy_takes_loosely_is_taken():
+    data = voxels(SHAPE, "u1")
+    Case("maximum_filter", np.ma.array(data, mask=data > 100), (np.array([3.0, 2.0, 1.0]),), {}).check()
+    Case("correlate1d", np.array([2**52 + 1, 3]), ([1],), {}).check()
+    Case("grey_erosion", np.array([5, 0, 5, 5], "u8"), (), {"structure": [1, 1, 1]}).check()
+
+
 def test_nan_spreads_exactly_as_far_as_in_scipy():
     data = voxels((14, 15, 30), "f4")
     data[6, 7, 15] = np.nan
@@ -159,7 +172,7 @@ def test_a_legacy_device_filters_what_it_can_and_names_the_rest(caplog):
         (lambda a: ndimage.gaussian_filter(vk.Volume(a), 1), r"volume.read\(\)"),
         (lambda a: ndimage.uniform_filter(a, 3, origin=2), "origin is from -1 to 1"),
         (lambda a: ndimage.median_filter(a), "size or a footprint"),
-        (lambda a: ndimage.median_filter(a, 2.5), "whole number"),
+        (lambda a: ndimage.median_filter(a, "3"), "must be a number"),
         (lambda a: ndimage.median_filter(a, 9999), "may span"),
         (lambda a: ndimage.rank_filter(a, 27, 3), "no rank 27"),
         (lambda a: ndimage.minimum_filter(a, footprint=0 * a), "all zero"),

@@ -62,7 +62,8 @@ def constant(cval: Any) -> float:
 
 
 def sizes(size: Any, count: int) -> list[int]:
-    lengths = [checks.integer("size", length) for length in each("size", size, count)]
+    """Fractions are dropped, as in SciPy."""
+    lengths = [int(checks.finite("size", length)) for length in each("size", size, count)]
     if not all(0 <= length <= MAX_LINE for length in lengths):
         raise FilterError(f"A size is from 1 to {MAX_LINE} voxels, not {size}.")
     return lengths

@@ -151,17 +151,19 @@ def _iterated(value: Value, windows: list[Window], where: list[Value], count: in
 def _in_runs(job: Job, value: Value, windows: list[Window], where: list[Value], iterations: int) -> Value:
     """Stops as soon as nothing changes."""
     remaining = iterations if iterations >= 1 else math.inf
-    given = job.given = job.workspace.resident(job.given, spare_bytes=4)
-    constant = dict(given)
+    # Only a structure that holds its centre is sure to settle.
+    sure = iterations >= 1 or all((window.offsets == 0).all(axis=1).any() for window in windows)
+    patience = math.inf if sure else 4 * sum(job.shape)
+    constant = given = job.workspace.resident(job.given, spare_bytes=4)
     while remaining:
         count = int(min(remaining, _ITERATIONS_A_RUN))
-        *_, earlier, before, after = value, *_iterated(value, windows, where, count)
-        moved, swung = (steps.apply(Pointwise("differs"), [each, after], bool) for each in (before, earlier))
-        results = job.workspace.run(given, {after: None, moved: TOTAL, swung: TOTAL})
-        value, remaining = Value(after.dtype), remaining - count
+        *_, before, after = _iterated(value, windows, where, count)
+        moved = steps.apply(Pointwise("differs"), [before, after], bool)
+        results = job.workspace.run(given, {after: None, moved: TOTAL})
+        value, remaining, patience = Value(after.dtype), remaining - count, patience - count
         given = job.given = constant | {value: results[after]}
         if not results[moved]:
             break
-        if remaining == math.inf and not results[swung]:
+        if patience < 0:
             raise FilterError("This structure never settles, since it lacks its centre. Give iterations.")
     return value

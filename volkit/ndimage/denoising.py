@@ -103,7 +103,7 @@ def denoise_tv_chambolle(
         raise FilterError("channel_axis is not supported. Denoise each channel by itself.")
     job = Job(image, output, options, result=partial(real_type, for_integers=np.float64))
     numbers = checks.positive("weight", weight), 0.5 / job.ndim
-    tolerance, most = checks.finite("eps", eps), checks.integer("max_num_iter", max_num_iter)
+    tolerance, most = checks.finite("eps", eps), math.ceil(checks.finite("max_num_iter", max_num_iter))
     if most < 1:
         raise FilterError(f"max_num_iter must be 1 or more, not {most}.")
     if job.dtype.kind != "f":
@@ -132,7 +132,9 @@ def denoise_tv_chambolle(
         for restored, energy in trail:
             energies.append(results[energy])
             if not math.isfinite(energies[-1]):
-                raise FilterError("The image holds NaN or infinity, which would spread. Replace them first.")
+                raise FilterError(
+                    "The image holds NaN, infinity, or values too large to square. Replace them."
+                )
             settled = len(energies) > 1 and abs(energies[-2] - energies[-1]) < tolerance * energies[0]
             if settled or len(energies) == most or not energies[0]:
                 return job.finish(restored, given)

@@ -39,15 +39,15 @@ class Job:
         if unknown := sorted(options.keys() - Options.__annotations__.keys()):
             raise InputTypeError(f"The argument {unknown[0]!r} is not supported by this filter.")
         self._source = _as_voxels("input", input)
-        self._shape = tuple(map(int, self._source.shape))
-        self.ndim = len(self._shape)
+        self.shape = tuple(map(int, self._source.shape))
+        self.ndim = len(self.shape)
         if not 1 <= self.ndim <= 3:
             raise FilterError(
-                f"Filters take 1 to 3 axes, but the input has shape {self._shape}. Loop over the others."
+                f"Filters take 1 to 3 axes, but the input has shape {self.shape}. Loop over the others."
             )
         self.input = Value(checks.voxel_dtype(self._source.dtype))
         self._target, self.dtype = self._checked_output(output, result(self.input.dtype))
-        shape = fields.checked_shape((1,) * (3 - self.ndim) + self._shape)
+        shape = fields.checked_shape((1,) * (3 - self.ndim) + self.shape)
         on_device = [each for each in (self._source, self._target) if isinstance(each, Field)]
         progress = options.get("progress")
         self.workspace = Workspace(
@@ -76,8 +76,8 @@ class Job:
             raise InputTypeError(
                 f"output must be a type, an array, a Field or a dataset, not a {type(output).__name__}."
             )
-        if tuple(output.shape) != self._shape:
-            raise FilterError(f"output has shape {tuple(output.shape)}, but the input has {self._shape}.")
+        if tuple(output.shape) != self.shape:
+            raise FilterError(f"output has shape {tuple(output.shape)}, but the input has {self.shape}.")
         if isinstance(output, np.ndarray) and not output.flags.writeable:
             raise FilterError("output is read-only. Pass a writable array.")
         return output, checks.voxel_dtype(output.dtype)
@@ -90,8 +90,8 @@ class Job:
     def as_truth(self, name: str, data: Any = None) -> Value:
         """Where `data`, or else the input, is not zero."""
         voxels = self._source if data is None else _as_voxels(name, data)
-        if tuple(voxels.shape) != self._shape:
-            raise FilterError(f"{name} has shape {tuple(voxels.shape)}, but the input has {self._shape}.")
+        if tuple(voxels.shape) != self.shape:
+            raise FilterError(f"{name} has shape {tuple(voxels.shape)}, but the input has {self.shape}.")
         if data is None:
             del self.given[self.input]
         # Any other grid is cast on its way to the device.
@@ -108,7 +108,7 @@ class Job:
             value = steps.apply(Pointwise("sum"), [value], self.dtype)
         target = self._target
         if target is None and not isinstance(self._source, Field):
-            target = np.empty(self._shape, self.dtype)
+            target = np.empty(self.shape, self.dtype)
         grid = None if target is None else _as_grid("output", target)
         result = self.workspace.run(given or self.given, {value: grid}, final=True)[value]
         return result if target is None else target
@@ -135,7 +135,12 @@ def _as_voxels(name: str, data: Any) -> Any:
         raise InputTypeError(f"{name} cannot be a Volume. Pass volume.read(), or use `volkit filter`.")
     if fields.is_pyopencl_array(data):
         return Field(data)
-    return data if isinstance(data, Field) or is_lazy(data) else checks.voxel_array(data)
+    return data if isinstance(data, Field) or is_lazy(data) else checks.voxel_array(_unmasked(data))
+
+
+def _unmasked(data: Any) -> Any:
+    """SciPy takes no notice of a mask."""
+    return data.data if isinstance(data, np.ma.MaskedArray) else data
 
 
 def _as_grid(name: str, voxels: Any) -> Grid:

@@ -13,6 +13,8 @@ from volkit.ndimage import arguments, steps
 from volkit.ndimage.job import Job, Options
 from volkit.ndimage.steps import Value, Window
 
+_HIGHEST_ORDER = 16
+
 
 def correlate(
     input: Any,
@@ -189,10 +191,10 @@ def _gaussian_weights(sigma: float, order: object, truncate: object, radius: obj
     )
     if not 0 <= reach < arguments.MAX_LINE // 2:
         raise FilterError(f"A Gaussian's radius is from 0 to {arguments.MAX_LINE // 2 - 1}, not {reach:.0f}.")
-    if (derivative := checks.integer("order", order)) < 0:
-        raise FilterError(f"order cannot be negative, but is {order}.")
+    if not 0 <= (derivative := checks.integer("order", order)) <= _HIGHEST_ORDER:
+        raise FilterError(f"order is from 0 to {_HIGHEST_ORDER}, not {order}.")
     distances = np.arange(-int(reach), int(reach) + 1) / sigma
     bell = np.exp(-0.5 * distances**2)
     # A Gaussian's derivatives are itself times Hermite's polynomials.
-    factor = hermite_e.hermeval(distances, [0] * derivative + [1]) / sigma**derivative
+    factor = hermite_e.hermeval(distances, [0] * derivative + [1]) * (1 / sigma) ** derivative
     return np.asarray(bell / bell.sum() * factor)

@@ -42,8 +42,9 @@ def as_type(number: float, dtype: np.dtype[Any]) -> float:
         with np.errstate(over="ignore"):
             return float(dtype.type(number))
     span = 1 << 8 * dtype.itemsize
-    whole = (int(number) + span // 2 * (dtype.kind == "i")) % span if math.isfinite(number) else 0
-    return whole != 0 if dtype.kind == "b" else whole - span // 2 * (dtype.kind == "i")
+    below = span // 2 * (dtype.kind == "i")
+    whole = ((int(number) if math.isfinite(number) else 0) + below) % span - below
+    return whole != 0 if dtype.kind == "b" else whole
 
 
 def footprint_of(footprint: Any, ndim: int) -> NDArray[np.bool_]:

@@ -34,6 +34,11 @@ class Window:
     def sees_cval(self) -> bool:
         return any(rule == "constant" and reach for rule, reach in zip(self.rules, self.reach, strict=True))
 
+    @property
+    def balanced(self) -> bool:
+        """Whether it is a sum that gives zero on a flat region."""
+        return self.reduction == "sum" and len(self.offsets) > 1 and not np.asarray(self.weights).sum()
+
     def mirrored(self) -> "Window":
         weights = None if self.weights is None else self.weights[::-1]
         return replace(self, offsets=-self.offsets[::-1], weights=weights)

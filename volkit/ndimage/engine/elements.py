@@ -61,13 +61,15 @@ def work_for(window: Window, source: np.dtype[Any], target: np.dtype[Any], can: 
     if window.reduction != "sum":
         return real_for([source, target], can, gains_from_more=True)
     if target.kind == "f":
-        return real_for([source, target], can)
+        sizes = abs(window.weights[window.weights != 0])
+        return real_for([source, target], can, gains_from_more=bool(((sizes < 1e-37) | (sizes > 1e37)).any()))
     # Integers must come out within one count.
     largest = max(
         256.0 ** (target if source.kind == "f" else source).itemsize, abs(window.cval) * window.sees_cval
     )
+    may_cancel = source.kind == "f" and (window.weights < 0).any()
     error = largest * abs(window.weights).sum() * (len(window.weights) + 2) * np.finfo(np.float32).epsneg
-    return real_for([source], can, gains_from_more=bool(error > 0.5) or target == np.float64)
+    return real_for([source], can, gains_from_more=bool(error > 0.5 or may_cancel))
 
 
 def real_for(dtypes: Sequence[np.dtype[Any]], can: Capabilities, gains_from_more: bool = False) -> Work:

@@ -63,7 +63,7 @@ class Engine:
             isinstance(operation, Window)
             and self._large
             and not self.takes_loose_rows
-            and unrolled.suits(operation, inputs[0].dtype, output.dtype)
+            and unrolled.suits(operation, inputs[0].dtype, output.dtype, self.runtime.capabilities)
         ):
             return self._call(
                 unrolled.weighted_sum,

@@ -30,6 +30,9 @@ class Lines:
         """Whether their order changes no more than rounding."""
         if self.windows[0].weights is None:
             return True
+        # Sobel's difference is exact only while it comes first.
+        if self.windows[0].balanced and len(self.windows[0].offsets) <= 3:
+            return False
         return self.dtype.kind == "f" and not any(each.sees_cval and each.cval for each in self.windows)
 
     def along(self, axis: int) -> Line:

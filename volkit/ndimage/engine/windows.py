@@ -148,7 +148,14 @@ class _Reducer:
         self._others = [
             self._runtime.upload(weights),
             *np.array(
-                [len(taps), window.rank, elements.flip(window), elements.type_code(source.dtype)], np.int32
+                [
+                    len(taps),
+                    window.balanced,
+                    window.rank,
+                    elements.flip(window),
+                    elements.type_code(source.dtype),
+                ],
+                np.int32,
             ),
             work.nudge([window]),
         ]
