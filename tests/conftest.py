@@ -9,6 +9,8 @@ from tests import machine
 def pytest_configure(config):
     # Kept between runs, apart from the user's own cache.
     os.environ.setdefault("VOLKIT_CACHE_DIR", str(config.rootpath / ".pytest_cache" / "volkit"))
+    # Else PoCL compiles every kernel twice: for its group's size, and for any size.
+    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 
 @pytest.fixture(scope="session")
