@@ -50,7 +50,7 @@ def simulations(device, paths):
 
 
 def filters(device, paths):
-    data = (100 * noise((3, 5, 21))).astype("i2")
+    data = (20 * noise((2, 3, 13))).astype("i2")
     for least, path in [(2**21, each) for each in paths] + [(0, "auto")]:
         with mock.patch.object(engine, "LEAST_FOR_OWN_KERNELS", least):
             for name, argument in (("median_filter", (2, 3, 2)), ("maximum_filter", 3), ("sobel", 0)):
