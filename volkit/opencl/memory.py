@@ -99,6 +99,11 @@ class Allocator:
         finally:
             self._lock.release()
 
+    def trim(self, count: int) -> None:
+        """Frees all idle blocks but the `count` newest."""
+        with self._lock:
+            del self._idle[:-count]
+
     def _block(self, form: Hashable, nbytes: int, create: Callable[[], Any]) -> Block:
         check_not_inherited()
         if nbytes > self._capabilities.max_alloc:

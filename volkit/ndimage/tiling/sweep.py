@@ -1,6 +1,8 @@
 """Takes every tile through the device. Each of a few threads does whole tiles, so while one reads, another
 transfers, computes or writes."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
@@ -15,6 +17,9 @@ from volkit.opencl import pacing
 from volkit.opencl.ferry import Ferry
 
 LANES = 3
+
+# glibc keeps freed memory for each thread, unless it is asked.
+_trim_heap = getattr(ctypes.CDLL(None) if sys.platform == "linux" else None, "malloc_trim", lambda pad: 0)
 
 
 def sweep(
@@ -47,7 +52,9 @@ def sweep(
         pacing.cancel_thread_on(stopped)
         with suppress(CancelledError):
             while take_tile(ferry):
-                pass
+                # Tiles at the faces have other sizes, whose freed memory would pile up.
+                engine.runtime.allocator.trim(LANES)
+                _trim_heap(0)
 
     count = min(LANES, len(tiles))
     ferries = [
