@@ -39,7 +39,10 @@ typedef uchar byte;
 typedef WORK work;
 typedef LANES_OF(WORK) vec;
 
-INLINE int size_of(int type) { return type <= I8 ? 1 : type <= I16 || type == F16 ? 2 : type <= I32 || type == F32 ? 4 : 8; }
+INLINE int size_of(int type)
+{
+    return type <= I8 ? 1 : type <= I16 || type == F16 ? 2 : type <= I32 || type == F32 ? 4 : 8;
+}
 
 #if KEYS
 // A float's bits are in order once the negative ones are reversed. `top` is all bits but the sign.

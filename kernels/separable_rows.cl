@@ -121,7 +121,8 @@ __kernel void separable(
                         slide_row((const __global work *)source, walk, nx, from.last, in_z, weights, scratch, row, apart);
                     } else {
                         const Walk walk = {fetched, width, 0, 0, 0};
-                        fetch_rows(source, from, lowest, from_y, in_z.taps + planes - 1, in_z.rule, cval, flip, scratch, fetched, width);
+                        fetch_rows(source, from, lowest, from_y, in_z.taps + planes - 1, in_z.rule, cval, flip,
+                                   scratch, fetched, width);
                         slide_row(scratch, walk, nx, INT_MAX, in_z, weights, scratch, row, apart);
                     }
                     settle_rows(scratch, row, apart, planes * in_z.settles, nx, to.type, nudge);
@@ -135,7 +136,8 @@ __kernel void separable(
 
                     for (int k = in_x.first; k < in_x.first + in_x.taps - 1; k++) {
                         const int x = k < 0 ? k : nx + k, at = folded(x, nx, in_x.rule);
-                        EACH_RESULT scratch[crossed + j * span + x] = at < 0 ? FLIPPED(cval) : scratch[crossed + j * span + at];
+                        EACH_RESULT
+                            scratch[crossed + j * span + x] = at < 0 ? FLIPPED(cval) : scratch[crossed + j * span + at];
                     }
                     // The rows for z are free, and take the results.
                     for (int x = 0; x < nx; x += 2 * LANES) {

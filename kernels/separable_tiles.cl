@@ -47,7 +47,8 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     vec sums[TAPS_Z];
     UNROLLED for (int k = 0; k < TAPS_Z; k++) sums[k] = (vec)(NOTHING);
     int plane = folded(z_start + first_z, from.nz, RULE_Z);
-#define FETCH EACH_LOAD next[n] = source[max(plane, 0) * plane_size + (RULE_Y == CONSTANT ? max(places[n], 0) : places[n])]
+#define FETCH \
+    EACH_LOAD next[n] = source[max(plane, 0) * plane_size + (RULE_Y == CONSTANT ? max(places[n], 0) : places[n])]
 #define ARRIVED(n) FLIPPED(RULE_Y == CONSTANT && places[n] < 0 ? (vec)(cval) : unpack(next[n]))
     FETCH;
 #if TAPS_Y > 1 || TAPS_X > 1

@@ -46,7 +46,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Pointwise:
-    """ "choose" takes the first grid where the third is not zero, and else the second."""
+    """The one named "choose" takes the first grid where the third is not zero, and else the second."""
 
     name: Literal["sum", "magnitude", "nonzero", "choose", "differs"]
     reach = np.zeros(3, np.int64)

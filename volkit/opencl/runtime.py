@@ -169,7 +169,7 @@ def _handles(arguments: Sequence[object]) -> list[Any]:
 
 
 class driver_errors:
-    """Within `with`, the driver's errors become volkit's. A generator would cost a fifth of a launch."""
+    """Within `with`, the driver's errors become volkit's. A class, since a generator would slow each step."""
 
     def __enter__(self) -> None:
         pass

@@ -1,28 +1,25 @@
 """Runs any window. Box by box, the voxels are copied out with their surroundings, and reduced."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from volkit import kernels
 from volkit.checks import Shape
 from volkit.ndimage.engine import elements, networks
-from volkit.ndimage.engine.elements import CPU_LANES, GPU_LANES, Work
+from volkit.ndimage.engine.elements import CPU_LANES, Work
+from volkit.ndimage.engine.reducer import Reducer, fits_local_memory
 from volkit.ndimage.steps import Window
 from volkit.ndimage.tiling import cutting
 from volkit.opencl import pacing
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.storage import Form, Storage, image_obstacle, vector4
-from volkit.stencils.schedules.schedule import DRIVER_RESERVE, divide_up
+from volkit.stencils.schedules.schedule import divide_up
 
 _CPU_BOX_BYTES = 12 << 20  # so that it is still in cache when it is read
 _GPU_BOX_BYTES = 512 << 20
 _LONGEST_SIDE = 1024, 1024, 4096  # within what images and launches allow
-_RANK_PASSES = 50  # what a rank's tap costs, against a sum's
 _SLOWDOWN_ON_CPUS = {"buffer": 1, "local": 8, "image": 60}
-_GROUP = 32, 4
 
 
 def run(window: Window, source: Storage, target: Storage, path: str, large: bool) -> str | None:
@@ -33,14 +30,13 @@ def run(window: Window, source: Storage, target: Storage, path: str, large: bool
     # The copy starts on a whole vector.
     low = window.offsets.min(axis=0, initial=0) // (1, 1, CPU_LANES) * (1, 1, CPU_LANES)
     taps = window.offsets - low
-    spread = taps.max(axis=0, initial=0)
-    ran, obstacle = _possible_path(source, path, work, spread)
+    ran, obstacle = _possible_path(source, path, work, taps)
     network = networks.fitting(window, taps, target, work) if large and ran == "buffer" else None
-    reducer = network or _Reducer(window, taps, source, target, work, ran)
+    reducer = network or Reducer(window, taps, source, target, work, ran)
     cost = reducer.cost * (_SLOWDOWN_ON_CPUS[ran] if can.is_cpu else 1) / can.operations_per_second
 
     # A network reads a plane past its last.
-    slack = np.add(spread, (network is not None, 0, 0))
+    slack = np.add(taps.max(axis=0, initial=0), (network is not None, 0, 0))
     core = _core_shape(source.shape, slack, work, can, pacing.LAUNCH_SECONDS / cost)
     sides = np.add(core, slack)
     box = Storage.empty(runtime, (int(sides[0]), int(sides[1]), int(sides[2])), work.dtype, Form.PADDED)
@@ -90,95 +86,14 @@ def _surround(
     runtime.launch(kernel, items, runtime.fit_group(kernel, group), arguments)
 
 
-def _local_voxels(can: Capabilities, work: Work) -> int:
-    return (min(can.local_memory, 48 << 10) - DRIVER_RESERVE) // work.dtype.itemsize - 4 * math.prod(_GROUP)
-
-
-def _tile_reach(spread: Any) -> list[int]:
-    return [int(each) for each in np.add(spread, (1, 4 * _GROUP[1], _GROUP[0]))]
-
-
-def _possible_path(source: Storage, path: str, work: Work, spread: Any) -> tuple[str, str | None]:
+def _possible_path(source: Storage, path: str, work: Work, taps: Any) -> tuple[str, str | None]:
     runtime, obstacles = source.runtime, []
-    sides = np.minimum(source.shape, _LONGEST_SIDE) + spread + (0, 0, CPU_LANES)
+    sides = np.minimum(source.shape, _LONGEST_SIDE) + taps.max(axis=0, initial=0) + (0, 0, CPU_LANES)
     if path == "image" and (obstacle := image_obstacle(runtime, tuple(sides.tolist()), work.dtype)):
         obstacles.append(f"'image' cannot run: {obstacle}")
         path = "local"
-    if path == "local" and math.prod(_tile_reach(spread)) > _local_voxels(runtime.capabilities, work):
+    if path == "local" and not fits_local_memory(taps, runtime.capabilities, work):
         obstacles.append("'local' cannot run: the window's tile does not fit in local memory")
         path = "buffer"
     path = "buffer" if path == "auto" else path
     return path, f"runs on the {path!r} path, since {'; '.join(obstacles)}" if obstacles else None
-
-
-class _Reducer:
-    """Launches window.cl. `taps` are offsets from a box's first voxel."""
-
-    def __init__(
-        self, window: Window, taps: Any, source: Storage, target: Storage, work: Work, path: str
-    ) -> None:
-        self._runtime, self._taps, self._target, self._path = source.runtime, taps, target, path
-        can = self._runtime.capabilities
-        self._in_rows = can.is_cpu and path == "buffer"
-        relief = window.reduction != "sum" and window.weights is not None
-        constants: dict[str, Any] = (
-            {"RANK": 1} if window.reduction == "rank" else {"RELIEF": 1} if relief else {}
-        )
-        self.cost = (
-            30
-            + len(taps)
-            * (_RANK_PASSES if "RANK" in constants else 20 if relief else 2)
-            * (work.dtype.itemsize // 4) ** 2
-        )
-        if not self._in_rows:
-            constants |= {"GROUP_X": _GROUP[0], "GROUP_Y": _GROUP[1]}
-        if path == "image":
-            read = "read_imagef" if work.dtype.kind == "f" else "read_imagei"
-            constants |= {"USES_IMAGES": 1, "IMAGE": 1, "BOX": "__read_only image3d_t", "READ_IMAGE": read}
-        if path == "local":
-            constants["LOCAL_VOXELS"] = _local_voxels(can, work)
-        body = kernels.load(
-            "window_rows" if self._in_rows else "window_tiles", window=kernels.load("window").splitlines()
-        )
-        head = work.source(CPU_LANES if self._in_rows else GPU_LANES, **constants)
-        self._kernel = self._runtime.kernel(head + body, "window")
-        with np.errstate(over="ignore"):
-            weights = np.append([] if window.weights is None else window.weights, 0).astype(work.dtype)
-        self._table: Any = None
-        self._others = [
-            self._runtime.upload(weights),
-            *np.array(
-                [
-                    len(taps),
-                    window.balanced,
-                    window.rank,
-                    elements.flip(window),
-                    elements.type_code(source.dtype),
-                ],
-                np.int32,
-            ),
-            work.nudge([window]),
-        ]
-
-    def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
-        runtime, reach = self._runtime, _tile_reach(self._taps.max(axis=0, initial=0))
-        if self._table is None:
-            height, pitch = reach[1:] if self._path == "local" else (box.shape[1], box.pitch)
-            table = np.column_stack([self._taps[:, ::-1], self._taps @ (height * pitch, pitch, 1)])
-            self._table = runtime.upload(np.append(table, [0] * 4).astype(np.int32))
-        arguments = [
-            box.to(Form.IMAGE if self._path == "image" else Form.PADDED).block,
-            *map(np.int32, (box.pitch, box.shape[1])),
-            self._target.block,
-            elements.layout(self._target),
-            vector4(corner),
-            vector4(extent),
-            self._table,
-            *self._others,
-        ]
-        if self._in_rows:
-            items, group = elements.row_items(runtime.capabilities, extent, CPU_LANES)
-            runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
-        else:
-            items = extent[2], divide_up(extent[1], 4), extent[0]
-            runtime.launch(self._kernel, items, (*_GROUP, 1), [*arguments, vector4(reach)], seconds)

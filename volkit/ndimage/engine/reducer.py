@@ -1,0 +1,96 @@
+"""Fills in and launches window.cl, on each of the three paths."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import kernels
+from volkit.ndimage.engine import elements
+from volkit.ndimage.engine.elements import CPU_LANES, GPU_LANES, Work
+from volkit.ndimage.steps import Window
+from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.memory import Block
+from volkit.opencl.storage import Form, Storage, vector4
+from volkit.stencils.schedules.schedule import DRIVER_RESERVE, divide_up
+
+_GROUP = 32, 4
+_TAP_COSTS = {"PLAIN": 2, "RELIEF": 20, "RANK": 50}  # in operations, for keeping launches short
+
+
+def _local_voxels(can: Capabilities, work: Work) -> int:
+    return (min(can.local_memory, 48 << 10) - DRIVER_RESERVE) // work.dtype.itemsize - 4 * math.prod(_GROUP)
+
+
+def _tile_reach(taps: NDArray[np.int64]) -> list[int]:
+    return [int(each) for each in np.add(taps.max(axis=0, initial=0), (1, 4 * _GROUP[1], _GROUP[0]))]
+
+
+def fits_local_memory(taps: NDArray[np.int64], can: Capabilities, work: Work) -> bool:
+    return math.prod(_tile_reach(taps)) <= _local_voxels(can, work)
+
+
+def _source(kind: str, path: str, in_rows: bool, can: Capabilities, work: Work) -> str:
+    constants: dict[str, Any] = {kind: 1}
+    window = kernels.load("window").splitlines()
+    if in_rows:
+        return work.source(CPU_LANES, **constants) + kernels.load("window_rows", window=window)
+    constants |= {"GROUP_X": _GROUP[0], "GROUP_Y": _GROUP[1]}
+    if path == "image":
+        read = "read_imagef" if work.dtype.kind == "f" else "read_imagei"
+        constants |= {"USES_IMAGES": 1, "IMAGE": 1, "BOX": "__read_only image3d_t", "READ_IMAGE": read}
+    if path == "local":
+        constants["LOCAL_VOXELS"] = _local_voxels(can, work)
+    return work.source(GPU_LANES, **constants) + kernels.load("window_tiles", window=window)
+
+
+class Reducer:
+    """`taps` are offsets from a box's first voxel."""
+
+    def __init__(
+        self, window: Window, taps: NDArray[np.int64], source: Storage, target: Storage, work: Work, path: str
+    ) -> None:
+        self._runtime, self._taps, self._target, self._path = source.runtime, taps, target, path
+        can = self._runtime.capabilities
+        self._in_rows, self._reach = can.is_cpu and path == "buffer", _tile_reach(taps)
+        relief = window.reduction != "sum" and window.weights is not None
+        kind = "RANK" if window.reduction == "rank" else "RELIEF" if relief else "PLAIN"
+        self.cost = 30 + len(taps) * _TAP_COSTS[kind] * (work.dtype.itemsize // 4) ** 2
+        self._kernel = self._runtime.kernel(_source(kind, path, self._in_rows, can, work), "window")
+        # Both tables have one entry to spare, since a buffer cannot be empty.
+        with np.errstate(over="ignore"):
+            weights = np.append([] if window.weights is None else window.weights, 0).astype(work.dtype)
+        self._table: Block | None = None
+        numbers = (
+            len(taps),
+            window.balanced,
+            window.rank,
+            elements.flip(window),
+            elements.type_code(source.dtype),
+        )
+        self._others = [self._runtime.upload(weights), *np.array(numbers, np.int32), work.nudge([window])]
+
+    def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
+        runtime, reach = self._runtime, self._reach
+        if self._table is None:
+            height, pitch = reach[1:] if self._path == "local" else (box.shape[1], box.pitch)
+            table = np.column_stack([self._taps[:, ::-1], self._taps @ (height * pitch, pitch, 1)])
+            self._table = runtime.upload(np.append(table, [0] * 4).astype(np.int32))
+        arguments = [
+            box.to(Form.IMAGE if self._path == "image" else Form.PADDED).block,
+            *map(np.int32, (box.pitch, box.shape[1])),
+            self._target.block,
+            elements.layout(self._target),
+            vector4(corner),
+            vector4(extent),
+            self._table,
+            *self._others,
+        ]
+        if self._in_rows:
+            items, group = elements.row_items(runtime.capabilities, extent, CPU_LANES)
+            runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
+        else:
+            items = extent[2], divide_up(extent[1], 4), extent[0]
+            runtime.launch(self._kernel, items, (*_GROUP, 1), [*arguments, vector4(reach)], seconds)
