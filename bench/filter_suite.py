@@ -1,6 +1,7 @@
 """volkit.ndimage against SciPy on a CPU, or against CuPy on a GPU."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -17,15 +18,23 @@ from volkit.opencl.device import Device
 from volkit.opencl.field import Field
 
 _CHECKED_EDGE, _MARGIN = 24, 8
-_WEIGHTS = np.random.default_rng(1).random((3, 3, 3), np.float32) / 14
+_MODE = "nearest"  # CuPy's fastest; it takes up to two and a half times as long to reflect
 
-# Each takes a module with SciPy's functions, and that module's kind of array.
-WORKS: dict[str, Callable[..., Any]] = {
-    "Gaussian, sigma 2": lambda module, data, **options: module.gaussian_filter(data, 2, **options),
-    "median 3^3": lambda module, data, **options: module.median_filter(data, 3, **options),
-    "dense 27-point": lambda module, data, weights=_WEIGHTS, **options: module.correlate(
-        data, weights, **options
-    ),
+
+@dataclass(frozen=True)
+class Work:
+    function: str
+    argument: Any
+
+    def __call__(self, module: Any, data: Any, **options: Any) -> Any:
+        """`module` has SciPy's functions, and `data` is its kind of array."""
+        return getattr(module, self.function)(data, self.argument, mode=_MODE, **options)
+
+
+WORKS = {
+    "Gaussian, sigma 2": Work("gaussian_filter", 2),
+    "median 3^3": Work("median_filter", 3),
+    "dense 27-point": Work("correlate", np.random.default_rng(1).random((3, 3, 3), np.float32) / 14),
 }
 
 
@@ -45,8 +54,7 @@ def run(device: Device, edge: int, announce: Callable[[str], None]) -> Report:
             if peer == "CuPy":
                 from volkit.bench import cupy_peer
 
-                weights = {"weights": _WEIGHTS} if name.startswith("dense") else {}
-                contenders[peer] = cupy_peer.runner(work, data, weights, with_transfers=own.args[1] is data)
+                contenders[peer] = cupy_peer.runner(work, data, with_transfers=own.args[1] is data)
             elif own.args[1] is data and device.kind == "cpu":
                 contenders[peer] = partial(work, scipy_ndimage, data)
             for who, each in contenders.items():
@@ -67,7 +75,7 @@ def run(device: Device, edge: int, announce: Callable[[str], None]) -> Report:
     return Report(f"Filters, float32, {edge}^3", header, rows, notes)
 
 
-def _check(result: Any, data: NDArray[Any], work: Callable[..., Any], case: str) -> None:
+def _check(result: Any, data: NDArray[Any], work: Work, case: str) -> None:
     """Compares three bars with SciPy, each the grid's whole length, so that all six faces are met."""
     for axis in range(3):
         bar, inner = (

@@ -55,8 +55,8 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     __local vec raw[TALL * QUADS], crossed[GROUP_Y * QUADS];
 #endif
 
-    // Two turns at a time spare many long sums their moves between registers.
-    #pragma unroll TURNS
+    // Two turns at a time spare the sums some moves between registers.
+    #pragma unroll 2
     for (int i = 0; i < planes; i++) {
         const bool outside = RULE_Z == CONSTANT && plane < 0;
 #if TAPS_Y > 1 || TAPS_X > 1

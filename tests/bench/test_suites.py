@@ -35,7 +35,7 @@ def test_the_filter_suite_checks_and_compares(device, monkeypatch):
     assert [row[0] for row in report.rows if row[1:3] == ("on the device", "volkit")] == list(
         filter_suite.WORKS
     )
-    monkeypatch.setattr(filter_suite.ndimage, "gaussian_filter", lambda data, sigma: data)
+    monkeypatch.setattr(filter_suite.ndimage, "gaussian_filter", lambda data, sigma, mode: data)
     with pytest.raises(timing.WrongResultError, match="differs from SciPy"):
         filter_suite.run(device, 16, lambda text: None)
 

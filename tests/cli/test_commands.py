@@ -44,8 +44,8 @@ def test_a_sample_opens(volkit):
     assert vk.open("m.h5").shape == (41, 41, 41)
 
 
-def test_devices_lists_the_default_first(volkit, device):
-    assert device.name in volkit("devices")[1].splitlines()[2]
+def test_devices_lists_the_best_first(volkit):
+    assert vk.devices()[0].name in volkit("devices")[1].splitlines()[2]
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,6 @@ def run(lines: Lines, source: Storage, target: Storage) -> None:
         "GROUP_X": _GROUP_X,
         "GROUP_Y": _GROUP_Y,
         "RUN": _RUN,
-        "TURNS": 1 + (axes[0].taps > 24),
         "FIRST_X": axes[2].first,
         "QUADS_ASIDE": _quads_aside(axes[2]),
     }
