@@ -212,6 +212,15 @@ def test_a_shot_follows_the_velocity_and_a_volume_gives_the_spacing():
     np.testing.assert_array_equal(*traces)
 
 
+@pytest.mark.parametrize("velocity", [2, np.arange(2, 8).reshape(6, 1, 1) // 2])
+def test_a_shot_follows_a_number_or_a_profile_of_integers(velocity):
+    model = vk.models.Acoustic(np.full((6, 7, 8), 3, "f4"), dt=0.1, absorbing=0)
+    model.shoot((3, 3, 3.5), [1])
+    model["velocity"] = velocity
+    model.step()
+    assert model["u"].sum() == pytest.approx((2 * 0.1) ** 2)
+
+
 def test_a_checkpoint_survives_a_blow_up_and_needs_the_same_time_step(tmp_path):
     model = vk.models.Diffusion(noise((4, 5, 6)), 1)
     model.save(tmp_path / "run.h5")

@@ -67,6 +67,7 @@ class Acoustic(Model):
         options = {"boundary": boundary, "spacing": edges} | options
         origin = np.subtract(checks.point("origin", origin), self._margins[:, 0] * edges)
         super().__init__(acoustic, arguments, ("velocity",), dt, origin=origin, **options)
+        self._state.keep_whole("velocity")  # shots read it at their points, with or without layers
         for axis, side in np.argwhere(self._margins).tolist():
             self.add(AbsorbingLayer(FACES[2 * axis + side], absorbing, dt=self.dt, accuracy=accuracy))
 
@@ -89,8 +90,6 @@ class Acoustic(Model):
         if getattr(value, "shape", None) == inner != self.shape:
             array = host_array(value)
             value = np.pad(array, self._margins, "edge" if name == "velocity" else "constant")
-        elif name == "velocity" and checks.is_number(value):
-            value = np.broadcast_to(np.asarray(value, self[name].dtype), self.shape)
         super().__setitem__(name, value)
         if name == "velocity":
             self._rescale_shots()

@@ -44,9 +44,8 @@ class State:
         self.dtype = result_dtype([checks.voxel_dtype(each.dtype) for each in voxels.values()])
         if self.dtype == np.float16 and not runtime_of(self.device).capabilities.narrow_stores:
             self.dtype = np.dtype(np.float32)
-        self._whole = set(
-            self.evolving
-        )  # fields that keep the grid's shape and type, whatever they are given
+        # Fields that keep the grid's shape and type, whatever they are given.
+        self._whole = set(self.evolving)
         self.values = {name: self._own(name, value) for name, value in given.items()}
 
     def _is_field(self, name: str, value: object) -> bool:
