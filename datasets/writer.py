@@ -63,7 +63,7 @@ def creating(
             dataset.attrs.update(attributes(like, "".join(leading) + "zyx"))
             if history:
                 dataset.attrs["history"] = json.dumps(list(history))
-            file.flush()
+            file.close()
         except RuntimeError as error:
             if isinstance(error, VolkitError):
                 raise

@@ -4,6 +4,8 @@ import re
 from functools import cache
 from importlib.resources import files
 
+FP64 = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+
 _SLOT = re.compile(r"^( *)\$(\w+)\n", re.MULTILINE)
 
 

@@ -154,14 +154,14 @@ def _in_runs(job: Job, value: Value, windows: list[Window], where: list[Value], 
     # Only a structure that holds its centre is sure to settle.
     sure = iterations >= 1 or all((window.offsets == 0).all(axis=1).any() for window in windows)
     patience = math.inf if sure else 4 * sum(job.shape)
-    constant = given = job.workspace.resident(job.given, spare_bytes=4)
+    constant = job.given = job.workspace.resident(job.given, spare_bytes=4)
     while remaining:
         count = int(min(remaining, _ITERATIONS_A_RUN))
         *_, before, after = _iterated(value, windows, where, count)
         moved = steps.apply(Pointwise("differs"), [before, after], bool)
-        results = job.workspace.run(given, {after: None, moved: TOTAL})
+        results = job.workspace.run(job.given, {after: None, moved: TOTAL})
         value, remaining, patience = Value(after.dtype), remaining - count, patience - count
-        given = job.given = constant | {value: results[after]}
+        job.given = constant | {value: results[after]}
         if not results[moved]:
             break
         if patience < 0:

@@ -115,8 +115,13 @@ def denoise_tv_chambolle(
     if stored.kind in "iu":
         noisy = steps.apply(StencilCall(_rescale, (1 / np.iinfo(stored).max,), "nearest"), [noisy], real)
 
-    constant = given = job.workspace.resident(job.given, spare_bytes=9 * real.itemsize)
-    a_run = 1 if isinstance(given[job.input], Field) else _ITERATIONS_A_SWEEP
+    job.given = job.workspace.resident(job.given, spare_bytes=9 * real.itemsize)
+    on_device = isinstance(job.given[job.input], Field)
+    if on_device and noisy.step:
+        # Converted once. Streamed data is instead converted tile by tile, which needs no scratch.
+        converted = job.workspace.run(job.given, {noisy: None})[noisy]
+        job.given = {(noisy := Value(real)): converted}
+    constant, a_run = job.given, 1 if on_device else _ITERATIONS_A_SWEEP
     dual: Sequence[Value] = ()
     energies: list[float] = []
     while True:
@@ -128,7 +133,7 @@ def denoise_tv_chambolle(
             call = StencilCall(_project, (0.0,) * (3 - len(dual)) + numbers, "nearest")
             *dual, energy = steps.apply_for_many(call, [noisy, restored, *dual], real, 4)
             trail.append((restored, energy))
-        results = job.workspace.run(given, dict.fromkeys(dual) | {energy: TOTAL for _, energy in trail})
+        results = job.workspace.run(job.given, dict.fromkeys(dual) | {energy: TOTAL for _, energy in trail})
         for restored, energy in trail:
             energies.append(results[energy])
             if not math.isfinite(energies[-1]):
@@ -137,9 +142,9 @@ def denoise_tv_chambolle(
                 )
             settled = len(energies) > 1 and abs(energies[-2] - energies[-1]) < tolerance * energies[0]
             if settled or len(energies) == most or not energies[0]:
-                return job.finish(restored, given)
+                return job.finish(restored)
         kept = {Value(real): results[part] for part in dual}
-        given, dual = constant | kept, list(kept)
+        job.given, dual = constant | kept, list(kept)
 
 
 def real_type(stored: np.dtype[Any], for_integers: type) -> np.dtype[Any]:

@@ -101,7 +101,7 @@ class Job:
         self.given[value] = _as_grid(name, voxels)
         return value if value.dtype == np.bool_ else steps.apply(Pointwise("nonzero"), [value], bool)
 
-    def finish(self, value: Value, given: Mapping[Value, Grid] | None = None) -> Any:
+    def finish(self, value: Value) -> Any:
         """Computes `value`, and returns it as the output."""
         value = steps.cast(value, self.dtype)
         if value.step is None:
@@ -110,7 +110,7 @@ class Job:
         if target is None and not isinstance(self._source, Field):
             target = np.empty(self.shape, self.dtype)
         grid = None if target is None else _as_grid("output", target)
-        result = self.workspace.run(given or self.given, {value: grid}, final=True)[value]
+        result = self.workspace.run(self.given, {value: grid}, final=True)[value]
         return result if target is None else target
 
 

@@ -35,7 +35,7 @@ with _default_environment("PYOPENCL_NO_CACHE", "1"):
 
 cl: Any = pyopencl
 
-# NVIDIA's driver can crash when threads add commands to different queues at once. Nothing waits under this.
+# NVIDIA's driver can crash when threads add commands to different queues at once.
 queueing = threading.RLock()
 
 INSTALL_HINT = (

@@ -20,7 +20,7 @@ def reduce(storage: Storage, operation: str) -> Any:
     whole = dtype.kind != "f" and operation != "norm"
     total = np.dtype(("u8" if dtype.kind == "u" else "i8") if whole else "f8" if can.fp64 else "f4")
     constants = {operation.upper(): 1, "ELEMENT": C_TYPES[dtype.name], "TOTAL": C_TYPES[total.name]}
-    head = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" * (total == np.float64)
+    head = kernels.FP64 * (total == np.float64)
     head += kernels.defines(**constants) + kernels.defines(HALVES=1) * (dtype == np.float16)
     kernel = runtime.kernel(head + kernels.load("vectors") + kernels.load("reduce"), "reduce")
 

@@ -92,7 +92,7 @@ def _narrow_on_device(field: Field) -> tuple[Field, ValueScale]:
     runtime, count = wide.runtime, math.prod(wide.shape)
     head = kernels.defines(WIDE=C_TYPES[wide.dtype.name])
     if wide.dtype.kind == "f":
-        head += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" + kernels.defines(FLOATING=1)
+        head += kernels.FP64 + kernels.defines(FLOATING=1)
     source = head + kernels.load("vectors") + kernels.load("narrow")
 
     run = -(-count // min(4 * _PROBES, runtime.capabilities.max_alloc // 16))

@@ -10,7 +10,7 @@ from volkit.opencl.storage import C_TYPES, Form, Storage
 def quad_kernel(storage: Storage, file: str, name: str, stage: str, **constants: object) -> Kernel:
     """`stage` is defined in the source. Only "UNSTAGE" may write an image, and it cannot read that one."""
     real = "double" if storage.dtype == np.float64 else "float"
-    head = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" * (real == "double")
+    head = kernels.FP64 * (real == "double")
     constants |= {stage: 1, "real": real, "real4": f"{real}4"}
     if storage.form is Form.IMAGE:
         head += "#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable\n" * (stage == "UNSTAGE")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from volkit import kernels
 from volkit.opencl.storage import C_TYPES, ROUND_PITCH, ROW_MULTIPLE, Form
 from volkit.stencils.specification import Operand, Specification
 
@@ -17,7 +18,7 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
     double = spec.real == np.float64
     real, mask = ("double", "long") if double else ("float", "int")
     return [
-        *(["#pragma OPENCL EXTENSION cl_khr_fp64 : enable"] * double),
+        *(kernels.FP64.splitlines() * double),
         *(
             ["#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable"]
             * (spec.outputs[0].form is Form.IMAGE)

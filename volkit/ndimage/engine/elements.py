@@ -13,6 +13,7 @@ from volkit.ndimage.steps import Window
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.storage import C_TYPES, Form, Storage
 from volkit.stencils.boundaries import RULES
+from volkit.stencils.schedules.schedule import divide_up
 
 _TYPES = [np.dtype(code) for code in ("?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8")]
 CPU_LANES, GPU_LANES = 8, 4
@@ -26,7 +27,7 @@ class Work:
 
     def source(self, lanes: int, *files: str, **constants: object) -> str:
         """The start of a program, up to and including `files`."""
-        head = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" * (self.dtype == np.float64)
+        head = kernels.FP64 * (self.dtype == np.float64)
         head += kernels.defines(
             WORK=C_TYPES[self.dtype.name],
             KEYS=self.dtype.kind == "i",
@@ -115,4 +116,4 @@ def row_items(can: Capabilities, shape: Sequence[int], lanes: int) -> tuple[tupl
     depth, height, width = shape
     if can.is_cpu:
         return (1, height, depth), (1, 4, 1)
-    return (-(-width // lanes), height, depth), (32, 4, 1) if height > 1 else (128, 1, 1)
+    return (divide_up(width, lanes), height, depth), (32, 4, 1) if height > 1 else (128, 1, 1)
