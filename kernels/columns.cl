@@ -24,6 +24,8 @@ __kernel FLATTEN void stencil(
     for (int z = z_start; z < z_stop; z++) {
         $advance
         $fetch
+        $prefetch
+        $mend
 
         $update
     }

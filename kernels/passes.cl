@@ -64,6 +64,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 
         // After the barriers, which would wait for these reads.
         $fetch
+        $prefetch
 
         if (RARELY(beside_face || z <= STEPS || z >= nz)) {
             EACH_STEP {

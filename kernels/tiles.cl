@@ -38,6 +38,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
         barrier(CLK_LOCAL_MEM_FENCE);
         // After the barrier, which would wait for these reads.
         $fetch
+        $prefetch
 
         if (z >= z_start && x < nx && y < y_end) {
             $update

@@ -21,10 +21,14 @@
 #define CONVERT(type, value) convert_##type(value)
 #define LOAD_UNALIGNED(type, n, pointer) vload##n(0, pointer)
 #define STORE_UNALIGNED(type, n, pointer, value) vstore##n(value, 0, pointer)
+#ifdef PTX_PREFETCH
+#define PREFETCH(pointer) asm volatile("prefetch.global.L2 [%0];" ::"l"(pointer))
+#else
 #define PREFETCH(pointer)
 #endif
+#endif
 
-// A hint, which may lie outside the buffer.
+// A hint. On a CPU it may lie outside the buffer.
 #define PREFETCH_AT(buffer, index) PREFETCH(buffer + (index))
 
 // Several elements of a buffer. All other accesses are written buffer[index]; a checked device tests both.

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import volkit as vk
 from tests import machine
-from tests.stencils.reference import noise
+from tests.stencils.reference import correlate, noise
 from volkit import kernels
 from volkit.ndimage.engine import engine
 
@@ -28,6 +28,10 @@ def stencils(device, paths):
             for each, out in ((u, None), (shared, (shared.copy(), None))):
                 result = mixed(each, k, profile, 2.0, boundary=rules, path=path, out=out, device=device)[0]
                 np.testing.assert_allclose(result, answer, atol=1e-5)
+    weights = noise((3, 5, 5)).round(1)
+    for path in paths:
+        result = correlate(u := noise((2, 5, 9)), weights, boundary="mirror", path=path, device=device)
+        np.testing.assert_allclose(result, ndimage.correlate(u, weights, mode="mirror"), atol=1e-5)
     vk.stencil(lambda u: u[0, 1, 1])(k, device=vk.Device(device, restrict="legacy"))
     for path in paths:
         u = noise((3, 5, 9), "f4" if path == "image" else "f8")

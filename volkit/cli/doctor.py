@@ -86,9 +86,9 @@ def _rendering(device: "vk.Device") -> str:
 
 
 def _cache() -> str:
-    from volkit.opencl import binary_cache
+    from volkit.opencl import disk_cache
 
-    folder = binary_cache.folder()
+    folder = disk_cache.KERNELS.folder
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -34,6 +34,8 @@ class Capabilities:
     limits_registers: bool
     # NVIDIA takes inline PTX, with which the 32 items of a warp exchange values directly.
     warp_shuffles: bool
+    # NVIDIA ignores OpenCL's `prefetch`, but fetches into its L2 cache when asked in PTX.
+    ptx_prefetch: bool
     # Mapping a buffer is free, so transfers need no staging.
     shares_host_memory: bool
     # PoCL makes machine code at the first launch; a binary saved before that lacks it.
@@ -55,6 +57,7 @@ class Capabilities:
                 result,
                 fp64=False,
                 warp_shuffles=False,
+                ptx_prefetch=False,
                 narrow_stores=False,
                 max_group=min(self.max_group, 256),
                 local_memory=min(self.local_memory, 16 << 10),
@@ -80,6 +83,7 @@ def query(device: Any) -> Capabilities:
     kind = driver.kind_of(device)
     extensions = device.extensions.split()
     lanes = 4 if kind == "cpu" else 16
+    takes_ptx = "cl_nv_device_attribute_query" in extensions and device.compute_capability_major_nv >= 5
     return Capabilities(
         kind=kind,
         compute_units=device.max_compute_units,
@@ -99,8 +103,8 @@ def query(device: Any) -> Capabilities:
         narrow_stores="cl_khr_byte_addressable_store" in extensions or "OpenCL 1.0" not in device.version,
         exact_division=bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
         limits_registers="cl_nv_compiler_options" in extensions,
-        warp_shuffles="cl_nv_device_attribute_query" in extensions
-        and device.compute_capability_major_nv >= 5,
+        warp_shuffles=takes_ptx,
+        ptx_prefetch=takes_ptx,
         shares_host_memory=kind == "cpu",
         compiles_at_launch=driver.is_pocl(device),
         misreads_one_channel_halves=driver.is_pocl(device),

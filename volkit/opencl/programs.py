@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from volkit.errors import DeviceError
-from volkit.opencl import binary_cache
+from volkit.opencl import disk_cache
 from volkit.opencl.driver import cl
 
 _log = logging.getLogger("volkit")
@@ -40,14 +40,14 @@ class Kernel:
 
     def save(self) -> None:
         if self.unsaved_as and (binary := self.program.binaries[0]):
-            binary_cache.store(self.unsaved_as, bytes(binary))
+            disk_cache.KERNELS.store(self.unsaved_as, bytes(binary))
         self.unsaved_as = None
 
 
 def build(context: Any, device: Any, source: str, name: str, options: tuple[str, ...]) -> Kernel:
     # Some compilers print their warnings straight to standard error.
     options = ("-w", *options)
-    key = binary_cache.key(source, *options, device.platform.version, device.name, device.driver_version)
+    key = disk_cache.key(source, *options, device.platform.version, device.name, device.driver_version)
     # A user's context may hold other devices, whose binaries would stand first.
     cacheable = len(context.devices) == 1
     with warnings.catch_warnings():
@@ -67,7 +67,7 @@ def build(context: Any, device: Any, source: str, name: str, options: tuple[str,
 
 
 def _from_binary(context: Any, device: Any, key: str, options: tuple[str, ...]) -> Any:
-    binary = binary_cache.load(key)
+    binary = disk_cache.KERNELS.load(key)
     if binary is None:
         return None
     try:

@@ -31,7 +31,9 @@ class Launches:
         self._targets = [
             slot for number, slot in enumerate(targets) if number not in dict(plan._spec.in_place)
         ]
+        self._runtime, self._shape = runtime, shape
         self._launcher = Launcher(runtime, plan, shape)
+        self._launchers = {plan._tuning: self._launcher}
         self._counts_steps = STEP in self._spec.expression.numbers
         self._first_number = len(self._targets) + sum(
             1 + len(each.constant_axes) for each in self._spec.inputs.values()
@@ -39,6 +41,14 @@ class Launches:
         self._fixed: Mapping[int, Storage] = {}
         self._numbers: list[Any] = []
         self._bound: dict[tuple[object, ...], list[BoundLaunch]] = {}
+
+    def use(self, plan: Plan) -> None:
+        """Changes to another tuning of the same plan. The one before stays ready, for taking turns."""
+        if plan._tuning not in self._launchers:
+            self._launchers = {key: each for key, each in self._launchers.items() if each is self._launcher}
+            self._launchers[plan._tuning] = Launcher(self._runtime, plan, self._shape)
+            self._bound = {key: each for key, each in self._bound.items() if key[0] is self._launcher}
+        self._launcher = self._launchers[plan._tuning]
 
     def forget_grids(self, fixed: Mapping[int, Storage]) -> None:
         self._fixed, self._bound = fixed, {}
@@ -53,7 +63,7 @@ class Launches:
                         launch.change(position, number)
 
     def enqueue(self, slots: Sequence[Storage], step: int, lap: int, box: Box | None = None) -> None:
-        key = box, *[slot.block for slot in slots]
+        key = self._launcher, box, *[slot.block for slot in slots]
         if (launches := self._bound.get(key)) is None:
             launches = self._bound[key] = self._launcher.bind(self._arguments(slots), box)
         for launch in launches:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,11 @@ from volkit.simulation.alarms import Alarms
 from volkit.simulation.hook import Hook
 from volkit.simulation.launches import Launches
 from volkit.simulation.rotation import Rotation
+from volkit.simulation.self_tuning import SelfTuning
 from volkit.stencils.boundaries import Faces
 from volkit.stencils.expression import Expression
 from volkit.stencils.launching import Box
-from volkit.stencils.planning import Plan, make_pass_plan, make_plan, make_repeating_plan
+from volkit.stencils.planning import Plan, make_pass_plan, make_plan, make_repeating_plan, make_wavefront_plan
 from volkit.stencils.specification import Operand, Specification
 
 _NEAREST = (("nearest", "nearest"),) * 3
@@ -83,6 +84,9 @@ class Stepper:
         self._read = sorted(position for position in traced[0].fields if position >= self._count)
         self._slots: list[Storage] = []
         self._known: set[object] = set()
+        self._tuning = SelfTuning(
+            runtime, self.plan, self._shape, self.fused, self._use, possible=not spec.turn
+        )
 
     def _suits_one_core(self, expression: Expression) -> bool:
         """Whether a step is so short that its launch, and sharing it between cores, would be much of it."""
@@ -92,7 +96,8 @@ class Stepper:
             and not capabilities.checked
             and self._options.path in ("auto", "buffer")
             and self._options.fuse != 1
-            and voxels * len(expression.nodes) <= _ONE_CORE_OPERATIONS
+            and not expression.sums
+            and voxels * expression.cost <= _ONE_CORE_OPERATIONS
             and 2 * self._count * voxels * self._dtype.itemsize <= capabilities.cache_size
         )
 
@@ -121,6 +126,11 @@ class Stepper:
         alarms = self.alarms.watch(computed) if self._options.watched else None
         return Launches(self._runtime, plan, self._shape, self._options.constants, targets, alarms)
 
+    def _use(self, plan: Plan) -> None:
+        """Changes to another tuning of the plan."""
+        (self._pass or self._single).use(plan)
+        self.plan = plan
+
     def _bytes_held(self, spares: int) -> int:
         return int(self._field_bytes + spares * math.prod(self._shape) * self._dtype.itemsize)
 
@@ -140,9 +150,7 @@ class Stepper:
         )
         if steps > 1:
             self.fused, self._wavefront = steps, wavefront.order(self.plan._spec, self._shape, steps, *sizes)
-            self.plan = replace(
-                self.plan, reason=f"{steps} steps at a time run on each tile while it is in cache"
-            )
+            self._use(make_wavefront_plan(self._runtime, self.plan, self._shape, steps))
 
     def _plan_pass(self, spec: Specification) -> None:
         """A pass cannot work in place, so it needs a spare for every evolving field."""
@@ -182,6 +190,11 @@ class Stepper:
 
     def advance(self, step: int, most: int, hooks: Sequence[Hook]) -> int:
         """Queues steps from number `step` on, at most `most` of them. Returns how many."""
+        if step >= self._tuning.due and most >= self.fused:
+            return self._tuning.advance(step, partial(self._advance, step, most, hooks))
+        return self._advance(step, most, hooks)
+
+    def _advance(self, step: int, most: int, hooks: Sequence[Hook]) -> int:
         if most >= self.fused > 1:
             active = [each for each in hooks if each.is_active(step)]
             if self._pass and (not active or self._can_patch(step, tuple(active))):

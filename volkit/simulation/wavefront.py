@@ -18,12 +18,6 @@ _CACHE_SHARE = 0.45
 Spans = list[tuple[int, int]]
 
 
-def reaches(spec: Specification) -> tuple[int, int]:
-    """Along z and y."""
-    z, y = (max((abs(read.offset[axis]) for read in spec.expression.reads), default=0) for axis in (0, 1))
-    return z, y
-
-
 def wrapping(spec: Specification) -> list[bool]:
     """Along z and y."""
     return [any(field.rules[axis][0] == "wrap" for field in spec.inputs.values()) for axis in (0, 1)]
@@ -31,7 +25,12 @@ def wrapping(spec: Specification) -> list[bool]:
 
 def paying_steps(spec: Specification, grid_bytes: int, cache_size: int) -> int:
     """A stencil with many reads is bound by the core, and a small grid is in cache already."""
-    light = len(spec.expression.reads) <= 8 * len(spec.inputs) and max(reaches(spec)) <= 1
+    expression = spec.expression
+    light = (
+        not expression.sums
+        and len(expression.reads) <= 8 * len(spec.inputs)
+        and max(expression.reach[:2]) <= 1
+    )
     return (
         (MAX_STEPS if len(spec.inputs) == 1 else MAX_STEPS // 2) if light and grid_bytes > cache_size else 1
     )
@@ -41,7 +40,7 @@ def order(
     spec: Specification, shape: Shape, steps: int, grid_bytes: int, cache_size: int
 ) -> list[tuple[int, Box]]:
     """Each launch in turn: its step, counted from 0, and the box that it writes."""
-    reach_z, reach_y = reaches(spec)
+    reach_z, reach_y, _ = spec.expression.reach
     rows_in_cache = _CACHE_SHARE * cache_size / grid_bytes * shape[0] * shape[1]
     # Whole planes if they fit, since they are contiguous.
     planes = max(steps * reach_z, 4)

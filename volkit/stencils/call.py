@@ -16,7 +16,7 @@ from volkit.opencl.field import Field
 from volkit.opencl.storage import Form, Storage
 from volkit.stencils import boundaries, launching
 from volkit.stencils.expression import Expression
-from volkit.stencils.planning import PATHS, make_plan
+from volkit.stencils.planning import PATHS, make_plan, record_of_path
 from volkit.stencils.specification import Operand, Specification
 
 Voxels = Field | NDArray[Any]
@@ -82,9 +82,25 @@ class Call:
             Operand(f"out{number}", dtype, _form(target))
             for number, (dtype, target) in enumerate(zip(self._dtypes, targets, strict=True))
         )
-        spec = Specification(expression, identifiers, inputs, outputs, real)
-        self.plan = make_plan(runtime_of(self.device), spec, self._shape, path)
+        self._spec, self._path = Specification(expression, identifiers, inputs, outputs, real), path
+        self.plan = make_plan(runtime_of(self.device), self._spec, self._shape, path)
         self.fell_back = path not in ("auto", self.plan.path)
+
+    def tune(self) -> None:
+        """Stores the best tunings, and the best path if the choice is open. They apply to later `Call`s."""
+        from volkit.stencils.tuning import search
+
+        runtime = runtime_of(self.device)
+        if self._path != "auto":
+            search.tune(runtime, [self.plan], self._shape)
+            return
+        plans = {
+            path: make_plan(runtime, self._spec, self._shape, path) for path in ("buffer", "local", "image")
+        }
+        fastest = search.tune(
+            runtime, [plan for path, plan in plans.items() if plan.path == path], self._shape
+        )
+        record_of_path(runtime, plans["buffer"], self._shape).write(path=fastest.path)
 
     def _broadcast(self, voxels: Voxels) -> tuple[bool, ...]:
         shape = with_three_axes(voxels).shape

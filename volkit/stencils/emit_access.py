@@ -61,7 +61,7 @@ def parameters(spec: Specification) -> list[str]:
 def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[str]:
     """With `unaligned`, a vector that is read may start at any voxel."""
     lines = []
-    if spec.outputs[0].form is Form.IMAGE:
+    if spec.uses_images:
         lines += ["__constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;", ""]
     for field in spec.inputs.values():
         if field.form is Form.IMAGE:
@@ -79,9 +79,9 @@ def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[s
     return lines
 
 
-def prefetch(field: Operand, z: str, y: str) -> str:
-    """A hint for the vector at x. It may lie outside the buffer."""
-    return f"PREFETCH_AT({field.name}_data, {_offset(field, (z, y, 'x'))});"
+def prefetch(field: Operand, z: str, y: str, x: str = "x") -> str:
+    """A hint for the vector there. On a CPU it may lie outside the buffer."""
+    return f"PREFETCH_AT({field.name}_data, {_offset(field, (z, y, x))});"
 
 
 def _data_type(field: Operand, written: bool, qualifier: str = "") -> str:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from volkit.stencils.boundaries import changes_values
 from volkit.stencils.specification import Operand, offset_name, plus
 
-_CPU_LANES = 8
 SIZES = "nz", "ny", "nx"
 
 
@@ -37,6 +36,8 @@ class Fetch:
     all_lanes: bool = True
     # Whether it is for rows.cl, where branches are cheap and the lanes' folds lie in `lane_table`.
     in_rows: bool = False
+    # The vectors' width, where x is known to lie in the grid, so that one just past the row has a shortcut.
+    lanes: int = 0
 
     def coordinate(self, axis: int) -> str:
         """The variable that holds this coordinate, brought into the grid."""
@@ -83,7 +84,7 @@ def coordinates(fetches: Iterable[Fetch], *axes: int) -> list[str]:
         for fetch in sorted(fetches, key=lambda fetch: fetch.at[axis]):
             if not fetch.at[axis].inside:
                 value = f"clamp_vector({fetch.at[2]}, nx)" if axis == 2 else f"{fetch.fold(axis)}.index"
-                if axis < 2 and fetch.in_rows:
+                if axis < 2 and fetch.lanes:
                     value = f"RARELY({fetch.outside(axis)}) ? {value} : {fetch.at[axis]}"
                 lines[fetch.coordinate(axis)] = f"const int {fetch.coordinate(axis)} = {value};"
     return list(lines.values())
@@ -118,14 +119,14 @@ def late_mends(fetches: list[Fetch]) -> list[str]:
 
 
 def _gathered(fetch: Fetch) -> str:
-    """Where rows end on a whole vector, the next one out is a plain shuffle. A CPU's gather costs ten."""
+    """Where rows end on a whole vector, the next one out is a plain shuffle. A gather costs ten."""
     gather, place = fetch.call("gather", "at.index"), fetch.at[2]
-    if not fetch.in_rows or abs(place.offset) != _CPU_LANES:
+    if not fetch.lanes or abs(place.offset) != fetch.lanes:
         return gather
     high = place.offset > 0
     shortcut = {
-        "reflect": f"{fetch.target}.s76543210",
-        "nearest": f"(vec)({fetch.target}.s{7 * high})",
+        "reflect": f"{fetch.target}.s{'76543210'[-fetch.lanes :]}",
+        "nearest": f"(vec)({fetch.target}.s{(fetch.lanes - 1) * high})",
         "wrap": fetch.call("read", "0" if high else "nx - LANES"),
         "constant": fetch.target,
     }.get(fetch.field.rules[2][high].removeprefix("anti"))

@@ -33,6 +33,7 @@ def update_function(spec: Specification) -> list[str]:
     ]
     parameters = [
         *(f"vec {_read_name(spec, read)}" for read in expression.reads),
+        *(f"vec sum{number}" for number in range(len(expression.sums))),
         *(f"vec {spec.names[position]}_value" for position in expression.numbers),
         *(f"vec index{'ZYX'[axis]}" for axis in expression.index_axes),
         *(f"vec *{output.name}" for output in spec.outputs),
@@ -61,6 +62,7 @@ def evaluation(
     expression = spec.expression
     arguments = [
         *map(value_of, expression.reads),
+        *(f"sum{number}[row]" for number in range(len(expression.sums))),
         *(
             f"(vec)({spec.names[position]}_value{later * (position == STEP)})"
             for position in expression.numbers
@@ -120,17 +122,19 @@ def _statements(spec: Specification) -> list[str]:
 def _leaf(spec: Specification, leaf: Node) -> _Code:
     if leaf.operation == "read":
         return _Code(_read_name(spec, leaf.detail))
+    if leaf.operation == "sum":
+        return _Code(f"sum{spec.expression.sums.index(leaf.detail)}")
     if leaf.operation == "number":
         return _Code(f"{spec.names[leaf.detail]}_value")
     if leaf.operation == "index":
         axis, offset = leaf.detail
         return _Code(plus(f"index{'ZYX'[axis]}", offset), _SUM if offset else _ATOM)
-    return _Code(f"(vec)({_literal(spec, leaf)})")
+    return _Code(f"(vec)({literal(spec, float.fromhex(leaf.detail))})")
 
 
-def _literal(spec: Specification, leaf: Node) -> str:
+def literal(spec: Specification, number: float) -> str:
     with np.errstate(over="ignore"):
-        value = spec.real.type(float.fromhex(leaf.detail))
+        value = spec.real.type(number)
     if not math.isfinite(value):
         return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
     return str(value) + ("f" if spec.real == np.float32 else "")
@@ -143,7 +147,7 @@ def _operation(spec: Specification, each: Node, code: dict[Node, _Code]) -> _Cod
         # Beside a vector, one constant can stand as a plain number.
         for position, operand in enumerate(each.operands):
             if operand.operation == "constant":
-                operands[position] = _Code(_literal(spec, operand))
+                operands[position] = _Code(literal(spec, float.fromhex(operand.detail)))
                 break
         left, right = operands
         if name in operations.COMPARISONS:

@@ -14,7 +14,7 @@ STEP = -1  # the position of a simulation's step among the numbers: after all ar
 
 MAX_RADIUS = 32
 MAX_READS = 1500
-MAX_NODES = 20_000
+MAX_NODES = 25_000
 
 
 class Read(NamedTuple):
@@ -24,10 +24,19 @@ class Read(NamedTuple):
     offset: Offset
 
 
+class WeightedSum(NamedTuple):
+    """The sum of a field's values in a box of offsets, each times its weight. None marks a gap."""
+
+    argument: int
+    spans: tuple[range, range, range]
+    weights: tuple[float | None, ...]
+
+
 class Node:
     """An operation on other nodes, or a leaf whose `detail` says which:
 
-    "read" has a `Read`, "number" an argument's position, "index" (axis, offset), "constant" a hex float.
+    "read" has a `Read`, "number" an argument's position, "index" (axis, offset), "constant" a hex float,
+    "sum" a `WeightedSum`.
     """
 
     __slots__ = ("__weakref__", "detail", "operands", "operation")
@@ -96,11 +105,15 @@ class Expression:
         self.nodes = in_order(outputs)
         self.operation_counts = Counter(each.operation for each in self.nodes)
         self.reads: list[Read] = sorted(self._details("read"))
-        self.fields = {read.argument for read in self.reads}
+        self.sums: list[WeightedSum] = self._details("sum")
+        self.fields = {read.argument for read in self.reads} | {each.argument for each in self.sums}
+        self.cost = len(self.nodes) + sum(len(each.weights) for each in self.sums)  # in operations a voxel
         self.numbers: list[int] = sorted(self._details("number"))
         self.index_axes: list[int] = sorted({axis for axis, _ in self._details("index")})
-        radius = max((abs(step) for read in self.reads for step in read.offset), default=0)
-        if radius > MAX_RADIUS:
+        extremes: list[tuple[int, ...]] = [(0, 0, 0), *(read.offset for read in self.reads)]
+        extremes += [tuple(span[end] for span in each.spans) for each in self.sums for end in (0, -1)]
+        self.reach: list[int] = [max(map(abs, steps)) for steps in zip(*extremes, strict=True)]
+        if (radius := max(self.reach)) > MAX_RADIUS:
             raise InputError(f"A stencil may reach {MAX_RADIUS} voxels, not {radius}. Apply it in passes.")
         if len(self.reads) > MAX_READS:
             raise InputError(
@@ -108,7 +121,10 @@ class Expression:
             )
 
     def read_only_at_centre(self, argument: int) -> bool:
-        return all(read.offset == (0, 0, 0) for read in self.reads if read.argument == argument)
+        summed = any(each.argument == argument for each in self.sums)
+        return not summed and all(
+            read.offset == (0, 0, 0) for read in self.reads if read.argument == argument
+        )
 
     def _details(self, operation: str) -> list[Any]:
         return [each.detail for each in self.nodes if each.operation == operation]

@@ -70,7 +70,7 @@ def _seconds_a_voxel(runtime: Runtime, plan: Plan) -> float:
     functions = sum(
         spec.expression.operation_counts[name] for name in (*operations.BUILTINS, *operations.HELPERS)
     )
-    cost = len(spec.expression.nodes) + _FUNCTION_COST * functions + _MEMORY_COST
+    cost = spec.expression.cost + _FUNCTION_COST * functions + _MEMORY_COST
     # Consumer GPUs do float64 at a small fraction of their float32 rate.
     cost *= (2 if capabilities.is_cpu else 8) if spec.real == np.float64 else 1
     cost *= _CPU_SLOWDOWN[plan.path] if capabilities.is_cpu else 1

@@ -11,9 +11,10 @@ from volkit.errors import DeviceError
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import Form, image_obstacle, pitch_of
-from volkit.stencils.schedules import columns, passes, rows, tiles
-from volkit.stencils.schedules.schedule import Schedule
+from volkit.stencils.schedules import columns, passes, rows, sums, tiles
+from volkit.stencils.schedules.schedule import Family, Schedule, Tuning
 from volkit.stencils.specification import Operand, Specification
+from volkit.stencils.tuning.records import Record
 
 PATHS = ("auto", "image", "local", "buffer")
 _NARROW_OFFSETS = 2**31  # elements that 32 bits can address
@@ -22,12 +23,20 @@ _LEAST_FOR_PASSES = 200**3
 
 @dataclass(frozen=True)
 class Plan:
-    """What a call runs: its `path`, the `reason` for that path, and the OpenCL `source`."""
+    """What a call runs: its `path`, the `reason` for that path, and the OpenCL `source`.
+
+    `tuned` tells whether its tile shapes were measured on this device, or come from the built-in rule.
+    """
 
     path: str
     reason: str
+    tuned: bool
     _spec: Specification = field(repr=False)
+    _family: Family = field(repr=False)
+    _default: Tuning = field(repr=False)
+    _tuning: Tuning = field(repr=False)
     _schedule: Schedule = field(repr=False)
+    _use: str = field(default="", repr=False)  # a way of launching it that needs a tuning of its own
 
     @property
     def source(self) -> str:
@@ -48,27 +57,34 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
         widened = [replace(out, dtype=spec.real) if out.dtype.itemsize < 4 else out for out in spec.outputs]
         spec = replace(spec, outputs=tuple(widened))
 
+    if path == "auto":
+        reason = f"buffers are fastest on {'CPUs' if capabilities.is_cpu else 'GPUs with data caches'}"
+        plan = _plan(runtime, spec, shape, "buffer", reason)
+        measured = None if spec.turn else record_of_path(runtime, plan, shape).read().get("path")
+        if (
+            measured not in PATHS[1:]
+            or (fastest := make_plan(runtime, spec, shape, measured)).path != measured
+        ):
+            return plan
+        return replace(fastest, reason="it was measured to be fastest on this device")
     obstacles = []
     if path == "image" and (obstacle := _image_obstacle(runtime, spec, shape)):
         obstacles.append(f"'image' cannot run: {obstacle}")
         path = "local"
-    if path == "local" and _tile_tuning(spec, capabilities) is None:
+    if path == "local" and _default(_family(spec, capabilities, path), spec, capabilities) is None:
         obstacles.append(
             f"'local' cannot run: no tile fits {capabilities.local_memory} bytes of local memory"
         )
         path = "buffer"
-    reason = "; ".join(obstacles) or "it was asked for"
-    if path == "auto":
-        path = "buffer"
-        reason = f"buffers are fastest on {'CPUs' if capabilities.is_cpu else 'GPUs with data caches'}"
     if path == "image":
-        spec = replace(
-            spec,
-            fields=tuple((position, replace(each, form=Form.IMAGE)) for position, each in spec.fields),
-            outputs=tuple(replace(each, form=Form.IMAGE) for each in spec.outputs),
-            in_place=(),
-        )
-    return Plan(path, reason, spec, _schedule(spec, capabilities, path))
+        outputs = tuple(replace(each, form=Form.IMAGE) for each in spec.outputs)
+        spec = replace(_reading_images(spec), outputs=outputs)
+    return _plan(runtime, spec, shape, path, "; ".join(obstacles) or "it was asked for")
+
+
+def make_image_reading_plan(runtime: Runtime, buffer_plan: Plan, shape: Shape) -> Plan:
+    """As `buffer_plan`, but reading images: what a device that cannot write them could do."""
+    return _plan(runtime, _reading_images(buffer_plan._spec), shape, "image", "it was asked for")
 
 
 def make_pass_plan(runtime: Runtime, spec: Specification, shape: Shape, most_steps: int | None) -> Plan | str:
@@ -82,10 +98,14 @@ def make_pass_plan(runtime: Runtime, spec: Specification, shape: Shape, most_ste
     if most_steps is None and (elements < _LEAST_FOR_PASSES or min(shape[1:]) < 96):
         return "the grid is too small to gain"
     for steps in range(min(most_steps or passes.MAX_STEPS, passes.MAX_STEPS), 1, -1):
-        tuning = passes.fitting_tuning(spec, capabilities, steps)
-        if tuning and (most_steps or tuning.pays):
-            reason = f"{steps} steps share each pass over memory"
-            return Plan("buffer", reason, spec, passes.schedule(spec, capabilities, tuning))
+        tuning = passes.default_tuning(spec, capabilities, steps)
+        if tuning and (most_steps or passes.pays(tuning)):
+            reason, schedule = (
+                f"{steps} steps share each pass over memory",
+                _schedule(passes, spec, capabilities, tuning),
+            )
+            plan = Plan("buffer", reason, False, spec, passes, tuning, tuning, schedule)
+            return _as_measured(runtime, plan, shape)
     return "the stencil has too many fields"
 
 
@@ -93,6 +113,54 @@ def make_repeating_plan(plan: Plan, steps: int) -> Plan:
     """`plan`, whose kernel can turn its grids, with several steps in each launch."""
     reason = f"the grid is so small that one core takes {steps} steps a launch"
     return replace(plan, reason=reason, _schedule=rows.repeated(plan.source, steps))
+
+
+def make_wavefront_plan(runtime: Runtime, plan: Plan, shape: Shape, steps: int) -> Plan:
+    """`plan`, for launching on tiles that are in cache."""
+    reason = f"{steps} steps at a time run on each tile while it is in cache"
+    untuned = retuned(plan, runtime.capabilities, plan._default)
+    return _as_measured(runtime, replace(untuned, reason=reason, tuned=False, _use="wavefront"), shape)
+
+
+def retuned(plan: Plan, capabilities: Capabilities, tuning: Tuning) -> Plan:
+    schedule = _schedule(plan._family, plan._spec, capabilities, tuning)
+    return replace(plan, tuned=True, _tuning=tuning, _schedule=schedule)
+
+
+def record_of(runtime: Runtime, plan: Plan, shape: Shape) -> Record:
+    """Where the best tuning on the plan's path is kept."""
+    return Record(runtime, plan._use + _default_source(runtime, plan), shape)
+
+
+def record_of_path(runtime: Runtime, buffer_plan: Plan, shape: Shape) -> Record:
+    return Record(runtime, f"the path for {_default_source(runtime, buffer_plan)}", shape)
+
+
+def _default_source(runtime: Runtime, plan: Plan) -> str:
+    return _schedule(plan._family, plan._spec, runtime.capabilities, plan._default).source
+
+
+def _plan(runtime: Runtime, spec: Specification, shape: Shape, path: str, reason: str) -> Plan:
+    family = _family(spec, runtime.capabilities, path)
+    tuning = _default(family, spec, runtime.capabilities)
+    assert tuning is not None
+    schedule = _schedule(family, spec, runtime.capabilities, tuning)
+    return _as_measured(runtime, Plan(path, reason, False, spec, family, tuning, tuning, schedule), shape)
+
+
+def _as_measured(runtime: Runtime, plan: Plan, shape: Shape) -> Plan:
+    family, capabilities = plan._family, runtime.capabilities
+    tuning = record_of(runtime, plan, shape).tuning(plan._default, family.choices(plan._spec, capabilities))
+    return (
+        retuned(plan, capabilities, tuning)
+        if tuning and family.fits(plan._spec, capabilities, tuning)
+        else plan
+    )
+
+
+def _reading_images(spec: Specification) -> Specification:
+    fields = tuple((position, replace(each, form=Form.IMAGE)) for position, each in spec.fields)
+    return replace(spec, fields=fields, in_place=())
 
 
 def _elements(shape: Shape, capabilities: Capabilities) -> int:
@@ -116,13 +184,19 @@ def _image_obstacle(runtime: Runtime, spec: Specification, shape: Shape) -> str 
     return None
 
 
-_tile_tuning = lru_cache(256)(tiles.fitting_tuning)
+def _family(spec: Specification, capabilities: Capabilities, path: str) -> Family:
+    if spec.expression.sums:
+        return sums.TILED if path == "local" else sums.DIRECT
+    if path == "local":
+        return tiles
+    return rows if path == "buffer" and capabilities.is_cpu else columns
 
 
 @lru_cache(256)
-def _schedule(spec: Specification, capabilities: Capabilities, path: str) -> Schedule:
-    if path == "local" and (tuning := _tile_tuning(spec, capabilities)):
-        return tiles.schedule(spec, capabilities, tuning)
-    if path == "buffer" and capabilities.is_cpu:
-        return rows.schedule(spec, capabilities)
-    return columns.schedule(spec, capabilities)
+def _default(family: Family, spec: Specification, capabilities: Capabilities) -> Tuning | None:
+    return family.default_tuning(spec, capabilities)
+
+
+@lru_cache(256)
+def _schedule(family: Family, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
+    return family.schedule(spec, capabilities, tuning)

@@ -45,6 +45,10 @@ class Specification:
     def inputs(self) -> dict[int, Operand]:
         return dict(self.fields)
 
+    @property
+    def uses_images(self) -> bool:
+        return any(each.form is Form.IMAGE for each in (*self.inputs.values(), *self.outputs))
+
 
 def identifiers(names: list[str]) -> tuple[str, ...]:
     """Distinct names that are safe in source. Generated names add a suffix, so none can be a keyword."""

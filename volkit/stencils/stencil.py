@@ -18,6 +18,8 @@ from volkit.stencils.expression import Expression, Read, node
 from volkit.stencils.planning import Plan
 from volkit.stencils.specification import identifiers
 from volkit.stencils.tracing import Value
+from volkit.stencils.tuning import records
+from volkit.stencils.weighted_sums import with_sums
 
 _log = logging.getLogger("volkit")
 _OPTIONS = {"boundary": "reflect", "cval": 0.0, "path": "auto", "out": None, "device": None}
@@ -74,6 +76,15 @@ class Stencil:
         """What the same call would run, and why. Nothing is built, moved or computed."""
         targets = as_targets(options.pop("out", None))
         return self._prepare(self._with_defaults(arguments), targets, options)[0].plan
+
+    def tune(self, *arguments: Any, **options: Any) -> Plan:
+        """Times the ways to run the same call, and stores the fastest for later ones. Returns its plan."""
+        if not records.is_enabled():
+            raise InputError("VOLKIT_TUNING is off, so no call would use the result. Unset it to tune.")
+        others = {name: value for name, value in options.items() if name != "out"}
+        self._prepare(self._with_defaults(arguments), as_targets(options.get("out")), others)[0].tune()
+        self._calls.clear()
+        return self.plan(*arguments, **options)
 
     def __repr__(self) -> str:
         return f"<stencil {self._name}>"
@@ -150,7 +161,7 @@ class Stencil:
         if result is None or (several and not result):
             raise InputError(f"{self._name} returns nothing. A stencil returns its outputs' new values.")
         outputs = tuple(map(tracing.number, result if several else [result]))
-        return Expression(outputs), identifiers([*names, "step"]), several
+        return Expression(with_sums(outputs)), identifiers([*names, "step"]), several
 
 
 # What follows is how simulations reach inside a stencil.

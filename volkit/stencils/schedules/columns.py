@@ -1,36 +1,61 @@
 """Fills in columns.cl: the image path, and the buffer path on GPUs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
-from volkit.opencl.storage import Form
 from volkit.stencils import emit_fetch
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
 from volkit.stencils.footprint import Column, Footprint
-from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, paying_depth, program, walk_depth
+from volkit.stencils.schedules.schedule import (
+    DEPTHS,
+    Choices,
+    Launch,
+    Schedule,
+    Tuning,
+    divide_up,
+    fitted_group,
+    paying_depth,
+    prefetch_choices,
+    prefetches,
+    program,
+    walk_depth,
+)
 from volkit.stencils.specification import Specification, offset_name, plus
 
 LANES = 4
 _REGISTER_BYTES = 512  # for the vectors that one item holds
-
-
-@dataclass(frozen=True)
-class Tuning:
-    rows: int
-    group: tuple[int, int]
-    depth: int
+_GROUPS = (32, 4), (32, 8), (16, 8), (64, 2), (8, 16)
+_IMAGE_GROUPS = (2, 64), (4, 32), (8, 16), (16, 8), (32, 4)
 
 
 def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
     """A second row shares most of the first one's reads, where registers allow. Images are stored in blocks,
-    which suit squarer groups."""
-    roomy = _held_bytes(spec, Footprint(spec.expression.reads, LANES, rows=2)) <= _REGISTER_BYTES
-    group = (8, 16) if spec.outputs[0].form is Form.IMAGE else (32, 4)
-    return Tuning(2 if roomy and not capabilities.is_cpu else 1, group, paying_depth(spec))
+    which suit squarer groups; NVIDIA's blocks are narrow and tall."""
+    held = _held_bytes(spec, Footprint(spec.expression.reads, LANES, rows=2))
+    rows = 2 if held <= _REGISTER_BYTES and not capabilities.is_cpu else 1
+    if spec.uses_images:
+        group = (2, 64) if capabilities.warp_shuffles else (8, 16)
+        return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * paying_depth(spec))
+    return Tuning(rows, _GROUPS[0], paying_depth(spec), ahead=capabilities.ptx_prefetch * 2)
+
+
+def choices(spec: Specification, capabilities: Capabilities) -> Choices:
+    return {
+        "depth": DEPTHS,
+        "group": _IMAGE_GROUPS if spec.uses_images else _GROUPS,
+        "rows": (1, 2, 3, 4),
+        **prefetch_choices(spec, capabilities),
+        **({"registers": (0, 96, 128, 168, 255)} if capabilities.limits_registers else {}),
+    }
+
+
+def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
+    footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
+    return tuning.rows == 1 or _held_bytes(spec, footprint) <= 2 * _REGISTER_BYTES
 
 
 def _held_bytes(spec: Specification, footprint: Footprint) -> int:
@@ -46,8 +71,7 @@ def _register_limit(held_bytes: int) -> int | None:
     return 128 if held_bytes <= 384 else 168
 
 
-def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
-    tuning = default_tuning(spec, capabilities)
+def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
     footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
     queues = _queues(footprint, _REGISTER_BYTES // spec.real.itemsize)
 
@@ -61,7 +85,9 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
             Place("y", column.dy, inside=column.dy == 0),
             Place("x", column.vx * LANES, inside=column.vx == 0),
         )
-        return Fetch(vector(column, dz), spec.inputs[column.argument], at, column in footprint.shifted)
+        return Fetch(
+            vector(column, dz), spec.inputs[column.argument], at, column in footprint.shifted, lanes=LANES
+        )
 
     heads = [fetch(column, planes[-1]) for column, planes in queues.items()]
     singles = [
@@ -71,8 +97,8 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
         for dz in planes
     ]
 
-    def statements(fetches: list[Fetch]) -> list[str]:
-        return [*emit_fetch.coordinates(fetches, 0), *emit_fetch.reads(fetches), *emit_fetch.mends(fetches)]
+    def reading(fetches: list[Fetch]) -> list[str]:
+        return emit_fetch.coordinates(fetches, 0) + emit_fetch.reads(fetches)
 
     # Each lies one slot too far on, for the first turn to advance.
     warm_up = [
@@ -94,14 +120,15 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
             *(f"vec {column.name(spec.names)}[{len(planes)}];" for column, planes in queues.items()),
             *(f"vec {single.target};" for single in singles),
         ],
-        warm_up=statements(warm_up),
+        warm_up=reading(warm_up) + emit_fetch.mends(warm_up),
         advance=[f"ADVANCE({column.name(spec.names)}, {len(planes)});" for column, planes in queues.items()],
-        fetch=statements(heads + singles),
+        fetch=reading(heads + singles),
+        prefetch=prefetches(spec, tuning),
+        mend=emit_fetch.mends(heads + singles),
         update=updates,
     )
-    return Schedule(
-        source, partial(_launch, tuning, capabilities), _register_limit(_held_bytes(spec, footprint))
-    )
+    registers = tuning.registers or _register_limit(_held_bytes(spec, footprint))
+    return Schedule(source, partial(_launch, tuning, capabilities), registers)
 
 
 def _queues(footprint: Footprint, budget: int) -> dict[Column, range]:
@@ -122,8 +149,7 @@ def _launch(tuning: Tuning, capabilities: Capabilities, shape: Shape, max_group:
     # costs a build, and idle items cost nothing.
     while not capabilities.is_cpu and width > 2 and -across % width > across // 12:
         width, height = width // 2, height * 2
-    while width * height > max_group or height > capabilities.max_group_shape[1]:
-        width, height = (width, height // 2) if height > 1 else (width // 2, 1)
+    width, height = fitted_group((width, height), capabilities, max_group)
     groups = divide_up(across, width) * divide_up(down, height)
     depth = walk_depth(shape[0], groups, 8 * capabilities.compute_units, tuning.depth)
     return Launch((across, down, divide_up(shape[0], depth)), (width, height, 1), (depth,))

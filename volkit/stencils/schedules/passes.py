@@ -1,6 +1,6 @@
 """Fills in passes.cl: several time steps in one pass over memory."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,13 @@ from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.expression import Read
 from volkit.stencils.schedules.schedule import (
     DRIVER_RESERVE,
+    Choices,
     Launch,
     Schedule,
+    Tuning,
     divide_up,
+    prefetch_choices,
+    prefetches,
     program,
     walk_depth,
 )
@@ -27,17 +31,9 @@ _GROUP_X = 32
 _MAX_VECTORS = 48  # in one item's registers
 
 
-@dataclass(frozen=True)
-class Tuning:
-    steps: int
-    rows: int
-    group_y: int
-    depth: int = 128
-
-    @property
-    def pays(self) -> bool:
-        """Whether most of a group's rows survive its steps."""
-        return self.rows * self.group_y >= 8 * self.steps
+def pays(tuning: Tuning) -> bool:
+    """Whether most of a group's rows survive its steps."""
+    return tuning.rows * tuning.group[1] >= 8 * tuning.steps
 
 
 def _axes(spec: Specification, argument: int) -> set[int]:
@@ -54,7 +50,7 @@ def _wraps(spec: Specification, axis: int) -> set[bool]:
 
 def obstacle(spec: Specification, shape: Shape) -> str | None:
     """Why this stencil's steps cannot share a pass, if they cannot."""
-    if any(sum(map(abs, read.offset)) > 1 for read in spec.expression.reads):
+    if spec.expression.sums or any(sum(map(abs, read.offset)) > 1 for read in spec.expression.reads):
         return "the stencil reads more than a voxel's six nearest neighbours"
     if spec.real != np.float32:
         return "the arithmetic is float64"
@@ -65,20 +61,34 @@ def obstacle(spec: Specification, shape: Shape) -> str | None:
     return None
 
 
-def fitting_tuning(spec: Specification, capabilities: Capabilities, steps: int) -> Tuning | None:
+def default_tuning(spec: Specification, capabilities: Capabilities, steps: int = 2) -> Tuning | None:
     """The tallest groups that registers and local memory have room for."""
-    axes = [_axes(spec, argument) for argument in spec.inputs]
-    for rows, group_y in ((4, 8), (3, 8), (2, 8), (2, 4)):
-        vectors = rows * sum(steps * (1 + (0 in each)) + 2 for each in axes)
-        ends = 0 if capabilities.warp_shuffles else 8 * rows
-        shared = steps * _GROUP_X * group_y * sum(32 * (1 in each) + ends * (2 in each) for each in axes)
-        fits = (
-            shared + DRIVER_RESERVE <= capabilities.local_memory
-            and _GROUP_X * group_y <= capabilities.max_group
-        )
-        if fits and vectors <= _MAX_VECTORS and rows * group_y >= 4 * steps:
-            return Tuning(steps, rows, group_y)
-    return None
+    shapes = (4, 8), (3, 8), (2, 8), (2, 4)
+    tunings = (Tuning(rows, (_GROUP_X, height), depth=128, steps=steps) for rows, height in shapes)
+    return next((each for each in tunings if fits(spec, capabilities, each)), None)
+
+
+def choices(spec: Specification, capabilities: Capabilities) -> Choices:
+    return {
+        "depth": (32, 64, 128, 256),
+        "rows": (2, 3, 4),
+        "group": tuple((_GROUP_X, height) for height in (4, 8, 12)),
+        **prefetch_choices(spec, capabilities),
+    }
+
+
+def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
+    axes, rows, steps = [_axes(spec, argument) for argument in spec.inputs], tuning.rows, tuning.steps
+    items = _GROUP_X * tuning.group[1]
+    vectors = rows * sum(steps * (1 + (0 in each)) + 2 for each in axes)
+    ends = 0 if capabilities.warp_shuffles else 8 * rows
+    shared = steps * items * sum(32 * (1 in each) + ends * (2 in each) for each in axes)
+    return (
+        shared + DRIVER_RESERVE <= capabilities.local_memory
+        and items <= capabilities.max_group
+        and vectors <= _MAX_VECTORS
+        and rows * tuning.group[1] >= 4 * steps
+    )
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
@@ -111,7 +121,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             at = Place("z", 1), Place("y", row), Place("x")
             fetches.append(Fetch(f"{name}_next[{row}]", replace(field, rules=rules), at, all_lanes=wraps[2]))
     arrived = [replace(fetch, at=(Place("z"), *fetch.at[1:])) for fetch in fetches]
-    constants = {"STEPS": tuning.steps, "ROWS": tuning.rows, "GROUP_Y": tuning.group_y}
+    constants = {"STEPS": tuning.steps, "ROWS": tuning.rows, "GROUP_Y": tuning.group[1]}
     source = program(
         spec,
         "passes",
@@ -121,6 +131,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         mend=emit_fetch.late_mends(arrived),
         arrive=arrive,
         fetch=emit_fetch.coordinates(fetches, 0) + emit_fetch.reads(fetches),
+        prefetch=prefetches(spec, tuning),
         share=share,
         update_at_face=_update(spec, wraps, at_face=True),
         update=_update(spec, wraps, at_face=False),
@@ -190,9 +201,9 @@ def _neighbours(field: Operand, axis: int, wraps: bool, at_face: bool) -> list[s
 
 def _launch(tuning: Tuning, capabilities: Capabilities, shape: Shape, max_group: int) -> Launch:
     across = divide_up(shape[2], (_GROUP_X - 2) * LANES)
-    down = divide_up(shape[1], tuning.rows * tuning.group_y - 2 * tuning.steps)
+    down = divide_up(shape[1], tuning.rows * tuning.group[1] - 2 * tuning.steps)
     depth = max(
         walk_depth(shape[0], across * down, 2 * capabilities.compute_units, tuning.depth), 2 * tuning.steps
     )
-    items = across * _GROUP_X, down * tuning.group_y, divide_up(shape[0], depth)
-    return Launch(items, (_GROUP_X, tuning.group_y, 1), (depth,))
+    items = across * _GROUP_X, down * tuning.group[1], divide_up(shape[0], depth)
+    return Launch(items, (_GROUP_X, tuning.group[1], 1), (depth,))

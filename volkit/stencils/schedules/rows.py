@@ -11,16 +11,35 @@ from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
 from volkit.stencils.expression import STEP, Read
 from volkit.stencils.footprint import Column, Footprint
-from volkit.stencils.schedules.schedule import Launch, Schedule, divide_up, program, walk_depth
+from volkit.stencils.schedules.schedule import (
+    Choices,
+    Launch,
+    Schedule,
+    Tuning,
+    divide_up,
+    program,
+    walk_depth,
+)
 from volkit.stencils.specification import Specification, offset_name, plus
 
 LANES = 8
-_CACHE_BYTES = 1536 << 10  # what an item may keep warm: about a core's share of the caches
-_ROWS_AHEAD = 2
+_CACHE_KIB = 1536  # about a core's share of the caches
 _MOST_READS_IN_QUICK_ROWS = 64  # three more copies of a longer update would slow its build
 
 
-def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
+def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
+    return Tuning(ahead=2, cache_kib=_CACHE_KIB)
+
+
+def choices(spec: Specification, capabilities: Capabilities) -> Choices:
+    return {"cache_kib": (192, 384, 768, _CACHE_KIB, 4096, 12288), "ahead": (0, 1, 2, 4)}
+
+
+def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
+    return True
+
+
+def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
     reads = spec.expression.reads
     footprint = Footprint(reads, LANES)
 
@@ -34,7 +53,7 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
             Place("x", column.vx * LANES, inside=column.vx == 0),
         )
         field = spec.inputs[column.argument]
-        return Fetch(vector(column, dz), field, at, column in footprint.shifted, in_rows=True)
+        return Fetch(vector(column, dz), field, at, column in footprint.shifted, in_rows=True, lanes=LANES)
 
     def unaligned(read: Read, in_quick_row: bool = False, end: int = 0) -> str:
         """`end` is -1 in a row's first vector and 1 in its last."""
@@ -50,7 +69,7 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
     fetches = [fetch(column, dz) for column, planes in footprint.planes.items() for dz in planes]
     sideways = [0, *(read.offset[2] for read in reads)]
     quick = max(map(abs, sideways)) <= LANES and len(reads) <= _MOST_READS_IN_QUICK_ROWS
-    prefetches = _prefetches(spec)
+    prefetches = _prefetches(spec, tuning.ahead)
     first, middle, last = (
         update_call(spec, partial(unaligned, in_quick_row=True, end=end)) * quick for end in (-1, 0, 1)
     )
@@ -91,7 +110,7 @@ def schedule(spec: Specification, capabilities: Capabilities) -> Schedule:
         return repeated(source, 1)
     planes = {(read.argument, read.offset[0]) for read in reads}
     voxel_bytes = sum(spec.inputs[argument].dtype.itemsize for argument, _ in planes) + spec.real.itemsize
-    return Schedule(source, partial(_launch, capabilities, voxel_bytes))
+    return Schedule(source, partial(_launch, capabilities, (tuning.cache_kib << 10) // voxel_bytes))
 
 
 def repeated(source: str, steps: int) -> Schedule:
@@ -127,18 +146,18 @@ def _past_end(row: Fetch, dx: int) -> str:
     return f"straddle({own}, {outside}, {dx})" if side else f"straddle({outside}, {own}, {LANES + dx})"
 
 
-def _prefetches(spec: Specification) -> list[str]:
+def _prefetches(spec: Specification, ahead: int) -> list[str]:
     """Of each field, only the foremost row comes from memory; the rest has been read before."""
     lines = []
     for argument, field in spec.fields:
-        if not any(field.broadcast):
+        if ahead and not any(field.broadcast):
             dz, dy, _ = max(read.offset for read in spec.expression.reads if read.argument == argument)
-            lines.append(emit_access.prefetch(field, plus("z", dz), plus("y", dy + _ROWS_AHEAD)))
+            lines.append(emit_access.prefetch(field, plus("z", dz), plus("y", dy + ahead)))
     return lines
 
 
-def _launch(capabilities: Capabilities, voxel_bytes: int, shape: Shape, max_group: int) -> Launch:
-    blocks = divide_up(shape[1], max(_CACHE_BYTES // (shape[2] * voxel_bytes), 8))
+def _launch(capabilities: Capabilities, warm_voxels: int, shape: Shape, max_group: int) -> Launch:
+    blocks = divide_up(shape[1], max(warm_voxels // shape[2], 8))
     height = divide_up(shape[1], blocks)
     depth = walk_depth(shape[0], blocks, 8 * capabilities.compute_units, deepest=shape[0])
     return Launch((blocks, divide_up(shape[0], depth)), (1, 1), (depth, height, 1))

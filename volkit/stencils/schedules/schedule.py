@@ -1,16 +1,18 @@
 """What a schedule hands to the launcher, and the parts of a program that all schedules share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from volkit import kernels
 from volkit.checks import Shape
+from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.storage import Form
 from volkit.stencils import emit_access, emit_update
-from volkit.stencils.specification import Specification
+from volkit.stencils.specification import Specification, plus
 
 DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
+DEPTHS = 4, 8, 16, 32, 64, 128
 
 
 class Launch(NamedTuple):
@@ -28,12 +30,43 @@ class Schedule:
     steps: int = 1  # that one launch takes
 
 
+@dataclass(frozen=True)
+class Tuning:
+    """What may vary in a schedule without changing its result. Each reads only the entries that it has."""
+
+    rows: int = 1  # of vectors, that an item owns
+    group: tuple[int, int] = (1, 1)
+    depth: int = 1  # the most planes that an item walks
+    ahead: int = 0  # how far on memory is prefetched: in planes on a GPU, in rows on a CPU
+    registers: int = 0  # the most that an item should take; 0 leaves it to the schedule
+    cache_kib: int = 0  # what a CPU's item may keep warm
+    steps: int = 1
+
+
+Choices = Mapping[str, Sequence[object]]  # the values worth trying, by entry of a `Tuning`
+
+
+class Family(Hashable, Protocol):
+    """A kind of schedule. The modules beside this one are such."""
+
+    def default_tuning(self, spec: Specification, capabilities: Capabilities) -> Tuning | None:
+        """The built-in rule's choice; None if nothing fits."""
+
+    def choices(self, spec: Specification, capabilities: Capabilities) -> Choices: ...
+
+    def fits(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool: ...
+
+    def schedule(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule: ...
+
+
 def program(
     spec: Specification, name: str, lanes: int, constants: str, unaligned: bool = False, **slots: list[str]
 ) -> str:
     return "\n".join(
         [
-            kernels.defines(USES_IMAGES=1) * (spec.outputs[0].form is Form.IMAGE) + kernels.load("vectors"),
+            kernels.defines(USES_IMAGES=1) * spec.uses_images
+            + kernels.defines(PTX_PREFETCH=1) * bool(slots.get("prefetch"))
+            + kernels.load("vectors"),
             kernels.load("stencil_types", types=emit_access.type_definitions(spec, lanes)),
             kernels.load("boundary"),
             kernels.load("extension"),
@@ -47,14 +80,42 @@ def program(
     )
 
 
+def prefetch_choices(spec: Specification, capabilities: Capabilities) -> Choices:
+    return {"ahead": (0, 1, 2, 4)} if capabilities.ptx_prefetch and not spec.uses_images else {}
+
+
+def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
+    """For a GPU's walk along z, whose reads are `lead` planes before their use. A GPU has too few registers
+    to keep enough reads under way, but a hint takes none."""
+    lines = []
+    for argument, field in spec.fields if tuning.ahead else ():
+        if field.form is not Form.IMAGE and not any(field.broadcast):
+            foremost = max(read.offset[0] for read in spec.expression.reads if read.argument == argument)
+            z = f"clamp({plus('z', foremost + lead + tuning.ahead)}, 0, nz - 1)"
+            rows = (f"clamp({plus('y', row)}, 0, ny - 1)" for row in range(tuning.rows))
+            lines += [f"    {emit_access.prefetch(field, z, y, 'clamp_vector(x, nx)')}" for y in rows]
+    return [f"if (z + {tuning.ahead} < z_stop) {{", *lines, "}"] if lines else []
+
+
+def fitted_group(
+    group: tuple[int, int], capabilities: Capabilities, most: int | None = None
+) -> tuple[int, int]:
+    """`group`, halved until the device and a kernel that allows `most` items can run it."""
+    width, height = min(group[0], capabilities.max_group_shape[0]), group[1]
+    while width * height > (most or capabilities.max_group) or height > capabilities.max_group_shape[1]:
+        width, height = (width, height // 2) if height > 1 else (width // 2, 1)
+    return width, height
+
+
 def divide_up(count: int, size: int) -> int:
     return -(-count // size)
 
 
 def paying_depth(spec: Specification) -> int:
-    """A walk along z long enough to pay for the planes that are read before its first result."""
+    """A walk along z long enough to pay for the planes that are read before its first result. On longer ones
+    neighbouring groups drift apart, and no longer find each other's rows in the cache."""
     planes = [0, *(read.offset[0] for read in spec.expression.reads)]
-    return max(16, 2 * (max(planes) - min(planes)) ** 2)
+    return max(8, 4 * (max(planes) - min(planes)))
 
 
 def walk_depth(planes: int, groups_in_plane: int, groups_wanted: int, deepest: int) -> int:

@@ -11,11 +11,17 @@ from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
 from volkit.stencils.footprint import Column, Footprint
 from volkit.stencils.schedules.schedule import (
+    DEPTHS,
     DRIVER_RESERVE,
+    Choices,
     Launch,
     Schedule,
+    Tuning,
     divide_up,
+    fitted_group,
     paying_depth,
+    prefetch_choices,
+    prefetches,
     program,
     walk_depth,
 )
@@ -24,12 +30,6 @@ from volkit.stencils.specification import Operand, Specification, plus
 LANES = 4
 _GROUPS = (16, 16), (16, 8), (8, 8), (8, 4), (4, 4)  # from best to smallest
 _FLAT_GROUP = 32, 4  # better still where the halo is thin
-
-
-@dataclass(frozen=True)
-class Tuning:
-    group: tuple[int, int]
-    depth: int
 
 
 @dataclass(frozen=True)
@@ -83,20 +83,26 @@ def _streams(spec: Specification, footprint: Footprint) -> dict[int, _Stream]:
     return streams
 
 
-def fitting_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | None:
+def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | None:
     """The best tile that the device has room for, if there is one."""
+    groups = (_FLAT_GROUP, *_GROUPS) if spec.expression.reach[1] <= 1 else _GROUPS
+    depth, ahead = max(2 * paying_depth(spec), 32), int(capabilities.ptx_prefetch)
+    tunings = (Tuning(1, group, depth, ahead) for group in groups)
+    return next((each for each in tunings if fits(spec, capabilities, each)), None)
+
+
+def choices(spec: Specification, capabilities: Capabilities) -> Choices:
+    groups = _FLAT_GROUP, (32, 8), *_GROUPS[:3]
+    return {"depth": DEPTHS, "group": groups, **prefetch_choices(spec, capabilities)}
+
+
+def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
     streams = _streams(spec, Footprint(spec.expression.reads, LANES)).values()
-    thin = all(stream.reach_y <= 1 for stream in streams)
-    for group in (_FLAT_GROUP, *_GROUPS) if thin else _GROUPS:
-        needed = sum(stream.slots * stream.cells(group) for stream in streams) * LANES * spec.real.itemsize
-        fits = all(size <= limit for size, limit in zip(group, capabilities.max_group_shape, strict=False))
-        if (
-            fits
-            and group[0] * group[1] <= capabilities.max_group
-            and needed + DRIVER_RESERVE <= capabilities.local_memory
-        ):
-            return Tuning(group, max(paying_depth(spec), 32))
-    return None
+    needed = sum(stream.slots * stream.cells(tuning.group) for stream in streams) * LANES * spec.real.itemsize
+    return (
+        needed + DRIVER_RESERVE <= capabilities.local_memory
+        and fitted_group(tuning.group, capabilities) == tuning.group
+    )
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
@@ -152,6 +158,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         mend=emit_fetch.late_mends(arrived),
         share=share,
         fetch=emit_fetch.coordinates(fetches, 0) + emit_fetch.reads(fetches),
+        prefetch=prefetches(spec, tuning, lead=1),
         update=update_call(spec, partial(footprint.value, vector=vector)),
     )
     return Schedule(source, partial(_launch, tuning, capabilities))

@@ -1,0 +1,183 @@
+"""The tuner, with a stopwatch that the tests control."""
+
+import json
+import logging
+import threading
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import volkit as vk
+from tests import machine
+from tests.stencils.reference import noise
+from volkit.opencl import disk_cache
+from volkit.opencl.device import runtime_of
+from volkit.simulation import self_tuning
+from volkit.stencils import planning
+from volkit.stencils.schedules import columns, passes, rows, tiles
+from volkit.stencils.tuning import search, trial
+
+SHAPE = 12, 20, 40
+
+
+def new_heat():
+    """As another process would have it: with no calls remembered."""
+    return vk.stencil(lambda u, alpha: u + alpha * vk.fd.laplacian(u))
+
+
+def stored():
+    return sorted(disk_cache.TUNINGS.folder.iterdir())
+
+
+@pytest.fixture(autouse=True)
+def own_shelf(tmp_path, monkeypatch):
+    monkeypatch.setattr(disk_cache, "TUNINGS", disk_cache.Shelf(str(tmp_path / "tuning"), 1 << 20))
+    monkeypatch.delenv("VOLKIT_TUNING", raising=False)
+
+
+@pytest.fixture
+def few_choices(monkeypatch):
+    """Only such as need no new build."""
+    for family in (columns, tiles, passes):
+        monkeypatch.setattr(family, "choices", lambda *_: {"depth": (3, 5)})
+    monkeypatch.setattr(rows, "choices", lambda *_: {"depth": (3, 5), "cache_kib": (1,)})
+
+
+@pytest.fixture
+def tuned(few_choices, monkeypatch):
+    """A depth of 5 is fastest, and the local path."""
+
+    def stopwatch(_, plan):
+        return lambda: (
+            (1 if plan._tuning.depth == 5 else 1.5) * {"buffer": 1, "local": 0.9, "image": 9}[plan.path]
+        )
+
+    monkeypatch.setattr(trial.Trial, "stopwatch", stopwatch)
+    return new_heat().tune(noise(SHAPE), 0.1)
+
+
+def test_the_winner_is_stored_and_used(tuned):
+    u = noise(SHAPE)
+    for plan in (tuned, new_heat().plan(u[:, 1:, 1:], 0.3)):
+        assert (plan.path, plan.tuned, plan._tuning.depth) == ("local", True, 5)
+        assert "measured" in plan.reason
+    assert new_heat().plan(u, 0.1, path="buffer")._tuning.depth == 5
+    assert not new_heat().plan(u, 0.1, path="image").tuned
+    np.testing.assert_allclose(new_heat()(u, 0.1), u + 0.1 * ndimage.laplace(u), atol=1e-6)
+
+
+def test_it_applies_to_nothing_else(tuned, monkeypatch):
+    u = noise(SHAPE)
+    plans = [
+        new_heat().plan(noise((12, 20, 400)), 0.1),
+        new_heat().plan(u, 0.1, boundary="wrap"),
+        new_heat().plan(u, 0.1, device=vk.Device(restrict="legacy")),
+    ]
+    monkeypatch.setenv("VOLKIT_TUNING", "off")
+    plans.append(new_heat().plan(u, 0.1))
+    assert [(plan.path, plan.tuned) for plan in plans] == [("buffer", False)] * 4
+    with pytest.raises(vk.VolkitError, match="VOLKIT_TUNING"):
+        new_heat().tune(u, 0.1)
+
+
+def test_a_first_call_searches_nothing(monkeypatch):
+    monkeypatch.setattr(search, "Search", None)
+    new_heat()(noise(SHAPE), 0.1)
+    assert not disk_cache.TUNINGS.folder.exists()
+
+
+def test_a_damaged_entry_is_passed_over(tuned):
+    hostile = asdict(tuned._tuning) | {"rows": "1; }"}
+    for content in (b"", b"[1]", b"\xff", json.dumps({"tuning": hostile, "path": ["x"]}).encode(), None):
+        for entry in stored():
+            if content is None:
+                entry.write_bytes(entry.read_bytes()[:-3])
+            else:
+                disk_cache.TUNINGS.store(entry.name, content)
+        plan = new_heat().plan(noise(SHAPE), 0.1)
+        assert (plan.path, plan.tuned) == ("buffer", False)
+
+
+def test_without_a_writable_cache_it_lasts_for_the_run(request, caplog):
+    disk_cache.TUNINGS.folder.write_text("in the way")
+    with caplog.at_level(logging.WARNING, "volkit"):
+        request.getfixturevalue("tuned")
+    assert new_heat().plan(noise(SHAPE), 0.1).tuned
+    assert caplog.text.count("cannot be written") == 1
+
+
+def test_concurrent_writers_leave_a_whole_entry(tuned, device):
+    record = planning.record_of(runtime_of(device), tuned, SHAPE)
+    seen = set()
+
+    def write_and_read(depth):
+        for _ in range(30):
+            record.write(tuning=asdict(replace(tuned._tuning, depth=depth)))
+            seen.add(record.read()["tuning"]["depth"])
+
+    threads = [threading.Thread(target=write_and_read, args=(depth,)) for depth in (3, 5, 3, 5)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert seen == {3, 5}
+    assert not [entry for entry in stored() if entry.suffix]
+
+
+def test_a_challenger_with_other_bits_is_never_timed(few_choices, device, monkeypatch):
+    real = search.fingerprint
+    monkeypatch.setattr(
+        search, "fingerprint", lambda runtime, plan: real(runtime, plan) * (plan._tuning.depth != 3)
+    )
+    challengers = search.Search(runtime_of(device), new_heat().plan(noise(SHAPE), 0.1), SHAPE).challengers()
+    depths = {each._tuning.depth for each in challengers}
+    assert 5 in depths
+    assert 3 not in depths
+
+
+@pytest.mark.parametrize(
+    ("gains", "verdict"),
+    [([1.1] * 7, True), ([1.1] * 6, None), ([1.01] * 7, False), ([0.5], False), ([2, 0.9, 2, 0.9], False)],
+)
+def test_noise_wins_nothing(gains, verdict):
+    assert search.winner_is_challenger([(gain, 1) for gain in gains]) is verdict
+
+
+def test_other_tunings_give_the_right_answer(either_kind):
+    u, runtime = noise((9, 21, 44)), runtime_of(either_kind)
+    for path in ("buffer", "local"):
+        plan = new_heat().plan(u, 0.1, path=path, device=either_kind)
+        choices = plan._family.choices(plan._spec, runtime.capabilities)
+        tuning = replace(plan._tuning, **{name: values[-2] for name, values in choices.items()})
+        planning.record_of(runtime, plan, u.shape).write(tuning=asdict(tuning))
+        assert new_heat().plan(u, 0.1, path=path, device=either_kind)._tuning == tuning
+        result = new_heat()(u, 0.1, path=path, device=either_kind)
+        np.testing.assert_allclose(result, u + 0.1 * ndimage.laplace(u), atol=1e-6)
+
+
+def test_the_real_stopwatch(few_choices):
+    assert new_heat().tune(vk.Field(noise(SHAPE)), 0.1, path="buffer").tuned
+
+
+@pytest.mark.parametrize("fuse", [1, 2])
+def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, few_choices, monkeypatch):
+    device = machine.pretend(cache_size=1 << 14)
+
+    def simulation():
+        return vk.Simulation(new_heat(), {"u": noise(SHAPE), "alpha": 0.1}, fuse=fuse, device=device)
+
+    plain = simulation()
+    plain.step(200)
+    assert not disk_cache.TUNINGS.folder.exists()
+
+    for name, value in (("LONG_SECONDS", 0), ("_SHORTEST_SECONDS", 0), ("_SHARE", np.inf)):
+        monkeypatch.setattr(self_tuning, name, value)
+    monkeypatch.setattr(self_tuning, "winner_is_challenger", lambda times: True if times else None)
+    long = simulation()
+    for _ in range(50):
+        long.step(4)
+    np.testing.assert_array_equal(long["u"], plain["u"])
+    assert (long.plan.tuned, long.fused, long.plan.reason) == (True, fuse, plain.plan.reason)
+    assert simulation().plan._tuning == long.plan._tuning != plain.plan._tuning

@@ -1,0 +1,215 @@
+"""Fills in sums.cl: every path, for a stencil that has weighted sums."""
+
+import textwrap
+from dataclasses import replace
+from functools import partial
+
+from volkit import kernels
+from volkit.checks import Shape
+from volkit.opencl.capabilities import Capabilities
+from volkit.stencils import emit_fetch
+from volkit.stencils.emit_fetch import Fetch, Place
+from volkit.stencils.emit_update import literal, update_call
+from volkit.stencils.expression import Read, WeightedSum
+from volkit.stencils.footprint import Column, Footprint
+from volkit.stencils.schedules.schedule import (
+    DRIVER_RESERVE,
+    Choices,
+    Launch,
+    Schedule,
+    Tuning,
+    divide_up,
+    fitted_group,
+    program,
+)
+from volkit.stencils.specification import Specification, offset_name, plus
+
+_GROUPS = (16, 8), (32, 4), (8, 16), (8, 8), (16, 16), (4, 4)
+
+
+class Sums:
+    """With `tiled`, the local path."""
+
+    def __init__(self, tiled: bool) -> None:
+        self._tiled = tiled
+
+    def default_tuning(self, spec: Specification, capabilities: Capabilities) -> Tuning | None:
+        best = Tuning(rows=4 if spec.real.itemsize == 4 else 2, group=_GROUPS[0])
+        tunings = best, *(replace(best, rows=2, group=group) for group in _GROUPS)
+        return next((each for each in tunings if self.fits(spec, capabilities, each)), None)
+
+    def choices(self, spec: Specification, capabilities: Capabilities) -> Choices:
+        return {"rows": (1, 2, 4, 8), "group": _GROUPS}
+
+    def fits(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
+        if not self._tiled:
+            return True
+        lanes = self._lanes(spec, capabilities)
+        tiles = (_tile_shape(each, lanes, tuning) for each in spec.expression.sums)
+        needed = sum(width * height for width, height in tiles) * lanes * spec.real.itemsize
+        return (
+            needed + DRIVER_RESERVE <= capabilities.local_memory
+            and fitted_group(tuning.group, capabilities) == tuning.group
+        )
+
+    def schedule(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
+        lanes, sums = self._lanes(spec, capabilities), spec.expression.sums
+        setup = ["if (idle)", "    return;"]
+        if self._tiled:
+            shapes = (_tile_shape(each, lanes, tuning) for each in sums)
+            setup = [
+                "const int own_x = get_local_id(0), own_y = get_local_id(1);",
+                *(f"__local vec tile{n}[{height}][{width}];" for n, (width, height) in enumerate(shapes)),
+            ]
+        loops = partial(_loops, spec, lanes, tuning if self._tiled else None)
+        source = program(
+            spec,
+            "sums",
+            lanes,
+            kernels.defines(ROWS=tuning.rows),
+            tables=[line for number, each in enumerate(sums) for line in _table(spec, number, each)],
+            setup=setup,
+            sums=[line for number, each in enumerate(sums) for line in loops(number, each)],
+            update=_update(spec, lanes),
+        )
+        return Schedule(source, partial(self._launch, tuning, lanes, capabilities))
+
+    def _lanes(self, spec: Specification, capabilities: Capabilities) -> int:
+        return 8 if capabilities.is_cpu and not spec.uses_images else 4
+
+    def _launch(
+        self, tuning: Tuning, lanes: int, capabilities: Capabilities, shape: Shape, max_group: int
+    ) -> Launch:
+        group = tuning.group if self._tiled else fitted_group(tuning.group, capabilities, max_group)
+        return Launch(
+            (divide_up(shape[2], lanes), divide_up(shape[1], tuning.rows), shape[0]), (*group, 1), (1,)
+        )
+
+
+DIRECT, TILED = Sums(tiled=False), Sums(tiled=True)
+
+
+def _vectors(one: WeightedSum, lanes: int) -> range:
+    """Those of a row that its taps touch, counted from the item's own."""
+    return range(one.spans[2][0] // lanes, (one.spans[2][-1] + lanes - 1) // lanes + 1)
+
+
+def _tile_shape(one: WeightedSum, lanes: int, tuning: Tuning) -> tuple[int, int]:
+    return tuning.group[0] + len(_vectors(one, lanes)) - 1, tuning.group[1] * tuning.rows + len(
+        one.spans[1]
+    ) - 1
+
+
+def _table(spec: Specification, number: int, one: WeightedSum) -> list[str]:
+    weights = ", ".join("GAP" if weight is None else literal(spec, weight) for weight in one.weights)
+    rows = textwrap.wrap(weights, 104, break_long_words=False, break_on_hyphens=False)
+    return [f"__constant real weights{number}[] = {{", *_indented(rows), "};"]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def _block(head: str, body: list[str]) -> list[str]:
+    return [f"{head} {{", *_indented(body), "}"]
+
+
+def _fetched(fetches: list[Fetch], *axes: int) -> list[str]:
+    reads = [f"vec {line}" for line in emit_fetch.reads(fetches)]
+    return [*emit_fetch.coordinates(fetches, *axes), *reads, *emit_fetch.mends(fetches)]
+
+
+def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, one: WeightedSum) -> list[str]:
+    """Statements that leave each row's total in `sumN`."""
+    field, (planes, rows, taps), vectors = spec.inputs[one.argument], one.spans, _vectors(one, lanes)
+
+    def vector(vx: int) -> str:
+        return f"v{offset_name(vx)}"
+
+    if tiled:
+        width, height = _tile_shape(one, lanes, tiled)
+        cell = Fetch("value", field, (Place("plane"), Place("cellY"), Place("cellX")))
+        first, items = f"own_y * {tiled.group[0]} + own_x", tiled.group[0] * tiled.group[1]
+        copy = [
+            f"const int cellX = x + ({plus(f'cell % {width} - own_x', vectors[0])}) * LANES;",
+            f"const int cellY = {plus(f'y_top + cell / {width} - own_y * ROWS', rows[0])};",
+            *_fetched([cell], 0, 1, 2),
+            f"tile{number}[cell / {width}][cell % {width}] = value;",
+        ]
+        each_plane = [
+            "barrier(CLK_LOCAL_MEM_FENCE);",
+            *_block(f"for (int cell = {first}; cell < {width * height}; cell += {items})", copy),
+            "barrier(CLK_LOCAL_MEM_FENCE);",
+        ]
+        each_row = [
+            f"const vec {vector(vx)} = tile{number}[own_y * ROWS + j][{plus('own_x', vx - vectors[0])}];"
+            for vx in vectors
+        ]
+    else:
+        fetches = [
+            Fetch(
+                vector(vx),
+                field,
+                (Place("plane"), Place("line"), Place("x", vx * lanes, vx == 0)),
+                lanes=lanes,
+            )
+            for vx in vectors
+        ]
+        each_plane = emit_fetch.coordinates(fetches, 0, 2)
+        each_row = [f"const int line = {plus('y_top + j', rows[0])};", *_fetched(fetches, 1)]
+
+    footprint, products = Footprint([], lanes), []
+    for position, dx in enumerate(taps):
+        value = footprint.value(Read(one.argument, (0, 0, dx)), lambda column, _: vector(column.vx))
+        product = f"w[{position}] * {value}"
+        has_gaps = None in one.weights[position :: len(taps)]
+        product = f"UNLESS_GAP(w[{position}], {product})" if has_gaps else product
+        products.append(f"total += {product};" if position else f"vec total = {product};")
+    each_row += [
+        "#pragma unroll",
+        "for (int row = 0; row < ROWS; row++)",
+        *_indented(
+            _block(
+                f"if ((uint)(j - row) < {len(rows)})",
+                [
+                    f"__constant real *w = weights{number} + (k * {len(rows)} + j - row) * {len(taps)};",
+                    *products,
+                    f"sum{number}[row] += total;",
+                ],
+            )
+        ),
+    ]
+    each_plane += ["#pragma unroll 1", *_block(f"for (int j = 0; j < ROWS + {len(rows) - 1}; j++)", each_row)]
+    return [
+        f"vec sum{number}[ROWS] = {{0}};",
+        "#pragma unroll 1",
+        *_block(
+            f"for (int k = 0; k < {len(planes)}; k++)",
+            [f"const int plane = {plus('z + k', planes[0])};", *each_plane],
+        ),
+    ]
+
+
+def _update(spec: Specification, lanes: int) -> list[str]:
+    """Whatever else the stencil reads comes straight from memory."""
+    footprint = Footprint(spec.expression.reads, lanes)
+
+    def vector(column: Column, dz: int) -> str:
+        return f"{column.name(spec.names)}_z{offset_name(dz)}"
+
+    fetches = [
+        Fetch(
+            vector(column, dz),
+            spec.inputs[column.argument],
+            (
+                Place("z", dz, dz == 0),
+                Place("y", column.dy, column.dy == 0),
+                Place("x", column.vx * lanes, column.vx == 0),
+            ),
+            column in footprint.shifted,
+            lanes=lanes,
+        )
+        for column, planes in footprint.planes.items()
+        for dz in planes
+    ]
+    return _fetched(fetches, 0, 1, 2) + update_call(spec, partial(footprint.value, vector=vector))

@@ -1,0 +1,82 @@
+"""Runs plans on random grids of its own, to compare their results and their speeds."""
+
+import time
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.opencl import field as fields
+from volkit.opencl.runtime import BoundLaunch, Runtime, driver_errors
+from volkit.opencl.storage import Storage
+from volkit.stencils.launching import Launcher
+from volkit.stencils.planning import Plan, shape_of
+from volkit.stencils.specification import Operand, Specification
+
+_AWKWARD_SHAPES = (11, 37, 150), (10, 12, 32)  # rows that end within a vector, and on one
+_RANDOM_VOXELS = 1 << 22  # larger grids repeat a plane
+_STRETCH_SECONDS = 0.01
+
+
+class Trial:
+    """The arguments of any plan with this `spec`. They are positive, so that roots and logarithms exist."""
+
+    def __init__(self, runtime: Runtime, spec: Specification, shape: Shape) -> None:
+        self._runtime, self._shape = runtime, shape
+        random = np.random.default_rng(0)
+
+        def grid(operand: Operand) -> Storage:
+            own = shape_of(operand, shape)
+            drawn = own if np.prod(own) <= _RANDOM_VOXELS else (1, *own[1:])
+            values = (0.5 + random.random(drawn, np.float32)) * (1 if operand.dtype.kind == "f" else 50)
+            return fields.upload(runtime, np.broadcast_to(values, own), operand.dtype).to(operand.form)
+
+        self._arguments: list[object] = []
+        inputs = {position: grid(operand) for position, operand in spec.fields}
+        for position, operand in spec.fields:
+            self._arguments.append(inputs[position].block)
+            self._arguments += [np.array([0.7, 1.3], spec.real)] * len(operand.constant_axes)
+        self._outputs = []
+        for number, output in enumerate(spec.outputs):
+            if (overwritten := dict(spec.in_place).get(number)) is None:
+                self._outputs.append(grid(output))
+                self._arguments.append(self._outputs[-1].block)
+            else:
+                self._outputs.append(inputs[overwritten])
+        self._arguments += [spec.real.type(0.1 + 0.03 * n) for n, _ in enumerate(spec.expression.numbers)]
+        if spec.watched:
+            self._arguments += [runtime.upload(np.zeros(len(spec.outputs), np.uint32)), np.uint32(0)]
+
+    def result(self, plan: Plan) -> bytes:
+        Launcher(self._runtime, plan, self._shape).launch(self._arguments)
+        arrays = [np.empty(self._shape, each.dtype) for each in self._outputs]
+        for output, array in zip(self._outputs, arrays, strict=True):
+            fields.download(output, array)
+        return b"".join(np.where(np.isnan(each), np.nan, each).tobytes() for each in arrays)
+
+    def stopwatch(self, plan: Plan) -> "Stopwatch":
+        return Stopwatch(
+            self._runtime, Launcher(self._runtime, plan, self._shape).bind(self._arguments, None)
+        )
+
+
+class Stopwatch:
+    """Each call gives the seconds of one step, from a stretch long enough for the wall clock."""
+
+    def __init__(self, runtime: Runtime, launches: list[BoundLaunch]) -> None:
+        self._runtime, self._launches, self._count = runtime, launches, 1
+        self()  # builds
+        self._count = int(_STRETCH_SECONDS / self()) + 1
+
+    def __call__(self) -> float:
+        self._runtime.finish()
+        start = time.perf_counter()
+        with driver_errors():
+            for launch in self._launches * self._count:
+                launch.enqueue()
+        self._runtime.finish()
+        return (time.perf_counter() - start) / self._count
+
+
+def fingerprint(runtime: Runtime, plan: Plan) -> list[bytes]:
+    """The plan's results on small grids. Its source is the same for every shape."""
+    return [Trial(runtime, plan._spec, shape).result(plan) for shape in _AWKWARD_SHAPES]
