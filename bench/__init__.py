@@ -1,1 +1,1 @@
-"""Benchmarks. Each runs through the public interface and checks its output before its time counts."""
+"""Benchmarks. Each contender has its output checked before its time counts."""

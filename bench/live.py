@@ -1,39 +1,69 @@
 """What watching a simulation costs it: all that a window does, but for putting its frames on a screen."""
 
+import statistics
 import time
 
+import numpy as np
+
+from volkit.bench.contest import Work, with_figures
+from volkit.bench.report import Result
+from volkit.bench.session import Session
+from volkit.bench.stencil_case import heat
+from volkit.bench.timing import Timing
 from volkit.rendering.engine import Engine
 from volkit.rendering.scene import Scene
 from volkit.simulation.simulation import Simulation
 from volkit.viewers.feed import Feed
 from volkit.viewers.frames import FrameLoop, Request, Shown
 
-SIZE = 1280, 720
-_SECONDS = 2.0
+_SIZE = 1280, 720
+_EVERY = 16
+_ROUNDS = 3
 
 
-def steps_and_frames_a_second(simulation: Simulation, every: int, watched: bool) -> tuple[float, float]:
-    """The program calls `update` after each `every` steps."""
+def cost_of_watching(session: Session, edge: int) -> str:
+    """Adds its results to the report, and sums them up."""
+    work = Work(f"heat, {edge}^3, live at {_SIZE[0]}x{_SIZE[1]}", edge**3 / 1e9, "Gpt/s")
+    session.announce(work.name)
+    z, y, x = np.ix_(*[np.linspace(0, 3 * np.pi, edge, dtype=np.float32)] * 3)
+    arguments = {"u": np.sin(z) * np.sin(y) * np.sin(x), "alpha": 1e-3, "accuracy": 2}
+    simulation = Simulation(heat, arguments, device=session.plain_device)
+    simulation.step(2 * _EVERY)
+    seconds, medians = session.pace.total_seconds / 2, []
+    rounds = [[_stretch(simulation, watched, seconds) for watched in (False, True)] for _ in range(_ROUNDS)]
+    for name, own in zip(("alone", "watched"), zip(*rounds, strict=True), strict=True):
+        steps, frames = zip(*own, strict=True)
+        medians.append(median := statistics.median(steps))
+        remark = f"{statistics.median(frames):.0f} frames a second" * (name == "watched")
+        timing = Timing(median, (max(steps) - min(steps)) / median, _ROUNDS)
+        session.report.results.append(
+            with_figures(Result(session.suite, work.name, name, remark=remark), work, timing, {})
+        )
+    return f"watching costs {1 - medians[0] / medians[1]:.0%}"
+
+
+def _stretch(simulation: Simulation, watched: bool, duration: float) -> tuple[float, float]:
+    """Seconds a step, and frames a second."""
     engine, frames = Engine(simulation["u"], simulation.device, "auto"), []
-    engine.frame(Scene(), SIZE)
+    engine.frame(Scene(), _SIZE)
 
     def deliver(shown: Shown) -> None:
         frames.append(shown.request.data_version)
         feed.shown(shown.request.data_version)
 
-    feed = Feed(engine, lambda: loop.request(Request(Scene(), SIZE, data_version=feed.version)))
+    feed = Feed(engine, lambda: loop.request(Request(Scene(), _SIZE, data_version=feed.version)))
     loop = FrameLoop(engine, deliver, feed.is_live)
     if not watched:
         feed.close()
     try:
         start, first = time.perf_counter(), simulation.steps
-        while time.perf_counter() - start < _SECONDS:
-            simulation.step(every)
+        while simulation.steps == first or time.perf_counter() - start < duration:
+            simulation.step(_EVERY)
             if watched:
                 feed.offer(simulation["u"])
         simulation.device.finish()
         seconds = time.perf_counter() - start
-        return (simulation.steps - first) / seconds, len(set(frames)) / seconds
+        return seconds / (simulation.steps - first), len(set(frames)) / seconds
     finally:
         feed.close()
         loop.close()

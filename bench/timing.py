@@ -1,46 +1,75 @@
-"""Times work by the wall clock, to the end of the device's queue."""
+"""Times works in turns, by the wall clock and by the device's."""
 
 import statistics
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from volkit.errors import VolkitError
+import numpy as np
 
-_ROUND_SECONDS = 0.05
-_ROUNDS = 3, 15
-_TOTAL_SECONDS = 2.5
+from volkit.opencl import profiling
 
 
-class WrongResultError(VolkitError):
-    """A benchmark's output is wrong, so its time means nothing."""
+class Pace(NamedTuple):
+    round_seconds: float
+    total_seconds: float  # after which no further round starts
+    least_rounds: int = 3
+    most_rounds: int = 15
+
+
+THOROUGH, QUICK = Pace(0.03, 2.0), Pace(0.005, 0.1)
+_SLOW_SECONDS = 0.5  # a work that takes longer runs only the least number of rounds
+
+
+class Timed(NamedTuple):
+    run: Callable[[], object]  # may return before the work is done
+    wait: Callable[[], object]
 
 
 class Timing(NamedTuple):
-    """Seconds a call."""
+    """Median seconds a call. A spread is from the 10th to the 90th percentile, as a share of the median."""
 
-    median: float
-    spread: float  # between the fastest and the slowest round, as a share of the median
+    wall: float
+    wall_spread: float
+    rounds: int
+    device: float | None = None
+    device_spread: float = 0.0
 
 
-def time_in_turns(works: Sequence[Callable[[], object]], finish: Callable[[], object]) -> list[Timing]:
-    """The works take turns, round after round, so that a busy machine slows them alike."""
+def time_in_turns(works: Sequence[Timed], pace: Pace) -> list[Timing]:
+    """The works, each of which has run before, take turns so that a busy machine slows them alike."""
+    first = [_round(work, 1) for work in works]
+    calls = [int(pace.round_seconds / wall) + 1 for wall, _ in first]
+    rounds = [[each] if each[0] > _SLOW_SECONDS else [] for each in first]
+    deadline = time.perf_counter() + pace.total_seconds + pace.least_rounds * sum(wall for wall, _ in first)
+    for number in range(pace.most_rounds):
+        if number >= pace.least_rounds and time.perf_counter() > deadline:
+            break
+        for work, count, own, (wall, _) in zip(works, calls, rounds, first, strict=True):
+            if wall <= _SLOW_SECONDS or len(own) < pace.least_rounds:
+                own.append(_round(work, count))
+    return list(map(_summary, rounds))
 
-    def one_round(work: Callable[[], object], calls: int) -> float:
+
+def _round(work: Timed, calls: int) -> tuple[float, float | None]:
+    with profiling.journal() as commands:
         start = time.perf_counter()
         for _ in range(calls):
-            work()
-        finish()
-        return (time.perf_counter() - start) / calls
+            work.run()
+        work.wait()
+        wall = time.perf_counter() - start
+    busy = profiling.busy_seconds(commands)
+    return wall / calls, busy and busy / calls
 
-    for work in works:
-        one_round(work, 1)  # builds, and settles the fields' forms
-    calls = [int(_ROUND_SECONDS / one_round(work, 1)) + 1 for work in works]
-    rounds: list[list[float]] = []
-    deadline = time.perf_counter() + _TOTAL_SECONDS
-    while len(rounds) < _ROUNDS[0] or (len(rounds) < _ROUNDS[1] and time.perf_counter() < deadline):
-        rounds.append([one_round(work, count) for work, count in zip(works, calls, strict=True)])
-    return [
-        Timing(statistics.median(times), (max(times) - min(times)) / statistics.median(times))
-        for times in zip(*rounds, strict=True)
-    ]
+
+def _summary(rounds: list[tuple[float, float | None]]) -> Timing:
+    walls, busy = [wall for wall, _ in rounds], [each for _, each in rounds if each]
+    timing = Timing(statistics.median(walls), _spread(walls), len(rounds))
+    if len(busy) < len(rounds):
+        return timing
+    return timing._replace(device=statistics.median(busy), device_spread=_spread(busy))
+
+
+def _spread(times: list[float]) -> float:
+    low, median, high = np.percentile(times, (10, 50, 90))
+    return float((high - low) / median)

@@ -38,6 +38,9 @@ cl: Any = pyopencl
 # NVIDIA's driver can crash when threads add commands to different queues at once.
 queueing = threading.RLock()
 
+# While a benchmark is timing, the events of all that is queued.
+journal: list[Any] | None = None
+
 INSTALL_HINT = (
     "Install your GPU vendor's driver or, for the CPU, PoCL "
     "(Debian and Ubuntu: sudo apt-get install pocl-opencl-icd)."
@@ -47,7 +50,10 @@ INSTALL_HINT = (
 def enqueue(command: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Calls one of pyopencl's `enqueue_` functions, or a queue's `flush`."""
     with queueing:
-        return command(*arguments, **keywords)
+        result = command(*arguments, **keywords)
+    if journal is not None:
+        journal.append(result)
+    return result
 
 
 @cache

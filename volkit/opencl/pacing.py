@@ -47,6 +47,8 @@ class Pacer:
         _pacers.add(self)
 
     def launched(self, event: Any, seconds: float) -> None:
+        if driver.journal is not None:
+            driver.journal.append(event)
         self._seconds_since_milestone += seconds
         if self._seconds_since_milestone < _WATCHED_STRETCH_SECONDS:
             return

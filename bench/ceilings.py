@@ -1,0 +1,79 @@
+"""What the hardware can do at best. Each ceiling is measured once a run, by the first suite that needs it."""
+
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from volkit.bench import contest, multiply_add, plain_march
+from volkit.bench.contest import Copies, Entry, Work
+from volkit.bench.report import Result
+from volkit.bench.session import Session
+from volkit.opencl.field import Field
+from volkit.stencils.stencil import stencil
+
+COPY, SAMPLING = "copy, GB/s", "image sampling, Gsamples/s"
+
+
+@stencil
+def identity(u: Any) -> Any:
+    return u
+
+
+def in_rotation(call: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> Callable[[], Any]:
+    """Each call takes the next arguments, so that small grids do not stay in a cache."""
+    turns = cycle(arguments)
+    return lambda: call(*next(turns))
+
+
+def copies(pairs: Sequence[tuple[Field, Field]]) -> Copies:
+    """The driver's copy and a copying kernel, each from the first of a pair to the second."""
+    ways = (lambda source, target: target.set(source)), (lambda source, target: identity(source, out=target))
+    source = pairs[0][0]
+    return Copies(
+        [in_rotation(way, pairs) for way in ways], 2 * int(np.prod(source.shape)) * source.dtype.itemsize
+    )
+
+
+def arithmetic_name(dtype: str) -> str:
+    return f"multiply-add, {dtype}, GFLOP/s"
+
+
+def arithmetic(session: Session, dtype: str) -> float | None:
+    """GFLOP/s."""
+    return _measured(
+        session, arithmetic_name(dtype), lambda: multiply_add.work_and_entries(session, dtype, (8,))
+    )
+
+
+def sampling_contest(session: Session) -> tuple[Work, list[Entry]]:
+    """A volume so small that it stays in cache."""
+    voxels = np.random.default_rng(0).integers(65536, size=(32, 32, 32), dtype=np.uint16)
+    march = (
+        plain_march.March(voxels, (128, 128), 32)
+        if session.is_cpu
+        else plain_march.March(voxels, (1024, 1024), 256)
+    )
+    work = march.work("trilinear samples of an image in cache", {})
+    return work, [Entry("uint16", lambda: plain_march.in_opencl(session, march))]
+
+
+def sampling(session: Session) -> float | None:
+    """Gsamples/s."""
+    return _measured(session, SAMPLING, lambda: sampling_contest(session))
+
+
+def note(session: Session, name: str, results: Sequence[Result]) -> None:
+    if rates := [each.rate for each in results if each.rate]:
+        session.report.ceilings[name] = max(rates)
+
+
+def _measured(session: Session, name: str, make: Callable[[], tuple[Work, list[Entry]]]) -> float | None:
+    if name not in session.report.ceilings:
+        note(
+            session,
+            name,
+            contest.hold("device", *make(), session.device.finish, session.pace, session.announce),
+        )
+    return session.report.ceilings.get(name)

@@ -1,0 +1,52 @@
+"""The device's arithmetic at its peak."""
+
+from functools import partial
+
+import numpy as np
+
+from volkit import kernels
+from volkit.bench.contest import CannotRun, Contender, Entry, Work
+from volkit.bench.session import Session
+from volkit.opencl.storage import C_TYPES
+
+_UNROLLED, _STEPS = 64, 8192  # multiply-adds an item makes in one turn of its loop, and in all
+_KEEP = 1 - 2.0**-10
+
+
+def work_and_entries(session: Session, dtype: str, chains: tuple[int, ...]) -> tuple[Work, list[Entry]]:
+    runtime, real = session.runtime, np.dtype(dtype)
+    # A CPU's vector unit needs explicit vectors; a GPU needs many items.
+    lanes, items_a_unit = (32 // real.itemsize, 256) if session.is_cpu else (1, 16384)
+    items = items_a_unit * runtime.capabilities.compute_units
+
+    def set_up(count: int) -> Contender:
+        if real == np.float64 and not runtime.capabilities.fp64:
+            raise CannotRun("the device has no float64")
+        vector = f"{C_TYPES[dtype]}{lanes if lanes > 1 else ''}"
+        offsets = f"({vector})({', '.join(map(str, range(lanes)))})"
+        constants = kernels.defines(
+            REAL=C_TYPES[dtype],
+            VECTOR=vector,
+            LANE_OFFSETS=offsets,
+            CHAINS=count,
+            UNROLLED=_UNROLLED // count,
+        )
+        source = kernels.FP64 * (real == np.float64) + constants + kernels.load("multiply_add")
+        totals = runtime.allocator.buffer(items * lanes * real.itemsize)
+        runtime.clear(totals)
+
+        def run() -> None:
+            arguments = totals, real.type(_KEEP), np.int32(_STEPS // _UNROLLED)
+            runtime.launch_each(runtime.kernel(source, "multiply_add"), items, arguments)
+
+        def is_right(_: object) -> bool:
+            starts = sum(np.ix_(np.arange(items) % 7, np.arange(lanes), np.arange(count)))
+            left = _KEEP ** (_STEPS // count)
+            expected = np.sum(starts * left + (1 - left) / (1 - _KEEP), axis=2)
+            return np.allclose(runtime.download(totals, items * lanes, real), expected.ravel(), rtol=1e-4)
+
+        return Contender(run, is_right)
+
+    flops = 2.0 * items * lanes * _STEPS
+    work = Work(f"multiply-add, {dtype}", flops / 1e9, "GFLOP/s", on_device_clock=True)
+    return work, [Entry(f"{count} chain{'s' * (count > 1)}", partial(set_up, count)) for count in chains]

@@ -1,0 +1,84 @@
+"""CuPy: its `cupyx.scipy.ndimage`, and the plain ray march as a CUDA kernel with a texture."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import cupy
+import numpy as np
+from cupy.cuda import runtime, texture
+from cupyx.scipy import ndimage
+from numpy.typing import NDArray
+
+from volkit.bench.contest import Contender
+from volkit.bench.plain_march import GROUP, March
+from volkit.bench.session import Session
+from volkit.bench.stencil_case import Case
+
+if TYPE_CHECKING:
+    from volkit.bench.suites.filter import Filter
+
+# Line for line as kernels/plain_march.cl.
+_PLAIN_MARCH = """
+extern "C" __global__ void plain_march(cudaTextureObject_t voxels, float *picture, float4 corner,
+    float4 across, float4 down, float4 step, int width, int height, int steps)
+{
+    const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= width || y >= height)
+        return;
+    const float3 start = {corner.x + x * across.x + y * down.x, corner.y + x * across.y + y * down.y,
+                          corner.z + x * across.z + y * down.z};
+    float total = 0;
+    #pragma unroll 4
+    for (int k = 0; k < steps; k++)
+        total += tex3D<float>(voxels, start.x + k * step.x, start.y + k * step.y, start.z + k * step.z);
+    picture[y * width + x] = total / steps;
+}
+"""
+
+
+def _use_card(session: Session) -> Callable[[], object]:
+    """Returns what waits for it. Whatever an earlier work left in CuPy's pool goes back to the card."""
+    card = cupy.cuda.Device.from_pci_bus_id(session.pci_address)
+    card.use()
+    cupy.get_default_memory_pool().free_all_blocks()
+    wait: Callable[[], object] = card.synchronize
+    return wait
+
+
+def stencil(session: Session, case: Case) -> Contender:
+    wait, source = _use_card(session), cupy.asarray(case.data)
+    weights = cupy.asarray(case.weights, np.promote_types(case.dtype, np.float32))
+    run = partial(ndimage.correlate, source, weights, cupy.empty_like(source))
+    return Contender(run, lambda result: case.is_right(result.get()), wait)
+
+
+def filtering(session: Session, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:
+    """Weights go to the device beforehand."""
+    wait, is_right = _use_card(session), partial(work.is_right, data)
+    if isinstance(work.argument, np.ndarray):
+        work = replace(work, argument=cupy.asarray(work.argument))
+    if with_transfers:
+        return Contender(lambda: cupy.asnumpy(work(ndimage, cupy.asarray(data))), is_right, wait)
+    return Contender(partial(work, ndimage, cupy.asarray(data)), is_right, wait)
+
+
+def marching(session: Session, march: March) -> Contender:
+    wait = _use_card(session)
+    channel = texture.ChannelFormatDescriptor(16, 0, 0, 0, runtime.cudaChannelFormatKindUnsigned)
+    array = texture.CUDAarray(channel, *march.voxels.shape[::-1])
+    array.copy_from(march.voxels)
+    sampling = texture.TextureDescriptor(
+        (runtime.cudaAddressModeClamp,) * 3, runtime.cudaFilterModeLinear, runtime.cudaReadModeNormalizedFloat
+    )
+    voxels = texture.TextureObject(
+        texture.ResourceDescriptor(runtime.cudaResourceTypeArray, cuArr=array), sampling
+    )
+    picture = cupy.zeros(march.size[::-1], np.float32)
+    # An array of one record is passed by value.
+    vectors = [each.view([(name, "f4") for name in "xyzw"]) for each in march.vectors]
+    arguments = voxels, picture, *vectors, *map(np.int32, (*march.size, march.steps))
+    groups = tuple(-(-size // edge) for size, edge in zip(march.size, GROUP, strict=True))
+    run = partial(cupy.RawKernel(_PLAIN_MARCH, "plain_march"), groups, GROUP, arguments)
+    return Contender(run, lambda _: march.is_right(picture.get()), wait)

@@ -1,0 +1,31 @@
+"""`scipy.ndimage`, which uses one core."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from volkit.bench.contest import CannotRun, Contender
+from volkit.bench.session import Session
+from volkit.bench.stencil_case import Case
+
+if TYPE_CHECKING:
+    from volkit.bench.suites.filter import Filter
+
+_MOST_TAPS = 1400  # beyond, its table of offsets for the faces takes gigabytes
+
+
+def stencil(session: Session, case: Case) -> Contender:
+    if case.dtype == "float16":
+        raise CannotRun("SciPy does not filter float16")
+    if case.taps > _MOST_TAPS:
+        raise CannotRun("SciPy needs too much memory for so large a box")
+    return Contender(
+        partial(ndimage.correlate, case.data, case.weights, np.empty_like(case.data)), case.is_right
+    )
+
+
+def filtering(session: Session, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:
+    return Contender(partial(work, ndimage, data), partial(work.is_right, data))

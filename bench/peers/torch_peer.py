@@ -1,0 +1,76 @@
+"""torch.compile on a CUDA card. Its grids have a halo, which is filled beforehand and never timed."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from volkit.bench.contest import CannotRun, Contender
+from volkit.bench.session import Session
+from volkit.bench.stencil_case import Case, second_difference, star_weights
+
+if TYPE_CHECKING:
+    from volkit.bench.suites.simulation import Problem
+
+_MOST_TAPS = 125  # more take many minutes to compile
+
+
+def _card(session: Session) -> Any:
+    bus = int((session.pci_address or "").split(":")[1], 16)
+    for number in range(torch.cuda.device_count()):
+        if torch.cuda.get_device_properties(number).pci_bus_id == bus:
+            # Else it would recompile one function for every case, up to a limit, and then stop compiling.
+            torch.compiler.reset()
+            torch.cuda.empty_cache()
+            return torch.device("cuda", number)
+    raise CannotRun("PyTorch does not see this card")
+
+
+def _correlation(weights: NDArray[Any], shape: tuple[int, ...]) -> Callable[[Any], Any]:
+    """Of a grid with a halo. Taps of equal weight share a multiplication."""
+    windows = defaultdict(list)
+    for tap in np.argwhere(weights).tolist():
+        window = tuple(slice(first, first + size) for first, size in zip(tap, shape, strict=True))
+        windows[float(weights[tuple(tap)])].append(window)
+    shells = list(windows.items())
+    return lambda u: sum(weight * sum(u[window] for window in shell) for weight, shell in shells)
+
+
+def stencil(session: Session, case: Case) -> Contender:
+    if case.taps > _MOST_TAPS:
+        raise CannotRun("so large a box takes too long to compile")
+    card = _card(session)
+    source = torch.as_tensor(np.pad(case.data, case.radius, "symmetric"), device=card)
+    run = partial(
+        torch.compile(_correlation(case.weights, case.shape), dynamic=False, fullgraph=True), source
+    )
+    return Contender(run, lambda result: case.is_right(result.cpu()), partial(torch.cuda.synchronize, card))
+
+
+def stepping(session: Session, problem: "Problem") -> Contender:
+    """A wave. Each step overwrites the older field."""
+    card, radius, arm = _card(session), problem.radius, second_difference(problem.radius)
+    laplacian = _correlation(star_weights([3 * arm[0], *arm[1:]]), problem.u.shape)
+    inner = (slice(radius, -radius),) * 3
+
+    def advance(now: Any, before: Any, c2: Any) -> None:
+        before[inner].copy_(2 * now[inner] - before[inner] + c2 * laplacian(now))
+
+    compiled, c2 = (
+        torch.compile(advance, dynamic=False, fullgraph=True),
+        torch.as_tensor(problem.c2, device=card),
+    )
+    grids = [torch.as_tensor(np.pad(problem.u, radius), device=card) for _ in range(2)]
+
+    def step(count: int) -> None:
+        for _ in range(count):
+            compiled(*grids, c2)
+            grids.reverse()
+
+    return problem.contender(
+        step, lambda: grids[0][inner].cpu().numpy(), wait=partial(torch.cuda.synchronize, card)
+    )

@@ -1,0 +1,73 @@
+"""VTK's CPU ray caster, on all cores, set to the same view, range, colours, opacity and step as a picture."""
+
+import math
+import os
+from typing import Any
+
+import numpy as np
+import vtkmodules.vtkRenderingOpenGL2
+import vtkmodules.vtkRenderingVolumeOpenGL2  # noqa: F401  (these two register its OpenGL classes)
+from vtkmodules import vtkCommonCore, vtkCommonDataModel, vtkRenderingCore, vtkRenderingVolume
+from vtkmodules.util import numpy_support
+
+from volkit.bench.contest import CannotRun, Contender
+from volkit.bench.render_case import STEP, Picture
+from volkit.rendering.camera import basis
+from volkit.rendering.scene import Scene
+
+
+def rendering(picture: Picture) -> Contender:
+    if picture.scene.mode == "iso":
+        raise CannotRun("VTK's CPU mapper has no isosurface mode")
+    # Else it tries X first, and warns.
+    os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkEGLRenderWindow")
+    os.environ.setdefault("EGL_PLATFORM", "surfaceless")
+    shape, (width, height) = picture.voxels.shape, picture.size
+    image = vtkCommonDataModel.vtkImageData(
+        dimensions=shape[::-1], origin=tuple((1 - np.array(shape[::-1])) / 2)
+    )
+    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(picture.voxels.ravel(), deep=True))
+    mapper = vtkRenderingVolume.vtkFixedPointVolumeRayCastMapper(
+        input_data=image, auto_adjust_sample_distances=False, image_sample_distance=1, sample_distance=STEP
+    )
+    if picture.scene.mode == "mip":
+        mapper.SetBlendModeToMaximumIntensity()
+    renderer = vtkRenderingCore.vtkRenderer()
+    renderer.AddVolume(vtkRenderingCore.vtkVolume(mapper=mapper, property=_appearance(picture)))
+    window = vtkRenderingCore.vtkRenderWindow()
+    window.SetOffScreenRendering(True)
+    window.SetMultiSamples(0)
+    window.SetSize(width, height)
+    window.AddRenderer(renderer)
+    if not window.SupportsOpenGL():
+        raise CannotRun("VTK cannot start; on Debian: apt-get install libegl1 libgl1 libgl1-mesa-dri")
+    pixels = vtkCommonCore.vtkUnsignedCharArray()
+
+    def render(scene: Scene, size: tuple[int, int]) -> Any:
+        _, up, forward = basis(scene.camera)
+        half_angle = math.atan(math.tan(math.radians(scene.camera.fov) / 2) * min(width / height, 1))
+        camera = renderer.GetActiveCamera()
+        camera.SetViewAngle(scene.camera.fov)
+        camera.SetFocalPoint(0, 0, 0)
+        camera.SetPosition(*(-forward * math.hypot(*shape) / 2 / math.sin(half_angle)))
+        camera.SetViewUp(*up)
+        renderer.ResetCameraClippingRange()
+        window.Render()
+        window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 1, pixels, 0)
+        return numpy_support.vtk_to_numpy(pixels).reshape(height, width, 4)[::-1]
+
+    return picture.contender(render)
+
+
+def _appearance(picture: Picture) -> Any:
+    colours, opacity = vtkRenderingCore.vtkColorTransferFunction(), vtkCommonDataModel.vtkPiecewiseFunction()
+    table, is_mip = picture.colour_and_opacity(), picture.scene.mode == "mip"
+    for value, colour in zip(np.linspace(*picture.look.clim, len(table)), table[:, :3], strict=True):
+        colours.AddRGBPoint(value, *colour)
+    for value, alpha in [(0, 1), (65535, 1)] if is_mip else picture.look.opacity:
+        opacity.AddPoint(value, alpha)
+    appearance = vtkRenderingCore.vtkVolumeProperty(shade=not is_mip, ambient=0.2, diffuse=0.7, specular=0.2)
+    appearance.SetColor(colours)
+    appearance.SetScalarOpacity(opacity)
+    appearance.SetInterpolationTypeToLinear()
+    return appearance

@@ -1,0 +1,101 @@
+"""One run of the benchmark: its device, what was asked for, and what has been found so far."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from volkit.bench import contest, timing
+from volkit.bench.contest import Contender, Entry, Work
+from volkit.bench.report import Result, new_report
+from volkit.checks import Shape
+from volkit.opencl import profiling
+from volkit.opencl.device import Device, runtime_of
+
+_GRIDS_AT_ONCE = 14  # of float32, with every contender of a stencil set up
+_PEER_MODULES = {"SciPy": "scipy", "Devito": "devito", "CuPy": "cupy", "torch.compile": "torch"}
+_PEER_MODULES |= {"vispy": "vispy", "VTK": "vtkmodules"}
+
+
+@dataclass(frozen=True)
+class Options:
+    edge: int | None = None
+    quick: bool = False
+    peers: bool = False
+    tune: bool = False
+    # Any of these replaces the stencil suite's usual cases by all of their combinations.
+    footprints: tuple[str, ...] = ()
+    radii: tuple[int, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    shapes: tuple[Shape, ...] = ()
+
+
+class Session:
+    def __init__(self, device: Device, options: Options) -> None:
+        self.plain_device, self.device = device, profiling.with_clock(device)
+        self.runtime, self.options = runtime_of(self.device), options
+        self.pace = timing.QUICK if options.quick else timing.THOROUGH
+        self.report = new_report(device, asdict(options))
+        self.announce: Callable[[str], None] = lambda text: None
+        self.suite = ""
+
+    def run(self, suite: str) -> None:
+        self.suite = suite
+        self.report.verdicts[suite] = import_module(f"volkit.bench.suites.{suite}").run(self)
+
+    def hold(self, work: Work, entries: Sequence[Entry], device: Device | None = None) -> list[Result]:
+        """`device` is the one that the contenders use, if that is not the one with a clock."""
+        finish = (device or self.device).finish
+        results = contest.hold(self.suite, work, entries, finish, self.pace, self.announce)
+        self.report.results += results
+        return results
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.runtime.capabilities.is_cpu
+
+    @property
+    def edge(self) -> int:
+        """Of the main float32 grid."""
+        if self.options.edge or self.options.quick:
+            return self.options.edge or (64 if self.is_cpu else 256)
+        return self.fitting_edge((320, 192, 128) if self.is_cpu else (768, 512, 384, 256, 128), 4)
+
+    def fitting_edge(self, edges: Sequence[int], voxel_bytes: int, grids: int = _GRIDS_AT_ONCE) -> int:
+        capabilities = self.runtime.capabilities
+        room = min(capabilities.max_alloc, capabilities.memory // grids)
+        return next((edge for edge in edges if voxel_bytes * (edge + 8) * edge**2 <= room), 32)
+
+    @property
+    def pci_address(self) -> str | None:
+        """An NVIDIA card's, by which CUDA and NVML find the same one."""
+        device = self.runtime.queue.device
+        if "cl_nv_device_attribute_query" not in device.extensions:
+            return None
+        return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv >> 3:02x}.0"
+
+    def peers(self, *names: str, unasked: bool = False) -> list[str]:
+        """Those of `names` that were asked for, are installed, and can use this device."""
+        able = {"vispy", *(("SciPy", "Devito", "VTK") if self.is_cpu else ())}
+        able |= {"CuPy", "torch.compile"} if self.pci_address else set()
+        return [
+            each
+            for each in names
+            if (self.options.peers or unasked) and each in able and find_spec(_PEER_MODULES[each])
+        ]
+
+
+def peer_entry(name: str, function: str, *arguments: Any) -> Entry:
+    """The contender that `function` of that peer's module sets up."""
+
+    def set_up() -> Contender:
+        module = import_module(f"volkit.bench.peers.{name.partition('.')[0].lower()}_peer")
+        contender: Contender = getattr(module, function)(*arguments)
+        return contender
+
+    return Entry(name, set_up, is_peer=True)
+
+
+def size_label(shape: Sequence[int]) -> str:
+    return f"{shape[0]}^3" if len(set(shape)) == 1 else "x".join(map(str, shape))

@@ -1,0 +1,180 @@
+"""The hardware's ceilings: bandwidth, transfers, sampling, latency and arithmetic."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.bench import ceilings, multiply_add, nvml
+from volkit.bench.contest import CannotRun, Contender, Entry, Work, timed
+from volkit.bench.report import Result
+from volkit.bench.session import Session
+from volkit.bench.tables import duration, figure
+from volkit.opencl import field as fields
+from volkit.opencl.device import runtime_of
+from volkit.opencl.driver import cl, enqueue
+from volkit.opencl.field import Field
+from volkit.opencl.pinned import pinned_bytes
+from volkit.opencl.storage import Form, Storage, image_obstacle
+
+_LAUNCHES = 100
+_COUNTING = "__kernel void count(__global int *total) { total[0] += 1; }"
+
+
+def run(session: Session) -> str:
+    # Even a quick run must leave the caches.
+    edge = session.options.edge or session.fitting_edge((256 if session.is_cpu else 512, 256, 128), 4)
+    data = np.random.default_rng(0).random((edge,) * 3, np.float32)
+    ceilings.note(session, ceilings.COPY, _copies(session, data)[:2])
+    uploads = timed(_transfers(session, data, upload=True))
+    _transfers(session, data, upload=False)
+    ceilings.note(session, ceilings.SAMPLING, session.hold(*ceilings.sampling_contest(session)))
+    launches = timed(_launches(session))
+    for dtype, chains in (("float32", (1, 2, 4, 8)), ("float64", (8,)))[: 1 if session.options.quick else 2]:
+        work, entries = multiply_add.work_and_entries(session, dtype, chains)
+        ceilings.note(
+            session, ceilings.arithmetic_name(dtype), _with_load(session, work, entries, entries[-1])
+        )
+
+    found = session.report.ceilings
+    names = {ceilings.COPY: "GB/s of copying", ceilings.SAMPLING: "G image samples/s"}
+    names[ceilings.arithmetic_name("float32")] = "GFLOP/s"
+    parts = [f"{figure(found[name])} {text}" for name, text in names.items() if name in found]
+    if launch := launches.get("bare, queued"):
+        parts.append(f"a launch every {duration(launch.seconds or 0)}")
+    if len(uploads) == 3:
+        gain = (uploads["pinned memory"].rate or 0) / (uploads["ordinary memory"].rate or 1)
+        parts.append(f"pinned uploads {gain:.1f} times as fast as ordinary ones")
+    return f"Ceilings: {', '.join(parts)}."
+
+
+def _with_load(session: Session, work: Work, entries: list[Entry], watched: Entry) -> list[Result]:
+    """Holds the contest, and adds what NVML says while one of its contenders runs alone."""
+    results, position = session.hold(work, entries), entries.index(watched)
+    if session.pci_address and results[position].status == "timed":
+        launch = watched.set_up().run
+
+        def stretch() -> None:
+            for _ in range(_LAUNCHES):
+                launch()
+            session.device.finish()
+
+        if load := nvml.load_under(session.pci_address, stretch):
+            remark = (
+                "NVML: GPU {gpu_percent:.0f}% and memory {memory_percent:.0f}% busy, at {clock_mhz:.0f} MHz"
+            )
+            loaded = replace(results[position], load=load, remark=remark.format(**load))
+            session.report.results[position - len(results)] = loaded
+    return results
+
+
+def _copies(session: Session, data: NDArray[np.float32]) -> list[Result]:
+    source = cache(lambda form: fields.upload(session.runtime, data, data.dtype).to(form))
+
+    def set_up(way: int, source_form: Form, target_form: Form) -> Contender:
+        shape = fields.checked_shape(data.shape)
+        if Form.IMAGE in (source_form, target_form) and (
+            obstacle := image_obstacle(session.runtime, shape, data.dtype)
+        ):
+            raise CannotRun(obstacle)
+        blank = Storage.empty(session.runtime, shape, data.dtype, Form.PADDED)
+        session.runtime.clear(blank.block)
+        pair = (
+            fields.wrap(session.device, source(source_form)),
+            fields.wrap(session.device, blank.to(target_form)),
+        )
+        return Contender(ceilings.copies([pair]).ways[way], lambda _: np.array_equal(pair[1], data))
+
+    entries = [
+        Entry("by the driver", partial(set_up, 0, Form.PADDED, Form.PADDED)),
+        Entry("by a kernel", partial(set_up, 1, Form.PADDED, Form.PADDED)),
+        Entry("buffer to image", partial(set_up, 0, Form.PADDED, Form.IMAGE)),
+        Entry("image to image", partial(set_up, 0, Form.IMAGE, Form.IMAGE)),
+    ]
+    work = Work(
+        f"copy of {_megabytes(data)}, read and written", 2 * data.nbytes / 1e9, "GB/s", on_device_clock=True
+    )
+    return _with_load(session, work, entries, entries[1])
+
+
+def _transfers(session: Session, data: NDArray[np.float32], upload: bool) -> list[Result]:
+    runtime = session.runtime
+
+    def by_driver(host: NDArray[Any]) -> Contender:
+        block = runtime.allocator.buffer(data.nbytes)
+        host[...] = data
+        if upload:
+            runtime.clear(block)
+        else:
+            enqueue(cl.enqueue_copy, runtime.queue, block.handle, data)
+            host[...] = 0
+
+        def transfer() -> None:
+            enqueue(
+                cl.enqueue_copy, runtime.queue, *((block.handle, host) if upload else (host, block.handle))
+            )
+
+        def arrived() -> NDArray[Any]:
+            return runtime.download(block, data.size, data.dtype).reshape(data.shape) if upload else host
+
+        return Contender(transfer, lambda _: np.array_equal(arrived(), data))
+
+    def by_field() -> Contender:
+        field = Field(np.zeros_like(data) if upload else data, session.device)
+        if upload:
+            return Contender(partial(field.set, data), lambda _: np.array_equal(field, data))
+        return Contender(field.numpy, lambda array: np.array_equal(array, data))
+
+    def pinned() -> NDArray[Any]:
+        return pinned_bytes(runtime.queue, data.nbytes).view(data.dtype).reshape(data.shape)
+
+    entries = [
+        Entry("ordinary memory", lambda: by_driver(np.empty_like(data))),
+        Entry("pinned memory", lambda: by_driver(pinned())),
+        Entry("Field.set" if upload else "Field.numpy", by_field),
+    ]
+    return session.hold(
+        Work(f"{'up' if upload else 'down'}load of {_megabytes(data)}", data.nbytes / 1e9, "GB/s"), entries
+    )
+
+
+def _launches(session: Session) -> list[Result]:
+    device = session.plain_device
+    runtime = runtime_of(device)
+
+    def repeated(call: Callable[[], object]) -> Callable[[], None]:
+        def run() -> None:
+            for _ in range(_LAUNCHES):
+                call()
+
+        return run
+
+    def bare(waits: bool) -> Contender:
+        kernel, total = (
+            runtime.kernel(_COUNTING, "count").twin().handle,
+            runtime.upload(np.zeros(1, np.int32)),
+        )
+        kernel.set_args(total.handle)
+        launch = partial(cl.enqueue_nd_range_kernel, runtime.queue, kernel, (1,), (1,))
+        run = repeated((lambda: launch().wait()) if waits else launch)
+        return Contender(run, lambda _: runtime.download(total, 1, np.int32)[0] == _LAUNCHES)
+
+    def as_stencil() -> Contender:
+        source, target = (Field(np.full((1, 1, 8), value, np.float32), device) for value in (1, 0))
+        return Contender(
+            repeated(partial(ceilings.identity, source, out=target)), lambda _: target.min() == 1
+        )
+
+    entries = [
+        Entry("bare, queued", partial(bare, waits=False)),
+        Entry("bare, waited for", partial(bare, waits=True)),
+        Entry("a stencil's call", as_stencil),
+    ]
+    return session.hold(Work("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), entries, device)
+
+
+def _megabytes(data: NDArray[Any]) -> str:
+    return f"{figure(data.nbytes / 1e6)} MB"

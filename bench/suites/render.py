@@ -1,0 +1,151 @@
+"""Image against buffer, for frames that are read back to the host."""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.bench import ceilings, plain_march
+from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
+from volkit.bench.render_case import CLIM, STEP, Picture, dense_voxels, sparse_voxels
+from volkit.bench.report import Result
+from volkit.bench.session import Session, peer_entry
+from volkit.rendering import resident
+from volkit.rendering.renderer import Renderer
+from volkit.rendering.scene import Scene
+
+_PATHS = ("image", "buffer")
+_MOST_MEAN_DIFFERENCE = 1.5  # counts of 255, between two of volkit's renderings of one scene
+_LARGEST_EDGE = 1024
+
+
+class Stage:
+    """One volume, kept on the device in each of the ways that are timed."""
+
+    def __init__(self, session: Session, kind: str, voxels: NDArray[np.uint16]) -> None:
+        self._session, self._kind, self.voxels = session, kind, voxels
+        self._renderer = cache(
+            lambda path, skipping: Renderer(voxels, session.device, path, skipping=skipping)
+        )
+
+    def hold(self, name: str, scene: Scene, without_skipping: bool = True) -> dict[str, Result]:
+        session, edge = self._session, len(self.voxels)
+        width, height = (min(3 * edge, 768),) * 2 if session.is_cpu else (1920, 1080)
+        azimuths = (30,) if session.is_cpu else tuple(range(60, 391, 30))
+        look = self._renderer("buffer", True)._engine.look(scene)
+        picture = Picture(self.voxels, scene, look, (width * (2 if scene.stereo else 1), height), azimuths)
+        own = partial(self._contender, picture, [])
+        entries = [Entry(path, partial(own, path, True)) for path in _PATHS]
+        entries += [
+            Entry(f"{path}, no skipping", partial(own, path, False)) for path in _PATHS * without_skipping
+        ]
+        peers = [] if scene.stereo else session.peers("vispy", "VTK")
+        work = Work(
+            f"{name}, {self._kind} {edge}^3, {width}x{height}{' an eye' * bool(scene.stereo)}",
+            1,
+            "pairs/s" if scene.stereo else "frames/s",
+            repeats=len(azimuths),
+            parameters={"mode": scene.mode, "volume": self._kind, "edge": edge, "size": picture.size},
+        )
+        return timed(
+            session.hold(work, [*entries, *(peer_entry(each, "rendering", picture) for each in peers)])
+        )
+
+    def _contender(self, picture: Picture, right_frames: list[Any], path: str, skipping: bool) -> Contender:
+        """Its frame must also match the first of volkit's that passed the check."""
+        session = self._session
+        obstacle = path == "image" and resident.image_obstacle(
+            session.runtime, (len(self.voxels),) * 3, self.voxels.dtype
+        )
+        # The table tells of a fallback, so the renderer need not.
+        render = self._renderer("buffer" if obstacle else path, skipping).render
+        details = {"fell_back_to": "buffer", "remark": obstacle} if obstacle else {}
+
+        def is_right(frame: NDArray[np.uint8]) -> bool:
+            if not picture.is_right(frame):
+                return False
+            right_frames[:] = right_frames or [frame.astype(np.int16)]
+            return bool(np.abs(frame - right_frames[0])[..., :3].mean() <= _MOST_MEAN_DIFFERENCE)
+
+        return replace(picture.contender(render, session.is_cpu, **details), is_right=is_right)
+
+
+def run(session: Session) -> str:
+    options = session.options
+    edge = session.fitting_edge((256, 128) if session.is_cpu else (512, 256, 128), 2)
+    edge = options.edge or (session.edge if options.quick else edge)
+    mip, dvr = Scene(mode="mip", clim=CLIM, step=STEP), Scene(step=STEP)
+    session.announce("making the phantom")
+    sparse = Stage(session, "sparse", sparse_voxels(session.device, edge))
+    contests = {"lit dvr": sparse.hold("lit dvr", dvr)}
+    stereo = sparse.hold("lit dvr in stereo", dvr.replace(stereo="sbs"), without_skipping=False)
+    if options.quick and session.is_cpu:
+        return _verdict(contests, stereo, {})
+    contests["mip"] = sparse.hold("mip", mip)
+    contests["iso"] = sparse.hold("iso", dvr.replace(mode="iso"))
+    marches = _plain_march(session, sparse.voxels)
+    del sparse
+    dense = Stage(session, "dense", dense_voxels(edge))
+    haze = [(CLIM[0], 0.0), (CLIM[1], min(6 / edge, 1))]
+    contests["dense lit dvr"] = dense.hold("lit dvr", dvr.replace(clim=CLIM, opacity=haze))
+    contests["dense mip"] = dense.hold("mip", mip)
+    del dense
+    if (
+        not (session.is_cpu or options.quick or options.edge)
+        and session.fitting_edge([_LARGEST_EDGE], 4, 4) > edge
+    ):
+        session.announce("making the large phantom")
+        large = Stage(session, "sparse", sparse_voxels(session.device, _LARGEST_EDGE))
+        large.hold("lit dvr in stereo", dvr.replace(stereo="sbs"), without_skipping=False)
+    return _verdict(contests, stereo, marches)
+
+
+def _plain_march(session: Session, voxels: NDArray[np.uint16]) -> dict[str, Result]:
+    edge = len(voxels)
+    march = plain_march.March(voxels, (edge // 2,) * 2 if session.is_cpu else (1920, 1080), edge)
+    rate = ceilings.sampling(session)
+    work = march.work(
+        f"plain march, {edge}^3, {march.size[0]}x{march.size[1]}",
+        {"sampling": march.samples / rate / 1e9} if rate else {},
+    )
+    cuda = [
+        peer_entry("CuPy", "marching", session, march)._replace(name="CUDA")
+        for _ in session.peers("CuPy", unasked=True)
+    ]
+    return timed(session.hold(work, [Entry("OpenCL", partial(plain_march.in_opencl, session, march)), *cuda]))
+
+
+def _verdict(
+    contests: dict[str, dict[str, Result]], stereo: dict[str, Result], marches: dict[str, Result]
+) -> str:
+    lit = contests["lit dvr"]
+    paths = sorted((path for path in _PATHS if path in lit), key=lambda path: lit[path].seconds or 0)
+    if not paths:
+        return "No picture could be timed."
+    best = paths[0]
+    parts = [
+        f"For lit dvr {best!r} "
+        + (
+            f"is {times_as_fast(lit[best], lit[paths[1]]):.1f} times as fast as {paths[1]!r}"
+            if paths[1:]
+            else "alone ran"
+        )
+    ]
+    if unskipped := lit.get(f"{best}, no skipping"):
+        parts.append(f"skipping gains {times_as_fast(lit[best], unskipped):.1f} times")
+    if best in stereo:
+        parts.append(f"a stereo pair costs {times_as_fast(lit[best], stereo[best]):.1f} frames")
+    if leads := [
+        times_as_fast(each[best], peer)
+        for each in contests.values()
+        for peer in each.values()
+        if peer.is_peer and best in each
+    ]:
+        parts.append(f"it is {min(leads):.1f} to {max(leads):.1f} times as fast as the peers")
+    if len(marches) == 2:
+        parts.append(
+            f"OpenCL marches at {times_as_fast(marches['OpenCL'], marches['CUDA']):.2f} of CUDA's speed"
+        )
+    return f"{'; '.join(parts)}."

@@ -1,0 +1,194 @@
+"""Time stepping; the cost of a step on a tiny grid, and of watching."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from volkit import fd, models
+from volkit.bench import ceilings, live
+from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
+from volkit.bench.session import Session, peer_entry, size_label
+from volkit.bench.stencil_case import ALPHA, heat, random_grid, second_difference
+from volkit.opencl.device import Device, runtime_of
+from volkit.opencl.field import Field
+from volkit.simulation.probes import Receiver, Source
+from volkit.simulation.simulation import Simulation
+from volkit.stencils.stencil import stencil
+
+_TINY_EDGE, _TINY_STEPS = 32, 200
+_CHECKED_EDGE = 8
+_COPYING = """__kernel void copy(__global const float4 *a, __global float4 *b) {
+    b[get_global_id(0)] = a[get_global_id(0)];
+}"""
+
+
+@stencil
+def wave(u: Any, prev: Any, c2: Any) -> Any:
+    return 2 * u - prev + c2 * fd.laplacian(u, 8), u
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Heat, where `c2` is a number; or a wave from rest, where it is a grid. Faces hold zero."""
+
+    u: NDArray[np.float32]
+    c2: Any
+    steps: int  # in one timed run
+
+    @property
+    def is_wave(self) -> bool:
+        return bool(np.ndim(self.c2))
+
+    @property
+    def radius(self) -> int:
+        return 4 if self.is_wave else 1
+
+    def simulation(self, device: Device, **options: Any) -> Simulation:
+        arguments = {"prev": self.u, "c2": self.c2} if self.is_wave else {"alpha": self.c2, "accuracy": 2}
+        step = wave if self.is_wave else heat
+        return Simulation(step, {"u": self.u, **arguments}, boundary="constant", device=device, **options)
+
+    def contender(self, step: Callable[[int], object], u: Callable[[], Any], **details: Any) -> Contender:
+        """`u` gives something that slices to NumPy arrays."""
+        corner = np.s_[:_CHECKED_EDGE, :_CHECKED_EDGE, :_CHECKED_EDGE]
+        return Contender(
+            partial(step, self.steps),
+            lambda _: np.allclose(u()[corner], self.after[corner], atol=1e-4),
+            **details,
+        )
+
+    @cached_property
+    def after(self) -> NDArray[np.float64]:
+        """By SciPy, and right near the first corner. What lies farther off cannot matter there yet."""
+        reach = _CHECKED_EDGE + min(self.steps * self.radius, 48)
+        block, arm = np.s_[:reach, :reach, :reach], second_difference(self.radius)
+        u = prev = self.u[block].astype(float)
+        for _ in range(self.steps):
+            curvature = sum(
+                ndimage.correlate1d(u, [*arm[:0:-1], *arm], axis, mode="constant") for axis in range(3)
+            )
+            u, prev = (
+                (2 * u - prev + self.c2[block] * curvature if self.is_wave else u + self.c2 * curvature),
+                u,
+            )
+        return u
+
+
+def run(session: Session) -> str:
+    data, device, findings = random_grid((session.edge,) * 3), session.plain_device, []
+    quick_cpu = session.options.quick and session.is_cpu
+    field = Field(data, device)
+    copies = ceilings.copies([(field, field.copy())])
+    for name in ("heat",) if quick_cpu else ("heat", "wave, order 8"):
+        problem = Problem(data, ALPHA, 100) if name == "heat" else Problem(data, 0.05 + 0.05 * data, 10)
+        bytes_moved = data.nbytes * (4 if problem.is_wave else 2)
+        work = Work(
+            f"{name}, {size_label(data.shape)}",
+            data.size / 1e9,
+            "Gpt/s",
+            bytes_moved,
+            repeats=problem.steps,
+            copies=copies,
+        )
+        results = timed(session.hold(work, _entries(session, problem)[: 1 if quick_cpu else None], device))
+        if ours := results.get("volkit"):
+            ratios = (
+                f", {times_as_fast(ours, each):.2f} times {each.by}"
+                for each in results.values()
+                if each.is_peer
+            )
+            findings.append(
+                f"{name} at {ours.share_of_ceiling:.2f} of a single step's ceiling{''.join(ratios)}"
+            )
+    if not session.options.quick:
+        _tiny_steps(session)
+        findings.append(live.cost_of_watching(session, session.edge * 2 // 3))
+    return f"Steps: {'; '.join(findings)}." if findings else "No simulation could be timed."
+
+
+def _entries(session: Session, problem: Problem) -> list[Entry]:
+    def own(**options: Any) -> Contender:
+        simulation = problem.simulation(session.plain_device, **options)
+        remark = f"{simulation.fused} steps a pass" * (simulation.fused > 1)
+        return problem.contender(simulation.step, lambda: simulation["u"], remark=remark)
+
+    def with_probes() -> Contender:
+        """The source is silent, so that the answer stays the same."""
+        edge = len(problem.u)
+        line = np.linspace((edge / 8, 0, edge / 2), (edge / 8, edge - 1, edge / 2), 100)
+        return own(sources=Source("u", (edge / 2.1,) * 3, np.zeros(100_000)), receivers=Receiver("u", line))
+
+    others = [
+        Entry("volkit, fuse=1", partial(own, fuse=1)),
+        Entry("with a source and 100 receivers", with_probes),
+    ]
+    if problem.is_wave:
+        others = [Entry("Acoustic, with its layers", partial(_acoustic, session.plain_device, problem))]
+    peers = session.peers("Devito", *["torch.compile"] * problem.is_wave)
+    return [
+        Entry("volkit", own),
+        *others,
+        *(peer_entry(name, "stepping", session, problem) for name in peers),
+    ]
+
+
+def _acoustic(device: Device, problem: Problem) -> Contender:
+    """Checked by one more step, in the middle, where the layers do not act."""
+    edge, cells = len(problem.u), min(20, len(problem.u) // 8)
+    velocity = 1 + problem.u[2 * cells :, 2 * cells :, 2 * cells :]
+    model = models.Acoustic(velocity, absorbing=cells, device=device)
+    model["u"] = model["prev"] = problem.u
+
+    def is_right(_: object) -> bool:
+        block, middle, arm = (slice(edge // 2 - 4, edge // 2 + 5),) * 3, (4, 4, 4), second_difference(4)
+        u, prev, c2 = (
+            model["u"][block],
+            model["prev"][block],
+            (model.dt * velocity[(edge // 2 - cells,) * 3]) ** 2,
+        )
+        curvature = sum(ndimage.correlate1d(u, [*arm[:0:-1], *arm], axis, float) for axis in range(3))
+        model.step()
+        return np.allclose(model["u"][block][middle], (2 * u - prev + c2 * curvature)[middle], atol=1e-4)
+
+    return Contender(partial(model.step, problem.steps), is_right)
+
+
+def _tiny_steps(session: Session) -> None:
+    device, runtime = session.plain_device, runtime_of(session.plain_device)
+    problem = Problem(np.random.default_rng(0).random((_TINY_EDGE,) * 3, np.float32), 1e-3, _TINY_STEPS)
+
+    def stepping(singly: bool) -> Contender:
+        simulation = problem.simulation(device)
+
+        def one_by_one(count: int) -> None:
+            for _ in range(count):
+                simulation.step()
+
+        return problem.contender(one_by_one if singly else simulation.step, lambda: simulation["u"])
+
+    def bare() -> Contender:
+        kernel = runtime.kernel(_COPYING, "copy").twin().handle
+        source, target = runtime.upload(problem.u), runtime.upload(np.zeros_like(problem.u))
+
+        def launches() -> None:
+            for _ in range(_TINY_STEPS):
+                kernel(runtime.queue, (problem.u.size // 4,), None, source.handle, target.handle)
+
+        return Contender(
+            launches,
+            lambda _: np.array_equal(runtime.download(target, problem.u.size, "f4"), problem.u.ravel()),
+        )
+
+    entries = [
+        Entry("step(n)", partial(stepping, singly=False)),
+        Entry("step(1)", partial(stepping, singly=True)),
+        Entry("a bare launch that copies it", bare),
+    ]
+    session.hold(
+        Work(f"heat, tiny grid of {_TINY_EDGE}^3", 1e-3, "k/s", repeats=_TINY_STEPS), entries, device
+    )

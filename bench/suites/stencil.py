@@ -1,0 +1,149 @@
+"""Image against local against buffer, and against the baselines, over radii, types and sizes."""
+
+import math
+import statistics
+from functools import partial
+from itertools import product
+
+from volkit.bench import ceilings
+from volkit.bench.contest import Entry, Work, timed, times_as_fast
+from volkit.bench.report import Result
+from volkit.bench.session import Session, peer_entry
+from volkit.bench.stencil_case import Case
+from volkit.bench.stencil_contenders import Arena
+from volkit.checks import Shape
+from volkit.errors import DeviceError
+
+PATHS = ("image", "local", "buffer")
+_RADII, _HEADLINE_RADII = range(1, 9), (1, 4)
+_SMALLER_EDGES = 64, 128, 256, 512
+_MOST_TAPS = {"cpu": 2e9, "gpu": 1e11}  # in one call of a box
+
+
+def run(session: Session) -> str:
+    options, contests = session.options, []
+    chosen = options.footprints or options.radii or options.dtypes or options.shapes
+    for case in _chosen_cases(session) if chosen else _usual_cases(session):
+        is_headline = case.dtype == "float32" and case.shape == _cube(session.edge)
+        is_headline &= (case.footprint, case.radius) in (("star", 1), ("star", 4), ("box", 1))
+        contests.append(_hold(session, case, with_peers=bool(chosen or is_headline)))
+    return verdict([timed(each) for each in contests])
+
+
+def _cube(edge: int) -> Shape:
+    return edge, edge, edge
+
+
+def _main_shape(session: Session, footprint: str, radius: int, dtype: str) -> Shape:
+    """Smaller where memory is short, or where a large box would take too long."""
+    edge = session.edge
+    if dtype == "float64" and not session.options.edge:
+        edge = session.fitting_edge((edge, edge * 3 // 4), 8, grids=6)
+    most = _MOST_TAPS["cpu" if session.is_cpu else "gpu"]
+    if footprint == "box" and (2 * radius + 1) ** 3 * edge**3 > most:
+        edge = max(int(math.cbrt(most) / (2 * radius + 1)) // 32 * 32, 64)
+    return _cube(min(edge, session.edge))
+
+
+def _usual_cases(session: Session) -> list[Case]:
+    edge = session.edge
+    if session.options.quick:
+        return [
+            Case("star", radius, "float32", _cube(edge))
+            for radius in _HEADLINE_RADII[: 1 if session.is_cpu else 2]
+        ]
+    kinds = [
+        *product(["star"], _RADII, ["float32"]),
+        *product(["star"], _HEADLINE_RADII, ["float16", "float64"]),
+        *product(["box"], _RADII, ["float32"]),
+    ]
+    shapes = [_cube(each) for each in _SMALLER_EDGES if each < edge] + [(edge - 1, edge + 1, edge + 3)]
+    return [
+        *(Case(*kind, _main_shape(session, *kind)) for kind in kinds),
+        *(Case("star", radius, "float32", shape) for shape, radius in product(shapes, _HEADLINE_RADII)),
+    ]
+
+
+def _chosen_cases(session: Session) -> list[Case]:
+    options = session.options
+    kinds = product(
+        options.footprints or ["star"], options.radii or _HEADLINE_RADII, options.dtypes or ["float32"]
+    )
+    cases = (
+        Case(*kind, shape) for kind in kinds for shape in options.shapes or [_main_shape(session, *kind)]
+    )
+    return list(dict.fromkeys(cases))
+
+
+def _hold(session: Session, case: Case, with_peers: bool) -> list[Result]:
+    # A case of its own, so that its grids go with it.
+    case = Case(case.footprint, case.radius, case.dtype, case.shape)
+    session.announce(f"{case.name}: making the grids")
+    parameters = {
+        "footprint": case.footprint,
+        "radius": case.radius,
+        "dtype": case.dtype,
+        "shape": case.shape,
+    }
+    try:
+        if case.dtype == "float64" and not session.runtime.capabilities.fp64:
+            raise DeviceError("the device has no float64")
+        arena = Arena(session, case)
+        copies = arena.copies()
+        if session.options.tune:
+            session.announce(f"{case.name}: tuning")
+            arena.tune()
+    except (DeviceError, MemoryError) as error:
+        reason = str(error).partition(". ")[0].rstrip(".")
+        session.report.results.append(
+            Result(session.suite, case.name, "any", "not run", reason, parameters=parameters)
+        )
+        return []
+    voxels = math.prod(case.shape)
+    flops = 2.0 * case.taps * voxels
+    peak = ceilings.arithmetic(session, "float64" if case.dtype == "float64" else "float32")
+    work = Work(
+        case.name,
+        voxels / 1e9,
+        "Gpt/s",
+        copies.bytes_moved,
+        flops,
+        on_device_clock=True,
+        copies=copies,
+        least_seconds={"FMA": flops / peak / 1e9} if peak else {},
+        parameters=parameters,
+    )
+    peers = session.peers("SciPy", "Devito", "CuPy", "torch.compile") if with_peers else []
+    return session.hold(
+        work,
+        [
+            *(Entry(path, partial(arena.path, path)) for path in (*PATHS, "auto")),
+            Entry("image, by way of a buffer", arena.image_by_way_of_buffer),
+            Entry("naive buffer", arena.naive),
+            Entry("one-channel image", arena.one_channel_image),
+            *(peer_entry(name, "stencil", session, case) for name in peers),
+        ],
+    )
+
+
+def verdict(contests: list[dict[str, Result]]) -> str:
+    by_speed = [
+        sorted((each[path] for path in PATHS if path in each), key=lambda result: result.seconds or 0)
+        for each in contests
+    ]
+    winners = [each[0] for each in by_speed if each]
+    if not winners:
+        return "No stencil could be timed."
+    path = statistics.mode(each.by for each in winners)
+    text = f"{path!r} is fastest in {sum(each.by == path for each in winners)} of {len(winners)} cases"
+    first = next(each for each in contests if path in each)
+    text += f"; for {first[path].work} it reaches {first[path].share_of_ceiling:.2f} of {first[path].ceiling}"
+    rival = "buffer" if path == "image" else "image"
+    if rival in first:
+        text += f", {times_as_fast(first[path], first[rival]):.1f} times as fast as {rival!r}"
+    lags = [
+        times_as_fast(best[0], each["auto"])
+        for each, best in zip(contests, by_speed, strict=True)
+        if best and "auto" in each
+    ]
+    return f"{text}; 'auto' is at most {max(max(lags) - 1, 0):.0%} behind the best." if lags else f"{text}."

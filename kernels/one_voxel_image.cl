@@ -1,0 +1,8 @@
+// How one_voxel.cl reaches one-channel images.
+
+#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
+__constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;
+
+#define FIELDS __read_only image3d_t source, __write_only image3d_t target
+#define READ(z, y, x) read_imagef(source, exact, (int4)(x, y, z, 0)).x
+#define WRITE(value) write_imagef(target, (int4)(x, y, z, 0), (float4)(value))
