@@ -31,9 +31,8 @@ def copies(pairs: Sequence[tuple[Field, Field]]) -> Copies:
     """The driver's copy and a copying kernel, each from the first of a pair to the second."""
     ways = (lambda source, target: target.set(source)), (lambda source, target: identity(source, out=target))
     source = pairs[0][0]
-    return Copies(
-        [in_rotation(way, pairs) for way in ways], 2 * int(np.prod(source.shape)) * source.dtype.itemsize
-    )
+    bytes_moved = 2 * int(np.prod(source.shape)) * source.dtype.itemsize
+    return Copies([in_rotation(way, pairs) for way in ways], bytes_moved, source.device.finish)
 
 
 def arithmetic_name(dtype: str) -> str:

@@ -44,6 +44,7 @@ class Copies(NamedTuple):
 
     ways: Sequence[Callable[[], object]]
     bytes_moved: float
+    wait: Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -80,13 +81,13 @@ def hold(
     if not admitted:
         return list(results.values())
     announce(f"{work.name}: timing")
-    copies = [Timed(way, finish) for way in work.copies.ways] if work.copies else []
+    copies = [Timed(way, work.copies.wait) for way in work.copies.ways] if work.copies else []
     for copy in copies:
         _seconds(copy)
     timings = time_in_turns([*admitted.values(), *copies], pace)
     limits = dict(work.least_seconds)
     if work.copies:
-        fastest = min(_counted(each, work)[0] for each in timings[len(admitted) :])
+        fastest = min(_counted(each, on_device_clock=True)[0] for each in timings[len(admitted) :])
         limits["copy"] = fastest * work.bytes_moved / work.copies.bytes_moved
     for name, timing in zip(admitted, timings, strict=False):
         results[name] = with_figures(results[name], work, timing, limits)
@@ -130,16 +131,16 @@ def _seconds(work: Timed) -> float:
     return time.perf_counter() - start
 
 
-def _counted(timing: Timing, work: Work) -> tuple[float, float]:
+def _counted(timing: Timing, on_device_clock: bool) -> tuple[float, float]:
     """The seconds that rates come from, and their spread."""
-    if work.on_device_clock and timing.device and timing.device <= _CLOCKS_AGREE * timing.wall:
+    if on_device_clock and timing.device and timing.device <= _CLOCKS_AGREE * timing.wall:
         return timing.device, timing.device_spread
     return timing.wall, timing.wall_spread
 
 
 def with_figures(result: Result, work: Work, timing: Timing, limits: Mapping[str, float]) -> Result:
     """`limits` are the least seconds that each ceiling allows. The one that allows least speed counts."""
-    total, spread = _counted(timing, work)
+    total, spread = _counted(timing, work.on_device_clock)
     seconds, ceiling = total / work.repeats, max(limits, key=limits.__getitem__, default=None)
     remarks = [result.remark]
     if timing.device and timing.device > _CLOCKS_AGREE * timing.wall:

@@ -82,7 +82,7 @@ class Problem:
 def run(session: Session) -> str:
     data, device, findings = random_grid((session.edge,) * 3), session.plain_device, []
     quick_cpu = session.options.quick and session.is_cpu
-    field = Field(data, device)
+    field = Field(data, session.device)
     copies = ceilings.copies([(field, field.copy())])
     for name in ("heat",) if quick_cpu else ("heat", "wave, order 8"):
         problem = Problem(data, ALPHA, 100) if name == "heat" else Problem(data, 0.05 + 0.05 * data, 10)

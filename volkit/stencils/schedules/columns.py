@@ -33,14 +33,18 @@ _IMAGE_GROUPS = (2, 64), (4, 32), (8, 16), (16, 8), (32, 4)
 
 
 def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
-    """A second row shares most of the first one's reads, where registers allow. Images are stored in blocks,
+    """Further rows share most of the first one's reads, where registers allow. Images are stored in blocks,
     which suit squarer groups; NVIDIA's blocks are narrow and tall."""
-    held = _held_bytes(spec, Footprint(spec.expression.reads, LANES, rows=2))
-    rows = 2 if held <= _REGISTER_BYTES and not capabilities.is_cpu else 1
+    two, four = (_held_bytes(spec, Footprint(spec.expression.reads, LANES, rows)) for rows in (2, 4))
+    rows, depth = 2 if two <= _REGISTER_BYTES and not capabilities.is_cpu else 1, paying_depth(spec)
     if spec.uses_images:
         group = (2, 64) if capabilities.warp_shuffles else (8, 16)
-        return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * paying_depth(spec))
-    return Tuning(rows, _GROUPS[0], paying_depth(spec), ahead=capabilities.ptx_prefetch * 2)
+        return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * depth)
+    if capabilities.limits_registers and spec.real.itemsize == 4:
+        # Measured on NVIDIA, whose items may have 255 registers. The lightest stencils wait only for memory.
+        waits_for_memory = len(spec.expression.reads) <= 8 * len(spec.inputs) and spec.outputs[0].dtype.itemsize == 4
+        rows = 4 if four <= 464 and not waits_for_memory else 2 if two <= 832 else 1
+    return Tuning(rows, _GROUPS[0], max(depth, 4 * rows), ahead=2 * capabilities.ptx_prefetch)
 
 
 def choices(spec: Specification, capabilities: Capabilities) -> Choices:
@@ -66,9 +70,9 @@ def _held_bytes(spec: Specification, footprint: Footprint) -> int:
 def _register_limit(held_bytes: int) -> int | None:
     """Four groups fit a compute unit at 128 registers an item, and three at 168. Left to itself, the
     compiler takes a few more, and a whole group is lost."""
-    if not 256 <= held_bytes <= 576:
+    if not 256 <= held_bytes <= 528:
         return None
-    return 128 if held_bytes <= 384 else 168
+    return 128 if held_bytes <= 352 else 168
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:

@@ -24,7 +24,7 @@ from volkit.stencils.schedules.schedule import (
 )
 from volkit.stencils.specification import Specification, offset_name, plus
 
-_GROUPS = (16, 8), (32, 4), (8, 16), (8, 8), (16, 16), (4, 4)
+_GROUPS = (8, 16), (16, 8), (32, 4), (8, 8), (16, 16), (4, 4)
 
 
 class Sums:
@@ -34,7 +34,7 @@ class Sums:
         self._tiled = tiled
 
     def default_tuning(self, spec: Specification, capabilities: Capabilities) -> Tuning | None:
-        best = Tuning(rows=4 if spec.real.itemsize == 4 else 2, group=_GROUPS[0])
+        best = Tuning(rows=32 // spec.real.itemsize, group=_GROUPS[0])
         tunings = best, *(replace(best, rows=2, group=group) for group in _GROUPS)
         return next((each for each in tunings if self.fits(spec, capabilities, each)), None)
 

@@ -28,7 +28,7 @@ from volkit.stencils.schedules.schedule import (
 from volkit.stencils.specification import Operand, Specification, plus
 
 LANES = 4
-_GROUPS = (16, 16), (16, 8), (8, 8), (8, 4), (4, 4)  # from best to smallest
+_GROUPS = (16, 8), (8, 8), (8, 4), (4, 4)  # from best to smallest
 _FLAT_GROUP = 32, 4  # better still where the halo is thin
 
 
@@ -92,7 +92,7 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | 
 
 
 def choices(spec: Specification, capabilities: Capabilities) -> Choices:
-    groups = _FLAT_GROUP, (32, 8), *_GROUPS[:3]
+    groups = _FLAT_GROUP, (32, 8), (16, 16), *_GROUPS[:2]
     return {"depth": DEPTHS, "group": groups, **prefetch_choices(spec, capabilities)}
 
 
