@@ -7,120 +7,129 @@ typedef struct {
     const __global uint *clearances, *clearances_below;
 } Tables;
 
-#define IS_FINITE(value) (fabs(value) < INFINITY)
+typedef struct { Triple light; floats opacity; } Colour;
 
-#if BATCH == 4
-#define EACH_SAMPLE _Pragma("unroll") for (int i = 0; i < BATCH; i++)
-#else
+INLINE Colour solid(Triple light, ints is_there)
+{
+    const Colour colour = {either(is_there, light, spread((float3)(0))), is_there ? (floats)(1) : (floats)(0)};
+    return colour;
+}
+
+// Rays take a few samples at a time, so that their reads overlap.
+#define BATCH 4
+#if LANES == 8
 #define EACH_SAMPLE _Pragma("nounroll") for (int i = 0; i < BATCH; i++)
+#else
+#define EACH_SAMPLE _Pragma("unroll") for (int i = 0; i < BATCH; i++)
 #endif
+#define SAMPLE_BATCH(values, at) \
+    floats values[BATCH];        \
+    EACH_SAMPLE values[i] = sample(voxels, size, position(ray, at))
 
 #if defined(MODE_DVR)
 
 #define OPAQUE 0.001f  // light left, below which a ray ends
 
-INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *ray, float jitter)
+INLINE Colour march(VOLUME, const View *view, const Tables *tables, const Ray *ray, floats jitter)
 {
     const Skipper skipper = make_skipper(ray, size);
     // Matter that the volume's face cuts through is lit as that face, for the first voxels.
-    const float inwards = dot(ray->face, ray->step);
-    const float3 face = sign(inwards) * gradient_to_world(view, ray->face);
-    float3 light = 0;
-    float remaining = 1;
-    for (int k = 0; remaining >= OPAQUE; k += BATCH) {
+    const floats inwards = dotted(ray->face, ray->step), zero = 0;
+    const Triple face = times(gradient_to_world(view, ray->face), inwards < 0 ? (floats)(-0.3f) : (floats)(0.3f));
+    Triple light = spread((float3)(0));
+    floats remaining = 1;
+    for (ints k = 0;; k += BATCH) {
         if (view->skipping)
-            k = skip_clear(&skipper, tables->clearances, ray, k, jitter);
-        if (k >= ray->count)
-            return (float4)(light, 1 - remaining);
-        float values[BATCH];
-        store_batch(sample_ray(voxels, size, ray, (k + BATCH_OFFSETS) + jitter), 0, values);
+            k = skip_clear(&skipper, tables->clearances, tables->clearances, 0, ray, k, jitter, remaining >= OPAQUE && k < ray->count);
+        if (!ANY(remaining >= OPAQUE && k < ray->count))
+            break;
+        SAMPLE_BATCH(values, TO_FLOATS(k + i) + jitter);
         EACH_SAMPLE {
-            if (k + i >= ray->count || remaining < OPAQUE || !IS_FINITE(values[i]))
+            const ints counts = k + i < ray->count && remaining >= OPAQUE && IS_FINITE(values[i]);
+            const floats extinction = counts ? extinction_of(view, tables->extinctions, values[i]) : zero;
+            if (!ANY(extinction > 0))
                 continue;
-            const float extinction = extinction_of(view, tables->extinctions, values[i]);
-            if (extinction <= 0)
-                continue;
-            float3 colour = colour_of(view, tables->colours, values[i]);
+            Triple colour = colour_of(view, tables->colours, values[i]);
             if (view->shading) {
-                const float at = (k + i) + jitter;
-                const float3 gradient = sample_gradient(voxels, size, position(ray, at)) * view->per_range;
-                const float cut = max(1 - 0.4f * fabs(inwards) * at, 0.0f);
-                colour = lit(view, ray, colour, gradient_to_world(view, gradient) + 0.3f * cut * face, FAINT_SLOPE);
+                const floats at = TO_FLOATS(k + i) + jitter, cut = greater(1 - 0.4f * ABS(inwards) * at, zero);
+                const Triple gradient = times(sample_gradient(voxels, size, position(ray, at)), (floats)(view->per_range));
+                colour = lit(view, ray, colour, moved(gradient_to_world(view, gradient), cut, face), FAINT_SLOPE);
             }
-            const float weight = remaining * absorbed(extinction * ray->length);
-            light += weight * colour;
+            const floats weight = remaining * absorbed(greater(extinction, zero) * ray->length);
+            light = moved(light, weight, colour);
             remaining -= weight;
         }
     }
-    return (float4)(light / (1 - remaining), 1);
+    const ints is_opaque = remaining < OPAQUE;
+    const Colour colour = {either(is_opaque, times(light, 1 / (1 - remaining)), light), is_opaque ? (floats)(1) : 1 - remaining};
+    return colour;
 }
 
 #elif defined(MODE_ISO)
 
-#define REFINEMENTS (BATCH == 4 ? 5 : 3)
+#define REFINEMENTS 5
 
-// Narrows the crossing between steps k - 1 and k to a part in a thousand or so.
-INLINE float crossing(VOLUME, const View *view, const Ray *ray, int k, bool from_below)
+// Narrows the crossing between steps k - 1 and k to a part in a few thousand.
+INLINE floats crossing(VOLUME, const View *view, const Ray *ray, ints k, ints from_above)
 {
-    float near = k - 1, width = 1;
+    floats near = TO_FLOATS(k - 1);
+    float width = 1;
     for (int round = 0; round < REFINEMENTS; round++) {
         width /= BATCH + 1;
-        float values[BATCH];
-        store_batch(sample_ray(voxels, size, ray, near + (BATCH_OFFSETS + 1) * width), 0, values);
-        int before = BATCH;
+        SAMPLE_BATCH(values, near + (i + 1) * width);
+        floats before = BATCH;
         for (int i = BATCH - 1; i >= 0; i--)
-            before = (from_below ? values[i] >= view->iso : values[i] < view->iso) ? i : before;
+            before = (from_above ? values[i] < view->iso : values[i] >= view->iso) ? (floats)(i) : before;
         near += before * width;
     }
     return near + 0.5f * width;
 }
 
-INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *ray, float jitter)
+INLINE Colour march(VOLUME, const View *view, const Tables *tables, const Ray *ray, floats jitter)
 {
     const Skipper skipper = make_skipper(ray, size);
-    int side = 0;  // -1 below the isovalue, 1 above; unknown until the first finite sample
-    for (int k = 0; k <= ray->count; k += BATCH) {
-        if (view->skipping && side)
-            k = skip_clear(&skipper, side < 0 ? tables->clearances : tables->clearances_below, ray, k, 0);
-        float values[BATCH];
-        store_batch(sample_ray(voxels, size, ray, k + BATCH_OFFSETS), 0, values);
-        int hit = 0;
+    const ints last = ray->count > 0 ? ray->count : -1;
+    ints side = 0;  // -1 below the isovalue, 1 above; unknown until the first finite sample
+    ints hit = 0;
+    for (ints k = 0;; k += BATCH) {
+        if (view->skipping)
+            k = skip_clear(&skipper, tables->clearances, tables->clearances_below, side > 0, ray, k, 0, hit == 0 && k <= last && side != 0);
+        if (!ANY(hit == 0 && k <= last))
+            break;
+        SAMPLE_BATCH(values, TO_FLOATS(k + i));
         EACH_SAMPLE {
-            if (hit || k + i > ray->count || !IS_FINITE(values[i]))
-                continue;
-            const int here = values[i] < view->iso ? -1 : 1;
-            hit = here == -side ? k + i : 0;
-            side = side ? side : here;
-        }
-        if (hit) {
-            const float3 colour = colour_of(view, tables->colours, view->iso);
-            if (!view->shading)
-                return (float4)(colour, 1);
-            const float3 p = position(ray, crossing(voxels, size, view, ray, hit, side < 0));
-            const float3 gradient = sample_gradient(voxels, size, p) * view->per_range;
-            return (float4)(lit(view, ray, colour, gradient_to_world(view, gradient), 0), 1);
+            const ints counts = hit == 0 && k + i <= last && IS_FINITE(values[i]);
+            const ints here = values[i] < view->iso ? (ints)(-1) : (ints)(1);
+            hit = counts && here == -side ? k + i : hit;
+            side = counts && side == 0 ? here : side;
         }
     }
-    return 0;
+    Triple colour = colour_of(view, tables->colours, (floats)(view->iso));
+    if (view->shading && ANY(hit > 0)) {
+        const Triple p = position(ray, crossing(voxels, size, view, ray, hit, side > 0));
+        const Triple gradient = times(sample_gradient(voxels, size, p), (floats)(view->per_range));
+        colour = lit(view, ray, colour, gradient_to_world(view, gradient), 0);
+    }
+    return solid(colour, hit > 0);
 }
 
 #elif defined(MODE_MEAN)
 
-INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *ray, float jitter)
+INLINE Colour march(VOLUME, const View *view, const Tables *tables, const Ray *ray, floats jitter)
 {
     // Relative to the range's low end, so that a large offset does not swamp the sum.
-    batch sums = 0, counts = 0;
-    for (int k = 0; k < ray->count; k += BATCH) {
-        const batch values = sample_ray(voxels, size, ray, k + BATCH_OFFSETS + 0.5f) - view->lookups.x;
-        sums += IS_FINITE(values) && k + BATCH_OFFSETS < ray->count ? values : 0;
-        counts += IS_FINITE(values) && k + BATCH_OFFSETS < ray->count ? (batch)(1) : 0;
+    floats sum = 0, count = 0;
+    for (int k = 0; ANY(k < ray->count); k += BATCH) {
+        SAMPLE_BATCH(values, (floats)(k + i + 0.5f));
+        floats part = 0;
+        EACH_SAMPLE {
+            const ints counts = IS_FINITE(values[i] - view->lookups.x) && k + i < ray->count;
+            part += counts ? values[i] - view->lookups.x : 0;
+            count += counts ? (floats)(1) : (floats)(0);
+        }
+        sum += part;
     }
-#if BATCH == 8
-    const float sum = dot(sums.lo + sums.hi, (float4)(1)), count = dot(counts.lo + counts.hi, (float4)(1));
-#else
-    const float sum = dot(sums, (float4)(1)), count = dot(counts, (float4)(1));
-#endif
-    return count > 0 ? (float4)(colour_of(view, tables->colours, view->lookups.x + sum / count), 1) : 0;
+    return solid(colour_of(view, tables->colours, view->lookups.x + sum / count), count > 0);
 }
 
 #else
@@ -130,52 +139,53 @@ INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *r
 #else
 #define SIGN -1.0f
 #endif
+#define SCOUTING_STRIDE 12
 
-// The samples at `at`, times SIGN. Those that are off the ray or not finite lose to all others.
-INLINE batch contenders(VOLUME, const Ray *ray, batch at)
+// A sample at `at`, times SIGN. One that is off the ray or not finite loses to all others.
+INLINE floats contender(const Ray *ray, floats value, floats at)
 {
-    const batch samples = SIGN * sample_ray(voxels, size, ray, at);
-    return samples < INFINITY && at >= 0 && at <= ray->count ? samples : -INFINITY;
+    return SIGN * value < INFINITY && at > 0 && at < TO_FLOATS(ray->count) ? SIGN * value : -INFINITY;
 }
 
-#define GREATER(a, b) ((a) > (b) ? (a) : (b))
-
-INLINE float greatest(batch values)
+// Just under the best of a few of the ray's samples. No brick below that can hold the winner.
+INLINE floats scout(VOLUME, const Ray *ray)
 {
-#if BATCH == 8
-    const float4 four = GREATER(values.lo, values.hi);
-#else
-    const float4 four = values;
-#endif
-    const float2 two = GREATER(four.lo, four.hi);
-    return GREATER(two.x, two.y);
+    floats best = -INFINITY;
+    for (int k = SCOUTING_STRIDE / 2; ANY(k < ray->count); k += BATCH * SCOUTING_STRIDE) {
+        SAMPLE_BATCH(values, (floats)(k + i * SCOUTING_STRIDE + 0.5f));
+        EACH_SAMPLE best = greater(contender(ray, values[i], (floats)(k + i * SCOUTING_STRIDE + 0.5f)), best);
+    }
+    return best - 1e-4f * ABS(best) - FLT_MIN;
 }
 
-INLINE float4 march(VOLUME, const View *view, const Tables *tables, const Ray *ray, float jitter)
+INLINE Colour march(VOLUME, const View *view, const Tables *tables, const Ray *ray, floats jitter)
 {
     const Skipper skipper = make_skipper(ray, size);
     const float saturated = SIGN * (view->lookups.x + (SIGN > 0) * (COLOURS - 1) / view->lookups.y);
-    float best = -INFINITY;
-    int best_batch = 0;
-    // Batches keep their places, and a gain within rounding is none, so the winner does not depend on skipping.
-    for (int k = 0; best < saturated; k += BATCH) {
+    floats best = -INFINITY, best_at = 0, known = -INFINITY;
+    if (view->skipping)
+        known = scout(voxels, size, ray);
+    for (ints k = 0;; k += BATCH) {
         if (view->skipping)
-            k = skip_lesser(&skipper, tables->ranges, ray, k, SIGN, best) & -BATCH;
-        if (k >= ray->count)
+            k = skip_lesser(&skipper, tables->ranges, ray, k, SIGN, greater(best, known), best < saturated && k < ray->count);
+        if (!ANY(best < saturated && k < ray->count))
             break;
-        const float value = greatest(contenders(voxels, size, ray, k + BATCH_OFFSETS + 0.5f));
-        const bool gains = value - 1e-6f * fabs(value) > best;
-        best = gains ? value : best;
-        best_batch = gains ? k : best_batch;
+        SAMPLE_BATCH(values, TO_FLOATS(k + i) + 0.5f);
+        EACH_SAMPLE {
+            // A gain within rounding is none, so the winner does not depend on skipping.
+            const floats at = TO_FLOATS(k + i) + 0.5f, value = contender(ray, values[i], at);
+            const ints gains = value - 1e-6f * ABS(value) > best;
+            best = gains ? value : best;
+            best_at = gains ? at : best_at;
+        }
     }
-    if (best == -INFINITY)
-        return 0;
     // The true peak lies between samples; missing it by varying amounts would ripple thin structures.
-    const batch at = best_batch + BATCH_OFFSETS + 0.5f, winners = contenders(voxels, size, ray, at);
-    const float centre = greatest(winners == greatest(winners) ? at : 0);
-    for (int first = 0; first < 8; first += BATCH)
-        best = max(best, greatest(contenders(voxels, size, ray, centre + (first + BATCH_OFFSETS - 3.5f) / 5)));
-    return (float4)(colour_of(view, tables->colours, SIGN * best), 1);
+    const ints is_there = best > -INFINITY;
+    for (int first = 0; first < 8 && ANY(is_there); first += BATCH) {
+        SAMPLE_BATCH(values, best_at + (first + i - 3.5f) / 5);
+        EACH_SAMPLE best = greater(contender(ray, values[i], best_at + (first + i - 3.5f) / 5), best);
+    }
+    return solid(colour_of(view, tables->colours, SIGN * best), is_there);
 }
 
 #endif

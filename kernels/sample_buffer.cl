@@ -2,9 +2,9 @@
 
 #define VOXELS const __global VOXEL *
 
-INLINE float sample_point(VOLUME, float3 p)
+INLINE float sample(VOLUME, Triple at)
 {
-    p = clamp(p - 0.5f, (float3)(0), convert_float3(size - 1));
+    const float3 p = clamp((float3)(at.x, at.y, at.z) - 0.5f, (float3)(0), convert_float3(size - 1));
     const int3 cell = convert_int3(p), next = min(cell + 1, size - 1) - cell;
     const float3 f = p - convert_float3(cell);
     const OFFSET near = ((OFFSET)cell.z * size.y + cell.y) * size.x + cell.x;

@@ -1,13 +1,8 @@
-// Batches and gradients from single samples.
+// Gradients from single samples: central differences, a voxel.
 
-INLINE batch sample_batch(VOLUME, batch x, batch y, batch z)
+INLINE Triple sample_gradient(VOLUME, Triple p)
 {
-#define LANE(s) sample_point(voxels, size, (float3)(x.s, y.s, z.s))
-    return (batch)(LANE(s0), LANE(s1), LANE(s2), LANE(s3));
-}
-
-INLINE float3 sample_gradient(VOLUME, float3 p)
-{
-#define ACROSS(x, y, z) (sample_point(voxels, size, p + (float3)(x, y, z)) - sample_point(voxels, size, p - (float3)(x, y, z)))
-    return 0.5f * (float3)(ACROSS(1, 0, 0), ACROSS(0, 1, 0), ACROSS(0, 0, 1));
+#define ACROSS(i, j, k) \
+    (sample(voxels, size, triple(p.x + i, p.y + j, p.z + k)) - sample(voxels, size, triple(p.x - i, p.y - j, p.z - k)))
+    return times(triple(ACROSS(1, 0, 0), ACROSS(0, 1, 0), ACROSS(0, 0, 1)), 0.5f);
 }

@@ -3,16 +3,17 @@
 #define VOXELS const __global VOXEL *
 #define CONVERT_EXPANDED(type, value) CONVERT(type, value)
 #define TO_OFFSETS(value) CONVERT_EXPANDED(OFFSETS, value)
-#define EACH_LANE(f, i) f(i.s0), f(i.s1), f(i.s2), f(i.s3), f(i.s4), f(i.s5), f(i.s6), f(i.s7)
 
-// Interpolates between the voxels at `start + i` and the next in their rows. Loads are the cost on a CPU, so where
-// it can, one load fetches both.
-INLINE float8 along_x(const __global VOXEL *voxels, size_t start, OFFSETS i, int next, float8 f)
+typedef struct { floats left, right; } Pair;
+
+// The voxels at `start + i`, and the next in their rows. Loads are the cost on a CPU, so where it can, one load
+// fetches both.
+INLINE Pair pair_at(VOLUME, size_t start, OFFSETS i)
 {
 #if defined(PAIR_BITS) && PAIR_BITS == 64
 #define PAIR(i) as_ulong(LOAD_UNALIGNED(float, 2, SPAN(voxels, start + i, 2)))
     const float16 pairs = as_float16((ulong8)(EACH_LANE(PAIR, i)));
-    const float8 left = pairs.even, right = pairs.odd;
+    const Pair pair = {pairs.even, pairs.odd};
 #elif defined(PAIR_BITS)
 #if PAIR_BITS == 32
 #define PAIR(i) as_uint(LOAD_UNALIGNED(ushort, 2, (const __global ushort *)SPAN(voxels, start + i, 2)))
@@ -21,43 +22,92 @@ INLINE float8 along_x(const __global VOXEL *voxels, size_t start, OFFSETS i, int
 #endif
     // Shifting to the top of a word and back down extends the sign, if WORDS has one.
     const WORDS pairs = (WORDS)(EACH_LANE(PAIR, i)) << (32 - PAIR_BITS);
-    const float8 left = CONVERT(float8, as_int8(pairs << PAIR_BITS / 2 >> (32 - PAIR_BITS / 2)));
-    const float8 right = CONVERT(float8, as_int8(pairs >> (32 - PAIR_BITS / 2)));
+    const Pair pair = {TO_FLOATS(as_int8(pairs << PAIR_BITS / 2 >> (32 - PAIR_BITS / 2))),
+                       TO_FLOATS(as_int8(pairs >> (32 - PAIR_BITS / 2)))};
 #else
 #define LEFT(i) VOXEL_AT(voxels, start + i)
-#define RIGHT(i) VOXEL_AT(voxels, start + i + next)
-    const float8 left = (float8)(EACH_LANE(LEFT, i)), right = (float8)(EACH_LANE(RIGHT, i));
+#define RIGHT(i) VOXEL_AT(voxels, start + i + (size.x > 1))
+    const Pair pair = {(floats)(EACH_LANE(LEFT, i)), (floats)(EACH_LANE(RIGHT, i))};
 #endif
-    return LERP(left, right, f);
+    return pair;
 }
 
-// The cell of each coordinate along one axis, leaving the fraction in `p`.
-INLINE int8 split(float8 *p, int size)
+INLINE floats along_x(VOLUME, size_t start, OFFSETS i, floats fraction)
 {
-    const float8 last = size - 1, shifted = *p - 0.5f;
-    const float8 above = shifted > 0 ? shifted : 0, within = above < last ? above : last;
-    const int8 cell = CONVERT(int8, within), last_cell = max(size - 2, 0);
-    const int8 result = cell < last_cell ? cell : last_cell;
-    *p = within - CONVERT(float8, result);
-    return result;
+    const Pair pair = pair_at(voxels, size, start, i);
+    return LERP(pair.left, pair.right, fraction);
 }
 
-INLINE batch sample_batch(VOLUME, batch x, batch y, batch z)
+// The cell of each coordinate along one axis, at least `margin` from its ends. Leaves the fraction in `p`.
+INLINE OFFSETS split(floats *p, int size, int margin)
 {
-    const OFFSETS column = TO_OFFSETS(split(&x, size.x)), row = TO_OFFSETS(split(&y, size.y));
-    const OFFSETS i = (TO_OFFSETS(split(&z, size.z)) * (OFFSET)size.y + row) * (OFFSET)size.x + column;
+    const floats inside = within(*p - 0.5f, margin, size - 1 - margin);
+    const ints cell = TO_INTS(inside), last = max(size - 2 - margin, 0);
+    const ints result = cell < last ? cell : last;
+    *p = inside - TO_FLOATS(result);
+    return TO_OFFSETS(result - margin);
+}
+
+// The offset of the first voxel that a position needs, given the `margin` that it needs around its cell.
+INLINE OFFSETS locate(Triple *p, int3 size, int margin)
+{
+    const OFFSETS column = split(&p->x, size.x, margin), row = split(&p->y, size.y, margin);
+    return (split(&p->z, size.z, margin) * (OFFSET)size.y + row) * (OFFSET)size.x + column;
+}
+
+INLINE floats sample(VOLUME, Triple p)
+{
+    const OFFSETS i = locate(&p, size, 0);
     const size_t up = size.y > 1 ? size.x : 0, far = size.z > 1 ? (size_t)size.x * size.y : 0;
-    const int next = size.x > 1;
-    const float8 a = along_x(voxels, 0, i, next, x), b = along_x(voxels, up, i, next, x);
-    const float8 c = along_x(voxels, far, i, next, x), d = along_x(voxels, far + up, i, next, x);
-    const float8 front = LERP(a, b, y), back = LERP(c, d, y);
-    return LERP(front, back, z);
+    const floats a = along_x(voxels, size, 0, i, p.x), b = along_x(voxels, size, up, i, p.x);
+    const floats c = along_x(voxels, size, far, i, p.x), d = along_x(voxels, size, far + up, i, p.x);
+    const floats front = LERP(a, b, p.y), back = LERP(c, d, p.y);
+    return LERP(front, back, p.z);
+}
+
+// The six samples around a position share their fractions and most of their voxels. Not for the faces.
+INLINE Triple inner_gradient(VOLUME, Triple p)
+{
+    const OFFSETS i = locate(&p, size, 1);
+    const size_t up = size.x, far = (size_t)size.x * size.y;
+    floats values[2], across[2], upwards[2], outer[2];
+    #pragma nounroll
+    for (int k = 0; k < 2; k++) {
+        const size_t plane = (k + 1) * far, beyond = 3 * k * far + up + 1;
+        floats rows[2], slopes[2];
+        #pragma unroll
+        for (int j = 0; j < 2; j++) {
+            const Pair low = pair_at(voxels, size, plane + (j + 1) * up, i), high = pair_at(voxels, size, plane + (j + 1) * up + 2, i);
+            rows[j] = LERP(low.right, high.left, p.x);
+            slopes[j] = LERP(high.left - low.left, high.right - low.right, p.x);
+        }
+        const floats below = along_x(voxels, size, plane + 1, i, p.x), above = along_x(voxels, size, plane + 3 * up + 1, i, p.x);
+        const floats first = along_x(voxels, size, beyond, i, p.x), second = along_x(voxels, size, beyond + up, i, p.x);
+        values[k] = LERP(rows[0], rows[1], p.y);
+        across[k] = LERP(slopes[0], slopes[1], p.y);
+        upwards[k] = LERP(rows[1] - below, above - rows[0], p.y);
+        outer[k] = LERP(first, second, p.y);
+    }
+    return triple(LERP(across[0], across[1], p.z), LERP(upwards[0], upwards[1], p.z),
+                  LERP(values[1] - outer[0], outer[1] - values[0], p.z));
 }
 
 // Central differences, a voxel.
-INLINE float3 sample_gradient(VOLUME, float3 p)
+INLINE Triple sample_gradient(VOLUME, Triple p)
 {
-    const float8 around = sample_batch(voxels, size, p.x + (float8)(1, 0, 0, 0, -1, 0, 0, 0),
-                                       p.y + (float8)(0, 1, 0, 0, 0, -1, 0, 0), p.z + (float8)(0, 0, 1, 0, 0, 0, -1, 0));
-    return 0.5f * (around.lo - around.hi).xyz;
+#define IS_INNER(axis) (p.axis >= 1.5f && p.axis < size.axis - 1.5f)
+    const ints is_inner = IS_INNER(x) && IS_INNER(y) && IS_INNER(z);
+    Triple differences = spread((float3)(0));
+    if (ANY(is_inner))
+        differences = inner_gradient(voxels, size, p);
+    if (ANY(!is_inner)) {
+        floats around[6];
+        #pragma nounroll
+        for (int side = 0; side < 6; side++) {
+            const float3 axis = (float3)(side / 2 == 0, side / 2 == 1, side / 2 == 2);
+            around[side] = sample(voxels, size, moved(p, (floats)(side % 2 ? -1 : 1), spread(axis)));
+        }
+        differences = either(is_inner, differences, triple(around[0] - around[1], around[2] - around[3], around[4] - around[5]));
+    }
+    return times(differences, (floats)(0.5f));
 }

@@ -3,7 +3,7 @@
 
 typedef struct {
     int3 last_brick;
-    float3 steps_a_voxel;
+    Triple steps_a_voxel;
 } Skipper;
 
 INLINE Skipper make_skipper(const Ray *ray, int3 size)
@@ -12,48 +12,61 @@ INLINE Skipper make_skipper(const Ray *ray, int3 size)
     return skipper;
 }
 
-INLINE int3 brick_at(const Skipper *skipper, float3 p)
+// The number of the brick at `p`, which becomes the way from there to that brick's middle.
+INLINE ints enter_brick(const Skipper *skipper, Triple *p)
 {
-    return clamp(CONVERT(int3, p * (1.0f / BRICK)), (int3)(0), skipper->last_brick);
+#define BRICK_ALONG(axis) TO_INTS(within(p->axis * (1.0f / BRICK), 0, skipper->last_brick.axis))
+#define TO_MIDDLE(axis) ((TO_FLOATS(axis) + 0.5f) * BRICK - p->axis)
+    const ints x = BRICK_ALONG(x), y = BRICK_ALONG(y), z = BRICK_ALONG(z);
+    *p = triple(TO_MIDDLE(x), TO_MIDDLE(y), TO_MIDDLE(z));
+    return (z * (skipper->last_brick.y + 1) + y) * (skipper->last_brick.x + 1) + x;
 }
 
-INLINE int brick_number(const Skipper *skipper, int3 brick)
+// Steps to the first sample outside the cube of bricks that are less than `clearance` from this one.
+INLINE ints steps_to_leave(const Skipper *skipper, Triple to_middle, floats clearance)
 {
-    return (brick.z * (skipper->last_brick.y + 1) + brick.y) * (skipper->last_brick.x + 1) + brick.x;
+    const floats reach = (clearance - 0.5f) * BRICK;
+#define STEPS_ALONG(axis) (to_middle.axis * skipper->steps_a_voxel.axis + reach * ABS(skipper->steps_a_voxel.axis))
+    return 1 + TO_INTS(within(lesser(lesser(STEPS_ALONG(x), STEPS_ALONG(y)), STEPS_ALONG(z)), 0, 1e8f));
 }
 
-// Steps from `p` to the first sample outside the cube of bricks that are less than `clearance` from `brick`.
-INLINE int steps_to_leave(const Skipper *skipper, float3 p, int3 brick, int clearance)
+// For the rays that are `going`: the first step from k on whose sample, `phase` into the step, lies in a brick
+// that matters. Those that are `above` go by the second map.
+INLINE ints skip_clear(const Skipper *skipper, const __global uint *clearances, const __global uint *clearances_below,
+                       ints above, const Ray *ray, ints k, floats phase, ints going)
 {
-    const float3 middle = (CONVERT(float3, brick) + 0.5f) * BRICK;
-    const float3 steps = (middle - p) * skipper->steps_a_voxel + (clearance - 0.5f) * BRICK * fabs(skipper->steps_a_voxel);
-    return 1 + (int)clamp(min(min(steps.x, steps.y), steps.z), 0.0f, 1e8f);
-}
-
-// The first step from k on whose sample, `phase` into the step, lies in a brick that matters.
-INLINE int skip_clear(const Skipper *skipper, const __global uint *clearances, const Ray *ray, int k, float phase)
-{
-    while (k <= ray->count) {
-        const float3 p = position(ray, k + phase);
-        const int3 brick = brick_at(skipper, p);
-        const int clearance = clearances[brick_number(skipper, brick)];
-        if (!clearance)
+    while (ANY(going)) {
+        Triple p = position(ray, TO_FLOATS(k) + phase);
+        const ints brick = enter_brick(skipper, &p);
+#define CLEARANCE(i) (int)clearances[i]
+#define CLEARANCE_BELOW(i) (int)clearances_below[i]
+        ints clearance = 0;
+        if (ANY(!above))
+            clearance = (ints)(EACH_LANE(CLEARANCE, brick));
+        if (ANY(above))
+            clearance = above ? (ints)(EACH_LANE(CLEARANCE_BELOW, brick)) : clearance;
+        going = going && clearance > 0;
+        if (!ANY(going))
             break;
-        k += steps_to_leave(skipper, p, brick, clearance);
+        k += going ? steps_to_leave(skipper, p, TO_FLOATS(clearance)) : 0;
+        going = going && k <= ray->count;
     }
     return k;
 }
 
 // Likewise, for bricks whose values, times `sign`, can exceed `best`.
-INLINE int skip_lesser(const Skipper *skipper, const __global float2 *ranges, const Ray *ray, int k, float sign, float best)
+INLINE ints skip_lesser(const Skipper *skipper, const __global float2 *ranges, const Ray *ray, ints k, float sign,
+                        floats best, ints going)
 {
-    while (k < ray->count) {
-        const float3 p = position(ray, k + 0.5f);
-        const int3 brick = brick_at(skipper, p);
-        const float2 range = ranges[brick_number(skipper, brick)];
-        if ((sign > 0 ? range.y : -range.x) > best)
+    while (ANY(going)) {
+        Triple p = position(ray, TO_FLOATS(k) + 0.5f);
+        const ints brick = enter_brick(skipper, &p);
+#define GREATEST(i) (sign > 0 ? ranges[i].y : -ranges[i].x)
+        going = going && (floats)(EACH_LANE(GREATEST, brick)) <= best;
+        if (!ANY(going))
             break;
-        k += steps_to_leave(skipper, p, brick, 1);
+        k += going ? steps_to_leave(skipper, p, (floats)(1)) : 0;
+        going = going && k < ray->count;
     }
     return k;
 }

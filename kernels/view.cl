@@ -20,50 +20,62 @@ typedef struct {
 
 // A ray's part inside the volume, cut into `count` equal steps of `length`. Step k begins at start + k * step.
 typedef struct {
-    float3 start, step, heading;
-    float3 face;  // the voxel axis along which it entered; zero if it began inside
-    float length;
-    int count;
+    Triple start, step, heading;
+    Triple face;  // the voxel axis along which it entered; zero if it began inside
+    floats length;
+    ints count;
 } Ray;
 
-INLINE float3 to_voxel(const View *view, float3 v)
+INLINE Triple to_voxel(const View *view, Triple v)
 {
-    return (float3)(dot(view->to_voxel[0].xyz, v), dot(view->to_voxel[1].xyz, v), dot(view->to_voxel[2].xyz, v));
+    return triple(dotted(spread(view->to_voxel[0].xyz), v), dotted(spread(view->to_voxel[1].xyz), v),
+                  dotted(spread(view->to_voxel[2].xyz), v));
 }
 
-INLINE float3 gradient_to_world(const View *view, float3 g)
+INLINE Triple gradient_to_world(const View *view, Triple g)
 {
-    return g.x * view->to_voxel[0].xyz + g.y * view->to_voxel[1].xyz + g.z * view->to_voxel[2].xyz;
+    const Triple from_x = times(spread(view->to_voxel[0].xyz), g.x);
+    return moved(moved(from_x, g.y, spread(view->to_voxel[1].xyz)), g.z, spread(view->to_voxel[2].xyz));
 }
 
 // Zero would make infinities, and those NaNs.
-INLINE float3 safe_inverse(float3 v) { return 1 / copysign(fmax(fabs(v), (float3)(1e-20f)), v); }
+INLINE Triple safe_inverse(Triple v)
+{
+#define INVERSE(a) (1 / (ABS(a) < 1e-20f ? (floats)(1e-20f) : a))
+    return triple(INVERSE(v.x), INVERSE(v.y), INVERSE(v.z));
+}
+
+// Scaled first, so that the square cannot overflow.
+INLINE Triple unit(Triple v)
+{
+    v = times(v, 1 / greater(greater(ABS(v.x), ABS(v.y)), ABS(v.z)));
+    return times(v, 1 / sqrt(dotted(v, v)));
+}
 
 // `count` is 0 for a ray that misses.
-INLINE Ray cast(const View *view, Eye eye, float2 uv)
+INLINE Ray cast(const View *view, ints is_right_eye, floats u, floats v)
 {
+#define OF_EYE(part) either(is_right_eye, spread(view->eyes[1].part.xyz), spread(view->eyes[0].part.xyz))
     Ray ray;
-    ray.heading = normalize((eye.heading + uv.x * eye.heading_u + uv.y * eye.heading_v).xyz);
-    const float3 origin = to_voxel(view, (eye.origin + uv.x * eye.origin_u + uv.y * eye.origin_v).xyz);
-    const float3 heading = to_voxel(view, ray.heading), inverse = safe_inverse(heading);
-    const float3 half_size = 0.5f * convert_float3(view->size.xyz), reach = half_size * fabs(inverse);
-    const float3 entries = (copysign(half_size, -inverse) - origin) * inverse, exits = entries + 2 * reach;
-    const float enter = fmax(fmax(entries.x, entries.y), fmax(entries.z, 0.0f));
-    const float span = fmin(fmin(exits.x, exits.y), exits.z) - enter;
-    ray.count = span > 0 ? (int)ceil(span / view->step) : 0;
-    ray.length = span / max(ray.count, 1);
-    ray.start = origin + enter * heading + half_size;
-    ray.step = heading * ray.length;
-    ray.face = enter == entries.z ? (float3)(0, 0, 1) : enter == entries.y ? (float3)(0, 1, 0)
-             : enter == entries.x ? (float3)(1, 0, 0) : (float3)(0);
+    ray.heading = unit(moved(moved(OF_EYE(heading), u, OF_EYE(heading_u)), v, OF_EYE(heading_v)));
+    const Triple origin = to_voxel(view, moved(moved(OF_EYE(origin), u, OF_EYE(origin_u)), v, OF_EYE(origin_v)));
+    const Triple heading = to_voxel(view, ray.heading), inverse = safe_inverse(heading);
+    const Triple half_size = spread(0.5f * CONVERT(float3, view->size.xyz));
+#define ENTRY(axis) (((inverse.axis < 0 ? half_size.axis : -half_size.axis) - origin.axis) * inverse.axis)
+#define EXIT(axis) (entries.axis + 2 * half_size.axis * ABS(inverse.axis))
+    const Triple entries = triple(ENTRY(x), ENTRY(y), ENTRY(z));
+    const floats zero = 0, one = 1, enter = greater(greater(entries.x, entries.y), greater(entries.z, zero));
+    const floats reach = lesser(lesser(EXIT(x), EXIT(y)), EXIT(z)) - enter;
+    const floats span = reach > 0 && IS_FINITE(reach) ? reach : zero, steps = span / view->step;
+    ray.count = TO_INTS(steps);
+    ray.count = TO_FLOATS(ray.count) < steps ? ray.count + 1 : ray.count;
+    ray.length = span / greater(TO_FLOATS(ray.count), one);
+    ray.start = moved(moved(origin, enter, heading), one, half_size);
+    ray.step = times(heading, ray.length);
+    const ints by_z = enter == entries.z, by_y = enter == entries.y && !by_z, by_x = enter == entries.x && !by_z && !by_y;
+    ray.face = triple(by_x ? one : zero, by_y ? one : zero, by_z ? one : zero);
     return ray;
 }
 
 // Positions depend on k alone, never on the way there, so that skipping moves no sample.
-INLINE float3 position(const Ray *ray, float k) { return ray->start + k * ray->step; }
-
-INLINE batch sample_ray(VOLUME, const Ray *ray, batch k)
-{
-    return sample_batch(voxels, size, ray->start.x + k * ray->step.x, ray->start.y + k * ray->step.y,
-                        ray->start.z + k * ray->step.z);
-}
+INLINE Triple position(const Ray *ray, floats k) { return moved(ray->start, k, ray->step); }

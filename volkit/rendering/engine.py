@@ -126,7 +126,8 @@ class Engine:
                         return None
                 limits = map(np.int32, (top, top + first, top + end))
                 arguments = volume.voxels, *lookup.blocks, view, band, *limits
-                runtime.launch(kernel, (width, end - first), group, arguments, seconds_a_row * (end - first))
+                items = -(-width // volume.item_pixels[0]), -(-(end - first) // volume.item_pixels[1])
+                runtime.launch(kernel, items, group, arguments, seconds_a_row * (end - first))
             bands.append(runtime.download(band, 4 * width * rows, np.uint8))
         return (np.concatenate(bands) if len(bands) > 1 else bands[0]).reshape(height, width, 4)
 

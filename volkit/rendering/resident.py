@@ -47,6 +47,8 @@ class ResidentVolume:
         self.runtime, self.shape, self.scale, self.as_image = source.runtime, field.shape, scale, as_image
         self.bricks = tuple(-(-size // BRICK) for size in self.shape)
         self._dtype = field.dtype
+        # The width and height of the block whose rays one item marches, as lanes.cl has them.
+        self.item_pixels = (4, 2) if self.runtime.capabilities.is_cpu and not as_image else (1, 1)
         self.ranges = self._brick_ranges(dense)
         self._survey = self._take_survey(dense)
         if as_image:
@@ -68,21 +70,20 @@ class ResidentVolume:
         if self.as_image:
             parts = ["sample_image", "sample_points"]
             constants = {
-                "BATCH": 4,
                 "USES_IMAGES": 1,
                 "IMAGE_SCALE": f"{_IMAGE_FORMATS[self._dtype.name][1]}.0f",
             }
         elif not self.runtime.capabilities.is_cpu:
             parts = ["sample_buffer", "sample_points"]
-            constants = {"BATCH": 4, "OFFSET": offset}
+            constants = {"OFFSET": offset}
         else:
             parts = ["sample_vectors"]
-            constants = {"BATCH": 8, "OFFSET": offset, "OFFSETS": f"{offset}8"}
+            constants = {"OFFSET": offset, "OFFSETS": f"{offset}8"}
             if self.shape[2] > 1 and self._dtype != np.float16:
                 constants["PAIR_BITS"] = 16 * self._dtype.itemsize
                 constants["WORDS"] = "int8" if self._dtype.kind == "i" else "uint8"
-        sources = map(kernels.load, ["sampling", *parts])
-        return "\n".join([kernels.defines(**constants), self._voxel_source(), *sources])
+        sources = map(kernels.load, ["lanes", *parts])
+        return "\n".join([kernels.defines(LANES=math.prod(self.item_pixels), **constants), self._voxel_source(), *sources])
 
     def _voxel_source(self) -> str:
         half = {"HALF_VOXELS": 1} if self._dtype == np.float16 else {}

@@ -1,0 +1,67 @@
+// The ray marcher is written once, for LANES rays at a time: one on a GPU, and eight in a CPU's vectors.
+// `floats` and `ints` hold a value for each ray. Tests give `ints`, which `? :`, `&&` and `!` take lane by lane,
+// and a branch is taken if ANY ray needs it. No ray's result may depend on the others in its item.
+
+#if LANES == 8
+typedef float8 floats;
+typedef int8 ints;
+typedef float16 float_pairs;
+#define TO_FLOATS(value) CONVERT(float8, value)
+#define TO_INTS(value) CONVERT(int8, value)
+#define EACH_LANE(f, i) f(i.s0), f(i.s1), f(i.s2), f(i.s3), f(i.s4), f(i.s5), f(i.s6), f(i.s7)
+#define ITEM_WIDTH 4
+#define LANE_X (int8)(0, 1, 2, 3, 0, 1, 2, 3)
+#define LANE_Y (int8)(0, 0, 0, 0, 1, 1, 1, 1)
+#define ABS(value) as_float8(as_int8(value) & 0x7fffffff)
+
+INLINE bool any_lane(ints test)
+{
+    const ulong2 both = as_ulong2(test.lo | test.hi);
+    return both.x | both.y;
+}
+#define ANY(test) any_lane(test)
+#else
+typedef float floats;
+typedef int ints;
+typedef float2 float_pairs;
+#define TO_FLOATS(value) ((float)(value))
+#define TO_INTS(value) ((int)(value))
+#define EACH_LANE(f, i) f(i)
+#define ITEM_WIDTH 1
+#define LANE_X 0
+#define LANE_Y 0
+#define ABS(value) fabs(value)
+#define ANY(test) (test)
+#endif
+
+// A NaN in `a` gives `b`.
+#if LANES == 8
+INLINE floats greater(floats a, floats b) { return a > b ? a : b; }
+INLINE floats lesser(floats a, floats b) { return a < b ? a : b; }
+#else
+#define greater(a, b) fmax(a, b)
+#define lesser(a, b) fmin(a, b)
+#endif
+INLINE floats within(floats a, float low, float high) { return lesser(greater(a, (floats)(low)), (floats)(high)); }
+
+#define IS_FINITE(value) (ABS(value) < INFINITY)
+#define LERP(a, b, t) ((a) + ((b) - (a)) * (t))
+
+// A point, a direction or a colour for each ray.
+typedef struct { floats x, y, z; } Triple;
+
+INLINE Triple triple(floats x, floats y, floats z)
+{
+    const Triple result = {x, y, z};
+    return result;
+}
+
+INLINE Triple spread(float3 v) { return triple((floats)(v.x), (floats)(v.y), (floats)(v.z)); }
+INLINE Triple times(Triple a, floats s) { return triple(a.x * s, a.y * s, a.z * s); }
+INLINE Triple moved(Triple a, floats s, Triple b) { return triple(a.x + s * b.x, a.y + s * b.y, a.z + s * b.z); }
+INLINE floats dotted(Triple a, Triple b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+INLINE Triple either(ints test, Triple a, Triple b) { return triple(test ? a.x : b.x, test ? a.y : b.y, test ? a.z : b.z); }
+
+// Each way of sampling defines VOXELS, the type of the kernel's argument, and from it `sample` and `sample_gradient`.
+// Positions are in voxels, (x, y, z), from the volume's corner: voxel i spans i to i + 1.
+#define VOLUME VOXELS voxels, const int3 size
