@@ -62,6 +62,6 @@ INLINE Triple moved(Triple a, floats s, Triple b) { return triple(a.x + s * b.x,
 INLINE floats dotted(Triple a, Triple b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 INLINE Triple either(ints test, Triple a, Triple b) { return triple(test ? a.x : b.x, test ? a.y : b.y, test ? a.z : b.z); }
 
-// Each way of sampling defines VOXELS, the type of the kernel's argument, and from it `sample` and `sample_gradient`.
+// Each way of sampling defines VOXELS, the type of the kernel's argument, and how to sample it and its gradient.
 // Positions are in voxels, (x, y, z), from the volume's corner: voxel i spans i to i + 1.
 #define VOLUME VOXELS voxels, const int3 size

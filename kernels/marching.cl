@@ -15,16 +15,26 @@ INLINE Colour solid(Triple light, ints is_there)
     return colour;
 }
 
-// Rays take a few samples at a time, so that their reads overlap.
+// Rays take a few samples at a time, so that their reads overlap. A CPU first locates them all: one sample from
+// start to end is a longer chain than it can look past.
+#if LANES == 8 && !defined(MODE_DVR) && !defined(MODE_ISO)
+#define BATCH 8
+#else
 #define BATCH 4
+#endif
 #if LANES == 8
 #define EACH_SAMPLE _Pragma("nounroll") for (int i = 0; i < BATCH; i++)
+#define SAMPLE_BATCH(values, at)                               \
+    floats values[BATCH];                                      \
+    Spot spots[BATCH];                                         \
+    EACH_SAMPLE spots[i] = locate(position(ray, at), size, 0); \
+    EACH_SAMPLE values[i] = sample_spot(voxels, size, spots[i])
 #else
 #define EACH_SAMPLE _Pragma("unroll") for (int i = 0; i < BATCH; i++)
-#endif
 #define SAMPLE_BATCH(values, at) \
     floats values[BATCH];        \
     EACH_SAMPLE values[i] = sample(voxels, size, position(ray, at))
+#endif
 
 #if defined(MODE_DVR)
 

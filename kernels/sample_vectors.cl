@@ -48,16 +48,20 @@ INLINE OFFSETS split(floats *p, int size, int margin)
     return TO_OFFSETS(result - margin);
 }
 
-// The offset of the first voxel that a position needs, given the `margin` that it needs around its cell.
-INLINE OFFSETS locate(Triple *p, int3 size, int margin)
+// The first voxel that a position needs, and its fractions within its cell.
+typedef struct { OFFSETS offset; Triple fractions; } Spot;
+
+INLINE Spot locate(Triple p, int3 size, int margin)
 {
-    const OFFSETS column = split(&p->x, size.x, margin), row = split(&p->y, size.y, margin);
-    return (split(&p->z, size.z, margin) * (OFFSET)size.y + row) * (OFFSET)size.x + column;
+    const OFFSETS column = split(&p.x, size.x, margin), row = split(&p.y, size.y, margin), plane = split(&p.z, size.z, margin);
+    const Spot spot = {(plane * (OFFSET)size.y + row) * (OFFSET)size.x + column, p};
+    return spot;
 }
 
-INLINE floats sample(VOLUME, Triple p)
+INLINE floats sample_spot(VOLUME, Spot spot)
 {
-    const OFFSETS i = locate(&p, size, 0);
+    const OFFSETS i = spot.offset;
+    const Triple p = spot.fractions;
     const size_t up = size.y > 1 ? size.x : 0, far = size.z > 1 ? (size_t)size.x * size.y : 0;
     const floats a = along_x(voxels, size, 0, i, p.x), b = along_x(voxels, size, up, i, p.x);
     const floats c = along_x(voxels, size, far, i, p.x), d = along_x(voxels, size, far + up, i, p.x);
@@ -66,9 +70,10 @@ INLINE floats sample(VOLUME, Triple p)
 }
 
 // The six samples around a position share their fractions and most of their voxels. Not for the faces.
-INLINE Triple inner_gradient(VOLUME, Triple p)
+INLINE Triple inner_gradient(VOLUME, Spot spot)
 {
-    const OFFSETS i = locate(&p, size, 1);
+    const OFFSETS i = spot.offset;
+    const Triple p = spot.fractions;
     const size_t up = size.x, far = (size_t)size.x * size.y;
     floats values[2], across[2], upwards[2], outer[2];
     #pragma nounroll
@@ -99,13 +104,13 @@ INLINE Triple sample_gradient(VOLUME, Triple p)
     const ints is_inner = IS_INNER(x) && IS_INNER(y) && IS_INNER(z);
     Triple differences = spread((float3)(0));
     if (ANY(is_inner))
-        differences = inner_gradient(voxels, size, p);
+        differences = inner_gradient(voxels, size, locate(p, size, 1));
     if (ANY(!is_inner)) {
         floats around[6];
         #pragma nounroll
         for (int side = 0; side < 6; side++) {
             const float3 axis = (float3)(side / 2 == 0, side / 2 == 1, side / 2 == 2);
-            around[side] = sample(voxels, size, moved(p, (floats)(side % 2 ? -1 : 1), spread(axis)));
+            around[side] = sample_spot(voxels, size, locate(moved(p, (floats)(side % 2 ? -1 : 1), spread(axis)), size, 0));
         }
         differences = either(is_inner, differences, triple(around[0] - around[1], around[2] - around[3], around[4] - around[5]));
     }
