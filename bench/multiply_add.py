@@ -10,14 +10,14 @@ from volkit.bench.session import Session
 from volkit.opencl.storage import C_TYPES
 
 _UNROLLED, _STEPS = 64, 8192  # multiply-adds an item makes in one turn of its loop, and in all
+_ITEMS_A_UNIT = 16384, 1024  # on a GPU, and on a CPU
 _KEEP = 1 - 2.0**-10
 
 
 def work_and_entries(session: Session, dtype: str, chains: tuple[int, ...]) -> tuple[Work, list[Entry]]:
     runtime, real = session.runtime, np.dtype(dtype)
-    # A CPU's vector unit needs explicit vectors; a GPU needs many items.
-    lanes, items_a_unit = (32 // real.itemsize, 256) if session.is_cpu else (1, 16384)
-    items = items_a_unit * runtime.capabilities.compute_units
+    lanes = 32 // real.itemsize if session.is_cpu else 1  # a CPU's vector unit needs explicit vectors
+    items = _ITEMS_A_UNIT[session.is_cpu] * runtime.capabilities.compute_units
 
     def set_up(count: int) -> Contender:
         if real == np.float64 and not runtime.capabilities.fp64:

@@ -24,7 +24,7 @@ from volkit.stencils.tracing import index
 
 STEP = 0.8  # vispy's default
 CLIM = 0.0, 2300.0
-_CHECKED_RAYS = 600
+_CHECKED_RAYS, _PLACES_A_STEP = 800, 4
 _LEAST_AGREEMENT = 0.95  # rays that graze an edge may go either way
 _BRIGHT = 10  # counts of 255
 _PROBE_DIVISOR = 6
@@ -87,28 +87,41 @@ class Picture:
 
     def is_right(self, frame: NDArray[np.uint8]) -> bool:
         """MIP must have the right grey. Libraries light differently, so others need only the outline."""
-        pixels, samples = self._rays
+        pixels, least, most = self._bounds
         found = frame[pixels][:, :3].max(axis=1).astype(float)
         if self.scene.mode == "mip":
-            grey = 255 * np.clip((np.nan_to_num(samples).max(axis=1) - CLIM[0]) / (CLIM[1] - CLIM[0]), 0, 1)
-            # Samples fall on other places in noise.
-            shown, agrees = grey > 4 * _BRIGHT, np.abs(found - grey) < 2.5 * _BRIGHT
+            shown = 255 * least > 4 * _BRIGHT
+            agrees = (255 * least - _BRIGHT < found) & (found < 255 * most + _BRIGHT)
         else:
-            if self.scene.mode == "iso":
-                opacity = (samples > self.look.iso).any(axis=1).astype(float)
-            else:
-                alphas = np.nan_to_num(np.interp(samples, *np.transpose(self.look.opacity)))
-                opacity = 1 - np.prod(1 - alphas, axis=1) ** (STEP / 2)
-            shown = opacity > 0.5
-            agrees = np.where(shown, found > _BRIGHT, (opacity > 1e-3) | (found <= _BRIGHT))
-        return (
-            all(agrees[part].mean() >= _LEAST_AGREEMENT for part in (shown, ~shown) if part.any())
-            and shown.any()
+            shown = least > 0.5
+            agrees = np.where(shown, found > _BRIGHT, (most > 1e-3) | (found <= _BRIGHT))
+        return bool(
+            shown.any()
+            and all(agrees[part].mean() >= _LEAST_AGREEMENT for part in (shown, ~shown) if part.any())
         )
 
     @cached_property
+    def _bounds(self) -> tuple[tuple[Any, Any], NDArray[np.float64], NDArray[np.float64]]:
+        """Random pixels, with the least and the most grey or opacity that any placing of the steps gives."""
+        pixels, points = self._rays()
+        values = ndimage.map_coordinates(
+            self.voxels, points + (len(self.voxels) - 1) / 2, float, 1, "nearest"
+        )
+        if self.scene.mode == "dvr":
+            values = np.interp(values, *np.transpose(self.look.opacity))
+        else:
+            values = values > self.look.iso if self.scene.mode == "iso" else np.interp(values, CLIM, (0, 1))
+        # Libraries differ on the outer half voxel.
+        beyond = np.abs(points).max(axis=0) - len(self.voxels) / 2
+        least = ndimage.minimum_filter1d(1.0 * values * (beyond < -0.5), _PLACES_A_STEP + 1)
+        most = ndimage.maximum_filter1d(1.0 * values * (beyond < 0), _PLACES_A_STEP + 1)
+        if self.scene.mode != "dvr":
+            return pixels, least.max(axis=1), most.max(axis=1)
+        least, most = (1 - np.prod((1 - each) ** (STEP / _PLACES_A_STEP), axis=1) for each in (least, most))
+        return pixels, least, most
+
     def _rays(self) -> tuple[tuple[Any, Any], NDArray[np.float64]]:
-        """Random pixels of the first eye, and by SciPy the samples of their rays: NaN outside the volume."""
+        """Random pixels of the first eye, and points along their rays: (z, y, x) from the volume's centre."""
         width, height = self.size[0] // (2 if self.scene.stereo else 1), self.size[1]
         placement = geometry.Placement(Volume(self.voxels))
         camera = replace(self.scene.camera, azimuth=self.azimuths[-1])
@@ -121,9 +134,7 @@ class Picture:
             heading + ((x + 0.5) / width - 0.5)[:, None] * across + (0.5 - (y + 0.5) / height)[:, None] * up
         )
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        distances = np.linalg.norm(origin) + np.arange(-placement.radius, placement.radius, STEP / 2)
-        points = (
-            np.moveaxis(origin + rays[:, None] * distances[:, None], 2, 0)[::-1] + (len(self.voxels) - 1) / 2
+        distances = np.linalg.norm(origin) + np.arange(
+            -placement.radius, placement.radius, STEP / _PLACES_A_STEP
         )
-        samples = ndimage.map_coordinates(self.voxels, points, float, 1, "constant", np.nan)
-        return (y, x), samples
+        return (y, x), np.moveaxis(origin + rays[:, None] * distances[:, None], 2, 0)[::-1]

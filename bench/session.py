@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from volkit.bench import contest, timing
+from volkit.bench.cards import nvidia_card
 from volkit.bench.contest import Contender, Entry, Work
 from volkit.bench.report import Result, new_report
 from volkit.checks import Shape
@@ -35,6 +36,7 @@ class Session:
     def __init__(self, device: Device, options: Options) -> None:
         self.plain_device, self.device = device, profiling.with_clock(device)
         self.runtime, self.options = runtime_of(self.device), options
+        self.card = nvidia_card(self.runtime.queue.device)
         self.pace = timing.QUICK if options.quick else timing.THOROUGH
         self.report = new_report(device, asdict(options))
         self.announce: Callable[[str], None] = lambda text: None
@@ -67,18 +69,10 @@ class Session:
         room = min(capabilities.max_alloc, capabilities.memory // grids)
         return next((edge for edge in edges if voxel_bytes * (edge + 8) * edge**2 <= room), 32)
 
-    @property
-    def pci_address(self) -> str | None:
-        """An NVIDIA card's, by which CUDA and NVML find the same one."""
-        device = self.runtime.queue.device
-        if "cl_nv_device_attribute_query" not in device.extensions:
-            return None
-        return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv >> 3:02x}.0"
-
     def peers(self, *names: str, unasked: bool = False) -> list[str]:
         """Those of `names` that were asked for, are installed, and can use this device."""
         able = {"vispy", *(("SciPy", "Devito", "VTK") if self.is_cpu else ())}
-        able |= {"CuPy", "torch.compile"} if self.pci_address else set()
+        able |= {"CuPy", "torch.compile"} if self.card else set()
         return [
             each
             for each in names

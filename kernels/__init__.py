@@ -16,6 +16,8 @@ def _read(name: str) -> str:
 
 def load(name: str, **slots: list[str]) -> str:
     """The text of `name`.cl, with each line `$slot` replaced by that slot's lines, indented alike."""
+    if not slots:
+        return _read(name)
     return _SLOT.sub(lambda match: "".join(f"{match[1]}{line}\n" for line in slots[match[2]]), _read(name))
 
 

@@ -17,10 +17,10 @@ INLINE Colour solid(Triple light, ints is_there)
 
 // Rays take a few samples at a time, so that their reads overlap. A CPU first locates them all: one sample from
 // start to end is a longer chain than it can look past.
-#if LANES == 8 && !defined(MODE_DVR) && !defined(MODE_ISO)
-#define BATCH 8
-#else
+#if defined(MODE_DVR) || defined(MODE_ISO)
 #define BATCH 4
+#else
+#define BATCH 8
 #endif
 #if LANES == 8
 #define EACH_SAMPLE _Pragma("nounroll") for (int i = 0; i < BATCH; i++)

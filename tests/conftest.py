@@ -27,3 +27,12 @@ def other_kind(device):
 @pytest.fixture(scope="session", params=["own kind", "other kind"])
 def either_kind(request, device, other_kind):
     return device if request.param == "own kind" else other_kind
+
+
+@pytest.fixture
+def brief_benchmarks(monkeypatch):
+    from volkit.bench import stencil_contenders, timing
+
+    for name in ("THOROUGH", "QUICK"):
+        monkeypatch.setattr(timing, name, timing.Pace(0, 0, least_rounds=2, most_rounds=2))
+    monkeypatch.setattr(stencil_contenders, "_MOST_PAIRS", 2)

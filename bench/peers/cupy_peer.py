@@ -40,7 +40,10 @@ extern "C" __global__ void plain_march(cudaTextureObject_t voxels, float *pictur
 
 def _use_card(session: Session) -> Callable[[], object]:
     """Returns what waits for it. Whatever an earlier work left in CuPy's pool goes back to the card."""
-    card = cupy.cuda.Device.from_pci_bus_id(session.pci_address)
+    assert session.card
+    listed = map(runtime.getDeviceProperties, range(runtime.getDeviceCount()))
+    places = [(each["pciDomainID"], each["pciBusID"], each["pciDeviceID"]) for each in listed]
+    card = cupy.cuda.Device(session.card.position_in(places))
     card.use()
     cupy.get_default_memory_pool().free_all_blocks()
     wait: Callable[[], object] = card.synchronize

@@ -20,14 +20,15 @@ _MOST_TAPS = 125  # more take many minutes to compile
 
 
 def _card(session: Session) -> Any:
-    bus = int((session.pci_address or "").split(":")[1], 16)
-    for number in range(torch.cuda.device_count()):
-        if torch.cuda.get_device_properties(number).pci_bus_id == bus:
-            # Else it would recompile one function for every case, up to a limit, and then stop compiling.
-            torch.compiler.reset()
-            torch.cuda.empty_cache()
-            return torch.device("cuda", number)
-    raise CannotRun("PyTorch does not see this card")
+    assert session.card
+    listed = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
+    number = session.card.position_in(
+        [(each.pci_domain_id, each.pci_bus_id, each.pci_device_id) for each in listed]
+    )
+    # Else it would recompile one function for every case, up to a limit, and then stop compiling.
+    torch.compiler.reset()
+    torch.cuda.empty_cache()
+    return torch.device("cuda", number)
 
 
 def _correlation(weights: NDArray[Any], shape: tuple[int, ...]) -> Callable[[Any], Any]:

@@ -54,7 +54,7 @@ def run(session: Session) -> str:
 def _with_load(session: Session, work: Work, entries: list[Entry], watched: Entry) -> list[Result]:
     """Holds the contest, and adds what NVML says while one of its contenders runs alone."""
     results, position = session.hold(work, entries), entries.index(watched)
-    if session.pci_address and results[position].status == "timed":
+    if session.card and results[position].status == "timed":
         launch = watched.set_up().run
 
         def stretch() -> None:
@@ -62,7 +62,7 @@ def _with_load(session: Session, work: Work, entries: list[Entry], watched: Entr
                 launch()
             session.device.finish()
 
-        if load := nvml.load_under(session.pci_address, stretch):
+        if load := nvml.load_under(session.card, stretch):
             remark = (
                 "NVML: GPU {gpu_percent:.0f}% and memory {memory_percent:.0f}% busy, at {clock_mhz:.0f} MHz"
             )

@@ -1,66 +1,163 @@
 import ctypes.util
+import importlib.util
+import json
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import difference
-from volkit.bench import filter_suite, live, render_suite, simulation_suite, stencil_suite, timing
+from volkit.bench import render_case, stencil_case
+from volkit.bench.contest import Entry, Work
+from volkit.bench.session import Options, Session
+from volkit.bench.suites import filter as filter_suite
+from volkit.bench.suites import render, simulation
 from volkit.datasets.samples import sample
 
-
-@pytest.fixture(autouse=True)
-def brief(monkeypatch):
-    monkeypatch.setattr(timing, "_TOTAL_SECONDS", 0)
+pytestmark = pytest.mark.usefixtures("brief_benchmarks")
 
 
-def test_the_stencil_suite_names_the_path_that_ran():
-    report = stencil_suite.run(vk.Device(restrict="no-images"), 16, lambda text: None)
-    paths = ["image (ran local)", "local", "buffer"]
-    assert [row[:2] for row in report.rows] == [
-        (work, path) for work in ("7-point", "25-point") for path in paths
-    ]
+def run(suite, device, **options):
+    session = Session(device, Options(**{"edge": 16} | options))
+    session.run(suite)
+    return session.report
 
 
-def test_the_simulation_suite_runs(device, monkeypatch):
-    monkeypatch.setattr(live, "_SECONDS", 0.1)
-    report = simulation_suite.run(device, 16, lambda text: None)
-    assert [row[0] for row in report.rows] == ["heat"] * 3 + ["wave, order 8"] * 2
-    assert "frames a second" in report.notes[-1]
+def statuses(report):
+    return {(each.by, each.status, each.fell_back_to) for each in report.results}
 
 
-def test_the_filter_suite_checks_and_compares(device, monkeypatch):
-    report = filter_suite.run(device, 16, lambda text: None)
-    assert [row[0] for row in report.rows if row[1:3] == ("on the device", "volkit")] == list(
-        filter_suite.WORKS
+@pytest.mark.parametrize("suite", ["device", "simulation", "filter"])
+def test_every_contender_passes_its_check(suite, device):
+    report = run(suite, device, edge=32)
+    assert {each.status for each in report.results} == {"timed"}
+    assert all(each.rate > 0 and each.rounds >= 2 for each in report.results)
+    assert "\n" not in report.verdicts[suite]
+
+
+def test_the_stencil_suite(device):
+    report = run("stencil", device, radii=(1,), shapes=((16, 17, 19),), peers=device.kind == "gpu")
+    names = (
+        "image",
+        "local",
+        "buffer",
+        "auto",
+        "image, by way of a buffer",
+        "naive buffer",
+        "one-channel image",
     )
-    monkeypatch.setattr(filter_suite.ndimage, "gaussian_filter", lambda data, sigma, mode: data)
-    with pytest.raises(timing.WrongResultError, match="differs from SciPy"):
-        filter_suite.run(device, 16, lambda text: None)
+    assert statuses(report) >= {(name, "timed", None) for name in names}
+    assert {each.status for each in report.results} == {"timed"}
+    fastest = min(report.results[:3], key=lambda each: each.seconds)
+    assert report.verdicts["stencil"].startswith(f"{fastest.by!r} is fastest in 1 of 1")
+    assert fastest.gigabytes_a_second == pytest.approx(8 * 16 * 17 * 19 / fastest.seconds / 1e9)
 
 
-def test_a_wrong_stencil_gets_no_time(device, monkeypatch):
-    monkeypatch.setitem(stencil_suite.WEIGHTS, 2, (-2, 1.01))
-    with pytest.raises(timing.WrongResultError, match="differs from SciPy"):
-        stencil_suite.run(device, 16, lambda text: None)
+def test_a_poorer_device_shows_what_fell_back(device, caplog):
+    report = run("stencil", vk.Device(device, restrict="no-image-writes"), radii=(1,))
+    expected = ("image", "timed", "local"), ("image, by way of a buffer", "timed", None)
+    assert statuses(report) >= {*expected, ("one-channel image", "not run", None)}
+    assert "'image'" not in report.verdicts["stencil"]
+    report = run("stencil", vk.Device(device, restrict="legacy"), dtypes=("float64",))
+    assert {each.remark for each in report.results} == {"the device has no float64"}
+    assert not caplog.records
 
 
-def test_a_blank_picture_gets_no_time(device, monkeypatch):
-    monkeypatch.setattr(render_suite, "phantom_voxels", lambda device, edge: np.zeros((8, 8, 8), "u2"))
-    with pytest.raises(timing.WrongResultError, match="blank"):
-        render_suite.run(device, 8, lambda text: None)
+@pytest.mark.parametrize(("footprint", "radius"), [("star", 1), ("star", 8), ("box", 3)])
+def test_the_check_of_a_stencil(footprint, radius):
+    case = stencil_case.Case(footprint, radius, "float32", (16, 17, 19))
+    assert np.count_nonzero(case.weights) == case.taps
+    right = ndimage.correlate(case.data, case.weights)
+    assert case.is_right(right)
+    assert not case.is_right(ndimage.correlate(case.data, case.weights, mode="mirror"))
+    right[0, -1, 0] = np.nan
+    assert not case.is_right(right)
 
 
-def test_the_peer_draws_the_same_picture():
+def test_the_weights_of_a_star_match_the_tables():
+    assert stencil_case.second_difference(4) == pytest.approx([-205 / 72, 8 / 5, -1 / 5, 8 / 315, -1 / 560])
+
+
+def test_a_path_that_writes_nothing_cannot_pass_on_anothers_result(device, monkeypatch):
+    call = type(stencil_case.heat).__call__
+    lazy = lambda *arguments, **options: options.get("path") == "buffer" or call(*arguments, **options)  # noqa: E731
+    monkeypatch.setattr(type(stencil_case.heat), "__call__", lazy)
+    assert statuses(run("stencil", device, radii=(1,))) >= {
+        ("local", "timed", None),
+        ("buffer", "wrong", None),
+    }
+
+
+def test_a_wrong_filter_gets_no_time(device, monkeypatch):
+    monkeypatch.setattr(filter_suite.ndimage, "gaussian_filter", lambda data, sigma, **options: data)
+    assert [each.status for each in run("filter", device).results] == ["wrong"] * 2 + ["timed"] * 4
+
+
+def test_a_simulation_that_skips_a_step_gets_no_time(device):
+    problem, session = (
+        simulation.Problem(stencil_case.random_grid((16,) * 3), 0.1, 100),
+        Session(device, Options()),
+    )
+    heat = problem.simulation(device)
+    entry = Entry("short", lambda: problem.contender(lambda count: heat.step(count - 1), lambda: heat["u"]))
+    assert session.hold(Work("heat", 1, ""), [entry], device)[0].status == "wrong"
+
+
+@pytest.mark.parametrize("mode", ["mip", "dvr", "iso"])
+def test_the_check_of_a_picture(mode, device):
+    voxels, scene = (
+        sample("phantom", 48).read(),
+        vk.Scene(mode=mode, clim=render_case.CLIM, step=render_case.STEP),
+    )
+    renderer = vk.Renderer(voxels, device)
+    picture = render_case.Picture(voxels, scene, renderer._engine.look(scene), (144, 144), (30,))
+    frame = renderer.render(scene, picture.size)
+    assert picture.is_right(frame)
+    for wrong in (
+        0 * frame,
+        0 * frame + 255,
+        frame[::-1],
+        renderer.render(scene, picture.size, camera=vk.Camera(zoom=0.8)),
+    ):
+        assert not picture.is_right(wrong)
+
+
+def test_the_render_suite_without_images(device):
+    session = Session(vk.Device(device, restrict="no-images"), Options())
+    stage = render.Stage(session, "dense", render_case.dense_voxels(16))
+    stage.hold(
+        "mip", vk.Scene(mode="mip", clim=render_case.CLIM, step=render_case.STEP), without_skipping=False
+    )
+    assert statuses(session.report) == {("image", "timed", "buffer"), ("buffer", "timed", None)}
+
+
+def test_the_render_suite_and_its_peers(tmp_path):
     present = all(map(ctypes.util.find_library, ("EGL_mesa", "GL", "fontconfig")))
     machine.require(present, "libegl1 libgl1 libgl1-mesa-dri libfontconfig1")
-    run = machine.python("-m", "volkit", "bench", "render", "--edge", 48, "--peers", DISPLAY=None)
+    brief = "from volkit.bench import timing; timing.THOROUGH = timing.Pace(0, 0, 1, 1)"
+    arguments = "bench", "render", "--edge", 32, "--peers", "--json", tmp_path / "out.json"
+    run = machine.python("-c", f"{brief}; from volkit.cli.main import main; main()", *arguments, DISPLAY=None)
     assert run.returncode == 0, run.stderr
-    assert "vispy on" in run.stdout
+    results = json.loads((tmp_path / "out.json").read_text())["results"]
+    assert [each["status"] for each in results if each["by"] == "vispy"] == ["timed"] * 5
+    assert {each["remark"] for each in results if each["status"] != "timed"} <= {
+        "VTK's CPU mapper has no isosurface mode"
+    }
+
+
+def test_the_peers_of_a_cpu(device):
+    if device.kind != "cpu" or not importlib.util.find_spec("devito"):
+        pytest.skip("needs a CPU, and: pip install '.[peers]'")
+    for report in (
+        run("stencil", device, radii=(1,), footprints=("star", "box"), peers=True),
+        run("simulation", device, peers=True),
+    ):
+        assert {each.status for each in report.results if each.by == "Devito"} == {"timed"}
 
 
 def test_a_gpu_makes_the_same_phantom(device):
     if device.kind != "gpu":
         pytest.skip("only a GPU computes the phantom as a stencil")
-    assert difference(render_suite.phantom_voxels(device, 40), sample("phantom", 40).read()).mean() < 15
+    assert difference(render_case.sparse_voxels(device, 40), sample("phantom", 40).read()).mean() < 15

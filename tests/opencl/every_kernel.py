@@ -1,6 +1,7 @@
 """Runs every kernel on tiny grids, and prints the names of the sources used. test_oclgrind.py starts it."""
 
 import sys
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -10,6 +11,10 @@ import volkit as vk
 from tests import machine
 from tests.stencils.reference import correlate, noise
 from volkit import kernels
+from volkit.bench import multiply_add, plain_march, stencil_contenders
+from volkit.bench.session import Options, Session
+from volkit.bench.stencil_case import Case
+from volkit.bench.stencil_contenders import Arena
 from volkit.ndimage.engine import engine
 
 
@@ -86,6 +91,18 @@ def pictures(device, paths):
         vk.render(thin, size=(3, 3), step=1, device=device)
 
 
+def benchmarks(device):
+    session = Session(device, Options(quick=True))
+    case, voxels = Case("star", 1, "float32", (2, 3, 5)), (100 * np.abs(noise((3, 3, 3)))).astype("u2")
+    arena = Arena(session, case)
+    with mock.patch.multiple(multiply_add, _STEPS=64, _ITEMS_A_UNIT=(64, 64)):
+        sums = multiply_add.work_and_entries(session, "float32", (2,))[1][0].set_up
+        march = partial(plain_march.in_opencl, session, plain_march.March(voxels, (3, 2), 2))
+        for set_up in (arena.naive, arena.one_channel_image, arena.image_by_way_of_buffer, sums, march):
+            contender = set_up()
+            assert contender.is_right(contender.run())
+
+
 if __name__ == "__main__":
     used, read = set(), kernels._read
     kernels._read = lambda name: used.add(name) or read(name)
@@ -96,6 +113,8 @@ if __name__ == "__main__":
         simulations(vk.Device(), ("buffer", "local", "image"))
         filters(vk.Device(), ("buffer", "local", "image"))
         pictures(vk.Device(), ("buffer", "image"))
+        with mock.patch.object(stencil_contenders, "_MOST_PAIRS", 1):
+            benchmarks(vk.Device())
     else:
         stencils(machine.pretend("cpu"), ("buffer",))
         simulations(machine.pretend("cpu"), ("buffer",))

@@ -10,6 +10,7 @@ DRIVER = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None)
 FOR_CPUS = {"rows", "sample_vectors", "separable_rows", "window_rows"}
 FOR_GPUS = {"columns", "tiles", "passes", "sample_image", "sample_buffer", "sample_points"}
 FOR_GPUS |= {"separable_tiles", "window_tiles"}
+FOR_BENCHMARKS = {"multiply_add", "plain_march", "one_voxel", "one_voxel_buffer", "one_voxel_image"}
 
 RACE = """
 import numpy as np, volkit as vk
@@ -34,7 +35,7 @@ def oclgrind(tmp_path):
     }
 
 
-@pytest.mark.parametrize(("kind", "not_used"), [("gpu", FOR_CPUS), ("cpu", FOR_GPUS)])
+@pytest.mark.parametrize(("kind", "not_used"), [("gpu", FOR_CPUS), ("cpu", FOR_GPUS | FOR_BENCHMARKS)])
 def test_every_kernel_is_clean(kind, not_used, oclgrind):
     run = machine.python("-m", "tests.opencl.every_kernel", kind, **oclgrind)
     # Its compiler counts the loops that it would not unroll.

@@ -83,7 +83,9 @@ class ResidentVolume:
                 constants["PAIR_BITS"] = 16 * self._dtype.itemsize
                 constants["WORDS"] = "int8" if self._dtype.kind == "i" else "uint8"
         sources = map(kernels.load, ["lanes", *parts])
-        return "\n".join([kernels.defines(LANES=math.prod(self.item_pixels), **constants), self._voxel_source(), *sources])
+        return "\n".join(
+            [kernels.defines(LANES=math.prod(self.item_pixels), **constants), self._voxel_source(), *sources]
+        )
 
     def _voxel_source(self) -> str:
         half = {"HALF_VOXELS": 1} if self._dtype == np.float16 else {}

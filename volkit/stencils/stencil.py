@@ -190,6 +190,8 @@ def _static_key(name: str, value: Any) -> Hashable:
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, tuple | list):
+        if set(map(type, value)) == {int}:
+            return type(value), *value
         return type(value), *(_static_key(name, entry) for entry in value)
     if isinstance(value, Mapping):
         return dict, _static_key(name, list(value.items()))

@@ -42,7 +42,9 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
         return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * depth)
     if capabilities.limits_registers and spec.real.itemsize == 4:
         # Measured on NVIDIA, whose items may have 255 registers. The lightest stencils wait only for memory.
-        waits_for_memory = len(spec.expression.reads) <= 8 * len(spec.inputs) and spec.outputs[0].dtype.itemsize == 4
+        waits_for_memory = (
+            len(spec.expression.reads) <= 8 * len(spec.inputs) and spec.outputs[0].dtype.itemsize == 4
+        )
         rows = 4 if four <= 464 and not waits_for_memory else 2 if two <= 832 else 1
     return Tuning(rows, _GROUPS[0], max(depth, 4 * rows), ahead=2 * capabilities.ptx_prefetch)
 

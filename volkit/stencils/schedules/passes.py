@@ -64,7 +64,10 @@ def obstacle(spec: Specification, shape: Shape) -> str | None:
 def default_tuning(spec: Specification, capabilities: Capabilities, steps: int = 2) -> Tuning | None:
     """The tallest groups that registers and local memory have room for."""
     shapes = (4, 8), (3, 8), (2, 8), (2, 4)
-    tunings = (Tuning(rows, (_GROUP_X, height), 128, int(capabilities.ptx_prefetch), steps=steps) for rows, height in shapes)
+    tunings = (
+        Tuning(rows, (_GROUP_X, height), 128, int(capabilities.ptx_prefetch), steps=steps)
+        for rows, height in shapes
+    )
     return next((each for each in tunings if fits(spec, capabilities, each)), None)
 
 

@@ -1,0 +1,109 @@
+"""The rules of a contest, on a clock that the tests move."""
+
+import numpy as np
+import pytest
+
+import volkit as vk
+from volkit.bench import contest, tables, timing
+from volkit.bench.cards import Card
+from volkit.bench.contest import CannotRun, Contender, Copies, Entry, Work
+from volkit.bench.report import Result
+from volkit.bench.timing import Pace, Timing
+from volkit.opencl import profiling
+
+
+@pytest.fixture
+def takes(monkeypatch):
+    """Makes works that take these seconds in turn, and the last from then on."""
+    now = [0.0]
+    monkeypatch.setattr(timing.time, "perf_counter", lambda: now[0])
+
+    def make(*seconds):
+        left = list(seconds)
+
+        def run():
+            now[0] += left.pop(0) if len(left) > 1 else left[0]
+
+        return run
+
+    return make
+
+
+def hold(work, *entries):
+    return contest.hold("suite", work, entries, lambda: None, Pace(0, 100, 3, 5), lambda text: None)
+
+
+def right(run, **details):
+    return lambda: Contender(run, lambda _: True, **details)
+
+
+def test_figures_leave_out_the_build_and_an_outlier(takes):
+    work = Work(
+        "w", 6, "Gpt/s", 8e9, 3e9, repeats=2, copies=Copies([takes(0.1), takes(0.05)], 16e9, lambda: None)
+    )
+    (result,) = hold(work, Entry("a", right(takes(3.2, 0.2, 0.2, 0.9, 0.2))))
+    figures = result.seconds, result.rate, result.gigabytes_a_second, result.gigaflops, result.build_seconds
+    assert figures == pytest.approx((0.1, 60, 80, 30, 3))
+    assert (result.ceiling, result.share_of_ceiling, result.rounds) == ("copy", pytest.approx(0.25), 5)
+    assert result.spread > 1
+
+
+def test_the_lowest_ceiling_counts(takes):
+    work = Work("w", 1, "", 1, copies=Copies([takes(0.01)], 1, lambda: None), least_seconds={"FMA": 0.1})
+    (result,) = hold(work, Entry("a", right(takes(0.2))))
+    assert (result.ceiling, result.share_of_ceiling) == ("FMA", pytest.approx(0.5))
+
+
+def test_who_gets_no_time(takes):
+    def fail(error):
+        raise error
+
+    results = hold(
+        Work("w", 1, ""),
+        Entry("wrong", lambda: Contender(takes(0.1), lambda _: False)),
+        Entry("unable", lambda: fail(CannotRun("no images"))),
+        Entry("slow", right(None, probe=(takes(0.1), 0.001))),
+        Entry("broken peer", lambda: fail(ImportError("no libcuda.\nMore")), is_peer=True),
+        Entry("fine", right(takes(0.1), fell_back_to="local")),
+    )
+    assert [each.status for each in results] == ["wrong", "not run", "not run", "not run", "timed"]
+    assert [each.rate for each in results[:4]] == [None] * 4
+    table = tables.suite_table(results)
+    assert table.footnotes[1:] == ["[2] no images", "[3] a call would take about 100 s", "[4] no libcuda"]
+    assert (table.rows[1][1], table.rows[-1][0]) == ("WRONG", "  fine (ran local)")
+    assert contest.timed(results) == {}
+
+
+@pytest.mark.parametrize(
+    ("device", "seconds", "remark"),
+    [(0.95, 0.95, ""), (0.3, 0.3, "waits for the host"), (5.0, 1.0, "disagrees"), (None, 1.0, "")],
+)
+def test_the_wall_clock_checks_the_devices(device, seconds, remark):
+    work = Work("w", 1, "", on_device_clock=True)
+    result = contest.with_figures(Result("s", "w", "a"), work, Timing(1.0, 0, 3, device), {})
+    assert result.seconds == seconds
+    assert remark in result.remark if remark else not result.remark
+
+
+def test_a_peer_is_compared_by_the_wall_clock():
+    own = Result("s", "w", "own", seconds=1, wall_seconds=2)
+    assert contest.times_as_fast(own, Result("s", "w", "peer", is_peer=True, seconds=4, wall_seconds=4)) == 2
+    assert contest.times_as_fast(own, Result("s", "w", "other", seconds=4, wall_seconds=4)) == 4
+
+
+def test_only_a_device_with_a_clock_tells_its_time(device):
+    restricted = vk.Device(device, restrict="no-images")
+    assert profiling.with_clock(restricted).restrict == "no-images"
+    for each, has_clock in ((restricted, False), (profiling.with_clock(restricted), True)):
+        field = vk.Field(np.ones((32, 32, 32), "f4"), each)
+        with profiling.journal() as commands:
+            field.copy()
+            each.finish()
+        assert bool(profiling.busy_seconds(commands)) is has_clock
+
+
+def test_cards_are_matched_by_their_place():
+    assert Card(0, 7, 0).position_in([(0, 3, 0), (0, 7, 1)]) == 1
+    assert Card(0, 0, 6).position_in([(0, 0, 5), (0, 0, 6)]) == 1
+    with pytest.raises(CannotRun):
+        Card(0, 9, 0).position_in([(0, 3, 0)])

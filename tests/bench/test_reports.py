@@ -1,0 +1,105 @@
+"""Reports as files, comparisons and plots."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import volkit as vk
+from volkit.bench import comparison, plots, report
+from volkit.bench.report import Report, Result
+
+# As format 1 stores it. Later versions must keep reading this.
+VERSION_1 = {
+    "volkit_bench": 1,
+    "device": {"name": "Card $x^$ [bold]", "kind": "gpu", "driver": "D 1", "restrict": None},
+    "host": {"volkit": "0.1.0"},
+    "date": "2026-01-01T00:00:00+00:00",
+    "options": {"edge": 64, "quick": False},
+    "ceilings": {"copy, GB/s": 100.0},
+    "verdicts": {"stencil": "Buffers."},
+    "results": [
+        {
+            "suite": "stencil",
+            "work": "w",
+            "by": "buffer",
+            "status": "timed",
+            "seconds": 0.002,
+            "spread": 0.01,
+        },
+        {
+            "suite": "stencil",
+            "work": "w",
+            "by": "image",
+            "status": "not run",
+            "remark": "no images",
+            "later": 1,
+        },
+    ],
+}
+
+
+@pytest.fixture
+def old(tmp_path):
+    (tmp_path / "old.json").write_text(json.dumps(VERSION_1))
+    return report.load(tmp_path / "old.json")
+
+
+def test_format_1_is_read(old, tmp_path):
+    assert [(each.by, each.seconds) for each in old.results] == [("buffer", 0.002), ("image", None)]
+    report.save(old, tmp_path / "again.json", overwrite=False)
+    assert report.load(tmp_path / "again.json") == old
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "not a file from"),
+        ("[" * 100_000, "not a file from"),
+        ("[]", "no 'volkit_bench'"),
+        (VERSION_1 | {"volkit_bench": 2}, "format 2"),
+        (VERSION_1 | {"results": 3}, "'results' is missing"),
+        (VERSION_1 | {"results": [7]}, "result 1 has no usable 'suite'"),
+        (VERSION_1 | {"results": [VERSION_1["results"][0] | {"seconds": "2"}]}, "usable 'seconds'"),
+        (VERSION_1 | {"results": [VERSION_1["results"][0] | {"spread": np.nan}]}, "usable 'spread'"),
+    ],
+    ids=range(8),
+)
+def test_other_files_are_refused(content, message, tmp_path):
+    (tmp_path / "a.json").write_text(content if isinstance(content, str) else json.dumps(content))
+    with pytest.raises(vk.VolkitError, match=message):
+        report.load(tmp_path / "a.json")
+
+
+@pytest.mark.parametrize(
+    ("changes", "shown"),
+    [
+        ({"seconds": 0.00208}, None),
+        ({"seconds": 0.0025, "spread": 0.3}, None),
+        ({"seconds": 0.0025}, "1.25 times as slow"),
+        ({"seconds": 0.001}, "2.00 times as fast"),
+        ({"fell_back_to": "local"}, "2.00 ms as local"),
+        ({"status": "wrong", "seconds": None}, "wrong"),
+    ],
+)
+def test_only_changes_beyond_the_noise_are_shown(changes, shown, old):
+    table = comparison.compare(
+        old, replace(old, results=[replace(old.results[0], **changes), old.results[1]])
+    )
+    assert shown in table.rows[0] if shown else not table.rows
+    assert table.footnotes == [f"{int(bool(shown))} of 2 results changed beyond the noise."]
+
+
+def test_a_comparison_tells_what_is_not_alike(old):
+    notes = comparison.compare(
+        old, Report({"name": "Other"}, results=[Result("render", "w", "image")])
+    ).footnotes
+    assert "Card" in notes[1]
+    assert "edge=64" in notes[2]
+
+
+def test_a_drivers_name_stays_text_in_a_plot(old, tmp_path):
+    timed = Result("render", "$\\broken{$", "image", rate=3.0)
+    plots.save(replace(old, results=[timed]), tmp_path / "plot.svg", overwrite=False)
+    assert "Card $x^$ [bold]" in (tmp_path / "plot.svg").read_text()

@@ -1,0 +1,71 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import volkit as vk
+from volkit.bench import report, session, stencil_case
+from volkit.opencl import disk_cache
+from volkit.stencils.tuning import search
+
+pytestmark = pytest.mark.usefixtures("brief_benchmarks")
+SMALL = "bench", "--edge", "16", "--radius", "1"
+
+
+def test_it_writes_compares_and_plots(volkit):
+    status, out, _ = volkit(*SMALL, "--json", "a.json", "--plot", "a.png")
+    content = json.loads(Path("a.json").read_text())
+    assert (status, content["volkit_bench"], content["device"]["driver"]) == (0, 1, vk.Device().driver)
+    assert content["verdicts"]["stencil"] in out
+    assert len(np.unique(np.asarray(Image.open("a.png").convert("RGB")).reshape(-1, 3), axis=0)) > 100
+    content["results"][2]["seconds"] *= 1e6
+    Path("a.json").write_text(json.dumps(content))
+    assert "times as fast" in volkit(*SMALL, "--compare", "a.json")[1].partition("Since")[2]
+
+
+def test_tuning_is_stored_and_shown(volkit, tmp_path, monkeypatch):
+    monkeypatch.setattr(disk_cache, "TUNINGS", disk_cache.Shelf(str(tmp_path / "tuning"), 1 << 20))
+    monkeypatch.setattr(stencil_case.heat, "_calls", {})
+    monkeypatch.setattr(search, "_SWEEPS", 0)
+    assert "tuned" not in volkit(*SMALL)[1]
+    assert "tuned" in volkit(*SMALL, "--tune")[1]
+    assert list((tmp_path / "tuning").iterdir())
+
+
+def test_a_wrong_result_fails_it(volkit, monkeypatch):
+    monkeypatch.setattr(stencil_case.Case, "is_right", lambda *_: False)
+    status, out, _ = volkit(*SMALL)
+    assert (status, "WRONG" in out, "Gpt/s" in out) == (1, True, False)
+
+
+def test_an_interrupted_run_keeps_what_it_has(volkit, monkeypatch):
+    hold = session.Session.hold
+
+    def interrupted(*arguments):
+        hold(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(session.Session, "hold", interrupted)
+    assert "Gpt/s" in volkit(*SMALL, "--radius", "2", "--json", "a.json")[1]
+    kept = report.load(Path("a.json"))
+    assert (len(kept.results), kept.verdicts) == (7, {})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--json", "taken.json"), "exists"),
+        (("--json", "no/such.json"), "does not exist"),
+        (("--plot", "a.gif"), ".png"),
+        (("--compare", "taken.json"), "not a file from"),
+        (("render", "--tune"), "stencil suite"),
+        (("--shape", "2,2,2"), "16 to"),
+    ],
+)
+def test_mistakes_are_found_before_the_run(arguments, message, volkit):
+    Path("taken.json").write_text("mine")
+    status, out, errors = volkit("bench", *arguments)
+    assert (status != 0, out, Path("taken.json").read_text()) == (True, "", "mine")
+    assert message in errors
