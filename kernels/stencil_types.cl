@@ -7,8 +7,7 @@ typedef struct { int nx, ny, nz; } Grid;
 #define PART int y_first, int y_end, int z_first, int z_end
 
 // A field's rows may be padded, and an axis that broadcasts has one entry.
-#define ROUNDED(nx) (((nx) + ROW_MULTIPLE - 1) / ROW_MULTIPLE * ROW_MULTIPLE)
-#define PADDED(nx) (ROUNDED(nx) + SKEW(ROUNDED(nx)))
+#define ROUNDED(nx, multiple) (((nx) + (multiple) - 1) & -(multiple))
 #define AT(z, y, x, height, pitch) (((offset_t)(z) * (height) + (y)) * (pitch) + (x))
 
 // The start of the vector nearest to x that lies in the row.

@@ -51,10 +51,24 @@ def _use_card(session: Session) -> Callable[[], object]:
 
 
 def stencil(session: Session, case: Case) -> Contender:
-    wait, source = _use_card(session), cupy.asarray(case.data)
-    weights = cupy.asarray(case.weights, np.promote_types(case.dtype, np.float32))
-    run = partial(ndimage.correlate, source, weights, cupy.empty_like(source))
-    return Contender(run, lambda result: case.is_right(result.get()), wait)
+    """`correlate` walks a wide star's whole box, so that goes by its three lines."""
+    wait, source, real = _use_card(session), cupy.asarray(case.data), np.promote_types(case.dtype, np.float32)
+    weights, line = (
+        cupy.asarray(case.weights, real),
+        cupy.asarray([*case.arm[:0:-1], case.arm[0] / 3, *case.arm[1:]], real),
+    )
+    target, part = cupy.empty_like(source), cupy.empty_like(source)
+
+    def run() -> None:
+        if case.footprint == "box" or case.radius == 1:
+            # For one voxel past a face the two modes agree, and CuPy's "nearest" is faster.
+            ndimage.correlate(source, weights, target, "nearest" if case.radius == 1 else "reflect")
+            return
+        ndimage.correlate1d(source, line, 0, target)
+        for axis in (1, 2):
+            cupy.add(target, ndimage.correlate1d(source, line, axis, part), out=target)
+
+    return Contender(run, lambda _: case.is_right(target.get()), wait)
 
 
 def filtering(session: Session, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:

@@ -56,5 +56,7 @@ def rendering(picture: Picture) -> Contender:
 
     renderer = gl.glGetParameter(gl.GL_RENDERER).split(" (")[0]
     return picture.contender(
-        render, remark=f"on {renderer}" + ", unlit since vispy cannot light it" * (mode == "dvr")
+        render,
+        remark=f"on {renderer}"
+        + ", unlit since vispy cannot light it" * (mode == "dvr" and picture.scene.shading),
     )

@@ -66,7 +66,9 @@ def _appearance(picture: Picture) -> Any:
         colours.AddRGBPoint(value, *colour)
     for value, alpha in [(0, 1), (65535, 1)] if is_mip else picture.look.opacity:
         opacity.AddPoint(value, alpha)
-    appearance = vtkRenderingCore.vtkVolumeProperty(shade=not is_mip, ambient=0.2, diffuse=0.7, specular=0.2)
+    appearance = vtkRenderingCore.vtkVolumeProperty(
+        shade=picture.scene.shading and not is_mip, ambient=0.2, diffuse=0.7, specular=0.2
+    )
     appearance.SetColor(colours)
     appearance.SetScalarOpacity(opacity)
     appearance.SetInterpolationTypeToLinear()

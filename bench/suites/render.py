@@ -90,6 +90,8 @@ def run(session: Session) -> str:
     dense = Stage(session, "dense", dense_voxels(edge))
     haze = [(CLIM[0], 0.0), (CLIM[1], min(6 / edge, 1))]
     contests["dense lit dvr"] = dense.hold("lit dvr", dvr.replace(clim=CLIM, opacity=haze))
+    unlit = dvr.replace(clim=CLIM, opacity=haze, shading=False)
+    contests["dense unlit dvr"] = dense.hold("unlit dvr", unlit, without_skipping=False)
     contests["dense mip"] = dense.hold("mip", mip)
     del dense
     if (

@@ -115,12 +115,7 @@ def test_the_check_of_a_picture(mode, device):
     picture = render_case.Picture(voxels, scene, renderer._engine.look(scene), (144, 144), (30,))
     frame = renderer.render(scene, picture.size)
     assert picture.is_right(frame)
-    for wrong in (
-        0 * frame,
-        0 * frame + 255,
-        frame[::-1],
-        renderer.render(scene, picture.size, camera=vk.Camera(zoom=0.8)),
-    ):
+    for wrong in (0 * frame, 0 * frame + 255, np.roll(frame, 20, 1)):
         assert not picture.is_right(wrong)
 
 
@@ -137,11 +132,11 @@ def test_the_render_suite_and_its_peers(tmp_path):
     present = all(map(ctypes.util.find_library, ("EGL_mesa", "GL", "fontconfig")))
     machine.require(present, "libegl1 libgl1 libgl1-mesa-dri libfontconfig1")
     brief = "from volkit.bench import timing; timing.THOROUGH = timing.Pace(0, 0, 1, 1)"
-    arguments = "bench", "render", "--edge", 32, "--peers", "--json", tmp_path / "out.json"
+    arguments = "bench", "render", "--edge", 48, "--peers", "--json", tmp_path / "out.json"
     run = machine.python("-c", f"{brief}; from volkit.cli.main import main; main()", *arguments, DISPLAY=None)
     assert run.returncode == 0, run.stderr
     results = json.loads((tmp_path / "out.json").read_text())["results"]
-    assert [each["status"] for each in results if each["by"] == "vispy"] == ["timed"] * 5
+    assert [each["status"] for each in results if each["by"] == "vispy"] == ["timed"] * 6
     assert {each["remark"] for each in results if each["status"] != "timed"} <= {
         "VTK's CPU mapper has no isosurface mode"
     }

@@ -20,8 +20,10 @@ def test_every_type_looks_as_its_float_copy_does(dtype, path):
     data = (np.round(120 * blobs()) - shift).astype(dtype)
     settings = MIP | {"path": path, "clim": (-50, 120) if dtype != "?" else (0, 1)}
     answer = vk.render(data.astype(np.float32), **settings)
+    # NVIDIA rounds what it interpolates from 16-bit integers to whole values, each 1.5 counts here.
+    tolerance = 2 if (path, np.dtype(dtype).itemsize, vk.Device().kind) == ("image", 2, "gpu") else 1
     for each in (data, vk.Field(data), np.asfortranarray(data[::-1])[::-1]):
-        assert difference(vk.render(each, **settings), answer).max() <= 1
+        assert difference(vk.render(each, **settings), answer).max() <= tolerance
 
 
 @pytest.mark.parametrize("path", ["buffer", "image"])

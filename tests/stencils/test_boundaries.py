@@ -128,3 +128,11 @@ def test_a_nan_spreads_no_farther_than_the_stencil(either_kind):
 def test_bad_boundaries_are_refused(options, message):
     with pytest.raises(vk.VolkitError, match=message):
         correlate(noise((3, 4, 5)), WEIGHTS, **options)
+
+
+def test_wide_rows_have_their_own_padding(either_kind):
+    u = vk.Field(noise((2, 3, 517)), either_kind)
+    for path in PATHS:
+        result = vk.stencil(lambda u: u[1, -2, 3])(u, boundary="wrap", path=path)
+        np.testing.assert_array_equal(result, np.roll(u, (-1, 2, -3), (0, 1, 2)))
+    np.testing.assert_array_equal(vk.ndimage.median_filter(u, 3), ndimage.median_filter(u.numpy(), 3))

@@ -15,6 +15,7 @@ from volkit.opencl.runtime import Runtime
 
 ROW_MULTIPLE = 8
 ROUND_PITCH = 64
+WIDE_ROW, WIDE_ROW_MULTIPLE = 512, 32
 
 _TEXEL_TYPES = {
     "bool": "UNSIGNED_INT8",
@@ -53,7 +54,9 @@ class Form(Enum):
 def pitch_of(width: int, form: Form, capabilities: Capabilities) -> int:
     if form is Form.DENSE:
         return width
-    pitch = -(-width // ROW_MULTIPLE) * ROW_MULTIPLE
+    # A GPU is faster where rows start on a cache line, which wide ones can afford.
+    multiple = WIDE_ROW_MULTIPLE if width > WIDE_ROW and not capabilities.is_cpu else ROW_MULTIPLE
+    pitch = -(-width // multiple) * multiple
     # A round pitch sends neighbouring rows and planes to the same few sets of a CPU's cache.
     return pitch + ROW_MULTIPLE * (capabilities.is_cpu and pitch % ROUND_PITCH == 0)
 

@@ -10,8 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from volkit import kernels
-from volkit.opencl.storage import C_TYPES, ROUND_PITCH, ROW_MULTIPLE, Form
+from volkit.opencl.storage import C_TYPES, ROUND_PITCH, ROW_MULTIPLE, WIDE_ROW, WIDE_ROW_MULTIPLE, Form
 from volkit.stencils.specification import Operand, Specification
+
+# As `pitch_of` has them.
+_CPU_PITCH = (
+    f"(ROUNDED(nx, {ROW_MULTIPLE}) + (ROUNDED(nx, {ROW_MULTIPLE}) % {ROUND_PITCH} ? 0 : {ROW_MULTIPLE}))"
+)
+_GPU_PITCH = f"ROUNDED(nx, (nx) > {WIDE_ROW} ? {WIDE_ROW_MULTIPLE} : {ROW_MULTIPLE})"
 
 
 def type_definitions(spec: Specification, lanes: int) -> list[str]:
@@ -25,8 +31,7 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
         ),
         f"#define LANES {lanes}",
         f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})",
-        f"#define ROW_MULTIPLE {ROW_MULTIPLE}",
-        f"#define SKEW(pitch) {f'((pitch) % {ROUND_PITCH} ? 0 : ROW_MULTIPLE)' if spec.skewed_rows else 0}",
+        f"#define PADDED(nx) {_CPU_PITCH if spec.skewed_rows else _GPU_PITCH}",
         f"#define to_vec(value) CONVERT({real}{lanes}, value)",
         f"#define to_mask(value) CONVERT({mask}{lanes}, value)",
         f"#define LANES_OF(type) type##{lanes}",

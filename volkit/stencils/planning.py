@@ -19,6 +19,7 @@ from volkit.stencils.tuning.records import Record
 PATHS = ("auto", "image", "local", "buffer")
 _NARROW_OFFSETS = 2**31  # elements that 32 bits can address
 _LEAST_FOR_PASSES = 200**3
+_LEAST_WEIGHTS_FOR_TILES = 300
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,7 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
         spec = replace(spec, outputs=tuple(widened))
 
     if path == "auto":
-        reason = f"buffers are fastest on {'CPUs' if capabilities.is_cpu else 'GPUs with data caches'}"
-        plan = _plan(runtime, spec, shape, "buffer", reason)
-        measured = None if spec.turn else record_of_path(runtime, plan, shape).read().get("path")
-        if (
-            measured not in PATHS[1:]
-            or (fastest := make_plan(runtime, spec, shape, measured)).path != measured
-        ):
-            return plan
-        return replace(fastest, reason="it was measured to be fastest on this device")
+        return _automatic_plan(runtime, spec, shape)
     obstacles = []
     if path == "image" and (obstacle := _image_obstacle(runtime, spec, shape)):
         obstacles.append(f"'image' cannot run: {obstacle}")
@@ -80,6 +73,21 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
         outputs = tuple(replace(each, form=Form.IMAGE) for each in spec.outputs)
         spec = replace(_reading_images(spec), outputs=outputs)
     return _plan(runtime, spec, shape, path, "; ".join(obstacles) or "it was asked for")
+
+
+def _automatic_plan(runtime: Runtime, spec: Specification, shape: Shape) -> Plan:
+    capabilities = runtime.capabilities
+    reason = f"buffers are fastest on {'CPUs' if capabilities.is_cpu else 'GPUs with data caches'}"
+    plan = _plan(runtime, spec, shape, "buffer", reason)
+    weights = sum(len(each.weights) for each in spec.expression.sums)
+    if not spec.turn and (path := record_of_path(runtime, plan, shape).read().get("path")) in PATHS[1:]:
+        reason = "it was measured to be fastest on this device"
+    elif weights >= _LEAST_WEIGHTS_FOR_TILES and capabilities.warp_shuffles:
+        path, reason = "local", "tiles are fastest for large sums on NVIDIA's GPUs"
+    else:
+        return plan
+    chosen = make_plan(runtime, spec, shape, str(path))
+    return replace(chosen, reason=reason) if chosen.path == path else plan
 
 
 def make_image_reading_plan(runtime: Runtime, buffer_plan: Plan, shape: Shape) -> Plan:

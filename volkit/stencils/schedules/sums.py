@@ -1,7 +1,6 @@
 """Fills in sums.cl: every path, for a stencil that has weighted sums."""
 
 import textwrap
-from dataclasses import replace
 from functools import partial
 
 from volkit import kernels
@@ -34,8 +33,9 @@ class Sums:
         self._tiled = tiled
 
     def default_tuning(self, spec: Specification, capabilities: Capabilities) -> Tuning | None:
-        best = Tuning(rows=32 // spec.real.itemsize, group=_GROUPS[0])
-        tunings = best, *(replace(best, rows=2, group=group) for group in _GROUPS)
+        # Tiles and images are dearer to read, so more rows share a read.
+        most_rows = 8 if self._tiled or spec.uses_images else 4
+        tunings = (Tuning(rows, group) for group in _GROUPS for rows in (8, 4, 2) if rows <= most_rows)
         return next((each for each in tunings if self.fits(spec, capabilities, each)), None)
 
     def choices(self, spec: Specification, capabilities: Capabilities) -> Choices:
@@ -75,7 +75,8 @@ class Sums:
         return Schedule(source, partial(self._launch, tuning, lanes, capabilities))
 
     def _lanes(self, spec: Specification, capabilities: Capabilities) -> int:
-        return 8 if capabilities.is_cpu and not spec.uses_images else 4
+        """Wide vectors make more use of each weight that is loaded."""
+        return 4 if spec.uses_images or (spec.real.itemsize == 8 and not capabilities.is_cpu) else 8
 
     def _launch(
         self, tuning: Tuning, lanes: int, capabilities: Capabilities, shape: Shape, max_group: int
