@@ -1,5 +1,6 @@
 import gc
 import signal
+import weakref
 
 import numpy as np
 import pytest
@@ -212,3 +213,15 @@ def test_a_rows_padding_raises_no_alarm():
 def test_mistakes_are_explained(attempt, message):
     with pytest.raises(vk.VolkitError, match=message):
         attempt()
+
+
+def test_a_deleted_simulation_frees_its_grids_at_once():
+    simulation = vk.Simulation(vk.stencil(lambda u: u[0, 0, 1]), {"u": np.ones((4, 4, 8), "f4")}, fuse=1)
+    simulation.step(2)
+    spare = weakref.ref(simulation._stepper._spares[0].block)
+    gc.disable()
+    try:
+        del simulation
+        assert spare() is None
+    finally:
+        gc.enable()

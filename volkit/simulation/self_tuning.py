@@ -25,24 +25,17 @@ Course = Generator[Plan | int, float, None]
 class SelfTuning:
     """The stepper calls `advance` in place of its own once it reaches step `due`."""
 
-    def __init__(
-        self,
-        runtime: Runtime,
-        plan: Plan,
-        shape: Shape,
-        steps: int,
-        use: Callable[[Plan], None],
-        possible: bool,
-    ) -> None:
-        """Each advance takes that many `steps`, with the plan last given to `use`."""
-        self._runtime, self._plan, self._shape, self._steps, self._use = runtime, plan, shape, steps, use
+    def __init__(self, runtime: Runtime, plan: Plan, shape: Shape, steps: int, possible: bool) -> None:
+        """An advance with `plan` takes that many `steps`."""
+        self._runtime, self._plan, self._shape, self._steps = runtime, plan, shape, steps
         possible = possible and records.is_enabled() and not runtime.capabilities.checked
         self.due: float = 0 if possible else float("inf")
         self._first: tuple[int, float] | None = None
         self._course: Course | None = None
         self._wish: Plan | int = plan
 
-    def advance(self, step: int, advance: Callable[[], int]) -> int:
+    def advance(self, step: int, advance: Callable[[], int], use: Callable[[Plan], None]) -> int:
+        """`use` gives the stepper another plan. Keeping it here would keep a deleted simulation's grids."""
         self._first = self._first or (step, time.perf_counter())
         # The wall clock comes first, since timing a step means waiting for the device.
         if time.perf_counter() - self._first[1] < LONG_SECONDS:
@@ -53,12 +46,12 @@ class SelfTuning:
             self._wish = next(self._course, -1)
         seconds = 0.0
         if isinstance(self._wish, Plan):
-            self._use(self._wish)
+            use(self._wish)
             self._runtime.finish()
             start, taken = time.perf_counter(), advance()
             self._runtime.finish()
             seconds = time.perf_counter() - start
-            self._use(self._plan)
+            use(self._plan)
         else:
             taken = advance()
         if taken != self._steps:
@@ -71,7 +64,7 @@ class SelfTuning:
             self.due = float("inf")
         else:
             self.due = step + taken * (self._wish if isinstance(self._wish, int) else 0)
-        self._use(self._plan)
+        use(self._plan)
         return taken
 
     def _search(self, advances_so_far: int) -> Course:

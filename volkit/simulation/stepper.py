@@ -84,9 +84,7 @@ class Stepper:
         self._read = sorted(position for position in traced[0].fields if position >= self._count)
         self._slots: list[Storage] = []
         self._known: set[object] = set()
-        self._tuning = SelfTuning(
-            runtime, self.plan, self._shape, self.fused, self._use, possible=not spec.turn
-        )
+        self._tuning = SelfTuning(runtime, self.plan, self._shape, self.fused, possible=not spec.turn)
 
     def _suits_one_core(self, expression: Expression) -> bool:
         """Whether a step is so short that its launch, and sharing it between cores, would be much of it."""
@@ -191,7 +189,7 @@ class Stepper:
     def advance(self, step: int, most: int, hooks: Sequence[Hook]) -> int:
         """Queues steps from number `step` on, at most `most` of them. Returns how many."""
         if step >= self._tuning.due and most >= self.fused:
-            return self._tuning.advance(step, partial(self._advance, step, most, hooks))
+            return self._tuning.advance(step, partial(self._advance, step, most, hooks), self._use)
         return self._advance(step, most, hooks)
 
     def _advance(self, step: int, most: int, hooks: Sequence[Hook]) -> int:
