@@ -1,6 +1,7 @@
 """What the hardware can do at best. Each ceiling is measured once a run, by the first suite that needs it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
@@ -36,7 +37,8 @@ def copies(pairs: Sequence[tuple[Field, Field]]) -> Copies:
 
 
 def arithmetic_name(dtype: str) -> str:
-    return f"multiply-add, {dtype}, GFLOP/s"
+    """For fields of `dtype`."""
+    return f"multiply-add, {np.promote_types(dtype, np.float32)}, GFLOP/s"
 
 
 def arithmetic(session: Session, dtype: str) -> float | None:
@@ -70,9 +72,7 @@ def note(session: Session, name: str, results: Sequence[Result]) -> None:
 
 def _measured(session: Session, name: str, make: Callable[[], tuple[Work, list[Entry]]]) -> float | None:
     if name not in session.report.ceilings:
-        note(
-            session,
-            name,
-            contest.hold("device", *make(), session.device.finish, session.pace, session.announce),
-        )
+        results = contest.hold("device", *make(), session.device.finish, session.pace, session.announce)
+        note(session, name, results)
+        session.report.results += [replace(each, suite=session.suite) for each in results if each.is_fault]
     return session.report.ceilings.get(name)

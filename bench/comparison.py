@@ -1,9 +1,17 @@
 """What has changed between two runs, beyond their noise."""
 
+from typing import NamedTuple
+
 from volkit.bench.report import Report, Result
-from volkit.bench.tables import Table, duration, label
+from volkit.bench.tables import duration, label
 
 _LEAST_NOISE = 0.05  # runs differ by more than the rounds of one run do
+
+
+class Table(NamedTuple):
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    footnotes: list[str]
 
 
 def compare(old: Report, new: Report) -> Table:
@@ -20,6 +28,8 @@ def compare(old: Report, new: Report) -> Table:
         notes.append(
             f"{lone} results have no counterpart in the old run, whose options were: {asked or 'none'}."
         )
+    if missing := len(before) - len(pairs):
+        notes.append(f"{missing} results of the old run have no counterpart in this one.")
     return Table(("suite", "work", "by", "old", "new", "change", "noise"), rows, notes)
 
 

@@ -28,6 +28,7 @@ class Contender:
     is_right: Callable[[Any], bool]  # given what the first `run` returned
     wait: Callable[[], object] | None = None  # for work that is not on the bench's queue
     fell_back_to: str | None = None
+    chose: str | None = None
     remark: str = ""
     # A small share of the work, with the same kernel, and that share. It shows whether the whole is bearable.
     probe: tuple[Callable[[], object], float] | None = None
@@ -57,6 +58,7 @@ class Work:
     bytes_moved: float = 0
     flops: float = 0
     repeats: int = 1
+    remark: str = ""
     on_device_clock: bool = False
     copies: Copies | None = None
     least_seconds: Mapping[str, float] = field(default_factory=dict)  # that other ceilings allow, by name
@@ -81,6 +83,9 @@ def hold(
     if not admitted:
         return list(results.values())
     announce(f"{work.name}: timing")
+    # Only the wall clock times a peer too.
+    if any(results[name].is_peer for name in admitted):
+        work = replace(work, on_device_clock=False)
     copies = [Timed(way, work.copies.wait) for way in work.copies.ways] if work.copies else []
     for copy in copies:
         _seconds(copy)
@@ -117,8 +122,11 @@ def _admit(result: Result, entry: Entry, finish: Callable[[], object]) -> tuple[
     except failures as error:
         _log.debug("%s did not run.", entry.name, exc_info=True)
         reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        return replace(result, status="not run", remark=reason), None
-    result = replace(result, fell_back_to=contender.fell_back_to, remark=contender.remark)
+        is_fault = not entry.is_peer and not isinstance(error, CannotRun | MemoryError)
+        return replace(result, status="failed" if is_fault else "not run", remark=reason), None
+    result = replace(
+        result, fell_back_to=contender.fell_back_to, chose=contender.chose, remark=contender.remark
+    )
     if not is_right:
         return replace(result, status="wrong", remark="its output failed the check, so it has no time"), None
     return replace(result, setup_seconds=setup, build_seconds=first), Timed(contender.run, wait)
@@ -142,7 +150,7 @@ def with_figures(result: Result, work: Work, timing: Timing, limits: Mapping[str
     """`limits` are the least seconds that each ceiling allows. The one that allows least speed counts."""
     total, spread = _counted(timing, work.on_device_clock)
     seconds, ceiling = total / work.repeats, max(limits, key=limits.__getitem__, default=None)
-    remarks = [result.remark]
+    remarks = [result.remark, work.remark]
     if timing.device and timing.device > _CLOCKS_AGREE * timing.wall:
         remarks.append("the device's clock disagrees with the wall clock, which counts")
     elif work.on_device_clock and timing.device and timing.device < _WAITED_FOR_HOST * timing.wall:
@@ -166,9 +174,14 @@ def with_figures(result: Result, work: Work, timing: Timing, limits: Mapping[str
 
 
 def times_as_fast(one: Result, other: Result) -> float:
-    """By the wall clock if either is a peer, since only that times both."""
-    name = "wall_seconds" if one.is_peer or other.is_peer else "seconds"
-    return float(getattr(other, name) / getattr(one, name))
+    assert one.seconds
+    return (other.seconds or 0) / one.seconds
+
+
+def is_tie(one: Result, other: Result) -> bool:
+    """Whether they differ by less than their rounds do."""
+    ratio = times_as_fast(one, other)
+    return max(ratio, 1 / ratio) <= 1 + ((one.spread or 0) + (other.spread or 0)) / 2
 
 
 def timed(results: Sequence[Result]) -> dict[str, Result]:

@@ -9,7 +9,7 @@ from volkit.bench.contest import Work, with_figures
 from volkit.bench.report import Result
 from volkit.bench.session import Session
 from volkit.bench.stencil_case import heat
-from volkit.bench.timing import Timing
+from volkit.bench.timing import Timing, spread_of
 from volkit.rendering.engine import Engine
 from volkit.rendering.scene import Scene
 from volkit.simulation.simulation import Simulation
@@ -35,7 +35,7 @@ def cost_of_watching(session: Session, edge: int) -> str:
         steps, frames = zip(*own, strict=True)
         medians.append(median := statistics.median(steps))
         remark = f"{statistics.median(frames):.0f} frames a second" * (name == "watched")
-        timing = Timing(median, (max(steps) - min(steps)) / median, _ROUNDS)
+        timing = Timing(median, spread_of(list(steps)), _ROUNDS)
         session.report.results.append(
             with_figures(Result(session.suite, work.name, name, remark=remark), work, timing, {})
         )

@@ -1,7 +1,6 @@
 """What a run of the benchmark found, and its form as JSON."""
 
 import json
-import math
 import platform
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
@@ -24,9 +23,10 @@ class Result:
     suite: str
     work: str
     by: str
-    status: str = "timed"  # or "not run", or "wrong"
+    status: str = "timed"  # or "not run", "failed" or "wrong"
     remark: str = ""
     fell_back_to: str | None = None
+    chose: str | None = None  # the path that "auto" took
     is_peer: bool = False
     parameters: dict[str, Any] = field(default_factory=dict)
     seconds: float | None = None  # the one of the next two that the rates come from
@@ -43,6 +43,10 @@ class Result:
     setup_seconds: float | None = None
     build_seconds: float | None = None
     load: dict[str, float] | None = None
+
+    @property
+    def is_fault(self) -> bool:
+        return self.status in ("failed", "wrong") and not self.is_peer
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -129,6 +133,6 @@ def _fault_in(entry: Any) -> str | None:
     share = entry.get("share_of_ceiling")
     return (
         None
-        if share is None or (isinstance(share, int | float) and 0 < share < math.inf)
+        if share is None or (isinstance(share, int | float) and 1e-15 < share < 1e15)
         else "share_of_ceiling"
     )

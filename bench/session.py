@@ -15,6 +15,7 @@ from volkit.opencl import profiling
 from volkit.opencl.device import Device, runtime_of
 
 _GRIDS_AT_ONCE = 14  # of float32, with every contender of a stencil set up
+_GPU_CACHE_BYTES = 128 << 20  # a guess, since drivers tell only of the first level
 _PEER_MODULES = {"SciPy": "scipy", "Devito": "devito", "CuPy": "cupy", "torch.compile": "torch"}
 _PEER_MODULES |= {"vispy": "vispy", "VTK": "vtkmodules"}
 
@@ -40,22 +41,35 @@ class Session:
         self.pace = timing.QUICK if options.quick else timing.THOROUGH
         self.report = new_report(device, asdict(options))
         self.announce: Callable[[str], None] = lambda text: None
+        self.on_results: Callable[[], None] = lambda: None
         self.suite = ""
 
     def run(self, suite: str) -> None:
         self.suite = suite
-        self.report.verdicts[suite] = import_module(f"volkit.bench.suites.{suite}").run(self)
+        try:
+            self.report.verdicts[suite] = import_module(f"volkit.bench.suites.{suite}").run(self)
+        except MemoryError:
+            self.report.verdicts[suite] = f"The {suite} suite ran out of memory. Try a smaller --edge."
+        self.on_results()
 
     def hold(self, work: Work, entries: Sequence[Entry], device: Device | None = None) -> list[Result]:
         """`device` is the one that the contenders use, if that is not the one with a clock."""
         finish = (device or self.device).finish
         results = contest.hold(self.suite, work, entries, finish, self.pace, self.announce)
         self.report.results += results
+        self.on_results()
         return results
 
     @property
     def is_cpu(self) -> bool:
         return self.runtime.capabilities.is_cpu
+
+    @property
+    def cache_bytes(self) -> int:
+        return max(self.runtime.capabilities.cache_size, 0 if self.is_cpu else _GPU_CACHE_BYTES)
+
+    def cache_remark(self, bytes_held: float) -> str:
+        return "these grids may stay in the cache" * (bytes_held <= self.cache_bytes)
 
     @property
     def edge(self) -> int:

@@ -23,7 +23,6 @@ from volkit.rendering import resident
 from volkit.stencils.launching import Launcher
 from volkit.stencils.planning import make_image_reading_plan
 
-_GPU_CACHE_BYTES = 128 << 20  # drivers tell only of the first level
 _MOST_PAIRS = 256
 _PROBED_PLANES = 2
 
@@ -38,9 +37,9 @@ class Arena:
 
     def __init__(self, session: Session, case: Case) -> None:
         self._session, self._runtime, self._case = session, session.runtime, case
-        cache_bytes = max(self._runtime.capabilities.cache_size, 0 if session.is_cpu else _GPU_CACHE_BYTES)
-        wanted = min(3 * cache_bytes, self._runtime.capabilities.memory // 8)
+        wanted = min(3 * session.cache_bytes, self._runtime.capabilities.memory // 8)
         self._count = min(math.ceil(wanted / (2 * case.data.nbytes)), _MOST_PAIRS)
+        self.bytes_held = 2 * self._count * case.data.nbytes
 
     @cached_property
     def _buffers(self) -> Pairs:
@@ -71,12 +70,13 @@ class Arena:
         def call(source: Field, target: Field) -> None:
             stencil(source, *arguments, path=asked, out=target)
 
-        remarks = (
-            [plan.reason] * fell_back + [f"chose {plan.path}"] * (path == "auto") + ["tuned"] * plan.tuned
-        )
-        pairs = self._images if plan.path == "image" else self._buffers
+        remarks = [plan.reason] * fell_back + ["tuned"] * plan.tuned
         return self._contender(
-            call, pairs, fell_back_to=plan.path if fell_back else None, remark=", ".join(remarks)
+            call,
+            self._images if plan.path == "image" else self._buffers,
+            fell_back_to=plan.path if fell_back else None,
+            chose=plan.path if path == "auto" else None,
+            remark=", ".join(remarks),
         )
 
     def image_by_way_of_buffer(self) -> Contender:

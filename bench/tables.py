@@ -2,18 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from volkit.bench.report import Result
 
 _HEADER = "", "time", "spread", "wall", "device", "rate", "GB/s", "of ceiling", "build"
+_DISPENSABLE = "build", "device", "wall", "GB/s", "spread"  # in this order, where room is short
+_GAP = "  "
 _NOTABLE_SECONDS = 0.05
-
-
-class Table(NamedTuple):
-    header: tuple[str, ...]
-    rows: list[tuple[str, ...]]
-    footnotes: list[str]
 
 
 def figure(value: float) -> str:
@@ -26,29 +21,42 @@ def duration(seconds: float) -> str:
 
 
 def label(result: Result) -> str:
-    return f"{result.by} (ran {result.fell_back_to})" if result.fell_back_to else result.by
+    if result.fell_back_to:
+        return f"{result.by} (ran {result.fell_back_to})"
+    return f"{result.by} ({result.chose})" if result.chose else result.by
 
 
-def suite_table(results: Sequence[Result]) -> Table:
+def suite_lines(results: Sequence[Result], width: int) -> list[str]:
     """A heading for each work, with its contenders below. Remarks become footnotes."""
     remarks = list(dict.fromkeys(each.remark for each in results if each.remark))
-    rows: list[tuple[str, ...]] = []
-    for work, group in groupby(results, lambda each: each.work):
-        rows.append((work, *[""] * (len(_HEADER) - 1)))
-        for each in group:
-            mark = f" [{remarks.index(each.remark) + 1}]" if each.remark else ""
-            rows.append((f"  {label(each)}{mark}", *_figures(each)))
-    used = [column for column in range(len(_HEADER)) if any(row[column] for row in rows)]
-    return Table(
-        tuple(_HEADER[column] for column in used),
-        [tuple(row[column] for column in used) for row in rows],
-        [f"[{number}] {remark}" for number, remark in enumerate(remarks, 1)],
-    )
+    marks = {remark: f" [{number}]" for number, remark in enumerate(remarks, 1)}
+    rows = [
+        dict(zip(_HEADER, (f"  {label(each)}{marks.get(each.remark, '')}", *_figures(each)), strict=True))
+        for each in results
+    ]
+    widths = {name: max(len(name), most) for name in _HEADER if (most := max(len(row[name]) for row in rows))}
+    dropped = []
+    for name in _DISPENSABLE:
+        if name in widths and sum(widths.values()) + len(_GAP) * (len(widths) - 1) > width:
+            dropped.append(name)
+            del widths[name]
+
+    def line(row: dict[str, str]) -> str:
+        return _GAP.join(row[name].ljust(room) for name, room in widths.items()).rstrip()
+
+    lines = [line(dict(zip(_HEADER, _HEADER, strict=True)))]
+    for work, group in groupby(zip(results, rows, strict=True), lambda pair: pair[0].work):
+        lines += [work, *(line(row) for _, row in group)]
+    lines += [f"{mark.strip()} {remark}" for remark, mark in marks.items()]
+    return lines + [f"A wider terminal would also show: {', '.join(dropped)}."] * bool(dropped)
 
 
 def _figures(result: Result) -> list[str]:
     if not (result.seconds and result.rate and result.wall_seconds):
-        return ["WRONG" if result.status == "wrong" else result.status, *[""] * (len(_HEADER) - 2)]
+        return [
+            result.status if result.status == "not run" else result.status.upper(),
+            *[""] * (len(_HEADER) - 2),
+        ]
     # Beside the time that counts stands that of the other clock.
     by_wall, share = result.seconds == result.wall_seconds, result.share_of_ceiling
     return [

@@ -64,12 +64,12 @@ def _round(work: Timed, calls: int) -> tuple[float, float | None]:
 
 def _summary(rounds: list[tuple[float, float | None]]) -> Timing:
     walls, busy = [wall for wall, _ in rounds], [each for _, each in rounds if each]
-    timing = Timing(statistics.median(walls), _spread(walls), len(rounds))
+    timing = Timing(statistics.median(walls), spread_of(walls), len(rounds))
     if len(busy) < len(rounds):
         return timing
-    return timing._replace(device=statistics.median(busy), device_spread=_spread(busy))
+    return timing._replace(device=statistics.median(busy), device_spread=spread_of(busy))
 
 
-def _spread(times: list[float]) -> float:
+def spread_of(times: list[float]) -> float:
     low, median, high = np.percentile(times, (10, 50, 90))
     return float((high - low) / median)

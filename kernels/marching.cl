@@ -154,7 +154,7 @@ INLINE Colour march(VOLUME, const View *view, const Tables *tables, const Ray *r
 // A sample at `at`, times SIGN. One that is off the ray or not finite loses to all others.
 INLINE floats contender(const Ray *ray, floats value, floats at)
 {
-    return SIGN * value < INFINITY && at > 0 && at < TO_FLOATS(ray->count) ? SIGN * value : -INFINITY;
+    return SIGN * value < INFINITY && at >= 0 && at <= TO_FLOATS(ray->count) ? SIGN * value : -INFINITY;
 }
 
 // Just under the best of a few of the ray's samples. No brick below that can hold the winner.

@@ -20,13 +20,14 @@ from volkit.opencl.field import Field
 from volkit.opencl.pinned import pinned_bytes
 from volkit.opencl.storage import Form, Storage, image_obstacle
 
+_EDGES = 512, 256, 128
 _LAUNCHES = 100
 _COUNTING = "__kernel void count(__global int *total) { total[0] += 1; }"
 
 
 def run(session: Session) -> str:
-    # Even a quick run must leave the caches.
-    edge = session.options.edge or session.fitting_edge((256 if session.is_cpu else 512, 256, 128), 4)
+    # A ceiling must leave the caches, whatever size was asked for.
+    edge = session.fitting_edge(_EDGES[session.is_cpu :], 4)
     data = np.random.default_rng(0).random((edge,) * 3, np.float32)
     ceilings.note(session, ceilings.COPY, _copies(session, data)[:2])
     uploads = timed(_transfers(session, data, upload=True))

@@ -58,7 +58,14 @@ def run(session: Session) -> str:
     for each in FILTERS:
         for place, source in (("on the device", field), ("NumPy in and out", data)):
             name = f"{each.name}, {size_label(data.shape)}, {place}"
-            work = Work(name, data.size / 1e9, "Gpt/s", copies.bytes_moved, copies=copies)
+            work = Work(
+                name,
+                data.size / 1e9,
+                "Gpt/s",
+                copies.bytes_moved,
+                remark=session.cache_remark(copies.bytes_moved),
+                copies=copies,
+            )
             own = partial(
                 Contender, partial(each, ndimage, source, device=session.device), partial(each.is_right, data)
             )

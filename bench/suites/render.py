@@ -1,5 +1,6 @@
 """Image against buffer, for frames that are read back to the host."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -36,7 +37,8 @@ class Stage:
         azimuths = (30,) if session.is_cpu else tuple(range(60, 391, 30))
         look = self._renderer("buffer", True)._engine.look(scene)
         picture = Picture(self.voxels, scene, look, (width * (2 if scene.stereo else 1), height), azimuths)
-        own = partial(self._contender, picture, [])
+        reference = cache(lambda: self._renderer("buffer", True).render(picture.check.scene, picture.size))
+        own = partial(self._contender, picture, reference)
         entries = [Entry(path, partial(own, path, True)) for path in _PATHS]
         entries += [
             Entry(f"{path}, no skipping", partial(own, path, False)) for path in _PATHS * without_skipping
@@ -53,8 +55,10 @@ class Stage:
             session.hold(work, [*entries, *(peer_entry(each, "rendering", picture) for each in peers)])
         )
 
-    def _contender(self, picture: Picture, right_frames: list[Any], path: str, skipping: bool) -> Contender:
-        """Its frame must also match the first of volkit's that passed the check."""
+    def _contender(
+        self, picture: Picture, reference: Callable[[], Any], path: str, skipping: bool
+    ) -> Contender:
+        """Its frame must also match the `reference`, sampled by hand, unless that fails the check itself."""
         session = self._session
         obstacle = path == "image" and resident.image_obstacle(
             session.runtime, (len(self.voxels),) * 3, self.voxels.dtype
@@ -64,10 +68,9 @@ class Stage:
         details = {"fell_back_to": "buffer", "remark": obstacle} if obstacle else {}
 
         def is_right(frame: NDArray[np.uint8]) -> bool:
-            if not picture.is_right(frame):
-                return False
-            right_frames[:] = right_frames or [frame.astype(np.int16)]
-            return bool(np.abs(frame - right_frames[0])[..., :3].mean() <= _MOST_MEAN_DIFFERENCE)
+            difference = np.abs(frame.astype(np.int16) - reference())[..., :3].mean()
+            agrees = difference <= _MOST_MEAN_DIFFERENCE or not picture.check.fits_volkits(reference())
+            return picture.check.fits_volkits(frame) and bool(agrees)
 
         return replace(picture.contender(render, session.is_cpu, **details), is_right=is_right)
 
@@ -136,7 +139,7 @@ def _verdict(
         )
     ]
     if unskipped := lit.get(f"{best}, no skipping"):
-        parts.append(f"skipping gains {times_as_fast(lit[best], unskipped):.1f} times")
+        parts.append(f"skipping makes it {times_as_fast(lit[best], unskipped):.1f} times as fast")
     if best in stereo:
         parts.append(f"a stereo pair costs {times_as_fast(lit[best], stereo[best]):.1f} frames")
     if leads := [
@@ -145,7 +148,9 @@ def _verdict(
         for peer in each.values()
         if peer.is_peer and best in each
     ]:
-        parts.append(f"it is {min(leads):.1f} to {max(leads):.1f} times as fast as the peers")
+        parts.append(
+            f"over all pictures it is {min(leads):.1f} to {max(leads):.1f} times as fast as the peers"
+        )
     if len(marches) == 2:
         parts.append(
             f"OpenCL marches at {times_as_fast(marches['OpenCL'], marches['CUDA']):.2f} of CUDA's speed"

@@ -54,26 +54,38 @@ class Problem:
         return Simulation(step, {"u": self.u, **arguments}, boundary="constant", device=device, **options)
 
     def contender(self, step: Callable[[int], object], u: Callable[[], Any], **details: Any) -> Contender:
-        """`u` gives something that slices to NumPy arrays."""
-        corner = np.s_[:_CHECKED_EDGE, :_CHECKED_EDGE, :_CHECKED_EDGE]
-        return Contender(
-            partial(step, self.steps),
-            lambda _: np.allclose(u()[corner], self.after[corner], atol=1e-4),
-            **details,
-        )
+        """`u` gives a `Field` or an array."""
+
+        def is_right(_: object) -> bool:
+            result = u()
+            right = all(np.allclose(result[block], answer, atol=1e-4) for block, answer in self._answers)
+            return right and bool(np.isfinite(result.sum()))
+
+        return Contender(partial(step, self.steps), is_right, **details)
 
     @cached_property
-    def after(self) -> NDArray[np.float64]:
-        """By SciPy, and right near the first corner. What lies farther off cannot matter there yet."""
-        reach = _CHECKED_EDGE + min(self.steps * self.radius, 48)
-        block, arm = np.s_[:reach, :reach, :reach], second_difference(self.radius)
+    def _answers(self) -> list[tuple[Any, NDArray[np.float64]]]:
+        """By SciPy: in two opposite corners, and in a block between them where tiles are likely to meet."""
+        edge, answers = len(self.u), []
+        seam = min(128, edge // 2)
+        spans = (0, _CHECKED_EDGE), (edge - _CHECKED_EDGE, edge), (max(seam - 16, 0), seam + 16)
+        # What lies farther off cannot matter yet: heat has spread by 4.5 voxels.
+        margin = self.steps * self.radius if self.is_wave else 28
+        for first, end in spans:
+            start = max(first - margin, 0)
+            around = self._after((slice(start, end + margin),) * 3)
+            answers.append(((slice(first, end),) * 3, around[(slice(first - start, end - start),) * 3]))
+        return answers
+
+    def _after(self, block: tuple[slice, ...]) -> NDArray[np.float64]:
+        arm = second_difference(self.radius)
         u = prev = self.u[block].astype(float)
         for _ in range(self.steps):
             curvature = sum(
                 ndimage.correlate1d(u, [*arm[:0:-1], *arm], axis, mode="constant") for axis in range(3)
             )
             u, prev = (
-                (2 * u - prev + self.c2[block] * curvature if self.is_wave else u + self.c2 * curvature),
+                2 * u - prev + self.c2[block] * curvature if self.is_wave else u + self.c2 * curvature,
                 u,
             )
         return u
@@ -93,6 +105,7 @@ def run(session: Session) -> str:
             "Gpt/s",
             bytes_moved,
             repeats=problem.steps,
+            remark=session.cache_remark(bytes_moved),
             copies=copies,
         )
         results = timed(session.hold(work, _entries(session, problem)[: 1 if quick_cpu else None], device))

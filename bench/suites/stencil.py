@@ -6,7 +6,7 @@ from functools import partial
 from itertools import product
 
 from volkit.bench import ceilings
-from volkit.bench.contest import Entry, Work, timed, times_as_fast
+from volkit.bench.contest import Entry, Work, is_tie, timed, times_as_fast
 from volkit.bench.report import Result
 from volkit.bench.session import Session, peer_entry
 from volkit.bench.stencil_case import Case
@@ -15,6 +15,7 @@ from volkit.checks import Shape
 from volkit.errors import DeviceError
 
 PATHS = ("image", "local", "buffer")
+_BY_WAY_OF_BUFFER = "image, by way of a buffer"
 _RADII, _HEADLINE_RADII = range(1, 9), (1, 4)
 _SMALLER_EDGES = 64, 128, 256, 512
 _MOST_TAPS = {"cpu": 2e9, "gpu": 1e11}  # in one call of a box
@@ -108,6 +109,7 @@ def _hold(session: Session, case: Case, with_peers: bool) -> list[Result]:
         "Gpt/s",
         copies.bytes_moved,
         flops,
+        remark=session.cache_remark(arena.bytes_held),
         on_device_clock=True,
         copies=copies,
         least_seconds={"FMA": flops / peak / 1e9} if peak else {},
@@ -118,7 +120,7 @@ def _hold(session: Session, case: Case, with_peers: bool) -> list[Result]:
         work,
         [
             *(Entry(path, partial(arena.path, path)) for path in (*PATHS, "auto")),
-            Entry("image, by way of a buffer", arena.image_by_way_of_buffer),
+            Entry(_BY_WAY_OF_BUFFER, arena.image_by_way_of_buffer),
             Entry("naive buffer", arena.naive),
             Entry("one-channel image", arena.one_channel_image),
             *(peer_entry(name, "stencil", session, case) for name in peers),
@@ -127,23 +129,32 @@ def _hold(session: Session, case: Case, with_peers: bool) -> list[Result]:
 
 
 def verdict(contests: list[dict[str, Result]]) -> str:
-    by_speed = [
-        sorted((each[path] for path in PATHS if path in each), key=lambda result: result.seconds or 0)
+    contests = [each for each in contests if each.keys() & PATHS]
+    if not contests:
+        return "No stencil could be timed."
+    bests = [
+        min((each[path] for path in PATHS if path in each), key=lambda one: one.seconds or 0)
         for each in contests
     ]
-    winners = [each[0] for each in by_speed if each]
-    if not winners:
-        return "No stencil could be timed."
-    path = statistics.mode(each.by for each in winners)
-    text = f"{path!r} is fastest in {sum(each.by == path for each in winners)} of {len(winners)} cases"
+    path = statistics.mode(each.by for each in bests)
+    wins = sum(path in each and is_tie(each[path], best) for each, best in zip(contests, bests, strict=True))
     first = next(each for each in contests if path in each)
-    text += f"; for {first[path].work} it reaches {first[path].share_of_ceiling:.2f} of {first[path].ceiling}"
-    rival = "buffer" if path == "image" else "image"
-    if rival in first:
-        text += f", {times_as_fast(first[path], first[rival]):.1f} times as fast as {rival!r}"
-    lags = [
-        times_as_fast(best[0], each["auto"])
-        for each, best in zip(contests, by_speed, strict=True)
-        if best and "auto" in each
+    own, peers = first[path], [each for each in first.values() if each.is_peer]
+    rivals = ("buffer",) if path == "image" else ("image", _BY_WAY_OF_BUFFER)
+    others = [first[name] for name in rivals if name in first][:1] + sorted(
+        peers, key=lambda one: one.seconds or 0
+    )[:1]
+    ratios = "".join(f", {times_as_fast(own, each):.1f} times as fast as {each.by!r}" for each in others)
+    parts = [
+        f"{path!r} wins or ties {wins} of {len(contests)} cases",
+        f"for {own.work} it reaches {own.share_of_ceiling:.2f} of {own.ceiling}{ratios}",
     ]
-    return f"{text}; 'auto' is at most {max(max(lags) - 1, 0):.0%} behind the best." if lags else f"{text}."
+    # Timing the same kernel twice would only tell of the noise.
+    choices = [
+        (each.get(each["auto"].chose or ""), best)
+        for each, best in zip(contests, bests, strict=True)
+        if "auto" in each
+    ]
+    if lags := [times_as_fast(best, chosen) - 1 for chosen, best in choices if chosen]:
+        parts.append(f"'auto' is at most {max(lags):.0%} behind the best")
+    return f"{'; '.join(parts)}."

@@ -8,7 +8,9 @@ from volkit.bench import contest, tables, timing
 from volkit.bench.cards import Card
 from volkit.bench.contest import CannotRun, Contender, Copies, Entry, Work
 from volkit.bench.report import Result
+from volkit.bench.suites import stencil
 from volkit.bench.timing import Pace, Timing
+from volkit.errors import DeviceError
 from volkit.opencl import profiling
 
 
@@ -64,13 +66,16 @@ def test_who_gets_no_time(takes):
         Entry("unable", lambda: fail(CannotRun("no images"))),
         Entry("slow", right(None, probe=(takes(0.1), 0.001))),
         Entry("broken peer", lambda: fail(ImportError("no libcuda.\nMore")), is_peer=True),
+        Entry("no build", lambda: fail(DeviceError("It could not build."))),
         Entry("fine", right(takes(0.1), fell_back_to="local")),
     )
-    assert [each.status for each in results] == ["wrong", "not run", "not run", "not run", "timed"]
-    assert [each.rate for each in results[:4]] == [None] * 4
-    table = tables.suite_table(results)
-    assert table.footnotes[1:] == ["[2] no images", "[3] a call would take about 100 s", "[4] no libcuda"]
-    assert (table.rows[1][1], table.rows[-1][0]) == ("WRONG", "  fine (ran local)")
+    assert [each.status for each in results] == ["wrong", *["not run"] * 3, "failed", "timed"]
+    assert [each.is_fault for each in results] == [True, False, False, False, True, False]
+    assert [each.rate for each in results[:5]] == [None] * 5
+    lines = tables.suite_lines(results, 200)
+    assert lines[-4:-1] == ["[2] no images", "[3] a call would take about 100 s", "[4] no libcuda"]
+    assert ("WRONG" in lines[2], lines[7].startswith("  fine (ran local)")) == (True, True)
+    assert tables.suite_lines(results, 30)[-1].endswith("would also show: spread.")
     assert contest.timed(results) == {}
 
 
@@ -85,10 +90,23 @@ def test_the_wall_clock_checks_the_devices(device, seconds, remark):
     assert remark in result.remark if remark else not result.remark
 
 
-def test_a_peer_is_compared_by_the_wall_clock():
-    own = Result("s", "w", "own", seconds=1, wall_seconds=2)
-    assert contest.times_as_fast(own, Result("s", "w", "peer", is_peer=True, seconds=4, wall_seconds=4)) == 2
-    assert contest.times_as_fast(own, Result("s", "w", "other", seconds=4, wall_seconds=4)) == 4
+def test_with_a_peer_everyone_goes_by_the_wall_clock(takes, monkeypatch):
+    monkeypatch.setattr(profiling, "busy_seconds", lambda commands: 0.05)
+    work, own = Work("w", 1, "", on_device_clock=True), Entry("own", right(takes(0.2)))
+    assert hold(work, own)[0].seconds == pytest.approx(0.05)
+    assert hold(work, own, Entry("peer", right(takes(0.1)), is_peer=True))[0].seconds == pytest.approx(0.2)
+
+
+def test_the_verdict_knows_noise_from_a_wrong_choice():
+    def case(**seconds):
+        details = {"spread": 0.1, "ceiling": "copy", "share_of_ceiling": 0.5, "chose": "buffer"}
+        return {by: Result("s", "w", by, seconds=each, **details) for by, each in seconds.items()}
+
+    cases = [case(buffer=1, image=2, auto=3), case(buffer=1, local=2), case(buffer=1.05, local=1, auto=1)]
+    assert stencil.verdict([*cases, {}]) == (
+        "'buffer' wins or ties 3 of 3 cases; for w it reaches 0.50 of copy, 2.0 times as fast as 'image'; "
+        "'auto' is at most 5% behind the best."
+    )
 
 
 def test_only_a_device_with_a_clock_tells_its_time(device):

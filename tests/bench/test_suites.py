@@ -11,7 +11,9 @@ from tests import machine
 from tests.rendering.shapes import difference
 from volkit.bench import render_case, stencil_case
 from volkit.bench.contest import Entry, Work
+from volkit.bench.picture_check import PictureCheck
 from volkit.bench.session import Options, Session
+from volkit.bench.suites import device as device_suite
 from volkit.bench.suites import filter as filter_suite
 from volkit.bench.suites import render, simulation
 from volkit.datasets.samples import sample
@@ -30,7 +32,8 @@ def statuses(report):
 
 
 @pytest.mark.parametrize("suite", ["device", "simulation", "filter"])
-def test_every_contender_passes_its_check(suite, device):
+def test_every_contender_passes_its_check(suite, device, monkeypatch):
+    monkeypatch.setattr(device_suite, "_EDGES", (32, 32))
     report = run(suite, device, edge=32)
     assert {each.status for each in report.results} == {"timed"}
     assert all(each.rate > 0 and each.rounds >= 2 for each in report.results)
@@ -51,7 +54,7 @@ def test_the_stencil_suite(device):
     assert statuses(report) >= {(name, "timed", None) for name in names}
     assert {each.status for each in report.results} == {"timed"}
     fastest = min(report.results[:3], key=lambda each: each.seconds)
-    assert report.verdicts["stencil"].startswith(f"{fastest.by!r} is fastest in 1 of 1")
+    assert report.verdicts["stencil"].startswith(f"{fastest.by!r} wins or ties 1 of 1")
     assert fastest.gigabytes_a_second == pytest.approx(8 * 16 * 17 * 19 / fastest.seconds / 1e9)
 
 
@@ -59,7 +62,7 @@ def test_a_poorer_device_shows_what_fell_back(device, caplog):
     report = run("stencil", vk.Device(device, restrict="no-image-writes"), radii=(1,))
     expected = ("image", "timed", "local"), ("image, by way of a buffer", "timed", None)
     assert statuses(report) >= {*expected, ("one-channel image", "not run", None)}
-    assert "'image'" not in report.verdicts["stencil"]
+    assert "as fast as 'image, by way of a buffer'" in report.verdicts["stencil"]
     report = run("stencil", vk.Device(device, restrict="legacy"), dtypes=("float64",))
     assert {each.remark for each in report.results} == {"the device has no float64"}
     assert not caplog.records
@@ -105,6 +108,17 @@ def test_a_simulation_that_skips_a_step_gets_no_time(device):
     assert session.hold(Work("heat", 1, ""), [entry], device)[0].status == "wrong"
 
 
+@pytest.mark.parametrize(("place", "value"), [((-1, -1, -1), 0.2), ((22, 22, 22), 0.2), ((0, 39, 0), np.nan)])
+def test_a_simulation_is_checked_all_over(place, value):
+    problem = simulation.Problem(u := stencil_case.random_grid((40,) * 3), 0.1, 3)
+    for _ in range(3):
+        u = u + 0.1 * ndimage.laplace(u, mode="constant")
+    contender = problem.contender(print, lambda: u)
+    assert contender.is_right(None)
+    u[place] += value
+    assert not contender.is_right(None)
+
+
 @pytest.mark.parametrize("mode", ["mip", "dvr", "iso"])
 def test_the_check_of_a_picture(mode, device):
     voxels, scene = (
@@ -112,11 +126,15 @@ def test_the_check_of_a_picture(mode, device):
         vk.Scene(mode=mode, clim=render_case.CLIM, step=render_case.STEP),
     )
     renderer = vk.Renderer(voxels, device)
-    picture = render_case.Picture(voxels, scene, renderer._engine.look(scene), (144, 144), (30,))
-    frame = renderer.render(scene, picture.size)
-    assert picture.is_right(frame)
-    for wrong in (0 * frame, 0 * frame + 255, np.roll(frame, 20, 1)):
-        assert not picture.is_right(wrong)
+    scene, size = scene.replace(stereo="sbs"), (288, 144)
+    check, frame = (
+        PictureCheck(voxels, scene, renderer._engine.look(scene), size),
+        renderer.render(scene, size),
+    )
+    assert check.fits_volkits(frame)
+    for wrong in (0 * frame, 0 * frame + 255, np.roll(frame, 20, 1), frame * (np.arange(288) < 144)[:, None]):
+        assert not check.fits_anyones(wrong)
+    assert not check.fits_volkits(np.where(frame > 10, 255, 0))
 
 
 def test_the_render_suite_without_images(device):

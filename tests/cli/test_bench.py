@@ -15,14 +15,18 @@ SMALL = "bench", "--edge", "16", "--radius", "1"
 
 
 def test_it_writes_compares_and_plots(volkit):
-    status, out, _ = volkit(*SMALL, "--json", "a.json", "--plot", "a.png")
+    status, out, _ = volkit(
+        *SMALL, "--shape", "16,16,16", "--shape", "16,17,18", "--json", "a.json", "--plot", "a.png"
+    )
     content = json.loads(Path("a.json").read_text())
     assert (status, content["volkit_bench"], content["device"]["driver"]) == (0, 1, vk.Device().driver)
     assert content["verdicts"]["stencil"] in out
     assert len(np.unique(np.asarray(Image.open("a.png").convert("RGB")).reshape(-1, 3), axis=0)) > 100
     content["results"][2]["seconds"] *= 1e6
     Path("a.json").write_text(json.dumps(content))
-    assert "times as fast" in volkit(*SMALL, "--compare", "a.json")[1].partition("Since")[2]
+    assert "times as fast" in volkit("bench", "--compare", "a.json")[1].partition("Since")[2]
+    Path("a.json").write_text(json.dumps(content | {"options": {"radii": [99]}}))
+    assert "options are damaged" in volkit("bench", "--compare", "a.json")[2]
 
 
 def test_tuning_is_stored_and_shown(volkit, tmp_path, monkeypatch):

@@ -151,3 +151,10 @@ def test_smoothing_is_in_smallest_voxel_edges():
     data, spacing, settings = blobs(), (2, 1, 1), {"size": (60, 50), "mode": "mip", "clim": (0, 1)}
     answer = vk.render(vk.Volume(ndimage.gaussian_filter(data, (0.5, 1, 1)), spacing), **settings)
     assert difference(vk.render(vk.Volume(data, spacing), smooth=1, **settings), answer).max() <= 1
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_mip_finds_a_peak_on_either_face(direction):
+    data = np.broadcast_to(np.linspace(0, 1, 12, dtype="f4")[::direction, None], (4, 12, 4))
+    picture = vk.render(data, size=(9, 9), mode="mip", clim=(0, 1), step=4, camera=vk.Camera(0, 0, fov=0))
+    assert picture[4, 4, 0] == 255

@@ -89,3 +89,10 @@ def test_a_simulation_overwrites_only_what_it_may(either_kind):
 def test_the_reach_is_still_limited():
     with pytest.raises(vk.VolkitError, match="reach 32 voxels, not 33"):
         vk.stencil(lambda u: box(u[31, 0, 0], 2))(noise((3, 3, 3)))
+
+
+def test_tiny_tails_and_shared_taps_stay_in_the_table():
+    weights = np.exp(-np.sum(np.mgrid[-6:7, -6:7, -6:7] ** 2, axis=0) / 0.5)
+    both = vk.stencil(lambda u: (u + 0.1 * correlate(u, weights), correlate(u, weights * (weights > 1e-60))))
+    source = both.plan(noise((3, 3, 3))).source
+    assert (source.count("__constant real weights"), "u_p6_p6_p6" in source) == (2, False)

@@ -1,3 +1,4 @@
+import shutil
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -6,12 +7,15 @@ import click
 
 from volkit.cli import options
 from volkit.cli.output import activity, echo, print_table
+from volkit.errors import DeviceError, FileError
 
 if TYPE_CHECKING:
+    from volkit.bench.report import Report
     from volkit.bench.session import Session
-    from volkit.bench.tables import Table
 
 _SUITES = ("device", "stencil", "simulation", "filter", "render")
+_STENCIL_OPTIONS = "footprints", "radii", "dtypes", "shapes"
+_CASE_OPTIONS = "edge", "quick", "peers", *_STENCIL_OPTIONS
 _LEAST_EDGE, _MOST_EDGE = 16, 2048
 _FILE = click.Path(path_type=Path)
 
@@ -72,7 +76,6 @@ def bench(
     from volkit.bench.session import Options, Session
     from volkit.files import check_destination
 
-    asked = Options(**{name: value for name, value in given.items() if name not in ("device", "restrict")})
     # Mistakes are found before the long run, not after it.
     old = report.load(compare) if compare else None
     if plot:
@@ -81,49 +84,67 @@ def bench(
         check_destination(output, force)
     if json_file and plot and json_file.resolve() == plot.resolve():
         raise click.UsageError("--json and --plot name the same file.")
-    if any(not _LEAST_EDGE <= size <= 8 * _MOST_EDGE for shape in asked.shapes for size in shape):
-        raise click.UsageError(f"Each axis of --shape has {_LEAST_EDGE} to {8 * _MOST_EDGE} voxels.")
-    if asked.tune or asked.footprints or asked.radii or asked.dtypes or asked.shapes:
+    if any(given[name] for name in ("tune", *_STENCIL_OPTIONS)):
         if suites and "stencil" not in suites:
             raise click.UsageError(
                 "--tune, --footprint, --radius, --dtype and --shape belong to the stencil suite."
             )
         suites = suites or ("stencil",)
-    suites = suites or tuple(each for each in _SUITES if old and old.of_suite(each)) or _SUITES
+    if old:
+        suites = suites or tuple(each for each in _SUITES if old.of_suite(each))
+        given |= {} if any(given[name] for name in _CASE_OPTIONS) else _options_of(old)
+    asked = Options(**{name: given[name] for name in ("tune", *_CASE_OPTIONS)})
+    if any(not _LEAST_EDGE <= size <= 8 * _MOST_EDGE for shape in asked.shapes for size in shape):
+        raise click.UsageError(f"Each axis of --shape has {_LEAST_EDGE} to {8 * _MOST_EDGE} voxels.")
 
     session = Session(options.device_from(given), asked)
-    echo(session.report.device_label)
-    try:
-        for suite in dict.fromkeys(suites):
-            _run(session, suite)
-    finally:
-        # What an interrupted run has measured is kept.
-        if json_file and session.report.results:
-            report.save(session.report, json_file, force)
+    found = session.report
+    if json_file:
+        # After every contest, since an interrupted build can abort the process.
+        session.on_results = lambda: report.save(found, json_file, overwrite=True)
+    echo(found.device_label)
+    for suite in dict.fromkeys(suites or _SUITES):
+        _run(session, suite)
     if plot:
-        plots.save(session.report, plot, force)
+        plots.save(found, plot, force)
     if old:
-        _show(f"Since {compare}", comparison.compare(old, session.report))
-    if wrong := [each for each in session.report.results if each.status == "wrong" and not each.is_peer]:
-        click.echo(f"Error: {len(wrong)} results were wrong on this device. Try `volkit doctor`.", err=True)
-        sys.exit(1)
+        changes = comparison.compare(old, found)
+        echo(f"\nSince {compare}")
+        if changes.rows:
+            print_table(changes.header, changes.rows)
+        echo("\n".join(changes.footnotes))
+    if faults := sum(each.is_fault for each in found.results):
+        raise DeviceError(f"{faults} result(s) failed or were wrong on this device. Try `volkit doctor`.")
+    if not any(each.status == "timed" for each in found.results):
+        raise DeviceError("Nothing could be timed, for the reasons above.")
+
+
+def _options_of(old: "Report") -> dict[str, Any]:
+    """Those that chose its cases, checked as if they had been typed."""
+    context, stored = click.get_current_context(), dict(old.options)
+    try:
+        stored["shapes"] = [",".join(map(str, shape)) for shape in stored.get("shapes") or ()]
+        wanted = [
+            each
+            for each in context.command.params
+            if each.name in _CASE_OPTIONS and stored.get(each.name or "")
+        ]
+        return {each.name or "": each.type_cast_value(context, stored[each.name or ""]) for each in wanted}
+    except (click.BadParameter, TypeError, AttributeError, OverflowError) as error:
+        raise FileError(
+            f"The old run's options are damaged ({error}). Give --quick or --edge yourself."
+        ) from error
 
 
 def _run(session: "Session", suite: str) -> None:
-    from volkit.bench.tables import suite_table
+    from volkit.bench.tables import suite_lines
 
     try:
         with activity(suite) as session.announce:
             session.run(suite)
     finally:
         if results := session.report.of_suite(suite):
-            _show(suite.capitalize(), suite_table(results))
+            # A pipe has no width to fit.
+            width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+            echo("\n".join(["", suite.capitalize(), *suite_lines(results, width), ""]))
     echo(session.report.verdicts[suite])
-
-
-def _show(title: str, table: "Table") -> None:
-    echo(f"\n{title}")
-    if table.rows:
-        print_table(table.header, table.rows)
-    for line in table.footnotes:
-        echo(line)

@@ -56,18 +56,31 @@ def _scaled(weight: float, term: Node) -> Node:
 
 
 def _terms(root: Node, uses: Counter[Node], within: set[Node]) -> list[Term]:
-    """`root` as a flat sum. What is used elsewhere too stays whole. Adds what it opens to `within`."""
+    """`root` as a flat sum. What is used elsewhere too stays whole, but for a single tap.
+
+    Adds what it opens to `within`.
+    """
     terms, stack = [], [(1.0, root)]
     while stack:
         weight, each = stack.pop()
-        parts = _parts(each) if each is root or uses[each] == 1 else []
-        # Factors that are multiplied together must stay well within float32's range.
-        if parts and all(factor == 0 or 1e-30 < abs(weight * factor) < 1e20 for factor, _ in parts):
+        is_tap = all(not operand.operands for operand in each.operands)
+        parts = (
+            _parts(each)
+            if each is root or uses[each] == 1 or (is_tap and each.operation == "multiply")
+            else []
+        )
+        if parts and all(_can_merge(weight, factor) for factor, _ in parts):
             within.add(each)
             stack += [(weight * factor, part) for factor, part in reversed(parts)]
         else:
             terms.append((weight, each))
     return terms
+
+
+def _can_merge(weight: float, factor: float) -> bool:
+    """Whether their product stays well within float32's range, or one of them was next to nothing anyway."""
+    product = abs(weight * factor)
+    return product < 1e20 and (product > 1e-30 or min(abs(weight), abs(factor)) < 1e-20)
 
 
 def _parts(each: Node) -> list[Term]:

@@ -1,6 +1,7 @@
 """Runs plans on random grids of its own, to compare their results and their speeds."""
 
 import time
+from itertools import product
 
 import numpy as np
 
@@ -18,16 +19,18 @@ _STRETCH_SECONDS = 0.01
 
 
 class Trial:
-    """The arguments of any plan with this `spec`. They are positive, so that roots and logarithms exist."""
+    """The arguments of any plan with this `spec`. Unless `signed`, they have roots and logarithms."""
 
-    def __init__(self, runtime: Runtime, spec: Specification, shape: Shape) -> None:
+    def __init__(self, runtime: Runtime, spec: Specification, shape: Shape, signed: bool = False) -> None:
         self._runtime, self._shape = runtime, shape
         random = np.random.default_rng(0)
 
         def grid(operand: Operand) -> Storage:
             own = shape_of(operand, shape)
             drawn = own if np.prod(own) <= _RANDOM_VOXELS else (1, *own[1:])
-            values = (0.5 + random.random(drawn, np.float32)) * (1 if operand.dtype.kind == "f" else 50)
+            values = np.exp(random.normal(0, 1.5, drawn)) * (random.choice([-1, 1], drawn) if signed else 1)
+            if operand.dtype.kind != "f":
+                values = random.integers(2 if operand.dtype == bool else 100, size=drawn)
             return fields.upload(runtime, np.broadcast_to(values, own), operand.dtype).to(operand.form)
 
         self._arguments: list[object] = []
@@ -79,4 +82,6 @@ class Stopwatch:
 
 def fingerprint(runtime: Runtime, plan: Plan) -> list[bytes]:
     """The plan's results on small grids. Its source is the same for every shape."""
-    return [Trial(runtime, plan._spec, shape).result(plan) for shape in _AWKWARD_SHAPES]
+    return [
+        Trial(runtime, plan._spec, *each).result(plan) for each in product(_AWKWARD_SHAPES, (False, True))
+    ]
