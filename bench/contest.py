@@ -169,6 +169,7 @@ def with_figures(result: Result, work: Work, timing: Timing, limits: Mapping[str
         gigaflops=work.flops / seconds / 1e9 or None,
         ceiling=ceiling,
         share_of_ceiling=limits[ceiling] / seconds if ceiling else None,
+        share_of_copy=limits["copy"] / seconds if "copy" in limits else None,
         build_seconds=result.build_seconds and max(result.build_seconds - timing.wall, 0.0),
     )
 

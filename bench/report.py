@@ -40,6 +40,7 @@ class Result:
     gigaflops: float | None = None
     ceiling: str | None = None
     share_of_ceiling: float | None = None
+    share_of_copy: float | None = None
     setup_seconds: float | None = None
     build_seconds: float | None = None
     load: dict[str, float] | None = None

@@ -58,7 +58,8 @@ def _figures(result: Result) -> list[str]:
             *[""] * (len(_HEADER) - 2),
         ]
     # Beside the time that counts stands that of the other clock.
-    by_wall, share = result.seconds == result.wall_seconds, result.share_of_ceiling
+    by_wall = result.seconds == result.wall_seconds
+    shares = {result.ceiling: result.share_of_ceiling, "copy": result.share_of_copy}
     return [
         duration(result.seconds),
         f"{result.spread:.0%}",
@@ -66,6 +67,8 @@ def _figures(result: Result) -> list[str]:
         duration(result.device_seconds) if by_wall and result.device_seconds else "",
         f"{figure(result.rate)} {result.unit}",
         figure(result.gigabytes_a_second) if result.gigabytes_a_second and result.unit != "GB/s" else "",
-        f"{share:.{2 if share >= 0.0095 else 4}f} {result.ceiling}" if share else "",
+        ", ".join(
+            f"{share:.{2 if share >= 0.0095 else 4}f} {name}" for name, share in shares.items() if share
+        ),
         f"{result.build_seconds:.1f} s" if (result.build_seconds or 0) >= _NOTABLE_SECONDS else "",
     ]

@@ -54,6 +54,7 @@ def test_the_lowest_ceiling_counts(takes):
     work = Work("w", 1, "", 1, copies=Copies([takes(0.01)], 1, lambda: None), least_seconds={"FMA": 0.1})
     (result,) = hold(work, Entry("a", right(takes(0.2))))
     assert (result.ceiling, result.share_of_ceiling) == ("FMA", pytest.approx(0.5))
+    assert "0.50 FMA, 0.05 copy" in tables.suite_lines([result], 200)[2]
 
 
 def test_who_gets_no_time(takes):

@@ -96,9 +96,8 @@ def _vectors(one: WeightedSum, lanes: int) -> range:
 
 
 def _tile_shape(one: WeightedSum, lanes: int, tuning: Tuning) -> tuple[int, int]:
-    return tuning.group[0] + len(_vectors(one, lanes)) - 1, tuning.group[1] * tuning.rows + len(
-        one.spans[1]
-    ) - 1
+    width, height = tuning.group
+    return width + len(_vectors(one, lanes)) - 1, height * tuning.rows + len(one.spans[1]) - 1
 
 
 def _table(spec: Specification, number: int, one: WeightedSum) -> list[str]:
