@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from volkit.bench import contest, multiply_add, plain_march
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import Copies, Entry, Work
 from volkit.bench.report import Result
-from volkit.bench.session import Session
 from volkit.opencl.field import Field
 from volkit.stencils.stencil import stencil
 
@@ -41,38 +41,40 @@ def arithmetic_name(dtype: str) -> str:
     return f"multiply-add, {np.promote_types(dtype, np.float32)}, GFLOP/s"
 
 
-def arithmetic(session: Session, dtype: str) -> float | None:
+def arithmetic(benchmark: Benchmark, dtype: str) -> float | None:
     """GFLOP/s."""
     return _measured(
-        session, arithmetic_name(dtype), lambda: multiply_add.work_and_entries(session, dtype, (8,))
+        benchmark, arithmetic_name(dtype), lambda: multiply_add.work_and_entries(benchmark, dtype, (8,))
     )
 
 
-def sampling_contest(session: Session) -> tuple[Work, list[Entry]]:
+def sampling_contest(benchmark: Benchmark) -> tuple[Work, list[Entry]]:
     """A volume so small that it stays in cache."""
     voxels = np.random.default_rng(0).integers(65536, size=(32, 32, 32), dtype=np.uint16)
     march = (
         plain_march.March(voxels, (128, 128), 32)
-        if session.is_cpu
+        if benchmark.is_cpu
         else plain_march.March(voxels, (1024, 1024), 256)
     )
     work = march.work("trilinear samples of an image in cache", {})
-    return work, [Entry("uint16", lambda: plain_march.in_opencl(session, march))]
+    return work, [Entry("uint16", lambda: plain_march.in_opencl(benchmark, march))]
 
 
-def sampling(session: Session) -> float | None:
+def sampling(benchmark: Benchmark) -> float | None:
     """Gsamples/s."""
-    return _measured(session, SAMPLING, lambda: sampling_contest(session))
+    return _measured(benchmark, SAMPLING, lambda: sampling_contest(benchmark))
 
 
-def note(session: Session, name: str, results: Sequence[Result]) -> None:
+def note(benchmark: Benchmark, name: str, results: Sequence[Result]) -> None:
     if rates := [each.rate for each in results if each.rate]:
-        session.report.ceilings[name] = max(rates)
+        benchmark.report.ceilings[name] = max(rates)
 
 
-def _measured(session: Session, name: str, make: Callable[[], tuple[Work, list[Entry]]]) -> float | None:
-    if name not in session.report.ceilings:
-        results = contest.hold("device", *make(), session.device.finish, session.pace, session.announce)
-        note(session, name, results)
-        session.report.results += [replace(each, suite=session.suite) for each in results if each.is_fault]
-    return session.report.ceilings.get(name)
+def _measured(benchmark: Benchmark, name: str, make: Callable[[], tuple[Work, list[Entry]]]) -> float | None:
+    if name not in benchmark.report.ceilings:
+        results = contest.hold("device", *make(), benchmark.device.finish, benchmark.pace, benchmark.announce)
+        note(benchmark, name, results)
+        benchmark.report.results += [
+            replace(each, suite=benchmark.suite) for each in results if each.is_fault
+        ]
+    return benchmark.report.ceilings.get(name)

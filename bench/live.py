@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import Work, with_figures
 from volkit.bench.report import Result
-from volkit.bench.session import Session
 from volkit.bench.stencil_case import heat
 from volkit.bench.timing import Timing, spread_of
 from volkit.rendering.engine import Engine
@@ -21,23 +21,23 @@ _EVERY = 16
 _ROUNDS = 3
 
 
-def cost_of_watching(session: Session, edge: int) -> str:
+def cost_of_watching(benchmark: Benchmark, edge: int) -> str:
     """Adds its results to the report, and sums them up."""
     work = Work(f"heat, {edge}^3, live at {_SIZE[0]}x{_SIZE[1]}", edge**3 / 1e9, "Gpt/s")
-    session.announce(work.name)
+    benchmark.announce(work.name)
     z, y, x = np.ix_(*[np.linspace(0, 3 * np.pi, edge, dtype=np.float32)] * 3)
     arguments = {"u": np.sin(z) * np.sin(y) * np.sin(x), "alpha": 1e-3, "accuracy": 2}
-    simulation = Simulation(heat, arguments, device=session.plain_device)
+    simulation = Simulation(heat, arguments, device=benchmark.plain_device)
     simulation.step(2 * _EVERY)
-    seconds, medians = session.pace.total_seconds / 2, []
+    seconds, medians = benchmark.pace.total_seconds / 2, []
     rounds = [[_stretch(simulation, watched, seconds) for watched in (False, True)] for _ in range(_ROUNDS)]
     for name, own in zip(("alone", "watched"), zip(*rounds, strict=True), strict=True):
         steps, frames = zip(*own, strict=True)
         medians.append(median := statistics.median(steps))
         remark = f"{statistics.median(frames):.0f} frames a second" * (name == "watched")
         timing = Timing(median, spread_of(list(steps)), _ROUNDS)
-        session.report.results.append(
-            with_figures(Result(session.suite, work.name, name, remark=remark), work, timing, {})
+        benchmark.report.results.append(
+            with_figures(Result(benchmark.suite, work.name, name, remark=remark), work, timing, {})
         )
     return f"watching costs {1 - medians[0] / medians[1]:.0%}"
 

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from volkit import kernels
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender, Entry, Work
-from volkit.bench.session import Session
 from volkit.opencl.storage import C_TYPES
 
 _UNROLLED, _STEPS = 64, 8192  # multiply-adds an item makes in one turn of its loop, and in all
@@ -14,10 +14,10 @@ _ITEMS_A_UNIT = 16384, 1024  # on a GPU, and on a CPU
 _KEEP = 1 - 2.0**-10
 
 
-def work_and_entries(session: Session, dtype: str, chains: tuple[int, ...]) -> tuple[Work, list[Entry]]:
-    runtime, real = session.runtime, np.dtype(dtype)
-    lanes = 32 // real.itemsize if session.is_cpu else 1  # a CPU's vector unit needs explicit vectors
-    items = _ITEMS_A_UNIT[session.is_cpu] * runtime.capabilities.compute_units
+def work_and_entries(benchmark: Benchmark, dtype: str, chains: tuple[int, ...]) -> tuple[Work, list[Entry]]:
+    runtime, real = benchmark.runtime, np.dtype(dtype)
+    lanes = 32 // real.itemsize if benchmark.is_cpu else 1  # a CPU's vector unit needs explicit vectors
+    items = _ITEMS_A_UNIT[benchmark.is_cpu] * runtime.capabilities.compute_units
 
     def set_up(count: int) -> Contender:
         if real == np.float64 and not runtime.capabilities.fp64:

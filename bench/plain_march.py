@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from volkit import kernels
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender, Work
-from volkit.bench.session import Session
 from volkit.opencl import field as fields
 from volkit.rendering.camera import Camera, basis
 from volkit.rendering.resident import image_obstacle
@@ -52,8 +52,8 @@ class March:
         return np.allclose(found, samples.mean(axis=1), atol=0.003 * samples.max())
 
 
-def in_opencl(session: Session, march: March) -> Contender:
-    runtime, voxels, count = session.runtime, march.voxels, march.size[0] * march.size[1]
+def in_opencl(benchmark: Benchmark, march: March) -> Contender:
+    runtime, voxels, count = benchmark.runtime, march.voxels, march.size[0] * march.size[1]
     if obstacle := image_obstacle(runtime, fields.checked_shape(voxels.shape), voxels.dtype):
         raise CannotRun(obstacle)
     image = fields.upload(runtime, voxels, voxels.dtype).to_filtered_image("UNORM_INT16")

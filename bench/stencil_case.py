@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import fd
-from volkit.bench.session import size_label
+from volkit.bench.benchmark import size_label
 from volkit.checks import Shape
 from volkit.stencils.stencil import Stencil, stencil
 

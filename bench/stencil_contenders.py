@@ -10,8 +10,8 @@ import numpy as np
 
 from volkit import kernels
 from volkit.bench import ceilings
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender, Copies
-from volkit.bench.session import Session
 from volkit.bench.stencil_case import Case
 from volkit.opencl import field as fields
 from volkit.opencl import pacing
@@ -35,21 +35,23 @@ class Arena:
     There are as many as it takes to overflow the caches. Each contender's first call gets a blank target.
     """
 
-    def __init__(self, session: Session, case: Case) -> None:
-        self._session, self._runtime, self._case = session, session.runtime, case
-        wanted = min(3 * session.cache_bytes, self._runtime.capabilities.memory // 8)
+    def __init__(self, benchmark: Benchmark, case: Case) -> None:
+        self._benchmark, self._runtime, self._case = benchmark, benchmark.runtime, case
+        wanted = min(3 * benchmark.cache_bytes, self._runtime.capabilities.memory // 8)
         self._count = min(math.ceil(wanted / (2 * case.data.nbytes)), _MOST_PAIRS)
         self.bytes_held = 2 * self._count * case.data.nbytes
 
     @cached_property
     def _buffers(self) -> Pairs:
-        source = Field(self._case.data, self._session.device)
+        source = Field(self._case.data, self._benchmark.device)
         return [(source, source.copy()), *((source.copy(), source.copy()) for _ in range(self._count - 1))]
 
     @cached_property
     def _images(self) -> Pairs:
         def image() -> Field:
-            return fields.wrap(self._session.device, fields.storage_of(self._buffers[0][0]).copy(Form.IMAGE))
+            return fields.wrap(
+                self._benchmark.device, fields.storage_of(self._buffers[0][0]).copy(Form.IMAGE)
+            )
 
         return [(image(), image()) for _ in range(self._count)]
 
@@ -133,7 +135,7 @@ class Arena:
             result = Storage.empty(runtime, case.shape, case.data.dtype, Form.DENSE)
             region = {"offset": 0, "origin": (0, 0, 0), "region": case.shape[::-1]}
             enqueue(cl.enqueue_copy, runtime.queue, result.block.handle, pairs[0][1].handle, **region)
-            return case.is_right(fields.wrap(self._session.device, result))
+            return case.is_right(fields.wrap(self._benchmark.device, result))
 
         run = ceilings.in_rotation(partial(launch, planes=case.shape[0]), pairs)
         return Contender(run, is_right, probe=self._probe(partial(launch, *pairs[-1])))
@@ -146,7 +148,7 @@ class Arena:
     def _probe(self, launch: Callable[[int], None]) -> tuple[Callable[[], object], float] | None:
         """A few planes would not fill a GPU."""
         planes = min(_PROBED_PLANES, self._case.shape[0])
-        return (partial(launch, planes), planes / self._case.shape[0]) if self._session.is_cpu else None
+        return (partial(launch, planes), planes / self._case.shape[0]) if self._benchmark.is_cpu else None
 
     def _one_voxel(self, in_images: bool) -> Callable[..., None]:
         case, runtime = self._case, self._runtime

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from volkit.bench import ceilings
+from volkit.bench.benchmark import size_label
 from volkit.bench.report import Report, Result
-from volkit.bench.session import size_label
 
 COLOURS = {
     "image": "#d55e00",

@@ -11,9 +11,9 @@ from cupy.cuda import runtime, texture
 from cupyx.scipy import ndimage
 from numpy.typing import NDArray
 
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import Contender
 from volkit.bench.plain_march import GROUP, March
-from volkit.bench.session import Session
 from volkit.bench.stencil_case import Case
 
 if TYPE_CHECKING:
@@ -38,21 +38,25 @@ extern "C" __global__ void plain_march(cudaTextureObject_t voxels, float *pictur
 """
 
 
-def _use_card(session: Session) -> Callable[[], object]:
+def _use_card(benchmark: Benchmark) -> Callable[[], object]:
     """Returns what waits for it. Whatever an earlier work left in CuPy's pool goes back to the card."""
-    assert session.card
+    assert benchmark.card
     listed = map(runtime.getDeviceProperties, range(runtime.getDeviceCount()))
     places = [(each["pciDomainID"], each["pciBusID"], each["pciDeviceID"]) for each in listed]
-    card = cupy.cuda.Device(session.card.position_in(places))
+    card = cupy.cuda.Device(benchmark.card.position_in(places))
     card.use()
     cupy.get_default_memory_pool().free_all_blocks()
     wait: Callable[[], object] = card.synchronize
     return wait
 
 
-def stencil(session: Session, case: Case) -> Contender:
+def stencil(benchmark: Benchmark, case: Case) -> Contender:
     """`correlate` walks a wide star's whole box, so that goes by its three lines."""
-    wait, source, real = _use_card(session), cupy.asarray(case.data), np.promote_types(case.dtype, np.float32)
+    wait, source, real = (
+        _use_card(benchmark),
+        cupy.asarray(case.data),
+        np.promote_types(case.dtype, np.float32),
+    )
     weights, line = (
         cupy.asarray(case.weights, real),
         cupy.asarray([*case.arm[:0:-1], case.arm[0] / 3, *case.arm[1:]], real),
@@ -71,9 +75,9 @@ def stencil(session: Session, case: Case) -> Contender:
     return Contender(run, lambda _: case.is_right(target.get()), wait)
 
 
-def filtering(session: Session, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:
+def filtering(benchmark: Benchmark, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:
     """Weights go to the device beforehand."""
-    wait, is_right = _use_card(session), partial(work.is_right, data)
+    wait, is_right = _use_card(benchmark), partial(work.is_right, data)
     if isinstance(work.argument, np.ndarray):
         work = replace(work, argument=cupy.asarray(work.argument))
     if with_transfers:
@@ -81,8 +85,8 @@ def filtering(session: Session, work: "Filter", data: NDArray[Any], with_transfe
     return Contender(partial(work, ndimage, cupy.asarray(data)), is_right, wait)
 
 
-def marching(session: Session, march: March) -> Contender:
-    wait = _use_card(session)
+def marching(benchmark: Benchmark, march: March) -> Contender:
+    wait = _use_card(benchmark)
     channel = texture.ChannelFormatDescriptor(16, 0, 0, 0, runtime.cudaChannelFormatKindUnsigned)
     array = texture.CUDAarray(channel, *march.voxels.shape[::-1])
     array.copy_from(march.voxels)

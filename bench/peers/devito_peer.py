@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import devito
 import numpy as np
 
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender
-from volkit.bench.session import Session
 from volkit.bench.stencil_case import ALPHA, Case
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def _operator(target: Any, update: Any) -> Any:
     return devito.Operator(devito.Eq(target, update), subs=target.grid.spacing_map, language="openmp")
 
 
-def stencil(session: Session, case: Case) -> Contender:
+def stencil(benchmark: Benchmark, case: Case) -> Contender:
     if case.dtype != "float32" or case.taps > _MOST_TAPS:
         raise CannotRun("Devito is set up only for float32, and for boxes up to radius 2")
     grid, order = _grid(case.shape, case.dtype), 2 * case.radius
@@ -49,7 +49,7 @@ def stencil(session: Session, case: Case) -> Contender:
     return Contender(run, lambda _: case.is_right(target.data))
 
 
-def stepping(session: Session, problem: "Problem") -> Contender:
+def stepping(benchmark: Benchmark, problem: "Problem") -> Contender:
     grid, order = _grid(problem.u.shape, problem.u.dtype), 2 * problem.radius
     u = devito.TimeFunction(name="u", grid=grid, space_order=order, time_order=1 + problem.is_wave)
     u.data[:] = problem.u

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender
-from volkit.bench.session import Session
 from volkit.bench.stencil_case import Case
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _MOST_TAPS = 1400  # beyond, its table of offsets for the faces takes gigabytes
 
 
-def stencil(session: Session, case: Case) -> Contender:
+def stencil(benchmark: Benchmark, case: Case) -> Contender:
     if case.dtype == "float16":
         raise CannotRun("SciPy does not filter float16")
     if case.taps > _MOST_TAPS:
@@ -27,5 +27,5 @@ def stencil(session: Session, case: Case) -> Contender:
     )
 
 
-def filtering(session: Session, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:
+def filtering(benchmark: Benchmark, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:
     return Contender(partial(work, ndimage, data), partial(work.is_right, data))

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender
-from volkit.bench.session import Session
 from volkit.bench.stencil_case import Case, second_difference, star_weights
 
 if TYPE_CHECKING:
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 _MOST_TAPS = 125  # more take many minutes to compile
 
 
-def _card(session: Session) -> Any:
-    assert session.card
+def _card(benchmark: Benchmark) -> Any:
+    assert benchmark.card
     listed = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-    number = session.card.position_in(
+    number = benchmark.card.position_in(
         [(each.pci_domain_id, each.pci_bus_id, each.pci_device_id) for each in listed]
     )
     # Else it would recompile one function for every case, up to a limit, and then stop compiling.
@@ -41,10 +41,10 @@ def _correlation(weights: NDArray[Any], shape: tuple[int, ...]) -> Callable[[Any
     return lambda u: sum(weight * sum(u[window] for window in shell) for weight, shell in shells)
 
 
-def stencil(session: Session, case: Case) -> Contender:
+def stencil(benchmark: Benchmark, case: Case) -> Contender:
     if case.taps > _MOST_TAPS:
         raise CannotRun("so large a box takes too long to compile")
-    card = _card(session)
+    card = _card(benchmark)
     source = torch.as_tensor(np.pad(case.data, case.radius, "symmetric"), device=card)
     run = partial(
         torch.compile(_correlation(case.weights, case.shape), dynamic=False, fullgraph=True), source
@@ -52,9 +52,9 @@ def stencil(session: Session, case: Case) -> Contender:
     return Contender(run, lambda result: case.is_right(result.cpu()), partial(torch.cuda.synchronize, card))
 
 
-def stepping(session: Session, problem: "Problem") -> Contender:
+def stepping(benchmark: Benchmark, problem: "Problem") -> Contender:
     """A wave. Each step overwrites the older field."""
-    card, radius, arm = _card(session), problem.radius, second_difference(problem.radius)
+    card, radius, arm = _card(benchmark), problem.radius, second_difference(problem.radius)
     laplacian = _correlation(star_weights([3 * arm[0], *arm[1:]]), problem.u.shape)
     inner = (slice(radius, -radius),) * 3
 

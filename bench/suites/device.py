@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.bench import ceilings, multiply_add, nvml
+from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender, Entry, Work, timed
 from volkit.bench.report import Result
-from volkit.bench.session import Session
 from volkit.bench.tables import duration, figure
 from volkit.opencl import field as fields
 from volkit.opencl.device import runtime_of
@@ -25,22 +25,24 @@ _LAUNCHES = 100
 _COUNTING = "__kernel void count(__global int *total) { total[0] += 1; }"
 
 
-def run(session: Session) -> str:
+def run(benchmark: Benchmark) -> str:
     # A ceiling must leave the caches, whatever size was asked for.
-    edge = session.fitting_edge(_EDGES[session.is_cpu :], 4)
+    edge = benchmark.fitting_edge(_EDGES[benchmark.is_cpu :], 4)
     data = np.random.default_rng(0).random((edge,) * 3, np.float32)
-    ceilings.note(session, ceilings.COPY, _copies(session, data)[:2])
-    uploads = timed(_transfers(session, data, upload=True))
-    _transfers(session, data, upload=False)
-    ceilings.note(session, ceilings.SAMPLING, session.hold(*ceilings.sampling_contest(session)))
-    launches = timed(_launches(session))
-    for dtype, chains in (("float32", (1, 2, 4, 8)), ("float64", (8,)))[: 1 if session.options.quick else 2]:
-        work, entries = multiply_add.work_and_entries(session, dtype, chains)
+    ceilings.note(benchmark, ceilings.COPY, _copies(benchmark, data)[:2])
+    uploads = timed(_transfers(benchmark, data, upload=True))
+    _transfers(benchmark, data, upload=False)
+    ceilings.note(benchmark, ceilings.SAMPLING, benchmark.hold(*ceilings.sampling_contest(benchmark)))
+    launches = timed(_launches(benchmark))
+    for dtype, chains in (("float32", (1, 2, 4, 8)), ("float64", (8,)))[
+        : 1 if benchmark.options.quick else 2
+    ]:
+        work, entries = multiply_add.work_and_entries(benchmark, dtype, chains)
         ceilings.note(
-            session, ceilings.arithmetic_name(dtype), _with_load(session, work, entries, entries[-1])
+            benchmark, ceilings.arithmetic_name(dtype), _with_load(benchmark, work, entries, entries[-1])
         )
 
-    found = session.report.ceilings
+    found = benchmark.report.ceilings
     names = {ceilings.COPY: "GB/s of copying", ceilings.SAMPLING: "G image samples/s"}
     names[ceilings.arithmetic_name("float32")] = "GFLOP/s"
     parts = [f"{figure(found[name])} {text}" for name, text in names.items() if name in found]
@@ -52,40 +54,40 @@ def run(session: Session) -> str:
     return f"Ceilings: {', '.join(parts)}."
 
 
-def _with_load(session: Session, work: Work, entries: list[Entry], watched: Entry) -> list[Result]:
+def _with_load(benchmark: Benchmark, work: Work, entries: list[Entry], watched: Entry) -> list[Result]:
     """Holds the contest, and adds what NVML says while one of its contenders runs alone."""
-    results, position = session.hold(work, entries), entries.index(watched)
-    if session.card and results[position].status == "timed":
+    results, position = benchmark.hold(work, entries), entries.index(watched)
+    if benchmark.card and results[position].status == "timed":
         launch = watched.set_up().run
 
         def stretch() -> None:
             for _ in range(_LAUNCHES):
                 launch()
-            session.device.finish()
+            benchmark.device.finish()
 
-        if load := nvml.load_under(session.card, stretch):
+        if load := nvml.load_under(benchmark.card, stretch):
             remark = (
                 "NVML: GPU {gpu_percent:.0f}% and memory {memory_percent:.0f}% busy, at {clock_mhz:.0f} MHz"
             )
             loaded = replace(results[position], load=load, remark=remark.format(**load))
-            session.report.results[position - len(results)] = loaded
+            benchmark.report.results[position - len(results)] = loaded
     return results
 
 
-def _copies(session: Session, data: NDArray[np.float32]) -> list[Result]:
-    source = cache(lambda form: fields.upload(session.runtime, data, data.dtype).to(form))
+def _copies(benchmark: Benchmark, data: NDArray[np.float32]) -> list[Result]:
+    source = cache(lambda form: fields.upload(benchmark.runtime, data, data.dtype).to(form))
 
     def set_up(way: int, source_form: Form, target_form: Form) -> Contender:
         shape = fields.checked_shape(data.shape)
         if Form.IMAGE in (source_form, target_form) and (
-            obstacle := image_obstacle(session.runtime, shape, data.dtype)
+            obstacle := image_obstacle(benchmark.runtime, shape, data.dtype)
         ):
             raise CannotRun(obstacle)
-        blank = Storage.empty(session.runtime, shape, data.dtype, Form.PADDED)
-        session.runtime.clear(blank.block)
+        blank = Storage.empty(benchmark.runtime, shape, data.dtype, Form.PADDED)
+        benchmark.runtime.clear(blank.block)
         pair = (
-            fields.wrap(session.device, source(source_form)),
-            fields.wrap(session.device, blank.to(target_form)),
+            fields.wrap(benchmark.device, source(source_form)),
+            fields.wrap(benchmark.device, blank.to(target_form)),
         )
         return Contender(ceilings.copies([pair]).ways[way], lambda _: np.array_equal(pair[1], data))
 
@@ -98,11 +100,11 @@ def _copies(session: Session, data: NDArray[np.float32]) -> list[Result]:
     work = Work(
         f"copy of {_megabytes(data)}, read and written", 2 * data.nbytes / 1e9, "GB/s", on_device_clock=True
     )
-    return _with_load(session, work, entries, entries[1])
+    return _with_load(benchmark, work, entries, entries[1])
 
 
-def _transfers(session: Session, data: NDArray[np.float32], upload: bool) -> list[Result]:
-    runtime = session.runtime
+def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) -> list[Result]:
+    runtime = benchmark.runtime
 
     def by_driver(host: NDArray[Any]) -> Contender:
         block = runtime.allocator.buffer(data.nbytes)
@@ -124,7 +126,7 @@ def _transfers(session: Session, data: NDArray[np.float32], upload: bool) -> lis
         return Contender(transfer, lambda _: np.array_equal(arrived(), data))
 
     def by_field() -> Contender:
-        field = Field(np.zeros_like(data) if upload else data, session.device)
+        field = Field(np.zeros_like(data) if upload else data, benchmark.device)
         if upload:
             return Contender(partial(field.set, data), lambda _: np.array_equal(field, data))
         return Contender(field.numpy, lambda array: np.array_equal(array, data))
@@ -137,13 +139,13 @@ def _transfers(session: Session, data: NDArray[np.float32], upload: bool) -> lis
         Entry("pinned memory", lambda: by_driver(pinned())),
         Entry("Field.set" if upload else "Field.numpy", by_field),
     ]
-    return session.hold(
+    return benchmark.hold(
         Work(f"{'up' if upload else 'down'}load of {_megabytes(data)}", data.nbytes / 1e9, "GB/s"), entries
     )
 
 
-def _launches(session: Session) -> list[Result]:
-    device = session.plain_device
+def _launches(benchmark: Benchmark) -> list[Result]:
+    device = benchmark.plain_device
     runtime = runtime_of(device)
 
     def repeated(call: Callable[[], object]) -> Callable[[], None]:
@@ -174,7 +176,7 @@ def _launches(session: Session) -> list[Result]:
         Entry("bare, waited for", partial(bare, waits=True)),
         Entry("a stencil's call", as_stencil),
     ]
-    return session.hold(Work("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), entries, device)
+    return benchmark.hold(Work("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), entries, device)
 
 
 def _megabytes(data: NDArray[Any]) -> str:

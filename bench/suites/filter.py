@@ -10,8 +10,8 @@ from scipy import ndimage as scipy_ndimage
 
 from volkit import ndimage
 from volkit.bench import ceilings
+from volkit.bench.benchmark import Benchmark, peer_entry, size_label
 from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
-from volkit.bench.session import Session, peer_entry, size_label
 from volkit.bench.stencil_case import random_grid
 from volkit.bench.tables import figure
 from volkit.opencl.field import Field
@@ -51,9 +51,9 @@ FILTERS = (
 )
 
 
-def run(session: Session) -> str:
-    data = random_grid((session.edge,) * 3)
-    field = Field(data, session.device)
+def run(benchmark: Benchmark) -> str:
+    data = random_grid((benchmark.edge,) * 3)
+    field = Field(data, benchmark.device)
     copies, findings = ceilings.copies([(field, field.copy())]), []
     for each in FILTERS:
         for place, source in (("on the device", field), ("NumPy in and out", data)):
@@ -63,20 +63,22 @@ def run(session: Session) -> str:
                 data.size / 1e9,
                 "Gpt/s",
                 copies.bytes_moved,
-                remark=session.cache_remark(copies.bytes_moved),
+                remark=benchmark.cache_remark(copies.bytes_moved),
                 copies=copies,
             )
             own = partial(
-                Contender, partial(each, ndimage, source, device=session.device), partial(each.is_right, data)
+                Contender,
+                partial(each, ndimage, source, device=benchmark.device),
+                partial(each.is_right, data),
             )
-            peers = session.peers("CuPy", *["SciPy"] * (source is data))
+            peers = benchmark.peers("CuPy", *["SciPy"] * (source is data))
             entries = [
                 Entry("volkit", own),
-                *(peer_entry(peer, "filtering", session, each, data, source is data) for peer in peers),
+                *(peer_entry(peer, "filtering", benchmark, each, data, source is data) for peer in peers),
             ]
-            results = timed(session.hold(work, entries))
+            results = timed(benchmark.hold(work, entries))
             # A CPU's own memory is NumPy's.
-            if (source is data) == session.is_cpu and (ours := results.pop("volkit", None)):
+            if (source is data) == benchmark.is_cpu and (ours := results.pop("volkit", None)):
                 ratios = "".join(
                     f" ({times_as_fast(ours, peer):.1f} times {peer.by})" for peer in results.values()
                 )

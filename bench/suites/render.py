@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.bench import ceilings, plain_march
+from volkit.bench.benchmark import Benchmark, peer_entry
 from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
 from volkit.bench.render_case import CLIM, STEP, Picture, dense_voxels, sparse_voxels
 from volkit.bench.report import Result
-from volkit.bench.session import Session, peer_entry
 from volkit.rendering import resident
 from volkit.rendering.renderer import Renderer
 from volkit.rendering.scene import Scene
@@ -25,16 +25,16 @@ _LARGEST_EDGE = 1024
 class Stage:
     """One volume, kept on the device in each of the ways that are timed."""
 
-    def __init__(self, session: Session, kind: str, voxels: NDArray[np.uint16]) -> None:
-        self._session, self._kind, self.voxels = session, kind, voxels
+    def __init__(self, benchmark: Benchmark, kind: str, voxels: NDArray[np.uint16]) -> None:
+        self._benchmark, self._kind, self.voxels = benchmark, kind, voxels
         self._renderer = cache(
-            lambda path, skipping: Renderer(voxels, session.device, path, skipping=skipping)
+            lambda path, skipping: Renderer(voxels, benchmark.device, path, skipping=skipping)
         )
 
     def hold(self, name: str, scene: Scene, without_skipping: bool = True) -> dict[str, Result]:
-        session, edge = self._session, len(self.voxels)
-        width, height = (min(3 * edge, 768),) * 2 if session.is_cpu else (1920, 1080)
-        azimuths = (30,) if session.is_cpu else tuple(range(60, 391, 30))
+        benchmark, edge = self._benchmark, len(self.voxels)
+        width, height = (min(3 * edge, 768),) * 2 if benchmark.is_cpu else (1920, 1080)
+        azimuths = (30,) if benchmark.is_cpu else tuple(range(60, 391, 30))
         look = self._renderer("buffer", True)._engine.look(scene)
         picture = Picture(self.voxels, scene, look, (width * (2 if scene.stereo else 1), height), azimuths)
         reference = cache(lambda: self._renderer("buffer", True).render(picture.check.scene, picture.size))
@@ -43,7 +43,7 @@ class Stage:
         entries += [
             Entry(f"{path}, no skipping", partial(own, path, False)) for path in _PATHS * without_skipping
         ]
-        peers = [] if scene.stereo else session.peers("vispy", "VTK")
+        peers = [] if scene.stereo else benchmark.peers("vispy", "VTK")
         work = Work(
             f"{name}, {self._kind} {edge}^3, {width}x{height}{' an eye' * bool(scene.stereo)}",
             1,
@@ -52,16 +52,16 @@ class Stage:
             parameters={"mode": scene.mode, "volume": self._kind, "edge": edge, "size": picture.size},
         )
         return timed(
-            session.hold(work, [*entries, *(peer_entry(each, "rendering", picture) for each in peers)])
+            benchmark.hold(work, [*entries, *(peer_entry(each, "rendering", picture) for each in peers)])
         )
 
     def _contender(
         self, picture: Picture, reference: Callable[[], Any], path: str, skipping: bool
     ) -> Contender:
         """Its frame must also match the `reference`, sampled by hand, unless that fails the check itself."""
-        session = self._session
+        benchmark = self._benchmark
         obstacle = path == "image" and resident.image_obstacle(
-            session.runtime, (len(self.voxels),) * 3, self.voxels.dtype
+            benchmark.runtime, (len(self.voxels),) * 3, self.voxels.dtype
         )
         # The table tells of a fallback, so the renderer need not.
         render = self._renderer("buffer" if obstacle else path, skipping).render
@@ -72,25 +72,25 @@ class Stage:
             agrees = difference <= _MOST_MEAN_DIFFERENCE or not picture.check.fits_volkits(reference())
             return picture.check.fits_volkits(frame) and bool(agrees)
 
-        return replace(picture.contender(render, session.is_cpu, **details), is_right=is_right)
+        return replace(picture.contender(render, benchmark.is_cpu, **details), is_right=is_right)
 
 
-def run(session: Session) -> str:
-    options = session.options
-    edge = session.fitting_edge((256, 128) if session.is_cpu else (512, 256, 128), 2)
-    edge = options.edge or (session.edge if options.quick else edge)
+def run(benchmark: Benchmark) -> str:
+    options = benchmark.options
+    edge = benchmark.fitting_edge((256, 128) if benchmark.is_cpu else (512, 256, 128), 2)
+    edge = options.edge or (benchmark.edge if options.quick else edge)
     mip, dvr = Scene(mode="mip", clim=CLIM, step=STEP), Scene(step=STEP)
-    session.announce("making the phantom")
-    sparse = Stage(session, "sparse", sparse_voxels(session.device, edge))
+    benchmark.announce("making the phantom")
+    sparse = Stage(benchmark, "sparse", sparse_voxels(benchmark.device, edge))
     contests = {"lit dvr": sparse.hold("lit dvr", dvr)}
     stereo = sparse.hold("lit dvr in stereo", dvr.replace(stereo="sbs"), without_skipping=False)
-    if options.quick and session.is_cpu:
+    if options.quick and benchmark.is_cpu:
         return _verdict(contests, stereo, {})
     contests["mip"] = sparse.hold("mip", mip)
     contests["iso"] = sparse.hold("iso", dvr.replace(mode="iso"))
-    marches = _plain_march(session, sparse.voxels)
+    marches = _plain_march(benchmark, sparse.voxels)
     del sparse
-    dense = Stage(session, "dense", dense_voxels(edge))
+    dense = Stage(benchmark, "dense", dense_voxels(edge))
     haze = [(CLIM[0], 0.0), (CLIM[1], min(6 / edge, 1))]
     contests["dense lit dvr"] = dense.hold("lit dvr", dvr.replace(clim=CLIM, opacity=haze))
     unlit = dvr.replace(clim=CLIM, opacity=haze, shading=False)
@@ -98,28 +98,30 @@ def run(session: Session) -> str:
     contests["dense mip"] = dense.hold("mip", mip)
     del dense
     if (
-        not (session.is_cpu or options.quick or options.edge)
-        and session.fitting_edge([_LARGEST_EDGE], 4, 4) > edge
+        not (benchmark.is_cpu or options.quick or options.edge)
+        and benchmark.fitting_edge([_LARGEST_EDGE], 4, 4) > edge
     ):
-        session.announce("making the large phantom")
-        large = Stage(session, "sparse", sparse_voxels(session.device, _LARGEST_EDGE))
+        benchmark.announce("making the large phantom")
+        large = Stage(benchmark, "sparse", sparse_voxels(benchmark.device, _LARGEST_EDGE))
         large.hold("lit dvr in stereo", dvr.replace(stereo="sbs"), without_skipping=False)
     return _verdict(contests, stereo, marches)
 
 
-def _plain_march(session: Session, voxels: NDArray[np.uint16]) -> dict[str, Result]:
+def _plain_march(benchmark: Benchmark, voxels: NDArray[np.uint16]) -> dict[str, Result]:
     edge = len(voxels)
-    march = plain_march.March(voxels, (edge // 2,) * 2 if session.is_cpu else (1920, 1080), edge)
-    rate = ceilings.sampling(session)
+    march = plain_march.March(voxels, (edge // 2,) * 2 if benchmark.is_cpu else (1920, 1080), edge)
+    rate = ceilings.sampling(benchmark)
     work = march.work(
         f"plain march, {edge}^3, {march.size[0]}x{march.size[1]}",
         {"sampling": march.samples / rate / 1e9} if rate else {},
     )
     cuda = [
-        peer_entry("CuPy", "marching", session, march)._replace(name="CUDA")
-        for _ in session.peers("CuPy", unasked=True)
+        peer_entry("CuPy", "marching", benchmark, march)._replace(name="CUDA")
+        for _ in benchmark.peers("CuPy", unasked=True)
     ]
-    return timed(session.hold(work, [Entry("OpenCL", partial(plain_march.in_opencl, session, march)), *cuda]))
+    return timed(
+        benchmark.hold(work, [Entry("OpenCL", partial(plain_march.in_opencl, benchmark, march)), *cuda])
+    )
 
 
 def _verdict(

@@ -11,8 +11,8 @@ from scipy import ndimage
 
 from volkit import fd, models
 from volkit.bench import ceilings, live
+from volkit.bench.benchmark import Benchmark, peer_entry, size_label
 from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
-from volkit.bench.session import Session, peer_entry, size_label
 from volkit.bench.stencil_case import ALPHA, heat, random_grid, second_difference
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.field import Field
@@ -91,10 +91,10 @@ class Problem:
         return u
 
 
-def run(session: Session) -> str:
-    data, device, findings = random_grid((session.edge,) * 3), session.plain_device, []
-    quick_cpu = session.options.quick and session.is_cpu
-    field = Field(data, session.device)
+def run(benchmark: Benchmark) -> str:
+    data, device, findings = random_grid((benchmark.edge,) * 3), benchmark.plain_device, []
+    quick_cpu = benchmark.options.quick and benchmark.is_cpu
+    field = Field(data, benchmark.device)
     copies = ceilings.copies([(field, field.copy())])
     for name in ("heat",) if quick_cpu else ("heat", "wave, order 8"):
         problem = Problem(data, ALPHA, 100) if name == "heat" else Problem(data, 0.05 + 0.05 * data, 10)
@@ -105,10 +105,12 @@ def run(session: Session) -> str:
             "Gpt/s",
             bytes_moved,
             repeats=problem.steps,
-            remark=session.cache_remark(bytes_moved),
+            remark=benchmark.cache_remark(bytes_moved),
             copies=copies,
         )
-        results = timed(session.hold(work, _entries(session, problem)[: 1 if quick_cpu else None], device))
+        results = timed(
+            benchmark.hold(work, _entries(benchmark, problem)[: 1 if quick_cpu else None], device)
+        )
         if ours := results.get("volkit"):
             ratios = (
                 f", {times_as_fast(ours, each):.2f} times {each.by}"
@@ -118,15 +120,15 @@ def run(session: Session) -> str:
             findings.append(
                 f"{name} at {ours.share_of_ceiling:.2f} of a single step's ceiling{''.join(ratios)}"
             )
-    if not session.options.quick:
-        _tiny_steps(session)
-        findings.append(live.cost_of_watching(session, session.edge * 2 // 3))
+    if not benchmark.options.quick:
+        _tiny_steps(benchmark)
+        findings.append(live.cost_of_watching(benchmark, benchmark.edge * 2 // 3))
     return f"Steps: {'; '.join(findings)}." if findings else "No simulation could be timed."
 
 
-def _entries(session: Session, problem: Problem) -> list[Entry]:
+def _entries(benchmark: Benchmark, problem: Problem) -> list[Entry]:
     def own(**options: Any) -> Contender:
-        simulation = problem.simulation(session.plain_device, **options)
+        simulation = problem.simulation(benchmark.plain_device, **options)
         remark = f"{simulation.fused} steps a pass" * (simulation.fused > 1)
         return problem.contender(simulation.step, lambda: simulation["u"], remark=remark)
 
@@ -141,12 +143,12 @@ def _entries(session: Session, problem: Problem) -> list[Entry]:
         Entry("with a source and 100 receivers", with_probes),
     ]
     if problem.is_wave:
-        others = [Entry("Acoustic, with its layers", partial(_acoustic, session.plain_device, problem))]
-    peers = session.peers("Devito", *["torch.compile"] * problem.is_wave)
+        others = [Entry("Acoustic, with its layers", partial(_acoustic, benchmark.plain_device, problem))]
+    peers = benchmark.peers("Devito", *["torch.compile"] * problem.is_wave)
     return [
         Entry("volkit", own),
         *others,
-        *(peer_entry(name, "stepping", session, problem) for name in peers),
+        *(peer_entry(name, "stepping", benchmark, problem) for name in peers),
     ]
 
 
@@ -171,8 +173,8 @@ def _acoustic(device: Device, problem: Problem) -> Contender:
     return Contender(partial(model.step, problem.steps), is_right)
 
 
-def _tiny_steps(session: Session) -> None:
-    device, runtime = session.plain_device, runtime_of(session.plain_device)
+def _tiny_steps(benchmark: Benchmark) -> None:
+    device, runtime = benchmark.plain_device, runtime_of(benchmark.plain_device)
     problem = Problem(np.random.default_rng(0).random((_TINY_EDGE,) * 3, np.float32), 1e-3, _TINY_STEPS)
 
     def stepping(singly: bool) -> Contender:
@@ -202,6 +204,6 @@ def _tiny_steps(session: Session) -> None:
         Entry("step(1)", partial(stepping, singly=True)),
         Entry("a bare launch that copies it", bare),
     ]
-    session.hold(
+    benchmark.hold(
         Work(f"heat, tiny grid of {_TINY_EDGE}^3", 1e-3, "k/s", repeats=_TINY_STEPS), entries, device
     )

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import product
 
 from volkit.bench import ceilings
+from volkit.bench.benchmark import Benchmark, peer_entry
 from volkit.bench.contest import Entry, Work, is_tie, timed, times_as_fast
 from volkit.bench.report import Result
-from volkit.bench.session import Session, peer_entry
 from volkit.bench.stencil_case import Case
 from volkit.bench.stencil_contenders import Arena
 from volkit.checks import Shape
@@ -21,13 +21,13 @@ _SMALLER_EDGES = 64, 128, 256, 512
 _MOST_TAPS = {"cpu": 2e9, "gpu": 1e11}  # in one call of a box
 
 
-def run(session: Session) -> str:
-    options, contests = session.options, []
+def run(benchmark: Benchmark) -> str:
+    options, contests = benchmark.options, []
     chosen = options.footprints or options.radii or options.dtypes or options.shapes
-    for case in _chosen_cases(session) if chosen else _usual_cases(session):
-        is_headline = case.dtype == "float32" and case.shape == _cube(session.edge)
+    for case in _chosen_cases(benchmark) if chosen else _usual_cases(benchmark):
+        is_headline = case.dtype == "float32" and case.shape == _cube(benchmark.edge)
         is_headline &= (case.footprint, case.radius) in (("star", 1), ("star", 4), ("box", 1))
-        contests.append(_hold(session, case, with_peers=bool(chosen or is_headline)))
+        contests.append(_hold(benchmark, case, with_peers=bool(chosen or is_headline)))
     return verdict([timed(each) for each in contests])
 
 
@@ -35,23 +35,23 @@ def _cube(edge: int) -> Shape:
     return edge, edge, edge
 
 
-def _main_shape(session: Session, footprint: str, radius: int, dtype: str) -> Shape:
+def _main_shape(benchmark: Benchmark, footprint: str, radius: int, dtype: str) -> Shape:
     """Smaller where memory is short, or where a large box would take too long."""
-    edge = session.edge
-    if dtype == "float64" and not session.options.edge:
-        edge = session.fitting_edge((edge, edge * 3 // 4), 8, grids=6)
-    most = _MOST_TAPS["cpu" if session.is_cpu else "gpu"]
+    edge = benchmark.edge
+    if dtype == "float64" and not benchmark.options.edge:
+        edge = benchmark.fitting_edge((edge, edge * 3 // 4), 8, grids=6)
+    most = _MOST_TAPS["cpu" if benchmark.is_cpu else "gpu"]
     if footprint == "box" and (2 * radius + 1) ** 3 * edge**3 > most:
         edge = max(int(math.cbrt(most) / (2 * radius + 1)) // 32 * 32, 64)
-    return _cube(min(edge, session.edge))
+    return _cube(min(edge, benchmark.edge))
 
 
-def _usual_cases(session: Session) -> list[Case]:
-    edge = session.edge
-    if session.options.quick:
+def _usual_cases(benchmark: Benchmark) -> list[Case]:
+    edge = benchmark.edge
+    if benchmark.options.quick:
         return [
             Case("star", radius, "float32", _cube(edge))
-            for radius in _HEADLINE_RADII[: 1 if session.is_cpu else 2]
+            for radius in _HEADLINE_RADII[: 1 if benchmark.is_cpu else 2]
         ]
     kinds = [
         *product(["star"], _RADII, ["float32"]),
@@ -60,26 +60,26 @@ def _usual_cases(session: Session) -> list[Case]:
     ]
     shapes = [_cube(each) for each in _SMALLER_EDGES if each < edge] + [(edge - 1, edge + 1, edge + 3)]
     return [
-        *(Case(*kind, _main_shape(session, *kind)) for kind in kinds),
+        *(Case(*kind, _main_shape(benchmark, *kind)) for kind in kinds),
         *(Case("star", radius, "float32", shape) for shape, radius in product(shapes, _HEADLINE_RADII)),
     ]
 
 
-def _chosen_cases(session: Session) -> list[Case]:
-    options = session.options
+def _chosen_cases(benchmark: Benchmark) -> list[Case]:
+    options = benchmark.options
     kinds = product(
         options.footprints or ["star"], options.radii or _HEADLINE_RADII, options.dtypes or ["float32"]
     )
     cases = (
-        Case(*kind, shape) for kind in kinds for shape in options.shapes or [_main_shape(session, *kind)]
+        Case(*kind, shape) for kind in kinds for shape in options.shapes or [_main_shape(benchmark, *kind)]
     )
     return list(dict.fromkeys(cases))
 
 
-def _hold(session: Session, case: Case, with_peers: bool) -> list[Result]:
+def _hold(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
     # A case of its own, so that its grids go with it.
     case = Case(case.footprint, case.radius, case.dtype, case.shape)
-    session.announce(f"{case.name}: making the grids")
+    benchmark.announce(f"{case.name}: making the grids")
     parameters = {
         "footprint": case.footprint,
         "radius": case.radius,
@@ -87,43 +87,43 @@ def _hold(session: Session, case: Case, with_peers: bool) -> list[Result]:
         "shape": case.shape,
     }
     try:
-        if case.dtype == "float64" and not session.runtime.capabilities.fp64:
+        if case.dtype == "float64" and not benchmark.runtime.capabilities.fp64:
             raise DeviceError("the device has no float64")
-        arena = Arena(session, case)
+        arena = Arena(benchmark, case)
         copies = arena.copies()
-        if session.options.tune:
-            session.announce(f"{case.name}: tuning")
+        if benchmark.options.tune:
+            benchmark.announce(f"{case.name}: tuning")
             arena.tune()
     except (DeviceError, MemoryError) as error:
         reason = str(error).partition(". ")[0].rstrip(".")
-        session.report.results.append(
-            Result(session.suite, case.name, "any", "not run", reason, parameters=parameters)
+        benchmark.report.results.append(
+            Result(benchmark.suite, case.name, "any", "not run", reason, parameters=parameters)
         )
         return []
     voxels = math.prod(case.shape)
     flops = 2.0 * case.taps * voxels
-    peak = ceilings.arithmetic(session, "float64" if case.dtype == "float64" else "float32")
+    peak = ceilings.arithmetic(benchmark, "float64" if case.dtype == "float64" else "float32")
     work = Work(
         case.name,
         voxels / 1e9,
         "Gpt/s",
         copies.bytes_moved,
         flops,
-        remark=session.cache_remark(arena.bytes_held),
+        remark=benchmark.cache_remark(arena.bytes_held),
         on_device_clock=True,
         copies=copies,
         least_seconds={"FMA": flops / peak / 1e9} if peak else {},
         parameters=parameters,
     )
-    peers = session.peers("SciPy", "Devito", "CuPy", "torch.compile") if with_peers else []
-    return session.hold(
+    peers = benchmark.peers("SciPy", "Devito", "CuPy", "torch.compile") if with_peers else []
+    return benchmark.hold(
         work,
         [
             *(Entry(path, partial(arena.path, path)) for path in (*PATHS, "auto")),
             Entry(_BY_WAY_OF_BUFFER, arena.image_by_way_of_buffer),
             Entry("naive buffer", arena.naive),
             Entry("one-channel image", arena.one_channel_image),
-            *(peer_entry(name, "stencil", session, case) for name in peers),
+            *(peer_entry(name, "stencil", benchmark, case) for name in peers),
         ],
     )
 

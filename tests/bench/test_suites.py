@@ -10,9 +10,9 @@ import volkit as vk
 from tests import machine
 from tests.rendering.shapes import difference
 from volkit.bench import render_case, stencil_case
+from volkit.bench.benchmark import Benchmark, Options
 from volkit.bench.contest import Entry, Work
 from volkit.bench.picture_check import PictureCheck
-from volkit.bench.session import Options, Session
 from volkit.bench.suites import device as device_suite
 from volkit.bench.suites import filter as filter_suite
 from volkit.bench.suites import render, simulation
@@ -22,9 +22,9 @@ pytestmark = pytest.mark.usefixtures("brief_benchmarks")
 
 
 def run(suite, device, **options):
-    session = Session(device, Options(**{"edge": 16} | options))
-    session.run(suite)
-    return session.report
+    benchmark = Benchmark(device, Options(**{"edge": 16} | options))
+    benchmark.run(suite)
+    return benchmark.report
 
 
 def statuses(report):
@@ -99,13 +99,13 @@ def test_a_wrong_filter_gets_no_time(device, monkeypatch):
 
 
 def test_a_simulation_that_skips_a_step_gets_no_time(device):
-    problem, session = (
+    problem, benchmark = (
         simulation.Problem(stencil_case.random_grid((16,) * 3), 0.1, 100),
-        Session(device, Options()),
+        Benchmark(device, Options()),
     )
     heat = problem.simulation(device)
     entry = Entry("short", lambda: problem.contender(lambda count: heat.step(count - 1), lambda: heat["u"]))
-    assert session.hold(Work("heat", 1, ""), [entry], device)[0].status == "wrong"
+    assert benchmark.hold(Work("heat", 1, ""), [entry], device)[0].status == "wrong"
 
 
 @pytest.mark.parametrize(("place", "value"), [((-1, -1, -1), 0.2), ((22, 22, 22), 0.2), ((0, 39, 0), np.nan)])
@@ -138,12 +138,12 @@ def test_the_check_of_a_picture(mode, device):
 
 
 def test_the_render_suite_without_images(device):
-    session = Session(vk.Device(device, restrict="no-images"), Options())
-    stage = render.Stage(session, "dense", render_case.dense_voxels(16))
+    benchmark = Benchmark(vk.Device(device, restrict="no-images"), Options())
+    stage = render.Stage(benchmark, "dense", render_case.dense_voxels(16))
     stage.hold(
         "mip", vk.Scene(mode="mip", clim=render_case.CLIM, step=render_case.STEP), without_skipping=False
     )
-    assert statuses(session.report) == {("image", "timed", "buffer"), ("buffer", "timed", None)}
+    assert statuses(benchmark.report) == {("image", "timed", "buffer"), ("buffer", "timed", None)}
 
 
 def test_the_render_suite_and_its_peers(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import volkit as vk
-from volkit.bench import report, session, stencil_case
+from volkit.bench import benchmark, report, stencil_case
 from volkit.opencl import disk_cache
 from volkit.stencils.tuning import search
 
@@ -45,13 +45,13 @@ def test_a_wrong_result_fails_it(volkit, monkeypatch):
 
 
 def test_an_interrupted_run_keeps_what_it_has(volkit, monkeypatch):
-    hold = session.Session.hold
+    hold = benchmark.Benchmark.hold
 
     def interrupted(*arguments):
         hold(*arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(session.Session, "hold", interrupted)
+    monkeypatch.setattr(benchmark.Benchmark, "hold", interrupted)
     assert "Gpt/s" in volkit(*SMALL, "--radius", "2", "--json", "a.json")[1]
     kept = report.load(Path("a.json"))
     assert (len(kept.results), kept.verdicts) == (7, {})

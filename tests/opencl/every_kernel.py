@@ -12,7 +12,7 @@ from tests import machine
 from tests.stencils.reference import correlate, noise
 from volkit import kernels
 from volkit.bench import multiply_add, plain_march, stencil_contenders
-from volkit.bench.session import Options, Session
+from volkit.bench.benchmark import Benchmark, Options
 from volkit.bench.stencil_case import Case
 from volkit.bench.stencil_contenders import Arena
 from volkit.ndimage.engine import engine
@@ -92,12 +92,12 @@ def pictures(device, paths):
 
 
 def benchmarks(device):
-    session = Session(device, Options(quick=True))
+    benchmark = Benchmark(device, Options(quick=True))
     case, voxels = Case("star", 1, "float32", (2, 3, 5)), (100 * np.abs(noise((3, 3, 3)))).astype("u2")
-    arena = Arena(session, case)
+    arena = Arena(benchmark, case)
     with mock.patch.multiple(multiply_add, _STEPS=64, _ITEMS_A_UNIT=(64, 64)):
-        sums = multiply_add.work_and_entries(session, "float32", (2,))[1][0].set_up
-        march = partial(plain_march.in_opencl, session, plain_march.March(voxels, (3, 2), 2))
+        sums = multiply_add.work_and_entries(benchmark, "float32", (2,))[1][0].set_up
+        march = partial(plain_march.in_opencl, benchmark, plain_march.March(voxels, (3, 2), 2))
         for set_up in (arena.naive, arena.one_channel_image, arena.image_by_way_of_buffer, sums, march):
             contender = set_up()
             assert contender.is_right(contender.run())

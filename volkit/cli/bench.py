@@ -10,8 +10,8 @@ from volkit.cli.output import activity, echo, print_table
 from volkit.errors import DeviceError, FileError
 
 if TYPE_CHECKING:
+    from volkit.bench.benchmark import Benchmark
     from volkit.bench.report import Report
-    from volkit.bench.session import Session
 
 _SUITES = ("device", "stencil", "simulation", "filter", "render")
 _STENCIL_OPTIONS = "footprints", "radii", "dtypes", "shapes"
@@ -73,7 +73,7 @@ def bench(
 ) -> None:
     """Time images against local memory against buffers on this device, and against its ceilings."""
     from volkit.bench import comparison, plots, report
-    from volkit.bench.session import Options, Session
+    from volkit.bench.benchmark import Benchmark, Options
     from volkit.files import check_destination
 
     # Mistakes are found before the long run, not after it.
@@ -97,14 +97,14 @@ def bench(
     if any(not _LEAST_EDGE <= size <= 8 * _MOST_EDGE for shape in asked.shapes for size in shape):
         raise click.UsageError(f"Each axis of --shape has {_LEAST_EDGE} to {8 * _MOST_EDGE} voxels.")
 
-    session = Session(options.device_from(given), asked)
-    found = session.report
+    benchmark = Benchmark(options.device_from(given), asked)
+    found = benchmark.report
     if json_file:
         # After every contest, since an interrupted build can abort the process.
-        session.on_results = lambda: report.save(found, json_file, overwrite=True)
+        benchmark.on_results = lambda: report.save(found, json_file, overwrite=True)
     echo(found.device_label)
     for suite in dict.fromkeys(suites or _SUITES):
-        _run(session, suite)
+        _run(benchmark, suite)
     if plot:
         plots.save(found, plot, force)
     if old:
@@ -136,15 +136,15 @@ def _options_of(old: "Report") -> dict[str, Any]:
         ) from error
 
 
-def _run(session: "Session", suite: str) -> None:
+def _run(benchmark: "Benchmark", suite: str) -> None:
     from volkit.bench.tables import suite_lines
 
     try:
-        with activity(suite) as session.announce:
-            session.run(suite)
+        with activity(suite) as benchmark.announce:
+            benchmark.run(suite)
     finally:
-        if results := session.report.of_suite(suite):
+        if results := benchmark.report.of_suite(suite):
             # A pipe has no width to fit.
             width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
             echo("\n".join(["", suite.capitalize(), *suite_lines(results, width), ""]))
-    echo(session.report.verdicts[suite])
+    echo(benchmark.report.verdicts[suite])

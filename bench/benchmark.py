@@ -33,7 +33,7 @@ class Options:
     shapes: tuple[Shape, ...] = ()
 
 
-class Session:
+class Benchmark:
     def __init__(self, device: Device, options: Options) -> None:
         self.plain_device, self.device = device, profiling.with_clock(device)
         self.runtime, self.options = runtime_of(self.device), options
