@@ -27,6 +27,15 @@ def run(suite, device, **options):
     return benchmark.report
 
 
+def with_peers(folder, *arguments):
+    """In a process of its own: Devito, for one, leaves it flushing subnormal numbers to zero."""
+    brief = "from volkit.bench import timing; timing.THOROUGH = timing.Pace(0, 0, 1, 1)"
+    command = "bench", *arguments, "--peers", "--json", folder / "out.json"
+    run = machine.python("-c", f"{brief}; from volkit.cli.main import main; main()", *command, DISPLAY=None)
+    assert run.returncode == 0, run.stderr
+    return json.loads((folder / "out.json").read_text())["results"]
+
+
 def statuses(report):
     return {(each.by, each.status, each.fell_back_to) for each in report.results}
 
@@ -149,25 +158,19 @@ def test_the_render_suite_without_images(device):
 def test_the_render_suite_and_its_peers(tmp_path):
     present = all(map(ctypes.util.find_library, ("EGL_mesa", "GL", "fontconfig")))
     machine.require(present, "libegl1 libgl1 libgl1-mesa-dri libfontconfig1")
-    brief = "from volkit.bench import timing; timing.THOROUGH = timing.Pace(0, 0, 1, 1)"
-    arguments = "bench", "render", "--edge", 48, "--peers", "--json", tmp_path / "out.json"
-    run = machine.python("-c", f"{brief}; from volkit.cli.main import main; main()", *arguments, DISPLAY=None)
-    assert run.returncode == 0, run.stderr
-    results = json.loads((tmp_path / "out.json").read_text())["results"]
+    results = with_peers(tmp_path, "render", "--edge", 48)
     assert [each["status"] for each in results if each["by"] == "vispy"] == ["timed"] * 6
     assert {each["remark"] for each in results if each["status"] != "timed"} <= {
         "VTK's CPU mapper has no isosurface mode"
     }
 
 
-def test_the_peers_of_a_cpu(device):
+def test_the_peers_of_a_cpu(device, tmp_path):
     if device.kind != "cpu" or not importlib.util.find_spec("devito"):
         pytest.skip("needs a CPU, and: pip install '.[peers]'")
-    for report in (
-        run("stencil", device, radii=(1,), footprints=("star", "box"), peers=True),
-        run("simulation", device, peers=True),
-    ):
-        assert {each.status for each in report.results if each.by == "Devito"} == {"timed"}
+    stencils = "--radius", 1, "--footprint", "star", "--footprint", "box"
+    results = with_peers(tmp_path, "stencil", "simulation", "--edge", 16, *stencils)
+    assert [each["status"] for each in results if each["is_peer"]] == ["timed"] * 6
 
 
 def test_a_gpu_makes_the_same_phantom(device):
