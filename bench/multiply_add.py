@@ -15,17 +15,18 @@ _KEEP = 1 - 2.0**-10
 
 
 def work_and_entries(benchmark: Benchmark, dtype: str, chains: tuple[int, ...]) -> tuple[Work, list[Entry]]:
-    runtime, real = benchmark.runtime, np.dtype(dtype)
+    """In the type that fields of `dtype` are computed in."""
+    runtime, real = benchmark.runtime, np.promote_types(dtype, np.float32)
     lanes = 32 // real.itemsize if benchmark.is_cpu else 1  # a CPU's vector unit needs explicit vectors
     items = _ITEMS_A_UNIT[benchmark.is_cpu] * runtime.capabilities.compute_units
 
     def set_up(count: int) -> Contender:
         if real == np.float64 and not runtime.capabilities.fp64:
             raise CannotRun("the device has no float64")
-        vector = f"{C_TYPES[dtype]}{lanes if lanes > 1 else ''}"
+        vector = f"{C_TYPES[real.name]}{lanes if lanes > 1 else ''}"
         offsets = f"({vector})({', '.join(map(str, range(lanes)))})"
         constants = kernels.defines(
-            REAL=C_TYPES[dtype],
+            REAL=C_TYPES[real.name],
             VECTOR=vector,
             LANE_OFFSETS=offsets,
             CHAINS=count,
@@ -48,5 +49,5 @@ def work_and_entries(benchmark: Benchmark, dtype: str, chains: tuple[int, ...]) 
         return Contender(run, is_right)
 
     flops = 2.0 * items * lanes * _STEPS
-    work = Work(f"multiply-add, {dtype}", flops / 1e9, "GFLOP/s", on_device_clock=True)
+    work = Work(f"multiply-add, {real}", flops / 1e9, "GFLOP/s", on_device_clock=True)
     return work, [Entry(f"{count} chain{'s' * (count > 1)}", partial(set_up, count)) for count in chains]

@@ -12,9 +12,11 @@ from volkit.bench.contest import Contender
 from volkit.bench.picture_check import PictureCheck
 from volkit.datasets import phantom
 from volkit.datasets.samples import sample, voxel_centre
+from volkit.datasets.volume import Volume
 from volkit.opencl.device import Device
 from volkit.opencl.field import Field
 from volkit.rendering.colours import colour_table
+from volkit.rendering.geometry import Placement, camera_distance
 from volkit.rendering.look import Look
 from volkit.rendering.scene import Scene
 from volkit.stencils.stencil import stencil
@@ -83,6 +85,11 @@ class Picture:
     @cached_property
     def check(self) -> PictureCheck:
         return PictureCheck(self.voxels, self.from_azimuth(self.azimuths[-1]), self.look, self.size)
+
+    @cached_property
+    def camera_distance(self) -> float:
+        """From the volume's centre, in voxels."""
+        return camera_distance(Placement(Volume(self.voxels)), self.scene.camera, self.size[0] / self.size[1])
 
     def from_azimuth(self, azimuth: float) -> Scene:
         return self.scene.replace(camera=replace(self.scene.camera, azimuth=azimuth))

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -96,13 +96,12 @@ class Arena:
             plan._spec.real.type(arguments[position - 1]) for position in plan._spec.expression.numbers
         ]
         between = ceilings.in_rotation(fields.storage_of, [pair[1:] for pair in self._buffers])
-        launchers: list[Launcher] = []
+        # Built in the first call, as the others are.
+        launcher = cache(partial(Launcher, runtime, plan, case.shape))
 
         def call(source: Field, target: Field) -> None:
-            # Built in the first call, as the others are.
-            launchers[:] = launchers or [Launcher(runtime, plan, case.shape)]
             written = between()
-            launchers[0].launch([fields.storage_of(source).block, written.block, *numbers])
+            launcher().launch([fields.storage_of(source).block, written.block, *numbers])
             fields.storage_of(target).fill_from(written)
 
         runtime.clear(fields.storage_of(self._buffers[0][1]).block)

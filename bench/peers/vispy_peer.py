@@ -1,6 +1,5 @@
 """vispy's Volume, set to the same view, range, colours, opacity and step as a picture."""
 
-import math
 import os
 from typing import Any
 
@@ -24,7 +23,7 @@ def rendering(picture: Picture) -> Contender:
         raise CannotRun(
             "vispy cannot start; on Debian: apt-get install libegl1 libgl1 libgl1-mesa-dri libfontconfig1"
         ) from error
-    look, mode, shape, (width, height) = picture.look, picture.scene.mode, picture.voxels.shape, picture.size
+    look, mode, shape = picture.look, picture.scene.mode, picture.voxels.shape
     colours: Any = "grays"
     if mode == "dvr":
         # Its opacity is that of one step.
@@ -43,10 +42,7 @@ def rendering(picture: Picture) -> Contender:
         texture_format="auto",
     )
     fov, elevation = picture.scene.camera.fov, picture.scene.camera.elevation
-    half_angle = math.atan(math.tan(math.radians(fov) / 2) * min(width / height, 1))
-    view.camera = graph.TurntableCamera(
-        fov, elevation, distance=math.hypot(*shape) / 2 / math.sin(half_angle)
-    )
+    view.camera = graph.TurntableCamera(fov, elevation, distance=picture.camera_distance)
     view.camera.center = tuple((np.array(shape[::-1]) - 1) / 2)
     canvas.set_current()
 

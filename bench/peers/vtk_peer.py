@@ -1,6 +1,5 @@
 """VTK's CPU ray caster, on all cores, set to the same view, range, colours, opacity and step as a picture."""
 
-import math
 import os
 from typing import Any
 
@@ -45,11 +44,10 @@ def rendering(picture: Picture) -> Contender:
 
     def render(scene: Scene, size: tuple[int, int]) -> Any:
         _, up, forward = basis(scene.camera)
-        half_angle = math.atan(math.tan(math.radians(scene.camera.fov) / 2) * min(width / height, 1))
         camera = renderer.GetActiveCamera()
         camera.SetViewAngle(scene.camera.fov)
         camera.SetFocalPoint(0, 0, 0)
-        camera.SetPosition(*(-forward * math.hypot(*shape) / 2 / math.sin(half_angle)))
+        camera.SetPosition(*(-forward * picture.camera_distance))
         camera.SetViewUp(*up)
         renderer.ResetCameraClippingRange()
         window.Render()

@@ -12,6 +12,7 @@ from volkit.bench import ceilings, multiply_add, nvml
 from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender, Entry, Work, timed
 from volkit.bench.report import Result
+from volkit.bench.stencil_case import random_grid
 from volkit.bench.tables import duration, figure
 from volkit.opencl import field as fields
 from volkit.opencl.device import runtime_of
@@ -28,7 +29,7 @@ _COUNTING = "__kernel void count(__global int *total) { total[0] += 1; }"
 def run(benchmark: Benchmark) -> str:
     # A ceiling must leave the caches, whatever size was asked for.
     edge = benchmark.fitting_edge(_EDGES[benchmark.is_cpu :], 4)
-    data = np.random.default_rng(0).random((edge,) * 3, np.float32)
+    data = random_grid((edge,) * 3)
     ceilings.note(benchmark, ceilings.COPY, _copies(benchmark, data)[:2])
     uploads = timed(_transfers(benchmark, data, upload=True))
     _transfers(benchmark, data, upload=False)

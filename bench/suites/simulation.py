@@ -32,6 +32,12 @@ def wave(u: Any, prev: Any, c2: Any) -> Any:
     return 2 * u - prev + c2 * fd.laplacian(u, 8), u
 
 
+def _laplacian(u: NDArray[Any], radius: int) -> Any:
+    """By SciPy, with zero beyond the faces."""
+    arm = second_difference(radius)
+    return sum(ndimage.correlate1d(u, [*arm[:0:-1], *arm], axis, float, "constant") for axis in range(3))
+
+
 @dataclass(frozen=True)
 class Problem:
     """Heat, where `c2` is a number; or a wave from rest, where it is a grid. Faces hold zero."""
@@ -78,12 +84,9 @@ class Problem:
         return answers
 
     def _after(self, block: tuple[slice, ...]) -> NDArray[np.float64]:
-        arm = second_difference(self.radius)
         u = prev = self.u[block].astype(float)
         for _ in range(self.steps):
-            curvature = sum(
-                ndimage.correlate1d(u, [*arm[:0:-1], *arm], axis, mode="constant") for axis in range(3)
-            )
+            curvature = _laplacian(u, self.radius)
             u, prev = (
                 2 * u - prev + self.c2[block] * curvature if self.is_wave else u + self.c2 * curvature,
                 u,
@@ -160,13 +163,13 @@ def _acoustic(device: Device, problem: Problem) -> Contender:
     model["u"] = model["prev"] = problem.u
 
     def is_right(_: object) -> bool:
-        block, middle, arm = (slice(edge // 2 - 4, edge // 2 + 5),) * 3, (4, 4, 4), second_difference(4)
+        block, middle = (slice(edge // 2 - 4, edge // 2 + 5),) * 3, (4, 4, 4)
         u, prev, c2 = (
             model["u"][block],
             model["prev"][block],
             (model.dt * velocity[(edge // 2 - cells,) * 3]) ** 2,
         )
-        curvature = sum(ndimage.correlate1d(u, [*arm[:0:-1], *arm], axis, float) for axis in range(3))
+        curvature = _laplacian(u, 4)
         model.step()
         return np.allclose(model["u"][block][middle], (2 * u - prev + c2 * curvature)[middle], atol=1e-4)
 

@@ -102,7 +102,7 @@ def _hold(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
         return []
     voxels = math.prod(case.shape)
     flops = 2.0 * case.taps * voxels
-    peak = ceilings.arithmetic(benchmark, "float64" if case.dtype == "float64" else "float32")
+    peak = ceilings.arithmetic(benchmark, case.dtype)
     work = Work(
         case.name,
         voxels / 1e9,

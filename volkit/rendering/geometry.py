@@ -45,7 +45,7 @@ class Placement:
         return z, y, x
 
 
-def _distance(placement: Placement, camera: Camera, aspect: float) -> float:
+def camera_distance(placement: Placement, camera: Camera, aspect: float) -> float:
     if camera.distance is not None:
         return camera.distance / placement.unit
     if camera.fov == 0:
@@ -58,7 +58,7 @@ def height_at_target(placement: Placement, camera: Camera, aspect: float) -> flo
     """How much of the world the picture's height spans, at the target's depth."""
     if camera.fov == 0:
         return 2 * placement.radius / min(aspect, 1) / camera.zoom
-    return _height_a_depth(camera) * _distance(placement, camera, aspect)
+    return _height_a_depth(camera) * camera_distance(placement, camera, aspect)
 
 
 def _height_a_depth(camera: Camera) -> float:
@@ -72,7 +72,7 @@ def eyes(placement: Placement, camera: Camera, stereo: Stereo | None, aspect: fl
     that holds the volume, so it does not change during an orbit.
     """
     right, up, forward = basis(camera)
-    target, distance = placement.to_world(camera.target), _distance(placement, camera, aspect)
+    target, distance = placement.to_world(camera.target), camera_distance(placement, camera, aspect)
     position, still = target - distance * forward, np.zeros(3)
     reach = placement.radius + float(np.linalg.norm(target))
     in_front, behind, factor = disparity_limits(stereo) if stereo else (1.0, 1.0, 0.0)

@@ -106,6 +106,11 @@ def mends(fetches: list[Fetch]) -> list[str]:
     return lines
 
 
+def declared(fetches: list[Fetch], *axes: int) -> list[str]:
+    """New variables that hold these vectors, mended, after the coordinates along `axes`."""
+    return [*coordinates(fetches, *axes), *(f"vec {line}" for line in reads(fetches)), *mends(fetches)]
+
+
 def late_mends(fetches: list[Fetch]) -> list[str]:
     """Mends for reads made on an earlier turn along z, whose planes only a face works out again."""
     tests = dict.fromkeys(

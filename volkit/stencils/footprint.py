@@ -19,6 +19,9 @@ class Column(NamedTuple):
     def name(self, names: tuple[str, ...]) -> str:
         return f"{names[self.argument]}_y{offset_name(self.dy)}_v{offset_name(self.vx)}"
 
+    def name_in_plane(self, names: tuple[str, ...], dz: int) -> str:
+        return f"{self.name(names)}_z{offset_name(dz)}"
+
 
 class Footprint:
     """What `rows` vectors of `lanes` voxels, one above the other, need to read."""

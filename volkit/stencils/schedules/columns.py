@@ -24,7 +24,7 @@ from volkit.stencils.schedules.schedule import (
     program,
     walk_depth,
 )
-from volkit.stencils.specification import Specification, offset_name, plus
+from volkit.stencils.specification import Specification, plus
 
 LANES = 4
 _REGISTER_BYTES = 512  # for the vectors that one item holds
@@ -82,8 +82,9 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     queues = _queues(footprint, _REGISTER_BYTES // spec.real.itemsize)
 
     def vector(column: Column, dz: int) -> str:
-        name = column.name(spec.names)
-        return f"{name}[{dz - queues[column].start}]" if column in queues else f"{name}_z{offset_name(dz)}"
+        if column in queues:
+            return f"{column.name(spec.names)}[{dz - queues[column].start}]"
+        return column.name_in_plane(spec.names, dz)
 
     def fetch(column: Column, dz: int) -> Fetch:
         at = (

@@ -20,7 +20,7 @@ from volkit.stencils.schedules.schedule import (
     program,
     walk_depth,
 )
-from volkit.stencils.specification import Specification, offset_name, plus
+from volkit.stencils.specification import Specification, plus
 
 LANES = 8
 _CACHE_KIB = 1536  # about a core's share of the caches
@@ -44,7 +44,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     footprint = Footprint(reads, LANES)
 
     def vector(column: Column, dz: int) -> str:
-        return f"{column.name(spec.names)}_z{offset_name(dz)}"
+        return column.name_in_plane(spec.names, dz)
 
     def fetch(column: Column, dz: int, in_quick_row: bool = False) -> Fetch:
         at = (
@@ -100,9 +100,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         rows=[*emit_fetch.coordinates(fetches, 1), f"const bool plain_row = plain_plane && !({careful(1)});"],
         inner=prefetches + update_call(spec, unaligned),
         edge=[
-            *emit_fetch.coordinates(fetches, 2),
-            *(f"vec {line}" for line in emit_fetch.reads(fetches)),
-            *emit_fetch.mends(fetches),
+            *emit_fetch.declared(fetches, 2),
             *update_call(spec, partial(footprint.value, vector=vector)),
         ],
     )

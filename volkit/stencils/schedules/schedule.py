@@ -107,6 +107,11 @@ def fitted_group(
     return width, height
 
 
+def tile_fits(nbytes: int, group: tuple[int, int], capabilities: Capabilities) -> bool:
+    """Whether the device can run exactly this group, with that much local memory."""
+    return nbytes + DRIVER_RESERVE <= capabilities.local_memory and fitted_group(group, capabilities) == group
+
+
 def divide_up(count: int, size: int) -> int:
     return -(-count // size)
 

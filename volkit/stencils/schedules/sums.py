@@ -12,7 +12,6 @@ from volkit.stencils.emit_update import literal, update_call
 from volkit.stencils.expression import Read, WeightedSum
 from volkit.stencils.footprint import Column, Footprint
 from volkit.stencils.schedules.schedule import (
-    DRIVER_RESERVE,
     Choices,
     Launch,
     Schedule,
@@ -20,6 +19,7 @@ from volkit.stencils.schedules.schedule import (
     divide_up,
     fitted_group,
     program,
+    tile_fits,
 )
 from volkit.stencils.specification import Specification, offset_name, plus
 
@@ -47,10 +47,7 @@ class Sums:
         lanes = self._lanes(spec, capabilities)
         tiles = (_tile_shape(each, lanes, tuning) for each in spec.expression.sums)
         needed = sum(width * height for width, height in tiles) * lanes * spec.real.itemsize
-        return (
-            needed + DRIVER_RESERVE <= capabilities.local_memory
-            and fitted_group(tuning.group, capabilities) == tuning.group
-        )
+        return tile_fits(needed, tuning.group, capabilities)
 
     def schedule(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
         lanes, sums = self._lanes(spec, capabilities), spec.expression.sums
@@ -114,11 +111,6 @@ def _block(head: str, body: list[str]) -> list[str]:
     return [f"{head} {{", *_indented(body), "}"]
 
 
-def _fetched(fetches: list[Fetch], *axes: int) -> list[str]:
-    reads = [f"vec {line}" for line in emit_fetch.reads(fetches)]
-    return [*emit_fetch.coordinates(fetches, *axes), *reads, *emit_fetch.mends(fetches)]
-
-
 def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, one: WeightedSum) -> list[str]:
     """Statements that leave each row's total in `sumN`."""
     field, (planes, rows, taps), vectors = spec.inputs[one.argument], one.spans, _vectors(one, lanes)
@@ -133,7 +125,7 @@ def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, o
         copy = [
             f"const int cellX = x + ({plus(f'cell % {width} - own_x', vectors[0])}) * LANES;",
             f"const int cellY = {plus(f'y_top + cell / {width} - own_y * ROWS', rows[0])};",
-            *_fetched([cell], 0, 1, 2),
+            *emit_fetch.declared([cell], 0, 1, 2),
             f"tile{number}[cell / {width}][cell % {width}] = value;",
         ]
         each_plane = [
@@ -156,7 +148,7 @@ def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, o
             for vx in vectors
         ]
         each_plane = emit_fetch.coordinates(fetches, 0, 2)
-        each_row = [f"const int line = {plus('y_top + j', rows[0])};", *_fetched(fetches, 1)]
+        each_row = [f"const int line = {plus('y_top + j', rows[0])};", *emit_fetch.declared(fetches, 1)]
 
     footprint, products = Footprint([], lanes), []
     for position, dx in enumerate(taps):
@@ -195,7 +187,7 @@ def _update(spec: Specification, lanes: int) -> list[str]:
     footprint = Footprint(spec.expression.reads, lanes)
 
     def vector(column: Column, dz: int) -> str:
-        return f"{column.name(spec.names)}_z{offset_name(dz)}"
+        return column.name_in_plane(spec.names, dz)
 
     fetches = [
         Fetch(
@@ -212,4 +204,4 @@ def _update(spec: Specification, lanes: int) -> list[str]:
         for column, planes in footprint.planes.items()
         for dz in planes
     ]
-    return _fetched(fetches, 0, 1, 2) + update_call(spec, partial(footprint.value, vector=vector))
+    return emit_fetch.declared(fetches, 0, 1, 2) + update_call(spec, partial(footprint.value, vector=vector))

@@ -12,17 +12,16 @@ from volkit.stencils.emit_update import update_call
 from volkit.stencils.footprint import Column, Footprint
 from volkit.stencils.schedules.schedule import (
     DEPTHS,
-    DRIVER_RESERVE,
     Choices,
     Launch,
     Schedule,
     Tuning,
     divide_up,
-    fitted_group,
     paying_depth,
     prefetch_choices,
     prefetches,
     program,
+    tile_fits,
     walk_depth,
 )
 from volkit.stencils.specification import Operand, Specification, plus
@@ -99,10 +98,7 @@ def choices(spec: Specification, capabilities: Capabilities) -> Choices:
 def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
     streams = _streams(spec, Footprint(spec.expression.reads, LANES)).values()
     needed = sum(stream.slots * stream.cells(tuning.group) for stream in streams) * LANES * spec.real.itemsize
-    return (
-        needed + DRIVER_RESERVE <= capabilities.local_memory
-        and fitted_group(tuning.group, capabilities) == tuning.group
-    )
+    return tile_fits(needed, tuning.group, capabilities)
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:

@@ -28,8 +28,11 @@ class Trial:
         def grid(operand: Operand) -> Storage:
             own = shape_of(operand, shape)
             drawn = own if np.prod(own) <= _RANDOM_VOXELS else (1, *own[1:])
-            values = np.exp(random.normal(0, 1.5, drawn)) * (random.choice([-1, 1], drawn) if signed else 1)
-            if operand.dtype.kind != "f":
+            if operand.dtype.kind == "f":
+                values = np.exp(random.normal(0, 1.5, drawn)) * (
+                    random.choice([-1, 1], drawn) if signed else 1
+                )
+            else:
                 values = random.integers(2 if operand.dtype == bool else 100, size=drawn)
             return fields.upload(runtime, np.broadcast_to(values, own), operand.dtype).to(operand.form)
 
