@@ -1,20 +1,54 @@
-"""Units of length."""
+"""Units of length, as files and people spell them."""
+
+import re
 
 from volkit import checks
 
 MICROMETRES = {"m": 1e6, "cm": 1e4, "mm": 1e3, "um": 1.0, "nm": 1e-3, "angstrom": 1e-4}
 
-_PREFIXES = {"": "m", "centi": "cm", "milli": "mm", "micro": "um", "nano": "nm"}
+_PREFIXES = {"": "m", "centi": "cm", "milli": "mm", "micro": "um", "nano": "nm", "kilo": "km", "pico": "pm"}
 _SPELLINGS = {
     **{prefix + metre: unit for prefix, unit in _PREFIXES.items() for metre in ("meter", "metre")},
     "micron": "um",
     "\N{GREEK SMALL LETTER MU}m": "um",
     "\N{LATIN SMALL LETTER A WITH RING ABOVE}": "angstrom",
+    "\N{LATIN SMALL LETTER A WITH RING ABOVE}ngstr\N{LATIN SMALL LETTER O WITH DIAERESIS}m": "angstrom",
     "angstrom": "angstrom",
+    "ang": "angstrom",
+    "inche": "inch",
 }
+# Files may use these too.
+_OTHERS = {
+    "km": ("m", 1e3),
+    "dm": ("m", 0.1),
+    "pm": ("angstrom", 0.01),
+    "inch": ("mm", 25.4),
+    "in": ("mm", 25.4),
+    "ft": ("m", 0.3048),
+    "feet": ("m", 0.3048),
+    "foot": ("m", 0.3048),
+}
+_NO_UNIT = re.compile(
+    r"(1|-|none|pix|px|(pixel|voxel|unit)s?|index|unknown|undefined|arb.*|a\.?u\.?)?", re.IGNORECASE
+)
+
+
+def _spelled(text: str) -> str:
+    # Case folding also unites the two code points each for micro and for angstrom.
+    folded = text.strip().casefold()
+    return _SPELLINGS.get(folded.removesuffix("s"), folded)
 
 
 def canonical(unit: object) -> str:
-    # Case folding also unites the two code points each for micro and for angstrom.
-    spelled = _SPELLINGS.get(unit.strip().casefold().removesuffix("s")) if isinstance(unit, str) else None
-    return spelled or checks.choice("unit", unit, MICROMETRES)
+    spelled = _spelled(unit) if isinstance(unit, str) else None
+    return spelled if spelled in MICROMETRES else checks.choice("unit", unit, MICROMETRES)
+
+
+def length(text: str) -> tuple[str, float] | None:
+    """One of volkit's units, and how many of it make the unit `text`; None if that is no length."""
+    spelled = _spelled(text)
+    return (spelled, 1.0) if spelled in MICROMETRES else _OTHERS.get(spelled)
+
+
+def is_none(text: str) -> bool:
+    return bool(_NO_UNIT.fullmatch(text.strip()))

@@ -1,6 +1,10 @@
 """`Volume`: voxels, and where they lie in space."""
 
+import copy
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,8 +12,10 @@ from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.checks import Shape, Triple
-from volkit.datasets import units
-from volkit.errors import InputError
+from volkit.datasets import limits, units
+from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.arrays.packing import Unpacked
+from volkit.errors import InputError, InputTypeError
 
 
 class Volume:
@@ -27,12 +33,16 @@ class Volume:
         origin: Any = None,
         direction: Any = None,
         axes: str = "zyx",
+        *,
+        channel_names: Sequence[str] | None = None,
+        times: Any = None,
+        time_unit: str | None = None,
     ) -> None:
         if isinstance(data, np.ndarray) or not (hasattr(data, "shape") and hasattr(data, "dtype")):
             data = checks.voxel_array(data)
         self._data = data
         self._dtype = checks.voxel_dtype(data.dtype)
-        self._axes = _checked_axes(axes, tuple(data.shape))
+        self._axes = checked_axes(axes, tuple(data.shape))
         if _is_field(data) and self._axes != "zyx":
             raise InputError("A Field's axes are always 'zyx'.")
         self._sizes = dict.fromkeys("tcz", 1) | dict(zip(self._axes, map(int, data.shape), strict=True))
@@ -42,6 +52,11 @@ class Volume:
         self._unit = None if unit is None else units.canonical(unit)
         self._origin = checks.point("origin", (0, 0, 0) if origin is None else origin)
         self._direction = _checked_direction(np.eye(3) if direction is None else direction)
+        self._channel_names = _one_each("channel_names", channel_names, self.channels, _text)
+        self._times = _one_each("times", times, self.timepoints, checks.finite)
+        self._time_unit = None if time_unit is None else _text("time_unit", time_unit)
+        self._firsts = {"t": 0, "c": 0}  # where a selection lies in the data
+        self._coarser: tuple[Volume, ...] = ()
 
     @property
     def shape(self) -> Shape:
@@ -75,6 +90,40 @@ class Volume:
     def direction(self) -> NDArray[np.float64]:
         return self._direction
 
+    @property
+    def channel_names(self) -> tuple[str, ...] | None:
+        return self._channel_names
+
+    @property
+    def times(self) -> tuple[float, ...] | None:
+        return self._times
+
+    @property
+    def time_unit(self) -> str | None:
+        return self._time_unit
+
+    @property
+    def levels(self) -> tuple["Volume", ...]:
+        """This volume, and then the ever coarser copies that its file stores."""
+        return self, *self._coarser
+
+    def select(self, *, t: int | None = None, c: int | None = None) -> "Volume":
+        """One time point, one channel or both, as a volume. Nothing is read."""
+        part = copy.copy(self)
+        if t is not None:
+            at = part._narrow("t", t)
+            part._times = self._times and self._times[at : at + 1]
+        if c is not None:
+            at = part._narrow("c", c)
+            part._channel_names = self._channel_names and self._channel_names[at : at + 1]
+        part._coarser = tuple(level.select(t=t, c=c) for level in self._coarser)
+        return part
+
+    def _narrow(self, axis: str, value: object) -> int:
+        at = self._position(axis, value)
+        self._firsts, self._sizes = self._firsts | {axis: self._firsts[axis] + at}, self._sizes | {axis: 1}
+        return at
+
     def read(self, t: int = 0, c: int = 0, region: Any = None) -> NDArray[Any]:
         """One time point of one channel as a new (z, y, x) array, or the three slices `region` of it."""
         voxels = self._select(t, c, region)
@@ -89,8 +138,8 @@ class Volume:
             or not all(isinstance(s, slice) for s in region)
         ):
             raise InputError(f"region is three slices, such as np.s_[:10, :, :], not {region!r}.")
-        where: dict[str, Any] = {"t": self._position("t", t), "c": self._position("c", c)}
-        flips = []
+        where = self._moment(t, c)
+        flips, counts = [], []
         for axis, part in zip("zyx", region, strict=True):
             try:
                 taken = range(self._sizes[axis])[part]
@@ -100,11 +149,29 @@ class Volume:
             forwards = taken if taken.step > 0 else taken[::-1]
             where[axis] = slice(forwards[0], forwards[-1] + 1, forwards.step) if forwards else slice(0, 0)
             flips.append(slice(None, None, 1 if taken.step > 0 else -1))
+            counts.append(len(taken))
+        self._check_readable(counts)
         voxels = checks.voxel_array(self._data[tuple(where[axis] for axis in self._axes)])
         order = [axis for axis in self._axes if axis in "zyx"]
         if "z" not in order:
             voxels, order = voxels[None][where["z"]], ["z", *order]
         return voxels.transpose([order.index(axis) for axis in "zyx"])[tuple(flips)]
+
+    def _moment(self, t: int, c: int) -> dict[str, Any]:
+        return {axis: self._firsts[axis] + self._position(axis, at) for axis, at in (("t", t), ("c", c))}
+
+    def _check_readable(self, counts: list[int]) -> None:
+        data = self._data
+        if isinstance(data, np.ndarray):
+            return
+        if type(data).__module__.startswith("h5py") and not data:
+            raise InputError("The dataset's HDF5 file is closed. Keep it open, or use vk.open.")
+        is_ready = data.dtype == self._dtype and self._axes.endswith("zyx") and not isinstance(data, Unpacked)
+        limits.check_memory(
+            math.prod(counts) * self._dtype.itemsize * (1 if is_ready else 2),
+            f"Reading {' x '.join(map(str, counts))} voxels",
+            "Read a region, or a coarser level.",
+        )
 
     def _position(self, axis: str, value: object) -> int:
         position, count = checks.integer(axis, value), self._sizes[axis]
@@ -141,11 +208,45 @@ def first_voxels(volume: Volume) -> Any:
     return volume._data if _is_field(volume._data) else volume._select(0, 0, None)
 
 
+def first_stored(volume: Volume) -> tuple[Any, float, float]:
+    """Like `first_voxels`, with a slope and an intercept. Scaled 8- and 16-bit voxels come as stored."""
+    data = volume._data
+    if isinstance(data, Unpacked) and data.stored.dtype.kind in "iu" and data.stored.dtype.itemsize <= 2:
+        packing = data.packing
+        if packing.is_uniform and packing.slope > 0:
+            stored = copy.copy(volume)
+            stored._data, stored._dtype = data.stored, checks.voxel_dtype(data.stored.dtype)
+            voxels = first_voxels(stored)
+            # Only floats can hold NaN.
+            if not (packing.masks and packing.absent(voxels).any()):
+                return voxels, packing.slope, packing.intercept
+    return first_voxels(volume), 1.0, 0.0
+
+
+def fields_of(volume: Volume) -> list[Any]:
+    return [volume._data] if _is_field(volume._data) else []
+
+
+def narrowest_voxel_bytes(volume: Volume) -> int:
+    data = volume._data
+    return int((data.stored if isinstance(data, Unpacked) else data).dtype.itemsize)
+
+
+def join_levels(levels: Sequence[Volume]) -> None:
+    for number, level in enumerate(levels):
+        level._coarser = tuple(levels[number + 1 :])
+
+
+def files_behind(volume: Volume) -> Iterator[Path]:
+    if isinstance(volume._data, LazyArray):
+        yield from sorted(volume._data.files())
+
+
 def _is_field(data: object) -> bool:
     return hasattr(data, "to_pyopencl")
 
 
-def _checked_axes(axes: object, shape: tuple[int, ...]) -> str:
+def checked_axes(axes: object, shape: tuple[int, ...]) -> str:
     letters = axes.strip().lower() if isinstance(axes, str) else ""
     if not {"y", "x"} <= set(letters) <= set("tczyx") or len(set(letters)) != len(letters):
         raise InputError(f"axes is y, x and any of t, c, z, each once, such as 'tzyx'; not {axes!r}.")
@@ -155,6 +256,20 @@ def _checked_axes(axes: object, shape: tuple[int, ...]) -> str:
             "Name each, as in vk.Volume(data, axes='tzyx') or --axes tzyx."
         )
     return letters
+
+
+def _one_each(what: str, values: Any, count: int, check: Any) -> tuple[Any, ...] | None:
+    if values is None:
+        return None
+    if not checks.is_sequence(values) or len(values) != count:
+        raise InputError(f"{what} must be a list of {count}, not {values!r}.")
+    return tuple(check(what, value) for value in values)
+
+
+def _text(what: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise InputTypeError(f"{what} must be text, not {value!r}.")
+    return str(value)
 
 
 def _checked_direction(direction: Any) -> NDArray[np.float64]:

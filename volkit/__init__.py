@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from volkit.datasets.opening import open as open
     from volkit.datasets.volume import Volume as Volume
-    from volkit.datasets.writer import save as save
+    from volkit.datasets.writing.writer import save as save
     from volkit.errors import VolkitError as VolkitError
     from volkit.opencl.device import Device as Device
     from volkit.opencl.device import devices as devices
@@ -48,7 +48,7 @@ _HOMES = {
     "is_uniform": "stencils.tracing",
     "open": "datasets.opening",
     "render": "rendering.renderer",
-    "save": "datasets.writer",
+    "save": "datasets.writing.writer",
     "stencil": "stencils.stencil",
     "step_index": "stencils.tracing",
     "view": "viewers.viewer",

@@ -43,6 +43,18 @@ class ExistingFileError(FileError, FileExistsError):
     """Writing would replace a file."""
 
 
+class BusyFileError(FileError):
+    """A file is being written."""
+
+
+class MissingExtraError(VolkitError, ImportError):
+    """An optional package is not installed."""
+
+
+class HostMemoryError(VolkitError, MemoryError):
+    """The work does not fit in the computer's memory."""
+
+
 class DeviceError(VolkitError, RuntimeError):
     """No device can do the work."""
 

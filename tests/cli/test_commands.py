@@ -52,7 +52,7 @@ def test_devices_lists_the_best_first(volkit):
     ("command", "message"),
     [
         ("info gone.h5", "does not exist"),
-        ("info scan.h5:/raw", "It has: /volume"),
+        ("info scan.h5:/raw", "It has: '/volume'"),
         ("info scan.h5 --spacing 2x0,5x0,5", "Decimals take a point"),
         ("info scan.h5 --spacing 2,0,5,0,5", "Decimals take a point"),
         ("render scan.h5 -o a.jpg", "PNG"),

@@ -85,7 +85,7 @@ def test_a_derivative_of_integers_gets_a_notice(volkit):
 FAULTY = """
 import os, resource, signal, sys
 from volkit.cli.main import main
-from volkit.datasets.chunk_writer import ChunkWriter
+from volkit.datasets.writing.chunk_writer import ChunkWriter
 from volkit.ndimage.tiling import streaming
 
 streaming.TILE_BYTES, write, fault = 1_500_000, ChunkWriter.__setitem__, sys.argv[1]

@@ -1,5 +1,6 @@
-import json
 import os
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -7,9 +8,7 @@ import pytest
 
 import volkit as vk
 from tests import machine
-
-DATA = np.random.default_rng(0).integers(0, 4000, (5, 6, 7)).astype(np.uint16)
-REAL_FILES = machine.ROOT.parent / "shared" / "volumes"
+from tests.datasets.specimens import DATA
 
 
 def write(path, **datasets):
@@ -24,6 +23,7 @@ def test_the_scan_is_found_and_the_others_are_listed(tmp_path, caplog):
     assert "/label" in caplog.text
     assert "/scan/dark" in caplog.text
     assert vk.open(f"{path}:/scan/dark").shape == vk.open(path, "scan/dark").shape == (2, 6, 7)
+    assert vk.open(path, "scan").shape == DATA.shape
 
 
 def test_element_size_um_gives_the_spacing(tmp_path):
@@ -95,61 +95,159 @@ def test_a_bad_file_gets_one_line(tmp_path, damage, cause):
     assert "\n" not in str(caught.value)
 
 
-def test_saving_keeps_voxels_and_geometry(tmp_path):
-    data = np.random.default_rng(0).random((2, 70, 5, 6, 3))
-    turned = [[0, 1, 0], [1, 0, 0], [0, 0, -1]]
-    vk.save(tmp_path / "a.h5", vk.Volume(data, (3, 2, 1), "mm", (4, 5, 6), turned, "tzyxc"))
+@pytest.mark.parametrize(
+    ("given", "spacing", "unit"),
+    [
+        ({"spacing": (3, 2, 1)}, (3, 2, 1), None),
+        ({"Voxel_Size": (3, 2, 1), "unit": "\N{MICRO SIGN}m"}, (3, 2, 1), "um"),
+        ({"voxel_size": 0.5, "units": "counts"}, (0.5, 0.5, 0.5), None),
+        ({"resolution_nm": "40, 4, 4"}, (40, 4, 4), "nm"),
+        ({"dx": 1, "dy": 2, "dz": 3, "length_unit": b"Microns"}, (3, 2, 1), "um"),
+        ({"x_pixel_size": 1, "y_pixel_size": 2, "z_pixel_size": 3, "units": "km"}, (3e3, 2e3, 1e3), "m"),
+        ({"spacing": "regular"}, (1, 1, 1), None),
+    ],
+)
+@pytest.mark.parametrize("owner", ["scan/raw", "/"])
+def test_common_attributes_give_the_spacing(tmp_path, given, spacing, unit, owner):
+    with h5py.File(write(tmp_path / "a.h5", scan_raw=DATA), "r+") as file:
+        file[owner].attrs.update(given)
     volume = vk.open(tmp_path / "a.h5")
-    assert (volume.spacing, volume.unit, volume.origin) == ((3, 2, 1), "mm", (4, 5, 6))
-    np.testing.assert_array_equal(volume.direction, turned)
-    np.testing.assert_array_equal(volume.read(t=1, c=2), data[1, ..., 2])
+    assert (volume.spacing, volume.unit) == (spacing, unit)
 
 
-def test_format_1_opens_and_a_newer_one_is_refused(tmp_path):
-    with h5py.File(tmp_path / "a.h5", "w") as file:
-        file.create_dataset("volume", data=DATA[None].repeat(2, 0)).attrs.update(
-            volkit_format=1,
-            axes="tzyx",
-            spacing=(3.0, 2, 1),
-            origin=(4.0, 5, 6),
-            direction=np.eye(3),
-            unit="nm",
-        )
-    volume = vk.open(tmp_path / "a.h5")
-    assert (volume.timepoints, volume.spacing, volume.origin, volume.unit) == (2, (3, 2, 1), (4, 5, 6), "nm")
-    with h5py.File(tmp_path / "a.h5", "r+") as file:
-        file["volume"].attrs["volkit_format"] = 99
-    with pytest.raises(vk.VolkitError, match="newer volkit"):
+@pytest.mark.parametrize("bad", [0, np.nan])
+def test_a_zero_or_nan_spacing_is_refused_unless_overridden(tmp_path, bad):
+    with h5py.File(write(tmp_path / "a.h5", raw=DATA), "r+") as file:
+        file["raw"].attrs["element_size_um"] = (bad, 1, 1)
+    with pytest.raises(vk.VolkitError, match="--spacing"):
         vk.open(tmp_path / "a.h5")
+    assert vk.open(tmp_path / "a.h5", spacing=2).spacing == (2, 2, 2)
 
 
-def test_saving_loses_nothing(tmp_path):
-    class Failing:
-        shape, dtype = DATA.shape, DATA.dtype
-
-        def __getitem__(self, where):
-            raise KeyboardInterrupt
-
-    path = tmp_path / "a.h5"
-    vk.save(path, vk.Field(DATA))
-    with pytest.raises(FileExistsError, match="overwrite=True"):
-        vk.save(path, DATA + 1)
-    with pytest.raises(KeyboardInterrupt):
-        vk.save(path, vk.Volume(Failing()), overwrite=True)
-    vk.save(path, vk.open(path), overwrite=True)
-    np.testing.assert_array_equal(vk.open(path).read(), DATA)
-    assert list(tmp_path.iterdir()) == [path]
+def with_scales(path, scales):
+    with h5py.File(write(path, data=DATA), "r+") as file:
+        for at, (name, (values, unit)) in enumerate(scales.items()):
+            file.create_dataset(name, data=values).make_scale(name)
+            file[name].attrs["units"] = unit
+            file["data"].dims[at].attach_scale(file[name])
+    return path
 
 
-@pytest.mark.skipif(not REAL_FILES.exists(), reason="the real scans are not beside the project")
-@pytest.mark.parametrize("name", ["scans/stent.h5", "scans/head.h5", "hdf5-fiji/sample_ovule.h5"])
-def test_real_scans_open_and_show_with_no_options(name):
-    (facts,) = (
-        each for each in json.loads((REAL_FILES / "manifest.json").read_text()) if each["file"] == name
+def test_dimension_scales_give_order_spacing_origin_and_sense(tmp_path):
+    scales = {
+        "x": (10 + 2 * np.arange(5), "mm"),
+        "y": (-0.3 * np.arange(6), "cm"),
+        "z": (np.arange(8) * 4000, "um"),
+    }
+    volume = vk.open(with_scales(tmp_path / "a.h5", scales))
+    np.testing.assert_array_equal(volume.read(), DATA.T)
+    assert (volume.spacing, volume.unit, volume.origin) == ((4, 3, 2), "mm", (2, 0, 10))
+    np.testing.assert_array_equal(volume.direction, np.diag([1, -1, 1]))
+    assert vk.open(tmp_path / "a.h5", axes="zyx").spacing == (2000, 3000, 4000)
+
+
+def test_an_energy_is_not_mixed_with_lengths(tmp_path, caplog):
+    scales = {
+        "E": (7000 + 50 * np.arange(5), "eV"),
+        "y": (2.0 * np.arange(6), "um"),
+        "x": (np.arange(7) * 3, "um"),
+    }
+    volume = vk.open(with_scales(tmp_path / "a.h5", scales))
+    assert (volume.spacing, volume.origin) == ((2, 2, 3), (0, 0, 0))
+    assert "z is 'E' in 'eV'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [
+        ((20, 30, 40, 3), "zyxc"),
+        ((11, 21, 31, 6), "zyxc"),
+        ((2, 20, 30, 40), "czyx"),
+        ((9, 20, 30, 40), "tzyx"),
+        ((2, 3, 20, 30, 40), "tczyx"),
+        ((2, 20, 30, 40, 1), "tzyxc"),
+    ],
+)
+def test_further_axes_are_guessed_and_said(tmp_path, caplog, shape, axes):
+    volume = vk.open(write(tmp_path / "a.h5", data=np.zeros(shape, "u1")))
+    assert volume.shape == shape[axes.index("z") :][:3]
+    assert repr(axes) in caplog.text
+
+
+def test_axes_of_one_voxel_beyond_the_fifth_are_dropped(tmp_path):
+    np.testing.assert_array_equal(
+        vk.open(write(tmp_path / "a.h5", data=DATA[None, None, None, None])).read(), DATA
     )
-    volume = vk.open(REAL_FILES / name)
-    assert list(volume.shape) == facts["shape_zyx"]
-    assert volume.read().mean() == pytest.approx(facts["mean"])
-    np.testing.assert_allclose(volume.spacing, facts["spacing_zyx"] or 1, rtol=1e-5)
-    brightness = vk.render(volume, size=(160, 160))[..., :3].max(axis=2)
-    assert 0.02 < (brightness > 60).mean() < 0.6
+
+
+def test_a_flat_image_opens_only_when_asked_for(tmp_path):
+    with pytest.raises(vk.VolkitError, match="--axes yx"):
+        vk.open(write(tmp_path / "a.h5", data=DATA[0]), "data")
+    assert vk.open(tmp_path / "a.h5", "data", "yx").shape == (1, 6, 7)
+
+
+def test_a_virtual_dataset_gives_no_fill_values_for_a_lost_or_short_part(tmp_path, caplog):
+    layout = h5py.VirtualLayout(DATA.shape, DATA.dtype)
+    for z in range(5):
+        write(tmp_path / f"{z}.h5", data=DATA)
+        layout[z] = h5py.VirtualSource(f"{z}.h5", "data", DATA.shape)[z]
+    with h5py.File(tmp_path / "virtual.h5", "w") as file:
+        file.create_virtual_dataset("data", layout)
+    (tmp_path / "3.h5").unlink()
+    write(tmp_path / "4.h5", data=DATA[:2])
+    volume = vk.open(tmp_path / "virtual.h5")
+    assert "3.h5" in caplog.text
+    np.testing.assert_array_equal(volume.read(region=np.s_[:3, :, :]), DATA[:3])
+    for z in (3, 4):
+        with pytest.raises(vk.VolkitError, match=f"{z}.h5"):
+            volume.read(region=np.s_[z : z + 1, :, :])
+
+
+def test_raw_storage_outside_the_file_must_be_whole(tmp_path):
+    DATA.tofile(tmp_path / "voxels")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("data", DATA.shape, "u2", external=[(tmp_path / "voxels", 0, DATA.nbytes)])
+    np.testing.assert_array_equal(vk.open(tmp_path / "a.h5").read(), DATA)
+    os.truncate(tmp_path / "voxels", 100)
+    with pytest.raises(vk.VolkitError, match="voxels is truncated"):
+        vk.open(tmp_path / "a.h5").read()
+
+
+WRITER = """
+import sys, h5py
+file = h5py.File("a.h5", "w", libver="latest")
+data = file.create_dataset("data", (0, 4, 5), "u2", maxshape=(None, 4, 5))
+if sys.argv[1] == "swmr":
+    file.swmr_mode = True
+for count in range(2, 9):
+    data.resize(count, 0)
+    data[...] = 7
+    file.flush()
+    print(flush=True)
+    input()
+"""
+
+
+@pytest.mark.parametrize("mode", ["swmr", "locked"])
+def test_a_file_that_is_being_written_is_followed_or_named(tmp_path, caplog, mode):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", WRITER, mode], cwd=tmp_path, bufsize=0, **pipes) as writer:
+        writer.stdout.readline()
+        if mode == "locked":
+            with pytest.raises(vk.VolkitError, match="being written"):
+                vk.open(tmp_path / "a.h5")
+            return
+        early = vk.open(tmp_path / "a.h5")
+        writer.stdin.write(b"\n")
+        writer.stdout.readline()
+        assert (early.read().sum(), vk.open(tmp_path / "a.h5").read().sum()) == (280, 420)
+        assert "being written" in caplog.text
+
+
+def test_a_file_that_this_process_is_writing_opens(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["data"] = DATA
+        np.testing.assert_array_equal(vk.open(tmp_path / "a.h5").read(), DATA)
+        wrapped = vk.Volume(file["data"])
+    with pytest.raises(vk.VolkitError, match="closed"):
+        wrapped.read()

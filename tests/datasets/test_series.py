@@ -7,7 +7,7 @@ from tests import machine
 
 KILLED = """
 import os, signal, sys, pathlib, h5py, numpy as np, volkit as vk
-from volkit.datasets.series import SeriesWriter
+from volkit.datasets.writing.series import SeriesWriter
 series = SeriesWriter(pathlib.Path("run.h5"), overwrite=False)
 for time in range(3):
     if time == 2:

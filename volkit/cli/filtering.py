@@ -1,8 +1,4 @@
 import logging
-import signal
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +6,10 @@ import click
 import numpy as np
 
 import volkit as vk
-from volkit.cli import filters, options
+from volkit.cli import files, filters, options
 from volkit.cli.options import Numbers
 from volkit.cli.output import echo
-from volkit.errors import FileError, InputError
-from volkit.files import check_destination
+from volkit.errors import InputError
 from volkit.progress import progress_bar
 
 _log = logging.getLogger("volkit")
@@ -59,28 +54,24 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
     metavar="TYPE",
     help="The result's; as SciPy's by default. Derivatives need a float.",
 )
-@options.file_options
+@options.file_options("--input-dtype")
 @options.device_options
 @click.option("--path", default="auto", help="image, local or buffer; auto by default.")
 @options.force
 def filter_command(name: str, source: str, output: Path, force: bool, **given: Any) -> None:
     """Filter a file of any size into another, as in: volkit filter gaussian scan.h5 smooth.h5 --sigma 2"""
     from volkit import ndimage
-    from volkit.datasets import hdf5_file, opening, writer
     from volkit.datasets.volume import Moment
+    from volkit.datasets.writing import writer
 
     name, chosen = filters.named(name)
-    shared = {
-        key: given.pop(key) for key in ("dataset", "axes", "spacing", "device", "restrict", "path", "dtype")
-    }
+    shared = {key: given.pop(key) for key in (*files.OPTIONS, "device", "restrict", "path", "dtype")}
+    if shared["shape"] and not shared["raw_dtype"]:
+        shared["raw_dtype"] = shared["dtype"]
     arguments = _checked_arguments(name, chosen, given)
-    opened = opening.examine(source, shared["dataset"], shared["axes"], shared["spacing"])
-    opening.announce(opened)
-    output = output.expanduser()
-    if output.exists() and any(map(output.samefile, hdf5_file.files_behind(opened.path, opened.dataset))):
-        raise FileError(f"{output} holds the input, which is never replaced. Choose another name.")
+    opened = files.opened(source, shared)
+    output = files.checked_output(output, opened, force)
     writer.check_suffix(output)
-    check_destination(output, force)
 
     volume, function = opened.volume, getattr(ndimage, chosen.function)
     keywords = filters.keywords(chosen, arguments) | {
@@ -90,30 +81,18 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     dtype = np.dtype(shared["dtype"] or filters.result_type(chosen, volume.dtype))
     if dtype.kind != "f" and filters.is_derivative(chosen, arguments):
         _log.warning("In %s a derivative is cut, and may wrap around. --dtype float32 keeps it whole.", dtype)
-    record = {"filter": name, "arguments": arguments, "source": f"{opened.path.name}:{opened.dataset}"}
-    history = [*opened.history, record | {"volkit": vk.__version__}]
-    with _tidy_on_termination(), writer.creating(output, volume, dtype, force, history) as moments:
+    record = {"filter": name, "arguments": arguments, "source": files.short_name(opened)}
+    history = [*opened.scan.history, record | {"volkit": vk.__version__}]
+    with (
+        files.tidy_on_termination(),
+        writer.creating(output, volume, dtype, force, history, pyramid=len(volume.levels) > 1) as moments,
+    ):
         several = len(moments) > 1
         with progress_bar("Filtering", len(moments), several) as advance:
             for (t, c), target in moments.items():
                 function(Moment(volume, t, c), output=target, progress=not several, **keywords)
                 advance(1)
     echo(str(output))
-
-
-@contextmanager
-def _tidy_on_termination() -> Iterator[None]:
-    """So that the temporary file goes, as it does after Ctrl-C."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    # One that is ignored, as under nohup, stays so.
-    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, lambda number, frame: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
 
 
 def _checked_arguments(name: str, chosen: filters.Filter, given: dict[str, Any]) -> dict[str, Any]:

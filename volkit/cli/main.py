@@ -6,7 +6,7 @@ import sys
 import click
 
 from volkit import __version__
-from volkit.cli import bench, devices, doctor, filtering, info, render, sample, simulate, view
+from volkit.cli import bench, convert, devices, doctor, filtering, info, mesh, render, sample, simulate, view
 from volkit.cli.output import printable
 from volkit.errors import VolkitError
 
@@ -27,6 +27,8 @@ for _command in (
     render.render,
     info.info,
     filtering.filter_command,
+    convert.convert,
+    mesh.mesh,
     sample.sample,
     simulate.simulate,
     bench.bench,

@@ -45,11 +45,32 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 force = click.option("--force", is_flag=True, help="Replace the output if it exists.")
 
-file_options = _together(
-    click.option("--dataset", help="The dataset to open; or write FILE:/path."),
-    click.option("--axes", help="The stored axes, such as tzyxc."),
-    click.option("--spacing", type=Numbers("2,0.5,0.5", (1, 3)), metavar="Z,Y,X", help="The voxel's edges."),
-)
+
+def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
+    """Those that `files.examine` takes."""
+    return _together(
+        click.option("--dataset", help="The dataset or series to open; or write FILE:/path."),
+        click.option("--axes", help="The stored axes, slowest first, such as tzyxc."),
+        click.option(
+            "--spacing", type=Numbers("2,0.5,0.5", (1, 3)), metavar="Z,Y,X", help="The voxel's edges."
+        ),
+        click.option(
+            "--level",
+            type=int,
+            metavar="INDEX",
+            help="Of a stored pyramid: 0 is the finest, -1 the coarsest.",
+        ),
+        click.option(
+            "--time", type=int, metavar="INDEX", help="The time point: 0 is the first, -1 the last."
+        ),
+        click.option("--channel", metavar="INDEX", help="The channel, by number or name."),
+        click.option(
+            "--shape", type=Numbers("128,256,256", (2, 3, 4, 5), int), metavar="Z,Y,X", help="Of a raw file."
+        ),
+        click.option(dtype_flag, "raw_dtype", metavar="TYPE", help="Of a raw file: uint16, float32, >u2..."),
+        click.option("--offset", type=int, metavar="BYTES", help="Of a raw file: the length of its header."),
+    )
+
 
 device_options = _together(
     click.option("--device", help="An index from `volkit devices`, gpu, cpu, or part of a name."),
@@ -61,8 +82,7 @@ device_options = _together(
 _NUMBER = Numbers("1.5", (1,))
 
 picture_options = _together(
-    file_options,
-    click.option("--time", type=int, metavar="INDEX", help="The time point: 0 is the first, -1 the last."),
+    file_options(),
     click.option(
         "--smooth", type=_NUMBER, metavar="SIGMA", help="Blur first, by this many smallest voxel edges."
     ),
@@ -108,11 +128,6 @@ def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
 
 def device_from(options: dict[str, Any]) -> "vk.Device":
     return vk.Device(options["device"], restrict=options["restrict"])
-
-
-def open_file(file: str, options: dict[str, Any]) -> "vk.Volume":
-    volume = vk.open(file, options["dataset"], options["axes"], options["spacing"])
-    return volume if options["time"] is None else volume.with_data(volume.read(options["time"]))
 
 
 def picture_keywords(options: dict[str, Any]) -> dict[str, Any]:

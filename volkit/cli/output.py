@@ -6,8 +6,9 @@ from contextlib import contextmanager
 import click
 
 
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+def printable(text: str, one_line: bool = False) -> str:
+    kept = "" if one_line else "\n"
+    return "".join(each if each.isprintable() or each == kept else ascii(each)[1:-1] for each in text)
 
 
 def echo(text: str) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import volkit as vk
-from volkit.cli import options
+from volkit.cli import files, options
 from volkit.cli.output import activity, echo
 from volkit.errors import InputError
 from volkit.files import check_destination
@@ -23,7 +23,7 @@ def render(file: str, output: Path, force: bool, **given: Any) -> None:
         raise InputError(f"Pictures are written as PNG. Name the output {output.stem or 'picture'}.png.")
     check_destination(output, force)
     keywords = options.picture_keywords(given)
-    volume = options.open_file(file, given)
+    volume = files.opened(file, given).volume
     with activity("Rendering"):
         write_png(output, vk.render(volume, **keywords, device=options.device_from(given)), force)
     echo(str(output))

@@ -19,5 +19,5 @@ def sample(name: str, output: Path, edge: int | None, force: bool) -> None:
 
     check_destination(output, force)
     with activity("Computing"):
-        vk.save(output, samples.sample(name, edge), overwrite=force)
+        vk.save(output, samples.sample(name, edge), overwrite=force, progress=False)
     echo(str(output))

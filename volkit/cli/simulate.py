@@ -27,7 +27,7 @@ def simulate(
     model: str, view: bool, output: Path | None, edge: int, steps: int | None, every: int | None, **given: Any
 ) -> None:
     """Run a ready MODEL, live with --view or into a file with -o."""
-    from volkit.datasets.series import SeriesWriter
+    from volkit.datasets.writing.series import SeriesWriter
     from volkit.models.showcases import SHOWCASES
 
     if not view and output is None:

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import volkit as vk
-from volkit.cli import options
+from volkit.cli import files, options
 from volkit.cli.output import activity
 
 
@@ -17,7 +17,7 @@ def view(file: str | None, **given: Any) -> None:
     from volkit.viewers.desktop import require_display
 
     keywords = options.picture_keywords(given)
-    volume = options.open_file(file, given) if file else None
+    volume = files.opened(file, given).volume if file else None
     require_display()
     with activity("Loading"):
         title, device = Path(file or "phantom").name, options.device_from(given)

@@ -104,13 +104,16 @@ class Allocator:
         with self._lock:
             del self._idle[:-count]
 
-    def _block(self, form: Hashable, nbytes: int, create: Callable[[], Any]) -> Block:
-        check_not_inherited()
+    def check_size(self, nbytes: int) -> None:
         if nbytes > self._capabilities.max_alloc:
             raise DeviceMemoryError(
                 f"This needs {nbytes} bytes in one allocation, and the device allows "
                 f"{self._capabilities.max_alloc}. Use a smaller region, a narrower type or another device."
             )
+
+    def _block(self, form: Hashable, nbytes: int, create: Callable[[], Any]) -> Block:
+        check_not_inherited()
+        self.check_size(nbytes)
         with self._lock:
             for position in reversed(range(len(self._idle))):
                 if self._idle[position][0] == form:

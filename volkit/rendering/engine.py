@@ -1,6 +1,7 @@
 """Everything behind a `Renderer`, open to the viewers: new data, cancelled frames, the chosen look."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -9,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks, kernels
-from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume, first_voxels
+from volkit.datasets.opening import announce_first, as_volume
+from volkit.datasets.volume import Volume, fields_of, first_stored, first_voxels, narrowest_voxel_bytes
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl import pacing
@@ -19,7 +20,7 @@ from volkit.opencl.field import Field
 from volkit.rendering import resident, tables
 from volkit.rendering.geometry import Placement
 from volkit.rendering.look import Look, LookChooser
-from volkit.rendering.narrowing import narrowed
+from volkit.rendering.narrowing import ValueScale, narrowed
 from volkit.rendering.parameters import view_struct
 from volkit.rendering.resident import ResidentVolume
 from volkit.rendering.scene import Scene
@@ -31,6 +32,7 @@ _log = logging.getLogger("volkit")
 PATHS = ("auto", "image", "buffer")
 MAX_PICTURE_EDGE = 16384
 _GROUP = 8, 8
+_AS_IS = ValueScale()
 
 Frame = NDArray[np.uint8]
 
@@ -53,19 +55,16 @@ class Engine:
         self._skipping = checks.flag("skipping", skipping)
         self._geometry = volume = _as_volume(data)
         self.placement = Placement(volume)
-        if volume.channels > 1 or volume.timepoints > 1:
-            _log.warning(
-                "Showing the first of %d channel(s) at the first of %d time point(s).",
-                volume.channels,
-                volume.timepoints,
-            )
-        voxels = first_voxels(volume)
-        self.device = fields.common_device([voxels] if isinstance(voxels, Field) else [], device)
+        self.device = fields.common_device(fields_of(volume), device)
         self._runtime = runtime_of(self.device)
+        # Before reading what a file declares.
+        self._runtime.allocator.check_size(math.prod(volume.shape) * min(narrowest_voxel_bytes(volume), 4))
+        announce_first(volume, "Showing")
+        voxels, slope, intercept = first_stored(volume)
         self._announced = False
         self._lock = threading.Lock()
         self._tables: tuple[object, tables.Tables] | None = None
-        self._chooser = self._load(voxels, None)
+        self._chooser = self._load(voxels, None, ValueScale(intercept, factor=slope))
         if self._chooser.notice:
             _log.warning("%s", self._chooser.notice)
 
@@ -80,9 +79,8 @@ class Engine:
             raise InputError(
                 f"The new data has shape {volume.shape}, but the volume has {self._geometry.shape}."
             )
-        voxels = first_voxels(volume)
-        fields.common_device([voxels] if isinstance(voxels, Field) else [], self.device)
-        return voxels
+        fields.common_device(fields_of(volume), self.device)
+        return first_voxels(volume)
 
     def set_data(self, voxels: Any) -> None:
         """Takes `matching_voxels`. The automatic look stays, once there has been contrast."""
@@ -131,9 +129,10 @@ class Engine:
             bands.append(runtime.download(band, 4 * width * rows, np.uint8))
         return (np.concatenate(bands) if len(bands) > 1 else bands[0]).reshape(height, width, 4)
 
-    def _load(self, voxels: Any, chooser: LookChooser | None) -> LookChooser:
+    def _load(self, voxels: Any, chooser: LookChooser | None, stored_as: ValueScale = _AS_IS) -> LookChooser:
         """Makes `voxels` resident. Without a `chooser`, measures them for one."""
         field, scale = narrowed(voxels, self.device)
+        scale = scale if stored_as == _AS_IS else stored_as
         unsmoothed = None
         if self._smooth:
             # Blurred, a hot voxel would pass for an object.

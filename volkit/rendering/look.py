@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from volkit.rendering.narrowing import ValueScale
 from volkit.rendering.scene import Layer
 from volkit.rendering.statistics import Statistics
 
+T = TypeVar("T")
 Points = tuple[tuple[float, float], ...]
 
 # For objects in empty space, as in CT; and for matter that fills the volume, as in microscopy.
@@ -47,6 +49,7 @@ class LookChooser:
                 self.notice = "The values are too small to tell apart in float32. Scale them, or use float64."
             low, high = sorted((0.0, low or 1.0))
         self._signed = not self.is_featureless and _is_signed(self._statistics, low, high)
+        self._inverted = not (self.is_featureless or self._signed) and _is_dark_on_bright(self._statistics)
         self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
 
     def choose(self, layer: Layer, mode: str) -> Look:
@@ -55,6 +58,12 @@ class LookChooser:
             cmap, opacity, iso = self._signed_look(low, high, mode)
         else:
             cmap, shape, level = self._plain_look(mode)
+            if self._inverted:
+                cmap, shape, level = (
+                    cmap if isinstance(cmap, str) else _mirrored(cmap),
+                    _mirrored(shape),
+                    1 - level,
+                )
             opacity = tuple((low + share * (high - low), alpha) for share, alpha in shape)
             iso = low + level * (high - low)
         return Look(
@@ -127,7 +136,7 @@ class LookChooser:
 
     @cached_property
     def _classes(self) -> Classes:
-        return classify(self._statistics.counts)
+        return classify(self._statistics.counts[:: -1 if self._inverted else 1])
 
 
 def _without_padding(statistics: Statistics) -> Statistics:
@@ -138,6 +147,16 @@ def _without_padding(statistics: Statistics) -> Statistics:
     low = statistics.low + (statistics.high - statistics.low) * filled[1] / len(statistics.counts)
     counts = statistics.counts[filled[1] :]
     return replace(statistics, low=float(low), counts=counts / counts.sum())
+
+
+def _mirrored(points: tuple[tuple[float, T], ...]) -> tuple[tuple[float, T], ...]:
+    return tuple((1 - share, value) for share, value in reversed(points))
+
+
+def _is_dark_on_bright(statistics: Statistics) -> bool:
+    """As in brightfield: a heap of voxels are about the brightest, and there is no heap of dark ones."""
+    eighths = [part.sum() for part in np.array_split(statistics.counts, 8)]
+    return bool(eighths[-1] == max(eighths) > 1 / 3 and eighths[0] < 0.03)
 
 
 def _is_signed(statistics: Statistics, low: float, high: float) -> bool:

@@ -22,19 +22,19 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True)
 class ValueScale:
-    """A true value is offset + stored * 2**exponent."""
+    """A true value is offset + stored * factor * 2**exponent."""
 
     offset: Any = 0
     exponent: int = 0
+    factor: float = 1.0
 
     def true(self, stored: float) -> float:
-        return float(self.offset) + math.ldexp(stored, self.exponent)
+        return float(self.offset) + math.ldexp(stored * self.factor, self.exponent)
 
     def stored(self, true: float) -> float:
         with np.errstate(over="ignore"):
-            return float(
-                np.clip(np.ldexp(true - float(self.offset), -self.exponent), -_FLOAT32_MAX, _FLOAT32_MAX)
-            )
+            value = np.ldexp(true - float(self.offset), -self.exponent) / self.factor
+            return float(np.clip(value, -_FLOAT32_MAX, _FLOAT32_MAX))
 
 
 def narrowed(voxels: Field | NDArray[Any], device: Device) -> tuple[Field, ValueScale]:

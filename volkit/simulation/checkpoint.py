@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.datasets.hdf5_file import reading
+from volkit.datasets.hdf5.access import reading
 from volkit.errors import ExistingFileError, FileError
 from volkit.files import atomic_write
 

@@ -10,7 +10,7 @@ from typing import Any
 import h5py
 
 from volkit.datasets.volume import Volume
-from volkit.datasets.writer import attributes, check_suffix, save
+from volkit.datasets.writing.writer import attributes, check_suffix, save
 from volkit.errors import ExistingFileError, FileError
 from volkit.files import atomic_write, check_destination
 
@@ -27,7 +27,7 @@ class SeriesWriter:
     def append(self, volume: Volume, time: float) -> None:
         if not self._times:
             self._start()
-        save(self._frame(len(self._times)), volume)
+        save(self._frame(len(self._times)), volume, pyramid=False, progress=False)
         self._times.append(time)
         layout = h5py.VirtualLayout((len(self._times), *volume.shape), volume.dtype)
         for number in range(len(self._times)):

@@ -1,0 +1,107 @@
+"""Voxels that lie one after another in a stream of bytes, as in most formats with a header."""
+
+import math
+import threading
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets import faults, limits
+from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.streams import Stream
+from volkit.errors import FileError
+
+_BATCH = 4 << 20
+_GREATEST_RATIO = {"gzip": 1040, "zlib": 1040}  # deflate's own limit
+_CHECKED_AHEAD = 256 << 20
+
+
+class RawArray(LazyArray):
+    """In C order, from `offset` bytes into the unpacked stream."""
+
+    runs_compiled_reader = False
+
+    def __init__(self, stream: Stream, offset: int, shape: Sequence[int], dtype: Any) -> None:
+        if min(shape, default=0) < 0 or offset < 0:
+            raise faults.damaged(stream.path, f"it declares the shape {tuple(shape)} at byte {offset}.")
+        # A packed stream is best read by whole planes, in order.
+        planes = (*(1,) * (len(shape) - 2), *shape[-2:]) if stream.packing else None
+        super().__init__(shape, dtype, planes)
+        self._stream, self._offset, self._stamp = stream, offset, faults.stamp(stream.path)
+        self._end = offset + math.prod(self.shape) * self.dtype.itemsize
+        held = self._stamp[0] - stream.start
+        if self._end > held * (_GREATEST_RATIO.get(stream.packing, math.inf) if stream.packing else 1):
+            raise FileError(
+                f"{stream.path} is truncated: its {limits.amount(max(held, 0))} cannot hold "
+                f"{' x '.join(map(str, self.shape))} voxels of {self.dtype.name}. Copy it again."
+            )
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_lock", "_file")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._lock, self._position, self._is_checked = threading.Lock(), 0, False
+        self._file: Any = None  # kept between reads, so that the next slab need not unpack all before it
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        with self._lock, faults.explained(self._stream.path):
+            if faults.stamp(self._stream.path) != self._stamp:
+                raise faults.changed(self._stream.path)
+            try:
+                result = self._gather(spans)
+                self._finish()
+            except BaseException:
+                self._file = None
+                raise
+        return result
+
+    def _gather(self, spans: Spans) -> NDArray[Any]:
+        """Reads runs of the first axis whose entries are small enough to read whole."""
+        strides = [math.prod(self.shape[axis + 1 :]) * self.dtype.itemsize for axis in range(len(spans))]
+        axis = next(axis for axis, stride in enumerate(strides) if stride <= _BATCH)
+        outer, along, inner = spans[:axis], spans[axis], spans[axis + 1 :]
+        entry, count = self.shape[axis + 1 :], max(_BATCH // (strides[axis] * along.step), 1)
+        result = np.empty(tuple(map(len, spans)), self.dtype)
+        for place, index in zip(np.ndindex(*map(len, outer)), product(*outer), strict=True):
+            for first in range(0, len(along), count):
+                run, target = along[first : first + count], result[*place, first : first + count]
+                self._seek(self._offset + sum(map(math.prod, zip((*index, run[0]), strides, strict=False))))
+                covered = (run[-1] - run[0] + 1, *entry)
+                if covered == target.shape:
+                    self._fill(target)
+                else:
+                    self._fill(batch := np.empty(covered, self.dtype))
+                    target[...] = batch[:: run.step, *slices(inner)]
+        return result
+
+    def _seek(self, position: int) -> None:
+        if self._file is None or (self._stream.packing and position < self._position):
+            self._file, self._position = self._stream.open(), 0
+        if not self._stream.packing:
+            self._position = self._file.seek(position)
+        while self._position < position:
+            self._fill(np.empty(min(position - self._position, _BATCH), np.uint8))
+
+    def _fill(self, target: NDArray[Any]) -> None:
+        if self._file.readinto(target.reshape(-1).view(np.uint8)) != target.nbytes:
+            raise EOFError
+        self._position += target.nbytes
+
+    def _finish(self) -> None:
+        """A packed stream's checksum is at its end, and damage before that mostly unpacks to wrong voxels."""
+        left = self._end - self._position
+        if self._stream.packing and not self._is_checked and left <= _CHECKED_AHEAD:
+            self._seek(self._end)
+            self._file.read(_BATCH)
+            self._is_checked = True
+        if not self._stream.packing or self._position >= self._end:
+            self._file = None
+
+    def files(self) -> set[Path]:
+        return {self._stream.path}

@@ -1,0 +1,124 @@
+"""Arrays made of others."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets.arrays.lazy import LazyArray, Spans
+
+
+class Stacked(LazyArray):
+    """Parts of one shape and type, in the C order of new leading axes of sizes `counts`."""
+
+    def __init__(self, parts: Sequence[LazyArray], counts: Sequence[int] | None = None) -> None:
+        self._parts, self._counts = parts, tuple(counts or (len(parts),))
+        first = parts[0]
+        # Any part is a file to open, so even a stack of plain ones is read by whole rows.
+        chunks = first.chunks or (*(1,) * (len(first.shape) - 2), *first.shape[-2:])
+        super().__init__((*self._counts, *first.shape), first.dtype, (*(1,) * len(self._counts), *chunks))
+        self.runs_compiled_reader = first.runs_compiled_reader
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        leading, rest = spans[: len(self._counts)], spans[len(self._counts) :]
+        parts = [self._parts[int(np.ravel_multi_index(index, self._counts))] for index in product(*leading)]
+        shape = tuple(map(len, spans))
+        if len(parts) == 1:
+            return parts[0].read(rest).astype(self.dtype, copy=False).reshape(shape)
+        result = np.empty((len(parts), *map(len, rest)), self.dtype)
+        for target, part in zip(result, parts, strict=True):
+            target[...] = part.read(rest)
+        return result.reshape(shape)
+
+    def files(self) -> set[Path]:
+        return set().union(*(part.files() for part in self._parts))
+
+
+class Concatenated(LazyArray):
+    """Parts that continue each other along their first axis."""
+
+    def __init__(self, parts: Sequence[LazyArray]) -> None:
+        self._parts, first = parts, parts[0]
+        self._starts = [0, *accumulate(part.shape[0] for part in parts)]
+        super().__init__((self._starts[-1], *first.shape[1:]), first.dtype, first.chunks)
+        self.runs_compiled_reader = first.runs_compiled_reader
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        result, wanted = np.empty(tuple(map(len, spans)), self.dtype), spans[0]
+        for part, start in zip(self._parts, self._starts, strict=False):
+            place = slice(bisect_left(wanted, start), bisect_left(wanted, start + part.shape[0]))
+            if own := wanted[place]:
+                result[place] = part.read((range(own.start - start, own.stop - start, own.step), *spans[1:]))
+        return result
+
+    def files(self) -> set[Path]:
+        return set().union(*(part.files() for part in self._parts))
+
+
+class Window(LazyArray):
+    """Of each axis it takes one index, which drops the axis, or so many from the start."""
+
+    def __init__(self, whole: LazyArray, where: Sequence[int | range]) -> None:
+        self._whole, self._where = whole, tuple(where)
+        kept = {axis: len(part) for axis, part in enumerate(where) if isinstance(part, range)}
+        super().__init__(list(kept.values()), whole.dtype, whole.chunks and [whole.chunks[at] for at in kept])
+        self.runs_compiled_reader = whole.runs_compiled_reader
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        given = iter(spans)
+        full = tuple(
+            next(given) if isinstance(part, range) else range(part, part + 1) for part in self._where
+        )
+        return self._whole.read(full).reshape(tuple(map(len, spans)))
+
+    def files(self) -> set[Path]:
+        return self._whole.files()
+
+
+class Transposed(LazyArray):
+    """The axes in reverse, for what is stored in Fortran's order."""
+
+    def __init__(self, stored: LazyArray) -> None:
+        super().__init__(stored.shape[::-1], stored.dtype, stored.chunks and stored.chunks[::-1])
+        self._stored, self.runs_compiled_reader = stored, stored.runs_compiled_reader
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        return self._stored.read(spans[::-1]).T
+
+    def files(self) -> set[Path]:
+        return self._stored.files()
+
+
+class Unsigned(LazyArray):
+    """Unsigned integers that a program without such a type stored as signed ones."""
+
+    def __init__(self, signed: LazyArray) -> None:
+        super().__init__(signed.shape, f"u{signed.dtype.itemsize}", signed.chunks)
+        self._signed, self.runs_compiled_reader = signed, signed.runs_compiled_reader
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        return self._signed.read(spans).astype(self.dtype)
+
+    def files(self) -> set[Path]:
+        return self._signed.files()
+
+
+class Constant(LazyArray):
+    def __init__(self, path: Path, shape: Sequence[int], value: Any, dtype: Any) -> None:
+        super().__init__(shape, dtype)
+        self._path, self._value = path.absolute(), value
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        return np.full(tuple(map(len, spans)), self._value, self.dtype)
+
+    def files(self) -> set[Path]:
+        return {self._path}
+
+
+def spare_axes(shape: Sequence[int], most: int) -> list[int]:
+    """Axes of length 1 to drop, first ones first, so that `most` remain."""
+    return [axis for axis, size in enumerate(shape) if size == 1][: max(len(shape) - most, 0)]

@@ -1,0 +1,129 @@
+"""A stored axis as a file describes it, and which of t, c, z, y and x each one is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Triple
+from volkit.datasets import units
+
+# Patients are placed as in DICOM, facing the camera: x to their left, y to their back, z to their head.
+RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0])
+
+_FEW_CHANNELS, _MANY_CHANNELS = 4, 16
+_EVEN = 0.02  # gaps that differ by less than this share are rounding
+_NAMES = {
+    "x": r"n?x|x[ _-]?(space|dim|axis|coord\w*|pos\w*)|x_\w+|\w+_x|lon(gitude)?|col(umn)?s?",
+    "y": r"n?y|y[ _-]?(space|dim|axis|coord\w*|pos\w*)|y_\w+|\w+_y|lat(itude)?|rows?",
+    "z": r"n?z|z[ _-]?(space|dim|axis|coord\w*|pos\w*)|z_\w+|\w+_z|depth|height|alt(itude)?|lev(el)?|slices?",
+    "t": r"n?t|times?|time[ _-]?(points?|steps?|counter|stamps?)|valid_time",
+    "c": r"c|ch|channels?|components?|bands?|rgba?|vector_dimension",
+}
+_NO_LENGTH = re.compile(
+    r"time|energy|angle|theta|phi\b|omega|rotation|tilt|frequency|temperature", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str = ""
+    role: str = ""  # a letter of tczyx, if the file says which
+    step: float | None = None  # negative where the coordinate falls
+    unit: str = ""  # as spelled
+    start: float = 0.0
+    heading: Triple | None = None  # where it points in space, as (z, y, x)
+    gaps: tuple[float, float] | None = None  # the least and the greatest, if they are uneven
+    coordinates: tuple[float, ...] | None = None
+
+    @property
+    def may_be_length(self) -> bool:
+        if units.is_none(self.unit):
+            return self.role not in ("t", "c") and not _NO_LENGTH.search(self.name)
+        return bool(units.length(self.unit)) and "wavelength" not in self.name.lower()
+
+
+def named(name: str, **facts: Any) -> Axis:
+    """With the role that its name suggests."""
+    roles = (role for role, pattern in _NAMES.items() if re.fullmatch(pattern, name.strip(), re.IGNORECASE))
+    return Axis(name, next(roles, ""), **facts)
+
+
+def lettered(letters: str) -> list[Axis]:
+    return [Axis(letter, letter) for letter in letters]
+
+
+def unnamed(count: int) -> list[Axis]:
+    return [Axis()] * count
+
+
+def with_coordinates(axis: Axis, coordinates: Any, size: int) -> Axis:
+    """From the positions of the voxels, of their edges, or of just the first two."""
+    values = np.asarray(coordinates, float)
+    if not values.size or not np.isfinite(values).all():
+        return axis
+    if values.size == size + 1 and size > 1:
+        values = (values[1:] + values[:-1]) / 2
+    axis = replace(axis, start=float(values[0]), coordinates=tuple(values.tolist()))
+    gaps = np.diff(values)
+    if not gaps.size or not (typical := float(np.median(gaps))):
+        return axis
+    if np.ptp(gaps) > _EVEN * abs(typical):
+        return replace(axis, step=typical, gaps=(float(np.abs(gaps).min()), float(np.abs(gaps).max())))
+    digits = 6 if np.asarray(coordinates).dtype.itemsize <= 4 else 12
+    return replace(axis, step=float(f"{gaps.mean():.{digits}g}"))
+
+
+def placed(columns: Any, unit: str) -> list[Axis]:
+    """Axes x, y and z, from a matrix whose columns are one voxel's step along each, as (x, y, z)."""
+    return [
+        along(replace(axis, unit=unit), column)
+        for axis, column in zip(lettered("xyz"), np.asarray(columns, float).T, strict=True)
+    ]
+
+
+def along(axis: Axis, vector: Any) -> Axis:
+    """With a step of `vector`, which is (x, y, z)."""
+    length = float(np.linalg.norm(vector))
+    if not 0 < length < np.inf:
+        return replace(axis, step=length)
+    return replace(axis, step=float(f"{length:.12g}"), heading=reversed_triple(np.divide(vector, length)))
+
+
+def reversed_triple(values: Any) -> Triple:
+    x, y, z = (float(value) + 0.0 for value in values)
+    return z, y, x
+
+
+def assign_roles(axes: Sequence[Axis], shape: Sequence[int]) -> tuple[str, bool]:
+    """A letter for each of two to five axes, and whether time or channels among them were guessed."""
+    stated = [axis.role for axis in axes]
+    for doubted in ("", "zyx", "tczyx"):
+        roles = ["" if role in doubted else role for role in stated]
+        known = "".join(roles)
+        if len(set(known)) == len(known) and roles.count("") >= len({"y", "x"} - set(known)):
+            break
+    lacking = [role for role in "zyx" if role not in roles]
+    guessed = roles.count("") > len(lacking)
+    while roles.count("") > len(lacking):
+        at, role = _surplus_axis(axes, shape, roles)
+        roles[at] = role
+    return "".join([role or lacking.pop() for role in reversed(roles)][::-1]), guessed
+
+
+def _surplus_axis(axes: Sequence[Axis], shape: Sequence[int], roles: list[str]) -> tuple[int, str]:
+    """Of more axes than space has: one that is channels or time."""
+    free = [at for at, role in enumerate(roles) if not role]
+    free = [at for at in free if not axes[at].may_be_length] or free
+    first, last = free[0], free[-1]
+    if "c" not in roles:
+        is_short = shape[last] <= _FEW_CHANNELS or (
+            shape[last] <= _MANY_CHANNELS and 3 * shape[last] <= min(shape[-3:-1])
+        )
+        if last == len(shape) - 1 and is_short and (len(shape) == 5 or shape[last] <= shape[first]):
+            return last, "c"
+        if "t" in roles or (shape[first] <= _FEW_CHANNELS and len(shape) < 5):
+            return first, "c"
+    return first, "t"

@@ -1,0 +1,64 @@
+"""Turns whatever goes wrong with a file into one line that names the cause."""
+
+import importlib.util
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from volkit.errors import FileError, MissingExtraError, MissingFileError, VolkitError
+
+_LONGEST_REASON = 300
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Readers fail on a damaged file with every kind of exception."""
+    try:
+        yield
+    except VolkitError:
+        raise
+    except FileNotFoundError as error:
+        raise MissingFileError(f"{error.filename or path} does not exist.") from error
+    except PermissionError as error:
+        raise FileError(f"Cannot read {error.filename or path}: permission denied.") from error
+    except EOFError as error:
+        raise truncated(path) from error
+    except MemoryError as error:
+        raise FileError(f"Reading {path} ran out of memory. It is too large, or damaged.") from error
+    except Exception as error:
+        raise damaged(path, str(error) or type(error).__name__) from error
+
+
+def damaged(path: Path, reason: str) -> FileError:
+    return FileError(
+        f"Cannot read {path}, which may be damaged: {' '.join(reason.split())[:_LONGEST_REASON]}"
+    )
+
+
+def truncated(path: Path) -> FileError:
+    return FileError(f"{path} is truncated: it ends before its data does. Copy it again.")
+
+
+def changed(path: Path) -> FileError:
+    return FileError(f"{path} has changed since it was opened. Open it again.")
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """What tells that a file has changed."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def source_file(owner: Path, path: Path) -> Path:
+    """`path`, in which `owner` keeps voxels. A pipe or a device could keep a reader waiting for ever."""
+    if not path.exists():
+        raise MissingFileError(f"{owner} takes its voxels from {path}, which is missing.")
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise FileError(f"{owner} takes its voxels from {path}, which is not a regular file.")
+    return path
+
+
+def require_extra(module: str, need: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise MissingExtraError(f"{need} needs {module}. Install it with: pip install 'volkit[formats]'")

@@ -1,0 +1,125 @@
+"""Tells a file's format by its content, and has that format's module read it."""
+
+import os
+import re
+import zipfile
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from volkit.datasets import faults
+from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.formats import folders, numpy_files, raw, signatures
+from volkit.datasets.guard import calls
+from volkit.datasets.guard.guarded_array import GuardedArray
+from volkit.datasets.scan import Scan
+from volkit.errors import FileError, InputError, MissingFileError
+
+# The package that each needs beyond the base install.
+_EXTRAS = {
+    "dicom": ("pydicom", "DICOM"),
+    "metaimage": ("SimpleITK", "MetaImage"),
+    "mrc": ("mrcfile", "MRC"),
+    "nifti": ("nibabel", "NIfTI"),
+    "nrrd": ("nrrd", "NRRD"),
+    "zarr": ("zarr", "Zarr"),
+}
+_READ_PACKED = "mrc", "nifti", "numpy", None
+_REFUSALS = {
+    "picture": "is no volume, but one picture. Open its folder to stack the slices.",
+    "matlab5": "is an older MATLAB file. Save it with save(name, '-v7.3').",
+    "netcdf3": "is classic NetCDF. Convert it with: nccopy -k nc4 (for MINC: mincconvert -2).",
+}
+
+
+def check_openable(path: Path) -> None:
+    if re.match(r"[a-z][a-z0-9+]+:/", path.as_posix()) and not path.exists():
+        raise MissingFileError(f"{path} is an address. volkit reads local files: download or mount it.")
+    if "\0" in str(path):
+        raise InputError(f"{str(path)!r} is no file's name.")
+    size = path.stat().st_size
+    if not (path.is_dir() or path.is_file()):
+        raise FileError(f"{path} is not a regular file or a folder.")
+    if path.is_file() and not size:
+        raise FileError(f"{path} is empty.")
+
+
+def read(path: Path, wanted: str | None) -> Scan:
+    if path.name in folders.ZARR_MARKS or path.name.upper() == "DICOMDIR":
+        path = path.parent
+    kind = folders.kind_of(path) if path.is_dir() else _kind_of_file(path)
+    if kind in _EXTRAS:
+        faults.require_extra(_EXTRAS[kind][0], f"Reading {_EXTRAS[kind][1]}")
+    if kind == "numpy":
+        scan = numpy_files.read(path, wanted)
+    else:
+        scan = calls.call(path, _read_guarded, kind, path, wanted)
+    if wanted is not None and scan.dataset is None:
+        raise InputError(
+            f"{path} is {scan.format}, which has no datasets to choose from. Leave out {wanted!r}."
+        )
+    return scan
+
+
+def _read_guarded(kind: str, path: Path, wanted: str | None) -> Scan:
+    def guarded(data: LazyArray) -> LazyArray:
+        return GuardedArray(path, data) if data.runs_compiled_reader else data
+
+    module = "hdf5.reader" if kind == "hdf5" else f"formats.{kind}"
+    scan: Scan = import_module(f"volkit.datasets.{module}").read(path, wanted)
+    scan.data = guarded(scan.data)
+    for level in scan.levels:
+        level.data = guarded(level.data)
+    return scan
+
+
+def _kind_of_file(path: Path) -> str:
+    stream = Stream.of(path)
+    head = signatures.head_of(stream)
+    kind = signatures.kind_of(head, path) if stream.packing or not _is_hdf5(path) else "hdf5"
+    if stream.packing and kind not in _READ_PACKED:
+        raise FileError(
+            f"{path} is packed with {stream.packing}, which its format cannot be read in. Unpack it."
+        )
+    if kind == "zip":
+        return _kind_of_zip(path)
+    if kind in _REFUSALS:
+        raise FileError(f"{path} {_REFUSALS[kind]}")
+    if kind is None and signatures.beside(path, ".img", ".hdr"):
+        return "nifti"
+    if kind is None:
+        raise FileError(_unknown(path))
+    return kind
+
+
+def _is_hdf5(path: Path) -> bool:
+    """A block of the user's may come first, of 512 bytes times a power of two."""
+    with path.open("rb") as file:
+        offset, size = 0, file.seek(0, os.SEEK_END)
+        while offset < size:
+            file.seek(offset)
+            if file.read(8) == signatures.HDF5:
+                return True
+            offset = max(2 * offset, 512)
+    return False
+
+
+def _kind_of_zip(path: Path) -> str:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        if any(name.rpartition("/")[2] in folders.ZARR_MARKS for name in names):
+            return "zarr"
+        if any(name.endswith(".npy") for name in names):
+            return "numpy"
+        raise FileError(f"{path} is a zip file, but neither .npz nor Zarr. Unpack it.")
+    raise faults.truncated(path)
+
+
+def _unknown(path: Path) -> str:
+    for suffix in (".mhd", ".nhdr"):
+        if (header := path.with_suffix(suffix)) != path and header.is_file():
+            return f"{path} has no header of its own. Open {header}."
+    is_named_hdf5 = path.suffix.lower() in (".h5", ".hdf5", ".hdf")
+    verdict = "is not an HDF5 file, nor in another" if is_named_hdf5 else "is not in any"
+    return f"{path} {verdict} format that volkit reads. {raw.advice(path)}"

@@ -1,0 +1,66 @@
+"""What a folder holds: Zarr, DICOM or slices."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from volkit.datasets import choosing, limits
+from volkit.datasets.formats import signatures
+from volkit.errors import FileError
+
+ZARR_MARKS = "zarr.json", ".zarray", ".zgroup", ".zattrs"
+SLICE_SUFFIXES = ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".jp2", ".pgm"
+
+_FEW_PICTURES = 20
+_SNIFFED = 2000
+
+
+def kind_of(folder: Path) -> str:
+    if any((folder / mark).is_file() for mark in ZARR_MARKS):
+        return "zarr"
+    pictures = sum(file.suffix.lower() in SLICE_SUFFIXES for file in files_in(folder))
+    # A DICOM export may come with a few pictures, and its scans in folders below.
+    if pictures < _FEW_PICTURES and any(map(is_dicom, islice(files_below(folder), _SNIFFED))):
+        return "dicom"
+    if pictures:
+        return "slices"
+    names = [entry.name for entry in _entries(folder)]
+    listing = f" Open one of: {choosing.listing(names, 8)}." if names else ""
+    raise FileError(f"{folder} is a folder with no slices, DICOM files or Zarr in it.{listing}")
+
+
+def is_dicom(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as opened:
+        return signatures.kind_of(opened.read(512), file) == "dicom"
+    return False
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [Path(entry) for entry in _entries(folder) if entry.is_file()]
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """Nearest first. Links to folders are not followed."""
+    waiting = deque([folder])
+    for _ in range(limits.MOST_ENTRIES):
+        if not waiting:
+            return
+        with suppress(PermissionError):
+            for entry in _entries(waiting.popleft()):
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(Path(entry))
+                elif entry.is_file():
+                    yield Path(entry)
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """In natural order, without hidden ones."""
+    with os.scandir(folder) as found:
+        entries = list(islice(found, limits.MOST_PARTS + 1))
+    if len(entries) > limits.MOST_PARTS:
+        raise FileError(f"{folder} has more than {limits.MOST_PARTS:,} entries, the most that are looked at.")
+    visible = (entry for entry in entries if not entry.name.startswith("."))
+    return sorted(visible, key=lambda entry: choosing.natural_key(entry.name))

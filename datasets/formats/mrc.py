@@ -1,0 +1,66 @@
+"""MRC and CCP4 maps, by mrcfile."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mrcfile import utils
+from mrcfile.mrcinterpreter import MrcInterpreter
+from numpy.typing import NDArray
+
+from volkit.datasets import axes, faults
+from volkit.datasets.arrays.raw_array import RawArray
+from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.scan import Scan
+
+_IMOD_STAMP = 1146047817
+
+
+def read(path: Path, wanted: str | None) -> Scan:
+    stream = Stream.of(path)
+    with stream.open() as file:
+        if len(file.read(1024)) < 1024:
+            raise faults.truncated(path)
+    with stream.open() as file:
+        header = MrcInterpreter(file, permissive=True, header_only=True).header
+    dtype, shape = utils.data_dtype_from_header(header), utils.data_shape_from_header(header)
+    if header.mode == 0 and _has_unsigned_bytes(header):
+        dtype = np.uint8
+    # Columns, rows and sections may each run along any edge of the cell.
+    order = [int(header[key]) - 1 for key in ("mapc", "mapr", "maps")]
+    order = order if sorted(order) == [0, 1, 2] else [0, 1, 2]
+    edges, steps = _cell_edges(header), _steps(header)
+    space = [
+        replace(axis, step=float(f"{step:.7g}") or None, unit="angstrom" if step else "")
+        for axis, step in zip(axes.placed(edges, ""), steps, strict=True)
+    ]
+    origin = np.array(header.origin.tolist(), float)
+    if not origin.any():
+        origin = (edges * steps)[:, order] @ [header.nxstart, header.nystart, header.nzstart]
+    described = [*(space[at] for at in order), *axes.lettered("t")][: len(shape)][::-1]
+    data = RawArray(stream, 1024 + int(header.nsymbt), shape, dtype)
+    return Scan("MRC", data, described, origin=axes.reversed_triple(origin))
+
+
+def _has_unsigned_bytes(header: Any) -> bool:
+    """The standard says signed, but IMOD wrote unsigned ones for years, and flags which it means."""
+    stamp, flags = np.frombuffer(header.tobytes(), header.mode.dtype, 2, 152)
+    return bool(not flags & 1 if stamp == _IMOD_STAMP else header.dmin >= 0 and header.dmax > 127)
+
+
+def _steps(header: Any) -> NDArray[np.float64]:
+    """Zero where the file gives none."""
+    counts = np.array([header.mx, header.my, header.mz])
+    return np.where(counts > 0, np.array(header.cella.tolist()) / np.maximum(counts, 1), 0)
+
+
+def _cell_edges(header: Any) -> NDArray[np.float64]:
+    """Unit columns: a along x, and b in the plane of x and y."""
+    angles = np.array(header.cellb.tolist())
+    if not ((angles > 0) & (angles < 180)).all():
+        return np.eye(3)
+    alpha, beta, gamma = np.cos(np.radians(angles)).round(12)
+    sine = np.sqrt(1 - gamma**2)
+    lean = (alpha - beta * gamma) / sine
+    return np.array([[1, gamma, beta], [0, sine, lean], [0, 0, np.sqrt(max(1 - beta**2 - lean**2, 0))]])

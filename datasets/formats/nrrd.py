@@ -1,0 +1,135 @@
+"""NRRD, by pynrrd. Binary voxels are streamed here, since it can only read them whole, and from one file."""
+
+import io
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import nrrd
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets import axes, faults, limits
+from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.arrays.raw_array import RawArray
+from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.whole_array import WholeArray
+from volkit.datasets.axes import RAS_TO_LPS, Axis
+from volkit.datasets.formats import text_headers
+from volkit.datasets.scan import Scan
+from volkit.errors import FileError
+
+_PACKINGS = {"raw": None, "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"}
+_TEXT = "ascii", "text", "txt"
+_SPELLINGS = {
+    "datafile": "data file",
+    "lineskip": "line skip",
+    "byteskip": "byte skip",
+    "axismins": "axis mins",
+}
+_TO_LPS = {"ras": RAS_TO_LPS, "las": np.diag([1.0, -1, 1]), "3lh": np.diag([1.0, -1, 1])}
+
+
+def read(path: Path, wanted: str | None) -> Scan:
+    header, listed, end = _header(path)
+    if lacking := [key for key in ("type", "sizes", "encoding") if key not in header]:
+        raise faults.damaged(path, f"its header has no {lacking[0]!r}.")
+    shape = header["sizes"].tolist()[::-1]
+    if header.get("dimension", len(shape)) != len(shape):
+        raise faults.damaged(path, f"it has dimension {header['dimension']}, but {len(shape)} sizes.")
+    is_detached = "data file" in header
+    files = text_headers.data_files(path, header["data file"], listed) if is_detached else [path.absolute()]
+    data = text_headers.joined(path, files, shape, partial(_part, header, 0 if is_detached else end))
+    space = header.get("space", "")
+    initials = "".join(word[:1] for word in space.split("-")) if "-" in space else space
+    to_lps = _TO_LPS.get(initials[:3], np.eye(3))
+    origin = to_lps @ _spatial(header["space origin"]) if "space origin" in header else None
+    described = _axes(header, len(shape), to_lps)[::-1]
+    return Scan("NRRD", data, described, origin=None if origin is None else axes.reversed_triple(origin))
+
+
+def _header(path: Path) -> tuple[Any, list[str], int]:
+    """The fields, the lines after a LIST of files, and where attached voxels begin."""
+    fields: dict[str, str] = {}
+    lines, listed, end = text_headers.lines_of(path), [], 0
+    next(lines)
+    for line, end in lines:  # noqa: B007
+        if not line:
+            break
+        # Other lines are comments, or the writer's own key:=value pairs.
+        if field := re.fullmatch(r"([A-Za-z ]+?)\s*:(?!=)\s*(.*)", line):
+            key = _SPELLINGS.get(field[1].lower(), field[1].lower())
+            fields[key] = field[2] if key in ("data file", "labels") else field[2].lower()
+            if key == "data file" and re.fullmatch(r"list(\s+\d)?", field[2], re.IGNORECASE):
+                listed = [name for name, _ in lines]
+    if "space directions" in fields:  # its parser splits at spaces
+        fields["space directions"] = re.sub(r"\s*,\s*", ",", fields["space directions"])
+    return nrrd.read_header(["NRRD0005", *(f"{key}: {value}" for key, value in fields.items())]), listed, end
+
+
+def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArray:
+    # Reading no voxels is pynrrd's only public way to name their type.
+    facts = {key: header[key] for key in ("type", "endian", "encoding") if key in header}
+    facts |= {
+        "dimension": 1,
+        "sizes": np.zeros(1, int),
+        "encoding": "ascii" if facts["encoding"] in _TEXT else "raw",
+    }
+    dtype = nrrd.read_data(facts, io.BytesIO()).dtype
+    with path.open("rb") as file:
+        file.seek(start)
+        for _ in range(header.get("line skip", 0)):
+            if not file.readline(limits.LONGEST_HEADER):
+                raise faults.truncated(path)
+        start = file.tell()
+    skip, size = header.get("byte skip", 0), math.prod(shape) * dtype.itemsize
+    if header["encoding"] in _TEXT:
+        facts |= {"dimension": len(shape), "sizes": np.array(shape[::-1])}
+        return WholeArray(path, shape, dtype, partial(_read_text, facts, start + skip))
+    if header["encoding"] not in _PACKINGS:
+        raise FileError(f"{path} has the encoding {header['encoding'][:40]!r}. Save it as raw or gzip.")
+    stream = Stream(path, _PACKINGS[header["encoding"]], start)
+    # A skip of -1 puts the voxels at the end.
+    return RawArray(
+        stream, max(stream.length(size + (1 << 30)) - size, 0) if skip == -1 else skip, shape, dtype
+    )
+
+
+def _read_text(facts: Any, start: int, path: Path) -> NDArray[Any]:
+    with path.open("rb") as file:
+        file.seek(start)
+        return np.asarray(nrrd.read_data(facts, file, index_order="C"))
+
+
+def _spatial(vector: Any) -> NDArray[np.float64]:
+    """A space may have two dimensions, or time as a fourth."""
+    return np.append(np.asarray(vector, float), [0, 0])[:3]
+
+
+def _axes(header: Any, count: int, to_lps: NDArray[np.float64]) -> list[Axis]:
+    """Fastest first."""
+
+    def listed(key: str, default: Any) -> list[Any]:
+        return [*header.get(key, ()), *[default] * count][:count]
+
+    result, letters = [], iter("xyz")
+    facts = [listed("kinds", "domain"), listed("labels", ""), listed("units", "")]
+    facts += [listed(key, np.nan) for key in ("space directions", "spacings", "axis mins")]
+    for kind, label, unit, vector, spacing, least in zip(*facts, strict=True):
+        axis = Axis(label, unit=unit, step=None if np.isnan(spacing) else float(spacing))
+        axis = replace(axis, start=float(np.nan_to_num(least)))
+        if kind != "time" and vector is not None and np.isfinite(vector).all() and _spatial(vector).any():
+            unit = [*header.get("space units", ()), ""][0]
+            axis = axes.along(replace(axis, role=next(letters, "t"), unit=unit), to_lps @ _spatial(vector))
+        elif kind == "time":
+            axis = replace(axis, role="t")
+        elif kind not in ("domain", "space", "list", "???", "none"):  # vectors, colours and matrices
+            axis = replace(axis, role="c")
+        elif kind == "list":
+            axis = Axis(label or "list", unit="entries")
+        result.append(axis)
+    return result

@@ -1,0 +1,56 @@
+""".npy and .npz. NumPy reads only the header, so nothing is ever unpickled."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from volkit.datasets import axes, choosing, limits
+from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.arrays.raw_array import RawArray
+from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.views import Transposed
+from volkit.datasets.scan import Scan
+from volkit.errors import FileError
+
+
+def read(path: Path, wanted: str | None) -> Scan:
+    stream = Stream.of(path)
+    with stream.open() as file:
+        is_archive = file.read(2) == b"PK"
+    name, others = _choose(path, wanted) if is_archive else (None, [])
+    data = _array(Stream(stream.path, "zip", member=f"{name}.npy") if is_archive else stream)
+    return Scan("NumPy", data, axes.unnamed(len(data.shape)), name, alternatives=others)
+
+
+def _header(file: Any) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    is_first = np.lib.format.read_magic(file) == (1, 0)
+    return (np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0)(file)
+
+
+def _array(stream: Stream) -> LazyArray:
+    with stream.open() as file:
+        (shape, is_fortran, dtype), offset = _header(file), file.tell()
+    if dtype.hasobject:
+        raise FileError(
+            f"{stream.path} holds pickled Python objects, which are never loaded. Save plain numbers."
+        )
+    if is_fortran:
+        return Transposed(RawArray(stream, offset, shape[::-1], dtype))
+    return RawArray(stream, offset, shape, dtype)
+
+
+def _choose(path: Path, wanted: str | None) -> tuple[str, list[str]]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+        if wanted is not None:
+            return choosing.pick(path, names, wanted)
+        shapes = {}
+        for name in names[: limits.MOST_ENTRIES]:
+            with archive.open(f"{name}.npy") as file:
+                shape, _, dtype = _header(file)
+            if choosing.could_be_volume(shape, dtype.kind):
+                shapes[name] = shape
+    # With none, the first is refused for its own reason.
+    return choosing.pick(path, choosing.ranked(shapes) or names[:1], None)

@@ -1,0 +1,73 @@
+"""OME-Zarr 0.1 to 0.5: a group's `multiscales` name its levels, axes and transformations."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets import axes
+from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.axes import Axis
+from volkit.datasets.scan import Level, Scan
+
+
+def _metadata(node: Any) -> Any:
+    given = {} if node is None else dict(node.attrs)
+    return given.get("ome", given)
+
+
+def level_paths(node: Any) -> list[list[str]]:
+    """For each of a group's images, finest first."""
+    return [
+        [level["path"] for level in image["datasets"]] for image in _metadata(node).get("multiscales", ())
+    ]
+
+
+def image_of(group: Any, path: str) -> Any:
+    """The entry of `multiscales` that has this level, if any."""
+    images = zip(_metadata(group).get("multiscales", ()), level_paths(group), strict=True)
+    return next((image for image, paths in images if path in paths), None)
+
+
+def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray], name: str) -> Scan:
+    paths = [level["path"] for level in image["datasets"]]
+    full, *coarser = map(array, paths)
+    count = len(full.shape)
+    (scale, shift), *others = (_transformation(count, level, image) for level in image["datasets"])
+    has_scale = "coordinateTransformations" in image["datasets"][0]
+    described = [
+        replace(axis, step=float(step) if has_scale and axis.role != "c" else None, start=float(start))
+        for axis, step, start in zip(_axes(image, count), scale, shift, strict=True)
+    ]
+    scan = Scan("OME-Zarr", full, described, name, level=paths.index(path))
+    with np.errstate(all="ignore"):
+        scan.levels = [
+            Level("", data, list(steps / scale), list((starts - shift) / scale))
+            if has_scale and all(scale)
+            else Level("", data)
+            for data, (steps, starts) in zip(coarser, others, strict=True)
+        ]
+    channels = (_metadata(group).get("omero") or {}).get("channels") or ()
+    scan.channel_names = [str(channel.get("label") or "") for channel in channels]
+    return scan
+
+
+def _axes(image: Any, count: int) -> list[Axis]:
+    """Before 0.3 they were always tczyx, and in 0.3 only named."""
+    result = []
+    for entry in image.get("axes") or "tczyx"[-count:]:
+        entry = {"name": entry} if isinstance(entry, str) else entry
+        axis = axes.named(str(entry["name"]), unit=str(entry.get("unit") or ""))
+        result.append(replace(axis, role={"time": "t", "channel": "c"}.get(entry.get("type", ""), axis.role)))
+    return result
+
+
+def _transformation(count: int, *owners: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Scale and translation together: the level's own, and then the image's."""
+    scale, shift = np.ones(count), np.zeros(count)
+    for step in (step for owner in owners for step in owner.get("coordinateTransformations") or ()):
+        factors = np.array(step.get("scale", 1), float)
+        scale, shift = scale * factors, shift * factors + step.get("translation", 0)
+    return scale, shift

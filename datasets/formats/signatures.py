@@ -1,0 +1,48 @@
+"""How the files of each format begin."""
+
+import re
+from pathlib import Path
+
+from volkit.datasets.arrays.streams import Stream
+
+HDF5 = b"\x89HDF\r\n\x1a\n"
+
+_HEAD_BYTES = 4096
+_MRC_SUFFIXES = {".mrc", ".mrcs", ".map", ".ccp4", ".rec", ".st", ".ali"}  # older files have no mark
+_SIGNATURES = {
+    "hdf5": re.escape(HDF5) + rb"|MATLAB 7\.3",
+    # First, since its preamble may be a TIFF header. Old files have none.
+    "dicom": rb".{128}DICM|[\x02\x08]\0.\0.{0,300}1\.2\.840\.10008",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "numpy": rb"\x93NUMPY",
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+    "nrrd": rb"(?i:(\xef\xbb\xbf)?NRRD\d)",
+    "mrc": rb".{208}MAP[ \0]",
+    "nifti": rb"\x5c\x01\0\0.{36}[\x01-\x07]\0|\0\0\x01\x5c.{36}\0[\x01-\x07]"
+    rb"|(\x1c\x02\0\0|\0\0\x02\x1c)n[+i]2",
+    "metaimage": rb"(?i:(\xef\xbb\xbf|[^\0]*[\r\n])?\s*(NDims|DimSize)\s*[=:])",
+    "spim_data": rb"[^\0]*<SpimData",
+    "picture": rb"\x89PNG|\xff\xd8\xff|BM.{4}\0{4}",
+    "matlab5": rb"MATLAB 5",
+    "netcdf3": rb"CDF[\x01\x02\x05]",
+}
+
+
+def head_of(stream: Stream) -> bytes:
+    with stream.open() as file:
+        return bytes(file.read(_HEAD_BYTES))
+
+
+def kind_of(head: bytes, path: Path) -> str | None:
+    for kind, pattern in _SIGNATURES.items():
+        if re.match(pattern, head, re.DOTALL):
+            return kind
+    return "mrc" if _MRC_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]} else None
+
+
+def beside(path: Path, own: str, other: str) -> Path | None:
+    """The other file of a pair such as .hdr and .img, in either letter case, gzipped or not."""
+    if stem := re.fullmatch(rf"(.*){re.escape(own)}(\.gz)?", path.name, re.IGNORECASE):
+        endings = (ending + packing for ending in (other, other.upper()) for packing in ("", ".gz", ".GZ"))
+        return next(filter(Path.is_file, (path.with_name(stem[1] + ending) for ending in endings)), None)
+    return None

@@ -1,0 +1,88 @@
+"""BigDataViewer's XML file: it names the HDF5 file, and holds the geometry."""
+
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets import attributes, faults
+from volkit.datasets.formats import signatures
+from volkit.datasets.scan import Scan
+from volkit.errors import FileError
+
+_MOST_TRIED = 50
+
+
+class SpimData:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        with faults.explained(path):
+            self._root = ElementTree.fromstring(path.read_bytes().lstrip())
+        setups = self._root.iterfind("SequenceDescription/ViewSetups/ViewSetup")
+        self._setups = {attributes.number(setup.findtext("id")): setup for setup in setups}
+
+    @property
+    def voxel_file(self) -> Path | None:
+        name = (self._root.findtext("SequenceDescription/ImageLoader/hdf5") or "").strip()
+        base = (self._root.findtext("BasePath") or ".").strip()
+        return self.path.parent / base / name.replace("\\", "/") if name else None
+
+    def _setup(self, number: int) -> ElementTree.Element:
+        return self._setups.get(number, ElementTree.Element("ViewSetup"))
+
+    def view_of(self, setup: int) -> tuple[str | None, ...]:
+        """What its channels have in common."""
+        return tuple(
+            self._setup(setup).findtext(f"attributes/{key}") for key in ("tile", "angle", "illumination")
+        )
+
+    def channel_name(self, setup: int) -> str:
+        channel = self._setup(setup).findtext("attributes/channel")
+        named = (
+            each.findtext("name") for each in self._root.iter("Channel") if each.findtext("id") == channel
+        )
+        return next(named, None) or self._setup(setup).findtext("name") or ""
+
+    def voxel_size(self, setup: int) -> tuple[list[float], str]:
+        """As (x, y, z), and its unit."""
+        element = self._setup(setup)
+        sizes = attributes.numbers(element.findtext("voxelSize/size")).tolist()
+        return sizes if len(sizes) == 3 else [], (element.findtext("voxelSize/unit") or "").strip()
+
+    def registration(self, time: int, setup: int) -> NDArray[np.float64]:
+        """From a voxel's (x, y, z, 1) to the world. The transform that is listed last applies first."""
+        result = np.eye(4)
+        for affine in self._root.iterfind(
+            f".//ViewRegistration[@timepoint='{time}'][@setup='{setup}']//affine"
+        ):
+            result = result @ np.vstack([attributes.numbers(affine.text).reshape(3, 4), (0, 0, 0, 1)])
+        return result
+
+
+def describing(voxel_file: Path) -> SpimData | None:
+    """The XML file of the same name, else one beside it that names it."""
+    if namesake := signatures.beside(voxel_file, voxel_file.suffix, ".xml"):
+        return SpimData(namesake)
+    for other in islice(sorted(voxel_file.parent.glob("*.xml")), _MOST_TRIED):
+        with suppress(OSError):
+            if (
+                other.is_file()
+                and (named := (spim := SpimData(other)).voxel_file)
+                and named.samefile(voxel_file)
+            ):
+                return spim
+    return None
+
+
+def read(path: Path, wanted: str | None) -> Scan:
+    from volkit.datasets.hdf5 import reader
+
+    spim = SpimData(path)
+    if spim.voxel_file is None:
+        raise FileError(
+            f"{path} is of BigDataViewer, but names no HDF5 file. Open its voxels' own file or folder."
+        )
+    return reader.read(faults.source_file(path, spim.voxel_file), wanted, spim.path)

@@ -1,0 +1,72 @@
+"""What NRRD's and MetaImage's headers share: lines as editors save them, and lists of data files."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from volkit.datasets import attributes, faults, limits
+from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.arrays.views import Concatenated, Stacked
+
+
+def lines_of(path: Path) -> Iterator[tuple[str, int]]:
+    """Each without its ending, and the place of the byte after it."""
+    with path.open("rb") as file:
+        while line := file.readline(limits.LONGEST_HEADER):
+            if file.tell() > limits.LONGEST_HEADER:
+                raise faults.damaged(
+                    path, f"its header is longer than {limits.amount(limits.LONGEST_HEADER)}."
+                )
+            # Old Macs end lines with a bare return.
+            for part in attributes.decoded(line).rstrip("\r\n").split("\r"):
+                yield part.strip(), file.tell()
+
+
+def data_files(header: Path, value: str, listed: Sequence[str]) -> list[Path]:
+    """The files that `value` names.
+
+    It is one name; LIST, with the names `listed` below; or a printf pattern, a first, a last and a step.
+    """
+    if re.fullmatch(r"LIST(\s+\dD?)?", value, re.IGNORECASE):
+        names = [name for name in listed if name]
+    elif found := re.fullmatch(
+        r'"?(.*%\d{0,2}[di].*?)"?\s+(-?\d+)\s+(-?\d+)(?:\s+(-?\d+)(?:\s+\d)?)?', value
+    ):
+        step = int(found[4] or 1)
+        numbers = range(int(found[2]), int(found[3]) + (1 if step > 0 else -1), step)
+        limits.check_parts(header, len(numbers))
+        names = [re.sub(r"%\d{0,2}[di]", lambda form: form[0] % at, found[1], count=1) for at in numbers]  # noqa: B023
+    else:
+        names = [value]
+    limits.check_parts(header, len(names))
+    return [_located(header, name) for name in names]
+
+
+def _located(header: Path, name: str) -> Path:
+    """A header from Windows may spell it in another letter case, or with backslashes."""
+    path = header.absolute().parent / name
+    if not path.exists():
+        path = header.absolute().parent / name.strip('"').replace("\\", "/")
+    if not path.exists() and path.parent.is_dir():
+        alike = (each for each in os.listdir(path.parent) if each.casefold() == path.name.casefold())  # noqa: PTH208
+        path = path.parent / next(alike, path.name)
+    return faults.source_file(header, path)
+
+
+def joined(
+    header: Path,
+    files: Sequence[Path],
+    shape: Sequence[int],
+    part: Callable[[Path, Sequence[int]], LazyArray],
+) -> LazyArray:
+    """An array of `shape`, of which each file holds an equal share: `part(file, its shape)`."""
+    if len(files) == 1:
+        return part(files[0], shape)
+    for count in range(1, len(shape)):
+        if math.prod(shape[:count]) == len(files):
+            return Stacked([part(file, shape[count:]) for file in files], shape[:count])
+    if not files or shape[0] % len(files):
+        raise faults.damaged(header, f"it names {len(files)} files for the shape {tuple(shape)}.")
+    return Concatenated([part(file, (shape[0] // len(files), *shape[1:])) for file in files])

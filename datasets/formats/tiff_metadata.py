@@ -1,0 +1,108 @@
+"""What a TIFF's tags, ImageJ's description or OME's XML say of its axes."""
+
+import re
+from dataclasses import replace
+from typing import Any
+from xml.etree import ElementTree
+
+from volkit.datasets import attributes
+from volkit.datasets.arrays.packing import Packing
+from volkit.datasets.axes import Axis
+from volkit.datasets.scan import Scan
+
+_ROLES = {"X": "x", "Y": "y", "Z": "z", "T": "t", "C": "c", "S": "c"}
+_RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
+_FINEST_PRINT = 1200  # dots an inch; coarser ones are a program's default, and measure nothing
+_MOST_CHANNELS = 4
+
+
+def describe(scan: Scan, file: Any, number: int) -> None:
+    series = file.series[number]
+    if series.kind == "ome":
+        scan.format, facts = "OME-TIFF", _ome(scan, file, number)
+    elif file.is_imagej:
+        scan.format, facts = "ImageJ TIFF", _imagej(scan, file, series)
+    elif file.is_lsm:
+        sizes = {letter: file.lsm_metadata.get(f"VoxelSize{letter}") for letter in "XYZ"}
+        facts = {letter: Axis(step=size or None, unit="m") for letter, size in sizes.items()}
+    else:
+        facts = _resolution(series.keyframe)
+    letters = _letters(scan, series)
+    scan.axes = [
+        replace(facts.get(letter, Axis()), name=_ROLES.get(letter, ""), role=_ROLES.get(letter, ""))
+        for letter in letters
+    ]
+    # They hold for whichever axis is taken for z.
+    if "Z" not in letters and "Z" in facts:
+        scan.space = [facts.get(letter, Axis()) for letter in "ZYX"]
+
+
+def _letters(scan: Scan, series: Any) -> str:
+    """Programs that were told nothing label a stack's slices as channels, and a thin stack as colours."""
+    letters: str = series.axes
+    if "C" in letters:
+        letters = letters.replace("S", "Q")
+    if series.kind == "shaped" and letters == "SYX":
+        return "ZYX"
+    if letters == "CYX" and series.shape[0] > _MOST_CHANNELS:
+        scan.guesses.append(
+            f"Took the {series.shape[0]} channels for slices. Correct that with --axes cyx (axes=)."
+        )
+        return "ZYX"
+    return letters
+
+
+def _pixel_sizes(page: Any) -> list[float | None]:
+    """The tags hold pixels a unit."""
+    ratios = (page.tags.valueof(f"{letter}Resolution", (0, 0)) for letter in "XY")
+    return [ratio[1] / ratio[0] if isinstance(ratio, tuple) and all(ratio[:2]) else None for ratio in ratios]
+
+
+def _resolution(page: Any) -> dict[str, Axis]:
+    x, y = _pixel_sizes(page)
+    unit = _RESOLUTION_UNITS.get(page.tags.valueof("ResolutionUnit", 2), "")
+    if not (x and y) or (unit == "inch" and x * _FINEST_PRINT >= 1) or (x == y and (x == 1 or not unit)):
+        return {}
+    return {"X": Axis(step=x, unit=unit), "Y": Axis(step=y, unit=unit)}
+
+
+def _imagej(scan: Scan, file: Any, series: Any) -> dict[str, Axis]:
+    given = {key.lower(): value for key, value in (file.imagej_metadata or {}).items()}
+
+    def unit_of(letter: str) -> str:
+        spelled = str(given.get(f"{letter}unit", given.get("unit", "")))
+        return re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), spelled)
+
+    if given.get("cf") == 0:  # a straight line, as for signed 16-bit data
+        scan.packing = Packing(
+            attributes.number(given.get("c1"), 1.0), attributes.number(given.get("c0"), 0.0)
+        )
+    x, y = _pixel_sizes(series.keyframe)
+    z = abs(attributes.number(given.get("spacing"), 0)) or None
+    if z is None and "unit" in given and "Z" in series.axes:
+        z = 1.0
+        scan.guesses.append(
+            "The file gives no spacing along z; took 1, as ImageJ does. Set it with --spacing (spacing=)."
+        )
+    facts = {"T": Axis(step=attributes.number(given.get("finterval")), unit=str(given.get("tunit", "s")))}
+    if z is None and "unit" not in given and x == y:
+        return facts
+    for letter, step in (("x", x or 1.0), ("y", y or 1.0), ("z", z)):
+        start = -attributes.number(given.get(f"{letter}origin"), 0.0) * (step or 0)
+        facts[letter.upper()] = Axis(step=step, unit=unit_of(letter), start=start + 0.0)
+    return facts
+
+
+def _ome(scan: Scan, file: Any, number: int) -> dict[str, Axis]:
+    images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image")
+    named = [image for image in images if image.get("Name") == file.series[number].name]
+    pixels = (named[0] if len(named) == 1 else images[number]).find("{*}Pixels")
+    assert pixels is not None
+    scan.channel_names = [channel.get("Name", "") for channel in pixels.findall("{*}Channel")]
+
+    def axis(key: str, unit: str) -> Axis:
+        return Axis(step=attributes.number(pixels.get(key)) or None, unit=pixels.get(f"{key}Unit", unit))
+
+    return {letter: axis(f"PhysicalSize{letter}", "um") for letter in "XYZ"} | {
+        "T": axis("TimeIncrement", "s")
+    }

@@ -1,0 +1,174 @@
+"""Zarr 2 and 3, as a folder or a zip file, by zarr-python."""
+
+import json
+import os
+import zipfile
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+
+from volkit.datasets import choosing, conventions
+from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.formats import folders, ome_zarr
+from volkit.datasets.scan import Scan
+from volkit.errors import FileError
+
+_MOST_NODES = 2000
+_LONGEST_AXIS = 1 << 20
+
+
+class ZarrArray(LazyArray):
+    def __init__(self, path: Path, name: str, array: Any) -> None:
+        if "pickle" in json.dumps(array.metadata.to_dict() | {"attributes": 0}, default=str).lower():
+            raise FileError(
+                f"{path} holds pickled Python objects, which are never loaded. Save plain numbers."
+            )
+        super().__init__(array.shape, array.dtype, array.chunks)
+        self._path, self._name = path.absolute(), name
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        with _store(self._path) as store:
+            array = _node(store, self._name)
+            if (
+                not isinstance(array, zarr.Array)
+                or ZarrArray(self._path, self._name, array).shape[1:] != self.shape[1:]
+            ):
+                raise FileError(f"{self._path} has changed since it was opened. Open it again.")
+            return np.asarray(array[slices(spans)]).reshape(tuple(map(len, spans)))
+
+    def files(self) -> set[Path]:
+        return {self._path}
+
+
+@contextmanager
+def _store(path: Path) -> Iterator[Any]:
+    """Never made from a name, which zarr might take for an address."""
+    store = (
+        zarr.storage.LocalStore(path, read_only=True)
+        if path.is_dir()
+        else zarr.storage.ZipStore(path, mode="r")
+    )
+    try:
+        yield store
+    finally:
+        with suppress(AttributeError):  # of a zip file that was never read
+            store.close()
+
+
+def _node(store: Any, name: str) -> Any:
+    if {".", ".."} & set(name.split("/")):
+        return None
+    with suppress(FileNotFoundError, zarr.errors.ContainsGroupError, zarr.errors.NodeTypeValidationError):
+        return zarr.open_array(store, path=name, mode="r")
+    with suppress(FileNotFoundError):
+        return zarr.open_group(store, path=name, mode="r", use_consolidated=False)
+    return None
+
+
+def read(path: Path, wanted: str | None) -> Scan:
+    above = path.absolute().parent
+    # One level of an image has its geometry in the group above.
+    if wanted is None and any((above / mark).is_file() for mark in folders.ZARR_MARKS):
+        with _store(above) as store:
+            if ome_zarr.image_of(_node(store, ""), path.name):
+                path, wanted = above, path.name
+    with _store(path) as store:
+        guesses: list[str] = []
+        name, *others = _candidates(path, store, guesses) if wanted is None else [wanted.strip("/")]
+        scan = _describe(path, store, name)
+        if scan is None:
+            raise choosing.unknown_dataset(path, name, _candidates(path, store, guesses))
+        scan.alternatives, scan.guesses = others, guesses + scan.guesses
+        return scan
+
+
+def _candidates(path: Path, store: Any, guesses: list[str]) -> list[str]:
+    images, levels, shapes, others = [], set(), {}, []
+    names = list(islice(_node_names(path), _MOST_NODES + 1))
+    if len(names) > _MOST_NODES:
+        guesses.append(f"The store has too many entries to look at; saw {_MOST_NODES:,}.")
+    for name in names:
+        node = None if name in levels else _node(store, name)
+        for paths in ome_zarr.level_paths(node):
+            images.append(_joined(name, paths[0]))
+            levels |= {_joined(name, each) for each in paths}
+        if isinstance(node, zarr.Array):
+            if choosing.could_be_volume(node.shape, node.dtype.kind):
+                shapes[name] = node.shape
+            others.append(name)
+    # With none, the first is refused for its own reason.
+    if found := sorted(images, key=choosing.is_side_data) + choosing.ranked(shapes) or others[:1]:
+        return found
+    raise FileError(f"{path} holds no volume: it is Zarr with no array{' in sight' * bool(guesses)}.")
+
+
+def _node_names(path: Path) -> Iterator[str]:
+    """Nearest the root first. zarr's own listing would open every one of a million."""
+    if path.is_file():
+        with zipfile.ZipFile(path) as archive:
+            parts = [name.rpartition("/") for name in archive.namelist()]
+        yield from sorted(
+            {group for group, _, mark in parts if mark in folders.ZARR_MARKS},
+            key=lambda name: (name.count("/"), choosing.natural_key(name)),
+        )
+        return
+    waiting, seen = deque([""]), set()
+    while waiting:
+        folder = path / (name := waiting.popleft())
+        if folder.resolve() in seen or not any((folder / mark).is_file() for mark in folders.ZARR_MARKS):
+            continue
+        seen.add(folder.resolve())
+        yield name
+        if not (folder / ".zarray").exists() and len(waiting) < _MOST_NODES:
+            with os.scandir(folder) as entries:
+                keys = [entry.name for entry in islice(entries, _MOST_NODES + 1) if entry.is_dir()]
+            waiting += (_joined(name, key) for key in sorted(keys, key=choosing.natural_key))
+
+
+def _joined(group: str, key: str) -> str:
+    return f"{group}/{key}".strip("/")
+
+
+def _describe(path: Path, store: Any, name: str) -> Scan | None:
+    def array(place: str) -> ZarrArray:
+        if not isinstance(found := _node(store, place), zarr.Array):
+            raise FileError(f"{path} names the array {place!r}, which is missing.")
+        return ZarrArray(path, place, found)
+
+    node = _node(store, name)
+    if paths := ome_zarr.level_paths(node):
+        name = _joined(name, paths[0][0])
+    parts = name.split("/")
+    for group in ("/".join(parts[:count]) for count in reversed(range(len(parts)))):
+        owner, key = _node(store, group), name.removeprefix(group).strip("/")
+        if image := ome_zarr.image_of(owner, key):
+            return ome_zarr.describe(owner, image, key, lambda level: array(_joined(group, level)), name)  # noqa: B023
+    return _plain(path, store, name, node) if isinstance(node, zarr.Array) else None
+
+
+def _plain(path: Path, store: Any, name: str, array: Any) -> Scan:
+    group = name.rpartition("/")[0]
+    given = {"dimension_names": getattr(array.metadata, "dimension_names", None), **array.attrs}
+    scan = Scan("Zarr", ZarrArray(path, name, array), conventions.named_axes(given, array.ndim), name or "/")
+    # xarray keeps the missing value of Zarr 2 as the array's fill value.
+    is_xarray = "_ARRAY_DIMENSIONS" in given and (array.dtype.kind == "f" or "scale_factor" in given)
+    conventions.add_packing(scan, given, array.fill_value if is_xarray and array.fill_value else None)
+    for at, (axis, size) in enumerate(zip(scan.axes, array.shape, strict=True)):
+        scale = (
+            _node(store, place := _joined(group, axis.name)) if axis.name and size <= _LONGEST_AXIS else None
+        )
+        if isinstance(scale, zarr.Array) and scale.shape == (size,) and scale.dtype.kind in "iuf":
+            values = ZarrArray(path, place, scale)[(slice(None),)]
+            scan.axes[at] = conventions.coordinate_axis(axis, dict(scale.attrs), values, size)
+    if not any(axis.step for axis in scan.axes if axis.may_be_length) and not conventions.add_spacing(
+        scan, given
+    ):
+        conventions.add_spacing(scan, dict(getattr(_node(store, group), "attrs", {})))
+    return scan

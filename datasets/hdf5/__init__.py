@@ -1,0 +1,1 @@
+"""HDF5: one module a dialect, and what they share."""

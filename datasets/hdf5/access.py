@@ -1,0 +1,92 @@
+"""Opens HDF5 files, and names what is wrong with broken ones."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from volkit.datasets import faults
+from volkit.errors import BusyFileError, FileError, MissingFileError, VolkitError
+
+
+@contextmanager
+def reading(path: Path, follow: bool = True) -> Iterator[Any]:
+    """`follow` also opens a file whose writer allows readers (SWMR)."""
+    with faults.explained(path):
+        try:
+            with _opened(path, follow) as file:
+                yield file
+        except (OSError, KeyError, RuntimeError) as error:
+            if isinstance(error, VolkitError) or not (cause := _cause(path, str(error))):
+                raise
+            raise cause from error
+
+
+def _opened(path: Path, follow: bool) -> Any:
+    try:
+        return h5py.File(path, "r")
+    except OSError as error:
+        if not (follow and "already open for write" in str(error)):
+            raise
+    return h5py.File(path, "r", swmr=True)
+
+
+def _cause(path: Path, text: str) -> FileError | None:
+    if path.is_dir():
+        return FileError(f"{path} is a folder, not an HDF5 file.")
+    if "unable to lock" in text:
+        return BusyFileError(
+            f"{path} is being written by another program. Try again when that has closed it."
+        )
+    if "open for write" in text or "open for SWMR" in text:
+        return BusyFileError(
+            f"{path} is being written by another program. Try again when that has closed it; "
+            "if it was killed, run h5clear -s on the file."
+        )
+    if "truncated file" in text:
+        return faults.truncated(path)
+    if "signature not found" in text:
+        return FileError(f"{path} is {'not an HDF5 file' if path.stat().st_size else 'empty'}.")
+    return None
+
+
+def encoded(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+def entry_at(root: Any, path: Path, name: str) -> Any:
+    """The group or dataset, or None if there is no such name. A link to another file must lead somewhere."""
+    entry = root
+    for key in map(encoded, filter(None, name.split("/"))):
+        if not isinstance(entry, h5py.Group) or b"\0" in key or key == b"." or not entry.id.links.exists(key):
+            return None
+        try:
+            entry = entry[key]
+        except (KeyError, OSError, RuntimeError) as error:
+            link = entry.get(key, getlink=True)
+            if isinstance(link, h5py.ExternalLink):
+                raise _lost(path, Path(entry.file.filename).parent, name, link) from error
+            if isinstance(link, h5py.SoftLink):
+                return _beyond_soft_link(entry, path, link.path, str(error))
+            raise
+    return entry
+
+
+def _beyond_soft_link(group: Any, path: Path, target: str, reason: str) -> Any:
+    """Follows it by hand, to name the lost file that it may lead to. A cycle leads nowhere."""
+    if "too many links" in reason:
+        return None
+    return entry_at(group.file if target.startswith("/") else group, path, target)
+
+
+def _lost(path: Path, folder: Path, name: str, link: Any) -> FileError:
+    target, subject = (
+        folder / link.filename,
+        f"In {path}, {name!r} links to {link.path!r} in {link.filename!r}",
+    )
+    if not target.is_file():
+        return MissingFileError(f"{subject}, which is missing.")
+    with reading(target, follow=False):
+        return FileError(f"{subject}, which leads nowhere.")

@@ -1,0 +1,92 @@
+"""BigDataViewer: datasets by time point, setup and level. The geometry is in an XML file beside it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from volkit.datasets import attributes, axes
+from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.arrays.views import Unsigned
+from volkit.datasets.formats import spim_data
+from volkit.datasets.formats.spim_data import SpimData
+from volkit.datasets.hdf5 import series
+from volkit.datasets.hdf5.tree import Tree
+from volkit.datasets.scan import Level, Scan
+
+
+def recognises(tree: Tree) -> bool:
+    if "s00" not in tree.root and "t00000" not in tree.root and "t00001" not in tree.root:
+        return False
+    return any(tree.shape(f"/{setup}/resolutions") for setup in tree.numbered("/", r"s\d\d+")[:1])
+
+
+def candidates(tree: Tree) -> list[str]:
+    views = _views(tree, _spim_data(tree))
+    return [f"/{times[0]}/{setups[0]}/0/cells" for setups in views if (times := _times(tree, setups[0]))]
+
+
+def describe(tree: Tree, name: str) -> Scan | None:
+    if not (parts := re.fullmatch(r"/(t\d+)/(s\d+)(?:/(\d+)(?:/cells)?)?", name)):
+        return None
+    spim = _spim_data(tree)
+    setups = next((series.chosen(view, parts[2]) for view in _views(tree, spim) if parts[2] in view), [])
+    times = series.chosen(_times(tree, parts[2]) or [""], parts[1])
+    resolutions = np.reshape(attributes.numbers(tree.values(f"/{parts[2]}/resolutions")), (-1, 3))
+    if not setups or not times or int(parts[3] or 0) >= len(resolutions):
+        return None
+    full, *coarser = (_level(tree, times, setups, level) for level in range(len(resolutions)))
+    scan = Scan("BigDataViewer", full, axes.lettered("tczyx"), name, level=int(parts[3] or 0))
+    scan.levels = [
+        Level("", data, [1, 1, *factors[::-1] / resolutions[0, ::-1]])
+        for data, factors in zip(coarser, resolutions[1:], strict=True)
+    ]
+    if spim:
+        _add_geometry(scan, spim, int(times[0][1:]), [int(setup[1:]) for setup in setups])
+    else:
+        scan.guesses.append(
+            "Its XML file, which holds the spacing, is not beside it. Give --spacing (spacing=)."
+        )
+    return scan
+
+
+def _spim_data(tree: Tree) -> SpimData | None:
+    return SpimData(tree.header) if tree.header else spim_data.describing(tree.path)
+
+
+def _times(tree: Tree, setup: str) -> list[str]:
+    return [time for time in tree.numbered("/", r"t\d{5,}") if f"{time}/{setup}" in tree.root]
+
+
+def _views(tree: Tree, spim: SpimData | None) -> list[list[str]]:
+    """Setups that differ only in their channel. Other tiles and angles are volumes of their own."""
+    views: dict[object, list[str]] = {}
+    times = tree.numbered("/", r"t\d{5,}")
+    for setup in tree.numbered("/", r"s\d\d+"):
+        first = next((time for time in times if f"{time}/{setup}" in tree.root), "")
+        key = spim and spim.view_of(int(setup[1:])), tree.shape(f"/{first}/{setup}/0/cells"), first
+        views.setdefault(key, []).append(setup)
+    return list(views.values())
+
+
+def _level(tree: Tree, times: list[str], setups: list[str], level: int) -> LazyArray:
+    names = [f"/{time}/{setup}/{level}/cells" for time in times for setup in setups]
+    data = series.stacked(tree, names, (len(times), len(setups)))
+    # Java has no unsigned types. Only newer files say which type they mean.
+    meant = attributes.text(tree.attributes(f"/{setups[0]}").get("dataType"))
+    is_unsigned = meant.startswith("uint") if meant else data.dtype.itemsize == 2
+    return Unsigned(data) if data.dtype.kind == "i" and is_unsigned else data
+
+
+def _add_geometry(scan: Scan, spim: SpimData, time: int, setups: list[int]) -> None:
+    """The registration turns and shears. Its unit is arbitrary, so the voxel size scales it."""
+    affine, (sizes, unit) = spim.registration(time, setups[0]), spim.voxel_size(setups[0])
+    x, y, z = axes.placed(affine[:3, :3], unit)
+    scale = 1.0
+    if sizes:
+        scale = sizes[0] / (x.step or 1)
+        if len(set(sizes)) == 1:  # as in files that were never calibrated
+            sizes = [scale * (axis.step or 1) for axis in (x, y, z)]
+        x, y, z = (replace(axis, step=size) for axis, size in zip((x, y, z), sizes, strict=True))
+    scan.axes[2:], scan.origin = [z, y, x], axes.reversed_triple(scale * affine[:3, 3])
+    scan.channel_names, scan.headers = [spim.channel_name(setup) for setup in setups], [spim.path]

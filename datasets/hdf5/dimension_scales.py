@@ -1,0 +1,35 @@
+"""Datasets that are attached to another's axes, and hold the positions along them."""
+
+from contextlib import suppress
+from typing import Any
+
+from volkit.datasets import attributes, axes, conventions
+from volkit.datasets.axes import Axis
+from volkit.datasets.hdf5.tree import Tree
+
+_NO_VALUES = "This is a netCDF dimension but not a netCDF variable"
+_LONGEST = 1 << 20
+
+
+def described(tree: Tree, name: str, known: list[Axis]) -> list[Axis]:
+    dataset, result = tree.get(name), list(known)
+    for at, references in zip(range(len(known)), dataset.attrs.get("DIMENSION_LIST", ()), strict=False):
+        # A dataset that was copied to another file keeps references to nothing.
+        with suppress(KeyError, ValueError, RuntimeError, IndexError, TypeError, AttributeError):
+            result[at] = _from_scale(known[at], dataset.file[references[0]], dataset.shape[at])
+    return result
+
+
+def _from_scale(axis: Axis, scale: Any, size: int) -> Axis:
+    label = attributes.text(scale.attrs.get("NAME"))
+    is_empty = label.startswith(_NO_VALUES)
+    if not axis.role:
+        axis = axes.named(axis.name or ("" if is_empty else label) or scale.name.rpartition("/")[2])
+    if (
+        is_empty
+        or scale.shape not in ((size,), (size + 1,))
+        or size > _LONGEST
+        or scale.dtype.kind not in "iuf"
+    ):
+        return axis
+    return conventions.coordinate_axis(axis, scale.attrs, scale[()], size)

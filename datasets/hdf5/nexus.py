@@ -1,0 +1,166 @@
+"""NeXus: the signal of an NXdata group and its axes, by today's attributes and by the older ones."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from volkit.datasets import attributes, axes
+from volkit.datasets.arrays.packing import Packing
+from volkit.datasets.arrays.views import Concatenated
+from volkit.datasets.hdf5 import plain
+from volkit.datasets.hdf5.tree import Tree, parent
+from volkit.datasets.scan import Scan
+from volkit.errors import FileError
+
+_BLOCK = r"data_\d{6}"  # a detector's master file links to its frames in blocks
+_MOST_GROUPS = 200
+
+
+def recognises(tree: Tree) -> bool:
+    return "default" in tree.root.attrs or any(
+        _class(tree, f"/{key}") for key in ["", *tree.children("/", 20)]
+    )
+
+
+def _class(tree: Tree, name: str) -> str:
+    with suppress(FileError):
+        return attributes.text(tree.attributes(name).get("NX_class"))
+    return ""
+
+
+def candidates(tree: Tree) -> list[str]:
+    signals = [name for group in _data_groups(tree) if (name := _signal(tree, group))]
+    found: list[str] = []
+    for name in signals:
+        try:
+            found += [name] * tree.is_volume(name)
+        except FileError:
+            if not found:
+                raise
+    if not found:
+        return []
+    rest = plain.others(tree, found)
+    return found + [name for name in rest if not re.fullmatch(_BLOCK, name.rpartition("/")[2])]
+
+
+def _data_groups(tree: Tree, group: str = "", depth: int = 0) -> Iterator[str]:
+    """The default one first."""
+    default = attributes.text(tree.attributes(group).get("default"))
+    if _class(tree, group) == "NXdata" or "signal" in tree.attributes(group):
+        yield group
+    elif depth < 4:
+        place = default if default.startswith("/") else f"{group}/{default}"
+        if default and tree.is_group(place):
+            yield from _data_groups(tree, place, depth + 1)
+        for key in tree.children(group, _MOST_GROUPS) if depth < 2 else ():
+            if key != default and _class(tree, f"{group}/{key}") in ("NXentry", "NXdata"):
+                yield from _data_groups(tree, f"{group}/{key}", depth + 1)
+
+
+def _signal(tree: Tree, group: str) -> str | None:
+    keys, named = tree.children(group), attributes.text(tree.attributes(group).get("signal"))
+    if named in keys:
+        return f"{group}/{named}"
+    if blocks := [key for key in keys if re.fullmatch(_BLOCK, key)]:
+        return f"{group}/{blocks[0]}"
+    for key in keys:
+        with suppress(FileError):
+            if attributes.number(tree.attributes(f"{group}/{key}").get("signal")) == 1:
+                return f"{group}/{key}"
+    return f"{group}/data" if "data" in keys else None
+
+
+def describe(tree: Tree, name: str) -> Scan | None:
+    if tree.is_group(name):
+        name = next(
+            filter(None, (_signal(tree, group) for group in _data_groups(tree, name.rstrip("/")))), name
+        )
+    if not tree.shape(name):
+        return None
+    scan, group = plain.describe(tree, name, "NeXus"), parent(name)
+    _join_blocks(tree, scan, name)
+    for at, key in _axis_names(tree, name, len(scan.axes)).items():
+        scan.axes[at] = plain.with_coordinates(tree, axes.named(key), f"{group}/{key}", scan.data.shape[at])
+    if attributes.text(tree.attributes(name).get("interpretation")).endswith("-image"):  # such as rgb-image
+        scan.axes[-1] = axes.named("c")
+    _add_scaling(tree, scan, name)
+    _add_detector(tree, scan, f"/{name.split('/')[1]}/instrument/detector")
+    return scan
+
+
+def _join_blocks(tree: Tree, scan: Scan, name: str) -> None:
+    group, _, key = name.rpartition("/")
+    if re.fullmatch(_BLOCK, key) and key == (keys := tree.numbered(group, _BLOCK))[0]:
+        blocks = [tree.array(f"{group}/{each}") for each in keys]
+        if len({(block.shape[1:], block.dtype) for block in blocks}) > 1:
+            raise FileError(f"The blocks of frames in {tree.path} differ in shape or type.")
+        scan.data = Concatenated(blocks)
+
+
+def _axis_names(tree: Tree, name: str, count: int) -> dict[int, str]:
+    group = parent(name)
+    given, found = tree.attributes(group), {}
+    listed = attributes.names(given.get("axes", tree.attributes(name).get("axes")))
+    for at, key in enumerate(listed):
+        indices = attributes.numbers(given.get(f"{key}_indices"))
+        if key != "." and len(listed) == count:
+            found[at] = key
+        elif key != "." and indices.size == 1 and 0 <= indices[0] < count:
+            found[int(indices[0])] = key
+    return found if listed else _numbered_axes(tree, name, count)
+
+
+def _numbered_axes(tree: Tree, name: str, count: int) -> dict[int, str]:
+    """The oldest way. The standard counts from the fastest axis, and many programs from the slowest."""
+    numbered: dict[int, str] = {}
+    for key in tree.children(group := parent(name)):
+        with suppress(FileError):
+            given = tree.attributes(f"{group}/{key}")
+            number = attributes.number(given.get("axis"))
+            if number in range(1, count + 1) and (
+                number not in numbered or attributes.number(given.get("primary")) == 1
+            ):
+                numbered[int(number)] = key
+    shape = tree.shape(name) or ()
+    fits = all(
+        tree.shape(f"{group}/{key}") in ((shape[-at],), (shape[-at] + 1,)) for at, key in numbered.items()
+    )
+    return {count - at if fits else at - 1: key for at, key in numbered.items()}
+
+
+def _add_scaling(tree: Tree, scan: Scan, name: str) -> None:
+    def field(key: str, default: float) -> float:
+        for place in (f"{name}_{key}", f"{parent(name)}/{key}"):
+            if tree.shape(place) in ((), (1,)) and _class(tree, parent(name)) == "NXdata":
+                return float(attributes.number(tree.values(place), default))
+        return default
+
+    factor, offset = field("scaling_factor", 1), field("offset", 0)
+    if (factor, offset) != (1, 0):
+        scan.packing = Packing(factor, offset * factor)
+
+
+def _add_detector(tree: Tree, scan: Scan, detector: str) -> None:
+    """Only if these are its frames."""
+    if len(scan.axes) < 3 or (
+        _class(tree, parent(detector)) != "NXinstrument" and not _class(tree, detector)
+    ):
+        return
+    is_master = isinstance(scan.data, Concatenated)
+    with suppress(FileError):
+        if not is_master and tree.get(f"{detector}/data") not in (None, tree.get(scan.dataset or "")):
+            return
+    for at, letter in ((-2, "y"), (-1, "x")):
+        found = plain.length_in(tree, [f"{detector}/{letter}_pixel_size"], "")
+        if found and scan.axes[at].step is None:
+            scan.axes[at] = axes.Axis(letter, letter, *found)
+    # Dectris marks gaps and dead pixels with the greatest value.
+    if scan.data.dtype.kind == "u" and tree.is_group(f"{detector}/detectorSpecific"):
+        scan.packing = replace(scan.packing, missing=(np.iinfo(scan.data.dtype).max,))
+    if others := np.count_nonzero(attributes.numbers(tree.values(f"{detector}/image_key"))):
+        scan.guesses.append(
+            f"Its image_key marks {others} of the frames as dark, flat or invalid. All are shown."
+        )

@@ -1,0 +1,55 @@
+"""The files that volkit writes."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from volkit.datasets import attributes, axes
+from volkit.datasets.attributes import Attributes
+from volkit.datasets.hdf5.tree import Tree
+from volkit.datasets.scan import Level, Scan
+from volkit.errors import FileError
+
+FORMAT_VERSION = 1
+VOLUME, PYRAMID, TIMES = "/volume", "/pyramid", "/time"
+
+
+def recognises(tree: Tree) -> bool:
+    return "volume" in tree.root and "volkit_format" in tree.attributes(VOLUME)
+
+
+def candidates(tree: Tree) -> list[str]:
+    return [VOLUME, *(name for name in tree.survey.volumes if not name.startswith(f"{PYRAMID}/"))]
+
+
+def describe(tree: Tree, name: str) -> Scan | None:
+    given = tree.attributes(name)
+    if "volkit_format" not in given:
+        return None
+    if given["volkit_format"] > FORMAT_VERSION:
+        raise FileError(f"{tree.path} was written by a newer volkit. Upgrade to read it.")
+    data, unit = tree.array(name), attributes.text(given.get("unit"))
+    spacing, origin = np.array(given["spacing"], float), axes.reversed_triple(given["origin"][::-1])
+    scan = Scan("volkit HDF5", data, axes.lettered(attributes.text(given["axes"])), name, origin=origin)
+    scan.space = [
+        replace(axis, step=float(step), unit=unit, heading=axes.reversed_triple(column[::-1]))
+        for axis, step, column in zip(axes.lettered("zyx"), spacing, given["direction"].T, strict=True)
+    ]
+    scan.history, scan.channel_names = _json_list(given, "history"), _json_list(given, "channel_names")
+    if (times := tree.values(TIMES)) is not None:
+        unit = attributes.text(tree.attributes(TIMES).get("unit"))
+        scan.time = axes.Axis(unit=unit, coordinates=tuple(attributes.numbers(times)))
+    for key in tree.numbered(PYRAMID, r"\d+") if name == VOLUME else ():
+        ratios = tree.attributes(level := f"{PYRAMID}/{key}")["spacing"] / spacing
+        scan.levels.append(Level(level, tree.array(level), [*[1] * (len(data.shape) - 3), *ratios]))
+    return scan
+
+
+def _json_list(given: Attributes, key: str) -> list[Any]:
+    try:
+        entries = json.loads(given[key])
+    except (KeyError, TypeError, ValueError):
+        return []
+    return entries if isinstance(entries, list) else []

@@ -1,0 +1,1 @@
+"""The files that volkit writes: volumes, time series and surfaces."""

@@ -1,0 +1,43 @@
+"""Triangles as binary STL and PLY."""
+
+from typing import IO
+
+import numpy as np
+
+from volkit.datasets.surface import Surface
+
+_BATCH = 1 << 18
+_STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
+_PLY_FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
+
+
+def write_stl(file: IO[bytes], surface: Surface) -> None:
+    # A header that begins with "solid" would pass for text.
+    file.write(f"volkit, unit: {surface.unit or 'unknown'}".ljust(80).encode())
+    file.write(len(surface.faces).to_bytes(4, "little"))
+    for first in range(0, len(surface.faces), _BATCH):
+        corners = surface.vertices[surface.faces[first : first + _BATCH]]
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        lengths = np.linalg.norm(normals, axis=1, keepdims=True)
+        facets = np.zeros(len(corners), _STL_FACET)
+        facets["normal"], facets["corners"] = normals / np.where(lengths > 0, lengths, 1), corners
+        file.write(facets.tobytes())
+
+
+def write_ply(file: IO[bytes], surface: Surface) -> None:
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        f"comment unit: {surface.unit or 'unknown'}",
+        f"element vertex {len(surface.vertices)}",
+        *(f"property float {axis}" for axis in "xyz"),
+        f"element face {len(surface.faces)}",
+        "property list uchar int vertex_indices",
+        "end_header\n",
+    ]
+    faces = np.empty(len(surface.faces), _PLY_FACE)
+    faces["count"], faces["corners"] = 3, surface.faces
+    file.writelines(["\n".join(header).encode(), surface.vertices.astype("<f4").tobytes(), faces.tobytes()])
+
+
+WRITERS = {".stl": write_stl, ".ply": write_ply}

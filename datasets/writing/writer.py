@@ -1,0 +1,156 @@
+"""`save`: writes a volume as chunked, compressed HDF5 that plain h5py and Fiji can read."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from volkit import checks
+from volkit.datasets import limits, units
+from volkit.datasets.opening import as_volume
+from volkit.datasets.volume import Moment, Volume, files_behind
+from volkit.datasets.writing import blocks, pyramids
+from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
+from volkit.errors import InputError, InputTypeError, VolkitError
+from volkit.files import atomic_write
+from volkit.progress import progress_bar
+
+_OTHER_FORMATS = "dcm gz ims map mha mhd mrc nhdr nii npy npz nrrd ply png raw stl tif tiff vti vtk zarr"
+_QUIET_BYTES = 64 << 20
+
+Targets = dict[tuple[int, int], ChunkWriter]
+
+
+def save(
+    path: str | os.PathLike[str],
+    data: Any,
+    *,
+    overwrite: bool = False,
+    pyramid: bool = True,
+    progress: bool | None = None,
+) -> None:
+    """Writes a `Volume`, `Field` or array, a block at a time. The file appears only when it is whole.
+
+    `pyramid` adds ever coarser copies. By default a long write shows its `progress` in a terminal.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
+    check_suffix(Path(path))
+    write(Path(path).expanduser(), as_volume(data), overwrite, checks.flag("pyramid", pyramid), progress)
+
+
+def write(
+    path: Path,
+    volume: Volume,
+    overwrite: bool,
+    pyramid: bool,
+    progress: bool | None,
+    history: Sequence[Any] = (),
+) -> None:
+    voxels = math.prod(volume.shape) * volume.timepoints * volume.channels
+    if progress is None and voxels * volume.dtype.itemsize < _QUIET_BYTES:
+        progress = False
+    chunks, block = blocks.for_copying(volume.shape, Moment(volume, 0, 0).chunks, volume.dtype.itemsize)
+    with (
+        progress_bar("Writing", voxels * (5 if pyramid else 4), progress) as advance,
+        creating(path, volume, volume.dtype, overwrite, history, pyramid, chunks, advance) as moments,
+    ):
+        for (t, c), target in moments.items():
+            for region in blocks.regions(volume.shape, block):
+                target[region] = part = volume.read(t, c, region)
+                advance(4 * part.size)  # reading back for the pyramid takes about a quarter as long
+
+
+@contextmanager
+def creating(
+    path: Path,
+    like: Volume,
+    dtype: np.dtype[Any],
+    overwrite: bool,
+    history: Sequence[Any],
+    pyramid: bool,
+    chunks: Sequence[int] = (blocks.CHUNK_EDGE,) * 3,
+    advance: Callable[[int], None] = lambda voxels: None,
+) -> Iterator[Targets]:
+    """Yields where to write each time point and channel. `history` lists what was done to the voxels."""
+    import h5py
+
+    from volkit.datasets.hdf5 import own
+
+    moments = like.timepoints * like.channels
+    limits.check_substance(moments * math.prod(like.shape) * like.dtype.itemsize, files_behind(like))
+    limits.check_parts(path, moments, limits.MOST_MOMENTS)
+    with atomic_write(path, overwrite) as partial:
+        file = h5py.File(partial, "w")
+        try:
+            yield (finer := _create(file, own.VOLUME, like, dtype, chunks))
+            for number, (level, factors) in enumerate(pyramids.levels(like) if pyramid else (), 1):
+                coarser = _create(file, f"{own.PYRAMID}/{number}", level, dtype, (blocks.CHUNK_EDGE,) * 3)
+                for moment, target in coarser.items():
+                    pyramids.fill(
+                        target, finer[moment], factors, advance if number == 1 else lambda voxels: None
+                    )
+                finer = coarser
+            _describe(file, like, history)
+            file.close()
+        except RuntimeError as error:
+            if isinstance(error, VolkitError):
+                raise
+            raise OSError(" ".join(str(error).split())) from error
+        finally:
+            # After a failed write this fails too, and would hide the cause.
+            with suppress(OSError, RuntimeError):
+                file.close()
+
+
+def _create(file: Any, name: str, like: Volume, dtype: np.dtype[Any], chunks: Sequence[int]) -> Targets:
+    counts = {"t": like.timepoints, "c": like.channels}
+    leading = {axis: count for axis, count in counts.items() if count > 1}
+    dataset = file.create_dataset(
+        name,
+        (*leading.values(), *like.shape),
+        dtype,
+        chunks=(1,) * len(leading) + tuple(map(min, like.shape, chunks)),
+        compression="gzip",
+        compression_opts=GZIP_LEVEL,
+        shuffle=True,
+    )
+    dataset.attrs.update(attributes(like, "".join(leading) + "zyx"))
+    return {
+        (t, c): ChunkWriter(dataset, [at for at, axis in zip((t, c), "tc", strict=True) if axis in leading])
+        for t, c in np.ndindex(*counts.values())
+    }
+
+
+def _describe(file: Any, volume: Volume, history: Sequence[Any]) -> None:
+    from volkit.datasets.hdf5 import own
+
+    for key, entries in (("history", history), ("channel_names", volume.channel_names)):
+        if entries:
+            file[own.VOLUME].attrs[key] = json.dumps(list(entries))
+    if volume.times:
+        file[own.TIMES] = volume.times
+        if volume.time_unit:
+            file[own.TIMES].attrs["unit"] = (
+                volume.time_unit.encode(errors="replace").replace(b"\0", b"").decode()
+            )
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower().lstrip(".") in _OTHER_FORMATS.split():
+        raise InputError(f"Volumes are written as HDF5. Name the file {path.stem}.h5.")
+
+
+def attributes(volume: Volume, axes: str) -> dict[str, Any]:
+    from volkit.datasets.hdf5.own import FORMAT_VERSION
+
+    result = {name: getattr(volume, name) for name in ("spacing", "origin", "direction")}
+    if volume.unit:
+        result["unit"] = volume.unit
+        result["element_size_um"] = np.multiply(volume.spacing, units.MICROMETRES[volume.unit])
+    return result | {"axes": axes, "volkit_format": FORMAT_VERSION}

@@ -1,0 +1,149 @@
+"""info, convert and mesh, and the options that open a file."""
+
+import json
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from PIL import Image
+
+import volkit as vk
+from tests.datasets import specimens
+from tests.datasets.specimens import DATA
+from tests.rendering.shapes import distances
+from volkit.datasets.arrays.raw_array import RawArray
+from volkit.datasets.guard.guarded_array import GuardedArray
+from volkit.datasets.opening import split_location
+
+equal = np.testing.assert_array_equal
+
+
+@pytest.mark.parametrize("name", specimens.WRITERS)
+def test_info_reads_no_voxels(volkit, tmp_path, monkeypatch, name):
+    (folder := tmp_path / "in").mkdir()
+    path = str(specimens.WRITERS[name](folder))
+    for kind in (RawArray, GuardedArray):
+        monkeypatch.delattr(kind, "read")
+    assert "5 x 6 x 7 (z, y, x)" in volkit("info", path)[1]
+    facts = json.loads(volkit("info", path, "--json")[1])
+    again = ["--axes", facts["axes"], *(["--dataset", facts["dataset"]] if facts["dataset"] else [])]
+    same = json.loads(volkit("info", path, "--json", *again)[1])
+    assert same | {"guesses": 0, "alternatives": 0} == facts | {"guesses": 0, "alternatives": 0}
+
+
+def test_info_shows_levels_and_names(volkit, tmp_path):
+    out = volkit("info", str(specimens.imaris(tmp_path)))[1]
+    for line in (
+        "format      Imaris",
+        "channels    2: 'DAPI', 'GFP'",
+        "level 1     5 x 3 x 4, spacing 3 x 4 x 1.75",
+    ):
+        assert line in out
+
+
+def test_names_from_a_file_stay_text(volkit, tmp_path):
+    evil = "[red]\x1b[2J\nshape       forged %s {0}"
+    specimens.hdf5(
+        tmp_path / "a.h5", {evil: (DATA, {"axes": ["energy" + evil, "y", "x"]}), f"mask{evil}": DATA + 1}
+    )
+    for command in (["info", "a.h5"], ["convert", "a.h5", "b.h5"], ["info", "a.h5:/none"]):
+        text = "".join(volkit(*command)[1:])
+        assert "[red]\\x1b[2J" in text
+        assert "\x1b" not in text
+        assert "\nshape       forged" not in text
+
+
+def test_a_windows_drive_is_no_dataset():
+    assert split_location("C:\\scan.h5:/data") == (Path("C:\\scan.h5"), "/data")
+    assert split_location("C:/scans/scan.h5") == (Path("C:/scans/scan.h5"), None)
+
+
+def test_convert_takes_a_level_a_time_and_a_channel(volkit, tmp_path):
+    specimens.imaris(tmp_path)
+    assert volkit("convert", "a.ims", "all.h5")[:2] == (0, "all.h5\n")
+    with h5py.File("all.h5") as file:
+        equal(file["volume"][1, 1], DATA + 11)
+        assert (file["volume"].compression, tuple(file["volume"].attrs["element_size_um"])) == (
+            "gzip",
+            (3e3, 2e3, 1e3),
+        )
+    volkit("convert", "a.ims", "one.h5", "--level", "-1", "--time", "1", "--channel", "gfp")
+    equal(vk.open("one.h5").read(), DATA[:, ::2, ::2] + 11)
+    assert (vk.open("one.h5").channel_names, vk.open("one.h5").times) == (("GFP",), (60.5,))
+
+
+def test_every_command_takes_a_raw_file(volkit):
+    DATA.astype(">u2").tofile("a.raw")
+    shape = "--shape", "5x6x7"
+    assert volkit("convert", "a.raw", "a.h5", *shape, "--dtype", ">u2")[0] == 0
+    equal(vk.open("a.h5").read(), DATA)
+    volkit(
+        "filter",
+        "maximum",
+        "a.raw",
+        "b.h5",
+        *shape,
+        "--size",
+        "1",
+        "--input-dtype",
+        ">u2",
+        "--dtype",
+        "float32",
+    )
+    equal(vk.open("b.h5").read(), DATA.astype("f4"), strict=True)
+    volkit("render", "a.raw", "-o", "a.png", *shape, "--dtype", ">u2", "--size", "40x30")
+    equal(Image.open("a.png").convert("RGBA"), vk.render(DATA, size=(40, 30)))
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("convert a.xml voxels.h5 --force", "holds the input"),
+        ("convert voxels.h5 a.xml --force", "holds the input"),
+        ("convert a.xml scan.h5", "--force"),
+        ("convert a.xml b.tif", "b.h5"),
+        ("convert a.xml b.h5 --level 2", "has 2"),
+        ("convert a.xml b.h5 --channel red", "view 0"),
+        ("mesh scan.h5 -o a.obj", "STL or PLY"),
+        ("mesh scan.h5 -o a.stl --iso 9", "no surface at 9"),
+    ],
+)
+def test_a_mistake_writes_nothing(volkit, tmp_path, command, cause):
+    specimens.bigdataviewer(tmp_path)
+    before = {each: each.read_bytes() for each in tmp_path.iterdir()}
+    status, _, err = volkit(*command.split())
+    assert (status, cause in err) == (1, True), err
+    assert {each: each.read_bytes() for each in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("output", ["ball.stl", "ball.PLY"])
+@pytest.mark.parametrize("hand", [1, -1])
+def test_a_mesh_is_in_physical_units_with_its_normals_outward(volkit, output, hand):
+    trimesh = pytest.importorskip("trimesh")
+    shape, spacing, direction = (16, 50, 60), (2, 0.5, 0.5), np.array([[0, 0, hand], [1, 0, 0], [0, 1, 0]])
+    ball = 1e9 + 10 - distances(shape, spacing).astype(float)
+    vk.save("ball.h5", vk.Volume(ball, spacing, "mm", (100, 200, 300), direction))
+    assert volkit("mesh", "ball.h5", "-o", output, "--iso", "1e9")[0] == 0
+    mesh = trimesh.load(output)
+    centre = ((100, 200, 300) + direction @ (np.subtract(shape, 1) / 2 * spacing))[::-1]
+    np.testing.assert_allclose(np.linalg.norm(mesh.vertices - centre, axis=1), 10, rtol=0.01)
+    assert mesh.is_watertight
+    assert mesh.volume == pytest.approx(4000 / 3 * np.pi, rel=0.02)
+    if output == "ball.stl":
+        facets = np.fromfile(
+            output, [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("", "<u2")], offset=84
+        )
+        assert np.sum(facets["normal"] * (facets["corners"][:, 0] - centre), axis=1).min() > 9
+
+
+def test_a_mesh_can_be_closed_at_the_faces(volkit):
+    trimesh = pytest.importorskip("trimesh")
+    half = np.zeros((10, 20, 30), np.float32)
+    half[:5], half[-1, 0, 0] = 1, np.nan
+    vk.save("half.h5", half)
+    assert "at 0.5," in volkit("mesh", "half.h5", "-o", "open.ply")[2]
+    volkit("mesh", "half.h5", "-o", "closed.ply", "--close")
+    assert not trimesh.load("open.ply").is_watertight
+    assert trimesh.load("closed.ply").is_watertight
+    np.testing.assert_allclose(trimesh.load("closed.ply").bounds, [(-0.5, -0.5, -0.5), (29.5, 19.5, 4.5)])

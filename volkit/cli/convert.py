@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from volkit.cli import files, options
+from volkit.cli.output import echo
+
+
+@click.command()
+@click.argument("source", metavar="IN")
+@click.argument("output", type=Path, metavar="OUT")
+@click.option("--pyramid/--no-pyramid", default=True, help="Add ever coarser copies; on by default.")
+@options.file_options()
+@options.force
+def convert(source: str, output: Path, pyramid: bool, force: bool, **given: Any) -> None:
+    """Write a scan of any format and size as chunked, compressed HDF5."""
+    from volkit.datasets.writing import writer
+
+    writer.check_suffix(output)
+    opened = files.opened(source, given)
+    output = files.checked_output(output, opened, force)
+    with files.tidy_on_termination():
+        writer.write(output, opened.volume, force, pyramid, None, opened.scan.history)
+    echo(str(output))

@@ -1,0 +1,85 @@
+"""How commands open their input and guard their output."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from volkit.errors import FileError, InputError
+from volkit.files import check_destination
+
+if TYPE_CHECKING:
+    from volkit.datasets.assembly import Opened
+    from volkit.datasets.volume import Volume
+
+OPTIONS = "dataset", "axes", "spacing", "level", "time", "channel", "shape", "raw_dtype", "offset"
+
+
+def examine(file: str, given: dict[str, Any]) -> "Opened":
+    from volkit.datasets import opening
+
+    raw = {"shape": given["shape"], "dtype": given["raw_dtype"], "offset": given["offset"]}
+    found = opening.examine(file, given["dataset"], given["axes"], given["spacing"], **raw)
+    levels, level = found.volume.levels, given["level"] or 0
+    if not -len(levels) <= level < len(levels):
+        raise InputError(f"--level {level} is out of range: the file has {len(levels)}, counted from 0.")
+    return replace(
+        found, volume=levels[level].select(t=given["time"], c=_channel(found.volume, given["channel"]))
+    )
+
+
+def opened(file: str, given: dict[str, Any]) -> "Opened":
+    """`examine`, saying what was guessed."""
+    from volkit.datasets import opening
+
+    opening.announce(found := examine(file, given))
+    return found
+
+
+def _channel(volume: "Volume", text: str | None) -> int | None:
+    from volkit import checks
+
+    if text is None:
+        return None
+    try:
+        return int(text)
+    except ValueError:
+        names = volume.channel_names or ()
+    folded = [name.casefold() for name in names]
+    if text.casefold() not in folded:
+        raise checks.unknown("channel", text, names or [f"0 to {volume.channels - 1}"])
+    return names.index(text) if text in names else folded.index(text.casefold())
+
+
+def short_name(source: "Opened") -> str:
+    return source.path.name + (f":{source.scan.dataset}" if source.scan.dataset else "")
+
+
+def checked_output(output: Path, source: "Opened", force: bool) -> Path:
+    from volkit.datasets.volume import files_behind
+
+    output = output.expanduser()
+    if output.is_file():
+        inputs = source.path, *source.scan.headers, *files_behind(source.volume)
+        if any(each.exists() and output.samefile(each) for each in inputs):
+            raise FileError(f"{output} holds the input, which is never replaced. Choose another name.")
+    check_destination(output, force)
+    return output
+
+
+@contextmanager
+def tidy_on_termination() -> Iterator[None]:
+    """So that the temporary file goes, as it does after Ctrl-C."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # One that is ignored, as under nohup, stays so.
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
