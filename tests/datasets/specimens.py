@@ -153,7 +153,8 @@ def bigdataviewer(folder, data=DATA, affine="1 0 0 0 0 2 0 0 0 0 3 0"):
             entries[f"t0000{t}/s0{number}/{level}/cells"] = cells.astype(np.int16)
     hdf5(folder / "voxels.h5", entries)
     (folder / "a.xml").write_text(
-        f"""<?xml version="1.0"?><SpimData version="0.2"><BasePath type="relative">.</BasePath><SequenceDescription>
+        f"""<?xml version="1.0"?><SpimData version="0.2"><BasePath type="relative">.</BasePath>
+        <SequenceDescription>
         <ImageLoader format="bdv.hdf5"><hdf5 type="relative">voxels.h5</hdf5></ImageLoader>
         <ViewSetups>{setups}</ViewSetups></SequenceDescription>
         <ViewRegistrations>{registrations}</ViewRegistrations></SpimData>"""

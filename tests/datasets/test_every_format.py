@@ -15,6 +15,7 @@ from volkit.datasets.units import MICROMETRES
 
 REAL_FILES = machine.ROOT.parent / "shared" / "volumes"
 MANIFEST = json.loads((REAL_FILES / "manifest.json").read_text()) if REAL_FILES.exists() else []
+FACTS = "shape", "dtype", "spacing", "unit", "origin", "direction", "channel_names", "times", "time_unit"
 CHECKSUMMED = "nifti_gz", "npy_gz", "npz"
 
 every_format = pytest.mark.parametrize("name", WRITERS)
@@ -38,7 +39,7 @@ def test_saving_keeps_everything(tmp_path, name):
     source = vk.open(WRITERS[name](folder))
     vk.save(tmp_path / "out.h5", source)
     saved = vk.open(tmp_path / "out.h5")
-    for fact in "shape dtype spacing unit origin direction channel_names times time_unit".split():
+    for fact in FACTS:
         np.testing.assert_equal(getattr(saved, fact), getattr(source, fact))
     for t, c in np.ndindex(source.timepoints, source.channels):
         np.testing.assert_array_equal(saved.read(t, c), source.read(t, c))

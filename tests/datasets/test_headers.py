@@ -16,8 +16,10 @@ from volkit.datasets.arrays import raw_array
 
 equal = np.testing.assert_array_equal
 VOXELS = DATA.astype(">u2").tobytes()
-NRRD = 'NRRD0005\ntype: ushort\ndimension: 3\nsizes: 7 6 5\nspacings: 1 2 3\nunits: "{0}" "{0}" "{0}"\nendian: big\n'
-META = "NDims = 3\nDimSize = 7 6 5\nElementSpacing = 1 2 3\nElementType = MET_USHORT\nElementByteOrderMSB = True\n"
+NRRD = "NRRD0005\ntype: ushort\ndimension: 3\nsizes: 7 6 5\nspacings: 1 2 3\n"
+NRRD += 'units: "{0}" "{0}" "{0}"\nendian: big\n'
+META = "NDims = 3\nDimSize = 7 6 5\nElementSpacing = 1 2 3\n"
+META += "ElementType = MET_USHORT\nElementByteOrderMSB = True\n"
 AS_SAVED = {
     "clean": str.encode,
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import h5py
 import numpy as np
 import pytest
@@ -71,7 +73,7 @@ def test_each_level_holds_the_means_of_the_one_before(tmp_path, caplog, dtype):
     levels = vk.open(tmp_path / "a.h5").levels
     assert not caplog.text
     assert [level.spacing for level in levels] == [(2, 1, 1), (2, 2, 2), (4, 4, 4), (8, 8, 8)]
-    for finer, level in zip(levels, levels[1:], strict=False):
+    for finer, level in pairwise(levels):
         factors = tuple(np.divide(level.spacing, finer.spacing).astype(int))
         expected = block_reduce(finer.read(c=1).astype(float), factors, np.nanmean, np.nan)
         np.testing.assert_allclose(level.read(c=1), expected, atol=0.5 * (data.dtype.kind != "f"), rtol=1e-3)

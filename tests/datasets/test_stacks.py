@@ -67,8 +67,9 @@ def test_ome_tiff_in_several_files(tmp_path):
     )
     for z, plane in enumerate(DATA):
         description = f"""<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06"
-            UUID="urn:uuid:{z}"><Image ID="Image:0"><Pixels DimensionOrder="XYZCT" Type="uint16" SizeX="7" SizeY="6"
-            SizeZ="5" SizeC="1" SizeT="1" PhysicalSizeX="1" PhysicalSizeY="2" PhysicalSizeZ="3">
+            UUID="urn:uuid:{z}"><Image ID="Image:0"><Pixels DimensionOrder="XYZCT" Type="uint16"
+            SizeX="7" SizeY="6" SizeZ="5" SizeC="1" SizeT="1"
+            PhysicalSizeX="1" PhysicalSizeY="2" PhysicalSizeZ="3">
             <Channel ID="Channel:0:0" Name="DAPI" SamplesPerPixel="1"/>{planes}</Pixels></Image></OME>"""
         tifffile.imwrite(tmp_path / f"z{z}.ome.tif", plane, description=description, metadata=None)
     for path in (tmp_path, tmp_path / "z2.ome.tif"):

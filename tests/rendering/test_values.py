@@ -156,3 +156,9 @@ def test_a_scene_is_a_value():
     assert len({scene, scene.replace(), scene.replace(cmap="magma")}) == 2
     with pytest.raises(AttributeError):
         scene.mode = "dvr"
+
+
+def test_dark_objects_on_a_bright_background_show_as_bright_ones_on_a_dark():
+    plain, negative = (vk.render(data, size=(80, 80)) for data in (100 * blobs(), 255 - 100 * blobs()))
+    assert plain[..., :3].max() > 100
+    assert difference(plain, negative).mean() < 0.5

@@ -12,7 +12,7 @@ from volkit.cli import options
 from volkit.cli.output import echo
 from volkit.errors import DeviceError, FileError, VolkitError
 
-_PACKAGES = "numpy", "pyopencl", "h5py", "hdf5plugin", "skimage", "cmap", "PIL", "platformdirs"
+_PACKAGES = "numpy", "pyopencl", "h5py", "hdf5plugin", "skimage", "cmap", "PIL", "platformdirs", "tifffile"
 
 
 @click.command()
