@@ -1,7 +1,7 @@
 """From three axes as a file describes them, to a `Volume`'s spacing, unit, origin and direction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,12 @@ class Geometry:
 
 def geometry(axes: Sequence[Axis], shape: Shape, origin: Triple | None) -> Geometry:
     """`axes` are z, y and x. Only lengths give the spacing."""
+    if len({axis.unit for axis in axes}) == 1 and not (
+        units.length(axes[0].unit) or units.is_none(axes[0].unit)
+    ):
+        axes = [
+            replace(axis, name="", unit="") for axis in axes
+        ]  # such as parsecs: the proportions still hold
     unit, factors = _common_unit(axes)
     steps = [
         None if factor is None or axis.step is None else float(f"{abs(axis.step) * factor:.15g}")

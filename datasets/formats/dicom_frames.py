@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +12,33 @@ from pydicom.pixels.utils import pixel_dtype
 from volkit.datasets import faults, limits
 from volkit.datasets.formats import folders
 
-_ORDER = (
+# Any of these may tell the frames at one place apart.
+MOMENT_TAGS = (
     "TemporalPositionIdentifier",
     "TemporalPositionIndex",
+    "TimeSlotVector",
     "EchoNumbers",
+    "EffectiveEchoTime",
     "TriggerTime",
+    "NominalCardiacTriggerDelayTime",
     "AcquisitionNumber",
-    "InstanceNumber",
+    "AcquisitionTime",
 )
+_FILM_TAGS = "FrameTime", "FrameTimeVector", "TimeSliceVector", "TimeSlotVector"
+_CAVEATS = {
+    "ModalityLUTSequence": "Its modality lookup table is not applied: these are the stored values.",
+    "RedPaletteColorLookupTableDescriptor": "Its palette is not applied: these are the stored values.",
+}
 _GROUPS = (
     "PlanePositionSequence",
     "PlaneOrientationSequence",
     "PixelMeasuresSequence",
     "PixelValueTransformationSequence",
     "FrameContentSequence",
+    "MREchoSequence",
+    "CardiacSynchronizationSequence",
+    "SegmentIdentificationSequence",
+    "RealWorldValueMappingSequence",
 )
 
 
@@ -45,19 +57,17 @@ class Frame:
     thickness: float | None
     rescale: tuple[float, float]
     order: tuple[float, ...]
-    is_cine: bool
-    is_mosaic: bool
+    height: float | None  # along the normal
+    part: str  # a segment, or a part of complex values
+    is_film: bool
+    caveats: tuple[str, ...]
 
     @property
-    def stack(self) -> tuple[object, ...]:
-        """What the frames of one volume share. A series may hold a localiser too."""
-        # Offset, so that rounding noise about a round cosine does not part them.
-        turn = self.orientation and tuple(round(cosine + 0.00137, 2) for cosine in self.orientation)
-        return self.series, self.shape, self.dtype, turn
-
-    @cached_property
-    def height(self) -> float:
-        return float(np.dot(self.position or (0, 0, 0), _normal(self.orientation)))
+    def kind(self) -> tuple[object, ...]:
+        """What the frames of one volume share, beside their orientation."""
+        known = tuple(each is None for each in (self.position, self.orientation, self.height))
+        edges = tuple(edge and f"{edge:.3g}" for edge in self.pixel_spacing)
+        return self.series, self.part, self.shape, self.dtype, known, edges
 
 
 def _normal(orientation: tuple[float, ...] | None) -> Any:
@@ -95,67 +105,110 @@ def frames_of(path: Path) -> list[Frame]:
         if not len(header) or "Rows" in header or (kind and "Image Storage" in kind.name):
             raise faults.truncated(path)
         return []
+    if "Rows" not in header:
+        raise faults.damaged(path, "it has pixels, but no size for them.")
     count = int(header.get("NumberOfFrames") or 1)
     limits.check_parts(path, count)
     samples = int(header.get("SamplesPerPixel") or 1)
     shared = _flattened((header.get("SharedFunctionalGroupsSequence") or [{}])[0])
-    shared += [header, *header.get("DetectorInformationSequence", ())[:1]]
+    shared += [header, *_flattened(header), *header.get("DetectorInformationSequence", ())[:1]]
     each = header.get("PerFrameFunctionalGroupsSequence") or [{}] * count
-    if len(each) != count:
+    if len(each) < count:
         raise faults.damaged(path, f"it has {count} frames, but describes {len(each)}.")
+    caveats = [text for key, text in _CAVEATS.items() if key in header]
+    if "MOSAIC" in _image_type(header):
+        caveats.append("Its slices are tiled into a mosaic, and shown so. Convert it with dcm2niix.")
+    title = " ".join(str(header.get(key) or "") for key in ("SeriesNumber", "SeriesDescription"))
     common = {
         "path": path.absolute(),
         "series": str(header.get("SeriesInstanceUID") or ""),
-        "title": " ".join(str(header.get(key) or "") for key in ("SeriesNumber", "SeriesDescription")).strip()
-        or "1",
+        "title": title.strip() or "1",
         "shape": (int(header.Rows), int(header.Columns), *[samples] * (samples > 1)),
         "dtype": pixel_dtype(header, as_float="PixelData" not in header).newbyteorder("="),
-        "is_cine": count > 1 and ("FrameTime" in header or "FrameTimeVector" in header),
-        "is_mosaic": "MOSAIC" in (header.get("ImageType") or ()),
+        "is_film": count > 1 and "SliceVector" not in header and any(key in header for key in _FILM_TAGS),
+        "caveats": tuple(caveats),
     }
-    instance = str(header.get("SOPInstanceUID") or path)
-    return [_frame(_flattened(own), shared, index, instance, common) for index, own in enumerate(each)]
+    return [_frame(header, _Tags(_flattened(own), shared, at), common) for at, own in enumerate(each[:count])]
+
+
+def _image_type(header: Any) -> list[str]:
+    return list(header.get("ImageType") or ())
 
 
 def _flattened(groups: Any) -> list[Any]:
     return [groups.get(name)[0] for name in _GROUPS if groups.get(name)]
 
 
-def _frame(own: list[Any], shared: list[Any], index: int, instance: str, common: dict[str, Any]) -> Frame:
-    def numbers(key: str, count: int | None, owners: list[Any] = own + shared) -> Any:
-        for owner in owners:
-            if (value := owner.get(key)) not in (None, ""):
-                values = tuple(np.array(value, float).ravel().tolist())
-                return values if count in (None, len(values)) else None
+@dataclass(frozen=True)
+class _Tags:
+    """Those of one frame: its `own`, and then the ones that it shares."""
+
+    own: list[Any]
+    shared: list[Any]
+    index: int
+
+    def numbers(self, key: str, count: int | None = None) -> Any:
+        for owner in (*self.own, *self.shared):
+            with suppress(ValueError):
+                if (value := owner.get(key)) not in (None, ""):
+                    values = tuple(np.array(value, float).ravel().tolist())
+                    return values if count in (None, len(values)) and np.isfinite(values).all() else None
         return None
 
-    def number(key: str) -> Any:
-        return (numbers(key, None) or [None])[0]
+    def number(self, key: str) -> Any:
+        """A vector has an entry for each frame."""
+        values = self.numbers(key)
+        return values and values[self.index if key.endswith("Vector") else 0]
 
-    orientation, position = numbers("ImageOrientationPatient", 6), numbers("ImagePositionPatient", 3)
-    between = number("SpacingBetweenSlices")
-    if index and position and not numbers("ImagePositionPatient", 3, own):
-        # Doses and nuclear scans give the first frame's position, and the way on from there.
-        offsets = numbers("GridFrameOffsetVector", None)
-        rise = (
-            offsets[index] - offsets[0]
-            if offsets
-            else index * (between or number("SliceThickness") or np.nan)
-        )
-        is_known = np.isfinite(rise) and not common["is_cine"]
-        position = tuple(np.add(position, rise * _normal(orientation)).tolist()) if is_known else None
-    spacing = numbers("PixelSpacing", 2) or numbers("ImagerPixelSpacing", 2) or (None, None)
+
+def _frame(header: Any, tags: _Tags, common: dict[str, Any]) -> Frame:
+    orientation = tags.numbers("ImageOrientationPatient", 6)
+    position = _position(tags, orientation)
+    spacing = tags.numbers("PixelSpacing", 2) or tags.numbers("ImagerPixelSpacing", 2) or (None, None)
+    slope = (
+        tags.number("RescaleSlope") or tags.number("DoseGridScaling") or tags.number("RealWorldValueSlope")
+    )
+    intercept = tags.number("RescaleIntercept" if tags.number("RescaleSlope") else "RealWorldValueIntercept")
+    order = *(tags.number(key) or 0 for key in MOMENT_TAGS), *(tags.numbers("DimensionIndexValues") or ())
     return Frame(
-        index=index,
-        identity=(f"{instance} {position} {number('InstanceNumber')}", index),
+        index=tags.index,
+        identity=(
+            f"{header.get('SOPInstanceUID') or common['path']} {position} {tags.number('InstanceNumber')}",
+            tags.index,
+        ),
         position=position,
         orientation=orientation,
+        height=float(np.dot(position, _normal(orientation))) if position else _stated_height(header, tags),
         pixel_spacing=(spacing[0] or None, spacing[1] or None),
-        thickness=abs(between or number("SliceThickness") or 0) or None,
-        rescale=(
-            number("RescaleSlope") or number("DoseGridScaling") or 1.0,
-            number("RescaleIntercept") or 0.0,
-        ),
-        order=(*(number(key) or 0 for key in _ORDER), index),
+        thickness=abs(_slice_step(tags) or 0) or None,
+        rescale=(slope or 1.0, intercept or tags.number("RescaleIntercept") or 0.0),
+        order=(*order, tags.number("InstanceNumber") or 0, tags.index),
+        part=f"{tags.number('ReferencedSegmentNumber')} {sorted(set(_image_type(header)) & set('MPRI'))}",
         **common,
     )
+
+
+def _slice_step(tags: _Tags) -> Any:
+    return tags.number("SpacingBetweenSlices") or tags.number("SliceThickness")
+
+
+def _rise(tags: _Tags) -> float:
+    """Doses and nuclear scans give the first frame's position, and the way on from there."""
+    if offsets := tags.numbers("GridFrameOffsetVector"):
+        return float(offsets[tags.index] - offsets[0])
+    slices_before = (tags.number("SliceVector") or tags.index + 1) - 1
+    return float(slices_before * (_slice_step(tags) or 1))
+
+
+def _position(tags: _Tags, orientation: tuple[float, ...] | None) -> tuple[float, ...] | None:
+    position: tuple[float, ...] | None = tags.numbers("ImagePositionPatient", 3)
+    if position is None or any("ImagePositionPatient" in group for group in tags.own):
+        return position
+    return tuple((position + _rise(tags) * _normal(orientation)).tolist())
+
+
+def _stated_height(header: Any, tags: _Tags) -> float | None:
+    if int(header.get("NumberOfFrames") or 1) > 1:
+        return _rise(tags) if "SliceVector" in header else None
+    height: float | None = tags.number("SliceLocation")
+    return height

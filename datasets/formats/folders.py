@@ -19,17 +19,23 @@ _SNIFFED = 2000
 
 
 def kind_of(folder: Path) -> str:
-    if any((folder / mark).is_file() for mark in ZARR_MARKS):
+    if is_zarr(folder):
         return "zarr"
-    pictures = sum(file.suffix.lower() in SLICE_SUFFIXES for file in files_in(folder))
-    # A DICOM export may come with a few pictures, and its scans in folders below.
-    if pictures < _FEW_PICTURES and any(map(is_dicom, islice(files_below(folder), _SNIFFED))):
+    own = files_in(folder)
+    others = [file for file in own if file.suffix.lower() not in SLICE_SUFFIXES]
+    pictures = len(own) - len(others)
+    # A DICOM export may come with previews. If they are few, its scans may be in folders below.
+    if any(map(is_dicom, islice(files_below(folder) if pictures < _FEW_PICTURES else others, _SNIFFED))):
         return "dicom"
     if pictures:
         return "slices"
     names = [entry.name for entry in _entries(folder)]
     listing = f" Open one of: {choosing.listing(names, 8)}." if names else ""
     raise FileError(f"{folder} is a folder with no slices, DICOM files or Zarr in it.{listing}")
+
+
+def is_zarr(folder: Path) -> bool:
+    return any((folder / mark).is_file() for mark in ZARR_MARKS)
 
 
 def is_dicom(file: Path) -> bool:

@@ -31,6 +31,7 @@ _GEOMETRY = [
     "Position",
     "Offset",
     "Origin",
+    "ImagePosition",
     "Orientation",
     "Rotation",
     "TransformMatrix",

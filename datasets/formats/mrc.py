@@ -13,6 +13,7 @@ from volkit.datasets import axes, faults
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.scan import Scan
+from volkit.errors import FileError
 
 _IMOD_STAMP = 1146047817
 
@@ -24,6 +25,8 @@ def read(path: Path, wanted: str | None) -> Scan:
             raise faults.truncated(path)
     with stream.open() as file:
         header = MrcInterpreter(file, permissive=True, header_only=True).header
+    if header.mode in (16, 101):
+        raise FileError(f"{path} has the mode {header.mode} (colours, or 4 bits). Save it as plain bytes.")
     dtype, shape = utils.data_dtype_from_header(header), utils.data_shape_from_header(header)
     if header.mode == 0 and _has_unsigned_bytes(header):
         dtype = np.uint8

@@ -1,5 +1,6 @@
 """NIfTI 1 and 2, whole or as a pair, and the older Analyze, by nibabel."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from volkit.datasets.formats import signatures
 from volkit.datasets.scan import Scan
 from volkit.errors import MissingFileError
 
+_UNPLACED = "The file does not say how the patient lies, so left and right may be swapped."
 _LENGTHS = {1: "m", 2: "mm", 3: "um"}
 _TIMES = {8: "s", 16: "ms", 24: "us", 32: "Hz", 40: "ppm", 48: "rad/s"}
 
@@ -23,9 +25,10 @@ _TIMES = {8: "s", 16: "ms", 24: "us", 32: "Hz", 40: "ppm", 48: "rad/s"}
 def read(path: Path, wanted: str | None) -> Scan:
     stream = Stream.of(signatures.beside(path, ".img", ".hdr") or path)
     header, is_whole = _header(signatures.head_of(stream))
+    header.check_fix(error_level=100)  # mends what it can, such as a spacing of zero
     offset, header_path = header.get_data_offset(), stream.path
     if is_whole:
-        offset = max(offset, header.single_vox_offset)
+        offset = offset if offset >= header.sizeof_hdr else header.single_vox_offset
     elif voxels := signatures.beside(stream.path, ".hdr", ".img"):
         stream = Stream.of(voxels) if voxels.suffix.lower() == ".gz" else Stream(voxels)
     else:
@@ -33,18 +36,25 @@ def read(path: Path, wanted: str | None) -> Scan:
     is_nifti = isinstance(header, nibabel.Nifti1Header)
     codes = int(header["xyzt_units"]) if is_nifti else 2
     guesses: list[str] = []
-    space, origin = _space(header, is_nifti, _LENGTHS.get(codes & 7, ""), guesses)
-    shape, dtype = header.get_data_shape()[::-1], header.get_data_dtype()
-    time = Axis("t", "t", _short(header["pixdim"][4]), _TIMES.get(codes & 56, ""))
+    affine = _affine(header, guesses) if is_nifti else _analyze_affine(header, header_path, guesses)
+    space = [
+        replace(axis, step=_short(axis.step))
+        for axis in axes.placed(affine[:, :3], _LENGTHS.get(codes & 7, ""))
+    ]
+    shape = tuple(size or int(at > 2) for at, size in enumerate(header.get_data_shape()))[::-1]
+    dtype, start = header.get_data_dtype(), _short(header["toffset"]) if is_nifti else 0.0
+    time = Axis("t", "t", _short(header["pixdim"][4]), _TIMES.get(codes & 56, ""), start)
     described = [*space, time, Axis("c", "c"), Axis(), Axis()][: len(shape)][::-1]
     if dtype.names:  # RGB or RGBA
         shape, dtype, described = (*shape, len(dtype.names)), np.uint8, [*described, Axis("c", "c")]
+    if is_nifti and not np.isfinite(header["scl_inter"]):
+        header["scl_inter"] = 0
     slope, intercept = header.get_slope_inter()
     return Scan(
         "NIfTI" if is_nifti else "Analyze",
         RawArray(stream, offset, shape, dtype),
         described,
-        origin=origin,
+        origin=axes.reversed_triple(affine[:, 3]),
         packing=Packing(slope or 1.0, intercept or 0.0),
         guesses=guesses,
         headers=[header_path],
@@ -57,24 +67,34 @@ def _header(head: bytes) -> tuple[Any, bool]:
         raise EOFError
     if head[4:7] in (b"n+2", b"ni2"):
         kind: Any = nibabel.Nifti2Header if head[5:6] == b"+" else nibabel.nifti2.Nifti2PairHeader
-        return kind(head[:540], check=True), head[5:6] == b"+"
+        return kind(head[:540], check=False), head[5:6] == b"+"
     kinds = {b"n+1": nibabel.Nifti1Header, b"ni1": nibabel.nifti1.Nifti1PairHeader}
     kind = kinds.get(head[344:347], nibabel.Spm2AnalyzeHeader)
-    return kind(head[:348], check=True), head[344:347] == b"n+1"
+    return kind(head[:348], check=False), head[344:347] == b"n+1"
 
 
-def _space(header: Any, is_nifti: bool, unit: str, guesses: list[str]) -> tuple[list[Axis], Any]:
-    affine = header.get_best_affine()
-    if not (is_nifti and (header["sform_code"] or header["qform_code"])):
-        guesses.append("The file does not say how the patient lies, so left and right may be swapped.")
-        if is_nifti:
-            affine = np.diag([*header["pixdim"][1:4], 1])
-    elif header["qform_code"] and np.linalg.det(affine) * np.linalg.det(header.get_qform()) < 0:
+def _affine(header: Any, guesses: list[str]) -> Any:
+    """Its first three rows, in LPS: the sform, else the qform, whichever is stated and possible."""
+    forms = []
+    for form in (header.get_sform, header.get_qform):
+        with suppress(ValueError, nibabel.spatialimages.HeaderDataError), np.errstate(all="ignore"):
+            affine, code = form(coded=True)
+            if code and np.isfinite(affine).all() and np.linalg.det(affine):
+                forms.append(affine)
+    if not forms:
+        guesses.append(_UNPLACED)
+        return np.diag([*header["pixdim"][1:4], 1])[:3]
+    if np.prod(np.sign(np.linalg.det(forms))) < 0 and len(forms) == 2:
         guesses.append("The file's sform and qform disagree on left and right. Took the sform.")
-    space = axes.placed(RAS_TO_LPS @ affine[:3, :3], unit)
-    return [replace(axis, step=_short(axis.step)) for axis in space], axes.reversed_triple(
-        RAS_TO_LPS @ affine[:3, 3]
-    )
+    return RAS_TO_LPS @ forms[0][:3]
+
+
+def _analyze_affine(header: Any, path: Path, guesses: list[str]) -> Any:
+    """SPM keeps the orientation in a .mat file."""
+    if signatures.beside(path, ".hdr", ".mat"):
+        return RAS_TO_LPS @ nibabel.Spm2AnalyzeImage.from_filename(path).affine[:3]
+    guesses.append(_UNPLACED)
+    return RAS_TO_LPS @ header.get_best_affine()[:3]
 
 
 def _short(value: Any) -> float:

@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,12 +25,9 @@ from volkit.errors import FileError
 
 _PACKINGS = {"raw": None, "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"}
 _TEXT = "ascii", "text", "txt"
-_SPELLINGS = {
-    "datafile": "data file",
-    "lineskip": "line skip",
-    "byteskip": "byte skip",
-    "axismins": "axis mins",
-}
+# Their spaces may be left out.
+_SPACED = "data file,line skip,byte skip,axis mins,axis maxs,space directions,space origin,space units"
+_SPELLINGS = {key.replace(" ", ""): key for key in _SPACED.split(",")} | {"centers": "centerings"}
 _TO_LPS = {"ras": RAS_TO_LPS, "las": np.diag([1.0, -1, 1]), "3lh": np.diag([1.0, -1, 1])}
 
 
@@ -66,8 +63,9 @@ def _header(path: Path) -> tuple[Any, list[str], int]:
             fields[key] = field[2] if key in ("data file", "labels") else field[2].lower()
             if key == "data file" and re.fullmatch(r"list(\s+\d)?", field[2], re.IGNORECASE):
                 listed = [name for name, _ in lines]
-    if "space directions" in fields:  # its parser splits at spaces
-        fields["space directions"] = re.sub(r"\s*,\s*", ",", fields["space directions"])
+    for key in fields.keys() & {"space directions", "space origin", "measurement frame"}:
+        # pynrrd wants spaces between vectors, and none within.
+        fields[key] = " ".join(re.findall(r"\(.*?\)|none", re.sub(r"\s", "", fields[key])))
     return nrrd.read_header(["NRRD0005", *(f"{key}: {value}" for key, value in fields.items())]), listed, end
 
 
@@ -90,6 +88,8 @@ def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArra
     if header["encoding"] in _TEXT:
         facts |= {"dimension": len(shape), "sizes": np.array(shape[::-1])}
         return WholeArray(path, shape, dtype, partial(_read_text, facts, start + skip))
+    if header["encoding"] == "hex":
+        return WholeArray(path, shape, dtype, partial(_read_hex, shape, dtype, start + skip))
     if header["encoding"] not in _PACKINGS:
         raise FileError(f"{path} has the encoding {header['encoding'][:40]!r}. Save it as raw or gzip.")
     stream = Stream(path, _PACKINGS[header["encoding"]], start)
@@ -105,6 +105,12 @@ def _read_text(facts: Any, start: int, path: Path) -> NDArray[Any]:
         return np.asarray(nrrd.read_data(facts, file, index_order="C"))
 
 
+def _read_hex(shape: Sequence[int], dtype: np.dtype[Any], start: int, path: Path) -> NDArray[Any]:
+    return np.frombuffer(bytes.fromhex(b"".join(path.read_bytes()[start:].split()).decode()), dtype).reshape(
+        shape
+    )
+
+
 def _spatial(vector: Any) -> NDArray[np.float64]:
     """A space may have two dimensions, or time as a fourth."""
     return np.append(np.asarray(vector, float), [0, 0])[:3]
@@ -116,20 +122,36 @@ def _axes(header: Any, count: int, to_lps: NDArray[np.float64]) -> list[Axis]:
     def listed(key: str, default: Any) -> list[Any]:
         return [*header.get(key, ()), *[default] * count][:count]
 
-    result, letters = [], iter("xyz")
-    facts = [listed("kinds", "domain"), listed("labels", ""), listed("units", "")]
-    facts += [listed(key, np.nan) for key in ("space directions", "spacings", "axis mins")]
-    for kind, label, unit, vector, spacing, least in zip(*facts, strict=True):
-        axis = Axis(label, unit=unit, step=None if np.isnan(spacing) else float(spacing))
-        axis = replace(axis, start=float(np.nan_to_num(least)))
-        if kind != "time" and vector is not None and np.isfinite(vector).all() and _spatial(vector).any():
-            unit = [*header.get("space units", ()), ""][0]
-            axis = axes.along(replace(axis, role=next(letters, "t"), unit=unit), to_lps @ _spatial(vector))
-        elif kind == "time":
+    spacings, starts = _spacings(header, listed)
+    space_unit, letters, result = [*header.get("space units", ()), ""][0], iter("xyz"), []
+    facts = (
+        listed("kinds", "domain"),
+        listed("labels", ""),
+        listed("units", ""),
+        listed("space directions", None),
+    )
+    for kind, label, unit, vector, spacing, start in zip(*facts, spacings, starts, strict=True):
+        axis = Axis(label, "", None if np.isnan(spacing) else float(spacing), unit, float(start))
+        has_vector = vector is not None and np.isfinite(vector).all()
+        if kind == "time" or (has_vector and len(vector) > 3 and vector[3]):
             axis = replace(axis, role="t")
+        elif has_vector:
+            axis = axes.along(
+                replace(axis, role=next(letters, "t"), unit=space_unit), to_lps @ _spatial(vector)
+            )
         elif kind not in ("domain", "space", "list", "???", "none"):  # vectors, colours and matrices
             axis = replace(axis, role="c")
-        elif kind == "list":
+        elif kind == "list" or (np.isnan(spacing) and np.isfinite(spacings).sum() == 3):
             axis = Axis(label or "list", unit="entries")
         result.append(axis)
     return result
+
+
+def _spacings(header: Any, listed: Callable[[str, Any], list[Any]]) -> tuple[Any, Any]:
+    """And each first voxel's centre. The ends of an axis of cells are their edges."""
+    spacings, lows, highs = (np.array(listed(key, np.nan)) for key in ("spacings", "axis mins", "axis maxs"))
+    is_cells = np.array(listed("centerings", "")) == "cell"
+    spacings = np.where(
+        np.isnan(spacings), (highs - lows) / np.maximum(header["sizes"] - 1 + is_cells, 1), spacings
+    )
+    return spacings, np.nan_to_num(lows + is_cells * np.nan_to_num(spacings) / 2)

@@ -47,10 +47,12 @@ def _choose(path: Path, wanted: str | None) -> tuple[str, list[str]]:
         if wanted is not None:
             return choosing.pick(path, names, wanted)
         shapes = {}
-        for name in names[: limits.MOST_ENTRIES]:
-            with archive.open(f"{name}.npy") as file:
-                shape, _, dtype = _header(file)
-            if choosing.could_be_volume(shape, dtype.kind):
-                shapes[name] = shape
+        for member in archive.namelist()[: limits.MOST_ENTRIES]:
+            # Opening each also finds a damaged name.
+            with archive.open(member) as file:
+                if member.endswith(".npy"):
+                    shape, _, dtype = _header(file)
+                    if choosing.could_be_volume(shape, dtype.kind):
+                        shapes[member.removesuffix(".npy")] = shape
     # With none, the first is refused for its own reason.
     return choosing.pick(path, choosing.ranked(shapes) or names[:1], None)

@@ -1,4 +1,4 @@
-"""OME-Zarr 0.1 to 0.5: a group's `multiscales` name its levels, axes and transformations."""
+"""OME-Zarr 0.1 to 0.6: a group's `multiscales` name its levels, axes and transformations."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,6 +11,16 @@ from volkit.datasets import axes
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.axes import Axis
 from volkit.datasets.scan import Level, Scan
+
+_READ_STEPS = {"scale", "translation", "identity"}
+_HEADINGS = {
+    "right-to-left": (0.0, 0.0, 1.0),
+    "left-to-right": (0.0, 0.0, -1.0),
+    "anterior-to-posterior": (0.0, 1.0, 0.0),
+    "posterior-to-anterior": (0.0, -1.0, 0.0),
+    "inferior-to-superior": (1.0, 0.0, 0.0),
+    "superior-to-inferior": (-1.0, 0.0, 0.0),
+}
 
 
 def _metadata(node: Any) -> Any:
@@ -49,6 +59,8 @@ def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray
             else Level("", data)
             for data, (steps, starts) in zip(coarser, others, strict=True)
         ]
+    if unread := {step.get("type") for step in _steps(image["datasets"][0], image)} - _READ_STEPS:
+        scan.guesses.append(f"Left out its transformation of the type {str(unread.pop())[:40]!r}.")
     channels = (_metadata(group).get("omero") or {}).get("channels") or ()
     scan.channel_names = [str(channel.get("label") or "") for channel in channels]
     return scan
@@ -57,17 +69,24 @@ def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray
 def _axes(image: Any, count: int) -> list[Axis]:
     """Before 0.3 they were always tczyx, and in 0.3 only named."""
     result = []
-    for entry in image.get("axes") or "tczyx"[-count:]:
+    systems = image.get("coordinateSystems") or [image]
+    for entry in systems[0].get("axes") or "tczyx"[-count:]:
         entry = {"name": entry} if isinstance(entry, str) else entry
         axis = axes.named(str(entry["name"]), unit=str(entry.get("unit") or ""))
+        axis = replace(axis, heading=_HEADINGS.get((entry.get("orientation") or {}).get("value", "")))
         result.append(replace(axis, role={"time": "t", "channel": "c"}.get(entry.get("type", ""), axis.role)))
     return result
+
+
+def _steps(*owners: Any) -> list[Any]:
+    listed = (step for owner in owners for step in owner.get("coordinateTransformations") or ())
+    return [each for step in listed for each in step.get("transformations", [step])]
 
 
 def _transformation(count: int, *owners: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Scale and translation together: the level's own, and then the image's."""
     scale, shift = np.ones(count), np.zeros(count)
-    for step in (step for owner in owners for step in owner.get("coordinateTransformations") or ()):
+    for step in _steps(*owners):
         factors = np.array(step.get("scale", 1), float)
         scale, shift = scale * factors, shift * factors + step.get("translation", 0)
     return scale, shift

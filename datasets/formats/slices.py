@@ -4,6 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,12 +15,13 @@ import tifffile
 from numpy.typing import NDArray
 from PIL import Image
 
-from volkit.datasets import axes, choosing
+from volkit.datasets import axes, choosing, faults
+from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.arrays.views import Stacked
 from volkit.datasets.arrays.whole_array import WholeArray
-from volkit.datasets.axes import Axis
 from volkit.datasets.formats import folders, tiff
 from volkit.datasets.scan import Scan
+from volkit.errors import FileError
 
 _NUMBER = re.compile(r"[0-9]+")
 _LABELS = {"t": "t|tp|time", "c": "c|ch|channel|w", "z": "z|slice|plane"}
@@ -37,14 +40,14 @@ def read(folder: Path, wanted: str | None) -> Scan:
     if len(files) == 1 and len(first.axes) > 2:
         first.dataset, first.alternatives = name, others
         return first
-    files, counts, letters = _arranged(files, {axis.role or "z" for axis in first.axes})
-    parts = [WholeArray(file, first.data.shape, first.data.dtype, _load) for file in files]
-    scan = Scan(
-        "slices", Stacked(parts, counts), [*axes.lettered(letters), *first.axes], name, alternatives=others
-    )
-    scan.space, scan.packing = first.space, first.packing
-    if len(letters) == 1:
-        scan.guesses += _irregularities(files, letters)
+    files, counts, letters, notices = _arranged(files, {axis.role or "z" for axis in first.axes})
+    load = partial(_load, as_grey=not _is_tiff(files[0]) and _has_grey_palette(files[0]))
+    data = Stacked([WholeArray(file, first.data.shape, first.data.dtype, load) for file in files], counts)
+    scan = Scan("slices", data, [*axes.lettered(letters), *first.axes], name, first.space)
+    scan.alternatives, scan.guesses = others, notices
+    if first.packing.scales:
+        scales = [(each.slope, each.intercept) for each in (_first(file).packing for file in files)]
+        scan.packing = Packing(*np.reshape(np.transpose(scales), (2, *counts, *[1] * len(first.axes))))
     return scan
 
 
@@ -55,81 +58,101 @@ def _sequences(files: Sequence[Path]) -> dict[str, list[Path]]:
         found.setdefault(_NUMBER.sub("#", file.stem) + file.suffix.lower(), []).append(file)
     if len(found) == len(files) > 1:
         return {"*": list(files)}
-    return dict(sorted(found.items(), key=lambda entry: (choosing.is_side_data(entry[0]), -len(entry[1]))))
+    return dict(
+        sorted(
+            found.items(),
+            key=lambda entry: (len(entry[1]) == 1, choosing.is_side_data(entry[0]), -len(entry[1])),
+        )
+    )
 
 
 def _first(file: Path) -> Scan:
     if _is_tiff(file):
-        return tiff.read(file, None)
+        scan = tiff.read(file, None)
+        kept = [at for at, size in enumerate(scan.data.shape) if size > 1]
+        if len(kept) == 2 < len(scan.axes):
+            scan.axes = [replace(scan.axes[at], role=role) for at, role in zip(kept, "yx", strict=True)]
+            scan.data = WholeArray(file, [scan.data.shape[at] for at in kept], scan.data.dtype, _load)
+        return scan
     with Image.open(file) as image:
-        pixel = _pixels(Image.new(image.mode, (1, 1)) if image.mode != "P" else image)
+        pixel = np.asarray(Image.new(image.mode, (1, 1)), np.uint16 if _has_deep_colours(image) else None)
         shape = (*image.size[::-1], *pixel.shape[2:])
-    return Scan(
-        "", WholeArray(file, shape, pixel.dtype, _load), [*axes.lettered("yx"), Axis("c", "c")][: len(shape)]
-    )
+    return Scan("", WholeArray(file, shape, pixel.dtype, _load), axes.lettered("yxc"[: len(shape)]))
 
 
 def _is_tiff(file: Path) -> bool:
     return file.suffix.lower() in (".tif", ".tiff")
 
 
-def _load(file: Path) -> NDArray[Any]:
+def _has_grey_palette(file: Path) -> bool:
+    """A palette of greys gives the values. One of colours marks labels, which are kept."""
+    with Image.open(file) as image:
+        palette = np.reshape(image.getpalette() or [], (-1, 3)) if image.mode == "P" else None
+        return palette is not None and not np.ptp(palette, axis=1).any()
+
+
+def _has_deep_colours(image: Any) -> bool:
+    """Pillow would keep 8 of their 16 bits."""
+    return bool(image.format == "PNG" and re.search(r"RGBA?;16", str(image.tile)))
+
+
+def _load(file: Path, as_grey: bool = False) -> NDArray[Any]:
     if _is_tiff(file):
         with tiff.strictly(file):
-            return np.asarray(tifffile.imread(file, is_ome=False, maxworkers=1))
+            pixels = np.asarray(tifffile.imread(file, is_ome=False, maxworkers=1))
+            return pixels.squeeze() if pixels.squeeze().ndim == 2 else pixels
+    if as_grey and not _has_grey_palette(file):
+        raise FileError(f"{file} has colours, but the first slice has only greys. Save them all alike.")
     with Image.open(file) as image:
-        return _pixels(image)
+        if _has_deep_colours(image):
+            faults.require_extra("imagecodecs", "A PNG of 16-bit colours")
+            import imagecodecs
+
+            return np.asarray(imagecodecs.png_decode(file.read_bytes()))
+        return np.asarray(image.convert("L") if as_grey else image)
 
 
-def _pixels(image: Any) -> NDArray[Any]:
-    """A palette of greys gives the values. One of colours marks labels, which are kept."""
-    palette = np.reshape(image.getpalette() or [], (-1, 3)) if image.mode == "P" else None
-    return np.asarray(
-        image.convert("L") if palette is not None and (palette[:, 0] == palette.T).all() else image
-    )
+def _arranged(files: list[Path], inner: set[str]) -> tuple[list[Path], list[int], str, list[str]]:
+    """The files in order, the sizes and letters of the axes that they span, and notices.
 
-
-def _arranged(files: list[Path], inner: set[str]) -> tuple[list[Path], list[int], str]:
-    """Names such as img_t0_c1_z07 may place each file in a grid. Gives them in its order, with its axes."""
-    numbers = {}
-    for letter, label in _LABELS.items():
-        found = [
-            re.search(rf"(?<![a-z])(?:{label})[ _-]?([0-9]+)", file.stem, re.IGNORECASE) for file in files
-        ]
-        if (
-            all(found)
-            and len(set(values := [int(each[1]) for each in found if each])) > 1
-            and letter not in inner
-        ):
-            numbers[letter] = values
-    rest = "t" if "z" in inner else "z"
+    Names such as img_t0_c1_z07 may place each in a grid. `inner` are the axes within a file.
+    """
+    numbers = {
+        letter: values for letter in _LABELS if letter not in inner and (values := _labelled(files, letter))
+    }
     counts = {letter: len(set(values)) for letter, values in numbers.items()}
     places = list(zip(*numbers.values(), strict=True))
-    depths = set(Counter(places).values())
-    if len(depths) != 1 or len(set(places)) != math.prod(counts.values()):
-        return files, [len(files)], rest
-    if depths != {1} and rest not in counts:  # an unlabelled number runs along it
-        counts[rest] = depths.pop()
-    elif depths != {1} or "z" not in inner | set(counts):
-        return files, [len(files)], rest
+    depth, rest = max(Counter(places).values(), default=0), "t" if "z" in inner else "z"
+    if depth > 1 and rest not in counts:  # an unlabelled number runs along it
+        counts[rest] = depth
+    is_full = math.prod(counts.values()) == len(files) == len(set(places)) * depth
+    if not is_full or "z" not in {*inner, *counts}:
+        notices = _gaps(files)
+        if rest == "t":
+            notices.append(f"Took the {len(files)} stacks for time points. Correct that with --axes (axes=).")
+        return files, [len(files)], rest, notices
     ordered = [file for _, file in sorted(zip(places, files, strict=True), key=lambda entry: entry[0])]
-    return ordered, list(counts.values()), "".join(counts)
+    return ordered, list(counts.values()), "".join(counts), _gaps(ordered[: counts.get("z", 0)])
 
 
-def _irregularities(files: list[Path], letter: str) -> list[str]:
-    notices = []
-    if letter != "z":
-        notices.append(f"Took the {len(files)} stacks for time points. Correct that with --axes (axes=).")
+def _labelled(files: list[Path], letter: str) -> list[int]:
+    """The number after that label in each name, if all have one and they differ."""
+    found = [
+        re.search(rf"(?<![a-z])(?:{_LABELS[letter]})[ _-]?([0-9]+)", file.stem.lower()) for file in files
+    ]
+    values = [int(each[1]) for each in found if each]
+    return values if len(values) == len(files) and len(set(values)) > 1 else []
+
+
+def _gaps(files: list[Path]) -> list[str]:
     numbers = [list(map(int, _NUMBER.findall(file.stem))) for file in files]
     if len(set(map(len, numbers))) > 1:
-        return notices
+        return []
     varying = [column for column in zip(*numbers, strict=True) if len(set(column)) > 1]
     if len(varying) > 1:
-        notices.append(f"Several numbers change in the files' names. Stacked all, from {files[0].name!r} on.")
-    gaps = [after - before for before, after in pairwise(varying[0])] if len(varying) == 1 else []
-    if len(set(gaps)) > 1:
-        at = gaps.index(max(gaps))
-        notices.append(
-            f"Slices may be missing: the numbers jump from {files[at].name!r} to {files[at + 1].name!r}."
-        )
-    return notices
+        return [f"Several numbers change in the files' names. Stacked all, from {files[0].name!r} on."]
+    steps = [after - before for column in varying for before, after in pairwise(column)]
+    if len(set(steps)) < 2:
+        return []
+    at = steps.index(max(steps))
+    return [f"Slices may be missing: the numbers jump from {files[at].name!r} to {files[at + 1].name!r}."]

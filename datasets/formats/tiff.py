@@ -27,6 +27,7 @@ _LOSSES = re.compile(
     r"invalid (page )?offset|corrupted (tag list|file)|circular|series (is missing|expected \d+ frames)"
     r"|is missing \d+ pages|failed to re(ad \d+ bytes|shape)|segments, got|missing (data|ByteCounts)"
     r"|incorrect Strip|no pages|incompletely|shaped series|OME series raised"
+    r"|TiffTag (270|28[23]) .*invalid value offset"  # the description and the resolution
 )
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
 
-from volkit.datasets import attributes
+from volkit.datasets import attributes, conventions
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.axes import Axis
 from volkit.datasets.scan import Scan
 
 _ROLES = {"X": "x", "Y": "y", "Z": "z", "T": "t", "C": "c", "S": "c"}
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
-_FINEST_PRINT = 1200  # dots an inch; coarser ones are a program's default, and measure nothing
+_DEFAULT_DOTS = {1, 72, 75, 90, 96, 100, 120, 144, 150, 180, 200, 240, 300, 400, 600, 1200}  # an inch
 _MOST_CHANNELS = 4
 
 
@@ -32,6 +32,8 @@ def describe(scan: Scan, file: Any, number: int) -> None:
         replace(facts.get(letter, Axis()), name=_ROLES.get(letter, ""), role=_ROLES.get(letter, ""))
         for letter in letters
     ]
+    if series.kind == "shaped" and not facts:
+        conventions.add_spacing(scan, file.shaped_metadata[number])
     # They hold for whichever axis is taken for z.
     if "Z" not in letters and "Z" in facts:
         scan.space = [facts.get(letter, Axis()) for letter in "ZYX"]
@@ -42,9 +44,11 @@ def _letters(scan: Scan, series: Any) -> str:
     letters: str = series.axes
     if "C" in letters:
         letters = letters.replace("S", "Q")
+        if "Q" in letters:
+            scan.guesses.append("Each channel has several colours, which are taken for another axis.")
     if series.kind == "shaped" and letters == "SYX":
         return "ZYX"
-    if letters == "CYX" and series.shape[0] > _MOST_CHANNELS:
+    if letters == "CYX" and series.shape[0] > _MOST_CHANNELS and not any(scan.channel_names or ()):
         scan.guesses.append(
             f"Took the {series.shape[0]} channels for slices. Correct that with --axes cyx (axes=)."
         )
@@ -61,7 +65,11 @@ def _pixel_sizes(page: Any) -> list[float | None]:
 def _resolution(page: Any) -> dict[str, Axis]:
     x, y = _pixel_sizes(page)
     unit = _RESOLUTION_UNITS.get(page.tags.valueof("ResolutionUnit", 2), "")
-    if not (x and y) or (unit == "inch" and x * _FINEST_PRINT >= 1) or (x == y and (x == 1 or not unit)):
+    if not (x and y):
+        return {}
+    # A program's default measures nothing.
+    inches = {"inch": 1, "cm": 1 / 2.54, "mm": 1 / 25.4}.get(unit)
+    if x == y and (x == 1 or not unit or (inches and round(1 / (x * inches)) in _DEFAULT_DOTS)):
         return {}
     return {"X": Axis(step=x, unit=unit), "Y": Axis(step=y, unit=unit)}
 

@@ -1,12 +1,14 @@
 """Zarr 2 and 3, as a folder or a zip file, by zarr-python."""
 
+import base64
 import json
 import os
+import re
 import zipfile
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -73,12 +75,8 @@ def _node(store: Any, name: str) -> Any:
 
 
 def read(path: Path, wanted: str | None) -> Scan:
-    above = path.absolute().parent
-    # One level of an image has its geometry in the group above.
-    if wanted is None and any((above / mark).is_file() for mark in folders.ZARR_MARKS):
-        with _store(above) as store:
-            if ome_zarr.image_of(_node(store, ""), path.name):
-                path, wanted = above, path.name
+    if wanted is None and path.is_dir():
+        path, wanted = _from_its_store(path)
     with _store(path) as store:
         guesses: list[str] = []
         name, *others = _candidates(path, store, guesses) if wanted is None else [wanted.strip("/")]
@@ -87,6 +85,15 @@ def read(path: Path, wanted: str | None) -> Scan:
             raise choosing.unknown_dataset(path, name, _candidates(path, store, guesses))
         scan.alternatives, scan.guesses = others, guesses + scan.guesses
         return scan
+
+
+def _from_its_store(path: Path) -> tuple[Path, str | None]:
+    """An array's geometry is in the groups above it."""
+    groups = list(takewhile(folders.is_zarr, path.resolve().parents))
+    with _store(path) as store:
+        if not groups or not isinstance(_node(store, ""), zarr.Array):
+            return path, None
+    return groups[-1], path.resolve().relative_to(groups[-1]).as_posix()
 
 
 def _candidates(path: Path, store: Any, guesses: list[str]) -> list[str]:
@@ -122,7 +129,7 @@ def _node_names(path: Path) -> Iterator[str]:
     waiting, seen = deque([""]), set()
     while waiting:
         folder = path / (name := waiting.popleft())
-        if folder.resolve() in seen or not any((folder / mark).is_file() for mark in folders.ZARR_MARKS):
+        if folder.resolve() in seen or not folders.is_zarr(folder):
             continue
         seen.add(folder.resolve())
         yield name
@@ -157,9 +164,7 @@ def _plain(path: Path, store: Any, name: str, array: Any) -> Scan:
     group = name.rpartition("/")[0]
     given = {"dimension_names": getattr(array.metadata, "dimension_names", None), **array.attrs}
     scan = Scan("Zarr", ZarrArray(path, name, array), conventions.named_axes(given, array.ndim), name or "/")
-    # xarray keeps the missing value of Zarr 2 as the array's fill value.
-    is_xarray = "_ARRAY_DIMENSIONS" in given and (array.dtype.kind == "f" or "scale_factor" in given)
-    conventions.add_packing(scan, given, array.fill_value if is_xarray and array.fill_value else None)
+    conventions.add_packing(scan, given | {"_FillValue": _missing_value(array, given)})
     for at, (axis, size) in enumerate(zip(scan.axes, array.shape, strict=True)):
         scale = (
             _node(store, place := _joined(group, axis.name)) if axis.name and size <= _LONGEST_AXIS else None
@@ -172,3 +177,15 @@ def _plain(path: Path, store: Any, name: str, array: Any) -> Scan:
     ):
         conventions.add_spacing(scan, dict(getattr(_node(store, group), "attrs", {})))
     return scan
+
+
+def _missing_value(array: Any, given: dict[str, Any]) -> Any:
+    """xarray keeps it as Zarr 2's fill value, and in Zarr 3 as an attribute, where a float is in base64."""
+    if isinstance(stated := given.get("_FillValue"), str) and re.fullmatch(r"[\w+/]{11}=", stated):
+        return np.frombuffer(base64.b64decode(stated), "<f8")
+    if stated is not None or "_ARRAY_DIMENSIONS" not in given:
+        return stated
+    # For plain integers, zero is only other writers' default.
+    return (
+        array.fill_value if array.fill_value or array.dtype.kind == "f" or "scale_factor" in given else None
+    )

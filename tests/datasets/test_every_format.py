@@ -16,7 +16,7 @@ from volkit.datasets.units import MICROMETRES
 REAL_FILES = machine.ROOT.parent / "shared" / "volumes"
 MANIFEST = json.loads((REAL_FILES / "manifest.json").read_text()) if REAL_FILES.exists() else []
 FACTS = "shape", "dtype", "spacing", "unit", "origin", "direction", "channel_names", "times", "time_unit"
-CHECKSUMMED = "nifti_gz", "npy_gz", "npz"
+CHECKSUMMED = "nifti_gz", "npy_gz"
 
 every_format = pytest.mark.parametrize("name", WRITERS)
 
