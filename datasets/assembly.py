@@ -1,5 +1,6 @@
 """Makes a `Volume` of what a reader found and what the user overrides."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
+from volkit.datasets import faults
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing, Unpacked
 from volkit.datasets.arrays.views import Window, spare_axes
@@ -36,7 +38,10 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any) -> Opened:
     described = dict(zip(letters, scan.axes, strict=True))
     space = [described.get(axis.role, axis) for axis in lettered("zyx")]
     if scan.space:
-        space = [given if own.may_be_length else own for given, own in zip(scan.space, space, strict=True)]
+        space = [
+            given if own.may_be_length and not own.step else own
+            for given, own in zip(scan.space, space, strict=True)
+        ]
     place = geometry(space, (sizes.get("z", 1), sizes["y"], sizes["x"]), scan.origin)
     if spacing is None:
         guesses += place.spacing_guesses
@@ -49,9 +54,9 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any) -> Opened:
             axes=letters,
             **labels,
         )
-        for level in [Level("", scan.data), *scan.levels]
+        for level in [Level(scan.data), *scan.levels]
     ]
-    join_levels(levels)
+    join_levels(levels, scan.history)
     return Opened(levels[scan.level], path, scan, letters, guesses)
 
 
@@ -67,16 +72,17 @@ def _drop_spare_axes(scan: Scan) -> None:
 
         scan.data, scan.axes = squeezed(scan.data), kept(scan.axes)
         scan.levels = [
-            Level(level.name, squeezed(level.data), kept(level.factors), kept(level.shifts))
-            for level in scan.levels
+            Level(squeezed(level.data), kept(level.factors), kept(level.shifts)) for level in scan.levels
         ]
 
 
 def _check_usable(path: Path, scan: Scan, axes: str | None) -> None:
     shape, subject = scan.data.shape, f"{scan.dataset!r} in {path}" if scan.dataset else str(path)
     if scan.data.dtype.kind not in "biuf":
-        kind = "compound" if scan.data.dtype.names else scan.data.dtype.name
+        kind = "compound or complex" if scan.data.dtype.names else scan.data.dtype.name
         raise FileError(f"{subject} holds {kind} values. A volume needs real numbers.")
+    if len(scan.axes) != len(shape) or max(shape, default=0) > sys.maxsize:
+        raise faults.damaged(path, f"it describes {len(scan.axes)} axes, and has the shape {shape}.")
     if len(shape) == 2 and axes is None:
         raise FileError(
             f"{subject} is no volume, but one flat image of {shape[0]} x {shape[1]}. "

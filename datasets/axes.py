@@ -15,10 +15,11 @@ RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0])
 
 _FEW_CHANNELS, _MANY_CHANNELS = 4, 16
 _EVEN = 0.02  # gaps that differ by less than this share are rounding
+_SPATIAL = r"[nq]?{0}|{0}[tuvch]|{0}[ _-]?(space|dim|axis|coord\w*|pos\w*)|{0}_\w+|\w+_{0}"
 _NAMES = {
-    "x": r"n?x|x[ _-]?(space|dim|axis|coord\w*|pos\w*)|x_\w+|\w+_x|lon(gitude)?|col(umn)?s?",
-    "y": r"n?y|y[ _-]?(space|dim|axis|coord\w*|pos\w*)|y_\w+|\w+_y|lat(itude)?|rows?",
-    "z": r"n?z|z[ _-]?(space|dim|axis|coord\w*|pos\w*)|z_\w+|\w+_z|depth|height|alt(itude)?|lev(el)?|slices?",
+    "x": _SPATIAL.format("x") + r"|lon(gitude)?|col(umn)?s?|width|easting|west_east",
+    "y": _SPATIAL.format("y") + r"|lat(itude)?|rows?|northing|south_north",
+    "z": _SPATIAL.format("z") + r"|depth|height|alt(itude)?|elevation|lev(el)?|slices?|bottom_top",
     "t": r"n?t|times?|time[ _-]?(points?|steps?|counter|stamps?)|valid_time",
     "c": r"c|ch|channels?|components?|bands?|rgba?|vector_dimension",
 }
@@ -70,9 +71,10 @@ def with_coordinates(axis: Axis, coordinates: Any, size: int) -> Axis:
     gaps = np.diff(values)
     if not gaps.size or not (typical := float(np.median(gaps))):
         return axis
-    if np.ptp(gaps) > _EVEN * abs(typical):
+    is_single = np.asarray(coordinates).dtype.itemsize <= 4
+    if np.ptp(gaps) > _EVEN * abs(typical) + 2.0 ** (-22 if is_single else -51) * np.abs(values).max():
         return replace(axis, step=typical, gaps=(float(np.abs(gaps).min()), float(np.abs(gaps).max())))
-    digits = 6 if np.asarray(coordinates).dtype.itemsize <= 4 else 12
+    digits = 6 if is_single else 12
     return replace(axis, step=float(f"{gaps.mean():.{digits}g}"))
 
 
@@ -99,7 +101,7 @@ def reversed_triple(values: Any) -> Triple:
 
 def assign_roles(axes: Sequence[Axis], shape: Sequence[int]) -> tuple[str, bool]:
     """A letter for each of two to five axes, and whether time or channels among them were guessed."""
-    stated = [axis.role for axis in axes]
+    stated = _stated_roles(axes)
     for doubted in ("", "zyx", "tczyx"):
         roles = ["" if role in doubted else role for role in stated]
         known = "".join(roles)
@@ -111,6 +113,18 @@ def assign_roles(axes: Sequence[Axis], shape: Sequence[int]) -> tuple[str, bool]
         at, role = _surplus_axis(axes, shape, roles)
         roles[at] = role
     return "".join([role or lacking.pop() for role in reversed(roles)][::-1]), guessed
+
+
+def _stated_roles(axes: Sequence[Axis]) -> list[str]:
+    names = [axis.name.lower() for axis in axes]
+    roles = [
+        "y" if name == "height" and "width" in names else axis.role
+        for name, axis in zip(names, axes, strict=True)
+    ]
+    # One such name alone is likelier a motor's than the image's.
+    return (
+        roles if sum(map(roles.count, "zyx")) > 1 else ["" if role in ("y", "x") else role for role in roles]
+    )
 
 
 def _surplus_axis(axes: Sequence[Axis], shape: Sequence[int], roles: list[str]) -> tuple[int, str]:

@@ -14,6 +14,7 @@ _SIDE_DATA = re.compile(
     re.IGNORECASE,
 )
 _MAIN_DATA = re.compile(r"(raw|volume|data|image|stack)$", re.IGNORECASE)
+_SIDE_DISCOUNT = 100  # only a far larger array opens despite such a name
 _LISTED = 20
 
 
@@ -32,15 +33,22 @@ def is_side_data(name: str) -> bool:
 def ranked(shapes: Mapping[str, Sequence[int]]) -> list[str]:
     """The names, the likeliest first. Size decides, but not between arrays within a factor of two."""
     extents = {name: _extent(shape) for name, shape in shapes.items()}
-    tiers = {name: (1 in extent, is_side_data(name)) for name, extent in extents.items()}
-    largest: dict[tuple[bool, bool], int] = {}
-    for name, tier in tiers.items():
-        largest[tier] = max(largest.get(tier, 0), math.prod(extents[name]))
+    weights = {
+        name: math.prod(extents[name]) * (1 if is_side_data(name) else _SIDE_DISCOUNT) for name in shapes
+    }
+    heaviest = max(
+        (weights[name] for name in shapes if 1 not in extents[name]), default=max(weights.values(), default=0)
+    )
 
     def rank(name: str) -> tuple[object, ...]:
-        size = math.prod(extents[name])
-        halvings = largest[tiers[name]] // size
-        return tiers[name], halvings, not _MAIN_DATA.search(name), len(shapes[name]), natural_key(name)
+        times_lighter = heaviest // weights[name]
+        return (
+            1 in extents[name],
+            times_lighter,
+            not _MAIN_DATA.search(name),
+            len(shapes[name]),
+            natural_key(name),
+        )
 
     return sorted(shapes, key=rank)
 

@@ -1,6 +1,7 @@
 """What attributes commonly say of an array, in HDF5 and Zarr alike: its axes, spacing and packing."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ _SPACINGS = [
     "pixel_size",
     "pixelsize",
 ]
+_PRESSURES = "pa", "hpa", "kpa", "mb", "mbar", "millibar", "millibars", "bar", "dbar", "decibar", "atm"
 _SUFFIXES = "", "_um", "_nm", "_mm", "_m"
 _UNITS = "spacing_unit", "spacing_units", "length_unit", "unit", "units"
 
@@ -39,19 +41,30 @@ def named_axes(given: Attributes, count: int) -> list[Axis]:
 def coordinate_axis(axis: Axis, given: Attributes, values: Any, size: int) -> Axis:
     """From a one-dimensional array of coordinates with the attributes `given`, by the CF conventions."""
     unit = attributes.text(given.get("units", given.get("unit")))
-    role = attributes.text(given.get("axis")).lower()
-    sense = attributes.text(given.get("positive")).lower()
+    role, sense, standard = (
+        attributes.text(given.get(key)).lower() for key in ("axis", "positive", "standard_name")
+    )
+    is_pressure = unit.lower() in _PRESSURES
     if role not in tuple("tzyx"):
-        standard = axes.named(attributes.text(given.get("standard_name"))).role
-        role = "t" if " since " in unit else "z" if sense else axis.role or standard
-    if "scale_factor" in given or "add_offset" in given:
-        values = values * attributes.number(given.get("scale_factor"), 1) + attributes.number(
-            given.get("add_offset"), 0
+        role = (
+            "t"
+            if " since " in unit
+            else "z"
+            if sense or is_pressure
+            else axis.role or axes.named(standard).role
         )
-    downwards = sense == "down" or (not sense and role == "z" and unit.lower() in ("pa", "hpa", "millibars"))
+    if "scale_factor" in given or "add_offset" in given:
+        values = values * attributes.number(given.get("scale_factor"), 1.0)
+        values = values + attributes.number(given.get("add_offset"), 0.0)
+    is_depth = "depth" in (standard, axis.name.lower()) and units.length(unit) and (values >= 0).all()
+    downwards = sense == "down" if sense else is_pressure or is_depth
     return axes.with_coordinates(
         replace(axis, role=role, unit=unit), -1.0 * values if downwards else values, size
     )
+
+
+def has_spacing(scan: Scan) -> bool:
+    return sum(bool(axis.step) and axis.may_be_length for axis in scan.axes) >= 2
 
 
 def add_spacing(scan: Scan, given: Attributes) -> bool:
@@ -61,48 +74,59 @@ def add_spacing(scan: Scan, given: Attributes) -> bool:
     def value(name: str) -> Any:
         return given[keys[name]] if name in keys else None
 
-    def unit_of(name: str, suffix: str) -> list[str]:
+    def units_of(name: str, suffix: str) -> list[str]:
         spelled = (attributes.texts(value(key)) for key in (f"{name}_unit", f"{name}_units", *_UNITS))
-        return (
-            [suffix[1:]]
-            if suffix
-            else next((each for each in spelled if each and units.length(each[-1])), [""])
-        )
+        lengths = (each for each in spelled if each and units.length(each[-1]))
+        return [suffix[1:]] if suffix else next(lengths, [""])
 
-    for name, suffix in ((name, suffix) for name in (*_SPACINGS, "d") for suffix in _SUFFIXES):
+    def starts() -> Any:
+        return attributes.numbers(value("origin") if "origin" in keys else value("offset"))
+
+    # Fiji's is (z, y, x) whatever the axes.
+    if (sizes := attributes.numbers(value("element_size_um"))).size in (2, 3):
+        scan.space = _spaced(axes.lettered("zyx"), [None, *sizes][-3:], ["um"], starts())
+        return True
+    for name, suffix in product((*_SPACINGS, "d"), _SUFFIXES):
         for pattern in ("{0}_{1}{2}", "{1}_{0}{2}", "{0}{1}{2}"):
             steps = [attributes.number(value(pattern.format(name, letter, suffix))) for letter in "zyx"]
             if None not in steps[1:]:
-                unit = unit_of(name, suffix)[-1]
-                scan.space = [Axis(at, at, step, unit) for at, step in zip("zyx", steps, strict=True)]
+                scan.space = _spaced(axes.lettered("zyx"), steps, units_of(name, suffix), starts())
                 return True
         sizes = attributes.numbers(value(name + suffix) if name != "d" else None)
-        if sizes.size in (1, 3, len(scan.axes)):
-            starts = attributes.numbers(value("origin") if "origin" in keys else value("offset"))
-            _set_spacing(scan, keys[name + suffix], sizes, unit_of(name, suffix), starts)
+        # A lone resolution is often the precision of the values.
+        if sizes.size in (3, len(scan.axes)) or (sizes.size == 1 and name + suffix != "resolution"):
+            _set_spacing(scan, keys[name + suffix], sizes, units_of(name, suffix), starts())
             return True
     return False
 
 
 def _set_spacing(scan: Scan, key: str, sizes: Any, spelled: list[str], starts: Any) -> None:
-    is_by_axis = sizes.size == len(scan.axes)
-    bare = scan.axes if is_by_axis else axes.lettered("zyx")
-    count = len(bare)
-    starts = starts if starts.size == count and np.isfinite(starts).all() else np.zeros(count)
-    spelled = spelled if len(spelled) == count else spelled[-1:] * count
-    described = [
-        axis if axis.role in ("t", "c") else replace(axis, step=float(size), unit=unit, start=float(start))
-        for axis, size, unit, start in zip(bare, np.broadcast_to(sizes, count), spelled, starts, strict=True)
+    places = [
+        at for at, axis in enumerate(scan.axes) if sizes.size == len(scan.axes) or axis.role in tuple("zyx")
     ]
-    if is_by_axis:
-        scan.axes = described
+    if len(places) == sizes.size:
+        for at, axis in zip(
+            places, _spaced([scan.axes[at] for at in places], sizes, spelled, starts), strict=True
+        ):
+            scan.axes[at] = axis
     else:
-        scan.space = described
+        scan.space = _spaced(axes.lettered("zyx"), np.broadcast_to(sizes, 3), spelled, starts)
     if sizes[0] != sizes[-1]:
-        order = "in the order of the axes" if is_by_axis else "as z, y, x"
         scan.guesses.append(
-            f"Took the attribute {key!r} for the spacing, {order}. Correct it with --spacing (spacing=)."
+            f"Took the attribute {key!r} for the spacing, slowest axis first. "
+            "Correct it with --spacing (spacing=)."
         )
+
+
+def _spaced(bare: list[Axis], steps: Any, spelled: list[str], starts: Any) -> list[Axis]:
+    starts = starts if starts.size == len(bare) and np.isfinite(starts).all() else np.zeros(len(bare))
+    spelled = spelled if len(spelled) == len(bare) else spelled[-1:] * len(bare)
+    return [
+        axis
+        if step is None or axis.step or axis.role in ("t", "c")
+        else replace(axis, step=float(step), unit=unit, start=float(start))
+        for axis, step, unit, start in zip(bare, steps, spelled, starts, strict=True)
+    ]
 
 
 def add_packing(scan: Scan, given: Attributes, fill: Any = None) -> None:

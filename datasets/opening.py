@@ -9,7 +9,8 @@ from volkit.datasets import choosing, faults
 from volkit.datasets.assembly import Opened, assemble
 from volkit.datasets.formats import detection, raw
 from volkit.datasets.volume import Volume
-from volkit.errors import InputTypeError
+from volkit.errors import InputError, InputTypeError
+from volkit.files import expanded
 
 _log = logging.getLogger("volkit")
 
@@ -48,11 +49,15 @@ def examine(
         raise InputTypeError(f"vk.open takes a file's name, not a {type(location).__name__}. Use vk.Volume.")
     if not isinstance(dataset, str | None):
         raise InputTypeError(f"dataset is a name, such as '/raw' or '0', not {dataset!r}.")
+    if not os.fspath(location):
+        raise InputError("The file's name is empty.")
     path, suffix = split_location(os.fsdecode(location))
     with faults.explained(path):
         detection.check_openable(path)
         if shape is None and dtype is None and offset is None:
             scan = detection.read(path, dataset or suffix)
+        elif dataset or suffix:
+            raise InputError("A raw file has no datasets. Give either --dataset, or --shape and --dtype.")
         else:
             scan = raw.read(path, shape, dtype, offset)
     if scan.alternatives:
@@ -67,8 +72,8 @@ def split_location(location: str) -> tuple[Path, str | None]:
     """Splits FILE:/dataset. A file's own name may hold colons, as may a Windows drive."""
     file, separator, dataset = location.rpartition(":/")
     if not separator or len(file) < 2 or dataset.startswith("/") or os.path.lexists(location):
-        return Path(os.path.expanduser(location)), None  # noqa: PTH111  (Path's raises for an unknown user)
-    return Path(os.path.expanduser(file)), f"/{dataset}"  # noqa: PTH111
+        return expanded(location), None
+    return expanded(file), f"/{dataset}"
 
 
 def announce(opened: Opened) -> None:

@@ -18,7 +18,6 @@ class Level:
     Both count voxels of the full resolution. By default it covers the same extent.
     """
 
-    name: str
     data: LazyArray
     factors: Sequence[float] | None = None
     shifts: Sequence[float] | None = None

@@ -28,6 +28,13 @@ class Surface:
     iso: float
     unit: str | None
 
+    @property
+    def fits_float32(self) -> bool:
+        """Whether that moves no point by more than a hundred-thousandth of the surface's size."""
+        with np.errstate(over="ignore"):
+            error = np.abs(self.vertices.astype(np.float32) - self.vertices).max(initial=0)
+        return bool(error <= 1e-5 * np.ptp(self.vertices, axis=0).max())
+
 
 def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
     """Of the first time point and channel. `closed` caps it where it meets the volume's faces."""
@@ -35,32 +42,31 @@ def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
         raise InputError(
             f"A surface needs two voxels each way, and the volume has {volume.shape}. Give --close."
         )
-    advice = "Use a coarser --level."
+    advice = "Take a coarser --level; volkit convert adds such levels."
     limits.check_memory(
         math.prod(volume.shape) * (volume.dtype.itemsize + 6), "A surface of this volume", advice
     )
     voxels = volume.read()
-    iso = _otsu(voxels) if iso is None else checks.finite("iso", iso)
-    heights = _heights(voxels, iso, int(closed))
-    del voxels
+    sample = voxels.ravel()[:: max(voxels.size // _SURVEYED, 1) | 1].astype(float)
+    sample = sample[np.isfinite(sample)]
+    iso = _otsu(sample) if iso is None else checks.finite("iso", iso)
+    heights = _heights(voxels, iso, sample, int(closed))
     crossings = sum(int(np.count_nonzero(np.diff(heights > 0, axis=axis))) for axis in range(3))
     if not crossings:
-        raise InputError(
-            f"There is no surface at {iso:g}: all values lie on one side of it. Choose another --iso."
-        )
+        low, high = (float(end.reduce(voxels, axis=None)) for end in (np.fmin, np.fmax))
+        raise InputError(f"There is no surface at {iso:g}. Choose an --iso between {low:g} and {high:g}.")
+    del voxels
     limits.check_memory(crossings * _TRIANGLES_A_CROSSING * _BYTES_A_TRIANGLE, "This surface", advice)
-    indices, faces, _, _ = marching_cubes(heights, 0.0)
-    indices = np.clip(indices.astype(float) - closed, -0.5, np.subtract(volume.shape, 0.5))
+    indices, faces, _, _ = marching_cubes(heights, 0.0, allow_degenerate=False)
+    indices = indices.astype(float) - closed
     points = volume.origin + (indices * volume.spacing) @ volume.direction.T
     # scikit-image winds its faces for (z, y, x) read as (x, y, z), which is a mirror image.
     is_mirrored = np.linalg.det(volume.direction) < 0
     return Surface(points[:, ::-1], faces[:, ::-1] if is_mirrored else faces, iso, volume.unit)
 
 
-def _otsu(voxels: NDArray[Any]) -> float:
+def _otsu(values: NDArray[Any]) -> float:
     """Midway between the two classes, so that a mask's surface lies between its 0 and 1."""
-    values = voxels.ravel()[:: max(voxels.size // _SURVEYED, 1) | 1].astype(float)
-    values = values[np.isfinite(values)]
     if not values.size or values.min() == values.max():
         raise InputError("The volume is constant, or nearly so. Give the surface's value with --iso.")
     low, high = np.quantile(values, (1e-4, 1 - 1e-4))  # a few hot voxels are no class
@@ -69,17 +75,15 @@ def _otsu(voxels: NDArray[Any]) -> float:
     return float(values[above].mean() + values[~above].mean()) / 2
 
 
-def _heights(voxels: NDArray[Any], iso: float, margin: int) -> NDArray[np.float32]:
-    """Above `iso`, scaled so that float32 holds them. Missing voxels and the margin are outside."""
-    farthest = 0.0
-    for plane in voxels:
-        distances = np.abs(plane.astype(float) - iso)
-        farthest = max(farthest, float(distances.max(where=np.isfinite(distances), initial=0)))
-    result = np.full(np.add(voxels.shape, 2 * margin), -1e-6, np.float32)
-    inside = result[(slice(margin, -margin or None),) * 3]
-    for plane, target in zip(voxels, inside, strict=True):
-        with np.errstate(under="ignore"):
-            target[...] = np.nan_to_num(
-                (plane.astype(float) - iso) / (farthest or 1), nan=-1, posinf=1, neginf=-1
-            )
+def _heights(voxels: NDArray[Any], iso: float, sample: NDArray[Any], margin: int) -> NDArray[np.float32]:
+    """Above `iso`, in typical distances from it, which float32 holds. Missing voxels are outside."""
+    with np.errstate(over="ignore", under="ignore"):
+        distances = np.abs(sample[sample != iso] - iso)
+        typical = float(np.median(distances)) if distances.size else 1.0
+        result = np.zeros(np.add(voxels.shape, 2 * margin), np.float32)
+        for plane, target in zip(voxels, result[(slice(margin, -margin or None),) * 3], strict=True):
+            target[...] = np.nan_to_num(np.clip((plane.astype(float) - iso) / typical, -1e12, 1e12), nan=-1)
+    for along in (np.moveaxis(result, axis, 0) for axis in range(3 * margin)):
+        # As far below as its neighbour is above, so that a cap lies on the volume's face.
+        along[0], along[-1] = -np.abs(along[1]), -np.abs(along[-2])
     return result

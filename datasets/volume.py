@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from volkit.datasets import limits, units
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
 from volkit.errors import InputError, InputTypeError
+
+_NOUNS = {"t": "time point(s)", "c": "channel(s)"}
 
 
 class Volume:
@@ -57,6 +59,7 @@ class Volume:
         self._time_unit = None if time_unit is None else _text("time_unit", time_unit)
         self._firsts = {"t": 0, "c": 0}  # where a selection lies in the data
         self._coarser: tuple[Volume, ...] = ()
+        self._history: Sequence[Any] = ()
 
     @property
     def shape(self) -> Shape:
@@ -176,7 +179,9 @@ class Volume:
     def _position(self, axis: str, value: object) -> int:
         position, count = checks.integer(axis, value), self._sizes[axis]
         if not -count <= position < count:
-            raise InputError(f"{axis}={value} is out of range: the volume has {count}, counted from 0.")
+            raise InputError(
+                f"{axis}={value} is out of range: the volume has {count} {_NOUNS[axis]}, counted from 0."
+            )
         return position % count
 
     def with_data(self, data: Any) -> "Volume":
@@ -197,7 +202,7 @@ class Moment:
         self._read = partial(volume.read, t, c)
         self.shape, self.dtype = volume.shape, volume.dtype
         stored = dict(zip(volume._axes, getattr(volume._data, "chunks", None) or (), strict=False))
-        self.chunks = tuple(stored.get(axis, 1) for axis in "zyx")
+        self.chunks = tuple(int(np.max(stored.get(axis, 1))) for axis in "zyx")  # dask lists each chunk
 
     def __getitem__(self, region: tuple[slice, ...]) -> NDArray[Any]:
         return self._read(region)
@@ -232,14 +237,18 @@ def narrowest_voxel_bytes(volume: Volume) -> int:
     return int((data.stored if isinstance(data, Unpacked) else data).dtype.itemsize)
 
 
-def join_levels(levels: Sequence[Volume]) -> None:
+def join_levels(levels: Sequence[Volume], history: Sequence[Any]) -> None:
     for number, level in enumerate(levels):
-        level._coarser = tuple(levels[number + 1 :])
+        level._coarser, level._history = tuple(levels[number + 1 :]), history
 
 
-def files_behind(volume: Volume) -> Iterator[Path]:
-    if isinstance(volume._data, LazyArray):
-        yield from sorted(volume._data.files())
+def history_of(volume: Volume) -> Sequence[Any]:
+    """What volkit has done to the voxels of its file, oldest first."""
+    return volume._history
+
+
+def files_behind(volume: Volume) -> set[Path]:
+    return volume._data.files() if isinstance(volume._data, LazyArray) else set()
 
 
 def _is_field(data: object) -> bool:

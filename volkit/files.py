@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,7 +10,17 @@ from pathlib import Path
 from volkit.errors import ExistingFileError, FileError, VolkitError
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for an unknown user)
+
+
 def check_destination(path: Path, overwrite: bool) -> None:
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except (OSError, ValueError) as error:
+        raise FileError(f"Cannot write {str(path)!r}: {getattr(error, 'strerror', error)}.") from error
     if path.is_dir():
         raise FileError(f"{path} is a folder. Give a file name.")
     if path.exists() and not overwrite:
@@ -28,6 +39,8 @@ def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
         with partial.open("r+b") as written:
             os.fsync(written.fileno())
         check_destination(path, overwrite)
+        with suppress(OSError):  # a private file stays so
+            shutil.copymode(path, partial)
         partial.replace(path)
     except OSError as error:
         if isinstance(error, VolkitError):

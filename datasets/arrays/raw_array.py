@@ -26,7 +26,7 @@ class RawArray(LazyArray):
     runs_compiled_reader = False
 
     def __init__(self, stream: Stream, offset: int, shape: Sequence[int], dtype: Any) -> None:
-        if min(shape, default=0) < 0 or offset < 0:
+        if min(shape, default=0) < 0 or offset < 0 or (stream.packing and offset >= limits.LONGEST_SKIP):
             raise faults.damaged(stream.path, f"it declares the shape {tuple(shape)} at byte {offset}.")
         # A packed stream is best read by whole planes, in order.
         planes = (*(1,) * (len(shape) - 2), *shape[-2:]) if stream.packing else None

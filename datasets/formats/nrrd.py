@@ -95,7 +95,7 @@ def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArra
     stream = Stream(path, _PACKINGS[header["encoding"]], start)
     # A skip of -1 puts the voxels at the end.
     return RawArray(
-        stream, max(stream.length(size + (1 << 30)) - size, 0) if skip == -1 else skip, shape, dtype
+        stream, max(stream.length(size + limits.LONGEST_SKIP) - size, 0) if skip == -1 else skip, shape, dtype
     )
 
 

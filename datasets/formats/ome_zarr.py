@@ -54,9 +54,9 @@ def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray
     scan = Scan("OME-Zarr", full, described, name, level=paths.index(path))
     with np.errstate(all="ignore"):
         scan.levels = [
-            Level("", data, list(steps / scale), list((starts - shift) / scale))
+            Level(data, list(steps / scale), list((starts - shift) / scale))
             if has_scale and all(scale)
-            else Level("", data)
+            else Level(data)
             for data, (steps, starts) in zip(coarser, others, strict=True)
         ]
     if unread := {step.get("type") for step in _steps(image["datasets"][0], image)} - _READ_STEPS:

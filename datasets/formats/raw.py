@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
-from volkit.datasets import axes
+from volkit.datasets import axes, limits
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.scan import Scan
@@ -20,7 +20,9 @@ _AMBIGUOUS = "float", "int", "uint", "long", "ulong"  # to NumPy 64 bits, but to
 
 def read(path: Path, shape: Any, dtype: Any, offset: Any) -> Scan:
     if shape is None or dtype is None:
-        raise InputError("A raw file needs both --shape and --dtype (shape=, dtype=).")
+        raise InputError(
+            "--shape, --dtype and --offset describe a raw file, which needs both of the first two."
+        )
     if path.is_dir():
         raise FileError(f"{path} is a folder. --shape and --dtype describe one raw file.")
     sizes, voxel = _checked_shape(shape), _checked_dtype(dtype)
@@ -32,7 +34,11 @@ def read(path: Path, shape: Any, dtype: Any, offset: Any) -> Scan:
     is_packed = held != start + needed or path.suffix.lower() in (".gz", ".bz2")
     stream = Stream.of(path) if is_packed else Stream(path.absolute())
     if stream.packing:
-        held = stream.length(start + 64 * needed) if held <= _COUNTED else start + needed
+        held = stream.length(start + needed + limits.LONGEST_HEADER) if held <= _COUNTED else start + needed
+    if offset is None and held > needed + limits.LONGEST_HEADER:
+        raise FileError(
+            f"{path} has far more than the {needed:,} bytes of such voxels. Check --shape and --dtype."
+        )
     if held < start + needed or (offset is None and held > needed):
         hint = f" If a header comes first, give --offset {held - needed} (offset=)." if held > needed else ""
         raise FileError(

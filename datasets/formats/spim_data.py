@@ -58,7 +58,8 @@ class SpimData:
         for affine in self._root.iterfind(
             f".//ViewRegistration[@timepoint='{time}'][@setup='{setup}']//affine"
         ):
-            result = result @ np.vstack([attributes.numbers(affine.text).reshape(3, 4), (0, 0, 0, 1)])
+            with faults.explained(self.path):
+                result = result @ np.vstack([attributes.numbers(affine.text).reshape(3, 4), (0, 0, 0, 1)])
         return result
 
 

@@ -72,7 +72,7 @@ def _scan(path: Path, file: Any, flags: dict[str, bool], wanted: str | None) -> 
     series = by_name[name]
     full, *coarser = (_array(path, flags, (int(name), at), level) for at, level in enumerate(series.levels))
     scan = Scan("TIFF", full, [], name, alternatives=others)
-    scan.levels = [Level("", data) for data in coarser if len(data.shape) == len(full.shape)]
+    scan.levels = [Level(data) for data in coarser if len(data.shape) == len(full.shape)]
     tiff_metadata.describe(scan, file, int(name))
     return scan
 

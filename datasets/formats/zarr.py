@@ -172,9 +172,7 @@ def _plain(path: Path, store: Any, name: str, array: Any) -> Scan:
         if isinstance(scale, zarr.Array) and scale.shape == (size,) and scale.dtype.kind in "iuf":
             values = ZarrArray(path, place, scale)[(slice(None),)]
             scan.axes[at] = conventions.coordinate_axis(axis, dict(scale.attrs), values, size)
-    if not any(axis.step for axis in scan.axes if axis.may_be_length) and not conventions.add_spacing(
-        scan, given
-    ):
+    if not conventions.has_spacing(scan) and not conventions.add_spacing(scan, given):
         conventions.add_spacing(scan, dict(getattr(_node(store, group), "attrs", {})))
     return scan
 

@@ -1,6 +1,7 @@
 """Hands calls to helper processes, which start when first needed and then stay."""
 
 import atexit
+import logging
 import os
 import signal
 import subprocess
@@ -14,6 +15,8 @@ from typing import Any, TypeVar
 from volkit.datasets.faults import explained
 from volkit.datasets.guard.messages import receive, send
 from volkit.errors import BusyFileError, FileError
+
+_log = logging.getLogger("volkit")
 
 T = TypeVar("T")
 
@@ -82,8 +85,10 @@ class _Pool:
             return helper
         try:
             return _Helper() if self.can_start else None
-        except (OSError, EOFError):
-            self.can_start = False
+        except (OSError, EOFError) as error:
+            # A lack of files or memory may pass. A helper that ends at once will do so again.
+            self.can_start = isinstance(error, OSError)
+            _log.debug("Reading unguarded, since no helper starts: %r", error)
             return None
 
 
@@ -100,7 +105,7 @@ def call(path: Path, function: Callable[..., T], *arguments: Any, size: int = 0)
     """`function(*arguments)`, which reads about `size` bytes of `path`. Any failure is a `VolkitError`."""
     pool = _pools.setdefault(os.getpid(), _Pool())
     with pool.turns:
-        # A file that this very process is writing is locked to all others.
+        # A file that this very process is writing is locked to all others. Any other busy one fails again.
         with suppress(BusyFileError):
             if helper := pool.take():
                 result: T = _answer(pool, helper, (_working_folder(), path, size, function, arguments))
@@ -112,7 +117,7 @@ def call(path: Path, function: Callable[..., T], *arguments: Any, size: int = 0)
 def _answer(pool: _Pool, helper: _Helper, request: tuple[Any, ...]) -> Any:
     try:
         result, failure = helper.ask(request)
-    except (OSError, EOFError):
+    except (BrokenPipeError, EOFError):
         status = -helper.stop()
         fate = "got stuck" if status == getattr(signal, "SIGPROF", None) else "crashed"
         if status == getattr(signal, "SIGKILL", None):

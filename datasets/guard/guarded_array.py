@@ -2,17 +2,17 @@
 
 import math
 import pickle
+from bisect import bisect_left
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from itertools import groupby, product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.datasets import limits
+from volkit.datasets import limits, threads
 from volkit.datasets.arrays.lazy import LazyArray, Spans
 from volkit.datasets.guard import calls
 
@@ -30,51 +30,46 @@ class GuardedArray(LazyArray):
     def read(self, spans: Spans) -> NDArray[Any]:
         chunks = self.chunks or (1,) * len(spans)
         chunk_bytes = math.prod(chunks) * self.dtype.itemsize
+        most = max(_PIECE_BYTES // chunk_bytes, 1)
         if self.chunks:
-            limits.check_chunks(self._path, _touched(spans, chunks), chunk_bytes)
+            whole_bytes = math.prod(self.shape) * self.dtype.itemsize
+            limits.check_chunks(self._path, _touched(spans, chunks), chunk_bytes, whole_bytes, self.files)
+            most = min(most, _PIECE_CHUNKS)
 
         def read_piece(part: Spans) -> NDArray[Any]:
-            size = max(_touched(part, chunks) * chunk_bytes, chunk_bytes)
-            return calls.call(self._path, _read, self._pickled, part, size=size)
+            return calls.call(
+                self._path, _read, self._pickled, part, size=_touched(part, chunks) * chunk_bytes
+            )
 
-        pieces = list(self._pieces(spans, chunks))
-        if len(pieces) == 1:
+        if _touched(spans, chunks) <= most:
             return read_piece(spans)
+        # Helpers share a large read, and each holds little of it.
         result = np.empty(tuple(map(len, spans)), self.dtype)
 
         def fill(piece: tuple[slice, ...]) -> None:
             result[piece] = read_piece(tuple(span[part] for span, part in zip(spans, piece, strict=True)))
 
-        pool = ThreadPoolExecutor(calls.MOST_HELPERS, "volkit-read")
-        try:
-            list(pool.map(fill, pieces))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        threads.mapped(fill, _pieces(spans, chunks, most), calls.MOST_HELPERS)
         return result
-
-    def _pieces(self, spans: Spans, chunks: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
-        """Cuts a large read between chunks, so that helpers share it and each holds little."""
-        count = _touched(spans, chunks)
-        most = max(_PIECE_BYTES // (math.prod(chunks) * self.dtype.itemsize), 1)
-        most = min(most, _PIECE_CHUNKS) if self.chunks else most
-        cuts = []
-        for span, edge in zip(spans, chunks, strict=True):
-            if count <= most:
-                cuts.append([slice(None)])
-                continue
-            count //= _touched((span,), (edge,))
-            reach = max(most // count, 1) * edge
-            first = span[0] // edge * edge
-            runs = [list(run) for _, run in groupby(range(len(span)), lambda at: (span[at] - first) // reach)]  # noqa: B023
-            cuts.append([slice(run[0], run[-1] + 1) for run in runs])
-            count *= reach // edge
-        return product(*cuts)
 
     def files(self) -> set[Path]:
         return calls.call(self._path, _files, self._pickled)
 
 
+def _pieces(spans: Spans, chunks: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
+    """Parts of the result that are cut between chunks, and touch `most` of them. The last axes stay whole."""
+    cuts: list[list[slice]] = []
+    for span, edge in zip(spans[::-1], chunks[::-1], strict=True):
+        count = _touched((span,), (edge,))
+        borders = () if count <= most else range(span[0] // edge * edge, span[-1] + 1, most * edge)
+        starts = sorted({0, len(span), *(bisect_left(span, border) for border in borders)})
+        cuts.insert(0, [slice(*ends) for ends in pairwise(starts)])
+        most = max(most // count, 1)
+    return product(*cuts)
+
+
 def _touched(spans: Spans, chunks: tuple[int, ...]) -> int:
+    """How many chunks hold a part of `spans`."""
     return math.prod(
         min(span[-1] // edge - span[0] // edge + 1, len(span))
         for span, edge in zip(spans, chunks, strict=True)

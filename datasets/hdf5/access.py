@@ -1,5 +1,6 @@
 """Opens HDF5 files, and names what is wrong with broken ones."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +13,11 @@ from volkit.errors import BusyFileError, FileError, MissingFileError, VolkitErro
 
 
 @contextmanager
-def reading(path: Path, follow: bool = True) -> Iterator[Any]:
-    """`follow` also opens a file whose writer allows readers (SWMR)."""
+def reading(path: Path, swmr: bool = True) -> Iterator[Any]:
+    """`swmr` also opens a file whose writer allows readers (SWMR)."""
     with faults.explained(path):
         try:
-            with _opened(path, follow) as file:
+            with _opened(path, swmr) as file:
                 yield file
         except (OSError, KeyError, RuntimeError) as error:
             if isinstance(error, VolkitError) or not (cause := _cause(path, str(error))):
@@ -24,11 +25,11 @@ def reading(path: Path, follow: bool = True) -> Iterator[Any]:
             raise cause from error
 
 
-def _opened(path: Path, follow: bool) -> Any:
+def _opened(path: Path, swmr: bool) -> Any:
     try:
         return h5py.File(path, "r")
     except OSError as error:
-        if not (follow and "already open for write" in str(error)):
+        if not (swmr and "already open for write" in str(error)):
             raise
     return h5py.File(path, "r", swmr=True)
 
@@ -56,6 +57,15 @@ def encoded(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
 
 
+def follow(group: Any, path: Path, key: bytes) -> Any:
+    """`group[key]`, but not into a pipe or a device, where HDF5 would wait for ever."""
+    if group.id.links.get_info(key).type == h5py.h5l.TYPE_EXTERNAL:
+        target = Path(group.file.filename).parent / os.fsdecode(group.id.links.get_val(key)[0])
+        if target.exists():
+            faults.source_file(path, target)
+    return group[key]
+
+
 def entry_at(root: Any, path: Path, name: str) -> Any:
     """The group or dataset, or None if there is no such name. A link to another file must lead somewhere."""
     entry = root
@@ -63,8 +73,10 @@ def entry_at(root: Any, path: Path, name: str) -> Any:
         if not isinstance(entry, h5py.Group) or b"\0" in key or key == b"." or not entry.id.links.exists(key):
             return None
         try:
-            entry = entry[key]
+            entry = follow(entry, path, key)
         except (KeyError, OSError, RuntimeError) as error:
+            if isinstance(error, VolkitError):
+                raise
             link = entry.get(key, getlink=True)
             if isinstance(link, h5py.ExternalLink):
                 raise _lost(path, Path(entry.file.filename).parent, name, link) from error
@@ -88,5 +100,5 @@ def _lost(path: Path, folder: Path, name: str, link: Any) -> FileError:
     )
     if not target.is_file():
         return MissingFileError(f"{subject}, which is missing.")
-    with reading(target, follow=False):
+    with reading(target, swmr=False):
         return FileError(f"{subject}, which leads nowhere.")

@@ -1,7 +1,7 @@
 """BigDataViewer: datasets by time point, setup and level. The geometry is in an XML file beside it."""
 
 import re
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -35,14 +35,18 @@ def describe(tree: Tree, name: str) -> Scan | None:
     resolutions = np.reshape(attributes.numbers(tree.values(f"/{parts[2]}/resolutions")), (-1, 3))
     if not setups or not times or int(parts[3] or 0) >= len(resolutions):
         return None
+    whole = [time for time in times if all(f"{time}/{setup}" in tree.root for setup in setups)]
+    if 0 < len(whole) < len(times):
+        tree.notices.append(f"Left out {len(times) - len(whole)} time points, which lack a channel.")
+        times = whole
     full, *coarser = (_level(tree, times, setups, level) for level in range(len(resolutions)))
     scan = Scan("BigDataViewer", full, axes.lettered("tczyx"), name, level=int(parts[3] or 0))
     scan.levels = [
-        Level("", data, [1, 1, *factors[::-1] / resolutions[0, ::-1]])
+        Level(data, [1, 1, *factors[::-1] / resolutions[0, ::-1]])
         for data, factors in zip(coarser, resolutions[1:], strict=True)
     ]
     if spim:
-        _add_geometry(scan, spim, int(times[0][1:]), [int(setup[1:]) for setup in setups])
+        _add_geometry(scan, spim, int(times[0][1:]), [int(setup[1:]) for setup in setups], resolutions[0])
     else:
         scan.guesses.append(
             "Its XML file, which holds the spacing, is not beside it. Give --spacing (spacing=)."
@@ -78,15 +82,16 @@ def _level(tree: Tree, times: list[str], setups: list[str], level: int) -> LazyA
     return Unsigned(data) if data.dtype.kind == "i" and is_unsigned else data
 
 
-def _add_geometry(scan: Scan, spim: SpimData, time: int, setups: list[int]) -> None:
-    """The registration turns and shears. Its unit is arbitrary, so the voxel size scales it."""
+def _add_geometry(scan: Scan, spim: SpimData, time: int, setups: list[int], factors: Any) -> None:
+    """The registration turns and shears. Its unit is arbitrary, so the voxel size scales it.
+
+    `factors` are the finest level's, which may be coarser than the voxels that the XML describes.
+    """
     affine, (sizes, unit) = spim.registration(time, setups[0]), spim.voxel_size(setups[0])
-    x, y, z = axes.placed(affine[:3, :3], unit)
-    scale = 1.0
-    if sizes:
-        scale = sizes[0] / (x.step or 1)
-        if len(set(sizes)) == 1:  # as in files that were never calibrated
-            sizes = [scale * (axis.step or 1) for axis in (x, y, z)]
-        x, y, z = (replace(axis, step=size) for axis, size in zip((x, y, z), sizes, strict=True))
-    scan.axes[2:], scan.origin = [z, y, x], axes.reversed_triple(scale * affine[:3, 3])
+    columns, lengths = affine[:3, :3], np.linalg.norm(affine[:3, :3], axis=0)
+    scale = sizes[0] / lengths[0] if sizes and lengths[0] else 1.0
+    if sizes and np.allclose(lengths, lengths[0]):  # it was never calibrated
+        columns = columns * np.divide(sizes, sizes[0] or 1)
+    scan.axes[2:] = axes.placed(scale * columns * factors, unit)[::-1]
+    scan.origin = axes.reversed_triple(scale * (affine[:3, 3] + columns @ (factors - 1) / 2))
     scan.channel_names, scan.headers = [spim.channel_name(setup) for setup in setups], [spim.path]

@@ -18,6 +18,7 @@ _PIXEL_SIZES = (
     "detector/{}_actual_pixel_size",
     "detector/pixel_size_{}",
     "detector/{}_pixel_size",
+    "detector/pixel_size",
 )
 
 
@@ -44,7 +45,8 @@ def describe(tree: Tree, name: str) -> Scan | None:
     for at, (axis, size) in enumerate(zip(scan.axes, scan.data.shape, strict=True)):
         axis = plain.with_coordinates(tree, axis, f"{group}/{axis.name}", size)
         places = [f"{_INSTRUMENT}/{place.format(axis.role)}" for place in _PIXEL_SIZES]
-        if axis.step is None and axis.role in ("y", "x") and (found := plain.length_in(tree, places, "m")):
-            axis = replace(axis, step=found[0], unit=found[1])
+        if axis.step is None and axis.role in ("y", "x") and (found := plain.length_in(tree, places)):
+            # Metres are the default, though some stations mean micrometres.
+            axis = replace(axis, step=found[0], unit=found[1] or ("m" if found[0] < 0.01 else ""))
         scan.axes[at] = axis
     return scan

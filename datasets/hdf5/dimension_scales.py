@@ -25,11 +25,24 @@ def _from_scale(axis: Axis, scale: Any, size: int) -> Axis:
     is_empty = label.startswith(_NO_VALUES)
     if not axis.role:
         axis = axes.named(axis.name or ("" if is_empty else label) or scale.name.rpartition("/")[2])
+    # An unlimited dimension may be longer than a variable on it. Else one more value makes them edges.
+    count = size if scale.maxshape == (None,) else size + 1
     if (
         is_empty
-        or scale.shape not in ((size,), (size + 1,))
+        or scale.ndim != 1
+        or not size <= len(scale)
         or size > _LONGEST
         or scale.dtype.kind not in "iuf"
     ):
         return axis
-    return conventions.coordinate_axis(axis, scale.attrs, scale[()], size)
+    if len(scale) > count and scale.maxshape != (None,):
+        return axis
+    return conventions.coordinate_axis(axis, scale.attrs, scale[:count], size)
+
+
+def dimensions_of(tree: Tree, name: str) -> list[Any]:
+    """The scale of each axis, by which variables are known to share one."""
+    dataset = tree.get(name)
+    with suppress(KeyError, ValueError, IndexError, AttributeError):
+        return [dataset.file[references[0]] for references in dataset.attrs["DIMENSION_LIST"]]
+    return []

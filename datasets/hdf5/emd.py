@@ -38,8 +38,13 @@ def describe(tree: Tree, name: str) -> Scan | None:
         return None
     data, group = tree.array(name), parent(name)
     first = 0 if tree.shape(f"{group}/dim0") else 1
-    described = [_axis(tree, f"{group}/dim{first + at}", size) for at, size in enumerate(data.shape)]
-    return Scan("EMD", data, described, name)
+    names = [f"{group}/dim{first + at}" for at in range(len(data.shape))]
+    labels = attributes.texts(tree.values(names[-1]))
+    # Version 1.0 stores a stack's axis first, and its labels last.
+    if labels and first == 0:
+        names.insert(0, names.pop())
+    described = [_axis(tree, each, size) for each, size in zip(names, data.shape, strict=True)]
+    return Scan("EMD", data, described, name, channel_names=labels)
 
 
 def _axis(tree: Tree, name: str, size: int) -> Axis:

@@ -1,10 +1,8 @@
-"""Fiji's HDF5 plugin: `element_size_um`, and its standard layout of /t0/channel0."""
+"""Fiji's HDF5 plugin: its standard layout of /t0/channel0, with `element_size_um` on each."""
 
 import re
 
-from volkit.datasets import attributes, axes
-from volkit.datasets.attributes import Attributes
-from volkit.datasets.axes import Axis
+from volkit.datasets import axes, conventions
 from volkit.datasets.hdf5 import series
 from volkit.datasets.hdf5.tree import Tree
 from volkit.datasets.scan import Scan
@@ -31,14 +29,5 @@ def describe(tree: Tree, name: str) -> Scan | None:
     scan = Scan(
         "Fiji HDF5", series.stacked(tree, names, (len(times), len(channels))), axes.lettered("tczyx"), name
     )
-    add_spacing(scan, tree.attributes(name))
+    conventions.add_spacing(scan, tree.attributes(name))
     return scan
-
-
-def add_spacing(scan: Scan, given: Attributes) -> bool:
-    """It is (z, y, x) whatever the axes. Says whether there was one."""
-    sizes = attributes.numbers(given.get("element_size_um")).tolist()
-    if len(sizes) not in (2, 3):
-        return False
-    scan.space = [Axis(at, at, size, "um") for at, size in zip("zyx", [None, *sizes][-3:], strict=True)]
-    return True

@@ -22,6 +22,8 @@ def add_axes(scan: Scan, given: Attributes) -> None:
         scan.guesses.append("The attribute 'axistags' does not fit the data, and was left out.")
         return
     units = _units(given)
+    if not any(units.values()) and set(steps) <= {None, 1}:
+        steps = [None] * len(steps)
     scan.format = "ilastik HDF5"
     scan.axes = [
         Axis(key, key if key in tuple("tczyx") else "", step, str(units.get(key, "")))

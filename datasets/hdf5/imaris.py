@@ -7,6 +7,7 @@ from datetime import datetime
 from volkit.datasets import attributes
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import Window
+from volkit.datasets.attributes import Attributes
 from volkit.datasets.axes import Axis
 from volkit.datasets.hdf5 import series
 from volkit.datasets.hdf5.tree import Tree, parent
@@ -37,27 +38,31 @@ def describe(tree: Tree, name: str) -> Scan | None:
     )
     if parts[2] not in levels or not times or not channels:
         return None
-    full, *coarser = (_level(tree, f"{image}/{level}", times, channels) for level in levels)
+    full = _level(tree, finest, times, channels, tree.attributes(f"{info}/Image"))
+    coarser = {}
+    for level in levels[1:]:
+        with tree.optional():
+            coarser[level] = _level(tree, f"{image}/{level}", times, channels, {})
+    if parts[2] not in (levels[0], *coarser):
+        return None
     space = [_axis(tree, info, letter, size) for letter, size in zip("zyx", full.shape[2:], strict=True)]
     scan = Scan("Imaris", full, [_time(tree, info, times), Axis("c", "c"), *space], name)
-    scan.levels = [Level(key, data) for key, data in zip(levels[1:], coarser, strict=True)]
-    scan.level = levels.index(parts[2])
+    scan.levels = [Level(data) for data in coarser.values()]
+    scan.level = [levels[0], *coarser].index(parts[2])
     labels = (attributes.text(tree.attributes(f"{info}/{key}").get("Name")) for key in channels)
     scan.channel_names = ["" if label == "(name not specified)" else label for label in labels]
     return scan
 
 
-def _level(tree: Tree, group: str, times: list[str], channels: list[str]) -> LazyArray:
-    """Without the padding to whole chunks."""
+def _level(tree: Tree, group: str, times: list[str], channels: list[str], image: Attributes) -> LazyArray:
+    """Without the padding to whole chunks. `image` may give the sizes too."""
     names = [f"{group}/{time}/{channel}/Data" for time in times for channel in channels]
-    padded, given = (
-        series.stacked(tree, names, (len(times), len(channels))),
-        tree.attributes(parent(names[0])),
-    )
-    sizes = [
-        min(int(attributes.number(given.get(f"ImageSize{letter}"), size)), size)
-        for letter, size in zip("TCZYX", padded.shape, strict=True)
-    ]
+    padded = series.stacked(tree, names, (len(times), len(channels)))
+    given, sizes = tree.attributes(parent(names[0])), list(padded.shape)
+    for at, letter in enumerate("ZYX", 2):
+        sizes[at] = min(
+            int(attributes.number(given.get(f"ImageSize{letter}", image.get(letter)), sizes[at])), sizes[at]
+        )
     return Window(padded, list(map(range, sizes)))
 
 

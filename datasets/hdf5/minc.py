@@ -31,7 +31,8 @@ def describe(tree: Tree, name: str) -> Scan | None:
         "MINC2", data, [_axis(tree, key, size) for key, size in zip(order, data.shape, strict=True)], name
     )
     starts = [np.multiply(axis.heading, axis.start) for axis in scan.axes if axis.heading]
-    scan.origin = axes.reversed_triple(sum(starts, np.zeros(3))[::-1])
+    z, y, x = sum(starts, np.zeros(3)).tolist()
+    scan.origin = z, y, x
     if data.dtype.kind in "iu":
         scan.packing = _packing(tree, name, order)
     return scan
@@ -59,8 +60,8 @@ def _packing(tree: Tree, name: str, order: list[str]) -> Packing:
 
     def end(key: str) -> Any:
         values = tree.values(place := f"{parent(name)}/{key}")
-        if values is None or not values.ndim:
-            return values
+        if values is None or values.size == 1:
+            return attributes.number(values)
         own = attributes.names(tree.attributes(place).get("dimorder"))[: values.ndim] or order[: values.ndim]
         aligned = values.transpose(np.argsort([order.index(each) for each in own]))
         return aligned.reshape(
@@ -70,7 +71,11 @@ def _packing(tree: Tree, name: str, order: list[str]) -> Packing:
     least, greatest = end("image-min"), end("image-max")
     if least is None or greatest is None:
         return Packing()
-    whole = np.iinfo(dataset.dtype)
-    low, high = sorted(attributes.numbers(dataset.attrs.get("valid_range", (whole.min, whole.max))).tolist())
+    whole, given = np.iinfo(dataset.dtype), dataset.attrs
+    ends = [
+        attributes.number(given.get(key), end)
+        for key, end in (("valid_min", whole.min), ("valid_max", whole.max))
+    ]
+    low, high = sorted(attributes.numbers(given.get("valid_range", ends)).tolist())
     slope = (greatest - least) * (1 / (high - low))
     return Packing(slope, least - low * slope)

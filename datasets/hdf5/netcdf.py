@@ -1,8 +1,8 @@
 """NetCDF4: dimension scales and the CF attributes, and default fill values where none is named."""
 
-from volkit.datasets import attributes, conventions
-from volkit.datasets.hdf5 import plain
-from volkit.datasets.hdf5.tree import Tree
+from volkit.datasets import attributes, axes, conventions
+from volkit.datasets.hdf5 import dimension_scales, plain
+from volkit.datasets.hdf5.tree import Tree, parent
 from volkit.datasets.scan import Scan
 
 _MARKS = "_NCProperties", "_nc3_strict", "Conventions"
@@ -37,4 +37,17 @@ def describe(tree: Tree, name: str) -> Scan | None:
     if "_FillValue" not in given and "_Unsigned" not in given and (dtype.kind == "f" or scan.packing.scales):
         fill = _FLOAT_FILL if dtype.kind == "f" else _DEFAULT_FILLS.get(dtype.str[1:])
         conventions.add_packing(scan, given, fill)
+    _add_auxiliary_coordinates(tree, scan, name)
     return scan
+
+
+def _add_auxiliary_coordinates(tree: Tree, scan: Scan, name: str) -> None:
+    """A dimension with no values of its own may have a variable that `coordinates` names."""
+    dimensions = dimension_scales.dimensions_of(tree, name)
+    for key in attributes.text(tree.attributes(name).get("coordinates")).split():
+        own = dimension_scales.dimensions_of(tree, place := f"{parent(name)}/{key}")
+        if len(own) == 1 and own[0] in dimensions:
+            at = dimensions.index(own[0])
+            axis = plain.with_coordinates(tree, axes.named(key), place, scan.data.shape[at])
+            if axis.role and scan.axes[at].step is None:
+                scan.axes[at] = axis

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -55,8 +56,8 @@ def _data_groups(tree: Tree, group: str = "", depth: int = 0) -> Iterator[str]:
         place = default if default.startswith("/") else f"{group}/{default}"
         if default and tree.is_group(place):
             yield from _data_groups(tree, place, depth + 1)
-        for key in tree.children(group, _MOST_GROUPS) if depth < 2 else ():
-            if key != default and _class(tree, f"{group}/{key}") in ("NXentry", "NXdata"):
+        for key in tree.children(group, _MOST_GROUPS) if depth < 3 else ():
+            if key != default and _class(tree, f"{group}/{key}") in ("NXentry", "NXsubentry", "NXdata"):
                 yield from _data_groups(tree, f"{group}/{key}", depth + 1)
 
 
@@ -83,11 +84,23 @@ def describe(tree: Tree, name: str) -> Scan | None:
     scan, group = plain.describe(tree, name, "NeXus"), parent(name)
     _join_blocks(tree, scan, name)
     for at, key in _axis_names(tree, name, len(scan.axes)).items():
-        scan.axes[at] = plain.with_coordinates(tree, axes.named(key), f"{group}/{key}", scan.data.shape[at])
-    if attributes.text(tree.attributes(name).get("interpretation")).endswith("-image"):  # such as rgb-image
+        axis = plain.with_coordinates(tree, axes.named(key), f"{group}/{key}", scan.data.shape[at])
+        factor, offset = _scaling(tree, [f"{group}/{key}_"], [()])
+        scan.axes[at] = replace(
+            axis, step=axis.step and float(axis.step * factor), start=float((axis.start + offset) * factor)
+        )
+    is_colour = attributes.text(tree.attributes(name).get("interpretation")).endswith(
+        "-image"
+    )  # as rgb-image
+    if is_colour and scan.data.shape[-1] in (3, 4):
         scan.axes[-1] = axes.named("c")
-    _add_scaling(tree, scan, name)
-    _add_detector(tree, scan, f"/{name.split('/')[1]}/instrument/detector")
+    if _class(tree, group) == "NXdata":
+        factor, offset = _scaling(tree, [f"{name}_", f"{group}/"], [(), scan.data.shape])
+        if np.any(factor != 1) or np.any(offset):
+            scan.packing = Packing(factor, offset * factor)
+    with tree.optional():
+        if len(scan.axes) >= 3 and (detector := _detector(tree, scan, name)):
+            _add_detector(tree, scan, detector)
     return scan
 
 
@@ -131,30 +144,48 @@ def _numbered_axes(tree: Tree, name: str, count: int) -> dict[int, str]:
     return {count - at if fits else at - 1: key for at, key in numbered.items()}
 
 
-def _add_scaling(tree: Tree, scan: Scan, name: str) -> None:
-    def field(key: str, default: float) -> float:
-        for place in (f"{name}_{key}", f"{parent(name)}/{key}"):
-            if tree.shape(place) in ((), (1,)) and _class(tree, parent(name)) == "NXdata":
-                return float(attributes.number(tree.values(place), default))
+def _scaling(tree: Tree, prefixes: list[str], shapes: list[tuple[int, ...]]) -> tuple[Any, Any]:
+    """A value is (stored + offset) * scaling_factor."""
+
+    def field(key: str, default: float) -> Any:
+        for place in (prefix + key for prefix in prefixes):
+            if tree.shape(place) in (*shapes, (1,)):
+                if (values := tree.values(place)) is None:
+                    raise FileError(f"{place!r} in {tree.path} scales each voxel, and is too large to apply.")
+                return values.astype(float) if values.size > 1 else attributes.number(values, default)
         return default
 
-    factor, offset = field("scaling_factor", 1), field("offset", 0)
-    if (factor, offset) != (1, 0):
-        scan.packing = Packing(factor, offset * factor)
+    return field("scaling_factor", 1.0), field("offset", 0.0)
+
+
+def _members(tree: Tree, group: str, kind: str) -> list[str]:
+    return [
+        name for key in tree.children(group, _MOST_GROUPS) if _class(tree, name := f"{group}/{key}") == kind
+    ]
+
+
+def _detector(tree: Tree, scan: Scan, name: str) -> str | None:
+    """The one of the signal's entry whose frames these are."""
+    entry = parent(parent(name))
+    instruments = _members(tree, entry, "NXinstrument") or [f"{entry}/instrument"]
+    detectors = [each for group in instruments for each in _members(tree, group, "NXdetector")]
+    if _class(tree, parent(name)) == "NXdetector":
+        return parent(name)
+    if own := [each for each in detectors if tree.get(f"{each}/data") == tree.get(name)]:
+        return own[0]
+    is_master = isinstance(scan.data, Concatenated)
+    if len(detectors) == 1 and (
+        is_master or (name.endswith("/data") and not tree.get(f"{detectors[0]}/data"))
+    ):
+        return detectors[0]
+    return None
 
 
 def _add_detector(tree: Tree, scan: Scan, detector: str) -> None:
-    """Only if these are its frames."""
-    if len(scan.axes) < 3 or (
-        _class(tree, parent(detector)) != "NXinstrument" and not _class(tree, detector)
-    ):
-        return
-    is_master = isinstance(scan.data, Concatenated)
-    with suppress(FileError):
-        if not is_master and tree.get(f"{detector}/data") not in (None, tree.get(scan.dataset or "")):
-            return
     for at, letter in ((-2, "y"), (-1, "x")):
-        found = plain.length_in(tree, [f"{detector}/{letter}_pixel_size"], "")
+        # The pixel's size in the sample comes before its size on the chip.
+        owners = f"{parent(parent(detector))}/sample", detector
+        found = plain.length_in(tree, [f"{owner}/{letter}_pixel_size" for owner in owners])
         if found and scan.axes[at].step is None:
             scan.axes[at] = axes.Axis(letter, letter, *found)
     # Dectris marks gaps and dead pixels with the greatest value.

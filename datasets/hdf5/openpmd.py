@@ -37,38 +37,50 @@ def _shape(tree: Tree, name: str) -> tuple[int, ...]:
     )
 
 
+def _iterations(tree: Tree) -> list[str]:
+    """Their groups. A file that is encoded by variables holds just one."""
+    return [f"/data/{key}" for key in tree.numbered("/data", r"\d+")] or ["/data"]
+
+
 def candidates(tree: Tree) -> list[str]:
-    """Of the first iteration that has any. Those that are one constant come last."""
-    for iteration in tree.numbered("/data", r"\d+"):
-        group = f"/data/{iteration}/{_meshes(tree)}"
-        if records := [_components(tree, f"{group}/{key}") for key in tree.children(group)]:
-            names = [
-                [f"{group}/{key}{end}" for end in ends]
-                for key, ends in zip(tree.children(group), records, strict=True)
-            ]
-            names.sort(key=lambda parts: all(map(tree.is_group, parts)))
-            return [name for parts in names for name in parts]
+    """Of the first iteration that has any. Flat, curved and constant ones come last."""
+
+    def rank(record: str) -> tuple[bool, ...]:
+        parts = [record + end for end in _components(tree, record)]
+        is_flat = any(len(_shape(tree, part)) < 3 for part in parts)
+        return _geometry(tree, record) != "cartesian", is_flat, all(map(tree.is_group, parts))
+
+    for group in (f"{iteration}/{_meshes(tree)}" for iteration in _iterations(tree)):
+        if records := sorted((f"{group}/{key}" for key in tree.children(group)), key=rank):
+            return [record + end for record in records for end in _components(tree, record)]
     raise FileError(f"{tree.path} holds no volume: it is openPMD with no meshes.")
 
 
+def _geometry(tree: Tree, record: str) -> str:
+    return attributes.text(tree.attributes(record).get("geometry", "cartesian"))
+
+
 def describe(tree: Tree, name: str) -> Scan | None:
-    parts = re.fullmatch(rf"/data/(\d+)/({re.escape(_meshes(tree))}/[^/]+)(/[^/]+)?", name)
+    parts = re.fullmatch(rf"(/data(?:/\d+)?)/({re.escape(_meshes(tree))}/[^/]+)(/[^/]+)?", name)
     if not parts or tree.get(name) is None:
         return None
-    record = f"/data/{parts[1]}/{parts[2]}"
-    having = [each for each in tree.numbered("/data", r"\d+") if f"data/{each}/{parts[2]}" in tree.root]
+    record = f"{parts[1]}/{parts[2]}"
+    having = [each for each in _iterations(tree) if f"{each}/{parts[2]}" in tree.root]
     iterations, ends = series.chosen(having, parts[1]), series.chosen(_components(tree, record), parts[3])
     # On a staggered grid, components may differ in shape.
     shape = _shape(tree, record + ends[0])
     ends = [end for end in ends if _shape(tree, record + end) == shape]
-    iterations = [each for each in iterations if _shape(tree, f"/data/{each}/{parts[2]}{ends[0]}") == shape]
-    names = [f"/data/{iteration}/{parts[2]}{end}" for iteration in iterations for end in ends]
+    iterations = [each for each in iterations if _shape(tree, f"{each}/{parts[2]}{ends[0]}") == shape]
+    names = [f"{iteration}/{parts[2]}{end}" for iteration in iterations for end in ends]
     data = _stacked(tree, names, (len(iterations), len(ends)))
     space = _space(tree, record, record + ends[0], len(shape))
     scan = Scan("openPMD", data, [_time(tree, iterations), Axis("c", "c"), *space], name)
     factors = [attributes.number(tree.attributes(each).get("unitSI"), 1.0) for each in names]
     scan.packing = Packing(np.reshape(factors, (len(iterations), len(ends), *[1] * len(shape))))
     scan.channel_names = [parts[2].rpartition("/")[2] + end.replace("/", ".") for end in ends]
+    last = _space(tree, f"{iterations[-1]}/{parts[2]}", names[-len(ends)], len(shape))
+    if last != space:
+        scan.guesses.append("Its grid moves. All time points are shown where the first lies.")
     return scan
 
 
@@ -85,7 +97,7 @@ def _stacked(tree: Tree, names: list[str], counts: tuple[int, int]) -> LazyArray
 
 def _space(tree: Tree, record: str, component: str, count: int) -> list[Axis]:
     given = tree.attributes(record)
-    if (geometry := attributes.text(given.get("geometry", "cartesian"))) != "cartesian":
+    if (geometry := _geometry(tree, record)) != "cartesian":
         raise FileError(
             f"{record} in {tree.path} is no volume: its geometry is {geometry[:80]!r}, not cartesian."
         )
@@ -98,9 +110,12 @@ def _space(tree: Tree, record: str, component: str, count: int) -> list[Axis]:
     starts = listed(given, "gridGlobalOffset", 0) * metres + steps * listed(
         tree.attributes(component), "position", 0
     )
+    labels = attributes.texts(given.get("axisLabels"))
     space = [
         replace(axes.named(label), step=float(step), start=float(start), unit="m")
-        for label, step, start in zip(attributes.texts(given["axisLabels"]), steps, starts, strict=True)
+        for label, step, start in zip(
+            labels if len(labels) == count else [""] * count, steps, starts, strict=True
+        )
     ]
     # A Fortran program lists them fastest first.
     return space[::-1] if attributes.text(given.get("dataOrder")) == "F" else space
@@ -109,6 +124,6 @@ def _space(tree: Tree, record: str, component: str, count: int) -> list[Axis]:
 def _time(tree: Tree, iterations: list[str]) -> Axis:
     times = tuple(
         attributes.number(given.get("time"), np.nan) * attributes.number(given.get("timeUnitSI"), 1.0)
-        for given in (tree.attributes(f"/data/{iteration}") for iteration in iterations)
+        for given in map(tree.attributes, iterations)
     )
     return Axis("t", "t", unit="s", coordinates=times)

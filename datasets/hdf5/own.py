@@ -25,25 +25,29 @@ def candidates(tree: Tree) -> list[str]:
 
 
 def describe(tree: Tree, name: str) -> Scan | None:
+    levels = [f"{PYRAMID}/{key}" for key in tree.numbered(PYRAMID, r"\d+")] if recognises(tree) else []
+    if name in levels:
+        scan = describe(tree, VOLUME)
+        return scan and replace(scan, dataset=name, level=1 + levels.index(name))
     given = tree.attributes(name)
     if "volkit_format" not in given:
         return None
     if given["volkit_format"] > FORMAT_VERSION:
         raise FileError(f"{tree.path} was written by a newer volkit. Upgrade to read it.")
     data, unit = tree.array(name), attributes.text(given.get("unit"))
-    spacing, origin = np.array(given["spacing"], float), axes.reversed_triple(given["origin"][::-1])
+    spacing, origin = np.array(given["spacing"], float), tuple(given["origin"].tolist())
     scan = Scan("volkit HDF5", data, axes.lettered(attributes.text(given["axes"])), name, origin=origin)
     scan.space = [
-        replace(axis, step=float(step), unit=unit, heading=axes.reversed_triple(column[::-1]))
+        replace(axis, step=float(step), unit=unit, heading=tuple(column.tolist()))
         for axis, step, column in zip(axes.lettered("zyx"), spacing, given["direction"].T, strict=True)
     ]
     scan.history, scan.channel_names = _json_list(given, "history"), _json_list(given, "channel_names")
     if (times := tree.values(TIMES)) is not None:
         unit = attributes.text(tree.attributes(TIMES).get("unit"))
         scan.time = axes.Axis(unit=unit, coordinates=tuple(attributes.numbers(times)))
-    for key in tree.numbered(PYRAMID, r"\d+") if name == VOLUME else ():
-        ratios = tree.attributes(level := f"{PYRAMID}/{key}")["spacing"] / spacing
-        scan.levels.append(Level(level, tree.array(level), [*[1] * (len(data.shape) - 3), *ratios]))
+    for level in levels if name == VOLUME else ():
+        ratios = tree.attributes(level)["spacing"] / spacing
+        scan.levels.append(Level(tree.array(level), [*[1] * (len(data.shape) - 3), *ratios]))
     return scan
 
 

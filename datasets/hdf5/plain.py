@@ -1,7 +1,7 @@
 """A file of no dialect: any dataset may be the volume, and its own attributes describe it."""
 
 from volkit.datasets import attributes, axes, choosing, conventions
-from volkit.datasets.hdf5 import dimension_scales, fiji, ilastik, own
+from volkit.datasets.hdf5 import dimension_scales, ilastik, own
 from volkit.datasets.hdf5.tree import Tree, parent
 from volkit.datasets.scan import Scan
 from volkit.errors import FileError
@@ -15,7 +15,7 @@ def candidates(tree: Tree) -> list[str]:
     if not survey.volumes:
         if survey.is_partial:
             raise FileError(
-                f"{tree.path} has too many entries to search for a volume. Name it with --dataset."
+                f"{tree.path} has too many entries to search for a volume. Give its path with --dataset."
             )
         listing = f" ({'; '.join(survey.others[:3])})" if survey.others else ""
         raise FileError(f"{tree.path} holds no volume: no dataset of real numbers has 3 to 5 axes{listing}.")
@@ -37,7 +37,7 @@ def describe(tree: Tree, name: str, format: str = "HDF5") -> Scan:
     conventions.add_packing(scan, given)
     ilastik.add_axes(scan, given)
     scan.axes = dimension_scales.described(tree, name, scan.axes)
-    if not any(axis.step for axis in scan.axes if axis.may_be_length):
+    if not conventions.has_spacing(scan):
         _add_spacing(tree, name, scan)
     return scan
 
@@ -45,10 +45,7 @@ def describe(tree: Tree, name: str, format: str = "HDF5") -> Scan:
 def _add_spacing(tree: Tree, name: str, scan: Scan) -> None:
     """From the dataset's attributes, else the nearest group's."""
     owner = name
-    while not (
-        fiji.add_spacing(scan, tree.attributes(owner))
-        or conventions.add_spacing(scan, tree.attributes(owner))
-    ):
+    while not conventions.add_spacing(scan, tree.attributes(owner)):
         if not owner:
             return
         owner = parent(owner)
@@ -56,17 +53,17 @@ def _add_spacing(tree: Tree, name: str, scan: Scan) -> None:
 
 def with_coordinates(tree: Tree, axis: axes.Axis, name: str, size: int) -> axes.Axis:
     """`axis` with the positions in the dataset `name`, if there is one that fits."""
-    if tree.shape(name) not in ((size,), (size + 1,)):
-        return axis
-    values = tree.values(name)
-    if values is None or values.dtype.kind not in "iuf":
-        return axis
-    return conventions.coordinate_axis(axis, tree.attributes(name), values, size)
+    with tree.optional():
+        values = tree.values(name) if tree.shape(name) in ((size,), (size + 1,)) else None
+        if values is not None and values.dtype.kind in "iuf":
+            return conventions.coordinate_axis(axis, tree.attributes(name), values, size)
+    return axis
 
 
-def length_in(tree: Tree, names: list[str], default_unit: str) -> tuple[float, str] | None:
+def length_in(tree: Tree, names: list[str]) -> tuple[float, str] | None:
     """The first of these datasets that holds a length above zero, and its unit."""
     for name in names:
-        if (length := attributes.number(tree.values(name), 0)) > 0:
-            return length, attributes.text(tree.attributes(name).get("units")) or default_unit
+        with tree.optional():
+            if (length := attributes.number(tree.values(name), 0)) > 0:
+                return length, attributes.text(tree.attributes(name).get("units"))
     return None

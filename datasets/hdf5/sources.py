@@ -36,7 +36,7 @@ def _visit(
     dataset: Any, spans: Spans | None, found: set[Path], shapes: dict[Any, Any], above: tuple[Any, ...]
 ) -> None:
     found.add(path := Path(dataset.file.filename))
-    _load_filters(dataset)
+    load_filters(dataset)
     found.update(_external_storage(dataset, path))
     for file_name, name, reach in _mappings(dataset, spans) if dataset.is_virtual else ():
         place = _locate(path, file_name, "HDF5_VDS_PREFIX")
@@ -44,7 +44,7 @@ def _visit(
         if key in above or len(above) > 16:
             raise FileError(f"{origin}, which leads round in a circle.")
         if key not in shapes:
-            with reading(place, follow=dataset.file.swmr_mode) as file:
+            with reading(place, swmr=dataset.file.swmr_mode) as file:
                 source = entry_at(file, place, name)
                 if not isinstance(source, h5py.Dataset):
                     raise FileError(f"{origin}, which has no such dataset.")
@@ -108,7 +108,7 @@ def _external_storage(dataset: Any, path: Path) -> list[Path]:
     return places
 
 
-def _load_filters(dataset: Any) -> None:
+def load_filters(dataset: Any) -> None:
     properties = dataset.id.get_create_plist()
     for number, _, _, name in map(properties.get_filter, range(properties.get_nfilters())):
         if not h5py.h5z.filter_avail(number):

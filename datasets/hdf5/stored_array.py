@@ -7,6 +7,7 @@ from typing import Any
 import h5py
 from numpy.typing import NDArray
 
+from volkit.datasets import faults
 from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
 from volkit.datasets.hdf5.access import entry_at, reading
 from volkit.datasets.hdf5.sources import readable_files
@@ -21,6 +22,7 @@ class StoredArray(LazyArray):
             dataset.chunks,
         )
         self._path, self._name = path.absolute(), name
+        self._version = _version(path)
 
     def twin(self, name: str) -> "StoredArray":
         """Another dataset, trusted to be like this one until it is read."""
@@ -38,9 +40,17 @@ class StoredArray(LazyArray):
     def _checked(self, dataset: Any) -> Any:
         if not isinstance(dataset, h5py.Dataset):
             raise FileError(f"{self._path} has no dataset {self._name!r}. It is incomplete, or has changed.")
-        # One that is being written may have grown.
+        # A series of links is replaced as it grows. Any other file that took this one's name is another scan.
+        is_replaced = all(
+            now != before for now, before in zip(_version(self._path), self._version, strict=True)
+        )
+        if is_replaced and not dataset.is_virtual:
+            raise faults.changed(self._path)
         sides = zip(dataset.shape or (), self.shape, dataset.maxshape or (), strict=False)
-        fits = all(now == before or (now > before and most != now) for now, before, most in sides)
+        fits = all(
+            now == before or (now > before and (most != now or dataset.is_virtual))
+            for now, before, most in sides
+        )
         if not fits or dataset.ndim != len(self.shape) or dataset.dtype != self.dtype:
             raise FileError(
                 f"{self._name!r} in {self._path} is {dataset.shape} {dataset.dtype}, not {self.shape} "
@@ -51,3 +61,9 @@ class StoredArray(LazyArray):
     def files(self) -> set[Path]:
         with reading(self._path) as file:
             return {self._path} | readable_files(self._checked(entry_at(file, self._path, self._name)))
+
+
+def _version(path: Path) -> tuple[int, int]:
+    """Both count, since some network disks renumber files, and writing in place is no replacing."""
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns

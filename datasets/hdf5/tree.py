@@ -3,6 +3,8 @@
 import os
 import re
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +16,8 @@ from numpy.typing import NDArray
 
 from volkit.datasets import choosing, limits
 from volkit.datasets.attributes import Attributes
-from volkit.datasets.hdf5.access import encoded, entry_at
-from volkit.datasets.hdf5.sources import lost_sources
+from volkit.datasets.hdf5.access import encoded, entry_at, follow
+from volkit.datasets.hdf5.sources import load_filters, lost_sources
 from volkit.datasets.hdf5.stored_array import StoredArray
 from volkit.errors import FileError
 
@@ -44,6 +46,14 @@ class Tree:
     def attributes(self, name: str) -> Attributes:
         entry = self.get(name)
         return {} if entry is None else entry.attrs  # type: ignore[no-any-return, unused-ignore]
+
+    @contextmanager
+    def optional(self) -> Iterator[None]:
+        """For what only describes the voxels. They open without it."""
+        try:
+            yield
+        except FileError as error:
+            self.notices.append(f"Left out a part: {error}")
 
     def is_group(self, name: str) -> bool:
         return isinstance(self.get(name), h5py.Group)
@@ -83,6 +93,10 @@ class Tree:
             raise lost[0]
         if lost:
             self.notices.append(f"{lost[0]} In all, {len(lost)} of its {count} sources cannot be read.")
+        try:
+            load_filters(dataset)
+        except FileError as error:
+            self.notices.append(str(error))
         return StoredArray(self.path, name, dataset)
 
     @cached_property
@@ -115,7 +129,7 @@ class Tree:
 
     def _surveyed(self, group: Any, name: str, found: Survey) -> Any:
         try:
-            return group[encoded(name.rpartition("/")[2])]
+            return follow(group, self.path, encoded(name.rpartition("/")[2]))
         except (KeyError, OSError, RuntimeError):
             try:
                 return self.get(name)

@@ -3,12 +3,13 @@
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from volkit.datasets import threads
 
 GZIP_LEVEL = 1
 
@@ -61,10 +62,9 @@ class ChunkWriter:
             )
 
         chunks = self._chunks_of(spans)
-        with ThreadPoolExecutor(_THREADS, "volkit-gzip") as pool:
-            while batch := list(islice(chunks, _BATCH)):
-                for chunk, data in zip(batch, pool.map(packed, batch), strict=True):
-                    self._dataset.id.write_direct_chunk(self._corner(chunk), data)
+        while batch := list(islice(chunks, _BATCH)):
+            for chunk, data in zip(batch, threads.mapped(packed, batch, _THREADS), strict=True):
+                self._dataset.id.write_direct_chunk(self._corner(chunk), data)
 
     def _spans(self, region: Region) -> list[range]:
         return [range(size)[part] for size, part in zip(self.shape, region, strict=True)]

@@ -1,10 +1,13 @@
 """Triangles as binary STL and PLY."""
 
+import logging
 from typing import IO
 
 import numpy as np
 
 from volkit.datasets.surface import Surface
+
+_log = logging.getLogger("volkit")
 
 _BATCH = 1 << 18
 _STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
@@ -12,6 +15,8 @@ _PLY_FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
 
 
 def write_stl(file: IO[bytes], surface: Surface) -> None:
+    if not surface.fits_float32:
+        _log.warning("The surface lies too far from the origin for STL's precision. PLY keeps it.")
     # A header that begins with "solid" would pass for text.
     file.write(f"volkit, unit: {surface.unit or 'unknown'}".ljust(80).encode())
     file.write(len(surface.faces).to_bytes(4, "little"))
@@ -25,19 +30,20 @@ def write_stl(file: IO[bytes], surface: Surface) -> None:
 
 
 def write_ply(file: IO[bytes], surface: Surface) -> None:
+    name, dtype = ("float", "<f4") if surface.fits_float32 else ("double", "<f8")
     header = [
         "ply",
         "format binary_little_endian 1.0",
         f"comment unit: {surface.unit or 'unknown'}",
         f"element vertex {len(surface.vertices)}",
-        *(f"property float {axis}" for axis in "xyz"),
+        *(f"property {name} {axis}" for axis in "xyz"),
         f"element face {len(surface.faces)}",
         "property list uchar int vertex_indices",
         "end_header\n",
     ]
     faces = np.empty(len(surface.faces), _PLY_FACE)
     faces["count"], faces["corners"] = 3, surface.faces
-    file.writelines(["\n".join(header).encode(), surface.vertices.astype("<f4").tobytes(), faces.tobytes()])
+    file.writelines(["\n".join(header).encode(), surface.vertices.astype(dtype).tobytes(), faces.tobytes()])
 
 
 WRITERS = {".stl": write_stl, ".ply": write_ply}

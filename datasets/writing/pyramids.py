@@ -41,7 +41,7 @@ def means(voxels: NDArray[Any], factors: Sequence[int]) -> NDArray[Any]:
     values = voxels.astype(np.promote_types(voxels.dtype, np.float32), copy=False)
     with np.errstate(all="ignore"):
         if voxels.dtype.kind != "f":
-            rounded = np.floor(_halved(values, factors) + 0.5)
+            rounded = np.rint(_halved(values, factors))
             # The greatest 64-bit integers round up out of their type as floats.
             top = 1 if voxels.dtype == bool else np.nextafter(np.iinfo(voxels.dtype).max + 1.0, 0)
             return np.asarray(np.minimum(rounded, top).astype(voxels.dtype))

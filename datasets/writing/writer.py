@@ -13,14 +13,16 @@ import numpy as np
 from volkit import checks
 from volkit.datasets import limits, units
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Moment, Volume, files_behind
+from volkit.datasets.volume import Moment, Volume, files_behind, history_of
 from volkit.datasets.writing import blocks, pyramids
 from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
 from volkit.errors import InputError, InputTypeError, VolkitError
-from volkit.files import atomic_write
+from volkit.files import atomic_write, expanded
 from volkit.progress import progress_bar
 
-_OTHER_FORMATS = "dcm gz ims map mha mhd mrc nhdr nii npy npz nrrd ply png raw stl tif tiff vti vtk zarr"
+_OTHER_FORMATS = (
+    "dcm gz ims jpeg jpg map mha mhd mrc nhdr nii npy npz nrrd ply png raw stl tif tiff vti vtk zarr"
+)
 _QUIET_BYTES = 64 << 20
 
 Targets = dict[tuple[int, int], ChunkWriter]
@@ -40,25 +42,17 @@ def save(
     """
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
-    check_suffix(Path(path))
-    write(Path(path).expanduser(), as_volume(data), overwrite, checks.flag("pyramid", pyramid), progress)
-
-
-def write(
-    path: Path,
-    volume: Volume,
-    overwrite: bool,
-    pyramid: bool,
-    progress: bool | None,
-    history: Sequence[Any] = (),
-) -> None:
+    check_suffix(path := expanded(path))
+    volume, pyramid = as_volume(data), checks.flag("pyramid", pyramid)
     voxels = math.prod(volume.shape) * volume.timepoints * volume.channels
     if progress is None and voxels * volume.dtype.itemsize < _QUIET_BYTES:
         progress = False
     chunks, block = blocks.for_copying(volume.shape, Moment(volume, 0, 0).chunks, volume.dtype.itemsize)
     with (
         progress_bar("Writing", voxels * (5 if pyramid else 4), progress) as advance,
-        creating(path, volume, volume.dtype, overwrite, history, pyramid, chunks, advance) as moments,
+        creating(
+            path, volume, volume.dtype, overwrite, history_of(volume), pyramid, chunks, advance
+        ) as moments,
     ):
         for (t, c), target in moments.items():
             for region in blocks.regions(volume.shape, block):
@@ -83,7 +77,7 @@ def creating(
     from volkit.datasets.hdf5 import own
 
     moments = like.timepoints * like.channels
-    limits.check_substance(moments * math.prod(like.shape) * like.dtype.itemsize, files_behind(like))
+    limits.check_substance(moments, math.prod(like.shape) * like.dtype.itemsize, lambda: files_behind(like))
     limits.check_parts(path, moments, limits.MOST_MOMENTS)
     with atomic_write(path, overwrite) as partial:
         file = h5py.File(partial, "w")

@@ -108,5 +108,5 @@ def test_a_volume_is_copied_in_bounded_blocks(tmp_path, monkeypatch):
     vk.save(tmp_path / "a.h5", vk.Volume(Slices()))
     assert max(sizes) <= 200_000
     np.testing.assert_array_equal(vk.open(tmp_path / "a.h5").read(), data)
-    expected = np.floor(block_reduce(data, 2, np.mean) + 0.5)
+    expected = np.rint(block_reduce(data, 2, np.mean))
     np.testing.assert_array_equal(vk.open(tmp_path / "a.h5").levels[1].read(), expected)

@@ -17,9 +17,8 @@ def convert(source: str, output: Path, pyramid: bool, force: bool, **given: Any)
     """Write a scan of any format and size as chunked, compressed HDF5."""
     from volkit.datasets.writing import writer
 
-    writer.check_suffix(output)
     opened = files.opened(source, given)
     output = files.checked_output(output, opened, force)
     with files.tidy_on_termination():
-        writer.write(output, opened.volume, force, pyramid, None, opened.scan.history)
+        writer.save(output, opened.volume, overwrite=force, pyramid=pyramid)
     echo(str(output))

@@ -1,5 +1,6 @@
 """How commands open their input and guard their output."""
 
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from volkit.errors import FileError, InputError
-from volkit.files import check_destination
+from volkit.files import check_destination, expanded
 
 if TYPE_CHECKING:
     from volkit.datasets.assembly import Opened
@@ -44,11 +45,12 @@ def _channel(volume: "Volume", text: str | None) -> int | None:
 
     if text is None:
         return None
-    try:
-        return int(text)
-    except ValueError:
-        names = volume.channel_names or ()
+    names = volume.channel_names or ()
     folded = [name.casefold() for name in names]
+    is_index = re.fullmatch(r"[+-]?[0-9]{1,18}", text.strip())
+    # A name may be a wavelength.
+    if is_index and (int(text) < volume.channels or text not in names):
+        return int(text)
     if text.casefold() not in folded:
         raise checks.unknown("channel", text, names or [f"0 to {volume.channels - 1}"])
     return names.index(text) if text in names else folded.index(text.casefold())
@@ -61,10 +63,13 @@ def short_name(source: "Opened") -> str:
 def checked_output(output: Path, source: "Opened", force: bool) -> Path:
     from volkit.datasets.volume import files_behind
 
-    output = output.expanduser()
+    output = expanded(output)
+    check_destination(output, overwrite=True)
     if output.is_file():
-        inputs = source.path, *source.scan.headers, *files_behind(source.volume)
-        if any(each.exists() and output.samefile(each) for each in inputs):
+        stores = files_behind(source.volume)  # a folder among them is all input
+        inputs = source.path, *source.scan.headers, *stores
+        is_within = any(store.resolve() in output.resolve().parents for store in stores if store.is_dir())
+        if is_within or any(each.exists() and output.samefile(each) for each in inputs):
             raise FileError(f"{output} holds the input, which is never replaced. Choose another name.")
     check_destination(output, force)
     return output

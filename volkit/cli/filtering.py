@@ -68,6 +68,10 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     shared = {key: given.pop(key) for key in (*files.OPTIONS, "device", "restrict", "path", "dtype")}
     if shared["shape"] and not shared["raw_dtype"]:
         shared["raw_dtype"] = shared["dtype"]
+        if shared["dtype"]:
+            _log.warning(
+                "Took the raw file for %s too. Give its own type with --input-dtype.", shared["dtype"]
+            )
     arguments = _checked_arguments(name, chosen, given)
     opened = files.opened(source, shared)
     output = files.checked_output(output, opened, force)

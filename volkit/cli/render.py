@@ -7,7 +7,6 @@ import volkit as vk
 from volkit.cli import files, options
 from volkit.cli.output import activity, echo
 from volkit.errors import InputError
-from volkit.files import check_destination
 
 
 @click.command()
@@ -21,9 +20,9 @@ def render(file: str, output: Path, force: bool, **given: Any) -> None:
 
     if output.suffix.lower() != ".png":
         raise InputError(f"Pictures are written as PNG. Name the output {output.stem or 'picture'}.png.")
-    check_destination(output, force)
     keywords = options.picture_keywords(given)
-    volume = files.opened(file, given).volume
+    opened = files.opened(file, given)
+    output = files.checked_output(output, opened, force)
     with activity("Rendering"):
-        write_png(output, vk.render(volume, **keywords, device=options.device_from(given)), force)
+        write_png(output, vk.render(opened.volume, **keywords, device=options.device_from(given)), force)
     echo(str(output))

@@ -54,11 +54,11 @@ class Engine:
             raise InputError(f"smooth is a Gaussian's sigma and cannot be negative, but is {smooth}.")
         self._skipping = checks.flag("skipping", skipping)
         self._geometry = volume = _as_volume(data)
-        self.placement = Placement(volume)
         self.device = fields.common_device(fields_of(volume), device)
         self._runtime = runtime_of(self.device)
         # Before reading what a file declares.
         self._runtime.allocator.check_size(math.prod(volume.shape) * min(narrowest_voxel_bytes(volume), 4))
+        self.placement = Placement(volume)
         announce_first(volume, "Showing")
         voxels, slope, intercept = first_stored(volume)
         self._announced = False

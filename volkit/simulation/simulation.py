@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.errors import InputError, InputTypeError, NotFiniteError
+from volkit.files import expanded
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.runtime import driver_errors
 from volkit.progress import progress_bar
@@ -295,13 +295,13 @@ class Simulation:
             traces,
             memories,
         )
-        checkpoint.write(Path(path).expanduser(), content, overwrite)
+        checkpoint.write(expanded(path), content, overwrite)
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Continues from a checkpoint of a simulation like this one. If that is refused, nothing changes."""
         from volkit.simulation import checkpoint
 
-        content = checkpoint.read(Path(path).expanduser(), self._identity())
+        content = checkpoint.read(expanded(path), self._identity())
         with HeldInterrupt():
             for name, value in content.values.items():
                 self._state.set(name, value)

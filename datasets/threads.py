@@ -1,0 +1,20 @@
+"""Work on several threads, where Python still allows them."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def mapped(function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+    items, pool = list(items), ThreadPoolExecutor(threads, "volkit")
+    try:
+        try:
+            results = pool.map(function, items)
+        except RuntimeError:  # the main thread has ended, as in atexit
+            results = map(function, items)
+        return list(results)
+    finally:
+        pool.shutdown(cancel_futures=True)
