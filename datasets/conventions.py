@@ -104,7 +104,7 @@ def _set_spacing(scan: Scan, key: str, sizes: Any, spelled: list[str], starts: A
     places = [
         at for at, axis in enumerate(scan.axes) if sizes.size == len(scan.axes) or axis.role in tuple("zyx")
     ]
-    if len(places) == sizes.size:
+    if len(places) == sizes.size > 1:
         for at, axis in zip(
             places, _spaced([scan.axes[at] for at in places], sizes, spelled, starts), strict=True
         ):

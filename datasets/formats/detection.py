@@ -84,6 +84,8 @@ def _kind_of_file(path: Path) -> str:
         )
     if kind == "zip":
         return _kind_of_zip(path)
+    if kind == "ome":  # the companion of a set of TIFFs
+        return "tiff"
     if kind in _REFUSALS:
         raise FileError(f"{path} {_REFUSALS[kind]}")
     if kind is None and signatures.beside(path, ".img", ".hdr"):

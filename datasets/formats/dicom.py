@@ -23,7 +23,7 @@ def read(path: Path, wanted: str | None) -> Scan:
     frames, failures = _frames_of(_files_below(path) if path.is_dir() else _series_with(path))
     stacks = dicom_stacks.stacks(frames)
     if (path.is_file() and path in failures) or (failures and not stacks):
-        raise failures.get(path) or next(iter(failures.values()))
+        raise failures.get(path) or failures[max(failures, key=folders.is_dicom)]
     if not stacks:
         raise FileError(f"{path} is DICOM, but holds no image.")
     by_uid = {stack[0].series: name for name, stack in reversed(stacks.items())}

@@ -134,6 +134,8 @@ def _part(
         return WholeArray(path, shape, dtype, partial(_read_text, start, shape, dtype))
     if _flag(fields, "compresseddata", False):
         return RawArray(_packed(fields, guesses, path, skip if skip > 0 else start), 0, shape, dtype)
+    if path.suffix.lower() == ".gz":
+        return RawArray(Stream.of(path), max(skip, 0), shape, dtype)
     if skip == -1:  # the voxels are at the end
         skip = max(path.stat().st_size - math.prod(shape) * dtype.itemsize, start)
     return RawArray(Stream(path), skip or start, shape, dtype)

@@ -9,6 +9,7 @@ from itertools import product
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -18,7 +19,7 @@ from volkit.datasets import choosing, faults, limits
 from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
-from volkit.datasets.formats import tiff_metadata
+from volkit.datasets.formats import signatures, tiff_metadata
 from volkit.datasets.scan import Level, Scan
 from volkit.errors import FileError, MissingFileError
 
@@ -52,16 +53,48 @@ def strictly(path: Path) -> Iterator[None]:
 
 
 def read(path: Path, wanted: str | None) -> Scan:
+    if signatures.kind_of(signatures.head_of(Stream(path)), path) == "ome":
+        path = _first_of_set(path)
     with strictly(path), tifffile.TiffFile(path) as file:
-        # Slices that were appended one by one each describe themselves as a whole image.
-        is_appended = file.is_shaped and len(file.series) > 1 and all(len(each) == 1 for each in file.series)
-        if not is_appended or len({each.shape for each in file.series}) > 1:
+        holder = _holder_of_metadata(path, file)
+        if not holder and not _is_appended(file):
             return _scan(path, file, {}, wanted)
-    with strictly(path), tifffile.TiffFile(path, is_shaped=False) as file:
-        return _scan(path, file, {"is_shaped": False}, wanted)
+    flags: dict[str, Any] = {} if holder else {"is_shaped": False}
+    if holder and holder.suffix.lower() in (".tif", ".tiff"):
+        path = holder
+    elif holder:
+        # tifffile would take the companion's own UUID for that of the file at hand.
+        flags["omexml"] = re.sub(
+            r"""(<(?:\w+:)?OME\s[^>]*?)UUID=["'][^"']*["']""", r"\1", holder.read_text("utf-8-sig")
+        ).strip()
+    with strictly(path), tifffile.TiffFile(path, **flags) as file:
+        return _scan(path, file, flags, wanted)
 
 
-def _scan(path: Path, file: Any, flags: dict[str, bool], wanted: str | None) -> Scan:
+def _first_of_set(companion: Path) -> Path:
+    names = (each.get("FileName") for each in ElementTree.parse(companion).iterfind(".//{*}UUID"))
+    if (name := next(filter(None, names), None)) is None:
+        raise FileError(f"{companion} is OME-XML that names no TIFF file.")
+    return faults.source_file(companion, companion.parent / name)
+
+
+def _holder_of_metadata(path: Path, file: Any) -> Path | None:
+    """Of an OME set whose other files hold only voxels."""
+    if not file.is_ome or "BinaryOnly" not in file.ome_metadata:
+        return None
+    pointer = ElementTree.fromstring(file.ome_metadata).find("{*}BinaryOnly")
+    return (
+        None if pointer is None else faults.source_file(path, path.parent / pointer.get("MetadataFile", ""))
+    )
+
+
+def _is_appended(file: Any) -> bool:
+    """Slices that were written one by one each describe themselves as a whole image."""
+    series = file.series if file.is_shaped else []
+    return len(series) > 1 and all(len(each) == 1 and each.shape == series[0].shape for each in series)
+
+
+def _scan(path: Path, file: Any, flags: dict[str, Any], wanted: str | None) -> Scan:
     if not file.series:
         raise faults.truncated(path)
     by_name = {str(number): series for number, series in enumerate(file.series)}
@@ -77,7 +110,7 @@ def _scan(path: Path, file: Any, flags: dict[str, bool], wanted: str | None) -> 
     return scan
 
 
-def _array(path: Path, flags: dict[str, bool], place: tuple[int, int], series: Any) -> LazyArray:
+def _array(path: Path, flags: dict[str, Any], place: tuple[int, int], series: Any) -> LazyArray:
     if series.dataoffset is not None and not series.is_multifile:
         dtype = series.dtype.newbyteorder(series.parent.byteorder)
         return RawArray(
@@ -89,7 +122,7 @@ def _array(path: Path, flags: dict[str, bool], place: tuple[int, int], series: A
 class _Pages(LazyArray):
     """Its leading axes count pages, and the rest lie within one."""
 
-    def __init__(self, path: Path, flags: dict[str, bool], place: tuple[int, int], series: Any) -> None:
+    def __init__(self, path: Path, flags: dict[str, Any], place: tuple[int, int], series: Any) -> None:
         shape = series.shape
         fitting = [at for at in range(len(shape)) if math.prod(shape[at:]) == series.keyframe.size]
         if not fitting or math.prod(shape[: fitting[0]]) != len(series):
@@ -104,7 +137,7 @@ class _Pages(LazyArray):
         if faults.stamp(self._path) != self._stamp:
             raise faults.changed(self._path)
         if not self._pages:
-            with strictly(self._path), tifffile.TiffFile(self._path, **self._flags) as file:  # type: ignore[arg-type, unused-ignore]
+            with strictly(self._path), tifffile.TiffFile(self._path, **self._flags) as file:
                 pages = list(file.series[self._place[0]].levels[self._place[1]])
             self._pages = pages
         return self._pages

@@ -18,10 +18,13 @@ _MOST_CHANNELS = 4
 
 def describe(scan: Scan, file: Any, number: int) -> None:
     series = file.series[number]
+    written = file.shaped_metadata[number] if series.kind == "shaped" else {}
     if series.kind == "ome":
         scan.format, facts = "OME-TIFF", _ome(scan, file, number)
     elif file.is_imagej:
-        scan.format, facts = "ImageJ TIFF", _imagej(scan, file, series)
+        scan.format, facts = "ImageJ TIFF", _imagej(scan, file.imagej_metadata or {}, series)
+    elif attributes.numbers(written.get("spacing")).size == 1 and "unit" in written:
+        facts = _imagej(scan, written, series)  # its keys, in tifffile's own description
     elif file.is_lsm:
         sizes = {letter: file.lsm_metadata.get(f"VoxelSize{letter}") for letter in "XYZ"}
         facts = {letter: Axis(step=size or None, unit="m") for letter, size in sizes.items()}
@@ -32,8 +35,8 @@ def describe(scan: Scan, file: Any, number: int) -> None:
         replace(facts.get(letter, Axis()), name=_ROLES.get(letter, ""), role=_ROLES.get(letter, ""))
         for letter in letters
     ]
-    if series.kind == "shaped" and not facts:
-        conventions.add_spacing(scan, file.shaped_metadata[number])
+    if not facts:
+        conventions.add_spacing(scan, written)
     # They hold for whichever axis is taken for z.
     if "Z" not in letters and "Z" in facts:
         scan.space = [facts.get(letter, Axis()) for letter in "ZYX"]
@@ -74,8 +77,8 @@ def _resolution(page: Any) -> dict[str, Axis]:
     return {"X": Axis(step=x, unit=unit), "Y": Axis(step=y, unit=unit)}
 
 
-def _imagej(scan: Scan, file: Any, series: Any) -> dict[str, Axis]:
-    given = {key.lower(): value for key, value in (file.imagej_metadata or {}).items()}
+def _imagej(scan: Scan, metadata: dict[str, Any], series: Any) -> dict[str, Axis]:
+    given = {key.lower(): value for key, value in metadata.items()}
 
     def unit_of(letter: str) -> str:
         spelled = str(given.get(f"{letter}unit", given.get("unit", "")))

@@ -25,9 +25,17 @@ def describe(tree: Tree, name: str) -> Scan | None:
     channels = series.chosen(tree.numbered("/t0", r"channel\d+"), parts[2])
     if not times or not channels:
         return None
+    first = tree.array(f"/t0/{channels[0]}")
+    others = [
+        key
+        for key in channels
+        if (tree.shape(f"/t0/{key}"), tree.get(f"/t0/{key}").dtype) != (first.shape, first.dtype)
+    ]
+    channels = [key for key in channels if key not in others]
     names = [f"/{time}/{channel}" for time in times for channel in channels]
     scan = Scan(
         "Fiji HDF5", series.stacked(tree, names, (len(times), len(channels))), axes.lettered("tczyx"), name
     )
     conventions.add_spacing(scan, tree.attributes(name))
+    scan.alternatives = [f"/t0/{key}" for key in others]
     return scan

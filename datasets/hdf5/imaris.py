@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from volkit.datasets import attributes
 from volkit.datasets.arrays.lazy import LazyArray
@@ -54,6 +55,11 @@ def describe(tree: Tree, name: str) -> Scan | None:
     return scan
 
 
+def _number(value: Any, default: Any = None) -> Any:
+    """It is stored a character at a time."""
+    return attributes.number("".join(attributes.texts(value)) or value, default)
+
+
 def _level(tree: Tree, group: str, times: list[str], channels: list[str], image: Attributes) -> LazyArray:
     """Without the padding to whole chunks. `image` may give the sizes too."""
     names = [f"{group}/{time}/{channel}/Data" for time in times for channel in channels]
@@ -61,7 +67,7 @@ def _level(tree: Tree, group: str, times: list[str], channels: list[str], image:
     given, sizes = tree.attributes(parent(names[0])), list(padded.shape)
     for at, letter in enumerate("ZYX", 2):
         sizes[at] = min(
-            int(attributes.number(given.get(f"ImageSize{letter}", image.get(letter)), sizes[at])), sizes[at]
+            int(_number(given.get(f"ImageSize{letter}", image.get(letter)), sizes[at])), sizes[at]
         )
     return Window(padded, list(map(range, sizes)))
 
@@ -69,7 +75,7 @@ def _level(tree: Tree, group: str, times: list[str], channels: list[str], image:
 def _axis(tree: Tree, info: str, letter: str, size: int) -> Axis:
     """The extent runs between the outer voxels' edges."""
     given = tree.attributes(f"{info}/Image")
-    low, high = (attributes.number(given.get(f"Ext{end}{'xyz'.index(letter)}")) for end in ("Min", "Max"))
+    low, high = (_number(given.get(f"Ext{end}{'xyz'.index(letter)}")) for end in ("Min", "Max"))
     if low is None or high is None or low == high:
         return Axis(letter, letter)
     step = (high - low) / size

@@ -119,10 +119,10 @@ def _axis_names(tree: Tree, name: str, count: int) -> dict[int, str]:
     listed = attributes.names(given.get("axes", tree.attributes(name).get("axes")))
     for at, key in enumerate(listed):
         indices = attributes.numbers(given.get(f"{key}_indices"))
-        if key != "." and len(listed) == count:
-            found[at] = key
-        elif key != "." and indices.size == 1 and 0 <= indices[0] < count:
+        if key != "." and indices.size == 1 and 0 <= indices[0] < count:
             found[int(indices[0])] = key
+        elif key != "." and len(listed) == count:
+            found[at] = key
     return found if listed else _numbered_axes(tree, name, count)
 
 

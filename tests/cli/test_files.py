@@ -147,3 +147,25 @@ def test_a_mesh_can_be_closed_at_the_faces(volkit):
     assert not trimesh.load("open.ply").is_watertight
     assert trimesh.load("closed.ply").is_watertight
     np.testing.assert_allclose(trimesh.load("closed.ply").bounds, [(-0.5, -0.5, -0.5), (29.5, 19.5, 4.5)])
+
+
+def test_a_mesh_ignores_an_extreme_voxel_and_survives_a_far_origin(volkit):
+    trimesh = pytest.importorskip("trimesh")
+    ball = 10 - distances((26, 28, 30))
+    ball[0, 0, 0] = -3e38
+    vk.save("ball.h5", vk.Volume(ball, 0.25, "m", (0, 5.4e6, 0)))
+    assert "PLY keeps it" in volkit("mesh", "ball.h5", "-o", "ball.stl", "--iso", "0")[2]
+    volkit("mesh", "ball.h5", "-o", "ball.ply", "--iso", "0")
+    assert trimesh.load("ball.ply").area == pytest.approx(4 * np.pi * 2.5**2, rel=0.01)
+
+
+def test_no_part_of_a_folder_that_is_the_input_is_replaced(volkit, tmp_path):
+    specimens.slices(tmp_path), specimens.ome_zarr(tmp_path)
+    for command in ("render . -o slice9.png --force", "convert a.zarr a.zarr/zarr.json --force"):
+        assert "holds the input" in volkit(*command.split())[2]
+
+
+def test_a_channel_may_be_named_by_a_wavelength(volkit):
+    vk.save("a.h5", vk.Volume(np.stack([DATA, DATA + 1]), axes="czyx", channel_names=["488", "561"]))
+    volkit("convert", "a.h5", "b.h5", "--channel", "561")
+    equal(vk.open("b.h5").read(), DATA + 1)

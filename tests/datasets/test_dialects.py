@@ -233,3 +233,54 @@ def test_velox_keeps_frames_last(tmp_path):
     volume = vk.open(hdf5(tmp_path / "a.emd", entries | {"Version": '{"format": "Velox"}'}))
     equal(volume.read(), DATA)
     assert volume.spacing[1:] == (2e-9, 1e-9)
+
+
+def test_an_emd_stack_has_its_axis_first_and_its_labels_last(tmp_path):
+    with h5py.File(path := specimens.emd(tmp_path, first=0), "r+") as file:
+        del file["data/tomogram/data"]
+        file["data/tomogram/data"], file["data/tomogram/dim3"] = np.stack([DATA.T, DATA.T + 1]), ["Fe", "O"]
+    volume = vk.open(path)
+    equal(volume.read(c=1), DATA + 1)
+    assert (volume.spacing, volume.channel_names) == ((3e6, 2e6, 1e6), ("Fe", "O"))
+
+
+@pytest.mark.parametrize(
+    ("affine", "z_step"), [("1 0 0 0 0 2 4 0 0 0 3 0", (3, 4, 0)), ("1 0 0 0 0 1 0 0 0 0 1 0", (3, 0, 0))]
+)
+def test_a_registration_may_deskew_or_be_uncalibrated(tmp_path, affine, z_step):
+    volume = vk.open(specimens.bigdataviewer(tmp_path, affine=affine))
+    np.testing.assert_allclose(
+        volume.direction * volume.spacing, np.transpose([z_step, (0, 2, 0), (0, 0, 1)])
+    )
+
+
+def test_netcdf_coordinates_may_be_auxiliary_or_longer_than_their_variable(tmp_path):
+    with specimens.new_netcdf(tmp_path / "a.nc") as file:
+        file.createDimension("time", None)
+        for dimension, name, size, step in zip("kji", "zyx", DATA.shape, (3, -2, 1), strict=True):
+            file.createDimension(dimension, size)
+            file.createVariable(name, "f8", dimension)[:] = step * np.arange(size)
+        file.createVariable("v", "f4", ("time", *"kji")).coordinates = "z y x"
+        file["v"][:2] = [DATA, DATA]
+        file.createVariable("time", "f8", "time")[:] = [0, 1, 2]
+    volume = vk.open(tmp_path / "a.nc")
+    assert (volume.spacing, volume.times[:2]) == ((3, 2, 1), (0, 1))
+    equal(volume.direction, np.diag([1, -1, 1]))
+
+
+def test_a_nexus_detector_is_found_by_class_and_a_lost_axis_is_left_out(tmp_path, caplog):
+    entries = {
+        "e": {"NX_class": "NXentry"},
+        "e/beamline": {"NX_class": "NXinstrument"},
+        "e/beamline/pilatus": {"NX_class": "NXdetector"},
+        "e/beamline/pilatus/data": DATA,
+        "e/beamline/pilatus/x_pixel_size": (1, {"units": "mm"}),
+        "e/beamline/pilatus/y_pixel_size": (2, {"units": "mm"}),
+        "e/plot": {"NX_class": "NXdata", "signal": "frames", "axes": ["sample_y", ".", "."]},
+        "e/plot/frames": h5py.SoftLink("/e/beamline/pilatus/data"),
+        "e/plot/sample_y": h5py.ExternalLink("gone.h5", "/y"),
+    }
+    volume = vk.open(hdf5(tmp_path / "a.nxs", entries))
+    equal(volume.read(), DATA)
+    assert volume.spacing[1:] == (2, 1)
+    assert "gone.h5" in caplog.text

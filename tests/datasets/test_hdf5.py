@@ -251,3 +251,43 @@ def test_a_file_that_this_process_is_writing_opens(tmp_path):
         wrapped = vk.Volume(file["data"])
     with pytest.raises(vk.VolkitError, match="closed"):
         wrapped.read()
+
+
+@pytest.mark.parametrize(
+    ("names", "order"),
+    [
+        (["frame", "height", "width"], "zyx"),
+        (["depth", "height", "width"], "zyx"),
+        (["easting", "northing", "elevation"], "xyz"),
+        (["Qx", "Qz", "Qy"], "xzy"),
+        (["x", "y", "energy"], "xyz"),
+    ],
+)
+def test_names_of_axes_give_their_order(tmp_path, names, order):
+    with h5py.File(write(tmp_path / "a.h5", data=DATA), "r+") as file:
+        file["data"].attrs["axes"] = names
+    np.testing.assert_array_equal(
+        vk.open(tmp_path / "a.h5").read(), DATA.transpose([order.index(at) for at in "zyx"])
+    )
+
+
+def test_a_unit_that_all_axes_share_keeps_the_proportions(tmp_path):
+    scales = {
+        name: (step * np.arange(size), "kpc")
+        for name, step, size in zip("abd", (3, 2, 1), DATA.shape, strict=True)
+    }
+    volume = vk.open(with_scales(tmp_path / "a.h5", scales))
+    assert (volume.spacing, volume.unit) == ((3, 2, 1), None)
+
+
+def test_a_small_table_does_not_beat_a_scan_with_an_unlucky_name(tmp_path):
+    path = write(tmp_path / "a.h5", flatfielded=np.zeros((60, 80, 100), "u1"), poses=np.zeros((60, 4, 4)))
+    assert vk.open(path).shape == (60, 80, 100)
+
+
+def test_a_file_that_was_replaced_is_not_mixed_with_the_one_that_was_opened(tmp_path):
+    volume = vk.open(write(tmp_path / "a.h5", data=DATA))
+    write(tmp_path / "b.h5", data=DATA + 1).replace(tmp_path / "a.h5")
+    os.utime(tmp_path / "a.h5", (0, 0))
+    with pytest.raises(vk.VolkitError, match="changed"):
+        volume.read()

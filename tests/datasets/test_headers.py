@@ -79,6 +79,8 @@ AS_TEXT = " ".join(map(str, DATA.ravel()))
             {"v": b"abc" + VOXELS},
         ),
         (NRRD + "encoding: ascii\ndata file: v\n", {"v": AS_TEXT}),
+        (NRRD + "encoding: hex\ndata file: v\n", {"v": VOXELS.hex("\n", 9)}),
+        (META + "ElementDataFile = v.gz\n", {"v.gz": gzip.compress(VOXELS)}),
         (NRRD + "encoding: raw\ndata file: p%02d 8 12 1\n", PLANES),
         (NRRD + "encoding: raw\ndata file: LIST\n" + "\n".join(PLANES), PLANES),
         (META + "HeaderSize = 3\nElementDataFile = v\n", {"v": b"abc" + VOXELS}),
@@ -88,7 +90,7 @@ AS_TEXT = " ".join(map(str, DATA.ravel()))
         (META + "ElementDataFile = p%02d 8 12 1\n", PLANES),
         (META + "ElementDataFile = LIST 2D\n" + "\n".join(PLANES), PLANES),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_every_way_to_store_the_voxels(opened, header, files):
     equal(opened(header.format("mm"), **files).read(), DATA)

@@ -170,3 +170,38 @@ def test_compressed_dicom_opens(tmp_path, syntax, codec):
         file.file_meta.TransferSyntaxUID = getattr(pydicom.uid, syntax)
         file.save_as(path)
     equal(vk.open(tmp_path).read(), DATA)
+
+
+def test_a_time_point_that_lacks_a_slice_is_left_out(tmp_path, caplog):
+    for t in range(3):
+        specimens.dicom(tmp_path, prefix=f"T{t}.", TemporalPositionIdentifier=t + 1, RescaleSlope=t + 1)
+    (tmp_path / "T0.7").unlink()
+    volume = vk.open(tmp_path)
+    equal([volume.read(t) for t in range(volume.timepoints)], [2 * DATA, 3 * DATA])
+    assert "Left out 1 of 3" in caplog.text
+
+
+def test_previews_and_strays_do_not_hide_or_spoil_a_series(tmp_path):
+    specimens.dicom(tmp_path)
+    for number in range(25):
+        (tmp_path / f"IM{number}.jpg").write_bytes(b"\xff\xd8\xff")
+    (tmp_path / "LOCKFILE").touch()
+    dicom_file(tmp_path / "no-position", DATA[0])
+    other = dicom_file(tmp_path / "other.dcm", DATA[0], SeriesInstanceUID="1.9")
+    other.write_bytes(other.read_bytes()[:-96])
+    equal(vk.open(tmp_path).read(), DATA)
+
+
+def test_a_zarr_axis_may_say_how_the_patient_lies(tmp_path):
+    group = pytest.importorskip("zarr").open_group(tmp_path / "a.zarr", mode="w")
+    group.create_array("0", data=DATA)
+    ways = "inferior-to-superior", "anterior-to-posterior", "left-to-right"
+    described = [{"name": name, "orientation": {"value": way}} for name, way in zip("zyx", ways, strict=True)]
+    steps = [{"type": "sequence", "transformations": [{"type": "scale", "scale": [3, 2, 1]}]}]
+    image = {
+        "coordinateSystems": [{"axes": described}],
+        "datasets": [{"path": "0", "coordinateTransformations": steps}],
+    }
+    group.attrs["ome"] = {"version": "0.6", "multiscales": [image]}
+    volume = vk.open(tmp_path / "a.zarr")
+    equal(volume.direction * volume.spacing, np.diag([3, 2, -1]))

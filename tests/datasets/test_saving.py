@@ -110,3 +110,14 @@ def test_a_volume_is_copied_in_bounded_blocks(tmp_path, monkeypatch):
     np.testing.assert_array_equal(vk.open(tmp_path / "a.h5").read(), data)
     expected = np.rint(block_reduce(data, 2, np.mean))
     np.testing.assert_array_equal(vk.open(tmp_path / "a.h5").levels[1].read(), expected)
+
+
+def test_a_dask_array_is_saved(tmp_path):
+    vk.save(tmp_path / "a.h5", vk.Volume(pytest.importorskip("dask.array").from_array(DATA, 3)))
+    np.testing.assert_array_equal(vk.open(tmp_path / "a.h5").read(), DATA)
+
+
+@pytest.mark.parametrize("name", ["~nobody-at-all/a.h5", "a" * 300, "a\0.h5"])
+def test_an_impossible_name_is_refused(name):
+    with pytest.raises(vk.VolkitError):
+        vk.save(name, DATA)

@@ -60,7 +60,8 @@ def test_imagej_calibrates_values_and_time(tmp_path):
     equal(vk.open(tmp_path / "a.tif").read(), DATA - 32768.0)
 
 
-def test_ome_tiff_in_several_files(tmp_path):
+@pytest.mark.parametrize("has_companion", [False, True])
+def test_ome_tiff_in_several_files(tmp_path, has_companion):
     planes = "".join(
         f'<TiffData FirstZ="{z}" PlaneCount="1"><UUID FileName="z{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
         for z in range(5)
@@ -71,8 +72,12 @@ def test_ome_tiff_in_several_files(tmp_path):
             SizeX="7" SizeY="6" SizeZ="5" SizeC="1" SizeT="1"
             PhysicalSizeX="1" PhysicalSizeY="2" PhysicalSizeZ="3">
             <Channel ID="Channel:0:0" Name="DAPI" SamplesPerPixel="1"/>{planes}</Pixels></Image></OME>"""
+        if has_companion:
+            (tmp_path / "a.companion.ome").write_text(description)
+            pointer = '<BinaryOnly MetadataFile="a.companion.ome"/></OME>'
+            description = description[: description.index("<Image")] + pointer
         tifffile.imwrite(tmp_path / f"z{z}.ome.tif", plane, description=description, metadata=None)
-    for path in (tmp_path, tmp_path / "z2.ome.tif"):
+    for path in (tmp_path, tmp_path / "z2.ome.tif", *tmp_path.glob("*.ome")):
         volume = vk.open(path)
         equal(volume.read(), DATA)
         assert (volume.spacing, volume.unit, volume.channel_names) == (SPACING, "um", ("DAPI",))
@@ -147,3 +152,22 @@ def test_zarr_dimensions_name_axes_and_coordinates(tmp_path):
     volume = vk.open(tmp_path / "a.zarr")
     equal(volume.read(), DATA)
     assert (volume.spacing, volume.unit) == (SPACING, "nm")
+
+
+@pytest.mark.parametrize(
+    ("version", "given"),
+    [(2, {"_ARRAY_DIMENSIONS": list("zyx")}), (3, {"_FillValue": "AAAAAICHw8A="})],  # -9999
+)
+def test_xarrays_missing_values_are_nan(tmp_path, version, given):
+    data = np.where(DATA > 2000, -9999.0, DATA)
+    pytest.importorskip("zarr").create_array(
+        tmp_path / "a", data=data, fill_value=-9999, attributes=given, zarr_format=version
+    )
+    equal(vk.open(tmp_path / "a").read(), np.where(DATA > 2000, np.nan, DATA))
+
+
+def test_slices_of_16_bit_colours_keep_every_bit(tmp_path):
+    colours = np.stack([DATA, DATA + 1, DATA + 2], -1)
+    for z, plane in enumerate(colours):
+        (tmp_path / f"{z}.png").write_bytes(pytest.importorskip("imagecodecs").png_encode(plane))
+    equal(vk.open(tmp_path).read(c=2), DATA + 2)
