@@ -1,6 +1,7 @@
 """What a file may ask of the machine. A few bytes can declare any size, so these come before the work."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +19,7 @@ _ALWAYS_FITS = 64 << 20
 _MOST_CRUMBS, _CRUMB_BYTES = 100_000, 4096
 _LARGE_CHUNK, _LARGEST_CHUNK = 256 << 20, 4 << 30
 _LARGEST_HOLLOW, _MOST_SHRINKAGE = 64 << 30, 100_000
-_MOMENT_BYTES = 1 << 20  # a time point, however small, costs about as much as these
+_LEAST_EDGE = 64  # a thinner volume takes as many chunks
 
 
 def amount(size: float) -> str:
@@ -62,9 +63,10 @@ def check_chunks(path: Path, count: int, chunk_bytes: int, whole_bytes: int, fil
     check_memory(2 * chunk_bytes, f"A chunk of {path}", "Store it in smaller chunks.")
 
 
-def check_substance(moments: int, bytes_each: int, files: Files) -> None:
+def check_substance(moments: int, shape: Sequence[int], itemsize: int, files: Files) -> None:
     """Before a pass over all voxels, which could take days for a file that holds next to none of them."""
-    work = moments * max(bytes_each, _MOMENT_BYTES)
+    bytes_each = math.prod(shape) * itemsize
+    work = moments * math.prod(max(size, _LEAST_EDGE) for size in shape) * itemsize
     if work > _LARGEST_HOLLOW and (places := sorted(files())):
         least = work // _MOST_SHRINKAGE
         if (held := _bytes_held(places, least)) < least:

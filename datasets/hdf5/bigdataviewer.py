@@ -35,7 +35,7 @@ def describe(tree: Tree, name: str) -> Scan | None:
     resolutions = np.reshape(attributes.numbers(tree.values(f"/{parts[2]}/resolutions")), (-1, 3))
     if not setups or not times or int(parts[3] or 0) >= len(resolutions):
         return None
-    whole = [time for time in times if all(f"{time}/{setup}" in tree.root for setup in setups)]
+    whole = [time for time in times if all(tree.has(f"{time}/{setup}") for setup in setups)]
     if 0 < len(whole) < len(times):
         tree.notices.append(f"Left out {len(times) - len(whole)} time points, which lack a channel.")
         times = whole
@@ -59,7 +59,7 @@ def _spim_data(tree: Tree) -> SpimData | None:
 
 
 def _times(tree: Tree, setup: str) -> list[str]:
-    return [time for time in tree.numbered("/", r"t\d{5,}") if f"{time}/{setup}" in tree.root]
+    return [time for time in tree.numbered("/", r"t\d{5,}") if tree.has(f"{time}/{setup}")]
 
 
 def _views(tree: Tree, spim: SpimData | None) -> list[list[str]]:
@@ -67,7 +67,7 @@ def _views(tree: Tree, spim: SpimData | None) -> list[list[str]]:
     views: dict[object, list[str]] = {}
     times = tree.numbered("/", r"t\d{5,}")
     for setup in tree.numbered("/", r"s\d\d+"):
-        first = next((time for time in times if f"{time}/{setup}" in tree.root), "")
+        first = next((time for time in times if tree.has(f"{time}/{setup}")), "")
         key = spim and spim.view_of(int(setup[1:])), tree.shape(f"/{first}/{setup}/0/cells"), first
         views.setdefault(key, []).append(setup)
     return list(views.values())

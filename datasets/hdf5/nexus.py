@@ -47,18 +47,20 @@ def candidates(tree: Tree) -> list[str]:
     return found + [name for name in rest if not re.fullmatch(_BLOCK, name.rpartition("/")[2])]
 
 
-def _data_groups(tree: Tree, group: str = "", depth: int = 0) -> Iterator[str]:
-    """The default one first."""
-    default = attributes.text(tree.attributes(group).get("default"))
-    if _class(tree, group) == "NXdata" or "signal" in tree.attributes(group):
-        yield group
-    elif depth < 4:
+def _data_groups(tree: Tree, top: str = "") -> Iterator[str]:
+    """The default one first. Each is visited once, however many links lead to it."""
+    waiting, seen = [top], set[Any]()
+    while waiting and len(seen) < _MOST_GROUPS:
+        if (entry := tree.get(group := waiting.pop())) in seen:
+            continue
+        seen.add(entry)
+        if _class(tree, group) == "NXdata" or "signal" in entry.attrs:
+            yield group
+            continue
+        members = _members(tree, group, "NXentry", "NXsubentry", "NXdata")
+        default = attributes.text(entry.attrs.get("default"))
         place = default if default.startswith("/") else f"{group}/{default}"
-        if default and tree.is_group(place):
-            yield from _data_groups(tree, place, depth + 1)
-        for key in tree.children(group, _MOST_GROUPS) if depth < 3 else ():
-            if key != default and _class(tree, f"{group}/{key}") in ("NXentry", "NXsubentry", "NXdata"):
-                yield from _data_groups(tree, f"{group}/{key}", depth + 1)
+        waiting += [*members[::-1], *[place] * bool(default and tree.is_group(place))]
 
 
 def _signal(tree: Tree, group: str) -> str | None:
@@ -158,9 +160,9 @@ def _scaling(tree: Tree, prefixes: list[str], shapes: list[tuple[int, ...]]) -> 
     return field("scaling_factor", 1.0), field("offset", 0.0)
 
 
-def _members(tree: Tree, group: str, kind: str) -> list[str]:
+def _members(tree: Tree, group: str, *kinds: str) -> list[str]:
     return [
-        name for key in tree.children(group, _MOST_GROUPS) if _class(tree, name := f"{group}/{key}") == kind
+        name for key in tree.children(group, _MOST_GROUPS) if _class(tree, name := f"{group}/{key}") in kinds
     ]
 
 

@@ -65,7 +65,7 @@ def describe(tree: Tree, name: str) -> Scan | None:
     if not parts or tree.get(name) is None:
         return None
     record = f"{parts[1]}/{parts[2]}"
-    having = [each for each in _iterations(tree) if f"{each}/{parts[2]}" in tree.root]
+    having = [each for each in _iterations(tree) if tree.has(f"{each}/{parts[2]}")]
     iterations, ends = series.chosen(having, parts[1]), series.chosen(_components(tree, record), parts[3])
     # On a staggered grid, components may differ in shape.
     shape = _shape(tree, record + ends[0])

@@ -4,7 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,7 @@ class Tree:
     def __init__(self, path: Path, root: Any, header: Path | None) -> None:
         self.path, self.root, self.header = path, root, header
         self.notices: list[str] = []
+        self._children: dict[tuple[str, int], list[str]] = {}
 
     def get(self, name: str) -> Any:
         return entry_at(self.root, self.path, name)
@@ -68,8 +69,16 @@ class Tree:
         return isinstance(entry, h5py.Dataset) and choosing.could_be_volume(entry.shape, entry.dtype.kind)
 
     def children(self, name: str, most: int = limits.MOST_ENTRIES) -> list[str]:
-        group = self.get(name)
-        return _keys(group, most) if isinstance(group, h5py.Group) else []
+        if (name, most) not in self._children:
+            group = self.get(name)
+            self._children[name, most] = _keys(group, most) if isinstance(group, h5py.Group) else []
+        return self._children[name, most]
+
+    def has(self, name: str) -> bool:
+        """Whether there is such a link. It opens nothing, so it suits long series."""
+        with suppress(KeyError, RuntimeError, ValueError):
+            return bool(self.root.id.links.exists(encoded(name)))
+        return False
 
     def numbered(self, name: str, pattern: str) -> list[str]:
         """The children that match, in the order of their numbers."""

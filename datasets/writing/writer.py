@@ -77,7 +77,7 @@ def creating(
     from volkit.datasets.hdf5 import own
 
     moments = like.timepoints * like.channels
-    limits.check_substance(moments, math.prod(like.shape) * like.dtype.itemsize, lambda: files_behind(like))
+    limits.check_substance(moments, like.shape, like.dtype.itemsize, lambda: files_behind(like))
     limits.check_parts(path, moments, limits.MOST_MOMENTS)
     with atomic_write(path, overwrite) as partial:
         file = h5py.File(partial, "w")

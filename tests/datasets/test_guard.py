@@ -179,3 +179,12 @@ def test_zarr_metadata_cannot_lead_out_of_its_store(tmp_path):
 def test_what_is_no_file_is_not_opened(name, cause):
     with pytest.raises(vk.VolkitError, match=cause):
         vk.open(name)
+
+
+def test_nexus_entries_that_lead_to_each_other_are_visited_once(tmp_path):
+    with h5py.File(
+        hdf5(tmp_path / "a.h5", {"e": {"NX_class": "NXentry", "default": "0"}, "v": DATA}), "r+"
+    ) as file:
+        for number in range(100):
+            file[f"e/{number}"] = file["e"]
+    equal(vk.open(tmp_path / "a.h5").read(), DATA)
