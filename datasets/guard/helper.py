@@ -11,6 +11,7 @@ from volkit.datasets.faults import explained
 from volkit.datasets.guard.messages import receive, send
 from volkit.errors import VolkitError
 
+_PARENT = os.getppid()
 _STUCK_SECONDS = 3.0
 _SLOWEST_UNPACKING = 1e6  # bytes a second
 _SPARE_MEMORY = 2 << 30
@@ -58,6 +59,8 @@ def _limited(size: int) -> Iterator[None]:
     import resource
 
     def put_off(*_: object) -> None:
+        if os.getppid() != _PARENT:  # it was killed, and nobody waits for the answer
+            os._exit(1)
         signal.setitimer(signal.ITIMER_PROF, _STUCK_SECONDS + size / _SLOWEST_UNPACKING)
 
     _, most = resource.getrlimit(resource.RLIMIT_DATA)

@@ -6,7 +6,9 @@ import json
 import os
 import re
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -69,6 +71,25 @@ def test_forked_children_have_helpers_of_their_own(tmp_path):
     specimens.own(tmp_path)
     run = machine.python("-c", FORKING, cwd=tmp_path)
     assert run.stdout.split() == [str(DATA.sum())] * 2, run.stderr
+
+
+ORPHANING = """
+import os, pathlib, threading, time, timeit
+from volkit.datasets.guard import calls
+print(calls.call(pathlib.Path(), os.getpid), flush=True)
+threading.Timer(0.3, os._exit, [0]).start()
+calls.call(pathlib.Path(), timeit.timeit, "pass", "pass", time.perf_counter, 10**11)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no limit of processor time")
+def test_a_busy_helper_ends_with_its_parent():
+    psutil, pid = pytest.importorskip("psutil"), int(machine.python("-c", ORPHANING).stdout)
+    with suppress(psutil.NoSuchProcess):
+        helper, deadline = psutil.Process(pid), time.monotonic() + 30
+        while helper.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline, helper.kill()
+            time.sleep(0.05)
 
 
 def test_files_open_where_no_helper_can_start(tmp_path, monkeypatch):
