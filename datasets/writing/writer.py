@@ -44,6 +44,7 @@ def save(
         raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
     check_suffix(path := expanded(path))
     volume, pyramid = as_volume(data), checks.flag("pyramid", pyramid)
+    pyramid = pyramid and any(pyramids.levels(volume))
     voxels = math.prod(volume.shape) * volume.timepoints * volume.channels
     if progress is None and voxels * volume.dtype.itemsize < _QUIET_BYTES:
         progress = False

@@ -20,5 +20,5 @@ def convert(source: str, output: Path, pyramid: bool, force: bool, **given: Any)
     opened = files.opened(source, given)
     output = files.checked_output(output, opened, force)
     with files.tidy_on_termination():
-        writer.save(output, opened.volume, overwrite=force, pyramid=pyramid)
+        writer.save(output, opened.volume, overwrite=force, pyramid=pyramid, progress=True)
     echo(str(output))
