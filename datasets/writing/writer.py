@@ -17,7 +17,7 @@ from volkit.datasets.volume import Moment, Volume, files_behind, history_of
 from volkit.datasets.writing import blocks, pyramids
 from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
 from volkit.errors import InputError, InputTypeError, VolkitError
-from volkit.files import atomic_write, expanded
+from volkit.files import atomic_write, check_destination, expanded
 from volkit.progress import progress_bar
 
 _OTHER_FORMATS = (
@@ -42,8 +42,8 @@ def save(
     """
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
-    check_suffix(path := expanded(path))
-    volume, pyramid = as_volume(data), checks.flag("pyramid", pyramid)
+    path, volume, pyramid = expanded(path), as_volume(data), checks.flag("pyramid", pyramid)
+    check_writable(path, volume, overwrite)
     pyramid = pyramid and any(pyramids.levels(volume))
     voxels = math.prod(volume.shape) * volume.timepoints * volume.channels
     if progress is None and voxels * volume.dtype.itemsize < _QUIET_BYTES:
@@ -77,9 +77,6 @@ def creating(
 
     from volkit.datasets.hdf5 import own
 
-    moments = like.timepoints * like.channels
-    limits.check_substance(moments, like.shape, like.dtype.itemsize, lambda: files_behind(like))
-    limits.check_parts(path, moments, limits.MOST_MOMENTS)
     with atomic_write(path, overwrite) as partial:
         file = h5py.File(partial, "w")
         try:
@@ -134,6 +131,14 @@ def _describe(file: Any, volume: Volume, history: Sequence[Any]) -> None:
             file[own.TIMES].attrs["unit"] = (
                 volume.time_unit.encode(errors="replace").replace(b"\0", b"").decode()
             )
+
+
+def check_writable(path: Path, volume: Volume, overwrite: bool) -> None:
+    check_suffix(path)
+    check_destination(path, overwrite)
+    moments = volume.timepoints * volume.channels
+    limits.check_substance(moments, volume.shape, volume.dtype.itemsize, lambda: files_behind(volume))
+    limits.check_parts(path, moments, limits.MOST_MOMENTS)
 
 
 def check_suffix(path: Path) -> None:

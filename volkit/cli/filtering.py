@@ -75,7 +75,7 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     arguments = _checked_arguments(name, chosen, given)
     opened = files.opened(source, shared)
     output = files.checked_output(output, opened, force)
-    writer.check_suffix(output)
+    writer.check_writable(output, opened.volume, force)
 
     volume, function = opened.volume, getattr(ndimage, chosen.function)
     keywords = filters.keywords(chosen, arguments) | {
