@@ -58,7 +58,7 @@ def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
         raise InputError(f"There is no surface at {iso:g}. Choose an --iso between {low:g} and {high:g}.")
     del voxels
     limits.check_memory(crossings * _TRIANGLES_A_CROSSING * _BYTES_A_TRIANGLE, "This surface", advice)
-    indices, faces, _, _ = marching_cubes(heights, 0.0, allow_degenerate=False)
+    indices, faces, _, _ = marching_cubes(heights, 0.0)
     indices = indices.astype(float) - closed
     points = volume.origin + (indices * volume.spacing) @ volume.direction.T
     # scikit-image winds its faces for (z, y, x) read as (x, y, z), which is a mirror image.
@@ -81,9 +81,12 @@ def _heights(voxels: NDArray[Any], iso: float, sample: NDArray[Any], margin: int
     with np.errstate(over="ignore", under="ignore"):
         distances = np.abs(sample[sample != iso] - iso)
         typical = float(np.median(distances)) if distances.size else 1.0
+        # A voxel right at the value would give triangles of no area, and dropping those leaves holes.
+        just_below = -0.03 * float(distances.min(initial=typical)) / typical
         result = np.zeros(np.add(voxels.shape, 2 * margin), np.float32)
         for plane, target in zip(voxels, result[(slice(margin, -margin or None),) * 3], strict=True):
             target[...] = np.nan_to_num(np.clip((plane.astype(float) - iso) / typical, -1e12, 1e12), nan=-1)
+            target[target == 0] = min(just_below, -1e-6)
     for along in (np.moveaxis(result, axis, 0) for axis in range(3 * margin)):
         # As far below as its neighbour is above, so that a cap lies on the volume's face.
         along[0], along[-1] = -np.abs(along[1]), -np.abs(along[-2])

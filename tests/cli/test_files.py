@@ -169,3 +169,11 @@ def test_a_channel_may_be_named_by_a_wavelength(volkit):
     vk.save("a.h5", vk.Volume(np.stack([DATA, DATA + 1]), axes="czyx", channel_names=["488", "561"]))
     volkit("convert", "a.h5", "b.h5", "--channel", "561")
     equal(vk.open("b.h5").read(), DATA + 1)
+
+
+def test_voxels_right_at_the_value_leave_no_holes(volkit):
+    vk.save("steps.h5", np.round(10 - distances((16, 28, 30))).astype("i2"))
+    volkit("mesh", "steps.h5", "-o", "steps.stl", "--iso", "2", "--close")
+    mesh = pytest.importorskip("trimesh").load("steps.stl")
+    assert mesh.is_watertight
+    assert mesh.area_faces.min() > 0
