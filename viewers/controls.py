@@ -25,12 +25,20 @@ HELP = (
     ("r", "reset"),
     ("f", "full screen"),
     ("p", "screenshot"),
+    ("w", "write the scene"),
     ("h", "help"),
     ("q, Esc", "close"),
 )
 
 # What a key may ask of the front, which alone can do it.
-_REQUESTS = {"f": "full screen", "f11": "full screen", "p": "screenshot", "q": "close", "escape": "escape"}
+_REQUESTS = {
+    "f": "full screen",
+    "f11": "full screen",
+    "p": "screenshot",
+    "w": "save scene",
+    "q": "close",
+    "escape": "escape",
+}
 _ARROWS = {"left": (5, 0), "right": (-5, 0), "up": (0, -5), "down": (0, 5)}
 _COMMON_LAYOUTS = None, "sbs", "cross", "anaglyph"
 _LAYOUT_CYCLE = (*_COMMON_LAYOUTS, *(name for name in LAYOUTS if name not in _COMMON_LAYOUTS))

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -177,6 +178,8 @@ class Window:
         elif wish == "screenshot" and (request := self._request()):
             self._screenshots.append(threading.Thread(target=self._save_screenshot, args=(request,)))
             self._screenshots[-1].start()
+        elif wish == "save scene":
+            self._save(".json", self.controls.scene.save)
 
     def _toggle_full_screen(self) -> None:
         if self._windowed:
@@ -191,13 +194,21 @@ class Window:
         glfw.set_window_monitor(self._handle, monitor, 0, 0, *mode.size, mode.refresh_rate or glfw.DONT_CARE)
 
     def _save_screenshot(self, request: Request) -> None:
-        """The refined picture, without captions, under the first free name in the working folder."""
-        try:
+        """The refined picture, without captions."""
+
+        def write(path: Path) -> None:
             frame = self._engine.frame(request.scene, request.size)
             assert frame is not None
-            with _naming:
-                path = next(path for n in count(1) if not (path := Path(f"volkit-{n:03}.png")).exists())
-                write_png(path, frame)
+            write_png(path, frame)
+
+        self._save(".png", write)
+
+    def _save(self, suffix: str, write: Callable[[Path], None]) -> None:
+        """Under the first free name in the working folder."""
+        try:
+            with _naming[suffix]:
+                path = next(path for n in count(1) if not (path := Path(f"volkit-{n:03}{suffix}")).exists())
+                write(path)
             self._say(f"saved {path}")
         except VolkitError as error:
             _log.error("%s", error)
@@ -205,7 +216,7 @@ class Window:
         self._desktop.wake()
 
 
-_naming = threading.Lock()
+_naming = {suffix: threading.Lock() for suffix in (".png", ".json")}
 
 
 def _monitor_at(x: int, y: int) -> Any:

@@ -106,6 +106,10 @@ def test_a_smoothed_scan_in_stereo_turns_with_the_mouse(screen):
     screen.until((screen.folder / "volkit-002.png").exists)
     np.testing.assert_array_equal(Image.open(screen.folder / "volkit-002.png"), renderer.render(scene, SIZE))
 
+    screen.xdotool("key", "w")
+    screen.until((screen.folder / "volkit-001.json").exists)
+    assert vk.Scene.load(screen.folder / "volkit-001.json") == scene
+
     screen.xdotool("windowsize", screen.window, 401, 301)
     assert screen.shows(renderer.render(scene, (401, 301)))
     screen.xdotool("key", "f")

@@ -61,18 +61,29 @@ def short_name(source: "Opened") -> str:
 
 
 def checked_output(output: Path, source: "Opened", force: bool) -> Path:
+    return checked_outputs([output], source, force)[0]
+
+
+def checked_outputs(outputs: list[Path], source: "Opened", force: bool) -> list[Path]:
     from volkit.datasets.volume import files_behind
 
-    output = expanded(output)
-    check_destination(output, overwrite=True)
-    if output.is_file():
-        stores = files_behind(source.volume)  # a folder among them is all input
-        inputs = source.path, *source.scan.headers, *stores
-        is_within = any(store.resolve() in output.resolve().parents for store in stores if store.is_dir())
-        if is_within or any(each.exists() and output.samefile(each) for each in inputs):
-            raise FileError(f"{output} holds the input, which is never replaced. Choose another name.")
-    check_destination(output, force)
-    return output
+    outputs = list(map(expanded, outputs))
+    for output in outputs:
+        check_destination(output, overwrite=True)
+    if existing := list(filter(Path.is_file, outputs)):
+        # A folder among the files behind a volume is all input.
+        inputs = {*files_behind(source.volume), *source.scan.headers, *filter(Path.is_file, [source.path])}
+        taken = {_identity(each) for each in inputs if each.exists()}
+        for output in existing:
+            if taken & set(map(_identity, (output, *output.resolve().parents))):
+                raise FileError(f"{output} holds the input, which is never replaced. Choose another name.")
+        check_destination(existing[0], force)
+    return outputs
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -34,7 +36,7 @@ class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # gene
         return numbers[0] if len(numbers) == 1 else numbers
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for option in reversed(options):
             command = option(command)
@@ -48,7 +50,7 @@ force = click.option("--force", is_flag=True, help="Replace the output if it exi
 
 def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
     """Those that `files.examine` takes."""
-    return _together(
+    return together(
         click.option("--dataset", help="The dataset or series to open; or write FILE:/path."),
         click.option("--axes", help="The stored axes, slowest first, such as tzyxc."),
         click.option(
@@ -72,7 +74,7 @@ def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
     )
 
 
-device_options = _together(
+device_options = together(
     click.option("--device", help="An index from `volkit devices`, gpu, cpu, or part of a name."),
     click.option(
         "--restrict", metavar="PROFILE", help="Act as a poorer device: no-image-writes, no-images, legacy."
@@ -81,8 +83,11 @@ device_options = _together(
 
 _NUMBER = Numbers("1.5", (1,))
 
-picture_options = _together(
+picture_options = together(
     file_options(),
+    click.option(
+        "--scene", type=Path, multiple=True, metavar="FILE", help="A saved scene, which other options change."
+    ),
     click.option(
         "--smooth", type=_NUMBER, metavar="SIGMA", help="Blur first, by this many smallest voxel edges."
     ),
@@ -132,15 +137,28 @@ def device_from(options: dict[str, Any]) -> "vk.Device":
 
 def picture_keywords(options: dict[str, Any]) -> dict[str, Any]:
     """The keywords of `vk.render` and `vk.view`, but for the device."""
-    stereo = _given(options, "swap", "depth", "screen_width")
-    layout = None if (options["stereo"] or "off").lower() in ("off", "none", "mono") else options["stereo"]
-    if stereo and layout is None:
+    scene, *others = scenes_from(options)
+    if others:
+        raise click.UsageError("Several scenes make a movie, as with: volkit render FILE -o tour.mp4")
+    return {"scene": scene, **_given(options, "size", "smooth", "path")}
+
+
+def scenes_from(options: dict[str, Any]) -> list["vk.Scene"]:
+    return [_changed(scene, options) for scene in list(map(vk.Scene.load, options["scene"])) or [vk.Scene()]]
+
+
+def _changed(scene: "vk.Scene", options: dict[str, Any]) -> "vk.Scene":
+    from volkit.rendering.stereo import MONO
+
+    stereo, adjustments = scene.stereo, _given(options, "swap", "depth", "screen_width")
+    if layout := options["stereo"]:
+        stereo = None if layout.lower() in MONO else replace(stereo or vk.Stereo(layout), layout=layout)
+    if adjustments and stereo is None:
         raise click.UsageError("--swap, --depth and --screen-width need --stereo.")
     if options["iso"] is not None and options["mode"] is None:
         options = options | {"mode": "iso"}
-    scene = vk.Scene(
+    return scene.replace(
         **_given(options, "mode", "clim", "cmap", "iso", "shading", "step", "background"),
-        camera=vk.Camera(**_given(options, "azimuth", "elevation", "roll", "fov", "zoom")),
-        stereo=layout and vk.Stereo(layout, **stereo),
+        camera=replace(scene.camera, **_given(options, "azimuth", "elevation", "roll", "fov", "zoom")),
+        stereo=stereo and replace(stereo, **adjustments),
     )
-    return {"scene": scene, **_given(options, "size", "smooth", "path")}

@@ -1,11 +1,14 @@
 """`Scene` and `Layer`: all that a picture depends on, but the data and the size."""
 
 import dataclasses
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
+from volkit.files import expanded
 from volkit.rendering import colours
 from volkit.rendering.camera import Camera
 from volkit.rendering.stereo import Stereo
@@ -92,6 +95,24 @@ class Scene:
     def replace(self, **changes: Any) -> "Scene":
         """A copy with these settings changed."""
         return Scene(**{name: getattr(self, name) for name in _CHECKS} | changes) if changes else self
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """As JSON. It replaces an earlier scene, and any other file only with `overwrite`."""
+        from volkit.rendering import scene_file
+
+        scene_file.write(_checked_path(path), self, overwrite)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Scene":
+        from volkit.rendering import scene_file
+
+        return scene_file.read(_checked_path(path))
+
+
+def _checked_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputTypeError(f"A scene's file is given by its name, not as a {type(path).__name__}.")
+    return expanded(path)
 
 
 def as_scene(scene: object, changes: dict[str, Any]) -> Scene:

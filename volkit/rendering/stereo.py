@@ -10,6 +10,7 @@ Size = tuple[int, int]
 
 _WEAVES = {"rows": (0, 1), "columns": (1, 0), "checker": (1, 1)}
 LAYOUTS = ("sbs", "sbs-half", "cross", "tb", "tb-half", *_WEAVES, "anaglyph")
+MONO = "off", "none", "mono"  # as words in commands and files
 
 # Broadcast practice: disparity as a share of the picture's width, and never wider than the eyes.
 _IN_FRONT, _BEHIND = 0.01, 0.02

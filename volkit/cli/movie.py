@@ -1,0 +1,126 @@
+"""The movies of `volkit render`."""
+
+import importlib.util
+import re
+from collections.abc import Iterator
+from itertools import repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from volkit.cli import files, options
+from volkit.cli.output import echo
+from volkit.errors import InputError, MissingExtraError
+from volkit.progress import progress_bar
+
+if TYPE_CHECKING:
+    from volkit.datasets.volume import Volume
+    from volkit.rendering.engine import Frame
+    from volkit.rendering.scene import Scene
+
+
+OPTIONS = "orbit", "frames", "fps", "codec"
+
+_VIDEOS = ".mp4", ".mkv", ".gif"
+_NUMBER = re.compile(r"#+|%(0?\d)?d")
+_ORBIT_SECONDS, _LEG_SECONDS = 8, 3
+_RATE, _GIF_RATE, _SERIES_RATE = 30, 20, 10
+
+movie_options = options.together(
+    click.option(
+        "--orbit",
+        is_flag=True,
+        help="Turn once about z; the default, but for a time series or several scenes.",
+    ),
+    click.option("--frames", type=click.IntRange(1, 1_000_000), metavar="COUNT", help="The movie's length."),
+    click.option("--fps", type=options.Numbers("29.97", (1,)), metavar="RATE", help="Frames a second."),
+    click.option(
+        "--codec", metavar="NAME", help="An encoder of FFmpeg's, such as h264_nvenc; libx264 by default."
+    ),
+)
+
+
+def is_movie(output: Path) -> bool:
+    suffix = output.suffix.lower()
+    return suffix in _VIDEOS or (suffix == ".png" and bool(_NUMBER.search(output.stem)))
+
+
+def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
+    from volkit.rendering.engine import checked_size
+    from volkit.rendering.png import write_png
+
+    scenes, size = options.scenes_from(given), checked_size(given["size"] or (1280, 720))
+    _check(output, scenes, given)
+    opened = files.opened(file, given)
+    count, rate = _length(opened.volume, len(scenes), output, given)
+    is_video = output.suffix.lower() in _VIDEOS
+    names = files.checked_outputs([output] if is_video else _numbered(output, count), opened, force)
+    frames = _frames(opened.volume, scenes, count, size, given)
+    with files.tidy_on_termination():
+        if is_video:
+            from volkit.rendering.movies import video
+
+            video.write(names[0], frames, size, scenes[0].stereo, rate, given["codec"], force)
+        else:
+            for frame, name in zip(frames, names, strict=True):
+                write_png(name, frame, force)
+    echo("\n".join(map(str, names)))
+
+
+def _check(output: Path, scenes: list["Scene"], given: dict[str, Any]) -> None:
+    from volkit.rendering import colours
+    from volkit.rendering.movies import shots
+
+    shots.check_path(scenes)
+    suffix = output.suffix.lower()
+    if given["orbit"] and len(scenes) > 1:
+        raise click.UsageError("--orbit takes one scene. To turn on a path, raise the azimuth in its scenes.")
+    if given["codec"] and suffix not in (".mp4", ".mkv"):
+        raise click.UsageError("--codec is for .mp4 and .mkv.")
+    if given["fps"] is not None and not 0.01 <= given["fps"] <= (most := 50 if suffix == ".gif" else 240):
+        raise InputError(f"--fps is from 0.01 to {most} for {suffix}, not {given['fps']:g}.")
+    if suffix in _VIDEOS and any(colours.parse_colour(scene.background)[3] < 1 for scene in scenes):
+        raise InputError("A video cannot be transparent. Give a --background, or write frame-####.png.")
+    if suffix in _VIDEOS and importlib.util.find_spec("av") is None:
+        raise MissingExtraError("Writing a video needs PyAV. Install it with: pip install 'volkit[video]'")
+
+
+def _length(volume: "Volume", scenes: int, output: Path, given: dict[str, Any]) -> tuple[int, float]:
+    """In frames, and their rate."""
+    if volume.timepoints > 1 and scenes == 1 and not given["orbit"]:
+        return given["frames"] or volume.timepoints, given["fps"] or _SERIES_RATE
+    rate = given["fps"] or (_GIF_RATE if output.suffix.lower() == ".gif" else _RATE)
+    seconds = _LEG_SECONDS * (scenes - 1) or _ORBIT_SECONDS
+    return given["frames"] or max(round(seconds * rate), volume.timepoints, scenes), rate
+
+
+def _numbered(output: Path, count: int) -> list[Path]:
+    *_, mark = _NUMBER.finditer(output.name)
+    width = len(mark[0]) if "#" in mark[0] else int(mark[1] or 0)
+    before, after = output.name[: mark.start()], output.name[mark.end() :]
+    return [output.with_name(f"{before}{number:0{width}}{after}") for number in range(count)]
+
+
+def _frames(
+    volume: "Volume", scenes: list["Scene"], count: int, size: tuple[int, int], given: dict[str, Any]
+) -> Iterator["Frame"]:
+    from volkit.rendering.engine import Engine
+    from volkit.rendering.movies import shots
+
+    # One look serves all time points. A run's first is often unlike the rest.
+    middle = volume.select(t=volume.timepoints // 2)
+    engine = Engine(middle, options.device_from(given), given["path"] or "auto", given["smooth"] or 0)
+    shown: Iterator[Scene] = repeat(scenes[0], count)
+    if len(scenes) > 1:
+        shown = shots.path(engine, scenes, count, size)
+    elif given["orbit"] or volume.timepoints == 1:
+        shown = shots.orbit(scenes[0], count)
+    if volume.timepoints > 1:
+        shown = shots.over_time(engine, volume, shown, count)
+    with progress_bar("Rendering", count, True) as advance:
+        for scene in shown:
+            frame = engine.frame(scene, size)
+            assert frame is not None
+            yield frame
+            advance(1)

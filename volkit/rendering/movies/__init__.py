@@ -1,0 +1,1 @@
+"""Movies: which frames they have, and the files that hold them."""

@@ -1,0 +1,111 @@
+"""The frames of a turntable, a time series or a path through scenes, made one at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from volkit.datasets.volume import Volume
+from volkit.errors import InputError
+from volkit.rendering import geometry
+from volkit.rendering.camera import Camera
+from volkit.rendering.engine import Engine
+from volkit.rendering.scene import Layer, Scene
+from volkit.rendering.stereo import Size, arrange
+
+
+def orbit(scene: Scene, count: int) -> Iterator[Scene]:
+    """One turn about z, which ends a frame before its start, so that it loops."""
+    for number in range(count):
+        yield scene.replace(camera=replace(scene.camera, azimuth=scene.camera.azimuth + 360 * number / count))
+
+
+def over_time(engine: Engine, volume: Volume, scenes: Iterator[Scene], count: int) -> Iterator[Scene]:
+    """The same `scenes`; before each, `engine` gets its time point. All have an equal share of the frames."""
+    shown = None
+    for number, scene in enumerate(scenes):
+        if (t := number * volume.timepoints // count) != shown:
+            engine.set_data(engine.matching_voxels(volume.select(t=(shown := t))))
+        yield scene
+
+
+def check_path(scenes: Sequence[Scene]) -> None:
+    if len({scene.stereo and (scene.stereo.layout, scene.stereo.swap) for scene in scenes}) > 1:
+        raise InputError("The scenes of a movie must share their stereo layout and swap. Give --stereo.")
+
+
+def path(engine: Engine, scenes: Sequence[Scene], count: int, size: Size) -> Iterator[Scene]:
+    """From the first to the last, slowing at each. What cannot change smoothly does so halfway."""
+    legs = list(pairwise(scenes))
+    for number in range(count):
+        place = number * len(legs) / max(count - 1, 1)
+        leg = min(int(place), len(legs) - 1)
+        share = place - leg
+        eased = share * share * (3 - 2 * share)
+        yield legs[leg][int(share)] if share in (0, 1) else _between(engine, *legs[leg], eased, size)
+
+
+def _mixed(first: Any, second: Any, share: float) -> Any:
+    return ((1 - share) * np.asarray(first) + share * np.asarray(second)).tolist()
+
+
+def _between(engine: Engine, first: Scene, second: Scene, share: float, size: Size) -> Scene:
+    nearer = first if share < 0.5 else second
+    aspect = arrange(first.stereo, size).aspect
+    changes: dict[str, Any] = {
+        "camera": _camera(engine.placement, first.camera, second.camera, share, aspect)
+    }
+    if first.mode == second.mode:
+        changes["layers"] = [_layer(engine, first, second, share)]
+    if first.stereo and second.stereo and nearer.stereo:
+        changes["stereo"] = replace(
+            nearer.stereo, depth=_mixed(first.stereo.depth, second.stereo.depth, share)
+        )
+    return nearer.replace(**changes)
+
+
+def _camera(
+    placement: geometry.Placement, first: Camera, second: Camera, share: float, aspect: float
+) -> Camera:
+    """Angles change as they are written, so an azimuth from 0 to 720 is two turns."""
+    both = first, second
+
+    def mixed(name: str) -> Any:
+        return _mixed(getattr(first, name), getattr(second, name), share)
+
+    target = distance = None
+    if first.target or second.target:
+        start, end = (placement.to_world(each.target) for each in both)
+        target = placement.to_physical(start + share * (end - start))
+    if first.distance is not None or second.distance is not None:
+        near, far = (geometry.camera_distance(placement, each, aspect) for each in both)
+        distance = placement.unit * _mixed(near, far, share)
+    zoom = math.exp(_mixed(math.log(first.zoom), math.log(second.zoom), share))
+    return Camera(mixed("azimuth"), mixed("elevation"), mixed("roll"), mixed("fov"), zoom, target, distance)
+
+
+def _layer(engine: Engine, first: Scene, second: Scene, share: float) -> Layer:
+    """What both leave open stays so. Else the automatic value stands in for the one that is open."""
+    one, other = first.layers[0], second.layers[0]
+    start, end = engine.look(first), engine.look(second)
+    layer = one if share < 0.5 else other
+    if one.clim != other.clim:
+        layer = replace(layer, clim=_mixed(start.clim, end.clim, share))
+    if one.iso != other.iso:
+        layer = replace(layer, iso=_mixed(start.iso, end.iso, share))
+    if one.opacity != other.opacity:
+        layer = replace(layer, opacity=_opacity(start.opacity, end.opacity, share))
+    return layer
+
+
+def _opacity(first: Any, second: Any, share: float) -> Any:
+    """Like curves move point by point, and others fade."""
+    if len(first) == len(second):
+        return [(value, min(alpha, 1.0)) for value, alpha in _mixed(first, second, share)]
+    values = sorted({value for value, _ in (*first, *second)})
+    start, end = (np.interp(values, *np.transpose(points)) for points in (first, second))
+    alphas = _mixed(start, end, share)
+    return list(zip(values, np.clip(alphas, 0, 1), strict=True))
