@@ -45,7 +45,7 @@ def test_a_turntable_loops(film, pattern):
 
 def test_a_time_series_keeps_one_look(film):
     vk.save("run.h5", vk.Volume(np.stack([0.25 * blobs(), blobs(), 0.5 * blobs()]), axes="tzyx"))
-    assert len(film("f#.png", "--mode", "mip", source="run.h5")[1].split()) == 3
+    assert len(film("f%d.png", "--mode", "mip", source="run.h5")[1].split()) == 3
     brightest = [picture(f"f{t}.png")[..., 0].max() for t in range(3)]
     assert brightest[0] < brightest[2] < brightest[1]
     equal(picture("f1.png"), vk.render(blobs(), size=SIZE, mode="mip"))
@@ -61,7 +61,7 @@ def test_a_path_passes_through_its_scenes(film):
     ]
     for number, scene in enumerate(scenes):
         scene.save(f"{number}.json")
-    film("f#.png", "--frames", 5, *(f"--scene={number}.json" for number in range(3)))
+    film("f%d.png", "--frames", 5, *(f"--scene={number}.json" for number in range(3)))
     halfway = vk.Scene(
         camera=vk.Camera(40, 20, zoom=2, target=(20, 16.5, 28)), opacity=[(0.2, 0), (1, 0.4)], clim=(0, 1.5)
     )
@@ -83,7 +83,7 @@ def test_a_video_holds_the_frames_in_order_and_in_their_colours(film, name, ster
         "--stereo",
         stereo,
     )
-    film("f#.png", *options)
+    film("f%d.png", *options)
     assert film(name, *options)[0] == 0
     if name == "a.gif":
         frames = [np.asarray(frame.convert("RGB")) for frame in ImageSequence.Iterator(Image.open(name))]
@@ -148,7 +148,7 @@ def test_an_interrupted_export_leaves_the_earlier_file(film, tmp_path, monkeypat
         ("a.gif --fps 60", "to 50"),
         ("a.gif --codec x", "for .mp4"),
         ("a.mkv --scene a.json --scene b.json", "stereo layout"),
-        ("f#.png --frames 3", "f2.png exists"),
+        ("f%d.png --frames 3", "f2.png exists"),
     ],
 )
 def test_a_mistake_writes_nothing(film, tmp_path, monkeypatch, options, cause):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 OPTIONS = "orbit", "frames", "fps", "codec"
 
 _VIDEOS = ".mp4", ".mkv", ".gif"
-_NUMBER = re.compile(r"#+|%(0?\d)?d")
+_NUMBER = re.compile(r"##+|%(0?\d)?d(?![a-z])")
 _ORBIT_SECONDS, _LEG_SECONDS = 8, 3
 _RATE, _GIF_RATE, _SERIES_RATE = 30, 20, 10
 

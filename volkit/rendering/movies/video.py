@@ -138,6 +138,7 @@ def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _Settings
             av.open(str(path.absolute()), "w", "mp4", options) as target,
         ):
             stream = target.add_stream_from_template(source.streams.video[0])
+            stream.time_base = 1 / settings.rate
             for number, packet in enumerate(source.demux()):
                 if packet.size:
                     # Matroska rounds times to milliseconds.
