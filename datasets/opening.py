@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from volkit.datasets import choosing, faults
 from volkit.datasets.assembly import Opened, assemble
 from volkit.datasets.formats import detection, raw
@@ -65,7 +67,8 @@ def examine(
         scan.guesses.insert(
             0, f"Opened {scan.dataset!r}; there is also {others}. Choose with --dataset (dataset=)."
         )
-    return assemble(path, scan, axes, spacing)
+    with faults.explained(path), np.errstate(all="ignore"):
+        return assemble(path, scan, axes, spacing)
 
 
 def split_location(location: str) -> tuple[Path, str | None]:

@@ -48,8 +48,8 @@ def _series_with(file: Path) -> list[Path]:
     own = dicom_frames.frames_of(file)
     if len(own) != 1 or not own[0].series:
         return [file]
-    others = (each for each in folders.files_in(file.parent) if not each.samefile(file))
-    return [*(each for each in others if dicom_frames.series_of(each) in (own[0].series, None)), file]
+    files = sorted({file, *folders.files_in(file.parent)}, key=lambda each: choosing.natural_key(each.name))
+    return [each for each in files if dicom_frames.series_of(each) in (own[0].series, None)]
 
 
 def _frames_of(files: list[Path]) -> tuple[list[Frame], Failures]:
@@ -76,7 +76,9 @@ def _check_complete(stack: list[Frame], failures: Failures) -> list[str]:
     if len({frame.path for frame in stack}) > 1 or len(stack) == 1:
         for file, error in failures.items():
             series = dicom_frames.series_of(file)
-            if stack[0].series.startswith(series) if series else pattern(file) in patterns:
+            if series and file.read_bytes().endswith(series.encode()):
+                series = None  # it may be cut within its UID
+            if series == stack[0].series if series else pattern(file) in patterns:
                 raise FileError(f"{error} Move it away to open the rest.") from error
     broken = [str(file) for file in failures if folders.is_dicom(file)]
     return [f"Left out broken files of other series: {choosing.listing(broken, 3)}."] if broken else []

@@ -22,6 +22,7 @@ MOMENT_TAGS = (
     "TriggerTime",
     "NominalCardiacTriggerDelayTime",
     "AcquisitionNumber",
+    "AcquisitionDateTime",
     "AcquisitionTime",
 )
 _FILM_TAGS = "FrameTime", "FrameTimeVector", "TimeSliceVector", "TimeSlotVector"
@@ -46,7 +47,7 @@ _GROUPS = (
 class Frame:
     path: Path
     index: int
-    identity: tuple[str, int]
+    instance: str
     series: str
     title: str
     shape: tuple[int, ...]
@@ -66,8 +67,12 @@ class Frame:
     def kind(self) -> tuple[object, ...]:
         """What the frames of one volume share, beside their orientation."""
         known = tuple(each is None for each in (self.position, self.orientation, self.height))
-        edges = tuple(edge and f"{edge:.3g}" for edge in self.pixel_spacing)
-        return self.series, self.part, self.shape, self.dtype, known, edges
+        return self.series, self.part, self.shape, self.dtype, known, self.is_film
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What only a copy shares. Anonymisers may give all files one UID."""
+        return self.instance, self.series, self.position, self.height, self.order
 
 
 def _normal(orientation: tuple[float, ...] | None) -> Any:
@@ -158,12 +163,15 @@ class _Tags:
     def number(self, key: str) -> Any:
         """A vector has an entry for each frame."""
         values = self.numbers(key)
+        if values and key == "AcquisitionTime":  # it may pass midnight
+            return values[0] + 1e6 * (self.number("AcquisitionDate") or 0)
         return values and values[self.index if key.endswith("Vector") else 0]
 
 
 def _frame(header: Any, tags: _Tags, common: dict[str, Any]) -> Frame:
     orientation = tags.numbers("ImageOrientationPatient", 6)
-    position = _position(tags, orientation)
+    orientation = orientation if np.any(_normal(orientation)) else None
+    position = tags.numbers("ImagePositionPatient", 3) if common["is_film"] else _position(tags, orientation)
     spacing = tags.numbers("PixelSpacing", 2) or tags.numbers("ImagerPixelSpacing", 2) or (None, None)
     slope = (
         tags.number("RescaleSlope") or tags.number("DoseGridScaling") or tags.number("RealWorldValueSlope")
@@ -172,10 +180,7 @@ def _frame(header: Any, tags: _Tags, common: dict[str, Any]) -> Frame:
     order = *(tags.number(key) or 0 for key in MOMENT_TAGS), *(tags.numbers("DimensionIndexValues") or ())
     return Frame(
         index=tags.index,
-        identity=(
-            f"{header.get('SOPInstanceUID') or common['path']} {position} {tags.number('InstanceNumber')}",
-            tags.index,
-        ),
+        instance=str(header.get("SOPInstanceUID") or common["path"]),
         position=position,
         orientation=orientation,
         height=float(np.dot(position, _normal(orientation))) if position else _stated_height(header, tags),

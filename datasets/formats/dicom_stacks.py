@@ -1,5 +1,6 @@
 """Sorts DICOM frames into volumes, and a volume's frames by time and place."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -8,6 +9,7 @@ import numpy as np
 from volkit.datasets.formats.dicom_frames import MOMENT_TAGS, Frame
 
 _SAME_TURN = 0.01  # of a direction's cosines
+_SAME_EDGE = 0.005
 _SAME_PLACE = 0.05  # of the smallest voxel edge
 
 
@@ -17,7 +19,7 @@ def stacks(frames: Iterable[Frame]) -> dict[str, list[Frame]]:
     for frame in {frame.identity: frame for frame in frames}.values():
         groups = kinds.setdefault(frame.kind, [])
         # A series may hold a localiser too.
-        if group := next((group for group in reversed(groups[-16:]) if _are_parallel(group[0], frame)), None):
+        if group := next((group for group in reversed(groups[-16:]) if _are_alike(group[0], frame)), None):
             group.append(frame)
         else:
             groups.append([frame])
@@ -29,14 +31,17 @@ def stacks(frames: Iterable[Frame]) -> dict[str, list[Frame]]:
     return named
 
 
-def _are_parallel(first: Frame, second: Frame) -> bool:
+def _are_alike(first: Frame, second: Frame) -> bool:
     cosines = zip(first.orientation or (), second.orientation or (), strict=True)
-    return all(abs(one - other) < _SAME_TURN for one, other in cosines)
+    edges = zip(first.pixel_spacing, second.pixel_spacing, strict=True)
+    return all(abs(one - other) < _SAME_TURN for one, other in cosines) and all(
+        math.isclose(one or 0, other or 0, rel_tol=_SAME_EDGE) for one, other in edges
+    )
 
 
 def by_time_and_place(frames: Sequence[Frame], guesses: list[str]) -> list[list[Frame]]:
     frames = sorted(frames, key=lambda frame: frame.order)
-    if frames[0].is_film:
+    if frames[0].is_film and len({frame.position for frame in frames}) == 1:
         guesses.append("This is no volume, but a film of one slice. To stack it, give --axes ztyx (axes=).")
         return [[frame] for frame in frames]
     if frames[0].height is None:
@@ -59,6 +64,11 @@ def by_time_and_place(frames: Sequence[Frame], guesses: list[str]) -> list[list[
             if whole:
                 return [[place[mark] for place in marked] for mark in whole]
     least = min(map(len, places))
+    if least == 1:
+        guesses.append(
+            f"Left out {len(frames) - len(places)} slices that lie where others do. Took the earliest."
+        )
+        return [[place[0] for place in places]]
     guesses.append(
         "Took slices at one place for time points, in the order of their making."
         + f" Some places have only {least} of {repeats}, so a volume may mix times." * (least < repeats)

@@ -146,6 +146,7 @@ def test_an_interrupted_export_leaves_the_earlier_file(film, tmp_path, monkeypat
         ("a.png --scene a.json --scene a.json", "Several scenes"),
         ("a.mp4 --background transparent", "transparent"),
         ("a.gif --fps 60", "to 50"),
+        ("a.mp4 --fps 0", "from 0.01"),
         ("a.gif --codec x", "for .mp4"),
         ("a.mkv --scene a.json --scene b.json", "stereo layout"),
         ("f%d.png --frames 3", "f2.png exists"),

@@ -205,3 +205,16 @@ def test_a_zarr_axis_may_say_how_the_patient_lies(tmp_path):
     group.attrs["ome"] = {"version": "0.6", "multiscales": [image]}
     volume = vk.open(tmp_path / "a.zarr")
     equal(volume.direction * volume.spacing, np.diag([3, 2, -1]))
+
+
+def test_time_points_may_pass_midnight_and_spacings_may_be_rounded(tmp_path):
+    specimens.dicom(
+        tmp_path, prefix="A", AcquisitionDate="20200102", AcquisitionTime="000001", RescaleSlope=2
+    )
+    specimens.dicom(tmp_path, prefix="B", AcquisitionDate="20200101", AcquisitionTime="235959")
+    for number, path in enumerate(sorted(tmp_path.iterdir())):
+        file = pydicom.dcmread(path)
+        file.PixelSpacing, file.SOPInstanceUID = [0.6875, (0.6875, 0.687499)[number % 2]], "1.2.3.4"
+        file.save_as(path)
+    volume = vk.open(tmp_path)
+    equal([volume.read(t) for t in range(volume.timepoints)], [DATA, 2 * DATA])

@@ -107,3 +107,8 @@ def test_an_axis_past_the_image_limit_is_shown_whole():
     assert renderer.path == "buffer"
     x, _ = centroid(renderer.render(size=(99, 99), camera=FRONT, **MIP)[..., 0])
     assert x == pytest.approx((7 + 2 / 3 + 8.25) / 2 * pixels_a_unit(data.shape, 99), abs=0.5)
+
+
+def test_spacings_whose_ratio_overflows_are_refused():
+    with pytest.raises(vk.VolkitError, match="one unit"):
+        vk.render(vk.Volume(np.ones((3, 4, 5)), (1e300, 1, 1e-300)), size=(8, 8))

@@ -1,6 +1,7 @@
 """The movies of `volkit render`."""
 
 import importlib.util
+import logging
 import re
 from collections.abc import Iterator
 from itertools import repeat
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from volkit.rendering.engine import Frame
     from volkit.rendering.scene import Scene
 
+
+_log = logging.getLogger("volkit")
 
 OPTIONS = "orbit", "frames", "fps", "codec"
 
@@ -65,6 +68,8 @@ def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
         else:
             for frame, name in zip(frames, names, strict=True):
                 write_png(name, frame, force)
+    if not is_video and (stale := _numbered(names[0].with_name(output.name), count + 1)[-1]).exists():
+        _log.warning("%s, and any after it, are of an earlier and longer movie.", stale)
     echo("\n".join(map(str, names)))
 
 
@@ -78,7 +83,8 @@ def _check(output: Path, scenes: list["Scene"], given: dict[str, Any]) -> None:
         raise click.UsageError("--orbit takes one scene. To turn on a path, raise the azimuth in its scenes.")
     if given["codec"] and suffix not in (".mp4", ".mkv"):
         raise click.UsageError("--codec is for .mp4 and .mkv.")
-    if given["fps"] is not None and not 0.01 <= given["fps"] <= (most := 50 if suffix == ".gif" else 240):
+    most = 50 if suffix == ".gif" else 240
+    if given["fps"] is not None and not 0.01 <= given["fps"] <= most:
         raise InputError(f"--fps is from 0.01 to {most} for {suffix}, not {given['fps']:g}.")
     if suffix in _VIDEOS and any(colours.parse_colour(scene.background)[3] < 1 for scene in scenes):
         raise InputError("A video cannot be transparent. Give a --background, or write frame-####.png.")

@@ -31,7 +31,7 @@ def render(file: str, output: Path, force: bool, **given: Any) -> None:
         return
     if output.suffix.lower() != ".png":
         raise InputError(
-            f"Pictures are PNG, and movies MP4, MKV or GIF. Name it {output.stem or 'picture'}.png."
+            f"Pictures are PNG, and movies MP4, MKV or GIF. Name it {output.stem or 'scan'}.png or .mp4."
         )
     if stray := [name for name in movie.OPTIONS if given[name]]:
         raise click.UsageError(f"--{stray[0]} needs a movie: .mp4, .mkv, .gif or frame-####.png.")

@@ -24,17 +24,18 @@ class Placement:
     def __init__(self, volume: Volume) -> None:
         self.unit = min(volume.spacing)
         size = np.array(volume.shape[::-1], float)
-        from_voxel = (volume.direction * np.divide(volume.spacing, self.unit))[::-1, ::-1]
+        corners = np.array(list(product((-0.5, 0.5), repeat=3))) * size
+        with np.errstate(over="ignore", invalid="ignore"):
+            from_voxel = (volume.direction * np.divide(volume.spacing, self.unit))[::-1, ::-1]
+            self.radius = float(np.linalg.norm(corners @ from_voxel.T, axis=1).max())
+        if not self.radius <= _LONGEST_RAY:
+            raise InputError(
+                f"The volume is over {2 * _LONGEST_RAY:g} of its smallest voxel edges across, "
+                f"too many to march. Check that the spacing, {volume.spacing}, is in one unit."
+            )
         self.to_voxel = np.linalg.inv(from_voxel)
         self._centre = np.array(volume.origin[::-1]) + self.unit * from_voxel @ (size - 1) / 2
-        corners = np.array(list(product((-0.5, 0.5), repeat=3))) * size
-        self.radius = float(np.linalg.norm(corners @ from_voxel.T, axis=1).max())
         self.mean_edge = math.cbrt(abs(np.linalg.det(from_voxel)) * size.prod())
-        if self.radius > _LONGEST_RAY:
-            raise InputError(
-                f"The volume is {2 * self.radius:.3g} of its smallest voxel edges across, too many to march. "
-                f"Check that the spacing, {volume.spacing}, is in one unit."
-            )
 
     def to_world(self, point: Triple | None) -> Vector:
         """A physical (z, y, x), or None for the centre."""

@@ -45,7 +45,7 @@ def read(path: Path) -> Scene:
     given = _parsed(path)
     try:
         version = next((_value(key, value) for key, value in given.items() if _spelled(key) == _MARK), 1)
-        if checks.finite(_MARK, version) > FORMAT_VERSION:
+        if checks.finite(_MARK, version or 1) > FORMAT_VERSION:
             raise FileError(f"{path} was written by a newer volkit. Upgrade to read it.")
         return _scene(_settings("scene", given, [_MARK, *_names(Scene), *_names(Layer)]))
     except InputError as error:
@@ -102,6 +102,8 @@ def _settings(what: str, given: Any, known: Collection[str]) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise InputError(f"{what} must be settings in braces, not {given!r}.")
     for key in given:
+        if what == "scene" and _spelled(key) in _names(Camera):
+            raise InputError(f'{key!r} belongs in "camera", as in {{"camera": {{"{key}": ...}}}}.')
         if _spelled(key) not in known:
             raise checks.unknown(f"{what} setting", key, known)
     settings = {_spelled(key): _value(_spelled(key), value) for key, value in given.items()}

@@ -27,7 +27,9 @@ def over_time(engine: Engine, volume: Volume, scenes: Iterator[Scene], count: in
     """The same `scenes`; before each, `engine` gets its time point. All have an equal share of the frames."""
     shown = None
     for number, scene in enumerate(scenes):
-        if (t := number * volume.timepoints // count) != shown:
+        # With fewer frames than time points, the first and the last still show.
+        t = max(number * volume.timepoints // count, number * (volume.timepoints - 1) // max(count - 1, 1))
+        if t != shown:
             engine.set_data(engine.matching_voxels(volume.select(t=(shown := t))))
         yield scene
 

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
@@ -43,6 +44,7 @@ def write(
     overwrite: bool,
 ) -> None:
     """As .mp4, .mkv or .gif. The file appears only when it is whole."""
+    os.environ.setdefault("SVT_LOG", "1")  # else that encoder prints its settings
     kind, exact_rate = path.suffix.lower(), Fraction(rate).limit_denominator(1001)
     with atomic_write(path, overwrite) as partial:
         try:
@@ -137,7 +139,7 @@ def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _Settings
             av.open(str(first.absolute()), format="matroska") as source,
             av.open(str(path.absolute()), "w", "mp4", options) as target,
         ):
-            stream = target.add_stream_from_template(source.streams.video[0])
+            stream = target.add_stream_from_template(source.streams.video[0], opaque=True)
             stream.time_base = 1 / settings.rate
             for number, packet in enumerate(source.demux()):
                 if packet.size:
