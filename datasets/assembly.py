@@ -16,7 +16,8 @@ from volkit.datasets.arrays.views import Window, spare_axes
 from volkit.datasets.axes import Axis, assign_roles, lettered
 from volkit.datasets.geometry import Geometry, geometry
 from volkit.datasets.scan import Level, Scan
-from volkit.datasets.volume import Volume, checked_axes, join_levels
+from volkit.datasets.volume import Volume, checked_axes
+from volkit.datasets.volume_parts import join_levels
 from volkit.errors import FileError, InputError
 
 

@@ -11,7 +11,8 @@ from skimage.measure import marching_cubes
 
 from volkit import checks
 from volkit.datasets import limits
-from volkit.datasets.volume import Volume, files_behind
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import files_behind
 from volkit.errors import InputError
 
 _SURVEYED = 1 << 22

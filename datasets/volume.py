@@ -3,8 +3,6 @@
 import copy
 import math
 from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,6 @@ from numpy.typing import NDArray
 from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.datasets import limits, units
-from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
 from volkit.errors import InputError, InputTypeError
 
@@ -45,7 +42,7 @@ class Volume:
         self._data = data
         self._dtype = checks.voxel_dtype(data.dtype)
         self._axes = checked_axes(axes, tuple(data.shape))
-        if _is_field(data) and self._axes != "zyx":
+        if is_field(data) and self._axes != "zyx":
             raise InputError("A Field's axes are always 'zyx'.")
         self._sizes = dict.fromkeys("tcz", 1) | dict(zip(self._axes, map(int, data.shape), strict=True))
         if 0 in self._sizes.values():
@@ -195,63 +192,7 @@ class Volume:
         return f"<Volume {self.shape} {self._dtype}, spacing {self._spacing} {self._unit or '(no unit)'}>"
 
 
-class Moment:
-    """One time point of one channel, as a (z, y, x) dataset that is read by slices."""
-
-    def __init__(self, volume: Volume, t: int, c: int) -> None:
-        self._read = partial(volume.read, t, c)
-        self.shape, self.dtype = volume.shape, volume.dtype
-        stored = dict(zip(volume._axes, getattr(volume._data, "chunks", None) or (), strict=False))
-        self.chunks = tuple(int(np.max(stored.get(axis, 1))) for axis in "zyx")  # dask lists each chunk
-
-    def __getitem__(self, region: tuple[slice, ...]) -> NDArray[Any]:
-        return self._read(region)
-
-
-def first_voxels(volume: Volume) -> Any:
-    """The first time point of the first channel, without a copy: a Field, or an array not to be changed."""
-    return volume._data if _is_field(volume._data) else volume._select(0, 0, None)
-
-
-def first_stored(volume: Volume) -> tuple[Any, float, float]:
-    """Like `first_voxels`, with a slope and an intercept. Scaled 8- and 16-bit voxels come as stored."""
-    data = volume._data
-    if isinstance(data, Unpacked) and data.stored.dtype.kind in "iu" and data.stored.dtype.itemsize <= 2:
-        packing = data.packing
-        if packing.is_uniform and packing.slope > 0:
-            stored = copy.copy(volume)
-            stored._data, stored._dtype = data.stored, checks.voxel_dtype(data.stored.dtype)
-            voxels = first_voxels(stored)
-            # Only floats can hold NaN.
-            if not (packing.masks and packing.absent(voxels).any()):
-                return voxels, packing.slope, packing.intercept
-    return first_voxels(volume), 1.0, 0.0
-
-
-def fields_of(volume: Volume) -> list[Any]:
-    return [volume._data] if _is_field(volume._data) else []
-
-
-def narrowest_voxel_bytes(volume: Volume) -> int:
-    data = volume._data
-    return int((data.stored if isinstance(data, Unpacked) else data).dtype.itemsize)
-
-
-def join_levels(levels: Sequence[Volume], history: Sequence[Any]) -> None:
-    for number, level in enumerate(levels):
-        level._coarser, level._history = tuple(levels[number + 1 :]), history
-
-
-def history_of(volume: Volume) -> Sequence[Any]:
-    """What volkit has done to the voxels of its file, oldest first."""
-    return volume._history
-
-
-def files_behind(volume: Volume) -> set[Path]:
-    return volume._data.files() if isinstance(volume._data, LazyArray) else set()
-
-
-def _is_field(data: object) -> bool:
+def is_field(data: object) -> bool:
     return hasattr(data, "to_pyopencl")
 
 

@@ -13,7 +13,8 @@ import numpy as np
 from volkit import checks
 from volkit.datasets import limits, units
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Moment, Volume, files_behind, history_of
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import Moment, files_behind, history_of
 from volkit.datasets.writing import blocks, pyramids
 from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
 from volkit.errors import InputError, InputTypeError, VolkitError

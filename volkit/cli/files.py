@@ -65,7 +65,7 @@ def checked_output(output: Path, source: "Opened", force: bool) -> Path:
 
 
 def checked_outputs(outputs: list[Path], source: "Opened", force: bool) -> list[Path]:
-    from volkit.datasets.volume import files_behind
+    from volkit.datasets.volume_parts import files_behind
 
     outputs = list(map(expanded, outputs))
     for output in outputs:

@@ -61,7 +61,7 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
 def filter_command(name: str, source: str, output: Path, force: bool, **given: Any) -> None:
     """Filter a file of any size into another, as in: volkit filter gaussian scan.h5 smooth.h5 --sigma 2"""
     from volkit import ndimage
-    from volkit.datasets.volume import Moment
+    from volkit.datasets.volume_parts import Moment
     from volkit.datasets.writing import writer
 
     name, chosen = filters.named(name)

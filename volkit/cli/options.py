@@ -69,7 +69,9 @@ def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
         click.option(
             "--shape", type=Numbers("128,256,256", (2, 3, 4, 5), int), metavar="Z,Y,X", help="Of a raw file."
         ),
-        click.option(dtype_flag, "raw_dtype", metavar="TYPE", help="Of a raw file: uint16, float32, >u2..."),
+        click.option(
+            dtype_flag, "raw_dtype", metavar="TYPE", help="Of a raw file: uint16, float32, '>u2'..."
+        ),
         click.option("--offset", type=int, metavar="BYTES", help="Of a raw file: the length of its header."),
     )
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from volkit import checks, fd
-from volkit.datasets.volume import Volume, first_voxels
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import first_voxels
 from volkit.errors import InputError
 from volkit.models.model import Model, host_array, spacing_of
 from volkit.opencl.field import Field, is_pyopencl_array

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from volkit import checks, kernels
 from volkit.datasets.opening import announce_first, as_volume
-from volkit.datasets.volume import Volume, fields_of, first_stored, first_voxels, narrowest_voxel_bytes
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import fields_of, first_stored, first_voxels, narrowest_voxel_bytes
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl import pacing

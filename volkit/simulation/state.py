@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
-from volkit.datasets.volume import Volume, first_voxels
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import first_voxels
 from volkit.errors import InputError, InputTypeError, UnknownNameError
 from volkit.opencl import field as fields
 from volkit.opencl.device import runtime_of
