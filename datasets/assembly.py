@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
-from volkit.datasets import faults
+from volkit.datasets import faults, limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing, Unpacked
 from volkit.datasets.arrays.views import Window, spare_axes
@@ -130,9 +130,8 @@ def _labels(scan: Scan, sizes: dict[str, int], time: Axis | None) -> dict[str, A
         labels["channel_names"] = list(scan.channel_names)
     time = time if time and (time.coordinates or time.step) else scan.time
     count = sizes.get("t", 1)
-    if time and (time.coordinates or time.step) and count <= 1 << 20:
-        with np.errstate(all="ignore"):
-            times = np.array(time.coordinates or time.start + np.arange(count) * (time.step or 0))
+    if time and (time.coordinates or time.step) and count <= limits.MOST_VALUES:
+        times = np.array(time.coordinates or time.start + np.arange(count) * (time.step or 0))
         if len(times) == count and np.isfinite(times).all():
             labels |= {"times": times, "time_unit": time.unit or None}
     return labels

@@ -27,9 +27,8 @@ def geometry(axes: Sequence[Axis], shape: Shape, origin: Triple | None) -> Geome
     if len({axis.unit for axis in axes}) == 1 and not (
         units.length(axes[0].unit) or units.is_none(axes[0].unit)
     ):
-        axes = [
-            replace(axis, name="", unit="") for axis in axes
-        ]  # such as parsecs: the proportions still hold
+        # One other unit, such as parsecs: the proportions still hold.
+        axes = [replace(axis, name="", unit="") for axis in axes]
     unit, factors = _common_unit(axes)
     steps = [
         None if factor is None or axis.step is None else float(f"{abs(axis.step) * factor:.15g}")

@@ -11,6 +11,7 @@ Files = Callable[[], Iterable[Path]]
 
 MOST_ENTRIES = 10_000  # of a file's or a folder's tree, in the search for volumes
 MOST_PARTS = 200_000  # slices, frames or time points that are stored apart
+MOST_VALUES = 1 << 20  # of an array that only describes another, such as its coordinates
 MOST_MOMENTS = 1_000_000  # time points times channels, in a file that is written
 LONGEST_SKIP = 1 << 30  # of a packed stream, before its voxels
 LONGEST_HEADER = 16 << 20

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from volkit import checks
-from volkit.datasets import phantom
+from volkit.datasets import phantom, threads
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
 
@@ -47,6 +46,5 @@ def _evaluate(function: Callable[..., Any], coordinates: Any, dtype: type) -> An
     def fill(plane: int) -> None:
         voxels[plane] = function(coordinates[plane], coordinates[:, None], coordinates[None, :])
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(fill, range(len(coordinates))))
+    threads.mapped(fill, range(len(coordinates)), min(os.cpu_count() or 1, 8))
     return voxels

@@ -43,8 +43,9 @@ def first_stored(volume: Volume) -> tuple[Any, float, float]:
             stored._data, stored._dtype = data.stored, checks.voxel_dtype(data.stored.dtype)
             voxels = first_voxels(stored)
             # Only floats can hold NaN.
-            if not (packing.masks and packing.absent(voxels).any()):
-                return voxels, packing.slope, packing.intercept
+            if packing.masks and packing.absent(voxels).any():
+                return data.physical(voxels, packing.slope, packing.intercept), 1.0, 0.0
+            return voxels, packing.slope, packing.intercept
     return first_voxels(volume), 1.0, 0.0
 
 

@@ -1,7 +1,7 @@
 """Physical values from stored ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.views import View
 
 _BATCH = 1 << 20  # voxels that are held in float64 at once
 
@@ -24,6 +25,12 @@ class Packing:
     intercept: Any = 0.0
     missing: tuple[Any, ...] = ()
     valid: tuple[float, float] | None = None
+
+    @classmethod
+    def of_parts(cls, scales: Sequence[tuple[Any, Any]], counts: Sequence[int], inner: int) -> "Packing":
+        """From a slope and an intercept for each part of a stack. The parts have `inner` axes."""
+        slopes, intercepts = np.reshape(np.transpose(scales), (2, *counts, *[1] * inner))
+        return cls(slopes, intercepts)
 
     def simplified(self) -> "Packing":
         """With a number in place of an array that holds only that."""
@@ -50,22 +57,27 @@ class Packing:
         return found | (stored < self.valid[0]) | (stored > self.valid[1]) if self.valid else found
 
 
-class Unpacked(LazyArray):
+class Unpacked(View):
     def __init__(self, stored: LazyArray, packing: Packing) -> None:
         dtype = np.promote_types(checks.voxel_dtype(stored.dtype), np.float32)
         if stored.dtype.kind != "f" and not _float32_resolves(packing):
             dtype = np.dtype(np.float64)
-        super().__init__(stored.shape, dtype, stored.chunks)
+        super().__init__([stored], stored.shape, dtype, stored.chunks)
         self.stored, self.packing = stored, packing
 
     def read(self, spans: Spans) -> NDArray[Any]:
-        stored, packing, where = self.stored.read(spans), self.packing, slices(spans)
-        factors = (np.broadcast_to(each, self.shape)[where] for each in (packing.slope, packing.intercept))
+        factors = self.packing.slope, self.packing.intercept
+        slope, intercept = (np.broadcast_to(each, self.shape)[slices(spans)] for each in factors)
+        return self.physical(self.stored.read(spans), slope, intercept)
+
+    def physical(self, stored: NDArray[Any], slopes: Any, intercepts: Any) -> NDArray[Any]:
+        """From stored voxels that have been read, and the factors that apply to them."""
+        packing = self.packing
         result = np.empty(stored.shape, self.dtype)
         with (
             np.errstate(over="ignore", invalid="ignore"),
             np.nditer(
-                [stored, *factors, result],
+                [stored, np.asarray(slopes), np.asarray(intercepts), result],
                 ["external_loop", "buffered", "zerosize_ok"],
                 [["readonly"]] * 3 + [["writeonly"]],  # type: ignore[arg-type, unused-ignore]
                 buffersize=_BATCH,
@@ -76,9 +88,6 @@ class Unpacked(LazyArray):
                 if packing.masks:
                     target[packing.absent(values)] = np.nan
         return result
-
-    def files(self) -> set[Path]:
-        return self.stored.files()
 
 
 def _float32_resolves(packing: Packing) -> bool:

@@ -12,16 +12,28 @@ from numpy.typing import NDArray
 from volkit.datasets.arrays.lazy import LazyArray, Spans
 
 
-class Stacked(LazyArray):
+class View(LazyArray):
+    def __init__(
+        self, parts: Sequence[LazyArray], shape: Sequence[int], dtype: Any, chunks: Sequence[int] | None
+    ) -> None:
+        super().__init__(shape, dtype, chunks)
+        self._parts, self.runs_compiled_reader = parts, parts[0].runs_compiled_reader
+
+    def files(self) -> set[Path]:
+        return set().union(*(part.files() for part in self._parts))
+
+
+class Stacked(View):
     """Parts of one shape and type, in the C order of new leading axes of sizes `counts`."""
 
     def __init__(self, parts: Sequence[LazyArray], counts: Sequence[int] | None = None) -> None:
-        self._parts, self._counts = parts, tuple(counts or (len(parts),))
+        self._counts = tuple(counts or (len(parts),))
         first = parts[0]
         # Any part is a file to open, so even a stack of plain ones is read by whole rows.
         chunks = first.chunks or (*(1,) * (len(first.shape) - 2), *first.shape[-2:])
-        super().__init__((*self._counts, *first.shape), first.dtype, (*(1,) * len(self._counts), *chunks))
-        self.runs_compiled_reader = first.runs_compiled_reader
+        super().__init__(
+            parts, (*self._counts, *first.shape), first.dtype, (*(1,) * len(self._counts), *chunks)
+        )
 
     def read(self, spans: Spans) -> NDArray[Any]:
         leading, rest = spans[: len(self._counts)], spans[len(self._counts) :]
@@ -34,18 +46,14 @@ class Stacked(LazyArray):
             target[...] = part.read(rest)
         return result.reshape(shape)
 
-    def files(self) -> set[Path]:
-        return set().union(*(part.files() for part in self._parts))
 
-
-class Concatenated(LazyArray):
+class Concatenated(View):
     """Parts that continue each other along their first axis."""
 
     def __init__(self, parts: Sequence[LazyArray]) -> None:
-        self._parts, first = parts, parts[0]
+        first = parts[0]
         self._starts = [0, *accumulate(part.shape[0] for part in parts)]
-        super().__init__((self._starts[-1], *first.shape[1:]), first.dtype, first.chunks)
-        self.runs_compiled_reader = first.runs_compiled_reader
+        super().__init__(parts, (self._starts[-1], *first.shape[1:]), first.dtype, first.chunks)
 
     def read(self, spans: Spans) -> NDArray[Any]:
         result, wanted = np.empty(tuple(map(len, spans)), self.dtype), spans[0]
@@ -55,18 +63,16 @@ class Concatenated(LazyArray):
                 result[place] = part.read((range(own.start - start, own.stop - start, own.step), *spans[1:]))
         return result
 
-    def files(self) -> set[Path]:
-        return set().union(*(part.files() for part in self._parts))
 
-
-class Window(LazyArray):
+class Window(View):
     """Of each axis it takes one index, which drops the axis, or so many from the start."""
 
     def __init__(self, whole: LazyArray, where: Sequence[int | range]) -> None:
         self._whole, self._where = whole, tuple(where)
         kept = {axis: len(part) for axis, part in enumerate(where) if isinstance(part, range)}
-        super().__init__(list(kept.values()), whole.dtype, whole.chunks and [whole.chunks[at] for at in kept])
-        self.runs_compiled_reader = whole.runs_compiled_reader
+        super().__init__(
+            [whole], list(kept.values()), whole.dtype, whole.chunks and [whole.chunks[at] for at in kept]
+        )
 
     def read(self, spans: Spans) -> NDArray[Any]:
         given = iter(spans)
@@ -75,36 +81,27 @@ class Window(LazyArray):
         )
         return self._whole.read(full).reshape(tuple(map(len, spans)))
 
-    def files(self) -> set[Path]:
-        return self._whole.files()
 
-
-class Transposed(LazyArray):
+class Transposed(View):
     """The axes in reverse, for what is stored in Fortran's order."""
 
     def __init__(self, stored: LazyArray) -> None:
-        super().__init__(stored.shape[::-1], stored.dtype, stored.chunks and stored.chunks[::-1])
-        self._stored, self.runs_compiled_reader = stored, stored.runs_compiled_reader
+        super().__init__([stored], stored.shape[::-1], stored.dtype, stored.chunks and stored.chunks[::-1])
+        self._stored = stored
 
     def read(self, spans: Spans) -> NDArray[Any]:
         return self._stored.read(spans[::-1]).T
 
-    def files(self) -> set[Path]:
-        return self._stored.files()
 
-
-class Unsigned(LazyArray):
+class Unsigned(View):
     """Unsigned integers that a program without such a type stored as signed ones."""
 
     def __init__(self, signed: LazyArray) -> None:
-        super().__init__(signed.shape, f"u{signed.dtype.itemsize}", signed.chunks)
-        self._signed, self.runs_compiled_reader = signed, signed.runs_compiled_reader
+        super().__init__([signed], signed.shape, f"u{signed.dtype.itemsize}", signed.chunks)
+        self._signed = signed
 
     def read(self, spans: Spans) -> NDArray[Any]:
         return self._signed.read(spans).astype(self.dtype)
-
-    def files(self) -> set[Path]:
-        return self._signed.files()
 
 
 class Constant(LazyArray):

@@ -22,7 +22,7 @@ Failures = dict[Path, FileError]
 def read(path: Path, wanted: str | None) -> Scan:
     frames, failures = _frames_of(_files_below(path) if path.is_dir() else _series_with(path))
     stacks = dicom_stacks.stacks(frames)
-    if (path.is_file() and path in failures) or (failures and not stacks):
+    if path in failures or (failures and not stacks):
         raise failures.get(path) or failures[max(failures, key=folders.is_dicom)]
     if not stacks:
         raise FileError(f"{path} is DICOM, but holds no image.")
@@ -91,16 +91,14 @@ def _scan(rows: list[list[Frame]], guesses: list[str]) -> Scan:
         guesses.append("This is no volume, but a single slice.")
     guesses += first.caveats
     described = [Axis("t", "t"), *_space(rows[0], guesses), *axes.lettered("c" * (len(first.shape) - 2))]
-    slopes, intercepts = np.reshape(
-        np.transpose([frame.rescale for frame in frames]), (2, *counts, *[1] * len(first.shape))
-    )
+    packing = Packing.of_parts([frame.rescale for frame in frames], counts, len(first.shape))
     origin = None if first.position is None else axes.reversed_triple(first.position)
     return Scan(
         "DICOM",
         Frames(frames, counts),
         described,
         origin=origin,
-        packing=Packing(slopes, intercepts),
+        packing=packing,
         guesses=guesses,
     )
 

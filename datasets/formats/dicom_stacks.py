@@ -53,16 +53,15 @@ def by_time_and_place(frames: Sequence[Frame], guesses: list[str]) -> list[list[
     for at, tag in enumerate(MOMENT_TAGS):
         marked = [{frame.order[at]: frame for frame in place} for place in places]
         marks = sorted({mark for place in marked for mark in place})
-        if len(marks) == repeats and list(map(len, marked)) == list(map(len, places)):
-            whole = [mark for mark in marks if all(mark in place for place in marked)]
-            if len(whole) < repeats and whole:
+        whole = [mark for mark in marks if all(mark in place for place in marked)]
+        if whole and len(marks) == repeats and list(map(len, marked)) == list(map(len, places)):
+            if len(whole) < repeats:
                 guesses.append(
                     f"Left out {repeats - len(whole)} of {repeats} time points, which lack slices."
                 )
-            if "Temporal" not in tag and whole:
+            if "Temporal" not in tag:
                 guesses.append(f"Took slices at one place for time points, by their {tag}.")
-            if whole:
-                return [[place[mark] for place in marked] for mark in whole]
+            return [[place[mark] for place in marked] for mark in whole]
     least = min(map(len, places))
     if least == 1:
         guesses.append(

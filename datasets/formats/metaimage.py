@@ -82,7 +82,7 @@ def _fields(path: Path) -> tuple[dict[str, str], list[str], int]:
         if field := re.fullmatch(r"(\w+)\s*[=:]\s*(.*)", line):
             fields[field[1].lower()] = field[2]
             if field[1].lower() == "elementdatafile":
-                is_list = re.fullmatch(r"list(\s+\dD?)?", field[2], re.IGNORECASE)
+                is_list = text_headers.is_list(field[2])
                 return fields, [name for name, _ in lines] if is_list else [], end
     return fields, [], 0
 

@@ -47,7 +47,7 @@ def read(folder: Path, wanted: str | None) -> Scan:
     scan.alternatives, scan.guesses = others, notices
     if first.packing.scales:
         scales = [(each.slope, each.intercept) for each in (_first(file).packing for file in files)]
-        scan.packing = Packing(*np.reshape(np.transpose(scales), (2, *counts, *[1] * len(first.axes))))
+        scan.packing = Packing.of_parts(scales, counts, len(first.axes))
     return scan
 
 

@@ -24,12 +24,16 @@ def lines_of(path: Path) -> Iterator[tuple[str, int]]:
                 yield part.strip(), file.tell()
 
 
+def is_list(value: str) -> bool:
+    return bool(re.fullmatch(r"LIST(\s+\dD?)?", value, re.IGNORECASE))
+
+
 def data_files(header: Path, value: str, listed: Sequence[str]) -> list[Path]:
     """The files that `value` names.
 
     It is one name; LIST, with the names `listed` below; or a printf pattern, a first, a last and a step.
     """
-    if re.fullmatch(r"LIST(\s+\dD?)?", value, re.IGNORECASE):
+    if is_list(value):
         names = [name for name in listed if name]
     elif found := re.fullmatch(
         r'"?(.*%\d{0,2}[di].*?)"?\s+(-?\d+)\s+(-?\d+)(?:\s+(-?\d+)(?:\s+\d)?)?', value

@@ -16,37 +16,36 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 
-from volkit.datasets import choosing, conventions
+from volkit.datasets import choosing, conventions, faults, limits
 from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
 from volkit.datasets.formats import folders, ome_zarr
 from volkit.datasets.scan import Scan
 from volkit.errors import FileError
 
 _MOST_NODES = 2000
-_LONGEST_AXIS = 1 << 20
 
 
 class ZarrArray(LazyArray):
     def __init__(self, path: Path, name: str, array: Any) -> None:
-        if "pickle" in json.dumps(array.metadata.to_dict() | {"attributes": 0}, default=str).lower():
-            raise FileError(
-                f"{path} holds pickled Python objects, which are never loaded. Save plain numbers."
-            )
+        _refuse_pickles(path, array)
         super().__init__(array.shape, array.dtype, array.chunks)
         self._path, self._name = path.absolute(), name
 
     def read(self, spans: Spans) -> NDArray[Any]:
         with _store(self._path) as store:
             array = _node(store, self._name)
-            if (
-                not isinstance(array, zarr.Array)
-                or ZarrArray(self._path, self._name, array).shape[1:] != self.shape[1:]
-            ):
-                raise FileError(f"{self._path} has changed since it was opened. Open it again.")
+            if not isinstance(array, zarr.Array) or array.shape[1:] != self.shape[1:]:
+                raise faults.changed(self._path)
+            _refuse_pickles(self._path, array)
             return np.asarray(array[slices(spans)]).reshape(tuple(map(len, spans)))
 
     def files(self) -> set[Path]:
         return {self._path}
+
+
+def _refuse_pickles(path: Path, array: Any) -> None:
+    if "pickle" in json.dumps(array.metadata.to_dict() | {"attributes": 0}, default=str).lower():
+        raise FileError(f"{path} holds pickled Python objects, which are never loaded. Save plain numbers.")
 
 
 @contextmanager
@@ -167,7 +166,9 @@ def _plain(path: Path, store: Any, name: str, array: Any) -> Scan:
     conventions.add_packing(scan, given | {"_FillValue": _missing_value(array, given)})
     for at, (axis, size) in enumerate(zip(scan.axes, array.shape, strict=True)):
         scale = (
-            _node(store, place := _joined(group, axis.name)) if axis.name and size <= _LONGEST_AXIS else None
+            _node(store, place := _joined(group, axis.name))
+            if axis.name and size <= limits.MOST_VALUES
+            else None
         )
         if isinstance(scale, zarr.Array) and scale.shape == (size,) and scale.dtype.kind in "iuf":
             values = ZarrArray(path, place, scale)[(slice(None),)]

@@ -46,16 +46,13 @@ class _Helper:
 
             with suppress(OSError):
                 fcntl.fcntl(self._process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        self._receive()
+        self.ask(None)  # its greeting
 
     @property
     def is_usable(self) -> bool:
         return self._process.poll() is None and self.settings == _settings()
 
-    def ask(self, request: tuple[Any, ...]) -> Any:
-        return self._receive(request)
-
-    def _receive(self, request: tuple[Any, ...] | None = None) -> Any:
+    def ask(self, request: tuple[Any, ...] | None) -> Any:
         try:
             if request:
                 send(self._process.stdin, request)

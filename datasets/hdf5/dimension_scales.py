@@ -3,12 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-from volkit.datasets import attributes, axes, conventions
+from volkit.datasets import attributes, axes, conventions, limits
 from volkit.datasets.axes import Axis
 from volkit.datasets.hdf5.tree import Tree
 
 _NO_VALUES = "This is a netCDF dimension but not a netCDF variable"
-_LONGEST = 1 << 20
 
 
 def described(tree: Tree, name: str, known: list[Axis]) -> list[Axis]:
@@ -31,7 +30,7 @@ def _from_scale(axis: Axis, scale: Any, size: int) -> Axis:
         is_empty
         or scale.ndim != 1
         or not size <= len(scale)
-        or size > _LONGEST
+        or size > limits.MOST_VALUES
         or scale.dtype.kind not in "iuf"
     ):
         return axis

@@ -17,7 +17,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def candidates(tree: Tree) -> list[str]:
-    """Without those that only hold another's coordinates."""
+    """Those that only hold another's coordinates come last."""
     names = plain.candidates(tree)
     helpers = {
         word

@@ -91,10 +91,8 @@ def describe(tree: Tree, name: str) -> Scan | None:
         scan.axes[at] = replace(
             axis, step=axis.step and float(axis.step * factor), start=float((axis.start + offset) * factor)
         )
-    is_colour = attributes.text(tree.attributes(name).get("interpretation")).endswith(
-        "-image"
-    )  # as rgb-image
-    if is_colour and scan.data.shape[-1] in (3, 4):
+    interpretation = attributes.text(tree.attributes(name).get("interpretation"))
+    if interpretation.endswith("-image") and scan.data.shape[-1] in (3, 4):  # as rgb-image
         scan.axes[-1] = axes.named("c")
     if _class(tree, group) == "NXdata":
         factor, offset = _scaling(tree, [f"{name}_", f"{group}/"], [(), scan.data.shape])

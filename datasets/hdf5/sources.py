@@ -26,7 +26,7 @@ def lost_sources(dataset: Any) -> tuple[list[MissingFileError], int]:
     lost = []
     for name in sorted(names):
         try:
-            _locate(Path(dataset.file.filename), name, "HDF5_VDS_PREFIX")
+            _locate(Path(dataset.file.filename), name)
         except MissingFileError as error:
             lost.append(error)
     return lost, len(names)
@@ -39,7 +39,7 @@ def _visit(
     load_filters(dataset)
     found.update(_external_storage(dataset, path))
     for file_name, name, reach in _mappings(dataset, spans) if dataset.is_virtual else ():
-        place = _locate(path, file_name, "HDF5_VDS_PREFIX")
+        place = _locate(path, file_name)
         origin, key = f"{path} takes its voxels from {name!r} in {place}", (place.resolve(), name)
         if key in above or len(above) > 16:
             raise FileError(f"{origin}, which leads round in a circle.")
@@ -81,12 +81,12 @@ def _bounds(get_space: Any, number: int) -> Any:
     return None
 
 
-def _locate(owner: Path, name: str, variable: str) -> Path:
+def _locate(owner: Path, name: str) -> Path:
     """Where HDF5 looks, in its order."""
     if name == ".":
         return owner
     given = Path(name)
-    prefixes = os.environ.get(variable, "").replace("${ORIGIN}", str(owner.parent)).split(os.pathsep)
+    prefixes = os.environ.get("HDF5_VDS_PREFIX", "").replace("${ORIGIN}", str(owner.parent)).split(os.pathsep)
     folders: list[Any] = [*filter(None, prefixes), owner.parent, ".", owner.resolve().parent]
     relative = given.name if given.is_absolute() else name
     places = [Path(folder, relative) for folder in folders]

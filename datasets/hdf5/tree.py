@@ -21,7 +21,6 @@ from volkit.datasets.hdf5.sources import load_filters, lost_sources
 from volkit.datasets.hdf5.stored_array import StoredArray
 from volkit.errors import FileError
 
-_MOST_VALUES = 1 << 20  # of an array that only describes another
 _USUAL_NAMES = "volume", "raw", "data", "image", "stack", "exchange", "entry"
 
 
@@ -89,7 +88,7 @@ class Tree:
     def values(self, name: str) -> NDArray[Any] | None:
         """A small dataset, whole."""
         entry = self.get(name)
-        if not isinstance(entry, h5py.Dataset) or entry.shape is None or entry.size > _MOST_VALUES:
+        if not isinstance(entry, h5py.Dataset) or entry.shape is None or entry.size > limits.MOST_VALUES:
             return None
         return np.asarray(self.array(name)[(slice(None),) * entry.ndim] if entry.ndim else entry[()])
 

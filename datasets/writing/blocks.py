@@ -37,8 +37,6 @@ def _grown(shape: Sequence[int], unit: Sequence[int], itemsize: int) -> list[int
     return block
 
 
-def regions(shape: Sequence[int], block: Sequence[int]) -> Iterator[tuple[slice, ...]]:
-    sides = zip(shape, block, strict=True)
-    return product(
-        *([slice(at, min(at + edge, size)) for at in range(0, size, edge)] for size, edge in sides)
-    )
+def regions(spans: Sequence[range], block: Sequence[int]) -> Iterator[tuple[slice, ...]]:
+    sides = zip(spans, block, strict=True)
+    return product(*([slice(at, min(at + edge, span.stop)) for at in span[::edge]] for span, edge in sides))

@@ -2,14 +2,15 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, product
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit.datasets import threads
+from volkit.datasets.writing import blocks
 
 GZIP_LEVEL = 1
 
@@ -42,7 +43,7 @@ class ChunkWriter:
         """Of whole chunks that have been written."""
         spans = self._spans(region)
         result = np.empty(tuple(map(len, spans)), self.dtype)
-        for chunk in self._chunks_of(spans):
+        for chunk in blocks.regions(spans, self.chunks):
             skipped_filters, data = self._dataset.id.read_direct_chunk(self._corner(chunk))
             target = result[_within(spans, chunk)]
             if skipped_filters:
@@ -61,19 +62,13 @@ class ChunkWriter:
                 chunk.view(np.uint8).reshape(-1, self.dtype.itemsize).T.tobytes(), GZIP_LEVEL
             )
 
-        chunks = self._chunks_of(spans)
+        chunks = blocks.regions(spans, self.chunks)
         while batch := list(islice(chunks, _BATCH)):
             for chunk, data in zip(batch, threads.mapped(packed, batch, _THREADS), strict=True):
                 self._dataset.id.write_direct_chunk(self._corner(chunk), data)
 
     def _spans(self, region: Region) -> list[range]:
         return [range(size)[part] for size, part in zip(self.shape, region, strict=True)]
-
-    def _chunks_of(self, spans: list[range]) -> Iterator[Region]:
-        sides = zip(spans, self.chunks, strict=True)
-        return product(
-            *([slice(at, min(at + edge, span.stop)) for at in span[::edge]] for span, edge in sides)
-        )
 
     def _corner(self, chunk: Region) -> tuple[int, ...]:
         return *self._leading, *(part.start for part in chunk)

@@ -57,7 +57,7 @@ def save(
         ) as moments,
     ):
         for (t, c), target in moments.items():
-            for region in blocks.regions(volume.shape, block):
+            for region in blocks.regions(list(map(range, volume.shape)), block):
                 target[region] = part = volume.read(t, c, region)
                 advance(4 * part.size)  # reading back for the pyramid takes about a quarter as long
 

@@ -284,3 +284,11 @@ def test_a_nexus_detector_is_found_by_class_and_a_lost_axis_is_left_out(tmp_path
     equal(volume.read(), DATA)
     assert volume.spacing[1:] == (2, 1)
     assert "gone.h5" in caplog.text
+
+
+def test_a_missing_value_among_scaled_integers_is_transparent(tmp_path):
+    path = hdf5(
+        tmp_path / "a.h5", {"v": (DATA.T, {"scale_factor": 0.5, "_FillValue": DATA.max(), "axes": "xyz"})}
+    )
+    expected = np.where(DATA.max() == DATA, np.nan, DATA / 2).astype("f4")
+    equal(*(vk.render(data, size=(40, 40), mode="mip") for data in (path, expected)))
