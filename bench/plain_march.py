@@ -13,7 +13,7 @@ from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender, Work
 from volkit.opencl import field as fields
 from volkit.rendering.camera import Camera, basis
-from volkit.rendering.resident import image_obstacle
+from volkit.rendering.sampling import image_obstacle
 
 GROUP = 8, 8
 _CHECKED_RAYS = 200

@@ -15,7 +15,7 @@ from volkit.datasets.samples import sample, voxel_centre
 from volkit.datasets.volume import Volume
 from volkit.opencl.device import Device
 from volkit.opencl.field import Field
-from volkit.rendering.colours import colour_table
+from volkit.rendering.colours import colour_table, to_srgb
 from volkit.rendering.geometry import Placement, camera_distance
 from volkit.rendering.look import Look
 from volkit.rendering.scene import Scene
@@ -77,10 +77,9 @@ class Picture:
 
     def colour_and_opacity(self) -> NDArray[np.float64]:
         """For peers: sRGB and alpha at even steps over the look's range."""
-        linear = colour_table(self.look.cmap, _TABLE_ENTRIES)[:, :3].astype(float)
-        colours = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+        colours = to_srgb(colour_table(self.look.cmap, _TABLE_ENTRIES)[:, :3].astype(float))
         alphas = np.interp(np.linspace(*self.look.clim, _TABLE_ENTRIES), *np.transpose(self.look.opacity))
-        return np.column_stack([colours.clip(0, 1), alphas])
+        return np.column_stack([colours, alphas])
 
     @cached_property
     def check(self) -> PictureCheck:

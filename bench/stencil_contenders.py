@@ -19,7 +19,7 @@ from volkit.opencl.driver import cl, enqueue
 from volkit.opencl.field import Field
 from volkit.opencl.memory import Block
 from volkit.opencl.storage import C_TYPES, Form, Storage, image_obstacle, vector4
-from volkit.rendering import resident
+from volkit.rendering import sampling
 from volkit.stencils.launching import Launcher
 from volkit.stencils.planning import make_image_reading_plan
 
@@ -121,7 +121,7 @@ class Arena:
         case, runtime = self._case, self._runtime
         if case.dtype == "float64":
             raise CannotRun("images cannot hold float64")
-        if obstacle := resident.image_obstacle(runtime, case.shape, case.data.dtype):
+        if obstacle := sampling.image_obstacle(runtime, case.shape, case.data.dtype):
             raise CannotRun(obstacle)
         if not runtime.capabilities.image_writes:
             raise CannotRun("the device cannot write 3D images")

@@ -84,14 +84,14 @@ def announce(opened: Opened) -> None:
         _log.warning("%s", guess)
 
 
-def announce_first(volume: Volume, verb: str) -> None:
+def announce_first(volume: Volume) -> None:
     """For work that takes one channel at one time point."""
     for count, what, option in (
         (volume.channels, "channels", "--channel (volume.select(c=))"),
         (volume.timepoints, "time points", "--time (volume.select(t=))"),
     ):
         if count > 1:
-            _log.warning("%s the first of %d %s. Choose with %s.", verb, count, what, option)
+            _log.warning("Taking the first of %d %s. Choose with %s.", count, what, option)
 
 
 def as_volume(data: Any) -> Volume:

@@ -8,20 +8,23 @@ import numpy as np
 
 from volkit import checks
 from volkit.datasets import phantom, threads
+from volkit.datasets.stereo_card import stereo_card
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
 
-DEFAULT_EDGES = {"phantom": 224, "marschner-lobb": 41}
+DEFAULT_EDGES = {"phantom": 224, "marschner-lobb": 41, "stereo-card": 256}
 _MAX_EDGE = 2048
 _PHANTOM_MILLIMETRES = 480.0
 
 
 def sample(name: str, edge: int | None = None) -> Volume:
-    """The sample `name` on a cube of `edge` voxels a side."""
+    """The sample `name` with `edge` voxels along its longest side."""
     name = checks.choice("sample", name, DEFAULT_EDGES)
     edge = DEFAULT_EDGES[name] if edge is None else edge
     if not 2 <= edge <= _MAX_EDGE:
         raise InputError(f"A sample has 2 to {_MAX_EDGE} voxels a side, not {edge}.")
+    if name == "stereo-card":
+        return stereo_card(edge)
     if name == "marschner-lobb":
         return Volume(_evaluate(marschner_lobb, np.linspace(-1, 1, edge), np.float32), spacing=2 / (edge - 1))
     centres = voxel_centre(np.arange(edge, dtype=np.float32), edge)

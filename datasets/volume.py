@@ -54,7 +54,8 @@ class Volume:
         self._channel_names = _one_each("channel_names", channel_names, self.channels, _text)
         self._times = _one_each("times", times, self.timepoints, checks.finite)
         self._time_unit = None if time_unit is None else _text("time_unit", time_unit)
-        self._firsts = {"t": 0, "c": 0}  # where a selection lies in the data
+        # Where a selection lies in the data.
+        self._taken: dict[str, Sequence[int]] = {axis: range(self._sizes[axis]) for axis in "tc"}
         self._coarser: tuple[Volume, ...] = ()
         self._history: Sequence[Any] = ()
 
@@ -107,22 +108,23 @@ class Volume:
         """This volume, and then the ever coarser copies that its file stores."""
         return self, *self._coarser
 
-    def select(self, *, t: int | None = None, c: int | None = None) -> "Volume":
-        """One time point, one channel or both, as a volume. Nothing is read."""
+    def select(self, *, t: int | None = None, c: int | Sequence[int] | None = None) -> "Volume":
+        """One time point, one or several channels, or both, as a volume. Nothing is read."""
         part = copy.copy(self)
         if t is not None:
-            at = part._narrow("t", t)
+            (at,) = part._narrow("t", [t])
             part._times = self._times and self._times[at : at + 1]
         if c is not None:
-            at = part._narrow("c", c)
-            part._channel_names = self._channel_names and self._channel_names[at : at + 1]
+            chosen = part._narrow("c", c if checks.is_sequence(c) and np.size(c) else [c])
+            part._channel_names = self._channel_names and tuple(self._channel_names[at] for at in chosen)
         part._coarser = tuple(level.select(t=t, c=c) for level in self._coarser)
         return part
 
-    def _narrow(self, axis: str, value: object) -> int:
-        at = self._position(axis, value)
-        self._firsts, self._sizes = self._firsts | {axis: self._firsts[axis] + at}, self._sizes | {axis: 1}
-        return at
+    def _narrow(self, axis: str, values: Any) -> list[int]:
+        chosen = [self._position(axis, value) for value in values]
+        self._taken = self._taken | {axis: [self._taken[axis][at] for at in chosen]}
+        self._sizes = self._sizes | {axis: len(chosen)}
+        return chosen
 
     def read(self, t: int = 0, c: int = 0, region: Any = None) -> NDArray[Any]:
         """One time point of one channel as a new (z, y, x) array, or the three slices `region` of it."""
@@ -158,7 +160,7 @@ class Volume:
         return voxels.transpose([order.index(axis) for axis in "zyx"])[tuple(flips)]
 
     def _moment(self, t: int, c: int) -> dict[str, Any]:
-        return {axis: self._firsts[axis] + self._position(axis, at) for axis, at in (("t", t), ("c", c))}
+        return {axis: self._taken[axis][self._position(axis, at)] for axis, at in (("t", t), ("c", c))}
 
     def _check_readable(self, counts: list[int]) -> None:
         data = self._data

@@ -1,5 +1,5 @@
 // Bricks are cubes of BRICK voxels that rays can pass over. This finds the least and greatest finite value
-// that interpolation can give in each: its voxels and their neighbours. With none, the range is empty.
+// that interpolation can give in each: its voxels and APRON more on every side. With none, the range is empty.
 
 __kernel FLATTEN void brick_ranges(const __global VOXEL *voxels, __global float2 *ranges, int4 size, int z_first)
 {
@@ -7,7 +7,7 @@ __kernel FLATTEN void brick_ranges(const __global VOXEL *voxels, __global float2
     const int3 brick = (int3)(get_global_id(0), get_global_id(1), z_first + get_global_id(2));
     if (brick.x >= bricks.x || brick.y >= bricks.y)
         return;
-    const int3 first = max(brick * BRICK - 1, (int3)(0)), last = min(brick * BRICK + BRICK, size.xyz - 1);
+    const int3 first = max(brick * BRICK - APRON, (int3)(0)), last = min(brick * BRICK + (BRICK - 1 + APRON), size.xyz - 1);
     float least = INFINITY, greatest = -INFINITY;
     for (int z = first.z; z <= last.z; z++)
         for (int y = first.y; y <= last.y; y++) {

@@ -1,5 +1,6 @@
 // For each brick, the distance in bricks (by the largest coordinate) to the nearest one that matters.
-// Pass 0 decides which bricks matter, from a running count of the intervals of the value axis that do.
+// Pass 0 adds the bricks that matter for a channel, from a running count of the intervals of the value axis that
+// do; pass -1 does that for the first.
 // The distance separates, so passes 1 to 3 each spread it along one axis.
 
 INLINE bool matters(float2 range, const __global uint *running_count, float first, float scale)
@@ -24,8 +25,8 @@ __kernel FLATTEN void clearance(
     const int i = get_global_id(0);
     if (i >= bricks.x * bricks.y * bricks.z)
         return;
-    if (pass == 0) {
-        after[i] = matters(ranges[i], running_count, first, scale) ? 0 : FARTHEST;
+    if (pass <= 0) {
+        after[i] = matters(ranges[i], running_count, first, scale) ? 0 : pass < 0 ? FARTHEST : before[i];
         return;
     }
     const int stride = pass == 1 ? 1 : pass == 2 ? bricks.x : bricks.x * bricks.y;

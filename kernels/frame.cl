@@ -3,9 +3,10 @@
 INLINE floats fraction(floats positive) { return positive - TO_FLOATS(TO_INTS(positive)); }
 
 // Interleaved gradient noise (Jimenez, 2014): even over every few pixels, and the same in both eyes.
-INLINE floats jitter_at(ints x, ints y)
+INLINE floats jitter_at(Pixel pixel, int pass)
 {
-    return fraction(52.9829189f * fraction(0.06711056f * TO_FLOATS(x) + 0.00583715f * TO_FLOATS(y)));
+    const floats noise = 52.9829189f * fraction(0.06711056f * TO_FLOATS(pixel.x) + 0.00583715f * TO_FLOATS(pixel.y));
+    return fraction(noise + 0.618034f * pass);
 }
 
 // Dubois's least-squares mix for red and cyan glasses.
@@ -31,7 +32,7 @@ INLINE ints to_srgb(floats linear)
 }
 
 // sRGB with straight alpha, as four bytes in one word.
-INLINE ints encode(Colour colour)
+INLINE ints encode(Seen colour)
 {
     const Triple straight = times(colour.light, colour.opacity >= 0.5f / 255 ? 1 / colour.opacity : (floats)(0));
     const ints red = to_srgb(straight.x), green = to_srgb(straight.y), blue = to_srgb(straight.z), alpha = to_byte(colour.opacity);
@@ -42,45 +43,49 @@ INLINE ints encode(Colour colour)
 #endif
 }
 
+// Where a pixel has several rays, each launch is one `pass`: it adds a ray to `sums`, and writes the mean so far.
 __kernel FLATTEN void frame(
-    VOXELS voxels, const __global float4 *restrict colours, const __global float2 *restrict extinctions,
-    const __global float2 *restrict ranges, const __global uint *restrict clearances,
-    const __global uint *restrict clearances_below, const View view,
-    __global int *restrict band, int band_top, int y_first, int y_end)
+    $scene_arguments
+    const __global float4 *restrict lines, __global float4 *restrict sums, __global int *restrict band, float2 shift,
+    int pass, int has_sums, int band_top, int y_first, int y_end)
 {
+    SET_SCENE;
     const int left = get_global_id(0) * ITEM_WIDTH, top = y_first + get_global_id(1) * (LANES / ITEM_WIDTH);
-    if (left >= view.frame_size.x || top >= y_end)
+    if (left >= view->frame_size.x || top >= y_end)
         return;
     const ints x = left + LANE_X, y = top + LANE_Y;
-    const Tables tables = {colours, extinctions, ranges, clearances, clearances_below};
-    const ints right_x = x - view.eye_corners.z, right_y = y - view.eye_corners.w;
-    ints is_right_eye = right_x >= 0 && right_y >= 0 && right_x < view.eye_size.x && right_y < view.eye_size.y;
-    if (view.eye_size.x == view.frame_size.x && view.eye_size.y == view.frame_size.y)
-        is_right_eye = ((view.weave.x * x + view.weave.y * y + view.weave.z) & 1) != 0;
-
-    Colour mixed = {spread((float3)(0)), 0};
-    for (int eye = 0; eye <= view.anaglyph; eye++) {
-        is_right_eye = view.anaglyph ? (ints)(eye) != 0 : is_right_eye;
-        const ints own_x = is_right_eye ? right_x : x - view.eye_corners.x, own_y = is_right_eye ? right_y : y - view.eye_corners.y;
-        const floats u = TO_FLOATS(2 * own_x + 1 - view.eye_size.x) / (2 * view.eye_size.x);
-        const floats v = TO_FLOATS(view.eye_size.y - 2 * own_y - 1) / (2 * view.eye_size.y);
-        Ray ray = cast(&view, is_right_eye, u, v);
-        // An odd frame has a last row or column that belongs to neither eye.
-        ray.count = own_x < view.eye_size.x && own_y < view.eye_size.y ? ray.count : 0;
-        Colour colour = {spread((float3)(0)), 0};
-        if (ANY(ray.count > 0))
-            colour = march(voxels, view.size.xyz, &view, &tables, &ray, jitter_at(own_x, own_y));
-        const floats clear = 1 - colour.opacity;
-        colour.light = moved(colour.light, clear, spread(view.background.xyz));
-        mixed.light = view.anaglyph ? moved(mixed.light, (floats)(1), anaglyph_share(colour.light, eye)) : colour.light;
-        mixed.opacity = greater(colour.opacity + clear * view.background.w, mixed.opacity);
+    Seen shown = nothing();
+    for (int eye = 0; eye <= view->anaglyph; eye++) {
+        const Pixel pixel = pixel_at(view, x, y, eye);
+        const Ray ray = ray_through(view, tables, pixel, shift);
+        Seen seen = trace(THE_SCENE, &ray, jitter_at(pixel, pass), (floats)(OPAQUE));
+        if (view->line_count)
+            seen = outlined(view, lines, pixel, shift, seen);
+        const floats clear = 1 - seen.opacity;
+        seen.light = moved(seen.light, clear, spread(view->background.xyz));
+        shown.light = view->anaglyph ? moved(shown.light, (floats)(1), anaglyph_share(seen.light, eye)) : seen.light;
+        shown.opacity = greater(seen.opacity + clear * view->background.w, shown.opacity);
     }
-    const ints encoded = encode(mixed);
-#define WORD(word) word
-    const int words[LANES] = {EACH_LANE(WORD, encoded)};
-    for (int lane = 0; lane < LANES; lane++) {
-        const int column = left + lane % ITEM_WIDTH, row = top + lane / ITEM_WIDTH;
-        if (column < view.frame_size.x && row < y_end)
-            band[(row - band_top) * view.frame_size.x + column] = words[lane];
+#define ITSELF(value) value
+#define EACH_PIXEL                                                                                     \
+    for (int lane = 0; lane < LANES; lane++)                                                           \
+        if (left + lane % ITEM_WIDTH < view->frame_size.x && top + lane / ITEM_WIDTH < y_end)
+#define IN_BAND ((top + lane / ITEM_WIDTH - band_top) * view->frame_size.x + left + lane % ITEM_WIDTH)
+    if (has_sums) {
+        shown.light = triple(within(shown.light.x, 0, 1), within(shown.light.y, 0, 1), within(shown.light.z, 0, 1));
+        if (pass > 0) {
+            const ints own = (y - band_top) * view->frame_size.x + x;
+            const Gathered earlier = gather(sums, x < view->frame_size.x && y < y_end ? own : (ints)(FIRST_LANE(own)));
+            shown.light = moved(earlier.first, (floats)(1), shown.light);
+            shown.opacity += earlier.last;
+        }
+        const float reds[LANES] = {EACH_LANE(ITSELF, shown.light.x)}, greens[LANES] = {EACH_LANE(ITSELF, shown.light.y)};
+        const float blues[LANES] = {EACH_LANE(ITSELF, shown.light.z)}, opacities[LANES] = {EACH_LANE(ITSELF, shown.opacity)};
+        EACH_PIXEL sums[IN_BAND] = (float4)(reds[lane], greens[lane], blues[lane], opacities[lane]);
+        shown.light = times(shown.light, (floats)(1.0f / (pass + 1)));
+        shown.opacity *= 1.0f / (pass + 1);
     }
+    const ints encoded = encode(shown);
+    const int words[LANES] = {EACH_LANE(ITSELF, encoded)};
+    EACH_PIXEL band[IN_BAND] = words[lane];
 }

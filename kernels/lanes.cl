@@ -5,9 +5,15 @@
 #if LANES == 8
 typedef float8 floats;
 typedef int8 ints;
+typedef uint8 uints;
 typedef float16 float_pairs;
 #define TO_FLOATS(value) CONVERT(float8, value)
 #define TO_INTS(value) CONVERT(int8, value)
+#define TO_UINTS(value) CONVERT(uint8, value)
+#define CONVERT_EXPANDED(type, value) CONVERT(type, value)
+#define TO_OFFSETS(value) CONVERT_EXPANDED(OFFSETS, value)
+#define FIRST_LANE(value) (value).s0
+#define LOOP_UNROLLED_ON_GPUS _Pragma("nounroll")
 #define EACH_LANE(f, i) f(i.s0), f(i.s1), f(i.s2), f(i.s3), f(i.s4), f(i.s5), f(i.s6), f(i.s7)
 #define ITEM_WIDTH 4
 #define LANE_X (int8)(0, 1, 2, 3, 0, 1, 2, 3)
@@ -23,9 +29,14 @@ INLINE bool any_lane(ints test)
 #else
 typedef float floats;
 typedef int ints;
+typedef uint uints;
 typedef float2 float_pairs;
 #define TO_FLOATS(value) ((float)(value))
 #define TO_INTS(value) ((int)(value))
+#define TO_UINTS(value) ((uint)(value))
+#define TO_OFFSETS(value) ((OFFSETS)(value))
+#define FIRST_LANE(value) (value)
+#define LOOP_UNROLLED_ON_GPUS _Pragma("unroll")
 #define EACH_LANE(f, i) f(i)
 #define ITEM_WIDTH 1
 #define LANE_X 0
@@ -59,8 +70,26 @@ INLINE Triple triple(floats x, floats y, floats z)
 INLINE Triple spread(float3 v) { return triple((floats)(v.x), (floats)(v.y), (floats)(v.z)); }
 INLINE Triple times(Triple a, floats s) { return triple(a.x * s, a.y * s, a.z * s); }
 INLINE Triple moved(Triple a, floats s, Triple b) { return triple(a.x + s * b.x, a.y + s * b.y, a.z + s * b.z); }
+INLINE Triple mixed(Triple a, Triple b, floats t) { return triple(LERP(a.x, b.x, t), LERP(a.y, b.y, t), LERP(a.z, b.z, t)); }
 INLINE floats dotted(Triple a, Triple b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 INLINE Triple either(ints test, Triple a, Triple b) { return triple(test ? a.x : b.x, test ? a.y : b.y, test ? a.z : b.z); }
+
+// An entry of a table for each ray.
+typedef struct { Triple first; floats last; } Gathered;
+
+INLINE Gathered gather(const __global float4 *entries, ints i)
+{
+#if LANES == 8
+    const float16 low = (float16)(entries[i.s0], entries[i.s1], entries[i.s2], entries[i.s3]);
+    const float16 high = (float16)(entries[i.s4], entries[i.s5], entries[i.s6], entries[i.s7]);
+    const Gathered found = {triple((floats)(low.s048c, high.s048c), (floats)(low.s159d, high.s159d), (floats)(low.s26ae, high.s26ae)),
+                            (floats)(low.s37bf, high.s37bf)};
+#else
+    const float4 entry = entries[i];
+    const Gathered found = {spread(entry.xyz), entry.w};
+#endif
+    return found;
+}
 
 // Each way of sampling defines VOXELS, the type of the kernel's argument, and how to sample it and its gradient.
 // Positions are in voxels, (x, y, z), from the volume's corner: voxel i spans i to i + 1.

@@ -1,8 +1,6 @@
 // Eight trilinear samples by hand, one a lane, for CPUs.
 
 #define VOXELS const __global VOXEL *
-#define CONVERT_EXPANDED(type, value) CONVERT(type, value)
-#define TO_OFFSETS(value) CONVERT_EXPANDED(OFFSETS, value)
 
 typedef struct { floats left, right; } Pair;
 
@@ -69,6 +67,8 @@ INLINE floats sample_spot(VOLUME, Spot spot)
     return LERP(front, back, p.z);
 }
 
+INLINE floats sample(VOLUME, Triple p) { return sample_spot(voxels, size, locate(p, size, 0)); }
+
 // The six samples around a position share their fractions and most of their voxels. Not for the faces.
 INLINE Triple inner_gradient(VOLUME, Spot spot)
 {
@@ -110,7 +110,7 @@ INLINE Triple sample_gradient(VOLUME, Triple p)
         #pragma nounroll
         for (int side = 0; side < 6; side++) {
             const float3 axis = (float3)(side / 2 == 0, side / 2 == 1, side / 2 == 2);
-            around[side] = sample_spot(voxels, size, locate(moved(p, (floats)(side % 2 ? -1 : 1), spread(axis)), size, 0));
+            around[side] = sample(voxels, size, moved(p, (floats)(side % 2 ? -1 : 1), spread(axis)));
         }
         differences = either(is_inner, differences, triple(around[0] - around[1], around[2] - around[3], around[4] - around[5]));
     }

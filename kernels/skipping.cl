@@ -31,13 +31,13 @@ INLINE ints steps_to_leave(const Skipper *skipper, Triple to_middle, floats clea
 }
 
 // For the rays that are `going`: the first step from k on whose sample, `phase` into the step, lies in a brick
-// that matters. Those that are `above` go by the second map.
+// that matters. Those that are `above` go by the second map. Both maps begin at `start`.
 INLINE ints skip_clear(const Skipper *skipper, const __global uint *clearances, const __global uint *clearances_below,
-                       ints above, const Ray *ray, ints k, floats phase, ints going)
+                       int start, ints above, const Ray *ray, ints k, floats phase, ints going)
 {
     while (ANY(going)) {
         Triple p = position(ray, TO_FLOATS(k) + phase);
-        const ints brick = enter_brick(skipper, &p);
+        const ints brick = start + enter_brick(skipper, &p);
 #define CLEARANCE(i) (int)clearances[i]
 #define CLEARANCE_BELOW(i) (int)clearances_below[i]
         ints clearance = 0;
@@ -55,12 +55,12 @@ INLINE ints skip_clear(const Skipper *skipper, const __global uint *clearances, 
 }
 
 // Likewise, for bricks whose values, times `sign`, can exceed `best`.
-INLINE ints skip_lesser(const Skipper *skipper, const __global float2 *ranges, const Ray *ray, ints k, float sign,
-                        floats best, ints going)
+INLINE ints skip_lesser(const Skipper *skipper, const __global float2 *ranges, int start, const Ray *ray, ints k,
+                        float sign, floats best, ints going)
 {
     while (ANY(going)) {
         Triple p = position(ray, TO_FLOATS(k) + 0.5f);
-        const ints brick = enter_brick(skipper, &p);
+        const ints brick = start + enter_brick(skipper, &p);
 #define GREATEST(i) (sign > 0 ? ranges[i].y : -ranges[i].x)
         going = going && (floats)(EACH_LANE(GREATEST, brick)) <= best;
         if (!ANY(going))

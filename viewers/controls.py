@@ -7,20 +7,33 @@ from typing import Any
 from volkit.rendering import geometry
 from volkit.rendering.camera import basis
 from volkit.rendering.engine import Engine
+from volkit.rendering.layer import PRESETS, Layer
+from volkit.rendering.overlays.lettering import number_text, unit_sign
+from volkit.rendering.parameters import light_beside
+from volkit.rendering.picking import Pick
+from volkit.rendering.planes import Plane
 from volkit.rendering.scene import MODES, Scene
-from volkit.rendering.stereo import LAYOUTS, Size, Stereo, arrange
+from volkit.rendering.stereo import LAYOUTS, QUAD, Size, Stereo, arrange
 
 HELP = (
     ("drag, arrows", "orbit"),
     ("right or Shift drag", "pan"),
     ("wheel, + -", "zoom"),
     ("m", "mode"),
+    ("t", "preset"),
+    ("1 to 4, 5", "a channel, the labels"),
+    ("x", "cut at the centre, uncut"),
+    ("i", "value under the pointer"),
+    ("b", "scale, colour bar, axes, box"),
     ("s", "stereo layout (S: back)"),
     ("e", "swap the eyes"),
     (", .", "less, more depth"),
     ("[ ]", "lower, raise the range"),
     ("9 0", "narrow, widen the range"),
     ("l", "lighting"),
+    ("a", "shadows and occlusion"),
+    ("k", "bring the light here"),
+    ("c", "cubic interpolation"),
     ("o", "orthographic"),
     ("r", "reset"),
     ("f", "full screen"),
@@ -36,6 +49,7 @@ _REQUESTS = {
     "f11": "full screen",
     "p": "screenshot",
     "w": "save scene",
+    "i": "pick",
     "q": "close",
     "escape": "escape",
 }
@@ -50,7 +64,7 @@ _ZOOM_LIMITS = 0.05, 200.0
 class Controls:
     """Positions and `size` are in one unit, whichever the front has, with y downwards."""
 
-    def __init__(self, engine: Engine, scene: Scene, size: Size) -> None:
+    def __init__(self, engine: Engine, scene: Scene, size: Size, has_quad: bool = False) -> None:
         self.scene = scene
         self.size = size
         self.shows_help = False
@@ -58,6 +72,7 @@ class Controls:
         self._engine = engine
         self._initial = scene
         self._stereo = scene.stereo or Stereo("sbs")  # its swap and depth outlast a spell in mono
+        self._layouts = _LAYOUT_CYCLE + (QUAD,) * has_quad
         self._drag: tuple[bool, float, float] | None = None
 
     def press(self, x: float, y: float, pans: bool = False) -> None:
@@ -88,9 +103,13 @@ class Controls:
             self._change(mode=_after(MODES, self.scene.mode, key))
             self.message = f"mode: {self.scene.mode}"
         elif key in ("s", "S"):
-            layout = _after(_LAYOUT_CYCLE, self.scene.stereo and self.scene.stereo.layout, key)
+            layout = _after(self._layouts, self.scene.stereo and self.scene.stereo.layout, key)
             self._change(stereo=layout and replace(self._stereo, layout=layout))
             self.message = f"stereo: {layout or 'off'}"
+        elif key in ("t", "T"):
+            preset = _after((None, *PRESETS), self.scene.layers[0].preset, key)
+            self._change(preset=preset, clim=None, cmap=None, opacity=None, iso=None)
+            self.message = f"preset: {preset or 'automatic'}"
         elif (key := key.lower()) in _REQUESTS:
             return _REQUESTS[key]
         elif key in _ARROWS:
@@ -103,9 +122,18 @@ class Controls:
             self._adjust_range(
                 shift={"[": -0.04, "]": 0.04}.get(key, 0), factor={"9": 0.9, "0": 1 / 0.9}.get(key, 1)
             )
-        elif key == "l":
-            self._change(shading=not self.scene.shading)
-            self.message = f"lighting: {'on' if self.scene.shading else 'off'}"
+        elif key in ("l", "a", "k"):
+            self._adjust_light(key)
+        elif key in ("1", "2", "3", "4", "5"):
+            self._show_or_hide(int(key) - 1)
+        elif key == "x":
+            camera = self.scene.camera
+            self._change(clips=() if self.scene.clips else Plane(-basis(camera)[2][::-1], camera.target))
+        elif key == "b":
+            self._change(overlays=() if self.scene.overlays else self._initial.overlays or "all")
+        elif key == "c":
+            self._change(interpolation="cubic" if self.scene.interpolation == "linear" else "linear")
+            self.message = f"interpolation: {self.scene.interpolation}"
         elif key == "o":
             self._change_camera(fov=0 if self.scene.camera.fov else self._initial.camera.fov or 30)
             self.message = "perspective" if self.scene.camera.fov else "orthographic"
@@ -154,25 +182,75 @@ class Controls:
             self.message = f"depth: {self._stereo.depth:g}"
         self._change(stereo=self._stereo)
 
+    def _adjust_light(self, key: str) -> None:
+        scene = self.scene
+        if key == "l":
+            self._change(shading=not scene.shading)
+            self.message = f"lighting: {'on' if self.scene.shading else 'off'}"
+        elif key == "k":
+            self._change(light=light_beside(scene.camera))
+            self.message = "the light stays here"
+        elif scene.shadows or scene.occlusion:
+            self._change(shadows=False, occlusion=False, light=None)
+            self.message = "shadows: off"
+        else:
+            self._change(shadows=True, occlusion=True, light=scene.light or light_beside(scene.camera))
+            self.message = "shadows: on"
+
+    def _show_or_hide(self, channel: int) -> None:
+        """The fifth is the labels."""
+        layers = list(self._engine.layers(self.scene))
+        if channel == 4:
+            opacity = 0 if self.scene.label_opacity else self._initial.label_opacity or Scene.label_opacity
+            self._change(label_opacity=opacity)
+            self.message = f"labels: {'shown' if opacity else 'hidden'}"
+        elif channel < len(layers):
+            layers[channel] = replace(layers[channel], visible=not layers[channel].visible)
+            self._change(layers=layers)
+            name = self._engine.channel_names[channel] or f"channel {channel}"
+            self.message = f"{name}: {'shown' if layers[channel].visible else 'hidden'}"
+
     def _adjust_range(self, shift: float, factor: float) -> None:
-        """The user's own opacity and isovalue move with the range, as the automatic ones do."""
-        layer, (low, high) = self.scene.layers[0], self._engine.look(self.scene).clim
+        """Of the visible channels."""
+        layers = list(self._engine.layers(self.scene))
+        visible = [channel for channel, layer in enumerate(layers) if layer.visible]
+        for channel in visible:
+            layers[channel] = _moved(
+                layers[channel], self._engine.look(self.scene, channel).clim, shift, factor
+            )
+        if visible:
+            self._change(layers=layers)
+            ranges = (range_text(*self._engine.look(self.scene, channel).clim) for channel in visible)
+            self.message = f"range: {', '.join(ranges)}"
 
-        def moved(value: float) -> float:
-            middle = low / 2 + high / 2
-            return middle + shift * (high - low) + factor * (value - middle)
+    def describe(self, pick: Pick | None) -> str:
+        if pick is None:
+            return "nothing there"
+        values = (
+            number_text(value, *self._engine.look(self.scene, c).clim) for c, value in enumerate(pick.values)
+        )
+        found = [*values, *[f"label {pick.label}"] * (pick.label is not None)]
+        place = ", ".join(f"{axis} {at:.5g}" for axis, at in zip("zyx", pick.position, strict=True))
+        return f"{', '.join(found)} at {place} {unit_sign(self._engine.placement.unit_name or '')}".strip()
 
-        if moved(low) < moved(high) and math.isfinite(moved(high) - moved(low)):
-            opacity = layer.opacity and [(moved(value), alpha) for value, alpha in layer.opacity]
-            iso = None if layer.iso is None else moved(layer.iso)
-            self._change(clim=(moved(low), moved(high)), opacity=opacity, iso=iso)
-        self.message = f"range: {range_text(*self._engine.look(self.scene).clim)}"
+
+def _moved(layer: Layer, clim: tuple[float, float], shift: float, factor: float) -> Layer:
+    """The user's own opacity and isovalue move with the range, as the automatic ones do."""
+    low, high = clim
+
+    def moved(value: float) -> float:
+        middle = low / 2 + high / 2
+        return middle + shift * (high - low) + factor * (value - middle)
+
+    if not (moved(low) < moved(high) and math.isfinite(moved(high) - moved(low))):
+        return layer
+    opacity = layer.opacity and tuple((moved(value), alpha) for value, alpha in layer.opacity)
+    iso = None if layer.iso is None else moved(layer.iso)
+    return replace(layer, clim=(moved(low), moved(high)), opacity=opacity, iso=iso)
 
 
 def range_text(low: float, high: float) -> str:
-    """With enough digits to tell the ends apart, however large their offset."""
-    digits = min(4 + max(int(math.log10(max(abs(low), abs(high)) / (high - low))), 0), 17)
-    return f"{low:.{digits}g} to {high:.{digits}g}"
+    return f"{number_text(low, low, high)} to {number_text(high, low, high)}"
 
 
 def _after(cycle: tuple[Any, ...], current: object, key: str) -> Any:

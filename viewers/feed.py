@@ -28,7 +28,7 @@ class Feed:
         self._lock = threading.Lock()
         self._shown_version = 0
         self._taken_at = self._due = 0.0
-        self._waiting: Any = None
+        self._waiting: list[Any] | None = None
         self._timer: threading.Timer | None = None
         self._closed = False
         runtime_of(engine.device).pacer.watchers.add(self)
@@ -40,7 +40,7 @@ class Feed:
             if self._shown_version == self.version and time.monotonic() >= self._due:
                 self._take(voxels)
             else:
-                self._waiting = Hold(voxels) if isinstance(voxels, Field) else np.array(voxels)
+                self._waiting = [Hold(each) if isinstance(each, Field) else np.array(each) for each in voxels]
                 self._set_timer()
 
     def is_live(self) -> bool:
@@ -61,7 +61,7 @@ class Feed:
             self._closed, self._waiting = True, None
             runtime_of(self._engine.device).pacer.watchers.discard(self)
 
-    def _take(self, voxels: Any) -> None:
+    def _take(self, voxels: list[Any]) -> None:
         self._taken_at = time.monotonic()
         self._engine.set_data(voxels)
         self._due = max(self._due + _FRAME_SECONDS, self._taken_at + _FRAME_SECONDS / 2)
@@ -85,7 +85,8 @@ class Feed:
                 return
             waiting, self._waiting = self._waiting, None
             try:
-                if (voxels := waiting.copy() if isinstance(waiting, Hold) else waiting) is not None:
+                voxels = [each.copy() if isinstance(each, Hold) else each for each in waiting or ()]
+                if voxels and all(each is not None for each in voxels):
                     self._take(voxels)
             except VolkitError as error:
                 _log.error("%s", error)

@@ -8,14 +8,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from volkit.errors import VolkitError
-from volkit.rendering.engine import Engine, Frame
+from volkit.rendering.engine import Engine
 from volkit.rendering.scene import Scene
-from volkit.rendering.stereo import Size, arrange
+from volkit.rendering.stereo import Frame, Size, arrange
 
 _log = logging.getLogger("volkit")
 
 _MOVING_SECONDS = 0.05  # for a frame, while things move
 _REST_SECONDS = 0.15  # of stillness, before refining
+_SETTLED_SECONDS = 1.0  # without new data, before more rays a pixel; the program needs the device too
 _COARSEST = 8.0
 
 
@@ -24,6 +25,7 @@ class Request(NamedTuple):
     size: Size
     screen_position: Size = (0, 0)
     data_version: int = 0
+    is_quad: bool = False  # the scene is side by side, for the two back buffers
 
 
 class Shown(NamedTuple):
@@ -85,9 +87,8 @@ class FrameLoop:
     def _show_at_once(self, request: Request) -> bool:
         """True if the device is so fast that this frame could be the refined one."""
         scene, size = _coarse(self._engine, request, self._coarseness)
-        refined, start = self._coarseness == 1, time.perf_counter()
-        frame = self._engine.frame(scene, size, request.screen_position)
-        assert frame is not None
+        refined, start = self._coarseness == 1 and scene.samples in (None, 1), time.perf_counter()
+        frame = self._engine.frame(scene.replace(samples=1), size, request.screen_position)
         self._deliver(Shown(request, frame, refined))
         # One slow frame, such as the one that builds a kernel, counts only so much.
         slowness = min((time.perf_counter() - start) / _MOVING_SECONDS, 3)
@@ -100,11 +101,16 @@ class FrameLoop:
         while self._is_live():
             if self._wait_for_change(request, _REST_SECONDS):
                 return False
-        scene, size, position, _ = request
-        frame = self._engine.frame(scene, size, position, superseded=lambda: self._superseded(request))
-        if frame is not None:
-            self._deliver(Shown(request, frame, True))
-        return frame is not None
+        scene, size, position = request[:3]
+        pause = _SETTLED_SECONDS if request.data_version else 0
+        for frame, is_last in self._engine.refinements(
+            scene, size, position, lambda: self._superseded(request)
+        ):
+            self._deliver(Shown(request, frame, is_last))
+            if is_last or self._wait_for_change(request, pause):
+                return is_last
+            pause = 0
+        return False
 
 
 def _coarse(engine: Engine, request: Request, coarseness: float) -> tuple[Scene, Size]:

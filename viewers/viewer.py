@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from volkit.rendering.engine import Engine, checked_size
+from volkit.rendering.engine import Engine
 from volkit.rendering.scene import Scene, as_scene
-from volkit.rendering.stereo import Size, arrange
+from volkit.rendering.stereo import Size, arrange, checked_size
 from volkit.viewers.desktop import desktop, require_display
+
+_SAMPLES_AT_REST = 8
 
 
 class Viewer:
@@ -51,7 +53,7 @@ def view(
     block: bool | None = None,
     device: Any = None,
     path: str = "auto",
-    smooth: float = 0.0,
+    labels: Any = None,
     title: str | None = None,
     **changes: Any,
 ) -> Viewer:
@@ -63,7 +65,10 @@ def view(
     arrange(scene.stereo, size)
     require_display()
     name = title or (Path(data).name if isinstance(data, str | os.PathLike) else None)
-    viewer = Viewer(Engine(data, device, path, smooth), scene, size, f"{name} - volkit" if name else "volkit")
+    engine = Engine(data, device, path, scene.smooth or 0, labels=labels)
+    engine.layers(scene)
+    scene = scene.replace(samples=scene.samples or _SAMPLES_AT_REST)
+    viewer = Viewer(engine, scene, size, f"{name} - volkit" if name else "volkit")
     interactive = hasattr(sys, "ps1") or sys.flags.interactive
     if not interactive or sys.platform == "darwin" if block is None else block:
         try:

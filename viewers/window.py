@@ -5,6 +5,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,11 @@ import numpy as np
 from vispy import gloo
 
 from volkit.errors import VolkitError
-from volkit.rendering.engine import MAX_PICTURE_EDGE, Engine
+from volkit.rendering.engine import Engine
 from volkit.rendering.png import write_png
 from volkit.rendering.scene import Scene
-from volkit.rendering.stereo import Size, arrange
+from volkit.rendering.stereo import MAX_PICTURE_EDGE, QUAD, Size, arrange
+from volkit.viewers import quad_buffer
 from volkit.viewers.captions import caption_layer
 from volkit.viewers.controls import Controls
 from volkit.viewers.desktop import Desktop
@@ -30,9 +32,10 @@ _MESSAGE_SECONDS = 2.5
 
 _VERTEX = """
 attribute vec2 corner;
+uniform vec2 part;
 varying vec2 place;
 void main() {
-    place = vec2(corner.x, 1.0 - corner.y);
+    place = vec2(part.x + part.y * corner.x, 1.0 - corner.y);
     gl_Position = vec4(2.0 * corner - 1.0, 0.0, 1.0);
 }"""
 
@@ -52,10 +55,18 @@ class Window:
     """Made and used on the desktop's thread, but for `closed` and `feed`."""
 
     def __init__(self, desktop: Desktop, engine: Engine, scene: Scene, size: Size, title: str) -> None:
-        self.controls = Controls(engine, scene, size)
         self.closed = threading.Event()
         self._desktop, self._engine, self._title = desktop, engine, title
-        self._canvas = desktop.open_canvas(title=title, size=size, show=True)
+        open_canvas, wants_quad = (
+            partial(desktop.open_canvas, title=title, size=size, show=True),
+            quad_buffer.is_wanted(scene),
+        )
+        self._canvas, self._has_quad = (
+            quad_buffer.open_canvas(open_canvas) if wants_quad else (open_canvas(), False)
+        )
+        if wants_quad and not self._has_quad:
+            scene = quad_buffer.side_by_side(scene)
+        self.controls = Controls(engine, scene, size, self._has_quad)
         self._handle = glfw.get_current_context()
         self._program = gloo.Program(_VERTEX, _FRAGMENT)
         self._program["corner"] = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float32)
@@ -66,7 +77,7 @@ class Window:
         self._captioned: object = None
         self.feed = Feed(engine, desktop.wake)
         self._windowed: tuple[int, ...] | None = None  # place and size, while full screen
-        self._screenshots: list[threading.Thread] = []
+        self._errands: list[threading.Thread] = []
         self._say("press h for help")
         self._connect()
         self.frames = FrameLoop(engine, self._receive, self.feed.is_live)
@@ -100,7 +111,7 @@ class Window:
         self.frames.close()
         self._canvas.close()
         self.frames.join()
-        for thread in self._screenshots:
+        for thread in self._errands:
             thread.join()
         self.closed.set()
 
@@ -140,6 +151,8 @@ class Window:
         if min(width, height) < 2:
             return None
         scene, position = self.controls.scene, (0, 0)
+        if quad_buffer.is_wanted(scene):
+            scene, width = quad_buffer.side_by_side(scene), min(2 * width, MAX_PICTURE_EDGE)
         if any(arrange(scene.stereo, (width, height)).weave):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", glfw.GLFWError)  # Wayland reports no position
@@ -147,7 +160,7 @@ class Window:
                     round(edge * self._canvas.pixel_scale) % 2 for edge in glfw.get_window_pos(self._handle)
                 )
             position = x, y
-        return Request(scene, (width, height), position, self.feed.version)
+        return Request(scene, (width, height), position, self.feed.version, scene is not self.controls.scene)
 
     def _receive(self, shown: Shown) -> None:
         self._shown = shown
@@ -156,17 +169,24 @@ class Window:
 
     def _draw(self) -> None:
         gloo.set_viewport(0, 0, *glfw.get_framebuffer_size(self._handle))
+        if self._has_quad:
+            quad_buffer.draw(self._draw_part, self._drawn is not None and self._drawn.request.is_quad)
+        else:
+            self._draw_part(quad_buffer.WHOLE)
+
+    def _draw_part(self, part: tuple[float, float]) -> None:
+        self._program["part"] = part
         self._program.draw("triangle_strip")
 
     def _retitle(self, shown: Shown) -> None:
         scene = shown.request.scene
-        layout = f", {scene.stereo.layout}" if scene.stereo else ""
+        layout = f", {QUAD if shown.request.is_quad else scene.stereo.layout}" if scene.stereo else ""
         title = f"{self._title} - {scene.mode}{layout}{'' if shown.refined else ' (refining)'}"
         if title != self._canvas.title:
             self._canvas.title = title
 
-    def _say(self, message: str) -> None:
-        self._message, self._message_until = message, time.monotonic() + _MESSAGE_SECONDS
+    def _say(self, message: str, seconds: float = _MESSAGE_SECONDS) -> None:
+        self._message, self._message_until = message, time.monotonic() + seconds
 
     def _key(self, key: str) -> None:
         wish = self.controls.key(key)
@@ -176,10 +196,30 @@ class Window:
         elif wish in ("close", "escape"):
             glfw.set_window_should_close(self._handle, True)
         elif wish == "screenshot" and (request := self._request()):
-            self._screenshots.append(threading.Thread(target=self._save_screenshot, args=(request,)))
-            self._screenshots[-1].start()
+            self._run_errand(partial(self._save_screenshot, request))
+        elif wish == "pick" and (request := self._request()):
+            x, y = (int(at * self._canvas.pixel_scale) for at in glfw.get_cursor_pos(self._handle))
+            self._run_errand(partial(self._tell_value, request, (x, y)))
         elif wish == "save scene":
-            self._save(".json", self.controls.scene.save)
+            self._run_errand(partial(self._save, ".json", self.controls.scene.save))
+
+    def _run_errand(self, errand: Callable[[], None]) -> None:
+        """On a thread of its own, so that the window keeps answering."""
+
+        def run() -> None:
+            try:
+                errand()
+            except VolkitError as error:
+                _log.error("%s", error)
+                self._say(str(error))
+            self._desktop.wake()
+
+        self._errands = [*filter(threading.Thread.is_alive, self._errands), threading.Thread(target=run)]
+        self._errands[-1].start()
+
+    def _tell_value(self, request: Request, pixel: Size) -> None:
+        pick = self._engine.pick(request.scene, request.size, pixel, request.screen_position)
+        self._say(self.controls.describe(pick), 4 * _MESSAGE_SECONDS)
 
     def _toggle_full_screen(self) -> None:
         if self._windowed:
@@ -195,25 +235,14 @@ class Window:
 
     def _save_screenshot(self, request: Request) -> None:
         """The refined picture, without captions."""
-
-        def write(path: Path) -> None:
-            frame = self._engine.frame(request.scene, request.size)
-            assert frame is not None
-            write_png(path, frame)
-
-        self._save(".png", write)
+        self._save(".png", lambda path: write_png(path, self._engine.frame(request.scene, request.size)))
 
     def _save(self, suffix: str, write: Callable[[Path], None]) -> None:
         """Under the first free name in the working folder."""
-        try:
-            with _naming[suffix]:
-                path = next(path for n in count(1) if not (path := Path(f"volkit-{n:03}{suffix}")).exists())
-                write(path)
-            self._say(f"saved {path}")
-        except VolkitError as error:
-            _log.error("%s", error)
-            self._say(str(error))
-        self._desktop.wake()
+        with _naming[suffix]:
+            path = next(path for n in count(1) if not (path := Path(f"volkit-{n:03}{suffix}")).exists())
+            write(path)
+        self._say(f"saved {path}")
 
 
 _naming = {suffix: threading.Lock() for suffix in (".png", ".json")}

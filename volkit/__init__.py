@@ -12,9 +12,10 @@ if TYPE_CHECKING:
     from volkit.opencl.device import devices as devices
     from volkit.opencl.field import Field as Field
     from volkit.rendering.camera import Camera as Camera
+    from volkit.rendering.layer import Layer as Layer
+    from volkit.rendering.planes import Plane as Plane
     from volkit.rendering.renderer import Renderer as Renderer
     from volkit.rendering.renderer import render as render
-    from volkit.rendering.scene import Layer as Layer
     from volkit.rendering.scene import Scene as Scene
     from volkit.rendering.stereo import Stereo as Stereo
     from volkit.simulation.absorbing import AbsorbingLayer as AbsorbingLayer
@@ -34,7 +35,8 @@ _HOMES = {
     "Camera": "rendering.camera",
     "Device": "opencl.device",
     "Field": "opencl.field",
-    "Layer": "rendering.scene",
+    "Layer": "rendering.layer",
+    "Plane": "rendering.planes",
     "Receiver": "simulation.probes",
     "Renderer": "rendering.renderer",
     "Scene": "rendering.scene",

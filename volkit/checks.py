@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -21,6 +22,18 @@ def choice(what: str, value: object, options: Collection[str]) -> str:
     if name not in options:
         raise unknown(what, value, options)
     return name
+
+
+def term(what: str, value: object, options: Collection[str]) -> str:
+    """A `choice` among hyphenated names, however its words are joined, and with either spelling of colour."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[\s_-]", "", text.lower()).replace("colour", "color")
+
+    for option in options:
+        if isinstance(value, str) and letters(value) == letters(option):
+            return option
+    raise unknown(what, value, options)
 
 
 def unknown(what: str, value: object, options: Collection[str]) -> InputError:
@@ -66,6 +79,19 @@ def flag(what: str, value: object) -> bool:
     if not is_number(value) or value not in (0, 1):
         raise InputTypeError(f"{what} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def pair(what: str, example: str, value: Any) -> tuple[float, float]:
+    if not is_sequence(value) or len(value) != 2:
+        raise InputError(f"{what} is two numbers, {example}, not {value!r}.")
+    return finite(what, value[0]), finite(what, value[1])
+
+
+def within(what: str, value: object, least: float, most: float) -> float:
+    number = finite(what, value)
+    if not least <= number <= most:
+        raise InputError(f"{what} is from {least:g} to {most:g}, not {value}.")
+    return number
 
 
 def point(what: str, value: Any) -> Triple:

@@ -13,7 +13,7 @@ from volkit.bench.benchmark import Benchmark, peer_entry
 from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
 from volkit.bench.render_case import CLIM, STEP, Picture, dense_voxels, sparse_voxels
 from volkit.bench.report import Result
-from volkit.rendering import resident
+from volkit.rendering import sampling
 from volkit.rendering.renderer import Renderer
 from volkit.rendering.scene import Scene
 
@@ -60,7 +60,7 @@ class Stage:
     ) -> Contender:
         """Its frame must also match the `reference`, sampled by hand, unless that fails the check itself."""
         benchmark = self._benchmark
-        obstacle = path == "image" and resident.image_obstacle(
+        obstacle = path == "image" and sampling.image_obstacle(
             benchmark.runtime, (len(self.voxels),) * 3, self.voxels.dtype
         )
         # The table tells of a fallback, so the renderer need not.

@@ -30,7 +30,7 @@ def test_every_type_looks_as_its_float_copy_does(dtype, path):
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2"])
 def test_narrow_data_stays_narrow_on_the_device(dtype, path):
     data = (100 * blobs((16, 16, 36))).astype(dtype)
-    assert Engine(data, None, path)._volume.voxels.nbytes == data.nbytes
+    assert Engine(data, None, path)._contents.channels[0].prepared(0, False).voxels.nbytes == data.nbytes
 
 
 def test_only_counts_and_the_frame_leave_the_device(monkeypatch):

@@ -59,7 +59,7 @@ def test_a_simulation_that_moves_on_is_never_shown_half_way(fed):
     simulation = vk.Simulation(vk.stencil(lambda u: u + 1), {"u": flat(50)})
     feed.offer(simulation["u"])
     simulation.step()
-    assert feed._waiting.copy() is None
+    assert feed._waiting[0].copy() is None
 
 
 def test_another_shape_is_refused_at_once(fed):

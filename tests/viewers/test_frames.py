@@ -41,4 +41,4 @@ def test_an_interlaced_frame_is_never_scaled(loop):
 
 def test_a_frame_that_is_no_longer_wanted_is_given_up():
     engine = Engine(blobs(), machine.pretend(operations_per_second=1e6), "auto")
-    assert engine.frame(vk.Scene(), (160, 120), superseded=lambda: True) is None
+    assert not list(engine.refinements(vk.Scene(), (160, 120), (0, 0), lambda: True))

@@ -28,7 +28,7 @@ def examine(file: str, given: dict[str, Any]) -> "Opened":
     if not -len(levels) <= level < len(levels):
         raise InputError(f"--level {level} is out of range: the file has {len(levels)}, counted from 0.")
     return replace(
-        found, volume=levels[level].select(t=given["time"], c=_channel(found.volume, given["channel"]))
+        found, volume=levels[level].select(t=given["time"], c=_channels(found.volume, given["channel"]))
     )
 
 
@@ -40,11 +40,38 @@ def opened(file: str, given: dict[str, Any]) -> "Opened":
     return found
 
 
-def _channel(volume: "Volume", text: str | None) -> int | None:
-    from volkit import checks
+def opened_labels(source: "Opened", given: dict[str, Any]) -> "Opened | None":
+    """The file that --labels names; or, if there is none, that dataset of the volume's own file."""
+    from volkit.datasets import opening
 
+    if (name := given["labels"]) is None:
+        return None
+    if given["as_labels"]:
+        raise InputError("Give --labels or --as-labels, not both.")
+    is_dataset = not any(expanded(path).exists() for path in (name, name.rpartition(":/")[0] or name))
+    is_dataset = is_dataset and source.scan.dataset is not None and not re.search(r"\.\w{2,4}(:|$)", name)
+    # Labels have no channels.
+    axes = given["axes"] and given["axes"].lower().replace("c", "")
+    found = opening.examine(source.path if is_dataset else name, name if is_dataset else None, axes, None)
+    level = next((each for each in found.volume.levels if each.shape == source.volume.shape), found.volume)
+    return replace(found, volume=level.select(t=given["time"] if level.timepoints > 1 else None))
+
+
+def label_layer(labels: "Opened | None", given: dict[str, Any]) -> Any:
+    """As the renderer takes it."""
+    return labels.volume if labels else given["as_labels"] or None
+
+
+def _channels(volume: "Volume", text: str | None) -> list[int] | None:
     if text is None:
         return None
+    is_one = text.casefold() in (name.casefold() for name in volume.channel_names or ())
+    return [_channel(volume, part) for part in ([text] if is_one else map(str.strip, text.split(",")))]
+
+
+def _channel(volume: "Volume", text: str) -> int:
+    from volkit import checks
+
     names = volume.channel_names or ()
     folded = [name.casefold() for name in names]
     is_index = re.fullmatch(r"[+-]?[0-9]{1,18}", text.strip())

@@ -33,7 +33,7 @@ def mesh(file: str, output: Path, iso: float | None, close: bool, force: bool, *
         )
     opened = files.opened(file, given)
     output = files.checked_output(output, opened, force)
-    announce_first(opened.volume, "Taking")
+    announce_first(opened.volume)
     with activity("Meshing"):
         surface = isosurface(opened.volume, iso, close)
         with (

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from volkit.cli import files, options
+from volkit.cli import files, options, pictures
 from volkit.cli.output import echo
 from volkit.errors import InputError, MissingExtraError
 from volkit.progress import progress_bar
 
 if TYPE_CHECKING:
     from volkit.datasets.volume import Volume
-    from volkit.rendering.engine import Frame
     from volkit.rendering.scene import Scene
+    from volkit.rendering.stereo import Frame
 
 
 _log = logging.getLogger("volkit")
@@ -50,16 +50,22 @@ def is_movie(output: Path) -> bool:
 
 
 def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
-    from volkit.rendering.engine import checked_size
     from volkit.rendering.png import write_png
+    from volkit.rendering.stereo import checked_layout, checked_size
 
-    scenes, size = options.scenes_from(given), checked_size(given["size"] or (1280, 720))
+    scenes, size = pictures.scenes_from(given), checked_size(given["size"] or (1280, 720))
     _check(output, scenes, given)
+    checked_layout(scenes[0].stereo, size)
     opened = files.opened(file, given)
     count, rate = _length(opened.volume, len(scenes), output, given)
     is_video = output.suffix.lower() in _VIDEOS
-    names = files.checked_outputs([output] if is_video else _numbered(output, count), opened, force)
-    frames = _frames(opened.volume, scenes, count, size, given)
+    names, labels = [output] if is_video else _numbered(output, count), files.opened_labels(opened, given)
+    for source in filter(None, (labels, opened)):
+        names = files.checked_outputs(names, source, force)
+    if labels and labels.volume.timepoints not in (1, opened.volume.timepoints):
+        counts = labels.volume.timepoints, opened.volume.timepoints
+        raise InputError("The labels have {} time points, but the volume has {}.".format(*counts))
+    frames = _frames(opened.volume, files.label_layer(labels, given), scenes, count, size, given)
     with files.tidy_on_termination():
         if is_video:
             from volkit.rendering.movies import video
@@ -109,24 +115,31 @@ def _numbered(output: Path, count: int) -> list[Path]:
 
 
 def _frames(
-    volume: "Volume", scenes: list["Scene"], count: int, size: tuple[int, int], given: dict[str, Any]
+    volume: "Volume",
+    labels: Any,
+    scenes: list["Scene"],
+    count: int,
+    size: tuple[int, int],
+    given: dict[str, Any],
 ) -> Iterator["Frame"]:
     from volkit.rendering.engine import Engine
     from volkit.rendering.movies import shots
 
     # One look serves all time points. A run's first is often unlike the rest.
     middle = volume.select(t=volume.timepoints // 2)
-    engine = Engine(middle, options.device_from(given), given["path"] or "auto", given["smooth"] or 0)
+    changing = labels if getattr(labels, "timepoints", 1) > 1 else None
+    way = options.device_from(given), given["path"] or "auto", scenes[0].smooth or 0
+    engine = Engine(middle, *way, labels=changing.select(t=0) if changing else labels)
     shown: Iterator[Scene] = repeat(scenes[0], count)
     if len(scenes) > 1:
+        # So that a scene which leaves smoothing open does not take the first's.
+        scenes = [scene.replace(smooth=scene.smooth or 0) for scene in scenes]
         shown = shots.path(engine, scenes, count, size)
     elif given["orbit"] or volume.timepoints == 1:
         shown = shots.orbit(scenes[0], count)
     if volume.timepoints > 1:
-        shown = shots.over_time(engine, volume, shown, count)
+        shown = shots.over_time(engine, volume, changing, shown, count)
     with progress_bar("Rendering", count, True) as advance:
         for scene in shown:
-            frame = engine.frame(scene, size)
-            assert frame is not None
-            yield frame
+            yield engine.frame(scene, size)
             advance(1)

@@ -1,10 +1,11 @@
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 import volkit as vk
-from volkit.cli import files, movie, options
+from volkit.cli import files, movie, options, pictures
 from volkit.cli.output import activity, echo
 from volkit.errors import InputError
 
@@ -20,11 +21,12 @@ from volkit.errors import InputError
     help="A .png; or a movie: .mp4, .mkv, .gif or frame-####.png.",
 )
 @options.force
-@options.picture_options
+@pictures.picture_options
 @movie.movie_options
 def render(file: str, output: Path, force: bool, **given: Any) -> None:
     """Write a picture or a movie of FILE. No display is needed."""
     from volkit.rendering.png import write_png
+    from volkit.rendering.stereo import checked_layout, checked_size
 
     if movie.is_movie(output):
         movie.write(file, output, force, given)
@@ -35,9 +37,19 @@ def render(file: str, output: Path, force: bool, **given: Any) -> None:
         )
     if stray := [name for name in movie.OPTIONS if given[name]]:
         raise click.UsageError(f"--{stray[0]} needs a movie: .mp4, .mkv, .gif or frame-####.png.")
-    keywords = options.picture_keywords(given)
+    keywords = pictures.keywords(given)
     opened = files.opened(file, given)
-    output = files.checked_output(output, opened, force)
-    with activity("Rendering"):
-        write_png(output, vk.render(opened.volume, **keywords, device=options.device_from(given)), force)
+    labels = files.opened_labels(opened, given)
+    for source in filter(None, (labels, opened)):
+        output = files.checked_output(output, source, force)
+    scene, size = keywords["scene"], checked_size(keywords.get("size", (1280, 720)))
+    checked_layout(scene.stereo, size)
+    with activity("Loading"):
+        way = options.device_from(given), given["path"] or "auto"
+        renderer = vk.Renderer(
+            opened.volume, *way, labels=files.label_layer(labels, given), smooth=scene.smooth or 0
+        )
+    frame = renderer.render(scene, size, progress=sys.stderr.isatty())
+    with activity("Writing"):
+        write_png(output, frame, force)
     echo(str(output))

@@ -14,7 +14,7 @@ from volkit.files import check_destination
 @click.option("--edge", type=int, metavar="VOXELS", help="Voxels a side.")
 @options.force
 def sample(name: str, output: Path, edge: int | None, force: bool) -> None:
-    """Write a built-in volume as HDF5. NAME is phantom (a chest CT) or marschner-lobb."""
+    """Write a built-in volume as HDF5. NAME is phantom (a chest CT), marschner-lobb or stereo-card."""
     from volkit.datasets import samples
 
     check_destination(output, force)

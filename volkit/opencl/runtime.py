@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from volkit.checks import Shape
 from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.opencl import checking, programs
 from volkit.opencl.capabilities import Capabilities
@@ -117,6 +118,29 @@ class Runtime:
         self.transfers.upload(block, array.reshape(1, 1, -1), array.dtype, array.size)
         return block
 
+    def to_image(self, block: Block, texels: Shape, channels: str, texel_type: str) -> Block:
+        """A copy of a buffer, as an image."""
+        image = self.allocator.image(texels, channels, texel_type)
+        region = {"offset": 0, "origin": (0, 0, 0), "region": texels[::-1]}
+        enqueue(cl.enqueue_copy, self.queue, image.handle, block.handle, **region)
+        return image
+
+    def joined(self, blocks: Sequence[Block]) -> Block:
+        """Buffers, end to end."""
+        if len(blocks) == 1:
+            return blocks[0]
+        whole, start = self.allocator.buffer(sum(block.nbytes for block in blocks)), 0
+        for block in blocks:
+            self._copy(whole, block, block.nbytes, target_offset=start)
+            start += block.nbytes
+        return whole
+
+    def _copy(
+        self, target: Block, source: Block, nbytes: int, target_offset: int = 0, offset: int = 0
+    ) -> None:
+        places = {"byte_count": nbytes, "src_offset": offset, "dst_offset": target_offset}
+        enqueue(cl.enqueue_copy, self.queue, target.handle, source.handle, **places)
+
     def clear(self, block: Block) -> None:
         enqueue(cl.enqueue_fill_buffer, self.queue, block.handle, np.uint32(0), 0, block.nbytes)
 
@@ -124,6 +148,11 @@ class Runtime:
         """The first `count` elements of a buffer."""
         with driver_errors():
             return self.transfers.fetch(block, count * np.dtype(dtype).itemsize).view(dtype)
+
+    def element(self, block: Block, index: int, dtype: np.dtype[Any]) -> Any:
+        one = self.allocator.buffer(dtype.itemsize)
+        self._copy(one, block, dtype.itemsize, offset=index * dtype.itemsize)
+        return self.download(one, 1, dtype)[0]
 
     def finish(self) -> None:
         with driver_errors():

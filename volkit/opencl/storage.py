@@ -138,8 +138,14 @@ class Storage:
 
     def to_filtered_image(self, texel_type: str) -> Block:
         """A one-channel image of exactly this shape, for hardware interpolation."""
-        image = self.runtime.allocator.image(self.shape, "R", texel_type)
-        dense = self.to(Form.DENSE)
-        region = {"offset": 0, "origin": (0, 0, 0), "region": self.shape[::-1]}
-        enqueue(cl.enqueue_copy, self.runtime.queue, image.handle, dense.block.handle, **region)
-        return image
+        return self.runtime.to_image(self.to(Form.DENSE).block, self.shape, "R", texel_type)
+
+    @classmethod
+    def from_filtered_image(
+        cls, runtime: Runtime, image: Block, corner: Shape, shape: Shape, dtype: np.dtype[Any]
+    ) -> "Storage":
+        """A dense copy of a box of what `to_filtered_image` made."""
+        dense = cls.empty(runtime, shape, dtype, Form.DENSE)
+        region = {"offset": 0, "origin": corner[::-1], "region": shape[::-1]}
+        enqueue(cl.enqueue_copy, runtime.queue, dense.block.handle, image.handle, **region)
+        return dense

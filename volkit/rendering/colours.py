@@ -2,6 +2,7 @@
 
 import difflib
 import warnings
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -25,6 +26,11 @@ OWN_MAPS: dict[str, Stops] = {
         (1.0, "#ffe2a8"),
     ),
 }
+
+
+def to_srgb(linear: NDArray[Any]) -> NDArray[np.float64]:
+    clipped = np.clip(linear, 0, 1)
+    return np.asarray(np.where(clipped <= 0.0031308, 12.92 * clipped, 1.055 * clipped ** (1 / 2.4) - 0.055))
 
 
 def to_linear(srgb: NDArray[Any]) -> NDArray[np.float64]:
@@ -55,6 +61,31 @@ def parse_colour(colour: Any) -> RGBA:
     )
 
 
+def ink_on(background: Any) -> float:
+    """1 for white and 0 for black: whichever reads better. A clear background is taken for paper."""
+    *colour, coverage = parse_colour(background)
+    return float(coverage * np.dot(colour, (0.21, 0.72, 0.07)) + 1 - coverage < 0.5)
+
+
+def stored_colour(colour: Any) -> str | RGBA:
+    """As a scene keeps it: a name stays a name."""
+    parsed = parse_colour(colour)
+    return colour if isinstance(colour, str) else parsed
+
+
+def _colour_map(source: str | Stops) -> Any:
+    """A colour that names no map stands for the ramp from black to it."""
+    import cmap
+
+    if not isinstance(source, str):
+        return cmap.Colormap(list(source))
+    with suppress(ValueError, KeyError):
+        if source.removesuffix("_r") in cmap.Catalog():
+            return cmap.Colormap(source)
+    ends: Any = ["black", parse_colour(source.removesuffix("_r"))[:3]]
+    return cmap.Colormap(ends[::-1] if source.endswith("_r") else ends)
+
+
 @lru_cache(64)
 def colour_table(name_or_stops: str | Stops, entries: int) -> NDArray[np.float32]:
     """Evenly spaced linear colours, four floats each."""
@@ -67,7 +98,7 @@ def colour_table(name_or_stops: str | Stops, entries: int) -> NDArray[np.float32
         with warnings.catch_warnings():
             # Several catalogues share names such as "gray"; the first is as good as any.
             warnings.simplefilter("ignore")
-            table = cmap.Colormap(source if isinstance(source, str) else list(source)).lut(entries)
+            table = _colour_map(source).lut(entries)
     except (ValueError, KeyError) as error:
         known = [*OWN_MAPS, *cmap.Catalog().short_keys()]
         nearest = difflib.get_close_matches(str(name_or_stops), known, n=3) or ["gray", "viridis", "magma"]

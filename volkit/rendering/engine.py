@@ -1,177 +1,199 @@
-"""Everything behind a `Renderer`, open to the viewers: new data, cancelled frames, the chosen look."""
+"""Everything behind a `Renderer`, open to the viewers: new data, cancelled frames, the chosen looks."""
 
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from volkit import checks, kernels
-from volkit.datasets.opening import announce_first, as_volume
-from volkit.datasets.volume import Volume
+from volkit import checks
 from volkit.datasets.volume_parts import fields_of, first_stored, first_voxels, narrowest_voxel_bytes
 from volkit.errors import InputError
 from volkit.opencl import field as fields
-from volkit.opencl import pacing
 from volkit.opencl.device import runtime_of
-from volkit.opencl.field import Field
-from volkit.rendering import resident, tables
+from volkit.rendering import inputs, picking, sampling, tints
+from volkit.rendering.contents import Contents, Stored, load_channels
+from volkit.rendering.film import Film
 from volkit.rendering.geometry import Placement
-from volkit.rendering.look import Look, LookChooser
-from volkit.rendering.narrowing import ValueScale, narrowed
+from volkit.rendering.labels import ResidentLabels
+from volkit.rendering.layer import Layer
+from volkit.rendering.look import Look
+from volkit.rendering.overlays import annotations, outline
 from volkit.rendering.parameters import view_struct
-from volkit.rendering.resident import ResidentVolume
-from volkit.rendering.scene import Scene
-from volkit.rendering.stereo import Size
-from volkit.stencils.smoothing import gaussian
+from volkit.rendering.scene import Scene, checked_smooth
+from volkit.rendering.stage import Shown, Stage, staged_settings
+from volkit.rendering.stereo import Frame, Size, checked_layout
 
 _log = logging.getLogger("volkit")
 
 PATHS = ("auto", "image", "buffer")
-MAX_PICTURE_EDGE = 16384
-_GROUP = 8, 8
-_AS_IS = ValueScale()
 
-Frame = NDArray[np.uint8]
-
-
-def checked_size(size: Any) -> Size:
-    if not checks.is_sequence(size) or len(size) != 2:
-        raise InputError(f"size is (width, height) in pixels, not {size!r}.")
-    width, height = (checks.integer("size", edge) for edge in size)
-    if not (1 <= width <= MAX_PICTURE_EDGE and 1 <= height <= MAX_PICTURE_EDGE):
-        raise InputError(f"A picture is 1 to {MAX_PICTURE_EDGE} pixels each way, not {width}x{height}.")
-    return width, height
+_NO_LINES = np.zeros((0, 8), np.float32)
 
 
 class Engine:
-    def __init__(self, data: Any, device: Any, path: str, smooth: float = 0.0, skipping: bool = True) -> None:
-        self._wanted_path = checks.choice("rendering path", path, PATHS)
-        self._smooth = checks.finite("smooth", smooth)
-        if self._smooth < 0:
-            raise InputError(f"smooth is a Gaussian's sigma and cannot be negative, but is {smooth}.")
-        self._skipping = checks.flag("skipping", skipping)
-        self._geometry = volume = _as_volume(data)
-        self.device = fields.common_device(fields_of(volume), device)
-        self._runtime = runtime_of(self.device)
+    """`smooth` serves the scenes that leave theirs open."""
+
+    def __init__(
+        self,
+        data: Any,
+        device: Any,
+        path: str,
+        smooth: float = 0.0,
+        skipping: bool = True,
+        labels: Any = None,
+    ) -> None:
+        path = checks.choice("rendering path", path, PATHS)
+        self._smooth, skipping = checked_smooth(smooth), checks.flag("skipping", skipping)
+        given = inputs.gather(data, labels, announces=True)
+        self.device = fields.common_device(_fields_among(given), device)
+        self._runtime = runtime = runtime_of(self.device)
         # Before reading what a file declares.
-        self._runtime.allocator.check_size(math.prod(volume.shape) * min(narrowest_voxel_bytes(volume), 4))
-        self.placement = Placement(volume)
-        announce_first(volume, "Showing")
-        voxels, slope, intercept = first_stored(volume)
-        self._announced = False
-        self._lock = threading.Lock()
-        self._tables: tuple[object, tables.Tables] | None = None
-        self._chooser = self._load(voxels, None, ValueScale(intercept, factor=slope))
-        if self._chooser.notice:
-            _log.warning("%s", self._chooser.notice)
+        for volume in given.volumes:
+            runtime.allocator.check_size(math.prod(volume.shape) * min(narrowest_voxel_bytes(volume), 4))
+        self.placement = Placement(given.volumes[0])
+        self.channel_names = [(each.channel_names or [None])[0] for each in given.channels]
+        self._wants_image = path == "image" or (path == "auto" and not runtime.capabilities.is_cpu)
+        # A step is taken to pass no more than a brick.
+        self._longest_skipping_step = (
+            skipping * (sampling.BRICK - 1) / np.linalg.norm(self.placement.to_voxel, 2)
+        )
+        self._lock = threading.RLock()
+        self._stage: tuple[object, Stage] | None = None
+        self._said: set[str] = set()
+        self._contents = Contents()
+        self._load(map(first_stored, given.channels), given.labels and first_voxels(given.labels))
+        self.path = self._path(announces=path == "image")
+        for number, channel in enumerate(self._contents.channels):
+            if notice := channel.chooser(self._smooth).notice:
+                self._say(f"Channel {number}: {notice}" if len(self.channel_names) > 1 else notice)
 
-    @property
-    def path(self) -> str:
-        return "image" if self._volume.as_image else "buffer"
-
-    def matching_voxels(self, data: Any) -> Any:
-        """`data` as a field or an array, if it can take the place of the volume's voxels."""
-        volume = _as_volume(data)
-        if volume.shape != self._geometry.shape:
+    def matching_voxels(self, data: Any) -> list[Any]:
+        """`data` as a field or an array for each channel, if those can take the place of the volume's."""
+        given = inputs.gather(data, None if self.channel_names else True)
+        if (shape := given.volumes[0].shape) != self.placement.shape:
+            raise InputError(f"The new data has shape {shape}, but the volume has {self.placement.shape}.")
+        if len(given.channels) != len(self.channel_names):
             raise InputError(
-                f"The new data has shape {volume.shape}, but the volume has {self._geometry.shape}."
+                f"The new data has {len(given.channels)} channel(s), but {len(self.channel_names)} are shown."
             )
-        fields.common_device(fields_of(volume), self.device)
-        return first_voxels(volume)
+        fields.common_device(_fields_among(given), self.device)
+        return list(map(first_voxels, given.volumes))
 
-    def set_data(self, voxels: Any) -> None:
-        """Takes `matching_voxels`. The automatic look stays, once there has been contrast."""
-        self._chooser = self._load(voxels, None if self._chooser.is_featureless else self._chooser)
+    def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
+        """Takes `matching_voxels`, and new labels if they change too."""
+        if not self.channel_names:
+            voxels, labels = [], voxels[0]
+        self._load(((each, 1.0, 0.0) for each in voxels), labels)
 
-    def look(self, scene: Scene) -> Look:
-        return self._chooser.choose(scene.layers[0], scene.mode)
+    def layers(self, scene: Scene) -> tuple[Layer, ...]:
+        """One for each channel. A lone layer serves them all."""
+        layers, count = scene.layers, len(self.channel_names)
+        if len(layers) > max(count, 1):
+            raise InputError(f"The scene has {len(layers)} layers, but the volume has {count} channel(s).")
+        return layers * count if len(layers) == 1 else layers + (Layer(),) * (count - len(layers))
+
+    def look(self, scene: Scene, channel: int = 0) -> Look:
+        with self._lock:
+            chooser = self._contents.channels[channel].chooser(self._smoothing(scene))
+        look = chooser.choose(
+            self.layers(scene)[channel], scene.mode, tints.role(self.channel_names, channel)
+        )
+        if look.notice:
+            self._say(look.notice)
+        return look
 
     def step(self, scene: Scene) -> float:
         """Small volumes are magnified on screen, and cheap, so they get finer steps."""
-        return scene.step or float(np.clip(self.placement.radius / 400, 0.25, 0.75))
+        return scene.step or min(max(self.placement.radius / 400, 0.25), 0.75)
 
     def frame(
-        self,
-        scene: Scene,
-        size: Size,
-        screen_position: Size = (0, 0),
-        superseded: Callable[[], bool] | None = None,
-    ) -> Frame | None:
-        """The picture, or None if `superseded` turns true between two launches.
+        self, scene: Scene, size: Size, screen_position: Size = (0, 0), progress: bool | None = False
+    ) -> Frame:
+        """Interlacing follows the screen's rows and columns, so it needs the frame's `screen_position`."""
+        stage, film = self._film(scene, size, screen_position, None)
+        return annotations.annotated(film.whole(progress), scene, stage, self.channel_names)
 
-        Interlacing follows the screen's rows and columns, so it needs the frame's `screen_position`.
-        """
-        runtime, volume, (width, height) = self._runtime, self._volume, size
-        lookup, step = self._tables_for(volume, scene), self.step(scene)
-        view = view_struct(
-            self.placement, volume.shape, scene, lookup, size, step, self._skipping, screen_position
-        )
-        kernel = runtime.kernel(_source(volume, scene.mode), "frame")
-        group = runtime.fit_group(kernel, _GROUP)
-        seconds_a_row = width * self._seconds_a_ray(volume, scene, step)
-        band_rows = max(runtime.capabilities.max_alloc // (4 * width), 1)
-        bands = []
-        for top in range(0, height, band_rows):
-            rows = min(band_rows, height - top)
-            band = runtime.allocator.buffer(4 * width * rows)
-            for first, end in pacing.spans(rows, seconds_a_row * rows):
-                if superseded and first:
-                    runtime.finish()
-                    if superseded():
-                        return None
-                limits = map(np.int32, (top, top + first, top + end))
-                arguments = volume.voxels, *lookup.blocks, view, band, *limits
-                items = -(-width // volume.item_pixels[0]), -(-(end - first) // volume.item_pixels[1])
-                runtime.launch(kernel, items, group, arguments, seconds_a_row * (end - first))
-            bands.append(runtime.download(band, 4 * width * rows, np.uint8))
-        return (np.concatenate(bands) if len(bands) > 1 else bands[0]).reshape(height, width, 4)
+    def refinements(
+        self, scene: Scene, size: Size, screen_position: Size, superseded: Callable[[], bool]
+    ) -> Iterator[tuple[Frame, bool]]:
+        """Ever smoother frames until `superseded`, and whether each is the last, which is `frame`."""
+        stage, film = self._film(scene, size, screen_position, superseded)
+        try:
+            for frame, is_last in film.progressively():
+                yield annotations.annotated(frame, scene, stage, self.channel_names), is_last
+        except CancelledError:
+            return
 
-    def _load(self, voxels: Any, chooser: LookChooser | None, stored_as: ValueScale = _AS_IS) -> LookChooser:
-        """Makes `voxels` resident. Without a `chooser`, measures them for one."""
-        field, scale = narrowed(voxels, self.device)
-        scale = scale if stored_as == _AS_IS else stored_as
-        unsmoothed = None
-        if self._smooth:
-            # Blurred, a hot voxel would pass for an object.
-            unsmoothed = None if chooser else ResidentVolume(field, scale, False, private=True).measure()
-            z, y, x = (self._smooth * self.placement.unit / edge for edge in self._geometry.spacing)
-            field = gaussian(field, (z, y, x))
-        as_image = self._wanted_path == "image" or (
-            self._wanted_path == "auto" and not self._runtime.capabilities.is_cpu
-        )
-        if as_image and (obstacle := resident.image_obstacle(self._runtime, field.shape, field.dtype)):
-            if self._wanted_path == "image" and not self._announced:
-                _log.warning("Rendering on the 'buffer' path, since 'image' cannot run: %s.", obstacle)
-            as_image, self._announced = False, True
-        self._volume = volume = ResidentVolume(field, scale, as_image, private=field is not voxels)
-        return chooser or LookChooser(volume.measure(unsmoothed), scale, self.placement.mean_edge)
-
-    def _tables_for(self, volume: ResidentVolume, scene: Scene) -> tables.Tables:
-        key = volume, self.look(scene), scene.mode
+    def pick(
+        self, scene: Scene, size: Size, pixel: Size, screen_position: Size = (0, 0)
+    ) -> picking.Pick | None:
         with self._lock:
-            if self._tables is None or self._tables[0] != key:
-                self._tables = key, tables.make_tables(*key)
-            return self._tables[1]
+            contents, (stage, view) = self._contents, self._view(scene, size, screen_position)
+        return picking.pick(contents, stage, view, pixel)
 
-    def _seconds_a_ray(self, volume: ResidentVolume, scene: Scene, step: float) -> float:
-        """A bad case: nothing skipped, and every sample lit."""
-        capabilities = self._runtime.capabilities
-        operations = 20 * (4 if scene.mode == "dvr" and scene.shading else 1)
-        if capabilities.is_cpu:
-            operations *= 16 if volume.as_image else 2
-        eyes = 2 if scene.stereo and scene.stereo.layout == "anaglyph" else 1
-        return eyes * operations * self.placement.mean_edge / step / capabilities.operations_per_second
+    def _film(
+        self, scene: Scene, size: Size, screen_position: Size, superseded: Callable[[], bool] | None
+    ) -> tuple[Stage, Film]:
+        stage, view = self._view(scene, size, screen_position)
+        lines = outline.lines(stage, scene, size) if "box" in scene.overlays else _NO_LINES
+        return stage, Film(stage, view, lines, scene.samples or 1, superseded)
+
+    def _view(self, scene: Scene, size: Size, screen_position: Size) -> tuple[Stage, Any]:
+        checked_layout(scene.stereo, size)
+        stage, step = self._stage_for(scene), self.step(scene)
+        view = view_struct(stage.view, self.placement, scene, size, step, screen_position)
+        view["skipping"] = step < self._longest_skipping_step
+        return stage, view
+
+    def _stage_for(self, scene: Scene) -> Stage:
+        settings = staged_settings(scene)
+        with self._lock:
+            if self._stage is None or self._stage[0] != settings:
+                self._stage, (channels, labels) = None, self._contents
+                looks = {
+                    c: self.look(scene, c) for c, layer in enumerate(self.layers(scene)) if layer.visible
+                }
+                wanted = self._smoothing(scene), scene.interpolation == "cubic"
+                shown = [
+                    Shown(c, channels[c], channels[c].prepared(*wanted), look) for c, look in looks.items()
+                ]
+                self._stage = settings, Stage(self._runtime, self.placement, scene, shown, labels)
+                if self._stage[1].is_cut_away:
+                    self._say(f"Nothing is left by the crop box and clip planes. {self.placement.extents()}")
+            return self._stage[1]
+
+    def _smoothing(self, scene: Scene) -> float:
+        return self._smooth if scene.smooth is None else scene.smooth
+
+    def _load(self, given: Iterable[Stored], labels: Any) -> None:
+        earlier = self._contents
+        channels = load_channels(
+            given, earlier.channels, self.device, self.placement, self._wants_image, self._smooth
+        )
+        contents = Contents(
+            channels, earlier.labels if labels is None else ResidentLabels(labels, self.device)
+        )
+        with self._lock:
+            self._contents, self._stage = contents, None
+
+    def _path(self, announces: bool) -> str:
+        if not self.channel_names:
+            return "buffer"
+        way = self._contents.channels[0].prepared(self._smooth, False).sampling
+        if announces and not way.as_image:
+            obstacle = sampling.image_obstacle(self._runtime, self.placement.shape, way.dtype)
+            self._say(f"Rendering on the 'buffer' path, since 'image' cannot run: {obstacle}.")
+        return "image" if way.as_image else "buffer"
+
+    def _say(self, notice: str) -> None:
+        if notice not in self._said:
+            self._said.add(notice)
+            _log.warning("%s", notice)
 
 
-def _as_volume(data: Any) -> Volume:
-    return as_volume(Field(data) if fields.is_pyopencl_array(data) else data)
-
-
-def _source(volume: ResidentVolume, mode: str) -> str:
-    constants = {f"MODE_{mode.upper()}": 1, "COLOURS": tables.COLOURS, "TABLE_SIZE": tables.TABLE_SIZE}
-    parts = map(kernels.load, ("view", "skipping", "shading", "marching", "frame"))
-    return "\n".join([kernels.defines(**constants), volume.sampling_source(), *parts])
+def _fields_among(given: inputs.Inputs) -> list[Any]:
+    return [field for volume in given.volumes for field in fields_of(volume)]

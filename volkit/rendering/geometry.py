@@ -22,17 +22,19 @@ _LONGEST_RAY = 1e6
 
 class Placement:
     def __init__(self, volume: Volume) -> None:
-        self.unit = min(volume.spacing)
+        self.unit, self.spacing, self.unit_name = min(volume.spacing), volume.spacing, volume.unit
         size = np.array(volume.shape[::-1], float)
         corners = np.array(list(product((-0.5, 0.5), repeat=3))) * size
         with np.errstate(over="ignore", invalid="ignore"):
             from_voxel = (volume.direction * np.divide(volume.spacing, self.unit))[::-1, ::-1]
-            self.radius = float(np.linalg.norm(corners @ from_voxel.T, axis=1).max())
+            self._corners = corners @ from_voxel.T
+            self.radius = float(np.linalg.norm(self._corners, axis=1).max())
         if not self.radius <= _LONGEST_RAY:
             raise InputError(
                 f"The volume is over {2 * _LONGEST_RAY:g} of its smallest voxel edges across, "
                 f"too many to march. Check that the spacing, {volume.spacing}, is in one unit."
             )
+        self.shape = volume.shape
         self.to_voxel = np.linalg.inv(from_voxel)
         self._centre = np.array(volume.origin[::-1]) + self.unit * from_voxel @ (size - 1) / 2
         self.mean_edge = math.cbrt(abs(np.linalg.det(from_voxel)) * size.prod())
@@ -41,9 +43,26 @@ class Placement:
         """A physical (z, y, x), or None for the centre."""
         return np.zeros(3) if point is None else (np.array(point[::-1]) - self._centre) / self.unit
 
+    def voxel_to_world(self, position: Vector) -> Vector:
+        """From the kernels' (x, y, z) in voxels, counted from the volume's corner."""
+        return np.linalg.solve(self.to_voxel, position - np.divide(self.shape[::-1], 2)).astype(float)
+
     def to_physical(self, world: Vector) -> Triple:
         x, y, z = map(float, self._centre + world * self.unit)
         return z, y, x
+
+    def bounds(self) -> NDArray[np.float64]:
+        """The least and the greatest physical z, y and x."""
+        return np.transpose(
+            [self.to_physical(extreme(self._corners, axis=0)) for extreme in (np.min, np.max)]
+        )
+
+    def extents(self) -> str:
+        """`bounds`, as a sentence."""
+        spans = (
+            f"{axis} {low:g} to {high:g}" for axis, (low, high) in zip("zyx", self.bounds(), strict=True)
+        )
+        return f"The volume spans {', '.join(spans)}{f' {self.unit_name}' if self.unit_name else ''}."
 
 
 def camera_distance(placement: Placement, camera: Camera, aspect: float) -> float:

@@ -6,18 +6,23 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from volkit.rendering import presets
 from volkit.rendering.classes import Classes, classify
 from volkit.rendering.colours import OWN_MAPS, Stops
+from volkit.rendering.layer import Layer
 from volkit.rendering.narrowing import ValueScale
-from volkit.rendering.scene import Layer
+from volkit.rendering.presets import Points, Recipe
 from volkit.rendering.statistics import Statistics
+from volkit.rendering.tints import Role
 
 T = TypeVar("T")
-Points = tuple[tuple[float, float], ...]
+_ALONE = Role()
 
 # For objects in empty space, as in CT; and for matter that fills the volume, as in microscopy.
 _FLESH = "#b07860", "#d8a088", "#b83828", "#cc4430", "#e09868", "#f0dfc0", "#ffffff"
+_FLUORESCENT = "#40ff70"
 _COOL = "#0c2050", "#14407c", "#1c6c9c", "#2890a8", "#48b4ac", "#98dcb8", "#f8f8d8"
 
 
@@ -29,6 +34,11 @@ class Look:
     cmap: str | Stops
     opacity: Points
     iso: float
+    flat_cmap: str | Stops  # for slices
+    is_lit: bool
+    gradient_opacity: float
+    eye: str
+    notice: str | None
 
 
 class LookChooser:
@@ -52,22 +62,62 @@ class LookChooser:
         self._inverted = not (self.is_featureless or self._signed) and _is_dark_on_bright(self._statistics)
         self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
 
-    def choose(self, layer: Layer, mode: str) -> Look:
-        low, high = clim = layer.clim or (self._mean_range() if mode == "mean" else self.clim)
-        if self._signed and low < 0 < high:
-            cmap, opacity, iso = self._signed_look(low, high, mode)
+    def choose(self, layer: Layer, mode: str, role: Role = _ALONE) -> Look:
+        own_range, notice = self._range(layer.preset, mode)
+        low, high = clim = layer.clim or own_range
+        is_signed = low < 0 < high and (layer.preset == "wave" or (self._signed and not layer.preset))
+        recipe = None if is_signed else self._recipe(layer.preset, role.tint)
+        flat_cmap: str | Stops = role.tint or ("gray" if layer.preset != "fluorescence" else _FLUORESCENT)
+        if is_signed:
+            (cmap, flat_cmap), opacity, iso = self._signed_look(
+                low, high, None if layer.preset else role.tint
+            )
         else:
-            cmap, shape, level = self._plain_look(mode)
-            if self._inverted:
-                cmap, shape, level = (
-                    cmap if isinstance(cmap, str) else _mirrored(cmap),
-                    _mirrored(shape),
-                    1 - level,
-                )
+            cmap, shape, level = self._from_recipe(recipe) if recipe else self._plain_look()
+            if self._inverted and layer.preset not in presets.CT:
+                cmap = cmap if isinstance(cmap, str) else _mirrored(cmap)
+                shape, level = _mirrored(shape), 1 - level
             opacity = tuple((low + share * (high - low), alpha) for share, alpha in shape)
             iso = low + level * (high - low)
+            if mode == "iso" and (role.tint or not recipe):
+                cmap = ((0.0, role.tint), (1.0, role.tint)) if role.tint else "ivory"
         return Look(
-            clim, layer.cmap or cmap, layer.opacity or opacity, iso if layer.iso is None else layer.iso
+            clim,
+            layer.cmap or (cmap if mode in ("dvr", "iso") else flat_cmap),
+            layer.opacity or opacity,
+            iso if layer.iso is None else layer.iso,
+            layer.cmap or flat_cmap,
+            is_lit=mode != "dvr" or not recipe or recipe.is_lit,
+            gradient_opacity=layer.gradient_opacity or 0.0,
+            eye=layer.eye or role.eye,
+            notice=None if layer.clim else notice,
+        )
+
+    def _range(self, preset: str | None, mode: str) -> tuple[tuple[float, float], str | None]:
+        """With a notice, if it is a guess."""
+        if preset in presets.CT and not self.is_featureless:
+            water, unit, notice = presets.hounsfield_scale(self._bulk, self._statistics.counts, self._classes)
+            low, high = presets.CT[preset].window
+            return (water + unit * low, water + unit * high), notice
+        low, high = self._mean_range() if mode == "mean" else self.clim
+        return ((-max(-low, high), max(-low, high)) if preset == "wave" else (low, high)), None
+
+    def _recipe(self, preset: str | None, tint: str | None) -> Recipe | None:
+        if preset in presets.CT:
+            return presets.ct(preset)
+        if preset == "mri":
+            return presets.mri(self._classes)
+        if preset == "x-ray":
+            return presets.x_ray(self._counts)
+        if preset == "fluorescence" or tint:
+            return presets.glow(self._classes, tint or _FLUORESCENT, is_lit=preset is None)
+        return None
+
+    def _from_recipe(self, recipe: Recipe) -> tuple[Stops, Points, float]:
+        return (
+            recipe.colours,
+            tuple((at, self._alpha(depth, 1)) for at, depth in recipe.densities),
+            recipe.iso,
         )
 
     def _mean_range(self) -> tuple[float, float]:
@@ -88,7 +138,10 @@ class LookChooser:
         """The alpha that gives optical `depth` over that share of the volume's width."""
         return min(-math.expm1(-depth / (share_of_extent * self._extent)), 0.9)
 
-    def _signed_look(self, low: float, high: float, mode: str) -> tuple[str | Stops, Points, float]:
+    def _signed_look(
+        self, low: float, high: float, tint: str | None
+    ) -> tuple[list[str | Stops], Points, float]:
+        """With maps for matter and for flat pictures."""
         shape = (
             (0.12, 0.0),
             (0.3, self._alpha(1, 0.4)),
@@ -100,18 +153,19 @@ class LookChooser:
             *((share * high, alpha) for share, alpha in shape),
         )
         zero = -low / (high - low)
-        stops = OWN_MAPS["signed" if mode in ("dvr", "iso") else "signed-dark"]
-        return (
-            tuple((float(np.interp(at, (0, 0.5, 1), (0, zero, 1))), colour) for at, colour in stops),
-            opacity,
-            high / 2,
+        maps = [OWN_MAPS["signed"], OWN_MAPS["signed-dark"]]
+        if tint:
+            maps = [((0.0, tint), (1.0, tint)), ((0.0, tint), (0.5, "black"), (1.0, tint))]
+        moved = (
+            [(float(np.interp(at, (0, 0.5, 1), (0, zero, 1))), hue) for at, hue in each] for each in maps
         )
+        return list(map(tuple, moved)), opacity, high / 2
 
-    def _plain_look(self, mode: str) -> tuple[str | Stops, Points, float]:
+    def _plain_look(self) -> tuple[str | Stops, Points, float]:
         """Three classes, as in a CT scan: clear background, translucent matter, and solid dense matter."""
         if self.is_featureless or self._signed:
             ramp = (0.0, 0.0), (1.0, self._alpha(3, 1))
-            return "gray" if mode != "iso" else "ivory", ramp, 0.5
+            return "gray", ramp, 0.5
         classes = self._classes
         soft, dense, solid = classes.soft, classes.dense, (classes.dense + classes.dense_mean) / 2
         foot = soft - 0.5 * min(soft, classes.soft_median - soft)
@@ -131,12 +185,16 @@ class LookChooser:
         )
         levels = 0.0, soft, start, (start + dense) / 2, dense, solid, 1.0
         palette = _COOL if classes.tissue_top is None and classes.background_share < 0.5 else _FLESH
-        stops = tuple(zip(levels, palette, strict=True))
-        return stops if mode == "dvr" else "ivory" if mode == "iso" else "gray", opacity, dense
+        return tuple(zip(levels, palette, strict=True)), opacity, dense
+
+    @property
+    def _counts(self) -> NDArray[np.float64]:
+        """From the background's end."""
+        return self._statistics.counts[:: -1 if self._inverted else 1]
 
     @cached_property
     def _classes(self) -> Classes:
-        return classify(self._statistics.counts[:: -1 if self._inverted else 1])
+        return classify(self._counts)
 
 
 def _without_padding(statistics: Statistics) -> Statistics:

@@ -15,6 +15,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.storage import C_TYPES, Form, Storage
+from volkit.stencils.stencil import stencil
 
 _PROBES = 4096
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -45,6 +46,19 @@ def narrowed(voxels: Field | NDArray[Any], device: Device) -> tuple[Field, Value
         return _narrow_on_device(voxels)
     array, scale = _narrow_on_host(np.asarray(voxels))
     return fields.dense_field(array, device), scale
+
+
+@stencil
+def _widen(u: Any, zero: Any) -> Any:
+    return u + zero
+
+
+def as_float32(field: Field) -> Field:
+    if field.dtype == np.float32:
+        return field
+    # Alone, a float16 field would give float16.
+    wide: Field = _widen(field, np.zeros((1, 1, 1), np.float32), path="buffer")
+    return wide
 
 
 def _choose_scale(probes: NDArray[Any]) -> ValueScale:

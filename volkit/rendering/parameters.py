@@ -1,67 +1,92 @@
-"""Fills in the `View` struct of view.cl."""
+"""The `View` struct of view.cl, and the part of it that follows the camera."""
 
 from typing import Any
 
 import numpy as np
 
-from volkit.opencl.storage import vector4
 from volkit.rendering import geometry
-from volkit.rendering.camera import basis
-from volkit.rendering.colours import parse_colour, to_linear
+from volkit.rendering.camera import Camera, Vector, basis
+from volkit.rendering.colours import ink_on, parse_colour, to_linear
 from volkit.rendering.geometry import Placement
+from volkit.rendering.layer import MOST_LAYERS
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
-from volkit.rendering.tables import COLOURS, Tables
 
-_VIEW = np.dtype(
+_CHANNEL = np.dtype(
+    [
+        ("lookups", "f4", 4),
+        ("iso_per_range_per_full_slope", "f4", 3),
+        ("solid_side_shading", "i4", 2),
+        ("shown_to", "i4", 2),
+        ("padding", "i4"),
+    ]
+)
+VIEW = np.dtype(
     [
         ("eyes", "f4", (2, 6, 4)),
+        ("channels", _CHANNEL, MOST_LAYERS),
         ("to_voxel", "f4", (3, 4)),
         ("lights", "f4", (3, 4)),
         ("background", "f4", 4),
-        ("lookups", "f4", 4),
+        ("cells_a_voxel", "f4", 4),
+        ("line_colour", "f4", 4),
         ("size", "i4", 4),
+        ("light_size", "i4", 4),
         ("eye_corners", "i4", (2, 2)),
         ("weave", "i4", 4),
         ("sizes", "i4", (2, 2)),
-        ("step_iso_per_range", "f4", 3),
-        ("shading_skipping_anaglyph", "i4", 3),
-        ("padding", "i4", 2),
+        ("step_aspect", "f4", 2),
+        ("strengths", "f4", 3),
+        *((name, "i4") for name in ("label_shading", "skipping", "anaglyph", "brick_count", "line_count")),
+        ("plane_ends", "i4", 3),
+        ("padding", "i4", 3),
     ]
 )
 
 _KEY_LIGHT = -0.54, 0.58, -0.61  # towards it, as right, up and forward of the camera
+_FIXED_LIGHT = -15.0, 50.0  # about the same for the default camera, but higher, so that it reaches all sides
+# Ambient, key and fill. A light that stays behind as the camera turns needs more of the others.
+_FOLLOWING, _STAYING = (0.04, 0.76, 0.17), (0.12, 0.68, 0.30)
+_LINE_WIDTH = 1 / 600  # of the picture's height
+
+
+def fixed_light(scene: Scene) -> Vector | None:
+    """The way to the key light, unless that follows the camera. Shadows keep it still, to be reused."""
+    angles = scene.light or (_FIXED_LIGHT if scene.shadows else None)
+    return None if angles is None else -basis(Camera(*angles))[2]
+
+
+def light_beside(camera: Camera) -> tuple[float, float]:
+    """The azimuth and elevation of the key light that follows this camera."""
+    x, y, z = np.dot(_KEY_LIGHT, basis(camera))
+    azimuth, elevation = np.degrees([np.arctan2(x, -y), np.arctan2(z, np.hypot(x, y))]).round(1).tolist()
+    return azimuth, elevation
 
 
 def view_struct(
-    placement: Placement,
-    shape: tuple[int, ...],
-    scene: Scene,
-    tables: Tables,
-    size: Size,
-    step: float,
-    skipping: bool,
-    screen_position: Size,
+    staged: Any, placement: Placement, scene: Scene, size: Size, step: float, screen_position: Size
 ) -> Any:
-    arrangement = arrange(scene.stereo, size)
-    axes = np.array(basis(scene.camera))
-    key, to_viewer = np.dot(_KEY_LIGHT, axes), -axes[2]
+    """A copy of `staged`, which has all that does not change from frame to frame."""
+    arrangement, axes = arrange(scene.stereo, size), np.array(basis(scene.camera))
+    fixed, to_viewer = fixed_light(scene), -axes[2]
+    key = np.dot(_KEY_LIGHT, axes) if fixed is None else fixed
+    lights = np.array([key, key + to_viewer, to_viewer])
     *background, coverage = parse_colour(scene.background)
-    view = np.zeros((), _VIEW)
+    view = staged.copy()
     with np.errstate(over="ignore"):
         view["eyes"][..., :3] = geometry.eyes(placement, scene.camera, scene.stereo, arrangement.aspect)
-    view["to_voxel"][:, :3] = placement.to_voxel
-    view["lights"][:, :3] = [light / np.linalg.norm(light) for light in (key, key + to_viewer, to_viewer)]
+    view["lights"][:, :3] = lights / np.maximum(np.linalg.norm(lights, axis=1, keepdims=True), 1e-9)
+    view["strengths"] = _FOLLOWING if fixed is None else _STAYING
     view["background"] = *(to_linear(np.array(background)) * coverage), coverage
-    view["lookups"] = tables.lookups
-    view["size"] = vector4(shape)
     view["eye_corners"] = arrangement.corners
     view["weave"] = *arrangement.weave, np.dot(arrangement.weave, screen_position) % 2, 0
     view["sizes"] = size, arrangement.eye_size
-    view["step_iso_per_range"] = step, tables.iso, tables.lookups[1] / (COLOURS - 1)
-    view["shading_skipping_anaglyph"] = (
-        scene.shading,
-        skipping,
-        scene.stereo is not None and scene.stereo.layout == "anaglyph",
-    )
+    view["step_aspect"] = step, arrangement.aspect
+    view["anaglyph"] = scene.stereo is not None and scene.stereo.layout == "anaglyph"
+    if "box" in scene.overlays:
+        grey = to_linear(np.array(0.2 + 0.5 * ink_on(scene.background)))
+        view["line_colour"] = grey, grey, grey, max(_LINE_WIDTH, 1 / arrangement.eye_size[1]) / 2
+    if scene.stereo is None or scene.stereo.swap:
+        shown_to = view["channels"]["shown_to"]
+        shown_to[:] = shown_to[:, ::-1].copy() if scene.stereo else 1
     return view

@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image
 
 from volkit.files import atomic_write
-from volkit.rendering.engine import Frame
+from volkit.rendering.stereo import Frame
 
 
 def write_png(path: Path, frame: Frame, overwrite: bool = False) -> None:

@@ -2,22 +2,34 @@
 
 from typing import Any
 
+from volkit import checks
+from volkit.errors import InputError
 from volkit.opencl.device import Device
-from volkit.rendering.engine import Engine, Frame, checked_size
+from volkit.rendering.engine import Engine
+from volkit.rendering.picking import Pick
 from volkit.rendering.scene import Scene, as_scene
+from volkit.rendering.stereo import Frame, checked_layout, checked_size
 
 
 class Renderer:
-    """Keeps `data` (a path, `Volume`, `Field` or array) on the device as it is now, for many pictures.
+    """Keeps `data` on the device as it is now, for many pictures.
 
-    `path` is "image", "buffer" or "auto". `smooth` first blurs it by a Gaussian of that sigma, in smallest
-    voxel edges. `skipping=False` marches through empty space too, which only a benchmark wants.
+    `data` is a path, `Volume`, `Field` or array, or a list of them as channels. `labels` is another, of whole
+    numbers; True takes `data` itself for labels. `path` is "image", "buffer" or "auto". `smooth` serves the
+    scenes that leave theirs open. `skipping=False` marches through empty space too, for a benchmark.
     """
 
     def __init__(
-        self, data: Any, device: Any = None, path: str = "auto", *, smooth: float = 0.0, skipping: bool = True
+        self,
+        data: Any,
+        device: Any = None,
+        path: str = "auto",
+        *,
+        labels: Any = None,
+        smooth: float = 0.0,
+        skipping: bool = True,
     ) -> None:
-        self._engine = Engine(data, device, path, smooth, skipping)
+        self._engine = Engine(data, device, path, smooth, skipping, labels)
 
     @property
     def device(self) -> Device:
@@ -29,12 +41,28 @@ class Renderer:
         return self._engine.path
 
     def render(
-        self, scene: Scene | None = None, size: tuple[int, int] = (1280, 720), **changes: Any
+        self,
+        scene: Scene | None = None,
+        size: tuple[int, int] = (1280, 720),
+        *,
+        progress: bool | None = None,
+        **changes: Any,
     ) -> Frame:
         """uint8 RGBA of shape (height, width, 4), top row first. `changes` are settings of the scene."""
-        frame = self._engine.frame(as_scene(scene, changes), checked_size(size))
-        assert frame is not None
-        return frame
+        return self._engine.frame(as_scene(scene, changes), checked_size(size), progress=progress)
+
+    def pick(
+        self,
+        pixel: tuple[int, int],
+        scene: Scene | None = None,
+        size: tuple[int, int] = (1280, 720),
+        **changes: Any,
+    ) -> Pick | None:
+        """What `render`'s picture shows at `pixel`, (x, y) from its top left. None for the background."""
+        (width, height), (x, y) = checked_size(size), checks.pair("pixel", "(x, y)", pixel)
+        if not (0 <= x < width and 0 <= y < height):
+            raise InputError(f"pixel ({x:g}, {y:g}) lies outside a picture of {width}x{height}.")
+        return self._engine.pick(as_scene(scene, changes), (width, height), (int(x), int(y)))
 
 
 def render(
@@ -42,11 +70,14 @@ def render(
     scene: Scene | None = None,
     size: tuple[int, int] = (1280, 720),
     *,
+    labels: Any = None,
     device: Any = None,
     path: str = "auto",
-    smooth: float = 0.0,
+    progress: bool | None = None,
     **changes: Any,
 ) -> Frame:
     """One picture of `data`. For several, a `Renderer` saves uploading it again."""
     scene, size = as_scene(scene, changes), checked_size(size)
-    return Renderer(data, device, path, smooth=smooth).render(scene, size)
+    checked_layout(scene.stereo, size)
+    renderer = Renderer(data, device, path, labels=labels, smooth=scene.smooth or 0)
+    return renderer.render(scene, size, progress=progress)

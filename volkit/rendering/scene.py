@@ -1,8 +1,10 @@
-"""`Scene` and `Layer`: all that a picture depends on, but the data and the size."""
+"""`Scene`: all that a picture depends on, but the data and the size."""
 
 import dataclasses
 import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,90 +13,64 @@ from volkit.errors import InputError, InputTypeError
 from volkit.files import expanded
 from volkit.rendering import colours
 from volkit.rendering.camera import Camera
+from volkit.rendering.layer import MOST_LAYERS, Layer
+from volkit.rendering.planes import Crop, Plane, checked_crop, checked_planes
 from volkit.rendering.stereo import Stereo
 
-MODES = ("dvr", "mip", "minip", "mean", "iso")
+MODES = ("dvr", "mip", "minip", "mean", "iso", "slices")
+OVERLAYS = ("scale-bar", "colour-bar", "axes", "box")
 _FINEST_STEP = 0.01
-
-
-def _pair(what: str, example: str, value: Any) -> tuple[float, float]:
-    if not checks.is_sequence(value) or len(value) != 2:
-        raise InputError(f"{what} is two numbers, {example}, not {value!r}.")
-    return checks.finite(what, value[0]), checks.finite(what, value[1])
-
-
-def _range(value: object) -> tuple[float, float]:
-    low, high = _pair("clim", "(low, high)", value)
-    if low >= high:
-        raise InputError(
-            f"clim must rise, but is ({low:g}, {high:g}). To invert colours, add _r to the cmap."
-        )
-    return low, high
-
-
-def _map_name(value: object) -> str:
-    if not isinstance(value, str):
-        raise InputTypeError(f"cmap is a colour map's name, such as 'gray', not {value!r}.")
-    colours.colour_table(value, 2)
-    return value
-
-
-def _opacity(value: Any) -> tuple[tuple[float, float], ...]:
-    if not checks.is_sequence(value) or not len(value):
-        raise InputError(f"opacity is a list of (value, alpha) points, not {value!r}.")
-    points = tuple(_pair("An opacity point", "(value, alpha)", point) for point in value)
-    if not all(0 <= alpha <= 1 for _, alpha in points):
-        raise InputError(f"Each alpha of opacity is from 0 to 1, but the points are {points}.")
-    return tuple(sorted(points, key=lambda point: point[0]))
-
-
-def _isovalue(value: object) -> float:
-    return checks.finite("iso", value)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Layer:
-    """How one channel's values look. What is None is chosen from the data's histogram."""
-
-    clim: tuple[float, float] | None = None
-    cmap: str | None = None
-    opacity: tuple[tuple[float, float], ...] | None = None
-    iso: float | None = None
-
-    def __post_init__(self) -> None:
-        for name, check in (("clim", _range), ("cmap", _map_name), ("opacity", _opacity), ("iso", _isovalue)):
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, check(value))
+_MOST_SAMPLES = 256
 
 
 @dataclass(frozen=True, init=False)
 class Scene:
-    """An immutable value. Its fields, and those of its `Layer`, are given as keywords."""
+    """An immutable value. Its fields, and those of all its layers at once, are given as keywords."""
 
     mode: str = "dvr"
     layers: tuple[Layer, ...] = (Layer(),)
     shading: bool = True
+    shadows: bool = False
+    occlusion: bool = False
+    light: tuple[float, float] | None = None
+    smooth: float | None = None
+    interpolation: str = "linear"
+    preintegration: bool = True
     step: float | None = None
+    samples: int | None = None
+    crop: Crop | None = None
+    clips: tuple[Plane, ...] = ()
+    slices: tuple[Plane, ...] = ()
+    label_opacity: float = 0.8
+    label_colours: tuple[tuple[int, str | colours.RGBA], ...] = ()
+    shown_labels: tuple[int, ...] | None = None
+    overlays: tuple[str, ...] = ()
     background: str | colours.RGBA = "black"
     camera: Camera = Camera()  # noqa: RUF009  (immutable)
     stereo: Stereo | None = None
 
     def __init__(self, **settings: Any) -> None:
-        for name in settings:
-            if name not in _CHECKS and name not in _LAYER_FIELDS:
+        self._change(settings)
+
+    def replace(self, **changes: Any) -> "Scene":
+        """A copy with these settings changed."""
+        if not changes:
+            return self
+        changed = Scene()
+        vars(changed).update(vars(self))
+        changed._change(changes)
+        return changed
+
+    def _change(self, settings: dict[str, Any]) -> None:
+        for name, value in settings.items():
+            if name in _CHECKS:
+                object.__setattr__(self, name, _CHECKS[name](value))
+            elif name not in _LAYER_FIELDS:
                 raise checks.unknown("scene setting", name, [*_CHECKS, *_LAYER_FIELDS])
-        for name, check in _CHECKS.items():
-            object.__setattr__(
-                self, name, check(settings[name]) if name in settings else getattr(Scene, name)
-            )
         if changes := {name: settings[name] for name in _LAYER_FIELDS if name in settings}:
             object.__setattr__(
                 self, "layers", tuple(dataclasses.replace(layer, **changes) for layer in self.layers)
             )
-
-    def replace(self, **changes: Any) -> "Scene":
-        """A copy with these settings changed."""
-        return Scene(**{name: getattr(self, name) for name in _CHECKS} | changes) if changes else self
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """As JSON. It replaces an earlier scene, and any other file only with `overwrite`."""
@@ -121,21 +97,48 @@ def as_scene(scene: object, changes: dict[str, Any]) -> Scene:
     return (scene or Scene()).replace(**changes)
 
 
+def checked_smooth(value: object) -> float:
+    if (sigma := checks.finite("smooth", value)) < 0:
+        raise InputError(f"smooth is a Gaussian's sigma and cannot be negative, but is {value}.")
+    return sigma
+
+
 def _layers(value: Any) -> tuple[Layer, ...]:
-    if not checks.is_sequence(value) or len(value) != 1 or not isinstance(value[0], Layer):
-        raise InputError(f"layers is a list of one vk.Layer, not {value!r}.")
-    return tuple(value)
+    listed = value if checks.is_sequence(value) else [value]
+    if not 1 <= len(listed) <= MOST_LAYERS or not all(isinstance(each, Layer) for each in listed):
+        raise InputError(f"layers is a list of 1 to {MOST_LAYERS} vk.Layers, not {value!r}.")
+    return tuple(listed)
 
 
-def _step(value: object) -> float | None:
-    if value is not None and checks.positive("step", value) < _FINEST_STEP:
+def _step(value: object) -> float:
+    if (step := checks.positive("step", value)) < _FINEST_STEP:
         raise InputError(f"step is in smallest voxel edges and must be at least {_FINEST_STEP}, not {value}.")
-    return None if value is None else checks.positive("step", value)
+    return step
 
 
-def _background(value: object) -> str | colours.RGBA:
-    colour = colours.parse_colour(value)
-    return value if isinstance(value, str) else colour
+def _samples(value: object) -> int:
+    return int(checks.within("samples", checks.integer("samples", value), 1, _MOST_SAMPLES))
+
+
+def _label_colours(value: Any) -> tuple[tuple[int, str | colours.RGBA], ...]:
+    pairs = list(value.items()) if isinstance(value, Mapping) else () if value is None else value
+    if not checks.is_sequence(pairs) or not all(
+        checks.is_sequence(each) and len(each) == 2 for each in pairs
+    ):
+        raise InputError(f"label_colours gives labels their colours, as in {{3: 'red'}}; not {value!r}.")
+    given = {checks.integer("A label", label): colours.stored_colour(colour) for label, colour in pairs}
+    return tuple(sorted(given.items()))
+
+
+def _shown_labels(value: Any) -> tuple[int, ...]:
+    listed = value if checks.is_sequence(value) or isinstance(value, set | range) else [value]
+    return tuple(sorted({checks.integer("A label", label) for label in listed}))
+
+
+def _overlays(value: Any) -> tuple[str, ...]:
+    listed = () if value is None else value if checks.is_sequence(value) else [value]
+    names = {checks.term("overlay", name, (*OVERLAYS, "all")) for name in listed}
+    return tuple(name for name in OVERLAYS if {name, "all"} & names)
 
 
 def _camera(value: object) -> Camera:
@@ -148,13 +151,28 @@ def _stereo(value: Any) -> Stereo | None:
     return value if isinstance(value, Stereo | None) else Stereo(value)
 
 
+def _or_none(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda value: None if value is None else check(value)
+
+
 _LAYER_FIELDS = tuple(field.name for field in dataclasses.fields(Layer))
-_CHECKS: dict[str, Any] = {
+_CHECKS: dict[str, Callable[[Any], Any]] = {
     "mode": lambda value: checks.choice("mode", value, MODES),
     "layers": _layers,
-    "shading": lambda value: checks.flag("shading", value),
-    "step": _step,
-    "background": _background,
+    **{name: partial(checks.flag, name) for name in ("shading", "shadows", "occlusion", "preintegration")},
+    "light": _or_none(partial(checks.pair, "light", "(azimuth, elevation)")),
+    "smooth": _or_none(checked_smooth),
+    "interpolation": lambda value: checks.choice("interpolation", value, ("linear", "cubic")),
+    "step": _or_none(_step),
+    "samples": _or_none(_samples),
+    "crop": checked_crop,
+    "clips": partial(checked_planes, "clips"),
+    "slices": partial(checked_planes, "slices"),
+    "label_opacity": lambda value: checks.within("label_opacity", value, 0, 1),
+    "label_colours": _label_colours,
+    "shown_labels": _or_none(_shown_labels),
+    "overlays": _overlays,
+    "background": colours.stored_colour,
     "camera": _camera,
     "stereo": _stereo,
 }

@@ -12,7 +12,9 @@ from volkit import checks
 from volkit.errors import ExistingFileError, FileError, InputError, MissingFileError, VolkitError
 from volkit.files import atomic_write
 from volkit.rendering.camera import Camera
-from volkit.rendering.scene import Layer, Scene
+from volkit.rendering.layer import Layer
+from volkit.rendering.planes import Plane
+from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import MONO, Stereo
 
 FORMAT_VERSION = 1
@@ -90,7 +92,7 @@ def _without_repeats(pairs: Any) -> dict[str, Any]:
 
 
 def _spelled(key: str) -> str:
-    return re.sub(r"[ -]", "_", key.strip().lower())
+    return re.sub(r"[ -]", "_", key.strip().lower()).replace("color", "colour")
 
 
 def _names(kind: Any) -> list[str]:
@@ -118,8 +120,9 @@ def _value(key: str, value: Any, depth: int = 0) -> Any:
         raise InputError(f"{key or 'A number'} is too large.")
     if not isinstance(value, str) or key in _TEXTS:
         return value
-    with suppress(ValueError):
-        return float(value)
+    for kind in (int, float):
+        with suppress(ValueError):
+            return _value(key, kind(value))
     return _WORDS.get(value.strip().lower(), value)
 
 
@@ -127,9 +130,26 @@ def _scene(settings: dict[str, Any]) -> Scene:
     if "camera" in settings:
         settings["camera"] = Camera(**_settings("camera", settings["camera"], _names(Camera)))
     if "layers" in settings:
-        listed = settings["layers"] if isinstance(settings["layers"], list) else [settings["layers"]]
+        listed = _listed(settings["layers"])
         settings["layers"] = [Layer(**_settings("layer", each, _names(Layer))) for each in listed]
+    for name in {"clips", "slices"} & set(settings):
+        settings[name] = [
+            _plane(each) if isinstance(each, dict) else each for each in _listed(settings[name])
+        ]
+    if isinstance(given := settings.get("label_colours"), dict):
+        settings["label_colours"] = [(_value("", label), colour) for label, colour in given.items()]
     return Scene(**settings | {"stereo": _stereo(settings.get("stereo", False))})
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _plane(given: dict[str, Any]) -> Plane:
+    settings = _settings("plane", given, _names(Plane))
+    if "normal" not in settings:
+        raise InputError('A plane needs a "normal", such as "z" or [1, 1, 0].')
+    return Plane(**settings)
 
 
 def _stereo(given: Any) -> Stereo | None:

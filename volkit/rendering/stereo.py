@@ -1,15 +1,22 @@
 """`Stereo`: how two eyes share a frame, and how much depth they get."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.errors import InputError
 
 Size = tuple[int, int]
+Frame = NDArray[np.uint8]
+
+MAX_PICTURE_EDGE = 16384
 
 _WEAVES = {"rows": (0, 1), "columns": (1, 0), "checker": (1, 1)}
 LAYOUTS = ("sbs", "sbs-half", "cross", "tb", "tb-half", *_WEAVES, "anaglyph")
+QUAD = "quad"  # a window's two back buffers; it is rendered side by side, at twice the width
 MONO = "off", "none", "mono"  # as words in commands and files
 
 # Broadcast practice: disparity as a share of the picture's width, and never wider than the eyes.
@@ -30,7 +37,7 @@ class Stereo:
     screen_width: float | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "layout", checks.choice("stereo layout", self.layout, LAYOUTS))
+        object.__setattr__(self, "layout", checks.choice("stereo layout", self.layout, (*LAYOUTS, QUAD)))
         object.__setattr__(self, "swap", checks.flag("swap", self.swap))
         object.__setattr__(self, "depth", checks.finite("depth", self.depth))
         if self.depth < 0:
@@ -48,6 +55,29 @@ class Arrangement(NamedTuple):
     aspect: float
     corners: tuple[Size, Size] = ((0, 0), (0, 0))  # left eye, right eye
     weave: Size = (0, 0)  # a pixel shows the right eye where weave . (x, y) is odd
+
+    @property
+    def seen_size(self) -> Size:
+        """Of an eye's picture, once the display has stretched it."""
+        width = max(self.eye_size[0], round(self.eye_size[1] * self.aspect))
+        return width, round(width / self.aspect)
+
+
+def checked_size(size: Any) -> Size:
+    if not checks.is_sequence(size) or len(size) != 2:
+        raise InputError(f"size is (width, height) in pixels, not {size!r}.")
+    width, height = (checks.integer("size", edge) for edge in size)
+    if not (1 <= width <= MAX_PICTURE_EDGE and 1 <= height <= MAX_PICTURE_EDGE):
+        raise InputError(f"A picture is 1 to {MAX_PICTURE_EDGE} pixels each way, not {width}x{height}.")
+    return width, height
+
+
+def checked_layout(stereo: Stereo | None, size: Size) -> None:
+    if stereo and stereo.layout == QUAD:
+        raise InputError(
+            "The quad layout is for windows only. For a picture or a movie, take sbs or another."
+        )
+    arrange(stereo, size)
 
 
 def arrange(stereo: Stereo | None, size: Size) -> Arrangement:

@@ -13,7 +13,9 @@ from volkit.errors import InputError
 from volkit.rendering import geometry
 from volkit.rendering.camera import Camera
 from volkit.rendering.engine import Engine
-from volkit.rendering.scene import Layer, Scene
+from volkit.rendering.layer import Layer
+from volkit.rendering.planes import Plane
+from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
 
 
@@ -23,14 +25,16 @@ def orbit(scene: Scene, count: int) -> Iterator[Scene]:
         yield scene.replace(camera=replace(scene.camera, azimuth=scene.camera.azimuth + 360 * number / count))
 
 
-def over_time(engine: Engine, volume: Volume, scenes: Iterator[Scene], count: int) -> Iterator[Scene]:
+def over_time(
+    engine: Engine, volume: Volume, labels: Volume | None, scenes: Iterator[Scene], count: int
+) -> Iterator[Scene]:
     """The same `scenes`; before each, `engine` gets its time point. All have an equal share of the frames."""
     shown = None
     for number, scene in enumerate(scenes):
         # With fewer frames than time points, the first and the last still show.
         t = max(number * volume.timepoints // count, number * (volume.timepoints - 1) // max(count - 1, 1))
         if t != shown:
-            engine.set_data(engine.matching_voxels(volume.select(t=(shown := t))))
+            engine.set_data(engine.matching_voxels(volume.select(t=(shown := t))), labels and labels.read(t))
         yield scene
 
 
@@ -61,7 +65,18 @@ def _between(engine: Engine, first: Scene, second: Scene, share: float, size: Si
         "camera": _camera(engine.placement, first.camera, second.camera, share, aspect)
     }
     if first.mode == second.mode:
-        changes["layers"] = [_layer(engine, first, second, share)]
+        channels = range(len(engine.channel_names))
+        changes["layers"] = [_layer(engine, first, second, c, share) for c in channels] or nearer.layers
+    changes["label_opacity"] = min(_mixed(first.label_opacity, second.label_opacity, share), 1)
+    if first.light and second.light:
+        changes["light"] = _mixed(first.light, second.light, share)
+    if first.crop != second.crop:
+        changes["crop"] = _crop(engine.placement, first, second, share)
+    for name in ("clips", "slices"):
+        if len(starts := getattr(first, name)) == len(ends := getattr(second, name)):
+            changes[name] = [
+                _plane(engine.placement, *pair, share) for pair in zip(starts, ends, strict=True)
+            ]
     if first.stereo and second.stereo and nearer.stereo:
         changes["stereo"] = replace(
             nearer.stereo, depth=_mixed(first.stereo.depth, second.stereo.depth, share)
@@ -89,10 +104,30 @@ def _camera(
     return Camera(mixed("azimuth"), mixed("elevation"), mixed("roll"), mixed("fov"), zoom, target, distance)
 
 
-def _layer(engine: Engine, first: Scene, second: Scene, share: float) -> Layer:
+def _crop(placement: geometry.Placement, first: Scene, second: Scene, share: float) -> Any:
+    """An open side moves from the volume's own."""
+    whole = placement.bounds()
+    start, end = (np.array(scene.crop or whole, float) for scene in (first, second))
+    closed = [np.where(np.isnan(each), whole, each) for each in (start, end)]
+    mixed = np.array(_mixed(closed[0], closed[1], share))
+    if (mixed[:, 0] >= mixed[:, 1]).any():
+        return (first if share < 0.5 else second).crop
+    return np.where(np.isnan(start) & np.isnan(end), np.array(None), mixed).tolist()
+
+
+def _plane(placement: geometry.Placement, first: Plane, second: Plane, share: float) -> Plane:
+    one, other = (np.divide(each.normal, math.hypot(*each.normal)) for each in (first, second))
+    normal = _mixed(one, other, share)
+    if first == second or not any(normal):
+        return first if share < 0.5 else second
+    start, end = (placement.to_world(each.point) for each in (first, second))
+    return Plane(normal, placement.to_physical(start + share * (end - start)))
+
+
+def _layer(engine: Engine, first: Scene, second: Scene, channel: int, share: float) -> Layer:
     """What both leave open stays so. Else the automatic value stands in for the one that is open."""
-    one, other = first.layers[0], second.layers[0]
-    start, end = engine.look(first), engine.look(second)
+    one, other = engine.layers(first)[channel], engine.layers(second)[channel]
+    start, end = engine.look(first, channel), engine.look(second, channel)
     layer = one if share < 0.5 else other
     if one.clim != other.clim:
         layer = replace(layer, clim=_mixed(start.clim, end.clim, share))

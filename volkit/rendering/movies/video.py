@@ -15,9 +15,8 @@ from PIL import Image
 
 from volkit.errors import FileError, InputError
 from volkit.files import atomic_write
-from volkit.rendering.engine import Frame
 from volkit.rendering.movies import stereo_tags
-from volkit.rendering.stereo import Size, Stereo, arrange
+from volkit.rendering.stereo import Frame, Size, Stereo, arrange
 
 _log = logging.getLogger("volkit")
 

@@ -1,0 +1,40 @@
+"""`Contents`: a renderer's channels and labels on the device, at one moment."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from volkit.opencl.device import Device
+from volkit.rendering.channel import Channel
+from volkit.rendering.geometry import Placement
+from volkit.rendering.labels import ResidentLabels
+from volkit.rendering.narrowing import ValueScale, as_float32, narrowed
+
+Stored = tuple[Any, float, float]  # voxels, and the slope and intercept that give their true values
+
+
+class Contents(NamedTuple):
+    channels: tuple[Channel, ...] = ()
+    labels: ResidentLabels | None = None
+
+
+def load_channels(
+    given: Iterable[Stored],
+    earlier: tuple[Channel, ...],
+    device: Device,
+    placement: Placement,
+    wants_image: bool,
+    smooth: float,
+) -> tuple[Channel, ...]:
+    """Each keeps the automatic look of its `earlier` self."""
+    loaded = []
+    for voxels, slope, intercept in given:
+        field, scale = narrowed(voxels, device)
+        scale = scale if (slope, intercept) == (1, 0) else ValueScale(intercept, factor=slope)
+        loaded.append((field, field is not voxels, scale))
+    # A kernel reads one type.
+    if len({field.dtype for field, _, _ in loaded}) > 1:
+        loaded = [(as_float32(field), private, scale) for field, private, scale in loaded]
+    return tuple(
+        Channel(*each, placement, wants_image, smooth, earlier[number] if earlier else None)
+        for number, each in enumerate(loaded)
+    )

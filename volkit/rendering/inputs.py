@@ -1,0 +1,60 @@
+"""What a renderer is given, as volumes: one for each channel, and one for the labels."""
+
+import logging
+import os
+from typing import Any, NamedTuple
+
+from volkit.datasets.opening import as_volume
+from volkit.datasets.volume import Volume, is_field
+from volkit.errors import InputError
+from volkit.opencl import field as fields
+from volkit.opencl.field import Field
+from volkit.rendering.layer import MOST_LAYERS
+
+_log = logging.getLogger("volkit")
+
+
+class Inputs(NamedTuple):
+    channels: list[Volume]
+    labels: Volume | None
+
+    @property
+    def volumes(self) -> list[Volume]:
+        """The first gives the geometry."""
+        return [*self.channels, *filter(None, [self.labels])]
+
+
+def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:
+    """`labels=True` takes `data` for labels."""
+    volumes = [_as_volume(each) for each in (data if _lists_volumes(data) else [data])]
+    count, most = sum(volume.channels for volume in volumes), 1 if labels is True else MOST_LAYERS
+    channels = [volume.select(c=c) for volume in volumes for c in range(min(volume.channels, most))][:most]
+    own_labels = None if labels is None or isinstance(labels, bool) else _as_volume(labels)
+    inputs = Inputs([], channels[0]) if labels is True else Inputs(channels, own_labels)
+    for volume in inputs.volumes:
+        if volume.shape != channels[0].shape:
+            what = "The labels have" if volume is own_labels else "A channel has"
+            raise InputError(f"{what} shape {volume.shape}, but the volume has {channels[0].shape}.")
+    if announces and count > most:
+        _log.warning(
+            "Showing the first %s %d channels. Choose with --channel (volume.select(c=)).",
+            f"{most} of" if most > 1 else "of",
+            count,
+        )
+    if announces and own_labels and own_labels.channels > 1:
+        _log.warning("The labels have %d channels, and the first is shown.", own_labels.channels)
+    if announces and (times := max(volume.timepoints for volume in inputs.volumes)) > 1:
+        _log.warning("Showing the first of %d time points. Choose with --time (volume.select(t=)).", times)
+    return inputs
+
+
+def _lists_volumes(data: Any) -> bool:
+    """Nested lists, and lists of planes, are one array."""
+    return isinstance(data, list | tuple) and any(
+        isinstance(each, Volume | str | os.PathLike) or is_field(each) or len(getattr(each, "shape", ())) == 3
+        for each in data
+    )
+
+
+def _as_volume(data: Any) -> Volume:
+    return as_volume(Field(data) if fields.is_pyopencl_array(data) else data)

@@ -1,0 +1,1 @@
+"""What is drawn on a picture besides the volume."""

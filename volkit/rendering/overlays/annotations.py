@@ -1,0 +1,79 @@
+"""Lays legends over a finished frame: alike in both eyes, so that they lie in the screen's plane."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from PIL import Image
+
+from volkit.rendering import geometry
+from volkit.rendering.camera import basis
+from volkit.rendering.colours import ink_on, to_linear, to_srgb
+from volkit.rendering.overlays import legends
+from volkit.rendering.overlays.lettering import round_below, unit_sign
+from volkit.rendering.scene import Scene
+from volkit.rendering.stage import Stage
+from volkit.rendering.stereo import Arrangement, Frame, arrange
+
+Placed = tuple[Image.Image, float, float]  # with its top left corner, as the viewer will see it
+
+_LONGEST_SCALE_BAR = 0.28  # of the picture's width
+# Dubois's two matrices, added: what an anaglyph makes of a colour that both eyes see.
+_ANAGLYPH = np.array([[0.426, 0.417, 0.157], [0.315, 0.699, -0.015], [-0.074, -0.143, 1.217]])
+
+
+def annotated(frame: Frame, scene: Scene, stage: Stage, names: Sequence[str | None]) -> Frame:
+    """`frame` itself, drawn on."""
+    if scene.overlays in ((), ("box",)):
+        return frame
+    eyes = arrange(scene.stereo, (frame.shape[1], frame.shape[0]))
+    is_anaglyph = scene.stereo is not None and scene.stereo.layout == "anaglyph"
+    for legend, left, top in _legends(scene, stage, names, eyes.seen_size, is_anaglyph):
+        _lay(frame, eyes, _through_glasses(legend) if is_anaglyph else legend, left, top)
+    return frame
+
+
+def _legends(
+    scene: Scene, stage: Stage, names: Sequence[str | None], size: tuple[int, int], is_anaglyph: bool
+) -> Iterator[Placed]:
+    (width, height), placement = size, stage.placement
+    em, ink = max(min(height / 36, width / 30), 7.0), round(255 * ink_on(scene.background))
+    seen = geometry.height_at_target(placement, scene.camera, width / height) * placement.unit
+    if "scale-bar" in scene.overlays and 1e-300 < seen < 1e300:
+        length = round_below(_LONGEST_SCALE_BAR * seen * width / height)
+        unit = placement.unit_name or ("voxels" if set(placement.spacing) == {1} else "")
+        text = f"{length:g} {'voxel' if (length, unit) == (1, 'voxels') else unit_sign(unit)}".strip()
+        bar = legends.scale_bar(length / seen * height, text, em, ink)
+        yield bar, width - em - bar.width, height - em - bar.height
+    if "axes" in scene.overlays:
+        axes = legends.axes(basis(scene.camera), em, ink, in_colour=not is_anaglyph)
+        yield axes, 0.3 * em, height - 0.3 * em - axes.height
+    if "colour-bar" in scene.overlays and stage.shown:
+        top, room = em, (height - 5 * em) / len(stage.shown)
+        for number, _, _, look in stage.shown:
+            title = names[number] or (f"channel {number}" if len(names) > 1 else "")
+            # A slice shows values more plainly than the matter around it.
+            cmap = look.flat_cmap if stage.features.slices else look.cmap
+            length = max(round(min(0.4 * height, room - 3 * em)), 2)
+            bar = legends.colour_bar(cmap, look.clim, title, length, em, ink)
+            yield bar, width - em - bar.width, top
+            top += bar.height
+
+
+def _through_glasses(legend: Image.Image) -> Image.Image:
+    pixels = np.array(legend)
+    pixels[..., :3] = np.rint(255 * to_srgb(to_linear(pixels[..., :3] / 255) @ _ANAGLYPH.T))
+    return Image.fromarray(pixels)
+
+
+def _lay(frame: Frame, eyes: Arrangement, legend: Image.Image, left: float, top: float) -> None:
+    """Squeezed as the layout squeezes an eye."""
+    squeeze = np.divide(eyes.eye_size, eyes.seen_size)
+    legend = legend.resize(tuple(np.ceil(legend.size * squeeze).astype(int).tolist()), Image.Resampling.BOX)
+    start = np.rint(squeeze * (left, top)).astype(int)
+    first, end = np.maximum(start, 0), np.minimum(start + legend.size, eyes.eye_size)
+    if (end <= first).any():
+        return
+    legend = legend.crop((*(first - start).tolist(), *(end - start).tolist()))
+    for x, y in set(eyes.corners):
+        region = frame[y + first[1] : y + end[1], x + first[0] : x + end[0]]
+        region[:] = np.asarray(Image.alpha_composite(Image.fromarray(region), legend))

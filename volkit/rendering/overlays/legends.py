@@ -1,0 +1,96 @@
+"""Draws the scale bar, a colour bar and the axes, each as a small RGBA picture. `em` is the text's height."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from volkit.rendering.camera import Vector
+from volkit.rendering.colours import Stops, colour_table, to_srgb
+from volkit.rendering.overlays.lettering import font, number_text, round_below
+
+_AXIS_COLOURS = (235, 90, 80), (90, 200, 90), (90, 150, 255)
+_LONGEST_TITLE = 24
+_FINER = 4  # Pillow's lines have hard edges, so they are drawn larger
+
+
+def _sheet(width: float, height: float, ink: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+    picture = Image.new("RGBA", (math.ceil(width), math.ceil(height)), (255 - ink,) * 3 + (0,))
+    return picture, ImageDraw.Draw(picture)
+
+
+def _write(draw: ImageDraw.ImageDraw, at: Any, text: str, anchor: str, em: float, ink: int) -> None:
+    """With a faint rim, so that it reads over the volume too."""
+    rim = (255 - ink,) * 3 + (150,)
+    draw.text(at, text, (ink,) * 3, font(em), anchor, stroke_width=max(round(em / 14), 1), stroke_fill=rim)
+
+
+@lru_cache(8)
+def scale_bar(pixels: float, text: str, em: float, ink: int) -> Image.Image:
+    width = max(pixels, font(em).getlength(text)) + em / 2
+    picture, draw = _sheet(width, 2.1 * em, ink)
+    _write(draw, (width / 2, 1.15 * em), text, "ms", em, ink)
+    left, top = round((width - pixels) / 2), round(1.6 * em)
+    box = left, top, left + max(round(pixels), 1) - 1, top + max(round(0.28 * em), 2) - 1
+    draw.rectangle(np.add(box, (-1, -1, 1, 1)).tolist(), (255 - ink,) * 3 + (150,))
+    draw.rectangle(box, (ink,) * 3)
+    return picture
+
+
+@lru_cache(16)
+def colour_bar(
+    cmap: str | Stops, clim: tuple[float, float], title: str, length: int, em: float, ink: int
+) -> Image.Image:
+    """Upright, with its values to the left."""
+    low, high = clim
+    ticks = {
+        (value - low) / (high - low): number_text(value, low, high)
+        for value in _ticks(low, high, length / em)
+    }
+    title = "".join(each if each.isprintable() else " " for each in title[: _LONGEST_TITLE + 1])
+    title = title if len(title) <= _LONGEST_TITLE else f"{title[:_LONGEST_TITLE]}..."
+    widest = max(font(em).getlength(text) for text in ticks.values())
+    width, top = (
+        max(widest + 1.8 * em, font(em).getlength(title) + em / 2),
+        round((2.1 if title else 0.8) * em),
+    )
+    picture, draw = _sheet(width, top + length + 0.8 * em, ink)
+    right, thickness = picture.width - 2, max(round(0.8 * em), 2)
+    colours = np.rint(255 * to_srgb(colour_table(cmap, length)[::-1, None, :3])).astype(np.uint8)
+    left = right - thickness
+    draw.rectangle((left - 1, top - 1, right, top + length), (128, 128, 128))
+    picture.paste(Image.fromarray(colours.repeat(thickness, 1)), (left, top))
+    for share, text in ticks.items():
+        y = top + (1 - share) * (length - 1)
+        draw.rectangle((left - 0.3 * em, y - em / 30, left - 1, y + em / 30), (ink,) * 3)
+        _write(draw, (left - 0.55 * em, y), text, "rm", em, ink)
+    _write(draw, (right, 1.1 * em), title, "rs", em, ink)
+    return picture
+
+
+def _ticks(low: float, high: float, lines: float) -> list[float]:
+    """Round values, for a bar as long as that many lines of text."""
+    if not 1e-300 < high - low < math.inf or lines < 6:
+        return [low, high]
+    gap = round_below((high - low) / min(lines / 5, 3))
+    first, last = math.ceil(low / gap - 1e-9), math.floor(high / gap + 1e-9)
+    return [number * gap for number in range(first, last + 1)] if last > first else [low, high]
+
+
+def axes(basis: tuple[Vector, Vector, Vector], em: float, ink: int, in_colour: bool) -> Image.Image:
+    arm, half = 2.3 * em * _FINER, math.ceil(3.6 * em)
+    picture, draw = _sheet(2 * half * _FINER, 2 * half * _FINER, ink)
+    (right, up, forward), centre = basis, np.full(2, half * _FINER)
+    ways = np.column_stack([right, -up])
+    for axis in np.argsort(-forward):
+        colour = _AXIS_COLOURS[axis] if in_colour else (ink,) * 3
+        draw.line([*centre, *(centre + arm * ways[axis])], colour, max(round(0.14 * em * _FINER), _FINER))
+    picture = picture.reduce(_FINER)
+    for name, way in zip("xyz", ways, strict=True):
+        # An axis that points along the view has no room for its name.
+        if (length := np.hypot(*way)) > 0.2:
+            place = half + way * em * (2.3 + 0.65 / length)
+            _write(ImageDraw.Draw(picture), place.tolist(), name, "mm", em, ink)
+    return picture

@@ -1,0 +1,38 @@
+"""The font of overlays and captions, and numbers as they show them."""
+
+import importlib.util
+import math
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from PIL import ImageFont
+
+_UNIT_SIGNS = {"um": "\N{MICRO SIGN}m", "angstrom": "\N{LATIN CAPITAL LETTER A WITH RING ABOVE}"}
+
+
+@lru_cache(16)
+def font(size: float) -> Any:
+    """Open Sans, which comes with vispy. Pillow's own font has only ASCII."""
+    package = importlib.util.find_spec("vispy")
+    if package and package.origin:
+        path = Path(package.origin).parent / "util" / "fonts" / "data" / "OpenSans-Regular.ttf"
+        if path.is_file():
+            return ImageFont.truetype(path, size)
+    return ImageFont.load_default(size)
+
+
+def unit_sign(unit: str) -> str:
+    return _UNIT_SIGNS.get(unit, unit)
+
+
+def round_below(number: float) -> float:
+    """The greatest of 1, 2 and 5 times a power of ten that is no greater."""
+    power = math.floor(math.log10(number))
+    return max(each for first in (0.5, 1, 2, 5) if (each := float(f"{first}e{power}")) <= number)
+
+
+def number_text(value: float, low: float, high: float) -> str:
+    """With enough digits to tell values in that range apart, however large their offset."""
+    digits = min(4 + max(int(math.log10(max(abs(low), abs(high)) / (high - low))), 0), 17)
+    return f"{value:.{max(digits, 6) if 1e4 <= abs(value) < 1e6 else digits}g}"

@@ -1,0 +1,42 @@
+"""Projects the edges of the volume's box into each eye's picture, for outline.cl."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.rendering import geometry
+from volkit.rendering.scene import Scene
+from volkit.rendering.stage import Stage
+from volkit.rendering.stereo import Size, arrange
+
+_NEAREST = 1e-3  # of the volume's radius
+
+
+def lines(stage: Stage, scene: Scene, size: Size) -> NDArray[np.float32]:
+    aspect, is_parallel, found = arrange(scene.stereo, size).aspect, scene.camera.fov == 0, []
+    # A projection has no depth that could hide an edge.
+    is_flat = stage.features.mode in ("mip", "minip", "mean")
+    eyes = geometry.eyes(stage.placement, scene.camera, scene.stereo, aspect)
+    for number, (origin, origin_u, origin_v, heading, heading_u, heading_v) in enumerate(eyes):
+        axes = np.column_stack([heading, origin_u + heading_u, origin_v + heading_v])
+        for start, end, faces in stage.box:
+            ends = _ahead(np.linalg.solve(axes, np.transpose([start - origin, end - origin])).T, stage)
+            if ends is None:
+                continue
+            places = ends[:, 1:] / (1 if is_parallel else ends[:, :1]) * (aspect, 1)
+            facing = -faces[:, :3] @ heading if is_parallel else faces[:, :3] @ origin - faces[:, 3]
+            if abs(places[1] - places[0]).max() > 1e-6:
+                found.append([*places.ravel(), number, is_flat or facing.max() > -1e-9, 0, 0])
+    return np.array(found).reshape(-1, 8).clip(-1e15, 1e15).astype(np.float32)
+
+
+def _ahead(ends: NDArray[Any], stage: Stage) -> NDArray[Any] | None:
+    """The part of a line that is in front of the camera. Its ends' first entries are their depths."""
+    nearest = _NEAREST * stage.placement.radius
+    near, far = ends[np.argsort(ends[:, 0])]
+    if far[0] <= nearest:
+        return None
+    if near[0] < nearest:
+        near = near + (far - near) * (nearest - near[0]) / (far[0] - near[0])
+    return np.array([near, far])

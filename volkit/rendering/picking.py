@@ -1,0 +1,52 @@
+"""`Pick`: what lies under a pixel."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Shape, Triple
+from volkit.rendering import program
+from volkit.rendering.contents import Contents
+from volkit.rendering.stage import Stage
+
+_FAINTEST = 0.5 / 255
+
+
+@dataclass(frozen=True)
+class Pick:
+    """`position` is physical, and `voxel` the index of the voxel there; both are (z, y, x).
+
+    `values` has that voxel's own value in each channel, unsmoothed and in the data's units. `channel` is the
+    one that is seen most there, and `value` is its value. `label` is None without a label layer.
+    """
+
+    position: Triple
+    voxel: Shape
+    values: tuple[float, ...]
+    channel: int | None
+    label: int | None
+
+    @property
+    def value(self) -> float:
+        return float(self.label or 0) if self.channel is None else self.values[self.channel]
+
+
+def pick(contents: Contents, stage: Stage, view: Any, pixel: tuple[int, int]) -> Pick | None:
+    runtime, placement = stage.runtime, stage.placement
+    kernel = runtime.kernel(program.source(stage.features._replace(light_volume=False), "pick"), "pick")
+    found = runtime.allocator.buffer(20)
+    runtime.launch(kernel, (1,), (1,), [*stage.unlit_arguments(), view, found, *map(np.int32, pixel)])
+    *where, seen, opacity = runtime.download(found, 5, np.float32).tolist()
+    if opacity < _FAINTEST:
+        return None
+    z, y, x = np.clip(where[::-1], 0, np.subtract(placement.shape, 1)).astype(int).tolist()
+    # Where a label is seen, the value is that of the first channel.
+    channel = stage.shown[max(int(seen), 0)].number if stage.shown else 0 if contents.channels else None
+    return Pick(
+        placement.to_physical(placement.voxel_to_world(np.array(where))),
+        (z, y, x),
+        tuple(each.value((z, y, x)) for each in contents.channels),
+        channel,
+        contents.labels.label((z, y, x)) if contents.labels else None,
+    )

@@ -1,0 +1,47 @@
+"""Puts together the source of a kernel that sees a scene. What the scene does not use is left out."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from volkit import kernels
+from volkit.rendering import tables
+from volkit.rendering.sampling import Sampling
+
+LIGHT_MARGIN = 2  # empty cells around the light volume
+
+_SAMPLING = "view", "rays", "sample_cubic", "channels", "transfer", "light_lookup", "shading"
+_MODES = {"iso": ["isosurface"], "mip": ["projection"], "minip": ["projection"], "mean": ["projection"]}
+
+
+class Features(NamedTuple):
+    sampling: Sampling
+    mode: str
+    channels: int
+    label_type: str | None
+    cubic: bool
+    preintegrated: bool
+    light_volume: bool
+    slices: bool
+
+
+@lru_cache(256)
+def source(features: Features, kernel: str) -> str:
+    constants = kernels.defines(
+        **{f"MODE_{features.mode.upper()}": 1},
+        CHANNELS=features.channels,
+        LABELS=features.label_type is not None,
+        LABEL=features.label_type or "uchar",
+        CUBIC=features.cubic,
+        PREINTEGRATED=features.preintegrated,
+        LIGHT_VOLUME=features.light_volume,
+        SLICES=features.slices,
+        PICKING=kernel == "pick",
+        COLOURS=tables.COLOURS,
+        TABLE_SIZE=tables.TABLE_SIZE,
+        LIGHT_MARGIN=LIGHT_MARGIN,
+    )
+    parts = [*_SAMPLING, *["labels"] * (features.label_type is not None)]
+    if kernel != "light_depths":
+        parts += ["skipping", "composite", *_MODES.get(features.mode, []), "trace", "outline"]
+    entry = kernels.load(kernel, scene_arguments=kernels.load("scene_arguments").splitlines())
+    return "\n".join([constants, features.sampling.source(), *map(kernels.load, parts), entry])

@@ -1,0 +1,188 @@
+"""`Stage`: what the kernels need of a scene, made once and kept while only the camera moves."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from volkit.opencl.memory import Block
+from volkit.opencl.runtime import Runtime
+from volkit.opencl.storage import C_TYPES, vector4
+from volkit.rendering import cuts, light_volume, parameters, sampling, tables
+from volkit.rendering.channel import Channel
+from volkit.rendering.colours import colour_table
+from volkit.rendering.geometry import Placement
+from volkit.rendering.labels import ResidentLabels
+from volkit.rendering.layer import MOST_LAYERS
+from volkit.rendering.look import Look
+from volkit.rendering.planes import Plane, crop_planes
+from volkit.rendering.program import Features
+from volkit.rendering.resident import ResidentVolume
+from volkit.rendering.sampling import Sampling
+from volkit.rendering.scene import Scene
+
+_OF_A_FRAME = "camera", "stereo", "background", "overlays", "step", "samples"
+staged_settings = attrgetter(
+    *(each.name for each in dataclasses.fields(Scene) if each.name not in _OF_A_FRAME)
+)
+
+_THROUGH_THE_CENTRE = tuple(map(Plane, "zyx"))
+_TABLES = "colours", "integrals", "extinctions", "ranges", "clearances", "above", "below"
+_TABLES_AFTER = "planes", "labels", "label_colours"
+
+
+class Shown(NamedTuple):
+    """A visible channel."""
+
+    number: int
+    channel: Channel
+    volume: ResidentVolume
+    look: Look
+
+
+class Stage:
+    def __init__(
+        self,
+        runtime: Runtime,
+        placement: Placement,
+        scene: Scene,
+        shown: Sequence[Shown],
+        labels: ResidentLabels | None,
+    ) -> None:
+        self.runtime, self.placement, self.shown, self._scene = runtime, placement, shown, scene
+        self.view = np.zeros((), parameters.VIEW)
+        self.view["to_voxel"][:, :3] = placement.to_voxel
+        self.view["size"] = vector4(placement.shape)
+        self.view["brick_count"] = math.prod(sampling.bricks_of(placement.shape))
+        self.view["label_shading"] = scene.shading
+        self._tables: dict[str, Block] = {}
+        labels = labels if scene.label_opacity > 0 else None
+        self.features = self._features(labels)
+        self._set_planes()
+        self._set_channels()
+        self._set_matter(labels)
+        if self.features.mode == "iso":
+            self._set_surfaces()
+        elif shown and self.features.mode in ("mip", "minip"):
+            self._tables["ranges"] = runtime.joined([each.volume.ranges for each in shown])
+
+    def lit_arguments(self) -> list[Any]:
+        """Those of scene_arguments.cl, but for the view."""
+        return self._arguments(self._light_cells if self.features.light_volume else None)
+
+    def unlit_arguments(self) -> list[Any]:
+        return self._arguments(None)
+
+    @cached_property
+    def box(self) -> list[cuts.Edge]:
+        return cuts.edges(self.placement, self.planes[: self.view["plane_ends"][0]])
+
+    @property
+    def is_cut_away(self) -> bool:
+        ends = self.view["plane_ends"]
+        cutting = self.planes[: ends[0 if self.features.slices else 1]]
+        return len(cutting) > 0 and not cuts.edges(self.placement, cutting)
+
+    def _arguments(self, light_cells: Block | None) -> list[Any]:
+        """Each kernel reads only what its features need, so any buffer can stand for the rest."""
+        unused = self._tables["planes"]
+        voxels = [each.volume.voxels for each in self.shown] or [unused]
+        voxels += voxels[:1] * (MOST_LAYERS - len(voxels))
+        named = (self._tables.get(name, unused) for name in (*_TABLES, *_TABLES_AFTER))
+        return [*voxels, light_cells or unused, *named]
+
+    def _features(self, labels: ResidentLabels | None) -> Features:
+        scene, shown, shape = self._scene, self.shown, self.placement.shape
+        mode = scene.mode if shown or (labels and scene.mode == "slices") else "dvr" if labels else "slices"
+        has_depth = mode in ("dvr", "iso")
+        features = Features(
+            shown[0].volume.sampling if shown else Sampling.of(self.runtime, shape, np.dtype("u1"), False),
+            mode,
+            len(shown),
+            C_TYPES[labels.dtype.name] if labels else None,
+            cubic=bool(shown) and scene.interpolation == "cubic",
+            preintegrated=bool(shown) and mode == "dvr" and scene.preintegration,
+            light_volume=has_depth and (scene.shadows or scene.occlusion),
+            slices=bool(scene.slices) or mode == "slices",
+        )
+        if features.light_volume:
+            self._grid = grid = light_volume.LightGrid(self.placement, self.runtime.capabilities.max_alloc)
+            self.view["cells_a_voxel"] = *grid.cells_a_voxel, grid.edge
+            self.view["light_size"][:3] = grid.size
+        return features
+
+    def _set_planes(self) -> None:
+        scene = self._scene
+        slices = scene.slices or (_THROUGH_THE_CENTRE if scene.mode == "slices" else ())
+        groups = crop_planes(scene.crop), scene.clips, slices
+        self.planes = cuts.in_world(self.placement, [plane for group in groups for plane in group])
+        self.view["plane_ends"] = np.cumsum([len(group) for group in groups])
+        table = cuts.in_voxels(self.placement, self.planes if len(self.planes) else np.zeros((1, 4)))
+        self._tables["planes"] = self.runtime.upload(table)
+
+    def _set_channels(self) -> None:
+        is_cut = self.view["plane_ends"][1] > 0
+        needs_side = self.features.mode == "iso" and (is_cut or self.features.light_volume)
+        for fields, (_, channel, _, look) in zip(self.view["channels"], self.shown, strict=False):
+            low, high, iso = map(channel.scale.stored, (*look.clim, look.iso))
+            per_range = tables.entries_a_unit(1, high - low)
+            per_full_slope = min(1 / look.gradient_opacity, 1e30) if look.gradient_opacity else 0
+            fields["lookups"][:2] = low, per_range * (tables.COLOURS - 1)
+            fields["iso_per_range_per_full_slope"] = iso, per_range, per_full_slope
+            side = channel.solid_side(look.iso) if needs_side else 1
+            fields["solid_side_shading"] = side, self._scene.shading and look.is_lit
+            fields["shown_to"] = look.eye != "right", look.eye != "left"
+        maps = [each.look.cmap for each in self.shown]
+        maps += [each.look.flat_cmap for each in self.shown if self.features.slices]
+        if maps:
+            self._upload("colours", [colour_table(each, tables.COLOURS) for each in maps])
+
+    def _set_matter(self, labels: ResidentLabels | None) -> None:
+        """What composite.cl reads."""
+        mattering, entries, marks = [], [], None
+        composited = self.shown if self.features.mode == "dvr" else ()
+        for fields, (_, channel, volume, look) in zip(self.view["channels"], composited, strict=False):
+            points = tuple((channel.scale.stored(value), alpha) for value, alpha in look.opacity)
+            extinctions = tables.Extinctions.of(points)
+            fields["lookups"][2:] = extinctions.first, extinctions.scale
+            mattering.append(extinctions.mattering(volume.ranges))
+            entries.append(extinctions.entries())
+        if entries:
+            self._upload("integrals", entries)
+            self._upload("extinctions", [each[:, :2] for each in entries])
+        if labels:
+            paints = labels.colours_and_alphas(self._scene)
+            paints[:, 3] = tables.extinction(paints[:, 3])
+            self._tables["labels"] = labels.voxels
+            self._upload("label_colours", [paints])
+            marks = tables.label_marks(
+                self.runtime, self.placement.shape, labels, self._tables["label_colours"]
+            )
+        if mattering or marks:
+            self._tables["clearances"] = tables.clearances(
+                self.runtime, self.placement.shape, mattering, marks
+            )
+
+    def _set_surfaces(self) -> None:
+        for name, side in (("above", 1), ("below", -1)):
+            maps = []
+            for _, channel, volume, look in self.shown:
+                low, high, iso = map(channel.scale.stored, (*look.clim, look.iso))
+                mattering = tables.beyond(volume.ranges, iso, high - low, side)
+                maps.append(tables.clearances(self.runtime, self.placement.shape, [mattering]))
+            self._tables[name] = self.runtime.joined(maps)
+
+    def _upload(self, name: str, parts: Sequence[Any]) -> None:
+        self._tables[name] = self.runtime.upload(np.concatenate(parts, dtype=np.float32))
+
+    @cached_property
+    def _light_cells(self) -> Block:
+        scene, arguments = self._scene, [*self.unlit_arguments(), self.view]
+        to_sun = parameters.fixed_light(scene) if scene.shadows else None
+        return light_volume.light_cells(
+            self.runtime, self._grid, self.features, arguments, to_sun, scene.occlusion
+        )
