@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo gallery test lint
 
 demo: .venv/installed
 	mkdir -p demo
@@ -12,6 +12,9 @@ demo: .venv/installed
 	else \
 		echo "There is no display, so no window opens. The picture is demo/phantom.png."; \
 	fi
+
+gallery: .venv/installed
+	$(BIN)/python docs/gallery.py
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal

@@ -19,6 +19,7 @@ _LEAST_AGREEMENT = 0.95  # rays that graze an edge may go either way
 _BRIGHT = 10  # counts of 255
 _TABLE_ENTRIES = 256
 _LIT, _UNLIT = (0.25, 0.9), (0.85, 1.15)  # all the light, as a share of what unlit matter gives
+_SHADOWED = 0.5
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class PictureCheck:
             return self.fits_anyones(frame)
         shares = to_linear(frame[self._rays[0]][:, :3] / 255).sum(axis=0) / self._unlit_light
         low, high = _LIT if self.scene.shading else _UNLIT
+        low *= _SHADOWED if self.scene.shadows else 1
         # A highlight is white, so it may be most of a colour that the matter lacks.
         return self.fits_anyones(frame) and bool(low < shares.min() < high)
 

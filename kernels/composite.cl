@@ -34,7 +34,8 @@ INLINE Triple with_face(const Ray *ray, Triple slope, floats at, floats extincti
         return slope;
     const floats depth = depth_at(ray, at);
     const floats share = within(2 - depth * (2 / FACE_DEPTH), 0, 1) * within(cut / extinction, 0, 1);
-    return either(share > 0 && depth > 0, mixed(slope, times(ray->face, (floats)(FACE_SLOPE)), share), slope);
+    const Triple face = times(ray->face, dotted(slope, ray->heading) > 0 ? (floats)(-FACE_SLOPE) : (floats)(FACE_SLOPE));
+    return either(share > 0 && dotted(face, face) > 0, mixed(slope, face, share), slope);
 }
 
 // For the batch from k on, whose first sample is `value`. It is zero once the face is well behind.

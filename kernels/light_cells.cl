@@ -1,12 +1,12 @@
 // Packs the light that arrives at each cell, as light_lookup.cl reads it.
 
-#define OPEN_SKY 3.5f   // of six sweeps, what reaches a flat and open surface
+#define OPEN_SKY 3.6f   // of six sweeps, what reaches a flat and open surface
 #define KEY_OCCLUDED 0.8f  // without shadows, how much of the key light occlusion can take
 
 INLINE uint packed(const __global float *sun, const __global float *sky, uint i, int has_sun, int has_sky)
 {
-    const float open = has_sky ? fmin(sky[i] / OPEN_SKY, 1.0f) : 1, around = open * native_sqrt(open);
-    const float key = has_sun ? fmin(sun[i], 1.0f) : 1 - KEY_OCCLUDED * (1 - around);
+    const float open = has_sky ? fmin(sky[i] / OPEN_SKY, 1.0f) : 1, around = open * open;
+    const float key = has_sun ? fmin(sun[i], 1.0f) * (0.5f + 0.5f * open) : 1 - KEY_OCCLUDED * (1 - around);
     return (uint)(255 * key + 0.5f) | (uint)(255 * around + 0.5f) << 16;
 }
 

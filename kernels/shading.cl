@@ -4,7 +4,7 @@
 #define FLAT 0.60f          // the brightness of matter with no surface to light
 #define FAINT_SLOPE 0.004f  // of the range a voxel; gradients well below this are noise
 #define SKY_SHARE 0.3f      // of the light on such matter
-#define CLEAR_OF_ITSELF 1.5f  // cells of the light volume, so that a surface does not shadow itself
+#define CLEAR_OF_ITSELF 2.0f  // cells of the light volume, so that a surface does not shadow itself
 
 INLINE Exposure exposure_beside(SCENE, Triple p, Triple direction)
 {
@@ -16,7 +16,8 @@ INLINE floats flat_brightness(Exposure exposure) { return LERP(exposure.sun, exp
 // With shading off, there are still shadows.
 INLINE Triple unlit(SCENE, Triple p, Triple colour)
 {
-    return times(colour, flat_brightness(exposure_beside(THE_SCENE, p, spread(view->key_light.xyz))));
+    // Whatever is both seen and lit faces this way.
+    return times(colour, flat_brightness(exposure_beside(THE_SCENE, p, spread(1.4f * view->highlight.xyz))));
 }
 
 // Lights both sides of a surface. `slope` is the world gradient in ranges a unit; where it is well below

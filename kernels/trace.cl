@@ -2,7 +2,7 @@
 
 #if SLICES
 
-#define LABELS_ON_SLICES 0.5f  // the most that they cover
+#define LABELS_ON_SLICES 0.3f  // the most that they cover
 
 INLINE Seen slice(SCENE, const Ray *ray)
 {

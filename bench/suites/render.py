@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.bench import ceilings, plain_march
+from volkit.bench import ceilings, plain_march, render_features
 from volkit.bench.benchmark import Benchmark, peer_entry
 from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
 from volkit.bench.render_case import CLIM, STEP, Picture, dense_voxels, sparse_voxels
@@ -31,12 +31,23 @@ class Stage:
             lambda path, skipping: Renderer(voxels, benchmark.device, path, skipping=skipping)
         )
 
-    def hold(self, name: str, scene: Scene, without_skipping: bool = True) -> dict[str, Result]:
-        benchmark, edge = self._benchmark, len(self.voxels)
-        width, height = (min(3 * edge, 768),) * 2 if benchmark.is_cpu else (1920, 1080)
-        azimuths = (30,) if benchmark.is_cpu else tuple(range(60, 391, 30))
+    def features(self, scene: Scene, path: str) -> dict[str, float]:
+        picture = self._picture(scene)
+        return render_features.hold(self._benchmark, picture, self._name(picture), path)
+
+    def _picture(self, scene: Scene) -> Picture:
+        is_cpu = self._benchmark.is_cpu
+        width, height = (min(3 * len(self.voxels), 768),) * 2 if is_cpu else (1920, 1080)
+        azimuths = (30,) if is_cpu else tuple(range(60, 391, 30))
         look = self._renderer("buffer", True)._engine.look(scene)
-        picture = Picture(self.voxels, scene, look, (width * (2 if scene.stereo else 1), height), azimuths)
+        return Picture(self.voxels, scene, look, (width * (2 if scene.stereo else 1), height), azimuths)
+
+    def _name(self, picture: Picture) -> str:
+        (width, height), eyes = picture.size, 2 if picture.scene.stereo else 1
+        return f"{self._kind} {len(self.voxels)}^3, {width // eyes}x{height}{' an eye' * (eyes - 1)}"
+
+    def hold(self, name: str, scene: Scene, without_skipping: bool = True) -> dict[str, Result]:
+        benchmark, edge, picture = self._benchmark, len(self.voxels), self._picture(scene)
         reference = cache(lambda: self._renderer("buffer", True).render(picture.check.scene, picture.size))
         own = partial(self._contender, picture, reference)
         entries = [Entry(path, partial(own, path, True)) for path in _PATHS]
@@ -45,10 +56,10 @@ class Stage:
         ]
         peers = [] if scene.stereo else benchmark.peers("vispy", "VTK")
         work = Work(
-            f"{name}, {self._kind} {edge}^3, {width}x{height}{' an eye' * bool(scene.stereo)}",
+            f"{name}, {self._name(picture)}",
             1,
             "pairs/s" if scene.stereo else "frames/s",
-            repeats=len(azimuths),
+            repeats=len(picture.azimuths),
             parameters={"mode": scene.mode, "volume": self._kind, "edge": edge, "size": picture.size},
         )
         return timed(
@@ -85,9 +96,18 @@ def run(benchmark: Benchmark) -> str:
     contests = {"lit dvr": sparse.hold("lit dvr", dvr)}
     stereo = sparse.hold("lit dvr in stereo", dvr.replace(stereo="sbs"), without_skipping=False)
     if options.quick and benchmark.is_cpu:
-        return _verdict(contests, stereo, {})
+        return _verdict(contests, stereo, {}, {})
     contests["mip"] = sparse.hold("mip", mip)
     contests["iso"] = sparse.hold("iso", dvr.replace(mode="iso"))
+    lit_pair = dvr.replace(stereo="sbs", **render_features.LIGHT)
+    sparse.hold("shadows and occlusion in stereo", lit_pair, without_skipping=False)
+    costs = (
+        {}
+        if options.quick
+        else sparse.features(
+            dvr, "buffer" if benchmark.is_cpu or not benchmark.runtime.capabilities.images else "image"
+        )
+    )
     marches = _plain_march(benchmark, sparse.voxels)
     del sparse
     dense = Stage(benchmark, "dense", dense_voxels(edge))
@@ -95,6 +115,12 @@ def run(benchmark: Benchmark) -> str:
     contests["dense lit dvr"] = dense.hold("lit dvr", dvr.replace(clim=CLIM, opacity=haze))
     unlit = dvr.replace(clim=CLIM, opacity=haze, shading=False)
     contests["dense unlit dvr"] = dense.hold("unlit dvr", unlit, without_skipping=False)
+    if not benchmark.is_cpu:
+        dense.hold(
+            "shadows and occlusion in stereo",
+            lit_pair.replace(clim=CLIM, opacity=haze),
+            without_skipping=False,
+        )
     contests["dense mip"] = dense.hold("mip", mip)
     del dense
     if (
@@ -104,7 +130,7 @@ def run(benchmark: Benchmark) -> str:
         benchmark.announce("making the large phantom")
         large = Stage(benchmark, "sparse", sparse_voxels(benchmark.device, _LARGEST_EDGE))
         large.hold("lit dvr in stereo", dvr.replace(stereo="sbs"), without_skipping=False)
-    return _verdict(contests, stereo, marches)
+    return _verdict(contests, stereo, marches, costs)
 
 
 def _plain_march(benchmark: Benchmark, voxels: NDArray[np.uint16]) -> dict[str, Result]:
@@ -125,7 +151,10 @@ def _plain_march(benchmark: Benchmark, voxels: NDArray[np.uint16]) -> dict[str, 
 
 
 def _verdict(
-    contests: dict[str, dict[str, Result]], stereo: dict[str, Result], marches: dict[str, Result]
+    contests: dict[str, dict[str, Result]],
+    stereo: dict[str, Result],
+    marches: dict[str, Result],
+    costs: dict[str, float],
 ) -> str:
     lit = contests["lit dvr"]
     paths = sorted((path for path in _PATHS if path in lit), key=lambda path: lit[path].seconds or 0)
@@ -157,4 +186,4 @@ def _verdict(
         parts.append(
             f"OpenCL marches at {times_as_fast(marches['OpenCL'], marches['CUDA']):.2f} of CUDA's speed"
         )
-    return f"{'; '.join(parts)}."
+    return f"{'; '.join([*parts, *render_features.verdict(costs)])}."

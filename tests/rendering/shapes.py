@@ -37,6 +37,12 @@ def centroid(weights):
     return (x * weights).sum() / total - (x.max() / 2), y.max() / 2 - (y * weights).sum() / total
 
 
+def pixel_of(point, shape, size):
+    """The (x, y) at which FRONT shows a physical (z, y, x), for voxels of edge 1 from the origin."""
+    z, _, x = (np.asarray(point) - (np.asarray(shape) - 1) / 2) * pixels_a_unit(shape, size[1])
+    return int(size[0] / 2 + x), int(size[1] / 2 - z)
+
+
 def difference(first, second):
     return np.abs(first.astype(int) - second)
 

@@ -9,17 +9,20 @@ MODES = ("dvr", "mip", "minip", "mean", "iso")
 PLAIN = {"clim": (0, 1), "cmap": "gray", "shading": False, "camera": FRONT}
 
 
-@pytest.fixture(params=["buffer", "image"])
-def path(request):
-    return request.param
-
-
+@pytest.mark.parametrize("preintegration", [True, False])
 @pytest.mark.parametrize("step", [0.05, 0.37, 1, 2.9, 50])
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (0.5, 1.5, 0.5)])
-def test_a_uniform_slab_obeys_beer_lambert(step, spacing, path):
+def test_a_uniform_slab_obeys_beer_lambert(step, spacing, preintegration, path):
     slab = vk.Volume(np.ones((9, 13, 11), np.float32), spacing)
     picture = vk.render(
-        slab, size=(9, 9), path=path, opacity=[(0, 0.03)], step=step, background="transparent", **PLAIN
+        slab,
+        size=(9, 9),
+        path=path,
+        opacity=[(0, 0.03)],
+        step=step,
+        background="transparent",
+        preintegration=preintegration,
+        **PLAIN,
     )
     length = 13 * spacing[1] / min(spacing)
     np.testing.assert_allclose(picture[4, 4, 3], 255 * (1 - 0.97**length), atol=0.51)
@@ -134,7 +137,15 @@ def test_poorer_devices_give_the_same_picture(restrict, caplog):
 def test_frames_cut_into_bands_and_launches_are_whole():
     cramped = vk.Device(machine.pretend(operations_per_second=1e6), max_alloc=70_000)
     data, settings = blobs((9, 20, 30)), {"size": (201, 151), "stereo": "tb", "clim": (0, 1)}
-    np.testing.assert_array_equal(vk.render(data, device=cramped, **settings), vk.render(data, **settings))
+    for more in ({}, {"samples": 3, "overlays": "all"}):
+        whole = vk.render(data, **settings, **more)
+        np.testing.assert_array_equal(vk.render(data, device=cramped, **settings, **more), whole)
+
+
+def test_a_large_picture_has_a_progress_bar(capsys):
+    vk.render(blobs(), size=(40, 30), progress=True)
+    vk.render(blobs(), size=(16384, 2))
+    assert capsys.readouterr().err.count("\n") == 1
 
 
 def test_a_renderer_keeps_the_values_that_it_was_given(path):

@@ -15,6 +15,21 @@ FULL = vk.Scene(
     background=(0.1, 0.2, 0.3),
     camera=vk.Camera(400, -20, 5, 0, 1.5, (1, 2, 3), 40),
     stereo=vk.Stereo("rows", True, 0.5, 4),
+    layers=[vk.Layer(preset="mri", visible=False), vk.Layer(eye="left", gradient_opacity=0.1)],
+    shadows=True,
+    occlusion=True,
+    light=(10, 20),
+    smooth=1.5,
+    samples=4,
+    interpolation="cubic",
+    preintegration=False,
+    overlays="all",
+    label_opacity=0.1,
+    crop=[(None, 4), None, (-1, 1)],
+    clips=["-y", vk.Plane((1, 1, 0), (1, 2, 3))],
+    slices="z@5",
+    label_colours={2**62 + 1: "red", -3: (0.1, 0.2, 0.3, 0.5)},
+    shown_labels=[],
 )
 SIMPLE = vk.Scene(mode="mip", clim=(0, 5), shading=False, stereo=vk.Stereo("sbs", screen_width=2))
 TEXT = '{"mode": "mip",\n"clim": [0, 5], "shading": false, "stereo": {"layout": "sbs", "screen_width": 2}}'
@@ -43,6 +58,22 @@ def test_an_edited_file_is_read_leniently(tmp_path, content):
     assert vk.Scene.load(tmp_path / "a.json") == SIMPLE
 
 
+def test_planes_labels_and_names_are_read_as_people_write_them(tmp_path):
+    (tmp_path / "a.json").write_text(
+        "{preset: 'CT bone', clips: {normal: '-Y', point: '3'}, slices: ['z=4'], samples: '4',"
+        " label_colors: {'7': 'red'}, overlays: 'ColorBar', crop: [[null, 2], 'none', ['1', '']]}"
+    )
+    assert vk.Scene.load(tmp_path / "a.json") == vk.Scene(
+        preset="ct-bone",
+        clips=vk.Plane((0, -1, 0), (0, 3, 0)),
+        slices=vk.Plane((1, 0, 0), (4, 0, 0)),
+        samples=4,
+        label_colours={7: "red"},
+        overlays="colour-bar",
+        crop=[(None, 2), None, (1, None)],
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -59,10 +90,11 @@ def test_an_edited_file_is_read_leniently(tmp_path, content):
         ('{"iso": 1%s}' % ("0" * 400), "too large"),
         ('{"volkit_scene": 2, "fog": 1}', "newer volkit"),
         ("[" * 100_000, "not JSON"),
+        ('{"clips": [{"normals": "z"}]}', "Did you mean 'normal'"),
         ("[]", "no scene"),
         ("", "empty"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_mistake_is_named(tmp_path, text, cause):
     (tmp_path / "a.json").write_text(text)

@@ -81,3 +81,34 @@ def test_text_is_in_both_eyes_at_zero_disparity(layout, axis):
     first, second = np.split(caption_layer((640, 480), vk.Stereo(layout), "depth: 1", True), 2, axis)
     assert first.any()
     np.testing.assert_array_equal(first, second)
+
+
+def test_keys_cut_light_and_annotate_and_each_undoes_itself(engine):
+    controls = Controls(engine, vk.Scene(), SIZE)
+    plain = engine.frame(controls.scene, SIZE)
+    for key, undoing in ("xx", "aa", "bb", "tT", "11"):
+        controls.key(key)
+        assert (engine.frame(controls.scene, SIZE) != plain).any(), key
+        controls.key(undoing)
+        np.testing.assert_array_equal(engine.frame(controls.scene, SIZE), plain)
+
+
+def test_the_range_keys_move_each_visible_channel_in_its_own_units():
+    engine = Engine([bead((9, 9, 9)), 100 * bead((9, 9, 9)), bead((9, 9, 9))], None, "auto")
+    controls = Controls(engine, vk.Scene(mode="mip"), SIZE)
+    before = [engine.look(controls.scene, channel).clim for channel in range(3)]
+    controls.key("3")
+    controls.key("]")
+    for layer, (low, high) in zip(controls.scene.layers[:2], before, strict=False):
+        np.testing.assert_allclose(layer.clim, np.add((low, high), 0.04 * (high - low)))
+    assert controls.scene.layers[2] == vk.Layer(visible=False)
+
+
+def test_a_pick_is_told_in_the_volumes_units():
+    engine = Engine(vk.Volume(1500 * bead((9, 9, 9)), 2, "um"), None, "auto")
+    controls = Controls(engine, vk.Scene(mode="slices", slices="y", camera=vk.Camera(0, 0)), (9, 9))
+    assert (
+        controls.describe(engine.pick(controls.scene, (9, 9), (4, 4)))
+        == "1500 at z 8, y 8, x 8 \N{MICRO SIGN}m"
+    )
+    assert controls.describe(engine.pick(controls.scene, (9, 9), (0, 0))) == "nothing there"

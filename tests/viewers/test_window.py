@@ -19,6 +19,7 @@ from tests.rendering.shapes import blobs, difference
 
 SIZE = 320, 200
 SCREEN = 640, 480
+AT_REST = vk.Scene(samples=8)
 
 
 class Screen:
@@ -86,15 +87,17 @@ def processor_seconds(pid):
 
 
 def test_a_smoothed_scan_in_stereo_turns_with_the_mouse(screen):
-    renderer = vk.Renderer(blobs(), smooth=1)
+    renderer = vk.Renderer(blobs())
     screen.view("--smooth", "1", "--stereo", "sbs")
-    assert screen.shows(renderer.render(size=SIZE, stereo="sbs"))
+    assert screen.shows(renderer.render(AT_REST, SIZE, smooth=1, stereo="sbs"))
 
     screen.xdotool(
         "mousemove", 100, 100, "sleep", 0.2, "mousedown", 1, "sleep", 0.2, "mousemove", 140, 110, "mouseup", 1
     )
     screen.xdotool("click", 4, "key", "m", "e")
-    scene = vk.Scene(camera=vk.Camera(-10, 30, zoom=1.15), mode="mip", stereo=vk.Stereo("sbs", swap=True))
+    scene = AT_REST.replace(
+        smooth=1, camera=vk.Camera(-10, 30, zoom=1.15), mode="mip", stereo=vk.Stereo("sbs", swap=True)
+    )
     assert screen.shows(renderer.render(scene, SIZE))
 
     before = processor_seconds(screen.program.pid)
@@ -108,7 +111,11 @@ def test_a_smoothed_scan_in_stereo_turns_with_the_mouse(screen):
 
     screen.xdotool("key", "w")
     screen.until((screen.folder / "volkit-001.json").exists)
-    assert vk.Scene.load(screen.folder / "volkit-001.json") == scene
+    again = "render", "scan.h5", "--scene", "volkit-001.json", "--size", "320x200", "-o", "again.png"
+    assert machine.python("-m", "volkit", *again, cwd=screen.folder).returncode == 0
+    np.testing.assert_array_equal(
+        *(Image.open(screen.folder / name) for name in ("again.png", "volkit-002.png"))
+    )
 
     screen.xdotool("windowsize", screen.window, 401, 301)
     assert screen.shows(renderer.render(scene, (401, 301)))
@@ -123,9 +130,62 @@ def test_moving_the_window_one_row_swaps_the_interlace_and_ctrl_c_answers(screen
     screen.view("--stereo", "rows", "--depth", "3")
     for top in (0, 1):
         screen.xdotool("windowmove", screen.window, 0, top)
-        assert screen.shows(renderer.render(size=SIZE, stereo=vk.Stereo("rows", swap=top, depth=3)), top)
+        assert screen.shows(renderer.render(AT_REST, SIZE, stereo=vk.Stereo("rows", swap=top, depth=3)), top)
     screen.program.send_signal(signal.SIGINT)
     assert screen.ending() == (1, "Aborted!")
+
+
+def test_without_a_quad_buffer_there_is_a_notice_and_side_by_side(screen):
+    screen.view("--stereo", "quad", "--swap")
+    assert screen.shows(vk.render(blobs(), AT_REST, SIZE, stereo=vk.Stereo("sbs", swap=True)))
+    screen.xdotool("key", "q")
+    assert screen.ending() == (
+        0,
+        "The OpenGL driver grants no quad buffer, so the eyes are shown side by side.",
+    )
+
+
+# A driver that grants the buffers. What is drawn goes to the one real buffer, and is kept from there.
+QUAD = """
+import os, numpy as np, volkit as vk
+from OpenGL import GL
+from vispy import gloo
+from tests.rendering.shapes import blobs
+from volkit.viewers import desktop, window
+
+asked, chosen, drawn = [], [], {}
+open_canvas, draw_part = desktop.Desktop.open_canvas, window.Window._draw_part
+desktop.Desktop.open_canvas = lambda self, config, **rest: asked.append(config) or open_canvas(self, **rest)
+GL.glGetBooleanv, GL.glDrawBuffer = lambda name: name == GL.GL_STEREO, chosen.append
+
+def draw_and_keep(self, part):
+    draw_part(self, part)
+    if self._drawn and self._drawn.refined:
+        drawn[chosen[-1].name] = gloo.read_pixels((0, 0, 320, 200))
+        np.savez("partial.npz", **drawn)
+        os.replace("partial.npz", "drawn.npz")
+
+window.Window._draw_part = draw_and_keep
+vk.view(blobs(), size=(320, 200), stereo=vk.Stereo("quad", depth=3))
+assert asked == [{"stereo": True}]
+"""
+
+
+def test_each_eye_is_drawn_into_its_own_back_buffer(screen):
+    screen.start("-c", QUAD)
+    left, right = np.hsplit(vk.render(blobs(), AT_REST, (640, 200), stereo=vk.Stereo("sbs", depth=3)), 2)
+
+    def holds(buffer, picture):
+        drawn = dict(np.load(path)) if (path := screen.folder / "drawn.npz").exists() else {}
+        return buffer in drawn and difference(drawn[buffer], picture)[..., :3].max() <= 1
+
+    # A key clears the greeting.
+    screen.xdotool("key", "z")
+    assert screen.until(lambda: holds("GL_BACK_LEFT", left) and holds("GL_BACK_RIGHT", right))
+    screen.xdotool("key", "s", "z")
+    assert screen.until(lambda: holds("GL_BACK", vk.render(blobs(), AT_REST, SIZE)))
+    screen.xdotool("key", "q")
+    assert screen.ending() == (0, "")
 
 
 LIVE = """
@@ -147,7 +207,7 @@ vk.view(blobs(), block=False)
 def test_a_program_updates_a_live_window(screen):
     screen.start("-c", LIVE)
     for shift in (0, -9):
-        assert screen.shows(vk.render(np.roll(blobs(), shift, 2), size=SIZE, mode="mip", clim=(0, 1)))
+        assert screen.shows(vk.render(np.roll(blobs(), shift, 2), AT_REST, SIZE, mode="mip", clim=(0, 1)))
         print(file=screen.program.stdin, flush=True)
     assert screen.ending() == (0, "")
 

@@ -1,5 +1,6 @@
 """One channel on the device: as it was given, and as a scene wants it smoothed and interpolated."""
 
+import math
 from functools import cached_property
 from itertools import product
 
@@ -55,7 +56,9 @@ class Channel:
         if smooth not in self._choosers:
             # Blurred, a hot voxel would pass for an object.
             statistics = self.prepared(smooth, False).measure(self._raw.measure() if smooth else None)
-            self._choosers[smooth] = LookChooser(statistics, self.scale, self._placement.mean_edge)
+            extent = self._placement.mean_edge
+            voxel = extent / math.cbrt(math.prod(self._placement.shape))
+            self._choosers[smooth] = LookChooser(statistics, self.scale, extent, voxel)
         return self._choosers[smooth]
 
     def value(self, index: Shape) -> float:

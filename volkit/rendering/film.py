@@ -20,6 +20,7 @@ from volkit.rendering.stereo import Frame
 _GROUP = 8, 8
 _BAND_PIXELS = 1 << 23  # a 4K frame is one band
 _RAYS_WORTH_A_BAR = 1 << 24
+_STEP_SPREAD = 0.1  # among a pixel's rays, so that their samples fall at other depths
 
 
 class Film:
@@ -41,7 +42,8 @@ class Film:
         self._group = runtime.fit_group(self._kernel, _GROUP)
         self._seconds_a_row = self._width * _seconds_a_ray(stage, view)
         view["line_count"], arguments = len(lines), stage.lit_arguments()
-        self._arguments = *arguments, view, runtime.upload(lines) if len(lines) else arguments[-1]
+        self._arguments, self._view = arguments, view
+        self._lines = runtime.upload(lines) if len(lines) else arguments[-1]
         pixels = min(_BAND_PIXELS, runtime.capabilities.max_alloc // (16 if samples > 1 else 4))
         rows = max(pixels // self._width, 1)
         self._bands = [range(top, min(top + rows, self._height)) for top in range(0, self._height, rows)]
@@ -82,14 +84,17 @@ class Film:
     ) -> Frame:
         runtime, (item_width, item_height) = self._runtime, self._item_pixels
         for number in passes:
-            shift = _shifts(self._samples)[number]
+            shift, view = _shifts(self._samples)[number], self._view
+            if number:
+                view = view.copy()
+                view["step_aspect"][0] *= 1 - _STEP_SPREAD * number / self._samples
             for first, end in pacing.spans(len(band), self._seconds_a_row * len(band)):
                 if self._superseded and self._has_launched:
                     runtime.finish()
                     if self._superseded():
                         raise CancelledError
                 numbers = number, self._samples > 1, band.start, band.start + first, band.start + end
-                arguments = *self._arguments, *blocks, shift, *map(np.int32, numbers)
+                arguments = *self._arguments, view, self._lines, *blocks, shift, *map(np.int32, numbers)
                 items = -(-self._width // item_width), -(-(end - first) // item_height)
                 runtime.launch(
                     self._kernel, items, self._group, arguments, self._seconds_a_row * (end - first)

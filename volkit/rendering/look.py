@@ -42,11 +42,11 @@ class Look:
 
 
 class LookChooser:
-    """`extent` is the volume's typical width, in smallest voxel edges."""
+    """`extent` is the volume's typical width and `voxel` a voxel's, in smallest voxel edges."""
 
-    def __init__(self, statistics: Statistics, scale: ValueScale, extent: float) -> None:
+    def __init__(self, statistics: Statistics, scale: ValueScale, extent: float, voxel: float) -> None:
         self._statistics = _without_padding(statistics)
-        self._extent = extent
+        self._extent, self._voxel = extent, voxel
         low, high = self._bulk = scale.true(self._statistics.low), scale.true(self._statistics.high)
         self.is_featureless = not low < high
         self.notice = None
@@ -109,9 +109,9 @@ class LookChooser:
             return presets.mri(self._classes)
         if preset == "x-ray":
             return presets.x_ray(self._counts)
-        if preset == "fluorescence" or tint:
-            return presets.glow(self._classes, tint or _FLUORESCENT, is_lit=preset is None)
-        return None
+        if preset == "fluorescence":
+            return presets.fluorescence(self._classes, tint or _FLUORESCENT)
+        return presets.stained(self._classes, tint) if tint else None
 
     def _from_recipe(self, recipe: Recipe) -> tuple[Stops, Points, float]:
         return (
@@ -176,7 +176,7 @@ class LookChooser:
         else:
             # One material fills this class. Only its surface shows, like glass, so that the inside does too.
             start = classes.tissue_top
-            low_end = (foot, 0.0), (soft, 0.16), (2 * soft - foot, 0.0), (start, 0.0)
+            low_end = (foot, 0.0), (soft, 0.14 / max(self._voxel, 1)), (2 * soft - foot, 0.0), (start, 0.0)
         opacity = (
             *low_end,
             ((start + dense) / 2, self._alpha(1, 0.04)),

@@ -45,8 +45,8 @@ VIEW = np.dtype(
 
 _KEY_LIGHT = -0.54, 0.58, -0.61  # towards it, as right, up and forward of the camera
 _FIXED_LIGHT = -15.0, 50.0  # about the same for the default camera, but higher, so that it reaches all sides
-# Ambient, key and fill. A light that stays behind as the camera turns needs more of the others.
-_FOLLOWING, _STAYING = (0.04, 0.76, 0.17), (0.12, 0.68, 0.30)
+# Ambient, key and fill. A fixed light may end up behind the volume, and loses some to shadows.
+_FOLLOWING, _STAYING = (0.04, 0.76, 0.17), (0.03, 0.86, 0.21)
 _LINE_WIDTH = 1 / 600  # of the picture's height
 
 

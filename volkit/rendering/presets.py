@@ -1,5 +1,6 @@
 """Looks for the common kinds of data. CT's stand at Hounsfield units, and the others follow the histogram."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ CT = {
     "ct-bone": _Tissues(
         (-400, 1400),
         ((140, "#b06a48"), (260, "#dcb48c"), (480, "#efe0c2"), (1400, "#fffdf6")),
-        ((150, 0), (260, 60), (500, 500)),
+        ((170, 0), (280, 60), (500, 500)),
         300,
     ),
     "ct-soft-tissue": _Tissues(
@@ -50,7 +51,7 @@ CT = {
     "ct-vessels": _Tissues(
         (-150, 750),
         ((130, "#801414"), (240, "#cc2c20"), (400, "#e45838"), (540, "#f0d0a8"), (750, "#fffaf0")),
-        ((130, 0), (210, 40), (340, 250), (750, 500)),
+        ((140, 0), (220, 20), (340, 90), (520, 200), (750, 500)),
         200,
     ),
 }
@@ -83,43 +84,44 @@ def hounsfield_scale(
 
 
 def mri(classes: Classes) -> Recipe:
-    """Opaque from the skin in, and grey, so that a cut reads as a slice does."""
-    soft = classes.soft
-    colours = (
-        (0.0, "#a08878"),
-        (soft, "#b8a090"),
-        (1.15 * soft, "#58504c"),
-        (classes.dense, "#b8b0a8"),
-        (1.0, "#ffffff"),
-    )
-    return Recipe(
-        tuple(sorted((min(at, 1.0), colour) for at, colour in colours)),
-        ((0.7 * soft, 0), (1.2 * soft, 250)),
-        soft,
-    )
+    """Opaque from the skin in, and then grey, so that a cut reads as a slice does."""
+    soft, middle = classes.soft, classes.soft_median
+    skin = (0.0, "#d8b8a0"), (soft, "#d0b4a0"), ((2 * soft + middle) / 3, "#585250")
+    colours = *skin, (classes.dense, "#c0bcb8"), (1.0, "#ffffff")
+    return Recipe(colours, ((0.4 * soft, 0), (0.7 * soft, 600)), soft)
 
 
-def glow(classes: Classes, tint: str, is_lit: bool) -> Recipe:
-    """Bright objects in the dark. The fewer they are, the denser."""
-    width = max(1 - classes.background_share, 1e-4) ** 0.5
-    foot, full = 0.5 * classes.soft, classes.dense_mean
+def stained(classes: Classes, tint: str) -> Recipe:
+    """One of several channels: objects of one hue. The fewer they are, the denser."""
+    width = _objects_width(classes)
+    foot, full = 0.6 * classes.soft, classes.dense_mean
     densities = (foot, 0), (classes.soft, 0.8 / width), (classes.dense, 6 / width), (full, 16 / width)
     return Recipe(
-        ((0.0, _dimmed(tint, 0.45)), (full, tint), (1.0, _paled(tint))), densities, classes.dense, is_lit
+        ((0.0, _blend(tint, 0, 0.5)), (full, tint), (1.0, _blend(tint, 255, 0.35))), densities, classes.dense
     )
+
+
+def fluorescence(classes: Classes, tint: str) -> Recipe:
+    """It glows, and absorbs little, so that what is bright shows through what is dim."""
+    width = _objects_width(classes)
+    foot, full = 0.4 * classes.soft, classes.dense_mean
+    densities = (foot, 0), (classes.soft, 0.25 / width), (classes.dense, 1.2 / width), (1.0, 8 / width)
+    colours = (0.0, _blend(tint, 0, 0.6)), (classes.dense, _blend(tint, 0, 0.25)), (full, tint)
+    return Recipe((*colours, (1.0, _blend(tint, 255, 0.6))), densities, classes.dense, is_lit=False)
+
+
+def _objects_width(classes: Classes) -> float:
+    """About how much of the volume's width a ray spends in them."""
+    return math.sqrt(max(1 - classes.background_share, 1e-4))
 
 
 def x_ray(counts: NDArray[np.float64]) -> Recipe:
     """White matter that only absorbs shows 1 - exp(-depth), as a film does. Dense matter counts for more."""
     levels = np.linspace(0, 1, 9)
-    mean = float(np.dot(counts, np.linspace(0, 1, len(counts)) ** 2.5))
-    densities = np.column_stack([levels, 0.1 * levels**2.5 / max(mean, 1e-3)]).tolist()
+    mean = float(np.dot(counts, np.linspace(0, 1, len(counts)) ** 3))
+    densities = np.column_stack([levels, 0.08 * levels**3 / max(mean, 1e-3)]).tolist()
     return Recipe(((0.0, "#dce8ff"), (1.0, "#ffffff")), tuple(map(tuple, densities)), 0.5, is_lit=False)
 
 
-def _dimmed(tint: str, share: float) -> str:
-    return "#" + bytes(round(share * part) for part in bytes.fromhex(tint[1:])).hex()
-
-
-def _paled(tint: str) -> str:
-    return "#" + bytes(round(part + 0.35 * (255 - part)) for part in bytes.fromhex(tint[1:])).hex()
+def _blend(tint: str, grey: int, share: float) -> str:
+    return "#" + bytes(round(part + share * (grey - part)) for part in bytes.fromhex(tint[1:])).hex()

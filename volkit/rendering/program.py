@@ -7,7 +7,7 @@ from volkit import kernels
 from volkit.rendering import tables
 from volkit.rendering.sampling import Sampling
 
-LIGHT_MARGIN = 2  # empty cells around the light volume
+LIGHT_MARGIN = 3  # empty cells around the light volume
 
 _SAMPLING = "view", "rays", "sample_cubic", "channels", "transfer", "light_lookup", "shading"
 _MODES = {"iso": ["isosurface"], "mip": ["projection"], "minip": ["projection"], "mean": ["projection"]}

@@ -33,7 +33,7 @@ def scale_bar(pixels: float, text: str, em: float, ink: int) -> Image.Image:
     picture, draw = _sheet(width, 2.1 * em, ink)
     _write(draw, (width / 2, 1.15 * em), text, "ms", em, ink)
     left, top = round((width - pixels) / 2), round(1.6 * em)
-    box = left, top, left + max(round(pixels), 1) - 1, top + max(round(0.28 * em), 2) - 1
+    box = left, top, left + max(round(pixels), 1) - 1, top + max(round(0.28 * em), 3) - 1
     draw.rectangle(np.add(box, (-1, -1, 1, 1)).tolist(), (255 - ink,) * 3 + (150,))
     draw.rectangle(box, (ink,) * 3)
     return picture

@@ -1,0 +1,83 @@
+"""Makes the README's gallery from the built-in samples and models. `make gallery` runs it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+import volkit as vk
+from volkit.datasets.samples import sample
+from volkit.models.showcases import SHOWCASES
+from volkit.rendering.overlays.lettering import font
+
+EDGE, COLUMNS = 400, 4
+FINE = vk.Scene(shadows=True, occlusion=True, samples=8)
+
+
+def tiles() -> Iterator[tuple[str, Any]]:
+    def picture(renderer: vk.Renderer, width: int = 1, **settings: Any) -> Any:
+        return renderer.render(FINE, (width * EDGE, EDGE), **settings)
+
+    phantom, near = sample("phantom"), vk.Camera(25, 15, zoom=1.65)
+    chest = vk.Renderer(phantom, smooth=0.6)
+    yield "the automatic look, side by side", picture(chest, 2, camera=near, stereo="sbs")
+    cut = {
+        "crop": [(110, 385), (215, None), None],
+        "camera": vk.Camera(20, 25, zoom=2.1, target=(250, 260, 240)),
+    }
+    yield "ct-soft-tissue, cropped", picture(chest, preset="ct-soft-tissue", overlays="scale-bar", **cut)
+    yield (
+        "x-ray",
+        picture(chest, preset="x-ray", shadows=False, occlusion=False, camera=vk.Camera(0, 0, zoom=1.65)),
+    )
+
+    parts, _ = ndimage.label(ndimage.gaussian_filter(phantom.read(), 0.6) > 1750)
+    organs = vk.Layer(
+        cmap="#e04030", clim=(600, 1400), opacity=((1150, 0), (1280, 0.5), (1450, 0.5), (1460, 0))
+    )
+    labelled = vk.Renderer(ndimage.grey_opening(phantom.read(), 3), labels=parts)
+    yield "labels over a scan", picture(labelled, layers=[organs], camera=near)
+
+    reaction = SHOWCASES["gray-scott"](112).model
+    reaction.step(4000)
+    layers = [
+        vk.Layer(cmap="#ffb030", clim=(0, 0.25), opacity=((0.2, 0), (0.24, 0.8))),
+        vk.Layer(cmap="#40b8ff", clim=(0, 0.7), opacity=((0.72, 0), (0.76, 0.1), (0.8, 0))),
+    ]
+    mixed = vk.Renderer([reaction["v"], reaction["u"]])
+    yield (
+        "Gray-Scott, two channels",
+        picture(mixed, layers=layers, clips="1,-1,0.5@75,35,66", camera=vk.Camera(zoom=1.05)),
+    )
+
+    shot = SHOWCASES["acoustic"](128)
+    shot.model.step(int(0.8 * shot.steps))
+    wave = vk.Renderer(vk.Volume(shot.model["u"], shot.model.spacing, "m"))
+    settings = {"preset": "wave", "clips": "-y", "overlays": ["box", "axes", "scale-bar"], "shadows": False}
+    yield "a seismic shot", picture(wave, **settings, camera=vk.Camera(zoom=0.95))
+
+    ripples, above = vk.Renderer(sample("marschner-lobb")), vk.Camera(elevation=35, zoom=1.1)
+    settings = {
+        "mode": "iso",
+        "iso": 0.5,
+        "interpolation": "cubic",
+        "crop": [(0.3, None), (0.01, None), (None, 1.99)],
+    }
+    yield "Marschner-Lobb, cubic", picture(ripples, **settings, camera=above)
+
+
+def main() -> None:
+    sheet, place = Image.new("RGB", (COLUMNS * EDGE, 2 * EDGE)), 0
+    for caption, rgba in tiles():
+        row, column = divmod(place, COLUMNS)
+        sheet.paste(Image.fromarray(rgba), (column * EDGE, row * EDGE))
+        ImageDraw.Draw(sheet).text((column * EDGE + 10, row * EDGE + 6), caption, "#c8c8c8", font(16))
+        place += np.shape(rgba)[1] // EDGE
+    sheet.save(Path(__file__).with_name("gallery.png"), optimize=True)
+
+
+if __name__ == "__main__":
+    main()

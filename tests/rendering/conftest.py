@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["buffer", "image"])
+def path(request):
+    return request.param
