@@ -13,7 +13,7 @@ from volkit.datasets.samples import sample
 from volkit.models.showcases import SHOWCASES
 from volkit.rendering.overlays.lettering import font
 
-EDGE, COLUMNS = 400, 4
+EDGE, CAPTION, COLUMNS = 400, 30, 4
 FINE = vk.Scene(shadows=True, occlusion=True, samples=8)
 
 
@@ -21,7 +21,7 @@ def tiles() -> Iterator[tuple[str, Any]]:
     def picture(renderer: vk.Renderer, width: int = 1, **settings: Any) -> Any:
         return renderer.render(FINE, (width * EDGE, EDGE), **settings)
 
-    phantom, near = sample("phantom"), vk.Camera(25, 15, zoom=1.65)
+    phantom, near = sample("phantom"), vk.Camera(25, 15, zoom=1.55)
     chest = vk.Renderer(phantom, smooth=0.6)
     yield "the automatic look, side by side", picture(chest, 2, camera=near, stereo="sbs")
     cut = {
@@ -31,15 +31,16 @@ def tiles() -> Iterator[tuple[str, Any]]:
     yield "ct-soft-tissue, cropped", picture(chest, preset="ct-soft-tissue", overlays="scale-bar", **cut)
     yield (
         "x-ray",
-        picture(chest, preset="x-ray", shadows=False, occlusion=False, camera=vk.Camera(0, 0, zoom=1.65)),
+        picture(chest, preset="x-ray", shadows=False, occlusion=False, camera=vk.Camera(0, 0, zoom=1.55)),
     )
 
-    parts, _ = ndimage.label(ndimage.gaussian_filter(phantom.read(), 0.6) > 1750)
-    organs = vk.Layer(
-        cmap="#e04030", clim=(600, 1400), opacity=((1150, 0), (1280, 0.5), (1450, 0.5), (1460, 0))
+    bones = ndimage.gaussian_filter(phantom.read(), 0.6) > 1750
+    parts = ndimage.grey_dilation(ndimage.label(bones)[0], 2)
+    flesh = np.where(
+        ndimage.binary_dilation(bones, iterations=3), np.minimum(phantom.read(), 1020), phantom.read()
     )
-    labelled = vk.Renderer(ndimage.grey_opening(phantom.read(), 3), labels=parts)
-    yield "labels over a scan", picture(labelled, layers=[organs], camera=near)
+    labelled = vk.Renderer(flesh, labels=parts, smooth=0.6)
+    yield "labels in a scan", picture(labelled, preset="ct-vessels", camera=near)
 
     reaction = SHOWCASES["gray-scott"](112).model
     reaction.step(4000)
@@ -54,12 +55,12 @@ def tiles() -> Iterator[tuple[str, Any]]:
     )
 
     shot = SHOWCASES["acoustic"](128)
-    shot.model.step(int(0.8 * shot.steps))
+    shot.model.step(int(0.87 * shot.steps))
     wave = vk.Renderer(vk.Volume(shot.model["u"], shot.model.spacing, "m"))
     settings = {"preset": "wave", "clips": "-y", "overlays": ["box", "axes", "scale-bar"], "shadows": False}
-    yield "a seismic shot", picture(wave, **settings, camera=vk.Camera(zoom=0.95))
+    yield "a seismic shot", picture(wave, **settings, camera=vk.Camera(zoom=1.05))
 
-    ripples, above = vk.Renderer(sample("marschner-lobb")), vk.Camera(elevation=35, zoom=1.1)
+    ripples, above = vk.Renderer(sample("marschner-lobb", 81)), vk.Camera(elevation=35, zoom=1.1)
     settings = {
         "mode": "iso",
         "iso": 0.5,
@@ -70,11 +71,12 @@ def tiles() -> Iterator[tuple[str, Any]]:
 
 
 def main() -> None:
-    sheet, place = Image.new("RGB", (COLUMNS * EDGE, 2 * EDGE)), 0
+    sheet, place = Image.new("RGB", (COLUMNS * EDGE, 2 * (CAPTION + EDGE))), 0
     for caption, rgba in tiles():
         row, column = divmod(place, COLUMNS)
-        sheet.paste(Image.fromarray(rgba), (column * EDGE, row * EDGE))
-        ImageDraw.Draw(sheet).text((column * EDGE + 10, row * EDGE + 6), caption, "#c8c8c8", font(16))
+        left, top = column * EDGE, row * (CAPTION + EDGE)
+        sheet.paste(Image.fromarray(rgba), (left, top + CAPTION))
+        ImageDraw.Draw(sheet).text((left + 10, top + 6), caption, "#c8c8c8", font(16))
         place += np.shape(rgba)[1] // EDGE
     sheet.save(Path(__file__).with_name("gallery.png"), optimize=True)
 

@@ -43,6 +43,20 @@ INLINE ints encode(Seen colour)
 #endif
 }
 
+// In an interlaced frame, neighbouring pixels are of different eyes, and their rays have little in common. So each
+// square of WEAVE_BLOCK pixels is dealt out anew: one eye's to the rays of its upper half, the other's to the lower.
+INLINE void unweave(const View *view, ints *x, ints *y, int y_first)
+{
+    const ints across = *x & (WEAVE_BLOCK - 1), down = (*y - y_first) & (WEAVE_BLOCK - 1);
+    const ints is_lower = down / (WEAVE_BLOCK / 2), even = 2 * down - WEAVE_BLOCK * is_lower;
+    if (view->weave.y) {
+        *y += even + ((is_lower + view->weave.x * across) & 1) - down;
+    } else {
+        *x += even + is_lower - across;
+        *y += across - down;
+    }
+}
+
 // Where a pixel has several rays, each launch is one `pass`: it adds a ray to `sums`, and writes the mean so far.
 __kernel FLATTEN void frame(
     $scene_arguments
@@ -50,10 +64,11 @@ __kernel FLATTEN void frame(
     int pass, int has_sums, int band_top, int y_first, int y_end)
 {
     SET_SCENE;
-    const int left = get_global_id(0) * ITEM_WIDTH, top = y_first + get_global_id(1) * (LANES / ITEM_WIDTH);
-    if (left >= view->frame_size.x || top >= y_end)
+    ints x = (int)get_global_id(0) * ITEM_WIDTH + LANE_X, y = y_first + (int)get_global_id(1) * (LANES / ITEM_WIDTH) + LANE_Y;
+    if (view->weave.x | view->weave.y)
+        unweave(view, &x, &y, y_first);
+    if (!ANY(x < view->frame_size.x && y < y_end))
         return;
-    const ints x = left + LANE_X, y = top + LANE_Y;
     Seen shown = nothing();
     for (int eye = 0; eye <= view->anaglyph; eye++) {
         const Pixel pixel = pixel_at(view, x, y, eye);
@@ -66,26 +81,27 @@ __kernel FLATTEN void frame(
         shown.light = view->anaglyph ? moved(shown.light, (floats)(1), anaglyph_share(seen.light, eye)) : seen.light;
         shown.opacity = greater(seen.opacity + clear * view->background.w, shown.opacity);
     }
+    const ints own = x < view->frame_size.x && y < y_end ? (y - band_top) * view->frame_size.x + x : -1;
 #define ITSELF(value) value
-#define EACH_PIXEL                                                                                     \
-    for (int lane = 0; lane < LANES; lane++)                                                           \
-        if (left + lane % ITEM_WIDTH < view->frame_size.x && top + lane / ITEM_WIDTH < y_end)
-#define IN_BAND ((top + lane / ITEM_WIDTH - band_top) * view->frame_size.x + left + lane % ITEM_WIDTH)
+    const int places[LANES] = {EACH_LANE(ITSELF, own)};
+#define EACH_PIXEL for (int lane = 0; lane < LANES; lane++) if (places[lane] >= 0)
     if (has_sums) {
         shown.light = triple(within(shown.light.x, 0, 1), within(shown.light.y, 0, 1), within(shown.light.z, 0, 1));
         if (pass > 0) {
-            const ints own = (y - band_top) * view->frame_size.x + x;
-            const Gathered earlier = gather(sums, x < view->frame_size.x && y < y_end ? own : (ints)(FIRST_LANE(own)));
+            // A lane without a pixel reads one that is this item's too.
+            int any_place = 0;
+            EACH_PIXEL any_place = places[lane];
+            const Gathered earlier = gather(sums, own >= 0 ? own : (ints)(any_place));
             shown.light = moved(earlier.first, (floats)(1), shown.light);
             shown.opacity += earlier.last;
         }
         const float reds[LANES] = {EACH_LANE(ITSELF, shown.light.x)}, greens[LANES] = {EACH_LANE(ITSELF, shown.light.y)};
         const float blues[LANES] = {EACH_LANE(ITSELF, shown.light.z)}, opacities[LANES] = {EACH_LANE(ITSELF, shown.opacity)};
-        EACH_PIXEL sums[IN_BAND] = (float4)(reds[lane], greens[lane], blues[lane], opacities[lane]);
+        EACH_PIXEL sums[places[lane]] = (float4)(reds[lane], greens[lane], blues[lane], opacities[lane]);
         shown.light = times(shown.light, (floats)(1.0f / (pass + 1)));
         shown.opacity *= 1.0f / (pass + 1);
     }
     const ints encoded = encode(shown);
     const int words[LANES] = {EACH_LANE(ITSELF, encoded)};
-    EACH_PIXEL band[IN_BAND] = words[lane];
+    EACH_PIXEL band[places[lane]] = words[lane];
 }

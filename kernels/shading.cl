@@ -4,11 +4,11 @@
 #define FLAT 0.60f          // the brightness of matter with no surface to light
 #define FAINT_SLOPE 0.004f  // of the range a voxel; gradients well below this are noise
 #define SKY_SHARE 0.3f      // of the light on such matter
-#define CLEAR_OF_ITSELF 2.0f  // cells of the light volume, so that a surface does not shadow itself
+#define CLEAR_OF_ITSELF 2.0f  // cells of the light volume or voxels, so that a surface does not shadow itself
 
 INLINE Exposure exposure_beside(SCENE, Triple p, Triple direction)
 {
-    return exposure_at(THE_SCENE, moved(p, (floats)(CLEAR_OF_ITSELF * view->cells_a_voxel.w), to_voxel(view, direction)));
+    return exposure_at(THE_SCENE, moved(p, (floats)(CLEAR_OF_ITSELF * (view->cells_a_voxel.w > 1 ? view->cells_a_voxel.w : 1)), to_voxel(view, direction)));
 }
 
 INLINE floats flat_brightness(Exposure exposure) { return LERP(exposure.sun, exposure.sky, SKY_SHARE); }

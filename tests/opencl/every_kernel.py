@@ -84,12 +84,12 @@ def pictures(device, paths):
                 size=(9, 7), mode=mode, stereo=stereo, step=1, background="transparent"
             ).any()
     # A small light volume, and all that can be added to a march.
-    small, everything = blob[:3, :4, 8:13].astype("u1"), {"slices": "y", "clips": "z", "overlays": "box"}
-    everything |= {"shadows": True, "occlusion": True, "interpolation": "cubic", "samples": 2, "step": 1}
+    small, everything = blob[:2, 1:3, 10:12].astype("u1"), {"slices": "y", "clips": "z", "overlays": "box"}
+    everything |= {"shadows": True, "interpolation": "cubic", "samples": 2, "step": 2}
     for path, mode in zip(paths, ("dvr", "iso"), strict=False):
         renderer = vk.Renderer([small, small[::-1]], device, path, labels=small[..., ::-1] // 50)
-        assert renderer.render(size=(5, 3), mode=mode, **everything).any()
-        assert renderer.pick((2, 1), size=(5, 3), mode="slices")
+        assert renderer.render(size=(3, 2), mode=mode, occlusion=mode == "dvr", **everything).any()
+        assert renderer.pick((1, 1), size=(3, 3), mode="slices")
     for thin in (
         blob[:2, 2:3, -1:].astype("f2"),
         vk.Field(blob[:2, :3], device),

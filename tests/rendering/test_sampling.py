@@ -83,9 +83,9 @@ def slice_of(voxels, z, **settings):
 def test_interpolation_is_scipys(interpolation, order, path):
     voxels = np.random.default_rng(0).uniform(0.3, 0.7, (7, 11, 13)).astype("f4")
     values, points = slice_of(voxels, 2.3, interpolation=interpolation, path=path)
-    np.testing.assert_allclose(
-        values, ndimage.map_coordinates(voxels, points, order=order, mode="reflect"), atol=0.006
-    )
+    answer = ndimage.map_coordinates(voxels, points, order=order, mode="reflect")
+    # Hardware interpolates with 8-bit weights.
+    np.testing.assert_allclose(values, answer, atol=0.01 if path == "image" else 0.006)
 
 
 def test_cubic_is_nearer_the_true_marschner_lobb():

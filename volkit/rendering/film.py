@@ -37,8 +37,10 @@ class Film:
         self._runtime = runtime = stage.runtime
         self._samples, self._superseded, self._has_launched = samples, superseded, False
         self._width, self._height = view["sizes"][0].tolist()
-        self._item_pixels = stage.features.sampling.item_pixels
-        self._kernel = runtime.kernel(program.source(stage.features, "frame"), "frame")
+        self._sampling = stage.features.sampling
+        self._kernel = runtime.kernel(
+            program.source(stage.features, "frame"), "frame", registers=stage.features.registers
+        )
         self._group = runtime.fit_group(self._kernel, _GROUP)
         self._seconds_a_row = self._width * _seconds_a_ray(stage, view)
         view["line_count"], arguments = len(lines), stage.lit_arguments()
@@ -82,7 +84,7 @@ class Film:
     def _expose(
         self, band: range, blocks: tuple[Block, Block], passes: range, advance: Callable[[int], None] | None
     ) -> Frame:
-        runtime, (item_width, item_height) = self._runtime, self._item_pixels
+        runtime = self._runtime
         for number in passes:
             shift, view = _shifts(self._samples)[number], self._view
             if number:
@@ -95,7 +97,7 @@ class Film:
                         raise CancelledError
                 numbers = number, self._samples > 1, band.start, band.start + first, band.start + end
                 arguments = *self._arguments, view, self._lines, *blocks, shift, *map(np.int32, numbers)
-                items = -(-self._width // item_width), -(-(end - first) // item_height)
+                items = self._items(end - first)
                 runtime.launch(
                     self._kernel, items, self._group, arguments, self._seconds_a_row * (end - first)
                 )
@@ -103,6 +105,11 @@ class Film:
                 if advance:
                     advance(end - first)
         return runtime.download(blocks[1], 4 * self._width * len(band), np.uint8).reshape(len(band), -1, 4)
+
+    def _items(self, rows: int) -> tuple[int, int]:
+        """For whole squares, since interlacing deals their pixels out anew."""
+        block, (width, height) = self._sampling.weave_block, self._sampling.item_pixels
+        return -(-self._width // block) * block // width, -(-rows // block) * block // height
 
 
 @cache

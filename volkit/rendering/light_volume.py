@@ -19,6 +19,7 @@ from volkit.rendering.program import LIGHT_MARGIN, Features
 
 _VOXELS_A_CELL = 8
 _FEWEST_CELLS, _MOST_CELLS, _MOST_ALONG = 1 << 20, 1 << 24, 1024
+_FINEST_EDGE = 0.6
 _CORNERS = np.array(list(product((-1, 1), repeat=2)))
 _SUN_SPREAD, _SKY_SPREAD = 0.06, 0.5  # in cells sideways, a cell onwards
 _OCCLUSION_REACH = 0.2  # of the volume's width
@@ -31,7 +32,7 @@ class LightGrid:
         voxels = np.array(placement.shape[::-1])
         lengths = voxels * np.linalg.norm(np.linalg.inv(placement.to_voxel), axis=0)
         wanted = min(max(math.prod(placement.shape) / _VOXELS_A_CELL, _FEWEST_CELLS), _MOST_CELLS)
-        self.edge = max(math.cbrt(lengths.prod() / wanted), lengths.max() / _MOST_ALONG, 1.0)
+        self.edge = max(math.cbrt(lengths.prod() / wanted), lengths.max() / _MOST_ALONG, _FINEST_EDGE)
         while True:
             inner = np.maximum(np.rint(lengths / self.edge), 1).astype(int)
             self.size = inner + 2 * LIGHT_MARGIN

@@ -23,6 +23,12 @@ class Features(NamedTuple):
     light_volume: bool
     slices: bool
 
+    @property
+    def registers(self) -> int | None:
+        """A plain march through an image gains more from the rays in flight than it loses to spills."""
+        is_plain = self.channels == 1 and not (self.label_type or self.cubic)
+        return 64 if is_plain and self.sampling.as_image else None
+
 
 @lru_cache(256)
 def source(features: Features, kernel: str) -> str:
@@ -39,6 +45,7 @@ def source(features: Features, kernel: str) -> str:
         COLOURS=tables.COLOURS,
         TABLE_SIZE=tables.TABLE_SIZE,
         LIGHT_MARGIN=LIGHT_MARGIN,
+        WEAVE_BLOCK=features.sampling.weave_block,
     )
     parts = [*_SAMPLING, *["labels"] * (features.label_type is not None)]
     if kernel != "light_depths":

@@ -71,6 +71,11 @@ class Sampling(NamedTuple):
         """The width and height of the block whose rays one item marches, as lanes.cl has them."""
         return (4, 2) if self.in_vectors else (1, 1)
 
+    @property
+    def weave_block(self) -> int:
+        """The edge of a square of pixels, half of which march in step: in an item's lanes, or a warp."""
+        return 4 if self.in_vectors else 8
+
     def source(self) -> str:
         offset = "long" if self.is_huge else "uint"
         constants: dict[str, object] = {"OFFSET": offset, "OFFSETS": offset + "8" * self.in_vectors}
