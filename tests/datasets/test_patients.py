@@ -71,7 +71,7 @@ def test_an_unstated_orientation_is_said(tmp_path, caplog):
 
 @pytest.mark.parametrize("mode", ["dvr", "mip", "iso"])
 def test_scaled_voxels_reach_the_device_as_stored(tmp_path, mode):
-    stored = (2000 * np.exp(-np.square(np.indices((20, 32, 32)) - 14.0).sum(0) / 40)).astype("i2")
+    stored = (2000 * np.exp(-np.square(np.indices((36, 32, 32)) - 14.0).sum(0) / 40)).astype("i2")
     image = nibabel.Nifti1Image(stored.T, np.diag([-1, -1, 1, 1]))
     image.header.set_slope_inter(0.25, -1000)
     image.to_filename(tmp_path / "a.nii")

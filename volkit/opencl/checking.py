@@ -27,7 +27,7 @@ def instrumented(source: str) -> str:
     if stray := re.search(rf"(?<![\w.])({names})\s*\+[^+=]", re.sub(r"#define SPAN.*", "", source)):
         raise DeviceError(f"A kernel cannot be checked, since it points into the middle of {stray[1]}.")
     # From the back, so that each index has been rewritten before it is wrapped.
-    for access in reversed(list(re.finditer(rf"(?<![\w.])({names})\[", source))):
+    for access in reversed(list(re.finditer(rf"(?<![\w.])((?:\w+->)?(?:{names}))\[", source))):
         end, depth = access.end(), 1
         while depth := depth + {"[": 1, "]": -1}.get(source[end], 0):
             end += 1
