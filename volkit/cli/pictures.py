@@ -48,6 +48,10 @@ picture_options = together(
     click.option(
         "--shown-labels", type=Numbers("1,5,7", range(1, 10_000), int), metavar="N,N", help="Hide all others."
     ),
+    click.option(
+        "--median", type=int, metavar="WIDTH", help="Take the median of 3 or 5 voxels a side first."
+    ),
+    _number("denoise", "SHARE", "Even out differences below this share of the range; try 0.05."),
     _number("smooth", "SIGMA", "Blur first, by this many smallest voxel edges."),
     click.option("--interpolation", metavar="KIND", help="linear (the default) or cubic."),
     _switch("preintegration", "Smooth thin shells at any step; on by default."),
@@ -91,7 +95,7 @@ picture_options = together(
 _AS_THEY_ARE = (
     *("mode", "preset", "gradient_opacity", "label_opacity", "shown_labels", "smooth", "interpolation"),
     *("preintegration", "step", "samples", "shading", "shadows", "occlusion", "light", "clips", "slices"),
-    "background",
+    *("median", "denoise", "background"),
 )
 
 

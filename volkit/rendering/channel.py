@@ -1,4 +1,4 @@
-"""One channel on the device: as it was given, and as a scene wants it smoothed and interpolated."""
+"""One channel on the device: as it was given, and as a scene wants it cleaned and interpolated."""
 
 import math
 from functools import cached_property
@@ -10,11 +10,11 @@ from volkit.checks import Shape
 from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field
 from volkit.rendering import sampling, splines
+from volkit.rendering.cleaning import Cleaning, cleaned
 from volkit.rendering.geometry import Placement
 from volkit.rendering.look import LookChooser
 from volkit.rendering.narrowing import ValueScale
 from volkit.rendering.resident import ResidentVolume
-from volkit.stencils.smoothing import gaussian
 
 
 class Channel:
@@ -28,38 +28,45 @@ class Channel:
         placement: Placement,
         wants_image: bool,
         smooth: float,
-        earlier: "Channel | None" = None,
+        earlier: "Channel | None",
+        keeps_look: bool,
     ) -> None:
         self.scale, self._placement, self._wants_image = scale, placement, wants_image
         self._raw = self._resident(field, private) if smooth == 0 else ResidentVolume(field, False, private)
         self._is_raw_ready = smooth == 0
-        self._derived: tuple[tuple[float, bool], ResidentVolume] | None = None
+        self._derived: tuple[tuple[Cleaning, bool], ResidentVolume] | None = None
         # The automatic look stays, once there has been contrast.
-        kept = earlier._choosers.copy() if earlier else {}
-        self._choosers: dict[float, LookChooser] = {
-            sigma: chooser for sigma, chooser in kept.items() if not chooser.is_featureless
+        kept = earlier._choosers.copy() if earlier and keeps_look else {}
+        self._choosers: dict[Cleaning, LookChooser] = {
+            cleaning: chooser for cleaning, chooser in kept.items() if not chooser.is_featureless
         }
+        self._latest: LookChooser | None = earlier._latest if earlier else None
 
-    def prepared(self, smooth: float, cubic: bool) -> ResidentVolume:
-        if not (smooth or cubic) and self._is_raw_ready:
+    def prepared(self, cleaning: Cleaning, cubic: bool) -> ResidentVolume:
+        if not (any(cleaning) or cubic) and self._is_raw_ready:
             return self._raw
-        if self._derived is None or self._derived[0] != (smooth, cubic):
-            self._derived, field = None, self._raw.field()
-            if smooth:
-                z, y, x = (smooth * self._placement.unit / edge for edge in self._placement.spacing)
-                field = gaussian(field, (z, y, x))
+        if self._derived is None or self._derived[0] != (cleaning, cubic):
+            self._derived = None
+            span = self.chooser(Cleaning()).stored_span if cleaning.denoise else 0
+            field = cleaned(self._raw.field(), cleaning, self._placement, span)
             field = splines.coefficients(field) if cubic else field
-            self._derived = (smooth, cubic), self._resident(field, True, apron=1 + cubic)
+            self._derived = (cleaning, cubic), self._resident(field, True, apron=1 + cubic)
         return self._derived[1]
 
-    def chooser(self, smooth: float) -> LookChooser:
-        if smooth not in self._choosers:
-            # Blurred, a hot voxel would pass for an object.
-            statistics = self.prepared(smooth, False).measure(self._raw.measure() if smooth else None)
+    def chooser(self, cleaning: Cleaning) -> LookChooser:
+        if cleaning not in self._choosers:
+            statistics = self._raw.measure()
+            if any(cleaning):
+                # Blurred, a hot voxel would pass for an object.
+                statistics = self.prepared(cleaning, False).measure(statistics)
             extent = self._placement.mean_edge
             voxel = extent / math.cbrt(math.prod(self._placement.shape))
-            self._choosers[smooth] = LookChooser(statistics, self.scale, extent, voxel)
-        return self._choosers[smooth]
+            self._latest = self._choosers[cleaning] = LookChooser(statistics, self.scale, extent, voxel)
+        return self._choosers[cleaning]
+
+    def known_chooser(self, cleaning: Cleaning) -> LookChooser:
+        """Without work on the device: until this one has been measured, the last that was."""
+        return self._choosers.get(cleaning) or self._latest or self.chooser(cleaning)
 
     def value(self, index: Shape) -> float:
         """Of that voxel, as it was given."""

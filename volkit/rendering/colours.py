@@ -61,6 +61,11 @@ def parse_colour(colour: Any) -> RGBA:
     )
 
 
+def hex_text(colour: Any) -> str:
+    """As '#rrggbb'."""
+    return "#" + "".join(f"{round(255 * part):02x}" for part in parse_colour(colour)[:3])
+
+
 def ink_on(background: Any) -> float:
     """1 for white and 0 for black: whichever reads better. A clear background is taken for paper."""
     *colour, coverage = parse_colour(background)
@@ -78,7 +83,9 @@ def _colour_map(source: str | Stops) -> Any:
     import cmap
 
     if not isinstance(source, str):
-        return cmap.Colormap(list(source))
+        # The outermost colours hold to the ends.
+        before, after = [(0.0, source[0][1])], [(1.0, source[-1][1])]
+        return cmap.Colormap([*before * (source[0][0] > 0), *source, *after * (source[-1][0] < 1)])
     with suppress(ValueError, KeyError):
         if source.removesuffix("_r") in cmap.Catalog():
             return cmap.Colormap(source)

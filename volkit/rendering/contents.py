@@ -24,8 +24,9 @@ def load_channels(
     placement: Placement,
     wants_image: bool,
     smooth: float,
+    keeps_look: bool,
 ) -> tuple[Channel, ...]:
-    """Each keeps the automatic look of its `earlier` self."""
+    """With `keeps_look`, each has the automatic look of its `earlier` self."""
     loaded = []
     for voxels, slope, intercept in given:
         field, scale = narrowed(voxels, device)
@@ -35,6 +36,6 @@ def load_channels(
     if len({field.dtype for field, _, _ in loaded}) > 1:
         loaded = [(as_float32(field), private, scale) for field, private, scale in loaded]
     return tuple(
-        Channel(*each, placement, wants_image, smooth, earlier[number] if earlier else None)
+        Channel(*each, placement, wants_image, smooth, earlier[number] if earlier else None, keeps_look)
         for number, each in enumerate(loaded)
     )

@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
+from volkit.checks import Triple
 from volkit.datasets.volume_parts import fields_of, first_stored, first_voxels, narrowest_voxel_bytes
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.device import runtime_of
 from volkit.rendering import inputs, picking, sampling, tints
+from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.contents import Contents, Stored, load_channels
 from volkit.rendering.film import Film
 from volkit.rendering.geometry import Placement
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.layer import Layer
-from volkit.rendering.look import Look
+from volkit.rendering.look import Histogram, Look, LookChooser
 from volkit.rendering.overlays import annotations, outline
 from volkit.rendering.parameters import view_struct
 from volkit.rendering.scene import Scene, checked_smooth
@@ -68,7 +70,7 @@ class Engine:
         self._load(map(first_stored, given.channels), given.labels and first_voxels(given.labels))
         self.path = self._path(announces=path == "image")
         for number, channel in enumerate(self._contents.channels):
-            if notice := channel.chooser(self._smooth).notice:
+            if notice := channel.chooser(Cleaning(smooth=self._smooth)).notice:
                 self._say(f"Channel {number}: {notice}" if len(self.channel_names) > 1 else notice)
 
     def matching_voxels(self, data: Any) -> list[Any]:
@@ -83,11 +85,11 @@ class Engine:
         fields.common_device(_fields_among(given), self.device)
         return list(map(first_voxels, given.volumes))
 
-    def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
+    def set_data(self, voxels: Sequence[Any], labels: Any = None, keeps_look: bool = True) -> None:
         """Takes `matching_voxels`, and new labels if they change too."""
         if not self.channel_names:
             voxels, labels = [], voxels[0]
-        self._load(((each, 1.0, 0.0) for each in voxels), labels)
+        self._load(((each, 1.0, 0.0) for each in voxels), labels, keeps_look)
 
     def layers(self, scene: Scene) -> tuple[Layer, ...]:
         """One for each channel. A lone layer serves them all."""
@@ -98,13 +100,25 @@ class Engine:
 
     def look(self, scene: Scene, channel: int = 0) -> Look:
         with self._lock:
-            chooser = self._contents.channels[channel].chooser(self._smoothing(scene))
-        look = chooser.choose(
-            self.layers(scene)[channel], scene.mode, tints.role(self.channel_names, channel)
-        )
+            chooser = self._contents.channels[channel].chooser(self._cleaning(scene))
+        look = self._chosen(chooser, scene, channel)
         if look.notice:
             self._say(look.notice)
         return look
+
+    def known_look(self, scene: Scene, channel: int = 0) -> Look:
+        """Never waits for the device, so it may lag behind a change of filter until the next frame."""
+        return self._chosen(self._known_chooser(scene, channel), scene, channel)
+
+    def known_histogram(self, scene: Scene, channel: int) -> Histogram:
+        return self._known_chooser(scene, channel).histogram
+
+    def _known_chooser(self, scene: Scene, channel: int) -> LookChooser:
+        return self._contents.channels[channel].known_chooser(self._cleaning(scene))
+
+    def _chosen(self, chooser: LookChooser, scene: Scene, channel: int) -> Look:
+        role = tints.role(self.channel_names, channel)
+        return chooser.choose(self.layers(scene)[channel], scene.mode, role)
 
     def step(self, scene: Scene) -> float:
         """Small volumes are magnified on screen, and cheap, so they get finer steps."""
@@ -116,6 +130,18 @@ class Engine:
         """Interlacing follows the screen's rows and columns, so it needs the frame's `screen_position`."""
         stage, film = self._film(scene, size, screen_position, None)
         return annotations.annotated(film.whole(progress), scene, stage, self.channel_names)
+
+    def side_frame(self, scene: Scene, size: Size) -> Frame:
+        """A plain frame that leaves the kept stage, with its light volume, as it is."""
+        with self._lock:
+            stage = self._new_stage(scene)
+        view = view_struct(stage.view, self.placement, scene, size, self.step(scene), (0, 0))
+        return Film(stage, view, _NO_LINES, 1, None).whole(False)
+
+    def is_staged(self, scene: Scene) -> bool:
+        """Whether the last frame's scene differed from this one in no more than a camera does."""
+        kept = self._stage
+        return kept is not None and kept[0] == staged_settings(scene)
 
     def refinements(
         self, scene: Scene, size: Size, screen_position: Size, superseded: Callable[[], bool]
@@ -135,6 +161,11 @@ class Engine:
             contents, (stage, view) = self._contents, self._view(scene, size, screen_position)
         return picking.pick(contents, stage, view, pixel)
 
+    def probe(self, point: Triple) -> picking.Pick | None:
+        """What is at a physical point."""
+        voxel = self.placement.voxel_at(point)
+        return voxel and picking.at_voxel(self._contents, point, voxel, 0 if self.channel_names else None)
+
     def _film(
         self, scene: Scene, size: Size, screen_position: Size, superseded: Callable[[], bool] | None
     ) -> tuple[Stage, Film]:
@@ -153,26 +184,27 @@ class Engine:
         settings = staged_settings(scene)
         with self._lock:
             if self._stage is None or self._stage[0] != settings:
-                self._stage, (channels, labels) = None, self._contents
-                looks = {
-                    c: self.look(scene, c) for c, layer in enumerate(self.layers(scene)) if layer.visible
-                }
-                wanted = self._smoothing(scene), scene.interpolation == "cubic"
-                shown = [
-                    Shown(c, channels[c], channels[c].prepared(*wanted), look) for c, look in looks.items()
-                ]
-                self._stage = settings, Stage(self._runtime, self.placement, scene, shown, labels)
+                self._stage = None  # frees its memory first
+                self._stage = settings, self._new_stage(scene)
                 if self._stage[1].is_cut_away:
                     self._say(f"Nothing is left by the crop box and clip planes. {self.placement.extents()}")
             return self._stage[1]
 
-    def _smoothing(self, scene: Scene) -> float:
-        return self._smooth if scene.smooth is None else scene.smooth
+    def _new_stage(self, scene: Scene) -> Stage:
+        channels, labels = self._contents
+        looks = {c: self.look(scene, c) for c, layer in enumerate(self.layers(scene)) if layer.visible}
+        wanted = self._cleaning(scene), scene.interpolation == "cubic"
+        shown = [Shown(c, channels[c], channels[c].prepared(*wanted), look) for c, look in looks.items()]
+        return Stage(self._runtime, self.placement, scene, shown, labels)
 
-    def _load(self, given: Iterable[Stored], labels: Any) -> None:
+    def _cleaning(self, scene: Scene) -> Cleaning:
+        smooth = self._smooth if scene.smooth is None else scene.smooth
+        return Cleaning(scene.median or 0, scene.denoise, smooth)
+
+    def _load(self, given: Iterable[Stored], labels: Any, keeps_look: bool = True) -> None:
         earlier = self._contents
         channels = load_channels(
-            given, earlier.channels, self.device, self.placement, self._wants_image, self._smooth
+            given, earlier.channels, self.device, self.placement, self._wants_image, self._smooth, keeps_look
         )
         contents = Contents(
             channels, earlier.labels if labels is None else ResidentLabels(labels, self.device)
@@ -183,7 +215,7 @@ class Engine:
     def _path(self, announces: bool) -> str:
         if not self.channel_names:
             return "buffer"
-        way = self._contents.channels[0].prepared(self._smooth, False).sampling
+        way = self._contents.channels[0].prepared(Cleaning(smooth=self._smooth), False).sampling
         if announces and not way.as_image:
             obstacle = sampling.image_obstacle(self._runtime, self.placement.shape, way.dtype)
             self._say(f"Rendering on the 'buffer' path, since 'image' cannot run: {obstacle}.")

@@ -5,11 +5,12 @@ Everything is reduced to that space in float64, so a picture is the same at any 
 
 import math
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.checks import Triple
+from volkit.checks import Shape, Triple
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
 from volkit.rendering.camera import Camera, Vector, basis
@@ -47,6 +48,14 @@ class Placement:
         """From the kernels' (x, y, z) in voxels, counted from the volume's corner."""
         return np.linalg.solve(self.to_voxel, position - np.divide(self.shape[::-1], 2)).astype(float)
 
+    def voxel_at(self, point: Triple) -> Shape | None:
+        """The index of the voxel that holds a physical point."""
+        index = np.floor((self.to_voxel @ self.to_world(point))[::-1] + np.divide(self.shape, 2))
+        if not ((index >= 0) & (index < self.shape)).all():
+            return None
+        z, y, x = map(int, index)
+        return z, y, x
+
     def to_physical(self, world: Vector) -> Triple:
         x, y, z = map(float, self._centre + world * self.unit)
         return z, y, x
@@ -79,6 +88,13 @@ def height_at_target(placement: Placement, camera: Camera, aspect: float) -> flo
     if camera.fov == 0:
         return 2 * placement.radius / min(aspect, 1) / camera.zoom
     return _height_a_depth(camera) * camera_distance(placement, camera, aspect)
+
+
+def seen_from(eye: NDArray[np.float64], points: Any) -> NDArray[np.float64]:
+    """For one of `eyes`, each point's depth, u and v. In perspective, u and v come times the depth."""
+    origin, origin_u, origin_v, heading, heading_u, heading_v = eye
+    axes = np.column_stack([heading, origin_u + heading_u, origin_v + heading_v])
+    return np.linalg.solve(axes, np.subtract(points, origin).T).T.astype(float)
 
 
 def _height_a_depth(camera: Camera) -> float:

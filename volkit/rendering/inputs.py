@@ -26,7 +26,7 @@ class Inputs(NamedTuple):
 
 def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:
     """`labels=True` takes `data` for labels."""
-    volumes = [_as_volume(each) for each in (data if _lists_volumes(data) else [data])]
+    volumes = as_volumes(data)
     count, most = sum(volume.channels for volume in volumes), 1 if labels is True else MOST_LAYERS
     channels = [volume.select(c=c) for volume in volumes for c in range(min(volume.channels, most))][:most]
     own_labels = None if labels is None or isinstance(labels, bool) else _as_volume(labels)
@@ -46,6 +46,10 @@ def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:
     if announces and (times := max(volume.timepoints for volume in inputs.volumes)) > 1:
         _log.warning("Showing the first of %d time points. Choose with --time (volume.select(t=)).", times)
     return inputs
+
+
+def as_volumes(data: Any) -> list[Volume]:
+    return [_as_volume(each) for each in (data if _lists_volumes(data) else [data])]
 
 
 def _lists_volumes(data: Any) -> bool:

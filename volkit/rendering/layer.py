@@ -22,7 +22,7 @@ class Layer:
     """
 
     clim: tuple[float, float] | None = None
-    cmap: str | None = None
+    cmap: str | colours.Stops | None = None
     opacity: tuple[tuple[float, float], ...] | None = None
     iso: float | None = None
     preset: str | None = None
@@ -46,11 +46,17 @@ def _range(value: object) -> tuple[float, float]:
     return low, high
 
 
-def _map_name(value: object) -> str:
-    if not isinstance(value, str):
-        raise InputTypeError(f"cmap is a colour map's name, such as 'gray', not {value!r}.")
-    colours.colour_table(value, 2)
-    return value
+def _colour_map(value: Any) -> str | colours.Stops:
+    if isinstance(value, str):
+        colours.colour_table(value, 2)
+        return value
+    pairs = value if checks.is_sequence(value) else ()
+    if not len(pairs) or not all(checks.is_sequence(each) and len(each) == 2 for each in pairs):
+        raise InputTypeError(
+            f"cmap is a colour map's name, such as 'gray', or a list of (share, colour), not {value!r}."
+        )
+    stops = [(checks.within("A colour's share", at, 0, 1), colours.hex_text(colour)) for at, colour in pairs]
+    return tuple(sorted(stops, key=lambda stop: stop[0]))
 
 
 def _opacity(value: Any) -> tuple[tuple[float, float], ...]:
@@ -64,7 +70,7 @@ def _opacity(value: Any) -> tuple[tuple[float, float], ...]:
 
 _CHECKS: dict[str, Callable[[Any], Any]] = {
     "clim": _range,
-    "cmap": _map_name,
+    "cmap": _colour_map,
     "opacity": _opacity,
     "iso": lambda value: checks.finite("iso", value),
     "preset": lambda value: checks.term("preset", value, PRESETS),

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,14 @@ class Look:
     notice: str | None
 
 
+class Histogram(NamedTuple):
+    """Shares of the voxels in equal bins, between two true values. The outer bins hold the strays too."""
+
+    low: float
+    high: float
+    shares: NDArray[np.float64]
+
+
 class LookChooser:
     """`extent` is the volume's typical width and `voxel` a voxel's, in smallest voxel edges."""
 
@@ -48,6 +56,7 @@ class LookChooser:
         self._statistics = _without_padding(statistics)
         self._extent, self._voxel = extent, voxel
         low, high = self._bulk = scale.true(self._statistics.low), scale.true(self._statistics.high)
+        self.stored_span = max(self._statistics.high - self._statistics.low, 0)
         self.is_featureless = not low < high
         self.notice = None
         if statistics.least > statistics.greatest:
@@ -61,6 +70,10 @@ class LookChooser:
         self._signed = not self.is_featureless and _is_signed(self._statistics, low, high)
         self._inverted = not (self.is_featureless or self._signed) and _is_dark_on_bright(self._statistics)
         self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
+
+    @property
+    def histogram(self) -> Histogram:
+        return Histogram(*(self.clim if self.is_featureless else self._bulk), self._statistics.counts)
 
     def choose(self, layer: Layer, mode: str, role: Role = _ALONE) -> Look:
         own_range, notice = self._range(layer.preset, mode)

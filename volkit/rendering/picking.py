@@ -43,10 +43,11 @@ def pick(contents: Contents, stage: Stage, view: Any, pixel: tuple[int, int]) ->
     z, y, x = np.clip(where[::-1], 0, np.subtract(placement.shape, 1)).astype(int).tolist()
     # Where a label is seen, the value is that of the first channel.
     channel = stage.shown[max(int(seen), 0)].number if stage.shown else 0 if contents.channels else None
-    return Pick(
-        placement.to_physical(placement.voxel_to_world(np.array(where))),
-        (z, y, x),
-        tuple(each.value((z, y, x)) for each in contents.channels),
-        channel,
-        contents.labels.label((z, y, x)) if contents.labels else None,
+    return at_voxel(
+        contents, placement.to_physical(placement.voxel_to_world(np.array(where))), (z, y, x), channel
     )
+
+
+def at_voxel(contents: Contents, position: Triple, voxel: Shape, channel: int | None) -> Pick:
+    values = tuple(each.value(voxel) for each in contents.channels)
+    return Pick(position, voxel, values, channel, contents.labels.label(voxel) if contents.labels else None)

@@ -33,6 +33,8 @@ class Scene:
     shadows: bool = False
     occlusion: bool = False
     light: tuple[float, float] | None = None
+    median: int | None = None
+    denoise: float = 0.0
     smooth: float | None = None
     interpolation: str = "linear"
     preintegration: bool = True
@@ -110,6 +112,12 @@ def _layers(value: Any) -> tuple[Layer, ...]:
     return tuple(listed)
 
 
+def _median(value: object) -> int | None:
+    if (width := checks.integer("median", value)) not in (0, 1, 3, 5):
+        raise InputError(f"median is the width of a box of voxels, 3 or 5, not {width}.")
+    return width if width > 1 else None
+
+
 def _step(value: object) -> float:
     if (step := checks.positive("step", value)) < _FINEST_STEP:
         raise InputError(f"step is in smallest voxel edges and must be at least {_FINEST_STEP}, not {value}.")
@@ -161,6 +169,8 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "layers": _layers,
     **{name: partial(checks.flag, name) for name in ("shading", "shadows", "occlusion", "preintegration")},
     "light": _or_none(partial(checks.pair, "light", "(azimuth, elevation)")),
+    "median": _or_none(_median),
+    "denoise": lambda value: checks.within("denoise", value, 0, 1),
     "smooth": _or_none(checked_smooth),
     "interpolation": lambda value: checks.choice("interpolation", value, ("linear", "cubic")),
     "step": _or_none(_step),

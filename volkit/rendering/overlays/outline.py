@@ -18,10 +18,10 @@ def lines(stage: Stage, scene: Scene, size: Size) -> NDArray[np.float32]:
     # A projection has no depth that could hide an edge.
     is_flat = stage.features.mode in ("mip", "minip", "mean")
     eyes = geometry.eyes(stage.placement, scene.camera, scene.stereo, aspect)
-    for number, (origin, origin_u, origin_v, heading, heading_u, heading_v) in enumerate(eyes):
-        axes = np.column_stack([heading, origin_u + heading_u, origin_v + heading_v])
+    for number, eye in enumerate(eyes):
+        origin, heading = eye[[0, 3]]
         for start, end, faces in stage.box:
-            ends = _ahead(np.linalg.solve(axes, np.transpose([start - origin, end - origin])).T, stage)
+            ends = _ahead(geometry.seen_from(eye, [start, end]), stage)
             if ends is None:
                 continue
             places = ends[:, 1:] / (1 if is_parallel else ends[:, :1]) * (aspect, 1)
