@@ -51,8 +51,8 @@ def _stretch(simulation: Simulation, watched: bool, duration: float) -> tuple[fl
         frames.append(shown.request.data_version)
         feed.shown(shown.request.data_version)
 
-    feed = Feed(engine, lambda: loop.request(Request(Scene(), _SIZE, data_version=feed.version)))
-    loop = FrameLoop(engine, deliver, feed.is_live)
+    feed = Feed(engine, lambda: loop.request(Request(engine, Scene(), _SIZE, data_version=feed.version)))
+    loop = FrameLoop(deliver, feed.is_live)
     if not watched:
         feed.close()
     try:

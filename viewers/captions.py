@@ -1,41 +1,85 @@
-"""Draws help and messages for a window: once for each eye, at zero disparity."""
+"""Help and messages, laid over the picture."""
 
-import numpy as np
-from PIL import Image, ImageDraw
+import textwrap
+import threading
+import time
+from collections.abc import Callable
 
-from volkit.rendering.overlays import lettering
-from volkit.rendering.stereo import Frame, Size, Stereo, arrange
-from volkit.viewers.controls import HELP
+from volkit.rendering.stereo import Size
+from volkit.viewers import marks
+from volkit.viewers.keys import HELP
 
-_PANEL = 16, 16, 20, 200
-_TEXT, _KEYS = (235, 235, 235, 255), (170, 170, 170, 255)  # greys, which an anaglyph shows to both eyes
+BRIEFLY, TO_READ = 2.5, 8.0  # seconds
 
-
-def caption_layer(size: Size, stereo: Stereo | None, message: str, shows_help: bool) -> Frame:
-    """RGBA with straight alpha, to lay over a frame of this size."""
-    eyes = arrange(stereo, size)
-    # Drawn as the viewer will see it, then squeezed as the layout squeezes an eye.
-    caption = _draw(eyes.seen_size, message, shows_help).resize(eyes.eye_size)
-    layer = Image.new("RGBA", size)
-    for corner in eyes.corners:
-        layer.paste(caption, corner)
-    return np.asarray(layer)
+_ERROR_BACKING = 120, 24, 20, 235
+_MOST_LINES = 8
 
 
-def _draw(size: Size, message: str, shows_help: bool) -> Image.Image:
-    picture = Image.new("RGBA", size)
-    draw = ImageDraw.Draw(picture)
-    em = max(min(size[1] // 48, size[0] // 28), 9)
-    font, line = lettering.font(em), round(1.45 * em)
-    if shows_help:
-        draw.rounded_rectangle((em, em, 26 * em, 2.2 * em + line * len(HELP)), em // 2, _PANEL)
-        for row, (keys, effect) in enumerate(HELP):
-            draw.text((2 * em, 1.5 * em + row * line), keys, _KEYS, font)
-            draw.text((12 * em, 1.5 * em + row * line), effect, _TEXT, font)
-    if message:
-        top = size[1] - 3 * em
-        draw.rounded_rectangle(
-            (em, top, 3 * em + draw.textlength(message, font), top + 2 * em), em // 2, _PANEL
-        )
-        draw.text((2 * em, top + 0.3 * em), message, _TEXT, font)
-    return picture
+class Captions:
+    """`changed` is called, from any thread, when what they show does."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self.shows_help = False
+        self.error = ""  # stays until the user does something
+        self._changed = changed
+        self._message, self._until = "", 0.0
+        self._timer: threading.Timer | None = None
+
+    @property
+    def message(self) -> str:
+        return self._message if time.monotonic() < self._until else ""
+
+    def say(self, message: str, seconds: float = BRIEFLY) -> None:
+        self.close()
+        self._message, self._until = message, time.monotonic() + seconds
+        if message:
+            self._timer = timer = threading.Timer(seconds + 0.02, self._changed)
+            timer.daemon = True
+            timer.start()
+        self._changed()
+
+    def fail(self, error: str) -> None:
+        self.error = error
+        self._changed()
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def marked(self, size: Size, waiting: str = "") -> list[marks.Mark]:
+        """For one eye's picture. `waiting` stands in its middle."""
+        width, height = size
+        em = max(min(height // 48, width // 28, 18), 10)
+        found = _help(size) if self.shows_help else []
+        if waiting:
+            found.append(marks.text((width / 2, height / 2), one_line(waiting), marks.GREY, em, 0.5))
+        lines = [
+            (line, backing)
+            for words, backing in ((self.message, marks.BACKING), (self.error, _ERROR_BACKING))
+            for line in textwrap.wrap(
+                one_line(words), max(int(1.7 * width / em) - 6, 12), max_lines=_MOST_LINES
+            )
+        ]
+        for row, (line, backing) in enumerate(reversed(lines)):
+            found.append(
+                marks.text((1.5 * em, height - (1.8 + 1.6 * row) * em), line, marks.WHITE, em, 0, backing)
+            )
+        return found
+
+
+def one_line(words: str) -> str:
+    """Names come from files, and may hold anything."""
+    return "".join(each if each.isprintable() else " " for each in words)
+
+
+def _help(size: Size) -> list[marks.Mark]:
+    em = max(min(int(size[1] / (1.4 * len(HELP) + 3)), size[0] // 28, 16), 7)
+    found = [marks.rectangle(em, em, 27 * em, (2.2 + 1.4 * len(HELP)) * em, marks.BACKING)]
+    for row, (keys, effect) in enumerate(HELP):
+        y = (2.3 + 1.4 * row) * em
+        # Greys, which an anaglyph shows to both eyes.
+        found += [
+            marks.text((2 * em, y), keys, marks.GREY, em),
+            marks.text((12 * em, y), effect, marks.WHITE, em),
+        ]
+    return found

@@ -1,4 +1,4 @@
-"""Events in, `Scene` out. Nothing here knows a window toolkit."""
+"""`Controls`: the scene, and what dragging the picture and the keys do to it."""
 
 import math
 from dataclasses import replace
@@ -15,44 +15,6 @@ from volkit.rendering.planes import Plane
 from volkit.rendering.scene import MODES, Scene
 from volkit.rendering.stereo import LAYOUTS, QUAD, Size, Stereo, arrange
 
-HELP = (
-    ("drag, arrows", "orbit"),
-    ("right or Shift drag", "pan"),
-    ("wheel, + -", "zoom"),
-    ("m", "mode"),
-    ("t", "preset"),
-    ("1 to 4, 5", "a channel, the labels"),
-    ("x", "cut at the centre, uncut"),
-    ("i", "value under the pointer"),
-    ("b", "scale, colour bar, axes, box"),
-    ("s", "stereo layout (S: back)"),
-    ("e", "swap the eyes"),
-    (", .", "less, more depth"),
-    ("[ ]", "lower, raise the range"),
-    ("9 0", "narrow, widen the range"),
-    ("l", "lighting"),
-    ("a", "shadows and occlusion"),
-    ("k", "bring the light here"),
-    ("c", "cubic interpolation"),
-    ("o", "orthographic"),
-    ("r", "reset"),
-    ("f", "full screen"),
-    ("p", "screenshot"),
-    ("w", "write the scene"),
-    ("h", "help"),
-    ("q, Esc", "close"),
-)
-
-# What a key may ask of the front, which alone can do it.
-_REQUESTS = {
-    "f": "full screen",
-    "f11": "full screen",
-    "p": "screenshot",
-    "w": "save scene",
-    "i": "pick",
-    "q": "close",
-    "escape": "escape",
-}
 _ARROWS = {"left": (5, 0), "right": (-5, 0), "up": (0, -5), "down": (0, 5)}
 _COMMON_LAYOUTS = None, "sbs", "cross", "anaglyph"
 _LAYOUT_CYCLE = (*_COMMON_LAYOUTS, *(name for name in LAYOUTS if name not in _COMMON_LAYOUTS))
@@ -67,13 +29,16 @@ class Controls:
     def __init__(self, engine: Engine, scene: Scene, size: Size, has_quad: bool = False) -> None:
         self.scene = scene
         self.size = size
-        self.shows_help = False
         self.message = ""  # what the last key did
-        self._engine = engine
+        self.engine = engine
         self._initial = scene
         self._stereo = scene.stereo or Stereo("sbs")  # its swap and depth outlast a spell in mono
-        self._layouts = _LAYOUT_CYCLE + (QUAD,) * has_quad
+        self.layouts = _LAYOUT_CYCLE + (QUAD,) * has_quad
         self._drag: tuple[bool, float, float] | None = None
+
+    @property
+    def is_dragging(self) -> bool:
+        return self._drag is not None
 
     def press(self, x: float, y: float, pans: bool = False) -> None:
         self._drag = pans, x, y
@@ -94,25 +59,23 @@ class Controls:
 
     def scroll(self, notches: float) -> None:
         zoom = self.scene.camera.zoom * _ZOOM_A_NOTCH ** max(min(notches, 20), -20)
-        self._change_camera(zoom=min(max(zoom, _ZOOM_LIMITS[0]), _ZOOM_LIMITS[1]))
+        self.change_camera(zoom=min(max(zoom, _ZOOM_LIMITS[0]), _ZOOM_LIMITS[1]))
 
-    def key(self, key: str) -> str | None:
-        """Takes a character or a lower-case key name. Returns what the front should do, if anything."""
+    def key(self, key: str) -> None:
+        """Takes a character or a lower-case key name."""
         self.message = ""
         if key in ("m", "M"):
-            self._change(mode=_after(MODES, self.scene.mode, key))
+            self.change(mode=_after(MODES, self.scene.mode, key))
             self.message = f"mode: {self.scene.mode}"
         elif key in ("s", "S"):
-            layout = _after(self._layouts, self.scene.stereo and self.scene.stereo.layout, key)
-            self._change(stereo=layout and replace(self._stereo, layout=layout))
+            layout = _after(self.layouts, self.scene.stereo and self.scene.stereo.layout, key)
+            self.set_layout(layout)
             self.message = f"stereo: {layout or 'off'}"
         elif key in ("t", "T"):
             preset = _after((None, *PRESETS), self.scene.layers[0].preset, key)
-            self._change(preset=preset, clim=None, cmap=None, opacity=None, iso=None)
+            self.change(preset=preset, clim=None, cmap=None, opacity=None, iso=None)
             self.message = f"preset: {preset or 'automatic'}"
-        elif (key := key.lower()) in _REQUESTS:
-            return _REQUESTS[key]
-        elif key in _ARROWS:
+        elif (key := key.lower()) in _ARROWS:
             self._orbit(*_ARROWS[key])
         elif key in ("+", "=", "-"):
             self.scroll(-1 if key == "-" else 1)
@@ -127,27 +90,59 @@ class Controls:
         elif key in ("1", "2", "3", "4", "5"):
             self._show_or_hide(int(key) - 1)
         elif key == "x":
-            camera = self.scene.camera
-            self._change(clips=() if self.scene.clips else Plane(-basis(camera)[2][::-1], camera.target))
+            self.change(clips=() if self.scene.clips else self.facing_cut())
         elif key == "b":
-            self._change(overlays=() if self.scene.overlays else self._initial.overlays or "all")
+            self.change(overlays=() if self.scene.overlays else self._initial.overlays or "all")
         elif key == "c":
-            self._change(interpolation="cubic" if self.scene.interpolation == "linear" else "linear")
+            self.change(interpolation="cubic" if self.scene.interpolation == "linear" else "linear")
             self.message = f"interpolation: {self.scene.interpolation}"
         elif key == "o":
-            self._change_camera(fov=0 if self.scene.camera.fov else self._initial.camera.fov or 30)
+            self.change_camera(fov=0 if self.scene.camera.fov else self._initial.camera.fov or 30)
             self.message = "perspective" if self.scene.camera.fov else "orthographic"
         elif key in ("r", "home"):
-            self._change(camera=self._initial.camera, layers=self._initial.layers)
-        elif key in ("h", "?", "f1"):
-            self.shows_help = not self.shows_help
-        return None
+            self.change(camera=self._initial.camera, layers=self._initial.layers)
 
-    def _change(self, **changes: Any) -> None:
+    def reset_camera(self) -> None:
+        self.change(camera=self._initial.camera)
+
+    def facing_cut(self) -> Plane:
+        """Through the target, removing the near side."""
+        return Plane(-basis(self.scene.camera)[2][::-1], self.scene.camera.target)
+
+    def set_layout(self, layout: str | None) -> None:
+        self._stereo = self.scene.stereo or self._stereo
+        self.change(stereo=layout and replace(self._stereo, layout=layout))
+
+    def set_light_volume(self, shadows: bool, occlusion: bool) -> None:
+        """Shadows need a light that stays where it is; it starts beside the camera."""
+        light = self.scene.light or light_beside(self.scene.camera) if shadows else self._initial.light
+        self.change(shadows=shadows, occlusion=occlusion, light=light)
+
+    def layer(self, channel: int) -> Layer:
+        return self.engine.layers(self.scene)[channel]
+
+    def set_layer(self, channel: int, layer: Layer) -> None:
+        layers = list(self.engine.layers(self.scene))
+        layers[channel] = layer
+        self.change(layers=layers)
+
+    def set_range(self, channel: int, low: float, high: float) -> None:
+        """The user's own opacity and isovalue move with the range, as the automatic ones do."""
+        (old_low, old_high), layer = self.engine.known_look(self.scene, channel).clim, self.layer(channel)
+
+        def moved(value: float) -> float:
+            return low + (value - old_low) / (old_high - old_low) * (high - low)
+
+        opacity = layer.opacity and tuple((moved(value), alpha) for value, alpha in layer.opacity)
+        iso = None if layer.iso is None else moved(layer.iso)
+        if low < high and math.isfinite(high - low):
+            self.set_layer(channel, replace(layer, clim=(low, high), opacity=opacity, iso=iso))
+
+    def change(self, **changes: Any) -> None:
         self.scene = self.scene.replace(**changes)
 
-    def _change_camera(self, **changes: Any) -> None:
-        self._change(camera=replace(self.scene.camera, **changes))
+    def change_camera(self, **changes: Any) -> None:
+        self.change(camera=replace(self.scene.camera, **changes))
 
     def _orbit(self, leftwards: float, upwards: float) -> None:
         """Moves the camera on the screen's axes. It may pass over the poles, to right an upturned scan."""
@@ -155,17 +150,17 @@ class Controls:
         cos, sin = math.cos(math.radians(camera.roll)), math.sin(math.radians(camera.roll))
         turn, rise = cos * leftwards - sin * upwards, sin * leftwards + cos * upwards
         upturned = math.cos(math.radians(camera.elevation)) < 0
-        self._change_camera(
+        self.change_camera(
             azimuth=camera.azimuth + (-turn if upturned else turn), elevation=camera.elevation + rise
         )
 
     def _pan(self, across: float, down: float) -> None:
-        camera, placement = self.scene.camera, self._engine.placement
+        camera, placement = self.scene.camera, self.engine.placement
         eyes = arrange(self.scene.stereo, self.size)
         height = geometry.height_at_target(placement, camera, eyes.aspect)
         right, up, _ = basis(camera)
         shift = height * (down / eyes.eye_size[1] * up - across / eyes.eye_size[0] * eyes.aspect * right)
-        self._change_camera(target=placement.to_physical(placement.to_world(camera.target) + shift))
+        self.change_camera(target=placement.to_physical(placement.to_world(camera.target) + shift))
 
     def _adjust_stereo(self, key: str) -> None:
         if self.scene.stereo is None:
@@ -173,80 +168,60 @@ class Controls:
             return
         stereo = self.scene.stereo
         if key == "e":
-            self._stereo = replace(stereo, swap=not stereo.swap)
-            self.message = "eyes: swapped" if self._stereo.swap else "eyes: normal"
+            stereo = replace(stereo, swap=not stereo.swap)
+            self.message = "eyes: swapped" if stereo.swap else "eyes: normal"
         else:
-            self._stereo = replace(
-                stereo, depth=max(round(stereo.depth + (0.2 if key == "." else -0.2), 6), 0)
-            )
-            self.message = f"depth: {self._stereo.depth:g}"
-        self._change(stereo=self._stereo)
+            stereo = replace(stereo, depth=max(round(stereo.depth + (0.2 if key == "." else -0.2), 6), 0))
+            self.message = f"depth: {stereo.depth:g}"
+        self.change(stereo=stereo)
 
     def _adjust_light(self, key: str) -> None:
         scene = self.scene
         if key == "l":
-            self._change(shading=not scene.shading)
+            self.change(shading=not scene.shading)
             self.message = f"lighting: {'on' if self.scene.shading else 'off'}"
         elif key == "k":
-            self._change(light=light_beside(scene.camera))
+            self.change(light=light_beside(scene.camera))
             self.message = "the light stays here"
-        elif scene.shadows or scene.occlusion:
-            self._change(shadows=False, occlusion=False, light=None)
-            self.message = "shadows: off"
         else:
-            self._change(shadows=True, occlusion=True, light=scene.light or light_beside(scene.camera))
-            self.message = "shadows: on"
+            is_on = not (scene.shadows or scene.occlusion)
+            self.set_light_volume(is_on, is_on)
+            self.message = f"shadows: {'on' if is_on else 'off'}"
 
     def _show_or_hide(self, channel: int) -> None:
         """The fifth is the labels."""
-        layers = list(self._engine.layers(self.scene))
+        layers = list(self.engine.layers(self.scene))
         if channel == 4:
             opacity = 0 if self.scene.label_opacity else self._initial.label_opacity or Scene.label_opacity
-            self._change(label_opacity=opacity)
+            self.change(label_opacity=opacity)
             self.message = f"labels: {'shown' if opacity else 'hidden'}"
         elif channel < len(layers):
             layers[channel] = replace(layers[channel], visible=not layers[channel].visible)
-            self._change(layers=layers)
-            name = self._engine.channel_names[channel] or f"channel {channel}"
+            self.change(layers=layers)
+            name = self.engine.channel_names[channel] or f"channel {channel}"
             self.message = f"{name}: {'shown' if layers[channel].visible else 'hidden'}"
 
     def _adjust_range(self, shift: float, factor: float) -> None:
         """Of the visible channels."""
-        layers = list(self._engine.layers(self.scene))
-        visible = [channel for channel, layer in enumerate(layers) if layer.visible]
+        visible = [channel for channel, layer in enumerate(self.engine.layers(self.scene)) if layer.visible]
         for channel in visible:
-            layers[channel] = _moved(
-                layers[channel], self._engine.look(self.scene, channel).clim, shift, factor
-            )
+            low, high = self.engine.known_look(self.scene, channel).clim
+            middle, half = low / 2 + high / 2 + shift * (high - low), factor * (high - low) / 2
+            self.set_range(channel, middle - half, middle + half)
         if visible:
-            self._change(layers=layers)
-            ranges = (range_text(*self._engine.look(self.scene, channel).clim) for channel in visible)
+            ranges = (range_text(*self.engine.known_look(self.scene, channel).clim) for channel in visible)
             self.message = f"range: {', '.join(ranges)}"
 
     def describe(self, pick: Pick | None) -> str:
         if pick is None:
             return "nothing there"
         values = (
-            number_text(value, *self._engine.look(self.scene, c).clim) for c, value in enumerate(pick.values)
+            number_text(value, *self.engine.known_look(self.scene, c).clim)
+            for c, value in enumerate(pick.values)
         )
         found = [*values, *[f"label {pick.label}"] * (pick.label is not None)]
         place = ", ".join(f"{axis} {at:.5g}" for axis, at in zip("zyx", pick.position, strict=True))
-        return f"{', '.join(found)} at {place} {unit_sign(self._engine.placement.unit_name or '')}".strip()
-
-
-def _moved(layer: Layer, clim: tuple[float, float], shift: float, factor: float) -> Layer:
-    """The user's own opacity and isovalue move with the range, as the automatic ones do."""
-    low, high = clim
-
-    def moved(value: float) -> float:
-        middle = low / 2 + high / 2
-        return middle + shift * (high - low) + factor * (value - middle)
-
-    if not (moved(low) < moved(high) and math.isfinite(moved(high) - moved(low))):
-        return layer
-    opacity = layer.opacity and tuple((moved(value), alpha) for value, alpha in layer.opacity)
-    iso = None if layer.iso is None else moved(layer.iso)
-    return replace(layer, clim=(moved(low), moved(high)), opacity=opacity, iso=iso)
+        return f"{', '.join(found)} at {place} {unit_sign(self.engine.placement.unit_name or '')}".strip()
 
 
 def range_text(low: float, high: float) -> str:

@@ -1,78 +1,145 @@
-"""`view`: a window on a volume."""
+"""`view`: a volume in a window, a browser or a notebook."""
 
-import os
+import atexit
 import sys
-from pathlib import Path
 from typing import Any
 
-from volkit.rendering.engine import Engine
+from volkit import checks
+from volkit.errors import InputError
+from volkit.rendering.engine import PATHS
 from volkit.rendering.scene import Scene, as_scene
-from volkit.rendering.stereo import Size, arrange, checked_size
-from volkit.viewers.desktop import desktop, require_display
+from volkit.rendering.stereo import arrange, checked_size
+from volkit.viewers import fronts
+from volkit.viewers.errands import overheard
+from volkit.viewers.session import Session
+from volkit.viewers.source import source_of
 
 _SAMPLES_AT_REST = 8
 
+_open_viewers: set["Viewer"] = set()
+
 
 class Viewer:
-    """An open window, as `view` returns it."""
+    """An open viewer, as `view` returns it."""
 
-    def __init__(self, engine: Engine, scene: Scene, size: Size, title: str) -> None:
-        self._desktop = desktop()
-        from volkit.viewers.window import Window
-
-        self._window = self._desktop.call(lambda: Window(self._desktop, engine, scene, size, title))
+    def __init__(self, session: Session, front: fronts.Front) -> None:
+        self._session, self._front = session, front
+        self._desktop = getattr(front, "desktop", None)  # which on macOS turns only when called
+        _open_viewers.difference_update([each for each in _open_viewers if each.closed])
+        _open_viewers.add(self)
+        # Last in, so that it runs before the loops and devices that it needs have gone.
+        atexit.unregister(_close_all)
+        atexit.register(_close_all)
 
     @property
     def scene(self) -> Scene:
-        """The scene as the user has turned it, ready for `vk.render`."""
-        return self._window.controls.scene
+        """The scene as the user has made it, ready for `vk.render`. It can be set too."""
+        return self._session.scene
+
+    @scene.setter
+    def scene(self, scene: Scene) -> None:
+        self._session.set_scene(_at_rest(as_scene(scene, {})))
 
     @property
     def closed(self) -> bool:
-        return self._window.closed.is_set()
+        return self._session.is_closing
+
+    @property
+    def url(self) -> str | None:
+        """The page's address with its token, if it is shown in a browser."""
+        return getattr(self._front, "url", None)
+
+    @property
+    def widget(self) -> Any:
+        """The ipywidget, if it is shown in a notebook."""
+        return getattr(self._front, "widget", None)
 
     def update(self, data: Any) -> None:
         """Shows these values, as they are now, in the same geometry. Does nothing once closed."""
         if not self.closed:
-            self._window.feed.offer(data)
-            self._desktop.keep_up()
+            self._session.update(data)
+            if self._desktop:
+                self._desktop.keep_up()
 
     def wait(self) -> None:
-        """Returns when the window has been closed."""
-        self._desktop.wait(self._window.closed)
+        """Returns when the viewer has been closed. In a notebook, where waiting would freeze it, at once."""
+        if self._desktop:
+            self._desktop.wait(self._session.closed)
+        # In short spells, so that Ctrl-C answers on every platform.
+        while self.widget is None and not self._session.closed.wait(0.25):
+            pass
 
     def close(self) -> None:
-        self._desktop.call(self._window.close)
+        self._session.close()
+        self._front.close()
+        _open_viewers.discard(self)
+
+    def _ipython_display_(self) -> None:
+        if show := getattr(self._front, "display", None):
+            show()
+        else:
+            from IPython.display import display
+
+            display({"text/plain": repr(self)}, raw=True)
+
+    def __repr__(self) -> str:
+        return f"<volkit viewer{', closed' if self.closed else f' at {self.url}' if self.url else ''}>"
 
 
 def view(
     data: Any,
     scene: Scene | None = None,
-    size: tuple[int, int] = (1280, 720),
+    size: tuple[int, int] | None = None,
     *,
     block: bool | None = None,
     device: Any = None,
     path: str = "auto",
     labels: Any = None,
     title: str | None = None,
+    front: str = "auto",
+    port: int | None = None,
     **changes: Any,
 ) -> Viewer:
-    """Opens a window on a path, `Volume`, `Field` or array.
+    """Shows a path, `Volume`, `Field` or array: in a notebook, else in a window, else in a browser.
 
-    Returns when the window is closed; with `block=False`, or in an interactive interpreter, at once.
+    Returns when the viewer is closed; with `block=False`, or in an interactive interpreter, at once.
     """
-    scene, size = as_scene(scene, changes), checked_size(size)
-    arrange(scene.stereo, size)
-    require_display()
-    name = title or (Path(data).name if isinstance(data, str | os.PathLike) else None)
-    engine = Engine(data, device, path, scene.smooth or 0, labels=labels)
-    engine.layers(scene)
-    scene = scene.replace(samples=scene.samples or _SAMPLES_AT_REST)
-    viewer = Viewer(engine, scene, size, f"{name} - volkit" if name else "volkit")
-    interactive = hasattr(sys, "ps1") or sys.flags.interactive
-    if not interactive or sys.platform == "darwin" if block is None else block:
-        try:
-            viewer.wait()
-        finally:
-            viewer.close()
+    scene, size = _at_rest(as_scene(scene, changes)), None if size is None else checked_size(size)
+    front, path = checks.choice("front", front, fronts.FRONTS), checks.choice("rendering path", path, PATHS)
+    if port is not None:
+        if front not in ("auto", "web"):
+            raise InputError(f"A port is for the browser, not for the {front}.")
+        front, port = "web", int(checks.within("port", checks.integer("port", port), 0, 65535))
+    if size:
+        arrange(scene.stereo, size)
+    session = Session(scene, device, path)
+    try:
+        with overheard(session.captions):
+            source = source_of(data, labels, None if title is None else str(title))
+            viewer = Viewer(session, fronts.open_front(front, session, size, port))
+    except BaseException:
+        session.close()
+        raise
+    try:
+        session.start(source)
+        is_interactive = hasattr(sys, "ps1") or sys.flags.interactive or fronts.in_notebook()
+        needs_this_thread = sys.platform == "darwin" and viewer._desktop is not None
+        if block is None:
+            block = needs_this_thread or not is_interactive
+        if not block or viewer.widget is not None:
+            return viewer
+        viewer.wait()
+    except BaseException:
+        viewer.close()
+        raise
+    viewer.close()
     return viewer
+
+
+def _at_rest(scene: Scene) -> Scene:
+    return scene.replace(samples=scene.samples or _SAMPLES_AT_REST)
+
+
+def _close_all() -> None:
+    for viewer in list(_open_viewers):
+        viewer.close()

@@ -29,7 +29,8 @@ def doctor(**given: Any) -> None:
         healthy &= _report("stencils", partial(_stencils, device))
         healthy &= _report("rendering", partial(_rendering, device))
         _report("kernel cache", _cache, needed=False)
-        _report("window", partial(_window, device), needed=False)
+        for front in ("window", "panel"):
+            _report(front, partial(_window, device, front), needed=False)
     else:
         healthy = False
     sys.exit(0 if healthy else 1)
@@ -99,10 +100,9 @@ def _cache() -> str:
     return str(folder)
 
 
-def _window(device: "vk.Device") -> str:
+def _window(device: "vk.Device", front: str) -> str:
     import numpy as np
 
-    vk.view(
-        np.arange(8, dtype=np.uint8).reshape(2, 2, 2), size=(64, 64), mode="mean", device=device, block=False
-    ).close()
+    voxels = np.arange(8, dtype=np.uint8).reshape(2, 2, 2)
+    vk.view(voxels, size=(64, 64), mode="mean", device=device, block=False, front=front).close()
     return "opens"

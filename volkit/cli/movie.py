@@ -1,6 +1,5 @@
 """The movies of `volkit render`."""
 
-import importlib.util
 import logging
 import re
 from collections.abc import Iterator
@@ -12,8 +11,9 @@ import click
 
 from volkit.cli import files, options, pictures
 from volkit.cli.output import echo
-from volkit.errors import InputError, MissingExtraError
+from volkit.errors import InputError
 from volkit.progress import progress_bar
+from volkit.rendering.movies import kinds
 
 if TYPE_CHECKING:
     from volkit.datasets.volume import Volume
@@ -25,10 +25,7 @@ _log = logging.getLogger("volkit")
 
 OPTIONS = "orbit", "frames", "fps", "codec"
 
-_VIDEOS = ".mp4", ".mkv", ".gif"
 _NUMBER = re.compile(r"##+|%(0?\d)?d(?![a-z])")
-_ORBIT_SECONDS, _LEG_SECONDS = 8, 3
-_RATE, _GIF_RATE, _SERIES_RATE = 30, 20, 10
 
 movie_options = options.together(
     click.option(
@@ -46,7 +43,7 @@ movie_options = options.together(
 
 def is_movie(output: Path) -> bool:
     suffix = output.suffix.lower()
-    return suffix in _VIDEOS or (suffix == ".png" and bool(_NUMBER.search(output.stem)))
+    return suffix in kinds.VIDEOS or (suffix == ".png" and bool(_NUMBER.search(output.stem)))
 
 
 def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
@@ -57,8 +54,9 @@ def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
     _check(output, scenes, given)
     checked_layout(scenes[0].stereo, size)
     opened = files.opened(file, given)
-    count, rate = _length(opened.volume, len(scenes), output, given)
-    is_video = output.suffix.lower() in _VIDEOS
+    wanted = given["orbit"], given["frames"], given["fps"]
+    count, rate = kinds.length(output, opened.volume.timepoints, len(scenes), *wanted)
+    is_video = output.suffix.lower() in kinds.VIDEOS
     names, labels = [output] if is_video else _numbered(output, count), files.opened_labels(opened, given)
     for source in filter(None, (labels, opened)):
         names = files.checked_outputs(names, source, force)
@@ -92,19 +90,10 @@ def _check(output: Path, scenes: list["Scene"], given: dict[str, Any]) -> None:
     most = 50 if suffix == ".gif" else 240
     if given["fps"] is not None and not 0.01 <= given["fps"] <= most:
         raise InputError(f"--fps is from 0.01 to {most} for {suffix}, not {given['fps']:g}.")
-    if suffix in _VIDEOS and any(colours.parse_colour(scene.background)[3] < 1 for scene in scenes):
+    if suffix in kinds.VIDEOS and any(colours.parse_colour(scene.background)[3] < 1 for scene in scenes):
         raise InputError("A video cannot be transparent. Give a --background, or write frame-####.png.")
-    if suffix in _VIDEOS and importlib.util.find_spec("av") is None:
-        raise MissingExtraError("Writing a video needs PyAV. Install it with: pip install 'volkit[video]'")
-
-
-def _length(volume: "Volume", scenes: int, output: Path, given: dict[str, Any]) -> tuple[int, float]:
-    """In frames, and their rate."""
-    if volume.timepoints > 1 and scenes == 1 and not given["orbit"]:
-        return given["frames"] or volume.timepoints, given["fps"] or _SERIES_RATE
-    rate = given["fps"] or (_GIF_RATE if output.suffix.lower() == ".gif" else _RATE)
-    seconds = _LEG_SECONDS * (scenes - 1) or _ORBIT_SECONDS
-    return given["frames"] or max(round(seconds * rate), volume.timepoints, scenes), rate
+    if suffix in kinds.VIDEOS:
+        kinds.require_encoder()
 
 
 def _numbered(output: Path, count: int) -> list[Path]:

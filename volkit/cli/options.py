@@ -86,3 +86,23 @@ device_options = together(
 
 def device_from(options: dict[str, Any]) -> "vk.Device":
     return vk.Device(options["device"], restrict=options["restrict"])
+
+
+front_options = together(
+    click.option("--web", is_flag=True, help="Show it in a browser, here or through ssh."),
+    click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        metavar="N",
+        help="For --web; by default 8750 or the next free one.",
+    ),
+    click.option("--no-panel", is_flag=True, help="Open the plain window, without Qt."),
+)
+
+
+def front_from(given: dict[str, Any]) -> dict[str, Any]:
+    """As `vk.view` takes it."""
+    is_web = given["web"] or given["port"] is not None
+    if is_web and given["no_panel"]:
+        raise click.UsageError("--no-panel is for a window, not for --web.")
+    return {"front": "web" if is_web else "window" if given["no_panel"] else "auto", "port": given["port"]}

@@ -11,7 +11,7 @@ from volkit.cli.output import echo
 
 @click.command()
 @click.argument("model", type=click.Choice(("diffusion", "acoustic", "gray-scott"), case_sensitive=False))
-@click.option("--view", is_flag=True, help="Watch it in a window. Closing that does not stop the run.")
+@click.option("--view", is_flag=True, help="Watch it live. Closing that does not stop the run.")
 @click.option("-o", "--output", type=Path, metavar="OUT", help="The HDF5 time series to write.")
 @click.option("--edge", type=click.IntRange(8, 2048), default=96, show_default=True, help="Voxels a side.")
 @click.option("--steps", type=click.IntRange(1), help="How many; by default, enough to see something.")
@@ -21,6 +21,7 @@ from volkit.cli.output import echo
 @click.option("--dt", type=float, help="The time step; by default a stable one.")
 @click.option("--stereo", metavar="LAYOUT", help="The window's stereo layout.")
 @click.option("--path", default="auto", help="image, local or buffer; auto by default.")
+@options.front_options
 @options.device_options
 @options.force
 def simulate(
@@ -30,6 +31,8 @@ def simulate(
     from volkit.datasets.writing.series import SeriesWriter
     from volkit.models.showcases import SHOWCASES
 
+    front = options.front_from(given)
+    view = view or front["front"] != "auto"
     if not view and output is None:
         raise click.UsageError("Give --view to watch, -o OUT to keep the run, or both.")
     series = SeriesWriter(output, given["force"]) if output else None
@@ -37,7 +40,8 @@ def simulate(
     run, steps = show.model, steps or show.steps
     every = every or max(steps // 20, 1)
     live = vk.Volume(run[show.field], run.spacing, origin=run.origin)
-    viewer = vk.view(live, block=False, title=model, clim=show.clim, stereo=given["stereo"]) if view else None
+    look_of = {"title": model, "clim": show.clim, "stereo": given["stereo"]}
+    viewer = vk.view(live, block=False, **front, **look_of) if view else None
 
     def look(run: "vk.Simulation") -> None:
         if viewer:

@@ -63,6 +63,7 @@ class Engine:
         self._longest_skipping_step = (
             skipping * (sampling.BRICK - 1) / np.linalg.norm(self.placement.to_voxel, 2)
         )
+        self.keeps_look = True  # when new data comes
         self._lock = threading.RLock()
         self._stage: tuple[object, Stage] | None = None
         self._said: set[str] = set()
@@ -85,11 +86,11 @@ class Engine:
         fields.common_device(_fields_among(given), self.device)
         return list(map(first_voxels, given.volumes))
 
-    def set_data(self, voxels: Sequence[Any], labels: Any = None, keeps_look: bool = True) -> None:
+    def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
         """Takes `matching_voxels`, and new labels if they change too."""
         if not self.channel_names:
             voxels, labels = [], voxels[0]
-        self._load(((each, 1.0, 0.0) for each in voxels), labels, keeps_look)
+        self._load(((each, 1.0, 0.0) for each in voxels), labels)
 
     def layers(self, scene: Scene) -> tuple[Layer, ...]:
         """One for each channel. A lone layer serves them all."""
@@ -201,10 +202,16 @@ class Engine:
         smooth = self._smooth if scene.smooth is None else scene.smooth
         return Cleaning(scene.median or 0, scene.denoise, smooth)
 
-    def _load(self, given: Iterable[Stored], labels: Any, keeps_look: bool = True) -> None:
+    def _load(self, given: Iterable[Stored], labels: Any) -> None:
         earlier = self._contents
         channels = load_channels(
-            given, earlier.channels, self.device, self.placement, self._wants_image, self._smooth, keeps_look
+            given,
+            earlier.channels,
+            self.device,
+            self.placement,
+            self._wants_image,
+            self._smooth,
+            self.keeps_look,
         )
         contents = Contents(
             channels, earlier.labels if labels is None else ResidentLabels(labels, self.device)

@@ -28,16 +28,19 @@ _WORDS |= dict.fromkeys(("none", "null", "auto", ""))  # type: ignore[arg-type]
 
 def write(path: Path, scene: Scene, overwrite: bool) -> None:
     """Replaces an earlier scene freely, and other files only with `overwrite`."""
-    if path.is_file() and not overwrite and not _is_scene(path):
+    if path.is_file() and not overwrite and not is_scene(path):
         raise ExistingFileError(f"{path} exists, and is no scene. Replace it with overwrite=True.")
+    with atomic_write(path, overwrite=True) as partial:
+        partial.write_text(as_text(scene))
+
+
+def as_text(scene: Scene) -> str:
     text = json.dumps({_MARK: FORMAT_VERSION, **dataclasses.asdict(scene)}, indent=2)
     # A list of numbers reads better on one line.
-    text = re.sub(r"\[\n[-+.,e\d\s]*\]", lambda found: json.dumps(json.loads(found[0])), text)
-    with atomic_write(path, overwrite=True) as partial:
-        partial.write_text(text + "\n")
+    return re.sub(r"\[\n[-+.,e\d\s]*\]", lambda found: json.dumps(json.loads(found[0])), text) + "\n"
 
 
-def _is_scene(path: Path) -> bool:
+def is_scene(path: Path) -> bool:
     with suppress(VolkitError):
         return any(_spelled(key) == _MARK for key in _parsed(path))
     return False

@@ -15,7 +15,8 @@ Frame = NDArray[np.uint8]
 MAX_PICTURE_EDGE = 16384
 
 _WEAVES = {"rows": (0, 1), "columns": (1, 0), "checker": (1, 1)}
-LAYOUTS = ("sbs", "sbs-half", "cross", "tb", "tb-half", *_WEAVES, "anaglyph")
+INTERLACED = tuple(_WEAVES)
+LAYOUTS = ("sbs", "sbs-half", "cross", "tb", "tb-half", *INTERLACED, "anaglyph")
 QUAD = "quad"  # a window's two back buffers; it is rendered side by side, at twice the width
 MONO = "off", "none", "mono"  # as words in commands and files
 

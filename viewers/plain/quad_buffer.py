@@ -1,26 +1,18 @@
 """Draws the eyes into OpenGL's left and right back buffers, which vispy can ask for but not choose."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from volkit.errors import DisplayError
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import QUAD
 
-_log = logging.getLogger("volkit")
-
-WHOLE, LEFT_HALF, RIGHT_HALF = (0.0, 1.0), (0.0, 0.5), (0.5, 0.5)  # of a frame's width: start and share
+_WHOLE, _LEFT_HALF, _RIGHT_HALF = (0.0, 1.0), (0.0, 0.5), (0.5, 0.5)  # of a frame's width: start and share
 
 
 def is_wanted(scene: Scene) -> bool:
     return scene.stereo is not None and scene.stereo.layout == QUAD
-
-
-def side_by_side(scene: Scene) -> Scene:
-    return scene.replace(stereo=scene.stereo and replace(scene.stereo, layout="sbs"))
 
 
 def open_canvas(open_plain: Callable[..., Any]) -> tuple[Any, bool]:
@@ -34,9 +26,7 @@ def open_canvas(open_plain: Callable[..., Any]) -> tuple[Any, bool]:
 
         if GL.glGetBooleanv(GL.GL_STEREO):
             return canvas, True
-    canvas = canvas or open_plain()
-    _log.warning("The OpenGL driver grants no quad buffer, so the eyes are shown side by side.")
-    return canvas, False
+    return canvas or open_plain(), False
 
 
 def draw(draw_part: Callable[[tuple[float, float]], None], in_stereo: bool) -> None:
@@ -44,7 +34,9 @@ def draw(draw_part: Callable[[tuple[float, float]], None], in_stereo: bool) -> N
     from OpenGL import GL
 
     parts = (
-        [(GL.GL_BACK_LEFT, LEFT_HALF), (GL.GL_BACK_RIGHT, RIGHT_HALF)] if in_stereo else [(GL.GL_BACK, WHOLE)]
+        [(GL.GL_BACK_LEFT, _LEFT_HALF), (GL.GL_BACK_RIGHT, _RIGHT_HALF)]
+        if in_stereo
+        else [(GL.GL_BACK, _WHOLE)]
     )
     for buffer, part in parts:
         GL.glDrawBuffer(buffer)

@@ -1,4 +1,4 @@
-"""The one event loop of all windows. It sleeps until there is something to do.
+"""The one event loop of all plain windows. It sleeps until there is something to do.
 
 It has a thread of its own, so that windows answer while the user's program computes. macOS allows windows
 only on the main thread; there the loop turns inside `wait` and `Viewer.update`.
@@ -6,7 +6,6 @@ only on the main thread; there the loop turns inside `wait` and `Viewer.update`.
 
 import atexit
 import logging
-import os
 import queue
 import sys
 import threading
@@ -22,7 +21,7 @@ T = TypeVar("T")
 
 _log = logging.getLogger("volkit")
 
-_WITHOUT = "To make a picture without a window: volkit render FILE -o picture.png"
+_WITHOUT = "Without a window, there are volkit view --web and volkit render FILE -o picture.png"
 _LIBRARIES = "On Debian and Ubuntu: sudo apt-get install libgl1 libglx-mesa0 libgl1-mesa-dri"
 
 
@@ -31,15 +30,6 @@ class Tenant(Protocol):
         """Does what is due. Returns the seconds until it next wants tending, if it does."""
 
     def close(self) -> None: ...
-
-
-def has_display() -> bool:
-    return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
-
-
-def require_display() -> None:
-    if not has_display():
-        raise DisplayError(f"There is no display (DISPLAY is not set). {_WITHOUT}")
 
 
 class Desktop:

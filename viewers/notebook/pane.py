@@ -1,0 +1,86 @@
+"""`Pane`: a remote frame buffer that shows a picture with its marks, and passes on its events."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from jupyter_rfb import RemoteFrameBuffer
+
+from volkit.rendering.stereo import Size
+from volkit.viewers import compression, events, marks, painting
+
+_KINDS = {
+    "pointer_down": "press",
+    "pointer_move": "move",
+    "pointer_up": "release",
+    "pointer_leave": "leave",
+    "double_click": "double",
+    "wheel": "wheel",
+}
+_WHEEL_UNITS_A_NOTCH = 100
+# While a cell runs, the kernel may read no confirmations; frames then go at a pace that any link bears.
+_UNCONFIRMED_SECONDS, _PATIENT_SECONDS = 0.1, 2.0
+
+
+class Pane(RemoteFrameBuffer):  # type: ignore[misc]
+    def __init__(self, name: str, size: Size, take: Callable[[events.Event], None], **traits: Any) -> None:
+        super().__init__(css_height=f"{size[1]}px", **traits)
+        self._name, self._take = name, take
+        self._picture: marks.Picture | None = None
+        self._sheets: list[marks.Sheet] = []
+        self._confirmed, self._touched_at = threading.Event(), 0.0
+        self.observe(lambda change: self._confirmed.set(), "_frame_feedback")
+        # Until the browser has said, which it cannot while the cell runs.
+        take(geometry := events.Event("resize", name, size=size, pixels=size))
+        self._geometry = geometry
+
+    def get_frame(self) -> Any:
+        """For a view that has just appeared."""
+        self.quality = 100
+        return self._painted()
+
+    def show(self, parts: dict[str, Any]) -> None:
+        if not parts.keys() & {self._name, f"{self._name} marks"}:
+            return
+        self._picture = picture = parts.get(self._name, self._picture)
+        self._sheets = parts.get(f"{self._name} marks", self._sheets)
+        self.quality = compression.QUALITY if picture and not compression.must_be_exact(picture) else 100
+        self._confirmed.clear()
+        self.send_frame(self._painted())
+
+    def wait_until_shown(self) -> None:
+        is_in_use = time.monotonic() - self._touched_at < _PATIENT_SECONDS
+        self._confirmed.wait(_PATIENT_SECONDS if is_in_use else _UNCONFIRMED_SECONDS)
+
+    def _painted(self) -> Any:
+        return np.asarray(
+            painting.painted(self._picture, self._sheets, self._geometry.size, self._geometry.pixels)
+        )
+
+    def handle_event(self, event: dict[str, Any]) -> None:
+        kind = event["event_type"]
+        if kind == "resize" and min(event["width"], event["height"]) >= 2:
+            size, pixels = (
+                [round(event[name]) for name in names]
+                for names in (("width", "height"), ("pwidth", "pheight"))
+            )
+            message = {
+                "kind": "resize",
+                "pane": self._name,
+                "size": size,
+                "pixels": pixels,
+                "position": [0, 0],
+            }
+            self._geometry = events.parse(message)
+            self._take(self._geometry)
+        elif kind == "key_down" and not {"Control", "Meta", "Alt"} & {*event["modifiers"]}:
+            key = event["key"]
+            self._touched_at = time.monotonic()
+            self._take(events.Event("key", name=key if len(key) == 1 else key.lower().removeprefix("arrow")))
+        elif kind in _KINDS:
+            is_secondary = event.get("button", 1) > 1 or "Shift" in event["modifiers"]
+            at, notches = (event.get("x", 0), event.get("y", 0)), -event.get("dy", 0) / _WHEEL_UNITS_A_NOTCH
+            self._touched_at = time.monotonic()
+            self._take(events.Event(_KINDS[kind], self._name, at, is_secondary, notches))

@@ -1,0 +1,1 @@
+"""The plain window: vispy on glfw, with keys and no panel."""

@@ -1,0 +1,59 @@
+"""`Screen`: fills a vispy canvas with a frame, and a layer over it."""
+
+from typing import Any
+
+import numpy as np
+from vispy import gloo
+
+_VERTEX = """
+attribute vec2 corner;
+varying vec2 place;
+void main() {
+    place = vec2(corner.x, 1.0 - corner.y);
+    gl_Position = vec4(2.0 * corner - 1.0, 0.0, 1.0);
+}"""
+
+_FRAME = """
+uniform sampler2D frame;
+uniform vec2 part;
+varying vec2 place;
+void main() {
+    gl_FragColor = vec4(texture2D(frame, vec2(part.x + part.y * place.x, place.y)).rgb, 1.0);
+}"""
+
+_LAYER = """
+uniform sampler2D frame;
+varying vec2 place;
+void main() {
+    gl_FragColor = texture2D(frame, place);
+}"""
+
+
+class Screen:
+    def __init__(self) -> None:
+        self._frame, self._layer, self._has_layer = _program(_FRAME), _program(_LAYER), False
+
+    def show(self, frame: Any) -> None:
+        self._frame["frame"].set_data(frame)
+
+    def lay_over(self, layer: Any) -> None:
+        """RGBA with straight alpha, or None."""
+        self._has_layer = layer is not None
+        if self._has_layer:
+            self._layer["frame"].set_data(layer)
+
+    def draw(self, part: tuple[float, float] = (0.0, 1.0)) -> None:
+        """`part` is the start and the share of the frame's width."""
+        gloo.set_state(blend=False)
+        self._frame["part"] = part
+        self._frame.draw("triangle_strip")
+        if self._has_layer:
+            gloo.set_state(blend=True, blend_func=("src_alpha", "one_minus_src_alpha", "zero", "one"))
+            self._layer.draw("triangle_strip")
+
+
+def _program(fragment: str) -> Any:
+    program = gloo.Program(_VERTEX, fragment)
+    program["corner"] = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float32)
+    program["frame"] = gloo.Texture2D(np.zeros((1, 1, 4), np.uint8), interpolation="linear")
+    return program

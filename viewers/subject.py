@@ -1,0 +1,94 @@
+"""`Subject`: one source on the device, its scene, and the tools that change that."""
+
+from collections.abc import Callable
+
+from volkit.rendering.engine import Engine
+from volkit.rendering.scene import Scene
+from volkit.viewers.controls import Controls
+from volkit.viewers.errands import Errands
+from volkit.viewers.events import Event
+from volkit.viewers.feed import Feed
+from volkit.viewers.grips import Grips
+from volkit.viewers.history import History
+from volkit.viewers.panel.editor import Editor
+from volkit.viewers.player import Player
+from volkit.viewers.slices import Slices
+from volkit.viewers.source import Source
+
+
+class Subject:
+    """`changed` is called, from any thread, when its data has."""
+
+    def __init__(
+        self,
+        source: Source,
+        engine: Engine,
+        scene: Scene,
+        has_quad: bool,
+        errands: Errands,
+        changed: Callable[[], None],
+    ) -> None:
+        self.source, self.engine = source, engine
+        self.controls = controls = Controls(engine, scene, (2, 2), has_quad)
+        self.feed, self.player = Feed(engine, changed), Player(source, engine, errands, changed)
+        self.editor, self.grips, self.slices = Editor(controls), Grips(controls), Slices(controls)
+        self.history = History()
+
+    @property
+    def scene(self) -> Scene:
+        return self.controls.scene
+
+    def close(self) -> None:
+        self.feed.close()
+        self.player.close()
+
+    def point(self, event: Event) -> None:
+        """Takes the pointer's events."""
+        if event.kind == "release":
+            for tool in (self.controls, self.grips, self.editor, self.slices):
+                tool.release()
+        elif event.pane == "view":
+            self._point_at_view(event)
+        elif event.pane == "slices" or self.engine.channel_names:
+            pane = self.editor if event.pane == "editor" else self.slices
+            if event.kind == "press":
+                pane.press(event.at, event.is_secondary)
+            elif event.kind == "move":
+                pane.move(event.at)
+            elif (event.pane, event.kind) == ("editor", "double"):
+                self.editor.double(event.at)
+            elif (event.pane, event.kind) == ("slices", "wheel"):
+                self.slices.scroll(event.at, event.notches)
+
+    def _point_at_view(self, event: Event) -> None:
+        if event.kind == "press" and (event.is_secondary or not self.grips.press(event.at)):
+            self.controls.press(*event.at, event.is_secondary)
+        elif event.kind == "move":
+            self.grips.move(event.at)
+            self.controls.move(*event.at)
+        elif event.kind == "wheel":
+            self.controls.scroll(event.notches)
+
+    def key(self, key: str) -> str:
+        """Returns what it did, in words, if the picture does not say."""
+        controls, player = self.controls, self.player
+        if key in ("u", "U"):
+            steps = self.history.past if key == "u" else self.history.future
+            message = "" if steps else f"nothing to {'undo' if key == 'u' else 'redo'}"
+            controls.scene = (self.history.undo if key == "u" else self.history.redo)(controls.scene)
+            return message
+        if key in (" ", "<", ">", "pageup", "pagedown"):
+            if self.source.timepoints == 1:
+                return "there is only one time point"
+            player.play(key == " " and not player.is_playing)
+            if key == " ":
+                return "playing" if player.is_playing else f"time point {player.wanted}"
+            player.seek(player.wanted + (1 if key in (">", "pagedown") else -1))
+            return f"time point {player.wanted}"
+        if key in ("g", "G"):
+            self.grips.are_shown = not self.grips.are_shown
+            return "drag a dot to crop or cut" * self.grips.are_shown
+        before = controls.scene
+        controls.key(key)
+        self.history.note(before, controls.scene)
+        return controls.message

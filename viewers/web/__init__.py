@@ -1,0 +1,1 @@
+"""The viewer in a browser: one page, and the server that feeds it."""

@@ -1,0 +1,93 @@
+// The WebSocket: events out, updates in. It comes back by itself when the link is lost.
+
+const CLOSED = 4000;
+const RETRY_MILLISECONDS = [250, 500, 1000, 2000];
+const NAMED_KEYS = /^(?:Arrow)?(Left|Right|Up|Down|Home|Escape|PageUp|PageDown)$/;
+
+const byId = (id) => document.getElementById(id);
+let socket = null;
+let failures = 0;
+
+function send(message) {
+  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+}
+
+function fulfil(wish) {
+  if (wish !== "full screen") send({ kind: "wish", wish });
+  else if (document.fullscreenElement) document.exitFullscreen();
+  else byId("view").requestFullscreen?.();
+}
+
+const editor = Object.assign(document.createElement("div"), { id: "editor", className: "pane" });
+const panes = Object.fromEntries([byId("view"), byId("slices"), editor].map((each) => [each.id, new Pane(each, send)]));
+const panel = new Panel(byId("panel"), editor, send, fulfil);
+
+function unpack(buffer) {
+  let offset = 4 + new DataView(buffer).getUint32(0, true);
+  const header = JSON.parse(new TextDecoder().decode(buffer.slice(4, offset)));
+  return [header, header.blobs.map((length) => buffer.slice(offset, (offset += length)))];
+}
+
+async function apply(update, blobs) {
+  for (const [name, part] of Object.entries(update)) {
+    if (name === "form") {
+      panel.show(part);
+    } else if (name === "status") {
+      if (document.title !== part.title) document.title = part.title;
+      for (const id of ["readout", "activity", "speed"]) byId(id).textContent = part[id];
+    } else if (name.endsWith(" marks")) {
+      if (name === "slices marks") byId("slices").hidden = !part.length;
+      panes[name.split(" ")[0]].setMarks(part);
+    } else if (part) {
+      panes[name].setPicture(await createImageBitmap(new Blob([blobs[part.blob]], { type: part.format })), part.size);
+    }
+  }
+}
+
+function download(name, contents) {
+  const href = URL.createObjectURL(new Blob([contents]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+function complain(words) {
+  Object.assign(byId("trouble"), { textContent: words, hidden: !words });
+}
+
+function connect() {
+  const own = (socket = new WebSocket(`ws://${location.host}/socket${location.search}`));
+  own.binaryType = "arraybuffer";
+  own.onopen = () => Object.values(panes).forEach((pane) => pane.tellGeometry());
+  own.onmessage = async ({ data }) => {
+    const [header, blobs] = unpack(data);
+    failures = 0;
+    if (!byId("trouble").hidden) complain("");
+    if (header.download) return download(header.download, blobs[0]);
+    try {
+      await apply(header.update, blobs);
+    } finally {
+      if (own === socket) send({ kind: "shown", lane: header.lane });
+    }
+  };
+  own.onclose = ({ code, reason }) => {
+    if (code === CLOSED) return complain(reason);
+    const advice = failures > 5 ? " If volkit was started anew, open the address that it printed." : "";
+    complain(`${reason || "The link is lost."} Trying again…${advice}`);
+    setTimeout(connect, RETRY_MILLISECONDS[failures++] ?? RETRY_MILLISECONDS.at(-1));
+  };
+}
+
+document.onkeydown = (event) => {
+  const name = event.key.length === 1 ? event.key : NAMED_KEYS.exec(event.key)?.[1].toLowerCase();
+  const isForWidget = event.target.matches(name?.length > 1 || name === " " ? "input, select, button" : "[type=text], select");
+  if (!name || isForWidget || event.altKey) return;
+  if (event.ctrlKey || event.metaKey) {
+    if (name.toLowerCase() === "z") send({ kind: "key", name: event.shiftKey ? "U" : "u" });
+    return;
+  }
+  event.preventDefault();
+  // A browser grants full screen only to the key itself.
+  name.toLowerCase() === "f" ? fulfil("full screen") : send({ kind: "key", name });
+};
+byId("quit").onclick = () => confirm("Close the viewer? What is not saved is lost.") && fulfil("close");
+connect();

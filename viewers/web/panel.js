@@ -1,0 +1,123 @@
+// The form's rows as elements. Text from files is only ever set as text.
+
+function make(parent, tag, properties = {}) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+// Each makes a row's elements, and returns the function that updates them.
+const ROW_KINDS = {
+  choice(element, first, change) {
+    const select = make(element, "select");
+    select.onchange = () => {
+      change(select.selectedIndex);
+      select.blur(); // leaves the keys to the picture
+    };
+    let options = "";
+    return (row) => {
+      if (options !== JSON.stringify(row.options)) select.replaceChildren(...row.options.map((text) => new Option(text)));
+      options = JSON.stringify(row.options);
+      select.selectedIndex = row.value;
+    };
+  },
+
+  toggle(element, first, change) {
+    const box = make(element, "input", { type: "checkbox", onchange: () => change(box.checked) });
+    element.append(first.label);
+    return (row) => (box.checked = row.value);
+  },
+
+  slider(element, first, change) {
+    const slider = make(element, "input", { type: "range", oninput: () => change(slider.valueAsNumber) });
+    const words = make(element, "output");
+    let isHeld = false;
+    slider.onpointerdown = () => (isHeld = true);
+    slider.onpointerup = slider.onpointercancel = () => (isHeld = false);
+    return (row) => {
+      words.textContent = row.text;
+      if (!isHeld) Object.assign(slider, { min: row.least, max: row.most, step: row.step, value: row.value });
+    };
+  },
+
+  fields(element, first, change) {
+    let texts = first.value;
+    const edited = new Set();
+    const fields = texts.map((_, position) => {
+      const field = make(element, "input", { type: "text", placeholder: first.hint, maxLength: 500 });
+      field.oninput = () => edited.add(field);
+      field.onkeydown = (event) => event.key === "Enter" && field.blur();
+      field.onblur = () => {
+        if (edited.delete(field)) change([position, field.value]);
+        field.value = texts[position]; // refused text goes; accepted text comes back
+      };
+      return field;
+    });
+    return (row) => {
+      texts = row.value;
+      fields.forEach((field, position) => edited.has(field) || (field.value = texts[position]));
+    };
+  },
+
+  colour(element, first, change) {
+    const well = make(element, "input", { type: "color", oninput: () => change(well.value) });
+    return (row) => (well.value = row.value);
+  },
+
+  buttons(element, first, change, fulfil) {
+    const buttons = first.value.map(() => make(element, "button"));
+    return (row) =>
+      row.value.forEach((shown, position) => {
+        Object.assign(buttons[position], {
+          textContent: shown.label,
+          title: shown.tip,
+          disabled: !shown.is_enabled,
+          ariaPressed: shown.is_down,
+          onclick(event) {
+            if (event.detail) this.blur(); // a click, not a key
+            shown.wish ? fulfil(shown.wish) : change(position);
+          },
+        });
+      });
+  },
+
+  tabs: (...given) => ROW_KINDS.buttons(...given),
+
+  note: (element) => (row) => (element.textContent = row.value),
+
+  editor(element, first, change, fulfil, editor) {
+    element.append(editor);
+    return () => {};
+  },
+};
+
+class Panel {
+  constructor(element, editor, send, fulfil) {
+    Object.assign(this, { element, editor, send, fulfil, rows: new Map() });
+  }
+
+  // Rows that stay are kept, so that a drag or typing in them goes on.
+  show(form) {
+    const wanted = new Map(form.map((row) => [`${row.name} ${Array.isArray(row.value) && row.value.length}`, row]));
+    for (const [key, { element }] of this.rows) {
+      if (!wanted.has(key)) {
+        element.remove();
+        this.rows.delete(key);
+      }
+    }
+    [...wanted].forEach(([key, row], position) => {
+      if (!this.rows.has(key)) this.rows.set(key, this.add(row, position));
+      const kept = this.rows.get(key);
+      if (kept.text !== JSON.stringify(row)) kept.update(row);
+      kept.text = JSON.stringify(row);
+    });
+  }
+
+  add(row, position) {
+    const element = document.createElement(row.label ? "label" : "div");
+    element.className = `row ${row.kind}`;
+    element.dataset.name = row.name;
+    if (row.label && row.kind !== "toggle") make(element, "span", { textContent: row.label });
+    this.element.insertBefore(element, this.element.children[position] ?? null);
+    const change = (value) => this.send({ kind: "set", name: row.name, value });
+    return { element, update: ROW_KINDS[row.kind](element, row, change, this.fulfil, this.editor) };
+  }
+}

@@ -1,0 +1,165 @@
+// A pane paints a picture and its marks, and sends what the mouse and fingers do.
+
+const ZOOM_A_NOTCH = 1.15;
+const WHEEL_UNITS_A_NOTCH = [100, 3, 1]; // pixels, lines, pages
+
+const cssColour = ([red, green, blue, alpha]) => `rgba(${red}, ${green}, ${blue}, ${alpha / 255})`;
+
+function paintMark(context, mark) {
+  context.fillStyle = context.strokeStyle = cssColour(mark.colour);
+  context.beginPath();
+  mark.points?.forEach((point) => context.lineTo(...point));
+  if (mark.kind === "line") {
+    context.lineWidth = mark.width;
+    context.stroke();
+  } else if (mark.kind === "area") {
+    context.fill();
+  } else if (mark.kind === "dot") {
+    context.arc(...mark.at, mark.radius, 0, 2 * Math.PI);
+    context.fill();
+    context.lineWidth = 1.5;
+    context.strokeStyle = cssColour(mark.rim);
+    context.stroke();
+  } else {
+    const em = mark.size;
+    context.font = `${em}px system-ui, sans-serif`;
+    context.textBaseline = "middle";
+    const length = context.measureText(mark.text).width;
+    const [x, y] = [mark.at[0] - mark.anchor * length, mark.at[1]];
+    if (mark.backing) {
+      context.fillStyle = cssColour(mark.backing);
+      context.fillRect(x - em / 2, y - 0.8 * em, length + em, 1.6 * em);
+    }
+    context.fillStyle = cssColour(mark.colour);
+    context.fillText(mark.text, x, y);
+  }
+}
+
+class Pane {
+  constructor(element, send) {
+    this.element = element;
+    this.send = (kind, fields) => send({ kind, pane: element.id, ...fields });
+    this.picture = element.appendChild(document.createElement("canvas"));
+    this.overlay = element.appendChild(document.createElement("canvas"));
+    this.sheets = [];
+    this.fingers = new Map();
+    this.size = this.pixels = this.pictureSize = null;
+    const observer = new ResizeObserver(([entry]) => this.measure(entry));
+    try {
+      observer.observe(element, { box: "device-pixel-content-box" });
+    } catch {
+      observer.observe(element); // Safari
+    }
+    element.onpointerdown = (event) => this.press(event);
+    element.onpointermove = (event) => this.move(event);
+    element.onpointerup = element.onpointercancel = (event) => this.release(event);
+    element.onpointerleave = () => this.send("leave");
+    element.ondblclick = (event) => this.send("double", { at: this.place(event) });
+    element.oncontextmenu = (event) => event.preventDefault();
+    if (element.id !== "editor") element.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+  }
+
+  measure(entry) {
+    const { width, height } = entry.contentRect;
+    if (width < 2 || height < 2) return;
+    const estimate = [width, height].map((edge) => Math.round(edge * devicePixelRatio));
+    const exact = entry.devicePixelContentBoxSize?.[0];
+    this.size = [width, height].map(Math.round);
+    // An emulated ratio does not reach the exact size.
+    this.pixels = exact && Math.abs(exact.inlineSize - estimate[0]) < 2 ? [exact.inlineSize, exact.blockSize] : estimate;
+    this.tellGeometry();
+    this.paint();
+  }
+
+  tellGeometry() {
+    if (!this.size) return;
+    const box = this.element.getBoundingClientRect();
+    const corner = [screenX + box.left, screenY + outerHeight - innerHeight + box.top];
+    const position = corner.map((edge) => (document.fullscreenElement ? 0 : Math.round(edge * devicePixelRatio)));
+    this.send("resize", { size: this.size, pixels: this.pixels.map((edge) => Math.max(edge, 2)), position });
+  }
+
+  place(event) {
+    const box = this.element.getBoundingClientRect();
+    return [event.clientX - box.left, event.clientY - box.top];
+  }
+
+  // The middle of all fingers, and how far apart the first two are.
+  grasp() {
+    const places = [...this.fingers.values()];
+    const at = [0, 1].map((axis) => places.reduce((sum, place) => sum + place[axis], 0) / places.length);
+    const [one, other = one] = places;
+    return { at, spread: Math.hypot(one[0] - other[0], one[1] - other[1]) };
+  }
+
+  press(event) {
+    document.activeElement?.blur();
+    this.element.setPointerCapture(event.pointerId);
+    if (this.fingers.size) this.send("release");
+    this.fingers.set(event.pointerId, this.place(event));
+    const is_secondary = event.button > 0 || event.shiftKey || this.fingers.size > 1;
+    this.send("press", { at: this.grasp().at, is_secondary });
+  }
+
+  move(event) {
+    if (!this.fingers.has(event.pointerId)) {
+      if (event.pointerType !== "touch") this.send("move", { at: this.place(event) });
+      return;
+    }
+    const before = this.grasp().spread;
+    this.fingers.set(event.pointerId, this.place(event));
+    const { at, spread } = this.grasp();
+    this.send("move", { at });
+    if (before && spread && this.element.id === "view") {
+      this.send("wheel", { at, notches: Math.log(spread / before) / Math.log(ZOOM_A_NOTCH) });
+    }
+  }
+
+  release() {
+    this.fingers.clear();
+    this.send("release");
+  }
+
+  wheel(event) {
+    event.preventDefault();
+    this.send("wheel", { at: this.place(event), notches: -event.deltaY / WHEEL_UNITS_A_NOTCH[event.deltaMode] });
+  }
+
+  setPicture(bitmap, size) {
+    if (this.picture.width !== bitmap.width) this.picture.width = bitmap.width;
+    if (this.picture.height !== bitmap.height) this.picture.height = bitmap.height;
+    this.picture.getContext("2d", { alpha: false }).drawImage(bitmap, 0, 0);
+    bitmap.close();
+    // Another page may have chosen the size.
+    this.picture.style.objectFit = String(size) === String(this.size) ? "fill" : "contain";
+    const hasChanged = String(size) !== String(this.pictureSize);
+    this.pictureSize = size;
+    if (hasChanged) this.paint();
+  }
+
+  setMarks(sheets) {
+    this.sheets = sheets;
+    this.paint();
+  }
+
+  paint() {
+    this.overlay.hidden = !this.sheets.length;
+    if (!this.size || this.overlay.hidden) return;
+    [this.overlay.width, this.overlay.height] = this.pixels;
+    const context = this.overlay.getContext("2d");
+    const size = this.pictureSize ?? this.size;
+    const scale = Math.min(this.pixels[0] / size[0], this.pixels[1] / size[1]);
+    context.translate(...size.map((edge, axis) => (this.pixels[axis] - scale * edge) / 2));
+    context.scale(scale, scale);
+    for (const sheet of this.sheets) {
+      context.save();
+      context.beginPath();
+      context.rect(...sheet.box);
+      context.clip();
+      context.translate(sheet.box[0], sheet.box[1]);
+      context.scale(...sheet.scale);
+      sheet.marks.forEach((mark) => paintMark(context, mark));
+      context.restore();
+    }
+  }
+}
