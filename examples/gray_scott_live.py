@@ -1,4 +1,4 @@
-"""Gray-Scott patterns grow, live and in stereo. Closing the window does not stop the run."""
+"""Patterns grow, live and in stereo: in a window, or else in a browser. Closing that stops nothing."""
 
 from PIL import Image
 
@@ -7,13 +7,8 @@ import volkit as vk
 model = vk.models.GrayScott((64, 64, 64))
 look = {"mode": "iso", "iso": 0.2, "stereo": "sbs"}
 
-try:
-    viewer = vk.view(model["v"], block=False, **look)
-except vk.VolkitError as error:
-    print(error)
-    model.step(2500)
-else:
-    model.step(2500, every=10, callback=lambda now: viewer.update(now["v"]))
-    viewer.wait()
+viewer = vk.view(model["v"], block=False, **look)
+model.step(2500, every=10, callback=lambda now: viewer.update(now["v"]))
 
-Image.fromarray(vk.render(model["v"], size=(960, 480), **look)).save("gray_scott.png")
+# As it has been turned meanwhile.
+Image.fromarray(vk.render(model["v"], viewer.scene, size=(960, 480))).save("gray_scott.png")

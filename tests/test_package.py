@@ -12,7 +12,7 @@ FOLDERS = "volkit", "kernels", "viewers", "datasets", "bench"
 def test_importing_loads_nothing_heavy():
     loaded = machine.python("-c", "import sys, volkit; print(*sys.modules)").stdout.split()
     assert "volkit" in loaded
-    assert not {"pyopencl", "h5py", "vispy", "glfw", "skimage"} & set(loaded)
+    assert not {"pyopencl", "h5py", "vispy", "glfw", "skimage", "PySide6", "aiohttp"} & set(loaded)
 
 
 def test_every_public_name_exists():
@@ -32,7 +32,7 @@ def test_the_wheel_holds_the_tree_under_one_name(tmp_path):
         f"volkit/{path.relative_to(tree).as_posix().removeprefix('volkit/')}"
         for folder in FOLDERS
         for path in (tree / folder).rglob("*")
-        if path.suffix in (".py", ".cl", ".typed")
+        if path.suffix in (".py", ".cl", ".typed", ".css", ".html", ".js")
     }
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == wanted

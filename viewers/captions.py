@@ -49,7 +49,7 @@ class Captions:
     def marked(self, size: Size, waiting: str = "") -> list[marks.Mark]:
         """For one eye's picture. `waiting` stands in its middle."""
         width, height = size
-        em = max(min(height // 48, width // 28, 18), 10)
+        em = max(min(max(height // 48, 13), width // 28, 18), 10)
         found = _help(size) if self.shows_help else []
         if waiting:
             found.append(marks.text((width / 2, height / 2), one_line(waiting), marks.GREY, em, 0.5))

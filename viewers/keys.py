@@ -9,7 +9,7 @@ HELP = (
     ("1 to 4, 5", "a channel, the labels"),
     ("space, < >", "play, step through time"),
     ("x", "cut at the centre, uncut"),
-    ("g", "grips to crop and cut"),
+    ("g", "dots to crop and cut"),
     ("v", "slice views"),
     ("i", "value under the pointer"),
     ("b", "scale, colour bar, axes, box"),
@@ -27,7 +27,7 @@ HELP = (
     ("f", "full screen"),
     ("p, w", "save the picture, the scene"),
     ("h", "help"),
-    ("q", "close"),
+    ("q", "close the window"),
 )
 
 # What a key may ask of the front, which alone can do it.

@@ -25,7 +25,10 @@ def layer(sheets: Sequence[Sheet], size: Size, pixels: Size) -> Image.Image:
 
 def painted(picture: Picture | None, sheets: Sequence[Sheet], size: Size, pixels: Size) -> Image.Image:
     """The marks over the picture, as RGB."""
-    under = Image.fromarray(picture.frame) if picture else Image.new("RGBA", pixels, "black")
+    if picture is None:
+        # Pillow does not smooth edges.
+        return layer(sheets, size, (2 * pixels[0], 2 * pixels[1])).reduce(2).convert("RGB")
+    under = Image.fromarray(picture.frame)
     if sheets:
         under = under.resize(pixels, Image.Resampling.BILINEAR)
         under = Image.alpha_composite(under, layer(sheets, size, pixels))

@@ -4,7 +4,6 @@ import pytest
 import volkit as vk
 from tests.rendering.shapes import bead, centroid
 from volkit.rendering.engine import Engine
-from volkit.viewers.captions import caption_layer
 from volkit.viewers.controls import Controls, range_text
 
 SIZE = 200, 160
@@ -54,14 +53,13 @@ def test_moving_without_a_button_changes_nothing(engine):
 def test_keys_change_the_scene_and_r_resets_the_view(engine):
     controls = start(engine)
     for key in ("m", "s", "e", ".", "s", "l", "o", "+", "left", "]"):
-        assert controls.key(key) is None
+        controls.key(key)
     scene = controls.scene
     assert (scene.mode, scene.shading, scene.stereo) == ("minip", False, vk.Stereo("cross", True, 1.2))
     assert scene.camera == vk.Camera(azimuth=35, fov=0, zoom=1.15)
     assert scene.layers[0].clim == pytest.approx((0.04, 1.04))
     controls.key("r")
     assert (controls.scene.camera, controls.scene.layers[0].clim) == (vk.Camera(), (0, 1))
-    assert [controls.key(key) for key in "fpq"] == ["full screen", "screenshot", "close"]
 
 
 def test_no_run_of_keys_gives_a_scene_that_cannot_be_shown(engine):
@@ -74,13 +72,6 @@ def test_no_run_of_keys_gives_a_scene_that_cannot_be_shown(engine):
 
 def test_a_read_out_keeps_the_digits_that_differ():
     assert range_text(1e9, 1e9 + 0.5) == "1000000000 to 1000000000.5"
-
-
-@pytest.mark.parametrize(("layout", "axis"), [("sbs", 1), ("sbs-half", 1), ("tb", 0)])
-def test_text_is_in_both_eyes_at_zero_disparity(layout, axis):
-    first, second = np.split(caption_layer((640, 480), vk.Stereo(layout), "depth: 1", True), 2, axis)
-    assert first.any()
-    np.testing.assert_array_equal(first, second)
 
 
 def test_keys_cut_light_and_annotate_and_each_undoes_itself(engine):

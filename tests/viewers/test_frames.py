@@ -10,43 +10,57 @@ from volkit.rendering.engine import Engine
 from volkit.viewers.frames import FrameLoop, Request
 
 
+@pytest.fixture(scope="module")
+def engine():
+    return Engine(blobs(), machine.pretend("cpu"), "auto")
+
+
 @pytest.fixture
 def loop():
     shown = queue.Queue()
-    frames = FrameLoop(Engine(blobs(), machine.pretend("cpu"), "auto"), shown.put)
+    frames = FrameLoop(shown.put)
     yield frames, shown
     frames.close()
     frames.join()
 
 
-def test_a_slow_device_shows_a_coarse_frame_then_the_true_one_then_rests(loop):
+def test_a_slow_device_shows_a_coarse_frame_then_the_true_one_then_rests(loop, engine):
     frames, shown = loop
-    frames.request(Request(vk.Scene(), (160, 120)))
+    frames.request(Request(engine, vk.Scene(), (160, 120)))
     coarse, refined = shown.get(timeout=120), shown.get(timeout=120)
     assert (coarse.refined, refined.refined) == (False, True)
     assert coarse.frame.size < refined.frame.size
-    np.testing.assert_array_equal(
-        refined.frame, vk.render(blobs(), size=(160, 120), device=frames._engine.device)
-    )
-    frames.request(Request(vk.Scene(), (160, 120)))
+    np.testing.assert_array_equal(refined.frame, vk.render(blobs(), size=(160, 120), device=engine.device))
+    frames.request(Request(engine, vk.Scene(), (160, 120)))
     with pytest.raises(queue.Empty):
         shown.get(timeout=0.5)
 
 
-def test_at_rest_each_frame_has_more_rays_a_pixel(loop):
+def test_at_rest_each_frame_has_more_rays_a_pixel(loop, engine):
     frames, shown = loop
-    frames.request(Request(vk.Scene(samples=8), (80, 60)))
+    frames.request(Request(engine, vk.Scene(samples=8), (80, 60)))
     _, *steps = (shown.get(timeout=120) for _ in range(5))
     assert [step.refined for step in steps] == [False, False, False, True]
-    last = vk.render(blobs(), size=(80, 60), samples=8, device=frames._engine.device)
+    last = vk.render(blobs(), size=(80, 60), samples=8, device=engine.device)
     errors = [difference(step.frame, last).sum() for step in steps]
     assert errors[0] > errors[2] > errors[3] == 0
 
 
-def test_an_interlaced_frame_is_never_scaled(loop):
+@pytest.mark.parametrize(("layout", "position"), [("rows", (0, 0)), ("columns", (1, 0)), ("checker", (0, 1))])
+def test_a_coarse_interlaced_frame_has_each_eye_in_its_own_pixels(loop, layout, position):
     frames, shown = loop
-    frames.request(Request(vk.Scene(stereo="rows"), (160, 120)))
-    assert shown.get(timeout=120).frame.shape == (120, 160, 4)
+    engine = Engine([np.ones((8, 8, 8), np.float32)] * 2, machine.pretend("cpu"), "auto")
+    layers = [
+        vk.Layer(eye=eye, cmap=colour, clim=(0, 1)) for eye, colour in (("left", "red"), ("right", "lime"))
+    ]
+    frames.request(Request(engine, vk.Scene(mode="mip", layers=layers, stereo=layout), (160, 120), position))
+    coarse, exact = shown.get(timeout=120), shown.get(timeout=120)
+    assert not coarse.refined
+    assert (
+        exact.frame[60, 80, :3].tolist()
+        != exact.frame[61 - (layout == "columns"), 80 + (layout == "columns"), :3].tolist()
+    )
+    np.testing.assert_array_equal(coarse.frame[50:70, 70:90], exact.frame[50:70, 70:90])
 
 
 def test_a_frame_that_is_no_longer_wanted_is_given_up():

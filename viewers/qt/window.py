@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence, QMoveEvent, QScreen
+from PySide6.QtGui import (
+    QColor,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeyEvent,
+    QKeySequence,
+    QMoveEvent,
+    QPalette,
+    QScreen,
+)
 from PySide6.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -180,6 +189,8 @@ class Window(QMainWindow):
             self._folder = Path(path).parent
             self._send(**message, path=path)
 
+        dialog.setPalette(QPalette(QColor("#efefef")))  # the arrows of Qt's own are black
+        dialog.setAttribute(Qt.WidgetAttribute.WA_WindowPropagation)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.fileSelected.connect(chosen)
         dialog.open()

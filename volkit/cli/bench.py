@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from volkit.bench.benchmark import Benchmark
     from volkit.bench.report import Report
 
-_SUITES = ("device", "stencil", "simulation", "filter", "render")
+_USUAL_SUITES = ("device", "stencil", "simulation", "filter", "render")
+_SUITES = (*_USUAL_SUITES, "viewer")
 _STENCIL_OPTIONS = "footprints", "radii", "dtypes", "shapes"
 _CASE_OPTIONS = "edge", "quick", "peers", *_STENCIL_OPTIONS
 _LEAST_EDGE, _MOST_EDGE = 16, 2048
@@ -103,7 +104,7 @@ def bench(
         # After every contest, since an interrupted build can abort the process.
         benchmark.on_results = lambda: report.save(found, json_file, overwrite=True)
     echo(found.device_label)
-    for suite in dict.fromkeys(suites or _SUITES):
+    for suite in dict.fromkeys(suites or _USUAL_SUITES):
         _run(benchmark, suite)
     if plot:
         plots.save(found, plot, force)

@@ -1,0 +1,44 @@
+import ctypes.util
+import shutil
+import subprocess
+
+import pytest
+
+from tests import machine
+from tests.viewers.hand import Hand
+from tests.viewers.screens import SCREEN, Screen
+
+OFFLINE = "background-networking", "component-update", "sync", "quic", "gpu"
+
+
+@pytest.fixture
+def screen(tmp_path):
+    present = shutil.which("Xvfb") and shutil.which("xdotool") and ctypes.util.find_library("GLX_mesa")
+    machine.require(present, "xvfb xdotool libgl1 libglx-mesa0 libgl1-mesa-dri")
+    size = "{}x{}x24".format(*SCREEN)
+    command = ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", size]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        screen = Screen(f":{server.stdout.readline().strip()}", tmp_path)
+        yield screen
+        if screen.program:
+            screen.program.kill()
+            screen.program.wait()
+        server.terminate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    machine.require(shutil.which("chromium"), "chromium")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        flags = ["--no-first-run", *(f"--disable-{name}" for name in OFFLINE)]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Starts sessions that have no front but a `Hand`."""
+    monkeypatch.chdir(tmp_path)
+    hands = []
+    yield lambda *data, **settings: hands.append(Hand(*data, **settings)) or hands[-1]
+    for hand in hands:
+        hand.session.close()

@@ -1,0 +1,84 @@
+"""Works a session as a front does: by events, and by reading its updates."""
+
+import json
+
+import numpy as np
+
+import volkit as vk
+from tests.viewers.screens import until
+from volkit.viewers import events
+from volkit.viewers.session import Session
+from volkit.viewers.source import source_of
+from volkit.viewers.updates import LANES, Updates
+
+SIZES = {"view": (200, 160), "editor": (320, 190), "slices": (360, 120)}
+
+
+class Hand:
+    def __init__(self, data, labels=None, **settings):
+        self.session = Session(vk.Scene(**settings), None, "auto")
+        self._updates, self._state = Updates(self.session), {}
+        for pane, size in SIZES.items():
+            self.send("resize", pane=pane, size=size, pixels=size, position=(0, 0))
+        self.session.start(source_of(data, labels))
+
+    @property
+    def scene(self):
+        return self.session.scene
+
+    def __getitem__(self, part):
+        for lane in LANES:
+            self._state |= self._updates.take(lane)
+        return self._state[part]
+
+    def send(self, kind, **fields):
+        return self.session.handle(events.parse(json.loads(json.dumps({"kind": kind, **fields}))))
+
+    def keys(self, *names):
+        return [self.send("key", name=name) for name in names]
+
+    def drag(self, pane, start, *path, is_secondary=False):
+        self.send("press", pane=pane, at=list(map(float, start)), is_secondary=is_secondary)
+        for at in path:
+            self.send("move", pane=pane, at=list(map(float, at)))
+        self.send("release", pane=pane)
+
+    def row(self, name):
+        return next(row for row in self["form"] if row["name"] == name)
+
+    def set(self, name, value):
+        self.send("set", name=self.row(name)["name"], value=value)
+
+    def choose(self, name, text):
+        self.set(name, self.row(name)["options"].index(text))
+
+    def click(self, *labels):
+        for label in labels:
+            rows = [row for row in self["form"] if row["kind"] in ("buttons", "tabs")]
+            (found,) = [
+                (row["name"], at)
+                for row in rows
+                for at, each in enumerate(row["value"])
+                if each["label"] == label
+            ]
+            self.set(*found)
+
+    def picture(self):
+        """At rest."""
+        self.session.errands.join()
+        until(lambda: not self["status"]["activity"])
+        return self["view"].frame
+
+    def marks(self, pane, kind, sheet=0):
+        return [
+            mark
+            for each in self[f"{pane} marks"][sheet:][:1]
+            for mark in each["marks"]
+            if mark["kind"] == kind
+        ]
+
+    def dots(self, pane, sheet=0):
+        return np.array([mark["at"] for mark in self.marks(pane, "dot", sheet)])
+
+    def caption(self):
+        return " ".join(mark["text"] for mark in reversed(self.marks("view", "text")))
