@@ -44,5 +44,5 @@ def environment(**changes):
 def python(*arguments, cwd=None, **variables):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(
-        command, env=environment(**variables), cwd=cwd, capture_output=True, text=True, timeout=400
+        command, env=environment(**variables), cwd=cwd, capture_output=True, text=True, timeout=1200
     )

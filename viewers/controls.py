@@ -150,9 +150,8 @@ class Controls:
         cos, sin = math.cos(math.radians(camera.roll)), math.sin(math.radians(camera.roll))
         turn, rise = cos * leftwards - sin * upwards, sin * leftwards + cos * upwards
         upturned = math.cos(math.radians(camera.elevation)) < 0
-        self.change_camera(
-            azimuth=camera.azimuth + (-turn if upturned else turn), elevation=camera.elevation + rise
-        )
+        azimuth, elevation = camera.azimuth + (-turn if upturned else turn), camera.elevation + rise
+        self.change_camera(azimuth=round(azimuth, 6), elevation=round(elevation, 6))
 
     def _pan(self, across: float, down: float) -> None:
         camera, placement = self.scene.camera, self.engine.placement

@@ -105,7 +105,12 @@ class Sitting:
             desk.until(lambda: "".join(map(Path.read_text, desk.folder.glob("jpserver-*.json"))))
         )["port"]
         self._browse(f"http://127.0.0.1:{port}/doc/tree/view.ipynb?token={token}", desk.pixels.shape[::-1])
-        desk.until(lambda: list(desk.folder.glob("kernel-*.json")))
+
+        def has_kernel() -> bool:
+            desk.do("mousemove", 1500, 900, "key", "Return")  # JupyterLab may ask which is meant
+            return any(desk.folder.glob("kernel-*.json"))
+
+        desk.until(has_kernel, 1)
         time.sleep(10)
         desk.do("mousemove", 1500, 900, "click", 1, "key", "ctrl+Return")
 

@@ -4,6 +4,7 @@ import pytest
 import volkit as vk
 from tests.rendering.shapes import FRONT, bead, blobs, difference, distances
 from volkit.opencl.transfers import Transfers
+from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.engine import Engine
 
 MIP = {"size": (60, 50), "mode": "mip"}
@@ -30,7 +31,10 @@ def test_every_type_looks_as_its_float_copy_does(dtype, path):
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2"])
 def test_narrow_data_stays_narrow_on_the_device(dtype, path):
     data = (100 * blobs((16, 16, 36))).astype(dtype)
-    assert Engine(data, None, path)._contents.channels[0].prepared(0, False).voxels.nbytes == data.nbytes
+    assert (
+        Engine(data, None, path)._contents.channels[0].prepared(Cleaning(), False).voxels.nbytes
+        == data.nbytes
+    )
 
 
 def test_only_counts_and_the_frame_leave_the_device(monkeypatch):

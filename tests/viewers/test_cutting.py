@@ -75,14 +75,7 @@ def test_three_slices_are_linked_and_tell_true_values(start):
 
     def brightest(view):
         hand.picture()
-        y, x = np.unravel_index(
-            np.hsplit(hand["slices"].frame[..., 0].astype(int) - hand["slices"].frame[..., 2] // 2, 3)[
-                view
-            ].argmax(),
-            (120, 120),
-        )
-        weights = np.hsplit(hand["slices"].frame[..., 0], 3)[view] > 100
-        across, up = centroid(weights) if weights.any() else (x - 59.5, 59.5 - y)
+        across, up = centroid(np.hsplit(hand["slices"].frame[..., 0], 3)[view] > 100)
         return 120 * view + 60 + across, 60 - up
 
     for _ in range(3):

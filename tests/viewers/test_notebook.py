@@ -16,37 +16,38 @@ from tests import machine
 from tests.rendering.shapes import blobs
 from tests.viewers.screens import AT_REST, is_same, until
 
+GREETING = "import ipywidgets; ipywidgets.Button(description='greeting')"
 CELL = """
 import pathlib, time, numpy as np, volkit as vk
 from tests.rendering.shapes import blobs
 viewer = vk.view(blobs(), size=(320, 200), mode="mip", clim=(0, 1))
 while not pathlib.Path("seen").exists():
     viewer.update(np.roll(blobs(), 9, 2))
-    time.sleep(2)
+    time.sleep(4)
 viewer.update(blobs())
 viewer
 """
 PIXELS = """image => {
-    const canvas = Object.assign(document.createElement("canvas"), {width: image.width, height: image.height});
-    canvas.getContext("2d").drawImage(image, 0, 0, image.width, image.height);
+    const canvas = document.createElement("canvas");
+    [canvas.width, canvas.height] = [image.naturalWidth, image.naturalHeight];
+    canvas.getContext("2d").drawImage(image, 0, 0);
     return canvas.toDataURL().split(",")[1];
 }"""
+
+
+def run_cell(page, number):
+    page.locator(".jp-Cell .cm-content").nth(number).click()
+    page.keyboard.press("Control+Enter")
 
 
 @pytest.fixture
 def notebook(browser, tmp_path):
     for name in ("jupyterlab", "jupyter_rfb"):
         pytest.importorskip(name)
-    cell = {
-        "cell_type": "code",
-        "id": "0",
-        "source": CELL,
-        "metadata": {},
-        "outputs": [],
-        "execution_count": None,
-    }
+    empty = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    cells = [empty | {"id": str(number), "source": each} for number, each in enumerate((GREETING, CELL))]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
-    book = {"cells": [cell], "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
+    book = {"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
     (tmp_path / "view.ipynb").write_text(json.dumps(book))
     token, own = secrets.token_hex(16), dict.fromkeys(("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR"), tmp_path)
     offline = (
@@ -62,10 +63,18 @@ def notebook(browser, tmp_path):
     with subprocess.Popen(command, env=variables, cwd=tmp_path, stderr=subprocess.DEVNULL) as server:
         try:
             about = until(lambda: "".join(each.read_text() for each in tmp_path.glob("jpserver-*.json")))
-            page = browser.new_page(viewport={"width": 1400, "height": 900})
+            page = browser.new_page(viewport={"width": 1400, "height": 1200})
             page.set_default_timeout(180_000)
+            # On a slow start, JupyterLab asks which kernel is meant.
+            page.add_locator_handler(page.locator(".jp-Dialog .jp-mod-accept"), lambda button: button.click())
             page.goto(f"http://127.0.0.1:{json.loads(about)['port']}/doc/tree/view.ipynb?token={token}")
-            page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for(state="attached")
+
+            def widgets_work():
+                run_cell(page, 0)
+                page.wait_for_timeout(3000)
+                return page.get_by_role("button", name="greeting").count()
+
+            until(widgets_work)
             yield page
         finally:
             (tmp_path / "seen").touch()
@@ -75,16 +84,15 @@ def notebook(browser, tmp_path):
 def test_a_running_cell_shows_live_and_then_the_widget_answers(notebook, tmp_path):
     view, look = notebook.locator(".jp-OutputArea img").first, AT_REST.replace(mode="mip", clim=(0, 1))
 
-    def shows(voxels, *scenes):
+    def shows(voxels, scene):
         def is_there():
             shown = np.array(Image.open(io.BytesIO(base64.b64decode(view.evaluate(PIXELS)))))
-            return any(is_same(shown, vk.render(voxels, each, shown.shape[1::-1])) for each in scenes)
+            return is_same(shown, vk.render(voxels, scene, shown.shape[1::-1]))
 
         view.wait_for()
-        return until(lambda: view.evaluate("image => image.width > 9") and is_there())
+        return until(lambda: view.evaluate("image => image.naturalWidth > 9") and is_there())
 
-    notebook.locator(".cm-content").first.click()
-    notebook.keyboard.press("Control+Enter")
+    run_cell(notebook, 1)
     assert shows(np.roll(blobs(), 9, 2), look)
     (tmp_path / "seen").touch()
     assert shows(blobs(), look)

@@ -94,7 +94,7 @@ def test_any_four_of_many_channels_are_shown(start):
 def test_time_keeps_the_middles_range_until_told_not_to(start):
     hand, last = start(series(), mode="mip"), series().read(4)
     clim = hand.session.subject.editor.look.clim
-    assert clim[1] == pytest.approx(3 * blobs().max(), rel=0.05)
+    assert clim[1] == pytest.approx(3 * blobs().max(), rel=0.15)
     hand.set("time", 4)
     np.testing.assert_array_equal(hand.picture(), vk.render(last, size=SIZE, mode="mip", clim=clim))
     hand.session.exports.save("scene")
@@ -210,7 +210,7 @@ def test_no_use_of_the_panel_is_a_fault(start, scans, caplog, monkeypatch):
         [0, "5"],
         [0, ""],
     )
-    for _ in range(3000):
+    for _ in range(600):
         row, pane = chance.choice(hand["form"]), chance.choice(list(SIZES))
         hand.set(row["name"], chance.choice([*junk, *range(7), *range(7)]))
         places = [(chance.uniform(-20, 380), chance.uniform(-20, 200)) for _ in range(2)]

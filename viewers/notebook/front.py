@@ -9,7 +9,7 @@ from IPython.display import display
 from volkit.rendering.stereo import Size
 from volkit.viewers.events import Event
 from volkit.viewers.exports import SUFFIXES
-from volkit.viewers.notebook.pane import Pane
+from volkit.viewers.notebook.pane import BORDERS, Pane
 from volkit.viewers.notebook.panel import WIDTH, Panel, plain
 from volkit.viewers.sender import Sender
 from volkit.viewers.session import Abilities, Session
@@ -22,16 +22,19 @@ class NotebookFront:
     def __init__(self, session: Session, size: Size | None) -> None:
         self._session, self._displayed_in = session, -1
         session.abilities = Abilities(frozenset(SUFFIXES))
-        (width, height), wide = size or _USUAL_SIZE, {"css_width": f"{size[0]}px" if size else "100%"}
+        (width, height), wide = (
+            size or _USUAL_SIZE,
+            {"css_width": f"{size[0] + BORDERS}px" if size else "100%"},
+        )
         self._view = Pane("view", (width, height), self._take, **wide)
         self._slices = Pane("slices", (width, _SLICES_HEIGHT), self._take, resizable=False, **wide)
         self._editor = Pane(
-            "editor", (WIDTH, _EDITOR_HEIGHT), self._take, resizable=False, css_width=f"{WIDTH}px"
+            "editor", (WIDTH, _EDITOR_HEIGHT), self._take, resizable=False, css_width=f"{WIDTH + BORDERS}px"
         )
         self._panel = Panel(
             self._editor, lambda name, value: self._take(Event("set", name=name, value=value)), self._fulfil
         )
-        self._status = widgets.Label()
+        self._status = widgets.Label(layout={"width": "0", "min_width": "98%"})
         self._slices_box = widgets.VBox(layout={"flex": "none"})
         pictures = widgets.VBox(
             [self._view, self._slices_box, self._status],
@@ -67,7 +70,7 @@ class NotebookFront:
         if "slices marks" in parts:
             self._slices_box.children = [self._slices] if parts["slices marks"] else []
         if status := parts.get("status"):
-            self._status.value = plain(status["readout"] or f"{status['speed']} {status['activity']}")
+            self._status.value = plain(status["readout"] or f"{status['activity']} {status['speed']}")
         if "view" in parts:
             self._view.wait_until_shown()
         self._sender.acknowledge(lane)

@@ -19,6 +19,8 @@ _KINDS = {
     "double_click": "double",
     "wheel": "wheel",
 }
+BORDERS = 2  # which jupyter_rfb takes from the size
+
 _WHEEL_UNITS_A_NOTCH = 100
 # While a cell runs, the kernel may read no confirmations; frames then go at a pace that any link bears.
 _UNCONFIRMED_SECONDS, _PATIENT_SECONDS = 0.1, 2.0
@@ -26,7 +28,7 @@ _UNCONFIRMED_SECONDS, _PATIENT_SECONDS = 0.1, 2.0
 
 class Pane(RemoteFrameBuffer):  # type: ignore[misc]
     def __init__(self, name: str, size: Size, take: Callable[[events.Event], None], **traits: Any) -> None:
-        super().__init__(css_height=f"{size[1]}px", **traits)
+        super().__init__(css_height=f"{size[1] + BORDERS}px", **traits)
         self._name, self._take = name, take
         self._picture: marks.Picture | None = None
         self._sheets: list[marks.Sheet] = []
