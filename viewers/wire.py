@@ -14,17 +14,16 @@ def packed(header: dict[str, Any], blobs: Sequence[Any] = ()) -> list[Any]:
 
 
 def packed_update(
-    lane: str, parts: dict[str, Any], encode: Callable[[Picture], tuple[str, Any]]
+    lane: str, parts: dict[str, Any], encode: Callable[[Picture], tuple[dict[str, Any], Any]]
 ) -> list[Any]:
-    """`encode` gives a picture's format and its bytes."""
+    """`encode` gives what a front needs to decode a picture, and its bytes."""
     header = {}
     blobs: list[Any] = []
     for name, part in parts.items():
         if isinstance(part, Picture):
-            kind, blob = encode(part)
+            about, blob = encode(part)
             pixels = part.frame.shape[1::-1]
-            part = {
-                "format": kind,
+            part = about | {
                 "blob": len(blobs),
                 "pixels": pixels,
                 "size": part.size,

@@ -46,7 +46,9 @@ async def next_picture(link):
     while True:
         header, blobs = wire.unpacked(io.BytesIO(await link.receive_bytes()).read)
         if picture := header["update"].get("view"):
-            return picture["format"], np.array(Image.open(io.BytesIO(blobs[picture["blob"]])))
+            whole = Image.new("RGB", picture["pixels"], tuple(picture["background"]))
+            whole.paste(Image.open(io.BytesIO(blobs[picture["blob"]])), picture["corner"])
+            return picture["format"], np.array(whole)
         await link.send_json({"kind": "shown", "lane": header["lane"]})
 
 

@@ -63,7 +63,7 @@ class QtFront:
         self._reader.join()
 
     def _send_update(self, lane: str, parts: dict[str, Any]) -> None:
-        self._write(wire.packed_update(lane, parts, lambda picture: ("rgba", picture.frame.ravel().data)))
+        self._write(wire.packed_update(lane, parts, lambda picture: ({}, picture.frame.ravel().data)))
 
     def _write(self, pieces: list[Any]) -> None:
         # If the window has gone, the reader finds out.

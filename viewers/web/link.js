@@ -39,7 +39,7 @@ async function apply(update, blobs) {
       if (name === "slices marks") byId("slices").hidden = !part.length;
       panes[name.split(" ")[0]].setMarks(part);
     } else if (part) {
-      panes[name].setPicture(await createImageBitmap(new Blob([blobs[part.blob]], { type: part.format })), part.size);
+      panes[name].setPicture(await createImageBitmap(new Blob([blobs[part.blob]], { type: part.format })), part);
     }
   }
 }

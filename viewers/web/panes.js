@@ -125,10 +125,14 @@ class Pane {
     this.send("wheel", { at: this.place(event), notches: -event.deltaY / WHEEL_UNITS_A_NOTCH[event.deltaMode] });
   }
 
-  setPicture(bitmap, size) {
-    if (this.picture.width !== bitmap.width) this.picture.width = bitmap.width;
-    if (this.picture.height !== bitmap.height) this.picture.height = bitmap.height;
-    this.picture.getContext("2d", { alpha: false }).drawImage(bitmap, 0, 0);
+  setPicture(bitmap, { pixels, size, corner, background }) {
+    if (this.picture.width !== pixels[0]) this.picture.width = pixels[0];
+    if (this.picture.height !== pixels[1]) this.picture.height = pixels[1];
+    // Desynchronized, it does not wait for the page's next frame.
+    const context = this.picture.getContext("2d", { alpha: false, desynchronized: true });
+    context.fillStyle = cssColour(background);
+    context.fillRect(0, 0, ...pixels);
+    context.drawImage(bitmap, ...corner);
     bitmap.close();
     // Another page may have chosen the size.
     this.picture.style.objectFit = String(size) === String(this.size) ? "fill" : "contain";
