@@ -28,6 +28,17 @@ function unpack(buffer) {
   return [header, header.blobs.map((length) => buffer.slice(offset, (offset += length)))];
 }
 
+async function decoded(data, type) {
+  // A blob takes a round trip through the browser's main process.
+  if (type !== "image/jpeg" || !window.ImageDecoder) return createImageBitmap(new Blob([data], { type }));
+  const decoder = new ImageDecoder({ data, type });
+  try {
+    return (await decoder.decode()).image;
+  } finally {
+    decoder.close();
+  }
+}
+
 async function apply(update, blobs) {
   for (const [name, part] of Object.entries(update)) {
     if (name === "form") {
@@ -39,7 +50,7 @@ async function apply(update, blobs) {
       if (name === "slices marks") byId("slices").hidden = !part.length;
       panes[name.split(" ")[0]].setMarks(part);
     } else if (part) {
-      panes[name].setPicture(await createImageBitmap(new Blob([blobs[part.blob]], { type: part.format })), part);
+      panes[name].setPicture(await decoded(blobs[part.blob], part.format), part);
     }
   }
 }
