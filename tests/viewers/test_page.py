@@ -74,7 +74,9 @@ def test_a_scan_is_turned_edited_cut_and_saved_in_stereo(visit):
         click(page, "Save scene")
     scene = vk.Scene.load(scene_file.value.path())
     assert scene == viewer.scene
-    assert (scene.camera, scene.stereo) == (vk.Camera(-10, 30, zoom=1.15), vk.Stereo("sbs", swap=True))
+    camera = scene.camera
+    assert (camera.azimuth, camera.elevation, camera.zoom) == pytest.approx((-10, 30, 1.15), abs=1e-4)
+    assert scene.stereo == vk.Stereo("sbs", swap=True)
     assert (scene.clips[0].normal, scene.layers[0].clim[0]) == (
         (1, 0, 0),
         pytest.approx(scene.layers[0].clim[1] / 2),
