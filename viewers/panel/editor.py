@@ -34,6 +34,7 @@ class Editor:
         self._held_axis: tuple[float, float] | None = None
         self._last: tuple[str, int] | None = None
         self._is_new = False  # so the second click of a double one does not remove it
+        self._drawn: tuple[object, list[marks.Sheet]] = None, []
 
     @property
     def look(self) -> Look:
@@ -140,6 +141,16 @@ class Editor:
         self._controls.set_layer(self.channel, replace(self._controls.layer(self.channel), **changes))
 
     def sheets(self) -> list[marks.Sheet]:
+        """They are asked for at every frame, and drawing them takes longer than a GPU's frame."""
+        scene = self._controls.scene
+        low, high, shares = self._controls.engine.known_histogram(scene, self.channel)
+        histogram = low, high, shares.tobytes()
+        state = self.look, scene.mode, histogram, self.size, self.stop, self._drag, self._held_axis
+        if state != self._drawn[0]:
+            self._drawn = state, self._draw()
+        return self._drawn[1]
+
+    def _draw(self) -> list[marks.Sheet]:
         held, self._held_axis = self._held_axis, self._axis()
         look, mode = self.look, self._controls.scene.mode
         found = [marks.rectangle(0, 0, *self.size, _PAPER), self._histogram(), *self._strip(), *self._scale()]
