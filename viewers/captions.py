@@ -21,6 +21,7 @@ class Captions:
     def __init__(self, changed: Callable[[], None]) -> None:
         self.shows_help = False
         self.error = ""  # stays until the user does something
+        self.failures = 0
         self._changed = changed
         self._message, self._until = "", 0.0
         self._timer: threading.Timer | None = None
@@ -39,7 +40,7 @@ class Captions:
         self._changed()
 
     def fail(self, error: str) -> None:
-        self.error = error
+        self.error, self.failures = error, self.failures + 1
         self._changed()
 
     def close(self) -> None:

@@ -31,7 +31,8 @@ class Controls:
         self.size = size
         self.message = ""  # what the last key did
         self.engine = engine
-        self._initial = scene
+        self.home = scene  # to which a reset returns
+        self._lent_light: tuple[float, float] | None = None  # fixed only for the shadows' sake
         self._stereo = scene.stereo or Stereo("sbs")  # its swap and depth outlast a spell in mono
         self.layouts = _LAYOUT_CYCLE + (QUAD,) * has_quad
         self._drag: tuple[bool, float, float] | None = None
@@ -92,18 +93,18 @@ class Controls:
         elif key == "x":
             self.change(clips=() if self.scene.clips else self.facing_cut())
         elif key == "b":
-            self.change(overlays=() if self.scene.overlays else self._initial.overlays or "all")
+            self.change(overlays=() if self.scene.overlays else self.home.overlays or "all")
         elif key == "c":
             self.change(interpolation="cubic" if self.scene.interpolation == "linear" else "linear")
             self.message = f"interpolation: {self.scene.interpolation}"
         elif key == "o":
-            self.change_camera(fov=0 if self.scene.camera.fov else self._initial.camera.fov or 30)
+            self.change_camera(fov=0 if self.scene.camera.fov else self.home.camera.fov or 30)
             self.message = "perspective" if self.scene.camera.fov else "orthographic"
         elif key in ("r", "home"):
-            self.change(camera=self._initial.camera, layers=self._initial.layers)
+            self.change(camera=self.home.camera, layers=self.home.layers)
 
     def reset_camera(self) -> None:
-        self.change(camera=self._initial.camera)
+        self.change(camera=self.home.camera)
 
     def facing_cut(self) -> Plane:
         """Through the target, removing the near side."""
@@ -115,7 +116,11 @@ class Controls:
 
     def set_light_volume(self, shadows: bool, occlusion: bool) -> None:
         """Shadows need a light that stays where it is; it starts beside the camera."""
-        light = self.scene.light or light_beside(self.scene.camera) if shadows else self._initial.light
+        light = self.scene.light
+        if shadows and light is None:
+            light = self._lent_light = light_beside(self.scene.camera)
+        elif not shadows and light == self._lent_light:
+            light = None
         self.change(shadows=shadows, occlusion=occlusion, light=light)
 
     def layer(self, channel: int) -> Layer:
@@ -191,7 +196,7 @@ class Controls:
         """The fifth is the labels."""
         layers = list(self.engine.layers(self.scene))
         if channel == 4:
-            opacity = 0 if self.scene.label_opacity else self._initial.label_opacity or Scene.label_opacity
+            opacity = 0 if self.scene.label_opacity else self.home.label_opacity or Scene.label_opacity
             self.change(label_opacity=opacity)
             self.message = f"labels: {'shown' if opacity else 'hidden'}"
         elif channel < len(layers):

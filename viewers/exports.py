@@ -2,10 +2,10 @@
 
 import io
 import logging
+import shlex
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,13 +47,18 @@ class Exports:
         factor = min(self.magnification, MAX_PICTURE_EDGE // max(request.size))
         return request.size[0] * factor, request.size[1] * factor
 
+    def options(self) -> str:
+        """What `volkit render` needs besides the scene, which says nothing of the data."""
+        subject = self._session.subject
+        return shlex.join(subject.source.options(subject.player.wanted)) if subject else ""
+
     def make(self, what: str, take: Callable[[bytes], None]) -> None:
         """A "picture" or a "scene", as the contents of its file."""
         session = self._session
         with session.lock:
             if not ((subject := session.subject) and (request := session.wanted)):
                 return
-            scene, size = _lasting(subject), self.picture_size(request)
+            scene, size = subject.lasting_scene(), self.picture_size(request)
             drawn = request.scene.replace(background=scene.background)
         if what == "scene":
             session.errands.queue("saving", lambda: take(scene_file.as_text(scene).encode()))
@@ -78,8 +83,10 @@ class Exports:
                 self._check_name(name, (SUFFIXES[what],))
                 with atomic_write(name, overwrite=path is not None) as partial:
                     partial.write_bytes(contents)
-            self._session.captions.say(f"saved {name}", TO_READ / 2)
+            self._session.captions.say(f"saved {name}{advice}", TO_READ if advice else TO_READ / 2)
 
+        options = self.options() if what == "scene" else ""
+        advice = f"; render it with {options}" if options else ""
         self.make(what, write)
 
     def save_movie(self, path: Path) -> None:
@@ -88,7 +95,7 @@ class Exports:
         with session.lock:
             if self.progress or not ((subject := session.subject) and (request := session.wanted)):
                 return
-            scene = _lasting(subject).replace(
+            scene = subject.lasting_scene().replace(
                 stereo=request.scene.stereo, background=request.scene.background
             )
             self.progress = "Movie"
@@ -134,22 +141,6 @@ class Exports:
         opened = (subject := self._session.subject) and subject.source.path
         if opened and path.exists() and opened.resolve() in (path.resolve(), *path.resolve().parents):
             raise FileError(f"{path} holds the input, which is never replaced. Choose another name.")
-
-
-def _lasting(subject: Subject) -> Scene:
-    """A look that was chosen from other data than is shown now would not be chosen again, so it is kept."""
-    scene, engine = subject.scene, subject.engine
-    if not (
-        engine.channel_names and engine.keeps_look and (subject.source.timepoints > 1 or subject.feed.version)
-    ):
-        return scene
-    looks = (engine.known_look(scene, c) for c in range(len(engine.channel_names)))
-    return scene.replace(
-        layers=[
-            replace(layer, clim=look.clim, cmap=look.cmap, opacity=look.opacity, iso=look.iso)
-            for layer, look in zip(engine.layers(scene), looks, strict=True)
-        ]
-    )
 
 
 def _turn(engine: Engine, scene: Scene, size: Size, length: int) -> Iterator[Frame]:

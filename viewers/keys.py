@@ -27,7 +27,7 @@ HELP = (
     ("f", "full screen"),
     ("p, w", "save the picture, the scene"),
     ("h", "help"),
-    ("q", "close the window"),
+    ("q", "quit"),
 )
 
 # What a key may ask of the front, which alone can do it.

@@ -17,11 +17,13 @@ from volkit.rendering.engine import Engine
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import MAX_PICTURE_EDGE, QUAD, arrange
 from volkit.viewers import slices
+from volkit.viewers.bookmarks import Bookmarks, Work
 from volkit.viewers.captions import Captions
 from volkit.viewers.errands import Errands, overheard, reported
 from volkit.viewers.events import Event
 from volkit.viewers.exports import Exports
 from volkit.viewers.frames import FrameLoop, Request, Shown
+from volkit.viewers.history import History
 from volkit.viewers.keys import WISHES
 from volkit.viewers.marks import Picture
 from volkit.viewers.panel.form import Form
@@ -61,6 +63,8 @@ class Session:
         self.exports, self.form, self.pointer = Exports(self), Form(self), Pointer(self)
         self._first_scene, self._device, self._path = scene, device, path
         self._watched: object = None  # the volumes that a program's updates replace
+        self._newest: Any = None  # of those updates, in case the user chooses other channels
+        self._bookmarks = Bookmarks()
         self._sliced: slices.Views | None = None
         self._gesture: tuple[object, float] = None, 0.0
         self._frames = FrameLoop(self._receive, self._is_live, partial(reported, self.captions))
@@ -69,10 +73,17 @@ class Session:
     def scene(self) -> Scene:
         return self.subject.scene if self.subject else self._first_scene
 
+    @property
+    def lasting_scene(self) -> Scene:
+        with self.lock:
+            return self.subject.lasting_scene() if self.subject else self._first_scene
+
     def set_scene(self, scene: Scene) -> None:
         with self.lock:
             scene = self._showable(scene)
             if subject := self.subject:
+                if scene.layers == subject.lasting_scene().layers:
+                    scene = scene.replace(layers=subject.scene.layers)  # what was automatic stays so
                 subject.engine.layers(scene)
                 subject.history.note(subject.scene, scene)
                 subject.controls.scene = scene
@@ -82,7 +93,7 @@ class Session:
     def start(self, source: Source) -> None:
         """Loads on the caller's thread, so that errors are the caller's."""
         with overheard(self.captions):
-            self._load(source, lambda engine: self._first_scene)
+            self._load(source)
         self._watched = source.volumes
 
     def open(self, name: str, source: Callable[[], Source]) -> None:
@@ -92,9 +103,7 @@ class Session:
             self.loading = f"Loading {name}"
             self.notify()
             try:
-                self._load(
-                    found := source(), lambda engine: _carried_over(self.scene, self.subject, found, engine)
-                )
+                self._load(source())
             finally:
                 self.loading = ""
                 self.refresh()
@@ -103,7 +112,7 @@ class Session:
 
     def open_path(self, name: str) -> None:
         """A volume, or a scene."""
-        path = Path(name)
+        path, self.captions.error = Path(name), ""
 
         def look_at() -> None:
             if path.suffix.lower() == ".json" and scene_file.is_scene(path):
@@ -117,6 +126,7 @@ class Session:
     def update(self, data: Any) -> None:
         if (subject := self.subject) and subject.source.volumes is self._watched:
             subject.feed.offer(subject.source.same_channels_of(data))
+            self._newest = data if subject.source.has_choices else None
 
     def handle(self, event: Event) -> str | None:
         """Returns what the user wishes of the front, if anything."""
@@ -169,25 +179,28 @@ class Session:
             self.captions.close()
         finally:
             # The device's memory goes now, though the user may keep the viewer for its scene.
-            self._first_scene, self.subject, self.shown, self.wanted = self.scene, None, None, None
+            self._first_scene = self.lasting_scene
+            self.subject = self.shown = self.wanted = self._newest = None
             self.closed.set()
 
-    def _load(self, source: Source, scene_for: Callable[[Engine], Scene]) -> None:
+    def _load(self, source: Source) -> None:
         data, labels = source.at(first_moment(source))
         engine = Engine(data, self._device, self._path, self._first_scene.smooth or 0, labels=labels)
         with self.lock:
-            scene = self._showable(scene_for(engine))
+            earlier, first = self.subject, self._first_scene
+            work = self._bookmarks.move(earlier, source, engine) if earlier else Work(first, first, History())
+            scene = self._showable(work.scene)
             engine.layers(scene)
             subject = Subject(source, engine, scene, self.abilities.has_quad, self.errands, self.refresh)
-            earlier, self.subject = (subject, self.subject) if self.is_closing else (self.subject, subject)
-            self.loading, self._device = "", engine.device
+            subject.controls.home, subject.history = work.home, work.history
             if earlier:
-                subject.slices.are_shown, subject.grips.are_shown = (
-                    earlier.slices.are_shown,
-                    earlier.grips.are_shown,
-                )
-        if earlier:
-            earlier.close()
+                subject.take_over(earlier)
+            ended, self.subject = (subject, earlier) if self.is_closing else (earlier, subject)
+            self.loading, self._device = "", engine.device
+        if ended:
+            ended.close()
+        if self._newest is not None:
+            self.update(self._newest)
         self.refresh()
 
     def _showable(self, scene: Scene) -> Scene:
@@ -202,6 +215,8 @@ class Session:
         subject, lowered, message = self.subject, key.lower(), ""
         if lowered in ("h", "?", "f1") or (lowered == "escape" and self.captions.shows_help):
             self.captions.shows_help = not self.captions.shows_help
+        elif WISHES.get(lowered) == "close" and self.exports.progress:
+            message = "a movie is being made: stop it in the Save tab, or let it finish"
         elif lowered in WISHES:
             return WISHES[lowered]
         elif subject and lowered == "v":
@@ -277,16 +292,3 @@ class Session:
             self.captions.say("press h for help")
         subject.feed.shown(shown.request.data_version)
         subject.player.shown(shown.request.time_version)
-
-
-def _carried_over(scene: Scene, earlier: Subject | None, source: Source, engine: Engine) -> Scene:
-    """As much of the scene as applies to the new source."""
-    if earlier and earlier.source.volumes is source.volumes:
-        kept = dict(zip(earlier.source.shown, earlier.engine.layers(scene), strict=False))
-        return scene.replace(layers=[kept.get(c, Scene.layers[0]) for c in source.shown])
-    if earlier and (earlier.source.path, earlier.engine.placement.shape) == (
-        source.path,
-        engine.placement.shape,
-    ):
-        return scene.replace(layers=Scene.layers)
-    return Scene(**{name: getattr(scene, name) for name in ("stereo", "background", "overlays", "samples")})

@@ -49,6 +49,11 @@ class Source:
         return self.chosen or tuple(range(min(len(self.channels), 1 if self.labels is True else MOST_LAYERS)))
 
     @property
+    def has_choices(self) -> bool:
+        """Of channels or labels."""
+        return len(self.channels) > len(self.shown) or len(self.datasets) > 1
+
+    @property
     def timepoints(self) -> int:
         return max(volume.timepoints for volume in self.volumes)
 
@@ -60,6 +65,16 @@ class Source:
 
         labels = then(self.labels) if isinstance(self.labels, Volume) else self.labels
         return [then(self.channels[c]) for c in self.shown], labels
+
+    def options(self, t: int) -> list[str]:
+        """With which a command would open what has been chosen of the file, at that time point."""
+        chosen = {
+            "--dataset": self.dataset if len(self.datasets) > 1 else None,
+            "--channel": ",".join(map(str, self.chosen)),
+            "--labels": self.label_dataset,
+            "--time": str(t) if self.timepoints > 1 else None,
+        }
+        return [word for option, value in chosen.items() if value and self.path for word in (option, value)]
 
     def same_channels_of(self, data: Any) -> Any:
         if not self.chosen:

@@ -1,6 +1,7 @@
 """`Subject`: one source on the device, its scene, and the tools that change that."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from volkit.rendering.engine import Engine
 from volkit.rendering.scene import Scene
@@ -37,6 +38,35 @@ class Subject:
     @property
     def scene(self) -> Scene:
         return self.controls.scene
+
+    def lasting_scene(self) -> Scene:
+        """With the look that was chosen from earlier data, which would not be chosen again."""
+        scene, engine = self.scene, self.engine
+        if not (
+            engine.channel_names and engine.keeps_look and (self.source.timepoints > 1 or self.feed.version)
+        ):
+            return scene
+        layers = []
+        for channel, layer in enumerate(engine.layers(scene)):
+            look = engine.known_look(scene, channel)
+            flat = look.flat_cmap if scene.slices and look.flat_cmap != look.cmap else layer.slice_cmap
+            layers.append(
+                replace(
+                    layer, clim=look.clim, cmap=look.cmap, opacity=look.opacity, iso=look.iso, slice_cmap=flat
+                )
+            )
+        return scene.replace(layers=layers)
+
+    def take_over(self, earlier: "Subject") -> None:
+        """The state of the tools, as far as it applies."""
+        self.slices.are_shown, self.grips.are_shown = earlier.slices.are_shown, earlier.grips.are_shown
+        if self.engine.placement.shape == earlier.engine.placement.shape:
+            self.slices.move_to(earlier.slices.point)
+        if self.source.volumes is earlier.source.volumes:
+            self.editor.channel, self.engine.keeps_look = earlier.editor.channel, earlier.engine.keeps_look
+            self.player.rate, self.player.is_playing = earlier.player.rate, earlier.player.is_playing
+            if earlier.player.wanted != self.player.wanted:
+                self.player.seek(earlier.player.wanted)
 
     def close(self) -> None:
         self.feed.close()

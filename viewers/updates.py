@@ -20,7 +20,7 @@ class Updates:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._given: dict[str, Any] = {}
-        self._panel_version = -1
+        self._panel_version = -1, 0
         self._picture: tuple[Shown | None, Picture | None] = None, None
 
     def take(self, lane: str) -> dict[str, Any]:
@@ -43,8 +43,9 @@ class Updates:
     def _panel(self) -> dict[str, Any]:
         session, subject = self._session, self._session.subject
         parts: dict[str, Any] = {"status": self._status(session.shown)}
-        if subject and session.abilities.has_panel and self._panel_version != session.panel_version:
-            self._panel_version = session.panel_version
+        version = session.panel_version, session.captions.failures
+        if subject and session.abilities.has_panel and self._panel_version != version:
+            self._panel_version = version
             parts["form"] = form = session.form.shown(subject)
             # The pane shows as long as it has marks.
             parts["slices marks"] = subject.slices.sheets() if subject.slices.are_shown else []

@@ -34,7 +34,7 @@ class Viewer:
     @property
     def scene(self) -> Scene:
         """The scene as the user has made it, ready for `vk.render`. It can be set too."""
-        return self._session.scene
+        return self._session.lasting_scene
 
     @scene.setter
     def scene(self, scene: Scene) -> None:
@@ -116,7 +116,7 @@ def view(
     try:
         with overheard(session.captions):
             source = source_of(data, labels, None if title is None else str(title))
-            viewer = Viewer(session, fronts.open_front(front, session, size, port))
+        viewer = Viewer(session, fronts.open_front(front, session, size, port))
     except BaseException:
         session.close()
         raise

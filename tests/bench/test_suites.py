@@ -15,7 +15,8 @@ from volkit.bench.contest import Entry, Work
 from volkit.bench.picture_check import PictureCheck
 from volkit.bench.suites import device as device_suite
 from volkit.bench.suites import filter as filter_suite
-from volkit.bench.suites import render, simulation
+from volkit.bench.suites import render, simulation, viewer
+from volkit.bench.viewing import sitting
 from volkit.datasets.samples import sample
 
 pytestmark = pytest.mark.usefixtures("brief_benchmarks")
@@ -177,3 +178,15 @@ def test_a_gpu_makes_the_same_phantom(device):
     if device.kind != "gpu":
         pytest.skip("only a GPU computes the phantom as a stencil")
     assert difference(render_case.sparse_voxels(device, 40), sample("phantom", 40).read()).mean() < 15
+
+
+def test_a_front_is_timed_on_a_real_screen_and_one_that_cannot_run_says_why(device, monkeypatch):
+    machine.require(not sitting.missing("window"), "xvfb xdotool libgl1 libglx-mesa0 libgl1-mesa-dri")
+    monkeypatch.setattr(viewer, "FRONTS", ("window", "panel"))
+    monkeypatch.setitem(sitting._MODULES, "panel", ("absent_toolkit",))
+    report = run("viewer", device, quick=True)
+    assert statuses(report) == {("window", "timed", None), ("panel", "not run", None)}
+    delay, lacking, *_, memory, _ = report.results
+    assert (delay.rounds, delay.remark.startswith("frames of 1280x720")) == (3, True)
+    assert (memory.rounds, lacking.remark) == (200, "it needs absent_toolkit")
+    assert report.verdicts["viewer"].startswith("The window adds")

@@ -40,6 +40,7 @@ def test_denoising_flattens_noise_keeps_the_edge_and_spreads_no_nan():
     np.testing.assert_allclose(even[:, 9:11].mean(axis=0), (40, 160), atol=2)
     assert abs(even[-4, 3] - 40) < 3
     assert renderer.pick((15, 10), denoise=0.1, **PLANE).value == voxels[10, 10, 15]
+    assert not vk.render(voxels * np.nan, size=(8, 8), denoise=0.1)[..., :3].any()
 
 
 def test_colour_stops_hold_to_the_ends_and_survive_a_file(tmp_path):

@@ -84,6 +84,7 @@ def test_only_its_page_is_served_and_only_with_the_token_on_loopback(viewer):
 
     talk(viewer, ask)
     assert viewer._front._listener.getsockname()[0] == "127.0.0.1"
+    assert "token" not in viewer._session.captions.message
 
 
 MALFORMED = [

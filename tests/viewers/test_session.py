@@ -1,6 +1,7 @@
 """The controller, without any front."""
 
 import random
+import shlex
 import threading
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 import volkit as vk
+from tests import machine
 from tests.rendering.shapes import blobs, difference
 from tests.viewers.hand import SIZES
 from tests.viewers.screens import until
@@ -40,9 +42,13 @@ def test_a_files_datasets_and_labels_are_chosen_in_the_panel(start, scans):
     hand.choose("labels", "/mask")
     with_labels = vk.render(blobs(), size=SIZE, mode="mip", labels=(blobs() > 0.3).astype("u1"))
     np.testing.assert_array_equal(hand.picture(), with_labels)
+    row = hand.row("labels")
     hand.choose("labels", "/<b>other")
     np.testing.assert_array_equal(hand.picture(), with_labels)
     assert "labels have shape" in hand.caption()
+    assert hand.row("labels") == row | {"refusals": 1}
+    hand.keys("left")
+    assert not hand.caption()
     hand.choose("dataset", "/<b>other")
     np.testing.assert_array_equal(hand.picture(), vk.render(blobs((9, 10, 11)), size=SIZE))
 
@@ -54,11 +60,10 @@ def test_a_file_that_does_not_open_leaves_all_as_it_was(start):
     hand.session.open_path("notes.txt")
     np.testing.assert_array_equal(hand.picture(), before)
     assert "notes.txt" in hand.caption()
-    hand.keys("left")
-    assert not hand.caption()
     vk.Scene(mode="mip").save("look.json")
     hand.session.open_path("look.json")
     np.testing.assert_array_equal(hand.picture(), vk.render(blobs(), size=SIZE, mode="mip"))
+    assert not hand.caption()
 
 
 def test_events_are_answered_while_a_file_is_read(start):
@@ -85,10 +90,90 @@ def test_any_four_of_many_channels_are_shown(start):
     hand = start(vk.Volume(np.stack(channels), axes="czyx"), mode="mip")
     hand.choose("slot 1", "channel 5")
     hand.picture()
-    hand.click("channel 2")
+    hand.click("ch 2")
     layers = [vk.Layer(visible=slot != 2) for slot in range(4)]
     wanted = vk.render([channels[c] for c in (0, 5, 2, 3)], size=SIZE, mode="mip", layers=layers)
     np.testing.assert_array_equal(hand.picture(), wanted)
+
+
+def test_choosing_labels_or_channels_keeps_undo_home_and_time(start, scans):
+    hand = start(f"{scans}:/raw", mode="mip")
+    hand.keys("left", "]")
+    hand.choose("labels", "/mask")
+    hand.picture()
+    hand.click("Undo", "Reset view")
+    assert hand.scene == vk.Scene(mode="mip")
+
+    voxels = np.stack([[np.roll(blobs(), (t, 3 * c), (1, 2)) for c in range(5)] for t in range(3)])
+    hand = start(vk.Volume(voxels, axes="tczyx"), mode="mip")
+    hand.set("time", 2)
+    hand.choose("slot 0", "channel 4")
+    np.testing.assert_array_equal(
+        hand.picture(), vk.render([*voxels[2, [4, 1, 2, 3]]], size=SIZE, mode="mip")
+    )
+
+
+def test_another_channel_of_a_running_program_is_its_newest(start):
+    first, newest = ([np.roll(blobs(), (t, 3 * c), (1, 2)) for c in range(5)] for t in (0, 5))
+    hand = start(first, mode="mip")
+    hand.session.update(newest)
+    hand.choose("slot 0", "channel 4")
+    np.testing.assert_array_equal(hand.picture(), vk.render([newest[4], *newest[1:4]], size=SIZE, mode="mip"))
+
+
+@pytest.mark.parametrize("other", ["/mask", "/<b>other"])
+def test_a_dataset_keeps_its_look_while_another_is_shown(start, scans, other):
+    hand = start(f"{scans}:/raw", mode="mip")
+    hand.keys("x")
+    hand.choose("colours", "viridis")
+    edited = hand.scene
+    hand.choose("dataset", other)
+    hand.picture()
+    assert hand.scene.layers == (vk.Layer(),)
+    hand.choose("dataset", "/raw")
+    hand.picture()
+    assert hand.scene == edited
+    hand.keys("u", "u")
+    assert hand.scene == vk.Scene(mode="mip")
+
+
+def test_the_options_that_a_saved_scene_names_give_its_picture(start):
+    with h5py.File("run.h5", "w") as file:
+        file["my run"], file["mask"] = (
+            np.stack([series().read(t) for t in range(5)]),
+            (blobs() > 0.6).astype("u1"),
+        )
+        file["my run"].attrs["axes"] = "tzyx"
+    hand = start("run.h5:/my run", mode="mip")
+    hand.choose("labels", "/mask")
+    hand.picture()
+    hand.set("time", 3)
+    hand.session.exports.save("scene")
+    shown, options = hand.picture(), hand.session.captions.message.partition("render it with ")[2]
+    command = f"render run.h5 --scene volkit-001.json -o again.png --size 200x160 {options}"
+    assert machine.python("-m", "volkit", *shlex.split(command), cwd=Path.cwd()).returncode == 0
+    np.testing.assert_array_equal(Image.open("again.png").convert("RGBA"), shown)
+
+
+@pytest.mark.parametrize("settings", [{"denoise": 0.1, "mode": "mip"}, {"preset": "mri", "slices": "z"}])
+def test_the_scene_of_changing_data_gives_its_picture(start, settings):
+    noisy = blobs() + np.random.default_rng(0).normal(0, 0.05, blobs().shape).astype(np.float32)
+    hand = start(noisy, **settings)
+    hand.picture()
+    hand.session.update(3 * noisy)
+    np.testing.assert_array_equal(hand.picture(), vk.render(3 * noisy, hand.session.lasting_scene, SIZE))
+    hand.session.set_scene(hand.session.lasting_scene.replace(shading=False))
+    assert hand.scene == vk.Scene(shading=False).replace(**settings)
+
+
+def test_shadows_leave_the_light_as_they_found_it(start):
+    hand = start(blobs(), mode="mip")
+    hand.keys("a", "a")
+    assert hand.scene.light is None
+    hand.click("Light")
+    hand.set("azimuth", 120)
+    hand.keys("a", "a")
+    assert hand.scene.light[0] == 120
 
 
 def test_time_keeps_the_middles_range_until_told_not_to(start):
@@ -172,6 +257,7 @@ def test_a_movie_is_written_or_stopped_without_a_trace(start):
 
     still = start(blobs(), mode="mip")
     still.session.exports.save_movie(Path("turn.mp4"))
+    assert still.keys("q") == [None]
     still.session.exports.stop_movie()
     still.picture()
     assert [path.name for path in Path().iterdir()] == ["run.mkv"]

@@ -26,7 +26,8 @@ class Form:
         self._session, self._tab = session, _TABS[0]
 
     def shown(self, subject: Subject) -> list[dict[str, Any]]:
-        return [row.shown for row in self._rows(subject)]
+        """A refusal changes every row, so that a front puts back what the user had chosen in vain."""
+        return [row.shown | {"refusals": self._session.captions.failures} for row in self._rows(subject)]
 
     def set(self, subject: Subject, name: str, value: Any) -> bool | None:
         """Whether that row sends a stream of values, as a slider does. None if it leaves no step to undo."""
@@ -100,10 +101,10 @@ class Form:
         if len(source.shown) > 1:
             listed = [
                 Button(
-                    names[c],
+                    names[c].replace("channel ", "ch ") if len(source.shown) > 3 else names[c],
                     partial(controls.key, str(slot + 1)),
                     controls.layer(slot).visible,
-                    tip="Show or hide",
+                    tip=f"Show or hide {names[c]}",
                 )
                 for slot, c in enumerate(source.shown)
             ]
@@ -160,8 +161,10 @@ class Form:
         )
         saving = Button("Save picture", "picture", tip="p"), Button("Save scene", "scene", tip="w"), movie
         yield rows.buttons("save", self._wishes(*saving))
-        film = "A movie shows the time series." if subject.source.timepoints > 1 else "A movie is one turn."
-        again = "A scene gives this picture again, at any size, with volkit render --scene."
+        filmed = "the time series" if subject.source.timepoints > 1 else "one turn"
+        film = f"A movie shows {filmed}, at the view's size."
+        options = f" and {options}" if (options := exports.options()) else ""
+        again = f"A scene gives this picture again, at any size, with volkit render --scene{options}."
         yield rows.note("saving", f"{again} {film}" if "movie" in self._session.abilities.wishes else again)
 
 

@@ -102,7 +102,7 @@ def buttons(name: str, listed: Sequence[Button], kind: str = "buttons") -> Row:
             "wish": each.action if isinstance(each.action, str) else None,
             "is_down": each.is_down,
             "is_enabled": each.is_enabled,
-            "tip": each.tip,
+            "tip": _label(each.tip),
         }
         for each in listed
     ]

@@ -98,7 +98,9 @@ document.onkeydown = (event) => {
   }
   event.preventDefault();
   // A browser grants full screen only to the key itself.
-  name.toLowerCase() === "f" ? fulfil("full screen") : send({ kind: "key", name });
+  if (name.toLowerCase() === "f") fulfil("full screen");
+  else if (name.toLowerCase() === "q") byId("quit").click();
+  else send({ kind: "key", name });
 };
 byId("quit").onclick = () => confirm("Close the viewer? What is not saved is lost.") && fulfil("close");
 connect();

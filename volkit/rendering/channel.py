@@ -12,7 +12,7 @@ from volkit.opencl.field import Field
 from volkit.rendering import sampling, splines
 from volkit.rendering.cleaning import Cleaning, cleaned
 from volkit.rendering.geometry import Placement
-from volkit.rendering.look import LookChooser
+from volkit.rendering.look import LookChooser, stored_span
 from volkit.rendering.narrowing import ValueScale
 from volkit.rendering.resident import ResidentVolume
 
@@ -47,7 +47,8 @@ class Channel:
             return self._raw
         if self._derived is None or self._derived[0] != (cleaning, cubic):
             self._derived = None
-            span = self.chooser(Cleaning()).stored_span if cleaning.denoise else 0
+            # Of these very voxels, not of a kept look, so that a scene gives the same picture anywhere.
+            span = stored_span(self._raw.measure()) if cleaning.denoise else 0
             field = cleaned(self._raw.field(), cleaning, self._placement, span)
             field = splines.coefficients(field) if cubic else field
             self._derived = (cleaning, cubic), self._resident(field, True, apron=1 + cubic)

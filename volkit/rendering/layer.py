@@ -29,6 +29,7 @@ class Layer:
     gradient_opacity: float | None = None
     visible: bool = True
     eye: str | None = None
+    slice_cmap: str | colours.Stops | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "visible", checks.flag("visible", self.visible))
@@ -71,6 +72,7 @@ def _opacity(value: Any) -> tuple[tuple[float, float], ...]:
 _CHECKS: dict[str, Callable[[Any], Any]] = {
     "clim": _range,
     "cmap": _colour_map,
+    "slice_cmap": _colour_map,
     "opacity": _opacity,
     "iso": lambda value: checks.finite("iso", value),
     "preset": lambda value: checks.term("preset", value, PRESETS),

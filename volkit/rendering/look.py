@@ -56,7 +56,6 @@ class LookChooser:
         self._statistics = _without_padding(statistics)
         self._extent, self._voxel = extent, voxel
         low, high = self._bulk = scale.true(self._statistics.low), scale.true(self._statistics.high)
-        self.stored_span = max(self._statistics.high - self._statistics.low, 0)
         self.is_featureless = not low < high
         self.notice = None
         if statistics.least > statistics.greatest:
@@ -99,7 +98,7 @@ class LookChooser:
             layer.cmap or (cmap if mode in ("dvr", "iso") else flat_cmap),
             layer.opacity or opacity,
             iso if layer.iso is None else layer.iso,
-            layer.cmap or flat_cmap,
+            layer.slice_cmap or layer.cmap or flat_cmap,
             is_lit=mode != "dvr" or not recipe or recipe.is_lit,
             gradient_opacity=layer.gradient_opacity or 0.0,
             eye=layer.eye or role.eye,
@@ -208,6 +207,12 @@ class LookChooser:
     @cached_property
     def _classes(self) -> Classes:
         return classify(self._counts)
+
+
+def stored_span(statistics: Statistics) -> float:
+    """The width of the automatic range; 0 if no value is finite."""
+    bulk = _without_padding(statistics)
+    return bulk.high - bulk.low if bulk.low < bulk.high else 0.0
 
 
 def _without_padding(statistics: Statistics) -> Statistics:

@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 
 _MARK = "volkit_scene"
 _LONGEST = 1 << 20
-_TEXTS = "mode", "cmap", "background", "layout"  # where a word is no number or flag
+_TEXTS = "mode", "cmap", "slice_cmap", "background", "layout"  # where a word is no number or flag
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WORDS |= dict.fromkeys(("none", "null", "auto", ""))  # type: ignore[arg-type]
 
