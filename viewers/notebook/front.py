@@ -72,7 +72,7 @@ class NotebookFront:
         if status := parts.get("status"):
             self._status.value = plain(status["readout"] or f"{status['activity']} {status['speed']}")
         if "view" in parts:
-            self._view.wait_until_shown()
+            self._view.wait_for_room()
         self._sender.acknowledge(lane)
 
     def _finish(self) -> None:

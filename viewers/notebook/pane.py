@@ -32,8 +32,8 @@ class Pane(RemoteFrameBuffer):  # type: ignore[misc]
         self._name, self._take = name, take
         self._picture: marks.Picture | None = None
         self._sheets: list[marks.Sheet] = []
-        self._confirmed, self._touched_at = threading.Event(), 0.0
-        self.observe(lambda change: self._confirmed.set(), "_frame_feedback")
+        self._confirmed, self._touched_at = threading.Condition(), 0.0
+        self.observe(self._confirm, "_frame_feedback")
         # Until the browser has said, which it cannot while the cell runs.
         take(geometry := events.Event("resize", name, size=size, pixels=size))
         self._geometry = geometry
@@ -49,12 +49,20 @@ class Pane(RemoteFrameBuffer):  # type: ignore[misc]
         self._picture = picture = parts.get(self._name, self._picture)
         self._sheets = parts.get(f"{self._name} marks", self._sheets)
         self.quality = compression.QUALITY if picture and not compression.must_be_exact(picture) else 100
-        self._confirmed.clear()
         self.send_frame(self._painted())
 
-    def wait_until_shown(self) -> None:
+    def wait_for_room(self) -> None:
+        """Jupyter's round trip is longer than a frame, so the next may leave before this one has arrived."""
         is_in_use = time.monotonic() - self._touched_at < _PATIENT_SECONDS
-        self._confirmed.wait(_PATIENT_SECONDS if is_in_use else _UNCONFIRMED_SECONDS)
+        with self._confirmed:
+            self._confirmed.wait_for(self._has_room, _PATIENT_SECONDS if is_in_use else _UNCONFIRMED_SECONDS)
+
+    def _has_room(self) -> bool:
+        return bool(self._rfb_frame_index - self._frame_feedback.get("index", 0) < self.max_buffered_frames)
+
+    def _confirm(self, change: Any) -> None:
+        with self._confirmed:
+            self._confirmed.notify()
 
     def _painted(self) -> Any:
         return np.asarray(
