@@ -47,12 +47,13 @@ class Window:
         events, handle = self._canvas.events, self._session.handle
         events.draw.connect(lambda event: self._draw())
         events.mouse_press.connect(self._on_press)
-        events.mouse_move.connect(lambda event: handle(Event("move", at=tuple(event.pos))))
         events.mouse_release.connect(lambda event: handle(Event("release")))
         events.mouse_wheel.connect(
             lambda event: handle(Event("wheel", at=tuple(event.pos), notches=event.delta[1]))
         )
         events.key_press.connect(self._on_named_key)
+        # vispy keeps every move of a drag in memory, and drops one that comes within 10 ms of another.
+        glfw.set_cursor_pos_callback(self._handle, lambda window, x, y: handle(Event("move", at=(x, y))))
         # vispy drops repeated characters, and would destroy the window inside one of glfw's callbacks.
         glfw.set_char_callback(self._handle, lambda handle, code: self._key(chr(code)))
         glfw.set_window_close_callback(self._handle, None)
