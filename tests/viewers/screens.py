@@ -1,10 +1,8 @@
 """Real windows on a virtual screen, and real pages in Chromium."""
 
-import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from PIL import ImageGrab
@@ -12,6 +10,7 @@ from PIL import ImageGrab
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs, difference
+from volkit.bench.viewing.desk import family
 
 SIZE = 320, 200
 SCREEN = 1000, 700
@@ -31,9 +30,18 @@ def is_same(shown, picture):
     return shown.shape[:2] == picture.shape[:2] and difference(shown[..., :3], picture[..., :3]).max() <= 1
 
 
-def processor_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+def falls_idle(pid):
+    """Not at once: a picture is right to one count before its last samples are in."""
+
+    def seconds_used():
+        return sum(sum(process.cpu_times()[:2]) for process in family(pid))
+
+    def is_quiet():
+        before = seconds_used()
+        time.sleep(1)
+        return seconds_used() - before < 0.05
+
+    return any(is_quiet() for _ in range(5))
 
 
 class Screen:

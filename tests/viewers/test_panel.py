@@ -2,17 +2,15 @@
 
 import ctypes.util
 import signal
-import time
 
 import numpy as np
-import psutil
 import pytest
 from PIL import Image
 
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs
-from tests.viewers.screens import AT_REST, SCREEN, SIZE, processor_seconds, until
+from tests.viewers.screens import AT_REST, SCREEN, SIZE, falls_idle, until
 
 UNDER_THE_MENU = range(60)
 AMBER = 255, 196, 80
@@ -56,11 +54,7 @@ def test_a_scan_is_turned_edited_saved_and_replaced(screen):
     np.testing.assert_array_equal(Image.open(screen.folder / "figure.png"), renderer.render(saved, size))
     assert screen.shows(renderer.render(saved, size), UNDER_THE_MENU)
 
-    processes = [screen.program.pid, *(each.pid for each in psutil.Process(screen.program.pid).children())]
-    time.sleep(0.5)
-    before = sum(map(processor_seconds, processes))
-    time.sleep(1)
-    assert sum(map(processor_seconds, processes)) - before < 0.05
+    assert falls_idle(screen.program.pid)
 
     screen.xdotool("key", "alt+s", "sleep", 0.3, "key", "1")
     assert screen.shows(renderer.render(saved, SCREEN))

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from PIL import Image
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs, difference
-from tests.viewers.screens import AT_REST, SCREEN, SIZE, processor_seconds
+from tests.viewers.screens import AT_REST, SCREEN, SIZE, falls_idle
 
 
 def test_a_smoothed_scan_in_stereo_turns_with_the_mouse(screen):
@@ -25,10 +24,7 @@ def test_a_smoothed_scan_in_stereo_turns_with_the_mouse(screen):
         smooth=1, camera=vk.Camera(-10, 30, zoom=1.15), mode="mip", stereo=vk.Stereo("sbs", swap=True)
     )
     assert screen.shows(renderer.render(scene, SIZE))
-
-    before = processor_seconds(screen.program.pid)
-    time.sleep(1)
-    assert processor_seconds(screen.program.pid) - before < 0.05
+    assert falls_idle(screen.program.pid)
 
     (screen.folder / "volkit-001.png").write_text("an earlier screenshot")
     screen.xdotool("key", "p")
