@@ -4,12 +4,13 @@ import os
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import psutil
+
+from volkit.bench.viewing import processes
 
 T = TypeVar("T")
 
@@ -39,7 +40,7 @@ class Desk:
         options: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | pipes
         process = subprocess.Popen(command, env=self._variables, cwd=self.folder, text=True, **options)
         self._stack.enter_context(process)
-        self._stack.callback(_end, process.pid)
+        self._stack.callback(processes.end, process.pid)
         return process
 
     def do(self, *words: object) -> None:
@@ -53,17 +54,3 @@ class Desk:
                 raise TimeoutError("The viewer did not answer.")
             time.sleep(pause)
         return outcome
-
-
-def family(pid: int) -> list[Any]:
-    parent = psutil.Process(pid)
-    return [parent, *parent.children(recursive=True)]
-
-
-def _end(pid: int) -> None:
-    with suppress(psutil.Error):
-        for process in (members := family(pid)):
-            with suppress(psutil.Error):
-                process.terminate()
-        for process in psutil.wait_procs(members, 2)[1]:
-            process.kill()

@@ -6,17 +6,16 @@ import secrets
 import shutil
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 
-from volkit.bench.viewing import program
-from volkit.bench.viewing.desk import PROGRAMS, Desk, family
+from volkit.bench.viewing import processes, program
+from volkit.bench.viewing.desk import PROGRAMS, Desk
 
 FRONTS = "window", "panel", "web", "notebook"
 
@@ -59,7 +58,7 @@ class Sitting:
         else:
             desk.start(sys.executable, "-c", code)
         about = json.loads(desk.until(self._lines)[0])
-        self._pid = about["pid"]
+        self._pid = about["pid"]  # of the program, not of a browser, which is not volkit's
         if front == "web":
             self._browse(about["url"], np.add(size, _PAGE_MARGINS))
         self.rest()
@@ -165,21 +164,11 @@ class Sitting:
             time.sleep(4 * _POLL_SECONDS)
         return np.diff(moments).tolist()
 
-    def _total(self, of: Any) -> float:
-        """Over the program and its window's process. A browser is not volkit's."""
-        total = 0.0
-        for process in family(self._pid):
-            with suppress(psutil.Error):
-                total += of(process)
-        return total
-
     def idle_load(self, seconds: float) -> float:
         """In cores."""
         self.rest()
-        before = self._total(lambda process: sum(process.cpu_times()[:2]))
-        time.sleep(seconds)
-        return (self._total(lambda process: sum(process.cpu_times()[:2])) - before) / seconds
+        return processes.load(self._pid, seconds)
 
     def memory(self) -> float:
         self.rest()
-        return self._total(lambda process: process.memory_info().rss)
+        return processes.memory(self._pid)

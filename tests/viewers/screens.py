@@ -10,7 +10,7 @@ from PIL import ImageGrab
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs, difference
-from volkit.bench.viewing.desk import family
+from volkit.bench.viewing import processes
 
 SIZE = 320, 200
 SCREEN = 1000, 700
@@ -31,17 +31,11 @@ def is_same(shown, picture):
 
 
 def falls_idle(pid):
-    """Not at once: a picture is right to one count before its last samples are in."""
-
-    def seconds_used():
-        return sum(sum(process.cpu_times()[:2]) for process in family(pid))
-
     def is_quiet():
-        before = seconds_used()
-        time.sleep(1)
-        return seconds_used() - before < 0.05
+        return processes.load(pid, 1) < 0.05
 
-    return any(is_quiet() for _ in range(5))
+    # A picture can be right to one count before its last samples are in. Once quiet, it must stay so.
+    return any(is_quiet() for _ in range(5)) and is_quiet()
 
 
 class Screen:
