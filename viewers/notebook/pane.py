@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ _UNCONFIRMED_SECONDS, _PATIENT_SECONDS = 0.1, 2.0
 
 
 class Pane(RemoteFrameBuffer):  # type: ignore[misc]
+    _esm = f"{RemoteFrameBuffer._esm}\n{files(__package__).joinpath('haste.js').read_text('utf-8')}"
+
     def __init__(self, name: str, size: Size, take: Callable[[events.Event], None], **traits: Any) -> None:
         super().__init__(css_height=f"{size[1] + BORDERS}px", **traits)
         self._name, self._take = name, take
