@@ -28,9 +28,9 @@ class Moment:
         return self._read(region)
 
 
-def first_voxels(volume: Volume) -> Any:
+def first_voxels(volume: Volume, region: Any = None) -> Any:
     """The first time point of the first channel, without a copy: a Field, or an array not to be changed."""
-    return volume._data if is_field(volume._data) else volume._select(0, 0, None)
+    return volume._data if is_field(volume._data) and region is None else volume._select(0, 0, region)
 
 
 def first_stored(volume: Volume) -> tuple[Any, float, float]:

@@ -15,15 +15,16 @@
 #define READ(i) ((TOTAL)field[i])
 #endif
 
-__kernel void reduce(const __global ELEMENT *field, __global TOTAL *partials, long rows, int width, int pitch)
+__kernel void reduce(
+    const __global ELEMENT *field, __global TOTAL *partials, long first, long rows, int width, int pitch)
 {
 #if defined(MIN) || defined(MAX)
-    const TOTAL start = READ(0);
+    const TOTAL start = READ(first * pitch);
 #else
     const TOTAL start = 0;
 #endif
     TOTAL total = start;
-    for (long row = get_group_id(0); row < rows; row += get_num_groups(0)) {
+    for (long row = first + get_group_id(0); row < first + rows; row += get_num_groups(0)) {
         TOTAL in_row = start;
         for (int x = get_local_id(0); x < width; x += get_local_size(0)) {
             const TOTAL value = READ(row * pitch + x);

@@ -3,6 +3,8 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from volkit import aborting as _aborting
+
 if TYPE_CHECKING:
     from volkit.datasets.opening import open as open
     from volkit.datasets.volume import Volume as Volume
@@ -57,6 +59,10 @@ _HOMES = {
 }
 
 __all__ = ["fd", "models", "ndimage", *_HOMES]
+
+# One rank may fail as early as in opening its input.
+if _aborting.is_launched():
+    _aborting.end_job_on_errors()
 
 
 def __getattr__(name: str) -> object:

@@ -67,5 +67,9 @@ class NotFiniteError(VolkitError, FloatingPointError):
     """A simulation has produced NaN or overflowed."""
 
 
+class RankError(VolkitError, RuntimeError):
+    """Another rank of an MPI job has failed, or has made another call."""
+
+
 class DisplayError(VolkitError, RuntimeError):
     """No window can be opened."""

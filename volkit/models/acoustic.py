@@ -1,18 +1,17 @@
 """Pressure waves in a fluid of constant density: u_tt = velocity^2 laplacian(u)."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from volkit import checks, fd
-from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import first_voxels
 from volkit.errors import InputError
-from volkit.models.model import Model, host_array, spacing_of
-from volkit.opencl.field import Field, is_pyopencl_array
+from volkit.models.model import Model, source_of, spacing_of
+from volkit.opencl.field import Field
+from volkit.simulation import inputs
 from volkit.simulation.absorbing import FACES, AbsorbingLayer
 from volkit.simulation.probes import Source
 from volkit.stencils.stencil import stencil
@@ -42,11 +41,10 @@ class Acoustic(Model):
         origin: Any = (0.0, 0.0, 0.0),
         **options: Any,
     ) -> None:
-        voxels = first_voxels(velocity) if isinstance(velocity, Volume) else velocity
-        if options.get("device") is None and (isinstance(voxels, Field) or is_pyopencl_array(voxels)):
-            options["device"] = voxels.device if isinstance(voxels, Field) else voxels.queue
-        edges, velocity = spacing_of(velocity, spacing), host_array(voxels)
-        shape = checks.voxel_shape(velocity.shape)
+        edges, speeds = spacing_of(velocity, spacing), source_of("velocity", velocity)
+        if options.get("device") is None and isinstance(speeds, Field):
+            options["device"] = speeds.device
+        shape = checks.voxel_shape(velocity.shape if hasattr(velocity, "shape") else np.shape(velocity))
         self._shots: list[tuple[Source, Source]] = []  # as given, and as scaled
         if checks.integer("absorbing", absorbing) < 0:
             raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
@@ -60,7 +58,7 @@ class Acoustic(Model):
         arguments = {
             "u": 0,
             "prev": 0,
-            "velocity": self._padded(velocity),
+            "velocity": self._padded(speeds, "edge"),
             "accuracy": accuracy,
             "spacing": edges,
         }
@@ -72,9 +70,24 @@ class Acoustic(Model):
         for axis, side in np.argwhere(self._margins).tolist():
             self.add(AbsorbingLayer(FACES[2 * axis + side], absorbing, dt=self.dt, accuracy=accuracy))
 
-    def _padded(self, velocity: NDArray[Any]) -> NDArray[Any]:
-        dtype = np.float64 if velocity.dtype.kind == "f" and velocity.dtype.itemsize >= 8 else np.float32
-        return np.pad(velocity.astype(dtype, copy=False), self._margins, "edge")
+    def _padded(self, inner: inputs.Source, mode: Literal["edge", "constant"]) -> inputs.Planes:
+        dtype = np.dtype(np.float64 if inner.dtype.kind == "f" and inner.dtype.itemsize >= 8 else np.float32)
+        below, depth = int(self._margins[0, 0]), inner.shape[0]
+
+        def read(runs: list[range]) -> list[NDArray[Any]]:
+            wanted = [np.array(run) - below for run in runs]
+            nearest = [planes.clip(0, depth - 1) for planes in wanted]
+            parts = inputs.read(inner, [range(planes[0], planes[-1] + 1) for planes in nearest])
+            padded = []
+            for part, planes, found in zip(parts, wanted, nearest, strict=True):
+                stack = part[found - found[0]].astype(dtype, copy=False)
+                if mode == "constant":
+                    stack[planes != found] = 0
+                padded.append(np.pad(stack, [(0, 0), *self._margins[1:]], mode))
+            return padded
+
+        z, y, x = (self._margins.sum(axis=1) + inner.shape).tolist()
+        return inputs.Planes((z, y, x), dtype, read)
 
     def _stable_dt(self, **greatest: float) -> float:
         # The second difference's response to the shortest wave, from the series of arcsin squared.
@@ -89,8 +102,7 @@ class Acoustic(Model):
         """Takes a field's values with the layers or without."""
         inner = tuple(part.stop - part.start for part in self.interior)
         if getattr(value, "shape", None) == inner != self.shape:
-            array = host_array(value)
-            value = np.pad(array, self._margins, "edge" if name == "velocity" else "constant")
+            value = self._padded(source_of(name, value), "edge" if name == "velocity" else "constant")
         super().__setitem__(name, value)
         if name == "velocity":
             self._rescale_shots()
@@ -108,9 +120,15 @@ class Acoustic(Model):
 
     def _scaled(self, shot: Source) -> NDArray[Any]:
         positions = ((shot.points - self.origin) / self.spacing).clip(0, np.subtract(self.shape, 1))
-        first, last = positions.min(axis=0).astype(int), positions.max(axis=0).astype(int)
-        around = self["velocity"][tuple(map(slice, first, last + 2))]
-        speeds = ndimage.map_coordinates(around, (positions - first).T, order=1, mode="nearest")
+        planes, speeds = positions[:, 0].astype(int), np.empty(len(positions))
+        # Two planes at a time, since the points may span a grid that this process has no room for.
+        for plane in np.unique(planes):
+            near = positions[planes == plane]
+            first, last = near.min(axis=0).astype(int), near.max(axis=0).astype(int)
+            around = self["velocity"][tuple(map(slice, first, last + 2))]
+            speeds[planes == plane] = ndimage.map_coordinates(
+                around, (near - first).T, order=1, mode="nearest"
+            )
         signal = shot.signal if shot.signal.ndim == 2 else shot.signal[:, None]
         return np.asarray(signal * (speeds * self.dt) ** 2 / math.prod(self.spacing))
 

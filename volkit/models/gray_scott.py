@@ -1,12 +1,16 @@
 """Gray and Scott's reaction, u + 2v -> 3v, with diffusion."""
 
+import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit import checks, fd
+from volkit.checks import Shape
 from volkit.errors import InputError
 from volkit.models.model import Model
+from volkit.simulation.inputs import Planes, overlap
 from volkit.stencils.stencil import stencil
 
 _VOXELS_A_SEED = 40**3
@@ -21,6 +25,23 @@ def gray_scott(u: Any, v: Any, feed: Any, kill: Any, du: Any, dv: Any, dt: Any, 
         u + dt * (du * fd.laplacian(u, spacing=spacing) - reaction + feed * (1 - u)),
         v + dt * (dv * fd.laplacian(v, spacing=spacing) + reaction - (feed + kill) * v),
     )
+
+
+def _seeded(shape: Shape, seed: int) -> Planes:
+    def make(planes: range) -> NDArray[np.float32]:
+        random, v = np.random.default_rng(seed), np.zeros((len(planes), *shape[1:]), np.float32)
+        room = np.subtract(shape, _SEED_EDGE).clip(0)
+        corners = random.uniform(0.2, 0.8, (math.prod(shape) // _VOXELS_A_SEED + 1, 3)) * room
+        # Every cube is drawn, so that all ranks agree on them.
+        for z, y, x in corners.astype(int).tolist():
+            cube = random.uniform(0.2, 0.3, np.minimum(shape, _SEED_EDGE))
+            if shared := overlap(range(z, z + len(cube)), planes):
+                v[shared.start - planes.start :, y:, x:][: len(shared), :_SEED_EDGE, :_SEED_EDGE] = cube[
+                    shared.start - z : shared.stop - z
+                ]
+        return v
+
+    return Planes.made_by(shape, np.dtype(np.float32), make)
 
 
 class GrayScott(Model):
@@ -45,15 +66,10 @@ class GrayScott(Model):
             or min(checks.integer("shape", n) for n in shape) < 1
         ):
             raise InputError(f"shape is three sizes above zero, (z, y, x), not {shape!r}.")
-        random, v = np.random.default_rng(abs(checks.integer("seed", seed))), np.zeros(shape, np.float32)
-        corners = random.uniform(0.2, 0.8, (v.size // _VOXELS_A_SEED + 1, 3)) * np.subtract(
-            shape, _SEED_EDGE
-        ).clip(0)
-        for corner in corners.astype(int):
-            cube = v[tuple(slice(first, first + _SEED_EDGE) for first in corner)]
-            cube[...] = random.uniform(0.2, 0.3, cube.shape)
+        v = _seeded((int(shape[0]), int(shape[1]), int(shape[2])), abs(checks.integer("seed", seed)))
+        u = Planes(v.shape, v.dtype, lambda runs: [1 - 2 * part for part in v.read(runs)])
         rates = {"feed": feed, "kill": kill, "du": du, "dv": dv}
-        arguments = {"u": 1 - 2 * v, "v": v, **rates, "spacing": checks.spacing(spacing)}
+        arguments = {"u": u, "v": v, **rates, "spacing": checks.spacing(spacing)}
         super().__init__(
             gray_scott, arguments, tuple(rates), dt, spacing=spacing, **{"boundary": "wrap"} | options
         )

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.checks import Triple
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
-from volkit.opencl.field import Field, is_pyopencl_array
+from volkit.opencl.field import Field
+from volkit.simulation import inputs
+from volkit.simulation.parallel.ranks import ranks_of
+from volkit.simulation.parallel.slab import share_of
+from volkit.simulation.parallel.split_field import SplitField
 from volkit.simulation.simulation import Simulation
 from volkit.stencils.stencil import Stencil
 
@@ -29,7 +32,8 @@ class Model(Simulation, ABC):
         dt: float | None,
         **options: Any,
     ) -> None:
-        self._greatest = {name: _greatest(name, arguments[name]) for name in coefficients}
+        self._ranks = ranks_of(options.get("comm"))
+        self._greatest = {name: self._find_greatest(name, arguments[name]) for name in coefficients}
         self._edges = checks.spacing(options["spacing"])
         if dt is None:
             limit = self._stable_dt(**self._greatest)
@@ -62,7 +66,9 @@ class Model(Simulation, ABC):
     def __setitem__(self, name: str, value: Any) -> None:
         if name == "dt":
             raise InputError("A model's dt is fixed, since its time and its signals count in steps of it.")
-        greatest = self._greatest | ({name: _greatest(name, value)} if name in self._greatest else {})
+        greatest = self._greatest | (
+            {name: self._find_greatest(name, value)} if name in self._greatest else {}
+        )
         self._check_stability(self.dt, greatest)
         super().__setitem__(name, value)
         self._greatest = greatest
@@ -72,25 +78,30 @@ class Model(Simulation, ABC):
 
     def restore(self, path: Any) -> None:
         super().restore(path)
-        self._greatest = {name: _greatest(name, self[name]) for name in self._greatest}
+        self._greatest = {name: self._find_greatest(name, self[name]) for name in self._greatest}
+
+    def _find_greatest(self, name: str, value: Any) -> float:
+        """Each rank looks at its share of the planes."""
+        ranks = self._ranks
+        with ranks.together(doing := f"checking {name!r}"):
+            values = source_of(name, value)
+            if not isinstance(values, Field | SplitField):
+                depth = values.shape[0]
+                (values,) = inputs.read(values, [share_of(depth, ranks.number, ranks.count) or range(depth)])
+            if 0 in values.shape or not 0 <= values.min() <= (greatest := values.max()) < np.inf:
+                raise InputError(f"{name} must be finite and not negative, everywhere.")
+            return max(ranks.share(doing, float(greatest)))
 
 
-def host_array(value: Any) -> NDArray[Any]:
-    if isinstance(value, Volume):
-        return value.read()
-    return checks.voxel_array(value.get() if is_pyopencl_array(value) else value)
+def source_of(name: str, value: Any) -> inputs.Source:
+    """Of a number or a nested list too."""
+    is_plain = checks.is_number(value) or not hasattr(value, "shape")
+    return inputs.as_source(name, checks.voxel_array(value) if is_plain else value)
 
 
 def spacing_of(data: Any, given: Any) -> Triple:
     """As given, else a `Volume`'s own, else 1."""
     return checks.spacing(given if given is not None else data.spacing if isinstance(data, Volume) else 1.0)
-
-
-def _greatest(name: str, value: Any) -> float:
-    value = value if isinstance(value, Field) else host_array(value)
-    if 0 in value.shape or not 0 <= value.min() <= (greatest := value.max()) < np.inf:
-        raise InputError(f"{name} must be finite and not negative, everywhere.")
-    return float(greatest)
 
 
 def coefficient_boundary(boundary: Any) -> Any:

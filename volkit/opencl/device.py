@@ -96,6 +96,11 @@ def devices() -> list[Device]:
     return [Device(connection.queue) for connection in selection.working()]
 
 
+def in_turn(selector: Any, turn: int) -> Device:
+    """For one of several processes, which would otherwise all take the same device."""
+    return selector if isinstance(selector, Device) else Device(selection.select(selector, turn).queue)
+
+
 def _reopen(name: str, driver: str, limits: tuple[str | None, int | None, bool]) -> Device:
     twin = next((each for each in devices() if (each.name, each.driver) == (name, driver)), name)
     return Device(twin, restrict=limits[0], max_alloc=limits[1], checked=limits[2])

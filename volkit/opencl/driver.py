@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -56,13 +56,23 @@ def enqueue(command: Callable[..., Any], *arguments: Any, **keywords: Any) -> An
     return result
 
 
+_thread_limits: dict[str, str] = {}
+
+
+def limit_cpu_threads(count: int) -> None:
+    """Of PoCL, under its old name for that and its new one; if it has not started yet."""
+    _thread_limits.update(POCL_MAX_PTHREAD_COUNT=str(count), POCL_CPU_MAX_CU_COUNT=str(count))
+
+
 @cache
 def listed_devices() -> tuple[Any, ...]:
     """Every device that a driver lists, most promising first. None has been tried yet."""
     scratch = tempfile.mkdtemp(prefix="volkit-pocl-")
     atexit.register(lambda: None if is_inherited() else shutil.rmtree(scratch, ignore_errors=True))
     found: dict[tuple[str, str], list[Any]] = {}
-    with _default_environment("POCL_CACHE_DIR", scratch):
+    with ExitStack() as stack:
+        for name, value in {"POCL_CACHE_DIR": scratch, **_thread_limits}.items():
+            stack.enter_context(_default_environment(name, value))
         for platform in _or_nothing(cl.get_platforms):
             # A driver that is registered twice lists its devices twice.
             if not found.get((platform.name, platform.version)):

@@ -142,8 +142,7 @@ class Field:
         return np.asarray(self.numpy(), dtype)
 
     def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
-        """NumPy's functions get the values. Unasked, np.sum and its kin would pass options to the methods."""
-        return function(*_as_arrays(args), **{name: _as_arrays(value) for name, value in kwargs.items()})
+        return call_on_arrays(function, args, kwargs)
 
     def __copy__(self) -> "Field":
         return self.copy()
@@ -187,10 +186,15 @@ def break_hold(field: Field) -> None:
             hold._storage = field._hold = None
 
 
+def call_on_arrays(function: Any, args: Any, kwargs: Any) -> Any:
+    """NumPy's functions get the values. Unasked, np.sum and its kin would pass options to the methods."""
+    return function(*_as_arrays(args), **{name: _as_arrays(value) for name, value in kwargs.items()})
+
+
 def _as_arrays(value: Any) -> Any:
     if type(value) in (tuple, list):
         return type(value)(map(_as_arrays, value))
-    return value.numpy() if isinstance(value, Field) else value
+    return value.numpy() if hasattr(value, "numpy") and hasattr(value, "__array_function__") else value
 
 
 def is_pyopencl_array(value: object) -> bool:

@@ -11,7 +11,7 @@ from volkit.opencl.storage import C_TYPES, Form, Storage
 _MAX_PARTIALS = 1 << 17
 
 
-def reduce(storage: Storage, operation: str) -> Any:
+def reduce(storage: Storage, operation: str, planes: range | None = None) -> Any:
     """`operation` is "min", "max", "sum" or "norm". The result is a Python number."""
     runtime, dtype = storage.runtime, storage.dtype
     can = runtime.capabilities
@@ -25,13 +25,16 @@ def reduce(storage: Storage, operation: str) -> Any:
     kernel = runtime.kernel(head + kernels.load("vectors") + kernels.load("reduce"), "reduce")
 
     storage = storage.to(Form.PADDED) if storage.form is Form.IMAGE else storage
-    rows, (group,) = (
-        storage.shape[0] * storage.shape[1],
-        runtime.fit_group(kernel, (1 if can.is_cpu else 64,)),
-    )
+    planes, height = planes or range(storage.shape[0]), storage.shape[1]
+    rows, (group,) = len(planes) * height, runtime.fit_group(kernel, (1 if can.is_cpu else 64,))
     count = group * min(rows, min(_MAX_PARTIALS, can.max_alloc // 8) // group)
     block = runtime.allocator.buffer(count * total.itemsize)
-    sizes = np.int64(rows), np.int32(storage.shape[2]), np.int32(storage.pitch)
+    sizes = (
+        np.int64(planes.start * height),
+        np.int64(rows),
+        np.int32(storage.shape[2]),
+        np.int32(storage.pitch),
+    )
     runtime.launch(kernel, (count,), (group,), [storage.block, block, *sizes])
     partials = runtime.download(block, count, total)
     if operation in ("min", "max"):

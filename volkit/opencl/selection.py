@@ -3,6 +3,7 @@
 import os
 import threading
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ _lock = threading.RLock()
 _tried: dict[Any, Connection | str] = {}
 
 
-def select(selector: object) -> Connection:
+def select(selector: object, turn: int = 0) -> Connection:
+    """Where several devices of one driver and kind fit `selector`, each `turn` gets the next of them."""
     driver.check_not_inherited()
     if isinstance(selector, cl.CommandQueue):
         return _adopt(selector)
@@ -37,7 +39,7 @@ def select(selector: object) -> Connection:
     if selector is None and os.environ.get("PYOPENCL_CTX"):
         return _first_working(_named_by_pyopencl())
     if selector is None:
-        return _first_working(list(driver.listed_devices()))
+        return _first_working(list(driver.listed_devices()), turn)
     if isinstance(selector, bool) or not isinstance(selector, str | int | np.integer):
         raise InputError(
             f"A device is an index, 'gpu', 'cpu', part of a name or a pyopencl queue, not {selector!r}."
@@ -49,7 +51,7 @@ def select(selector: object) -> Connection:
         if 0 <= int(text) < len(usable):
             return usable[int(text)]
     elif matches := [device for device in driver.listed_devices() if _matches(device, text)]:
-        return _first_working(matches)
+        return _first_working(matches, turn)
     if not working():
         return _first_working(list(driver.listed_devices()))
     listing = "; ".join(f"{index}: {each.queue.device.name.strip()}" for index, each in enumerate(working()))
@@ -80,9 +82,17 @@ def _named_by_pyopencl() -> list[Any]:
         raise InputError(f"PYOPENCL_CTX={setting!r} names no device. Correct or unset it.") from error
 
 
-def _first_working(candidates: list[Any]) -> Connection:
+def _taking_turns(candidates: list[Any], turn: int) -> list[Any]:
+    ordered: list[Any] = []
+    for _, group in groupby(candidates, lambda device: (device.platform, driver.kind_of(device))):
+        alike = list(group)
+        ordered += alike[turn % len(alike) :] + alike[: turn % len(alike)]
+    return ordered
+
+
+def _first_working(candidates: list[Any], turn: int = 0) -> Connection:
     reasons = []
-    for outcome in map(_try, candidates):
+    for outcome in map(_try, _taking_turns(candidates, turn)):
         if isinstance(outcome, Connection):
             return outcome
         reasons.append(outcome)

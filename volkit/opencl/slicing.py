@@ -15,7 +15,7 @@ from volkit.opencl.storage import Form, Storage
 
 def read(storage: Storage, index: Any) -> Any:
     """As NumPy's indexing by integers, slices and an ellipsis."""
-    parts = _three_parts(index, storage.shape)
+    parts = three_parts(index, storage.shape)
     z, y, x = taken = [part if isinstance(part, range) else range(part, part + 1) for part in parts]
     out = np.empty([len(each) for each in taken], storage.dtype)
     if out.size:
@@ -26,7 +26,7 @@ def read(storage: Storage, index: Any) -> Any:
     return out[tuple(slice(None) if isinstance(part, range) else 0 for part in parts)]
 
 
-def _three_parts(index: Any, shape: Shape) -> list[range | int]:
+def three_parts(index: Any, shape: Shape) -> list[range | int]:
     parts = list(index) if isinstance(index, tuple) else [index]
     gap = next((at for at, part in enumerate(parts) if part is Ellipsis), len(parts))
     parts[gap : gap + 1] = [slice(None)] * (3 - len(parts) + (gap < len(parts)))

@@ -1,8 +1,7 @@
 """A simulation's state as an HDF5 file."""
 
-import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,10 @@ from numpy.typing import NDArray
 from volkit.datasets.hdf5.access import reading
 from volkit.errors import ExistingFileError, FileError
 from volkit.files import atomic_write
+from volkit.simulation.parallel.pieces import Pieces
 
 FORMAT_VERSION = 1
+_CHUNK_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,15 @@ class Checkpoint:
     identity: dict[str, Any]  # what a simulation must share to continue this one
     plan: dict[str, Any]  # what it must share to give the same bits
     steps: int
-    values: dict[str, Any]  # numbers, and fields as anything that NumPy can read
+    values: dict[str, Any]  # numbers, and fields as `Pieces` or anything that NumPy can read
     traces: list[NDArray[Any]]
-    layers: list[NDArray[Any]]
+    layers: list[Any]
+
+    def groups(self) -> dict[str, dict[str, Any]]:
+        traces, layers = (
+            {str(n): each for n, each in enumerate(items)} for items in (self.traces, self.layers)
+        )
+        return {"values": self.values, "traces": traces, "layers": layers}
 
 
 def write(path: Path, checkpoint: Checkpoint, overwrite: bool) -> None:
@@ -39,22 +46,40 @@ def write(path: Path, checkpoint: Checkpoint, overwrite: bool) -> None:
             plan=json.dumps(checkpoint.plan),
             steps=checkpoint.steps,
         )
-        values = file.create_group("values")
-        # One at a time, so that the host never holds more than one grid.
-        for name, value in checkpoint.values.items():
-            _store(values, name, np.asarray(value))
-        for name, arrays in (("traces", checkpoint.traces), ("layers", checkpoint.layers)):
+        for name, content in checkpoint.groups().items():
             group = file.create_group(name)
-            for number, array in enumerate(arrays):
-                _store(group, str(number), array)
+            for key, value in content.items():
+                _store(group, key, value)
 
 
-def _store(group: Any, name: str, array: NDArray[Any]) -> None:
-    group.create_dataset(name, data=array, fletcher32=bool(array.ndim and array.size))
+def contribute(checkpoint: Checkpoint) -> None:
+    """What the other ranks do while the first one writes."""
+    for content in checkpoint.groups().values():
+        for value in content.values():
+            if isinstance(value, Pieces):
+                value.pour(None)
 
 
-def _read_list(group: Any) -> list[NDArray[Any]]:
-    return [group[str(number)][()] for number in range(len(group))]
+def _store(group: Any, name: str, value: Any) -> None:
+    if isinstance(value, Pieces):
+        chunks = _chunks(value.shape, value.dtype.itemsize)
+        value.pour(group.create_dataset(name, value.shape, value.dtype, chunks=chunks, fletcher32=True))
+    else:
+        array = np.asarray(value)
+        group.create_dataset(name, data=array, fletcher32=bool(array.ndim and array.size))
+
+
+def _chunks(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    """As thin as they can be, so that a rank reads little more than its own planes."""
+    room, chunks = _CHUNK_BYTES // itemsize, []
+    for size in reversed(shape):
+        chunks.append(min(size, max(room, 1)))
+        room //= size
+    return tuple(reversed(chunks))
+
+
+def _listed(group: Any) -> list[Any]:
+    return [group[str(number)] for number in range(len(group))]
 
 
 def _is_checkpoint(path: Path) -> bool:
@@ -65,8 +90,13 @@ def _is_checkpoint(path: Path) -> bool:
         return False
 
 
-def read(path: Path, identity: dict[str, Any]) -> Checkpoint:
-    """The whole checkpoint, if it is of a simulation with this identity."""
+def read(
+    path: Path,
+    identity: dict[str, Any],
+    read_value: Callable[[str, Any], Any],
+    read_layers: Sequence[Callable[[Any], Any]],
+) -> Checkpoint:
+    """A checkpoint of a simulation with this identity. The functions take what they need of its datasets."""
     with reading(path) as file:
         if "volkit_checkpoint" not in file.attrs:
             raise FileError(f"{path} is no checkpoint. Write one with simulation.save.")
@@ -82,14 +112,13 @@ def read(path: Path, identity: dict[str, Any]) -> Checkpoint:
             stored,
             json.loads(file.attrs["plan"]),
             int(file.attrs["steps"]),
-            {name: dataset[()] for name, dataset in file["values"].items()},
-            _read_list(file["traces"]),
-            _read_list(file["layers"]),
+            {
+                name: read_value(name, each if each.ndim else each[()])
+                for name, each in file["values"].items()
+            },
+            [each[()] for each in _listed(file["traces"])],
+            [read_layer(each) for read_layer, each in zip(read_layers, _listed(file["layers"]), strict=True)],
         )
-
-
-def fingerprint(points: NDArray[Any]) -> str:
-    return hashlib.sha256(points.astype("<f8").tobytes()).hexdigest()[:12]
 
 
 def plain(value: Any) -> Any:

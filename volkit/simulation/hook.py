@@ -13,6 +13,8 @@ from volkit.stencils.launching import Box
 class Hook(ABC):
     slot: int  # its field's place among the evolving ones
     rows: NDArray[Any]  # the (z, y) that it touches, if it can be prepared for several steps
+    fuses = True  # whether ranks may take several steps between exchanges
+    halo = 0  # the ghost planes of its field that it reads
 
     def is_active(self, step: int) -> bool:
         return True

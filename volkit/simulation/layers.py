@@ -1,7 +1,7 @@
 """Runs absorbing layers on the device."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,9 @@ from volkit.opencl.runtime import BoundLaunch
 from volkit.opencl.storage import Form, Storage, vector4
 from volkit.simulation.absorbing import AbsorbingLayer
 from volkit.simulation.hook import Hook
+from volkit.simulation.inputs import overlap
+from volkit.simulation.parallel.pieces import Pieces
+from volkit.simulation.parallel.slab import Slab
 from volkit.simulation.quads import quad_kernel
 from volkit.stencils.launching import Box
 
@@ -24,11 +27,15 @@ _FORGETTING = 0.02  # a cell crossed; lets go of static fields, which would othe
 
 
 class MatchedLayer(Hook):
-    """`velocity` is a field over the whole grid, which the simulation never replaces."""
+    """`velocity` is a field over all of `slab`, which the simulation never replaces."""
 
-    def __init__(self, layer: AbsorbingLayer, velocity: Field, spacing: Triple) -> None:
+    fuses = False
+
+    def __init__(
+        self, layer: AbsorbingLayer, velocity: Field, fastest: float, spacing: Triple, slab: Slab
+    ) -> None:
         (axis, side), cells, accuracy = layer._place, int(layer.cells), layer.accuracy
-        scale, fastest = layer.dt / spacing[axis], float(velocity.max())
+        scale, shape = layer.dt / spacing[axis], (slab.depth, *velocity.shape[1:])
         self.slot, self._velocity, self._axis, self._accuracy = 0, velocity, axis, accuracy
         self._runtime, self._real = runtime_of(velocity.device), velocity.dtype
         self.description = {
@@ -40,13 +47,14 @@ class MatchedLayer(Hook):
         }
         self.layer = layer
         self._scale = self._real.type(scale)
-        size, grain = velocity.shape[axis], 4 if axis == 2 else 1
-        # The slab reaches into the grid as far as the derivative of its memory does.
+        size, grain = shape[axis], 4 if axis == 2 else 1
+        # It reaches into the grid as far as the derivative of its memory does.
         thickness = min(cells + accuracy // 2, size)
         first = (size - thickness) // grain if side else 0
         end = -(-(size if side else thickness) // grain)
-        self._corner, self._extent = [0, 0, 0], [*velocity.shape[:2], -(-velocity.shape[2] // 4)]
+        self._corner, self._extent = [0, 0, 0], [*shape[:2], -(-shape[2] // 4)]
         self._corner[axis], self._extent[axis] = first, end - first
+        self._take_part(slab)
 
         places = np.arange(first * grain, end * grain).repeat(4 // grain).reshape(-1, 4)
         depth = (
@@ -56,35 +64,76 @@ class MatchedLayer(Hook):
         damping = fastest * scale * 1.5 * math.log(1 / _ECHO) / cells * depth**2
         rate = damping + fastest * scale * _FORGETTING * (1 - depth)
         gains = np.divide(damping * np.expm1(-rate), rate, out=np.zeros_like(rate), where=damping > 0)
-        fading = np.stack([np.exp(-rate), gains], axis=1).astype(self._real)
-        slab_bytes = 4 * math.prod(self._extent) * self._real.itemsize
-        self._blocks = [
-            self._runtime.upload(fading),
-            *(self._runtime.allocator.buffer(slab_bytes) for _ in range(2)),
-        ]
+        self._fading = np.stack([np.exp(-rate), gains], axis=1).astype(self._real)
+        memory_bytes = max(len(self._held), 1) * self._plane * self._real.itemsize
+        sizes = self._fading.nbytes, memory_bytes, memory_bytes
+        self._blocks = [self._runtime.allocator.buffer(size) for size in sizes]
         self._staged = self._blocks[1]  # only images need one of its own
         self._bound: dict[tuple[object, ...], list[BoundLaunch]] = {}
+        self.recall([self._fading])
         self.clear()
+
+    def _take_part(self, slab: Slab) -> None:
+        """Narrows the layer to the planes that this rank must compute."""
+        self._slab, self._plane = slab, 4 * self._extent[1] * self._extent[2]
+        self._planes = range(self._corner[0], self._corner[0] + self._extent[0])
+        margin, radius = 0, self._accuracy // 2
+        if self._axis == 0 and not slab.is_whole:
+            # Across a cut, both ranks keep the memory that the other's derivative needs.
+            margin = radius * any(share.start in self._planes[1:] for share in slab.shares)
+            self.halo = radius + margin
+            slab.check_halo(self.halo, f"the layer at {self.layer.face}")
+        self._held = (
+            overlap(self._planes, slab.widened(margin)) if overlap(self._planes, slab.own) else range(0)
+        )
+        self._corner[0], self._extent[0] = slab.place(self._held.start), len(self._held)
 
     def clear(self) -> None:
         for block in self._blocks[1:]:
             self._runtime.clear(block)
 
-    def memory(self) -> NDArray[Any]:
-        sizes = (block.nbytes // self._real.itemsize for block in self._blocks)
-        return np.concatenate(
-            [self._runtime.download(*pair, self._real) for pair in zip(self._blocks, sizes, strict=True)]
-        )
+    def memory(self) -> Pieces:
+        """One row: the fading, then each of the two memories over the whole layer."""
+        return Pieces((self._fading.size + 2 * len(self._planes) * self._plane,), self._real, self._pieces())
 
-    def recall(self, memory: NDArray[Any]) -> None:
-        for block in self._blocks:
-            part, memory = np.split(memory, [block.nbytes // self._real.itemsize])
-            self._runtime.transfers.upload(block, part[None, None], self._real, len(part))
+    def _pieces(self) -> Iterator[tuple[range, NDArray[Any] | None]]:
+        yield range(self._fading.size), self._fading.ravel()
+        ranks = self._slab.ranks
+        for number, block in enumerate(self._blocks[1:]):
+            for owner, share in enumerate(self._slab.shares):
+                planes, mine = overlap(share, self._planes), None
+                if planes and owner == ranks.number:
+                    held = self._runtime.download(
+                        block, (planes.stop - self._held.start) * self._plane, self._real
+                    )
+                    mine = held[-len(planes) * self._plane :]
+                if planes:
+                    yield self._stretch(number, planes), ranks.to_first(owner, mine)
+
+    def _stretch(self, number: int, planes: range) -> range:
+        first = (
+            self._fading.size + (number * len(self._planes) + planes.start - self._planes.start) * self._plane
+        )
+        return range(first, first + len(planes) * self._plane)
+
+    def part_of(self, memory: Any) -> list[NDArray[Any]]:
+        """What `recall` needs of a stored `memory`."""
+        stretches = [self._stretch(number, self._held) for number in range(2) if self._held]
+        fading = memory[: self._fading.size].reshape(self._fading.shape)
+        return [fading, *(memory[each.start : each.stop] for each in stretches)]
+
+    def recall(self, parts: Sequence[NDArray[Any]]) -> None:
+        self._fading, *memories = parts
+        first = self._held.start - self._planes.start if self._axis == 0 and self._held else 0
+        for block, part in zip(self._blocks, (self._fading[first:], *memories), strict=False):
+            self._runtime.transfers.upload(block, part.reshape(1, 1, -1), self._real, part.size)
 
     def prepare(self, step: int, count: int) -> bool:
         return count == 1
 
     def apply(self, slots: Sequence[Storage], step: int, box: Box | None = None) -> None:
+        if not self._held:
+            return
         grids = slots[0], slots[1], fields.in_form(self._velocity, slots[0].form)
         key = tuple(grid.block for grid in grids)
         if key not in self._bound:

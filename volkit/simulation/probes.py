@@ -1,5 +1,6 @@
 """`Source` and `Receiver`: points at which a field is driven or sampled."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,11 @@ class Probe:
     @property
     def points(self) -> NDArray[np.float64]:
         return self._points
+
+    @property
+    def _identity(self) -> list[Any]:
+        fingerprint = hashlib.sha256(self._points.astype("<f8").tobytes()).hexdigest()[:12]
+        return [self._field, len(self._points), fingerprint]
 
 
 class Source(Probe):

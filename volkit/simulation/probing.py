@@ -13,6 +13,7 @@ from volkit.opencl.memory import Block
 from volkit.opencl.runtime import BoundLaunch, Runtime
 from volkit.opencl.storage import Form, Storage
 from volkit.simulation.hook import Hook
+from volkit.simulation.parallel.slab import Slab
 from volkit.simulation.quads import quad_kernel
 from volkit.stencils.launching import Box
 
@@ -31,23 +32,6 @@ def grid_positions(points: NDArray[Any], shape: Shape, spacing: Triple, origin: 
     return np.asarray(np.clip(positions, 0, last))
 
 
-def _contacts(positions: NDArray[Any], shape: Shape) -> tuple[NDArray[Any], ...]:
-    """The quads that the points touch; and for each contact its point, its quad and trilinear weights."""
-    corners = np.array(list(product((0, 1), repeat=3)))
-    voxels = np.floor(positions).astype(np.int64)[:, None] + corners
-    shares = (1 - abs(voxels - positions[:, None])).prod(axis=2).ravel()
-    z, y, x = np.minimum(voxels, np.subtract(shape, 1)).reshape(-1, 3).T
-    quads, quad_numbers = np.unique(np.column_stack([x // 4, y, z, 0 * z]), axis=0, return_inverse=True)
-    weights = shares[:, None] * (x[:, None] % 4 == np.arange(4))
-    touching = shares > 0
-    return (
-        quads,
-        np.arange(len(positions)).repeat(8)[touching],
-        quad_numbers.ravel()[touching],
-        weights[touching],
-    )
-
-
 class Site(NamedTuple):
     """Where a probe meets a field."""
 
@@ -56,30 +40,46 @@ class Site(NamedTuple):
     positions: NDArray[Any]
     shape: Shape
     dtype: np.dtype[Any]
+    slab: Slab
+
+
+def _contacts(site: Site, planes: range) -> tuple[NDArray[Any], ...]:
+    """The quads that the points touch in `planes`; and each contact's point, quad and trilinear weights."""
+    corners = np.array(list(product((0, 1), repeat=3)))
+    voxels = np.floor(site.positions).astype(np.int64)[:, None] + corners
+    shares = (1 - abs(voxels - site.positions[:, None])).prod(axis=2).ravel()
+    touching = np.flatnonzero(shares)
+    z, y, x = voxels.reshape(-1, 3)[touching].T
+    found, z = site.slab.find(z, planes)
+    touching, y, x = touching[found], y[found], x[found]
+    quads, quad_numbers = np.unique(np.column_stack([x // 4, y, z, 0 * z]), axis=0, return_inverse=True)
+    weights = shares[touching, None] * (x[:, None] % 4 == np.arange(4))
+    return quads, touching // 8, quad_numbers.ravel(), weights
 
 
 class Probing(Hook):
     """A launch has an item for each point if `by_point`, else for each quad that the points touch."""
 
     def __init__(self, site: Site, columns: int, by_point: bool) -> None:
-        runtime, slot, positions, shape, dtype = site
+        runtime, slot, positions, shape, dtype, slab = site
         self.slot, self._runtime, self._columns = slot, runtime, columns
         self._real = real = np.result_type(np.float32, dtype)
-        quads, points, quad_numbers, weights = _contacts(positions, shape)
+        # A source also drives the ghosts, which take part in the next steps.
+        quads, points, quad_numbers, weights = _contacts(site, slab.own if by_point else slab.held)
         if by_point:
             self._count, owners, partners = len(positions), points, quad_numbers
         else:
             self._count, owners, partners = len(quads), quad_numbers, points % columns
         order = np.argsort(owners, kind="stable")
         starts = np.searchsorted(owners[order], np.arange(self._count + 1))
-        self._tables = [runtime.upload(each.astype(np.int32)) for each in (quads, starts, partners[order])]
-        self._tables.append(runtime.upload(weights[order].astype(real)))
+        tables = [each.astype(np.int32) for each in (quads, starts, partners[order])]
+        self._tables = [runtime.upload(each) for each in (*tables, weights[order].astype(real)) if len(quads)]
         room = min(_WINDOW_BYTES, runtime.capabilities.max_alloc)
         self._rows = max(room // (columns * real.itemsize), 1)
         self._values = runtime.allocator.buffer(self._rows * columns * real.itemsize)
-        self._staged = runtime.allocator.buffer(4 * self._count * real.itemsize)
+        self._staged = runtime.allocator.buffer(4 * max(self._count, 1) * real.itemsize)
         self._bound: dict[Block, list[BoundLaunch]] = {}
-        self.rows, self._everywhere = quads[:, [2, 1]], (0, shape[0], 0, shape[1])
+        self.rows, self._everywhere = quads[:, [2, 1]], (0, len(slab.held), 0, shape[1])
         self._touches: dict[Box, bool] = {}
 
     def _launch(self, storage: Storage, stages: tuple[str, ...], row: int, box: Box | None) -> None:
@@ -151,10 +151,12 @@ class Injection(Probing):
 class Recording(Probing):
     def __init__(self, site: Site) -> None:
         super().__init__(site, len(site.positions), by_point=True)
+        self._ranks = site.slab.ranks
         self.reset(np.empty((0, self._columns)))
 
     def reset(self, traces: NDArray[Any]) -> None:
         self._parts = [traces.astype(self._real)]
+        self._summed = 1  # the parts that hold what all ranks have recorded
         self._waiting = range(0)  # the steps whose samples are still on the device
 
     def prepare(self, step: int, count: int) -> bool:
@@ -173,6 +175,13 @@ class Recording(Probing):
     def traces(self) -> NDArray[Any]:
         self._collect()
         return np.concatenate(self._parts)
+
+    def add_up(self) -> None:
+        """Each rank has recorded what its own planes give."""
+        self._collect()
+        if new := self._parts[self._summed :]:
+            self._parts[self._summed :] = [self._ranks.total("summing traces", np.concatenate(new))]
+            self._summed += 1
 
     def _collect(self) -> None:
         if self._waiting:

@@ -16,13 +16,14 @@ from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.runtime import driver_errors
 from volkit.progress import progress_bar
 from volkit.simulation.absorbing import AbsorbingLayer
-from volkit.simulation.hook import Hook
+from volkit.simulation.attachments import Attachments
 from volkit.simulation.interruption import HeldInterrupt
-from volkit.simulation.layers import MatchedLayer
+from volkit.simulation.parallel.pieces import own_planes, pieces_of
+from volkit.simulation.parallel.ranks import ranks_of
+from volkit.simulation.parallel.slab import Slab
 from volkit.simulation.probes import Probe, Receiver, Source
-from volkit.simulation.probing import Injection, Recording, Site, grid_positions
 from volkit.simulation.state import State, checked_stencil
-from volkit.simulation.stepper import Options, Stepper
+from volkit.simulation.stepper import Options, Stepper, most_fused
 from volkit.stencils import boundaries
 from volkit.stencils.planning import PATHS, Plan
 from volkit.stencils.stencil import Stencil, trace
@@ -40,7 +41,8 @@ class Simulation:
 
     `spacing` and `origin` place the points of `sources` and `receivers`. `fuse` is the most steps that may
     share a pass over memory; by default, as many as pay. With `check_finite`, NaN and overflow raise an error
-    that names the field and the step. The other options are those of a stencil's call.
+    that names the field and the step. The ranks of `comm`, an mpi4py communicator, share the grid along z.
+    The other options are those of a stencil's call.
     """
 
     def __init__(
@@ -58,52 +60,69 @@ class Simulation:
         receivers: Iterable[Receiver] = (),
         fuse: int | None = None,
         check_finite: bool = False,
+        comm: Any = None,
     ) -> None:
-        if not isinstance(arguments, Mapping):
-            raise InputTypeError(
-                "A simulation's arguments are a dict by name, as in {'u': u0, 'alpha': 0.1}."
-            )
-        self._stencil, self._boundary, self._cval = checked_stencil(stencil), boundary, cval
-        self._spacing, self._origin = checks.spacing(spacing), checks.point("origin", origin)
-        self._watched = checks.flag("check_finite", check_finite)
-        self._state = State(stencil, arguments, device)
-        self._steps = self._checked_at = 0
-        self._layers: list[MatchedLayer] = []
-        self._injections: list[tuple[Source, Injection]] = []
-        self._recordings: list[tuple[Receiver, Recording]] = []
-        path = checks.choice("path", path, PATHS)
-        if fuse is not None and checks.integer("fuse", fuse) < 1:
-            raise InputError(f"fuse is the most steps for one pass over memory, 1 or more; not {fuse}.")
-        # Whoever names a path wants to see that path itself.
-        self._fuse = 1 if fuse is None and path != "auto" else fuse
-        self._stepper = self._make_stepper(path)
-        if path not in ("auto", self.plan.path):
-            _log.warning("The simulation runs on the %r path, since %s.", self.plan.path, self.plan.reason)
-        try:
-            for probe in (*_listed(sources), *_listed(receivers)):
-                self.add(probe)
-        except BaseException:
-            for receiver, _ in self._recordings:
-                receiver._read = None
-            raise
+        self._ranks = ranks_of(comm)
+        with self._ranks.together("making a simulation"):
+            if not isinstance(arguments, Mapping):
+                raise InputTypeError(
+                    "A simulation's arguments are a dict by name, as in {'u': u0, 'alpha': 0.1}."
+                )
+            self._stencil, self._boundary, self._cval = checked_stencil(stencil), boundary, cval
+            self._spacing, self._origin = checks.spacing(spacing), checks.point("origin", origin)
+            self._watched = checks.flag("check_finite", check_finite)
+            path = checks.choice("path", path, PATHS)
+            if fuse is not None and checks.integer("fuse", fuse) < 1:
+                raise InputError(f"fuse is the most steps for one pass over memory, 1 or more; not {fuse}.")
+            # Whoever names a path wants to see that path itself.
+            self._fuse = 1 if fuse is None and path != "auto" else fuse
+            self._state = State(stencil, arguments, device, self._ranks, self._divide)
+            self._steps = self._checked_at = 0
+            self._attached = Attachments(self._state, self._spacing, self._origin)
+            self._stepper = self._make_stepper(path)
+            if path not in ("auto", self.plan.path):
+                _log.warning(
+                    "The simulation runs on the %r path, since %s.", self.plan.path, self.plan.reason
+                )
+            try:
+                for probe in (*_listed(sources), *_listed(receivers)):
+                    self.add(probe)
+            except BaseException:
+                self._attached.release_receivers()
+                raise
 
-    def _faces(self) -> dict[str, Any]:
+    def _faces(self, state: State) -> dict[str, Any]:
         """Each field's rules and constants. A dict may also name arguments that are numbers for now."""
-        names = [name for name in self._state.values if name not in self._state.static]
+        names = state.changeable
         rules = boundaries.rules_by_field(self._boundary, names)
         return dict(
             zip(names, zip(rules, boundaries.constants_by_field(self._cval, names), strict=True), strict=True)
         )
 
+    def _divide(self, state: State, reach: int) -> Slab:
+        ranks = self._ranks
+        if ranks.count == 1:
+            return Slab(ranks, state.shape[0])
+        rules = {name: faces[0] for name, faces in self._faces(state).items()}
+        ranks.agree("boundary, fuse or check_finite", (rules, self._fuse, self._watched))
+        wraps = any(along_z[0] == "wrap" for along_z, _, _ in rules.values())
+        steps = max(ranks.share("choosing its halo", most_fused(runtime_of(state.device), self._fuse)))
+        return Slab.for_steps(ranks, state.shape[0], wraps, reach, steps, asked=self._fuse is not None)
+
     def _make_stepper(self, path: str) -> Stepper:
-        values, faces = self._state.values, self._faces()
+        values, faces = self._state.values, self._faces(self._state)
         rules, constants = (
             {position: faces[name][part] for position, name in enumerate(values) if name in faces}
             for part in (0, 1)
         )
         options = Options(rules, constants, path, self._fuse, self._watched)
         traced = trace(self._stencil, tuple(values.values()))
-        return Stepper(runtime_of(self.device), traced, list(values.values()), options)
+        given = runtime_of(self.device), traced, list(values.values()), options
+        if self._state.slab.is_whole:
+            return Stepper(*given)
+        from volkit.simulation.parallel.split_stepper import SplitStepper
+
+        return SplitStepper(*given, self._state.slab)
 
     @property
     def steps(self) -> int:
@@ -113,6 +132,11 @@ class Simulation:
     @property
     def shape(self) -> Shape:
         return self._state.shape
+
+    @property
+    def planes(self) -> slice:
+        """Those of the grid that this rank computes."""
+        return slice(self._state.slab.own.start, self._state.slab.own.stop)
 
     @property
     def spacing(self) -> Triple:
@@ -143,72 +167,57 @@ class Simulation:
         return name in self._state.values
 
     def __setitem__(self, name: str, value: Any) -> None:
-        old = self._state.get(name)
-        if self._state.set(name, value):
-            try:
-                self._check_finite()
-                self._stepper = self._make_stepper(self.plan.path)
-            except BaseException:
-                self._state.values[name] = old
-                raise
-        for layer in self._layers if name == self._state.evolving[0] else ():
-            layer.clear()
+        state = self._state
+        with self._ranks.together(doing := f"setting {name!r}"):
+            old, part = state.held(name), state.part_of(name, value)
+            self._ranks.agree(f"the kind of {name!r}", checks.is_number(part) or part.shape[0] > 1)
+            if any(self._ranks.share(doing, state.set(name, part))):
+                try:
+                    self._replan()
+                except BaseException:
+                    state.values[name] = old
+                    raise
+            for layer in self._attached.layers if name == state.evolving[0] else ():
+                layer.clear()
 
-    def gather(self, name: str) -> NDArray[Any]:
-        """The current values as a new array."""
+    def _replan(self) -> None:
         self._check_finite()
-        return np.asarray(self[name])
+        self._stepper = self._make_stepper(self.plan.path)
+
+    def gather(self, name: str) -> Any:
+        """The current values as a new array. Under MPI that is on rank 0, and the others get None."""
+        state, is_first = self._state, self._ranks.number == 0
+        with self._ranks.together(f"gathering {name!r}"):
+            self._check_finite()
+            if state.slab.is_whole or not state.has_planes(name):
+                return np.asarray(state.held(name)) if is_first else None
+            pieces = pieces_of(state.held(name), state.slab)
+            pieces.pour(whole := np.empty(pieces.shape, pieces.dtype) if is_first else None)
+            return whole
+
+    def local(self, name: str) -> NDArray[Any]:
+        """A new array of this rank's `planes` of a field. It needs no other rank."""
+        state = self._state
+        if state.has_planes(name):
+            return own_planes(state.held(name), state.slab, state.slab.own)
+        return np.asarray(state.held(name))
 
     def add(self, probe: Source | Receiver | AbsorbingLayer, /) -> None:
         """Adds a source, a receiver or an absorbing layer, from the next step on."""
-        if isinstance(probe, AbsorbingLayer):
-            self._add_layer(probe)
-            return
-        if not isinstance(probe, Source | Receiver):
-            raise InputTypeError(
-                f"Expected a vk.Source, a vk.Receiver or a vk.AbsorbingLayer, not a {type(probe).__name__}."
-            )
-        evolving = self._state.evolving
-        if probe.field not in evolving:
-            raise InputError(f"{probe.field!r} does not evolve. These do: {', '.join(evolving)}.")
-        positions = grid_positions(probe.points, self.shape, self._spacing, self._origin)
-        site = Site(
-            runtime_of(self.device), evolving.index(probe.field), positions, self.shape, self._state.dtype
-        )
-        if isinstance(probe, Source):
-            self._injections.append((probe, Injection(site, probe.signal)))
-            return
-        if probe._read is not None:
-            raise InputError("This receiver already records a simulation. Make a new vk.Receiver.")
-        recording = Recording(site)
-        probe._read = recording.traces
-        self._recordings.append((probe, recording))
-
-    def _add_layer(self, layer: AbsorbingLayer) -> None:
         state = self._state
-        if len(state.evolving) < 2 or state.dtype == np.float16:
-            raise InputError("A layer needs a wave: u and the u before evolve, in float32 or float64.")
-        if layer.velocity in (*state.evolving, *state.static):
-            raise InputError(f"{layer.velocity!r} cannot be a layer's velocity: it evolves, or is static.")
-        self._check_face(layer)
-        if state.keep_whole(layer.velocity):
-            self._check_finite()
-            self._stepper = self._make_stepper(self.plan.path)
-        self._layers.append(MatchedLayer(layer, self[layer.velocity], self._spacing))
-
-    def _check_face(self, layer: AbsorbingLayer) -> None:
-        """Any of these would make the waves grow without bound."""
-        axis, side = layer._place
-        rules, constants = self._faces()[self._state.evolving[0]]
-        if (rules[axis][side], constants[axis][side]) != ("constant", 0):
-            raise InputError(f"A layer needs zero beyond {layer.face}. Give that face boundary='constant'.")
-        others = [each.layer for each in self._layers if each.layer._place[0] == axis]
-        if any(each.face == layer.face for each in others):
-            raise InputError(f"{layer.face} already has a layer.")
-        if layer.cells + sum(each.cells for each in others) >= self.shape[axis]:
-            raise InputError(
-                f"The layers would fill all {self.shape[axis]} voxels of their axis. Use fewer cells."
-            )
+        with self._ranks.together("adding to a simulation"):
+            if isinstance(probe, Source | Receiver):
+                self._attached.add_probe(probe)
+            elif isinstance(probe, AbsorbingLayer):
+                self._attached.check_layer(probe, self._faces(state)[state.evolving[0]])
+                if state.keep_whole(probe.velocity):
+                    self._replan()
+                self._attached.add_layer(probe)
+            else:
+                raise InputTypeError(
+                    f"Expected a vk.Source, a vk.Receiver or a vk.AbsorbingLayer, "
+                    f"not a {type(probe).__name__}."
+                )
 
     def step(
         self,
@@ -219,32 +228,38 @@ class Simulation:
         progress: bool = False,
     ) -> None:
         """Queues `count` steps. `callback(simulation)` runs whenever `steps` is a multiple of `every`."""
-        if type(count) is int and count == 1 and every is None and callback is None and not progress:
-            # A time loop's call, which on a small grid would spend more on the checks below than on its step.
+        is_plain = every is None and callback is None and not progress and self._ranks.count == 1
+        if is_plain and type(count) is int and count == 1:
+            # A time loop's call, which on a small grid would spend more on the checks than on its step.
             self._run(1)
             if self._watched and self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS:
                 self._check_finite()
             return
-        if checks.integer("count", count) < 0:
-            raise InputError(f"A simulation cannot step backwards: count is {count}.")
-        if every is not None and (callback is None or checks.integer("every", every) < 1):
-            raise InputError("every is a number of steps, 1 or more, and needs a callback.")
-        if callback is not None and not callable(callback):
-            raise InputTypeError("callback must be a function that takes the simulation.")
-        every, remaining = every or 1, count
-        with progress_bar("Stepping", count, bool(progress)) as advance:
+        with self._ranks.together("stepping"):
+            if checks.integer("count", count) < 0:
+                raise InputError(f"A simulation cannot step backwards: count is {count}.")
+            if every is not None and (callback is None or checks.integer("every", every) < 1):
+                raise InputError("every is a number of steps, 1 or more, and needs a callback.")
+            if callback is not None and not callable(callback):
+                raise InputTypeError("callback must be a function that takes the simulation.")
+            self._step(count, every or 1, callback, bool(progress) and self._ranks.number == 0)
+
+    def _step(
+        self, count: int, every: int, callback: Callable[["Simulation"], object] | None, shown: bool
+    ) -> None:
+        remaining = count
+        longest = _UNCHECKED_STRETCH if self._watched or self._ranks.count > 1 else count
+        if shown:
+            longest = min(longest, self.fused * (count // (_PROGRESS_UPDATES * self.fused) + 1))
+        with progress_bar("Stepping", count, shown) as advance:
             while remaining:
-                stretch = min(remaining, every - self._steps % every) if callback else remaining
-                stretch = (
-                    min(stretch, self.fused * (count // (_PROGRESS_UPDATES * self.fused) + 1))
-                    if progress
-                    else stretch
-                )
-                taken = self._run(min(stretch, _UNCHECKED_STRETCH) if self._watched else stretch)
+                stretch = min(remaining, longest, every - self._steps % every if callback else count)
+                # One rank alone may have a callback, or show progress.
+                taken = self._run(min(self._ranks.share(f"stepping to {self._steps + remaining}", stretch)))
                 remaining -= taken
                 if self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS or (count > 1 and not remaining):
                     self._check_finite()
-                if progress:
+                if shown:
                     self.device.finish()
                     advance(taken)
                 if callback and self._steps % every == 0:
@@ -253,26 +268,27 @@ class Simulation:
     def _run(self, count: int) -> int:
         """Returns the steps taken: fewer after a Ctrl-C that the program's handler lets pass."""
         stepper, values, first = self._stepper, list(self._state.values.values()), self._steps
-        hooks: list[Hook] = [*self._layers]
-        for source, injection in self._injections:
-            injection.follow(source.signal)
-            hooks.append(injection)
-        for _, recording in self._recordings:
-            hooks.append(recording)
+        hooks, is_alone = self._attached.hooks(), self._ranks.count == 1
         with HeldInterrupt() as interrupt, driver_errors():
             stepper.begin(values)
             try:
-                while self._steps < first + count and not interrupt.pressed:
+                # The neighbours count on every exchange of the stretch.
+                while self._steps < first + count and not (interrupt.pressed and is_alone):
                     self._steps += stepper.advance(self._steps, first + count - self._steps, hooks)
             finally:
                 stepper.end(values)
+            for _, recording in () if is_alone else self._attached.recordings:
+                recording.add_up()
         return self._steps - first
 
     def _check_finite(self) -> None:
         checked, self._checked_at = self._checked_at, self._steps
-        if checked != self._steps and (alarm := self._stepper.alarms.look()):
+        if checked == self._steps or not self._watched:
+            return
+        if alarms := list(filter(None, self._ranks.share("checking for NaN", self._stepper.alarms.look()))):
+            step, slot = min(alarms)
             raise NotFiniteError(
-                f"{self._state.evolving[alarm[1]]} became NaN or overflowed in step {alarm[0] + 1}. "
+                f"{self._state.evolving[slot]} became NaN or overflowed in step {step + 1}. "
                 "Check the time step, the coefficients and the sources."
             )
 
@@ -280,34 +296,47 @@ class Simulation:
         """Writes a checkpoint. An earlier one of that name is replaced only once the new one is whole."""
         from volkit.simulation import checkpoint
 
-        self._check_finite()
-        for name in self._state.evolving if self._watched else ():
-            if not np.isfinite([self[name].min(), self[name].max()]).all():
-                raise NotFiniteError(f"{name} is not finite, so it is not saved over what may be a good run.")
-        values = {name: value for name, value in self._state.values.items() if name not in self._state.static}
-        traces = [recording.traces() for _, recording in self._recordings]
-        memories = [layer.memory() for layer in self._layers]
-        content = checkpoint.Checkpoint(
-            self._identity(),
-            {"path": self.plan.path, "fused": self.fused},
-            self._steps,
-            values,
-            traces,
-            memories,
-        )
-        checkpoint.write(expanded(path), content, overwrite)
+        state = self._state
+        with self._ranks.together("saving"):
+            self._check_finite()
+            for name in state.evolving if self._watched else ():
+                if not np.isfinite([self[name].min(), self[name].max()]).all():
+                    raise NotFiniteError(
+                        f"{name} is not finite, so it is not saved over what may be a good run."
+                    )
+            content = checkpoint.Checkpoint(
+                self._identity(),
+                {"path": self.plan.path, "fused": self.fused},
+                self._steps,
+                {
+                    name: pieces_of(state.held(name), state.slab)
+                    if state.has_planes(name)
+                    else state.held(name)
+                    for name in state.changeable
+                },
+                [recording.traces() for _, recording in self._attached.recordings],
+                [layer.memory() for layer in self._attached.layers],
+            )
+            if self._ranks.number == 0:
+                checkpoint.write(expanded(path), content, overwrite)
+            else:
+                checkpoint.contribute(content)
 
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Continues from a checkpoint of a simulation like this one. If that is refused, nothing changes."""
         from volkit.simulation import checkpoint
 
-        content = checkpoint.read(expanded(path), self._identity())
-        with HeldInterrupt():
+        state, layers = self._state, self._attached.layers
+        with self._ranks.together("reading a checkpoint"):
+            readers = [layer.part_of for layer in layers]
+            content = checkpoint.read(expanded(path), self._identity(), state.part_of, readers)
+            self._ranks.agree("the checkpoint's step", content.steps)
+        with self._ranks.together("restoring"), HeldInterrupt():
             for name, value in content.values.items():
-                self._state.set(name, value)
-            for (_, recording), traces in zip(self._recordings, content.traces, strict=True):
+                state.set(name, value)
+            for (_, recording), traces in zip(self._attached.recordings, content.traces, strict=True):
                 recording.reset(traces)
-            for layer, memory in zip(self._layers, content.layers, strict=True):
+            for layer, memory in zip(layers, content.layers, strict=True):
                 layer.recall(memory)
             self._steps = self._checked_at = content.steps
             self._fuse = content.plan["fused"]
@@ -328,15 +357,9 @@ class Simulation:
             "origin": self._origin,
             "boundary": {
                 name: {"rules": rules, "constants": checkpoint.plain(constants)}
-                for name, (rules, constants) in self._faces().items()
+                for name, (rules, constants) in self._faces(state).items()
             },
-            "list of layers": [layer.description for layer in self._layers],
-            **{
-                f"list of {kind}": [
-                    [each.field, len(each.points), checkpoint.fingerprint(each.points)] for each, _ in probes
-                ]
-                for kind, probes in (("receivers", self._recordings), ("sources", self._injections))
-            },
+            **self._attached.identity(),
         }
 
     def __repr__(self) -> str:

@@ -1,79 +1,119 @@
 """A simulation's arguments: its own copies, on its device."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from volkit import checks
-from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import first_voxels
+from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError, UnknownNameError
 from volkit.opencl import field as fields
-from volkit.opencl.device import runtime_of
+from volkit.opencl.device import in_turn, runtime_of
 from volkit.opencl.field import Field
-from volkit.stencils.call import Voxels, as_voxels, grid_shape, result_dtype, with_three_axes
+from volkit.simulation import inputs
+from volkit.simulation.parallel.ranks import Ranks
+from volkit.simulation.parallel.slab import Slab
+from volkit.simulation.parallel.split_field import SplitField
+from volkit.stencils.call import Voxels, grid_shape, result_dtype
 from volkit.stencils.stencil import Stencil, bind_by_name, trace
 
 
-def _as_number_or_voxels(name: str, value: Any) -> Any:
+def _as_number_or_source(name: str, value: Any, ranks: Ranks) -> Any:
     if checks.is_number(value):
         return np.asarray(value).item()
-    return with_three_axes(as_voxels(name, first_voxels(value) if isinstance(value, Volume) else value))
+    source = inputs.as_source(name, value)
+    # A file's voxels may turn out to have another type than it declares.
+    return inputs.whole(source) if ranks.count == 1 else source
 
 
 class State:
-    """`values` are by name, in the function's order. The first `evolving` are fields over the whole grid."""
+    """`values` are by name, in the function's order. The first `evolving` are fields over all of `slab`.
 
-    def __init__(self, stencil: Stencil, arguments: Mapping[str, Any], device: Any) -> None:
+    `divide` gives that slab, from this state as far as it is known, and the stencil's reach along z.
+    """
+
+    def __init__(
+        self,
+        stencil: Stencil,
+        arguments: Mapping[str, Any],
+        device: Any,
+        ranks: Ranks,
+        divide: Callable[["State", int], Slab],
+    ) -> None:
         given, self.static = bind_by_name(stencil, arguments)
-        given = {
-            name: value if name in self.static else _as_number_or_voxels(name, value)
-            for name, value in given.items()
-        }
-        voxels = {name: value for name, value in given.items() if self._is_field(name, value)}
-        self.shape = grid_shape(voxels)
-        self.device = fields.common_device(
-            [each for each in voxels.values() if isinstance(each, Field)], device
-        )
-        self.evolving = list(given)[: (count := len(trace(stencil, tuple(given.values()))[0].outputs))]
+        self.changeable = [name for name in given if name not in self.static]
+        given |= {name: _as_number_or_source(name, given[name], ranks) for name in self.changeable}
+        sources = {name: given[name] for name in self.changeable if not checks.is_number(given[name])}
+        self.shape = grid_shape(sources)
+        on_device = [each for each in sources.values() if isinstance(each, Field)]
+        if ranks.count > 1 and not on_device:
+            device = in_turn(device, ranks.place_on_node)
+        self.device = fields.common_device(on_device, device)
+        stand_ins = given | {name: inputs.stand_in(each) for name, each in sources.items()}
+        self.evolving = list(given)[: (count := len(trace(stencil, tuple(stand_ins.values()))[0].outputs))]
         if count > len(self.evolving) or self.static.intersection(self.evolving):
             raise InputError(
                 f"The stencil's {count} output(s) replace its first {count} argument(s), "
                 "so it needs that many that are not static."
             )
-        self.dtype = result_dtype([checks.voxel_dtype(each.dtype) for each in voxels.values()])
+        self.dtype = result_dtype([checks.voxel_dtype(each.dtype) for each in sources.values()])
         if self.dtype == np.float16 and not runtime_of(self.device).capabilities.narrow_stores:
             self.dtype = np.dtype(np.float32)
+        stand_ins |= dict.fromkeys(self.evolving, np.empty((1, 1, 1), self.dtype))
+        reach = trace(stencil, tuple(stand_ins.values()))[0].reach
+        ranks.agree("the fields' shapes", {name: each.shape for name, each in sources.items()})
+        ranks.agree("the type, or the stencil's reach", (self.dtype.name, reach))
+        self.slab = divide(self, reach[0])
+        self._held_shape: Shape = (len(self.slab.held), *self.shape[1:])
         # Fields that keep the grid's shape and type, whatever they are given.
         self._whole = set(self.evolving)
-        self.values = {name: self._own(name, value) for name, value in given.items()}
+        self.values = {
+            name: self._own(name, inputs.part_of(value, self.slab) if name in sources else value)
+            for name, value in given.items()
+        }
 
     def _is_field(self, name: str, value: object) -> bool:
         return name not in self.static and isinstance(value, Field | np.ndarray)
 
-    def get(self, name: str) -> Any:
+    def held(self, name: str) -> Any:
+        """A number, or what this rank holds of a field."""
         if name not in self.values:
             raise UnknownNameError(f"The simulation has no {name!r}. It has: {', '.join(self.values)}.")
         return self.values[name]
 
-    def set(self, name: str, value: Any) -> bool:
-        """Returns whether the argument's kind has changed, so that the stencil must be planned anew."""
-        old = self.get(name)
+    def has_planes(self, name: str) -> bool:
+        """Whether this is a field with a plane for each of the grid's."""
+        value = self.held(name)
+        return self._is_field(name, value) and value.shape[0] == self._held_shape[0]
+
+    def get(self, name: str) -> Any:
+        is_split = not self.slab.is_whole and self.has_planes(name)
+        return SplitField(self.held(name), self.slab) if is_split else self.held(name)
+
+    def part_of(self, name: str, value: Any) -> Any:
+        """What this rank would hold of a new value."""
+        self.held(name)
         if name in self.static:
             raise InputError(f"{name!r} is static, and built into the kernel. Make a new simulation.")
-        value = _as_number_or_voxels(name, value)
+        if checks.is_number(value := _as_number_or_source(name, value, self.slab.ranks)):
+            return value
+        if (
+            any(own not in (1, whole) for own, whole in zip(value.shape, self.shape, strict=False))
+            or len(value.shape) > 3
+        ):
+            raise InputError(f"{name} cannot take shape {value.shape}: the grid is {self.shape}.")
+        return inputs.part_of(value, self.slab)
+
+    def set(self, name: str, value: Any) -> bool:
+        """Takes what `part_of` gave. Returns whether its kind is new, so that the plan must be too."""
+        old = self.held(name)
         if isinstance(value, Field | np.ndarray):
-            if (
-                any(own not in (1, whole) for own, whole in zip(value.shape, self.shape, strict=False))
-                or len(value.shape) > 3
-            ):
-                raise InputError(f"{name} cannot take shape {value.shape}: the grid is {self.shape}.")
             if isinstance(old, Field) and (name in self._whole or self._fits(value, old)):
                 old.set(self._fitted(value, old.shape, old.dtype))
                 return False
         elif name in self._whole:
-            old.set(self._fitted(value, self.shape, self.dtype))
+            old.set(self._fitted(value, self._held_shape, self.dtype))
             return False
         self.values[name] = self._own(name, value)
         return (
@@ -84,9 +124,9 @@ class State:
 
     def keep_whole(self, name: str) -> bool:
         """From now on this argument is one field, like an evolving one. Returns whether it has changed."""
-        old = self.get(name)
+        old = self.held(name)
         self._whole.add(name)
-        if isinstance(old, Field) and (old.shape, old.dtype) == (self.shape, self.dtype):
+        if isinstance(old, Field) and (old.shape, old.dtype) == (self._held_shape, self.dtype):
             return False
         self.values[name] = self._own(name, old)
         return True
@@ -102,7 +142,7 @@ class State:
 
     def _own(self, name: str, value: Any) -> Any:
         if name in self._whole:
-            return Field(self._fitted(value, self.shape, self.dtype), self.device)
+            return Field(self._fitted(value, self._held_shape, self.dtype), self.device)
         if self._is_field(name, value):
             return Field(self._fitted(value, value.shape, self._dtype_for(value)), self.device)
         return value

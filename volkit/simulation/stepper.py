@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit.checks import Shape
 from volkit.errors import DeviceMemoryError
@@ -24,6 +25,7 @@ from volkit.stencils.boundaries import Faces
 from volkit.stencils.expression import Expression
 from volkit.stencils.launching import Box
 from volkit.stencils.planning import Plan, make_pass_plan, make_plan, make_repeating_plan, make_wavefront_plan
+from volkit.stencils.schedules import passes
 from volkit.stencils.specification import Operand, Specification
 
 _NEAREST = (("nearest", "nearest"),) * 3
@@ -38,6 +40,12 @@ class Options:
     path: str
     fuse: int | None  # the most steps for one pass over memory; None for as many as pay
     watched: bool
+    most_fused: int = wavefront.MAX_STEPS  # whatever `fuse` says
+
+
+def most_fused(runtime: Runtime, fuse: int | None) -> int:
+    most = wavefront.MAX_STEPS if runtime.capabilities.is_cpu else passes.MAX_STEPS
+    return min(fuse or most, most)
 
 
 class Stepper:
@@ -76,7 +84,7 @@ class Stepper:
             self.fused = min(options.fuse or _REPEATS, _REPEATS)
             self.plan = make_repeating_plan(self.plan, self.fused)
             self._repeats = self._launches(self.plan, rotation.targets, rotation.computed)
-        elif self.plan.path == "buffer" and options.fuse != 1:
+        elif self.plan.path == "buffer" and 1 not in (options.fuse, options.most_fused):
             if runtime.capabilities.is_cpu:
                 self._plan_wavefront()
             else:
@@ -143,16 +151,20 @@ class Stepper:
 
     def _plan_wavefront(self) -> None:
         sizes = self._bytes_held(len(self._spares)), self._runtime.capabilities.cache_size
-        steps = min(
-            self._options.fuse or wavefront.paying_steps(self.plan._spec, *sizes), wavefront.MAX_STEPS
-        )
-        if steps > 1:
-            self.fused, self._wavefront = steps, wavefront.order(self.plan._spec, self._shape, steps, *sizes)
+        wanted = self._options.fuse or wavefront.paying_steps(self.plan._spec, *sizes)
+        if (steps := min(wanted, self._options.most_fused, wavefront.MAX_STEPS)) > 1:
+            self.fused, self._wavefront = steps, self._wavefront_order(steps, *sizes)
             self._use(make_wavefront_plan(self._runtime, self.plan, self._shape, steps))
+
+    def _wavefront_order(self, steps: int, grid_bytes: int, cache_size: int) -> list[tuple[int, Box]]:
+        spec = self.plan._spec
+        return wavefront.order(spec, self._shape, wavefront.wrapping(spec), steps, grid_bytes, cache_size)
 
     def _plan_pass(self, spec: Specification) -> None:
         """A pass cannot work in place, so it needs a spare for every evolving field."""
         plan = make_pass_plan(self._runtime, spec, self._shape, self._options.fuse)
+        if isinstance(plan, Plan) and plan._schedule.steps > self._options.most_fused:
+            plan = make_pass_plan(self._runtime, spec, self._shape, self._options.most_fused)
         if isinstance(plan, Plan):
             more = self._scratch(self._count - len(self._spares), len(self._spares))
             self._spares += more or []
@@ -196,25 +208,28 @@ class Stepper:
         if most >= self.fused > 1:
             active = [each for each in hooks if each.is_active(step)]
             if self._pass and (not active or self._can_patch(step, tuple(active))):
-                self._run_pass(self._pass, step, tuple(active))
+                self._pass.enqueue(self._slots, step, self.alarms.lap(step) + self.fused - 1)
+                self._finish_pass(step, tuple(active))
                 return self.fused
             if self._repeats and not active:
                 self._repeats.enqueue(self._slots, step, self.alarms.lap(step))
                 for _ in range(self.fused):
                     self._slots = self._rotation.turned(self._slots)
                 return self.fused
-            # A field that is only handed on is still being read, in its old role, around the tile.
-            tileable = self._wavefront and all(each.slot in self._rotation.computed for each in active)
-            if tileable and all(each.prepare(step, self.fused) for each in active):
-                self._run_wavefront(step, active)
+            if self._can_tile(step, active):
+                self._slots = self._run_tiles(step, active, self._wavefront)
                 return self.fused
-        self._single.enqueue(self._slots, step, self.alarms.lap(step))
+        self._run_single(step, hooks, (None,))
+        return 1
+
+    def _run_single(self, step: int, hooks: Sequence[Hook], boxes: Sequence[Box | None]) -> None:
+        for box in boxes:
+            self._single.enqueue(self._slots, step, self.alarms.lap(step), box)
         self._slots = self._rotation.turned(self._slots)
         for hook in hooks:
             if hook.is_active(step):
                 hook.prepare(step, 1)
                 hook.apply(self._slots, step)
-        return 1
 
     @cached_property
     def _patch_spares(self) -> list[Storage] | None:
@@ -224,16 +239,15 @@ class Stepper:
         if not all(each.prepare(step, self.fused) for each in hooks):
             return False
         if hooks not in self._patches:
-            rows = np.concatenate([each.rows for each in hooks])
-            by_step = patches.boxes_by_step(
-                rows, self._shape, self.fused, wavefront.wrapping(self.plan._spec)
-            )
+            by_step = self._patch_boxes(np.concatenate([each.rows for each in hooks]))
             self._patches[hooks] = by_step if self._options.fuse or patches.pay(by_step, self._shape) else []
         return bool(self._patches[hooks]) and self._patch_spares is not None
 
-    def _run_pass(self, launches: Launches, step: int, hooks: tuple[Hook, ...]) -> None:
+    def _patch_boxes(self, rows: NDArray[Any]) -> list[list[Box]]:
+        return patches.boxes_by_step(rows, self._shape, self.fused, wavefront.wrapping(self.plan._spec))
+
+    def _finish_pass(self, step: int, hooks: tuple[Hook, ...]) -> None:
         lap, old, new = self.alarms.lap(step), self._slots[: self._count], self._slots[self._count :]
-        launches.enqueue(self._slots, step, lap + self.fused - 1)
         self._slots = new + old
         if not hooks:
             return
@@ -248,12 +262,18 @@ class Stepper:
             for target, source in zip(new, slots, strict=False):
                 patches.hand_over(target, source, box)
 
-    def _run_wavefront(self, step: int, hooks: Sequence[Hook]) -> None:
+    def _can_tile(self, step: int, hooks: Sequence[Hook]) -> bool:
+        # A field that is only handed on is still being read, in its old role, around the tile.
+        tileable = self._wavefront and all(each.slot in self._rotation.computed for each in hooks)
+        return bool(tileable) and all(each.prepare(step, self.fused) for each in hooks)
+
+    def _run_tiles(self, step: int, hooks: Sequence[Hook], tiles: Sequence[tuple[int, Box]]) -> list[Storage]:
+        """Returns the slots as they are after the fused steps."""
         slots, lap = [self._slots], self.alarms.lap(step)
         for _ in range(self.fused):
             slots.append(self._rotation.turned(slots[-1]))
-        for later, box in self._wavefront:
+        for later, box in tiles:
             self._single.enqueue(slots[later], step + later, lap + later, box)
             for hook in hooks:
                 hook.apply(slots[later + 1], step + later, box)
-        self._slots = slots[-1]
+        return slots[-1]

@@ -37,7 +37,7 @@ def paying_steps(spec: Specification, grid_bytes: int, cache_size: int) -> int:
 
 
 def order(
-    spec: Specification, shape: Shape, steps: int, grid_bytes: int, cache_size: int
+    spec: Specification, shape: Shape, wraps: list[bool], steps: int, grid_bytes: int, cache_size: int
 ) -> list[tuple[int, Box]]:
     """Each launch in turn: its step, counted from 0, and the box that it writes."""
     reach_z, reach_y, _ = spec.expression.reach
@@ -47,7 +47,6 @@ def order(
     height = shape[1] if 2 * planes * shape[1] <= rows_in_cache else max(int(rows_in_cache / (2 * planes)), 4)
     height = math.ceil(shape[1] / math.ceil(shape[1] / height))
     depth = max(int(rows_in_cache / height) - steps * reach_z, 2)
-    wraps = wrapping(spec)
     along_z = _tiles(shape[0], depth, reach_z, steps, wraps[0])
     along_y = _tiles(shape[1], height, reach_y, steps, wraps[1])
     return [

@@ -3,7 +3,7 @@
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from volkit.errors import InputError
@@ -83,18 +83,27 @@ def in_order(outputs: Iterable[Node]) -> list[Node]:
     return ordered
 
 
+def with_leaves(expression: Node, replaced: Callable[[Node], Node]) -> Node:
+    new: dict[Node, Node] = {}
+    for each in in_order([expression]):
+        operands = [new[operand] for operand in each.operands]
+        new[each] = node(each.operation, *operands, detail=each.detail) if operands else replaced(each)
+    return new[expression]
+
+
 def shifted(expression: Node, by: Offset) -> Node:
     """`expression`, evaluated at the voxel `by` away."""
-    moved: dict[Node, Node] = {}
-    for each in in_order([expression]):
-        detail = each.detail
-        if each.operation == "read":
+
+    def moved(leaf: Node) -> Node:
+        detail = leaf.detail
+        if leaf.operation == "read":
             z, y, x = (old + step for old, step in zip(detail.offset, by, strict=True))
             detail = Read(detail.argument, (z, y, x))
-        elif each.operation == "index":
+        elif leaf.operation == "index":
             detail = detail[0], detail[1] + by[detail[0]]
-        moved[each] = node(each.operation, *(moved[operand] for operand in each.operands), detail=detail)
-    return moved[expression]
+        return node(leaf.operation, detail=detail)
+
+    return with_leaves(expression, moved)
 
 
 class Expression:

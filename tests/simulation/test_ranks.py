@@ -1,0 +1,86 @@
+"""Simulations under a real mpiexec. What each rank does is in on_ranks.py."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests import machine
+from volkit.opencl import selection
+from volkit.opencl.driver import cl
+
+pytest.importorskip("mpi4py")
+
+
+def mpiexec(ranks, *arguments):
+    launcher = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
+    machine.require(launcher, "mpich")
+    command = [launcher, "-n", ranks, sys.executable, Path(__file__).with_name("on_ranks.py"), *arguments]
+    return subprocess.run(
+        list(map(str, command)), env=machine.environment(), capture_output=True, text=True, timeout=900
+    )
+
+
+def assert_passes(ranks, *arguments):
+    run = mpiexec(ranks, *arguments)
+    assert (run.returncode, run.stdout.count("passed")) == (0, ranks), run.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+@pytest.mark.parametrize("scenario", ["boundaries", "probes", "fields", "models"])
+def test_ranks_give_the_result_of_one_device(scenario, ranks, tmp_path):
+    assert_passes(ranks, scenario, tmp_path)
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+@pytest.mark.parametrize("scenario", ["unlike_fields", "tiles"])
+def test_so_do_mixed_rules_indices_and_tiles(scenario, ranks, tmp_path):
+    assert_passes(ranks, scenario, tmp_path)
+
+
+def test_no_rank_reads_or_holds_the_whole_grid(tmp_path):
+    assert_passes(4, "own_parts", tmp_path)
+
+
+@pytest.mark.parametrize(("before", "after"), [(3, 4), (4, 1), (1, 2)])
+def test_a_checkpoint_restores_on_another_number_of_ranks(before, after, tmp_path):
+    assert_passes(before, "checkpoint_written", tmp_path)
+    assert_passes(after, "checkpoint_restored", tmp_path)
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_an_error_on_one_rank_is_raised_on_all(ranks, tmp_path):
+    assert_passes(ranks, "caught_errors", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [
+        ("before", "missing.h5"),
+        ("raise", "division by zero"),
+        ("exchange", "On rank 1: ZeroDivisionError"),
+        ("exit", "rank 1 is ending its program"),
+        ("finalize", "rank 1 is ending its program"),
+    ],
+)
+def test_a_rank_that_fails_ends_the_job_with_its_message(how, message, tmp_path):
+    run = mpiexec(3, "fatal_error", tmp_path, how)
+    assert run.returncode != 0
+    assert message in run.stderr
+    assert "passed" not in run.stdout
+
+
+def test_the_ranks_of_a_node_take_its_best_devices_in_turn():
+    def listed(name, kind, driver):
+        return SimpleNamespace(name=name, type=kind, platform=SimpleNamespace(name=driver))
+
+    cards = [listed(name, cl.device_type.GPU, "NVIDIA") for name in "abc"]
+    devices = [
+        *cards,
+        listed("built in", cl.device_type.GPU, "Intel"),
+        listed("cpu", cl.device_type.CPU, "PoCL"),
+    ]
+    assert [selection._taking_turns(devices, turn)[0].name for turn in range(5)] == list("abcab")

@@ -1,0 +1,1 @@
+"""What lets the ranks of an MPI job share one simulation."""

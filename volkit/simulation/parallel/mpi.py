@@ -1,0 +1,157 @@
+"""Ranks that talk through mpi4py, in such a way that none ever waits for one that has failed.
+
+Every exchange starts with the same roll call, in which each rank says what it is doing, or why it cannot.
+"""
+
+import atexit
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import aborting
+from volkit.errors import InputTypeError, MissingExtraError, RankError, VolkitError
+from volkit.opencl import driver
+from volkit.simulation.parallel.ranks import Ranks
+
+try:
+    from mpi4py import MPI
+except (ImportError, RuntimeError) as error:
+    raise MissingExtraError("comm= needs mpi4py and an MPI library: pip install 'volkit[mpi]'.") from error
+
+T = TypeVar("T")
+
+_ENDING = "ending its program"
+_SPIN_SECONDS, _LONGEST_NAP = 2e-4, 0.01
+_RANKS_KEY = MPI.Comm.Create_keyval()
+
+
+def join(comm: Any) -> Ranks:
+    if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
+        raise InputTypeError(f"comm is an mpi4py communicator, such as MPI.COMM_WORLD; not {comm!r}.")
+    if comm.size == 1:
+        return Ranks()
+    if (ranks := comm.Get_attr(_RANKS_KEY)) is None:
+        ranks = MpiRanks(comm)
+        comm.Set_attr(_RANKS_KEY, ranks)
+    assert isinstance(ranks, Ranks)
+    return ranks
+
+
+class MpiRanks(Ranks):
+    def __init__(self, comm: Any) -> None:
+        aborting.end_job_on_errors()
+        # A copy, so that no message can meet one of the user's.
+        self._comm = comm.Dup()
+        self.number, self.count = comm.rank, comm.size
+        self._has_left = False
+        atexit.register(self._leave)
+        # A program's own MPI.Finalize starts by deleting these attributes.
+        MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=lambda *_: self._leave()), True)
+        self._share_node()
+
+    def _share_node(self) -> None:
+        node, cores = MPI.Get_processor_name(), _allowed_cores()
+        places = self.share("starting", (node, cores))
+        neighbours = [number for number, place in enumerate(places) if place[0] == node]
+        self.place_on_node, self.count_on_node = neighbours.index(self.number), len(neighbours)
+        rivals = sum(bool(places[number][1] & cores) for number in neighbours)
+        driver.limit_cpu_threads(max(len(cores) // rivals, 1))
+
+    def share(self, doing: str, value: T) -> list[T]:
+        answers = self._roll_call(doing, value)
+        for number, (_, _, failure) in enumerate(answers):
+            if failure:
+                raise _known_to_all(failure[0](f"On rank {number}: {failure[1]}"))
+        for number, (other, _, _) in enumerate(answers):
+            if other != answers[0][0]:
+                raise _known_to_all(
+                    RankError(
+                        f"Rank 0 is {answers[0][0]}, but rank {number} is {other}. "
+                        "All ranks must make the same calls, in the same order."
+                    )
+                )
+        return [answer[1] for answer in answers]
+
+    def _roll_call(self, doing: str, value: object, failure: object = None) -> list[Any]:
+        with self.or_abort():
+            _wait([self._comm.Ibarrier()], _LONGEST_NAP)
+            return list(self._comm.allgather((doing, value, failure)))
+
+    def deal(self, doing: str, values: list[T]) -> list[T]:
+        self.share(doing, None)
+        with self.or_abort():
+            return list(self._comm.alltoall(values))
+
+    def total(self, doing: str, array: NDArray[Any]) -> NDArray[Any]:
+        summed = np.array(array, order="C")
+        self.share(f"{doing} of shape {array.shape}", None)
+        self._comm.Allreduce(MPI.IN_PLACE, summed)
+        return summed
+
+    @contextmanager
+    def together(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if not hasattr(error, "_known_to_all"):
+                is_ours = isinstance(error, VolkitError) and type(error).__module__ == VolkitError.__module__
+                failure = (type(error), str(error)) if is_ours else (RankError, _told(error))
+                self._roll_call(doing, None, failure)
+                _known_to_all(error)
+            raise
+        self.share(f"done with {doing}", None)
+
+    @contextmanager
+    def or_abort(self) -> Iterator[None]:
+        """For where others wait for this rank's messages, and cannot be told of an error."""
+        try:
+            yield
+        except BaseException as error:
+            aborting.end_job(f"On rank {self.number}: {_told(error)}")
+            raise
+
+    def swap(
+        self, messages: Sequence[tuple[NDArray[Any], NDArray[Any], int, int]], longest_nap: float
+    ) -> None:
+        """Each is what goes out, where its counterpart comes in, the other rank, and a tag.
+
+        The counterpart's tag differs in its lowest bit, since two ranks may be neighbours on both sides.
+        """
+        requests = [self._comm.Irecv(incoming, other, tag ^ 1) for _, incoming, other, tag in messages]
+        requests += [self._comm.Isend(outgoing, other, tag) for outgoing, _, other, tag in messages]
+        _wait(requests, longest_nap)
+
+    def _leave(self) -> None:
+        """Answers roll calls until all ranks are here, so that none waits for this one."""
+        if not self._has_left and not MPI.Is_finalized() and not driver.is_inherited():
+            self._has_left = True
+            while any(answer[0] != _ENDING for answer in self._roll_call(_ENDING, None)):
+                pass
+
+
+def _wait(requests: list[Any], longest_nap: float) -> None:
+    """MPI's own wait spins, on a core that a CPU device or another rank could use."""
+    start = time.perf_counter()
+    while not MPI.Request.Testall(requests):
+        if longest_nap and (waited := time.perf_counter() - start) > _SPIN_SECONDS:
+            time.sleep(min(waited / 20, longest_nap))
+
+
+def _allowed_cores() -> set[int]:
+    with suppress(AttributeError):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def _known_to_all(error: BaseException) -> BaseException:
+    vars(error)["_known_to_all"] = True
+    return error
+
+
+def _told(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
