@@ -10,7 +10,7 @@ from volkit.bench.contest import Work, with_figures
 from volkit.bench.report import Result
 from volkit.bench.stencil_case import heat
 from volkit.bench.timing import Timing, spread_of
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 from volkit.rendering.scene import Scene
 from volkit.simulation.simulation import Simulation
 from volkit.viewers.feed import Feed
@@ -44,7 +44,7 @@ def cost_of_watching(benchmark: Benchmark, edge: int) -> str:
 
 def _stretch(simulation: Simulation, watched: bool, duration: float) -> tuple[float, float]:
     """Seconds a step, and frames a second."""
-    engine, frames = Engine(simulation["u"], simulation.device, "auto"), []
+    engine, frames = make_engine(simulation["u"], simulation.device, "auto"), []
     engine.frame(Scene(), _SIZE)
 
     def deliver(shown: Shown) -> None:

@@ -31,14 +31,14 @@ def amount(size: float) -> str:
 
 
 def check_memory(needed: int, work: str, advice: str) -> None:
-    if needed > _ALWAYS_FITS and needed > (available := _available_memory()):
+    if needed > _ALWAYS_FITS and needed > (available := available_memory()):
         raise HostMemoryError(
             f"{work} needs {needed:,} bytes ({amount(needed)}) of memory, "
             f"but {available:,} ({amount(available)}) are available. {advice}"
         )
 
 
-def _available_memory() -> int:
+def available_memory() -> int:
     import psutil
 
     available = int(psutil.virtual_memory().available)

@@ -1,6 +1,7 @@
 """What the rest of volkit needs of a `Volume` beyond its public face."""
 
 import copy
+import pickle
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -35,18 +36,35 @@ def first_voxels(volume: Volume, region: Any = None) -> Any:
 
 def first_stored(volume: Volume) -> tuple[Any, float, float]:
     """Like `first_voxels`, with a slope and an intercept. Scaled 8- and 16-bit voxels come as stored."""
+    stored, slope, intercept = as_stored(volume, masked=True)
+    voxels, data = first_voxels(stored), volume._data
+    # Only floats can hold NaN.
+    if stored is not volume and data.packing.masks and data.packing.absent(voxels).any():
+        return data.physical(voxels, slope, intercept), 1.0, 0.0
+    return voxels, slope, intercept
+
+
+def as_stored(volume: Volume, masked: bool = False) -> tuple[Volume, float, float]:
+    """With a slope and an intercept. One that may have missing values stays as it is, unless `masked`."""
     data = volume._data
     if isinstance(data, Unpacked) and data.stored.dtype.kind in "iu" and data.stored.dtype.itemsize <= 2:
         packing = data.packing
-        if packing.is_uniform and packing.slope > 0:
+        if packing.is_uniform and packing.slope > 0 and (masked or not packing.masks):
             stored = copy.copy(volume)
             stored._data, stored._dtype = data.stored, checks.voxel_dtype(data.stored.dtype)
-            voxels = first_voxels(stored)
-            # Only floats can hold NaN.
-            if packing.masks and packing.absent(voxels).any():
-                return data.physical(voxels, packing.slope, packing.intercept), 1.0, 0.0
-            return voxels, packing.slope, packing.intercept
-    return first_voxels(volume), 1.0, 0.0
+            return stored, packing.slope, packing.intercept
+    return volume, 1.0, 0.0
+
+
+def is_in_memory(volume: Volume) -> bool:
+    return isinstance(volume._data, np.ndarray) or is_field(volume._data)
+
+
+def origin_of(volume: Volume) -> bytes | None:
+    """Tells the voxels of its first time point and channel from all others in the `files_behind` it."""
+    if not isinstance(volume._data, LazyArray):
+        return None
+    return pickle.dumps((volume._data, volume._axes, volume._moment(0, 0)))
 
 
 def fields_of(volume: Volume) -> list[Any]:

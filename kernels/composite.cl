@@ -3,11 +3,7 @@
 
 #define OPAQUE 0.001f  // light left, below which a ray ends
 
-#if defined(MODE_DVR) && CHANNELS
-#define COMPOSITES_CHANNELS 1
-#else
-#define COMPOSITES_CHANNELS 0
-#endif
+#define COMPOSITES_CHANNELS (COMPOSITES && CHANNELS)
 
 typedef struct { Triple colour; floats extinction, at; ints channel; } Matter;
 
@@ -68,28 +64,41 @@ INLINE Matter channel_matter(SCENE, const Ray *ray, int c, floats value, floats 
 // With pre-integration, sample k lies at k, and ends the step that it stands for. Else it lies inside step k.
 #define FIRST_STEP PREINTEGRATED
 
+// A ray's way so far. `remaining` is the light that still gets through.
+typedef struct { Seen seen; floats remaining, cuts[CHANNELS + 1]; Triple label_light; } Passage;
+
+INLINE Passage open_passage(void)
+{
+    Passage passage;
+    passage.seen = nothing();
+    passage.remaining = 1;
+    passage.label_light = spread((float3)(0));
+    EACH_CHANNEL passage.cuts[c] = 0;
+    return passage;
+}
+
 // The ray ends where less than `least_light` gets through.
-INLINE Seen composite(SCENE, const Ray *ray, floats jitter, floats least_light)
+INLINE void pass_through(SCENE, const Ray *ray, floats jitter, floats least_light, Passage *passage)
 {
     const Skipper skipper = make_skipper(ray, size);
     const floats zero = 0, phase = PREINTEGRATED ? zero : jitter;
-    const ints end = ray->count > 0 ? ray->count + FIRST_STEP : 0;
-    Seen seen = nothing();
-    floats remaining = 1;
+    const ints end = ray->count > 0 ? UNTIL(ray, ray->count + FIRST_STEP) : 0;
+    Seen seen = passage->seen;
+    floats remaining = passage->remaining;
 #if COMPOSITES_CHANNELS
-    floats cuts[CHANNELS];
+    floats *const cuts = passage->cuts;
     Level levels[CHANNELS];
     EACH_CHANNEL {
         const Level none = {(floats)(NAN), zero, zero, zero};
-        cuts[c] = 0;
         levels[c] = none;
     }
 #endif
 #if LABELS
     ints last_label = -1;
-    Triple label_light = spread((float3)(0));
+    Triple label_light = passage->label_light;
 #endif
-    for (ints k = 0;; k += BATCH) {
+    // A piece looks at the sample before its first, to know where it comes from.
+    for (ints k = FIRST(ray) > 0 ? FIRST(ray) - 1 : 0;; k += BATCH) {
         ints has_leapt = 0;
         if (view->skipping) {
             // A step counts if either end does, so the search starts, and the march resumes, a sample earlier.
@@ -106,15 +115,20 @@ INLINE Seen composite(SCENE, const Ray *ray, floats jitter, floats least_light)
         EACH_CHANNEL {
             READ_BATCH(values[c], c);
             levels[c].value = has_leapt ? (floats)(NAN) : levels[c].value;
-            if (RARELY(ANY(k == 0 || cuts[c] > 0)))
-                cuts[c] = cut_extinction(view, tables, ray, c, k, values[c][0], cuts[c]);
+            if (RARELY(ANY(k == 0 || cuts[c] > 0))) {
+                const floats cut = cut_extinction(view, tables, ray, c, k, values[c][0], cuts[c]);
+                // A ray that is done with this piece goes on beside the others, but must keep its own.
+                cuts[c] = IN_PIECES ? (k < end ? cut : cuts[c]) : cut;
+            }
         }
 #endif
 #if LABELS
         last_label = has_leapt ? -1 : last_label;
 #endif
         EACH_SAMPLE {
-            const ints counts = k + i < end && remaining >= least_light;
+            ints counts = k + i < end && remaining >= least_light;
+            if (IN_PIECES)
+                counts = counts && k + i >= FIRST(ray);
             const floats at = TO_FLOATS(k + i) + phase;
             Matter matter = {spread((float3)(0)), zero, zero, (ints)(0)};
 #if COMPOSITES_CHANNELS
@@ -146,6 +160,9 @@ INLINE Seen composite(SCENE, const Ray *ray, floats jitter, floats least_light)
             const Gathered paint = gather(tables->label_colours, label < 0 ? 0 : label);
             const ints is_painted = counts && label >= 0 && paint.last > 0, enters = is_painted && label != last_label;
             last_label = label;
+            // At another level, the ray may have come through another label.
+            if (IN_PIECES && view->piece_part != AS_BRICK)
+                last_label = k + i < FIRST(ray) ? -1 : last_label;
             if (ANY(enters))
                 label_light = either(enters, label_surface(THE_SCENE, ray, at, label, paint.first), label_light);
             const Matter own = {label_light, is_painted ? paint.last : zero, at, (ints)(OF_LABELS)};
@@ -160,8 +177,25 @@ INLINE Seen composite(SCENE, const Ray *ray, floats jitter, floats least_light)
             remaining -= weight;
         }
     }
-    const ints is_opaque = remaining < least_light;
-    seen.light = either(is_opaque, times(seen.light, 1 / (1 - remaining)), seen.light);
-    seen.opacity = is_opaque ? (floats)(1) : 1 - remaining;
+    passage->seen = seen;
+    passage->remaining = remaining;
+#if LABELS
+    passage->label_light = label_light;
+#endif
+}
+
+INLINE Seen passed(const Passage *passage, floats least_light)
+{
+    Seen seen = passage->seen;
+    const ints is_opaque = passage->remaining < least_light;
+    seen.light = either(is_opaque, times(seen.light, 1 / (1 - passage->remaining)), seen.light);
+    seen.opacity = is_opaque ? (floats)(1) : 1 - passage->remaining;
     return seen;
+}
+
+INLINE Seen composite(SCENE, const Ray *ray, floats jitter, floats least_light)
+{
+    Passage passage = open_passage();
+    pass_through(THE_SCENE, ray, jitter, least_light, &passage);
+    return passed(&passage, least_light);
 }

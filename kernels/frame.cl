@@ -1,14 +1,5 @@
 // One item for LANES pixels of the finished frame, whichever eye or eyes they show.
 
-INLINE floats fraction(floats positive) { return positive - TO_FLOATS(TO_INTS(positive)); }
-
-// Interleaved gradient noise (Jimenez, 2014): even over every few pixels, and the same in both eyes.
-INLINE floats jitter_at(Pixel pixel, int pass)
-{
-    const floats noise = 52.9829189f * fraction(0.06711056f * TO_FLOATS(pixel.x) + 0.00583715f * TO_FLOATS(pixel.y));
-    return fraction(noise + 0.618034f * pass);
-}
-
 // Dubois's least-squares mix for red and cyan glasses.
 INLINE Triple anaglyph_share(Triple light, int eye)
 {
@@ -58,10 +49,11 @@ INLINE void unweave(const View *view, ints *x, ints *y, int y_first)
 }
 
 // Where a pixel has several rays, each launch is one `pass`: it adds a ray to `sums`, and writes the mean so far.
+// Of a volume in pieces, it only assembles what the rays have `kept`.
 __kernel FLATTEN void frame(
     $scene_arguments
-    const __global float4 *restrict lines, __global float4 *restrict sums, __global int *restrict band, float2 shift,
-    int pass, int has_sums, int band_top, int y_first, int y_end)
+    const __global float4 *restrict lines, __global float4 *restrict sums, __global int *restrict band,
+    const __global float *restrict kept, int rays, int has_sums, float2 shift, int pass, int band_top, int y_first, int y_end)
 {
     SET_SCENE;
     ints x = (int)get_global_id(0) * ITEM_WIDTH + LANE_X, y = y_first + (int)get_global_id(1) * (LANES / ITEM_WIDTH) + LANE_Y;
@@ -69,11 +61,17 @@ __kernel FLATTEN void frame(
         unweave(view, &x, &y, y_first);
     if (!ANY(x < view->frame_size.x && y < y_end))
         return;
+    const ints own = x < view->frame_size.x && y < y_end ? (y - band_top) * view->frame_size.x + x : -1;
     Seen shown = nothing();
     for (int eye = 0; eye <= view->anaglyph; eye++) {
         const Pixel pixel = pixel_at(view, x, y, eye);
         const Ray ray = ray_through(view, tables, pixel, shift);
+#if IN_PIECES
+        const Kept now = recall(kept, rays, own < 0 ? own : own * (1 + view->anaglyph) + eye);
+        Seen seen = assembled(view, tables, &ray, &now);
+#else
         Seen seen = trace(THE_SCENE, &ray, jitter_at(pixel, pass), (floats)(OPAQUE));
+#endif
         if (view->line_count)
             seen = outlined(view, lines, pixel, shift, seen);
         const floats clear = 1 - seen.opacity;
@@ -81,8 +79,6 @@ __kernel FLATTEN void frame(
         shown.light = view->anaglyph ? moved(shown.light, (floats)(1), anaglyph_share(seen.light, eye)) : seen.light;
         shown.opacity = greater(seen.opacity + clear * view->background.w, shown.opacity);
     }
-    const ints own = x < view->frame_size.x && y < y_end ? (y - band_top) * view->frame_size.x + x : -1;
-#define ITSELF(value) value
     const int places[LANES] = {EACH_LANE(ITSELF, own)};
 #define EACH_PIXEL for (int lane = 0; lane < LANES; lane++) if (places[lane] >= 0)
     if (has_sums) {

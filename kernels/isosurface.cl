@@ -20,14 +20,14 @@ INLINE floats crossing(SCENE, const Ray *ray, int c, ints k, ints from_above)
 }
 
 // Nothing, unless it is less than `nearest` steps along the ray; then that is lowered.
-INLINE Seen isosurface(SCENE, const Ray *ray, int c, floats *nearest)
+// `first_side` is -1 below the isovalue and 1 above; 0 until the ray's first finite sample.
+INLINE Seen isosurface(SCENE, const Ray *ray, int c, floats *nearest, ints *first_side)
 {
     const Skipper skipper = make_skipper(ray, size);
     const float iso = view->channels[c].iso;
-    const ints last = ray->count > 0 && is_shown(view, c, ray) ? ray->count : -1;
-    ints side = 0;  // -1 below the isovalue, 1 above; unknown until the first finite sample
-    ints hit = -1;
-    for (ints k = 0;; k += BATCH) {
+    const ints last = ray->count > 0 && is_shown(view, c, ray) ? UNTIL(ray, ray->count + 1) - 1 : -1;
+    ints side = *first_side, hit = -1;
+    for (ints k = FIRST(ray);; k += BATCH) {
         if (view->skipping)
             k = skip_clear(&skipper, tables->clearances_above, tables->clearances_below, c * view->brick_count, side > 0, ray, k, 0,
                            hit < 0 && k <= last && side != 0);
@@ -36,7 +36,7 @@ INLINE Seen isosurface(SCENE, const Ray *ray, int c, floats *nearest)
         SAMPLE_BATCH(values, c, TO_FLOATS(k + i));
         // A cut through the solid is capped.
         if (ANY(k == 0))
-            hit = k == 0 && last > 0 && ray->is_cut && view->channels[c].solid_side * (values[0] - iso) > 0 ? 0 : hit;
+            hit = k == 0 && last >= 0 && ray->is_cut && view->channels[c].solid_side * (values[0] - iso) > 0 ? 0 : hit;
         EACH_SAMPLE {
             const ints counts = hit < 0 && k + i <= last && IS_FINITE(values[i]);
             const ints here = values[i] < iso ? (ints)(-1) : (ints)(1);
@@ -44,6 +44,7 @@ INLINE Seen isosurface(SCENE, const Ray *ray, int c, floats *nearest)
             side = counts && side == 0 ? here : side;
         }
     }
+    *first_side = side;
     if (!ANY(hit >= 0))
         return nothing();
     const floats crossed = crossing(THE_SCENE, ray, c, hit, side > 0), at = hit > 0 ? crossed : (floats)(0);

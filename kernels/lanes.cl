@@ -45,6 +45,8 @@ typedef float2 float_pairs;
 #define ANY(test) (test)
 #endif
 
+#define ITSELF(value) value  // for EACH_LANE
+
 // A NaN in `a` gives `b`.
 #if LANES == 8
 INLINE floats greater(floats a, floats b) { return a > b ? a : b; }

@@ -5,7 +5,7 @@
 
 INLINE ints is_kept(SCENE, Triple p)
 {
-    const Triple half_size = spread(0.5f * CONVERT(float3, size)), centred = moved(p, (floats)(-1), half_size);
+    const Triple half_size = spread(view->half_size.xyz), centred = moved(BY_CORNER(view, 1, p), (floats)(-1), half_size);
     ints kept = ABS(centred.x) < half_size.x && ABS(centred.y) < half_size.y && ABS(centred.z) < half_size.z;
     for (int i = 0; i < view->clips_end; i++)
         kept = kept && dotted(spread(tables->planes[i].xyz), centred) < tables->planes[i].w;
@@ -27,15 +27,16 @@ INLINE floats mean_extinction(const View *view, const Tables *tables, int c, flo
 
 __kernel FLATTEN void light_depths(
     $scene_arguments
-    __global float *restrict depths, int z_first)
+    __global float *restrict depths, int4 first, int4 end)
 {
     SET_SCENE;
-    const int left = get_global_id(0) * LANES, y = get_global_id(1), z = z_first + get_global_id(2);
-    if (left >= view->light_size.x || y >= view->light_size.y)
+    const int left = first.x + get_global_id(0) * LANES, y = first.y + get_global_id(1), z = first.z + get_global_id(2);
+    if (left >= end.x || y >= end.y)
         return;
     const float3 edges = 1 / view->cells_a_voxel.xyz;
 #define CENTRE(cell, axis) ((TO_FLOATS(cell) + (0.5f - LIGHT_MARGIN)) * edges.axis)
-    const Triple centre = triple(CENTRE(left + LANE_Y * ITEM_WIDTH + LANE_X, x), CENTRE((ints)(y), y), CENTRE((ints)(z), z));
+    const Triple in_volume = triple(CENTRE(left + LANE_Y * ITEM_WIDTH + LANE_X, x), CENTRE((ints)(y), y), CENTRE((ints)(z), z));
+    const Triple centre = BY_CORNER(view, -1, in_volume);
     floats values[CHANNELS + 1], weights[CHANNELS + 1], taken = 0, extinction = 0;
     EACH_CHANNEL {
         values[c] = VALUE_AT(c, centre);
@@ -59,8 +60,7 @@ __kernel FLATTEN void light_depths(
         }
     }
     const floats depth = -native_log(greater(1 - taken, (floats)(1e-5f)));
-#define DEPTH(depth) depth
-    const float each[LANES] = {EACH_LANE(DEPTH, depth)};
-    for (int lane = 0; lane < LANES && left + lane < view->light_size.x; lane++)
+    const float each[LANES] = {EACH_LANE(ITSELF, depth)};
+    for (int lane = 0; lane < LANES && left + lane < end.x; lane++)
         depths[(z * view->light_size.y + y) * view->light_size.x + left + lane] = each[lane];
 }

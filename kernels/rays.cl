@@ -9,7 +9,21 @@ typedef struct {
     ints is_cut;  // that face is the crop box's, or a clip plane
     ints ends_on_slice;
     Triple on_slice;
+#if IN_PIECES
+    ints first, stop;  // the samples that this piece takes
+    float3 corner;
+#endif
 } Ray;
+
+#if IN_PIECES
+#define FIRST(ray) (ray)->first
+#define UNTIL(ray, end) ((end) < (ray)->stop ? (end) : (ray)->stop)
+#define FROM_FIRST(ray, k) ((k) + TO_FLOATS((ray)->first))
+#else
+#define FIRST(ray) (ints)(0)
+#define UNTIL(ray, end) (end)
+#define FROM_FIRST(ray, k) (k)
+#endif
 
 // Zero would make infinities, and those NaNs.
 #define SAFE_INVERSE(a) (1 / (ABS(a) < 1e-20f ? (floats)(1e-20f) : a))
@@ -42,13 +56,40 @@ INLINE void cut_by(Ray *ray, float4 plane, Triple origin, Triple heading, floats
     ray->is_cut = ray->is_cut || enters;
 }
 
-INLINE void divide_into_steps(Ray *ray, Triple heading, floats span, float longest)
+#if IN_PIECES
+INLINE void find_piece(Ray *ray, const View *view)
 {
-    const floats steps = span / longest;
+    const Triple inverse = safe_inverse(ray->step);
+#define AT_FACE(axis, face) ((view->face.axis - ray->start.axis) * inverse.axis)
+#define AT_FACES(choose, axis) choose(AT_FACE(axis, piece_low), AT_FACE(axis, piece_high))
+    const floats enter = greater(greater(AT_FACES(lesser, x), AT_FACES(lesser, y)), AT_FACES(lesser, z));
+    const floats leave = lesser(lesser(AT_FACES(greater, x), AT_FACES(greater, y)), AT_FACES(greater, z));
+    const ints end = ray->count + 1, meets = enter <= leave && leave >= 0;
+#define SAMPLE_AFTER(place) TO_INTS(lesser(greater(place + 1, (floats)(0)), TO_FLOATS(end)))
+    const ints inside = meets ? SAMPLE_AFTER(enter) : end, beyond = meets ? SAMPLE_AFTER(leave) : end;
+    ray->first = view->piece_part == BEFORE_BOX ? (ints)(0) : view->piece_part == AFTER_BOX ? beyond : inside;
+    ray->stop = view->piece_part == BEFORE_BOX ? inside : view->piece_part == AFTER_BOX ? end : beyond;
+    ray->corner = view->corner.xyz;
+}
+#endif
+
+INLINE void divide_into_steps(Ray *ray, const View *view, Triple heading, floats span)
+{
+    const floats steps = span / view->step;
     ray->count = TO_INTS(steps);
     ray->count = TO_FLOATS(ray->count) < steps ? ray->count + 1 : ray->count;
     ray->length = span / greater(TO_FLOATS(ray->count), (floats)(1));
     ray->step = times(heading, ray->length);
+#if IN_PIECES
+    find_piece(ray, view);
+#endif
+}
+
+INLINE Ray shortened(const View *view, const Ray *ray, floats span)
+{
+    Ray shorter = *ray;
+    divide_into_steps(&shorter, view, to_voxel(view, ray->heading), span);
+    return shorter;
 }
 
 // `count` is 0 for a ray that misses.
@@ -61,7 +102,7 @@ INLINE Ray cast(const View *view, const Tables *tables, ints is_right_eye, float
     ray.heading = unit(moved(moved(OF_EYE(heading), u, OF_EYE(heading_u)), v, OF_EYE(heading_v)));
     const Triple origin = to_voxel(view, moved(moved(OF_EYE(origin), u, OF_EYE(origin_u)), v, OF_EYE(origin_v)));
     const Triple heading = to_voxel(view, ray.heading), inverse = safe_inverse(heading);
-    const Triple half_size = spread(0.5f * CONVERT(float3, view->size.xyz));
+    const Triple half_size = spread(view->half_size.xyz);
     const floats zero = 0, one = 1;
 #define ENTRY(axis) (((inverse.axis < 0 ? half_size.axis : -half_size.axis) - origin.axis) * inverse.axis)
 #define EXIT(axis) (entries.axis + 2 * half_size.axis * ABS(inverse.axis))
@@ -91,12 +132,12 @@ INLINE Ray cast(const View *view, const Tables *tables, ints is_right_eye, float
     ray.start = moved(moved(origin, hits ? enter : zero, heading), one, half_size);
     ray.face = gradient_to_world(view, ray.face);
     ray.face = times(ray.face, native_rsqrt(greater(dotted(ray.face, ray.face), (floats)(1e-30f))));
-    divide_into_steps(&ray, heading, hits ? reach : zero, view->step);
+    divide_into_steps(&ray, view, heading, hits ? reach : zero);
     return ray;
 }
 
-// Positions depend on k alone, never on the way there, so that skipping moves no sample.
-INLINE Triple position(const Ray *ray, floats k) { return moved(ray->start, k, ray->step); }
+// Positions depend on k alone, never on the way there, so that neither skipping nor pieces move a sample.
+INLINE Triple position(const Ray *ray, floats k) { return BY_CORNER(ray, -1, moved(ray->start, k, ray->step)); }
 
 // A pixel, in the picture of the eye that it shows.
 typedef struct { ints x, y, is_right_eye; } Pixel;
@@ -110,6 +151,15 @@ INLINE Pixel pixel_at(const View *view, ints x, ints y, int eye)
         is_right_eye = ((view->weave.x * x + view->weave.y * y + view->weave.z + eye) & 1) != 0;
     const Pixel pixel = {is_right_eye ? right_x : x - view->eye_corners.x, is_right_eye ? right_y : y - view->eye_corners.y, is_right_eye};
     return pixel;
+}
+
+INLINE floats fraction(floats positive) { return positive - TO_FLOATS(TO_INTS(positive)); }
+
+// Interleaved gradient noise (Jimenez, 2014): even over every few pixels, and the same in both eyes.
+INLINE floats jitter_at(Pixel pixel, int pass)
+{
+    const floats noise = 52.9829189f * fraction(0.06711056f * TO_FLOATS(pixel.x) + 0.00583715f * TO_FLOATS(pixel.y));
+    return fraction(noise + 0.618034f * pass);
 }
 
 INLINE floats u_of(const View *view, Pixel pixel, float shift)

@@ -8,6 +8,7 @@
 
 INLINE Exposure exposure_beside(SCENE, Triple p, Triple direction)
 {
+    p = BY_CORNER(view, 1, p);
     return exposure_at(THE_SCENE, moved(p, (floats)(CLEAR_OF_ITSELF * (view->cells_a_voxel.w > 1 ? view->cells_a_voxel.w : 1)), to_voxel(view, direction)));
 }
 

@@ -49,7 +49,7 @@ INLINE ints skip_clear(const Skipper *skipper, const __global uint *clearances, 
         if (!ANY(going))
             break;
         k += going ? steps_to_leave(skipper, p, TO_FLOATS(clearance)) : 0;
-        going = going && k <= ray->count;
+        going = going && k <= UNTIL(ray, ray->count);
     }
     return k;
 }
@@ -66,7 +66,7 @@ INLINE ints skip_lesser(const Skipper *skipper, const __global float2 *ranges, i
         if (!ANY(going))
             break;
         k += going ? steps_to_leave(skipper, p, (floats)(1)) : 0;
-        going = going && k < ray->count;
+        going = going && k < UNTIL(ray, ray->count);
     }
     return k;
 }

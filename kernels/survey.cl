@@ -1,5 +1,5 @@
 // Picks one voxel at random from each run of `stride`, for the histogram. A voxel beyond all six of its
-// neighbours is brought back to them, so that hot voxels do not set the range.
+// neighbours is brought back to them, so that hot voxels do not set the range. rendering/large/survey.py picks the same.
 
 __kernel FLATTEN void survey(const __global VOXEL *voxels, __global float *picked, int4 size, uint stride, uint count)
 {
@@ -9,13 +9,13 @@ __kernel FLATTEN void survey(const __global VOXEL *voxels, __global float *picke
     uint hash = pick * 2654435761u;
     hash = (hash ^ hash >> 15) * 2246822519u;
     const long i = (long)pick * stride + mul_hi(hash ^ hash >> 13, stride);
-    const long steps[3] = {1, size.x, (long)size.x * size.y}, total = steps[2] * size.z;
+    const long steps[3] = {1, size.x, (long)size.x * size.y}, sizes[3] = {size.x, size.y, size.z};
     const float value = VOXEL_AT(voxels, i);
     float least = INFINITY, greatest = -INFINITY;
     for (int side = 0; side < 6; side++) {
-        // At a face this strays to the opposite one, which is harmless here.
-        const long neighbour = i + (side & 1 ? -steps[side / 2] : steps[side / 2]);
-        if (neighbour >= 0 && neighbour < total) {
+        const long way = side & 1 ? -1 : 1, place = i / steps[side / 2] % sizes[side / 2] + way;
+        const long neighbour = i + way * steps[side / 2];
+        if (place >= 0 && place < sizes[side / 2]) {
             least = fmin(least, VOXEL_AT(voxels, neighbour));
             greatest = fmax(greatest, VOXEL_AT(voxels, neighbour));
         }

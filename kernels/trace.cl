@@ -7,7 +7,7 @@
 INLINE Seen slice(SCENE, const Ray *ray)
 {
     Seen seen = nothing();
-    const Triple p = ray->on_slice;
+    const Triple p = BY_CORNER(view, -1, ray->on_slice);
     EACH_CHANNEL {
         const floats value = VALUE_AT(c, p);
         const ints is_there = ray->ends_on_slice && IS_FINITE(value) && is_shown(view, c, ray);
@@ -35,16 +35,16 @@ INLINE Seen march(SCENE, const Ray *ray, floats jitter, floats least_light)
     Seen seen = nothing();
     floats nearest = TO_FLOATS(ray->count);
 #ifdef MODE_ISO
-    EACH_CHANNEL seen = over(isosurface(THE_SCENE, ray, c, &nearest), seen);
+    EACH_CHANNEL {
+        ints side = 0;
+        seen = over(isosurface(THE_SCENE, ray, c, &nearest, &side), seen);
+    }
 #else
-    EACH_CHANNEL seen = added(seen, projection(THE_SCENE, ray, c));
-    // A projection has no depth, and would hide the slice.
-    seen.light = either(ray->ends_on_slice, spread((float3)(0)), seen.light);
-    seen.opacity = ray->ends_on_slice ? (floats)(0) : seen.opacity;
+    EACH_CHANNEL seen = added(seen, projected_colour(view, tables, ray, c, project(THE_SCENE, ray, c, nothing_projected())));
+    seen = without_slices(ray, seen);
 #endif
 #if LABELS
-    Ray in_front = *ray;
-    divide_into_steps(&in_front, to_voxel(view, ray->heading), nearest * ray->length, view->step);
+    const Ray in_front = shortened(view, ray, nearest * ray->length);
     seen = over(composite(THE_SCENE, &in_front, jitter, least_light), seen);
 #endif
     return seen;

@@ -20,15 +20,21 @@ typedef struct {
     float4 background;      // linear, premultiplied
     float4 cells_a_voxel;   // of the light volume; and a cell's edge
     float4 line_colour;     // and half a line's width, in picture heights
-    int4 size, light_size;
+    float4 half_size;       // of the whole volume, in voxels; a coarse level's last ones reach past it
+    float4 corner;          // of the piece of it that is on the device
+    float4 piece_low, piece_high;  // the box that `piece_part` refers to
+    int4 size, light_size;  // of that piece; of the light volume
     int4 eye_corners;       // where each eye's picture starts in the frame
     int4 weave;             // for interlacing: weights of x and y, and the phase
     int2 frame_size, eye_size;
     float step, aspect, ambient, key, fill;
     int label_shading, skipping, anaglyph, brick_count, line_count;
     int crops_end, clips_end, slices_end;  // in the table of planes
-    int padding[3];
+    int piece_part, padding[2];
 } View;
+
+// The part of each ray that a piece takes. One that misses the box is wholly before it.
+enum { AS_BRICK, BEFORE_BOX, IN_BOX, AFTER_BOX };
 
 // Where a table is one for each channel, they lie end to end.
 typedef struct {
@@ -57,6 +63,13 @@ typedef struct {
 #define LIGHT_CELLS VOXELS
 #else
 #define LIGHT_CELLS const __global uint *
+#endif
+
+// Between the whole volume's voxels and those of the piece, where `sign` is -1; or back.
+#if IN_PIECES
+#define BY_CORNER(view, sign, p) moved(p, (floats)(sign), spread((view)->corner.xyz))
+#else
+#define BY_CORNER(view, sign, p) (p)
 #endif
 
 INLINE Triple to_voxel(const View *view, Triple v)

@@ -47,11 +47,13 @@ class Captions:
         if self._timer:
             self._timer.cancel()
 
-    def marked(self, size: Size, waiting: str = "") -> list[marks.Mark]:
-        """For one eye's picture. `waiting` stands in its middle."""
+    def marked(self, size: Size, waiting: str = "", level: str = "") -> list[marks.Mark]:
+        """For one eye's picture. `waiting` stands in its middle, and `level` at its top."""
         width, height = size
         em = max(min(max(height // 48, 13), width // 28, 18), 10)
         found = _help(size) if self.shows_help else []
+        if level and not self.shows_help:
+            found.append(marks.text((1.5 * em, 1.8 * em), level, marks.GREY, em, 0, marks.BACKING))
         if waiting:
             found.append(marks.text((width / 2, height / 2), one_line(waiting), marks.GREY, em, 0.5))
         lines = [

@@ -16,6 +16,7 @@ from volkit.errors import FileError, InputError
 from volkit.files import atomic_write, check_destination
 from volkit.rendering import scene_file
 from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 from volkit.rendering.movies import kinds, shots
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import MAX_PICTURE_EDGE, Frame, Size
@@ -149,6 +150,10 @@ def _turn(engine: Engine, scene: Scene, size: Size, length: int) -> Iterator[Fra
 
 def _series(subject: Subject, scene: Scene, size: Size) -> Iterator[Frame]:
     """With an engine of its own, so that the user can go on."""
+    setup = subject.engine.setup
     for t in range(subject.source.timepoints):
         data, labels = subject.source.at(t)
-        yield Engine(data, subject.engine.device, subject.engine.path, labels=labels).frame(scene, size)
+        engine = make_engine(
+            data, setup.device, setup.path, labels=labels, memory=setup.budget.given, exact=False
+        )
+        yield engine.settled_frame(scene, size)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from volkit.datasets.volume import Volume
 from volkit.errors import VolkitError
 from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field, Hold
@@ -40,7 +41,7 @@ class Feed:
             if self._shown_version == self.version and time.monotonic() >= self._due:
                 self._take(voxels)
             else:
-                self._waiting = [Hold(each) if isinstance(each, Field) else np.array(each) for each in voxels]
+                self._waiting = list(map(_as_of_now, voxels))
                 self._set_timer()
 
     def is_live(self) -> bool:
@@ -90,3 +91,10 @@ class Feed:
                     self._take(voxels)
             except VolkitError as error:
                 _log.error("%s", error)
+
+
+def _as_of_now(voxels: Any) -> Any:
+    """A `Volume` is one that is too large to copy."""
+    if isinstance(voxels, Field):
+        return Hold(voxels)
+    return voxels if isinstance(voxels, Volume) else np.array(voxels)

@@ -28,6 +28,7 @@ class Request(NamedTuple):
     screen_position: Size = (0, 0)
     data_version: int = 0  # of a program's updates
     time_version: int = 0  # of a series' time points
+    level_version: int = 0  # of a large scan's levels
     is_quad: bool = False  # the scene is side by side, for the two back buffers
 
 

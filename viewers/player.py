@@ -7,15 +7,13 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-import psutil
-
 from volkit.datasets.volume import Volume
 from volkit.rendering.engine import Engine
 from volkit.viewers.errands import Errands
 from volkit.viewers.source import Source
 
 _MOST_AHEAD = 4
-_MEMORY_SHARE = 0.1  # of what is free, for the time points ahead
+_MEMORY_SHARE = 0.15  # of the budget, for the time points ahead
 
 
 def first_moment(source: Source) -> int:
@@ -38,7 +36,7 @@ class Player:
         self._loaded_at, self._passed = 0.0, -1
         self._stopping = threading.Event()
         volume_bytes = sum(math.prod(each.shape) * each.dtype.itemsize for each in source.at(0)[0])
-        self._ahead = min(int(_MEMORY_SHARE * psutil.virtual_memory().available / volume_bytes), _MOST_AHEAD)
+        self._ahead = min(int(_MEMORY_SHARE * engine.setup.budget.host / volume_bytes), _MOST_AHEAD)
 
     def seek(self, t: int) -> None:
         with self._lock:
@@ -92,4 +90,6 @@ class Player:
     def _voxels(self, t: int) -> tuple[list[Any], Any]:
         channels, labels = self._source.at(t)
         changes = isinstance(given := self._source.labels, Volume) and given.timepoints > 1
-        return [each.read() for each in channels], labels.read() if changes else None
+        return list(map(self._engine.voxels_of, channels)), self._engine.voxels_of(
+            labels
+        ) if changes else None

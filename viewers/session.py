@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from volkit.rendering import colours, scene_file
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import MAX_PICTURE_EDGE, QUAD, arrange
 from volkit.viewers import slices
@@ -46,7 +46,7 @@ class Abilities(NamedTuple):
 
 
 class Session:
-    def __init__(self, scene: Scene, device: Any, path: str) -> None:
+    def __init__(self, scene: Scene, device: Any, path: str, memory: Any = None) -> None:
         self.lock = threading.RLock()
         self.listeners: list[Callable[[], None]] = []  # each only wakes its front
         self.abilities = Abilities()
@@ -61,7 +61,7 @@ class Session:
         self.captions = Captions(self.notify)
         self.errands = Errands(self.captions)
         self.exports, self.form, self.pointer = Exports(self), Form(self), Pointer(self)
-        self._first_scene, self._device, self._path = scene, device, path
+        self._first_scene, self._device, self._path, self._memory = scene, device, path, memory
         self._watched: object = None  # the volumes that a program's updates replace
         self._newest: Any = None  # of those updates, in case the user chooses other channels
         self._bookmarks = Bookmarks()
@@ -153,6 +153,7 @@ class Session:
                 if view := self.panes.get("view"):
                     self.wanted = self._request(subject, view)
                     self._frames.request(self.wanted)
+                    subject.sharpener.follow(self.wanted.scene, self.wanted.size)
                 if panel_too:
                     self._slice(subject)
         self.notify()
@@ -185,13 +186,23 @@ class Session:
 
     def _load(self, source: Source) -> None:
         data, labels = source.at(first_moment(source))
-        engine = Engine(data, self._device, self._path, self._first_scene.smooth or 0, labels=labels)
+        engine = make_engine(
+            data,
+            self._device,
+            self._path,
+            labels=labels,
+            memory=self._memory,
+            exact=False,
+            scene=self._first_scene,
+        )
         with self.lock:
             earlier, first = self.subject, self._first_scene
             work = self._bookmarks.move(earlier, source, engine) if earlier else Work(first, first, History())
             scene = self._showable(work.scene)
             engine.layers(scene)
-            subject = Subject(source, engine, scene, self.abilities.has_quad, self.errands, self.refresh)
+            subject = Subject(
+                source, engine, scene, self.abilities.has_quad, self.errands, self.refresh, self.notify
+            )
             subject.controls.home, subject.history = work.home, work.history
             if earlier:
                 subject.take_over(earlier)
@@ -261,14 +272,14 @@ class Session:
                 min(2 * width, MAX_PICTURE_EDGE),
             )
         x, y = view.position if any(arrange(scene.stereo, view.pixels).weave) else (0, 0)
-        versions = subject.feed.version, subject.player.version
+        versions = subject.feed.version, subject.player.version, subject.engine.version
         return Request(subject.engine, scene, (width, height), (x % 2, y % 2), *versions, is_quad)
 
     def _slice(self, subject: Subject) -> None:
         if not (subject.slices.are_shown and "slices" in self.panes):
             self._sliced = self.slice_picture = None
             return
-        data = id(subject), subject.feed.version, subject.player.version
+        data = id(subject), subject.feed.version, subject.player.version, subject.engine.version
         views = subject.slices.views(self.panes["slices"].pixels, data)
 
         def render() -> None:

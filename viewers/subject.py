@@ -13,6 +13,7 @@ from volkit.viewers.grips import Grips
 from volkit.viewers.history import History
 from volkit.viewers.panel.editor import Editor
 from volkit.viewers.player import Player
+from volkit.viewers.sharpener import Sharpener
 from volkit.viewers.slices import Slices
 from volkit.viewers.source import Source
 
@@ -28,23 +29,23 @@ class Subject:
         has_quad: bool,
         errands: Errands,
         changed: Callable[[], None],
+        progressed: Callable[[], None],
     ) -> None:
         self.source, self.engine = source, engine
         self.controls = controls = Controls(engine, scene, (2, 2), has_quad)
         self.feed, self.player = Feed(engine, changed), Player(source, engine, errands, changed)
         self.editor, self.grips, self.slices = Editor(controls), Grips(controls), Slices(controls)
-        self.history = History()
+        self.sharpener, self.history = Sharpener(engine, errands, changed, progressed), History()
 
     @property
     def scene(self) -> Scene:
         return self.controls.scene
 
     def lasting_scene(self) -> Scene:
-        """With the look that was chosen from earlier data, which would not be chosen again."""
+        """With the look that was chosen from earlier data or from levels, which would not be chosen again."""
         scene, engine = self.scene, self.engine
-        if not (
-            engine.channel_names and engine.keeps_look and (self.source.timepoints > 1 or self.feed.version)
-        ):
+        is_earlier = engine.keeps_look and (self.source.timepoints > 1 or self.feed.version)
+        if not (engine.channel_names and (is_earlier or engine.sharpness[0])):
             return scene
         layers = []
         for channel, layer in enumerate(engine.layers(scene)):
@@ -69,6 +70,7 @@ class Subject:
                 self.player.seek(earlier.player.wanted)
 
     def close(self) -> None:
+        self.sharpener.close()
         self.feed.close()
         self.player.close()
 

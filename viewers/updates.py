@@ -73,7 +73,8 @@ class Updates:
         waiting = (
             "" if shown or session.captions.error else f"{session.loading or 'Preparing the first picture'}…"
         )
-        captions = session.captions.marked(eyes.size, waiting)
+        level = " · ".join(filter(None, subject.engine.sharpness)) if subject else ""
+        captions = session.captions.marked(eyes.size, waiting, level)
         if not (subject and shown and shown.request.engine is subject.engine):
             return eyes.sheets([captions] * len(eyes.corners))
         return eyes.sheets(
@@ -90,6 +91,7 @@ class Updates:
         activity = (
             session.loading
             or session.exports.progress
+            or (subject.engine.sharpness[1] if subject else "")
             or ("" if is_done or session.captions.error else "Rendering")
         )
         speed = ""

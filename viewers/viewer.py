@@ -6,7 +6,7 @@ from typing import Any
 
 from volkit import checks
 from volkit.errors import InputError
-from volkit.rendering.engine import PATHS
+from volkit.rendering.engines import PATHS
 from volkit.rendering.scene import Scene, as_scene
 from volkit.rendering.stereo import arrange, checked_size
 from volkit.viewers import fronts
@@ -98,6 +98,7 @@ def view(
     title: str | None = None,
     front: str = "auto",
     port: int | None = None,
+    memory: int | str | None = None,
     **changes: Any,
 ) -> Viewer:
     """Shows a path, `Volume`, `Field` or array: in a notebook, else in a window, else in a browser.
@@ -112,7 +113,7 @@ def view(
         front, port = "web", int(checks.within("port", checks.integer("port", port), 0, 65535))
     if size:
         arrange(scene.stereo, size)
-    session = Session(scene, device, path)
+    session = Session(scene, device, path, memory)
     try:
         with overheard(session.captions):
             source = source_of(data, labels, None if title is None else str(title))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 @contextmanager
 def progress_bar(
     label: str, total: int, wanted: bool | None, keep: bool = True
-) -> Iterator[Callable[[int], None]]:
+) -> Iterator[Callable[[float], None]]:
     """Yields a function that advances it. None wants it only in a terminal or a notebook."""
     if wanted is None:
         wanted = total > 1 and ("ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty()))

@@ -50,3 +50,28 @@ def difference(first, second):
 def linear(counts):
     value = np.asarray(counts) / 255
     return np.where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)
+
+
+def specimen(shape, seed=0):
+    """Like a scan: a noisy body that the faces cut, with beads in it."""
+    random, radius = np.random.default_rng(seed), 0.55 * min(shape)
+    values = 1000 / (1 + np.exp((distances(shape) - radius).clip(-50, 50))) + random.normal(200, 30, shape)
+    for centre in random.uniform(-0.6, 0.6, (9, 3)) * radius:
+        values += 2000 * bead(shape, centre, 0.07 * radius)
+    return values.astype(np.uint16)
+
+
+class Counted:
+    """A chunked dataset that counts what is read of it."""
+
+    def __init__(self, array, chunks):
+        self._array, self.shape, self.dtype, self.size = array, array.shape, array.dtype, array.size
+        self.chunks, self.voxels_read, self.chunks_read = chunks, 0, 0
+
+    def __getitem__(self, where):
+        taken = (np.arange(size)[part] for size, part in zip(self.shape, where, strict=True))
+        self.chunks_read += np.prod(
+            [len(set(each // edge)) for each, edge in zip(taken, self.chunks, strict=True)]
+        )
+        self.voxels_read += self._array[where].size
+        return self._array[where]

@@ -4,7 +4,7 @@ import pytest
 import volkit as vk
 from tests.rendering.shapes import FRONT, bead, blobs, centroid, difference, linear
 from volkit.datasets.samples import sample
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 
 ONE_PIXEL = {"size": (1, 1), "shading": False, "camera": FRONT, "step": 0.25}
 
@@ -74,14 +74,14 @@ def test_beyond_four_channels_the_user_chooses(caplog):
     volume = vk.Volume(
         np.arange(6.0)[:, None, None, None] + blobs(), axes="czyx", channel_names=list("abcdef")
     )
-    assert Engine(volume, None, "auto").channel_names == list("abcd")
+    assert make_engine(volume, None, "auto").channel_names == list("abcd")
     assert "first 4 of 6 channels" in caplog.text
     chosen = volume.select(c=[5, 1, -2]).select(c=[2, 0])
     assert (chosen.channel_names, [chosen.read(c=c).min() for c in range(2)]) == (("e", "f"), [4, 5])
 
 
 def test_a_live_update_takes_every_channel():
-    engine, scene = Engine([slab(0, 60), slab(0, 60)], None, "auto"), vk.Scene(mode="mip", clim=(0, 1))
+    engine, scene = make_engine([slab(0, 60), slab(0, 60)], None, "auto"), vk.Scene(mode="mip", clim=(0, 1))
     engine.set_data(engine.matching_voxels([vk.Field(slab(0, 0)), slab(0, 60)]))
     assert engine.frame(scene, (1, 1))[0, 0].tolist() == [255, 48, 224, 255]
     with pytest.raises(vk.VolkitError, match="1 channel"):

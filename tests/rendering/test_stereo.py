@@ -5,7 +5,7 @@ import pytest
 
 import volkit as vk
 from tests.rendering.shapes import bead, blobs, centroid, difference, distances, linear
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 
 MIP = {"mode": "mip", "clim": (0, 1)}
 SHAPE = 41, 121, 41
@@ -112,7 +112,7 @@ def test_an_odd_frame_keeps_its_size(scan):
 
 
 def test_a_frame_one_row_lower_on_the_screen_swaps_the_interlace():
-    engine, stereo = Engine(blobs(), None, "auto"), vk.Stereo("rows", depth=3)
+    engine, stereo = make_engine(blobs(), None, "auto"), vk.Stereo("rows", depth=3)
     moved = engine.frame(vk.Scene(stereo=stereo), (60, 50), screen_position=(0, 1))
     np.testing.assert_array_equal(moved, engine.frame(vk.Scene(stereo=replace(stereo, swap=True)), (60, 50)))
 

@@ -5,13 +5,13 @@ import volkit as vk
 from tests.rendering.shapes import FRONT, bead, blobs, difference, distances
 from volkit.opencl.transfers import Transfers
 from volkit.rendering.cleaning import Cleaning
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 
 MIP = {"size": (60, 50), "mode": "mip"}
 
 
 def look(data, **settings):
-    return Engine(data, None, "auto").look(vk.Scene(**settings))
+    return make_engine(data, None, "auto").look(vk.Scene(**settings))
 
 
 @pytest.mark.parametrize("path", ["buffer", "image"])
@@ -32,7 +32,7 @@ def test_every_type_looks_as_its_float_copy_does(dtype, path):
 def test_narrow_data_stays_narrow_on_the_device(dtype, path):
     data = (100 * blobs((16, 16, 36))).astype(dtype)
     assert (
-        Engine(data, None, path)._contents.channels[0].prepared(Cleaning(), False).voxels.nbytes
+        make_engine(data, None, path)._contents.channels[0].prepared(Cleaning(), False).voxels.nbytes
         == data.nbytes
     )
 
@@ -109,9 +109,9 @@ def test_a_dip_from_zero_is_seen_through_a_clear_background():
 @pytest.mark.parametrize("stray", [np.nan, 1e6])
 def test_smoothing_spreads_neither_nan_nor_a_hot_voxels_range(stray):
     data = bead((31, 33, 35), sigma=8)
-    clean = Engine(data, None, "auto", smooth=1)
+    clean = make_engine(data, None, "auto", smooth=1)
     data[(15, 16, 17) if np.isnan(stray) else (3, 3, 3)] = stray
-    flawed = Engine(data, None, "auto", smooth=1)
+    flawed = make_engine(data, None, "auto", smooth=1)
     np.testing.assert_allclose(*(each.look(vk.Scene()).clim for each in (clean, flawed)), atol=0.03)
 
 

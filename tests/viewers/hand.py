@@ -15,8 +15,8 @@ SIZES = {"view": (200, 160), "editor": (320, 190), "slices": (360, 120)}
 
 
 class Hand:
-    def __init__(self, data, labels=None, **settings):
-        self.session = Session(vk.Scene(**settings), None, "auto")
+    def __init__(self, data, labels=None, memory=None, **settings):
+        self.session = Session(vk.Scene(**settings), None, "auto", memory)
         self._updates, self._state = Updates(self.session), {}
         for pane, size in SIZES.items():
             self.send("resize", pane=pane, size=size, pixels=size, position=(0, 0))

@@ -3,7 +3,7 @@ import pytest
 
 import volkit as vk
 from tests.rendering.shapes import bead, centroid
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 from volkit.viewers.controls import Controls, range_text
 
 SIZE = 200, 160
@@ -11,7 +11,7 @@ SIZE = 200, 160
 
 @pytest.fixture(scope="module")
 def engine():
-    return Engine(bead((31, 33, 35), (0, -10, 0)), None, "auto")
+    return make_engine(bead((31, 33, 35), (0, -10, 0)), None, "auto")
 
 
 def start(engine, **settings):
@@ -85,7 +85,7 @@ def test_keys_cut_light_and_annotate_and_each_undoes_itself(engine):
 
 
 def test_the_range_keys_move_each_visible_channel_in_its_own_units():
-    engine = Engine([bead((9, 9, 9)), 100 * bead((9, 9, 9)), bead((9, 9, 9))], None, "auto")
+    engine = make_engine([bead((9, 9, 9)), 100 * bead((9, 9, 9)), bead((9, 9, 9))], None, "auto")
     controls = Controls(engine, vk.Scene(mode="mip"), SIZE)
     before = [engine.look(controls.scene, channel).clim for channel in range(3)]
     controls.key("3")
@@ -96,7 +96,7 @@ def test_the_range_keys_move_each_visible_channel_in_its_own_units():
 
 
 def test_a_pick_is_told_in_the_volumes_units():
-    engine = Engine(vk.Volume(1500 * bead((9, 9, 9)), 2, "um"), None, "auto")
+    engine = make_engine(vk.Volume(1500 * bead((9, 9, 9)), 2, "um"), None, "auto")
     controls = Controls(engine, vk.Scene(mode="slices", slices="y", camera=vk.Camera(0, 0)), (9, 9))
     assert (
         controls.describe(engine.pick(controls.scene, (9, 9), (4, 4)))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import volkit as vk
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 from volkit.viewers.feed import Feed
 
 SCENE = vk.Scene(mode="mip", clim=(0, 255))
@@ -17,7 +17,7 @@ def flat(value):
 @pytest.fixture
 def fed():
     """A feed whose first update is still being shown, and a function that lets the next one through."""
-    engine, changes = Engine(flat(1), None, "auto"), queue.Queue()
+    engine, changes = make_engine(flat(1), None, "auto"), queue.Queue()
     feed = Feed(engine, lambda: changes.put(None))
     feed.offer(flat(2))
     changes.get_nowait()

@@ -6,13 +6,13 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs, difference
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 from volkit.viewers.frames import FrameLoop, Request
 
 
 @pytest.fixture(scope="module")
 def engine():
-    return Engine(blobs(), machine.pretend("cpu"), "auto")
+    return make_engine(blobs(), machine.pretend("cpu"), "auto")
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_at_rest_each_frame_has_more_rays_a_pixel(loop, engine):
 @pytest.mark.parametrize(("layout", "position"), [("rows", (0, 0)), ("columns", (1, 0)), ("checker", (0, 1))])
 def test_a_coarse_interlaced_frame_has_each_eye_in_its_own_pixels(loop, layout, position):
     frames, shown = loop
-    engine = Engine([np.ones((8, 8, 8), np.float32)] * 2, machine.pretend("cpu"), "auto")
+    engine = make_engine([np.ones((8, 8, 8), np.float32)] * 2, machine.pretend("cpu"), "auto")
     layers = [
         vk.Layer(eye=eye, cmap=colour, clim=(0, 1)) for eye, colour in (("left", "red"), ("right", "lime"))
     ]
@@ -64,5 +64,5 @@ def test_a_coarse_interlaced_frame_has_each_eye_in_its_own_pixels(loop, layout, 
 
 
 def test_a_frame_that_is_no_longer_wanted_is_given_up():
-    engine = Engine(blobs(), machine.pretend(operations_per_second=1e6), "auto")
+    engine = make_engine(blobs(), machine.pretend(operations_per_second=1e6), "auto")
     assert not list(engine.refinements(vk.Scene(), (160, 120), (0, 0), lambda: True))

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 import volkit as vk
 from tests import machine
-from tests.rendering.shapes import blobs, difference
+from tests.rendering.shapes import Counted, blobs, difference, specimen
 from tests.viewers.hand import SIZES
 from tests.viewers.screens import until
 from volkit.viewers import painting
@@ -303,3 +303,37 @@ def test_no_use_of_the_panel_is_a_fault(start, scans, caplog, monkeypatch):
         hand.drag(pane, *places, is_secondary=chance.random() < 0.3)
         hand.keys(chance.choice("mtsSe,.[]90lakx1235gvbcouUr <>"))
     assert not [record.getMessage() for record in caplog.records if record.exc_info]
+
+
+def test_a_large_scan_sharpens_in_the_background_and_where_it_is_zoomed(start):
+    data, may_read = specimen((160, 176, 192)), threading.Event()
+
+    class Slow(Counted):
+        def __getitem__(self, where):
+            assert not self.voxels_read or may_read.wait(60)
+            return super().__getitem__(where)
+
+    hand = start(Slow(data, (16, 16, 16)), memory="8M", mode="mip", clim=(0, 3000))
+    until(lambda: hand["view"] and "preview · Sharpening: 0%" in hand.caption())
+    assert hand["status"]["activity"] == "Sharpening: 0%…"
+    assert hand["view"].frame[..., :3].any()
+    may_read.set()
+    assert difference(hand.picture(), vk.render(data, hand.scene, SIZE)).mean() < 3
+    assert "level 1:4" in hand.caption()
+
+    hand.session.set_scene(
+        hand.scene.replace(crop=[(60, 90)] * 3, camera=vk.Camera(zoom=4, target=(75, 75, 75)))
+    )
+    assert np.mean(difference(hand.picture(), vk.render(data, hand.scene, SIZE)) > 1) < 0.002
+    assert "level 1:4, 1:1 in focus" in hand.caption()
+    assert hand.session.subject.engine.probe((3, 4, 5)).value == data[3, 4, 5]
+
+
+def test_a_large_series_plays_with_one_look(start):
+    data = specimen((90, 90, 90))
+    hand = start(vk.Volume(np.stack([data // 2, data]), axes="tzyx"), memory="1M", mode="mip")
+    bright, look = hand.picture(), hand.session.lasting_scene.layers
+    hand.keys("<")
+    assert hand.picture()[..., 0].sum() < 0.6 * bright[..., 0].sum()
+    assert hand.session.lasting_scene.layers == look
+    assert hand.caption().count("level 1:") == 1

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
@@ -111,14 +112,13 @@ def _frames(
     size: tuple[int, int],
     given: dict[str, Any],
 ) -> Iterator["Frame"]:
-    from volkit.rendering.engine import Engine
     from volkit.rendering.movies import shots
 
     # One look serves all time points. A run's first is often unlike the rest.
     middle = volume.select(t=volume.timepoints // 2)
     changing = labels if getattr(labels, "timepoints", 1) > 1 else None
-    way = options.device_from(given), given["path"] or "auto", scenes[0].smooth or 0
-    engine = Engine(middle, *way, labels=changing.select(t=0) if changing else labels)
+    engine = pictures.engine_for(middle, changing.select(t=0) if changing else labels, scenes[0], given)
+    engine.settle(scenes[0], size, sys.stderr.isatty())
     shown: Iterator[Scene] = repeat(scenes[0], count)
     if len(scenes) > 1:
         # So that a scene which leaves smoothing open does not take the first's.
@@ -130,5 +130,5 @@ def _frames(
         shown = shots.over_time(engine, volume, changing, shown, count)
     with progress_bar("Rendering", count, True) as advance:
         for scene in shown:
-            yield engine.frame(scene, size)
+            yield engine.settled_frame(scene, size)
             advance(1)

@@ -3,12 +3,15 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import volkit as vk
-from volkit.cli.options import Numbers, device_options, file_options, together
+from volkit.cli.options import Numbers, device_from, device_options, file_options, together
+
+if TYPE_CHECKING:
+    from volkit.rendering.engine import Engine
 
 _NUMBER = Numbers("1.5", (1,))
 
@@ -90,6 +93,9 @@ picture_options = together(
     ),
     device_options,
     click.option("--path", help="Sample through an image or a buffer; auto by default."),
+    click.option(
+        "--memory", metavar="SIZE", help="For voxels, such as 8G; by default over half of what is free."
+    ),
 )
 
 _AS_THEY_ARE = (
@@ -108,7 +114,15 @@ def keywords(options: dict[str, Any]) -> dict[str, Any]:
     scene, *others = scenes_from(options)
     if others:
         raise click.UsageError("Several scenes make a movie, as with: volkit render FILE -o tour.mp4")
-    return {"scene": scene, **_given(options, "size", "path")}
+    return {"scene": scene, **_given(options, "size", "path", "memory")}
+
+
+def engine_for(volume: "vk.Volume", labels: Any, scene: "vk.Scene", options: dict[str, Any]) -> "Engine":
+    from volkit.rendering.engines import make_engine
+
+    way = device_from(options), options["path"] or "auto"
+    sizes = {"memory": options["memory"], "exact": not options["coarse"]}
+    return make_engine(volume, *way, labels=labels, scene=scene, **sizes)
 
 
 def scenes_from(options: dict[str, Any]) -> list["vk.Scene"]:

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import volkit as vk
 from volkit.cli import files, movie, options, pictures
 from volkit.cli.output import activity, echo
 from volkit.errors import InputError
@@ -22,6 +21,9 @@ from volkit.errors import InputError
 )
 @options.force
 @pictures.picture_options
+@click.option(
+    "--coarse", is_flag=True, help="Draw a scan that does not fit from its levels, as a viewer does."
+)
 @movie.movie_options
 def render(file: str, output: Path, force: bool, **given: Any) -> None:
     """Write a picture or a movie of FILE. No display is needed."""
@@ -45,11 +47,8 @@ def render(file: str, output: Path, force: bool, **given: Any) -> None:
     scene, size = keywords["scene"], checked_size(keywords.get("size", (1280, 720)))
     checked_layout(scene.stereo, size)
     with activity("Loading"):
-        way = options.device_from(given), given["path"] or "auto"
-        renderer = vk.Renderer(
-            opened.volume, *way, labels=files.label_layer(labels, given), smooth=scene.smooth or 0
-        )
-    frame = renderer.render(scene, size, progress=sys.stderr.isatty())
+        engine = pictures.engine_for(opened.volume, files.label_layer(labels, given), scene, given)
+    frame = engine.settled_frame(scene, size, sys.stderr.isatty())
     with activity("Writing"):
         write_png(output, frame, force)
     echo(str(output))

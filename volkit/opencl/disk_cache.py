@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -40,7 +41,12 @@ class Shelf(NamedTuple):
         content = entry[_DIGEST_BYTES:]
         return content if entry[:_DIGEST_BYTES] == _digest(name, content) else None
 
-    def store(self, name: str, content: bytes) -> bool:
+    def touch(self, name: str) -> None:
+        """So that it is among the last to be dropped."""
+        with suppress(OSError):
+            os.utime(self.folder / name)
+
+    def store(self, name: str, content: bytes, tidies: bool = True) -> bool:
         """Whether it could."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -48,17 +54,18 @@ class Shelf(NamedTuple):
                 partial.write_bytes(_digest(name, content) + content)
         except OSError:
             return False
-        with suppress(OSError):
-            self._drop_oldest()
+        if tidies:
+            self.tidy()
         return True
 
-    def _drop_oldest(self) -> None:
-        entries = [(path.stat(), path) for path in self.folder.iterdir()]
-        total = 0
-        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
-            total += status.st_size
-            if total > self.max_bytes:
-                path.unlink()
+    def tidy(self, is_stale: Callable[[str], bool] = lambda name: False) -> None:
+        """Drops the stale entries, and the oldest that there is no room for."""
+        with suppress(OSError):
+            entries = [(path.stat(), path) for path in self.folder.iterdir()]
+            total = 0
+            for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+                if is_stale(path.name) or (total := total + status.st_size) > self.max_bytes:
+                    path.unlink(missing_ok=True)
 
 
 KERNELS = Shelf("kernels", 512 << 20)

@@ -102,7 +102,7 @@ class Allocator:
     def trim(self, count: int) -> None:
         """Frees all idle blocks but the `count` newest."""
         with self._lock:
-            del self._idle[:-count]
+            del self._idle[: max(len(self._idle) - count, 0)]
 
     def check_size(self, nbytes: int) -> None:
         if nbytes > self._capabilities.max_alloc:

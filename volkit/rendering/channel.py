@@ -1,6 +1,7 @@
 """One channel on the device: as it was given, and as a scene wants it cleaned and interpolated."""
 
 import math
+from abc import ABC, abstractmethod
 from functools import cached_property
 from itertools import product
 
@@ -15,9 +16,43 @@ from volkit.rendering.geometry import Placement
 from volkit.rendering.look import LookChooser, stored_span
 from volkit.rendering.narrowing import ValueScale
 from volkit.rendering.resident import ResidentVolume
+from volkit.rendering.statistics import Statistics
 
 
-class Channel:
+class Values(ABC):
+    """What is known of a channel, wherever its voxels are."""
+
+    def __init__(self, scale: ValueScale, placement: Placement) -> None:
+        self.scale, self._placement = scale, placement
+
+    @abstractmethod
+    def chooser(self, cleaning: Cleaning) -> LookChooser: ...
+
+    @abstractmethod
+    def known_chooser(self, cleaning: Cleaning) -> LookChooser:
+        """Without slow work: until this one has been measured, the last that was."""
+
+    @abstractmethod
+    def value(self, index: Shape) -> float:
+        """Of that voxel, as it was given."""
+
+    def solid_side(self, iso: float) -> int:
+        """1 if the inside of this isosurface is above its value, else -1. Most corners are outside."""
+        return -1 if np.count_nonzero(np.greater(self._corners, iso)) > 4 else 1
+
+    @cached_property
+    def _corners(self) -> list[float]:
+        ends = ((0, size - 1) for size in self._placement.shape)
+        return [self.value((z, y, x)) for z, y, x in product(*ends)]
+
+    def _chooser_for(self, statistics: Statistics) -> LookChooser:
+        extent = self._placement.mean_edge
+        return LookChooser(
+            statistics, self.scale, extent, extent / math.cbrt(math.prod(self._placement.shape))
+        )
+
+
+class Channel(Values):
     """A snapshot of `field`, which is taken over if `private`. Most scenes will ask for `smooth`."""
 
     def __init__(
@@ -31,7 +66,8 @@ class Channel:
         earlier: "Channel | None",
         keeps_look: bool,
     ) -> None:
-        self.scale, self._placement, self._wants_image = scale, placement, wants_image
+        super().__init__(scale, placement)
+        self._wants_image = wants_image
         self._raw = self._resident(field, private) if smooth == 0 else ResidentVolume(field, False, private)
         self._is_raw_ready = smooth == 0
         self._derived: tuple[tuple[Cleaning, bool], ResidentVolume] | None = None
@@ -42,13 +78,15 @@ class Channel:
         }
         self._latest: LookChooser | None = earlier._latest if earlier else None
 
-    def prepared(self, cleaning: Cleaning, cubic: bool) -> ResidentVolume:
+    def prepared(self, cleaning: Cleaning, cubic: bool, span: float | None = None) -> ResidentVolume:
+        """A piece of a volume is given the whole one's `span`, as `cleaned` takes it."""
         if not (any(cleaning) or cubic) and self._is_raw_ready:
             return self._raw
         if self._derived is None or self._derived[0] != (cleaning, cubic):
             self._derived = None
-            # Of these very voxels, not of a kept look, so that a scene gives the same picture anywhere.
-            span = stored_span(self._raw.measure()) if cleaning.denoise else 0
+            if span is None:
+                # Of these very voxels, not of a kept look, so that a scene gives the same picture anywhere.
+                span = stored_span(self._raw.measure()) if cleaning.denoise else 0
             field = cleaned(self._raw.field(), cleaning, self._placement, span)
             field = splines.coefficients(field) if cubic else field
             self._derived = (cleaning, cubic), self._resident(field, True, apron=1 + cubic)
@@ -60,26 +98,14 @@ class Channel:
             if any(cleaning):
                 # Blurred, a hot voxel would pass for an object.
                 statistics = self.prepared(cleaning, False).measure(statistics)
-            extent = self._placement.mean_edge
-            voxel = extent / math.cbrt(math.prod(self._placement.shape))
-            self._latest = self._choosers[cleaning] = LookChooser(statistics, self.scale, extent, voxel)
+            self._latest = self._choosers[cleaning] = self._chooser_for(statistics)
         return self._choosers[cleaning]
 
     def known_chooser(self, cleaning: Cleaning) -> LookChooser:
-        """Without work on the device: until this one has been measured, the last that was."""
         return self._choosers.get(cleaning) or self._latest or self.chooser(cleaning)
 
     def value(self, index: Shape) -> float:
-        """Of that voxel, as it was given."""
         return self.scale.true(self._raw.voxel(index))
-
-    def solid_side(self, iso: float) -> int:
-        """1 if the inside of this isosurface is above its value, else -1. Most corners are outside."""
-        return -1 if np.count_nonzero(np.greater(self._corners, iso)) > 4 else 1
-
-    @cached_property
-    def _corners(self) -> list[float]:
-        return [self.value((z, y, x)) for z, y, x in product(*((0, size - 1) for size in self._raw.shape))]
 
     def _resident(self, field: Field, private: bool, apron: int = 1) -> ResidentVolume:
         runtime = runtime_of(field.device)

@@ -8,7 +8,7 @@ from volkit import ndimage
 from volkit.opencl.field import Field
 from volkit.rendering.geometry import Placement
 from volkit.rendering.narrowing import as_float32
-from volkit.stencils.smoothing import gaussian
+from volkit.stencils.smoothing import gaussian, gaussian_reach
 from volkit.stencils.stencil import stencil
 
 _DIFFUSION_STEPS = 8
@@ -21,6 +21,12 @@ class Cleaning(NamedTuple):
     median: int = 0
     denoise: float = 0.0
     smooth: float = 0.0
+
+
+def reach_of(cleaning: Cleaning, placement: Placement) -> list[int]:
+    """How many voxels around one it depends on, along z, y and x."""
+    near = cleaning.median // 2 + _DIFFUSION_STEPS * bool(cleaning.denoise)
+    return [near + gaussian_reach(cleaning.smooth * placement.unit / edge) for edge in placement.spacing]
 
 
 def cleaned(field: Field, cleaning: Cleaning, placement: Placement, span: float) -> Field:

@@ -39,7 +39,7 @@ def in_voxels(placement: Placement, planes: Planes) -> NDArray[np.float32]:
 
 def edges(placement: Placement, cuts: Planes) -> list[Edge]:
     """Of the volume's box, less what lies beyond `cuts`. There are none if nothing is left."""
-    half_sizes = np.tile(np.divide(placement.shape[::-1], 2), 2)
+    half_sizes = np.tile(placement.extent[::-1] / 2, 2)
     faces = np.column_stack([np.vstack([placement.to_voxel, -placement.to_voxel]), half_sizes])
     planes = np.vstack([faces / np.linalg.norm(faces[:, :3], axis=1, keepdims=True), cuts])
     slack, found = 1e-9 * placement.radius, []

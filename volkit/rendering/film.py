@@ -1,7 +1,7 @@
 """Marches one frame's rays: in bands that fit the device, in short launches, a pass for each sample."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cache
 from typing import Any
@@ -14,8 +14,12 @@ from volkit.opencl import pacing
 from volkit.opencl.memory import Block
 from volkit.progress import progress_bar
 from volkit.rendering import program
+from volkit.rendering.program import Features
+from volkit.rendering.sampling import Sampling
 from volkit.rendering.stage import Stage
 from volkit.rendering.stereo import Frame
+
+Advance = Callable[[float], None] | None  # of a progress bar, by rows
 
 _GROUP = 8, 8
 _BAND_PIXELS = 1 << 23  # a 4K frame is one band
@@ -37,21 +41,22 @@ class Film:
         self._runtime = runtime = stage.runtime
         self._samples, self._superseded, self._has_launched = samples, superseded, False
         self._width, self._height = view["sizes"][0].tolist()
-        self._sampling = stage.features.sampling
-        self._kernel = runtime.kernel(
-            program.source(stage.features, "frame"), "frame", registers=stage.features.registers
-        )
-        self._group = runtime.fit_group(self._kernel, _GROUP)
-        self._seconds_a_row = self._width * _seconds_a_ray(stage, view)
+        self._stage = stage
         view["line_count"], arguments = len(lines), stage.lit_arguments()
         self._arguments, self._view = arguments, view
         self._lines = runtime.upload(lines) if len(lines) else arguments[-1]
-        pixels = min(_BAND_PIXELS, runtime.capabilities.max_alloc // (16 if samples > 1 else 4))
+        pixels = min(self._band_pixels(), runtime.capabilities.max_alloc // (16 if samples > 1 else 4))
         rows = max(pixels // self._width, 1)
         self._bands = [range(top, min(top + rows, self._height)) for top in range(0, self._height, rows)]
 
+    def _band_pixels(self) -> int:
+        return _BAND_PIXELS
+
+    def _is_worth_a_bar(self) -> bool:
+        return bool(self._width * self._height * self._samples >= _RAYS_WORTH_A_BAR)
+
     def whole(self, progress: bool | None) -> Frame:
-        if progress is None and self._width * self._height * self._samples < _RAYS_WORTH_A_BAR:
+        if progress is None and not self._is_worth_a_bar():
             progress = False
         with progress_bar("Rendering", self._height * self._samples, progress, keep=False) as advance:
             shown = advance if progress is not False else None
@@ -81,35 +86,60 @@ class Film:
             frame[band.start : band.stop] = next(parts)
         return frame
 
-    def _expose(
-        self, band: range, blocks: tuple[Block, Block], passes: range, advance: Callable[[int], None] | None
-    ) -> Frame:
-        runtime = self._runtime
+    def _expose(self, band: range, blocks: tuple[Block, Block], passes: range, advance: Advance) -> Frame:
         for number in passes:
-            shift, view = _shifts(self._samples)[number], self._view
-            if number:
-                view = view.copy()
-                view["step_aspect"][0] *= 1 - _STEP_SPREAD * number / self._samples
-            for first, end in pacing.spans(len(band), self._seconds_a_row * len(band)):
-                if self._superseded and self._has_launched:
-                    runtime.finish()
-                    if self._superseded():
-                        raise CancelledError
-                numbers = number, self._samples > 1, band.start, band.start + first, band.start + end
-                arguments = *self._arguments, view, self._lines, *blocks, shift, *map(np.int32, numbers)
-                items = self._items(end - first)
-                runtime.launch(
-                    self._kernel, items, self._group, arguments, self._seconds_a_row * (end - first)
-                )
-                self._has_launched = True
-                if advance:
-                    advance(end - first)
-        return runtime.download(blocks[1], 4 * self._width * len(band), np.uint8).reshape(len(band), -1, 4)
+            self._develop(band, blocks, number, blocks[1], 0, advance)
+        return self._pixels(band, blocks[1])
 
-    def _items(self, rows: int) -> tuple[int, int]:
-        """For whole squares, since interlacing deals their pixels out anew."""
-        block, (width, height) = self._sampling.weave_block, self._sampling.item_pixels
-        return -(-self._width // block) * block // width, -(-rows // block) * block // height
+    def _develop(
+        self, band: range, blocks: tuple[Block, Block], number: int, kept: Block, rays: int, advance: Advance
+    ) -> None:
+        more = self._lines, *blocks, kept, np.int32(rays), np.int32(self._samples > 1)
+        self._launch("frame", self._stage, self._arguments, self._view, more, band, number, advance)
+
+    def _pixels(self, band: range, block: Block) -> Frame:
+        return self._runtime.download(block, 4 * self._width * len(band), np.uint8).reshape(len(band), -1, 4)
+
+    def _features(self, stage: Stage) -> Features:
+        return stage.features
+
+    def _launch(
+        self,
+        name: str,
+        stage: Stage,
+        scene_arguments: Sequence[Any],
+        view: Any,
+        more: Sequence[Any],
+        band: range,
+        number: int,
+        advance: Advance = None,
+    ) -> None:
+        """A kernel over `band`, for each pixel's ray of that `number`. `more` are its own arguments."""
+        runtime, features = self._runtime, self._features(stage)
+        kernel = runtime.kernel(program.source(features, name), name, registers=features.registers)
+        group, shift = runtime.fit_group(kernel, _GROUP), _shifts(self._samples)[number]
+        seconds_a_row = self._width * _seconds_a_ray(stage, view)
+        if number:
+            view = view.copy()
+            view["step_aspect"][0] *= 1 - _STEP_SPREAD * number / self._samples
+        for first, end in pacing.spans(len(band), seconds_a_row * len(band)):
+            if self._superseded and self._has_launched:
+                runtime.finish()
+                if self._superseded():
+                    raise CancelledError
+            numbers = map(np.int32, (number, band.start, band.start + first, band.start + end))
+            items = _items(features.sampling, self._width, end - first)
+            arguments = *scene_arguments, view, *more, shift, *numbers
+            runtime.launch(kernel, items, group, arguments, seconds_a_row * (end - first))
+            self._has_launched = True
+            if advance:
+                advance(end - first)
+
+
+def _items(sampling: Sampling, columns: int, rows: int) -> tuple[int, int]:
+    """For whole squares, since interlacing deals their pixels out anew."""
+    block, (width, height) = sampling.weave_block, sampling.item_pixels
+    return -(-columns // block) * block // width, -(-rows // block) * block // height
 
 
 @cache
@@ -133,5 +163,7 @@ def _seconds_a_ray(stage: Stage, view: Any) -> float:
     operations *= 4 if features.mode == "dvr" and view["label_shading"] else 1
     if capabilities.is_cpu:
         operations *= 16 if features.sampling.as_image else 2
-    samples = 10 if features.mode == "slices" else stage.placement.mean_edge / float(view["step_aspect"][0])
+    share = math.cbrt(math.prod(stage.window.shape) / math.prod(stage.placement.shape)) if stage.window else 1
+    steps = share * stage.placement.mean_edge / float(view["step_aspect"][0])
+    samples = 10 if features.mode == "slices" else max(steps, 10)
     return (1 + int(view["anaglyph"])) * operations * samples / capabilities.operations_per_second

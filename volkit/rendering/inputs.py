@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_field
+from volkit.datasets.volume_parts import fields_of
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.field import Field
@@ -22,6 +23,10 @@ class Inputs(NamedTuple):
     def volumes(self) -> list[Volume]:
         """The first gives the geometry."""
         return [*self.channels, *filter(None, [self.labels])]
+
+    @property
+    def fields(self) -> list[Field]:
+        return [field for volume in self.volumes for field in fields_of(volume)]
 
 
 def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:

@@ -12,10 +12,11 @@ from volkit import kernels
 from volkit.opencl import pacing
 from volkit.opencl.memory import Block
 from volkit.opencl.runtime import Runtime
-from volkit.rendering import program
+from volkit.rendering import parameters, program
 from volkit.rendering.camera import Vector
 from volkit.rendering.geometry import Placement
 from volkit.rendering.program import LIGHT_MARGIN, Features
+from volkit.rendering.scene import Scene
 
 _VOXELS_A_CELL = 8
 _FEWEST_CELLS, _MOST_CELLS, _MOST_ALONG = 1 << 20, 1 << 24, 1024
@@ -29,7 +30,7 @@ class LightGrid:
     """Cells that are nearly cubes, along the volume's axes. All is (x, y, z)."""
 
     def __init__(self, placement: Placement, max_alloc: int) -> None:
-        voxels = np.array(placement.shape[::-1])
+        voxels = placement.extent[::-1]
         lengths = voxels * np.linalg.norm(np.linalg.inv(placement.to_voxel), axis=0)
         wanted = min(max(math.prod(placement.shape) / _VOXELS_A_CELL, _FEWEST_CELLS), _MOST_CELLS)
         self.edge = max(math.cbrt(lengths.prod() / wanted), lengths.max() / _MOST_ALONG, _FINEST_EDGE)
@@ -39,25 +40,75 @@ class LightGrid:
             if 4 * self.size.prod() <= max_alloc or inner.max() == 1:
                 break
             self.edge *= 1.1
-        self.cells_a_voxel = inner / voxels
-        self.to_cells = self.cells_a_voxel[:, None] * placement.to_voxel
+        self._inner = inner
+        self.to_cells = self.cells_a_voxel(placement)[:, None] * placement.to_voxel
         self.reach = _OCCLUSION_REACH * placement.mean_edge / self.edge
+
+    def cells_a_voxel(self, level: Placement) -> NDArray[np.float64]:
+        return np.asarray(self._inner / level.extent[::-1])
 
     @property
     def count(self) -> int:
         return int(self.size.prod())
 
 
-def light_cells(
-    runtime: Runtime,
-    grid: LightGrid,
-    features: Features,
-    scene_arguments: Sequence[Any],
-    to_sun: Vector | None,
-    has_sky: bool,
+class Light:
+    """Several stages may share one: each piece of a volume, or its levels."""
+
+    def __init__(self, runtime: Runtime, placement: Placement) -> None:
+        self._runtime, self.grid = runtime, LightGrid(placement, runtime.capabilities.max_alloc)
+        self._depths: Block | None = None
+        self._cells: dict[bool, Block] = {}  # by whether it is an image
+
+    @property
+    def is_lit(self) -> bool:
+        return bool(self._cells)
+
+    def absorb(self, features: Features, scene_arguments: Sequence[Any], first: Any, end: Any) -> None:
+        """Finds the optical depths of the cells in a box, from (x, y, z) `first` to `end`."""
+        runtime, depths = self._runtime, self._cleared_depths()
+        # Cells are too coarse to tell one interpolation from another.
+        plain = features._replace(cubic=False, preintegrated=False, light_volume=False, slices=False)
+        kernel = runtime.kernel(program.source(plain, "light_depths"), "light_depths")
+        width, height, planes = np.subtract(end, first).tolist()
+        operations = 400 * (features.channels + 1) * (8 if runtime.capabilities.is_cpu else 1)
+        seconds = operations * width * height * planes / runtime.capabilities.operations_per_second
+        group, columns = (
+            runtime.fit_group(kernel, (8, 8, 1)),
+            -(-width // math.prod(plain.sampling.item_pixels)),
+        )
+        for low, high in pacing.spans(planes, seconds):
+            box = (np.array([*corner, 0], np.int32) for corner in (np.add(first, (0, 0, low)), end))
+            arguments = *scene_arguments, depths, *box
+            runtime.launch(
+                kernel, (columns, height, high - low), group, arguments, seconds * (high - low) / planes
+            )
+
+    def _cleared_depths(self) -> Block:
+        if self._depths is None:
+            self._depths = self._runtime.allocator.buffer(4 * self.grid.count)
+            self._runtime.clear(self._depths)
+        return self._depths
+
+    def shine(self, scene: Scene) -> None:
+        """Once all depths have been found."""
+        to_sun = parameters.fixed_light(scene) if scene.shadows else None
+        self._cells = {
+            False: _light_cells(self._runtime, self.grid, self._cleared_depths(), to_sun, scene.occlusion)
+        }
+        self._depths = None
+
+    def cells(self, as_image: bool) -> Block:
+        """What light_lookup.cl reads."""
+        if as_image not in self._cells:
+            x, y, z = map(int, self.grid.size)
+            self._cells[True] = self._runtime.to_image(self._cells[False], (z, y, x), "RGBA", "UNORM_INT8")
+        return self._cells[as_image]
+
+
+def _light_cells(
+    runtime: Runtime, grid: LightGrid, depths: Block, to_sun: Vector | None, has_sky: bool
 ) -> Block:
-    """The buffer or image that light_lookup.cl reads."""
-    depths = _depths(runtime, grid, features, scene_arguments)
     sun = sky = depths
     if to_sun is not None:
         runtime.clear(sun := runtime.allocator.buffer(4 * grid.count))
@@ -76,24 +127,7 @@ def light_cells(
     runtime.launch_each(
         kernel, grid.count, [sun, sky, cells, np.uint32(grid.count), np.uint32(grid.size[0]), *flags]
     )
-    x, y, z = map(int, grid.size)
-    return runtime.to_image(cells, (z, y, x), "RGBA", "UNORM_INT8") if features.sampling.as_image else cells
-
-
-def _depths(runtime: Runtime, grid: LightGrid, features: Features, scene_arguments: Sequence[Any]) -> Block:
-    # Cells are too coarse to tell one interpolation from another.
-    plain = features._replace(cubic=False, preintegrated=False, light_volume=False, slices=False)
-    kernel = runtime.kernel(program.source(plain, "light_depths"), "light_depths")
-    depths, (width, height, planes) = runtime.allocator.buffer(4 * grid.count), map(int, grid.size)
-    operations = 400 * (features.channels + 1) * (8 if runtime.capabilities.is_cpu else 1)
-    seconds = operations * grid.count / runtime.capabilities.operations_per_second
-    group, columns = runtime.fit_group(kernel, (8, 8, 1)), -(-width // math.prod(plain.sampling.item_pixels))
-    for first, end in pacing.spans(planes, seconds):
-        arguments = *scene_arguments, depths, np.int32(first)
-        runtime.launch(
-            kernel, (columns, height, end - first), group, arguments, seconds * (end - first) / planes
-        )
-    return depths
+    return cells
 
 
 def _sweep(

@@ -38,14 +38,18 @@ class ValueScale:
             return float(np.clip(value, -_FLOAT32_MAX, _FLOAT32_MAX))
 
 
+def is_narrow(dtype: np.dtype[Any]) -> bool:
+    return dtype.itemsize <= 2 or (dtype.kind, dtype.itemsize) == ("f", 4)
+
+
 def narrowed(voxels: Field | NDArray[Any], device: Device) -> tuple[Field, ValueScale]:
     dtype = voxels.dtype
-    if dtype.itemsize <= 2 or (dtype.kind, dtype.itemsize) == ("f", 4):
+    if is_narrow(dtype):
         return (voxels if isinstance(voxels, Field) else fields.dense_field(voxels, device)), ValueScale()
     if isinstance(voxels, Field) and (dtype.kind != "f" or runtime_of(device).capabilities.fp64):
         return _narrow_on_device(voxels)
-    array, scale = _narrow_on_host(np.asarray(voxels))
-    return fields.dense_field(array, device), scale
+    scale = scale_for(array := np.asarray(voxels))
+    return fields.dense_field(in_float32(array, scale), device), scale
 
 
 @stencil
@@ -86,10 +90,13 @@ def _difference(values: NDArray[Any], offset: Any) -> NDArray[Any]:
     return np.asarray(np.where(values < offset, -1.0, 1.0) * distance)
 
 
-def _narrow_on_host(array: NDArray[Any]) -> tuple[NDArray[np.float32], ValueScale]:
+def scale_for(array: NDArray[Any]) -> ValueScale:
     picks = np.random.default_rng(0).integers(array.shape, size=(_PROBES, 3))
     extremes = [reduce.reduce(array, axis=(1, 2)) for reduce in (np.fmin, np.fmax)]
-    scale = _choose_scale(np.concatenate([array[tuple(picks.T)], *extremes]))
+    return _choose_scale(np.concatenate([array[tuple(picks.T)], *extremes]))
+
+
+def in_float32(array: NDArray[Any], scale: ValueScale) -> NDArray[np.float32]:
     result = np.empty(array.shape, np.float32)
     with np.errstate(over="ignore", under="ignore"):
         for z, plane in enumerate(array):
@@ -98,7 +105,7 @@ def _narrow_on_host(array: NDArray[Any]) -> tuple[NDArray[np.float32], ValueScal
                 if scale == ValueScale()
                 else np.ldexp(_difference(plane, scale.offset), -scale.exponent)
             )
-    return result, scale
+    return result
 
 
 def _narrow_on_device(field: Field) -> tuple[Field, ValueScale]:

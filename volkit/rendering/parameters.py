@@ -9,6 +9,7 @@ from volkit.rendering.camera import Camera, Vector, basis
 from volkit.rendering.colours import ink_on, parse_colour, to_linear
 from volkit.rendering.geometry import Placement
 from volkit.rendering.layer import MOST_LAYERS
+from volkit.rendering.sampling import BRICK
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
 
@@ -30,6 +31,7 @@ VIEW = np.dtype(
         ("background", "f4", 4),
         ("cells_a_voxel", "f4", 4),
         ("line_colour", "f4", 4),
+        *((name, "f4", 4) for name in ("half_size", "corner", "piece_low", "piece_high")),
         ("size", "i4", 4),
         ("light_size", "i4", 4),
         ("eye_corners", "i4", (2, 2)),
@@ -39,9 +41,12 @@ VIEW = np.dtype(
         ("strengths", "f4", 3),
         *((name, "i4") for name in ("label_shading", "skipping", "anaglyph", "brick_count", "line_count")),
         ("plane_ends", "i4", 3),
-        ("padding", "i4", 3),
+        ("piece_part", "i4"),
+        ("padding", "i4", 2),
     ]
 )
+
+AS_BRICK, BEFORE_BOX, IN_BOX, AFTER_BOX = range(4)
 
 _KEY_LIGHT = -0.54, 0.58, -0.61  # towards it, as right, up and forward of the camera
 _FIXED_LIGHT = -15.0, 50.0  # about the same for the default camera, but higher, so that it reaches all sides
@@ -82,6 +87,8 @@ def view_struct(
     view["weave"] = *arrangement.weave, np.dot(arrangement.weave, screen_position) % 2, 0
     view["sizes"] = size, arrangement.eye_size
     view["step_aspect"] = step, arrangement.aspect
+    # A step is taken to pass no more than a brick.
+    view["skipping"] &= step * placement.most_voxels_a_unit < BRICK - 1
     view["anaglyph"] = scene.stereo is not None and scene.stereo.layout == "anaglyph"
     if "box" in scene.overlays:
         grey = to_linear(np.array(0.2 + 0.5 * ink_on(scene.background)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from volkit.checks import Shape, Triple
 from volkit.rendering import program
-from volkit.rendering.contents import Contents
+from volkit.rendering.camera import Vector
 from volkit.rendering.stage import Stage
 
 _FAINTEST = 0.5 / 255
@@ -32,7 +32,8 @@ class Pick:
         return float(self.label or 0) if self.channel is None else self.values[self.channel]
 
 
-def pick(contents: Contents, stage: Stage, view: Any, pixel: tuple[int, int]) -> Pick | None:
+def under(stage: Stage, view: Any, pixel: tuple[int, int]) -> tuple[Vector, int | None] | None:
+    """The point in world space, and the number of the channel that is seen there, if any is shown."""
     runtime, placement = stage.runtime, stage.placement
     kernel = runtime.kernel(program.source(stage.features._replace(light_volume=False), "pick"), "pick")
     found = runtime.allocator.buffer(20)
@@ -40,14 +41,6 @@ def pick(contents: Contents, stage: Stage, view: Any, pixel: tuple[int, int]) ->
     *where, seen, opacity = runtime.download(found, 5, np.float32).tolist()
     if opacity < _FAINTEST:
         return None
-    z, y, x = np.clip(where[::-1], 0, np.subtract(placement.shape, 1)).astype(int).tolist()
     # Where a label is seen, the value is that of the first channel.
-    channel = stage.shown[max(int(seen), 0)].number if stage.shown else 0 if contents.channels else None
-    return at_voxel(
-        contents, placement.to_physical(placement.voxel_to_world(np.array(where))), (z, y, x), channel
-    )
-
-
-def at_voxel(contents: Contents, position: Triple, voxel: Shape, channel: int | None) -> Pick:
-    values = tuple(each.value(voxel) for each in contents.channels)
-    return Pick(position, voxel, values, channel, contents.labels.label(voxel) if contents.labels else None)
+    channel = stage.shown[max(int(seen), 0)].number if stage.shown else None
+    return placement.voxel_to_world(np.add(where, view["corner"][:3], dtype=float)), channel

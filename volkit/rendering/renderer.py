@@ -5,7 +5,7 @@ from typing import Any
 from volkit import checks
 from volkit.errors import InputError
 from volkit.opencl.device import Device
-from volkit.rendering.engine import Engine
+from volkit.rendering.engines import make_engine
 from volkit.rendering.picking import Pick
 from volkit.rendering.scene import Scene, as_scene
 from volkit.rendering.stereo import Frame, checked_layout, checked_size
@@ -17,6 +17,9 @@ class Renderer:
     `data` is a path, `Volume`, `Field` or array, or a list of them as channels. `labels` is another, of whole
     numbers; True takes `data` itself for labels. `path` is "image", "buffer" or "auto". `smooth` serves the
     scenes that leave theirs open. `skipping=False` marches through empty space too, for a benchmark.
+
+    Data that does not fit in `memory` is read again for each picture, in bricks; or, unless `exact`, drawn
+    from coarser levels, as in a viewer.
     """
 
     def __init__(
@@ -28,8 +31,11 @@ class Renderer:
         labels: Any = None,
         smooth: float = 0.0,
         skipping: bool = True,
+        memory: int | str | None = None,
+        exact: bool = True,
     ) -> None:
-        self._engine = Engine(data, device, path, smooth, skipping, labels)
+        options: dict[str, Any] = {"skipping": skipping, "labels": labels, "memory": memory, "exact": exact}
+        self._engine = make_engine(data, device, path, smooth, **options)
 
     @property
     def device(self) -> Device:
@@ -49,7 +55,7 @@ class Renderer:
         **changes: Any,
     ) -> Frame:
         """uint8 RGBA of shape (height, width, 4), top row first. `changes` are settings of the scene."""
-        return self._engine.frame(as_scene(scene, changes), checked_size(size), progress=progress)
+        return self._engine.settled_frame(as_scene(scene, changes), checked_size(size), progress)
 
     def pick(
         self,
@@ -62,7 +68,8 @@ class Renderer:
         (width, height), (x, y) = checked_size(size), checks.pair("pixel", "(x, y)", pixel)
         if not (0 <= x < width and 0 <= y < height):
             raise InputError(f"pixel ({x:g}, {y:g}) lies outside a picture of {width}x{height}.")
-        return self._engine.pick(as_scene(scene, changes), (width, height), (int(x), int(y)))
+        self._engine.settle(scene := as_scene(scene, changes), (width, height))
+        return self._engine.pick(scene, (width, height), (int(x), int(y)))
 
 
 def render(
@@ -74,10 +81,12 @@ def render(
     device: Any = None,
     path: str = "auto",
     progress: bool | None = None,
+    memory: int | str | None = None,
+    exact: bool = True,
     **changes: Any,
 ) -> Frame:
     """One picture of `data`. For several, a `Renderer` saves uploading it again."""
     scene, size = as_scene(scene, changes), checked_size(size)
     checked_layout(scene.stereo, size)
-    renderer = Renderer(data, device, path, labels=labels, smooth=scene.smooth or 0)
-    return renderer.render(scene, size, progress=progress)
+    engine = make_engine(data, device, path, labels=labels, memory=memory, exact=exact, scene=scene)
+    return engine.settled_frame(scene, size, progress)

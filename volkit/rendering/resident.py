@@ -13,8 +13,6 @@ from volkit.opencl.storage import Form, Storage, vector4
 from volkit.rendering import sampling, statistics
 from volkit.rendering.sampling import Sampling
 
-_SURVEYED = 1 << 20
-
 
 class ResidentVolume:
     """A snapshot: later changes to `field` do not reach it. A `private` field is taken over, not copied.
@@ -38,7 +36,7 @@ class ResidentVolume:
             ).block
 
     def measure(self, within: statistics.Statistics | None = None) -> statistics.Statistics:
-        return statistics.measure(self.runtime, self._survey, (self.ranges, 2 * self._brick_count), within)
+        return statistics.measure(self.runtime, [self._survey], (self.ranges, 2 * self._brick_count), within)
 
     def field(self) -> Field:
         """Its voxels, to be read only."""
@@ -67,7 +65,7 @@ class ResidentVolume:
 
     def _take_survey(self, dense: Storage) -> tuple[Block, int]:
         runtime, voxels = self.runtime, math.prod(self.shape)
-        stride = -(-voxels // min(_SURVEYED, runtime.capabilities.max_alloc // 4))
+        stride = -(-voxels // min(statistics.SURVEYED, runtime.capabilities.max_alloc // 4))
         count = voxels // stride
         picked = runtime.allocator.buffer(4 * count)
         kernel = runtime.kernel(sampling.voxel_source(dense.dtype) + kernels.load("survey"), "survey")

@@ -74,6 +74,10 @@ class Scene:
                 self, "layers", tuple(dataclasses.replace(layer, **changes) for layer in self.layers)
             )
 
+    @property
+    def _is_filtered(self) -> bool:
+        return bool(self.median or self.denoise or self.smooth or self.interpolation == "cubic")
+
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """As JSON. It replaces an earlier scene, and any other file only with `overwrite`."""
         from volkit.rendering import scene_file

@@ -11,7 +11,7 @@ from volkit.stencils.stencil import stencil
 
 # The exact filter is endless, but falls by this factor a voxel: to a ten-thousandth within the reach.
 _POLE = math.sqrt(3) - 2
-_REACH = 7
+REACH = 7
 
 
 @stencil(static=("axis",))
@@ -19,7 +19,7 @@ def _sharpen(u: Any, axis: int) -> Any:
     """In differences, so that a flat region keeps its value exactly, and NaN does not spread."""
     step = np.eye(3, dtype=int)[axis]
     total: Any = 0
-    for k in range(1, _REACH + 1):
+    for k in range(1, REACH + 1):
         bend = (u[tuple(k * step)] - u) + (u[tuple(-k * step)] - u)
         total = total + math.sqrt(3) * _POLE**k * np.where(np.isfinite(bend), bend, 0)
     return u + total

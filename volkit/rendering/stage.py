@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
@@ -9,15 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from volkit.checks import Shape, Triple
 from volkit.opencl.memory import Block
 from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import C_TYPES, vector4
-from volkit.rendering import cuts, light_volume, parameters, sampling, tables
-from volkit.rendering.channel import Channel
+from volkit.rendering import cuts, parameters, sampling, tables
+from volkit.rendering.channel import Values
 from volkit.rendering.colours import colour_table
 from volkit.rendering.geometry import Placement
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.layer import MOST_LAYERS
+from volkit.rendering.light_volume import Light
 from volkit.rendering.look import Look
 from volkit.rendering.planes import Plane, crop_planes
 from volkit.rendering.program import Features
@@ -39,12 +42,23 @@ class Shown(NamedTuple):
     """A visible channel."""
 
     number: int
-    channel: Channel
+    channel: Values
     volume: ResidentVolume
     look: Look
 
 
+class Window(NamedTuple):
+    """The voxels of a level that are on the device. Rays take only those from `low` to `high`."""
+
+    corner: Shape
+    shape: Shape
+    low: Triple
+    high: Triple
+
+
 class Stage:
+    """Of a whole volume, or of the `window` of one. A `light` that is given is found by its owner."""
+
     def __init__(
         self,
         runtime: Runtime,
@@ -52,12 +66,26 @@ class Stage:
         scene: Scene,
         shown: Sequence[Shown],
         labels: ResidentLabels | None,
+        window: Window | None = None,
+        light: Light | None = None,
     ) -> None:
         self.runtime, self.placement, self.shown, self._scene = runtime, placement, shown, scene
         self.view = np.zeros((), parameters.VIEW)
         self.view["to_voxel"][:, :3] = placement.to_voxel
-        self.view["size"] = vector4(placement.shape)
-        self.view["brick_count"] = math.prod(sampling.bricks_of(placement.shape))
+        self.window, self.light = window, light
+        self.inset: Stage | None = None  # a finer level of a part of it
+        self._shape = window.shape if window else placement.shape
+        self._lighting = threading.Lock()
+        self.view["size"], self.view["half_size"][:3] = vector4(self._shape), placement.extent[::-1] / 2
+        self.view["brick_count"], self.view["skipping"] = math.prod(sampling.bricks_of(self._shape)), True
+        if window:
+            for name, point in (
+                ("corner", window.corner),
+                ("piece_low", window.low),
+                ("piece_high", window.high),
+            ):
+                self.view[name][:3] = point[::-1]
+            self.view["piece_part"] = parameters.IN_BOX
         self.view["label_shading"] = scene.shading
         self._tables: dict[str, Block] = {}
         labels = labels if scene.label_opacity > 0 else None
@@ -72,7 +100,15 @@ class Stage:
 
     def lit_arguments(self) -> list[Any]:
         """Those of scene_arguments.cl, but for the view."""
-        return self._arguments(self._light_cells if self.features.light_volume else None)
+        if not (self.light and self.features.light_volume):
+            return self.unlit_arguments()
+        with self._lighting:
+            if not self.light.is_lit:
+                self.light.absorb(
+                    self.features, [*self.unlit_arguments(), self.view], (0, 0, 0), self.light.grid.size
+                )
+                self.light.shine(self._scene)
+            return self._arguments(self.light.cells(self.features.sampling.as_image))
 
     def unlit_arguments(self) -> list[Any]:
         return self._arguments(None)
@@ -96,7 +132,7 @@ class Stage:
         return [*voxels, light_cells or unused, *named]
 
     def _features(self, labels: ResidentLabels | None) -> Features:
-        scene, shown, shape = self._scene, self.shown, self.placement.shape
+        scene, shown, shape = self._scene, self.shown, self._shape
         mode = scene.mode if shown or (labels and scene.mode == "slices") else "dvr" if labels else "slices"
         has_depth = mode in ("dvr", "iso")
         features = Features(
@@ -108,10 +144,12 @@ class Stage:
             preintegrated=bool(shown) and mode == "dvr" and scene.preintegration,
             light_volume=has_depth and (scene.shadows or scene.occlusion),
             slices=bool(scene.slices) or mode == "slices",
+            in_pieces=self.window is not None,
         )
         if features.light_volume:
-            self._grid = grid = light_volume.LightGrid(self.placement, self.runtime.capabilities.max_alloc)
-            self.view["cells_a_voxel"] = *grid.cells_a_voxel, grid.edge
+            self.light = self.light or Light(self.runtime, self.placement)
+            grid = self.light.grid
+            self.view["cells_a_voxel"] = *grid.cells_a_voxel(self.placement), grid.edge
             self.view["light_size"][:3] = grid.size
         return features
 
@@ -131,8 +169,10 @@ class Stage:
             low, high, iso = map(channel.scale.stored, (*look.clim, look.iso))
             per_range = tables.entries_a_unit(1, high - low)
             per_full_slope = min(1 / look.gradient_opacity, 1e30) if look.gradient_opacity else 0
+            # An edge is about a voxel wide at any level, and should be lit as one.
+            slopes = per_range * self.placement.coarseness, per_full_slope / self.placement.coarseness
             fields["lookups"][:2] = low, per_range * (tables.COLOURS - 1)
-            fields["iso_per_range_per_full_slope"] = iso, per_range, per_full_slope
+            fields["iso_per_range_per_full_slope"] = iso, *slopes
             side = channel.solid_side(look.iso) if needs_side else 1
             fields["solid_side_shading"] = side, self._scene.shading and look.is_lit
             fields["shown_to"] = look.eye != "right", look.eye != "left"
@@ -159,13 +199,9 @@ class Stage:
             paints[:, 3] = tables.extinction(paints[:, 3])
             self._tables["labels"] = labels.voxels
             self._upload("label_colours", [paints])
-            marks = tables.label_marks(
-                self.runtime, self.placement.shape, labels, self._tables["label_colours"]
-            )
+            marks = tables.label_marks(self.runtime, self._shape, labels, self._tables["label_colours"])
         if mattering or marks:
-            self._tables["clearances"] = tables.clearances(
-                self.runtime, self.placement.shape, mattering, marks
-            )
+            self._tables["clearances"] = tables.clearances(self.runtime, self._shape, mattering, marks)
 
     def _set_surfaces(self) -> None:
         for name, side in (("above", 1), ("below", -1)):
@@ -173,16 +209,8 @@ class Stage:
             for _, channel, volume, look in self.shown:
                 low, high, iso = map(channel.scale.stored, (*look.clim, look.iso))
                 mattering = tables.beyond(volume.ranges, iso, high - low, side)
-                maps.append(tables.clearances(self.runtime, self.placement.shape, [mattering]))
+                maps.append(tables.clearances(self.runtime, self._shape, [mattering]))
             self._tables[name] = self.runtime.joined(maps)
 
     def _upload(self, name: str, parts: Sequence[Any]) -> None:
         self._tables[name] = self.runtime.upload(np.concatenate(parts, dtype=np.float32))
-
-    @cached_property
-    def _light_cells(self) -> Block:
-        scene, arguments = self._scene, [*self.unlit_arguments(), self.view]
-        to_sun = parameters.fixed_light(scene) if scene.shadows else None
-        return light_volume.light_cells(
-            self.runtime, self._grid, self.features, arguments, to_sun, scene.occlusion
-        )

@@ -1,6 +1,7 @@
 """Measures a volume's values on the device. Only counts come back."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from volkit import kernels
 from volkit.opencl.memory import Block
 from volkit.opencl.runtime import Runtime
+
+SURVEYED = 1 << 20  # voxels, at most
 
 _BINS = 2048
 _RUN = 256  # values an item
@@ -35,8 +38,7 @@ class Statistics:
 
 class _Values(NamedTuple):
     runtime: Runtime
-    block: Block
-    length: int
+    parts: Sequence[tuple[Block, int]]
 
 
 class _Histogram(NamedTuple):
@@ -57,19 +59,22 @@ class _Histogram(NamedTuple):
 
 
 def measure(
-    runtime: Runtime, survey: tuple[Block, int], brick_ranges: tuple[Block, int], within: Statistics | None
+    runtime: Runtime,
+    survey: Sequence[tuple[Block, int]],
+    brick_ranges: tuple[Block, int],
+    within: Statistics | None,
 ) -> Statistics:
     """From buffers of floats, with their lengths: a survey of the voxels, and every brick's extremes.
 
     Values outside the bulk of `within` count as strays.
     """
-    whole = _count(_Values(runtime, *brick_ranges), -_FLOAT32_MAX, _FLOAT32_MAX)
+    whole = _count(_Values(runtime, [brick_ranges]), -_FLOAT32_MAX, _FLOAT32_MAX)
     least, greatest = whole.least, whole.greatest
     if within and max(least, within.low) < min(greatest, within.high):
         least, greatest = max(least, within.low), min(greatest, within.high)
     if not greatest - least > _NARROWEST:
         return Statistics(least, greatest, least, least, np.zeros(_COARSE_BINS))
-    values = _Values(runtime, *survey)
+    values = _Values(runtime, survey)
     low, high = _bulk(values, least, greatest)
     # Nothing is clipped where showing all costs little contrast.
     slack = 0.1 * (high - low)
@@ -105,8 +110,9 @@ def _count(values: _Values, low: float, high: float) -> _Histogram:
     source = kernels.defines(BINS=_BINS, RUN=_RUN) + kernels.load("vectors") + kernels.load("histogram")
     block = runtime.upload(np.zeros(_BINS + 4, np.uint32))
     window = np.array([low, high, 2 * _BINS / max(high - low, _NARROWEST)], np.float32)
-    arguments = [values.block, block, np.uint32(values.length), *window]
-    runtime.launch_each(runtime.kernel(source, "histogram"), math.ceil(values.length / _RUN), arguments)
+    for part, length in values.parts:
+        arguments = [part, block, np.uint32(length), *window]
+        runtime.launch_each(runtime.kernel(source, "histogram"), math.ceil(length / _RUN), arguments)
     totals = runtime.download(block, _BINS + 4, np.uint32)
     return _Histogram(
         low, high, totals[:-2].astype(np.int64), -_unordered(totals[-2]), _unordered(totals[-1])

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from volkit.datasets.hdf5.access import reading
 from volkit.errors import ExistingFileError, FileError
 from volkit.files import atomic_write
+from volkit.simulation.inputs import Planes
 from volkit.simulation.parallel.pieces import Pieces
 
 FORMAT_VERSION = 1
@@ -82,6 +83,12 @@ def _listed(group: Any) -> list[Any]:
     return [group[str(number)] for number in range(len(group))]
 
 
+def _unread(dataset: Any) -> Any:
+    if dataset.ndim != 3:
+        return dataset[()]
+    return Planes.made_by(dataset.shape, dataset.dtype, lambda run: dataset[run.start : run.stop])
+
+
 def _is_checkpoint(path: Path) -> bool:
     try:
         with reading(path) as file:
@@ -112,10 +119,7 @@ def read(
             stored,
             json.loads(file.attrs["plan"]),
             int(file.attrs["steps"]),
-            {
-                name: read_value(name, each if each.ndim else each[()])
-                for name, each in file["values"].items()
-            },
+            {name: read_value(name, _unread(each)) for name, each in file["values"].items()},
             [each[()] for each in _listed(file["traces"])],
             [read_layer(each) for read_layer, each in zip(read_layers, _listed(file["layers"]), strict=True)],
         )

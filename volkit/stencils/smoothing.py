@@ -40,13 +40,20 @@ def gaussian(field: Field, sigmas: Triple, path: str = "auto") -> Field:
     if max(sigmas) > _WIDEST:
         raise InputError(f"Smoothing is limited to a sigma of {_WIDEST:g} voxels, not {max(sigmas):g}.")
     for axis, sigma in enumerate(sigmas):
-        # Variances add, so a wide blur is several narrow ones.
-        passes = math.ceil((sigma / _WIDEST_PASS) ** 2)
-        for _ in range(passes):
-            weights = _weights(sigma / math.sqrt(passes))
+        for weights in _passes(sigma):
             if len(weights) > 1:
                 field = _blur(field, axis, has_gaps, *weights, path=path)
     return field
+
+
+def gaussian_reach(sigma: float) -> int:
+    return sum(len(weights) - 1 for weights in _passes(min(sigma, _WIDEST)))
+
+
+def _passes(sigma: float) -> list[list[float]]:
+    # Variances add, so a wide blur is several narrow ones.
+    passes = math.ceil((sigma / _WIDEST_PASS) ** 2)
+    return [_weights(sigma / math.sqrt(passes)) for _ in range(passes)]
 
 
 def _weights(sigma: float) -> list[float]:

@@ -34,7 +34,8 @@ def over_time(
         # With fewer frames than time points, the first and the last still show.
         t = max(number * volume.timepoints // count, number * (volume.timepoints - 1) // max(count - 1, 1))
         if t != shown:
-            engine.set_data(engine.matching_voxels(volume.select(t=(shown := t))), labels and labels.read(t))
+            voxels = engine.matching_voxels(volume.select(t=(shown := t)))
+            engine.set_data(voxels, labels and engine.voxels_of(labels.select(t=t)))
         yield scene
 
 

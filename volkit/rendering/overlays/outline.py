@@ -16,7 +16,7 @@ _NEAREST = 1e-3  # of the volume's radius
 def lines(stage: Stage, scene: Scene, size: Size) -> NDArray[np.float32]:
     aspect, is_parallel, found = arrange(scene.stereo, size).aspect, scene.camera.fov == 0, []
     # A projection has no depth that could hide an edge.
-    is_flat = stage.features.mode in ("mip", "minip", "mean")
+    is_flat = stage.features.projects
     eyes = geometry.eyes(stage.placement, scene.camera, scene.stereo, aspect)
     for number, eye in enumerate(eyes):
         origin, heading = eye[[0, 3]]

@@ -1,0 +1,212 @@
+"""Volumes that do not fit, as a viewer shows them: a glance, an overview, a detail; and their cache."""
+
+import os
+
+import h5py
+import numpy as np
+import pytest
+from scipy import stats
+from skimage.measure import block_reduce
+
+import volkit as vk
+from tests.rendering.shapes import FRONT, Counted, difference, specimen
+from volkit.datasets.shrinking import shrunk
+from volkit.rendering.engines import make_engine
+from volkit.rendering.large import scan, sharpening
+
+SHAPE, SIZE, MEMORY = (160, 176, 192), (72, 54), "8M"
+DATA = specimen(SHAPE)
+LOOK = {"clim": (0, 3000), "cmap": "magma", "opacity": [(500, 0), (1200, 0.01), (2500, 0.2)], "iso": 1700}
+NEAR = vk.Camera(25, 10, zoom=12, target=(70, 100, 90))
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    """Levels in a folder of the test's own, but the kernels that are built already."""
+    shared = tmp_path.joinpath(os.environ["VOLKIT_CACHE_DIR"], "kernels")
+    shared.mkdir(parents=True, exist_ok=True)
+    (folder := tmp_path / "cache").mkdir()
+    (folder / "kernels").symlink_to(shared)
+    monkeypatch.setenv("VOLKIT_CACHE_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture
+def file(tmp_path):
+    with h5py.File(tmp_path / "scan.h5", "w") as opened:
+        opened.create_dataset("scan", data=DATA, chunks=(16, 16, 32))
+    return tmp_path / "scan.h5"
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The voxels of each block that is read, and its stored level's factors."""
+    noted, read = [], scan.Scan.read
+
+    def noting(self, box, factors=(1, 1, 1)):
+        noted.append((np.prod(list(map(len, box))), factors))
+        return read(self, box, factors)
+
+    monkeypatch.setattr(scan.Scan, "read", noting)
+    return noted
+
+
+def settled(data, memory=MEMORY, labels=None, **settings):
+    engine = make_engine(data, labels=labels, memory=memory, exact=False)
+    engine.settle(vk.Scene(**settings), SIZE)
+    return engine
+
+
+def overview_of(engine):
+    return engine._sight.overview.channels[0]._raw.field().numpy()
+
+
+@pytest.mark.parametrize("factors", [(2, 2, 2), (1, 4, 8), (16, 2, 1)])
+def test_cells_take_the_mean_maximum_minimum_or_mode(factors):
+    values = np.random.default_rng(0).integers(0, 5, (9, 14, 19)).astype("f4")
+    for kind, function in (("mean", np.nanmean), ("max", np.nanmax), ("min", np.nanmin)):
+        values[4, 5, 6] = np.nan
+        expected = block_reduce(values, factors, function, cval=np.nan)
+        np.testing.assert_allclose(shrunk(values, factors, kind), expected, rtol=1e-6)
+    labels = np.nan_to_num(values)
+
+    def greatest_mode(cells, axis):
+        return -stats.mode(-cells.reshape(*cells.shape[:3], -1), -1, nan_policy="omit").mode
+
+    expected = block_reduce(labels, factors, greatest_mode, cval=np.nan)
+    np.testing.assert_array_equal(shrunk(labels.astype("u8"), factors, "mode"), expected)
+
+
+def test_the_overview_suits_the_mode_and_takes_one_pass(reads):
+    engine = settled(DATA)
+    assert engine.sharpness == ("level 1:4", "")
+    assert difference(overview_of(engine), block_reduce(DATA, 4, np.mean)).max() <= 0.5
+    for mode, function in (("mip", np.max), ("minip", np.min)):
+        engine.settle(vk.Scene(mode=mode), SIZE)
+        np.testing.assert_array_equal(overview_of(engine), block_reduce(DATA, 4, function))
+    assert sum(count for count, _ in reads) == DATA.size
+
+
+def test_labels_take_their_mode():
+    labels = np.full(SHAPE, 7, "u2")
+    labels[::4, :, :] = labels[:, 2::4, 2::4] = 900
+    assert settled(labels, labels=True)._sight.overview.labels.label((3, 4, 5)) == 7
+
+
+def test_thick_slices_are_not_made_thicker():
+    assert (
+        settled(vk.Volume(DATA, (8, 1, 1))).sharpness[0]
+        == "level 1:1\N{MULTIPLICATION SIGN}8\N{MULTIPLICATION SIGN}8"
+    )
+
+
+@pytest.mark.parametrize("chunks", [(16, 16, 16), (1, 176, 192), (160, 8, 8)])
+def test_the_first_picture_unpacks_a_bounded_number_of_chunks(chunks, monkeypatch):
+    monkeypatch.setattr(sharpening, "FIRST_GLANCE_BYTES", 2_000_000)
+    engine = make_engine(data := Counted(DATA, chunks), memory=MEMORY, exact=False)
+    assert engine.sharpness[0] == "preview"
+    assert 0 < data.chunks_read * np.prod(chunks) * 2 <= 2_000_000
+    assert engine.frame(vk.Scene(mode="mip", **LOOK), SIZE)[27, 36, :3].any()
+
+
+def test_a_stored_pyramid_spares_the_pass_except_for_maxima(tmp_path, reads):
+    vk.save(tmp_path / "pyramid.h5", DATA)
+    engine = settled(tmp_path / "pyramid.h5")
+    assert {factors for _, factors in reads} == {(4, 4, 4)}
+    assert difference(overview_of(engine), block_reduce(DATA, 4, np.mean)).max() <= 1
+    engine.settle(vk.Scene(mode="mip"), SIZE)
+    np.testing.assert_array_equal(overview_of(engine), block_reduce(DATA, 4, np.max))
+
+
+@pytest.mark.parametrize("memory", ["1M", "8M", "20M"])
+def test_opacity_is_the_same_at_every_level(memory):
+    """Beer and Lambert, through an axis that no level's voxels divide."""
+    look = {"opacity": [(0, 0.006)], "cmap": "white", "background": "transparent", "camera": FRONT}
+    block = np.ones((160, 173, 192), "u2")
+    for changes in ({}, {"camera": vk.Camera(0, 0, fov=0, zoom=15)}):
+        picture = vk.render(block, size=SIZE, memory=memory, exact=False, **look | changes)
+        assert abs(picture[27, 36, 3] - 255 * (1 - 0.994**173)) <= 3
+
+
+@pytest.mark.parametrize("mode", ["dvr", "mip", "mean", "iso", "slices"])
+def test_a_crop_shows_native_voxels(mode, path):
+    crop = [(60, 90), (80, 115), (75, 105)]
+    scene = vk.Scene(
+        mode=mode, crop=crop, camera=vk.Camera(zoom=4, target=(75, 97, 90)), **LOOK | {"iso": 1200}
+    )
+    engine = make_engine(DATA, path=path, memory=MEMORY, exact=False)
+    found = engine.settled_frame(scene, SIZE)
+    assert engine.sharpness[0] == "level 1:4, 1:1 in focus"
+    assert np.mean(difference(found, vk.render(DATA, scene, SIZE, path=path)) > 1) < 0.002
+
+
+def test_a_zoom_shows_native_voxels_amid_the_overview():
+    stripes = np.broadcast_to(np.where(np.arange(192) % 2, 3000, 0).astype("u2"), SHAPE)
+    camera = vk.Camera(0, 0, fov=0, zoom=12, target=(70, 100, 90))
+    scene = vk.Scene(mode="slices", slices="y@100", camera=camera, **LOOK)
+    engine = make_engine(stripes, memory=MEMORY, exact=False)
+    assert difference(engine.settled_frame(scene, SIZE), vk.render(stripes, scene, SIZE)).max() <= 1
+    assert engine.pick(scene, SIZE, (36, 27)).value in (0, 3000)
+    wide = engine.settled_frame(scene.replace(camera=FRONT), SIZE)
+    assert engine.sharpness[0] == "level 1:4"
+    assert np.ptp(wide[27, 30:42, 0]) <= 1
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"mode": "mean"}, {"shadows": True, "smooth": 1}, {"mode": "iso", "iso": 700}]
+)
+def test_what_lies_before_and_behind_a_detail_still_shows(settings):
+    scene = vk.Scene(camera=NEAR, **LOOK | settings, stereo="sbs")
+    found = vk.render(DATA, scene, SIZE, memory=MEMORY, exact=False)
+    assert difference(found, vk.render(DATA, scene, SIZE)).mean() < 6
+
+
+def test_an_orbit_reads_nothing(reads):
+    engine = settled(DATA, camera=NEAR)
+    reads.clear()
+    assert not engine.follow(
+        vk.Scene(camera=vk.Camera(99, -40, zoom=12, target=NEAR.target), cmap="gray"), SIZE
+    )
+    assert not engine.sharpen(is_patient=False)
+    assert not reads
+
+
+def test_the_finished_look_is_that_of_the_native_voxels():
+    found, expected = settled(DATA).look(vk.Scene()), make_engine(DATA).look(vk.Scene())
+    np.testing.assert_allclose(found.clim, expected.clim, rtol=0.02)
+    np.testing.assert_allclose(found.opacity, expected.opacity, rtol=0.05)
+
+
+def test_levels_are_cached_until_the_file_changes(file, cache, reads):
+    before = file.read_bytes(), file.stat().st_mtime_ns
+    first, entries = overview_of(settled(file)), set((cache / "overviews").iterdir())
+    assert (file.read_bytes(), file.stat().st_mtime_ns) == before
+    reads.clear()
+    np.testing.assert_array_equal(overview_of(settled(file)), first)
+    assert not reads
+
+    max(entries, key=lambda entry: entry.stat().st_size).write_bytes(b"damaged")
+    np.testing.assert_array_equal(overview_of(settled(file)), first)
+    assert len(reads) == 1
+
+    with h5py.File(file, "r+") as opened:
+        opened["scan"][:4, :4, :4] = 9000
+    assert overview_of(settled(file))[0, 0, 0] == 9000
+    assert not entries & set((cache / "overviews").iterdir())
+
+
+def test_an_exact_picture_measures_a_file_once(file, reads):
+    def voxels_read():
+        reads.clear()
+        vk.render(file, size=SIZE, memory=MEMORY, mode="mip")
+        return sum(count for count, _ in reads)
+
+    assert voxels_read() - voxels_read() >= DATA.size
+
+
+def test_the_cache_is_bounded_and_may_be_unwritable(file, cache, monkeypatch):
+    monkeypatch.setenv("VOLKIT_LEVEL_CACHE", "1M")
+    expected = overview_of(settled(file))
+    assert 0 < sum(entry.stat().st_size for entry in (cache / "overviews").iterdir()) <= 500_000
+    monkeypatch.setenv("VOLKIT_CACHE_DIR", str(file / "no folder"))
+    np.testing.assert_array_equal(overview_of(settled(file)), expected)

@@ -1,0 +1,112 @@
+"""What the engines for large volumes share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.datasets.opening import as_volume
+from volkit.datasets.volume import Volume, is_field
+from volkit.rendering import inputs
+from volkit.rendering.channel import Values
+from volkit.rendering.cleaning import Cleaning
+from volkit.rendering.engine import Engine, Setup
+from volkit.rendering.geometry import Placement
+from volkit.rendering.large.piece import Piece
+from volkit.rendering.large.scan import Scan
+from volkit.rendering.light_volume import Light
+from volkit.rendering.look import Look, LookChooser, stored_span
+from volkit.rendering.scene import Scene
+from volkit.rendering.stage import Shown, Stage
+from volkit.rendering.statistics import Statistics
+
+
+class ScanChannel(Values):
+    """Its look is that of `model`, an earlier time point, if there is one."""
+
+    def __init__(self, scan: Scan, placement: Placement, model: "ScanChannel | None") -> None:
+        super().__init__(scan.scale, placement)
+        self.scan = scan
+        self.model: ScanChannel | None = model and (model.model or model)
+        self._choosers: dict[Statistics, LookChooser] = {}
+
+    @abstractmethod
+    def statistics(self, cleaning: Cleaning) -> Statistics: ...
+
+    def chooser(self, cleaning: Cleaning) -> LookChooser:
+        if self.model:
+            return self.model.chooser(cleaning)
+        if (statistics := self.statistics(cleaning)) not in self._choosers:
+            self._choosers[statistics] = self._chooser_for(statistics)
+        return self._choosers[statistics]
+
+    def known_chooser(self, cleaning: Cleaning) -> LookChooser:
+        return self.chooser(cleaning)
+
+    def value(self, index: Shape) -> float:
+        return float(self.scan.value(index))
+
+
+def scan_of_labels(given: inputs.Inputs) -> Scan | None:
+    return None if given.labels is None else Scan(given.labels, is_labels=True)
+
+
+class LargeEngine(Engine):
+    _scanned: Sequence[ScanChannel] = ()
+    _labels: Scan | None = None
+
+    def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
+        super().__init__(given, setup)
+        self._given = given
+        self.path = "image" if setup.wants_image and self._runtime.capabilities.images else "buffer"
+        if setup.path == "image" != self.path:
+            self._say("Rendering on the 'buffer' path, since 'image' cannot run: the device has no images.")
+        self._open(given)
+
+    @abstractmethod
+    def _open(self, given: inputs.Inputs) -> None: ...
+
+    def voxels_of(self, volume: Volume) -> Any:
+        return volume
+
+    def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
+        volumes = [as_volume(np.asarray(each) if is_field(each) else each) for each in voxels]
+        if not self.channel_names:
+            volumes, labels = [], volumes[0]
+        self._given = inputs.Inputs(volumes, self._given.labels if labels is None else as_volume(labels))
+        self._open(self._given)
+
+    @property
+    def _channels(self) -> Sequence[Values]:
+        return self._scanned
+
+    @property
+    def _scans(self) -> list[Scan]:
+        return [*(each.scan for each in self._scanned), *filter(None, [self._labels])]
+
+    def _model(self, channel: int) -> ScanChannel | None:
+        return self._scanned[channel] if self._scanned and self.keeps_look else None
+
+    def _is_filtered(self, scene: Scene) -> bool:
+        return scene._is_filtered or any(self._cleaning(scene))
+
+    def _label(self, voxel: Shape) -> int | None:
+        return int(np.nan_to_num(self._labels.value(voxel))) if self._labels else None
+
+    def _staged(
+        self,
+        piece: Piece,
+        scene: Scene,
+        looks: Mapping[int, Look],
+        light: Light | None,
+        is_whole: bool = False,
+    ) -> Stage:
+        cleaning, shown = self._cleaning(scene), []
+        for c, look in looks.items():
+            span = stored_span(self._scanned[c].statistics(Cleaning())) if cleaning.denoise else 0
+            volume = piece.channels[c].prepared(cleaning, scene.interpolation == "cubic", span)
+            shown.append(Shown(c, self._scanned[c], volume, look))
+        window = None if is_whole else piece.window
+        return Stage(self._runtime, piece.placement, scene, shown, piece.labels, window, light)

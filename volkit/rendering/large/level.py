@@ -1,0 +1,145 @@
+"""`Level`: a box of a large volume at one coarseness, filled on the host a block at a time."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets.shrinking import shrunk
+from volkit.errors import HostMemoryError
+from volkit.rendering.large import boxes, survey
+from volkit.rendering.large.boxes import Box
+from volkit.rendering.large.cache import Arrays
+from volkit.rendering.large.scan import Scan
+
+Factors = tuple[int, ...]
+
+_BLOCK_BYTES = 64 << 20
+_BLOCK_SHARE = 1 / 32  # of the budget
+
+
+class _Block(NamedTuple):
+    number: int  # of its scan
+    source: Factors  # the stored level that it is made from
+    cells: Box
+
+
+class Level:
+    """`arrays` has, for each of `scans`, the `kinds` of value of the voxels in `box`. Labels have their mode.
+
+    An overview is surveyed on the way. A file's own levels are taken for means.
+    """
+
+    def __init__(
+        self,
+        scans: Sequence[Scan],
+        factors: Factors,
+        box: Box,
+        kinds: Sequence[str],
+        room: int,
+        is_overview: bool,
+    ) -> None:
+        self.factors, self.box, self.kinds = factors, box, kinds
+        self._scans, self._is_overview = scans, is_overview
+        self.arrays = [
+            {kind: np.empty([len(side) for side in box], scan.dtype) for kind in self._kinds_of(scan)}
+            for scan in scans
+        ]
+        self.surveys: list[list[Arrays]] = [[] for _ in scans]
+        block_bytes = min(int(room * _BLOCK_SHARE), _BLOCK_BYTES)
+        self._blocks = [block for number in range(len(scans)) for block in self._cut(number, block_bytes)]
+        self._done = 0
+        self._reader = ThreadPoolExecutor(1, "volkit reading")
+        self._coming: Future[Arrays | NDArray[Any]] | None = None
+
+    @property
+    def progress(self) -> float:
+        return self._done / len(self._blocks)
+
+    def voxels(self, kind: str) -> list[NDArray[Any]]:
+        return [each.get(kind, each.get("mode")) for each in self.arrays]  # type: ignore[misc]
+
+    def advance(self) -> None:
+        """Adds a block, while the next is read."""
+        block, coming = self._blocks[self._done], self._coming
+        self._coming = None
+        found = coming.result() if coming else self._fetch(block)
+        del coming
+        if self._done + 1 < len(self._blocks):
+            self._coming = self._reader.submit(self._fetch, self._blocks[self._done + 1])
+        if isinstance(found, np.ndarray):
+            found = self._shrink(block, found)
+        shared = boxes.overlap(block.cells, self.box)
+        for kind, array in self.arrays[block.number].items():
+            array[boxes.inside(shared, self.box)] = found[kind][boxes.inside(shared, block.cells)]
+        if self._is_overview and "picked" in found:
+            self.surveys[block.number].append({name: found[name] for name in ("picked", "extremes")})
+        self._done += 1
+        if self.progress == 1:
+            self._reader.shutdown(wait=False)
+
+    def _kinds_of(self, scan: Scan) -> Sequence[str]:
+        return ("mode",) if scan.is_labels else self.kinds
+
+    def _cut(self, number: int, block_bytes: int) -> Iterator[_Block]:
+        """On a grid that does not depend on the box, so that the cache serves other boxes too."""
+        scan = self._scans[number]
+        source = source_for(scan, self.factors) if tuple(self.kinds) == ("mean",) else (1, 1, 1)
+        shape = [len(side) for side in boxes.coarsened(boxes.whole(scan.shape), source)]
+        grain = np.floor_divide(self.factors, source).tolist()
+        edges = boxes.block_edges(
+            shape, scan.chunks_at(source), grain, (0, 0, 0), block_bytes // scan.read_bytes
+        )
+        if edges is None:
+            raise HostMemoryError(
+                "The memory that is allowed is too little for so large a volume. Allow more."
+            )
+        whole = boxes.coarsened(boxes.whole(scan.shape), self.factors)
+        sides = (
+            [
+                range(at, at + edge // by)
+                for at in range(side.start - side.start % (edge // by), side.stop, edge // by)
+            ]
+            for side, edge, by in zip(self.box, edges, grain, strict=True)
+        )
+        for cells in product(*sides):
+            # What is only copied is not cached, and need not be read beyond the box.
+            yield _Block(number, source, boxes.overlap(cells, self.box if source == self.factors else whole))
+
+    def _what(self, block: _Block) -> object:
+        scan = self._scans[block.number]
+        return "level", self.factors, *block[1:], tuple(self._kinds_of(scan)), self._is_overview, scan.scale
+
+    def _read_box(self, block: _Block) -> tuple[Box, list[int], list[int]]:
+        """In the stored level; with that level's shape, and the factors from it."""
+        shape = [
+            len(side) for side in boxes.coarsened(boxes.whole(self._scans[block.number].shape), block.source)
+        ]
+        factors = np.floor_divide(self.factors, block.source).tolist()
+        return boxes.refined(block.cells, factors, shape), shape, factors
+
+    def _fetch(self, block: _Block) -> Arrays | NDArray[Any]:
+        scan = self._scans[block.number]
+        cached = (
+            None
+            if block.source == self.factors
+            else scan.cache.load(self._what(block), not self._is_overview)
+        )
+        return cached or scan.read(self._read_box(block)[0], block.source)
+
+    def _shrink(self, block: _Block, voxels: NDArray[Any]) -> Arrays:
+        scan, (box, shape, factors) = self._scans[block.number], self._read_box(block)
+        found = {kind: shrunk(voxels, factors, kind) for kind in self._kinds_of(scan)}
+        if self._is_overview and not scan.is_labels:
+            found |= survey.of_block(voxels, box, box, shape)
+        if block.source != self.factors:
+            scan.cache.store(self._what(block), found, not self._is_overview)
+        return found
+
+
+def source_for(scan: Scan, factors: Factors) -> Factors:
+    """The coarsest stored level that this one can be made from."""
+    return max((each for each in scan.stored_levels if not np.remainder(factors, each).any()), key=np.prod)

@@ -1,0 +1,63 @@
+"""A large channel's statistics, as they would be in memory. Each takes a pass over it, and is cached."""
+
+import numpy as np
+
+from volkit.opencl.device import runtime_of
+from volkit.progress import progress_bar
+from volkit.rendering.cleaning import Cleaning, reach_of
+from volkit.rendering.engine import Setup
+from volkit.rendering.geometry import Placement
+from volkit.rendering.large import survey
+from volkit.rendering.large.boxes import Box
+from volkit.rendering.large.bricks import Bricks, most_voxels
+from volkit.rendering.large.cache import Arrays
+from volkit.rendering.large.engine import ScanChannel
+from volkit.rendering.large.piece import Piece
+from volkit.rendering.large.scan import Scan
+from volkit.rendering.look import LookChooser, stored_span
+from volkit.rendering.statistics import Statistics
+
+_UNMEASURED = Statistics(0, 1, 0, 1, np.ones(256) / 256)
+
+
+class MeasuredChannel(ScanChannel):
+    shows_progress: bool | None = False
+
+    def __init__(self, scan: Scan, placement: Placement, model: ScanChannel | None, setup: Setup) -> None:
+        super().__init__(scan, placement, model)
+        self._setup, self._runtime = setup, runtime_of(setup.device)
+        self._measured: dict[Cleaning, Statistics] = {}
+
+    def idle_chooser(self) -> LookChooser:
+        """For a layer that leaves nothing to choose."""
+        return self._chooser_for(_UNMEASURED)
+
+    def statistics(self, cleaning: Cleaning) -> Statistics:
+        if cleaning not in self._measured:
+            raw = self.statistics(Cleaning()) if any(cleaning) else None
+            what = "survey", tuple(map(float, cleaning)), self._placement.spacing, self.scan.scale
+            if (found := self.scan.cache.load(what)) is None:
+                self.scan.cache.store(what, found := self._survey(cleaning, stored_span(raw) if raw else 0))
+            self._measured[cleaning] = survey.measure(self._runtime, found, raw)
+        return self._measured[cleaning]
+
+    def _survey(self, cleaning: Cleaning, span: float) -> Arrays:
+        scan, parts = self.scan, []
+        scan.check_substance()
+        margins = [reach + 1 for reach in reach_of(cleaning, self._placement)]
+        bricks = Bricks(scan.shape, scan.chunks, margins, most_voxels(self._setup, [scan], any(cleaning)))
+        with progress_bar("Measuring", len(bricks), self.shows_progress, keep=False) as advance:
+            for own in bricks:
+                parts.append(self._survey_brick(bricks.held(own), own, cleaning, span))
+                advance(1)
+        return survey.joined(parts)
+
+    def _survey_brick(self, held: Box, own: Box, cleaning: Cleaning, span: float) -> Arrays:
+        voxels = self.scan.read(held)
+        if any(cleaning):
+            self._runtime.allocator.trim(0)
+            piece = Piece(
+                self._setup._replace(path="buffer"), self._placement, held, own, [voxels], None, True
+            )
+            voxels = piece.channels[0].prepared(cleaning, False, span).field().numpy()
+        return survey.of_block(voxels, held, own, self.scan.shape)

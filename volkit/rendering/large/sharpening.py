@@ -1,0 +1,183 @@
+"""Brings one time point of a large volume to the device: a glance, an overview, and a detail of it."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from volkit.opencl.device import runtime_of
+from volkit.rendering.engine import Setup
+from volkit.rendering.geometry import Placement
+from volkit.rendering.large import boxes, focus, survey
+from volkit.rendering.large.boxes import Box
+from volkit.rendering.large.focus import Focus
+from volkit.rendering.large.glances import stretched
+from volkit.rendering.large.level import Factors, Level, source_for
+from volkit.rendering.large.piece import Piece, room_for
+from volkit.rendering.large.scan import FIRST_GLANCE_BYTES, Scan
+from volkit.rendering.statistics import Statistics
+
+_OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
+# More would draw too slowly, and be finer than a screen.
+_MOST_VOXELS = {True: (1 << 26, 1 << 27), False: (1 << 28, 1 << 30)}  # by whether on a CPU
+_GLANCE_VOXELS = 1 << 21
+_GLANCE_GROWTH, _GLANCE_SHARE = (
+    8,
+    1 / 16,
+)  # of the scan's bytes, beyond which its overview is worth waiting for
+_SHOWING_SECONDS, _SHOWING_SHARE = 2.0, 0.1  # an unfinished overview is shown that seldom, and for that cost
+_ALL_KINDS = "mean", "max", "min"
+
+
+class Sight(NamedTuple):
+    """What can be shown now. `statistics` are for each channel."""
+
+    overview: Piece
+    factors: Factors | None  # None while it is unfinished
+    statistics: Sequence[Statistics]
+    detail: tuple[Piece, Focus] | None = None
+
+
+class Sharpening:
+    """Only one thread may call `advance`. Any may read `sight`, `work` and its `progress`."""
+
+    def __init__(self, scans: Sequence[Scan], placement: Placement, setup: Setup) -> None:
+        self._scans, self._placement, self._setup = scans, placement, setup
+        self._runtime, self._room = runtime_of(setup.device), setup.budget.room
+        self._most = _MOST_VOXELS[self._runtime.capabilities.is_cpu]
+        on_host = sum(scan.dtype.itemsize * (1 if scan.is_labels else len(_ALL_KINDS)) for scan in scans)
+        # It stays when a filter is switched on, so it has room for one.
+        self._most_overview = min(
+            room_for(setup, scans, True, self._room * _OVERVIEW_SHARE, on_host, 2), self._most[0]
+        )
+        self.factors, self._box = focus.finest_fitting(
+            placement, boxes.whole(placement.shape), self._most_overview
+        )
+        self._overview: Level | None = None
+        self._detail: tuple[Level, Focus] | None = None
+        self._shown_kind, self._due, self._is_measured = "", 0.0, False
+        self._glance_bytes = FIRST_GLANCE_BYTES
+        self.work, self.progress = "", 0.0
+        self.sight = self._glance()
+
+    def most_detail(self, is_filtered: bool) -> int:
+        """In voxels. The last one stays until the next is whole."""
+        on_host = sum(scan.dtype.itemsize for scan in self._scans)
+        fitting = room_for(self._setup, self._scans, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
+        return min(fitting, self._most[1])
+
+    def advance(self, kind: str, wanted: Focus | None) -> bool:
+        """Returns whether there was anything to do. What is being looked at comes first."""
+        shown, loading = self.sight.detail, self._detail
+        if shown and (wanted is None or (max(shown[1].factors) > 1 and shown[1].kind != kind)):
+            self.sight = self.sight._replace(detail=None)
+            return True
+        if wanted and not (shown and shown[1].covers(wanted)):
+            if not (loading and loading[1].covers(wanted)):
+                self._detail = loading = None  # frees its memory first
+                self._detail = (
+                    Level(self._scans, wanted.factors, wanted.box, [wanted.kind], self._room, False),
+                    wanted,
+                )
+            self._advance_detail()
+            return True
+        self._detail = None
+        return self._advance_overview(kind)
+
+    def _advance_detail(self) -> None:
+        assert self._detail
+        level, wanted = self._detail
+        self.work, self.progress = "Loading the detail", level.progress
+        level.advance()
+        if level.progress == 1:
+            shape = self._placement.coarsened(level.factors).shape
+            own = tuple(
+                range(
+                    side.start + focus.APRON * (side.start > 0), side.stop - focus.APRON * (side.stop < size)
+                )
+                for side, size in zip(level.box, shape, strict=True)
+            )
+            piece = self._piece(level.factors, level.box, own, level.voxels(wanted.kind))
+            self.sight, self._detail = self.sight._replace(detail=(piece, wanted)), None
+
+    def _advance_overview(self, kind: str) -> bool:
+        level = self._overview
+        if level is None and self._is_worth_another_glance():
+            self.work, self.progress = "Sharpening", 0.0
+            self._glance_bytes *= _GLANCE_GROWTH
+            self.sight = self._glance()._replace(detail=self.sight.detail)
+        elif level is None or kind not in level.kinds:
+            self._overview = level = None
+            self._overview = self._new_overview(kind)
+        elif level.progress < 1:
+            self.work, self.progress = "Sharpening", level.progress
+            level.advance()
+            if level.progress == 1 or time.monotonic() > self._due:
+                self._show(level, kind)
+        elif kind != self._shown_kind:
+            self._show(level, kind)
+        else:
+            self.work = ""
+            return False
+        return True
+
+    def _has_pyramid(self) -> bool:
+        return all(max(source_for(scan, self.factors)) > 1 for scan in self._scans if not scan.is_labels)
+
+    def _is_worth_another_glance(self) -> bool:
+        scan = self._scans[0]
+        is_large = (
+            self._glance_bytes * _GLANCE_GROWTH <= _GLANCE_SHARE * math.prod(scan.shape) * scan.read_bytes
+        )
+        return is_large and len(scan.stored_levels) == 1 and scan.cache.load(self._finished) is None
+
+    @property
+    def _finished(self) -> object:
+        return "finished", self.factors
+
+    def _glance(self) -> Sight:
+        most = min(_GLANCE_VOXELS, self._most_overview)
+        factors, box = focus.finest_fitting(self._placement, boxes.whole(self._placement.shape), most)
+        glances = [scan.glance(self._glance_bytes, most) for scan in self._scans]
+        pairs = list(zip(self._scans, glances, strict=True))
+        self._glanced = [stretched(each, list(map(len, box)), not scan.is_labels) for scan, each in pairs]
+        measured = [
+            survey.measure(self._runtime, survey.of_glance(each))
+            for scan, each in pairs
+            if not scan.is_labels
+        ]
+        return Sight(self._piece(factors, box, box, self._glanced), None, measured)
+
+    def _new_overview(self, kind: str) -> Level:
+        """A pass over all voxels gives every kind, so that a change of mode needs no other."""
+        kinds = ("mean",) if kind == "mean" and self._has_pyramid() else _ALL_KINDS
+        for scan in self._scans:
+            if scan.is_labels or len(kinds) > 1:
+                scan.check_substance()
+        level = Level(self._scans, self.factors, self._box, kinds, self._room, True)
+        for arrays, glanced in zip(level.arrays, self._glanced, strict=True):
+            for name, array in arrays.items():
+                arrays[name] = stretched(glanced, array.shape, smoothly=False)
+        self.sight, self._due = self.sight._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
+        return level
+
+    def _show(self, level: Level, kind: str) -> None:
+        start, statistics, is_whole = time.monotonic(), self.sight.statistics, level.progress == 1
+        if is_whole and not self._is_measured:
+            statistics = [
+                survey.measure(self._runtime, survey.joined(parts)) for parts in level.surveys if parts
+            ]
+            self._is_measured = True
+            self._scans[0].cache.store(self._finished, {})
+        piece = self._piece(level.factors, level.box, level.box, level.voxels(kind))
+        self.sight = Sight(piece, level.factors if is_whole else None, statistics, self.sight.detail)
+        self._shown_kind, now = kind, time.monotonic()
+        self._due = now + max(_SHOWING_SECONDS, (now - start) / _SHOWING_SHARE)
+
+    def _piece(self, factors: Factors, held: Box, own: Box, voxels: list[NDArray[Any]]) -> Piece:
+        self._runtime.allocator.trim(0)
+        labels = voxels[-1] if self._scans[-1].is_labels else None
+        channels = voxels[: len(voxels) - (labels is not None)]
+        return Piece(self._setup, self._placement.coarsened(factors), held, own, channels, labels, False)

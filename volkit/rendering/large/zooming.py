@@ -1,0 +1,154 @@
+"""The engine that shows a large volume at once and coarsely, and finely where it is looked at."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from volkit.progress import progress_bar
+from volkit.rendering import inputs, parameters
+from volkit.rendering.camera import Vector
+from volkit.rendering.cleaning import Cleaning
+from volkit.rendering.engine import Shot
+from volkit.rendering.film import Film
+from volkit.rendering.geometry import Placement
+from volkit.rendering.large import focus
+from volkit.rendering.large.engine import LargeEngine, ScanChannel, scan_of_labels
+from volkit.rendering.large.level import Factors
+from volkit.rendering.large.pieced_film import Leg, PiecedFilm
+from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.sharpening import Sharpening
+from volkit.rendering.scene import Scene
+from volkit.rendering.stage import Stage
+from volkit.rendering.statistics import Statistics
+from volkit.rendering.stereo import Size
+
+_RAY_SHARE = 0.15  # of the budget
+_STILL_SECONDS = 0.25  # before a new detail is read; a zoom passes many
+
+
+class _SeenChannel(ScanChannel):
+    """One look serves every level and filter."""
+
+    def __init__(
+        self, scan: Scan, placement: Placement, model: ScanChannel | None, known: Statistics
+    ) -> None:
+        super().__init__(scan, placement, model)
+        self.known = known
+
+    def statistics(self, cleaning: Cleaning) -> Statistics:
+        return self.known
+
+
+class ZoomingEngine(LargeEngine):
+    _scanned: Sequence[_SeenChannel] = ()
+    _wish: tuple[Scene, Size] = Scene(), (2, 2)
+    _wished_at = 0.0
+    _focus: tuple[object, focus.Focus | None] = None, None
+
+    def _open(self, given: inputs.Inputs) -> None:
+        scans, labels = list(map(Scan, given.channels)), scan_of_labels(given)
+        sharpening = Sharpening([*scans, *filter(None, [labels])], self.placement, self.setup)
+        scanned = [
+            _SeenChannel(scan, self.placement, self._model(c), sharpening.sight.statistics[c])
+            for c, scan in enumerate(scans)
+        ]
+        with self._lock:
+            self._scanned, self._labels, self._sharpening = scanned, labels, sharpening
+            self._sight, self._stage, self._is_new = sharpening.sight, None, True
+
+    def follow(self, scene: Scene, size: Size) -> bool:
+        camera, is_new = scene.camera, self._is_new
+        cuts = {name: getattr(scene, name) for name in ("mode", "crop", "clips", "slices", "stereo")}
+        # All that the focus depends on, so that an orbit or a new colour asks for nothing.
+        aim = type(camera)(fov=camera.fov, zoom=camera.zoom, target=camera.target, distance=camera.distance)
+        wish = Scene(**cuts, camera=aim, smooth=float(self._is_filtered(scene))), size
+        if wish != self._wish:
+            self._wish, self._wished_at, is_new = wish, time.monotonic(), True
+        self._is_new = False
+        return is_new
+
+    def sharpen(self, is_patient: bool = True) -> bool:
+        sharpening, (scene, size) = self._sharpening, (wish := self._wish)
+        if (
+            is_patient
+            and self._focus[0] is not None
+            and (early := self._wished_at + _STILL_SECONDS - time.monotonic()) > 0
+        ):
+            time.sleep(early)
+            return True
+        if self._focus[0] != wish:
+            most = sharpening.most_detail(scene._is_filtered)
+            self._focus = wish, focus.focus_of(scene, size, self.placement, sharpening.factors, most)
+        try:
+            has_worked = sharpening.advance(focus.kind_for(scene), self._focus[1])
+        except BaseException:
+            sharpening.work = ""
+            raise
+        with self._lock:
+            if sharpening is self._sharpening and (sight := sharpening.sight) is not self._sight:
+                self._sight, self._stage = sight, None
+                for channel, statistics in zip(self._scanned, sight.statistics, strict=True):
+                    channel.known = statistics
+                self.version += 1
+                if sight.factors:
+                    self._announce([each.chooser(Cleaning()) for each in self._scanned])
+        return has_worked
+
+    def settle(self, scene: Scene, size: Size, progress: bool | None = False) -> None:
+        self.follow(scene, size)
+        with progress_bar("Reading", 100, progress, keep=False) as advance:
+            shown = 0.0
+            while self.sharpen(is_patient=False):
+                advance(-shown + (shown := 100 * self._sharpening.progress))
+
+    @property
+    def sharpness(self) -> tuple[str, str]:
+        sight = self._sight
+        level = f"level {_ratio(sight.factors)}" if sight.factors else "preview"
+        if sight.detail:
+            level += f", {_ratio(sight.detail[1].factors)} in focus"
+        work = self._sharpening.work
+        return level, work and f"{work}: {self._sharpening.progress:.0%}"
+
+    def _new_stage(self, scene: Scene) -> Stage:
+        sight, looks = self._sight, self._looks(scene)
+        stage = self._staged(sight.overview, scene, looks, None, is_whole=True)
+        if sight.detail:
+            stage.inset = self._staged(sight.detail[0], scene, looks, stage.light)
+        return stage
+
+    def _film(self, stage: Stage, shot: Shot) -> Film:
+        if not ((inset := stage.inset) and (window := inset.window)):
+            return super()._film(stage, shot)
+
+        def viewed(level: Stage) -> tuple[Stage, Any]:
+            return level, self._view(level, shot)
+
+        ratios = stage.placement.extent / inset.placement.extent
+        low, high = (tuple((ratios * corner).tolist()) for corner in (window.low, window.high))
+        legs = [
+            Leg(parameters.BEFORE_BOX, low, high, partial(viewed, stage)),
+            Leg(parameters.IN_BOX, window.low, window.high, partial(viewed, inset)),
+            Leg(parameters.AFTER_BOX, low, high, partial(viewed, stage)),
+        ]
+        room = int(self.setup.budget.room * _RAY_SHARE)
+        return PiecedFilm(legs, room, False, *self._film_arguments(stage, shot))
+
+    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> tuple[Vector, int | None] | None:
+        """The detail has the last word, unless the overview finds something outside it."""
+        coarse = super()._under(stage, shot, pixel)
+        if not ((inset := stage.inset) and (window := inset.window)):
+            return coarse
+        if coarse:
+            place = inset.placement.world_to_voxel(coarse[0])
+            if not (np.less(window.low, place) & np.less(place, window.high)).all():
+                return coarse
+        return super()._under(inset, shot, pixel) or coarse
+
+
+def _ratio(factors: Factors) -> str:
+    edges = factors[:1] if len(set(factors)) == 1 else factors
+    return "1:" + "\N{MULTIPLICATION SIGN}".join(map(str, edges))

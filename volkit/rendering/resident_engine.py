@@ -1,0 +1,72 @@
+"""The engine for a volume that fits on the device."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from volkit.checks import Shape
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import first_stored, first_voxels
+from volkit.rendering import inputs, sampling
+from volkit.rendering.channel import Values
+from volkit.rendering.cleaning import Cleaning
+from volkit.rendering.contents import Contents, Stored, load_channels
+from volkit.rendering.engine import Engine, Setup
+from volkit.rendering.labels import ResidentLabels
+from volkit.rendering.scene import Scene
+from volkit.rendering.stage import Shown, Stage
+
+
+class ResidentEngine(Engine):
+    def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
+        super().__init__(given, setup)
+        self._contents = Contents()
+        self._load(map(first_stored, given.channels), given.labels and first_voxels(given.labels))
+        self.path = self._path()
+        self._announce([each.chooser(Cleaning(smooth=setup.smooth)) for each in self._channels])
+
+    def voxels_of(self, volume: Volume) -> Any:
+        return first_voxels(volume)
+
+    def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
+        if not self.channel_names:
+            voxels, labels = [], voxels[0]
+        self._load(((each, 1.0, 0.0) for each in voxels), labels)
+
+    @property
+    def _channels(self) -> Sequence[Values]:
+        return self._contents.channels
+
+    def _label(self, voxel: Shape) -> int | None:
+        return labels.label(voxel) if (labels := self._contents.labels) else None
+
+    def _new_stage(self, scene: Scene) -> Stage:
+        (channels, labels), looks = self._contents, self._looks(scene)
+        wanted = self._cleaning(scene), scene.interpolation == "cubic"
+        shown = [Shown(c, channels[c], channels[c].prepared(*wanted), look) for c, look in looks.items()]
+        return Stage(self._runtime, self.placement, scene, shown, labels)
+
+    def _load(self, given: Iterable[Stored], labels: Any) -> None:
+        earlier = self._contents
+        channels = load_channels(
+            given,
+            earlier.channels,
+            self.device,
+            self.placement,
+            self.setup.wants_image,
+            self.setup.smooth,
+            self.keeps_look,
+        )
+        contents = Contents(
+            channels, earlier.labels if labels is None else ResidentLabels(labels, self.device)
+        )
+        with self._lock:
+            self._contents, self._stage = contents, None
+
+    def _path(self) -> str:
+        if not self.channel_names:
+            return "buffer"
+        way = self._contents.channels[0].prepared(Cleaning(smooth=self.setup.smooth), False).sampling
+        if self.setup.path == "image" and not way.as_image:
+            obstacle = sampling.image_obstacle(self._runtime, self.placement.shape, way.dtype)
+            self._say(f"Rendering on the 'buffer' path, since 'image' cannot run: {obstacle}.")
+        return "image" if way.as_image else "buffer"
