@@ -54,7 +54,7 @@ class Problem:
     def radius(self) -> int:
         return 4 if self.is_wave else 1
 
-    def simulation(self, device: Device, **options: Any) -> Simulation:
+    def simulation(self, device: Device | str, **options: Any) -> Simulation:
         arguments = {"prev": self.u, "c2": self.c2} if self.is_wave else {"alpha": self.c2, "accuracy": 2}
         step = wave if self.is_wave else heat
         return Simulation(step, {"u": self.u, **arguments}, boundary="constant", device=device, **options)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from volkit.bench.viewing import processes
+from volkit.bench import processes
 
 T = TypeVar("T")
 

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from volkit.bench.viewing import processes, program
+from volkit.bench import processes
+from volkit.bench.viewing import program
 from volkit.bench.viewing.desk import PROGRAMS, Desk
 
 FRONTS = "window", "panel", "web", "notebook"

@@ -1,6 +1,5 @@
 """Simulations under a real mpiexec. What each rank does is in on_ranks.py."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests import machine
+from volkit.bench.suites.ranks import launcher
 from volkit.opencl import selection
 from volkit.opencl.driver import cl
 
@@ -16,9 +16,8 @@ pytest.importorskip("mpi4py")
 
 
 def mpiexec(ranks, *arguments):
-    launcher = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
-    machine.require(launcher, "mpich")
-    command = [launcher, "-n", ranks, sys.executable, Path(__file__).with_name("on_ranks.py"), *arguments]
+    machine.require(launcher(), "mpich")
+    command = [launcher(), "-n", ranks, sys.executable, Path(__file__).with_name("on_ranks.py"), *arguments]
     return subprocess.run(
         list(map(str, command)), env=machine.environment(), capture_output=True, text=True, timeout=900
     )

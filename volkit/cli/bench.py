@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from volkit.bench.report import Report
 
 _USUAL_SUITES = ("device", "stencil", "simulation", "filter", "render")
-_SUITES = (*_USUAL_SUITES, "viewer")
+_SUITES = (*_USUAL_SUITES, "viewer", "large", "ranks")
 _STENCIL_OPTIONS = "footprints", "radii", "dtypes", "shapes"
 _CASE_OPTIONS = "edge", "quick", "peers", *_STENCIL_OPTIONS
 _LEAST_EDGE, _MOST_EDGE = 16, 2048

@@ -1,0 +1,81 @@
+"""A simulation on two MPI ranks with a core each, against one process on both cores."""
+
+import json
+import shutil
+import statistics
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from volkit.bench import processes, ranked
+from volkit.bench.benchmark import Benchmark
+from volkit.bench.contest import Work, with_figures
+from volkit.bench.report import Result
+from volkit.bench.timing import Timing, spread_of
+
+_NAMES = {1: "one process", 2: "two ranks"}
+
+
+def launcher() -> str | None:
+    """The one that came with this Python's packages goes with its mpi4py."""
+    found = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
+    return found if find_spec("mpi4py") else None
+
+
+def run(benchmark: Benchmark) -> str:
+    if not launcher():
+        return "The ranks suite needs MPI: pip install 'volkit[mpi]'."
+    findings = []
+    for is_wave, name in enumerate(("heat", "wave, order 8")):
+        work = Work(f"{name}, {benchmark.edge}^3", benchmark.edge**3 / 1e9, "Gpt/s")
+        try:
+            seconds = _hold(benchmark, work, bool(is_wave))
+            findings.append(f"{seconds[1] / seconds[2]:.2f} for {name}")
+        except OSError as error:
+            benchmark.report.results.append(
+                Result(benchmark.suite, work.name, _NAMES[2], "failed", str(error))
+            )
+        benchmark.on_results()
+    setting = (
+        "with a core each reach, of one process on two cores,"
+        if benchmark.is_cpu
+        else "that share the device reach, of one process,"
+    )
+    return f"Two ranks {setting} {' and '.join(findings)}." if findings else "No ranks could be timed."
+
+
+def _hold(benchmark: Benchmark, work: Work, is_wave: bool) -> dict[int, float]:
+    """The jobs take turns, so that both meet the same moods of the machine."""
+    runs: dict[int, list[dict[str, Any]]] = {count: [] for count in _NAMES}
+    for count in [*_NAMES] * (1 if benchmark.options.quick else 3):
+        benchmark.announce(f"{work.name}: {_NAMES[count]}")
+        arguments = (
+            benchmark.device.name,
+            benchmark.edge,
+            is_wave,
+            2 if benchmark.options.quick else 5,
+            benchmark.is_cpu,
+        )
+        command = [launcher(), "-n", count, sys.executable, "-m", ranked.__name__, *arguments]
+        threads = str(ranked.CORES // count)
+        runs[count].append(
+            json.loads(
+                processes.run(command, POCL_MAX_PTHREAD_COUNT=threads, POCL_CPU_MAX_CU_COUNT=threads)[0]
+            )
+        )
+
+    def note(work: Work, count: int, key: str, remark: str) -> float:
+        seconds = [each for found in runs[count] for each in found[key]]
+        status = "timed" if all(found["is_right"] for found in runs[count]) else "wrong"
+        timing = Timing(statistics.median(seconds), spread_of(seconds), len(seconds))
+        result = Result(benchmark.suite, work.name, _NAMES[count], status, remark)
+        benchmark.report.results.append(with_figures(result, work, timing, {}))
+        return timing.wall
+
+    medians = {
+        count: note(work, count, "seconds", f"{runs[count][0]['fused']} step(s) a pass") for count in runs
+    }
+    size = runs[2][0]["exchanged"]
+    note(Work(f"an exchange of {size / 1e6:.1f} MB each way, alone", size / 1e9, "GB/s"), 2, "exchange", "")
+    return medians
