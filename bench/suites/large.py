@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,9 @@ import numpy as np
 
 from volkit.bench import processes, scans
 from volkit.bench.benchmark import Benchmark
+from volkit.bench.contest import Work, with_figures
 from volkit.bench.report import Result
+from volkit.bench.timing import Timing, spread_of
 from volkit.datasets.limits import amount
 
 _GROWTH = 10
@@ -41,28 +44,39 @@ def run(benchmark: Benchmark) -> str:
 
 
 def _measure(benchmark: Benchmark, folder: Path, edge: int, memory: int, warms_up: bool) -> dict[str, float]:
-    """Each run has a process of its own, no levels in its cache, and the file on the disk."""
-    path, by = folder / "scan.h5", f"{edge}^3, {amount(2 * edge**3)}"
-    found: dict[str, float] = {}
+    path, by, rounds = (
+        folder / "scan.h5",
+        f"{edge}^3, {amount(2 * edge**3)}",
+        1 if benchmark.options.quick else 3,
+    )
     benchmark.announce(f"writing {by}")
     scans.write(path, edge)
+    found: dict[str, list[float]] = {}
     for exact in (False, True):
         benchmark.announce(f"{by}: {'the exact picture' if exact else 'levels'}")
-        for _ in range(1 + warms_up):  # the first run builds the kernels
-            for shelf in ("overviews", "details"):
-                shutil.rmtree(folder / shelf, ignore_errors=True)
-            scans.forget(path)
-            command = [sys.executable, "-m", scans.__name__, path, benchmark.device.name, memory, exact]
-            output, peak = processes.run(command, VOLKIT_CACHE_DIR=str(folder))
-        found |= json.loads(output) | {"exact memory" if exact else "viewer memory": peak}
+        # The first run builds the kernels.
+        runs = [_run_once(benchmark, path, memory, exact) for _ in range(warms_up + rounds)][warms_up:]
+        found |= {key: [each[key] for each in runs] for key in runs[0]}
     coarse, fine = (np.load(path.with_suffix(f".{exact}.npy")).astype(int) for exact in (False, True))
-    is_right = fine[..., :3].any() and abs(coarse - fine).mean() < _MOST_DIFFERENCE
-    for key, work in _WORKS.items():
-        peak = found["exact memory" if key == "exact" else "viewer memory"]
-        figures = {"seconds": found[key], "wall_seconds": found[key], "rounds": 1}
-        rate = {} if key == "first" else {"rate": 2e-9 * edge**3 / found[key], "unit": "GB/s"}
-        remark = f"peak memory {amount(peak)}, of which {amount(memory)} are allowed for voxels"
-        result = Result(benchmark.suite, work, by, "timed" if is_right else "wrong", remark, **figures | rate)
-        benchmark.report.results.append(result)
+    status = "timed" if fine[..., :3].any() and abs(coarse - fine).mean() < _MOST_DIFFERENCE else "wrong"
+    medians = {key: statistics.median(values) for key, values in found.items()}
+    for key, name in _WORKS.items():
+        work = Work(by, 1, "a second") if key == "first" else Work(by, 2e-9 * edge**3, "GB/s")
+        peak = medians["exact memory" if key == "exact" else "viewer memory"]
+        remark = f"peak memory {amount(peak)}, with a budget of {amount(memory)}"
+        timing = Timing(medians[key], spread_of(found[key]), rounds)
+        benchmark.report.results.append(
+            with_figures(Result(benchmark.suite, by, name, status, remark), work, timing, {})
+        )
     benchmark.on_results()
-    return found
+    return medians
+
+
+def _run_once(benchmark: Benchmark, path: Path, memory: int, exact: bool) -> dict[str, float]:
+    """In a process of its own, with no levels in its cache, and the file on the disk."""
+    for shelf in ("overviews", "details"):
+        shutil.rmtree(path.with_name(shelf), ignore_errors=True)
+    scans.forget(path)
+    command = [sys.executable, "-m", scans.__name__, path, benchmark.device.name, memory, exact]
+    output, peak = processes.run(command, VOLKIT_CACHE_DIR=str(path.parent))
+    return {**json.loads(output), "exact memory" if exact else "viewer memory": peak}
