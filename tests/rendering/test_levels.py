@@ -161,13 +161,13 @@ def test_what_lies_before_and_behind_a_detail_still_shows(settings):
     assert difference(found, vk.render(DATA, scene, SIZE)).mean() < 6
 
 
-def test_an_orbit_reads_nothing(reads):
-    engine = settled(DATA, camera=NEAR)
+def test_the_detail_lies_on_what_is_seen_and_a_slight_turn_keeps_it(reads):
+    scene = vk.Scene(mode="iso", camera=vk.Camera(35, 25, zoom=12), **LOOK | {"iso": 700})
+    engine = make_engine(DATA, memory=MEMORY, exact=False)
+    found = engine.settled_frame(scene, SIZE)
+    assert np.mean(difference(found, vk.render(DATA, scene, SIZE)) > 1) < 0.05
     reads.clear()
-    assert not engine.follow(
-        vk.Scene(camera=vk.Camera(99, -40, zoom=12, target=NEAR.target), cmap="gray"), SIZE
-    )
-    assert not engine.sharpen(is_patient=False)
+    engine.settle(scene.replace(camera=vk.Camera(36, 25, zoom=12)), SIZE)
     assert not reads
 
 

@@ -93,8 +93,8 @@ def test_what_is_cut_away_casts_no_shadow():
 
 
 def test_the_light_volume_is_reused_while_only_the_camera_moves(monkeypatch):
-    made, make = [], light_volume.light_cells
-    monkeypatch.setattr(light_volume, "light_cells", lambda *arguments: made.append(1) or make(*arguments))
+    made, make = [], light_volume._light_cells
+    monkeypatch.setattr(light_volume, "_light_cells", lambda *arguments: made.append(1) or make(*arguments))
     renderer, scene = vk.Renderer(blobs()), vk.Scene(shadows=True, occlusion=True)
     for changes in (
         {},

@@ -143,10 +143,10 @@ def test_the_host_stays_under_the_budget(tmp_path):
 
 
 def test_a_pick_gives_a_native_voxel():
-    settings = {"size": SIZE, "mode": "iso", "iso": 1200, "camera": vk.Camera(zoom=1.5)}
+    settings = {"size": SIZE, "mode": "iso", "iso": 700, "camera": vk.Camera(zoom=1.5)}
     found, expected = (vk.Renderer(DATA, memory=each).pick((36, 27), **settings) for each in (MEMORY, None))
     assert found.value == DATA[found.voxel]
-    np.testing.assert_allclose(found.position, expected.position, atol=4)
+    np.testing.assert_allclose(found.position, expected.position, atol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Which level of a large volume to show, and of which part to show a finer one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from volkit.datasets.shrinking import halving
 from volkit.rendering import geometry
+from volkit.rendering.camera import Vector, basis
 from volkit.rendering.geometry import Placement
 from volkit.rendering.large import boxes
 from volkit.rendering.large.boxes import Box
@@ -19,6 +20,7 @@ APRON = 3  # voxels of a detail that only serve the samples beside them
 
 _KINDS = {"mip": "max", "minip": "min"}
 _LARGEST_SHARE = 0.5  # of the volume; a larger detail would be a second overview
+_CORE_SHARE = 0.7  # of a detail's width
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
@@ -26,9 +28,12 @@ class Focus(NamedTuple):
     factors: Factors
     box: Box  # in the voxels of that level
     kind: str
+    core: Box  # the part of it that a detail which is there already must have, to serve instead
 
     def covers(self, other: "Focus") -> bool:
-        return self[::2] == other[::2] and boxes.overlap(self.box, other.box) == other.box
+        return (self.factors, self.kind) == (other.factors, other.kind) and boxes.overlap(
+            self.box, other.core
+        ) == other.core
 
 
 def kind_for(scene: Scene) -> str:
@@ -57,17 +62,32 @@ def finest_fitting(placement: Placement, box: Box, most_voxels: int, apron: int 
 
 
 def focus_of(
-    scene: Scene, size: Size, placement: Placement, overview: Factors, most_voxels: int
+    scene: Scene,
+    size: Size,
+    placement: Placement,
+    overview: Factors,
+    most_voxels: int,
+    seen_points: Callable[[], list[Vector]],
 ) -> Focus | None:
-    """What the cuts leave of a cube about the target, as wide as the picture. So an orbit loads nothing."""
-    aspect = arrange(scene.stereo, size).aspect
-    edge = geometry.height_at_target(placement, scene.camera, aspect) * max(aspect, 1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        cube = np.nan_to_num(placement.to_world(scene.camera.target) + edge * _CORNERS).clip(-1e9, 1e9)
-    box = boxes.overlap(boxes.around(cube, placement), boxes.kept_by(scene, placement))
-    if not 0 < boxes.voxels_in(box) <= _LARGEST_SHARE * np.prod(placement.extent):
+    """What the cuts leave of a cube as wide as the picture, at the depth of what is seen in that."""
+    camera, aspect = scene.camera, arrange(scene.stereo, size).aspect
+    edge = geometry.height_at_target(placement, camera, aspect) * max(aspect, 1)
+    centre, kept = placement.to_world(camera.target), boxes.kept_by(scene, placement)
+    if edge < 2 * placement.radius and (points := seen_points()):
+        forward = basis(camera)[2]
+        beyond = float(np.median(np.subtract(points, centre) @ forward))
+        centre = centre + beyond * forward
+        edge *= 1 + beyond / geometry.camera_distance(placement, camera, aspect) if camera.fov else 1
+
+    def within(share: float) -> Box:
+        with np.errstate(over="ignore", invalid="ignore"):
+            cube = np.nan_to_num(centre + share * edge * _CORNERS).clip(-1e9, 1e9)
+        return boxes.overlap(boxes.around(cube, placement), kept)
+
+    if not 0 < boxes.voxels_in(box := within(1)) <= _LARGEST_SHARE * np.prod(placement.extent):
         return None
     factors, cells = finest_fitting(placement, box, most_voxels, APRON)
     if np.prod(factors) >= np.prod(overview):
         return None
-    return Focus(factors, cells, kind_for(scene) if max(factors) > 1 else "mean")
+    core = boxes.coarsened(core if all(core := within(_CORE_SHARE)) else box, factors)
+    return Focus(factors, cells, kind_for(scene) if max(factors) > 1 else "mean", core)

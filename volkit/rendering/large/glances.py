@@ -6,24 +6,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_SLAB_VOXELS = 1 << 18
+
 
 def stretched(voxels: NDArray[Any], shape: Sequence[int], smoothly: bool) -> NDArray[Any]:
-    """Over the same extent. `smoothly` interpolates, which takes floats of the result's size."""
-    result = voxels
-    # The axis whose copies are dearest goes first, while the array is small.
-    for axis in (2, 1, 0):
-        count, size = voxels.shape[axis], shape[axis]
-        places = ((np.arange(size) + 0.5) * count / size - 0.5).clip(0, count - 1)
-        if not smoothly or count >= size:
-            result = result.take(np.rint(places).astype(int), axis)
-            continue
-        below = places.astype(int)
-        shares = np.expand_dims(
-            (places - below).astype(np.float32), [each for each in range(3) if each != axis]
-        )
-        with np.errstate(invalid="ignore", over="ignore"):
-            result = (
-                result.take(below, axis) * (1 - shares) + result.take(below + 1, axis, mode="clip") * shares
+    """Over the same extent. `smoothly` interpolates."""
+    z, y, x = (
+        ((np.arange(size) + 0.5) * count / size - 0.5).clip(0, count - 1)
+        for count, size in zip(voxels.shape, shape, strict=True)
+    )
+    result, depth = np.empty(shape, voxels.dtype), max(_SLAB_VOXELS // (len(y) * len(x)), 1)
+    for first in range(0, len(z), depth):
+        slab = voxels
+        for axis, places in ((0, z[first : first + depth]), (2, x), (1, y)):
+            is_enlarged = smoothly and shape[axis] > voxels.shape[axis]
+            slab = (
+                _between(slab, places, axis) if is_enlarged else slab.take(np.rint(places).astype(int), axis)
             )
-    is_rounded = result.dtype.kind == "f" != voxels.dtype.kind
-    return (np.rint(result) if is_rounded else result).astype(voxels.dtype, copy=False)
+        result[first : first + depth] = slab if voxels.dtype.kind == "f" or not smoothly else np.rint(slab)
+    return result
+
+
+def _between(voxels: NDArray[Any], places: NDArray[Any], axis: int) -> NDArray[Any]:
+    below = places.astype(int)
+    shares = np.expand_dims((places - below).astype(np.float32), [each for each in range(3) if each != axis])
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(
+            voxels.take(below, axis) * (1 - shares) + voxels.take(below + 1, axis, mode="clip") * shares
+        )

@@ -157,9 +157,9 @@ class Sharpening:
             if scan.is_labels or len(kinds) > 1:
                 scan.check_substance()
         level = Level(self._scans, self.factors, self._box, kinds, self._room, True)
-        for arrays, glanced in zip(level.arrays, self._glanced, strict=True):
-            for name, array in arrays.items():
-                arrays[name] = stretched(glanced, array.shape, smoothly=False)
+        for scan, arrays, glanced in zip(self._scans, level.arrays, self._glanced, strict=True):
+            first = stretched(glanced, list(map(len, self._box)), not scan.is_labels)
+            arrays |= {name: first.copy() if number else first for number, name in enumerate(arrays)}
         self.sight, self._due = self.sight._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
         return level
 

@@ -1,5 +1,6 @@
 """The engine that makes a large volume's exact picture, by taking its bricks through the device in turn."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.progress import progress_bar
-from volkit.rendering import geometry, inputs, parameters, picking, splines
+from volkit.rendering import geometry, inputs, parameters, splines
+from volkit.rendering.camera import Vector
 from volkit.rendering.cleaning import reach_of
 from volkit.rendering.engine import Shot
 from volkit.rendering.film import Film
@@ -30,6 +32,7 @@ from volkit.rendering.stereo import Frame, Size, arrange
 
 _RAY_SHARE = 0.25  # of the budget
 _GRADIENT_REACH, _LABEL_REACH = 3, 5  # voxels around a sample
+_PICK_REACH = 3  # voxels of the overview
 _LIGHT_BYTES = 20  # a cell
 
 
@@ -69,13 +72,20 @@ class StreamingEngine(LargeEngine):
             self._say(notice)
         return look
 
-    def pick(
-        self, scene: Scene, size: Size, pixel: Size, screen_position: Size = (0, 0)
-    ) -> picking.Pick | None:
-        """In the levels that a viewer would show."""
+    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> tuple[Vector, int | None] | None:
+        """Found in the levels that a viewer would show, and then among the native voxels around that."""
+        scene, looks = shot.scene, {each.number: each.look for each in stage.shown}
         self._levels = levels = self._levels or ZoomingEngine(self._given, self.setup)
-        levels.settle(scene, size, None)
-        return levels.pick(scene, size, pixel, screen_position)
+        levels.settle(scene, shot.size, None)
+        if (coarse := levels._under(levels._stage_for(scene, shot.size), shot, pixel)) is None:
+            return None
+        shape, bricks = self.placement.shape, self._bricks(scene, None, 2 * self.step(scene))
+        widest = math.cbrt(most_voxels(self.setup, self._scans, self._is_filtered(scene)))
+        reach = np.minimum(np.multiply(levels._sharpening.factors, _PICK_REACH), int(widest / 4)) + 1
+        own = boxes.grown(boxes.around(coarse[0][None], self.placement), reach.tolist(), shape)
+        return (
+            super()._under(self._stage_of(scene, looks, None, bricks.held(own), own), shot, pixel) or coarse
+        )
 
     def _new_stage(self, scene: Scene) -> Stage:
         """With next to no voxels, but all else."""

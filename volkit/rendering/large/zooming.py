@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from volkit.progress import progress_bar
-from volkit.rendering import inputs, parameters
+from volkit.rendering import inputs, parameters, picking
 from volkit.rendering.camera import Vector
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.engine import Shot
@@ -23,10 +23,11 @@ from volkit.rendering.large.sharpening import Sharpening
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import Stage
 from volkit.rendering.statistics import Statistics
-from volkit.rendering.stereo import Size
+from volkit.rendering.stereo import Size, arrange
 
 _RAY_SHARE = 0.15  # of the budget
-_STILL_SECONDS = 0.25  # before a new detail is read; a zoom passes many
+_STILL_SECONDS = 0.25  # before reading goes on: a zoom passes many details, and frames need the cores
+_LOOKED_AT = (2, 2), (1, 2), (3, 2), (2, 1), (2, 3)  # in quarters of the picture
 
 
 class _SeenChannel(ScanChannel):
@@ -60,28 +61,27 @@ class ZoomingEngine(LargeEngine):
             self._sight, self._stage, self._is_new = sharpening.sight, None, True
 
     def follow(self, scene: Scene, size: Size) -> bool:
-        camera, is_new = scene.camera, self._is_new
-        cuts = {name: getattr(scene, name) for name in ("mode", "crop", "clips", "slices", "stereo")}
-        # All that the focus depends on, so that an orbit or a new colour asks for nothing.
-        aim = type(camera)(fov=camera.fov, zoom=camera.zoom, target=camera.target, distance=camera.distance)
-        wish = Scene(**cuts, camera=aim, smooth=float(self._is_filtered(scene))), size
-        if wish != self._wish:
-            self._wish, self._wished_at, is_new = wish, time.monotonic(), True
-        self._is_new = False
-        return is_new
+        is_new, self._is_new = self._is_new, False
+        if (scene, size) == self._wish:
+            return is_new
+        self._wish, self._wished_at = (scene, size), time.monotonic()
+        return True
 
     def sharpen(self, is_patient: bool = True) -> bool:
-        sharpening, (scene, size) = self._sharpening, (wish := self._wish)
-        if (
-            is_patient
-            and self._focus[0] is not None
-            and (early := self._wished_at + _STILL_SECONDS - time.monotonic()) > 0
-        ):
+        sharpening, (scene, size) = self._sharpening, self._wish
+        early = self._wished_at + _STILL_SECONDS - time.monotonic()
+        if is_patient and self._focus[0] is not None and early > 0:
             time.sleep(early)
             return True
-        if self._focus[0] != wish:
-            most = sharpening.most_detail(scene._is_filtered)
-            self._focus = wish, focus.focus_of(scene, size, self.placement, sharpening.factors, most)
+        if self._focus[0] != (situation := (scene, size, sharpening.sight.factors)):
+            most, seen = (
+                sharpening.most_detail(self._is_filtered(scene)),
+                partial(self._seen_points, scene, size),
+            )
+            self._focus = (
+                situation,
+                focus.focus_of(scene, size, self.placement, sharpening.factors, most, seen),
+            )
         try:
             has_worked = sharpening.advance(focus.kind_for(scene), self._focus[1])
         except BaseException:
@@ -112,6 +112,17 @@ class ZoomingEngine(LargeEngine):
             level += f", {_ratio(sight.detail[1].factors)} in focus"
         work = self._sharpening.work
         return level, work and f"{work}: {self._sharpening.progress:.0%}"
+
+    def _seen_points(self, scene: Scene, size: Size) -> list[Vector]:
+        """In the overview, around the picture's middle."""
+        (width, height) = size = arrange(scene.stereo, size).seen_size
+        shot = Shot(scene.replace(stereo=None), size)
+        stage, pixels = (
+            self._stage_for(shot.scene, size),
+            ((width * x // 4, height * y // 4) for x, y in _LOOKED_AT),
+        )
+        found = (picking.under(stage, self._view(stage, shot), pixel) for pixel in pixels)
+        return [each[0] for each in found if each]
 
     def _new_stage(self, scene: Scene) -> Stage:
         sight, looks = self._sight, self._looks(scene)
