@@ -9,10 +9,10 @@ from scipy import stats
 from skimage.measure import block_reduce
 
 import volkit as vk
-from tests.rendering.shapes import FRONT, Counted, difference, specimen
+from tests.rendering.shapes import FRONT, Counted, difference, distances, specimen
 from volkit.datasets.shrinking import shrunk
 from volkit.rendering.engines import make_engine
-from volkit.rendering.large import scan, sharpening
+from volkit.rendering.large import level, scan, sharpening
 
 SHAPE, SIZE, MEMORY = (160, 176, 192), (72, 54), "8M"
 DATA = specimen(SHAPE)
@@ -81,10 +81,12 @@ def test_the_overview_suits_the_mode_and_takes_one_pass(reads):
     engine = settled(DATA)
     assert engine.sharpness == ("level 1:4", "")
     assert difference(overview_of(engine), block_reduce(DATA, 4, np.mean)).max() <= 0.5
+    assert sum(count for count, _ in reads) < 1.25 * DATA.size
+    reads.clear()
     for mode, function in (("mip", np.max), ("minip", np.min)):
         engine.settle(vk.Scene(mode=mode), SIZE)
         np.testing.assert_array_equal(overview_of(engine), block_reduce(DATA, 4, function))
-    assert sum(count for count, _ in reads) == DATA.size
+    assert not reads
 
 
 def test_labels_take_their_mode():
@@ -109,16 +111,17 @@ def test_the_first_picture_unpacks_a_bounded_number_of_chunks(chunks, monkeypatc
     assert engine.frame(vk.Scene(mode="mip", **LOOK), SIZE)[27, 36, :3].any()
 
 
-def test_a_stored_pyramid_spares_the_pass_except_for_maxima(tmp_path, reads):
+def test_a_stored_pyramid_spares_the_pass_except_for_maxima(tmp_path, reads, monkeypatch):
+    monkeypatch.setattr(level, "_PAIRED_BYTES", 1 << 18)
     vk.save(tmp_path / "pyramid.h5", DATA)
     engine = settled(tmp_path / "pyramid.h5")
-    assert {factors for _, factors in reads} == {(4, 4, 4)}
+    assert sum(count for count, _ in reads) < 0.25 * DATA.size
     assert difference(overview_of(engine), block_reduce(DATA, 4, np.mean)).max() <= 1
     engine.settle(vk.Scene(mode="mip"), SIZE)
     np.testing.assert_array_equal(overview_of(engine), block_reduce(DATA, 4, np.max))
 
 
-@pytest.mark.parametrize("memory", ["1M", "8M", "20M"])
+@pytest.mark.parametrize("memory", ["1M", "3M", "8M"])
 def test_opacity_is_the_same_at_every_level(memory):
     """Beer and Lambert, through an axis that no level's voxels divide."""
     look = {"opacity": [(0, 0.006)], "cmap": "white", "background": "transparent", "camera": FRONT}
@@ -126,6 +129,27 @@ def test_opacity_is_the_same_at_every_level(memory):
     for changes in ({}, {"camera": vk.Camera(0, 0, fov=0, zoom=15)}):
         picture = vk.render(block, size=SIZE, memory=memory, exact=False, **look | changes)
         assert abs(picture[27, 36, 3] - 255 * (1 - 0.994**173)) <= 3
+
+
+@pytest.mark.parametrize("memory", ["3M", "8M"])
+def test_a_glassy_surface_and_sparse_specks_keep_their_opacity(memory):
+    """Few voxels have the value of a mean across the surface, and none that of a mean with a speck."""
+    ball = (1000 * np.clip(70.5 - distances(SHAPE), 0, 1)).astype("u2")
+    specks = 3000 * (np.random.default_rng(0).random(SHAPE) < 0.01).astype("u2")
+    for data, opacity in ((ball, [(300, 0), (500, 0.3), (700, 0)]), (specks, [(1000, 0), (3000, 0.6)])):
+        look = {
+            "opacity": opacity,
+            "clim": (0, 3000),
+            "background": "transparent",
+            "camera": FRONT,
+            "size": SIZE,
+        }
+        coarse, native = (
+            vk.render(data, memory=each, exact=False, **look)[21:33, 30:42, 3].mean()
+            for each in (memory, None)
+        )
+        assert native > 20
+        assert coarse == pytest.approx(native, rel=0.2)
 
 
 @pytest.mark.parametrize("mode", ["dvr", "mip", "mean", "iso", "slices"])
@@ -185,7 +209,7 @@ def test_levels_are_cached_until_the_file_changes(file, cache, reads):
     np.testing.assert_array_equal(overview_of(settled(file)), first)
     assert not reads
 
-    max(entries, key=lambda entry: entry.stat().st_size).write_bytes(b"damaged")
+    sorted(entries, key=lambda entry: entry.stat().st_size)[-2].write_bytes(b"damaged")
     np.testing.assert_array_equal(overview_of(settled(file)), first)
     assert len(reads) == 1
 

@@ -32,6 +32,9 @@ class ValueScale:
     def true(self, stored: float) -> float:
         return float(self.offset) + math.ldexp(stored * self.factor, self.exponent)
 
+    def true_array(self, stored: NDArray[Any]) -> NDArray[np.float64]:
+        return float(self.offset) + np.ldexp(stored * self.factor, self.exponent)
+
     def stored(self, true: float) -> float:
         with np.errstate(over="ignore"):
             value = np.ldexp(true - float(self.offset), -self.exponent) / self.factor

@@ -45,6 +45,7 @@ class Shown(NamedTuple):
     channel: Values
     volume: ResidentVolume
     look: Look
+    blended: Look | None = None  # what stands for it in compositing a coarse level
 
 
 class Window(NamedTuple):
@@ -165,7 +166,7 @@ class Stage:
     def _set_channels(self) -> None:
         is_cut = self.view["plane_ends"][1] > 0
         needs_side = self.features.mode == "iso" and (is_cut or self.features.light_volume)
-        for fields, (_, channel, _, look) in zip(self.view["channels"], self.shown, strict=False):
+        for fields, (_, channel, _, look, _) in zip(self.view["channels"], self.shown, strict=False):
             low, high, iso = map(channel.scale.stored, (*look.clim, look.iso))
             per_range = tables.entries_a_unit(1, high - low)
             per_full_slope = min(1 / look.gradient_opacity, 1e30) if look.gradient_opacity else 0
@@ -176,7 +177,7 @@ class Stage:
             side = channel.solid_side(look.iso) if needs_side else 1
             fields["solid_side_shading"] = side, self._scene.shading and look.is_lit
             fields["shown_to"] = look.eye != "right", look.eye != "left"
-        maps = [each.look.cmap for each in self.shown]
+        maps = [(each.blended or each.look).cmap for each in self.shown]
         maps += [each.look.flat_cmap for each in self.shown if self.features.slices]
         if maps:
             self._upload("colours", [colour_table(each, tables.COLOURS) for each in maps])
@@ -185,8 +186,10 @@ class Stage:
         """What composite.cl reads."""
         mattering, entries, marks = [], [], None
         composited = self.shown if self.features.mode == "dvr" else ()
-        for fields, (_, channel, volume, look) in zip(self.view["channels"], composited, strict=False):
-            points = tuple((channel.scale.stored(value), alpha) for value, alpha in look.opacity)
+        for fields, (_, channel, volume, look, blended) in zip(
+            self.view["channels"], composited, strict=False
+        ):
+            points = tuple((channel.scale.stored(value), alpha) for value, alpha in (blended or look).opacity)
             extinctions = tables.Extinctions.of(points)
             fields["lookups"][2:] = extinctions.first, extinctions.scale
             mattering.append(extinctions.mattering(volume.ranges))
@@ -206,7 +209,7 @@ class Stage:
     def _set_surfaces(self) -> None:
         for name, side in (("above", 1), ("below", -1)):
             maps = []
-            for _, channel, volume, look in self.shown:
+            for _, channel, volume, look, _ in self.shown:
                 low, high, iso = map(channel.scale.stored, (*look.clim, look.iso))
                 mattering = tables.beyond(volume.ranges, iso, high - low, side)
                 maps.append(tables.clearances(self.runtime, self._shape, [mattering]))

@@ -107,6 +107,9 @@ class LargeEngine(Engine):
         for c, look in looks.items():
             span = stored_span(self._scanned[c].statistics(Cleaning())) if cleaning.denoise else 0
             volume = piece.channels[c].prepared(cleaning, scene.interpolation == "cubic", span)
-            shown.append(Shown(c, self._scanned[c], volume, look))
+            # A filter would have changed the native values.
+            is_blended = piece.blends and scene.mode == "dvr" and not any(cleaning)
+            blended = piece.blends[c].applied_to(look, piece.placement) if is_blended else None
+            shown.append(Shown(c, self._scanned[c], volume, look, blended))
         window = None if is_whole else piece.window
         return Stage(self._runtime, piece.placement, scene, shown, piece.labels, window, light)

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from volkit.datasets.shrinking import shrunk
 from volkit.errors import HostMemoryError
 from volkit.rendering.large import boxes, survey
+from volkit.rendering.large.blends import Blend, Pairing
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.cache import Arrays
 from volkit.rendering.large.scan import Scan
 
 Factors = tuple[int, ...]
 
-_BLOCK_BYTES = 64 << 20
+_BLOCK_BYTES, _PAIRED_BYTES = 64 << 20, 128 << 20
 _BLOCK_SHARE = 1 / 32  # of the budget
 
 
@@ -52,18 +53,37 @@ class Level:
         block_bytes = min(int(room * _BLOCK_SHARE), _BLOCK_BYTES)
         self._blocks = [block for number in range(len(scans)) for block in self._cut(number, block_bytes)]
         self._done = 0
+        most_bytes = _PAIRED_BYTES * (4 if is_overview else 1)
+        self._pairings = [
+            Pairing(scan, factors, box, most_bytes, block_bytes)
+            for scan in scans
+            if "mean" in self._kinds_of(scan) and max(factors) > 1
+        ]
         self._reader = ThreadPoolExecutor(1, "volkit reading")
         self._coming: Future[Arrays | NDArray[Any]] | None = None
 
     @property
     def progress(self) -> float:
-        return self._done / len(self._blocks)
+        is_paired = all(each.blend for each in self._pairings)
+        return min(self._done / len(self._blocks), 1 if is_paired else 0.99)
+
+    @property
+    def blends(self) -> list[Blend]:
+        """For each channel's means, once it is whole."""
+        return [each.blend for each in self._pairings if each.blend] if self.progress == 1 else []
 
     def voxels(self, kind: str) -> list[NDArray[Any]]:
         return [each.get(kind, each.get("mode")) for each in self.arrays]  # type: ignore[misc]
 
     def advance(self) -> None:
-        """Adds a block, while the next is read."""
+        if self._done < len(self._blocks):
+            self._add_block()
+            return
+        number = next(number for number, each in enumerate(self._pairings) if not each.blend)
+        self._pairings[number].advance(self.arrays[number]["mean"])
+
+    def _add_block(self) -> None:
+        """While the next is read."""
         block, coming = self._blocks[self._done], self._coming
         self._coming = None
         found = coming.result() if coming else self._fetch(block)
@@ -78,7 +98,7 @@ class Level:
         if self._is_overview and "picked" in found:
             self.surveys[block.number].append({name: found[name] for name in ("picked", "extremes")})
         self._done += 1
-        if self.progress == 1:
+        if self._done == len(self._blocks):
             self._reader.shutdown(wait=False)
 
     def _kinds_of(self, scan: Scan) -> Sequence[str]:

@@ -12,6 +12,7 @@ from volkit.rendering.contents import load_channels
 from volkit.rendering.engine import Setup
 from volkit.rendering.geometry import Placement
 from volkit.rendering.labels import ResidentLabels
+from volkit.rendering.large.blends import Blend
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.scan import Scan
 from volkit.rendering.stage import Window
@@ -38,6 +39,7 @@ class Piece:
         self.channels = load_channels(
             given, (), setup.device, placement, setup.wants_image, is_filtered, False
         )
+        self.blends: Sequence[Blend] = ()  # for each channel, if it holds means
         self.labels = None if labels is None else ResidentLabels(labels, setup.device)
 
 

@@ -23,10 +23,8 @@ _OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
 # More would draw too slowly, and be finer than a screen.
 _MOST_VOXELS = {True: (1 << 26, 1 << 27), False: (1 << 28, 1 << 30)}  # by whether on a CPU
 _GLANCE_VOXELS = 1 << 21
-_GLANCE_GROWTH, _GLANCE_SHARE = (
-    8,
-    1 / 16,
-)  # of the scan's bytes, beyond which its overview is worth waiting for
+_GLANCE_GROWTH = 8
+_GLANCE_SHARE = 1 / 16  # of the scan's bytes, beyond which its overview is worth waiting for
 _SHOWING_SECONDS, _SHOWING_SHARE = 2.0, 0.1  # an unfinished overview is shown that seldom, and for that cost
 _ALL_KINDS = "mean", "max", "min"
 
@@ -100,6 +98,7 @@ class Sharpening:
                 for side, size in zip(level.box, shape, strict=True)
             )
             piece = self._piece(level.factors, level.box, own, level.voxels(wanted.kind))
+            piece.blends = level.blends
             self.sight, self._detail = self.sight._replace(detail=(piece, wanted)), None
 
     def _advance_overview(self, kind: str) -> bool:
@@ -172,6 +171,7 @@ class Sharpening:
             self._is_measured = True
             self._scans[0].cache.store(self._finished, {})
         piece = self._piece(level.factors, level.box, level.box, level.voxels(kind))
+        piece.blends = level.blends if kind == "mean" else []
         self.sight = Sight(piece, level.factors if is_whole else None, statistics, self.sight.detail)
         self._shown_kind, now = kind, time.monotonic()
         self._due = now + max(_SHOWING_SECONDS, (now - start) / _SHOWING_SHARE)

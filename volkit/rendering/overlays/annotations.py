@@ -49,7 +49,7 @@ def _legends(
         yield axes, 0.3 * em, height - 0.3 * em - axes.height
     if "colour-bar" in scene.overlays and stage.shown:
         top, room = em, (height - 5 * em) / len(stage.shown)
-        for number, _, _, look in stage.shown:
+        for number, _, _, look, _ in stage.shown:
             title = names[number] or (f"channel {number}" if len(names) > 1 else "")
             # A slice shows values more plainly than the matter around it.
             cmap = look.flat_cmap if stage.features.slices else look.cmap
