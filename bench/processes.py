@@ -14,8 +14,8 @@ import psutil
 _POLL_SECONDS = 0.05
 
 
-def run(command: Sequence[object], **variables: str) -> tuple[str, float]:
-    """Its output, and its peak memory. It finds the modules that this process does."""
+def run(command: Sequence[object], is_watched: bool, **variables: str) -> tuple[str, float]:
+    """Its output, and its peak memory if it `is_watched`, which slows it. It finds this one's modules."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         process, peak = (
@@ -23,17 +23,20 @@ def run(command: Sequence[object], **variables: str) -> tuple[str, float]:
             0.0,
         )
         try:
-            while process.poll() is None:
+            while is_watched and process.poll() is None:
                 with suppress(psutil.Error):
                     peak = max(peak, memory(process.pid))
                 time.sleep(_POLL_SECONDS)
+            process.wait()
         finally:
             if process.poll() is None:
                 end(process.pid)
         for file in (output, errors):
             file.seek(0)
         if process.returncode:
-            raise OSError((errors.read().strip() or "It ended without a word.").splitlines()[-1])
+            # A launcher adds words of its own after the program's.
+            lines = errors.read().strip().splitlines() or ["It ended without a word."]
+            raise OSError(next((line for line in reversed(lines) if "Error" in line), lines[-1]))
         return output.read(), peak
 
 

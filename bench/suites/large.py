@@ -78,5 +78,5 @@ def _run_once(benchmark: Benchmark, path: Path, memory: int, exact: bool) -> dic
         shutil.rmtree(path.with_name(shelf), ignore_errors=True)
     scans.forget(path)
     command = [sys.executable, "-m", scans.__name__, path, benchmark.device.name, memory, exact]
-    output, peak = processes.run(command, VOLKIT_CACHE_DIR=str(path.parent))
+    output, peak = processes.run(command, True, VOLKIT_CACHE_DIR=str(path.parent))
     return {**json.loads(output), "exact memory" if exact else "viewer memory": peak}

@@ -14,6 +14,9 @@ from volkit.bench.contest import Work, with_figures
 from volkit.bench.report import Result
 from volkit.bench.timing import Timing, spread_of
 
+# Open MPI's launcher would load OpenCL, which cuts OCL_ICD_FILENAMES down to its first driver.
+ALL_DRIVERS = {"HWLOC_COMPONENTS": "-opencl"}
+
 _NAMES = {1: "one process", 2: "two ranks"}
 
 
@@ -59,11 +62,8 @@ def _hold(benchmark: Benchmark, work: Work, is_wave: bool) -> dict[int, float]:
         )
         command = [launcher(), "-n", count, sys.executable, "-m", ranked.__name__, *arguments]
         threads = str(ranked.CORES // count)
-        runs[count].append(
-            json.loads(
-                processes.run(command, POCL_MAX_PTHREAD_COUNT=threads, POCL_CPU_MAX_CU_COUNT=threads)[0]
-            )
-        )
+        limits = dict.fromkeys(("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"), threads)
+        runs[count].append(json.loads(processes.run(command, False, **limits, **ALL_DRIVERS)[0]))
 
     def note(work: Work, count: int, key: str, remark: str) -> float:
         seconds = [each for found in runs[count] for each in found[key]]

@@ -15,7 +15,7 @@ from volkit.bench.contest import Entry, Work
 from volkit.bench.picture_check import PictureCheck
 from volkit.bench.suites import device as device_suite
 from volkit.bench.suites import filter as filter_suite
-from volkit.bench.suites import render, simulation, viewer
+from volkit.bench.suites import ranks, render, simulation, viewer
 from volkit.bench.viewing import sitting
 from volkit.datasets.samples import sample
 
@@ -190,3 +190,21 @@ def test_a_front_is_timed_on_a_real_screen_and_one_that_cannot_run_says_why(devi
     assert (delay.rounds, delay.remark.startswith("frames of 1280x720")) == (3, True)
     assert (memory.rounds, lacking.remark) == (200, "it needs absent_toolkit")
     assert report.verdicts["viewer"].startswith("The window adds")
+
+
+def test_large_scans_are_timed_and_their_pictures_checked(device):
+    report = run("large", device, quick=True)
+    assert statuses(report) == {
+        (by, "timed", None) for by in ("first picture", "finished overview", "exact picture")
+    }
+    assert [each.work[:5] for each in report.results] == ["128^3"] * 3 + ["276^3"] * 3
+    assert "For 10 times the voxels" in report.verdicts["large"]
+
+
+def test_two_ranks_are_timed_against_one_process(device, monkeypatch):
+    for name in ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"):
+        monkeypatch.setenv(name, "1")
+    machine.require(ranks.launcher(), "mpich")
+    report = run("ranks", device, quick=True, edge=48)
+    assert statuses(report) == {("one process", "timed", None), ("two ranks", "timed", None)}
+    assert report.verdicts["ranks"].startswith("Two ranks")

@@ -16,6 +16,8 @@ from volkit.bench.benchmark import Benchmark, Options
 from volkit.bench.stencil_case import Case
 from volkit.bench.stencil_contenders import Arena
 from volkit.ndimage.engine import engine
+from volkit.rendering.budget import Budget
+from volkit.rendering.large import bricks
 
 
 @vk.stencil
@@ -90,6 +92,22 @@ def pictures(device, paths):
         renderer = vk.Renderer([small, small[::-1]], device, path, labels=small[..., ::-1] // 50)
         assert renderer.render(size=(3, 2), mode=mode, occlusion=mode == "dvr", **everything).any()
         assert renderer.pick((1, 1), size=(3, 3), mode="slices")
+    # In two bricks.
+    with (
+        mock.patch.object(Budget, "fits", return_value=False),
+        mock.patch.object(bricks, "_MOST_VOXELS", 5 * 9 * 16),
+    ):
+        for path, mode in zip(paths, ("dvr", "mip"), strict=False):
+            assert vk.render(
+                blob.astype("u2"),
+                size=(5, 3),
+                mode=mode,
+                step=0.5,
+                stereo="anaglyph",
+                slices="x",
+                device=device,
+                path=path,
+            ).any()
     for thin in (
         blob[:2, 2:3, -1:].astype("f2"),
         vk.Field(blob[:2, :3], device),

@@ -7,9 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
+import volkit as vk
 from tests import machine
-from volkit.bench.suites.ranks import launcher
+from volkit.bench.suites.ranks import ALL_DRIVERS, launcher
 from volkit.opencl import selection
+from volkit.opencl.device import in_turn
 from volkit.opencl.driver import cl
 
 pytest.importorskip("mpi4py")
@@ -18,8 +20,19 @@ pytest.importorskip("mpi4py")
 def mpiexec(ranks, *arguments):
     machine.require(launcher(), "mpich")
     command = [launcher(), "-n", ranks, sys.executable, Path(__file__).with_name("on_ranks.py"), *arguments]
+    as_root = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}  # as in containers
+    variables = {
+        "VOLKIT_DEVICE": vk.Device().name,
+        "OMPI_MCA_rmaps_base_oversubscribe": 1,
+        **as_root,
+        **ALL_DRIVERS,
+    }
     return subprocess.run(
-        list(map(str, command)), env=machine.environment(), capture_output=True, text=True, timeout=900
+        list(map(str, command)),
+        env=machine.environment(**variables),
+        capture_output=True,
+        text=True,
+        timeout=900,
     )
 
 
@@ -83,3 +96,11 @@ def test_the_ranks_of_a_node_take_its_best_devices_in_turn():
         listed("cpu", cl.device_type.CPU, "PoCL"),
     ]
     assert [selection._taking_turns(devices, turn)[0].name for turn in range(5)] == list("abcab")
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_launcher_that_may_have_hidden_the_gpu_is_named(is_mended, device, monkeypatch, caplog):
+    variables = {"OMPI_COMM_WORLD_RANK": "0", "OCL_ICD_FILENAMES": "libpocl.so"}
+    monkeypatch.setattr("os.environ", variables | (ALL_DRIVERS if is_mended else {}))
+    is_cpu = in_turn(None, 0).kind == "cpu"
+    assert ("HWLOC_COMPONENTS=-opencl" in caplog.text) == (is_cpu and not is_mended)

@@ -1,5 +1,6 @@
 """`Device`: what users choose, and the `Runtime` behind it."""
 
+import logging
 import os
 import threading
 from typing import Any
@@ -98,7 +99,20 @@ def devices() -> list[Device]:
 
 def in_turn(selector: Any, turn: int) -> Device:
     """For one of several processes, which would otherwise all take the same device."""
-    return selector if isinstance(selector, Device) else Device(selection.select(selector, turn).queue)
+    if isinstance(selector, Device):
+        return selector
+    device, set_here = Device(selection.select(selector, turn).queue), os.environ
+    is_chosen = selector is not None or "VOLKIT_DEVICE" in set_here
+    may_be_cut = {
+        "OMPI_COMM_WORLD_RANK",
+        "OCL_ICD_FILENAMES",
+    } <= set_here.keys() and "HWLOC_COMPONENTS" not in set_here
+    if may_be_cut and device.kind == "cpu" and not is_chosen and turn == 0:
+        logging.getLogger("volkit").warning(
+            "Running on the CPU. Open MPI's launcher can hide OpenCL drivers: "
+            "if there is a GPU, set HWLOC_COMPONENTS=-opencl before mpiexec."
+        )
+    return device
 
 
 def _reopen(name: str, driver: str, limits: tuple[str | None, int | None, bool]) -> Device:
