@@ -117,7 +117,7 @@ def test_a_tiny_file_that_declares_terabytes(tmp_path, kind):
     equal(volume.read(region=np.s_[-2:, -2:, -2:]), 0)
     for work, cause in (
         (volume.read, "16,000,000,000,000 bytes"),
-        (lambda: vk.render(volume), "16000000000000 bytes"),
+        (lambda: vk.render(volume), "declares 16.0 TB"),
         (lambda: vk.save(tmp_path / "out.h5", volume), "declares 16.0 TB"),
     ):
         with pytest.raises(vk.VolkitError, match=cause):

@@ -33,7 +33,7 @@ class ValueScale:
         return float(self.offset) + math.ldexp(stored * self.factor, self.exponent)
 
     def true_array(self, stored: NDArray[Any]) -> NDArray[np.float64]:
-        return float(self.offset) + np.ldexp(stored * self.factor, self.exponent)
+        return np.asarray(float(self.offset) + np.ldexp(stored * self.factor, self.exponent))
 
     def stored(self, true: float) -> float:
         with np.errstate(over="ignore"):
