@@ -1,4 +1,5 @@
 import shutil
+import sys
 import zipfile
 
 import pytest
@@ -9,10 +10,18 @@ from tests import machine
 FOLDERS = "volkit", "kernels", "viewers", "datasets", "bench"
 
 
-def test_importing_loads_nothing_heavy():
-    loaded = machine.python("-c", "import sys, volkit; print(*sys.modules)").stdout.split()
-    assert "volkit" in loaded
-    assert not {"pyopencl", "h5py", "vispy", "glfw", "skimage", "PySide6", "aiohttp"} & set(loaded)
+@pytest.mark.parametrize(
+    ("code", "allowed"),
+    [("import volkit", set()), ("from volkit.cli.main import main; main(['--help'])", {"click"})],
+    ids=["import", "help"],
+)
+def test_importing_and_help_load_no_library(code, allowed):
+    listing = (
+        "import atexit, sys; had = {*sys.modules}; atexit.register(lambda: print(*{*sys.modules} - had))"
+    )
+    run = machine.python("-c", f"{listing}; {code}")
+    loaded = {name.partition(".")[0] for name in run.stdout.splitlines()[-1].split()}
+    assert (run.returncode, loaded - sys.stdlib_module_names) == (0, {"volkit", *allowed})
 
 
 def test_every_public_name_exists():

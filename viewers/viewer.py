@@ -70,6 +70,7 @@ class Viewer:
             pass
 
     def close(self) -> None:
+        """Closing it again does nothing."""
         self._session.close()
         self._front.close()
         _open_viewers.discard(self)

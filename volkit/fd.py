@@ -1,18 +1,16 @@
 """Finite differences, for use inside stencils. They apply to fields and to expressions of them."""
 
-from fractions import Fraction
-from functools import cache, reduce
-from math import factorial
+from functools import reduce
 from operator import add
 from typing import Any
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
+from volkit.stencils.difference_weights import checked_accuracy, exact_weights
 from volkit.stencils.tracing import Value, checked_axis
 
 __all__ = ["derivative", "gradient", "laplacian"]
 
-_MAX_ACCURACY = 16
 _MAX_ORDER = 8
 
 
@@ -59,13 +57,6 @@ def laplacian(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> Value:
     return _scaled(total, edges[0] ** -2)
 
 
-def checked_accuracy(accuracy: object) -> int:
-    number = checks.integer("accuracy", accuracy)
-    if number % 2 or not 2 <= number <= _MAX_ACCURACY:
-        raise InputError(f"accuracy is an even number from 2 to {_MAX_ACCURACY}, not {accuracy}.")
-    return number
-
-
 def _spacings(spacing: Any) -> list[Any]:
     edges = list(spacing) if checks.is_sequence(spacing) else [spacing] * 3
     if len(edges) != 3:
@@ -83,24 +74,3 @@ def _scaled(value: Value, factor: Any) -> Value:
     if isinstance(factor, Value):
         return factor * value
     return value if factor == 1 else float(factor) * value
-
-
-@cache
-def exact_weights(n: int, accuracy: int, stagger: int) -> dict[int, Fraction]:
-    """Exact weights by offset: the `n`-th derivatives of the Lagrange polynomials through the taps."""
-    if stagger:
-        reach = (n + accuracy) // 2
-        offsets = range(-reach + (stagger > 0), reach + (stagger > 0))
-    else:
-        reach = (n + accuracy - 1) // 2
-        offsets = range(-reach, reach + 1)
-    weights = {}
-    for offset in offsets:
-        coefficients = [Fraction(1)]
-        for other in offsets:
-            if other != offset:
-                root = other - Fraction(stagger, 2)
-                pairs = zip([Fraction(0), *coefficients], [*coefficients, Fraction(0)], strict=True)
-                coefficients = [(lower - root * same) / (offset - other) for lower, same in pairs]
-        weights[offset] = coefficients[n] * factorial(n)
-    return weights

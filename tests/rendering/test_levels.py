@@ -41,13 +41,13 @@ def file(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """The voxels of each block that is read, and its stored level's factors."""
-    noted, read = [], scan.Scan.read
+    noted, read = [], scan.ScanReader.read
 
     def noting(self, box, factors=(1, 1, 1)):
         noted.append((np.prod(list(map(len, box))), factors))
         return read(self, box, factors)
 
-    monkeypatch.setattr(scan.Scan, "read", noting)
+    monkeypatch.setattr(scan.ScanReader, "read", noting)
     return noted
 
 

@@ -3,7 +3,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 import volkit as vk
 from volkit.cli import files, filters, options
@@ -60,6 +59,8 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
 @options.force
 def filter_command(name: str, source: str, output: Path, force: bool, **given: Any) -> None:
     """Filter a file of any size into another, as in: volkit filter gaussian scan.h5 smooth.h5 --sigma 2"""
+    import numpy as np
+
     from volkit import ndimage
     from volkit.datasets.volume_parts import Moment
     from volkit.datasets.writing import writer
@@ -112,9 +113,14 @@ def _checked_arguments(name: str, chosen: filters.Filter, given: dict[str, Any])
     if "axis" in arguments:
         arguments["axis"] = "zyx012".index(arguments["axis"].lower()) % 3
     if "weights" in arguments:
-        try:
-            weights = np.load(arguments["weights"], allow_pickle=False).astype(float, casting="same_kind")
-        except (OSError, ValueError, TypeError, AttributeError, EOFError) as error:
-            raise InputError(f"{arguments['weights']} is not a .npy file of real numbers: {error}") from error
-        arguments["weights"] = weights.tolist()
+        arguments["weights"] = _weights_from(arguments["weights"])
     return arguments
+
+
+def _weights_from(path: Path) -> Any:
+    import numpy as np
+
+    try:
+        return np.load(path, allow_pickle=False).astype(float, casting="same_kind").tolist()
+    except (OSError, ValueError, TypeError, AttributeError, EOFError) as error:
+        raise InputError(f"{path} is not a .npy file of real numbers: {error}") from error

@@ -1,11 +1,10 @@
 """The filters that `volkit filter` offers, and how its options become their arguments."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from volkit import checks
+if TYPE_CHECKING:
+    import numpy as np
 
 _FACES = ("mode", "cval")
 
@@ -48,6 +47,8 @@ FILTERS = {
 
 def named(name: str) -> tuple[str, Filter]:
     """SciPy's spelling will do too."""
+    from volkit import checks
+
     name = checks.choice("filter", name.lower().replace("_", "-").removesuffix("-filter"), FILTERS)
     return name, FILTERS[name]
 
@@ -64,7 +65,9 @@ def keywords(chosen: Filter, options: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def result_type(chosen: Filter, stored: np.dtype[Any]) -> np.dtype[Any]:
+def result_type(chosen: Filter, stored: "np.dtype[Any]") -> "np.dtype[Any]":
+    import numpy as np
+
     from volkit.ndimage.denoising import real_type
 
     if chosen.function in ("anisotropic_diffusion", "denoise_tv_chambolle"):
@@ -74,4 +77,5 @@ def result_type(chosen: Filter, stored: np.dtype[Any]) -> np.dtype[Any]:
 
 def is_derivative(chosen: Filter, options: dict[str, Any]) -> bool:
     names = "laplace", "gaussian_laplace", "gaussian_gradient_magnitude", "sobel", "prewitt"
-    return chosen.function in names or bool(np.any(options.get("order", 0)))
+    order = options.get("order", 0)
+    return chosen.function in names or any(order if isinstance(order, tuple | list) else [order])

@@ -14,6 +14,7 @@ from volkit.opencl.field import Field
 from volkit.simulation import inputs
 from volkit.simulation.absorbing import FACES, AbsorbingLayer
 from volkit.simulation.probes import Source
+from volkit.stencils.difference_weights import checked_accuracy
 from volkit.stencils.stencil import stencil
 
 
@@ -48,7 +49,7 @@ class Acoustic(Model):
         self._shots: list[tuple[Source, Source]] = []  # as given, and as scaled
         if checks.integer("absorbing", absorbing) < 0:
             raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
-        accuracy = fd.checked_accuracy(accuracy)
+        accuracy = checked_accuracy(accuracy)
         named = free_surface if checks.is_sequence(free_surface) else [free_surface]
         free = np.isin(FACES, [checks.choice("face", face, FACES) for face in named]).reshape(3, 2)
         self._accuracy, self._margins = accuracy, np.where(free, 0, absorbing)

@@ -111,9 +111,11 @@ class Field:
         return reductions.reduce(self._storage, "min")
 
     def max(self) -> Any:
+        """As a Python number; NaN if any voxel is."""
         return reductions.reduce(self._storage, "max")
 
     def sum(self) -> Any:
+        """As a Python number, added up on the device."""
         return reductions.reduce(self._storage, "sum")
 
     def norm(self) -> float:

@@ -71,6 +71,9 @@ class Renderer:
         self._engine.settle(scene := as_scene(scene, changes), (width, height))
         return self._engine.pick(scene, (width, height), (int(x), int(y)))
 
+    def __repr__(self) -> str:
+        return f"<Renderer on {self.device.name}, by the {self.path} path>"
+
 
 def render(
     data: Any,

@@ -86,6 +86,7 @@ class Scene:
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Scene":
+        """A scene that `save` or a viewer has written."""
         from volkit.rendering import scene_file
 
         return scene_file.read(_checked_path(path))

@@ -2,8 +2,9 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from volkit import checks, fd
+from volkit import checks
 from volkit.errors import InputError
+from volkit.stencils.difference_weights import checked_accuracy
 
 FACES = ("z-", "z+", "y-", "y+", "x-", "x+")
 
@@ -28,7 +29,7 @@ class AbsorbingLayer:
         if checks.integer("cells", self.cells) < 1:
             raise InputError(f"A layer needs one cell or more, not {self.cells}.")
         checks.positive("dt", self.dt)
-        fd.checked_accuracy(self.accuracy)
+        checked_accuracy(self.accuracy)
 
     @property
     def _place(self) -> tuple[int, int]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit import fd
 from volkit.checks import Triple
 from volkit.opencl import field as fields
 from volkit.opencl.device import runtime_of
@@ -20,6 +19,7 @@ from volkit.simulation.inputs import overlap
 from volkit.simulation.parallel.pieces import Pieces
 from volkit.simulation.parallel.slab import Slab
 from volkit.simulation.quads import quad_kernel
+from volkit.stencils.difference_weights import exact_weights
 from volkit.stencils.launching import Box
 
 _ECHO = 1e-6  # of a head-on wave, were the layer continuous; slanting waves need the excess
@@ -152,7 +152,7 @@ class MatchedLayer(Hook):
         radius, runtime = self._accuracy // 2, self._runtime
         weights = (
             ", ".join(
-                f"{self._real.type(fd.exact_weights(n, self._accuracy, 0)[k])}"
+                f"{self._real.type(exact_weights(n, self._accuracy, 0)[k])}"
                 + "f" * (self._real == np.float32)
                 for k in range(radius + 1)
             )

@@ -40,6 +40,9 @@ class Probe:
         fingerprint = hashlib.sha256(self._points.astype("<f8").tobytes()).hexdigest()[:12]
         return [self._field, len(self._points), fingerprint]
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self._field!r} at {len(self._points)} point(s)>"
+
 
 class Source(Probe):
     """After each step, adds `signal[step]`, or `signal[step, point]`, to `field` at each of `points`.

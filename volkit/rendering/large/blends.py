@@ -16,7 +16,7 @@ from volkit.rendering import colours, tables
 from volkit.rendering.geometry import Placement
 from volkit.rendering.large import boxes
 from volkit.rendering.large.boxes import Box
-from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.look import Look
 from volkit.rendering.narrowing import ValueScale
 
@@ -85,7 +85,7 @@ class Pairing:
     """Reads sites of a few chunks, scattered over the `box` of a level, for about `most_bytes` in all."""
 
     def __init__(
-        self, scan: Scan, factors: tuple[int, ...], box: Box, most_bytes: int, site_bytes: int
+        self, scan: ScanReader, factors: tuple[int, ...], box: Box, most_bytes: int, site_bytes: int
     ) -> None:
         self._scan, self._factors, self._box = scan, factors, box
         self._random = np.random.default_rng(0)

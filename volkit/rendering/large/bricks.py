@@ -14,14 +14,14 @@ from volkit.rendering.geometry import Placement
 from volkit.rendering.large import boxes
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.piece import room_for
-from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.reader import ScanReader
 
 _THINNEST = 4
 _SHARE = 0.6  # of the budget
 _MOST_VOXELS = 1 << 28  # larger ones would save next to no reading
 
 
-def most_voxels(setup: Setup, scans: Sequence[Scan], is_filtered: bool, reserved: int = 0) -> int:
+def most_voxels(setup: Setup, scans: Sequence[ScanReader], is_filtered: bool, reserved: int = 0) -> int:
     """Of a brick, beside `reserved` bytes."""
     room = max(setup.budget.room * _SHARE - reserved, setup.budget.room * _SHARE / 4)
     on_host = max(scan.read_bytes for scan in scans) * 2

@@ -15,7 +15,7 @@ from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.engine import Engine, Setup
 from volkit.rendering.geometry import Placement
 from volkit.rendering.large.piece import Piece
-from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.light_volume import Light
 from volkit.rendering.look import Look, LookChooser, stored_span
 from volkit.rendering.scene import Scene
@@ -26,7 +26,7 @@ from volkit.rendering.statistics import Statistics
 class ScanChannel(Values):
     """Its look is that of `model`, an earlier time point, if there is one."""
 
-    def __init__(self, scan: Scan, placement: Placement, model: "ScanChannel | None") -> None:
+    def __init__(self, scan: ScanReader, placement: Placement, model: "ScanChannel | None") -> None:
         super().__init__(scan.scale, placement)
         self.scan = scan
         self.model: ScanChannel | None = model and (model.model or model)
@@ -49,13 +49,13 @@ class ScanChannel(Values):
         return float(self.scan.value(index))
 
 
-def scan_of_labels(given: inputs.Inputs) -> Scan | None:
-    return None if given.labels is None else Scan(given.labels, is_labels=True)
+def scan_of_labels(given: inputs.Inputs) -> ScanReader | None:
+    return None if given.labels is None else ScanReader(given.labels, is_labels=True)
 
 
 class LargeEngine(Engine):
     _scanned: Sequence[ScanChannel] = ()
-    _labels: Scan | None = None
+    _labels: ScanReader | None = None
 
     def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
         super().__init__(given, setup)
@@ -83,7 +83,7 @@ class LargeEngine(Engine):
         return self._scanned
 
     @property
-    def _scans(self) -> list[Scan]:
+    def _scans(self) -> list[ScanReader]:
         return [*(each.scan for each in self._scanned), *filter(None, [self._labels])]
 
     def _model(self, channel: int) -> ScanChannel | None:

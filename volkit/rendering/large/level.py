@@ -14,7 +14,7 @@ from volkit.rendering.large import boxes, survey
 from volkit.rendering.large.blends import Blend, Pairing
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.cache import Arrays
-from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.reader import ScanReader
 
 Factors = tuple[int, ...]
 
@@ -36,7 +36,7 @@ class Level:
 
     def __init__(
         self,
-        scans: Sequence[Scan],
+        scans: Sequence[ScanReader],
         factors: Factors,
         box: Box,
         kinds: Sequence[str],
@@ -101,7 +101,7 @@ class Level:
         if self._done == len(self._blocks):
             self._reader.shutdown(wait=False)
 
-    def _kinds_of(self, scan: Scan) -> Sequence[str]:
+    def _kinds_of(self, scan: ScanReader) -> Sequence[str]:
         return ("mode",) if scan.is_labels else self.kinds
 
     def _cut(self, number: int, block_bytes: int) -> Iterator[_Block]:
@@ -160,6 +160,6 @@ class Level:
         return found
 
 
-def source_for(scan: Scan, factors: Factors) -> Factors:
+def source_for(scan: ScanReader, factors: Factors) -> Factors:
     """The coarsest stored level that this one can be made from."""
     return max((each for each in scan.stored_levels if not np.remainder(factors, each).any()), key=np.prod)

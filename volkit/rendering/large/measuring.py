@@ -13,7 +13,7 @@ from volkit.rendering.large.bricks import Bricks, most_voxels
 from volkit.rendering.large.cache import Arrays
 from volkit.rendering.large.engine import ScanChannel
 from volkit.rendering.large.piece import Piece
-from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.look import LookChooser, stored_span
 from volkit.rendering.statistics import Statistics
 
@@ -23,7 +23,9 @@ _UNMEASURED = Statistics(0, 1, 0, 1, np.ones(256) / 256)
 class MeasuredChannel(ScanChannel):
     shows_progress: bool | None = False
 
-    def __init__(self, scan: Scan, placement: Placement, model: ScanChannel | None, setup: Setup) -> None:
+    def __init__(
+        self, scan: ScanReader, placement: Placement, model: ScanChannel | None, setup: Setup
+    ) -> None:
         super().__init__(scan, placement, model)
         self._setup, self._runtime = setup, runtime_of(setup.device)
         self._measured: dict[Cleaning, Statistics] = {}

@@ -14,7 +14,7 @@ from volkit.rendering.geometry import Placement
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.large.blends import Blend
 from volkit.rendering.large.boxes import Box
-from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.stage import Window
 
 _BEYOND = 1e9  # rays may stray past the volume's faces, by rounding
@@ -44,7 +44,7 @@ class Piece:
 
 
 def room_for(
-    setup: Setup, scans: Sequence[Scan], is_filtered: bool, room: float, on_host: int, copies: int
+    setup: Setup, scans: Sequence[ScanReader], is_filtered: bool, room: float, on_host: int, copies: int
 ) -> int:
     """The voxels of which `copies` pieces fit in `room` bytes, beside `on_host` bytes for each."""
     channels = [scan for scan in scans if not scan.is_labels]

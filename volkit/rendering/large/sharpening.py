@@ -16,7 +16,7 @@ from volkit.rendering.large.focus import Focus
 from volkit.rendering.large.glances import stretched
 from volkit.rendering.large.level import Factors, Level, source_for
 from volkit.rendering.large.piece import Piece, room_for
-from volkit.rendering.large.scan import FIRST_GLANCE_BYTES, Scan
+from volkit.rendering.large.reader import FIRST_GLANCE_BYTES, ScanReader
 from volkit.rendering.statistics import Statistics
 
 _OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
@@ -41,7 +41,7 @@ class Sight(NamedTuple):
 class Sharpening:
     """Only one thread may call `advance`. Any may read `sight`, `work` and its `progress`."""
 
-    def __init__(self, scans: Sequence[Scan], placement: Placement, setup: Setup) -> None:
+    def __init__(self, scans: Sequence[ScanReader], placement: Placement, setup: Setup) -> None:
         self._scans, self._placement, self._setup = scans, placement, setup
         self._runtime, self._room = runtime_of(setup.device), setup.budget.room
         self._most = _MOST_VOXELS[self._runtime.capabilities.is_cpu]

@@ -21,7 +21,7 @@ from volkit.rendering.large.engine import LargeEngine, scan_of_labels
 from volkit.rendering.large.measuring import MeasuredChannel
 from volkit.rendering.large.piece import Piece, bounds_of
 from volkit.rendering.large.pieced_film import Leg, PiecedFilm
-from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.large.zooming import ZoomingEngine
 from volkit.rendering.light_volume import Light
 from volkit.rendering.look import Look
@@ -43,7 +43,7 @@ class StreamingEngine(LargeEngine):
 
     def _open(self, given: inputs.Inputs) -> None:
         scanned = [
-            MeasuredChannel(Scan(each), self.placement, self._model(c), self.setup)
+            MeasuredChannel(ScanReader(each), self.placement, self._model(c), self.setup)
             for c, each in enumerate(given.channels)
         ]
         with self._lock:
@@ -104,7 +104,7 @@ class StreamingEngine(LargeEngine):
         own: Box,
         is_blank: bool = False,
     ) -> Stage:
-        def voxels(scan: Scan, is_seen: bool) -> NDArray[Any]:
+        def voxels(scan: ScanReader, is_seen: bool) -> NDArray[Any]:
             if is_seen and not is_blank:
                 return scan.read(held)
             return np.zeros([len(side) if is_seen else 1 for side in held], scan.dtype)

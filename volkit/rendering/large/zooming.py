@@ -18,7 +18,7 @@ from volkit.rendering.large import focus
 from volkit.rendering.large.engine import LargeEngine, ScanChannel, scan_of_labels
 from volkit.rendering.large.level import Factors
 from volkit.rendering.large.pieced_film import Leg, PiecedFilm
-from volkit.rendering.large.scan import Scan
+from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.large.sharpening import Sharpening
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import Stage
@@ -34,7 +34,7 @@ class _SeenChannel(ScanChannel):
     """One look serves every level and filter."""
 
     def __init__(
-        self, scan: Scan, placement: Placement, model: ScanChannel | None, known: Statistics
+        self, scan: ScanReader, placement: Placement, model: ScanChannel | None, known: Statistics
     ) -> None:
         super().__init__(scan, placement, model)
         self.known = known
@@ -50,7 +50,7 @@ class ZoomingEngine(LargeEngine):
     _focus: tuple[object, focus.Focus | None] = None, None
 
     def _open(self, given: inputs.Inputs) -> None:
-        scans, labels = list(map(Scan, given.channels)), scan_of_labels(given)
+        scans, labels = list(map(ScanReader, given.channels)), scan_of_labels(given)
         sharpening = Sharpening([*scans, *filter(None, [labels])], self.placement, self.setup)
         scanned = [
             _SeenChannel(scan, self.placement, self._model(c), sharpening.sight.statistics[c])

@@ -23,7 +23,7 @@ _MOST_GLANCED = 1 << 21  # voxels
 _CHUNK_OVERHEAD = 16 << 10  # what finding a chunk costs, as bytes
 
 
-class Scan:
+class ScanReader:
     """Its voxels come in a type that the marcher samples, and `scale` gives their true values."""
 
     def __init__(self, volume: Volume, is_labels: bool = False) -> None:
