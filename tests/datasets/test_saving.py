@@ -20,24 +20,6 @@ def test_saving_keeps_voxels_and_geometry(tmp_path):
     np.testing.assert_array_equal(volume.read(t=1, c=2), data[1, ..., 2])
 
 
-def test_format_1_opens_and_a_newer_one_is_refused(tmp_path):
-    with h5py.File(tmp_path / "a.h5", "w") as file:
-        file.create_dataset("volume", data=DATA[None].repeat(2, 0)).attrs.update(
-            volkit_format=1,
-            axes="tzyx",
-            spacing=(3.0, 2, 1),
-            origin=(4.0, 5, 6),
-            direction=np.eye(3),
-            unit="nm",
-        )
-    volume = vk.open(tmp_path / "a.h5")
-    assert (volume.timepoints, volume.spacing, volume.origin, volume.unit) == (2, (3, 2, 1), (4, 5, 6), "nm")
-    with h5py.File(tmp_path / "a.h5", "r+") as file:
-        file["volume"].attrs["volkit_format"] = 99
-    with pytest.raises(vk.VolkitError, match="newer volkit"):
-        vk.open(tmp_path / "a.h5")
-
-
 def test_saving_loses_nothing(tmp_path):
     class Failing:
         shape, dtype = DATA.shape, DATA.dtype

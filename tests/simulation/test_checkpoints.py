@@ -1,13 +1,11 @@
-import json
 import signal
 
-import h5py
 import numpy as np
 import pytest
 
 import volkit as vk
 from tests import machine
-from tests.simulation.test_stepping import C2, U0, heat, wave, waved, waves
+from tests.simulation.test_stepping import U0, heat, wave, waved, waves
 
 
 def driven(**options):
@@ -88,36 +86,3 @@ def test_a_kill_during_a_save_leaves_the_last_checkpoint(tmp_path):
     simulation = waves()
     simulation.restore(tmp_path / "run.h5")
     np.testing.assert_allclose(simulation.gather("u"), waved(4), atol=1e-5)
-
-
-def test_format_1_restores_and_a_newer_one_is_refused(tmp_path):
-    faces = {"rules": [["reflect", "reflect"]] * 3, "constants": [["0.0", "0.0"]] * 3}
-    identity = {
-        "stencil": "wave",
-        "list of arguments": ["u", "prev", "c2"],
-        "static arguments": {},
-        "grid": [5, 7, 19],
-        "type": "float32",
-        "spacing": [1.0, 1.0, 1.0],
-        "origin": [0.0, 0.0, 0.0],
-        "boundary": dict.fromkeys(["u", "prev", "c2"], faces),
-        "list of layers": [],
-        "list of receivers": [],
-        "list of sources": [],
-    }
-    with h5py.File(tmp_path / "run.h5", "w") as file:
-        file.attrs.update(
-            volkit_checkpoint=1, identity=json.dumps(identity), plan='{"path": "buffer", "fused": 1}', steps=8
-        )
-        file.update({"values/u": 2 * U0, "values/prev": 2 * U0, "values/c2": C2})
-        file.create_group("traces")
-        file.create_group("layers")
-    simulation = waves()
-    simulation.restore(tmp_path / "run.h5")
-    simulation.step(2)
-    assert simulation.steps == 10
-    np.testing.assert_allclose(simulation.gather("u"), 2 * waved(2), atol=1e-5)
-    with h5py.File(tmp_path / "run.h5", "r+") as file:
-        file.attrs["volkit_checkpoint"] = 2
-    with pytest.raises(vk.VolkitError, match="newer volkit"):
-        simulation.restore(tmp_path / "run.h5")

@@ -1,0 +1,78 @@
+"""The data and the runs that the files in `version_1/` hold. Neither those nor these may ever change."""
+
+import numpy as np
+
+import volkit as vk
+
+VOXELS = (np.arange(2 * 2 * 3 * 5 * 40).reshape(2, 2, 3, 5, 40) * 53 % 60000).astype(np.uint16)
+GEOMETRY = {
+    "spacing": (2.0, 0.5, 0.25),
+    "unit": "um",
+    "origin": (4.0, -5.0, 6.0),
+    "channel_names": ("DAPI", "grün"),
+    "times": (0.0, 2.5),
+    "time_unit": "s",
+}
+DIRECTION = [[1, 0, 0], [0, 0, -1], [0, 1, 0]]
+CHECKPOINT_STEP = 12
+
+SCENE = vk.Scene(
+    mode="iso",
+    layers=[
+        vk.Layer(clim=(1, 900), cmap="magma", opacity=[(1, 0), (900, 0.5)], iso=300, slice_cmap="gray"),
+        vk.Layer(
+            preset="mri", cmap=[(0, "black"), (1, "red")], gradient_opacity=0.1, visible=False, eye="left"
+        ),
+    ],
+    shading=False,
+    shadows=True,
+    occlusion=True,
+    light=(-20, 40),
+    median=3,
+    denoise=0.05,
+    smooth=1.5,
+    interpolation="cubic",
+    preintegration=False,
+    step=0.5,
+    samples=4,
+    crop=[(1, 9), None, (2, None)],
+    clips=["-y", vk.Plane((1, 1, 0), point=(5, 6, 0))],
+    slices="z@6",
+    label_opacity=0.3,
+    label_colours={3: "ivory", 7: (1, 0, 0, 0.5)},
+    shown_labels=[3, 7],
+    overlays=["scale-bar", "box"],
+    background="transparent",
+    camera=vk.Camera(70, -10, 5, 20, 1.5, (6, -4, 9), 50),
+    stereo=vk.Stereo("tb-half", True, 1.5, 2.0),
+)
+
+
+@vk.stencil(static=("accuracy",))
+def wave(u, prev, c2, damping, accuracy):
+    return 2 * u - prev + c2 * vk.fd.laplacian(u, accuracy) - damping * (u - prev), u
+
+
+def own_wave():
+    """A run, and its receiver."""
+    u = np.sin(np.arange(4 * 5 * 9, dtype=np.float32)).reshape(4, 5, 9)
+    arguments = {"u": u, "prev": u, "c2": np.linspace(0.05, 0.1, 4, dtype=np.float32)[:, None, None]}
+    line = vk.Receiver("u", [(2, 3, 4.5), (4, 1, 12)])
+    run = vk.Simulation(
+        wave,
+        arguments | {"damping": 0.01, "accuracy": 4},
+        boundary=("wrap", ("constant", "mirror"), "nearest"),
+        cval=0.5,
+        spacing=2.0,
+        sources=[vk.Source("u", (3, 4, 5), np.cos(np.arange(30)))],
+        receivers=[line],
+    )
+    return run, line
+
+
+def acoustic():
+    line = vk.Receiver("u", (10, 20, 30))
+    velocity = np.full((4, 5, 6), 1500, np.float32)
+    run = vk.models.Acoustic(velocity, 10.0, 0.002, 4, absorbing=4, free_surface="z-", receivers=[line])
+    run.shoot((20, 20, 20), 1000 * vk.models.ricker(100, run.dt, 30))
+    return run, line

@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests import machine
+from tests.release import interface
+
+STORED = Path(__file__).with_name("version_1")
+
+
+def test_nothing_that_was_released_has_changed():
+    assert list(interface.breaks(interface.pinned(), interface.current())) == []
+
+
+def test_all_that_is_public_is_pinned():
+    assert interface.current() == interface.pinned(), "run: python -m tests.release.interface"
+
+
+@pytest.mark.parametrize(
+    ("new", "is_break"),
+    [
+        (["a", "b=1", "*", "c=2", "d=3"], False),
+        (["b=1", "a", "*", "c=2"], True),
+        (["a", "b=2", "*", "c=2"], True),
+        (["a", "*", "b=1", "c=2"], True),
+        (["a", "b=1", "*"], True),
+        (["a", "b=1", "*", "c=2", "d"], True),
+    ],
+)
+def test_a_break_is_told_from_an_addition(new, is_break):
+    assert any(interface.breaks({"f()": ["a", "b=1", "*", "c=2"]}, {"f()": new})) == is_break
+
+
+def test_info_keeps_its_keys():
+    run = machine.python("-m", "volkit", "info", STORED / "volume.h5", "--json")
+    keys = "file format dataset axes stored_shape stored_dtype dtype shape channels timepoints spacing unit"
+    keys += " origin direction channel_names times time_unit levels alternatives guesses history"
+    assert set(json.loads(run.stdout)) >= set(keys.split())
+
+
+def test_the_reference_names_all_of_it():
+    reference = (machine.ROOT / "docs" / "reference.md").read_text()
+    commands = (machine.ROOT / "docs" / "commands.md").read_text()
+    manual = "".join(page.read_text() for page in (machine.ROOT / "docs").glob("*.md"))
+    missing = []
+    for name, words in interface.current().items():
+        if name.startswith("volkit "):
+            missing += [name] * (name not in commands)
+            missing += [word for word in words if word[0] == "-" and word.rstrip("=") not in manual]
+        elif name.endswith("()") and name.startswith("vk.") and name.count(".") == 1 + (".fd." in name):
+            signature = f"{name[:-1]}{', '.join(words).removesuffix('*').removesuffix(', ')})"
+            missing += [signature] * (signature.replace("(*, **", "(**") not in reference)
+        elif name.startswith("members of "):
+            missing += [f"{name}: {word}" for word in words[1:] if f"`{word}" not in manual]
+    assert missing == []

@@ -1,0 +1,91 @@
+"""Files that the first release wrote, which every later one must open whole."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import volkit as vk
+from tests.release import stored_runs
+from volkit.bench import report
+from volkit.datasets import opening
+
+STORED = Path(__file__).with_name("version_1")
+equal = np.testing.assert_array_equal
+
+
+def test_a_volume():
+    volume = vk.open(STORED / "volume.h5")
+    assert {name: getattr(volume, name) for name in stored_runs.GEOMETRY} == stored_runs.GEOMETRY
+    assert volume.dtype == np.uint16
+    equal(volume.direction, stored_runs.DIRECTION)
+    equal([[volume.read(t, c) for c in range(2)] for t in range(2)], stored_runs.VOXELS)
+    _, coarse = volume.levels
+    assert coarse.spacing == (2, 0.5, 0.5)
+    np.testing.assert_allclose(
+        coarse.read(1, 0), stored_runs.VOXELS[1, 0].reshape(3, 5, 20, 2).mean(3), atol=0.5
+    )
+    (applied,) = opening.examine(STORED / "volume.h5").scan.history
+    assert applied == {
+        "filter": "median",
+        "arguments": {"size": 1},
+        "source": "scan.h5:/volume",
+        "volkit": "0.1.0",
+    }
+
+
+def test_a_series_with_its_folder_of_frames():
+    series = vk.open(STORED / "series.h5")
+    assert (series.timepoints, series.spacing, series.times) == (2, (2, 0.5, 0.25), (0, 2.5))
+    equal([series.read(t) for t in range(2)], stored_runs.VOXELS[:, 0])
+
+
+def test_a_scene():
+    assert vk.Scene.load(STORED / "scene.json") == stored_runs.SCENE
+
+
+@pytest.mark.parametrize("make", [stored_runs.own_wave, stored_runs.acoustic])
+def test_a_checkpoint_goes_on_as_an_unbroken_run_does(make):
+    (restored, restored_line), (unbroken, unbroken_line) = make(), make()
+    restored.restore(STORED / f"{make.__name__}.h5")
+    assert restored.steps == stored_runs.CHECKPOINT_STEP
+    restored.step(8)
+    unbroken.step(restored.steps)
+    for found, wanted in (restored["u"], unbroken["u"]), (restored_line.traces, unbroken_line.traces):
+        assert np.abs(wanted).max() > 0.1
+        np.testing.assert_allclose(found, wanted, atol=1e-4 * np.abs(wanted).max())
+
+
+def test_a_benchmark():
+    content, loaded = (
+        json.loads((STORED / "bench.json").read_text()),
+        asdict(report.load(STORED / "bench.json")),
+    )
+    for stored, result in zip(content.pop("results"), loaded.pop("results"), strict=True):
+        assert stored.items() <= result.items()
+    assert content.items() <= (loaded | {"volkit_bench": 1}).items()
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "key", "load"),
+    [
+        ("volume.h5", "volume", "volkit_format", vk.open),
+        ("own_wave.h5", "/", "volkit_checkpoint", lambda path: stored_runs.own_wave()[0].restore(path)),
+        ("scene.json", None, "volkit_scene", vk.Scene.load),
+        ("bench.json", None, "volkit_bench", report.load),
+    ],
+    ids=["volume", "checkpoint", "scene", "benchmark"],
+)
+def test_a_file_from_a_newer_version_is_refused(name, place, key, load, tmp_path):
+    path = Path(shutil.copy(STORED / name, tmp_path))
+    if place:
+        with h5py.File(path, "r+") as file:
+            file[place].attrs[key] = 99
+    else:
+        path.write_text(json.dumps(json.loads(path.read_text()) | {key: 99, "unheard_of": 1}))
+    with pytest.raises(vk.VolkitError, match="Upgrade"):
+        load(path)
