@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
+from volkit import host_memory
 from volkit.errors import FileError, HostMemoryError
 
 Files = Callable[[], Iterable[Path]]
@@ -31,21 +31,11 @@ def amount(size: float) -> str:
 
 
 def check_memory(needed: int, work: str, advice: str) -> None:
-    if needed > _ALWAYS_FITS and needed > (available := available_memory()):
+    if needed > _ALWAYS_FITS and needed > (available := host_memory.available()):
         raise HostMemoryError(
             f"{work} needs {needed:,} bytes ({amount(needed)}) of memory, "
             f"but {available:,} ({amount(available)}) are available. {advice}"
         )
-
-
-def available_memory() -> int:
-    import psutil
-
-    available = int(psutil.virtual_memory().available)
-    # A container's own limit.
-    with suppress(OSError, ValueError):
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return available
 
 
 def check_parts(path: Path, count: int, most: int = MOST_PARTS) -> None:

@@ -25,9 +25,10 @@ class SeriesWriter:
             raise ExistingFileError(f"{self._folder} exists. Replace it with --force.")
 
     def append(self, volume: Volume, time: float) -> None:
-        if not self._times:
-            self._start()
-        save(self._frame(len(self._times)), volume, pyramid=False, progress=False)
+        if self._times:
+            save(self._frame(len(self._times)), volume, pyramid=False, progress=False)
+        else:
+            self._start(volume)
         self._times.append(time)
         layout = h5py.VirtualLayout((len(self._times), *volume.shape), volume.dtype)
         for number in range(len(self._times)):
@@ -41,11 +42,17 @@ class SeriesWriter:
     def _frame(self, number: int) -> Path:
         return self._folder / f"{number:06}.h5"
 
-    def _start(self) -> None:
+    def _start(self, volume: Volume) -> None:
+        """An earlier series goes only once this one has its first frame."""
+        first = self._folder / ".first.h5"
         try:
-            self._path.unlink(missing_ok=True)
             self._folder.mkdir(exist_ok=True)
+            save(first, volume, overwrite=True, pyramid=False, progress=False)
+            self._path.unlink(missing_ok=True)
             for earlier in self._folder.glob("[0-9]" * 6 + ".h5"):
                 earlier.unlink()
+            first.replace(self._frame(0))
+        except FileError:
+            raise
         except OSError as error:
             raise FileError(f"Cannot write in {self._folder}: {error.strerror}.") from error

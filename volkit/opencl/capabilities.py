@@ -42,6 +42,8 @@ class Capabilities:
     compiles_at_launch: bool
     # PoCL lists one-channel half-float images, but reads wrong values from them.
     misreads_one_channel_halves: bool
+    # PoCL allocates at first use, and aborts if it cannot; unless it is asked for host memory.
+    aborts_when_full: bool
     checked: bool = False
 
     @property
@@ -108,4 +110,5 @@ def query(device: Any) -> Capabilities:
         shares_host_memory=kind == "cpu",
         compiles_at_launch=driver.is_pocl(device),
         misreads_one_channel_halves=driver.is_pocl(device),
+        aborts_when_full=driver.is_pocl(device) and kind == "cpu",
     )

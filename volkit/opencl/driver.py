@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -46,6 +46,9 @@ INSTALL_HINT = (
     "(Debian and Ubuntu: sudo apt-get install pocl-opencl-icd)."
 )
 
+_USUAL_SCRATCH = "/tmp", "/var/tmp", "/dev/shm"
+_SCRATCH_BYTES = 32 << 20
+
 
 def enqueue(command: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Calls one of pyopencl's `enqueue_` functions, or a queue's `flush`."""
@@ -65,13 +68,28 @@ def limit_cpu_threads(count: int) -> None:
 
 
 @cache
+def _scratch() -> str | None:
+    """A new folder for PoCL's compiler, which ends the process if its disk fills."""
+    for parent in filter(None, (*map(os.environ.get, ("TMPDIR", "TEMP")), *_USUAL_SCRATCH)):
+        with suppress(OSError):
+            if shutil.disk_usage(parent).free >= _SCRATCH_BYTES:
+                folder = tempfile.mkdtemp(prefix="volkit-pocl-", dir=parent)
+                atexit.register(_remove_own, folder)
+                return folder
+    return None
+
+
+def _remove_own(folder: str) -> None:
+    if not is_inherited():
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@cache
 def listed_devices() -> tuple[Any, ...]:
     """Every device that a driver lists, most promising first. None has been tried yet."""
-    scratch = tempfile.mkdtemp(prefix="volkit-pocl-")
-    atexit.register(lambda: None if is_inherited() else shutil.rmtree(scratch, ignore_errors=True))
     found: dict[tuple[str, str], list[Any]] = {}
     with ExitStack() as stack:
-        for name, value in {"POCL_CACHE_DIR": scratch, **_thread_limits}.items():
+        for name, value in {"POCL_CACHE_DIR": _scratch() or os.devnull, **_thread_limits}.items():
             stack.enter_context(_default_environment(name, value))
         for platform in _or_nothing(cl.get_platforms):
             # A driver that is registered twice lists its devices twice.
@@ -133,4 +151,10 @@ def fatal_fault(device: Any) -> str | None:
     needs_linker = is_pocl(device) and kind_of(device) == "cpu" and sys.platform == "linux"
     if needs_linker and not shutil.which("ld"):
         return "PoCL needs the linker `ld` on PATH (Debian and Ubuntu: sudo apt-get install binutils)."
+    return _scratch_fault() if is_pocl(device) else None
+
+
+def _scratch_fault() -> str | None:
+    if "POCL_CACHE_DIR" not in os.environ and _scratch() is None:
+        return "PoCL needs room for temporary files. Free some, or set TMPDIR to a folder that has it."
     return None

@@ -5,12 +5,14 @@ next request of the same form. The queue is in order, so a block can be handed o
 """
 
 import math
+import sys
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
+from volkit import host_memory
 from volkit.checks import Shape
 from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.opencl import checking
@@ -19,6 +21,7 @@ from volkit.opencl.driver import check_not_inherited, cl, enqueue
 
 _MAX_IDLE_BLOCKS = 16
 _MAX_IDLE_SHARE = 1 / 8
+_ALWAYS_FITS = 16 << 20  # of the host's memory
 
 
 class Block:
@@ -49,14 +52,13 @@ class Allocator:
         self._idle: list[tuple[Hashable, Any, int]] = []
         self._lock = threading.Lock()
         self._formats: set[tuple[int, int]] | None = None
+        self._flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR * capabilities.aborts_when_full
 
     def buffer(self, nbytes: int) -> Block:
         nbytes = -(-nbytes // 4) * 4
         if self._capabilities.checked:
             return self._block(nbytes, nbytes, lambda: checking.guarded_buffer(self._queue, nbytes))
-        return self._block(
-            nbytes, nbytes, lambda: cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, nbytes)
-        )
+        return self._block(nbytes, nbytes, lambda: cl.Buffer(self._queue.context, self._flags, nbytes))
 
     def image(self, texels: Shape, channels: str, texel_type: str) -> Block:
         """A 3D image, with OpenCL's names for its format, such as "RGBA" and "FLOAT"."""
@@ -66,7 +68,7 @@ class Allocator:
         return self._block(
             (texels, channels, texel_type),
             math.prod(texels) * form.itemsize,
-            lambda: cl.create_image(self._queue.context, cl.mem_flags.READ_WRITE, form, shape=texels[::-1]),
+            lambda: cl.create_image(self._queue.context, self._flags, form, shape=texels[::-1]),
         )
 
     def image_obstacle(self, texels: Shape, channels: str, texel_type: str) -> str | None:
@@ -119,20 +121,25 @@ class Allocator:
                 if self._idle[position][0] == form:
                     return Block(self._idle.pop(position)[1], nbytes, form, self)
             try:
-                return Block(self._commit(create()), nbytes, form, self)
-            except cl.Error:
+                return Block(self._allocate(nbytes, create), nbytes, form, self)
+            except (cl.Error, MemoryError):
                 self._idle.clear()
                 self._queue.finish()
             try:
-                return Block(self._commit(create()), nbytes, form, self)
-            except cl.Error as error:
+                return Block(self._allocate(nbytes, create), nbytes, form, self)
+            except (cl.Error, MemoryError) as error:
                 raise DeviceMemoryError(
                     f"The device has no room for {nbytes} more bytes, of its {self._capabilities.memory}. "
                     "Delete fields that are no longer needed, or use a smaller region."
                 ) from error
 
-    def _commit(self, handle: Any) -> Any:
-        """GPU drivers allocate at first use. Make them do it now, where a failure can be handled."""
+    def _allocate(self, nbytes: int, create: Callable[[], Any]) -> Any:
+        """Fails now, where that can be handled, rather than at the first use."""
+        # Linux grants memory that it does not have, and kills the process that comes to use it.
+        may_be_overdrawn = self._capabilities.is_cpu and sys.platform == "linux" and nbytes > _ALWAYS_FITS
+        if may_be_overdrawn and nbytes > host_memory.available(with_swap=True):
+            raise MemoryError
+        handle = create()
         if self._capabilities.kind == "gpu" and not self._capabilities.checked:
             enqueue(
                 cl.enqueue_migrate_mem_objects,

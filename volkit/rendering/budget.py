@@ -5,8 +5,7 @@ import re
 from functools import cached_property
 from typing import Any
 
-from volkit import checks
-from volkit.datasets import limits
+from volkit import checks, host_memory
 from volkit.datasets.volume_parts import is_in_memory, narrowest_voxel_bytes
 from volkit.errors import InputError
 from volkit.opencl.capabilities import Capabilities
@@ -42,7 +41,7 @@ class Budget:
 
     @cached_property
     def host(self) -> int:
-        return self.given or int(_HOST_SHARE * limits.available_memory())
+        return self.given or int(_HOST_SHARE * host_memory.available())
 
     @property
     def device(self) -> int:

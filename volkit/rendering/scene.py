@@ -21,6 +21,7 @@ MODES = ("dvr", "mip", "minip", "mean", "iso", "slices")
 OVERLAYS = ("scale-bar", "colour-bar", "axes", "box")
 _FINEST_STEP = 0.01
 _MOST_SAMPLES = 256
+_WIDEST_SMOOTHING = 64
 
 
 @dataclass(frozen=True, init=False)
@@ -107,6 +108,8 @@ def as_scene(scene: object, changes: dict[str, Any]) -> Scene:
 def checked_smooth(value: object) -> float:
     if (sigma := checks.finite("smooth", value)) < 0:
         raise InputError(f"smooth is a Gaussian's sigma and cannot be negative, but is {value}.")
+    if sigma > _WIDEST_SMOOTHING:
+        raise InputError(f"Smoothing is limited to a sigma of {_WIDEST_SMOOTHING} voxels, not {sigma:g}.")
     return sigma
 
 

@@ -39,11 +39,12 @@ class Node:
     "sum" a `WeightedSum`.
     """
 
-    __slots__ = ("__weakref__", "detail", "operands", "operation")
+    __slots__ = ("__weakref__", "depth", "detail", "operands", "operation")
 
     operation: str
     operands: tuple["Node", ...]
     detail: Any
+    depth: int
 
 
 _nodes: weakref.WeakValueDictionary[object, Node] = weakref.WeakValueDictionary()
@@ -55,9 +56,17 @@ def node(operation: str, *operands: Node, detail: Any = None) -> Node:
     with _lock:
         result = _nodes.get(key)
         if result is None:
+            # So that a loop with a huge count is stopped while it is traced.
+            _check_size(depth := 1 + max((each.depth for each in operands), default=0))
             result = _nodes[key] = Node()
+            result.depth = depth
             result.operation, result.operands, result.detail = operation, operands, detail
         return result
+
+
+def _check_size(operations: int) -> None:
+    if operations > MAX_NODES:
+        raise InputError(f"A stencil may have {MAX_NODES} operations. Split this one into several.")
 
 
 def constant(value: float) -> Node:
@@ -76,8 +85,7 @@ def in_order(outputs: Iterable[Node]) -> list[Node]:
             ordered.append(current)
         elif current not in seen:
             seen.add(current)
-            if len(seen) > MAX_NODES:
-                raise InputError(f"A stencil may have {MAX_NODES} operations. Split this one into several.")
+            _check_size(len(seen))
             stack.append((current, True))
             stack.extend((operand, False) for operand in reversed(current.operands))
     return ordered

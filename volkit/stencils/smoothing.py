@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from volkit.checks import Triple
-from volkit.errors import InputError
 from volkit.opencl.field import Field
 from volkit.stencils.stencil import stencil
 
 _TRUNCATE = 4.0  # in standard deviations, as in SciPy
 _WIDEST_PASS = 6.0
-_WIDEST = 64.0
 
 
 def _weighted_sum(u: Any, axis: int, weights: Sequence[Any]) -> Any:
@@ -37,8 +35,6 @@ def gaussian(field: Field, sigmas: Triple, path: str = "auto") -> Field:
     Voxels that are not finite stay as they are, and have no weight in their neighbours.
     """
     has_gaps = field.dtype.kind == "f"
-    if max(sigmas) > _WIDEST:
-        raise InputError(f"Smoothing is limited to a sigma of {_WIDEST:g} voxels, not {max(sigmas):g}.")
     for axis, sigma in enumerate(sigmas):
         for weights in _passes(sigma):
             if len(weights) > 1:
@@ -47,7 +43,7 @@ def gaussian(field: Field, sigmas: Triple, path: str = "auto") -> Field:
 
 
 def gaussian_reach(sigma: float) -> int:
-    return sum(len(weights) - 1 for weights in _passes(min(sigma, _WIDEST)))
+    return sum(len(weights) - 1 for weights in _passes(sigma))
 
 
 def _passes(sigma: float) -> list[list[float]]:
