@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import volkit as vk
@@ -26,6 +27,24 @@ def pretend(kind=None, **capabilities):
     claimed = replace(real.capabilities, **capabilities)
     selection._tried[queue] = selection.Connection(queue, claimed, Pacer(queue))
     return vk.Device(queue)
+
+
+def can():
+    """What the default device can do, which VOLKIT_RESTRICT may lessen."""
+    return runtime_of(vk.Device()).capabilities
+
+
+def widest_float():
+    return np.dtype("f8" if can().fp64 else "f4")
+
+
+def needs_float64(is_used=True):
+    if is_used and not can().fp64:
+        pytest.skip("the device has no float64")
+
+
+def path_taken(path):
+    return "local" if path == "image" and not can().images else path
 
 
 def require(present, packages):

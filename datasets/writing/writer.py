@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,9 @@ from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import Moment, files_behind, history_of
 from volkit.datasets.writing import blocks, pyramids
 from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
-from volkit.errors import InputError, InputTypeError, VolkitError
-from volkit.files import atomic_write, check_destination, expanded
+from volkit.datasets.writing.hdf5_file import new_file
+from volkit.errors import InputError, InputTypeError
+from volkit.files import check_destination, expanded
 from volkit.progress import progress_bar
 
 _OTHER_FORMATS = (
@@ -74,31 +75,16 @@ def creating(
     advance: Callable[[int], None] = lambda voxels: None,
 ) -> Iterator[Targets]:
     """Yields where to write each time point and channel. `history` lists what was done to the voxels."""
-    import h5py
-
     from volkit.datasets.hdf5 import own
 
-    with atomic_write(path, overwrite) as partial:
-        file = h5py.File(partial, "w")
-        try:
-            yield (finer := _create(file, own.VOLUME, like, dtype, chunks))
-            for number, (level, factors) in enumerate(pyramids.levels(like) if pyramid else (), 1):
-                coarser = _create(file, f"{own.PYRAMID}/{number}", level, dtype, (blocks.CHUNK_EDGE,) * 3)
-                for moment, target in coarser.items():
-                    pyramids.fill(
-                        target, finer[moment], factors, advance if number == 1 else lambda voxels: None
-                    )
-                finer = coarser
-            _describe(file, like, history)
-            file.close()
-        except RuntimeError as error:
-            if isinstance(error, VolkitError):
-                raise
-            raise OSError(" ".join(str(error).split())) from error
-        finally:
-            # After a failed write this fails too, and would hide the cause.
-            with suppress(OSError, RuntimeError):
-                file.close()
+    with new_file(path, overwrite) as file:
+        yield (finer := _create(file, own.VOLUME, like, dtype, chunks))
+        for number, (level, factors) in enumerate(pyramids.levels(like) if pyramid else (), 1):
+            coarser = _create(file, f"{own.PYRAMID}/{number}", level, dtype, (blocks.CHUNK_EDGE,) * 3)
+            for moment, target in coarser.items():
+                pyramids.fill(target, finer[moment], factors, advance if number == 1 else lambda voxels: None)
+            finer = coarser
+        _describe(file, like, history)
 
 
 def _create(file: Any, name: str, like: Volume, dtype: np.dtype[Any], chunks: Sequence[int]) -> Targets:

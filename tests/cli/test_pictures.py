@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import volkit as vk
-from tests.rendering.shapes import blobs, difference
+from tests.rendering.shapes import blobs, difference, specimen
 
 SIZE = 96, 64
 LABELS = (blobs() > 0.5) * 3
@@ -89,3 +89,10 @@ def test_a_mistake_is_explained_and_writes_nothing(volkit, tmp_path, options, ca
     assert status
     assert cause in " ".join(errors.split())
     assert not (tmp_path / "a.png").exists()
+
+
+def test_a_scan_past_the_budget_is_drawn_exactly_or_from_its_levels(rendered):
+    vk.save("large.h5", data := specimen((83, 90, 101)))
+    exact, coarse = (rendered("large.h5", "--memory", "1M", *more) for more in ((), ("--coarse",)))
+    assert difference(exact, vk.render(data, size=SIZE)).max() <= 1
+    assert 0 < difference(coarse, exact).mean() < 8

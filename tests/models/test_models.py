@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 import volkit as vk
+from tests import machine
 from tests.rendering.shapes import distances
 from tests.stencils.reference import noise
 
 
 def gaussian(shape, spacing, variance):
-    return np.exp(-(distances(shape, spacing).astype(float) ** 2) / (2 * variance)) / variance**1.5
+    squares = distances(shape, spacing).astype(machine.widest_float()) ** 2
+    return np.exp(-squares / (2 * variance)) / variance**1.5
 
 
 def test_a_gaussian_diffuses_exactly_to_second_order():
@@ -33,9 +35,9 @@ def test_diffusion_through_any_material_keeps_its_mass(boundary):
 
 
 def test_steady_flux_through_two_layers_obeys_their_resistances():
-    conductivity = np.where(np.arange(40) < 20, 1.0, 0.25)
+    conductivity = np.where(np.arange(40) < 20, 1.0, 0.25).astype("f4")
     options = {"boundary": ("reflect", "reflect", "constant"), "cval": (0, 0, (1, 0))}
-    model = vk.models.Diffusion(np.zeros((1, 1, 40)), conductivity, (99, 99, 1), **options)
+    model = vk.models.Diffusion(np.zeros((1, 1, 40), "f4"), conductivity, (99, 99, 1), **options)
     model.step(20000)
     assert model["u"][0, 0, 19] == pytest.approx(0.8, abs=0.01)
 
@@ -109,6 +111,7 @@ def test_layers_work_on_every_path_and_through_a_checkpoint(path, tmp_path):
 
 @pytest.mark.parametrize("accuracy", [2, 4, 8])
 def test_waves_converge_at_their_order_in_space(accuracy):
+    machine.needs_float64()
     errors = []
     for points in (8, 12):
         standing = np.cos(2 * np.pi * np.arange(points) / points)[None, None]
@@ -120,6 +123,7 @@ def test_waves_converge_at_their_order_in_space(accuracy):
 
 
 def test_a_closed_box_keeps_its_energy():
+    machine.needs_float64()
     velocity = 2 + noise((9, 12, 21), float)
     model = vk.models.Acoustic(velocity, absorbing=0)
     model["u"] = model["prev"] = noise(velocity.shape, float, 1)

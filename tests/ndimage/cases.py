@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from scipy import ndimage as scipy_ndimage
 
+from tests import machine
 from volkit import ndimage
 
 MODES = "reflect", "constant", "nearest", "mirror", "wrap", "grid-mirror", "grid-constant", "grid-wrap"
@@ -34,6 +35,11 @@ def voxels(shape, dtype, seed=0, largest=None):
     return random.integers(-high * (dtype.kind == "i"), high, shape, dtype, endpoint=True)
 
 
+def _without_float64(dtype):
+    """Arithmetic on a type that float32 cannot hold is refused."""
+    return dtype if np.can_cast(dtype, "f4") else np.dtype("f4" if dtype.kind == "f" else f"{dtype.kind}2")
+
+
 @dataclass
 class Case:
     name: str
@@ -46,6 +52,10 @@ class Case:
     dtype: str = ""
 
     def __post_init__(self):
+        if not machine.can().fp64 and (self.passes or self.keywords.get("structure") is not None):
+            self.data = self.data.astype(_without_float64(self.data.dtype), copy=False)
+            if "output" in self.keywords:
+                self.keywords = self.keywords | {"output": np.dtype("f4")}
         self.shape, self.dtype = self.data.shape, self.data.dtype.name
 
     def expected(self):

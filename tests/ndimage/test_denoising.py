@@ -3,6 +3,7 @@ import pytest
 from skimage.restoration import denoise_tv_chambolle
 
 import volkit as vk
+from tests import machine
 from tests.ndimage.cases import voxels
 from volkit import ndimage
 
@@ -15,6 +16,7 @@ def noisy_step(shape, dtype="f4"):
 @pytest.mark.parametrize("dtype", ["f4", "f8", "u1", "i2"])
 @pytest.mark.parametrize("shape", [(9, 12, 21), (12, 21), (40,)])
 def test_total_variation_equals_scikit_images(shape, dtype):
+    machine.needs_float64(dtype != "f4")
     image = noisy_step(shape, dtype)
     for keywords in ({}, {"weight": 0.3, "eps": 0, "max_num_iter": 7}, {"max_num_iter": 1}):
         result, expected = (

@@ -8,6 +8,7 @@ import pytest
 from scipy import ndimage as scipy_ndimage
 
 import volkit as vk
+from tests import machine
 from tests.ndimage.cases import MODES, Case, voxels
 from volkit import ndimage
 
@@ -23,6 +24,7 @@ def test_signatures_are_scipys(name):
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i4", "u4", "i8"])
 def test_a_flat_region_keeps_its_value(dtype, either_kind):
+    machine.needs_float64(np.dtype(dtype).itemsize > 2)
     top = min(np.iinfo(dtype).max, 2**40)
     for value in (1, 7, top, top // 3, np.iinfo(dtype).min // 2**24 // 3, -100 * (dtype[0] == "i")):
         flat = np.full(SHAPE, value, dtype)
@@ -117,6 +119,10 @@ def test_any_layout_is_as_a_contiguous_copy(tmp_path):
         target = np.empty(view.shape[::-1], ">f4").T
         assert ndimage.median_filter(view, 3, output=target) is target
         np.testing.assert_array_equal(target, expected)
+
+
+def test_a_list_is_taken():
+    machine.needs_float64()
     assert ndimage.uniform_filter([1.0, 2.0, 6.0]).tolist() == pytest.approx([4 / 3, 3, 14 / 3])
 
 
@@ -144,7 +150,7 @@ def test_fields_stay_on_the_device():
 
 
 def test_a_legacy_device_filters_what_it_can_and_names_the_rest(caplog):
-    legacy = vk.Device(restrict="legacy")
+    legacy = vk.Device(restrict="legacy", max_alloc=1 << 27)  # a device that has said nothing yet
     for dtype in ("u1", "i8", "f8"):
         Case("median_filter", voxels(SHAPE, dtype), (3,), {}).check(device=legacy)
     with caplog.at_level(logging.WARNING, "volkit"):

@@ -77,10 +77,14 @@ def as_image(array, device=None):
 
 @pytest.mark.parametrize("dtype", ["i1", "u2", "f2", "f4", "f8"])
 def test_reductions_agree_with_numpy(dtype, either_kind):
+    machine.needs_float64(dtype == "f8")
+    tolerance = 1e-12 if machine.can().fp64 else 1e-6
     array = np.random.default_rng(0).uniform(1, 100, (7, 30, 131)).astype(dtype)
     field, exact = vk.Field(array, either_kind), array.astype(float)
     assert (field.min(), field.max()) == (array.min(), array.max())
-    np.testing.assert_allclose([field.sum(), field.norm()], [exact.sum(), np.linalg.norm(exact)], rtol=1e-12)
+    np.testing.assert_allclose(
+        [field.sum(), field.norm()], [exact.sum(), np.linalg.norm(exact)], rtol=tolerance
+    )
 
 
 def test_reductions_of_images_nan_and_legacy_devices():

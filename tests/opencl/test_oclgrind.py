@@ -28,6 +28,7 @@ def oclgrind(tmp_path):
     return {
         "OCL_ICD_VENDORS": tmp_path,
         "VOLKIT_DEVICE": "oclgrind",
+        "VOLKIT_RESTRICT": None,
         "OCLGRIND_DATA_RACES": 1,
         "OCLGRIND_MAX_WGSIZE": 256,
         "OCLGRIND_LOCAL_MEM_SIZE": 16384,

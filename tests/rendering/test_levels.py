@@ -12,7 +12,7 @@ import volkit as vk
 from tests.rendering.shapes import FRONT, Counted, difference, distances, specimen
 from volkit.datasets.shrinking import shrunk
 from volkit.rendering.engines import make_engine
-from volkit.rendering.large import level, scan, sharpening
+from volkit.rendering.large import level, reader, sharpening
 
 SHAPE, SIZE, MEMORY = (160, 176, 192), (72, 54), "8M"
 DATA = specimen(SHAPE)
@@ -41,13 +41,13 @@ def file(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """The voxels of each block that is read, and its stored level's factors."""
-    noted, read = [], scan.ScanReader.read
+    noted, read = [], reader.ScanReader.read
 
     def noting(self, box, factors=(1, 1, 1)):
         noted.append((np.prod(list(map(len, box))), factors))
         return read(self, box, factors)
 
-    monkeypatch.setattr(scan.ScanReader, "read", noting)
+    monkeypatch.setattr(reader.ScanReader, "read", noting)
     return noted
 
 
@@ -150,6 +150,22 @@ def test_a_glassy_surface_and_sparse_specks_keep_their_opacity(memory):
         )
         assert native > 20
         assert coarse == pytest.approx(native, rel=0.2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_surface_thinner_than_a_level_stays_and_a_thick_one_keeps_its_size(sign):
+    wires = np.zeros(SHAPE, "i2")
+    wires[:, 11::40, 9::40] = wires[13::40, :, 29::40] = 1000
+    ball = (1000 * np.clip(50.5 - distances(SHAPE), 0, 1)).astype("i2")
+    look = {"mode": "iso", "iso": sign * 500, "background": "transparent", "size": (200, 200)}
+
+    def covered(data, memory):
+        return vk.render(sign * data, memory=memory, exact=False, **look)[..., 3] > 0
+
+    coarse, native = covered(wires, "3M"), covered(wires, None)
+    assert coarse[native].mean() > 0.9
+    assert coarse.mean() < 8 * native.mean()
+    assert covered(ball, "3M").mean() == pytest.approx(covered(ball, None).mean(), rel=0.02)
 
 
 @pytest.mark.parametrize("mode", ["dvr", "mip", "mean", "iso", "slices"])

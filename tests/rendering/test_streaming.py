@@ -142,11 +142,29 @@ def test_the_host_stays_under_the_budget(tmp_path):
         tracemalloc.stop()
 
 
-def test_a_pick_gives_a_native_voxel():
-    settings = {"size": SIZE, "mode": "iso", "iso": 700, "camera": vk.Camera(zoom=1.5)}
-    found, expected = (vk.Renderer(DATA, memory=each).pick((36, 27), **settings) for each in (MEMORY, None))
-    assert found.value == DATA[found.voxel]
-    np.testing.assert_allclose(found.position, expected.position, atol=0.01)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"mode": "iso", "iso": 700},
+        {"mode": "iso", "iso": 2600},  # of specks that no coarser level has
+        {"mode": "dvr"},
+        {"mode": "dvr", "opacity": [(500, 0), (3000, 0.02)], "stereo": "sbs"},
+        {"mode": "mip"},
+        {"mode": "minip"},
+        {"mode": "slices"},
+    ],
+)
+def test_a_pick_is_that_of_the_volume_in_memory(settings):
+    streamed, held = (vk.Renderer(DATA, memory=each) for each in (MEMORY, None))
+    settings |= {"size": SIZE, "camera": vk.Camera(zoom=1.5)}
+    picks = {(x, y): held.pick((x, y), **settings) for x in range(1, 72, 3) for y in range(2, 54, 3)}
+    hits, misses = ([at for at, pick in picks.items() if bool(pick) == is_hit] for is_hit in (True, False))
+    assert hits
+    for pixel in hits[:: len(hits) // 8 + 1]:
+        found = streamed.pick(pixel, **settings)
+        assert found.value == DATA[found.voxel]
+        np.testing.assert_allclose(found.position, picks[pixel].position, atol=0.01)
+    assert not any(streamed.pick(pixel, **settings) for pixel in misses[:: len(misses) // 8 + 1])
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from scipy import ndimage
 import volkit as vk
 from tests import machine
 from volkit.simulation.parallel import pieces
+from volkit.simulation.parallel.ranks import ranks_of
 from volkit.stencils.boundaries import RULES
 
 WORLD = MPI.COMM_WORLD
@@ -103,7 +104,7 @@ def unlike_fields(folder):
         for device in (cpu_like(), gpu_like()):
             compare(coupled, arguments, boundary=boundary, cval=0.2, fuse=3, device=device)
     compare(coupled, arguments | {"c": noise((1, *SHAPE[1:])) / 2}, boundary="constant", cval=0.2)
-    compare(drift, {"u": noise(dtype=np.float64), "k": 0.1})
+    compare(drift, {"u": noise(dtype=machine.widest_float()), "k": 0.1})
     compare(drift, {"u": noise(dtype=np.float16), "k": 0.1}, steps=(3,))
 
 
@@ -270,7 +271,7 @@ def caught_errors(folder):
     with refused("thinner than the halo of 3"):
         vk.Simulation(wide, {"u": noise((3 * WORLD.size - 1, 4, 4))}, comm=WORLD)
     with refused("thinner than the halo of 8 that the layer at z-"):
-        vk.models.Acoustic(np.ones((2, 8, 8)), absorbing=2 * WORLD.size, comm=WORLD)
+        vk.models.Acoustic(np.ones((2, 8, 8), "f4"), absorbing=2 * WORLD.size, comm=WORLD)
     with refused("differ in the fields' shapes"):
         vk.Simulation(wide, {"u": noise((20 + last, 4, 4))}, comm=WORLD)
     with refused("Unknown boundary"):
@@ -282,7 +283,24 @@ def caught_errors(folder):
     with refused("diffusivity must be finite and not negative"):
         vk.models.Diffusion(noise(), bad, comm=WORLD)
 
+    with refused("absorbing is a number of cells"):
+        vk.models.Acoustic(1 + noise(), absorbing=-1 if last else 2, comm=WORLD)
+    with refused("differ in the numbers"):
+        vk.Simulation(drift, {"u": noise(), "k": 0.1 + last}, comm=WORLD)
+    with refused("differ in cval"):
+        vk.Simulation(wide, {"u": noise()}, boundary="constant", cval=float(last), comm=WORLD)
+
     split = vk.Simulation(drift, {"u": noise(), "k": 0.1}, check_finite=True, comm=WORLD)
+    other = vk.Simulation(drift, {"u": noise(), "k": noise()}, check_finite=True, comm=WORLD)
+    with refused("must make the same calls"):
+        (other if last else split).step(2)
+    with refused("must make the same calls"):
+        other["k" if last else "u"].max()
+    with refused("differ in the kind or value of 'k'"):
+        split["k"] = 0.1 + last
+    seen = []
+    other.step(4, every=2, callback=(lambda sim: seen.append(sim.steps)) if last else None)
+    assert seen == [2, 4] * last
     with refused("must make the same calls"):
         split.step(2) if last else split.gather("u")
     with refused("must make the same calls"):
@@ -312,10 +330,26 @@ def caught_errors(folder):
         split.step(2)
 
 
+def many_communicators(folder):
+    """More than MPICH has at a time. A simulation outlasts the one that it was given."""
+    kept = vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=(comm := WORLD.Dup()))
+    comm.Free()
+    for _ in range(2100):
+        ranks_of(comm := WORLD.Dup())
+        comm.Free()
+    kept.step(1)
+    assert_gathers(kept, "u", np.asarray(drift(noise(), 0.1)))
+
+
+def places(folder):
+    assert ranks_of(WORLD.Split(WORLD.rank // 2)).place_on_node == WORLD.rank
+
+
 def fatal_error(folder, how):
     if how == "before" and WORLD.rank == 1:
         vk.open(folder / "missing.h5")
     split = vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD)
+    vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD.Dup())  # on which the others do not wait
     if WORLD.rank == 1 and how == "exchange":
         split._stepper._halo.finish = lambda *_: 1 / 0
     elif WORLD.rank == 1:

@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 import volkit as vk
+from tests import machine
 from tests.simulation.test_stepping import C2, SHAPE, U0, waves
 from tests.stencils.reference import PATHS
 
@@ -42,6 +43,7 @@ def test_sources_and_receivers_interpolate_as_scipy_does(path):
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_signals_and_traces_longer_than_the_device_holds(dtype):
+    machine.needs_float64(dtype == "f8")
     signal, point = np.arange(700) % 7 - 3, vk.Receiver("u", (1, 1, 2))
     simulation = vk.Simulation(
         vk.stencil(lambda u: 1 * u),

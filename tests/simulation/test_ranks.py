@@ -85,6 +85,14 @@ def test_a_rank_that_fails_ends_the_job_with_its_message(how, message, tmp_path)
     assert "passed" not in run.stdout
 
 
+def test_communicators_are_given_back(tmp_path):
+    assert_passes(2, "many_communicators", tmp_path)
+
+
+def test_two_communicators_on_a_node_do_not_start_at_the_same_device(tmp_path):
+    assert_passes(4, "places", tmp_path)
+
+
 def test_the_ranks_of_a_node_take_its_best_devices_in_turn():
     def listed(name, kind, driver):
         return SimpleNamespace(name=name, type=kind, platform=SimpleNamespace(name=driver))

@@ -78,8 +78,9 @@ def test_outputs_replace_the_first_arguments_however_they_are_wired(function, pa
     np.testing.assert_allclose([simulation.gather(name) for name in "abc"], values, atol=1e-5)
 
 
-@pytest.mark.parametrize(("path", "grids"), [("buffer", 3), ("local", 3), ("image", 4)])
-def test_a_wave_holds_three_grids_and_steps_neither_allocate_nor_copy(path, grids, monkeypatch):
+@pytest.mark.parametrize("path", ["buffer", "local", "image"])
+def test_a_wave_holds_three_grids_and_steps_neither_allocate_nor_copy(path, monkeypatch):
+    grids = 3 + (machine.path_taken(path) == "image")
     zeros = np.zeros((11, 13, 24), np.float32)
     simulation = vk.Simulation(wave, {"u": zeros, "prev": 0, "c2": zeros}, path=path)
     simulation.step(3)
@@ -123,10 +124,11 @@ def test_inputs_are_copied():
     ("given", "held", "tolerance"), [("f2", "f2", 2e-3), ("i2", "f4", 1e-6), ("f8", "f8", 1e-14)]
 )
 def test_types(given, held, tolerance):
+    machine.needs_float64(given == "f8")
     start = (2 * U0).astype(given)
     simulation = vk.Simulation(heat, {"u": start})
     simulation.step()
-    assert simulation["u"].dtype == held
+    assert simulation["u"].dtype == (held if machine.can().narrow_stores else "f4")
     np.testing.assert_allclose(
         simulation.gather("u"), start + 0.1 * ndimage.laplace(start.astype(float)), atol=tolerance
     )

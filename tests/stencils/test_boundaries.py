@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 import volkit as vk
+from tests import machine
 from tests.stencils.reference import PATHS, RULES, SCIPY_RULES, correlate, extended, interior, noise
 
 # Lopsided, with corners, and reaching 4 each way, so that a swapped or mirrored axis shows.
@@ -55,7 +56,7 @@ def check_every_shape(rule, **options):
 @pytest.mark.parametrize("rule", RULES)
 def test_every_path_rule_and_restriction(rule, path, restrict):
     device = vk.Device(restrict=restrict)
-    runs = "local" if path == "image" and restrict else path
+    runs = "local" if path == "image" and restrict else machine.path_taken(path)
     assert correlate.plan(noise((3, 4, 5)), WEIGHTS, path=path, device=device).path == runs
     check_every_shape(rule, path=path, device=device)
 

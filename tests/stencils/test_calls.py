@@ -26,6 +26,7 @@ def heated(u, alpha=0.1):
 @pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f2", 1e-3), ("f4", 1e-6), ("f8", 1e-14)])
 def test_floats_keep_their_type(dtype, tolerance, path):
+    machine.needs_float64(dtype == "f8")
     u = noise(SHAPE, dtype)
     result = heat(u, 0.1, path=path)
     assert result.dtype == dtype
@@ -79,7 +80,7 @@ def test_a_time_loop_in_place(path):
     field = vk.Field(answer)
     for alpha in (0.05, 0.1, 0.15):
         assert heat(field, alpha, path=path, out=field) is field
-        assert (storage_of(field).form is Form.IMAGE) == (path == "image")
+        assert (storage_of(field).form is Form.IMAGE) == (machine.path_taken(path) == "image")
         answer = heated(answer, alpha)
     np.testing.assert_allclose(field.numpy(), answer, atol=1e-6)
 
@@ -179,6 +180,6 @@ def test_bad_calls_are_explained(arguments, options, message):
 
 
 def test_fields_on_two_devices_are_refused():
-    here, there = vk.Field(noise(SHAPE)), vk.Field(noise(SHAPE), vk.Device(restrict="legacy"))
+    here, there = vk.Field(noise(SHAPE)), vk.Field(noise(SHAPE), vk.Device(max_alloc=1 << 24))
     with pytest.raises(vk.VolkitError, match="Copy it there"):
         heat(here, there)

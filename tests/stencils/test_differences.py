@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 import volkit as vk
+from tests import machine
 from tests.stencils.reference import noise
 from volkit.stencils.smoothing import gaussian
 
@@ -18,6 +19,8 @@ def every_accuracy(u, spacing, axis, n, stagger):
     ("axis", "n", "stagger"), [(0, 1, 0), (1, 2, 0), (2, 1, 1), (0, 1, -1), (1, 2, 1), (2, 3, 0), (1, 4, 0)]
 )
 def test_derivatives_converge_at_their_order(axis, n, stagger):
+    machine.needs_float64()
+
     def errors(points):
         edge = 2 * np.pi / points
         x = np.arange(points).reshape([-1 if each == axis else 1 for each in range(3)]) * edge
@@ -31,6 +34,7 @@ def test_derivatives_converge_at_their_order(axis, n, stagger):
 
 
 def test_laplacian_and_gradient_honour_each_axis_spacing():
+    machine.needs_float64()
     spacing = 2.0, 0.5, 0.25
     z, y, x = (index * edge for index, edge in zip(np.indices((11, 12, 13), float), spacing, strict=True))
 

@@ -7,6 +7,7 @@ import pytest
 from scipy import ndimage
 
 import volkit as vk
+from tests import machine
 from tests.stencils.reference import PATHS, correlate, extended, interior, noise
 
 MIXED_RULES = ("constant", "mirror"), ("antireflect", "nearest"), ("reflect", "constant")
@@ -29,13 +30,14 @@ def test_every_path_and_face(path, either_kind):
         expected = interior(ndimage.correlate(extended(u, 5, MIXED_RULES, constants), weights), 5)
         np.testing.assert_allclose(correlate(u, weights, **options), expected, atol=1e-4)
     plan = correlate.plan(u, weights, **options)
-    assert (plan.path, is_looped(plan)) == (path, True)
+    assert (plan.path, is_looped(plan)) == (machine.path_taken(path), True)
 
 
 def test_a_box_of_radius_eight():
-    u, weights = noise((9, 20, 30), "f8"), noise((17, 17, 17), "f8")
+    u, weights = noise((9, 20, 30), machine.widest_float()), noise((17, 17, 17), "f8")
+    tolerance = 1e-10 if u.dtype == "f8" else 5e-3
     np.testing.assert_allclose(
-        correlate(u, weights, boundary="wrap"), ndimage.correlate(u, weights, mode="wrap"), atol=1e-10
+        correlate(u, weights, boundary="wrap"), ndimage.correlate(u, weights, mode="wrap"), atol=tolerance
     )
 
 

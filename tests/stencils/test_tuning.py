@@ -64,7 +64,7 @@ def test_the_winner_is_stored_and_used(tuned):
         assert (plan.path, plan.tuned, plan._tuning.depth) == ("local", True, 5)
         assert "measured" in plan.reason
     assert new_heat().plan(u, 0.1, path="buffer")._tuning.depth == 5
-    assert not new_heat().plan(u, 0.1, path="image").tuned
+    assert new_heat().plan(u, 0.1, path="image").tuned == (machine.path_taken("image") == "local")
     np.testing.assert_allclose(new_heat()(u, 0.1), u + 0.1 * ndimage.laplace(u), atol=1e-6)
 
 
@@ -73,7 +73,7 @@ def test_it_applies_to_nothing_else(tuned, monkeypatch):
     plans = [
         new_heat().plan(noise((12, 20, 400)), 0.1),
         new_heat().plan(u, 0.1, boundary="wrap"),
-        new_heat().plan(u, 0.1, device=vk.Device(restrict="legacy")),
+        new_heat().plan(u, 0.1, device=vk.Device(restrict="legacy" if machine.can().fp64 else "no-images")),
     ]
     monkeypatch.setenv("VOLKIT_TUNING", "off")
     plans.append(new_heat().plan(u, 0.1))

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from volkit import checks, fd
 from volkit.errors import InputError
-from volkit.models.model import Model, source_of, spacing_of
+from volkit.models.model import Model, on_all_ranks, source_of, spacing_of
 from volkit.opencl.field import Field
 from volkit.simulation import inputs
 from volkit.simulation.absorbing import FACES, AbsorbingLayer
@@ -30,6 +30,7 @@ class Acoustic(Model):
     `interior` cuts those cells off a field. Points are measured from the first voxel of `velocity`.
     """
 
+    @on_all_ranks
     def __init__(
         self,
         velocity: Any,
@@ -114,9 +115,10 @@ class Acoustic(Model):
 
     def shoot(self, points: Any, wavelet: Any) -> None:
         """Adds point sources in physical units: in a uniform medium, u = wavelet(t - r / c) / (4 pi r)."""
-        shot = Source("u", points, wavelet)
-        source = Source("u", shot.points, self._scaled(shot))
-        self.add(source)
+        with self._ranks.together("shooting"):
+            shot = Source("u", points, wavelet)
+            source = Source("u", shot.points, self._scaled(shot))
+            self.add(source)
         self._shots.append((shot, source))
 
     def _scaled(self, shot: Source) -> NDArray[Any]:

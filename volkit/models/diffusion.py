@@ -7,7 +7,7 @@ import numpy as np
 
 from volkit import fd
 from volkit.datasets.volume import Volume
-from volkit.models.model import Model, coefficient_boundary, spacing_of
+from volkit.models.model import Model, coefficient_boundary, on_all_ranks, spacing_of
 from volkit.stencils.stencil import stencil
 from volkit.stencils.tracing import is_uniform
 
@@ -30,6 +30,7 @@ def diffusion(u: Any, diffusivity: Any, dt: Any, spacing: Any) -> Any:
 class Diffusion(Model):
     """The field `u` starts as `u0`. `diffusivity` is a number or a field. By default faces are closed."""
 
+    @on_all_ranks
     def __init__(
         self,
         u0: Any,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from volkit import checks, fd
 from volkit.checks import Shape
 from volkit.errors import InputError
-from volkit.models.model import Model
+from volkit.models.model import Model, on_all_ranks
 from volkit.simulation.inputs import Planes, overlap
 from volkit.stencils.stencil import stencil
 
@@ -47,6 +47,7 @@ def _seeded(shape: Shape, seed: int) -> Planes:
 class GrayScott(Model):
     """The fields `u` and `v`, with diffusivities `du` and `dv`, start from a few cubes placed by `seed`."""
 
+    @on_all_ranks
     def __init__(
         self,
         shape: Any,

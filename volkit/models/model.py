@@ -1,8 +1,9 @@
 """What the models share: a time step that is kept stable."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from volkit.simulation.parallel.slab import share_of
 from volkit.simulation.parallel.split_field import SplitField
 from volkit.simulation.simulation import Simulation
 from volkit.stencils.stencil import Stencil
+
+P = ParamSpec("P")
 
 _SAFETY = 0.85
 
@@ -91,6 +94,17 @@ class Model(Simulation, ABC):
             if 0 in values.shape or not 0 <= values.min() <= (greatest := values.max()) < np.inf:
                 raise InputError(f"{name} must be finite and not negative, everywhere.")
             return max(ranks.share(doing, float(greatest)))
+
+
+def on_all_ranks(make: Callable[P, None]) -> Callable[P, None]:
+    """For a model's constructor, whose own checks may fail on one rank alone."""
+
+    @wraps(make)
+    def made_together(*arguments: P.args, **options: P.kwargs) -> None:
+        with ranks_of(options.get("comm")).together("making a model"):
+            make(*arguments, **options)
+
+    return made_together
 
 
 def source_of(name: str, value: Any) -> inputs.Source:

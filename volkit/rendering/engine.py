@@ -16,7 +16,6 @@ from volkit.opencl import field as fields
 from volkit.opencl.device import Device, runtime_of
 from volkit.rendering import inputs, picking, tints
 from volkit.rendering.budget import Budget
-from volkit.rendering.camera import Vector
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.film import Film
@@ -189,19 +188,19 @@ class Engine(ABC):
     ) -> picking.Pick | None:
         with self._lock:
             channels, stage = self._channels, self._stage_for(scene, size)
-        if (found := self._under(stage, Shot(scene, size, screen_position), pixel)) is None:
+        if not (found := self._under(stage, Shot(scene, size, screen_position), pixel)).is_seen:
             return None
-        place = self.placement.world_to_voxel(found[0])
+        place = self.placement.world_to_voxel(found.point)
         z, y, x = np.clip(place, 0, np.subtract(self.placement.shape, 1)).astype(int).tolist()
-        return self._at_voxel(channels, self.placement.to_physical(found[0]), (z, y, x), found[1])
+        return self._at_voxel(channels, self.placement.to_physical(found.point), (z, y, x), found.channel)
 
     def probe(self, point: Triple) -> picking.Pick | None:
         """What is at a physical point."""
         voxel = self.placement.voxel_at(point)
         return voxel and self._at_voxel(self._channels, point, voxel, None)
 
-    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> tuple[Vector, int | None] | None:
-        return picking.under(stage, self._view(stage, shot), pixel)
+    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> picking.Traced:
+        return picking.trace(stage, self._view(stage, shot), pixel)
 
     def _at_voxel(
         self, channels: Sequence[Values], position: Triple, voxel: Shape, seen: int | None

@@ -1,7 +1,7 @@
 """`Pick`: what lies under a pixel."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from volkit.rendering.camera import Vector
 from volkit.rendering.stage import Stage
 
 _FAINTEST = 0.5 / 255
+_FOUND_FLOATS = 13
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,32 @@ class Pick:
         return float(self.label or 0) if self.channel is None else self.values[self.channel]
 
 
-def under(stage: Stage, view: Any, pixel: tuple[int, int]) -> tuple[Vector, int | None] | None:
-    """The point in world space, and the number of the channel that is seen there, if any is shown."""
-    runtime, placement = stage.runtime, stage.placement
+class Traced(NamedTuple):
+    """What one ray has met. `start` and `step` place its `samples`, in the kernels' voxels."""
+
+    point: Vector  # in world space
+    channel: int | None  # the one that is seen there, if any is shown
+    opacity: float
+    rank: float  # in a projection, the highest on the ray is seen
+    start: Vector
+    step: Vector
+    samples: int
+
+    @property
+    def is_seen(self) -> bool:
+        return self.opacity >= _FAINTEST
+
+
+def trace(stage: Stage, view: Any, pixel: tuple[int, int], run: range = range(0), share: float = 0) -> Traced:
+    """pick.cl says what `run` and `share` are."""
+    runtime = stage.runtime
     kernel = runtime.kernel(program.source(stage.features._replace(light_volume=False), "pick"), "pick")
-    found = runtime.allocator.buffer(20)
-    runtime.launch(kernel, (1,), (1,), [*stage.unlit_arguments(), view, found, *map(np.int32, pixel)])
-    *where, seen, opacity = runtime.download(found, 5, np.float32).tolist()
-    if opacity < _FAINTEST:
-        return None
+    found = runtime.allocator.buffer(4 * _FOUND_FLOATS)
+    numbers = *map(np.int32, (*pixel, run.start, run.stop)), np.float32(share)
+    runtime.launch(kernel, (1,), (1,), [*stage.unlit_arguments(), view, found, *numbers])
+    answer = runtime.download(found, _FOUND_FLOATS, np.float32).astype(float)
+    (where, start, step), (samples, seen, opacity, rank) = answer[:9].reshape(3, 3), answer[9:].tolist()
     # Where a label is seen, the value is that of the first channel.
     channel = stage.shown[max(int(seen), 0)].number if stage.shown else None
-    return placement.voxel_to_world(np.add(where, view["corner"][:3], dtype=float)), channel
+    point = stage.placement.voxel_to_world(where + view["corner"][:3])
+    return Traced(point, channel, opacity, rank, start, step, int(samples))

@@ -45,7 +45,7 @@ class Shown(NamedTuple):
     channel: Values
     volume: ResidentVolume
     look: Look
-    blended: Look | None = None  # what stands for it in compositing a coarse level
+    blended: Look | None = None  # what stands for it at a coarse level
 
 
 class Window(NamedTuple):
@@ -166,8 +166,8 @@ class Stage:
     def _set_channels(self) -> None:
         is_cut = self.view["plane_ends"][1] > 0
         needs_side = self.features.mode == "iso" and (is_cut or self.features.light_volume)
-        for fields, (_, channel, _, look, _) in zip(self.view["channels"], self.shown, strict=False):
-            low, high, iso = map(channel.scale.stored, (*look.clim, look.iso))
+        for fields, (_, channel, _, look, blended) in zip(self.view["channels"], self.shown, strict=False):
+            low, high, iso = map(channel.scale.stored, (*look.clim, (blended or look).iso))
             per_range = tables.entries_a_unit(1, high - low)
             per_full_slope = min(1 / look.gradient_opacity, 1e30) if look.gradient_opacity else 0
             # An edge is about a voxel wide at any level, and should be lit as one.
@@ -209,8 +209,8 @@ class Stage:
     def _set_surfaces(self) -> None:
         for name, side in (("above", 1), ("below", -1)):
             maps = []
-            for _, channel, volume, look, _ in self.shown:
-                low, high, iso = map(channel.scale.stored, (*look.clim, look.iso))
+            for _, channel, volume, look, blended in self.shown:
+                low, high, iso = map(channel.scale.stored, (*look.clim, (blended or look).iso))
                 mattering = tables.beyond(volume.ranges, iso, high - low, side)
                 maps.append(tables.clearances(self.runtime, self._shape, [mattering]))
             self._tables[name] = self.runtime.joined(maps)

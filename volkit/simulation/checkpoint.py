@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit.datasets.hdf5.access import reading
+from volkit.datasets.writing.hdf5_file import new_file
 from volkit.errors import ExistingFileError, FileError
-from volkit.files import atomic_write
 from volkit.simulation.inputs import Planes
 from volkit.simulation.parallel.pieces import Pieces
 
@@ -40,7 +39,7 @@ def write(path: Path, checkpoint: Checkpoint, overwrite: bool) -> None:
     """Replaces an earlier checkpoint freely, and other files only with `overwrite`."""
     if path.is_file() and not overwrite and not _is_checkpoint(path):
         raise ExistingFileError(f"{path} exists, and is no checkpoint. Replace it with overwrite=True.")
-    with atomic_write(path, overwrite=True) as partial, h5py.File(partial, "w") as file:
+    with new_file(path, overwrite=True) as file:
         file.attrs.update(
             volkit_checkpoint=FORMAT_VERSION,
             identity=json.dumps(checkpoint.identity),

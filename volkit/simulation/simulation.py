@@ -22,7 +22,7 @@ from volkit.simulation.parallel.pieces import own_planes, pieces_of
 from volkit.simulation.parallel.ranks import ranks_of
 from volkit.simulation.parallel.slab import Slab
 from volkit.simulation.probes import Probe, Receiver, Source
-from volkit.simulation.state import State, checked_stencil
+from volkit.simulation.state import State, checked_stencil, outline_of
 from volkit.simulation.stepper import Options, Stepper, most_fused
 from volkit.stencils import boundaries
 from volkit.stencils.planning import PATHS, Plan
@@ -62,7 +62,7 @@ class Simulation:
         check_finite: bool = False,
         comm: Any = None,
     ) -> None:
-        self._ranks = ranks_of(comm)
+        self._ranks = ranks_of(comm).for_new_simulation()
         with self._ranks.together("making a simulation"):
             if not isinstance(arguments, Mapping):
                 raise InputTypeError(
@@ -105,6 +105,8 @@ class Simulation:
             return Slab(ranks, state.shape[0])
         rules = {name: faces[0] for name, faces in self._faces(state).items()}
         ranks.agree("boundary, fuse or check_finite", (rules, self._fuse, self._watched))
+        constants = {name: faces[1] for name, faces in self._faces(state).items()}
+        ranks.agree("cval, spacing or origin", repr((constants, self._spacing, self._origin)))
         wraps = any(along_z[0] == "wrap" for along_z, _, _ in rules.values())
         steps = max(ranks.share("choosing its halo", most_fused(runtime_of(state.device), self._fuse)))
         return Slab.for_steps(ranks, state.shape[0], wraps, reach, steps, asked=self._fuse is not None)
@@ -170,7 +172,7 @@ class Simulation:
         state = self._state
         with self._ranks.together(doing := f"setting {name!r}"):
             old, part = state.held(name), state.part_of(name, value)
-            self._ranks.agree(f"the kind of {name!r}", checks.is_number(part) or part.shape[0] > 1)
+            self._ranks.agree(f"the kind or value of {name!r}", outline_of(part))
             if any(self._ranks.share(doing, state.set(name, part))):
                 try:
                     self._replan()
@@ -238,7 +240,8 @@ class Simulation:
         with self._ranks.together("stepping"):
             if checks.integer("count", count) < 0:
                 raise InputError(f"A simulation cannot step backwards: count is {count}.")
-            if every is not None and (callback is None or checks.integer("every", every) < 1):
+            lacks_callback = callback is None and self._ranks.count == 1  # another rank may have one
+            if every is not None and (lacks_callback or checks.integer("every", every) < 1):
                 raise InputError("every is a number of steps, 1 or more, and needs a callback.")
             if callback is not None and not callable(callback):
                 raise InputTypeError("callback must be a function that takes the simulation.")

@@ -63,6 +63,9 @@ class State:
         stand_ins |= dict.fromkeys(self.evolving, np.empty((1, 1, 1), self.dtype))
         reach = trace(stencil, tuple(stand_ins.values()))[0].reach
         ranks.agree("the fields' shapes", {name: each.shape for name, each in sources.items()})
+        ranks.agree(
+            "the numbers", {name: outline_of(each) for name, each in given.items() if checks.is_number(each)}
+        )
         ranks.agree("the type, or the stencil's reach", (self.dtype.name, reach))
         self.slab = divide(self, reach[0])
         self._held_shape: Shape = (len(self.slab.held), *self.shape[1:])
@@ -89,7 +92,7 @@ class State:
 
     def get(self, name: str) -> Any:
         is_split = not self.slab.is_whole and self.has_planes(name)
-        return SplitField(self.held(name), self.slab) if is_split else self.held(name)
+        return SplitField(name, self.held(name), self.slab) if is_split else self.held(name)
 
     def part_of(self, name: str, value: Any) -> Any:
         """What this rank would hold of a new value."""
@@ -152,6 +155,13 @@ class State:
         if isinstance(value, Field) and (value.shape, value.dtype) == (shape, dtype):
             return value
         return np.broadcast_to(np.asarray(value, dtype), shape)
+
+
+def outline_of(part: Any) -> str:
+    """What all ranks' parts of a value have in common."""
+    if checks.is_number(part):
+        return repr(float(part))
+    return "a field" if part.shape[0] > 1 else "a field of one plane"
 
 
 def checked_stencil(stencil: object) -> Stencil:

@@ -14,6 +14,7 @@ from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.engine import Engine, Setup
 from volkit.rendering.geometry import Placement
+from volkit.rendering.large.blends import Blend
 from volkit.rendering.large.piece import Piece
 from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.light_volume import Light
@@ -21,6 +22,8 @@ from volkit.rendering.look import Look, LookChooser, stored_span
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import Shown, Stage
 from volkit.rendering.statistics import Statistics
+
+_MATCHED = {"dvr": Blend.applied_to, "iso": Blend.surface_for}
 
 
 class ScanChannel(Values):
@@ -108,8 +111,8 @@ class LargeEngine(Engine):
             span = stored_span(self._scanned[c].statistics(Cleaning())) if cleaning.denoise else 0
             volume = piece.channels[c].prepared(cleaning, scene.interpolation == "cubic", span)
             # A filter would have changed the native values.
-            is_blended = piece.blends and scene.mode == "dvr" and not any(cleaning)
-            blended = piece.blends[c].applied_to(look, piece.placement) if is_blended else None
+            match = _MATCHED.get(scene.mode) if piece.blends and not any(cleaning) else None
+            blended = match(piece.blends[c], look, piece.placement) if match else None
             shown.append(Shown(c, self._scanned[c], volume, look, blended))
         window = None if is_whole else piece.window
         return Stage(self._runtime, piece.placement, scene, shown, piece.labels, window, light)

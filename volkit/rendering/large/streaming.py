@@ -1,6 +1,5 @@
 """The engine that makes a large volume's exact picture, by taking its bricks through the device in turn."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -10,11 +9,10 @@ from numpy.typing import NDArray
 
 from volkit.progress import progress_bar
 from volkit.rendering import geometry, inputs, parameters, splines
-from volkit.rendering.camera import Vector
 from volkit.rendering.cleaning import reach_of
 from volkit.rendering.engine import Shot
 from volkit.rendering.film import Film
-from volkit.rendering.large import boxes
+from volkit.rendering.large import boxes, native_picking
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.bricks import Bricks, most_voxels
 from volkit.rendering.large.engine import LargeEngine, scan_of_labels
@@ -22,9 +20,9 @@ from volkit.rendering.large.measuring import MeasuredChannel
 from volkit.rendering.large.piece import Piece, bounds_of
 from volkit.rendering.large.pieced_film import Leg, PiecedFilm
 from volkit.rendering.large.reader import ScanReader
-from volkit.rendering.large.zooming import ZoomingEngine
 from volkit.rendering.light_volume import Light
 from volkit.rendering.look import Look
+from volkit.rendering.picking import Traced
 from volkit.rendering.program import LIGHT_MARGIN
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import Stage
@@ -32,14 +30,12 @@ from volkit.rendering.stereo import Frame, Size, arrange
 
 _RAY_SHARE = 0.25  # of the budget
 _GRADIENT_REACH, _LABEL_REACH = 3, 5  # voxels around a sample
-_PICK_REACH = 3  # voxels of the overview
 _LIGHT_BYTES = 20  # a cell
 
 
 class StreamingEngine(LargeEngine):
     _scanned: Sequence[MeasuredChannel] = ()
     _shows_progress: bool | None = False
-    _levels: ZoomingEngine | None = None
 
     def _open(self, given: inputs.Inputs) -> None:
         scanned = [
@@ -48,7 +44,7 @@ class StreamingEngine(LargeEngine):
         ]
         with self._lock:
             self._scanned, self._labels = scanned, scan_of_labels(given)
-            self._stage = self._levels = None
+            self._stage = None
 
     def frame(
         self, scene: Scene, size: Size, screen_position: Size = (0, 0), progress: bool | None = False
@@ -72,20 +68,24 @@ class StreamingEngine(LargeEngine):
             self._say(notice)
         return look
 
-    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> tuple[Vector, int | None] | None:
-        """Found in the levels that a viewer would show, and then among the native voxels around that."""
+    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> Traced:
         scene, looks = shot.scene, {each.number: each.look for each in stage.shown}
-        self._levels = levels = self._levels or ZoomingEngine(self._given, self.setup)
-        levels.settle(scene, shot.size, None)
-        if (coarse := levels._under(levels._stage_for(scene, shot.size), shot, pixel)) is None:
-            return None
-        shape, bricks = self.placement.shape, self._bricks(scene, None, 2 * self.step(scene))
-        widest = math.cbrt(most_voxels(self.setup, self._scans, self._is_filtered(scene)))
-        reach = np.minimum(np.multiply(levels._sharpening.factors, _PICK_REACH), int(widest / 4)) + 1
-        own = boxes.grown(boxes.around(coarse[0][None], self.placement), reach.tolist(), shape)
-        return (
-            super()._under(self._stage_of(scene, looks, None, bricks.held(own), own), shot, pixel) or coarse
+        bricks = self._bricks(scene, None, 2 * self.step(scene))
+        most = most_voxels(self.setup, self._scans, self._is_filtered(scene))
+        return native_picking.along(
+            super()._under(stage, shot, pixel),
+            pixel,
+            self.placement,
+            stage.features.projects,
+            lambda own: boxes.voxels_in(bricks.held(own)) <= most,
+            partial(self._load, shot, looks, None, bricks),
         )
+
+    def _load(
+        self, shot: Shot, looks: Mapping[int, Look], light: Light | None, bricks: Bricks, own: Box
+    ) -> tuple[Stage, Any]:
+        stage = self._stage_of(shot.scene, looks, light, bricks.held(own), own)
+        return stage, self._view(stage, shot)
 
     def _new_stage(self, scene: Scene) -> Stage:
         """With next to no voxels, but all else."""
@@ -153,11 +153,7 @@ class StreamingEngine(LargeEngine):
         eyes = geometry.eyes(
             self.placement, scene.camera, scene.stereo, arrange(scene.stereo, shot.size).aspect
         )
-
-        def load(own: Box) -> tuple[Stage, Any]:
-            loaded = self._stage_of(scene, looks, stage.light, bricks.held(own), own)
-            return loaded, self._view(loaded, shot)
-
+        load = partial(self._load, shot, looks, stage.light, bricks)
         legs = [
             Leg(parameters.AS_BRICK, *bounds_of(own, self.placement.shape), partial(load, own))
             for own in bricks.in_order(self.placement, eyes, scene.camera.fov == 0)

@@ -121,8 +121,8 @@ class ZoomingEngine(LargeEngine):
             self._stage_for(shot.scene, size),
             ((width * x // 4, height * y // 4) for x, y in _LOOKED_AT),
         )
-        found = (picking.under(stage, self._view(stage, shot), pixel) for pixel in pixels)
-        return [each[0] for each in found if each]
+        found = (picking.trace(stage, self._view(stage, shot), pixel) for pixel in pixels)
+        return [each.point for each in found if each.is_seen]
 
     def _new_stage(self, scene: Scene) -> Stage:
         sight, looks = self._sight, self._looks(scene)
@@ -148,16 +148,16 @@ class ZoomingEngine(LargeEngine):
         room = int(self.setup.budget.room * _RAY_SHARE)
         return PiecedFilm(legs, room, False, *self._film_arguments(stage, shot))
 
-    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> tuple[Vector, int | None] | None:
+    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> picking.Traced:
         """The detail has the last word, unless the overview finds something outside it."""
         coarse = super()._under(stage, shot, pixel)
         if not ((inset := stage.inset) and (window := inset.window)):
             return coarse
-        if coarse:
-            place = inset.placement.world_to_voxel(coarse[0])
+        if coarse.is_seen:
+            place = inset.placement.world_to_voxel(coarse.point)
             if not (np.less(window.low, place) & np.less(place, window.high)).all():
                 return coarse
-        return super()._under(inset, shot, pixel) or coarse
+        return fine if (fine := super()._under(inset, shot, pixel)).is_seen else coarse
 
 
 def _ratio(factors: Factors) -> str:

@@ -1,11 +1,10 @@
-"""Ranks that talk through mpi4py, in such a way that none ever waits for one that has failed.
+"""Ranks that talk through mpi4py.
 
 Every exchange starts with the same roll call, in which each rank says what it is doing, or why it cannot.
 """
 
-import atexit
+import copy
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -23,10 +22,12 @@ try:
 except (ImportError, RuntimeError) as error:
     raise MissingExtraError("comm= needs mpi4py and an MPI library: pip install 'volkit[mpi]'.") from error
 
+from volkit.simulation.parallel import roll_call
+
 T = TypeVar("T")
 
 _ENDING = "ending its program"
-_SPIN_SECONDS, _LONGEST_NAP = 2e-4, 0.01
+_LOCAL_RANK_VARIABLES = "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"
 _RANKS_KEY = MPI.Comm.Create_keyval()
 
 
@@ -45,25 +46,31 @@ def join(comm: Any) -> Ranks:
 class MpiRanks(Ranks):
     def __init__(self, comm: Any) -> None:
         aborting.end_job_on_errors()
-        # A copy, so that no message can meet one of the user's.
-        self._comm = comm.Dup()
+        self._all = roll_call.RollCall(comm)
+        self._comm = self._all.comm
         self.number, self.count = comm.rank, comm.size
-        self._has_left = False
-        atexit.register(self._leave)
-        # A program's own MPI.Finalize starts by deleting these attributes.
-        MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=lambda *_: self._leave()), True)
+        self._simulations, self._subject = 0, ""
         self._share_node()
 
     def _share_node(self) -> None:
         node, cores = MPI.Get_processor_name(), _allowed_cores()
-        places = self.share("starting", (node, cores))
+        places = self.share("starting", (node, cores, _launchers_place()))
         neighbours = [number for number, place in enumerate(places) if place[0] == node]
         self.place_on_node, self.count_on_node = neighbours.index(self.number), len(neighbours)
+        # The launcher also counts the ranks of other communicators, which need devices too.
+        if len({places[number][2] for number in neighbours} - {None}) == len(neighbours):
+            self.place_on_node = _launchers_place() or 0
         rivals = sum(bool(places[number][1] & cores) for number in neighbours)
         driver.limit_cpu_threads(max(len(cores) // rivals, 1))
 
+    def for_new_simulation(self) -> Ranks:
+        self._simulations = max(self.share("making a simulation", self._simulations)) + 1
+        own = copy.copy(self)
+        own._subject = f" (simulation {self._simulations})"
+        return own
+
     def share(self, doing: str, value: T) -> list[T]:
-        answers = self._roll_call(doing, value)
+        answers = self._roll_call(doing + self._subject, value)
         for number, (_, _, failure) in enumerate(answers):
             if failure:
                 raise _known_to_all(failure[0](f"On rank {number}: {failure[1]}"))
@@ -79,8 +86,7 @@ class MpiRanks(Ranks):
 
     def _roll_call(self, doing: str, value: object, failure: object = None) -> list[Any]:
         with self.or_abort():
-            _wait([self._comm.Ibarrier()], _LONGEST_NAP)
-            return list(self._comm.allgather((doing, value, failure)))
+            return self._all.take((doing, value, failure), (_ENDING, None, None))
 
     def deal(self, doing: str, values: list[T]) -> list[T]:
         self.share(doing, None)
@@ -124,22 +130,12 @@ class MpiRanks(Ranks):
         """
         requests = [self._comm.Irecv(incoming, other, tag ^ 1) for _, incoming, other, tag in messages]
         requests += [self._comm.Isend(outgoing, other, tag) for outgoing, _, other, tag in messages]
-        _wait(requests, longest_nap)
-
-    def _leave(self) -> None:
-        """Answers roll calls until all ranks are here, so that none waits for this one."""
-        if not self._has_left and not MPI.Is_finalized() and not driver.is_inherited():
-            self._has_left = True
-            while any(answer[0] != _ENDING for answer in self._roll_call(_ENDING, None)):
-                pass
+        roll_call.wait(requests, longest_nap)
 
 
-def _wait(requests: list[Any], longest_nap: float) -> None:
-    """MPI's own wait spins, on a core that a CPU device or another rank could use."""
-    start = time.perf_counter()
-    while not MPI.Request.Testall(requests):
-        if longest_nap and (waited := time.perf_counter() - start) > _SPIN_SECONDS:
-            time.sleep(min(waited / 20, longest_nap))
+def _launchers_place() -> int | None:
+    given = (os.environ.get(name, "") for name in _LOCAL_RANK_VARIABLES)
+    return next((int(each) for each in given if each.isdecimal()), None)
 
 
 def _allowed_cores() -> set[int]:

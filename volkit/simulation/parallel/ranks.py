@@ -16,6 +16,10 @@ class Ranks:
     number, count = 0, 1
     place_on_node, count_on_node = 0, 1
 
+    def for_new_simulation(self) -> "Ranks":
+        """The same ranks, which tell that simulation's calls from any other's."""
+        return self
+
     def share(self, doing: str, value: T) -> list[T]:
         """Every rank's value."""
         return [value]

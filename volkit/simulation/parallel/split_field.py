@@ -20,8 +20,8 @@ from volkit.simulation.parallel.slab import Slab
 class SplitField(inputs.Planes):
     """Stands for the whole grid, as a `Field` does. Every rank must call each method, and gets its answer."""
 
-    def __init__(self, part: Field, slab: Slab) -> None:
-        self._part, self._slab = part, slab
+    def __init__(self, name: str, part: Field, slab: Slab) -> None:
+        self._name, self._part, self._slab = name, part, slab
         shape: Shape = (slab.depth, *part.shape[1:])
         super().__init__(shape, part.dtype, self._fetch)
 
@@ -43,21 +43,21 @@ class SplitField(inputs.Planes):
 
     def _reduced(self, operation: str) -> list[Any]:
         (own,), ranks = self._slab.places(self._slab.own), self._slab.ranks
-        with ranks.together(doing := f"finding a field's {operation}"):
+        with ranks.together(doing := f"finding the {operation} of {self._name!r}"):
             return ranks.share(doing, reductions.reduce(fields.storage_of(self._part), operation, own))
 
     def set(self, array: Any) -> None:
         """From values for the whole grid, of which each rank reads its part."""
-        with self._slab.ranks.together("setting a field"):
+        with self._slab.ranks.together(f"setting the field {self._name!r}"):
             if (source := inputs.as_source("array", array)).shape != self.shape:
                 raise InputError(f"Cannot set a field of shape {self.shape} from shape {source.shape}.")
             self._part.set(inputs.part_of(source, self._slab))
 
     def copy(self) -> "SplitField":
-        return SplitField(self._part.copy(), self._slab)
+        return SplitField(self._name, self._part.copy(), self._slab)
 
     def __getitem__(self, index: Any) -> Any:
-        with self._slab.ranks.together(doing := "indexing a field"):
+        with self._slab.ranks.together(doing := f"indexing {self._name!r}"):
             z, *sides = slicing.three_parts(index, self.shape)
             planes = z if isinstance(z, range) else range(z, z + 1)
             box = tuple(map(_as_index, sides))
@@ -87,7 +87,7 @@ class SplitField(inputs.Planes):
     def _fetch(self, runs: list[range]) -> list[NDArray[Any]]:
         """Each rank asks for its own `runs`."""
         own, ranks = self._slab.own, self._slab.ranks
-        with ranks.together(doing := "reading a field"):
+        with ranks.together(doing := f"reading {self._name!r}"):
             answers = [
                 [own_planes(self._part, self._slab, inputs.overlap(run, own)) for run in asked]
                 for asked in ranks.share(doing, runs)
