@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo gallery test lint
+.PHONY: demo gallery test installs lint
 
 demo: .venv/installed
 	mkdir -p demo
@@ -18,6 +18,9 @@ gallery: .venv/installed
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+installs: .venv/installed-dev
+	VOLKIT_TEST_INSTALLS='wheel sdist git lowest' $(BIN)/pytest tests/release/test_install.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Makes the README's gallery from the built-in samples and models. `make gallery` runs it."""
+"""Makes the README's pictures from the built-in samples and models. `make gallery` runs it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,17 +13,17 @@ from volkit.datasets.samples import sample
 from volkit.models.showcases import SHOWCASES
 from volkit.rendering.overlays.lettering import font
 
-EDGE, CAPTION, COLUMNS = 400, 30, 4
+EDGE, CAPTION, COLUMNS = 400, 30, 3
 FINE = vk.Scene(shadows=True, occlusion=True, samples=8)
+NEAR = vk.Camera(25, 15, zoom=1.55)
 
 
 def tiles() -> Iterator[tuple[str, Any]]:
-    def picture(renderer: vk.Renderer, width: int = 1, **settings: Any) -> Any:
-        return renderer.render(FINE, (width * EDGE, EDGE), **settings)
+    def picture(renderer: vk.Renderer, **settings: Any) -> Any:
+        return renderer.render(FINE, (EDGE, EDGE), **settings)
 
-    phantom, near = sample("phantom"), vk.Camera(25, 15, zoom=1.55)
+    phantom = sample("phantom")
     chest = vk.Renderer(phantom, smooth=0.6)
-    yield "the automatic look, side by side", picture(chest, 2, camera=near, stereo="sbs")
     cut = {
         "crop": [(110, 385), (215, None), None],
         "camera": vk.Camera(20, 25, zoom=2.1, target=(250, 260, 240)),
@@ -40,7 +40,7 @@ def tiles() -> Iterator[tuple[str, Any]]:
         ndimage.binary_dilation(bones, iterations=3), np.minimum(phantom.read(), 1020), phantom.read()
     )
     labelled = vk.Renderer(flesh, labels=parts, smooth=0.6)
-    yield "labels in a scan", picture(labelled, preset="ct-vessels", camera=near)
+    yield "labels in a scan", picture(labelled, preset="ct-vessels", camera=NEAR)
 
     reaction = SHOWCASES["gray-scott"](112).model
     reaction.step(4000)
@@ -71,13 +71,14 @@ def tiles() -> Iterator[tuple[str, Any]]:
 
 
 def main() -> None:
-    sheet, place = Image.new("RGB", (COLUMNS * EDGE, 2 * (CAPTION + EDGE))), 0
-    for caption, rgba in tiles():
+    pair = vk.render(sample("phantom"), FINE, (680, 300), smooth=0.6, camera=NEAR, stereo="sbs")
+    Image.fromarray(pair[..., :3]).save(Path(__file__).with_name("stereo.png"), optimize=True)
+    sheet = Image.new("RGB", (COLUMNS * EDGE, 2 * (CAPTION + EDGE)))
+    for place, (caption, rgba) in enumerate(tiles()):
         row, column = divmod(place, COLUMNS)
         left, top = column * EDGE, row * (CAPTION + EDGE)
         sheet.paste(Image.fromarray(rgba), (left, top + CAPTION))
         ImageDraw.Draw(sheet).text((left + 10, top + 6), caption, "#c8c8c8", font(16))
-        place += np.shape(rgba)[1] // EDGE
     sheet.save(Path(__file__).with_name("gallery.png"), optimize=True)
 
 

@@ -67,7 +67,8 @@ __kernel FLATTEN void frame(
         const Pixel pixel = pixel_at(view, x, y, eye);
         const Ray ray = ray_through(view, tables, pixel, shift);
 #if IN_PIECES
-        const Kept now = recall(kept, rays, own < 0 ? own : own * (1 + view->anaglyph) + eye);
+        Kept now;
+        recall(kept, rays, own < 0 ? own : own * (1 + view->anaglyph) + eye, &now);
         Seen seen = assembled(view, tables, &ray, &now);
 #else
         Seen seen = trace(THE_SCENE, &ray, jitter_at(pixel, pass), (floats)(OPAQUE));

@@ -82,7 +82,8 @@ __kernel FLATTEN void piece(
         if (!of_labels && !ANY((ray.count > 0 && ray.first < ray.stop) || ray.ends_on_slice))
             continue;
         const ints number = is_there ? ((y - band_top) * view->frame_size.x + x) * (1 + view->anaglyph) + eye : -1;
-        Kept now = recall(kept, rays, number);
+        Kept now;
+        recall(kept, rays, number, &now);
         if (of_labels) {
             floats span = TO_FLOATS(ray.count) * ray.length;
 #if defined(MODE_ISO)

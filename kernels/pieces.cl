@@ -12,13 +12,11 @@ typedef struct { floats at[KEPT_FLOATS]; } Kept;
 #define KEPT_AT(i) kept[(size_t)field * rays + i]
 
 // `ray` is -1 for a lane that has none. An anaglyph has two for each pixel.
-INLINE Kept recall(const __global float *kept, int rays, ints ray)
+INLINE void recall(const __global float *kept, int rays, ints ray, Kept *now)
 {
     const ints place = ray < 0 ? 0 : ray;
-    Kept recalled;
     for (int field = 0; field < KEPT_FLOATS; field++)
-        recalled.at[field] = (floats)(EACH_LANE(KEPT_AT, place));
-    return recalled;
+        now->at[field] = (floats)(EACH_LANE(KEPT_AT, place));
 }
 
 INLINE void keep(__global float *kept, int rays, ints ray, const Kept *now)

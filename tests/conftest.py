@@ -30,6 +30,16 @@ def either_kind(request, device, other_kind):
 
 
 @pytest.fixture
+def own_tunings(tmp_path, monkeypatch):
+    """So that what a test tunes changes no other's plans."""
+    from volkit.bench import stencil_case
+    from volkit.opencl import disk_cache
+
+    monkeypatch.setattr(disk_cache, "TUNINGS", disk_cache.Shelf(str(tmp_path / "tuning"), 1 << 20))
+    monkeypatch.setattr(stencil_case.heat, "_calls", {})
+
+
+@pytest.fixture
 def brief_benchmarks(monkeypatch):
     from volkit.bench import stencil_contenders, timing
 

@@ -7,7 +7,6 @@ from PIL import Image
 
 import volkit as vk
 from volkit.bench import benchmark, report, stencil_case
-from volkit.opencl import disk_cache
 from volkit.stencils.tuning import search
 
 pytestmark = pytest.mark.usefixtures("brief_benchmarks")
@@ -29,9 +28,7 @@ def test_it_writes_compares_and_plots(volkit):
     assert "options are damaged" in volkit("bench", "--compare", "a.json")[2]
 
 
-def test_tuning_is_stored_and_shown(volkit, tmp_path, monkeypatch):
-    monkeypatch.setattr(disk_cache, "TUNINGS", disk_cache.Shelf(str(tmp_path / "tuning"), 1 << 20))
-    monkeypatch.setattr(stencil_case.heat, "_calls", {})
+def test_tuning_is_stored_and_shown(volkit, own_tunings, tmp_path, monkeypatch):
     monkeypatch.setattr(search, "_SWEEPS", 0)
     assert "tuned" not in volkit(*SMALL)[1]
     assert "tuned" in volkit(*SMALL, "--tune")[1]

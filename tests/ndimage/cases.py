@@ -52,7 +52,7 @@ class Case:
     dtype: str = ""
 
     def __post_init__(self):
-        if not machine.can().fp64 and (self.passes or self.keywords.get("structure") is not None):
+        if not machine.can().fp64:
             self.data = self.data.astype(_without_float64(self.data.dtype), copy=False)
             if "output" in self.keywords:
                 self.keywords = self.keywords | {"output": np.dtype("f4")}

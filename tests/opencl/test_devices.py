@@ -1,3 +1,4 @@
+import platform
 import sys
 
 import numpy as np
@@ -150,6 +151,7 @@ def test_both_builds_of_pocl_work(device):
     if device.kind != "cpu":
         pytest.skip("the default device is no CPU")
     machine.require(any("debian" in each.driver.lower() for each in vk.devices()), "pocl-opencl-icd")
+    assert any(each.driver.endswith("3.0-rc2") for each in vk.devices()) or platform.machine() != "x86_64"
     for number in range(len(vk.devices())):
         run = machine.python("-m", "volkit", "doctor", "--device", number, DISPLAY=None)
         assert run.returncode == 0, run.stdout + run.stderr

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,9 @@ def test_the_reference_names_all_of_it():
             missing += [word for word in words if word[0] == "-" and word.rstrip("=") not in manual]
         elif name.endswith("()") and name.startswith("vk.") and name.count(".") == 1 + (".fd." in name):
             signature = f"{name[:-1]}{', '.join(words).removesuffix('*').removesuffix(', ')})"
-            missing += [signature] * (signature.replace("(*, **", "(**") not in reference)
+            missing += [signature] * (signature.replace("*, **", "**") not in reference)
         elif name.startswith("members of "):
-            missing += [f"{name}: {word}" for word in words[1:] if f"`{word}" not in manual]
+            arguments = interface.current().get(f"{name.split()[-1]}()", ())
+            members = set(words[1:]) - {each.partition("=")[0] for each in arguments}
+            missing += [f"{name}: {word}" for word in members if not re.search(f"[`.]{word}\\b", manual)]
     assert missing == []

@@ -133,7 +133,7 @@ def probes(folder):
     on_prev = lambda: [vk.Source("prev", (14.5, 3, 3), np.ones(9)), *scattered()]  # noqa: E731
     compare(wave, arguments, probes=on_prev, fuse=4)
     for path in ("image", "local"):
-        assert compare(wave, arguments, probes=scattered, path=path).plan.path == path
+        assert compare(wave, arguments, probes=scattered, path=path).plan.path == machine.path_taken(path)
     compare(wave, arguments, steps=(2,), probes=scattered, device=vk.Device(checked=True), boundary="wrap")
 
 

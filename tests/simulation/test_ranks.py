@@ -1,43 +1,21 @@
 """Simulations under a real mpiexec. What each rank does is in on_ranks.py."""
 
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-import volkit as vk
-from tests import machine
-from volkit.bench.suites.ranks import ALL_DRIVERS, launcher
+from tests.simulation.launching import mpiexec
+from volkit.bench.suites.ranks import ALL_DRIVERS
 from volkit.opencl import selection
 from volkit.opencl.device import in_turn
 from volkit.opencl.driver import cl
 
-pytest.importorskip("mpi4py")
-
-
-def mpiexec(ranks, *arguments):
-    machine.require(launcher(), "mpich")
-    command = [launcher(), "-n", ranks, sys.executable, Path(__file__).with_name("on_ranks.py"), *arguments]
-    as_root = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}  # as in containers
-    variables = {
-        "VOLKIT_DEVICE": vk.Device().name,
-        "OMPI_MCA_rmaps_base_oversubscribe": 1,
-        **as_root,
-        **ALL_DRIVERS,
-    }
-    return subprocess.run(
-        list(map(str, command)),
-        env=machine.environment(**variables),
-        capture_output=True,
-        text=True,
-        timeout=900,
-    )
+ON_RANKS = Path(__file__).with_name("on_ranks.py")
 
 
 def assert_passes(ranks, *arguments):
-    run = mpiexec(ranks, *arguments)
+    run = mpiexec(ranks, ON_RANKS, *arguments)
     assert (run.returncode, run.stdout.count("passed")) == (0, ranks), run.stderr
 
 
@@ -79,7 +57,7 @@ def test_an_error_on_one_rank_is_raised_on_all(ranks, tmp_path):
     ],
 )
 def test_a_rank_that_fails_ends_the_job_with_its_message(how, message, tmp_path):
-    run = mpiexec(3, "fatal_error", tmp_path, how)
+    run = mpiexec(3, ON_RANKS, "fatal_error", tmp_path, how)
     assert run.returncode != 0
     assert message in run.stderr
     assert "passed" not in run.stdout

@@ -108,6 +108,11 @@ def test_fingers_orbit_and_pinch_on_a_dense_screen(visit):
     assert viewer.scene.camera.azimuth == -10
 
 
+def test_a_fractional_scaling_keeps_the_framing(visit):
+    _, page = visit(blobs(), context={"device_scale_factor": 1.5}, samples=1, mode="mip")
+    assert shows(page, vk.render(blobs(), size=(600, 900), mode="mip"))
+
+
 def test_names_stay_text_and_time_and_channels_are_chosen(visit, tmp_path):
     voxels = np.stack([[np.roll(blobs(), 5 * t + 9 * c, 2) for c in range(2)] for t in range(3)])
     with h5py.File(path := tmp_path / f"{NAME}.h5", "w") as file:

@@ -69,12 +69,13 @@ def test_a_scan_is_turned_edited_saved_and_replaced(screen):
     assert screen.ending() == (0, "")
 
 
-@pytest.mark.parametrize("opengl", ["0", "1"])
-def test_a_dense_screen_gets_a_pixel_for_each_of_its_own_and_ctrl_c_answers(screen, opengl):
-    screen.view("--size", "160x200", QT_SCALE_FACTOR=2, VOLKIT_OPENGL=opengl)
-    assert screen.shows(vk.render(blobs(), AT_REST, (320, 400)), UNDER_THE_MENU)
-    screen.drag((100, 100), (180, 120))
-    assert screen.shows(vk.render(blobs(), AT_REST, (320, 400), camera=vk.Camera(-10, 30)), UNDER_THE_MENU)
+@pytest.mark.parametrize(("opengl", "scaling"), [("0", 2), ("1", 2), ("0", 1.5), ("1", 1.5)])
+def test_a_dense_screen_gets_a_pixel_for_each_of_its_own_and_ctrl_c_answers(screen, opengl, scaling):
+    size = int(160 * scaling), int(200 * scaling)
+    screen.view("--size", "160x200", QT_SCALE_FACTOR=scaling, VOLKIT_OPENGL=opengl)
+    assert screen.shows(vk.render(blobs(), AT_REST, size), UNDER_THE_MENU)
+    screen.drag((100, 100), (100 + int(40 * scaling), 100 + int(10 * scaling)))
+    assert screen.shows(vk.render(blobs(), AT_REST, size, camera=vk.Camera(-10, 30)), UNDER_THE_MENU)
     screen.program.send_signal(signal.SIGINT)
     assert screen.ending() == (1, "Aborted!")
 

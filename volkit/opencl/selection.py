@@ -10,7 +10,7 @@ import numpy as np
 
 from volkit import kernels
 from volkit.errors import DeviceError, InputError
-from volkit.opencl import capabilities, driver, programs
+from volkit.opencl import capabilities, driver, programs, unknown_cpu
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.driver import cl
 from volkit.opencl.pacing import Pacer
@@ -124,6 +124,7 @@ def _adopt(queue: Any) -> Connection:
 def _connect(queue: Any) -> Connection:
     if fault := driver.fatal_fault(queue.device):
         raise DeviceError(fault)
+    unknown_cpu.rename(queue.device)
     if not _proves(queue, image=False):
         raise DeviceError("A test kernel gave a wrong result. Update the driver.")
     claimed = capabilities.query(queue.device)

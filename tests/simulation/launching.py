@@ -1,0 +1,30 @@
+"""Runs a script under a real mpiexec."""
+
+import subprocess
+import sys
+
+import pytest
+
+import volkit as vk
+from tests import machine
+from volkit.bench.suites.ranks import ALL_DRIVERS, launcher
+
+
+def mpiexec(ranks, *arguments):
+    pytest.importorskip("mpi4py")
+    machine.require(launcher(), "mpich")
+    command = [launcher(), "-n", ranks, sys.executable, *arguments]
+    as_root = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}  # as in containers
+    variables = {
+        "VOLKIT_DEVICE": vk.Device().name,
+        "OMPI_MCA_rmaps_base_oversubscribe": 1,
+        **as_root,
+        **ALL_DRIVERS,
+    }
+    return subprocess.run(
+        list(map(str, command)),
+        env=machine.environment(**variables),
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
