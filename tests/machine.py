@@ -44,7 +44,7 @@ def needs_float64(is_used=True):
 
 
 def path_taken(path):
-    return "local" if path == "image" and not can().images else path
+    return "local" if path == "image" and not can().image_writes else path
 
 
 def require(present, packages):

@@ -13,7 +13,7 @@ Colour = tuple[int, ...]  # red, green, blue and alpha, to 255
 Place = tuple[float, float]
 
 WHITE, GREY, BLACK = (240, 240, 240, 255), (165, 168, 175, 255), (0, 0, 0, 255)
-AMBER, SKY = (255, 196, 80, 255), (110, 190, 255, 255)
+AMBER = 255, 196, 80, 255
 BACKING = 16, 16, 20, 205
 AXIS_COLOURS = (110, 165, 255, 255), (110, 225, 120, 255), (255, 115, 105, 255)  # z, y and x
 REACH = 12  # how near a press must be to take a dot

@@ -8,6 +8,7 @@ from volkit import aborting as _aborting
 if TYPE_CHECKING:
     from volkit.datasets.opening import open as open
     from volkit.datasets.volume import Volume as Volume
+    from volkit.datasets.writing.series import SeriesWriter as SeriesWriter
     from volkit.datasets.writing.writer import save as save
     from volkit.errors import VolkitError as VolkitError
     from volkit.opencl.device import Device as Device
@@ -42,6 +43,7 @@ _HOMES = {
     "Receiver": "simulation.probes",
     "Renderer": "rendering.renderer",
     "Scene": "rendering.scene",
+    "SeriesWriter": "datasets.writing.series",
     "Simulation": "simulation.simulation",
     "Source": "simulation.probes",
     "Stereo": "rendering.stereo",

@@ -131,6 +131,8 @@ def voxel_array(data: Any) -> NDArray[Any]:
         array = np.asarray(data)
     except (ValueError, TypeError) as error:
         raise InputTypeError(f"Cannot make an array of this {type(data).__name__}: {error}") from error
+    if array.dtype == object and not array.ndim:
+        raise InputTypeError(f"Voxels must be numbers in an array, not a {type(data).__name__}.")
     dtype = voxel_dtype(array.dtype)
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         return np.where(data.mask, np.nan, array.astype(np.promote_types(dtype, np.float32)))

@@ -87,6 +87,16 @@ def test_reductions_agree_with_numpy(dtype, either_kind):
     )
 
 
+def test_arithmetic_on_fields_points_to_stencils_unless_numpy_does_it():
+    field = vk.Field(array := counting((2, 3, 4)))
+    for attempt in (lambda: field - field, lambda: 2 * field, lambda: abs(field), lambda: field > 0):
+        with pytest.raises(vk.VolkitError, match=r"vk\.stencil"):
+            attempt()
+    with pytest.raises(vk.VolkitError, match=r"field\.set"):
+        field[0] = 1
+    np.testing.assert_array_equal([field + array, array + field], [2 * array] * 2)
+
+
 def test_reductions_of_images_nan_and_legacy_devices():
     array = counting((3, 10, 30)) - 300
     assert as_image(array).max() == array.max()

@@ -53,13 +53,17 @@ def test_no_sample_is_of_a_kind_that_is_not_run():
     assert kinds == {"python", "sh", "json"}
 
 
-@with_samples("python")
-def test_python(page, folder):
+def run_python(page, folder):
     (folder / "run.h5").unlink()
     program = [UNATTENDED, GRANTED * (page.stem != "README"), *samples(page, "python")]
     (folder / "sample.py").write_text("\n".join(program))
     run = machine.python("sample.py", VOLKIT_TUNING=None)
     assert run.returncode == 0, run.stderr
+
+
+@with_samples("python")
+def test_python(page, folder):
+    run_python(page, folder)
 
 
 @with_samples("json")
@@ -80,6 +84,8 @@ def visit_and_close(viewer):
 def test_commands(page, folder, monkeypatch, capsys):
     monkeypatch.setattr(Viewer, "wait", visit_and_close)
     monkeypatch.setattr(search, "_SWEEPS", 0)
+    if page.stem == "porting":  # its command takes what its program has written
+        run_python(page, folder)
     for line in "".join(samples(page, "sh")).splitlines():
         program, *words = shlex.split(line, comments=True)
         if program == "volkit":

@@ -1,8 +1,10 @@
 """Run by mpiexec as `on_ranks.py SCENARIO FOLDER`. Each scenario asserts on every rank."""
 
+import logging
 import sys
 import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -339,6 +341,12 @@ def many_communicators(folder):
         comm.Free()
     kept.step(1)
     assert_gathers(kept, "u", np.asarray(drift(noise(), 0.1)))
+
+
+def unseeded(folder):
+    with mock.patch.object(logging.getLogger("volkit"), "warning") as warn:
+        vk.Simulation(drift, {"u": noise(), "k": noise(seed=WORLD.rank)}, comm=WORLD)
+    assert [call.args[1:] for call in warn.call_args_list] == [(WORLD.rank, "k")] * (WORLD.rank > 0)
 
 
 def places(folder):

@@ -63,6 +63,10 @@ def test_a_rank_that_fails_ends_the_job_with_its_message(how, message, tmp_path)
     assert "passed" not in run.stdout
 
 
+def test_arrays_that_differ_between_ranks_are_told(tmp_path):
+    assert_passes(2, "unseeded", tmp_path)
+
+
 def test_communicators_are_given_back(tmp_path):
     assert_passes(2, "many_communicators", tmp_path)
 

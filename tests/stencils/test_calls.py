@@ -168,6 +168,7 @@ def test_more_than_one_allocation_holds_is_refused_and_the_next_call_works():
         ((np.zeros(SHAPE),), {}, "by position"),
         ((np.zeros(SHAPE), "0.1"), {}, "real number"),
         ((np.zeros(SHAPE), 0.1), {"mode": "wrap"}, "no option"),
+        ((np.zeros(SHAPE), 0.1), {"boundary": "Periodic"}, "Use 'wrap'"),
         ((np.zeros(SHAPE), 0.1), {"path": "texture"}, "Choose from"),
         ((np.zeros(SHAPE), 0.1), {"out": np.zeros((2, 3, 4))}, "out has shape"),
         ((np.zeros(SHAPE), 0.1), {"out": np.zeros(SHAPE, int)}, "must hold floats"),

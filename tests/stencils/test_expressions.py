@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
-from scipy import special
+from scipy import ndimage, special
 
 import volkit as vk
 from tests.stencils.reference import PATHS, RULES, extended, interior, noise
@@ -162,6 +162,23 @@ def test_numbers_and_shapes_need_no_new_build_but_static_arguments_do():
     assert first == second != third
 
 
+def test_traced_values_may_be_put_in_an_array():
+    u = noise((3, 4, 5))
+    squares = vk.stencil(lambda u: (np.array([u.copy(), 2 * u]) ** 2).sum())
+    np.testing.assert_allclose(squares(u), 5 * u**2, rtol=1e-6)
+
+
+def test_a_captured_number_is_frozen_and_its_change_is_told_once(caplog, monkeypatch):
+    u, gain = noise((3, 4, 5)), 2
+    monkeypatch.setitem(globals(), "OFFSET", 1)
+    scaled, raised = vk.stencil(lambda u: gain * u), vk.stencil(lambda u: u + OFFSET)  # noqa: F821
+    first = [each(u) for each in (scaled, raised, scaled, raised)]
+    assert not caplog.text
+    gain, globals()["OFFSET"] = 3, 5
+    np.testing.assert_array_equal([each(u) for each in (scaled, raised, scaled, raised)], first)
+    assert [record.args[1] for record in caplog.records] == ["gain", "OFFSET"]
+
+
 def test_argument_names_stay_out_of_the_way_of_the_source():
     clash = vk.stencil(lambda float, grid, größe, out0: float + grid * größe - out0)
     u = noise((2, 3, 4))
@@ -178,6 +195,9 @@ def test_argument_names_stay_out_of_the_way_of_the_source():
         (lambda u: u[0, 1], "three whole-number offsets"),
         (lambda u: u[1:, :, :], "three whole-number offsets"),
         (lambda u: np.sum(u), "does not work in a stencil"),
+        (lambda u: u + 0.1 * ndimage.laplace(u), "filter of whole arrays"),
+        (lambda u: ndimage.gaussian_filter(u, 1), "filter of whole arrays"),
+        (lambda u: vk.ndimage.laplace(u), "filter of whole arrays"),
         (lambda u: u - u.mean(), "has no 'mean'"),
         (lambda u: u + np.ones(3), "as arguments"),
         (lambda u: u & u, "Compare first"),

@@ -28,14 +28,13 @@ def simulate(
     model: str, view: bool, output: Path | None, edge: int, steps: int | None, every: int | None, **given: Any
 ) -> None:
     """Run a ready MODEL, live with --view or into a file with -o."""
-    from volkit.datasets.writing.series import SeriesWriter
     from volkit.models.showcases import SHOWCASES
 
     front = options.front_from(given)
     view = view or front["front"] != "auto"
     if not view and output is None:
         raise click.UsageError("Give --view to watch, -o OUT to keep the run, or both.")
-    series = SeriesWriter(output, given["force"]) if output else None
+    series = vk.SeriesWriter(output, overwrite=given["force"]) if output else None
     show = SHOWCASES[model](edge, dt=given["dt"], path=given["path"], device=options.device_from(given))
     run, steps = show.model, steps or show.steps
     every = every or max(steps // 20, 1)

@@ -4,7 +4,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -145,6 +145,21 @@ class Field:
 
     def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
         return call_on_arrays(function, args, kwargs)
+
+    def __setitem__(self, index: object, values: object) -> NoReturn:
+        raise InputTypeError("A field is set whole: change field.numpy(), and give that to field.set.")
+
+    def _no_arithmetic(self, other: object = None) -> Any:
+        if isinstance(other, np.ndarray | np.generic):
+            return NotImplemented  # NumPy then fetches the values
+        raise InputTypeError(
+            "Fields are computed with by stencils, as in vk.stencil(lambda a, b: a - b)(one, other). "
+            "For NumPy's arithmetic, take field.numpy()."
+        )
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _no_arithmetic
+    __truediv__ = __rtruediv__ = __pow__ = __neg__ = __abs__ = _no_arithmetic
+    __lt__ = __le__ = __gt__ = __ge__ = _no_arithmetic
 
     def __copy__(self) -> "Field":
         return self.copy()

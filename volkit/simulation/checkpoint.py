@@ -111,9 +111,7 @@ def read(
         stored = json.loads(file.attrs["identity"])
         for key, own in json.loads(json.dumps(identity)).items():
             if stored.get(key) != own:
-                raise FileError(
-                    f"{path} is of another simulation: its {key} is {stored.get(key)}, not {own}."
-                )
+                raise FileError(f"{path} is of another simulation: {_difference(key, stored.get(key), own)}.")
         return Checkpoint(
             stored,
             json.loads(file.attrs["plan"]),
@@ -122,6 +120,13 @@ def read(
             [each[()] for each in _listed(file["traces"])],
             [read_layer(each) for read_layer, each in zip(read_layers, _listed(file["layers"]), strict=True)],
         )
+
+
+def _difference(what: str, stored: Any, own: Any) -> str:
+    if isinstance(stored, dict) and isinstance(own, dict) and stored.keys() == own.keys():
+        key = next(key for key in own if stored[key] != own[key])
+        return _difference(f"{what}[{key!r}]", stored[key], own[key])
+    return f"its {what} is {stored}, not {own}"
 
 
 def plain(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """A simulation's arguments: its own copies, on its device."""
 
+import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,6 +19,10 @@ from volkit.simulation.parallel.split_field import SplitField
 from volkit.stencils.call import Voxels, grid_shape, result_dtype
 from volkit.stencils.stencil import Stencil, bind_by_name, trace
 
+_log = logging.getLogger("volkit")
+
+_COMPARED_VOXELS = 61
+
 
 def _as_number_or_source(name: str, value: Any, ranks: Ranks) -> Any:
     if checks.is_number(value):
@@ -25,6 +30,26 @@ def _as_number_or_source(name: str, value: Any, ranks: Ranks) -> Any:
     source = inputs.as_source(name, value)
     # A file's voxels may turn out to have another type than it declares.
     return inputs.whole(source) if ranks.count == 1 else source
+
+
+def _warn_of_unlike_arrays(arguments: Mapping[str, Any], ranks: Ranks) -> None:
+    """By a few voxels. Memory maps are left alone, since a rank reads only its own part of a file."""
+    samples = {
+        name: each.flat[:: each.size // _COMPARED_VOXELS + 1]
+        for name, each in arguments.items()
+        if type(each) is np.ndarray and each.dtype.kind in "biuf"
+    }
+    first = ranks.share("comparing arrays", samples)[0]
+    for name in samples.keys() & first.keys():
+        if samples[name].shape != first[name].shape or not np.allclose(
+            samples[name], first[name], equal_nan=True
+        ):
+            _log.warning(
+                "Rank %d has other values in %r than rank 0, and takes its planes from its own. "
+                "If they are random, give all ranks one seed.",
+                ranks.number,
+                name,
+            )
 
 
 class State:
@@ -67,6 +92,8 @@ class State:
             "the numbers", {name: outline_of(each) for name, each in given.items() if checks.is_number(each)}
         )
         ranks.agree("the type, or the stencil's reach", (self.dtype.name, reach))
+        if ranks.count > 1:
+            _warn_of_unlike_arrays(arguments, ranks)
         self.slab = divide(self, reach[0])
         self._held_shape: Shape = (len(self.slab.held), *self.shape[1:])
         # Fields that keep the grid's shape and type, whatever they are given.

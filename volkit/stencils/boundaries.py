@@ -1,5 +1,6 @@
 """Reads the `boundary` and `cval` options: one value, one per axis, or a dict of those by argument name."""
 
+import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -7,6 +8,13 @@ from volkit import checks
 from volkit.errors import InputError, InputTypeError
 
 RULES = ("reflect", "mirror", "nearest", "wrap", "constant", "antireflect", "antimirror")
+_OTHER_NAMES = {
+    "periodic": "'wrap'",
+    "dirichlet": "'constant', with cval",
+    "neumann": "'reflect'",
+    "symmetric": "'reflect'",
+    "edge": "'nearest'",
+}
 
 T = TypeVar("T")
 Faces = tuple[tuple[T, T], ...]  # (low, high) for z, y and x
@@ -18,7 +26,7 @@ def changes_values(rules: tuple[str, str]) -> bool:
 
 
 def rules_by_field(boundary: Any, names: Sequence[str]) -> list[Faces[str]]:
-    rules = _by_field("boundary", boundary, names, "reflect", lambda v: checks.choice("boundary", v, RULES))
+    rules = _by_field("boundary", boundary, names, "reflect", _rule)
     if any(pair.count("wrap") == 1 for faces in rules for pair in faces):
         raise InputError("'wrap' joins the two faces of an axis, so it must be given for both.")
     return rules
@@ -26,6 +34,12 @@ def rules_by_field(boundary: Any, names: Sequence[str]) -> list[Faces[str]]:
 
 def constants_by_field(cval: Any, names: Sequence[str]) -> list[Faces[float]]:
     return _by_field("cval", cval, names, 0.0, _constant)
+
+
+def _rule(value: Any) -> str:
+    if isinstance(value, str) and (own := _OTHER_NAMES.get(value.lower())):
+        raise InputError(f"Unknown boundary {value!r}. Use {own}.")
+    return checks.choice("boundary", value, RULES)
 
 
 def _constant(value: Any) -> float:
@@ -53,6 +67,6 @@ def _faces(option: str, given: Any, check: Callable[[Any], T]) -> Faces[T]:
     if len(pairs) != 3 or any(len(pair) != 2 for pair in pairs):
         raise InputError(
             f"{option} takes one value, or three for z, y and x, each a value or a (low, high) pair; "
-            f"not {given!r}."
+            f"not {reprlib.repr(given)}."
         )
     return tuple((check(low), check(high)) for low, high in pairs)

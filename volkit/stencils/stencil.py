@@ -14,6 +14,7 @@ from volkit.opencl.device import Device
 from volkit.opencl.field import Field
 from volkit.stencils import tracing
 from volkit.stencils.call import Call, Voxels, as_targets, as_voxels, layout_of
+from volkit.stencils.captures import Captures
 from volkit.stencils.expression import Expression, Read, node
 from volkit.stencils.planning import Plan
 from volkit.stencils.specification import identifiers
@@ -49,6 +50,7 @@ class Stencil:
         self._static = {names.index(name) for name in static}
         self._clashing = _OPTIONS.keys() & set(names)
         self._traces: dict[Hashable, tuple[Expression, tuple[str, ...], bool]] = {}
+        self._captures: Captures | None = None
         self._calls: dict[Hashable, Call] = {}
         self._announced: set[Hashable] = set()
 
@@ -95,7 +97,8 @@ class Stencil:
         if too_many or any(each.default is each.empty for each in missing):
             names = ", ".join(each.name for each in self._named)
             raise InputTypeError(
-                f"{self._name} takes ({names}) by position, but got {len(arguments)} argument(s)."
+                f"{self._name} takes ({names}) by position, but got {len(arguments)} that way. "
+                "Keywords are for its options alone."
             )
         return (*arguments, *(each.default for each in missing))
 
@@ -142,6 +145,13 @@ class Stencil:
         key = tuple(kinds)
         if key not in self._traces:
             self._traces[key] = self._trace(names, values, voxels)
+            self._captures = self._captures or Captures(self._function)
+        elif self._captures and (changed := self._captures.newly_changed()):
+            _log.warning(
+                "%s keeps the value that %s had when it was first called. Make it an argument.",
+                self._name,
+                changed,
+            )
         return key, names, voxels
 
     def _trace(

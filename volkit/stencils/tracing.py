@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -34,6 +35,11 @@ class Value:
 
     def __getitem__(self, offset: Any) -> "Value":
         steps = offset if isinstance(offset, tuple) else (offset,)
+        if any(isinstance(step, slice) or step is Ellipsis for step in steps):
+            raise InputTypeError(
+                "Indices in a stencil are three whole-number offsets, not slices: "
+                "u[2:, 1:-1, 1:-1] becomes u[1, 0, 0], and boundary= takes care of the faces."
+            )
         if len(steps) != 3 or not all(isinstance(step, numbers.Integral) for step in steps):
             raise InputTypeError(
                 f"Indices in a stencil are three whole-number offsets, as in u[0, 0, -1], not {offset!r}. "
@@ -62,10 +68,19 @@ class Value:
     __float__ = __int__ = __index__ = __iter__ = _no_python_value
 
     def __getattr__(self, name: str) -> NoReturn:
+        # NumPy asks for this to make an array. A filter would see one voxel in that, and return it.
+        if name == "__array_interface__" and _is_filter(sys._getframe(1).f_globals.get("__name__", "")):
+            raise InputTypeError(
+                "A filter of whole arrays does not work in a stencil, which computes one voxel. Use "
+                "vk.fd.laplacian or offsets such as u[0, 0, 1], or filter before the call."
+            )
         raise InputAttributeError(
             f"In a stencil a field stands for one voxel, and has no {name!r}. "
             "Work that out beforehand, and pass it as an argument."
         )
+
+    def copy(self) -> "Value":
+        return self
 
     def astype(self, dtype: Any) -> "Value":
         """A stencil has one precision, so this only makes a condition of a number, or the reverse."""
@@ -112,6 +127,10 @@ class Value:
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
     __hash__ = None  # type: ignore[assignment]
+
+
+def _is_filter(module: str) -> bool:
+    return module.partition(".")[0] in ("scipy", "skimage", "volkit")
 
 
 def index(axis: int) -> Value:
@@ -185,7 +204,7 @@ def apply(name: str, *operands: object) -> Value:
 def _unsupported(name: str) -> InputTypeError:
     return InputTypeError(
         f"np.{name} does not work in a stencil, which computes one voxel. Use element-wise functions "
-        "(np.where, np.sqrt, np.clip...), and offsets such as u[0, 0, 1] for neighbours."
+        "(np.where, np.sqrt, np.clip...), and offsets for neighbours: np.roll(u, -1, 2) is u[0, 0, 1]."
     )
 
 
