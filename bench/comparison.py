@@ -17,12 +17,16 @@ class Table(NamedTuple):
 def compare(old: Report, new: Report) -> Table:
     before = {each.key: each for each in old.results}
     pairs = [(before[each.key], each) for each in new.results if each.key in before]
+    changes = [_change(then, now) for then, now in pairs]
+    notes = [f"{sum(map(bool, changes))} of {len(pairs)} results changed beyond the noise."]
+    # Between two devices, a tie is an answer too.
+    if is_across := old.device_label != new.device_label:
+        notes.append(f"Old is {old.device_label}, and new is {new.device_label}.")
     rows = [
-        (now.suite, now.work, label(now), *change) for then, now in pairs if (change := _change(then, now))
+        (now.suite, now.work, label(now), *(change or (_state(then), _state(now), "alike", "")))
+        for (then, now), change in zip(pairs, changes, strict=True)
+        if change or is_across
     ]
-    notes = [f"{len(rows)} of {len(pairs)} results changed beyond the noise."]
-    if old.device_label != new.device_label:
-        notes.append(f"The old run was on {old.device_label}.")
     if lone := len(new.results) - len(pairs):
         asked = ", ".join(f"{name}={value}" for name, value in old.options.items() if value)
         notes.append(

@@ -1,5 +1,6 @@
 """A report as one figure: the stencil suite's panels, and bars for the other suites."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +17,7 @@ from volkit.files import atomic_write
 
 _FORMATS = (".png", ".svg", ".pdf")
 _WIDTH, _BAR_HEIGHT = 14, 0.2  # inches
+_TITLE_LETTERS = 170
 
 
 def check_possible(path: Path) -> None:
@@ -31,12 +33,16 @@ def save(report: Report, path: Path, overwrite: bool) -> None:
 
     stencils, by_suite = StencilPlots(report), defaultdict(list)
     for each in report.results:
-        if each.status == "timed" and each.suite != "stencil":
+        is_drawn = each.status == "timed" and not each.fell_back_to
+        if is_drawn and not (each.suite == "stencil" and stencils.height):
             by_suite[each.suite].append(each)
     parts: list[tuple[float, Callable[[Any], None]]] = [(stencils.height, stencils.draw)] * bool(
         stencils.height
     )
-    parts += [(1 + _BAR_HEIGHT * len(results), partial(_bars, results)) for results in by_suite.values()]
+    parts += [
+        (1.4 + _BAR_HEIGHT * len(results), partial(_bars, results, report.verdicts.get(suite)))
+        for suite, results in by_suite.items()
+    ]
     heights = [height for height, _ in parts] or [1]
     # Drivers' names are text, not formulas.
     with rc_context(
@@ -51,23 +57,31 @@ def save(report: Report, path: Path, overwrite: bool) -> None:
             figure.savefig(partial_file, format=path.suffix.lower()[1:], dpi=100)
 
 
-def _bars(results: list[Result], figure: Any) -> None:
+def _bars(results: list[Result], verdict: str | None, figure: Any) -> None:
     axes = figure.subplots()
+    figure.suptitle(
+        textwrap.fill(f"{results[0].suite}: {verdict or 'unfinished'}", _TITLE_LETTERS), fontsize=10
+    )
     best: dict[str, float] = defaultdict(float)
     for each in results:
         best[each.work] = max(best[each.work], each.rate or 0)
     works = list(best)
     places = [number + 0.6 * works.index(each.work) for number, each in enumerate(results)]
     colours = [
-        PEER_COLOUR if each.is_peer else COLOURS.get(each.by.partition(",")[0], COLOURS["buffer"])
+        PEER_COLOUR
+        if each.is_peer
+        else COLOURS.get(each.chose or each.by) or COLOURS.get(each.by.partition(",")[0], COLOURS["buffer"])
         for each in results
     ]
     bars = axes.barh(places, [(each.rate or 0) / best[each.work] for each in results], color=colours)
-    axes.bar_label(bars, [f"{figure_text(each.rate or 0)} {each.unit}" for each in results], padding=3)
+    axes.bar_label(
+        bars,
+        [f"{figure_text(each.rate or 0)} {each.unit}, spread {each.spread or 0:.0%}" for each in results],
+        padding=3,
+    )
     axes.set_yticks(places, [f"{each.work}: {label(each)}" for each in results])
     axes.set(
-        title=results[0].suite,
-        xlabel="share of the fastest at that work",
-        xlim=(0, 1.15),
+        xlabel="speed, as a share of the fastest at that work",
+        xlim=(0, 1.22),
         ylim=(places[-1] + 1, -1),
     )

@@ -35,7 +35,9 @@ class StencilPlots:
                 on_curves.setdefault((each.parameters["footprint"], each.parameters["radius"]), each.work)
         self._main = [each for each in results if each.work in on_curves.values()]
         self._others = [each for each in results if each.work not in on_curves.values()]
-        self.height = _ROW_HEIGHT * (bool(self._main) + bool(self._others))
+        # One radius makes no curve, and is left to the bars.
+        has_curves = len({radius for _, radius in on_curves}) > 1
+        self.height = _ROW_HEIGHT * (1 + bool(self._others)) * has_curves
 
     def draw(self, figure: Any) -> None:
         footprints = list(dict.fromkeys(each.parameters["footprint"] for each in self._main))

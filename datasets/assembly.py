@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
-from volkit.datasets import faults, limits
+from volkit.datasets import faults, limits, units
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing, Unpacked
 from volkit.datasets.arrays.views import Window, spare_axes
@@ -30,7 +30,7 @@ class Opened:
     guesses: list[str]
 
 
-def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any) -> Opened:
+def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str | None = None) -> Opened:
     _drop_spare_axes(scan)
     _check_usable(path, scan, axes)
     guesses = list(scan.guesses)
@@ -47,6 +47,8 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any) -> Opened:
     if spacing is None:
         guesses += place.spacing_guesses
     place = _checked_geometry(path, place, spacing, guesses)
+    if unit is not None:
+        place = replace(place, unit=units.canonical(unit))
     labels = _labels(scan, sizes, described.get("t"))
     levels = [
         Volume(

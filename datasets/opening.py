@@ -26,13 +26,14 @@ def open(
     shape: Any = None,
     dtype: Any = None,
     offset: int | None = None,
+    unit: str | None = None,
 ) -> Volume:
     """The volume in a file or a folder, whose format is told by content. No voxels are read until needed.
 
-    `dataset` (or "FILE:/path"), `axes` and `spacing` override what the file says or what would be guessed.
+    `dataset` (or "FILE:/path"), `axes`, `spacing` and `unit` override what the file says or is taken to.
     A raw file needs `shape` and `dtype`, and `offset` if so many bytes come before its voxels.
     """
-    opened = examine(path, dataset, axes, spacing, shape=shape, dtype=dtype, offset=offset)
+    opened = examine(path, dataset, axes, spacing, shape=shape, dtype=dtype, offset=offset, unit=unit)
     announce(opened)
     return opened.volume
 
@@ -46,6 +47,7 @@ def examine(
     shape: Any = None,
     dtype: Any = None,
     offset: int | None = None,
+    unit: str | None = None,
 ) -> Opened:
     if not isinstance(location, str | os.PathLike):
         raise InputTypeError(f"vk.open takes a file's name, not a {type(location).__name__}. Use vk.Volume.")
@@ -68,7 +70,7 @@ def examine(
             0, f"Opened {scan.dataset!r}; there is also {others}. Choose with --dataset (dataset=)."
         )
     with faults.explained(path), np.errstate(all="ignore"):
-        return assemble(path, scan, axes, spacing)
+        return assemble(path, scan, axes, spacing, unit)
 
 
 def split_location(location: str) -> tuple[Path, str | None]:

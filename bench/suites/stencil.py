@@ -146,7 +146,7 @@ def verdict(contests: list[dict[str, Result]]) -> str:
     )[:1]
     ratios = "".join(f", {times_as_fast(own, each):.1f} times as fast as {each.by!r}" for each in others)
     parts = [
-        f"{path!r} wins or ties {wins} of {len(contests)} cases",
+        f"{path!r} is fastest" + (f", or ties, in {wins} of {len(contests)} cases" if contests[1:] else ""),
         f"for {own.work} it reaches {own.share_of_ceiling:.2f} of {own.ceiling}{ratios}",
     ]
     # Timing the same kernel twice would only tell of the noise.
@@ -156,5 +156,6 @@ def verdict(contests: list[dict[str, Result]]) -> str:
         if "auto" in each
     ]
     if lags := [times_as_fast(best, chosen) - 1 for chosen, best in choices if chosen]:
-        parts.append(f"'auto' is at most {max(lags):.0%} behind the best")
+        lag = f"is at most {max(lags):.0%} behind the best" if max(lags) >= 0.005 else "takes the best path"
+        parts.append(f"'auto', the default, {lag}")
     return f"{'; '.join(parts)}."

@@ -105,8 +105,8 @@ def test_the_verdict_knows_noise_from_a_wrong_choice():
 
     cases = [case(buffer=1, image=2, auto=3), case(buffer=1, local=2), case(buffer=1.05, local=1, auto=1)]
     assert stencil.verdict([*cases, {}]) == (
-        "'buffer' wins or ties 3 of 3 cases; for w it reaches 0.50 of copy, 2.0 times as fast as 'image'; "
-        "'auto' is at most 5% behind the best."
+        "'buffer' is fastest, or ties, in 3 of 3 cases; for w it reaches 0.50 of copy, "
+        "2.0 times as fast as 'image'; 'auto', the default, is at most 5% behind the best."
     )
 
 

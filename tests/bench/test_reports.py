@@ -99,6 +99,11 @@ def test_a_comparison_tells_what_is_not_alike(old):
     assert "edge=64" in notes[2]
 
 
+def test_between_two_devices_every_pair_is_shown(old):
+    table = comparison.compare(old, replace(old, device={"name": "Other"}))
+    assert [row[5] for row in table.rows] == ["alike"] * len(old.results)
+
+
 def test_a_drivers_name_stays_text_in_a_plot(old, tmp_path):
     timed = Result("render", "$\\broken{$", "image", rate=3.0)
     plots.save(replace(old, results=[timed]), tmp_path / "plot.svg", overwrite=False)

@@ -70,3 +70,17 @@ def test_mistakes_are_found_before_the_run(arguments, message, volkit):
     status, out, errors = volkit("bench", *arguments)
     assert (status != 0, out, Path("taken.json").read_text()) == (True, "", "mine")
     assert message in errors
+
+
+def test_stored_runs_are_shown_compared_and_plotted_without_timing(volkit, monkeypatch):
+    volkit(*SMALL, "--json", "a.json")
+    content = json.loads(Path("a.json").read_text())
+    monkeypatch.setattr(benchmark, "Benchmark", None)
+    Path("b.json").write_text(json.dumps(content | {"device": {"name": "Other"}}))
+    status, out, _ = volkit("bench", "--load", "b.json", "--compare", "a.json", "--plot", "b.svg")
+    assert (status, content["verdicts"]["stencil"] in out, "alike" in out) == (0, True, True)
+    assert "Gpt/s, spread" in Path("b.svg").read_text()
+    assert "times nothing" in volkit("bench", "--load", "b.json", "--quick")[2]
+    content["results"][0]["rate"] = "fast"
+    Path("b.json").write_text(json.dumps(content))
+    assert "b.json is damaged" in volkit("bench", "--load", "b.json")[2]

@@ -177,3 +177,26 @@ def test_voxels_right_at_the_value_leave_no_holes(volkit):
     mesh = pytest.importorskip("trimesh").load("steps.stl")
     assert mesh.is_watertight
     assert mesh.area_faces.min() > 0
+
+
+def test_a_unit_can_be_given_and_is_kept(volkit):
+    np.save("bare.npy", DATA)
+    assert volkit("convert", "bare.npy", "out.h5", "--spacing", "0.8", "--unit", "micron")[0] == 0
+    assert (vk.open("out.h5").spacing, vk.open("out.h5").unit) == ((0.8,) * 3, "um")
+    assert vk.open("out.h5", unit="mm").unit == "mm"
+    assert "Unknown unit" in volkit("info", "bare.npy", "--unit", "furlong")[2]
+
+
+@pytest.mark.parametrize("samples", [1 << 22, 20_000])
+def test_info_gives_the_values_when_asked(volkit, monkeypatch, samples):
+    monkeypatch.setattr("volkit.datasets.value_range._SAMPLES", samples)
+    voxels = np.random.default_rng(0).random((2, 40, 50, 60), np.float32)
+    voxels[0, 3], voxels[1] = np.inf, np.nan
+    vk.save("two.h5", vk.Volume(voxels, axes="czyx"))
+    first, second = json.loads(volkit("info", "two.h5", "--values", "--json")[1])["percentiles"]
+    finite = voxels[np.isfinite(voxels)]
+    assert (first["0"], first["100"], second) == (finite.min(), finite.max(), {})
+    np.testing.assert_allclose(
+        list(first.values()), np.percentile(finite, list(map(float, first))), atol=0.01
+    )
+    assert "none is finite" in volkit("info", "two.h5", "--values")[1]

@@ -126,7 +126,7 @@ def test_an_interrupted_export_leaves_the_earlier_file(film, tmp_path, monkeypat
     pytest.importorskip("av")
     frame, counter = Engine.frame, iter(range(9))
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **options):
         if next(counter) == 3:
             raise KeyboardInterrupt
         return frame(*arguments)

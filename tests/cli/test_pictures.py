@@ -96,3 +96,19 @@ def test_a_scan_past_the_budget_is_drawn_exactly_or_from_its_levels(rendered):
     exact, coarse = (rendered("large.h5", "--memory", "1M", *more) for more in ((), ("--coarse",)))
     assert difference(exact, vk.render(data, size=SIZE)).max() <= 1
     assert 0 < difference(coarse, exact).mean() < 8
+
+
+def test_opacity_is_given_as_pairs(rendered, volkit):
+    expected = vk.render("scan.h5", size=SIZE, opacity=[(0.2, 0), (0.6, 0.5)])
+    np.testing.assert_array_equal(rendered("scan.h5", "--opacity", "0.2:0,0.6:0.5"), expected)
+    assert "is not like" in volkit("render", "scan.h5", "-o", "b.png", "--opacity", "0.5")[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "notice"),
+    [("--iso 7", "iso lies beyond"), ("--target 5000,0,0", "is blank"), ("--overlay scale-bar", "--unit")],
+)
+def test_a_picture_that_lacks_something_says_why(volkit, options, notice):
+    vk.save("bare.h5", vk.Volume(blobs(), 2.0))
+    assert notice in volkit("render", "bare.h5", "-o", "a.png", "--size", "96x64", *options.split())[2]
+    assert not volkit("render", "bare.h5", "-o", "b.png", "--size", "96x64")[2]

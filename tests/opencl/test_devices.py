@@ -1,5 +1,6 @@
 import platform
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pyopencl as cl
@@ -21,6 +22,12 @@ def test_every_way_to_name_a_device_gives_the_same_one(monkeypatch):
         assert vk.Device(selector) is best
     monkeypatch.setenv("VOLKIT_DEVICE", str(len(vk.devices()) - 1))
     assert vk.Device() is vk.devices()[-1]
+
+
+def test_a_drivers_version_is_not_taken_for_opencls():
+    pocl = SimpleNamespace(name="PoCL", version="OpenCL 3.0 PoCL 3.1")
+    listed = SimpleNamespace(name="cpu", vendor="AMD", platform=pocl, driver_version="3.1")
+    assert [selection._matches(listed, text) for text in ("3.0", "3.1", "pocl")] == [False, True, True]
 
 
 def test_the_environment_restricts_the_default_device(monkeypatch):

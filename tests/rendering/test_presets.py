@@ -79,3 +79,20 @@ def test_own_settings_outrank_any_preset_on_any_data(preset, data):
     np.testing.assert_array_equal(
         renderer.render(mode="iso", preset=preset, **own), renderer.render(mode="iso", **own)
     )
+
+
+def test_an_x_ray_is_light_on_black_and_dark_on_white():
+    renderer, bone = vk.Renderer(body()), pixel_of((12, 0, PLACES["bone"]), SHAPE, SIZE)[::-1]
+    on_black, on_white = (
+        renderer.render(size=SIZE, camera=FRONT, preset="x-ray", background=each)[bone][:3]
+        for each in ("black", "white")
+    )
+    assert on_white.max() < 128 < on_black.min()
+
+
+def test_a_surface_has_the_very_colour_that_it_is_given():
+    assert colours(body(), mode="iso", iso=-500, cmap="steelblue", shading=False)["bone"].tolist() == [
+        70,
+        130,
+        180,
+    ]

@@ -163,9 +163,11 @@ class Form:
         yield rows.buttons("save", self._wishes(*saving))
         filmed = "the time series" if subject.source.timepoints > 1 else "one turn"
         film = f"A movie shows {filmed}, at the view's size."
+        if "movie" not in self._session.abilities.wishes:
+            film = f"With -o NAME.mp4, it films {filmed}."
         options = f" and {options}" if (options := exports.options()) else ""
-        again = f"A scene gives this picture again, at any size, with volkit render --scene{options}."
-        yield rows.note("saving", f"{again} {film}" if "movie" in self._session.abilities.wishes else again)
+        again = f"A scene gives this picture again, or larger, with volkit render --scene{options}."
+        yield rows.note("saving", f"{again} {film}")
 
 
 def _time(subject: Subject) -> Iterator[Row]:

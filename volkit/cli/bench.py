@@ -7,7 +7,7 @@ import click
 
 from volkit.cli import options
 from volkit.cli.output import activity, echo, print_table
-from volkit.errors import DeviceError, FileError
+from volkit.errors import DeviceError, FileError, VolkitError
 
 if TYPE_CHECKING:
     from volkit.bench.benchmark import Benchmark
@@ -35,14 +35,19 @@ _FILE = click.Path(path_type=Path)
 )
 @click.option("--plot", type=_FILE, metavar="OUT", help="Draw them as PNG, SVG or PDF.")
 @click.option("--compare", type=_FILE, metavar="OLD.json", help="Show what has changed beyond the noise.")
+@click.option("--load", type=_FILE, metavar="RUN.json", help="Time nothing; show, plot or compare this run.")
 @click.option(
     "--edge",
     type=click.IntRange(_LEAST_EDGE, _MOST_EDGE),
     metavar="VOXELS",
-    help="Voxels a side; by default, what suits the device.",
+    help="Voxels a side, in all suites; by default, what suits the device.",
 )
 @click.option(
-    "--footprint", "footprints", type=click.Choice(["star", "box"]), multiple=True, help="Only such stencils."
+    "--footprint",
+    "footprints",
+    type=click.Choice(["star", "box"]),
+    multiple=True,
+    help="Only stencils that read along the axes (star), or a whole box.",
 )
 @click.option(
     "--radius", "radii", type=click.IntRange(1, 8), multiple=True, help="Only stencils of this radius."
@@ -69,12 +74,15 @@ def bench(
     json_file: Path | None,
     plot: Path | None,
     compare: Path | None,
+    load: Path | None,
     force: bool,
     **given: Any,
 ) -> None:
-    """Time images against local memory against buffers on this device, and against its ceilings."""
-    from volkit.bench import comparison, plots, report
-    from volkit.bench.benchmark import Benchmark, Options
+    """Time images against local memory against buffers on this device, and against its ceilings.
+
+    By default it runs the first five suites; with an option for stencils, that suite alone.
+    """
+    from volkit.bench import plots, report
     from volkit.files import check_destination
 
     # Mistakes are found before the long run, not after it.
@@ -85,6 +93,34 @@ def bench(
         check_destination(output, force)
     if json_file and plot and json_file.resolve() == plot.resolve():
         raise click.UsageError("--json and --plot name the same file.")
+    if load:
+        if suites or json_file or any(given.values()):
+            raise click.UsageError("--load times nothing. It goes with --plot and --compare alone.")
+        found = report.load(load)
+        try:
+            _show(found)
+            _conclude(found, old, plot, force)
+        except VolkitError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise FileError(f"{load} is damaged: {error!r}.") from error
+        return
+    found = _measure(suites, old, json_file, given)
+    if json_file:
+        echo(f"Wrote {json_file}")
+    _conclude(found, old, plot, force)
+    if faults := sum(each.is_fault for each in found.results):
+        raise DeviceError(f"{faults} result(s) failed or were wrong on this device. Try `volkit doctor`.")
+    if not any(each.status == "timed" for each in found.results):
+        raise DeviceError("Nothing could be timed, for the reasons above.")
+
+
+def _measure(
+    suites: tuple[str, ...], old: "Report | None", json_file: Path | None, given: dict[str, Any]
+) -> "Report":
+    from volkit.bench import report
+    from volkit.bench.benchmark import Benchmark, Options
+
     if any(given[name] for name in ("tune", *_STENCIL_OPTIONS)):
         if suites and "stencil" not in suites:
             raise click.UsageError(
@@ -106,18 +142,28 @@ def bench(
     echo(found.device_label)
     for suite in dict.fromkeys(suites or _USUAL_SUITES):
         _run(benchmark, suite)
+    return found
+
+
+def _show(found: "Report") -> None:
+    echo(found.device_label)
+    for suite in dict.fromkeys(each.suite for each in found.results):
+        _print_suite(found, suite)
+        echo(found.verdicts.get(suite, "This suite was not finished."))
+
+
+def _conclude(found: "Report", old: "Report | None", plot: Path | None, force: bool) -> None:
+    from volkit.bench import comparison, plots
+
     if plot:
         plots.save(found, plot, force)
+        echo(f"Wrote {plot}")
     if old:
         changes = comparison.compare(old, found)
-        echo(f"\nSince {compare}")
+        echo(f"\nSince the run of {old.date}")
         if changes.rows:
             print_table(changes.header, changes.rows)
         echo("\n".join(changes.footnotes))
-    if faults := sum(each.is_fault for each in found.results):
-        raise DeviceError(f"{faults} result(s) failed or were wrong on this device. Try `volkit doctor`.")
-    if not any(each.status == "timed" for each in found.results):
-        raise DeviceError("Nothing could be timed, for the reasons above.")
 
 
 def _options_of(old: "Report") -> dict[str, Any]:
@@ -138,14 +184,18 @@ def _options_of(old: "Report") -> dict[str, Any]:
 
 
 def _run(benchmark: "Benchmark", suite: str) -> None:
-    from volkit.bench.tables import suite_lines
-
     try:
         with activity(suite) as benchmark.announce:
             benchmark.run(suite)
     finally:
-        if results := benchmark.report.of_suite(suite):
-            # A pipe has no width to fit.
-            width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-            echo("\n".join(["", suite.capitalize(), *suite_lines(results, width), ""]))
+        _print_suite(benchmark.report, suite)
     echo(benchmark.report.verdicts[suite])
+
+
+def _print_suite(found: "Report", suite: str) -> None:
+    from volkit.bench.tables import suite_lines
+
+    if results := found.of_suite(suite):
+        # A pipe has no width to fit.
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+        echo("\n".join(["", suite.capitalize(), *suite_lines(results, width), ""]))

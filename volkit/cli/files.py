@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from volkit.datasets.assembly import Opened
     from volkit.datasets.volume import Volume
 
-OPTIONS = "dataset", "axes", "spacing", "level", "time", "channel", "shape", "raw_dtype", "offset"
+OPTIONS = "dataset", "axes", "spacing", "unit", "level", "time", "channel", "shape", "raw_dtype", "offset"
 
 
 def examine(file: str, given: dict[str, Any]) -> "Opened":
     from volkit.datasets import opening
 
     raw = {"shape": given["shape"], "dtype": given["raw_dtype"], "offset": given["offset"]}
-    found = opening.examine(file, given["dataset"], given["axes"], given["spacing"], **raw)
+    found = opening.examine(
+        file, given["dataset"], given["axes"], given["spacing"], unit=given["unit"], **raw
+    )
     levels, level = found.volume.levels, given["level"] or 0
     if not -len(levels) <= level < len(levels):
         raise InputError(f"--level {level} is out of range: the file has {len(levels)}, counted from 0.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from volkit.cli import files, options
-from volkit.cli.output import printable
+from volkit.cli.output import activity, printable
 
 if TYPE_CHECKING:
     from volkit.datasets.assembly import Opened
@@ -16,15 +16,30 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("file")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--values", is_flag=True, help="Also read one time point, and give its percentiles.")
 @options.file_options()
-def info(file: str, as_json: bool, **given: Any) -> None:
-    """Say what is in FILE, what would be shown, and what was guessed. No voxels are read."""
+def info(file: str, as_json: bool, values: bool, **given: Any) -> None:
+    """Say what is in FILE, what would be shown, and what was guessed."""
     opened = files.examine(file, given)
+    spreads = _percentiles(opened) if values else []
     if as_json:
-        click.echo(json.dumps(_facts(opened), indent=2))
+        click.echo(json.dumps(_facts(opened) | ({"percentiles": spreads} if values else {}), indent=2))
         return
     for name, value in _lines(opened):
         click.echo(f"{name:<11} {printable(value, one_line=True)}")
+    for spread in spreads:
+        listed = ", ".join(f"{percent:g}%: {value:g}" for percent, value in spread.items())
+        click.echo(f"{'values':<11} {listed or 'none is finite'}")
+
+
+def _percentiles(opened: "Opened") -> list[dict[float, float]]:
+    from volkit.datasets import limits, value_range
+    from volkit.datasets.volume_parts import files_behind
+
+    volume = opened.volume
+    limits.check_substance(volume.channels, volume.shape, volume.dtype.itemsize, lambda: files_behind(volume))
+    with activity("Reading"):
+        return [value_range.percentiles(volume, c) for c in range(volume.channels)]
 
 
 def _facts(opened: "Opened") -> dict[str, Any]:

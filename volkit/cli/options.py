@@ -54,6 +54,7 @@ def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
         click.option(
             "--spacing", type=Numbers("2,0.5,0.5", (1, 3)), metavar="Z,Y,X", help="The voxel's edges."
         ),
+        click.option("--unit", help="Of the spacing: m, cm, mm, um, nm or angstrom. Nothing is converted."),
         click.option(
             "--level",
             type=int,

@@ -40,9 +40,14 @@ picture_options = together(
         help="ct-bone, ct-soft-tissue, ct-vessels, mri, fluorescence, x-ray or wave.",
     ),
     _listed(
-        "clim", "clim", "LOW,HIGH", "The value range; once, or for each channel.", Numbers("0,1500", (2,))
+        "clim",
+        "clim",
+        "LOW,HIGH",
+        "The range over which colours and opacity stretch; once, or for each channel.",
+        Numbers("0,1500", (2,)),
     ),
     _listed("cmap", "cmap", "NAME", "A colour map or a colour; once, or for each channel."),
+    _listed("opacity", "opacity", "VALUE:ALPHA,...", "What a voxel absorbs, likewise: 300:0,600:0.5."),
     _listed("iso", "iso", "VALUE", "The surface's value, likewise; implies --mode iso.", _NUMBER),
     _number(
         "gradient-opacity", "SHARE", "Fade matter that changes by less than this share of the range a voxel."
@@ -136,10 +141,13 @@ def _changed(scene: "vk.Scene", options: dict[str, Any]) -> "vk.Scene":
     if options["overlays"]:
         names = [name for text in options["overlays"] for name in text.split(",")]
         changes["overlays"] = [name for name in names if name.strip().lower() not in ("none", "")]
+    of_layers = _given(options, "clim", "cmap", "iso")
+    if options["opacity"]:
+        of_layers["opacity"] = list(map(_opacity, options["opacity"]))
     camera = _given(options, "azimuth", "elevation", "roll", "fov", "zoom", "target")
     return scene.replace(
         **changes,
-        layers=_layers(scene.layers, _given(options, "clim", "cmap", "iso")),
+        layers=_layers(scene.layers, of_layers),
         camera=replace(scene.camera, **camera),
         stereo=_stereo(scene.stereo, options),
     )
@@ -164,6 +172,17 @@ def _stereo(stereo: "vk.Stereo | None", options: dict[str, Any]) -> "vk.Stereo |
     if adjustments and stereo is None:
         raise click.UsageError("--swap, --depth and --screen-width need --stereo.")
     return stereo and replace(stereo, **adjustments)
+
+
+def _opacity(text: str) -> list[tuple[float, float]]:
+    try:
+        return [
+            (float(value), float(alpha)) for value, alpha in (each.split(":") for each in text.split(","))
+        ]
+    except ValueError:
+        raise click.BadParameter(
+            f"{text!r} is not like 300:0,600:0.5. Decimals take a point.", param_hint="'--opacity'"
+        ) from None
 
 
 def _crop(text: str) -> Any:

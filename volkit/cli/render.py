@@ -1,3 +1,4 @@
+import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ import click
 from volkit.cli import files, movie, options, pictures
 from volkit.cli.output import activity, echo
 from volkit.errors import InputError
+
+_log = logging.getLogger("volkit")
 
 
 @click.command()
@@ -49,6 +52,10 @@ def render(file: str, output: Path, force: bool, **given: Any) -> None:
     with activity("Loading"):
         engine = pictures.engine_for(opened.volume, files.label_layer(labels, given), scene, given)
     frame = engine.settled_frame(scene, size, sys.stderr.isatty())
+    if (frame == frame[0, 0]).all():
+        _log.warning(
+            "The picture is blank. `volkit info --values` gives the values. %s", engine.placement.extents()
+        )
     with activity("Writing"):
         write_png(output, frame, force)
     echo(str(output))

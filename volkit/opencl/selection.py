@@ -1,6 +1,7 @@
 """Finds the device that a user means, among those that prove to work."""
 
 import os
+import re
 import threading
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -70,7 +71,12 @@ def faults() -> list[str]:
 def _matches(device: Any, text: str) -> bool:
     if text in ("gpu", "cpu"):
         return driver.kind_of(device) == text
-    return text in f"{device.name} {device.vendor} {device.platform.name} {device.platform.version}".lower()
+    # Not OpenCL's own version, which a driver's is taken for.
+    version = re.sub(r"^OpenCL \S+", "", device.platform.version)
+    return (
+        text
+        in f"{device.name} {device.vendor} {device.platform.name} {device.driver_version} {version}".lower()
+    )
 
 
 def _named_by_pyopencl() -> list[Any]:

@@ -78,6 +78,19 @@ def stored_colour(colour: Any) -> str | RGBA:
     return colour if isinstance(colour, str) else parsed
 
 
+def is_one_colour(source: str | Stops) -> bool:
+    return isinstance(source, str) and not (source.endswith("_r") or source in OWN_MAPS or _is_map(source))
+
+
+@lru_cache(64)
+def _is_map(name: str) -> bool:
+    import cmap
+
+    with suppress(ValueError, KeyError), warnings.catch_warnings(action="ignore"):
+        return name in cmap.Catalog()
+    return False
+
+
 def _colour_map(source: str | Stops) -> Any:
     """A colour that names no map stands for the ramp from black to it."""
     import cmap
@@ -86,9 +99,8 @@ def _colour_map(source: str | Stops) -> Any:
         # The outermost colours hold to the ends.
         before, after = [(0.0, source[0][1])], [(1.0, source[-1][1])]
         return cmap.Colormap([*before * (source[0][0] > 0), *source, *after * (source[-1][0] < 1)])
-    with suppress(ValueError, KeyError):
-        if source.removesuffix("_r") in cmap.Catalog():
-            return cmap.Colormap(source)
+    if _is_map(source.removesuffix("_r")):
+        return cmap.Colormap(source)
     ends: Any = ["black", parse_colour(source.removesuffix("_r"))[:3]]
     return cmap.Colormap(ends[::-1] if source.endswith("_r") else ends)
 

@@ -14,7 +14,7 @@ from volkit.datasets.volume import Volume
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.device import Device, runtime_of
-from volkit.rendering import inputs, picking, tints
+from volkit.rendering import colours, inputs, picking, tints
 from volkit.rendering.budget import Budget
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
@@ -142,7 +142,9 @@ class Engine(ABC):
 
     def _chosen(self, chooser: LookChooser, scene: Scene, channel: int) -> Look:
         role = tints.role(self.channel_names, channel)
-        return chooser.choose(self.layers(scene)[channel], scene.mode, role)
+        return chooser.choose(
+            self.layers(scene)[channel], scene.mode, role, is_on_paper=not colours.ink_on(scene.background)
+        )
 
     def step(self, scene: Scene) -> float:
         """Small volumes are magnified on screen, and cheap, so they get finer steps. In a level's edges."""
@@ -154,6 +156,12 @@ class Engine(ABC):
         """Interlacing follows the screen's rows and columns, so it needs the frame's `screen_position`."""
         stage = self._stage_for(scene, size)
         film = self._film(stage, Shot(scene, size, screen_position))
+        if (
+            "scale-bar" in scene.overlays
+            and not self.placement.unit_name
+            and set(self.placement.spacing) != {1}
+        ):
+            self._say("The scale bar has no unit. Give one with --unit (unit=).")
         return annotations.annotated(film.whole(progress), scene, stage, self.channel_names)
 
     def settled_frame(self, scene: Scene, size: Size, progress: bool | None = False) -> Frame:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from volkit.rendering import presets
 from volkit.rendering.classes import Classes, classify
-from volkit.rendering.colours import OWN_MAPS, Stops
+from volkit.rendering.colours import OWN_MAPS, Stops, is_one_colour
 from volkit.rendering.layer import Layer
 from volkit.rendering.narrowing import ValueScale
 from volkit.rendering.presets import Points, Recipe
@@ -56,6 +56,7 @@ class LookChooser:
         self._statistics = _without_padding(statistics)
         self._extent, self._voxel = extent, voxel
         low, high = self._bulk = scale.true(self._statistics.low), scale.true(self._statistics.high)
+        self._extremes = scale.true(statistics.least), scale.true(statistics.greatest)
         self.is_featureless = not low < high
         self.notice = None
         if statistics.least > statistics.greatest:
@@ -74,11 +75,11 @@ class LookChooser:
     def histogram(self) -> Histogram:
         return Histogram(*(self.clim if self.is_featureless else self._bulk), self._statistics.counts)
 
-    def choose(self, layer: Layer, mode: str, role: Role = _ALONE) -> Look:
+    def choose(self, layer: Layer, mode: str, role: Role = _ALONE, is_on_paper: bool = False) -> Look:
         own_range, notice = self._range(layer.preset, mode)
         low, high = clim = layer.clim or own_range
         is_signed = low < 0 < high and (layer.preset == "wave" or (self._signed and not layer.preset))
-        recipe = None if is_signed else self._recipe(layer.preset, role.tint)
+        recipe = None if is_signed else self._recipe(layer.preset, role.tint, is_on_paper)
         flat_cmap: str | Stops = role.tint or ("gray" if layer.preset != "fluorescence" else _FLUORESCENT)
         if is_signed:
             (cmap, flat_cmap), opacity, iso = self._signed_look(
@@ -93,16 +94,24 @@ class LookChooser:
             iso = low + level * (high - low)
             if mode == "iso" and (role.tint or not recipe):
                 cmap = ((0.0, role.tint), (1.0, role.tint)) if role.tint else "ivory"
+        if mode == "iso" and layer.cmap and is_one_colour(layer.cmap):
+            cmap = (0.0, str(layer.cmap)), (1.0, str(layer.cmap))
+        else:
+            cmap = layer.cmap or (cmap if mode in ("dvr", "iso") else flat_cmap)
+        iso, notice = iso if layer.iso is None else layer.iso, None if layer.clim else notice
+        least, greatest = self._extremes
+        if mode == "iso" and least < greatest and not least <= iso <= greatest:
+            notice = f"iso lies beyond all values seen, which run from {least:g} to {greatest:g}."
         return Look(
             clim,
-            layer.cmap or (cmap if mode in ("dvr", "iso") else flat_cmap),
+            cmap,
             layer.opacity or opacity,
-            iso if layer.iso is None else layer.iso,
+            iso,
             layer.slice_cmap or layer.cmap or flat_cmap,
             is_lit=mode != "dvr" or not recipe or recipe.is_lit,
             gradient_opacity=layer.gradient_opacity or 0.0,
             eye=layer.eye or role.eye,
-            notice=None if layer.clim else notice,
+            notice=notice,
         )
 
     def _range(self, preset: str | None, mode: str) -> tuple[tuple[float, float], str | None]:
@@ -114,13 +123,13 @@ class LookChooser:
         low, high = self._mean_range() if mode == "mean" else self.clim
         return ((-max(-low, high), max(-low, high)) if preset == "wave" else (low, high)), None
 
-    def _recipe(self, preset: str | None, tint: str | None) -> Recipe | None:
+    def _recipe(self, preset: str | None, tint: str | None, is_on_paper: bool) -> Recipe | None:
         if preset in presets.CT:
             return presets.ct(preset)
         if preset == "mri":
             return presets.mri(self._classes)
         if preset == "x-ray":
-            return presets.x_ray(self._counts)
+            return presets.x_ray(self._counts, is_on_paper)
         if preset == "fluorescence":
             return presets.fluorescence(self._classes, tint or _FLUORESCENT)
         return presets.stained(self._classes, tint) if tint else None

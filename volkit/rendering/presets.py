@@ -115,12 +115,14 @@ def _objects_width(classes: Classes) -> float:
     return math.sqrt(max(1 - classes.background_share, 1e-4))
 
 
-def x_ray(counts: NDArray[np.float64]) -> Recipe:
+def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> Recipe:
     """White matter that only absorbs shows 1 - exp(-depth), as a film does. Dense matter counts for more."""
     levels = np.linspace(0, 1, 9)
     mean = float(np.dot(counts, np.linspace(0, 1, len(counts)) ** 3))
-    densities = np.column_stack([levels, 0.08 * levels**3 / max(mean, 1e-3)]).tolist()
-    return Recipe(((0.0, "#dce8ff"), (1.0, "#ffffff")), tuple(map(tuple, densities)), 0.5, is_lit=False)
+    # The eye sees a little light on black, but misses a little shade on white.
+    depth, low, high = (0.6, "#0c1428", "#000000") if is_on_paper else (0.08, "#dce8ff", "#ffffff")
+    densities = np.column_stack([levels, depth * levels**3 / max(mean, 1e-3)]).tolist()
+    return Recipe(((0.0, low), (1.0, high)), tuple(map(tuple, densities)), 0.5, is_lit=False)
 
 
 def _blend(tint: str, grey: int, share: float) -> str:

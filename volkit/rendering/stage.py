@@ -16,7 +16,7 @@ from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import C_TYPES, vector4
 from volkit.rendering import cuts, parameters, sampling, tables
 from volkit.rendering.channel import Values
-from volkit.rendering.colours import colour_table
+from volkit.rendering.colours import colour_table, ink_on
 from volkit.rendering.geometry import Placement
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.layer import MOST_LAYERS
@@ -29,13 +29,17 @@ from volkit.rendering.sampling import Sampling
 from volkit.rendering.scene import Scene
 
 _OF_A_FRAME = "camera", "stereo", "background", "overlays", "step", "samples"
-staged_settings = attrgetter(
-    *(each.name for each in dataclasses.fields(Scene) if each.name not in _OF_A_FRAME)
-)
+_of_a_stage = attrgetter(*(each.name for each in dataclasses.fields(Scene) if each.name not in _OF_A_FRAME))
 
 _THROUGH_THE_CENTRE = tuple(map(Plane, "zyx"))
 _TABLES = "colours", "integrals", "extinctions", "ranges", "clearances", "above", "below"
 _TABLES_AFTER = "planes", "labels", "label_colours"
+
+
+def staged_settings(scene: Scene) -> object:
+    """The x-ray preset alone follows the background."""
+    has_x_ray = any(layer.preset == "x-ray" for layer in scene.layers)
+    return _of_a_stage(scene), has_x_ray and ink_on(scene.background)
 
 
 class Shown(NamedTuple):
