@@ -4,7 +4,8 @@
 typedef struct { long bytes, index; int faults, unused[3]; } Header;
 
 // `index` itself if `count` elements from there lie in the buffer; else 0, which is harmless.
-static long checked_index(const __global void *buffer, long index, int count, int element_bytes)
+// Inlined at every access, it would take a build minutes.
+static __attribute__((noinline)) long checked_index(const __global void *buffer, long index, int count, int element_bytes)
 {
     __global Header *header = (__global Header *)buffer - 1;
     if (index >= 0 && (index + count) * element_bytes <= header->bytes)

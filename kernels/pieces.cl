@@ -14,7 +14,7 @@ typedef struct { floats at[KEPT_FLOATS]; } Kept;
 // `ray` is -1 for a lane that has none. An anaglyph has two for each pixel.
 INLINE void recall(const __global float *kept, int rays, ints ray, Kept *now)
 {
-    const ints place = ray < 0 ? 0 : ray;
+    const ints place = ray < 0 ? (ints)(max(FIRST_LANE(ray), 0)) : ray;  // never one that another item writes
     for (int field = 0; field < KEPT_FLOATS; field++)
         now->at[field] = (floats)(EACH_LANE(KEPT_AT, place));
 }
