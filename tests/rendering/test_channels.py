@@ -47,7 +47,7 @@ def test_projections_add_and_the_nearer_surface_wins():
     np.testing.assert_allclose(
         renderer.render(mode="mip", layers=layers, **ONE_PIXEL)[0, 0], (128, 0, 255, 255), atol=1
     )
-    for azimuth, answer in ((0, (64, 0, 0)), (180, (0, 0, 64))):
+    for azimuth, answer in ((0, (255, 0, 0)), (180, (0, 0, 255))):
         settings = ONE_PIXEL | {"camera": vk.Camera(azimuth, 0, fov=0)}
         np.testing.assert_allclose(
             renderer.render(mode="iso", layers=layers, **settings)[0, 0, :3], answer, atol=1

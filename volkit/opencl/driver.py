@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -19,15 +19,19 @@ from volkit.errors import DeviceError
 
 
 @contextmanager
-def _default_environment(name: str, value: str) -> Iterator[None]:
-    if name in os.environ:
-        yield
-        return
-    os.environ[name] = value
+def _environment(name: str, value: str) -> Iterator[None]:
+    earlier, os.environ[name] = os.environ.get(name), value
     try:
         yield
     finally:
-        del os.environ[name]
+        if earlier is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = earlier
+
+
+def _default_environment(name: str, value: str) -> AbstractContextManager[None]:
+    return nullcontext() if name in os.environ else _environment(name, value)
 
 
 with _default_environment("PYOPENCL_NO_CACHE", "1"):
@@ -69,14 +73,27 @@ def limit_cpu_threads(count: int) -> None:
 
 @cache
 def _scratch() -> str | None:
-    """A new folder for PoCL's compiler, which ends the process if its disk fills."""
+    """A new folder for the drivers' compilers, which end the process if their disk fills."""
     for parent in filter(None, (*map(os.environ.get, ("TMPDIR", "TEMP")), *_USUAL_SCRATCH)):
         with suppress(OSError):
-            if shutil.disk_usage(parent).free >= _SCRATCH_BYTES:
-                folder = tempfile.mkdtemp(prefix="volkit-pocl-", dir=parent)
+            if _has_room(parent):
+                folder = tempfile.mkdtemp(prefix="volkit-builds-", dir=parent)
                 atexit.register(_remove_own, folder)
                 return folder
     return None
+
+
+def _has_room(folder: str) -> bool:
+    with suppress(OSError):
+        return shutil.disk_usage(folder).free >= _SCRATCH_BYTES
+    return False
+
+
+def room_to_build() -> AbstractContextManager[None]:
+    """NVIDIA's compiler takes its folder from TMPDIR, at each build."""
+    if sys.platform != "linux" or _has_room(os.environ.get("TMPDIR", "/tmp")) or not (folder := _scratch()):
+        return nullcontext()
+    return _environment("TMPDIR", folder)
 
 
 def _remove_own(folder: str) -> None:

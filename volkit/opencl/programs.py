@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from volkit.errors import DeviceError
-from volkit.opencl import disk_cache
+from volkit.opencl import disk_cache, driver
 from volkit.opencl.driver import cl
 
 _log = logging.getLogger("volkit")
@@ -79,6 +79,7 @@ def _from_binary(context: Any, device: Any, key: str, options: tuple[str, ...]) 
 def _from_source(context: Any, device: Any, source: str, options: tuple[str, ...]) -> Any:
     _log.debug("Building a kernel for %s", device.name)
     try:
-        return cl.Program(context, source).build(list(options), devices=[device])
+        with driver.room_to_build():
+            return cl.Program(context, source).build(list(options), devices=[device])
     except cl.Error as error:
         raise DeviceError(f"{device.name} could not build a kernel. Try `volkit doctor`.\n{error}") from error
