@@ -125,7 +125,8 @@ def test_images_and_both_kinds_of_buffer_code_agree(mode, other_kind):
 
 
 @pytest.mark.parametrize("restrict", ["no-image-writes", "no-images", "legacy"])
-def test_poorer_devices_give_the_same_picture(restrict, caplog):
+def test_poorer_devices_give_the_same_picture(restrict, caplog, monkeypatch):
+    monkeypatch.delenv("VOLKIT_RESTRICT", raising=False)
     renderer = vk.Renderer(blobs(), vk.Device(restrict=restrict), "image")
     assert renderer.path == ("image" if restrict == "no-image-writes" else "buffer")
     assert ("no images" in caplog.text) == (renderer.path == "buffer")
