@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,8 @@ from tests import machine
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would the programs that tests send it to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Kept between runs, apart from the user's own cache.
     os.environ.setdefault("VOLKIT_CACHE_DIR", str(config.rootpath / ".pytest_cache" / "volkit"))
     # Else PoCL compiles every kernel twice: for its group's size, and for any size.

@@ -1,6 +1,7 @@
 """Builds kernels, once for each source, device and driver."""
 
 import logging
+import threading
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +13,9 @@ from volkit.opencl import disk_cache, driver
 from volkit.opencl.driver import cl
 
 _log = logging.getLogger("volkit")
+
+# pyopencl writes Python for each kernel, and warns if two threads write the same.
+_generating = threading.Lock()
 
 
 @dataclass
@@ -30,13 +34,14 @@ class Kernel:
         if not self.typed:
             # Untold, pyopencl finds each argument's kind by trial, at more than the cost of a launch.
             kinds = [np.void if isinstance(value, np.generic | np.ndarray) else None for value in values]
-            self.handle.set_scalar_arg_dtypes(kinds)
+            with _generating:
+                self.handle.set_scalar_arg_dtypes(kinds)
             self.typed = True
         return self.handle(queue, items, group, *values)
 
     def twin(self) -> "Kernel":
         """The same code, with arguments of its own."""
-        return replace(self, handle=cl.Kernel(self.program, self.handle.function_name), typed=False)
+        return replace(self, handle=_handle(self.program, self.handle.function_name), typed=False)
 
     def save(self) -> None:
         if self.unsaved_as and (binary := self.program.binaries[0]):
@@ -54,7 +59,7 @@ def build(context: Any, device: Any, source: str, name: str, options: tuple[str,
         warnings.simplefilter("ignore", cl.CompilerWarning)
         cached = _from_binary(context, device, key, options) if cacheable else None
         program = cached or _from_source(context, device, source, options)
-    handle = cl.Kernel(program, name)
+    handle = _handle(program, name)
     info = cl.kernel_work_group_info
     return Kernel(
         handle,
@@ -64,6 +69,11 @@ def build(context: Any, device: Any, source: str, name: str, options: tuple[str,
         local_memory=handle.get_work_group_info(info.LOCAL_MEM_SIZE, device),
         unsaved_as=key if cacheable and not cached else None,
     )
+
+
+def _handle(program: Any, name: str) -> Any:
+    with _generating:
+        return cl.Kernel(program, name)
 
 
 def _from_binary(context: Any, device: Any, key: str, options: tuple[str, ...]) -> Any:
