@@ -25,7 +25,7 @@ disk_cache.TUNINGS = disk_cache.Shelf(os.path.abspath("tuning"), 1 << 20)
 """
 GRANTED = "import numpy as np\nimport volkit as vk\n"
 SHORTER = {
-    r"^volkit bench": "--quick --edge 16",
+    r"^volkit bench(?! --load)": "--quick --edge 16",
     r"^volkit simulate": "--edge 16 --steps 4",
     r"^volkit render .*(mp4|mkv|gif|####)": "--frames 2",
     r"^volkit sample": "--edge 32",
