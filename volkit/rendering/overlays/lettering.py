@@ -18,7 +18,7 @@ def font(size: float) -> Any:
     if package and package.origin:
         path = Path(package.origin).parent / "util" / "fonts" / "data" / "OpenSans-Regular.ttf"
         if path.is_file():
-            return ImageFont.truetype(path, size)
+            return ImageFont.truetype(str(path), size)
     return ImageFont.load_default(size)
 
 
