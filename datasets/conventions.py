@@ -46,13 +46,10 @@ def coordinate_axis(axis: Axis, given: Attributes, values: Any, size: int) -> Ax
     )
     is_pressure = unit.lower() in _PRESSURES
     if role not in tuple("tzyx"):
-        role = (
-            "t"
-            if " since " in unit
-            else "z"
-            if sense or is_pressure
-            else axis.role or axes.named(standard).role
-        )
+        if " since " in unit:
+            role = "t"
+        else:
+            role = "z" if sense or is_pressure else axis.role or axes.named(standard).role
     if "scale_factor" in given or "add_offset" in given:
         values = values * attributes.number(given.get("scale_factor"), 1.0)
         values = values + attributes.number(given.get("add_offset"), 0.0)

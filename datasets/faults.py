@@ -44,6 +44,10 @@ def changed(path: Path) -> FileError:
     return FileError(f"{path} has changed since it was opened. Open it again.")
 
 
+def pickled(path: Path) -> FileError:
+    return FileError(f"{path} holds pickled Python objects, which are never loaded. Save plain numbers.")
+
+
 def stamp(path: Path) -> tuple[int, int]:
     """What tells that a file has changed."""
     status = path.stat()

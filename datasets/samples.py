@@ -1,12 +1,11 @@
 """Built-in volumes, computed from formulas."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from volkit import checks
+from volkit import checks, cores
 from volkit.datasets import phantom, threads
 from volkit.datasets.stereo_card import stereo_card
 from volkit.datasets.volume import Volume
@@ -49,5 +48,5 @@ def _evaluate(function: Callable[..., Any], coordinates: Any, dtype: type) -> An
     def fill(plane: int) -> None:
         voxels[plane] = function(coordinates[plane], coordinates[:, None], coordinates[None, :])
 
-    threads.mapped(fill, range(len(coordinates)), min(os.cpu_count() or 1, 8))
+    threads.mapped(fill, range(len(coordinates)), cores.count(most=8))
     return voxels

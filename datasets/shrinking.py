@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit.rounding import divide_up
+
 _NEARLY_TWICE = 1.99
 _SORTED_AT_ONCE = 1 << 18
 
@@ -21,7 +23,9 @@ def shrunk(voxels: NDArray[Any], factors: Sequence[int], kind: str) -> NDArray[A
     """In the same type, leaving out NaN. An axis that its factor does not divide ends in a smaller cell."""
     if max(factors) == 1:
         return voxels
-    result = np.empty([-(-size // by) for size, by in zip(voxels.shape, factors, strict=True)], voxels.dtype)
+    result = np.empty(
+        [divide_up(size, by) for size, by in zip(voxels.shape, factors, strict=True)], voxels.dtype
+    )
     for parts in product(*map(_stretches, voxels.shape, factors)):
         source, target, edges = zip(*parts, strict=True)
         cells = [n for part, edge in zip(target, edges, strict=True) for n in (part.stop - part.start, edge)]

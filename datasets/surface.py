@@ -12,7 +12,7 @@ from skimage.measure import marching_cubes
 from volkit import checks
 from volkit.datasets import limits
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import files_behind
+from volkit.datasets.volume_parts import check_substance
 from volkit.errors import InputError
 
 _SURVEYED = 1 << 22
@@ -47,7 +47,7 @@ def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
     limits.check_memory(
         math.prod(volume.shape) * (volume.dtype.itemsize + 6), "A surface of this volume", advice
     )
-    limits.check_substance(1, volume.shape, volume.dtype.itemsize, lambda: files_behind(volume))
+    check_substance(volume)
     voxels = volume.read()
     sample = voxels.ravel()[:: max(voxels.size // _SURVEYED, 1) | 1].astype(float)
     sample = sample[np.isfinite(sample)]

@@ -15,7 +15,7 @@ _SPELLINGS = {
     "\N{LATIN SMALL LETTER A WITH RING ABOVE}ngstr\N{LATIN SMALL LETTER O WITH DIAERESIS}m": "angstrom",
     "angstrom": "angstrom",
     "ang": "angstrom",
-    "inche": "inch",
+    "inche": "inch",  # "inches", less its last letter
 }
 # Files may use these too.
 _OTHERS = {

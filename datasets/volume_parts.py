@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks
+from volkit.datasets import limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
 from volkit.datasets.volume import Volume, is_field
@@ -88,3 +89,8 @@ def history_of(volume: Volume) -> Sequence[Any]:
 
 def files_behind(volume: Volume) -> set[Path]:
     return volume._data.files() if isinstance(volume._data, LazyArray) else set()
+
+
+def check_substance(volume: Volume, moments: int = 1) -> None:
+    """Before a pass over that many of its time points and channels."""
+    limits.check_substance(moments, volume.shape, volume.dtype.itemsize, partial(files_behind, volume))

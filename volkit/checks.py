@@ -54,6 +54,11 @@ def is_sequence(value: object) -> bool:
     return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
+def is_volume(value: object) -> bool:
+    """Without importing `Volume`."""
+    return hasattr(value, "with_data")
+
+
 def finite(what: str, value: Any) -> float:
     if not is_number(value):
         raise InputTypeError(f"{what} must be a number, not {value!r}.")

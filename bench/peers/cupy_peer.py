@@ -15,6 +15,7 @@ from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import Contender
 from volkit.bench.plain_march import GROUP, March
 from volkit.bench.stencil_case import Case
+from volkit.rounding import divide_up
 
 if TYPE_CHECKING:
     from volkit.bench.suites.filter import Filter
@@ -100,6 +101,6 @@ def marching(benchmark: Benchmark, march: March) -> Contender:
     # An array of one record is passed by value.
     vectors = [each.view([(name, "f4") for name in "xyzw"]) for each in march.vectors]
     arguments = voxels, picture, *vectors, *map(np.int32, (*march.size, march.steps))
-    groups = tuple(-(-size // edge) for size, edge in zip(march.size, GROUP, strict=True))
+    groups = tuple(divide_up(size, edge) for size, edge in zip(march.size, GROUP, strict=True))
     run = partial(cupy.RawKernel(_PLAIN_MARCH, "plain_march"), groups, GROUP, arguments)
     return Contender(run, lambda _: march.is_right(picture.get()), wait)

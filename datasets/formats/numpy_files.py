@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from volkit.datasets import axes, choosing, limits
+from volkit.datasets import axes, choosing, faults, limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.arrays.views import Transposed
 from volkit.datasets.scan import Scan
-from volkit.errors import FileError
 
 
 def read(path: Path, wanted: str | None) -> Scan:
@@ -33,9 +32,7 @@ def _array(stream: Stream) -> LazyArray:
     with stream.open() as file:
         (shape, is_fortran, dtype), offset = _header(file), file.tell()
     if dtype.hasobject:
-        raise FileError(
-            f"{stream.path} holds pickled Python objects, which are never loaded. Save plain numbers."
-        )
+        raise faults.pickled(stream.path)
     if is_fortran:
         return Transposed(RawArray(stream, offset, shape[::-1], dtype))
     return RawArray(stream, offset, shape, dtype)

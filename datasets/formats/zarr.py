@@ -45,7 +45,7 @@ class ZarrArray(LazyArray):
 
 def _refuse_pickles(path: Path, array: Any) -> None:
     if "pickle" in json.dumps(array.metadata.to_dict() | {"attributes": 0}, default=str).lower():
-        raise FileError(f"{path} holds pickled Python objects, which are never loaded. Save plain numbers.")
+        raise faults.pickled(path)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from volkit import cores, pipes
 from volkit.datasets.faults import explained
 from volkit.datasets.guard.messages import receive, send
 from volkit.errors import BusyFileError, FileError
@@ -20,8 +21,7 @@ _log = logging.getLogger("volkit")
 
 T = TypeVar("T")
 
-MOST_HELPERS = min(os.cpu_count() or 1, 4)
-_PIPE_BYTES = 1 << 20
+MOST_HELPERS = cores.count(most=4)
 _START = "import sys; sys.path[:] = sys.argv[1:]; from volkit.datasets.guard.helper import serve; serve()"
 
 
@@ -41,11 +41,8 @@ class _Helper:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
-        if sys.platform == "linux" and self._process.stdout:
-            import fcntl
-
-            with suppress(OSError):
-                fcntl.fcntl(self._process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        assert self._process.stdout
+        pipes.widen(self._process.stdout)
         self.ask(None)  # its greeting
 
     @property

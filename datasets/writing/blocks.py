@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from volkit.rounding import divide_up, round_up
+
 CHUNK_EDGE = 64
 
 _THINNEST_CHUNK = 8
@@ -16,7 +18,7 @@ def for_copying(shape: Sequence[int], source: Sequence[int], itemsize: int) -> t
 
     def covering() -> list[int]:
         return [
-            min(-(-need // edge) * edge, size) for need, edge, size in zip(source, chunks, shape, strict=True)
+            min(round_up(need, edge), size) for need, edge, size in zip(source, chunks, shape, strict=True)
         ]
 
     # Large slices are read whole, so fewer of them go into a chunk.
@@ -25,7 +27,7 @@ def for_copying(shape: Sequence[int], source: Sequence[int], itemsize: int) -> t
     block = covering()
     for axis, edge in enumerate(chunks):
         while math.prod(block) * itemsize > _MOST_BYTES and block[axis] > edge:
-            block[axis] = -(-block[axis] // (2 * edge)) * edge
+            block[axis] = divide_up(block[axis], 2 * edge) * edge
     return chunks, _grown(shape, block, itemsize)
 
 

@@ -1,6 +1,5 @@
 """A shuffled, gzipped HDF5 dataset whose chunks are packed and unpacked on all cores; HDF5 uses one."""
 
-import os
 import zlib
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -9,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit import cores
 from volkit.datasets import threads
 from volkit.datasets.writing import blocks
 
 GZIP_LEVEL = 1
 
 _BATCH = 256  # chunks
-_THREADS = min(os.cpu_count() or 1, 32)
+_THREADS = cores.count(most=32)
 
 Region = tuple[slice, ...]
 

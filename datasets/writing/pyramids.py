@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from volkit.datasets.shrinking import halving, shrunk
 from volkit.datasets.volume import Volume
 from volkit.datasets.writing.chunk_writer import ChunkWriter
+from volkit.rounding import divide_up
 
 _COARSEST_EDGE = 32
 
@@ -19,7 +20,7 @@ def levels(volume: Volume) -> Iterator[tuple[Volume, list[int]]]:
     while shape.max() > _COARSEST_EDGE:
         factors = halving(shape, spacing)
         origin = origin + volume.direction @ (spacing * (factors - 1) / 2)
-        shape, spacing = -(-shape // factors), spacing * factors
+        shape, spacing = divide_up(shape, factors), spacing * factors
         outline = np.broadcast_to(False, (volume.timepoints, volume.channels, *shape))
         yield Volume(outline, spacing, volume.unit, origin, volume.direction, "tczyx"), factors.tolist()
 

@@ -11,6 +11,7 @@ from typing import Any
 import h5py
 
 from volkit import checks
+from volkit.datasets.hdf5 import own
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume
 from volkit.datasets.writing.hdf5_file import new_file
@@ -55,11 +56,11 @@ class SeriesWriter:
         layout = h5py.VirtualLayout((len(self._times), *volume.shape), volume.dtype)
         for number in range(len(self._times)):
             name = self._frame(number).relative_to(self._path.parent).as_posix()
-            layout[number] = h5py.VirtualSource(name.replace("%", "%%"), "volume", volume.shape)
+            layout[number] = h5py.VirtualSource(name.replace("%", "%%"), own.VOLUME, volume.shape)
         with new_file(self._path, overwrite=True) as file:
-            dataset: Any = file.create_virtual_dataset("volume", layout)
+            dataset: Any = file.create_virtual_dataset(own.VOLUME, layout)
             dataset.attrs.update(self._attributes)
-            file["time"] = self._times
+            file[own.TIMES] = self._times
 
     def _frame(self, number: int) -> Path:
         return self._folder / f"{number:06}.h5"

@@ -14,7 +14,7 @@ from volkit import checks
 from volkit.datasets import limits, units
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import Moment, files_behind, history_of
+from volkit.datasets.volume_parts import Moment, check_substance, history_of
 from volkit.datasets.writing import blocks, pyramids
 from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
 from volkit.datasets.writing.hdf5_file import new_file
@@ -124,7 +124,7 @@ def check_writable(path: Path, volume: Volume, overwrite: bool) -> None:
     check_suffix(path)
     check_destination(path, overwrite)
     moments = volume.timepoints * volume.channels
-    limits.check_substance(moments, volume.shape, volume.dtype.itemsize, lambda: files_behind(volume))
+    check_substance(volume, moments)
     limits.check_parts(path, moments, limits.MOST_MOMENTS)
 
 

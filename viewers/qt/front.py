@@ -11,8 +11,9 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from volkit import pipes
 from volkit.errors import DisplayError
 from volkit.rendering.stereo import Size
 from volkit.viewers import events, wire
@@ -29,7 +30,6 @@ _LIBRARIES = (
     "libegl1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
 )
 _WISHES = frozenset({"full screen", "picture", "scene", "movie"})
-_PIPE_BYTES = 1 << 20
 _ENDING_SECONDS = 5
 
 
@@ -48,7 +48,7 @@ class QtFront:
             cause = self._end()
             advice = f" On Debian and Ubuntu: sudo apt-get install {_LIBRARIES}" * (sys.platform == "linux")
             raise DisplayError(f"The side panel cannot open, since Qt does not start ({cause}).{advice}")
-        _widen(self._to)
+        pipes.widen(self._to)
         session.abilities = Abilities(_WISHES)
         self._sender = Sender(session, self._send_update, self._hang_up)
         self._sender.start()
@@ -106,12 +106,3 @@ class QtFront:
             lines = self._errors.read().decode(errors="replace").strip().splitlines()
         _log.debug("%s", "\n".join(lines))
         return lines[-1].strip().removesuffix(".") if lines else f"exit status {self._process.returncode}"
-
-
-def _widen(pipe: IO[bytes]) -> None:
-    """So that a frame passes in a few writes."""
-    if sys.platform == "linux":
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

@@ -33,11 +33,11 @@ def info(file: str, as_json: bool, values: bool, **given: Any) -> None:
 
 
 def _percentiles(opened: "Opened") -> list[dict[float, float]]:
-    from volkit.datasets import limits, value_range
-    from volkit.datasets.volume_parts import files_behind
+    from volkit.datasets import value_range
+    from volkit.datasets.volume_parts import check_substance
 
     volume = opened.volume
-    limits.check_substance(volume.channels, volume.shape, volume.dtype.itemsize, lambda: files_behind(volume))
+    check_substance(volume, volume.channels)
     with activity("Reading"):
         return [value_range.percentiles(volume, c) for c in range(volume.channels)]
 

@@ -105,7 +105,7 @@ class Job:
         """Computes `value`, and returns it as the output."""
         value = steps.cast(value, self.dtype)
         if value.step is None:
-            value = steps.apply(Pointwise("sum"), [value], self.dtype)
+            value = steps.copy(value, self.dtype)
         target = self._target
         if target is None and not isinstance(self._source, Field):
             target = np.empty(self.shape, self.dtype)
@@ -131,7 +131,7 @@ def _as_voxels(name: str, data: Any) -> Any:
         )
     if is_lazy(data) and np.isnan(data.shape).any():
         raise FilterError(f"The {name}'s shape is not known yet. Call its compute_chunk_sizes() first.")
-    if hasattr(data, "with_data"):
+    if checks.is_volume(data):
         raise InputTypeError(f"{name} cannot be a Volume. Pass volume.read(), or use `volkit filter`.")
     if fields.is_pyopencl_array(data):
         return Field(data)

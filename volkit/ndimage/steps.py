@@ -98,8 +98,12 @@ def apply(operation: Operation, inputs: Sequence[Value], dtype: Any) -> Value:
     return apply_for_many(operation, inputs, dtype, 1)[0]
 
 
+def copy(value: Value, dtype: np.dtype[Any]) -> Value:
+    return apply(Pointwise("sum"), [value], dtype)
+
+
 def cast(value: Value, dtype: np.dtype[Any]) -> Value:
-    return value if value.dtype == dtype else apply(Pointwise("sum"), [value], dtype)
+    return value if value.dtype == dtype else copy(value, dtype)
 
 
 def steps_towards(wanted: Iterable[Value]) -> list[Step]:

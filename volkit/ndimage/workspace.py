@@ -10,7 +10,7 @@ from volkit.errors import DeviceMemoryError
 from volkit.ndimage import steps as graph
 from volkit.ndimage.engine.engine import Engine
 from volkit.ndimage.steps import Step, Value
-from volkit.ndimage.tiling import stores, streaming
+from volkit.ndimage.tiling import aliasing, streaming
 from volkit.ndimage.tiling.stores import Grid, Store, Tally
 from volkit.opencl import field as fields
 from volkit.opencl import reductions
@@ -91,7 +91,7 @@ class Workspace:
             rooms = {
                 value: room
                 for value, target in wanted.items()
-                if not stores.overlaps(target, given.values())
+                if not aliasing.overlaps(target, given.values())
                 and (room := hosting.target(target, value.dtype))
             }
             computed = self._engine.run(steps, inputs, list(wanted), rooms)

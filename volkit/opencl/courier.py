@@ -14,6 +14,7 @@ from volkit.opencl.memory import Block, copy_box
 from volkit.opencl.pinned import pinned_bytes
 from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import ROW_MULTIPLE, Form, Storage
+from volkit.rounding import round_up
 
 
 class Courier:
@@ -24,7 +25,7 @@ class Courier:
         # A CPU has no engine for copies, and would only put them off until its kernels were done.
         self._side = main if runtime.capabilities.is_cpu else cl.CommandQueue(main.context, main.device)
         # The same on every device, whatever its own pitch.
-        self._row = -(-shape[2] // ROW_MULTIPLE) * ROW_MULTIPLE * dtype.itemsize
+        self._row = round_up(shape[2], ROW_MULTIPLE) * dtype.itemsize
         self._plane = self._row * shape[1]
         self._outbox, self._inbox = (runtime.allocator.buffer(shape[0] * self._plane) for _ in range(2))
         self._outgoing, self._incoming = (pinned_bytes(main, shape[0] * self._plane) for _ in range(2))

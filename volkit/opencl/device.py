@@ -101,13 +101,11 @@ def in_turn(selector: Any, turn: int) -> Device:
     """For one of several processes, which would otherwise all take the same device."""
     if isinstance(selector, Device):
         return selector
-    device, set_here = Device(selection.select(selector, turn).queue), os.environ
-    is_chosen = selector is not None or "VOLKIT_DEVICE" in set_here
-    may_be_cut = {
-        "OMPI_COMM_WORLD_RANK",
-        "OCL_ICD_FILENAMES",
-    } <= set_here.keys() and "HWLOC_COMPONENTS" not in set_here
-    if may_be_cut and device.kind == "cpu" and not is_chosen and turn == 0:
+    device = Device(selection.select(selector, turn).queue)
+    is_chosen = selector is not None or "VOLKIT_DEVICE" in os.environ
+    is_under_open_mpi = "OMPI_COMM_WORLD_RANK" in os.environ and "HWLOC_COMPONENTS" not in os.environ
+    may_lack_drivers = is_under_open_mpi and "OCL_ICD_FILENAMES" in os.environ
+    if may_lack_drivers and device.kind == "cpu" and not is_chosen and turn == 0:
         logging.getLogger("volkit").warning(
             "Running on the CPU. Open MPI's launcher can hide OpenCL drivers: "
             "if there is a GPU, set HWLOC_COMPONENTS=-opencl before mpiexec."

@@ -1,4 +1,4 @@
-"""Built programs and measured tunings on disk. Every failure is a miss, and the next store repairs it."""
+"""Built programs, tunings and levels on disk. Every failure is a miss, and the next store repairs it."""
 
 import hashlib
 import os

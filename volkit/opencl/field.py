@@ -260,8 +260,7 @@ def upload(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> Stora
 
 
 def download(storage: Storage, out: NDArray[Any]) -> None:
-    if storage.form is Form.IMAGE:
-        storage = storage.to(Form.PADDED)
+    storage = storage.as_buffer()
     storage.runtime.transfers.download(storage.block, out, storage.dtype, storage.pitch)
 
 

@@ -1,6 +1,5 @@
 """Copies between arrays on several cores. One core reaches only a fifth of what a GPU's bus can carry."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
@@ -9,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
+from volkit import cores
+
+THREADS = cores.count(most=16)
 
 _LEAST_BYTES_A_THREAD = 2 << 20
 

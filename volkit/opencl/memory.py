@@ -18,6 +18,7 @@ from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.opencl import checking
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.driver import check_not_inherited, cl, enqueue
+from volkit.rounding import round_up
 
 _MAX_IDLE_BLOCKS = 16
 _MAX_IDLE_SHARE = 1 / 8
@@ -55,7 +56,7 @@ class Allocator:
         self._flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR * capabilities.aborts_when_full
 
     def buffer(self, nbytes: int) -> Block:
-        nbytes = -(-nbytes // 4) * 4
+        nbytes = round_up(nbytes, 4)
         if self._capabilities.checked:
             return self._block(nbytes, nbytes, lambda: checking.guarded_buffer(self._queue, nbytes))
         return self._block(nbytes, nbytes, lambda: cl.Buffer(self._queue.context, self._flags, nbytes))

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from volkit.opencl import driver
+from volkit.rounding import divide_up
 
 LAUNCH_SECONDS = 0.2
 _MAX_MILESTONES = 8
@@ -24,13 +25,13 @@ _this_thread = threading.local()
 
 def cancel_thread_on(event: threading.Event) -> None:
     """Ctrl-C reaches only the main thread. Once `event` is set, this one's long work raises instead."""
-    _this_thread.cancelled = event.is_set
+    _this_thread.cancellation = event
 
 
 def spans(count: int, seconds: float, multiple: int = 1) -> Iterator[tuple[int, int]]:
     """Cuts `count` units of work, expected to take `seconds` in all, into (first, end) for each launch."""
     launches = int(seconds / LAUNCH_SECONDS) + 1
-    length = -(-count // (launches * multiple)) * multiple
+    length = divide_up(count, launches * multiple) * multiple
     for first in range(0, count, length):
         yield first, min(first + length, count)
 
@@ -58,7 +59,7 @@ class Pacer:
             # Watchdogs time whole submissions, so each stretch is submitted by itself.
             driver.enqueue(self._queue.flush)
             self.drain(keep=_WATCHED_MILESTONES if self.watchers else _MAX_MILESTONES)
-            if getattr(_this_thread, "cancelled", bool)():
+            if (cancellation := getattr(_this_thread, "cancellation", None)) and cancellation.is_set():
                 raise CancelledError
 
     def drain(self, keep: int = 0) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from volkit import kernels
 from volkit.errors import DeviceError
-from volkit.opencl.storage import C_TYPES, Form, Storage
+from volkit.opencl.storage import C_TYPES, Storage
 
 _MAX_PARTIALS = 1 << 17
 
@@ -24,7 +24,7 @@ def reduce(storage: Storage, operation: str, planes: range | None = None) -> Any
     head += kernels.defines(**constants) + kernels.defines(HALVES=1) * (dtype == np.float16)
     kernel = runtime.kernel(head + kernels.load("vectors") + kernels.load("reduce"), "reduce")
 
-    storage = storage.to(Form.PADDED) if storage.form is Form.IMAGE else storage
+    storage = storage.as_buffer()
     planes, height = planes or range(storage.shape[0]), storage.shape[1]
     rows, (group,) = len(planes) * height, runtime.fit_group(kernel, (1 if can.is_cpu else 64,))
     count = group * min(rows, min(_MAX_PARTIALS, can.max_alloc // 8) // group)

@@ -17,6 +17,7 @@ from volkit.opencl.memory import Allocator, Block
 from volkit.opencl.programs import Kernel
 from volkit.opencl.selection import Connection
 from volkit.opencl.transfers import Transfers
+from volkit.rounding import round_up
 
 # Restricted views of one device differ in what they allow, not in what a source builds to.
 _built: dict[tuple[Connection, str, str, tuple[str, ...]], Kernel] = {}
@@ -97,7 +98,7 @@ class Runtime:
     def _whole_groups(self, items: Sequence[int], group: Sequence[int]) -> tuple[int, ...]:
         if math.prod(group) > self.capabilities.max_group:
             raise DeviceError(f"A group of {group} exceeds the device's {self.capabilities.max_group} items.")
-        return tuple(-(-count // size) * size for count, size in zip(items, group, strict=True))
+        return tuple(round_up(count, size) for count, size in zip(items, group, strict=True))
 
     def _launched(self, kernel: Kernel, event: Any, seconds: float, arguments: Sequence[object]) -> None:
         if kernel.unsaved_as:

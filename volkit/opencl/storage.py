@@ -12,6 +12,7 @@ from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.driver import cl, enqueue
 from volkit.opencl.memory import Block, copy_box
 from volkit.opencl.runtime import Runtime
+from volkit.rounding import round_up
 
 ROW_MULTIPLE = 8
 ROUND_PITCH = 64
@@ -56,7 +57,7 @@ def pitch_of(width: int, form: Form, capabilities: Capabilities) -> int:
         return width
     # A GPU is faster where rows start on a cache line, which wide ones can afford.
     multiple = WIDE_ROW_MULTIPLE if width > WIDE_ROW and not capabilities.is_cpu else ROW_MULTIPLE
-    pitch = -(-width // multiple) * multiple
+    pitch = round_up(width, multiple)
     # A round pitch sends neighbouring rows and planes to the same few sets of a CPU's cache.
     return pitch + ROW_MULTIPLE * (capabilities.is_cpu and pitch % ROUND_PITCH == 0)
 
@@ -104,11 +105,13 @@ class Storage:
         """These voxels in `form`: the same memory if it already fits, else a copy."""
         if form is self.form:
             return self
-        if Form.IMAGE in (form, self.form):
-            return self.copy(form)
-        if pitch_of(self.shape[2], form, self.runtime.capabilities) != self.pitch:
+        pitch = pitch_of(self.shape[2], form, self.runtime.capabilities)
+        if Form.IMAGE in (form, self.form) or pitch != self.pitch:
             return self.copy(form)
         return Storage(self.runtime, self.block, self.shape, self.dtype, form)
+
+    def as_buffer(self) -> "Storage":
+        return self.to(Form.PADDED) if self.form is Form.IMAGE else self
 
     def copy(self, form: Form) -> "Storage":
         result = Storage.empty(self.runtime, self.shape, self.dtype, form)

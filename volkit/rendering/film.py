@@ -18,6 +18,7 @@ from volkit.rendering.program import Features
 from volkit.rendering.sampling import Sampling
 from volkit.rendering.stage import Stage
 from volkit.rendering.stereo import Frame
+from volkit.rounding import round_up
 
 Advance = Callable[[float], None] | None  # of a progress bar, by rows
 
@@ -139,7 +140,7 @@ class Film:
 def _items(sampling: Sampling, columns: int, rows: int) -> tuple[int, int]:
     """For whole squares, since interlacing deals their pixels out anew."""
     block, (width, height) = sampling.weave_block, sampling.item_pixels
-    return -(-columns // block) * block // width, -(-rows // block) * block // height
+    return round_up(columns, block) // width, round_up(rows, block) // height
 
 
 @cache

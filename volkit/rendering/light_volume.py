@@ -17,6 +17,7 @@ from volkit.rendering.camera import Vector
 from volkit.rendering.geometry import Placement
 from volkit.rendering.program import LIGHT_MARGIN, Features
 from volkit.rendering.scene import Scene
+from volkit.rounding import divide_up
 
 _VOXELS_A_CELL = 8
 _FEWEST_CELLS, _MOST_CELLS, _MOST_ALONG = 1 << 20, 1 << 24, 1024
@@ -75,7 +76,7 @@ class Light:
         seconds = operations * width * height * planes / runtime.capabilities.operations_per_second
         group, columns = (
             runtime.fit_group(kernel, (8, 8, 1)),
-            -(-width // math.prod(plain.sampling.item_pixels)),
+            divide_up(width, math.prod(plain.sampling.item_pixels)),
         )
         for low, high in pacing.spans(planes, seconds):
             box = (np.array([*corner, 0], np.int32) for corner in (np.add(first, (0, 0, low)), end))

@@ -15,6 +15,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.storage import C_TYPES, Form, Storage
+from volkit.rounding import divide_up
 from volkit.stencils.stencil import stencil
 
 _PROBES = 4096
@@ -119,8 +120,8 @@ def _narrow_on_device(field: Field) -> tuple[Field, ValueScale]:
         head += kernels.FP64 + kernels.defines(FLOATING=1)
     source = head + kernels.load("vectors") + kernels.load("narrow")
 
-    run = -(-count // min(4 * _PROBES, runtime.capabilities.max_alloc // 16))
-    runs = -(-count // run)
+    run = divide_up(count, min(4 * _PROBES, runtime.capabilities.max_alloc // 16))
+    runs = divide_up(count, run)
     found = runtime.allocator.buffer(2 * runs * wide.dtype.itemsize)
     kernel = runtime.kernel(kernels.defines(FIND_EXTREMES=1) + source, "narrow")
     runtime.launch_each(kernel, runs, [wide.block, found, np.uint64(count), np.uint64(run)])

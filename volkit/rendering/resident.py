@@ -12,6 +12,7 @@ from volkit.opencl.memory import Block
 from volkit.opencl.storage import Form, Storage, vector4
 from volkit.rendering import sampling, statistics
 from volkit.rendering.sampling import Sampling
+from volkit.rounding import divide_up
 
 
 class ResidentVolume:
@@ -65,7 +66,7 @@ class ResidentVolume:
 
     def _take_survey(self, dense: Storage) -> tuple[Block, int]:
         runtime, voxels = self.runtime, math.prod(self.shape)
-        stride = -(-voxels // min(statistics.SURVEYED, runtime.capabilities.max_alloc // 4))
+        stride = divide_up(voxels, min(statistics.SURVEYED, runtime.capabilities.max_alloc // 4))
         count = voxels // stride
         picked = runtime.allocator.buffer(4 * count)
         kernel = runtime.kernel(sampling.voxel_source(dense.dtype) + kernels.load("survey"), "survey")

@@ -10,6 +10,7 @@ from volkit.checks import Shape
 from volkit.opencl import pacing
 from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import C_TYPES, vector4
+from volkit.rounding import divide_up
 
 BRICK = 8
 
@@ -39,7 +40,7 @@ def voxel_source(dtype: np.dtype[Any]) -> str:
 
 
 def bricks_of(shape: Shape) -> Shape:
-    z, y, x = (-(-size // BRICK) for size in shape)
+    z, y, x = (divide_up(size, BRICK) for size in shape)
     return z, y, x
 
 

@@ -13,6 +13,7 @@ from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.runtime import BoundLaunch
 from volkit.opencl.storage import Form, Storage, vector4
+from volkit.rounding import divide_up
 from volkit.simulation.absorbing import AbsorbingLayer
 from volkit.simulation.hook import Hook
 from volkit.simulation.inputs import overlap
@@ -51,8 +52,8 @@ class MatchedLayer(Hook):
         # It reaches into the grid as far as the derivative of its memory does.
         thickness = min(cells + accuracy // 2, size)
         first = (size - thickness) // grain if side else 0
-        end = -(-(size if side else thickness) // grain)
-        self._corner, self._extent = [0, 0, 0], [*shape[:2], -(-shape[2] // 4)]
+        end = divide_up(size if side else thickness, grain)
+        self._corner, self._extent = [0, 0, 0], [*shape[:2], divide_up(shape[2], 4)]
         self._corner[axis], self._extent[axis] = first, end - first
         self._take_part(slab)
 

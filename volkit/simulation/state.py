@@ -76,7 +76,8 @@ class State:
             device = in_turn(device, ranks.place_on_node)
         self.device = fields.common_device(on_device, device)
         stand_ins = given | {name: inputs.stand_in(each) for name, each in sources.items()}
-        self.evolving = list(given)[: (count := len(trace(stencil, tuple(stand_ins.values()))[0].outputs))]
+        count = len(trace(stencil, tuple(stand_ins.values())).expression.outputs)
+        self.evolving = list(given)[:count]
         if count > len(self.evolving) or self.static.intersection(self.evolving):
             raise InputError(
                 f"The stencil's {count} output(s) replace its first {count} argument(s), "
@@ -86,7 +87,7 @@ class State:
         if self.dtype == np.float16 and not runtime_of(self.device).capabilities.narrow_stores:
             self.dtype = np.dtype(np.float32)
         stand_ins |= dict.fromkeys(self.evolving, np.empty((1, 1, 1), self.dtype))
-        reach = trace(stencil, tuple(stand_ins.values()))[0].reach
+        reach = trace(stencil, tuple(stand_ins.values())).expression.reach
         ranks.agree("the fields' shapes", {name: each.shape for name, each in sources.items()})
         ranks.agree(
             "the numbers", {name: outline_of(each) for name, each in given.items() if checks.is_number(each)}

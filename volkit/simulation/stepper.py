@@ -27,6 +27,7 @@ from volkit.stencils.launching import Box
 from volkit.stencils.planning import Plan, make_pass_plan, make_plan, make_repeating_plan, make_wavefront_plan
 from volkit.stencils.schedules import passes
 from volkit.stencils.specification import Operand, Specification
+from volkit.stencils.stencil import Trace
 
 _NEAREST = (("nearest", "nearest"),) * 3
 _ONE_CORE_OPERATIONS = 1 << 20
@@ -54,24 +55,24 @@ class Stepper:
     def __init__(
         self,
         runtime: Runtime,
-        traced: tuple[Expression, tuple[str, ...]],
+        traced: Trace,
         values: Sequence[Any],
         options: Options,
     ) -> None:
-        self._runtime, self._options, self._names = runtime, options, traced[1]
+        self._runtime, self._options, self._names = runtime, options, traced.names
         self._shape: Shape = values[0].shape
-        self._dtype, self._count = values[0].dtype, len(traced[0].outputs)
+        self._dtype, self._count = values[0].dtype, len(traced.expression.outputs)
         self._field_bytes = sum(
             math.prod(each.shape) * each.dtype.itemsize for each in values if isinstance(each, Field)
         )
-        self._rotation = rotation = Rotation(traced[0], overwriting=True)
+        self._rotation = rotation = Rotation(traced.expression, overwriting=True)
         spec = replace(self._specify(rotation.expression, values), in_place=rotation.in_place)
         if self._suits_one_core(rotation.expression):
             spec = replace(spec, turn=rotation.turn(self._names))
         self.plan = make_plan(runtime, spec, self._shape, options.path)
         self._form = Form.IMAGE if self.plan.path == "image" else Form.PADDED
         if self._form is Form.IMAGE:
-            self._rotation = rotation = Rotation(traced[0], overwriting=False)
+            self._rotation = rotation = Rotation(traced.expression, overwriting=False)
         self._spares = self._grids(rotation.spares)
         self.alarms = Alarms(runtime)
         self._single = self._launches(self.plan, rotation.targets, rotation.computed)
@@ -88,8 +89,8 @@ class Stepper:
             if runtime.capabilities.is_cpu:
                 self._plan_wavefront()
             else:
-                self._plan_pass(self._specify(traced[0], values))
-        self._read = sorted(position for position in traced[0].fields if position >= self._count)
+                self._plan_pass(self._specify(traced.expression, values))
+        self._read = sorted(position for position in traced.expression.fields if position >= self._count)
         self._slots: list[Storage] = []
         self._known: set[object] = set()
         self._tuning = SelfTuning(runtime, self.plan, self._shape, self.fused, possible=not spec.turn)

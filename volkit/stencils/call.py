@@ -28,7 +28,7 @@ def as_voxels(name: str, value: Any) -> Voxels:
     if fields.is_pyopencl_array(value):
         return Field(value)
     # A list is far likelier to be a spacing or weights than a field.
-    if isinstance(value, tuple | list) or not hasattr(value, "shape") or hasattr(value, "with_data"):
+    if isinstance(value, tuple | list) or not hasattr(value, "shape") or checks.is_volume(value):
         raise InputTypeError(
             f"Argument {name!r} must be an array, a Field or a real number, not a {type(value).__name__}. "
             "For a Volume, pass volume.read(); for other values, use @vk.stencil(static=...)."

@@ -10,6 +10,7 @@ from volkit.checks import Shape
 from volkit.opencl import pacing
 from volkit.opencl.runtime import BoundLaunch, Runtime
 from volkit.opencl.storage import Storage
+from volkit.rounding import divide_up
 from volkit.stencils import operations
 from volkit.stencils.planning import Plan
 from volkit.stencils.schedules.schedule import Launch
@@ -61,7 +62,7 @@ def pack_halves(wide: Storage) -> Storage:
     packed = Storage.empty(runtime, wide.shape, np.dtype(np.float16), wide.form)
     count = wide.shape[0] * wide.shape[1] * wide.pitch
     kernel = runtime.kernel(kernels.load("pack_halves"), "pack_halves")
-    runtime.launch_each(kernel, -(-count // 2), [wide.block, packed.block, np.uint32(count)])
+    runtime.launch_each(kernel, divide_up(count, 2), [wide.block, packed.block, np.uint32(count)])
     return packed
 
 

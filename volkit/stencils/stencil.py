@@ -4,7 +4,7 @@ import functools
 import inspect
 import logging
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -25,6 +25,12 @@ from volkit.stencils.weighted_sums import with_sums
 _log = logging.getLogger("volkit")
 _OPTIONS = {"boundary": "reflect", "cval": 0.0, "path": "auto", "out": None, "device": None}
 _MAX_CALLS = 64  # kept ready for their next use
+
+
+class Trace(NamedTuple):
+    expression: Expression
+    names: tuple[str, ...]  # of the arguments and the step, in source
+    returns_several: bool
 
 
 class Stencil:
@@ -49,7 +55,7 @@ class Stencil:
             raise InputError(f"static names {unknown[0]!r}, but {self._name} takes: {', '.join(names)}.")
         self._static = {names.index(name) for name in static}
         self._clashing = _OPTIONS.keys() & set(names)
-        self._traces: dict[Hashable, tuple[Expression, tuple[str, ...], bool]] = {}
+        self._traces: dict[Hashable, Trace] = {}
         self._captures: Captures | None = None
         self._calls: dict[Hashable, Call] = {}
         self._announced: set[Hashable] = set()
@@ -154,9 +160,7 @@ class Stencil:
             )
         return key, names, voxels
 
-    def _trace(
-        self, names: list[str], values: tuple[Any, ...], voxels: dict[int, Voxels]
-    ) -> tuple[Expression, tuple[str, ...], bool]:
+    def _trace(self, names: list[str], values: tuple[Any, ...], voxels: dict[int, Voxels]) -> Trace:
         stand_ins = list(values)
         for position, value in enumerate(values):
             if position in voxels:
@@ -171,7 +175,7 @@ class Stencil:
         if result is None or (several and not result):
             raise InputError(f"{self._name} returns nothing. A stencil returns its outputs' new values.")
         outputs = tuple(map(tracing.number, result if several else [result]))
-        return Expression(with_sums(outputs)), identifiers([*names, "step"]), several
+        return Trace(Expression(with_sums(outputs)), identifiers([*names, "step"]), several)
 
 
 # What follows is how simulations reach inside a stencil.
@@ -190,9 +194,8 @@ def bind_by_name(stencil: Stencil, arguments: Mapping[str, Any]) -> tuple[dict[s
     return values, {names[position] for position in stencil._static}
 
 
-def trace(stencil: Stencil, values: tuple[Any, ...]) -> tuple[Expression, tuple[str, ...]]:
-    """The expression for such arguments, and their names in source."""
-    return stencil._traces[stencil._traced(values)[0]][:2]
+def trace(stencil: Stencil, values: tuple[Any, ...]) -> Trace:
+    return stencil._traces[stencil._traced(values)[0]]
 
 
 def _static_key(name: str, value: Any) -> Hashable:

@@ -12,8 +12,8 @@ from volkit.errors import DeviceError
 from volkit.ndimage.steps import Window
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.storage import C_TYPES, Form, Storage
+from volkit.rounding import divide_up
 from volkit.stencils.boundaries import RULES
-from volkit.stencils.schedules.schedule import divide_up
 
 _TYPES = [np.dtype(code) for code in ("?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8")]
 CPU_LANES, GPU_LANES = 8, 4

@@ -12,7 +12,7 @@ from volkit.ndimage.engine.elements import CPU_LANES, Work
 from volkit.ndimage.engine.selection import Network
 from volkit.ndimage.steps import Window
 from volkit.opencl.storage import Storage, vector4
-from volkit.stencils.schedules.schedule import divide_up
+from volkit.rounding import divide_up
 
 _MOST_TAPS = 125
 _CPU_DEPTH, _GPU_DEPTH = 8, 64  # a CPU can follow only a few planes' rows at once

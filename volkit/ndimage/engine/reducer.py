@@ -14,7 +14,8 @@ from volkit.ndimage.steps import Window
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.memory import Block
 from volkit.opencl.storage import Form, Storage, vector4
-from volkit.stencils.schedules.schedule import DRIVER_RESERVE, divide_up
+from volkit.rounding import divide_up
+from volkit.stencils.schedules.schedule import DRIVER_RESERVE
 
 _GROUP = 32, 4
 _TAP_COSTS = {"PLAIN": 2, "RELIEF": 20, "RANK": 50}  # in operations, for keeping launches short

@@ -7,7 +7,7 @@ from volkit.ndimage.engine.elements import CPU_LANES
 from volkit.ndimage.engine.lines import Lines
 from volkit.opencl import pacing
 from volkit.opencl.storage import Storage
-from volkit.stencils.schedules.schedule import divide_up
+from volkit.rounding import divide_up, round_up
 
 ORDER = 0, 1, 2
 
@@ -20,9 +20,9 @@ _DEEPEST = 32
 def _pitches(lines: Lines, width: int) -> tuple[int, int, int]:
     """The kernel's `width`, `span` and `margin`. An odd number of cache lines spreads rows over the sets."""
     along_x, pair = lines.along(2), 2 * CPU_LANES
-    margin = divide_up(-along_x.first, pair) * pair
+    margin = round_up(-along_x.first, pair)
     ring = (divide_up(width, pair) | 1) * pair
-    return ring, margin + ring + divide_up(along_x.taps, pair) * pair, margin
+    return ring, margin + ring + round_up(along_x.taps, pair), margin
 
 
 def _scratch_bytes(lines: Lines, width: int) -> int:

@@ -7,7 +7,8 @@ from volkit.ndimage.engine.elements import GPU_LANES
 from volkit.ndimage.engine.lines import Line, Lines
 from volkit.opencl import pacing
 from volkit.opencl.storage import Storage
-from volkit.stencils.schedules.schedule import DRIVER_RESERVE, divide_up, walk_depth
+from volkit.rounding import divide_up
+from volkit.stencils.schedules.schedule import DRIVER_RESERVE, walk_depth
 
 ORDER = 1, 2, 0
 

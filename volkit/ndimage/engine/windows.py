@@ -14,7 +14,7 @@ from volkit.ndimage.tiling import cutting
 from volkit.opencl import pacing
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.storage import Form, Storage, image_obstacle, vector4
-from volkit.stencils.schedules.schedule import divide_up
+from volkit.rounding import divide_up, round_up
 
 _CPU_BOX_BYTES = 12 << 20  # so that it is still in cache when it is read
 _GPU_BOX_BYTES = 512 << 20
@@ -53,7 +53,7 @@ def _core_shape(shape: Shape, slack: Any, work: Work, can: Capabilities, most_re
     most = min(can.max_alloc, can.memory // 16, 2 * _GPU_BOX_BYTES)
     room = min(_CPU_BOX_BYTES if can.is_cpu else _GPU_BOX_BYTES, most)
     least, padding = np.array([1, 1, CPU_LANES]), np.array([0, 0, 2 * CPU_LANES])
-    core = -(-np.minimum(shape, _LONGEST_SIDE) // least) * least
+    core = round_up(np.minimum(shape, _LONGEST_SIDE), least)
     while (core > least).any():
         held = np.prod(core + slack + padding)
         mostly_halo = held > 4 * np.prod(core + padding)

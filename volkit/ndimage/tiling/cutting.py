@@ -6,6 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from volkit.checks import Shape
+from volkit.rounding import divide_up
 
 # What a cut costs beside its halo, in voxels along z, y and x: long rows are read fastest.
 CUT_COSTS = 1, 4, 128
@@ -36,7 +37,7 @@ def core_shape(shape: Shape, reach: Sequence[int], most: int, grain: Sequence[in
             ),
         )
         unit = grain[axis] if core[axis] > grain[axis] else 1
-        core[axis] = -(-core[axis] // (2 * unit)) * unit
+        core[axis] = divide_up(core[axis], 2 * unit) * unit
     return core[0], core[1], core[2]
 
 
@@ -66,7 +67,7 @@ class Tiles:
         self.most_voxels = voxels_held(shape, core, reach)
 
     def __len__(self) -> int:
-        return math.prod(-(-size // own) for size, own in zip(self._shape, self._core, strict=True))
+        return math.prod(divide_up(size, own) for size, own in zip(self._shape, self._core, strict=True))
 
     def __iter__(self) -> Iterator[Tile]:
         for box in boxes(self._shape, self._core):

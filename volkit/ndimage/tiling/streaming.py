@@ -11,8 +11,8 @@ from volkit.checks import Shape
 from volkit.errors import DeviceMemoryError
 from volkit.ndimage import steps as graph
 from volkit.ndimage.engine.engine import Engine
-from volkit.ndimage.steps import Pointwise, Step, Value
-from volkit.ndimage.tiling import cutting, stores
+from volkit.ndimage.steps import Step, Value
+from volkit.ndimage.tiling import aliasing, cutting, stores
 from volkit.ndimage.tiling.stores import Tally
 from volkit.ndimage.tiling.sweep import LANES, sweep
 from volkit.opencl.field import Field
@@ -38,7 +38,7 @@ class Streamer:
         detours = [
             value
             for value, target in wanted.items()
-            if target is None or isinstance(target, Field) or stores.overlaps(target, given.values())
+            if target is None or isinstance(target, Field) or aliasing.overlaps(target, given.values())
         ]
         results: dict[Value, Any] = {
             value: Tally() if isinstance(target, Tally) else target for value, target in wanted.items()
@@ -51,7 +51,7 @@ class Streamer:
             elif isinstance(results[value], Field):
                 results[value].set(grid[:, :, :])
             else:
-                copy = graph.apply(Pointwise("sum"), [source := Value(value.dtype)], value.dtype)
+                copy = graph.copy(source := Value(value.dtype), value.dtype)
                 self._sweep(graph.steps_towards([copy]), {source: grid}, {copy: results[value]}, final=False)
         return {value: each.total if isinstance(each, Tally) else each for value, each in results.items()}
 

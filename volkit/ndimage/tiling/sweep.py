@@ -12,7 +12,7 @@ from typing import Any
 from volkit.ndimage.engine.engine import Engine
 from volkit.ndimage.steps import Step, Value
 from volkit.ndimage.tiling.cutting import Tiles
-from volkit.ndimage.tiling.stores import Reader
+from volkit.ndimage.tiling.reader import Reader
 from volkit.opencl import pacing
 from volkit.opencl.ferry import Ferry
 

@@ -19,6 +19,7 @@ from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.look import Look
 from volkit.rendering.narrowing import ValueScale
+from volkit.rounding import round_up
 
 _POINTS = 1 << 18
 _SITE_EDGE, _FEW_SITES, _MOST_SITES, _SITES_A_STEP = 16, 256, 2048, 32
@@ -110,7 +111,7 @@ class Pairing:
         self._scan, self._factors, self._box = scan, factors, box
         self._random = np.random.default_rng(0)
         least = _SITE_EDGE if math.prod(scan.chunks) < _SITE_EDGE**3 else 2
-        edges = [-(-least // chunk) * chunk for chunk in scan.chunks]
+        edges = [round_up(least, chunk) for chunk in scan.chunks]
         edges = (
             boxes.block_edges(edges, scan.chunks, (2, 2, 2), (0, 0, 0), site_bytes // scan.read_bytes)
             or edges

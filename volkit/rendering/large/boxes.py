@@ -9,6 +9,7 @@ from volkit.rendering import cuts
 from volkit.rendering.geometry import Placement
 from volkit.rendering.planes import crop_planes
 from volkit.rendering.scene import Scene
+from volkit.rounding import divide_up, round_up
 
 Box = tuple[range, ...]  # along z, y and x
 
@@ -36,7 +37,9 @@ def inside(box: Box, outer: Box) -> tuple[slice, ...]:
 
 
 def coarsened(box: Box, factors: Sequence[int]) -> Box:
-    return tuple(range(side.start // by, -(-side.stop // by)) for side, by in zip(box, factors, strict=True))
+    return tuple(
+        range(side.start // by, divide_up(side.stop, by)) for side, by in zip(box, factors, strict=True)
+    )
 
 
 def refined(box: Box, factors: Sequence[int], shape: Sequence[int]) -> Box:
@@ -79,18 +82,16 @@ def block_edges(
     def halved(axis: int, edge: int) -> int:
         unit = math.lcm(chunks[axis], grain[axis])
         unit = unit if edge > unit else grain[axis]
-        return -(-edge // (2 * unit)) * unit
+        return divide_up(edge, 2 * unit) * unit
 
     def waste(axis: int, edge: int) -> float:
         """Voxels unpacked for each one used."""
         chunk = chunks[axis]
         if edge >= shape[axis]:
             return 1.0
-        return (
-            min(-(-(held(axis, edge) + chunk - math.gcd(edge, chunk)) // chunk) * chunk, shape[axis]) / edge
-        )
+        return min(round_up(held(axis, edge) + chunk - math.gcd(edge, chunk), chunk), shape[axis]) / edge
 
-    edges = [-(-size // unit) * unit for size, unit in zip(shape, grain, strict=True)]
+    edges = [round_up(size, unit) for size, unit in zip(shape, grain, strict=True)]
     while math.prod(map(held, range(3), edges)) > most_voxels:
         choices = [
             (waste(axis, half) / waste(axis, edge), -edge, axis, half)

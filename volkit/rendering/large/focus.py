@@ -15,6 +15,7 @@ from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.level import Factors
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
+from volkit.rounding import divide_up
 
 APRON = 3  # voxels of a detail that only serve the samples beside them
 
@@ -45,7 +46,7 @@ def levels(placement: Placement) -> Iterator[Factors]:
     factors = np.ones(3, int)
     while True:
         yield tuple(factors.tolist())
-        if max(shape := -(-np.array(placement.shape) // factors)) == 1:
+        if max(shape := divide_up(np.array(placement.shape), factors)) == 1:
             return
         factors *= halving(shape, np.multiply(placement.spacing, factors))
 

@@ -16,6 +16,7 @@ from volkit.rendering import narrowing
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.cache import Cache
 from volkit.rendering.narrowing import ValueScale
+from volkit.rounding import divide_up
 
 FIRST_GLANCE_BYTES = 64 << 20
 
@@ -99,10 +100,10 @@ def _glance(volume: Volume, most_bytes: int, most_voxels: int) -> NDArray[Any]:
     chunk_bytes = 0 if is_in_memory(volume) else int(chunks.prod()) * volume.dtype.itemsize + _CHUNK_OVERHEAD
     while True:
         counts = np.maximum(shape // strides, 1)
-        touched = np.minimum(counts, -(-shape // chunks))
+        touched = np.minimum(counts, divide_up(shape, chunks))
         if math.prod(touched.tolist()) * chunk_bytes > most_bytes and touched.max() > 1:
             axis = touched.argmax()
-            strides[axis] = -(-shape[axis] // max(min(touched[axis] - 1, int(touched[axis] * 0.9)), 1))
+            strides[axis] = divide_up(shape[axis], max(min(touched[axis] - 1, int(touched[axis] * 0.9)), 1))
             strides[axis] = max(strides[axis], shape[axis] // touched[axis] + 1)
         elif math.prod(counts.tolist()) > most_voxels:
             strides[counts.argmax()] += strides[counts.argmax()] // 8 + 1

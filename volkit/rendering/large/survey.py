@@ -12,6 +12,7 @@ from volkit.rendering import statistics
 from volkit.rendering.large.boxes import Box, inside
 from volkit.rendering.large.cache import Arrays
 from volkit.rendering.statistics import Statistics
+from volkit.rounding import divide_up
 
 
 def of_block(voxels: NDArray[Any], held: Box, own: Box, shape: Sequence[int]) -> Arrays:
@@ -29,7 +30,7 @@ def of_block(voxels: NDArray[Any], held: Box, own: Box, shape: Sequence[int]) ->
 
 
 def of_glance(voxels: NDArray[Any]) -> Arrays:
-    picked = voxels.ravel()[:: -(-voxels.size // statistics.SURVEYED)].astype(np.float32)
+    picked = voxels.ravel()[:: divide_up(voxels.size, statistics.SURVEYED)].astype(np.float32)
     return {"picked": picked, "extremes": _extremes(voxels)}
 
 
@@ -47,7 +48,7 @@ def measure(runtime: Runtime, survey: Arrays, within: Statistics | None = None) 
 def _picks(box: Box, shape: Sequence[int]) -> NDArray[np.int64]:
     """Their z, y and x."""
     voxels, plane = math.prod(shape), shape[1] * shape[2]
-    stride = -(-voxels // statistics.SURVEYED)
+    stride = divide_up(voxels, statistics.SURVEYED)
     end = min(box[0].stop * plane // stride + 1, voxels // stride)
     numbers = np.arange(box[0].start * plane // stride, end, dtype=np.uint32)
     mixed = numbers * np.uint32(2654435761)

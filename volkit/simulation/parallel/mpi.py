@@ -6,13 +6,13 @@ Every exchange starts with the same roll call, in which each rank says what it i
 import copy
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit import aborting
+from volkit import aborting, cores
 from volkit.errors import InputTypeError, MissingExtraError, RankError, VolkitError
 from volkit.opencl import driver
 from volkit.simulation.parallel.ranks import Ranks
@@ -53,15 +53,15 @@ class MpiRanks(Ranks):
         self._share_node()
 
     def _share_node(self) -> None:
-        node, cores = MPI.Get_processor_name(), _allowed_cores()
-        places = self.share("starting", (node, cores, _launchers_place()))
+        node, own_cores = MPI.Get_processor_name(), cores.allowed()
+        places = self.share("starting", (node, own_cores, _launchers_place()))
         neighbours = [number for number, place in enumerate(places) if place[0] == node]
         self.place_on_node, self.count_on_node = neighbours.index(self.number), len(neighbours)
         # The launcher also counts the ranks of other communicators, which need devices too.
         if len({places[number][2] for number in neighbours} - {None}) == len(neighbours):
             self.place_on_node = _launchers_place() or 0
-        rivals = sum(bool(places[number][1] & cores) for number in neighbours)
-        driver.limit_cpu_threads(max(len(cores) // rivals, 1))
+        rivals = sum(bool(places[number][1] & own_cores) for number in neighbours)
+        driver.limit_cpu_threads(max(len(own_cores) // rivals, 1))
 
     def for_new_simulation(self) -> Ranks:
         self._simulations = max(self.share("making a simulation", self._simulations)) + 1
@@ -136,12 +136,6 @@ class MpiRanks(Ranks):
 def _launchers_place() -> int | None:
     given = (os.environ.get(name, "") for name in _LOCAL_RANK_VARIABLES)
     return next((int(each) for each in given if each.isdecimal()), None)
-
-
-def _allowed_cores() -> set[int]:
-    with suppress(AttributeError):
-        return os.sched_getaffinity(0)
-    return set(range(os.cpu_count() or 1))
 
 
 def _known_to_all(error: BaseException) -> BaseException:

@@ -19,24 +19,25 @@ from volkit.simulation.parallel.slab import Slab
 from volkit.simulation.stepper import Options, Stepper
 from volkit.stencils.expression import Expression
 from volkit.stencils.launching import Box
+from volkit.stencils.stencil import Trace
 
 
 class SplitStepper(Stepper):
     def __init__(
         self,
         runtime: Runtime,
-        traced: tuple[Expression, tuple[str, ...]],
+        traced: Trace,
         values: Sequence[Any],
         options: Options,
         slab: Slab,
     ) -> None:
-        expression = traced[0]
+        expression = traced.expression
         assert isinstance(slab.ranks, MpiRanks)
         self._ranks, self._slab, self._reach = slab.ranks, slab, expression.reach[0]
         slab.check_halo(self._reach, "the stencil")
         if self._reach:
             options = replace(options, most_fused=slab.ghosts // self._reach)
-        super().__init__(runtime, (slab.localised(expression), traced[1]), values, options)
+        super().__init__(runtime, traced._replace(expression=slab.localised(expression)), values, options)
         self._halo = Halo(runtime, slab, self._count, self._shape[1:], self._dtype)
         self._evolving = [slot for slot in range(self._count) if slot in expression.fields]
         across = {read.argument for read in expression.reads if read.offset[0]}

@@ -8,6 +8,7 @@ import numpy as np
 from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
+from volkit.rounding import divide_up
 from volkit.stencils import emit_fetch, emit_update
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.expression import Read
@@ -17,7 +18,6 @@ from volkit.stencils.schedules.schedule import (
     Launch,
     Schedule,
     Tuning,
-    divide_up,
     prefetch_choices,
     prefetches,
     program,

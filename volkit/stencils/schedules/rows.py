@@ -6,6 +6,7 @@ from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.storage import C_TYPES
+from volkit.rounding import divide_up, round_up
 from volkit.stencils import emit_access, emit_fetch
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import update_call
@@ -16,7 +17,6 @@ from volkit.stencils.schedules.schedule import (
     Launch,
     Schedule,
     Tuning,
-    divide_up,
     program,
     walk_depth,
 )
@@ -78,7 +78,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         "rows",
         LANES,
         kernels.defines(
-            INNER_FIRST=divide_up(-min(sideways), LANES) * LANES,
+            INNER_FIRST=round_up(-min(sideways), LANES),
             QUICK_ROWS=quick,
             REACH_Y=max((abs(read.offset[1]) for read in reads), default=0),
             REACH_RIGHT=max(sideways),

@@ -8,6 +8,7 @@ from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.storage import Form
+from volkit.rounding import divide_up
 from volkit.stencils import emit_access, emit_update
 from volkit.stencils.specification import Specification, plus
 
@@ -110,10 +111,6 @@ def fitted_group(
 def tile_fits(nbytes: int, group: tuple[int, int], capabilities: Capabilities) -> bool:
     """Whether the device can run exactly this group, with that much local memory."""
     return nbytes + DRIVER_RESERVE <= capabilities.local_memory and fitted_group(group, capabilities) == group
-
-
-def divide_up(count: int, size: int) -> int:
-    return -(-count // size)
 
 
 def paying_depth(spec: Specification) -> int:

@@ -6,6 +6,7 @@ from functools import partial
 from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.capabilities import Capabilities
+from volkit.rounding import divide_up
 from volkit.stencils import emit_fetch
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.emit_update import literal, update_call
@@ -16,7 +17,6 @@ from volkit.stencils.schedules.schedule import (
     Launch,
     Schedule,
     Tuning,
-    divide_up,
     fitted_group,
     program,
     tile_fits,
