@@ -1,5 +1,6 @@
 """One run of the benchmark: its device, what was asked for, and what has been found so far."""
 
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
@@ -59,6 +60,16 @@ class Benchmark:
         self.report.results += results
         self.on_results()
         return results
+
+    def note(
+        self, work: Work, by: str, seconds: Sequence[float], remark: str, is_right: bool = True
+    ) -> float:
+        """Adds what a suite has timed by itself. Returns the median."""
+        median = statistics.median(seconds)
+        result = Result(self.suite, work.name, by, "timed" if is_right else "wrong", remark)
+        measured = timing.Timing(median, timing.spread_of(list(seconds)), len(seconds))
+        self.report.results.append(contest.with_figures(result, work, measured, {}))
+        return median
 
     @property
     def is_cpu(self) -> bool:

@@ -6,10 +6,8 @@ import time
 import numpy as np
 
 from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import Work, with_figures
-from volkit.bench.report import Result
+from volkit.bench.contest import Work
 from volkit.bench.stencil_case import heat
-from volkit.bench.timing import Timing, spread_of
 from volkit.rendering.engines import make_engine
 from volkit.rendering.scene import Scene
 from volkit.simulation.simulation import Simulation
@@ -33,12 +31,8 @@ def cost_of_watching(benchmark: Benchmark, edge: int) -> str:
     rounds = [[_stretch(simulation, watched, seconds) for watched in (False, True)] for _ in range(_ROUNDS)]
     for name, own in zip(("alone", "watched"), zip(*rounds, strict=True), strict=True):
         steps, frames = zip(*own, strict=True)
-        medians.append(median := statistics.median(steps))
         remark = f"{statistics.median(frames):.0f} frames a second" * (name == "watched")
-        timing = Timing(median, spread_of(list(steps)), _ROUNDS)
-        benchmark.report.results.append(
-            with_figures(Result(benchmark.suite, work.name, name, remark=remark), work, timing, {})
-        )
+        medians.append(benchmark.note(work, name, steps, remark))
     return f"watching costs {1 - medians[0] / medians[1]:.0%}"
 
 

@@ -12,6 +12,7 @@ from volkit.datasets.volume import Volume
 from volkit.rendering import geometry
 from volkit.rendering.colours import colour_table, to_linear
 from volkit.rendering.look import Look
+from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 
 _RAYS, _PLACES_A_STEP = 800, 4
@@ -98,7 +99,7 @@ class PictureCheck:
         width, height = self.size[0] // eyes, self.size[1]
         eye, side = random.integers(eyes, size=_RAYS), min(width, height)
         x, y = (random.integers(side, size=(_RAYS, 1)) + (edge - side) // 2 for edge in (width, height))
-        placement = geometry.Placement(Volume(self.voxels))
+        placement = Placement(Volume(self.voxels))
         both = geometry.eyes(placement, self.scene.camera, self.scene.stereo, width / height)
         origin, _, _, heading, across, up = both[eye].transpose(1, 0, 2)
         rays = heading + ((x + 0.5) / width - 0.5) * across + (0.5 - (y + 0.5) / height) * up

@@ -12,7 +12,7 @@ from volkit.bench.report import Report, Result
 from volkit.bench.stencil_plots import COLOURS, PEER_COLOUR, StencilPlots
 from volkit.bench.tables import figure as figure_text
 from volkit.bench.tables import label
-from volkit.errors import InputError, VolkitError
+from volkit.errors import InputError, MissingExtraError
 from volkit.files import atomic_write
 
 _FORMATS = (".png", ".svg", ".pdf")
@@ -24,7 +24,7 @@ def check_possible(path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"A plot's name ends in {', '.join(_FORMATS)}, but this is {path.name}.")
     if not find_spec("matplotlib"):
-        raise VolkitError("Plots need matplotlib. Install it with: pip install 'volkit[plot]'")
+        raise MissingExtraError("Plots need matplotlib. Install it with: pip install 'volkit[plot]'")
 
 
 def save(report: Report, path: Path, overwrite: bool) -> None:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from volkit.bench.simulation_case import Problem
 from volkit.bench.stencil_case import ALPHA, random_grid
-from volkit.bench.suites.simulation import Problem
 from volkit.opencl import field as fields
 from volkit.simulation.simulation import Simulation
 
 CORES = 2
 
-_STEPS = {False: 96, True: 10}  # by whether it is the wave
+_HEAT_STEPS, _WAVE_STEPS = 96, 10
 
 
 def _seconds(comm: Any, simulation: Simulation, work: Callable[[], object], rounds: int) -> list[float]:
@@ -43,7 +43,7 @@ def _exchange(comm: Any, simulation: Any, rounds: int) -> dict[str, Any]:
 
 def measure(comm: Any, selector: str, edge: int, is_wave: bool, rounds: int) -> dict[str, Any]:
     data = random_grid((edge,) * 3)
-    problem = Problem(data, 0.05 + 0.05 * data if is_wave else ALPHA, _STEPS[is_wave])
+    problem = Problem(data, 0.05 + 0.05 * data, _WAVE_STEPS) if is_wave else Problem(data, ALPHA, _HEAT_STEPS)
     simulation = problem.simulation(selector, comm=comm)
     contender = problem.contender(simulation.step, lambda: simulation["u"])
     is_right = contender.is_right(contender.run())

@@ -16,8 +16,9 @@ from volkit.datasets.volume import Volume
 from volkit.opencl.device import Device
 from volkit.opencl.field import Field
 from volkit.rendering.colours import colour_table, to_srgb
-from volkit.rendering.geometry import Placement, camera_distance
+from volkit.rendering.geometry import camera_distance
 from volkit.rendering.look import Look
+from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 from volkit.stencils.stencil import stencil
 from volkit.stencils.tracing import index

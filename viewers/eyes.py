@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.rendering import geometry
-from volkit.rendering.geometry import Placement
+from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
 from volkit.viewers import marks

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Protocol
 
 from volkit.errors import DisplayError, MissingExtraError
-from volkit.rendering.stereo import Size
+from volkit.rendering.stereo import USUAL_SIZE, Size
 from volkit.viewers.plain import quad_buffer
 from volkit.viewers.session import Session
 
@@ -15,7 +15,6 @@ _log = logging.getLogger("volkit")
 
 FRONTS = "auto", "panel", "window", "web", "notebook"
 
-_DESKTOP_SIZE = 1280, 720
 _EXTRAS = {"panel": ("PySide6", "qt"), "notebook": ("jupyter_rfb", "notebook")}
 
 
@@ -68,7 +67,7 @@ def _open(name: str, session: Session, size: Size | None, port: int | None) -> F
     if name == "panel":
         from volkit.viewers.qt.front import QtFront
 
-        return QtFront(session, size or _DESKTOP_SIZE)
+        return QtFront(session, size or USUAL_SIZE)
     from volkit.viewers.plain.front import PlainFront
 
-    return PlainFront(session, size or _DESKTOP_SIZE)
+    return PlainFront(session, size or USUAL_SIZE)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from volkit.rendering import cuts, geometry
 from volkit.rendering.camera import Vector, basis
-from volkit.rendering.geometry import Placement
+from volkit.rendering.placement import Placement
 from volkit.rendering.planes import Plane, crop_planes
 from volkit.rendering.scene import Scene
 from volkit.viewers import marks

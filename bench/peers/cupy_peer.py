@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cupy
 import numpy as np
@@ -13,12 +13,10 @@ from numpy.typing import NDArray
 
 from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import Contender
+from volkit.bench.filter_case import Filter
 from volkit.bench.plain_march import GROUP, March
 from volkit.bench.stencil_case import Case
 from volkit.rounding import divide_up
-
-if TYPE_CHECKING:
-    from volkit.bench.suites.filter import Filter
 
 # Line for line as kernels/plain_march.cl.
 _PLAIN_MARCH = """
@@ -76,7 +74,7 @@ def stencil(benchmark: Benchmark, case: Case) -> Contender:
     return Contender(run, lambda _: case.is_right(target.get()), wait)
 
 
-def filtering(benchmark: Benchmark, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:
+def filtering(benchmark: Benchmark, work: Filter, data: NDArray[Any], with_transfers: bool) -> Contender:
     """Weights go to the device beforehand."""
     wait, is_right = _use_card(benchmark), partial(work.is_right, data)
     if isinstance(work.argument, np.ndarray):

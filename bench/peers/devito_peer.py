@@ -1,16 +1,14 @@
 """Devito, with OpenMP on all cores. Its grids have a halo, which is filled beforehand and never timed."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import devito
 import numpy as np
 
 from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender
+from volkit.bench.simulation_case import Problem
 from volkit.bench.stencil_case import ALPHA, Case
-
-if TYPE_CHECKING:
-    from volkit.bench.suites.simulation import Problem
 
 _MOST_TAPS = 125  # more take many minutes to compile
 
@@ -49,7 +47,7 @@ def stencil(benchmark: Benchmark, case: Case) -> Contender:
     return Contender(run, lambda _: case.is_right(target.data))
 
 
-def stepping(benchmark: Benchmark, problem: "Problem") -> Contender:
+def stepping(benchmark: Benchmark, problem: Problem) -> Contender:
     grid, order = _grid(problem.u.shape, problem.u.dtype), 2 * problem.radius
     u = devito.TimeFunction(name="u", grid=grid, space_order=order, time_order=1 + problem.is_wave)
     u.data[:] = problem.u

@@ -1,7 +1,7 @@
 """`scipy.ndimage`, which uses one core."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +9,8 @@ from scipy import ndimage
 
 from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender
+from volkit.bench.filter_case import Filter
 from volkit.bench.stencil_case import Case
-
-if TYPE_CHECKING:
-    from volkit.bench.suites.filter import Filter
 
 _MOST_TAPS = 1400  # beyond, its table of offsets for the faces takes gigabytes
 
@@ -27,5 +25,5 @@ def stencil(benchmark: Benchmark, case: Case) -> Contender:
     )
 
 
-def filtering(benchmark: Benchmark, work: "Filter", data: NDArray[Any], with_transfers: bool) -> Contender:
+def filtering(benchmark: Benchmark, work: Filter, data: NDArray[Any], with_transfers: bool) -> Contender:
     return Contender(partial(work, ndimage, data), partial(work.is_right, data))

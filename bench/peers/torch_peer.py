@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from volkit.bench.benchmark import Benchmark
 from volkit.bench.contest import CannotRun, Contender
+from volkit.bench.simulation_case import Problem
 from volkit.bench.stencil_case import Case, second_difference, star_weights
-
-if TYPE_CHECKING:
-    from volkit.bench.suites.simulation import Problem
 
 _MOST_TAPS = 125  # more take many minutes to compile
 
@@ -52,7 +50,7 @@ def stencil(benchmark: Benchmark, case: Case) -> Contender:
     return Contender(run, lambda result: case.is_right(result.cpu()), partial(torch.cuda.synchronize, card))
 
 
-def stepping(benchmark: Benchmark, problem: "Problem") -> Contender:
+def stepping(benchmark: Benchmark, problem: Problem) -> Contender:
     """A wave. Each step overwrites the older field."""
     card, radius, arm = _card(benchmark), problem.radius, second_difference(problem.radius)
     laplacian = _correlation(star_weights([3 * arm[0], *arm[1:]]), problem.u.shape)

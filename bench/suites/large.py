@@ -11,9 +11,8 @@ import numpy as np
 
 from volkit.bench import processes, scans
 from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import Work, with_figures
+from volkit.bench.contest import Work
 from volkit.bench.report import Result
-from volkit.bench.timing import Timing, spread_of
 from volkit.datasets.limits import amount
 
 _GROWTH = 10
@@ -58,16 +57,13 @@ def _measure(benchmark: Benchmark, folder: Path, edge: int, memory: int, warms_u
         runs = [_run_once(benchmark, path, memory, exact) for _ in range(warms_up + rounds)][warms_up:]
         found |= {key: [each[key] for each in runs] for key in runs[0]}
     coarse, fine = (np.load(path.with_suffix(f".{exact}.npy")).astype(int) for exact in (False, True))
-    status = "timed" if fine[..., :3].any() and abs(coarse - fine).mean() < _MOST_DIFFERENCE else "wrong"
+    is_right = bool(fine[..., :3].any() and abs(coarse - fine).mean() < _MOST_DIFFERENCE)
     medians = {key: statistics.median(values) for key, values in found.items()}
     for key, name in _WORKS.items():
         work = Work(by, 1, "a second") if key == "first" else Work(by, 2e-9 * edge**3, "GB/s")
         peak = medians["exact memory" if key == "exact" else "viewer memory"]
         remark = f"peak memory {amount(peak)}, with a budget of {amount(memory)}"
-        timing = Timing(medians[key], spread_of(found[key]), rounds)
-        benchmark.report.results.append(
-            with_figures(Result(benchmark.suite, by, name, status, remark), work, timing, {})
-        )
+        benchmark.note(work, name, found[key], remark, is_right)
     benchmark.on_results()
     return medians
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import statistics
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,9 +9,8 @@ from typing import Any
 
 from volkit.bench import processes, ranked
 from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import Work, with_figures
+from volkit.bench.contest import Work
 from volkit.bench.report import Result
-from volkit.bench.timing import Timing, spread_of
 
 # Open MPI's launcher would load OpenCL, which cuts OCL_ICD_FILENAMES down to its first driver.
 ALL_DRIVERS = {"HWLOC_COMPONENTS": "-opencl"}
@@ -67,11 +65,8 @@ def _hold(benchmark: Benchmark, work: Work, is_wave: bool) -> dict[int, float]:
 
     def note(work: Work, count: int, key: str, remark: str) -> float:
         seconds = [each for found in runs[count] for each in found[key]]
-        status = "timed" if all(found["is_right"] for found in runs[count]) else "wrong"
-        timing = Timing(statistics.median(seconds), spread_of(seconds), len(seconds))
-        result = Result(benchmark.suite, work.name, _NAMES[count], status, remark)
-        benchmark.report.results.append(with_figures(result, work, timing, {}))
-        return timing.wall
+        is_right = all(found["is_right"] for found in runs[count])
+        return benchmark.note(work, _NAMES[count], seconds, remark, is_right)
 
     medians = {
         count: note(work, count, "seconds", f"{runs[count][0]['fused']} step(s) a pass") for count in runs

@@ -22,7 +22,7 @@ _MOST_MEAN_DIFFERENCE = 1.5  # counts of 255, between two of volkit's renderings
 _LARGEST_EDGE = 1024
 
 
-class Stage:
+class Specimen:
     """One volume, kept on the device in each of the ways that are timed."""
 
     def __init__(self, benchmark: Benchmark, kind: str, voxels: NDArray[np.uint16]) -> None:
@@ -92,7 +92,7 @@ def run(benchmark: Benchmark) -> str:
     edge = options.edge or (benchmark.edge if options.quick else edge)
     mip, dvr = Scene(mode="mip", clim=CLIM, step=STEP), Scene(step=STEP)
     benchmark.announce("making the phantom")
-    sparse = Stage(benchmark, "sparse", sparse_voxels(benchmark.device, edge))
+    sparse = Specimen(benchmark, "sparse", sparse_voxels(benchmark.device, edge))
     contests = {"lit dvr": sparse.hold("lit dvr", dvr)}
     stereo = sparse.hold("lit dvr in stereo", dvr.replace(stereo="sbs"), without_skipping=False)
     if options.quick and benchmark.is_cpu:
@@ -110,7 +110,7 @@ def run(benchmark: Benchmark) -> str:
     )
     marches = _plain_march(benchmark, sparse.voxels)
     del sparse
-    dense = Stage(benchmark, "dense", dense_voxels(edge))
+    dense = Specimen(benchmark, "dense", dense_voxels(edge))
     haze = [(CLIM[0], 0.0), (CLIM[1], min(6 / edge, 1))]
     contests["dense lit dvr"] = dense.hold("lit dvr", dvr.replace(clim=CLIM, opacity=haze))
     unlit = dvr.replace(clim=CLIM, opacity=haze, shading=False)
@@ -128,7 +128,7 @@ def run(benchmark: Benchmark) -> str:
         and benchmark.fitting_edge([_LARGEST_EDGE], 4, 4) > edge
     ):
         benchmark.announce("making the large phantom")
-        large = Stage(benchmark, "sparse", sparse_voxels(benchmark.device, _LARGEST_EDGE))
+        large = Specimen(benchmark, "sparse", sparse_voxels(benchmark.device, _LARGEST_EDGE))
         large.hold("lit dvr in stereo", dvr.replace(stereo="sbs"), without_skipping=False)
     return _verdict(contests, stereo, marches, costs)
 

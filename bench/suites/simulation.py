@@ -1,97 +1,24 @@
 """Time stepping; the cost of a step on a tiny grid, and of watching."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
 
-from volkit import fd, models
+from volkit import models
 from volkit.bench import ceilings, live
 from volkit.bench.benchmark import Benchmark, peer_entry, size_label
 from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
-from volkit.bench.stencil_case import ALPHA, heat, random_grid, second_difference
+from volkit.bench.simulation_case import Problem, scipy_laplacian
+from volkit.bench.stencil_case import ALPHA, random_grid
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.simulation.probes import Receiver, Source
-from volkit.simulation.simulation import Simulation
-from volkit.stencils.stencil import stencil
 
 _TINY_EDGE, _TINY_STEPS = 32, 200
-_CHECKED_EDGE = 8
 _COPYING = """__kernel void copy(__global const float4 *a, __global float4 *b) {
     b[get_global_id(0)] = a[get_global_id(0)];
 }"""
-
-
-@stencil
-def wave(u: Any, prev: Any, c2: Any) -> Any:
-    return 2 * u - prev + c2 * fd.laplacian(u, 8), u
-
-
-def _laplacian(u: NDArray[Any], radius: int) -> Any:
-    """By SciPy, with zero beyond the faces."""
-    arm = second_difference(radius)
-    return sum(ndimage.correlate1d(u, [*arm[:0:-1], *arm], axis, float, "constant") for axis in range(3))
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Heat, where `c2` is a number; or a wave from rest, where it is a grid. Faces hold zero."""
-
-    u: NDArray[np.float32]
-    c2: Any
-    steps: int  # in one timed run
-
-    @property
-    def is_wave(self) -> bool:
-        return bool(np.ndim(self.c2))
-
-    @property
-    def radius(self) -> int:
-        return 4 if self.is_wave else 1
-
-    def simulation(self, device: Device | str, **options: Any) -> Simulation:
-        arguments = {"prev": self.u, "c2": self.c2} if self.is_wave else {"alpha": self.c2, "accuracy": 2}
-        step = wave if self.is_wave else heat
-        return Simulation(step, {"u": self.u, **arguments}, boundary="constant", device=device, **options)
-
-    def contender(self, step: Callable[[int], object], u: Callable[[], Any], **details: Any) -> Contender:
-        """`u` gives a `Field` or an array."""
-
-        def is_right(_: object) -> bool:
-            result = u()
-            right = all(np.allclose(result[block], answer, atol=1e-4) for block, answer in self._answers)
-            return right and bool(np.isfinite(result.sum()))
-
-        return Contender(partial(step, self.steps), is_right, **details)
-
-    @cached_property
-    def _answers(self) -> list[tuple[Any, NDArray[np.float64]]]:
-        """By SciPy: in two opposite corners, and in a block between them where tiles are likely to meet."""
-        edge, answers = len(self.u), []
-        seam = min(128, edge // 2)
-        spans = (0, _CHECKED_EDGE), (edge - _CHECKED_EDGE, edge), (max(seam - 16, 0), seam + 16)
-        # What lies farther off cannot matter yet: heat has spread by 4.5 voxels.
-        margin = self.steps * self.radius if self.is_wave else 28
-        for first, end in spans:
-            start = max(first - margin, 0)
-            around = self._after((slice(start, end + margin),) * 3)
-            answers.append(((slice(first, end),) * 3, around[(slice(first - start, end - start),) * 3]))
-        return answers
-
-    def _after(self, block: tuple[slice, ...]) -> NDArray[np.float64]:
-        u = prev = self.u[block].astype(float)
-        for _ in range(self.steps):
-            curvature = _laplacian(u, self.radius)
-            u, prev = (
-                2 * u - prev + self.c2[block] * curvature if self.is_wave else u + self.c2 * curvature,
-                u,
-            )
-        return u
 
 
 def run(benchmark: Benchmark) -> str:
@@ -169,7 +96,7 @@ def _acoustic(device: Device, problem: Problem) -> Contender:
             model["prev"][block],
             (model.dt * velocity[(edge // 2 - cells,) * 3]) ** 2,
         )
-        curvature = _laplacian(u, 4)
+        curvature = scipy_laplacian(u, 4)
         model.step()
         return np.allclose(model["u"][block][middle], (2 * u - prev + c2 * curvature)[middle], atol=1e-4)
 

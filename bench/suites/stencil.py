@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -77,8 +78,7 @@ def _chosen_cases(benchmark: Benchmark) -> list[Case]:
 
 
 def _hold(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
-    # A case of its own, so that its grids go with it.
-    case = Case(case.footprint, case.radius, case.dtype, case.shape)
+    case = replace(case)  # a copy, so that the grids that it caches go with it
     benchmark.announce(f"{case.name}: making the grids")
     parameters = {
         "footprint": case.footprint,

@@ -23,9 +23,8 @@ def run(benchmark: Benchmark) -> str:
     def delay(sitting: Sitting) -> Measured:
         delays, frames = zip(*(sitting.delay() for _ in range(3 if is_quick else 31)), strict=True)
         size = f"{frames[-1].width}x{frames[-1].height}"
-        return list(
-            delays
-        ), f"frames of {size}; at rest it takes {sitting.idle_load(1 if is_quick else 5):.1%} of a core"
+        load = sitting.idle_load(1 if is_quick else 5)
+        return list(delays), f"frames of {size}; at rest it takes {load:.1%} of a core"
 
     def drag(sitting: Sitting) -> Measured:
         sitting.drag(10 if is_quick else 40, _MOUSE_RATE)

@@ -6,14 +6,13 @@ import click
 
 import volkit as vk
 from volkit.cli import files, filters, options
-from volkit.cli.options import Numbers
+from volkit.cli.options import NUMBER, Numbers
 from volkit.cli.output import echo
 from volkit.errors import InputError
 from volkit.progress import progress_bar
 
 _log = logging.getLogger("volkit")
 
-_NUMBER = Numbers("1.5", (1,))
 _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 float64"
 
 
@@ -27,26 +26,26 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
 @click.option(
     "--order", type=Numbers("1 or 0,0,1", (1, 3), int), metavar="N", help="Its derivative, or Z,Y,X."
 )
-@click.option("--truncate", type=_NUMBER, metavar="SIGMAS", help="Where it ends; 4 by default.")
+@click.option("--truncate", type=NUMBER, metavar="SIGMAS", help="Where it ends; 4 by default.")
 @click.option(
     "--size", type=Numbers("3 or 1,5,5", (1, 3), int), metavar="VOXELS", help="A box's side, or Z,Y,X."
 )
 @click.option("--rank", type=int, help="0 is the least, and -1 the greatest.")
-@click.option("--percentile", type=_NUMBER, metavar="PERCENT", help="From 0 to 100.")
+@click.option("--percentile", type=NUMBER, metavar="PERCENT", help="From 0 to 100.")
 @click.option(
     "--axis", type=click.Choice("zyx012", case_sensitive=False), help="For sobel and prewitt; x by default."
 )
 @click.option("--weights", type=Path, metavar="FILE.npy", help="For correlate and convolve.")
 @click.option("--iterations", type=int, help="For binary morphology and denoising.")
 @click.option(
-    "--kappa", type=_NUMBER, metavar="STEP", help="Diffusion keeps edges higher than this; 50 by default."
+    "--kappa", type=NUMBER, metavar="STEP", help="Diffusion keeps edges higher than this; 50 by default."
 )
-@click.option("--gamma", type=_NUMBER, metavar="TIME", help="Diffusion's time step; 0.1 by default.")
+@click.option("--gamma", type=NUMBER, metavar="TIME", help="Diffusion's time step; 0.1 by default.")
 @click.option(
-    "--weight", type=_NUMBER, metavar="WEIGHT", help="How much total variation flattens; 0.1 by default."
+    "--weight", type=NUMBER, metavar="WEIGHT", help="How much total variation flattens; 0.1 by default."
 )
 @click.option("--mode", help="Beyond the faces: reflect (the default), constant, nearest, mirror or wrap.")
-@click.option("--cval", type=_NUMBER, metavar="VALUE", help="The constant; 0 by default.")
+@click.option("--cval", type=NUMBER, metavar="VALUE", help="The constant; 0 by default.")
 @click.option(
     "--dtype",
     type=click.Choice(_TYPES.split()),

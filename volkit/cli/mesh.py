@@ -15,7 +15,7 @@ _log = logging.getLogger("volkit")
 @click.command()
 @click.argument("file")
 @click.option("-o", "--output", required=True, type=Path, metavar="OUT", help="The .stl or .ply to write.")
-@click.option("--iso", type=options.Numbers("1.5", (1,)), metavar="VALUE", help="The surface's value.")
+@click.option("--iso", type=options.NUMBER, metavar="VALUE", help="The surface's value.")
 @click.option(
     "--close", is_flag=True, help="Cap the surface where it meets the volume's faces, as for printing."
 )

@@ -49,9 +49,9 @@ def is_movie(output: Path) -> bool:
 
 def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
     from volkit.rendering.png import write_png
-    from volkit.rendering.stereo import checked_layout, checked_size
+    from volkit.rendering.stereo import USUAL_SIZE, checked_layout, checked_size
 
-    scenes, size = pictures.scenes_from(given), checked_size(given["size"] or (1280, 720))
+    scenes, size = pictures.scenes_from(given), checked_size(given["size"] or USUAL_SIZE)
     _check(output, scenes, given)
     checked_layout(scenes[0].stereo, size)
     opened = files.opened(file, given)

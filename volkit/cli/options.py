@@ -34,6 +34,9 @@ class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # gene
         return numbers[0] if len(numbers) == 1 else numbers
 
 
+NUMBER = Numbers("1.5", (1,))
+
+
 def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for option in reversed(options):

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import volkit as vk
-from volkit.cli.options import Numbers, device_from, device_options, file_options, together
+from volkit.cli.options import NUMBER, Numbers, device_from, device_options, file_options, together
 
 if TYPE_CHECKING:
     from volkit.rendering.engine import Engine
 
-_NUMBER = Numbers("1.5", (1,))
-
 
 def _number(name: str, metavar: str, text: str) -> Any:
-    return click.option(f"--{name}", type=_NUMBER, metavar=metavar, help=text)
+    return click.option(f"--{name}", type=NUMBER, metavar=metavar, help=text)
 
 
 def _switch(name: str, text: str) -> Any:
@@ -48,7 +46,7 @@ picture_options = together(
     ),
     _listed("cmap", "cmap", "NAME", "A colour map or a colour; once, or for each channel."),
     _listed("opacity", "opacity", "VALUE:ALPHA,...", "What a voxel absorbs, likewise: 300:0,600:0.5."),
-    _listed("iso", "iso", "VALUE", "The surface's value, likewise; implies --mode iso.", _NUMBER),
+    _listed("iso", "iso", "VALUE", "The surface's value, likewise; implies --mode iso.", NUMBER),
     _number(
         "gradient-opacity", "SHARE", "Fade matter that changes by less than this share of the range a voxel."
     ),
@@ -155,8 +153,10 @@ def _changed(scene: "vk.Scene", options: dict[str, Any]) -> "vk.Scene":
 
 def _layers(layers: tuple["vk.Layer", ...], given: dict[str, Any]) -> list["vk.Layer"]:
     """An option that is given once serves all."""
+    from volkit.rendering.layer import one_for_each
+
     count = max([len(layers), *map(len, given.values())])
-    changed = list(layers * count if len(layers) == 1 else layers + (vk.Layer(),) * (count - len(layers)))
+    changed = list(one_for_each(layers, count))
     for name, values in given.items():
         for number, value in enumerate(values * count if len(values) == 1 else values):
             changed[number] = replace(changed[number], **{name: value})

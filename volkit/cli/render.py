@@ -31,7 +31,7 @@ _log = logging.getLogger("volkit")
 def render(file: str, output: Path, force: bool, **given: Any) -> None:
     """Write a picture or a movie of FILE. No display is needed."""
     from volkit.rendering.png import write_png
-    from volkit.rendering.stereo import checked_layout, checked_size
+    from volkit.rendering.stereo import USUAL_SIZE, checked_layout, checked_size
 
     if movie.is_movie(output):
         movie.write(file, output, force, given)
@@ -47,7 +47,7 @@ def render(file: str, output: Path, force: bool, **given: Any) -> None:
     labels = files.opened_labels(opened, given)
     for source in filter(None, (labels, opened)):
         output = files.checked_output(output, source, force)
-    scene, size = keywords["scene"], checked_size(keywords.get("size", (1280, 720)))
+    scene, size = keywords["scene"], checked_size(keywords.get("size", USUAL_SIZE))
     checked_layout(scene.stereo, size)
     with activity("Loading"):
         engine = pictures.engine_for(opened.volume, files.label_layer(labels, given), scene, given)

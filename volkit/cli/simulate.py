@@ -39,16 +39,16 @@ def simulate(
     run, steps = show.model, steps or show.steps
     every = every or max(steps // 20, 1)
     live = vk.Volume(run[show.field], run.spacing, origin=run.origin)
-    look_of = {"title": model, "clim": show.clim, "stereo": given["stereo"]}
-    viewer = vk.view(live, block=False, **front, **look_of) if view else None
+    settings = {"title": model, "clim": show.clim, "stereo": given["stereo"]}
+    viewer = vk.view(live, block=False, **front, **settings) if view else None
 
-    def look(run: "vk.Simulation") -> None:
+    def show_and_keep(run: "vk.Simulation") -> None:
         if viewer:
             viewer.update(live)
         if series and run.steps % every == 0:
             series.append(live.with_data(run.gather(show.field)), show.model.time)
 
-    run.step(steps, every=math.gcd(every if series else 0, 4 * view), callback=look, progress=True)
+    run.step(steps, every=math.gcd(every if series else 0, 4 * view), callback=show_and_keep, progress=True)
     if series and steps % every:
         series.append(live.with_data(run.gather(show.field)), run.time)
     if output:

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from volkit import checks, fd
 from volkit.errors import InputError
-from volkit.models.model import Model, on_all_ranks, source_of, spacing_of
+from volkit.models.model import Model, grid_of, on_all_ranks, spacing_of
 from volkit.opencl.field import Field
 from volkit.simulation import inputs
 from volkit.simulation.absorbing import FACES, AbsorbingLayer
@@ -43,7 +43,7 @@ class Acoustic(Model):
         origin: Any = (0.0, 0.0, 0.0),
         **options: Any,
     ) -> None:
-        edges, speeds = spacing_of(velocity, spacing), source_of("velocity", velocity)
+        edges, speeds = spacing_of(velocity, spacing), grid_of("velocity", velocity)
         if options.get("device") is None and isinstance(speeds, Field):
             options["device"] = speeds.device
         shape = checks.voxel_shape(velocity.shape if hasattr(velocity, "shape") else np.shape(velocity))
@@ -72,7 +72,7 @@ class Acoustic(Model):
         for axis, side in np.argwhere(self._margins).tolist():
             self.add(AbsorbingLayer(FACES[2 * axis + side], absorbing, dt=self.dt, accuracy=accuracy))
 
-    def _padded(self, inner: inputs.Source, mode: Literal["edge", "constant"]) -> inputs.Planes:
+    def _padded(self, inner: inputs.Grid, mode: Literal["edge", "constant"]) -> inputs.Planes:
         dtype = np.dtype(np.float64 if inner.dtype.kind == "f" and inner.dtype.itemsize >= 8 else np.float32)
         below, depth = int(self._margins[0, 0]), inner.shape[0]
 
@@ -104,7 +104,7 @@ class Acoustic(Model):
         """Takes a field's values with the layers or without."""
         inner = tuple(part.stop - part.start for part in self.interior)
         if getattr(value, "shape", None) == inner != self.shape:
-            value = self._padded(source_of(name, value), "edge" if name == "velocity" else "constant")
+            value = self._padded(grid_of(name, value), "edge" if name == "velocity" else "constant")
         super().__setitem__(name, value)
         if name == "velocity":
             self._rescale_shots()

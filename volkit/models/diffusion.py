@@ -18,12 +18,9 @@ def diffusion(u: Any, diffusivity: Any, dt: Any, spacing: Any) -> Any:
         return u + dt * diffusivity * fd.laplacian(u, spacing=spacing)
     change = 0
     for step, edge in zip(np.eye(3, dtype=int), spacing, strict=True):
-        low, high = tuple(-step), tuple(step)
         # What leaves a voxel through a face enters its neighbour, so the total is kept.
-        flows = (diffusivity[low] + diffusivity) * (u[low] - u) + (diffusivity[high] + diffusivity) * (
-            u[high] - u
-        )
-        change += dt * (0.5 / edge**2) * flows
+        low, high = ((diffusivity[at] + diffusivity) * (u[at] - u) for at in (tuple(-step), tuple(step)))
+        change += dt * (0.5 / edge**2) * (low + high)
     return u + change
 
 

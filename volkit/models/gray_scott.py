@@ -36,9 +36,8 @@ def _seeded(shape: Shape, seed: int) -> Planes:
         for z, y, x in corners.astype(int).tolist():
             cube = random.uniform(0.2, 0.3, np.minimum(shape, _SEED_EDGE))
             if shared := overlap(range(z, z + len(cube)), planes):
-                v[shared.start - planes.start :, y:, x:][: len(shared), :_SEED_EDGE, :_SEED_EDGE] = cube[
-                    shared.start - z : shared.stop - z
-                ]
+                own = slice(shared.start - planes.start, shared.stop - planes.start)
+                v[own, y : y + _SEED_EDGE, x : x + _SEED_EDGE] = cube[shared.start - z : shared.stop - z]
         return v
 
     return Planes.made_by(shape, np.dtype(np.float32), make)

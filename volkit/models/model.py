@@ -87,7 +87,7 @@ class Model(Simulation, ABC):
         """Each rank looks at its share of the planes."""
         ranks = self._ranks
         with ranks.together(doing := f"checking {name!r}"):
-            values = source_of(name, value)
+            values = grid_of(name, value)
             if not isinstance(values, Field | SplitField):
                 depth = values.shape[0]
                 (values,) = inputs.read(values, [share_of(depth, ranks.number, ranks.count) or range(depth)])
@@ -107,10 +107,10 @@ def on_all_ranks(make: Callable[P, None]) -> Callable[P, None]:
     return made_together
 
 
-def source_of(name: str, value: Any) -> inputs.Source:
+def grid_of(name: str, value: Any) -> inputs.Grid:
     """Of a number or a nested list too."""
     is_plain = checks.is_number(value) or not hasattr(value, "shape")
-    return inputs.as_source(name, checks.voxel_array(value) if is_plain else value)
+    return inputs.as_grid(name, checks.voxel_array(value) if is_plain else value)
 
 
 def spacing_of(data: Any, given: Any) -> Triple:

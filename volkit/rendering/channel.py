@@ -12,9 +12,10 @@ from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field
 from volkit.rendering import sampling, splines
 from volkit.rendering.cleaning import Cleaning, cleaned
-from volkit.rendering.geometry import Placement
-from volkit.rendering.look import LookChooser, stored_span
+from volkit.rendering.distribution import stored_span
+from volkit.rendering.look import LookChooser
 from volkit.rendering.narrowing import ValueScale
+from volkit.rendering.placement import Placement
 from volkit.rendering.resident import ResidentVolume
 from volkit.rendering.statistics import Statistics
 
@@ -53,7 +54,7 @@ class Values(ABC):
 
 
 class Channel(Values):
-    """A snapshot of `field`, which is taken over if `private`. Most scenes will ask for `smooth`."""
+    """A snapshot of `field`, which is taken over if `private`. `is_filtered` says what most scenes want."""
 
     def __init__(
         self,
@@ -62,14 +63,14 @@ class Channel(Values):
         scale: ValueScale,
         placement: Placement,
         wants_image: bool,
-        smooth: float,
+        is_filtered: bool,
         earlier: "Channel | None",
         keeps_look: bool,
     ) -> None:
         super().__init__(scale, placement)
         self._wants_image = wants_image
-        self._raw = self._resident(field, private) if smooth == 0 else ResidentVolume(field, False, private)
-        self._is_raw_ready = smooth == 0
+        self._raw = ResidentVolume(field, False, private) if is_filtered else self._resident(field, private)
+        self._is_raw_ready = not is_filtered
         self._derived: tuple[tuple[Cleaning, bool], ResidentVolume] | None = None
         # The automatic look stays, once there has been contrast.
         kept = earlier._choosers.copy() if earlier and keeps_look else {}

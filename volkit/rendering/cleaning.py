@@ -6,8 +6,8 @@ import numpy as np
 
 from volkit import ndimage
 from volkit.opencl.field import Field
-from volkit.rendering.geometry import Placement
 from volkit.rendering.narrowing import as_float32
+from volkit.rendering.placement import Placement
 from volkit.stencils.smoothing import gaussian, gaussian_reach
 from volkit.stencils.stencil import stencil
 

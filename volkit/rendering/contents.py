@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from volkit.opencl.device import Device
 from volkit.rendering.channel import Channel
-from volkit.rendering.geometry import Placement
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.narrowing import ValueScale, as_float32, narrowed
+from volkit.rendering.placement import Placement
 
 Stored = tuple[Any, float, float]  # voxels, and the slope and intercept that give their true values
 
@@ -23,7 +23,7 @@ def load_channels(
     device: Device,
     placement: Placement,
     wants_image: bool,
-    smooth: float,
+    is_filtered: bool,
     keeps_look: bool,
 ) -> tuple[Channel, ...]:
     """With `keeps_look`, each has the automatic look of its `earlier` self."""
@@ -36,6 +36,6 @@ def load_channels(
     if len({field.dtype for field, _, _ in loaded}) > 1:
         loaded = [(as_float32(field), private, scale) for field, private, scale in loaded]
     return tuple(
-        Channel(*each, placement, wants_image, smooth, earlier[number] if earlier else None, keeps_look)
+        Channel(*each, placement, wants_image, is_filtered, earlier[number] if earlier else None, keeps_look)
         for number, each in enumerate(loaded)
     )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.rendering.camera import Vector
-from volkit.rendering.geometry import Placement
+from volkit.rendering.placement import Placement
 from volkit.rendering.planes import Plane
 
 Planes = NDArray[np.float64]  # rows of an outward unit normal (x, y, z), and the distance along it

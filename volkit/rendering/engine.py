@@ -19,11 +19,11 @@ from volkit.rendering.budget import Budget
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.film import Film
-from volkit.rendering.geometry import Placement
-from volkit.rendering.layer import Layer
+from volkit.rendering.layer import Layer, one_for_each
 from volkit.rendering.look import Histogram, Look, LookChooser
 from volkit.rendering.overlays import annotations, outline
 from volkit.rendering.parameters import view_struct
+from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import Stage, staged_settings
 from volkit.rendering.stereo import Frame, Size, checked_layout
@@ -116,11 +116,11 @@ class Engine(ABC):
         return list(map(self.voxels_of, given.volumes))
 
     def layers(self, scene: Scene) -> tuple[Layer, ...]:
-        """One for each channel. A lone layer serves them all."""
+        """One for each channel."""
         layers, count = scene.layers, len(self.channel_names)
         if len(layers) > max(count, 1):
             raise InputError(f"The scene has {len(layers)} layers, but the volume has {count} channel(s).")
-        return layers * count if len(layers) == 1 else layers + (Layer(),) * (count - len(layers))
+        return one_for_each(layers, count)
 
     def look(self, scene: Scene, channel: int = 0) -> Look:
         with self._lock:
@@ -147,7 +147,7 @@ class Engine(ABC):
         )
 
     def step(self, scene: Scene) -> float:
-        """Small volumes are magnified on screen, and cheap, so they get finer steps. In a level's edges."""
+        """In a level's smallest voxel edges. Small volumes are magnified, and cheap, so theirs are finer."""
         return scene.step or min(max(self.placement.radius / 400, 0.25), 0.75)
 
     def frame(

@@ -38,6 +38,11 @@ class Layer:
                 object.__setattr__(self, name, check(value))
 
 
+def one_for_each(layers: tuple[Layer, ...], count: int) -> tuple[Layer, ...]:
+    """Of `count` channels. A lone layer serves them all."""
+    return layers * count if len(layers) == 1 else layers + (Layer(),) * (count - len(layers))
+
+
 def _range(value: object) -> tuple[float, float]:
     low, high = checks.pair("clim", "(low, high)", value)
     if low >= high:

@@ -14,7 +14,7 @@ from volkit.opencl.memory import Block
 from volkit.opencl.runtime import Runtime
 from volkit.rendering import parameters, program
 from volkit.rendering.camera import Vector
-from volkit.rendering.geometry import Placement
+from volkit.rendering.placement import Placement
 from volkit.rendering.program import LIGHT_MARGIN, Features
 from volkit.rendering.scene import Scene
 from volkit.rounding import divide_up
@@ -59,11 +59,12 @@ class Light:
     def __init__(self, runtime: Runtime, placement: Placement) -> None:
         self._runtime, self.grid = runtime, LightGrid(placement, runtime.capabilities.max_alloc)
         self._depths: Block | None = None
-        self._cells: dict[bool, Block] = {}  # by whether it is an image
+        self._cells: Block | None = None
+        self._image: Block | None = None  # of the cells
 
     @property
     def is_lit(self) -> bool:
-        return bool(self._cells)
+        return self._cells is not None
 
     def absorb(self, features: Features, scene_arguments: Sequence[Any], first: Any, end: Any) -> None:
         """Finds the optical depths of the cells in a box, from (x, y, z) `first` to `end`."""
@@ -94,17 +95,18 @@ class Light:
     def shine(self, scene: Scene) -> None:
         """Once all depths have been found."""
         to_sun = parameters.fixed_light(scene) if scene.shadows else None
-        self._cells = {
-            False: _light_cells(self._runtime, self.grid, self._cleared_depths(), to_sun, scene.occlusion)
-        }
-        self._depths = None
+        self._cells = _light_cells(self._runtime, self.grid, self._cleared_depths(), to_sun, scene.occlusion)
+        self._depths = self._image = None
 
     def cells(self, as_image: bool) -> Block:
         """What light_lookup.cl reads."""
-        if as_image not in self._cells:
+        assert self._cells
+        if not as_image:
+            return self._cells
+        if self._image is None:
             x, y, z = map(int, self.grid.size)
-            self._cells[True] = self._runtime.to_image(self._cells[False], (z, y, x), "RGBA", "UNORM_INT8")
-        return self._cells[as_image]
+            self._image = self._runtime.to_image(self._cells, (z, y, x), "RGBA", "UNORM_INT8")
+        return self._image
 
 
 def _light_cells(

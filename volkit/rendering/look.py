@@ -1,14 +1,14 @@
 """Chooses from a volume's histogram what a `Layer` leaves open: range, colours, opacity and isovalue."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.rendering import presets
+from volkit.rendering import distribution, presets
 from volkit.rendering.classes import Classes, classify
 from volkit.rendering.colours import OWN_MAPS, Stops, is_one_colour
 from volkit.rendering.layer import Layer
@@ -53,7 +53,7 @@ class LookChooser:
     """`extent` is the volume's typical width and `voxel` a voxel's, in smallest voxel edges."""
 
     def __init__(self, statistics: Statistics, scale: ValueScale, extent: float, voxel: float) -> None:
-        self._statistics = _without_padding(statistics)
+        self._statistics = distribution.without_padding(statistics)
         self._extent, self._voxel = extent, voxel
         low, high = self._bulk = scale.true(self._statistics.low), scale.true(self._statistics.high)
         self._extremes = scale.true(statistics.least), scale.true(statistics.greatest)
@@ -67,8 +67,10 @@ class LookChooser:
             if statistics.least < statistics.greatest:
                 self.notice = "The values are too small to tell apart in float32. Scale them, or use float64."
             low, high = sorted((0.0, low or 1.0))
-        self._signed = not self.is_featureless and _is_signed(self._statistics, low, high)
-        self._inverted = not (self.is_featureless or self._signed) and _is_dark_on_bright(self._statistics)
+        self._signed = not self.is_featureless and distribution.is_signed(self._statistics, low, high)
+        self._inverted = not (self.is_featureless or self._signed) and distribution.is_dark_on_bright(
+            self._statistics
+        )
         self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
 
     @property
@@ -218,40 +220,5 @@ class LookChooser:
         return classify(self._counts)
 
 
-def stored_span(statistics: Statistics) -> float:
-    """The width of the automatic range; 0 if no value is finite."""
-    bulk = _without_padding(statistics)
-    return bulk.high - bulk.low if bulk.low < bulk.high else 0.0
-
-
-def _without_padding(statistics: Statistics) -> Statistics:
-    """Scanners fill the corners outside their field of view with one value far below air."""
-    filled = np.flatnonzero(statistics.counts)
-    if statistics.low >= 0 or len(filled) < 8 or filled[0] > 0 or filled[1] < len(statistics.counts) / 8:
-        return statistics
-    low = statistics.low + (statistics.high - statistics.low) * filled[1] / len(statistics.counts)
-    counts = statistics.counts[filled[1] :]
-    return replace(statistics, low=float(low), counts=counts / counts.sum())
-
-
 def _mirrored(points: tuple[tuple[float, T], ...]) -> tuple[tuple[float, T], ...]:
     return tuple((1 - share, value) for share, value in reversed(points))
-
-
-def _is_dark_on_bright(statistics: Statistics) -> bool:
-    """As in brightfield: a heap of voxels are about the brightest, and there is no heap of dark ones."""
-    eighths = [part.sum() for part in np.array_split(statistics.counts, 8)]
-    return bool(eighths[-1] == max(eighths) > 1 / 3 and eighths[0] < 0.03)
-
-
-def _is_signed(statistics: Statistics, low: float, high: float) -> bool:
-    """Whether values swing about zero, or dip from it. CT in Hounsfield units has a heap of air instead."""
-    if -low < 0.1 * high or high < 0.05 * low:
-        return False
-    counts = statistics.counts
-    values = np.linspace(low, high, len(counts))
-    median = values[np.searchsorted(np.cumsum(counts), 0.5)]
-    air, gap = counts[values < 0.75 * low].sum(), counts[abs(values - low / 2) < -low / 8].sum()
-    # A wave is heaped too, but at both ends.
-    heaped = air > max(0.03, 2 * gap, 8 * counts[values > 0.75 * high].sum())
-    return bool(abs(median) < 0.3 * max(-low, high) and not heaped)

@@ -19,7 +19,7 @@ from volkit.rounding import divide_up
 from volkit.stencils.stencil import stencil
 
 _PROBES = 4096
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
+FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ValueScale:
     def stored(self, true: float) -> float:
         with np.errstate(over="ignore"):
             value = np.ldexp(true - float(self.offset), -self.exponent) / self.factor
-            return float(np.clip(value, -_FLOAT32_MAX, _FLOAT32_MAX))
+            return float(np.clip(value, -FLOAT32_MAX, FLOAT32_MAX))
 
 
 def is_narrow(dtype: np.dtype[Any]) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 from volkit.rendering import geometry
 from volkit.rendering.camera import Camera, Vector, basis
 from volkit.rendering.colours import ink_on, parse_colour, to_linear
-from volkit.rendering.geometry import Placement
 from volkit.rendering.layer import MOST_LAYERS
+from volkit.rendering.placement import Placement
 from volkit.rendering.sampling import BRICK
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange

@@ -8,7 +8,7 @@ from volkit.opencl.device import Device
 from volkit.rendering.engines import make_engine
 from volkit.rendering.picking import Pick
 from volkit.rendering.scene import Scene, as_scene
-from volkit.rendering.stereo import Frame, checked_layout, checked_size
+from volkit.rendering.stereo import USUAL_SIZE, Frame, checked_layout, checked_size
 
 
 class Renderer:
@@ -49,7 +49,7 @@ class Renderer:
     def render(
         self,
         scene: Scene | None = None,
-        size: tuple[int, int] = (1280, 720),
+        size: tuple[int, int] = USUAL_SIZE,
         *,
         progress: bool | None = None,
         **changes: Any,
@@ -61,7 +61,7 @@ class Renderer:
         self,
         pixel: tuple[int, int],
         scene: Scene | None = None,
-        size: tuple[int, int] = (1280, 720),
+        size: tuple[int, int] = USUAL_SIZE,
         **changes: Any,
     ) -> Pick | None:
         """What `render`'s picture shows at `pixel`, (x, y) from its top left. None for the background."""
@@ -78,7 +78,7 @@ class Renderer:
 def render(
     data: Any,
     scene: Scene | None = None,
-    size: tuple[int, int] = (1280, 720),
+    size: tuple[int, int] = USUAL_SIZE,
     *,
     labels: Any = None,
     device: Any = None,

@@ -13,7 +13,7 @@ from volkit.rendering.contents import Contents, Stored, load_channels
 from volkit.rendering.engine import Engine, Setup
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.scene import Scene
-from volkit.rendering.stage import Shown, Stage
+from volkit.rendering.stage import ShownChannel, Stage
 
 
 class ResidentEngine(Engine):
@@ -42,7 +42,9 @@ class ResidentEngine(Engine):
     def _new_stage(self, scene: Scene) -> Stage:
         (channels, labels), looks = self._contents, self._looks(scene)
         wanted = self._cleaning(scene), scene.interpolation == "cubic"
-        shown = [Shown(c, channels[c], channels[c].prepared(*wanted), look) for c, look in looks.items()]
+        shown = [
+            ShownChannel(c, channels[c], channels[c].prepared(*wanted), look) for c, look in looks.items()
+        ]
         return Stage(self._runtime, self.placement, scene, shown, labels)
 
     def _load(self, given: Iterable[Stored], labels: Any) -> None:
@@ -53,7 +55,7 @@ class ResidentEngine(Engine):
             self.device,
             self.placement,
             self.setup.wants_image,
-            self.setup.smooth,
+            bool(self.setup.smooth),
             self.keeps_look,
         )
         contents = Contents(

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -17,11 +17,11 @@ from volkit.opencl.storage import C_TYPES, vector4
 from volkit.rendering import cuts, parameters, sampling, tables
 from volkit.rendering.channel import Values
 from volkit.rendering.colours import colour_table, ink_on
-from volkit.rendering.geometry import Placement
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.layer import MOST_LAYERS
 from volkit.rendering.light_volume import Light
 from volkit.rendering.look import Look
+from volkit.rendering.placement import Placement
 from volkit.rendering.planes import Plane, crop_planes
 from volkit.rendering.program import Features
 from volkit.rendering.resident import ResidentVolume
@@ -32,8 +32,11 @@ _OF_A_FRAME = "camera", "stereo", "background", "overlays", "step", "samples"
 _of_a_stage = attrgetter(*(each.name for each in dataclasses.fields(Scene) if each.name not in _OF_A_FRAME))
 
 _THROUGH_THE_CENTRE = tuple(map(Plane, "zyx"))
-_TABLES = "colours", "integrals", "extinctions", "ranges", "clearances", "above", "below"
-_TABLES_AFTER = "planes", "labels", "label_colours"
+# In the order of scene_arguments.cl.
+_TABLES = (
+    *("colours", "integrals", "extinctions", "ranges", "clearances", "above", "below"),
+    *("planes", "labels", "label_colours"),
+)
 
 
 def staged_settings(scene: Scene) -> object:
@@ -42,14 +45,21 @@ def staged_settings(scene: Scene) -> object:
     return _of_a_stage(scene), has_x_ray and ink_on(scene.background)
 
 
-class Shown(NamedTuple):
-    """A visible channel."""
-
+class ShownChannel(NamedTuple):
     number: int
     channel: Values
     volume: ResidentVolume
     look: Look
     blended: Look | None = None  # what stands for it at a coarse level
+
+    @property
+    def drawn(self) -> Look:
+        return self.blended or self.look
+
+    @property
+    def stored_levels(self) -> Iterator[float]:
+        """The range's ends and the isovalue, as the device holds them."""
+        return map(self.channel.scale.stored, (*self.look.clim, self.drawn.iso))
 
 
 class Window(NamedTuple):
@@ -69,7 +79,7 @@ class Stage:
         runtime: Runtime,
         placement: Placement,
         scene: Scene,
-        shown: Sequence[Shown],
+        shown: Sequence[ShownChannel],
         labels: ResidentLabels | None,
         window: Window | None = None,
         light: Light | None = None,
@@ -95,6 +105,8 @@ class Stage:
         self._tables: dict[str, Block] = {}
         labels = labels if scene.label_opacity > 0 else None
         self.features = self._features(labels)
+        if self.features.light_volume:
+            self._set_light()
         self._set_planes()
         self._set_channels()
         self._set_matter(labels)
@@ -133,14 +145,14 @@ class Stage:
         unused = self._tables["planes"]
         voxels = [each.volume.voxels for each in self.shown] or [unused]
         voxels += voxels[:1] * (MOST_LAYERS - len(voxels))
-        named = (self._tables.get(name, unused) for name in (*_TABLES, *_TABLES_AFTER))
+        named = (self._tables.get(name, unused) for name in _TABLES)
         return [*voxels, light_cells or unused, *named]
 
     def _features(self, labels: ResidentLabels | None) -> Features:
         scene, shown, shape = self._scene, self.shown, self._shape
         mode = scene.mode if shown or (labels and scene.mode == "slices") else "dvr" if labels else "slices"
         has_depth = mode in ("dvr", "iso")
-        features = Features(
+        return Features(
             shown[0].volume.sampling if shown else Sampling.of(self.runtime, shape, np.dtype("u1"), False),
             mode,
             len(shown),
@@ -151,12 +163,12 @@ class Stage:
             slices=bool(scene.slices) or mode == "slices",
             in_pieces=self.window is not None,
         )
-        if features.light_volume:
-            self.light = self.light or Light(self.runtime, self.placement)
-            grid = self.light.grid
-            self.view["cells_a_voxel"] = *grid.cells_a_voxel(self.placement), grid.edge
-            self.view["light_size"][:3] = grid.size
-        return features
+
+    def _set_light(self) -> None:
+        self.light = self.light or Light(self.runtime, self.placement)
+        grid = self.light.grid
+        self.view["cells_a_voxel"] = *grid.cells_a_voxel(self.placement), grid.edge
+        self.view["light_size"][:3] = grid.size
 
     def _set_planes(self) -> None:
         scene = self._scene
@@ -170,18 +182,18 @@ class Stage:
     def _set_channels(self) -> None:
         is_cut = self.view["plane_ends"][1] > 0
         needs_side = self.features.mode == "iso" and (is_cut or self.features.light_volume)
-        for fields, (_, channel, _, look, blended) in zip(self.view["channels"], self.shown, strict=False):
-            low, high, iso = map(channel.scale.stored, (*look.clim, (blended or look).iso))
+        for fields, each in zip(self.view["channels"], self.shown, strict=False):
+            (low, high, iso), look = each.stored_levels, each.look
             per_range = tables.entries_a_unit(1, high - low)
             per_full_slope = min(1 / look.gradient_opacity, 1e30) if look.gradient_opacity else 0
             # An edge is about a voxel wide at any level, and should be lit as one.
             slopes = per_range * self.placement.coarseness, per_full_slope / self.placement.coarseness
             fields["lookups"][:2] = low, per_range * (tables.COLOURS - 1)
             fields["iso_per_range_per_full_slope"] = iso, *slopes
-            side = channel.solid_side(look.iso) if needs_side else 1
+            side = each.channel.solid_side(look.iso) if needs_side else 1
             fields["solid_side_shading"] = side, self._scene.shading and look.is_lit
             fields["shown_to"] = look.eye != "right", look.eye != "left"
-        maps = [(each.blended or each.look).cmap for each in self.shown]
+        maps = [each.drawn.cmap for each in self.shown]
         maps += [each.look.flat_cmap for each in self.shown if self.features.slices]
         if maps:
             self._upload("colours", [colour_table(each, tables.COLOURS) for each in maps])
@@ -190,17 +202,15 @@ class Stage:
         """What composite.cl reads."""
         mattering, entries, marks = [], [], None
         composited = self.shown if self.features.mode == "dvr" else ()
-        for fields, (_, channel, volume, look, blended) in zip(
-            self.view["channels"], composited, strict=False
-        ):
-            points = tuple((channel.scale.stored(value), alpha) for value, alpha in (blended or look).opacity)
+        for fields, each in zip(self.view["channels"], composited, strict=False):
+            points = tuple((each.channel.scale.stored(value), alpha) for value, alpha in each.drawn.opacity)
             extinctions = tables.Extinctions.of(points)
             fields["lookups"][2:] = extinctions.first, extinctions.scale
-            mattering.append(extinctions.mattering(volume.ranges))
+            mattering.append(extinctions.mattering(each.volume.ranges))
             entries.append(extinctions.entries())
         if entries:
             self._upload("integrals", entries)
-            self._upload("extinctions", [each[:, :2] for each in entries])
+            self._upload("extinctions", [table[:, :2] for table in entries])
         if labels:
             paints = labels.colours_and_alphas(self._scene)
             paints[:, 3] = tables.extinction(paints[:, 3])
@@ -213,9 +223,9 @@ class Stage:
     def _set_surfaces(self) -> None:
         for name, side in (("above", 1), ("below", -1)):
             maps = []
-            for _, channel, volume, look, blended in self.shown:
-                low, high, iso = map(channel.scale.stored, (*look.clim, (blended or look).iso))
-                mattering = tables.beyond(volume.ranges, iso, high - low, side)
+            for each in self.shown:
+                low, high, iso = each.stored_levels
+                mattering = tables.beyond(each.volume.ranges, iso, high - low, side)
                 maps.append(tables.clearances(self.runtime, self._shape, [mattering]))
             self._tables[name] = self.runtime.joined(maps)
 

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from volkit import kernels
 from volkit.opencl.memory import Block
 from volkit.opencl.runtime import Runtime
+from volkit.rendering.narrowing import FLOAT32_MAX
 
 SURVEYED = 1 << 20  # voxels, at most
 
 _BINS = 2048
 _RUN = 256  # values an item
 _COARSE_BINS = 256
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 _NARROWEST = 1e-33  # below this, the bins' scale overflows float32
 
 
@@ -30,10 +30,6 @@ class Statistics:
     low: float  # the bulk's range
     high: float
     counts: NDArray[np.float64]  # shares of the voxels, in equal bins over the bulk's range
-
-    @property
-    def centres(self) -> NDArray[np.float64]:
-        return self.low + (np.arange(len(self.counts)) + 0.5) * (self.high - self.low) / len(self.counts)
 
 
 class _Values(NamedTuple):
@@ -68,7 +64,7 @@ def measure(
 
     Values outside the bulk of `within` count as strays.
     """
-    whole = _count(_Values(runtime, [brick_ranges]), -_FLOAT32_MAX, _FLOAT32_MAX)
+    whole = _count(_Values(runtime, [brick_ranges]), -FLOAT32_MAX, FLOAT32_MAX)
     least, greatest = whole.least, whole.greatest
     if within and max(least, within.low) < min(greatest, within.high):
         least, greatest = max(least, within.low), min(greatest, within.high)

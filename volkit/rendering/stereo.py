@@ -12,6 +12,7 @@ from volkit.errors import InputError
 Size = tuple[int, int]
 Frame = NDArray[np.uint8]
 
+USUAL_SIZE = 1280, 720
 MAX_PICTURE_EDGE = 16384
 
 _WEAVES = {"rows": (0, 1), "columns": (1, 0), "checker": (1, 1)}

@@ -1,8 +1,10 @@
 """A simulation's sources, receivers and absorbing layers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit.checks import Triple
 from volkit.errors import InputError
@@ -10,6 +12,7 @@ from volkit.opencl.device import runtime_of
 from volkit.simulation.absorbing import AbsorbingLayer
 from volkit.simulation.hook import Hook
 from volkit.simulation.layers import MatchedLayer
+from volkit.simulation.parallel.pieces import Pieces
 from volkit.simulation.probes import Receiver, Source
 from volkit.simulation.probing import Injection, Recording, Site, grid_positions
 from volkit.simulation.state import State
@@ -19,18 +22,16 @@ class Attachments:
     def __init__(self, state: State, spacing: Triple, origin: Triple) -> None:
         self._state, self._spacing, self._origin = state, spacing, origin
         self.layers: list[MatchedLayer] = []
-        self.injections: list[tuple[Source, Injection]] = []
-        self.recordings: list[tuple[Receiver, Recording]] = []
+        self._injections: list[tuple[Source, Injection]] = []
+        self._recordings: list[tuple[Receiver, Recording]] = []
 
     def hooks(self) -> list[Hook]:
         """In the order in which they follow a step."""
         hooks: list[Hook] = [*self.layers]
-        for source, injection in self.injections:
+        for source, injection in self._injections:
             injection.follow(source.signal)
             hooks.append(injection)
-        for _, recording in self.recordings:
-            hooks.append(recording)
-        return hooks
+        return hooks + [recording for _, recording in self._recordings]
 
     def add_probe(self, probe: Source | Receiver) -> None:
         state, evolving = self._state, self._state.evolving
@@ -47,16 +48,16 @@ class Attachments:
             state.slab,
         )
         if isinstance(probe, Source):
-            self.injections.append((probe, Injection(site, probe.signal)))
+            self._injections.append((probe, Injection(site, probe.signal)))
             return
         if probe._read is not None:
             raise InputError("This receiver already records a simulation. Make a new vk.Receiver.")
         recording = Recording(site)
         probe._read = recording.traces
-        self.recordings.append((probe, recording))
+        self._recordings.append((probe, recording))
 
     def release_receivers(self) -> None:
-        for receiver, _ in self.recordings:
+        for receiver, _ in self._recordings:
             receiver._read = None
 
     def check_layer(self, layer: AbsorbingLayer, faces: Any) -> None:
@@ -86,9 +87,29 @@ class Attachments:
             MatchedLayer(layer, state.values[layer.velocity], fastest, self._spacing, state.slab)
         )
 
+    def clear_layers(self) -> None:
+        for layer in self.layers:
+            layer.clear()
+
+    def add_up_traces(self) -> None:
+        for _, recording in self._recordings:
+            recording.add_up()
+
+    def traces(self) -> list[NDArray[Any]]:
+        return [recording.traces() for _, recording in self._recordings]
+
+    def memories(self) -> list[Pieces]:
+        return [layer.memory() for layer in self.layers]
+
+    def recall(self, traces: Sequence[NDArray[Any]], memories: Sequence[Any]) -> None:
+        for (_, recording), own in zip(self._recordings, traces, strict=True):
+            recording.reset(own)
+        for layer, memory in zip(self.layers, memories, strict=True):
+            layer.recall(memory)
+
     def identity(self) -> dict[str, Any]:
         return {
             "list of layers": [layer.description for layer in self.layers],
-            "list of receivers": [each._identity for each, _ in self.recordings],
-            "list of sources": [each._identity for each, _ in self.injections],
+            "list of receivers": [each._identity for each, _ in self._recordings],
+            "list of sources": [each._identity for each, _ in self._injections],
         }

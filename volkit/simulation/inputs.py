@@ -30,10 +30,10 @@ class Planes:
         return cls(shape, dtype, lambda runs: list(map(make, runs)))
 
 
-Source = Voxels | Planes
+Grid = Voxels | Planes
 
 
-def as_source(name: str, value: Any) -> Source:
+def as_grid(name: str, value: Any) -> Grid:
     """With three axes. Nothing is read."""
     if isinstance(value, Planes):
         return value
@@ -54,27 +54,27 @@ def _region(run: range) -> tuple[slice, ...]:
     return slice(run.start, run.stop), slice(None), slice(None)
 
 
-def read(source: Source, runs: list[range]) -> list[NDArray[Any]]:
-    if isinstance(source, Planes):
-        return source.read(runs)
-    return [source[run.start : run.stop] for run in runs]
+def read(grid: Grid, runs: list[range]) -> list[NDArray[Any]]:
+    if isinstance(grid, Planes):
+        return grid.read(runs)
+    return [grid[run.start : run.stop] for run in runs]
 
 
-def whole(source: Source) -> Voxels:
-    return source.read([range(source.shape[0])])[0] if isinstance(source, Planes) else source
+def whole(grid: Grid) -> Voxels:
+    return grid.read([range(grid.shape[0])])[0] if isinstance(grid, Planes) else grid
 
 
-def part_of(source: Source, slab: Slab) -> Voxels:
+def part_of(grid: Grid, slab: Slab) -> Voxels:
     """What `slab` holds of it. A single plane stands for all, and every rank takes it."""
     if slab.is_whole:
-        return whole(source)
-    parts = read(source, slab.runs if source.shape[0] > 1 else [range(1)])
+        return whole(grid)
+    parts = read(grid, slab.runs if grid.shape[0] > 1 else [range(1)])
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def stand_in(source: Source) -> Voxels:
+def stand_in(grid: Grid) -> Voxels:
     """For tracing, which looks only at types."""
-    return source if isinstance(source, Field) else np.empty((1, 1, 1), checks.voxel_dtype(source.dtype))
+    return grid if isinstance(grid, Field) else np.empty((1, 1, 1), checks.voxel_dtype(grid.dtype))
 
 
 def overlap(a: range, b: range) -> range:

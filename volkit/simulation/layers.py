@@ -58,14 +58,9 @@ class MatchedLayer(Hook):
         self._take_part(slab)
 
         places = np.arange(first * grain, end * grain).repeat(4 // grain).reshape(-1, 4)
-        depth = (
-            np.where(places < size, places - (size - 1 - cells) if side else cells - places, 0).clip(0)
-            / cells
-        )
-        damping = fastest * scale * 1.5 * math.log(1 / _ECHO) / cells * depth**2
-        rate = damping + fastest * scale * _FORGETTING * (1 - depth)
-        gains = np.divide(damping * np.expm1(-rate), rate, out=np.zeros_like(rate), where=damping > 0)
-        self._fading = np.stack([np.exp(-rate), gains], axis=1).astype(self._real)
+        inwards = places - (size - 1 - cells) if side else cells - places
+        depths = np.where(places < size, inwards, 0).clip(0) / cells
+        self._fading = _fading(depths, cells, fastest * scale).astype(self._real)
         memory_bytes = max(len(self._held), 1) * self._plane * self._real.itemsize
         sizes = self._fading.nbytes, memory_bytes, memory_bytes
         self._blocks = [self._runtime.allocator.buffer(size) for size in sizes]
@@ -185,3 +180,11 @@ class MatchedLayer(Hook):
             [*arguments, *self._blocks, self._staged],
             seconds,
         )
+
+
+def _fading(depths: NDArray[Any], cells: int, cells_a_step: float) -> NDArray[np.float64]:
+    """What a memory keeps and what it gains in a step, at these shares of the layer's thickness."""
+    damping = cells_a_step * 1.5 * math.log(1 / _ECHO) / cells * depths**2
+    rate = damping + cells_a_step * _FORGETTING * (1 - depths)
+    gains = np.divide(damping * np.expm1(-rate), rate, out=np.zeros_like(rate), where=damping > 0)
+    return np.stack([np.exp(-rate), gains], axis=1)

@@ -95,17 +95,16 @@ class Simulation:
         """Each field's rules and constants. A dict may also name arguments that are numbers for now."""
         names = state.changeable
         rules = boundaries.rules_by_field(self._boundary, names)
-        return dict(
-            zip(names, zip(rules, boundaries.constants_by_field(self._cval, names), strict=True), strict=True)
-        )
+        constants = boundaries.constants_by_field(self._cval, names)
+        return dict(zip(names, zip(rules, constants, strict=True), strict=True))
 
     def _divide(self, state: State, reach: int) -> Slab:
         ranks = self._ranks
         if ranks.count == 1:
             return Slab(ranks, state.shape[0])
-        rules = {name: faces[0] for name, faces in self._faces(state).items()}
+        faces = self._faces(state)
+        rules, constants = ({name: pair[part] for name, pair in faces.items()} for part in (0, 1))
         ranks.agree("boundary, fuse or check_finite", (rules, self._fuse, self._watched))
-        constants = {name: faces[1] for name, faces in self._faces(state).items()}
         ranks.agree("cval, spacing or origin", repr((constants, self._spacing, self._origin)))
         wraps = any(along_z[0] == "wrap" for along_z, _, _ in rules.values())
         steps = max(ranks.share("choosing its halo", most_fused(runtime_of(state.device), self._fuse)))
@@ -179,8 +178,8 @@ class Simulation:
                 except BaseException:
                     state.values[name] = old
                     raise
-            for layer in self._attached.layers if name == state.evolving[0] else ():
-                layer.clear()
+            if name == state.evolving[0]:
+                self._attached.clear_layers()
 
     def _replan(self) -> None:
         self._check_finite()
@@ -280,8 +279,8 @@ class Simulation:
                     self._steps += stepper.advance(self._steps, first + count - self._steps, hooks)
             finally:
                 stepper.end(values)
-            for _, recording in () if is_alone else self._attached.recordings:
-                recording.add_up()
+            if not is_alone:
+                self._attached.add_up_traces()
         return self._steps - first
 
     def _check_finite(self) -> None:
@@ -299,27 +298,16 @@ class Simulation:
         """Writes a checkpoint. An earlier one of that name is replaced only once the new one is whole."""
         from volkit.simulation import checkpoint
 
-        state = self._state
         with self._ranks.together("saving"):
             self._check_finite()
-            for name in state.evolving if self._watched else ():
+            for name in self._state.evolving if self._watched else ():
                 if not np.isfinite([self[name].min(), self[name].max()]).all():
                     raise NotFiniteError(
                         f"{name} is not finite, so it is not saved over what may be a good run."
                     )
-            content = checkpoint.Checkpoint(
-                self._identity(),
-                {"path": self.plan.path, "fused": self.fused},
-                self._steps,
-                {
-                    name: pieces_of(state.held(name), state.slab)
-                    if state.has_planes(name)
-                    else state.held(name)
-                    for name in state.changeable
-                },
-                [recording.traces() for _, recording in self._attached.recordings],
-                [layer.memory() for layer in self._attached.layers],
-            )
+            plan = {"path": self.plan.path, "fused": self.fused}
+            parts = self._state.contents(), self._attached.traces(), self._attached.memories()
+            content = checkpoint.Checkpoint(self._identity(), plan, self._steps, *parts)
             if self._ranks.number == 0:
                 checkpoint.write(expanded(path), content, overwrite)
             else:
@@ -329,18 +317,15 @@ class Simulation:
         """Continues from a checkpoint of a simulation like this one. If that is refused, nothing changes."""
         from volkit.simulation import checkpoint
 
-        state, layers = self._state, self._attached.layers
+        state = self._state
         with self._ranks.together("reading a checkpoint"):
-            readers = [layer.part_of for layer in layers]
+            readers = [layer.part_of for layer in self._attached.layers]
             content = checkpoint.read(expanded(path), self._identity(), state.part_of, readers)
             self._ranks.agree("the checkpoint's step", content.steps)
         with self._ranks.together("restoring"), HeldInterrupt():
             for name, value in content.values.items():
                 state.set(name, value)
-            for (_, recording), traces in zip(self._attached.recordings, content.traces, strict=True):
-                recording.reset(traces)
-            for layer, memory in zip(layers, content.layers, strict=True):
-                layer.recall(memory)
+            self._attached.recall(content.traces, content.layers)
             self._steps = self._checked_at = content.steps
             self._fuse = content.plan["fused"]
             self._stepper = self._make_stepper(content.plan["path"])

@@ -13,6 +13,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.device import in_turn, runtime_of
 from volkit.opencl.field import Field
 from volkit.simulation import inputs
+from volkit.simulation.parallel.pieces import pieces_of
 from volkit.simulation.parallel.ranks import Ranks
 from volkit.simulation.parallel.slab import Slab
 from volkit.simulation.parallel.split_field import SplitField
@@ -24,12 +25,12 @@ _log = logging.getLogger("volkit")
 _COMPARED_VOXELS = 61
 
 
-def _as_number_or_source(name: str, value: Any, ranks: Ranks) -> Any:
+def _as_number_or_grid(name: str, value: Any, ranks: Ranks) -> Any:
     if checks.is_number(value):
         return np.asarray(value).item()
-    source = inputs.as_source(name, value)
+    grid = inputs.as_grid(name, value)
     # A file's voxels may turn out to have another type than it declares.
-    return inputs.whole(source) if ranks.count == 1 else source
+    return inputs.whole(grid) if ranks.count == 1 else grid
 
 
 def _warn_of_unlike_arrays(arguments: Mapping[str, Any], ranks: Ranks) -> None:
@@ -68,14 +69,14 @@ class State:
     ) -> None:
         given, self.static = bind_by_name(stencil, arguments)
         self.changeable = [name for name in given if name not in self.static]
-        given |= {name: _as_number_or_source(name, given[name], ranks) for name in self.changeable}
-        sources = {name: given[name] for name in self.changeable if not checks.is_number(given[name])}
-        self.shape = grid_shape(sources)
-        on_device = [each for each in sources.values() if isinstance(each, Field)]
+        given |= {name: _as_number_or_grid(name, given[name], ranks) for name in self.changeable}
+        grids = {name: given[name] for name in self.changeable if not checks.is_number(given[name])}
+        self.shape = grid_shape(grids)
+        on_device = [each for each in grids.values() if isinstance(each, Field)]
         if ranks.count > 1 and not on_device:
             device = in_turn(device, ranks.place_on_node)
         self.device = fields.common_device(on_device, device)
-        stand_ins = given | {name: inputs.stand_in(each) for name, each in sources.items()}
+        stand_ins = given | {name: inputs.stand_in(each) for name, each in grids.items()}
         count = len(trace(stencil, tuple(stand_ins.values())).expression.outputs)
         self.evolving = list(given)[:count]
         if count > len(self.evolving) or self.static.intersection(self.evolving):
@@ -83,12 +84,12 @@ class State:
                 f"The stencil's {count} output(s) replace its first {count} argument(s), "
                 "so it needs that many that are not static."
             )
-        self.dtype = result_dtype([checks.voxel_dtype(each.dtype) for each in sources.values()])
+        self.dtype = result_dtype([checks.voxel_dtype(each.dtype) for each in grids.values()])
         if self.dtype == np.float16 and not runtime_of(self.device).capabilities.narrow_stores:
             self.dtype = np.dtype(np.float32)
         stand_ins |= dict.fromkeys(self.evolving, np.empty((1, 1, 1), self.dtype))
         reach = trace(stencil, tuple(stand_ins.values())).expression.reach
-        ranks.agree("the fields' shapes", {name: each.shape for name, each in sources.items()})
+        ranks.agree("the fields' shapes", {name: each.shape for name, each in grids.items()})
         ranks.agree(
             "the numbers", {name: outline_of(each) for name, each in given.items() if checks.is_number(each)}
         )
@@ -100,7 +101,7 @@ class State:
         # Fields that keep the grid's shape and type, whatever they are given.
         self._whole = set(self.evolving)
         self.values = {
-            name: self._own(name, inputs.part_of(value, self.slab) if name in sources else value)
+            name: self._own(name, inputs.part_of(value, self.slab) if name in grids else value)
             for name, value in given.items()
         }
 
@@ -122,17 +123,22 @@ class State:
         is_split = not self.slab.is_whole and self.has_planes(name)
         return SplitField(name, self.held(name), self.slab) if is_split else self.held(name)
 
+    def contents(self) -> dict[str, Any]:
+        """As a checkpoint takes them."""
+        return {
+            name: pieces_of(self.held(name), self.slab) if self.has_planes(name) else self.held(name)
+            for name in self.changeable
+        }
+
     def part_of(self, name: str, value: Any) -> Any:
         """What this rank would hold of a new value."""
-        self.held(name)
+        self.held(name)  # refuses an unknown name
         if name in self.static:
             raise InputError(f"{name!r} is static, and built into the kernel. Make a new simulation.")
-        if checks.is_number(value := _as_number_or_source(name, value, self.slab.ranks)):
+        if checks.is_number(value := _as_number_or_grid(name, value, self.slab.ranks)):
             return value
-        if (
-            any(own not in (1, whole) for own, whole in zip(value.shape, self.shape, strict=False))
-            or len(value.shape) > 3
-        ):
+        misfits = (own not in (1, whole) for own, whole in zip(value.shape, self.shape, strict=False))
+        if any(misfits) or len(value.shape) > 3:
             raise InputError(f"{name} cannot take shape {value.shape}: the grid is {self.shape}.")
         return inputs.part_of(value, self.slab)
 

@@ -6,24 +6,16 @@ as many times denser as the level is coarser, and thin bright structures would f
 
 import math
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit.rendering import colours, tables
-from volkit.rendering.geometry import Placement
-from volkit.rendering.large import boxes
-from volkit.rendering.large.boxes import Box
-from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.look import Look
 from volkit.rendering.narrowing import ValueScale
-from volkit.rounding import round_up
+from volkit.rendering.placement import Placement
 
-_POINTS = 1 << 18
-_SITE_EDGE, _FEW_SITES, _MOST_SITES, _SITES_A_STEP = 16, 256, 2048, 32
-_SHARE = 1 / 8  # of the sites, where there are more than a few
 _LOST_SHARE, _MOST_INSIDE = 0.25, 0.25  # of the voxels inside a surface, and of all
 _GROUPS, _SMALLEST_GROUP = 96, 48
 _FAINTEST_DEPTH = 0.05  # through the whole volume; less would only keep rays from skipping
@@ -34,10 +26,8 @@ class Blend:
 
     def __init__(self, pairs: NDArray[np.float32], scale: ValueScale) -> None:
         pairs = pairs[:, np.isfinite(pairs).all(axis=0)].astype(float)
-        means, self._natives = scale.true_array(pairs[:, np.argsort(pairs[0])])
-        self._of_level = means
-        self._starts = _groups(means)
-        self._means = self._averaged(means) if len(means) else means
+        self._means, self._natives = scale.true_array(pairs[:, np.argsort(pairs[0])])
+        self._starts = _groups(self._means)
 
     def _averaged(self, values: NDArray[Any]) -> NDArray[Any]:
         sizes = np.diff(self._starts, append=len(values))
@@ -47,7 +37,7 @@ class Blend:
         """With an isovalue that keeps what is thinner than the level's voxels, and the same colour."""
         # The inside is the rarer side.
         sign = 1 if 2 * np.count_nonzero(self._natives >= look.iso) <= len(self._natives) else -1
-        means = sign * self._of_level
+        means = sign * self._means
         inside = means[sign * self._natives > sign * look.iso]
         if not len(inside):
             return look
@@ -57,15 +47,18 @@ class Blend:
         iso = max((faint + outside) / 2, float(np.quantile(means, 1 - most)))
         if faint >= sign * look.iso or not outside < iso < sign * look.iso:
             return look
-        entry = round(float(np.interp(look.iso, look.clim, (0, tables.COLOURS - 1))))
-        colour = colours.hex_text(colours.to_srgb(colours.colour_table(look.cmap, tables.COLOURS)[entry, :3]))
+        colour = colours.hex_text(colours.to_srgb(_colours_at(look.iso, look)))
         return replace(look, iso=sign * iso, cmap=((0.0, colour), (1.0, colour)))
 
     def applied_to(self, look: Look, level: Placement) -> Look:
         """With the mean extinction of those native values, and the colour of what absorbs among them."""
         if len(self._starts) < 2:
             return look
-        (values, alphas), (low, high), means = np.transpose(look.opacity), look.clim, self._means
+        (values, alphas), (low, high), means = (
+            np.transpose(look.opacity),
+            look.clim,
+            self._averaged(self._means),
+        )
         # A dense grain hides its own far side, and so absorbs less than it would if it were spread out.
         grain = math.sqrt(level.coarseness)  # between a native voxel and one of the level
         native = -np.expm1(-grain * tables.extinction(np.interp(self._natives, values, alphas)))
@@ -78,8 +71,7 @@ class Blend:
         before = (point for point in look.opacity if point[0] < means[0])
         opacity = (*before, *inner, *(point for point in look.opacity if point[0] > means[-1]))
 
-        entries = np.rint(np.interp(self._natives, look.clim, (0, tables.COLOURS - 1))).astype(int)
-        light = self._averaged(colours.colour_table(look.cmap, tables.COLOURS)[entries, :3] * native[:, None])
+        light = self._averaged(_colours_at(self._natives, look) * native[:, None])
         stops = {
             float(np.clip((mean - low) / (high - low), 0, 1)): colours.hex_text(
                 colours.to_srgb(colour / weight)
@@ -88,6 +80,12 @@ class Blend:
             if weight > 0
         }
         return replace(look, opacity=opacity, cmap=tuple(stops.items()) or look.cmap)
+
+
+def _colours_at(values: Any, look: Look) -> NDArray[np.float32]:
+    """Linear, as the marcher looks them up."""
+    entries = np.rint(np.interp(values, look.clim, (0, tables.COLOURS - 1))).astype(int)
+    return np.asarray(colours.colour_table(look.cmap, tables.COLOURS)[entries, :3])
 
 
 def _groups(rising: NDArray[Any]) -> NDArray[np.intp]:
@@ -100,72 +98,3 @@ def _groups(rising: NDArray[Any]) -> NDArray[np.intp]:
         if starts[-1] + _SMALLEST_GROUP <= start <= len(rising) - _SMALLEST_GROUP:
             starts.append(start)
     return np.array(starts)
-
-
-class Pairing:
-    """Reads sites of a few chunks, scattered over the `box` of a level, for about `most_bytes` in all."""
-
-    def __init__(
-        self, scan: ScanReader, factors: tuple[int, ...], box: Box, most_bytes: int, site_bytes: int
-    ) -> None:
-        self._scan, self._factors, self._box = scan, factors, box
-        self._random = np.random.default_rng(0)
-        least = _SITE_EDGE if math.prod(scan.chunks) < _SITE_EDGE**3 else 2
-        edges = [round_up(least, chunk) for chunk in scan.chunks]
-        edges = (
-            boxes.block_edges(edges, scan.chunks, (2, 2, 2), (0, 0, 0), site_bytes // scan.read_bytes)
-            or edges
-        )
-        native = boxes.refined(box, factors, scan.shape)
-        grid = boxes.coarsened(native, edges)
-        total, affordable = boxes.voxels_in(grid), max(most_bytes // (math.prod(edges) * scan.read_bytes), 4)
-        count = min(total, max(int(total * _SHARE), _FEW_SITES), affordable, _MOST_SITES)
-        places = np.unravel_index(
-            np.sort(self._random.choice(total, count, replace=False)), list(map(len, grid))
-        )
-        self._sites = [
-            boxes.overlap(
-                boxes.refined(
-                    tuple(side[at : at + 1] for side, at in zip(grid, place, strict=True)), edges, scan.shape
-                ),
-                native,
-            )
-            for place in zip(*places, strict=True)
-        ]
-        self._points_a_voxel = _POINTS / sum(map(boxes.voxels_in, self._sites))
-        self._pairs: list[NDArray[np.float32]] = []
-        self.blend: Blend | None = None
-
-    def advance(self, means: NDArray[Any]) -> None:
-        """`means` are the level's, in its box."""
-        cache, what = self._scan.cache, ("blend", self._factors, self._box, self._scan.scale)
-        if self._pairs or (found := cache.load(what)) is None:
-            self._pairs += [
-                self._pair(site, means) for site in self._sites[len(self._pairs) :][:_SITES_A_STEP]
-            ]
-            if len(self._pairs) < len(self._sites):
-                return
-            cache.store(what, found := {"pairs": np.hstack(self._pairs)})
-        self.blend, self._pairs = Blend(found["pairs"], self._scan.scale), []
-
-    def _pair(self, site: Box, means: NDArray[Any]) -> NDArray[np.float32]:
-        voxels = self._scan.read(site)
-        count = math.ceil(self._points_a_voxel * voxels.size)
-        # Between the voxels' centres, where rays would sample too.
-        points = self._random.random((count, 3)) * np.subtract(voxels.shape, 1)
-        in_level = (points + [side.start + 0.5 for side in site]) / self._factors - [
-            side.start + 0.5 for side in self._box
-        ]
-        return np.array([_trilinear(means, in_level), _trilinear(voxels, points)], np.float32)
-
-
-def _trilinear(voxels: NDArray[Any], points: NDArray[Any]) -> NDArray[np.float64]:
-    """SciPy's takes no float16."""
-    last = np.subtract(voxels.shape, 1)
-    points = points.clip(0, last)
-    first, values = points.astype(int), np.zeros(len(points))
-    with np.errstate(invalid="ignore"):
-        for corner in product((0, 1), repeat=3):
-            weights = (1 - abs(first + corner - points)).prod(axis=1)
-            values += weights * voxels[tuple(np.minimum(first + corner, last).T)]
-    return values

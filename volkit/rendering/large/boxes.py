@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from volkit.rendering import cuts
-from volkit.rendering.geometry import Placement
+from volkit.rendering.placement import Placement
 from volkit.rendering.planes import crop_planes
 from volkit.rendering.scene import Scene
 from volkit.rounding import divide_up, round_up
@@ -16,6 +16,10 @@ Box = tuple[range, ...]  # along z, y and x
 
 def whole(shape: Sequence[int]) -> Box:
     return tuple(map(range, shape))
+
+
+def shape_of(box: Box) -> list[int]:
+    return [len(side) for side in box]
 
 
 def voxels_in(box: Box) -> int:
@@ -40,6 +44,10 @@ def coarsened(box: Box, factors: Sequence[int]) -> Box:
     return tuple(
         range(side.start // by, divide_up(side.stop, by)) for side, by in zip(box, factors, strict=True)
     )
+
+
+def level_shape(shape: Sequence[int], factors: Sequence[int]) -> list[int]:
+    return shape_of(coarsened(whole(shape), factors))
 
 
 def refined(box: Box, factors: Sequence[int], shape: Sequence[int]) -> Box:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from volkit.errors import DeviceMemoryError
 from volkit.rendering.engine import Setup
-from volkit.rendering.geometry import Placement
 from volkit.rendering.large import boxes
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.piece import room_for
 from volkit.rendering.large.reader import ScanReader
+from volkit.rendering.placement import Placement
 
 _THINNEST = 4
 _SHARE = 0.6  # of the budget

@@ -12,15 +12,16 @@ from volkit.datasets.volume import Volume, is_field
 from volkit.rendering import inputs
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
+from volkit.rendering.distribution import stored_span
 from volkit.rendering.engine import Engine, Setup
-from volkit.rendering.geometry import Placement
 from volkit.rendering.large.blends import Blend
 from volkit.rendering.large.piece import Piece
 from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.light_volume import Light
-from volkit.rendering.look import Look, LookChooser, stored_span
+from volkit.rendering.look import Look, LookChooser
+from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
-from volkit.rendering.stage import Shown, Stage
+from volkit.rendering.stage import ShownChannel, Stage
 from volkit.rendering.statistics import Statistics
 
 _MATCHED = {"dvr": Blend.applied_to, "iso": Blend.surface_for}
@@ -113,6 +114,6 @@ class LargeEngine(Engine):
             # A filter would have changed the native values.
             match = _MATCHED.get(scene.mode) if piece.blends and not any(cleaning) else None
             blended = match(piece.blends[c], look, piece.placement) if match else None
-            shown.append(Shown(c, self._scanned[c], volume, look, blended))
+            shown.append(ShownChannel(c, self._scanned[c], volume, look, blended))
         window = None if is_whole else piece.window
         return Stage(self._runtime, piece.placement, scene, shown, piece.labels, window, light)

@@ -9,10 +9,10 @@ import numpy as np
 from volkit.datasets.shrinking import halving
 from volkit.rendering import geometry
 from volkit.rendering.camera import Vector, basis
-from volkit.rendering.geometry import Placement
 from volkit.rendering.large import boxes
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.level import Factors
+from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
 from volkit.rounding import divide_up
@@ -54,10 +54,8 @@ def levels(placement: Placement) -> Iterator[Factors]:
 def finest_fitting(placement: Placement, box: Box, most_voxels: int, apron: int = 0) -> tuple[Factors, Box]:
     for factors in levels(placement):
         shape = placement.coarsened(factors).shape
-        if (
-            boxes.voxels_in(cells := boxes.grown(boxes.coarsened(box, factors), [apron] * 3, shape))
-            <= most_voxels
-        ):
+        cells = boxes.grown(boxes.coarsened(box, factors), [apron] * 3, shape)
+        if boxes.voxels_in(cells) <= most_voxels:
             break
     return factors, cells
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from volkit.datasets.shrinking import shrunk
 from volkit.errors import HostMemoryError
 from volkit.rendering.large import boxes, survey
-from volkit.rendering.large.blends import Blend, Pairing
+from volkit.rendering.large.blends import Blend
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.cache import Arrays
+from volkit.rendering.large.pairing import Pairing
 from volkit.rendering.large.reader import ScanReader
 
 Factors = tuple[int, ...]
@@ -46,7 +47,7 @@ class Level:
         self.factors, self.box, self.kinds = factors, box, kinds
         self._scans, self._is_overview = scans, is_overview
         self.arrays = [
-            {kind: np.empty([len(side) for side in box], scan.dtype) for kind in self._kinds_of(scan)}
+            {kind: np.empty(boxes.shape_of(box), scan.dtype) for kind in self._kinds_of(scan)}
             for scan in scans
         ]
         self.surveys: list[list[Arrays]] = [[] for _ in scans]
@@ -108,7 +109,7 @@ class Level:
         """On a grid that does not depend on the box, so that the cache serves other boxes too."""
         scan = self._scans[number]
         source = source_for(scan, self.factors) if tuple(self.kinds) == ("mean",) else (1, 1, 1)
-        shape = [len(side) for side in boxes.coarsened(boxes.whole(scan.shape), source)]
+        shape = boxes.level_shape(scan.shape, source)
         grain = np.floor_divide(self.factors, source).tolist()
         edges = boxes.block_edges(
             shape, scan.chunks_at(source), grain, (0, 0, 0), block_bytes // scan.read_bytes
@@ -135,9 +136,7 @@ class Level:
 
     def _read_box(self, block: _Block) -> tuple[Box, list[int], list[int]]:
         """In the stored level; with that level's shape, and the factors from it."""
-        shape = [
-            len(side) for side in boxes.coarsened(boxes.whole(self._scans[block.number].shape), block.source)
-        ]
+        shape = boxes.level_shape(self._scans[block.number].shape, block.source)
         factors = np.floor_divide(self.factors, block.source).tolist()
         return boxes.refined(block.cells, factors, shape), shape, factors
 

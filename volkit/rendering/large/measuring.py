@@ -5,8 +5,8 @@ import numpy as np
 from volkit.opencl.device import runtime_of
 from volkit.progress import progress_bar
 from volkit.rendering.cleaning import Cleaning, reach_of
+from volkit.rendering.distribution import stored_span
 from volkit.rendering.engine import Setup
-from volkit.rendering.geometry import Placement
 from volkit.rendering.large import survey
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.bricks import Bricks, most_voxels
@@ -14,7 +14,8 @@ from volkit.rendering.large.cache import Arrays
 from volkit.rendering.large.engine import ScanChannel
 from volkit.rendering.large.piece import Piece
 from volkit.rendering.large.reader import ScanReader
-from volkit.rendering.look import LookChooser, stored_span
+from volkit.rendering.look import LookChooser
+from volkit.rendering.placement import Placement
 from volkit.rendering.statistics import Statistics
 
 _UNMEASURED = Statistics(0, 1, 0, 1, np.ones(256) / 256)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from volkit.rendering import picking
-from volkit.rendering.geometry import Placement
 from volkit.rendering.large import boxes
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.picking import Traced
+from volkit.rendering.placement import Placement
 from volkit.rendering.stage import Stage
 from volkit.rendering.stereo import Size
 

@@ -10,11 +10,11 @@ from volkit.opencl.device import runtime_of
 from volkit.rendering.budget import FILTER_BYTES
 from volkit.rendering.contents import load_channels
 from volkit.rendering.engine import Setup
-from volkit.rendering.geometry import Placement
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.large.blends import Blend
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.reader import ScanReader
+from volkit.rendering.placement import Placement
 from volkit.rendering.stage import Window
 
 _BEYOND = 1e9  # rays may stray past the volume's faces, by rounding

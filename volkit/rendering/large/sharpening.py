@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from volkit.opencl.device import runtime_of
 from volkit.rendering.engine import Setup
-from volkit.rendering.geometry import Placement
 from volkit.rendering.large import boxes, focus, survey
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.focus import Focus
@@ -17,11 +16,12 @@ from volkit.rendering.large.glances import stretched
 from volkit.rendering.large.level import Factors, Level, source_for
 from volkit.rendering.large.piece import Piece, room_for
 from volkit.rendering.large.reader import FIRST_GLANCE_BYTES, ScanReader
+from volkit.rendering.placement import Placement
 from volkit.rendering.statistics import Statistics
 
 _OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
 # More would draw too slowly, and be finer than a screen.
-_MOST_VOXELS = {True: (1 << 26, 1 << 27), False: (1 << 28, 1 << 30)}  # by whether on a CPU
+_MOST_ON_A_CPU, _MOST_ON_A_GPU = (1 << 26, 1 << 27), (1 << 28, 1 << 30)  # voxels of an overview and a detail
 _GLANCE_VOXELS = 1 << 21
 _GLANCE_GROWTH = 8
 _GLANCE_SHARE = 1 / 16  # of the scan's bytes, beyond which its overview is worth waiting for
@@ -44,7 +44,7 @@ class Sharpening:
     def __init__(self, scans: Sequence[ScanReader], placement: Placement, setup: Setup) -> None:
         self._scans, self._placement, self._setup = scans, placement, setup
         self._runtime, self._room = runtime_of(setup.device), setup.budget.room
-        self._most = _MOST_VOXELS[self._runtime.capabilities.is_cpu]
+        self._most = _MOST_ON_A_CPU if self._runtime.capabilities.is_cpu else _MOST_ON_A_GPU
         on_host = sum(scan.dtype.itemsize * (1 if scan.is_labels else len(_ALL_KINDS)) for scan in scans)
         # It stays when a filter is switched on, so it has room for one.
         self._most_overview = min(
@@ -141,7 +141,7 @@ class Sharpening:
         factors, box = focus.finest_fitting(self._placement, boxes.whole(self._placement.shape), most)
         glances = [scan.glance(self._glance_bytes, most) for scan in self._scans]
         pairs = list(zip(self._scans, glances, strict=True))
-        self._glanced = [stretched(each, list(map(len, box)), not scan.is_labels) for scan, each in pairs]
+        self._glanced = [stretched(each, boxes.shape_of(box), not scan.is_labels) for scan, each in pairs]
         measured = [
             survey.measure(self._runtime, survey.of_glance(each))
             for scan, each in pairs
@@ -157,7 +157,7 @@ class Sharpening:
                 scan.check_substance()
         level = Level(self._scans, self.factors, self._box, kinds, self._room, True)
         for scan, arrays, glanced in zip(self._scans, level.arrays, self._glanced, strict=True):
-            first = stretched(glanced, list(map(len, self._box)), not scan.is_labels)
+            first = stretched(glanced, boxes.shape_of(self._box), not scan.is_labels)
             arrays |= {name: first.copy() if number else first for number, name in enumerate(arrays)}
         self.sight, self._due = self.sight._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
         return level

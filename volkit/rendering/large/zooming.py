@@ -13,13 +13,13 @@ from volkit.rendering.camera import Vector
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.engine import Shot
 from volkit.rendering.film import Film
-from volkit.rendering.geometry import Placement
 from volkit.rendering.large import focus
 from volkit.rendering.large.engine import LargeEngine, ScanChannel, scan_of_labels
 from volkit.rendering.large.level import Factors
 from volkit.rendering.large.pieced_film import Leg, PiecedFilm
 from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.large.sharpening import Sharpening
+from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import Stage
 from volkit.rendering.statistics import Statistics
@@ -102,7 +102,9 @@ class ZoomingEngine(LargeEngine):
         with progress_bar("Reading", 100, progress, keep=False) as advance:
             shown = 0.0
             while self.sharpen(is_patient=False):
-                advance(-shown + (shown := 100 * self._sharpening.progress))
+                percent = 100 * self._sharpening.progress
+                advance(percent - shown)
+                shown = percent
 
     @property
     def sharpness(self) -> tuple[str, str]:

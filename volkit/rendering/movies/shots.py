@@ -14,6 +14,7 @@ from volkit.rendering import geometry
 from volkit.rendering.camera import Camera
 from volkit.rendering.engine import Engine
 from volkit.rendering.layer import Layer
+from volkit.rendering.placement import Placement
 from volkit.rendering.planes import Plane
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
@@ -85,9 +86,7 @@ def _between(engine: Engine, first: Scene, second: Scene, share: float, size: Si
     return nearer.replace(**changes)
 
 
-def _camera(
-    placement: geometry.Placement, first: Camera, second: Camera, share: float, aspect: float
-) -> Camera:
+def _camera(placement: Placement, first: Camera, second: Camera, share: float, aspect: float) -> Camera:
     """Angles change as they are written, so an azimuth from 0 to 720 is two turns."""
     both = first, second
 
@@ -105,7 +104,7 @@ def _camera(
     return Camera(mixed("azimuth"), mixed("elevation"), mixed("roll"), mixed("fov"), zoom, target, distance)
 
 
-def _crop(placement: geometry.Placement, first: Scene, second: Scene, share: float) -> Any:
+def _crop(placement: Placement, first: Scene, second: Scene, share: float) -> Any:
     """An open side moves from the volume's own."""
     whole = placement.bounds()
     start, end = (np.array(scene.crop or whole, float) for scene in (first, second))
@@ -116,7 +115,7 @@ def _crop(placement: geometry.Placement, first: Scene, second: Scene, share: flo
     return np.where(np.isnan(start) & np.isnan(end), np.array(None), mixed).tolist()
 
 
-def _plane(placement: geometry.Placement, first: Plane, second: Plane, share: float) -> Plane:
+def _plane(placement: Placement, first: Plane, second: Plane, share: float) -> Plane:
     one, other = (np.divide(each.normal, math.hypot(*each.normal)) for each in (first, second))
     normal = _mixed(one, other, share)
     if first == second or not any(normal):

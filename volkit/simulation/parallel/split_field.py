@@ -49,9 +49,9 @@ class SplitField(inputs.Planes):
     def set(self, array: Any) -> None:
         """From values for the whole grid, of which each rank reads its part."""
         with self._slab.ranks.together(f"setting the field {self._name!r}"):
-            if (source := inputs.as_source("array", array)).shape != self.shape:
-                raise InputError(f"Cannot set a field of shape {self.shape} from shape {source.shape}.")
-            self._part.set(inputs.part_of(source, self._slab))
+            if (grid := inputs.as_grid("array", array)).shape != self.shape:
+                raise InputError(f"Cannot set a field of shape {self.shape} from shape {grid.shape}.")
+            self._part.set(inputs.part_of(grid, self._slab))
 
     def copy(self) -> "SplitField":
         return SplitField(self._name, self._part.copy(), self._slab)
