@@ -18,10 +18,8 @@ def run(command: Sequence[object], is_watched: bool, **variables: str) -> tuple[
     """Its output, and its peak memory if it `is_watched`, which slows it. It finds this one's modules."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
-        process, peak = (
-            subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment),
-            0.0,
-        )
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
+        peak = 0.0
         try:
             while is_watched and process.poll() is None:
                 with suppress(psutil.Error):

@@ -90,6 +90,5 @@ class Player:
     def _voxels(self, t: int) -> tuple[list[Any], Any]:
         channels, labels = self._source.at(t)
         changes = isinstance(given := self._source.labels, Volume) and given.timepoints > 1
-        return list(map(self._engine.voxels_of, channels)), self._engine.voxels_of(
-            labels
-        ) if changes else None
+        voxels_of = self._engine.voxels_of
+        return list(map(voxels_of, channels)), voxels_of(labels) if changes else None

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from volkit.rendering.overlays.lettering import number_text, unit_sign
 from volkit.rendering.picking import Pick
 from volkit.viewers.captions import TO_READ
+from volkit.viewers.controls import Controls
 from volkit.viewers.events import Event
 from volkit.viewers.subject import Subject
 
@@ -34,10 +36,10 @@ class Pointer:
 
     def tell(self) -> None:
         say = self._session.captions.say
-        self._find("telling", lambda subject, pick: say(subject.controls.describe(pick), TO_READ))
+        self._find("telling", lambda subject, pick: say(describe(subject.controls, pick), TO_READ))
 
     def _read(self, subject: Subject, pick: Pick | None) -> None:
-        self.readout = subject.controls.describe(pick) if pick and self._last else ""
+        self.readout = describe(subject.controls, pick) if pick and self._last else ""
         self._session.notify()
 
     def _go(self, subject: Subject, pick: Pick | None) -> None:
@@ -68,3 +70,15 @@ class Pointer:
                     then(subject, pick)
 
         session.errands.latest(lane, look)
+
+
+def describe(controls: Controls, pick: Pick | None) -> str:
+    if pick is None:
+        return "nothing there"
+    values = (
+        number_text(value, *controls.engine.known_look(controls.scene, c).clim)
+        for c, value in enumerate(pick.values)
+    )
+    found = [*values, *[f"label {pick.label}"] * (pick.label is not None)]
+    place = ", ".join(f"{axis} {at:.5g}" for axis, at in zip("zyx", pick.position, strict=True))
+    return f"{', '.join(found)} at {place} {unit_sign(controls.engine.placement.unit_name or '')}".strip()

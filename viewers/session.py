@@ -12,10 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from volkit.rendering import colours, scene_file
+from volkit.rendering import scene_file
 from volkit.rendering.engines import make_engine
 from volkit.rendering.scene import Scene
-from volkit.rendering.stereo import MAX_PICTURE_EDGE, QUAD, arrange
+from volkit.rendering.stereo import QUAD
 from volkit.viewers import slices
 from volkit.viewers.bookmarks import Bookmarks, Work
 from volkit.viewers.captions import Captions
@@ -151,7 +151,7 @@ class Session:
             if (subject := self.subject) and not self.is_closing:
                 self._fit(subject)
                 if view := self.panes.get("view"):
-                    self.wanted = self._request(subject, view)
+                    self.wanted = subject.request(view)
                     self._frames.request(self.wanted)
                     subject.sharpener.follow(self.wanted.scene, self.wanted.size)
                 if panel_too:
@@ -260,20 +260,6 @@ class Session:
         tools: dict[str, Any] = {"view": subject.controls, "editor": subject.editor, "slices": subject.slices}
         for name, pane in self.panes.items():
             tools[name].size = pane.size
-
-    def _request(self, subject: Subject, view: Event) -> Request:
-        scene, (width, height) = subject.scene, view.pixels
-        if colours.parse_colour(scene.background)[3] < 1:
-            scene = scene.replace(background="white")
-        is_quad = scene.stereo is not None and scene.stereo.layout == QUAD
-        if is_quad and scene.stereo:
-            scene, width = (
-                scene.replace(stereo=replace(scene.stereo, layout="sbs")),
-                min(2 * width, MAX_PICTURE_EDGE),
-            )
-        x, y = view.position if any(arrange(scene.stereo, view.pixels).weave) else (0, 0)
-        versions = subject.feed.version, subject.player.version, subject.engine.version
-        return Request(subject.engine, scene, (width, height), (x % 2, y % 2), *versions, is_quad)
 
     def _slice(self, subject: Subject) -> None:
         if not (subject.slices.are_shown and "slices" in self.panes):

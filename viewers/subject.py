@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from volkit.rendering import colours
 from volkit.rendering.engine import Engine
 from volkit.rendering.scene import Scene
+from volkit.rendering.stereo import MAX_PICTURE_EDGE, QUAD, arrange
+from volkit.viewers import shortcuts
 from volkit.viewers.controls import Controls
 from volkit.viewers.errands import Errands
 from volkit.viewers.events import Event
 from volkit.viewers.feed import Feed
+from volkit.viewers.frames import Request
 from volkit.viewers.grips import Grips
 from volkit.viewers.history import History
 from volkit.viewers.panel.editor import Editor
@@ -57,6 +61,19 @@ class Subject:
                 )
             )
         return scene.replace(layers=layers)
+
+    def request(self, view: Event) -> Request:
+        """For a frame that fills the pane of that resize."""
+        scene, (width, height) = self.scene, view.pixels
+        if colours.parse_colour(scene.background)[3] < 1:
+            scene = scene.replace(background="white")
+        is_quad = scene.stereo is not None and scene.stereo.layout == QUAD
+        if is_quad and scene.stereo:
+            scene = scene.replace(stereo=replace(scene.stereo, layout="sbs"))
+            width = min(2 * width, MAX_PICTURE_EDGE)
+        x, y = view.position if any(arrange(scene.stereo, view.pixels).weave) else (0, 0)
+        versions = self.feed.version, self.player.version, self.engine.version
+        return Request(self.engine, scene, (width, height), (x % 2, y % 2), *versions, is_quad)
 
     def take_over(self, earlier: "Subject") -> None:
         """The state of the tools, as far as it applies."""
@@ -121,6 +138,6 @@ class Subject:
             self.grips.are_shown = not self.grips.are_shown
             return "drag a dot to crop or cut" * self.grips.are_shown
         before = controls.scene
-        controls.key(key)
+        message = shortcuts.press(controls, key)
         self.history.note(before, controls.scene)
-        return controls.message
+        return message

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from volkit.rendering.stereo import QUAD
 from volkit.viewers import marks
 from volkit.viewers.captions import one_line
 from volkit.viewers.eyes import Eyes
@@ -56,7 +57,7 @@ class Updates:
     def _view(self, shown: Shown | None) -> Picture | None:
         if shown and shown is not self._picture[0]:
             stereo, view = shown.request.scene.stereo, self._session.panes["view"]
-            layout = "quad" if shown.request.is_quad else stereo.layout if stereo else None
+            layout = QUAD if shown.request.is_quad else stereo.layout if stereo else None
             self._picture = shown, Picture(shown.frame, view.size, shown.refined, layout)
         return self._picture[1]
 

@@ -51,15 +51,11 @@ def _use_card(benchmark: Benchmark) -> Callable[[], object]:
 
 def stencil(benchmark: Benchmark, case: Case) -> Contender:
     """`correlate` walks a wide star's whole box, so that goes by its three lines."""
-    wait, source, real = (
-        _use_card(benchmark),
-        cupy.asarray(case.data),
-        np.promote_types(case.dtype, np.float32),
-    )
-    weights, line = (
-        cupy.asarray(case.weights, real),
-        cupy.asarray([*case.arm[:0:-1], case.arm[0] / 3, *case.arm[1:]], real),
-    )
+    wait = _use_card(benchmark)
+    source = cupy.asarray(case.data)
+    real = np.promote_types(case.dtype, np.float32)
+    weights = cupy.asarray(case.weights, real)
+    line = cupy.asarray([*case.arm[:0:-1], case.arm[0] / 3, *case.arm[1:]], real)
     target, part = cupy.empty_like(source), cupy.empty_like(source)
 
     def run() -> None:

@@ -59,10 +59,8 @@ def stepping(benchmark: Benchmark, problem: Problem) -> Contender:
     def advance(now: Any, before: Any, c2: Any) -> None:
         before[inner].copy_(2 * now[inner] - before[inner] + c2 * laplacian(now))
 
-    compiled, c2 = (
-        torch.compile(advance, dynamic=False, fullgraph=True),
-        torch.as_tensor(problem.c2, device=card),
-    )
+    compiled = torch.compile(advance, dynamic=False, fullgraph=True)
+    c2 = torch.as_tensor(problem.c2, device=card)
     grids = [torch.as_tensor(np.pad(problem.u, radius), device=card) for _ in range(2)]
 
     def step(count: int) -> None:

@@ -157,10 +157,8 @@ def _launches(benchmark: Benchmark) -> list[Result]:
         return run
 
     def bare(waits: bool) -> Contender:
-        kernel, total = (
-            runtime.kernel(_COUNTING, "count").twin().handle,
-            runtime.upload(np.zeros(1, np.int32)),
-        )
+        kernel = runtime.kernel(_COUNTING, "count").twin().handle
+        total = runtime.upload(np.zeros(1, np.int32))
         kernel.set_args(total.handle)
         launch = partial(cl.enqueue_nd_range_kernel, runtime.queue, kernel, (1,), (1,))
         run = repeated((lambda: launch().wait()) if waits else launch)

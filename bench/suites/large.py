@@ -43,11 +43,9 @@ def run(benchmark: Benchmark) -> str:
 
 
 def _measure(benchmark: Benchmark, folder: Path, edge: int, memory: int, warms_up: bool) -> dict[str, float]:
-    path, by, rounds = (
-        folder / "scan.h5",
-        f"{edge}^3, {amount(2 * edge**3)}",
-        1 if benchmark.options.quick else 3,
-    )
+    path = folder / "scan.h5"
+    by = f"{edge}^3, {amount(2 * edge**3)}"
+    rounds = 1 if benchmark.options.quick else 3
     benchmark.announce(f"writing {by}")
     scans.write(path, edge)
     found: dict[str, list[float]] = {}

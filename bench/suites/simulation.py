@@ -91,11 +91,9 @@ def _acoustic(device: Device, problem: Problem) -> Contender:
 
     def is_right(_: object) -> bool:
         block, middle = (slice(edge // 2 - 4, edge // 2 + 5),) * 3, (4, 4, 4)
-        u, prev, c2 = (
-            model["u"][block],
-            model["prev"][block],
-            (model.dt * velocity[(edge // 2 - cells,) * 3]) ** 2,
-        )
+        u = model["u"][block]
+        prev = model["prev"][block]
+        c2 = (model.dt * velocity[(edge // 2 - cells,) * 3]) ** 2
         curvature = scipy_laplacian(u, 4)
         model.step()
         return np.allclose(model["u"][block][middle], (2 * u - prev + c2 * curvature)[middle], atol=1e-4)

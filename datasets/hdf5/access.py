@@ -94,10 +94,8 @@ def _beyond_soft_link(group: Any, path: Path, target: str, reason: str) -> Any:
 
 
 def _lost(path: Path, folder: Path, name: str, link: Any) -> FileError:
-    target, subject = (
-        folder / link.filename,
-        f"In {path}, {name!r} links to {link.path!r} in {link.filename!r}",
-    )
+    target = folder / link.filename
+    subject = f"In {path}, {name!r} links to {link.path!r} in {link.filename!r}"
     if not target.is_file():
         return MissingFileError(f"{subject}, which is missing.")
     with reading(target, swmr=False):

@@ -109,10 +109,8 @@ def test_a_wrong_filter_gets_no_time(device, monkeypatch):
 
 
 def test_a_simulation_that_skips_a_step_gets_no_time(device):
-    problem, benchmark = (
-        simulation.Problem(stencil_case.random_grid((16,) * 3), 0.1, 100),
-        Benchmark(device, Options()),
-    )
+    problem = simulation.Problem(stencil_case.random_grid((16,) * 3), 0.1, 100)
+    benchmark = Benchmark(device, Options())
     heat = problem.simulation(device)
     entry = Entry("short", lambda: problem.contender(lambda count: heat.step(count - 1), lambda: heat["u"]))
     assert benchmark.hold(Work("heat", 1, ""), [entry], device)[0].status == "wrong"
@@ -131,16 +129,12 @@ def test_a_simulation_is_checked_all_over(place, value):
 
 @pytest.mark.parametrize("mode", ["mip", "dvr", "iso"])
 def test_the_check_of_a_picture(mode, device):
-    voxels, scene = (
-        sample("phantom", 48).read(),
-        vk.Scene(mode=mode, clim=render_case.CLIM, step=render_case.STEP),
-    )
+    voxels = sample("phantom", 48).read()
+    scene = vk.Scene(mode=mode, clim=render_case.CLIM, step=render_case.STEP)
     renderer = vk.Renderer(voxels, device)
     scene, size = scene.replace(stereo="sbs"), (288, 144)
-    check, frame = (
-        PictureCheck(voxels, scene, renderer._engine.look(scene), size),
-        renderer.render(scene, size),
-    )
+    check = PictureCheck(voxels, scene, renderer._engine.look(scene), size)
+    frame = renderer.render(scene, size)
     assert check.fits_volkits(frame)
     for wrong in (0 * frame, 0 * frame + 255, np.roll(frame, 20, 1), frame * (np.arange(288) < 144)[:, None]):
         assert not check.fits_anyones(wrong)

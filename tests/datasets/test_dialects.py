@@ -154,11 +154,9 @@ def test_netcdf_values_equal_its_own_librarys(tmp_path, dtype, fill, given):
         for name, size in zip(("time", "depth", "lat", "lon"), (2, *DATA.shape), strict=True):
             file.createDimension(name, size)
             file.createVariable(name, "f8", name)[:] = np.arange(size) * (-2.5 if name == "lat" else 10)
-        file["time"].units, file["lat"].units, file["lon"].units = (
-            "days since 2000-01-01",
-            "degrees_N",
-            "degrees_E",
-        )
+        file["time"].units = "days since 2000-01-01"
+        file["lat"].units = "degrees_N"
+        file["lon"].units = "degrees_E"
         file["depth"].setncatts({"units": "m", "positive": "down"})
         variable = file.createVariable("v", dtype, ("time", "depth", "lat", "lon"), fill_value=fill)
         variable[1, 1:] = DATA[1:].astype(dtype)

@@ -143,10 +143,8 @@ def unless_wrapping(data, keywords):
 
 @st.composite
 def correlations(draw):
-    data, name = (
-        draw(arrays(largest=10**6)),
-        draw(st.sampled_from(["correlate", "convolve", "correlate1d", "convolve1d"])),
-    )
+    data = draw(arrays(largest=10**6))
+    name = draw(st.sampled_from(["correlate", "convolve", "correlate1d", "convolve1d"]))
     axes, keywords = draw(shared(data, False, takes_axes="1d" not in name))
     if "1d" in name:
         shape = (draw(st.integers(1, 12)),)
@@ -161,10 +159,8 @@ def correlations(draw):
 
 @st.composite
 def blurs(draw):
-    data, name = (
-        draw(arrays()),
-        draw(st.sampled_from(["gaussian_filter", "gaussian_filter1d", "uniform_filter"])),
-    )
+    data = draw(arrays())
+    name = draw(st.sampled_from(["gaussian_filter", "gaussian_filter1d", "uniform_filter"]))
     axes, keywords = draw(shared(data, "1d" not in name, takes_axes="1d" not in name))
     unless_wrapping(data, keywords)
     if name == "uniform_filter":

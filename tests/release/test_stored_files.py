@@ -61,10 +61,8 @@ def test_a_checkpoint_goes_on_as_an_unbroken_run_does(make):
 
 
 def test_a_benchmark():
-    content, loaded = (
-        json.loads((STORED / "bench.json").read_text()),
-        asdict(report.load(STORED / "bench.json")),
-    )
+    content = json.loads((STORED / "bench.json").read_text())
+    loaded = asdict(report.load(STORED / "bench.json"))
     for stored, result in zip(content.pop("results"), loaded.pop("results"), strict=True):
         assert stored.items() <= result.items()
     assert content.items() <= (loaded | {"volkit_bench": 1}).items()

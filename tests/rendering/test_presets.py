@@ -71,10 +71,8 @@ def test_a_wave_is_blue_below_zero_and_red_above_however_lopsided():
     "data", [blobs(), -blobs(), blobs() > 0.3, 0 * blobs(), np.nan * blobs()], ids=range(5)
 )
 def test_own_settings_outrank_any_preset_on_any_data(preset, data):
-    renderer, own = (
-        vk.Renderer(data.astype("f4")),
-        {"size": (20, 20), "clim": (0, 1), "cmap": "magma", "iso": 0.3},
-    )
+    renderer = vk.Renderer(data.astype("f4"))
+    own = {"size": (20, 20), "clim": (0, 1), "cmap": "magma", "iso": 0.3}
     assert renderer.render(size=(20, 20), preset=preset, overlays="colour-bar").shape == (20, 20, 4)
     np.testing.assert_array_equal(
         renderer.render(mode="iso", preset=preset, **own), renderer.render(mode="iso", **own)

@@ -148,10 +148,8 @@ def tiles(folder):
 
 
 def fields(folder):
-    split, expected = (
-        vk.Simulation(wave, {"u": noise() - 0.3, "prev": 0, "c2": 0.1}, comm=WORLD),
-        noise() - 0.3,
-    )
+    split = vk.Simulation(wave, {"u": noise() - 0.3, "prev": 0, "c2": 0.1}, comm=WORLD)
+    expected = noise() - 0.3
     live = split["u"]
     assert (live.shape, live.dtype, split.shape) == (SHAPE, np.float32, SHAPE)
     assert (live.min(), live.max()) == (expected.min(), expected.max())
@@ -193,10 +191,8 @@ def shot_in(velocity, **options):
 def models(folder):
     velocity = 1500 + 500 * noise()
     for options in ({}, {"free_surface": "z-", "path": "image"}):
-        (alone, expected), (split, found) = (
-            shot_in(velocity, **options),
-            shot_in(velocity, comm=WORLD, **options),
-        )
+        alone, expected = shot_in(velocity, **options)
+        split, found = shot_in(velocity, comm=WORLD, **options)
         for each in (alone, split):
             each.step(60)
             each["velocity"] = velocity[::-1]
@@ -252,10 +248,8 @@ def checkpoint_written(folder):
 
 
 def checkpoint_restored(folder):
-    (alone, expected), (split, found) = (
-        shot_in(1500 + 500 * noise()),
-        shot_in(1500 + 500 * noise(), comm=WORLD),
-    )
+    alone, expected = shot_in(1500 + 500 * noise())
+    split, found = shot_in(1500 + 500 * noise(), comm=WORLD)
     alone.step(90)
     split.restore(folder / "run.h5")
     split.step(40)

@@ -4,7 +4,10 @@ import pytest
 import volkit as vk
 from tests.rendering.shapes import bead, centroid
 from volkit.rendering.engines import make_engine
-from volkit.viewers.controls import Controls, range_text
+from volkit.rendering.overlays.lettering import number_text
+from volkit.viewers import shortcuts
+from volkit.viewers.controls import Controls
+from volkit.viewers.pointer import describe
 
 SIZE = 200, 160
 
@@ -53,12 +56,12 @@ def test_moving_without_a_button_changes_nothing(engine):
 def test_keys_change_the_scene_and_r_resets_the_view(engine):
     controls = start(engine)
     for key in ("m", "s", "e", ".", "s", "l", "o", "+", "left", "]"):
-        controls.key(key)
+        shortcuts.press(controls, key)
     scene = controls.scene
     assert (scene.mode, scene.shading, scene.stereo) == ("minip", False, vk.Stereo("cross", True, 1.2))
     assert scene.camera == vk.Camera(azimuth=35, fov=0, zoom=1.15)
     assert scene.layers[0].clim == pytest.approx((0.04, 1.04))
-    controls.key("r")
+    shortcuts.press(controls, "r")
     assert (controls.scene.camera, controls.scene.layers[0].clim) == (vk.Camera(), (0, 1))
 
 
@@ -66,21 +69,21 @@ def test_no_run_of_keys_gives_a_scene_that_cannot_be_shown(engine):
     controls = start(engine, stereo="sbs")
     for key in "9,+":
         for _ in range(500):
-            controls.key(key)
+            shortcuts.press(controls, key)
     assert engine.frame(controls.scene, SIZE).shape == (160, 200, 4)
 
 
 def test_a_read_out_keeps_the_digits_that_differ():
-    assert range_text(1e9, 1e9 + 0.5) == "1000000000 to 1000000000.5"
+    assert number_text(1e9 + 0.5, 1e9, 1e9 + 0.5) == "1000000000.5"
 
 
 def test_keys_cut_light_and_annotate_and_each_undoes_itself(engine):
     controls = Controls(engine, vk.Scene(), SIZE)
     plain = engine.frame(controls.scene, SIZE)
     for key, undoing in ("xx", "aa", "bb", "tT", "11"):
-        controls.key(key)
+        shortcuts.press(controls, key)
         assert (engine.frame(controls.scene, SIZE) != plain).any(), key
-        controls.key(undoing)
+        shortcuts.press(controls, undoing)
         np.testing.assert_array_equal(engine.frame(controls.scene, SIZE), plain)
 
 
@@ -88,8 +91,8 @@ def test_the_range_keys_move_each_visible_channel_in_its_own_units():
     engine = make_engine([bead((9, 9, 9)), 100 * bead((9, 9, 9)), bead((9, 9, 9))], None, "auto")
     controls = Controls(engine, vk.Scene(mode="mip"), SIZE)
     before = [engine.look(controls.scene, channel).clim for channel in range(3)]
-    controls.key("3")
-    controls.key("]")
+    shortcuts.press(controls, "3")
+    shortcuts.press(controls, "]")
     for layer, (low, high) in zip(controls.scene.layers[:2], before, strict=False):
         np.testing.assert_allclose(layer.clim, np.add((low, high), 0.04 * (high - low)))
     assert controls.scene.layers[2] == vk.Layer(visible=False)
@@ -99,7 +102,7 @@ def test_a_pick_is_told_in_the_volumes_units():
     engine = make_engine(vk.Volume(1500 * bead((9, 9, 9)), 2, "um"), None, "auto")
     controls = Controls(engine, vk.Scene(mode="slices", slices="y", camera=vk.Camera(0, 0)), (9, 9))
     assert (
-        controls.describe(engine.pick(controls.scene, (9, 9), (4, 4)))
+        describe(controls, engine.pick(controls.scene, (9, 9), (4, 4)))
         == "1500 at z 8, y 8, x 8 \N{MICRO SIGN}m"
     )
-    assert controls.describe(engine.pick(controls.scene, (9, 9), (0, 0))) == "nothing there"
+    assert describe(controls, engine.pick(controls.scene, (9, 9), (0, 0))) == "nothing there"

@@ -56,10 +56,8 @@ def notebook(browser, tmp_path):
         "extension_manager=readonly",
     )
     options = "--no-browser", "--allow-root", "--ip=127.0.0.1", *(f"--LabApp.{each}" for each in offline)
-    command, variables = (
-        [sys.executable, "-m", "jupyterlab", *options],
-        machine.environment(JUPYTER_TOKEN=token, **own),
-    )
+    command = [sys.executable, "-m", "jupyterlab", *options]
+    variables = machine.environment(JUPYTER_TOKEN=token, **own)
     with subprocess.Popen(command, env=variables, cwd=tmp_path, stderr=subprocess.DEVNULL) as server:
         try:
             about = until(lambda: "".join(each.read_text() for each in tmp_path.glob("jpserver-*.json")))

@@ -176,10 +176,8 @@ def test_a_port_in_use_is_named_and_a_closed_viewer_frees_its_own(viewer):
 @pytest.mark.parametrize("display", [None, "/no/such/display:0"])
 def test_without_a_display_the_command_serves_the_page_until_that_quits(display, tmp_path):
     vk.save(tmp_path / "scan.h5", blobs())
-    command, variables = (
-        [sys.executable, "-m", "volkit", "view", "scan.h5"],
-        machine.environment(DISPLAY=display, WAYLAND_DISPLAY=None),
-    )
+    command = [sys.executable, "-m", "volkit", "view", "scan.h5"]
+    variables = machine.environment(DISPLAY=display, WAYLAND_DISPLAY=None)
     with subprocess.Popen(command, env=variables, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as program:
 
         class Printed:

@@ -28,11 +28,9 @@ def series(count=5):
 @pytest.fixture
 def scans(tmp_path):
     with h5py.File(tmp_path / "scans.h5", "w") as file:
-        file["raw"], file["<b>other"], file["mask"] = (
-            blobs(),
-            blobs((9, 10, 11)),
-            (blobs() > 0.3).astype("u1"),
-        )
+        file["raw"] = blobs()
+        file["<b>other"] = blobs((9, 10, 11))
+        file["mask"] = (blobs() > 0.3).astype("u1")
     return tmp_path / "scans.h5"
 
 
@@ -139,10 +137,8 @@ def test_a_dataset_keeps_its_look_while_another_is_shown(start, scans, other):
 
 def test_the_options_that_a_saved_scene_names_give_its_picture(start):
     with h5py.File("run.h5", "w") as file:
-        file["my run"], file["mask"] = (
-            np.stack([series().read(t) for t in range(5)]),
-            (blobs() > 0.6).astype("u1"),
-        )
+        file["my run"] = np.stack([series().read(t) for t in range(5)])
+        file["mask"] = (blobs() > 0.6).astype("u1")
         file["my run"].attrs["axes"] = "tzyx"
     hand = start("run.h5:/my run", mode="mip")
     hand.choose("labels", "/mask")

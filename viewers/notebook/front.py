@@ -22,10 +22,8 @@ class NotebookFront:
     def __init__(self, session: Session, size: Size | None) -> None:
         self._session, self._displayed_in = session, -1
         session.abilities = Abilities(frozenset(SUFFIXES))
-        (width, height), wide = (
-            size or _USUAL_SIZE,
-            {"css_width": f"{size[0] + BORDERS}px" if size else "100%"},
-        )
+        width, height = size or _USUAL_SIZE
+        wide = {"css_width": f"{size[0] + BORDERS}px" if size else "100%"}
         self._view = Pane("view", (width, height), self._take, **wide)
         self._slices = Pane("slices", (width, _SLICES_HEIGHT), self._take, resizable=False, **wide)
         self._editor = Pane(

@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-Shown = dict[str, Any]
+from volkit.viewers.panel.shown_rows import ShownRow, key_of, slider_position, slider_value
 
 WIDTH = 300
 
@@ -26,10 +26,10 @@ class Panel:
         self._editor, self._change, self._fulfil = editor, change, fulfil
         self._rows: dict[tuple[str, int], _Row] = {}  # kept while hidden: widgets cost the browser dearly
 
-    def show_form(self, form: list[Shown]) -> None:
+    def show_form(self, form: list[ShownRow]) -> None:
         shown = []
         for row in form:
-            key = row["name"], len(row["value"]) if isinstance(row["value"], list) else 0
+            key = key_of(row)
             if key not in self._rows:
                 self._rows[key] = _Row(row, partial(self._change, row["name"]), self._fulfil, self._editor)
             self._rows[key].show_row(row)
@@ -41,22 +41,20 @@ class _Row:
     """Each kind has a method that returns its widgets, and the function that updates them."""
 
     def __init__(
-        self, row: Shown, change: Callable[[Any], None], fulfil: Callable[[str], None], editor: Any
+        self, row: ShownRow, change: Callable[[Any], None], fulfil: Callable[[str], None], editor: Any
     ) -> None:
-        self._row, self._is_new, self._change, self._fulfil, self._editor_pane = (
-            row,
-            True,
-            change,
-            fulfil,
-            editor,
-        )
+        self._row = row
+        self._is_new = True
+        self._change = change
+        self._fulfil = fulfil
+        self._editor_pane = editor
         self._updating: threading.Thread | None = None
         parts, self._update = getattr(self, f"_{row['kind']}")()
         if row["label"] and row["kind"] != "toggle":
             parts = [widgets.Label(row["label"], layout={"flex": "0 0 84px"}), *parts]
         self.widget = widgets.HBox(parts, layout={"flex": "none", "overflow": "hidden"})
 
-    def show_row(self, row: Shown) -> None:
+    def show_row(self, row: ShownRow) -> None:
         if self._is_new or row != self._row:
             self._row, self._is_new, self._updating = row, False, threading.current_thread()
             try:
@@ -91,15 +89,13 @@ class _Row:
 
     def _slider(self) -> tuple[list[Any], Callable[[], None]]:
         def value(at: int) -> float:
-            return float(f"{self._row['least'] + at * self._row['step']:.12g}")
+            return slider_value(self._row, at)
 
         slider, words = self._input(widgets.IntSlider, "value", value, readout=False), widgets.Label()
 
         def update() -> None:
             row = self._row
-            slider.max, slider.value = (
-                round((row[name] - row["least"]) / row["step"]) for name in ("most", "value")
-            )
+            slider.max, slider.value = (slider_position(row, row[name]) for name in ("most", "value"))
             words.value = plain(row["text"])
 
         words.layout.min_width = "44px"
@@ -138,10 +134,8 @@ class _Row:
         def update() -> None:
             for button, shown in zip(buttons, self._row["value"], strict=True):
                 button.description, button.tooltip = shown["label"], shown["tip"]
-                button.disabled, button.button_style = (
-                    not shown["is_enabled"],
-                    "primary" if shown["is_down"] else "",
-                )
+                button.disabled = not shown["is_enabled"]
+                button.button_style = "primary" if shown["is_down"] else ""
 
         for button in buttons:
             button.on_click(press)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from volkit.errors import InputError
 from volkit.rendering.overlays.lettering import unit_sign
 from volkit.rendering.scene import OVERLAYS
+from volkit.viewers import shortcuts
 from volkit.viewers.exports import MAGNIFICATIONS
 from volkit.viewers.panel import rows, tabs
 from volkit.viewers.panel.rows import Button, Row
@@ -102,7 +103,7 @@ class Form:
             listed = [
                 Button(
                     names[c].replace("channel ", "ch ") if len(source.shown) > 3 else names[c],
-                    partial(controls.key, str(slot + 1)),
+                    partial(shortcuts.press, controls, str(slot + 1)),
                     controls.layer(slot).visible,
                     tip=f"Show or hide {names[c]}",
                 )

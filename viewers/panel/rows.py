@@ -7,13 +7,14 @@ from volkit.errors import InputError
 from volkit.rendering import colours
 from volkit.viewers.captions import one_line
 from volkit.viewers.events import is_number
+from volkit.viewers.panel.shown_rows import ShownRow
 
 _LONGEST_TEXT = 500
 _LONGEST_LABEL = 120
 
 
 class Row(NamedTuple):
-    shown: dict[str, Any]
+    shown: ShownRow
     take: Callable[[Any], object]
 
 

@@ -13,7 +13,7 @@ from volkit.rendering.overlays.lettering import number_text, unit_sign
 from volkit.rendering.parameters import light_beside
 from volkit.rendering.planes import Plane
 from volkit.rendering.scene import MODES
-from volkit.viewers import grips
+from volkit.viewers import grips, shortcuts
 from volkit.viewers.panel import rows
 from volkit.viewers.panel.rows import Button, Row
 from volkit.viewers.subject import Subject
@@ -136,23 +136,26 @@ def light(subject: Subject) -> Iterator[Row]:
     )
     follows = scene.light is None and not scene.shadows
     listed = [
-        Button("Light from here", partial(controls.key, "k"), tip="k"),
+        Button("Light from here", partial(shortcuts.press, controls, "k"), tip="k"),
         Button("Follow the view", partial(move, None), follows, not scene.shadows),
     ]
     yield rows.buttons("light", listed)
     yield rows.toggle(
-        "cubic", "Cubic interpolation", scene.interpolation == "cubic", lambda _: controls.key("c")
+        "cubic",
+        "Cubic interpolation",
+        scene.interpolation == "cubic",
+        lambda _: shortcuts.press(controls, "c"),
     )
-    yield rows.toggle("orthographic", "Orthographic", not scene.camera.fov, lambda _: controls.key("o"))
+    yield rows.toggle(
+        "orthographic", "Orthographic", not scene.camera.fov, lambda _: shortcuts.press(controls, "o")
+    )
 
 
 def cut(subject: Subject) -> Iterator[Row]:
     scene, controls, placement = subject.scene, subject.controls, subject.engine.placement
-    limits, whole, unit = (
-        grips.crop_limits(placement, scene),
-        placement.bounds(),
-        unit_sign(placement.unit_name or ""),
-    )
+    limits = grips.crop_limits(placement, scene)
+    whole = placement.bounds()
+    unit = unit_sign(placement.unit_name or "")
 
     def crop(axis: int, end: int, text: str) -> None:
         limits[axis, end] = rows.number(text) if text else whole[axis, end]
@@ -237,4 +240,4 @@ def stereo(subject: Subject) -> Iterator[Row]:
             (0, 3, 0.05),
             lambda to: controls.change(stereo=replace(now, depth=to)),
         )
-        yield rows.toggle("swap", "Swap the eyes", now.swap, lambda _: controls.key("e"))
+        yield rows.toggle("swap", "Swap the eyes", now.swap, lambda _: shortcuts.press(controls, "e"))

@@ -32,10 +32,8 @@ class Pane(QWidget):
         self.update()
 
     def tell_geometry(self) -> None:
-        ratio, corner = (
-            self.devicePixelRatioF(),
-            self.mapToGlobal(QPoint()) - self.screen().geometry().topLeft(),
-        )
+        ratio = self.devicePixelRatioF()
+        corner = self.mapToGlobal(QPoint()) - self.screen().geometry().topLeft()
         size, position = (self.width(), self.height()), [round(at * ratio) for at in (corner.x(), corner.y())]
         geometry = {"size": size, "pixels": [round(edge * ratio) for edge in size], "position": position}
         if self.isVisible() and geometry != self._told:

@@ -21,9 +21,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from volkit.viewers.panel.shown_rows import ShownRow, key_of, slider_position, slider_value
 from volkit.viewers.qt.pane import Pane, Send
-
-Shown = dict[str, Any]
 
 _EDITOR_HEIGHT = 190
 _BUTTON_STYLE = "QPushButton:checked { background: #3574c4; }"
@@ -51,11 +50,9 @@ class Panel(QWidget):
         self._layout.addStretch()
         self.setStyleSheet(_BUTTON_STYLE)
 
-    def show_form(self, form: list[Shown]) -> None:
+    def show_form(self, form: list[ShownRow]) -> None:
         """Rows that stay are kept, so that a drag or typing in them goes on."""
-        wanted = {
-            (row["name"], len(row["value"]) if isinstance(row["value"], list) else 0): row for row in form
-        }
+        wanted = {key_of(row): row for row in form}
         for key in self._rows.keys() - wanted.keys():
             if self.editor.parent() is (gone := self._rows.pop(key)):
                 self.editor.setParent(None)
@@ -77,16 +74,14 @@ class _Row(QWidget):
     """Each kind has a method that makes its widgets, and returns the function that updates them."""
 
     def __init__(
-        self, row: Shown, change: Callable[[Any], None], fulfil: Callable[[str], None], editor: Pane
+        self, row: ShownRow, change: Callable[[Any], None], fulfil: Callable[[str], None], editor: Pane
     ) -> None:
         super().__init__()
-        self._row, self._is_new, self._change, self._fulfil, self._editor_pane = (
-            row,
-            True,
-            change,
-            fulfil,
-            editor,
-        )
+        self._row = row
+        self._is_new = True
+        self._change = change
+        self._fulfil = fulfil
+        self._editor_pane = editor
         self._layout = QHBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(4)
@@ -96,7 +91,7 @@ class _Row(QWidget):
             self._layout.addWidget(label)
         self._update: Callable[[], None] = getattr(self, f"_{row['kind']}")()
 
-    def show_row(self, row: Shown) -> None:
+    def show_row(self, row: ShownRow) -> None:
         if self._is_new or row != self._row:
             self._row, self._is_new = row, False
             self._update()
@@ -143,18 +138,16 @@ class _Row(QWidget):
         words.setMinimumWidth(8 * self.fontMetrics().averageCharWidth())
         words.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._layout.addWidget(words)
-        slider.valueChanged.connect(
-            lambda at: self._change(float(f"{self._row['least'] + at * self._row['step']:.12g}"))
-        )
+        slider.valueChanged.connect(lambda at: self._change(slider_value(self._row, at)))
 
         def update() -> None:
             row = self._row
             words.setText(row["text"])
             if not slider.isSliderDown():
                 with QSignalBlocker(slider):
-                    slider.setMaximum(min(round((row["most"] - row["least"]) / row["step"]), 1 << 30))
+                    slider.setMaximum(min(slider_position(row, row["most"]), 1 << 30))
                     slider.setPageStep(max(slider.maximum() // 10, 1))
-                    slider.setValue(min(round((row["value"] - row["least"]) / row["step"]), 1 << 30))
+                    slider.setValue(min(slider_position(row, row["value"]), 1 << 30))
 
         return update
 

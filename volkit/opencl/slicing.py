@@ -58,10 +58,8 @@ def _box(storage: Storage, planes: range, rows: range, columns: range) -> NDArra
             region=region,
         )
     else:
-        origin, region = (
-            (first * itemsize, rows.start, planes.start),
-            (width * itemsize, len(rows), len(planes)),
-        )
+        origin = (first * itemsize, rows.start, planes.start)
+        region = (width * itemsize, len(rows), len(planes))
         row, own_row = width * itemsize, storage.pitch * itemsize
         pitches = (row, row * len(rows)), (own_row, own_row * storage.shape[1])
         copy_box(runtime.queue, block, storage.block, origin, region, pitches)

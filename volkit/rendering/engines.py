@@ -28,11 +28,9 @@ def make_engine(
 ) -> Engine:
     """Unless `exact`, a volume that does not fit is shown by levels. A first `scene` gives `smooth`."""
     path = checks.choice("rendering path", path, PATHS)
-    smooth, skipping, exact = (
-        checked_smooth((scene.smooth or 0) if scene else smooth),
-        checks.flag("skipping", skipping),
-        checks.flag("exact", exact),
-    )
+    smooth = checked_smooth((scene.smooth or 0) if scene else smooth)
+    skipping = checks.flag("skipping", skipping)
+    exact = checks.flag("exact", exact)
     given = inputs.gather(data, labels, announces=True)
     device = fields.common_device(given.fields, device)
     setup = Setup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))

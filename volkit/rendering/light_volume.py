@@ -75,10 +75,8 @@ class Light:
         width, height, planes = np.subtract(end, first).tolist()
         operations = 400 * (features.channels + 1) * (8 if runtime.capabilities.is_cpu else 1)
         seconds = operations * width * height * planes / runtime.capabilities.operations_per_second
-        group, columns = (
-            runtime.fit_group(kernel, (8, 8, 1)),
-            divide_up(width, math.prod(plain.sampling.item_pixels)),
-        )
+        group = runtime.fit_group(kernel, (8, 8, 1))
+        columns = divide_up(width, math.prod(plain.sampling.item_pixels))
         for low, high in pacing.spans(planes, seconds):
             box = (np.array([*corner, 0], np.int32) for corner in (np.add(first, (0, 0, low)), end))
             arguments = *scene_arguments, depths, *box

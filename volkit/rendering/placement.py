@@ -48,10 +48,8 @@ class Placement:
         level = copy.copy(self)
         vars(level).pop("most_voxels_a_unit", None)
         level.extent, level.to_voxel = self.extent / factors, self.to_voxel / np.array(factors)[::-1, None]
-        (z, y, x), level.spacing = (
-            np.ceil(level.extent).tolist(),
-            checks.spacing(np.multiply(self.spacing, factors)),
-        )
+        z, y, x = np.ceil(level.extent).tolist()
+        level.spacing = checks.spacing(np.multiply(self.spacing, factors))
         level.shape = int(z), int(y), int(x)
         return level
 

@@ -149,10 +149,8 @@ def _write(output: Operand, lanes: int) -> list[str]:
         return [f"*(__global {element}{lanes} *){target} = {converted};"]
     whole, one = f"vstore{lanes}({converted}, 0, {target});", f"data[{_offset(output)} + i] = voxels[i];"
     if element == "half":
-        whole, one = (
-            f"vstore_half{lanes}(value, 0, {target});",
-            f"vstore_half(voxels[i], 0, SPAN(data, {_offset(output)} + i, 1));",
-        )
+        whole = f"vstore_half{lanes}(value, 0, {target});"
+        one = f"vstore_half(voxels[i], 0, SPAN(data, {_offset(output)} + i, 1));"
     return [
         "if (x + LANES <= grid.nx) {",
         f"    {whole}",

@@ -76,10 +76,8 @@ def evaluation(
 def writes(spec: Specification, z: str, y: str, result: str = "{}") -> list[str]:
     lines, in_place = [], dict(spec.in_place)
     for number, output in enumerate(spec.outputs):
-        home, value = (
-            spec.names[in_place[number]] if number in in_place else output.name,
-            result.format(output.name),
-        )
+        home = spec.names[in_place[number]] if number in in_place else output.name
+        value = result.format(output.name)
         lines.append(f"{output.name}_write({home}_data, grid, {z}, {y}, x, {value});")
         lines += [f"watch({value}, nx - x, alarms, {number}, lap);"] * spec.watched
     return lines

@@ -108,10 +108,8 @@ def make_pass_plan(runtime: Runtime, spec: Specification, shape: Shape, most_ste
     for steps in range(min(most_steps or passes.MAX_STEPS, passes.MAX_STEPS), 1, -1):
         tuning = passes.default_tuning(spec, capabilities, steps)
         if tuning and (most_steps or passes.pays(tuning)):
-            reason, schedule = (
-                f"{steps} steps share each pass over memory",
-                _schedule(passes, spec, capabilities, tuning),
-            )
+            reason = f"{steps} steps share each pass over memory"
+            schedule = _schedule(passes, spec, capabilities, tuning)
             plan = Plan("buffer", reason, False, spec, passes, tuning, tuning, schedule)
             return _as_measured(runtime, plan, shape)
     return "the stencil has too many fields"

@@ -54,11 +54,9 @@ class Blend:
         """With the mean extinction of those native values, and the colour of what absorbs among them."""
         if len(self._starts) < 2:
             return look
-        (values, alphas), (low, high), means = (
-            np.transpose(look.opacity),
-            look.clim,
-            self._averaged(self._means),
-        )
+        values, alphas = np.transpose(look.opacity)
+        low, high = look.clim
+        means = self._averaged(self._means)
         # A dense grain hides its own far side, and so absorbs less than it would if it were spread out.
         grain = math.sqrt(level.coarseness)  # between a native voxel and one of the level
         native = -np.expm1(-grain * tables.extinction(np.interp(self._natives, values, alphas)))

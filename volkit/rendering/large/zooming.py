@@ -74,10 +74,8 @@ class ZoomingEngine(LargeEngine):
             time.sleep(early)
             return True
         if self._focus[0] != (situation := (scene, size, sharpening.sight.factors)):
-            most, seen = (
-                sharpening.most_detail(self._is_filtered(scene)),
-                partial(self._seen_points, scene, size),
-            )
+            most = sharpening.most_detail(self._is_filtered(scene))
+            seen = partial(self._seen_points, scene, size)
             self._focus = (
                 situation,
                 focus.focus_of(scene, size, self.placement, sharpening.factors, most, seen),
@@ -117,12 +115,10 @@ class ZoomingEngine(LargeEngine):
 
     def _seen_points(self, scene: Scene, size: Size) -> list[Vector]:
         """In the overview, around the picture's middle."""
-        (width, height) = size = arrange(scene.stereo, size).seen_size
+        width, height = size = arrange(scene.stereo, size).seen_size
         shot = Shot(scene.replace(stereo=None), size)
-        stage, pixels = (
-            self._stage_for(shot.scene, size),
-            ((width * x // 4, height * y // 4) for x, y in _LOOKED_AT),
-        )
+        stage = self._stage_for(shot.scene, size)
+        pixels = ((width * x // 4, height * y // 4) for x, y in _LOOKED_AT)
         found = (picking.trace(stage, self._view(stage, shot), pixel) for pixel in pixels)
         return [each.point for each in found if each.is_seen]
 

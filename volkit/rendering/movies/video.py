@@ -145,11 +145,9 @@ def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _Settings
                     # Matroska rounds times to milliseconds.
                     ticks = packet.time_base * settings.rate
                     packet.stream, packet.time_base = stream, 1 / settings.rate
-                    packet.pts, packet.dts, packet.duration = (
-                        round(packet.pts * ticks),
-                        number - _REORDERED,
-                        1,
-                    )
+                    packet.pts = round(packet.pts * ticks)
+                    packet.dts = number - _REORDERED
+                    packet.duration = 1
                     target.mux(packet)
     finally:
         with suppress(OSError):

@@ -52,10 +52,8 @@ def colour_bar(
     title = "".join(each if each.isprintable() else " " for each in title[: _LONGEST_TITLE + 1])
     title = title if len(title) <= _LONGEST_TITLE else f"{title[:_LONGEST_TITLE]}..."
     widest = max(font(em).getlength(text) for text in ticks.values())
-    width, top = (
-        max(widest + 1.8 * em, font(em).getlength(title) + em / 2),
-        round((2.1 if title else 0.8) * em),
-    )
+    width = max(widest + 1.8 * em, font(em).getlength(title) + em / 2)
+    top = round((2.1 if title else 0.8) * em)
     picture, draw = _sheet(width, top + length + 0.8 * em, ink)
     right, thickness = picture.width - 2, max(round(0.8 * em), 2)
     colours = np.rint(255 * to_srgb(colour_table(cmap, length)[::-1, None, :3])).astype(np.uint8)
