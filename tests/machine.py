@@ -16,6 +16,8 @@ from volkit.opencl.driver import cl
 from volkit.opencl.pacing import Pacer
 
 ROOT = Path(__file__).parent.parent
+# Seconds to wait for what must happen; it may include building kernels on a busy machine.
+PATIENCE = 180
 
 
 def pretend(kind=None, **capabilities):

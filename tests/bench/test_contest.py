@@ -1,9 +1,7 @@
 """The rules of a contest, on a clock that the tests move."""
 
-import numpy as np
 import pytest
 
-import volkit as vk
 from volkit.bench import contest, tables, timing
 from volkit.bench.cards import Card
 from volkit.bench.contest import CannotRun, Contender, Copies, Entry, Work
@@ -108,17 +106,6 @@ def test_the_verdict_knows_noise_from_a_wrong_choice():
         "'buffer' is fastest, or ties, in 3 of 3 cases; for w it reaches 0.50 of copy, "
         "2.0 times as fast as 'image'; 'auto', the default, is at most 5% behind the best."
     )
-
-
-def test_only_a_device_with_a_clock_tells_its_time(device):
-    restricted = vk.Device(device, restrict="no-images")
-    assert profiling.with_clock(restricted).restrict == "no-images"
-    for each, has_clock in ((restricted, False), (profiling.with_clock(restricted), True)):
-        field = vk.Field(np.ones((32, 32, 32), "f4"), each)
-        with profiling.journal() as commands:
-            field.copy()
-            each.finish()
-        assert bool(profiling.busy_seconds(commands)) is has_clock
 
 
 def test_cards_are_matched_by_their_place():

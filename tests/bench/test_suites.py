@@ -9,6 +9,7 @@ from scipy import ndimage
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import difference
+from tests.simulation.launching import AS_ROOT
 from volkit.bench import render_case, stencil_case
 from volkit.bench.benchmark import Benchmark, Options
 from volkit.bench.contest import Entry, Work
@@ -196,8 +197,8 @@ def test_large_scans_are_timed_and_their_pictures_checked(device):
 
 
 def test_two_ranks_are_timed_against_one_process(device, monkeypatch):
-    for name in ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"):
-        monkeypatch.setenv(name, "1")
+    for name, value in AS_ROOT.items():
+        monkeypatch.setenv(name, value)
     machine.require(ranks.launcher(), "mpich")
     report = run("ranks", device, quick=True, edge=48)
     assert statuses(report) == {("one process", "timed", None), ("two ranks", "timed", None)}

@@ -1,6 +1,5 @@
 import json
 
-import h5py
 import numpy as np
 import pytest
 from PIL import Image
@@ -31,12 +30,6 @@ def test_an_existing_file_is_replaced_only_by_force(volkit, tmp_path, command):
 def test_spellings_of_a_spacing(volkit, spacing):
     facts = json.loads(volkit("info", "scan.h5", "--json", "--spacing", spacing)[1])
     assert (facts["spacing"], facts["shape"], facts["unit"]) == ([2, 0.5, 0.5], [21, 34, 47], "mm")
-
-
-def test_names_from_a_file_stay_text(volkit):
-    with h5py.File("odd.h5", "w") as file:
-        file["[red]\x1b[2Jraw"] = np.zeros((2, 3, 4))
-    assert "/[red]\\x1b[2Jraw" in volkit("info", "odd.h5")[1]
 
 
 def test_a_sample_opens(volkit):

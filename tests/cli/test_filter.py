@@ -89,7 +89,6 @@ from volkit.datasets.writing.chunk_writer import ChunkWriter
 from volkit.ndimage.tiling import streaming
 
 streaming.TILE_BYTES, write, fault = 1_500_000, ChunkWriter.__setitem__, sys.argv[1]
-signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def write_and_fail(*arguments):
     ChunkWriter.__setitem__ = write

@@ -134,7 +134,7 @@ def test_data_exchange_lists_white_frames_and_keeps_angles_apart(tmp_path, caplo
 
 
 def test_matlab_text_is_no_volume(tmp_path):
-    with pytest.raises(vk.VolkitError, match="text"):
+    with pytest.raises(vk.VolkitError, match="empty, text or an object"):
         vk.open(specimens.matlab(tmp_path), "A")
 
 

@@ -4,17 +4,17 @@ import json
 import os
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import volkit as vk
-from tests import machine
 from tests.datasets.specimens import DATA, SIZELESS, SPACING, WRITERS
 from volkit.datasets.units import MICROMETRES
 
-REAL_FILES = machine.ROOT.parent / "shared" / "volumes"
-MANIFEST = json.loads((REAL_FILES / "manifest.json").read_text()) if REAL_FILES.exists() else []
+REAL_FILES = os.environ.get("VOLKIT_TEST_VOLUMES")
+MANIFEST = json.loads(Path(REAL_FILES, "manifest.json").read_text()) if REAL_FILES else []
 FACTS = "shape", "dtype", "spacing", "unit", "origin", "direction", "channel_names", "times", "time_unit"
 CHECKSUMMED = "nifti_gz", "npy_gz"
 
@@ -82,7 +82,8 @@ def test_a_damaged_file_gives_data_or_an_error(tmp_path, name):
             volume = vk.open(path)
             voxels = volume.read(region=np.s_[:64, :64, :64])
         except vk.VolkitError as error:
-            refused += "\n" not in str(error)
+            assert "\n" not in str(error)  # noqa: PT017
+            refused += 1
         else:
             if is_cut or name in CHECKSUMMED:
                 np.testing.assert_array_equal(voxels, DATA, f"seed {seed}, {file.name}")
@@ -103,7 +104,7 @@ def test_a_file_that_goes_after_opening_is_named(tmp_path, name):
 @pytest.mark.parametrize("facts", MANIFEST, ids=lambda facts: facts["file"])
 def test_real_files_give_their_listed_results(facts, caplog):
     pytest.importorskip("SimpleITK")
-    path = REAL_FILES / facts["file"]
+    path = Path(REAL_FILES, facts["file"])
     if facts["shape_zyx"] is None:
         with pytest.raises(vk.VolkitError, match="no volume"):
             vk.open(path)

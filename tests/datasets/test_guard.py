@@ -38,7 +38,7 @@ def test_a_reader_that_goes_round_for_ever_is_stopped(tmp_path):
     content = hdf5(tmp_path / "a.h5", {"data": (DATA, {"axes": "zyx"})}).read_bytes()
     start = re.search(b"GCOL", content).end() + 12
     (tmp_path / "a.h5").write_bytes(content[:start] + bytes(16) + content[start + 16 :])
-    with pytest.raises(vk.VolkitError, match="damaged"):
+    with pytest.raises(vk.VolkitError, match="got stuck"):
         vk.open(tmp_path / "a.h5")
 
 
@@ -185,7 +185,7 @@ def test_zarr_metadata_cannot_lead_out_of_its_store(tmp_path):
     (inner / ".zattrs").write_text(
         json.dumps({"multiscales": [{"datasets": [{"path": "../a.zarr/em/raw"}]}]})
     )
-    with pytest.raises(vk.VolkitError):
+    with pytest.raises(vk.VolkitError, match=r"names the array .*missing"):
         vk.open(inner).read()
 
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.datasets.specimens import DATA
+from volkit.datasets.opening import split_location
 
 
 def write(path, **datasets):
@@ -291,3 +293,8 @@ def test_a_file_that_was_replaced_is_not_mixed_with_the_one_that_was_opened(tmp_
     os.utime(tmp_path / "a.h5", (0, 0))
     with pytest.raises(vk.VolkitError, match="changed"):
         volume.read()
+
+
+def test_a_windows_drive_is_no_dataset():
+    assert split_location("C:\\scan.h5:/data") == (Path("C:\\scan.h5"), "/data")
+    assert split_location("C:/scans/scan.h5") == (Path("C:/scans/scan.h5"), None)

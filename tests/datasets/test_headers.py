@@ -96,7 +96,7 @@ def test_every_way_to_store_the_voxels(opened, header, files):
     equal(opened(header.format("mm"), **files).read(), DATA)
 
 
-def test_a_short_compressed_size_holds_as_in_itk_and_is_said(opened, tmp_path, caplog):
+def test_a_short_compressed_size_holds_as_in_itk_and_is_said(opened, caplog):
     header = META + "CompressedData = True\nCompressedDataSize = 207\nElementDataFile = v\n"
     voxels = opened(
         header, v=zlib.compress(VOXELS, level=0)
@@ -161,7 +161,7 @@ def test_nothing_is_unpickled(tmp_path, name):
         (path / "0.0.0").write_bytes(pickle.dumps(trap))
     else:
         (np.save if name == "a.npy" else np.savez)(path, np.full((2, 2, 2), trap))
-    with pytest.raises(vk.VolkitError, match="pickled"):
+    with pytest.raises(vk.VolkitError, match="holds pickled"):
         vk.open(path).read()
     assert not trap.path.exists()
 

@@ -20,7 +20,7 @@ def test_saving_keeps_voxels_and_geometry(tmp_path):
     np.testing.assert_array_equal(volume.read(t=1, c=2), data[1, ..., 2])
 
 
-def test_saving_loses_nothing(tmp_path):
+def test_a_refused_or_interrupted_save_leaves_the_old_file(tmp_path):
     class Failing:
         shape, dtype = DATA.shape, DATA.dtype
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import volkit as vk
-from volkit.datasets.samples import sample
 
 DATA = np.arange(2 * 3 * 4 * 5 * 6, dtype=">i2").reshape(2, 3, 4, 5, 6)
 
@@ -48,13 +47,3 @@ def test_spellings_of_a_unit(spelling):
 def test_bad_geometry_is_refused(options):
     with pytest.raises(vk.VolkitError, match=next(iter(options))):
         vk.Volume(DATA[0, 0], **options)
-
-
-def test_marschner_lobb_has_its_published_values():
-    signal = sample("marschner-lobb").read()
-    np.testing.assert_allclose(signal[[0, 20, 40], 20, 20], [1, 0.6, 0.2], atol=1e-6)
-
-
-def test_the_phantom_holds_air_tissue_and_bone():
-    shares = np.histogram(sample("phantom", 64).read(), [0, 100, 900, 1100, 1600, 3000])[0] / 64**3
-    assert shares[0] > shares[2] > shares[4] > 0.003

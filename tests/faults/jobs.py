@@ -4,11 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 import volkit as vk
-
-
-@vk.stencil
-def heat(u, alpha):
-    return u + alpha * vk.fd.laplacian(u)
+from tests.stencils.reference import heat
 
 
 def noise(seed):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import volkit as vk
-from tests.faults.jobs import heat
+from tests.stencils.reference import heat
 from volkit.cli.main import main
 
 NOISE = np.random.default_rng(0).random((20, 30, 40), np.float32)

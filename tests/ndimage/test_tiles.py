@@ -139,13 +139,11 @@ def test_ctrl_c_stops_tiles_that_are_under_way(monkeypatch):
 
     monkeypatch.setattr(Runtime, "launch", interrupting)
     monkeypatch.setattr(streaming, "TILE_BYTES", 1_000_000)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     # It is said to be so slow that one tile takes tens of thousands of launches.
     with pytest.raises(KeyboardInterrupt):
         ndimage.median_filter(
             Endless(100), 3, output=Endless(100), device=machine.pretend(operations_per_second=1e3)
         )
-    signal.signal(signal.SIGINT, handler)
     assert len(launches) < 3000
 
 
@@ -181,7 +179,9 @@ def test_host_memory_stays_bounded_and_no_chunk_is_read_twice(monkeypatch):
 def test_reading_goes_on_while_a_tile_is_written(small_tiles):
     later_read, overlapped = threading.Event(), []
     source = Endless(40, lambda where: where[0].start and later_read.set())
-    ndimage.laplace(source, Endless(40, on_write=lambda where: overlapped.append(later_read.wait(20))))
+    ndimage.laplace(
+        source, Endless(40, on_write=lambda where: overlapped.append(later_read.wait(machine.PATIENCE)))
+    )
     assert len(overlapped) > 2
     assert all(overlapped)
 

@@ -1,4 +1,4 @@
-"""Runs every kernel on tiny grids, and prints the names of the sources used. test_oclgrind.py starts it."""
+"""Runs every kernel on tiny grids, for checked devices and Oclgrind. As a script it prints their files."""
 
 import sys
 from functools import partial
@@ -25,14 +25,17 @@ def mixed(u, k, profile, scale):
     return vk.fd.laplacian(u, 4) + scale * k[1, -1, 1] * profile[0, 0, 1], u[-1, 0, 0] + vk.index(2)
 
 
-def stencils(device, paths):
+def stencils(device, paths, with_shared_buffers=True):
     rules = {"u": (("constant", "mirror"), "antireflect", ("nearest", "constant")), "k": "wrap"}
     for shape in ((1, 1, 1), (3, 5, 21)):
         u, k, profile = noise(shape), noise(shape, "f2"), noise((1, 1, shape[2]))
-        shared = vk.Field(u, device).to_pyopencl()
         answer = mixed(u, k, profile, 2.0, boundary=rules, device=device)[0]
         for path in paths:
-            for each, out in ((u, None), (shared, (shared.copy(), None))):
+            calls = [(u, None)]
+            if with_shared_buffers:
+                shared = vk.Field(u, device).to_pyopencl()
+                calls.append((shared, (shared.copy(), None)))
+            for each, out in calls:
                 result = mixed(each, k, profile, 2.0, boundary=rules, path=path, out=out, device=device)[0]
                 np.testing.assert_allclose(result, answer, atol=1e-5)
     weights = noise((3, 5, 5)).round(1)
@@ -41,7 +44,7 @@ def stencils(device, paths):
         np.testing.assert_allclose(result, ndimage.correlate(u, weights, mode="mirror"), atol=1e-5)
     vk.stencil(lambda u: u[0, 1, 1])(k, device=vk.Device(device, restrict="legacy"))
     for path in paths:
-        u = noise((3, 5, 9), "f4" if path == "image" else "f8")
+        u = noise((3, 5, 9), "f4" if path == "image" else machine.widest_float())
         vk.stencil(lambda u: vk.fd.laplacian(u, 8))(u, path=path, device=device)
 
 

@@ -14,8 +14,8 @@ def checked(either_kind):
     return vk.Device(either_kind, checked=True)
 
 
-def test_every_kernel_stays_in_bounds():
-    checked = vk.Device(checked=True)
+def test_every_kernel_stays_in_bounds(checked):
+    every_kernel.stencils(checked, ["buffer", "local"], with_shared_buffers=False)
     every_kernel.simulations(checked, ["buffer"])
     every_kernel.filters(checked, ["buffer"])
     every_kernel.pictures(checked, ["buffer"])

@@ -3,17 +3,14 @@ import sys
 from types import SimpleNamespace
 
 import numpy as np
-import pyopencl as cl
 import pytest
 
 import volkit as vk
 from tests import machine
-from volkit.opencl import driver, pacing, selection
-from volkit.opencl.device import runtime_of
-
-DOUBLE = (
-    "import volkit as vk, numpy as np; print(vk.stencil(lambda u: 2 * u)(np.ones((1, 2, 3), 'f4')).sum())"
-)
+from volkit.bench.suites.ranks import ALL_DRIVERS
+from volkit.opencl import driver, pacing, profiling, selection
+from volkit.opencl.device import in_turn, runtime_of
+from volkit.opencl.driver import cl
 
 
 def test_every_way_to_name_a_device_gives_the_same_one(monkeypatch):
@@ -60,41 +57,6 @@ def test_bad_choices_are_explained(arguments, message):
         vk.Device(**arguments)
 
 
-@pytest.mark.parametrize(
-    ("restrict", "parameter"),
-    [
-        ("no-image-writes", "__write_only image3d_t a"),
-        ("no-images", "__read_only image3d_t a"),
-        ("legacy", "__global double *a"),
-        ("legacy", "__global uchar *a"),
-    ],
-)
-def test_restrictions_are_enforced_on_kernels(restrict, parameter):
-    with pytest.raises(vk.VolkitError, match="the device lacks"):
-        runtime_of(vk.Device(restrict=restrict)).kernel(f"__kernel void k({parameter}) {{}}", "k")
-
-
-def test_legacy_limits_are_enforced():
-    runtime = runtime_of(vk.Device(restrict="legacy"))
-    source = """__kernel void k(__global float *a) {
-        __local float tile[SIZE];
-        tile[get_local_id(0)] = a[0];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        a[1] = tile[(int)a[2]];
-    }"""
-    with pytest.raises(vk.VolkitError, match="local memory"):
-        runtime.kernel(source.replace("SIZE", "5000"), "k")
-    with pytest.raises(vk.VolkitError, match="256 items"):
-        runtime.launch(runtime.kernel(source.replace("SIZE", "512"), "k"), (512,), (512,), [None])
-    with pytest.raises(vk.VolkitError, match=str(256 << 20)):
-        runtime.allocator.buffer(257 << 20)
-
-
-def test_a_build_error_carries_the_log(device):
-    with pytest.raises(vk.VolkitError, match="no_such_name"):
-        runtime_of(device).kernel("__kernel void k(__global int *a) { *a = no_such_name; }", "k")
-
-
 def test_a_device_that_fails_its_proof_is_passed_over(monkeypatch):
     real = runtime_of(vk.Device()).queue.device
     answers = iter([False, True, True])
@@ -127,26 +89,6 @@ def test_a_missing_linker_is_named_instead_of_aborting(device):
     assert "Traceback" not in run.stderr
 
 
-def test_the_disk_cache_is_used_and_heals(tmp_path):
-    def builds():
-        logged = "import logging; logging.basicConfig(); logging.getLogger('volkit').setLevel('DEBUG'); "
-        run = machine.python("-c", logged + DOUBLE, VOLKIT_CACHE_DIR=tmp_path)
-        assert run.stdout.strip() == "12.0", run.stderr
-        return run.stderr.count("Building a kernel")
-
-    cold = builds()
-    assert cold > builds() == 0
-    for entry in (tmp_path / "kernels").iterdir():
-        entry.write_bytes(entry.read_bytes()[:-100])
-    assert builds() == cold
-    assert builds() == 0
-
-
-def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
-    (tmp_path / "file").touch()
-    assert machine.python("-c", DOUBLE, VOLKIT_CACHE_DIR=tmp_path / "file").stdout.strip() == "12.0"
-
-
 def test_long_work_is_cut_into_short_launches():
     spans = list(pacing.spans(1000, 30.0))
     assert [first for first, _ in spans] == [0, *(end for _, end in spans[:-1])]
@@ -177,3 +119,35 @@ else:
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
 def test_a_forked_child_is_told_to_spawn_instead_of_hanging():
     assert "get_context('spawn')" in machine.python("-c", FORKING).stderr
+
+
+def test_the_ranks_of_a_node_take_its_best_devices_in_turn():
+    def listed(name, kind, driver):
+        return SimpleNamespace(name=name, type=kind, platform=SimpleNamespace(name=driver))
+
+    cards = [listed(name, cl.device_type.GPU, "NVIDIA") for name in "abc"]
+    devices = [
+        *cards,
+        listed("built in", cl.device_type.GPU, "Intel"),
+        listed("cpu", cl.device_type.CPU, "PoCL"),
+    ]
+    assert [selection._taking_turns(devices, turn)[0].name for turn in range(5)] == list("abcab")
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_launcher_that_may_have_hidden_the_gpu_is_named(is_mended, device, monkeypatch, caplog):
+    variables = {"OMPI_COMM_WORLD_RANK": "0", "OCL_ICD_FILENAMES": "libpocl.so"}
+    monkeypatch.setattr("os.environ", variables | (ALL_DRIVERS if is_mended else {}))
+    is_cpu = in_turn(None, 0).kind == "cpu"
+    assert ("HWLOC_COMPONENTS=-opencl" in caplog.text) == (is_cpu and not is_mended)
+
+
+def test_only_a_device_with_a_clock_tells_its_time(device):
+    restricted = vk.Device(device, restrict="no-images")
+    assert profiling.with_clock(restricted).restrict == "no-images"
+    for each, has_clock in ((restricted, False), (profiling.with_clock(restricted), True)):
+        field = vk.Field(np.ones((32, 32, 32), "f4"), each)
+        with profiling.journal() as commands:
+            field.copy()
+            each.finish()
+        assert bool(profiling.busy_seconds(commands)) is has_clock

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 import volkit as vk
-from tests.rendering.shapes import difference
+from tests.rendering.shapes import blobs, difference
 
 # One pixel for each voxel of the middle plane.
 EDGE = 21
@@ -51,10 +51,7 @@ def test_colour_stops_hold_to_the_ends_and_survive_a_file(tmp_path):
     np.testing.assert_allclose(picture[10, [2, -2], :3], [(255, 0, 0), (0, 0, 255)], atol=2)
 
 
-@pytest.mark.parametrize(
-    ("setting", "words"),
-    [({"median": 4}, "3 or 5"), ({"denoise": 2}, "denoise"), ({"cmap": [(2, "red")]}, "share")],
-)
-def test_wrong_settings_are_named(setting, words):
-    with pytest.raises(vk.VolkitError, match=words):
-        vk.Scene(**setting)
+def test_smoothing_is_in_smallest_voxel_edges():
+    data, spacing, settings = blobs(), (2, 1, 1), {"size": (60, 50), "mode": "mip", "clim": (0, 1)}
+    answer = vk.render(vk.Volume(ndimage.gaussian_filter(data, (0.5, 1, 1)), spacing), **settings)
+    assert difference(vk.render(vk.Volume(data, spacing), smooth=1, **settings), answer).max() <= 1

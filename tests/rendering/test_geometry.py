@@ -18,7 +18,6 @@ MIP = {"mode": "mip", "clim": (0, 1)}
         ((0, 0, 90), (1, 0, 0), (0, 0, -1)),
     ],
 )
-@pytest.mark.parametrize("path", ["buffer", "image"])
 def test_no_axis_is_swapped_or_mirrored(camera, right, up, path):
     data = np.zeros((3, 10, 30), np.float32)
     data[-1, -1, -1] = 1
@@ -46,7 +45,6 @@ def test_target_distance_and_zoom_are_physical():
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 5, 393])
-@pytest.mark.parametrize("path", ["buffer", "image"])
 def test_straight_lines_stay_straight(width, path):
     data = np.zeros((301, 3, width), np.uint16)
     data[:, :, -1] = 1

@@ -1,16 +1,15 @@
 """Volumes that do not fit, as a viewer shows them: a glance, an overview, a detail; and their cache."""
 
 import os
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from scipy import stats
 from skimage.measure import block_reduce
 
 import volkit as vk
 from tests.rendering.shapes import FRONT, Counted, difference, distances, specimen
-from volkit.datasets.shrinking import shrunk
 from volkit.rendering.engines import make_engine
 from volkit.rendering.large import level, reader, sharpening
 
@@ -23,7 +22,7 @@ NEAR = vk.Camera(25, 10, zoom=12, target=(70, 100, 90))
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     """Levels in a folder of the test's own, but the kernels that are built already."""
-    shared = tmp_path.joinpath(os.environ["VOLKIT_CACHE_DIR"], "kernels")
+    shared = Path(os.environ["VOLKIT_CACHE_DIR"], "kernels").resolve()
     shared.mkdir(parents=True, exist_ok=True)
     (folder := tmp_path / "cache").mkdir()
     (folder / "kernels").symlink_to(shared)
@@ -59,22 +58,6 @@ def settled(data, memory=MEMORY, labels=None, **settings):
 
 def overview_of(engine):
     return engine._sight.overview.channels[0]._raw.field().numpy()
-
-
-@pytest.mark.parametrize("factors", [(2, 2, 2), (1, 4, 8), (16, 2, 1)])
-def test_cells_take_the_mean_maximum_minimum_or_mode(factors):
-    values = np.random.default_rng(0).integers(0, 5, (9, 14, 19)).astype("f4")
-    for kind, function in (("mean", np.nanmean), ("max", np.nanmax), ("min", np.nanmin)):
-        values[4, 5, 6] = np.nan
-        expected = block_reduce(values, factors, function, cval=np.nan)
-        np.testing.assert_allclose(shrunk(values, factors, kind), expected, rtol=1e-6)
-    labels = np.nan_to_num(values)
-
-    def greatest_mode(cells, axis):
-        return -stats.mode(-cells.reshape(*cells.shape[:3], -1), -1, nan_policy="omit").mode
-
-    expected = block_reduce(labels, factors, greatest_mode, cval=np.nan)
-    np.testing.assert_array_equal(shrunk(labels.astype("u8"), factors, "mode"), expected)
 
 
 def test_the_overview_suits_the_mode_and_takes_one_pass(reads):

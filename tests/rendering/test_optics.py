@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 import volkit as vk
-from tests import machine
-from tests.rendering.shapes import FRONT, bead, blobs, difference, distances, linear, pixels_a_unit
+from tests.rendering.shapes import FRONT, bead, difference, distances, linear, pixels_a_unit
 
-MODES = ("dvr", "mip", "minip", "mean", "iso")
 PLAIN = {"clim": (0, 1), "cmap": "gray", "shading": False, "camera": FRONT}
 
 
@@ -77,92 +75,6 @@ def test_light_comes_from_the_upper_left_on_every_side(mode):
     )
     assert first[24, 24, 0] > first[30, 30, 0] > first[36, 36, 0] + 30
     assert difference(first, second)[24:37, 24:37].max() <= 4
-
-
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("dtype", ["f4", "u2"])
-def test_skipping_changes_no_pixel(mode, dtype, path):
-    data = (1000 * blobs()).astype(dtype)
-    data[::7, ::11, ::13] = 600
-    data = 2000 - data if mode == "minip" else data
-    on, off = (vk.Renderer(data, path=path, skipping=each) for each in (True, False))
-    for camera in (vk.Camera(), vk.Camera(90, 0, fov=0), vk.Camera(200, -40, fov=90, distance=5)):
-        for step in (0.4, 2.3):
-            settings = {"size": (50, 40), "mode": mode, "camera": camera, "step": step}
-            assert on.render(**settings)[..., :3].any()
-            np.testing.assert_array_equal(on.render(**settings), off.render(**settings))
-
-
-@pytest.mark.parametrize(
-    "opacity",
-    [
-        [(0, 0), (200, 0.05)],
-        [(0, 0.02), (100, 0)],
-        [(50, 0.02), (60, 0)],
-        [(0, 0), (100, 0.1), (200, 0)],
-        [(9, 0.01)],
-    ],
-)
-def test_skipping_keeps_plateaus_at_and_beyond_the_opacitys_points(opacity, path):
-    data = np.zeros((26, 27, 80), np.uint8)
-    data[..., 26:], data[..., 52:] = 100, 200
-    on, off = (vk.Renderer(data, path=path, skipping=each) for each in (True, False))
-    settings = {"size": (40, 30), "opacity": opacity, "background": "transparent"}
-    np.testing.assert_array_equal(on.render(**settings), off.render(**settings))
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_images_and_both_kinds_of_buffer_code_agree(mode, other_kind):
-    data = blobs()
-    settings = {"size": (60, 50), "mode": mode, "clim": (0, 1), "iso": 0.3, "opacity": [(0.1, 0), (0.8, 0.4)]}
-    buffer = vk.render(data, path="buffer", **settings)
-    for other in (
-        vk.render(data, path="image", **settings),
-        vk.render(data, device=other_kind, path="buffer", **settings),
-    ):
-        # Hardware interpolates with 8-bit weights, which can move a silhouette by a pixel.
-        assert (difference(buffer, other).max(axis=2) > 3).sum() <= 3
-
-
-@pytest.mark.parametrize("restrict", ["no-image-writes", "no-images", "legacy"])
-def test_poorer_devices_give_the_same_picture(restrict, caplog, monkeypatch):
-    monkeypatch.delenv("VOLKIT_RESTRICT", raising=False)
-    renderer = vk.Renderer(blobs(), vk.Device(restrict=restrict), "image")
-    assert renderer.path == ("image" if restrict == "no-image-writes" else "buffer")
-    assert ("no images" in caplog.text) == (renderer.path == "buffer")
-    np.testing.assert_array_equal(
-        renderer.render(size=(40, 30)), vk.render(blobs(), size=(40, 30), path=renderer.path)
-    )
-
-
-def test_frames_cut_into_bands_and_launches_are_whole():
-    cramped = vk.Device(machine.pretend(operations_per_second=1e6), max_alloc=70_000)
-    data, settings = blobs((9, 20, 30)), {"size": (201, 151), "stereo": "tb", "clim": (0, 1)}
-    for more in ({}, {"samples": 3, "overlays": "all"}):
-        whole = vk.render(data, **settings, **more)
-        np.testing.assert_array_equal(vk.render(data, device=cramped, **settings, **more), whole)
-
-
-def test_a_large_picture_has_a_progress_bar(capsys):
-    vk.render(blobs(), size=(40, 30), progress=True)
-    vk.render(blobs(), size=(16384, 2))
-    assert capsys.readouterr().err.count("\n") == 1
-
-
-def test_a_renderer_keeps_the_values_that_it_was_given(path):
-    field = vk.Field(blobs((9, 20, 32)))
-    renderer = vk.Renderer(field, path=path)
-    before = renderer.render(size=(40, 30))
-    field.set(np.zeros(field.shape, "f4"))
-    np.testing.assert_array_equal(renderer.render(size=(40, 30)), before)
-
-
-def test_smoothing_is_in_smallest_voxel_edges():
-    from scipy import ndimage
-
-    data, spacing, settings = blobs(), (2, 1, 1), {"size": (60, 50), "mode": "mip", "clim": (0, 1)}
-    answer = vk.render(vk.Volume(ndimage.gaussian_filter(data, (0.5, 1, 1)), spacing), **settings)
-    assert difference(vk.render(vk.Volume(data, spacing), smooth=1, **settings), answer).max() <= 1
 
 
 @pytest.mark.parametrize("direction", [1, -1])

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 import volkit as vk
-from tests.rendering.shapes import FRONT, blobs, distances, pixels_a_unit
+from tests.rendering.shapes import FRONT, distances, pixels_a_unit
 from volkit.datasets.samples import marschner_lobb, sample
 
 CLEAR = {"background": "transparent", "shading": False}
@@ -94,12 +94,3 @@ def test_cubic_is_nearer_the_true_marschner_lobb():
         values, points = slice_of(sample("marschner-lobb").read(), 20.4, interpolation=interpolation)
         errors.append(np.std(values - marschner_lobb(*np.divide(points, 20) - 1)))
     assert errors[1] < 0.6 * errors[0]
-
-
-def test_skipping_changes_no_pixel_of_a_cubic_picture_with_gaps():
-    data = blobs()
-    data[::7, ::11, ::13], data[10, 10, 30] = 0.6, np.nan
-    settings = {"size": (50, 40), "interpolation": "cubic", "mode": "iso", "iso": 0.003}
-    on, off = (vk.Renderer(data, skipping=each).render(**settings) for each in (True, False))
-    assert on[..., :3].any()
-    np.testing.assert_array_equal(on, off)

@@ -14,7 +14,6 @@ def look(data, **settings):
     return make_engine(data, None, "auto").look(vk.Scene(**settings))
 
 
-@pytest.mark.parametrize("path", ["buffer", "image"])
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", ">u2", "i2", "i4", "u8", "f2", ">f4", "f8"])
 def test_every_type_looks_as_its_float_copy_does(dtype, path):
     shift = 50 if np.dtype(dtype).kind in "if" else 0
@@ -27,7 +26,6 @@ def test_every_type_looks_as_its_float_copy_does(dtype, path):
         assert difference(vk.render(each, **settings), answer).max() <= tolerance
 
 
-@pytest.mark.parametrize("path", ["buffer", "image"])
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2"])
 def test_narrow_data_stays_narrow_on_the_device(dtype, path):
     data = (100 * blobs((16, 16, 36))).astype(dtype)
@@ -64,7 +62,6 @@ def test_a_few_strays_do_not_set_the_range(stray):
 
 
 @pytest.mark.parametrize("mode", ["dvr", "mip", "minip", "mean", "iso"])
-@pytest.mark.parametrize("path", ["buffer", "image"])
 def test_nan_is_transparent(mode, path):
     data = bead((15, 31, 15), (0, 6, 0), 3)
     data[:, :8] = data[:, :, :3] = np.nan
@@ -129,51 +126,6 @@ def test_ct_in_hounsfield_units_shows_bone_through_tissue(padding):
     assert tissue < 0.01
     assert bone > 0.5
     assert 100 < chosen.iso < 1100
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"mode": "mips"}, "Did you mean 'mip'"),
-        ({"colormap": "gray"}, "cmap"),
-        ({"cmap": "virdis"}, "viridis"),
-        ({"clim": (2, 1)}, "must rise"),
-        ({"opacity": [(0, 2)]}, "from 0 to 1"),
-        ({"step": 0}, "above zero"),
-        ({"background": "dusk-ish"}, "no colour"),
-        ({"size": (0, 5)}, "pixels each way"),
-        ({"size": (1, 5), "stereo": "sbs"}, "two eyes"),
-        ({"stereo": "3d"}, "anaglyph"),
-        ({"camera": (30, 20)}, "vk.Camera"),
-        ({"path": "local"}, "image, buffer"),
-        ({"smooth": -1}, "negative"),
-        ({"size": (16385, 5)}, "1 to 16384"),
-        ({"stereo": "quad"}, "windows only"),
-        ({"preset": "ct-bones"}, "Did you mean 'ct-bone'"),
-        ({"overlays": ["scale"]}, "scale-bar"),
-        ({"samples": 0}, "from 1 to 256"),
-        ({"crop": [(0, 5), (3, 2), None]}, "along y must rise"),
-        ({"clips": "w"}, "Unknown axis"),
-        ({"clips": ["0,0,0"]}, "cannot be zero"),
-        ({"slices": [(0, 0, 1)]}, "vk.Plane"),
-        ({"layers": [vk.Layer()] * 2}, "2 layers"),
-        ({"layers": [vk.Layer()] * 5}, "1 to 4"),
-        ({"label_colours": {"one": "red"}}, "whole number"),
-        ({"labels": np.zeros((2, 2, 2))}, "labels have shape"),
-        ({"labels": blobs()}, "whole numbers"),
-    ],
-)
-def test_bad_settings_are_explained(settings, message):
-    with pytest.raises(vk.VolkitError, match=message):
-        vk.render(blobs(), **settings)
-
-
-def test_a_scene_is_a_value():
-    scene = vk.Scene(mode="MIP", clim=[0, 1], stereo="sbs")
-    assert scene == vk.Scene(mode="mip", layers=[vk.Layer(clim=(0, 1))], stereo=vk.Stereo("sbs"))
-    assert len({scene, scene.replace(), scene.replace(cmap="magma")}) == 2
-    with pytest.raises(AttributeError):
-        scene.mode = "dvr"
 
 
 def test_dark_objects_on_a_bright_background_show_as_bright_ones_on_a_dark():

@@ -9,16 +9,17 @@ import volkit as vk
 from tests import machine
 from volkit.bench.suites.ranks import ALL_DRIVERS, launcher
 
+AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}  # as in containers
+
 
 def mpiexec(ranks, *arguments):
     pytest.importorskip("mpi4py")
     machine.require(launcher(), "mpich")
     command = [launcher(), "-n", ranks, sys.executable, *arguments]
-    as_root = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}  # as in containers
     variables = {
         "VOLKIT_DEVICE": vk.Device().name,
         "OMPI_MCA_rmaps_base_oversubscribe": 1,
-        **as_root,
+        **AS_ROOT,
         **ALL_DRIVERS,
     }
     return subprocess.run(

@@ -15,6 +15,7 @@ from scipy import ndimage
 
 import volkit as vk
 from tests import machine
+from tests.simulation.waves import wave
 from volkit.simulation.parallel import pieces
 from volkit.simulation.parallel.ranks import ranks_of
 from volkit.stencils.boundaries import RULES
@@ -26,11 +27,6 @@ SHAPE = 29, 10, 13  # no number of ranks divides it
 @vk.stencil
 def drift(u, k):
     return 0.4 * u + k * (u[-1, 0, 0] + 2 * u[1, 0, 0] + u[0, 1, 0] + u[0, 0, -1])
-
-
-@vk.stencil
-def wave(u, prev, c2):
-    return 2 * u - prev + c2 * vk.fd.laplacian(u), u
 
 
 @vk.stencil
@@ -90,7 +86,7 @@ def boundaries(folder):
         for fuse in (1, 4):
             split = compare(drift, {"u": noise(), "k": 0.11}, boundary=rule, cval=0.7, fuse=fuse)
             assert split.fused == fuse
-    weights, expected = np.zeros((7, 3, 3)), noise()
+    weights = np.zeros((7, 3, 3))
     weights[0, 2, 1], weights[5, 1, 0], weights[3, 1, 1] = 0.25, 0.5, 0.25
     for rule in ("wrap", "mirror"):
         split, expected = vk.Simulation(wide, {"u": noise()}, boundary=rule, fuse=2, comm=WORLD), noise()
@@ -182,7 +178,7 @@ def fields(folder):
 
 
 def shot_in(velocity, **options):
-    line = vk.Receiver("u", [(10.0 * z, 40, 45) for z in range(0, len(noise()), 2)])
+    line = vk.Receiver("u", [(10.0 * z, 40, 45) for z in range(0, SHAPE[0], 2)])
     model = vk.models.Acoustic(velocity, 10.0, accuracy=4, absorbing=9, receivers=[line], **options)
     model.shoot([(20, 40, 50), (255, 30, 60)], vk.models.ricker(30, model.dt, 80))
     return model, line

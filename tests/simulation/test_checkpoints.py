@@ -5,7 +5,7 @@ import pytest
 
 import volkit as vk
 from tests import machine
-from tests.simulation.test_stepping import U0, heat, wave, waved, waves
+from tests.simulation.waves import U0, heat, wave, waved, waves
 
 
 def driven(**options):
@@ -52,7 +52,7 @@ def test_a_damaged_checkpoint_changes_nothing(tmp_path):
     simulation.save(path)
     simulation.step(2)
     path.write_bytes(path.read_bytes().replace(U0[2, 2].tobytes(), bytes(U0[2, 2].nbytes)))
-    with pytest.raises(vk.VolkitError, match="damaged"):
+    with pytest.raises(vk.VolkitError, match="may be damaged"):
         simulation.restore(path)
     np.testing.assert_allclose(simulation.gather("u"), waved(2), atol=1e-5)
 
@@ -68,7 +68,7 @@ def test_only_checkpoints_are_replaced_unasked(tmp_path):
 
 KILLED = """
 import os, signal, h5py
-from tests.simulation.test_stepping import waves
+from tests.simulation.waves import waves
 simulation = waves()
 for _ in range(2):
     simulation.step(2)

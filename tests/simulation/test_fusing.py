@@ -3,7 +3,7 @@ import pytest
 
 import volkit as vk
 from tests import machine
-from tests.simulation.test_stepping import heat, wave
+from tests.simulation.waves import heat, wave
 from tests.stencils.reference import RULES, noise
 from volkit.simulation import patches
 
@@ -23,7 +23,7 @@ def far(u, prev, k):
 
 
 @pytest.fixture(scope="module", params=["gpu", "cpu"])
-def kind(request):
+def fusing_device(request):
     """With a cache so small that a CPU's tiles are a few rows and planes."""
     return machine.pretend(request.param, cache_size=100_000)
 
@@ -42,17 +42,17 @@ def run_both(stencil, arguments, device, counts=(9, 1, 7), fuse=4, probes=dict, 
 
 
 @pytest.mark.parametrize("boundary", [*RULES, MIXED, ("wrap", "mirror", "wrap")], ids=str)
-def test_fused_steps_equal_single_ones_under_every_rule(boundary, kind):
+def test_fused_steps_equal_single_ones_under_every_rule(boundary, fusing_device):
     for shape in ((2, 2, 2), (3, 5, 7), (23, 53, 121), (19, 27, 244)):
         arguments = {"u": noise(shape), "drive": 0.01}
-        run_both(lopsided, arguments, kind, boundary=boundary, cval=((1, 2), (3, 4), (5, 6)))
+        run_both(lopsided, arguments, fusing_device, boundary=boundary, cval=((1, 2), (3, 4), (5, 6)))
 
 
 @pytest.mark.parametrize("boundary", ["reflect", "wrap"])
-def test_several_fields_and_a_profile(boundary, kind):
+def test_several_fields_and_a_profile(boundary, fusing_device):
     shape = 21, 37, 130
     arguments = {"u": noise(shape), "prev": noise(shape, seed=1), "c2": 0.1 + 0.1 * noise((21, 1, 130))}
-    run_both(wave, arguments, kind, counts=(5, 4), fuse=2, boundary=boundary)
+    run_both(wave, arguments, fusing_device, counts=(5, 4), fuse=2, boundary=boundary)
 
 
 @pytest.mark.parametrize("boundary", ["mirror", "wrap", {"u": "wrap", "k": "constant"}], ids=str)
@@ -65,7 +65,7 @@ def test_a_wavefront_takes_any_reach(boundary, fuse):
 
 @pytest.mark.parametrize("field", ["u", "prev"])
 @pytest.mark.parametrize("listening", [False, True])
-def test_with_sources_and_receivers(field, listening, kind):
+def test_with_sources_and_receivers(field, listening, fusing_device):
     shape, lines, random = (21, 37, 30), [], np.random.default_rng(0)
     points, signal = random.uniform(0, 1, (60, 3)) * np.subtract(shape, 1), random.normal(size=(7, 60))
 
@@ -74,7 +74,7 @@ def test_with_sources_and_receivers(field, listening, kind):
         return {"sources": [vk.Source(field, points, signal)], "receivers": lines[-1:] * listening}
 
     arguments = {"u": noise(shape), "prev": noise(shape), "c2": 0.1}
-    run_both(wave, arguments, kind, fuse=2, probes=probes, boundary="wrap")
+    run_both(wave, arguments, fusing_device, fuse=2, probes=probes, boundary="wrap")
     assert lines[0].traces.shape == (17 * listening, 60)
     np.testing.assert_allclose(lines[0].traces, lines[1].traces, atol=2e-5)
 

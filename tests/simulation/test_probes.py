@@ -4,7 +4,7 @@ from scipy import ndimage
 
 import volkit as vk
 from tests import machine
-from tests.simulation.test_stepping import C2, SHAPE, U0, waves
+from tests.simulation.waves import C2, SHAPE, U0, waves
 from tests.stencils.reference import PATHS
 
 SPACING, ORIGIN = np.array([4.0, 2.0, 0.5]), np.array([10.0, -3.0, 0.0])
@@ -89,27 +89,3 @@ def test_a_signal_can_be_replaced_between_steps():
     np.testing.assert_array_equal(line.traces[:, 0], [1, 2.5, 4.25, 2.125])
     with pytest.raises(vk.VolkitError, match="only in its steps"):
         source.signal = [[1, 2]]
-
-
-def test_a_users_own_wave_takes_absorbing_layers():
-    own = vk.stencil(lambda u, prev, c: (2 * u - prev + (0.2 * c) ** 2 * vk.fd.laplacian(u, 4), u))
-    start = np.zeros((22, 22, 24), "f4")
-    start[10:12, 10:12, 10:13] = 1
-    start = ndimage.gaussian_filter(start, 1.5)
-    walled, open_sided = (
-        vk.Simulation(own, {"u": start, "prev": start, "c": 2}, boundary="constant") for _ in range(2)
-    )
-    for face in ("z-", "z+", "y-", "y+", "x-", "x+"):
-        open_sided.add(vk.AbsorbingLayer(face, 6, dt=0.2, velocity="c", accuracy=4))
-    open_sided["c"] = 1.9
-    for simulation in (walled, open_sided):
-        simulation.step(150)
-    assert open_sided["u"].norm() < 0.01 * walled["u"].norm()
-    for simulation, cells, velocity, message in (
-        (walled, 6, "velocity", "has no 'velocity'"),
-        (walled, 24, "c", "fewer cells"),
-        (open_sided, 6, "c", "already has a layer"),
-        (waves(), 6, "c2", "boundary='constant'"),
-    ):
-        with pytest.raises(vk.VolkitError, match=message):
-            simulation.add(vk.AbsorbingLayer("x-", cells, dt=0.2, velocity=velocity))

@@ -1,15 +1,10 @@
 """Simulations under a real mpiexec. What each rank does is in on_ranks.py."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from tests.simulation.launching import mpiexec
-from volkit.bench.suites.ranks import ALL_DRIVERS
-from volkit.opencl import selection
-from volkit.opencl.device import in_turn
-from volkit.opencl.driver import cl
 
 ON_RANKS = Path(__file__).with_name("on_ranks.py")
 
@@ -27,7 +22,7 @@ def test_ranks_give_the_result_of_one_device(scenario, ranks, tmp_path):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 @pytest.mark.parametrize("scenario", ["unlike_fields", "tiles"])
-def test_so_do_mixed_rules_indices_and_tiles(scenario, ranks, tmp_path):
+def test_mixed_rules_indices_and_tiles_give_the_result_of_one_device(scenario, ranks, tmp_path):
     assert_passes(ranks, scenario, tmp_path)
 
 
@@ -73,24 +68,3 @@ def test_communicators_are_given_back(tmp_path):
 
 def test_two_communicators_on_a_node_do_not_start_at_the_same_device(tmp_path):
     assert_passes(4, "places", tmp_path)
-
-
-def test_the_ranks_of_a_node_take_its_best_devices_in_turn():
-    def listed(name, kind, driver):
-        return SimpleNamespace(name=name, type=kind, platform=SimpleNamespace(name=driver))
-
-    cards = [listed(name, cl.device_type.GPU, "NVIDIA") for name in "abc"]
-    devices = [
-        *cards,
-        listed("built in", cl.device_type.GPU, "Intel"),
-        listed("cpu", cl.device_type.CPU, "PoCL"),
-    ]
-    assert [selection._taking_turns(devices, turn)[0].name for turn in range(5)] == list("abcab")
-
-
-@pytest.mark.parametrize("is_mended", [False, True])
-def test_a_launcher_that_may_have_hidden_the_gpu_is_named(is_mended, device, monkeypatch, caplog):
-    variables = {"OMPI_COMM_WORLD_RANK": "0", "OCL_ICD_FILENAMES": "libpocl.so"}
-    monkeypatch.setattr("os.environ", variables | (ALL_DRIVERS if is_mended else {}))
-    is_cpu = in_turn(None, 0).kind == "cpu"
-    assert ("HWLOC_COMPONENTS=-opencl" in caplog.text) == (is_cpu and not is_mended)

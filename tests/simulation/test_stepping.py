@@ -8,34 +8,11 @@ from scipy import ndimage
 
 import volkit as vk
 from tests import machine
+from tests.simulation.waves import C2, SHAPE, U0, heat, wave, waved, waves
 from tests.stencils.reference import PATHS, noise
 from volkit.opencl.memory import Allocator, Block
 from volkit.opencl.runtime import BoundLaunch
 from volkit.opencl.storage import Storage
-
-SHAPE = 5, 7, 19
-U0, C2 = noise(SHAPE), 0.1 + 0.05 * noise(SHAPE, seed=1)
-
-
-@vk.stencil
-def heat(u, alpha=0.1):
-    return u + alpha * vk.fd.laplacian(u)
-
-
-@vk.stencil
-def wave(u, prev, c2):
-    return 2 * u - prev + c2 * vk.fd.laplacian(u), u
-
-
-def waved(steps, mode="reflect", u=U0, prev=U0, c2=C2):
-    u = u.astype(float)
-    for _ in range(steps):
-        u, prev = 2 * u - prev + c2 * ndimage.laplace(u, mode=mode), u
-    return u
-
-
-def waves(**options):
-    return vk.Simulation(wave, {"u": U0, "prev": U0, "c2": C2}, **options)
 
 
 @pytest.mark.parametrize("restrict", [None, "no-image-writes", "legacy"])
@@ -158,7 +135,8 @@ def test_callbacks_see_whole_steps_and_progress_goes_to_standard_error(capsys):
 INTERRUPTED = """
 import signal, numpy as np
 from tests import machine
-from tests.simulation.test_stepping import BoundLaunch, waved, waves
+from tests.simulation.waves import waved, waves
+from volkit.opencl.runtime import BoundLaunch
 simulation = waves(device=machine.pretend(operations_per_second=1e5), fuse=1)
 launches, enqueue = [], BoundLaunch.enqueue
 def interrupting(launch):
@@ -176,7 +154,7 @@ except KeyboardInterrupt:
 
 
 def test_ctrl_c_in_the_middle_of_a_step_leaves_a_whole_one():
-    run = machine.python("-c", "import signal; signal.signal(2, signal.default_int_handler)\n" + INTERRUPTED)
+    run = machine.python("-c", INTERRUPTED)
     assert run.stdout.strip() == signal.default_int_handler.__name__, run.stderr
 
 

@@ -50,3 +50,8 @@ def extended(array, radius, rules, constants=((0, 0),) * 3):
 
 def interior(array, radius):
     return array[radius:-radius, radius:-radius, radius:-radius]
+
+
+@vk.stencil
+def heat(u, alpha):
+    return u + alpha * vk.fd.laplacian(u)

@@ -7,16 +7,11 @@ from scipy import ndimage
 
 import volkit as vk
 from tests import machine
-from tests.stencils.reference import PATHS, noise
+from tests.stencils.reference import PATHS, heat, noise
 from volkit.opencl.field import storage_of
 from volkit.opencl.storage import Form
 
 SHAPE = 5, 7, 19
-
-
-@vk.stencil
-def heat(u, alpha):
-    return u + alpha * vk.fd.laplacian(u)
 
 
 def heated(u, alpha=0.1):
@@ -110,7 +105,7 @@ def test_out_may_be_a_strided_array():
 
 
 @pytest.mark.parametrize("path", PATHS)
-def test_a_shared_buffer_is_always_the_truth(path, device):
+def test_a_shared_buffer_is_always_the_truth(path):
     u = noise(SHAPE)
     theirs = pyopencl.array.to_device(vk.Field(u).to_pyopencl().queue, u)
     field = vk.Field(theirs)

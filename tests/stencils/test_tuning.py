@@ -2,7 +2,7 @@
 
 import json
 import logging
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -32,8 +32,7 @@ def stored():
 
 
 @pytest.fixture(autouse=True)
-def own_shelf(tmp_path, monkeypatch):
-    monkeypatch.setattr(disk_cache, "TUNINGS", disk_cache.Shelf(str(tmp_path / "tuning"), 1 << 20))
+def tuning_is_on(own_tunings, monkeypatch):
     monkeypatch.delenv("VOLKIT_TUNING", raising=False)
 
 
@@ -68,7 +67,7 @@ def test_the_winner_is_stored_and_used(tuned):
     np.testing.assert_allclose(new_heat()(u, 0.1), u + 0.1 * ndimage.laplace(u), atol=1e-6)
 
 
-def test_it_applies_to_nothing_else(tuned, monkeypatch):
+def test_a_tuning_applies_to_no_other_shape_rule_or_device(tuned, monkeypatch):
     u = noise(SHAPE)
     plans = [
         new_heat().plan(noise((12, 20, 400)), 0.1),
@@ -117,11 +116,8 @@ def test_concurrent_writers_leave_a_whole_entry(tuned, device):
             record.write(tuning=asdict(replace(tuned._tuning, depth=depth)))
             seen.add(record.read()["tuning"]["depth"])
 
-    threads = [threading.Thread(target=write_and_read, args=(depth,)) for depth in (3, 5, 3, 5)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write_and_read, (3, 5, 3, 5)))
     assert seen == {3, 5}
     assert not [entry for entry in stored() if entry.suffix]
 

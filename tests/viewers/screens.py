@@ -18,7 +18,7 @@ AT_REST = vk.Scene(samples=8)
 
 
 def until(condition, check=lambda: None):
-    deadline = time.monotonic() + 180
+    deadline = time.monotonic() + machine.PATIENCE
     while not (outcome := condition()):
         check()
         assert time.monotonic() < deadline
@@ -35,7 +35,7 @@ def falls_idle(pid):
         return processes.load(pid, 1) < 0.05
 
     # A picture can be right to one count before its last samples are in. Once quiet, it must stay so.
-    return any(is_quiet() for _ in range(5)) and is_quiet()
+    return until(is_quiet) and is_quiet()
 
 
 class Screen:
@@ -90,5 +90,5 @@ class Screen:
         return self.until(is_there)
 
     def ending(self):
-        _, errors = self.program.communicate(timeout=60)
+        _, errors = self.program.communicate(timeout=machine.PATIENCE)
         return self.program.returncode, errors.strip()

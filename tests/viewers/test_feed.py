@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import volkit as vk
+from tests import machine
 from volkit.rendering.engines import make_engine
 from volkit.viewers.feed import Feed
 
@@ -24,7 +25,7 @@ def fed():
 
     def next_value():
         feed.shown(feed.version)
-        changes.get(timeout=60)
+        changes.get(timeout=machine.PATIENCE)
         return engine.frame(SCENE, (1, 1))[0, 0, 0]
 
     yield feed, next_value

@@ -27,7 +27,7 @@ def loop():
 def test_a_slow_device_shows_a_coarse_frame_then_the_true_one_then_rests(loop, engine):
     frames, shown = loop
     frames.request(Request(engine, vk.Scene(), (160, 120)))
-    coarse, refined = shown.get(timeout=120), shown.get(timeout=120)
+    coarse, refined = shown.get(timeout=machine.PATIENCE), shown.get(timeout=machine.PATIENCE)
     assert (coarse.refined, refined.refined) == (False, True)
     assert coarse.frame.size < refined.frame.size
     np.testing.assert_array_equal(refined.frame, vk.render(blobs(), size=(160, 120), device=engine.device))
@@ -39,7 +39,7 @@ def test_a_slow_device_shows_a_coarse_frame_then_the_true_one_then_rests(loop, e
 def test_at_rest_each_frame_has_more_rays_a_pixel(loop, engine):
     frames, shown = loop
     frames.request(Request(engine, vk.Scene(samples=8), (80, 60)))
-    _, *steps = (shown.get(timeout=120) for _ in range(5))
+    _, *steps = (shown.get(timeout=machine.PATIENCE) for _ in range(5))
     assert [step.refined for step in steps] == [False, False, False, True]
     last = vk.render(blobs(), size=(80, 60), samples=8, device=engine.device)
     errors = [difference(step.frame, last).sum() for step in steps]
@@ -54,8 +54,8 @@ def test_a_coarse_interlaced_frame_has_each_eye_in_its_own_pixels(loop, layout, 
         vk.Layer(eye=eye, cmap=colour, clim=(0, 1)) for eye, colour in (("left", "red"), ("right", "lime"))
     ]
     frames.request(Request(engine, vk.Scene(mode="mip", layers=layers, stereo=layout), (160, 120), position))
-    coarse, exact = shown.get(timeout=120), shown.get(timeout=120)
-    assert not coarse.refined
+    coarse, exact = shown.get(timeout=machine.PATIENCE), shown.get(timeout=machine.PATIENCE)
+    assert (coarse.frame != exact.frame).any()
     assert (
         exact.frame[60, 80, :3].tolist()
         != exact.frame[61 - (layout == "columns"), 80 + (layout == "columns"), :3].tolist()

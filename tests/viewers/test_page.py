@@ -129,16 +129,18 @@ def test_names_stay_text_and_time_and_channels_are_chosen(visit, tmp_path):
 
 
 class Tunnel:
-    """Forwards another port, as ssh does, and can be cut."""
+    """Forwards another port, as ssh does, and can be down."""
 
     def __init__(self):
         self.listener, self.ends = socket.create_server(("127.0.0.1", 0)), []
+        self.is_up = True
 
     def to(self, url):
         threading.Thread(target=self._accept, args=(urlsplit(url).port,), daemon=True).start()
         return f"http://localhost:{self.listener.getsockname()[1]}/?{urlsplit(url).query}"
 
     def cut(self):
+        self.is_up = False
         for end in self.ends[:]:
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
@@ -146,7 +148,11 @@ class Tunnel:
     def _accept(self, port):
         with suppress(OSError):
             while True:
-                pair = self.listener.accept()[0], socket.create_connection(("127.0.0.1", port))
+                near, _ = self.listener.accept()
+                if not self.is_up:
+                    near.close()
+                    continue
+                pair = near, socket.create_connection(("127.0.0.1", port))
                 self.ends += pair
                 for ends in (pair, pair[::-1]):
                     threading.Thread(target=self._copy, args=ends, daemon=True).start()
@@ -164,6 +170,8 @@ def test_a_live_run_shows_through_a_tunnel_that_breaks_and_comes_back(visit):
         viewer.update(moved := np.roll(blobs(), shift, 2))
         assert shows(page, vk.render(moved, AT_REST, SIZE, **look))
         tunnel.cut()
+        page.get_by_text("The link is lost").wait_for()
+        tunnel.is_up = True
     page.get_by_text("The link is lost").wait_for(state="hidden")
     viewer.update(blobs())
     assert shows(page, vk.render(blobs(), AT_REST, SIZE, **look))

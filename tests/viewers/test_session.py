@@ -16,7 +16,7 @@ from tests import machine
 from tests.rendering.shapes import Counted, blobs, difference, specimen
 from tests.viewers.hand import SIZES
 from tests.viewers.screens import until
-from volkit.viewers import painting
+from volkit.viewers import exports, painting
 
 SIZE = SIZES["view"]
 
@@ -71,7 +71,7 @@ def test_events_are_answered_while_a_file_is_read(start):
         shape, dtype = (2, *blobs().shape), blobs().dtype
 
         def __getitem__(self, where):
-            assert where[0] == 1 or may_go_on.wait(120)
+            assert where[0] == 1 or may_go_on.wait(machine.PATIENCE)
             return np.stack([blobs()[::-1], blobs()])[where]
 
     hand = start(vk.Volume(Slow(), axes="tzyx"))
@@ -241,7 +241,7 @@ def test_a_picture_is_saved_larger_and_clear_but_never_over_the_input(start):
     assert "holds the input" in hand.caption()
 
 
-def test_a_movie_is_written_or_stopped_without_a_trace(start):
+def test_a_movie_is_written_or_stopped_without_a_trace(start, monkeypatch):
     av = pytest.importorskip("av")
     hand = start(series(), mode="mip")
     hand.session.exports.save_movie(Path("run.mkv"))
@@ -251,10 +251,18 @@ def test_a_movie_is_written_or_stopped_without_a_trace(start):
     assert len(frames) == 5
     assert np.argmin([difference(frame, middle[..., :3]).mean() for frame in frames]) == 2
 
-    still = start(blobs(), mode="mip")
+    still, stopped, turn = start(blobs(), mode="mip"), threading.Event(), exports._turn
+
+    def held_turn(*arguments):
+        for frame in turn(*arguments):
+            yield frame
+            assert stopped.wait(machine.PATIENCE)
+
+    monkeypatch.setattr(exports, "_turn", held_turn)
     still.session.exports.save_movie(Path("turn.mp4"))
     assert still.keys("q") == [None]
     still.session.exports.stop_movie()
+    stopped.set()
     still.picture()
     assert [path.name for path in Path().iterdir()] == ["run.mkv"]
 
@@ -269,7 +277,7 @@ def test_text_is_in_both_eyes_at_zero_disparity(start, layout, axis):
     np.testing.assert_array_equal(first, second)
 
 
-def test_no_use_of_the_panel_is_a_fault(start, scans, caplog, monkeypatch):
+def test_no_use_of_the_panel_is_a_fault(start, caplog, monkeypatch):
     hand, chance = start([blobs(), blobs()[::-1]], labels=(blobs() > 0.3).astype("u1")), random.Random(0)
     # Each mix of features would build a kernel.
     monkeypatch.setattr(hand.session._frames, "request", lambda request: None)
@@ -306,7 +314,7 @@ def test_a_large_scan_sharpens_in_the_background_and_where_it_is_zoomed(start):
 
     class Slow(Counted):
         def __getitem__(self, where):
-            assert not self.voxels_read or may_read.wait(60)
+            assert not self.voxels_read or may_read.wait(machine.PATIENCE)
             return super().__getitem__(where)
 
     hand = start(Slow(data, (16, 16, 16)), memory="8M", mode="mip", clim=(0, 3000))
