@@ -144,8 +144,8 @@ def test_the_check_of_a_picture(mode, device):
 
 def test_the_render_suite_without_images(device):
     benchmark = Benchmark(vk.Device(device, restrict="no-images"), Options())
-    stage = render.Stage(benchmark, "dense", render_case.dense_voxels(16))
-    stage.hold(
+    specimen = render.Specimen(benchmark, "dense", render_case.dense_voxels(16))
+    specimen.hold(
         "mip", vk.Scene(mode="mip", clim=render_case.CLIM, step=render_case.STEP), without_skipping=False
     )
     assert statuses(benchmark.report) == {("image", "timed", "buffer"), ("buffer", "timed", None)}

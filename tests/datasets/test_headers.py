@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import json
 import os
 import pickle
 import zlib
@@ -150,18 +151,33 @@ class Trap:
         return os.mkdir, (str(self.path),)
 
 
-@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.zarr"])
-def test_nothing_is_unpickled(tmp_path, name):
+@pytest.mark.parametrize(("name", "save"), [("a.npy", np.save), ("a.npz", np.savez)])
+def test_numpys_objects_are_not_unpickled(tmp_path, name, save):
     trap, path = Trap(tmp_path / "sprung"), tmp_path / name
-    if name == "a.zarr":
-        codec = pytest.importorskip("numcodecs").Pickle()
-        pytest.importorskip("zarr").create_array(
-            path, data=DATA, zarr_format=2, filters=[codec], compressors=None
-        )
-        (path / "0.0.0").write_bytes(pickle.dumps(trap))
-    else:
-        (np.save if name == "a.npy" else np.savez)(path, np.full((2, 2, 2), trap))
+    save(path, np.full((2, 2, 2), trap))
     with pytest.raises(vk.VolkitError, match="holds pickled"):
+        vk.open(path).read()
+    assert not trap.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"filters": [{"id": "pickle"}]}, "'pickle'"),
+        # Behind a codec for text, zarr itself lets it pass.
+        (
+            {"filters": [{"id": "vlen-utf8"}, {"id": "pickle"}], "dtype": "|O", "fill_value": None},
+            "holds pickled",
+        ),
+    ],
+)
+def test_zarr_chunks_are_not_unpickled(tmp_path, changes, message):
+    trap, path = Trap(tmp_path / "sprung"), tmp_path / "a.zarr"
+    pytest.importorskip("zarr").create_array(path, data=DATA, zarr_format=2, compressors=None)
+    header = path / ".zarray"
+    header.write_text(json.dumps(json.loads(header.read_text()) | changes))
+    (path / "0.0.0").write_bytes(pickle.dumps(trap))
+    with pytest.raises(vk.VolkitError, match=message):
         vk.open(path).read()
     assert not trap.path.exists()
 
