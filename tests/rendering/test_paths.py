@@ -89,6 +89,10 @@ def test_in_a_terminal_a_large_picture_has_a_progress_bar(height, progress, has_
     assert ("Rendering" in capsys.readouterr().err) == has_bar
 
 
+def test_a_picture_can_be_as_wide_as_the_limit():
+    assert vk.render(blobs(), size=(16384, 2)).shape == (2, 16384, 4)
+
+
 def test_a_renderer_keeps_the_values_that_it_was_given(path):
     field = vk.Field(blobs((9, 20, 32)))
     renderer = vk.Renderer(field, path=path)

@@ -35,7 +35,7 @@ def falls_idle(pid):
         return processes.load(pid, 1) < 0.05
 
     # A picture can be right to one count before its last samples are in. Once quiet, it must stay so.
-    return until(is_quiet) and is_quiet()
+    return any(is_quiet() for _ in range(5)) and is_quiet()
 
 
 class Screen:

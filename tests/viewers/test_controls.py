@@ -4,7 +4,6 @@ import pytest
 import volkit as vk
 from tests.rendering.shapes import bead, centroid
 from volkit.rendering.engines import make_engine
-from volkit.rendering.overlays.lettering import number_text
 from volkit.viewers import shortcuts
 from volkit.viewers.controls import Controls
 from volkit.viewers.pointer import describe
@@ -73,8 +72,9 @@ def test_no_run_of_keys_gives_a_scene_that_cannot_be_shown(engine):
     assert engine.frame(controls.scene, SIZE).shape == (160, 200, 4)
 
 
-def test_a_read_out_keeps_the_digits_that_differ():
-    assert number_text(1e9 + 0.5, 1e9, 1e9 + 0.5) == "1000000000.5"
+def test_a_read_out_keeps_the_digits_that_differ(engine):
+    controls = Controls(engine, vk.Scene(clim=(1e9 - 0.02, 1e9 + 0.48)), SIZE)
+    assert shortcuts.press(controls, "]") == "range: 1000000000 to 1000000000.5"
 
 
 def test_keys_cut_light_and_annotate_and_each_undoes_itself(engine):

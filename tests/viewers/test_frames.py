@@ -55,6 +55,7 @@ def test_a_coarse_interlaced_frame_has_each_eye_in_its_own_pixels(loop, layout, 
     ]
     frames.request(Request(engine, vk.Scene(mode="mip", layers=layers, stereo=layout), (160, 120), position))
     coarse, exact = shown.get(timeout=machine.PATIENCE), shown.get(timeout=machine.PATIENCE)
+    assert not coarse.refined
     assert (coarse.frame != exact.frame).any()
     assert (
         exact.frame[60, 80, :3].tolist()
