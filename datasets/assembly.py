@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
-from volkit.datasets import faults, limits, units
+from volkit.datasets import choosing, faults, limits, units
+from volkit.datasets.arrays.evenly_spaced import EvenlySpaced, even_positions
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing, Unpacked
 from volkit.datasets.arrays.views import Window, spare_axes
@@ -17,7 +18,7 @@ from volkit.datasets.axes import Axis, assign_roles, lettered
 from volkit.datasets.geometry import Geometry, geometry
 from volkit.datasets.scan import Level, Scan
 from volkit.datasets.volume import Volume, checked_axes
-from volkit.datasets.volume_parts import join_levels
+from volkit.datasets.volume_parts import grid_of, join_levels, with_traits
 from volkit.errors import FileError, InputError
 
 
@@ -43,24 +44,67 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str |
             given if own.may_be_length and not own.step else own
             for given, own in zip(scan.space, space, strict=True)
         ]
-    place = geometry(space, (sizes.get("z", 1), sizes["y"], sizes["x"]), scan.origin)
+    shape = sizes.get("z", 1), sizes["y"], sizes["x"]
+    traits = {"is_labels": choosing.names_labels(f"{path.name} {scan.dataset or ''}")} | scan.traits
+    stored = [
+        replace(level, data=_physical(level.data, scan.packing)) for level in [Level(scan.data), *scan.levels]
+    ]
+    # With a spacing of the user's, the planes are taken as they are stored.
+    for letter in geometry(space, shape, scan.origin).uneven if spacing is None else "":
+        axis, at = "zyx".index(letter), letters.index(letter)
+        data, space[axis] = _evenly_spaced(
+            path, stored[0].data, at, space[axis], traits["is_labels"], guesses
+        )
+        stored = [Level(data)]
+    filed = geometry(space, shape, scan.origin)
     if spacing is None:
-        guesses += place.spacing_guesses
-    place = _checked_geometry(path, place, spacing, guesses)
+        guesses += filed.spacing_guesses
+    place = _checked_geometry(path, filed, spacing, guesses)
     if unit is not None:
         place = replace(place, unit=units.canonical(unit))
-    labels = _labels(scan, sizes, described.get("t"))
-    levels = [
-        Volume(
-            _physical(level.data, scan.packing),
-            **_placed(place, level, scan, letters),
-            axes=letters,
-            **labels,
-        )
-        for level in [Level(scan.data), *scan.levels]
-    ]
+    traits = {
+        "states_spacing": filed.spacing is not None,
+        "states_position": filed.spacing is not None
+        and (scan.origin is not None or any(axis.start or axis.heading for axis in space)),
+    } | traits
+    names, levels = _names_and_times(scan, sizes, described.get("t")), []
+    for level in stored:
+        volume = Volume(level.data, **_placed(place, level, stored[0], letters), axes=letters, **names)
+        own: dict[str, Any] = traits | {"is_user_made": False}
+        if spacing is not None or unit is not None:
+            own["states_spacing"] |= spacing is not None
+            if (
+                traits["states_spacing"]
+                and filed.spacing
+                and all(0 < edge < np.inf for edge in filed.spacing)
+            ):
+                as_filed = replace(place, spacing=filed.spacing, unit=filed.unit)
+                own["filed_grid"] = grid_of(volume)._replace(**_placed(as_filed, level, stored[0], letters))
+        levels.append(with_traits(volume, **own))
     join_levels(levels, scan.history)
-    return Opened(levels[scan.level], path, scan, letters, guesses)
+    return Opened(levels[min(scan.level, len(levels) - 1)], path, scan, letters, guesses)
+
+
+def _evenly_spaced(
+    path: Path, data: LazyArray, at: int, axis: Axis, is_labels: bool, guesses: list[str]
+) -> tuple[LazyArray, Axis]:
+    """`axis` describes the stored axis `at`."""
+    assert axis.coordinates
+    assert axis.gaps
+    name = f"along {axis.name!r}" if axis.name else f"along axis {at}"
+    if len(set(axis.coordinates)) < len(axis.coordinates):
+        raise FileError(
+            f"{path} has several planes at one place {name}. To stack them, give --spacing (spacing=)."
+        )
+    even = even_positions(axis.coordinates)
+    step = float(f"{(even[-1] - even[0]) / (len(even) - 1):.12g}")
+    gaps = f"{axis.gaps[0]:g} to {axis.gaps[1]:g} {axis.unit}".strip()
+    guesses.append(
+        f"The gaps {name} are uneven, {gaps}. Resampled the {len(axis.coordinates)} planes to {len(even)}, "
+        f"{abs(step):g} apart."
+    )
+    resampled = EvenlySpaced(data, at, axis.coordinates, even, is_labels or data.dtype == bool)
+    return resampled, replace(axis, step=step, start=float(even[0]), gaps=None, coordinates=None)
 
 
 def _drop_spare_axes(scan: Scan) -> None:
@@ -126,17 +170,17 @@ def _checked_geometry(path: Path, place: Geometry, spacing: Any, guesses: list[s
     return place if np.isfinite(place.origin).all() else replace(place, origin=(0.0, 0.0, 0.0))
 
 
-def _labels(scan: Scan, sizes: dict[str, int], time: Axis | None) -> dict[str, Any]:
-    labels: dict[str, Any] = {}
+def _names_and_times(scan: Scan, sizes: dict[str, int], time: Axis | None) -> dict[str, Any]:
+    found: dict[str, Any] = {}
     if scan.channel_names and any(scan.channel_names) and len(scan.channel_names) == sizes.get("c", 1):
-        labels["channel_names"] = list(scan.channel_names)
+        found["channel_names"] = list(scan.channel_names)
     time = time if time and (time.coordinates or time.step) else scan.time
     count = sizes.get("t", 1)
     if time and (time.coordinates or time.step) and count <= limits.MOST_VALUES:
         times = np.array(time.coordinates or time.start + np.arange(count) * (time.step or 0))
         if len(times) == count and np.isfinite(times).all():
-            labels |= {"times": times, "time_unit": time.unit or None}
-    return labels
+            found |= {"times": times, "time_unit": time.unit or None}
+    return found
 
 
 def _physical(stored: LazyArray, packing: Packing) -> LazyArray:
@@ -144,15 +188,15 @@ def _physical(stored: LazyArray, packing: Packing) -> LazyArray:
     return Unpacked(stored, packing) if packing.scales or packing.masks else stored
 
 
-def _placed(place: Geometry, level: Level, scan: Scan, letters: str) -> dict[str, Any]:
+def _placed(place: Geometry, level: Level, finest: Level, letters: str) -> dict[str, Any]:
     def spatial(values: Sequence[float], otherwise: float) -> Any:
         return np.array([dict(zip(letters, values, strict=True)).get(letter, otherwise) for letter in "zyx"])
 
-    factors = spatial(level.factors or list(np.divide(scan.data.shape, level.data.shape)), 1)
+    factors = spatial(level.factors or list(np.divide(finest.data.shape, level.data.shape)), 1)
     shifts = (factors - 1) / 2 if level.shifts is None else spatial(level.shifts, 0)
     return {
-        "spacing": factors * place.spacing,
+        "spacing": tuple((factors * place.spacing).tolist()),
         "unit": place.unit,
-        "origin": place.origin + place.direction @ (shifts * place.spacing),
+        "origin": tuple((place.origin + place.direction @ (shifts * place.spacing)).tolist()),
         "direction": place.direction,
     }

@@ -14,7 +14,8 @@ from volkit.datasets import units
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0])
 
 _FEW_CHANNELS, _MANY_CHANNELS = 4, 16
-_EVEN = 0.02  # gaps that differ by less than this share are rounding
+_EVEN = 0.1  # of a voxel: planes that lie no farther from an even grid are taken as they are
+_JITTER = 0.3  # likewise, for a stage whose step is stated
 _SPATIAL = r"[nq]?{0}|{0}[tuvch]|{0}[ _-]?(space|dim|axis|coord\w*|pos\w*)|{0}_\w+|\w+_{0}"
 _NAMES = {
     "x": _SPATIAL.format("x") + r"|lon(gitude)?|col(umn)?s?|width|easting|west_east",
@@ -72,10 +73,35 @@ def with_coordinates(axis: Axis, coordinates: Any, size: int) -> Axis:
     if not gaps.size or not (typical := float(np.median(gaps))):
         return axis
     is_single = np.asarray(coordinates).dtype.itemsize <= 4
-    if np.ptp(gaps) > _EVEN * abs(typical) + 2.0 ** (-22 if is_single else -51) * np.abs(values).max():
+    astray = np.abs(values - np.linspace(values[0], values[-1], values.size)).max()
+    if astray > _EVEN * np.abs(gaps).min() + 2.0 ** (-22 if is_single else -51) * np.abs(values).max():
         return replace(axis, step=typical, gaps=(float(np.abs(gaps).min()), float(np.abs(gaps).max())))
     digits = 6 if is_single else 12
     return replace(axis, step=float(f"{gaps.mean():.{digits}g}"))
+
+
+def with_plane_positions(axis: Axis, positions: Sequence[float | None]) -> Axis:
+    """From a microscope's read-out for each plane, which may jitter, stand still or be lacking.
+
+    A step that `axis` states holds, unless the positions are uneven and it is just one of their gaps.
+    """
+    if not positions or positions[0] is None:
+        return axis
+    axis, places = replace(axis, start=positions[0]), np.array(positions, float)
+    if not np.isfinite(places).all() or places[0] == places[-1]:
+        return axis if len(places) > 1 else replace(axis, coordinates=(axis.start,))
+    measured, gaps, mean = (
+        with_coordinates(axis, places, len(places)),
+        np.abs(np.diff(places)),
+        np.diff(places).mean(),
+    )
+    if not axis.step:
+        return measured if len(set(positions)) == len(positions) else replace(axis, step=float(mean))
+    step = abs(axis.step)
+    is_uneven = np.abs(places - np.linspace(places[0], places[-1], len(places))).max() > _JITTER * step
+    if is_uneven and len(set(positions)) == len(positions) and 0.9 * gaps.min() <= step <= 1.1 * gaps.max():
+        return measured
+    return replace(axis, step=float(np.copysign(step, mean))) if abs(mean) > step / 2 else axis
 
 
 def placed(columns: Any, unit: str) -> list[Axis]:
@@ -84,6 +110,17 @@ def placed(columns: Any, unit: str) -> list[Axis]:
         along(replace(axis, unit=unit), column)
         for axis, column in zip(lettered("xyz"), np.asarray(columns, float).T, strict=True)
     ]
+
+
+def of_itk(columns: Any, origin: Any, unit: str) -> tuple[list[Axis], Triple]:
+    """The axes of an ITK image, slowest first, and its origin. It may be flat, or have time as a fourth.
+
+    `columns` are one voxel's step along each axis, fastest first.
+    """
+    shown, steps = min(len(columns), 3), np.eye(3)
+    steps[:shown, :shown] = columns[:shown, :shown]
+    times = [Axis("t", "t", float(columns[at, at]), start=float(origin[at])) for at in range(3, len(columns))]
+    return [*placed(steps, unit)[:shown], *times][::-1], reversed_triple([*origin, 0][:3])
 
 
 def along(axis: Axis, vector: Any) -> Axis:

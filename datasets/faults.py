@@ -48,12 +48,6 @@ def pickled(path: Path) -> FileError:
     return FileError(f"{path} holds pickled Python objects, which are never loaded. Save plain numbers.")
 
 
-def stamp(path: Path) -> tuple[int, int]:
-    """What tells that a file has changed."""
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
-
-
 def source_file(owner: Path, path: Path) -> Path:
     """`path`, in which `owner` keeps voxels. A pipe or a device could keep a reader waiting for ever."""
     if not path.exists():

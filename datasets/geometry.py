@@ -20,6 +20,7 @@ class Geometry:
     origin: tuple[float, ...]
     direction: NDArray[np.float64]
     spacing_guesses: list[str]
+    uneven: str = ""  # the letters of those axes whose lengths give the spacing, but come in uneven steps
 
 
 def geometry(axes: Sequence[Axis], shape: Shape, origin: Triple | None) -> Geometry:
@@ -35,7 +36,7 @@ def geometry(axes: Sequence[Axis], shape: Shape, origin: Triple | None) -> Geome
         for axis, factor in zip(axes, factors, strict=True)
     ]
     known = [step for step in steps if step is not None]
-    guesses = []
+    guesses, uneven = [], ""
     if others := [
         f"{letter} is {_described(axis)}"
         for letter, axis, size in zip("zyx", axes, shape, strict=True)
@@ -49,18 +50,14 @@ def geometry(axes: Sequence[Axis], shape: Shape, origin: Triple | None) -> Geome
     for letter, axis, step, size in zip("zyx", axes, steps, shape, strict=True):
         if step is None and size > 1 and axis.may_be_length:
             guesses.append(f"The file gives no spacing along {letter}; took {min(known):g}. {_ADVICE}")
-        elif step is not None and axis.gaps:
-            gaps = f"{axis.gaps[0]:g} to {axis.gaps[1]:g} {axis.unit}".strip()
-            guesses.append(
-                f"The gaps along {letter} are uneven, {gaps}. All are shown as {abs(axis.step or 0):g}, "
-                "so the picture is distorted."
-            )
+        elif step is not None and axis.gaps and len(axis.coordinates or ()) == size:
+            uneven += letter
     if origin is None:
         start = [axis.start * (factor or 0) for axis, factor in zip(axes, factors, strict=True)]
     else:
         start = [value * (factors[2] or 1) for value in origin]
     spacing = tuple(min(known) if step is None else step for step in steps)
-    return Geometry(spacing, unit, tuple(start), _direction(axes), guesses)
+    return Geometry(spacing, unit, tuple(start), _direction(axes), guesses, uneven)
 
 
 def _described(axis: Axis) -> str:

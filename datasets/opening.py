@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from volkit.datasets import choosing, faults
+from volkit.datasets.arrays.changes import outwait_tick
 from volkit.datasets.assembly import Opened, assemble
 from volkit.datasets.formats import detection, raw
 from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import with_traits
 from volkit.errors import InputError, InputTypeError
 from volkit.files import expanded
 
@@ -70,6 +72,7 @@ def examine(
             0, f"Opened {scan.dataset!r}; there is also {others}. Choose with --dataset (dataset=)."
         )
     with faults.explained(path), np.errstate(all="ignore"):
+        outwait_tick(path)
         return assemble(path, scan, axes, spacing, unit)
 
 
@@ -100,4 +103,4 @@ def as_volume(data: Any) -> Volume:
     """A path, `Volume`, `Field` or array as a `Volume`."""
     if isinstance(data, str | os.PathLike):
         return open(data)
-    return data if isinstance(data, Volume) else Volume(data)
+    return data if isinstance(data, Volume) else with_traits(Volume(data), is_user_made=False)

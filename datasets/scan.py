@@ -40,3 +40,4 @@ class Scan:
     guesses: list[str] = field(default_factory=list)
     history: list[Any] = field(default_factory=list)
     headers: list[Path] = field(default_factory=list)  # other files that describe it
+    traits: dict[str, bool] = field(default_factory=dict)  # those of `Traits` that the format tells

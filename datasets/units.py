@@ -50,5 +50,11 @@ def length(text: str) -> tuple[str, float] | None:
     return (spelled, 1.0) if spelled in MICROMETRES else _OTHERS.get(spelled)
 
 
+def micrometres(text: str) -> float | None:
+    """How long the unit `text` is; None if it is no length."""
+    found = length(text)
+    return found and MICROMETRES[found[0]] * found[1]
+
+
 def is_none(text: str) -> bool:
     return bool(_NO_UNIT.fullmatch(text.strip()))

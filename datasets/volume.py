@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.datasets import limits, units
 from volkit.datasets.arrays.packing import Unpacked
+from volkit.datasets.traits import Traits
 from volkit.errors import InputError, InputTypeError
 
 _NOUNS = {"t": "time point(s)", "c": "channel(s)"}
@@ -57,7 +59,9 @@ class Volume:
         # Where a selection lies in the data.
         self._taken: dict[str, Sequence[int]] = {axis: range(self._sizes[axis]) for axis in "tc"}
         self._coarser: tuple[Volume, ...] = ()
+        self._finest: Volume | None = None  # if this is a coarser level of it
         self._history: Sequence[Any] = ()
+        self._traits = Traits(spacing is not None, origin is not None or direction is not None, True)
 
     @property
     def shape(self) -> Shape:
@@ -118,6 +122,7 @@ class Volume:
             chosen = part._narrow("c", c if checks.is_sequence(c) and np.size(c) else [c])
             part._channel_names = self._channel_names and tuple(self._channel_names[at] for at in chosen)
         part._coarser = tuple(level.select(t=t, c=c) for level in self._coarser)
+        part._finest = self._finest and self._finest.select(t=t, c=c)
         return part
 
     def _narrow(self, axis: str, values: Any) -> list[int]:
@@ -188,6 +193,7 @@ class Volume:
         other = Volume(data, self._spacing, self._unit, self._origin, self._direction)
         if other.shape != self.shape:
             raise InputError(f"The new voxels have shape {other.shape}, but the volume has {self.shape}.")
+        other._traits = replace(self._traits, is_labels=False, has_label_levels=False, is_inverted=False)
         return other
 
     def __repr__(self) -> str:

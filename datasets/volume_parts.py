@@ -1,8 +1,8 @@
 """What the rest of volkit needs of a `Volume` beyond its public face."""
 
 import copy
-import pickle
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,12 @@ from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.datasets import limits
+from volkit.datasets.arrays.changes import identity_of
+from volkit.datasets.arrays.evenly_spaced import EvenlySpaced
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
+from volkit.datasets.grid import Grid
+from volkit.datasets.traits import Traits
 from volkit.datasets.volume import Volume, is_field
 
 
@@ -65,7 +69,7 @@ def origin_of(volume: Volume) -> bytes | None:
     """Tells the voxels of its first time point and channel from all others in the `files_behind` it."""
     if not isinstance(volume._data, LazyArray):
         return None
-    return pickle.dumps((volume._data, volume._axes, volume._moment(0, 0)))
+    return identity_of((volume._data, volume._axes, volume._moment(0, 0)))
 
 
 def fields_of(volume: Volume) -> list[Any]:
@@ -78,8 +82,47 @@ def narrowest_voxel_bytes(volume: Volume) -> int:
 
 
 def join_levels(levels: Sequence[Volume], history: Sequence[Any]) -> None:
+    finest = copy.copy(levels[0])
     for number, level in enumerate(levels):
         level._coarser, level._history = tuple(levels[number + 1 :]), history
+        level._finest = finest if number else None
+
+
+def finest_level(volume: Volume) -> Volume:
+    return volume._finest or volume
+
+
+def holds_means(volume: Volume) -> bool:
+    """Whether it is a coarser level that may have been made by averaging."""
+    return volume._finest is not None and not volume._traits.has_label_levels
+
+
+def grid_of(volume: Volume) -> Grid:
+    return Grid(volume.shape, volume.spacing, volume.unit, volume.origin, volume.direction)
+
+
+def traits_of(volume: Volume) -> Traits:
+    return volume._traits
+
+
+def with_traits(volume: Volume, **changes: Any) -> Volume:
+    changed = copy.copy(volume)
+    changed._traits = replace(volume._traits, **changes)
+    return changed
+
+
+def as_labels(volume: Volume) -> Volume:
+    """With only ids that are in its file: planes are not interpolated, and levels of means are left out.
+
+    If it `holds_means` itself, its `finest_level` has the ids.
+    """
+    labels = with_traits(volume, is_labels=True)
+    if isinstance(volume._data, EvenlySpaced):
+        labels._data = volume._data.as_labels()
+        labels._dtype = labels._data.dtype
+    if not volume._traits.has_label_levels:
+        labels._coarser = ()
+    return labels
 
 
 def history_of(volume: Volume) -> Sequence[Any]:

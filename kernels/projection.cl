@@ -1,9 +1,10 @@
 // A channel's mean, greatest or least value along a ray.
 
-#ifdef MODE_MINIP
+// -1 if channel c seeks its least value, else 1. MINIMA has a bit for each channel.
+#if MINIMA == (1 << CHANNELS) - 1
 #define SIGN -1.0f
 #else
-#define SIGN 1.0f
+#define SIGN (MINIMA >> c & 1 ? -1.0f : 1.0f)
 #endif
 
 // Of the samples so far: their sum and its `weight`, or the peak and 1 if there is one. And the best of them.
@@ -48,7 +49,7 @@ INLINE Projected project(SCENE, const Ray *ray, int c, Projected earlier)
 #define SCOUTING_STRIDE 12
 
 // A sample at `at`, times SIGN. One that is not finite, or not between 0 and `end`, loses to all others.
-INLINE floats contender(floats value, floats at, ints end)
+INLINE floats contender(int c, floats value, floats at, ints end)
 {
     return SIGN * value < INFINITY && at >= 0 && at <= TO_FLOATS(end) ? SIGN * value : -INFINITY;
 }
@@ -60,7 +61,7 @@ INLINE floats scout(SCENE, const Ray *ray, int c, ints end)
     for (int k = SCOUTING_STRIDE / 2; ANY(k + FIRST(ray) < end); k += BATCH * SCOUTING_STRIDE) {
 #define SCOUTED FROM_FIRST(ray, (floats)(k + i * SCOUTING_STRIDE + 0.5f))
         SAMPLE_BATCH(values, c, SCOUTED);
-        EACH_SAMPLE best = greater(contender(values[i], SCOUTED, end), best);
+        EACH_SAMPLE best = greater(contender(c, values[i], SCOUTED, end), best);
     }
     return best - 1e-4f * ABS(best) - FLT_MIN;
 }
@@ -84,7 +85,7 @@ INLINE Projected project(SCENE, const Ray *ray, int c, Projected earlier)
         SAMPLE_BATCH(values, c, TO_FLOATS(k + i) + 0.5f);
         EACH_SAMPLE {
             // A gain within rounding is none, so the winner does not depend on skipping.
-            const floats at = TO_FLOATS(k + i) + 0.5f, value = contender(values[i], at, end);
+            const floats at = TO_FLOATS(k + i) + 0.5f, value = contender(c, values[i], at, end);
             const ints gains = value - 1e-6f * ABS(value) > best;
             best = gains ? value : best;
             best_at = gains ? at : best_at;
@@ -95,7 +96,7 @@ INLINE Projected project(SCENE, const Ray *ray, int c, Projected earlier)
     floats peak = best;
     for (int first = 0; first < 8 && ANY(has_gained); first += BATCH) {
         SAMPLE_BATCH(values, c, best_at + (first + i - 3.5f) / 5);
-        EACH_SAMPLE peak = greater(contender(values[i], best_at + (first + i - 3.5f) / 5, ray->count), peak);
+        EACH_SAMPLE peak = greater(contender(c, values[i], best_at + (first + i - 3.5f) / 5, ray->count), peak);
     }
     const Projected projected = {has_gained ? peak : earlier.value, has_gained ? (floats)(1) : earlier.weight, best, best_at};
     return projected;

@@ -90,5 +90,4 @@ class Player:
     def _voxels(self, t: int) -> tuple[list[Any], Any]:
         channels, labels = self._source.at(t)
         changes = isinstance(given := self._source.labels, Volume) and given.timepoints > 1
-        voxels_of = self._engine.voxels_of
-        return list(map(voxels_of, channels)), voxels_of(labels) if changes else None
+        return self._engine.matching_voxels(channels), self._engine.label_voxels(labels) if changes else None

@@ -14,6 +14,11 @@ def expanded(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for an unknown user)
 
 
+def link_target(path: Path) -> Path:
+    """The file that writing to `path` writes, even if it is not there yet."""
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
 def check_destination(path: Path, overwrite: bool) -> None:
     try:
         path.stat()
@@ -23,17 +28,20 @@ def check_destination(path: Path, overwrite: bool) -> None:
         raise FileError(f"Cannot write {str(path)!r}: {getattr(error, 'strerror', error)}.") from error
     if path.is_dir():
         raise FileError(f"{path} is a folder. Give a file name.")
+    if path.exists() and not path.is_file():
+        raise FileError(f"{path} is a device or a pipe. Give the name of a regular file.")
     if path.exists() and not overwrite:
         raise ExistingFileError(f"{path} exists. Replace it with --force (overwrite=True in Python).")
-    if not path.parent.is_dir():
-        raise FileError(f"The folder {path.parent} does not exist. Create it, or choose another.")
+    if not (folder := link_target(path).parent).is_dir():
+        raise FileError(f"The folder {folder} does not exist. Create it, or choose another.")
 
 
 @contextmanager
 def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
     """Yields a temporary name, and gives the file its real name only once it is whole."""
     check_destination(path, overwrite)
-    partial = path.with_name(f".{path.name[:64]}.{secrets.token_hex(4)}.partial")
+    target = link_target(path)
+    partial = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
     try:
         yield partial
         with partial.open("r+b") as written:
@@ -41,7 +49,7 @@ def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
         check_destination(path, overwrite)
         with suppress(OSError):  # a private file stays so
             shutil.copymode(path, partial)
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
         if isinstance(error, VolkitError):
             raise

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.datasets import faults, limits
+from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
 from volkit.datasets.arrays.streams import Stream
 from volkit.errors import FileError
@@ -31,9 +32,9 @@ class RawArray(LazyArray):
         # A packed stream is best read by whole planes, in order.
         planes = (*(1,) * (len(shape) - 2), *shape[-2:]) if stream.packing else None
         super().__init__(shape, dtype, planes)
-        self._stream, self._offset, self._stamp = stream, offset, faults.stamp(stream.path)
+        self._stream, self._offset, self._version = stream, offset, FileVersion(stream.path)
         self._end = offset + math.prod(self.shape) * self.dtype.itemsize
-        held = self._stamp[0] - stream.start
+        held = self._version.size - stream.start
         if self._end > held * (_GREATEST_RATIO.get(stream.packing, math.inf) if stream.packing else 1):
             raise FileError(
                 f"{stream.path} is truncated: its {limits.amount(max(held, 0))} cannot hold "
@@ -50,9 +51,7 @@ class RawArray(LazyArray):
         self._file: Any = None  # kept between reads, so that the next slab need not unpack all before it
 
     def read(self, spans: Spans) -> NDArray[Any]:
-        with self._lock, faults.explained(self._stream.path):
-            if faults.stamp(self._stream.path) != self._stamp:
-                raise faults.changed(self._stream.path)
+        with self._lock, self._version.unchanged(), faults.explained(self._stream.path):
             try:
                 result = self._gather(spans)
                 self._finish()

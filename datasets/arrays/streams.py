@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import io
-import sys
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -22,7 +21,6 @@ class Stream:
     packing: str | None = None
     start: int = 0
     member: str = ""
-    zlib_size: int = sys.maxsize  # what unpacks from later bytes reads as zero
 
     @classmethod
     def of(cls, path: Path) -> "Stream":
@@ -41,7 +39,7 @@ class Stream:
             case "bzip2":
                 return bz2.BZ2File(file)
             case "zlib":
-                return io.BufferedReader(_Inflating(file, self.zlib_size), _BUFFER)
+                return io.BufferedReader(_Inflating(file), _BUFFER)
             case "zip":
                 return zipfile.ZipFile(file).open(self.member)
         return file
@@ -84,8 +82,8 @@ class _Reopening(io.RawIOBase):
 class _Inflating(io.RawIOBase):
     """Python has files for gzip and bzip2, but none for a bare zlib stream."""
 
-    def __init__(self, file: Any, size: int) -> None:
-        self._file, self._size, self._inflater = file, size, zlib.decompressobj(zlib.MAX_WBITS | 32)
+    def __init__(self, file: Any) -> None:
+        self._file, self._inflater = file, zlib.decompressobj(zlib.MAX_WBITS | 32)
 
     def readable(self) -> bool:
         return True
@@ -94,10 +92,9 @@ class _Inflating(io.RawIOBase):
         packed = self._inflater.unconsumed_tail
         while not self._inflater.eof:
             if data := self._inflater.decompress(packed, len(buffer)):
-                buffer[: len(data)] = data if self._file.tell() <= self._size else bytes(len(data))
+                buffer[: len(data)] = data
                 return len(data)
-            left = self._size - self._file.tell()
-            packed = self._file.read(min(left, _BUFFER) if left > 0 else _BUFFER)
+            packed = self._file.read(_BUFFER)
             if not packed and not self._inflater.eof:
                 raise EOFError
         return 0

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from volkit.datasets import faults
+from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
 from volkit.errors import FileError
 
@@ -16,10 +17,10 @@ class WholeArray(LazyArray):
         self, path: Path, shape: Sequence[int], dtype: Any, load: Callable[[Path], NDArray[Any]]
     ) -> None:
         super().__init__(shape, dtype, shape)
-        self._path, self._load = path.absolute(), load
+        self._path, self._version, self._load = path.absolute(), FileVersion(path), load
 
     def read(self, spans: Spans) -> NDArray[Any]:
-        with faults.explained(self._path):
+        with self._version.unchanged(), faults.explained(self._path):
             whole = self._load(self._path)
         if whole.shape != self.shape or whole.dtype.newbyteorder("=") != self.dtype.newbyteorder("="):
             raise FileError(

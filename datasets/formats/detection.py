@@ -46,7 +46,7 @@ def check_openable(path: Path) -> None:
 
 
 def read(path: Path, wanted: str | None) -> Scan:
-    if path.name in folders.ZARR_MARKS or path.name.upper() == "DICOMDIR":
+    if path.name in folders.ZARR_MARKS or path.name.upper() in ("DICOMDIR", "NDTIFF.INDEX"):
         path = path.parent
     kind = folders.kind_of(path) if path.is_dir() else _kind_of_file(path)
     if kind in _EXTRAS:

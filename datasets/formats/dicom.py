@@ -1,16 +1,20 @@
 """DICOM series and multi-frame files, by pydicom. Frames are ordered and spaced by where they lie."""
 
 import re
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-
-import numpy as np
 
 from volkit.datasets import axes, choosing, faults, limits
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.axes import Axis
-from volkit.datasets.formats import dicom_frames, dicom_stacks, folders
+from volkit.datasets.formats import (
+    dicom_frames,
+    dicom_layout,
+    dicom_mosaic,
+    dicom_stacks,
+    dicom_times,
+    folders,
+)
 from volkit.datasets.formats.dicom_frames import Frame
 from volkit.datasets.formats.dicom_pixels import Frames
 from volkit.datasets.scan import Scan
@@ -32,7 +36,10 @@ def read(path: Path, wanted: str | None) -> Scan:
     guesses = _check_complete(stacks[name], failures)
     if path.is_file() and (count := len({frame.path for frame in stacks[name]})) > 1:
         guesses.append(f"Opened the whole series of {path.name!r}: {count} files of its folder.")
-    scan = _scan(dicom_stacks.by_time_and_place(stacks[name], guesses), guesses)
+    first = stacks[name][0]
+    # The segments of a segmentation share its extent.
+    siblings = [frame for frame in frames if frame.path == first.path] if first.segmentation else []
+    scan = _scan(stacks[name], siblings if len({frame.path for frame in stacks[name]}) == 1 else [], guesses)
     scan.dataset, scan.alternatives = name, others
     return scan
 
@@ -59,7 +66,7 @@ def _frames_of(files: list[Path]) -> tuple[list[Frame], Failures]:
             with faults.explained(file):
                 if not folders.is_dicom(file):
                     raise FileError(f"{file} is truncated, or not DICOM.")
-                frames += dicom_frames.frames_of(file)
+                frames += dicom_mosaic.unpacked(dicom_frames.frames_of(file))
         except FileError as error:
             failures[file] = error
     return frames, failures
@@ -84,40 +91,21 @@ def _check_complete(stack: list[Frame], failures: Failures) -> list[str]:
     return [f"Left out broken files of other series: {choosing.listing(broken, 3)}."] if broken else []
 
 
-def _scan(rows: list[list[Frame]], guesses: list[str]) -> Scan:
-    first, counts = rows[0][0], (len(rows), len(rows[0]))
-    frames = [frame for row in rows for frame in row]
-    if len(frames) == 1:
+def _scan(stack: list[Frame], siblings: list[Frame], guesses: list[str]) -> Scan:
+    rows, times = dicom_times.by_time_and_place(stack, guesses)
+    layout, first = dicom_layout.layout(rows, siblings, guesses), rows[0][0]
+    data = Frames(layout, first)
+    if data.shape[:2] == (1, 1):
         guesses.append("This is no volume, but a single slice.")
-    guesses += first.caveats
-    described = [Axis("t", "t"), *_space(rows[0], guesses), *axes.lettered("c" * (len(first.shape) - 2))]
-    packing = Packing.of_parts([frame.rescale for frame in frames], counts, len(first.shape))
-    origin = None if first.position is None else axes.reversed_triple(first.position)
+    time = Axis("t", "t", unit="s", coordinates=times)
+    scales = [plane[0].rescale if plane else (1.0, 0.0) for row in layout.planes for plane in row]
+    traits = {"is_inverted": first.is_inverted, "is_labels": first.segmentation not in ("", "FRACTIONAL")}
     return Scan(
         "DICOM",
-        Frames(frames, counts),
-        described,
-        origin=origin,
-        packing=packing,
+        data,
+        [time, *layout.axes, *axes.lettered("c" * (len(first.shape) - 2))],
+        origin=layout.origin,
+        packing=Packing.of_parts(scales, data.shape[:2], len(first.shape)),
         guesses=guesses,
+        traits=traits,
     )
-
-
-def _space(row: list[Frame], guesses: list[str]) -> list[Axis]:
-    """z, y and x. With a tilted gantry, z is not square to the slices."""
-    first, (z, y, x) = row[0], (replace(axis, unit="mm") for axis in axes.lettered("zyx"))
-    if first.orientation is not None:
-        x, y = axes.along(x, first.orientation[:3]), axes.along(y, first.orientation[3:])
-    y, x = replace(y, step=first.pixel_spacing[0]), replace(x, step=first.pixel_spacing[1])
-    if len(row) > 1 and (first.orientation is None or first.position is None):
-        guesses.append("The files do not say how the patient lies, so left and right may be swapped.")
-    if len(row) == 1 or first.height is None:
-        return [replace(z, step=first.thickness), y, x]
-    if first.position is None:
-        return [axes.with_coordinates(z, [frame.height for frame in row], len(row)), y, x]
-    offsets = np.array([frame.position for frame in row]) - first.position
-    line = offsets[-1] / np.linalg.norm(offsets[-1])
-    astray = np.linalg.norm(np.cross(offsets, line), axis=1).max()
-    if astray > (x.step or 1) / 2:
-        guesses.append(f"Some slices lie up to {astray:.3g} mm to one side, but are shown in line.")
-    return [axes.with_coordinates(axes.along(z, line), offsets @ line, len(row)), y, x]

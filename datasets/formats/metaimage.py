@@ -13,14 +13,12 @@ from typing import Any
 
 import numpy as np
 import SimpleITK
-from numpy.typing import NDArray
 
 from volkit.datasets import attributes, axes, faults
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.arrays.whole_array import WholeArray
-from volkit.datasets.axes import Axis
 from volkit.datasets.formats import text_headers
 from volkit.datasets.scan import Scan
 
@@ -40,7 +38,6 @@ _GEOMETRY = [
     "ElementNumberOfChannels",
     "ElementType",
 ]
-_LINE_END = 2  # bytes that an editor may add
 _REQUIRED = "NDims", "DimSize", "ElementType", "ElementDataFile"
 
 
@@ -55,24 +52,12 @@ def read(path: Path, wanted: str | None) -> Scan:
     files = (
         [path.absolute()] if is_local else text_headers.data_files(path, fields["elementdatafile"], listed)
     )
-    guesses: list[str] = []
-    part = partial(_part, fields, guesses, end if is_local else 0, dtype.newbyteorder(">" if is_big else "<"))
+    part = partial(_part, fields, end if is_local else 0, dtype.newbyteorder(">" if is_big else "<"))
     data = text_headers.joined(path, files, (*sizes, *[channels] * (channels > 1)), part)
 
-    columns, unit = np.eye(3), fields.get("distanceunits", "").strip("?")
-    shown = min(count, 3)
-    columns[:shown, :shown] = (np.reshape(image.GetDirection(), (count, count)) * image.GetSpacing())[
-        :shown, :shown
-    ]
-    times = [Axis("t", "t", step) for step in image.GetSpacing()[3:]]
-    described = [*axes.placed(columns, unit)[:shown], *times][::-1] + axes.lettered("c" * (channels > 1))
-    return Scan(
-        "MetaImage",
-        data,
-        described,
-        origin=axes.reversed_triple([*image.GetOrigin(), 0][:3]),
-        guesses=guesses[:1],
-    )
+    columns = np.reshape(image.GetDirection(), (count, count)) * image.GetSpacing()
+    described, origin = axes.of_itk(columns, image.GetOrigin(), fields.get("distanceunits", "").strip("?"))
+    return Scan("MetaImage", data, described + axes.lettered("c" * (channels > 1)), origin=origin)
 
 
 def _fields(path: Path) -> tuple[dict[str, str], list[str], int]:
@@ -123,7 +108,6 @@ def _interpreted(path: Path, fields: dict[str, str]) -> Any:
 
 def _part(
     fields: dict[str, str],
-    guesses: list[str],
     start: int,
     dtype: np.dtype[Any],
     path: Path,
@@ -131,29 +115,12 @@ def _part(
 ) -> LazyArray:
     skip = int(fields.get("headersize", 0))
     if not _flag(fields, "binarydata", True):
-        return WholeArray(path, shape, dtype, partial(_read_text, start, shape, dtype))
+        return WholeArray(path, shape, dtype, partial(text_headers.read_values, start, shape, dtype))
     if _flag(fields, "compresseddata", False):
-        return RawArray(_packed(fields, guesses, path, skip if skip > 0 else start), 0, shape, dtype)
+        # The stream marks its own end, and some writers give a wrong CompressedDataSize.
+        return RawArray(Stream(path, "zlib", skip if skip > 0 else start), 0, shape, dtype)
     if path.suffix.lower() == ".gz":
         return RawArray(Stream.of(path), max(skip, 0), shape, dtype)
     if skip == -1:  # the voxels are at the end
         skip = max(path.stat().st_size - math.prod(shape) * dtype.itemsize, start)
     return RawArray(Stream(path), skip or start, shape, dtype)
-
-
-def _packed(fields: dict[str, str], guesses: list[str], path: Path, start: int) -> Stream:
-    """The header's size holds, so that the voxels are those that ITK and VTK show."""
-    declared, held = int(fields.get("compresseddatasize", 0)), path.stat().st_size - start
-    if not 0 < declared < held - _LINE_END:
-        return Stream(path, "zlib", start)
-    guesses.append(
-        f"The header takes only {declared:,} of the {held:,} packed bytes, so any voxels in the rest read as "
-        "zero, as in ITK. Delete its CompressedDataSize line to read them all."
-    )
-    return Stream(path, "zlib", start, zlib_size=declared)
-
-
-def _read_text(start: int, shape: Sequence[int], dtype: np.dtype[Any], path: Path) -> NDArray[Any]:
-    with path.open("rb") as file:
-        file.seek(start)
-        return np.fromfile(file, dtype.newbyteorder("="), sep=" ").reshape(shape)

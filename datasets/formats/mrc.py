@@ -16,6 +16,8 @@ from volkit.datasets.scan import Scan
 from volkit.errors import FileError
 
 _IMOD_STAMP = 1146047817
+_SIGNED_BYTES, _INVERTED_ORIGIN = 1, 4  # IMOD's flags
+_FIRST_STANDARD = 20140
 
 
 def read(path: Path, wanted: str | None) -> Scan:
@@ -38,7 +40,7 @@ def read(path: Path, wanted: str | None) -> Scan:
         replace(axis, step=float(f"{step:.7g}") or None, unit="angstrom" if step else "")
         for axis, step in zip(axes.placed(edges, ""), steps, strict=True)
     ]
-    origin = np.array(header.origin.tolist(), float)
+    origin = np.array(header.origin.tolist(), float) * (-1 if _has_imods_origin(header) else 1)
     if not origin.any():
         origin = (edges * steps)[:, order] @ [header.nxstart, header.nystart, header.nzstart]
     described = [*(space[at] for at in order), *axes.lettered("t")][: len(shape)][::-1]
@@ -46,10 +48,24 @@ def read(path: Path, wanted: str | None) -> Scan:
     return Scan("MRC", data, described, origin=axes.reversed_triple(origin))
 
 
+def _imod_flags(header: Any) -> int | None:
+    stamp, flags = np.frombuffer(header.tobytes(), header.mode.dtype, 2, 152)
+    return int(flags) if stamp == _IMOD_STAMP else None
+
+
+def _has_imods_origin(header: Any) -> bool:
+    """IMOD's says where zero lies from the first voxel: the opposite of the standard's.
+
+    It stores the standard's where it sets the flag for an inverted sign, or names a version of the standard.
+    """
+    flags = _imod_flags(header)
+    return flags is not None and not flags & _INVERTED_ORIGIN and header.nversion < _FIRST_STANDARD
+
+
 def _has_unsigned_bytes(header: Any) -> bool:
     """The standard says signed, but IMOD wrote unsigned ones for years, and flags which it means."""
-    stamp, flags = np.frombuffer(header.tobytes(), header.mode.dtype, 2, 152)
-    return bool(not flags & 1 if stamp == _IMOD_STAMP else header.dmin >= 0 and header.dmax > 127)
+    flags = _imod_flags(header)
+    return bool(header.dmin >= 0 and header.dmax > 127 if flags is None else not flags & _SIGNED_BYTES)
 
 
 def _steps(header: Any) -> NDArray[np.float64]:

@@ -18,6 +18,7 @@ from volkit.datasets.scan import Scan
 from volkit.errors import MissingFileError
 
 _UNPLACED = "The file does not say how the patient lies, so left and right may be swapped."
+_LABEL_INTENTS = 1002, 1003
 _LENGTHS = {1: "m", 2: "mm", 3: "um"}
 _TIMES = {8: "s", 16: "ms", 24: "us", 32: "Hz", 40: "ppm", 48: "rad/s"}
 
@@ -45,11 +46,11 @@ def read(path: Path, wanted: str | None) -> Scan:
     dtype, start = header.get_data_dtype(), _short(header["toffset"]) if is_nifti else 0.0
     time = Axis("t", "t", _short(header["pixdim"][4]), _TIMES.get(codes & 56, ""), start)
     described = [*space, time, Axis("c", "c"), Axis(), Axis()][: len(shape)][::-1]
-    if dtype.names:  # RGB or RGBA
+    if is_colours := bool(dtype.names):  # RGB or RGBA, which the standard exempts from scaling
         shape, dtype, described = (*shape, len(dtype.names)), np.uint8, [*described, Axis("c", "c")]
     if is_nifti and not np.isfinite(header["scl_inter"]):
         header["scl_inter"] = 0
-    slope, intercept = header.get_slope_inter()
+    slope, intercept = (None, None) if is_colours else header.get_slope_inter()
     return Scan(
         "NIfTI" if is_nifti else "Analyze",
         RawArray(stream, offset, shape, dtype),
@@ -58,6 +59,8 @@ def read(path: Path, wanted: str | None) -> Scan:
         packing=Packing(slope or 1.0, intercept or 0.0),
         guesses=guesses,
         headers=[header_path],
+        traits=({"states_position": False} if _UNPLACED in guesses else {})
+        | ({"is_labels": True} if is_nifti and header["intent_code"] in _LABEL_INTENTS else {}),
     )
 
 

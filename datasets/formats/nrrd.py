@@ -4,6 +4,7 @@ import io
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,8 @@ import nrrd
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.datasets import axes, faults, limits
+from volkit.checks import Triple
+from volkit.datasets import axes, faults, limits, units
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
@@ -28,6 +30,7 @@ _TEXT = "ascii", "text", "txt"
 # Their spaces may be left out.
 _SPACED = "data file,line skip,byte skip,axis mins,axis maxs,space directions,space origin,space units"
 _SPELLINGS = {key.replace(" ", ""): key for key in _SPACED.split(",")} | {"centers": "centerings"}
+_VECTORS = "space directions", "space origin"
 _TO_LPS = {"ras": RAS_TO_LPS, "las": np.diag([1.0, -1, 1]), "3lh": np.diag([1.0, -1, 1])}
 
 
@@ -41,12 +44,8 @@ def read(path: Path, wanted: str | None) -> Scan:
     is_detached = "data file" in header
     files = text_headers.data_files(path, header["data file"], listed) if is_detached else [path.absolute()]
     data = text_headers.joined(path, files, shape, partial(_part, header, 0 if is_detached else end))
-    space = header.get("space", "")
-    initials = "".join(word[:1] for word in space.split("-")) if "-" in space else space
-    to_lps = _TO_LPS.get(initials[:3], np.eye(3))
-    origin = to_lps @ _spatial(header["space origin"]) if "space origin" in header else None
-    described = _axes(header, len(shape), to_lps)[::-1]
-    return Scan("NRRD", data, described, origin=None if origin is None else axes.reversed_triple(origin))
+    described, origin = _axes(header, len(shape), _Space(path, header))
+    return Scan("NRRD", data, described[::-1], origin=origin)
 
 
 def _header(path: Path) -> tuple[Any, list[str], int]:
@@ -63,10 +62,24 @@ def _header(path: Path) -> tuple[Any, list[str], int]:
             fields[key] = field[2] if key in ("data file", "labels") else field[2].lower()
             if key == "data file" and re.fullmatch(r"list(\s+\d)?", field[2], re.IGNORECASE):
                 listed = [name for name, _ in lines]
-    for key in fields.keys() & {"space directions", "space origin", "measurement frame"}:
-        # pynrrd wants spaces between vectors, and none within.
-        fields[key] = " ".join(re.findall(r"\(.*?\)|none", re.sub(r"\s", "", fields[key])))
-    return nrrd.read_header(["NRRD0005", *(f"{key}: {value}" for key, value in fields.items())]), listed, end
+    fields.pop("measurement frame", None)  # it turns the values of vectors, which are only shown
+    vectors = {key: _vectors(path, key, fields.pop(key)) for key in _VECTORS if key in fields}
+    header = nrrd.read_header(["NRRD0005", *(f"{key}: {value}" for key, value in fields.items())])
+    return header | vectors, listed, end
+
+
+def _vectors(path: Path, key: str, text: str) -> list[NDArray[np.float64] | None]:
+    """pynrrd would read on past a malformed one, and give the next axis' vector to this one."""
+    entry = r"none|\(([^()]*)\)"
+    with suppress(ValueError):
+        if re.fullmatch(rf"(?:\s*(?:{entry}))+", text):
+            listed = ("nan" if each[1] is None else each[1] for each in re.finditer(entry, text))
+            # Teem also writes NaN for what it does not know.
+            return [
+                None if np.isnan(each).all() else each
+                for each in (np.array(numbers.split(","), float) for numbers in listed)
+            ]
+    raise faults.damaged(path, f"{key!r} must be vectors such as (0,0.5,0), not {text[:100]!r}.")
 
 
 def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArray:
@@ -86,8 +99,7 @@ def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArra
         start = file.tell()
     skip, size = header.get("byte skip", 0), math.prod(shape) * dtype.itemsize
     if header["encoding"] in _TEXT:
-        facts |= {"dimension": len(shape), "sizes": np.array(shape[::-1])}
-        return WholeArray(path, shape, dtype, partial(_read_text, facts, start + skip))
+        return WholeArray(path, shape, dtype, partial(text_headers.read_values, start + skip, shape, dtype))
     if header["encoding"] == "hex":
         return WholeArray(path, shape, dtype, partial(_read_hex, shape, dtype, start + skip))
     if header["encoding"] not in _PACKINGS:
@@ -99,31 +111,51 @@ def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArra
     )
 
 
-def _read_text(facts: Any, start: int, path: Path) -> NDArray[Any]:
-    with path.open("rb") as file:
-        file.seek(start)
-        return np.asarray(nrrd.read_data(facts, file, index_order="C"))
-
-
 def _read_hex(shape: Sequence[int], dtype: np.dtype[Any], start: int, path: Path) -> NDArray[Any]:
     return np.frombuffer(bytes.fromhex(b"".join(path.read_bytes()[start:].split()).decode()), dtype).reshape(
         shape
     )
 
 
-def _spatial(vector: Any) -> NDArray[np.float64]:
-    """A space may have two dimensions, or time as a fourth."""
-    return np.append(np.asarray(vector, float), [0, 0])[:3]
+class _Space:
+    """The space that the vectors lie in. It may have two dimensions, or time as a fourth."""
+
+    def __init__(self, path: Path, header: Any) -> None:
+        name = header.get("space", "")
+        initials = "".join(word[:1] for word in name.split("-")) if "-" in name else name
+        self._to_lps = _TO_LPS.get(initials[:3], np.eye(3))
+        self.directions, origins = (header.get(key, []) for key in _VECTORS)
+        self.origin = next(iter(origins), None)
+        vectors = [each for each in (*self.directions, *origins) if each is not None]
+        stated = 3 + name.endswith(("time", "ast", "pst")) if name else header.get("space dimension")
+        count = stated or max(map(len, vectors), default=3)
+        if any(len(each) != count or not np.isfinite(each).all() for each in vectors) or len(origins) > 1:
+            raise faults.damaged(path, f"each of its vectors must be {count} numbers with decimal points.")
+        if len(self.directions) not in (0, len(header["sizes"])):
+            raise faults.damaged(
+                path, f"it has {len(header['sizes'])} axes, but {len(self.directions)} space directions."
+            )
+        spelled = list(header.get("space units", ()))
+        spelled += [(spelled or [""])[0] if at < 3 else "" for at in range(len(spelled), 4)]
+        self.unit, self.time_unit = spelled[0], spelled[3]
+        lengths = [units.micrometres(each) for each in spelled[:3]]
+        if any(lengths) and not all(lengths[: min(count, 3)]):
+            raise FileError(f"{path} has space units {spelled[:count]}, not all lengths.")
+        self._scales = np.array([each / lengths[0] if each and lengths[0] else 1.0 for each in lengths])
+
+    def in_lps(self, vector: Any) -> NDArray[np.float64]:
+        """Its x, y and z, in the first one's unit."""
+        return np.asarray(self._to_lps @ (np.append(vector, [0, 0])[:3] * self._scales))
 
 
-def _axes(header: Any, count: int, to_lps: NDArray[np.float64]) -> list[Axis]:
-    """Fastest first."""
+def _axes(header: Any, count: int, space: _Space) -> tuple[list[Axis], Triple | None]:
+    """Fastest first; and the origin."""
 
     def listed(key: str, default: Any) -> list[Any]:
         return [*header.get(key, ()), *[default] * count][:count]
 
     spacings, starts = _spacings(header, listed)
-    space_unit, letters, result = [*header.get("space units", ()), ""][0], iter("xyz"), []
+    letters, result = iter("xyz"), []
     facts = (
         listed("kinds", "domain"),
         listed("labels", ""),
@@ -132,25 +164,25 @@ def _axes(header: Any, count: int, to_lps: NDArray[np.float64]) -> list[Axis]:
     )
     for kind, label, unit, vector, spacing, start in zip(*facts, spacings, starts, strict=True):
         axis = Axis(label, "", None if np.isnan(spacing) else float(spacing), unit, float(start))
-        has_vector = vector is not None and np.isfinite(vector).all()
-        if kind == "time" or (has_vector and len(vector) > 3 and vector[3]):
+        if vector is not None and len(vector) > 3 and vector[3] and not vector[:3].any():
+            start = 0.0 if space.origin is None else space.origin[3]
+            axis = Axis(label, "t", float(vector[3]), space.time_unit, float(start))
+        elif kind == "time":
             axis = replace(axis, role="t")
-        elif has_vector:
-            axis = axes.along(
-                replace(axis, role=next(letters, "t"), unit=space_unit), to_lps @ _spatial(vector)
-            )
+        elif vector is not None:
+            axis = axes.along(replace(axis, role=next(letters, "t"), unit=space.unit), space.in_lps(vector))
         elif kind not in ("domain", "space", "list", "???", "none"):  # vectors, colours and matrices
             axis = replace(axis, role="c")
         elif kind == "list" or (np.isnan(spacing) and np.isfinite(spacings).sum() == 3):
             axis = Axis(label or "list", unit="entries")
         result.append(axis)
-    return result
+    return result, None if space.origin is None else axes.reversed_triple(space.in_lps(space.origin))
 
 
 def _spacings(header: Any, listed: Callable[[str, Any], list[Any]]) -> tuple[Any, Any]:
-    """And each first voxel's centre. The ends of an axis of cells are their edges."""
+    """And each first voxel's centre. The ends of an axis of cells are their edges, and cells are the default."""
     spacings, lows, highs = (np.array(listed(key, np.nan)) for key in ("spacings", "axis mins", "axis maxs"))
-    is_cells = np.array(listed("centerings", "")) == "cell"
+    is_cells = np.array(listed("centerings", "")) != "node"
     spacings = np.where(
         np.isnan(spacings), (highs - lows) / np.maximum(header["sizes"] - 1 + is_cells, 1), spacings
     )

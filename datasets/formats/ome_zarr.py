@@ -11,6 +11,7 @@ from volkit.datasets import axes
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.axes import Axis
 from volkit.datasets.scan import Level, Scan
+from volkit.errors import FileError
 
 _READ_STEPS = {"scale", "translation", "identity"}
 _HEADINGS = {
@@ -45,7 +46,9 @@ def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray
     paths = [level["path"] for level in image["datasets"]]
     full, *coarser = map(array, paths)
     count = len(full.shape)
-    (scale, shift), *others = (_transformation(count, level, image) for level in image["datasets"])
+    # From 0.6 on, an image's own transformations lead to other systems than the one to view it in.
+    shared = {} if "coordinateSystems" in image else image
+    (scale, shift), *others = (_transformation(count, level, shared) for level in image["datasets"])
     has_scale = "coordinateTransformations" in image["datasets"][0]
     described = [
         replace(axis, step=float(step) if has_scale and axis.role != "c" else None, start=float(start))
@@ -59,18 +62,34 @@ def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray
             else Level(data)
             for data, (steps, starts) in zip(coarser, others, strict=True)
         ]
-    if unread := {step.get("type") for step in _steps(image["datasets"][0], image)} - _READ_STEPS:
-        scan.guesses.append(f"Left out its transformation of the type {str(unread.pop())[:40]!r}.")
+    if unread := {step.get("type") for step in _steps(image["datasets"][0], shared)} - _READ_STEPS:
+        kind = str(unread.pop())[:40]
+        raise FileError(
+            f"{name!r} is placed by a transformation of the type {kind!r}, which OME-Zarr forbids."
+        )
+    if "image-label" in _metadata(group):
+        scan.traits = {"is_labels": True, "has_label_levels": True}
     channels = (_metadata(group).get("omero") or {}).get("channels") or ()
     scan.channel_names = [str(channel.get("label") or "") for channel in channels]
     return scan
 
 
+def _intrinsic_system(image: Any) -> Any:
+    """The one that the levels' transformations lead to. Before 0.6, the image itself has the axes."""
+    systems = image.get("coordinateSystems") or [image]
+    output = (image["datasets"][0].get("coordinateTransformations") or [{}])[-1].get("output")
+    name = output.get("name") if isinstance(output, dict) else output
+    if len(systems) == 1:
+        return systems[0]
+    if found := next((each for each in systems if each.get("name") == (name or "intrinsic")), None):
+        return found
+    raise FileError("An OME-Zarr image has several coordinate systems, and its levels name none of them.")
+
+
 def _axes(image: Any, count: int) -> list[Axis]:
     """Before 0.3 they were always tczyx, and in 0.3 only named."""
     result = []
-    systems = image.get("coordinateSystems") or [image]
-    for entry in systems[0].get("axes") or "tczyx"[-count:]:
+    for entry in _intrinsic_system(image).get("axes") or "tczyx"[-count:]:
         entry = {"name": entry} if isinstance(entry, str) else entry
         axis = axes.named(str(entry["name"]), unit=str(entry.get("unit") or ""))
         axis = replace(axis, heading=_HEADINGS.get((entry.get("orientation") or {}).get("value", "")))

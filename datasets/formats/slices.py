@@ -1,12 +1,8 @@
-"""A folder of images, one a slice, in the natural order of their names."""
+"""A folder of images, one a slice, in the order of their names."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -19,51 +15,74 @@ from volkit.datasets import axes, choosing, faults
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.arrays.views import Stacked
 from volkit.datasets.arrays.whole_array import WholeArray
-from volkit.datasets.formats import folders, tiff
+from volkit.datasets.axes import Axis
+from volkit.datasets.formats import folders, slice_names, tiff
 from volkit.datasets.scan import Scan
 from volkit.errors import FileError
 
-_NUMBER = re.compile(r"[0-9]+")
-_LABELS = {"t": "t|tp|time", "c": "c|ch|channel|w", "z": "z|slice|plane"}
+_SAME_FIELD = 0.1  # of an image's width
 Image.MAX_IMAGE_PIXELS = None  # slices are large, and the memory that they need is checked before a read
 
 
 def read(folder: Path, wanted: str | None) -> Scan:
-    sequences = _sequences(
+    sequences = slice_names.sequences(
         [file for file in folders.files_in(folder) if file.suffix.lower() in folders.SLICE_SUFFIXES]
     )
-    name, others = choosing.pick(folder, list(sequences), wanted)
-    files = sequences[name]
-    first = _first(files[0])
-    if first.format == "OME-TIFF" and len(first.data.files()) > 1:  # it names the others itself
-        return first
-    if len(files) == 1 and len(first.axes) > 2:
-        first.dataset, first.alternatives = name, others
-        return first
-    files, counts, letters, notices = _arranged(files, {axis.role or "z" for axis in first.axes})
+    main = sequences.get(wanted or "") or next(iter(sequences.values()))
+    if (sample := _first(main[0])).headers:  # it names the others itself
+        return sample if wanted is None or wanted in sequences else tiff.read(main[0], wanted)
+    volumes: dict[str, list[Path]] = {}
+    for pattern, files in sequences.items():
+        is_main = files is main
+        parts = slice_names.by_position(files, is_main and "z" in _inner_axes(sample))
+        volumes |= parts or (is_main and _by_stage(files, sample)) or {pattern: files}
+    name, others = choosing.pick(folder, list(volumes), wanted)
+    files = volumes[name]
+    scan = sample if files[0] == main[0] else _first(files[0])
+    if len(files) > 1 or len(scan.axes) == 2:
+        scan = _stacked(files, scan)
+    scan.dataset, scan.alternatives = name, others
+    return scan
+
+
+def _inner_axes(scan: Scan) -> set[str]:
+    return {axis.role or "z" for axis in scan.axes}
+
+
+def _stage_of(scan: Scan) -> dict[str, Axis]:
+    """The axes along which a file says where it was taken."""
+    found = dict(zip("zyx", scan.space or (), strict=False)) | {axis.role: axis for axis in scan.axes}
+    return {letter: found[letter] for letter in "zyx" if letter in found and found[letter].coordinates}
+
+
+def _by_stage(files: list[Path], first: Scan) -> dict[str, list[Path]]:
+    """Files that were taken side by side, by the name of the first at each place. Empty if none were."""
+    sizes = {axis.role: size for axis, size in zip(first.axes, first.data.shape, strict=True)}
+    widths = {key: abs(axis.step or 0) * sizes[key] for key, axis in _stage_of(first).items() if key != "z"}
+    places: list[tuple[list[float], list[Path]]] = []
+    for file in files if any(widths.values()) else ():
+        stage = _stage_of(_first(file))
+        place = [stage.get(key, Axis()).start / (width or np.inf) for key, width in widths.items()]
+        if not (near := next((each for each in places if np.allclose(each[0], place, 0, _SAME_FIELD)), None)):
+            places.append(near := (place, []))
+        near[1].append(file)
+    return {group[0].name: group for _, group in places} if len(places) > 1 else {}
+
+
+def _stacked(files: list[Path], first: Scan) -> Scan:
+    files, counts, outer, notices = slice_names.arranged(files, _inner_axes(first))
     load = partial(_load, as_grey=not _is_tiff(files[0]) and _has_grey_palette(files[0]))
     data = Stacked([WholeArray(file, first.data.shape, first.data.dtype, load) for file in files], counts)
-    scan = Scan("slices", data, [*axes.lettered(letters), *first.axes], name, first.space)
-    scan.alternatives, scan.guesses = others, notices
+    if outer[-1].role == "z" and (z := _stage_of(first).get("z")):
+        planes = (_stage_of(_first(file)).get("z") for file in files[: counts[-1]])
+        z = replace(z, name="z", role="z", coordinates=None)
+        outer[-1] = axes.with_plane_positions(z, [each.start if each else None for each in planes])
+    scan = Scan("slices", data, [*outer, *first.axes], space=first.space, guesses=notices)
+    scan.channel_names = first.channel_names
     if first.packing.scales:
         scales = [(each.slope, each.intercept) for each in (_first(file).packing for file in files)]
         scan.packing = Packing.of_parts(scales, counts, len(first.axes))
     return scan
-
-
-def _sequences(files: Sequence[Path]) -> dict[str, list[Path]]:
-    """By their names with # for each number, the longest first. So a preview or a dark frame stays out."""
-    found: dict[str, list[Path]] = {}
-    for file in files:
-        found.setdefault(_NUMBER.sub("#", file.stem) + file.suffix.lower(), []).append(file)
-    if len(found) == len(files) > 1:
-        return {"*": list(files)}
-    return dict(
-        sorted(
-            found.items(),
-            key=lambda entry: (len(entry[1]) == 1, choosing.is_side_data(entry[0]), -len(entry[1])),
-        )
-    )
 
 
 def _first(file: Path) -> Scan:
@@ -110,49 +129,3 @@ def _load(file: Path, as_grey: bool = False) -> NDArray[Any]:
 
             return np.asarray(imagecodecs.png_decode(file.read_bytes()))
         return np.asarray(image.convert("L") if as_grey else image)
-
-
-def _arranged(files: list[Path], inner: set[str]) -> tuple[list[Path], list[int], str, list[str]]:
-    """The files in order, the sizes and letters of the axes that they span, and notices.
-
-    Names such as img_t0_c1_z07 may place each in a grid. `inner` are the axes within a file.
-    """
-    numbers = {
-        letter: values for letter in _LABELS if letter not in inner and (values := _labelled(files, letter))
-    }
-    counts = {letter: len(set(values)) for letter, values in numbers.items()}
-    places = list(zip(*numbers.values(), strict=True))
-    depth, rest = max(Counter(places).values(), default=0), "t" if "z" in inner else "z"
-    if depth > 1 and rest not in counts:  # an unlabelled number runs along it
-        counts[rest] = depth
-    is_full = math.prod(counts.values()) == len(files) == len(set(places)) * depth
-    if not is_full or "z" not in {*inner, *counts}:
-        notices = _gaps(files)
-        if rest == "t":
-            notices.append(f"Took the {len(files)} stacks for time points. Correct that with --axes (axes=).")
-        return files, [len(files)], rest, notices
-    ordered = [file for _, file in sorted(zip(places, files, strict=True), key=lambda entry: entry[0])]
-    return ordered, list(counts.values()), "".join(counts), _gaps(ordered[: counts.get("z", 0)])
-
-
-def _labelled(files: list[Path], letter: str) -> list[int]:
-    """The number after that label in each name, if all have one and they differ."""
-    found = [
-        re.search(rf"(?<![a-z])(?:{_LABELS[letter]})[ _-]?([0-9]+)", file.stem.lower()) for file in files
-    ]
-    values = [int(each[1]) for each in found if each]
-    return values if len(values) == len(files) and len(set(values)) > 1 else []
-
-
-def _gaps(files: list[Path]) -> list[str]:
-    numbers = [list(map(int, _NUMBER.findall(file.stem))) for file in files]
-    if len(set(map(len, numbers))) > 1:
-        return []
-    varying = [column for column in zip(*numbers, strict=True) if len(set(column)) > 1]
-    if len(varying) > 1:
-        return [f"Several numbers change in the files' names. Stacked all, from {files[0].name!r} on."]
-    steps = [after - before for column in varying for before, after in pairwise(column)]
-    if len(set(steps)) < 2:
-        return []
-    at = steps.index(max(steps))
-    return [f"Slices may be missing: the numbers jump from {files[at].name!r} to {files[at + 1].name!r}."]

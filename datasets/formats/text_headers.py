@@ -5,6 +5,10 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from volkit.datasets import attributes, faults, limits
 from volkit.datasets.arrays.lazy import LazyArray
@@ -74,3 +78,18 @@ def joined(
     if not files or shape[0] % len(files):
         raise faults.damaged(header, f"it names {len(files)} files for the shape {tuple(shape)}.")
     return Concatenated([part(file, (shape[0] // len(files), *shape[1:])) for file in files])
+
+
+def read_values(start: int, shape: Sequence[int], dtype: np.dtype[Any], path: Path) -> NDArray[Any]:
+    """Voxels that are written out as text. NumPy's own reader would wrap those that do not fit the type."""
+    words, count = path.read_bytes()[start:].replace(b",", b" ").split(), math.prod(shape)
+    if len(words) < count:
+        raise faults.truncated(path)
+    if len(words) > count:
+        raise faults.damaged(path, f"it has {len(words)} values for {count} voxels. Decimals take a point.")
+    try:
+        with np.errstate(over="raise"):
+            values = np.array(list(map(float if dtype.kind == "f" else int, words)), dtype.newbyteorder("="))
+    except (OverflowError, FloatingPointError) as error:
+        raise faults.damaged(path, f"one of its values is out of the range of {dtype.name}.") from error
+    return values.reshape(shape)

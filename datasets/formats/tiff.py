@@ -16,10 +16,12 @@ import tifffile
 from numpy.typing import NDArray
 
 from volkit.datasets import choosing, faults, limits
+from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
-from volkit.datasets.formats import signatures, tiff_metadata
+from volkit.datasets.arrays.views import Window
+from volkit.datasets.formats import micromanager, ome_xml, signatures, tiff_metadata
 from volkit.datasets.scan import Level, Scan
 from volkit.errors import FileError, MissingFileError
 
@@ -56,19 +58,17 @@ def read(path: Path, wanted: str | None) -> Scan:
     if signatures.kind_of(signatures.head_of(Stream(path)), path) == "ome":
         path = _first_of_set(path)
     with strictly(path), tifffile.TiffFile(path) as file:
-        holder = _holder_of_metadata(path, file)
-        if not holder and not _is_appended(file):
-            return _scan(path, file, {}, wanted)
-    flags: dict[str, Any] = {} if holder else {"is_shaped": False}
-    if holder and holder.suffix.lower() in (".tif", ".tiff"):
-        path = holder
-    elif holder:
-        # tifffile would take the companion's own UUID for that of the file at hand.
-        flags["omexml"] = re.sub(
-            r"""(<(?:\w+:)?OME\s[^>]*?)UUID=["'][^"']*["']""", r"\1", holder.read_text("utf-8-sig")
-        ).strip()
+        if micromanager.recognises(file):
+            return micromanager.read(path, file, wanted)
+        xml = _xml_of_set(path, file)
+        flags: dict[str, Any] = {"omexml": xml} if xml else {"is_shaped": False} if _is_appended(file) else {}
+        if not flags:
+            return _scan(path, file, flags, wanted)
     with strictly(path), tifffile.TiffFile(path, **flags) as file:
-        return _scan(path, file, flags, wanted)
+        scan = _scan(path, file, flags, wanted)
+    names = {name for image in ome_xml.images_of(xml) for name in ome_xml.file_names(image)}
+    scan.headers = [path.parent / name for name in sorted(names - {path.name})]
+    return scan
 
 
 def _first_of_set(companion: Path) -> Path:
@@ -78,14 +78,26 @@ def _first_of_set(companion: Path) -> Path:
     return faults.source_file(companion, companion.parent / name)
 
 
-def _holder_of_metadata(path: Path, file: Any) -> Path | None:
-    """Of an OME set whose other files hold only voxels."""
-    if not file.is_ome or "BinaryOnly" not in file.ome_metadata:
+def _xml_of_set(path: Path, file: Any) -> str | None:
+    """Of an OME set of several files, without the other images whose files are not all there."""
+    if not file.is_ome or not re.search("BinaryOnly|FileName", file.ome_metadata):
         return None
-    pointer = ElementTree.fromstring(file.ome_metadata).find("{*}BinaryOnly")
-    return (
-        None if pointer is None else faults.source_file(path, path.parent / pointer.get("MetadataFile", ""))
-    )
+    root = ElementTree.fromstring(file.ome_metadata)
+    if (pointer := root.find("{*}BinaryOnly")) is not None:
+        holder = faults.source_file(path, path.parent / pointer.get("MetadataFile", ""))
+        is_tiff = holder.suffix.lower() in (".tif", ".tiff")
+        root = ElementTree.fromstring(
+            (tifffile.tiffcomment(holder) if is_tiff else holder.read_bytes()).strip()
+        )
+        # tifffile would take the other file's UUID for that of the file at hand.
+        root.attrib.pop("UUID", None)
+    images = {image: ome_xml.file_names(image) for image in root.findall("{*}Image")}
+    if pointer is None and len(set().union(*images.values())) < 2:
+        return None
+    for image, names in images.items() if any(path.name in names for names in images.values()) else ():
+        if path.name not in names and not all((path.parent / name).exists() for name in names):
+            root.remove(image)
+    return ElementTree.tostring(root, "unicode")
 
 
 def _is_appended(file: Any) -> bool:
@@ -97,17 +109,47 @@ def _is_appended(file: Any) -> bool:
 def _scan(path: Path, file: Any, flags: dict[str, Any], wanted: str | None) -> Scan:
     if not file.series:
         raise faults.truncated(path)
-    by_name = {str(number): series for number, series in enumerate(file.series)}
-    stacks = {name: each.shape for name, each in by_name.items() if choosing.could_be_volume(each.shape, "u")}
-    titles = {series.name: name for name, series in by_name.items()}
-    names = choosing.ranked(stacks) or ["0"]
-    name, others = choosing.pick(path, names if wanted is None else list(by_name), titles.get(wanted, wanted))
-    series = by_name[name]
-    full, *coarser = (_array(path, flags, (int(name), at), level) for at, level in enumerate(series.levels))
-    scan = Scan("TIFF", full, [], name, alternatives=others)
-    scan.levels = [Level(data) for data in coarser if len(data.shape) == len(full.shape)]
-    tiff_metadata.describe(scan, file, int(name))
+    volumes = dict(_volumes(path, file.series))
+    shapes = {
+        name: np.delete(file.series[at].shape, list(place)).tolist() for name, (at, place) in volumes.items()
+    }
+    names = choosing.ranked(
+        {name: each for name, each in shapes.items() if choosing.could_be_volume(each, "u")}
+    )
+    # One position's file gives that position.
+    names = sorted(names, key=lambda name: not _holds(path, file.series[volumes[name][0]])) or [*volumes][:1]
+    firsts = {
+        key: name for name, (at, _) in reversed(volumes.items()) for key in (file.series[at].name, str(at))
+    }
+    name, others = choosing.pick(
+        path, names if wanted is None else list(volumes), wanted and firsts.get(wanted, wanted)
+    )
+    number, place = volumes[name]
+    series = file.series[number]
+    levels = (_array(path, flags, (number, at), level) for at, level in enumerate(series.levels))
+    full, *coarser = (_at_position(each, place) for each in levels if len(each.shape) == len(series.shape))
+    scan = Scan("TIFF", full, [], name, alternatives=others, levels=list(map(Level, coarser)))
+    tiff_metadata.describe(scan, file, number)
     return scan
+
+
+def _volumes(path: Path, every_series: list[Any]) -> Iterator[tuple[str, tuple[int, dict[int, int]]]]:
+    """Each one's name and series, and its index along the axes that count stage positions."""
+    for number, series in enumerate(every_series):
+        counts = {at: series.shape[at] for at in tiff_metadata.positions_of(series)}
+        limits.check_parts(path, math.prod(counts.values()))
+        for position, place in enumerate(product(*map(range, counts.values()))):
+            name = f"{number}, position {position}" if place else str(number)
+            yield name, (number, dict(zip(counts, place, strict=True)))
+
+
+def _at_position(data: LazyArray, place: dict[int, int]) -> LazyArray:
+    return Window(data, [place.get(at, range(size)) for at, size in enumerate(data.shape)]) if place else data
+
+
+def _holds(path: Path, series: Any) -> bool:
+    pages = series if series.is_multifile else [series.keyframe]
+    return any(page is not None and page.parent.filename == path.name for page in pages)
 
 
 def _array(path: Path, flags: dict[str, Any], place: tuple[int, int], series: Any) -> LazyArray:
@@ -130,14 +172,21 @@ class _Pages(LazyArray):
         limits.check_parts(path, len(series))
         self._leading = fitting[0]
         super().__init__(shape, series.dtype, (*[1] * self._leading, *shape[self._leading :]))
-        self._path, self._flags, self._place, self._stamp = path.absolute(), flags, place, faults.stamp(path)
+        self._path, self._flags, self._place = path.absolute(), flags, place
+        holders = {page.parent.filehandle.path for page in series if page is not None}
+        self._version, self._holders = (
+            FileVersion(path),
+            {name: FileVersion(Path(name)) for name in sorted(holders)},
+        )
         self._pages: list[Any] = []  # found at the first read, and kept with their files closed
 
     def _found(self) -> list[Any]:
-        if faults.stamp(self._path) != self._stamp:
-            raise faults.changed(self._path)
         if not self._pages:
-            with strictly(self._path), tifffile.TiffFile(self._path, **self._flags) as file:
+            with (
+                self._version.unchanged(),
+                strictly(self._path),
+                tifffile.TiffFile(self._path, **self._flags) as file,
+            ):
                 pages = list(file.series[self._place[0]].levels[self._place[1]])
             self._pages = pages
         return self._pages
@@ -149,19 +198,17 @@ class _Pages(LazyArray):
             np.ndindex(result.shape[: len(counts)]), product(*spans[: len(counts)]), strict=True
         ):
             page = pages[np.ravel_multi_index(index, counts) if counts else 0]
-            result[place] = _decoded(self._path, page).reshape(page_shape)[slices(spans[len(counts) :])]
+            if page is None:
+                raise FileError(f"{self._path} lacks some of its planes.")
+            with self._holders[page.parent.filehandle.path].unchanged():
+                result[place] = _decoded(self._path, page).reshape(page_shape)[slices(spans[len(counts) :])]
         return result
 
     def files(self) -> set[Path]:
-        return {
-            self._path,
-            *(Path(page.parent.filehandle.path) for page in self._found() if page is not None),
-        }
+        return {self._path, *map(Path, self._holders)}
 
 
 def _decoded(path: Path, page: Any) -> NDArray[Any]:
-    if page is None:
-        raise FileError(f"{path} lacks some of its planes.")
     handles = {page.parent.filehandle, page.keyframe.parent.filehandle}
     try:
         for handle in handles:

@@ -1,13 +1,14 @@
 """What a TIFF's tags, ImageJ's description or OME's XML say of its axes."""
 
+import math
 import re
 from dataclasses import replace
 from typing import Any
-from xml.etree import ElementTree
 
-from volkit.datasets import attributes, conventions
+from volkit.datasets import attributes, conventions, units
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.axes import Axis
+from volkit.datasets.formats import ome_xml
 from volkit.datasets.scan import Scan
 
 _ROLES = {"X": "x", "Y": "y", "Z": "z", "T": "t", "C": "c", "S": "c"}
@@ -16,11 +17,17 @@ _DEFAULT_DOTS = {1, 72, 75, 90, 96, 100, 120, 144, 150, 180, 200, 240, 300, 400,
 _MOST_CHANNELS = 4
 
 
+def positions_of(series: Any) -> list[int]:
+    """The axes that count stage positions or tiles. Outside Zeiss' LSM files, P is a phase."""
+    return [at for at, letter in enumerate(series.axes) if letter in "RMJK" + "P" * (series.kind == "lsm")]
+
+
 def describe(scan: Scan, file: Any, number: int) -> None:
     series = file.series[number]
     written = file.shaped_metadata[number] if series.kind == "shaped" else {}
-    if series.kind == "ome":
-        scan.format, facts = "OME-TIFF", _ome(scan, file, number)
+    if (image := _ome_image(file, number)) is not None:
+        scan.format, facts = "OME-TIFF", ome_xml.axes_of(image)
+        scan.channel_names = ome_xml.channel_names(image)
     elif file.is_imagej:
         scan.format, facts = "ImageJ TIFF", _imagej(scan, file.imagej_metadata or {}, series)
     elif attributes.numbers(written.get("spacing")).size == 1 and "unit" in written:
@@ -30,7 +37,7 @@ def describe(scan: Scan, file: Any, number: int) -> None:
         facts = {letter: Axis(step=size or None, unit="m") for letter, size in sizes.items()}
     else:
         facts = _resolution(series.keyframe)
-    letters = _letters(scan, series)
+    letters = _letters(scan, series, positions_of(series))
     scan.axes = [
         replace(facts.get(letter, Axis()), name=_ROLES.get(letter, ""), role=_ROLES.get(letter, ""))
         for letter in letters
@@ -42,18 +49,18 @@ def describe(scan: Scan, file: Any, number: int) -> None:
         scan.space = [facts.get(letter, Axis()) for letter in "ZYX"]
 
 
-def _letters(scan: Scan, series: Any) -> str:
+def _letters(scan: Scan, series: Any, left_out: list[int]) -> str:
     """Programs that were told nothing label a stack's slices as channels, and a thin stack as colours."""
-    letters: str = series.axes
+    letters = "".join(letter for at, letter in enumerate(series.axes) if at not in left_out)
     if "C" in letters:
         letters = letters.replace("S", "Q")
         if "Q" in letters:
             scan.guesses.append("Each channel has several colours, which are taken for another axis.")
     if series.kind == "shaped" and letters == "SYX":
         return "ZYX"
-    if letters == "CYX" and series.shape[0] > _MOST_CHANNELS and not any(scan.channel_names or ()):
+    if letters == "CYX" and scan.data.shape[0] > _MOST_CHANNELS and not any(scan.channel_names or ()):
         scan.guesses.append(
-            f"Took the {series.shape[0]} channels for slices. Correct that with --axes cyx (axes=)."
+            f"Took the {scan.data.shape[0]} channels for slices. Correct that with --axes cyx (axes=)."
         )
         return "ZYX"
     return letters
@@ -88,8 +95,8 @@ def _imagej(scan: Scan, metadata: dict[str, Any], series: Any) -> dict[str, Axis
         scan.packing = Packing(
             attributes.number(given.get("c1"), 1.0), attributes.number(given.get("c0"), 0.0)
         )
-    x, y = _pixel_sizes(series.keyframe)
     z = abs(attributes.number(given.get("spacing"), 0)) or None
+    x, y = _in_imagejs_unit(series.keyframe, _pixel_sizes(series.keyframe), unit_of("x"), z)
     if z is None and "unit" in given and "Z" in series.axes:
         z = 1.0
         scan.guesses.append(
@@ -104,16 +111,20 @@ def _imagej(scan: Scan, metadata: dict[str, Any], series: Any) -> dict[str, Axis
     return facts
 
 
-def _ome(scan: Scan, file: Any, number: int) -> dict[str, Axis]:
-    images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image")
+def _ome_image(file: Any, number: int) -> Any:
+    images = ome_xml.images_of(file.ome_metadata)
     named = [image for image in images if image.get("Name") == file.series[number].name]
-    pixels = (named[0] if len(named) == 1 else images[number]).find("{*}Pixels")
-    assert pixels is not None
-    scan.channel_names = [channel.get("Name", "") for channel in pixels.findall("{*}Channel")]
+    return named[0] if len(named) == 1 else images[number] if number < len(images) else None
 
-    def axis(key: str, unit: str) -> Axis:
-        return Axis(step=attributes.number(pixels.get(key)) or None, unit=pixels.get(f"{key}Unit", unit))
 
-    return {letter: axis(f"PhysicalSize{letter}", "um") for letter in "XYZ"} | {
-        "T": axis("TimeIncrement", "s")
-    }
+def _in_imagejs_unit(page: Any, sizes: list[float | None], unit: str, z: float | None) -> list[float | None]:
+    """ImageJ counts pixels in its own unit. Micro-Manager and others count in the one that the tags name.
+
+    Some writers name a default there, so the reading holds that is nearer to the slices' spacing.
+    """
+    named = units.micrometres(_RESOLUTION_UNITS.get(page.tags.valueof("ResolutionUnit", 1), ""))
+    if not (sizes[0] and named and (own := units.micrometres(unit))):
+        return sizes
+    size = sizes[0]
+    factor = min((1, named / own), key=lambda factor: abs(math.log(size * factor / (z or 1))))
+    return [size and size * factor for size in sizes]

@@ -1,82 +1,31 @@
 """Zarr 2 and 3, as a folder or a zip file, by zarr-python."""
 
 import base64
-import json
 import os
 import re
 import zipfile
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
-from numpy.typing import NDArray
 
-from volkit.datasets import choosing, conventions, faults, limits
-from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets import choosing, conventions, limits
 from volkit.datasets.formats import folders, ome_zarr
+from volkit.datasets.formats.zarr_array import ZarrArray, node_at, open_store
 from volkit.datasets.scan import Scan
 from volkit.errors import FileError
 
 _MOST_NODES = 2000
 
 
-class ZarrArray(LazyArray):
-    def __init__(self, path: Path, name: str, array: Any) -> None:
-        _refuse_pickles(path, array)
-        super().__init__(array.shape, array.dtype, array.chunks)
-        self._path, self._name = path.absolute(), name
-
-    def read(self, spans: Spans) -> NDArray[Any]:
-        with _store(self._path) as store:
-            array = _node(store, self._name)
-            if not isinstance(array, zarr.Array) or array.shape[1:] != self.shape[1:]:
-                raise faults.changed(self._path)
-            _refuse_pickles(self._path, array)
-            return np.asarray(array[slices(spans)]).reshape(tuple(map(len, spans)))
-
-    def files(self) -> set[Path]:
-        return {self._path}
-
-
-def _refuse_pickles(path: Path, array: Any) -> None:
-    if "pickle" in json.dumps(array.metadata.to_dict() | {"attributes": 0}, default=str).lower():
-        raise faults.pickled(path)
-
-
-@contextmanager
-def _store(path: Path) -> Iterator[Any]:
-    """Never made from a name, which zarr might take for an address."""
-    store = (
-        zarr.storage.LocalStore(path, read_only=True)
-        if path.is_dir()
-        else zarr.storage.ZipStore(path, mode="r")
-    )
-    try:
-        yield store
-    finally:
-        with suppress(AttributeError):  # of a zip file that was never read
-            store.close()
-
-
-def _node(store: Any, name: str) -> Any:
-    if {".", ".."} & set(name.split("/")):
-        return None
-    with suppress(FileNotFoundError, zarr.errors.ContainsGroupError, zarr.errors.NodeTypeValidationError):
-        return zarr.open_array(store, path=name, mode="r")
-    with suppress(FileNotFoundError):
-        return zarr.open_group(store, path=name, mode="r", use_consolidated=False)
-    return None
-
-
 def read(path: Path, wanted: str | None) -> Scan:
     if wanted is None and path.is_dir():
         path, wanted = _from_its_store(path)
-    with _store(path) as store:
+    with open_store(path) as store:
         guesses: list[str] = []
         name, *others = _candidates(path, store, guesses) if wanted is None else [wanted.strip("/")]
         scan = _describe(path, store, name)
@@ -89,8 +38,8 @@ def read(path: Path, wanted: str | None) -> Scan:
 def _from_its_store(path: Path) -> tuple[Path, str | None]:
     """An array's geometry is in the groups above it."""
     groups = list(takewhile(folders.is_zarr, path.resolve().parents))
-    with _store(path) as store:
-        if not groups or not isinstance(_node(store, ""), zarr.Array):
+    with open_store(path) as store:
+        if not groups or not isinstance(node_at(store, ""), zarr.Array):
             return path, None
     return groups[-1], path.resolve().relative_to(groups[-1]).as_posix()
 
@@ -101,7 +50,7 @@ def _candidates(path: Path, store: Any, guesses: list[str]) -> list[str]:
     if len(names) > _MOST_NODES:
         guesses.append(f"The store has too many entries to look at; saw {_MOST_NODES:,}.")
     for name in names:
-        node = None if name in levels else _node(store, name)
+        node = None if name in levels else node_at(store, name)
         for paths in ome_zarr.level_paths(node):
             images.append(_joined(name, paths[0]))
             levels |= {_joined(name, each) for each in paths}
@@ -144,16 +93,16 @@ def _joined(group: str, key: str) -> str:
 
 def _describe(path: Path, store: Any, name: str) -> Scan | None:
     def array(place: str) -> ZarrArray:
-        if not isinstance(found := _node(store, place), zarr.Array):
+        if not isinstance(found := node_at(store, place), zarr.Array):
             raise FileError(f"{path} names the array {place!r}, which is missing.")
         return ZarrArray(path, place, found)
 
-    node = _node(store, name)
+    node = node_at(store, name)
     if paths := ome_zarr.level_paths(node):
         name = _joined(name, paths[0][0])
     parts = name.split("/")
     for group in ("/".join(parts[:count]) for count in reversed(range(len(parts)))):
-        owner, key = _node(store, group), name.removeprefix(group).strip("/")
+        owner, key = node_at(store, group), name.removeprefix(group).strip("/")
         if image := ome_zarr.image_of(owner, key):
             return ome_zarr.describe(owner, image, key, lambda level: array(_joined(group, level)), name)  # noqa: B023
     return _plain(path, store, name, node) if isinstance(node, zarr.Array) else None
@@ -166,7 +115,7 @@ def _plain(path: Path, store: Any, name: str, array: Any) -> Scan:
     conventions.add_packing(scan, given | {"_FillValue": _missing_value(array, given)})
     for at, (axis, size) in enumerate(zip(scan.axes, array.shape, strict=True)):
         scale = (
-            _node(store, place := _joined(group, axis.name))
+            node_at(store, place := _joined(group, axis.name))
             if axis.name and size <= limits.MOST_VALUES
             else None
         )
@@ -174,7 +123,7 @@ def _plain(path: Path, store: Any, name: str, array: Any) -> Scan:
             values = ZarrArray(path, place, scale)[(slice(None),)]
             scan.axes[at] = conventions.coordinate_axis(axis, dict(scale.attrs), values, size)
     if not conventions.has_spacing(scan) and not conventions.add_spacing(scan, given):
-        conventions.add_spacing(scan, dict(getattr(_node(store, group), "attrs", {})))
+        conventions.add_spacing(scan, dict(getattr(node_at(store, group), "attrs", {})))
     return scan
 
 

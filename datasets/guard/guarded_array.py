@@ -1,5 +1,6 @@
 """An array whose reads run in the helper processes."""
 
+import hashlib
 import math
 import pickle
 from bisect import bisect_left
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.datasets import limits, threads
+from volkit.datasets.arrays.changes import identity_of
 from volkit.datasets.arrays.lazy import LazyArray, Spans
 from volkit.datasets.guard import calls
 
@@ -26,6 +28,7 @@ class GuardedArray(LazyArray):
     def __init__(self, path: Path, array: LazyArray) -> None:
         super().__init__(array.shape, array.dtype, array.chunks)
         self._path, self._pickled = path, pickle.dumps(array)
+        self.identity = hashlib.sha256(identity_of(array)).digest()
 
     def read(self, spans: Spans) -> NDArray[Any]:
         chunks = self.chunks or (1,) * len(spans)

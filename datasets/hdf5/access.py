@@ -1,6 +1,8 @@
 """Opens HDF5 files, and names what is wrong with broken ones."""
 
+import errno
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,8 @@ import h5py
 
 from volkit.datasets import faults
 from volkit.errors import BusyFileError, FileError, MissingFileError, VolkitError
+
+_NO_LOCK = "unable to lock"
 
 
 @contextmanager
@@ -25,25 +29,34 @@ def reading(path: Path, swmr: bool = True) -> Iterator[Any]:
             raise cause from error
 
 
-def _opened(path: Path, swmr: bool) -> Any:
+def _opened(path: Path, follows: bool, **options: bool) -> Any:
     try:
-        return h5py.File(path, "r")
+        return h5py.File(path, "r", **options)
     except OSError as error:
-        if not (swmr and "already open for write" in str(error)):
-            raise
-    return h5py.File(path, "r", swmr=True)
+        if _NO_LOCK in str(error) and not _is_lock_held(str(error)) and "locking" not in options:
+            return _opened(path, follows, **options, locking=False)
+        if follows and "already open for write" in str(error):
+            return _opened(path, False, **options, swmr=True)
+        raise
+
+
+def _is_lock_held(text: str) -> bool:
+    """Else the file system has no locks, as on many clusters. 33 is Windows' ERROR_LOCK_VIOLATION."""
+    return bool(re.search(rf"errno = ({errno.EAGAIN}|{errno.EACCES})\b|GetLastError\(\) = 33\b", text))
 
 
 def _cause(path: Path, text: str) -> FileError | None:
     if path.is_dir():
         return FileError(f"{path} is a folder, not an HDF5 file.")
-    if "unable to lock" in text:
+    if _NO_LOCK in text and _is_lock_held(text):
         return BusyFileError(
             f"{path} is being written by another program. Try again when that has closed it."
         )
+    if _NO_LOCK in text:
+        return FileError(f"{path} is on a disk without locks. Set HDF5_USE_FILE_LOCKING=FALSE.")
     if "open for write" in text or "open for SWMR" in text:
         return BusyFileError(
-            f"{path} is being written by another program. Try again when that has closed it; "
+            f"{path} has not been closed by its writer. Try again when that has finished; "
             "if it was killed, run h5clear -s on the file."
         )
     if "truncated file" in text:

@@ -8,6 +8,7 @@ import numpy as np
 
 from volkit.datasets import attributes, axes
 from volkit.datasets.attributes import Attributes
+from volkit.datasets.hdf5 import own_series
 from volkit.datasets.hdf5.tree import Tree
 from volkit.datasets.scan import Level, Scan
 from volkit.errors import FileError
@@ -34,13 +35,14 @@ def describe(tree: Tree, name: str) -> Scan | None:
         return None
     if given["volkit_format"] > FORMAT_VERSION:
         raise FileError(f"{tree.path} was written by a newer volkit. Upgrade to read it.")
-    data, unit = tree.array(name), attributes.text(given.get("unit"))
+    data, unit = own_series.snapshots(tree, name) or tree.array(name), attributes.text(given.get("unit"))
     spacing, origin = np.array(given["spacing"], float), tuple(given["origin"].tolist())
     scan = Scan("volkit HDF5", data, axes.lettered(attributes.text(given["axes"])), name, origin=origin)
     scan.space = [
         replace(axis, step=float(step), unit=unit, heading=tuple(column.tolist()))
         for axis, step, column in zip(axes.lettered("zyx"), spacing, given["direction"].T, strict=True)
     ]
+    scan.traits = _traits(given)
     scan.history, scan.channel_names = _json_list(given, "history"), _json_list(given, "channel_names")
     if (times := tree.values(TIMES)) is not None:
         unit = attributes.text(tree.attributes(TIMES).get("unit"))
@@ -49,6 +51,19 @@ def describe(tree: Tree, name: str) -> Scan | None:
         ratios = tree.attributes(level)["spacing"] / spacing
         scan.levels.append(Level(tree.array(level), [*[1] * (len(data.shape) - 3), *ratios]))
     return scan
+
+
+def _traits(given: Attributes) -> dict[str, bool]:
+    """A geometry of default values says nothing, unless the attribute `stated` lists its parts."""
+    has_size = "unit" in given or bool((given["spacing"] != 1).any())
+    has_position = bool(given["origin"].any() or (given["direction"] != np.eye(3)).any())
+    stated = attributes.text(given.get("stated")).split()
+    found = {
+        "states_spacing": has_size or "spacing" in stated,
+        "states_position": has_position or "position" in stated,
+        "is_inverted": bool(given.get("inverted")),
+    }
+    return found | dict.fromkeys(("is_labels", "has_label_levels") if given.get("labels") else (), True)
 
 
 def _json_list(given: Attributes, key: str) -> list[Any]:

@@ -1,6 +1,8 @@
 """An HDF5 dataset that opens its file for each read."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +10,10 @@ import h5py
 from numpy.typing import NDArray
 
 from volkit.datasets import faults
+from volkit.datasets.arrays.changes import FileVersion, OpeningTime
 from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
 from volkit.datasets.hdf5.access import entry_at, reading
+from volkit.datasets.hdf5.growth import Growth
 from volkit.datasets.hdf5.sources import readable_files
 from volkit.errors import FileError
 
@@ -22,48 +26,54 @@ class StoredArray(LazyArray):
             dataset.chunks,
         )
         self._path, self._name = path.absolute(), name
-        self._version = _version(path)
+        self._version, self._opened, self._growth = FileVersion(path), OpeningTime(), Growth.of(dataset)
 
-    def twin(self, name: str) -> "StoredArray":
-        """Another dataset, trusted to be like this one until it is read."""
+    def twin(self, name: str, path: Path | None = None) -> "StoredArray":
+        """Another dataset, perhaps of another file, trusted to be like this one until it is read."""
         other = copy.copy(self)
-        other._name = name
+        if path:
+            other._path, other._version = path, FileVersion(path)
+        if (other._path, name) != (self._path, self._name):
+            other._name, other._growth = name, None
         return other
 
     def read(self, spans: Spans) -> NDArray[Any]:
-        with reading(self._path) as file:
-            dataset = self._checked(entry_at(file, self._path, self._name))
-            readable_files(dataset, spans)
+        with self._dataset(spans) as (dataset, _):
             voxels: NDArray[Any] = dataset[slices(spans)]
             return voxels
 
-    def _checked(self, dataset: Any) -> Any:
+    def files(self) -> set[Path]:
+        with self._dataset(None) as (_, sources):
+            return {self._path} | sources
+
+    @contextmanager
+    def _dataset(self, spans: Spans | None) -> Iterator[tuple[Any, set[Path]]]:
+        """Yields it with the files that hold `spans`, unless one of them has changed but for growing."""
+        try:
+            with reading(self._path) as file:
+                dataset = entry_at(file, self._path, self._name)
+                has_grown = self._growth is not None and self._growth.explains(dataset)
+                if not has_grown:
+                    self._check(dataset)
+                yield dataset, (sources := readable_files(dataset, spans))
+                others = (each for each in sources if each != self._path)
+                if not has_grown and any(map(self._opened.precedes_change_of, others)):
+                    raise faults.changed(self._path)
+                if not has_grown and self._version.has_changed:
+                    raise faults.changed(self._path)
+        except FileError as error:
+            # What is left of a file that is half rewritten can fail in any way.
+            if self._growth is None and self._path.exists() and self._version.has_changed:
+                raise faults.changed(self._path) from error
+            raise
+
+    def _check(self, dataset: Any) -> None:
+        if self._version.has_changed:
+            raise faults.changed(self._path)
         if not isinstance(dataset, h5py.Dataset):
             raise FileError(f"{self._path} has no dataset {self._name!r}. It is incomplete, or has changed.")
-        # A series of links is replaced as it grows. Any other file that took this one's name is another scan.
-        is_replaced = all(
-            now != before for now, before in zip(_version(self._path), self._version, strict=True)
-        )
-        if is_replaced and not dataset.is_virtual:
-            raise faults.changed(self._path)
-        sides = zip(dataset.shape or (), self.shape, dataset.maxshape or (), strict=False)
-        fits = all(
-            now == before or (now > before and (most != now or dataset.is_virtual))
-            for now, before, most in sides
-        )
-        if not fits or dataset.ndim != len(self.shape) or dataset.dtype != self.dtype:
+        if (dataset.shape, dataset.dtype) != (self.shape, self.dtype):
             raise FileError(
                 f"{self._name!r} in {self._path} is {dataset.shape} {dataset.dtype}, not {self.shape} "
                 f"{self.dtype}. The file has changed since it was opened, or its parts differ."
             )
-        return dataset
-
-    def files(self) -> set[Path]:
-        with reading(self._path) as file:
-            return {self._path} | readable_files(self._checked(entry_at(file, self._path, self._name)))
-
-
-def _version(path: Path) -> tuple[int, int]:
-    """Both count, since some network disks renumber files, and writing in place is no replacing."""
-    status = path.stat()
-    return status.st_ino, status.st_mtime_ns

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from volkit.datasets import choosing, limits
 from volkit.datasets.attributes import Attributes
 from volkit.datasets.hdf5.access import encoded, entry_at, follow
-from volkit.datasets.hdf5.sources import load_filters, lost_sources
+from volkit.datasets.hdf5.sources import load_filters, lost_sources, readable_files
 from volkit.datasets.hdf5.stored_array import StoredArray
 from volkit.errors import FileError
 
@@ -90,7 +90,8 @@ class Tree:
         entry = self.get(name)
         if not isinstance(entry, h5py.Dataset) or entry.shape is None or entry.size > limits.MOST_VALUES:
             return None
-        return np.asarray(self.array(name)[(slice(None),) * entry.ndim] if entry.ndim else entry[()])
+        readable_files(entry)
+        return np.asarray(entry[()])
 
     def array(self, name: str) -> StoredArray:
         dataset = self.get(name)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit import cores
+from volkit import cores, interrupts
 from volkit.datasets import threads
 from volkit.datasets.writing import blocks
 
@@ -64,6 +64,7 @@ class ChunkWriter:
 
         chunks = blocks.regions(spans, self.chunks)
         while batch := list(islice(chunks, _BATCH)):
+            interrupts.raise_lost()
             for chunk, data in zip(batch, threads.mapped(packed, batch, _THREADS), strict=True):
                 self._dataset.id.write_direct_chunk(self._corner(chunk), data)
 

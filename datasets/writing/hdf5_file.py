@@ -15,7 +15,8 @@ def new_file(path: Path, overwrite: bool) -> Iterator[Any]:
 
     with atomic_write(path, overwrite) as partial:
         # HDF5 crashes if it cannot write what it has cached of a dataset that it closes.
-        file = h5py.File(partial, "w", rdcc_nbytes=0)
+        # No other program knows this name, and a cluster's disks may have no locks.
+        file = h5py.File(partial, "w", rdcc_nbytes=0, locking=False)
         try:
             yield file
             file.close()

@@ -1,4 +1,4 @@
-"""Ever coarser copies of a volume, each the means of the one before."""
+"""Ever coarser copies of a volume, each the means of the one before, or its most frequent labels."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from volkit.datasets.shrinking import halving, shrunk
 from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import traits_of, with_traits
 from volkit.datasets.writing.chunk_writer import ChunkWriter
 from volkit.rounding import divide_up
 
@@ -22,16 +23,17 @@ def levels(volume: Volume) -> Iterator[tuple[Volume, list[int]]]:
         origin = origin + volume.direction @ (spacing * (factors - 1) / 2)
         shape, spacing = divide_up(shape, factors), spacing * factors
         outline = np.broadcast_to(False, (volume.timepoints, volume.channels, *shape))
-        yield Volume(outline, spacing, volume.unit, origin, volume.direction, "tczyx"), factors.tolist()
+        level = Volume(outline, spacing, volume.unit, origin, volume.direction, "tczyx")
+        yield with_traits(level, **vars(traits_of(volume))), factors.tolist()
 
 
 def fill(
-    target: ChunkWriter, finer: ChunkWriter, factors: Sequence[int], advance: Callable[[int], None]
+    target: ChunkWriter, finer: ChunkWriter, factors: Sequence[int], kind: str, advance: Callable[[int], None]
 ) -> None:
-    def means(region: tuple[slice, ...]) -> NDArray[Any]:
+    def coarser(region: tuple[slice, ...]) -> NDArray[Any]:
         sides = zip(region, factors, finer.shape, strict=True)
         source = finer[tuple(slice(part.start * by, min(part.stop * by, size)) for part, by, size in sides)]
         advance(source.size)
-        return shrunk(source, factors, "mean")
+        return shrunk(source, factors, kind)
 
-    target.fill(means)
+    target.fill(coarser)

@@ -2,80 +2,108 @@
 
 A half-appended HDF5 file can be unreadable as a whole. So each time point is a file of its own, in a folder
 beside the series, and the series is a small file of links to them that is replaced whole each time.
+The files' names carry a mark of their run, so no link can lead to another run's voxels.
 """
 
 import os
+import re
+import secrets
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from volkit import checks
-from volkit.datasets.hdf5 import own
+from volkit import checks, interrupts
+from volkit.datasets.hdf5 import own, own_series
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.datasets.writing.writer import attributes, check_suffix, save
 from volkit.errors import ExistingFileError, FileError, InputError, InputTypeError
-from volkit.files import check_destination, expanded
+from volkit.files import check_destination, expanded, link_target
 
 
 class SeriesWriter:
-    """Writes `path` a time point at a time. It can be opened at any moment, and needs no closing."""
+    """Writes the HDF5 file `path` a time point at a time. It opens at any moment, and needs no closing.
+
+    A series has one writer. With `overwrite`, this one replaces the series that is there now, at its first
+    `append`; that series' writer is refused from then on. If another begins first, this one is refused.
+    """
 
     def __init__(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputTypeError(f"A series needs a file's name, not a {type(path).__name__}.")
-        path = expanded(path).absolute()
+        check_suffix(path := expanded(path))
+        check_destination(path, overwrite)
+        self._path, self._overwrite = link_target(path).absolute(), overwrite
+        self._folder, self._run = own_series.folder_of(self._path), secrets.token_hex(4)
         self._attributes: dict[str, Any] = {}
         self._kind: tuple[object, ...] = ()
-        self._path, self._folder = path, path.with_name(f"{path.name}.frames")
         self._times: list[float] = []
-        check_suffix(path)
-        check_destination(path, overwrite)
         if self._folder.exists() and not overwrite:
             raise ExistingFileError(
                 f"{self._folder} exists. Replace it with --force (overwrite=True in Python)."
             )
+        # An empty file marks the writer, since a cluster's disks may have no locks.
+        self._claim, self._earlier_claims = self._folder / f".{self._run}.writer", self._claims()
 
+    @interrupts.never_lost()
     def append(self, data: Any, time: float | None = None) -> None:
-        """Takes a `Volume`, `Field` or array like the first. `time` is by default its index."""
-        volume = as_volume(data)
-        time = checks.finite("time", len(self._times) if time is None else time)
+        """Adds a `Volume`, `Field` or array of the first's shape and type. `time` is by default its index."""
+        volume, time = as_volume(data), checks.finite("time", len(self._times) if time is None else time)
         if volume.channels * volume.timepoints > 1:
             raise InputError("A series takes one channel at one time. Give each channel a series of its own.")
-        kind = volume.shape, volume.dtype.name
-        if not self._times:
-            self._start(volume)
+        kind, is_first = (volume.shape, volume.dtype.name), not self._times
+        if is_first:
+            self._take_over()
             self._kind, self._attributes = kind, attributes(volume, "tzyx")
         elif kind != self._kind:
             raise InputError(f"This series has the shape and type {self._kind}, not {kind}.")
-        else:
-            save(self._frame(len(self._times)), volume, overwrite=True, pyramid=False, progress=False)
-        self._times.append(time)
-        layout = h5py.VirtualLayout((len(self._times), *volume.shape), volume.dtype)
-        for number in range(len(self._times)):
-            name = self._frame(number).relative_to(self._path.parent).as_posix()
+        self._check_claim()
+        times = [*self._times, time]
+        save(self._snapshot(len(self._times)), volume, overwrite=True, pyramid=False, progress=False)
+        layout = h5py.VirtualLayout((len(times), *volume.shape), volume.dtype)
+        for number in range(len(times)):
+            name = self._snapshot(number).relative_to(self._path.parent).as_posix()
             layout[number] = h5py.VirtualSource(name.replace("%", "%%"), own.VOLUME, volume.shape)
         with new_file(self._path, overwrite=True) as file:
-            dataset: Any = file.create_virtual_dataset(own.VOLUME, layout)
-            dataset.attrs.update(self._attributes)
-            file[own.TIMES] = self._times
+            file.create_virtual_dataset(own.VOLUME, layout).attrs.update(self._attributes)
+            file[own.TIMES] = times
+            self._check_claim()
+        self._times = times
+        if is_first:
+            self._remove_earlier_snapshots()
 
-    def _frame(self, number: int) -> Path:
-        return self._folder / f"{number:06}.h5"
+    def _snapshot(self, number: int) -> Path:
+        return self._folder / f"{number:06}.{self._run}.h5"
 
-    def _start(self, volume: Volume) -> None:
-        """An earlier series goes only once this one has its first frame."""
-        first = self._folder / ".first.h5"
+    def _claims(self) -> set[Path]:
+        return set(self._folder.glob(".*.writer"))
+
+    def _take_over(self) -> None:
+        """Each writer claims first and looks second, so of two that begin together, one sees the other."""
+        if not self._claims():
+            check_destination(self._path, self._overwrite)
         try:
             self._folder.mkdir(exist_ok=True)
-            save(first, volume, overwrite=True, pyramid=False, progress=False)
-            self._path.unlink(missing_ok=True)
-            for earlier in self._folder.glob("[0-9]" * 6 + ".h5"):
-                earlier.unlink()
-            first.replace(self._frame(0))
-        except FileError:
-            raise
+            self._claim.touch()
+            is_alone = self._claims() - self._earlier_claims == {self._claim}
+            for claim in self._earlier_claims if is_alone else [self._claim]:
+                claim.unlink(missing_ok=True)
         except OSError as error:
             raise FileError(f"Cannot write in {self._folder}: {error.strerror}.") from error
+        if not is_alone:
+            raise ExistingFileError(f"Another writer has begun {self._path}. Give this one another name.")
+
+    def _check_claim(self) -> None:
+        if not self._claim.exists():
+            raise FileError(
+                f"Cannot add to {self._path}: another writer has replaced it, or its folder has been moved."
+            )
+
+    def _remove_earlier_snapshots(self) -> None:
+        with suppress(OSError):  # they only take room
+            for file in list(self._folder.iterdir()):
+                if re.fullmatch(own_series.SNAPSHOT, file.name) and self._run not in file.name:
+                    self._check_claim()
+                    file.unlink()

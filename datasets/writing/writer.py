@@ -10,11 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from volkit import checks
-from volkit.datasets import limits, units
+from volkit import checks, interrupts
+from volkit.datasets import choosing, limits, units
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import Moment, check_substance, history_of
+from volkit.datasets.volume_parts import (
+    Moment,
+    as_labels,
+    check_substance,
+    history_of,
+    holds_means,
+    traits_of,
+    with_traits,
+)
 from volkit.datasets.writing import blocks, pyramids
 from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
 from volkit.datasets.writing.hdf5_file import new_file
@@ -30,6 +38,7 @@ _QUIET_BYTES = 64 << 20
 Targets = dict[tuple[int, int], ChunkWriter]
 
 
+@interrupts.never_lost()
 def save(
     path: str | os.PathLike[str],
     data: Any,
@@ -37,14 +46,22 @@ def save(
     overwrite: bool = False,
     pyramid: bool = True,
     progress: bool | None = None,
+    labels: bool | None = None,
 ) -> None:
     """Writes a `Volume`, `Field` or array, a block at a time. The file appears only when it is whole.
 
     `pyramid` adds ever coarser copies. By default a long write shows its `progress` in a terminal.
+    `labels` says that the values are ids, so the copies get the most frequent one and not the mean.
+    By default they are if their file or dataset, or `path`, is named so, as with "labels" or "mask".
     """
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
     path, volume, pyramid = expanded(path), as_volume(data), checks.flag("pyramid", pyramid)
+    if labels is None:
+        labels = traits_of(volume).is_labels or choosing.names_labels(path.name)
+    volume = as_labels(volume) if checks.flag("labels", labels) else with_traits(volume, is_labels=False)
+    if labels and holds_means(volume):
+        raise InputError("This level may hold means, which are no labels. Save the full resolution.")
     check_writable(path, volume, overwrite)
     pyramid = pyramid and any(pyramids.levels(volume))
     voxels = math.prod(volume.shape) * volume.timepoints * volume.channels
@@ -77,12 +94,14 @@ def creating(
     """Yields where to write each time point and channel. `history` lists what was done to the voxels."""
     from volkit.datasets.hdf5 import own
 
+    kind = "mode" if traits_of(like).is_labels else "mean"
     with new_file(path, overwrite) as file:
         yield (finer := _create(file, own.VOLUME, like, dtype, chunks))
         for number, (level, factors) in enumerate(pyramids.levels(like) if pyramid else (), 1):
             coarser = _create(file, f"{own.PYRAMID}/{number}", level, dtype, (blocks.CHUNK_EDGE,) * 3)
             for moment, target in coarser.items():
-                pyramids.fill(target, finer[moment], factors, advance if number == 1 else lambda voxels: None)
+                counted = advance if number == 1 else lambda voxels: None
+                pyramids.fill(target, finer[moment], factors, kind, counted)
             finer = coarser
         _describe(file, like, history)
 
@@ -140,4 +159,12 @@ def attributes(volume: Volume, axes: str) -> dict[str, Any]:
     if volume.unit:
         result["unit"] = volume.unit
         result["element_size_um"] = np.multiply(volume.spacing, units.MICROMETRES[volume.unit])
+    traits = traits_of(volume)
+    stated = {"spacing": traits.states_spacing, "position": traits.states_position}
+    flags = {
+        "stated": " ".join(part for part, is_stated in stated.items() if is_stated),
+        "labels": int(traits.is_labels),
+        "inverted": int(traits.is_inverted),
+    }
+    result |= {name: value for name, value in flags.items() if value}
     return result | {"axes": axes, "volkit_format": FORMAT_VERSION}

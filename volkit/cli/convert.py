@@ -11,14 +11,17 @@ from volkit.cli.output import echo
 @click.argument("source", metavar="IN")
 @click.argument("output", type=Path, metavar="OUT")
 @click.option("--pyramid/--no-pyramid", default=True, help="Add ever coarser copies; on by default.")
+@click.option("--as-labels", is_flag=True, help="The values are ids: coarser copies get the most frequent.")
 @options.file_options()
 @options.force
-def convert(source: str, output: Path, pyramid: bool, force: bool, **given: Any) -> None:
+def convert(source: str, output: Path, pyramid: bool, as_labels: bool, force: bool, **given: Any) -> None:
     """Write a scan of any format and size as chunked, compressed HDF5."""
     from volkit.datasets.writing import writer
 
     opened = files.opened(source, given)
     output = files.checked_output(output, opened, force)
     with files.tidy_on_termination():
-        writer.save(output, opened.volume, overwrite=force, pyramid=pyramid, progress=True)
+        writer.save(
+            output, opened.volume, overwrite=force, pyramid=pyramid, progress=True, labels=as_labels or None
+        )
     echo(str(output))

@@ -55,6 +55,7 @@ def opened_labels(source: "Opened", given: dict[str, Any]) -> "Opened | None":
     # Labels have no channels.
     axes = given["axes"] and given["axes"].lower().replace("c", "")
     found = opening.examine(source.path if is_dataset else name, name if is_dataset else None, axes, None)
+    opening.announce(found)
     level = next((each for each in found.volume.levels if each.shape == source.volume.shape), found.volume)
     return replace(found, volume=level.select(t=given["time"] if level.timepoints > 1 else None))
 

@@ -61,7 +61,7 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     import numpy as np
 
     from volkit import ndimage
-    from volkit.datasets.volume_parts import Moment
+    from volkit.datasets.volume_parts import Moment, traits_of, with_traits
     from volkit.datasets.writing import writer
 
     name, chosen = filters.named(name)
@@ -85,11 +85,13 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     dtype = np.dtype(shared["dtype"] or filters.result_type(chosen, volume.dtype))
     if dtype.kind != "f" and filters.is_derivative(chosen, arguments):
         _log.warning("In %s a derivative is cut, and may wrap around. --dtype float32 keeps it whole.", dtype)
+    # A filter that gives another type gives no ids.
+    like = with_traits(volume, is_labels=traits_of(volume).is_labels and dtype == volume.dtype)
     record = {"filter": name, "arguments": arguments, "source": files.short_name(opened)}
     history = [*opened.scan.history, record | {"volkit": vk.__version__}]
     with (
         files.tidy_on_termination(),
-        writer.creating(output, volume, dtype, force, history, pyramid=len(volume.levels) > 1) as moments,
+        writer.creating(output, like, dtype, force, history, pyramid=len(volume.levels) > 1) as moments,
     ):
         several = len(moments) > 1
         with progress_bar("Filtering", len(moments), several) as advance:

@@ -11,6 +11,7 @@ import numpy as np
 
 from volkit.checks import Shape, Triple
 from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import traits_of
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.device import Device, runtime_of
@@ -64,6 +65,8 @@ class Engine(ABC):
         self.setup, self.device, self._runtime = setup, setup.device, runtime_of(setup.device)
         self.placement = Placement(given.volumes[0])
         self.channel_names = [(each.channel_names or [None])[0] for each in given.channels]
+        self._alignments = given.alignments
+        self._are_inverted = [traits_of(each).is_inverted for each in given.channels]
         self.keeps_look = True  # when new data comes
         self._lock = threading.RLock()
         self._stage: tuple[object, Stage] | None = None
@@ -71,10 +74,10 @@ class Engine(ABC):
 
     @abstractmethod
     def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
-        """Takes `matching_voxels`, and the `voxels_of` new labels if they change too."""
+        """Takes `matching_voxels`, and the `label_voxels` of new labels if they change too."""
 
     @abstractmethod
-    def voxels_of(self, volume: Volume) -> Any:
+    def _voxels_of(self, volume: Volume) -> Any:
         """Its first channel and time point, read as far as `set_data` needs that."""
 
     @property
@@ -106,14 +109,19 @@ class Engine(ABC):
     def matching_voxels(self, data: Any) -> list[Any]:
         """`data` as a field or an array for each channel, if those can take the place of the volume's."""
         given = inputs.gather(data, None if self.channel_names else True)
-        if (shape := given.volumes[0].shape) != self.placement.shape:
-            raise InputError(f"The new data has shape {shape}, but the volume has {self.placement.shape}.")
         if len(given.channels) != len(self.channel_names):
             raise InputError(
                 f"The new data has {len(given.channels)} channel(s), but {len(self.channel_names)} are shown."
             )
         fields.common_device(given.fields, self.device)
-        return list(map(self.voxels_of, given.volumes))
+        return [
+            self._voxels_of(way.apply(each))
+            for way, each in zip(self._alignments, given.volumes, strict=False)
+        ]
+
+    def label_voxels(self, labels: Volume) -> Any:
+        """Likewise for the label layer."""
+        return self._voxels_of(self._alignments[-1].apply(labels))
 
     def layers(self, scene: Scene) -> tuple[Layer, ...]:
         """One for each channel."""
@@ -142,6 +150,7 @@ class Engine(ABC):
 
     def _chosen(self, chooser: LookChooser, scene: Scene, channel: int) -> Look:
         role = tints.role(self.channel_names, channel)
+        chooser = chooser.for_negative if self._are_inverted[channel] else chooser
         return chooser.choose(
             self.layers(scene)[channel], scene.mode, role, is_on_paper=not colours.ink_on(scene.background)
         )

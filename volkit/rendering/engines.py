@@ -32,10 +32,11 @@ def make_engine(
     skipping = checks.flag("skipping", skipping)
     exact = checks.flag("exact", exact)
     given = inputs.gather(data, labels, announces=True)
-    device = fields.common_device(given.fields, device)
+    device, has_fields = fields.common_device(given.fields, device), bool(given.fields)
     setup = Setup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))
+    given = given.aligned(device, setup.budget.room)
     is_filtered = bool(smooth) or (scene is not None and scene._is_filtered)
-    if given.fields or setup.budget.fits(given, setup.wants_image, is_filtered):
+    if has_fields or setup.budget.fits(given, setup.wants_image, is_filtered):
         return ResidentEngine(given, setup)
     from volkit.rendering.large.streaming import StreamingEngine
     from volkit.rendering.large.zooming import ZoomingEngine

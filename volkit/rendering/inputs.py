@@ -2,14 +2,16 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_field
 from volkit.datasets.volume_parts import fields_of
-from volkit.errors import InputError
 from volkit.opencl import field as fields
+from volkit.opencl.device import Device
 from volkit.opencl.field import Field
+from volkit.rendering.alignment import Alignment, alignment
 from volkit.rendering.layer import MOST_LAYERS
 
 _log = logging.getLogger("volkit")
@@ -18,6 +20,7 @@ _log = logging.getLogger("volkit")
 class Inputs(NamedTuple):
     channels: list[Volume]
     labels: Volume | None
+    alignments: Sequence[Alignment] = ()  # for each of `volumes`, once they are on one grid
 
     @property
     def volumes(self) -> list[Volume]:
@@ -28,6 +31,13 @@ class Inputs(NamedTuple):
     def fields(self) -> list[Field]:
         return [field for volume in self.volumes for field in fields_of(volume)]
 
+    def aligned(self, device: Device, room: int) -> "Inputs":
+        """All on the first one's grid. What must be resampled takes a small part of `room` bytes at a time."""
+        first, count = self.volumes[0], len(self.channels)
+        ways = [alignment(each, first, at >= count, device, room) for at, each in enumerate(self.volumes)]
+        placed = [way.apply(each) for way, each in zip(ways, self.volumes, strict=True)]
+        return Inputs(placed[:count], placed[count] if self.labels else None, ways)
+
 
 def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:
     """`labels=True` takes `data` for labels."""
@@ -36,10 +46,6 @@ def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:
     channels = [volume.select(c=c) for volume in volumes for c in range(min(volume.channels, most))][:most]
     own_labels = None if labels is None or isinstance(labels, bool) else _as_volume(labels)
     inputs = Inputs([], channels[0]) if labels is True else Inputs(channels, own_labels)
-    for volume in inputs.volumes:
-        if volume.shape != channels[0].shape:
-            what = "The labels have" if volume is own_labels else "A channel has"
-            raise InputError(f"{what} shape {volume.shape}, but the volume has {channels[0].shape}.")
     if announces and count > most:
         _log.warning(
             "Showing the first %s %d channels. Choose with --channel (volume.select(c=)).",

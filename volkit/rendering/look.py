@@ -1,7 +1,8 @@
 """Chooses from a volume's histogram what a `Layer` leaves open: range, colours, opacity and isovalue."""
 
+import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -39,6 +40,11 @@ class Look:
     gradient_opacity: float
     eye: str
     notice: str | None
+    is_negative: bool = False  # low values are bright, so a projection's maximum is their least
+
+    def seeks_least(self, mode: str) -> bool:
+        """Whether a projection in this mode shows a ray's least value."""
+        return mode == ("mip" if self.is_negative else "minip")
 
 
 class Histogram(NamedTuple):
@@ -72,6 +78,17 @@ class LookChooser:
             self._statistics
         )
         self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
+        self._is_negative = False
+
+    @cached_property
+    def for_negative(self) -> "LookChooser":
+        """For the same values, if the low ones are meant to be bright."""
+        other, mirrored = copy.copy(self), replace(self._statistics, counts=self._statistics.counts[::-1])
+        vars(other).pop("_classes", None)
+        other._is_negative, other._signed = True, False
+        other._inverted = not (self.is_featureless or distribution.is_dark_on_bright(mirrored))
+        other.clim = self.clim if self.is_featureless else self._bulk
+        return other
 
     @property
     def histogram(self) -> Histogram:
@@ -83,6 +100,8 @@ class LookChooser:
         is_signed = low < 0 < high and (layer.preset == "wave" or (self._signed and not layer.preset))
         recipe = None if is_signed else self._recipe(layer.preset, role.tint, is_on_paper)
         flat_cmap: str | Stops = role.tint or ("gray" if layer.preset != "fluorescence" else _FLUORESCENT)
+        if self._is_negative:
+            flat_cmap = "gray_r" if flat_cmap == "gray" else ((0.0, str(flat_cmap)), (1.0, "black"))
         if is_signed:
             (cmap, flat_cmap), opacity, iso = self._signed_look(
                 low, high, None if layer.preset else role.tint
@@ -114,6 +133,7 @@ class LookChooser:
             gradient_opacity=layer.gradient_opacity or 0.0,
             eye=layer.eye or role.eye,
             notice=notice,
+            is_negative=self._is_negative,
         )
 
     def _range(self, preset: str | None, mode: str) -> tuple[tuple[float, float], str | None]:
@@ -152,9 +172,11 @@ class LookChooser:
         levels = (
             abs(np.linspace(*self._bulk, len(counts))) / high
             if self._signed
-            else np.linspace(0, 1, len(counts))
+            else np.linspace(0, 1, len(counts))[:: -1 if self._is_negative else 1]
         )
         share = float(np.clip(3 * np.dot(counts, levels), 0.1, 1))
+        if self._is_negative:
+            return high - share * (high - low), high
         return (share * low, share * high) if self._signed else (low, low + share * (high - low))
 
     def _alpha(self, depth: float, share_of_extent: float) -> float:

@@ -24,6 +24,7 @@ class Features(NamedTuple):
     light_volume: bool
     slices: bool
     in_pieces: bool = False
+    minima: int = 0  # a bit for each channel whose projection is its least value
 
     @property
     def projects(self) -> bool:
@@ -61,6 +62,7 @@ def source(features: Features, kernel: str) -> str:
         PROJECTS=features.projects,
         IN_PIECES=features.in_pieces,
         **(features.kept_places if features.in_pieces else {}),
+        MINIMA=features.minima,
         CHANNELS=features.channels,
         LABELS=features.label_type is not None,
         LABEL=features.label_type or "uchar",

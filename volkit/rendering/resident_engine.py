@@ -24,7 +24,7 @@ class ResidentEngine(Engine):
         self.path = self._path()
         self._announce([each.chooser(Cleaning(smooth=setup.smooth)) for each in self._channels])
 
-    def voxels_of(self, volume: Volume) -> Any:
+    def _voxels_of(self, volume: Volume) -> Any:
         return first_voxels(volume)
 
     def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:

@@ -59,7 +59,7 @@ class ShownChannel(NamedTuple):
     @property
     def stored_levels(self) -> Iterator[float]:
         """The range's ends and the isovalue, as the device holds them."""
-        return map(self.channel.scale.stored, (*self.look.clim, self.drawn.iso))
+        return map(self.channel.scale.stored, (*self.look.clim, self.look.iso))
 
 
 class Window(NamedTuple):
@@ -162,6 +162,7 @@ class Stage:
             light_volume=has_depth and (scene.shadows or scene.occlusion),
             slices=bool(scene.slices) or mode == "slices",
             in_pieces=self.window is not None,
+            minima=sum(each.look.seeks_least(mode) << c for c, each in enumerate(shown)),
         )
 
     def _set_light(self) -> None:

@@ -12,12 +12,12 @@ from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.errors import InputError, InputTypeError, NotFiniteError
 from volkit.files import expanded
+from volkit.interrupts import HeldInterrupt, never_lost
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.runtime import driver_errors
 from volkit.progress import progress_bar
 from volkit.simulation.absorbing import AbsorbingLayer
 from volkit.simulation.attachments import Attachments
-from volkit.simulation.interruption import HeldInterrupt
 from volkit.simulation.parallel.pieces import own_planes, pieces_of
 from volkit.simulation.parallel.ranks import ranks_of
 from volkit.simulation.parallel.slab import Slab
@@ -294,6 +294,7 @@ class Simulation:
                 "Check the time step, the coefficients and the sources."
             )
 
+    @never_lost()
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes a checkpoint. An earlier one of that name is replaced only once the new one is whole."""
         from volkit.simulation import checkpoint
@@ -313,6 +314,7 @@ class Simulation:
             else:
                 checkpoint.contribute(content)
 
+    @never_lost()
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Continues from a checkpoint of a simulation like this one. If that is refused, nothing changes."""
         from volkit.simulation import checkpoint

@@ -16,7 +16,6 @@ from volkit.rendering.look import Look
 from volkit.rendering.narrowing import ValueScale
 from volkit.rendering.placement import Placement
 
-_LOST_SHARE, _MOST_INSIDE = 0.25, 0.25  # of the voxels inside a surface, and of all
 _GROUPS, _SMALLEST_GROUP = 96, 48
 _FAINTEST_DEPTH = 0.05  # through the whole volume; less would only keep rays from skipping
 
@@ -32,23 +31,6 @@ class Blend:
     def _averaged(self, values: NDArray[Any]) -> NDArray[Any]:
         sizes = np.diff(self._starts, append=len(values))
         return np.asarray((np.add.reduceat(values, self._starts).T / sizes).T)
-
-    def surface_for(self, look: Look, level: Placement) -> Look:
-        """With an isovalue that keeps what is thinner than the level's voxels, and the same colour."""
-        # The inside is the rarer side.
-        sign = 1 if 2 * np.count_nonzero(self._natives >= look.iso) <= len(self._natives) else -1
-        means = sign * self._means
-        inside = means[sign * self._natives > sign * look.iso]
-        if not len(inside):
-            return look
-        # A thin line fills that many times its volume. More would make a solid of a few specks.
-        most = min(len(inside) / len(means) * level.coarseness**2, _MOST_INSIDE)
-        faint, outside = float(np.quantile(inside, _LOST_SHARE)), float(np.median(means))
-        iso = max((faint + outside) / 2, float(np.quantile(means, 1 - most)))
-        if faint >= sign * look.iso or not outside < iso < sign * look.iso:
-            return look
-        colour = colours.hex_text(colours.to_srgb(_colours_at(look.iso, look)))
-        return replace(look, iso=sign * iso, cmap=((0.0, colour), (1.0, colour)))
 
     def applied_to(self, look: Look, level: Placement) -> Look:
         """With the mean extinction of those native values, and the colour of what absorbs among them."""

@@ -37,7 +37,7 @@ class Cache:
     @cached_property
     def _prefix(self) -> str | None:
         """Names the files, their state, and the voxels in them."""
-        if (origin := origin_of(self._volume)) is None or not (files := sorted(files_behind(self._volume))):
+        if not (files := sorted(files_behind(self._volume))) or (origin := origin_of(self._volume)) is None:
             return None
         family, state = key(*map(ascii, files))[:16], _state_of(files)[:16]
         for is_detail in (False, True):

@@ -14,7 +14,6 @@ from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.distribution import stored_span
 from volkit.rendering.engine import Engine, Setup
-from volkit.rendering.large.blends import Blend
 from volkit.rendering.large.piece import Piece
 from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.light_volume import Light
@@ -23,8 +22,6 @@ from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import ShownChannel, Stage
 from volkit.rendering.statistics import Statistics
-
-_MATCHED = {"dvr": Blend.applied_to, "iso": Blend.surface_for}
 
 
 class ScanChannel(Values):
@@ -72,7 +69,7 @@ class LargeEngine(Engine):
     @abstractmethod
     def _open(self, given: inputs.Inputs) -> None: ...
 
-    def voxels_of(self, volume: Volume) -> Any:
+    def _voxels_of(self, volume: Volume) -> Any:
         return volume
 
     def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
@@ -112,8 +109,8 @@ class LargeEngine(Engine):
             span = stored_span(self._scanned[c].statistics(Cleaning())) if cleaning.denoise else 0
             volume = piece.channels[c].prepared(cleaning, scene.interpolation == "cubic", span)
             # A filter would have changed the native values.
-            match = _MATCHED.get(scene.mode) if piece.blends and not any(cleaning) else None
-            blended = match(piece.blends[c], look, piece.placement) if match else None
+            is_matched = piece.blends and scene.mode == "dvr" and not any(cleaning)
+            blended = piece.blends[c].applied_to(look, piece.placement) if is_matched else None
             shown.append(ShownChannel(c, self._scanned[c], volume, look, blended))
         window = None if is_whole else piece.window
         return Stage(self._runtime, piece.placement, scene, shown, piece.labels, window, light)

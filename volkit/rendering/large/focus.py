@@ -9,9 +9,11 @@ import numpy as np
 from volkit.datasets.shrinking import halving
 from volkit.rendering import geometry
 from volkit.rendering.camera import Vector, basis
+from volkit.rendering.channel import Values
 from volkit.rendering.large import boxes
 from volkit.rendering.large.boxes import Box
-from volkit.rendering.large.level import Factors
+from volkit.rendering.large.level import Factors, Kinds
+from volkit.rendering.look import Look
 from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 from volkit.rendering.stereo import Size, arrange
@@ -19,7 +21,6 @@ from volkit.rounding import divide_up
 
 APRON = 3  # voxels of a detail that only serve the samples beside them
 
-_KINDS = {"mip": "max", "minip": "min"}
 _LARGEST_SHARE = 0.5  # of the volume; a larger detail would be a second overview
 _CORE_SHARE = 0.7  # of a detail's width
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
@@ -28,17 +29,24 @@ _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 class Focus(NamedTuple):
     factors: Factors
     box: Box  # in the voxels of that level
-    kind: str
+    kinds: Kinds
     core: Box  # the part of it that a detail which is there already must have, to serve instead
 
     def covers(self, other: "Focus") -> bool:
-        return (self.factors, self.kind) == (other.factors, other.kind) and boxes.overlap(
+        return (self.factors, self.kinds) == (other.factors, other.kinds) and boxes.overlap(
             self.box, other.core
         ) == other.core
 
 
-def kind_for(scene: Scene) -> str:
-    return _KINDS.get(scene.mode, "mean")
+def kind_for(mode: str, look: Look, channel: Values) -> str:
+    """The value that stands for a block of voxels.
+
+    For a surface it is the end of the block's range that lies towards the inside. So a block is inside just if
+    one of its voxels is: nothing thin is lost, and nothing that the isovalue leaves out is taken in.
+    """
+    if mode == "iso":
+        return "max" if channel.solid_side(look.iso) > 0 else "min"
+    return "min" if look.seeks_least(mode) else "max" if mode in ("mip", "minip") else "mean"
 
 
 def levels(placement: Placement) -> Iterator[Factors]:
@@ -65,6 +73,7 @@ def focus_of(
     size: Size,
     placement: Placement,
     overview: Factors,
+    kinds: Kinds,
     most_voxels: int,
     seen_points: Callable[[], list[Vector]],
 ) -> Focus | None:
@@ -89,4 +98,4 @@ def focus_of(
     if np.prod(factors) >= np.prod(overview):
         return None
     core = boxes.coarsened(core if all(core := within(_CORE_SHARE)) else box, factors)
-    return Focus(factors, cells, kind_for(scene) if max(factors) > 1 else "mean", core)
+    return Focus(factors, cells, kinds if max(factors) > 1 else ("mean",) * len(kinds), core)

@@ -18,6 +18,7 @@ from volkit.rendering.large.pairing import Pairing
 from volkit.rendering.large.reader import ScanReader
 
 Factors = tuple[int, ...]
+Kinds = tuple[str, ...]  # "mean", "max" or "min", for each channel
 
 _BLOCK_BYTES, _PAIRED_BYTES = 64 << 20, 128 << 20
 _BLOCK_SHARE = 1 / 32  # of the budget
@@ -73,8 +74,8 @@ class Level:
         """For each channel's means, once it is whole."""
         return [each.blend for each in self._pairings if each.blend] if self.progress == 1 else []
 
-    def voxels(self, kind: str) -> list[NDArray[Any]]:
-        return [each.get(kind, each.get("mode")) for each in self.arrays]  # type: ignore[misc]
+    def voxels(self, kinds: Kinds) -> list[NDArray[Any]]:
+        return [each[kind] for each, kind in zip(self.arrays, (*kinds, "mode"), strict=False)]
 
     def advance(self) -> None:
         if self._done < len(self._blocks):

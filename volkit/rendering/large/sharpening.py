@@ -13,7 +13,7 @@ from volkit.rendering.large import boxes, focus, survey
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.focus import Focus
 from volkit.rendering.large.glances import stretched
-from volkit.rendering.large.level import Factors, Level, source_for
+from volkit.rendering.large.level import Factors, Kinds, Level, source_for
 from volkit.rendering.large.piece import Piece, room_for
 from volkit.rendering.large.reader import FIRST_GLANCE_BYTES, ScanReader
 from volkit.rendering.placement import Placement
@@ -55,7 +55,8 @@ class Sharpening:
         )
         self._overview: Level | None = None
         self._detail: tuple[Level, Focus] | None = None
-        self._shown_kind, self._due, self._is_measured = "", 0.0, False
+        self._shown_kinds: Kinds | None = None
+        self._due, self._is_measured = 0.0, False
         self._glance_bytes = FIRST_GLANCE_BYTES
         self.work, self.progress = "", 0.0
         self.sight = self._glance()
@@ -66,23 +67,25 @@ class Sharpening:
         fitting = room_for(self._setup, self._scans, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
         return min(fitting, self._most[1])
 
-    def advance(self, kind: str, wanted: Focus | None) -> bool:
+    def advance(self, kinds: Kinds, wanted: Focus | None) -> bool:
         """Returns whether there was anything to do. What is being looked at comes first."""
         shown, loading = self.sight.detail, self._detail
-        if shown and (wanted is None or (max(shown[1].factors) > 1 and shown[1].kind != kind)):
+        if shown and (wanted is None or (max(shown[1].factors) > 1 and shown[1].kinds != kinds)):
             self.sight = self.sight._replace(detail=None)
             return True
         if wanted and not (shown and shown[1].covers(wanted)):
             if not (loading and loading[1].covers(wanted)):
                 self._detail = loading = None  # frees its memory first
                 self._detail = (
-                    Level(self._scans, wanted.factors, wanted.box, [wanted.kind], self._room, False),
+                    Level(
+                        self._scans, wanted.factors, wanted.box, sorted(set(wanted.kinds)), self._room, False
+                    ),
                     wanted,
                 )
             self._advance_detail()
             return True
         self._detail = None
-        return self._advance_overview(kind)
+        return self._advance_overview(kinds)
 
     def _advance_detail(self) -> None:
         assert self._detail
@@ -97,26 +100,26 @@ class Sharpening:
                 )
                 for side, size in zip(level.box, shape, strict=True)
             )
-            piece = self._piece(level.factors, level.box, own, level.voxels(wanted.kind))
+            piece = self._piece(level.factors, level.box, own, level.voxels(wanted.kinds))
             piece.blends = level.blends
             self.sight, self._detail = self.sight._replace(detail=(piece, wanted)), None
 
-    def _advance_overview(self, kind: str) -> bool:
+    def _advance_overview(self, kinds: Kinds) -> bool:
         level = self._overview
         if level is None and self._is_worth_another_glance():
             self.work, self.progress = "Sharpening", 0.0
             self._glance_bytes *= _GLANCE_GROWTH
             self.sight = self._glance()._replace(detail=self.sight.detail)
-        elif level is None or kind not in level.kinds:
+        elif level is None or not set(kinds) <= set(level.kinds):
             self._overview = level = None
-            self._overview = self._new_overview(kind)
+            self._overview = self._new_overview(kinds)
         elif level.progress < 1:
             self.work, self.progress = "Sharpening", level.progress
             level.advance()
             if level.progress == 1 or time.monotonic() > self._due:
-                self._show(level, kind)
-        elif kind != self._shown_kind:
-            self._show(level, kind)
+                self._show(level, kinds)
+        elif kinds != self._shown_kinds:
+            self._show(level, kinds)
         else:
             self.work = ""
             return False
@@ -149,9 +152,9 @@ class Sharpening:
         ]
         return Sight(self._piece(factors, box, box, self._glanced), None, measured)
 
-    def _new_overview(self, kind: str) -> Level:
+    def _new_overview(self, kinds: Kinds) -> Level:
         """A pass over all voxels gives every kind, so that a change of mode needs no other."""
-        kinds = ("mean",) if kind == "mean" and self._has_pyramid() else _ALL_KINDS
+        kinds = ("mean",) if set(kinds) <= {"mean"} and self._has_pyramid() else _ALL_KINDS
         for scan in self._scans:
             if scan.is_labels or len(kinds) > 1:
                 scan.check_substance()
@@ -162,7 +165,7 @@ class Sharpening:
         self.sight, self._due = self.sight._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
         return level
 
-    def _show(self, level: Level, kind: str) -> None:
+    def _show(self, level: Level, kinds: Kinds) -> None:
         start, statistics, is_whole = time.monotonic(), self.sight.statistics, level.progress == 1
         if is_whole and not self._is_measured:
             statistics = [
@@ -170,10 +173,10 @@ class Sharpening:
             ]
             self._is_measured = True
             self._scans[0].cache.store(self._finished, {})
-        piece = self._piece(level.factors, level.box, level.box, level.voxels(kind))
-        piece.blends = level.blends if kind == "mean" else []
+        piece = self._piece(level.factors, level.box, level.box, level.voxels(kinds))
+        piece.blends = level.blends if set(kinds) == {"mean"} else []
         self.sight = Sight(piece, level.factors if is_whole else None, statistics, self.sight.detail)
-        self._shown_kind, now = kind, time.monotonic()
+        self._shown_kinds, now = kinds, time.monotonic()
         self._due = now + max(_SHOWING_SECONDS, (now - start) / _SHOWING_SHARE)
 
     def _piece(self, factors: Factors, held: Box, own: Box, voxels: list[NDArray[Any]]) -> Piece:

@@ -73,15 +73,19 @@ class ZoomingEngine(LargeEngine):
         if is_patient and self._focus[0] is not None and early > 0:
             time.sleep(early)
             return True
-        if self._focus[0] != (situation := (scene, size, sharpening.sight.factors)):
+        kinds = tuple(
+            focus.kind_for(scene.mode, self.known_look(scene, c), each)
+            for c, each in enumerate(self._scanned)
+        )
+        if self._focus[0] != (situation := (scene, size, sharpening.sight.factors, kinds)):
             most = sharpening.most_detail(self._is_filtered(scene))
             seen = partial(self._seen_points, scene, size)
             self._focus = (
                 situation,
-                focus.focus_of(scene, size, self.placement, sharpening.factors, most, seen),
+                focus.focus_of(scene, size, self.placement, sharpening.factors, kinds, most, seen),
             )
         try:
-            has_worked = sharpening.advance(focus.kind_for(scene), self._focus[1])
+            has_worked = sharpening.advance(kinds, self._focus[1])
         except BaseException:
             sharpening.work = ""
             raise

@@ -36,7 +36,7 @@ def over_time(
         t = max(number * volume.timepoints // count, number * (volume.timepoints - 1) // max(count - 1, 1))
         if t != shown:
             voxels = engine.matching_voxels(volume.select(t=(shown := t)))
-            engine.set_data(voxels, labels and engine.voxels_of(labels.select(t=t)))
+            engine.set_data(voxels, labels and engine.label_voxels(labels.select(t=t)))
         yield scene
 
 

@@ -1,0 +1,85 @@
+"""Unevenly spaced planes, resampled to an even grid by their positions."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import checks
+from volkit.datasets.arrays.lazy import LazyArray, Spans
+from volkit.datasets.arrays.views import View
+
+_NEARLY_EVEN = 0.25  # of the mean gap
+_MOST_GROWTH, _ALWAYS_ALLOWED = 16, 1024  # planes for each that is stored; planes in all
+_HOLE = 16  # times as wide as the gaps beside it
+_ON_A_PLANE = 1e-4  # of a gap
+
+
+def even_positions(positions: Sequence[float]) -> NDArray[np.float64]:
+    """From the first to the last of distinct `positions`, as finely as their finest stretch."""
+    rising = np.sort(positions)
+    gaps, extent = np.sort(np.diff(rising)), rising[-1] - rising[0]
+    count = len(gaps)
+    if np.abs(gaps / gaps.mean() - 1).max() > _NEARLY_EVEN:
+        # A lone narrow gap, as where two stretches meet, is no reason for a finer grid.
+        repeated = gaps[:-1][gaps[1:] < 1.02 * gaps[:-1]]
+        finest = min(repeated[0], np.median(gaps)) if len(repeated) else gaps[0]
+        count = min(math.ceil(extent / finest - 0.05), max(_MOST_GROWTH * count, _ALWAYS_ALLOWED))
+    even = np.linspace(rising[0], rising[-1], count + 1)
+    return even if np.median(np.diff(positions)) > 0 else even[::-1]
+
+
+class EvenlySpaced(View):
+    """Along `axis`, the planes of `stored` lie at `positions`, and this array's at `even`.
+
+    Values are interpolated linearly, and labels come from the nearest plane. A gap that is far wider than
+    those beside it was not scanned, and holds NaN, or the label 0.
+    """
+
+    def __init__(
+        self, stored: LazyArray, axis: int, positions: Sequence[float], even: Any, is_labels: bool
+    ) -> None:
+        dtype = checks.voxel_dtype(stored.dtype)
+        shape = (*stored.shape[:axis], len(even), *stored.shape[axis + 1 :])
+        super().__init__(
+            [stored], shape, dtype if is_labels else np.promote_types(dtype, "f4"), stored.chunks
+        )
+        self._stored, self._axis, self._grids, self._is_labels = stored, axis, (positions, even), is_labels
+        order, rising = np.argsort(positions), np.sort(positions)
+        gaps = np.diff(rising)
+        before = np.clip(np.searchsorted(rising, even, "right") - 1, 0, len(gaps) - 1)
+        shares = (even - rising[before]) / gaps[before]
+        beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])[before]
+        is_hole = gaps[before] > _HOLE * beside
+        self._is_missing = is_hole & (np.minimum(shares, 1 - shares) * gaps[before] > beside / 2)
+        is_nearest = is_labels | is_hole | (abs(shares - shares.round()) < _ON_A_PLANE)
+        self._planes = order[np.where(is_nearest, before + (shares > 0.5), [before, before + 1])].T
+        self._shares = shares
+
+    def as_labels(self) -> "EvenlySpaced":
+        stored = self._stored.as_labels() if isinstance(self._stored, EvenlySpaced) else self._stored
+        return EvenlySpaced(stored, self._axis, *self._grids, is_labels=True)
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        axis, wanted = self._axis, spans[self._axis]
+        needed = np.unique(self._planes[wanted]).tolist()
+        runs = [range(needed[0], needed[-1] + 1)]
+        if len(runs[0]) > 2 * len(needed):
+            runs = [range(at, at + 1) for at in needed]
+        planes: dict[int, NDArray[Any]] = {}
+        for run in runs:
+            voxels = self._stored.read((*spans[:axis], run, *spans[axis + 1 :]))
+            planes |= dict(zip(run, np.moveaxis(voxels, axis, 0), strict=True))
+        result = np.empty(tuple(map(len, spans)), self.dtype)
+        for target, at in zip(np.moveaxis(result, axis, 0), wanted, strict=True):
+            (first, second), share = self._planes[at], self._shares[at]
+            if self._is_missing[at]:
+                target[...] = 0 if self._is_labels else np.nan
+            elif first == second:
+                target[...] = planes[first]
+            else:
+                with np.errstate(invalid="ignore"):
+                    target[...] = planes[first] * (1 - share) + planes[second] * share
+        return result
