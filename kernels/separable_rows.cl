@@ -8,8 +8,9 @@
 #define KEEP(index, value) WRITE_LOOSE(WORK, SPAN(scratch, index, LANES), value)
 #define ADD_TAP(j, weight) EACH_HALF results.at[j][h] = INCLUDE(results.at[j][h], values[h], weight)
 
-// An axis without a line has one tap of weight 1. `start` is where its weights begin.
-typedef struct { int taps, first, rule, settles, present, start; } Line;
+// An axis without a line has one tap of weight 1. `start` is where its weights begin. Those of a
+// differenced line are for each tap less the one before it, and last for the middle tap.
+typedef struct { int taps, first, rule, settles, present, differenced, start; } Line;
 typedef struct { vec at[4][2]; } Results;
 
 // Rows `stride` apart, which go round to `start` at `end`. The second vector is `gap` after the first.
@@ -22,34 +23,59 @@ INLINE Results no_results(void)
     return results;
 }
 
+INLINE void go_on(Walk *walk, int rows)
+{
+    walk->at += rows * walk->stride;
+    walk->at = walk->end && walk->at >= walk->end ? walk->at - (walk->end - walk->start) : walk->at;
+}
+
 INLINE void read_on(vec *values, const __global work *scratch, Walk *walk)
 {
     EACH_HALF values[h] = KEPT(walk->at + h * walk->gap);
     if (!walk->end)
         PREFETCH_AT(scratch, walk->at + 8 * LANES);
-    walk->at += walk->stride;
-    walk->at = walk->end && walk->at >= walk->end ? walk->at - (walk->end - walk->start) : walk->at;
+    go_on(walk, 1);
+}
+
+INLINE void read_tap(vec *values, vec *before, const __global work *scratch, Walk *walk, bool differenced)
+{
+    read_on(values, scratch, walk);
+    EACH_HALF if (differenced) {
+        const vec value = values[h];
+        values[h] -= before[h], before[h] = value;
+    }
 }
 
 // Four results, one row apart, from one reading of their rows: row i is tap i - j of result j.
-INLINE Results slide(const __global work *scratch, Walk walk, Line line, const __global work *weights)
+INLINE Results slide(
+    const __global work *scratch, Walk walk, Line line, const __global work *weights, bool differenced)
 {
     const long start = line.start;
     Results results = no_results();
-    vec values[2];
+    Walk middle = walk;
+    vec values[2], before[2];
+    if (differenced)
+        read_on(before, scratch, &walk), line.taps--;
     UNROLLED for (int i = 0; i < 3; i++) {
-        read_on(values, scratch, &walk);
+        read_tap(values, before, scratch, &walk, differenced);
         EACH_RESULT if (j <= i && i - j < line.taps) ADD_TAP(j, weights[start + i - j]);
     }
     for (long i = start + 3; i < start + line.taps; i++) {
-        read_on(values, scratch, &walk);
+        read_tap(values, before, scratch, &walk, differenced);
         EACH_RESULT ADD_TAP(j, weights[i - j]);
     }
     UNROLLED for (int past = 0; past < 3; past++) {
         if (line.taps + past < 3)
             continue;
-        read_on(values, scratch, &walk);
+        read_tap(values, before, scratch, &walk, differenced);
         EACH_RESULT if (j > past) ADD_TAP(j, weights[start + line.taps + past - j]);
+    }
+    if (differenced) {
+        go_on(&middle, -line.first);
+        EACH_RESULT {
+            read_on(values, scratch, &middle);
+            ADD_TAP(j, weights[start + line.taps]);
+        }
     }
     return results;
 }
@@ -62,7 +88,8 @@ APART void slide_row(
     for (int x = 0; x < nx; x += 2 * LANES) {
         const int left = LESSER(x, last);
         Walk here = {walk.at + left, walk.stride, walk.start, walk.end, LESSER(x + LANES, last) - left};
-        const Results results = slide(rows, here, line, weights);
+        const Results results = DIFFERENCES && line.differenced ? slide(rows, here, line, weights, true)
+                                                                : slide(rows, here, line, weights, false);
         EACH_RESULT EACH_HALF KEEP(row + j * apart + left + h * here.gap, results.at[j][h]);
     }
 }
@@ -72,6 +99,17 @@ APART void settle_rows(__global work *scratch, long row, long apart, int count, 
     for (int j = 0; j < count; j++)
         for (int x = 0; x < nx; x += LANES)
             KEEP(row + j * apart + x, settle(KEPT(row + j * apart + x), type, nudge));
+}
+
+// Makes each voxel of a row the step to the next one, as far as the line reaches, and sets the voxels aside.
+INLINE void difference_row(__global work *scratch, long row, long aside, int nx, Line line)
+{
+    for (int x = line.first & -LANES; x < nx - line.first - 1; x += LANES) {
+        const vec value = KEPT(row + x);
+        KEEP(row + x, KEPT(row + x + 1) - value);
+        if (x >= 0 && x < nx)
+            KEEP(aside + x, value);
+    }
 }
 
 // Row y of `count` planes from z on, as `work`.
@@ -140,14 +178,22 @@ __kernel void separable(
                             scratch[crossed + j * span + x] = at < 0 ? FLIPPED(cval) : scratch[crossed + j * span + at];
                     }
                     // The rows for z are free, and take the results.
+                    const bool differenced = DIFFERENCES && in_x.differenced;
+                    for (int j = 0; j < 4 * differenced; j++)
+                        difference_row(scratch, crossed + j * span, fetched + j * width, nx, in_x);
                     for (int x = 0; x < nx; x += 2 * LANES) {
                         Results results = no_results();
-                        for (long k = 0; k < in_x.taps; k++) {
+                        for (long k = 0; k < in_x.taps - differenced; k++) {
                             EACH_RESULT {
                                 vec values[2];
                                 EACH_HALF values[h] = KEPT(crossed + j * span + x + in_x.first + k + h * LANES);
                                 ADD_TAP(j, weights[in_x.start + k]);
                             }
+                        }
+                        EACH_RESULT if (differenced) {
+                            vec values[2];
+                            EACH_HALF values[h] = KEPT(fetched + j * width + x + h * LANES);
+                            ADD_TAP(j, weights[in_x.start + in_x.taps - 1]);
                         }
                         EACH_RESULT EACH_HALF KEEP(fetched + j * width + x + h * LANES, results.at[j][h]);
                     }

@@ -2,6 +2,8 @@
 // tile to local memory, where an item takes RUN rows of a column along y, and then four voxels of a row along x.
 // Those join the TAPS_Z sums that are under way in its registers.
 // A plane is read one turn early, without branches and as RAW words, so that nothing waits for it till then.
+// The weights of a DIFFERENCED line are for each tap less the one before it, and last for the middle tap.
+// If TURNED, what is called z here is the grids' y, and y is their z.
 
 #define ITEMS (GROUP_X * GROUP_Y)
 #define QUADS (GROUP_X + 2 * QUADS_ASIDE)
@@ -12,6 +14,18 @@
 #define EACH_LOAD EACH_SHARE(TALL * QUADS)
 #define EACH_RUN EACH_SHARE(COLUMNS * (GROUP_Y / RUN))
 #define SETTLED(axis, value) (SETTLES_##axis ? settle(value, TO_TYPE, nudge) : (value))
+
+#if TURNED
+#define NZ ny
+#define NY nz
+#define PLACE(layout, z, y) ROW(layout, y, z)
+typedef long Place;
+#else
+#define NZ nz
+#define NY ny
+#define PLACE ROW
+typedef int Place;
+#endif
 
 typedef struct { work z[TAPS_Z], y[TAPS_Y], x[TAPS_X]; } Weights;
 
@@ -28,15 +42,16 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     const int column = get_local_id(0), row = get_local_id(1), item = row * GROUP_X + column;
     const int x = get_global_id(0) * 4, y = get_global_id(1), left = (get_group_id(0) * GROUP_X - QUADS_ASIDE) * 4;
     const int z_start = z_first + get_group_id(2) * depth, planes = min(depth, z_end - z_start) + TAPS_Z - 1;
-    const long plane_size = ROW(from, 1, 0) / 4;
+    const long plane_size = PLACE(from, 1, 0) / 4;
 
     // Where each load lies in a plane, or -1 past a constant face of y; and the column that each run reads.
-    int places[SHARES(TALL * QUADS)], columns[SHARES(COLUMNS * (GROUP_Y / RUN))];
+    Place places[SHARES(TALL * QUADS)];
+    int columns[SHARES(COLUMNS * (GROUP_Y / RUN))];
     EACH_LOAD {
-        const int from_y = folded(y - row + first_y + min(share / QUADS, TALL - 1), from.ny, RULE_Y);
+        const int from_y = folded(y - row + first_y + min(share / QUADS, TALL - 1), from.NY, RULE_Y);
         const int from_x = left + share % QUADS * 4;
         const int inside = RULE_X == WRAP ? folded(from_x, from.nx, WRAP) : max(min(from_x, from.nx - 1), 0);
-        places[n] = from_y < 0 ? -1 : (from_y * from.pitch + inside) / 4;
+        places[n] = from_y < 0 ? -1 : ((Place)PLACE(from, 0, from_y) + inside) / 4;
     }
     EACH_RUN {
         const int from_x = RULE_X == WRAP ? left + share % COLUMNS : folded(left + share % COLUMNS, from.nx, RULE_X);
@@ -46,9 +61,9 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     RAW next[SHARES(TALL * QUADS)];
     vec sums[TAPS_Z];
     UNROLLED for (int k = 0; k < TAPS_Z; k++) sums[k] = (vec)(NOTHING);
-    int plane = folded(z_start + first_z, from.nz, RULE_Z);
+    int plane = folded(z_start + first_z, from.NZ, RULE_Z);
 #define FETCH \
-    EACH_LOAD next[n] = source[max(plane, 0) * plane_size + (RULE_Y == CONSTANT ? max(places[n], 0) : places[n])]
+    EACH_LOAD next[n] = source[max(plane, 0) * plane_size + (RULE_Y == CONSTANT ? max(places[n], (Place)0) : places[n])]
 #define ARRIVED(n) FLIPPED(RULE_Y == CONSTANT && places[n] < 0 ? (vec)(cval) : unpack(next[n]))
     FETCH;
 #if TAPS_Y > 1 || TAPS_X > 1
@@ -61,20 +76,23 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
         const bool outside = RULE_Z == CONSTANT && plane < 0;
 #if TAPS_Y > 1 || TAPS_X > 1
         EACH_LOAD if (share < TALL * QUADS) raw[share] = ARRIVED(n);
-        plane = folded(z_start + first_z + i + 1, from.nz, RULE_Z);
+        plane = folded(z_start + first_z + i + 1, from.NZ, RULE_Z);
         barrier(CLK_LOCAL_MEM_FENCE);
         FETCH;
         EACH_RUN if (share < COLUMNS * (GROUP_Y / RUN)) {
             const int top = share / COLUMNS * RUN * COLUMNS;
-            work run[RUN];
+            work run[RUN], taps[RUN + TAPS_Y - 1];
             UNROLLED for (int j = 0; j < RUN; j++) run[j] = NOTHING;
             UNROLLED for (int k = 0; k < RUN + TAPS_Y - 1; k++) {
-                const work value = ((__local work *)raw)[top + max(columns[n], 0) + k * COLUMNS];
+                taps[k] = ((__local work *)raw)[top + max(columns[n], 0) + k * COLUMNS];
+                const int i = k - DIFFERENCED_Y;
                 UNROLLED for (int j = 0; j < RUN; j++)
-                    if (k >= j && k - j < TAPS_Y)
-                        run[j] = INCLUDE(run[j], value, by.y[k - j]);
+                    if (i >= j && k - j < TAPS_Y)
+                        run[j] = INCLUDE(run[j], DIFFERENCED_Y ? taps[k] - taps[i] : taps[k], by.y[i - j]);
             }
             UNROLLED for (int j = 0; j < RUN; j++) {
+                if (DIFFERENCED_Y)
+                    run[j] = INCLUDE(run[j], taps[j + TAPS_Y / 2], by.y[TAPS_Y - 1]);
                 const work value = RULE_X == CONSTANT && columns[n] < 0 ? FLIPPED(cval) : SETTLED(Y, (vec)(run[j])).x;
                 ((__local work *)crossed)[top + share % COLUMNS + j * COLUMNS] = value;
             }
@@ -87,15 +105,16 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
             line[4 * q] = quad.x, line[4 * q + 1] = quad.y, line[4 * q + 2] = quad.z, line[4 * q + 3] = quad.w;
         }
         vec value = (vec)(NOTHING);
-        UNROLLED for (int k = 0; k < TAPS_X; k++) {
-            const int at = 4 * QUADS_ASIDE + FIRST_X + k;
-            const vec tap = (vec)(line[at], line[at + 1], line[at + 2], line[at + 3]);
-            value = INCLUDE(value, tap, by.x[k]);
-        }
+#define FOUR(at) (vec)(line[at], line[at + 1], line[at + 2], line[at + 3])
+#define TAP_X(k) FOUR(4 * QUADS_ASIDE + FIRST_X + k)
+        UNROLLED for (int k = 0; k < TAPS_X - DIFFERENCED_X; k++)
+            value = INCLUDE(value, DIFFERENCED_X ? TAP_X(k + DIFFERENCED_X) - TAP_X(k) : TAP_X(k), by.x[k]);
+        if (DIFFERENCED_X)
+            value = INCLUDE(value, TAP_X(TAPS_X / 2), by.x[TAPS_X - 1]);
         value = SETTLED(X, value);
 #else
         vec value = ARRIVED(0);
-        plane = folded(z_start + first_z + i + 1, from.nz, RULE_Z);
+        plane = folded(z_start + first_z + i + 1, from.NZ, RULE_Z);
         FETCH;
         value = SETTLED(Y, INCLUDE((vec)(NOTHING), value, by.y[0]));
         value = SETTLED(X, INCLUDE((vec)(NOTHING), value, by.x[0]));
@@ -103,7 +122,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
         value = outside ? (vec)(FLIPPED(cval)) : value;
         UNROLLED for (int k = TAPS_Z - 1; k > 0; k--) sums[k] = INCLUDE(sums[k - 1], value, by.z[k]);
         sums[0] = INCLUDE((vec)(NOTHING), value, by.z[0]);
-        if (i >= TAPS_Z - 1 && x < to.nx && y < to.ny)
-            store(target, ROW(to, z_start + i - (TAPS_Z - 1), y) + x, TO_TYPE, FLIPPED(SETTLED(Z, sums[TAPS_Z - 1])));
+        if (i >= TAPS_Z - 1 && x < to.nx && y < to.NY)
+            store(target, PLACE(to, z_start + i - (TAPS_Z - 1), y) + x, TO_TYPE, FLIPPED(SETTLED(Z, sums[TAPS_Z - 1])));
     }
 }

@@ -36,13 +36,13 @@ EACH_UNIT {
     }
 }
 #else
-// Weights that add up to zero take differences from the first tap, so that an offset costs them no digits.
+// Differences from the middle tap lose no digits to an offset. That tap's own weight comes after the others.
 vec base[UNITS];
 EACH_UNIT {
     result[u] = (vec)(NOTHING), base[u] = 0;
 #if !KEYS
-    if (balanced)
-        base[u] = TAP(u, 0), base[u] = base[u] - base[u] == 0 ? base[u] : (vec)(0);
+    if (takes_base)
+        base[u] = TAP(u, count / 2), base[u] = base[u] - base[u] == 0 ? base[u] : (vec)(0);
 #endif
 }
 for (int k = 0; k < count; k++) {
@@ -51,5 +51,8 @@ for (int k = 0; k < count; k++) {
         result[u] = INCLUDE(result[u], value, weights[k]);
     }
 }
+#if !KEYS
+EACH_UNIT result[u] += weights[count] * base[u];
+#endif
 EACH_UNIT result[u] = FLIPPED(settle(result[u], to.type, nudge));
 #endif

@@ -11,7 +11,7 @@
 __kernel FLATTEN void window(
     const __global work *restrict box, int pitch, int height, __global byte *restrict target, Layout to,
     int4 corner, int4 extent, const __global int4 *restrict taps, const __global work *restrict weights,
-    int count, int balanced, int rank, int flip, int source_type, work nudge)
+    int count, int takes_base, int rank, int flip, int source_type, work nudge)
 {
     const int y = get_global_id(1), z = get_global_id(2);
     if (y >= extent.y)

@@ -29,7 +29,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 #endif
     int pitch, int height, __global byte *restrict target, Layout to, int4 corner, int4 extent,
     const __global int4 *restrict taps, const __global work *restrict weights,
-    int count, int balanced, int rank, int flip, int source_type, work nudge, int4 reach)
+    int count, int takes_base, int rank, int flip, int source_type, work nudge, int4 reach)
 {
     const int column = get_local_id(0), row = get_local_id(1), item = row * GROUP_X + column;
     const int tile_x = get_group_id(0) * GROUP_X, tile_y = get_group_id(1) * TILE_Y, z = get_group_id(2);

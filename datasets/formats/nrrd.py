@@ -180,7 +180,7 @@ def _axes(header: Any, count: int, space: _Space) -> tuple[list[Axis], Triple | 
 
 
 def _spacings(header: Any, listed: Callable[[str, Any], list[Any]]) -> tuple[Any, Any]:
-    """And each first voxel's centre. The ends of an axis of cells are their edges, and cells are the default."""
+    """And each first voxel's centre. An axis has cells by default, and then its ends are their edges."""
     spacings, lows, highs = (np.array(listed(key, np.nan)) for key in ("spacings", "axis mins", "axis maxs"))
     is_cells = np.array(listed("centerings", "")) != "node"
     spacings = np.where(

@@ -1,6 +1,7 @@
 """Weighted sums: correlation, convolution, Gaussian and mean."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -120,7 +121,8 @@ def gaussian_filter1d(
     """As `gaussian_filter`, along one axis."""
     job = Job(input, output, options)
     weights = _gaussian_weights(checks.positive("sigma", sigma), order, truncate, radius)
-    return job.finish(along(job, [weighted_line(job, weights, axis, mode, cval)]))
+    line = weighted_line(job, weights, axis, mode, cval)
+    return job.finish(along(job, _differenced(job, [line], [order])))
 
 
 def uniform_filter(
@@ -171,7 +173,7 @@ def gaussian(
     axes = arguments.axis_numbers(axes, job.ndim)
     named = {"sigma": sigma, "order": order, "radius": radius}
     by_axis = [arguments.each(name, given, len(axes)) for name, given in named.items()]
-    lines = []
+    lines, orders = [], []
     for axis, rule, width, derivative, reach in zip(
         axes, arguments.rules(mode, len(axes)), *by_axis, strict=True
     ):
@@ -180,7 +182,17 @@ def gaussian(
         if width > 1e-15:
             weights = _gaussian_weights(float(width), derivative, truncate, reach)
             lines.append(weighted_line(job, weights, axis, rule, cval))
-    return along(job, lines)
+            orders.append(derivative)
+    return along(job, _differenced(job, lines, orders))
+
+
+def _differenced(job: Job, lines: list[Window], orders: list[int]) -> list[Window]:
+    """A derivative lays bare the rounding of an offset, in its own pass and in those before it.
+
+    SciPy sums in float64. Summing the differences between neighbours does as well in float32.
+    """
+    count = next((at + 1 for at, order in enumerate(orders) if order), 0) * (job.dtype == np.float32)
+    return [replace(line, differenced=at < count and len(line.offsets) > 1) for at, line in enumerate(lines)]
 
 
 def _gaussian_weights(sigma: float, order: object, truncate: object, radius: object) -> NDArray[np.float64]:

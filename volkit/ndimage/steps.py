@@ -25,6 +25,8 @@ class Window:
     weights: NDArray[np.float64] | None = None
     rank: int = 0
     axis: int | None = None  # if the taps are a line without gaps, in order, that includes the centre
+    # A centred line that must round no more than once at the size of its voxels, as a derivative follows.
+    differenced: bool = False
 
     @cached_property
     def reach(self) -> NDArray[np.int64]:
@@ -38,6 +40,16 @@ class Window:
     def balanced(self) -> bool:
         """Whether it is a sum that gives zero on a flat region."""
         return self.reduction == "sum" and len(self.offsets) > 1 and not np.asarray(self.weights).sum()
+
+    @property
+    def takes_base(self) -> bool:
+        """Whether to sum the taps' differences from the middle one, so that an offset costs no digits."""
+        return self.differenced or self.balanced
+
+    @property
+    def base_weight(self) -> float:
+        """What the middle tap then counts for."""
+        return float(np.sum(self.weights)) if self.differenced and self.weights is not None else 0.0
 
     def mirrored(self) -> "Window":
         weights = None if self.weights is None else self.weights[::-1]

@@ -32,7 +32,7 @@ class Inputs(NamedTuple):
         return [field for volume in self.volumes for field in fields_of(volume)]
 
     def aligned(self, device: Device, room: int) -> "Inputs":
-        """All on the first one's grid. What must be resampled takes a small part of `room` bytes at a time."""
+        """All on the first one's grid. Resampling takes a small part of `room` bytes at a time."""
         first, count = self.volumes[0], len(self.channels)
         ways = [alignment(each, first, at >= count, device, room) for at, each in enumerate(self.volumes)]
         placed = [way.apply(each) for way, each in zip(ways, self.volumes, strict=True)]

@@ -73,7 +73,7 @@ class _Reoriented(_Regridded):
 
 
 class _Resampled(_Regridded):
-    """On the device, in tiles of `most` voxels: labels from the nearest voxel, and other values trilinearly."""
+    """On the device, in tiles of `most` voxels: labels from the nearest voxel, other values trilinearly."""
 
     def __init__(
         self, volume: Volume, shape: Shape, where: IndexMap, is_labels: bool, device: Device, most: int

@@ -1,6 +1,9 @@
 """Up to three lines that one kernel takes, as it sees them: one for each of z, y and x."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +20,7 @@ class Line(NamedTuple):
     rule: int = elements.rule_code("nearest")
     settles: bool = False  # whether its results are cut to an integer type
     present: bool = False
+    differenced: bool = False  # whether its weights are `_of_differences`
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,29 @@ class Lines:
     windows: list[Window]
     work: Work
     dtype: np.dtype[Any]  # of each pass's result
+    order: tuple[int, ...]  # the axes, as the kernel takes them
+
+    @cached_property
+    def differenced(self) -> list[int]:
+        """The axes whose lines sum differences: in this order, those up to the first derivative."""
+        axes: list[int] = []
+        if any(each.differenced for each in self.windows) and self.work.dtype == np.float32:
+            for axis in self.order:
+                for each in self.windows:
+                    if each.axis == axis and len(each.offsets) > 1:
+                        axes.append(axis)
+                        if np.min(np.asarray(each.weights)) < 0:
+                            return axes
+        return axes
 
     @property
-    def commute(self) -> bool:
+    def in_order(self) -> bool:
+        """Whether the kernel's order gives what the lines' own would."""
+        places = [self.order.index(each.axis) for each in self.windows]
+        return places == sorted(places) or self._commute
+
+    @property
+    def _commute(self) -> bool:
         """Whether their order changes no more than rounding."""
         if self.windows[0].weights is None:
             return True
@@ -45,12 +69,14 @@ class Lines:
                     elements.rule_code(each.rules[axis]),
                     settles,
                     True,
+                    axis in self.differenced,
                 )
         return Line()
 
-    def weights(self) -> NDArray[Any]:
+    def weights(self, axes: Sequence[int] = (0, 1, 2)) -> NDArray[Any]:
         given = {each.axis: each.weights for each in self.windows if each.weights is not None}
-        parts = [given.get(axis, np.ones(self.along(axis).taps)) for axis in range(3)]
+        given |= {axis: _of_differences(given[axis]) for axis in self.differenced}
+        parts = [given.get(axis, np.ones(self.along(axis).taps)) for axis in axes]
         with np.errstate(over="ignore"):
             return np.concatenate(parts).astype(self.work.dtype)
 
@@ -62,3 +88,10 @@ class Lines:
     def seconds_a_voxel(self, operations_per_second: float) -> float:
         taps = sum(len(each.offsets) for each in self.windows)
         return (30 + taps * (self.work.dtype.itemsize // 4) ** 3) / operations_per_second
+
+
+def _of_differences(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Summation by parts: a weight for each tap less the one before it, and last one for the middle tap."""
+    middle = len(weights) // 2
+    before, after = -np.cumsum(weights[:middle]), np.cumsum(weights[:middle:-1])[::-1]
+    return np.concatenate([before, after, [math.fsum(weights)]])

@@ -60,13 +60,13 @@ class Reducer:
         kind = "RANK" if window.reduction == "rank" else "RELIEF" if relief else "PLAIN"
         self.cost = 30 + len(taps) * _TAP_COSTS[kind] * (work.dtype.itemsize // 4) ** 2
         self._kernel = self._runtime.kernel(_source(kind, path, self._in_rows, can, work), "window")
-        # Both tables have one entry to spare, since a buffer cannot be empty.
+        given = [] if window.weights is None else window.weights
         with np.errstate(over="ignore"):
-            weights = np.append([] if window.weights is None else window.weights, 0).astype(work.dtype)
+            weights = np.append(given, window.base_weight).astype(work.dtype)
         self._table: Block | None = None
         numbers = (
             len(taps),
-            window.balanced,
+            window.takes_base,
             window.rank,
             elements.flip(window),
             elements.type_code(source.dtype),
@@ -78,6 +78,7 @@ class Reducer:
         if self._table is None:
             height, pitch = reach[1:] if self._path == "local" else (box.shape[1], box.pitch)
             table = np.column_stack([self._taps[:, ::-1], self._taps @ (height * pitch, pitch, 1)])
+            # One entry is to spare, since a buffer cannot be empty.
             self._table = runtime.upload(np.append(table, [0] * 4).astype(np.int32))
         arguments = [
             box.to(Form.IMAGE if self._path == "image" else Form.PADDED).block,

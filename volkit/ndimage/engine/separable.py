@@ -40,8 +40,7 @@ def fusable(steps: Sequence[Step], source: Storage, path: str, large: bool) -> S
     schedule = separable_rows if can.is_cpu else separable_tiles
     for count in range(len(steps), 0, -1):
         lines = _lines(steps[:count], source)
-        places = [schedule.ORDER.index(line.axis) for line in lines.windows]
-        if (places == sorted(places) or lines.commute) and schedule.fits(lines, source):
+        if lines.in_order and schedule.fits(lines, source):
             return steps[:count]
     return []
 
@@ -53,7 +52,11 @@ def _lines(steps: Sequence[Step], source: Storage) -> Lines:
         elements.work_for(line, step.inputs[0].dtype, step.outputs[0].dtype, can)
         for line, step in zip(windows, steps, strict=True)
     ]
-    return Lines(windows, max(works, key=lambda work: work.dtype.itemsize), steps[0].outputs[0].dtype)
+    work, dtype = max(works, key=lambda work: work.dtype.itemsize), steps[0].outputs[0].dtype
+    orders = (separable_rows if can.is_cpu else separable_tiles).ORDERS
+    # The sooner a derivative comes, the less rounding it lays bare.
+    ways = [Lines(windows, work, dtype, order) for order in orders]
+    return min(ways, key=lambda lines: (len(lines.differenced), lines.order[-1] in lines.differenced))
 
 
 def run(steps: Sequence[Step], source: Storage, target: Storage) -> None:

@@ -9,7 +9,7 @@ from volkit.opencl import pacing
 from volkit.opencl.storage import Storage
 from volkit.rounding import divide_up, round_up
 
-ORDER = 0, 1, 2
+ORDERS = [(0, 1, 2)]
 
 _LONGEST_ROW = 1 << 15
 _MOST_SCRATCH = 256 << 20
@@ -39,7 +39,8 @@ def fits(lines: Lines, source: Storage) -> bool:
 def run(lines: Lines, source: Storage, target: Storage) -> None:
     runtime, (nz, ny, nx) = source.runtime, source.shape
     can, axes = runtime.capabilities, [lines.along(axis) for axis in range(3)]
-    kernel = runtime.kernel(lines.work.source(CPU_LANES, "boundary", "separable_rows"), "separable")
+    text = lines.work.source(CPU_LANES, "boundary", "separable_rows", DIFFERENCES=bool(lines.differenced))
+    kernel = runtime.kernel(text, "separable")
 
     wanted = 8 * can.compute_units
     depth = min(4 * divide_up(nz, 4 * wanted), _DEEPEST)

@@ -10,7 +10,8 @@ from volkit.opencl.storage import Storage
 from volkit.rounding import divide_up
 from volkit.stencils.schedules.schedule import DRIVER_RESERVE, walk_depth
 
-ORDER = 1, 2, 0
+# The walk's line comes last, and cannot sum differences. So a derivative along z walks along y.
+ORDERS = [(1, 2, 0), (0, 2, 1)]
 
 _MOST_WEIGHT_BYTES = 768  # a kernel's arguments may have 1024
 _RAW = {1: "uint", 2: "uint2", 4: "uint4", 8: "ulong4"}  # four voxels of that many bytes
@@ -23,12 +24,18 @@ def _quads_aside(line: Line) -> int:
     return divide_up(max(-line.first, line.first + line.taps - 1), GPU_LANES)
 
 
+def _axes(lines: Lines) -> tuple[int, int, int]:
+    """Those that the kernel calls z, y and x."""
+    return lines.order[2], lines.order[0], 2
+
+
 def fits(lines: Lines, source: Storage) -> bool:
     can, size, (_, ny, nx) = source.runtime.capabilities, lines.work.dtype.itemsize, source.shape
-    z, y, x = (lines.along(axis) for axis in range(3))
+    z, y, x = map(lines.along, _axes(lines))
     local = (2 * _GROUP_Y + y.taps - 1) * (_GROUP_X + 2 * _quads_aside(x)) * GPU_LANES * size
     return (
-        z.taps * size <= _MOST_SUM_BYTES
+        not z.differenced
+        and z.taps * size <= _MOST_SUM_BYTES
         and (z.taps + y.taps + x.taps) * size <= _MOST_WEIGHT_BYTES
         and local + DRIVER_RESERVE <= can.local_memory
         and can.max_group >= _GROUP_X * _GROUP_Y
@@ -39,14 +46,20 @@ def fits(lines: Lines, source: Storage) -> bool:
 
 
 def run(lines: Lines, source: Storage, target: Storage) -> None:
-    runtime, (nz, ny, nx) = source.runtime, source.shape
-    can, axes = runtime.capabilities, [lines.along(axis) for axis in range(3)]
+    runtime, (nz, ny, nx) = source.runtime, (source.shape[axis] for axis in _axes(lines))
+    can, axes = runtime.capabilities, [lines.along(axis) for axis in _axes(lines)]
     constants = {
         f"{name}_{letter}": value
         for letter, line in zip("ZYX", axes, strict=True)
-        for name, value in (("TAPS", line.taps), ("RULE", line.rule), ("SETTLES", line.settles))
+        for name, value in (
+            ("TAPS", line.taps),
+            ("RULE", line.rule),
+            ("SETTLES", line.settles),
+            ("DIFFERENCED", line.differenced),
+        )
     }
     constants |= {
+        "TURNED": _axes(lines)[0] != 0,
         "FROM_TYPE": elements.type_code(source.dtype),
         "TO_TYPE": elements.type_code(target.dtype),
         "GROUP_X": _GROUP_X,
@@ -63,7 +76,7 @@ def run(lines: Lines, source: Storage, target: Storage) -> None:
     arguments = [
         *(part for each in (source, target) for part in (each.block, elements.layout(each))),
         *(np.int32(line.first) for line in axes[:2]),
-        lines.weights(),
+        lines.weights(_axes(lines)),
         *lines.numbers(source.dtype),
     ]
     across = divide_up(nx, GPU_LANES)

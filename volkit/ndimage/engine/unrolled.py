@@ -14,12 +14,15 @@ _MOST_TAPS = 33
 _FURTHEST = 4
 
 
-@stencil(static=("offsets", "balanced"))
-def weighted_sum(u: Any, offsets: tuple[tuple[int, ...], ...], balanced: bool, *weights: Any) -> Any:
+@stencil(static=("offsets", "takes_base"))
+def weighted_sum(
+    u: Any, offsets: tuple[tuple[int, ...], ...], takes_base: bool, base_weight: Any, *weights: Any
+) -> Any:
     taps = [u[offset] for offset in offsets]
-    if balanced:
-        base = np.where(np.isfinite(taps[0]), taps[0], 0)
-        taps = [tap - base for tap in taps]
+    if takes_base:
+        middle = taps[len(taps) // 2]
+        base = np.where(np.isfinite(middle), middle, 0)
+        taps, weights = [*(tap - base for tap in taps), base], (*weights, base_weight)
     terms = [weight * tap for weight, tap in zip(weights, taps, strict=True)]
     return sum(terms[1:], terms[0])
 
@@ -32,4 +35,5 @@ def suits(window: Window, source: np.dtype[Any], target: np.dtype[Any], can: Cap
 
 
 def arguments(window: Window) -> tuple[Any, ...]:
-    return tuple(map(tuple, window.offsets.tolist())), window.balanced, *np.asarray(window.weights).tolist()
+    offsets = tuple(map(tuple, window.offsets.tolist()))
+    return offsets, window.takes_base, window.base_weight, *np.asarray(window.weights).tolist()
