@@ -134,7 +134,7 @@ class Volume:
     def read(self, t: int = 0, c: int = 0, region: Any = None) -> NDArray[Any]:
         """One time point of one channel as a new (z, y, x) array, or the three slices `region` of it."""
         voxels = self._select(t, c, region)
-        borrowed = isinstance(self._data, np.ndarray)
+        borrowed = isinstance(self._data, np.ndarray) or not voxels.flags.writeable
         return np.array(voxels, self._dtype, order="C", copy=borrowed or None)
 
     def _select(self, t: int, c: int, region: Any) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from volkit.rendering.overlays.lettering import number_text, unit_sign
+from volkit.rendering.overlays.lettering import unit_sign
 from volkit.rendering.picking import Pick
 from volkit.viewers.captions import TO_READ
 from volkit.viewers.controls import Controls
@@ -75,10 +75,14 @@ class Pointer:
 def describe(controls: Controls, pick: Pick | None) -> str:
     if pick is None:
         return "nothing there"
-    values = (
-        number_text(value, *controls.engine.known_look(controls.scene, c).clim)
-        for c, value in enumerate(pick.values)
-    )
-    found = [*values, *[f"label {pick.label}"] * (pick.label is not None)]
+    found = [*map(_every_digit, pick.values), *[f"label {pick.label}"] * (pick.label is not None)]
     place = ", ".join(f"{axis} {at:.5g}" for axis, at in zip("zyx", pick.position, strict=True))
     return f"{', '.join(found)} at {place} {unit_sign(controls.engine.placement.unit_name or '')}".strip()
+
+
+def _every_digit(value: float) -> str:
+    """The shortest text that tells it from every other number of its type."""
+    if isinstance(value, int) or (value.is_integer() and abs(value) <= 2**53):
+        return str(int(value))
+    with np.errstate(over="ignore"):
+        return str(single if float(single := np.float32(value)) == value else value)

@@ -1,3 +1,5 @@
+import operator
+
 import numpy as np
 import pytest
 
@@ -95,6 +97,30 @@ def test_arithmetic_on_fields_points_to_stencils_unless_numpy_does_it():
     with pytest.raises(vk.VolkitError, match=r"field\.set"):
         field[0] = 1
     np.testing.assert_array_equal([field + array, array + field], [2 * array] * 2)
+
+
+def test_comparing_a_field_gives_the_voxels_answer_or_an_error():
+    field = vk.Field(array := counting((2, 3, 4)))
+    for other in (5, 5.0, field, array.tolist()):
+        for compare in (operator.eq, operator.ne):
+            for pair in ((field, other), (other, field)):
+                with pytest.raises(vk.VolkitError, match=r"field\.numpy"):
+                    compare(*pair)
+    np.testing.assert_array_equal(field == array % 2, array == array % 2)
+    np.testing.assert_array_equal(field != np.float32(5), array != 5)
+    assert field not in (None, "u")
+    assert {field: 1}[field] == 1
+
+
+def test_no_write_to_a_fields_fetched_values_is_lost_in_silence():
+    field = vk.Field(array := counting((2, 3, 4)))
+    with pytest.raises(ValueError, match="read-only"):
+        field[1][1][1] = 5
+    for attempt in (lambda: np.copyto(field, 0), lambda: np.clip(array, 0, 1, out=field)):
+        with pytest.raises(vk.VolkitError, match=r"field\.set"):
+            attempt()
+    vk.Volume(field).read()[0] = 5
+    np.testing.assert_array_equal(field.numpy(), array)
 
 
 def test_reductions_of_images_nan_and_legacy_devices():

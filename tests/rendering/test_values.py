@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import volkit as vk
+from tests import machine
 from tests.rendering.shapes import FRONT, bead, blobs, difference, distances
 from volkit.opencl.transfers import Transfers
 from volkit.rendering.cleaning import Cleaning
@@ -132,3 +133,18 @@ def test_dark_objects_on_a_bright_background_show_as_bright_ones_on_a_dark():
     plain, negative = (vk.render(data, size=(80, 80)) for data in (100 * blobs(), 255 - 100 * blobs()))
     assert plain[..., :3].max() > 100
     assert difference(plain, negative).mean() < 0.5
+
+
+@pytest.mark.parametrize(("dtype", "least", "levels"), [("u2", 1000, 3), ("i2", -32768, 2), ("i1", -128, 2)])
+@pytest.mark.parametrize("memory", [None, "1M"])
+def test_few_levels_are_interpolated_exactly_on_a_gpu(dtype, least, levels, memory):
+    data = (least + np.round(levels * blobs((70, 90, 110)))).astype(dtype)
+    settings = MIP | {"clim": (least, least + levels), "device": machine.pretend("gpu")}
+    answer = vk.render(data.astype("f4"), path="buffer", **settings)
+    assert difference(vk.render(data, memory=memory, **settings), answer).max() <= 1
+
+
+@pytest.mark.parametrize("memory", [None, "1M"])
+def test_many_levels_are_sampled_by_a_gpus_hardware(memory):
+    renderer = vk.Renderer((300 * blobs((70, 90, 110))).astype("u2"), machine.pretend("gpu"), memory=memory)
+    assert renderer.path == ("image" if machine.can().images else "buffer")

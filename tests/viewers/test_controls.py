@@ -106,3 +106,31 @@ def test_a_pick_is_told_in_the_volumes_units():
         == "1500 at z 8, y 8, x 8 \N{MICRO SIGN}m"
     )
     assert describe(controls, engine.pick(controls.scene, (9, 9), (0, 0))) == "nothing there"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "text"),
+    [
+        ("f4", "2245745"),
+        ("f4", "0.1234567"),
+        ("u2", "65534"),
+        ("i4", "-2000000001"),
+        ("u8", "18446744073709551613"),
+        ("f8", "101325.123456789"),
+        ("f8", "1.2345678912e-30"),
+    ],
+)
+def test_the_read_out_has_every_digit(dtype, text, tmp_path):
+    data = np.arange(70**3).reshape(70, 70, 70).astype(dtype)
+    data[1, 2, 3] = np.array(text).astype(dtype)
+    np.save(path := tmp_path / "scan.npy", data)
+    for given, memory in ((data, None), (vk.Field(data), None), (path, None), (path, "1M")):
+        engine = make_engine(given, None, "auto", memory=memory)
+        told = describe(Controls(engine, vk.Scene(), (9, 9)), engine.probe((1, 2, 3)))
+        assert told == f"{text} at z 1, y 2, x 3"
+
+
+def test_the_read_out_is_of_what_is_shown_when_the_array_has_changed():
+    engine = make_engine(data := np.arange(27.0).reshape(3, 3, 3), None, "auto")
+    data += 1
+    assert engine.probe((1, 1, 1)).value == 13

@@ -58,6 +58,64 @@ def click(page, *names):
         page.get_by_role("button", name=name, exact=True).click()
 
 
+def choose(page, label, option):
+    """Opens the list, and walks down it."""
+    (field := page.get_by_role("combobox", name=label)).click()
+    place = field.locator("option").all_inner_texts().index(option)
+    for key in ("Home", *["ArrowDown"] * place, "Enter"):
+        page.keyboard.press(key)
+
+
+def enter(page, field, text, end="Enter"):
+    field.click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(text)
+    page.keyboard.press(end)
+
+
+def test_fields_take_keystrokes_and_keep_them_from_the_picture(visit):
+    viewer, page = visit(blobs(), mode="iso", clim=(0, 1))
+    low, high = (page.locator("[data-name=range] input").nth(end) for end in (0, 1))
+    enter(page, low, "-2.5e-1")
+    assert until(lambda: viewer.scene.layers[0].clim == (-0.25, 1))
+    high.click()
+    for key in ("End", "Backspace", "5", "ArrowLeft", "1", "Tab"):
+        page.keyboard.press(key)
+    assert until(lambda: viewer.scene.layers[0].clim == (-0.25, 15))
+    before = viewer.scene
+    enter(page, high, "so many x")
+    assert until(lambda: high.input_value() == "15")
+    enter(page, page.get_by_label("Surface at"), "0.3")
+    assert until(lambda: viewer.scene == before.replace(iso=0.3))
+
+
+def test_lists_boxes_sliders_buttons_and_colours_take_keys_and_clicks(visit):
+    viewer, page = visit(blobs(), mode="mip")
+    choose(page, "Colours", "magma")
+    assert until(lambda: viewer.scene.layers[0].cmap == "magma")
+    editor = page.locator("#editor").bounding_box()
+    page.mouse.click(editor["x"] + editor["width"] / 2, editor["y"] + editor["height"] - 8)
+    page.get_by_label("This colour").click()
+    before = viewer.scene.layers[0].cmap
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert until(lambda: viewer.scene.layers[0].cmap != before)
+
+    page.get_by_role("button", name="Light", exact=True).press("Enter")
+    page.get_by_label("Shadows").click()
+    assert until(lambda: viewer.scene.shadows)
+    page.keyboard.press("Space")
+    assert until(lambda: not viewer.scene.shadows)
+    (height := page.get_by_label("Light height").first).click()
+    assert until(lambda: viewer.scene.light and abs(viewer.scene.light[1]) < 2)
+    camera = viewer.scene.camera
+    for key, elevation in (("End", int(height.get_attribute("max"))), ("ArrowLeft", -1)):
+        wanted = elevation if key == "End" else viewer.scene.light[1] + elevation
+        page.keyboard.press(key)
+        assert until(lambda wanted=wanted: viewer.scene.light[1] == wanted)
+    assert viewer.scene.camera == camera
+
+
 def test_a_scan_is_turned_edited_cut_and_saved_in_stereo(visit):
     renderer, (viewer, page) = vk.Renderer(blobs()), visit(blobs())
     assert shows(page, renderer.render(AT_REST, SIZE))
@@ -66,9 +124,9 @@ def test_a_scan_is_turned_edited_cut_and_saved_in_stereo(visit):
     editor = page.locator("#editor").bounding_box()
     drag(page, (editor["x"] + 12, editor["y"] + 8), (editor["x"] + editor["width"] / 2, editor["y"] + 8))
     click(page, "Cut", "z", "Stereo")
-    page.get_by_label("Layout").select_option("interlaced rows")
-    page.get_by_label("Swap the eyes").check()
-    page.get_by_label("Layout").select_option("side by side")
+    choose(page, "Layout", "interlaced rows")
+    page.get_by_label("Swap the eyes").click()
+    choose(page, "Layout", "side by side")
     click(page, "Save")
     with page.expect_download() as scene_file:
         click(page, "Save scene")
@@ -119,7 +177,7 @@ def test_names_stay_text_and_time_and_channels_are_chosen(visit, tmp_path):
         file["small"], file[NAME] = blobs((5, 5, 5)), voxels
         file[NAME].attrs["axes"] = "tczyx"
     _, page = visit(path, mode="mip", clim=(0, 1))
-    page.get_by_label("Time").first.fill("2")
+    page.get_by_label("Time").first.press("End")
     click(page, "channel 0")
     layers = [vk.Layer(visible=False), vk.Layer()]
     assert shows(page, vk.render(list(voxels[2]), AT_REST, SIZE, mode="mip", layers=layers, clim=(0, 1)))

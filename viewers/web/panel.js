@@ -44,7 +44,10 @@ const ROW_KINDS = {
     const fields = texts.map((_, position) => {
       const field = make(element, "input", { type: "text", placeholder: first.hint, maxLength: 500 });
       field.oninput = () => edited.add(field);
-      field.onkeydown = (event) => event.key === "Enter" && field.blur();
+      field.onkeydown = (event) => {
+        // A handler that returns false cancels the key.
+        if (event.key === "Enter") field.blur();
+      };
       field.onblur = () => {
         if (edited.delete(field)) change([position, field.value]);
         field.value = texts[position]; // refused text goes; accepted text comes back

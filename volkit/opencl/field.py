@@ -4,15 +4,16 @@ import sys
 import threading
 import weakref
 from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl import reductions, slicing
+from volkit.opencl.array_protocol import ArrayProtocol, read_only
 from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.driver import cl
 from volkit.opencl.memory import Block
@@ -22,7 +23,7 @@ from volkit.opencl.storage import Form, Storage
 MAX_AXIS = 2**30 - 1024  # kernels fold coordinates up to twice this in 32 bits
 
 
-class Field:
+class Field(ArrayProtocol):
     """A 3D array on a device. Made from a pyopencl array, it shares that memory; anything else is copied."""
 
     _device: Device
@@ -103,8 +104,8 @@ class Field:
         self._storage = target
 
     def __getitem__(self, index: Any) -> Any:
-        """A new array of just these voxels, chosen by integers and slices. Waits for queued work."""
-        return slicing.read(self._storage, index)
+        """A read-only copy of just these voxels, chosen by integers and slices. Waits for queued work."""
+        return read_only(slicing.read(self._storage, index))
 
     def min(self) -> Any:
         """As a Python number; NaN if any voxel is."""
@@ -137,29 +138,6 @@ class Field:
         self._shared = True
         queue, buffer = self._storage.runtime.queue, self._storage.block.handle
         return pyopencl.array.Array(queue, self.shape, self.dtype, data=buffer)
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise InputError("A field lives on the device, so it cannot become an array without a copy.")
-        return np.asarray(self.numpy(), dtype)
-
-    def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
-        return call_on_arrays(function, args, kwargs)
-
-    def __setitem__(self, index: object, values: object) -> NoReturn:
-        raise InputTypeError("A field is set whole: change field.numpy(), and give that to field.set.")
-
-    def _no_arithmetic(self, other: object = None) -> Any:
-        if isinstance(other, np.ndarray | np.generic):
-            return NotImplemented  # NumPy then fetches the values
-        raise InputTypeError(
-            "Fields are computed with by stencils, as in vk.stencil(lambda a, b: a - b)(one, other). "
-            "For NumPy's arithmetic, take field.numpy()."
-        )
-
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _no_arithmetic
-    __truediv__ = __rtruediv__ = __pow__ = __neg__ = __abs__ = _no_arithmetic
-    __lt__ = __le__ = __gt__ = __ge__ = _no_arithmetic
 
     def __copy__(self) -> "Field":
         return self.copy()
@@ -201,17 +179,6 @@ def break_hold(field: Field) -> None:
     if field._hold and (hold := field._hold()):
         with hold._lock:
             hold._storage = field._hold = None
-
-
-def call_on_arrays(function: Any, args: Any, kwargs: Any) -> Any:
-    """NumPy's functions get the values. Unasked, np.sum and its kin would pass options to the methods."""
-    return function(*_as_arrays(args), **{name: _as_arrays(value) for name, value in kwargs.items()})
-
-
-def _as_arrays(value: Any) -> Any:
-    if type(value) in (tuple, list):
-        return type(value)(map(_as_arrays, value))
-    return value.numpy() if hasattr(value, "numpy") and hasattr(value, "__array_function__") else value
 
 
 def is_pyopencl_array(value: object) -> bool:

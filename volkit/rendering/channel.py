@@ -1,20 +1,25 @@
 """One channel on the device: as it was given, and as a scene wants it cleaned and interpolated."""
 
+import contextlib
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit.checks import Shape
+from volkit.errors import VolkitError
 from volkit.opencl.device import runtime_of
 from volkit.opencl.field import Field
 from volkit.rendering import sampling, splines
 from volkit.rendering.cleaning import Cleaning, cleaned
 from volkit.rendering.distribution import stored_span
 from volkit.rendering.look import LookChooser
-from volkit.rendering.narrowing import ValueScale
+from volkit.rendering.narrowing import ValueScale, exact_number, in_float32
 from volkit.rendering.placement import Placement
 from volkit.rendering.resident import ResidentVolume
 from volkit.rendering.statistics import Statistics
@@ -55,6 +60,9 @@ class Values(ABC):
 
 class Channel(Values):
     """A snapshot of `field`, which is taken over if `private`. `is_filtered` says what most scenes want."""
+
+    # Reads a region of the voxels as they were given, if those were wider than float32.
+    original: Callable[[Any], NDArray[Any]] | None = None
 
     def __init__(
         self,
@@ -106,7 +114,14 @@ class Channel(Values):
         return self._choosers.get(cleaning) or self._latest or self.chooser(cleaning)
 
     def value(self, index: Shape) -> float:
-        return self.scale.true(self._raw.voxel(index))
+        stored = self._raw.voxel(index)
+        if self.original is not None:
+            # It has the digits that float32 lacks, unless it has changed since.
+            with contextlib.suppress(VolkitError):
+                given = self.original(tuple(slice(at, at + 1) for at in index))
+                if in_float32(given, self.scale).item() == stored:
+                    return exact_number(given.item())
+        return self.scale.true(stored)
 
     def _resident(self, field: Field, private: bool, apron: int = 1) -> ResidentVolume:
         runtime = runtime_of(field.device)

@@ -1,9 +1,10 @@
 """`Contents`: a renderer's channels and labels on the device, at one moment."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from volkit.opencl.device import Device
+from volkit.opencl.field import Field
 from volkit.rendering.channel import Channel
 from volkit.rendering.labels import ResidentLabels
 from volkit.rendering.narrowing import ValueScale, as_float32, narrowed
@@ -22,7 +23,7 @@ def load_channels(
     earlier: tuple[Channel, ...],
     device: Device,
     placement: Placement,
-    wants_image: bool,
+    wants_image: Callable[[list[Field]], bool],
     is_filtered: bool,
     keeps_look: bool,
 ) -> tuple[Channel, ...]:
@@ -35,7 +36,8 @@ def load_channels(
     # A kernel reads one type.
     if len({field.dtype for field, _, _ in loaded}) > 1:
         loaded = [(as_float32(field), private, scale) for field, private, scale in loaded]
+    as_image = wants_image([field for field, _, _ in loaded])
     return tuple(
-        Channel(*each, placement, wants_image, is_filtered, earlier[number] if earlier else None, keeps_look)
+        Channel(*each, placement, as_image, is_filtered, earlier[number] if earlier else None, keeps_look)
         for number, each in enumerate(loaded)
     )

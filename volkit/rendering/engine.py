@@ -44,8 +44,13 @@ class Setup(NamedTuple):
     budget: Budget
 
     @property
+    def chooses_image(self) -> bool:
+        """Whether images are preferred, rather than asked for."""
+        return self.path == "auto" and self.device.kind != "cpu"
+
+    @property
     def wants_image(self) -> bool:
-        return self.path == "image" or (self.path == "auto" and self.device.kind != "cpu")
+        return self.path == "image" or self.chooses_image
 
 
 class Shot(NamedTuple):

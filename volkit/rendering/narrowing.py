@@ -42,6 +42,11 @@ class ValueScale:
             return float(np.clip(value, -FLOAT32_MAX, FLOAT32_MAX))
 
 
+def exact_number(value: float) -> float:
+    """As a float, but for an integer that no float holds."""
+    return value if isinstance(value, int) and float(value) != value else float(value)
+
+
 def is_narrow(dtype: np.dtype[Any]) -> bool:
     return dtype.itemsize <= 2 or (dtype.kind, dtype.itemsize) == ("f", 4)
 

@@ -1,17 +1,20 @@
 """The engine for a volume that fits on the device."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from volkit.checks import Shape
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import first_stored, first_voxels
+from volkit.opencl.field import Field
 from volkit.rendering import inputs, sampling
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.contents import Contents, Stored, load_channels
 from volkit.rendering.engine import Engine, Setup
 from volkit.rendering.labels import ResidentLabels
+from volkit.rendering.narrowing import is_narrow
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import ShownChannel, Stage
 
@@ -20,8 +23,8 @@ class ResidentEngine(Engine):
     def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
         super().__init__(given, setup)
         self._contents = Contents()
-        self._load(map(first_stored, given.channels), given.labels and first_voxels(given.labels))
-        self.path = self._path()
+        stored = map(first_stored, given.channels)
+        self._load(stored, given.channels, given.labels and first_voxels(given.labels))
         self._announce([each.chooser(Cleaning(smooth=setup.smooth)) for each in self._channels])
 
     def _voxels_of(self, volume: Volume) -> Any:
@@ -30,7 +33,7 @@ class ResidentEngine(Engine):
     def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
         if not self.channel_names:
             voxels, labels = [], voxels[0]
-        self._load(((each, 1.0, 0.0) for each in voxels), labels)
+        self._load(((each, 1.0, 0.0) for each in voxels), map(Volume, voxels), labels)
 
     @property
     def _channels(self) -> Sequence[Values]:
@@ -47,22 +50,31 @@ class ResidentEngine(Engine):
         ]
         return Stage(self._runtime, self.placement, scene, shown, labels)
 
-    def _load(self, given: Iterable[Stored], labels: Any) -> None:
+    def _load(self, given: Iterable[Stored], originals: Iterable[Volume], labels: Any) -> None:
         earlier = self._contents
         channels = load_channels(
             given,
             earlier.channels,
             self.device,
             self.placement,
-            self.setup.wants_image,
+            self._wants_image,
             bool(self.setup.smooth),
             self.keeps_look,
         )
+        for channel, volume in zip(channels, originals, strict=True):
+            if not is_narrow(volume.dtype):
+                channel.original = partial(first_voxels, volume)
         contents = Contents(
             channels, earlier.labels if labels is None else ResidentLabels(labels, self.device)
         )
         with self._lock:
             self._contents, self._stage = contents, None
+            self.path = self._path()
+
+    def _wants_image(self, given: list[Field]) -> bool:
+        if self.setup.chooses_image:
+            return not any(map(sampling.is_coarse_in_images, given))
+        return self.setup.wants_image
 
     def _path(self) -> str:
         if not self.channel_names:

@@ -24,6 +24,7 @@ IMAGE_FORMATS = {
     "float16": ("HALF_FLOAT", 1),
     "float32": ("FLOAT", 1),
 }
+ROUNDED_IN_IMAGES = "int8", "int16", "uint16"
 
 
 def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
@@ -31,6 +32,17 @@ def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str 
         return "this driver misreads float16 images"
     obstacle = runtime.allocator.image_obstacle(shape, "R", IMAGE_FORMATS[dtype.name][0])
     return obstacle or ("a 3D image needs more than one plane" if shape[0] == 1 else None)
+
+
+def is_coarse_in_images(voxels: Any) -> bool:
+    """Whether an image's error of up to one count would show, as these voxels have so few levels.
+
+    NVIDIA rounds what it interpolates from 16-bit integers, and OpenCL reads -128 as -127.
+    """
+    if voxels.dtype.name not in ROUNDED_IN_IMAGES:
+        return False
+    least = int(voxels.min())
+    return least == -128 if voxels.dtype.itemsize == 1 else int(voxels.max()) - least < 256
 
 
 def voxel_source(dtype: np.dtype[Any]) -> str:

@@ -146,7 +146,7 @@ class Call:
             if (
                 not shared
                 and not fields.is_held(target)
-                and target not in inputs
+                and all(each is not target for each in inputs)
                 and (current.form, current.dtype) == (output.form, output.dtype)
             ):
                 return current

@@ -60,7 +60,7 @@ class Reducer:
         kind = "RANK" if window.reduction == "rank" else "RELIEF" if relief else "PLAIN"
         self.cost = 30 + len(taps) * _TAP_COSTS[kind] * (work.dtype.itemsize // 4) ** 2
         self._kernel = self._runtime.kernel(_source(kind, path, self._in_rows, can, work), "window")
-        given = [] if window.weights is None else window.weights
+        given = np.empty(0) if window.weights is None else window.weights
         with np.errstate(over="ignore"):
             weights = np.append(given, window.base_weight).astype(work.dtype)
         self._table: Block | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from volkit.checks import Shape
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_field
-from volkit.rendering import inputs
+from volkit.rendering import inputs, sampling
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.distribution import stored_span
@@ -18,6 +18,7 @@ from volkit.rendering.large.piece import Piece
 from volkit.rendering.large.reader import ScanReader
 from volkit.rendering.light_volume import Light
 from volkit.rendering.look import Look, LookChooser
+from volkit.rendering.narrowing import exact_number
 from volkit.rendering.placement import Placement
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import ShownChannel, Stage
@@ -47,11 +48,19 @@ class ScanChannel(Values):
         return self.chooser(cleaning)
 
     def value(self, index: Shape) -> float:
-        return float(self.scan.value(index))
+        return exact_number(self.scan.value(index))
 
 
 def scan_of_labels(given: inputs.Inputs) -> ScanReader | None:
     return None if given.labels is None else ScanReader(given.labels, is_labels=True)
+
+
+def _is_coarse_in_images(volume: Volume) -> bool:
+    """Judged once for all pieces, so that they are sampled alike."""
+    scan = ScanReader(volume)
+    return scan.dtype.name in sampling.ROUNDED_IN_IMAGES and sampling.is_coarse_in_images(
+        scan.glance(4 << 20, 1 << 18)
+    )
 
 
 class LargeEngine(Engine):
@@ -61,6 +70,8 @@ class LargeEngine(Engine):
     def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
         super().__init__(given, setup)
         self._given = given
+        if setup.chooses_image and any(map(_is_coarse_in_images, given.channels)):
+            self.setup = setup = setup._replace(path="buffer")
         self.path = "image" if setup.wants_image and self._runtime.capabilities.images else "buffer"
         if setup.path == "image" != self.path:
             self._say("Rendering on the 'buffer' path, since 'image' cannot run: the device has no images.")

@@ -37,7 +37,7 @@ class Piece:
         self.placement, self.window = placement, _window(held, own, placement.shape)
         given = ((each, 1.0, 0.0) for each in channels)
         self.channels = load_channels(
-            given, (), setup.device, placement, setup.wants_image, is_filtered, False
+            given, (), setup.device, placement, lambda _: setup.wants_image, is_filtered, False
         )
         self.blends: Sequence[Blend] = ()  # for each channel, if it holds means
         self.labels = None if labels is None else ResidentLabels(labels, setup.device)

@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from volkit.checks import Shape
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl import reductions, slicing
+from volkit.opencl.array_protocol import ArrayProtocol, read_only
 from volkit.opencl.device import Device
 from volkit.opencl.field import Field
 from volkit.simulation import inputs
@@ -17,7 +18,7 @@ from volkit.simulation.parallel.pieces import own_planes
 from volkit.simulation.parallel.slab import Slab
 
 
-class SplitField(inputs.Planes):
+class SplitField(inputs.Planes, ArrayProtocol):
     """Stands for the whole grid, as a `Field` does. Every rank must call each method, and gets its answer."""
 
     def __init__(self, name: str, part: Field, slab: Slab) -> None:
@@ -72,17 +73,11 @@ class SplitField(inputs.Planes):
             }
         shape = len(planes), *(len(side) for side in sides if isinstance(side, range))
         stacked = np.array([found[plane] for plane in planes], self.dtype).reshape(shape)
-        return stacked if isinstance(z, range) else stacked[0]
+        return read_only(stacked if isinstance(z, range) else stacked[0])
 
     def numpy(self) -> NDArray[Any]:
         """The whole grid, on every rank."""
         return self.read([range(self.shape[0])])[0]
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.numpy(), dtype)
-
-    def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
-        return fields.call_on_arrays(function, args, kwargs)
 
     def _fetch(self, runs: list[range]) -> list[NDArray[Any]]:
         """Each rank asks for its own `runs`."""
