@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NUMERICAL := $(addprefix tests/,opencl stencils ndimage simulation models rendering)
 
-.PHONY: demo gallery test installs lint
+.PHONY: demo gallery test test-intel installs lint
 
 demo: .venv/installed
 	mkdir -p demo
@@ -18,6 +19,17 @@ gallery: .venv/installed
 
 test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+# A second vendor: Intel's CPU runtime, which is proprietary, takes 800 MB and runs on x86-64 Linux.
+test-intel: .venv/installed-dev .venv/intel/vendors/intel.icd
+	OCL_ICD_VENDORS=$(CURDIR)/.venv/intel/vendors VOLKIT_DEVICE='Intel(R) OpenCL' \
+		$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(NUMERICAL)
+
+.venv/intel/vendors/intel.icd: | $(BIN)/pip
+	$(BIN)/pip install --quiet --ignore-installed --no-deps --prefix .venv/intel \
+		intel-opencl-rt intel-cmplr-lib-rt tbb tcmlib umf
+	mkdir -p $(@D)
+	echo $(CURDIR)/.venv/intel/lib/libintelocl.so > $@
 
 installs: .venv/installed-dev
 	VOLKIT_TEST_INSTALLS='wheel sdist git lowest' $(BIN)/pytest tests/release/test_install.py

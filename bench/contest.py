@@ -14,7 +14,8 @@ from volkit.opencl.driver import cl
 _log = logging.getLogger("volkit")
 
 _LONGEST_CALL_SECONDS = 4.0
-_CLOCKS_AGREE = 1.1  # a device cannot have been busy for longer than the wall clock ran
+_MOST_BUSY = 1.1  # a device cannot have been busy for longer than the wall clock ran
+_LEAST_ELAPSED = 0.2  # nor can much less have passed from its first command to its last
 _WAITED_FOR_HOST = 0.8
 
 
@@ -139,9 +140,17 @@ def _seconds(work: Timed) -> float:
     return time.perf_counter() - start
 
 
+def _clocks_disagree(timing: Timing, is_all_on_device: bool) -> bool:
+    """Apple's event times are no nanoseconds, and read far too short."""
+    if not timing.device:
+        return False
+    is_short = (timing.device_elapsed or timing.device) < _LEAST_ELAPSED * timing.wall
+    return timing.device > _MOST_BUSY * timing.wall or (is_short and is_all_on_device)
+
+
 def _counted(timing: Timing, on_device_clock: bool) -> tuple[float, float]:
     """The seconds that rates come from, and their spread."""
-    if on_device_clock and timing.device and timing.device <= _CLOCKS_AGREE * timing.wall:
+    if on_device_clock and timing.device and not _clocks_disagree(timing, True):
         return timing.device, timing.device_spread
     return timing.wall, timing.wall_spread
 
@@ -151,7 +160,7 @@ def with_figures(result: Result, work: Work, timing: Timing, limits: Mapping[str
     total, spread = _counted(timing, work.on_device_clock)
     seconds, ceiling = total / work.repeats, max(limits, key=limits.__getitem__, default=None)
     remarks = [result.remark, work.remark]
-    if timing.device and timing.device > _CLOCKS_AGREE * timing.wall:
+    if _clocks_disagree(timing, work.on_device_clock):
         remarks.append("the device's clock disagrees with the wall clock, which counts")
     elif work.on_device_clock and timing.device and timing.device < _WAITED_FOR_HOST * timing.wall:
         remarks.append("the device waits for the host between launches")

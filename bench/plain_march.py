@@ -57,11 +57,12 @@ def in_opencl(benchmark: Benchmark, march: March) -> Contender:
     if obstacle := image_obstacle(runtime, fields.checked_shape(voxels.shape), voxels.dtype):
         raise CannotRun(obstacle)
     image = fields.upload(runtime, voxels, voxels.dtype).to_filtered_image("UNORM_INT16")
-    picture, source = runtime.allocator.buffer(4 * count), kernels.load("plain_march")
+    kernel = runtime.kernel(kernels.load("plain_march"), "plain_march")
+    picture, group = runtime.allocator.buffer(4 * count), runtime.fit_group(kernel, GROUP)
     runtime.clear(picture)
     arguments = image, picture, *march.vectors, *map(np.int32, (*march.size, march.steps))
 
     def run() -> None:
-        runtime.launch(runtime.kernel(source, "plain_march"), march.size, GROUP, arguments)
+        runtime.launch(kernel, march.size, group, arguments)
 
     return Contender(run, lambda _: march.is_right(runtime.download(picture, count, np.float32)))

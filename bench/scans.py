@@ -36,7 +36,8 @@ def write(path: Path, edge: int) -> None:
 
 def forget(path: Path) -> None:
     """So that it is read from the disk, as one that is larger than memory would be."""
-    with path.open("rb") as file, suppress(AttributeError):
+    # Windows flushes only a file that is open for writing.
+    with path.open("r+b") as file, suppress(AttributeError):
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 

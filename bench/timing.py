@@ -34,40 +34,51 @@ class Timing(NamedTuple):
     rounds: int
     device: float | None = None
     device_spread: float = 0.0
+    device_elapsed: float | None = None  # by the device's clock too, but with the time that it was idle
+
+
+class _Round(NamedTuple):
+    wall: float
+    busy: float | None
+    elapsed: float | None
 
 
 def time_in_turns(works: Sequence[Timed], pace: Pace) -> list[Timing]:
     """The works, each of which has run before, take turns so that a busy machine slows them alike."""
     first = [_round(work, 1) for work in works]
-    calls = [int(pace.round_seconds / wall) + 1 for wall, _ in first]
-    rounds = [[each] if each[0] > _SLOW_SECONDS else [] for each in first]
-    deadline = time.perf_counter() + pace.total_seconds + pace.least_rounds * sum(wall for wall, _ in first)
+    calls = [int(pace.round_seconds / each.wall) + 1 for each in first]
+    rounds = [[each] if each.wall > _SLOW_SECONDS else [] for each in first]
+    least_seconds = pace.least_rounds * sum(each.wall for each in first)
+    deadline = time.perf_counter() + pace.total_seconds + least_seconds
     for number in range(pace.most_rounds):
         if number >= pace.least_rounds and time.perf_counter() > deadline:
             break
-        for work, count, own, (wall, _) in zip(works, calls, rounds, first, strict=True):
+        for work, count, own, (wall, *_) in zip(works, calls, rounds, first, strict=True):
             if wall <= _SLOW_SECONDS or len(own) < pace.least_rounds:
                 own.append(_round(work, count))
     return list(map(_summary, rounds))
 
 
-def _round(work: Timed, calls: int) -> tuple[float, float | None]:
+def _round(work: Timed, calls: int) -> _Round:
     with profiling.journal() as commands:
         start = time.perf_counter()
         for _ in range(calls):
             work.run()
         work.wait()
         wall = time.perf_counter() - start
-    busy = profiling.busy_seconds(commands)
-    return wall / calls, busy and busy / calls
+    busy, elapsed = profiling.busy_seconds(commands), profiling.elapsed_seconds(commands)
+    return _Round(wall / calls, busy and busy / calls, elapsed and elapsed / calls)
 
 
-def _summary(rounds: list[tuple[float, float | None]]) -> Timing:
-    walls, busy = [wall for wall, _ in rounds], [each for _, each in rounds if each]
+def _summary(rounds: list[_Round]) -> Timing:
+    walls, busy = [each.wall for each in rounds], [each.busy for each in rounds if each.busy]
     timing = Timing(statistics.median(walls), spread_of(walls), len(rounds))
     if len(busy) < len(rounds):
         return timing
-    return timing._replace(device=statistics.median(busy), device_spread=spread_of(busy))
+    elapsed = statistics.median(each.elapsed or 0 for each in rounds) or None
+    return timing._replace(
+        device=statistics.median(busy), device_spread=spread_of(busy), device_elapsed=elapsed
+    )
 
 
 def spread_of(times: list[float]) -> float:

@@ -3,7 +3,7 @@
 // psi remembers u' and zeta remembers u'' + psi'. Both exist only in a slab of `extent` quads from `corner`.
 // REMEMBER updates psi; the next launch does the rest. An image goes by way of `staged`.
 
-__constant real first_weights[] = {FIRST_WEIGHTS}, second_weights[] = {SECOND_WEIGHTS};
+__constant real weights[2][RADIUS + 1] = {{FIRST_WEIGHTS}, {SECOND_WEIGHTS}};
 
 #define ROWS_AHEAD 8
 #define UNROLLED _Pragma("unroll")
@@ -32,15 +32,15 @@ INLINE real4 first_difference(const Line *line)
 {
     real4 sum = 0;
     UNROLLED for (int k = 1; k <= RADIUS; k++)
-        sum += first_weights[k] * (tap(line, k) - tap(line, -k));
+        sum += weights[0][k] * (tap(line, k) - tap(line, -k));
     return sum;
 }
 
 INLINE real4 second_difference(const Line *line)
 {
-    real4 sum = second_weights[0] * tap(line, 0);
+    real4 sum = weights[1][0] * tap(line, 0);
     UNROLLED for (int k = 1; k <= RADIUS; k++)
-        sum += second_weights[k] * (tap(line, k) + tap(line, -k));
+        sum += weights[1][k] * (tap(line, k) + tap(line, -k));
     return sum;
 }
 

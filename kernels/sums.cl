@@ -6,7 +6,10 @@
 #define GAP 1e30f
 #define UNLESS_GAP(weight, value) ((weight) == GAP ? (vec)(0) : (value))
 
-$tables
+// One table for all sums, since a device may allow as few as eight.
+__constant real weights[] = {
+    $table
+};
 
 __kernel FLATTEN void stencil(
     $parameters

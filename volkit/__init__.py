@@ -1,6 +1,7 @@
 """3D stencils and stereo volume rendering on OpenCL. Names load on first use."""
 
 from importlib import import_module as _import_module
+from pathlib import Path as _Path
 from typing import TYPE_CHECKING
 
 from volkit import aborting as _aborting
@@ -32,6 +33,10 @@ if TYPE_CHECKING:
     from volkit.viewers.viewer import view as view
 
 __version__ = "0.1.0"
+
+# Where git makes no symbolic links, plain files stand for those to the subpackages beside this folder.
+if _Path(__file__).with_name("kernels").is_file():
+    __path__.append(str(_Path(__file__).parents[1]))
 
 _HOMES = {
     "AbsorbingLayer": "simulation.absorbing",

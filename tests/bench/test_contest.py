@@ -79,12 +79,18 @@ def test_who_gets_no_time(takes):
 
 
 @pytest.mark.parametrize(
-    ("device", "seconds", "remark"),
-    [(0.95, 0.95, ""), (0.3, 0.3, "waits for the host"), (5.0, 1.0, "disagrees"), (None, 1.0, "")],
+    ("device", "elapsed", "seconds", "remark"),
+    [
+        (0.95, 0.97, 0.95, ""),
+        (0.02, 0.97, 0.02, "waits for the host"),
+        (5.0, 5.1, 1.0, "disagrees"),
+        (0.95 / 42, 0.97 / 42, 1.0, "disagrees"),
+        (None, None, 1.0, ""),
+    ],
 )
-def test_the_wall_clock_checks_the_devices(device, seconds, remark):
+def test_the_wall_clock_checks_the_devices(device, elapsed, seconds, remark):
     work = Work("w", 1, "", on_device_clock=True)
-    result = contest.with_figures(Result("s", "w", "a"), work, Timing(1.0, 0, 3, device), {})
+    result = contest.with_figures(Result("s", "w", "a"), work, Timing(1.0, 0, 3, device, 0, elapsed), {})
     assert result.seconds == seconds
     assert remark in result.remark if remark else not result.remark
 

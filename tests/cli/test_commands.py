@@ -1,10 +1,14 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import volkit as vk
+from tests import machine
 from volkit.cli.main import main
 
 
@@ -84,3 +88,24 @@ def test_simulate_writes_a_series_that_renders(volkit, model):
     assert volkit(*command)[0] == 1
     assert volkit(*command, "--every", "20", "--force")[0] == 0
     assert vk.open("100%.h5").timepoints == 2
+
+
+def test_a_narrow_encoding_shows_what_it_lacks_as_escapes(tmp_path):
+    vk.save(
+        path := tmp_path / "scan.h5",
+        vk.Volume(np.zeros((1, 2, 3, 4), "u1"), axes="czyx", channel_names=["核"]),
+    )
+    done = machine.python("-m", "volkit", "info", path, PYTHONIOENCODING="cp1252")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "\\u6838" in done.stdout
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("argument", ["devices", "--help"])
+def test_output_to_a_full_disk_gives_one_line(argument):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "volkit", argument]
+        done = subprocess.run(
+            command, stdout=full, stderr=subprocess.PIPE, env=machine.environment(), text=True
+        )
+    assert (done.returncode, done.stderr) == (1, "Error: [Errno 28] No space left on device\n")

@@ -70,6 +70,10 @@ def filters(device, paths):
             for name, argument in (("median_filter", (2, 3, 2)), ("maximum_filter", 3), ("sobel", 0)):
                 result = getattr(vk.ndimage, name)(data, argument, mode="mirror", path=path, device=device)
                 np.testing.assert_array_equal(result, getattr(ndimage, name)(data, argument, mode="mirror"))
+    with mock.patch.object(engine, "LEAST_FOR_OWN_KERNELS", 0):
+        for order in ((1, 0, 0), (0, 0, 2)):
+            result = vk.ndimage.gaussian_filter(data, 0.6, order, "f4", device=device)
+            np.testing.assert_allclose(result, ndimage.gaussian_filter(data, 0.6, order, "f4"), atol=1e-4)
     assert vk.ndimage.binary_erosion(data, mask=data < 0, device=device).any()
 
 
@@ -95,6 +99,8 @@ def pictures(device, paths):
         renderer = vk.Renderer([small, small[::-1]], device, path, labels=small[..., ::-1] // 50)
         assert renderer.render(size=(3, 2), mode=mode, occlusion=mode == "dvr", **everything).any()
         assert renderer.pick((1, 1), size=(3, 3), mode="slices")
+    askew = vk.Volume(small, 0.7, origin=(0.2, 0.1, 0.3))
+    assert vk.render([vk.Volume(small, 1.1), askew], size=(3, 2), labels=askew, step=2, device=device).any()
     # In two bricks.
     with (
         mock.patch.object(Budget, "fits", return_value=False),

@@ -1,7 +1,8 @@
 """The one event loop of all plain windows. It sleeps until there is something to do.
 
 It has a thread of its own, so that windows answer while the user's program computes. macOS allows windows
-only on the main thread; there the loop turns inside `wait` and `Viewer.update`.
+only on the main thread; there the loop turns inside its `wait` and `Viewer.update`, and no other thread
+calls glfw.
 """
 
 import atexit
@@ -23,6 +24,7 @@ _log = logging.getLogger("volkit")
 
 _WITHOUT = "Without a window, there are volkit view --web and volkit render FILE -o picture.png"
 _LIBRARIES = "On Debian and Ubuntu: sudo apt-get install libgl1 libglx-mesa0 libgl1-mesa-dri"
+_UNWOKEN_SECONDS = 1 / 120  # the longest sleep of a loop that other threads cannot wake
 
 
 class Tenant(Protocol):
@@ -46,31 +48,45 @@ class Desktop:
             self._thread.start()
             started.result()
         else:
+            _check_main_thread()
             self._start()
         atexit.register(self._stop)
 
     def call(self, job: Callable[[], T]) -> T:
         """Runs `job` on the loop's thread."""
-        if self._thread in (None, threading.current_thread()) or self._stopped:
+        if self._is_here or self._stopped:
             return job()
+        if self._thread is None:
+            _check_main_thread()
         outcome: Future[T] = Future()
         self._jobs.put((job, outcome))
         self.wake()
         return outcome.result()
 
+    def close(self, tenant: Tenant) -> None:
+        """The main thread may be waiting for the caller, so it is left to close it at its next turn."""
+        if self._thread or self._is_here:
+            self.call(tenant.close)
+        else:
+            self._jobs.put((tenant.close, Future()))
+
     def wake(self) -> None:
-        if not self._stopped:
+        if self._thread and not self._stopped:
             self._glfw.post_empty_event()
 
     def wait(self, event: threading.Event) -> None:
         # In short spells, so that Ctrl-C answers on every platform.
-        while not event.wait(0.25 if self._thread else 0):
-            self.keep_up(0.25)
+        while not event.wait(0 if self._is_here else 0.25):
+            self.keep_up(_UNWOKEN_SECONDS)
 
     def keep_up(self, longest_sleep: float = 0) -> None:
-        """Turns the loop once, if it has no thread to do that."""
-        if self._thread is None:
+        """Turns the loop once, if that is left to this thread."""
+        if self._thread is None and self._is_here:
             self._turn(longest_sleep)
+
+    @property
+    def _is_here(self) -> bool:
+        return threading.current_thread() is (self._thread or threading.main_thread())
 
     def _start(self) -> None:
         try:
@@ -125,6 +141,11 @@ class Desktop:
             self._stopped = True
 
         self.call(close_all)
+
+
+def _check_main_thread() -> None:
+    if threading.current_thread() is not threading.main_thread():
+        raise DisplayError(f"On macOS only the main thread can open a window.\n{_WITHOUT}")
 
 
 def _tend(tenant: Tenant) -> float | None:

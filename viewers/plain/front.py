@@ -13,4 +13,4 @@ class PlainFront:
         self._window = self.desktop.call(lambda: Window(self.desktop, session, size))
 
     def close(self) -> None:
-        self.desktop.call(self._window.close)
+        self.desktop.close(self._window)

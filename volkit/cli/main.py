@@ -1,7 +1,9 @@
 """The entry point, and what becomes of errors and notices."""
 
+import io
 import logging
 import sys
+from contextlib import suppress
 
 import click
 
@@ -13,7 +15,8 @@ from volkit.errors import VolkitError
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(printable(self.format(record)), err=True)
+        with suppress(OSError):
+            click.echo(printable(self.format(record)), err=True)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -46,12 +49,27 @@ def main(arguments: list[str] | None = None) -> None:
     log, notices = logging.getLogger("volkit"), _Notices()
     log.addHandler(notices)
     log.setLevel(logging.DEBUG if debug else logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As standard error does by itself.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         volkit.main(arguments, prog_name="volkit")
-    except (VolkitError, MemoryError) as error:
+    except (VolkitError, MemoryError, OSError) as error:
         if debug:
             raise
-        click.echo(f"Error: {printable(str(error)) or 'out of memory.'}", err=True)
+        with suppress(OSError):
+            click.echo(f"Error: {printable(str(error)) or 'out of memory.'}", err=True)
+        _drop_unwritable_output()
         sys.exit(1)
     finally:
         log.removeHandler(notices)
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try again as it ends, and complain."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                stream.close()

@@ -31,8 +31,8 @@ class Workspace:
         self._runtime = runtime_of(device)
         self._engine = Engine(device, path, math.prod(shape))
         can = self._runtime.capabilities
-        # A CPU's memory is the host's too.
-        self._room = can.memory // (4 if can.is_cpu else 2)
+        # Unified memory holds the host's arrays too.
+        self._room = can.memory // (4 if can.has_unified_memory else 2)
         self._streamer = streaming.Streamer(self._engine, shape, self._room, progress, on_disk)
 
     def resident(self, given: Mapping[Value, Grid], spare_bytes: int) -> dict[Value, Grid]:

@@ -44,11 +44,18 @@ class Capabilities:
     misreads_one_channel_halves: bool
     # PoCL allocates at first use, and aborts if it cannot; unless it is asked for host memory.
     aborts_when_full: bool
+    # A GPU that is built into the processor has no memory of its own.
+    is_integrated: bool = False
     checked: bool = False
 
     @property
     def is_cpu(self) -> bool:
         return self.kind == "cpu"
+
+    @property
+    def has_unified_memory(self) -> bool:
+        """Whether what the device holds is taken from the host's memory."""
+        return self.is_cpu or self.is_integrated
 
     def restricted(self, profile: str | None, max_alloc: int | None, checked: bool) -> "Capabilities":
         result = replace(self, max_alloc=min(self.max_alloc, max_alloc or self.max_alloc))
@@ -111,4 +118,5 @@ def query(device: Any) -> Capabilities:
         compiles_at_launch=driver.is_pocl(device),
         misreads_one_channel_halves=driver.is_pocl(device),
         aborts_when_full=driver.is_pocl(device) and kind == "cpu",
+        is_integrated=kind != "cpu" and bool(device.host_unified_memory),
     )

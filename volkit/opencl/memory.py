@@ -137,7 +137,9 @@ class Allocator:
     def _allocate(self, nbytes: int, create: Callable[[], Any]) -> Any:
         """Fails now, where that can be handled, rather than at the first use."""
         # Linux grants memory that it does not have, and kills the process that comes to use it.
-        may_be_overdrawn = self._capabilities.is_cpu and sys.platform == "linux" and nbytes > _ALWAYS_FITS
+        may_be_overdrawn = (
+            self._capabilities.has_unified_memory and sys.platform == "linux" and nbytes > _ALWAYS_FITS
+        )
         if may_be_overdrawn and nbytes > host_memory.available(with_swap=True):
             raise MemoryError
         handle = create()

@@ -32,9 +32,19 @@ def journal() -> Iterator[list[Any]]:
 
 def busy_seconds(entries: list[Any]) -> float | None:
     """Of a journal whose commands have finished. None if there are none, or they were not timed."""
+    return 1e-9 * sum(end - start for start, end in _times(entries)) or None
+
+
+def elapsed_seconds(entries: list[Any]) -> float | None:
+    """Likewise from the first one's start to the last one's end, with the pauses between."""
+    times = _times(entries)
+    return 1e-9 * (max(end for _, end in times) - min(start for start, _ in times)) if times else None
+
+
+def _times(entries: list[Any]) -> list[tuple[int, int]]:
     ignored = cl.command_type.MARKER, cl.command_type.MIGRATE_MEM_OBJECTS
     events = [each for each in entries if isinstance(each, cl.Event) and each.command_type not in ignored]
     try:
-        return 1e-9 * sum(each.profile.end - each.profile.start for each in events) or None
+        return [(each.profile.start, each.profile.end) for each in events]
     except cl.Error:
-        return None
+        return []

@@ -3,6 +3,7 @@
 import logging
 import threading
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,20 +56,32 @@ def build(context: Any, device: Any, source: str, name: str, options: tuple[str,
     key = disk_cache.key(source, *options, device.platform.version, device.name, device.driver_version)
     # A user's context may hold other devices, whose binaries would stand first.
     cacheable = len(context.devices) == 1
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", cl.CompilerWarning)
-        cached = _from_binary(context, device, key, options) if cacheable else None
-        program = cached or _from_source(context, device, source, options)
-    handle = _handle(program, name)
-    info = cl.kernel_work_group_info
-    return Kernel(
-        handle,
-        program,
-        source,
-        max_group=handle.get_work_group_info(info.WORK_GROUP_SIZE, device),
-        local_memory=handle.get_work_group_info(info.LOCAL_MEM_SIZE, device),
-        unsaved_as=key if cacheable and not cached else None,
-    )
+    binary = disk_cache.KERNELS.load(key) if cacheable else None
+
+    def attempt(binary: bytes | None) -> Kernel:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", cl.CompilerWarning)
+            if binary is None:
+                program = _from_source(context, device, source, options)
+            else:
+                program = cl.Program(context, [device], [binary]).build(list(options))
+        handle, info = _handle(program, name), cl.kernel_work_group_info
+        return Kernel(
+            handle,
+            program,
+            source,
+            max_group=handle.get_work_group_info(info.WORK_GROUP_SIZE, device),
+            local_memory=handle.get_work_group_info(info.LOCAL_MEM_SIZE, device),
+            unsaved_as=key if cacheable and binary is None else None,
+        )
+
+    # Apple's back end reports its failures only when the kernel is made, after a good build.
+    with suppress(cl.Error):
+        return attempt(binary)
+    try:
+        return attempt(None)
+    except cl.Error as error:
+        raise _failure(device, error) from error
 
 
 def _handle(program: Any, name: str) -> Any:
@@ -76,14 +89,8 @@ def _handle(program: Any, name: str) -> Any:
         return cl.Kernel(program, name)
 
 
-def _from_binary(context: Any, device: Any, key: str, options: tuple[str, ...]) -> Any:
-    binary = disk_cache.KERNELS.load(key)
-    if binary is None:
-        return None
-    try:
-        return cl.Program(context, [device], [binary]).build(list(options))
-    except cl.Error:
-        return None
+def _failure(device: Any, error: Exception) -> DeviceError:
+    return DeviceError(f"{device.name} could not build a kernel. Try `volkit doctor`.\n{error}")
 
 
 def _from_source(context: Any, device: Any, source: str, options: tuple[str, ...]) -> Any:
@@ -92,4 +99,4 @@ def _from_source(context: Any, device: Any, source: str, options: tuple[str, ...
         with driver.room_to_build():
             return cl.Program(context, source).build(list(options), devices=[device])
     except cl.Error as error:
-        raise DeviceError(f"{device.name} could not build a kernel. Try `volkit doctor`.\n{error}") from error
+        raise _failure(device, error) from error

@@ -62,10 +62,14 @@ class Runtime:
         self._allowed[source, name, options] = kernel
         return kernel
 
+    def group_limit(self, kernel: Kernel) -> int:
+        """The most items in a group. A kernel's own limit is known once it is built, and may be the lower."""
+        return min(kernel.max_group, self.capabilities.max_group)
+
     def fit_group(self, kernel: Kernel, wanted: Sequence[int]) -> tuple[int, ...]:
         """`wanted`, halved until this kernel can run it on this device."""
         group = [min(pair) for pair in zip(wanted, self.capabilities.max_group_shape, strict=False)]
-        while math.prod(group) > min(kernel.max_group, self.capabilities.max_group):
+        while math.prod(group) > self.group_limit(kernel):
             group[group.index(max(group))] //= 2
         return tuple(group)
 
@@ -81,7 +85,9 @@ class Runtime:
         values = _handles(arguments)
         with driver_errors():
             with queueing:
-                event = kernel.enqueue(self.queue, self._whole_groups(items, group), tuple(group), values)
+                event = kernel.enqueue(
+                    self.queue, self._whole_groups(kernel, items, group), tuple(group), values
+                )
             self._launched(kernel, event, seconds, arguments)
 
     def bind(
@@ -93,11 +99,13 @@ class Runtime:
         seconds: float = 0.0,
     ) -> "BoundLaunch":
         """As `launch`, but for queueing later, and often."""
-        return BoundLaunch(self, kernel, self._whole_groups(items, group), tuple(group), arguments, seconds)
+        whole = self._whole_groups(kernel, items, group)
+        with driver_errors():
+            return BoundLaunch(self, kernel, whole, tuple(group), arguments, seconds)
 
-    def _whole_groups(self, items: Sequence[int], group: Sequence[int]) -> tuple[int, ...]:
-        if math.prod(group) > self.capabilities.max_group:
-            raise DeviceError(f"A group of {group} exceeds the device's {self.capabilities.max_group} items.")
+    def _whole_groups(self, kernel: Kernel, items: Sequence[int], group: Sequence[int]) -> tuple[int, ...]:
+        if math.prod(group) > (most := self.group_limit(kernel)):
+            raise DeviceError(f"A group of {group} exceeds the {most} items that this kernel may have here.")
         return tuple(round_up(count, size) for count, size in zip(items, group, strict=True))
 
     def _launched(self, kernel: Kernel, event: Any, seconds: float, arguments: Sequence[object]) -> None:

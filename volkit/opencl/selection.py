@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -24,6 +24,11 @@ class Connection:
     queue: Any
     capabilities: Capabilities
     pacer: Pacer
+    # Intel's CPU runtime frees a context that only a queue holds.
+    context: Any = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "context", self.queue.context)
 
 
 _lock = threading.RLock()
@@ -110,7 +115,8 @@ def _try(device: Any) -> Connection | str:
     with _lock:
         if device not in _tried:
             try:
-                _tried[device] = _connect(cl.CommandQueue(cl.Context([device])))
+                context = cl.Context([device])
+                _tried[device] = _connect(cl.CommandQueue(context))
             except (cl.Error, DeviceError) as error:
                 _tried[device] = f"{device.name.strip()} (driver {device.driver_version}): {error}"
         return _tried[device]

@@ -4,6 +4,7 @@ That compiler calls such a CPU "generic", and then refuses the name. This PoCL h
 name is replaced in its record of the device, by that of an older CPU with the same vectors.
 """
 
+import logging
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,10 @@ from typing import Any, BinaryIO
 
 from volkit.opencl import driver
 
+_log = logging.getLogger("volkit")
+
 _PIPS_VERSION = "3.0-rc2"
+_CPU_INFO = Path("/proc/cpuinfo")
 _UNKNOWN = b"generic\0"
 _RECORD_WORDS = 128  # all within that version's record
 # No longer than the name that they replace. "skx" is Skylake with AVX-512.
@@ -27,13 +31,14 @@ def rename(device: Any) -> None:
         return
     # Through this file, a wrong address is an error and not a crash.
     with suppress(OSError), Path("/proc/self/mem").open("r+b", buffering=0) as memory:
-        flags = set(Path("/proc/cpuinfo").read_text().split())
+        flags = set(_CPU_INFO.read_text().split())
         names = [name for name, needed in _STAND_INS.items() if needed <= flags]
         words = struct.unpack(f"{_RECORD_WORDS}P", _read(memory, device.int_ptr, 8 * _RECORD_WORDS))
         places = {word for word in words if _points_at_unknown(memory, word)}
         if names and len(places) == 1:
             memory.seek(places.pop())
             memory.write(names[0])
+            _log.info("PoCL does not know this CPU, so it builds for %s.", names[0][:-1].decode())
 
 
 def _read(memory: BinaryIO, address: int, count: int) -> bytes:

@@ -69,5 +69,5 @@ class Budget:
             width * (not is_in_memory(volume)) + 4 * (width > 4)
             for volume, width in zip(given.volumes, widths, strict=True)
         )
-        host += device * self._can.shares_host_memory
+        host += device * self._can.has_unified_memory
         return device <= self.device and ((self.given is None and host < _ALWAYS_FITS) or host <= self.host)

@@ -12,7 +12,7 @@ from volkit.opencl.runtime import BoundLaunch, Runtime
 from volkit.opencl.storage import Storage
 from volkit.rounding import divide_up
 from volkit.stencils import operations
-from volkit.stencils.planning import Plan
+from volkit.stencils.planning import Plan, kernel_of
 from volkit.stencils.schedules.schedule import Launch
 
 # Rough costs in plain operations, for keeping launches short.
@@ -29,14 +29,12 @@ class Launcher:
 
     def __init__(self, runtime: Runtime, plan: Plan, shape: Shape) -> None:
         self._runtime, self._schedule, self._shape = runtime, plan._schedule, shape
-        self._kernel = runtime.kernel(
-            plan.source, "stencil", exact_division=True, registers=plan._schedule.registers
-        )
+        self._kernel = kernel_of(runtime, plan._schedule)
         self._seconds = _seconds_a_voxel(runtime, plan) * plan._schedule.steps
         self._whole = self._cover((0, shape[0], 0, shape[1]))
 
     def _cover(self, box: Box) -> list[tuple[Launch, list[np.int32], float]]:
-        max_group, launches = min(self._kernel.max_group, self._runtime.capabilities.max_group), []
+        max_group, launches = self._runtime.group_limit(self._kernel), []
         for z_first, z_end, y_first, y_end in _parts(box, self._seconds * self._shape[2]):
             part = z_end - z_first, y_end - y_first, self._shape[2]
             launch = self._schedule.launch(part, max_group)

@@ -1,14 +1,16 @@
 """Chooses the path that a call runs on, and the schedule for it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from volkit.checks import Shape
 from volkit.errors import DeviceError
 from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.programs import Kernel
 from volkit.opencl.runtime import Runtime
 from volkit.opencl.storage import Form, image_obstacle, pitch_of
 from volkit.stencils.schedules import columns, passes, rows, sums, tiles
@@ -64,9 +66,10 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
     if path == "image" and (obstacle := _image_obstacle(runtime, spec, shape)):
         obstacles.append(f"'image' cannot run: {obstacle}")
         path = "local"
-    if path == "local" and _default(_family(spec, capabilities, path), spec, capabilities) is None:
+    if path == "local" and _runnable_default(runtime, _family(spec, capabilities, path), spec) is None:
         obstacles.append(
-            f"'local' cannot run: no tile fits {capabilities.local_memory} bytes of local memory"
+            f"'local' cannot run: no tile fits {capabilities.local_memory} bytes of local memory "
+            "and the largest group"
         )
         path = "buffer"
     if path == "image":
@@ -106,13 +109,18 @@ def make_pass_plan(runtime: Runtime, spec: Specification, shape: Shape, most_ste
     if most_steps is None and (elements < _LEAST_FOR_PASSES or min(shape[1:]) < 96):
         return "the grid is too small to gain"
     for steps in range(min(most_steps or passes.MAX_STEPS, passes.MAX_STEPS), 1, -1):
-        tuning = passes.default_tuning(spec, capabilities, steps)
-        if tuning and (most_steps or passes.pays(tuning)):
+        tuning = _runnable(runtime, passes, spec, partial(_pass_tuning, spec, steps, not most_steps))
+        if tuning:
             reason = f"{steps} steps share each pass over memory"
             schedule = _schedule(passes, spec, capabilities, tuning)
             plan = Plan("buffer", reason, False, spec, passes, tuning, tuning, schedule)
             return _as_measured(runtime, plan, shape)
-    return "the stencil has too many fields"
+    return "the stencil has too many fields for a group on this device"
+
+
+def _pass_tuning(spec: Specification, steps: int, must_pay: bool, can: Capabilities) -> Tuning | None:
+    tuning = passes.default_tuning(spec, can, steps)
+    return tuning if tuning and (not must_pay or passes.pays(tuning)) else None
 
 
 def make_repeating_plan(plan: Plan, steps: int) -> Plan:
@@ -148,7 +156,7 @@ def _default_source(runtime: Runtime, plan: Plan) -> str:
 
 def _plan(runtime: Runtime, spec: Specification, shape: Shape, path: str, reason: str) -> Plan:
     family = _family(spec, runtime.capabilities, path)
-    tuning = _default(family, spec, runtime.capabilities)
+    tuning = _runnable_default(runtime, family, spec)
     assert tuning is not None
     schedule = _schedule(family, spec, runtime.capabilities, tuning)
     return _as_measured(runtime, Plan(path, reason, False, spec, family, tuning, tuning, schedule), shape)
@@ -157,11 +165,39 @@ def _plan(runtime: Runtime, spec: Specification, shape: Shape, path: str, reason
 def _as_measured(runtime: Runtime, plan: Plan, shape: Shape) -> Plan:
     family, capabilities = plan._family, runtime.capabilities
     tuning = record_of(runtime, plan, shape).tuning(plan._default, family.choices(plan._spec, capabilities))
-    return (
-        retuned(plan, capabilities, tuning)
-        if tuning and family.fits(plan._spec, capabilities, tuning)
-        else plan
-    )
+    if not (tuning and family.fits(plan._spec, capabilities, tuning)):
+        return plan
+    measured = retuned(plan, capabilities, tuning)
+    return plan if _lower_limit(runtime, measured._schedule) else measured
+
+
+def kernel_of(runtime: Runtime, schedule: Schedule) -> Kernel:
+    return runtime.kernel(schedule.source, "stencil", exact_division=True, registers=schedule.registers)
+
+
+def _lower_limit(runtime: Runtime, schedule: Schedule) -> int | None:
+    """The items that its kernel allows in a group, if it was written for more."""
+    # Most schedules take any group, and need no build to tell.
+    if (least := math.prod(schedule.launch((1, 1, 1), 1).group)) == 1:
+        return None
+    limit = runtime.group_limit(kernel_of(runtime, schedule))
+    return limit if limit < least else None
+
+
+def _runnable(
+    runtime: Runtime, family: Family, spec: Specification, rule: Callable[[Capabilities], Tuning | None]
+) -> Tuning | None:
+    """What `rule` chooses, asked again whenever the kernel turns out to allow less than the device."""
+    capabilities = runtime.capabilities
+    while (tuning := rule(capabilities)) and (
+        limit := _lower_limit(runtime, _schedule(family, spec, runtime.capabilities, tuning))
+    ):
+        capabilities = replace(capabilities, max_group=limit)
+    return tuning
+
+
+def _runnable_default(runtime: Runtime, family: Family, spec: Specification) -> Tuning | None:
+    return _runnable(runtime, family, spec, partial(_default, family, spec))
 
 
 def _reading_images(spec: Specification) -> Specification:

@@ -15,9 +15,12 @@ from volkit.opencl.capabilities import Capabilities
 from volkit.opencl.memory import Block
 from volkit.opencl.storage import Form, Storage, vector4
 from volkit.rounding import divide_up
-from volkit.stencils.schedules.schedule import DRIVER_RESERVE
+from volkit.stencils.schedules.schedule import DRIVER_RESERVE, fitted_group
+
+Group = tuple[int, int]
 
 _GROUP = 32, 4
+_NARROWEST_GROUP = 4  # a store takes four voxels of a row
 _TAP_COSTS = {"PLAIN": 2, "RELIEF": 20, "RANK": 50}  # in operations, for keeping launches short
 
 
@@ -25,20 +28,20 @@ def _local_voxels(can: Capabilities, work: Work) -> int:
     return (min(can.local_memory, 48 << 10) - DRIVER_RESERVE) // work.dtype.itemsize - 4 * math.prod(_GROUP)
 
 
-def _tile_reach(taps: NDArray[np.int64]) -> list[int]:
-    return [int(each) for each in np.add(taps.max(axis=0, initial=0), (1, 4 * _GROUP[1], _GROUP[0]))]
+def _tile_reach(taps: NDArray[np.int64], group: Group = _GROUP) -> list[int]:
+    return [int(each) for each in np.add(taps.max(axis=0, initial=0), (1, 4 * group[1], group[0]))]
 
 
 def fits_local_memory(taps: NDArray[np.int64], can: Capabilities, work: Work) -> bool:
     return math.prod(_tile_reach(taps)) <= _local_voxels(can, work)
 
 
-def _source(kind: str, path: str, in_rows: bool, can: Capabilities, work: Work) -> str:
+def _source(kind: str, path: str, in_rows: bool, group: Group, can: Capabilities, work: Work) -> str:
     constants: dict[str, Any] = {kind: 1}
     window = kernels.load("window").splitlines()
     if in_rows:
         return work.source(CPU_LANES, **constants) + kernels.load("window_rows", window=window)
-    constants |= {"GROUP_X": _GROUP[0], "GROUP_Y": _GROUP[1]}
+    constants |= {"GROUP_X": group[0], "GROUP_Y": group[1]}
     if path == "image":
         read = "read_imagef" if work.dtype.kind == "f" else "read_imagei"
         constants |= {"USES_IMAGES": 1, "IMAGE": 1, "BOX": "__read_only image3d_t", "READ_IMAGE": read}
@@ -48,18 +51,24 @@ def _source(kind: str, path: str, in_rows: bool, can: Capabilities, work: Work) 
 
 
 class Reducer:
-    """`taps` are offsets from a box's first voxel."""
+    """`taps` are offsets from a box's first voxel. It cannot run if its kernel allows too small a group."""
 
     def __init__(
         self, window: Window, taps: NDArray[np.int64], source: Storage, target: Storage, work: Work, path: str
     ) -> None:
         self._runtime, self._taps, self._target, self._path = source.runtime, taps, target, path
         can = self._runtime.capabilities
-        self._in_rows, self._reach = can.is_cpu and path == "buffer", _tile_reach(taps)
+        self._in_rows = can.is_cpu and path == "buffer"
         relief = window.reduction != "sum" and window.weights is not None
         kind = "RANK" if window.reduction == "rank" else "RELIEF" if relief else "PLAIN"
         self.cost = 30 + len(taps) * _TAP_COSTS[kind] * (work.dtype.itemsize // 4) ** 2
-        self._kernel = self._runtime.kernel(_source(kind, path, self._in_rows, can, work), "window")
+        self._group, self.can_run = fitted_group(_GROUP, can), False
+        while not self.can_run and (self._in_rows or self._group[0] >= _NARROWEST_GROUP):
+            text = _source(kind, path, self._in_rows, self._group, can, work)
+            self._kernel = self._runtime.kernel(text, "window")
+            fitted = fitted_group(self._group, can, self._runtime.group_limit(self._kernel))
+            self._group, self.can_run = fitted, self._in_rows or fitted == self._group
+        self._reach = _tile_reach(taps, self._group)
         given = np.empty(0) if window.weights is None else window.weights
         with np.errstate(over="ignore"):
             weights = np.append(given, window.base_weight).astype(work.dtype)
@@ -95,4 +104,4 @@ class Reducer:
             runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
         else:
             items = extent[2], divide_up(extent[1], 4), extent[0]
-            runtime.launch(self._kernel, items, (*_GROUP, 1), [*arguments, vector4(reach)], seconds)
+            runtime.launch(self._kernel, items, (*self._group, 1), [*arguments, vector4(reach)], seconds)

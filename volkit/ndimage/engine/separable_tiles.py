@@ -6,9 +6,10 @@ from volkit.ndimage.engine import elements
 from volkit.ndimage.engine.elements import GPU_LANES
 from volkit.ndimage.engine.lines import Line, Lines
 from volkit.opencl import pacing
+from volkit.opencl.programs import Kernel
 from volkit.opencl.storage import Storage
 from volkit.rounding import divide_up
-from volkit.stencils.schedules.schedule import DRIVER_RESERVE, walk_depth
+from volkit.stencils.schedules.schedule import tile_fits, walk_depth
 
 # The walk's line comes last, and cannot sum differences. So a derivative along z walks along y.
 ORDERS = [(1, 2, 0), (0, 2, 1)]
@@ -37,17 +38,16 @@ def fits(lines: Lines, source: Storage) -> bool:
         not z.differenced
         and z.taps * size <= _MOST_SUM_BYTES
         and (z.taps + y.taps + x.taps) * size <= _MOST_WEIGHT_BYTES
-        and local + DRIVER_RESERVE <= can.local_memory
-        and can.max_group >= _GROUP_X * _GROUP_Y
+        and tile_fits(local, (_GROUP_X, _GROUP_Y), can)
         and ny * source.pitch < 2**31
         # A row that wraps is read in aligned vectors too.
         and (x.rule != elements.rule_code("wrap") or nx % GPU_LANES == 0)
+        and source.runtime.group_limit(_kernel(lines, source)) >= _GROUP_X * _GROUP_Y
     )
 
 
-def run(lines: Lines, source: Storage, target: Storage) -> None:
-    runtime, (nz, ny, nx) = source.runtime, (source.shape[axis] for axis in _axes(lines))
-    can, axes = runtime.capabilities, [lines.along(axis) for axis in _axes(lines)]
+def _kernel(lines: Lines, source: Storage) -> Kernel:
+    axes = [lines.along(axis) for axis in _axes(lines)]
     constants = {
         f"{name}_{letter}": value
         for letter, line in zip("ZYX", axes, strict=True)
@@ -61,7 +61,7 @@ def run(lines: Lines, source: Storage, target: Storage) -> None:
     constants |= {
         "TURNED": _axes(lines)[0] != 0,
         "FROM_TYPE": elements.type_code(source.dtype),
-        "TO_TYPE": elements.type_code(target.dtype),
+        "TO_TYPE": elements.type_code(lines.dtype),
         "GROUP_X": _GROUP_X,
         "GROUP_Y": _GROUP_Y,
         "RUN": _RUN,
@@ -71,8 +71,13 @@ def run(lines: Lines, source: Storage, target: Storage) -> None:
     source_text = lines.work.source(
         GPU_LANES, "boundary", "separable_tiles", RAW=_RAW[source.dtype.itemsize], **constants
     )
-    kernel = runtime.kernel(source_text, "separable")
+    return source.runtime.kernel(source_text, "separable")
 
+
+def run(lines: Lines, source: Storage, target: Storage) -> None:
+    runtime, (nz, ny, nx) = source.runtime, (source.shape[axis] for axis in _axes(lines))
+    can, axes = runtime.capabilities, [lines.along(axis) for axis in _axes(lines)]
+    kernel = _kernel(lines, source)
     arguments = [
         *(part for each in (source, target) for part in (each.block, elements.layout(each))),
         *(np.int32(line.first) for line in axes[:2]),

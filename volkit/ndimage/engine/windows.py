@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from volkit.checks import Shape
+from volkit.errors import DeviceError
 from volkit.ndimage.engine import elements, networks
 from volkit.ndimage.engine.elements import CPU_LANES, Work
 from volkit.ndimage.engine.reducer import Reducer, fits_local_memory
@@ -33,6 +34,11 @@ def run(window: Window, source: Storage, target: Storage, path: str, large: bool
     ran, obstacle = _possible_path(source, path, work, taps)
     network = networks.fitting(window, taps, target, work) if large and ran == "buffer" else None
     reducer = network or Reducer(window, taps, source, target, work, ran)
+    if isinstance(reducer, Reducer) and not reducer.can_run:
+        if ran == "buffer":
+            raise DeviceError("This device allows too few items in a group to filter. Choose another device.")
+        run(window, source, target, "buffer", large)
+        return f"runs on the 'buffer' path, since {path!r} cannot run: the device's groups are too small"
     cost = reducer.cost * (_SLOWDOWN_ON_CPUS[ran] if can.is_cpu else 1) / can.operations_per_second
 
     # A network reads a plane past its last.

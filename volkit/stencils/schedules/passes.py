@@ -13,7 +13,6 @@ from volkit.stencils import emit_fetch, emit_update
 from volkit.stencils.emit_fetch import Fetch, Place
 from volkit.stencils.expression import Read
 from volkit.stencils.schedules.schedule import (
-    DRIVER_RESERVE,
     Choices,
     Launch,
     Schedule,
@@ -21,6 +20,7 @@ from volkit.stencils.schedules.schedule import (
     prefetch_choices,
     prefetches,
     program,
+    tile_fits,
     walk_depth,
 )
 from volkit.stencils.specification import Operand, Specification
@@ -87,8 +87,7 @@ def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> boo
     ends = 0 if capabilities.warp_shuffles else 8 * rows
     shared = steps * items * sum(32 * (1 in each) + ends * (2 in each) for each in axes)
     return (
-        shared + DRIVER_RESERVE <= capabilities.local_memory
-        and items <= capabilities.max_group
+        tile_fits(shared, tuning.group, capabilities)
         and vectors <= _MAX_VECTORS
         and rows * tuning.group[1] >= 4 * steps
     )

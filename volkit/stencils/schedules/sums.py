@@ -64,7 +64,7 @@ class Sums:
             "sums",
             lanes,
             kernels.defines(ROWS=tuning.rows),
-            tables=[line for number, each in enumerate(sums) for line in _table(spec, number, each)],
+            table=_table(spec),
             setup=setup,
             sums=[line for number, each in enumerate(sums) for line in loops(number, each)],
             update=_update(spec, lanes),
@@ -97,10 +97,10 @@ def _tile_shape(one: WeightedSum, lanes: int, tuning: Tuning) -> tuple[int, int]
     return width + len(_vectors(one, lanes)) - 1, height * tuning.rows + len(one.spans[1]) - 1
 
 
-def _table(spec: Specification, number: int, one: WeightedSum) -> list[str]:
-    weights = ", ".join("GAP" if weight is None else literal(spec, weight) for weight in one.weights)
-    rows = textwrap.wrap(weights, 104, break_long_words=False, break_on_hyphens=False)
-    return [f"__constant real weights{number}[] = {{", *_indented(rows), "};"]
+def _table(spec: Specification) -> list[str]:
+    joined = (weight for one in spec.expression.sums for weight in one.weights)
+    weights = ", ".join("GAP" if weight is None else literal(spec, weight) for weight in joined)
+    return textwrap.wrap(weights, 104, break_long_words=False, break_on_hyphens=False)
 
 
 def _indented(lines: list[str]) -> list[str]:
@@ -151,6 +151,7 @@ def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, o
         each_row = [f"const int line = {plus('y_top + j', rows[0])};", *emit_fetch.declared(fetches, 1)]
 
     footprint, products = Footprint([], lanes), []
+    table = plus("weights", sum(len(each.weights) for each in spec.expression.sums[:number]))
     for position, dx in enumerate(taps):
         value = footprint.value(Read(one.argument, (0, 0, dx)), lambda column, _: vector(column.vx))
         product = f"w[{position}] * {value}"
@@ -164,7 +165,7 @@ def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, o
             _block(
                 f"if ((uint)(j - row) < {len(rows)})",
                 [
-                    f"__constant real *w = weights{number} + (k * {len(rows)} + j - row) * {len(taps)};",
+                    f"__constant real *w = {table} + (k * {len(rows)} + j - row) * {len(taps)};",
                     *products,
                     f"sum{number}[row] += total;",
                 ],

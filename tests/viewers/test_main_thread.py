@@ -1,0 +1,52 @@
+"""The plain window's loop as it runs on macOS, where only the main thread may call glfw."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+import volkit as vk
+from volkit.viewers.plain.desktop import Desktop
+
+
+class Glfw:
+    def __init__(self):
+        self.callers = set()
+
+    def __getattr__(self, name):
+        return lambda *given: self.callers.add(threading.current_thread())
+
+
+def elsewhere(job):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(job).result(30)
+
+
+@pytest.fixture(autouse=True)
+def glfw(monkeypatch):
+    here, glfw = threading.current_thread(), Glfw()
+    monkeypatch.setattr(threading, "main_thread", lambda: here)
+    monkeypatch.setattr(Desktop, "_start", lambda self: setattr(self, "_glfw", glfw))
+    return glfw
+
+
+def test_other_threads_update_wait_and_close_without_glfw(glfw):
+    desktop, closed = Desktop(threaded=False), threading.Event()
+    window = SimpleNamespace(close=lambda: (glfw.destroy_window(), closed.set()))
+    for job in (desktop.wake, desktop.keep_up, lambda: desktop.close(window)):
+        elsewhere(job)
+    waiter = threading.Thread(target=desktop.wait, args=(closed,))
+    waiter.start()
+    assert not glfw.callers
+    desktop.wait(closed)
+    waiter.join()
+    assert glfw.callers == {threading.current_thread()}
+
+
+def test_another_thread_cannot_open_a_window(glfw):
+    desktop = Desktop(threaded=False)
+    for job in (lambda: Desktop(threaded=False), lambda: desktop.call(glfw.create_window)):
+        with pytest.raises(vk.VolkitError, match="main thread"):
+            elsewhere(job)
+    assert not glfw.callers
