@@ -4,7 +4,7 @@
 // Grids of a round ratio put centres right between two voxels, where rounding must not decide.
 #define BIAS 0x1p-10f
 
-#define AT(x, y, z) (((size_t)(z) * size.y + (y)) * size.x + (x))
+#define AT(column, row, plane) (((size_t)(plane) * size.y + (row)) * size.x + (column))
 
 #ifndef NEAREST
 // A voxel that has no weight must not pass on its NaN.

@@ -15,6 +15,7 @@ import tifffile
 from PIL import Image
 
 import volkit as vk
+from tests.datasets import micromanager
 
 DATA = np.random.default_rng(0).integers(0, 4000, (5, 6, 7)).astype(np.uint16)
 SPACING = (3.0, 2.0, 1.0)
@@ -293,6 +294,12 @@ def ome_tiff(folder):
 
 
 @specimen(spacing=False)
+def mm_stack(folder):
+    planes = [((0, z, 0, 0), plane, {}) for z, plane in enumerate(DATA)]
+    return micromanager.stack(folder / "a.tif", {"Slices": 5}, planes)
+
+
+@specimen(spacing=False)
 def slices(folder):
     for number, plane in enumerate(DATA, 8):
         Image.fromarray(plane).save(folder / f"slice{number}.png")
@@ -341,6 +348,11 @@ def mha(folder):
 @specimen()
 def mhd(folder):
     return by_itk(folder / "a.mhd")
+
+
+@specimen()
+def itk_hdf5(folder):
+    return by_itk(folder / "a.h5")
 
 
 @specimen()

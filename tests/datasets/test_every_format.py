@@ -109,12 +109,16 @@ def test_real_files_give_their_listed_results(facts, caplog):
         with pytest.raises(vk.VolkitError, match="no volume"):
             vk.open(path)
         return
-    volume = vk.open(
+    volume = stored = vk.open(
         path, **{"shape": facts["shape_zyx"], "dtype": facts["dtype"]} if path.suffix == ".raw" else {}
     )
-    voxels = volume.read()
+    # The list describes uneven slices as they are stored.
+    if None in (facts["spacing_zyx"] or ()):
+        stored = vk.open(path, spacing=volume.spacing)
+        assert volume.shape[0] >= stored.shape[0]
+    voxels = stored.read()
     found = {
-        "shape_zyx": volume.shape,
+        "shape_zyx": stored.shape,
         "channels": volume.channels,
         "timepoints": volume.timepoints,
         "min": np.nanmin(voxels),
@@ -130,5 +134,5 @@ def test_real_files_give_their_listed_results(facts, caplog):
     assert volume.unit == facts["unit"]
     assert all(name in caplog.text for name in facts["alternatives"][:2])
     assert ("no volume" in caplog.text) == (facts["expect"] == "not_a_volume")
-    brightness = vk.render(volume, size=(160, 160))[..., :3].max(axis=2)
+    brightness = vk.render(stored, size=(160, 160))[..., :3].max(axis=2)
     assert 0.01 < (brightness > 60).mean() < 0.6 if facts["max"] > facts["min"] else "constant" in caplog.text

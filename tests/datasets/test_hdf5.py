@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.datasets.specimens import DATA
+from volkit.datasets.hdf5.access import reading
 from volkit.datasets.opening import split_location
 
 
@@ -45,7 +47,8 @@ def test_an_open_volume_holds_no_lock_and_no_voxels(tmp_path):
     volume = vk.open(write(tmp_path / "a.h5", data=DATA))
     with h5py.File(tmp_path / "a.h5", "r+") as file:
         file["data"][...] = 3
-    assert (volume.read() == 3).all()
+    with pytest.raises(vk.VolkitError, match="has changed"):
+        volume.read()
 
 
 @pytest.mark.parametrize("plugin", ["Blosc", "LZ4", "Bitshuffle"])
@@ -298,3 +301,24 @@ def test_a_file_that_was_replaced_is_not_mixed_with_the_one_that_was_opened(tmp_
 def test_a_windows_drive_is_no_dataset():
     assert split_location("C:\\scan.h5:/data") == (Path("C:\\scan.h5"), "/data")
     assert split_location("C:/scans/scan.h5") == (Path("C:/scans/scan.h5"), None)
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, errno.EAGAIN])
+def test_only_a_lock_that_is_held_keeps_a_file_shut(tmp_path, number, monkeypatch):
+    path, make = write(tmp_path / "a.h5", data=DATA), h5py._hl.files.make_fid
+
+    def make_without_locks(name, mode, userblock_size, access, *given, **more):
+        if access.get_file_locking()[0]:
+            raise OSError(
+                number, f"Unable to synchronously open file (unable to lock file, errno = {number}, "
+            )
+        return make(name, mode, userblock_size, access, *given, **more)
+
+    monkeypatch.setattr(h5py._hl.files, "make_fid", make_without_locks)
+    if number == errno.EAGAIN:
+        with pytest.raises(vk.VolkitError, match="is being written"), reading(path):
+            pass
+    else:
+        vk.save(tmp_path / "b.h5", DATA)
+        with reading(tmp_path / "b.h5") as file:
+            np.testing.assert_array_equal(file["volume"], DATA)

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import pickle
+import re
 import zlib
 
 import numpy as np
@@ -14,6 +15,7 @@ import volkit as vk
 from tests.datasets import specimens
 from tests.datasets.specimens import DATA, SPACING
 from volkit.datasets.arrays import raw_array
+from volkit.datasets.units import MICROMETRES
 
 equal = np.testing.assert_array_equal
 VOXELS = DATA.astype(">u2").tobytes()
@@ -97,13 +99,60 @@ def test_every_way_to_store_the_voxels(opened, header, files):
     equal(opened(header.format("mm"), **files).read(), DATA)
 
 
-def test_a_short_compressed_size_holds_as_in_itk_and_is_said(opened, caplog):
+def test_the_whole_stream_is_read_whatever_size_is_stated(opened):
     header = META + "CompressedData = True\nCompressedDataSize = 207\nElementDataFile = v\n"
-    voxels = opened(
-        header, v=zlib.compress(VOXELS, level=0)
-    ).read()  # 7 bytes, and then they follow as they are
-    equal(voxels.ravel(), np.where(np.arange(DATA.size) < 100, DATA.ravel(), 0))
-    assert "Delete its CompressedDataSize" in caplog.text
+    equal(opened(header, v=zlib.compress(VOXELS, level=0)).read(), DATA)
+
+
+BARE = "NRRD0005\ntype: ushort\nendian: big\nencoding: raw\ndata file: v\n"
+CUBE = BARE + "dimension: 3\nsizes: 7 6 5\n"
+VECTORS = "space dimension: 3\nspace directions: (1,0,0) (0,2,0) (0,0,3)\n"
+
+
+@pytest.mark.parametrize(
+    ("lines", "spacing", "origin"),
+    [
+        ('spacings: 1 2000 0.3\nunits: "mm" "um" "cm"\n', (3, 2, 1), (0, 0, 0)),
+        (VECTORS + 'space units: "mm" "cm" "um"\nspace origin: (1,1,1000)\n', (0.003, 20, 1), (1, 10, 1)),
+        ("axis mins: 0 0 0\naxis maxs: 7 12 15\n", (3, 2, 1), (1.5, 1, 0.5)),
+        ("axis mins: 0 0 0\naxis maxs: 6 10 12\ncenters: node node node\n", (3, 2, 1), (0, 0, 0)),
+    ],
+)
+def test_nrrd_has_a_unit_for_each_axis_and_cells_by_default(opened, lines, spacing, origin):
+    volume = opened(CUBE + lines, v=VOXELS)
+    in_millimetres = np.multiply([volume.spacing, volume.origin], MICROMETRES[volume.unit or "mm"] / 1000)
+    np.testing.assert_allclose(in_millimetres, [spacing, origin])
+
+
+def test_nrrds_space_may_have_time(opened):
+    header = BARE + "dimension: 4\nsizes: 7 6 5 2\nspace: left-posterior-superior-time\n"
+    header += 'space directions: (1,0,0,0) (0,2,0,0) (0,0,3,0) (0,0,0,0.5)\nspace units: "mm" "mm" "mm" "s"\n'
+    volume = opened(header, v=bytes(len(VOXELS)) + VOXELS)
+    assert (volume.spacing, volume.times, volume.time_unit) == (SPACING, (0, 0.5), "s")
+    equal(volume.read(1), DATA)
+
+
+@pytest.mark.parametrize("vector", ["(0,2 0)", "(0,2,5,0)", "(0,2,0", "0,2,0", "(0,x,0)"])
+def test_a_malformed_vector_is_refused(opened, vector):
+    with pytest.raises(vk.VolkitError, match="vectors"):
+        opened(CUBE + VECTORS.replace("(0,2,0)", vector), v=VOXELS)
+
+
+@pytest.mark.parametrize("value", ["65536", "-1", "1.5"])
+def test_a_text_value_that_its_type_cannot_hold_is_refused(opened, value):
+    with pytest.raises(vk.VolkitError, match="range of uint16" if value == "65536" else re.escape(value)):
+        opened(CUBE.replace("raw", "ascii"), v=f"{value} {AS_TEXT.split(' ', 1)[1]}").read()
+
+
+@pytest.mark.parametrize(("flags", "version", "sign"), [(1, 0, -1), (5, 0, 1), (1, 20140, 1), (None, 0, 1)])
+def test_imods_origin_has_the_other_sign_unless_it_says_otherwise(tmp_path, flags, version, sign):
+    with pytest.importorskip("mrcfile").new(path := tmp_path / "a.mrc", DATA) as file:
+        file.voxel_size, file.header.origin, file.header.nversion = 2, (10, 20, 30), version
+    if flags is not None:
+        with path.open("r+b") as file:
+            file.seek(152)
+            file.write(b"IMOD" + np.int32(flags).tobytes())
+    equal(vk.open(path).origin, np.multiply(sign, (30, 20, 10)))
 
 
 @pytest.mark.parametrize(

@@ -151,6 +151,17 @@ def test_a_surface_thinner_than_a_level_stays_and_a_thick_one_keeps_its_size(sig
     assert covered(ball, "3M").mean() == pytest.approx(covered(ball, None).mean(), rel=0.02)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_coarse_surface_shows_no_solid_that_the_isovalue_leaves_out(sign):
+    data = (300 * (distances(SHAPE) < 35)).astype("i2")
+    data[:, 5::12, 3:28:12] = 1000
+    look = {"mode": "iso", "background": "transparent", "size": (96, 96), "camera": vk.Camera(0, 0, fov=0)}
+    renderer = vk.Renderer(sign * data, memory="3M", exact=False)
+    for iso, shows_ball in ((500, False), (200, True), (500, False)):
+        covered = renderer.render(iso=sign * iso, **look)[..., 3] > 0
+        assert (covered[:, :36].any(), covered[:, 44:].any()) == (True, shows_ball)
+
+
 @pytest.mark.parametrize("mode", ["dvr", "mip", "mean", "iso", "slices"])
 def test_a_crop_shows_native_voxels(mode, path):
     crop = [(60, 90), (80, 115), (75, 105)]

@@ -41,8 +41,7 @@ class Focus(NamedTuple):
 def kind_for(mode: str, look: Look, channel: Values) -> str:
     """The value that stands for a block of voxels.
 
-    For a surface it is the end of the block's range that lies towards the inside. So a block is inside
-    just if one of its voxels is: nothing thin is lost, and nothing that the isovalue leaves out is taken in.
+    For a surface it is the end of the block's range that lies towards the inside, so nothing thin is lost.
     """
     if mode == "iso":
         return "max" if channel.solid_side(look.iso) > 0 else "min"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from volkit.opencl.device import runtime_of
 from volkit.rendering.engine import Setup
-from volkit.rendering.large import boxes, focus, survey
+from volkit.rendering.large import boxes, focus, surfaces, survey
 from volkit.rendering.large.boxes import Box
 from volkit.rendering.large.focus import Focus
 from volkit.rendering.large.glances import stretched
@@ -27,6 +27,8 @@ _GLANCE_GROWTH = 8
 _GLANCE_SHARE = 1 / 16  # of the scan's bytes, beyond which its overview is worth waiting for
 _SHOWING_SECONDS, _SHOWING_SHARE = 2.0, 0.1  # an unfinished overview is shown that seldom, and for that cost
 _ALL_KINDS = "mean", "max", "min"
+
+Isovalues = tuple[float, ...]  # in stored values: one for each channel, or none if no surface is shown
 
 
 class Sight(NamedTuple):
@@ -55,7 +57,7 @@ class Sharpening:
         )
         self._overview: Level | None = None
         self._detail: tuple[Level, Focus] | None = None
-        self._shown_kinds: Kinds | None = None
+        self._shown: tuple[Kinds, Isovalues] | None = None
         self._due, self._is_measured = 0.0, False
         self._glance_bytes = FIRST_GLANCE_BYTES
         self.work, self.progress = "", 0.0
@@ -67,7 +69,7 @@ class Sharpening:
         fitting = room_for(self._setup, self._scans, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
         return min(fitting, self._most[1])
 
-    def advance(self, kinds: Kinds, wanted: Focus | None) -> bool:
+    def advance(self, kinds: Kinds, isovalues: Isovalues, wanted: Focus | None) -> bool:
         """Returns whether there was anything to do. What is being looked at comes first."""
         shown, loading = self.sight.detail, self._detail
         if shown and (wanted is None or (max(shown[1].factors) > 1 and shown[1].kinds != kinds)):
@@ -85,7 +87,7 @@ class Sharpening:
             self._advance_detail()
             return True
         self._detail = None
-        return self._advance_overview(kinds)
+        return self._advance_overview(kinds, isovalues)
 
     def _advance_detail(self) -> None:
         assert self._detail
@@ -104,7 +106,7 @@ class Sharpening:
             piece.blends = level.blends
             self.sight, self._detail = self.sight._replace(detail=(piece, wanted)), None
 
-    def _advance_overview(self, kinds: Kinds) -> bool:
+    def _advance_overview(self, kinds: Kinds, isovalues: Isovalues) -> bool:
         level = self._overview
         if level is None and self._is_worth_another_glance():
             self.work, self.progress = "Sharpening", 0.0
@@ -117,9 +119,9 @@ class Sharpening:
             self.work, self.progress = "Sharpening", level.progress
             level.advance()
             if level.progress == 1 or time.monotonic() > self._due:
-                self._show(level, kinds)
-        elif kinds != self._shown_kinds:
-            self._show(level, kinds)
+                self._show(level, kinds, isovalues)
+        elif (kinds, isovalues) != self._shown:
+            self._show(level, kinds, isovalues)
         else:
             self.work = ""
             return False
@@ -165,7 +167,7 @@ class Sharpening:
         self.sight, self._due = self.sight._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
         return level
 
-    def _show(self, level: Level, kinds: Kinds) -> None:
+    def _show(self, level: Level, kinds: Kinds, isovalues: Isovalues) -> None:
         start, statistics, is_whole = time.monotonic(), self.sight.statistics, level.progress == 1
         if is_whole and not self._is_measured:
             statistics = [
@@ -173,10 +175,13 @@ class Sharpening:
             ]
             self._is_measured = True
             self._scans[0].cache.store(self._finished, {})
-        piece = self._piece(level.factors, level.box, level.box, level.voxels(kinds))
+        voxels = level.voxels(kinds)
+        for c, iso in enumerate(isovalues):
+            voxels[c] = surfaces.for_isovalue(level.arrays[c]["mean"], voxels[c], iso, kinds[c] == "max")
+        piece = self._piece(level.factors, level.box, level.box, voxels)
         piece.blends = level.blends if set(kinds) == {"mean"} else []
         self.sight = Sight(piece, level.factors if is_whole else None, statistics, self.sight.detail)
-        self._shown_kinds, now = kinds, time.monotonic()
+        self._shown, now = (kinds, isovalues), time.monotonic()
         self._due = now + max(_SHOWING_SECONDS, (now - start) / _SHOWING_SHARE)
 
     def _piece(self, factors: Factors, held: Box, own: Box, voxels: list[NDArray[Any]]) -> Piece:

@@ -73,10 +73,9 @@ class ZoomingEngine(LargeEngine):
         if is_patient and self._focus[0] is not None and early > 0:
             time.sleep(early)
             return True
-        kinds = tuple(
-            focus.kind_for(scene.mode, self.known_look(scene, c), each)
-            for c, each in enumerate(self._scanned)
-        )
+        looks = [(self.known_look(scene, c), each) for c, each in enumerate(self._scanned)]
+        kinds = tuple(focus.kind_for(scene.mode, *pair) for pair in looks)
+        isovalues = tuple(each.scale.stored(look.iso) for look, each in looks if scene.mode == "iso")
         if self._focus[0] != (situation := (scene, size, sharpening.sight.factors, kinds)):
             most = sharpening.most_detail(self._is_filtered(scene))
             seen = partial(self._seen_points, scene, size)
@@ -85,7 +84,7 @@ class ZoomingEngine(LargeEngine):
                 focus.focus_of(scene, size, self.placement, sharpening.factors, kinds, most, seen),
             )
         try:
-            has_worked = sharpening.advance(kinds, self._focus[1])
+            has_worked = sharpening.advance(kinds, isovalues, self._focus[1])
         except BaseException:
             sharpening.work = ""
             raise

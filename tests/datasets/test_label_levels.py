@@ -1,0 +1,51 @@
+"""A pyramid never invents label ids."""
+
+import h5py
+import numpy as np
+import pytest
+from scipy import stats
+
+import volkit as vk
+from tests import machine
+from tests.datasets.specimens import hdf5
+from volkit.rendering import inputs
+
+IDS = np.random.default_rng(0).choice(np.uint8([0, 10, 200]), (4, 260, 260), p=(0.1, 0.2, 0.7))
+
+
+def check_modes(path):
+    full, coarser, *_ = vk.open(path).levels
+    factors = np.divide(coarser.spacing, full.spacing).astype(int)
+    blocks = IDS.reshape(np.column_stack([coarser.shape, factors]).ravel()).transpose(0, 2, 4, 1, 3, 5)
+    blocks = blocks.reshape(*coarser.shape, -1)
+    found = (blocks == coarser.read()[..., None]).sum(axis=-1)
+    np.testing.assert_array_equal(found, stats.mode(blocks, axis=-1).count)
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.h5", {"labels": True}), ("mask.h5", {})])
+def test_saved_labels_get_the_most_frequent_id(tmp_path, name, options):
+    vk.save(tmp_path / name, IDS, pyramid=True, **options)
+    check_modes(tmp_path / name)
+    vk.save(tmp_path / "copy.h5", vk.open(tmp_path / name), pyramid=True)
+    check_modes(tmp_path / "copy.h5")
+
+
+@pytest.mark.parametrize(("dataset", "options"), [("data", ["--as-labels"]), ("segmentation", [])])
+def test_converted_labels_do_too(tmp_path, dataset, options):
+    hdf5(tmp_path / "a.h5", {dataset: IDS})
+    done = machine.python("-m", "volkit", "convert", "a.h5", "b.h5", "--pyramid", *options, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    check_modes(tmp_path / "b.h5")
+
+
+def test_stored_means_are_never_shown_or_saved_as_labels(tmp_path):
+    vk.save(path := tmp_path / "a.h5", IDS, pyramid=True)
+    with h5py.File(path) as file:
+        assert "labels" not in file["volume"].attrs
+    means = vk.open(path).levels[1]
+    assert len(np.unique(means.read())) > 3
+    for given in (inputs.gather(means, means), inputs.gather(means, True)):
+        shown = given.aligned(vk.Device(), 1 << 30).labels
+        assert (shown.shape, set(np.unique(shown.read()))) == (means.shape, {0, 10, 200})
+    with pytest.raises(vk.VolkitError, match="means"):
+        vk.save(tmp_path / "b.h5", means, labels=True)

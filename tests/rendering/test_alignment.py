@@ -1,0 +1,131 @@
+"""Labels and further channels lie where their own geometry says, on the first volume's grid."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+import volkit as vk
+from tests import machine
+from tests.rendering.shapes import blobs, difference
+from volkit.rendering import inputs
+from volkit.rendering.engines import make_engine
+
+SHAPE, SPACING, ORIGIN = (20, 24, 28), np.array([2, 1, 1.5]), np.array([-30, 10, 5.0])
+SCAN = vk.Volume(blobs(SHAPE), SPACING, "mm", ORIGIN)
+IDS = np.random.default_rng(0).integers(1, 1000, SHAPE).astype("u2")
+TILT = Rotation.from_rotvec([0.3, -0.2, 0.1]).as_matrix()
+
+
+def placed(other, as_labels, room=1 << 30, device=None, first=SCAN):
+    given = inputs.gather(first, other) if as_labels else inputs.gather([first, other])
+    return given.aligned(vk.Device(device), room).volumes[1]
+
+
+def by_scipy(other, order):
+    """With whether each voxel's centre is within `other`, and far enough from a tie."""
+    points = ORIGIN[:, None] + SPACING[:, None] * np.indices(SHAPE).reshape(3, -1)
+    steps = other.direction * other.spacing
+    at = np.linalg.solve(steps, points - np.array(other.origin)[:, None]).reshape(3, *SHAPE)
+    inside = ((at > -0.5) & (at < np.reshape(other.shape, (3, 1, 1, 1)) - 0.5)).all(axis=0)
+    is_clear = (abs(at % 1 - 0.5) > 0.002).all(axis=0)
+    return (
+        ndimage.map_coordinates(other.read().astype(float), at, order=order, mode="nearest"),
+        inside,
+        is_clear,
+    )
+
+
+def reoriented(data, order, flips, scale=1, unit="mm"):
+    """The scan's voxels, stored along other axes."""
+    signs = np.array([-1 if axis in flips else 1 for axis in range(3)])
+    origin = ORIGIN + (signs < 0) * SPACING * np.subtract(SHAPE, 1)
+    stored, direction = np.flip(data, flips).transpose(order), np.diag(signs)[:, order]
+    return vk.Volume(stored, scale * SPACING[order], unit, scale * origin, direction)
+
+
+@pytest.mark.parametrize(
+    ("order", "flips", "more"),
+    [([0, 1, 2], (2,), ()), ([2, 1, 0], (), ()), ([1, 2, 0], (0, 1), (1000, "um"))],
+)
+@pytest.mark.parametrize("as_labels", [True, False])
+def test_flips_and_transposes_keep_each_voxel(order, flips, more, as_labels):
+    volume = placed(reoriented(IDS, order, flips, *more), as_labels)
+    np.testing.assert_array_equal(volume.read(), IDS, strict=True)
+    region = np.s_[3:17:4, ::-5, 9:]
+    np.testing.assert_array_equal(volume.read(region=region), IDS[region])
+
+
+def test_beyond_a_crop_there_is_nothing():
+    box = np.s_[4:9, 6:, :11]
+    crop = vk.Volume(IDS[box], SPACING, "mm", ORIGIN + SPACING * (4, 6, 0))
+    for as_labels, blank in ((True, 0), (False, np.nan)):
+        expected = np.full(SHAPE, float(blank))
+        expected[box] = IDS[box]
+        np.testing.assert_array_equal(placed(crop, as_labels).read(), expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i8", "f4"])
+@pytest.mark.parametrize("room", [1 << 30, 1 << 18])
+def test_other_grids_are_resampled_as_scipy_does(dtype, room, either_kind):
+    data = (IDS[:15, :19, :21] % 120).astype(dtype) + np.array(2**40 * (dtype == "i8"), dtype)
+    other = vk.Volume(data, (1.7, 1.3, 0.9), "mm", ORIGIN + np.array([6, 1, 9]), TILT)
+    for as_labels, blank in ((True, 0), (False, np.nan)):
+        values, inside, is_clear = by_scipy(other, order=int(not as_labels))
+        found = placed(other, as_labels, room, either_kind).read()
+        assert 0.1 < inside.mean() < 0.9
+        expected = np.where(inside, values, blank)
+        np.testing.assert_allclose(found[is_clear], expected[is_clear], 0, 0 if as_labels else 0.25)
+
+
+def test_a_poor_device_resamples_too():
+    other = vk.Volume(IDS.astype("u1"), (1.7, 1.3, 0.9), "mm", ORIGIN, TILT)
+    for as_labels in (True, False):
+        found = placed(other, as_labels, device=vk.Device(restrict="legacy")).read()
+        np.testing.assert_allclose(found, placed(other, as_labels).read(), atol=1e-3)
+
+
+def test_a_bare_array_takes_the_first_ones_geometry():
+    np.testing.assert_array_equal(placed(IDS, True).read(), IDS)
+    np.testing.assert_array_equal(placed(vk.Field(IDS), False).read(), IDS)
+    with pytest.raises(vk.VolkitError, match="no geometry of its own"):
+        placed(IDS[1:], True)
+
+
+@pytest.mark.parametrize("as_labels", [True, False])
+def test_no_overlap_is_said(as_labels):
+    with pytest.raises(vk.VolkitError, match=r"no overlap.*z -31 to 9"):
+        placed(vk.Volume(IDS, SPACING, "mm", ORIGIN + 500), as_labels)
+
+
+@pytest.mark.parametrize("way", [{}, {"memory": "1M"}, {"memory": "4M", "exact": False}])
+def test_pictures_show_a_mask_on_its_own_side(way):
+    shape = 80, 100, 120
+    scan, mask = vk.Volume(blobs(shape), 1, "mm", (5, 5, 5)), np.zeros(shape, "u1")
+    mask[20:40, 30:60, 10:40] = 3
+    mirrored = vk.Volume(mask[..., ::-1], 1, "mm", (5, 5, 124), np.diag([1, 1, -1]))
+    halved = vk.Volume(mask[20:40:2, 30:60:2, 10:40:2], 2, "mm", (25.5, 35.5, 15.5))
+    expected = vk.render(scan, size=(64, 48), labels=mask, **way)
+    assert difference(expected, vk.render(scan, size=(64, 48), **way)).max() > 50
+    for labels in (mirrored, halved):
+        np.testing.assert_array_equal(vk.render(scan, size=(64, 48), labels=labels, **way), expected)
+
+
+@pytest.mark.parametrize("mode", ["dvr", "mip", "iso"])
+def test_a_channel_draws_nothing_where_it_has_no_data(mode):
+    part = vk.Volume(IDS[..., :10] % 6, SPACING, "mm", ORIGIN + 0.3)
+    layers = [vk.Layer(visible=False), vk.Layer(clim=(-5, 5), iso=2, opacity=[(0, 1), (1, 1)])]
+    camera = vk.Camera(0, 0, fov=0)
+    picture = vk.render(
+        [SCAN, part], size=(60, 60), mode=mode, layers=layers, camera=camera, background="transparent"
+    )
+    assert picture[:, :25, 3].any()
+    assert not picture[:, 30:, 3].any()
+
+
+def test_later_values_are_placed_as_the_first_were():
+    engine = make_engine([SCAN, reoriented(IDS, [2, 1, 0], (1,))], machine.pretend())
+    later = np.flip(IDS + 1, 1).transpose(2, 1, 0)
+    for given in (later, vk.Field(later, engine.device)):
+        engine.set_data(engine.matching_voxels([SCAN, given]))
+        assert engine.probe(tuple(ORIGIN + SPACING * (1, 2, 3))).values[1] == IDS[1, 2, 3] + 1
