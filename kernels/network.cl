@@ -1,8 +1,8 @@
 // A rank of a small window, by a selection network, in the box that surround.cl has filled. An item walks
 // `depth` planes along z. It sorts each plane's part of the window once, and keeps that for the next results.
 
-// Thousands of these as comparisons take clang minutes.
-#if defined(__clang__) && __clang_major__ >= 14 && LOOSE
+// Thousands of these as comparisons take clang minutes, and crash Intel's compiler for CPUs, which alone has that hint.
+#if defined(__clang__) && __clang_major__ >= 14 && (LOOSE || defined(cl_intel_vec_len_hint))
 #define LOW(a, b) __builtin_elementwise_min(a, b)
 #define HIGH(a, b) __builtin_elementwise_max(a, b)
 #else

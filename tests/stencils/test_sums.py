@@ -18,7 +18,7 @@ def box(u, radius):
 
 
 def is_looped(plan):
-    return "weights0" in plan.source
+    return "sum0[ROWS]" in plan.source
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -58,7 +58,7 @@ def test_sums_within_a_larger_stencil():
     u, v, profile = noise((6, 7, 20)), noise((6, 7, 20), "f2", 1), noise((1, 1, 20))
     mean, other = (ndimage.uniform_filter(each.astype(float), 5, mode="wrap") for each in (u, v))
     expected = 2 * np.roll(u, -1, 1) - 62.5 * np.roll(other, (-1, -6), (0, 2)) + 3 + profile * mean
-    assert blend.plan(u, v, profile, 2.0).source.count("__constant real weights") == 2
+    assert blend.plan(u, v, profile, 2.0).source.count("[ROWS] = {0}") == 2
     first, second = blend(u, v, profile, 2.0, boundary="wrap")
     np.testing.assert_allclose(first, expected, atol=1e-4)
     np.testing.assert_allclose(second, np.abs(mean), atol=1e-6)
@@ -97,4 +97,4 @@ def test_tiny_tails_and_shared_taps_stay_in_the_table():
     weights = np.exp(-np.sum(np.mgrid[-6:7, -6:7, -6:7] ** 2, axis=0) / 0.5)
     both = vk.stencil(lambda u: (u + 0.1 * correlate(u, weights), correlate(u, weights * (weights > 1e-60))))
     source = both.plan(noise((3, 3, 3))).source
-    assert (source.count("__constant real weights"), "u_p6_p6_p6" in source) == (2, False)
+    assert (source.count("[ROWS] = {0}"), "u_p6_p6_p6" in source) == (2, False)

@@ -40,7 +40,10 @@ def guarded_buffer(queue: Any, nbytes: int) -> Any:
     """The buffer between the zones. Its parent is the whole."""
     whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, nbytes + 2 * _GUARD_BYTES)
     _arm(queue, whole)
-    return whole.get_sub_region(_GUARD_BYTES, nbytes)
+    inner = whole.get_sub_region(_GUARD_BYTES, nbytes)
+    # Intel's CPU runtime forgets a parent that only its part holds.
+    inner.whole = whole
+    return inner
 
 
 def _zones(whole: Any) -> list[tuple[int, Any]]:
@@ -68,7 +71,7 @@ def verify(queue: Any, source: str, blocks: Sequence[Any]) -> None:
 
 
 def _faulty_offset(queue: Any, buffer: Any) -> int | None:
-    whole, found = buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT), np.empty(_GUARD_BYTES, np.uint8)
+    whole, found = buffer.whole, np.empty(_GUARD_BYTES, np.uint8)
     for start, content in _zones(whole):
         enqueue(cl.enqueue_copy, queue, found, whole, src_offset=start)
         if (changed := np.flatnonzero(found != content)).size:

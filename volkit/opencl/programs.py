@@ -1,6 +1,7 @@
 """Builds kernels, once for each source, device and driver."""
 
 import logging
+import math
 import threading
 import warnings
 from contextlib import suppress
@@ -70,7 +71,7 @@ def build(context: Any, device: Any, source: str, name: str, options: tuple[str,
             handle,
             program,
             source,
-            max_group=handle.get_work_group_info(info.WORK_GROUP_SIZE, device),
+            max_group=_group_limit(handle, device),
             local_memory=handle.get_work_group_info(info.LOCAL_MEM_SIZE, device),
             unsaved_as=key if cacheable and binary is None else None,
         )
@@ -87,6 +88,15 @@ def build(context: Any, device: Any, source: str, name: str, options: tuple[str,
 def _handle(program: Any, name: str) -> Any:
     with _generating:
         return cl.Kernel(program, name)
+
+
+def _group_limit(handle: Any, device: Any) -> int:
+    info = cl.kernel_work_group_info
+    limit = int(handle.get_work_group_info(info.WORK_GROUP_SIZE, device))
+    if "cl_nv_compiler_options" not in device.extensions:
+        return limit
+    # NVIDIA reports 256 for every kernel, but builds each for the group that it requires.
+    return max(limit, math.prod(handle.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device)))
 
 
 def _failure(device: Any, error: Exception) -> DeviceError:

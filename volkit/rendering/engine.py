@@ -3,7 +3,7 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from volkit.datasets.volume_parts import traits_of
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.device import Device, runtime_of
-from volkit.rendering import colours, inputs, picking, tints
+from volkit.rendering import colours, inputs, picking, sampling, tints
 from volkit.rendering.budget import Budget
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
@@ -44,13 +44,15 @@ class Setup(NamedTuple):
     budget: Budget
 
     @property
-    def chooses_image(self) -> bool:
-        """Whether images are preferred, rather than asked for."""
-        return self.path == "auto" and self.device.kind != "cpu"
-
-    @property
     def wants_image(self) -> bool:
-        return self.path == "image" or self.chooses_image
+        return self.path == "image" or (self.path == "auto" and self.device.kind != "cpu")
+
+    def suited_to(self, channels: Iterable[Any]) -> "Setup":
+        """Leaves images, unless they were asked for, if their rounding would show in these voxels."""
+        is_coarse = (
+            self.path == "auto" and self.wants_image and any(map(sampling.is_coarse_in_images, channels))
+        )
+        return self._replace(path="buffer") if is_coarse else self
 
 
 class Shot(NamedTuple):

@@ -7,7 +7,6 @@ from typing import Any
 from volkit.checks import Shape
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import first_stored, first_voxels
-from volkit.opencl.field import Field
 from volkit.rendering import inputs, sampling
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
@@ -57,7 +56,7 @@ class ResidentEngine(Engine):
             earlier.channels,
             self.device,
             self.placement,
-            self._wants_image,
+            lambda fields: self.setup.suited_to(fields).wants_image,
             bool(self.setup.smooth),
             self.keeps_look,
         )
@@ -70,11 +69,6 @@ class ResidentEngine(Engine):
         with self._lock:
             self._contents, self._stage = contents, None
             self.path = self._path()
-
-    def _wants_image(self, given: list[Field]) -> bool:
-        if self.setup.chooses_image:
-            return not any(map(sampling.is_coarse_in_images, given))
-        return self.setup.wants_image
 
     def _path(self) -> str:
         if not self.channel_names:

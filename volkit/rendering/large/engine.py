@@ -9,7 +9,7 @@ import numpy as np
 from volkit.checks import Shape
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_field
-from volkit.rendering import inputs, sampling
+from volkit.rendering import inputs
 from volkit.rendering.channel import Values
 from volkit.rendering.cleaning import Cleaning
 from volkit.rendering.distribution import stored_span
@@ -55,14 +55,6 @@ def scan_of_labels(given: inputs.Inputs) -> ScanReader | None:
     return None if given.labels is None else ScanReader(given.labels, is_labels=True)
 
 
-def _is_coarse_in_images(volume: Volume) -> bool:
-    """Judged once for all pieces, so that they are sampled alike."""
-    scan = ScanReader(volume)
-    return scan.dtype.name in sampling.ROUNDED_IN_IMAGES and sampling.is_coarse_in_images(
-        scan.glance(4 << 20, 1 << 18)
-    )
-
-
 class LargeEngine(Engine):
     _scanned: Sequence[ScanChannel] = ()
     _labels: ScanReader | None = None
@@ -70,15 +62,14 @@ class LargeEngine(Engine):
     def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
         super().__init__(given, setup)
         self._given = given
-        if setup.chooses_image and any(map(_is_coarse_in_images, given.channels)):
-            self.setup = setup = setup._replace(path="buffer")
-        self.path = "image" if setup.wants_image and self._runtime.capabilities.images else "buffer"
+        self._open(given)
+        self.path = "image" if self.setup.wants_image and self._runtime.capabilities.images else "buffer"
         if setup.path == "image" != self.path:
             self._say("Rendering on the 'buffer' path, since 'image' cannot run: the device has no images.")
-        self._open(given)
 
     @abstractmethod
-    def _open(self, given: inputs.Inputs) -> None: ...
+    def _open(self, given: inputs.Inputs) -> None:
+        """It suits `setup` to a glance at the voxels, so that all pieces are sampled alike."""
 
     def _voxels_of(self, volume: Volume) -> Any:
         return volume

@@ -44,7 +44,7 @@ class Sharpening:
     """Only one thread may call `advance`. Any may read `sight`, `work` and its `progress`."""
 
     def __init__(self, scans: Sequence[ScanReader], placement: Placement, setup: Setup) -> None:
-        self._scans, self._placement, self._setup = scans, placement, setup
+        self._scans, self._placement, self.setup = scans, placement, setup
         self._runtime, self._room = runtime_of(setup.device), setup.budget.room
         self._most = _MOST_ON_A_CPU if self._runtime.capabilities.is_cpu else _MOST_ON_A_GPU
         on_host = sum(scan.dtype.itemsize * (1 if scan.is_labels else len(_ALL_KINDS)) for scan in scans)
@@ -66,7 +66,7 @@ class Sharpening:
     def most_detail(self, is_filtered: bool) -> int:
         """In voxels. The last one stays until the next is whole."""
         on_host = sum(scan.dtype.itemsize for scan in self._scans)
-        fitting = room_for(self._setup, self._scans, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
+        fitting = room_for(self.setup, self._scans, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
         return min(fitting, self._most[1])
 
     def advance(self, kinds: Kinds, isovalues: Isovalues, wanted: Focus | None) -> bool:
@@ -147,11 +147,10 @@ class Sharpening:
         glances = [scan.glance(self._glance_bytes, most) for scan in self._scans]
         pairs = list(zip(self._scans, glances, strict=True))
         self._glanced = [stretched(each, boxes.shape_of(box), not scan.is_labels) for scan, each in pairs]
-        measured = [
-            survey.measure(self._runtime, survey.of_glance(each))
-            for scan, each in pairs
-            if not scan.is_labels
-        ]
+        channels = [each for scan, each in pairs if not scan.is_labels]
+        if self._glance_bytes == FIRST_GLANCE_BYTES:
+            self.setup = self.setup.suited_to(channels)
+        measured = [survey.measure(self._runtime, survey.of_glance(each)) for each in channels]
         return Sight(self._piece(factors, box, box, self._glanced), None, measured)
 
     def _new_overview(self, kinds: Kinds) -> Level:
@@ -188,4 +187,4 @@ class Sharpening:
         self._runtime.allocator.trim(0)
         labels = voxels[-1] if self._scans[-1].is_labels else None
         channels = voxels[: len(voxels) - (labels is not None)]
-        return Piece(self._setup, self._placement.coarsened(factors), held, own, channels, labels, False)
+        return Piece(self.setup, self._placement.coarsened(factors), held, own, channels, labels, False)

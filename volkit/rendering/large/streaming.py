@@ -24,12 +24,14 @@ from volkit.rendering.light_volume import Light
 from volkit.rendering.look import Look
 from volkit.rendering.picking import Traced
 from volkit.rendering.program import LIGHT_MARGIN
+from volkit.rendering.sampling import ROUNDED_IN_IMAGES
 from volkit.rendering.scene import Scene
 from volkit.rendering.stage import Stage
 from volkit.rendering.stereo import Frame, Size, arrange
 
 _RAY_SHARE = 0.25  # of the budget
 _GRADIENT_REACH, _LABEL_REACH = 3, 5  # voxels around a sample
+_GLANCE = 4 << 20, 1 << 18  # bytes and voxels
 _LIGHT_BYTES = 20  # a cell
 
 
@@ -38,9 +40,11 @@ class StreamingEngine(LargeEngine):
     _shows_progress: bool | None = False
 
     def _open(self, given: inputs.Inputs) -> None:
+        scans = list(map(ScanReader, given.channels))
+        rounded = (each for each in scans if each.dtype.name in ROUNDED_IN_IMAGES)
+        self.setup = self.setup.suited_to(each.glance(*_GLANCE) for each in rounded)
         scanned = [
-            MeasuredChannel(ScanReader(each), self.placement, self._model(c), self.setup)
-            for c, each in enumerate(given.channels)
+            MeasuredChannel(each, self.placement, self._model(c), self.setup) for c, each in enumerate(scans)
         ]
         with self._lock:
             self._scanned, self._labels = scanned, scan_of_labels(given)

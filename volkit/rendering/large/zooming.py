@@ -52,6 +52,7 @@ class ZoomingEngine(LargeEngine):
     def _open(self, given: inputs.Inputs) -> None:
         scans, labels = list(map(ScanReader, given.channels)), scan_of_labels(given)
         sharpening = Sharpening([*scans, *filter(None, [labels])], self.placement, self.setup)
+        self.setup = sharpening.setup
         scanned = [
             _SeenChannel(scan, self.placement, self._model(c), sharpening.sight.statistics[c])
             for c, scan in enumerate(scans)
