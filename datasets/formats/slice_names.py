@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -142,7 +141,11 @@ def arranged(files: list[Path], inner: set[str]) -> Arrangement:
         places = [along.values[at] for at in first]
         axis = axes.with_coordinates(replace(axis, unit=along.unit), places, len(places))
     elif along:
-        notices += _jumps([files[at] for at in first], [along.values[at] for at in first])
+        kept, said = _without_gaps(
+            [files[at] for at in first], [along.values[at] for at in first], rest == "z"
+        )
+        rows, notices = {key: [row[at] for at in kept] for key, row in rows.items()}, notices + said
+        first = next(iter(rows.values()))
     elif len(keys) > 1:
         notices.append(f"Several numbers change in the files' names. Stacked all, from {files[0].name!r} on.")
     if rest == "t" and "t" not in labelled and len(first) > 1:
@@ -186,9 +189,15 @@ def _whole_rows(
     return [f"Left out {len(lost)} of {len(times)} time points, which lack slices."] if lost else []
 
 
-def _jumps(files: list[Path], numbers: list[float]) -> list[str]:
-    steps = [after - before for before, after in pairwise(numbers)]
-    if not steps or max(steps) < 1.5 * min(steps):
-        return []
-    at = steps.index(max(steps))
-    return [f"Slices may be missing: the numbers jump from {files[at].name!r} to {files[at + 1].name!r}."]
+def _without_gaps(files: list[Path], numbers: list[float], are_slices: bool) -> tuple[list[int], list[str]]:
+    """Which file lies at each place, and a notice. Numbers that mostly run on evenly are slices' places."""
+    steps, places = np.diff(numbers), list(range(len(files)))
+    if not len(steps) or steps.max() < 1.5 * steps.min():
+        return places, []
+    at, counts = int(steps.argmax()), (np.array(numbers) - numbers[0]) / steps.min()
+    jump = f"the numbers jump from {files[at].name!r} to {files[at + 1].name!r}"
+    missing = round(counts[-1]) + 1 - len(files)
+    if not (are_slices and np.allclose(counts, counts.round(), 0, 0.01) and 2 * missing <= len(files)):
+        return places, [f"Files may be missing: {jump}."]
+    nearest = np.interp(np.arange(len(files) + missing), counts, places).round().astype(int)
+    return nearest.tolist(), [f"The nearest slices stand in for {missing} that are missing: {jump}."]

@@ -33,11 +33,12 @@ class SpimData:
     def _setup(self, number: int) -> ElementTree.Element:
         return self._setups.get(number, ElementTree.Element("ViewSetup"))
 
-    def view_of(self, setup: int) -> tuple[str | None, ...]:
+    def view_of(self, time: int, setup: int) -> tuple[object, ...]:
         """What its channels have in common."""
-        return tuple(
+        names = (
             self._setup(setup).findtext(f"attributes/{key}") for key in ("tile", "angle", "illumination")
         )
+        return *names, *self.registration(time, setup).round(4).flat
 
     def channel_name(self, setup: int) -> str:
         channel = self._setup(setup).findtext("attributes/channel")

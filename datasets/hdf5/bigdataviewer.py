@@ -63,12 +63,13 @@ def _times(tree: Tree, setup: str) -> list[str]:
 
 
 def _views(tree: Tree, spim: SpimData | None) -> list[list[str]]:
-    """Setups that differ only in their channel. Other tiles and angles are volumes of their own."""
+    """Setups that differ only in their channel. Those that lie elsewhere are volumes of their own."""
     views: dict[object, list[str]] = {}
     times = tree.numbered("/", r"t\d{5,}")
     for setup in tree.numbered("/", r"s\d\d+"):
         first = next((time for time in times if tree.has(f"{time}/{setup}")), "")
-        key = spim and spim.view_of(int(setup[1:])), tree.shape(f"/{first}/{setup}/0/cells"), first
+        view = spim and spim.view_of(int(first[1:] or 0), int(setup[1:]))
+        key = view, tree.shape(f"/{first}/{setup}/0/cells"), first
         views.setdefault(key, []).append(setup)
     return list(views.values())
 

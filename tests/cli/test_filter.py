@@ -80,6 +80,9 @@ def test_a_file_behind_the_input_is_not_replaced(volkit):
 
 def test_a_derivative_of_integers_gets_a_notice(volkit):
     assert "--dtype float32" in volkit("filter", "sobel", "scan.h5", "a.h5", "--dtype", "uint8")[2]
+    vk.save("counts.h5", counts := np.arange(60, dtype="u1")[::-1].reshape(3, 4, 5))
+    assert volkit("filter", "sobel", "counts.h5", "edges.h5")[0] == 0
+    np.testing.assert_array_equal(vk.open("edges.h5").read(), ndimage.sobel(counts, output="f4"), strict=True)
 
 
 FAULTY = """

@@ -1,6 +1,7 @@
 """What each dialect of HDF5 has of its own."""
 
 import json
+import re
 
 import h5py
 import numpy as np
@@ -57,6 +58,14 @@ def test_bigdataviewer_gives_unsigned_values_tiles_and_its_registration(tmp_path
     xml.unlink()
     assert vk.open(tmp_path / "voxels.h5").spacing == (1, 1, 1)
     assert "XML" in caplog.text
+
+
+def test_a_channel_that_is_registered_elsewhere_is_a_dataset_in_its_own_place(tmp_path):
+    xml = specimens.bigdataviewer(tmp_path)
+    xml.write_text(re.sub(r'(setup="1">.*?<affine>1 0 0) 0', r"\1 2.5", xml.read_text(), flags=re.DOTALL))
+    first, second = vk.open(xml), vk.open(xml, "t00000/s01/0/cells")
+    assert (first.channels, first.origin, second.origin) == (1, (0, 0, 0), (0, 0, 2.5))
+    equal(second.read(), DATA + 1)
 
 
 def test_ilastik_tags_name_the_axes(tmp_path, caplog):

@@ -89,6 +89,13 @@ def test_slices_are_ordered_by_the_values_in_their_names(tmp_path, names):
     equal(vk.open(tmp_path).read(), DATA)
 
 
+def test_a_lost_slice_does_not_shorten_the_stack(tmp_path, caplog):
+    for number, plane in zip((7, 8, 11, 12, 13), DATA, strict=True):
+        tifffile.imwrite(tmp_path / f"rec{number}.tif", plane)
+    equal(vk.open(tmp_path, spacing=2).read(), DATA[[0, 1, 1, 2, 2, 3, 4]])
+    assert "2 that are missing" in caplog.text
+
+
 def test_channels_that_lack_different_slices_are_not_paired(tmp_path):
     for c, z in set(np.ndindex(2, 5)) - {(0, 1), (1, 3)}:
         tifffile.imwrite(tmp_path / f"a_c{c}_z{z}.tif", DATA[z])

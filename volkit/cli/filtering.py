@@ -50,7 +50,7 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
     "--dtype",
     type=click.Choice(_TYPES.split()),
     metavar="TYPE",
-    help="The result's; as SciPy's by default. Derivatives need a float.",
+    help="The result's. By default the input's, but a float for a derivative.",
 )
 @options.file_options("--input-dtype")
 @options.device_options
@@ -82,7 +82,7 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
         "device": options.device_from(shared),
         "path": shared["path"],
     }
-    dtype = np.dtype(shared["dtype"] or filters.result_type(chosen, volume.dtype))
+    dtype = np.dtype(shared["dtype"] or filters.result_type(chosen, arguments, volume.dtype))
     if dtype.kind != "f" and filters.is_derivative(chosen, arguments):
         _log.warning("In %s a derivative is cut, and may wrap around. --dtype float32 keeps it whole.", dtype)
     # A filter that gives another type gives no ids.

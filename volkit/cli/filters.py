@@ -65,17 +65,24 @@ def keywords(chosen: Filter, options: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def result_type(chosen: Filter, stored: "np.dtype[Any]") -> "np.dtype[Any]":
+def result_type(chosen: Filter, options: dict[str, Any], stored: "np.dtype[Any]") -> "np.dtype[Any]":
     import numpy as np
 
     from volkit.ndimage.denoising import real_type
 
     if chosen.function in ("anisotropic_diffusion", "denoise_tv_chambolle"):
         return real_type(stored, np.float32)
+    if stored.kind != "f" and is_derivative(chosen, options):
+        return np.promote_types(stored, np.float32)
     return np.dtype(bool) if chosen.function.startswith("binary") else stored
 
 
 def is_derivative(chosen: Filter, options: dict[str, Any]) -> bool:
+    import numpy as np
+
     names = "laplace", "gaussian_laplace", "gaussian_gradient_magnitude", "sobel", "prewitt"
-    order = options.get("order", 0)
-    return chosen.function in names or any(order if isinstance(order, tuple | list) else [order])
+    return bool(
+        chosen.function in names
+        or np.any(options.get("order", 0))
+        or np.less(options.get("weights", 0), 0).any()
+    )
