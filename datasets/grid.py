@@ -10,6 +10,7 @@ from volkit.checks import Shape, Triple
 from volkit.datasets.units import MICROMETRES
 
 _SAME_SPACING = 1e-3
+_ON_A_VOXEL = 0.02  # files round their geometry by less than this share of one
 
 
 class IndexMap(NamedTuple):
@@ -26,6 +27,13 @@ class IndexMap(NamedTuple):
     def then(self, other: "IndexMap") -> "IndexMap":
         return IndexMap(other.matrix @ self.matrix, other.matrix @ self.offset + other.offset)
 
+    def as_reorientation(self, shape: Shape) -> "IndexMap | None":
+        """In whole numbers, if it only flips, transposes and shifts by whole voxels."""
+        rounded = IndexMap(np.rint(self.matrix), np.rint(self.offset))
+        is_exact = np.abs(rounded.corners(shape) - self.corners(shape)).max() < _ON_A_VOXEL
+        is_permutation = np.array_equal(np.abs(rounded.matrix) @ np.abs(rounded.matrix).T, np.eye(3))
+        return rounded if is_exact and is_permutation else None
+
     def reaches(self, shape: Shape, other: Shape) -> bool:
         """Whether the box of the first grid's centres meets the other grid: no plane parts them."""
         own, others = self.corners(shape), np.array(list(product(*((-0.5, size - 0.5) for size in other))))
@@ -33,6 +41,9 @@ class IndexMap(NamedTuple):
         normals = np.array([np.cross(*pair) for pair in combinations(edges, 2)]).T
         own, others = own @ normals, others @ normals
         return not ((own.min(0) > others.max(0)) | (own.max(0) < others.min(0))).any()
+
+
+SAME = IndexMap(np.eye(3), np.zeros(3))
 
 
 class Grid(NamedTuple):
@@ -57,8 +68,22 @@ class Grid(NamedTuple):
     def has_position(self) -> bool:
         return any(self.origin) or not np.array_equal(self.direction, np.eye(3))
 
-    def has_spacing_of(self, other: "Grid") -> bool:
-        return np.allclose(np.multiply(self.spacing, self._scale_to(other)), other.spacing, _SAME_SPACING, 0)
+    def has_spacing_of(self, other: "Grid", first_axis: int = 0) -> bool:
+        own = np.multiply(self.spacing, self._scale_to(other))
+        return np.allclose(own[first_axis:], other.spacing[first_axis:], _SAME_SPACING, 0)
+
+    def has_extent_of(self, other: "Grid") -> bool:
+        """To within a voxel, as after binning."""
+        own = np.multiply(self.spacing, self._scale_to(other))
+        excess = own * self.shape - np.multiply(other.spacing, other.shape)
+        return bool((abs(excess) < np.maximum(own, other.spacing)).all())
+
+    def share_within(self, other: "Grid") -> float:
+        """Roughly how much of it lies in the other."""
+        points = (np.indices((8, 8, 8)).reshape(3, -1).T + 0.5) / 8 * self.shape - 0.5
+        where = self.map_into(other)
+        places = points @ where.matrix.T + where.offset + 0.5
+        return float(((places >= 0) & (places <= other.shape)).all(axis=1).mean())
 
     def map_into(self, other: "Grid") -> IndexMap:
         scale, inverse = self._scale_to(other), np.linalg.inv(other.direction * other.spacing)

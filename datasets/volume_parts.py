@@ -125,6 +125,12 @@ def as_labels(volume: Volume) -> Volume:
     return labels
 
 
+def resampling_of(volume: Volume) -> EvenlySpaced | None:
+    """If its slices are unevenly spaced in its file."""
+    data = volume._data
+    return data if isinstance(data, EvenlySpaced) and data.is_along(volume._axes.find("z")) else None
+
+
 def history_of(volume: Volume) -> Sequence[Any]:
     """What volkit has done to the voxels of its file, oldest first."""
     return volume._history

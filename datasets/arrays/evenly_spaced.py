@@ -58,6 +58,17 @@ class EvenlySpaced(View):
         self._planes = order[np.where(is_nearest, before + (shares > 0.5), [before, before + 1])].T
         self._shares = shares
 
+    @property
+    def stored_count(self) -> int:
+        return len(self._grids[0])
+
+    def is_along(self, axis: int) -> bool:
+        return axis == self._axis
+
+    def applied_to(self, planes: LazyArray, is_labels: bool) -> "EvenlySpaced":
+        """Other `planes`, along their first axis, that lie where the stored ones do."""
+        return EvenlySpaced(planes, 0, *self._grids, is_labels)
+
     def as_labels(self) -> "EvenlySpaced":
         stored = self._stored.as_labels() if isinstance(self._stored, EvenlySpaced) else self._stored
         return EvenlySpaced(stored, self._axis, *self._grids, is_labels=True)

@@ -181,7 +181,7 @@ def _frame(header: Any, tags: Tags, common: dict[str, Any]) -> Frame:
         pixel_spacing=(spacing[0] or None, spacing[1] or None),
         thickness=abs(_slice_step(tags) or 0) or None,
         has_slice_spacing=bool(tags.number("SpacingBetweenSlices")),
-        rescale=(1.0, 0.0) if common["lookup"] else _rescale(tags),
+        rescale=(1.0, 0.0) if common["lookup"] else _rescale(header, tags),
         marks={key: mark for key, mark in marks.items() if mark is not None},
         order=(*order, tags.number("InstanceNumber") or 0, tags.index),
         part=_part(header, tags),
@@ -190,7 +190,10 @@ def _frame(header: Any, tags: Tags, common: dict[str, Any]) -> Frame:
     )
 
 
-def _rescale(tags: Tags) -> tuple[float, float]:
+def _rescale(header: Any, tags: Tags) -> tuple[float, float]:
+    # A parametric map's rescale is always the identity.
+    if _sop_class(header) == pydicom.uid.ParametricMapStorage and tags.number("RealWorldValueSlope"):
+        return tags.number("RealWorldValueSlope"), tags.number("RealWorldValueIntercept") or 0.0
     slope = (
         tags.number("RescaleSlope") or tags.number("DoseGridScaling") or tags.number("RealWorldValueSlope")
     )

@@ -15,6 +15,7 @@ from volkit.errors import FileError
 
 _MOST_WIDENING = 16  # times a slice's area
 _SKIPPED = 1.5  # times the slices' spacing; a wider gap has lost some
+_LEAST_STRETCH = 3  # gaps
 
 
 class Layout(NamedTuple):
@@ -85,10 +86,13 @@ def _with_empty_slices(heights: Any, first: Frame) -> Any:
     if first.thickness and (first.has_slice_spacing or step > 2 * first.thickness):
         step = min(step, first.thickness)
     limits.check_parts(first.path, int(np.ptp(heights) / step))
-    runs = (
-        np.linspace(low, high, round((high - low) / step) if high - low > _SKIPPED * step else 1, False)
-        for low, high in pairwise(heights)
-    )
+    gaps = np.diff(heights)
+    counts = np.where(gaps > _SKIPPED * step, np.rint(gaps / step), 1).astype(int)
+    # Where no spacing is stated, a run of equal gaps is a stretch of thicker slices.
+    for at in range(0 if first.has_slice_spacing else len(gaps) - _LEAST_STRETCH + 1):
+        if gaps[at] > 1.02 * gaps.min() and np.allclose(gaps[at : at + _LEAST_STRETCH], gaps[at], 0.02):
+            counts[at : at + _LEAST_STRETCH] = 1
+    runs = (np.linspace(*ends, count, False) for ends, count in zip(pairwise(heights), counts, strict=True))
     return np.concatenate([*runs, heights[-1:]])
 
 

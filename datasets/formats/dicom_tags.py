@@ -82,6 +82,11 @@ class Tags:
         if (unit := CLOCKS[clock]) is None:
             return self._date_and_time(clock)
         value = self.number(clock)
+        is_cine = (
+            clock == "NominalCardiacTriggerDelayTime" and (self.number("CardiacNumberOfImages") or 0) > 1
+        )
+        if is_cine and value is None:  # its phases are pieced together from many heartbeats
+            value = self.number("TriggerTime")
         if clock == "FrameTime":  # a film gives the time from each frame to the next
             steps = self.numbers("FrameTimeVector")
             value = sum(steps[: self.index + 1]) if steps else value and value * self.index

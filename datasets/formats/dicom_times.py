@@ -11,6 +11,7 @@ from volkit.errors import FileError
 
 Rows = list[list[Frame]]  # one for each time point, from the lowest frame up
 
+_DAY = 86400  # seconds
 _ECHOES = "EchoNumbers", "EffectiveEchoTime"
 _WEAK_CLOCKS = "TriggerTime", "ContentTime"  # one starts again at each heartbeat, and one dates the file
 
@@ -97,8 +98,16 @@ def _timed(rows: Rows) -> tuple[Rows, tuple[float, ...] | None]:
     if len(rows) == 1 or _has_echoes(places) or not (clock := _clock_of(places)):
         return rows, None
     times = np.array([min(frame.marks[clock] for frame in row) for row in rows])
-    is_numbered = any(len({frame.marks.get(tag) for frame in places[0]}) == len(rows) for tag in COUNTERS[:2])
-    if clock in _WEAK_CLOCKS and is_numbered and (np.diff(times) < 0).any():
+    # A run past midnight may keep its first date, or have none.
+    if not CLOCKS[clock] and np.ptp(times) < _DAY and np.diff(np.sort(times)).max() > 0.9 * _DAY:
+        times[times < times.min() + _DAY / 2] += _DAY
+
+    def is_numbered(*tags: str) -> bool:
+        return any(len({frame.marks.get(tag) for frame in places[0]}) == len(rows) for tag in tags)
+
+    is_weak = clock in _WEAK_CLOCKS and is_numbered(*COUNTERS[:2]) and (np.diff(times) < 0).any()
+    # The time of day says nothing of a heartbeat's phases.
+    if is_weak or (not CLOCKS[clock] and is_numbered("NominalPercentageOfCardiacPhase")):
         return rows, None
     seconds = np.sort(times) - (0 if CLOCKS[clock] else times.min())
     return [rows[at] for at in np.argsort(times)], tuple(seconds.round(6).tolist())

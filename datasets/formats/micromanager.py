@@ -13,6 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import tifffile
 
 from volkit.datasets import attributes, axes, choosing, faults, limits, units
@@ -28,6 +29,8 @@ NDTIFF_INDEX = "NDTiff.index"
 
 _TAGS_BYTES = 162  # before the pixels of each page but a file's first
 _METADATA_TAG = 51123
+_AXIS_NAMES = {"time": "t", "frame": "t", "channel": "c", "z": "z", "slice": "z"}
+_PIXEL_TYPES: dict[int | None, tuple[str, tuple[int, ...]]] = {0: ("u1", ()), 2: ("u1", (3,))}  # else 16 bits
 _OF_A_RUN = "Prefix", "UUID", "StartTime", "Time"  # keys of the summary
 
 
@@ -39,6 +42,7 @@ class _Plane(NamedTuple):
     path: Path
     start: int  # of its pixels
     metadata: tuple[int, int]  # the start and length of its JSON; or the start of its page's tags, and 0
+    pixel_type: int | None = None  # as NDTiff's index has it, which the tags may contradict
 
 
 def recognises(file: Any) -> bool:
@@ -66,15 +70,18 @@ def read(path: Path, file: Any, wanted: str | None) -> Scan:
 
 def _ndtiff_planes(path: Path, file: Any) -> list[_Plane]:
     planes, paths = [], {}
-    for place, name, start, width, height, _, packing, *metadata, _ in tifffile.read_ndtiff_index(
+    for place, name, start, width, height, kind, packing, *metadata, _ in tifffile.read_ndtiff_index(
         path.with_name(NDTIFF_INDEX)
     ):
         if packing or (height, width) != file.pages.first.shape[:2]:
             raise FileError(f"{path} has planes that are packed, or of several sizes. Save them as OME-TIFF.")
         if name not in paths:
             paths[name] = path.with_name(Path(name).name)
-        t, c, z = (place.pop(key, 0) for key in ("time", "channel", "z"))
-        planes.append(_Plane(tuple(sorted(place.items())), t, c, z, paths[name], start, tuple(metadata)))
+        place = {_AXIS_NAMES.get(key.lower(), key): value for key, value in place.items()}
+        t, c, z = (place.pop(key, 0) for key in "tcz")
+        planes.append(
+            _Plane(tuple(sorted(place.items())), t, c, z, paths[name], start, tuple(metadata), kind)
+        )
     return planes
 
 
@@ -151,9 +158,14 @@ def _scan(planes: list[_Plane], file: Any, summary: dict[str, Any]) -> Scan:
         raise FileError(
             f"{planes[0].path} lacks some planes of each time point. Is a file of its run missing?"
         )
-    dtype = page.dtype.newbyteorder(file.byteorder)
+    dtype, shape = page.dtype.newbyteorder(file.byteorder), page.shape
+    if len(kinds := {_PIXEL_TYPES.get(plane.pixel_type, ("u2", ())) for plane in planes}) > 1:
+        raise FileError(f"{planes[0].path} has planes of several types. Save them as OME-TIFF.")
+    if planes[0].pixel_type is not None:
+        code, colours = kinds.pop()
+        dtype, shape = np.dtype(file.byteorder + code), (*shape[:2], *colours)
     parts = [
-        RawArray(Stream(faults.source_file(planes[0].path, grid[at].path)), grid[at].start, page.shape, dtype)
+        RawArray(Stream(faults.source_file(planes[0].path, grid[at].path)), grid[at].start, shape, dtype)
         for at in product(whole, channels, slices)
     ]
     stack = [_metadata(grid[whole[0], channels[0], z]) for z in slices]
@@ -165,8 +177,8 @@ def _scan(planes: list[_Plane], file: Any, summary: dict[str, Any]) -> Scan:
         [len(whole), len(channels), len(slices)],
         [_time_axis(film, whole, summary), Axis("c", "c")],
     )
-    described += space + [Axis("colour", "c")] * (len(page.shape) - 2)
-    if len(page.shape) > 2 and len(channels) == 1:
+    described += space + [Axis("colour", "c")] * (len(shape) - 2)
+    if len(shape) > 2 and len(channels) == 1:
         del counts[1], described[1]
     scan = Scan("NDTiff" if file.is_ndtiff else "Micro-Manager", Stacked(parts, counts), described)
     listed = [

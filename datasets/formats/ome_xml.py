@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 from volkit.datasets import attributes, axes, units
 from volkit.datasets.axes import Axis
 
+_THINNEST = 0.05  # of a pixel
+
 
 def images_of(text: str | None) -> list[Any]:
     """None if it cannot be parsed."""
@@ -39,6 +41,11 @@ def axes_of(image: Any) -> dict[str, Axis]:
         # A position with no unit of length is taken to have the pixels'.
         axis = axis if axis.step else replace(axis, unit=found["X"].unit)
         places = [_position(plane or image.find("{*}StageLabel"), letter, axis.unit) for plane in planes]
+        known = [each for each in places if each is not None]
+        # Unless its slices would then be far thinner than a pixel is wide, as in metres.
+        if letter == "Z" and not axis.step and len(known) > 1 and not _has_unit(stack[0]):
+            is_thin = max(known) - min(known) < _THINNEST * (found["X"].step or 0) * (len(known) - 1)
+            places = [None] if is_thin else places
         found[letter] = axes.with_plane_positions(axis, places)
     found["T"] = stated("TimeIncrement", "s")
     moments = [attributes.number(plane and plane.get("DeltaT")) for plane in film]
@@ -57,6 +64,10 @@ def _planes_along(pixels: Any, letter: str) -> list[dict[str, str] | None]:
     }
     count = min(int(attributes.number(pixels.get(f"Size{letter}"), 1)), len(planes) + 1)
     return [planes.get(at) for at in range(count)]
+
+
+def _has_unit(plane: dict[str, str] | None) -> bool:
+    return bool(units.micrometres((plane or {}).get("PositionZUnit", "")))
 
 
 def _position(owner: Any, letter: str, unit: str) -> float | None:

@@ -13,7 +13,8 @@ from volkit.datasets.axes import Axis
 from volkit.errors import FileError
 
 _NUMBER = re.compile(r"([-+]?)([0-9]+)(?:[.,]([0-9]+))?")
-_LABELS = {"t": "t|tp|time", "c": "c|ch|channel|w", "z": "z|slice|plane"}
+_LABELS = {"t": "t|tp|time|sk", "c": "c|ch|channel|w", "z": "z|slice|plane"}
+_FEWEST_SLICES = 5
 _TILES = "tile|fov|field|site|well"
 _POSITIONS = "pos|position|stage|series|xy|x|y|row|col|column|s|p|m|f"  # unless nothing else can be z
 
@@ -77,21 +78,44 @@ def _columns(files: list[Path]) -> list[_Column]:
         before, after = matches[0].string[: matches[0].start()], matches[0].string[matches[0].end() :]
         label = re.findall(r"([A-Z]?[a-z]*|[A-Z]+)[ _=-]?$", before)[0].lower()
         unit = re.findall(r"^[ _]?([^\W\d_]*)", after)[0]
-        # A hyphen in every name only parts the words, unless something else already does.
-        is_signed = len({each[1] for each in matches}) > 1 or not before[-1:].isalnum()
+        is_signed = _are_signed(matches, before)
         signs = [-1 if is_signed and each[1] == "-" else 1 for each in matches]
         wholes, fractions = ([int(each[group] or 0) for each in matches] for group in (2, 3))
         decimals = [
             sign * float(f"{each[2]}.{each[3] or 0}") for sign, each in zip(signs, matches, strict=True)
         ]
-        # In scan1.9 and scan1.10, the point parts two numbers.
-        counted = sorted(set(fractions))
-        is_counted = all(each[3] for each in matches) and counted[-1] - counted[0] == len(counted) - 1 >= 1
-        if is_counted and len({len(each[3]) for each in matches}) > 1:
+        if _is_counted(matches, decimals):
             found += [_Column(label, "", place, [*wholes]), _Column("", "", place, [*fractions])]
         else:
-            found.append(_Column(label, unit, place, decimals))
+            # Operetta's p counts planes, where others count positions.
+            is_plane = re.search(r"r\d+c\d+f\d+p$", before)
+            found.append(_Column("plane" if is_plane else label, unit, place, decimals))
     return [column for column in found if len(set(column.values)) > 1]
+
+
+def _are_signed(matches: Sequence[re.Match[str]], before: str) -> bool:
+    """A hyphen in every name only parts the words, unless something else does and it is no padded count."""
+    if len({each[1] for each in matches}) > 1:
+        return True
+    is_count = any(each[2].startswith("0") and not each[3] for each in matches)
+    return before[-1:] in ("", "_", "=", " ") and not is_count
+
+
+def _is_counted(matches: Sequence[re.Match[str]], decimals: list[float]) -> bool:
+    """Whether the point parts two numbers, as in scan1.9 and scan1.10."""
+    digits = [each[3] or "" for each in matches]
+    if not all(digits) or len(set(map(len, digits))) == 1:
+        return False
+    counts = list(map(int, digits))
+    # A decimal of no fixed length ends in no zero.
+    if any(len(each) > 1 and each.endswith("0") for each in digits):
+        return True
+    return len({each[2] for each in matches}) == 1 and _unevenness(counts) < _unevenness(decimals)
+
+
+def _unevenness(values: Sequence[float]) -> float:
+    steps = np.diff(np.unique(values))
+    return round(float(steps.max() / steps.min()), 6) if len(steps) else np.inf
 
 
 def _letter(column: _Column) -> str:
@@ -104,12 +128,15 @@ def by_position(files: list[Path], are_stacks: bool) -> dict[str, list[Path]]:
     plain = [each for each in columns if not _letter(each) and not each.is_named(f"{_TILES}|{_POSITIONS}")]
     has_depth = are_stacks or plain or any(_letter(each) == "z" for each in columns)
     parting = [each for each in columns if each.is_named(f"{_TILES}|{_POSITIONS}" if has_depth else _TILES)]
-    # Of unlabelled numbers that make a whole grid, only the last runs through a volume.
+    # Of unlabelled numbers that make a whole grid, one runs through a volume: the last, unless it is short.
     if len(plain) > 1 and np.prod([len(set(each.values)) for each in columns]) == len(files):
-        parting += plain[:-1]
+        depth = max(reversed(plain), key=lambda each: min(len(set(each.values)), _FEWEST_SLICES))
+        parting += [each for each in plain if each is not depth]
     groups: dict[tuple[float, ...], list[Path]] = {}
     for at, file in enumerate(files if parting else ()):
         groups.setdefault(tuple(each.values[at] for each in parting), []).append(file)
+    if len(groups) == len(files) and not are_stacks and not any(each.is_named(_TILES) for each in parting):
+        return {}
     return {_pattern(groups[key], [each.place for each in parting]): groups[key] for key in sorted(groups)}
 
 

@@ -15,6 +15,7 @@ _ROLES = {"X": "x", "Y": "y", "Z": "z", "T": "t", "C": "c", "S": "c"}
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _DEFAULT_DOTS = {1, 72, 75, 90, 96, 100, 120, 144, 150, 180, 200, 240, 300, 400, 600, 1200}  # an inch
 _MOST_CHANNELS = 4
+_FAR = 100  # times
 
 
 def positions_of(series: Any) -> list[int]:
@@ -120,11 +121,12 @@ def _ome_image(file: Any, number: int) -> Any:
 def _in_imagejs_unit(page: Any, sizes: list[float | None], unit: str, z: float | None) -> list[float | None]:
     """ImageJ counts pixels in its own unit. Micro-Manager and others count in the one that the tags name.
 
-    Some writers name a default there, so the reading holds that is nearer to the slices' spacing.
+    Some writers name a default there, so ImageJ's holds unless it is far from the slices' spacing.
     """
     named = units.micrometres(_RESOLUTION_UNITS.get(page.tags.valueof("ResolutionUnit", 1), ""))
     if not (sizes[0] and named and (own := units.micrometres(unit))):
         return sizes
-    size = sizes[0]
+    if 1 / _FAR < (size := sizes[0]) / (z or 1) < _FAR:
+        return sizes
     factor = min((1, named / own), key=lambda factor: abs(math.log(size * factor / (z or 1))))
     return [size and size * factor for size in sizes]

@@ -12,7 +12,7 @@ def _even(content):
 
 def _page(start, pixels, metadata, is_last):
     """Thirteen tags, the pixels, the resolutions and the plane's JSON. Also where its parts begin."""
-    body, text = pixels.astype("<u2").tobytes(), json.dumps(metadata).encode()
+    body, text = pixels.tobytes(), json.dumps(metadata).encode()
     pixels_at = start + 2 + 13 * 12 + 4
     ratios_at = pixels_at + len(body)
     text_at = ratios_at + 16
@@ -56,7 +56,7 @@ def ndtiff(folder, summary, planes):
         page, pixels_at, text_span = _page(len(content), pixels, metadata, number == len(planes))
         for part in (json.dumps(place).encode(), name):
             index += struct.pack("<I", len(part)) + part
-        index += struct.pack("<8I", pixels_at, *pixels.shape[::-1], 1, 0, *text_span, 0)
+        index += struct.pack("<8I", pixels_at, *pixels.shape[::-1], pixels.itemsize - 1, 0, *text_span, 0)
         content += page
     (folder / "NDTiff.index").write_bytes(index)
     (folder / name.decode()).write_bytes(content)

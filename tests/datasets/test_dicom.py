@@ -275,3 +275,41 @@ def test_a_segmentation_keeps_its_empty_slices_and_its_segments_apart(tmp_path):
         volume = vk.open(path, name)
         assert (volume.spacing, volume.origin) == ((3, 2, 1), (0, 0, 0))
         equal(volume.read(), marked * np.reshape(kept, (5, 1, 1)))
+
+
+def test_a_segmentation_of_uneven_slices_stays_solid(tmp_path):
+    place = {"PlaneOrientationSequence": item(ImageOrientationPatient=AXIAL["ImageOrientationPatient"])}
+    frames = [(np.ones_like(DATA[0]), height, place) for height in (0, 1, 2, 7, 12, 17)]
+    file = pydicom.dcmread(
+        path := enhanced(tmp_path / "a.dcm", frames, SOPClassUID=pydicom.uid.SegmentationStorage)
+    )
+    del file.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices
+    file.save_as(path)
+    equal(vk.open(path).read(), np.ones((18, 6, 7)))
+
+
+@pytest.mark.parametrize(
+    ("tags", "times"),
+    [
+        ({"AcquisitionTime": ("235959", "000000", "000001")}, (0, 1, 2)),
+        ({"TriggerTime": (0, 40, 80), "CardiacNumberOfImages": (3, 3, 3)}, (0, 0.04, 0.08)),
+        ({"NominalPercentageOfCardiacPhase": (0, 30, 60)}, None),
+    ],
+)
+def test_the_time_of_day_upsets_neither_a_heartbeat_nor_a_run_past_midnight(tmp_path, tags, times):
+    for t in range(3):
+        own = {
+            key: each[t] for key, each in ({"AcquisitionTime": ("100003", "100001", "100002")} | tags).items()
+        }
+        specimens.dicom(tmp_path, prefix=f"T{t}.", RescaleSlope=t + 1, **own)
+    volume = vk.open(tmp_path)
+    assert volume.times == times
+    equal([volume.read(t) for t in range(3)], [DATA, 2 * DATA, 3 * DATA])
+
+
+def test_a_parametric_map_has_its_real_world_values(tmp_path):
+    groups = {"PixelValueTransformationSequence": item(RescaleSlope=1, RescaleIntercept=0)}
+    groups["RealWorldValueMappingSequence"] = item(RealWorldValueSlope=0.5, RealWorldValueIntercept=3.0)
+    frames = [(plane, 3 * z, groups) for z, plane in enumerate(DATA)]
+    path = enhanced(tmp_path / "a.dcm", frames, SOPClassUID=pydicom.uid.ParametricMapStorage)
+    equal(vk.open(path).read(), DATA / 2 + 3)

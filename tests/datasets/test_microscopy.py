@@ -52,6 +52,20 @@ def test_ndtiff_has_its_geometry_plane_by_plane(tmp_path):
     check_position(vk.open(path, "well 1"), 1)
 
 
+def test_ndtiffs_index_gives_the_pixels_type(tmp_path):
+    planes = [({"Z": z}, plane.astype("u1"), {}) for z, plane in enumerate(DATA)]
+    equal(vk.open(micromanager.ndtiff(tmp_path, {}, planes)).read(), DATA.astype("u1"), strict=True)
+
+
+def test_planes_in_an_unknown_unit_give_no_impossible_step(tmp_path, caplog):
+    given = {"axes": "ZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+    tifffile.imwrite(
+        tmp_path / "a.ome.tif", DATA, metadata=given | {"Plane": {"PositionZ": [2e-6 * z for z in range(5)]}}
+    )
+    assert vk.open(tmp_path / "a.ome.tif").spacing == (0.5, 0.5, 0.5)
+    assert "no spacing along z" in caplog.text
+
+
 def test_ome_gives_a_step_and_an_origin_by_its_planes(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
         for at in range(2):
@@ -80,6 +94,13 @@ def test_imagejs_resolution_is_in_the_unit_of_its_tag(tmp_path):
         ("s_-1.0", "s_-0.5", "s_0.0", "s_0.5", "s_1.0"),
         ("p0.5", "p0.75", "p1", "p1.25", "p1.5"),
         ("scan-8", "scan-9", "scan-10", "scan-11", "scan-12"),
+        ("scan2.5", "scan2.10", "scan2.15", "scan2.20", "scan2.25"),
+        ("1.2.840.7", "1.2.840.9", "1.2.840.11", "1.2.840.13", "1.2.840.15"),
+        ("z_-50", "z_-40", "z_-30", "z_-20", "z_-10"),
+        tuple(f"scan (2)-{z}" for z in range(1, 6)),
+        tuple(f"Sample A -00{z}" for z in range(5)),
+        tuple(f"r01c01f01p0{z}-ch1sk1" for z in range(5)),
+        tuple(f"brain_s{z}_{1000 + 7 * z}" for z in range(5)),
         ("scan1.8", "scan1.9", "scan1.10", "scan1.11", "scan1.12"),
     ],
 )

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 import volkit as vk
 from tests import machine
+from tests.datasets import specimens
 from tests.rendering.shapes import blobs, difference
 from volkit.rendering import inputs
 from volkit.rendering.engines import make_engine
@@ -90,6 +91,45 @@ def test_a_bare_array_takes_the_first_ones_geometry():
     np.testing.assert_array_equal(placed(vk.Field(IDS), False).read(), IDS)
     with pytest.raises(vk.VolkitError, match="no geometry of its own"):
         placed(IDS[1:], True)
+
+
+@pytest.mark.parametrize("suffix", ["nii.gz", "nrrd", "tif"])
+@pytest.mark.parametrize("spacing", [(1, 1, 1), SPACING])
+def test_a_mask_with_its_writers_default_place_lies_voxel_on_voxel(tmp_path, suffix, spacing):
+    itk = pytest.importorskip("SimpleITK")
+    image = itk.GetImageFromArray(IDS)
+    image.SetSpacing(np.array(spacing, float)[::-1])
+    itk.WriteImage(image, path := tmp_path / f"mask.{suffix}")
+    np.testing.assert_array_equal(placed(path, True).read(), IDS)
+
+
+def test_a_niftis_identity_is_a_default_unless_it_fits_the_scan(tmp_path):
+    nibabel = pytest.importorskip("nibabel")
+    nibabel.save(nibabel.Nifti1Image(IDS.T, np.eye(4)), path := tmp_path / "mask.nii")
+    np.testing.assert_array_equal(placed(path, True).read(), IDS)
+    turned = vk.Volume(IDS, 1, "mm", (0, -23, -27))
+    np.testing.assert_array_equal(placed(path, True, first=turned).read(), IDS[:, ::-1, ::-1])
+
+
+def test_a_binned_mask_without_a_position_fills_the_scan_and_a_cropped_one_is_refused(tmp_path):
+    vk.save(tmp_path / "binned.h5", vk.Volume(IDS[::2, ::2, ::2], 2 * SPACING, "mm"))
+    expected = np.kron(IDS[::2, ::2, ::2], np.ones((2, 2, 2)))
+    np.testing.assert_array_equal(placed(tmp_path / "binned.h5", True).read(), expected)
+    vk.save(tmp_path / "cropped.h5", vk.Volume(IDS[:9], SPACING, "mm"))
+    with pytest.raises(vk.VolkitError, match="no position"):
+        placed(tmp_path / "cropped.h5", True)
+
+
+def test_a_mask_of_uneven_slices_lies_on_the_slices_that_it_was_drawn_on(tmp_path):
+    itk = pytest.importorskip("SimpleITK")
+    (folder := tmp_path / "ct").mkdir()
+    scan = vk.open(specimens.dicom(folder, heights=(0, 1, 2, 5, 8)))
+    as_if_even = itk.ReadImage(itk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
+    itk.WriteImage(itk.DICOMOrient(as_if_even, "RAI"), tmp_path / "mask.nii")
+    for mask in (specimens.DATA, tmp_path / "mask.nii"):
+        expected = specimens.DATA[[0, 1, 2, 2, 3, 3, 3, 4, 4]]
+        np.testing.assert_array_equal(placed(mask, True, first=scan).read(), expected)
+        np.testing.assert_allclose(placed(mask, False, first=scan).read(), scan.read())
 
 
 @pytest.mark.parametrize("as_labels", [True, False])

@@ -18,7 +18,6 @@ from volkit.opencl.device import Device, runtime_of
 from volkit.opencl.storage import C_TYPES, vector4
 from volkit.rendering import narrowing, sampling
 
-_ON_A_VOXEL = 0.02  # files round their geometry by less than this share of one
 _TILE_VOXELS = 1 << 24
 _TILE_SHARE = 1 / 256  # of the budget's bytes, in voxels
 
@@ -27,9 +26,7 @@ def on_grid(
     volume: Volume, shape: Shape, where: IndexMap, is_labels: bool, device: Device, room: int
 ) -> LazyArray:
     """`where` places each voxel of `shape` in `volume`. Beyond that, labels are 0 and other values NaN."""
-    rounded = IndexMap(np.rint(where.matrix), np.rint(where.offset))
-    is_exact = np.abs(rounded.corners(shape) - where.corners(shape)).max() < _ON_A_VOXEL
-    if is_exact and np.array_equal(np.abs(rounded.matrix) @ np.abs(rounded.matrix).T, np.eye(3)):
+    if rounded := where.as_reorientation(shape):
         return _Reoriented(volume, shape, rounded, is_labels)
     most = min(_TILE_VOXELS, runtime_of(device).capabilities.max_alloc // 8, int(room * _TILE_SHARE))
     return _Resampled(volume, shape, where, is_labels, device, most)
