@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
-from volkit.datasets import choosing, faults, limits, units
+from volkit.datasets import faults, labels, limits, units
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced, even_positions
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing, Unpacked
@@ -45,7 +45,8 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str |
             for given, own in zip(scan.space, space, strict=True)
         ]
     shape = sizes.get("z", 1), sizes["y"], sizes["x"]
-    traits = {"is_labels": choosing.names_labels(f"{path.name} {scan.dataset or ''}")} | scan.traits
+    is_named = labels.is_named_so(path.name, scan.dataset, list(scan.alternatives))
+    traits = {"may_be_labels": is_named, "is_labels": is_named and scan.data.dtype.kind != "f"} | scan.traits
     stored = [
         replace(level, data=_physical(level.data, scan.packing)) for level in [Level(scan.data), *scan.levels]
     ]

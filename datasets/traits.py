@@ -16,6 +16,8 @@ class Traits:
     filed_grid: Grid | None = None
     # Its values are ids, which are never averaged.
     is_labels: bool = False
+    # A name, or the volume whose geometry it took, suggests so.
+    may_be_labels: bool = False
     # The levels in its file hold ids too, and no means.
     has_label_levels: bool = False
     # Low values are meant to be bright.

@@ -193,7 +193,10 @@ class Volume:
         other = Volume(data, self._spacing, self._unit, self._origin, self._direction)
         if other.shape != self.shape:
             raise InputError(f"The new voxels have shape {other.shape}, but the volume has {self.shape}.")
-        other._traits = replace(self._traits, is_labels=False, has_label_levels=False, is_inverted=False)
+        was_labels = self._traits.is_labels or self._traits.may_be_labels
+        other._traits = replace(
+            self._traits, may_be_labels=was_labels, is_labels=False, has_label_levels=False, is_inverted=False
+        )
         return other
 
     def __repr__(self) -> str:

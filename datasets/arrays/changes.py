@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from volkit.datasets import faults
 
 _TICK_SECONDS = 0.016  # of the clock that stamps files
 _FRESH_NANOSECONDS = 10**9
+_SAMPLES, _SAMPLE_BYTES = 8, 4096
 
 
 def _changed_at(status: os.stat_result) -> int:
@@ -20,22 +22,40 @@ def _changed_at(status: os.stat_result) -> int:
     return status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
 
 
-def _stamp(path: Path) -> tuple[int, int, int]:
-    """The inode is left out, since some network disks renumber their files."""
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, _changed_at(status)
+def _sample_of(path: Path, size: int) -> int:
+    """A checksum of parts from all over the file."""
+    checksum = 0
+    with path.open("rb", buffering=0) as file:
+        for start in range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES)):
+            file.seek(start)
+            checksum = zlib.crc32(file.read(_SAMPLE_BYTES), checksum)
+    return checksum
 
 
 class FileVersion:
-    """A file as it is now."""
+    """A file as it is now. One of thousands, such as a slice, is not `sampled`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._stamp = path.absolute(), _stamp(path)
-        self.size = self._stamp[0]
+    def __init__(self, path: Path, sampled: bool = True) -> None:
+        self.path, status = path.absolute(), path.stat()
+        self.size, self._written_at = status.st_size, status.st_mtime_ns
+        self._changed_at, self._inode = _changed_at(status), status.st_ino
+        self._sample = _sample_of(path, self.size) if sampled else None
+
+    @property
+    def identity(self) -> bytes:
+        return os.fsencode(f"{self.path} {self.size} {self._written_at} {self._changed_at}")
 
     @property
     def has_changed(self) -> bool:
-        return _stamp(self.path) != self._stamp
+        status = self.path.stat()
+        if (status.st_size, status.st_mtime_ns) != (self.size, self._written_at):
+            return True
+        # The inode alone tells nothing, since some network disks renumber their files.
+        if _changed_at(status) == self._changed_at:
+            return False
+        # It is either a copy that has kept its times, or the same file with other permissions or links.
+        is_alike = self._sample is None or self._sample == _sample_of(self.path, self.size)
+        return status.st_ino != self._inode or not is_alike
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:

@@ -17,7 +17,7 @@ class WholeArray(LazyArray):
         self, path: Path, shape: Sequence[int], dtype: Any, load: Callable[[Path], NDArray[Any]]
     ) -> None:
         super().__init__(shape, dtype, shape)
-        self._path, self._version, self._load = path.absolute(), FileVersion(path), load
+        self._path, self._version, self._load = path.absolute(), FileVersion(path, sampled=False), load
 
     def read(self, spans: Spans) -> NDArray[Any]:
         with self._version.unchanged(), faults.explained(self._path):

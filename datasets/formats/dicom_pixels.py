@@ -44,7 +44,10 @@ class Frames(LazyArray):
 
     def __init__(self, layout: Layout, first: Frame) -> None:
         frames = {plane[0].path: plane[0] for row in layout.planes for plane in row if plane}
-        files = {path: _File(FileVersion(path), each.lookup, each.padding) for path, each in frames.items()}
+        files = {
+            path: _File(FileVersion(path, len(frames) == 1), each.lookup, each.padding)
+            for path, each in frames.items()
+        }
         self._slices = [
             [
                 plane and _Slice(files[plane[0].path], plane[0].index, plane[0].corner, plane[1])

@@ -176,7 +176,7 @@ class _Pages(LazyArray):
         holders = {page.parent.filehandle.path for page in series if page is not None}
         self._version, self._holders = (
             FileVersion(path),
-            {name: FileVersion(Path(name)) for name in sorted(holders)},
+            {name: FileVersion(Path(name), len(holders) == 1) for name in sorted(holders)},
         )
         self._pages: list[Any] = []  # found at the first read, and kept with their files closed
 

@@ -1,20 +1,27 @@
 """Tells a dataset that its writer has added to from another that has taken its place."""
 
 import math
+import os
+import re
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-_SAMPLE_EDGE = 16
+_SAMPLE_EDGE, _MOST_PLANES, _MOST_SAMPLED_BYTES = 16, 9, 16 << 20
 _LARGEST_SAMPLED_CHUNK = 64 << 20
+# The attributes that may bear on geometry or values. A writer may keep others up to date, such as a count.
+_DESCRIBING = re.compile(
+    r"size|spacing|resol|unit|origin|offset|scal|ax[ei]s|dimension|direction|grid|fill|missing|valid|^d[xyz]$",
+    re.IGNORECASE,
+)
 
 
 class Growth:
-    """Remembers a dataset that can grow: its file, its attributes, and some voxels at both of its ends."""
+    """Remembers a dataset that can grow: its file, its and its groups' attributes, and some voxels."""
 
     def __init__(self, dataset: Any) -> None:
         self._shape, self._is_live = dataset.shape, _is_live(dataset)
@@ -48,8 +55,10 @@ class Growth:
             slice(size // 2, min(size // 2 + _SAMPLE_EDGE, (size // 2 // edge + 1) * edge, size))
             for size, edge in zip(self._shape[1:], chunks[1:], strict=True)
         ]
+        count = np.clip(_MOST_SAMPLED_BYTES // (math.prod(chunks) * dataset.dtype.itemsize), 3, _MOST_PLANES)
+        planes = np.unique(np.linspace(0, self._shape[0] - 1, count).astype(int)).tolist()
         with suppress(OSError):  # reading the voxels names such a fault
-            return [np.asarray(dataset[at, *middle]) for at in (0, self._shape[0] - 1)]
+            return [np.asarray(dataset[at, *middle]) for at in planes]
         return []
 
 
@@ -59,8 +68,9 @@ def _is_live(dataset: Any) -> bool:
 
 
 def _facts(dataset: Any) -> tuple[object, ...]:
-    given = {}
-    for key in dataset.attrs:
-        with suppress(OSError, TypeError):  # NumPy lacks some of HDF5's types
-            given[key] = repr(np.asarray(dataset.attrs[key]).tolist())
+    given, name = {}, PurePosixPath(os.fsdecode(dataset.name))
+    for depth, owner in enumerate((dataset, *(dataset.file[os.fsencode(each)] for each in name.parents))):
+        for key in filter(_DESCRIBING.search, map(str, owner.attrs)):
+            with suppress(OSError, TypeError, KeyError):  # NumPy lacks some of HDF5's types
+                given[depth, key] = repr(np.asarray(owner.attrs[key]).tolist())
     return Path(dataset.file.filename).stat().st_ino, dataset.ndim, dataset.dtype.str, dataset.chunks, given

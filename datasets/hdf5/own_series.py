@@ -36,9 +36,11 @@ def snapshots(tree: Tree, name: str) -> LazyArray | None:
     ]
     if len(named) != len(dataset) or not all(re.fullmatch(SNAPSHOT, each.name) for each in named):
         return None
-    series = Path(dataset.file.filename).resolve()
-    # A series that was renamed alone still has its snapshots in the folder of its old name.
-    for folder in (folder_of(series), series.parent / named[0].parent):
+    link = Path(dataset.file.filename).absolute()
+    series = link.resolve()
+    # A series that was moved alone, to another name or into a store, has left its snapshots where they were.
+    folders = folder_of(series), folder_of(link), *(each.parent / named[0].parent for each in (series, link))
+    for folder in folders:
         paths = [folder / each.name for each in named]
         if present := [path for path in paths if path.is_file()]:
             break

@@ -27,14 +27,16 @@ class StoredArray(LazyArray):
         )
         self._path, self._name = path.absolute(), name
         self._version, self._opened, self._growth = FileVersion(path), OpeningTime(), Growth.of(dataset)
+        holder = Path(dataset.file.filename)
+        self._linked = None if holder.samefile(path) else FileVersion(holder)
 
     def twin(self, name: str, path: Path | None = None) -> "StoredArray":
         """Another dataset, perhaps of another file, trusted to be like this one until it is read."""
         other = copy.copy(self)
         if path:
-            other._path, other._version = path, FileVersion(path)
+            other._path, other._version = path, FileVersion(path, sampled=False)
         if (other._path, name) != (self._path, self._name):
-            other._name, other._growth = name, None
+            other._name, other._growth, other._linked = name, None, None
         return other
 
     def read(self, spans: Spans) -> NDArray[Any]:
@@ -68,7 +70,7 @@ class StoredArray(LazyArray):
             raise
 
     def _check(self, dataset: Any) -> None:
-        if self._version.has_changed:
+        if self._version.has_changed or (self._linked and self._linked.has_changed):
             raise faults.changed(self._path)
         if not isinstance(dataset, h5py.Dataset):
             raise FileError(f"{self._path} has no dataset {self._name!r}. It is incomplete, or has changed.")

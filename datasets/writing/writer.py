@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from volkit import checks, interrupts
-from volkit.datasets import choosing, limits, units
+from volkit.datasets import limits, units
+from volkit.datasets.labels import are_ids
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import (
@@ -52,13 +53,13 @@ def save(
 
     `pyramid` adds ever coarser copies. By default a long write shows its `progress` in a terminal.
     `labels` says that the values are ids, so the copies get the most frequent one and not the mean.
-    By default they are if their file or dataset, or `path`, is named so, as with "labels" or "mask".
+    By default whole numbers are, if their file or dataset, or `path`, has a name such as "labels" or "mask".
     """
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
     path, volume, pyramid = expanded(path), as_volume(data), checks.flag("pyramid", pyramid)
     if labels is None:
-        labels = traits_of(volume).is_labels or choosing.names_labels(path.name)
+        labels = are_ids(volume, path.name)
     volume = as_labels(volume) if checks.flag("labels", labels) else with_traits(volume, is_labels=False)
     if labels and holds_means(volume):
         raise InputError("This level may hold means, which are no labels. Save the full resolution.")

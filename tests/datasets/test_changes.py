@@ -1,5 +1,6 @@
 """A file that changes after `vk.open` never gives new voxels under the old facts."""
 
+import os
 import shutil
 
 import h5py
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 import volkit as vk
-from tests.datasets.specimens import DATA, WRITERS
+from tests.datasets.specimens import DATA, WRITERS, hdf5
 
 equal = np.testing.assert_array_equal
 
@@ -45,7 +46,7 @@ def test_a_dataset_that_only_grows_is_read_on(tmp_path):
     volume = vk.open(path)
     with h5py.File(path, "r+") as file:
         file["data"].resize(8, 0)
-        file["data"][5:] = 1
+        file["data"][5:], file["data"].attrs["frames"] = 1, 8
     equal(volume.read(), DATA)
 
 
@@ -55,5 +56,49 @@ def test_a_zarr_that_only_grows_is_read_on(tmp_path):
     array.append(DATA)
     equal(volume.read(), DATA)
     array[0] = 1
+    with pytest.raises(vk.VolkitError, match="has changed"):
+        volume.read()
+
+
+@pytest.mark.parametrize("name", ["own", "nifti_gz", "tiff", "slices", "dicom"])
+def test_new_permissions_or_a_backup_by_links_change_nothing(tmp_path, name):
+    (folder := tmp_path / "in").mkdir()
+    volume = vk.open(WRITERS[name](folder))
+    for file in folder.iterdir():
+        file.chmod(0o444)
+        (tmp_path / file.name).hardlink_to(file)
+    equal(volume.read(), DATA)
+
+
+def test_a_rewrite_that_keeps_the_size_and_the_times_is_told(tmp_path):
+    np.save(path := tmp_path / "a.npy", DATA)
+    volume, status = vk.open(path), path.stat()
+    np.save(path, DATA + 1)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(vk.VolkitError, match="has changed"):
+        volume.read()
+
+
+@pytest.mark.parametrize(("edge", "value"), [(3, 1), (1, 7)])
+def test_a_longer_dataset_in_its_place_is_no_growth(tmp_path, edge, value):
+    def write(count, edge, value):
+        with h5py.File(tmp_path / "a.h5", "w") as file:
+            file.create_dataset("scan/data", (count, 6, 7), "u2", maxshape=(None, 6, 7))[2:6] = value
+            file["scan"].attrs["element_size_um"] = [edge] * 3
+
+    write(8, 1, 1)
+    volume = vk.open(tmp_path / "a.h5")
+    write(10, edge, value)
+    with pytest.raises(vk.VolkitError, match="has changed"):
+        volume.read()
+
+
+def test_a_links_target_that_an_older_file_replaces_is_told(tmp_path):
+    for number, name in enumerate("ab"):
+        (tmp_path / name).mkdir()
+        hdf5(tmp_path / name / "part.h5", {"data": DATA + number})
+    volume = vk.open(hdf5(tmp_path / "master.h5", {"data": h5py.ExternalLink("a/part.h5", "/data")}))
+    (tmp_path / "a").rename(tmp_path / "old")
+    (tmp_path / "b").rename(tmp_path / "a")
     with pytest.raises(vk.VolkitError, match="has changed"):
         volume.read()

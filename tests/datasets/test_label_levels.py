@@ -49,3 +49,20 @@ def test_stored_means_are_never_shown_or_saved_as_labels(tmp_path):
         assert (shown.shape, set(np.unique(shown.read()))) == (means.shape, {0, 10, 200})
     with pytest.raises(vk.VolkitError, match="means"):
         vk.save(tmp_path / "b.h5", means, labels=True)
+
+
+def test_ids_stay_ids_on_their_way_to_another_file(tmp_path):
+    with h5py.File(hdf5(tmp_path / "a.h5", {"labels": IDS.astype("f4")})) as file:
+        vk.save(tmp_path / "b.h5", file["labels"])
+    vk.save(tmp_path / "c.h5", vk.open(tmp_path / "b.h5").with_data(IDS))
+    command = "filter", "median", "c.h5", "d.h5", "--size", 1, "--dtype", "uint16"
+    assert machine.python("-m", "volkit", *command, cwd=tmp_path).returncode == 0
+    for name in "bcd":
+        check_modes(tmp_path / f"{name}.h5")
+
+
+@pytest.mark.parametrize(("name", "offset"), [("mask_probability.h5", 0.5), ("b.h5", 0)])
+def test_measurements_get_means_whatever_their_files_are_called(tmp_path, name, offset):
+    source = hdf5(tmp_path / "labels_and_raw.h5", {"raw": IDS + offset})
+    vk.save(tmp_path / name, vk.open(source))
+    assert vk.open(tmp_path / name).levels[1].read().mean() == pytest.approx(IDS.mean() + offset, abs=0.5)

@@ -108,3 +108,10 @@ def test_writing_to_a_symbolic_link_writes_its_target(tmp_path):
         for folder in (store, tmp_path):
             assert (values_of(folder / "run.h5"), values_of(folder / "one.h5")) == ([value, 5], [value])
     assert all(each.is_symlink() for each in tmp_path.glob("*.h5*"))
+
+
+def test_a_series_whose_file_lies_in_a_store_finds_its_snapshots_beside_the_link(tmp_path):
+    run(path := tmp_path / "run.h5", 1, 2)
+    (tmp_path / "store").mkdir()
+    path.symlink_to(path.rename(tmp_path / "store" / "abc"))
+    assert values_of(path) == [1, 2]

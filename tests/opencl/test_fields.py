@@ -116,7 +116,11 @@ def test_no_write_to_a_fields_fetched_values_is_lost_in_silence():
     field = vk.Field(array := counting((2, 3, 4)))
     with pytest.raises(ValueError, match="read-only"):
         field[1][1][1] = 5
-    for attempt in (lambda: np.copyto(field, 0), lambda: np.clip(array, 0, 1, out=field)):
+    for attempt in (
+        lambda: np.copyto(field, 0),
+        lambda: np.put(a=field, ind=0, v=1),
+        lambda: np.clip(array, 0, 1, out=field),
+    ):
         with pytest.raises(vk.VolkitError, match=r"field\.set"):
             attempt()
     vk.Volume(field).read()[0] = 5

@@ -162,6 +162,12 @@ def test_a_coarse_surface_shows_no_solid_that_the_isovalue_leaves_out(sign):
         assert (covered[:, :36].any(), covered[:, 44:].any()) == (True, shows_ball)
 
 
+def test_noise_that_a_filter_removes_makes_no_coarse_surface():
+    data = (np.random.default_rng(0).normal(300, 100, SHAPE) * (distances(SHAPE) < 50)).astype("i2")
+    look = {"mode": "iso", "iso": 450, "smooth": 1, "background": "transparent", "size": (64, 64)}
+    assert not vk.render(data, memory="3M", exact=False, **look)[..., 3].any()
+
+
 @pytest.mark.parametrize("mode", ["dvr", "mip", "mean", "iso", "slices"])
 def test_a_crop_shows_native_voxels(mode, path):
     crop = [(60, 90), (80, 115), (75, 105)]

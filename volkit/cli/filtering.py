@@ -61,7 +61,8 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     import numpy as np
 
     from volkit import ndimage
-    from volkit.datasets.volume_parts import Moment, traits_of, with_traits
+    from volkit.datasets.labels import are_ids
+    from volkit.datasets.volume_parts import Moment, with_traits
     from volkit.datasets.writing import writer
 
     name, chosen = filters.named(name)
@@ -85,8 +86,7 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     dtype = np.dtype(shared["dtype"] or filters.result_type(chosen, arguments, volume.dtype))
     if dtype.kind != "f" and filters.is_derivative(chosen, arguments):
         _log.warning("In %s a derivative is cut, and may wrap around. --dtype float32 keeps it whole.", dtype)
-    # A filter that gives another type gives no ids.
-    like = with_traits(volume, is_labels=traits_of(volume).is_labels and dtype == volume.dtype)
+    like = with_traits(volume, is_labels=filters.keeps_ids(chosen) and are_ids(volume, output.name))
     record = {"filter": name, "arguments": arguments, "source": files.short_name(opened)}
     history = [*opened.scan.history, record | {"volkit": vk.__version__}]
     with (

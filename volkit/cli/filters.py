@@ -86,3 +86,10 @@ def is_derivative(chosen: Filter, options: dict[str, Any]) -> bool:
         or np.any(options.get("order", 0))
         or np.less(options.get("weights", 0), 0).any()
     )
+
+
+def keeps_ids(chosen: Filter) -> bool:
+    """Whether each result is one of the input's values."""
+    return chosen.function.startswith(
+        ("median", "minimum", "maximum", "rank", "percentile", "grey", "binary")
+    )

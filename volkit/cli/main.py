@@ -67,7 +67,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _drop_unwritable_output() -> None:
     """Python would try again as it ends, and complain."""
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
         except OSError:

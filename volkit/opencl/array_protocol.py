@@ -10,7 +10,9 @@ from numpy.typing import DTypeLike, NDArray
 from volkit.errors import InputError, InputTypeError
 
 _SET_WHOLE = "A field is set whole: change field.numpy(), and give that to field.set."
-_CHANGE_THEIR_FIRST = np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal
+# These write to their first argument, of this name.
+_WRITTEN_FIRST: dict[Any, str] = {np.copyto: "dst", np.place: "arr", np.put_along_axis: "arr"}
+_WRITTEN_FIRST |= dict.fromkeys((np.put, np.putmask, np.fill_diagonal), "a")
 
 
 class ArrayProtocol(ABC):
@@ -24,7 +26,8 @@ class ArrayProtocol(ABC):
 
     def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
         """NumPy's functions get the values. Unasked, np.sum and its kin would pass options to the methods."""
-        written = args[0] if function in _CHANGE_THEIR_FIRST and args else kwargs.get("out")
+        name = _WRITTEN_FIRST.get(function)
+        written = args[0] if name and args else kwargs.get(name or "out")
         if isinstance(written, ArrayProtocol):
             raise InputTypeError(_SET_WHOLE)
         return function(*_as_arrays(args), **{name: _as_arrays(value) for name, value in kwargs.items()})

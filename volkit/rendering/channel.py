@@ -115,12 +115,13 @@ class Channel(Values):
 
     def value(self, index: Shape) -> float:
         stored = self._raw.voxel(index)
-        if self.original is not None:
-            # It has the digits that float32 lacks, unless it has changed since.
-            with contextlib.suppress(VolkitError):
-                given = self.original(tuple(slice(at, at + 1) for at in index))
-                if in_float32(given, self.scale).item() == stored:
-                    return exact_number(given.item())
+        if self.original is None:
+            return float(np.float32(self.scale.true(stored)))
+        # It has the digits that float32 lacks, unless it has changed since.
+        with contextlib.suppress(VolkitError):
+            given = self.original(tuple(slice(at, at + 1) for at in index))
+            if in_float32(given, self.scale).item() == stored:
+                return exact_number(given.item())
         return self.scale.true(stored)
 
     def _resident(self, field: Field, private: bool, apron: int = 1) -> ResidentVolume:

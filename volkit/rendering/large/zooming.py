@@ -75,8 +75,10 @@ class ZoomingEngine(LargeEngine):
             time.sleep(early)
             return True
         looks = [(self.known_look(scene, c), each) for c, each in enumerate(self._scanned)]
-        kinds = tuple(focus.kind_for(scene.mode, *pair) for pair in looks)
-        isovalues = tuple(each.scale.stored(look.iso) for look, each in looks if scene.mode == "iso")
+        # A block's extreme may be noise, which a filter takes out of the surface.
+        mode = "mean" if scene.mode == "iso" and any(self._cleaning(scene)) else scene.mode
+        kinds = tuple(focus.kind_for(mode, *pair) for pair in looks)
+        isovalues = tuple(each.scale.stored(look.iso) for look, each in looks if mode == "iso")
         if self._focus[0] != (situation := (scene, size, sharpening.sight.factors, kinds)):
             most = sharpening.most_detail(self._is_filtered(scene))
             seen = partial(self._seen_points, scene, size)
