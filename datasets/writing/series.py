@@ -17,9 +17,10 @@ import h5py
 from volkit import checks, interrupts
 from volkit.datasets.hdf5 import own, own_series
 from volkit.datasets.opening import as_volume
+from volkit.datasets.volume import Volume
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.datasets.writing.writer import attributes, check_suffix, save
-from volkit.errors import ExistingFileError, FileError, InputError, InputTypeError
+from volkit.errors import ExistingFileError, FileError, InputError, InputTypeError, VolkitError
 from volkit.files import check_destination, expanded, link_target
 
 
@@ -53,12 +54,25 @@ class SeriesWriter:
         volume, time = as_volume(data), checks.finite("time", len(self._times) if time is None else time)
         if volume.channels * volume.timepoints > 1:
             raise InputError("A series takes one channel at one time. Give each channel a series of its own.")
-        kind, is_first = (volume.shape, volume.dtype.name), not self._times
-        if is_first:
-            self._take_over()
+        kind = volume.shape, volume.dtype.name
+        if not self._times:
             self._kind, self._attributes = kind, attributes(volume, "tzyx")
-        elif kind != self._kind:
+            self._begin(volume, time)
+        elif kind == self._kind:
+            self._add(volume, time)
+        else:
             raise InputError(f"This series has the shape and type {self._kind}, not {kind}.")
+
+    def _begin(self, volume: Volume, time: float) -> None:
+        evicted = self._take_over()
+        try:
+            self._add(volume, time)
+        except VolkitError:
+            self._give_back(evicted)
+            raise
+        self._remove_earlier_snapshots()
+
+    def _add(self, volume: Volume, time: float) -> None:
         self._check_claim()
         times = [*self._times, time]
         save(self._snapshot(len(self._times)), volume, overwrite=True, pyramid=False, progress=False)
@@ -71,8 +85,6 @@ class SeriesWriter:
             file[own.TIMES] = times
             self._check_claim()
         self._times = times
-        if is_first:
-            self._remove_earlier_snapshots()
 
     def _snapshot(self, number: int) -> Path:
         return self._folder / f"{number:06}.{self._run}.h5"
@@ -80,20 +92,34 @@ class SeriesWriter:
     def _claims(self) -> set[Path]:
         return set(self._folder.glob(".*.writer"))
 
-    def _take_over(self) -> None:
-        """Each writer claims first and looks second, so of two that begin together, one sees the other."""
+    def _take_over(self) -> set[Path]:
+        """Returns the claims that it has ended.
+
+        Each writer claims first and looks second, so of two that begin together, one sees the other.
+        """
         if not self._claims():
             check_destination(self._path, self._overwrite)
         try:
             self._folder.mkdir(exist_ok=True)
             self._claim.touch()
-            is_alone = self._claims() - self._earlier_claims == {self._claim}
+            found = self._claims()
+            is_alone = found - self._earlier_claims == {self._claim}
             for claim in self._earlier_claims if is_alone else [self._claim]:
                 claim.unlink(missing_ok=True)
         except OSError as error:
             raise FileError(f"Cannot write in {self._folder}: {error.strerror}.") from error
         if not is_alone:
             raise ExistingFileError(f"Another writer has begun {self._path}. Give this one another name.")
+        return found - {self._claim}
+
+    def _give_back(self, evicted: set[Path]) -> None:
+        """A writer that could not begin, as on a full disk, leaves all as it was."""
+        with suppress(OSError):
+            self._snapshot(0).unlink(missing_ok=True)
+            self._claim.unlink()
+            for claim in evicted:
+                claim.touch()
+            self._folder.rmdir()  # only if it is empty
 
     def _check_claim(self) -> None:
         if not self._claim.exists():

@@ -185,7 +185,8 @@ def test_a_zoom_shows_native_voxels_amid_the_overview():
     camera = vk.Camera(0, 0, fov=0, zoom=12, target=(70, 100, 90))
     scene = vk.Scene(mode="slices", slices="y@100", camera=camera, **LOOK)
     engine = make_engine(stripes, memory=MEMORY, exact=False)
-    assert difference(engine.settled_frame(scene, SIZE), vk.render(stripes, scene, SIZE)).max() <= 1
+    native = vk.render(stripes, scene, SIZE, path=engine.path)
+    assert difference(engine.settled_frame(scene, SIZE), native).max() <= 1
     assert engine.pick(scene, SIZE, (36, 27)).value in (0, 3000)
     wide = engine.settled_frame(scene.replace(camera=FRONT), SIZE)
     assert engine.sharpness[0] == "level 1:4"
