@@ -20,16 +20,16 @@ def readable_files(dataset: Any, spans: Spans | None = None) -> set[Path]:
     return found
 
 
-def lost_sources(dataset: Any) -> tuple[list[MissingFileError], int]:
-    """The files of a virtual dataset that are not there, and how many it has."""
+def located_sources(dataset: Any) -> tuple[list[Path], list[MissingFileError]]:
+    """The files of a virtual dataset that are there, and those that are not."""
     names = {name for name, _, _ in _mappings(dataset, None)} if dataset.is_virtual else set()
-    lost = []
+    found, lost = [], []
     for name in sorted(names):
         try:
-            _locate(Path(dataset.file.filename), name)
+            found.append(_locate(Path(dataset.file.filename), name))
         except MissingFileError as error:
             lost.append(error)
-    return lost, len(names)
+    return found, lost
 
 
 def _visit(

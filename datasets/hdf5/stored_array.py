@@ -1,7 +1,7 @@
 """An HDF5 dataset that opens its file for each read."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,9 @@ from volkit.errors import FileError
 
 
 class StoredArray(LazyArray):
-    def __init__(self, path: Path, name: str, dataset: Any) -> None:
+    """`sources` are the files that a virtual dataset names."""
+
+    def __init__(self, path: Path, name: str, dataset: Any, sources: Sequence[Path] = ()) -> None:
         super().__init__(
             dataset.shape,
             dataset.dtype.str if dataset.dtype.kind in "biuf" else dataset.dtype,
@@ -27,8 +29,8 @@ class StoredArray(LazyArray):
         )
         self._path, self._name = path.absolute(), name
         self._version, self._opened, self._growth = FileVersion(path), OpeningTime(), Growth.of(dataset)
-        holder = Path(dataset.file.filename)
-        self._linked = None if holder.samefile(path) else FileVersion(holder)
+        others = {each.absolute() for each in (Path(dataset.file.filename), *sources)} - {self._path}
+        self._others = {each: FileVersion(each, sampled=len(others) == 1) for each in others}
 
     def twin(self, name: str, path: Path | None = None) -> "StoredArray":
         """Another dataset, perhaps of another file, trusted to be like this one until it is read."""
@@ -36,7 +38,7 @@ class StoredArray(LazyArray):
         if path:
             other._path, other._version = path, FileVersion(path, sampled=False)
         if (other._path, name) != (self._path, self._name):
-            other._name, other._growth, other._linked = name, None, None
+            other._name, other._growth = name, None
         return other
 
     def read(self, spans: Spans) -> NDArray[Any]:
@@ -59,7 +61,7 @@ class StoredArray(LazyArray):
                     self._check(dataset)
                 yield dataset, (sources := readable_files(dataset, spans))
                 others = (each for each in sources if each != self._path)
-                if not has_grown and any(map(self._opened.precedes_change_of, others)):
+                if not has_grown and any(map(self._has_changed, others)):
                     raise faults.changed(self._path)
                 if not has_grown and self._version.has_changed:
                     raise faults.changed(self._path)
@@ -69,8 +71,12 @@ class StoredArray(LazyArray):
                 raise faults.changed(self._path) from error
             raise
 
+    def _has_changed(self, source: Path) -> bool:
+        known = self._others.get(source)
+        return known.has_changed if known else self._opened.precedes_change_of(source)
+
     def _check(self, dataset: Any) -> None:
-        if self._version.has_changed or (self._linked and self._linked.has_changed):
+        if self._version.has_changed:
             raise faults.changed(self._path)
         if not isinstance(dataset, h5py.Dataset):
             raise FileError(f"{self._path} has no dataset {self._name!r}. It is incomplete, or has changed.")

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from volkit.datasets import choosing, limits
 from volkit.datasets.attributes import Attributes
 from volkit.datasets.hdf5.access import encoded, entry_at, follow
-from volkit.datasets.hdf5.sources import load_filters, lost_sources, readable_files
+from volkit.datasets.hdf5.sources import load_filters, located_sources, readable_files
 from volkit.datasets.hdf5.stored_array import StoredArray
 from volkit.errors import FileError
 
@@ -97,16 +97,17 @@ class Tree:
         dataset = self.get(name)
         if not isinstance(dataset, h5py.Dataset) or dataset.shape is None:
             raise FileError(f"{self.path} has no dataset {name!r}. It is incomplete or damaged.")
-        lost, count = lost_sources(dataset)
-        if lost and len(lost) == count:
+        found, lost = located_sources(dataset)
+        if lost and not found:
             raise lost[0]
         if lost:
+            count = len(found) + len(lost)
             self.notices.append(f"{lost[0]} In all, {len(lost)} of its {count} sources cannot be read.")
         try:
             load_filters(dataset)
         except FileError as error:
             self.notices.append(str(error))
-        return StoredArray(self.path, name, dataset)
+        return StoredArray(self.path, name, dataset, found)
 
     @cached_property
     def survey(self) -> Survey:

@@ -93,11 +93,18 @@ def test_a_longer_dataset_in_its_place_is_no_growth(tmp_path, edge, value):
         volume.read()
 
 
-def test_a_links_target_that_an_older_file_replaces_is_told(tmp_path):
+@pytest.mark.parametrize("dataset", ["linked", "virtual"])
+def test_a_source_that_an_older_file_replaces_is_told(tmp_path, dataset):
     for number, name in enumerate("ab"):
         (tmp_path / name).mkdir()
         hdf5(tmp_path / name / "part.h5", {"data": DATA + number})
-    volume = vk.open(hdf5(tmp_path / "master.h5", {"data": h5py.ExternalLink("a/part.h5", "/data")}))
+    with h5py.File(tmp_path / "master.h5", "w") as file:
+        layout = h5py.VirtualLayout(DATA.shape, DATA.dtype)
+        layout[:] = h5py.VirtualSource("a/part.h5", "data", DATA.shape)
+        file.create_virtual_dataset("virtual", layout)
+        file["linked"] = h5py.ExternalLink("a/part.h5", "/data")
+    volume = vk.open(tmp_path / "master.h5", dataset)
+    equal(volume.read(), DATA)
     (tmp_path / "a").rename(tmp_path / "old")
     (tmp_path / "b").rename(tmp_path / "a")
     with pytest.raises(vk.VolkitError, match="has changed"):
