@@ -14,10 +14,6 @@ _SIDE_DATA = re.compile(
     re.IGNORECASE,
 )
 _MAIN_DATA = re.compile(r"(raw|volume|data|image|stack)$", re.IGNORECASE)
-_LABELS = re.compile(
-    r"(?<![a-z])(label(s|map)?|masks?|a?seg(s|mentations?|mented)?|annotations?|instances)(?![a-z])",
-    re.IGNORECASE,
-)
 _SIDE_DISCOUNT = 100  # only a far larger array opens despite such a name
 _LISTED = 20
 
@@ -32,10 +28,6 @@ def could_be_volume(shape: Sequence[int] | None, kind: str) -> bool:
 
 def is_side_data(name: str) -> bool:
     return bool(_SIDE_DATA.search(name))
-
-
-def names_labels(name: str) -> bool:
-    return bool(_LABELS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def ranked(shapes: Mapping[str, Sequence[int]]) -> list[str]:

@@ -34,6 +34,14 @@ class IndexMap(NamedTuple):
         is_permutation = np.array_equal(np.abs(rounded.matrix) @ np.abs(rounded.matrix).T, np.eye(3))
         return rounded if is_exact and is_permutation else None
 
+    def stays_within(self, shape: Shape, other: Shape) -> bool:
+        """Whether every voxel of the first grid lies on one of the other's."""
+        corners = self.corners(shape)
+        return bool(((corners >= 0) & (corners < other)).all())
+
+    def is_identity(self, shape: Shape) -> bool:
+        return self is SAME or np.allclose(self.corners(shape), SAME.corners(shape), 0, _ON_A_VOXEL)
+
     def reaches(self, shape: Shape, other: Shape) -> bool:
         """Whether the box of the first grid's centres meets the other grid: no plane parts them."""
         own, others = self.corners(shape), np.array(list(product(*((-0.5, size - 0.5) for size in other))))

@@ -61,9 +61,8 @@ class StoredArray(LazyArray):
                     self._check(dataset)
                 yield dataset, (sources := readable_files(dataset, spans))
                 others = (each for each in sources if each != self._path)
-                if not has_grown and any(map(self._has_changed, others)):
-                    raise faults.changed(self._path)
-                if not has_grown and self._version.has_changed:
+                # Once more, since a write may have begun during the read.
+                if not has_grown and (any(map(self._has_changed, others)) or self._version.has_changed):
                     raise faults.changed(self._path)
         except FileError as error:
             # What is left of a file that is half rewritten can fail in any way.

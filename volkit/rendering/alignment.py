@@ -40,15 +40,11 @@ class Alignment(NamedTuple):
         where = self.where
         if self.is_labels:
             if holds_means(volume):
-                where, volume = (
-                    where.then(self.own.map_into(grid_of(finest_level(volume)))),
-                    finest_level(volume),
-                )
+                volume = finest_level(volume)
+                where = where.then(self.own.map_into(grid_of(volume)))
             volume = as_labels(volume)
         shape = (self.slices.stored_count, *self.target.shape[1:]) if self.slices else self.target.shape
-        if volume.shape == self.target.shape and np.allclose(
-            where.corners(shape), SAME.corners(shape), 0, 0.02
-        ):
+        if volume.shape == self.target.shape and where.is_identity(shape):
             return volume
         voxels = resampling.on_grid(volume, shape, where, self.is_labels, self.device, self.room)
         if self.slices:
@@ -72,7 +68,8 @@ def alignment(volume: Volume, first: Volume, is_labels: bool, device: Device, ro
             f"{subject} no overlap with the volume, which spans {target.extents()}, not {own.extents()}. "
             "Are they of the same scan, and in the same frame? To lay voxel on voxel, give a bare array."
         )
-    return Alignment(target, own, where, is_labels, device, room)
+    # Told here, so that a running program's updates need no arithmetic.
+    return Alignment(target, own, SAME if where.is_identity(target.shape) else where, is_labels, device, room)
 
 
 def _on_stored_slices(first: Volume, slices: EvenlySpaced, other: Volume, subject: str) -> IndexMap | None:
@@ -86,5 +83,4 @@ def _on_stored_slices(first: Volume, slices: EvenlySpaced, other: Volume, subjec
     # They differ on the step that they give such slices.
     matrix = where.matrix / np.array([np.linalg.norm(where.matrix[:, 0]), 1, 1])
     found = IndexMap(matrix, where.offset).as_reorientation(shape)
-    is_whole = found and ((found.corners(shape) >= 0) & (found.corners(shape) < other.shape)).all()
-    return found if is_whole else None
+    return found if found and found.stays_within(shape, other.shape) else None

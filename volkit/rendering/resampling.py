@@ -47,8 +47,7 @@ class _Reoriented(_Regridded):
     """For grids that differ by flips, transposes and a crop, so that each voxel is kept as it is."""
 
     def __init__(self, volume: Volume, shape: Shape, where: IndexMap, is_labels: bool) -> None:
-        corners = where.corners(shape)
-        is_covered = bool(((corners >= 0) & (corners < volume.shape)).all())
+        is_covered = where.stays_within(shape, volume.shape)
         super().__init__(volume, shape, where, is_labels or is_covered)
         self._blank = 0 if is_labels or is_covered else np.nan
 

@@ -33,15 +33,12 @@ class Lines:
     @cached_property
     def differenced(self) -> list[int]:
         """The axes whose lines sum differences: in this order, those up to the first derivative."""
-        axes: list[int] = []
-        if any(each.differenced for each in self.windows) and self.work.dtype == np.float32:
-            for axis in self.order:
-                for each in self.windows:
-                    if each.axis == axis and len(each.offsets) > 1:
-                        axes.append(axis)
-                        if np.min(np.asarray(each.weights)) < 0:
-                            return axes
-        return axes
+        if self.work.dtype != np.float32 or not any(each.differenced for each in self.windows):
+            return []
+        weights = {each.axis: np.asarray(each.weights) for each in self.windows if len(each.offsets) > 1}
+        axes = [axis for axis in self.order if axis in weights]
+        derivatives = (count for count, axis in enumerate(axes, 1) if weights[axis].min() < 0)
+        return axes[: next(derivatives, len(axes))]
 
     @property
     def in_order(self) -> bool:
