@@ -5,7 +5,6 @@ import gzip
 import json
 import os
 import pickle
-import re
 import zlib
 
 import numpy as np
@@ -138,9 +137,11 @@ def test_a_malformed_vector_is_refused(opened, vector):
         opened(CUBE + VECTORS.replace("(0,2,0)", vector), v=VOXELS)
 
 
-@pytest.mark.parametrize("value", ["65536", "-1", "1.5"])
-def test_a_text_value_that_its_type_cannot_hold_is_refused(opened, value):
-    with pytest.raises(vk.VolkitError, match="range of uint16" if value == "65536" else re.escape(value)):
+@pytest.mark.parametrize(
+    ("value", "cause"), [("65536", "range of uint16"), ("-1", "range of uint16"), ("1.5", r"'1\.5'")]
+)
+def test_a_text_value_that_its_type_cannot_hold_is_refused(opened, value, cause):
+    with pytest.raises(vk.VolkitError, match=cause):
         opened(CUBE.replace("raw", "ascii"), v=f"{value} {AS_TEXT.split(' ', 1)[1]}").read()
 
 
