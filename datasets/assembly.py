@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
+from volkit.checks import Shape
 from volkit.datasets import faults, labels, limits, units
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced, even_positions
 from volkit.datasets.arrays.lazy import LazyArray
@@ -16,6 +17,7 @@ from volkit.datasets.arrays.packing import Packing, Unpacked
 from volkit.datasets.arrays.views import Window, spare_axes
 from volkit.datasets.axes import Axis, assign_roles, lettered
 from volkit.datasets.geometry import Geometry, geometry
+from volkit.datasets.motion import Motion
 from volkit.datasets.scan import Level, Scan
 from volkit.datasets.volume import Volume, checked_axes
 from volkit.datasets.volume_parts import grid_of, join_levels, with_traits
@@ -46,7 +48,11 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str |
         ]
     shape = sizes.get("z", 1), sizes["y"], sizes["x"]
     is_named = labels.is_named_so(path.name, scan.dataset, list(scan.alternatives))
-    traits = {"may_be_labels": is_named, "is_labels": is_named and scan.data.dtype.kind != "f"} | scan.traits
+    traits: dict[str, Any] = {
+        "may_be_labels": is_named,
+        "is_labels": is_named and scan.data.dtype.kind != "f",
+    }
+    traits |= scan.traits
     stored = [
         replace(level, data=_physical(level.data, scan.packing)) for level in [Level(scan.data), *scan.levels]
     ]
@@ -68,6 +74,14 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str |
         "states_position": filed.spacing is not None
         and (scan.origin is not None or any(axis.start or axis.heading for axis in space)),
     } | traits
+    if spacing is not None:
+        traits["motion"] = None
+    elif scan.places and letters.startswith("t"):
+        traits["motion"] = _motion(scan, letters, space, shape)
+    if traits.get("motion") and not traits["motion"].is_registration:
+        guesses.append(
+            "Its grid moves. Each time point has its own place, and playing them follows the grid."
+        )
     names, levels = _names_and_times(scan, sizes, described.get("t")), []
     for level in stored:
         volume = Volume(level.data, **_placed(place, level, stored[0], letters), axes=letters, **names)
@@ -84,6 +98,14 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str |
         levels.append(with_traits(volume, **own))
     join_levels(levels, scan.history)
     return Opened(levels[min(scan.level, len(levels) - 1)], path, scan, letters, guesses)
+
+
+def _motion(scan: Scan, letters: str, space: list[Axis], shape: Shape) -> Motion | None:
+    places = []
+    for axes, origin in scan.places:
+        then = dict(zip(letters[::-1], axes[::-1], strict=False))
+        places.append(geometry(list(map(then.get, "zyx", space)), shape, origin))
+    return Motion.through(places, scan.is_registered)
 
 
 def _evenly_spaced(

@@ -40,4 +40,7 @@ class Scan:
     guesses: list[str] = field(default_factory=list)
     history: list[Any] = field(default_factory=list)
     headers: list[Path] = field(default_factory=list)  # other files that describe it
-    traits: dict[str, bool] = field(default_factory=dict)  # those of `Traits` that the format tells
+    # If the grid may move: for each time point, the last of `axes` and the `origin` as they are then.
+    places: Sequence[tuple[Sequence[Axis], Triple | None]] = ()
+    is_registered: bool = False  # whether those make up for a specimen's drift
+    traits: dict[str, Any] = field(default_factory=dict)  # those of `Traits` that the format tells

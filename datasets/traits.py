@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from volkit.datasets.grid import Grid
+from volkit.datasets.motion import Motion
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,5 @@ class Traits:
     has_label_levels: bool = False
     # Low values are meant to be bright.
     is_inverted: bool = False
+    # Set if the time points in its file lie on different grids. Its own geometry is its first one's.
+    motion: Motion | None = None

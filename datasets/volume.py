@@ -118,6 +118,11 @@ class Volume:
         if t is not None:
             (at,) = part._narrow("t", [t])
             part._times = self._times and self._times[at : at + 1]
+            if (motion := self._traits.motion) and at:
+                part._spacing, part._origin, direction = motion.moved(
+                    at, self.spacing, self.origin, self.direction
+                )
+                part._direction = _checked_direction(direction)
         if c is not None:
             chosen = part._narrow("c", c if checks.is_sequence(c) and np.size(c) else [c])
             part._channel_names = self._channel_names and tuple(self._channel_names[at] for at in chosen)
@@ -195,7 +200,12 @@ class Volume:
             raise InputError(f"The new voxels have shape {other.shape}, but the volume has {self.shape}.")
         was_labels = self._traits.is_labels or self._traits.may_be_labels
         other._traits = replace(
-            self._traits, may_be_labels=was_labels, is_labels=False, has_label_levels=False, is_inverted=False
+            self._traits,
+            may_be_labels=was_labels,
+            is_labels=False,
+            has_label_levels=False,
+            is_inverted=False,
+            motion=None,
         )
         return other
 

@@ -23,6 +23,13 @@ class SpimData:
             self._root = ElementTree.fromstring(path.read_bytes().lstrip())
         setups = self._root.iterfind("SequenceDescription/ViewSetups/ViewSetup")
         self._setups = {attributes.number(setup.findtext("id")): setup for setup in setups}
+        self._affines = {
+            (each.get("timepoint"), each.get("setup")): each.findall(".//affine")
+            for each in self._root.iter("ViewRegistration")
+        }
+
+    def is_registered(self, time: int, setup: int) -> bool:
+        return (str(time), str(setup)) in self._affines
 
     @property
     def voxel_file(self) -> Path | None:
@@ -56,9 +63,7 @@ class SpimData:
     def registration(self, time: int, setup: int) -> NDArray[np.float64]:
         """From a voxel's (x, y, z, 1) to the world. The transform that is listed last applies first."""
         result = np.eye(4)
-        for affine in self._root.iterfind(
-            f".//ViewRegistration[@timepoint='{time}'][@setup='{setup}']//affine"
-        ):
+        for affine in self._affines.get((str(time), str(setup)), ()):
             with faults.explained(self.path):
                 result = result @ np.vstack([attributes.numbers(affine.text).reshape(3, 4), (0, 0, 0, 1)])
         return result

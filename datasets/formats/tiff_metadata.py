@@ -15,7 +15,7 @@ _ROLES = {"X": "x", "Y": "y", "Z": "z", "T": "t", "C": "c", "S": "c"}
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _DEFAULT_DOTS = {1, 72, 75, 90, 96, 100, 120, 144, 150, 180, 200, 240, 300, 400, 600, 1200}  # an inch
 _MOST_CHANNELS = 4
-_FAR = 100  # times
+_FAR = 1000  # times
 
 
 def positions_of(series: Any) -> list[int]:

@@ -46,7 +46,13 @@ def describe(tree: Tree, name: str) -> Scan | None:
         for data, factors in zip(coarser, resolutions[1:], strict=True)
     ]
     if spim:
-        _add_geometry(scan, spim, int(times[0][1:]), [int(setup[1:]) for setup in setups], resolutions[0])
+        _add_geometry(
+            scan,
+            spim,
+            [int(time[1:]) for time in times],
+            [int(setup[1:]) for setup in setups],
+            resolutions[0],
+        )
     else:
         scan.guesses.append(
             "Its XML file, which holds the spacing, is not beside it. Give --spacing (spacing=)."
@@ -83,16 +89,24 @@ def _level(tree: Tree, times: list[str], setups: list[str], level: int) -> LazyA
     return Unsigned(data) if data.dtype.kind == "i" and is_unsigned else data
 
 
-def _add_geometry(scan: Scan, spim: SpimData, time: int, setups: list[int], factors: Any) -> None:
+def _add_geometry(scan: Scan, spim: SpimData, times: list[int], setups: list[int], factors: Any) -> None:
     """The registration turns and shears. Its unit is arbitrary, so the voxel size scales it.
 
     `factors` are the finest level's, which may be coarser than the voxels that the XML describes.
     """
-    affine, (sizes, unit) = spim.registration(time, setups[0]), spim.voxel_size(setups[0])
-    columns, lengths = affine[:3, :3], np.linalg.norm(affine[:3, :3], axis=0)
+    # A time point without a registration lies where the first does.
+    known = (time if spim.is_registered(time, setups[0]) else times[0] for time in times)
+    affines, (sizes, unit) = (
+        [spim.registration(time, setups[0]) for time in known],
+        spim.voxel_size(setups[0]),
+    )
+    lengths = np.linalg.norm(affines[0][:3, :3], axis=0)
     scale = sizes[0] / lengths[0] if sizes and lengths[0] else 1.0
-    if sizes and np.allclose(lengths, lengths[0]):  # it was never calibrated
-        columns = columns * np.divide(sizes, sizes[0] or 1)
-    scan.axes[2:] = axes.placed(scale * columns * factors, unit)[::-1]
-    scan.origin = axes.reversed_triple(scale * (affine[:3, 3] + columns @ (factors - 1) / 2))
+    is_calibrated = not (sizes and np.allclose(lengths, lengths[0]))
+    places = []
+    for affine in affines:
+        columns = affine[:3, :3] * (1 if is_calibrated else np.divide(sizes, sizes[0] or 1))
+        origin = axes.reversed_triple(scale * (affine[:3, 3] + columns @ (factors - 1) / 2))
+        places.append((axes.placed(scale * columns * factors, unit)[::-1], origin))
+    (scan.axes[2:], scan.origin), scan.places, scan.is_registered = places[0], places, True
     scan.channel_names, scan.headers = [spim.channel_name(setup) for setup in setups], [spim.path]

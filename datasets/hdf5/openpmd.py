@@ -78,9 +78,10 @@ def describe(tree: Tree, name: str) -> Scan | None:
     factors = [attributes.number(tree.attributes(each).get("unitSI"), 1.0) for each in names]
     scan.packing = Packing(np.reshape(factors, (len(iterations), len(ends), *[1] * len(shape))))
     scan.channel_names = [parts[2].rpartition("/")[2] + end.replace("/", ".") for end in ends]
-    last = _space(tree, f"{iterations[-1]}/{parts[2]}", names[-len(ends)], len(shape))
-    if last != space:
-        scan.guesses.append("Its grid moves. All time points are shown where the first lies.")
+    scan.places = [
+        (_space(tree, f"{each}/{parts[2]}", f"{each}/{parts[2]}{ends[0]}", len(shape)), None)
+        for each in iterations
+    ]
     return scan
 
 

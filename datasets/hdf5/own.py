@@ -10,11 +10,12 @@ from volkit.datasets import attributes, axes
 from volkit.datasets.attributes import Attributes
 from volkit.datasets.hdf5 import own_series
 from volkit.datasets.hdf5.tree import Tree
+from volkit.datasets.motion import Motion
 from volkit.datasets.scan import Level, Scan
 from volkit.errors import FileError
 
 FORMAT_VERSION = 1
-VOLUME, PYRAMID, TIMES = "/volume", "/pyramid", "/time"
+VOLUME, PYRAMID, TIMES, MOTION = "/volume", "/pyramid", "/time", "/motion"
 
 
 def recognises(tree: Tree) -> bool:
@@ -47,13 +48,16 @@ def describe(tree: Tree, name: str) -> Scan | None:
     if (times := tree.values(TIMES)) is not None:
         unit = attributes.text(tree.attributes(TIMES).get("unit"))
         scan.time = axes.Axis(unit=unit, coordinates=tuple(attributes.numbers(times)))
+    if name == VOLUME and (matrices := tree.values(MOTION)) is not None:
+        is_registration = bool(tree.attributes(MOTION).get("registration"))
+        scan.traits["motion"] = Motion(np.reshape(matrices, (data.shape[0], 4, 4)), is_registration)
     for level in levels if name == VOLUME else ():
         ratios = tree.attributes(level)["spacing"] / spacing
         scan.levels.append(Level(tree.array(level), [*[1] * (len(data.shape) - 3), *ratios]))
     return scan
 
 
-def _traits(given: Attributes) -> dict[str, bool]:
+def _traits(given: Attributes) -> dict[str, Any]:
     """A geometry of default values says nothing, unless the attribute `stated` lists its parts."""
     has_size = "unit" in given or bool((given["spacing"] != 1).any())
     has_position = bool(given["origin"].any() or (given["direction"] != np.eye(3)).any())

@@ -132,6 +132,9 @@ def _describe(file: Any, volume: Volume, history: Sequence[Any]) -> None:
     for key, entries in (("history", history), ("channel_names", volume.channel_names)):
         if entries:
             file[own.VOLUME].attrs[key] = json.dumps(list(entries))
+    if (motion := traits_of(volume).motion) and volume.timepoints > 1:
+        file[own.MOTION] = motion.matrices.reshape(-1, 16)
+        file[own.MOTION].attrs["registration"] = int(motion.is_registration)
     if volume.times:
         file[own.TIMES] = volume.times
         if volume.time_unit:

@@ -220,6 +220,15 @@ def test_openpmd_components_are_channels_in_si_units(tmp_path):
     equal(vk.open(path, "data/20/fields/E/y").read(), 3 * DATA)
 
 
+def test_each_time_point_of_a_moving_window_has_its_own_place(tmp_path):
+    with h5py.File(path := specimens.openpmd(tmp_path), "r+") as file:
+        file["data/100/fields/rho"].attrs["gridGlobalOffset"] = [10.0, 20, 530]
+    vk.save(tmp_path / "saved.h5", volume := vk.open(path, "data/20/fields/rho"))
+    for each in (volume, vk.open(tmp_path / "saved.h5")):
+        origins = [each.select(t=t).select(t=0).origin for t in range(2)]
+        np.testing.assert_allclose(origins, [(0, 0, 0), (0.53, 0.02, 0.01)])
+
+
 def test_emd_1_counts_its_axes_from_0(tmp_path):
     assert vk.open(specimens.emd(tmp_path, first=0)).spacing == (3e6, 2e6, 1e6)
 

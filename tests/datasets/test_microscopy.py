@@ -87,6 +87,14 @@ def test_imagejs_resolution_is_in_the_unit_of_its_tag(tmp_path):
     np.testing.assert_allclose(millimetres, (1.5e-3, 2.5e-4, 2.5e-4))
 
 
+def test_a_stray_resolution_unit_does_not_rescale_fine_pixels(tmp_path):
+    given = {"axes": "ZYX", "unit": "um", "spacing": 5}
+    tifffile.imwrite(
+        tmp_path / "a.tif", DATA, imagej=True, resolution=(100, 100), resolutionunit=3, metadata=given
+    )
+    assert vk.open(tmp_path / "a.tif").spacing == (5, 0.01, 0.01)
+
+
 @pytest.mark.parametrize(
     "names",
     [

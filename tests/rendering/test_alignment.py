@@ -163,6 +163,29 @@ def test_a_channel_draws_nothing_where_it_has_no_data(mode):
     assert not picture[:, 30:, 3].any()
 
 
+def test_a_scan_without_a_unit_is_in_millimetres_if_its_mask_fits_so():
+    scan = vk.Volume(IDS, SPACING, None, ORIGIN)
+    for scale in (1000, 1):
+        np.testing.assert_array_equal(
+            placed(reoriented(IDS, [2, 1, 0], (1,), scale, "um"), True, first=scan).read(), IDS
+        )
+
+
+def test_a_registered_series_plays_without_its_drift(tmp_path):
+    xml = specimens.bigdataviewer(tmp_path)
+    later = "".join(
+        f'<ViewRegistration timepoint="1" setup="{setup}"><ViewTransform>'
+        "<affine>1 0 0 2 0 2 0 0 0 0 3 0</affine></ViewTransform></ViewRegistration>"
+        for setup in range(2)
+    )
+    xml.write_text(xml.read_text().replace("</ViewRegistrations>", f"{later}</ViewRegistrations>"))
+    volume = vk.open(xml).select(c=0)
+    assert (volume.select(t=1).origin, volume.select(t=1).levels[1].origin) == ((0, 0, 2), (0, 1, 2.5))
+    engine = make_engine(volume.select(t=0))
+    engine.set_data(engine.matching_voxels(volume.select(t=1)))
+    assert engine.probe((3, 2, 5)).value == specimens.DATA[1, 1, 3] + 10
+
+
 def test_later_values_are_placed_as_the_first_were():
     engine = make_engine([SCAN, reoriented(IDS, [2, 1, 0], (1,))], machine.pretend())
     later = np.flip(IDS + 1, 1).transpose(2, 1, 0)

@@ -37,12 +37,12 @@ class Alignment(NamedTuple):
     def apply(self, volume: Volume) -> Volume:
         if volume.shape != self.own.shape:
             raise InputError(f"The new data has shape {volume.shape}, but the volume has {self.own.shape}.")
-        where = self.where
-        if self.is_labels:
-            if holds_means(volume):
-                volume = finest_level(volume)
-                where = where.then(self.own.map_into(grid_of(volume)))
-            volume = as_labels(volume)
+        where, motion = self.where, traits_of(volume).motion
+        takes_finest = self.is_labels and holds_means(volume)
+        volume = finest_level(volume) if takes_finest else volume
+        if takes_finest or (motion and motion.is_registration):
+            where = where.then(self.own.map_into(grid_of(volume)))
+        volume = as_labels(volume) if self.is_labels else volume
         shape = (self.slices.stored_count, *self.target.shape[1:]) if self.slices else self.target.shape
         if volume.shape == self.target.shape and where.is_identity(shape):
             return volume

@@ -22,6 +22,7 @@ def index_map(first: Volume, other: Volume, subject: str) -> IndexMap:
     # A spacing or unit that the user gave for the first is meant for what belongs to it too.
     if traits.filed_grid and not (other_grid.has_spacing_of(grid) and other_grid.unit in (None, grid.unit)):
         grid = traits.filed_grid
+    grid, other_grid = _with_unit(grid, other_grid), _with_unit(other_grid, grid)
     is_bare = not (other_traits.states_spacing or other_traits.states_position)
     has_size, has_position = (
         traits.is_user_made or each for each in (traits.states_spacing, traits.states_position)
@@ -45,6 +46,17 @@ def index_map(first: Volume, other: Volume, subject: str) -> IndexMap:
         scales = np.divide(other.shape, first.shape)
         return IndexMap(np.diag(scales), (scales - 1) / 2)
     return grid.map_into(other_grid)
+
+
+def _with_unit(grid: Grid, other: Grid) -> Grid:
+    """One without a unit has the other's, unless they fit better in millimetres, as medical files mean."""
+    if grid.unit or not (other.unit and grid.has_position):
+        return grid
+    return max((grid, grid._replace(unit="mm")), key=lambda each: _shared(each, other))
+
+
+def _shared(one: Grid, other: Grid) -> float:
+    return one.share_within(other) * other.share_within(one)
 
 
 def _has_writers_defaults(grid: Grid, traits: Traits, first: Grid) -> bool:
