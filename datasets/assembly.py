@@ -10,15 +10,17 @@ import numpy as np
 
 from volkit import checks
 from volkit.checks import Shape
-from volkit.datasets import faults, labels, limits, units
+from volkit.datasets import faults, limits
+from volkit.datasets.analysis import label_detection
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced, even_positions
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing, Unpacked
-from volkit.datasets.arrays.views import Window, spare_axes
-from volkit.datasets.axes import Axis, assign_roles, lettered
-from volkit.datasets.geometry import Geometry, geometry
-from volkit.datasets.motion import Motion
-from volkit.datasets.scan import Level, Scan
+from volkit.datasets.arrays.views import Cropped, spare_axes
+from volkit.datasets.metadata import units
+from volkit.datasets.metadata.axes import Axis, assign_roles, lettered
+from volkit.datasets.metadata.geometry import Geometry, geometry
+from volkit.datasets.metadata.motion import Motion
+from volkit.datasets.metadata.scan import Scan, StoredLevel
 from volkit.datasets.volume import Volume, checked_axes
 from volkit.datasets.volume_parts import grid_of, join_levels, with_traits
 from volkit.errors import FileError, InputError
@@ -47,14 +49,15 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str |
             for given, own in zip(scan.space, space, strict=True)
         ]
     shape = sizes.get("z", 1), sizes["y"], sizes["x"]
-    is_named = labels.is_named_so(path.name, scan.dataset, list(scan.alternatives))
+    is_named = label_detection.is_named_so(path.name, scan.dataset, list(scan.alternatives))
     traits: dict[str, Any] = {
         "may_be_labels": is_named,
         "is_labels": is_named and scan.data.dtype.kind != "f",
     }
     traits |= scan.traits
     stored = [
-        replace(level, data=_physical(level.data, scan.packing)) for level in [Level(scan.data), *scan.levels]
+        replace(level, data=_physical(level.data, scan.packing))
+        for level in [StoredLevel(scan.data), *scan.levels]
     ]
     # With a spacing of the user's, the planes are taken as they are stored.
     for letter in geometry(space, shape, scan.origin).uneven if spacing is None else "":
@@ -62,7 +65,7 @@ def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str |
         data, space[axis] = _evenly_spaced(
             path, stored[0].data, at, space[axis], traits["is_labels"], guesses
         )
-        stored = [Level(data)]
+        stored = [StoredLevel(data)]
     filed = geometry(space, shape, scan.origin)
     if spacing is None:
         guesses += filed.spacing_guesses
@@ -138,11 +141,12 @@ def _drop_spare_axes(scan: Scan) -> None:
             return entries and [entry for at, entry in enumerate(entries) if at not in spare]
 
         def squeezed(data: LazyArray) -> LazyArray:
-            return Window(data, [0 if at in spare else range(size) for at, size in enumerate(data.shape)])
+            return Cropped(data, [0 if at in spare else range(size) for at, size in enumerate(data.shape)])
 
         scan.data, scan.axes = squeezed(scan.data), kept(scan.axes)
         scan.levels = [
-            Level(squeezed(level.data), kept(level.factors), kept(level.shifts)) for level in scan.levels
+            StoredLevel(squeezed(level.data), kept(level.factors), kept(level.shifts))
+            for level in scan.levels
         ]
 
 
@@ -211,7 +215,7 @@ def _physical(stored: LazyArray, packing: Packing) -> LazyArray:
     return Unpacked(stored, packing) if packing.scales or packing.masks else stored
 
 
-def _placed(place: Geometry, level: Level, finest: Level, letters: str) -> dict[str, Any]:
+def _placed(place: Geometry, level: StoredLevel, finest: StoredLevel, letters: str) -> dict[str, Any]:
     def spatial(values: Sequence[float], otherwise: float) -> Any:
         return np.array([dict(zip(letters, values, strict=True)).get(letter, otherwise) for letter in "zyx"])
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from volkit import host_memory
 from volkit.errors import FileError, HostMemoryError
+from volkit.host import resources
 
 Files = Callable[[], Iterable[Path]]
 
@@ -31,7 +31,7 @@ def amount(size: float) -> str:
 
 
 def check_memory(needed: int, work: str, advice: str) -> None:
-    if needed > _ALWAYS_FITS and needed > (available := host_memory.available()):
+    if needed > _ALWAYS_FITS and needed > (available := resources.available_memory()):
         raise HostMemoryError(
             f"{work} needs {needed:,} bytes ({amount(needed)}) of memory, "
             f"but {available:,} ({amount(available)}) are available. {advice}"

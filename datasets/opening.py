@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from volkit.datasets import choosing, faults
+from volkit.datasets import faults
 from volkit.datasets.arrays.changes import outwait_tick
 from volkit.datasets.assembly import Opened, assemble
 from volkit.datasets.formats import detection, raw
+from volkit.datasets.metadata import dataset_choice
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import with_traits
 from volkit.errors import InputError, InputTypeError
-from volkit.files import expanded
+from volkit.host.files import expanded
 
 _log = logging.getLogger("volkit")
 
@@ -67,7 +68,7 @@ def examine(
         else:
             scan = raw.read(path, shape, dtype, offset)
     if scan.alternatives:
-        others = choosing.listing(scan.alternatives, 8)
+        others = dataset_choice.listing(scan.alternatives, 8)
         scan.guesses.insert(
             0, f"Opened {scan.dataset!r}; there is also {others}. Choose with --dataset (dataset=)."
         )

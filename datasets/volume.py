@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.checks import Shape, Triple
-from volkit.datasets import limits, units
+from volkit.datasets import limits
 from volkit.datasets.arrays.packing import Unpacked
-from volkit.datasets.traits import Traits
+from volkit.datasets.metadata import units
+from volkit.datasets.metadata.traits import Traits
 from volkit.errors import InputError, InputTypeError
 
 _NOUNS = {"t": "time point(s)", "c": "channel(s)"}

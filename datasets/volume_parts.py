@@ -16,8 +16,8 @@ from volkit.datasets.arrays.changes import identity_of
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
-from volkit.datasets.grid import Grid
-from volkit.datasets.traits import Traits
+from volkit.datasets.metadata.grid import Grid
+from volkit.datasets.metadata.traits import Traits
 from volkit.datasets.volume import Volume, is_field
 
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 import volkit as vk
-from volkit.datasets.samples import sample
+from volkit.datasets.samples.catalogue import sample
 from volkit.models.showcases import SHOWCASES
 from volkit.rendering.overlays.lettering import font
 

@@ -35,17 +35,18 @@ def either_kind(request, device, other_kind):
 @pytest.fixture
 def own_tunings(tmp_path, monkeypatch):
     """So that what a test tunes changes no other's plans."""
-    from volkit.bench import stencil_case
-    from volkit.opencl import disk_cache
+    from volkit.bench.cases import stencil_case
+    from volkit.opencl.programs import disk_cache
 
-    monkeypatch.setattr(disk_cache, "TUNINGS", disk_cache.Shelf(str(tmp_path / "tuning"), 1 << 20))
+    monkeypatch.setattr(disk_cache, "TUNINGS", disk_cache.DiskCache(str(tmp_path / "tuning"), 1 << 20))
     monkeypatch.setattr(stencil_case.heat, "_calls", {})
 
 
 @pytest.fixture
 def brief_benchmarks(monkeypatch):
-    from volkit.bench import stencil_contenders, timing
+    from volkit.bench.cases import stencil_candidates
+    from volkit.bench.harness import timing
 
     for name in ("THOROUGH", "QUICK"):
         monkeypatch.setattr(timing, name, timing.Pace(0, 0, least_rounds=2, most_rounds=2))
-    monkeypatch.setattr(stencil_contenders, "_MOST_PAIRS", 2)
+    monkeypatch.setattr(stencil_candidates, "_MOST_PAIRS", 2)

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import volkit as vk
-from volkit.opencl import selection
-from volkit.opencl.device import runtime_of
-from volkit.opencl.driver import cl
-from volkit.opencl.pacing import Pacer
+from volkit.opencl.devices import selection
+from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.drivers.driver import cl
+from volkit.opencl.drivers.pacing import Pacer
 
 ROOT = Path(__file__).parent.parent
 # Seconds to wait for what must happen; it may include building kernels on a busy machine.

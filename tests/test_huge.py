@@ -5,7 +5,7 @@ import pytest
 
 import volkit as vk
 from tests.rendering.shapes import centroid
-from volkit.opencl.device import runtime_of
+from volkit.opencl.devices.device import runtime_of
 
 SHAPE = 1030, 1027, 2035
 NEEDED = 12 << 30

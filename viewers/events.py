@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from volkit.errors import InputError
-from volkit.rendering.stereo import MAX_PICTURE_EDGE, Size
+from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Size
 
 PANES = "view", "editor", "slices"
 

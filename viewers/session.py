@@ -12,25 +12,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from volkit.rendering import scene_file
-from volkit.rendering.engines import make_engine
-from volkit.rendering.scene import Scene
-from volkit.rendering.stereo import QUAD
-from volkit.viewers import slices
-from volkit.viewers.bookmarks import Bookmarks, Work
-from volkit.viewers.captions import Captions
-from volkit.viewers.errands import Errands, overheard, reported
+from volkit.rendering.renderer import make_engine
+from volkit.rendering.scene import scene_file
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import QUAD
+from volkit.viewers.document.bookmarks import Bookmarks, Work
+from volkit.viewers.document.data_source import DataSource, source_of
+from volkit.viewers.document.document import Document
+from volkit.viewers.document.exports import Exports
+from volkit.viewers.document.playback import first_moment
+from volkit.viewers.document.readout import Pointer
+from volkit.viewers.document.render_loop import FrameLoop, Request, Shown
+from volkit.viewers.drawing.captions import Captions
+from volkit.viewers.drawing.key_help import WISHES
+from volkit.viewers.drawing.marks import Picture
 from volkit.viewers.events import Event
-from volkit.viewers.exports import Exports
-from volkit.viewers.frames import FrameLoop, Request, Shown
-from volkit.viewers.history import History
-from volkit.viewers.keys import WISHES
-from volkit.viewers.marks import Picture
-from volkit.viewers.panel.form import Form
-from volkit.viewers.player import first_moment
-from volkit.viewers.pointer import Pointer
-from volkit.viewers.source import Source, source_of
-from volkit.viewers.subject import Subject
+from volkit.viewers.panel.model import PanelModel
+from volkit.viewers.task_queue import TaskQueue, overheard, reported
+from volkit.viewers.tools import slices
+from volkit.viewers.tools.undo import UndoHistory
 
 _log = logging.getLogger("volkit")
 
@@ -50,7 +50,7 @@ class Session:
         self.lock = threading.RLock()
         self.listeners: list[Callable[[], None]] = []  # each only wakes its front
         self.abilities = Abilities()
-        self.subject: Subject | None = None
+        self.subject: Document | None = None
         self.panes: dict[str, Event] = {}  # the last resize of each
         self.shown: Shown | None = None
         self.wanted: Request | None = None
@@ -59,8 +59,8 @@ class Session:
         self.panel_version = 0  # rises when the panel may have changed
         self.is_closing, self.closed = False, threading.Event()
         self.captions = Captions(self.notify)
-        self.errands = Errands(self.captions)
-        self.exports, self.form, self.pointer = Exports(self), Form(self), Pointer(self)
+        self.errands = TaskQueue(self.captions)
+        self.exports, self.form, self.pointer = Exports(self), PanelModel(self), Pointer(self)
         self._first_scene, self._device, self._path, self._memory = scene, device, path, memory
         self._watched: object = None  # the volumes that a program's updates replace
         self._newest: Any = None  # of those updates, in case the user chooses other channels
@@ -90,13 +90,13 @@ class Session:
             self._first_scene = scene
         self.refresh()
 
-    def start(self, source: Source) -> None:
+    def start(self, source: DataSource) -> None:
         """Loads on the caller's thread, so that errors are the caller's."""
         with overheard(self.captions):
             self._load(source)
         self._watched = source.volumes
 
-    def open(self, name: str, source: Callable[[], Source]) -> None:
+    def open(self, name: str, source: Callable[[], DataSource]) -> None:
         """In the background. What is shown stays, if that fails."""
 
         def load() -> None:
@@ -184,7 +184,7 @@ class Session:
             self.subject = self.shown = self.wanted = self._newest = None
             self.closed.set()
 
-    def _load(self, source: Source) -> None:
+    def _load(self, source: DataSource) -> None:
         data, labels = source.at(first_moment(source))
         engine = make_engine(
             data,
@@ -197,10 +197,14 @@ class Session:
         )
         with self.lock:
             earlier, first = self.subject, self._first_scene
-            work = self._bookmarks.move(earlier, source, engine) if earlier else Work(first, first, History())
+            work = (
+                self._bookmarks.move(earlier, source, engine)
+                if earlier
+                else Work(first, first, UndoHistory())
+            )
             scene = self._showable(work.scene)
             engine.layers(scene)
-            subject = Subject(
+            subject = Document(
                 source, engine, scene, self.abilities.has_quad, self.errands, self.refresh, self.notify
             )
             subject.controls.home, subject.history = work.home, work.history
@@ -240,7 +244,7 @@ class Session:
         self.captions.say(message)
         return None
 
-    def _use(self, subject: Subject, event: Event) -> None:
+    def _use(self, subject: Document, event: Event) -> None:
         before, now = subject.scene, time.monotonic()
         gesture, until = self._gesture
         if event.kind == "set":
@@ -256,12 +260,12 @@ class Session:
             self.pointer.follow(event, reads=self.abilities.has_panel and subject.scene is before)
         subject.history.note(before, subject.scene, self._gesture[0])
 
-    def _fit(self, subject: Subject) -> None:
+    def _fit(self, subject: Document) -> None:
         tools: dict[str, Any] = {"view": subject.controls, "editor": subject.editor, "slices": subject.slices}
         for name, pane in self.panes.items():
             tools[name].size = pane.size
 
-    def _slice(self, subject: Subject) -> None:
+    def _slice(self, subject: Document) -> None:
         if not (subject.slices.are_shown and "slices" in self.panes):
             self._sliced = self.slice_picture = None
             return

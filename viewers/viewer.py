@@ -6,13 +6,13 @@ from typing import Any
 
 from volkit import checks
 from volkit.errors import InputError
-from volkit.rendering.engines import PATHS
-from volkit.rendering.scene import Scene, as_scene
-from volkit.rendering.stereo import arrange, checked_size
-from volkit.viewers import fronts
-from volkit.viewers.errands import overheard
+from volkit.rendering.renderer import PATHS
+from volkit.rendering.scene.scene import Scene, as_scene
+from volkit.rendering.scene.stereo import arrange, checked_size
+from volkit.viewers.document.data_source import source_of
+from volkit.viewers.frontends import selection
 from volkit.viewers.session import Session
-from volkit.viewers.source import source_of
+from volkit.viewers.task_queue import overheard
 
 _SAMPLES_AT_REST = 8
 
@@ -22,7 +22,7 @@ _open_viewers: set["Viewer"] = set()
 class Viewer:
     """An open viewer, as `view` returns it."""
 
-    def __init__(self, session: Session, front: fronts.Front) -> None:
+    def __init__(self, session: Session, front: selection.Frontend) -> None:
         self._session, self._front = session, front
         self._desktop = getattr(front, "desktop", None)  # which on macOS turns only when called
         _open_viewers.difference_update([each for each in _open_viewers if each.closed])
@@ -107,7 +107,10 @@ def view(
     Returns when the viewer is closed; with `block=False`, or in an interactive interpreter, at once.
     """
     scene, size = _at_rest(as_scene(scene, changes)), None if size is None else checked_size(size)
-    front, path = checks.choice("front", front, fronts.FRONTS), checks.choice("rendering path", path, PATHS)
+    front, path = (
+        checks.choice("front", front, selection.FRONTS),
+        checks.choice("rendering path", path, PATHS),
+    )
     if port is not None:
         if front not in ("auto", "web"):
             raise InputError(f"A port is for the browser, not for the {front}.")
@@ -118,13 +121,13 @@ def view(
     try:
         with overheard(session.captions):
             source = source_of(data, labels, None if title is None else str(title))
-        viewer = Viewer(session, fronts.open_front(front, session, size, port))
+        viewer = Viewer(session, selection.open_frontend(front, session, size, port))
     except BaseException:
         session.close()
         raise
     try:
         session.start(source)
-        is_interactive = hasattr(sys, "ps1") or sys.flags.interactive or fronts.in_notebook()
+        is_interactive = hasattr(sys, "ps1") or sys.flags.interactive or selection.in_notebook()
         needs_this_thread = sys.platform == "darwin" and viewer._desktop is not None
         if block is None:
             block = needs_this_thread or not is_interactive

@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING
 
-from volkit import aborting as _aborting
+from volkit.host import mpi_abort as _aborting
 
 if TYPE_CHECKING:
     from volkit.datasets.opening import open as open
@@ -12,24 +12,24 @@ if TYPE_CHECKING:
     from volkit.datasets.writing.series import SeriesWriter as SeriesWriter
     from volkit.datasets.writing.writer import save as save
     from volkit.errors import VolkitError as VolkitError
-    from volkit.opencl.device import Device as Device
-    from volkit.opencl.device import devices as devices
+    from volkit.opencl.devices.device import Device as Device
+    from volkit.opencl.devices.device import devices as devices
     from volkit.opencl.field import Field as Field
-    from volkit.rendering.camera import Camera as Camera
-    from volkit.rendering.layer import Layer as Layer
-    from volkit.rendering.planes import Plane as Plane
     from volkit.rendering.renderer import Renderer as Renderer
     from volkit.rendering.renderer import render as render
-    from volkit.rendering.scene import Scene as Scene
-    from volkit.rendering.stereo import Stereo as Stereo
-    from volkit.simulation.absorbing import AbsorbingLayer as AbsorbingLayer
-    from volkit.simulation.probes import Receiver as Receiver
-    from volkit.simulation.probes import Source as Source
+    from volkit.rendering.scene.camera import Camera as Camera
+    from volkit.rendering.scene.layer import Layer as Layer
+    from volkit.rendering.scene.planes import Plane as Plane
+    from volkit.rendering.scene.scene import Scene as Scene
+    from volkit.rendering.scene.stereo import Stereo as Stereo
+    from volkit.simulation.attachments.pml import AbsorbingLayer as AbsorbingLayer
+    from volkit.simulation.attachments.sources_and_receivers import Receiver as Receiver
+    from volkit.simulation.attachments.sources_and_receivers import Source as Source
     from volkit.simulation.simulation import Simulation as Simulation
     from volkit.stencils.stencil import stencil as stencil
-    from volkit.stencils.tracing import index as index
-    from volkit.stencils.tracing import is_uniform as is_uniform
-    from volkit.stencils.tracing import step_index as step_index
+    from volkit.stencils.tracing.tracer import index as index
+    from volkit.stencils.tracing.tracer import is_uniform as is_uniform
+    from volkit.stencils.tracing.tracer import step_index as step_index
     from volkit.viewers.viewer import view as view
 
 __version__ = "0.1.0"
@@ -39,29 +39,29 @@ if _Path(__file__).with_name("kernels").is_file():
     __path__.append(str(_Path(__file__).parents[1]))
 
 _HOMES = {
-    "AbsorbingLayer": "simulation.absorbing",
-    "Camera": "rendering.camera",
-    "Device": "opencl.device",
+    "AbsorbingLayer": "simulation.attachments.pml",
+    "Camera": "rendering.scene.camera",
+    "Device": "opencl.devices.device",
     "Field": "opencl.field",
-    "Layer": "rendering.layer",
-    "Plane": "rendering.planes",
-    "Receiver": "simulation.probes",
+    "Layer": "rendering.scene.layer",
+    "Plane": "rendering.scene.planes",
+    "Receiver": "simulation.attachments.sources_and_receivers",
     "Renderer": "rendering.renderer",
-    "Scene": "rendering.scene",
+    "Scene": "rendering.scene.scene",
     "SeriesWriter": "datasets.writing.series",
     "Simulation": "simulation.simulation",
-    "Source": "simulation.probes",
-    "Stereo": "rendering.stereo",
+    "Source": "simulation.attachments.sources_and_receivers",
+    "Stereo": "rendering.scene.stereo",
     "VolkitError": "errors",
     "Volume": "datasets.volume",
-    "devices": "opencl.device",
-    "index": "stencils.tracing",
-    "is_uniform": "stencils.tracing",
+    "devices": "opencl.devices.device",
+    "index": "stencils.tracing.tracer",
+    "is_uniform": "stencils.tracing.tracer",
     "open": "datasets.opening",
     "render": "rendering.renderer",
     "save": "datasets.writing.writer",
     "stencil": "stencils.stencil",
-    "step_index": "stencils.tracing",
+    "step_index": "stencils.tracing.tracer",
     "view": "viewers.viewer",
 }
 

@@ -7,7 +7,7 @@ from typing import Any
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
-from volkit.stencils.tracing import Value, checked_axis
+from volkit.stencils.tracing.tracer import Tracer, checked_axis
 
 __all__ = ["derivative", "gradient", "laplacian"]
 
@@ -16,7 +16,7 @@ _MAX_ORDER = 8
 
 def derivative(
     u: Any, axis: int, n: int = 1, accuracy: int = 2, spacing: Any = 1.0, stagger: int = 0
-) -> Value:
+) -> Tracer:
     """The `n`-th derivative along `axis`, with an error of order `accuracy`.
 
     `stagger=1` evaluates it half a voxel up the axis, and `stagger=-1` half a voxel down.
@@ -37,13 +37,13 @@ def derivative(
     return _scaled(reduce(add, terms), _spacings(spacing)[axis] ** -n)
 
 
-def gradient(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> tuple[Value, Value, Value]:
+def gradient(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> tuple[Tracer, Tracer, Tracer]:
     """The first derivatives along z, y and x."""
     z, y, x = (derivative(u, axis, 1, accuracy, spacing) for axis in range(3))
     return z, y, x
 
 
-def laplacian(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> Value:
+def laplacian(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> Tracer:
     """The sum of the second derivatives along z, y and x."""
     edges = _spacings(spacing)
     if not all(edge is edges[0] or (edge == edges[0]) is True for edge in edges):
@@ -61,16 +61,16 @@ def _spacings(spacing: Any) -> list[Any]:
     edges = list(spacing) if checks.is_sequence(spacing) else [spacing] * 3
     if len(edges) != 3:
         raise InputError(f"spacing is one number or three, (z, y, x), not {spacing!r}.")
-    return [edge if isinstance(edge, Value) else checks.positive("spacing", edge) for edge in edges]
+    return [edge if isinstance(edge, Tracer) else checks.positive("spacing", edge) for edge in edges]
 
 
-def _along(u: object, axis: int, offset: int) -> Value:
-    if not isinstance(u, Value):
+def _along(u: object, axis: int, offset: int) -> Tracer:
+    if not isinstance(u, Tracer):
         raise InputTypeError("vk.fd works on the arguments of a function that is marked @vk.stencil.")
     return +u[tuple(offset if each == axis else 0 for each in range(3))]
 
 
-def _scaled(value: Value, factor: Any) -> Value:
-    if isinstance(factor, Value):
+def _scaled(value: Tracer, factor: Any) -> Tracer:
+    if isinstance(factor, Tracer):
         return factor * value
     return value if factor == 1 else float(factor) * value

@@ -11,11 +11,11 @@ from cupy.cuda import runtime, texture
 from cupyx.scipy import ndimage
 from numpy.typing import NDArray
 
-from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import Contender
-from volkit.bench.filter_case import Filter
-from volkit.bench.plain_march import GROUP, March
-from volkit.bench.stencil_case import Case
+from volkit.bench.cases.filter_case import FilterCase
+from volkit.bench.cases.stencil_case import Case
+from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.comparison import Candidate
+from volkit.bench.roofline.plain_march import GROUP, March
 from volkit.rounding import divide_up
 
 # Line for line as kernels/plain_march.cl.
@@ -49,7 +49,7 @@ def _use_card(benchmark: Benchmark) -> Callable[[], object]:
     return wait
 
 
-def stencil(benchmark: Benchmark, case: Case) -> Contender:
+def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     """`correlate` walks a wide star's whole box, so that goes by its three lines."""
     wait = _use_card(benchmark)
     source = cupy.asarray(case.data)
@@ -67,20 +67,20 @@ def stencil(benchmark: Benchmark, case: Case) -> Contender:
         for axis in (1, 2):
             cupy.add(target, ndimage.correlate1d(source, line, axis, part), out=target)
 
-    return Contender(run, lambda _: case.is_right(target.get()), wait)
+    return Candidate(run, lambda _: case.is_right(target.get()), wait)
 
 
-def filtering(benchmark: Benchmark, work: Filter, data: NDArray[Any], with_transfers: bool) -> Contender:
+def filtering(benchmark: Benchmark, work: FilterCase, data: NDArray[Any], with_transfers: bool) -> Candidate:
     """Weights go to the device beforehand."""
     wait, is_right = _use_card(benchmark), partial(work.is_right, data)
     if isinstance(work.argument, np.ndarray):
         work = replace(work, argument=cupy.asarray(work.argument))
     if with_transfers:
-        return Contender(lambda: cupy.asnumpy(work(ndimage, cupy.asarray(data))), is_right, wait)
-    return Contender(partial(work, ndimage, cupy.asarray(data)), is_right, wait)
+        return Candidate(lambda: cupy.asnumpy(work(ndimage, cupy.asarray(data))), is_right, wait)
+    return Candidate(partial(work, ndimage, cupy.asarray(data)), is_right, wait)
 
 
-def marching(benchmark: Benchmark, march: March) -> Contender:
+def marching(benchmark: Benchmark, march: March) -> Candidate:
     wait = _use_card(benchmark)
     channel = texture.ChannelFormatDescriptor(16, 0, 0, 0, runtime.cudaChannelFormatKindUnsigned)
     array = texture.CUDAarray(channel, *march.voxels.shape[::-1])
@@ -97,4 +97,4 @@ def marching(benchmark: Benchmark, march: March) -> Contender:
     arguments = voxels, picture, *vectors, *map(np.int32, (*march.size, march.steps))
     groups = tuple(divide_up(size, edge) for size, edge in zip(march.size, GROUP, strict=True))
     run = partial(cupy.RawKernel(_PLAIN_MARCH, "plain_march"), groups, GROUP, arguments)
-    return Contender(run, lambda _: march.is_right(picture.get()), wait)
+    return Candidate(run, lambda _: march.is_right(picture.get()), wait)

@@ -5,10 +5,10 @@ from typing import Any
 import devito
 import numpy as np
 
-from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import CannotRun, Contender
-from volkit.bench.simulation_case import Problem
-from volkit.bench.stencil_case import ALPHA, Case
+from volkit.bench.cases.simulation_case import Problem
+from volkit.bench.cases.stencil_case import ALPHA, Case
+from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.comparison import Candidate, CannotRun
 
 _MOST_TAPS = 125  # more take many minutes to compile
 
@@ -22,7 +22,7 @@ def _operator(target: Any, update: Any) -> Any:
     return devito.Operator(devito.Eq(target, update), subs=target.grid.spacing_map, language="openmp")
 
 
-def stencil(benchmark: Benchmark, case: Case) -> Contender:
+def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     if case.dtype != "float32" or case.taps > _MOST_TAPS:
         raise CannotRun("Devito is set up only for float32, and for boxes up to radius 2")
     grid, order = _grid(case.shape, case.dtype), 2 * case.radius
@@ -44,10 +44,10 @@ def stencil(benchmark: Benchmark, case: Case) -> Contender:
     def run() -> None:
         operator.cfunction(*(arguments[each.name] for each in operator.parameters))
 
-    return Contender(run, lambda _: case.is_right(target.data))
+    return Candidate(run, lambda _: case.is_right(target.data))
 
 
-def stepping(benchmark: Benchmark, problem: Problem) -> Contender:
+def stepping(benchmark: Benchmark, problem: Problem) -> Candidate:
     grid, order = _grid(problem.u.shape, problem.u.dtype), 2 * problem.radius
     u = devito.TimeFunction(name="u", grid=grid, space_order=order, time_order=1 + problem.is_wave)
     u.data[:] = problem.u

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import CannotRun, Contender
-from volkit.bench.simulation_case import Problem
-from volkit.bench.stencil_case import Case, second_difference, star_weights
+from volkit.bench.cases.simulation_case import Problem
+from volkit.bench.cases.stencil_case import Case, second_difference, star_weights
+from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.comparison import Candidate, CannotRun
 
 _MOST_TAPS = 125  # more take many minutes to compile
 
@@ -39,7 +39,7 @@ def _correlation(weights: NDArray[Any], shape: tuple[int, ...]) -> Callable[[Any
     return lambda u: sum(weight * sum(u[window] for window in shell) for weight, shell in shells)
 
 
-def stencil(benchmark: Benchmark, case: Case) -> Contender:
+def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     if case.taps > _MOST_TAPS:
         raise CannotRun("so large a box takes too long to compile")
     card = _card(benchmark)
@@ -47,10 +47,10 @@ def stencil(benchmark: Benchmark, case: Case) -> Contender:
     run = partial(
         torch.compile(_correlation(case.weights, case.shape), dynamic=False, fullgraph=True), source
     )
-    return Contender(run, lambda result: case.is_right(result.cpu()), partial(torch.cuda.synchronize, card))
+    return Candidate(run, lambda result: case.is_right(result.cpu()), partial(torch.cuda.synchronize, card))
 
 
-def stepping(benchmark: Benchmark, problem: Problem) -> Contender:
+def stepping(benchmark: Benchmark, problem: Problem) -> Candidate:
     """A wave. Each step overwrites the older field."""
     card, radius, arm = _card(benchmark), problem.radius, second_difference(problem.radius)
     laplacian = _correlation(star_weights([3 * arm[0], *arm[1:]]), problem.u.shape)

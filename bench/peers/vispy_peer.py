@@ -7,12 +7,12 @@ import numpy as np
 import vispy.color
 from vispy.gloo import gl
 
-from volkit.bench.contest import CannotRun, Contender
-from volkit.bench.render_case import STEP, Picture
-from volkit.rendering.scene import Scene
+from volkit.bench.cases.render_case import STEP, RenderCase
+from volkit.bench.harness.comparison import Candidate, CannotRun
+from volkit.rendering.scene.scene import Scene
 
 
-def rendering(picture: Picture) -> Contender:
+def rendering(picture: RenderCase) -> Candidate:
     # Without a window, EGL needs telling to do without one.
     os.environ.setdefault("EGL_PLATFORM", "surfaceless")
     try:

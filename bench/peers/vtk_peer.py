@@ -9,13 +9,13 @@ import vtkmodules.vtkRenderingVolumeOpenGL2  # noqa: F401  (these two register i
 from vtkmodules import vtkCommonCore, vtkCommonDataModel, vtkRenderingCore, vtkRenderingVolume
 from vtkmodules.util import numpy_support
 
-from volkit.bench.contest import CannotRun, Contender
-from volkit.bench.render_case import STEP, Picture
-from volkit.rendering.camera import basis
-from volkit.rendering.scene import Scene
+from volkit.bench.cases.render_case import STEP, RenderCase
+from volkit.bench.harness.comparison import Candidate, CannotRun
+from volkit.rendering.scene.camera import basis
+from volkit.rendering.scene.scene import Scene
 
 
-def rendering(picture: Picture) -> Contender:
+def rendering(picture: RenderCase) -> Candidate:
     if picture.scene.mode == "iso":
         raise CannotRun("VTK's CPU mapper has no isosurface mode")
     # Else it tries X first, and warns.
@@ -57,7 +57,7 @@ def rendering(picture: Picture) -> Contender:
     return picture.contender(render)
 
 
-def _appearance(picture: Picture) -> Any:
+def _appearance(picture: RenderCase) -> Any:
     colours, opacity = vtkRenderingCore.vtkColorTransferFunction(), vtkCommonDataModel.vtkPiecewiseFunction()
     table, is_mip = picture.colour_and_opacity(), picture.scene.mode == "mip"
     for value, colour in zip(np.linspace(*picture.look.clim, len(table)), table[:, :3], strict=True):

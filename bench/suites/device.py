@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.bench import ceilings, multiply_add, nvml
-from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import CannotRun, Contender, Entry, Work, timed
-from volkit.bench.report import Result
-from volkit.bench.stencil_case import random_grid
-from volkit.bench.tables import duration, figure
+from volkit.bench.cases.stencil_case import random_grid
+from volkit.bench.harness import nvml
+from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.comparison import Candidate, CannotRun, Entry, Workload, timed
+from volkit.bench.harness.report import Result
+from volkit.bench.reports.tables import duration, figure
+from volkit.bench.roofline import ceilings, multiply_add
 from volkit.opencl import field as fields
-from volkit.opencl.device import runtime_of
-from volkit.opencl.driver import cl, enqueue
+from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.drivers.driver import cl, enqueue
 from volkit.opencl.field import Field
-from volkit.opencl.pinned import pinned_bytes
-from volkit.opencl.storage import Form, Storage, image_obstacle
+from volkit.opencl.memory.pinned import pinned_bytes
+from volkit.opencl.voxels.storage import MemoryLayout, Storage, image_obstacle
 
 _EDGES = 512, 256, 128
 _LAUNCHES = 100
@@ -55,7 +56,7 @@ def run(benchmark: Benchmark) -> str:
     return f"Ceilings: {', '.join(parts)}."
 
 
-def _with_load(benchmark: Benchmark, work: Work, entries: list[Entry], watched: Entry) -> list[Result]:
+def _with_load(benchmark: Benchmark, work: Workload, entries: list[Entry], watched: Entry) -> list[Result]:
     """Holds the contest, and adds what NVML says while one of its contenders runs alone."""
     results, position = benchmark.hold(work, entries), entries.index(watched)
     if benchmark.card and results[position].status == "timed":
@@ -78,27 +79,27 @@ def _with_load(benchmark: Benchmark, work: Work, entries: list[Entry], watched: 
 def _copies(benchmark: Benchmark, data: NDArray[np.float32]) -> list[Result]:
     source = cache(lambda form: fields.upload(benchmark.runtime, data, data.dtype).to(form))
 
-    def set_up(way: int, source_form: Form, target_form: Form) -> Contender:
+    def set_up(way: int, source_form: MemoryLayout, target_form: MemoryLayout) -> Candidate:
         shape = fields.checked_shape(data.shape)
-        if Form.IMAGE in (source_form, target_form) and (
+        if MemoryLayout.IMAGE in (source_form, target_form) and (
             obstacle := image_obstacle(benchmark.runtime, shape, data.dtype)
         ):
             raise CannotRun(obstacle)
-        blank = Storage.empty(benchmark.runtime, shape, data.dtype, Form.PADDED)
+        blank = Storage.empty(benchmark.runtime, shape, data.dtype, MemoryLayout.PADDED)
         benchmark.runtime.clear(blank.block)
         pair = (
             fields.wrap(benchmark.device, source(source_form)),
             fields.wrap(benchmark.device, blank.to(target_form)),
         )
-        return Contender(ceilings.copies([pair]).ways[way], lambda _: np.array_equal(pair[1], data))
+        return Candidate(ceilings.copies([pair]).ways[way], lambda _: np.array_equal(pair[1], data))
 
     entries = [
-        Entry("by the driver", partial(set_up, 0, Form.PADDED, Form.PADDED)),
-        Entry("by a kernel", partial(set_up, 1, Form.PADDED, Form.PADDED)),
-        Entry("buffer to image", partial(set_up, 0, Form.PADDED, Form.IMAGE)),
-        Entry("image to image", partial(set_up, 0, Form.IMAGE, Form.IMAGE)),
+        Entry("by the driver", partial(set_up, 0, MemoryLayout.PADDED, MemoryLayout.PADDED)),
+        Entry("by a kernel", partial(set_up, 1, MemoryLayout.PADDED, MemoryLayout.PADDED)),
+        Entry("buffer to image", partial(set_up, 0, MemoryLayout.PADDED, MemoryLayout.IMAGE)),
+        Entry("image to image", partial(set_up, 0, MemoryLayout.IMAGE, MemoryLayout.IMAGE)),
     ]
-    work = Work(
+    work = Workload(
         f"copy of {_megabytes(data)}, read and written", 2 * data.nbytes / 1e9, "GB/s", on_device_clock=True
     )
     return _with_load(benchmark, work, entries, entries[1])
@@ -107,7 +108,7 @@ def _copies(benchmark: Benchmark, data: NDArray[np.float32]) -> list[Result]:
 def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) -> list[Result]:
     runtime = benchmark.runtime
 
-    def by_driver(host: NDArray[Any]) -> Contender:
+    def by_driver(host: NDArray[Any]) -> Candidate:
         block = runtime.allocator.buffer(data.nbytes)
         host[...] = data
         if upload:
@@ -124,13 +125,13 @@ def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) ->
         def arrived() -> NDArray[Any]:
             return runtime.download(block, data.size, data.dtype).reshape(data.shape) if upload else host
 
-        return Contender(transfer, lambda _: np.array_equal(arrived(), data))
+        return Candidate(transfer, lambda _: np.array_equal(arrived(), data))
 
-    def by_field() -> Contender:
+    def by_field() -> Candidate:
         field = Field(np.zeros_like(data) if upload else data, benchmark.device)
         if upload:
-            return Contender(partial(field.set, data), lambda _: np.array_equal(field, data))
-        return Contender(field.numpy, lambda array: np.array_equal(array, data))
+            return Candidate(partial(field.set, data), lambda _: np.array_equal(field, data))
+        return Candidate(field.numpy, lambda array: np.array_equal(array, data))
 
     def pinned() -> NDArray[Any]:
         return pinned_bytes(runtime.queue, data.nbytes).view(data.dtype).reshape(data.shape)
@@ -141,7 +142,8 @@ def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) ->
         Entry("Field.set" if upload else "Field.numpy", by_field),
     ]
     return benchmark.hold(
-        Work(f"{'up' if upload else 'down'}load of {_megabytes(data)}", data.nbytes / 1e9, "GB/s"), entries
+        Workload(f"{'up' if upload else 'down'}load of {_megabytes(data)}", data.nbytes / 1e9, "GB/s"),
+        entries,
     )
 
 
@@ -156,17 +158,17 @@ def _launches(benchmark: Benchmark) -> list[Result]:
 
         return run
 
-    def bare(waits: bool) -> Contender:
+    def bare(waits: bool) -> Candidate:
         kernel = runtime.kernel(_COUNTING, "count").twin().handle
         total = runtime.upload(np.zeros(1, np.int32))
         kernel.set_args(total.handle)
         launch = partial(cl.enqueue_nd_range_kernel, runtime.queue, kernel, (1,), (1,))
         run = repeated((lambda: launch().wait()) if waits else launch)
-        return Contender(run, lambda _: runtime.download(total, 1, np.int32)[0] == _LAUNCHES)
+        return Candidate(run, lambda _: runtime.download(total, 1, np.int32)[0] == _LAUNCHES)
 
-    def as_stencil() -> Contender:
+    def as_stencil() -> Candidate:
         source, target = (Field(np.full((1, 1, 8), value, np.float32), device) for value in (1, 0))
-        return Contender(
+        return Candidate(
             repeated(partial(ceilings.identity, source, out=target)), lambda _: target.min() == 1
         )
 
@@ -175,7 +177,7 @@ def _launches(benchmark: Benchmark) -> list[Result]:
         Entry("bare, waited for", partial(bare, waits=True)),
         Entry("a stencil's call", as_stencil),
     ]
-    return benchmark.hold(Work("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), entries, device)
+    return benchmark.hold(Workload("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), entries, device)
 
 
 def _megabytes(data: NDArray[Any]) -> str:

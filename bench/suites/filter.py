@@ -3,12 +3,12 @@
 from functools import partial
 
 from volkit import ndimage
-from volkit.bench import ceilings
-from volkit.bench.benchmark import Benchmark, peer_entry, size_label
-from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
-from volkit.bench.filter_case import FILTERS
-from volkit.bench.stencil_case import random_grid
-from volkit.bench.tables import figure
+from volkit.bench.cases.filter_case import FILTERS
+from volkit.bench.cases.stencil_case import random_grid
+from volkit.bench.harness.benchmark import Benchmark, peer_entry, size_label
+from volkit.bench.harness.comparison import Candidate, Entry, Workload, timed, times_as_fast
+from volkit.bench.reports.tables import figure
+from volkit.bench.roofline import ceilings
 from volkit.opencl.field import Field
 
 
@@ -19,7 +19,7 @@ def run(benchmark: Benchmark) -> str:
     for each in FILTERS:
         for place, source in (("on the device", field), ("NumPy in and out", data)):
             name = f"{each.name}, {size_label(data.shape)}, {place}"
-            work = Work(
+            work = Workload(
                 name,
                 data.size / 1e9,
                 "Gpt/s",
@@ -28,7 +28,7 @@ def run(benchmark: Benchmark) -> str:
                 copies=copies,
             )
             own = partial(
-                Contender,
+                Candidate,
                 partial(each, ndimage, source, device=benchmark.device),
                 partial(each.is_right, data),
             )

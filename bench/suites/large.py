@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from volkit.bench import processes, scans
-from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import Work
-from volkit.bench.report import Result
+from volkit.bench.cases import large_scans
+from volkit.bench.harness import processes
+from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.comparison import Workload
+from volkit.bench.harness.report import Result
 from volkit.datasets.limits import amount
 
 _GROWTH = 10
@@ -47,7 +48,7 @@ def _measure(benchmark: Benchmark, folder: Path, edge: int, memory: int, warms_u
     by = f"{edge}^3, {amount(2 * edge**3)}"
     rounds = 1 if benchmark.options.quick else 3
     benchmark.announce(f"writing {by}")
-    scans.write(path, edge)
+    large_scans.write(path, edge)
     found: dict[str, list[float]] = {}
     for exact in (False, True):
         benchmark.announce(f"{by}: {'the exact picture' if exact else 'levels'}")
@@ -58,7 +59,7 @@ def _measure(benchmark: Benchmark, folder: Path, edge: int, memory: int, warms_u
     is_right = bool(fine[..., :3].any() and abs(coarse - fine).mean() < _MOST_DIFFERENCE)
     medians = {key: statistics.median(values) for key, values in found.items()}
     for key, name in _WORKS.items():
-        work = Work(by, 1, "a second") if key == "first" else Work(by, 2e-9 * edge**3, "GB/s")
+        work = Workload(by, 1, "a second") if key == "first" else Workload(by, 2e-9 * edge**3, "GB/s")
         peak = medians["exact memory" if key == "exact" else "viewer memory"]
         remark = f"peak memory {amount(peak)}, with a budget of {amount(memory)}"
         benchmark.note(work, name, found[key], remark, is_right)
@@ -70,7 +71,7 @@ def _run_once(benchmark: Benchmark, path: Path, memory: int, exact: bool) -> dic
     """In a process of its own, with no levels in its cache, and the file on the disk."""
     for shelf in ("overviews", "details"):
         shutil.rmtree(path.with_name(shelf), ignore_errors=True)
-    scans.forget(path)
-    command = [sys.executable, "-m", scans.__name__, path, benchmark.device.name, memory, exact]
+    large_scans.forget(path)
+    command = [sys.executable, "-m", large_scans.__name__, path, benchmark.device.name, memory, exact]
     output, peak = processes.run(command, True, VOLKIT_CACHE_DIR=str(path.parent))
     return {**json.loads(output), "exact memory" if exact else "viewer memory": peak}

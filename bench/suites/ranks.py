@@ -7,10 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from volkit.bench import processes, ranked
-from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import Work
-from volkit.bench.report import Result
+from volkit.bench.cases import mpi_job
+from volkit.bench.harness import processes
+from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.comparison import Workload
+from volkit.bench.harness.report import Result
 
 # Open MPI's launcher would load OpenCL, which cuts OCL_ICD_FILENAMES down to its first driver.
 ALL_DRIVERS = {"HWLOC_COMPONENTS": "-opencl"}
@@ -29,7 +30,7 @@ def run(benchmark: Benchmark) -> str:
         return "The ranks suite needs MPI: pip install 'volkit[mpi]'."
     findings = []
     for is_wave, name in enumerate(("heat", "wave, order 8")):
-        work = Work(f"{name}, {benchmark.edge}^3", benchmark.edge**3 / 1e9, "Gpt/s")
+        work = Workload(f"{name}, {benchmark.edge}^3", benchmark.edge**3 / 1e9, "Gpt/s")
         try:
             seconds = _hold(benchmark, work, bool(is_wave))
             findings.append(f"{seconds[1] / seconds[2]:.2f} for {name}")
@@ -46,7 +47,7 @@ def run(benchmark: Benchmark) -> str:
     return f"Two ranks {setting} {' and '.join(findings)}." if findings else "No ranks could be timed."
 
 
-def _hold(benchmark: Benchmark, work: Work, is_wave: bool) -> dict[int, float]:
+def _hold(benchmark: Benchmark, work: Workload, is_wave: bool) -> dict[int, float]:
     """The jobs take turns, so that both meet the same moods of the machine."""
     runs: dict[int, list[dict[str, Any]]] = {count: [] for count in _NAMES}
     for count in [*_NAMES] * (1 if benchmark.options.quick else 3):
@@ -58,12 +59,12 @@ def _hold(benchmark: Benchmark, work: Work, is_wave: bool) -> dict[int, float]:
             2 if benchmark.options.quick else 5,
             benchmark.is_cpu,
         )
-        command = [launcher(), "-n", count, sys.executable, "-m", ranked.__name__, *arguments]
-        threads = str(ranked.CORES // count)
+        command = [launcher(), "-n", count, sys.executable, "-m", mpi_job.__name__, *arguments]
+        threads = str(mpi_job.CORES // count)
         limits = dict.fromkeys(("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"), threads)
         runs[count].append(json.loads(processes.run(command, False, **limits, **ALL_DRIVERS)[0]))
 
-    def note(work: Work, count: int, key: str, remark: str) -> float:
+    def note(work: Workload, count: int, key: str, remark: str) -> float:
         seconds = [each for found in runs[count] for each in found[key]]
         is_right = all(found["is_right"] for found in runs[count])
         return benchmark.note(work, _NAMES[count], seconds, remark, is_right)
@@ -72,5 +73,7 @@ def _hold(benchmark: Benchmark, work: Work, is_wave: bool) -> dict[int, float]:
         count: note(work, count, "seconds", f"{runs[count][0]['fused']} step(s) a pass") for count in runs
     }
     size = runs[2][0]["exchanged"]
-    note(Work(f"an exchange of {size / 1e6:.1f} MB each way, alone", size / 1e9, "GB/s"), 2, "exchange", "")
+    note(
+        Workload(f"an exchange of {size / 1e6:.1f} MB each way, alone", size / 1e9, "GB/s"), 2, "exchange", ""
+    )
     return medians

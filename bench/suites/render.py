@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.bench import ceilings, plain_march, render_features
-from volkit.bench.benchmark import Benchmark, peer_entry
-from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
-from volkit.bench.render_case import CLIM, STEP, Picture, dense_voxels, sparse_voxels
-from volkit.bench.report import Result
-from volkit.rendering import sampling
+from volkit.bench.cases import render_features
+from volkit.bench.cases.render_case import CLIM, STEP, RenderCase, dense_voxels, sparse_voxels
+from volkit.bench.harness.benchmark import Benchmark, peer_entry
+from volkit.bench.harness.comparison import Candidate, Entry, Workload, timed, times_as_fast
+from volkit.bench.harness.report import Result
+from volkit.bench.roofline import ceilings, plain_march
 from volkit.rendering.renderer import Renderer
-from volkit.rendering.scene import Scene
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.volumes import sampling
 
 _PATHS = ("image", "buffer")
 _MOST_MEAN_DIFFERENCE = 1.5  # counts of 255, between two of volkit's renderings of one scene
@@ -35,14 +36,14 @@ class Specimen:
         picture = self._picture(scene)
         return render_features.hold(self._benchmark, picture, self._name(picture), path)
 
-    def _picture(self, scene: Scene) -> Picture:
+    def _picture(self, scene: Scene) -> RenderCase:
         is_cpu = self._benchmark.is_cpu
         width, height = (min(3 * len(self.voxels), 768),) * 2 if is_cpu else (1920, 1080)
         azimuths = (30,) if is_cpu else tuple(range(60, 391, 30))
         look = self._renderer("buffer", True)._engine.look(scene)
-        return Picture(self.voxels, scene, look, (width * (2 if scene.stereo else 1), height), azimuths)
+        return RenderCase(self.voxels, scene, look, (width * (2 if scene.stereo else 1), height), azimuths)
 
-    def _name(self, picture: Picture) -> str:
+    def _name(self, picture: RenderCase) -> str:
         (width, height), eyes = picture.size, 2 if picture.scene.stereo else 1
         return f"{self._kind} {len(self.voxels)}^3, {width // eyes}x{height}{' an eye' * (eyes - 1)}"
 
@@ -55,7 +56,7 @@ class Specimen:
             Entry(f"{path}, no skipping", partial(own, path, False)) for path in _PATHS * without_skipping
         ]
         peers = [] if scene.stereo else benchmark.peers("vispy", "VTK")
-        work = Work(
+        work = Workload(
             f"{name}, {self._name(picture)}",
             1,
             "pairs/s" if scene.stereo else "frames/s",
@@ -67,8 +68,8 @@ class Specimen:
         )
 
     def _contender(
-        self, picture: Picture, reference: Callable[[], Any], path: str, skipping: bool
-    ) -> Contender:
+        self, picture: RenderCase, reference: Callable[[], Any], path: str, skipping: bool
+    ) -> Candidate:
         """Its frame must also match the `reference`, sampled by hand, unless that fails the check itself."""
         benchmark = self._benchmark
         obstacle = path == "image" and sampling.image_obstacle(

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from volkit import models
-from volkit.bench import ceilings, live
-from volkit.bench.benchmark import Benchmark, peer_entry, size_label
-from volkit.bench.contest import Contender, Entry, Work, timed, times_as_fast
-from volkit.bench.simulation_case import Problem, scipy_laplacian
-from volkit.bench.stencil_case import ALPHA, random_grid
-from volkit.opencl.device import Device, runtime_of
+from volkit.bench.cases import live_view
+from volkit.bench.cases.simulation_case import Problem, scipy_laplacian
+from volkit.bench.cases.stencil_case import ALPHA, random_grid
+from volkit.bench.harness.benchmark import Benchmark, peer_entry, size_label
+from volkit.bench.harness.comparison import Candidate, Entry, Workload, timed, times_as_fast
+from volkit.bench.roofline import ceilings
+from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field
-from volkit.simulation.probes import Receiver, Source
+from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
 
 _TINY_EDGE, _TINY_STEPS = 32, 200
 _COPYING = """__kernel void copy(__global const float4 *a, __global float4 *b) {
@@ -29,7 +30,7 @@ def run(benchmark: Benchmark) -> str:
     for name in ("heat",) if quick_cpu else ("heat", "wave, order 8"):
         problem = Problem(data, ALPHA, 100) if name == "heat" else Problem(data, 0.05 + 0.05 * data, 10)
         bytes_moved = data.nbytes * (4 if problem.is_wave else 2)
-        work = Work(
+        work = Workload(
             f"{name}, {size_label(data.shape)}",
             data.size / 1e9,
             "Gpt/s",
@@ -52,17 +53,17 @@ def run(benchmark: Benchmark) -> str:
             )
     if not benchmark.options.quick:
         _tiny_steps(benchmark)
-        findings.append(live.cost_of_watching(benchmark, benchmark.edge * 2 // 3))
+        findings.append(live_view.cost_of_watching(benchmark, benchmark.edge * 2 // 3))
     return f"Steps: {'; '.join(findings)}." if findings else "No simulation could be timed."
 
 
 def _entries(benchmark: Benchmark, problem: Problem) -> list[Entry]:
-    def own(**options: Any) -> Contender:
+    def own(**options: Any) -> Candidate:
         simulation = problem.simulation(benchmark.plain_device, **options)
         remark = f"{simulation.fused} steps a pass" * (simulation.fused > 1)
         return problem.contender(simulation.step, lambda: simulation["u"], remark=remark)
 
-    def with_probes() -> Contender:
+    def with_probes() -> Candidate:
         """The source is silent, so that the answer stays the same."""
         edge = len(problem.u)
         line = np.linspace((edge / 8, 0, edge / 2), (edge / 8, edge - 1, edge / 2), 100)
@@ -82,7 +83,7 @@ def _entries(benchmark: Benchmark, problem: Problem) -> list[Entry]:
     ]
 
 
-def _acoustic(device: Device, problem: Problem) -> Contender:
+def _acoustic(device: Device, problem: Problem) -> Candidate:
     """Checked by one more step, in the middle, where the layers do not act."""
     edge, cells = len(problem.u), min(20, len(problem.u) // 8)
     velocity = 1 + problem.u[2 * cells :, 2 * cells :, 2 * cells :]
@@ -98,14 +99,14 @@ def _acoustic(device: Device, problem: Problem) -> Contender:
         model.step()
         return np.allclose(model["u"][block][middle], (2 * u - prev + c2 * curvature)[middle], atol=1e-4)
 
-    return Contender(partial(model.step, problem.steps), is_right)
+    return Candidate(partial(model.step, problem.steps), is_right)
 
 
 def _tiny_steps(benchmark: Benchmark) -> None:
     device, runtime = benchmark.plain_device, runtime_of(benchmark.plain_device)
     problem = Problem(np.random.default_rng(0).random((_TINY_EDGE,) * 3, np.float32), 1e-3, _TINY_STEPS)
 
-    def stepping(singly: bool) -> Contender:
+    def stepping(singly: bool) -> Candidate:
         simulation = problem.simulation(device)
 
         def one_by_one(count: int) -> None:
@@ -114,7 +115,7 @@ def _tiny_steps(benchmark: Benchmark) -> None:
 
         return problem.contender(one_by_one if singly else simulation.step, lambda: simulation["u"])
 
-    def bare() -> Contender:
+    def bare() -> Candidate:
         kernel = runtime.kernel(_COPYING, "copy").twin().handle
         source, target = runtime.upload(problem.u), runtime.upload(np.zeros_like(problem.u))
 
@@ -122,7 +123,7 @@ def _tiny_steps(benchmark: Benchmark) -> None:
             for _ in range(_TINY_STEPS):
                 kernel(runtime.queue, (problem.u.size // 4,), None, source.handle, target.handle)
 
-        return Contender(
+        return Candidate(
             launches,
             lambda _: np.array_equal(runtime.download(target, problem.u.size, "f4"), problem.u.ravel()),
         )
@@ -133,5 +134,5 @@ def _tiny_steps(benchmark: Benchmark) -> None:
         Entry("a bare launch that copies it", bare),
     ]
     benchmark.hold(
-        Work(f"heat, tiny grid of {_TINY_EDGE}^3", 1e-3, "k/s", repeats=_TINY_STEPS), entries, device
+        Workload(f"heat, tiny grid of {_TINY_EDGE}^3", 1e-3, "k/s", repeats=_TINY_STEPS), entries, device
     )

@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from volkit.bench import ceilings
-from volkit.bench.benchmark import Benchmark, peer_entry
-from volkit.bench.contest import Entry, Work, is_tie, timed, times_as_fast
-from volkit.bench.report import Result
-from volkit.bench.stencil_case import Case
-from volkit.bench.stencil_contenders import Arena
+from volkit.bench.cases.stencil_candidates import Arena
+from volkit.bench.cases.stencil_case import Case
+from volkit.bench.harness.benchmark import Benchmark, peer_entry
+from volkit.bench.harness.comparison import Entry, Workload, is_tie, timed, times_as_fast
+from volkit.bench.harness.report import Result
+from volkit.bench.roofline import ceilings
 from volkit.checks import Shape
 from volkit.errors import DeviceError
 
@@ -103,7 +103,7 @@ def _hold(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
     voxels = math.prod(case.shape)
     flops = 2.0 * case.taps * voxels
     peak = ceilings.arithmetic(benchmark, case.dtype)
-    work = Work(
+    work = Workload(
         case.name,
         voxels / 1e9,
         "Gpt/s",

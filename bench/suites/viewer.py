@@ -4,11 +4,11 @@ import statistics
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from volkit.bench.benchmark import Benchmark
-from volkit.bench.contest import Work, with_figures
-from volkit.bench.report import Result
-from volkit.bench.timing import Timing, spread_of
-from volkit.bench.viewing.sitting import FRONTS, Sitting, missing
+from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.comparison import Workload, with_figures
+from volkit.bench.harness.report import Result
+from volkit.bench.harness.timing import Timing, spread_of
+from volkit.bench.viewing.viewer_run import FRONTS, ViewerRun, missing
 
 _SIZE, _SMALL = (1280, 720), (400, 300)
 _MOUSE_RATE = 125
@@ -20,18 +20,18 @@ def run(benchmark: Benchmark) -> str:
     is_quick = benchmark.options.quick
     edge, count = benchmark.options.edge or (64 if is_quick else 256), 200 if is_quick else 10_000
 
-    def delay(sitting: Sitting) -> Measured:
+    def delay(sitting: ViewerRun) -> Measured:
         delays, frames = zip(*(sitting.delay() for _ in range(3 if is_quick else 31)), strict=True)
         size = f"{frames[-1].width}x{frames[-1].height}"
         load = sitting.idle_load(1 if is_quick else 5)
         return list(delays), f"frames of {size}; at rest it takes {load:.1%} of a core"
 
-    def drag(sitting: Sitting) -> Measured:
+    def drag(sitting: ViewerRun) -> Measured:
         sitting.drag(10 if is_quick else 40, _MOUSE_RATE)
         seconds, frame = sitting.drag(20 if is_quick else 200, _MOUSE_RATE), sitting.frames()[-1]
         return seconds, f"its frames became {frame.width}x{frame.height}"
 
-    def memory(sitting: Sitting) -> Measured:
+    def memory(sitting: ViewerRun) -> Measured:
         sitting.drag(count // 20, _MOUSE_RATE)
         before, seconds = sitting.memory(), sitting.drag(count, _MOUSE_RATE)
         return seconds, f"memory went from {before / 2**20:.0f} to {sitting.memory() / 2**20:.0f} MiB"
@@ -52,12 +52,12 @@ def run(benchmark: Benchmark) -> str:
 def _hold(
     benchmark: Benchmark,
     name: str,
-    measure: Callable[[Sitting], Measured],
+    measure: Callable[[ViewerRun], Measured],
     edge: int,
     size: tuple[int, int],
     adapts: bool,
 ) -> dict[str, float]:
-    work, found = Work(name, 1, "frames/s" if adapts else "a second"), {}
+    work, found = Workload(name, 1, "frames/s" if adapts else "a second"), {}
     for front in FRONTS:
         benchmark.announce(f"{name}: {front}")
         if lacking := missing(front):
@@ -66,7 +66,7 @@ def _hold(
             try:
                 with ExitStack() as stack:
                     seconds, remark = measure(
-                        Sitting(stack, front, benchmark.device.name, edge, size, adapts)
+                        ViewerRun(stack, front, benchmark.device.name, edge, size, adapts)
                     )
                 found[front] = (statistics.mean if adapts else statistics.median)(seconds)
                 timing = Timing(found[front], spread_of(seconds), len(seconds))

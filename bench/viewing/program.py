@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from volkit.bench.render_case import sparse_voxels
-from volkit.opencl.device import Device
-from volkit.viewers import frames
+from volkit.bench.cases.render_case import sparse_voxels
+from volkit.opencl.devices.device import Device
+from volkit.viewers.document import render_loop
 from volkit.viewers.viewer import view
 
 BACKGROUND = 0x102030  # by which the picture is found on the screen
@@ -17,7 +17,7 @@ NOTES = "frames.jsonl"
 
 def show(front: str, device_name: str, edge: int, size: tuple[int, int], adapts: bool) -> None:
     if not adapts:
-        frames._MOVING_SECONDS = math.inf
+        render_loop._MOVING_SECONDS = math.inf
     device, notes = Device(device_name), Path(NOTES).open("w", buffering=1)  # noqa: SIM115  (for good)
     settings: dict[str, Any] = {"background": f"#{BACKGROUND:06x}", "samples": 1, "device": device}
     viewer = view(sparse_voxels(device, edge), size=size, front=front, block=False, **settings)

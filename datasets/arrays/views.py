@@ -64,7 +64,7 @@ class Concatenated(View):
         return result
 
 
-class Window(View):
+class Cropped(View):
     """Of each axis it takes one index, which drops the axis, or so many from the start."""
 
     def __init__(self, whole: LazyArray, where: Sequence[int | range]) -> None:

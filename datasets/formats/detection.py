@@ -11,11 +11,24 @@ from volkit.datasets import faults
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.formats import folders, numpy_files, raw, signatures
-from volkit.datasets.guard import calls
-from volkit.datasets.guard.guarded_array import GuardedArray
-from volkit.datasets.scan import Scan
+from volkit.datasets.isolation import calls
+from volkit.datasets.isolation.isolated_array import IsolatedArray
+from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError, InputError, MissingFileError
 
+# A reader is imported only when it is needed, since each loads a library of its own.
+_READERS = {
+    "dicom": "dicom.reader",
+    "hdf5": "hdf5.reader",
+    "metaimage": "metaimage",
+    "mrc": "mrc",
+    "nifti": "nifti",
+    "nrrd": "nrrd",
+    "slices": "image_sequence.reader",
+    "spim_data": "hdf5.dialects.spim_data",
+    "tiff": "tiff.reader",
+    "zarr": "zarr.reader",
+}
 # The package that each needs beyond the base install.
 _EXTRAS = {
     "dicom": ("pydicom", "DICOM"),
@@ -64,10 +77,9 @@ def read(path: Path, wanted: str | None) -> Scan:
 
 def _read_guarded(kind: str, path: Path, wanted: str | None) -> Scan:
     def guarded(data: LazyArray) -> LazyArray:
-        return GuardedArray(path, data) if data.runs_compiled_reader else data
+        return IsolatedArray(path, data) if data.runs_compiled_reader else data
 
-    module = "hdf5.reader" if kind == "hdf5" else f"formats.{kind}"
-    scan: Scan = import_module(f"volkit.datasets.{module}").read(path, wanted)
+    scan: Scan = import_module(f"volkit.datasets.formats.{_READERS[kind]}").read(path, wanted)
     scan.data = guarded(scan.data)
     for level in scan.levels:
         level.data = guarded(level.data)

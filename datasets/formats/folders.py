@@ -7,8 +7,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from volkit.datasets import choosing, limits
+from volkit.datasets import limits
 from volkit.datasets.formats import signatures
+from volkit.datasets.metadata import dataset_choice
 from volkit.errors import FileError
 
 ZARR_MARKS = "zarr.json", ".zarray", ".zgroup", ".zattrs"
@@ -30,7 +31,7 @@ def kind_of(folder: Path) -> str:
     if pictures:
         return "slices"
     names = [entry.name for entry in _entries(folder)]
-    listing = f" Open one of: {choosing.listing(names, 8)}." if names else ""
+    listing = f" Open one of: {dataset_choice.listing(names, 8)}." if names else ""
     raise FileError(f"{folder} is a folder with no slices, DICOM files or Zarr in it.{listing}")
 
 
@@ -69,4 +70,4 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     if len(entries) > limits.MOST_PARTS:
         raise FileError(f"{folder} has more than {limits.MOST_PARTS:,} entries, the most that are looked at.")
     visible = (entry for entry in entries if not entry.name.startswith("."))
-    return sorted(visible, key=lambda entry: choosing.natural_key(entry.name))
+    return sorted(visible, key=lambda entry: dataset_choice.natural_key(entry.name))

@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 import SimpleITK
 
-from volkit.datasets import attributes, axes, faults
+from volkit.datasets import faults
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.arrays.whole_array import WholeArray
 from volkit.datasets.formats import text_headers
-from volkit.datasets.scan import Scan
+from volkit.datasets.metadata import attributes, axes
+from volkit.datasets.metadata.scan import Scan
 
 # As ITK must have them spelled, and in its order.
 _GEOMETRY = [

@@ -9,10 +9,11 @@ from mrcfile import utils
 from mrcfile.mrcinterpreter import MrcInterpreter
 from numpy.typing import NDArray
 
-from volkit.datasets import axes, faults
+from volkit.datasets import faults
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
-from volkit.datasets.scan import Scan
+from volkit.datasets.metadata import axes
+from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError
 
 _IMOD_STAMP = 1146047817

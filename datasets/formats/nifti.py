@@ -8,13 +8,13 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from volkit.datasets import axes
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
-from volkit.datasets.axes import RAS_TO_LPS, Axis
 from volkit.datasets.formats import signatures
-from volkit.datasets.scan import Scan
+from volkit.datasets.metadata import axes
+from volkit.datasets.metadata.axes import RAS_TO_LPS, Axis
+from volkit.datasets.metadata.scan import Scan
 from volkit.errors import MissingFileError
 
 _UNPLACED = "The file does not say how the patient lies, so left and right may be swapped."

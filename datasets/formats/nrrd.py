@@ -15,14 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.checks import Triple
-from volkit.datasets import axes, faults, limits, units
+from volkit.datasets import faults, limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.arrays.whole_array import WholeArray
-from volkit.datasets.axes import RAS_TO_LPS, Axis
 from volkit.datasets.formats import text_headers
-from volkit.datasets.scan import Scan
+from volkit.datasets.metadata import axes, units
+from volkit.datasets.metadata.axes import RAS_TO_LPS, Axis
+from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError
 
 _PACKINGS = {"raw": None, "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"}

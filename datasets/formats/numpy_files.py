@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from volkit.datasets import axes, choosing, faults, limits
+from volkit.datasets import faults, limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.arrays.views import Transposed
-from volkit.datasets.scan import Scan
+from volkit.datasets.metadata import axes, dataset_choice
+from volkit.datasets.metadata.scan import Scan
 
 
 def read(path: Path, wanted: str | None) -> Scan:
@@ -42,14 +43,14 @@ def _choose(path: Path, wanted: str | None) -> tuple[str, list[str]]:
     with zipfile.ZipFile(path) as archive:
         names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
         if wanted is not None:
-            return choosing.pick(path, names, wanted)
+            return dataset_choice.pick(path, names, wanted)
         shapes = {}
         for member in archive.namelist()[: limits.MOST_ENTRIES]:
             # Opening each also finds a damaged name.
             with archive.open(member) as file:
                 if member.endswith(".npy"):
                     shape, _, dtype = _header(file)
-                    if choosing.could_be_volume(shape, dtype.kind):
+                    if dataset_choice.could_be_volume(shape, dtype.kind):
                         shapes[member.removesuffix(".npy")] = shape
     # With none, the first is refused for its own reason.
-    return choosing.pick(path, choosing.ranked(shapes) or names[:1], None)
+    return dataset_choice.pick(path, dataset_choice.ranked(shapes) or names[:1], None)

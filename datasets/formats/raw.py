@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from volkit import checks
-from volkit.datasets import axes, limits
+from volkit.datasets import limits
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
-from volkit.datasets.scan import Scan
+from volkit.datasets.metadata import axes
+from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError, InputError
 
 _COUNTED = 32 << 20  # packed files up to this size are unpacked to check their length

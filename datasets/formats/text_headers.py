@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.datasets import attributes, faults, limits
+from volkit.datasets import faults, limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import Concatenated, Stacked
+from volkit.datasets.metadata import attributes
 
 
 def lines_of(path: Path) -> Iterator[tuple[str, int]]:

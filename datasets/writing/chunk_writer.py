@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit import cores, interrupts
 from volkit.datasets import threads
-from volkit.datasets.writing import blocks
+from volkit.datasets.arrays import blocks
+from volkit.host import interrupts, resources
 
 GZIP_LEVEL = 1
 
 _BATCH = 256  # chunks
-_THREADS = cores.count(most=32)
+_THREADS = resources.core_count(most=32)
 
 Region = tuple[slice, ...]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from volkit.errors import VolkitError
-from volkit.files import atomic_write
+from volkit.host.files import atomic_write
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from volkit.datasets.surface import Surface
+from volkit.datasets.analysis.marching_cubes import Surface
 
 _log = logging.getLogger("volkit")
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.datasets.shrinking import halving, shrunk
+from volkit.datasets.analysis.downsampling import halving, shrunk
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import traits_of, with_traits
 from volkit.datasets.writing.chunk_writer import ChunkWriter

@@ -14,14 +14,15 @@ from typing import Any
 
 import h5py
 
-from volkit import checks, interrupts
-from volkit.datasets.hdf5 import own, own_series
+from volkit import checks
+from volkit.datasets.formats.hdf5.dialects import volkit_file, volkit_series
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.datasets.writing.writer import attributes, check_suffix, save
 from volkit.errors import ExistingFileError, FileError, InputError, InputTypeError, VolkitError
-from volkit.files import check_destination, expanded, link_target
+from volkit.host import interrupts
+from volkit.host.files import check_destination, expanded, link_target
 
 
 class SeriesWriter:
@@ -37,7 +38,7 @@ class SeriesWriter:
         check_suffix(path := expanded(path))
         check_destination(path, overwrite)
         self._path, self._overwrite = link_target(path).absolute(), overwrite
-        self._folder, self._run = own_series.folder_of(self._path), secrets.token_hex(4)
+        self._folder, self._run = volkit_series.folder_of(self._path), secrets.token_hex(4)
         self._attributes: dict[str, Any] = {}
         self._kind: tuple[object, ...] = ()
         self._times: list[float] = []
@@ -79,10 +80,10 @@ class SeriesWriter:
         layout = h5py.VirtualLayout((len(times), *volume.shape), volume.dtype)
         for number in range(len(times)):
             name = self._snapshot(number).relative_to(self._path.parent).as_posix()
-            layout[number] = h5py.VirtualSource(name.replace("%", "%%"), own.VOLUME, volume.shape)
+            layout[number] = h5py.VirtualSource(name.replace("%", "%%"), volkit_file.VOLUME, volume.shape)
         with new_file(self._path, overwrite=True) as file:
-            file.create_virtual_dataset(own.VOLUME, layout).attrs.update(self._attributes)
-            file[own.TIMES] = times
+            file.create_virtual_dataset(volkit_file.VOLUME, layout).attrs.update(self._attributes)
+            file[volkit_file.TIMES] = times
             self._check_claim()
         self._times = times
 
@@ -130,6 +131,6 @@ class SeriesWriter:
     def _remove_earlier_snapshots(self) -> None:
         with suppress(OSError):  # they only take room
             for file in list(self._folder.iterdir()):
-                if re.fullmatch(own_series.SNAPSHOT, file.name) and self._run not in file.name:
+                if re.fullmatch(volkit_series.SNAPSHOT, file.name) and self._run not in file.name:
                     self._check_claim()
                     file.unlink()

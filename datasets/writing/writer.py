@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from volkit import checks, interrupts
-from volkit.datasets import limits, units
-from volkit.datasets.labels import are_ids
+from volkit import checks
+from volkit.datasets import limits
+from volkit.datasets.analysis.label_detection import are_ids
+from volkit.datasets.arrays import blocks
+from volkit.datasets.metadata import units
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import (
@@ -24,12 +26,13 @@ from volkit.datasets.volume_parts import (
     traits_of,
     with_traits,
 )
-from volkit.datasets.writing import blocks, pyramids
+from volkit.datasets.writing import pyramids
 from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.errors import InputError, InputTypeError
-from volkit.files import check_destination, expanded
-from volkit.progress import progress_bar
+from volkit.host import interrupts
+from volkit.host.files import check_destination, expanded
+from volkit.host.progress import progress_bar
 
 _OTHER_FORMATS = (
     "dcm gz ims jpeg jpg map mha mhd mrc nhdr nii npy npz nrrd ply png raw stl tif tiff vti vtk zarr"
@@ -93,13 +96,13 @@ def creating(
     advance: Callable[[int], None] = lambda voxels: None,
 ) -> Iterator[Targets]:
     """Yields where to write each time point and channel. `history` lists what was done to the voxels."""
-    from volkit.datasets.hdf5 import own
+    from volkit.datasets.formats.hdf5.dialects import volkit_file
 
     kind = "mode" if traits_of(like).is_labels else "mean"
     with new_file(path, overwrite) as file:
-        yield (finer := _create(file, own.VOLUME, like, dtype, chunks))
+        yield (finer := _create(file, volkit_file.VOLUME, like, dtype, chunks))
         for number, (level, factors) in enumerate(pyramids.levels(like) if pyramid else (), 1):
-            coarser = _create(file, f"{own.PYRAMID}/{number}", level, dtype, (blocks.CHUNK_EDGE,) * 3)
+            coarser = _create(file, f"{volkit_file.PYRAMID}/{number}", level, dtype, (blocks.CHUNK_EDGE,) * 3)
             for moment, target in coarser.items():
                 counted = advance if number == 1 else lambda voxels: None
                 pyramids.fill(target, finer[moment], factors, kind, counted)
@@ -127,18 +130,18 @@ def _create(file: Any, name: str, like: Volume, dtype: np.dtype[Any], chunks: Se
 
 
 def _describe(file: Any, volume: Volume, history: Sequence[Any]) -> None:
-    from volkit.datasets.hdf5 import own
+    from volkit.datasets.formats.hdf5.dialects import volkit_file
 
     for key, entries in (("history", history), ("channel_names", volume.channel_names)):
         if entries:
-            file[own.VOLUME].attrs[key] = json.dumps(list(entries))
+            file[volkit_file.VOLUME].attrs[key] = json.dumps(list(entries))
     if (motion := traits_of(volume).motion) and volume.timepoints > 1:
-        file[own.MOTION] = motion.matrices.reshape(-1, 16)
-        file[own.MOTION].attrs["registration"] = int(motion.is_registration)
+        file[volkit_file.MOTION] = motion.matrices.reshape(-1, 16)
+        file[volkit_file.MOTION].attrs["registration"] = int(motion.is_registration)
     if volume.times:
-        file[own.TIMES] = volume.times
+        file[volkit_file.TIMES] = volume.times
         if volume.time_unit:
-            file[own.TIMES].attrs["unit"] = (
+            file[volkit_file.TIMES].attrs["unit"] = (
                 volume.time_unit.encode(errors="replace").replace(b"\0", b"").decode()
             )
 
@@ -157,7 +160,7 @@ def check_suffix(path: Path) -> None:
 
 
 def attributes(volume: Volume, axes: str) -> dict[str, Any]:
-    from volkit.datasets.hdf5.own import FORMAT_VERSION
+    from volkit.datasets.formats.hdf5.dialects.volkit_file import FORMAT_VERSION
 
     result = {name: getattr(volume, name) for name in ("spacing", "origin", "direction")}
     if volume.unit:

@@ -2,14 +2,15 @@
 
 import pytest
 
-from volkit.bench import contest, tables, timing
-from volkit.bench.cards import Card
-from volkit.bench.contest import CannotRun, Contender, Copies, Entry, Work
-from volkit.bench.report import Result
+from volkit.bench.harness import comparison, timing
+from volkit.bench.harness.cards import Card
+from volkit.bench.harness.comparison import Candidate, CannotRun, Copies, Entry, Workload
+from volkit.bench.harness.report import Result
+from volkit.bench.harness.timing import Pace, Timing
+from volkit.bench.reports import tables
 from volkit.bench.suites import stencil
-from volkit.bench.timing import Pace, Timing
 from volkit.errors import DeviceError
-from volkit.opencl import profiling
+from volkit.opencl.devices import profiling
 
 
 @pytest.fixture
@@ -30,15 +31,15 @@ def takes(monkeypatch):
 
 
 def hold(work, *entries):
-    return contest.hold("suite", work, entries, lambda: None, Pace(0, 100, 3, 5), lambda text: None)
+    return comparison.hold("suite", work, entries, lambda: None, Pace(0, 100, 3, 5), lambda text: None)
 
 
 def right(run, **details):
-    return lambda: Contender(run, lambda _: True, **details)
+    return lambda: Candidate(run, lambda _: True, **details)
 
 
 def test_figures_leave_out_the_build_and_an_outlier(takes):
-    work = Work(
+    work = Workload(
         "w", 6, "Gpt/s", 8e9, 3e9, repeats=2, copies=Copies([takes(0.1), takes(0.05)], 16e9, lambda: None)
     )
     (result,) = hold(work, Entry("a", right(takes(3.2, 0.2, 0.2, 0.9, 0.2))))
@@ -49,7 +50,7 @@ def test_figures_leave_out_the_build_and_an_outlier(takes):
 
 
 def test_the_lowest_ceiling_counts(takes):
-    work = Work("w", 1, "", 1, copies=Copies([takes(0.01)], 1, lambda: None), least_seconds={"FMA": 0.1})
+    work = Workload("w", 1, "", 1, copies=Copies([takes(0.01)], 1, lambda: None), least_seconds={"FMA": 0.1})
     (result,) = hold(work, Entry("a", right(takes(0.2))))
     assert (result.ceiling, result.share_of_ceiling) == ("FMA", pytest.approx(0.5))
     assert "0.50 FMA, 0.05 copy" in tables.suite_lines([result], 200)[2]
@@ -60,8 +61,8 @@ def test_who_gets_no_time(takes):
         raise error
 
     results = hold(
-        Work("w", 1, ""),
-        Entry("wrong", lambda: Contender(takes(0.1), lambda _: False)),
+        Workload("w", 1, ""),
+        Entry("wrong", lambda: Candidate(takes(0.1), lambda _: False)),
         Entry("unable", lambda: fail(CannotRun("no images"))),
         Entry("slow", right(None, probe=(takes(0.1), 0.001))),
         Entry("broken peer", lambda: fail(ImportError("no libcuda.\nMore")), is_peer=True),
@@ -75,7 +76,7 @@ def test_who_gets_no_time(takes):
     assert lines[-4:-1] == ["[2] no images", "[3] a call would take about 100 s", "[4] no libcuda"]
     assert ("WRONG" in lines[2], lines[7].startswith("  fine (ran local)")) == (True, True)
     assert tables.suite_lines(results, 30)[-1].endswith("would also show: spread.")
-    assert contest.timed(results) == {}
+    assert comparison.timed(results) == {}
 
 
 @pytest.mark.parametrize(
@@ -89,15 +90,15 @@ def test_who_gets_no_time(takes):
     ],
 )
 def test_the_wall_clock_checks_the_devices(device, elapsed, seconds, remark):
-    work = Work("w", 1, "", on_device_clock=True)
-    result = contest.with_figures(Result("s", "w", "a"), work, Timing(1.0, 0, 3, device, 0, elapsed), {})
+    work = Workload("w", 1, "", on_device_clock=True)
+    result = comparison.with_figures(Result("s", "w", "a"), work, Timing(1.0, 0, 3, device, 0, elapsed), {})
     assert result.seconds == seconds
     assert remark in result.remark if remark else not result.remark
 
 
 def test_with_a_peer_everyone_goes_by_the_wall_clock(takes, monkeypatch):
     monkeypatch.setattr(profiling, "busy_seconds", lambda commands: 0.05)
-    work, own = Work("w", 1, "", on_device_clock=True), Entry("own", right(takes(0.2)))
+    work, own = Workload("w", 1, "", on_device_clock=True), Entry("own", right(takes(0.2)))
     assert hold(work, own)[0].seconds == pytest.approx(0.05)
     assert hold(work, own, Entry("peer", right(takes(0.1)), is_peer=True))[0].seconds == pytest.approx(0.2)
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import volkit as vk
-from volkit.bench import comparison, plots, report
-from volkit.bench.report import Report, Result
+from volkit.bench.harness import report
+from volkit.bench.harness.report import Report, Result
+from volkit.bench.reports import plots, regressions
 
 # As format 1 stores it. Later versions must keep reading this.
 VERSION_1 = {
@@ -84,7 +85,7 @@ def test_other_files_are_refused(content, message, tmp_path):
     ],
 )
 def test_only_changes_beyond_the_noise_are_shown(changes, shown, old):
-    table = comparison.compare(
+    table = regressions.compare(
         old, replace(old, results=[replace(old.results[0], **changes), old.results[1]])
     )
     assert shown in table.rows[0] if shown else not table.rows
@@ -92,7 +93,7 @@ def test_only_changes_beyond_the_noise_are_shown(changes, shown, old):
 
 
 def test_a_comparison_tells_what_is_not_alike(old):
-    notes = comparison.compare(
+    notes = regressions.compare(
         old, Report({"name": "Other"}, results=[Result("render", "w", "image")])
     ).footnotes
     assert "Card" in notes[1]
@@ -100,7 +101,7 @@ def test_a_comparison_tells_what_is_not_alike(old):
 
 
 def test_between_two_devices_every_pair_is_shown(old):
-    table = comparison.compare(old, replace(old, device={"name": "Other"}))
+    table = regressions.compare(old, replace(old, device={"name": "Other"}))
     assert [row[5] for row in table.rows] == ["alike"] * len(old.results)
 
 

@@ -10,28 +10,28 @@ import volkit as vk
 from tests import machine
 from tests.rendering.shapes import difference
 from tests.simulation.launching import AS_ROOT
-from volkit.bench import render_case, stencil_case
-from volkit.bench.benchmark import Benchmark, Options
-from volkit.bench.contest import Entry, Work
-from volkit.bench.picture_check import PictureCheck
+from volkit.bench.cases import render_case, stencil_case
+from volkit.bench.cases.picture_check import PictureCheck
+from volkit.bench.harness.benchmark import Benchmark, BenchOptions
+from volkit.bench.harness.comparison import Entry, Workload
 from volkit.bench.suites import device as device_suite
 from volkit.bench.suites import filter as filter_suite
 from volkit.bench.suites import ranks, render, simulation, viewer
-from volkit.bench.viewing import sitting
-from volkit.datasets.samples import sample
+from volkit.bench.viewing import viewer_run
+from volkit.datasets.samples.catalogue import sample
 
 pytestmark = pytest.mark.usefixtures("brief_benchmarks")
 
 
 def run(suite, device, **options):
-    benchmark = Benchmark(device, Options(**{"edge": 16} | options))
+    benchmark = Benchmark(device, BenchOptions(**{"edge": 16} | options))
     benchmark.run(suite)
     return benchmark.report
 
 
 def with_peers(folder, *arguments):
     """In a process of its own: Devito, for one, leaves it flushing subnormal numbers to zero."""
-    brief = "from volkit.bench import timing; timing.THOROUGH = timing.Pace(0, 0, 1, 1)"
+    brief = "from volkit.bench.harness import timing; timing.THOROUGH = timing.Pace(0, 0, 1, 1)"
     command = "bench", *arguments, "--peers", "--json", folder / "out.json"
     run = machine.python("-c", f"{brief}; from volkit.cli.main import main; main()", *command, DISPLAY=None)
     assert run.returncode == 0, run.stderr
@@ -111,10 +111,10 @@ def test_a_wrong_filter_gets_no_time(device, monkeypatch):
 
 def test_a_simulation_that_skips_a_step_gets_no_time(device):
     problem = simulation.Problem(stencil_case.random_grid((16,) * 3), 0.1, 100)
-    benchmark = Benchmark(device, Options())
+    benchmark = Benchmark(device, BenchOptions())
     heat = problem.simulation(device)
     entry = Entry("short", lambda: problem.contender(lambda count: heat.step(count - 1), lambda: heat["u"]))
-    assert benchmark.hold(Work("heat", 1, ""), [entry], device)[0].status == "wrong"
+    assert benchmark.hold(Workload("heat", 1, ""), [entry], device)[0].status == "wrong"
 
 
 @pytest.mark.parametrize(("place", "value"), [((-1, -1, -1), 0.2), ((22, 22, 22), 0.2), ((0, 39, 0), np.nan)])
@@ -143,7 +143,7 @@ def test_the_check_of_a_picture(mode, device):
 
 
 def test_the_render_suite_without_images(device):
-    benchmark = Benchmark(vk.Device(device, restrict="no-images"), Options())
+    benchmark = Benchmark(vk.Device(device, restrict="no-images"), BenchOptions())
     specimen = render.Specimen(benchmark, "dense", render_case.dense_voxels(16))
     specimen.hold(
         "mip", vk.Scene(mode="mip", clim=render_case.CLIM, step=render_case.STEP), without_skipping=False
@@ -176,9 +176,9 @@ def test_a_gpu_makes_the_same_phantom(device):
 
 
 def test_a_front_is_timed_on_a_real_screen_and_one_that_cannot_run_says_why(device, monkeypatch):
-    machine.require(not sitting.missing("window"), "xvfb xdotool libgl1 libglx-mesa0 libgl1-mesa-dri")
+    machine.require(not viewer_run.missing("window"), "xvfb xdotool libgl1 libglx-mesa0 libgl1-mesa-dri")
     monkeypatch.setattr(viewer, "FRONTS", ("window", "panel"))
-    monkeypatch.setitem(sitting._MODULES, "panel", ("absent_toolkit",))
+    monkeypatch.setitem(viewer_run._MODULES, "panel", ("absent_toolkit",))
     report = run("viewer", device, quick=True)
     assert statuses(report) == {("window", "timed", None), ("panel", "not run", None)}
     delay, lacking, *_, memory, _ = report.results

@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 import volkit as vk
-from volkit.bench import benchmark, report, stencil_case
+from volkit.bench.cases import stencil_case
+from volkit.bench.harness import benchmark, report
 from volkit.stencils.tuning import search
 
 pytestmark = pytest.mark.usefixtures("brief_benchmarks")

@@ -11,7 +11,7 @@ import volkit as vk
 from tests.datasets import specimens
 from tests.datasets.specimens import DATA
 from volkit.datasets.arrays.raw_array import RawArray
-from volkit.datasets.guard.guarded_array import GuardedArray
+from volkit.datasets.isolation.isolated_array import IsolatedArray
 
 equal = np.testing.assert_array_equal
 
@@ -20,7 +20,7 @@ equal = np.testing.assert_array_equal
 def test_info_reads_no_voxels(volkit, tmp_path, monkeypatch, name):
     (folder := tmp_path / "in").mkdir()
     path = str(specimens.WRITERS[name](folder))
-    for kind in (RawArray, GuardedArray):
+    for kind in (RawArray, IsolatedArray):
         monkeypatch.delattr(kind, "read")
     assert "5 x 6 x 7 (z, y, x)" in volkit("info", path)[1]
     facts = json.loads(volkit("info", path, "--json")[1])
@@ -131,7 +131,7 @@ def test_a_unit_can_be_given_and_is_kept(volkit):
 
 @pytest.mark.parametrize("samples", [1 << 22, 20_000])
 def test_info_gives_the_values_when_asked(volkit, monkeypatch, samples):
-    monkeypatch.setattr("volkit.datasets.value_range._SAMPLES", samples)
+    monkeypatch.setattr("volkit.datasets.analysis.value_range._SAMPLES", samples)
     voxels = np.random.default_rng(0).random((2, 40, 50, 60), np.float32)
     voxels[0, 3], voxels[1] = np.inf, np.nan
     vk.save("two.h5", vk.Volume(voxels, axes="czyx"))

@@ -9,7 +9,7 @@ from scipy import ndimage
 import volkit as vk
 from tests import machine
 from tests.ndimage.cases import voxels
-from volkit.cli.filters import FILTERS
+from volkit.cli.filter_options import FILTERS
 from volkit.ndimage.tiling import streaming
 
 

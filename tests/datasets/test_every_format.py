@@ -11,7 +11,7 @@ import pytest
 
 import volkit as vk
 from tests.datasets.specimens import DATA, SIZELESS, SPACING, WRITERS
-from volkit.datasets.units import MICROMETRES
+from volkit.datasets.metadata.units import MICROMETRES
 
 REAL_FILES = os.environ.get("VOLKIT_TEST_VOLUMES")
 MANIFEST = json.loads(Path(REAL_FILES, "manifest.json").read_text()) if REAL_FILES else []

@@ -20,7 +20,7 @@ from tests import machine
 from tests.datasets import specimens
 from tests.datasets.specimens import DATA, hdf5
 from volkit.datasets import limits
-from volkit.datasets.guard import calls, guarded_array
+from volkit.datasets.isolation import calls, isolated_array
 
 equal = np.testing.assert_array_equal
 TERABYTES = (20_000, 20_000, 20_000)
@@ -47,7 +47,7 @@ def test_large_reads_are_shared_among_helpers_and_threads(tmp_path, monkeypatch)
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("chunked", data=data, chunks=(4, 7, 9))
         file["plain"] = data
-    monkeypatch.setattr(guarded_array, "_PIECE_BYTES", 2000)
+    monkeypatch.setattr(isolated_array, "_PIECE_BYTES", 2000)
     regions = np.s_[:, :, :], np.s_[3:20:2, 5:, ::-5], np.s_[::9, 6:8, 8:10]
     for name in ("chunked", "plain"):
         volume = vk.open(tmp_path / "a.h5", name)
@@ -75,7 +75,7 @@ def test_forked_children_have_helpers_of_their_own(tmp_path):
 
 ORPHANING = """
 import os, pathlib, threading, time, timeit
-from volkit.datasets.guard import calls
+from volkit.datasets.isolation import calls
 print(calls.call(pathlib.Path(), os.getpid), flush=True)
 threading.Timer(0.3, os._exit, [0]).start()
 calls.call(pathlib.Path(), timeit.timeit, "pass", "pass", time.perf_counter, 10**11)

@@ -11,7 +11,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.datasets.specimens import DATA
-from volkit.datasets.hdf5.access import reading
+from volkit.datasets.formats.hdf5.access import reading
 from volkit.datasets.opening import split_location
 
 

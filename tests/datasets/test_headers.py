@@ -14,7 +14,7 @@ import volkit as vk
 from tests.datasets import specimens
 from tests.datasets.specimens import DATA, SPACING
 from volkit.datasets.arrays import raw_array
-from volkit.datasets.units import MICROMETRES
+from volkit.datasets.metadata.units import MICROMETRES
 
 equal = np.testing.assert_array_equal
 VOXELS = DATA.astype(">u2").tobytes()

@@ -8,7 +8,7 @@ from scipy import stats
 import volkit as vk
 from tests import machine
 from tests.datasets.specimens import hdf5
-from volkit.rendering import inputs
+from volkit.rendering.volumes import inputs
 
 IDS = np.random.default_rng(0).choice(np.uint8([0, 10, 200]), (4, 260, 260), p=(0.1, 0.2, 0.7))
 

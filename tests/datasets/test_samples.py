@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from volkit.datasets.samples import sample
+from volkit.datasets.samples.catalogue import sample
 
 
 def test_marschner_lobb_has_its_published_values():

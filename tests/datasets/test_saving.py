@@ -7,7 +7,7 @@ from skimage.measure import block_reduce
 
 import volkit as vk
 from tests.datasets.specimens import DATA
-from volkit.datasets.writing import blocks
+from volkit.datasets.arrays import blocks
 
 
 def test_saving_keeps_voxels_and_geometry(tmp_path):

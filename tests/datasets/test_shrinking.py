@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from skimage.measure import block_reduce
 
-from volkit.datasets.shrinking import shrunk
+from volkit.datasets.analysis.downsampling import shrunk
 
 
 @pytest.mark.parametrize("factors", [(2, 2, 2), (1, 4, 8), (16, 2, 1)])

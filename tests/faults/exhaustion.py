@@ -8,7 +8,7 @@ import pytest
 
 import volkit as vk
 from tests.faults import jobs
-from volkit.opencl.device import runtime_of
+from volkit.opencl.devices.device import runtime_of
 
 
 def fill(device):

@@ -8,7 +8,7 @@ import psutil
 
 import volkit as vk
 from tests.faults import jobs
-from volkit.opencl.driver import cl
+from volkit.opencl.drivers.driver import cl
 
 U = jobs.noise(0)
 

@@ -8,8 +8,8 @@ import pytest
 
 import volkit as vk
 from tests.faults import jobs
-from volkit.opencl import programs
-from volkit.opencl.memory import Allocator
+from volkit.opencl.memory.allocator import Allocator
+from volkit.opencl.programs import compiler
 
 U = jobs.noise(0)
 
@@ -49,7 +49,7 @@ BEYOND = {
 
 @pytest.mark.parametrize("name", BEYOND)
 def test_a_limit_is_named_at_once(name, device, monkeypatch):
-    for owner, costly in (programs, "build"), (Allocator, "_block"):
+    for owner, costly in (compiler, "build"), (Allocator, "_block"):
         monkeypatch.setattr(owner, costly, lambda *_: pytest.fail("work has begun"))
     call, limit = BEYOND[name]
     with pytest.raises(vk.VolkitError, match=limit):

@@ -10,9 +10,9 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.faults import jobs
-from volkit import host_memory
 from volkit.errors import DeviceMemoryError
-from volkit.opencl.memory import Allocator
+from volkit.host import resources
+from volkit.opencl.memory.allocator import Allocator
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_a_device_that_is_really_full(device):
 def test_a_cpu_is_refused_what_the_host_does_not_have(tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text(f"{1 << 30}\n")
     (tmp_path / "memory.stat").write_text(f"anon {1000 << 20}\nfile {20 << 20}\n")
-    monkeypatch.setattr(host_memory, "_CONTAINER", tmp_path)
+    monkeypatch.setattr(resources, "_CONTAINER", tmp_path)
     cpu = machine.pretend("cpu")
     with pytest.raises(DeviceMemoryError, match="no room"):
         vk.Field(np.ones((25, 512, 512), np.float32), cpu)

@@ -6,7 +6,7 @@ from scipy import ndimage as scipy_ndimage
 
 from tests import machine
 from volkit import ndimage
-from volkit.ndimage.engine import engine
+from volkit.ndimage.execution import executor
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def devices():
 def options(request, devices, monkeypatch):
     """Fused rows, any window, fused tiles and stencils."""
     if "large" in request.param:
-        monkeypatch.setattr(engine, "LEAST_FOR_OWN_KERNELS", 0)
+        monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
     return {"device": devices[request.param[:3]], "path": "buffer" if "buffer" in request.param else "auto"}
 
 

@@ -7,15 +7,15 @@ import pytest
 
 from tests import machine
 from tests.ndimage.cases import Case, voxels
-from volkit.ndimage.engine import engine
-from volkit.ndimage.engine.selection import Network
+from volkit.ndimage.execution import executor
+from volkit.ndimage.execution.selection_networks import Network
 
 SHAPES = (1, 1, 1), (3, 2, 5), (21, 35, 44), (70, 9, 37)
 
 
 @pytest.fixture(autouse=True)
 def on_any_grid(monkeypatch):
-    monkeypatch.setattr(engine, "LEAST_FOR_OWN_KERNELS", 0)
+    monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
 
 
 @pytest.mark.parametrize(("first", "second"), [(1, 1), (2, 5), (9, 9), (7, 3), (25, 50)])

@@ -14,9 +14,9 @@ from tests import machine
 from tests.ndimage.cases import FAMILIES, MODES, seeded, voxels
 from volkit import ndimage
 from volkit.ndimage import workspace
-from volkit.ndimage.engine.engine import Engine
+from volkit.ndimage.execution.executor import Executor
 from volkit.ndimage.tiling import streaming
-from volkit.opencl.runtime import Runtime
+from volkit.opencl.devices.runtime import Runtime
 
 SHAPE = 41, 50, 70
 
@@ -28,13 +28,13 @@ def small_tiles(monkeypatch):
 
 @pytest.fixture
 def tiles_run(monkeypatch):
-    shapes, run = [], Engine.run
+    shapes, run = [], Executor.run
 
     def counting(self, steps, given, *others):
         shapes.append(next(iter(given.values())).shape)
         return run(self, steps, given, *others)
 
-    monkeypatch.setattr(Engine, "run", counting)
+    monkeypatch.setattr(Executor, "run", counting)
     return shapes
 
 

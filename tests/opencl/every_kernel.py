@@ -11,13 +11,14 @@ import volkit as vk
 from tests import machine
 from tests.stencils.reference import correlate, noise
 from volkit import kernels
-from volkit.bench import multiply_add, plain_march, stencil_contenders
-from volkit.bench.benchmark import Benchmark, Options
-from volkit.bench.stencil_case import Case
-from volkit.bench.stencil_contenders import Arena
-from volkit.ndimage.engine import engine
-from volkit.rendering.budget import Budget
-from volkit.rendering.large import bricks
+from volkit.bench.cases import stencil_candidates
+from volkit.bench.cases.stencil_candidates import Arena
+from volkit.bench.cases.stencil_case import Case
+from volkit.bench.harness.benchmark import Benchmark, BenchOptions
+from volkit.bench.roofline import multiply_add, plain_march
+from volkit.ndimage.execution import executor
+from volkit.rendering.out_of_core.streaming import bricking
+from volkit.rendering.volumes.budget import Budget
 
 
 @vk.stencil
@@ -66,11 +67,11 @@ def simulations(device, paths):
 def filters(device, paths):
     data = (20 * noise((2, 3, 13))).astype("i2")
     for least, path in [(2**21, each) for each in paths] + [(0, "auto")]:
-        with mock.patch.object(engine, "LEAST_FOR_OWN_KERNELS", least):
+        with mock.patch.object(executor, "LEAST_FOR_OWN_KERNELS", least):
             for name, argument in (("median_filter", (2, 3, 2)), ("maximum_filter", 3), ("sobel", 0)):
                 result = getattr(vk.ndimage, name)(data, argument, mode="mirror", path=path, device=device)
                 np.testing.assert_array_equal(result, getattr(ndimage, name)(data, argument, mode="mirror"))
-    with mock.patch.object(engine, "LEAST_FOR_OWN_KERNELS", 0):
+    with mock.patch.object(executor, "LEAST_FOR_OWN_KERNELS", 0):
         for order in ((1, 0, 0), (0, 0, 2)):
             result = vk.ndimage.gaussian_filter(data, 0.6, order, "f4", device=device)
             np.testing.assert_allclose(result, ndimage.gaussian_filter(data, 0.6, order, "f4"), atol=1e-4)
@@ -104,7 +105,7 @@ def pictures(device, paths):
     # In two bricks.
     with (
         mock.patch.object(Budget, "fits", return_value=False),
-        mock.patch.object(bricks, "_MOST_VOXELS", 5 * 9 * 16),
+        mock.patch.object(bricking, "_MOST_VOXELS", 5 * 9 * 16),
     ):
         for path, mode in zip(paths, ("dvr", "mip"), strict=False):
             assert vk.render(
@@ -126,7 +127,7 @@ def pictures(device, paths):
 
 
 def benchmarks(device):
-    benchmark = Benchmark(device, Options(quick=True))
+    benchmark = Benchmark(device, BenchOptions(quick=True))
     case, voxels = Case("star", 1, "float32", (2, 3, 5)), (100 * np.abs(noise((3, 3, 3)))).astype("u2")
     arena = Arena(benchmark, case)
     with mock.patch.multiple(multiply_add, _STEPS=64, _ITEMS_A_UNIT=(64, 64)):
@@ -147,7 +148,7 @@ if __name__ == "__main__":
         simulations(vk.Device(), ("buffer", "local", "image"))
         filters(vk.Device(), ("buffer", "local", "image"))
         pictures(vk.Device(), ("buffer", "image"))
-        with mock.patch.object(stencil_contenders, "_MOST_PAIRS", 1):
+        with mock.patch.object(stencil_candidates, "_MOST_PAIRS", 1):
             benchmarks(vk.Device())
     else:
         stencils(machine.pretend("cpu"), ("buffer",))

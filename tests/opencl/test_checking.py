@@ -5,8 +5,8 @@ import volkit as vk
 from tests.opencl import every_kernel
 from tests.stencils.reference import noise
 from volkit import kernels
-from volkit.opencl.device import runtime_of
-from volkit.stencils import planning
+from volkit.opencl.devices.device import runtime_of
+from volkit.stencils.execution import planning
 
 
 @pytest.fixture

@@ -8,9 +8,10 @@ import pytest
 import volkit as vk
 from tests import machine
 from volkit.bench.suites.ranks import ALL_DRIVERS
-from volkit.opencl import driver, pacing, profiling, selection
-from volkit.opencl.device import in_turn, runtime_of
-from volkit.opencl.driver import cl
+from volkit.opencl.devices import profiling, selection
+from volkit.opencl.devices.device import in_turn, runtime_of
+from volkit.opencl.drivers import driver, pacing
+from volkit.opencl.drivers.driver import cl
 
 
 def test_every_way_to_name_a_device_gives_the_same_one(monkeypatch):

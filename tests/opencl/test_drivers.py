@@ -14,12 +14,13 @@ from scipy import ndimage as scipy_ndimage
 
 import volkit as vk
 from tests import machine
-from volkit.ndimage.engine import engine
-from volkit.opencl import disk_cache, programs, unknown_cpu
-from volkit.opencl.device import runtime_of
-from volkit.opencl.driver import cl
-from volkit.rendering import inputs
-from volkit.rendering.budget import Budget
+from volkit.ndimage.execution import executor
+from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.drivers import unknown_cpu
+from volkit.opencl.drivers.driver import cl
+from volkit.opencl.programs import compiler, disk_cache
+from volkit.rendering.volumes import inputs
+from volkit.rendering.volumes.budget import Budget
 
 DATA = np.random.default_rng(0).random((9, 37, 70), "f4")
 WEIGHTS = np.random.default_rng(1).random((5, 5, 5))
@@ -28,9 +29,9 @@ WEIGHTS = np.random.default_rng(1).random((5, 5, 5))
 @pytest.fixture(params=[64, 16])
 def cramped(request, monkeypatch):
     """A GPU whose kernels, once built, allow smaller groups than it does itself."""
-    build = programs.build
-    monkeypatch.setattr(programs, "build", lambda *given: replace(build(*given), max_group=request.param))
-    monkeypatch.setattr(engine, "LEAST_FOR_OWN_KERNELS", 0)
+    build = compiler.build
+    monkeypatch.setattr(compiler, "build", lambda *given: replace(build(*given), max_group=request.param))
+    monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
     return machine.pretend("gpu")
 
 
@@ -74,9 +75,9 @@ def test_a_cpu_may_allow_groups_along_x_only(path, monkeypatch):
     device, groups, enqueue = (
         machine.pretend("cpu", max_group_shape=(1024, 1, 1)),
         [],
-        programs.Kernel.enqueue,
+        compiler.Kernel.enqueue,
     )
-    monkeypatch.setattr(programs.Kernel, "enqueue", lambda *given: groups.append(given[3]) or enqueue(*given))
+    monkeypatch.setattr(compiler.Kernel, "enqueue", lambda *given: groups.append(given[3]) or enqueue(*given))
     check_filters(device, path)
     check_stencils(device, path)
     assert {size for group in groups for size in group[1:]} == {1}
@@ -92,14 +93,14 @@ def test_many_sums_share_one_constant_table():
 
 @pytest.mark.parametrize("failures", [1, 2])
 def test_a_kernel_that_cannot_be_made_is_built_again_from_source(failures, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(disk_cache, "KERNELS", disk_cache.Shelf(str(tmp_path), 1 << 24))
+    monkeypatch.setattr(disk_cache, "KERNELS", disk_cache.DiskCache(str(tmp_path), 1 << 24))
 
     def doubled():
         return vk.stencil(lambda u: 2 * u)(DATA, device=machine.pretend())
 
     doubled()
-    names, handle = ["no_such_kernel"] * failures, programs._handle
-    monkeypatch.setattr(programs, "_handle", lambda made, name: handle(made, names.pop() if names else name))
+    names, handle = ["no_such_kernel"] * failures, compiler._handle
+    monkeypatch.setattr(compiler, "_handle", lambda made, name: handle(made, names.pop() if names else name))
     with caplog.at_level(logging.DEBUG, "volkit"):
         if failures == 1:
             np.testing.assert_array_equal(doubled(), 2 * DATA)

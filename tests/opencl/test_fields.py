@@ -5,7 +5,7 @@ import pytest
 
 import volkit as vk
 from tests import machine
-from volkit.opencl.device import runtime_of
+from volkit.opencl.devices.device import runtime_of
 
 
 def counting(shape, dtype="f4"):

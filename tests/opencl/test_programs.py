@@ -4,7 +4,7 @@ import pytest
 
 import volkit as vk
 from tests import machine
-from volkit.opencl.device import runtime_of
+from volkit.opencl.devices.device import runtime_of
 
 DOUBLE = (
     "import volkit as vk, numpy as np; print(vk.stencil(lambda u: 2 * u)(np.ones((1, 2, 3), 'f4')).sum())"

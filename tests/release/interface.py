@@ -12,27 +12,33 @@ from pathlib import Path
 import click
 
 import volkit as vk
-from volkit.cli import filters
+from volkit.cli import filter_options
 from volkit.cli.main import volkit as commands
-from volkit.datasets import samples, units
-from volkit.opencl.capabilities import RESTRICTIONS
-from volkit.rendering import engines, layer, picking, scene, stereo
-from volkit.stencils import boundaries, planning, stencil
-from volkit.viewers import fronts, viewer
+from volkit.datasets.metadata import units
+from volkit.datasets.samples import catalogue
+from volkit.opencl.drivers.capabilities import RESTRICTIONS
+from volkit.rendering import renderer
+from volkit.rendering.raycasting import picking
+from volkit.rendering.scene import layer, scene, stereo
+from volkit.stencils import stencil
+from volkit.stencils.execution import planning
+from volkit.stencils.graph import boundaries
+from volkit.viewers import viewer
+from volkit.viewers.frontends import selection
 
 PINS = Path(__file__).with_name("interface.json")
 RETURNED = stencil.Stencil, planning.Plan, viewer.Viewer, picking.Pick
 CHOICES = {
     "boundary": boundaries.RULES,
-    "filter": filters.FILTERS,
-    "front": fronts.FRONTS,
+    "filter": filter_options.FILTERS,
+    "front": selection.FRONTS,
     "layout": (*stereo.LAYOUTS, stereo.QUAD),
     "mode": scene.MODES,
     "overlay": scene.OVERLAYS,
     "preset": layer.PRESETS,
-    "rendering path": engines.PATHS,
+    "rendering path": renderer.PATHS,
     "restrict": RESTRICTIONS,
-    "sample": samples.DEFAULT_EDGES,
+    "sample": catalogue.DEFAULT_EDGES,
     "stencil path": planning.PATHS,
     "unit": units.MICROMETRES,
 }

@@ -17,7 +17,7 @@ from volkit.viewers.viewer import Viewer
 # Nobody is there to close a viewer; and a search for tiles has its own tests.
 UNATTENDED = """
 import os
-from volkit.opencl import disk_cache
+from volkit.opencl.programs import disk_cache
 from volkit.stencils.tuning import search
 from volkit.viewers.viewer import Viewer
 Viewer.wait, search._SWEEPS = Viewer.close, 0

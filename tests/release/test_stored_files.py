@@ -11,7 +11,7 @@ import pytest
 
 import volkit as vk
 from tests.release import stored_runs
-from volkit.bench import report
+from volkit.bench.harness import report
 from volkit.datasets import opening
 
 STORED = Path(__file__).with_name("version_1")

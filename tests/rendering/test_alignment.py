@@ -9,8 +9,8 @@ import volkit as vk
 from tests import machine
 from tests.datasets import specimens
 from tests.rendering.shapes import blobs, difference
-from volkit.rendering import inputs
-from volkit.rendering.engines import make_engine
+from volkit.rendering.renderer import make_engine
+from volkit.rendering.volumes import inputs
 
 SHAPE, SPACING, ORIGIN = (20, 24, 28), np.array([2, 1, 1.5]), np.array([-30, 10, 5.0])
 SCAN = vk.Volume(blobs(SHAPE), SPACING, "mm", ORIGIN)

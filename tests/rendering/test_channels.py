@@ -3,8 +3,8 @@ import pytest
 
 import volkit as vk
 from tests.rendering.shapes import FRONT, bead, blobs, centroid, difference, linear
-from volkit.datasets.samples import sample
-from volkit.rendering.engines import make_engine
+from volkit.datasets.samples.catalogue import sample
+from volkit.rendering.renderer import make_engine
 
 ONE_PIXEL = {"size": (1, 1), "shading": False, "camera": FRONT, "step": 0.25}
 

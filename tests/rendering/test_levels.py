@@ -10,8 +10,9 @@ from skimage.measure import block_reduce
 
 import volkit as vk
 from tests.rendering.shapes import FRONT, Counted, difference, distances, specimen
-from volkit.rendering.engines import make_engine
-from volkit.rendering.large import level, reader, sharpening
+from volkit.rendering.out_of_core import reader
+from volkit.rendering.out_of_core.multiresolution import level, refinement
+from volkit.rendering.renderer import make_engine
 
 SHAPE, SIZE, MEMORY = (160, 176, 192), (72, 54), "8M"
 DATA = specimen(SHAPE)
@@ -87,7 +88,7 @@ def test_thick_slices_are_not_made_thicker():
 
 @pytest.mark.parametrize("chunks", [(16, 16, 16), (1, 176, 192), (160, 8, 8)])
 def test_the_first_picture_unpacks_a_bounded_number_of_chunks(chunks, monkeypatch):
-    monkeypatch.setattr(sharpening, "FIRST_GLANCE_BYTES", 2_000_000)
+    monkeypatch.setattr(refinement, "FIRST_GLANCE_BYTES", 2_000_000)
     engine = make_engine(data := Counted(DATA, chunks), memory=MEMORY, exact=False)
     assert engine.sharpness[0] == "preview"
     assert 0 < data.chunks_read * np.prod(chunks) * 2 <= 2_000_000

@@ -3,7 +3,7 @@ import pytest
 
 import volkit as vk
 from tests.rendering.shapes import blobs, centroid, distances, linear, pixels_a_unit
-from volkit.rendering import light_volume
+from volkit.rendering.raycasting import light_volume
 
 SHAPE, SIZE = (40, 50, 90), (220, 220)
 FROM_ABOVE = vk.Camera(0, 90, fov=0)

@@ -8,7 +8,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs, difference
-from volkit.rendering import film
+from volkit.rendering.raycasting import film
 
 MODES = ("dvr", "mip", "minip", "mean", "iso")
 

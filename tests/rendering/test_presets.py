@@ -3,7 +3,7 @@ import pytest
 
 import volkit as vk
 from tests.rendering.shapes import FRONT, bead, blobs, difference, linear, pixel_of
-from volkit.rendering.layer import PRESETS
+from volkit.rendering.scene.layer import PRESETS
 
 SHAPE, SIZE = (24, 24, 60), (130, 130)
 PLACES = {"tissue": 10, "vessel": 27, "bone": 44}

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import volkit as vk
 from tests.rendering.shapes import FRONT, distances, pixels_a_unit
-from volkit.datasets.samples import marschner_lobb, sample
+from volkit.datasets.samples.catalogue import marschner_lobb, sample
 
 CLEAR = {"background": "transparent", "shading": False}
 

@@ -5,7 +5,7 @@ import pytest
 
 import volkit as vk
 from tests.rendering.shapes import bead, blobs, centroid, difference, distances, linear
-from volkit.rendering.engines import make_engine
+from volkit.rendering.renderer import make_engine
 
 MIP = {"mode": "mip", "clim": (0, 1)}
 SHAPE = 41, 121, 41

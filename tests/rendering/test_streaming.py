@@ -9,7 +9,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import Counted, blobs, difference, specimen
-from volkit.rendering.large.streaming import StreamingEngine
+from volkit.rendering.out_of_core.streaming.engine import StreamingEngine
 
 SHAPE, SIZE, MEMORY = (83, 90, 101), (72, 54), "1M"
 DATA = specimen(SHAPE)

@@ -4,9 +4,9 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import FRONT, bead, blobs, difference, distances
-from volkit.opencl.transfers import Transfers
-from volkit.rendering.cleaning import Cleaning
-from volkit.rendering.engines import make_engine
+from volkit.opencl.memory.transfers import Transfers
+from volkit.rendering.renderer import make_engine
+from volkit.rendering.volumes.prefilters import Prefilter
 
 MIP = {"size": (60, 50), "mode": "mip"}
 
@@ -31,7 +31,7 @@ def test_every_type_looks_as_its_float_copy_does(dtype, path):
 def test_narrow_data_stays_narrow_on_the_device(dtype, path):
     data = (100 * blobs((16, 16, 36))).astype(dtype)
     assert (
-        make_engine(data, None, path)._contents.channels[0].prepared(Cleaning(), False).voxels.nbytes
+        make_engine(data, None, path)._contents.channels[0].prepared(Prefilter(), False).voxels.nbytes
         == data.nbytes
     )
 

@@ -16,9 +16,9 @@ from scipy import ndimage
 import volkit as vk
 from tests import machine
 from tests.simulation.waves import wave
-from volkit.simulation.parallel import pieces
-from volkit.simulation.parallel.ranks import ranks_of
-from volkit.stencils.boundaries import RULES
+from volkit.simulation.mpi import gathering
+from volkit.simulation.mpi.ranks import ranks_of
+from volkit.stencils.graph.boundaries import RULES
 
 WORLD = MPI.COMM_WORLD
 SHAPE = 29, 10, 13  # no number of ranks divides it
@@ -227,7 +227,7 @@ def own_parts(folder):
         assert set(range(planes.start, planes.stop - 2 * margin)) <= watched.seen
         assert watched.seen <= set(range(planes.start - margin - 4, planes.stop - margin + 4))
 
-    pieces._PIECE_BYTES, shape = 1 << 18, (256, 128, 128)
+    gathering._PIECE_BYTES, shape = 1 << 18, (256, 128, 128)
     for _ in range(2):  # the first run builds kernels and loads modules
         tracemalloc.stop()
         tracemalloc.start()

@@ -5,7 +5,7 @@ import volkit as vk
 from tests import machine
 from tests.simulation.waves import heat, wave
 from tests.stencils.reference import RULES, noise
-from volkit.simulation import patches
+from volkit.simulation.stepping import source_fixup
 
 MIXED = ("constant", "antimirror"), ("mirror", "constant"), ("antireflect", "constant")
 
@@ -82,8 +82,10 @@ def test_with_sources_and_receivers(field, listening, fusing_device):
 @pytest.mark.parametrize("boundary", ["wrap", "mirror"])
 def test_a_pass_is_patched_around_a_few_probes(boundary, monkeypatch):
     shape, lines, handed = (40, 45, 30), [], []
-    hand_over = patches.hand_over
-    monkeypatch.setattr(patches, "hand_over", lambda *parts: handed.append(parts[2]) or hand_over(*parts))
+    hand_over = source_fixup.hand_over
+    monkeypatch.setattr(
+        source_fixup, "hand_over", lambda *parts: handed.append(parts[2]) or hand_over(*parts)
+    )
 
     def probes():
         lines.append(vk.Receiver("u", [(20.5, 22, 3), (24, 30.5, 29), (39, 0, 0)]))
@@ -101,8 +103,8 @@ def test_a_pass_is_patched_around_a_few_probes(boundary, monkeypatch):
 def test_patches_are_left_out_where_they_would_cost_more():
     shape, line = (512,) * 3, np.column_stack([np.full(512, 5), np.arange(512)])
     scattered = np.random.default_rng(0).integers(0, 512, (200, 2))
-    assert patches.pay(patches.boxes_by_step(line, shape, 4, [False, False]), shape)
-    assert not patches.pay(patches.boxes_by_step(scattered, shape, 4, [False, False]), shape)
+    assert source_fixup.pay(source_fixup.boxes_by_step(line, shape, 4, [False, False]), shape)
+    assert not source_fixup.pay(source_fixup.boxes_by_step(scattered, shape, 4, [False, False]), shape)
 
 
 def test_one_core_takes_many_steps_of_a_small_grid():

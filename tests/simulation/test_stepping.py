@@ -10,9 +10,9 @@ import volkit as vk
 from tests import machine
 from tests.simulation.waves import C2, SHAPE, U0, heat, wave, waved, waves
 from tests.stencils.reference import PATHS, noise
-from volkit.opencl.memory import Allocator, Block
-from volkit.opencl.runtime import BoundLaunch
-from volkit.opencl.storage import Storage
+from volkit.opencl.devices.runtime import BoundLaunch
+from volkit.opencl.memory.allocator import Allocator, Block
+from volkit.opencl.voxels.storage import Storage
 
 
 @pytest.mark.parametrize("restrict", [None, "no-image-writes", "legacy"])
@@ -136,7 +136,7 @@ INTERRUPTED = """
 import signal, numpy as np
 from tests import machine
 from tests.simulation.waves import waved, waves
-from volkit.opencl.runtime import BoundLaunch
+from volkit.opencl.devices.runtime import BoundLaunch
 simulation = waves(device=machine.pretend(operations_per_second=1e5), fuse=1)
 launches, enqueue = [], BoundLaunch.enqueue
 def interrupting(launch):

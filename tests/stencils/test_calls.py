@@ -9,7 +9,7 @@ import volkit as vk
 from tests import machine
 from tests.stencils.reference import PATHS, heat, noise
 from volkit.opencl.field import storage_of
-from volkit.opencl.storage import Form
+from volkit.opencl.voxels.storage import MemoryLayout
 
 SHAPE = 5, 7, 19
 
@@ -75,7 +75,7 @@ def test_a_time_loop_in_place(path):
     field = vk.Field(answer)
     for alpha in (0.05, 0.1, 0.15):
         assert heat(field, alpha, path=path, out=field) is field
-        assert (storage_of(field).form is Form.IMAGE) == (machine.path_taken(path) == "image")
+        assert (storage_of(field).form is MemoryLayout.IMAGE) == (machine.path_taken(path) == "image")
         answer = heated(answer, alpha)
     np.testing.assert_allclose(field.numpy(), answer, atol=1e-6)
 

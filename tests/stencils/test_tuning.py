@@ -12,11 +12,11 @@ from scipy import ndimage
 import volkit as vk
 from tests import machine
 from tests.stencils.reference import noise
-from volkit.opencl import disk_cache
-from volkit.opencl.device import runtime_of
-from volkit.simulation import self_tuning
-from volkit.stencils import planning
-from volkit.stencils.schedules import columns, passes, rows, tiles
+from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.programs import disk_cache
+from volkit.simulation.stepping import online_tuning
+from volkit.stencils.execution import planning
+from volkit.stencils.schedules import columns, rows, temporal_blocking, tiles
 from volkit.stencils.tuning import search, trial
 
 SHAPE = 12, 20, 40
@@ -39,7 +39,7 @@ def tuning_is_on(own_tunings, monkeypatch):
 @pytest.fixture
 def few_choices(monkeypatch):
     """Only such as need no new build."""
-    for family in (columns, tiles, passes):
+    for family in (columns, tiles, temporal_blocking):
         monkeypatch.setattr(family, "choices", lambda *_: {"depth": (3, 5)})
     monkeypatch.setattr(rows, "choices", lambda *_: {"depth": (3, 5), "cache_kib": (1,)})
 
@@ -169,8 +169,8 @@ def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, few_choices, mo
     assert not disk_cache.TUNINGS.folder.exists()
 
     for name, value in (("LONG_SECONDS", 0), ("_SHORTEST_SECONDS", 0), ("_SHARE", np.inf)):
-        monkeypatch.setattr(self_tuning, name, value)
-    monkeypatch.setattr(self_tuning, "winner_is_challenger", lambda times: True if times else None)
+        monkeypatch.setattr(online_tuning, name, value)
+    monkeypatch.setattr(online_tuning, "winner_is_challenger", lambda times: True if times else None)
     long = simulation()
     for _ in range(50):
         long.step(4)

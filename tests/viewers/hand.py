@@ -7,9 +7,9 @@ import numpy as np
 import volkit as vk
 from tests.viewers.screens import until
 from volkit.viewers import events
+from volkit.viewers.document.data_source import source_of
 from volkit.viewers.session import Session
-from volkit.viewers.source import source_of
-from volkit.viewers.updates import LANES, Updates
+from volkit.viewers.transport.updates import LANES, Updates
 
 SIZES = {"view": (200, 160), "editor": (320, 190), "slices": (360, 120)}
 

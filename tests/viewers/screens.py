@@ -10,7 +10,7 @@ from PIL import ImageGrab
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs, difference
-from volkit.bench import processes
+from volkit.bench.harness import processes
 
 SIZE = 320, 200
 SCREEN = 1000, 700

@@ -3,10 +3,10 @@ import pytest
 
 import volkit as vk
 from tests.rendering.shapes import bead, centroid
-from volkit.rendering.engines import make_engine
-from volkit.viewers import shortcuts
-from volkit.viewers.controls import Controls
-from volkit.viewers.pointer import describe
+from volkit.rendering.renderer import make_engine
+from volkit.viewers.document.readout import describe
+from volkit.viewers.tools import shortcuts
+from volkit.viewers.tools.controls import Controls
 
 SIZE = 200, 160
 

@@ -5,8 +5,8 @@ import pytest
 
 import volkit as vk
 from tests import machine
-from volkit.rendering.engines import make_engine
-from volkit.viewers.feed import Feed
+from volkit.rendering.renderer import make_engine
+from volkit.viewers.document.live_feed import Feed
 
 SCENE = vk.Scene(mode="mip", clim=(0, 255))
 

@@ -6,8 +6,8 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs, difference
-from volkit.rendering.engines import make_engine
-from volkit.viewers.frames import FrameLoop, Request
+from volkit.rendering.renderer import make_engine
+from volkit.viewers.document.render_loop import FrameLoop, Request
 
 
 @pytest.fixture(scope="module")

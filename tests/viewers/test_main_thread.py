@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import volkit as vk
-from volkit.viewers.plain.desktop import Desktop
+from volkit.viewers.frontends.glfw.event_loop import Desktop
 
 
 class Glfw:

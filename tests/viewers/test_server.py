@@ -16,7 +16,7 @@ from PIL import Image
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs
-from volkit.viewers import wire
+from volkit.viewers.transport import wire
 
 RESIZE = {"kind": "resize", "pane": "view", "size": [120, 90], "pixels": [120, 90], "position": [0, 0]}
 

@@ -16,7 +16,8 @@ from tests import machine
 from tests.rendering.shapes import Counted, blobs, difference, specimen
 from tests.viewers.hand import SIZES
 from tests.viewers.screens import until
-from volkit.viewers import exports, painting
+from volkit.viewers.document import exports
+from volkit.viewers.drawing import painting
 
 SIZE = SIZES["view"]
 

@@ -75,12 +75,12 @@ import os, numpy as np, volkit as vk
 from OpenGL import GL
 from vispy import gloo
 from tests.rendering.shapes import blobs
-from volkit.viewers import screen
-from volkit.viewers.plain import desktop
+from volkit.viewers.frontends import screen
+from volkit.viewers.frontends.glfw import event_loop
 
 asked, chosen, drawn = [], [], {}
-open_canvas, draw_part = desktop.Desktop.open_canvas, screen.Screen.draw
-desktop.Desktop.open_canvas = lambda self, config, **rest: asked.append(config) or open_canvas(self, **rest)
+open_canvas, draw_part = event_loop.Desktop.open_canvas, screen.Screen.draw
+event_loop.Desktop.open_canvas = lambda self, config, **rest: asked.append(config) or open_canvas(self, **rest)
 GL.glGetBooleanv, GL.glDrawBuffer = lambda name: name == GL.GL_STEREO, chosen.append
 
 def draw_and_keep(self, part):

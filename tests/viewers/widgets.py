@@ -12,14 +12,14 @@ from PySide6.QtTest import QTest
 import volkit as vk
 from tests.rendering.shapes import blobs
 from tests.viewers.hand import Hand
-from volkit.viewers.qt.window import Window
+from volkit.viewers.frontends.qt.window import QtWindow
 
 NAME = "<b>A&B"
 
 with h5py.File("scan.h5", "w") as file:
     file["raw"], file[NAME] = blobs(), blobs((9, 9, 9))
 application, sent = QtWidgets.QApplication([]), []
-window = Window(lambda **message: sent.append(json.loads(json.dumps(message))), (320, 600))
+window = QtWindow(lambda **message: sent.append(json.loads(json.dumps(message))), (320, 600))
 window.show()
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from volkit.errors import InputError
-from volkit.rendering import colours
-from volkit.viewers.captions import one_line
+from volkit.rendering.scene import colours
+from volkit.viewers.drawing.captions import one_line
 from volkit.viewers.events import is_number
 from volkit.viewers.panel.shown_rows import ShownRow
 

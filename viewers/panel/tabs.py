@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from volkit.errors import InputError
-from volkit.rendering.layer import PRESETS, Layer
 from volkit.rendering.overlays.lettering import number_text, unit_sign
-from volkit.rendering.parameters import light_beside
-from volkit.rendering.planes import Plane
-from volkit.rendering.scene import MODES
-from volkit.viewers import grips, shortcuts
+from volkit.rendering.raycasting.uniforms import light_beside
+from volkit.rendering.scene.layer import PRESETS, Layer
+from volkit.rendering.scene.planes import Plane
+from volkit.rendering.scene.scene import MODES
+from volkit.viewers.document.document import Document
 from volkit.viewers.panel import rows
 from volkit.viewers.panel.rows import Button, Row
-from volkit.viewers.subject import Subject
+from volkit.viewers.tools import handles, shortcuts
 
 _MODES = dict(zip(MODES, ("volume", "maximum", "minimum", "mean", "surface", "slice planes"), strict=True))
 _PRESETS = {None: "automatic"} | dict(
@@ -60,11 +60,11 @@ _EDITING = {
 }
 
 
-def _setter(subject: Subject, name: str) -> Callable[[Any], None]:
+def _setter(subject: Document, name: str) -> Callable[[Any], None]:
     return lambda value: subject.controls.change(**{name: value})
 
 
-def look(subject: Subject) -> Iterator[Row]:
+def look(subject: Document) -> Iterator[Row]:
     scene, controls, editor, source = subject.scene, subject.controls, subject.editor, subject.source
     yield rows.choice("mode", "Mode", _MODES, scene.mode, _setter(subject, "mode"))
     if not subject.engine.channel_names:
@@ -113,7 +113,7 @@ def look(subject: Subject) -> Iterator[Row]:
         )
 
 
-def light(subject: Subject) -> Iterator[Row]:
+def light(subject: Document) -> Iterator[Row]:
     scene, controls = subject.scene, subject.controls
     yield rows.toggle("shading", "Lighting", scene.shading, _setter(subject, "shading"))
     yield rows.toggle(
@@ -151,15 +151,15 @@ def light(subject: Subject) -> Iterator[Row]:
     )
 
 
-def cut(subject: Subject) -> Iterator[Row]:
+def cut(subject: Document) -> Iterator[Row]:
     scene, controls, placement = subject.scene, subject.controls, subject.engine.placement
-    limits = grips.crop_limits(placement, scene)
+    limits = handles.crop_limits(placement, scene)
     whole = placement.bounds()
     unit = unit_sign(placement.unit_name or "")
 
     def crop(axis: int, end: int, text: str) -> None:
         limits[axis, end] = rows.number(text) if text else whole[axis, end]
-        controls.change(crop=grips.cropped(placement, limits))
+        controls.change(crop=handles.cropped(placement, limits))
 
     def add(plane: Plane) -> None:
         subject.grips.are_shown = True
@@ -174,12 +174,12 @@ def cut(subject: Subject) -> Iterator[Row]:
         "plane", [Button("Facing me", partial(add, controls.facing_cut()), tip="x"), *map(across, range(3))]
     )
     if scene.clips:
-        normal, distance = grips.cut_of(placement, scene)
+        normal, distance = handles.cut_of(placement, scene)
         reach = float(np.abs(normal[::-1]) @ np.ptp(whole, axis=1)) / 2
 
         def place(normal: Any, physical: float) -> None:
             controls.change(
-                clips=grips.with_cut(placement, scene, normal, normal * physical / placement.unit)
+                clips=handles.with_cut(placement, scene, normal, normal * physical / placement.unit)
             )
 
         depth = distance * placement.unit
@@ -207,7 +207,7 @@ def cut(subject: Subject) -> Iterator[Row]:
     yield rows.buttons("crop", listed)
 
 
-def filter(subject: Subject) -> Iterator[Row]:
+def filter(subject: Document) -> Iterator[Row]:
     scene = subject.scene
     medians = {None: "off", 3: "3 voxels a side", 5: "5 voxels a side"}
     yield rows.choice("median", "Median", medians, scene.median, _setter(subject, "median"))
@@ -228,7 +228,7 @@ def filter(subject: Subject) -> Iterator[Row]:
     )
 
 
-def stereo(subject: Subject) -> Iterator[Row]:
+def stereo(subject: Document) -> Iterator[Row]:
     controls, now = subject.controls, subject.scene.stereo
     layouts = {name: _LAYOUTS[name] for name in controls.layouts}
     yield rows.choice("layout", "Layout", layouts, now and now.layout, controls.set_layout)

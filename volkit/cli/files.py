@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from volkit.errors import FileError, InputError
-from volkit.files import check_destination, expanded
+from volkit.host.files import check_destination, expanded
 
 if TYPE_CHECKING:
     from volkit.datasets.assembly import Opened

@@ -8,7 +8,19 @@ from contextlib import suppress
 import click
 
 from volkit import __version__
-from volkit.cli import bench, convert, devices, doctor, filtering, info, mesh, render, sample, simulate, view
+from volkit.cli.commands import (
+    bench,
+    convert,
+    devices,
+    doctor,
+    filtering,
+    info,
+    mesh,
+    render,
+    sample,
+    simulate,
+    view,
+)
 from volkit.cli.output import printable
 from volkit.errors import VolkitError
 

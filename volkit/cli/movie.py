@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from volkit.cli import files, options, pictures
+from volkit.cli import files, options, scene_options
 from volkit.cli.output import echo
 from volkit.errors import InputError
-from volkit.progress import progress_bar
-from volkit.rendering.movies import kinds
+from volkit.host.progress import progress_bar
+from volkit.rendering.movies import formats
 
 if TYPE_CHECKING:
     from volkit.datasets.volume import Volume
-    from volkit.rendering.scene import Scene
-    from volkit.rendering.stereo import Frame
+    from volkit.rendering.scene.scene import Scene
+    from volkit.rendering.scene.stereo import Frame
 
 
 _log = logging.getLogger("volkit")
@@ -44,20 +44,20 @@ movie_options = options.together(
 
 def is_movie(output: Path) -> bool:
     suffix = output.suffix.lower()
-    return suffix in kinds.VIDEOS or (suffix == ".png" and bool(_NUMBER.search(output.stem)))
+    return suffix in formats.VIDEOS or (suffix == ".png" and bool(_NUMBER.search(output.stem)))
 
 
 def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
     from volkit.rendering.png import write_png
-    from volkit.rendering.stereo import USUAL_SIZE, checked_layout, checked_size
+    from volkit.rendering.scene.stereo import USUAL_SIZE, checked_layout, checked_size
 
-    scenes, size = pictures.scenes_from(given), checked_size(given["size"] or USUAL_SIZE)
+    scenes, size = scene_options.scenes_from(given), checked_size(given["size"] or USUAL_SIZE)
     _check(output, scenes, given)
     checked_layout(scenes[0].stereo, size)
     opened = files.opened(file, given)
     wanted = given["orbit"], given["frames"], given["fps"]
-    count, rate = kinds.length(output, opened.volume.timepoints, len(scenes), *wanted)
-    is_video = output.suffix.lower() in kinds.VIDEOS
+    count, rate = formats.length(output, opened.volume.timepoints, len(scenes), *wanted)
+    is_video = output.suffix.lower() in formats.VIDEOS
     names, labels = [output] if is_video else _numbered(output, count), files.opened_labels(opened, given)
     for source in filter(None, (labels, opened)):
         names = files.checked_outputs(names, source, force)
@@ -79,10 +79,10 @@ def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
 
 
 def _check(output: Path, scenes: list["Scene"], given: dict[str, Any]) -> None:
-    from volkit.rendering import colours
-    from volkit.rendering.movies import shots
+    from volkit.rendering.movies import animation
+    from volkit.rendering.scene import colours
 
-    shots.check_path(scenes)
+    animation.check_path(scenes)
     suffix = output.suffix.lower()
     if given["orbit"] and len(scenes) > 1:
         raise click.UsageError("--orbit takes one scene. To turn on a path, raise the azimuth in its scenes.")
@@ -91,10 +91,10 @@ def _check(output: Path, scenes: list["Scene"], given: dict[str, Any]) -> None:
     most = 50 if suffix == ".gif" else 240
     if given["fps"] is not None and not 0.01 <= given["fps"] <= most:
         raise InputError(f"--fps is from 0.01 to {most} for {suffix}, not {given['fps']:g}.")
-    if suffix in kinds.VIDEOS and any(colours.parse_colour(scene.background)[3] < 1 for scene in scenes):
+    if suffix in formats.VIDEOS and any(colours.parse_colour(scene.background)[3] < 1 for scene in scenes):
         raise InputError("A video cannot be transparent. Give a --background, or write frame-####.png.")
-    if suffix in kinds.VIDEOS:
-        kinds.require_encoder()
+    if suffix in formats.VIDEOS:
+        formats.require_encoder()
 
 
 def _numbered(output: Path, count: int) -> list[Path]:
@@ -112,22 +112,22 @@ def _frames(
     size: tuple[int, int],
     given: dict[str, Any],
 ) -> Iterator["Frame"]:
-    from volkit.rendering.movies import shots
+    from volkit.rendering.movies import animation
 
     # One look serves all time points. A run's first is often unlike the rest.
     middle = volume.select(t=volume.timepoints // 2)
     changing = labels if getattr(labels, "timepoints", 1) > 1 else None
-    engine = pictures.engine_for(middle, changing.select(t=0) if changing else labels, scenes[0], given)
+    engine = scene_options.engine_for(middle, changing.select(t=0) if changing else labels, scenes[0], given)
     engine.settle(scenes[0], size, sys.stderr.isatty())
     shown: Iterator[Scene] = repeat(scenes[0], count)
     if len(scenes) > 1:
         # So that a scene which leaves smoothing open does not take the first's.
         scenes = [scene.replace(smooth=scene.smooth or 0) for scene in scenes]
-        shown = shots.path(engine, scenes, count, size)
+        shown = animation.path(engine, scenes, count, size)
     elif given["orbit"] or volume.timepoints == 1:
-        shown = shots.orbit(scenes[0], count)
+        shown = animation.orbit(scenes[0], count)
     if volume.timepoints > 1:
-        shown = shots.over_time(engine, volume, changing, shown, count)
+        shown = animation.over_time(engine, volume, changing, shown, count)
     with progress_bar("Rendering", count, True) as advance:
         for scene in shown:
             yield engine.settled_frame(scene, size)

@@ -11,9 +11,9 @@ from volkit import checks, fd
 from volkit.errors import InputError
 from volkit.models.model import Model, grid_of, on_all_ranks, spacing_of
 from volkit.opencl.field import Field
-from volkit.simulation import inputs
-from volkit.simulation.absorbing import FACES, AbsorbingLayer
-from volkit.simulation.probes import Source
+from volkit.simulation.attachments.pml import FACES, AbsorbingLayer
+from volkit.simulation.attachments.sources_and_receivers import Source
+from volkit.simulation.state import inputs
 from volkit.stencils.difference_weights import checked_accuracy
 from volkit.stencils.stencil import stencil
 

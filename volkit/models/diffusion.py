@@ -9,7 +9,7 @@ from volkit import fd
 from volkit.datasets.volume import Volume
 from volkit.models.model import Model, coefficient_boundary, on_all_ranks, spacing_of
 from volkit.stencils.stencil import stencil
-from volkit.stencils.tracing import is_uniform
+from volkit.stencils.tracing.tracer import is_uniform
 
 
 @stencil(static=("spacing",))

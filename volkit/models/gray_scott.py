@@ -10,7 +10,7 @@ from volkit import checks, fd
 from volkit.checks import Shape
 from volkit.errors import InputError
 from volkit.models.model import Model, on_all_ranks
-from volkit.simulation.inputs import Planes, overlap
+from volkit.simulation.state.inputs import Planes, overlap
 from volkit.stencils.stencil import stencil
 
 _VOXELS_A_SEED = 40**3

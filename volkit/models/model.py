@@ -12,11 +12,11 @@ from volkit.checks import Triple
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
 from volkit.opencl.field import Field
-from volkit.simulation import inputs
-from volkit.simulation.parallel.ranks import ranks_of
-from volkit.simulation.parallel.slab import share_of
-from volkit.simulation.parallel.split_field import SplitField
+from volkit.simulation.mpi.ranks import ranks_of
+from volkit.simulation.mpi.slab import share_of
 from volkit.simulation.simulation import Simulation
+from volkit.simulation.state import inputs
+from volkit.simulation.state.distributed_field import DistributedField
 from volkit.stencils.stencil import Stencil
 
 P = ParamSpec("P")
@@ -88,7 +88,7 @@ class Model(Simulation, ABC):
         ranks = self._ranks
         with ranks.together(doing := f"checking {name!r}"):
             values = grid_of(name, value)
-            if not isinstance(values, Field | SplitField):
+            if not isinstance(values, Field | DistributedField):
                 depth = values.shape[0]
                 (values,) = inputs.read(values, [share_of(depth, ranks.number, ranks.count) or range(depth)])
             if 0 in values.shape or not 0 <= values.min() <= (greatest := values.max()) < np.inf:

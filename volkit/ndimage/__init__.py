@@ -3,10 +3,21 @@
 Names, arguments and result types are SciPy's. Every function also takes `path`, `device` and `progress`.
 """
 
-from volkit.ndimage.binary import binary_closing, binary_dilation, binary_erosion, binary_opening
-from volkit.ndimage.denoising import anisotropic_diffusion, denoise_tv_chambolle
-from volkit.ndimage.derivatives import gaussian_gradient_magnitude, gaussian_laplace, laplace, prewitt, sobel
-from volkit.ndimage.grey import (
+from volkit.ndimage.filters.binary_morphology import (
+    binary_closing,
+    binary_dilation,
+    binary_erosion,
+    binary_opening,
+)
+from volkit.ndimage.filters.denoising import anisotropic_diffusion, denoise_tv_chambolle
+from volkit.ndimage.filters.derivatives import (
+    gaussian_gradient_magnitude,
+    gaussian_laplace,
+    laplace,
+    prewitt,
+    sobel,
+)
+from volkit.ndimage.filters.grey_morphology import (
     grey_closing,
     grey_dilation,
     grey_erosion,
@@ -14,7 +25,7 @@ from volkit.ndimage.grey import (
     maximum_filter,
     minimum_filter,
 )
-from volkit.ndimage.linear import (
+from volkit.ndimage.filters.linear import (
     convolve,
     convolve1d,
     correlate,
@@ -23,7 +34,7 @@ from volkit.ndimage.linear import (
     gaussian_filter1d,
     uniform_filter,
 )
-from volkit.ndimage.ranks import median_filter, percentile_filter, rank_filter
+from volkit.ndimage.filters.rank_filters import median_filter, percentile_filter, rank_filter
 
 __all__ = [
     "anisotropic_diffusion",

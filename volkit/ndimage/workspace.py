@@ -7,18 +7,18 @@ from typing import Any
 
 from volkit.checks import Shape
 from volkit.errors import DeviceMemoryError
+from volkit.host.progress import progress_bar
 from volkit.ndimage import steps as graph
-from volkit.ndimage.engine.engine import Engine
+from volkit.ndimage.execution.executor import Executor
 from volkit.ndimage.steps import Step, Value
 from volkit.ndimage.tiling import aliasing, streaming
 from volkit.ndimage.tiling.stores import Grid, Store, Tally
 from volkit.opencl import field as fields
-from volkit.opencl import reductions
-from volkit.opencl.device import Device, runtime_of
+from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field
-from volkit.opencl.hosting import Hosting
-from volkit.opencl.storage import Form, Storage, pitch_of
-from volkit.progress import progress_bar
+from volkit.opencl.voxels import reductions
+from volkit.opencl.voxels.storage import MemoryLayout, Storage, pitch_of
+from volkit.opencl.voxels.zero_copy import ZeroCopy
 
 TOTAL = Tally()  # as a destination: just the sum is wanted
 
@@ -29,7 +29,7 @@ class Workspace:
     def __init__(self, device: Device, shape: Shape, path: str, progress: bool | None, on_disk: bool) -> None:
         self.device, self._shape, self._progress = device, shape, progress
         self._runtime = runtime_of(device)
-        self._engine = Engine(device, path, math.prod(shape))
+        self._engine = Executor(device, path, math.prod(shape))
         can = self._runtime.capabilities
         # Unified memory holds the host's arrays too.
         self._room = can.memory // (4 if can.has_unified_memory else 2)
@@ -68,7 +68,7 @@ class Workspace:
 
     def _fits(self, peak_bytes: int, widest: int) -> bool:
         can = self._runtime.capabilities
-        voxels = math.prod(self._shape[:2]) * pitch_of(self._shape[2], Form.PADDED, can)
+        voxels = math.prod(self._shape[:2]) * pitch_of(self._shape[2], MemoryLayout.PADDED, can)
         return voxels * widest <= can.max_alloc and voxels * peak_bytes <= self._room
 
     def _as_field(self, grid: Grid, value: Value) -> Field:
@@ -81,11 +81,11 @@ class Workspace:
     ) -> dict[Value, Any]:
         with (
             progress_bar("Filtering", 1, bool(self._progress) and final) as advance,
-            Hosting(self._runtime, self._engine.takes_loose_rows) as hosting,
+            ZeroCopy(self._runtime, self._engine.takes_loose_rows) as hosting,
         ):
             inputs = {
                 value: hosting.source(grid, value.dtype)
-                or fields.in_form(self._as_field(grid, value), Form.PADDED)
+                or fields.in_form(self._as_field(grid, value), MemoryLayout.PADDED)
                 for value, grid in given.items()
             }
             rooms = {

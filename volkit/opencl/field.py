@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
-from volkit.opencl import reductions, slicing
 from volkit.opencl.array_protocol import ArrayProtocol, read_only
-from volkit.opencl.device import Device, runtime_of
-from volkit.opencl.driver import cl
-from volkit.opencl.memory import Block
-from volkit.opencl.runtime import Runtime
-from volkit.opencl.storage import Form, Storage
+from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.devices.runtime import Runtime
+from volkit.opencl.drivers.driver import cl
+from volkit.opencl.memory.allocator import Block
+from volkit.opencl.voxels import reductions, slicing
+from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
 MAX_AXIS = 2**30 - 1024  # kernels fold coordinates up to twice this in 32 bits
 
@@ -42,7 +42,7 @@ class Field(ArrayProtocol):
             array = checks.voxel_array(array)
             self._device = Device(device)
         shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
-        self._storage = Storage.empty(runtime_of(self._device), shape, dtype, Form.PADDED)
+        self._storage = Storage.empty(runtime_of(self._device), shape, dtype, MemoryLayout.PADDED)
         self.set(array)
 
     def _share(self, array: Any, device: Any) -> None:
@@ -60,7 +60,9 @@ class Field(ArrayProtocol):
             raise InputError("This pyopencl array belongs to another context. Pass device=vk.Device(queue).")
         if array.queue is not None and array.queue != runtime.queue:
             array.queue.finish()
-        self._storage = Storage(runtime, Block(array.base_data, array.nbytes), shape, dtype, Form.DENSE)
+        self._storage = Storage(
+            runtime, Block(array.base_data, array.nbytes), shape, dtype, MemoryLayout.DENSE
+        )
         self._shared = True
 
     @property
@@ -92,14 +94,14 @@ class Field(ArrayProtocol):
         if not np.can_cast(array.dtype, self.dtype, "same_kind"):
             raise InputTypeError(f"Cannot store {array.dtype} in a {self.dtype} field. Use astype first.")
         if array is not self and is_held(self):
-            adopt(self, Storage.empty(self._storage.runtime, self.shape, self.dtype, Form.PADDED))
+            adopt(self, Storage.empty(self._storage.runtime, self.shape, self.dtype, MemoryLayout.PADDED))
         if isinstance(array, Field) and array.device is self.device and array.dtype == self.dtype:
             if array._storage.block.handle != self._storage.block.handle:
                 self._storage.fill_from(array._storage)
             return
         target = self._storage
-        if target.form is Form.IMAGE:
-            target = Storage.empty(target.runtime, self.shape, self.dtype, Form.PADDED)
+        if target.form is MemoryLayout.IMAGE:
+            target = Storage.empty(target.runtime, self.shape, self.dtype, MemoryLayout.PADDED)
         target.runtime.transfers.upload(target.block, np.asarray(array), self.dtype, target.pitch)
         self._storage = target
 
@@ -125,7 +127,7 @@ class Field(ArrayProtocol):
 
     def copy(self) -> "Field":
         """An independent field with the same values, copied on the device."""
-        form = Form.IMAGE if self._storage.form is Form.IMAGE else Form.PADDED
+        form = MemoryLayout.IMAGE if self._storage.form is MemoryLayout.IMAGE else MemoryLayout.PADDED
         return wrap(self._device, self._storage.copy(form))
 
     def to_pyopencl(self) -> Any:
@@ -133,7 +135,7 @@ class Field(ArrayProtocol):
         import pyopencl.array
 
         break_hold(self)
-        self._storage = self._storage.to(Form.DENSE)
+        self._storage = self._storage.to(MemoryLayout.DENSE)
         self._storage.block.home = None
         self._shared = True
         queue, buffer = self._storage.runtime.queue, self._storage.block.handle
@@ -162,13 +164,13 @@ class Hold:
         self._device, self._lock = field.device, threading.Lock()
         self._storage: Storage | None = field._storage
         if field._shared or is_held(field):
-            self._storage = field._storage.copy(Form.PADDED)
+            self._storage = field._storage.copy(MemoryLayout.PADDED)
         else:
             field._hold = weakref.ref(self)
 
     def copy(self) -> Field | None:
         with self._lock:
-            return wrap(self._device, self._storage.copy(Form.PADDED)) if self._storage else None
+            return wrap(self._device, self._storage.copy(MemoryLayout.PADDED)) if self._storage else None
 
 
 def is_held(field: Field) -> bool:
@@ -214,14 +216,14 @@ def wrap(device: Device, storage: Storage) -> Field:
 def dense_field(array: NDArray[Any], device: Device) -> Field:
     """A field without padding, for a reader that wants none."""
     shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
-    field = wrap(device, Storage.empty(runtime_of(device), shape, dtype, Form.DENSE))
+    field = wrap(device, Storage.empty(runtime_of(device), shape, dtype, MemoryLayout.DENSE))
     field.set(array)
     return field
 
 
 def upload(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> Storage:
     """`array`, cast to `dtype` as NumPy does."""
-    storage = Storage.empty(runtime, checked_shape(array.shape), dtype, Form.PADDED)
+    storage = Storage.empty(runtime, checked_shape(array.shape), dtype, MemoryLayout.PADDED)
     runtime.transfers.upload(storage.block, array, dtype, storage.pitch)
     return storage
 
@@ -239,12 +241,12 @@ def is_shared(field: Field) -> bool:
     return field._shared
 
 
-def buffer_form(field: Field) -> Form:
+def buffer_form(field: Field) -> MemoryLayout:
     """The form that `field` has, or would take, as a buffer."""
-    return Form.DENSE if field._shared else Form.PADDED
+    return MemoryLayout.DENSE if field._shared else MemoryLayout.PADDED
 
 
-def in_form(field: Field, form: Form) -> Storage:
+def in_form(field: Field, form: MemoryLayout) -> Storage:
     """The field's voxels in `form`, which it keeps from now on unless its buffer is shared."""
     storage = field._storage.to(form)
     if not field._shared:

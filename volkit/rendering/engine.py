@@ -14,20 +14,23 @@ from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import traits_of
 from volkit.errors import InputError
 from volkit.opencl import field as fields
-from volkit.opencl.device import Device, runtime_of
-from volkit.rendering import colours, inputs, picking, sampling, tints
-from volkit.rendering.budget import Budget
-from volkit.rendering.channel import Values
-from volkit.rendering.cleaning import Cleaning
-from volkit.rendering.film import Film
-from volkit.rendering.layer import Layer, one_for_each
-from volkit.rendering.look import Histogram, Look, LookChooser
+from volkit.opencl.devices.device import Device, runtime_of
+from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.overlays import annotations, outline
-from volkit.rendering.parameters import view_struct
-from volkit.rendering.placement import Placement
-from volkit.rendering.scene import Scene
-from volkit.rendering.stage import Stage, staged_settings
-from volkit.rendering.stereo import Frame, Size, checked_layout
+from volkit.rendering.raycasting import picking
+from volkit.rendering.raycasting.channel import Values
+from volkit.rendering.raycasting.film import Film
+from volkit.rendering.raycasting.prepared_scene import PreparedScene, staged_settings
+from volkit.rendering.raycasting.uniforms import view_struct
+from volkit.rendering.scene import colours
+from volkit.rendering.scene.layer import Layer, one_for_each
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Frame, Size, checked_layout
+from volkit.rendering.transfer_functions import tints
+from volkit.rendering.transfer_functions.automatic import Histogram, TransferFunction, TransferFunctionChooser
+from volkit.rendering.volumes import inputs, sampling
+from volkit.rendering.volumes.budget import Budget
+from volkit.rendering.volumes.prefilters import Prefilter
 
 _log = logging.getLogger("volkit")
 
@@ -76,7 +79,7 @@ class Engine(ABC):
         self._are_inverted = [traits_of(each).is_inverted for each in given.channels]
         self.keeps_look = True  # when new data comes
         self._lock = threading.RLock()
-        self._stage: tuple[object, Stage] | None = None
+        self._stage: tuple[object, PreparedScene] | None = None
         self._said: set[str] = set()
 
     @abstractmethod
@@ -95,7 +98,7 @@ class Engine(ABC):
     def _label(self, voxel: Shape) -> int | None: ...
 
     @abstractmethod
-    def _new_stage(self, scene: Scene) -> Stage: ...
+    def _new_stage(self, scene: Scene) -> PreparedScene: ...
 
     def follow(self, scene: Scene, size: Size) -> bool:
         """Notes what is being looked at. Returns whether that may give `sharpen` work."""
@@ -137,7 +140,7 @@ class Engine(ABC):
             raise InputError(f"The scene has {len(layers)} layers, but the volume has {count} channel(s).")
         return one_for_each(layers, count)
 
-    def look(self, scene: Scene, channel: int = 0) -> Look:
+    def look(self, scene: Scene, channel: int = 0) -> TransferFunction:
         with self._lock:
             chooser = self._channels[channel].chooser(self._cleaning(scene))
         look = self._chosen(chooser, scene, channel)
@@ -145,17 +148,17 @@ class Engine(ABC):
             self._say(look.notice)
         return look
 
-    def known_look(self, scene: Scene, channel: int = 0) -> Look:
+    def known_look(self, scene: Scene, channel: int = 0) -> TransferFunction:
         """Never waits for the device, so it may lag behind a change of filter until the next frame."""
         return self._chosen(self._known_chooser(scene, channel), scene, channel)
 
     def known_histogram(self, scene: Scene, channel: int) -> Histogram:
         return self._known_chooser(scene, channel).histogram
 
-    def _known_chooser(self, scene: Scene, channel: int) -> LookChooser:
+    def _known_chooser(self, scene: Scene, channel: int) -> TransferFunctionChooser:
         return self._channels[channel].known_chooser(self._cleaning(scene))
 
-    def _chosen(self, chooser: LookChooser, scene: Scene, channel: int) -> Look:
+    def _chosen(self, chooser: TransferFunctionChooser, scene: Scene, channel: int) -> TransferFunction:
         role = tints.role(self.channel_names, channel)
         chooser = chooser.for_negative if self._are_inverted[channel] else chooser
         return chooser.choose(
@@ -223,7 +226,7 @@ class Engine(ABC):
         voxel = self.placement.voxel_at(point)
         return voxel and self._at_voxel(self._channels, point, voxel, None)
 
-    def _under(self, stage: Stage, shot: Shot, pixel: Size) -> picking.Traced:
+    def _under(self, stage: PreparedScene, shot: Shot, pixel: Size) -> picking.Traced:
         return picking.trace(stage, self._view(stage, shot), pixel)
 
     def _at_voxel(
@@ -232,20 +235,20 @@ class Engine(ABC):
         values = tuple(each.value(voxel) for each in channels)
         return picking.Pick(position, voxel, values, (seen or 0) if channels else None, self._label(voxel))
 
-    def _film(self, stage: Stage, shot: Shot) -> Film:
+    def _film(self, stage: PreparedScene, shot: Shot) -> Film:
         return Film(*self._film_arguments(stage, shot))
 
-    def _film_arguments(self, stage: Stage, shot: Shot) -> tuple[Any, ...]:
+    def _film_arguments(self, stage: PreparedScene, shot: Shot) -> tuple[Any, ...]:
         lines = outline.lines(stage, shot.scene, shot.size) if "box" in shot.scene.overlays else _NO_LINES
         return stage, self._view(stage, shot), lines, shot.scene.samples or 1, shot.superseded
 
-    def _view(self, stage: Stage, shot: Shot) -> Any:
+    def _view(self, stage: PreparedScene, shot: Shot) -> Any:
         step = self.step(shot.scene) * stage.placement.coarseness
         view = view_struct(stage.view, stage.placement, shot.scene, shot.size, step, shot.screen_position)
         view["skipping"] &= self.setup.skipping
         return view
 
-    def _stage_for(self, scene: Scene, size: Size) -> Stage:
+    def _stage_for(self, scene: Scene, size: Size) -> PreparedScene:
         checked_layout(scene.stereo, size)
         settings = staged_settings(scene)
         with self._lock:
@@ -256,15 +259,15 @@ class Engine(ABC):
                     self._say(f"Nothing is left by the crop box and clip planes. {self.placement.extents()}")
             return self._stage[1]
 
-    def _looks(self, scene: Scene) -> dict[int, Look]:
+    def _looks(self, scene: Scene) -> dict[int, TransferFunction]:
         """Of the visible channels."""
         return {c: self.look(scene, c) for c, layer in enumerate(self.layers(scene)) if layer.visible}
 
-    def _cleaning(self, scene: Scene) -> Cleaning:
+    def _cleaning(self, scene: Scene) -> Prefilter:
         smooth = self.setup.smooth if scene.smooth is None else scene.smooth
-        return Cleaning(scene.median or 0, scene.denoise, smooth)
+        return Prefilter(scene.median or 0, scene.denoise, smooth)
 
-    def _announce(self, choosers: Sequence[LookChooser]) -> None:
+    def _announce(self, choosers: Sequence[TransferFunctionChooser]) -> None:
         for number, chooser in enumerate(choosers):
             if notice := chooser.notice:
                 self._say(f"Channel {number}: {notice}" if len(choosers) > 1 else notice)

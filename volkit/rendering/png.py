@@ -4,8 +4,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from volkit.files import atomic_write
-from volkit.rendering.stereo import Frame
+from volkit.host.files import atomic_write
+from volkit.rendering.scene.stereo import Frame
 
 
 def write_png(path: Path, frame: Frame, overwrite: bool = False) -> None:

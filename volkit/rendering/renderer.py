@@ -4,11 +4,15 @@ from typing import Any
 
 from volkit import checks
 from volkit.errors import InputError
-from volkit.opencl.device import Device
-from volkit.rendering.engines import make_engine
-from volkit.rendering.picking import Pick
-from volkit.rendering.scene import Scene, as_scene
-from volkit.rendering.stereo import USUAL_SIZE, Frame, checked_layout, checked_size
+from volkit.opencl import field as fields
+from volkit.opencl.devices.device import Device, runtime_of
+from volkit.rendering.engine import Engine, Setup
+from volkit.rendering.raycasting.picking import Pick
+from volkit.rendering.resident_engine import ResidentEngine
+from volkit.rendering.scene.scene import Scene, as_scene, checked_smooth
+from volkit.rendering.scene.stereo import USUAL_SIZE, Frame, checked_layout, checked_size
+from volkit.rendering.volumes import inputs
+from volkit.rendering.volumes.budget import Budget
 
 
 class Renderer:
@@ -93,3 +97,36 @@ def render(
     checked_layout(scene.stereo, size)
     engine = make_engine(data, device, path, labels=labels, memory=memory, exact=exact, scene=scene)
     return engine.settled_frame(scene, size, progress)
+
+
+PATHS = ("auto", "image", "buffer")
+
+
+def make_engine(
+    data: Any,
+    device: Any = None,
+    path: str = "auto",
+    smooth: float = 0.0,
+    *,
+    skipping: bool = True,
+    labels: Any = None,
+    memory: Any = None,
+    exact: bool = True,
+    scene: Scene | None = None,
+) -> Engine:
+    """Unless `exact`, a volume that does not fit is shown by levels. A first `scene` gives `smooth`."""
+    path = checks.choice("rendering path", path, PATHS)
+    smooth = checked_smooth((scene.smooth or 0) if scene else smooth)
+    skipping = checks.flag("skipping", skipping)
+    exact = checks.flag("exact", exact)
+    given = inputs.gather(data, labels, announces=True)
+    device, has_fields = fields.common_device(given.fields, device), bool(given.fields)
+    setup = Setup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))
+    given = given.aligned(device, setup.budget.room)
+    is_filtered = bool(smooth) or (scene is not None and scene._is_filtered)
+    if has_fields or setup.budget.fits(given, setup.wants_image, is_filtered):
+        return ResidentEngine(given, setup)
+    from volkit.rendering.out_of_core.multiresolution.engine import MultiresolutionEngine
+    from volkit.rendering.out_of_core.streaming.engine import StreamingEngine
+
+    return (StreamingEngine if exact else MultiresolutionEngine)(given, setup)

@@ -7,15 +7,15 @@ from typing import Any
 from volkit.checks import Shape
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import first_stored, first_voxels
-from volkit.rendering import inputs, sampling
-from volkit.rendering.channel import Values
-from volkit.rendering.cleaning import Cleaning
-from volkit.rendering.contents import Contents, Stored, load_channels
 from volkit.rendering.engine import Engine, Setup
-from volkit.rendering.labels import ResidentLabels
-from volkit.rendering.narrowing import is_narrow
-from volkit.rendering.scene import Scene
-from volkit.rendering.stage import ShownChannel, Stage
+from volkit.rendering.raycasting.channel import Values
+from volkit.rendering.raycasting.contents import Contents, Stored, load_channels
+from volkit.rendering.raycasting.prepared_scene import PreparedScene, ShownChannel
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.volumes import inputs, sampling
+from volkit.rendering.volumes.labels import ResidentLabels
+from volkit.rendering.volumes.prefilters import Prefilter
+from volkit.rendering.volumes.voxel_conversion import is_narrow
 
 
 class ResidentEngine(Engine):
@@ -24,7 +24,7 @@ class ResidentEngine(Engine):
         self._contents = Contents()
         stored = map(first_stored, given.channels)
         self._load(stored, given.channels, given.labels and first_voxels(given.labels))
-        self._announce([each.chooser(Cleaning(smooth=setup.smooth)) for each in self._channels])
+        self._announce([each.chooser(Prefilter(smooth=setup.smooth)) for each in self._channels])
 
     def _voxels_of(self, volume: Volume) -> Any:
         return first_voxels(volume)
@@ -41,13 +41,13 @@ class ResidentEngine(Engine):
     def _label(self, voxel: Shape) -> int | None:
         return labels.label(voxel) if (labels := self._contents.labels) else None
 
-    def _new_stage(self, scene: Scene) -> Stage:
+    def _new_stage(self, scene: Scene) -> PreparedScene:
         (channels, labels), looks = self._contents, self._looks(scene)
         wanted = self._cleaning(scene), scene.interpolation == "cubic"
         shown = [
             ShownChannel(c, channels[c], channels[c].prepared(*wanted), look) for c, look in looks.items()
         ]
-        return Stage(self._runtime, self.placement, scene, shown, labels)
+        return PreparedScene(self._runtime, self.placement, scene, shown, labels)
 
     def _load(self, given: Iterable[Stored], originals: Iterable[Volume], labels: Any) -> None:
         earlier = self._contents
@@ -73,7 +73,7 @@ class ResidentEngine(Engine):
     def _path(self) -> str:
         if not self.channel_names:
             return "buffer"
-        way = self._contents.channels[0].prepared(Cleaning(smooth=self.setup.smooth), False).sampling
+        way = self._contents.channels[0].prepared(Prefilter(smooth=self.setup.smooth), False).sampling
         if self.setup.path == "image" and not way.as_image:
             obstacle = sampling.image_obstacle(self._runtime, self.placement.shape, way.dtype)
             self._say(f"Rendering on the 'buffer' path, since 'image' cannot run: {obstacle}.")

@@ -11,21 +11,21 @@ from numpy.typing import NDArray
 from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.errors import InputError, InputTypeError, NotFiniteError
-from volkit.files import expanded
-from volkit.interrupts import HeldInterrupt, never_lost
-from volkit.opencl.device import Device, runtime_of
-from volkit.opencl.runtime import driver_errors
-from volkit.progress import progress_bar
-from volkit.simulation.absorbing import AbsorbingLayer
-from volkit.simulation.attachments import Attachments
-from volkit.simulation.parallel.pieces import own_planes, pieces_of
-from volkit.simulation.parallel.ranks import ranks_of
-from volkit.simulation.parallel.slab import Slab
-from volkit.simulation.probes import Probe, Receiver, Source
-from volkit.simulation.state import State, checked_stencil, outline_of
-from volkit.simulation.stepper import Options, Stepper, most_fused
-from volkit.stencils import boundaries
-from volkit.stencils.planning import PATHS, Plan
+from volkit.host.files import expanded
+from volkit.host.interrupts import HeldInterrupt, never_lost
+from volkit.host.progress import progress_bar
+from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.devices.runtime import driver_errors
+from volkit.simulation.attachments.attachments import Attachments
+from volkit.simulation.attachments.pml import AbsorbingLayer
+from volkit.simulation.attachments.sources_and_receivers import Probe, Receiver, Source
+from volkit.simulation.mpi.gathering import own_planes, pieces_of
+from volkit.simulation.mpi.ranks import ranks_of
+from volkit.simulation.mpi.slab import Slab
+from volkit.simulation.state.arguments import State, checked_stencil, outline_of
+from volkit.simulation.stepping.stepper import Stepper, StepperOptions, most_fused
+from volkit.stencils.execution.planning import PATHS, Plan
+from volkit.stencils.graph import boundaries
 from volkit.stencils.stencil import Stencil, trace
 
 _log = logging.getLogger("volkit")
@@ -116,14 +116,14 @@ class Simulation:
             {position: faces[name][part] for position, name in enumerate(values) if name in faces}
             for part in (0, 1)
         )
-        options = Options(rules, constants, path, self._fuse, self._watched)
+        options = StepperOptions(rules, constants, path, self._fuse, self._watched)
         traced = trace(self._stencil, tuple(values.values()))
         given = runtime_of(self.device), traced, list(values.values()), options
         if self._state.slab.is_whole:
             return Stepper(*given)
-        from volkit.simulation.parallel.split_stepper import SplitStepper
+        from volkit.simulation.stepping.distributed_stepper import DistributedStepper
 
-        return SplitStepper(*given, self._state.slab)
+        return DistributedStepper(*given, self._state.slab)
 
     @property
     def steps(self) -> int:
@@ -297,7 +297,7 @@ class Simulation:
     @never_lost()
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes a checkpoint. An earlier one of that name is replaced only once the new one is whole."""
-        from volkit.simulation import checkpoint
+        from volkit.simulation.state import checkpoint
 
         with self._ranks.together("saving"):
             self._check_finite()
@@ -317,7 +317,7 @@ class Simulation:
     @never_lost()
     def restore(self, path: str | os.PathLike[str]) -> None:
         """Continues from a checkpoint of a simulation like this one. If that is refused, nothing changes."""
-        from volkit.simulation import checkpoint
+        from volkit.simulation.state import checkpoint
 
         state = self._state
         with self._ranks.together("reading a checkpoint"):
@@ -334,7 +334,7 @@ class Simulation:
 
     def _identity(self) -> dict[str, Any]:
         """In the user's own terms, so that it outlasts changes in how volkit traces and emits."""
-        from volkit.simulation import checkpoint
+        from volkit.simulation.state import checkpoint
 
         state = self._state
         return {

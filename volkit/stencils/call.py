@@ -11,13 +11,14 @@ from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl import field as fields
-from volkit.opencl.device import runtime_of
+from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.field import Field
-from volkit.opencl.storage import Form, Storage
-from volkit.stencils import boundaries, launching
-from volkit.stencils.expression import Expression
-from volkit.stencils.planning import PATHS, make_plan, record_of_path
-from volkit.stencils.specification import Operand, Specification
+from volkit.opencl.voxels.storage import MemoryLayout, Storage
+from volkit.stencils.execution import launching
+from volkit.stencils.execution.planning import PATHS, make_plan, record_of_path
+from volkit.stencils.graph import boundaries
+from volkit.stencils.graph.expression import Expression
+from volkit.stencils.graph.specification import Operand, Specification
 
 Voxels = Field | NDArray[Any]
 
@@ -165,8 +166,8 @@ class Call:
         return target
 
 
-def _form(voxels: Voxels | None) -> Form:
-    return fields.buffer_form(voxels) if isinstance(voxels, Field) else Form.PADDED
+def _form(voxels: Voxels | None) -> MemoryLayout:
+    return fields.buffer_form(voxels) if isinstance(voxels, Field) else MemoryLayout.PADDED
 
 
 def result_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:

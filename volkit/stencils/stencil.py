@@ -10,17 +10,17 @@ import numpy as np
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
-from volkit.opencl.device import Device
+from volkit.opencl.devices.device import Device
 from volkit.opencl.field import Field
-from volkit.stencils import tracing
 from volkit.stencils.call import Call, Voxels, as_targets, as_voxels, layout_of
-from volkit.stencils.captures import Captures
-from volkit.stencils.expression import Expression, Read, node
-from volkit.stencils.planning import Plan
-from volkit.stencils.specification import identifiers
-from volkit.stencils.tracing import Value
-from volkit.stencils.tuning import records
-from volkit.stencils.weighted_sums import with_sums
+from volkit.stencils.execution import tuning_cache
+from volkit.stencils.execution.planning import Plan
+from volkit.stencils.graph.expression import Expression, Read, node
+from volkit.stencils.graph.specification import identifiers
+from volkit.stencils.graph.weighted_sums import with_sums
+from volkit.stencils.tracing import tracer
+from volkit.stencils.tracing.captures import Captures
+from volkit.stencils.tracing.tracer import Tracer
 
 _log = logging.getLogger("volkit")
 _OPTIONS = {"boundary": "reflect", "cval": 0.0, "path": "auto", "out": None, "device": None}
@@ -61,7 +61,7 @@ class Stencil:
         self._announced: set[Hashable] = set()
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        if any(isinstance(argument, Value) for argument in arguments):
+        if any(isinstance(argument, Tracer) for argument in arguments):
             if options:
                 raise InputError(
                     f"Inside another stencil, {self._name} takes no options; the outer call's apply."
@@ -87,7 +87,7 @@ class Stencil:
 
     def tune(self, *arguments: Any, **options: Any) -> Plan:
         """Times the ways to run the same call, and stores the fastest for later ones. Returns its plan."""
-        if not records.is_enabled():
+        if not tuning_cache.is_enabled():
             raise InputError("VOLKIT_TUNING is off, so no call would use the result. Unset it to tune.")
         others = {name: value for name, value in options.items() if name != "out"}
         self._prepare(self._with_defaults(arguments), as_targets(options.get("out")), others)[0].tune()
@@ -165,16 +165,16 @@ class Stencil:
         for position, value in enumerate(values):
             if position in voxels:
                 leaf = node("read", detail=Read(position, (0, 0, 0)))
-                stand_ins[position] = Value(leaf, boolean=voxels[position].dtype == bool)
+                stand_ins[position] = Tracer(leaf, boolean=voxels[position].dtype == bool)
             elif position not in self._static:
-                stand_ins[position] = Value(
+                stand_ins[position] = Tracer(
                     node("number", detail=position), isinstance(value, bool | np.bool_)
                 )
         result = self._function(*stand_ins)
         several = isinstance(result, tuple | list)
         if result is None or (several and not result):
             raise InputError(f"{self._name} returns nothing. A stencil returns its outputs' new values.")
-        outputs = tuple(map(tracing.number, result if several else [result]))
+        outputs = tuple(map(tracer.number, result if several else [result]))
         return Trace(Expression(with_sums(outputs)), identifiers([*names, "step"]), several)
 
 

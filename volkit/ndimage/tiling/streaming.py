@@ -9,14 +9,14 @@ import numpy as np
 
 from volkit.checks import Shape
 from volkit.errors import DeviceMemoryError
+from volkit.host.progress import progress_bar
 from volkit.ndimage import steps as graph
-from volkit.ndimage.engine.engine import Engine
+from volkit.ndimage.execution.executor import Executor
 from volkit.ndimage.steps import Step, Value
-from volkit.ndimage.tiling import aliasing, cutting, stores
+from volkit.ndimage.tiling import aliasing, halo_tiles, stores
+from volkit.ndimage.tiling.pipeline import LANES, sweep
 from volkit.ndimage.tiling.stores import Tally
-from volkit.ndimage.tiling.sweep import LANES, sweep
 from volkit.opencl.field import Field
-from volkit.progress import progress_bar
 
 TILE_BYTES = 32 << 20  # of its widest grid
 
@@ -27,7 +27,9 @@ _MOST_STEPS_A_SWEEP = 256
 class Streamer:
     """It may use `room` bytes of the device. With `on_disk`, large scratch goes to temporary files."""
 
-    def __init__(self, engine: Engine, shape: Shape, room: int, progress: bool | None, on_disk: bool) -> None:
+    def __init__(
+        self, engine: Executor, shape: Shape, room: int, progress: bool | None, on_disk: bool
+    ) -> None:
         self._engine, self._shape, self._room, self._progress = engine, shape, room, progress
         self._on_disk = on_disk and math.prod(shape) * 4 > TILE_BYTES
 
@@ -84,7 +86,7 @@ class Streamer:
         return max(bisect_left(range(1, len(steps) + 1), True, key=wasteful), 1)
 
     def _wasteful(self, steps: Sequence[Step], core: Shape | None) -> bool:
-        return cutting.useful_share(self._shape, core, graph.total_reach(steps)) < _LEAST_USEFUL_SHARE
+        return halo_tiles.useful_share(self._shape, core, graph.total_reach(steps)) < _LEAST_USEFUL_SHARE
 
     def _limits(self, steps: Sequence[Step]) -> tuple[int, int]:
         """The bytes of the widest voxel, and the most voxels that the device can take in one tile."""
@@ -98,7 +100,7 @@ class Streamer:
     def _core(self, steps: Sequence[Step], grids: Sequence[object], tile_bytes: int) -> Shape | None:
         widest, most = self._limits(steps)
         voxels = min(most, tile_bytes // widest)
-        return cutting.core_shape(self._shape, graph.total_reach(steps), voxels, stores.grain(grids))
+        return halo_tiles.core_shape(self._shape, graph.total_reach(steps), voxels, stores.grain(grids))
 
     def _sweep(
         self, steps: Sequence[Step], given: Mapping[Value, Any], targets: Mapping[Value, Any], final: bool
@@ -111,11 +113,11 @@ class Streamer:
             core = self._core(steps, grids, 16 * TILE_BYTES)
         if core is None:
             widest, most = self._limits(steps)
-            needed = cutting.voxels_held(self._shape, (1, 1, 1), reach) * widest
+            needed = halo_tiles.voxels_held(self._shape, (1, 1, 1), reach) * widest
             raise DeviceMemoryError(
                 f"This window needs {needed} bytes in one allocation, and "
                 f"{min(most * widest, 16 * TILE_BYTES)} are available. Use a smaller window."
             )
-        tiles = cutting.Tiles(self._shape, core, reach, graph.wrapping(steps))
+        tiles = halo_tiles.Tiles(self._shape, core, reach, graph.wrapping(steps))
         with progress_bar("Filtering", len(tiles), self._progress, keep=final) as advance:
             sweep(self._engine, steps, tiles, given, targets, advance)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
-from volkit.rendering.stereo import Stereo
+from volkit.rendering.scene.stereo import Stereo
 
 # Matroska's name with the left eye first and with the right; H.264's number.
 _PACKINGS = {
@@ -20,22 +20,22 @@ _PACKINGS = {
 _PIXEL_ASPECTS = {"sbs-half": Fraction(2), "tb-half": Fraction(1, 2)}
 
 
-class Tags(NamedTuple):
+class StereoTags(NamedTuple):
     matroska: str | None = None
     frame_packing: int | None = None
     has_mp4_box: bool = False
     pixel_aspect: Fraction = Fraction(1)
 
 
-def tags(stereo: Stereo | None) -> Tags:
+def tags(stereo: Stereo | None) -> StereoTags:
     """x264 and MP4 can only say that the left eye comes first. An anaglyph plays as it is."""
     if stereo is None or stereo.layout == "anaglyph":
-        return Tags()
+        return StereoTags()
     left_first, right_first, number = _PACKINGS[stereo.layout.removesuffix("-half")]
     aspect = _PIXEL_ASPECTS.get(stereo.layout, Fraction(1))
     if stereo.swap != (stereo.layout == "cross"):
-        return Tags(right_first, pixel_aspect=aspect)
-    return Tags(left_first, number, number >= 3, aspect)
+        return StereoTags(right_first, pixel_aspect=aspect)
+    return StereoTags(left_first, number, number >= 3, aspect)
 
 
 def unsqueeze_matroska(path: Path, pixel_aspect: Fraction) -> None:

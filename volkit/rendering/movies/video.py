@@ -14,9 +14,9 @@ import numpy as np
 from PIL import Image
 
 from volkit.errors import FileError, InputError
-from volkit.files import atomic_write
+from volkit.host.files import atomic_write
 from volkit.rendering.movies import stereo_tags
-from volkit.rendering.stereo import Frame, Size, Stereo, arrange
+from volkit.rendering.scene.stereo import Frame, Size, Stereo, arrange
 
 _log = logging.getLogger("volkit")
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
-from volkit.rendering import geometry
-from volkit.rendering.camera import basis
-from volkit.rendering.colours import ink_on, to_linear, to_srgb
+from volkit.rendering.geometry import viewpoints
 from volkit.rendering.overlays import legends
 from volkit.rendering.overlays.lettering import round_below, unit_sign
-from volkit.rendering.scene import Scene
-from volkit.rendering.stage import Stage
-from volkit.rendering.stereo import Arrangement, Frame, arrange
+from volkit.rendering.raycasting.prepared_scene import PreparedScene
+from volkit.rendering.scene.camera import basis
+from volkit.rendering.scene.colours import ink_on, to_linear, to_srgb
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Arrangement, Frame, arrange
 
 Placed = tuple[Image.Image, float, float]  # with its top left corner, as the viewer will see it
 
@@ -21,7 +21,7 @@ _LONGEST_SCALE_BAR = 0.28  # of the picture's width
 _ANAGLYPH = np.array([[0.426, 0.417, 0.157], [0.315, 0.699, -0.015], [-0.074, -0.143, 1.217]])
 
 
-def annotated(frame: Frame, scene: Scene, stage: Stage, names: Sequence[str | None]) -> Frame:
+def annotated(frame: Frame, scene: Scene, stage: PreparedScene, names: Sequence[str | None]) -> Frame:
     """`frame` itself, drawn on."""
     if scene.overlays in ((), ("box",)):
         return frame
@@ -33,11 +33,11 @@ def annotated(frame: Frame, scene: Scene, stage: Stage, names: Sequence[str | No
 
 
 def _legends(
-    scene: Scene, stage: Stage, names: Sequence[str | None], size: tuple[int, int], is_anaglyph: bool
+    scene: Scene, stage: PreparedScene, names: Sequence[str | None], size: tuple[int, int], is_anaglyph: bool
 ) -> Iterator[Placed]:
     (width, height), placement = size, stage.placement
     em, ink = max(min(height / 36, width / 30), 7.0), round(255 * ink_on(scene.background))
-    seen = geometry.height_at_target(placement, scene.camera, width / height) * placement.unit
+    seen = viewpoints.height_at_target(placement, scene.camera, width / height) * placement.unit
     if "scale-bar" in scene.overlays and 1e-300 < seen < 1e300:
         length = round_below(_LONGEST_SCALE_BAR * seen * width / height)
         unit = placement.unit_name or ("voxels" if set(placement.spacing) == {1} else "")

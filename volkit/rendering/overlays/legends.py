@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from volkit.rendering.camera import Vector
-from volkit.rendering.colours import Stops, colour_table, to_srgb
 from volkit.rendering.overlays.lettering import font, number_text, round_below
+from volkit.rendering.scene.camera import Vector
+from volkit.rendering.scene.colours import Stops, colour_table, to_srgb
 
 _AXIS_COLOURS = (235, 90, 80), (90, 200, 90), (90, 150, 255)
 _LONGEST_TITLE = 24

@@ -5,23 +5,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.rendering import geometry
-from volkit.rendering.scene import Scene
-from volkit.rendering.stage import Stage
-from volkit.rendering.stereo import Size, arrange
+from volkit.rendering.geometry import viewpoints
+from volkit.rendering.raycasting.prepared_scene import PreparedScene
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Size, arrange
 
 _NEAREST = 1e-3  # of the volume's radius
 
 
-def lines(stage: Stage, scene: Scene, size: Size) -> NDArray[np.float32]:
+def lines(stage: PreparedScene, scene: Scene, size: Size) -> NDArray[np.float32]:
     aspect, is_parallel, found = arrange(scene.stereo, size).aspect, scene.camera.fov == 0, []
     # A projection has no depth that could hide an edge.
     is_flat = stage.features.projects
-    eyes = geometry.eyes(stage.placement, scene.camera, scene.stereo, aspect)
+    eyes = viewpoints.eyes(stage.placement, scene.camera, scene.stereo, aspect)
     for number, eye in enumerate(eyes):
         origin, heading = eye[[0, 3]]
         for start, end, faces in stage.box:
-            ends = _ahead(geometry.seen_from(eye, [start, end]), stage)
+            ends = _ahead(viewpoints.seen_from(eye, [start, end]), stage)
             if ends is None:
                 continue
             places = ends[:, 1:] / (1 if is_parallel else ends[:, :1]) * (aspect, 1)
@@ -31,7 +31,7 @@ def lines(stage: Stage, scene: Scene, size: Size) -> NDArray[np.float32]:
     return np.array(found).reshape(-1, 8).clip(-1e15, 1e15).astype(np.float32)
 
 
-def _ahead(ends: NDArray[Any], stage: Stage) -> NDArray[Any] | None:
+def _ahead(ends: NDArray[Any], stage: PreparedScene) -> NDArray[Any] | None:
     """The part of a line that is in front of the camera. Its ends' first entries are their depths."""
     nearest = _NEAREST * stage.placement.radius
     near, far = ends[np.argsort(ends[:, 0])]

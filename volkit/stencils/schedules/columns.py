@@ -5,12 +5,13 @@ from functools import partial
 
 from volkit import kernels
 from volkit.checks import Shape
-from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
-from volkit.stencils import emit_fetch
-from volkit.stencils.emit_fetch import Fetch, Place
-from volkit.stencils.emit_update import update_call
-from volkit.stencils.footprint import Column, Footprint
+from volkit.stencils.codegen import loads
+from volkit.stencils.codegen.footprint import Column, Footprint
+from volkit.stencils.codegen.loads import Fetch, Place
+from volkit.stencils.codegen.point_update import update_call
+from volkit.stencils.graph.specification import Specification, plus
 from volkit.stencils.schedules.schedule import (
     DEPTHS,
     Choices,
@@ -24,7 +25,6 @@ from volkit.stencils.schedules.schedule import (
     program,
     walk_depth,
 )
-from volkit.stencils.specification import Specification, plus
 
 LANES = 4
 _REGISTER_BYTES = 512  # for the vectors that one item holds
@@ -105,7 +105,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     ]
 
     def reading(fetches: list[Fetch]) -> list[str]:
-        return emit_fetch.coordinates(fetches, 0) + emit_fetch.reads(fetches)
+        return loads.coordinates(fetches, 0) + loads.reads(fetches)
 
     # Each lies one slot too far on, for the first turn to advance.
     warm_up = [
@@ -123,15 +123,15 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         LANES,
         kernels.defines(ROWS=tuning.rows),
         setup=[
-            *emit_fetch.coordinates(heads + singles, 1, 2),
+            *loads.coordinates(heads + singles, 1, 2),
             *(f"vec {column.name(spec.names)}[{len(planes)}];" for column, planes in queues.items()),
             *(f"vec {single.target};" for single in singles),
         ],
-        warm_up=reading(warm_up) + emit_fetch.mends(warm_up),
+        warm_up=reading(warm_up) + loads.mends(warm_up),
         advance=[f"ADVANCE({column.name(spec.names)}, {len(planes)});" for column, planes in queues.items()],
         fetch=reading(heads + singles),
         prefetch=prefetches(spec, tuning),
-        mend=emit_fetch.mends(heads + singles),
+        mend=loads.mends(heads + singles),
         update=updates,
     )
     registers = tuning.registers or _register_limit(_held_bytes(spec, footprint))

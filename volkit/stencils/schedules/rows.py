@@ -4,14 +4,15 @@ from functools import partial
 
 from volkit import kernels
 from volkit.checks import Shape
-from volkit.opencl.capabilities import Capabilities
-from volkit.opencl.storage import C_TYPES
+from volkit.opencl.drivers.capabilities import Capabilities
+from volkit.opencl.voxels.storage import C_TYPES
 from volkit.rounding import divide_up, round_up
-from volkit.stencils import emit_access, emit_fetch
-from volkit.stencils.emit_fetch import Fetch, Place
-from volkit.stencils.emit_update import update_call
-from volkit.stencils.expression import STEP, Read
-from volkit.stencils.footprint import Column, Footprint
+from volkit.stencils.codegen import accessors, loads
+from volkit.stencils.codegen.footprint import Column, Footprint
+from volkit.stencils.codegen.loads import Fetch, Place
+from volkit.stencils.codegen.point_update import update_call
+from volkit.stencils.graph.expression import STEP, Read
+from volkit.stencils.graph.specification import Specification, plus
 from volkit.stencils.schedules.schedule import (
     Choices,
     Launch,
@@ -20,7 +21,6 @@ from volkit.stencils.schedules.schedule import (
     program,
     walk_depth,
 )
-from volkit.stencils.specification import Specification, plus
 
 LANES = 8
 _CACHE_KIB = 1536  # about a core's share of the caches
@@ -92,15 +92,15 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
                 if each.all_lanes
             }.values()
         ),
-        planes=[*emit_fetch.coordinates(fetches, 0), f"const bool plain_plane = !({careful(0)});"],
+        planes=[*loads.coordinates(fetches, 0), f"const bool plain_plane = !({careful(0)});"],
         turn=_turn(spec),
         first=first,
         middle=prefetches * quick + middle,
         last=last,
-        rows=[*emit_fetch.coordinates(fetches, 1), f"const bool plain_row = plain_plane && !({careful(1)});"],
+        rows=[*loads.coordinates(fetches, 1), f"const bool plain_row = plain_plane && !({careful(1)});"],
         inner=prefetches + update_call(spec, unaligned),
         edge=[
-            *emit_fetch.declared(fetches, 2),
+            *loads.declared(fetches, 2),
             *update_call(spec, partial(footprint.value, vector=vector)),
         ],
     )
@@ -150,7 +150,7 @@ def _prefetches(spec: Specification, ahead: int) -> list[str]:
     for argument, field in spec.fields:
         if ahead and not any(field.broadcast):
             dz, dy, _ = max(read.offset for read in spec.expression.reads if read.argument == argument)
-            lines.append(emit_access.prefetch(field, plus("z", dz), plus("y", dy + ahead)))
+            lines.append(accessors.prefetch(field, plus("z", dz), plus("y", dy + ahead)))
     return lines
 
 

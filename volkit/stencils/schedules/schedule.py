@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 
 from volkit import kernels
 from volkit.checks import Shape
-from volkit.opencl.capabilities import Capabilities
-from volkit.opencl.storage import Form
+from volkit.opencl.drivers.capabilities import Capabilities
+from volkit.opencl.voxels.storage import MemoryLayout
 from volkit.rounding import divide_up
-from volkit.stencils import emit_access, emit_update
-from volkit.stencils.specification import Specification, plus
+from volkit.stencils.codegen import accessors, point_update
+from volkit.stencils.graph.specification import Specification, plus
 
 DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
 DEPTHS = 4, 8, 16, 32, 64, 128
@@ -68,15 +68,15 @@ def program(
             kernels.defines(USES_IMAGES=1) * spec.uses_images
             + kernels.defines(PTX_PREFETCH=1) * bool(slots.get("prefetch"))
             + kernels.load("vectors"),
-            kernels.load("stencil_types", types=emit_access.type_definitions(spec, lanes)),
+            kernels.load("stencil_types", types=accessors.type_definitions(spec, lanes)),
             kernels.load("boundary"),
             kernels.load("extension"),
             *([kernels.load("watch")] if spec.watched else []),
-            *emit_access.access_functions(spec, lanes, unaligned),
-            *emit_update.update_function(spec),
+            *accessors.access_functions(spec, lanes, unaligned),
+            *point_update.update_function(spec),
             "",
             constants,
-            kernels.load(name, parameters=emit_access.parameters(spec), **slots),
+            kernels.load(name, parameters=accessors.parameters(spec), **slots),
         ]
     )
 
@@ -90,11 +90,11 @@ def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
     to keep enough reads under way, but a hint takes none."""
     lines = []
     for argument, field in spec.fields if tuning.ahead else ():
-        if field.form is not Form.IMAGE and not any(field.broadcast):
+        if field.form is not MemoryLayout.IMAGE and not any(field.broadcast):
             foremost = max(read.offset[0] for read in spec.expression.reads if read.argument == argument)
             z = f"clamp({plus('z', foremost + lead + tuning.ahead)}, 0, nz - 1)"
             rows = (f"clamp({plus('y', row)}, 0, ny - 1)" for row in range(tuning.rows))
-            lines += [f"    {emit_access.prefetch(field, z, y, 'clamp_vector(x, nx)')}" for y in rows]
+            lines += [f"    {accessors.prefetch(field, z, y, 'clamp_vector(x, nx)')}" for y in rows]
     return [f"if (z + {tuning.ahead} < z_stop) {{", *lines, "}"] if lines else []
 
 

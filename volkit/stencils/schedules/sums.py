@@ -5,13 +5,14 @@ from functools import partial
 
 from volkit import kernels
 from volkit.checks import Shape
-from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
-from volkit.stencils import emit_fetch
-from volkit.stencils.emit_fetch import Fetch, Place
-from volkit.stencils.emit_update import literal, update_call
-from volkit.stencils.expression import Read, WeightedSum
-from volkit.stencils.footprint import Column, Footprint
+from volkit.stencils.codegen import loads
+from volkit.stencils.codegen.footprint import Column, Footprint
+from volkit.stencils.codegen.loads import Fetch, Place
+from volkit.stencils.codegen.point_update import literal, update_call
+from volkit.stencils.graph.expression import Read, WeightedSum
+from volkit.stencils.graph.specification import Specification, offset_name, plus
 from volkit.stencils.schedules.schedule import (
     Choices,
     Launch,
@@ -21,7 +22,6 @@ from volkit.stencils.schedules.schedule import (
     program,
     tile_fits,
 )
-from volkit.stencils.specification import Specification, offset_name, plus
 
 _GROUPS = (8, 16), (16, 8), (32, 4), (8, 8), (16, 16), (4, 4)
 
@@ -125,7 +125,7 @@ def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, o
         copy = [
             f"const int cellX = x + ({plus(f'cell % {width} - own_x', vectors[0])}) * LANES;",
             f"const int cellY = {plus(f'y_top + cell / {width} - own_y * ROWS', rows[0])};",
-            *emit_fetch.declared([cell], 0, 1, 2),
+            *loads.declared([cell], 0, 1, 2),
             f"tile{number}[cell / {width}][cell % {width}] = value;",
         ]
         each_plane = [
@@ -147,8 +147,8 @@ def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, o
             )
             for vx in vectors
         ]
-        each_plane = emit_fetch.coordinates(fetches, 0, 2)
-        each_row = [f"const int line = {plus('y_top + j', rows[0])};", *emit_fetch.declared(fetches, 1)]
+        each_plane = loads.coordinates(fetches, 0, 2)
+        each_row = [f"const int line = {plus('y_top + j', rows[0])};", *loads.declared(fetches, 1)]
 
     footprint, products = Footprint([], lanes), []
     table = plus("weights", sum(len(each.weights) for each in spec.expression.sums[:number]))
@@ -205,4 +205,4 @@ def _update(spec: Specification, lanes: int) -> list[str]:
         for column, planes in footprint.planes.items()
         for dz in planes
     ]
-    return emit_fetch.declared(fetches, 0, 1, 2) + update_call(spec, partial(footprint.value, vector=vector))
+    return loads.declared(fetches, 0, 1, 2) + update_call(spec, partial(footprint.value, vector=vector))

@@ -5,12 +5,13 @@ from functools import partial
 
 from volkit import kernels
 from volkit.checks import Shape
-from volkit.opencl.capabilities import Capabilities
+from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
-from volkit.stencils import emit_fetch
-from volkit.stencils.emit_fetch import Fetch, Place
-from volkit.stencils.emit_update import update_call
-from volkit.stencils.footprint import Column, Footprint
+from volkit.stencils.codegen import loads
+from volkit.stencils.codegen.footprint import Column, Footprint
+from volkit.stencils.codegen.loads import Fetch, Place
+from volkit.stencils.codegen.point_update import update_call
+from volkit.stencils.graph.specification import Operand, Specification, plus
 from volkit.stencils.schedules.schedule import (
     DEPTHS,
     Choices,
@@ -24,7 +25,6 @@ from volkit.stencils.schedules.schedule import (
     tile_fits,
     walk_depth,
 )
-from volkit.stencils.specification import Operand, Specification, plus
 
 LANES = 4
 _GROUPS = (16, 8), (8, 8), (8, 4), (4, 4)  # from best to smallest
@@ -150,10 +150,10 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         "tiles",
         LANES,
         kernels.defines(GROUP_X=tuning.group[0], GROUP_Y=tuning.group[1], WARM_UP=warm_up),
-        setup=setup + emit_fetch.coordinates(fetches, 1, 2),
-        mend=emit_fetch.late_mends(arrived),
+        setup=setup + loads.coordinates(fetches, 1, 2),
+        mend=loads.late_mends(arrived),
         share=share,
-        fetch=emit_fetch.coordinates(fetches, 0) + emit_fetch.reads(fetches),
+        fetch=loads.coordinates(fetches, 0) + loads.reads(fetches),
         prefetch=prefetches(spec, tuning, lead=1),
         update=update_call(spec, partial(footprint.value, vector=vector)),
     )

@@ -9,9 +9,9 @@ from typing import Any
 
 from volkit.checks import Shape
 from volkit.errors import DeviceError
-from volkit.opencl.runtime import Runtime
-from volkit.stencils import planning
-from volkit.stencils.planning import Plan
+from volkit.opencl.devices.runtime import Runtime
+from volkit.stencils.execution import planning
+from volkit.stencils.execution.planning import Plan
 from volkit.stencils.tuning.trial import Trial, fingerprint
 
 _log = logging.getLogger("volkit")

@@ -7,11 +7,11 @@ import numpy as np
 
 from volkit.checks import Shape
 from volkit.opencl import field as fields
-from volkit.opencl.runtime import BoundLaunch, Runtime, driver_errors
-from volkit.opencl.storage import Storage
-from volkit.stencils.launching import Launcher
-from volkit.stencils.planning import Plan, shape_of
-from volkit.stencils.specification import Operand, Specification
+from volkit.opencl.devices.runtime import BoundLaunch, Runtime, driver_errors
+from volkit.opencl.voxels.storage import Storage
+from volkit.stencils.execution.launching import Launcher
+from volkit.stencils.execution.planning import Plan, shape_of
+from volkit.stencils.graph.specification import Operand, Specification
 
 _AWKWARD_SHAPES = (11, 37, 150), (10, 12, 32)  # rows that end within a vector, and on one
 _RANDOM_VOXELS = 1 << 22  # larger grids repeat a plane

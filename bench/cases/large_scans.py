@@ -1,0 +1,60 @@
+"""Large scans for the benchmark, and what a fresh process measures on one."""
+
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from volkit.datasets.samples.catalogue import sample
+from volkit.opencl.devices.device import Device
+from volkit.rendering.renderer import make_engine
+from volkit.rendering.scene.scene import Scene
+
+SIZE = 1280, 720
+
+_CHUNK = 64
+
+
+def write(path: Path, edge: int) -> None:
+    """The sample phantom, enlarged and with noise in each voxel, in plain chunks."""
+    phantom = sample("phantom").read()
+    phantom = (phantom - phantom.min()).astype(np.uint16)
+    z, y, x = (np.arange(edge) * size // edge for size in phantom.shape)
+    noise = np.random.default_rng(0).integers(0, 60, (_CHUNK, _CHUNK, edge), np.uint16)
+    with h5py.File(path, "w") as file:
+        scan = file.create_dataset("scan", (edge,) * 3, np.uint16, chunks=(min(_CHUNK, edge),) * 3)
+        for plane in range(0, edge, _CHUNK):
+            for row in range(0, edge, _CHUNK):
+                rows = phantom[z[plane : plane + _CHUNK]][:, y[row : row + _CHUNK]].take(x, axis=2)
+                scan[plane : plane + _CHUNK, row : row + _CHUNK] = rows + noise[: len(rows), : rows.shape[1]]
+
+
+def forget(path: Path) -> None:
+    """So that it is read from the disk, as one that is larger than memory would be."""
+    # Windows flushes only a file that is open for writing.
+    with path.open("r+b") as file, suppress(AttributeError):
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def measure(path: Path, device: Device, memory: int, exact: bool) -> dict[str, float]:
+    """Seconds from the file's name to each picture. The last picture is saved beside the file."""
+    scene, found, start = Scene(), {}, time.perf_counter()
+    engine = make_engine(path, device, memory=memory, exact=exact)
+    frame = engine.frame(scene, SIZE)
+    found["exact" if exact else "first"] = time.perf_counter() - start
+    if not exact:
+        frame = engine.settled_frame(scene, SIZE)
+        found["sharp"] = time.perf_counter() - start
+    np.save(path.with_suffix(f".{exact}.npy"), frame)
+    return found
+
+
+if __name__ == "__main__":
+    name, selector, budget, is_exact = sys.argv[1:]
+    sys.stdout.write(json.dumps(measure(Path(name), Device(selector), int(budget), is_exact == "True")))

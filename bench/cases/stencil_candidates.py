@@ -1,0 +1,186 @@
+"""The ways to run a stencil on the device: volkit's paths, and the baselines."""
+
+import math
+import textwrap
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from volkit import kernels
+from volkit.bench.cases.stencil_case import Case
+from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.comparison import Candidate, CannotRun, Copies
+from volkit.bench.roofline import ceilings
+from volkit.opencl import field as fields
+from volkit.opencl.drivers import pacing
+from volkit.opencl.drivers.driver import cl, enqueue
+from volkit.opencl.field import Field
+from volkit.opencl.memory.allocator import Block
+from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage, image_obstacle, vector4
+from volkit.rendering.volumes import sampling
+from volkit.stencils.execution.launching import Launcher
+from volkit.stencils.execution.planning import make_image_reading_plan
+
+_MOST_PAIRS = 256
+_PROBED_PLANES = 2
+
+Pairs = list[tuple[Field, Field]]
+
+
+class Arena:
+    """The grids of one case, which its contenders share: pairs of a source and a target.
+
+    There are as many as it takes to overflow the caches. Each contender's first call gets a blank target.
+    """
+
+    def __init__(self, benchmark: Benchmark, case: Case) -> None:
+        self._benchmark, self._runtime, self._case = benchmark, benchmark.runtime, case
+        wanted = min(3 * benchmark.cache_bytes, self._runtime.capabilities.memory // 8)
+        self._count = min(math.ceil(wanted / (2 * case.data.nbytes)), _MOST_PAIRS)
+        self.bytes_held = 2 * self._count * case.data.nbytes
+
+    @cached_property
+    def _buffers(self) -> Pairs:
+        source = Field(self._case.data, self._benchmark.device)
+        return [(source, source.copy()), *((source.copy(), source.copy()) for _ in range(self._count - 1))]
+
+    @cached_property
+    def _images(self) -> Pairs:
+        def image() -> Field:
+            return fields.wrap(
+                self._benchmark.device, fields.storage_of(self._buffers[0][0]).copy(MemoryLayout.IMAGE)
+            )
+
+        return [(image(), image()) for _ in range(self._count)]
+
+    def copies(self) -> Copies:
+        return ceilings.copies(self._buffers)
+
+    def tune(self) -> None:
+        stencil, arguments = self._case.call
+        stencil.tune(self._buffers[0][0], *arguments)
+
+    def path(self, path: str) -> Candidate:
+        stencil, arguments = self._case.call
+        plan = stencil.plan(self._buffers[0][0], *arguments, path=path)
+        fell_back = path not in ("auto", plan.path)
+        # The table tells of a fallback, so the stencil need not.
+        asked = plan.path if fell_back else path
+
+        def call(source: Field, target: Field) -> None:
+            stencil(source, *arguments, path=asked, out=target)
+
+        remarks = [plan.reason] * fell_back + ["tuned"] * plan.tuned
+        return self._contender(
+            call,
+            self._images if plan.path == "image" else self._buffers,
+            fell_back_to=plan.path if fell_back else None,
+            chose=plan.path if path == "auto" else None,
+            remark=", ".join(remarks),
+        )
+
+    def image_by_way_of_buffer(self) -> Candidate:
+        """Reads an image and writes a buffer, which is then copied to an image."""
+        case, runtime = self._case, self._runtime
+        if obstacle := image_obstacle(runtime, case.shape, case.data.dtype):
+            raise CannotRun(obstacle)
+        stencil, arguments = case.call
+        plan = make_image_reading_plan(
+            runtime, stencil.plan(self._buffers[0][0], *arguments, path="buffer"), case.shape
+        )
+        if plan._spec.outputs[0].dtype != case.dtype:
+            raise CannotRun("the device cannot store float16")
+        numbers = [
+            plan._spec.real.type(arguments[position - 1]) for position in plan._spec.expression.numbers
+        ]
+        between = ceilings.in_rotation(fields.storage_of, [pair[1:] for pair in self._buffers])
+        # Built in the first call, as the others are.
+        launcher = cache(partial(Launcher, runtime, plan, case.shape))
+
+        def call(source: Field, target: Field) -> None:
+            written = between()
+            launcher().launch([fields.storage_of(source).block, written.block, *numbers])
+            fields.storage_of(target).fill_from(written)
+
+        runtime.clear(fields.storage_of(self._buffers[0][1]).block)
+        return self._contender(call, self._images)
+
+    def naive(self) -> Candidate:
+        if self._case.dtype == "float16" and not self._runtime.capabilities.narrow_stores:
+            raise CannotRun("the device cannot store float16")
+        launch = self._one_voxel(in_images=False)
+
+        def call(source: Field, target: Field, planes: int = self._case.shape[0]) -> None:
+            launch(fields.storage_of(source).block, fields.storage_of(target).block, planes)
+
+        return self._contender(call, self._buffers, probe=self._probe(partial(call, *self._buffers[-1])))
+
+    def one_channel_image(self) -> Candidate:
+        case, runtime = self._case, self._runtime
+        if case.dtype == "float64":
+            raise CannotRun("images cannot hold float64")
+        if obstacle := sampling.image_obstacle(runtime, case.shape, case.data.dtype):
+            raise CannotRun(obstacle)
+        if not runtime.capabilities.image_writes:
+            raise CannotRun("the device cannot write 3D images")
+        dense = fields.storage_of(self._buffers[0][0]).copy(MemoryLayout.DENSE)
+        texel_type = "FLOAT" if case.dtype == "float32" else "HALF_FLOAT"
+        pairs = [tuple(dense.to_filtered_image(texel_type) for _ in range(2)) for _ in range(self._count)]
+        launch = self._one_voxel(in_images=True)
+
+        def is_right(_: object) -> bool:
+            result = Storage.empty(runtime, case.shape, case.data.dtype, MemoryLayout.DENSE)
+            region = {"offset": 0, "origin": (0, 0, 0), "region": case.shape[::-1]}
+            enqueue(cl.enqueue_copy, runtime.queue, result.block.handle, pairs[0][1].handle, **region)
+            return case.is_right(fields.wrap(self._benchmark.device, result))
+
+        run = ceilings.in_rotation(partial(launch, planes=case.shape[0]), pairs)
+        return Candidate(run, is_right, probe=self._probe(partial(launch, *pairs[-1])))
+
+    def _contender(self, call: Callable[[Field, Field], None], pairs: Pairs, **details: Any) -> Candidate:
+        source, target = pairs[0]
+        target.set(source)
+        return Candidate(ceilings.in_rotation(call, pairs), lambda _: self._case.is_right(target), **details)
+
+    def _probe(self, launch: Callable[[int], None]) -> tuple[Callable[[], object], float] | None:
+        """A few planes would not fill a GPU."""
+        planes = min(_PROBED_PLANES, self._case.shape[0])
+        return (partial(launch, planes), planes / self._case.shape[0]) if self._benchmark.is_cpu else None
+
+    def _one_voxel(self, in_images: bool) -> Callable[..., None]:
+        case, runtime = self._case, self._runtime
+        depth, height, width = case.shape
+        pitch, is_double = fields.storage_of(self._buffers[0][0]).pitch, case.dtype == "float64"
+        flags = {"HALVES": case.dtype == "float16", "STAR": case.footprint == "star"}
+        weights = case.arm if flags["STAR"] else case.weights.ravel().tolist()
+        constants = kernels.defines(
+            **{name: 1 for name, is_set in flags.items() if is_set},
+            RADIUS=case.radius,
+            REAL="double" if is_double else "float",
+            ELEMENT=C_TYPES[case.dtype],
+            OFFSET="int" if depth * height * pitch < 2**31 else "long",
+        )
+        table = textwrap.wrap(
+            ", ".join(f"{each:.17e}{'' if is_double else 'f'}" for each in weights), break_on_hyphens=False
+        )
+        source = (
+            kernels.FP64 * is_double
+            + constants
+            + kernels.load("vectors")
+            + kernels.load("one_voxel_image" if in_images else "one_voxel_buffer")
+        )
+        source += kernels.load("one_voxel", weights=table)
+        seconds_a_plane = 10 * case.taps * height * width / runtime.capabilities.operations_per_second
+
+        def launch(read: Block, written: Block, planes: int) -> None:
+            kernel = runtime.kernel(source, "one_voxel")
+            group = runtime.fit_group(kernel, (32, 8, 1))
+            for first, end in pacing.spans(planes, seconds_a_plane * planes):
+                arguments = read, written, vector4(case.shape), np.int32(pitch), np.int32(first)
+                runtime.launch(
+                    kernel, (width, height, end - first), group, arguments, seconds_a_plane * (end - first)
+                )
+
+        return launch

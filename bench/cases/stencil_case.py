@@ -1,0 +1,117 @@
+"""The stencils that are timed: each as volkit runs it, and as a plain table of weights for the check."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import fd
+from volkit.bench.harness.benchmark import size_label
+from volkit.checks import Shape
+from volkit.stencils.stencil import Stencil, stencil
+
+ALPHA = 0.1
+_MOST_CHECKED_VOXELS, _MOST_CHECKED_TAPS = 50_000, 4_000_000
+
+
+@stencil(static=("accuracy",))
+def heat(u: Any, alpha: Any, accuracy: int) -> Any:
+    return u + alpha * fd.laplacian(u, accuracy)
+
+
+@stencil(static=("radius",))
+def box(u: Any, radius: int) -> Any:
+    offsets = product(range(-radius, radius + 1), repeat=3)
+    first, *others = (
+        float(weight) * u[at] for weight, at in zip(box_weights(radius).flat, offsets, strict=True)
+    )
+    return sum(others, first)
+
+
+def box_weights(radius: int) -> NDArray[np.float64]:
+    """Of either sign, and scaled so that the result varies as much as the field: any wrong tap shows."""
+    weights = np.random.default_rng(radius).normal(size=(2 * radius + 1,) * 3)
+    return np.asarray(weights / np.linalg.norm(weights))
+
+
+def second_difference(radius: int) -> list[float]:
+    """From the centre outwards, by the closed formula rather than by vk.fd."""
+    middle = math.comb(2 * radius, radius)
+    outer = [
+        2 * (-1) ** (k + 1) * math.comb(2 * radius, radius + k) / (k * k * middle)
+        for k in range(1, radius + 1)
+    ]
+    return [-2 * sum(outer), *outer]
+
+
+def star_weights(arm: list[float]) -> NDArray[np.float64]:
+    """The whole table of a star whose weights from the centre outwards are `arm`."""
+    radius = len(arm) - 1
+    table = np.zeros((2 * radius + 1,) * 3)
+    table[:, radius, radius] = table[radius, :, radius] = table[radius, radius, :] = [*arm[:0:-1], *arm]
+    return table
+
+
+@lru_cache(1)
+def random_grid(shape: Shape) -> NDArray[np.float32]:
+    return np.random.default_rng(0).random(shape, np.float32)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A star is a step of the heat equation, and a box has random weights. Faces reflect."""
+
+    footprint: str
+    radius: int
+    dtype: str
+    shape: Shape
+
+    @property
+    def taps(self) -> int:
+        return 6 * self.radius + 1 if self.footprint == "star" else (2 * self.radius + 1) ** 3
+
+    @property
+    def name(self) -> str:
+        return f"{self.footprint} {self.radius} ({self.taps}-point), {self.dtype}, {size_label(self.shape)}"
+
+    @property
+    def call(self) -> tuple[Stencil, tuple[Any, ...]]:
+        """The stencil, and its arguments after the field."""
+        return (heat, (ALPHA, 2 * self.radius)) if self.footprint == "star" else (box, (self.radius,))
+
+    @property
+    def arm(self) -> list[float]:
+        centre, *outer = (ALPHA * weight for weight in second_difference(self.radius))
+        return [1 + 3 * centre, *outer]
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        return star_weights(self.arm) if self.footprint == "star" else box_weights(self.radius)
+
+    @cached_property
+    def data(self) -> NDArray[Any]:
+        return random_grid(self.shape).astype(self.dtype, copy=False)
+
+    def is_right(self, result: Any) -> bool:
+        places, expected = self._answers
+        tolerance = {"float16": 4e-3, "float32": 2e-5, "float64": 1e-12}[self.dtype]
+        return np.allclose(np.asarray(result)[places], expected, rtol=0, atol=tolerance)
+
+    @cached_property
+    def _answers(self) -> tuple[tuple[Any, ...], NDArray[np.float64]]:
+        """By NumPy, at random voxels. A third of their coordinates lie near a face, to meet corners too."""
+        random, size = np.random.default_rng(1), np.array(self.shape)[:, None]
+        count = min(_MOST_CHECKED_VOXELS, _MOST_CHECKED_TAPS // self.taps)
+        near_face = random.integers(-self.radius - 1, self.radius + 1, (3, count)) % size
+        places = np.where(
+            random.random((3, count)) < 1 / 3, near_face, random.integers(size, size=(3, count))
+        )
+        expected, weights = np.zeros(count), self.weights
+        for tap in np.argwhere(weights):
+            at = (places + tap[:, None] - self.radius) % (2 * size)
+            expected += weights[tuple(tap)] * self.data[tuple(np.minimum(at, 2 * size - 1 - at))]
+        return tuple(places), expected

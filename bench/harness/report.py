@@ -1,0 +1,139 @@
+"""What a run of the benchmark found, and its form as JSON."""
+
+import json
+import platform
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from volkit import __version__
+from volkit.errors import FileError, MissingFileError
+from volkit.host.files import atomic_write
+from volkit.opencl.devices.device import Device, runtime_of
+
+FORMAT_KEY, FORMAT_VERSION = "volkit_bench", 1
+_MAX_FILE_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Result:
+    """One contender at one work. Times are seconds for one step, frame or call; None is unknown."""
+
+    suite: str
+    work: str
+    by: str
+    status: str = "timed"  # or "not run", "failed" or "wrong"
+    remark: str = ""
+    fell_back_to: str | None = None
+    chose: str | None = None  # the path that "auto" took
+    is_peer: bool = False
+    parameters: dict[str, Any] = field(default_factory=dict)
+    seconds: float | None = None  # the one of the next two that the rates come from
+    wall_seconds: float | None = None
+    device_seconds: float | None = None
+    spread: float | None = None
+    rounds: int | None = None
+    rate: float | None = None
+    unit: str = ""
+    gigabytes_a_second: float | None = None
+    gigaflops: float | None = None
+    ceiling: str | None = None
+    share_of_ceiling: float | None = None
+    share_of_copy: float | None = None
+    setup_seconds: float | None = None
+    build_seconds: float | None = None
+    load: dict[str, float] | None = None
+
+    @property
+    def is_fault(self) -> bool:
+        return self.status in ("failed", "wrong") and not self.is_peer
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.suite, self.work, self.by
+
+
+@dataclass
+class Report:
+    device: dict[str, Any]
+    host: dict[str, Any] = field(default_factory=dict)
+    date: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    ceilings: dict[str, float] = field(default_factory=dict)
+    verdicts: dict[str, str] = field(default_factory=dict)  # of the suites that were finished
+    results: list[Result] = field(default_factory=list)
+
+    def of_suite(self, suite: str) -> list[Result]:
+        return [each for each in self.results if each.suite == suite]
+
+    @property
+    def device_label(self) -> str:
+        restriction = f", restricted to {self.device['restrict']}" if self.device.get("restrict") else ""
+        return f"{self.device.get('name')} ({self.device.get('driver')}){restriction}"
+
+
+def new_report(device: Device, options: dict[str, Any]) -> Report:
+    capabilities = runtime_of(device).capabilities
+    described = {name: getattr(device, name) for name in ("name", "kind", "driver", "restrict")}
+    return Report(
+        described | {"compute_units": capabilities.compute_units, "memory_bytes": capabilities.memory},
+        {"volkit": __version__, "python": platform.python_version(), "system": platform.platform()},
+        datetime.now(UTC).isoformat(timespec="seconds"),
+        options,
+    )
+
+
+def save(report: Report, path: Path, overwrite: bool) -> None:
+    text = json.dumps({FORMAT_KEY: FORMAT_VERSION, **asdict(report)}, indent=1, allow_nan=False)
+    with atomic_write(path, overwrite) as partial:
+        partial.write_text(text + "\n", encoding="utf-8")
+
+
+def load(path: Path) -> Report:
+    """Keys that this version does not know are passed over."""
+    refusal = f"{path} is not a file from `volkit bench --json`"
+    try:
+        with path.open("rb") as file:
+            content = json.loads(file.read(_MAX_FILE_BYTES))
+    except FileNotFoundError:
+        raise MissingFileError(f"{path} does not exist. Make it with `volkit bench --json`.") from None
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise FileError(f"{refusal}: {error}.") from error
+    if not isinstance(content, dict) or not isinstance(version := content.get(FORMAT_KEY), int):
+        raise FileError(f"{refusal}: it has no {FORMAT_KEY!r}.")
+    if version > FORMAT_VERSION:
+        raise FileError(
+            f"{path} has format {version}, and this volkit reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+    for name, kind in (("device", dict), ("options", dict), ("results", list)):
+        if not isinstance(content.get(name), kind):
+            raise FileError(f"{refusal}: {name!r} is missing or damaged.")
+    for number, entry in enumerate(content["results"], 1):
+        if fault := _fault_in(entry):
+            raise FileError(f"{refusal}: result {number} has no usable {fault!r}.")
+    results = [Result(**_known(Result, entry)) for entry in content["results"]]
+    return Report(**_known(Report, content | {"results": results}))
+
+
+def _known(kind: type, entry: dict[str, Any]) -> dict[str, Any]:
+    return {each.name: entry[each.name] for each in fields(kind) if each.name in entry}
+
+
+def _fault_in(entry: Any) -> str | None:
+    """The first of the values that a comparison needs which is not of its kind."""
+    entry = entry if isinstance(entry, dict) else {}
+    for name in ("suite", "work", "by", "status"):
+        if not isinstance(entry.get(name), str):
+            return name
+    for name, least in (("seconds", 1e-15), ("spread", 0)) if entry["status"] == "timed" else ():
+        if not isinstance(entry.get(name), int | float) or not least <= entry[name] < 1e15:
+            return name
+    share = entry.get("share_of_ceiling")
+    return (
+        None
+        if share is None or (isinstance(share, int | float) and 1e-15 < share < 1e15)
+        else "share_of_ceiling"
+    )

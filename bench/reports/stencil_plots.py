@@ -1,0 +1,131 @@
+"""The stencil suite's panels: paths by radius, a roofline, and the other cases side by side."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from volkit.bench.harness.benchmark import size_label
+from volkit.bench.harness.report import Report, Result
+from volkit.bench.roofline import ceilings
+
+COLOURS = {
+    "image": "#d55e00",
+    "local": "#009e73",
+    "buffer": "#0072b2",
+    "image, by way of a buffer": "#e69f00",
+    "naive buffer": "#56b4e9",
+    "one-channel image": "#cc79a7",
+}
+PEER_COLOUR = "#555555"
+_PEER_MARKERS = {"SciPy": "x", "Devito": "+", "CuPy": "x", "torch.compile": "+"}
+_ROW_HEIGHT = 4.2  # inches
+
+
+class StencilPlots:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        timed = [each for each in report.of_suite("stencil") if each.status == "timed"]
+        results = [each for each in timed if each.by != "auto" and not each.fell_back_to]
+        # The first case sets the type of the curves, and the first of each radius its size.
+        self._dtype = results[0].parameters["dtype"] if results else ""
+        on_curves: dict[tuple[str, int], str] = {}
+        for each in results:
+            if each.parameters["dtype"] == self._dtype:
+                on_curves.setdefault((each.parameters["footprint"], each.parameters["radius"]), each.work)
+        self._main = [each for each in results if each.work in on_curves.values()]
+        self._others = [each for each in results if each.work not in on_curves.values()]
+        # One radius makes no curve, and is left to the bars.
+        has_curves = len({radius for _, radius in on_curves}) > 1
+        self.height = _ROW_HEIGHT * (1 + bool(self._others)) * has_curves
+
+    def draw(self, figure: Any) -> None:
+        footprints = list(dict.fromkeys(each.parameters["footprint"] for each in self._main))
+        mosaic = [[*footprints, "roofline"], ["others"] * (len(footprints) + 1)]
+        panels = figure.subplot_mosaic(mosaic[: 1 + bool(self._others)])
+        for footprint in footprints:
+            self._by_radius(panels[footprint], footprint)
+        self._roofline(panels["roofline"])
+        if self._others:
+            self._side_by_side(panels["others"])
+        legend: dict[str, Any] = {}
+        for axes in panels.values():
+            axes.grid(alpha=0.25)
+            axes.set_yscale("log")
+            _plain_numbers(axes.yaxis)
+            handles, names = axes.get_legend_handles_labels()
+            legend = dict(zip(names, handles, strict=True)) | legend
+        figure.legend(
+            legend.values(), legend.keys(), loc="outside lower center", ncols=len(legend), frameon=False
+        )
+
+    def _by_radius(self, axes: Any, footprint: str) -> None:
+        results = [each for each in self._main if each.parameters["footprint"] == footprint]
+        results.sort(key=lambda each: each.parameters["radius"])
+        for name, line in _by_contender(results).items():
+            axes.plot(
+                [each.parameters["radius"] for each in line], [each.rate for each in line], **_style(name)
+            )
+        limits = {
+            each.parameters["radius"]: (each.rate or 0) / (each.share_of_ceiling or 1) for each in results
+        }
+        axes.plot(list(limits), list(limits.values()), "k_--", linewidth=1, label="ceiling")
+        sizes = " to ".join(dict.fromkeys(size_label(results[end].parameters["shape"]) for end in (0, -1)))
+        axes.set(
+            title=f"{footprint}, {self._dtype}, {sizes}", xlabel="radius", ylabel="Gpt/s", xticks=list(limits)
+        )
+
+    def _roofline(self, axes: Any) -> None:
+        for name, line in _by_contender(self._main).items():
+            axes.plot(
+                list(map(_intensity, line)), [each.gigaflops for each in line], **_style(name) | {"ls": ""}
+            )
+        copying = [each for each in self._main if each.ceiling == "copy"]
+        bandwidths = [(each.gigabytes_a_second or 0) / (each.share_of_ceiling or 1) for each in copying]
+        known = self._report.ceilings
+        bandwidth = np.median(bandwidths) if bandwidths else known.get(ceilings.COPY, np.inf)
+        peak = known.get(ceilings.arithmetic_name(self._dtype), np.inf)
+        intensities = list(map(_intensity, self._main))
+        span = np.geomspace(min(intensities) / 2, max(20, 2 * max(intensities)), 200)
+        axes.plot(span, np.minimum(span * bandwidth, peak), "k--", linewidth=1)
+        axes.set(title="roofline", xlabel="FLOP a byte", ylabel="GFLOP/s", xscale="log")
+        _plain_numbers(axes.xaxis)
+
+    def _side_by_side(self, axes: Any) -> None:
+        cases = {each.work: each.parameters for each in self._others}
+        for name, line in _by_contender(self._others).items():
+            places = [list(cases).index(each.work) for each in line]
+            axes.plot(places, [each.share_of_ceiling for each in line], **_style(name) | {"ls": "", "ms": 6})
+        labels = [
+            f"{each['footprint']} {each['radius']}\n{each['dtype']}\n{size_label(each['shape'])}"
+            for each in cases.values()
+        ]
+        axes.set_xticks(range(len(cases)), labels)
+        axes.axhline(1, color="k", ls="--", linewidth=1)
+        axes.set(title="other types and sizes", ylabel="share of the ceiling", xlim=(-0.5, len(cases) - 0.5))
+
+
+def _intensity(result: Result) -> float:
+    return (result.gigaflops or 0) / (result.gigabytes_a_second or 1)
+
+
+def _style(name: str) -> dict[str, Any]:
+    if name in _PEER_MARKERS:
+        return {"label": name, "color": PEER_COLOUR, "marker": _PEER_MARKERS[name], "ls": ""}
+    return {"label": name, "color": COLOURS[name], "marker": "o", "ms": 4, "ls": ":" if " " in name else "-"}
+
+
+def _by_contender(results: list[Result]) -> dict[str, list[Result]]:
+    lines = defaultdict(list)
+    for each in results:
+        lines[each.by].append(each)
+    return lines
+
+
+def _plain_numbers(axis: Any) -> None:
+    """On a logarithmic axis. A short one also gets its twos and fives."""
+    low, high = axis.get_view_interval()
+    axis.set_major_formatter(lambda value, _: f"{value:g}")
+    axis.set_minor_formatter(
+        lambda value, _: f"{value:g}" if high < 200 * low and f"{value:e}"[0] in "25" else ""
+    )

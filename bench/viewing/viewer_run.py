@@ -1,0 +1,175 @@
+"""`Sitting`: one front open on a desk, and what can be measured of it."""
+
+import json
+import os
+import secrets
+import shutil
+import sys
+import time
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from volkit.bench.harness import processes
+from volkit.bench.viewing import program
+from volkit.bench.viewing.virtual_display import PROGRAMS, VirtualDisplay
+
+FRONTS = "window", "panel", "web", "notebook"
+
+_MODULES = {"panel": ("PySide6",), "notebook": ("jupyter_rfb", "jupyterlab")}
+_PAGE_MARGINS = 340, 28  # the panel, and the status line
+_BROWSER_FLAGS = (
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
+    *("--no-first-run", "--disable-gpu", "--test-type", "--window-position=0,0", "--user-data-dir=browser"),
+)
+_POLL_SECONDS = 0.0005
+_REACH = 150  # of a drag, to either side
+
+
+class Frame(NamedTuple):
+    seconds: float
+    width: int
+    height: int
+    is_final: bool
+
+
+def missing(front: str) -> str | None:
+    programs = (*PROGRAMS, "chromium") if front in ("web", "notebook") else PROGRAMS
+    lacking = [each for each in programs if not shutil.which(each)]
+    return next(iter(lacking + [each for each in _MODULES.get(front, ()) if not find_spec(each)]), None)
+
+
+class ViewerRun:
+    """The left button is held, in the picture's middle."""
+
+    def __init__(
+        self, stack: ExitStack, front: str, device: str, edge: int, size: tuple[int, int], adapts: bool
+    ) -> None:
+        folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+        self._desk = desk = VirtualDisplay(stack, folder)
+        self._notes, self._offset, self._turn = folder / program.NOTES, 0, 2
+        code = f"import sys; sys.path[:] = {sys.path!r}\nfrom {program.__name__} import show\n"
+        code += f"show(*{(front, device, edge, size, adapts)!r})"
+        if front == "notebook":
+            self._run_cell(code)
+        else:
+            desk.start(sys.executable, "-c", code)
+        about = json.loads(desk.until(self._lines)[0])
+        self._pid = about["pid"]  # of the program, not of a browser, which is not volkit's
+        if front == "web":
+            self._browse(about["url"], np.add(size, _PAGE_MARGINS))
+        self.rest()
+        ys, xs = desk.until(lambda: self._picture(size))
+        self._x, self._y = (xs[0] + xs[-1]) // 2, (ys[0] + ys[-1]) // 2
+        # Rows above and below the pointer, so that a frame counts once it is there from top to bottom.
+        self._rows = [desk.pixels[self._y + side * size[1] // 6, xs[0] : xs[-1]] for side in (-1, 1)]
+        desk.do("mousemove", self._x, self._y, "sleep", 0.2, "mousedown", 1)
+        time.sleep(3)  # for a greeting to go, and a browser to settle
+        for _ in range(4):
+            self.delay()
+
+    def _browse(self, url: str, size: Any) -> None:
+        as_root = ["--no-sandbox"] * (os.geteuid() == 0)
+        self._desk.start(
+            "chromium", *_BROWSER_FLAGS, *as_root, "--window-size={},{}".format(*size), f"--app={url}"
+        )
+
+    def _run_cell(self, code: str) -> None:
+        desk, token = self._desk, secrets.token_hex(16)
+        cell: dict[str, Any] = {
+            "cell_type": "code",
+            "id": "0",
+            "source": code,
+            "metadata": {},
+            "outputs": [],
+            "execution_count": None,
+        }
+        kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
+        book = {"cells": [cell], "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
+        (desk.folder / "view.ipynb").write_text(json.dumps(book))
+        own = [f"{name}={desk.folder}" for name in ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR")]
+        offline = "--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
+        options = (
+            "--no-browser",
+            "--allow-root",
+            "--ip=127.0.0.1",
+            "--LabApp.extension_manager=readonly",
+            *offline,
+        )
+        desk.start("env", *own, f"JUPYTER_TOKEN={token}", sys.executable, "-m", "jupyterlab", *options)
+        port = json.loads(
+            desk.until(lambda: "".join(map(Path.read_text, desk.folder.glob("jpserver-*.json"))))
+        )["port"]
+        self._browse(f"http://127.0.0.1:{port}/doc/tree/view.ipynb?token={token}", desk.pixels.shape[::-1])
+
+        def has_kernel() -> bool:
+            desk.do("mousemove", 1500, 900, "key", "Return")  # JupyterLab may ask which is meant
+            return any(desk.folder.glob("kernel-*.json"))
+
+        desk.until(has_kernel, 1)
+        time.sleep(10)
+        desk.do("mousemove", 1500, 900, "click", 1, "key", "ctrl+Return")
+
+    def _picture(self, size: tuple[int, int]) -> Any:
+        """Its rows and columns on the screen."""
+        found = self._desk.pixels & 0xFFFFFF == program.BACKGROUND
+        ys, xs = (np.flatnonzero(found.any(axis)) for axis in (1, 0))
+        return (ys, xs) if len(xs) >= size[0] - 4 else None
+
+    def frames(self) -> list[Frame]:
+        return [Frame(*json.loads(line)) for line in self._lines()[1:]]
+
+    def _lines(self) -> list[str]:
+        return self._notes.read_text().split("\n")[:-1] if self._notes.exists() else []
+
+    def rest(self) -> None:
+        self._desk.until(lambda: (frames := self.frames()) and frames[-1].is_final)
+        time.sleep(0.35)
+
+    def _nudge(self) -> None:
+        self._turn *= -1 if abs(self._offset + self._turn) > _REACH else 1
+        self._offset += self._turn
+        self._desk.do("mousemove", self._x + self._offset, self._y)
+
+    def _seen(self) -> list[bytes]:
+        return [row.tobytes() for row in self._rows]
+
+    def _differs(self, before: list[bytes]) -> bool:
+        return all(one != other for one, other in zip(self._seen(), before, strict=True))
+
+    def delay(self) -> tuple[float, Frame]:
+        """From a move of the mouse until the screen shows its frame, less the rendering of that."""
+        before, count, start = self._seen(), len(self.frames()), time.perf_counter()
+        self._nudge()
+        self._desk.until(lambda: self._differs(before), _POLL_SECONDS)
+        seconds = time.perf_counter() - start
+        self.rest()
+        return seconds - (frame := self.frames()[count]).seconds, frame
+
+    def drag(self, count: int, moves_a_second: float) -> list[float]:
+        """Until the screen has shown so many frames. Returns the seconds between them."""
+        moments, before, due = [time.perf_counter()], self._seen(), 0.0
+        while len(moments) <= count:
+            if (now := time.perf_counter()) >= due:
+                due = max(due + 1 / moves_a_second, now)
+                self._nudge()
+            if self._differs(before):
+                moments.append(now)
+                before = self._seen()
+            elif now > moments[-1] + 60:
+                raise TimeoutError("The viewer stopped showing frames.")
+            time.sleep(4 * _POLL_SECONDS)
+        return np.diff(moments).tolist()
+
+    def idle_load(self, seconds: float) -> float:
+        """In cores."""
+        self.rest()
+        return processes.load(self._pid, seconds)
+
+    def memory(self) -> float:
+        self.rest()
+        return processes.memory(self._pid)

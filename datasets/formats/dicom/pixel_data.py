@@ -1,0 +1,126 @@
+"""The pixels of DICOM frames. It is also a plugin of pydicom's, so that imagecodecs unpacks lossless JPEG."""
+
+import importlib.util
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import pixels, uid
+
+from volkit.datasets import faults
+from volkit.datasets.arrays.changes import FileVersion
+from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.formats.dicom.frames import Frame, whole_file
+from volkit.datasets.formats.dicom.slice_positions import Layout
+
+_CODECS = {
+    uid.JPEGLossless: "jpegsof3_decode",
+    uid.JPEGLosslessSV1: "jpegsof3_decode",
+    uid.JPEGExtended12Bit: "jpeg8_decode",
+    uid.JPEGLSLossless: "jpegls_decode",
+    uid.JPEGLSNearLossless: "jpegls_decode",
+}
+_LARGE_FILE = 64 << 20
+DECODER_DEPENDENCIES = dict.fromkeys(_CODECS, ("imagecodecs",))
+
+
+class _File(NamedTuple):
+    version: FileVersion
+    lookup: str
+    padding: tuple[float, float] | None
+
+
+class _Slice(NamedTuple):
+    file: _File
+    frame: int
+    source: tuple[int, ...]  # its corner in that frame
+    target: tuple[int, ...]  # and in the volume's plane
+
+
+class Frames(LazyArray):
+    """In the order of (t, z), with their lookup tables applied. Where pixels are missing, they are floats."""
+
+    def __init__(self, layout: Layout, first: Frame) -> None:
+        frames = {plane[0].path: plane[0] for row in layout.planes for plane in row if plane}
+        files = {
+            path: _File(FileVersion(path, len(frames) == 1), each.lookup, each.padding)
+            for path, each in frames.items()
+        }
+        self._slices = [
+            [
+                plane and _Slice(files[plane[0].path], plane[0].index, plane[0].corner, plane[1])
+                for plane in row
+            ]
+            for row in layout.planes
+        ]
+        self._size, self._files = first.shape[:2], set(files)
+        dtype = first.dtype
+        if any(each.lookup for each in files.values()):
+            dtype = np.dtype(np.uint16 if all(each.lookup for each in files.values()) else np.float32)
+        is_wider = layout.size != self._size and not first.segmentation
+        self._has_gaps = is_wider or any(each.padding for each in files.values())
+        plane = (*layout.size, *first.shape[2:])
+        super().__init__(
+            (len(layout.planes), len(layout.planes[0]), *plane),
+            np.promote_types(dtype, np.float32) if self._has_gaps else dtype,
+            (1, 1, *plane),
+        )
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        blank = np.nan if self._has_gaps else 0
+        result = np.full(tuple(map(len, spans)), blank, self.dtype)
+        by_file: dict[_File, list[tuple[_Slice, Any]]] = {}
+        for place, (t, z) in zip(np.ndindex(result.shape[:2]), product(*spans[:2]), strict=True):
+            if found := self._slices[t][z]:
+                by_file.setdefault(found.file, []).append((found, place))
+        for file, wanted in by_file.items():
+            with file.version.unchanged(), faults.explained(file.version.path):
+                pictures = _pictures(file, sorted({each.frame for each, _ in wanted}))
+            for each, place in wanted:
+                plane = np.full(self.shape[2:], blank, self.dtype)
+                plane[self._at(each.target)] = pictures[each.frame][self._at(each.source)]
+                result[place] = plane[slices(spans[2:])]
+        return result
+
+    def _at(self, corner: tuple[int, ...]) -> tuple[slice, ...]:
+        return tuple(slice(start, start + size) for start, size in zip(corner, self._size, strict=True))
+
+    def files(self) -> set[Path]:
+        return self._files
+
+
+def _pictures(file: _File, indices: list[int]) -> dict[int, NDArray[Any]]:
+    """From a name, pydicom reads only these frames, but not of every kind of file."""
+    path, is_large = file.version.path, file.version.size > _LARGE_FILE
+    dataset = whole_file(path, stop_before_pixels=is_large) if file.lookup or not is_large else None
+    pictures = {}
+    for index, stored in zip(
+        indices, pixels.iter_pixels(path if is_large else dataset, indices=indices), strict=True
+    ):
+        values = stored
+        if file.lookup == "modality":
+            values = pixels.apply_modality_lut(stored.astype(np.int64), dataset)
+        elif file.lookup == "palette":
+            values = pixels.apply_color_lut(stored, dataset)[..., :3]
+        if file.padding:
+            values = np.where((file.padding[0] <= stored) & (stored <= file.padding[1]), np.nan, values)
+        pictures[index] = values
+    return pictures
+
+
+def is_available(syntax: str) -> bool:
+    return importlib.util.find_spec("imagecodecs") is not None
+
+
+def decode(packed: bytes, runner: Any) -> bytes:
+    import imagecodecs
+
+    plane = getattr(imagecodecs, _CODECS[runner.transfer_syntax])(packed)
+    runner.set_option("planar_configuration", 0)
+    return bytes(plane.astype(f"<u{runner.bits_allocated // 8}").tobytes())
+
+
+for _syntax in _CODECS:
+    pixels.get_decoder(_syntax).add_plugin("imagecodecs", (__name__, "decode"))

@@ -1,0 +1,54 @@
+"""NetCDF4: dimension scales and the CF attributes, and default fill values where none is named."""
+
+from volkit.datasets.formats.hdf5 import dimension_scales
+from volkit.datasets.formats.hdf5.dialects import generic
+from volkit.datasets.formats.hdf5.tree import Tree, parent
+from volkit.datasets.metadata import attributes, axes, conventions
+from volkit.datasets.metadata.scan import Scan
+
+_MARKS = "_NCProperties", "_nc3_strict", "Conventions"
+_DEFAULT_FILLS = {"i2": -32767, "u2": 65535, "i4": -2147483647, "u4": 4294967295}
+_FLOAT_FILL = 9.969209968386869e36
+
+
+def recognises(tree: Tree) -> bool:
+    if any(mark in tree.root.attrs for mark in _MARKS):
+        return True
+    return any("_Netcdf4Dimid" in tree.attributes(name) for name in list(tree.survey.volumes)[:1])
+
+
+def candidates(tree: Tree) -> list[str]:
+    """Those that only hold another's coordinates come last."""
+    names = generic.candidates(tree)
+    helpers = {
+        word
+        for name in names
+        for key in ("coordinates", "bounds", "ancillary_variables")
+        for word in attributes.text(tree.attributes(name).get(key)).split()
+    }
+    return sorted(names, key=lambda name: name.rpartition("/")[2] in helpers)
+
+
+def describe(tree: Tree, name: str) -> Scan | None:
+    if tree.shape(name) is None:
+        return None
+    scan = generic.describe(tree, name, "NetCDF4")
+    dtype, given = scan.data.dtype, tree.attributes(name)
+    # In unscaled integers the default is likelier a true value, such as a saturated pixel.
+    if "_FillValue" not in given and "_Unsigned" not in given and (dtype.kind == "f" or scan.packing.scales):
+        fill = _FLOAT_FILL if dtype.kind == "f" else _DEFAULT_FILLS.get(dtype.str[1:])
+        conventions.add_packing(scan, given, fill)
+    _add_auxiliary_coordinates(tree, scan, name)
+    return scan
+
+
+def _add_auxiliary_coordinates(tree: Tree, scan: Scan, name: str) -> None:
+    """A dimension with no values of its own may have a variable that `coordinates` names."""
+    dimensions = dimension_scales.dimensions_of(tree, name)
+    for key in attributes.text(tree.attributes(name).get("coordinates")).split():
+        own = dimension_scales.dimensions_of(tree, place := f"{parent(name)}/{key}")
+        if len(own) == 1 and own[0] in dimensions:
+            at = dimensions.index(own[0])
+            axis = generic.with_coordinates(tree, axes.named(key), place, scan.data.shape[at])
+            if axis.role and scan.axes[at].step is None:
+                scan.axes[at] = axis

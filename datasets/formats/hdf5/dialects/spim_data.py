@@ -1,0 +1,96 @@
+"""BigDataViewer's XML file: it names the HDF5 file, and holds the geometry."""
+
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets import faults
+from volkit.datasets.formats import signatures
+from volkit.datasets.metadata import attributes
+from volkit.datasets.metadata.scan import Scan
+from volkit.errors import FileError
+
+_MOST_TRIED = 50
+
+
+class SpimData:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        with faults.explained(path):
+            self._root = ElementTree.fromstring(path.read_bytes().lstrip())
+        setups = self._root.iterfind("SequenceDescription/ViewSetups/ViewSetup")
+        self._setups = {attributes.number(setup.findtext("id")): setup for setup in setups}
+        self._affines = {
+            (each.get("timepoint"), each.get("setup")): each.findall(".//affine")
+            for each in self._root.iter("ViewRegistration")
+        }
+
+    def is_registered(self, time: int, setup: int) -> bool:
+        return (str(time), str(setup)) in self._affines
+
+    @property
+    def voxel_file(self) -> Path | None:
+        name = (self._root.findtext("SequenceDescription/ImageLoader/hdf5") or "").strip()
+        base = (self._root.findtext("BasePath") or ".").strip()
+        return self.path.parent / base / name.replace("\\", "/") if name else None
+
+    def _setup(self, number: int) -> ElementTree.Element:
+        return self._setups.get(number, ElementTree.Element("ViewSetup"))
+
+    def view_of(self, time: int, setup: int) -> tuple[object, ...]:
+        """What its channels have in common."""
+        names = (
+            self._setup(setup).findtext(f"attributes/{key}") for key in ("tile", "angle", "illumination")
+        )
+        return *names, *self.registration(time, setup).round(4).flat
+
+    def channel_name(self, setup: int) -> str:
+        channel = self._setup(setup).findtext("attributes/channel")
+        named = (
+            each.findtext("name") for each in self._root.iter("Channel") if each.findtext("id") == channel
+        )
+        return next(named, None) or self._setup(setup).findtext("name") or ""
+
+    def voxel_size(self, setup: int) -> tuple[list[float], str]:
+        """As (x, y, z), and its unit."""
+        element = self._setup(setup)
+        sizes = attributes.numbers(element.findtext("voxelSize/size")).tolist()
+        return sizes if len(sizes) == 3 else [], (element.findtext("voxelSize/unit") or "").strip()
+
+    def registration(self, time: int, setup: int) -> NDArray[np.float64]:
+        """From a voxel's (x, y, z, 1) to the world. The transform that is listed last applies first."""
+        result = np.eye(4)
+        for affine in self._affines.get((str(time), str(setup)), ()):
+            with faults.explained(self.path):
+                result = result @ np.vstack([attributes.numbers(affine.text).reshape(3, 4), (0, 0, 0, 1)])
+        return result
+
+
+def describing(voxel_file: Path) -> SpimData | None:
+    """The XML file of the same name, else one beside it that names it."""
+    if namesake := signatures.beside(voxel_file, voxel_file.suffix, ".xml"):
+        return SpimData(namesake)
+    for other in islice(sorted(voxel_file.parent.glob("*.xml")), _MOST_TRIED):
+        with suppress(OSError):
+            if (
+                other.is_file()
+                and (named := (spim := SpimData(other)).voxel_file)
+                and named.samefile(voxel_file)
+            ):
+                return spim
+    return None
+
+
+def read(path: Path, wanted: str | None) -> Scan:
+    from volkit.datasets.formats.hdf5 import reader
+
+    spim = SpimData(path)
+    if spim.voxel_file is None:
+        raise FileError(
+            f"{path} is of BigDataViewer, but names no HDF5 file. Open its voxels' own file or folder."
+        )
+    return reader.read(faults.source_file(path, spim.voxel_file), wanted, spim.path)

@@ -1,0 +1,77 @@
+"""The snapshots of a series that volkit wrote, read from its own folder whatever the two are called now."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from volkit.datasets import faults
+from volkit.datasets.arrays.changes import FileVersion
+from volkit.datasets.arrays.lazy import LazyArray, Spans
+from volkit.datasets.arrays.views import Stacked
+from volkit.datasets.formats.hdf5.access import reading
+from volkit.datasets.formats.hdf5.stored_array import StoredArray
+from volkit.datasets.formats.hdf5.tree import Tree
+from volkit.errors import MissingFileError
+
+SNAPSHOT = r"[0-9]{6,}(\.[0-9a-f]+)?\.h5"  # its number, and the mark of the run that wrote it
+
+
+def folder_of(series: Path) -> Path:
+    return series.with_name(f"{series.name}.frames")
+
+
+def snapshots(tree: Tree, name: str) -> LazyArray | None:
+    """None unless the dataset `name` is a series' links.
+
+    HDF5 would follow them by the name that the folder once had, which may now be another run's.
+    """
+    dataset = tree.get(name)
+    if not dataset.is_virtual:
+        return None
+    links = dataset.id.get_create_plist()
+    named = [
+        Path(links.get_virtual_filename(at).replace("%%", "%")) for at in range(links.get_virtual_count())
+    ]
+    if len(named) != len(dataset) or not all(re.fullmatch(SNAPSHOT, each.name) for each in named):
+        return None
+    link = Path(dataset.file.filename).absolute()
+    series = link.resolve()
+    # A series that was moved alone, to another name or into a store, has left its snapshots where they were.
+    folders = folder_of(series), folder_of(link), *(each.parent / named[0].parent for each in (series, link))
+    for folder in folders:
+        paths = [folder / each.name for each in named]
+        if present := [path for path in paths if path.is_file()]:
+            break
+    else:
+        raise _missing(tree.path, folder_of(series) / named[0].name)
+    if lost := sorted(set(paths) - set(present)):
+        count = f"In all, {len(lost)} of its {len(paths)} snapshots are."
+        tree.notices.append(f"{_missing(tree.path, lost[0])} {count}")
+    with reading(present[0]) as file:
+        first = StoredArray(present[0], "/volume", file["volume"])
+    found, version = {path: first.twin("/volume", path) for path in present}, FileVersion(tree.path)
+    return Stacked([_Snapshot(version, path, found.get(path), first) for path in paths])
+
+
+def _missing(series: Path, snapshot: Path) -> MissingFileError:
+    return MissingFileError(f"{series} takes its voxels from {snapshot}, which is missing.")
+
+
+class _Snapshot(LazyArray):
+    """The series' own file changes with each snapshot that is added, so it only explains a lost one."""
+
+    def __init__(self, series: FileVersion, path: Path, array: LazyArray | None, like: LazyArray) -> None:
+        super().__init__(like.shape, like.dtype, like.chunks)
+        self._series, self._path, self._array = series, path, array
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        if self._array and self._path.exists():
+            return self._array.read(spans)
+        if self._series.has_changed:
+            raise faults.changed(self._series.path)
+        raise _missing(self._series.path, self._path)
+
+    def files(self) -> set[Path]:
+        return {self._series.path, self._path}

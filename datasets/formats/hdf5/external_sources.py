@@ -1,0 +1,122 @@
+"""What a dataset needs beyond its file. HDF5 gives fill values for a lost source, so each is looked for."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from volkit.datasets import faults
+from volkit.datasets.arrays.lazy import Spans
+from volkit.datasets.formats.hdf5.access import entry_at, reading
+from volkit.errors import FileError, MissingFileError
+
+
+def readable_files(dataset: Any, spans: Spans | None = None) -> set[Path]:
+    """Those that hold its voxels, or just the ones of `spans`. Loads the filters that they need."""
+    found: set[Path] = set()
+    _visit(dataset, spans, found, {}, ())
+    return found
+
+
+def located_sources(dataset: Any) -> tuple[list[Path], list[MissingFileError]]:
+    """The files of a virtual dataset that are there, and those that are not."""
+    names = {name for name, _, _ in _mappings(dataset, None)} if dataset.is_virtual else set()
+    found, lost = [], []
+    for name in sorted(names):
+        try:
+            found.append(_locate(Path(dataset.file.filename), name))
+        except MissingFileError as error:
+            lost.append(error)
+    return found, lost
+
+
+def _visit(
+    dataset: Any, spans: Spans | None, found: set[Path], shapes: dict[Any, Any], above: tuple[Any, ...]
+) -> None:
+    found.add(path := Path(dataset.file.filename))
+    load_filters(dataset)
+    found.update(_external_storage(dataset, path))
+    for file_name, name, reach in _mappings(dataset, spans) if dataset.is_virtual else ():
+        place = _locate(path, file_name)
+        origin, key = f"{path} takes its voxels from {name!r} in {place}", (place.resolve(), name)
+        if key in above or len(above) > 16:
+            raise FileError(f"{origin}, which leads round in a circle.")
+        if key not in shapes:
+            with reading(place, swmr=dataset.file.swmr_mode) as file:
+                source = entry_at(file, place, name)
+                if not isinstance(source, h5py.Dataset):
+                    raise FileError(f"{origin}, which has no such dataset.")
+                found.add(place)
+                _visit(source, None, found, shapes, (*above, key))
+                shapes[key] = source.shape
+        if any(last >= size for last, size in zip(reach, shapes[key], strict=False)):
+            raise FileError(f"{origin}, which has only the shape {shapes[key]}.")
+
+
+def _mappings(dataset: Any, spans: Spans | None) -> set[tuple[str, str, tuple[int, ...]]]:
+    """Each source's file and dataset, and the last index that is taken of it, where known."""
+    mappings = set()
+    properties = dataset.id.get_create_plist()
+    for number in range(properties.get_virtual_count()):
+        bounds = _bounds(properties.get_virtual_vspace, number)
+        sides = zip(spans, *bounds, strict=True) if spans and bounds else ()
+        if all(span[0] <= last and first <= span[-1] for span, first, last in sides):
+            # %b numbers an open-ended series of files, which ends at the first that is missing.
+            file_name, name = (
+                "%".join(part.replace("%b", "0") for part in text.split("%%"))
+                for text in (properties.get_virtual_filename(number), properties.get_virtual_dsetname(number))
+            )
+            taken = _bounds(properties.get_virtual_srcspace, number)
+            mappings.add((file_name, name, taken[1] if taken else ()))
+    return mappings
+
+
+def _bounds(get_space: Any, number: int) -> Any:
+    """The first and the last index of a selection. An open-ended one has none."""
+    with suppress(RuntimeError, ValueError, OSError):
+        bounds = get_space(number).get_select_bounds()
+        return bounds if bounds and max(bounds[1], default=0) < 2**62 else None
+    return None
+
+
+def _locate(owner: Path, name: str) -> Path:
+    """Where HDF5 looks, in its order."""
+    if name == ".":
+        return owner
+    given = Path(name)
+    prefixes = os.environ.get("HDF5_VDS_PREFIX", "").replace("${ORIGIN}", str(owner.parent)).split(os.pathsep)
+    folders: list[Any] = [*filter(None, prefixes), owner.parent, ".", owner.resolve().parent]
+    relative = given.name if given.is_absolute() else name
+    places = [Path(folder, relative) for folder in folders]
+    for place in [given] * given.is_absolute() + places:
+        if place.exists():
+            return faults.source_file(owner, place)
+    raise MissingFileError(f"{owner} takes its voxels from {name!r}, which is missing.")
+
+
+def _external_storage(dataset: Any, path: Path) -> list[Path]:
+    """Plain files that hold the bytes. HDF5 would make up zeros for what they lack."""
+    places, left = [], dataset.size * dataset.dtype.itemsize if dataset.external else 0
+    for name, offset, size in dataset.external or ():
+        prefix = os.environ.get("HDF5_EXTFILE_PREFIX", "").replace("${ORIGIN}", str(path.parent))
+        places.append(place := faults.source_file(path, Path(prefix, name)))
+        if place.stat().st_size < offset + min(size, left):
+            raise faults.truncated(place)
+        left -= min(size, left)
+    return places
+
+
+def load_filters(dataset: Any) -> None:
+    properties = dataset.id.get_create_plist()
+    for number, _, _, name in map(properties.get_filter, range(properties.get_nfilters())):
+        if not h5py.h5z.filter_avail(number):
+            with suppress(ImportError):
+                import hdf5plugin  # noqa: F401  (registers its filters)
+        if not h5py.h5z.filter_avail(number):
+            label = name.decode(errors="replace")
+            raise FileError(
+                f"{dataset.file.filename} is compressed with HDF5 filter {number} {label!r}, "
+                "which is not installed. Update hdf5plugin, or set HDF5_PLUGIN_PATH to the filter's folder."
+            )

@@ -1,0 +1,226 @@
+"""TIFF stacks, by tifffile: plain, ImageJ's and OME's."""
+
+import logging
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from volkit.datasets import faults, limits
+from volkit.datasets.arrays.changes import FileVersion
+from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.raw_array import RawArray
+from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.views import Cropped
+from volkit.datasets.formats import signatures
+from volkit.datasets.formats.tiff import micromanager, ome_xml, tiff_metadata
+from volkit.datasets.metadata import dataset_choice
+from volkit.datasets.metadata.scan import Scan, StoredLevel
+from volkit.errors import FileError, MissingFileError
+
+# tifffile logs these, and goes on with fewer pages or with zeros.
+_LOSSES = re.compile(
+    r"invalid (page )?offset|corrupted (tag list|file)|circular|series (is missing|expected \d+ frames)"
+    r"|is missing \d+ pages|failed to re(ad \d+ bytes|shape)|segments, got|missing (data|ByteCounts)"
+    r"|incorrect Strip|no pages|incompletely|shaped series|OME series raised"
+    r"|TiffTag (270|28[23]) .*invalid value offset"  # the description and the resolution
+)
+
+
+@contextmanager
+def strictly(path: Path) -> Iterator[None]:
+    log, records = logging.getLogger("tifffile"), BufferingHandler(1 << 30)
+    log.addHandler(records)
+    try:
+        yield
+    except (ValueError, ImportError) as error:
+        if "imagecodecs" in str(error):
+            faults.require_extra("imagecodecs", f"The compression of {path}")
+        raise
+    finally:
+        log.removeHandler(records)
+    messages = [record.getMessage() for record in records.buffer]
+    for message in messages:
+        if lost := re.search(r"OME series failed to read '(.*?)', raised", message):
+            raise MissingFileError(f"{path} takes its voxels from {lost[1]}, which is missing or damaged.")
+    if message := next(filter(_LOSSES.search, messages), ""):
+        raise FileError(f"{path} is truncated or damaged: {re.sub(r'<[^>]*> *', '', message)[:200]}")
+
+
+def read(path: Path, wanted: str | None) -> Scan:
+    if signatures.kind_of(signatures.head_of(Stream(path)), path) == "ome":
+        path = _first_of_set(path)
+    with strictly(path), tifffile.TiffFile(path) as file:
+        if micromanager.recognises(file):
+            return micromanager.read(path, file, wanted)
+        xml = _xml_of_set(path, file)
+        flags: dict[str, Any] = {"omexml": xml} if xml else {"is_shaped": False} if _is_appended(file) else {}
+        if not flags:
+            return _scan(path, file, flags, wanted)
+    with strictly(path), tifffile.TiffFile(path, **flags) as file:
+        scan = _scan(path, file, flags, wanted)
+    names = {name for image in ome_xml.images_of(xml) for name in ome_xml.file_names(image)}
+    scan.headers = [path.parent / name for name in sorted(names - {path.name})]
+    return scan
+
+
+def _first_of_set(companion: Path) -> Path:
+    names = (each.get("FileName") for each in ElementTree.parse(companion).iterfind(".//{*}UUID"))
+    if (name := next(filter(None, names), None)) is None:
+        raise FileError(f"{companion} is OME-XML that names no TIFF file.")
+    return faults.source_file(companion, companion.parent / name)
+
+
+def _xml_of_set(path: Path, file: Any) -> str | None:
+    """Of an OME set of several files, without the other images whose files are not all there."""
+    if not file.is_ome or not re.search("BinaryOnly|FileName", file.ome_metadata):
+        return None
+    root = ElementTree.fromstring(file.ome_metadata)
+    if (pointer := root.find("{*}BinaryOnly")) is not None:
+        holder = faults.source_file(path, path.parent / pointer.get("MetadataFile", ""))
+        is_tiff = holder.suffix.lower() in (".tif", ".tiff")
+        root = ElementTree.fromstring(
+            (tifffile.tiffcomment(holder) if is_tiff else holder.read_bytes()).strip()
+        )
+        # tifffile would take the other file's UUID for that of the file at hand.
+        root.attrib.pop("UUID", None)
+    images = {image: ome_xml.file_names(image) for image in root.findall("{*}Image")}
+    if pointer is None and len(set().union(*images.values())) < 2:
+        return None
+    for image, names in images.items() if any(path.name in names for names in images.values()) else ():
+        if path.name not in names and not all((path.parent / name).exists() for name in names):
+            root.remove(image)
+    return ElementTree.tostring(root, "unicode")
+
+
+def _is_appended(file: Any) -> bool:
+    """Slices that were written one by one each describe themselves as a whole image."""
+    series = file.series if file.is_shaped else []
+    return len(series) > 1 and all(len(each) == 1 and each.shape == series[0].shape for each in series)
+
+
+def _scan(path: Path, file: Any, flags: dict[str, Any], wanted: str | None) -> Scan:
+    if not file.series:
+        raise faults.truncated(path)
+    volumes = dict(_volumes(path, file.series))
+    shapes = {
+        name: np.delete(file.series[at].shape, list(place)).tolist() for name, (at, place) in volumes.items()
+    }
+    names = dataset_choice.ranked(
+        {name: each for name, each in shapes.items() if dataset_choice.could_be_volume(each, "u")}
+    )
+    # One position's file gives that position.
+    names = sorted(names, key=lambda name: not _holds(path, file.series[volumes[name][0]])) or [*volumes][:1]
+    firsts = {
+        key: name for name, (at, _) in reversed(volumes.items()) for key in (file.series[at].name, str(at))
+    }
+    name, others = dataset_choice.pick(
+        path, names if wanted is None else list(volumes), wanted and firsts.get(wanted, wanted)
+    )
+    number, place = volumes[name]
+    series = file.series[number]
+    levels = (_array(path, flags, (number, at), level) for at, level in enumerate(series.levels))
+    full, *coarser = (_at_position(each, place) for each in levels if len(each.shape) == len(series.shape))
+    scan = Scan("TIFF", full, [], name, alternatives=others, levels=list(map(StoredLevel, coarser)))
+    tiff_metadata.describe(scan, file, number)
+    return scan
+
+
+def _volumes(path: Path, every_series: list[Any]) -> Iterator[tuple[str, tuple[int, dict[int, int]]]]:
+    """Each one's name and series, and its index along the axes that count stage positions."""
+    for number, series in enumerate(every_series):
+        counts = {at: series.shape[at] for at in tiff_metadata.positions_of(series)}
+        limits.check_parts(path, math.prod(counts.values()))
+        for position, place in enumerate(product(*map(range, counts.values()))):
+            name = f"{number}, position {position}" if place else str(number)
+            yield name, (number, dict(zip(counts, place, strict=True)))
+
+
+def _at_position(data: LazyArray, place: dict[int, int]) -> LazyArray:
+    return (
+        Cropped(data, [place.get(at, range(size)) for at, size in enumerate(data.shape)]) if place else data
+    )
+
+
+def _holds(path: Path, series: Any) -> bool:
+    pages = series if series.is_multifile else [series.keyframe]
+    return any(page is not None and page.parent.filename == path.name for page in pages)
+
+
+def _array(path: Path, flags: dict[str, Any], place: tuple[int, int], series: Any) -> LazyArray:
+    if series.dataoffset is not None and not series.is_multifile:
+        dtype = series.dtype.newbyteorder(series.parent.byteorder)
+        return RawArray(
+            Stream(Path(series.keyframe.parent.filehandle.path)), series.dataoffset, series.shape, dtype
+        )
+    return _Pages(path, flags, place, series)
+
+
+class _Pages(LazyArray):
+    """Its leading axes count pages, and the rest lie within one."""
+
+    def __init__(self, path: Path, flags: dict[str, Any], place: tuple[int, int], series: Any) -> None:
+        shape = series.shape
+        fitting = [at for at in range(len(shape)) if math.prod(shape[at:]) == series.keyframe.size]
+        if not fitting or math.prod(shape[: fitting[0]]) != len(series):
+            raise FileError(f"{path} is truncated or damaged: its {len(series)} pages do not make {shape}.")
+        limits.check_parts(path, len(series))
+        self._leading = fitting[0]
+        super().__init__(shape, series.dtype, (*[1] * self._leading, *shape[self._leading :]))
+        self._path, self._flags, self._place = path.absolute(), flags, place
+        holders = {page.parent.filehandle.path for page in series if page is not None}
+        self._version, self._holders = (
+            FileVersion(path),
+            {name: FileVersion(Path(name), len(holders) == 1) for name in sorted(holders)},
+        )
+        self._pages: list[Any] = []  # found at the first read, and kept with their files closed
+
+    def _found(self) -> list[Any]:
+        if not self._pages:
+            with (
+                self._version.unchanged(),
+                strictly(self._path),
+                tifffile.TiffFile(self._path, **self._flags) as file,
+            ):
+                pages = list(file.series[self._place[0]].levels[self._place[1]])
+            self._pages = pages
+        return self._pages
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        pages, result = self._found(), np.empty(tuple(map(len, spans)), self.dtype)
+        counts, page_shape = self.shape[: self._leading], self.shape[self._leading :]
+        for place, index in zip(
+            np.ndindex(result.shape[: len(counts)]), product(*spans[: len(counts)]), strict=True
+        ):
+            page = pages[np.ravel_multi_index(index, counts) if counts else 0]
+            if page is None:
+                raise FileError(f"{self._path} lacks some of its planes.")
+            with self._holders[page.parent.filehandle.path].unchanged():
+                result[place] = _decoded(self._path, page).reshape(page_shape)[slices(spans[len(counts) :])]
+        return result
+
+    def files(self) -> set[Path]:
+        return {self._path, *map(Path, self._holders)}
+
+
+def _decoded(path: Path, page: Any) -> NDArray[Any]:
+    handles = {page.parent.filehandle, page.keyframe.parent.filehandle}
+    try:
+        for handle in handles:
+            handle.open()
+        if max(np.add(page.dataoffsets, page.databytecounts)) > page.parent.filehandle.size:
+            raise faults.truncated(Path(page.parent.filehandle.path))
+        with strictly(path):
+            return np.asarray(page.asarray(maxworkers=1))
+    finally:
+        for handle in handles:
+            handle.close()

@@ -1,0 +1,127 @@
+"""`Source`: the data that a viewer was given, and what else of it could be shown."""
+
+import logging
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from volkit.datasets import opening
+from volkit.datasets.assembly import Opened
+from volkit.datasets.volume import Volume
+from volkit.errors import InputError, VolkitError
+from volkit.rendering.scene.layer import MOST_LAYERS
+from volkit.rendering.volumes.inputs import as_volumes
+
+_log = logging.getLogger("volkit")
+
+_MOST_LISTED = 200
+
+
+@dataclass(frozen=True)
+class DataSource:
+    volumes: tuple[Volume, ...]
+    labels: Volume | bool | None = None  # True: the volume itself
+    name: str = ""
+    path: Path | None = None
+    datasets: tuple[str, ...] = ()  # of that file
+    dataset: str | None = None
+    label_dataset: str | None = None
+    chosen: tuple[int, ...] = ()  # of the channels; by default the first
+
+    @cached_property
+    def channels(self) -> list[Volume]:
+        counts = (min(volume.channels, _MOST_LISTED) for volume in self.volumes)
+        return [
+            volume.select(c=c)
+            for volume, count in zip(self.volumes, counts, strict=True)
+            for c in range(count)
+        ]
+
+    @property
+    def channel_names(self) -> list[str]:
+        return [(each.channel_names or [""])[0] or f"channel {c}" for c, each in enumerate(self.channels)]
+
+    @property
+    def shown(self) -> tuple[int, ...]:
+        return self.chosen or tuple(range(min(len(self.channels), 1 if self.labels is True else MOST_LAYERS)))
+
+    @property
+    def has_choices(self) -> bool:
+        """Of channels or labels."""
+        return len(self.channels) > len(self.shown) or len(self.datasets) > 1
+
+    @property
+    def timepoints(self) -> int:
+        return max(volume.timepoints for volume in self.volumes)
+
+    def at(self, t: int) -> tuple[list[Volume], Any]:
+        """The data and the labels, as an engine takes them. What is shorter keeps its last time point."""
+
+        def then(volume: Volume) -> Volume:
+            return volume.select(t=min(t, volume.timepoints - 1))
+
+        labels = then(self.labels) if isinstance(self.labels, Volume) else self.labels
+        return [then(self.channels[c]) for c in self.shown], labels
+
+    def options(self, t: int) -> list[str]:
+        """With which a command would open what has been chosen of the file, at that time point."""
+        chosen = {
+            "--dataset": self.dataset if len(self.datasets) > 1 else None,
+            "--channel": ",".join(map(str, self.chosen)),
+            "--labels": self.label_dataset,
+            "--time": str(t) if self.timepoints > 1 else None,
+        }
+        return [word for option, value in chosen.items() if value and self.path for word in (option, value)]
+
+    def same_channels_of(self, data: Any) -> Any:
+        if not self.chosen:
+            return data
+        channels = DataSource(tuple(as_volumes(data))).channels
+        if len(channels) != len(self.channels):
+            raise InputError(f"The new data has {len(channels)} channel(s), not {len(self.channels)}.")
+        return [channels[c] for c in self.chosen]
+
+    def with_dataset(self, dataset: str) -> "DataSource":
+        opening.announce(opened := opening.examine(self.path, dataset))
+        return DataSource((opened.volume,), None, self.name, self.path, self.datasets, dataset)
+
+    def with_labels(self, dataset: str | None) -> "DataSource":
+        if dataset is None:
+            return replace(self, labels=None, label_dataset=None)
+        volume = opening.examine(self.path, dataset).volume
+        fitting = (level for level in volume.levels if level.shape == self.volumes[0].shape)
+        return replace(self, labels=next(fitting, volume), label_dataset=dataset)
+
+
+def source_of(data: Any, labels: Any = None, name: str | None = None) -> DataSource:
+    """Reads no voxels."""
+    if isinstance(data, str | os.PathLike):
+        opening.announce(data := opening.examine(data))
+    own_labels = labels or None if isinstance(labels, bool | None) else as_volumes(labels)[0]
+    if isinstance(data, Opened):
+        name = name or data.path.absolute().name
+        source = DataSource((data.volume,), own_labels, name, data.path, _datasets(data), data.scan.dataset)
+    else:
+        source = DataSource(tuple(as_volumes(data)), own_labels, name or "")
+    if len(source.channels) > len(source.shown):
+        _log.warning(
+            "Showing the first %d of %d channels. Choose in the panel or with --channel (volume.select(c=)).",
+            len(source.shown),
+            sum(volume.channels for volume in source.volumes),
+        )
+    return source
+
+
+def _datasets(opened: Opened) -> tuple[str, ...]:
+    scan = opened.scan
+    if scan.dataset is None:
+        return ()
+    if not scan.alternatives:
+        # One that was asked for by name comes without the others.
+        with suppress(VolkitError):
+            scan = opening.examine(opened.path).scan
+    found = dict.fromkeys([opened.scan.dataset, scan.dataset, *scan.alternatives])
+    return tuple(sorted([name for name in found if name is not None][:_MOST_LISTED]))

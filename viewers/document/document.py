@@ -1,0 +1,143 @@
+"""`Subject`: one source on the device, its scene, and the tools that change that."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from volkit.rendering.engine import Engine
+from volkit.rendering.scene import colours
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, QUAD, arrange
+from volkit.viewers.document.data_source import DataSource
+from volkit.viewers.document.live_feed import Feed
+from volkit.viewers.document.playback import Player
+from volkit.viewers.document.refinement import Refiner
+from volkit.viewers.document.render_loop import Request
+from volkit.viewers.events import Event
+from volkit.viewers.task_queue import TaskQueue
+from volkit.viewers.tools import shortcuts
+from volkit.viewers.tools.controls import Controls
+from volkit.viewers.tools.handles import Handles
+from volkit.viewers.tools.slices import Slices
+from volkit.viewers.tools.transfer_function_editor import Editor
+from volkit.viewers.tools.undo import UndoHistory
+
+
+class Document:
+    """`changed` is called, from any thread, when its data has."""
+
+    def __init__(
+        self,
+        source: DataSource,
+        engine: Engine,
+        scene: Scene,
+        has_quad: bool,
+        errands: TaskQueue,
+        changed: Callable[[], None],
+        progressed: Callable[[], None],
+    ) -> None:
+        self.source, self.engine = source, engine
+        self.controls = controls = Controls(engine, scene, (2, 2), has_quad)
+        self.feed, self.player = Feed(engine, changed), Player(source, engine, errands, changed)
+        self.editor, self.grips, self.slices = Editor(controls), Handles(controls), Slices(controls)
+        self.sharpener, self.history = Refiner(engine, errands, changed, progressed), UndoHistory()
+
+    @property
+    def scene(self) -> Scene:
+        return self.controls.scene
+
+    def lasting_scene(self) -> Scene:
+        """With the look that was chosen from earlier data or from levels, which would not be chosen again."""
+        scene, engine = self.scene, self.engine
+        is_earlier = engine.keeps_look and (self.source.timepoints > 1 or self.feed.version)
+        if not (engine.channel_names and (is_earlier or engine.sharpness[0])):
+            return scene
+        layers = []
+        for channel, layer in enumerate(engine.layers(scene)):
+            look = engine.known_look(scene, channel)
+            flat = look.flat_cmap if scene.slices and look.flat_cmap != look.cmap else layer.slice_cmap
+            layers.append(
+                replace(
+                    layer, clim=look.clim, cmap=look.cmap, opacity=look.opacity, iso=look.iso, slice_cmap=flat
+                )
+            )
+        return scene.replace(layers=layers)
+
+    def request(self, view: Event) -> Request:
+        """For a frame that fills the pane of that resize."""
+        scene, (width, height) = self.scene, view.pixels
+        if colours.parse_colour(scene.background)[3] < 1:
+            scene = scene.replace(background="white")
+        is_quad = scene.stereo is not None and scene.stereo.layout == QUAD
+        if is_quad and scene.stereo:
+            scene = scene.replace(stereo=replace(scene.stereo, layout="sbs"))
+            width = min(2 * width, MAX_PICTURE_EDGE)
+        x, y = view.position if any(arrange(scene.stereo, view.pixels).weave) else (0, 0)
+        versions = self.feed.version, self.player.version, self.engine.version
+        return Request(self.engine, scene, (width, height), (x % 2, y % 2), *versions, is_quad)
+
+    def take_over(self, earlier: "Document") -> None:
+        """The state of the tools, as far as it applies."""
+        self.slices.are_shown, self.grips.are_shown = earlier.slices.are_shown, earlier.grips.are_shown
+        if self.engine.placement.shape == earlier.engine.placement.shape:
+            self.slices.move_to(earlier.slices.point)
+        if self.source.volumes is earlier.source.volumes:
+            self.editor.channel, self.engine.keeps_look = earlier.editor.channel, earlier.engine.keeps_look
+            self.player.rate, self.player.is_playing = earlier.player.rate, earlier.player.is_playing
+            if earlier.player.wanted != self.player.wanted:
+                self.player.seek(earlier.player.wanted)
+
+    def close(self) -> None:
+        self.sharpener.close()
+        self.feed.close()
+        self.player.close()
+
+    def point(self, event: Event) -> None:
+        """Takes the pointer's events."""
+        if event.kind == "release":
+            for tool in (self.controls, self.grips, self.editor, self.slices):
+                tool.release()
+        elif event.pane == "view":
+            self._point_at_view(event)
+        elif event.pane == "slices" or self.engine.channel_names:
+            pane = self.editor if event.pane == "editor" else self.slices
+            if event.kind == "press":
+                pane.press(event.at, event.is_secondary)
+            elif event.kind == "move":
+                pane.move(event.at)
+            elif (event.pane, event.kind) == ("editor", "double"):
+                self.editor.double(event.at)
+            elif (event.pane, event.kind) == ("slices", "wheel"):
+                self.slices.scroll(event.at, event.notches)
+
+    def _point_at_view(self, event: Event) -> None:
+        if event.kind == "press" and (event.is_secondary or not self.grips.press(event.at)):
+            self.controls.press(*event.at, event.is_secondary)
+        elif event.kind == "move":
+            self.grips.move(event.at)
+            self.controls.move(*event.at)
+        elif event.kind == "wheel":
+            self.controls.scroll(event.notches)
+
+    def key(self, key: str) -> str:
+        """Returns what it did, in words, if the picture does not say."""
+        controls, player = self.controls, self.player
+        if key in ("u", "U"):
+            steps = self.history.past if key == "u" else self.history.future
+            message = "" if steps else f"nothing to {'undo' if key == 'u' else 'redo'}"
+            controls.scene = (self.history.undo if key == "u" else self.history.redo)(controls.scene)
+            return message
+        if key in (" ", "<", ">", "pageup", "pagedown"):
+            if self.source.timepoints == 1:
+                return "there is only one time point"
+            player.play(key == " " and not player.is_playing)
+            if key == " ":
+                return "playing" if player.is_playing else f"time point {player.wanted}"
+            player.seek(player.wanted + (1 if key in (">", "pagedown") else -1))
+            return f"time point {player.wanted}"
+        if key in ("g", "G"):
+            self.grips.are_shown = not self.grips.are_shown
+            return "drag a dot to crop or cut" * self.grips.are_shown
+        before = controls.scene
+        message = shortcuts.press(controls, key)
+        self.history.note(before, controls.scene)
+        return message

@@ -1,0 +1,161 @@
+"""`Exports`: the picture, the scene and a movie of what a viewer shows, made in the background."""
+
+import io
+import logging
+import shlex
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from volkit.errors import FileError, InputError
+from volkit.host.files import atomic_write, check_destination
+from volkit.rendering.engine import Engine
+from volkit.rendering.movies import animation, formats
+from volkit.rendering.renderer import make_engine
+from volkit.rendering.scene import scene_file
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size
+from volkit.viewers.document.document import Document
+from volkit.viewers.document.render_loop import Request
+from volkit.viewers.drawing.captions import TO_READ
+
+if TYPE_CHECKING:
+    from volkit.viewers.session import Session
+
+_log = logging.getLogger("volkit")
+
+SUFFIXES = {"picture": ".png", "scene": ".json"}
+MAGNIFICATIONS = 1, 2, 4
+
+_naming = threading.Lock()
+
+
+class Exports:
+    """Each takes the scene as it is at the call."""
+
+    def __init__(self, session: "Session") -> None:
+        self.magnification = 1
+        self.progress = ""  # of a movie
+        self._session = session
+        self._stopping = threading.Event()
+
+    def picture_size(self, request: Request) -> Size:
+        factor = min(self.magnification, MAX_PICTURE_EDGE // max(request.size))
+        return request.size[0] * factor, request.size[1] * factor
+
+    def options(self) -> str:
+        """What `volkit render` needs besides the scene, which says nothing of the data."""
+        subject = self._session.subject
+        return shlex.join(subject.source.options(subject.player.wanted)) if subject else ""
+
+    def make(self, what: str, take: Callable[[bytes], None]) -> None:
+        """A "picture" or a "scene", as the contents of its file."""
+        session = self._session
+        with session.lock:
+            if not ((subject := session.subject) and (request := session.wanted)):
+                return
+            scene, size = subject.lasting_scene(), self.picture_size(request)
+            drawn = request.scene.replace(background=scene.background)
+        if what == "scene":
+            session.errands.queue("saving", lambda: take(scene_file.as_text(scene).encode()))
+        else:
+            session.captions.say("making the picture", 3600)
+            session.errands.queue("saving", lambda: self._hand_over(request.engine, drawn, size, take))
+
+    def _hand_over(self, engine: Engine, scene: Scene, size: Size, take: Callable[[bytes], None]) -> None:
+        try:
+            Image.fromarray(engine.frame(scene, size)).save(contents := io.BytesIO(), format="PNG")
+        finally:
+            self._session.captions.say("")
+        take(contents.getvalue())
+
+    def save(self, what: str, path: Path | None = None) -> None:
+        """Replaces `path`. Without one, it takes the first free name in the working folder."""
+
+        def write(contents: bytes) -> None:
+            names = (Path(f"volkit-{n:03}{SUFFIXES[what]}") for n in count(1))
+            with _naming:
+                name = path or next(each for each in names if not each.exists())
+                self._check_name(name, (SUFFIXES[what],))
+                with atomic_write(name, overwrite=path is not None) as partial:
+                    partial.write_bytes(contents)
+            self._session.captions.say(f"saved {name}{advice}", TO_READ if advice else TO_READ / 2)
+
+        options = self.options() if what == "scene" else ""
+        advice = f"; render it with {options}" if options else ""
+        self.make(what, write)
+
+    def save_movie(self, path: Path) -> None:
+        """Of the time series, or else of one turn."""
+        session = self._session
+        with session.lock:
+            if self.progress or not ((subject := session.subject) and (request := session.wanted)):
+                return
+            scene = subject.lasting_scene().replace(
+                stereo=request.scene.stereo, background=request.scene.background
+            )
+            self.progress = "Movie"
+            self._stopping.clear()
+        # Encoders halve the colours of each eye.
+        width, height = (max(edge - edge % 4, 4) for edge in request.size)
+        session.errands.queue("filming", lambda: self._film(subject, scene, (width, height), path))
+
+    def stop_movie(self) -> None:
+        self._stopping.set()
+
+    def _film(self, subject: Document, scene: Scene, size: Size, path: Path) -> None:
+        try:
+            self._check_name(path, formats.VIDEOS)
+            formats.require_encoder()
+            from volkit.rendering.movies import video
+
+            is_series = subject.source.timepoints > 1
+            length, rate = formats.length(
+                path, subject.source.timepoints, rate=is_series * subject.player.rate
+            )
+            scene = scene.replace(samples=None) if subject.engine.device.kind == "cpu" else scene
+            frames = (
+                _series(subject, scene, size) if is_series else _turn(subject.engine, scene, size, length)
+            )
+            video.write(path, self._counted(frames, length), size, scene.stereo, rate, None, overwrite=True)
+            self._session.captions.say(f"saved {path}", TO_READ)
+        finally:
+            self.progress = ""
+            self._session.refresh()
+
+    def _counted(self, frames: Iterator[Frame], length: int) -> Iterator[Frame]:
+        for number, frame in enumerate(frames, 1):
+            if self._stopping.is_set():
+                _log.warning("The movie was stopped, and not written.")
+                raise CancelledError
+            self.progress = f"Movie: frame {number} of {length}"
+            self._session.refresh(panel_too=number == 1)
+            yield frame
+
+    def _check_name(self, path: Path, suffixes: tuple[str, ...]) -> None:
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"{path.name} was not written: its name must end in {' or '.join(suffixes)}.")
+        check_destination(path, overwrite=True)
+        opened = (subject := self._session.subject) and subject.source.path
+        if opened and path.exists() and opened.resolve() in (path.resolve(), *path.resolve().parents):
+            raise FileError(f"{path} holds the input, which is never replaced. Choose another name.")
+
+
+def _turn(engine: Engine, scene: Scene, size: Size, length: int) -> Iterator[Frame]:
+    return (engine.frame(each, size) for each in animation.orbit(scene, length))
+
+
+def _series(subject: Document, scene: Scene, size: Size) -> Iterator[Frame]:
+    """With an engine of its own, so that the user can go on."""
+    setup = subject.engine.setup
+    for t in range(subject.source.timepoints):
+        data, labels = subject.source.at(t)
+        engine = make_engine(
+            data, setup.device, setup.path, labels=labels, memory=setup.budget.given, exact=False
+        )
+        yield engine.settled_frame(scene, size)

@@ -1,0 +1,95 @@
+"""`Player`: puts a series' time points on the device, and reads the next ones ahead."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from volkit.datasets.volume import Volume
+from volkit.rendering.engine import Engine
+from volkit.viewers.document.data_source import DataSource
+from volkit.viewers.task_queue import TaskQueue
+
+_MOST_AHEAD = 4
+_MEMORY_SHARE = 0.15  # of the budget, for the time points ahead
+
+
+def first_moment(source: DataSource) -> int:
+    """The middle gives the look, since a run's start is often unlike the rest."""
+    return source.timepoints // 2
+
+
+class Player:
+    """Playing never passes a time point that has not been shown."""
+
+    def __init__(
+        self, source: DataSource, engine: Engine, errands: TaskQueue, changed: Callable[[], None]
+    ) -> None:
+        self.wanted = self.loaded = first_moment(source)
+        self.version = 0  # counts what it has loaded
+        self.is_playing = False
+        self.rate = 10.0
+        self._source, self._engine, self._errands, self._changed = source, engine, errands, changed
+        self._lock = threading.RLock()
+        self._reader = ThreadPoolExecutor(1, "volkit reading")
+        self._read: dict[int, Future[tuple[list[Any], Any]]] = {}
+        self._loaded_at, self._passed = 0.0, -1
+        self._stopping = threading.Event()
+        volume_bytes = sum(math.prod(each.shape) * each.dtype.itemsize for each in source.at(0)[0])
+        self._ahead = min(int(_MEMORY_SHARE * engine.setup.budget.host / volume_bytes), _MOST_AHEAD)
+
+    def seek(self, t: int) -> None:
+        with self._lock:
+            if not self._stopping.is_set():
+                self.wanted = t % self._source.timepoints
+                self._errands.latest("time", self._load)
+
+    def play(self, is_playing: bool) -> None:
+        self.is_playing = is_playing and self._source.timepoints > 1
+        if self.is_playing:
+            self.seek(self.wanted + 1)
+
+    def shown(self, version: int) -> None:
+        with self._lock:
+            if self.is_playing and version == self.version != self._passed and self.wanted == self.loaded:
+                self._passed = version
+                self._errands.queue("time", self._advance)
+
+    def close(self) -> None:
+        with self._lock:
+            self.is_playing = False
+            self._stopping.set()
+            self._reader.shutdown(wait=False, cancel_futures=True)
+
+    def _advance(self) -> None:
+        self._stopping.wait(self._loaded_at + 1 / self.rate - time.monotonic())
+        if self.is_playing and self.wanted == self.loaded:
+            self.seek(self.loaded + 1)
+
+    def _load(self) -> None:
+        started = time.monotonic()
+        with self._lock:
+            if self._stopping.is_set():
+                return
+            t = self.wanted
+            coming = [(t + step) % self._source.timepoints for step in range(self._ahead + 1)]
+            for stale in self._read.keys() - coming:
+                self._read.pop(stale).cancel()
+            for each in coming:
+                if each not in self._read:
+                    self._read[each] = self._reader.submit(self._voxels, each)
+            reading = self._read.pop(t)
+        try:
+            self._engine.set_data(*reading.result())
+        except BaseException:
+            self.is_playing, self.wanted = False, self.loaded
+            raise
+        self.loaded, self._loaded_at, self.version = t, started, self.version + 1
+        self._changed()
+
+    def _voxels(self, t: int) -> tuple[list[Any], Any]:
+        channels, labels = self._source.at(t)
+        changes = isinstance(given := self._source.labels, Volume) and given.timepoints > 1
+        return self._engine.matching_voxels(channels), self._engine.label_voxels(labels) if changes else None

@@ -1,0 +1,32 @@
+"""`Sharpener`: lets the engine of a large scan read, in the background, what is being looked at."""
+
+from collections.abc import Callable
+
+from volkit.rendering.engine import Engine
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Size
+from volkit.viewers.task_queue import TaskQueue
+
+
+class Refiner:
+    """From its thread, it calls `changed` when there is a new picture, and else `progressed`."""
+
+    def __init__(
+        self, engine: Engine, errands: TaskQueue, changed: Callable[[], None], progressed: Callable[[], None]
+    ) -> None:
+        self._engine, self._errands, self._changed, self._progressed = engine, errands, changed, progressed
+        self._is_closed = False
+
+    def follow(self, scene: Scene, size: Size) -> None:
+        if self._engine.follow(scene, size):
+            self._errands.latest("sharpening", self._work)
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def _work(self) -> None:
+        has_more = True
+        while has_more and not self._is_closed:
+            version = self._engine.version
+            has_more = self._engine.sharpen()
+            (self._progressed if self._engine.version == version else self._changed)()

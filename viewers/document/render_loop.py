@@ -1,0 +1,149 @@
+"""Renders in the background: coarse while things move, refined at rest, and nothing when idle."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from volkit.rendering.engine import Engine
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size, arrange
+
+_MOVING_SECONDS = 0.042  # for a frame while things move; with a front's own work, 20 a second
+_REST_SECONDS = 0.15  # of stillness, before refining
+_SETTLED_SECONDS = 1.0  # without new data, before more rays a pixel; the program needs the device too
+_COARSEST = 12.0
+
+
+class Request(NamedTuple):
+    engine: Engine
+    scene: Scene
+    size: Size
+    screen_position: Size = (0, 0)
+    data_version: int = 0  # of a program's updates
+    time_version: int = 0  # of a series' time points
+    level_version: int = 0  # of a large scan's levels
+    is_quad: bool = False  # the scene is side by side, for the two back buffers
+
+
+class Shown(NamedTuple):
+    request: Request
+    frame: Frame  # smaller than the request's size if coarse
+    refined: bool
+    seconds: float  # for one ray a pixel
+
+
+class FrameLoop:
+    """Only the newest request counts. `deliver` is called, from the loop's thread, with each frame.
+
+    Nothing is refined while `is_live`: new data is on its way. The work is done inside `guard`.
+    """
+
+    def __init__(
+        self,
+        deliver: Callable[[Shown], None],
+        is_live: Callable[[], bool] = bool,
+        guard: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        self._deliver, self._is_live, self._guard = deliver, is_live, guard
+        self._changed = threading.Condition()
+        self._wanted: Request | None = None
+        self._closed = False
+        self._coarseness = 0.0
+        self._thread = threading.Thread(target=self._run, name="volkit frames", daemon=True)
+        self._thread.start()
+
+    def request(self, request: Request) -> None:
+        with self._changed:
+            self._wanted = request
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed, self._wanted = True, None
+            self._changed.notify()
+
+    def join(self) -> None:
+        self._thread.join()
+
+    def _superseded(self, request: Request | None) -> bool:
+        return self._closed or self._wanted != request
+
+    def _wait_for_change(self, request: Request | None, timeout: float | None = None) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._superseded(request), timeout)
+
+    def _run(self) -> None:
+        settled = None
+        while self._wait_for_change(settled) and (request := self._wanted):
+            settled = request  # also if it fails
+            with self._guard():
+                if not self._refine(*self._show_at_once(request)):
+                    settled = None
+
+    def _show_at_once(self, request: Request) -> tuple[Shown, bool]:
+        """With whether the device is so fast that nothing was left out."""
+        coarseness = self._coarseness or (4.0 if request.engine.device.kind == "cpu" else 1.0)
+        start = time.perf_counter()
+        frame = _quick_frame(request, coarseness)
+        self._deliver(shown := Shown(request, frame, False, time.perf_counter() - start))
+        # One slow frame, such as the one that builds a kernel, counts only so much.
+        slowness = min(shown.seconds / _MOVING_SECONDS, 3)
+        self._coarseness = min(max(coarseness * slowness ** (1 / 3), 1), _COARSEST)
+        return shown, coarseness == 1
+
+    def _refine(self, first: Shown, is_whole: bool) -> bool:
+        request = first.request
+        if self._wait_for_change(request, _REST_SECONDS):
+            return False
+        while self._is_live():
+            if self._wait_for_change(request, _REST_SECONDS):
+                return False
+        engine, scene, size, position = request[:4]
+        if is_whole and scene.samples in (None, 1):
+            self._deliver(first._replace(refined=True))
+            return True
+        pause, seconds, start = _SETTLED_SECONDS if request.data_version else 0, 0.0, time.perf_counter()
+        for frame, is_last in engine.refinements(scene, size, position, lambda: self._superseded(request)):
+            seconds = seconds or time.perf_counter() - start
+            self._deliver(Shown(request, frame, is_last, seconds))
+            if is_last or self._wait_for_change(request, pause):
+                return is_last
+            pause = 0
+        return False
+
+
+def _quick_frame(request: Request, coarseness: float) -> Frame:
+    engine, scene, (width, height), position = request[:4]
+    if coarseness == 1:
+        return engine.frame(scene.replace(samples=1), request.size, position)
+    step = engine.step(scene)
+    scene = scene.replace(samples=1, step=max(step, min(step * coarseness, max(1.0, coarseness / 4))))
+    if (scene.shadows or scene.occlusion) and not engine.is_staged(scene):
+        # A new light volume would take longer than the frame.
+        scene = scene.replace(shadows=False, occlusion=False)
+    size = 2 * math.ceil(width / coarseness / 2), 2 * math.ceil(height / coarseness / 2)
+    weave = arrange(scene.stereo, request.size).weave
+    if not (scene.stereo and any(weave)):
+        return engine.frame(scene, size)
+    # An interlaced frame cannot be scaled, but each eye can.
+    pair = engine.frame(
+        scene.replace(stereo=replace(scene.stereo, layout="sbs")),
+        (min(2 * size[0], MAX_PICTURE_EDGE), size[1]),
+    )
+    left, right = (_stretched(eye, request.size) for eye in np.hsplit(pair, 2))
+    for y, x in np.ndindex(2, 2):
+        if np.dot(weave, np.add(position, (x, y))) % 2:
+            left[y::2, x::2] = right[y::2, x::2]
+    return left.view(np.uint8).reshape(height, width, 4)
+
+
+def _stretched(frame: Frame, size: Size) -> np.ndarray[tuple[int, ...], np.dtype[np.int32]]:
+    """With a pixel as one number."""
+    return np.array(Image.fromarray(frame.view(np.int32)[..., 0]).resize(size, Image.Resampling.NEAREST))

@@ -1,0 +1,88 @@
+"""Help and messages, laid over the picture."""
+
+import textwrap
+import threading
+import time
+from collections.abc import Callable
+
+from volkit.rendering.scene.stereo import Size
+from volkit.viewers.drawing import marks
+from volkit.viewers.drawing.key_help import HELP
+
+BRIEFLY, TO_READ = 2.5, 8.0  # seconds
+
+_ERROR_BACKING = 120, 24, 20, 235
+_MOST_LINES = 8
+
+
+class Captions:
+    """`changed` is called, from any thread, when what they show does."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self.shows_help = False
+        self.error = ""  # stays until the user does something
+        self.failures = 0
+        self._changed = changed
+        self._message, self._until = "", 0.0
+        self._timer: threading.Timer | None = None
+
+    @property
+    def message(self) -> str:
+        return self._message if time.monotonic() < self._until else ""
+
+    def say(self, message: str, seconds: float = BRIEFLY) -> None:
+        self.close()
+        self._message, self._until = message, time.monotonic() + seconds
+        if message:
+            self._timer = timer = threading.Timer(seconds + 0.02, self._changed)
+            timer.daemon = True
+            timer.start()
+        self._changed()
+
+    def fail(self, error: str) -> None:
+        self.error, self.failures = error, self.failures + 1
+        self._changed()
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def marked(self, size: Size, waiting: str = "", level: str = "") -> list[marks.Mark]:
+        """For one eye's picture. `waiting` stands in its middle, and `level` at its top."""
+        width, height = size
+        em = max(min(max(height // 48, 13), width // 28, 18), 10)
+        found = _help(size) if self.shows_help else []
+        if level and not self.shows_help:
+            found.append(marks.text((1.5 * em, 1.8 * em), level, marks.GREY, em, 0, marks.BACKING))
+        if waiting:
+            found.append(marks.text((width / 2, height / 2), one_line(waiting), marks.GREY, em, 0.5))
+        lines = [
+            (line, backing)
+            for words, backing in ((self.message, marks.BACKING), (self.error, _ERROR_BACKING))
+            for line in textwrap.wrap(
+                one_line(words), max(int(1.7 * width / em) - 6, 12), max_lines=_MOST_LINES
+            )
+        ]
+        for row, (line, backing) in enumerate(reversed(lines)):
+            found.append(
+                marks.text((1.5 * em, height - (1.8 + 1.6 * row) * em), line, marks.WHITE, em, 0, backing)
+            )
+        return found
+
+
+def one_line(words: str) -> str:
+    """Names come from files, and may hold anything."""
+    return "".join(each if each.isprintable() else " " for each in words)
+
+
+def _help(size: Size) -> list[marks.Mark]:
+    em = max(min(int(size[1] / (1.4 * len(HELP) + 3)), size[0] // 28, 16), 7)
+    found = [marks.rectangle(em, em, 27 * em, (2.2 + 1.4 * len(HELP)) * em, marks.BACKING)]
+    for row, (keys, effect) in enumerate(HELP):
+        y = (2.3 + 1.4 * row) * em
+        # Greys, which an anaglyph shows to both eyes.
+        found += [
+            marks.text((2 * em, y), keys, marks.GREY, em),
+            marks.text((12 * em, y), effect, marks.WHITE, em),
+        ]
+    return found

@@ -1,0 +1,47 @@
+"""`Eyes`: between a pane and the world, for each picture that a stereo layout shows apart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.rendering.geometry import viewpoints
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Size, arrange
+from volkit.viewers.drawing import marks
+
+
+class Eyes:
+    """Where both share the pixels, there is one, between them."""
+
+    def __init__(self, scene: Scene, size: Size) -> None:
+        self._scene, self._layout = scene, arrange(scene.stereo, size)
+        self.corners = list(dict.fromkeys(self._layout.corners))
+        self.size = self._layout.seen_size
+        across, down = np.divide(self._layout.eye_size, self.size).tolist()
+        self._scale = across, down
+
+    def sheets(self, marks_by_eye: Sequence[list[marks.Mark]]) -> list[marks.Sheet]:
+        return [
+            marks.sheet(own, corner, self._layout.eye_size, self._scale)
+            for own, corner in zip(marks_by_eye, self.corners, strict=True)
+            if own
+        ]
+
+    def eye_at(self, at: marks.Place) -> int:
+        centres = np.add(self.corners, np.divide(self._layout.eye_size, 2))
+        return int(np.hypot(*(centres - at).T).argmin())
+
+    def within(self, eye: int, at: marks.Place) -> NDArray[np.float64]:
+        """A place in the pane, as one in that eye's picture."""
+        return np.divide(np.subtract(at, self.corners[eye]), self._scale, dtype=float)
+
+    def places(self, placement: Placement, eye: int, points: Any) -> NDArray[np.float64]:
+        """Of points in the world. NaN for those behind the camera."""
+        camera, stereo = self._scene.camera, self._scene.stereo if len(self.corners) > 1 else None
+        rays = viewpoints.eyes(placement, camera, stereo, self._layout.aspect)[eye]
+        seen = viewpoints.seen_from(rays, np.reshape(points, (-1, 3)))
+        depth = np.where(seen[:, :1] > 1e-6, seen[:, :1], np.nan) if camera.fov else 1
+        return np.multiply(seen[:, 1:] / depth * (1, -1) + 0.5, self.size, dtype=float)

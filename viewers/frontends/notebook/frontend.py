@@ -1,0 +1,78 @@
+"""`NotebookFront`: lays out the widgets, and keeps them up with the session."""
+
+from typing import Any
+
+import ipywidgets as widgets
+from IPython import get_ipython
+from IPython.display import display
+
+from volkit.rendering.scene.stereo import Size
+from volkit.viewers.document.exports import SUFFIXES
+from volkit.viewers.events import Event
+from volkit.viewers.frontends.notebook.pane import BORDERS, NotebookPane
+from volkit.viewers.frontends.notebook.panel import WIDTH, NotebookPanel, plain
+from volkit.viewers.session import Abilities, Session
+from volkit.viewers.transport.sender import Sender
+
+_USUAL_SIZE = 640, 500
+_EDITOR_HEIGHT, _SLICES_HEIGHT = 170, 220
+
+
+class NotebookFrontend:
+    def __init__(self, session: Session, size: Size | None) -> None:
+        self._session, self._displayed_in = session, -1
+        session.abilities = Abilities(frozenset(SUFFIXES))
+        width, height = size or _USUAL_SIZE
+        wide = {"css_width": f"{size[0] + BORDERS}px" if size else "100%"}
+        self._view = NotebookPane("view", (width, height), self._take, **wide)
+        self._slices = NotebookPane("slices", (width, _SLICES_HEIGHT), self._take, resizable=False, **wide)
+        self._editor = NotebookPane(
+            "editor", (WIDTH, _EDITOR_HEIGHT), self._take, resizable=False, css_width=f"{WIDTH + BORDERS}px"
+        )
+        self._panel = NotebookPanel(
+            self._editor, lambda name, value: self._take(Event("set", name=name, value=value)), self._fulfil
+        )
+        self._status = widgets.Label(layout={"width": "0", "min_width": "98%"})
+        self._slices_box = widgets.VBox(layout={"flex": "none"})
+        pictures = widgets.VBox(
+            [self._view, self._slices_box, self._status],
+            layout={"flex": "0 1 auto" if size else "1", "min_width": "0"},
+        )
+        self.widget = widgets.HBox([pictures, self._panel.widget])
+        self._sender = Sender(session, self._show, self._finish)
+        self._sender.start()
+        self.display()
+
+    def display(self) -> None:
+        """At once, so that a loop in the same cell shows; and then not again as that cell's value."""
+        cell = getattr(get_ipython(), "execution_count", 0)
+        if cell != self._displayed_in:
+            self._displayed_in = cell
+            display(self.widget)
+
+    def close(self) -> None:
+        self._sender.join()
+
+    def _take(self, event: Event) -> None:
+        self._fulfil(self._session.handle(event))
+
+    def _fulfil(self, wish: str | None) -> None:
+        if wish in SUFFIXES:
+            self._session.exports.save(wish)
+
+    def _show(self, lane: str, parts: dict[str, Any]) -> None:
+        for pane in (self._view, self._slices, self._editor):
+            pane.show(parts)
+        if "form" in parts:
+            self._panel.show_form(parts["form"])
+        if "slices marks" in parts:
+            self._slices_box.children = [self._slices] if parts["slices marks"] else []
+        if status := parts.get("status"):
+            self._status.value = plain(status["readout"] or f"{status['activity']} {status['speed']}")
+        if "view" in parts:
+            self._view.wait_for_room()
+        self._sender.acknowledge(lane)
+
+    def _finish(self) -> None:
+        """The last picture stays."""
+        self._panel.widget.children, self._status.value = (), "closed"

@@ -1,0 +1,101 @@
+"""`Pane`: a remote frame buffer that shows a picture with its marks, and passes on its events."""
+
+import threading
+import time
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from jupyter_rfb import RemoteFrameBuffer
+
+from volkit.rendering.scene.stereo import Size
+from volkit.viewers import events
+from volkit.viewers.drawing import marks, painting
+from volkit.viewers.transport import compression
+
+_KINDS = {
+    "pointer_down": "press",
+    "pointer_move": "move",
+    "pointer_up": "release",
+    "pointer_leave": "leave",
+    "double_click": "double",
+    "wheel": "wheel",
+}
+BORDERS = 2  # which jupyter_rfb takes from the size
+
+_WHEEL_UNITS_A_NOTCH = 100
+# While a cell runs, the kernel may read no confirmations; frames then go at a pace that any link bears.
+_UNCONFIRMED_SECONDS, _PATIENT_SECONDS = 0.1, 2.0
+
+
+class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
+    _esm = f"{RemoteFrameBuffer._esm}\n{files(__package__).joinpath('haste.js').read_text('utf-8')}"
+
+    def __init__(self, name: str, size: Size, take: Callable[[events.Event], None], **traits: Any) -> None:
+        super().__init__(css_height=f"{size[1] + BORDERS}px", **traits)
+        self._name, self._take = name, take
+        self._picture: marks.Picture | None = None
+        self._sheets: list[marks.Sheet] = []
+        self._confirmed, self._touched_at = threading.Condition(), 0.0
+        self.observe(self._confirm, "_frame_feedback")
+        # Until the browser has said, which it cannot while the cell runs.
+        take(geometry := events.Event("resize", name, size=size, pixels=size))
+        self._geometry = geometry
+
+    def get_frame(self) -> Any:
+        """For a view that has just appeared."""
+        self.quality = 100
+        return self._painted()
+
+    def show(self, parts: dict[str, Any]) -> None:
+        if not parts.keys() & {self._name, f"{self._name} marks"}:
+            return
+        self._picture = picture = parts.get(self._name, self._picture)
+        self._sheets = parts.get(f"{self._name} marks", self._sheets)
+        self.quality = compression.QUALITY if picture and not compression.must_be_exact(picture) else 100
+        self.send_frame(self._painted())
+
+    def wait_for_room(self) -> None:
+        """Jupyter's round trip is longer than a frame, so the next may leave before this one has arrived."""
+        is_in_use = time.monotonic() - self._touched_at < _PATIENT_SECONDS
+        with self._confirmed:
+            self._confirmed.wait_for(self._has_room, _PATIENT_SECONDS if is_in_use else _UNCONFIRMED_SECONDS)
+
+    def _has_room(self) -> bool:
+        return bool(self._rfb_frame_index - self._frame_feedback.get("index", 0) < self.max_buffered_frames)
+
+    def _confirm(self, change: Any) -> None:
+        with self._confirmed:
+            self._confirmed.notify()
+
+    def _painted(self) -> Any:
+        return np.asarray(
+            painting.painted(self._picture, self._sheets, self._geometry.size, self._geometry.pixels)
+        )
+
+    def handle_event(self, event: dict[str, Any]) -> None:
+        kind = event["event_type"]
+        if kind == "resize" and min(event["width"], event["height"]) >= 2:
+            size, pixels = (
+                [round(event[name]) for name in names]
+                for names in (("width", "height"), ("pwidth", "pheight"))
+            )
+            message = {
+                "kind": "resize",
+                "pane": self._name,
+                "size": size,
+                "pixels": pixels,
+                "position": [0, 0],
+            }
+            self._geometry = events.parse(message)
+            self._take(self._geometry)
+        elif kind == "key_down" and not {"Control", "Meta", "Alt"} & {*event["modifiers"]}:
+            key = event["key"]
+            self._touched_at = time.monotonic()
+            self._take(events.Event("key", name=key if len(key) == 1 else key.lower().removeprefix("arrow")))
+        elif kind in _KINDS:
+            is_secondary = event.get("button", 1) > 1 or "Shift" in event["modifiers"]
+            at, notches = (event.get("x", 0), event.get("y", 0)), -event.get("dy", 0) / _WHEEL_UNITS_A_NOTCH
+            self._touched_at = time.monotonic()
+            self._take(events.Event(_KINDS[kind], self._name, at, is_secondary, notches))

@@ -1,0 +1,72 @@
+"""The main picture's pane: on a vispy canvas where a GPU draws OpenGL, and else painted by Qt alone."""
+
+import os
+from contextlib import suppress
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QOffscreenSurface, QOpenGLContext, QPainter
+from PySide6.QtWidgets import QStackedLayout, QWidget
+
+from volkit.viewers.frontends.qt.pane import QtPane, Send
+
+_GL_RENDERER = 0x1F01
+_IN_SOFTWARE = "llvmpipe", "softpipe", "swiftshader", "software", "gdi generic", "basic render"
+
+
+class _CanvasPane(QtPane):
+    """Clear, and over the canvas."""
+
+    def __init__(self, send: Send) -> None:
+        from vispy import app, gloo
+
+        from volkit.viewers.frontends.screen import Screen
+
+        super().__init__("view", send)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent, False)
+        self.canvas = canvas = app.Canvas(app="pyside6")
+        self._screen = screen = Screen()
+
+        def draw(event: object) -> None:
+            gloo.set_viewport(
+                0, 0, *(round(edge * self.devicePixelRatioF()) for edge in (self.width(), self.height()))
+            )
+            screen.draw()
+
+        canvas.events.draw.connect(draw)
+
+    def set_picture(self, pixels: bytes, width: int, height: int) -> None:
+        self.canvas.set_current()
+        self._screen.show(np.frombuffer(pixels, np.uint8).reshape(height, width, 4))
+        self.canvas.update()
+
+    def paint_picture(self, painter: QPainter) -> None:
+        pass
+
+
+def view_pane(send: Send) -> tuple[QtPane, QWidget]:
+    """With the widget that holds it."""
+    if _wants_opengl():
+        with suppress(ImportError, RuntimeError, OSError):
+            pane, holder = _CanvasPane(send), QWidget()
+            layers = QStackedLayout(holder)
+            layers.setStackingMode(QStackedLayout.StackingMode.StackAll)
+            layers.addWidget(pane)
+            layers.addWidget(pane.canvas.native)
+            pane.canvas.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            return pane, holder
+    plain = QtPane("view", send)
+    return plain, plain
+
+
+def _wants_opengl() -> bool:
+    """OpenGL in software would take the renderer's cores, to show a frame later than Qt does."""
+    if (wish := os.environ.get("VOLKIT_OPENGL")) == "0":
+        return False
+    context, surface = QOpenGLContext(), QOffscreenSurface()
+    surface.create()
+    if not (context.create() and context.makeCurrent(surface)):
+        return False
+    renderer = str(context.functions().glGetString(_GL_RENDERER)).lower()
+    context.doneCurrent()
+    return wish == "1" or not any(name in renderer for name in _IN_SOFTWARE)

@@ -1,0 +1,124 @@
+"""`Pane`: paints a picture and its marks, and sends what the pointer does."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+Send = Callable[..., None]
+
+
+class QtPane(QWidget):
+    def __init__(self, name: str, send: Send) -> None:
+        super().__init__()
+        self._name, self._send = name, send
+        self._image: QImage | None = None
+        self._pixels = b""  # which the image does not own
+        self._sheets: list[dict[str, Any]] = []
+        self._told: object = None
+        self.setMouseTracking(True)
+        self.setMinimumSize(48, 32)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+
+    def set_picture(self, pixels: bytes, width: int, height: int) -> None:
+        self._image, self._pixels = QImage(pixels, width, height, QImage.Format.Format_RGBX8888), pixels
+        self.update()
+
+    def set_marks(self, sheets: list[dict[str, Any]]) -> None:
+        self._sheets = sheets
+        self.update()
+
+    def tell_geometry(self) -> None:
+        ratio = self.devicePixelRatioF()
+        corner = self.mapToGlobal(QPoint()) - self.screen().geometry().topLeft()
+        size, position = (self.width(), self.height()), [round(at * ratio) for at in (corner.x(), corner.y())]
+        geometry = {"size": size, "pixels": [round(edge * ratio) for edge in size], "position": position}
+        if self.isVisible() and geometry != self._told:
+            self._told = geometry
+            self._send(kind="resize", pane=self._name, **geometry)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Show, QEvent.Type.Move, QEvent.Type.DevicePixelRatioChange):
+            self.tell_geometry()
+        elif event.type() == QEvent.Type.Leave:
+            self._send(kind="leave", pane=self._name)
+        return super().event(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.tell_geometry()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        has_shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        self._point("press", event, is_secondary=has_shift or event.button() != Qt.MouseButton.LeftButton)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+        self._point("double", event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._point("move", event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._send(kind="release", pane=self._name)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self._name == "editor":
+            event.ignore()  # the panel scrolls
+        else:
+            self._point("wheel", event, notches=event.angleDelta().y() / 120)
+
+    def _point(self, kind: str, event: QMouseEvent | QWheelEvent, **more: Any) -> None:
+        self._send(kind=kind, pane=self._name, at=event.position().toTuple(), **more)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self.paint_picture(painter)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for sheet in self._sheets:
+                painter.save()
+                painter.setClipRect(QRectF(*sheet["box"]))
+                painter.translate(*sheet["box"][:2])
+                painter.scale(*sheet["scale"])
+                for mark in sheet["marks"]:
+                    _paint(painter, mark)
+                painter.restore()
+
+    def paint_picture(self, painter: QPainter) -> None:
+        ratio, image = self.devicePixelRatioF(), self._image
+        if image is None:
+            painter.fillRect(self.rect(), "black")
+        elif (image.width(), image.height()) == (round(self.width() * ratio), round(self.height() * ratio)):
+            # Pixel for pixel, also at a ratio that is no whole number.
+            painter.drawImage(QRectF(0, 0, image.width() / ratio, image.height() / ratio), image)
+        else:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(self.rect(), image.convertToFormat(QImage.Format.Format_RGB32))
+
+
+def _paint(painter: QPainter, mark: dict[str, Any]) -> None:
+    colour, points = QColor(*mark["colour"]), [QPointF(*each) for each in mark.get("points") or [mark["at"]]]
+    painter.setBrush(colour)
+    if mark["kind"] == "line":
+        painter.setPen(QPen(colour, mark["width"]))
+        painter.drawPolyline(points)
+    elif mark["kind"] == "area":
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.drawPolygon(points)
+    elif mark["kind"] == "dot":
+        painter.setPen(QPen(QColor(*mark["rim"]), 1.5))
+        painter.drawEllipse(points[0], mark["radius"], mark["radius"])
+    else:
+        font, em = painter.font(), mark["size"]
+        font.setPixelSize(em)
+        painter.setFont(font)
+        length = painter.fontMetrics().horizontalAdvance(mark["text"])
+        box = QRectF(
+            points[0].x() - mark["anchor"] * length - em / 2, points[0].y() - 0.8 * em, length + em, 1.6 * em
+        )
+        if mark["backing"]:
+            painter.fillRect(box, QColor(*mark["backing"]))
+        painter.setPen(colour)
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, mark["text"])

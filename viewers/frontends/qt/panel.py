@@ -1,0 +1,233 @@
+"""`Panel`: the form's rows as Qt widgets. Text from files is never taken for markup."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QColorDialog,
+    QComboBox,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QSizePolicy,
+    QSlider,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
+
+from volkit.viewers.frontends.qt.pane import QtPane, Send
+from volkit.viewers.panel.shown_rows import ShownRow, key_of, slider_position, slider_value
+
+_EDITOR_HEIGHT = 190
+_BUTTON_STYLE = "QPushButton:checked { background: #3574c4; }"
+
+
+def plain_label(words: str = "") -> QLabel:
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setText(words)
+    return label
+
+
+def without_shortcut(words: str) -> str:
+    return words.replace("&", "&&")
+
+
+class QtPanel(QWidget):
+    def __init__(self, send: Send, fulfil: Callable[[str], None]) -> None:
+        super().__init__()
+        self.editor = QtPane("editor", send)
+        self.editor.setFixedHeight(_EDITOR_HEIGHT)
+        self._send, self._fulfil = send, fulfil
+        self._rows: dict[tuple[str, int], _Row] = {}
+        self._layout = QVBoxLayout(self)
+        self._layout.addStretch()
+        self.setStyleSheet(_BUTTON_STYLE)
+
+    def show_form(self, form: list[ShownRow]) -> None:
+        """Rows that stay are kept, so that a drag or typing in them goes on."""
+        wanted = {key_of(row): row for row in form}
+        for key in self._rows.keys() - wanted.keys():
+            if self.editor.parent() is (gone := self._rows.pop(key)):
+                self.editor.setParent(None)
+            self._layout.removeWidget(gone)
+            gone.hide()
+            gone.deleteLater()
+        for position, (key, row) in enumerate(wanted.items()):
+            if key not in self._rows:
+                change = partial(self._set, row["name"])
+                self._rows[key] = _Row(row, change, self._fulfil, self.editor)
+                self._layout.insertWidget(position, self._rows[key])
+            self._rows[key].show_row(row)
+
+    def _set(self, name: str, value: Any) -> None:
+        self._send(kind="set", name=name, value=value)
+
+
+class _Row(QWidget):
+    """Each kind has a method that makes its widgets, and returns the function that updates them."""
+
+    def __init__(
+        self, row: ShownRow, change: Callable[[Any], None], fulfil: Callable[[str], None], editor: QtPane
+    ) -> None:
+        super().__init__()
+        self._row = row
+        self._is_new = True
+        self._change = change
+        self._fulfil = fulfil
+        self._editor_pane = editor
+        self._layout = QHBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(4)
+        if row["label"] and row["kind"] != "toggle":
+            label = plain_label(row["label"])
+            label.setFixedWidth(13 * self.fontMetrics().averageCharWidth())
+            self._layout.addWidget(label)
+        self._update: Callable[[], None] = getattr(self, f"_{row['kind']}")()
+
+    def show_row(self, row: ShownRow) -> None:
+        if self._is_new or row != self._row:
+            self._row, self._is_new = row, False
+            self._update()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The wheel scrolls the panel, and never changes what it passes over."""
+        if is_wheel := event.type() == QEvent.Type.Wheel:
+            event.ignore()
+        return is_wheel
+
+    def _add(self, widget: Any) -> Any:
+        # A click leaves the keys with the picture.
+        if not isinstance(widget, QLineEdit | QLabel | QtPane):
+            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            widget.installEventFilter(self)
+        policy = widget.sizePolicy()
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+        widget.setSizePolicy(policy)
+        widget.setAccessibleName(self._row["label"])
+        self._layout.addWidget(widget, 1)
+        return widget
+
+    def _choice(self) -> Callable[[], None]:
+        box = self._add(QComboBox())
+        box.setMaxVisibleItems(20)
+        box.activated.connect(self._change)
+
+        def update() -> None:
+            if self._row["options"] != [box.itemText(at) for at in range(box.count())]:
+                box.clear()
+                box.addItems(self._row["options"])
+                box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 30)
+            box.setCurrentIndex(self._row["value"])
+
+        return update
+
+    def _toggle(self) -> Callable[[], None]:
+        box = self._add(QCheckBox(without_shortcut(self._row["label"])))
+        box.clicked.connect(lambda: self._change(box.isChecked()))
+        return lambda: box.setChecked(self._row["value"])
+
+    def _slider(self) -> Callable[[], None]:
+        slider, words = self._add(QSlider(Qt.Orientation.Horizontal)), plain_label()
+        words.setMinimumWidth(8 * self.fontMetrics().averageCharWidth())
+        words.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._layout.addWidget(words)
+        slider.valueChanged.connect(lambda at: self._change(slider_value(self._row, at)))
+
+        def update() -> None:
+            row = self._row
+            words.setText(row["text"])
+            if not slider.isSliderDown():
+                with QSignalBlocker(slider):
+                    slider.setMaximum(min(slider_position(row, row["most"]), 1 << 30))
+                    slider.setPageStep(max(slider.maximum() // 10, 1))
+                    slider.setValue(min(slider_position(row, row["value"]), 1 << 30))
+
+        return update
+
+    def _fields(self) -> Callable[[], None]:
+        fields = [
+            self._add(QLineEdit(placeholderText=self._row["hint"], maxLength=500)) for _ in self._row["value"]
+        ]
+
+        def update() -> None:
+            for field, text in zip(fields, self._row["value"], strict=True):
+                if not field.isModified():
+                    field.setText(text)
+
+        def enter(position: int) -> None:
+            if fields[position].isModified():
+                self._change([position, fields[position].text()])
+                # Refused text goes; accepted text comes back.
+                fields[position].setModified(False)
+                update()
+
+        for position, field in enumerate(fields):
+            field.editingFinished.connect(partial(enter, position))
+            field.returnPressed.connect(field.clearFocus)
+        return update
+
+    def _colour(self) -> Callable[[], None]:
+        button = self._add(QPushButton())
+
+        def choose() -> None:
+            if (colour := QColorDialog.getColor(QColor(self._row["value"]), self.window())).isValid():
+                self._change(colour.name())
+
+        button.clicked.connect(choose)
+        return lambda: button.setStyleSheet(f"background: {QColor(self._row['value']).name()}")
+
+    def _buttons(self) -> Callable[[], None]:
+        buttons = [self._add(QPushButton()) for _ in self._row["value"]]
+
+        def update() -> None:
+            for position, (button, shown) in enumerate(zip(buttons, self._row["value"], strict=True)):
+                button.setText(without_shortcut(shown["label"]))
+                button.setToolTip(shown["tip"])
+                button.setEnabled(shown["is_enabled"])
+                button.setCheckable(shown["is_down"] is not None)
+                button.setChecked(bool(shown["is_down"]))
+                self._layout.setStretch(position, min(len(shown["label"]), 14) + 6)
+
+        def press(position: int) -> None:
+            update()
+            wish = self._row["value"][position]["wish"]
+            self._fulfil(wish) if wish else self._change(position)
+
+        for position, button in enumerate(buttons):
+            button.clicked.connect(lambda _=False, position=position: press(position))
+        return update
+
+    def _tabs(self) -> Callable[[], None]:
+        self._layout.setContentsMargins(0, 8, 0, 2)
+        bar = self._add(QTabBar(usesScrollButtons=False))
+        bar.setStyleSheet(
+            "QTabBar::tab { padding: 5px 2px; border-bottom: 2px solid #44474f; }"
+            "QTabBar::tab:selected { border-color: #5aa0f0; color: #8fc0fa; }"
+        )
+        for tab in self._row["value"]:
+            bar.addTab(tab["label"])
+        bar.currentChanged.connect(self._change)
+
+        def update() -> None:
+            with QSignalBlocker(bar):
+                bar.setCurrentIndex([tab["is_down"] for tab in self._row["value"]].index(True))
+
+        return update
+
+    def _note(self) -> Callable[[], None]:
+        label = plain_label()
+        label.setWordWrap(True)
+        label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self._add(label)
+        return lambda: label.setText(self._row["value"])
+
+    def _editor(self) -> Callable[[], None]:
+        self._add(self._editor_pane).show()
+        return lambda: None

@@ -1,0 +1,32 @@
+"""The one page, with its style and scripts inside it, and the policy that lets it load nothing else."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+
+
+@cache
+def page() -> tuple[str, dict[str, str]]:
+    """With its headers."""
+    style = _text("page.css")
+    script = "".join(map(_text, ("panes.js", "panel.js", "link.js")))
+    html = _text("page.html").replace("/* style */", style).replace("/* script */", script)
+    policy = (
+        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
+    return html, {
+        "Content-Security-Policy": policy,
+        "Referrer-Policy": "no-referrer",
+        "Cache-Control": "no-store",
+        "X-Content-Type-Options": "nosniff",
+    }
+
+
+def _text(name: str) -> str:
+    return files("volkit.viewers.frontends.web").joinpath(name).read_text("utf-8")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

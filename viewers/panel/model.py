@@ -1,0 +1,194 @@
+"""`Form`: the panel's rows. The data's are always there, and under them those of one tab."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from volkit.errors import InputError
+from volkit.rendering.overlays.lettering import unit_sign
+from volkit.rendering.scene.scene import OVERLAYS
+from volkit.viewers.document.document import Document
+from volkit.viewers.document.exports import MAGNIFICATIONS
+from volkit.viewers.panel import rows, tabs
+from volkit.viewers.panel.rows import Button, Row
+from volkit.viewers.tools import shortcuts
+
+if TYPE_CHECKING:
+    from volkit.viewers.session import Session
+
+_TABS = "Look", "Light", "Cut", "Filter", "Stereo", "Save"
+_BACKGROUNDS = {"black": "black", "#202228": "dark grey", "white": "white", "transparent": "transparent"}
+_RATES = {float(rate): f"{rate} a second" for rate in (1, 2, 5, 10, 20, 30)}
+
+
+class PanelModel:
+    def __init__(self, session: "Session") -> None:
+        self._session, self._tab = session, _TABS[0]
+
+    def shown(self, subject: Document) -> list[dict[str, Any]]:
+        """A refusal changes every row, so that a front puts back what the user had chosen in vain."""
+        return [row.shown | {"refusals": self._session.captions.failures} for row in self._rows(subject)]
+
+    def set(self, subject: Document, name: str, value: Any) -> bool | None:
+        """Whether that row sends a stream of values, as a slider does. None if it leaves no step to undo."""
+        # A row may have gone while the message was on its way.
+        if row := next((row for row in self._rows(subject) if row.shown["name"] == name), None):
+            row.take(value)
+        return None if row is None or name == "history" else row.shown["kind"] in ("slider", "colour")
+
+    def _rows(self, subject: Document) -> Iterator[Row]:
+        yield from self._tools(subject)
+        yield from self._data(subject)
+        yield from self._labels(subject)
+        yield from _time(subject)
+        listed = [Button(tab, partial(self._turn_to, subject, tab), tab == self._tab) for tab in _TABS]
+        yield rows.buttons("tab", listed, "tabs")
+        yield from self._saving(subject) if self._tab == "Save" else getattr(tabs, self._tab.lower())(subject)
+
+    def _turn_to(self, subject: Document, tab: str) -> None:
+        self._tab, subject.grips.are_shown = tab, tab == "Cut"
+
+    def _wishes(self, *listed: Button) -> list[Button]:
+        return [
+            each for each in listed if callable(each.action) or each.action in self._session.abilities.wishes
+        ]
+
+    def _tools(self, subject: Document) -> Iterator[Row]:
+        history, slices, captions = subject.history, subject.slices, self._session.captions
+        yield rows.buttons(
+            "history",
+            [
+                Button("Undo", partial(subject.key, "u"), None, bool(history.past), "u"),
+                Button("Redo", partial(subject.key, "U"), None, bool(history.future), "U"),
+                Button("Reset view", subject.controls.reset_camera),
+            ],
+        )
+        listed = self._wishes(
+            Button(
+                "Slices",
+                partial(setattr, slices, "are_shown", not slices.are_shown),
+                slices.are_shown,
+                tip="v",
+            ),
+            Button(
+                "Keys",
+                partial(setattr, captions, "shows_help", not captions.shows_help),
+                captions.shows_help,
+                tip="h",
+            ),
+            Button("Full screen", "full screen", tip="f"),
+        )
+        yield rows.buttons("tools", listed)
+
+    def _data(self, subject: Document) -> Iterator[Row]:
+        source, controls, names = subject.source, subject.controls, subject.source.channel_names
+
+        def show(dataset: str) -> None:
+            self._session.open(dataset, partial(source.with_dataset, dataset))
+
+        def put(slot: int, channel: int) -> None:
+            chosen = *source.shown[:slot], channel, *source.shown[slot + 1 :]
+            self._session.open(names[channel], partial(replace, source, chosen=chosen))
+
+        if len(source.datasets) > 1:
+            yield rows.choice(
+                "dataset", "Dataset", {each: each for each in source.datasets}, source.dataset, show
+            )
+        if len(names) > len(source.shown):
+            for slot, channel in enumerate(source.shown):
+                options = dict(enumerate(names))
+                yield rows.choice(f"slot {slot}", f"Layer {slot + 1}", options, channel, partial(put, slot))
+        if len(source.shown) > 1:
+            listed = [
+                Button(
+                    names[c].replace("channel ", "ch ") if len(source.shown) > 3 else names[c],
+                    partial(shortcuts.press, controls, str(slot + 1)),
+                    controls.layer(slot).visible,
+                    tip=f"Show or hide {names[c]}",
+                )
+                for slot, c in enumerate(source.shown)
+            ]
+            yield rows.buttons("visible", listed)
+
+    def _labels(self, subject: Document) -> Iterator[Row]:
+        source, scene, change = subject.source, subject.scene, subject.controls.change
+
+        def label(dataset: str | None) -> None:
+            self._session.open(dataset or source.name, partial(source.with_labels, dataset))
+
+        def show_only(_: int, text: str) -> None:
+            try:
+                change(shown_labels=[int(each) for each in text.replace(",", " ").split()] or None)
+            except ValueError as error:
+                raise InputError(f"{text!r} is not a list of labels, such as 1, 5, 7.") from error
+
+        if len(source.datasets) > 1 and source.labels is not True:
+            options = {each: each or "none" for each in (None, *source.datasets) if each != source.dataset}
+            yield rows.choice(
+                "labels", "Labels", options, source.label_dataset or bool(source.labels) or None, label
+            )
+        if source.labels:
+            span = 0, 1, 0.01
+            yield rows.slider(
+                "label opacity",
+                "Their opacity",
+                scene.label_opacity,
+                span,
+                lambda to: change(label_opacity=to),
+            )
+            listed = ", ".join(map(str, scene.shown_labels or ()))
+            yield rows.fields("shown labels", "Show only", [listed], show_only, "all; or 1, 5, 7")
+
+    def _saving(self, subject: Document) -> Iterator[Row]:
+        scene, change, exports = subject.scene, subject.controls.change, self._session.exports
+
+        def overlay(name: str) -> Button:
+            toggled = list({*scene.overlays} ^ {name})
+            return Button(
+                name.replace("-", " ").capitalize(), partial(change, overlays=toggled), name in scene.overlays
+            )
+
+        yield rows.buttons("overlays", list(map(overlay, OVERLAYS)))
+        yield rows.choice(
+            "background", "Background", _BACKGROUNDS, scene.background, lambda to: change(background=to)
+        )
+        width, height = request.size if (request := self._session.wanted) else (0, 0)
+        sizes = {each: f"{each * width} \N{MULTIPLICATION SIGN} {each * height}" for each in MAGNIFICATIONS}
+        magnify = partial(setattr, exports, "magnification")
+        yield rows.choice("size", "Picture size", sizes, exports.magnification, magnify)
+        movie = (
+            Button("Stop movie", exports.stop_movie) if exports.progress else Button("Save movie", "movie")
+        )
+        saving = Button("Save picture", "picture", tip="p"), Button("Save scene", "scene", tip="w"), movie
+        yield rows.buttons("save", self._wishes(*saving))
+        filmed = "the time series" if subject.source.timepoints > 1 else "one turn"
+        film = f"A movie shows {filmed}, at the view's size."
+        if "movie" not in self._session.abilities.wishes:
+            film = f"With -o NAME.mp4, it films {filmed}."
+        options = f" and {options}" if (options := exports.options()) else ""
+        again = f"A scene gives this picture again, or larger, with volkit render --scene{options}."
+        yield rows.note("saving", f"{again} {film}")
+
+
+def _time(subject: Document) -> Iterator[Row]:
+    player, count, volume = subject.player, subject.source.timepoints, subject.source.volumes[0]
+
+    def fix(is_fixed: bool) -> None:
+        subject.engine.keeps_look = is_fixed
+        if count > 1 and not is_fixed:
+            player.seek(player.wanted)
+
+    if count > 1:
+        t, times = player.wanted, volume.times or ()
+        words = f"{times[t]:.4g} {unit_sign(volume.time_unit or '')}".strip() if t < len(times) else str(t)
+        yield rows.slider("time", "Time", t, (0, count - 1, 1), lambda to: player.seek(round(to)), words)
+        steps = [
+            Button("Back", partial(subject.key, "<"), tip="<"),
+            Button("Play", partial(subject.key, " "), player.is_playing, tip="space"),
+            Button("Next", partial(subject.key, ">"), tip=">"),
+        ]
+        yield rows.buttons("play", steps)
+        yield rows.choice("rate", "Speed", _RATES, player.rate, partial(setattr, player, "rate"))
+    if count > 1 or subject.feed.version:
+        yield rows.toggle("fixed range", "Keep the range fixed over time", subject.engine.keeps_look, fix)

@@ -1,0 +1,122 @@
+"""`Controls`: the scene, and the changes that dragging the picture, the keys and the panel make to it."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from volkit.rendering.engine import Engine
+from volkit.rendering.geometry import viewpoints
+from volkit.rendering.raycasting.uniforms import light_beside
+from volkit.rendering.scene.camera import basis
+from volkit.rendering.scene.layer import Layer
+from volkit.rendering.scene.planes import Plane
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import LAYOUTS, QUAD, Size, Stereo, arrange
+
+_COMMON_LAYOUTS = None, "sbs", "cross", "anaglyph"
+_LAYOUT_CYCLE = (*_COMMON_LAYOUTS, *(name for name in LAYOUTS if name not in _COMMON_LAYOUTS))
+_DEGREES_A_HEIGHT = 200
+_ZOOM_A_NOTCH = 1.15
+_ZOOM_LIMITS = 0.05, 200.0
+
+
+class Controls:
+    """Positions and `size` are in one unit, whichever the front has, with y downwards."""
+
+    def __init__(self, engine: Engine, scene: Scene, size: Size, has_quad: bool = False) -> None:
+        self.scene = scene
+        self.size = size
+        self.engine = engine
+        self.home = scene  # to which a reset returns
+        self._lent_light: tuple[float, float] | None = None  # fixed only for the shadows' sake
+        self._stereo = scene.stereo or Stereo("sbs")  # its swap and depth outlast a spell in mono
+        self.layouts = _LAYOUT_CYCLE + (QUAD,) * has_quad
+        self._drag: tuple[bool, float, float] | None = None
+
+    @property
+    def is_dragging(self) -> bool:
+        return self._drag is not None
+
+    def press(self, x: float, y: float, pans: bool = False) -> None:
+        self._drag = pans, x, y
+
+    def release(self) -> None:
+        self._drag = None
+
+    def move(self, x: float, y: float) -> None:
+        if self._drag is None:
+            return
+        pans, last_x, last_y = self._drag
+        self._drag = pans, x, y
+        if pans:
+            self._pan(x - last_x, y - last_y)
+        else:
+            degrees = _DEGREES_A_HEIGHT / self.size[1]
+            self.orbit((last_x - x) * degrees, (y - last_y) * degrees)
+
+    def scroll(self, notches: float) -> None:
+        zoom = self.scene.camera.zoom * _ZOOM_A_NOTCH ** max(min(notches, 20), -20)
+        self.change_camera(zoom=min(max(zoom, _ZOOM_LIMITS[0]), _ZOOM_LIMITS[1]))
+
+    def reset_camera(self) -> None:
+        self.change(camera=self.home.camera)
+
+    def facing_cut(self) -> Plane:
+        """Through the target, removing the near side."""
+        return Plane(-basis(self.scene.camera)[2][::-1], self.scene.camera.target)
+
+    def set_layout(self, layout: str | None) -> None:
+        self._stereo = self.scene.stereo or self._stereo
+        self.change(stereo=layout and replace(self._stereo, layout=layout))
+
+    def set_light_volume(self, shadows: bool, occlusion: bool) -> None:
+        """Shadows need a light that stays where it is; it starts beside the camera."""
+        light = self.scene.light
+        if shadows and light is None:
+            light = self._lent_light = light_beside(self.scene.camera)
+        elif not shadows and light == self._lent_light:
+            light = None
+        self.change(shadows=shadows, occlusion=occlusion, light=light)
+
+    def layer(self, channel: int) -> Layer:
+        return self.engine.layers(self.scene)[channel]
+
+    def set_layer(self, channel: int, layer: Layer) -> None:
+        layers = list(self.engine.layers(self.scene))
+        layers[channel] = layer
+        self.change(layers=layers)
+
+    def set_range(self, channel: int, low: float, high: float) -> None:
+        """The user's own opacity and isovalue move with the range, as the automatic ones do."""
+        (old_low, old_high), layer = self.engine.known_look(self.scene, channel).clim, self.layer(channel)
+
+        def moved(value: float) -> float:
+            return low + (value - old_low) / (old_high - old_low) * (high - low)
+
+        opacity = layer.opacity and tuple((moved(value), alpha) for value, alpha in layer.opacity)
+        iso = None if layer.iso is None else moved(layer.iso)
+        if low < high and math.isfinite(high - low):
+            self.set_layer(channel, replace(layer, clim=(low, high), opacity=opacity, iso=iso))
+
+    def change(self, **changes: Any) -> None:
+        self.scene = self.scene.replace(**changes)
+
+    def change_camera(self, **changes: Any) -> None:
+        self.change(camera=replace(self.scene.camera, **changes))
+
+    def orbit(self, leftwards: float, upwards: float) -> None:
+        """Moves the camera on the screen's axes. It may pass over the poles, to right an upturned scan."""
+        camera = self.scene.camera
+        cos, sin = math.cos(math.radians(camera.roll)), math.sin(math.radians(camera.roll))
+        turn, rise = cos * leftwards - sin * upwards, sin * leftwards + cos * upwards
+        upturned = math.cos(math.radians(camera.elevation)) < 0
+        azimuth, elevation = camera.azimuth + (-turn if upturned else turn), camera.elevation + rise
+        self.change_camera(azimuth=round(azimuth, 6), elevation=round(elevation, 6))
+
+    def _pan(self, across: float, down: float) -> None:
+        camera, placement = self.scene.camera, self.engine.placement
+        eyes = arrange(self.scene.stereo, self.size)
+        height = viewpoints.height_at_target(placement, camera, eyes.aspect)
+        right, up, _ = basis(camera)
+        shift = height * (down / eyes.eye_size[1] * up - across / eyes.eye_size[0] * eyes.aspect * right)
+        self.change_camera(target=placement.to_physical(placement.to_world(camera.target) + shift))

@@ -1,0 +1,112 @@
+"""The keys that change the scene. Each returns what it did, in words, if the picture does not say."""
+
+from dataclasses import replace
+from typing import Any
+
+from volkit.rendering.overlays.lettering import number_text
+from volkit.rendering.raycasting.uniforms import light_beside
+from volkit.rendering.scene.layer import PRESETS
+from volkit.rendering.scene.scene import MODES, Scene
+from volkit.viewers.tools.controls import Controls
+
+_ARROWS = {"left": (5, 0), "right": (-5, 0), "up": (0, -5), "down": (0, 5)}
+_RANGE_CHANGES = {"[": (-0.04, 1), "]": (0.04, 1), "9": (0, 0.9), "0": (0, 1 / 0.9)}  # a shift, and a factor
+
+
+def press(controls: Controls, key: str) -> str:
+    """Takes a character or a lower-case key name."""
+    scene, home, name = controls.scene, controls.home, key.lower()
+    if name in ("m", "s", "t"):
+        return _cycle(controls, name, -1 if key.isupper() else 1)
+    if name in ("e", ",", "."):
+        return _adjust_stereo(controls, name)
+    if name in _RANGE_CHANGES:
+        return _adjust_range(controls, *_RANGE_CHANGES[name])
+    if name in ("l", "a", "k"):
+        return _adjust_light(controls, name)
+    if name in ("1", "2", "3", "4"):
+        return _show_or_hide(controls, int(name) - 1)
+    if name == "5":
+        opacity = 0 if scene.label_opacity else home.label_opacity or Scene.label_opacity
+        controls.change(label_opacity=opacity)
+        return f"labels: {'shown' if opacity else 'hidden'}"
+    if name == "c":
+        controls.change(interpolation="cubic" if scene.interpolation == "linear" else "linear")
+        return f"interpolation: {controls.scene.interpolation}"
+    if name == "o":
+        controls.change_camera(fov=0 if scene.camera.fov else home.camera.fov or 30)
+        return "orthographic" if scene.camera.fov else "perspective"
+    if name in _ARROWS:
+        controls.orbit(*_ARROWS[name])
+    elif name in ("+", "=", "-"):
+        controls.scroll(-1 if name == "-" else 1)
+    elif name == "x":
+        controls.change(clips=() if scene.clips else controls.facing_cut())
+    elif name == "b":
+        controls.change(overlays=() if scene.overlays else home.overlays or "all")
+    elif name in ("r", "home"):
+        controls.change(camera=home.camera, layers=home.layers)
+    return ""
+
+
+def _cycle(controls: Controls, key: str, way: int) -> str:
+    def after(current: object, choices: tuple[Any, ...]) -> Any:
+        return choices[(choices.index(current) + way) % len(choices)]
+
+    scene = controls.scene
+    if key == "m":
+        controls.change(mode=after(scene.mode, MODES))
+        return f"mode: {controls.scene.mode}"
+    if key == "s":
+        layout = after(scene.stereo and scene.stereo.layout, controls.layouts)
+        controls.set_layout(layout)
+        return f"stereo: {layout or 'off'}"
+    preset = after(scene.layers[0].preset, (None, *PRESETS))
+    controls.change(preset=preset, clim=None, cmap=None, opacity=None, iso=None)
+    return f"preset: {preset or 'automatic'}"
+
+
+def _adjust_stereo(controls: Controls, key: str) -> str:
+    if (stereo := controls.scene.stereo) is None:
+        return "stereo is off: press s"
+    if key == "e":
+        controls.change(stereo=replace(stereo, swap=not stereo.swap))
+        return "eyes: normal" if stereo.swap else "eyes: swapped"
+    depth = max(round(stereo.depth + (0.2 if key == "." else -0.2), 6), 0)
+    controls.change(stereo=replace(stereo, depth=depth))
+    return f"depth: {depth:g}"
+
+
+def _adjust_light(controls: Controls, key: str) -> str:
+    scene = controls.scene
+    if key == "l":
+        controls.change(shading=not scene.shading)
+        return f"lighting: {'off' if scene.shading else 'on'}"
+    if key == "k":
+        controls.change(light=light_beside(scene.camera))
+        return "the light stays here"
+    is_on = not (scene.shadows or scene.occlusion)
+    controls.set_light_volume(is_on, is_on)
+    return f"shadows: {'on' if is_on else 'off'}"
+
+
+def _show_or_hide(controls: Controls, channel: int) -> str:
+    if channel >= len(controls.engine.layers(controls.scene)):
+        return ""
+    layer = controls.layer(channel)
+    controls.set_layer(channel, replace(layer, visible=not layer.visible))
+    name = controls.engine.channel_names[channel] or f"channel {channel}"
+    return f"{name}: {'hidden' if layer.visible else 'shown'}"
+
+
+def _adjust_range(controls: Controls, shift: float, factor: float) -> str:
+    """Of the visible channels."""
+    engine, texts = controls.engine, []
+    for channel, layer in enumerate(engine.layers(controls.scene)):
+        if layer.visible:
+            low, high = engine.known_look(controls.scene, channel).clim
+            middle, half = low / 2 + high / 2 + shift * (high - low), factor * (high - low) / 2
+            controls.set_range(channel, middle - half, middle + half)
+            clim = engine.known_look(controls.scene, channel).clim
+            texts.append(" to ".join(number_text(end, *clim) for end in clim))
+    return f"range: {', '.join(texts)}" if texts else ""

@@ -1,0 +1,36 @@
+"""Undo and redo, of everything in a scene but its camera."""
+
+from collections import deque
+
+from volkit.rendering.scene.scene import Scene
+
+_MOST_STEPS = 200
+
+
+class UndoHistory:
+    def __init__(self) -> None:
+        self.past: deque[Scene] = deque(maxlen=_MOST_STEPS)
+        self.future: deque[Scene] = deque()
+        self._gesture: object = None
+
+    def note(self, before: Scene, after: Scene, gesture: object = None) -> None:
+        """The changes of one gesture, such as a drag, are one step."""
+        if after is before or after.replace(camera=before.camera) == before:
+            return
+        if gesture is None or gesture != self._gesture:
+            self.past.append(before)
+        self._gesture = gesture
+        self.future.clear()
+
+    def undo(self, scene: Scene) -> Scene:
+        return self._step(self.past, self.future, scene)
+
+    def redo(self, scene: Scene) -> Scene:
+        return self._step(self.future, self.past, scene)
+
+    def _step(self, towards: deque[Scene], behind: deque[Scene], scene: Scene) -> Scene:
+        if not towards:
+            return scene
+        self._gesture = None
+        behind.append(scene)
+        return towards.pop().replace(camera=scene.camera)

@@ -1,0 +1,108 @@
+"""`Updates`: what a front must show now, less what it has been given already."""
+
+from typing import Any
+
+from volkit.rendering.scene.stereo import QUAD
+from volkit.viewers.document.render_loop import Shown
+from volkit.viewers.drawing import marks
+from volkit.viewers.drawing.captions import one_line
+from volkit.viewers.drawing.eyes import Eyes
+from volkit.viewers.drawing.marks import Picture
+from volkit.viewers.session import Session
+
+LANES = "pictures", "panel"
+
+_PICTURES = "view", "slices"
+
+
+class Updates:
+    """A front that asks less often misses frames; none are kept for it."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._given: dict[str, Any] = {}
+        self._panel_version = -1, 0
+        self._picture: tuple[Shown | None, Picture | None] = None, None
+
+    def take(self, lane: str) -> dict[str, Any]:
+        """From "pictures", any of "view", "view marks" and "slices"; from "panel", the rest."""
+        with self._session.lock:
+            parts = self._pictures() if lane == "pictures" else self._panel()
+        changed = {
+            name: part
+            for name, part in parts.items()
+            if name not in self._given
+            or (part is not self._given[name] if name in _PICTURES else part != self._given[name])
+        }
+        self._given |= changed
+        return changed
+
+    def _pictures(self) -> dict[str, Any]:
+        shown, slices = self._session.shown, self._session.slice_picture
+        return {"view": self._view(shown), "view marks": self._view_marks(shown), "slices": slices}
+
+    def _panel(self) -> dict[str, Any]:
+        session, subject = self._session, self._session.subject
+        parts: dict[str, Any] = {"status": self._status(session.shown)}
+        version = session.panel_version, session.captions.failures
+        if subject and session.abilities.has_panel and self._panel_version != version:
+            self._panel_version = version
+            parts["form"] = form = session.form.shown(subject)
+            # The pane shows as long as it has marks.
+            parts["slices marks"] = subject.slices.sheets() if subject.slices.are_shown else []
+            if any(row["kind"] == "editor" for row in form):
+                parts["editor marks"] = subject.editor.sheets()
+        return parts
+
+    def _view(self, shown: Shown | None) -> Picture | None:
+        if shown and shown is not self._picture[0]:
+            stereo, view = shown.request.scene.stereo, self._session.panes["view"]
+            layout = QUAD if shown.request.is_quad else stereo.layout if stereo else None
+            self._picture = shown, Picture(shown.frame, view.size, shown.refined, layout)
+        return self._picture[1]
+
+    def _view_marks(self, shown: Shown | None) -> list[marks.Sheet]:
+        """They follow the frame that is shown, not the scene that is on its way."""
+        session, subject = self._session, self._session.subject
+        if "view" not in session.panes:
+            return []
+        scene = shown.request.scene if shown else session.scene
+        eyes = Eyes(
+            scene.replace(stereo=None) if shown and shown.request.is_quad else scene,
+            session.panes["view"].size,
+        )
+        waiting = (
+            "" if shown or session.captions.error else f"{session.loading or 'Preparing the first picture'}…"
+        )
+        level = " · ".join(filter(None, subject.engine.sharpness)) if subject else ""
+        captions = session.captions.marked(eyes.size, waiting, level)
+        if not (subject and shown and shown.request.engine is subject.engine):
+            return eyes.sheets([captions] * len(eyes.corners))
+        return eyes.sheets(
+            [
+                [*subject.grips.marked(scene, eyes, eye), *subject.slices.marked(eyes, eye), *captions]
+                for eye in range(len(eyes.corners))
+            ]
+        )
+
+    def _status(self, shown: Shown | None) -> dict[str, str]:
+        session, subject = self._session, self._session.subject
+        name = subject.source.name if subject else ""
+        is_done = shown is not None and shown.refined and shown.request == session.wanted
+        activity = (
+            session.loading
+            or session.exports.progress
+            or (subject.engine.sharpness[1] if subject else "")
+            or ("" if is_done or session.captions.error else "Rendering")
+        )
+        speed = ""
+        if shown:
+            height, width = shown.frame.shape[:2]
+            took = f"{1000 * shown.seconds:.{int(shown.seconds < 0.01)}f} ms"
+            speed = f"{took} at {width} \N{MULTIPLICATION SIGN} {height} · {shown.request.engine.device.name}"
+        return {
+            "title": one_line(f"{name} - volkit" if name else "volkit"),
+            "activity": one_line(f"{activity}…" if activity else ""),
+            "readout": session.pointer.readout,
+            "speed": one_line(speed),
+        }

@@ -1,0 +1,202 @@
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from volkit.cli import options
+from volkit.cli.output import activity, echo, print_table
+from volkit.errors import DeviceError, FileError, VolkitError
+
+if TYPE_CHECKING:
+    from volkit.bench.harness.benchmark import Benchmark
+    from volkit.bench.harness.report import Report
+
+_USUAL_SUITES = ("device", "stencil", "simulation", "filter", "render")
+_SUITES = (*_USUAL_SUITES, "viewer", "large", "ranks")
+_STENCIL_OPTIONS = "footprints", "radii", "dtypes", "shapes"
+_CASE_OPTIONS = "edge", "quick", "peers", *_STENCIL_OPTIONS
+_LEAST_EDGE, _MOST_EDGE = 16, 2048
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("suites", nargs=-1, type=click.Choice(_SUITES))
+@click.option("--quick", is_flag=True, help="A few small cases, in under a minute.")
+@click.option(
+    "--peers", is_flag=True, help="Also time SciPy, Devito, CuPy, torch.compile, vispy and VTK, if there."
+)
+@click.option(
+    "--tune", is_flag=True, help="First measure each stencil's best tiles and path, and store them."
+)
+@click.option(
+    "--json", "json_file", type=_FILE, metavar="OUT", help="Write the results, with device and driver."
+)
+@click.option("--plot", type=_FILE, metavar="OUT", help="Draw them as PNG, SVG or PDF.")
+@click.option("--compare", type=_FILE, metavar="OLD.json", help="Show what has changed beyond the noise.")
+@click.option("--load", type=_FILE, metavar="RUN.json", help="Time nothing; show, plot or compare this run.")
+@click.option(
+    "--edge",
+    type=click.IntRange(_LEAST_EDGE, _MOST_EDGE),
+    metavar="VOXELS",
+    help="Voxels a side, in all suites; by default, what suits the device.",
+)
+@click.option(
+    "--footprint",
+    "footprints",
+    type=click.Choice(["star", "box"]),
+    multiple=True,
+    help="Only stencils that read along the axes (star), or a whole box.",
+)
+@click.option(
+    "--radius", "radii", type=click.IntRange(1, 8), multiple=True, help="Only stencils of this radius."
+)
+@click.option(
+    "--dtype",
+    "dtypes",
+    type=click.Choice(["float16", "float32", "float64"]),
+    multiple=True,
+    help="Only stencils of this type.",
+)
+@click.option(
+    "--shape",
+    "shapes",
+    type=options.Numbers("767x769x771", (3,), int),
+    multiple=True,
+    metavar="Z,Y,X",
+    help="Only stencils on this grid. These four options may be repeated.",
+)
+@options.device_options
+@options.force
+def bench(
+    suites: tuple[str, ...],
+    json_file: Path | None,
+    plot: Path | None,
+    compare: Path | None,
+    load: Path | None,
+    force: bool,
+    **given: Any,
+) -> None:
+    """Time images against local memory against buffers on this device, and against its ceilings.
+
+    By default it runs the first five suites; with an option for stencils, that suite alone.
+    """
+    from volkit.bench.harness import report
+    from volkit.bench.reports import plots
+    from volkit.host.files import check_destination
+
+    # Mistakes are found before the long run, not after it.
+    old = report.load(compare) if compare else None
+    if plot:
+        plots.check_possible(plot)
+    for output in filter(None, (json_file, plot)):
+        check_destination(output, force)
+    if json_file and plot and json_file.resolve() == plot.resolve():
+        raise click.UsageError("--json and --plot name the same file.")
+    if load:
+        if suites or json_file or any(given.values()):
+            raise click.UsageError("--load times nothing. It goes with --plot and --compare alone.")
+        found = report.load(load)
+        try:
+            _show(found)
+            _conclude(found, old, plot, force)
+        except VolkitError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise FileError(f"{load} is damaged: {error!r}.") from error
+        return
+    found = _measure(suites, old, json_file, given)
+    if json_file:
+        echo(f"Wrote {json_file}")
+    _conclude(found, old, plot, force)
+    if faults := sum(each.is_fault for each in found.results):
+        raise DeviceError(f"{faults} result(s) failed or were wrong on this device. Try `volkit doctor`.")
+    if not any(each.status == "timed" for each in found.results):
+        raise DeviceError("Nothing could be timed, for the reasons above.")
+
+
+def _measure(
+    suites: tuple[str, ...], old: "Report | None", json_file: Path | None, given: dict[str, Any]
+) -> "Report":
+    from volkit.bench.harness import report
+    from volkit.bench.harness.benchmark import Benchmark, BenchOptions
+
+    if any(given[name] for name in ("tune", *_STENCIL_OPTIONS)):
+        if suites and "stencil" not in suites:
+            raise click.UsageError(
+                "--tune, --footprint, --radius, --dtype and --shape belong to the stencil suite."
+            )
+        suites = suites or ("stencil",)
+    if old:
+        suites = suites or tuple(each for each in _SUITES if old.of_suite(each))
+        given |= {} if any(given[name] for name in _CASE_OPTIONS) else _options_of(old)
+    asked = BenchOptions(**{name: given[name] for name in ("tune", *_CASE_OPTIONS)})
+    if any(not _LEAST_EDGE <= size <= 8 * _MOST_EDGE for shape in asked.shapes for size in shape):
+        raise click.UsageError(f"Each axis of --shape has {_LEAST_EDGE} to {8 * _MOST_EDGE} voxels.")
+
+    benchmark = Benchmark(options.device_from(given), asked)
+    found = benchmark.report
+    if json_file:
+        # After every contest, since an interrupted build can abort the process.
+        benchmark.on_results = lambda: report.save(found, json_file, overwrite=True)
+    echo(found.device_label)
+    for suite in dict.fromkeys(suites or _USUAL_SUITES):
+        _run(benchmark, suite)
+    return found
+
+
+def _show(found: "Report") -> None:
+    echo(found.device_label)
+    for suite in dict.fromkeys(each.suite for each in found.results):
+        _print_suite(found, suite)
+        echo(found.verdicts.get(suite, "This suite was not finished."))
+
+
+def _conclude(found: "Report", old: "Report | None", plot: Path | None, force: bool) -> None:
+    from volkit.bench.reports import plots, regressions
+
+    if plot:
+        plots.save(found, plot, force)
+        echo(f"Wrote {plot}")
+    if old:
+        changes = regressions.compare(old, found)
+        echo(f"\nSince the run of {old.date}")
+        if changes.rows:
+            print_table(changes.header, changes.rows)
+        echo("\n".join(changes.footnotes))
+
+
+def _options_of(old: "Report") -> dict[str, Any]:
+    """Those that chose its cases, checked as if they had been typed."""
+    context, stored = click.get_current_context(), dict(old.options)
+    try:
+        stored["shapes"] = [",".join(map(str, shape)) for shape in stored.get("shapes") or ()]
+        wanted = [
+            each
+            for each in context.command.params
+            if each.name in _CASE_OPTIONS and stored.get(each.name or "")
+        ]
+        return {each.name or "": each.type_cast_value(context, stored[each.name or ""]) for each in wanted}
+    except (click.BadParameter, TypeError, AttributeError, OverflowError) as error:
+        raise FileError(
+            f"The old run's options are damaged ({error}). Give --quick or --edge yourself."
+        ) from error
+
+
+def _run(benchmark: "Benchmark", suite: str) -> None:
+    try:
+        with activity(suite) as benchmark.announce:
+            benchmark.run(suite)
+    finally:
+        _print_suite(benchmark.report, suite)
+    echo(benchmark.report.verdicts[suite])
+
+
+def _print_suite(found: "Report", suite: str) -> None:
+    from volkit.bench.reports.tables import suite_lines
+
+    if results := found.of_suite(suite):
+        # A pipe has no width to fit.
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+        echo("\n".join(["", suite.capitalize(), *suite_lines(results, width), ""]))

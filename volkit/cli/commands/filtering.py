@@ -1,0 +1,127 @@
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+import volkit as vk
+from volkit.cli import files, filter_options, options
+from volkit.cli.options import NUMBER, Numbers
+from volkit.cli.output import echo
+from volkit.errors import InputError
+from volkit.host.progress import progress_bar
+
+_log = logging.getLogger("volkit")
+
+_TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 float64"
+
+
+@click.command("filter", epilog=f"NAME is one of: {', '.join(filter_options.FILTERS)}.")
+@click.argument("name")
+@click.argument("source", metavar="IN")
+@click.argument("output", type=Path, metavar="OUT")
+@click.option(
+    "--sigma", type=Numbers("2 or 1,2,2", (1, 3)), metavar="VOXELS", help="A Gaussian's width, or Z,Y,X."
+)
+@click.option(
+    "--order", type=Numbers("1 or 0,0,1", (1, 3), int), metavar="N", help="Its derivative, or Z,Y,X."
+)
+@click.option("--truncate", type=NUMBER, metavar="SIGMAS", help="Where it ends; 4 by default.")
+@click.option(
+    "--size", type=Numbers("3 or 1,5,5", (1, 3), int), metavar="VOXELS", help="A box's side, or Z,Y,X."
+)
+@click.option("--rank", type=int, help="0 is the least, and -1 the greatest.")
+@click.option("--percentile", type=NUMBER, metavar="PERCENT", help="From 0 to 100.")
+@click.option(
+    "--axis", type=click.Choice("zyx012", case_sensitive=False), help="For sobel and prewitt; x by default."
+)
+@click.option("--weights", type=Path, metavar="FILE.npy", help="For correlate and convolve.")
+@click.option("--iterations", type=int, help="For binary morphology and denoising.")
+@click.option(
+    "--kappa", type=NUMBER, metavar="STEP", help="Diffusion keeps edges higher than this; 50 by default."
+)
+@click.option("--gamma", type=NUMBER, metavar="TIME", help="Diffusion's time step; 0.1 by default.")
+@click.option(
+    "--weight", type=NUMBER, metavar="WEIGHT", help="How much total variation flattens; 0.1 by default."
+)
+@click.option("--mode", help="Beyond the faces: reflect (the default), constant, nearest, mirror or wrap.")
+@click.option("--cval", type=NUMBER, metavar="VALUE", help="The constant; 0 by default.")
+@click.option(
+    "--dtype",
+    type=click.Choice(_TYPES.split()),
+    metavar="TYPE",
+    help="The result's. By default the input's, but a float for a derivative.",
+)
+@options.file_options("--input-dtype")
+@options.device_options
+@click.option("--path", default="auto", help="image, local or buffer; auto by default.")
+@options.force
+def filter_command(name: str, source: str, output: Path, force: bool, **given: Any) -> None:
+    """Filter a file of any size into another, as in: volkit filter gaussian scan.h5 smooth.h5 --sigma 2"""
+    import numpy as np
+
+    from volkit import ndimage
+    from volkit.datasets.analysis.label_detection import are_ids
+    from volkit.datasets.volume_parts import Moment, with_traits
+    from volkit.datasets.writing import writer
+
+    name, chosen = filter_options.named(name)
+    shared = {key: given.pop(key) for key in (*files.OPTIONS, "device", "restrict", "path", "dtype")}
+    if shared["shape"] and not shared["raw_dtype"]:
+        shared["raw_dtype"] = shared["dtype"]
+        if shared["dtype"]:
+            _log.warning(
+                "Took the raw file for %s too. Give its own type with --input-dtype.", shared["dtype"]
+            )
+    arguments = _checked_arguments(name, chosen, given)
+    opened = files.opened(source, shared)
+    output = files.checked_output(output, opened, force)
+    writer.check_writable(output, opened.volume, force)
+
+    volume, function = opened.volume, getattr(ndimage, chosen.function)
+    keywords = filter_options.keywords(chosen, arguments) | {
+        "device": options.device_from(shared),
+        "path": shared["path"],
+    }
+    dtype = np.dtype(shared["dtype"] or filter_options.result_type(chosen, arguments, volume.dtype))
+    if dtype.kind != "f" and filter_options.is_derivative(chosen, arguments):
+        _log.warning("In %s a derivative is cut, and may wrap around. --dtype float32 keeps it whole.", dtype)
+    like = with_traits(volume, is_labels=filter_options.keeps_ids(chosen) and are_ids(volume, output.name))
+    record = {"filter": name, "arguments": arguments, "source": files.short_name(opened)}
+    history = [*opened.scan.history, record | {"volkit": vk.__version__}]
+    with (
+        files.tidy_on_termination(),
+        writer.creating(output, like, dtype, force, history, pyramid=len(volume.levels) > 1) as moments,
+    ):
+        several = len(moments) > 1
+        with progress_bar("Filtering", len(moments), several) as advance:
+            for (t, c), target in moments.items():
+                function(Moment(volume, t, c), output=target, progress=not several, **keywords)
+                advance(1)
+    echo(str(output))
+
+
+def _checked_arguments(name: str, chosen: filter_options.Filter, given: dict[str, Any]) -> dict[str, Any]:
+    """As plain values, fit for the record."""
+    arguments = chosen.defaults | {key: value for key, value in given.items() if value is not None}
+    allowed = (*chosen.needs, *chosen.takes)
+    if extra := [key for key in arguments if key not in allowed]:
+        raise click.UsageError(f"{name} takes no --{extra[0]}. It takes: --{', --'.join(allowed)}.")
+    if missing := [key for key in chosen.needs if key not in arguments]:
+        raise click.UsageError(f"{name} needs --{missing[0]}.")
+    if "cval" in arguments and "constant" not in arguments.get("mode", ""):
+        raise click.UsageError("--cval needs --mode constant.")
+    if "axis" in arguments:
+        arguments["axis"] = "zyx012".index(arguments["axis"].lower()) % 3
+    if "weights" in arguments:
+        arguments["weights"] = _weights_from(arguments["weights"])
+    return arguments
+
+
+def _weights_from(path: Path) -> Any:
+    import numpy as np
+
+    try:
+        return np.load(path, allow_pickle=False).astype(float, casting="same_kind").tolist()
+    except (OSError, ValueError, TypeError, AttributeError, EOFError) as error:
+        raise InputError(f"{path} is not a .npy file of real numbers: {error}") from error

@@ -1,0 +1,116 @@
+import json
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from volkit.cli import files, options
+from volkit.cli.output import activity, printable
+
+if TYPE_CHECKING:
+    from volkit.datasets.assembly import Opened
+
+
+@click.command()
+@click.argument("file")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--values", is_flag=True, help="Also read one time point, and give its percentiles.")
+@options.file_options()
+def info(file: str, as_json: bool, values: bool, **given: Any) -> None:
+    """Say what is in FILE, what would be shown, and what was guessed."""
+    opened = files.examine(file, given)
+    spreads = _percentiles(opened) if values else []
+    if as_json:
+        click.echo(json.dumps(_facts(opened) | ({"percentiles": spreads} if values else {}), indent=2))
+        return
+    for name, value in _lines(opened):
+        click.echo(f"{name:<11} {printable(value, one_line=True)}")
+    for spread in spreads:
+        listed = ", ".join(f"{percent:g}%: {value:g}" for percent, value in spread.items())
+        click.echo(f"{'values':<11} {listed or 'none is finite'}")
+
+
+def _percentiles(opened: "Opened") -> list[dict[float, float]]:
+    from volkit.datasets.analysis import value_range
+    from volkit.datasets.volume_parts import check_substance
+
+    volume = opened.volume
+    check_substance(volume, volume.channels)
+    with activity("Reading"):
+        return [value_range.percentiles(volume, c) for c in range(volume.channels)]
+
+
+def _facts(opened: "Opened") -> dict[str, Any]:
+    volume, scan = opened.volume, opened.scan
+    own = "shape channels timepoints spacing unit origin channel_names times time_unit"
+    return {
+        "file": str(opened.path),
+        "format": scan.format,
+        "dataset": scan.dataset,
+        "axes": opened.axes,
+        "stored_shape": scan.data.shape,
+        "stored_dtype": scan.data.dtype.name,
+        "dtype": volume.dtype.name,
+        **{name: getattr(volume, name) for name in own.split()},
+        "direction": volume.direction.tolist(),
+        "levels": [{"shape": level.shape, "spacing": level.spacing} for level in volume.levels],
+        "alternatives": scan.alternatives,
+        "guesses": opened.guesses,
+        "history": scan.history,
+    }
+
+
+def _lines(opened: "Opened") -> Iterator[tuple[str, str]]:
+    from volkit.datasets import limits
+    from volkit.datasets.metadata import dataset_choice
+
+    def joined(values: Any, separator: str = " x ") -> str:
+        return separator.join(f"{value:g}" if isinstance(value, float) else str(value) for value in values)
+
+    volume, scan = opened.volume, opened.scan
+    yield "file", str(opened.path)
+    yield "format", scan.format
+    if scan.dataset:
+        yield "dataset", scan.dataset
+    yield "axes", f"{opened.axes}, of {joined(scan.data.shape)}"
+    yield (
+        "shape",
+        f"{joined(volume.shape)} (z, y, x), {limits.amount(math.prod(volume.shape) * volume.dtype.itemsize)}",
+    )
+    names, times = volume.channel_names, volume.times
+    yield "channels", str(volume.channels) + (f": {dataset_choice.listing(names)}" if names else "")
+    span = (
+        f", from {times[0]:g} to {times[-1]:g} {volume.time_unit or ''}" if times and len(times) > 1 else ""
+    )
+    yield "timepoints", f"{volume.timepoints}{span}".strip()
+    yield "dtype", volume.dtype.name + _storage(opened)
+    yield "spacing", joined(volume.spacing)
+    yield "unit", volume.unit or "not stated"
+    yield "origin", joined(volume.origin, ", ")
+    columns = (volume.direction.round(4) + 0.0).T.tolist()
+    yield (
+        "direction",
+        "; ".join(
+            f"{axis} along ({joined(column, ', ')})" for axis, column in zip("zyx", columns, strict=True)
+        ),
+    )
+    for number, level in enumerate(volume.levels[1:], 1):
+        yield f"level {number}", f"{joined(level.shape)}, spacing {joined(level.spacing)}"
+    if scan.alternatives:
+        yield "others", dataset_choice.listing(scan.alternatives, 100)
+    for entry in scan.history:
+        yield "applied", textwrap.shorten(json.dumps(entry, ensure_ascii=False), 200)
+    for guess in opened.guesses:
+        yield "guessed", guess
+
+
+def _storage(opened: "Opened") -> str:
+    packing, stored = opened.scan.packing.simplified(), opened.scan.data.dtype.name
+    missing = "; missing values are NaN" if packing.masks else ""
+    if not packing.is_uniform:
+        return f", stored as {stored} with a scale for each part{missing}"
+    if packing.scales:
+        return f", stored as {stored}: times {packing.slope:g}, plus {packing.intercept:g}{missing}"
+    return missing if stored == opened.volume.dtype.name else f", stored as {stored}{missing}"

@@ -1,0 +1,197 @@
+"""The options of `view` and `render`, and the scenes that they stand for."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import volkit as vk
+from volkit.cli.options import NUMBER, Numbers, device_from, device_options, file_options, together
+
+if TYPE_CHECKING:
+    from volkit.rendering.engine import Engine
+
+
+def _number(name: str, metavar: str, text: str) -> Any:
+    return click.option(f"--{name}", type=NUMBER, metavar=metavar, help=text)
+
+
+def _switch(name: str, text: str) -> Any:
+    return click.option(f"--{name}/--no-{name}", default=None, help=text)
+
+
+def _listed(name: str, dest: str, metavar: str, text: str, kind: Any = None) -> Any:
+    return click.option(f"--{name}", dest, multiple=True, type=kind, metavar=metavar, help=text)
+
+
+picture_options = together(
+    file_options(),
+    click.option("--labels", metavar="FILE", help="A label layer: another file, or a dataset of this one."),
+    click.option("--as-labels", is_flag=True, help="Show the volume itself as labels."),
+    _listed("scene", "scene", "FILE", "A saved scene, which other options change.", Path),
+    click.option("--mode", help="dvr (the default), mip, minip, mean, iso or slices."),
+    click.option(
+        "--preset",
+        metavar="NAME",
+        help="ct-bone, ct-soft-tissue, ct-vessels, mri, fluorescence, x-ray or wave.",
+    ),
+    _listed(
+        "clim",
+        "clim",
+        "LOW,HIGH",
+        "The range over which colours and opacity stretch; once, or for each channel.",
+        Numbers("0,1500", (2,)),
+    ),
+    _listed("cmap", "cmap", "NAME", "A colour map or a colour; once, or for each channel."),
+    _listed("opacity", "opacity", "VALUE:ALPHA,...", "What a voxel absorbs, likewise: 300:0,600:0.5."),
+    _listed("iso", "iso", "VALUE", "The surface's value, likewise; implies --mode iso.", NUMBER),
+    _number(
+        "gradient-opacity", "SHARE", "Fade matter that changes by less than this share of the range a voxel."
+    ),
+    _number("label-opacity", "ALPHA", "Of the labels, from 0 to 1."),
+    click.option(
+        "--shown-labels", type=Numbers("1,5,7", range(1, 10_000), int), metavar="N,N", help="Hide all others."
+    ),
+    click.option(
+        "--median", type=int, metavar="WIDTH", help="Take the median of 3 or 5 voxels a side first."
+    ),
+    _number("denoise", "SHARE", "Even out differences below this share of the range; try 0.05."),
+    _number("smooth", "SIGMA", "Blur first, by this many smallest voxel edges."),
+    click.option("--interpolation", metavar="KIND", help="linear (the default) or cubic."),
+    _switch("preintegration", "Smooth thin shells at any step; on by default."),
+    _number("step", "EDGES", "Sample distance, in smallest voxel edges."),
+    click.option("--samples", type=int, metavar="COUNT", help="Rays a pixel, for smooth edges."),
+    _switch("shading", "Lighting; on by default."),
+    _switch("shadows", "Soft shadows."),
+    _switch("occlusion", "Ambient occlusion."),
+    click.option(
+        "--light", type=Numbers("-15,50", (2,)), metavar="AZ,EL", help="Fix the light there, in degrees."
+    ),
+    click.option("--crop", metavar="Z:Z,Y:Y,X:X", help="Keep this box, in physical units, as in 10:90,:,40:"),
+    _listed("clip", "clips", "PLANE", "Cut away a side: -y, z@120 or 1,1,0@10,20,30. May be repeated."),
+    _listed("slice", "slices", "PLANE", "Show the values on a plane. May be repeated."),
+    _listed("overlay", "overlays", "NAMES", "scale-bar, colour-bar, axes, box, or all."),
+    click.option("--background", metavar="COLOUR", help="A colour, or transparent."),
+    click.option(
+        "--stereo",
+        metavar="LAYOUT",
+        help="sbs, cross, anaglyph, sbs-half, tb, tb-half, rows, columns, checker; in a window, quad.",
+    ),
+    click.option("--swap", is_flag=True, default=None, help="Exchange the eyes."),
+    _number("depth", "FACTOR", "Stereo depth; 1 is comfortable."),
+    _number("screen-width", "METRES", "Limits depth on large screens."),
+    _number("azimuth", "DEGREES", "The camera's turn about z; 30 by default."),
+    _number("elevation", "DEGREES", "The camera's height; 20 by default."),
+    _number("roll", "DEGREES", "The camera's tilt."),
+    _number("fov", "DEGREES", "Vertical field of view; 30 by default, 0 for orthographic."),
+    _number("zoom", "FACTOR", "Magnification."),
+    click.option("--target", type=Numbers("10,20,30", (3,)), metavar="Z,Y,X", help="Where the camera aims."),
+    click.option(
+        "--size",
+        type=Numbers("1920x1080", (2,), int),
+        metavar="WxH",
+        help="The whole frame; 1280x720 by default.",
+    ),
+    device_options,
+    click.option("--path", help="Sample through an image or a buffer; auto by default."),
+    click.option(
+        "--memory", metavar="SIZE", help="For voxels, such as 8G; by default over half of what is free."
+    ),
+)
+
+_AS_THEY_ARE = (
+    *("mode", "preset", "gradient_opacity", "label_opacity", "shown_labels", "smooth", "interpolation"),
+    *("preintegration", "step", "samples", "shading", "shadows", "occlusion", "light", "clips", "slices"),
+    *("median", "denoise", "background"),
+)
+
+
+def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options[name] for name in names if options[name] not in (None, ())}
+
+
+def keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of `vk.render` and `vk.view`, but for the device and the labels."""
+    scene, *others = scenes_from(options)
+    if others:
+        raise click.UsageError("Several scenes make a movie, as with: volkit render FILE -o tour.mp4")
+    return {"scene": scene, **_given(options, "size", "path", "memory")}
+
+
+def engine_for(volume: "vk.Volume", labels: Any, scene: "vk.Scene", options: dict[str, Any]) -> "Engine":
+    from volkit.rendering.renderer import make_engine
+
+    way = device_from(options), options["path"] or "auto"
+    sizes = {"memory": options["memory"], "exact": not options["coarse"]}
+    return make_engine(volume, *way, labels=labels, scene=scene, **sizes)
+
+
+def scenes_from(options: dict[str, Any]) -> list["vk.Scene"]:
+    return [_changed(scene, options) for scene in list(map(vk.Scene.load, options["scene"])) or [vk.Scene()]]
+
+
+def _changed(scene: "vk.Scene", options: dict[str, Any]) -> "vk.Scene":
+    changes = ({"mode": "iso"} if options["iso"] else {}) | _given(options, *_AS_THEY_ARE)
+    if options["crop"] is not None:
+        changes["crop"] = _crop(options["crop"])
+    if options["overlays"]:
+        names = [name for text in options["overlays"] for name in text.split(",")]
+        changes["overlays"] = [name for name in names if name.strip().lower() not in ("none", "")]
+    of_layers = _given(options, "clim", "cmap", "iso")
+    if options["opacity"]:
+        of_layers["opacity"] = list(map(_opacity, options["opacity"]))
+    camera = _given(options, "azimuth", "elevation", "roll", "fov", "zoom", "target")
+    return scene.replace(
+        **changes,
+        layers=_layers(scene.layers, of_layers),
+        camera=replace(scene.camera, **camera),
+        stereo=_stereo(scene.stereo, options),
+    )
+
+
+def _layers(layers: tuple["vk.Layer", ...], given: dict[str, Any]) -> list["vk.Layer"]:
+    """An option that is given once serves all."""
+    from volkit.rendering.scene.layer import one_for_each
+
+    count = max([len(layers), *map(len, given.values())])
+    changed = list(one_for_each(layers, count))
+    for name, values in given.items():
+        for number, value in enumerate(values * count if len(values) == 1 else values):
+            changed[number] = replace(changed[number], **{name: value})
+    return changed
+
+
+def _stereo(stereo: "vk.Stereo | None", options: dict[str, Any]) -> "vk.Stereo | None":
+    from volkit.rendering.scene.stereo import MONO
+
+    adjustments = _given(options, "swap", "depth", "screen_width")
+    if layout := options["stereo"]:
+        stereo = None if layout.lower() in MONO else replace(stereo or vk.Stereo(layout), layout=layout)
+    if adjustments and stereo is None:
+        raise click.UsageError("--swap, --depth and --screen-width need --stereo.")
+    return stereo and replace(stereo, **adjustments)
+
+
+def _opacity(text: str) -> list[tuple[float, float]]:
+    try:
+        return [
+            (float(value), float(alpha)) for value, alpha in (each.split(":") for each in text.split(","))
+        ]
+    except ValueError:
+        raise click.BadParameter(
+            f"{text!r} is not like 300:0,600:0.5. Decimals take a point.", param_hint="'--opacity'"
+        ) from None
+
+
+def _crop(text: str) -> Any:
+    spans = [part.split(":") for part in re.split("[,;]", text.strip().strip("[]"))]
+    try:
+        if len(spans) == 3:
+            return [[float(end) if end.strip() else None for end in (low, high)] for low, high in spans]
+    except ValueError:
+        pass
+    raise click.BadParameter(
+        f"{text!r} is not like 10:90,:,40: for z, y and x. Decimals take a point.", param_hint="'--crop'"
+    )

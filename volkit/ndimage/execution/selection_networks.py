@@ -1,0 +1,152 @@
+"""Fills in and launches network.cl: a rank of one particular small window."""
+
+from collections.abc import Sequence
+from functools import lru_cache, reduce
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from volkit import kernels
+from volkit.ndimage.execution import elements
+from volkit.ndimage.execution.elements import CPU_LANES, ComputeType
+from volkit.ndimage.steps import Window
+from volkit.opencl.voxels.storage import Storage, vector4
+from volkit.rounding import divide_up
+
+_MOST_TAPS = 125
+_CPU_DEPTH, _GPU_DEPTH = 8, 64  # a CPU can follow only a few planes' rows at once
+
+Taps = tuple[tuple[int, ...], ...]
+
+
+class Network:
+    """Any value may be asked for; only those that a result needs become statements."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self._made: dict[str, tuple[str, tuple[str, ...]]] = {}
+
+    def value(self, text: str, *operands: str) -> str:
+        name = f"{self._prefix}{len(self._made)}"
+        self._made[name] = text, operands
+        return name
+
+    def _pick(self, which: str, a: str, b: str) -> str:
+        return self.value(f"{which}({a}, {b})", a, b)
+
+    def sort(self, values: Sequence[str]) -> list[str]:
+        half = len(values) // 2
+        return self.merge(self.sort(values[:half]), self.sort(values[half:])) if half else list(values)
+
+    def merge(self, first: Sequence[str], second: Sequence[str]) -> list[str]:
+        """Batcher's odd-even merge, for sorted lists of any lengths."""
+        if not first or not second:
+            return [*first, *second]
+        if len(first) == len(second) == 1:
+            return [self._pick(which, first[0], second[0]) for which in ("LOW", "HIGH")]
+        evens, odds = self.merge(first[::2], second[::2]), self.merge(first[1::2], second[1::2])
+        merged = evens[:1]
+        for odd, even in zip_longest(odds, evens[1:]):
+            merged += self.merge([odd] if odd else [], [even] if even else [])
+        return merged
+
+    def select(self, first: Sequence[str], second: Sequence[str], rank: int) -> str:
+        """This rank of two sorted lists: the least top among all ways to take rank + 1 from their fronts."""
+        tops = []
+        for taken in range(max(rank + 1 - len(second), 0), min(rank + 1, len(first)) + 1):
+            ends = [*first[:taken][-1:], *second[: rank + 1 - taken][-1:]]
+            tops.append(self._pick("HIGH", *ends) if len(ends) == 2 else ends[0])
+        while len(tops) > 1:
+            tops = [*tops[2:], self._pick("LOW", *tops[:2])]
+        return tops[0]
+
+    def needed(self, results: Sequence[str]) -> set[str]:
+        """The values that these depend on, including those that were not made here."""
+        names = set(results)
+        for name, (_, operands) in reversed(self._made.items()):
+            if name in names:
+                names.update(operands)
+        return names
+
+    def statements(self, results: Sequence[str]) -> list[str]:
+        names = self.needed(results)
+        return [f"const vec {name} = {text};" for name, (text, _) in self._made.items() if name in names]
+
+
+class Selector:
+    def __init__(self, taps: Taps, rank: int, target: Storage, work: ComputeType) -> None:
+        self._runtime, self._target = target.runtime, target
+        self._lanes = CPU_LANES if self._runtime.capabilities.is_cpu else 1
+        body, stride, self.cost = _body(taps, rank)
+        head = work.source(self._lanes, STRIDE=stride, TYPE=elements.type_code(target.dtype))
+        self._kernel = self._runtime.kernel(head + body, "network")
+
+    def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
+        runtime, target = self._runtime, self._target
+        depth = _CPU_DEPTH if runtime.capabilities.is_cpu else _GPU_DEPTH
+        shape = divide_up(extent[0], depth), extent[1], extent[2]
+        items, group = elements.row_items(runtime.capabilities, shape, self._lanes)
+        sizes = map(np.int32, (box.pitch, box.shape[1]))
+        arguments = [
+            box.block,
+            *sizes,
+            target.block,
+            elements.layout(target),
+            vector4(corner),
+            vector4(extent),
+            np.int32(depth),
+        ]
+        runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
+
+
+def fitting(window: Window, taps: Any, target: Storage, work: ComputeType) -> Selector | None:
+    """`taps` are offsets from a box's first voxel."""
+    can = target.runtime.capabilities
+    can_store = can.is_cpu or can.narrow_stores or target.dtype.itemsize >= 4
+    if window.reduction != "rank" or len(taps) > _MOST_TAPS or not can_store:
+        return None
+    return Selector(tuple(map(tuple, taps.tolist())), window.rank, target, work)
+
+
+@lru_cache(64)
+def _body(taps: Taps, rank: int) -> tuple[str, int, int]:
+    """The kernel, the planes that one turn of it gives, and its operations for one result."""
+    planes = sorted({dz for dz, _, _ in taps})
+    section = [tap for tap in taps if tap[0] == planes[0]]
+    depth, warm_up, turn = len(planes), Network("w"), Network("t")
+
+    def read(network: Network, part: Sequence[tuple[int, ...]], ahead: int = 0) -> list[str]:
+        return [network.value(f"TAP({dz + ahead}, {dy}, {dx})") for dz, dy, dx in part]
+
+    if depth == 1 or set(taps) != {(dz + ahead, dy, dx) for dz, dy, dx in section for ahead in range(depth)}:
+        half = len(taps) // 2
+        result = turn.select(turn.sort(read(turn, taps[:half])), turn.sort(read(turn, taps[half:])), rank)
+        lines = [*turn.statements([result]), f"RESULT(0, {result});"]
+        return kernels.load("network", warm_up=[], turn=lines), 1, len(lines)
+
+    # Two results, one above the other, share all planes but one.
+    kept = [[f"plane{dz}_{k}" for k in range(len(section))] for dz in range(depth - 1)]
+    sections = [*kept, turn.sort(read(turn, section, depth - 1))]
+    shared = _merged(turn, sections[1:])
+    lower = turn.select(shared, sections[0], rank)
+    sections.append(turn.sort(read(turn, section, depth)))
+    upper = turn.select(shared, sections[-1], rank)
+    names = [name for part in kept for name in part]
+    first = [name for dz in range(depth - 1) for name in warm_up.sort(read(warm_up, section, dz))]
+    later = [name for part in sections[2:] for name in part]
+    lines = [*turn.statements([lower, upper, *later]), f"RESULT(0, {lower});", f"RESULT(1, {upper});"]
+    source = kernels.load(
+        "network",
+        warm_up=warm_up.statements(first)
+        + [f"vec {name} = {value};" for name, value in zip(names, first, strict=True)],
+        turn=lines + [f"{name} = {value};" for name, value in zip(names, later, strict=True)],
+    )
+    return source, 2, len(lines) // 2
+
+
+def _merged(network: Network, parts: list[list[str]]) -> list[str]:
+    if len(parts) <= 2:
+        return reduce(network.merge, parts)
+    half = len(parts) // 2
+    return network.merge(_merged(network, parts[:half]), _merged(network, parts[half:]))

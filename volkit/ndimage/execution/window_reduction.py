@@ -1,0 +1,113 @@
+"""Fills in and launches window.cl, on each of the three paths."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import kernels
+from volkit.ndimage.execution import elements
+from volkit.ndimage.execution.elements import CPU_LANES, GPU_LANES, ComputeType
+from volkit.ndimage.steps import Window
+from volkit.opencl.drivers.capabilities import Capabilities
+from volkit.opencl.memory.allocator import Block
+from volkit.opencl.voxels.storage import MemoryLayout, Storage, vector4
+from volkit.rounding import divide_up
+from volkit.stencils.schedules.schedule import DRIVER_RESERVE, fitted_group
+
+Group = tuple[int, int]
+
+_GROUP = 32, 4
+_NARROWEST_GROUP = 4  # a store takes four voxels of a row
+_TAP_COSTS = {"PLAIN": 2, "RELIEF": 20, "RANK": 50}  # in operations, for keeping launches short
+
+
+def _local_voxels(can: Capabilities, work: ComputeType) -> int:
+    return (min(can.local_memory, 48 << 10) - DRIVER_RESERVE) // work.dtype.itemsize - 4 * math.prod(_GROUP)
+
+
+def _tile_reach(taps: NDArray[np.int64], group: Group = _GROUP) -> list[int]:
+    return [int(each) for each in np.add(taps.max(axis=0, initial=0), (1, 4 * group[1], group[0]))]
+
+
+def fits_local_memory(taps: NDArray[np.int64], can: Capabilities, work: ComputeType) -> bool:
+    return math.prod(_tile_reach(taps)) <= _local_voxels(can, work)
+
+
+def _source(kind: str, path: str, in_rows: bool, group: Group, can: Capabilities, work: ComputeType) -> str:
+    constants: dict[str, Any] = {kind: 1}
+    window = kernels.load("window").splitlines()
+    if in_rows:
+        return work.source(CPU_LANES, **constants) + kernels.load("window_rows", window=window)
+    constants |= {"GROUP_X": group[0], "GROUP_Y": group[1]}
+    if path == "image":
+        read = "read_imagef" if work.dtype.kind == "f" else "read_imagei"
+        constants |= {"USES_IMAGES": 1, "IMAGE": 1, "BOX": "__read_only image3d_t", "READ_IMAGE": read}
+    if path == "local":
+        constants["LOCAL_VOXELS"] = _local_voxels(can, work)
+    return work.source(GPU_LANES, **constants) + kernels.load("window_tiles", window=window)
+
+
+class Reducer:
+    """`taps` are offsets from a box's first voxel. It cannot run if its kernel allows too small a group."""
+
+    def __init__(
+        self,
+        window: Window,
+        taps: NDArray[np.int64],
+        source: Storage,
+        target: Storage,
+        work: ComputeType,
+        path: str,
+    ) -> None:
+        self._runtime, self._taps, self._target, self._path = source.runtime, taps, target, path
+        can = self._runtime.capabilities
+        self._in_rows = can.is_cpu and path == "buffer"
+        relief = window.reduction != "sum" and window.weights is not None
+        kind = "RANK" if window.reduction == "rank" else "RELIEF" if relief else "PLAIN"
+        self.cost = 30 + len(taps) * _TAP_COSTS[kind] * (work.dtype.itemsize // 4) ** 2
+        self._group, self.can_run = fitted_group(_GROUP, can), False
+        while not self.can_run and (self._in_rows or self._group[0] >= _NARROWEST_GROUP):
+            text = _source(kind, path, self._in_rows, self._group, can, work)
+            self._kernel = self._runtime.kernel(text, "window")
+            fitted = fitted_group(self._group, can, self._runtime.group_limit(self._kernel))
+            self._group, self.can_run = fitted, self._in_rows or fitted == self._group
+        self._reach = _tile_reach(taps, self._group)
+        given = np.empty(0) if window.weights is None else window.weights
+        with np.errstate(over="ignore"):
+            weights = np.append(given, window.base_weight).astype(work.dtype)
+        self._table: Block | None = None
+        numbers = (
+            len(taps),
+            window.takes_base,
+            window.rank,
+            elements.flip(window),
+            elements.type_code(source.dtype),
+        )
+        self._others = [self._runtime.upload(weights), *np.array(numbers, np.int32), work.nudge([window])]
+
+    def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
+        runtime, reach = self._runtime, self._reach
+        if self._table is None:
+            height, pitch = reach[1:] if self._path == "local" else (box.shape[1], box.pitch)
+            table = np.column_stack([self._taps[:, ::-1], self._taps @ (height * pitch, pitch, 1)])
+            # One entry is to spare, since a buffer cannot be empty.
+            self._table = runtime.upload(np.append(table, [0] * 4).astype(np.int32))
+        arguments = [
+            box.to(MemoryLayout.IMAGE if self._path == "image" else MemoryLayout.PADDED).block,
+            *map(np.int32, (box.pitch, box.shape[1])),
+            self._target.block,
+            elements.layout(self._target),
+            vector4(corner),
+            vector4(extent),
+            self._table,
+            *self._others,
+        ]
+        if self._in_rows:
+            items, group = elements.row_items(runtime.capabilities, extent, CPU_LANES)
+            runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
+        else:
+            items = extent[2], divide_up(extent[1], 4), extent[0]
+            runtime.launch(self._kernel, items, (*self._group, 1), [*arguments, vector4(reach)], seconds)

@@ -1,0 +1,151 @@
+"""One call of a filter: its input, its output, and the options that are not SciPy's."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, TypedDict
+
+import numpy as np
+
+from volkit import checks
+from volkit.errors import FilterError, InputTypeError
+from volkit.ndimage import steps
+from volkit.ndimage.steps import Pointwise, Value
+from volkit.ndimage.tiling.stores import Grid, Store, is_lazy
+from volkit.ndimage.workspace import Workspace
+from volkit.opencl import field as fields
+from volkit.opencl.field import Field
+from volkit.stencils.execution.planning import PATHS
+
+
+class FilterOptions(TypedDict, total=False):
+    path: str
+    device: Any
+    progress: bool | None
+
+
+class FilterCall:
+    """`input` is the value that steps start from, and `dtype` the type that they must end in.
+
+    Without an `output`, that is what `result` makes of the input's type.
+    """
+
+    def __init__(
+        self,
+        input: Any,
+        output: Any,
+        options: Mapping[str, Any],
+        result: Callable[[np.dtype[Any]], np.dtype[Any]] = np.dtype,
+    ) -> None:
+        if unknown := sorted(options.keys() - FilterOptions.__annotations__.keys()):
+            raise InputTypeError(f"The argument {unknown[0]!r} is not supported by this filter.")
+        self._source = _as_voxels("input", input)
+        self.shape = tuple(map(int, self._source.shape))
+        self.ndim = len(self.shape)
+        if not 1 <= self.ndim <= 3:
+            raise FilterError(
+                f"Filters take 1 to 3 axes, but the input has shape {self.shape}. Loop over the others."
+            )
+        self.input = Value(checks.voxel_dtype(self._source.dtype))
+        self._target, self.dtype = self._checked_output(output, result(self.input.dtype))
+        shape = fields.checked_shape((1,) * (3 - self.ndim) + self.shape)
+        on_device = [each for each in (self._source, self._target) if isinstance(each, Field)]
+        progress = options.get("progress")
+        self.workspace = Workspace(
+            fields.common_device(on_device, options.get("device")),
+            shape,
+            checks.choice("path", options.get("path", "auto"), PATHS),
+            None if progress is None else checks.flag("progress", progress),
+            on_disk=is_lazy(self._source) or isinstance(self._source, np.memmap),
+        )
+        self.given: dict[Value, Grid] = {self.input: _as_grid("input", self._source)}
+
+    def _checked_output(self, output: Any, default: np.dtype[Any]) -> tuple[Any, np.dtype[Any]]:
+        if output is None:
+            return None, default
+        if is_type(output):
+            try:
+                return None, checks.voxel_dtype(output)
+            except TypeError as error:
+                raise InputTypeError(f"output={output!r} is no type that filters can give.") from error
+        _check_open("output", output)
+        if fields.is_pyopencl_array(output):
+            output = Field(output)
+        if not isinstance(output, Field) and not (
+            hasattr(output, "dtype") and hasattr(output, "__setitem__")
+        ):
+            raise InputTypeError(
+                f"output must be a type, an array, a Field or a dataset, not a {type(output).__name__}."
+            )
+        if tuple(output.shape) != self.shape:
+            raise FilterError(f"output has shape {tuple(output.shape)}, but the input has {self.shape}.")
+        if isinstance(output, np.ndarray) and not output.flags.writeable:
+            raise FilterError("output is read-only. Pass a writable array.")
+        return output, checks.voxel_dtype(output.dtype)
+
+    @property
+    def between_passes(self) -> np.dtype[Any]:
+        """SciPy counts in the bytes of a bool array."""
+        return np.dtype(np.uint8) if self.dtype == np.bool_ else self.dtype
+
+    def as_truth(self, name: str, data: Any = None) -> Value:
+        """Where `data`, or else the input, is not zero."""
+        voxels = self._source if data is None else _as_voxels(name, data)
+        if tuple(voxels.shape) != self.shape:
+            raise FilterError(f"{name} has shape {tuple(voxels.shape)}, but the input has {self.shape}.")
+        if data is None:
+            del self.given[self.input]
+        # Any other grid is cast on its way to the device.
+        value = Value(voxels.dtype if isinstance(voxels, Field) else np.dtype(bool))
+        if isinstance(voxels, Field):
+            fields.common_device([voxels], self.workspace.device)
+        self.given[value] = _as_grid(name, voxels)
+        return value if value.dtype == np.bool_ else steps.apply(Pointwise("nonzero"), [value], bool)
+
+    def finish(self, value: Value) -> Any:
+        """Computes `value`, and returns it as the output."""
+        value = steps.cast(value, self.dtype)
+        if value.step is None:
+            value = steps.copy(value, self.dtype)
+        target = self._target
+        if target is None and not isinstance(self._source, Field):
+            target = np.empty(self.shape, self.dtype)
+        grid = None if target is None else _as_grid("output", target)
+        result = self.workspace.run(self.given, {value: grid}, final=True)[value]
+        return result if target is None else target
+
+
+def is_type(output: object) -> bool:
+    return isinstance(output, type | np.dtype | str)
+
+
+def _check_open(name: str, data: Any) -> None:
+    if not getattr(getattr(data, "id", None), "valid", True):
+        raise FilterError(f"The {name}'s HDF5 file has been closed. Filter while it is open.")
+
+
+def _as_voxels(name: str, data: Any) -> Any:
+    _check_open(name, data)
+    if isinstance(data, str | os.PathLike | Mapping):
+        raise InputTypeError(
+            f"{name} must be an array or one dataset, not a file or a group. Try `volkit filter`."
+        )
+    if is_lazy(data) and np.isnan(data.shape).any():
+        raise FilterError(f"The {name}'s shape is not known yet. Call its compute_chunk_sizes() first.")
+    if checks.is_volume(data):
+        raise InputTypeError(f"{name} cannot be a Volume. Pass volume.read(), or use `volkit filter`.")
+    if fields.is_pyopencl_array(data):
+        return Field(data)
+    return data if isinstance(data, Field) or is_lazy(data) else checks.voxel_array(_unmasked(data))
+
+
+def _unmasked(data: Any) -> Any:
+    """SciPy takes no notice of a mask."""
+    return data.data if isinstance(data, np.ma.MaskedArray) else data
+
+
+def _as_grid(name: str, voxels: Any) -> Grid:
+    if isinstance(voxels, Field):
+        return voxels
+    if isinstance(voxels, np.ndarray):
+        return np.asarray(voxels)[(None,) * (3 - voxels.ndim)]
+    return Store(voxels, f"the {name}")

@@ -1,0 +1,122 @@
+"""What a device can do, the profiles that restrict it, and drivers' quirks."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from volkit.errors import DeviceError
+from volkit.opencl.drivers import driver
+from volkit.opencl.drivers.driver import cl
+
+RESTRICTIONS = ("no-image-writes", "no-images", "legacy")
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    kind: str
+    compute_units: int
+    operations_per_second: float  # a cautious guess, used only to cut work into short launches
+    memory: int
+    max_alloc: int
+    cache_size: int
+    local_memory: int
+    max_group: int
+    max_group_shape: tuple[int, ...]
+    images: bool
+    image_writes: bool
+    max_image_shape: tuple[int, int, int]
+    max_image_reads: int
+    max_image_writes: int
+    fp64: bool
+    narrow_stores: bool
+    exact_division: bool
+    # NVIDIA's compiler can be told how many registers an item may have.
+    limits_registers: bool
+    # NVIDIA takes inline PTX, with which the 32 items of a warp exchange values directly.
+    warp_shuffles: bool
+    # NVIDIA ignores OpenCL's `prefetch`, but fetches into its L2 cache when asked in PTX.
+    ptx_prefetch: bool
+    # Mapping a buffer is free, so transfers need no staging.
+    shares_host_memory: bool
+    # PoCL makes machine code at the first launch; a binary saved before that lacks it.
+    compiles_at_launch: bool
+    # PoCL lists one-channel half-float images, but reads wrong values from them.
+    misreads_one_channel_halves: bool
+    # PoCL allocates at first use, and aborts if it cannot; unless it is asked for host memory.
+    aborts_when_full: bool
+    # A GPU that is built into the processor has no memory of its own.
+    is_integrated: bool = False
+    checked: bool = False
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.kind == "cpu"
+
+    @property
+    def has_unified_memory(self) -> bool:
+        """Whether what the device holds is taken from the host's memory."""
+        return self.is_cpu or self.is_integrated
+
+    def restricted(self, profile: str | None, max_alloc: int | None, checked: bool) -> "Capabilities":
+        result = replace(self, max_alloc=min(self.max_alloc, max_alloc or self.max_alloc))
+        if profile is not None:
+            result = replace(result, image_writes=False, images=self.images and profile == "no-image-writes")
+        if profile == "legacy":
+            result = replace(
+                result,
+                fp64=False,
+                warp_shuffles=False,
+                ptx_prefetch=False,
+                narrow_stores=False,
+                max_group=min(self.max_group, 256),
+                local_memory=min(self.local_memory, 16 << 10),
+                max_alloc=min(result.max_alloc, 256 << 20),
+            )
+        # An image has no room for guard zones.
+        return replace(result, checked=True, images=False, image_writes=False) if checked else result
+
+    def check_source(self, source: str) -> None:
+        """Refuses a program that uses what the device lacks, even where the real driver would take it."""
+        code = re.sub(r"//.*", "", source)
+        for present, feature, pattern in (
+            (self.images, "images", r"\bimage[123]d_t\b"),
+            (self.image_writes, "3D image writes", r"write_only\s+image3d_t"),
+            (self.fp64, "float64", r"\bdouble\d*\b"),
+            (self.narrow_stores, "stores under 32 bits", r"(?<!const )__global (u?char|u?short|half)\d* \*"),
+        ):
+            if not present and re.search(pattern, code):
+                raise DeviceError(f"This kernel needs {feature}, which the device lacks.")
+
+
+def query(device: Any) -> Capabilities:
+    kind = driver.kind_of(device)
+    extensions = device.extensions.split()
+    lanes = 4 if kind == "cpu" else 16
+    takes_ptx = "cl_nv_device_attribute_query" in extensions and device.compute_capability_major_nv >= 5
+    return Capabilities(
+        kind=kind,
+        compute_units=device.max_compute_units,
+        operations_per_second=device.max_compute_units * max(device.max_clock_frequency, 500) * 1e6 * lanes,
+        memory=device.global_mem_size,
+        max_alloc=device.max_mem_alloc_size,
+        cache_size=device.global_mem_cache_size,
+        local_memory=device.local_mem_size,
+        max_group=device.max_work_group_size,
+        max_group_shape=tuple(device.max_work_item_sizes),
+        images=bool(device.image_support),
+        image_writes=bool(device.image_support) and "cl_khr_3d_image_writes" in extensions,
+        max_image_shape=(device.image3d_max_depth, device.image3d_max_height, device.image3d_max_width),
+        max_image_reads=device.max_read_image_args,
+        max_image_writes=device.max_write_image_args,
+        fp64="cl_khr_fp64" in extensions,
+        narrow_stores="cl_khr_byte_addressable_store" in extensions or "OpenCL 1.0" not in device.version,
+        exact_division=bool(device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        limits_registers="cl_nv_compiler_options" in extensions,
+        warp_shuffles=takes_ptx,
+        ptx_prefetch=takes_ptx,
+        shares_host_memory=kind == "cpu",
+        compiles_at_launch=driver.is_pocl(device),
+        misreads_one_channel_halves=driver.is_pocl(device),
+        aborts_when_full=driver.is_pocl(device) and kind == "cpu",
+        is_integrated=kind != "cpu" and bool(device.host_unified_memory),
+    )

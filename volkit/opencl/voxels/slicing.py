@@ -1,0 +1,67 @@
+"""Reads part of a field, moving little more than that part."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.checks import Shape
+from volkit.errors import InputIndexError
+from volkit.opencl.drivers.driver import cl, enqueue
+from volkit.opencl.memory.allocator import copy_box
+from volkit.opencl.voxels.storage import MemoryLayout, Storage
+
+
+def read(storage: Storage, index: Any) -> Any:
+    """As NumPy's indexing by integers, slices and an ellipsis."""
+    parts = three_parts(index, storage.shape)
+    z, y, x = taken = [part if isinstance(part, range) else range(part, part + 1) for part in parts]
+    out = np.empty([len(each) for each in taken], storage.dtype)
+    if out.size:
+        rows, columns = (range(min(each[0], each[-1]), max(each[0], each[-1]) + 1) for each in (y, x))
+        runs = [z] if z.step == 1 else [range(plane, plane + 1) for plane in z]
+        for first, planes in enumerate(runs):
+            out[first : first + len(planes)] = _box(storage, planes, rows, columns)[:, :: y.step, :: x.step]
+    return out[tuple(slice(None) if isinstance(part, range) else 0 for part in parts)]
+
+
+def three_parts(index: Any, shape: Shape) -> list[range | int]:
+    parts = list(index) if isinstance(index, tuple) else [index]
+    gap = next((at for at, part in enumerate(parts) if part is Ellipsis), len(parts))
+    parts[gap : gap + 1] = [slice(None)] * (3 - len(parts) + (gap < len(parts)))
+    if len(parts) != 3 or any(
+        isinstance(part, bool) or not isinstance(part, slice | numbers.Integral) for part in parts
+    ):
+        raise InputIndexError("A Field takes up to three integers or slices. For more, index field.numpy().")
+    try:
+        return [range(size)[part] for size, part in zip(shape, parts, strict=True)]
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputIndexError(f"Cannot index a field of shape {shape} with {index}.") from error
+
+
+def _box(storage: Storage, planes: range, rows: range, columns: range) -> NDArray[Any]:
+    runtime, itemsize = storage.runtime, storage.dtype.itemsize
+    grain = 4 if storage.form is MemoryLayout.IMAGE else 1
+    first, width = columns.start // grain * grain, (columns[-1] // grain - columns.start // grain + 1) * grain
+    box = np.empty((len(planes), len(rows), width), storage.dtype)
+    block = runtime.allocator.buffer(box.nbytes)
+    if storage.form is MemoryLayout.IMAGE:
+        origin, region = (first // 4, rows.start, planes.start), (width // 4, len(rows), len(planes))
+        enqueue(
+            cl.enqueue_copy,
+            runtime.queue,
+            block.handle,
+            storage.block.handle,
+            offset=0,
+            origin=origin,
+            region=region,
+        )
+    else:
+        origin = (first * itemsize, rows.start, planes.start)
+        region = (width * itemsize, len(rows), len(planes))
+        row, own_row = width * itemsize, storage.pitch * itemsize
+        pitches = (row, row * len(rows)), (own_row, own_row * storage.shape[1])
+        copy_box(runtime.queue, block, storage.block, origin, region, pitches)
+    runtime.transfers.download(block, box, storage.dtype, width)
+    return box[..., columns.start - first :][..., : len(columns)]

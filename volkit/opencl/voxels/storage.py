@@ -1,0 +1,154 @@
+"""The three forms in which voxels lie on a device, and copies between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.opencl.devices.runtime import Runtime
+from volkit.opencl.drivers.capabilities import Capabilities
+from volkit.opencl.drivers.driver import cl, enqueue
+from volkit.opencl.memory.allocator import Block, copy_box
+from volkit.rounding import round_up
+
+ROW_MULTIPLE = 8
+ROUND_PITCH = 64
+WIDE_ROW, WIDE_ROW_MULTIPLE = 512, 32
+
+_TEXEL_TYPES = {
+    "bool": "UNSIGNED_INT8",
+    "uint8": "UNSIGNED_INT8",
+    "uint16": "UNSIGNED_INT16",
+    "uint32": "UNSIGNED_INT32",
+    "int8": "SIGNED_INT8",
+    "int16": "SIGNED_INT16",
+    "int32": "SIGNED_INT32",
+    "float16": "HALF_FLOAT",
+    "float32": "FLOAT",
+}
+
+C_TYPES = {
+    "bool": "uchar",
+    "uint8": "uchar",
+    "uint16": "ushort",
+    "uint32": "uint",
+    "uint64": "ulong",
+    "int8": "char",
+    "int16": "short",
+    "int32": "int",
+    "int64": "long",
+    "float16": "half",
+    "float32": "float",
+    "float64": "double",
+}
+
+
+class MemoryLayout(Enum):
+    PADDED = "a buffer whose rows are padded to ROW_MULTIPLE elements, so that every vector is aligned"
+    DENSE = "a buffer without padding, as other libraries expect"
+    IMAGE = "an RGBA image of the padded rows, four voxels a texel"
+
+
+def pitch_of(width: int, form: MemoryLayout, capabilities: Capabilities) -> int:
+    if form is MemoryLayout.DENSE:
+        return width
+    # A GPU is faster where rows start on a cache line, which wide ones can afford.
+    multiple = WIDE_ROW_MULTIPLE if width > WIDE_ROW and not capabilities.is_cpu else ROW_MULTIPLE
+    pitch = round_up(width, multiple)
+    # A round pitch sends neighbouring rows and planes to the same few sets of a CPU's cache.
+    return pitch + ROW_MULTIPLE * (capabilities.is_cpu and pitch % ROUND_PITCH == 0)
+
+
+def vector4(shape: Sequence[int]) -> Any:
+    """A (z, y, x) as the int4 (x, y, z, 0) that kernels take."""
+    return np.array([*shape[::-1], 0], np.int32)
+
+
+def _texels(runtime: Runtime, shape: Shape) -> Shape:
+    # A 3D image may not be a single plane deep.
+    return max(shape[0], 2), shape[1], pitch_of(shape[2], MemoryLayout.IMAGE, runtime.capabilities) // 4
+
+
+def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
+    """Why such voxels cannot take the image form, if they cannot."""
+    if dtype.name not in _TEXEL_TYPES:
+        return f"images cannot hold {dtype.name}"
+    return runtime.allocator.image_obstacle(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
+
+
+@dataclass(frozen=True, eq=False)
+class Storage:
+    runtime: Runtime
+    block: Block
+    shape: Shape
+    dtype: np.dtype[Any]
+    form: MemoryLayout
+
+    @classmethod
+    def empty(cls, runtime: Runtime, shape: Shape, dtype: np.dtype[Any], form: MemoryLayout) -> "Storage":
+        if form is MemoryLayout.IMAGE:
+            block = runtime.allocator.image(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
+        else:
+            row = pitch_of(shape[2], form, runtime.capabilities) * dtype.itemsize
+            block = runtime.allocator.buffer(shape[0] * shape[1] * row)
+            block.strides = shape[1] * row, row, dtype.itemsize
+        return cls(runtime, block, shape, dtype, form)
+
+    @property
+    def pitch(self) -> int:
+        return pitch_of(self.shape[2], self.form, self.runtime.capabilities)
+
+    def to(self, form: MemoryLayout) -> "Storage":
+        """These voxels in `form`: the same memory if it already fits, else a copy."""
+        if form is self.form:
+            return self
+        pitch = pitch_of(self.shape[2], form, self.runtime.capabilities)
+        if MemoryLayout.IMAGE in (form, self.form) or pitch != self.pitch:
+            return self.copy(form)
+        return Storage(self.runtime, self.block, self.shape, self.dtype, form)
+
+    def as_buffer(self) -> "Storage":
+        return self.to(MemoryLayout.PADDED) if self.form is MemoryLayout.IMAGE else self
+
+    def copy(self, form: MemoryLayout) -> "Storage":
+        result = Storage.empty(self.runtime, self.shape, self.dtype, form)
+        result.fill_from(self)
+        return result
+
+    def fill_from(self, source: "Storage") -> None:
+        depth, height, width = self.shape
+        itemsize = self.dtype.itemsize
+        origin, texels = (0, 0, 0), (self.pitch // 4, height, depth)
+        arguments: dict[str, object]
+        if self.pitch != source.pitch:
+            if MemoryLayout.IMAGE in (self.form, source.form):
+                self.fill_from(source.copy(MemoryLayout.PADDED))
+                return
+            region, pitches = (width * itemsize, depth * height, 1), (self.pitch, source.pitch)
+            rows = tuple((pitch * itemsize, 0) for pitch in pitches)
+            copy_box(self.runtime.queue, self.block, source.block, origin, region, rows)
+            return
+        if self.form is source.form is MemoryLayout.IMAGE:
+            arguments = {"src_origin": origin, "dest_origin": origin, "region": texels}
+        elif MemoryLayout.IMAGE in (self.form, source.form):
+            arguments = {"offset": 0, "origin": origin, "region": texels}
+        else:
+            arguments = {"byte_count": depth * height * self.pitch * itemsize}
+        enqueue(cl.enqueue_copy, self.runtime.queue, self.block.handle, source.block.handle, **arguments)
+
+    def to_filtered_image(self, texel_type: str) -> Block:
+        """A one-channel image of exactly this shape, for hardware interpolation."""
+        return self.runtime.to_image(self.to(MemoryLayout.DENSE).block, self.shape, "R", texel_type)
+
+    @classmethod
+    def from_filtered_image(
+        cls, runtime: Runtime, image: Block, corner: Shape, shape: Shape, dtype: np.dtype[Any]
+    ) -> "Storage":
+        """A dense copy of a box of what `to_filtered_image` made."""
+        dense = cls.empty(runtime, shape, dtype, MemoryLayout.DENSE)
+        region = {"offset": 0, "origin": corner[::-1], "region": shape[::-1]}
+        enqueue(cl.enqueue_copy, runtime.queue, dense.block.handle, image.handle, **region)
+        return dense

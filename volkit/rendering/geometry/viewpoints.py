@@ -1,0 +1,93 @@
+"""Where the camera and the eyes stand in world space, and what they see."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.scene.camera import Camera, basis
+from volkit.rendering.scene.stereo import Stereo, disparity_limits
+
+# With the camera inside, the depth budget starts at this share of the farthest depth.
+_NEAREST_SHARE = 0.05
+
+
+def camera_distance(placement: Placement, camera: Camera, aspect: float) -> float:
+    if camera.distance is not None:
+        return camera.distance / placement.unit
+    if camera.fov == 0:
+        return placement.radius + float(np.linalg.norm(placement.to_world(camera.target)))
+    narrowest = math.atan(math.tan(math.radians(camera.fov) / 2) * min(aspect, 1))
+    return placement.radius / math.sin(narrowest)
+
+
+def height_at_target(placement: Placement, camera: Camera, aspect: float) -> float:
+    """How much of the world the picture's height spans, at the target's depth."""
+    if camera.fov == 0:
+        return 2 * placement.radius / min(aspect, 1) / camera.zoom
+    return _height_a_depth(camera) * camera_distance(placement, camera, aspect)
+
+
+def seen_from(eye: NDArray[np.float64], points: Any) -> NDArray[np.float64]:
+    """For one of `eyes`, each point's depth, u and v. In perspective, u and v come times the depth."""
+    origin, origin_u, origin_v, heading, heading_u, heading_v = eye
+    axes = np.column_stack([heading, origin_u + heading_u, origin_v + heading_v])
+    return np.linalg.solve(axes, np.subtract(points, origin).T).T.astype(float)
+
+
+def _height_a_depth(camera: Camera) -> float:
+    return 2 * math.tan(math.radians(camera.fov) / 2) / camera.zoom
+
+
+def eyes(placement: Placement, camera: Camera, stereo: Stereo | None, aspect: float) -> NDArray[np.float64]:
+    """For the left and the right eye: a ray's origin, its change with u and v, and likewise its heading.
+
+    Both eyes look the same way through one window. The depth budget is spent on a sphere about the target
+    that holds the volume, so it does not change during an orbit.
+    """
+    right, up, forward = basis(camera)
+    target, distance = placement.to_world(camera.target), camera_distance(placement, camera, aspect)
+    position, still = target - distance * forward, np.zeros(3)
+    reach = placement.radius + float(np.linalg.norm(target))
+    in_front, behind, factor = disparity_limits(stereo) if stereo else (1.0, 1.0, 0.0)
+    sides = -0.5 * factor, 0.5 * factor
+    far = distance + reach
+    if camera.fov == 0:
+        # Shifting parallel rays gives no depth; they are sheared about the window.
+        near = max(distance - reach, 0.0)
+        height = height_at_target(placement, camera, aspect)
+        shear = (in_front + behind) * height * aspect / (far - near)
+        window = near + (far - near) * in_front / (in_front + behind)
+        across = height * aspect * right, height * up
+        return np.array(
+            [
+                [
+                    position + side * shear * window * right,
+                    *across,
+                    forward - side * shear * right,
+                    still,
+                    still,
+                ]
+                for side in sides
+            ]
+        )
+    # Disparity at depth z is (baseline / width) (1 / window - 1 / z), with `width` at unit depth.
+    near = max(distance - reach, _NEAREST_SHARE * far)
+    height = _height_a_depth(camera)
+    gain = (in_front + behind) / (1 / near - 1 / far)
+    baseline, window = gain * height * aspect, 1 / (1 / near - in_front / gain)
+    across = height * aspect * right, height * up
+    return np.array(
+        [
+            [
+                position + side * baseline * right,
+                still,
+                still,
+                forward - side * baseline / window * right,
+                *across,
+            ]
+            for side in sides
+        ]
+    )

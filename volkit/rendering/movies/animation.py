@@ -1,0 +1,148 @@
+"""The frames of a turntable, a time series or a path through scenes, made one at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from volkit.datasets.volume import Volume
+from volkit.errors import InputError
+from volkit.rendering.engine import Engine
+from volkit.rendering.geometry import viewpoints
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.scene.camera import Camera
+from volkit.rendering.scene.layer import Layer
+from volkit.rendering.scene.planes import Plane
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Size, arrange
+
+
+def orbit(scene: Scene, count: int) -> Iterator[Scene]:
+    """One turn about z, which ends a frame before its start, so that it loops."""
+    for number in range(count):
+        yield scene.replace(camera=replace(scene.camera, azimuth=scene.camera.azimuth + 360 * number / count))
+
+
+def over_time(
+    engine: Engine, volume: Volume, labels: Volume | None, scenes: Iterator[Scene], count: int
+) -> Iterator[Scene]:
+    """The same `scenes`; before each, `engine` gets its time point. All have an equal share of the frames."""
+    shown = None
+    for number, scene in enumerate(scenes):
+        # With fewer frames than time points, the first and the last still show.
+        t = max(number * volume.timepoints // count, number * (volume.timepoints - 1) // max(count - 1, 1))
+        if t != shown:
+            voxels = engine.matching_voxels(volume.select(t=(shown := t)))
+            engine.set_data(voxels, labels and engine.label_voxels(labels.select(t=t)))
+        yield scene
+
+
+def check_path(scenes: Sequence[Scene]) -> None:
+    if len({scene.stereo and (scene.stereo.layout, scene.stereo.swap) for scene in scenes}) > 1:
+        raise InputError("The scenes of a movie must share their stereo layout and swap. Give --stereo.")
+
+
+def path(engine: Engine, scenes: Sequence[Scene], count: int, size: Size) -> Iterator[Scene]:
+    """From the first to the last, slowing at each. What cannot change smoothly does so halfway."""
+    legs = list(pairwise(scenes))
+    for number in range(count):
+        place = number * len(legs) / max(count - 1, 1)
+        leg = min(int(place), len(legs) - 1)
+        share = place - leg
+        eased = share * share * (3 - 2 * share)
+        yield legs[leg][int(share)] if share in (0, 1) else _between(engine, *legs[leg], eased, size)
+
+
+def _mixed(first: Any, second: Any, share: float) -> Any:
+    return ((1 - share) * np.asarray(first) + share * np.asarray(second)).tolist()
+
+
+def _between(engine: Engine, first: Scene, second: Scene, share: float, size: Size) -> Scene:
+    nearer = first if share < 0.5 else second
+    aspect = arrange(first.stereo, size).aspect
+    changes: dict[str, Any] = {
+        "camera": _camera(engine.placement, first.camera, second.camera, share, aspect)
+    }
+    if first.mode == second.mode:
+        channels = range(len(engine.channel_names))
+        changes["layers"] = [_layer(engine, first, second, c, share) for c in channels] or nearer.layers
+    changes["label_opacity"] = min(_mixed(first.label_opacity, second.label_opacity, share), 1)
+    if first.light and second.light:
+        changes["light"] = _mixed(first.light, second.light, share)
+    if first.crop != second.crop:
+        changes["crop"] = _crop(engine.placement, first, second, share)
+    for name in ("clips", "slices"):
+        if len(starts := getattr(first, name)) == len(ends := getattr(second, name)):
+            changes[name] = [
+                _plane(engine.placement, *pair, share) for pair in zip(starts, ends, strict=True)
+            ]
+    if first.stereo and second.stereo and nearer.stereo:
+        changes["stereo"] = replace(
+            nearer.stereo, depth=_mixed(first.stereo.depth, second.stereo.depth, share)
+        )
+    return nearer.replace(**changes)
+
+
+def _camera(placement: Placement, first: Camera, second: Camera, share: float, aspect: float) -> Camera:
+    """Angles change as they are written, so an azimuth from 0 to 720 is two turns."""
+    both = first, second
+
+    def mixed(name: str) -> Any:
+        return _mixed(getattr(first, name), getattr(second, name), share)
+
+    target = distance = None
+    if first.target or second.target:
+        start, end = (placement.to_world(each.target) for each in both)
+        target = placement.to_physical(start + share * (end - start))
+    if first.distance is not None or second.distance is not None:
+        near, far = (viewpoints.camera_distance(placement, each, aspect) for each in both)
+        distance = placement.unit * _mixed(near, far, share)
+    zoom = math.exp(_mixed(math.log(first.zoom), math.log(second.zoom), share))
+    return Camera(mixed("azimuth"), mixed("elevation"), mixed("roll"), mixed("fov"), zoom, target, distance)
+
+
+def _crop(placement: Placement, first: Scene, second: Scene, share: float) -> Any:
+    """An open side moves from the volume's own."""
+    whole = placement.bounds()
+    start, end = (np.array(scene.crop or whole, float) for scene in (first, second))
+    closed = [np.where(np.isnan(each), whole, each) for each in (start, end)]
+    mixed = np.array(_mixed(closed[0], closed[1], share))
+    if (mixed[:, 0] >= mixed[:, 1]).any():
+        return (first if share < 0.5 else second).crop
+    return np.where(np.isnan(start) & np.isnan(end), np.array(None), mixed).tolist()
+
+
+def _plane(placement: Placement, first: Plane, second: Plane, share: float) -> Plane:
+    one, other = (np.divide(each.normal, math.hypot(*each.normal)) for each in (first, second))
+    normal = _mixed(one, other, share)
+    if first == second or not any(normal):
+        return first if share < 0.5 else second
+    start, end = (placement.to_world(each.point) for each in (first, second))
+    return Plane(normal, placement.to_physical(start + share * (end - start)))
+
+
+def _layer(engine: Engine, first: Scene, second: Scene, channel: int, share: float) -> Layer:
+    """What both leave open stays so. Else the automatic value stands in for the one that is open."""
+    one, other = engine.layers(first)[channel], engine.layers(second)[channel]
+    start, end = engine.look(first, channel), engine.look(second, channel)
+    layer = one if share < 0.5 else other
+    if one.clim != other.clim:
+        layer = replace(layer, clim=_mixed(start.clim, end.clim, share))
+    if one.iso != other.iso:
+        layer = replace(layer, iso=_mixed(start.iso, end.iso, share))
+    if one.opacity != other.opacity:
+        layer = replace(layer, opacity=_opacity(start.opacity, end.opacity, share))
+    return layer
+
+
+def _opacity(first: Any, second: Any, share: float) -> Any:
+    """Like curves move point by point, and others fade."""
+    if len(first) == len(second):
+        return [(value, min(alpha, 1.0)) for value, alpha in _mixed(first, second, share)]
+    values = sorted({value for value, _ in (*first, *second)})
+    start, end = (np.interp(values, *np.transpose(points)) for points in (first, second))
+    alphas = _mixed(start, end, share)
+    return list(zip(values, np.clip(alphas, 0, 1), strict=True))

@@ -1,0 +1,72 @@
+"""`Piece`: a box of one level of a large volume, on the device."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from volkit import checks
+from volkit.opencl.devices.device import runtime_of
+from volkit.rendering.engine import Setup
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.out_of_core.opacity_correction import Blend
+from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.regions import Box
+from volkit.rendering.raycasting.contents import load_channels
+from volkit.rendering.raycasting.prepared_scene import BrickView
+from volkit.rendering.volumes.budget import FILTER_BYTES
+from volkit.rendering.volumes.labels import ResidentLabels
+
+_BEYOND = 1e9  # rays may stray past the volume's faces, by rounding
+_OVERLAP = 0.25  # of a voxel, so that rounding leaves no gap between bricks
+
+
+class Brick:
+    """It holds the voxels of `held`, in the level of `placement`. Rays take those of `own`."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        placement: Placement,
+        held: Box,
+        own: Box,
+        channels: Iterable[NDArray[Any]],
+        labels: NDArray[Any] | None,
+        is_filtered: bool,
+    ) -> None:
+        self.placement, self.window = placement, _window(held, own, placement.shape)
+        given = ((each, 1.0, 0.0) for each in channels)
+        self.channels = load_channels(
+            given, (), setup.device, placement, lambda _: setup.wants_image, is_filtered, False
+        )
+        self.blends: Sequence[Blend] = ()  # for each channel, if it holds means
+        self.labels = None if labels is None else ResidentLabels(labels, setup.device)
+
+
+def room_for(
+    setup: Setup, scans: Sequence[ScanReader], is_filtered: bool, room: float, on_host: int, copies: int
+) -> int:
+    """The voxels of which `copies` pieces fit in `room` bytes, beside `on_host` bytes for each."""
+    channels = [scan for scan in scans if not scan.is_labels]
+    widths = [min(scan.dtype.itemsize, 4) for scan in scans]
+    if len({scan.dtype for scan in channels}) > 1:
+        widths = [4] * len(scans)
+    # An image is made from a buffer, and each channel has tables for skipping.
+    each = on_host + copies * (sum(widths) + 0.1 * len(scans)) + setup.wants_image * max(widths)
+    each += is_filtered * FILTER_BYTES * len(channels)
+    # Filters pad their rows.
+    widest = max(*widths, 8 * is_filtered)
+    return min(int(room / each), runtime_of(setup.device).capabilities.max_alloc // widest)
+
+
+def bounds_of(own: Box, shape: Sequence[int]) -> tuple[checks.Triple, checks.Triple]:
+    low = [side.start - _OVERLAP if side.start else -_BEYOND for side in own]
+    high = [
+        side.stop + _OVERLAP if side.stop < size else _BEYOND for side, size in zip(own, shape, strict=True)
+    ]
+    return checks.point("low", low), checks.point("high", high)
+
+
+def _window(held: Box, own: Box, shape: Sequence[int]) -> BrickView:
+    z, y, x = held
+    return BrickView((z.start, y.start, x.start), (len(z), len(y), len(x)), *bounds_of(own, shape))

@@ -1,0 +1,79 @@
+"""What has been computed from a scan, kept in the user's cache folder until its files change."""
+
+import hashlib
+import io
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import files_behind, origin_of
+from volkit.opencl.programs.disk_cache import DiskCache, key
+from volkit.rendering.volumes.budget import checked_bytes
+
+Arrays = dict[str, NDArray[Any]]
+
+_FORMAT = "1"  # entries of another are never found, and age out
+_DEFAULT_SIZE = "8G"
+_SLACK = 1 / 16  # of a shelf, that may be written between two tidyings
+
+
+def _shelf(is_detail: bool) -> DiskCache:
+    """Details come and go, and must not push out the overviews, each of which took a whole pass."""
+    size = checked_bytes("VOLKIT_LEVEL_CACHE", os.environ.get("VOLKIT_LEVEL_CACHE") or _DEFAULT_SIZE)
+    return DiskCache("details" if is_detail else "overviews", int(size / 2 * (1 - _SLACK)))
+
+
+class Cache:
+    """It keeps nothing for a volume that volkit has not opened itself, since it could not see that change."""
+
+    def __init__(self, volume: Volume) -> None:
+        self._volume, self._untidy = volume, 0
+
+    @cached_property
+    def _prefix(self) -> str | None:
+        """Names the files, their state, and the voxels in them."""
+        if not (files := sorted(files_behind(self._volume))) or (origin := origin_of(self._volume)) is None:
+            return None
+        family, state = key(*map(ascii, files))[:16], _state_of(files)[:16]
+        for is_detail in (False, True):
+            _shelf(is_detail).tidy(
+                lambda name: name.startswith(family) and not name.startswith(family + state)
+            )
+        return family + state + hashlib.sha256(origin).hexdigest()[:16]
+
+    def _name(self, what: object) -> str | None:
+        return self._prefix and self._prefix + key(_FORMAT, repr(what))[:24]
+
+    def load(self, what: object, is_detail: bool = False) -> Arrays | None:
+        name, shelf = self._name(what), _shelf(is_detail)
+        if not name or (content := shelf.load(name)) is None:
+            return None
+        shelf.touch(name)
+        with np.load(io.BytesIO(content)) as stored:
+            return dict(stored)
+
+    def store(self, what: object, arrays: Arrays, is_detail: bool = False) -> None:
+        shelf = _shelf(is_detail)
+        if not (name := self._name(what)) or sum(each.nbytes for each in arrays.values()) > shelf.max_bytes:
+            return
+        np.savez(content := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+        self._untidy += content.tell()
+        tidies = self._untidy > shelf.max_bytes * _SLACK
+        shelf.store(name, content.getvalue(), tidies)
+        self._untidy *= not tidies
+
+
+def _state_of(places: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for place in places:
+        for file in sorted(place.rglob("*")) if place.is_dir() else [place]:
+            status = file.stat() if file.exists() else None
+            digest.update(
+                ascii((file, status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns))).encode()
+            )
+    return digest.hexdigest()

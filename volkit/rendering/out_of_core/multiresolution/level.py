@@ -1,0 +1,166 @@
+"""`Level`: a box of a large volume at one coarseness, filled on the host a block at a time."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets.analysis.downsampling import shrunk
+from volkit.errors import HostMemoryError
+from volkit.rendering.out_of_core import block_statistics, regions
+from volkit.rendering.out_of_core.cache import Arrays
+from volkit.rendering.out_of_core.opacity_correction import Blend, Pairing
+from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.regions import Box
+
+Factors = tuple[int, ...]
+Kinds = tuple[str, ...]  # "mean", "max" or "min", for each channel
+
+_BLOCK_BYTES, _PAIRED_BYTES = 64 << 20, 128 << 20
+_BLOCK_SHARE = 1 / 32  # of the budget
+
+
+class _Block(NamedTuple):
+    number: int  # of its scan
+    source: Factors  # the stored level that it is made from
+    cells: Box
+
+
+class Level:
+    """`arrays` has, for each of `scans`, the `kinds` of value of the voxels in `box`. Labels have their mode.
+
+    An overview is surveyed on the way. A file's own levels are taken for means.
+    """
+
+    def __init__(
+        self,
+        scans: Sequence[ScanReader],
+        factors: Factors,
+        box: Box,
+        kinds: Sequence[str],
+        room: int,
+        is_overview: bool,
+    ) -> None:
+        self.factors, self.box, self.kinds = factors, box, kinds
+        self._scans, self._is_overview = scans, is_overview
+        self.arrays = [
+            {kind: np.empty(regions.shape_of(box), scan.dtype) for kind in self._kinds_of(scan)}
+            for scan in scans
+        ]
+        self.surveys: list[list[Arrays]] = [[] for _ in scans]
+        block_bytes = min(int(room * _BLOCK_SHARE), _BLOCK_BYTES)
+        self._blocks = [block for number in range(len(scans)) for block in self._cut(number, block_bytes)]
+        self._done = 0
+        most_bytes = _PAIRED_BYTES * (4 if is_overview else 1)
+        self._pairings = [
+            Pairing(scan, factors, box, most_bytes, block_bytes)
+            for scan in scans
+            if "mean" in self._kinds_of(scan) and max(factors) > 1
+        ]
+        self._reader = ThreadPoolExecutor(1, "volkit reading")
+        self._coming: Future[Arrays | NDArray[Any]] | None = None
+
+    @property
+    def progress(self) -> float:
+        is_paired = all(each.blend for each in self._pairings)
+        return min(self._done / len(self._blocks), 1 if is_paired else 0.99)
+
+    @property
+    def blends(self) -> list[Blend]:
+        """For each channel's means, once it is whole."""
+        return [each.blend for each in self._pairings if each.blend] if self.progress == 1 else []
+
+    def voxels(self, kinds: Kinds) -> list[NDArray[Any]]:
+        return [each[kind] for each, kind in zip(self.arrays, (*kinds, "mode"), strict=False)]
+
+    def advance(self) -> None:
+        if self._done < len(self._blocks):
+            self._add_block()
+            return
+        number = next(number for number, each in enumerate(self._pairings) if not each.blend)
+        self._pairings[number].advance(self.arrays[number]["mean"])
+
+    def _add_block(self) -> None:
+        """While the next is read."""
+        block, coming = self._blocks[self._done], self._coming
+        self._coming = None
+        found = coming.result() if coming else self._fetch(block)
+        del coming
+        if self._done + 1 < len(self._blocks):
+            self._coming = self._reader.submit(self._fetch, self._blocks[self._done + 1])
+        if isinstance(found, np.ndarray):
+            found = self._shrink(block, found)
+        shared = regions.overlap(block.cells, self.box)
+        for kind, array in self.arrays[block.number].items():
+            array[regions.inside(shared, self.box)] = found[kind][regions.inside(shared, block.cells)]
+        if self._is_overview and "picked" in found:
+            self.surveys[block.number].append({name: found[name] for name in ("picked", "extremes")})
+        self._done += 1
+        if self._done == len(self._blocks):
+            self._reader.shutdown(wait=False)
+
+    def _kinds_of(self, scan: ScanReader) -> Sequence[str]:
+        return ("mode",) if scan.is_labels else self.kinds
+
+    def _cut(self, number: int, block_bytes: int) -> Iterator[_Block]:
+        """On a grid that does not depend on the box, so that the cache serves other boxes too."""
+        scan = self._scans[number]
+        source = source_for(scan, self.factors) if tuple(self.kinds) == ("mean",) else (1, 1, 1)
+        shape = regions.level_shape(scan.shape, source)
+        grain = np.floor_divide(self.factors, source).tolist()
+        edges = regions.block_edges(
+            shape, scan.chunks_at(source), grain, (0, 0, 0), block_bytes // scan.read_bytes
+        )
+        if edges is None:
+            raise HostMemoryError(
+                "The memory that is allowed is too little for so large a volume. Allow more."
+            )
+        whole = regions.coarsened(regions.whole(scan.shape), self.factors)
+        sides = (
+            [
+                range(at, at + edge // by)
+                for at in range(side.start - side.start % (edge // by), side.stop, edge // by)
+            ]
+            for side, edge, by in zip(self.box, edges, grain, strict=True)
+        )
+        for cells in product(*sides):
+            # What is only copied is not cached, and need not be read beyond the box.
+            yield _Block(
+                number, source, regions.overlap(cells, self.box if source == self.factors else whole)
+            )
+
+    def _what(self, block: _Block) -> object:
+        scan = self._scans[block.number]
+        return "level", self.factors, *block[1:], tuple(self._kinds_of(scan)), self._is_overview, scan.scale
+
+    def _read_box(self, block: _Block) -> tuple[Box, list[int], list[int]]:
+        """In the stored level; with that level's shape, and the factors from it."""
+        shape = regions.level_shape(self._scans[block.number].shape, block.source)
+        factors = np.floor_divide(self.factors, block.source).tolist()
+        return regions.refined(block.cells, factors, shape), shape, factors
+
+    def _fetch(self, block: _Block) -> Arrays | NDArray[Any]:
+        scan = self._scans[block.number]
+        cached = (
+            None
+            if block.source == self.factors
+            else scan.cache.load(self._what(block), not self._is_overview)
+        )
+        return cached or scan.read(self._read_box(block)[0], block.source)
+
+    def _shrink(self, block: _Block, voxels: NDArray[Any]) -> Arrays:
+        scan, (box, shape, factors) = self._scans[block.number], self._read_box(block)
+        found = {kind: shrunk(voxels, factors, kind) for kind in self._kinds_of(scan)}
+        if self._is_overview and not scan.is_labels:
+            found |= block_statistics.of_block(voxels, box, box, shape)
+        if block.source != self.factors:
+            scan.cache.store(self._what(block), found, not self._is_overview)
+        return found
+
+
+def source_for(scan: ScanReader, factors: Factors) -> Factors:
+    """The coarsest stored level that this one can be made from."""
+    return max((each for each in scan.stored_levels if not np.remainder(factors, each).any()), key=np.prod)

@@ -1,0 +1,100 @@
+"""Which level of a large volume to show, and of which part to show a finer one."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from volkit.datasets.analysis.downsampling import halving
+from volkit.rendering.geometry import viewpoints
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.out_of_core import regions
+from volkit.rendering.out_of_core.multiresolution.level import Factors, Kinds
+from volkit.rendering.out_of_core.regions import Box
+from volkit.rendering.raycasting.channel import Values
+from volkit.rendering.scene.camera import Vector, basis
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Size, arrange
+from volkit.rendering.transfer_functions.automatic import TransferFunction
+from volkit.rounding import divide_up
+
+APRON = 3  # voxels of a detail that only serve the samples beside them
+
+_LARGEST_SHARE = 0.5  # of the volume; a larger detail would be a second overview
+_CORE_SHARE = 0.7  # of a detail's width
+_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+
+
+class Focus(NamedTuple):
+    factors: Factors
+    box: Box  # in the voxels of that level
+    kinds: Kinds
+    core: Box  # the part of it that a detail which is there already must have, to serve instead
+
+    def covers(self, other: "Focus") -> bool:
+        return (self.factors, self.kinds) == (other.factors, other.kinds) and regions.overlap(
+            self.box, other.core
+        ) == other.core
+
+
+def kind_for(mode: str, look: TransferFunction, channel: Values) -> str:
+    """The value that stands for a block of voxels.
+
+    For a surface it is the end of the block's range that lies towards the inside, so nothing thin is lost.
+    """
+    if mode == "iso":
+        return "max" if channel.solid_side(look.iso) > 0 else "min"
+    return "min" if look.seeks_least(mode) else "max" if mode in ("mip", "minip") else "mean"
+
+
+def levels(placement: Placement) -> Iterator[Factors]:
+    """From the finest to a single voxel."""
+    factors = np.ones(3, int)
+    while True:
+        yield tuple(factors.tolist())
+        if max(shape := divide_up(np.array(placement.shape), factors)) == 1:
+            return
+        factors *= halving(shape, np.multiply(placement.spacing, factors))
+
+
+def finest_fitting(placement: Placement, box: Box, most_voxels: int, apron: int = 0) -> tuple[Factors, Box]:
+    for factors in levels(placement):
+        shape = placement.coarsened(factors).shape
+        cells = regions.grown(regions.coarsened(box, factors), [apron] * 3, shape)
+        if regions.voxels_in(cells) <= most_voxels:
+            break
+    return factors, cells
+
+
+def focus_of(
+    scene: Scene,
+    size: Size,
+    placement: Placement,
+    overview: Factors,
+    kinds: Kinds,
+    most_voxels: int,
+    seen_points: Callable[[], list[Vector]],
+) -> Focus | None:
+    """What the cuts leave of a cube as wide as the picture, at the depth of what is seen in that."""
+    camera, aspect = scene.camera, arrange(scene.stereo, size).aspect
+    edge = viewpoints.height_at_target(placement, camera, aspect) * max(aspect, 1)
+    centre, kept = placement.to_world(camera.target), regions.kept_by(scene, placement)
+    if edge < 2 * placement.radius and (points := seen_points()):
+        forward = basis(camera)[2]
+        beyond = float(np.median(np.subtract(points, centre) @ forward))
+        centre = centre + beyond * forward
+        edge *= 1 + beyond / viewpoints.camera_distance(placement, camera, aspect) if camera.fov else 1
+
+    def within(share: float) -> Box:
+        with np.errstate(over="ignore", invalid="ignore"):
+            cube = np.nan_to_num(centre + share * edge * _CORNERS).clip(-1e9, 1e9)
+        return regions.overlap(regions.around(cube, placement), kept)
+
+    if not 0 < regions.voxels_in(box := within(1)) <= _LARGEST_SHARE * np.prod(placement.extent):
+        return None
+    factors, cells = finest_fitting(placement, box, most_voxels, APRON)
+    if np.prod(factors) >= np.prod(overview):
+        return None
+    core = regions.coarsened(core if all(core := within(_CORE_SHARE)) else box, factors)
+    return Focus(factors, cells, kinds if max(factors) > 1 else ("mean",) * len(kinds), core)

@@ -1,0 +1,200 @@
+"""Brings one time point of a large volume to the device: a glance, an overview, and a detail of it."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from volkit.opencl.devices.device import runtime_of
+from volkit.rendering.engine import Setup
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.out_of_core import block_statistics, regions
+from volkit.rendering.out_of_core.brick import Brick, room_for
+from volkit.rendering.out_of_core.multiresolution import coarse_isosurface, level_of_detail
+from volkit.rendering.out_of_core.multiresolution.level import Factors, Kinds, Level, source_for
+from volkit.rendering.out_of_core.multiresolution.level_of_detail import Focus
+from volkit.rendering.out_of_core.multiresolution.preview import stretched
+from volkit.rendering.out_of_core.reader import FIRST_GLANCE_BYTES, ScanReader
+from volkit.rendering.out_of_core.regions import Box
+from volkit.rendering.volumes.statistics import Statistics
+
+_OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
+# More would draw too slowly, and be finer than a screen.
+_MOST_ON_A_CPU, _MOST_ON_A_GPU = (1 << 26, 1 << 27), (1 << 28, 1 << 30)  # voxels of an overview and a detail
+_GLANCE_VOXELS = 1 << 21
+_GLANCE_GROWTH = 8
+_GLANCE_SHARE = 1 / 16  # of the scan's bytes, beyond which its overview is worth waiting for
+_SHOWING_SECONDS, _SHOWING_SHARE = 2.0, 0.1  # an unfinished overview is shown that seldom, and for that cost
+_ALL_KINDS = "mean", "max", "min"
+
+Isovalues = tuple[float, ...]  # in stored values: one for each channel, or none if no surface is shown
+
+
+class Sight(NamedTuple):
+    """What can be shown now. `statistics` are for each channel."""
+
+    overview: Brick
+    factors: Factors | None  # None while it is unfinished
+    statistics: Sequence[Statistics]
+    detail: tuple[Brick, Focus] | None = None
+
+
+class ProgressiveRefinement:
+    """Only one thread may call `advance`. Any may read `sight`, `work` and its `progress`."""
+
+    def __init__(self, scans: Sequence[ScanReader], placement: Placement, setup: Setup) -> None:
+        self._scans, self._placement, self.setup = scans, placement, setup
+        self._runtime, self._room = runtime_of(setup.device), setup.budget.room
+        self._most = _MOST_ON_A_CPU if self._runtime.capabilities.is_cpu else _MOST_ON_A_GPU
+        on_host = sum(scan.dtype.itemsize * (1 if scan.is_labels else len(_ALL_KINDS)) for scan in scans)
+        # It stays when a filter is switched on, so it has room for one.
+        self._most_overview = min(
+            room_for(setup, scans, True, self._room * _OVERVIEW_SHARE, on_host, 2), self._most[0]
+        )
+        self.factors, self._box = level_of_detail.finest_fitting(
+            placement, regions.whole(placement.shape), self._most_overview
+        )
+        self._overview: Level | None = None
+        self._detail: tuple[Level, Focus] | None = None
+        self._shown: tuple[Kinds, Isovalues] | None = None
+        self._due, self._is_measured = 0.0, False
+        self._glance_bytes = FIRST_GLANCE_BYTES
+        self.work, self.progress = "", 0.0
+        self.sight = self._glance()
+
+    def most_detail(self, is_filtered: bool) -> int:
+        """In voxels. The last one stays until the next is whole."""
+        on_host = sum(scan.dtype.itemsize for scan in self._scans)
+        fitting = room_for(self.setup, self._scans, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
+        return min(fitting, self._most[1])
+
+    def advance(self, kinds: Kinds, isovalues: Isovalues, wanted: Focus | None) -> bool:
+        """Returns whether there was anything to do. What is being looked at comes first."""
+        shown, loading = self.sight.detail, self._detail
+        if shown and (wanted is None or (max(shown[1].factors) > 1 and shown[1].kinds != kinds)):
+            self.sight = self.sight._replace(detail=None)
+            return True
+        if wanted and not (shown and shown[1].covers(wanted)):
+            if not (loading and loading[1].covers(wanted)):
+                self._detail = loading = None  # frees its memory first
+                self._detail = (
+                    Level(
+                        self._scans, wanted.factors, wanted.box, sorted(set(wanted.kinds)), self._room, False
+                    ),
+                    wanted,
+                )
+            self._advance_detail()
+            return True
+        self._detail = None
+        return self._advance_overview(kinds, isovalues)
+
+    def _advance_detail(self) -> None:
+        assert self._detail
+        level, wanted = self._detail
+        self.work, self.progress = "Loading the detail", level.progress
+        level.advance()
+        if level.progress == 1:
+            shape = self._placement.coarsened(level.factors).shape
+            own = tuple(
+                range(
+                    side.start + level_of_detail.APRON * (side.start > 0),
+                    side.stop - level_of_detail.APRON * (side.stop < size),
+                )
+                for side, size in zip(level.box, shape, strict=True)
+            )
+            piece = self._piece(level.factors, level.box, own, level.voxels(wanted.kinds))
+            piece.blends = level.blends
+            self.sight, self._detail = self.sight._replace(detail=(piece, wanted)), None
+
+    def _advance_overview(self, kinds: Kinds, isovalues: Isovalues) -> bool:
+        level = self._overview
+        if level is None and self._is_worth_another_glance():
+            self.work, self.progress = "Sharpening", 0.0
+            self._glance_bytes *= _GLANCE_GROWTH
+            self.sight = self._glance()._replace(detail=self.sight.detail)
+        elif level is None or not set(kinds) <= set(level.kinds):
+            self._overview = level = None
+            self._overview = self._new_overview(kinds)
+        elif level.progress < 1:
+            self.work, self.progress = "Sharpening", level.progress
+            level.advance()
+            if level.progress == 1 or time.monotonic() > self._due:
+                self._show(level, kinds, isovalues)
+        elif (kinds, isovalues) != self._shown:
+            self._show(level, kinds, isovalues)
+        else:
+            self.work = ""
+            return False
+        return True
+
+    def _has_pyramid(self) -> bool:
+        return all(max(source_for(scan, self.factors)) > 1 for scan in self._scans if not scan.is_labels)
+
+    def _is_worth_another_glance(self) -> bool:
+        scan = self._scans[0]
+        is_large = (
+            self._glance_bytes * _GLANCE_GROWTH <= _GLANCE_SHARE * math.prod(scan.shape) * scan.read_bytes
+        )
+        return is_large and len(scan.stored_levels) == 1 and scan.cache.load(self._finished) is None
+
+    @property
+    def _finished(self) -> object:
+        return "finished", self.factors
+
+    def _glance(self) -> Sight:
+        most = min(_GLANCE_VOXELS, self._most_overview)
+        factors, box = level_of_detail.finest_fitting(
+            self._placement, regions.whole(self._placement.shape), most
+        )
+        glances = [scan.glance(self._glance_bytes, most) for scan in self._scans]
+        pairs = list(zip(self._scans, glances, strict=True))
+        self._glanced = [stretched(each, regions.shape_of(box), not scan.is_labels) for scan, each in pairs]
+        channels = [each for scan, each in pairs if not scan.is_labels]
+        if self._glance_bytes == FIRST_GLANCE_BYTES:
+            self.setup = self.setup.suited_to(channels)
+        measured = [
+            block_statistics.measure(self._runtime, block_statistics.of_glance(each)) for each in channels
+        ]
+        return Sight(self._piece(factors, box, box, self._glanced), None, measured)
+
+    def _new_overview(self, kinds: Kinds) -> Level:
+        """A pass over all voxels gives every kind, so that a change of mode needs no other."""
+        kinds = ("mean",) if set(kinds) <= {"mean"} and self._has_pyramid() else _ALL_KINDS
+        for scan in self._scans:
+            if scan.is_labels or len(kinds) > 1:
+                scan.check_substance()
+        level = Level(self._scans, self.factors, self._box, kinds, self._room, True)
+        for scan, arrays, glanced in zip(self._scans, level.arrays, self._glanced, strict=True):
+            first = stretched(glanced, regions.shape_of(self._box), not scan.is_labels)
+            arrays |= {name: first.copy() if number else first for number, name in enumerate(arrays)}
+        self.sight, self._due = self.sight._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
+        return level
+
+    def _show(self, level: Level, kinds: Kinds, isovalues: Isovalues) -> None:
+        start, statistics, is_whole = time.monotonic(), self.sight.statistics, level.progress == 1
+        if is_whole and not self._is_measured:
+            statistics = [
+                block_statistics.measure(self._runtime, block_statistics.joined(parts))
+                for parts in level.surveys
+                if parts
+            ]
+            self._is_measured = True
+            self._scans[0].cache.store(self._finished, {})
+        voxels = level.voxels(kinds)
+        for c, iso in enumerate(isovalues):
+            voxels[c] = coarse_isosurface.for_isovalue(
+                level.arrays[c]["mean"], voxels[c], iso, kinds[c] == "max"
+            )
+        piece = self._piece(level.factors, level.box, level.box, voxels)
+        piece.blends = level.blends if set(kinds) == {"mean"} else []
+        self.sight = Sight(piece, level.factors if is_whole else None, statistics, self.sight.detail)
+        self._shown, now = (kinds, isovalues), time.monotonic()
+        self._due = now + max(_SHOWING_SECONDS, (now - start) / _SHOWING_SHARE)
+
+    def _piece(self, factors: Factors, held: Box, own: Box, voxels: list[NDArray[Any]]) -> Brick:
+        self._runtime.allocator.trim(0)
+        labels = voxels[-1] if self._scans[-1].is_labels else None
+        channels = voxels[: len(voxels) - (labels is not None)]
+        return Brick(self.setup, self._placement.coarsened(factors), held, own, channels, labels, False)

@@ -1,0 +1,163 @@
+"""Keeps opacity the same at a coarse level, by learning which native values each of its means stands for.
+
+A mean across an edge is a value that hardly any voxel has. Looked up as it is, it would make a glassy surface
+as many times denser as the level is coarser, and thin bright structures would fade.
+"""
+
+import math
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.out_of_core import regions
+from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.regions import Box
+from volkit.rendering.scene import colours
+from volkit.rendering.transfer_functions import tables
+from volkit.rendering.transfer_functions.automatic import TransferFunction
+from volkit.rendering.volumes.voxel_conversion import ValueScale
+from volkit.rounding import round_up
+
+_GROUPS, _SMALLEST_GROUP = 96, 48
+_FAINTEST_DEPTH = 0.05  # through the whole volume; less would only keep rays from skipping
+
+
+class Blend:
+    """From a level's value and the native one at each of many points."""
+
+    def __init__(self, pairs: NDArray[np.float32], scale: ValueScale) -> None:
+        pairs = pairs[:, np.isfinite(pairs).all(axis=0)].astype(float)
+        self._means, self._natives = scale.true_array(pairs[:, np.argsort(pairs[0])])
+        self._starts = _groups(self._means)
+
+    def _averaged(self, values: NDArray[Any]) -> NDArray[Any]:
+        sizes = np.diff(self._starts, append=len(values))
+        return np.asarray((np.add.reduceat(values, self._starts).T / sizes).T)
+
+    def applied_to(self, look: TransferFunction, level: Placement) -> TransferFunction:
+        """With the mean extinction of those native values, and the colour of what absorbs among them."""
+        if len(self._starts) < 2:
+            return look
+        values, alphas = np.transpose(look.opacity)
+        low, high = look.clim
+        means = self._averaged(self._means)
+        # A dense grain hides its own far side, and so absorbs less than it would if it were spread out.
+        grain = math.sqrt(level.coarseness)  # between a native voxel and one of the level
+        native = -np.expm1(-grain * tables.extinction(np.interp(self._natives, values, alphas)))
+        absorbed = self._averaged(native)
+        extinction = tables.extinction(absorbed) / grain
+        extinction[
+            (extinction * level.mean_edge < _FAINTEST_DEPTH) & (np.interp(means, values, alphas) == 0)
+        ] = 0
+        inner = zip(means.tolist(), (-np.expm1(-extinction)).tolist(), strict=True)
+        before = (point for point in look.opacity if point[0] < means[0])
+        opacity = (*before, *inner, *(point for point in look.opacity if point[0] > means[-1]))
+
+        light = self._averaged(_colours_at(self._natives, look) * native[:, None])
+        stops = {
+            float(np.clip((mean - low) / (high - low), 0, 1)): colours.hex_text(
+                colours.to_srgb(colour / weight)
+            )
+            for mean, colour, weight in zip(means, light, absorbed * (extinction > 0), strict=True)
+            if weight > 0
+        }
+        return replace(look, opacity=opacity, cmap=tuple(stops.items()) or look.cmap)
+
+
+def _colours_at(values: Any, look: TransferFunction) -> NDArray[np.float32]:
+    """Linear, as the marcher looks them up."""
+    entries = np.rint(np.interp(values, look.clim, (0, tables.COLOURS - 1))).astype(int)
+    return np.asarray(colours.colour_table(look.cmap, tables.COLOURS)[entries, :3])
+
+
+def _groups(rising: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each starts. They are narrow where values are common, and never wide where they are rare."""
+    if not len(rising):
+        return np.zeros(0, np.intp)
+    borders = np.r_[np.linspace(rising[0], rising[-1], _GROUPS), rising[:: max(len(rising) // _GROUPS, 1)]]
+    starts = [0]
+    for start in np.unique([np.searchsorted(rising, borders, side) for side in ("left", "right")]):
+        if starts[-1] + _SMALLEST_GROUP <= start <= len(rising) - _SMALLEST_GROUP:
+            starts.append(start)
+    return np.array(starts)
+
+
+_POINTS = 1 << 18
+_SITE_EDGE, _FEW_SITES, _MOST_SITES, _SITES_A_STEP = 16, 256, 2048, 32
+_SHARE = 1 / 8  # of the sites, where there are more than a few
+
+
+class Pairing:
+    """Reads sites of a few chunks, scattered over the `box` of a level, for about `most_bytes` in all."""
+
+    def __init__(
+        self, scan: ScanReader, factors: tuple[int, ...], box: Box, most_bytes: int, site_bytes: int
+    ) -> None:
+        self._scan, self._factors, self._box = scan, factors, box
+        self._random = np.random.default_rng(0)
+        least = _SITE_EDGE if math.prod(scan.chunks) < _SITE_EDGE**3 else 2
+        edges = [round_up(least, chunk) for chunk in scan.chunks]
+        edges = (
+            regions.block_edges(edges, scan.chunks, (2, 2, 2), (0, 0, 0), site_bytes // scan.read_bytes)
+            or edges
+        )
+        native = regions.refined(box, factors, scan.shape)
+        grid = regions.coarsened(native, edges)
+        total, affordable = (
+            regions.voxels_in(grid),
+            max(most_bytes // (math.prod(edges) * scan.read_bytes), 4),
+        )
+        count = min(total, max(int(total * _SHARE), _FEW_SITES), affordable, _MOST_SITES)
+        places = np.unravel_index(
+            np.sort(self._random.choice(total, count, replace=False)), regions.shape_of(grid)
+        )
+        self._sites = [
+            regions.overlap(
+                regions.refined(
+                    tuple(side[at : at + 1] for side, at in zip(grid, place, strict=True)), edges, scan.shape
+                ),
+                native,
+            )
+            for place in zip(*places, strict=True)
+        ]
+        self._points_a_voxel = _POINTS / sum(map(regions.voxels_in, self._sites))
+        self._pairs: list[NDArray[np.float32]] = []
+        self.blend: Blend | None = None
+
+    def advance(self, means: NDArray[Any]) -> None:
+        """`means` are the level's, in its box."""
+        cache, what = self._scan.cache, ("blend", self._factors, self._box, self._scan.scale)
+        if self._pairs or (found := cache.load(what)) is None:
+            self._pairs += [
+                self._pair(site, means) for site in self._sites[len(self._pairs) :][:_SITES_A_STEP]
+            ]
+            if len(self._pairs) < len(self._sites):
+                return
+            cache.store(what, found := {"pairs": np.hstack(self._pairs)})
+        self.blend, self._pairs = Blend(found["pairs"], self._scan.scale), []
+
+    def _pair(self, site: Box, means: NDArray[Any]) -> NDArray[np.float32]:
+        voxels = self._scan.read(site)
+        count = math.ceil(self._points_a_voxel * voxels.size)
+        # Between the voxels' centres, where rays would sample too.
+        points = self._random.random((count, 3)) * np.subtract(voxels.shape, 1)
+        in_level = (points + [side.start + 0.5 for side in site]) / self._factors - [
+            side.start + 0.5 for side in self._box
+        ]
+        return np.array([_trilinear(means, in_level), _trilinear(voxels, points)], np.float32)
+
+
+def _trilinear(voxels: NDArray[Any], points: NDArray[Any]) -> NDArray[np.float64]:
+    """SciPy's takes no float16."""
+    last = np.subtract(voxels.shape, 1)
+    points = points.clip(0, last)
+    first, values = points.astype(int), np.zeros(len(points))
+    with np.errstate(invalid="ignore"):
+        for corner in product((0, 1), repeat=3):
+            weights = (1 - abs(first + corner - points)).prod(axis=1)
+            values += weights * voxels[tuple(np.minimum(first + corner, last).T)]
+    return values

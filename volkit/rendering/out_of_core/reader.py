@@ -1,0 +1,115 @@
+"""One channel, or the labels, of a volume that is read in parts."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.checks import Shape
+from volkit.datasets import limits
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import Moment, as_stored, files_behind, first_voxels, is_in_memory
+from volkit.rendering.out_of_core.cache import Cache
+from volkit.rendering.out_of_core.regions import Box
+from volkit.rendering.volumes import voxel_conversion
+from volkit.rendering.volumes.voxel_conversion import ValueScale
+from volkit.rounding import divide_up
+
+FIRST_GLANCE_BYTES = 64 << 20
+
+_MOST_GLANCED = 1 << 21  # voxels
+_CHUNK_OVERHEAD = 16 << 10  # what finding a chunk costs, as bytes
+
+
+class ScanReader:
+    """Its voxels come in a type that the marcher samples, and `scale` gives their true values."""
+
+    def __init__(self, volume: Volume, is_labels: bool = False) -> None:
+        self.shape, self.is_labels, self._given = volume.shape, is_labels, volume
+        self._volume, *self._packing = (volume, 1.0, 0.0) if is_labels else as_stored(volume)
+        self._is_wide = not (is_labels or voxel_conversion.is_narrow(self._volume.dtype))
+        self.dtype = np.dtype(np.float32) if self._is_wide else self._volume.dtype
+        self.read_bytes = self._volume.dtype.itemsize + 4 * self._is_wide  # a voxel
+        self.chunks: Sequence[int] = _chunks(self._volume)
+        self.cache = Cache(volume)
+
+    @cached_property
+    def scale(self) -> ValueScale:
+        if self._is_wide:
+            return voxel_conversion.scale_for(_glance(self._volume, FIRST_GLANCE_BYTES, _MOST_GLANCED >> 3))
+        return ValueScale(self._packing[1], factor=self._packing[0])
+
+    @cached_property
+    def stored_levels(self) -> dict[tuple[int, ...], Volume]:
+        """The file's own, by their factors. Those of labels may be means, so they are not used."""
+        found: dict[tuple[int, ...], Volume] = {(1, 1, 1): self._volume}
+        for level in () if self.is_labels else self._given.levels[1:]:
+            stored, *packing = as_stored(level)
+            factors = np.rint(np.divide(level.spacing, self._given.spacing)).clip(1).astype(int)
+            fits = (abs(np.divide(self.shape, factors) - level.shape) <= 1).all()
+            if fits and (stored.dtype, packing) == (self._volume.dtype, self._packing):
+                found.setdefault(tuple(factors.tolist()), stored)
+        return found
+
+    def chunks_at(self, factors: tuple[int, ...]) -> Sequence[int]:
+        return _chunks(self.stored_levels[factors])
+
+    def read(self, box: Box, factors: tuple[int, ...] = (1, 1, 1)) -> NDArray[Any]:
+        """Of one of the `stored_levels`, whose last voxels are repeated if the file has left them out."""
+        level = self.stored_levels[factors]
+        region = [
+            slice(min(side.start, size - 1), side.stop) for side, size in zip(box, level.shape, strict=True)
+        ]
+        voxels = self._narrowed(first_voxels(level, region))
+        missing = [(0, len(side) - size) for side, size in zip(box, voxels.shape, strict=True)]
+        return np.pad(voxels, missing, "edge") if np.any(missing) else voxels
+
+    def glance(self, most_bytes: int, most_voxels: int) -> NDArray[Any]:
+        """Evenly spread voxels, for unpacking about `most_bytes`. A stored level may serve."""
+        levels = sorted(self.stored_levels.values(), key=lambda level: -math.prod(level.shape))
+        most_voxels = min(most_voxels, _MOST_GLANCED)
+        small = (each for each in levels if math.prod(each.shape) * each.dtype.itemsize <= most_bytes)
+        return self._narrowed(_glance(next(small, levels[-1]), most_bytes, most_voxels))
+
+    def value(self, index: Shape) -> Any:
+        """As it was given."""
+        return first_voxels(self._given, [slice(at, at + 1) for at in index]).item()
+
+    def check_substance(self) -> None:
+        limits.check_substance(1, self.shape, self.read_bytes, lambda: files_behind(self._given))
+
+    def _narrowed(self, voxels: NDArray[Any]) -> NDArray[Any]:
+        return (
+            voxel_conversion.in_float32(voxels, self.scale)
+            if self._is_wide
+            else voxels.astype(self.dtype, copy=False)
+        )
+
+
+def _chunks(volume: Volume) -> Sequence[int]:
+    """A file without any is still read by planes."""
+    chunks = np.minimum(Moment(volume, 0, 0).chunks, volume.shape).tolist()
+    return (1, *volume.shape[1:]) if max(chunks) == 1 and not is_in_memory(volume) else tuple(chunks)
+
+
+def _glance(volume: Volume, most_bytes: int, most_voxels: int) -> NDArray[Any]:
+    shape, chunks, strides = np.array(volume.shape), np.array(_chunks(volume)), np.ones(3, int)
+    chunk_bytes = 0 if is_in_memory(volume) else int(chunks.prod()) * volume.dtype.itemsize + _CHUNK_OVERHEAD
+    while True:
+        counts = np.maximum(shape // strides, 1)
+        touched = np.minimum(counts, divide_up(shape, chunks))
+        if math.prod(touched.tolist()) * chunk_bytes > most_bytes and touched.max() > 1:
+            axis = touched.argmax()
+            strides[axis] = divide_up(shape[axis], max(min(touched[axis] - 1, int(touched[axis] * 0.9)), 1))
+            strides[axis] = max(strides[axis], shape[axis] // touched[axis] + 1)
+        elif math.prod(counts.tolist()) > most_voxels:
+            strides[counts.argmax()] += strides[counts.argmax()] // 8 + 1
+        else:
+            firsts = (shape - (counts - 1) * strides) // 2
+            region = map(
+                slice, firsts.tolist(), (firsts + (counts - 1) * strides + 1).tolist(), strides.tolist()
+            )
+            return np.asarray(first_voxels(volume, list(region)))

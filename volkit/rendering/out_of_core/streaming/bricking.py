@@ -1,0 +1,71 @@
+"""Cuts a volume into bricks that fit in memory, and orders them as the rays of both eyes meet them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.errors import DeviceMemoryError
+from volkit.rendering.engine import Setup
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.out_of_core import regions
+from volkit.rendering.out_of_core.brick import room_for
+from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.regions import Box
+
+_THINNEST = 4
+_SHARE = 0.6  # of the budget
+_MOST_VOXELS = 1 << 28  # larger ones would save next to no reading
+
+
+def most_voxels(setup: Setup, scans: Sequence[ScanReader], is_filtered: bool, reserved: int = 0) -> int:
+    """Of a brick, beside `reserved` bytes."""
+    room = max(setup.budget.room * _SHARE - reserved, setup.budget.room * _SHARE / 4)
+    on_host = max(scan.read_bytes for scan in scans) * 2
+    return min(room_for(setup, scans, is_filtered, room, on_host, 1), _MOST_VOXELS)
+
+
+class Bricking:
+    """Each is read with `margins` around it, and then has at most `most_voxels`."""
+
+    def __init__(
+        self, shape: Sequence[int], chunks: Sequence[int], margins: Sequence[int], most_voxels: int
+    ) -> None:
+        self._shape, self._margins = shape, margins
+        edges = regions.block_edges(shape, chunks, [_THINNEST] * 3, margins, most_voxels)
+        if edges is None:
+            raise DeviceMemoryError(
+                f"There is room for {most_voxels:,} voxels at a time, too few for a brick with "
+                f"{max(margins)} on every side. Allow more memory, a shorter step or less smoothing."
+            )
+        # Shifted by the margin, so that what is read starts where a chunk does.
+        self._sides = [
+            [range(*ends) for ends in pairwise([0, *range(edge + margin, size - margin, edge), size])]
+            for size, edge, margin in zip(shape, edges, margins, strict=True)
+        ]
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self._sides))
+
+    def __iter__(self) -> Iterator[Box]:
+        return product(*self._sides)
+
+    def held(self, own: Box) -> Box:
+        return regions.grown(own, self._margins, self._shape)
+
+    def in_order(self, placement: Placement, eyes: NDArray[Any], is_parallel: bool) -> list[Box]:
+        """Along each axis, outwards from each eye. So bricks between the eyes come twice."""
+        if is_parallel:
+            headings = (eyes[:, 3] @ placement.to_voxel.T)[:, ::-1]
+            places = np.where(headings < -1e-9, np.inf, -np.inf)
+        else:
+            places = placement.world_to_voxel(eyes[:, 0])
+        orders = []
+        for sides, at in zip(self._sides, places.T, strict=True):
+            low, high = sorted(np.searchsorted([side.stop for side in sides[:-1]], at).tolist())
+            numbers = [*range(low, len(sides)), *range(high - 1, -1, -1)]
+            orders.append([sides[number] for number in numbers])
+        return list(product(*orders))

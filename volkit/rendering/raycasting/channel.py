@@ -1,0 +1,130 @@
+"""One channel on the device: as it was given, and as a scene wants it cleaned and interpolated."""
+
+import contextlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.checks import Shape
+from volkit.errors import VolkitError
+from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.field import Field
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.transfer_functions.automatic import TransferFunctionChooser
+from volkit.rendering.transfer_functions.histogram_analysis import stored_span
+from volkit.rendering.volumes import sampling, splines
+from volkit.rendering.volumes.prefilters import Prefilter, prefiltered
+from volkit.rendering.volumes.resident import ResidentVolume
+from volkit.rendering.volumes.statistics import Statistics
+from volkit.rendering.volumes.voxel_conversion import ValueScale, exact_number, in_float32
+
+
+class Values(ABC):
+    """What is known of a channel, wherever its voxels are."""
+
+    def __init__(self, scale: ValueScale, placement: Placement) -> None:
+        self.scale, self._placement = scale, placement
+
+    @abstractmethod
+    def chooser(self, cleaning: Prefilter) -> TransferFunctionChooser: ...
+
+    @abstractmethod
+    def known_chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
+        """Without slow work: until this one has been measured, the last that was."""
+
+    @abstractmethod
+    def value(self, index: Shape) -> float:
+        """Of that voxel, as it was given."""
+
+    def solid_side(self, iso: float) -> int:
+        """1 if the inside of this isosurface is above its value, else -1. Most corners are outside."""
+        return -1 if np.count_nonzero(np.greater(self._corners, iso)) > 4 else 1
+
+    @cached_property
+    def _corners(self) -> list[float]:
+        ends = ((0, size - 1) for size in self._placement.shape)
+        return [self.value((z, y, x)) for z, y, x in product(*ends)]
+
+    def _chooser_for(self, statistics: Statistics) -> TransferFunctionChooser:
+        extent = self._placement.mean_edge
+        return TransferFunctionChooser(
+            statistics, self.scale, extent, extent / math.cbrt(math.prod(self._placement.shape))
+        )
+
+
+class Channel(Values):
+    """A snapshot of `field`, which is taken over if `private`. `is_filtered` says what most scenes want."""
+
+    # Reads a region of the voxels as they were given, if those were wider than float32.
+    original: Callable[[Any], NDArray[Any]] | None = None
+
+    def __init__(
+        self,
+        field: Field,
+        private: bool,
+        scale: ValueScale,
+        placement: Placement,
+        wants_image: bool,
+        is_filtered: bool,
+        earlier: "Channel | None",
+        keeps_look: bool,
+    ) -> None:
+        super().__init__(scale, placement)
+        self._wants_image = wants_image
+        self._raw = ResidentVolume(field, False, private) if is_filtered else self._resident(field, private)
+        self._is_raw_ready = not is_filtered
+        self._derived: tuple[tuple[Prefilter, bool], ResidentVolume] | None = None
+        # The automatic look stays, once there has been contrast.
+        kept = earlier._choosers.copy() if earlier and keeps_look else {}
+        self._choosers: dict[Prefilter, TransferFunctionChooser] = {
+            cleaning: chooser for cleaning, chooser in kept.items() if not chooser.is_featureless
+        }
+        self._latest: TransferFunctionChooser | None = earlier._latest if earlier else None
+
+    def prepared(self, cleaning: Prefilter, cubic: bool, span: float | None = None) -> ResidentVolume:
+        """A piece of a volume is given the whole one's `span`, as `cleaned` takes it."""
+        if not (any(cleaning) or cubic) and self._is_raw_ready:
+            return self._raw
+        if self._derived is None or self._derived[0] != (cleaning, cubic):
+            self._derived = None
+            if span is None:
+                # Of these very voxels, not of a kept look, so that a scene gives the same picture anywhere.
+                span = stored_span(self._raw.measure()) if cleaning.denoise else 0
+            field = prefiltered(self._raw.field(), cleaning, self._placement, span)
+            field = splines.coefficients(field) if cubic else field
+            self._derived = (cleaning, cubic), self._resident(field, True, apron=1 + cubic)
+        return self._derived[1]
+
+    def chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
+        if cleaning not in self._choosers:
+            statistics = self._raw.measure()
+            if any(cleaning):
+                # Blurred, a hot voxel would pass for an object.
+                statistics = self.prepared(cleaning, False).measure(statistics)
+            self._latest = self._choosers[cleaning] = self._chooser_for(statistics)
+        return self._choosers[cleaning]
+
+    def known_chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
+        return self._choosers.get(cleaning) or self._latest or self.chooser(cleaning)
+
+    def value(self, index: Shape) -> float:
+        stored = self._raw.voxel(index)
+        if self.original is None:
+            return float(np.float32(self.scale.true(stored)))
+        # It has the digits that float32 lacks, unless it has changed since.
+        with contextlib.suppress(VolkitError):
+            given = self.original(tuple(slice(at, at + 1) for at in index))
+            if in_float32(given, self.scale).item() == stored:
+                return exact_number(given.item())
+        return self.scale.true(stored)
+
+    def _resident(self, field: Field, private: bool, apron: int = 1) -> ResidentVolume:
+        runtime = runtime_of(field.device)
+        as_image = self._wants_image and not sampling.image_obstacle(runtime, field.shape, field.dtype)
+        return ResidentVolume(field, as_image, private, apron)

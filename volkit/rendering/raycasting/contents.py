@@ -1,0 +1,43 @@
+"""`Contents`: a renderer's channels and labels on the device, at one moment."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from volkit.opencl.devices.device import Device
+from volkit.opencl.field import Field
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.raycasting.channel import Channel
+from volkit.rendering.volumes.labels import ResidentLabels
+from volkit.rendering.volumes.voxel_conversion import ValueScale, as_float32, narrowed
+
+Stored = tuple[Any, float, float]  # voxels, and the slope and intercept that give their true values
+
+
+class Contents(NamedTuple):
+    channels: tuple[Channel, ...] = ()
+    labels: ResidentLabels | None = None
+
+
+def load_channels(
+    given: Iterable[Stored],
+    earlier: tuple[Channel, ...],
+    device: Device,
+    placement: Placement,
+    wants_image: Callable[[list[Field]], bool],
+    is_filtered: bool,
+    keeps_look: bool,
+) -> tuple[Channel, ...]:
+    """With `keeps_look`, each has the automatic look of its `earlier` self."""
+    loaded = []
+    for voxels, slope, intercept in given:
+        field, scale = narrowed(voxels, device)
+        scale = scale if (slope, intercept) == (1, 0) else ValueScale(intercept, factor=slope)
+        loaded.append((field, field is not voxels, scale))
+    # A kernel reads one type.
+    if len({field.dtype for field, _, _ in loaded}) > 1:
+        loaded = [(as_float32(field), private, scale) for field, private, scale in loaded]
+    as_image = wants_image([field for field, _, _ in loaded])
+    return tuple(
+        Channel(*each, placement, as_image, is_filtered, earlier[number] if earlier else None, keeps_look)
+        for number, each in enumerate(loaded)
+    )

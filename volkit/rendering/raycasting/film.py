@@ -1,0 +1,170 @@
+"""Marches one frame's rays: in bands that fit the device, in short launches, a pass for each sample."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.datasets import limits
+from volkit.host.progress import progress_bar
+from volkit.opencl.drivers import pacing
+from volkit.opencl.memory.allocator import Block
+from volkit.rendering.raycasting import program
+from volkit.rendering.raycasting.prepared_scene import PreparedScene
+from volkit.rendering.raycasting.program import Features
+from volkit.rendering.scene.stereo import Frame
+from volkit.rendering.volumes.sampling import Sampling
+from volkit.rounding import round_up
+
+Advance = Callable[[float], None] | None  # of a progress bar, by rows
+
+_GROUP = 8, 8
+_BAND_PIXELS = 1 << 23  # a 4K frame is one band
+_RAYS_WORTH_A_BAR = 1 << 24
+_STEP_SPREAD = 0.1  # among a pixel's rays, so that their samples fall at other depths
+
+
+class Film:
+    """Its work raises `CancelledError` if `superseded` turns true between two launches."""
+
+    def __init__(
+        self,
+        stage: PreparedScene,
+        view: Any,
+        lines: NDArray[np.float32],
+        samples: int,
+        superseded: Callable[[], bool] | None,
+    ) -> None:
+        self._runtime = runtime = stage.runtime
+        self._samples, self._superseded, self._has_launched = samples, superseded, False
+        self._width, self._height = view["sizes"][0].tolist()
+        self._stage = stage
+        view["line_count"], arguments = len(lines), stage.lit_arguments()
+        self._arguments, self._view = arguments, view
+        self._lines = runtime.upload(lines) if len(lines) else arguments[-1]
+        pixels = min(self._band_pixels(), runtime.capabilities.max_alloc // (16 if samples > 1 else 4))
+        rows = max(pixels // self._width, 1)
+        self._bands = [range(top, min(top + rows, self._height)) for top in range(0, self._height, rows)]
+
+    def _band_pixels(self) -> int:
+        return _BAND_PIXELS
+
+    def _is_worth_a_bar(self) -> bool:
+        return bool(self._width * self._height * self._samples >= _RAYS_WORTH_A_BAR)
+
+    def whole(self, progress: bool | None) -> Frame:
+        if progress is None and not self._is_worth_a_bar():
+            progress = False
+        with progress_bar("Rendering", self._height * self._samples, progress, keep=False) as advance:
+            shown = advance if progress is not False else None
+            return self._joined(
+                self._expose(band, self._blocks(band), range(self._samples), shown) for band in self._bands
+            )
+
+    def progressively(self) -> Iterator[tuple[Frame, bool]]:
+        """The frame after ever more of its samples, and whether that is all. The last is `whole`."""
+        bands, done = [(band, self._blocks(band)) for band in self._bands], 0
+        while done < self._samples:
+            passes = range(done, done := min(max(2 * done, 1), self._samples))
+            yield self._joined(self._expose(*band, passes, None) for band in bands), done == self._samples
+
+    def _blocks(self, band: range) -> tuple[Block, Block]:
+        """For the sums of its samples, and for its pixels."""
+        pixels = self._runtime.allocator.buffer(4 * self._width * len(band))
+        return self._runtime.allocator.buffer(4 * pixels.nbytes) if self._samples > 1 else pixels, pixels
+
+    def _joined(self, parts: Iterator[Frame]) -> Frame:
+        if len(self._bands) == 1:
+            return next(parts)
+        what = f"A picture of {self._width}x{self._height}"
+        limits.check_memory(4 * self._width * self._height, what, "Ask for a smaller size.")
+        frame = np.empty((self._height, self._width, 4), np.uint8)
+        for band in self._bands:
+            frame[band.start : band.stop] = next(parts)
+        return frame
+
+    def _expose(self, band: range, blocks: tuple[Block, Block], passes: range, advance: Advance) -> Frame:
+        for number in passes:
+            self._develop(band, blocks, number, blocks[1], 0, advance)
+        return self._pixels(band, blocks[1])
+
+    def _develop(
+        self, band: range, blocks: tuple[Block, Block], number: int, kept: Block, rays: int, advance: Advance
+    ) -> None:
+        more = self._lines, *blocks, kept, np.int32(rays), np.int32(self._samples > 1)
+        self._launch("frame", self._stage, self._arguments, self._view, more, band, number, advance)
+
+    def _pixels(self, band: range, block: Block) -> Frame:
+        return self._runtime.download(block, 4 * self._width * len(band), np.uint8).reshape(len(band), -1, 4)
+
+    def _features(self, stage: PreparedScene) -> Features:
+        return stage.features
+
+    def _launch(
+        self,
+        name: str,
+        stage: PreparedScene,
+        scene_arguments: Sequence[Any],
+        view: Any,
+        more: Sequence[Any],
+        band: range,
+        number: int,
+        advance: Advance = None,
+    ) -> None:
+        """A kernel over `band`, for each pixel's ray of that `number`. `more` are its own arguments."""
+        runtime, features = self._runtime, self._features(stage)
+        kernel = runtime.kernel(program.source(features, name), name, registers=features.registers)
+        group, shift = runtime.fit_group(kernel, _GROUP), _shifts(self._samples)[number]
+        seconds_a_row = self._width * _seconds_a_ray(stage, view)
+        if number:
+            view = view.copy()
+            view["step_aspect"][0] *= 1 - _STEP_SPREAD * number / self._samples
+        for first, end in pacing.spans(len(band), seconds_a_row * len(band)):
+            if self._superseded and self._has_launched:
+                runtime.finish()
+                if self._superseded():
+                    raise CancelledError
+            numbers = map(np.int32, (number, band.start, band.start + first, band.start + end))
+            items = _items(features.sampling, self._width, end - first)
+            arguments = *scene_arguments, view, *more, shift, *numbers
+            runtime.launch(kernel, items, group, arguments, seconds_a_row * (end - first))
+            self._has_launched = True
+            if advance:
+                advance(end - first)
+
+
+def _items(sampling: Sampling, columns: int, rows: int) -> tuple[int, int]:
+    """For whole squares, since interlacing deals their pixels out anew."""
+    block, (width, height) = sampling.weave_block, sampling.item_pixels
+    return round_up(columns, block) // width, round_up(rows, block) // height
+
+
+@cache
+def _shifts(samples: int) -> NDArray[np.float32]:
+    """Places in a pixel, nearest its centre first: the most even lattice with one in each row and column."""
+    numbers = np.arange(samples)
+
+    def closest(stride: int) -> float:
+        gaps = np.array([numbers, numbers * stride % samples])[:, 1:]
+        return float(np.hypot(*np.minimum(gaps, samples - gaps)).min(initial=samples))
+
+    stride = max((each for each in range(1, samples + 1) if math.gcd(each, samples) == 1), key=closest)
+    shifts = (np.column_stack([numbers, (numbers * stride + stride // 2) % samples]) + 0.5) / samples - 0.5
+    return np.asarray(shifts[np.argsort(np.hypot(*shifts.T), kind="stable")], np.float32)
+
+
+def _seconds_a_ray(stage: PreparedScene, view: Any) -> float:
+    """A bad case: nothing skipped, and every sample lit."""
+    features, capabilities = stage.features, stage.runtime.capabilities
+    operations = 20 * (features.channels * (5 if features.cubic else 1) + (features.label_type is not None))
+    operations *= 4 if features.mode == "dvr" and view["label_shading"] else 1
+    if capabilities.is_cpu:
+        operations *= 16 if features.sampling.as_image else 2
+    share = math.cbrt(math.prod(stage.window.shape) / math.prod(stage.placement.shape)) if stage.window else 1
+    steps = share * stage.placement.mean_edge / float(view["step_aspect"][0])
+    samples = 10 if features.mode == "slices" else max(steps, 10)
+    return (1 + int(view["anaglyph"])) * operations * samples / capabilities.operations_per_second

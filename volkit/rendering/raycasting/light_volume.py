@@ -1,0 +1,168 @@
+"""Shadows and ambient occlusion: how much light reaches each cell of a coarse grid, found on the device."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import kernels
+from volkit.opencl.devices.runtime import Runtime
+from volkit.opencl.drivers import pacing
+from volkit.opencl.memory.allocator import Block
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.raycasting import program, uniforms
+from volkit.rendering.raycasting.program import LIGHT_MARGIN, Features
+from volkit.rendering.scene.camera import Vector
+from volkit.rendering.scene.scene import Scene
+from volkit.rounding import divide_up
+
+_VOXELS_A_CELL = 8
+_FEWEST_CELLS, _MOST_CELLS, _MOST_ALONG = 1 << 20, 1 << 24, 1024
+_FINEST_EDGE = 0.6
+_CORNERS = np.array(list(product((-1, 1), repeat=2)))
+_SUN_SPREAD, _SKY_SPREAD = 0.06, 0.5  # in cells sideways, a cell onwards
+_OCCLUSION_REACH = 0.2  # of the volume's width
+
+
+class LightGrid:
+    """Cells that are nearly cubes, along the volume's axes. All is (x, y, z)."""
+
+    def __init__(self, placement: Placement, max_alloc: int) -> None:
+        voxels = placement.extent[::-1]
+        lengths = voxels * np.linalg.norm(np.linalg.inv(placement.to_voxel), axis=0)
+        wanted = min(max(math.prod(placement.shape) / _VOXELS_A_CELL, _FEWEST_CELLS), _MOST_CELLS)
+        self.edge = max(math.cbrt(lengths.prod() / wanted), lengths.max() / _MOST_ALONG, _FINEST_EDGE)
+        while True:
+            inner = np.maximum(np.rint(lengths / self.edge), 1).astype(int)
+            self.size = inner + 2 * LIGHT_MARGIN
+            if 4 * self.size.prod() <= max_alloc or inner.max() == 1:
+                break
+            self.edge *= 1.1
+        self._inner = inner
+        self.to_cells = self.cells_a_voxel(placement)[:, None] * placement.to_voxel
+        self.reach = _OCCLUSION_REACH * placement.mean_edge / self.edge
+
+    def cells_a_voxel(self, level: Placement) -> NDArray[np.float64]:
+        return np.asarray(self._inner / level.extent[::-1])
+
+    @property
+    def count(self) -> int:
+        return int(self.size.prod())
+
+
+class Light:
+    """Several stages may share one: each piece of a volume, or its levels."""
+
+    def __init__(self, runtime: Runtime, placement: Placement) -> None:
+        self._runtime, self.grid = runtime, LightGrid(placement, runtime.capabilities.max_alloc)
+        self._depths: Block | None = None
+        self._cells: Block | None = None
+        self._image: Block | None = None  # of the cells
+
+    @property
+    def is_lit(self) -> bool:
+        return self._cells is not None
+
+    def absorb(self, features: Features, scene_arguments: Sequence[Any], first: Any, end: Any) -> None:
+        """Finds the optical depths of the cells in a box, from (x, y, z) `first` to `end`."""
+        runtime, depths = self._runtime, self._cleared_depths()
+        # Cells are too coarse to tell one interpolation from another.
+        plain = features._replace(cubic=False, preintegrated=False, light_volume=False, slices=False)
+        kernel = runtime.kernel(program.source(plain, "light_depths"), "light_depths")
+        width, height, planes = np.subtract(end, first).tolist()
+        operations = 400 * (features.channels + 1) * (8 if runtime.capabilities.is_cpu else 1)
+        seconds = operations * width * height * planes / runtime.capabilities.operations_per_second
+        group = runtime.fit_group(kernel, (8, 8, 1))
+        columns = divide_up(width, math.prod(plain.sampling.item_pixels))
+        for low, high in pacing.spans(planes, seconds):
+            box = (np.array([*corner, 0], np.int32) for corner in (np.add(first, (0, 0, low)), end))
+            arguments = *scene_arguments, depths, *box
+            runtime.launch(
+                kernel, (columns, height, high - low), group, arguments, seconds * (high - low) / planes
+            )
+
+    def _cleared_depths(self) -> Block:
+        if self._depths is None:
+            self._depths = self._runtime.allocator.buffer(4 * self.grid.count)
+            self._runtime.clear(self._depths)
+        return self._depths
+
+    def shine(self, scene: Scene) -> None:
+        """Once all depths have been found."""
+        to_sun = uniforms.fixed_light(scene) if scene.shadows else None
+        self._cells = _light_cells(self._runtime, self.grid, self._cleared_depths(), to_sun, scene.occlusion)
+        self._depths = self._image = None
+
+    def cells(self, as_image: bool) -> Block:
+        """What light_lookup.cl reads."""
+        assert self._cells
+        if not as_image:
+            return self._cells
+        if self._image is None:
+            x, y, z = map(int, self.grid.size)
+            self._image = self._runtime.to_image(self._cells, (z, y, x), "RGBA", "UNORM_INT8")
+        return self._image
+
+
+def _light_cells(
+    runtime: Runtime, grid: LightGrid, depths: Block, to_sun: Vector | None, has_sky: bool
+) -> Block:
+    sun = sky = depths
+    if to_sun is not None:
+        runtime.clear(sun := runtime.allocator.buffer(4 * grid.count))
+        way = grid.to_cells @ to_sun
+        axis = int(np.argmax(abs(way)))
+        sideways = np.delete(way, axis) / abs(way[axis]) + _SUN_SPREAD * _CORNERS
+        _sweep(runtime, grid, depths, sun, axis, way[axis] > 0, sideways, 1 / abs(way[axis]) / grid.edge, 0)
+    if has_sky:
+        runtime.clear(sky := runtime.allocator.buffer(4 * grid.count))
+        length, recovery = math.hypot(1, _SKY_SPREAD, _SKY_SPREAD), -math.expm1(-1 / grid.reach)
+        for axis, from_high in product(range(3), (False, True)):
+            _sweep(runtime, grid, depths, sky, axis, from_high, _SKY_SPREAD * _CORNERS, length, recovery)
+    cells = runtime.allocator.buffer(4 * grid.count)
+    kernel = runtime.kernel(kernels.load("vectors") + kernels.load("light_cells"), "light_cells")
+    flags = np.int32(to_sun is not None), np.int32(has_sky)
+    runtime.launch_each(
+        kernel, grid.count, [sun, sky, cells, np.uint32(grid.count), np.uint32(grid.size[0]), *flags]
+    )
+    return cells
+
+
+def _sweep(
+    runtime: Runtime,
+    grid: LightGrid,
+    depths: Block,
+    arriving: Block,
+    axis: int,
+    from_high: bool,
+    sideways: NDArray[Any],
+    length: float,
+    recovery: float,
+) -> None:
+    """Adds the light that comes along `axis`. Each plane, it moves `length` cells and regains `recovery`."""
+    kernel = runtime.kernel(kernels.load("vectors") + kernels.load("light_sweep"), "light_sweep")
+    strides = np.cumprod([1, *grid.size[:2]])
+    plane_size, plane_strides = (np.delete(each, axis).astype(np.int32) for each in (grid.size, strides))
+    # Bilinear weights of the three by three cells upstream, for each of the four directions.
+    along_u, along_v = np.maximum(1 - abs(sideways.clip(-1, 1).T[:, None] - np.arange(-1, 2)[:, None]), 0)
+    weights = runtime.upload((along_v[:, None] * along_u[None]).astype(np.float32))
+    before, after = (runtime.allocator.buffer(16 * int(plane_size.prod())) for _ in range(2))
+    group, items = runtime.fit_group(kernel, (16, 4)), plane_size.tolist()
+    seconds = 100 * math.prod(items) / runtime.capabilities.operations_per_second
+    for number, plane in enumerate(range(grid.size[axis])[:: -1 if from_high else 1]):
+        place = plane_size, plane_strides, np.int32(plane * strides[axis]), np.int32(number == 0)
+        arguments = (
+            depths,
+            before,
+            after,
+            arriving,
+            weights,
+            *place,
+            np.float32(length / 2),
+            np.float32(recovery),
+        )
+        runtime.launch(kernel, items, group, arguments, seconds)
+        before, after = after, before

@@ -1,0 +1,84 @@
+"""Puts together the source of a kernel that sees a scene. What the scene does not use is left out."""
+
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from volkit import kernels
+from volkit.rendering.transfer_functions import tables
+from volkit.rendering.volumes.sampling import Sampling
+
+LIGHT_MARGIN = 3  # empty cells around the light volume
+
+_SAMPLING = "view", "rays", "sample_cubic", "channels", "transfer", "light_lookup", "shading"
+_MODES = {"iso": ["isosurface"], "mip": ["projection"], "minip": ["projection"], "mean": ["projection"]}
+
+
+class Features(NamedTuple):
+    sampling: Sampling
+    mode: str
+    channels: int
+    label_type: str | None
+    cubic: bool
+    preintegrated: bool
+    light_volume: bool
+    slices: bool
+    in_pieces: bool = False
+    minima: int = 0  # a bit for each channel whose projection is its least value
+
+    @property
+    def projects(self) -> bool:
+        return self.mode in ("mip", "minip", "mean")
+
+    @property
+    def has_label_round(self) -> bool:
+        return self.label_type is not None and self.mode not in ("dvr", "slices")
+
+    @property
+    def kept_places(self) -> dict[str, int]:
+        """Where each part of what a ray keeps between pieces starts, and their end. See pieces.cl."""
+        sizes = {
+            "NEXT_SAMPLE": 1 + self.has_label_round,
+            "PASSAGE": 7 if self.label_type else 4 * (self.mode == "dvr"),
+            "OF_CHANNELS": self.channels * (3 if self.projects else 1),
+            "SURFACE": 5 * (self.mode == "iso"),
+            "ON_SLICE": 5 * self.slices,
+            "KEPT_FLOATS": 0,
+        }
+        return dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+
+    @property
+    def registers(self) -> int | None:
+        """A plain march through an image gains more from the rays in flight than it loses to spills."""
+        is_plain = self.channels == 1 and not (self.label_type or self.cubic or self.in_pieces)
+        return 64 if is_plain and self.sampling.as_image else None
+
+
+@lru_cache(256)
+def source(features: Features, kernel: str) -> str:
+    constants = kernels.defines(
+        **{f"MODE_{features.mode.upper()}": 1},
+        COMPOSITES=features.mode == "dvr",
+        PROJECTS=features.projects,
+        IN_PIECES=features.in_pieces,
+        **(features.kept_places if features.in_pieces else {}),
+        MINIMA=features.minima,
+        CHANNELS=features.channels,
+        LABELS=features.label_type is not None,
+        LABEL=features.label_type or "uchar",
+        CUBIC=features.cubic,
+        PREINTEGRATED=features.preintegrated,
+        LIGHT_VOLUME=features.light_volume,
+        SLICES=features.slices,
+        PICKING=kernel == "pick",
+        COLOURS=tables.COLOURS,
+        TABLE_SIZE=tables.TABLE_SIZE,
+        LIGHT_MARGIN=LIGHT_MARGIN,
+        WEAVE_BLOCK=features.sampling.weave_block,
+    )
+    parts = [*_SAMPLING, *["labels"] * (features.label_type is not None)]
+    if kernel != "light_depths":
+        parts += ["skipping", "composite", *_MODES.get(features.mode, []), "trace", "outline"]
+        parts += ["pieces"] * features.in_pieces
+    entry = kernels.load(kernel, scene_arguments=kernels.load("scene_arguments").splitlines())
+    return "\n".join([constants, features.sampling.source(), *map(kernels.load, parts), entry])

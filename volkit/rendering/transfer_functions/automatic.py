@@ -1,0 +1,248 @@
+"""Chooses from a volume's histogram what a `Layer` leaves open: range, colours, opacity and isovalue."""
+
+import copy
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.rendering.scene.colours import OWN_MAPS, Stops, is_one_colour
+from volkit.rendering.scene.layer import Layer
+from volkit.rendering.transfer_functions import histogram_analysis, presets
+from volkit.rendering.transfer_functions.histogram_analysis import Classes, classify
+from volkit.rendering.transfer_functions.presets import Points, Recipe
+from volkit.rendering.transfer_functions.tints import Role
+from volkit.rendering.volumes.statistics import Statistics
+from volkit.rendering.volumes.voxel_conversion import ValueScale
+
+T = TypeVar("T")
+_ALONE = Role()
+
+# For objects in empty space, as in CT; and for matter that fills the volume, as in microscopy.
+_FLESH = "#b07860", "#d8a088", "#b83828", "#cc4430", "#e09868", "#f0dfc0", "#ffffff"
+_FLUORESCENT = "#40ff70"
+_COOL = "#0c2050", "#14407c", "#1c6c9c", "#2890a8", "#48b4ac", "#98dcb8", "#f8f8d8"
+
+
+@dataclass(frozen=True)
+class TransferFunction:
+    """A `Layer` with nothing left open, in true values."""
+
+    clim: tuple[float, float]
+    cmap: str | Stops
+    opacity: Points
+    iso: float
+    flat_cmap: str | Stops  # for slices
+    is_lit: bool
+    gradient_opacity: float
+    eye: str
+    notice: str | None
+    is_negative: bool = False  # low values are bright, so a projection's maximum is their least
+
+    def seeks_least(self, mode: str) -> bool:
+        """Whether a projection in this mode shows a ray's least value."""
+        return mode == ("mip" if self.is_negative else "minip")
+
+
+class Histogram(NamedTuple):
+    """Shares of the voxels in equal bins, between two true values. The outer bins hold the strays too."""
+
+    low: float
+    high: float
+    shares: NDArray[np.float64]
+
+
+class TransferFunctionChooser:
+    """`extent` is the volume's typical width and `voxel` a voxel's, in smallest voxel edges."""
+
+    def __init__(self, statistics: Statistics, scale: ValueScale, extent: float, voxel: float) -> None:
+        self._statistics = histogram_analysis.without_padding(statistics)
+        self._extent, self._voxel = extent, voxel
+        low, high = self._bulk = scale.true(self._statistics.low), scale.true(self._statistics.high)
+        self._extremes = scale.true(statistics.least), scale.true(statistics.greatest)
+        self.is_featureless = not low < high
+        self.notice = None
+        if statistics.least > statistics.greatest:
+            self.notice = "The volume has no finite value (all are NaN or infinite), so the picture is empty."
+            low, high = 0.0, 1.0
+        elif self.is_featureless:
+            self.notice = f"The volume is constant: every voxel is {low:g}."
+            if statistics.least < statistics.greatest:
+                self.notice = "The values are too small to tell apart in float32. Scale them, or use float64."
+            low, high = sorted((0.0, low or 1.0))
+        self._signed = not self.is_featureless and histogram_analysis.is_signed(self._statistics, low, high)
+        self._inverted = not (self.is_featureless or self._signed) and histogram_analysis.is_dark_on_bright(
+            self._statistics
+        )
+        self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
+        self._is_negative = False
+
+    @cached_property
+    def for_negative(self) -> "TransferFunctionChooser":
+        """For the same values, if the low ones are meant to be bright."""
+        other, mirrored = copy.copy(self), replace(self._statistics, counts=self._statistics.counts[::-1])
+        vars(other).pop("_classes", None)
+        other._is_negative, other._signed = True, False
+        other._inverted = not (self.is_featureless or histogram_analysis.is_dark_on_bright(mirrored))
+        other.clim = self.clim if self.is_featureless else self._bulk
+        return other
+
+    @property
+    def histogram(self) -> Histogram:
+        return Histogram(*(self.clim if self.is_featureless else self._bulk), self._statistics.counts)
+
+    def choose(
+        self, layer: Layer, mode: str, role: Role = _ALONE, is_on_paper: bool = False
+    ) -> TransferFunction:
+        own_range, notice = self._range(layer.preset, mode)
+        low, high = clim = layer.clim or own_range
+        is_signed = low < 0 < high and (layer.preset == "wave" or (self._signed and not layer.preset))
+        recipe = None if is_signed else self._recipe(layer.preset, role.tint, is_on_paper)
+        flat_cmap: str | Stops = role.tint or ("gray" if layer.preset != "fluorescence" else _FLUORESCENT)
+        if self._is_negative:
+            flat_cmap = "gray_r" if flat_cmap == "gray" else ((0.0, str(flat_cmap)), (1.0, "black"))
+        if is_signed:
+            (cmap, flat_cmap), opacity, iso = self._signed_look(
+                low, high, None if layer.preset else role.tint
+            )
+        else:
+            cmap, shape, level = self._from_recipe(recipe) if recipe else self._plain_look()
+            if self._inverted and layer.preset not in presets.CT:
+                cmap = cmap if isinstance(cmap, str) else _mirrored(cmap)
+                shape, level = _mirrored(shape), 1 - level
+            opacity = tuple((low + share * (high - low), alpha) for share, alpha in shape)
+            iso = low + level * (high - low)
+            if mode == "iso" and (role.tint or not recipe):
+                cmap = ((0.0, role.tint), (1.0, role.tint)) if role.tint else "ivory"
+        if mode == "iso" and layer.cmap and is_one_colour(layer.cmap):
+            cmap = (0.0, str(layer.cmap)), (1.0, str(layer.cmap))
+        else:
+            cmap = layer.cmap or (cmap if mode in ("dvr", "iso") else flat_cmap)
+        iso, notice = iso if layer.iso is None else layer.iso, None if layer.clim else notice
+        least, greatest = self._extremes
+        if mode == "iso" and least < greatest and not least <= iso <= greatest:
+            notice = f"iso lies beyond all values seen, which run from {least:g} to {greatest:g}."
+        return TransferFunction(
+            clim,
+            cmap,
+            layer.opacity or opacity,
+            iso,
+            layer.slice_cmap or layer.cmap or flat_cmap,
+            is_lit=mode != "dvr" or not recipe or recipe.is_lit,
+            gradient_opacity=layer.gradient_opacity or 0.0,
+            eye=layer.eye or role.eye,
+            notice=notice,
+            is_negative=self._is_negative,
+        )
+
+    def _range(self, preset: str | None, mode: str) -> tuple[tuple[float, float], str | None]:
+        """With a notice, if it is a guess."""
+        if preset in presets.CT and not self.is_featureless:
+            water, unit, notice = presets.hounsfield_scale(self._bulk, self._statistics.counts, self._classes)
+            low, high = presets.CT[preset].window
+            return (water + unit * low, water + unit * high), notice
+        low, high = self._mean_range() if mode == "mean" else self.clim
+        return ((-max(-low, high), max(-low, high)) if preset == "wave" else (low, high)), None
+
+    def _recipe(self, preset: str | None, tint: str | None, is_on_paper: bool) -> Recipe | None:
+        if preset in presets.CT:
+            return presets.ct(preset)
+        if preset == "mri":
+            return presets.mri(self._classes)
+        if preset == "x-ray":
+            return presets.x_ray(self._counts, is_on_paper)
+        if preset == "fluorescence":
+            return presets.fluorescence(self._classes, tint or _FLUORESCENT)
+        return presets.stained(self._classes, tint) if tint else None
+
+    def _from_recipe(self, recipe: Recipe) -> tuple[Stops, Points, float]:
+        return (
+            recipe.colours,
+            tuple((at, self._alpha(depth, 1)) for at, depth in recipe.densities),
+            recipe.iso,
+        )
+
+    def _mean_range(self) -> tuple[float, float]:
+        """Averaging along rays leaves values much nearer the background than the voxels' own."""
+        low, high = self.clim
+        if self.is_featureless:
+            return low, high
+        counts = self._statistics.counts
+        levels = (
+            abs(np.linspace(*self._bulk, len(counts))) / high
+            if self._signed
+            else np.linspace(0, 1, len(counts))[:: -1 if self._is_negative else 1]
+        )
+        share = float(np.clip(3 * np.dot(counts, levels), 0.1, 1))
+        if self._is_negative:
+            return high - share * (high - low), high
+        return (share * low, share * high) if self._signed else (low, low + share * (high - low))
+
+    def _alpha(self, depth: float, share_of_extent: float) -> float:
+        """The alpha that gives optical `depth` over that share of the volume's width."""
+        return min(-math.expm1(-depth / (share_of_extent * self._extent)), 0.9)
+
+    def _signed_look(
+        self, low: float, high: float, tint: str | None
+    ) -> tuple[list[str | Stops], Points, float]:
+        """With maps for matter and for flat pictures."""
+        shape = (
+            (0.12, 0.0),
+            (0.3, self._alpha(1, 0.4)),
+            (0.55, self._alpha(1, 0.03)),
+            (1.0, self._alpha(1, 0.01)),
+        )
+        opacity = (
+            *((share * low, alpha) for share, alpha in shape[::-1]),
+            *((share * high, alpha) for share, alpha in shape),
+        )
+        zero = -low / (high - low)
+        maps = [OWN_MAPS["signed"], OWN_MAPS["signed-dark"]]
+        if tint:
+            maps = [((0.0, tint), (1.0, tint)), ((0.0, tint), (0.5, "black"), (1.0, tint))]
+        moved = (
+            [(float(np.interp(at, (0, 0.5, 1), (0, zero, 1))), hue) for at, hue in each] for each in maps
+        )
+        return list(map(tuple, moved)), opacity, high / 2
+
+    def _plain_look(self) -> tuple[str | Stops, Points, float]:
+        """Three classes, as in a CT scan: clear background, translucent matter, and solid dense matter."""
+        if self.is_featureless or self._signed:
+            ramp = (0.0, 0.0), (1.0, self._alpha(3, 1))
+            return "gray", ramp, 0.5
+        classes = self._classes
+        soft, dense, solid = classes.soft, classes.dense, (classes.dense + classes.dense_mean) / 2
+        foot = soft - 0.5 * min(soft, classes.soft_median - soft)
+        veil = self._alpha(0.5, classes.soft_share**0.5)
+        low_end: Points
+        if classes.tissue_top is None:
+            start, low_end = classes.soft_median, ((foot, 0.0), (classes.soft_median, veil))
+        else:
+            # One material fills this class. Only its surface shows, like glass, so that the inside does too.
+            start = classes.tissue_top
+            low_end = (foot, 0.0), (soft, 0.14 / max(self._voxel, 1)), (2 * soft - foot, 0.0), (start, 0.0)
+        opacity = (
+            *low_end,
+            ((start + dense) / 2, self._alpha(1, 0.04)),
+            (dense, self._alpha(1, 0.025)),
+            (solid, self._alpha(1, 0.004)),
+        )
+        levels = 0.0, soft, start, (start + dense) / 2, dense, solid, 1.0
+        palette = _COOL if classes.tissue_top is None and classes.background_share < 0.5 else _FLESH
+        return tuple(zip(levels, palette, strict=True)), opacity, dense
+
+    @property
+    def _counts(self) -> NDArray[np.float64]:
+        """From the background's end."""
+        return self._statistics.counts[:: -1 if self._inverted else 1]
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return classify(self._counts)
+
+
+def _mirrored(points: tuple[tuple[float, T], ...]) -> tuple[tuple[float, T], ...]:
+    return tuple((1 - share, value) for share, value in reversed(points))

@@ -1,0 +1,129 @@
+"""Looks for the common kinds of data. CT's stand at Hounsfield units, and the others follow the histogram."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.rendering.scene.colours import Stops
+from volkit.rendering.transfer_functions.histogram_analysis import Classes
+
+Points = tuple[tuple[float, float], ...]
+
+
+class Recipe(NamedTuple):
+    """Levels are shares of the range. A density is the optical depth over the volume's width."""
+
+    colours: Stops
+    densities: Points
+    iso: float
+    is_lit: bool = True
+
+
+class _Tissues(NamedTuple):
+    window: tuple[float, float]
+    colours: Stops
+    densities: Points
+    iso: float
+
+
+CT = {
+    "ct-bone": _Tissues(
+        (-400, 1400),
+        ((140, "#b06a48"), (260, "#dcb48c"), (480, "#efe0c2"), (1400, "#fffdf6")),
+        ((170, 0), (280, 60), (500, 500)),
+        300,
+    ),
+    "ct-soft-tissue": _Tissues(
+        (-250, 450),
+        (
+            (-250, "#e0ac8c"),
+            (-90, "#ecc890"),
+            (10, "#b85444"),
+            (90, "#bc3a30"),
+            (200, "#e8b490"),
+            (450, "#fff8e8"),
+        ),
+        ((-600, 0), (-300, 500)),
+        -400,
+    ),
+    "ct-vessels": _Tissues(
+        (-150, 750),
+        ((130, "#801414"), (240, "#cc2c20"), (400, "#e45838"), (540, "#f0d0a8"), (750, "#fffaf0")),
+        ((140, 0), (220, 20), (340, 90), (520, 200), (750, 500)),
+        200,
+    ),
+}
+
+
+def ct(name: str) -> Recipe:
+    (low, high), colours, densities, iso = CT[name]
+
+    def share(value: float) -> float:
+        return (value - low) / (high - low)
+
+    stops = (0.0, colours[0][1]), *((share(value), colour) for value, colour in colours if value > low)
+    return Recipe(stops, tuple((share(value), density) for value, density in densities), share(iso))
+
+
+def hounsfield_scale(
+    bulk: tuple[float, float], counts: NDArray[np.float64], classes: Classes
+) -> tuple[float, float, str | None]:
+    """The value of water, the values to one Hounsfield unit, and a notice if those are a guess."""
+    low, high = bulk
+    if low > -500 and high <= 255:
+        water = low + classes.soft_median * (high - low)
+        guess = f"{low:g} is taken for air and {water:.4g} for water"
+        return water, (water - low) / 1000, f"The values are no Hounsfield units. For the preset, {guess}."
+    values = np.linspace(low, high, len(counts))
+    tissue, dip = counts[abs(values - 1025) < 150].sum(), counts[abs(values - 600) < 150].sum()
+    if low > -500 and tissue > max(0.02, 1.5 * dip):
+        return 1024, 1, "The values seem to be Hounsfield units plus 1024, and the preset takes them so."
+    return 0, 1, None
+
+
+def mri(classes: Classes) -> Recipe:
+    """Opaque from the skin in, and then grey, so that a cut reads as a slice does."""
+    soft, middle = classes.soft, classes.soft_median
+    skin = (0.0, "#d8b8a0"), (soft, "#d0b4a0"), ((2 * soft + middle) / 3, "#585250")
+    colours = *skin, (classes.dense, "#c0bcb8"), (1.0, "#ffffff")
+    return Recipe(colours, ((0.4 * soft, 0), (0.7 * soft, 600)), soft)
+
+
+def stained(classes: Classes, tint: str) -> Recipe:
+    """One of several channels: objects of one hue. The fewer they are, the denser."""
+    width = _objects_width(classes)
+    foot, full = 0.6 * classes.soft, classes.dense_mean
+    densities = (foot, 0), (classes.soft, 0.8 / width), (classes.dense, 6 / width), (full, 16 / width)
+    return Recipe(
+        ((0.0, _blend(tint, 0, 0.5)), (full, tint), (1.0, _blend(tint, 255, 0.35))), densities, classes.dense
+    )
+
+
+def fluorescence(classes: Classes, tint: str) -> Recipe:
+    """It glows, and absorbs little, so that what is bright shows through what is dim."""
+    width = _objects_width(classes)
+    foot, full = 0.4 * classes.soft, classes.dense_mean
+    densities = (foot, 0), (classes.soft, 0.25 / width), (classes.dense, 1.2 / width), (1.0, 8 / width)
+    colours = (0.0, _blend(tint, 0, 0.6)), (classes.dense, _blend(tint, 0, 0.25)), (full, tint)
+    return Recipe((*colours, (1.0, _blend(tint, 255, 0.6))), densities, classes.dense, is_lit=False)
+
+
+def _objects_width(classes: Classes) -> float:
+    """About how much of the volume's width a ray spends in them."""
+    return math.sqrt(max(1 - classes.background_share, 1e-4))
+
+
+def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> Recipe:
+    """White matter that only absorbs shows 1 - exp(-depth), as a film does. Dense matter counts for more."""
+    levels = np.linspace(0, 1, 9)
+    mean = float(np.dot(counts, np.linspace(0, 1, len(counts)) ** 3))
+    # The eye sees a little light on black, but misses a little shade on white.
+    depth, low, high = (0.6, "#0c1428", "#000000") if is_on_paper else (0.08, "#dce8ff", "#ffffff")
+    densities = np.column_stack([levels, depth * levels**3 / max(mean, 1e-3)]).tolist()
+    return Recipe(((0.0, low), (1.0, high)), tuple(map(tuple, densities)), 0.5, is_lit=False)
+
+
+def _blend(tint: str, grey: int, share: float) -> str:
+    return "#" + bytes(round(part + share * (grey - part)) for part in bytes.fromhex(tint[1:])).hex()

@@ -1,0 +1,151 @@
+"""Places further channels and labels on the first volume's grid, by their own geometry."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from volkit.datasets.arrays.evenly_spaced import EvenlySpaced
+from volkit.datasets.metadata.grid import SAME, Grid, IndexMap
+from volkit.datasets.metadata.traits import Traits
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import (
+    as_labels,
+    finest_level,
+    grid_of,
+    holds_means,
+    resampling_of,
+    traits_of,
+    with_traits,
+)
+from volkit.errors import InputError
+from volkit.opencl.devices.device import Device
+from volkit.rendering.volumes import resampling
+
+
+class Alignment(NamedTuple):
+    """How one of a picture's volumes, and any later values of it, get onto the grid `target`."""
+
+    target: Grid
+    own: Grid
+    where: IndexMap  # of the target's voxels in its own
+    is_labels: bool
+    device: Device
+    room: int
+    # The target's uneven slices, if `where` maps those as they are stored.
+    slices: EvenlySpaced | None = None
+
+    def apply(self, volume: Volume) -> Volume:
+        if volume.shape != self.own.shape:
+            raise InputError(f"The new data has shape {volume.shape}, but the volume has {self.own.shape}.")
+        where, motion = self.where, traits_of(volume).motion
+        takes_finest = self.is_labels and holds_means(volume)
+        volume = finest_level(volume) if takes_finest else volume
+        if takes_finest or (motion and motion.is_registration):
+            where = where.then(self.own.map_into(grid_of(volume)))
+        volume = as_labels(volume) if self.is_labels else volume
+        shape = (self.slices.stored_count, *self.target.shape[1:]) if self.slices else self.target.shape
+        if volume.shape == self.target.shape and where.is_identity(shape):
+            return volume
+        voxels = resampling.on_grid(volume, shape, where, self.is_labels, self.device, self.room)
+        if self.slices:
+            voxels = self.slices.applied_to(voxels, self.is_labels)
+        names = volume.channel_names and volume.channel_names[:1]
+        placed = Volume(voxels, *self.target[1:], channel_names=names)
+        return with_traits(placed, is_inverted=traits_of(volume).is_inverted)
+
+
+def alignment(volume: Volume, first: Volume, is_labels: bool, device: Device, room: int) -> Alignment:
+    target, own = grid_of(first), grid_of(volume)
+    subject = "The labels have" if is_labels else "A channel has"
+    if (slices := resampling_of(first)) and (where := _on_stored_slices(first, slices, volume, subject)):
+        return Alignment(target, own, where, is_labels, device, room, slices)
+    # A bare array may fit the full resolution of a volume that is shown at a coarser level.
+    one, other = (first, volume) if first.shape == volume.shape else map(finest_level, (first, volume))
+    between = index_map(one, other, subject)
+    where = target.map_into(grid_of(one)).then(between).then(grid_of(other).map_into(own))
+    if not where.reaches(target.shape, own.shape):
+        raise InputError(
+            f"{subject} no overlap with the volume, which spans {target.extents()}, not {own.extents()}. "
+            "Are they of the same scan, and in the same frame? To lay voxel on voxel, give a bare array."
+        )
+    # Told here, so that a running program's updates need no arithmetic.
+    return Alignment(target, own, SAME if where.is_identity(target.shape) else where, is_labels, device, room)
+
+
+def _on_stored_slices(first: Volume, slices: EvenlySpaced, other: Volume, subject: str) -> IndexMap | None:
+    """Other programs take uneven slices for even ones, so their masks have a plane for each."""
+    shape = slices.stored_count, *first.shape[1:]
+    if sorted(shape) != sorted(other.shape) or shape == first.shape or resampling_of(other):
+        return None
+    step = first.spacing[0] * (first.shape[0] - 1) / (shape[0] - 1)
+    stored = Volume(np.broadcast_to(0, shape), (step, *first.spacing[1:]), *grid_of(first)[2:])
+    where = index_map(stored, other, subject)
+    # They differ on the step that they give such slices.
+    matrix = where.matrix / np.array([np.linalg.norm(where.matrix[:, 0]), 1, 1])
+    found = IndexMap(matrix, where.offset).as_reorientation(shape)
+    return found if found and found.stays_within(shape, other.shape) else None
+
+
+_log = logging.getLogger("volkit")
+
+_LEAST_SHARED = 0.5  # of each of two volumes
+_ADVICE = "Give both a spacing and an origin, as in vk.Volume(data, spacing, origin=...)."
+
+
+def index_map(first: Volume, other: Volume, subject: str) -> IndexMap:
+    """Where the first one's voxels lie in the other. `subject` begins a sentence about that."""
+    (grid, traits), (other_grid, other_traits) = ((grid_of(each), traits_of(each)) for each in (first, other))
+    # A spacing or unit that the user gave for the first is meant for what belongs to it too.
+    if traits.filed_grid and not (other_grid.has_spacing_of(grid) and other_grid.unit in (None, grid.unit)):
+        grid = traits.filed_grid
+    grid, other_grid = _with_unit(grid, other_grid), _with_unit(other_grid, grid)
+    is_bare = not (other_traits.states_spacing or other_traits.states_position)
+    has_size, has_position = (
+        traits.is_user_made or each for each in (traits.states_spacing, traits.states_position)
+    )
+    if first.shape == other.shape:
+        is_unplaced = other_grid.has_spacing_of(grid) and not (has_position and other_traits.states_position)
+        is_untold = other_grid.is_default and grid.has_size and not other_grid.has_spacing_of(grid)
+        if is_bare or is_unplaced or is_untold or not (has_size or has_position):
+            return SAME
+        if _has_writers_defaults(other_grid, other_traits, grid):
+            _log.warning("%s the volume's shape, and no place but a default. Laid voxel on voxel.", subject)
+            return SAME
+    elif is_bare or (other_grid.unit and not has_size):
+        lacking = "no geometry of its own" if is_bare else "a geometry that the volume lacks"
+        raise InputError(
+            f"{subject} shape {other.shape} and {lacking}, but the volume has {first.shape}. {_ADVICE}"
+        )
+    elif grid.has_position and not (other_traits.states_position or other_traits.is_user_made):
+        if not other_grid.has_extent_of(grid):
+            raise InputError(f"{subject} another size than the volume, and no position. {_ADVICE}")
+        scales = np.divide(other.shape, first.shape)
+        return IndexMap(np.diag(scales), (scales - 1) / 2)
+    return grid.map_into(other_grid)
+
+
+def _with_unit(grid: Grid, other: Grid) -> Grid:
+    """One without a unit has the other's, unless they fit better in millimetres, as medical files mean."""
+    if grid.unit or not (other.unit and grid.has_position):
+        return grid
+    return max((grid, grid._replace(unit="mm")), key=lambda each: _shared(each, other))
+
+
+def _shared(one: Grid, other: Grid) -> float:
+    return one.share_within(other) * other.share_within(one)
+
+
+def _has_writers_defaults(grid: Grid, traits: Traits, first: Grid) -> bool:
+    """Many formats cannot leave a geometry out, so a mask that was saved from a bare array lies at zero."""
+    # NIfTI's identity is turned about z.
+    is_upright = any(np.allclose(grid.direction, np.diag([1, sign, sign])) for sign in (1, -1))
+    if traits.is_user_made or any(grid.origin) or not is_upright:
+        return False
+    has_its_pixels = np.allclose(grid.spacing[1:], first.spacing[1:], 1e-3, 0) or grid.has_spacing_of(
+        first, 1
+    )
+    if has_its_pixels and not grid.has_spacing_of(first):
+        return True
+    shared = min(grid.share_within(first), first.share_within(grid))
+    return (has_its_pixels or np.allclose(grid.spacing, 1, 1e-3)) and shared < _LEAST_SHARED

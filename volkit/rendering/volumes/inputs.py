@@ -1,0 +1,75 @@
+"""What a renderer is given, as volumes: one for each channel, and one for the labels."""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from volkit.datasets.opening import as_volume
+from volkit.datasets.volume import Volume, is_field
+from volkit.datasets.volume_parts import fields_of
+from volkit.opencl import field as fields
+from volkit.opencl.devices.device import Device
+from volkit.opencl.field import Field
+from volkit.rendering.scene.layer import MOST_LAYERS
+from volkit.rendering.volumes.alignment import Alignment, alignment
+
+_log = logging.getLogger("volkit")
+
+
+class Inputs(NamedTuple):
+    channels: list[Volume]
+    labels: Volume | None
+    alignments: Sequence[Alignment] = ()  # for each of `volumes`, once they are on one grid
+
+    @property
+    def volumes(self) -> list[Volume]:
+        """The first gives the geometry."""
+        return [*self.channels, *filter(None, [self.labels])]
+
+    @property
+    def fields(self) -> list[Field]:
+        return [field for volume in self.volumes for field in fields_of(volume)]
+
+    def aligned(self, device: Device, room: int) -> "Inputs":
+        """All on the first one's grid. Resampling takes a small part of `room` bytes at a time."""
+        first, count = self.volumes[0], len(self.channels)
+        ways = [alignment(each, first, at >= count, device, room) for at, each in enumerate(self.volumes)]
+        placed = [way.apply(each) for way, each in zip(ways, self.volumes, strict=True)]
+        return Inputs(placed[:count], placed[count] if self.labels else None, ways)
+
+
+def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:
+    """`labels=True` takes `data` for labels."""
+    volumes = as_volumes(data)
+    count, most = sum(volume.channels for volume in volumes), 1 if labels is True else MOST_LAYERS
+    channels = [volume.select(c=c) for volume in volumes for c in range(min(volume.channels, most))][:most]
+    own_labels = None if labels is None or isinstance(labels, bool) else _as_volume(labels)
+    inputs = Inputs([], channels[0]) if labels is True else Inputs(channels, own_labels)
+    if announces and count > most:
+        _log.warning(
+            "Showing the first %s %d channels. Choose with --channel (volume.select(c=)).",
+            f"{most} of" if most > 1 else "of",
+            count,
+        )
+    if announces and own_labels and own_labels.channels > 1:
+        _log.warning("The labels have %d channels, and the first is shown.", own_labels.channels)
+    if announces and (times := max(volume.timepoints for volume in inputs.volumes)) > 1:
+        _log.warning("Showing the first of %d time points. Choose with --time (volume.select(t=)).", times)
+    return inputs
+
+
+def as_volumes(data: Any) -> list[Volume]:
+    return [_as_volume(each) for each in (data if _lists_volumes(data) else [data])]
+
+
+def _lists_volumes(data: Any) -> bool:
+    """Nested lists, and lists of planes, are one array."""
+    return isinstance(data, list | tuple) and any(
+        isinstance(each, Volume | str | os.PathLike) or is_field(each) or len(getattr(each, "shape", ())) == 3
+        for each in data
+    )
+
+
+def _as_volume(data: Any) -> Volume:
+    return as_volume(Field(data) if fields.is_pyopencl_array(data) else data)

@@ -1,0 +1,72 @@
+"""The label layer on the device: a number for each voxel, and a table of colours."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit.checks import Shape
+from volkit.errors import InputError
+from volkit.opencl import field as fields
+from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.voxels.storage import MemoryLayout
+from volkit.rendering.scene.colours import parse_colour, to_linear
+from volkit.rendering.scene.scene import Scene
+
+
+class ResidentLabels:
+    """Voxels hold their label's place in `labels`, in as few bytes as that takes."""
+
+    def __init__(self, voxels: Any, device: Device) -> None:
+        self.labels, places = _numbered(np.asarray(voxels))
+        self.dtype, self._shape, self._runtime = places.dtype, places.shape, runtime_of(device)
+        self.voxels = fields.storage_of(fields.dense_field(places, device)).to(MemoryLayout.DENSE).block
+
+    def label(self, index: Shape) -> int:
+        at = int(np.ravel_multi_index(index, self._shape))
+        return int(self.labels[self._runtime.element(self.voxels, at, self.dtype)])
+
+    def colours_and_alphas(self, scene: Scene) -> NDArray[np.float64]:
+        """A row for each label. 0 is the background, unless the scene names it."""
+        table = np.column_stack([_distinct_colours(self.labels), self.labels != 0])
+        if scene.shown_labels is not None:
+            table[:, 3] = 0
+            table[self._places(scene.shown_labels), 3] = 1
+        for label, colour in scene.label_colours:
+            if scene.shown_labels is None or label in scene.shown_labels:
+                table[self._places([label])] = parse_colour(colour)
+        return np.column_stack([to_linear(table[:, :3]), scene.label_opacity * table[:, 3]])
+
+    def _places(self, labels: Any) -> NDArray[np.intp]:
+        low, high = int(self.labels[0]), int(self.labels[-1])
+        wanted = np.array([label for label in labels if low <= label <= high], self.labels.dtype)
+        places = np.searchsorted(self.labels, wanted)
+        return np.asarray(places[self.labels[places] == wanted])
+
+
+def _numbered(voxels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Labels in rising order, and each voxel's place among them."""
+    if voxels.dtype.kind == "f":
+        voxels = np.where(np.isnan(voxels), 0, voxels)
+        if not all(np.all((plane == np.rint(plane)) & (abs(plane) < np.float64(2**63))) for plane in voxels):
+            raise InputError(
+                "Labels are whole numbers, but these have others. Round them, or show them as data."
+            )
+        voxels = voxels.astype(np.int64)
+    least, greatest = int(voxels.min()), int(voxels.max())
+    if least >= 0 and greatest < 1 << 16:
+        return np.arange(greatest + 1), voxels.astype(np.min_scalar_type(greatest), copy=False)
+    labels = np.unique(np.concatenate([np.unique(plane) for plane in voxels]))
+    places = np.empty(voxels.shape, np.min_scalar_type(len(labels) - 1))
+    for z, plane in enumerate(voxels):
+        places[z] = np.searchsorted(labels, plane)
+    return labels, places
+
+
+def _distinct_colours(labels: NDArray[Any]) -> NDArray[np.float64]:
+    """sRGB, from the label alone. Irrational steps keep the hues of near numbers far apart."""
+    number = (labels.astype(np.uint64) % np.uint64(1_000_003)).astype(float)[:, None]
+    hue = (0.42 + 0.618034 * number) % 1
+    saturation, brightness = 0.45 + 0.3 * (0.754878 * number % 1), 1 - 0.2 * (0.569840 * number % 1)
+    pure = np.clip(abs((6 * hue + (0, 4, 2)) % 6 - 3) - 1, 0, 1)
+    return np.asarray(brightness * (1 - saturation * (1 - pure)))

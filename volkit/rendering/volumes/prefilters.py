@@ -1,0 +1,64 @@
+"""The filters that a scene applies to its voxels on the device."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from volkit import ndimage
+from volkit.opencl.field import Field
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.volumes.voxel_conversion import as_float32
+from volkit.stencils.smoothing import gaussian, gaussian_reach
+from volkit.stencils.stencil import stencil
+
+_DIFFUSION_STEPS = 8
+_UNREACHABLE = 1e37  # differs so much from any voxel that nothing flows between them
+
+
+class Prefilter(NamedTuple):
+    """In the order in which they are applied. 0 leaves one out."""
+
+    median: int = 0
+    denoise: float = 0.0
+    smooth: float = 0.0
+
+
+def reach_of(cleaning: Prefilter, placement: Placement) -> list[int]:
+    """How many voxels around one it depends on, along z, y and x."""
+    near = cleaning.median // 2 + _DIFFUSION_STEPS * bool(cleaning.denoise)
+    return [near + gaussian_reach(cleaning.smooth * placement.unit / edge) for edge in placement.spacing]
+
+
+def prefiltered(field: Field, cleaning: Prefilter, placement: Placement, span: float) -> Field:
+    """`span` is the range of the stored values, which only denoising needs."""
+    z, y, x = (placement.unit / edge for edge in placement.spacing)
+    if cleaning.median:
+        field = ndimage.median_filter(field, cleaning.median, progress=False)
+    if cleaning.denoise:
+        field = _denoised(as_float32(field), max(cleaning.denoise * span, 1e-30), (z, y, x))
+    if cleaning.smooth:
+        field = gaussian(field, (cleaning.smooth * z, cleaning.smooth * y, cleaning.smooth * x))
+    return field
+
+
+@stencil
+def _gaps_walled(u: Any) -> Any:
+    return np.where(np.isfinite(u), u, _UNREACHABLE)
+
+
+@stencil
+def _gaps_restored(u: Any, original: Any) -> Any:
+    return np.where(np.isfinite(original), u, original)
+
+
+def _denoised(field: Field, edge_height: float, nearness: tuple[float, float, float]) -> Field:
+    diffused = ndimage.anisotropic_diffusion(
+        _gaps_walled(field),
+        _DIFFUSION_STEPS,
+        edge_height,
+        gamma=0.4 / sum(each**2 for each in nearness),
+        voxelspacing=[each**-2 for each in nearness],
+        progress=False,
+    )
+    restored: Field = _gaps_restored(diffused, field)
+    return restored

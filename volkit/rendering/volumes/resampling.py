@@ -1,0 +1,128 @@
+"""A volume's voxels on another grid, as arrays that are read a part at a time."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import kernels
+from volkit.checks import Shape
+from volkit.datasets.arrays.lazy import LazyArray, Spans
+from volkit.datasets.metadata.grid import IndexMap
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import Moment, files_behind, first_voxels
+from volkit.opencl import field as fields
+from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.voxels.storage import C_TYPES, vector4
+from volkit.rendering.volumes import sampling, voxel_conversion
+
+_TILE_VOXELS = 1 << 24
+_TILE_SHARE = 1 / 256  # of the budget's bytes, in voxels
+
+
+def on_grid(
+    volume: Volume, shape: Shape, where: IndexMap, is_labels: bool, device: Device, room: int
+) -> LazyArray:
+    """`where` places each voxel of `shape` in `volume`. Beyond that, labels are 0 and other values NaN."""
+    if rounded := where.as_reorientation(shape):
+        return _Reoriented(volume, shape, rounded, is_labels)
+    most = min(_TILE_VOXELS, runtime_of(device).capabilities.max_alloc // 8, int(room * _TILE_SHARE))
+    return _Resampled(volume, shape, where, is_labels, device, most)
+
+
+class _Regridded(LazyArray):
+    def __init__(self, volume: Volume, shape: Shape, where: IndexMap, keeps_type: bool) -> None:
+        chunks = np.abs(np.linalg.inv(where.matrix)) @ Moment(volume, 0, 0).chunks
+        dtype = volume.dtype if keeps_type else np.promote_types(volume.dtype, np.float32)
+        super().__init__(shape, dtype, np.clip(chunks.round(), 1, shape).astype(int).tolist())
+        self._volume, self._where = volume, where
+
+    def files(self) -> set[Path]:
+        return files_behind(self._volume)
+
+
+class _Reoriented(_Regridded):
+    """For grids that differ by flips, transposes and a crop, so that each voxel is kept as it is."""
+
+    def __init__(self, volume: Volume, shape: Shape, where: IndexMap, is_labels: bool) -> None:
+        is_covered = where.stays_within(shape, volume.shape)
+        super().__init__(volume, shape, where, is_labels or is_covered)
+        self._blank = 0 if is_labels or is_covered else np.nan
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        result = np.full(tuple(map(len, spans)), self._blank, self.dtype)
+        own_axes = np.abs(self._where.matrix).argmax(axis=0).tolist()
+        region, kept = [slice(0)] * 3, []
+        for axis, (span, own) in enumerate(zip(spans, own_axes, strict=True)):
+            sign = int(self._where.matrix[own, axis])
+            places = sign * np.array(span) + int(self._where.offset[own])
+            inside = np.flatnonzero((places >= 0) & (places < self._volume.shape[own]))
+            if not len(inside):
+                return result
+            end = places[inside[-1]] + sign
+            region[own] = slice(places[inside[0]], end if end >= 0 else None, sign * span.step)
+            kept.append(slice(inside[0], inside[-1] + 1))
+        result[tuple(kept)] = np.transpose(first_voxels(self._volume, region), own_axes)
+        return result
+
+
+class _Resampled(_Regridded):
+    """On the device, in tiles of `most` voxels: labels from the nearest voxel, other values trilinearly."""
+
+    def __init__(
+        self, volume: Volume, shape: Shape, where: IndexMap, is_labels: bool, device: Device, most: int
+    ) -> None:
+        super().__init__(volume, shape, where, is_labels)
+        self._is_labels, self._device, self._most = is_labels, device, most
+
+    def read(self, spans: Spans) -> NDArray[Any]:
+        result = np.full(tuple(map(len, spans)), 0 if self._is_labels else np.nan, self.dtype)
+        self._fill(result, spans)
+        return result
+
+    def _fill(self, target: NDArray[Any], spans: Spans) -> None:
+        steps, starts = [span.step for span in spans], [span.start for span in spans]
+        matrix = self._where.matrix * steps
+        where = IndexMap(matrix, self._where.matrix @ starts + self._where.offset)
+        corners = where.corners(target.shape)
+        low = np.maximum(np.floor(corners.min(axis=0)), 0).astype(int)
+        high = np.minimum(np.ceil(corners.max(axis=0)) + 1, self._volume.shape).astype(int)
+        if (low >= high).any():
+            return
+        # Only a first glance skips voxels, and it must not read them all.
+        strides = np.maximum(np.abs(matrix).max(axis=1), 1).astype(int) if max(steps) > 1 else np.ones(3, int)
+        if max(np.prod((high - low) / strides), target.size) > self._most and target.size > 1:
+            axis = int(np.argmax(np.subtract(target.shape, 1) * np.linalg.norm(matrix, axis=0)))
+            for part in (slice(target.shape[axis] // 2), slice(target.shape[axis] // 2, None)):
+                halved = (*spans[:axis], spans[axis][part], *spans[axis + 1 :])
+                self._fill(target[(slice(None),) * axis + (part,)], halved)
+            return
+        region = list(map(slice, low.tolist(), high.tolist(), strides.tolist()))
+        inner = IndexMap(matrix / strides[:, None], (where.offset - low) / strides)
+        target[...] = self._sampled(np.asarray(first_voxels(self._volume, region)), inner, target.shape)
+
+    def _sampled(self, voxels: NDArray[Any], where: IndexMap, shape: tuple[int, ...]) -> NDArray[Any]:
+        if self._is_labels:
+            # Ids are copied as bits, and stored in whole words, which every device can do.
+            bits = np.dtype(f"u{self.dtype.itemsize}")
+            source = fields.dense_field(voxels.astype(self.dtype, copy=False).view(bits), self._device)
+            words = self._launch(source, where, shape, np.promote_types(bits, np.uint32), NEAREST=1)
+            return words.astype(bits).view(self.dtype)
+        source, scale = voxel_conversion.narrowed(voxels, self._device)
+        values = self._launch(source, where, shape, np.dtype(np.float32))
+        return values if scale == voxel_conversion.ValueScale() else scale.true_array(values.astype(float))
+
+    def _launch(
+        self, source: fields.Field, where: IndexMap, shape: tuple[int, ...], dtype: np.dtype[Any], **more: int
+    ) -> NDArray[Any]:
+        runtime = runtime_of(self._device)
+        head = kernels.defines(RESULT=C_TYPES[dtype.name], **more) + sampling.voxel_source(source.dtype)
+        kernel = runtime.kernel(head + kernels.load("resample"), "resample")
+        block = runtime.allocator.buffer(math.prod(shape) * dtype.itemsize)
+        vectors = (np.array([*each[::-1], 0], np.float32) for each in (where.offset, *where.matrix.T[::-1]))
+        arguments = [fields.storage_of(source).block, vector4(source.shape), block, vector4(shape), *vectors]
+        seconds = 100 * math.prod(shape) / runtime.capabilities.operations_per_second
+        runtime.launch(kernel, shape[::-1], runtime.fit_group(kernel, (32, 2, 1)), arguments, seconds)
+        return runtime.download(block, math.prod(shape), dtype).reshape(shape)

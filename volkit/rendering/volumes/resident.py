@@ -1,0 +1,76 @@
+"""A volume as it stays on the device for rendering: its voxels, its bricks' ranges and its statistics."""
+
+import math
+
+import numpy as np
+
+from volkit import kernels
+from volkit.checks import Shape
+from volkit.opencl import field as fields
+from volkit.opencl.field import Field
+from volkit.opencl.memory.allocator import Block
+from volkit.opencl.voxels.storage import MemoryLayout, Storage, vector4
+from volkit.rendering.volumes import sampling, statistics
+from volkit.rendering.volumes.sampling import Sampling
+from volkit.rounding import divide_up
+
+
+class ResidentVolume:
+    """A snapshot: later changes to `field` do not reach it. A `private` field is taken over, not copied.
+
+    `apron` is how many voxels beyond a brick its interpolation reads.
+    """
+
+    def __init__(self, field: Field, as_image: bool, private: bool, apron: int = 1) -> None:
+        source = fields.storage_of(field)
+        dense = source.to(MemoryLayout.DENSE)
+        self.runtime, self.shape, self._device = source.runtime, field.shape, field.device
+        self.sampling = Sampling.of(self.runtime, self.shape, field.dtype, as_image)
+        self._brick_count = math.prod(sampling.bricks_of(self.shape))
+        self.ranges = self._brick_ranges(dense, apron)
+        self._survey = self._take_survey(dense)
+        if as_image:
+            self.voxels = dense.to_filtered_image(sampling.IMAGE_FORMATS[field.dtype.name][0])
+        else:
+            self.voxels = (
+                dense if private or dense.block is not source.block else dense.copy(MemoryLayout.DENSE)
+            ).block
+
+    def measure(self, within: statistics.Statistics | None = None) -> statistics.Statistics:
+        return statistics.measure(self.runtime, [self._survey], (self.ranges, 2 * self._brick_count), within)
+
+    def field(self) -> Field:
+        """Its voxels, to be read only."""
+        dtype = self.sampling.dtype
+        if self.sampling.as_image:
+            dense = Storage.from_filtered_image(self.runtime, self.voxels, (0, 0, 0), self.shape, dtype)
+        else:
+            dense = Storage(self.runtime, self.voxels, self.shape, dtype, MemoryLayout.DENSE)
+        return fields.wrap(self._device, dense)
+
+    def voxel(self, index: Shape) -> float:
+        dtype = self.sampling.dtype
+        if self.sampling.as_image:
+            one = Storage.from_filtered_image(self.runtime, self.voxels, index, (1, 1, 1), dtype)
+            return float(self.runtime.download(one.block, 1, dtype)[0])
+        at = int(np.ravel_multi_index(index, self.shape))
+        return float(self.runtime.element(self.voxels, at, dtype))
+
+    def _brick_ranges(self, dense: Storage, apron: int) -> Block:
+        ranges = self.runtime.allocator.buffer(8 * self._brick_count)
+        source = (
+            kernels.defines(APRON=apron) + sampling.voxel_source(dense.dtype) + kernels.load("brick_ranges")
+        )
+        sampling.launch_on_bricks(self.runtime, source, "brick_ranges", self.shape, [dense.block, ranges])
+        return ranges
+
+    def _take_survey(self, dense: Storage) -> tuple[Block, int]:
+        runtime, voxels = self.runtime, math.prod(self.shape)
+        stride = divide_up(voxels, min(statistics.SURVEYED, runtime.capabilities.max_alloc // 4))
+        count = voxels // stride
+        picked = runtime.allocator.buffer(4 * count)
+        kernel = runtime.kernel(sampling.voxel_source(dense.dtype) + kernels.load("survey"), "survey")
+        runtime.launch_each(
+            kernel, count, [dense.block, picked, vector4(self.shape), np.uint32(stride), np.uint32(count)]
+        )
+        return picked, count

@@ -1,0 +1,103 @@
+"""`Sampling`: the way in which kernels read a volume, and the OpenCL for it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from volkit import kernels
+from volkit.checks import Shape
+from volkit.opencl.devices.runtime import Runtime
+from volkit.opencl.drivers import pacing
+from volkit.opencl.voxels.storage import C_TYPES, vector4
+from volkit.rounding import divide_up
+
+BRICK = 8
+
+# The image format that interpolates each type, and the factor back from its normalised values.
+IMAGE_FORMATS = {
+    "bool": ("UNORM_INT8", 255),
+    "uint8": ("UNORM_INT8", 255),
+    "int8": ("SNORM_INT8", 127),
+    "uint16": ("UNORM_INT16", 65535),
+    "int16": ("SNORM_INT16", 32767),
+    "float16": ("HALF_FLOAT", 1),
+    "float32": ("FLOAT", 1),
+}
+ROUNDED_IN_IMAGES = "int8", "int16", "uint16"
+
+
+def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
+    if dtype == np.float16 and runtime.capabilities.misreads_one_channel_halves:
+        return "this driver misreads float16 images"
+    obstacle = runtime.allocator.image_obstacle(shape, "R", IMAGE_FORMATS[dtype.name][0])
+    return obstacle or ("a 3D image needs more than one plane" if shape[0] == 1 else None)
+
+
+def is_coarse_in_images(voxels: Any) -> bool:
+    """Whether an image's error of up to one count would show, as these voxels have so few levels.
+
+    NVIDIA rounds what it interpolates from 16-bit integers, and OpenCL reads -128 as -127.
+    """
+    if voxels.dtype.name not in ROUNDED_IN_IMAGES:
+        return False
+    least = int(voxels.min())
+    return least == -128 if voxels.dtype.itemsize == 1 else int(voxels.max()) - least < 256
+
+
+def voxel_source(dtype: np.dtype[Any]) -> str:
+    half = {"HALF_VOXELS": 1} if dtype == np.float16 else {}
+    constants = kernels.defines(VOXEL=C_TYPES[dtype.name], BRICK=BRICK, **half)
+    return constants + kernels.load("vectors") + kernels.load("voxels")
+
+
+def bricks_of(shape: Shape) -> Shape:
+    z, y, x = (divide_up(size, BRICK) for size in shape)
+    return z, y, x
+
+
+def launch_on_bricks(runtime: Runtime, source: str, name: str, shape: Shape, blocks: list[Any]) -> None:
+    """A kernel whose items each read one brick's voxels."""
+    kernel, bricks = runtime.kernel(source, name), bricks_of(shape)
+    seconds = 40 * math.prod(shape) / runtime.capabilities.operations_per_second
+    group = runtime.fit_group(kernel, (16, 2, 1))
+    for first, end in pacing.spans(bricks[0], seconds):
+        arguments, items = (*blocks, vector4(shape), np.int32(first)), (bricks[2], bricks[1], end - first)
+        runtime.launch(kernel, items, group, arguments, seconds * (end - first) / bricks[0])
+
+
+class Sampling(NamedTuple):
+    dtype: np.dtype[Any]
+    as_image: bool
+    in_vectors: bool
+    is_huge: bool
+    reads_pairs: bool
+
+    @classmethod
+    def of(cls, runtime: Runtime, shape: Shape, dtype: np.dtype[Any], as_image: bool) -> "Sampling":
+        in_vectors = runtime.capabilities.is_cpu and not as_image
+        reads_pairs = in_vectors and shape[2] > 1 and dtype != np.float16
+        return cls(dtype, as_image, in_vectors, math.prod(shape) >= 2**31, reads_pairs)
+
+    @property
+    def item_pixels(self) -> tuple[int, int]:
+        """The width and height of the block whose rays one item marches, as lanes.cl has them."""
+        return (4, 2) if self.in_vectors else (1, 1)
+
+    @property
+    def weave_block(self) -> int:
+        """The edge of a square of pixels, half of which march in step: in an item's lanes, or a warp."""
+        return 4 if self.in_vectors else 8
+
+    def source(self) -> str:
+        offset = "long" if self.is_huge else "uint"
+        constants: dict[str, object] = {"OFFSET": offset, "OFFSETS": offset + "8" * self.in_vectors}
+        parts = ["sample_vectors"] if self.in_vectors else ["sample_buffer", "sample_points"]
+        if self.as_image:
+            parts = ["sample_image", "sample_points"]
+            constants |= {"USES_IMAGES": 1, "IMAGE_SCALE": f"{IMAGE_FORMATS[self.dtype.name][1]}.0f"}
+        if self.reads_pairs:
+            constants["PAIR_BITS"] = 16 * self.dtype.itemsize
+            constants["WORDS"] = "int8" if self.dtype.kind == "i" else "uint8"
+        head = kernels.defines(LANES=math.prod(self.item_pixels), **constants) + voxel_source(self.dtype)
+        return "\n".join([head, *map(kernels.load, ["lanes", *parts])])

@@ -1,0 +1,119 @@
+"""Measures a volume's values on the device. Only counts come back."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from volkit import kernels
+from volkit.opencl.devices.runtime import Runtime
+from volkit.opencl.memory.allocator import Block
+from volkit.rendering.volumes.voxel_conversion import FLOAT32_MAX
+
+SURVEYED = 1 << 20  # voxels, at most
+
+_BINS = 2048
+_RUN = 256  # values an item
+_COARSE_BINS = 256
+_NARROWEST = 1e-33  # below this, the bins' scale overflows float32
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """In stored values. With no finite value, `least` is above `greatest`."""
+
+    least: float
+    greatest: float
+    low: float  # the bulk's range
+    high: float
+    counts: NDArray[np.float64]  # shares of the voxels, in equal bins over the bulk's range
+
+
+class _Values(NamedTuple):
+    runtime: Runtime
+    parts: Sequence[tuple[Block, int]]
+
+
+class _Histogram(NamedTuple):
+    low: float
+    high: float
+    counts: NDArray[np.int64]  # with what lies below first, and what lies above last
+    least: float
+    greatest: float
+
+    def bulk(self, trimmed: float) -> tuple[float, float]:
+        """The range without `trimmed` values at each end, rounded outwards to whole bins."""
+        running = np.cumsum(self.counts)
+        first, last = np.searchsorted(running, [trimmed, running[-1] - trimmed - 1], side="right")
+        width = (self.high - self.low) / _BINS
+        return max(self.low + (first - 1.01) * width, self.least), min(
+            self.low + (last + 0.01) * width, self.greatest
+        )
+
+
+def measure(
+    runtime: Runtime,
+    survey: Sequence[tuple[Block, int]],
+    brick_ranges: tuple[Block, int],
+    within: Statistics | None,
+) -> Statistics:
+    """From buffers of floats, with their lengths: a survey of the voxels, and every brick's extremes.
+
+    Values outside the bulk of `within` count as strays.
+    """
+    whole = _count(_Values(runtime, [brick_ranges]), -FLOAT32_MAX, FLOAT32_MAX)
+    least, greatest = whole.least, whole.greatest
+    if within and max(least, within.low) < min(greatest, within.high):
+        least, greatest = max(least, within.low), min(greatest, within.high)
+    if not greatest - least > _NARROWEST:
+        return Statistics(least, greatest, least, least, np.zeros(_COARSE_BINS))
+    values = _Values(runtime, survey)
+    low, high = _bulk(values, least, greatest)
+    # Nothing is clipped where showing all costs little contrast.
+    slack = 0.1 * (high - low)
+    low, high = least if low - least < slack else low, greatest if greatest - high < slack else high
+    counts = _count(values, low, high).counts
+    coarse = counts[1:-1].reshape(_COARSE_BINS, -1).sum(axis=1)
+    coarse[[0, -1]] += counts[[0, -1]]
+    return Statistics(least, greatest, low, high, coarse / max(coarse.sum(), 1))
+
+
+def _bulk(values: _Values, least: float, greatest: float) -> tuple[float, float]:
+    everything = histogram = _count(values, least, greatest)
+    total = int(everything.counts.sum())
+    if not everything.greatest - everything.least > _NARROWEST:
+        return least, greatest
+    strays = min(max(8, total // 50_000), total // 200)
+    # Outliers can squeeze the bulk into a few bins, so zoom in until it is resolved.
+    for _ in range(32):
+        low, high = histogram.bulk(strays)
+        if not high - low > _NARROWEST:
+            return everything.least, everything.greatest
+        if high - low > (histogram.high - histogram.low) / 8:
+            break
+        histogram = _count(values, low, high)
+    # A thin tail may saturate. A far one is the signal of a sparse volume.
+    inner_low, inner_high = histogram.bulk(max(strays, total // 2000))
+    span = inner_high - inner_low
+    return inner_low if inner_low - low < span else low, inner_high if high - inner_high < span else high
+
+
+def _count(values: _Values, low: float, high: float) -> _Histogram:
+    runtime = values.runtime
+    source = kernels.defines(BINS=_BINS, RUN=_RUN) + kernels.load("vectors") + kernels.load("histogram")
+    block = runtime.upload(np.zeros(_BINS + 4, np.uint32))
+    window = np.array([low, high, 2 * _BINS / max(high - low, _NARROWEST)], np.float32)
+    for part, length in values.parts:
+        arguments = [part, block, np.uint32(length), *window]
+        runtime.launch_each(runtime.kernel(source, "histogram"), math.ceil(length / _RUN), arguments)
+    totals = runtime.download(block, _BINS + 4, np.uint32)
+    return _Histogram(
+        low, high, totals[:-2].astype(np.int64), -_unordered(totals[-2]), _unordered(totals[-1])
+    )
+
+
+def _unordered(key: Any) -> float:
+    return float(np.uint32(key & 0x7FFFFFFF if key >> 31 else ~key).view(np.float32))

@@ -1,0 +1,170 @@
+"""Writes each field's access functions, which hide its type and form from the schedules.
+
+NAME_read(data, grid, z, y, x)     the vector that starts at x, inside the grid
+NAME_gather(data, grid, z, y, xs)  one voxel for each lane, inside the grid
+NAME_write(data, grid, z, y, x, value)
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from volkit import kernels
+from volkit.opencl.voxels.storage import (
+    C_TYPES,
+    ROUND_PITCH,
+    ROW_MULTIPLE,
+    WIDE_ROW,
+    WIDE_ROW_MULTIPLE,
+    MemoryLayout,
+)
+from volkit.stencils.graph.specification import Operand, Specification
+
+# As `pitch_of` has them.
+_CPU_PITCH = (
+    f"(ROUNDED(nx, {ROW_MULTIPLE}) + (ROUNDED(nx, {ROW_MULTIPLE}) % {ROUND_PITCH} ? 0 : {ROW_MULTIPLE}))"
+)
+_GPU_PITCH = f"ROUNDED(nx, (nx) > {WIDE_ROW} ? {WIDE_ROW_MULTIPLE} : {ROW_MULTIPLE})"
+
+
+def type_definitions(spec: Specification, lanes: int) -> list[str]:
+    double = spec.real == np.float64
+    real, mask = ("double", "long") if double else ("float", "int")
+    return [
+        *(kernels.FP64.splitlines() * double),
+        *(
+            ["#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable"]
+            * (spec.outputs[0].form is MemoryLayout.IMAGE)
+        ),
+        f"#define LANES {lanes}",
+        f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})",
+        f"#define PADDED(nx) {_CPU_PITCH if spec.skewed_rows else _GPU_PITCH}",
+        f"#define to_vec(value) CONVERT({real}{lanes}, value)",
+        f"#define to_mask(value) CONVERT({mask}{lanes}, value)",
+        f"#define LANES_OF(type) type##{lanes}",
+        f"typedef {real} real;",
+        f"typedef {real}2 real2;",
+        f"typedef {real}{lanes} vec;",
+        f"typedef {mask}{lanes} mask;",
+        f"typedef int{lanes} lanes;",
+        f"typedef {'long' if spec.wide_offsets else 'uint'} offset_t;",
+    ]
+
+
+def parameters(spec: Specification) -> list[str]:
+    """The kernel's own parameters, in the order in which a launch passes them."""
+    overwritten, turning = {argument for _, argument in spec.in_place}, dict(spec.turn)
+
+    def declared(operand: Operand, written: bool) -> str:
+        turns = operand.name in turning
+        return f"{_data_type(operand, written or turns, ' restrict' * (not turns))} {operand.name}_data,"
+
+    lines = []
+    for argument, field in spec.fields:
+        constants = "".join(f" real2 {field.name}_cval{'ZYX'[axis]}," for axis in field.constant_axes)
+        lines.append(declared(field, argument in overwritten) + constants)
+    lines += [
+        declared(each, True) for number, each in enumerate(spec.outputs) if number not in dict(spec.in_place)
+    ]
+    lines += [f"real {spec.names[position]}_value," for position in spec.expression.numbers]
+    return lines + ["__global uint *restrict alarms, uint lap,"] * spec.watched
+
+
+def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[str]:
+    """With `unaligned`, a vector that is read may start at any voxel."""
+    lines = []
+    if spec.uses_images:
+        lines += ["__constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;", ""]
+    for field in spec.inputs.values():
+        if field.form is MemoryLayout.IMAGE:
+            voxel, vector = _image_reads(field)
+        else:
+            voxel, vector = _buffer_reads(field, lanes, unaligned)
+        gathered = ", ".join(f"{field.name}_voxel(data, grid, z, y, x.s{lane})" for lane in range(lanes))
+        gather = _function("vec", field, "gather", "lanes x", [f"return (vec)({gathered});"])
+        if field.broadcast[2]:
+            vector = [f"return (vec)({field.name}_voxel(data, grid, z, y, 0));"]
+        lines += _function("real", field, "voxel", "int x", voxel) + gather
+        lines += _function("vec", field, "read", "int x", vector)
+    for output in spec.outputs:
+        lines += _function("void", output, "write", "int x, vec value", _write(output, lanes))
+    return lines
+
+
+def prefetch(field: Operand, z: str, y: str, x: str = "x") -> str:
+    """A hint for the vector there. On a CPU it may lie outside the buffer."""
+    return f"PREFETCH_AT({field.name}_data, {_offset(field, (z, y, x))});"
+
+
+def _data_type(field: Operand, written: bool, qualifier: str = "") -> str:
+    if field.form is MemoryLayout.IMAGE:
+        return f"{'__write_only' if written else '__read_only'} image3d_t"
+    return f"{'' if written else 'const '}__global {C_TYPES[field.dtype.name]} *{qualifier}"
+
+
+def _function(result: str, field: Operand, verb: str, last: str, body: list[str]) -> list[str]:
+    data = _data_type(field, written=verb == "write")
+    head = f"INLINE {result} {field.name}_{verb}({data} data, Grid grid, int z, int y, {last})"
+    return [head.replace("* data", "*data"), "{", *(f"    {line}" for line in body), "}", ""]
+
+
+def _coordinates(field: Operand, names: Sequence[str] = "zyx") -> list[str]:
+    return ["0" if flat else name for name, flat in zip(names, field.broadcast, strict=True)]
+
+
+def _offset(field: Operand, names: Sequence[str] = "zyx") -> str:
+    height = "1" if field.broadcast[1] else "grid.ny"
+    width = "1" if field.broadcast[2] else "grid.nx"
+    pitch = width if field.form is MemoryLayout.DENSE else f"PADDED({width})"
+    return f"AT({', '.join(_coordinates(field, names))}, {height}, {pitch})"
+
+
+def _image_reads(field: Operand) -> tuple[list[str], list[str]]:
+    z, y, x = _coordinates(field)
+    suffix = {"f": "f", "i": "i"}.get(field.dtype.kind, "ui")
+    texel = f"to_vec(read_image{suffix}(data, exact, (int4)({x} >> 2, {y}, {z}, 0)))"
+    pick = f"return {x} & 2 ? ({x} & 1 ? texel.w : texel.z) : ({x} & 1 ? texel.y : texel.x);"
+    return [f"const vec texel = {texel};", pick], [f"return {texel};"]
+
+
+def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str], list[str]]:
+    offset, element = _offset(field), C_TYPES[field.dtype.name]
+    aligned = field.form is MemoryLayout.PADDED and not unaligned
+    if element == "half":
+        voxel = f"vload_half(0, SPAN(data, {offset}, 1))"
+        vector = f"vload{'a' * aligned}_half{lanes}(0, SPAN(data, {offset}, LANES))"
+    else:
+        voxel = f"data[{offset}]"
+        pointer = f"SPAN(data, {offset}, LANES)"
+        vector = f"*(const __global {element}{lanes} *){pointer}"
+        vector = vector if aligned else f"LOAD_UNALIGNED({element}, {lanes}, {pointer})"
+    ragged = [
+        "if (x + LANES > grid.nx)",
+        f"    return {field.name}_gather(data, grid, z, y, min(x + LANE_OFFSETS, (lanes)(grid.nx - 1)));",
+    ]
+    return [f"return {voxel};"], [*ragged * (field.form is MemoryLayout.DENSE), f"return to_vec({vector});"]
+
+
+def _write(output: Operand, lanes: int) -> list[str]:
+    if output.form is MemoryLayout.IMAGE:
+        return ["write_imagef(data, (int4)(x >> 2, y, z, 0), convert_float4(value));"]
+    element, target = C_TYPES[output.dtype.name], f"SPAN(data, {_offset(output)}, LANES)"
+    converted = f"CONVERT({element}{lanes}, value)"
+    if output.form is MemoryLayout.PADDED:
+        if element == "half":
+            return [f"vstorea_half{lanes}(value, 0, {target});"]
+        return [f"*(__global {element}{lanes} *){target} = {converted};"]
+    whole, one = f"vstore{lanes}({converted}, 0, {target});", f"data[{_offset(output)} + i] = voxels[i];"
+    if element == "half":
+        whole = f"vstore_half{lanes}(value, 0, {target});"
+        one = f"vstore_half(voxels[i], 0, SPAN(data, {_offset(output)} + i, 1));"
+    return [
+        "if (x + LANES <= grid.nx) {",
+        f"    {whole}",
+        "    return;",
+        "}",
+        "real voxels[LANES];",
+        f"vstore{lanes}(value, 0, voxels);",
+        "for (int i = 0; x + i < grid.nx; i++)",
+        f"    {one}",
+    ]
