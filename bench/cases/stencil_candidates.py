@@ -153,29 +153,26 @@ class Arena:
         case, runtime = self._case, self._runtime
         depth, height, width = case.shape
         pitch, is_double = fields.storage_of(self._buffers[0][0]).pitch, case.dtype == "float64"
-        flags = {"HALVES": case.dtype == "float16", "STAR": case.footprint == "star"}
-        weights = case.arm if flags["STAR"] else case.weights.ravel().tolist()
-        constants = kernels.defines(
-            **{name: 1 for name, is_set in flags.items() if is_set},
-            RADIUS=case.radius,
-            REAL="double" if is_double else "float",
-            ELEMENT=C_TYPES[case.dtype],
-            OFFSET="int" if depth * height * pitch < 2**31 else "long",
-        )
+        weights = case.arm if case.footprint == "star" else case.weights.ravel().tolist()
+        constants = {
+            "ACCESS": f"bench/naive_{'image' if in_images else 'buffer'}_access.cl",
+            "USES_FP64": is_double,
+            "WRITES_IMAGES": in_images,
+            "HALVES": case.dtype == "float16",
+            "STAR": case.footprint == "star",
+            "RADIUS": case.radius,
+            "REAL": "double" if is_double else "float",
+            "ELEMENT": C_TYPES[case.dtype],
+            "OFFSET": "int" if depth * height * pitch < 2**31 else "long",
+        }
         table = textwrap.wrap(
             ", ".join(f"{each:.17e}{'' if is_double else 'f'}" for each in weights), break_on_hyphens=False
         )
-        source = (
-            kernels.FP64 * is_double
-            + constants
-            + kernels.load("vectors")
-            + kernels.load("one_voxel_image" if in_images else "one_voxel_buffer")
-        )
-        source += kernels.load("one_voxel", weights=table)
+        source = kernels.source("bench/naive_stencil.cl", constants, weights=table)
         seconds_a_plane = 10 * case.taps * height * width / runtime.capabilities.operations_per_second
 
         def launch(read: Block, written: Block, planes: int) -> None:
-            kernel = runtime.kernel(source, "one_voxel")
+            kernel = runtime.kernel(source, "naive_stencil")
             group = runtime.fit_group(kernel, (32, 8, 1))
             for first, end in pacing.spans(planes, seconds_a_plane * planes):
                 arguments = read, written, vector4(case.shape), np.int32(pitch), np.int32(first)

@@ -27,14 +27,15 @@ def work_and_entries(
             raise CannotRun("the device has no float64")
         vector = f"{C_TYPES[real.name]}{lanes if lanes > 1 else ''}"
         offsets = f"({vector})({', '.join(map(str, range(lanes)))})"
-        constants = kernels.defines(
-            REAL=C_TYPES[real.name],
-            VECTOR=vector,
-            LANE_OFFSETS=offsets,
-            CHAINS=count,
-            UNROLLED=_UNROLLED // count,
-        )
-        source = kernels.FP64 * (real == np.float64) + constants + kernels.load("multiply_add")
+        constants = {
+            "USES_FP64": real == np.float64,
+            "REAL": C_TYPES[real.name],
+            "VECTOR": vector,
+            "LANE_OFFSETS": offsets,
+            "CHAINS": count,
+            "UNROLLED": _UNROLLED // count,
+        }
+        source = kernels.source("bench/multiply_add.cl", constants)
         totals = runtime.allocator.buffer(items * lanes * real.itemsize)
         runtime.clear(totals)
 

@@ -59,7 +59,7 @@ def in_opencl(benchmark: Benchmark, march: March) -> Candidate:
     if obstacle := image_obstacle(runtime, fields.checked_shape(voxels.shape), voxels.dtype):
         raise CannotRun(obstacle)
     image = fields.upload(runtime, voxels, voxels.dtype).to_filtered_image("UNORM_INT16")
-    kernel = runtime.kernel(kernels.load("plain_march"), "plain_march")
+    kernel = runtime.kernel(kernels.source("bench/plain_march.cl"), "plain_march")
     picture, group = runtime.allocator.buffer(4 * count), runtime.fit_group(kernel, GROUP)
     runtime.clear(picture)
     arguments = image, picture, *march.vectors, *map(np.int32, (*march.size, march.steps))

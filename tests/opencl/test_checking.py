@@ -29,6 +29,7 @@ def test_a_planted_fault_names_field_and_index(checked, monkeypatch):
     read = kernels._read
     # The nearest voxel past the last is said to be one farther on.
     monkeypatch.setattr(kernels, "_read", lambda name: read(name).replace("== 0 ? n - 1 :", "== 0 ? n :"))
+    monkeypatch.setattr(kernels, "_with_includes", kernels._with_includes.__wrapped__)
     planning._schedule.cache_clear()
     heat, cold = noise((3, 1, 4)), vk.stencil(lambda heat: heat[1, 0, 0])
     with pytest.raises(vk.VolkitError, match=r"outside 'heat', at index \(3, 0, 0\)"):

@@ -7,10 +7,10 @@ from tests import machine
 
 DRIVER = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None)
 
-FOR_CPUS = {"rows", "sample_vectors", "separable_rows", "window_rows"}
-FOR_GPUS = {"columns", "tiles", "passes", "sample_image", "sample_buffer", "sample_points"}
-FOR_GPUS |= {"separable_tiles", "window_tiles"}
-FOR_BENCHMARKS = {"multiply_add", "plain_march", "one_voxel", "one_voxel_buffer", "one_voxel_image"}
+FOR_CPUS = {"rows", "trilinear_simd", "separable_rows", "window_rows"}
+FOR_GPUS = {"columns", "tiles", "temporal_blocking", "separable_tiles", "window_tiles"}
+FOR_GPUS |= {"trilinear_image", "trilinear_buffer", "central_differences"}
+FOR_BENCHMARKS = {path.stem for path in (machine.ROOT / "kernels" / "bench").glob("*.cl")}
 
 RACE = """
 import numpy as np, volkit as vk
@@ -43,8 +43,8 @@ def test_every_kernel_is_clean(kind, not_used, oclgrind):
     faults = re.sub(r"\d+ warnings? generated.\n", "", run.stderr)
     assert (run.returncode, faults) == (0, "")
     # The checks of a checked device read its guard zones, which to Oclgrind is a fault.
-    sources = {path.stem for path in (machine.ROOT / "kernels").glob("*.cl")} - {"checked"}
-    assert sources - set(run.stdout.split()) == not_used
+    sources = {path.stem for path in (machine.ROOT / "kernels").rglob("*.cl")} - {"bounds_checks"}
+    assert sources - {Path(name).stem for name in run.stdout.split()} == not_used
 
 
 def test_a_race_would_be_reported(oclgrind):

@@ -80,7 +80,7 @@ from volkit.viewers.frontends.glfw import event_loop
 
 asked, chosen, drawn = [], [], {}
 open_canvas, draw_part = event_loop.Desktop.open_canvas, screen.Screen.draw
-event_loop.Desktop.open_canvas = lambda self, config, **rest: asked.append(config) or open_canvas(self, **rest)
+event_loop.Desktop.open_canvas = lambda self, config, **kw: asked.append(config) or open_canvas(self, **kw)
 GL.glGetBooleanv, GL.glDrawBuffer = lambda name: name == GL.GL_STEREO, chosen.append
 
 def draw_and_keep(self, part):

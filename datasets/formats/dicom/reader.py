@@ -8,7 +8,7 @@ from volkit.datasets import faults, limits
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.formats import folders
 from volkit.datasets.formats.dicom import mosaic, slice_positions, stacking, time_points
-from volkit.datasets.formats.dicom.frames import Frame
+from volkit.datasets.formats.dicom.frames import Frame, frames_of, series_of
 from volkit.datasets.formats.dicom.pixel_data import Frames
 from volkit.datasets.metadata import axes, dataset_choice
 from volkit.datasets.metadata.axes import Axis

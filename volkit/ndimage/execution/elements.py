@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit import kernels
 from volkit.errors import DeviceError
 from volkit.ndimage.steps import Window
 from volkit.opencl.drivers.capabilities import Capabilities
@@ -25,18 +24,16 @@ class ComputeType:
 
     dtype: np.dtype[Any]
 
-    def source(self, lanes: int, *files: str, **constants: object) -> str:
-        """The start of a program, up to and including `files`."""
-        head = kernels.FP64 * (self.dtype == np.float64)
-        head += kernels.defines(
-            WORK=C_TYPES[self.dtype.name],
-            KEYS=self.dtype.kind == "i",
-            WIDE=self.dtype.itemsize == 8,
-            LANES=lanes,
-            LOOSE=lanes == CPU_LANES,
-            **constants,
-        )
-        return "\n".join([head, *map(kernels.load, ("vectors", "elements", *files))])
+    def constants(self, lanes: int) -> dict[str, object]:
+        """Returns what elements.cl needs to have defined, for vectors of that many voxels."""
+        return {
+            "USES_FP64": self.dtype == np.float64,
+            "WORK": C_TYPES[self.dtype.name],
+            "KEYS": self.dtype.kind == "i",
+            "WIDE": self.dtype.itemsize == 8,
+            "LANES": lanes,
+            "UNALIGNED": lanes == CPU_LANES,
+        }
 
     def scalar(self, number: float, dtype: np.dtype[Any]) -> Any:
         """What a kernel makes of a voxel of `dtype` that holds `number`."""

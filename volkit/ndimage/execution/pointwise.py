@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from volkit import kernels
 from volkit.ndimage.execution import elements
 from volkit.ndimage.steps import Pointwise
 from volkit.opencl.voxels.storage import Storage
@@ -23,7 +24,8 @@ def run(operation: Pointwise, inputs: Sequence[Storage], target: Storage) -> Non
         dtypes, can, gains_from_more=operation.name == "magnitude" and target.dtype.kind != "f"
     )
     lanes = elements.lanes_of(can)
-    kernel = runtime.kernel(work.source(lanes, "pointwise"), "pointwise", exact_division=True)
+    source = kernels.source("filters/pointwise.cl", work.constants(lanes))
+    kernel = runtime.kernel(source, "pointwise", exact_division=True)
     arguments = [
         *(
             part

@@ -19,6 +19,8 @@ _CPU_DEPTH, _GPU_DEPTH = 8, 64  # a CPU can follow only a few planes' rows at on
 
 Taps = tuple[tuple[int, ...], ...]
 
+_FILE = "filters/selection_network.cl"
+
 
 class Network:
     """Any value may be asked for; only those that a result needs become statements."""
@@ -78,9 +80,8 @@ class Selector:
     def __init__(self, taps: Taps, rank: int, target: Storage, work: ComputeType) -> None:
         self._runtime, self._target = target.runtime, target
         self._lanes = CPU_LANES if self._runtime.capabilities.is_cpu else 1
-        body, stride, self.cost = _body(taps, rank)
-        head = work.source(self._lanes, STRIDE=stride, TYPE=elements.type_code(target.dtype))
-        self._kernel = self._runtime.kernel(head + body, "network")
+        source, self.cost = _program(taps, rank, work, self._lanes, target.dtype)
+        self._kernel = self._runtime.kernel(source, "selection_network")
 
     def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
         runtime, target = self._runtime, self._target
@@ -110,8 +111,9 @@ def fitting(window: Window, taps: Any, target: Storage, work: ComputeType) -> Se
 
 
 @lru_cache(64)
-def _body(taps: Taps, rank: int) -> tuple[str, int, int]:
-    """The kernel, the planes that one turn of it gives, and its operations for one result."""
+def _program(taps: Taps, rank: int, work: ComputeType, lanes: int, dtype: np.dtype) -> tuple[str, int]:
+    """Returns the kernel's source, and its operations for one result."""
+    constants = work.constants(lanes) | {"TYPE": elements.type_code(dtype)}
     planes = sorted({dz for dz, _, _ in taps})
     section = [tap for tap in taps if tap[0] == planes[0]]
     depth, warm_up, turn = len(planes), Network("w"), Network("t")
@@ -123,7 +125,7 @@ def _body(taps: Taps, rank: int) -> tuple[str, int, int]:
         half = len(taps) // 2
         result = turn.select(turn.sort(read(turn, taps[:half])), turn.sort(read(turn, taps[half:])), rank)
         lines = [*turn.statements([result]), f"RESULT(0, {result});"]
-        return kernels.load("network", warm_up=[], turn=lines), 1, len(lines)
+        return kernels.source(_FILE, constants | {"STRIDE": 1}, warm_up=[], turn=lines), len(lines)
 
     # Two results, one above the other, share all planes but one.
     kept = [[f"plane{dz}_{k}" for k in range(len(section))] for dz in range(depth - 1)]
@@ -136,13 +138,14 @@ def _body(taps: Taps, rank: int) -> tuple[str, int, int]:
     first = [name for dz in range(depth - 1) for name in warm_up.sort(read(warm_up, section, dz))]
     later = [name for part in sections[2:] for name in part]
     lines = [*turn.statements([lower, upper, *later]), f"RESULT(0, {lower});", f"RESULT(1, {upper});"]
-    source = kernels.load(
-        "network",
+    source = kernels.source(
+        _FILE,
+        constants | {"STRIDE": 2},
         warm_up=warm_up.statements(first)
         + [f"vec {name} = {value};" for name, value in zip(names, first, strict=True)],
         turn=lines + [f"{name} = {value};" for name, value in zip(names, later, strict=True)],
     )
-    return source, 2, len(lines) // 2
+    return source, len(lines) // 2
 
 
 def _merged(network: Network, parts: list[list[str]]) -> list[str]:

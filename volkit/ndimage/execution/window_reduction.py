@@ -21,7 +21,7 @@ Group = tuple[int, int]
 
 _GROUP = 32, 4
 _NARROWEST_GROUP = 4  # a store takes four voxels of a row
-_TAP_COSTS = {"PLAIN": 2, "RELIEF": 20, "RANK": 50}  # in operations, for keeping launches short
+_TAP_COSTS = {"PLAIN": 2, "NON_FLAT": 20, "RANK": 50}  # in operations, for keeping launches short
 
 
 def _local_voxels(can: Capabilities, work: ComputeType) -> int:
@@ -38,16 +38,15 @@ def fits_local_memory(taps: NDArray[np.int64], can: Capabilities, work: ComputeT
 
 def _source(kind: str, path: str, in_rows: bool, group: Group, can: Capabilities, work: ComputeType) -> str:
     constants: dict[str, Any] = {kind: 1}
-    window = kernels.load("window").splitlines()
     if in_rows:
-        return work.source(CPU_LANES, **constants) + kernels.load("window_rows", window=window)
+        return kernels.source("filters/window_rows.cl", work.constants(CPU_LANES) | constants)
     constants |= {"GROUP_X": group[0], "GROUP_Y": group[1]}
     if path == "image":
         read = "read_imagef" if work.dtype.kind == "f" else "read_imagei"
         constants |= {"USES_IMAGES": 1, "IMAGE": 1, "BOX": "__read_only image3d_t", "READ_IMAGE": read}
     if path == "local":
         constants["LOCAL_VOXELS"] = _local_voxels(can, work)
-    return work.source(GPU_LANES, **constants) + kernels.load("window_tiles", window=window)
+    return kernels.source("filters/window_tiles.cl", work.constants(GPU_LANES) | constants)
 
 
 class Reducer:
@@ -66,7 +65,7 @@ class Reducer:
         can = self._runtime.capabilities
         self._in_rows = can.is_cpu and path == "buffer"
         relief = window.reduction != "sum" and window.weights is not None
-        kind = "RANK" if window.reduction == "rank" else "RELIEF" if relief else "PLAIN"
+        kind = "RANK" if window.reduction == "rank" else "NON_FLAT" if relief else "PLAIN"
         self.cost = 30 + len(taps) * _TAP_COSTS[kind] * (work.dtype.itemsize // 4) ** 2
         self._group, self.can_run = fitted_group(_GROUP, can), False
         while not self.can_run and (self._in_rows or self._group[0] >= _NARROWEST_GROUP):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from volkit import kernels
 from volkit.checks import Shape
 from volkit.errors import DeviceError
 from volkit.ndimage.execution import elements, selection_networks
@@ -77,7 +78,7 @@ def _surround(
 ) -> None:
     runtime = source.runtime
     lanes = elements.lanes_of(runtime.capabilities)
-    kernel = runtime.kernel(work.source(lanes, "boundary", "surround"), "surround")
+    kernel = runtime.kernel(kernels.source("filters/pad.cl", work.constants(lanes)), "pad")
     extent = planes, *box.shape[1:]
     arguments = [
         source.block,

@@ -149,8 +149,8 @@ def _connect(queue: Any) -> Connection:
 
 
 def _proves(queue: Any, image: bool) -> bool:
-    source = (kernels.defines(WRITES_IMAGE=1) if image else "") + kernels.load("proof")
-    kernel = compiler.build(queue.context, queue.device, source, "proof", ())
+    source = kernels.source("common/smoke_test.cl", {"WRITES_IMAGES": image})
+    kernel = compiler.build(queue.context, queue.device, source, "smoke_test", ())
     result = np.full(32, -1, np.float32)
     if image:
         form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)

@@ -33,7 +33,7 @@ def instrumented(source: str) -> str:
             end += 1
         index = source[access.end() : end]
         source = f"{source[: access.end()]}CHECKED({access[1]}, {index}, 1){source[end:]}"
-    return kernels.load("checked") + source
+    return kernels.source("common/bounds_checks.cl") + source
 
 
 def guarded_buffer(queue: Any, nbytes: int) -> Any:

@@ -20,9 +20,8 @@ def reduce(storage: Storage, operation: str, planes: range | None = None) -> Any
     whole = dtype.kind != "f" and operation != "norm"
     total = np.dtype(("u8" if dtype.kind == "u" else "i8") if whole else "f8" if can.fp64 else "f4")
     constants = {operation.upper(): 1, "ELEMENT": C_TYPES[dtype.name], "TOTAL": C_TYPES[total.name]}
-    head = kernels.FP64 * (total == np.float64)
-    head += kernels.defines(**constants) + kernels.defines(HALVES=1) * (dtype == np.float16)
-    kernel = runtime.kernel(head + kernels.load("vectors") + kernels.load("reduce"), "reduce")
+    constants |= {"USES_FP64": total == np.float64, "HALVES": dtype == np.float16}
+    kernel = runtime.kernel(kernels.source("common/reduce.cl", constants), "reduce")
 
     storage = storage.as_buffer()
     planes, height = planes or range(storage.shape[0]), storage.shape[1]

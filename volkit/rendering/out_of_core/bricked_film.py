@@ -33,7 +33,7 @@ class BrickedFilm(Film):
     ) -> None:
         self._legs, self._room, self._asks = legs, room, asks
         self._rays_a_pixel = 1 + int(view["anaglyph"])
-        self._pixel_bytes = 4 * stage.features.kept_places["KEPT_FLOATS"] * self._rays_a_pixel
+        self._pixel_bytes = 4 * stage.features.kept_places["STATE_FLOATS"] * self._rays_a_pixel
         super().__init__(stage, view, *others)
 
     def _band_pixels(self) -> int:
@@ -73,7 +73,7 @@ class BrickedFilm(Film):
             view["piece_low"][:3], view["piece_high"][:3] = leg.low[::-1], leg.high[::-1]
             for number, block in kept.items():
                 more = block, answer, *map(np.int32, (rays, asks, of_labels))
-                self._launch("piece", stage, arguments, view, more, band, number)
+                self._launch("brick", stage, arguments, view, more, band, number)
 
         if self._asks:
             launch(self._stage, self._view, asks=True)

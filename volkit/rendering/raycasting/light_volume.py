@@ -123,7 +123,7 @@ def _light_cells(
         for axis, from_high in product(range(3), (False, True)):
             _sweep(runtime, grid, depths, sky, axis, from_high, _SKY_SPREAD * _CORNERS, length, recovery)
     cells = runtime.allocator.buffer(4 * grid.count)
-    kernel = runtime.kernel(kernels.load("vectors") + kernels.load("light_cells"), "light_cells")
+    kernel = runtime.kernel(kernels.source("rendering/lighting/light_cells.cl"), "light_cells")
     flags = np.int32(to_sun is not None), np.int32(has_sky)
     runtime.launch_each(
         kernel, grid.count, [sun, sky, cells, np.uint32(grid.count), np.uint32(grid.size[0]), *flags]
@@ -143,7 +143,7 @@ def _sweep(
     recovery: float,
 ) -> None:
     """Adds the light that comes along `axis`. Each plane, it moves `length` cells and regains `recovery`."""
-    kernel = runtime.kernel(kernels.load("vectors") + kernels.load("light_sweep"), "light_sweep")
+    kernel = runtime.kernel(kernels.source("rendering/lighting/light_sweep.cl"), "light_sweep")
     strides = np.cumprod([1, *grid.size[:2]])
     plane_size, plane_strides = (np.delete(each, axis).astype(np.int32) for each in (grid.size, strides))
     # Bilinear weights of the three by three cells upstream, for each of the four directions.

@@ -10,8 +10,21 @@ from volkit.rendering.volumes.sampling import Sampling
 
 LIGHT_MARGIN = 3  # empty cells around the light volume
 
-_SAMPLING = "view", "rays", "sample_cubic", "channels", "transfer", "light_lookup", "shading"
-_MODES = {"iso": ["isosurface"], "mip": ["projection"], "minip": ["projection"], "mean": ["projection"]}
+# The file in kernels/rendering/integrators/ that draws each mode.
+_INTEGRATORS = {
+    "dvr": "emission_absorption",
+    "iso": "isosurface",
+    "mip": "maximum_intensity",
+    "minip": "maximum_intensity",
+    "mean": "mean_intensity",
+    "slices": "slices_only",
+}
+_KERNELS = {
+    "frame": "rendering/frame.cl",
+    "brick": "rendering/brick.cl",
+    "pick": "rendering/pick.cl",
+    "light_depths": "rendering/lighting/light_depths.cl",
+}
 
 
 class Features(NamedTuple):
@@ -36,14 +49,14 @@ class Features(NamedTuple):
 
     @property
     def kept_places(self) -> dict[str, int]:
-        """Where each part of what a ray keeps between pieces starts, and their end. See pieces.cl."""
+        """Where each part of what a ray keeps between pieces starts, and their end. See ray_state.cl."""
         sizes = {
             "NEXT_SAMPLE": 1 + self.has_label_round,
-            "PASSAGE": 7 if self.label_type else 4 * (self.mode == "dvr"),
+            "COMPOSITING": 7 if self.label_type else 4 * (self.mode == "dvr"),
             "OF_CHANNELS": self.channels * (3 if self.projects else 1),
             "SURFACE": 5 * (self.mode == "iso"),
             "ON_SLICE": 5 * self.slices,
-            "KEPT_FLOATS": 0,
+            "STATE_FLOATS": 0,
         }
         return dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
 
@@ -56,29 +69,30 @@ class Features(NamedTuple):
 
 @lru_cache(256)
 def source(features: Features, kernel: str) -> str:
-    constants = kernels.defines(
-        **{f"MODE_{features.mode.upper()}": 1},
-        COMPOSITES=features.mode == "dvr",
-        PROJECTS=features.projects,
-        IN_PIECES=features.in_pieces,
-        **(features.kept_places if features.in_pieces else {}),
-        MINIMA=features.minima,
-        CHANNELS=features.channels,
-        LABELS=features.label_type is not None,
-        LABEL=features.label_type or "uchar",
-        CUBIC=features.cubic,
-        PREINTEGRATED=features.preintegrated,
-        LIGHT_VOLUME=features.light_volume,
-        SLICES=features.slices,
-        PICKING=kernel == "pick",
-        COLOURS=tables.COLOURS,
-        TABLE_SIZE=tables.TABLE_SIZE,
-        LIGHT_MARGIN=LIGHT_MARGIN,
-        WEAVE_BLOCK=features.sampling.weave_block,
-    )
-    parts = [*_SAMPLING, *["labels"] * (features.label_type is not None)]
-    if kernel != "light_depths":
-        parts += ["skipping", "composite", *_MODES.get(features.mode, []), "trace", "outline"]
-        parts += ["pieces"] * features.in_pieces
-    entry = kernels.load(kernel, scene_arguments=kernels.load("scene_arguments").splitlines())
-    return "\n".join([constants, features.sampling.source(), *map(kernels.load, parts), entry])
+    """Returns the program of one of the kernels that see a scene."""
+    constants = {
+        **features.sampling.constants(),
+        "IN_BRICKS": features.in_pieces,
+        "CHANNELS": features.channels,
+        "LABELS": features.label_type is not None,
+        "LABEL": features.label_type or "uchar",
+        "CUBIC": features.cubic,
+        "LIGHT_VOLUME": features.light_volume,
+        "SLICES": features.slices,
+        "COLOURS": tables.COLOURS,
+        "TABLE_SIZE": tables.TABLE_SIZE,
+        "LIGHT_MARGIN": LIGHT_MARGIN,
+    }
+    if kernel == "light_depths":
+        constants["SOLID_SHADOWS"] = features.mode == "iso"
+    else:
+        constants |= {
+            "INTEGRATOR": f"rendering/integrators/{_INTEGRATORS[features.mode]}.cl",
+            **(features.kept_places if features.in_pieces else {}),
+            "LABEL_ROUND": features.has_label_round,
+            "MINIMA": features.minima,
+            "PREINTEGRATED": features.preintegrated,
+            "PICKING": kernel == "pick",
+            "INTERLACE_BLOCK": features.sampling.weave_block,
+        }
+    return kernels.source(_KERNELS[kernel], constants)

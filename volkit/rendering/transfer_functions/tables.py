@@ -82,9 +82,9 @@ def beyond(ranges: Block, iso: float, span: float, side: int) -> Mattering:
 
 def label_marks(runtime: Runtime, shape: Shape, labels: ResidentLabels, colours: Block) -> Block:
     marks = runtime.allocator.buffer(4 * math.prod(sampling.bricks_of(shape)))
-    constants = kernels.defines(LABEL=C_TYPES[labels.dtype.name], BRICK=sampling.BRICK, FARTHEST=_FARTHEST)
-    source = constants + kernels.load("vectors") + kernels.load("label_bricks")
-    sampling.launch_on_bricks(runtime, source, "label_bricks", shape, [labels.voxels, colours, marks])
+    constants = {"LABEL": C_TYPES[labels.dtype.name], "MACROCELL": sampling.BRICK, "FARTHEST": _FARTHEST}
+    source = kernels.source("rendering/empty_space_skipping/label_macrocells.cl", constants)
+    sampling.launch_on_bricks(runtime, source, "label_macrocells", shape, [labels.voxels, colours, marks])
     return marks
 
 
@@ -94,8 +94,9 @@ def clearances(
     """Each brick's distance to the nearest that matters in any of `channels`, or is among `label_marks`."""
     bricks = sampling.bricks_of(shape)
     count = math.prod(bricks)
-    constants = kernels.defines(TABLE_SIZE=TABLE_SIZE, FARTHEST=_FARTHEST)
-    kernel = runtime.kernel(constants + kernels.load("vectors") + kernels.load("clearance"), "clearance")
+    constants = {"TABLE_SIZE": TABLE_SIZE, "FARTHEST": _FARTHEST}
+    source = kernels.source("rendering/empty_space_skipping/distance_map.cl", constants)
+    kernel = runtime.kernel(source, "distance_map")
     before, after = marks or runtime.allocator.buffer(4 * count), runtime.allocator.buffer(4 * count)
     passes: list[tuple[int, list[Any]]] = []
     for ranges, first, scale, intervals in channels:

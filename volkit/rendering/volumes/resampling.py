@@ -118,8 +118,8 @@ class _Resampled(_Regridded):
         self, source: fields.Field, where: IndexMap, shape: tuple[int, ...], dtype: np.dtype[Any], **more: int
     ) -> NDArray[Any]:
         runtime = runtime_of(self._device)
-        head = kernels.defines(RESULT=C_TYPES[dtype.name], **more) + sampling.voxel_source(source.dtype)
-        kernel = runtime.kernel(head + kernels.load("resample"), "resample")
+        constants = sampling.voxel_constants(source.dtype) | {"RESULT": C_TYPES[dtype.name], **more}
+        kernel = runtime.kernel(kernels.source("rendering/preprocessing/resample.cl", constants), "resample")
         block = runtime.allocator.buffer(math.prod(shape) * dtype.itemsize)
         vectors = (np.array([*each[::-1], 0], np.float32) for each in (where.offset, *where.matrix.T[::-1]))
         arguments = [fields.storage_of(source).block, vector4(source.shape), block, vector4(shape), *vectors]

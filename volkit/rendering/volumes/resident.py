@@ -58,10 +58,9 @@ class ResidentVolume:
 
     def _brick_ranges(self, dense: Storage, apron: int) -> Block:
         ranges = self.runtime.allocator.buffer(8 * self._brick_count)
-        source = (
-            kernels.defines(APRON=apron) + sampling.voxel_source(dense.dtype) + kernels.load("brick_ranges")
-        )
-        sampling.launch_on_bricks(self.runtime, source, "brick_ranges", self.shape, [dense.block, ranges])
+        constants = sampling.voxel_constants(dense.dtype) | {"APRON": apron}
+        source = kernels.source("rendering/empty_space_skipping/macrocell_ranges.cl", constants)
+        sampling.launch_on_bricks(self.runtime, source, "macrocell_ranges", self.shape, [dense.block, ranges])
         return ranges
 
     def _take_survey(self, dense: Storage) -> tuple[Block, int]:
@@ -69,7 +68,8 @@ class ResidentVolume:
         stride = divide_up(voxels, min(statistics.SURVEYED, runtime.capabilities.max_alloc // 4))
         count = voxels // stride
         picked = runtime.allocator.buffer(4 * count)
-        kernel = runtime.kernel(sampling.voxel_source(dense.dtype) + kernels.load("survey"), "survey")
+        source = kernels.source("rendering/preprocessing/subsample.cl", sampling.voxel_constants(dense.dtype))
+        kernel = runtime.kernel(source, "subsample")
         runtime.launch_each(
             kernel, count, [dense.block, picked, vector4(self.shape), np.uint32(stride), np.uint32(count)]
         )

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.drivers import pacing
@@ -45,10 +44,9 @@ def is_coarse_in_images(voxels: Any) -> bool:
     return least == -128 if voxels.dtype.itemsize == 1 else int(voxels.max()) - least < 256
 
 
-def voxel_source(dtype: np.dtype[Any]) -> str:
-    half = {"HALF_VOXELS": 1} if dtype == np.float16 else {}
-    constants = kernels.defines(VOXEL=C_TYPES[dtype.name], BRICK=BRICK, **half)
-    return constants + kernels.load("vectors") + kernels.load("voxels")
+def voxel_constants(dtype: np.dtype[Any]) -> dict[str, object]:
+    """Returns what voxels.cl needs to have defined."""
+    return {"VOXEL": C_TYPES[dtype.name], "HALF_VOXELS": dtype == np.float16, "MACROCELL": BRICK}
 
 
 def bricks_of(shape: Shape) -> Shape:
@@ -89,15 +87,19 @@ class Sampling(NamedTuple):
         """The edge of a square of pixels, half of which march in step: in an item's lanes, or a warp."""
         return 4 if self.in_vectors else 8
 
-    def source(self) -> str:
+    def constants(self) -> dict[str, object]:
+        """Returns the file that samples in this way, as SAMPLER, with what that needs to have defined."""
         offset = "long" if self.is_huge else "uint"
-        constants: dict[str, object] = {"OFFSET": offset, "OFFSETS": offset + "8" * self.in_vectors}
-        parts = ["sample_vectors"] if self.in_vectors else ["sample_buffer", "sample_points"]
+        kind = "image" if self.as_image else "simd" if self.in_vectors else "buffer"
+        constants = voxel_constants(self.dtype) | {
+            "SAMPLER": f"rendering/sampling/trilinear_{kind}.cl",
+            "LANES": math.prod(self.item_pixels),
+            "OFFSET": offset,
+            "OFFSETS": offset + "8" * self.in_vectors,
+        }
         if self.as_image:
-            parts = ["sample_image", "sample_points"]
             constants |= {"USES_IMAGES": 1, "IMAGE_SCALE": f"{IMAGE_FORMATS[self.dtype.name][1]}.0f"}
         if self.reads_pairs:
             constants["PAIR_BITS"] = 16 * self.dtype.itemsize
             constants["WORDS"] = "int8" if self.dtype.kind == "i" else "uint8"
-        head = kernels.defines(LANES=math.prod(self.item_pixels), **constants) + voxel_source(self.dtype)
-        return "\n".join([head, *map(kernels.load, ["lanes", *parts])])
+        return constants

@@ -103,7 +103,7 @@ def _bulk(values: _Values, least: float, greatest: float) -> tuple[float, float]
 
 def _count(values: _Values, low: float, high: float) -> _Histogram:
     runtime = values.runtime
-    source = kernels.defines(BINS=_BINS, RUN=_RUN) + kernels.load("vectors") + kernels.load("histogram")
+    source = kernels.source("rendering/preprocessing/histogram.cl", {"BINS": _BINS, "RUN": _RUN})
     block = runtime.upload(np.zeros(_BINS + 4, np.uint32))
     window = np.array([low, high, 2 * _BINS / max(high - low, _NARROWEST)], np.float32)
     for part, length in values.parts:

@@ -120,16 +120,19 @@ def in_float32(array: NDArray[Any], scale: ValueScale) -> NDArray[np.float32]:
 def _narrow_on_device(field: Field) -> tuple[Field, ValueScale]:
     wide = fields.storage_of(field).to(MemoryLayout.DENSE)
     runtime, count = wide.runtime, math.prod(wide.shape)
-    head = kernels.defines(WIDE=C_TYPES[wide.dtype.name])
-    if wide.dtype.kind == "f":
-        head += kernels.FP64 + kernels.defines(FLOATING=1)
-    source = head + kernels.load("vectors") + kernels.load("narrow")
+    constants = {"WIDE": C_TYPES[wide.dtype.name], "USES_FP64": wide.dtype.kind == "f"}
+    measuring, converting = (
+        runtime.kernel(
+            kernels.source("rendering/preprocessing/to_float32.cl", constants | {"FIND_EXTREMES": finds}),
+            "to_float32",
+        )
+        for finds in (True, False)
+    )
 
     run = divide_up(count, min(4 * _PROBES, runtime.capabilities.max_alloc // 16))
     runs = divide_up(count, run)
     found = runtime.allocator.buffer(2 * runs * wide.dtype.itemsize)
-    kernel = runtime.kernel(kernels.defines(FIND_EXTREMES=1) + source, "narrow")
-    runtime.launch_each(kernel, runs, [wide.block, found, np.uint64(count), np.uint64(run)])
+    runtime.launch_each(measuring, runs, [wide.block, found, np.uint64(count), np.uint64(run)])
     scale = _choose_scale(runtime.download(found, 2 * runs, wide.dtype))
 
     result = Storage.empty(runtime, wide.shape, np.dtype(np.float32), MemoryLayout.DENSE)
@@ -140,5 +143,5 @@ def _narrow_on_device(field: Field) -> tuple[Field, ValueScale]:
         wide.dtype.type(scale.offset),
         np.int32(scale.exponent),
     ]
-    runtime.launch_each(runtime.kernel(source, "narrow"), count, arguments)
+    runtime.launch_each(converting, count, arguments)
     return fields.wrap(field.device, result), scale

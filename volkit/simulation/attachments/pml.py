@@ -168,7 +168,7 @@ class MatchedLayer(Hook):
         if key not in self._bound:
             if len(self._bound) >= 4:
                 self._bound.clear()
-            stages = ["REMEMBER", "CORRECT"]
+            stages = ["UPDATE_PSI", "CORRECT"]
             if slots[0].form is MemoryLayout.IMAGE:
                 stages[1:] = "STAGE", "UNSTAGE"
                 if self._staged is self._blocks[1]:
@@ -189,7 +189,7 @@ class MatchedLayer(Hook):
         )
         constants = dict(zip(("FIRST_WEIGHTS", "SECOND_WEIGHTS"), weights, strict=True))
         kernel = quad_kernel(
-            grids[0], "layers", "layer", stage, AXIS=2 - self._axis, RADIUS=radius, **constants
+            grids[0], "simulation/pml.cl", "pml", stage, AXIS=2 - self._axis, RADIUS=radius, **constants
         )
         shape, corner, extent = map(vector4, (grids[0].shape, self._corner, self._extent))
         arguments = [

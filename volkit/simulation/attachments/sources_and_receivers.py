@@ -175,7 +175,7 @@ class Probing(Hook):
             launch.enqueue()
 
     def _bind(self, storage: Storage, stage: str) -> BoundLaunch:
-        kernel = quad_kernel(storage, "probes", "probe", stage)
+        kernel = quad_kernel(storage, "simulation/sources_and_receivers.cl", "transfer_points", stage)
         sizes = map(np.int32, (storage.shape[1], storage.pitch, self._count))
         arguments = [
             np.uint32(0),

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from volkit import kernels
 from volkit.opencl.voxels.storage import (
     C_TYPES,
     ROUND_PITCH,
@@ -31,11 +30,6 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
     double = spec.real == np.float64
     real, mask = ("double", "long") if double else ("float", "int")
     return [
-        *(kernels.FP64.splitlines() * double),
-        *(
-            ["#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable"]
-            * (spec.outputs[0].form is MemoryLayout.IMAGE)
-        ),
         f"#define LANES {lanes}",
         f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})",
         f"#define PADDED(nx) {_CPU_PITCH if spec.skewed_rows else _GPU_PITCH}",
@@ -67,7 +61,7 @@ def parameters(spec: Specification) -> list[str]:
         declared(each, True) for number, each in enumerate(spec.outputs) if number not in dict(spec.in_place)
     ]
     lines += [f"real {spec.names[position]}_value," for position in spec.expression.numbers]
-    return lines + ["__global uint *restrict alarms, uint lap,"] * spec.watched
+    return lines + ["__global uint *restrict first_bad_steps, uint step_number,"] * spec.watched
 
 
 def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[str]:

@@ -85,7 +85,7 @@ def coordinates(fetches: Iterable[Fetch], *axes: int) -> list[str]:
             if not fetch.at[axis].inside:
                 value = f"clamp_vector({fetch.at[2]}, nx)" if axis == 2 else f"{fetch.fold(axis)}.index"
                 if axis < 2 and fetch.lanes:
-                    value = f"RARELY({fetch.outside(axis)}) ? {value} : {fetch.at[axis]}"
+                    value = f"UNLIKELY({fetch.outside(axis)}) ? {value} : {fetch.at[axis]}"
                 lines[fetch.coordinate(axis)] = f"const int {fetch.coordinate(axis)} = {value};"
     return list(lines.values())
 
@@ -120,7 +120,7 @@ def late_mends(fetches: list[Fetch]) -> list[str]:
         if (fetch.may_leave(2) if axis == 2 else fetch.needs_extending(axis))
     )
     body = [f"    {line}" for line in coordinates(fetches, 0) + mends(fetches)]
-    return [f"if (RARELY({' || '.join(tests)})) {{", *body, "}"] if tests else []
+    return [f"if (UNLIKELY({' || '.join(tests)})) {{", *body, "}"] if tests else []
 
 
 def _gathered(fetch: Fetch) -> str:
@@ -151,7 +151,7 @@ def _branches(fetches: list[Fetch], axis: int, mended: Callable[[Fetch], str]) -
     lines = []
     for (outside, fold), statements in groups.items():
         lines += [
-            f"if (RARELY({outside})) {{",
+            f"if (UNLIKELY({outside})) {{",
             f"    const {'LaneFolds' if axis == 2 else 'Fold'} at = {fold};",
         ]
         lines += [*statements, "}"]

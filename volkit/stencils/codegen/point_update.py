@@ -79,7 +79,7 @@ def writes(spec: Specification, z: str, y: str, result: str = "{}") -> list[str]
         home = spec.names[in_place[number]] if number in in_place else output.name
         value = result.format(output.name)
         lines.append(f"{output.name}_write({home}_data, grid, {z}, {y}, x, {value});")
-        lines += [f"watch({value}, nx - x, alarms, {number}, lap);"] * spec.watched
+        lines += [f"check_finite({value}, nx - x, first_bad_steps, {number}, step_number);"] * spec.watched
     return lines
 
 

@@ -59,7 +59,7 @@ def pack_halves(wide: Storage) -> Storage:
     runtime = wide.runtime
     packed = Storage.empty(runtime, wide.shape, np.dtype(np.float16), wide.form)
     count = wide.shape[0] * wide.shape[1] * wide.pitch
-    kernel = runtime.kernel(kernels.load("pack_halves"), "pack_halves")
+    kernel = runtime.kernel(kernels.source("stencils/pack_halves.cl"), "pack_halves")
     runtime.launch_each(kernel, divide_up(count, 2), [wide.block, packed.block, np.uint32(count)])
     return packed
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
@@ -121,7 +120,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         spec,
         "columns",
         LANES,
-        kernels.defines(ROWS=tuning.rows),
+        {"ROWS": tuning.rows},
         setup=[
             *loads.coordinates(heads + singles, 1, 2),
             *(f"vec {column.name(spec.names)}[{len(planes)}];" for column, planes in queues.items()),
@@ -131,7 +130,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         advance=[f"ADVANCE({column.name(spec.names)}, {len(planes)});" for column, planes in queues.items()],
         fetch=reading(heads + singles),
         prefetch=prefetches(spec, tuning),
-        mend=loads.mends(heads + singles),
+        fixup=loads.mends(heads + singles),
         update=updates,
     )
     registers = tuning.registers or _register_limit(_held_bytes(spec, footprint))

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.voxels.storage import C_TYPES
@@ -77,13 +76,13 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         spec,
         "rows",
         LANES,
-        kernels.defines(
-            INNER_FIRST=round_up(-min(sideways), LANES),
-            QUICK_ROWS=quick,
-            REACH_Y=max((abs(read.offset[1]) for read in reads), default=0),
-            REACH_RIGHT=max(sideways),
-            VECTORS_ASIDE=divide_up(max(map(abs, sideways)), LANES),
-        ),
+        {
+            "INNER_FIRST": round_up(-min(sideways), LANES),
+            "QUICK_ROWS": quick,
+            "REACH_Y": max((abs(read.offset[1]) for read in reads), default=0),
+            "REACH_RIGHT": max(sideways),
+            "VECTORS_ASIDE": divide_up(max(map(abs, sideways)), LANES),
+        },
         unaligned=True,
         tables=list(
             {
@@ -124,7 +123,7 @@ def _turn(spec: Specification) -> list[str]:
         *(f"__global {element} *const {taker}_turned = {giver}_data;" for taker, giver in spec.turn),
         *(f"{taker}_data = {taker}_turned;" for taker, _ in spec.turn),
         *[f"{spec.names[STEP]}_value++;"] * (STEP in spec.expression.numbers),
-        *["lap++;"] * spec.watched,
+        *["step_number++;"] * spec.watched,
     ]
 
 

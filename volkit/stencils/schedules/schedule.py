@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
@@ -61,23 +63,28 @@ class Family(Hashable, Protocol):
 
 
 def program(
-    spec: Specification, name: str, lanes: int, constants: str, unaligned: bool = False, **slots: list[str]
+    spec: Specification,
+    name: str,
+    lanes: int,
+    constants: Mapping[str, object],
+    unaligned: bool = False,
+    **slots: list[str],
 ) -> str:
-    return "\n".join(
-        [
-            kernels.defines(USES_IMAGES=1) * spec.uses_images
-            + kernels.defines(PTX_PREFETCH=1) * bool(slots.get("prefetch"))
-            + kernels.load("vectors"),
-            kernels.load("stencil_types", types=accessors.type_definitions(spec, lanes)),
-            kernels.load("boundary"),
-            kernels.load("extension"),
-            *([kernels.load("watch")] if spec.watched else []),
-            *accessors.access_functions(spec, lanes, unaligned),
-            *point_update.update_function(spec),
-            "",
-            constants,
-            kernels.load(name, parameters=accessors.parameters(spec), **slots),
-        ]
+    """Returns the source of the schedule `name`, with the stencil's own code and with `slots` filled in."""
+    features = {
+        "USES_FP64": spec.real == np.float64,
+        "USES_IMAGES": spec.uses_images,
+        "WRITES_IMAGES": spec.outputs[0].form is MemoryLayout.IMAGE,
+        "PTX_PREFETCH": bool(slots.get("prefetch")),
+    }
+    return kernels.source(
+        f"stencils/schedules/{name}.cl",
+        {**features, **constants},
+        types=accessors.type_definitions(spec, lanes),
+        accessors=accessors.access_functions(spec, lanes, unaligned),
+        point_update=point_update.update_function(spec),
+        parameters=accessors.parameters(spec),
+        **slots,
     )
 
 

@@ -3,7 +3,6 @@
 import textwrap
 from functools import partial
 
-from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
@@ -63,7 +62,7 @@ class Sums:
             spec,
             "sums",
             lanes,
-            kernels.defines(ROWS=tuning.rows),
+            {"ROWS": tuning.rows},
             table=_table(spec),
             setup=setup,
             sums=[line for number, each in enumerate(sums) for line in loops(number, each)],

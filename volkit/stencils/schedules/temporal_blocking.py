@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
@@ -126,18 +125,18 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     constants = {"STEPS": tuning.steps, "ROWS": tuning.rows, "GROUP_Y": tuning.group[1]}
     source = program(
         spec,
-        "passes",
+        "temporal_blocking",
         LANES,
-        kernels.defines(**constants, **({"WARP_SHUFFLES": 1} if capabilities.warp_shuffles else {})),
+        constants | {"WARP_SHUFFLES": capabilities.warp_shuffles},
         setup=setup + loads.coordinates(fetches, 1, 2),
-        mend=loads.late_mends(arrived),
+        fixup=loads.late_mends(arrived),
         arrive=arrive,
         fetch=loads.coordinates(fetches, 0) + loads.reads(fetches),
         prefetch=prefetches(spec, tuning),
         share=share,
         update_at_face=_update(spec, wraps, at_face=True),
         update=_update(spec, wraps, at_face=False),
-        hand_on=hand_on,
+        rotate_planes=hand_on,
         write=point_update.writes(spec, "z - STEPS", "y + j", "{}_rows[j]"),
     )
     return Schedule(source, partial(_launch, tuning, capabilities), steps=tuning.steps)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from volkit import kernels
 from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
@@ -149,9 +148,9 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         spec,
         "tiles",
         LANES,
-        kernels.defines(GROUP_X=tuning.group[0], GROUP_Y=tuning.group[1], WARM_UP=warm_up),
+        {"GROUP_X": tuning.group[0], "GROUP_Y": tuning.group[1], "WARM_UP": warm_up},
         setup=setup + loads.coordinates(fetches, 1, 2),
-        mend=loads.late_mends(arrived),
+        fixup=loads.late_mends(arrived),
         share=share,
         fetch=loads.coordinates(fetches, 0) + loads.reads(fetches),
         prefetch=prefetches(spec, tuning, lead=1),

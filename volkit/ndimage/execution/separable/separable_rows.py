@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from volkit import kernels
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import CPU_LANES
 from volkit.ndimage.execution.separable.lines import Lines
@@ -39,8 +40,8 @@ def fits(lines: Lines, source: Storage) -> bool:
 def run(lines: Lines, source: Storage, target: Storage) -> None:
     runtime, (nz, ny, nx) = source.runtime, source.shape
     can, axes = runtime.capabilities, [lines.along(axis) for axis in range(3)]
-    text = lines.work.source(CPU_LANES, "boundary", "separable_rows", DIFFERENCES=bool(lines.differenced))
-    kernel = runtime.kernel(text, "separable")
+    constants = lines.work.constants(CPU_LANES) | {"DIFFERENCES": bool(lines.differenced)}
+    kernel = runtime.kernel(kernels.source("filters/separable_rows.cl", constants), "separable")
 
     wanted = 8 * can.compute_units
     depth = min(4 * divide_up(nz, 4 * wanted), _DEEPEST)

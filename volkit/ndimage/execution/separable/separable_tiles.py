@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from volkit import kernels
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import GPU_LANES
 from volkit.ndimage.execution.separable.lines import Line, Lines
@@ -54,7 +55,7 @@ def _kernel(lines: Lines, source: Storage) -> Kernel:
         for name, value in (
             ("TAPS", line.taps),
             ("RULE", line.rule),
-            ("SETTLES", line.settles),
+            ("QUANTIZES", line.settles),
             ("DIFFERENCED", line.differenced),
         )
     }
@@ -68,10 +69,8 @@ def _kernel(lines: Lines, source: Storage) -> Kernel:
         "FIRST_X": axes[2].first,
         "QUADS_ASIDE": _quads_aside(axes[2]),
     }
-    source_text = lines.work.source(
-        GPU_LANES, "boundary", "separable_tiles", RAW=_RAW[source.dtype.itemsize], **constants
-    )
-    return source.runtime.kernel(source_text, "separable")
+    constants |= lines.work.constants(GPU_LANES) | {"RAW": _RAW[source.dtype.itemsize]}
+    return source.runtime.kernel(kernels.source("filters/separable_tiles.cl", constants), "separable")
 
 
 def run(lines: Lines, source: Storage, target: Storage) -> None:

@@ -1,0 +1,42 @@
+// Reduces a field to its minimum, maximum, sum or norm. Each item folds its share of the rows into one partial
+// result, and the host finishes. A row is folded by itself first, which keeps the rounding of long sums small.
+
+#include "common/vectors.cl"
+
+#if defined(MIN)
+#define FOLD(total, value) ((value) < (total) || (value) != (value) ? (value) : (total))
+#elif defined(MAX)
+#define FOLD(total, value) ((value) > (total) || (value) != (value) ? (value) : (total))
+#else
+#define FOLD(total, value) ((total) + (value))
+#endif
+
+#if HALVES
+#define READ(i) ((TOTAL)vload_half(0, SPAN(field, i, 1)))
+#else
+#define READ(i) ((TOTAL)field[i])
+#endif
+
+__kernel void reduce(
+    const __global ELEMENT *field, __global TOTAL *partials, long first, long rows, int width, int pitch)
+{
+#if defined(MIN) || defined(MAX)
+    const TOTAL start = READ(first * pitch);
+#else
+    const TOTAL start = 0;
+#endif
+    TOTAL total = start;
+    for (long row = first + get_group_id(0); row < first + rows; row += get_num_groups(0)) {
+        TOTAL in_row = start;
+        for (int x = get_local_id(0); x < width; x += get_local_size(0)) {
+            const TOTAL value = READ(row * pitch + x);
+#ifdef NORM
+            in_row += value * value;
+#else
+            in_row = FOLD(in_row, value);
+#endif
+        }
+        total = FOLD(total, in_row);
+    }
+    partials[get_global_id(0)] = total;
+}

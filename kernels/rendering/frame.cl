@@ -1,0 +1,107 @@
+// The kernel that draws a frame: each item finishes LANES pixels, whichever eye or eyes they show.
+
+#include "rendering/trace.cl"
+#include "rendering/outline.cl"
+
+// Dubois's least-squares mix for red and cyan glasses.
+INLINE Vec3 anaglyph_share(Vec3 light, int eye)
+{
+    const floats one = 1;
+    const Vec3 colour = vec3(v_min(light.x, one), v_min(light.y, one), v_min(light.z, one));
+#define MIX(r, g, b) v_dot(colour, v_splat((float3)(r, g, b)))
+    if (eye == 0)
+        return vec3(MIX(0.437f, 0.449f, 0.164f), MIX(-0.062f, -0.062f, -0.024f), MIX(-0.048f, -0.050f, -0.017f));
+    return vec3(MIX(-0.011f, -0.032f, -0.007f), MIX(0.377f, 0.761f, 0.009f), MIX(-0.026f, -0.093f, 1.234f));
+}
+
+INLINE ints to_byte(floats share) { return TO_INTS(255 * share + 0.5f); }
+
+// The sRGB curve is fitted by roots to within a fiftieth of a count: on a CPU a power costs as much as a ray.
+INLINE ints to_srgb(floats linear)
+{
+    linear = v_clamp(linear, 0, 1);
+    const floats second = sqrt(linear), fourth = sqrt(second), eighth = sqrt(fourth);
+    const floats curved = -0.0205981f * linear + 0.6546807f * second + 0.6888556f * fourth - 0.3192928f * eighth - 0.0037155f;
+    return to_byte(linear <= 0.0031308f ? 12.92f * linear : curved);
+}
+
+// Encodes sRGB with straight alpha, as four bytes in one word.
+INLINE ints encode(RayResult colour)
+{
+    const Vec3 straight = v_scale(colour.light, colour.opacity >= 0.5f / 255 ? 1 / colour.opacity : (floats)(0));
+    const ints red = to_srgb(straight.x), green = to_srgb(straight.y), blue = to_srgb(straight.z), alpha = to_byte(colour.opacity);
+#ifdef __ENDIAN_LITTLE__
+    return red | green << 8 | blue << 16 | alpha << 24;
+#else
+    return red << 24 | green << 16 | blue << 8 | alpha;
+#endif
+}
+
+// In an interlaced frame, neighbouring pixels are of different eyes, and their rays have little in common. So each
+// square of INTERLACE_BLOCK pixels is dealt out anew: one eye's to the rays of its upper half, the other's to the lower.
+INLINE void deinterlace(const View *view, ints *x, ints *y, int y_first)
+{
+    const ints across = *x & (INTERLACE_BLOCK - 1), down = (*y - y_first) & (INTERLACE_BLOCK - 1);
+    const ints is_lower = down / (INTERLACE_BLOCK / 2), even = 2 * down - INTERLACE_BLOCK * is_lower;
+    if (view->interlace.y) {
+        *y += even + ((is_lower + view->interlace.x * across) & 1) - down;
+    } else {
+        *x += even + is_lower - across;
+        *y += across - down;
+    }
+}
+
+// Where a pixel has several rays, each launch is one `pass`: it adds a ray to `sums`, and writes the mean so far.
+// Of a volume in bricks, it only assembles what `ray_states` hold.
+__kernel FLATTEN void frame(
+    #include "rendering/core/scene_arguments.cl"
+    const __global float4 *restrict lines, __global float4 *restrict sums, __global int *restrict band,
+    const __global float *restrict ray_states, int rays, int has_sums, float2 shift, int pass, int band_top, int y_first, int y_end)
+{
+    SET_SCENE;
+    ints x = (int)get_global_id(0) * ITEM_WIDTH + LANE_X, y = y_first + (int)get_global_id(1) * (LANES / ITEM_WIDTH) + LANE_Y;
+    if (view->interlace.x | view->interlace.y)
+        deinterlace(view, &x, &y, y_first);
+    if (!ANY(x < view->frame_size.x && y < y_end))
+        return;
+    const ints own = x < view->frame_size.x && y < y_end ? (y - band_top) * view->frame_size.x + x : -1;
+    RayResult shown = empty_result();
+    for (int eye = 0; eye <= view->anaglyph; eye++) {
+        const Pixel pixel = pixel_at(view, x, y, eye);
+        const Ray ray = ray_through(view, tables, pixel, shift);
+#if IN_BRICKS
+        RayState state;
+        load_state(ray_states, rays, own < 0 ? own : own * (1 + view->anaglyph) + eye, &state);
+        RayResult result = assemble(view, tables, &ray, &state);
+#else
+        RayResult result = trace(THE_SCENE, &ray, jitter_at(pixel, pass), (floats)(OPAQUE));
+#endif
+        if (view->line_count)
+            result = draw_outline(view, lines, pixel, shift, result);
+        const floats clear = 1 - result.opacity;
+        result.light = v_mad(clear, v_splat(view->background.xyz), result.light);
+        shown.light = view->anaglyph ? v_mad((floats)(1), anaglyph_share(result.light, eye), shown.light) : result.light;
+        shown.opacity = v_max(result.opacity + clear * view->background.w, shown.opacity);
+    }
+    const int places[LANES] = {EACH_LANE(IDENTITY, own)};
+#define EACH_PIXEL for (int lane = 0; lane < LANES; lane++) if (places[lane] >= 0)
+    if (has_sums) {
+        shown.light = vec3(v_clamp(shown.light.x, 0, 1), v_clamp(shown.light.y, 0, 1), v_clamp(shown.light.z, 0, 1));
+        if (pass > 0) {
+            // A lane without a pixel reads one that is this item's too.
+            int any_place = 0;
+            EACH_PIXEL any_place = places[lane];
+            const Gathered earlier = gather(sums, own >= 0 ? own : (ints)(any_place));
+            shown.light = v_mad((floats)(1), shown.light, earlier.first);
+            shown.opacity += earlier.last;
+        }
+        const float reds[LANES] = {EACH_LANE(IDENTITY, shown.light.x)}, greens[LANES] = {EACH_LANE(IDENTITY, shown.light.y)};
+        const float blues[LANES] = {EACH_LANE(IDENTITY, shown.light.z)}, opacities[LANES] = {EACH_LANE(IDENTITY, shown.opacity)};
+        EACH_PIXEL sums[places[lane]] = (float4)(reds[lane], greens[lane], blues[lane], opacities[lane]);
+        shown.light = v_scale(shown.light, (floats)(1.0f / (pass + 1)));
+        shown.opacity *= 1.0f / (pass + 1);
+    }
+    const ints encoded = encode(shown);
+    const int words[LANES] = {EACH_LANE(IDENTITY, encoded)};
+    EACH_PIXEL band[places[lane]] = words[lane];
+}

@@ -1,0 +1,251 @@
+// Front-to-back compositing, which is no integrator by itself. emission_absorption.cl uses it for the channels and the
+// labels together, and defines COMPOSITES_CHANNELS for that; in any other mode it draws the labels alone. Where they
+// overlap, extinctions add, and each gives its colour in proportion; so their order does not matter.
+
+#include "rendering/core/ray_result.cl"
+#include "rendering/core/ray_state.cl"
+#include "rendering/core/transfer_function.cl"
+#include "rendering/sampling/channels.cl"
+#include "rendering/sampling/labels.cl"
+#include "rendering/lighting/shading.cl"
+#include "rendering/empty_space_skipping/traversal.cl"
+
+typedef struct { Vec3 colour; floats extinction, at; ints channel; } MediumSample;
+
+INLINE MediumSample mixture(MediumSample a, MediumSample b)
+{
+    const floats extinction = a.extinction + b.extinction;
+    const ints b_leads = b.extinction > a.extinction;
+    const Vec3 colour = v_mix(a.colour, b.colour, b.extinction > 0 ? native_divide(b.extinction, extinction) : (floats)(0));
+    const MediumSample both = {colour, extinction, b_leads ? b.at : a.at, b_leads ? b.channel : a.channel};
+    return both;
+}
+
+#if COMPOSITES_CHANNELS
+
+#define FACE_DEPTH 4.0f
+#define FACE_GRADIENT 0.3f
+
+INLINE floats depth_at(const Ray *ray, floats at) { return at * ray->length * ABS(v_dot(ray->face, ray->direction)); }
+
+// MediumSample that a face cuts through is lit as that face, for the first voxels. `cut` is its extinction there.
+INLINE Vec3 with_face(const Ray *ray, Vec3 gradient, floats at, floats extinction, floats cut)
+{
+    if (!ANY(cut > 0))
+        return gradient;
+    const floats depth = depth_at(ray, at);
+    const floats share = v_clamp(2 - depth * (2 / FACE_DEPTH), 0, 1) * v_clamp(cut / extinction, 0, 1);
+    const Vec3 face = v_scale(ray->face, v_dot(gradient, ray->direction) > 0 ? (floats)(-FACE_GRADIENT) : (floats)(FACE_GRADIENT));
+    return v_select(gradient, v_mix(gradient, face, share), share > 0 && v_dot(face, face) > 0);
+}
+
+// Returns `cut` for the batch from k on, whose first sample is `value`. It is zero once the face is well behind.
+INLINE floats cut_extinction(const View *view, const Tables *tables, const Ray *ray, int c, ints k, floats value, floats cut)
+{
+    cut = k == 0 && IS_FINITE(value) ? extinction_of(view, tables, c, value) : cut;
+    return depth_at(ray, TO_FLOATS(k - 1)) < FACE_DEPTH ? cut : (floats)(0);
+}
+
+INLINE MediumSample channel_sample(SCENE, const Ray *ray, int c, floats value, floats extinction, floats at, floats cut)
+{
+    MediumSample medium = {colour_of(view, tables, c, c, value), extinction, at, (ints)(c)};
+    const Vec3 p = position(ray, at);
+    const bool is_weighted = view->channels[c].per_full_gradient > 0;
+    if (view->channels[c].shading || is_weighted) {
+        const Vec3 gradient = world_gradient(THE_SCENE, c, p);
+        if (is_weighted)
+            medium.extinction *= gradient_weight(view, c, gradient);
+        if (view->channels[c].shading) {
+            medium.colour = shade(THE_SCENE, ray, p, medium.colour, with_face(ray, gradient, at, extinction, cut), FAINT_GRADIENT);
+            return medium;
+        }
+    }
+    medium.colour = shade_flat(THE_SCENE, p, medium.colour);
+    return medium;
+}
+
+#endif
+
+// With pre-integration, sample k lies at k, and ends the step that it stands for. Else it lies inside step k.
+#define FIRST_STEP PREINTEGRATED
+
+// What has been composited along a ray so far.
+typedef struct { RayResult result; floats transmittance, cuts[CHANNELS + 1]; Vec3 label_light; } Compositing;
+
+INLINE Compositing start_compositing(void)
+{
+    Compositing compositing;
+    compositing.result = empty_result();
+    compositing.transmittance = 1;
+    compositing.label_light = v_splat((float3)(0));
+    EACH_CHANNEL compositing.cuts[c] = 0;
+    return compositing;
+}
+
+// The ray ends where its transmittance falls below `min_transmittance`.
+INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_transmittance, Compositing *compositing)
+{
+    const MacrocellWalk walk = start_walk(ray, size);
+    const floats zero = 0, phase = PREINTEGRATED ? zero : jitter;
+    const ints end = ray->count > 0 ? UNTIL(ray, ray->count + FIRST_STEP) : 0;
+    RayResult result = compositing->result;
+    floats transmittance = compositing->transmittance;
+#if COMPOSITES_CHANNELS
+    floats *const cuts = compositing->cuts;
+    Preintegral previous[CHANNELS];
+    EACH_CHANNEL {
+        const Preintegral none = {(floats)(NAN), zero, zero, zero};
+        previous[c] = none;
+    }
+#endif
+#if LABELS
+    ints last_label = -1;
+    Vec3 label_light = compositing->label_light;
+#endif
+    // A brick looks at the sample before its first, to know where it comes from.
+    for (ints k = FIRST(ray) > 0 ? FIRST(ray) - 1 : 0;; k += BATCH) {
+        ints has_leapt = 0;
+        if (view->skipping) {
+            // A step counts if either end does, so the search starts, and the march resumes, a sample earlier.
+            const ints from = k > 0 ? k - FIRST_STEP : 0, is_active = transmittance >= min_transmittance && k < end;
+            const ints found = skip_empty_space(&walk, tables->distance_map, tables->distance_map, 0, 0, ray, from, phase, is_active) - FIRST_STEP;
+            has_leapt = found > k;
+            k = has_leapt ? found : k;
+        }
+        if (!ANY(transmittance >= min_transmittance && k < end))
+            break;
+#if COMPOSITES_CHANNELS
+        floats values[CHANNELS][BATCH];
+        LOCATE_BATCH(TO_FLOATS(k + i) + phase);
+        EACH_CHANNEL {
+            READ_BATCH(values[c], c);
+            previous[c].value = has_leapt ? (floats)(NAN) : previous[c].value;
+            if (UNLIKELY(ANY(k == 0 || cuts[c] > 0))) {
+                const floats cut = cut_extinction(view, tables, ray, c, k, values[c][0], cuts[c]);
+                // A ray that is done with this brick goes on beside the others, but must keep its own.
+                cuts[c] = IN_BRICKS ? (k < end ? cut : cuts[c]) : cut;
+            }
+        }
+#endif
+#if LABELS
+        last_label = has_leapt ? -1 : last_label;
+#endif
+        EACH_SAMPLE {
+            ints counts = k + i < end && transmittance >= min_transmittance;
+            if (IN_BRICKS)
+                counts = counts && k + i >= FIRST(ray);
+            const floats at = TO_FLOATS(k + i) + phase;
+            MediumSample medium = {v_splat((float3)(0)), zero, zero, (ints)(0)};
+#if COMPOSITES_CHANNELS
+            EACH_CHANNEL {
+                const ints shows = CHANNELS > 1 ? counts && is_shown(view, c, ray) : counts;
+#if PREINTEGRATED
+                const Preintegral a = previous[c], b = previous[c] = preintegral_of(view, tables, c, values[c][i]);
+                const ints absorbs = shows && may_absorb(a, b);
+                if (!ANY(absorbs))
+                    continue;
+                floats centre;
+                const floats mean = extinction_between(view, c, a, b, &centre), extinction = absorbs ? mean : zero;
+                // Dense matter hides its own far part. A thin shell, which has ended by b, has none.
+                const floats depth = v_min(b.extinction, extinction) * ray->length;
+                centre = v_max(centre - (1 - centre) * native_divide(depth, 6 + depth), zero);
+                const floats value = LERP(a.value, b.value, centre), place = at - 1 + centre;
+#else
+                const floats value = values[c][i], place = at;
+                const floats extinction = shows && IS_FINITE(value) ? v_max(extinction_of(view, tables, c, value), zero) : zero;
+                if (!ANY(extinction > 0))
+                    continue;
+#endif
+                const MediumSample own = channel_sample(THE_SCENE, ray, c, value, extinction, place, cuts[c]);
+                medium = CHANNELS > 1 ? mixture(medium, own) : own;
+            }
+#endif
+#if LABELS
+            const ints label = k + i < FIRST_STEP ? (ints)(-1) : label_at(tables, size, position(ray, at));
+            const Gathered paint = gather(tables->label_colours, label < 0 ? 0 : label);
+            const ints is_painted = counts && label >= 0 && paint.last > 0, enters = is_painted && label != last_label;
+            last_label = label;
+            // At another level, the ray may have come through another label.
+            if (IN_BRICKS && view->ray_segment != NEXT_IN_ORDER)
+                last_label = k + i < FIRST(ray) ? -1 : last_label;
+            if (ANY(enters))
+                label_light = v_select(label_light, label_surface(THE_SCENE, ray, at, label, paint.first), enters);
+            const MediumSample own = {label_light, is_painted ? paint.last : zero, at, (ints)(OF_LABELS)};
+            medium = mixture(medium, own);
+#endif
+            if (!ANY(medium.extinction > 0))
+                continue;
+            const floats weight = transmittance * absorbed(medium.extinction * ray->length);
+            result.light = v_mad(weight, medium.colour, result.light);
+            result.where = v_select(result.where, position(ray, medium.at), weight > 0);
+            result.channel = weight > 0 ? medium.channel : result.channel;
+            transmittance -= weight;
+        }
+    }
+    compositing->result = result;
+    compositing->transmittance = transmittance;
+#if LABELS
+    compositing->label_light = label_light;
+#endif
+}
+
+INLINE RayResult finish_compositing(const Compositing *compositing, floats min_transmittance)
+{
+    RayResult result = compositing->result;
+    const ints is_opaque = compositing->transmittance < min_transmittance;
+    result.light = v_select(result.light, v_scale(result.light, 1 / (1 - compositing->transmittance)), is_opaque);
+    result.opacity = is_opaque ? (floats)(1) : 1 - compositing->transmittance;
+    return result;
+}
+
+INLINE RayResult composite(SCENE, const Ray *ray, floats jitter, floats min_transmittance)
+{
+    Compositing compositing = start_compositing();
+    composite_samples(THE_SCENE, ray, jitter, min_transmittance, &compositing);
+    return finish_compositing(&compositing, min_transmittance);
+}
+
+#if IN_BRICKS && (defined(COMPOSITES_CHANNELS) || LABEL_ROUND)
+
+INLINE Compositing state_compositing(const RayState *state)
+{
+    Compositing compositing = start_compositing();
+    compositing.result.light = state_vec3(state, COMPOSITING);
+    compositing.transmittance = 1 - state->at[COMPOSITING + 3];
+#if LABELS
+    compositing.label_light = state_vec3(state, COMPOSITING + 4);
+#endif
+#if COMPOSITES_CHANNELS
+    EACH_CHANNEL compositing.cuts[c] = state->at[OF_CHANNELS + c];
+#endif
+    return compositing;
+}
+
+INLINE void set_state_compositing(RayState *state, const Compositing *compositing)
+{
+    set_state_vec3(state, COMPOSITING, compositing->result.light);
+    state->at[COMPOSITING + 3] = 1 - compositing->transmittance;
+#if LABELS
+    set_state_vec3(state, COMPOSITING + 4, compositing->label_light);
+#endif
+#if COMPOSITES_CHANNELS
+    EACH_CHANNEL state->at[OF_CHANNELS + c] = compositing->cuts[c];
+#endif
+}
+
+// Returns which rays have become opaque.
+INLINE ints composite_brick(SCENE, const Ray *ray, floats jitter, RayState *state)
+{
+    Compositing compositing = state_compositing(state);
+    composite_samples(THE_SCENE, ray, jitter, (floats)(OPAQUE), &compositing);
+    set_state_compositing(state, &compositing);
+    return compositing.transmittance < OPAQUE;
+}
+
+INLINE RayResult composited_bricks(const RayState *state)
+{
+    const Compositing compositing = state_compositing(state);
+    return finish_compositing(&compositing, (floats)(OPAQUE));
+}
+
+#endif

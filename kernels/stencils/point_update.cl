@@ -1,0 +1,9 @@
+// What every schedule builds on. stencils/codegen/ writes the functions that read and write each field, and
+// `update`, which computes the user's stencil for one vector of voxels.
+
+#include "stencils/types.cl"
+#include "stencils/extension.cl"
+#include "stencils/finite_check.cl"
+
+$accessors
+$point_update

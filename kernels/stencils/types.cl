@@ -1,0 +1,23 @@
+// The types that every stencil shares. A `vec` is LANES neighbouring voxels of a row; a `mask` is a test on them.
+
+#include "common/vectors.cl"
+
+$types
+
+// The grid's size, and the rows and planes of it that this launch writes.
+typedef struct { int nx, ny, nz; } Grid;
+#define PART int y_first, int y_end, int z_first, int z_end
+
+// A field's rows may be padded, and an axis that broadcasts has one entry.
+#define ROUNDED(nx, multiple) (((nx) + (multiple) - 1) & -(multiple))
+#define AT(z, y, x, height, pitch) (((offset_t)(z) * (height) + (y)) * (pitch) + (x))
+
+// Returns the start of the vector nearest to x that lies in the row.
+INLINE int clamp_vector(int x, int nx) { return max(min(x, (nx - 1) & -LANES), 0); }
+
+// This gives the x of each lane. The last term is zero, but compilers cannot know, and so leave a face's arithmetic in
+// its branch. Hoisted out of the walk along z, it would halve the number of items that a GPU can hold.
+#define LANES_AT(x) ((x) + LANE_OFFSETS + (z & depth >> 31))
+
+// Moves a queue of planes on by one, to make room at its end.
+#define ADVANCE(queue, length) _Pragma("unroll") for (int k = 1; k < length; k++) queue[k - 1] = queue[k]
