@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 import numpy as np
-import vtkmodules.vtkRenderingOpenGL2
 import vtkmodules.vtkRenderingVolumeOpenGL2  # noqa: F401  (these two register its OpenGL classes)
 from vtkmodules import vtkCommonCore, vtkCommonDataModel, vtkRenderingCore, vtkRenderingVolume
 from vtkmodules.util import numpy_support

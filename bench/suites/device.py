@@ -77,7 +77,7 @@ def _with_load(benchmark: Benchmark, work: Workload, entries: list[Entry], watch
 
 
 def _copies(benchmark: Benchmark, data: NDArray[np.float32]) -> list[Result]:
-    source = cache(lambda form: fields.upload(benchmark.runtime, data, data.dtype).to(form))
+    source = cache(lambda layout: fields.upload(benchmark.runtime, data, data.dtype).to(layout))
 
     def set_up(way: int, source_form: MemoryLayout, target_form: MemoryLayout) -> Candidate:
         shape = fields.checked_shape(data.shape)

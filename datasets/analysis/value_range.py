@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from volkit import boxes
 from volkit.datasets.arrays import blocks
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import Moment
@@ -18,7 +19,7 @@ def percentiles(volume: Volume, channel: int) -> dict[float, float]:
     _, block = blocks.for_copying(volume.shape, Moment(volume, 0, channel).chunks, volume.dtype.itemsize)
     share, random = _SAMPLES / math.prod(volume.shape), np.random.default_rng(0)
     samples, extremes = [], []
-    for region in blocks.regions(list(map(range, volume.shape)), block):
+    for region in map(boxes.slices, boxes.tiles(boxes.whole(volume.shape), block)):
         values = volume.read(0, channel, region).ravel()
         if len(values := values[np.isfinite(values)] if values.dtype.kind == "f" else values):
             extremes += [float(values.min()), float(values.max())]

@@ -1,10 +1,10 @@
 """Cuts a volume into blocks of whole chunks, so that writing it takes bounded memory."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Sequence
 
-from volkit.rounding import divide_up, round_up
+from volkit import boxes
+from volkit.rounding import round_up
 
 CHUNK_EDGE = 64
 
@@ -14,20 +14,23 @@ _USUAL_BYTES, _MOST_BYTES = 64 << 20, 512 << 20
 
 def for_copying(shape: Sequence[int], source: Sequence[int], itemsize: int) -> tuple[list[int], list[int]]:
     """The chunks to write, and a block that holds whole chunks of the `source`, to unpack each once."""
-    chunks = [CHUNK_EDGE] * 3
 
-    def covering() -> list[int]:
-        return [
-            min(round_up(need, edge), size) for need, edge, size in zip(source, chunks, shape, strict=True)
-        ]
+    def covering(chunks: list[int]) -> list[int]:
+        return list(map(min, map(round_up, source, chunks), shape))
+
+    def fits(block: list[int]) -> bool:
+        return math.prod(block) * itemsize <= _MOST_BYTES
 
     # Large slices are read whole, so fewer of them go into a chunk.
-    while math.prod(covering()) * itemsize > _MOST_BYTES and chunks[0] > max(source[0], _THINNEST_CHUNK):
-        chunks[0] //= 2
-    block = covering()
-    for axis, edge in enumerate(chunks):
-        while math.prod(block) * itemsize > _MOST_BYTES and block[axis] > edge:
-            block[axis] = divide_up(block[axis], 2 * edge) * edge
+    chunks = boxes.tile_shape(
+        [CHUNK_EDGE] * 3,
+        lambda chunks: fits(covering(chunks)),
+        unit=lambda axis, edge: 1,
+        cost=lambda axis, edge, half: () if axis == 0 and edge > max(source[0], _THINNEST_CHUNK) else None,
+    )
+    block = boxes.tile_shape(
+        covering(chunks), fits, unit=lambda axis, edge: chunks[axis], cost=lambda axis, edge, half: (axis,)
+    )
     return chunks, _grown(shape, block, itemsize)
 
 
@@ -37,8 +40,3 @@ def _grown(shape: Sequence[int], unit: Sequence[int], itemsize: int) -> list[int
     for axis in (2, 1, 0):
         block[axis] = min(block[axis] * max(_USUAL_BYTES // (math.prod(block) * itemsize), 1), shape[axis])
     return block
-
-
-def regions(spans: Sequence[range], block: Sequence[int]) -> Iterator[tuple[slice, ...]]:
-    sides = zip(spans, block, strict=True)
-    return product(*([slice(at, min(at + edge, span.stop)) for at in span[::edge]] for span, edge in sides))

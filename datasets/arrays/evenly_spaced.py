@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks
-from volkit.datasets.arrays.lazy import LazyArray, Spans
+from volkit.boxes import Box
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import View
 
 _NEARLY_EVEN = 0.25  # of the mean gap
@@ -73,7 +74,7 @@ class EvenlySpaced(View):
         stored = self._stored.as_labels() if isinstance(self._stored, EvenlySpaced) else self._stored
         return EvenlySpaced(stored, self._axis, *self._grids, is_labels=True)
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         axis, wanted = self._axis, spans[self._axis]
         needed = np.unique(self._planes[wanted]).tolist()
         runs = [range(needed[0], needed[-1] + 1)]

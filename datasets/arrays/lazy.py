@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Spans = tuple[range, ...]
+from volkit.boxes import Box
 
 
 class LazyArray(ABC):
@@ -22,7 +22,7 @@ class LazyArray(ABC):
         self.chunks = None if chunks is None else tuple(map(int, chunks))
 
     @abstractmethod
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         """A new array, from one rising range an axis; none is empty."""
 
     @abstractmethod
@@ -36,7 +36,3 @@ class LazyArray(ABC):
         )
         voxels = self.read(spans) if all(spans) else np.empty(tuple(map(len, spans)), self.dtype)
         return voxels[tuple(slice(None) if isinstance(part, slice) else 0 for part in where)]
-
-
-def slices(spans: Spans) -> tuple[slice, ...]:
-    return tuple(slice(span[0], span[-1] + 1, span.step) for span in spans)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks
-from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.boxes import Box, slices
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import View
 
 _BATCH = 1 << 20  # voxels that are held in float64 at once
@@ -65,7 +66,7 @@ class Unpacked(View):
         super().__init__([stored], stored.shape, dtype, stored.chunks)
         self.stored, self.packing = stored, packing
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         factors = self.packing.slope, self.packing.intercept
         slope, intercept = (np.broadcast_to(each, self.shape)[slices(spans)] for each in factors)
         return self.physical(self.stored.read(spans), slope, intercept)

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit.boxes import Box, slices
 from volkit.datasets import faults, limits
 from volkit.datasets.arrays.changes import FileVersion
-from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.errors import FileError
 
@@ -50,7 +51,7 @@ class RawArray(LazyArray):
         self._lock, self._position, self._is_checked = threading.Lock(), 0, False
         self._file: Any = None  # kept between reads, so that the next slab need not unpack all before it
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         with self._lock, self._version.unchanged(), faults.explained(self._stream.path):
             try:
                 result = self._gather(spans)
@@ -60,7 +61,7 @@ class RawArray(LazyArray):
                 raise
         return result
 
-    def _gather(self, spans: Spans) -> NDArray[Any]:
+    def _gather(self, spans: Box) -> NDArray[Any]:
         """Reads runs of the first axis whose entries are small enough to read whole."""
         strides = [math.prod(self.shape[axis + 1 :]) * self.dtype.itemsize for axis in range(len(spans))]
         axis = next(axis for axis, stride in enumerate(strides) if stride <= _BATCH)

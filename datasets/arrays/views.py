@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.datasets.arrays.lazy import LazyArray, Spans
+from volkit.boxes import Box
+from volkit.datasets.arrays.lazy import LazyArray
 
 
 class View(LazyArray):
@@ -35,7 +36,7 @@ class Stacked(View):
             parts, (*self._counts, *first.shape), first.dtype, (*(1,) * len(self._counts), *chunks)
         )
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         leading, rest = spans[: len(self._counts)], spans[len(self._counts) :]
         parts = [self._parts[int(np.ravel_multi_index(index, self._counts))] for index in product(*leading)]
         shape = tuple(map(len, spans))
@@ -55,7 +56,7 @@ class Concatenated(View):
         self._starts = [0, *accumulate(part.shape[0] for part in parts)]
         super().__init__(parts, (self._starts[-1], *first.shape[1:]), first.dtype, first.chunks)
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         result, wanted = np.empty(tuple(map(len, spans)), self.dtype), spans[0]
         for part, start in zip(self._parts, self._starts, strict=False):
             place = slice(bisect_left(wanted, start), bisect_left(wanted, start + part.shape[0]))
@@ -74,7 +75,7 @@ class Cropped(View):
             [whole], list(kept.values()), whole.dtype, whole.chunks and [whole.chunks[at] for at in kept]
         )
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         given = iter(spans)
         full = tuple(
             next(given) if isinstance(part, range) else range(part, part + 1) for part in self._where
@@ -89,7 +90,7 @@ class Transposed(View):
         super().__init__([stored], stored.shape[::-1], stored.dtype, stored.chunks and stored.chunks[::-1])
         self._stored = stored
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         return self._stored.read(spans[::-1]).T
 
 
@@ -100,7 +101,7 @@ class Unsigned(View):
         super().__init__([signed], signed.shape, f"u{signed.dtype.itemsize}", signed.chunks)
         self._signed = signed
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         return self._signed.read(spans).astype(self.dtype)
 
 
@@ -109,7 +110,7 @@ class Constant(LazyArray):
         super().__init__(shape, dtype)
         self._path, self._value = path.absolute(), value
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         return np.full(tuple(map(len, spans)), self._value, self.dtype)
 
     def files(self) -> set[Path]:

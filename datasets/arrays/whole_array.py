@@ -6,9 +6,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from volkit.boxes import Box, slices
 from volkit.datasets import faults
 from volkit.datasets.arrays.changes import FileVersion
-from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.errors import FileError
 
 
@@ -19,7 +20,7 @@ class WholeArray(LazyArray):
         super().__init__(shape, dtype, shape)
         self._path, self._version, self._load = path.absolute(), FileVersion(path, sampled=False), load
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         with self._version.unchanged(), faults.explained(self._path):
             whole = self._load(self._path)
         if whole.shape != self.shape or whole.dtype.newbyteorder("=") != self.dtype.newbyteorder("="):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from volkit.datasets import faults, limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import Concatenated, Stacked
-from volkit.datasets.metadata import attributes
+from volkit.host.text import decoded
 
 
 def lines_of(path: Path) -> Iterator[tuple[str, int]]:
@@ -25,7 +25,7 @@ def lines_of(path: Path) -> Iterator[tuple[str, int]]:
                     path, f"its header is longer than {limits.amount(limits.LONGEST_HEADER)}."
                 )
             # Old Macs end lines with a bare return.
-            for part in attributes.decoded(line).rstrip("\r\n").split("\r"):
+            for part in decoded(line).rstrip("\r\n").split("\r"):
                 yield part.strip(), file.tell()
 
 

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit.boxes import Box
 from volkit.datasets import limits, threads
 from volkit.datasets.arrays.changes import identity_of
-from volkit.datasets.arrays.lazy import LazyArray, Spans
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.isolation import calls
 
 _PIECE_BYTES = 16 << 20
@@ -30,7 +31,7 @@ class IsolatedArray(LazyArray):
         self._path, self._pickled = path, pickle.dumps(array)
         self.identity = hashlib.sha256(identity_of(array)).digest()
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         chunks = self.chunks or (1,) * len(spans)
         chunk_bytes = math.prod(chunks) * self.dtype.itemsize
         most = max(_PIECE_BYTES // chunk_bytes, 1)
@@ -39,7 +40,7 @@ class IsolatedArray(LazyArray):
             limits.check_chunks(self._path, _touched(spans, chunks), chunk_bytes, whole_bytes, self.files)
             most = min(most, _PIECE_CHUNKS)
 
-        def read_piece(part: Spans) -> NDArray[Any]:
+        def read_piece(part: Box) -> NDArray[Any]:
             return calls.call(
                 self._path, _read, self._pickled, part, size=_touched(part, chunks) * chunk_bytes
             )
@@ -59,7 +60,7 @@ class IsolatedArray(LazyArray):
         return calls.call(self._path, _files, self._pickled)
 
 
-def _pieces(spans: Spans, chunks: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
+def _pieces(spans: Box, chunks: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
     """Parts of the result that are cut between chunks, and touch `most` of them. The last axes stay whole."""
     cuts: list[list[slice]] = []
     for span, edge in zip(spans[::-1], chunks[::-1], strict=True):
@@ -71,7 +72,7 @@ def _pieces(spans: Spans, chunks: tuple[int, ...], most: int) -> Iterator[tuple[
     return product(*cuts)
 
 
-def _touched(spans: Spans, chunks: tuple[int, ...]) -> int:
+def _touched(spans: Box, chunks: tuple[int, ...]) -> int:
     """How many chunks hold a part of `spans`."""
     return math.prod(
         min(span[-1] // edge - span[0] // edge + 1, len(span))
@@ -86,7 +87,7 @@ def _restored(pickled: bytes) -> LazyArray:
     return array
 
 
-def _read(pickled: bytes, spans: Spans) -> NDArray[Any]:
+def _read(pickled: bytes, spans: Box) -> NDArray[Any]:
     return np.ascontiguousarray(_restored(pickled).read(spans))
 
 

@@ -7,15 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit.host.text import decoded
+
 Attributes = Mapping[str, Any]
-
-
-def decoded(data: bytes) -> str:
-    """Older programs write Latin-1, as in the micro sign."""
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
 
 
 def texts(value: Any) -> list[str]:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit import boxes
+from volkit.boxes import Box
 from volkit.datasets import threads
-from volkit.datasets.arrays import blocks
 from volkit.host import interrupts, resources
 
 GZIP_LEVEL = 1
@@ -33,19 +34,20 @@ class ChunkWriter:
         if any(span.start % edge or (span.stop % edge and span.stop != size) for span, edge, size in sides):
             self._dataset[*self._leading, *region] = voxels
         else:
-            self._write(spans, lambda chunk: voxels[_within(spans, chunk)])
+            self._write(spans, lambda chunk: voxels[boxes.inside(self._spans(chunk), spans)])
 
     def fill(self, voxels_of: Callable[[Region], NDArray[Any]]) -> None:
         """Writes every chunk. `voxels_of` its region is called on many threads."""
-        self._write(list(map(range, self.shape)), voxels_of)
+        self._write(boxes.whole(self.shape), voxels_of)
 
     def __getitem__(self, region: Region) -> NDArray[Any]:
         """Of whole chunks that have been written."""
         spans = self._spans(region)
         result = np.empty(tuple(map(len, spans)), self.dtype)
-        for chunk in blocks.regions(spans, self.chunks):
+        for tile in boxes.tiles(spans, self.chunks):
+            chunk = boxes.slices(tile)
             skipped_filters, data = self._dataset.id.read_direct_chunk(self._corner(chunk))
-            target = result[_within(spans, chunk)]
+            target = result[boxes.inside(tile, spans)]
             if skipped_filters:
                 target[...] = self._dataset[*self._leading, *chunk]
                 continue
@@ -54,7 +56,7 @@ class ChunkWriter:
             target[...] = voxels[tuple(map(slice, target.shape))]
         return result
 
-    def _write(self, spans: list[range], voxels_of: Callable[[Region], NDArray[Any]]) -> None:
+    def _write(self, spans: Box, voxels_of: Callable[[Region], NDArray[Any]]) -> None:
         def packed(region: Region) -> bytes:
             part, chunk = voxels_of(region), np.zeros(self.chunks, self.dtype)
             chunk[tuple(map(slice, part.shape))] = part
@@ -62,21 +64,14 @@ class ChunkWriter:
                 chunk.view(np.uint8).reshape(-1, self.dtype.itemsize).T.tobytes(), GZIP_LEVEL
             )
 
-        chunks = blocks.regions(spans, self.chunks)
+        chunks = map(boxes.slices, boxes.tiles(spans, self.chunks))
         while batch := list(islice(chunks, _BATCH)):
             interrupts.raise_lost()
             for chunk, data in zip(batch, threads.mapped(packed, batch, _THREADS), strict=True):
                 self._dataset.id.write_direct_chunk(self._corner(chunk), data)
 
-    def _spans(self, region: Region) -> list[range]:
-        return [range(size)[part] for size, part in zip(self.shape, region, strict=True)]
+    def _spans(self, region: Region) -> Box:
+        return tuple(range(size)[part] for size, part in zip(self.shape, region, strict=True))
 
     def _corner(self, chunk: Region) -> tuple[int, ...]:
         return *self._leading, *(part.start for part in chunk)
-
-
-def _within(spans: list[range], chunk: Region) -> Region:
-    return tuple(
-        slice(part.start - span.start, part.stop - span.start)
-        for span, part in zip(spans, chunk, strict=True)
-    )

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from volkit import checks
+from volkit import boxes, checks
 from volkit.datasets import limits
 from volkit.datasets.analysis.label_detection import are_ids
 from volkit.datasets.arrays import blocks
@@ -79,7 +79,7 @@ def save(
         ) as moments,
     ):
         for (t, c), target in moments.items():
-            for region in blocks.regions(list(map(range, volume.shape)), block):
+            for region in map(boxes.slices, boxes.tiles(boxes.whole(volume.shape), block)):
                 target[region] = part = volume.read(t, c, region)
                 advance(4 * part.size)  # reading back for the pyramid takes about a quarter as long
 

@@ -75,7 +75,7 @@ def test_a_time_loop_in_place(path):
     field = vk.Field(answer)
     for alpha in (0.05, 0.1, 0.15):
         assert heat(field, alpha, path=path, out=field) is field
-        assert (storage_of(field).form is MemoryLayout.IMAGE) == (machine.path_taken(path) == "image")
+        assert (storage_of(field).layout is MemoryLayout.IMAGE) == (machine.path_taken(path) == "image")
         answer = heated(answer, alpha)
     np.testing.assert_allclose(field.numpy(), answer, atol=1e-6)
 

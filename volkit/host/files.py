@@ -9,8 +9,10 @@ from pathlib import Path
 
 from volkit.errors import ExistingFileError, FileError, VolkitError
 
+StrPath = str | os.PathLike[str]
 
-def expanded(path: str | os.PathLike[str]) -> Path:
+
+def expanded(path: StrPath) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for an unknown user)
 
 

@@ -85,7 +85,7 @@ class Workspace:
         ):
             inputs = {
                 value: hosting.source(grid, value.dtype)
-                or fields.in_form(self._as_field(grid, value), MemoryLayout.PADDED)
+                or fields.in_layout(self._as_field(grid, value), MemoryLayout.PADDED)
                 for value, grid in given.items()
             }
             rooms = {

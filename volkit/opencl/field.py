@@ -36,11 +36,8 @@ class Field(ArrayProtocol):
         if is_pyopencl_array(array):
             self._share(array, device)
             return
-        if isinstance(array, Field):
-            self._device = array.device if device is None else Device(device)
-        else:
-            array = checks.voxel_array(array)
-            self._device = Device(device)
+        array = as_voxels(array)
+        self._device = array.device if isinstance(array, Field) and device is None else Device(device)
         shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
         self._storage = Storage.empty(runtime_of(self._device), shape, dtype, MemoryLayout.PADDED)
         self.set(array)
@@ -85,10 +82,7 @@ class Field(ArrayProtocol):
 
     def set(self, array: Any) -> None:
         """Replaces the values with those of an array or a field of the same shape."""
-        if is_pyopencl_array(array):
-            array = Field(array)
-        if not isinstance(array, Field):
-            array = checks.voxel_array(array)
+        array = as_voxels(array)
         if array.shape != self.shape:
             raise InputError(f"Cannot set a field of shape {self.shape} from shape {array.shape}.")
         if not np.can_cast(array.dtype, self.dtype, "same_kind"):
@@ -100,7 +94,7 @@ class Field(ArrayProtocol):
                 self._storage.fill_from(array._storage)
             return
         target = self._storage
-        if target.form is MemoryLayout.IMAGE:
+        if target.layout is MemoryLayout.IMAGE:
             target = Storage.empty(target.runtime, self.shape, self.dtype, MemoryLayout.PADDED)
         target.runtime.transfers.upload(target.block, np.asarray(array), self.dtype, target.pitch)
         self._storage = target
@@ -127,8 +121,8 @@ class Field(ArrayProtocol):
 
     def copy(self) -> "Field":
         """An independent field with the same values, copied on the device."""
-        form = MemoryLayout.IMAGE if self._storage.form is MemoryLayout.IMAGE else MemoryLayout.PADDED
-        return wrap(self._device, self._storage.copy(form))
+        layout = MemoryLayout.IMAGE if self._storage.layout is MemoryLayout.IMAGE else MemoryLayout.PADDED
+        return wrap(self._device, self._storage.copy(layout))
 
     def to_pyopencl(self) -> Any:
         """A pyopencl array that shares this field's memory from now on."""
@@ -149,6 +143,19 @@ class Field(ArrayProtocol):
 
     def __repr__(self) -> str:
         return f"<Field {self.shape} {self.dtype} on {self._device.name}>"
+
+
+Voxels = Field | np.ndarray
+
+
+def as_voxels(data: object) -> Voxels:
+    """Turns a user's array into voxels, without a copy where that is possible.
+
+    What is on a device becomes a `Field`, and anything else a NumPy array of numbers.
+    """
+    if isinstance(data, Field):
+        return data
+    return Field(data) if is_pyopencl_array(data) else checks.voxel_array(data)
 
 
 # What follows is how the rest of volkit reaches inside a field.
@@ -241,14 +248,14 @@ def is_shared(field: Field) -> bool:
     return field._shared
 
 
-def buffer_form(field: Field) -> MemoryLayout:
-    """The form that `field` has, or would take, as a buffer."""
+def buffer_layout(field: Field) -> MemoryLayout:
+    """The layout that `field` has, or would take, as a buffer."""
     return MemoryLayout.DENSE if field._shared else MemoryLayout.PADDED
 
 
-def in_form(field: Field, form: MemoryLayout) -> Storage:
-    """The field's voxels in `form`, which it keeps from now on unless its buffer is shared."""
-    storage = field._storage.to(form)
+def in_layout(field: Field, layout: MemoryLayout) -> Storage:
+    """The field's voxels in `layout`, which it keeps from now on unless its buffer is shared."""
+    storage = field._storage.to(layout)
     if not field._shared:
         field._storage = storage
     return storage

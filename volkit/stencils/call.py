@@ -5,14 +5,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
-from volkit.opencl.field import Field
+from volkit.opencl.field import Field, Voxels
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 from volkit.stencils.execution import launching
 from volkit.stencils.execution.planning import PATHS, make_plan, record_of_path
@@ -20,21 +19,16 @@ from volkit.stencils.graph import boundaries
 from volkit.stencils.graph.expression import Expression
 from volkit.stencils.graph.specification import Operand, Specification
 
-Voxels = Field | NDArray[Any]
 
-
-def as_voxels(name: str, value: Any) -> Voxels:
-    if isinstance(value, Field):
-        return value
-    if fields.is_pyopencl_array(value):
-        return Field(value)
+def field_argument(name: str, value: object) -> Voxels:
+    """Returns a stencil's argument as voxels, or refuses one that cannot be a field."""
     # A list is far likelier to be a spacing or weights than a field.
     if isinstance(value, tuple | list) or not hasattr(value, "shape") or checks.is_volume(value):
         raise InputTypeError(
             f"Argument {name!r} must be an array, a Field or a real number, not a {type(value).__name__}. "
             "For a Volume, pass volume.read(); for other values, use @vk.stencil(static=...)."
         )
-    return checks.voxel_array(value)
+    return fields.as_voxels(value)
 
 
 def layout_of(voxels: object) -> Hashable:
@@ -126,7 +120,7 @@ class Call:
                     uploaded[id(each)] = (
                         each if isinstance(each, Field) else Field(with_three_axes(each), self.device)
                     )
-                arguments.append(fields.in_form(uploaded[id(each)], operand.form).block)
+                arguments.append(fields.in_layout(uploaded[id(each)], operand.layout).block)
                 arguments += [
                     np.array(self._constants[position][axis], spec.real) for axis in operand.constant_axes
                 ]
@@ -139,7 +133,7 @@ class Call:
         return [self._deliver(*parts) for parts in zip(results, self._dtypes, targets, strict=True)]
 
     def _room(self, output: Operand, target: Voxels | None, inputs: list[Field]) -> Storage:
-        """Where to compute an output: in its target, unless that is also being read or has another form."""
+        """Where to compute an output: in its target, unless that is also being read or has another layout."""
         if isinstance(target, Field):
             current = fields.storage_of(target)
             # Shared buffers may overlap in ways that cannot be seen from here.
@@ -148,10 +142,10 @@ class Call:
                 not shared
                 and not fields.is_held(target)
                 and all(each is not target for each in inputs)
-                and (current.form, current.dtype) == (output.form, output.dtype)
+                and (current.layout, current.dtype) == (output.layout, output.dtype)
             ):
                 return current
-        return Storage.empty(runtime_of(self.device), self._shape, output.dtype, output.form)
+        return Storage.empty(runtime_of(self.device), self._shape, output.dtype, output.layout)
 
     def _deliver(self, result: Storage, dtype: np.dtype[Any], target: Voxels | None) -> Voxels:
         if result.dtype != dtype:
@@ -167,7 +161,7 @@ class Call:
 
 
 def _form(voxels: Voxels | None) -> MemoryLayout:
-    return fields.buffer_form(voxels) if isinstance(voxels, Field) else MemoryLayout.PADDED
+    return fields.buffer_layout(voxels) if isinstance(voxels, Field) else MemoryLayout.PADDED
 
 
 def result_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:

@@ -11,8 +11,8 @@ import numpy as np
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl.devices.device import Device
-from volkit.opencl.field import Field
-from volkit.stencils.call import Call, Voxels, as_targets, as_voxels, layout_of
+from volkit.opencl.field import Field, Voxels
+from volkit.stencils.call import Call, as_targets, field_argument, layout_of
 from volkit.stencils.execution import tuning_cache
 from volkit.stencils.execution.planning import Plan
 from volkit.stencils.graph.expression import Expression, Read, node
@@ -146,7 +146,7 @@ class Stencil:
             elif checks.is_number(value):
                 kinds.append(("number", isinstance(value, bool | np.bool_)))
             else:
-                voxels[position] = as_voxels(name, value)
+                voxels[position] = field_argument(name, value)
                 kinds.append(("field", voxels[position].dtype == bool))
         key = tuple(kinds)
         if key not in self._traces:

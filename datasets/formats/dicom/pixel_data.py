@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import pixels, uid
 
+from volkit.boxes import Box, slices
 from volkit.datasets import faults
 from volkit.datasets.arrays.changes import FileVersion
-from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.formats.dicom.frames import Frame, whole_file
 from volkit.datasets.formats.dicom.slice_positions import Layout
 
@@ -68,7 +69,7 @@ class Frames(LazyArray):
             (1, 1, *plane),
         )
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         blank = np.nan if self._has_gaps else 0
         result = np.full(tuple(map(len, spans)), blank, self.dtype)
         by_file: dict[_File, list[tuple[_Slice, Any]]] = {}

@@ -7,13 +7,13 @@ from typing import Any
 
 import h5py
 
+from volkit.boxes import Box
 from volkit.datasets import faults
-from volkit.datasets.arrays.lazy import Spans
 from volkit.datasets.formats.hdf5.access import entry_at, reading
 from volkit.errors import FileError, MissingFileError
 
 
-def readable_files(dataset: Any, spans: Spans | None = None) -> set[Path]:
+def readable_files(dataset: Any, spans: Box | None = None) -> set[Path]:
     """Those that hold its voxels, or just the ones of `spans`. Loads the filters that they need."""
     found: set[Path] = set()
     _visit(dataset, spans, found, {}, ())
@@ -33,7 +33,7 @@ def located_sources(dataset: Any) -> tuple[list[Path], list[MissingFileError]]:
 
 
 def _visit(
-    dataset: Any, spans: Spans | None, found: set[Path], shapes: dict[Any, Any], above: tuple[Any, ...]
+    dataset: Any, spans: Box | None, found: set[Path], shapes: dict[Any, Any], above: tuple[Any, ...]
 ) -> None:
     found.add(path := Path(dataset.file.filename))
     load_filters(dataset)
@@ -55,7 +55,7 @@ def _visit(
             raise FileError(f"{origin}, which has only the shape {shapes[key]}.")
 
 
-def _mappings(dataset: Any, spans: Spans | None) -> set[tuple[str, str, tuple[int, ...]]]:
+def _mappings(dataset: Any, spans: Box | None) -> set[tuple[str, str, tuple[int, ...]]]:
     """Each source's file and dataset, and the last index that is taken of it, where known."""
     mappings = set()
     properties = dataset.id.get_create_plist()

@@ -9,9 +9,10 @@ from typing import Any
 import h5py
 from numpy.typing import NDArray
 
+from volkit.boxes import Box, slices
 from volkit.datasets import faults
 from volkit.datasets.arrays.changes import FileVersion, OpeningTime
-from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.formats.hdf5.access import entry_at, reading
 from volkit.datasets.formats.hdf5.external_sources import readable_files
 from volkit.datasets.formats.hdf5.growth import Growth
@@ -41,7 +42,7 @@ class StoredArray(LazyArray):
             other._name, other._growth = name, None
         return other
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         with self._dataset(spans) as (dataset, _):
             voxels: NDArray[Any] = dataset[slices(spans)]
             return voxels
@@ -51,7 +52,7 @@ class StoredArray(LazyArray):
             return {self._path} | sources
 
     @contextmanager
-    def _dataset(self, spans: Spans | None) -> Iterator[tuple[Any, set[Path]]]:
+    def _dataset(self, spans: Box | None) -> Iterator[tuple[Any, set[Path]]]:
         """Yields it with the files that hold `spans`, unless one of them has changed but for growing."""
         try:
             with reading(self._path) as file:

@@ -15,9 +15,10 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
+from volkit.boxes import Box, slices
 from volkit.datasets import faults, limits
 from volkit.datasets.arrays.changes import FileVersion
-from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import Stream
 from volkit.datasets.arrays.views import Cropped
@@ -195,7 +196,7 @@ class _Pages(LazyArray):
             self._pages = pages
         return self._pages
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         pages, result = self._found(), np.empty(tuple(map(len, spans)), self.dtype)
         counts, page_shape = self.shape[: self._leading], self.shape[self._leading :]
         for place, index in zip(

@@ -11,9 +11,10 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 
+from volkit.boxes import Box, slices
 from volkit.datasets import faults
 from volkit.datasets.arrays.changes import FileVersion, OpeningTime
-from volkit.datasets.arrays.lazy import LazyArray, Spans, slices
+from volkit.datasets.arrays.lazy import LazyArray
 
 
 class ZarrArray(LazyArray):
@@ -26,7 +27,7 @@ class ZarrArray(LazyArray):
         if "pickle" in json.dumps(array.metadata.to_dict() | {"attributes": 0}, default=str).lower():
             raise faults.pickled(path)
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         with self._zip.unchanged() if self._zip else nullcontext(), open_store(self._path) as store:
             array = node_at(store, self._name)
             is_same = isinstance(array, zarr.Array) and _metadata(array) == self._metadata
@@ -37,7 +38,7 @@ class ZarrArray(LazyArray):
                 raise faults.changed(self._path)
             return voxels
 
-    def _holders(self, array: Any, spans: Spans) -> Iterator[Path]:
+    def _holders(self, array: Any, spans: Box) -> Iterator[Path]:
         """The files of the chunks that `spans` touch, or the folders that would hold them."""
         edges, has_grown = array.shards or array.chunks, array.shape != self.shape
         numbers = [sorted({at // edge for at in span}) for span, edge in zip(spans, edges, strict=True)]

@@ -91,7 +91,7 @@ def type_code(dtype: np.dtype[Any]) -> int:
 
 def last_vector(storage: Storage) -> int:
     width = storage.shape[2]
-    return width - CPU_LANES if storage.form is MemoryLayout.DENSE else (width - 1) & -CPU_LANES
+    return width - CPU_LANES if storage.layout is MemoryLayout.DENSE else (width - 1) & -CPU_LANES
 
 
 def layout(storage: Storage) -> NDArray[np.int32]:

@@ -86,7 +86,7 @@ class Executor:
         grids = [fields.wrap(self._device, each) for each in inputs]
         results = stencil(*grids, *others, path=self._path, **options)
         return [
-            fields.in_form(each, MemoryLayout.PADDED)
+            fields.in_layout(each, MemoryLayout.PADDED)
             for each in (results if isinstance(results, tuple) else [results])
         ]
 

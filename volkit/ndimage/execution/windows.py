@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from volkit import kernels
+from volkit import boxes, kernels
 from volkit.checks import Shape
 from volkit.errors import DeviceError
 from volkit.ndimage.execution import elements, selection_networks
@@ -16,7 +16,7 @@ from volkit.ndimage.tiling import halo_tiles
 from volkit.opencl.drivers import pacing
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.voxels.storage import MemoryLayout, Storage, image_obstacle, vector4
-from volkit.rounding import divide_up, round_up
+from volkit.rounding import round_up
 
 _CPU_BOX_BYTES = 12 << 20  # so that it is still in cache when it is read
 _GPU_BOX_BYTES = 512 << 20
@@ -49,7 +49,7 @@ def run(window: Window, source: Storage, target: Storage, path: str, large: bool
     box = Storage.empty(
         runtime, (int(sides[0]), int(sides[1]), int(sides[2])), work.dtype, MemoryLayout.PADDED
     )
-    for part in halo_tiles.boxes(source.shape, core):
+    for part in boxes.tiles(boxes.whole(source.shape), core, order="F"):
         corner = [part[0].start, part[1].start, min(part[2].start, elements.last_vector(target))]
         extent = [side.stop - start for side, start in zip(part, corner, strict=True)]
         _surround(window, source, box, work, np.add(corner, low).tolist(), extent[0] + int(slack[0]))
@@ -61,16 +61,21 @@ def _core_shape(shape: Shape, slack: Any, work: ComputeType, can: Capabilities, 
     """Halves the side that loses least by it, as long as a box is too large, or too slow for one launch."""
     most = min(can.max_alloc, can.memory // 16, 2 * _GPU_BOX_BYTES)
     room = min(_CPU_BOX_BYTES if can.is_cpu else _GPU_BOX_BYTES, most)
-    least, padding = np.array([1, 1, CPU_LANES]), np.array([0, 0, 2 * CPU_LANES])
-    core = round_up(np.minimum(shape, _LONGEST_SIDE), least)
-    while (core > least).any():
+    least, padding = (1, 1, CPU_LANES), np.array([0, 0, 2 * CPU_LANES])
+
+    def fits(core: list[int]) -> bool:
         held = np.prod(core + slack + padding)
         mostly_halo = held > 4 * np.prod(core + padding)
-        if held * work.dtype.itemsize <= (most if mostly_halo else room) and np.prod(core) <= most_results:
-            break
-        axis = np.argmax((core > least) * core / np.add(slack, halo_tiles.CUT_COSTS))
-        core[axis] = divide_up(core[axis], 2 * least[axis]) * least[axis]
-    return int(core[0]), int(core[1]), int(core[2])
+        has_room = held * work.dtype.itemsize <= (most if mostly_halo else room)
+        return bool(has_room and math.prod(core) <= most_results)
+
+    z, y, x = boxes.tile_shape(
+        list(map(round_up, map(min, shape, _LONGEST_SIDE), least)),
+        fits,
+        unit=lambda axis, edge: least[axis],
+        cost=lambda axis, edge, half: (-edge / (slack[axis] + halo_tiles.CUT_COSTS[axis]),),
+    )
+    return z, y, x
 
 
 def _surround(

@@ -38,7 +38,7 @@ class FilterCall:
     ) -> None:
         if unknown := sorted(options.keys() - FilterOptions.__annotations__.keys()):
             raise InputTypeError(f"The argument {unknown[0]!r} is not supported by this filter.")
-        self._source = _as_voxels("input", input)
+        self._source = _checked_input("input", input)
         self.shape = tuple(map(int, self._source.shape))
         self.ndim = len(self.shape)
         if not 1 <= self.ndim <= 3:
@@ -89,7 +89,7 @@ class FilterCall:
 
     def as_truth(self, name: str, data: Any = None) -> Value:
         """Where `data`, or else the input, is not zero."""
-        voxels = self._source if data is None else _as_voxels(name, data)
+        voxels = self._source if data is None else _checked_input(name, data)
         if tuple(voxels.shape) != self.shape:
             raise FilterError(f"{name} has shape {tuple(voxels.shape)}, but the input has {self.shape}.")
         if data is None:
@@ -123,7 +123,7 @@ def _check_open(name: str, data: Any) -> None:
         raise FilterError(f"The {name}'s HDF5 file has been closed. Filter while it is open.")
 
 
-def _as_voxels(name: str, data: Any) -> Any:
+def _checked_input(name: str, data: Any) -> Any:
     _check_open(name, data)
     if isinstance(data, str | os.PathLike | Mapping):
         raise InputTypeError(
@@ -133,9 +133,8 @@ def _as_voxels(name: str, data: Any) -> Any:
         raise FilterError(f"The {name}'s shape is not known yet. Call its compute_chunk_sizes() first.")
     if checks.is_volume(data):
         raise InputTypeError(f"{name} cannot be a Volume. Pass volume.read(), or use `volkit filter`.")
-    if fields.is_pyopencl_array(data):
-        return Field(data)
-    return data if isinstance(data, Field) or is_lazy(data) else checks.voxel_array(_unmasked(data))
+    stays_lazy = is_lazy(data) and not fields.is_pyopencl_array(data)
+    return data if stays_lazy else fields.as_voxels(_unmasked(data))
 
 
 def _unmasked(data: Any) -> Any:

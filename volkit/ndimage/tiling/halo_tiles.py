@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
 from typing import NamedTuple
 
+from volkit import boxes
 from volkit.checks import Shape
 from volkit.rounding import divide_up
 
@@ -24,30 +24,18 @@ def useful_share(shape: Shape, core: Sequence[int] | None, reach: Sequence[int])
 
 def core_shape(shape: Shape, reach: Sequence[int], most: int, grain: Sequence[int]) -> Shape | None:
     """The largest that has at most `most` voxels with its halo; in whole `grain`s, where those fit."""
-    core = list(shape)
-    while voxels_held(shape, core, reach) > most:
-        cuttable = [axis for axis in range(3) if core[axis] > 1 and shape[axis] > 2 * reach[axis] + 1]
-        if not cuttable:
+
+    def fits(core: list[int]) -> bool:
+        return voxels_held(shape, core, reach) <= most
+
+    def cost(axis: int, edge: int, half: int) -> tuple[float, float] | None:
+        if shape[axis] <= 2 * reach[axis] + 1:
             return None
-        axis = max(
-            cuttable,
-            key=lambda axis: (
-                core[axis] > max(grain[axis], CUT_COSTS[axis], 2 * reach[axis]),
-                core[axis] / (2 * reach[axis] + CUT_COSTS[axis] ** 0.5),
-            ),
-        )
-        unit = grain[axis] if core[axis] > grain[axis] else 1
-        core[axis] = divide_up(core[axis], 2 * unit) * unit
-    return core[0], core[1], core[2]
+        is_short = edge <= max(grain[axis], CUT_COSTS[axis], 2 * reach[axis])
+        return is_short, -edge / (2 * reach[axis] + CUT_COSTS[axis] ** 0.5)
 
-
-def boxes(shape: Sequence[int], core: Sequence[int]) -> Iterator[tuple[range, ...]]:
-    """Those along z follow each other."""
-    z, y, x = (
-        [range(at, min(at + own, size)) for at in range(0, size, own)]
-        for size, own in zip(shape, core, strict=True)
-    )
-    return (box[::-1] for box in product(x, y, z))
+    z, y, x = boxes.tile_shape(shape, fits, lambda axis, edge: grain[axis] if edge > grain[axis] else 1, cost)
+    return (z, y, x) if fits([z, y, x]) else None
 
 
 class Tile(NamedTuple):
@@ -70,9 +58,9 @@ class Tiles:
         return math.prod(divide_up(size, own) for size, own in zip(self._shape, self._core, strict=True))
 
     def __iter__(self) -> Iterator[Tile]:
-        for box in boxes(self._shape, self._core):
+        for box in boxes.tiles(boxes.whole(self._shape), self._core, order="F"):
             runs, inner = zip(*map(_around, box, self._shape, self._reach, self._wraps), strict=True)
-            yield Tile(runs, inner, tuple(slice(part.start, part.stop) for part in box))
+            yield Tile(runs, inner, boxes.inside(box, boxes.whole(self._shape)))
 
 
 def _around(core: range, size: int, reach: int, wraps: bool) -> tuple[list[range], slice]:

@@ -14,7 +14,9 @@ from volkit.ndimage.steps import Step, Value
 from volkit.ndimage.tiling.halo_tiles import Tiles
 from volkit.ndimage.tiling.reader import Reader
 from volkit.opencl.drivers import pacing
-from volkit.opencl.voxels.copy_stream import Ferry
+from volkit.opencl.memory.allocator import Block
+from volkit.opencl.voxels.copy_stream import CopyStream
+from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
 LANES = 3
 
@@ -31,16 +33,21 @@ def sweep(
     advance: Callable[[int], None],
 ) -> None:
     readers, waiting = {value: Reader(grid) for value, grid in given.items()}, iter(tiles)
+    runtime = engine.runtime
     reading, writing, stopped = threading.Lock(), threading.Lock(), threading.Event()
 
-    def take_tile(ferry: Ferry) -> bool:
+    def take_tile(stream: CopyStream, blocks: list[Block]) -> bool:
         with reading:
             if stopped.is_set() or (tile := next(waiting, None)) is None:
                 return False
             parts = [reader.read(tile.runs) for reader in readers.values()]
-        inputs = dict(zip(given, ferry.send(parts), strict=True))
+        inputs = {
+            value: Storage(runtime, block, part.shape, value.dtype, MemoryLayout.PADDED)
+            for value, block, part in zip(given, blocks, parts, strict=True)
+        }
+        stream.upload(list(inputs.values()), parts)
         del parts
-        results = ferry.fetch(list(engine.run(steps, inputs, list(targets), {}).values()))
+        results = stream.download(list(engine.run(steps, inputs, list(targets), {}).values()))
         # Two tiles may share a chunk.
         with writing:
             for target, result in zip(targets.values(), results, strict=True):
@@ -48,21 +55,25 @@ def sweep(
             advance(1)
         return True
 
-    def lane(ferry: Ferry) -> None:
+    def lane(blocks: list[Block]) -> None:
+        stream = CopyStream(runtime)
         pacing.cancel_thread_on(stopped)
         with suppress(CancelledError):
-            while take_tile(ferry):
+            while take_tile(stream, blocks):
                 # Tiles at the faces have other sizes, whose freed memory would pile up.
-                engine.runtime.allocator.trim(LANES)
+                runtime.allocator.trim(LANES)
                 _trim_heap(0)
 
     count = min(LANES, len(tiles))
-    ferries = [
-        Ferry(engine.runtime, [value.dtype for value in given], tiles.most_voxels) for _ in range(count)
+    input_blocks = [
+        [runtime.allocator.buffer(tiles.most_voxels * value.dtype.itemsize) for value in given]
+        for _ in range(count)
     ]
+    # Kernels that are still queued may have had these blocks before.
+    runtime.finish()
     with ThreadPoolExecutor(count, "volkit-tiles") as pool:
         try:
-            lanes = [pool.submit(lane, ferry) for ferry in ferries]
+            lanes = [pool.submit(lane, blocks) for blocks in input_blocks]
             wait(lanes, return_when=FIRST_EXCEPTION)
         finally:
             stopped.set()

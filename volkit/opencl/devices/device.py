@@ -10,6 +10,7 @@ from volkit.errors import InputError
 from volkit.opencl.devices import selection
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.drivers.capabilities import RESTRICTIONS
+from volkit.opencl.drivers.driver import cl
 
 _lock = threading.Lock()
 _devices: dict[tuple[object, ...], "Device"] = {}
@@ -90,6 +91,10 @@ class Device:
         limits = zip(("restrict", "max_alloc", "checked"), self._limits, strict=True)
         suffix = "".join(f", {name}={value!r}" for name, value in limits if value)
         return f"<Device {self.name} ({self.driver}){suffix}>"
+
+
+# What a `device=` argument takes: a `Device`, or anything that selects one.
+DeviceLike = Device | str | int | cl.CommandQueue | None
 
 
 def devices() -> list[Device]:

@@ -42,11 +42,11 @@ def three_parts(index: Any, shape: Shape) -> list[range | int]:
 
 def _box(storage: Storage, planes: range, rows: range, columns: range) -> NDArray[Any]:
     runtime, itemsize = storage.runtime, storage.dtype.itemsize
-    grain = 4 if storage.form is MemoryLayout.IMAGE else 1
+    grain = 4 if storage.layout is MemoryLayout.IMAGE else 1
     first, width = columns.start // grain * grain, (columns[-1] // grain - columns.start // grain + 1) * grain
     box = np.empty((len(planes), len(rows), width), storage.dtype)
     block = runtime.allocator.buffer(box.nbytes)
-    if storage.form is MemoryLayout.IMAGE:
+    if storage.layout is MemoryLayout.IMAGE:
         origin, region = (first // 4, rows.start, planes.start), (width // 4, len(rows), len(planes))
         enqueue(
             cl.enqueue_copy,

@@ -52,8 +52,8 @@ class MemoryLayout(Enum):
     IMAGE = "an RGBA image of the padded rows, four voxels a texel"
 
 
-def pitch_of(width: int, form: MemoryLayout, capabilities: Capabilities) -> int:
-    if form is MemoryLayout.DENSE:
+def pitch_of(width: int, layout: MemoryLayout, capabilities: Capabilities) -> int:
+    if layout is MemoryLayout.DENSE:
         return width
     # A GPU is faster where rows start on a cache line, which wide ones can afford.
     multiple = WIDE_ROW_MULTIPLE if width > WIDE_ROW and not capabilities.is_cpu else ROW_MULTIPLE
@@ -73,7 +73,7 @@ def _texels(runtime: Runtime, shape: Shape) -> Shape:
 
 
 def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
-    """Why such voxels cannot take the image form, if they cannot."""
+    """Why such voxels cannot take the image layout, if they cannot."""
     if dtype.name not in _TEXEL_TYPES:
         return f"images cannot hold {dtype.name}"
     return runtime.allocator.image_obstacle(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
@@ -85,36 +85,36 @@ class Storage:
     block: Block
     shape: Shape
     dtype: np.dtype[Any]
-    form: MemoryLayout
+    layout: MemoryLayout
 
     @classmethod
-    def empty(cls, runtime: Runtime, shape: Shape, dtype: np.dtype[Any], form: MemoryLayout) -> "Storage":
-        if form is MemoryLayout.IMAGE:
+    def empty(cls, runtime: Runtime, shape: Shape, dtype: np.dtype[Any], layout: MemoryLayout) -> "Storage":
+        if layout is MemoryLayout.IMAGE:
             block = runtime.allocator.image(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
         else:
-            row = pitch_of(shape[2], form, runtime.capabilities) * dtype.itemsize
+            row = pitch_of(shape[2], layout, runtime.capabilities) * dtype.itemsize
             block = runtime.allocator.buffer(shape[0] * shape[1] * row)
             block.strides = shape[1] * row, row, dtype.itemsize
-        return cls(runtime, block, shape, dtype, form)
+        return cls(runtime, block, shape, dtype, layout)
 
     @property
     def pitch(self) -> int:
-        return pitch_of(self.shape[2], self.form, self.runtime.capabilities)
+        return pitch_of(self.shape[2], self.layout, self.runtime.capabilities)
 
-    def to(self, form: MemoryLayout) -> "Storage":
-        """These voxels in `form`: the same memory if it already fits, else a copy."""
-        if form is self.form:
+    def to(self, layout: MemoryLayout) -> "Storage":
+        """These voxels in `layout`: the same memory if it already fits, else a copy."""
+        if layout is self.layout:
             return self
-        pitch = pitch_of(self.shape[2], form, self.runtime.capabilities)
-        if MemoryLayout.IMAGE in (form, self.form) or pitch != self.pitch:
-            return self.copy(form)
-        return Storage(self.runtime, self.block, self.shape, self.dtype, form)
+        pitch = pitch_of(self.shape[2], layout, self.runtime.capabilities)
+        if MemoryLayout.IMAGE in (layout, self.layout) or pitch != self.pitch:
+            return self.copy(layout)
+        return Storage(self.runtime, self.block, self.shape, self.dtype, layout)
 
     def as_buffer(self) -> "Storage":
-        return self.to(MemoryLayout.PADDED) if self.form is MemoryLayout.IMAGE else self
+        return self.to(MemoryLayout.PADDED) if self.layout is MemoryLayout.IMAGE else self
 
-    def copy(self, form: MemoryLayout) -> "Storage":
-        result = Storage.empty(self.runtime, self.shape, self.dtype, form)
+    def copy(self, layout: MemoryLayout) -> "Storage":
+        result = Storage.empty(self.runtime, self.shape, self.dtype, layout)
         result.fill_from(self)
         return result
 
@@ -124,16 +124,16 @@ class Storage:
         origin, texels = (0, 0, 0), (self.pitch // 4, height, depth)
         arguments: dict[str, object]
         if self.pitch != source.pitch:
-            if MemoryLayout.IMAGE in (self.form, source.form):
+            if MemoryLayout.IMAGE in (self.layout, source.layout):
                 self.fill_from(source.copy(MemoryLayout.PADDED))
                 return
             region, pitches = (width * itemsize, depth * height, 1), (self.pitch, source.pitch)
             rows = tuple((pitch * itemsize, 0) for pitch in pitches)
             copy_box(self.runtime.queue, self.block, source.block, origin, region, rows)
             return
-        if self.form is source.form is MemoryLayout.IMAGE:
+        if self.layout is source.layout is MemoryLayout.IMAGE:
             arguments = {"src_origin": origin, "dest_origin": origin, "region": texels}
-        elif MemoryLayout.IMAGE in (self.form, source.form):
+        elif MemoryLayout.IMAGE in (self.layout, source.layout):
             arguments = {"offset": 0, "origin": origin, "region": texels}
         else:
             arguments = {"byte_count": depth * height * self.pitch * itemsize}

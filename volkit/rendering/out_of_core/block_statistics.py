@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit.boxes import Box, inside
 from volkit.opencl.devices.runtime import Runtime
 from volkit.rendering.out_of_core.cache import Arrays
-from volkit.rendering.out_of_core.regions import Box, inside
 from volkit.rendering.volumes import statistics
 from volkit.rendering.volumes.statistics import Statistics
 from volkit.rounding import divide_up

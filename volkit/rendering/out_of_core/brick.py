@@ -6,12 +6,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from volkit import checks
+from volkit.boxes import Box
 from volkit.opencl.devices.device import runtime_of
 from volkit.rendering.engine import Setup
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core.opacity_correction import Blend
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.out_of_core.regions import Box
 from volkit.rendering.raycasting.contents import load_channels
 from volkit.rendering.raycasting.prepared_scene import BrickView
 from volkit.rendering.volumes.budget import FILTER_BYTES

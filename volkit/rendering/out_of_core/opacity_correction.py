@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit import boxes
+from volkit.boxes import Box
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.out_of_core.regions import Box
 from volkit.rendering.scene import colours
 from volkit.rendering.transfer_functions import tables
 from volkit.rendering.transfer_functions.automatic import TransferFunction
@@ -105,26 +106,26 @@ class Pairing:
             regions.block_edges(edges, scan.chunks, (2, 2, 2), (0, 0, 0), site_bytes // scan.read_bytes)
             or edges
         )
-        native = regions.refined(box, factors, scan.shape)
-        grid = regions.coarsened(native, edges)
+        native = boxes.refined(box, factors, scan.shape)
+        grid = boxes.coarsened(native, edges)
         total, affordable = (
-            regions.voxels_in(grid),
+            boxes.voxels_in(grid),
             max(most_bytes // (math.prod(edges) * scan.read_bytes), 4),
         )
         count = min(total, max(int(total * _SHARE), _FEW_SITES), affordable, _MOST_SITES)
         places = np.unravel_index(
-            np.sort(self._random.choice(total, count, replace=False)), regions.shape_of(grid)
+            np.sort(self._random.choice(total, count, replace=False)), boxes.shape_of(grid)
         )
         self._sites = [
-            regions.overlap(
-                regions.refined(
+            boxes.overlap(
+                boxes.refined(
                     tuple(side[at : at + 1] for side, at in zip(grid, place, strict=True)), edges, scan.shape
                 ),
                 native,
             )
             for place in zip(*places, strict=True)
         ]
-        self._points_a_voxel = _POINTS / sum(map(regions.voxels_in, self._sites))
+        self._points_a_voxel = _POINTS / sum(map(boxes.voxels_in, self._sites))
         self._pairs: list[NDArray[np.float32]] = []
         self.blend: Blend | None = None
 

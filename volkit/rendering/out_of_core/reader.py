@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit.boxes import Box
 from volkit.checks import Shape
 from volkit.datasets import limits
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import Moment, as_stored, files_behind, first_voxels, is_in_memory
 from volkit.rendering.out_of_core.cache import Cache
-from volkit.rendering.out_of_core.regions import Box
 from volkit.rendering.volumes import voxel_conversion
 from volkit.rendering.volumes.voxel_conversion import ValueScale
 from volkit.rounding import divide_up

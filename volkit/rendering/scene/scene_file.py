@@ -11,6 +11,7 @@ from typing import Any
 from volkit import checks
 from volkit.errors import ExistingFileError, FileError, InputError, MissingFileError, VolkitError
 from volkit.host.files import atomic_write
+from volkit.host.text import decoded
 from volkit.rendering.scene.camera import Camera
 from volkit.rendering.scene.layer import Layer
 from volkit.rendering.scene.planes import Plane
@@ -68,7 +69,7 @@ def _parsed(path: Path) -> dict[str, Any]:
     if not content.strip() or len(content) > _LONGEST:
         raise FileError(f"{path} is no scene: it is {'longer than 1 MiB' if content.strip() else 'empty'}.")
     try:
-        given = _loaded(content.decode(json.detect_encoding(content), errors="replace"))
+        given = _loaded(decoded(content))
     except (ValueError, RecursionError) as error:
         reason = re.sub(r"^<string>:(\d+)", r"on line \1,", str(error))[:200]
         raise FileError(f"{path} is no scene, since it is not JSON: {reason}") from error

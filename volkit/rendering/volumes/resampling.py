@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import kernels
+from volkit.boxes import Box
 from volkit.checks import Shape
-from volkit.datasets.arrays.lazy import LazyArray, Spans
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.metadata.grid import IndexMap
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import Moment, files_behind, first_voxels
@@ -51,7 +52,7 @@ class _Reoriented(_Regridded):
         super().__init__(volume, shape, where, is_labels or is_covered)
         self._blank = 0 if is_labels or is_covered else np.nan
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         result = np.full(tuple(map(len, spans)), self._blank, self.dtype)
         own_axes = np.abs(self._where.matrix).argmax(axis=0).tolist()
         region, kept = [slice(0)] * 3, []
@@ -77,12 +78,12 @@ class _Resampled(_Regridded):
         super().__init__(volume, shape, where, is_labels)
         self._is_labels, self._device, self._most = is_labels, device, most
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         result = np.full(tuple(map(len, spans)), 0 if self._is_labels else np.nan, self.dtype)
         self._fill(result, spans)
         return result
 
-    def _fill(self, target: NDArray[Any], spans: Spans) -> None:
+    def _fill(self, target: NDArray[Any], spans: Box) -> None:
         steps, starts = [span.step for span in spans], [span.start for span in spans]
         matrix = self._where.matrix * steps
         where = IndexMap(matrix, self._where.matrix @ starts + self._where.offset)

@@ -163,13 +163,13 @@ class MatchedLayer(Hook):
     def apply(self, slots: Sequence[Storage], step: int, box: Box | None = None) -> None:
         if not self._held:
             return
-        grids = slots[0], slots[1], fields.in_form(self._velocity, slots[0].form)
+        grids = slots[0], slots[1], fields.in_layout(self._velocity, slots[0].layout)
         key = tuple(grid.block for grid in grids)
         if key not in self._bound:
             if len(self._bound) >= 4:
                 self._bound.clear()
             stages = ["UPDATE_PSI", "CORRECT"]
-            if slots[0].form is MemoryLayout.IMAGE:
+            if slots[0].layout is MemoryLayout.IMAGE:
                 stages[1:] = "STAGE", "UNSTAGE"
                 if self._staged is self._blocks[1]:
                     self._staged = self._runtime.allocator.buffer(self._staged.nbytes)

@@ -1,4 +1,4 @@
-"""Builds the kernels that follow a step, for a field's type and form."""
+"""Builds the kernels that follow a step, for a field's type and layout."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ def quad_kernel(storage: Storage, file: str, name: str, stage: str, **constants:
     """`stage` is defined in the source. Only "UNSTAGE" may write an image, and it cannot read that one."""
     real = "double" if storage.dtype == np.float64 else "float"
     constants |= {stage: 1, "real": real, "real4": f"{real}4", "USES_FP64": real == "double"}
-    if storage.form is MemoryLayout.IMAGE:
+    if storage.layout is MemoryLayout.IMAGE:
         access = "write" if stage == "UNSTAGE" else "read"
         constants |= {"USES_IMAGES": 1, "WRITES_IMAGES": stage == "UNSTAGE"}
         constants |= {"FIELD": f"__{access}_only image3d_t", "SOURCE": "__read_only image3d_t"}

@@ -219,7 +219,7 @@ class Injection(Probing):
     def apply(self, slots: Sequence[Storage], step: int, box: Box | None = None) -> None:
         storage = slots[self.slot]
         if self.is_active(step):
-            stages = ("STAGE", "UNSTAGE") if storage.form is MemoryLayout.IMAGE else ("INJECT",)
+            stages = ("STAGE", "UNSTAGE") if storage.layout is MemoryLayout.IMAGE else ("INJECT",)
             self._launch(storage, stages, step - self._window.start, box)
 
 

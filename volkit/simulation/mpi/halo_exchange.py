@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from volkit.opencl.devices.runtime import Runtime
-from volkit.opencl.voxels.copy_stream import Courier
+from volkit.opencl.voxels.halo_staging import HaloStaging
 from volkit.opencl.voxels.storage import Storage
 from volkit.simulation.mpi.mpi_ranks import MpiRanks
 from volkit.simulation.mpi.slab import Slab
@@ -24,8 +24,8 @@ class HaloExchange:
         self._ranks, self._slab = slab.ranks, slab
         self._nap = _NAP_SECONDS * runtime.capabilities.is_cpu
         self._sides = [(side, other) for side, other in enumerate(slab.neighbours) if other is not None]
-        self._couriers = {
-            (slot, side): Courier(runtime, (slab.ghosts, *plane), dtype)
+        self._staging = {
+            (slot, side): HaloStaging(runtime, (slab.ghosts, *plane), dtype)
             for slot in range(count)
             for side, _ in self._sides
         }
@@ -36,12 +36,12 @@ class HaloExchange:
         for slot, grid in grids.items():
             for side, _ in self._sides:
                 first = self._slab.place(own.stop - depth if side else own.start)
-                self._couriers[slot, side].collect(grid, first, depth)
+                self._staging[slot, side].pack(grid, first, depth)
 
     def finish(self, grids: Mapping[int, Storage], depth: int) -> None:
         """Swaps them for the neighbours'. What is queued next sees those in the ghosts."""
         messages = [
-            (*self._couriers[slot, side].parcels(depth), other, 2 * slot + side)
+            (*self._staging[slot, side].host_buffers(depth), other, 2 * slot + side)
             for slot in grids
             for side, other in self._sides
         ]
@@ -50,4 +50,4 @@ class HaloExchange:
         for slot, grid in grids.items():
             for side, _ in self._sides:
                 first = self._slab.place(own.stop if side else own.start - depth)
-                self._couriers[slot, side].deliver(grid, first, depth)
+                self._staging[slot, side].unpack(grid, first, depth)

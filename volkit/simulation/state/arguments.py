@@ -11,13 +11,13 @@ from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError, UnknownNameError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import in_turn, runtime_of
-from volkit.opencl.field import Field
+from volkit.opencl.field import Field, Voxels
 from volkit.simulation.mpi.gathering import pieces_of
 from volkit.simulation.mpi.ranks import Ranks
 from volkit.simulation.mpi.slab import Slab
 from volkit.simulation.state import inputs
 from volkit.simulation.state.distributed_field import DistributedField
-from volkit.stencils.call import Voxels, grid_shape, result_dtype
+from volkit.stencils.call import grid_shape, result_dtype
 from volkit.stencils.stencil import Stencil, bind_by_name, trace
 
 _log = logging.getLogger("volkit")

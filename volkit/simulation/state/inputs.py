@@ -12,9 +12,9 @@ from volkit.checks import Shape
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import fields_of, first_voxels
 from volkit.ndimage.tiling.stores import Store, is_lazy
-from volkit.opencl.field import Field
+from volkit.opencl.field import Field, Voxels
 from volkit.simulation.mpi.slab import Slab
-from volkit.stencils.call import Voxels, as_voxels, with_three_axes
+from volkit.stencils.call import field_argument, with_three_axes
 
 
 class Planes:
@@ -39,11 +39,11 @@ def as_grid(name: str, value: Any) -> Grid:
         return value
     if isinstance(value, Volume):
         if fields_of(value):
-            return as_voxels(name, first_voxels(value))
+            return field_argument(name, first_voxels(value))
         return Planes.made_by(value.shape, value.dtype, lambda run: first_voxels(value, _region(run)))
     if is_lazy(value) and len(value.shape) == 3 and not hasattr(value, "queue"):
         return Planes.made_by(tuple(value.shape), value.dtype, partial(_read, Store(value, repr(name))))
-    return with_three_axes(as_voxels(name, value))
+    return with_three_axes(field_argument(name, value))
 
 
 def _read(store: Store, run: range) -> NDArray[Any]:

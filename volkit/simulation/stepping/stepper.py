@@ -188,7 +188,7 @@ class Stepper:
     def begin(self, values: Sequence[Any]) -> None:
         """Takes the grids as they are now: the user may have changed or shared them since the last step."""
         self._slots = [self._own(field) for field in values[: self._count]] + self._spares
-        fixed = {position: fields.in_form(values[position], self._form) for position in self._read}
+        fixed = {position: fields.in_layout(values[position], self._form) for position in self._read}
         blocks: set[object] = {each.block for each in (*self._slots, *fixed.values())}
         for launches in filter(None, (self._single, self._pass or self._repeats)):
             if blocks != self._known:
@@ -201,7 +201,7 @@ class Stepper:
         # A shared buffer must stay with its field, so it cannot join the rotation.
         if fields.is_shared(field):
             return fields.storage_of(field).copy(self._form)
-        return fields.in_form(field, self._form)
+        return fields.in_layout(field, self._form)
 
     def end(self, values: Sequence[Any]) -> None:
         for field, storage in zip(values[: self._count], self._slots, strict=False):

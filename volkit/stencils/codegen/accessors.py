@@ -1,4 +1,4 @@
-"""Writes each field's access functions, which hide its type and form from the schedules.
+"""Writes each field's access functions, which hide its type and layout from the schedules.
 
 NAME_read(data, grid, z, y, x)     the vector that starts at x, inside the grid
 NAME_gather(data, grid, z, y, xs)  one voxel for each lane, inside the grid
@@ -70,7 +70,7 @@ def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[s
     if spec.uses_images:
         lines += ["__constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;", ""]
     for field in spec.inputs.values():
-        if field.form is MemoryLayout.IMAGE:
+        if field.layout is MemoryLayout.IMAGE:
             voxel, vector = _image_reads(field)
         else:
             voxel, vector = _buffer_reads(field, lanes, unaligned)
@@ -91,7 +91,7 @@ def prefetch(field: Operand, z: str, y: str, x: str = "x") -> str:
 
 
 def _data_type(field: Operand, written: bool, qualifier: str = "") -> str:
-    if field.form is MemoryLayout.IMAGE:
+    if field.layout is MemoryLayout.IMAGE:
         return f"{'__write_only' if written else '__read_only'} image3d_t"
     return f"{'' if written else 'const '}__global {C_TYPES[field.dtype.name]} *{qualifier}"
 
@@ -109,7 +109,7 @@ def _coordinates(field: Operand, names: Sequence[str] = "zyx") -> list[str]:
 def _offset(field: Operand, names: Sequence[str] = "zyx") -> str:
     height = "1" if field.broadcast[1] else "grid.ny"
     width = "1" if field.broadcast[2] else "grid.nx"
-    pitch = width if field.form is MemoryLayout.DENSE else f"PADDED({width})"
+    pitch = width if field.layout is MemoryLayout.DENSE else f"PADDED({width})"
     return f"AT({', '.join(_coordinates(field, names))}, {height}, {pitch})"
 
 
@@ -123,7 +123,7 @@ def _image_reads(field: Operand) -> tuple[list[str], list[str]]:
 
 def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str], list[str]]:
     offset, element = _offset(field), C_TYPES[field.dtype.name]
-    aligned = field.form is MemoryLayout.PADDED and not unaligned
+    aligned = field.layout is MemoryLayout.PADDED and not unaligned
     if element == "half":
         voxel = f"vload_half(0, SPAN(data, {offset}, 1))"
         vector = f"vload{'a' * aligned}_half{lanes}(0, SPAN(data, {offset}, LANES))"
@@ -136,15 +136,15 @@ def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str
         "if (x + LANES > grid.nx)",
         f"    return {field.name}_gather(data, grid, z, y, min(x + LANE_OFFSETS, (lanes)(grid.nx - 1)));",
     ]
-    return [f"return {voxel};"], [*ragged * (field.form is MemoryLayout.DENSE), f"return to_vec({vector});"]
+    return [f"return {voxel};"], [*ragged * (field.layout is MemoryLayout.DENSE), f"return to_vec({vector});"]
 
 
 def _write(output: Operand, lanes: int) -> list[str]:
-    if output.form is MemoryLayout.IMAGE:
+    if output.layout is MemoryLayout.IMAGE:
         return ["write_imagef(data, (int4)(x >> 2, y, z, 0), convert_float4(value));"]
     element, target = C_TYPES[output.dtype.name], f"SPAN(data, {_offset(output)}, LANES)"
     converted = f"CONVERT({element}{lanes}, value)"
-    if output.form is MemoryLayout.PADDED:
+    if output.layout is MemoryLayout.PADDED:
         if element == "half":
             return [f"vstorea_half{lanes}(value, 0, {target});"]
         return [f"*(__global {element}{lanes} *){target} = {converted};"]

@@ -57,7 +57,7 @@ class Launcher:
 def pack_halves(wide: Storage) -> Storage:
     """`wide` as float16, on a device that cannot store fewer than 32 bits."""
     runtime = wide.runtime
-    packed = Storage.empty(runtime, wide.shape, np.dtype(np.float16), wide.form)
+    packed = Storage.empty(runtime, wide.shape, np.dtype(np.float16), wide.layout)
     count = wide.shape[0] * wide.shape[1] * wide.pitch
     kernel = runtime.kernel(kernels.source("stencils/pack_halves.cl"), "pack_halves")
     runtime.launch_each(kernel, divide_up(count, 2), [wide.block, packed.block, np.uint32(count)])

@@ -73,7 +73,7 @@ def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) ->
         )
         path = "buffer"
     if path == "image":
-        outputs = tuple(replace(each, form=MemoryLayout.IMAGE) for each in spec.outputs)
+        outputs = tuple(replace(each, layout=MemoryLayout.IMAGE) for each in spec.outputs)
         spec = replace(_reading_images(spec), outputs=outputs)
     return _plan(runtime, spec, shape, path, "; ".join(obstacles) or "it was asked for")
 
@@ -203,7 +203,7 @@ def _runnable_default(runtime: Runtime, family: Family, spec: Specification) -> 
 
 
 def _reading_images(spec: Specification) -> Specification:
-    fields = tuple((position, replace(each, form=MemoryLayout.IMAGE)) for position, each in spec.fields)
+    fields = tuple((position, replace(each, layout=MemoryLayout.IMAGE)) for position, each in spec.fields)
     return replace(spec, fields=fields, in_place=())
 
 

@@ -17,7 +17,7 @@ class Operand:
 
     name: str
     dtype: np.dtype[Any]
-    form: MemoryLayout
+    layout: MemoryLayout
     broadcast: tuple[bool, ...] = (False, False, False)
     rules: Faces[str] = ()
 
@@ -47,7 +47,7 @@ class Specification:
 
     @property
     def uses_images(self) -> bool:
-        return any(each.form is MemoryLayout.IMAGE for each in (*self.inputs.values(), *self.outputs))
+        return any(each.layout is MemoryLayout.IMAGE for each in (*self.inputs.values(), *self.outputs))
 
 
 def identifiers(names: list[str]) -> tuple[str, ...]:

@@ -74,7 +74,7 @@ def program(
     features = {
         "USES_FP64": spec.real == np.float64,
         "USES_IMAGES": spec.uses_images,
-        "WRITES_IMAGES": spec.outputs[0].form is MemoryLayout.IMAGE,
+        "WRITES_IMAGES": spec.outputs[0].layout is MemoryLayout.IMAGE,
         "PTX_PREFETCH": bool(slots.get("prefetch")),
     }
     return kernels.source(
@@ -97,7 +97,7 @@ def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
     to keep enough reads under way, but a hint takes none."""
     lines = []
     for argument, field in spec.fields if tuning.ahead else ():
-        if field.form is not MemoryLayout.IMAGE and not any(field.broadcast):
+        if field.layout is not MemoryLayout.IMAGE and not any(field.broadcast):
             foremost = max(read.offset[0] for read in spec.expression.reads if read.argument == argument)
             z = f"clamp({plus('z', foremost + lead + tuning.ahead)}, 0, nz - 1)"
             rows = (f"clamp({plus('y', row)}, 0, ny - 1)" for row in range(tuning.rows))

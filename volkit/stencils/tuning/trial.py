@@ -34,7 +34,7 @@ class Trial:
                 )
             else:
                 values = random.integers(2 if operand.dtype == bool else 100, size=drawn)
-            return fields.upload(runtime, np.broadcast_to(values, own), operand.dtype).to(operand.form)
+            return fields.upload(runtime, np.broadcast_to(values, own), operand.dtype).to(operand.layout)
 
         self._arguments: list[object] = []
         inputs = {position: grid(operand) for position, operand in spec.fields}

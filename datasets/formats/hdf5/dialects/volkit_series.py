@@ -6,9 +6,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from volkit.boxes import Box
 from volkit.datasets import faults
 from volkit.datasets.arrays.changes import FileVersion
-from volkit.datasets.arrays.lazy import LazyArray, Spans
+from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import Stacked
 from volkit.datasets.formats.hdf5.access import reading
 from volkit.datasets.formats.hdf5.stored_array import StoredArray
@@ -66,7 +67,7 @@ class _Snapshot(LazyArray):
         super().__init__(like.shape, like.dtype, like.chunks)
         self._series, self._path, self._array = series, path, array
 
-    def read(self, spans: Spans) -> NDArray[Any]:
+    def read(self, spans: Box) -> NDArray[Any]:
         if self._array and self._path.exists():
             return self._array.read(spans)
         if self._series.has_changed:

@@ -69,8 +69,8 @@ def _kernel(lines: Lines, source: Storage) -> Kernel:
         "FIRST_X": axes[2].first,
         "QUADS_ASIDE": _quads_aside(axes[2]),
     }
-    constants |= lines.work.constants(GPU_LANES) | {"RAW": _RAW[source.dtype.itemsize]}
-    return source.runtime.kernel(kernels.source("filters/separable_tiles.cl", constants), "separable")
+    types = lines.work.constants(GPU_LANES) | {"RAW": _RAW[source.dtype.itemsize]}
+    return source.runtime.kernel(kernels.source("filters/separable_tiles.cl", types | constants), "separable")
 
 
 def run(lines: Lines, source: Storage, target: Storage) -> None:

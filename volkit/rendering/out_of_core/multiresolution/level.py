@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit import boxes
+from volkit.boxes import Box
 from volkit.datasets.analysis.downsampling import shrunk
 from volkit.errors import HostMemoryError
 from volkit.rendering.out_of_core import block_statistics, regions
 from volkit.rendering.out_of_core.cache import Arrays
 from volkit.rendering.out_of_core.opacity_correction import Blend, Pairing
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.out_of_core.regions import Box
 
 Factors = tuple[int, ...]
 Kinds = tuple[str, ...]  # "mean", "max" or "min", for each channel
@@ -47,7 +48,7 @@ class Level:
         self.factors, self.box, self.kinds = factors, box, kinds
         self._scans, self._is_overview = scans, is_overview
         self.arrays = [
-            {kind: np.empty(regions.shape_of(box), scan.dtype) for kind in self._kinds_of(scan)}
+            {kind: np.empty(boxes.shape_of(box), scan.dtype) for kind in self._kinds_of(scan)}
             for scan in scans
         ]
         self.surveys: list[list[Arrays]] = [[] for _ in scans]
@@ -93,9 +94,9 @@ class Level:
             self._coming = self._reader.submit(self._fetch, self._blocks[self._done + 1])
         if isinstance(found, np.ndarray):
             found = self._shrink(block, found)
-        shared = regions.overlap(block.cells, self.box)
+        shared = boxes.overlap(block.cells, self.box)
         for kind, array in self.arrays[block.number].items():
-            array[regions.inside(shared, self.box)] = found[kind][regions.inside(shared, block.cells)]
+            array[boxes.inside(shared, self.box)] = found[kind][boxes.inside(shared, block.cells)]
         if self._is_overview and "picked" in found:
             self.surveys[block.number].append({name: found[name] for name in ("picked", "extremes")})
         self._done += 1
@@ -118,7 +119,7 @@ class Level:
             raise HostMemoryError(
                 "The memory that is allowed is too little for so large a volume. Allow more."
             )
-        whole = regions.coarsened(regions.whole(scan.shape), self.factors)
+        whole = boxes.coarsened(boxes.whole(scan.shape), self.factors)
         sides = (
             [
                 range(at, at + edge // by)
@@ -128,9 +129,7 @@ class Level:
         )
         for cells in product(*sides):
             # What is only copied is not cached, and need not be read beyond the box.
-            yield _Block(
-                number, source, regions.overlap(cells, self.box if source == self.factors else whole)
-            )
+            yield _Block(number, source, boxes.overlap(cells, self.box if source == self.factors else whole))
 
     def _what(self, block: _Block) -> object:
         scan = self._scans[block.number]
@@ -140,7 +139,7 @@ class Level:
         """In the stored level; with that level's shape, and the factors from it."""
         shape = regions.level_shape(self._scans[block.number].shape, block.source)
         factors = np.floor_divide(self.factors, block.source).tolist()
-        return regions.refined(block.cells, factors, shape), shape, factors
+        return boxes.refined(block.cells, factors, shape), shape, factors
 
     def _fetch(self, block: _Block) -> Arrays | NDArray[Any]:
         scan = self._scans[block.number]

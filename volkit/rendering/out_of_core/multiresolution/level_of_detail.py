@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from volkit import boxes
+from volkit.boxes import Box
 from volkit.datasets.analysis.downsampling import halving
 from volkit.rendering.geometry import viewpoints
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
 from volkit.rendering.out_of_core.multiresolution.level import Factors, Kinds
-from volkit.rendering.out_of_core.regions import Box
 from volkit.rendering.raycasting.channel import Values
 from volkit.rendering.scene.camera import Vector, basis
 from volkit.rendering.scene.scene import Scene
@@ -33,7 +34,7 @@ class Focus(NamedTuple):
     core: Box  # the part of it that a detail which is there already must have, to serve instead
 
     def covers(self, other: "Focus") -> bool:
-        return (self.factors, self.kinds) == (other.factors, other.kinds) and regions.overlap(
+        return (self.factors, self.kinds) == (other.factors, other.kinds) and boxes.overlap(
             self.box, other.core
         ) == other.core
 
@@ -61,8 +62,8 @@ def levels(placement: Placement) -> Iterator[Factors]:
 def finest_fitting(placement: Placement, box: Box, most_voxels: int, apron: int = 0) -> tuple[Factors, Box]:
     for factors in levels(placement):
         shape = placement.coarsened(factors).shape
-        cells = regions.grown(regions.coarsened(box, factors), [apron] * 3, shape)
-        if regions.voxels_in(cells) <= most_voxels:
+        cells = boxes.grown(boxes.coarsened(box, factors), [apron] * 3, shape)
+        if boxes.voxels_in(cells) <= most_voxels:
             break
     return factors, cells
 
@@ -89,12 +90,12 @@ def focus_of(
     def within(share: float) -> Box:
         with np.errstate(over="ignore", invalid="ignore"):
             cube = np.nan_to_num(centre + share * edge * _CORNERS).clip(-1e9, 1e9)
-        return regions.overlap(regions.around(cube, placement), kept)
+        return boxes.overlap(regions.around(cube, placement), kept)
 
-    if not 0 < regions.voxels_in(box := within(1)) <= _LARGEST_SHARE * np.prod(placement.extent):
+    if not 0 < boxes.voxels_in(box := within(1)) <= _LARGEST_SHARE * np.prod(placement.extent):
         return None
     factors, cells = finest_fitting(placement, box, most_voxels, APRON)
     if np.prod(factors) >= np.prod(overview):
         return None
-    core = regions.coarsened(core if all(core := within(_CORE_SHARE)) else box, factors)
+    core = boxes.coarsened(core if all(core := within(_CORE_SHARE)) else box, factors)
     return Focus(factors, cells, kinds if max(factors) > 1 else ("mean",) * len(kinds), core)

@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from volkit import boxes
+from volkit.boxes import Box
 from volkit.opencl.devices.device import runtime_of
 from volkit.rendering.engine import Setup
 from volkit.rendering.geometry.placement import Placement
-from volkit.rendering.out_of_core import block_statistics, regions
+from volkit.rendering.out_of_core import block_statistics
 from volkit.rendering.out_of_core.brick import Brick, room_for
 from volkit.rendering.out_of_core.multiresolution import coarse_isosurface, level_of_detail
 from volkit.rendering.out_of_core.multiresolution.level import Factors, Kinds, Level, source_for
 from volkit.rendering.out_of_core.multiresolution.level_of_detail import Focus
 from volkit.rendering.out_of_core.multiresolution.preview import stretched
 from volkit.rendering.out_of_core.reader import FIRST_GLANCE_BYTES, ScanReader
-from volkit.rendering.out_of_core.regions import Box
 from volkit.rendering.volumes.statistics import Statistics
 
 _OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
@@ -54,7 +55,7 @@ class ProgressiveRefinement:
             room_for(setup, scans, True, self._room * _OVERVIEW_SHARE, on_host, 2), self._most[0]
         )
         self.factors, self._box = level_of_detail.finest_fitting(
-            placement, regions.whole(placement.shape), self._most_overview
+            placement, boxes.whole(placement.shape), self._most_overview
         )
         self._overview: Level | None = None
         self._detail: tuple[Level, Focus] | None = None
@@ -146,11 +147,11 @@ class ProgressiveRefinement:
     def _glance(self) -> Sight:
         most = min(_GLANCE_VOXELS, self._most_overview)
         factors, box = level_of_detail.finest_fitting(
-            self._placement, regions.whole(self._placement.shape), most
+            self._placement, boxes.whole(self._placement.shape), most
         )
         glances = [scan.glance(self._glance_bytes, most) for scan in self._scans]
         pairs = list(zip(self._scans, glances, strict=True))
-        self._glanced = [stretched(each, regions.shape_of(box), not scan.is_labels) for scan, each in pairs]
+        self._glanced = [stretched(each, boxes.shape_of(box), not scan.is_labels) for scan, each in pairs]
         channels = [each for scan, each in pairs if not scan.is_labels]
         if self._glance_bytes == FIRST_GLANCE_BYTES:
             self.setup = self.setup.suited_to(channels)
@@ -167,7 +168,7 @@ class ProgressiveRefinement:
                 scan.check_substance()
         level = Level(self._scans, self.factors, self._box, kinds, self._room, True)
         for scan, arrays, glanced in zip(self._scans, level.arrays, self._glanced, strict=True):
-            first = stretched(glanced, regions.shape_of(self._box), not scan.is_labels)
+            first = stretched(glanced, boxes.shape_of(self._box), not scan.is_labels)
             arrays |= {name: first.copy() if number else first for number, name in enumerate(arrays)}
         self.sight, self._due = self.sight._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
         return level

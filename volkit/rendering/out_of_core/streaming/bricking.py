@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit import boxes
+from volkit.boxes import Box
 from volkit.errors import DeviceMemoryError
 from volkit.rendering.engine import Setup
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
 from volkit.rendering.out_of_core.brick import room_for
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.out_of_core.regions import Box
 
 _THINNEST = 4
 _SHARE = 0.6  # of the budget
@@ -54,7 +55,7 @@ class Bricking:
         return product(*self._sides)
 
     def held(self, own: Box) -> Box:
-        return regions.grown(own, self._margins, self._shape)
+        return boxes.grown(own, self._margins, self._shape)
 
     def in_order(self, placement: Placement, eyes: NDArray[Any], is_parallel: bool) -> list[Box]:
         """Along each axis, outwards from each eye. So bricks between the eyes come twice."""

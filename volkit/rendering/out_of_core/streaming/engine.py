@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from volkit import boxes
+from volkit.boxes import Box
 from volkit.host.progress import progress_bar
 from volkit.rendering.engine import Shot
 from volkit.rendering.geometry import viewpoints
@@ -15,7 +17,6 @@ from volkit.rendering.out_of_core.brick import Brick, bounds_of
 from volkit.rendering.out_of_core.bricked_film import BrickedFilm, Leg
 from volkit.rendering.out_of_core.engine import OutOfCoreEngine, scan_of_labels
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.out_of_core.regions import Box
 from volkit.rendering.out_of_core.streaming import native_picking
 from volkit.rendering.out_of_core.streaming.bricking import Bricking, most_voxels
 from volkit.rendering.out_of_core.streaming.measuring import MeasuredChannel
@@ -84,7 +85,7 @@ class StreamingEngine(OutOfCoreEngine):
             pixel,
             self.placement,
             stage.features.projects,
-            lambda own: regions.voxels_in(bricks.held(own)) <= most,
+            lambda own: boxes.voxels_in(bricks.held(own)) <= most,
             partial(self._load, shot, looks, None, bricks),
         )
 
@@ -101,7 +102,7 @@ class StreamingEngine(OutOfCoreEngine):
 
     def _new_stage(self, scene: Scene) -> PreparedScene:
         """With next to no voxels, but all else."""
-        corner = regions.overlap(regions.whole((2, 2, 2)), regions.whole(self.placement.shape))
+        corner = boxes.overlap(boxes.whole((2, 2, 2)), boxes.whole(self.placement.shape))
         stage = self._stage_of(scene, self._looks(scene), None, corner, corner, is_blank=True)
         if stage.light:
             self._find_light(stage.light, scene)
@@ -149,7 +150,7 @@ class StreamingEngine(OutOfCoreEngine):
                 first, end = (
                     np.ceil(ends * grid.cells_a_voxel(self.placement) - 0.5).astype(int) + LIGHT_MARGIN
                 )
-                if (first < end).all() and all(regions.overlap(bricks.held(own), kept)):
+                if (first < end).all() and all(boxes.overlap(bricks.held(own), kept)):
                     stage = self._stage_of(scene, looks, light, bricks.held(own), own)
                     light.absorb(stage.features, [*stage.unlit_arguments(), stage.view], first, end)
                     del stage
@@ -158,9 +159,7 @@ class StreamingEngine(OutOfCoreEngine):
 
     def _film(self, stage: PreparedScene, shot: Shot) -> Film:
         scene, looks = shot.scene, {each.number: each.look for each in stage.shown}
-        if all(kept := regions.kept_by(scene, self.placement)) and kept == regions.whole(
-            self.placement.shape
-        ):
+        if all(kept := regions.kept_by(scene, self.placement)) and kept == boxes.whole(self.placement.shape):
             for scan in self._scans:
                 scan.check_substance()
         bricks = self._bricks(scene, stage.light, 2 * self.step(scene))
@@ -171,7 +170,7 @@ class StreamingEngine(OutOfCoreEngine):
         legs = [
             Leg(uniforms.AS_BRICK, *bounds_of(own, self.placement.shape), partial(load, own))
             for own in bricks.in_order(self.placement, eyes, scene.camera.fov == 0)
-            if all(regions.overlap(bricks.held(own), kept))
+            if all(boxes.overlap(bricks.held(own), kept))
         ]
         room = int(self.setup.budget.room * _RAY_SHARE)
         return BrickedFilm(legs, room, True, *self._film_arguments(stage, shot))

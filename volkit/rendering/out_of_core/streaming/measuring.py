@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from volkit.boxes import Box
 from volkit.host.progress import progress_bar
 from volkit.opencl.devices.device import runtime_of
 from volkit.rendering.engine import Setup
@@ -11,7 +12,6 @@ from volkit.rendering.out_of_core.brick import Brick
 from volkit.rendering.out_of_core.cache import Arrays
 from volkit.rendering.out_of_core.engine import ScanChannel
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.out_of_core.regions import Box
 from volkit.rendering.out_of_core.streaming.bricking import Bricking, most_voxels
 from volkit.rendering.transfer_functions.automatic import TransferFunctionChooser
 from volkit.rendering.transfer_functions.histogram_analysis import stored_span
