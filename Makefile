@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NUMERICAL := $(addprefix tests/,opencl stencils ndimage simulation models rendering)
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo gallery test test-intel installs lint
+.PHONY: demo gallery docs check test test-intel installs lint
 
 demo: .venv/installed
 	mkdir -p demo
@@ -14,16 +15,25 @@ demo: .venv/installed
 		echo "There is no display, so no window opens. The picture is demo/phantom.png."; \
 	fi
 
-gallery: .venv/installed
+gallery: .venv/installed-dev
 	$(BIN)/python docs/gallery.py
 
-test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+# Any warning, such as a broken link or a malformed docstring, is an error.
+docs: .venv/installed-dev
+	rm -rf build/docs docs/api
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
+	@echo "The manual is build/docs/index.html."
+
+check: lint
+	$(PYTEST) -m 'not slow'
+
+test: lint docs
+	$(PYTEST)
 
 # A second vendor: Intel's CPU runtime, which is proprietary, takes 800 MB and runs on x86-64 Linux.
 test-intel: .venv/installed-dev .venv/intel/vendors/intel.icd
 	OCL_ICD_VENDORS=$(CURDIR)/.venv/intel/vendors VOLKIT_DEVICE='Intel(R) OpenCL' \
-		$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(NUMERICAL)
+		$(PYTEST) $(NUMERICAL)
 
 .venv/intel/vendors/intel.icd: | $(BIN)/pip
 	$(BIN)/pip install --quiet --ignore-installed --no-deps --prefix .venv/intel \

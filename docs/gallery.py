@@ -1,10 +1,15 @@
-"""Makes the README's pictures from the built-in samples and models. `make gallery` runs it."""
+"""Makes the manual's pictures from the built-in samples and models. `make gallery` runs it."""
 
+import shlex
+import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from markdown_it import MarkdownIt
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
@@ -13,13 +18,14 @@ from volkit.datasets.samples.catalogue import sample
 from volkit.models.showcases import SHOWCASES
 from volkit.rendering.overlays.lettering import font
 
+DOCS = Path(__file__).parent
 EDGE, CAPTION, COLUMNS = 400, 30, 3
 FINE = vk.Scene(shadows=True, occlusion=True, samples=8)
 NEAR = vk.Camera(25, 15, zoom=1.55)
 
 
-def tiles() -> Iterator[tuple[str, Any]]:
-    def picture(renderer: vk.Renderer, **settings: Any) -> Any:
+def tiles() -> Iterator[tuple[str, np.ndarray]]:
+    def picture(renderer: vk.Renderer, **settings: object) -> np.ndarray:
         return renderer.render(FINE, (EDGE, EDGE), **settings)
 
     phantom = sample("phantom")
@@ -70,17 +76,32 @@ def tiles() -> Iterator[tuple[str, Any]]:
     yield "Marschner-Lobb, cubic", picture(ripples, **settings, camera=above)
 
 
-def main() -> None:
+def draw_tutorial(name: str) -> None:
+    """Runs a tutorial's own samples, but for those that open a viewer, and keeps the pictures."""
+    tokens = MarkdownIt().parse((DOCS / "tutorials" / name).read_text())
+    samples = [each for each in tokens if each.type == "fence" and "view" not in each.content]
+    commands = "".join(each.content for each in samples if each.info == "sh").splitlines()
+    script = "\n".join(each.content for each in samples if each.info == "python")
+    with TemporaryDirectory() as folder:
+        for arguments in (*(["-m", *shlex.split(line)] for line in commands), ["-c", script]):
+            subprocess.run([sys.executable, *arguments], cwd=folder, check=True)
+        for picture in Path(folder).glob("*.png"):
+            shutil.copy(picture, DOCS / "images")
+
+
+def draw_readme() -> None:
     pair = vk.render(sample("phantom"), FINE, (680, 300), smooth=0.6, camera=NEAR, stereo="sbs")
-    Image.fromarray(pair[..., :3]).save(Path(__file__).with_name("stereo.png"), optimize=True)
+    Image.fromarray(pair[..., :3]).save(DOCS / "images" / "stereo.png", optimize=True)
     sheet = Image.new("RGB", (COLUMNS * EDGE, 2 * (CAPTION + EDGE)))
     for place, (caption, rgba) in enumerate(tiles()):
         row, column = divmod(place, COLUMNS)
         left, top = column * EDGE, row * (CAPTION + EDGE)
         sheet.paste(Image.fromarray(rgba), (left, top + CAPTION))
         ImageDraw.Draw(sheet).text((left + 10, top + 6), caption, "#c8c8c8", font(16))
-    sheet.save(Path(__file__).with_name("gallery.png"), optimize=True)
+    sheet.save(DOCS / "images" / "gallery.png", optimize=True)
 
 
 if __name__ == "__main__":
-    main()
+    draw_readme()
+    draw_tutorial("view-a-scan-in-stereo.md")
+    draw_tutorial("port-a-solver.md")

@@ -12,7 +12,11 @@ from tests import machine
 from tests.datasets import specimens
 from tests.rendering.shapes import specimen
 
-PAGES = [machine.ROOT / "README.md", *sorted((machine.ROOT / "docs").glob("*.md"))]
+PAGES = [
+    machine.ROOT / "README.md",
+    machine.ROOT / "CONTRIBUTING.md",
+    *sorted((machine.ROOT / "docs").rglob("*.md")),
+]
 
 
 def tokens(page):

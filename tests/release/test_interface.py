@@ -40,8 +40,14 @@ def test_info_keeps_its_keys():
     assert set(json.loads(run.stdout)) >= set(keys.split())
 
 
-def test_the_reference_names_all_of_it():
-    reference = (machine.ROOT / "docs" / "reference.md").read_text()
+def test_the_api_pages_list_every_public_name():
+    listed = re.findall(r"^   ([\w.~]+)$", (machine.ROOT / "docs" / "api.rst").read_text(), re.MULTILINE)
+    public = [name.removeprefix("vk.") for name, _ in interface.public_objects()]
+    public += [f"~{kind.__module__.removeprefix('volkit.')}.{kind.__name__}" for kind in interface.RETURNED]
+    assert sorted(listed) == sorted(public)
+
+
+def test_the_manual_names_every_command_flag_and_member():
     commands = (machine.ROOT / "docs" / "commands.md").read_text()
     manual = "".join(page.read_text() for page in (machine.ROOT / "docs").glob("*.md"))
     missing = []
@@ -49,9 +55,6 @@ def test_the_reference_names_all_of_it():
         if name.startswith("volkit "):
             missing += [name] * (name not in commands)
             missing += [word for word in words if word[0] == "-" and word.rstrip("=") not in manual]
-        elif name.endswith("()") and name.startswith("vk.") and name.count(".") == 1 + (".fd." in name):
-            signature = f"{name[:-1]}{', '.join(words).removesuffix('*').removesuffix(', ')})"
-            missing += [signature] * (signature.replace("*, **", "**") not in reference)
         elif name.startswith("members of "):
             arguments = interface.current().get(f"{name.split()[-1]}()", ())
             members = set(words[1:]) - {each.partition("=")[0] for each in arguments}

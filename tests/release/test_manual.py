@@ -21,7 +21,7 @@ from volkit.opencl.programs import disk_cache
 from volkit.stencils.tuning import search
 from volkit.viewers.viewer import Viewer
 Viewer.wait, search._SWEEPS = Viewer.close, 0
-disk_cache.TUNINGS = disk_cache.Shelf(os.path.abspath("tuning"), 1 << 20)
+disk_cache.TUNINGS = disk_cache.DiskCache(os.path.abspath("tuning"), 1 << 20)
 """
 GRANTED = "import numpy as np\nimport volkit as vk\n"
 SHORTER = {
@@ -31,7 +31,7 @@ SHORTER = {
     r"^volkit sample": "--edge 32",
 }
 # test_install.py does the like of these, and `make` is what runs the tests.
-NOT_RUN = "pip", "make", "python3", "."
+NOT_RUN = "pip", "make", "python3", ".", ".venv/bin/pytest"
 
 
 def with_samples(language):
@@ -50,7 +50,7 @@ def folder(tmp_path, monkeypatch):
 
 def test_no_sample_is_of_a_kind_that_is_not_run():
     kinds = {each.info for page in PAGES for each in tokens(page) if each.type == "fence"}
-    assert kinds == {"python", "sh", "json"}
+    assert kinds == {"python", "sh", "json", "text"}  # The last is for what a command prints.
 
 
 def run_python(page, folder):
