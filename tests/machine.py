@@ -1,4 +1,4 @@
-"""What tests need of the machine: devices in disguise, system packages and fresh processes."""
+"""Gives tests what they need of the machine: faked devices, system packages and fresh processes."""
 
 import os
 import subprocess
@@ -16,23 +16,23 @@ from volkit.opencl.drivers.driver import cl
 from volkit.opencl.drivers.pacing import Pacer
 
 ROOT = Path(__file__).parent.parent
-# Seconds to wait for what must happen; it may include building kernels on a busy machine.
+# Tests wait this many seconds for what must happen, which may include building kernels on a busy machine.
 PATIENCE = 180
 
 
-def pretend(kind=None, **capabilities):
-    """The default device on a queue of its own, with other capabilities."""
+def pretend(kind=None, **changes):
+    """Returns the default device on a queue of its own, but claiming another `kind` or other capabilities."""
     real = runtime_of(vk.Device())
     if kind:
-        capabilities |= {"kind": kind, "shares_host_memory": kind == "cpu"}
+        changes |= {"kind": kind, "shares_host_memory": kind == "cpu"}
     queue = cl.CommandQueue(real.queue.context)
-    claimed = replace(real.capabilities, **capabilities)
-    selection._tried[queue] = selection.Connection(queue, claimed, Pacer(queue))
+    claimed = replace(real.capabilities, **changes)
+    selection._connections[queue] = selection.Connection(queue, claimed, Pacer(queue))
     return vk.Device(queue)
 
 
 def can():
-    """What the default device can do, which VOLKIT_RESTRICT may lessen."""
+    """Returns the default device's capabilities, which VOLKIT_RESTRICT may reduce."""
     return runtime_of(vk.Device()).capabilities
 
 
@@ -41,28 +41,31 @@ def widest_float():
 
 
 def needs_float64(is_used=True):
+    """Skips the test if it uses float64 and the default device has none."""
     if is_used and not can().fp64:
         pytest.skip("the device has no float64")
 
 
 def path_taken(path):
+    """Returns the stencil path that the default device takes when it is asked for `path`."""
     return "local" if path == "image" and not can().image_writes else path
 
 
 def require(present, packages):
-    """Skips for want of Debian `packages`; fails instead where VOLKIT_TEST_EVERYTHING is set."""
+    """Skips the test unless `present`, naming the Debian `packages`. With VOLKIT_TEST_EVERYTHING it fails."""
     if not present:
         refuse = pytest.fail if os.environ.get("VOLKIT_TEST_EVERYTHING") else pytest.skip
         refuse(f"needs: sudo apt-get install {packages}")
 
 
 def environment(**changes):
-    """This process's variables with `changes`, where None unsets."""
+    """Returns this process's environment variables with `changes`, in which None unsets a variable."""
     merged = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])}
     return {name: str(value) for name, value in (merged | changes).items() if value is not None}
 
 
 def python(*arguments, cwd=None, **variables):
+    """Runs a fresh Python with these arguments and environment variables, and waits for it."""
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(
         command, env=environment(**variables), cwd=cwd, capture_output=True, text=True, timeout=1200

@@ -1,3 +1,5 @@
+"""Tests rendering and stencils on a volume whose voxel indices overflow 32 bits."""
+
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +10,15 @@ from tests.rendering.shapes import centroid
 from volkit.opencl.devices.device import runtime_of
 
 SHAPE = 1030, 1027, 2035
-NEEDED = 12 << 30
+NEEDED_BYTES = 12 << 30
 
 
 def test_more_than_2_31_voxels(device):
-    can, limit = runtime_of(device).capabilities, Path("/sys/fs/cgroup/memory.max")
-    contained = limit.exists() and limit.read_text().strip().isdecimal() and int(limit.read_text()) < NEEDED
-    if contained or can.memory < NEEDED or can.max_alloc < 2.1 * np.prod(SHAPE):
+    capabilities, limit = runtime_of(device).capabilities, Path("/sys/fs/cgroup/memory.max")
+    is_limited = (
+        limit.exists() and limit.read_text().strip().isdecimal() and int(limit.read_text()) < NEEDED_BYTES
+    )
+    if is_limited or capabilities.memory < NEEDED_BYTES or capabilities.max_alloc < 2.1 * np.prod(SHAPE):
         pytest.skip("needs 12 GiB of memory")
     data = np.zeros(SHAPE, np.uint8)
     assert data.size > 2**31

@@ -1,3 +1,5 @@
+"""Tests that the package imports lazily, and from a checkout without symbolic links."""
+
 import shutil
 import sys
 

@@ -1,10 +1,57 @@
-"""3D stencils and stereo volume rendering on OpenCL. Names load on first use."""
+"""3D stencils, filters and stereo volume rendering on any OpenCL device.
+
+Data stays on the device: a stencil writes a `Field`, the renderer reads it there, and only the finished
+picture comes back. Arrays have the axes (z, y, x). Import the package as `import volkit as vk`. Each name
+below loads on first use, and has its own help, as in `help(vk.render)`.
+
+Open and save data:
+
+- `open` opens a file or folder as a `Volume`: voxels with their spacing, origin and direction.
+- `save` writes HDF5, and `SeriesWriter` writes a time series as it is computed.
+
+Choose a device:
+
+- `devices` lists those that work, and `Device` selects, restricts or checks one.
+- `Field` is a 3D array in a device's memory.
+
+Compute with stencils and filters:
+
+- `stencil` turns a function of neighbouring voxels into a kernel. Within it, use `index`, `step_index`,
+  `is_uniform` and the finite differences of `fd`.
+- `ndimage` has the filters of `scipy.ndimage`, and denoising, for data of any size.
+
+Simulate:
+
+- `Simulation` steps a stencil in time, on one device or on many MPI ranks. It takes `Source`, `Receiver` and
+  `AbsorbingLayer` objects.
+- `models` has ready simulations of diffusion, acoustic waves and Gray-Scott patterns.
+
+Render and view:
+
+- `render` makes one picture, `Renderer` keeps the data on the device for many, and `view` opens an
+  interactive viewer.
+- `Scene` says how a picture looks, with its `Camera`, `Layer`, `Plane` and `Stereo` objects.
+
+A mistake or a fault raises `VolkitError`, and notices go to the logger "volkit". For the command line, run
+`volkit --help`.
+
+Examples
+--------
+>>> import numpy as np
+>>> import volkit as vk
+>>> @vk.stencil
+... def heat(u, alpha):
+...     return u + alpha * vk.fd.laplacian(u)
+>>> u = vk.Field(np.random.default_rng(0).random((16, 16, 16), np.float32))
+>>> vk.render(heat(u, 0.1), size=(64, 48)).shape
+(48, 64, 4)
+"""
 
 from importlib import import_module as _import_module
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING
 
-from volkit.host import mpi_abort as _aborting
+from volkit.host import mpi_abort as _mpi_abort
 
 if TYPE_CHECKING:
     from volkit.datasets.opening import open as open
@@ -34,11 +81,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-# Where git makes no symbolic links, plain files stand for those to the subpackages beside this folder.
+# Four subpackages lie beside this folder, and symbolic links lead to them. Where git makes no links, it
+# leaves plain files, so the checkout itself joins the package's path.
 if _Path(__file__).with_name("kernels").is_file():
     __path__.append(str(_Path(__file__).parents[1]))
 
-_HOMES = {
+# Each public name is imported from its module on first use, so that `import volkit` loads no library.
+_DEFINED_IN = {
     "AbsorbingLayer": "simulation.attachments.pml",
     "Camera": "rendering.scene.camera",
     "Device": "opencl.devices.device",
@@ -65,19 +114,19 @@ _HOMES = {
     "view": "viewers.viewer",
 }
 
-__all__ = ["fd", "models", "ndimage", *_HOMES]
+__all__ = ["fd", "models", "ndimage", *_DEFINED_IN]
 
-# One rank may fail as early as in opening its input.
-if _aborting.is_launched():
-    _aborting.end_job_on_errors()
+# This is done on import, since a rank may fail before any simulation starts, as in opening its input.
+if _mpi_abort.is_launched():
+    _mpi_abort.end_job_on_errors()
 
 
 def __getattr__(name: str) -> object:
     if name in ("fd", "models", "ndimage"):
         return _import_module(f"volkit.{name}")
-    if name not in _HOMES:
+    if name not in _DEFINED_IN:
         raise AttributeError(f"module 'volkit' has no attribute {name!r}")
-    value = globals()[name] = getattr(_import_module(f"volkit.{_HOMES[name]}"), name)
+    value = globals()[name] = getattr(_import_module(f"volkit.{_DEFINED_IN[name]}"), name)
     return value
 
 

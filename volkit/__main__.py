@@ -1,3 +1,5 @@
+"""Runs the `volkit` command, as `python -m volkit`."""
+
 from volkit.cli.main import main
 
 main()

@@ -1,4 +1,4 @@
-"""Boxes of voxels, and the one way to cut a box into tiles that fit a budget."""
+"""Defines `Box`, a box of voxels, and the tiler that cuts a box into tiles that fit a budget."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -35,6 +35,7 @@ def inside(box: Box, outer: Box) -> tuple[slice, ...]:
 
 
 def overlap(a: Box, b: Box) -> Box:
+    """Returns the intersection of two boxes, which may be empty."""
     return tuple(range(max(p.start, q.start), min(p.stop, q.stop)) for p, q in zip(a, b, strict=True))
 
 

@@ -1,14 +1,17 @@
-"""Checks of users' arguments, shared so that every refusal reads alike."""
+"""Validates users' arguments, so that all error messages read alike.
+
+Each check returns the value in a standard form, or raises. `what` names the argument in the message.
+"""
 
 import difflib
 import math
 import numbers
 import re
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike
 
 from volkit.errors import InputError, InputTypeError
 
@@ -17,7 +20,7 @@ Triple = tuple[float, float, float]
 
 
 def choice(what: str, value: object, options: Collection[str]) -> str:
-    """`value` as one of `options`, in any letter case."""
+    """Returns the one of `options` that `value` names, in any letter case."""
     name = value.strip().lower() if isinstance(value, str) else ""
     if name not in options:
         raise unknown(what, value, options)
@@ -25,7 +28,10 @@ def choice(what: str, value: object, options: Collection[str]) -> str:
 
 
 def term(what: str, value: object, options: Collection[str]) -> str:
-    """A `choice` among hyphenated names, however its words are joined, and with either spelling of colour."""
+    """Returns the one of `options` that `value` names, ignoring case, spaces, hyphens and underscores.
+
+    "colour" and "color" count as the same.
+    """
 
     def letters(text: str) -> str:
         return re.sub(r"[\s_-]", "", text.lower()).replace("colour", "color")
@@ -37,12 +43,14 @@ def term(what: str, value: object, options: Collection[str]) -> str:
 
 
 def unknown(what: str, value: object, options: Collection[str]) -> InputError:
+    """Returns the error for a value that is not among `options`, which suggests the nearest one."""
     nearest = difflib.get_close_matches(str(value).lower(), options, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(options)}.")
 
 
-def is_number(value: object) -> bool:
+def is_number(value: object) -> TypeGuard[float]:
+    """Tests for a real number: Python's, NumPy's, a bool, or an array without axes."""
     if isinstance(value, float | int):
         return True
     if isinstance(value, np.ndarray):
@@ -50,16 +58,17 @@ def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real | np.bool_)
 
 
-def is_sequence(value: object) -> bool:
+def is_sequence(value: object) -> TypeGuard[Sequence[Any]]:
+    """Tests for a tuple, a list, or an array with at least one axis. A string does not count."""
     return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def is_volume(value: object) -> bool:
-    """Without importing `Volume`."""
+    """Tests for a `Volume`, without importing that class."""
     return hasattr(value, "with_data")
 
 
-def finite(what: str, value: Any) -> float:
+def finite(what: str, value: object) -> float:
     if not is_number(value):
         raise InputTypeError(f"{what} must be a number, not {value!r}.")
     if not math.isfinite(value):
@@ -81,39 +90,43 @@ def integer(what: str, value: object) -> int:
 
 
 def flag(what: str, value: object) -> bool:
+    """Returns a bool, from True, False, 1 or 0."""
     if not is_number(value) or value not in (0, 1):
         raise InputTypeError(f"{what} must be True or False, not {value!r}.")
     return bool(value)
 
 
-def pair(what: str, example: str, value: Any) -> tuple[float, float]:
+def pair(what: str, example: str, value: object) -> tuple[float, float]:
+    """Returns two finite numbers. `example` names them in the message, as in "(low, high)"."""
     if not is_sequence(value) or len(value) != 2:
         raise InputError(f"{what} is two numbers, {example}, not {value!r}.")
     return finite(what, value[0]), finite(what, value[1])
 
 
-def within(what: str, value: object, least: float, most: float) -> float:
+def within(what: str, value: object, low: float, high: float) -> float:
+    """Returns a number from `low` to `high`, both included."""
     number = finite(what, value)
-    if not least <= number <= most:
-        raise InputError(f"{what} is from {least:g} to {most:g}, not {value}.")
+    if not low <= number <= high:
+        raise InputError(f"{what} is from {low:g} to {high:g}, not {value}.")
     return number
 
 
-def point(what: str, value: Any) -> Triple:
+def point(what: str, value: object) -> Triple:
+    """Returns three finite numbers, (z, y, x)."""
     if not is_sequence(value) or len(value) != 3:
         raise InputError(f"{what} must be three numbers, (z, y, x), not {value!r}.")
     z, y, x = (finite(what, entry) for entry in value)
     return z, y, x
 
 
-def spacing(value: Any) -> Triple:
-    """Three voxel edges, from one number or three."""
+def spacing(value: object) -> Triple:
+    """Returns a voxel's three edge lengths, from one positive number or three."""
     z, y, x = point("spacing", (value,) * 3 if is_number(value) else value)
     return positive("spacing", z), positive("spacing", y), positive("spacing", x)
 
 
-def voxel_dtype(dtype: Any) -> np.dtype[Any]:
-    """The native type in which voxels of `dtype` are held."""
+def voxel_dtype(dtype: DTypeLike) -> np.dtype:
+    """Returns the dtype in which such voxels are held: in native byte order, and of at most 64 bits."""
     dtype = np.dtype(dtype)
     if dtype.kind == "c":
         raise InputTypeError("Complex voxels are not supported. Take np.abs(data) or data.real first.")
@@ -123,6 +136,7 @@ def voxel_dtype(dtype: Any) -> np.dtype[Any]:
 
 
 def voxel_shape(shape: tuple[int, ...]) -> Shape:
+    """Returns a shape of three axes, none of them empty."""
     if len(shape) != 3:
         raise InputError(f"A volume has three axes, (z, y, x), but this has shape {shape}.")
     if 0 in shape:
@@ -130,8 +144,8 @@ def voxel_shape(shape: tuple[int, ...]) -> Shape:
     return int(shape[0]), int(shape[1]), int(shape[2])
 
 
-def voxel_array(data: Any) -> NDArray[Any]:
-    """`data` as an array of numbers, without a copy where it already is one. Masked values become NaN."""
+def voxel_array(data: object) -> np.ndarray:
+    """Returns `data` as an array of numbers, without a copy if it is one. Masked values become NaN."""
     try:
         array = np.asarray(data)
     except (ValueError, TypeError) as error:

@@ -1,8 +1,27 @@
-"""The errors that a user can cause. Each message says what is wrong and what to do."""
+"""Defines the errors that a user can cause. Each message says what is wrong and what to do."""
 
 
 class VolkitError(Exception):
-    """The base of every error that a user can cause."""
+    """The base class of every error that volkit raises for a mistake or a fault.
+
+    Its message says what is wrong, and what to do about it. Where one of Python's own exceptions fits, the
+    error is an instance of that too, so you may catch either:
+
+    - `ValueError`, and sometimes `TypeError`, `KeyError` or `IndexError`, if an argument cannot be used.
+    - `OSError`, and sometimes `FileNotFoundError` or `FileExistsError`, if a file cannot be read or written.
+    - `MemoryError` if the work does not fit, on the host or on the device.
+    - `ImportError` if an optional package is missing.
+    - `FloatingPointError` if a simulation's `check_finite` has found NaN or an overflow.
+    - `RuntimeError` if no device or display can do the work, or another MPI rank has failed.
+
+    Examples
+    --------
+    >>> try:
+    ...     vk.open("missing.h5")
+    ... except vk.VolkitError as error:
+    ...     print(isinstance(error, FileNotFoundError))
+    True
+    """
 
 
 class InputError(VolkitError, ValueError):
@@ -10,15 +29,15 @@ class InputError(VolkitError, ValueError):
 
 
 class InputTypeError(InputError, TypeError):
-    """An argument is the wrong kind of thing."""
+    """An argument has the wrong type."""
 
 
 class FilterError(InputError, RuntimeError):
-    """A filter's argument cannot be used. SciPy raises either of these."""
+    """A filter's argument cannot be used. SciPy raises ValueError or RuntimeError there, so this is both."""
 
 
 class InputAttributeError(InputError, AttributeError):
-    """Something is asked for what it does not have."""
+    """An object is asked for an attribute that it does not have."""
 
 
 class InputIndexError(InputError, IndexError):
@@ -28,7 +47,7 @@ class InputIndexError(InputError, IndexError):
 class UnknownNameError(InputError, KeyError):
     """A name is looked up that is not there."""
 
-    __str__ = InputError.__str__  # a KeyError would put the message in quotes
+    __str__ = InputError.__str__  # KeyError's own would put the message in quotes.
 
 
 class FileError(VolkitError, OSError):
@@ -44,7 +63,7 @@ class ExistingFileError(FileError, FileExistsError):
 
 
 class BusyFileError(FileError):
-    """A file is being written."""
+    """A file cannot be used, because it is being written."""
 
 
 class MissingExtraError(VolkitError, ImportError):

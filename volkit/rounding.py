@@ -1,17 +1,17 @@
-"""Whole numbers, and arrays of them, rounded upwards."""
+"""Divides and rounds upwards, for integers and for arrays of them."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from numpy.typing import NDArray
+import numpy as np
 
-T = TypeVar("T", int, NDArray[Any])
+T = TypeVar("T", int, np.ndarray)
 
 
-def divide_up(count: T, size: Any) -> T:
+def divide_up(count: T, size: T | int) -> T:
     quotient: T = -(-count // size)
     return quotient
 
 
-def round_up(count: T, multiple: Any) -> T:
+def round_up(count: T, multiple: T | int) -> T:
     rounded: T = divide_up(count, multiple) * multiple
     return rounded

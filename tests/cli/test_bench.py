@@ -1,3 +1,5 @@
+"""Tests `volkit bench`."""
+
 import json
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Tests what all commands share, and `sample`, `devices` and `simulate`."""
+
 import json
 import subprocess
 import sys

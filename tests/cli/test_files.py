@@ -1,4 +1,4 @@
-"""info and convert, and the options that open a file."""
+"""Tests `volkit info`, `volkit convert` and the options that open a file."""
 
 import json
 

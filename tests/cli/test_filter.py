@@ -1,3 +1,5 @@
+"""Tests `volkit filter`."""
+
 import json
 import signal
 
@@ -42,7 +44,7 @@ def test_geometry_is_kept_and_what_was_applied_is_recorded(volkit, monkeypatch):
 def test_every_filter_gives_what_its_function_does(volkit, name):
     np.save("weights.npy", np.ones((1, 2, 3)))
     values = {"sigma": 1, "rank": 2, "percentile": 30, "weights": "weights.npy"}
-    needed = {key: values[key] for key in FILTERS[name].needs}
+    needed = {key: values[key] for key in FILTERS[name].required}
     assert (
         volkit("filter", name, "scan.h5", "a.h5", *(f"--{key}={value}" for key, value in needed.items()))[0]
         == 0

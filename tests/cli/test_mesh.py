@@ -1,4 +1,4 @@
-"""The mesh command."""
+"""Tests `volkit mesh`."""
 
 import numpy as np
 import pytest
@@ -8,10 +8,14 @@ from tests.rendering.shapes import distances
 
 
 @pytest.mark.parametrize("output", ["ball.stl", "ball.PLY"])
-@pytest.mark.parametrize("hand", [1, -1])
-def test_a_mesh_is_in_physical_units_with_its_normals_outward(volkit, output, hand):
+@pytest.mark.parametrize("handedness", [1, -1])
+def test_a_mesh_is_in_physical_units_with_its_normals_outward(volkit, output, handedness):
     trimesh = pytest.importorskip("trimesh")
-    shape, spacing, direction = (16, 50, 60), (2, 0.5, 0.5), np.array([[0, 0, hand], [1, 0, 0], [0, 1, 0]])
+    shape, spacing, direction = (
+        (16, 50, 60),
+        (2, 0.5, 0.5),
+        np.array([[0, 0, handedness], [1, 0, 0], [0, 1, 0]]),
+    )
     ball = 1e9 + 10 - distances(shape, spacing).astype(float)
     vk.save("ball.h5", vk.Volume(ball, spacing, "mm", (100, 200, 300), direction))
     assert volkit("mesh", "ball.h5", "-o", output, "--iso", "1e9")[0] == 0

@@ -1,3 +1,5 @@
+"""Tests the movies of `volkit render`."""
+
 import sys
 from fractions import Fraction
 
@@ -14,7 +16,7 @@ equal = np.testing.assert_array_equal
 
 
 @pytest.fixture
-def film(volkit):
+def render_to(volkit):
     def run(output, *options, source="scan.h5"):
         return volkit("render", source, "-o", output, "--size", "96x64", *map(str, options))
 
@@ -25,33 +27,33 @@ def picture(name):
     return np.asarray(Image.open(name))
 
 
-def test_a_saved_scene_gives_the_same_picture_and_options_change_it(film):
+def test_a_saved_scene_gives_the_same_picture_and_options_change_it(render_to):
     scene = vk.Scene(
         mode="mip", cmap="magma", camera=vk.Camera(70, 5, zoom=2), stereo=vk.Stereo("sbs", depth=2)
     )
     scene.save("a.json")
-    film("a.png", "--scene", "a.json")
+    render_to("a.png", "--scene", "a.json")
     equal(picture("a.png"), vk.render("scan.h5", scene, SIZE))
-    film("b.png", "--scene", "a.json", "--elevation", 40, "--stereo", "tb")
+    render_to("b.png", "--scene", "a.json", "--elevation", 40, "--stereo", "tb")
     changed = scene.replace(camera=vk.Camera(70, 40, zoom=2), stereo=vk.Stereo("tb", depth=2))
     equal(picture("b.png"), vk.render("scan.h5", changed, SIZE))
 
 
 @pytest.mark.parametrize("pattern", ["f##.png", "f%02d.png"])
-def test_a_turntable_loops(film, pattern):
-    assert film(pattern, "--frames", 4)[1].split() == [f"f0{number}.png" for number in range(4)]
+def test_a_turntable_loops(render_to, pattern):
+    assert render_to(pattern, "--frames", 4)[1].split() == [f"f0{number}.png" for number in range(4)]
     equal(picture("f03.png"), vk.render("scan.h5", size=SIZE, camera=vk.Camera(300)))
 
 
-def test_a_time_series_keeps_one_look(film):
+def test_a_time_series_keeps_one_transfer_function(render_to):
     vk.save("run.h5", vk.Volume(np.stack([0.25 * blobs(), blobs(), 0.5 * blobs()]), axes="tzyx"))
-    assert len(film("f%d.png", "--mode", "mip", source="run.h5")[1].split()) == 3
+    assert len(render_to("f%d.png", "--mode", "mip", source="run.h5")[1].split()) == 3
     brightest = [picture(f"f{t}.png")[..., 0].max() for t in range(3)]
     assert brightest[0] < brightest[2] < brightest[1]
     equal(picture("f1.png"), vk.render(blobs(), size=SIZE, mode="mip"))
 
 
-def test_a_path_passes_through_its_scenes(film):
+def test_a_path_passes_through_its_scenes(render_to):
     scenes = [
         vk.Scene(camera=vk.Camera(0, 0), opacity=[(0, 0), (1, 0.2)], clim=(0, 1)),
         vk.Scene(
@@ -61,7 +63,7 @@ def test_a_path_passes_through_its_scenes(film):
     ]
     for number, scene in enumerate(scenes):
         scene.save(f"{number}.json")
-    film("f%d.png", "--frames", 5, *(f"--scene={number}.json" for number in range(3)))
+    render_to("f%d.png", "--frames", 5, *(f"--scene={number}.json" for number in range(3)))
     halfway = vk.Scene(
         camera=vk.Camera(40, 20, zoom=2, target=(20, 16.5, 28)), opacity=[(0.2, 0), (1, 0.4)], clim=(0, 1.5)
     )
@@ -71,7 +73,7 @@ def test_a_path_passes_through_its_scenes(film):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.MKV", "a.gif"])
 @pytest.mark.parametrize("stereo", ["off", "sbs"])
-def test_a_video_holds_the_frames_in_order_and_in_their_colours(film, name, stereo):
+def test_a_video_holds_the_frames_in_order_and_in_their_colours(render_to, name, stereo):
     av = pytest.importorskip("av")
     options = (
         "--frames",
@@ -83,8 +85,8 @@ def test_a_video_holds_the_frames_in_order_and_in_their_colours(film, name, ster
         "--stereo",
         stereo,
     )
-    film("f%d.png", *options)
-    assert film(name, *options)[0] == 0
+    render_to("f%d.png", *options)
+    assert render_to(name, *options)[0] == 0
     if name == "a.gif":
         frames = [np.asarray(frame.convert("RGB")) for frame in ImageSequence.Iterator(Image.open(name))]
     else:
@@ -101,10 +103,10 @@ def test_a_video_holds_the_frames_in_order_and_in_their_colours(film, name, ster
     ("layout", "mode", "box", "aspect"),
     [("sbs", 1, 2, 1), ("sbs-half", 1, 2, 2), ("tb-half", 3, 1, Fraction(1, 2)), ("cross", 11, None, 1)],
 )
-def test_stereo_movies_carry_their_tags(film, tmp_path, layout, mode, box, aspect):
+def test_stereo_movies_carry_their_tags(render_to, tmp_path, layout, mode, box, aspect):
     av = pytest.importorskip("av")
     for name in ("a.mkv", "a.mp4"):
-        film(name, "--frames", 2, "--stereo", layout)
+        render_to(name, "--frames", 2, "--stereo", layout)
         with av.open(name) as video:
             assert video.streams.video[0].sample_aspect_ratio == aspect
             assert (b"frame-packing=" in (tmp_path / name).read_bytes()) == bool(box)
@@ -114,15 +116,15 @@ def test_stereo_movies_carry_their_tags(film, tmp_path, layout, mode, box, aspec
 
 
 @pytest.mark.parametrize("codec", ["no-such-codec", "aac", "gif"])
-def test_a_codec_that_cannot_serve_gives_way_to_x264(film, codec):
+def test_an_unusable_codec_falls_back_to_x264(render_to, codec):
     av = pytest.importorskip("av")
-    assert "so x264 does" in film("a.mp4", "--frames", 2, "--codec", codec, "--size", "95x63")[2]
+    assert "so x264 does" in render_to("a.mp4", "--frames", 2, "--codec", codec, "--size", "95x63")[2]
     with av.open("a.mp4") as video:
         assert [(frame.width, frame.height) for frame in video.decode(video=0)] == [(95, 63)] * 2
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.gif"])
-def test_an_interrupted_export_leaves_the_earlier_file(film, tmp_path, monkeypatch, name):
+def test_an_interrupted_export_leaves_the_earlier_file(render_to, tmp_path, monkeypatch, name):
     pytest.importorskip("av")
     frame, counter = Engine.frame, iter(range(9))
 
@@ -133,7 +135,7 @@ def test_an_interrupted_export_leaves_the_earlier_file(film, tmp_path, monkeypat
 
     monkeypatch.setattr(Engine, "frame", interrupted)
     (tmp_path / name).write_text("precious")
-    assert film(name, "--stereo", "sbs", "--force")[0] == 1
+    assert render_to(name, "--stereo", "sbs", "--force")[0] == 1
     assert sorted(each.name for each in tmp_path.iterdir()) == [name, "scan.h5"]
     assert (tmp_path / name).read_text() == "precious"
 
@@ -152,10 +154,10 @@ def test_an_interrupted_export_leaves_the_earlier_file(film, tmp_path, monkeypat
         ("f%d.png --frames 3", "f2.png exists"),
     ],
 )
-def test_a_mistake_writes_nothing(film, tmp_path, monkeypatch, options, cause):
+def test_a_mistake_writes_nothing(render_to, tmp_path, monkeypatch, options, cause):
     monkeypatch.setitem(sys.modules, "av", None)
     vk.Scene().save("a.json"), vk.Scene(stereo="tb").save("b.json"), (tmp_path / "f2.png").touch()
     before = set(tmp_path.iterdir())
-    status, _, err = film(*options.split())
+    status, _, err = render_to(*options.split())
     assert (bool(status), cause in err) == (True, True), err
     assert set(tmp_path.iterdir()) == before

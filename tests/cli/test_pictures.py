@@ -1,3 +1,5 @@
+"""Tests the still pictures of `volkit render`, and its scene options."""
+
 import h5py
 import numpy as np
 import pytest

@@ -12,11 +12,13 @@ from volkit.opencl.devices.device import runtime_of
 
 
 def fill(device):
-    can = runtime_of(device).capabilities
-    voxels = (128 << 20 if can.is_cpu else min(can.max_alloc, can.memory // 100)) // 4
+    capabilities = runtime_of(device).capabilities
+    voxels = (
+        128 << 20 if capabilities.is_cpu else min(capabilities.max_alloc, capabilities.memory // 100)
+    ) // 4
     fields = [vk.Field(np.broadcast_to(np.float32(1), (voxels >> 18, 512, 512)))]
     jobs.heat(fields[0], 0.1).max()
-    if can.is_cpu:
+    if capabilities.is_cpu:
         room = psutil.Process().memory_info().vms + (1 << 30)
         resource.setrlimit(resource.RLIMIT_AS, (room, room))
     with pytest.raises(vk.VolkitError, match=r"no room for \d+ more bytes") as caught:  # noqa: PT012

@@ -1,4 +1,4 @@
-"""One job of each kind, each with an answer that does not come from volkit."""
+"""Defines one small job of each kind, each checked against an answer that does not come from volkit."""
 
 import numpy as np
 from scipy import ndimage
@@ -12,6 +12,7 @@ def noise(seed):
 
 
 def heated(u, steps):
+    """Returns `u` after steps of the heat equation, computed by SciPy."""
     for _ in range(steps):
         u = u + 0.1 * ndimage.laplace(u)
     return u
@@ -38,7 +39,7 @@ def filters(u, device=None):
 
 
 def picture(u, device=None):
-    """Of a block that is uniform but for a dark corner, so that its centre shows its value as a grey."""
+    """Renders a block that is uniform but for a dark corner, so that its centre shows its value as a grey."""
     block = np.full_like(u, u[0, 0, 0])
     block[0, 0, 0] = 0
     scene = vk.Scene(mode="mip", clim=(0, 1), cmap="gray", smooth=1)

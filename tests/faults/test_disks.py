@@ -1,4 +1,4 @@
-"""Full and read-only disks: real ones, mounted where only the test's own process sees them."""
+"""Tests full and read-only disks. They are real, and mounted where only the test's own process sees them."""
 
 import subprocess
 import sys
@@ -31,14 +31,15 @@ def on_disk(tmp_path):
     return run
 
 
-def at_home(folder):
+def home_in(folder):
+    """Returns the environment variables that make `folder` the home, with every cache inside it."""
     elsewhere = "VOLKIT_CACHE_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"
     return {"HOME": folder} | dict.fromkeys(elsewhere)
 
 
 def test_a_read_only_home(on_disk, tmp_path):
     setup = "mount -o remount,ro disk; touch disk/a 2>/dev/null && exit 9"
-    run = on_disk(setup, "-m", "tests.faults.jobs", **at_home(tmp_path / "disk"))
+    run = on_disk(setup, "-m", "tests.faults.jobs", **home_in(tmp_path / "disk"))
     assert (run.returncode, run.stderr) == (0, "")
 
 
@@ -46,16 +47,15 @@ def test_a_read_only_home(on_disk, tmp_path):
 def test_home_and_temporary_files_on_a_full_disk(on_disk, tmp_path, room):
     script = "from tests.faults import jobs; jobs.stencil(jobs.noise(0))"
     setup = f"{FILL}; truncate --size=-{room} disk/filler"
-    run = on_disk(setup, "-c", script, TMPDIR=tmp_path / "disk", **at_home(tmp_path / "disk"))
+    run = on_disk(setup, "-c", script, TMPDIR=tmp_path / "disk", **home_in(tmp_path / "disk"))
     assert (run.returncode, run.stderr) == (0, "")
 
 
 def test_no_room_for_temporary_files_anywhere_is_named(on_disk, tmp_path, device):
     if "Portable" not in device.driver:
         pytest.skip("only PoCL needs them")
-    script = (
-        "from volkit.opencl.drivers import driver; driver._USUAL_SCRATCH = (); import volkit; volkit.Device()"
-    )
+    script = "from volkit.opencl.drivers import driver; driver._SCRATCH_PARENTS = ()"
+    script += "; import volkit; volkit.Device()"
     run = on_disk(FILL, "-c", script, TMPDIR=tmp_path / "disk")
     assert "volkit.errors.DeviceError" in run.stderr
     assert "set TMPDIR" in run.stderr

@@ -1,4 +1,4 @@
-"""No Ctrl-C is swallowed while a file is written, even one that strikes in a finaliser."""
+"""Tests that no Ctrl-C is lost while a file is written, even one that arrives in a finaliser."""
 
 import signal
 
@@ -9,7 +9,7 @@ import pytest
 import volkit as vk
 
 
-class Struck:
+class InterruptsWhenFreed:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
         sum(range(9))
@@ -26,14 +26,14 @@ WRITES = {
 @pytest.mark.parametrize("name", WRITES)
 @pytest.mark.parametrize("method", ["__init__", "close"])
 def test_ctrl_c_in_a_finaliser_ends_the_write(tmp_path, name, method, monkeypatch):
-    real, strikes = getattr(h5py.File, method), [Struck]
+    real, pending = getattr(h5py.File, method), [InterruptsWhenFreed]
 
-    def struck(*given, **more):
+    def interrupted(*given, **more):
         real(*given, **more)
-        if strikes:
-            strikes.pop()()
+        if pending:
+            pending.pop()()
 
-    monkeypatch.setattr(h5py.File, method, struck)
+    monkeypatch.setattr(h5py.File, method, interrupted)
     with pytest.raises(KeyboardInterrupt):
         WRITES[name](tmp_path / "a.h5")
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

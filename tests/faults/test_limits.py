@@ -1,4 +1,4 @@
-"""The manual's limits are refused by name, before anything is built or allocated for them."""
+"""Tests that a call past one of the manual's limits names it, before anything is built or allocated."""
 
 import itertools
 from functools import reduce
@@ -22,7 +22,7 @@ def called(function):
     return lambda: vk.stencil(function)(U)
 
 
-BEYOND = {
+OVER_THE_LIMIT = {
     "reach": (called(lambda u: u[0, 33, 0]), "reach 32"),
     "vast reach": (called(lambda u: u[10**12, 0, 0]), "reach 32"),
     "reach by steps": (called(lambda u: reduce(lambda v, _: v[0, 0, 1] * v, range(40), u)), "reach 32"),
@@ -47,10 +47,10 @@ BEYOND = {
 }
 
 
-@pytest.mark.parametrize("name", BEYOND)
+@pytest.mark.parametrize("name", OVER_THE_LIMIT)
 def test_a_limit_is_named_at_once(name, device, monkeypatch):
-    for owner, costly in (compiler, "build"), (Allocator, "_block"):
+    for owner, costly in (compiler, "build"), (Allocator, "_get_block"):
         monkeypatch.setattr(owner, costly, lambda *_: pytest.fail("work has begun"))
-    call, limit = BEYOND[name]
+    call, limit = OVER_THE_LIMIT[name]
     with pytest.raises(vk.VolkitError, match=limit):
         call()

@@ -1,4 +1,4 @@
-"""A device that runs out of memory, and programs that run for long."""
+"""Tests devices that run out of memory, and that long runs do not leak it."""
 
 import itertools
 import json
@@ -17,10 +17,10 @@ from volkit.opencl.memory.allocator import Allocator
 
 @pytest.fixture
 def failing(monkeypatch):
-    """Runs `work` with room for no allocation, then for one, and so on. Yields after each refusal."""
+    """Runs `work` with room for no allocation, then for one, and so on. Yields after each failure."""
 
     def attempts(work):
-        allocate = Allocator._block
+        allocate = Allocator._get_block
         for room in itertools.count():
             taken = itertools.count()
 
@@ -30,7 +30,7 @@ def failing(monkeypatch):
                 return allocate(*arguments)
 
             with monkeypatch.context() as patch:
-                patch.setattr(Allocator, "_block", scarce)
+                patch.setattr(Allocator, "_get_block", scarce)
                 try:
                     work()
                 except DeviceMemoryError:
@@ -49,7 +49,7 @@ def test_whichever_allocation_fails_the_next_call_works(job, failing, either_kin
         job(jobs.noise(1), either_kind)
 
 
-def test_a_renderer_outlives_a_refusal(failing):
+def test_a_renderer_survives_a_failed_allocation(failing):
     u, size = jobs.noise(0), (32, 24)
     plain, rich = vk.Scene(), vk.Scene(smooth=1, shadows=True, clim=(0.3, 0.7))
     answers = [vk.render(u, scene, size) for scene in (plain, rich)]
@@ -63,7 +63,7 @@ def test_a_renderer_outlives_a_refusal(failing):
         renderers[-1].render(plain, size)
 
 
-def test_a_simulation_outlives_a_refusal(failing, either_kind):
+def test_a_simulation_survives_a_failed_allocation(failing, either_kind):
     u = jobs.noise(0)
     run = vk.Simulation(jobs.heat, {"u": u, "alpha": 0.1}, device=either_kind)
 
@@ -89,7 +89,7 @@ def test_a_device_that_is_really_full(device):
 def test_a_cpu_is_refused_what_the_host_does_not_have(tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text(f"{1 << 30}\n")
     (tmp_path / "memory.stat").write_text(f"anon {1000 << 20}\nfile {20 << 20}\n")
-    monkeypatch.setattr(resources, "_CONTAINER", tmp_path)
+    monkeypatch.setattr(resources, "_CGROUP", tmp_path)
     cpu = machine.pretend("cpu")
     with pytest.raises(DeviceMemoryError, match="no room"):
         vk.Field(np.ones((25, 512, 512), np.float32), cpu)
@@ -97,7 +97,7 @@ def test_a_cpu_is_refused_what_the_host_does_not_have(tmp_path, monkeypatch):
 
 
 def test_ten_thousand_calls_leave_memory_flat():
-    run = machine.python("-m", "tests.faults.marathon")
+    run = machine.python("-m", "tests.faults.soak")
     assert run.returncode == 0, run.stderr
     for job, growth in json.loads(run.stdout).items():
         assert growth["host bytes"] < 4 << 20, job

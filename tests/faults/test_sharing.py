@@ -1,4 +1,4 @@
-"""Several threads on one device, and several processes on one cache."""
+"""Tests several threads on one device, and several processes on one cache."""
 
 import sys
 import threading

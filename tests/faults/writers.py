@@ -1,4 +1,4 @@
-"""Writes every kind of file over an earlier one, in a folder that it first fills but for some room."""
+"""Fills a folder's disk but for a little room, then tries to write each kind of file over an earlier one."""
 
 import contextlib
 import io
@@ -35,7 +35,8 @@ CALLS = {
 }
 
 
-def refusal(path):
+def error_message(path):
+    """Writes the file that `path` names, which must fail, and returns the message."""
     if path.name in CALLS:
         with pytest.raises(vk.VolkitError) as caught:
             CALLS[path.name](path)
@@ -61,7 +62,7 @@ def try_all(folder, room):
     )
     before = contents(folder)
     for name in (*COMMANDS, *CALLS):
-        message = refusal(folder / name)
+        message = error_message(folder / name)
         assert "No space left on device" in message, message
         assert contents(folder) == before, name
 

@@ -1,0 +1,1 @@
+"""Tests of devices, drivers, kernel builds and fields."""

@@ -17,6 +17,7 @@ from volkit.bench.cases.stencil_case import Case
 from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 from volkit.bench.roofline import multiply_add, plain_march
 from volkit.ndimage.execution import executor
+from volkit.opencl.devices.device import runtime_of
 from volkit.rendering.out_of_core.streaming import bricking
 from volkit.rendering.volumes.budget import Budget
 
@@ -93,16 +94,18 @@ def pictures(device, paths):
             assert renderer.render(
                 size=(9, 7), mode=mode, stereo=stereo, step=1, background="transparent"
             ).any()
-    # A small light volume, and all that can be added to a march.
+    # A tiny grid keeps the light volume small, while every optional feature of the ray marcher is on.
     small, everything = blob[:2, 1:3, 10:12].astype("u1"), {"slices": "y", "clips": "z", "overlays": "box"}
     everything |= {"shadows": True, "interpolation": "cubic", "samples": 2, "step": 2}
     for path, mode in zip(paths, ("dvr", "iso"), strict=False):
         renderer = vk.Renderer([small, small[::-1]], device, path, labels=small[..., ::-1] // 50)
         assert renderer.render(size=(3, 2), mode=mode, occlusion=mode == "dvr", **everything).any()
         assert renderer.pick((1, 1), size=(3, 3), mode="slices")
-    askew = vk.Volume(small, 0.7, origin=(0.2, 0.1, 0.3))
-    assert vk.render([vk.Volume(small, 1.1), askew], size=(3, 2), labels=askew, step=2, device=device).any()
-    # In two bricks.
+    misaligned = vk.Volume(small, 0.7, origin=(0.2, 0.1, 0.3))
+    assert vk.render(
+        [vk.Volume(small, 1.1), misaligned], size=(3, 2), labels=misaligned, step=2, device=device
+    ).any()
+    # These patches force out-of-core rendering, in two bricks.
     with (
         mock.patch.object(Budget, "fits", return_value=False),
         mock.patch.object(bricking, "_MOST_VOXELS", 5 * 9 * 16),
@@ -134,14 +137,14 @@ def benchmarks(device):
         sums = multiply_add.work_and_entries(benchmark, "float32", (2,))[1][0].set_up
         march = partial(plain_march.in_opencl, benchmark, plain_march.March(voxels, (3, 2), 2))
         for set_up in (arena.naive, arena.one_channel_image, arena.image_by_way_of_buffer, sums, march):
-            contender = set_up()
-            assert contender.is_right(contender.run())
+            candidate = set_up()
+            assert candidate.is_right(candidate.run())
 
 
 if __name__ == "__main__":
     used, read = set(), kernels._read
     kernels._read = lambda name: used.add(name) or read(name)
-    limits = vk.Device()._runtime.capabilities
+    limits = runtime_of(vk.Device()).capabilities
     assert (limits.kind, limits.max_group, limits.local_memory) == ("simulator", 256, 16384)
     if sys.argv[1] == "gpu":
         stencils(vk.Device(), ("buffer", "local", "image"))

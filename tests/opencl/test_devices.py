@@ -1,3 +1,5 @@
+"""Tests how devices are selected, paced and profiled."""
+
 import platform
 import sys
 from types import SimpleNamespace
@@ -22,7 +24,7 @@ def test_every_way_to_name_a_device_gives_the_same_one(monkeypatch):
     assert vk.Device() is vk.devices()[-1]
 
 
-def test_a_drivers_version_is_not_taken_for_opencls():
+def test_the_opencl_version_does_not_match_as_a_driver_version():
     pocl = SimpleNamespace(name="PoCL", version="OpenCL 3.0 PoCL 3.1")
     listed = SimpleNamespace(name="cpu", vendor="AMD", platform=pocl, driver_version="3.1")
     assert [selection._matches(listed, text) for text in ("3.0", "3.1", "pocl")] == [False, True, True]
@@ -58,16 +60,16 @@ def test_bad_choices_are_explained(arguments, message):
         vk.Device(**arguments)
 
 
-def test_a_device_that_fails_its_proof_is_passed_over(monkeypatch):
+def test_a_device_that_fails_its_smoke_test_is_skipped(monkeypatch):
     real = runtime_of(vk.Device()).queue.device
     answers = iter([False, True, True])
-    monkeypatch.setattr(selection, "_proves", lambda queue, image: next(answers))
+    monkeypatch.setattr(selection, "_passes_smoke_test", lambda queue, image: next(answers))
 
-    class Forgetful(dict):
+    class NeverCached(dict):
         def __contains__(self, key):
             return False
 
-    monkeypatch.setattr(selection, "_tried", Forgetful())
+    monkeypatch.setattr(selection, "_connections", NeverCached())
     monkeypatch.setattr(driver, "listed_devices", lambda: (real, real))
     monkeypatch.delenv("VOLKIT_DEVICE", raising=False)
     assert vk.Device().name == real.name.strip()
@@ -122,7 +124,7 @@ def test_a_forked_child_is_told_to_spawn_instead_of_hanging():
     assert "get_context('spawn')" in machine.python("-c", FORKING).stderr
 
 
-def test_the_ranks_of_a_node_take_its_best_devices_in_turn():
+def test_the_ranks_of_a_node_share_its_best_devices_round_robin():
     def listed(name, kind, driver):
         return SimpleNamespace(name=name, type=kind, platform=SimpleNamespace(name=driver))
 
@@ -132,23 +134,23 @@ def test_the_ranks_of_a_node_take_its_best_devices_in_turn():
         listed("built in", cl.device_type.GPU, "Intel"),
         listed("cpu", cl.device_type.CPU, "PoCL"),
     ]
-    assert [selection._taking_turns(devices, turn)[0].name for turn in range(5)] == list("abcab")
+    assert [selection._round_robin(devices, local_rank)[0].name for local_rank in range(5)] == list("abcab")
 
 
-@pytest.mark.parametrize("is_mended", [False, True])
-def test_a_launcher_that_may_have_hidden_the_gpu_is_named(is_mended, device, monkeypatch, caplog):
+@pytest.mark.parametrize("is_worked_around", [False, True])
+def test_a_launcher_that_may_have_hidden_the_gpu_is_named(is_worked_around, device, monkeypatch, caplog):
     variables = {"OMPI_COMM_WORLD_RANK": "0", "OCL_ICD_FILENAMES": "libpocl.so"}
-    monkeypatch.setattr("os.environ", variables | (ALL_DRIVERS if is_mended else {}))
+    monkeypatch.setattr("os.environ", variables | (ALL_DRIVERS if is_worked_around else {}))
     is_cpu = in_turn(None, 0).kind == "cpu"
-    assert ("HWLOC_COMPONENTS=-opencl" in caplog.text) == (is_cpu and not is_mended)
+    assert ("HWLOC_COMPONENTS=-opencl" in caplog.text) == (is_cpu and not is_worked_around)
 
 
-def test_only_a_device_with_a_clock_tells_its_time(device):
+def test_only_a_profiling_device_times_its_commands(device):
     restricted = vk.Device(device, restrict="no-images")
     assert profiling.with_clock(restricted).restrict == "no-images"
-    for each, has_clock in ((restricted, False), (profiling.with_clock(restricted), True)):
+    for each, is_profiled in ((restricted, False), (profiling.with_clock(restricted), True)):
         field = vk.Field(np.ones((32, 32, 32), "f4"), each)
         with profiling.journal() as commands:
             field.copy()
             each.finish()
-        assert bool(profiling.busy_seconds(commands)) is has_clock
+        assert bool(profiling.busy_seconds(commands)) is is_profiled

@@ -1,4 +1,4 @@
-"""What other vendors' drivers do, acted out on this one."""
+"""Imitates the behaviour of other vendors' drivers on the one at hand."""
 
 import ctypes
 import gc
@@ -27,8 +27,8 @@ WEIGHTS = np.random.default_rng(1).random((5, 5, 5))
 
 
 @pytest.fixture(params=[64, 16])
-def cramped(request, monkeypatch):
-    """A GPU whose kernels, once built, allow smaller groups than it does itself."""
+def small_group_gpu(request, monkeypatch):
+    """Returns a GPU whose built kernels allow smaller work groups than the device itself does."""
     build = compiler.build
     monkeypatch.setattr(compiler, "build", lambda *given: replace(build(*given), max_group=request.param))
     monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
@@ -57,13 +57,13 @@ def check_stencils(device, path):
 
 
 @pytest.mark.parametrize("path", ["auto", "local"])
-def test_groups_fit_each_kernels_own_limit(path, cramped):
-    check_filters(cramped, path)
-    check_stencils(cramped, path)
+def test_groups_fit_each_kernels_own_limit(path, small_group_gpu):
+    check_filters(small_group_gpu, path)
+    check_stencils(small_group_gpu, path)
 
 
-def test_steps_go_singly_where_no_group_for_a_pass_fits(cramped):
-    simulation, expected = vk.Simulation(vk.stencil(heat), {"u": DATA}, fuse=2, device=cramped), DATA
+def test_temporal_blocking_falls_back_to_single_steps_where_no_group_fits(small_group_gpu):
+    simulation, expected = vk.Simulation(vk.stencil(heat), {"u": DATA}, fuse=2, device=small_group_gpu), DATA
     simulation.step(4)
     for _ in range(4):
         expected = expected + 0.1 * scipy_ndimage.laplace(expected)
@@ -99,8 +99,10 @@ def test_a_kernel_that_cannot_be_made_is_built_again_from_source(failures, tmp_p
         return vk.stencil(lambda u: 2 * u)(DATA, device=machine.pretend())
 
     doubled()
-    names, handle = ["no_such_kernel"] * failures, compiler._handle
-    monkeypatch.setattr(compiler, "_handle", lambda made, name: handle(made, names.pop() if names else name))
+    names, handle = ["no_such_kernel"] * failures, compiler._create_handle
+    monkeypatch.setattr(
+        compiler, "_create_handle", lambda made, name: handle(made, names.pop() if names else name)
+    )
     with caplog.at_level(logging.DEBUG, "volkit"):
         if failures == 1:
             np.testing.assert_array_equal(doubled(), 2 * DATA)
@@ -115,12 +117,12 @@ def test_the_context_outlives_the_users_own_reference():
     device = vk.Device(cl.CommandQueue(context))
     del context
     gc.collect()
-    assert device._connection.context == runtime_of(device).queue.context
+    assert runtime_of(device).connection.context == runtime_of(device).queue.context
     assert vk.Field(np.ones((2, 3, 4), "u1"), device).sum() == 24
 
 
 def test_an_integrated_gpus_memory_is_the_hosts():
-    # 64 MB on the host while it is narrowed, and as much again on the device.
+    # The voxel conversion takes 64 MB on the host, and its result as much again on the device.
     given = inputs.gather(np.broadcast_to(0.0, (250, 250, 256)))
     fits = [
         Budget(replace(machine.can(), kind="gpu", is_integrated=is_integrated), "100M").fits(

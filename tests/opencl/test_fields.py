@@ -1,3 +1,5 @@
+"""Tests `Field`: transfers, sharing with pyopencl, slicing, reductions and NumPy's protocols."""
+
 import operator
 
 import numpy as np
@@ -9,6 +11,7 @@ from volkit.opencl.devices.device import runtime_of
 
 
 def counting(shape, dtype="f4"):
+    """Returns an array whose voxels count up, and start again at 251."""
     return (np.arange(np.prod(shape)) % 251).reshape(shape).astype(dtype)
 
 
@@ -21,14 +24,14 @@ def test_every_type_comes_back_as_it_went(dtype, either_kind):
 
 
 @pytest.mark.parametrize("shape", [(40, 3, 5), (2, 90, 7), (2, 3, 393)])
-def test_transfers_in_many_pinned_chunks(shape):
+def test_transfers_in_many_pinned_chunks(shape, monkeypatch):
     device = machine.pretend("gpu")
-    runtime_of(device).transfers._chunk_bytes = 1024
+    monkeypatch.setattr("volkit.opencl.memory.transfers._MAX_CHUNK_BYTES", 1024)
     array = counting(shape)
     np.testing.assert_array_equal(vk.Field(array, device).numpy(), array)
 
 
-def test_lent_results_stay_whole_while_any_view_lives():
+def test_pooled_results_stay_intact_while_any_view_lives():
     runtime = runtime_of(machine.pretend("gpu"))
 
     def fetched(value):
@@ -43,22 +46,22 @@ def test_lent_results_stay_whole_while_any_view_lives():
 def test_fields_are_independent_of_their_sources(either_kind):
     array = counting((2, 3, 5))
     field = vk.Field(array, either_kind)
-    twin = field.copy()
+    copied = field.copy()
     array += 1
     np.testing.assert_array_equal(field.numpy(), array - 1)
     field.set(array)
     np.testing.assert_array_equal(field.numpy(), array)
-    np.testing.assert_array_equal(twin.numpy(), array - 1)
+    np.testing.assert_array_equal(copied.numpy(), array - 1)
 
 
 def test_to_pyopencl_shares_and_outlives_the_field():
     array = counting((2, 3, 5))
     field = vk.Field(array)
-    theirs = field.to_pyopencl()
+    shared = field.to_pyopencl()
     field.set(2 * array)
     del field
     vk.Field(0 * array).to_pyopencl()
-    np.testing.assert_array_equal(theirs.get(), 2 * array)
+    np.testing.assert_array_equal(shared.get(), 2 * array)
 
 
 @pytest.mark.parametrize(
@@ -72,6 +75,7 @@ def test_a_refused_set_changes_nothing(values, message):
 
 
 def as_image(array, device=None):
+    """Returns a field that has been moved to the image layout, where the device allows that."""
     field = vk.Field(array, device)
     vk.stencil(lambda u: u)(field, path="image")
     return field

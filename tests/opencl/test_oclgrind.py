@@ -1,3 +1,5 @@
+"""Runs every kernel in the Oclgrind simulator, which reports invalid accesses and data races."""
+
 import re
 from pathlib import Path
 
@@ -14,7 +16,8 @@ FOR_BENCHMARKS = {path.stem for path in (machine.ROOT / "kernels" / "bench").glo
 
 RACE = """
 import numpy as np, volkit as vk
-runtime = vk.Device()._runtime
+from volkit.opencl.devices.device import runtime_of
+runtime = runtime_of(vk.Device())
 kernel = runtime.kernel("__kernel void k(__global int *a) { *a = get_global_id(0); }", "k")
 runtime.launch_each(kernel, 2, [runtime.allocator.buffer(4)])
 runtime.finish()
@@ -39,10 +42,10 @@ def oclgrind(tmp_path):
 @pytest.mark.parametrize(("kind", "not_used"), [("gpu", FOR_CPUS), ("cpu", FOR_GPUS | FOR_BENCHMARKS)])
 def test_every_kernel_is_clean(kind, not_used, oclgrind):
     run = machine.python("-m", "tests.opencl.every_kernel", kind, **oclgrind)
-    # Its compiler counts the loops that it would not unroll.
+    # Oclgrind's compiler counts the loops that it would not unroll.
     faults = re.sub(r"\d+ warnings? generated.\n", "", run.stderr)
     assert (run.returncode, faults) == (0, "")
-    # The checks of a checked device read its guard zones, which to Oclgrind is a fault.
+    # Bounds checks are left out: they read the guard zones, which Oclgrind reports as a fault.
     sources = {path.stem for path in (machine.ROOT / "kernels").rglob("*.cl")} - {"bounds_checks"}
     assert sources - {Path(name).stem for name in run.stdout.split()} == not_used
 

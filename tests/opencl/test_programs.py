@@ -1,4 +1,4 @@
-"""Building kernels: restrictions, errors and the disk cache."""
+"""Tests kernel builds: restrictions, errors and the disk cache."""
 
 import pytest
 

@@ -1,1 +1,9 @@
-"""The `volkit` command. One module a command: parse, call the library, print."""
+"""The `volkit` command line. Each command parses its options, calls the library and prints the result.
+
+- `main` is the entry point, and `commands` has one module for each command.
+- `options` has the options that commands share, `scene_options` those of `view` and `render`, and
+  `filter_options` the table of filters.
+- `files` opens inputs and checks outputs, `movie` writes the movies of `render`, and `output` prints.
+
+The library is imported inside functions, so that `volkit --help` loads nothing but click.
+"""

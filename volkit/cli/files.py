@@ -1,4 +1,4 @@
-"""How commands open their input and guard their output."""
+"""Opens the commands' inputs, and checks that their outputs are safe to write."""
 
 import re
 import signal
@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from volkit.cli.options import Params
 from volkit.errors import FileError, InputError
 from volkit.host.files import check_destination, expanded
 
@@ -16,69 +17,75 @@ if TYPE_CHECKING:
     from volkit.datasets.assembly import Opened
     from volkit.datasets.volume import Volume
 
-OPTIONS = "dataset", "axes", "spacing", "unit", "level", "time", "channel", "shape", "raw_dtype", "offset"
+# These are the options of `options.file_options`.
+PARAM_NAMES = "dataset", "axes", "spacing", "unit", "level", "time", "channel", "shape", "raw_dtype", "offset"
 
 
-def examine(file: str, given: dict[str, Any]) -> "Opened":
+def examine(file: str, params: Params) -> "Opened":
+    """Opens a file as its options say, at the chosen level, time point and channels. It logs nothing."""
     from volkit.datasets import opening
 
-    raw = {"shape": given["shape"], "dtype": given["raw_dtype"], "offset": given["offset"]}
-    found = opening.examine(
-        file, given["dataset"], given["axes"], given["spacing"], unit=given["unit"], **raw
+    raw = {"shape": params["shape"], "dtype": params["raw_dtype"], "offset": params["offset"]}
+    opened = opening.examine(
+        file, params["dataset"], params["axes"], params["spacing"], unit=params["unit"], **raw
     )
-    levels, level = found.volume.levels, given["level"] or 0
+    levels, level = opened.volume.levels, params["level"] or 0
     if not -len(levels) <= level < len(levels):
         raise InputError(f"--level {level} is out of range: the file has {len(levels)}, counted from 0.")
     return replace(
-        found, volume=levels[level].select(t=given["time"], c=_channels(found.volume, given["channel"]))
+        opened,
+        volume=levels[level].select(t=params["time"], c=_channel_indices(opened.volume, params["channel"])),
     )
 
 
-def opened(file: str, given: dict[str, Any]) -> "Opened":
-    """`examine`, saying what was guessed."""
+def open_input(file: str, params: Params) -> "Opened":
+    """Opens a file as `examine` does, and logs what was guessed."""
     from volkit.datasets import opening
 
-    opening.announce(found := examine(file, given))
-    return found
+    opening.announce(opened := examine(file, params))
+    return opened
 
 
-def opened_labels(source: "Opened", given: dict[str, Any]) -> "Opened | None":
-    """The file that --labels names; or, if there is none, that dataset of the volume's own file."""
+def open_labels(source: "Opened", params: Params) -> "Opened | None":
+    """Opens the file that --labels names or, if there is none, that dataset of the volume's own file."""
     from volkit.datasets import opening
 
-    if (name := given["labels"]) is None:
+    if (name := params["labels"]) is None:
         return None
-    if given["as_labels"]:
+    if params["as_labels"]:
         raise InputError("Give --labels or --as-labels, not both.")
     is_dataset = not any(expanded(path).exists() for path in (name, name.rpartition(":/")[0] or name))
     is_dataset = is_dataset and source.scan.dataset is not None and not re.search(r"\.\w{2,4}(:|$)", name)
     # Labels have no channels.
-    axes = given["axes"] and given["axes"].lower().replace("c", "")
-    found = opening.examine(source.path if is_dataset else name, name if is_dataset else None, axes, None)
-    opening.announce(found)
-    level = next((each for each in found.volume.levels if each.shape == source.volume.shape), found.volume)
-    return replace(found, volume=level.select(t=given["time"] if level.timepoints > 1 else None))
+    axes = params["axes"] and params["axes"].lower().replace("c", "")
+    opened = opening.examine(source.path if is_dataset else name, name if is_dataset else None, axes, None)
+    opening.announce(opened)
+    level = next((each for each in opened.volume.levels if each.shape == source.volume.shape), opened.volume)
+    return replace(opened, volume=level.select(t=params["time"] if level.timepoints > 1 else None))
 
 
-def label_layer(labels: "Opened | None", given: dict[str, Any]) -> Any:
-    """As the renderer takes it."""
-    return labels.volume if labels else given["as_labels"] or None
+def label_layer(labels: "Opened | None", params: Params) -> "Volume | bool | None":
+    """Returns the renderer's argument `labels`: a volume, True for --as-labels, or None."""
+    return labels.volume if labels else params["as_labels"] or None
 
 
-def _channels(volume: "Volume", text: str | None) -> list[int] | None:
+def _channel_indices(volume: "Volume", text: str | None) -> list[int] | None:
+    """Parses --channel, which holds names or numbers separated by commas."""
     if text is None:
         return None
-    is_one = text.casefold() in (name.casefold() for name in volume.channel_names or ())
-    return [_channel(volume, part) for part in ([text] if is_one else map(str.strip, text.split(",")))]
+    is_one_name = text.casefold() in (name.casefold() for name in volume.channel_names or ())
+    return [
+        _channel_index(volume, part) for part in ([text] if is_one_name else map(str.strip, text.split(",")))
+    ]
 
 
-def _channel(volume: "Volume", text: str) -> int:
+def _channel_index(volume: "Volume", text: str) -> int:
     from volkit import checks
 
     names = volume.channel_names or ()
     folded = [name.casefold() for name in names]
     is_index = re.fullmatch(r"[+-]?[0-9]{1,18}", text.strip())
-    # A name may be a wavelength.
+    # A channel's name may be a number too, such as a wavelength.
     if is_index and (int(text) < volume.channels or text not in names):
         return int(text)
     if text.casefold() not in folded:
@@ -87,6 +94,7 @@ def _channel(volume: "Volume", text: str) -> int:
 
 
 def short_name(source: "Opened") -> str:
+    """Returns the file's name without its folder, followed by its dataset."""
     return source.path.name + (f":{source.scan.dataset}" if source.scan.dataset else "")
 
 
@@ -95,32 +103,33 @@ def checked_output(output: Path, source: "Opened", force: bool) -> Path:
 
 
 def checked_outputs(outputs: list[Path], source: "Opened", force: bool) -> list[Path]:
+    """Returns the expanded paths, or raises if one would replace the input, or any file without `force`."""
     from volkit.datasets.volume_parts import files_behind
 
     outputs = list(map(expanded, outputs))
     for output in outputs:
         check_destination(output, overwrite=True)
     if existing := list(filter(Path.is_file, outputs)):
-        # A folder among the files behind a volume is all input.
+        # If a volume is stored as a folder, everything in that folder counts as input.
         inputs = {*files_behind(source.volume), *source.scan.headers, *filter(Path.is_file, [source.path])}
-        taken = {_identity(each) for each in inputs if each.exists()}
+        input_ids = {_file_id(each) for each in inputs if each.exists()}
         for output in existing:
-            if taken & set(map(_identity, (output, *output.resolve().parents))):
+            if input_ids & set(map(_file_id, (output, *output.resolve().parents))):
                 raise FileError(f"{output} holds the input, which is never replaced. Choose another name.")
         check_destination(existing[0], force)
     return outputs
 
 
-def _identity(path: Path) -> tuple[int, int]:
+def _file_id(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
 
 
 @contextmanager
-def tidy_on_termination() -> Iterator[None]:
-    """So that the temporary file goes, as it does after Ctrl-C."""
+def clean_up_on_termination() -> Iterator[None]:
+    """Turns SIGTERM and SIGHUP into SystemExit, so that temporary files are removed as after Ctrl-C."""
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    # One that is ignored, as under nohup, stays so.
+    # A signal that is ignored, as under nohup, stays ignored.
     fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in fatal:
         signal.signal(number, lambda number, frame: sys.exit(128 + number))

@@ -1,4 +1,4 @@
-"""The filters that `volkit filter` offers, and how its options become their arguments."""
+"""Lists the filters that `volkit filter` offers, and turns its options into their arguments."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -6,90 +6,94 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import numpy as np
 
-_FACES = ("mode", "cval")
+_BOUNDARY_OPTIONS = ("mode", "cval")
 
 
 @dataclass(frozen=True)
-class Filter:
+class FilterSpec:
+    """A function of `vk.ndimage`, by name, with the command-line options that it requires and accepts."""
+
     function: str
-    needs: tuple[str, ...] = ()
-    takes: tuple[str, ...] = _FACES
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = _BOUNDARY_OPTIONS
     defaults: dict[str, Any] = field(default_factory=dict)
 
 
-def _boxed(function: str, *needs: str) -> Filter:
-    return Filter(function, needs, ("size", *_FACES), {"size": 3})
+def _box_filter(function: str, *required: str) -> FilterSpec:
+    """Describes a filter over a box of --size voxels, which is 3 by default."""
+    return FilterSpec(function, required, ("size", *_BOUNDARY_OPTIONS), {"size": 3})
 
 
-_STAGES = "erosion", "dilation", "opening", "closing"
+_MORPHOLOGY = "erosion", "dilation", "opening", "closing"
 
 FILTERS = {
     each.function.removesuffix("_filter").replace("_", "-"): each
     for each in (
-        Filter("gaussian_filter", ("sigma",), ("order", "truncate", *_FACES)),
-        *(_boxed(f"{name}_filter") for name in ("uniform", "median", "minimum", "maximum")),
-        _boxed("rank_filter", "rank"),
-        _boxed("percentile_filter", "percentile"),
-        Filter("laplace"),
+        FilterSpec("gaussian_filter", ("sigma",), ("order", "truncate", *_BOUNDARY_OPTIONS)),
+        *(_box_filter(f"{name}_filter") for name in ("uniform", "median", "minimum", "maximum")),
+        _box_filter("rank_filter", "rank"),
+        _box_filter("percentile_filter", "percentile"),
+        FilterSpec("laplace"),
         *(
-            Filter(f"gaussian_{name}", ("sigma",), ("truncate", *_FACES))
+            FilterSpec(f"gaussian_{name}", ("sigma",), ("truncate", *_BOUNDARY_OPTIONS))
             for name in ("laplace", "gradient_magnitude")
         ),
-        *(Filter(name, (), ("axis", *_FACES)) for name in ("sobel", "prewitt")),
-        *(Filter(name, ("weights",)) for name in ("correlate", "convolve")),
-        *(_boxed(f"grey_{stage}") for stage in _STAGES),
-        *(Filter(f"binary_{stage}", (), ("size", "iterations")) for stage in _STAGES),
-        Filter("anisotropic_diffusion", (), ("iterations", "kappa", "gamma")),
-        Filter("denoise_tv_chambolle", (), ("weight", "iterations")),
+        *(FilterSpec(name, (), ("axis", *_BOUNDARY_OPTIONS)) for name in ("sobel", "prewitt")),
+        *(FilterSpec(name, ("weights",)) for name in ("correlate", "convolve")),
+        *(_box_filter(f"grey_{operation}") for operation in _MORPHOLOGY),
+        *(FilterSpec(f"binary_{operation}", (), ("size", "iterations")) for operation in _MORPHOLOGY),
+        FilterSpec("anisotropic_diffusion", (), ("iterations", "kappa", "gamma")),
+        FilterSpec("denoise_tv_chambolle", (), ("weight", "iterations")),
     )
 }
 
 
-def named(name: str) -> tuple[str, Filter]:
-    """SciPy's spelling will do too."""
+def lookup(name: str) -> tuple[str, FilterSpec]:
+    """Returns a filter's command-line name and its entry. SciPy's spelling of the name is accepted too."""
     from volkit import checks
 
     name = checks.choice("filter", name.lower().replace("_", "-").removesuffix("-filter"), FILTERS)
     return name, FILTERS[name]
 
 
-def keywords(chosen: Filter, options: dict[str, Any]) -> dict[str, Any]:
+def keywords(spec: FilterSpec, options: dict[str, Any]) -> dict[str, Any]:
+    """Converts the options to the function's keyword arguments, where their names or forms differ."""
     arguments = dict(options)
-    if chosen.function.startswith("binary") and "size" in arguments:
+    if spec.function.startswith("binary") and "size" in arguments:
         from volkit.ndimage.filters.arguments import box
 
         arguments["structure"] = box(arguments.pop("size"), 3)
-    own_name = {"anisotropic_diffusion": "niter", "denoise_tv_chambolle": "max_num_iter"}.get(chosen.function)
-    if own_name and "iterations" in arguments:
-        arguments[own_name] = arguments.pop("iterations")
+    keyword = {"anisotropic_diffusion": "niter", "denoise_tv_chambolle": "max_num_iter"}.get(spec.function)
+    if keyword and "iterations" in arguments:
+        arguments[keyword] = arguments.pop("iterations")
     return arguments
 
 
-def result_type(chosen: Filter, options: dict[str, Any], stored: "np.dtype[Any]") -> "np.dtype[Any]":
+def result_type(spec: FilterSpec, options: dict[str, Any], stored: "np.dtype") -> "np.dtype":
+    """Returns the output's default dtype, for an input of the dtype `stored`."""
     import numpy as np
 
     from volkit.ndimage.filters.denoising import real_type
 
-    if chosen.function in ("anisotropic_diffusion", "denoise_tv_chambolle"):
+    if spec.function in ("anisotropic_diffusion", "denoise_tv_chambolle"):
         return real_type(stored, np.float32)
-    if stored.kind != "f" and is_derivative(chosen, options):
+    if stored.kind != "f" and is_derivative(spec, options):
         return np.promote_types(stored, np.float32)
-    return np.dtype(bool) if chosen.function.startswith("binary") else stored
+    return np.dtype(bool) if spec.function.startswith("binary") else stored
 
 
-def is_derivative(chosen: Filter, options: dict[str, Any]) -> bool:
+def is_derivative(spec: FilterSpec, options: dict[str, Any]) -> bool:
+    """Returns whether the filter takes differences, which an integer output may not hold."""
     import numpy as np
 
     names = "laplace", "gaussian_laplace", "gaussian_gradient_magnitude", "sobel", "prewitt"
     return bool(
-        chosen.function in names
+        spec.function in names
         or np.any(options.get("order", 0))
         or np.less(options.get("weights", 0), 0).any()
     )
 
 
-def keeps_ids(chosen: Filter) -> bool:
-    """Whether each result is one of the input's values."""
-    return chosen.function.startswith(
-        ("median", "minimum", "maximum", "rank", "percentile", "grey", "binary")
-    )
+def preserves_labels(spec: FilterSpec) -> bool:
+    """Returns whether each result is one of the input's values, so that labels remain labels."""
+    return spec.function.startswith(("median", "minimum", "maximum", "rank", "percentile", "grey", "binary"))

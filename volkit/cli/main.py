@@ -1,4 +1,4 @@
-"""The entry point, and what becomes of errors and notices."""
+"""Runs the `volkit` command, and prints its errors and notices."""
 
 import io
 import logging
@@ -25,7 +25,9 @@ from volkit.cli.output import printable
 from volkit.errors import VolkitError
 
 
-class _Notices(logging.Handler):
+class _NoticeHandler(logging.Handler):
+    """Prints the library's log records to standard error."""
+
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):
             click.echo(printable(self.format(record)), err=True)
@@ -56,13 +58,14 @@ for _each in (volkit, *volkit.commands.values()):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Runs a command and exits. An expected error prints only its message, unless --debug is given."""
     arguments = sys.argv[1:] if arguments is None else arguments
     debug = "--debug" in arguments
-    log, notices = logging.getLogger("volkit"), _Notices()
+    log, notices = logging.getLogger("volkit"), _NoticeHandler()
     log.addHandler(notices)
     log.setLevel(logging.DEBUG if debug else logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # As standard error does by itself.
+        # Characters that the encoding lacks are printed as escapes, as they are on standard error.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         volkit.main(arguments, prog_name="volkit")
@@ -78,7 +81,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _drop_unwritable_output() -> None:
-    """Python would try again as it ends, and complain."""
+    """Closes a stream that cannot be flushed. Otherwise Python would retry at exit, and complain."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -1,4 +1,4 @@
-"""The movies of `volkit render`."""
+"""Writes the movies of `volkit render`, as a video file or as numbered PNGs."""
 
 import logging
 import re
@@ -6,11 +6,13 @@ import sys
 from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+import volkit as vk
 from volkit.cli import files, options, scene_options
+from volkit.cli.options import Params
 from volkit.cli.output import echo
 from volkit.errors import InputError
 from volkit.host.progress import progress_bar
@@ -24,11 +26,11 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger("volkit")
 
-OPTIONS = "orbit", "frames", "fps", "codec"
+PARAM_NAMES = "orbit", "frames", "fps", "codec"
 
-_NUMBER = re.compile(r"##+|%(0?\d)?d(?![a-z])")
+_FRAME_NUMBER = re.compile(r"##+|%(0?\d)?d(?![a-z])")
 
-movie_options = options.together(
+movie_options = options.combined(
     click.option(
         "--orbit",
         is_flag=True,
@@ -43,91 +45,98 @@ movie_options = options.together(
 
 
 def is_movie(output: Path) -> bool:
+    """Returns whether the name is a video's, or a PNG's with a placeholder for the frame number."""
     suffix = output.suffix.lower()
-    return suffix in formats.VIDEOS or (suffix == ".png" and bool(_NUMBER.search(output.stem)))
+    return suffix in formats.VIDEOS or (suffix == ".png" and bool(_FRAME_NUMBER.search(output.stem)))
 
 
-def write(file: str, output: Path, force: bool, given: dict[str, Any]) -> None:
+def write(file: str, output: Path, force: bool, params: Params) -> None:
+    """Renders the movie that the options describe, and prints the names of the files written."""
     from volkit.rendering.png import write_png
     from volkit.rendering.scene.stereo import USUAL_SIZE, checked_layout, checked_size
 
-    scenes, size = scene_options.scenes_from(given), checked_size(given["size"] or USUAL_SIZE)
-    _check(output, scenes, given)
+    scenes, size = scene_options.scenes_from(params), checked_size(params["size"] or USUAL_SIZE)
+    _check_options(output, scenes, params)
     checked_layout(scenes[0].stereo, size)
-    opened = files.opened(file, given)
-    wanted = given["orbit"], given["frames"], given["fps"]
+    opened = files.open_input(file, params)
+    wanted = params["orbit"], params["frames"], params["fps"]
     count, rate = formats.length(output, opened.volume.timepoints, len(scenes), *wanted)
     is_video = output.suffix.lower() in formats.VIDEOS
-    names, labels = [output] if is_video else _numbered(output, count), files.opened_labels(opened, given)
+    names, labels = [output] if is_video else _frame_paths(output, count), files.open_labels(opened, params)
     for source in filter(None, (labels, opened)):
         names = files.checked_outputs(names, source, force)
     if labels and labels.volume.timepoints not in (1, opened.volume.timepoints):
         counts = labels.volume.timepoints, opened.volume.timepoints
         raise InputError("The labels have {} time points, but the volume has {}.".format(*counts))
-    frames = _frames(opened.volume, files.label_layer(labels, given), scenes, count, size, given)
-    with files.tidy_on_termination():
+    frames = _frames(opened.volume, files.label_layer(labels, params), scenes, count, size, params)
+    with files.clean_up_on_termination():
         if is_video:
             from volkit.rendering.movies import video
 
-            video.write(names[0], frames, size, scenes[0].stereo, rate, given["codec"], force)
+            video.write(names[0], frames, size, scenes[0].stereo, rate, params["codec"], force)
         else:
             for frame, name in zip(frames, names, strict=True):
                 write_png(name, frame, force)
-    if not is_video and (stale := _numbered(names[0].with_name(output.name), count + 1)[-1]).exists():
+    if not is_video and (stale := _frame_paths(names[0].with_name(output.name), count + 1)[-1]).exists():
         _log.warning("%s, and any after it, are of an earlier and longer movie.", stale)
     echo("\n".join(map(str, names)))
 
 
-def _check(output: Path, scenes: list["Scene"], given: dict[str, Any]) -> None:
+def _check_options(output: Path, scenes: list["Scene"], params: Params) -> None:
+    """Raises for options that do not suit each other or the output's format."""
     from volkit.rendering.movies import animation
     from volkit.rendering.scene import colours
 
     animation.check_path(scenes)
     suffix = output.suffix.lower()
-    if given["orbit"] and len(scenes) > 1:
+    if params["orbit"] and len(scenes) > 1:
         raise click.UsageError("--orbit takes one scene. To turn on a path, raise the azimuth in its scenes.")
-    if given["codec"] and suffix not in (".mp4", ".mkv"):
+    if params["codec"] and suffix not in (".mp4", ".mkv"):
         raise click.UsageError("--codec is for .mp4 and .mkv.")
-    most = 50 if suffix == ".gif" else 240
-    if given["fps"] is not None and not 0.01 <= given["fps"] <= most:
-        raise InputError(f"--fps is from 0.01 to {most} for {suffix}, not {given['fps']:g}.")
+    max_fps = 50 if suffix == ".gif" else 240
+    if params["fps"] is not None and not 0.01 <= params["fps"] <= max_fps:
+        raise InputError(f"--fps is from 0.01 to {max_fps} for {suffix}, not {params['fps']:g}.")
     if suffix in formats.VIDEOS and any(colours.parse_colour(scene.background)[3] < 1 for scene in scenes):
         raise InputError("A video cannot be transparent. Give a --background, or write frame-####.png.")
     if suffix in formats.VIDEOS:
         formats.require_encoder()
 
 
-def _numbered(output: Path, count: int) -> list[Path]:
-    *_, mark = _NUMBER.finditer(output.name)
-    width = len(mark[0]) if "#" in mark[0] else int(mark[1] or 0)
-    before, after = output.name[: mark.start()], output.name[mark.end() :]
+def _frame_paths(output: Path, count: int) -> list[Path]:
+    """Returns a path for each frame, with its number in place of the name's last `##` or `%d`."""
+    *_, placeholder = _FRAME_NUMBER.finditer(output.name)
+    width = len(placeholder[0]) if "#" in placeholder[0] else int(placeholder[1] or 0)
+    before, after = output.name[: placeholder.start()], output.name[placeholder.end() :]
     return [output.with_name(f"{before}{number:0{width}}{after}") for number in range(count)]
 
 
 def _frames(
     volume: "Volume",
-    labels: Any,
+    labels: "Volume | bool | None",
     scenes: list["Scene"],
     count: int,
     size: tuple[int, int],
-    given: dict[str, Any],
+    params: Params,
 ) -> Iterator["Frame"]:
+    """Renders the frames of an orbit, a path through scenes or a time series, one at a time."""
     from volkit.rendering.movies import animation
 
-    # One look serves all time points. A run's first is often unlike the rest.
+    # All time points share the middle one's transfer function, since a run's first is often unlike the rest.
     middle = volume.select(t=volume.timepoints // 2)
-    changing = labels if getattr(labels, "timepoints", 1) > 1 else None
-    engine = scene_options.engine_for(middle, changing.select(t=0) if changing else labels, scenes[0], given)
+    label_series = labels if isinstance(labels, vk.Volume) and labels.timepoints > 1 else None
+    engine = scene_options.engine_for(
+        middle, label_series.select(t=0) if label_series else labels, scenes[0], params
+    )
     engine.settle(scenes[0], size, sys.stderr.isatty())
     shown: Iterator[Scene] = repeat(scenes[0], count)
     if len(scenes) > 1:
-        # So that a scene which leaves smoothing open does not take the first's.
+        # Otherwise a scene that does not set `smooth` would inherit the first scene's.
         scenes = [scene.replace(smooth=scene.smooth or 0) for scene in scenes]
         shown = animation.path(engine, scenes, count, size)
-    elif given["orbit"] or volume.timepoints == 1:
+    elif params["orbit"] or volume.timepoints == 1:
         shown = animation.orbit(scenes[0], count)
     if volume.timepoints > 1:
-        shown = animation.over_time(engine, volume, changing, shown, count)
+        shown = animation.over_time(engine, volume, label_series, shown, count)
     with progress_bar("Rendering", count, True) as advance:
         for scene in shown:
             yield engine.settled_frame(scene, size)

@@ -1,4 +1,4 @@
-"""Options that several commands share, and the library's objects that they stand for."""
+"""Declares the options that several commands share, and turns them into the library's arguments."""
 
 import re
 from collections.abc import Callable, Container
@@ -10,16 +10,24 @@ import volkit as vk
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# A command's options as click has parsed them, by name. Each option's declaration fixes its type.
+Params = dict[str, Any]
 
-class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # generic only in newer clicks
-    """Numbers apart by commas, spaces or x."""
+
+class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Only newer clicks make it generic.
+    """A click type for numbers that are separated by commas, spaces or x.
+
+    `counts` says how many there may be. One number is returned bare, and several as a tuple.
+    """
 
     name = "numbers"
 
-    def __init__(self, example: str, counts: Container[int], kind: type = float) -> None:
+    def __init__(self, example: str, counts: Container[int], kind: type[float] = float) -> None:
         self._example, self._counts, self._kind = example, counts, kind
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float | tuple[float, ...]:
         parts = re.split(r"\s*[,;xX\N{MULTIPLICATION SIGN}]\s*|\s+", value.strip().strip("()[]"))
         # "0,5 0,5 1" and "2,0,5,0,5" may split into a count that fits, but mean something else.
         mixed = re.search(r"\d,\d", value) and re.search(r"\d\s*[;xX\s]\s*\d", value)
@@ -37,7 +45,9 @@ class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # gene
 NUMBER = Numbers("1.5", (1,))
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def combined(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Combines click options into one decorator, which lists them in this order."""
+
     def decorate(command: F) -> F:
         for option in reversed(options):
             command = option(command)
@@ -50,8 +60,8 @@ force = click.option("--force", is_flag=True, help="Replace the output if it exi
 
 
 def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
-    """Those that `files.examine` takes."""
-    return together(
+    """Returns the options that say how to open a file, which `files.examine` takes."""
+    return combined(
         click.option("--dataset", help="The dataset or series to open; or write FILE:/path."),
         click.option("--axes", help="The stored axes, slowest first, such as tzyxc."),
         click.option(
@@ -80,7 +90,7 @@ def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
     )
 
 
-device_options = together(
+device_options = combined(
     click.option("--device", help="An index from `volkit devices`, gpu, cpu, or part of a name."),
     click.option(
         "--restrict", metavar="PROFILE", help="Act as a poorer device: no-image-writes, no-images, legacy."
@@ -88,11 +98,11 @@ device_options = together(
 )
 
 
-def device_from(options: dict[str, Any]) -> "vk.Device":
-    return vk.Device(options["device"], restrict=options["restrict"])
+def device_from(params: Params) -> "vk.Device":
+    return vk.Device(params["device"], restrict=params["restrict"])
 
 
-front_options = together(
+frontend_options = combined(
     click.option("--web", is_flag=True, help="Show it in a browser, here or through ssh."),
     click.option(
         "--port",
@@ -104,9 +114,9 @@ front_options = together(
 )
 
 
-def front_from(given: dict[str, Any]) -> dict[str, Any]:
-    """As `vk.view` takes it."""
-    is_web = given["web"] or given["port"] is not None
-    if is_web and given["no_panel"]:
+def frontend_keywords(params: Params) -> dict[str, Any]:
+    """Returns the arguments `front` and `port` of `vk.view`."""
+    is_web = params["web"] or params["port"] is not None
+    if is_web and params["no_panel"]:
         raise click.UsageError("--no-panel is for a window, not for --web.")
-    return {"front": "web" if is_web else "window" if given["no_panel"] else "auto", "port": given["port"]}
+    return {"front": "web" if is_web else "window" if params["no_panel"] else "auto", "port": params["port"]}

@@ -7,8 +7,9 @@ import click
 
 
 def printable(text: str, one_line: bool = False) -> str:
-    kept = "" if one_line else "\n"
-    return "".join(each if each.isprintable() or each == kept else ascii(each)[1:-1] for each in text)
+    """Replaces control characters by their escapes. Line breaks stay, unless `one_line`."""
+    allowed = "" if one_line else "\n"
+    return "".join(each if each.isprintable() or each == allowed else ascii(each)[1:-1] for each in text)
 
 
 def echo(text: str) -> None:
@@ -30,8 +31,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 @contextmanager
-def activity(text: str) -> Iterator[Callable[[str], None]]:
-    """A spinner on standard error. Yields a function that changes its text."""
+def spinner(text: str) -> Iterator[Callable[[str], None]]:
+    """Shows a spinner on standard error within `with`, and yields a function that changes its text."""
     from rich.console import Console
     from rich.text import Text
 

@@ -1,6 +1,7 @@
-"""The options of `view` and `render`, and the scenes that they stand for."""
+"""Declares the options of `view` and `render`, and builds the scenes that they describe."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,45 +9,48 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import volkit as vk
-from volkit.cli.options import NUMBER, Numbers, device_from, device_options, file_options, together
+from volkit.cli.options import NUMBER, F, Numbers, Params, combined, device_from, device_options, file_options
 
 if TYPE_CHECKING:
     from volkit.rendering.engine import Engine
 
 
-def _number(name: str, metavar: str, text: str) -> Any:
+def _number(name: str, metavar: str, text: str) -> Callable[[F], F]:
     return click.option(f"--{name}", type=NUMBER, metavar=metavar, help=text)
 
 
-def _switch(name: str, text: str) -> Any:
+def _switch(name: str, text: str) -> Callable[[F], F]:
+    """Declares --name and --no-name. With neither, the value is None, and a saved scene's setting stays."""
     return click.option(f"--{name}/--no-{name}", default=None, help=text)
 
 
-def _listed(name: str, dest: str, metavar: str, text: str, kind: Any = None) -> Any:
+def _repeatable(
+    name: str, dest: str, metavar: str, text: str, kind: Numbers | type[Path] | None = None
+) -> Callable[[F], F]:
     return click.option(f"--{name}", dest, multiple=True, type=kind, metavar=metavar, help=text)
 
 
-picture_options = together(
+picture_options = combined(
     file_options(),
     click.option("--labels", metavar="FILE", help="A label layer: another file, or a dataset of this one."),
     click.option("--as-labels", is_flag=True, help="Show the volume itself as labels."),
-    _listed("scene", "scene", "FILE", "A saved scene, which other options change.", Path),
+    _repeatable("scene", "scene", "FILE", "A saved scene, which other options change.", Path),
     click.option("--mode", help="dvr (the default), mip, minip, mean, iso or slices."),
     click.option(
         "--preset",
         metavar="NAME",
         help="ct-bone, ct-soft-tissue, ct-vessels, mri, fluorescence, x-ray or wave.",
     ),
-    _listed(
+    _repeatable(
         "clim",
         "clim",
         "LOW,HIGH",
         "The range over which colours and opacity stretch; once, or for each channel.",
         Numbers("0,1500", (2,)),
     ),
-    _listed("cmap", "cmap", "NAME", "A colour map or a colour; once, or for each channel."),
-    _listed("opacity", "opacity", "VALUE:ALPHA,...", "What a voxel absorbs, likewise: 300:0,600:0.5."),
-    _listed("iso", "iso", "VALUE", "The surface's value, likewise; implies --mode iso.", NUMBER),
+    _repeatable("cmap", "cmap", "NAME", "A colour map or a colour; once, or for each channel."),
+    _repeatable("opacity", "opacity", "VALUE:ALPHA,...", "What a voxel absorbs, likewise: 300:0,600:0.5."),
+    _repeatable("iso", "iso", "VALUE", "The surface's value, likewise; implies --mode iso.", NUMBER),
     _number(
         "gradient-opacity", "SHARE", "Fade matter that changes by less than this share of the range a voxel."
     ),
@@ -70,9 +74,9 @@ picture_options = together(
         "--light", type=Numbers("-15,50", (2,)), metavar="AZ,EL", help="Fix the light there, in degrees."
     ),
     click.option("--crop", metavar="Z:Z,Y:Y,X:X", help="Keep this box, in physical units, as in 10:90,:,40:"),
-    _listed("clip", "clips", "PLANE", "Cut away a side: -y, z@120 or 1,1,0@10,20,30. May be repeated."),
-    _listed("slice", "slices", "PLANE", "Show the values on a plane. May be repeated."),
-    _listed("overlay", "overlays", "NAMES", "scale-bar, colour-bar, axes, box, or all."),
+    _repeatable("clip", "clips", "PLANE", "Cut away a side: -y, z@120 or 1,1,0@10,20,30. May be repeated."),
+    _repeatable("slice", "slices", "PLANE", "Show the values on a plane. May be repeated."),
+    _repeatable("overlay", "overlays", "NAMES", "scale-bar, colour-bar, axes, box, or all."),
     click.option("--background", metavar="COLOUR", help="A colour, or transparent."),
     click.option(
         "--stereo",
@@ -101,80 +105,87 @@ picture_options = together(
     ),
 )
 
-_AS_THEY_ARE = (
+# These options are settings of `Scene` under the same names, and need no conversion.
+_SCENE_SETTINGS = (
     *("mode", "preset", "gradient_opacity", "label_opacity", "shown_labels", "smooth", "interpolation"),
     *("preintegration", "step", "samples", "shading", "shadows", "occlusion", "light", "clips", "slices"),
     *("median", "denoise", "background"),
 )
 
 
-def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: options[name] for name in names if options[name] not in (None, ())}
+def _given(params: Params, *names: str) -> dict[str, Any]:
+    """Returns those of the named options that the user has given."""
+    return {name: params[name] for name in names if params[name] not in (None, ())}
 
 
-def keywords(options: dict[str, Any]) -> dict[str, Any]:
-    """Those of `vk.render` and `vk.view`, but for the device and the labels."""
-    scene, *others = scenes_from(options)
+def render_keywords(params: Params) -> dict[str, Any]:
+    """Returns the keyword arguments of `vk.render` and `vk.view`, except the device and the labels."""
+    scene, *others = scenes_from(params)
     if others:
         raise click.UsageError("Several scenes make a movie, as with: volkit render FILE -o tour.mp4")
-    return {"scene": scene, **_given(options, "size", "path", "memory")}
+    return {"scene": scene, **_given(params, "size", "path", "memory")}
 
 
-def engine_for(volume: "vk.Volume", labels: Any, scene: "vk.Scene", options: dict[str, Any]) -> "Engine":
+def engine_for(
+    volume: "vk.Volume", labels: "vk.Volume | bool | None", scene: "vk.Scene", params: Params
+) -> "Engine":
     from volkit.rendering.renderer import make_engine
 
-    way = device_from(options), options["path"] or "auto"
-    sizes = {"memory": options["memory"], "exact": not options["coarse"]}
-    return make_engine(volume, *way, labels=labels, scene=scene, **sizes)
+    device, path, exact = device_from(params), params["path"] or "auto", not params["coarse"]
+    return make_engine(volume, device, path, labels=labels, scene=scene, memory=params["memory"], exact=exact)
 
 
-def scenes_from(options: dict[str, Any]) -> list["vk.Scene"]:
-    return [_changed(scene, options) for scene in list(map(vk.Scene.load, options["scene"])) or [vk.Scene()]]
+def scenes_from(params: Params) -> list["vk.Scene"]:
+    """Returns each --scene, or else the default scene, with the other options applied to it."""
+    return [
+        _apply_options(scene, params) for scene in list(map(vk.Scene.load, params["scene"])) or [vk.Scene()]
+    ]
 
 
-def _changed(scene: "vk.Scene", options: dict[str, Any]) -> "vk.Scene":
-    changes = ({"mode": "iso"} if options["iso"] else {}) | _given(options, *_AS_THEY_ARE)
-    if options["crop"] is not None:
-        changes["crop"] = _crop(options["crop"])
-    if options["overlays"]:
-        names = [name for text in options["overlays"] for name in text.split(",")]
+def _apply_options(scene: "vk.Scene", params: Params) -> "vk.Scene":
+    changes = ({"mode": "iso"} if params["iso"] else {}) | _given(params, *_SCENE_SETTINGS)
+    if params["crop"] is not None:
+        changes["crop"] = _parse_crop(params["crop"])
+    if params["overlays"]:
+        names = [name for text in params["overlays"] for name in text.split(",")]
         changes["overlays"] = [name for name in names if name.strip().lower() not in ("none", "")]
-    of_layers = _given(options, "clim", "cmap", "iso")
-    if options["opacity"]:
-        of_layers["opacity"] = list(map(_opacity, options["opacity"]))
-    camera = _given(options, "azimuth", "elevation", "roll", "fov", "zoom", "target")
+    layer_settings = _given(params, "clim", "cmap", "iso")
+    if params["opacity"]:
+        layer_settings["opacity"] = list(map(_parse_opacity, params["opacity"]))
+    camera = _given(params, "azimuth", "elevation", "roll", "fov", "zoom", "target")
     return scene.replace(
         **changes,
-        layers=_layers(scene.layers, of_layers),
+        layers=_layers(scene.layers, layer_settings),
         camera=replace(scene.camera, **camera),
-        stereo=_stereo(scene.stereo, options),
+        stereo=_stereo(scene.stereo, params),
     )
 
 
-def _layers(layers: tuple["vk.Layer", ...], given: dict[str, Any]) -> list["vk.Layer"]:
-    """An option that is given once serves all."""
+def _layers(layers: tuple["vk.Layer", ...], settings: Params) -> list["vk.Layer"]:
+    """Applies per-channel options to the layers. An option that is given once applies to all of them."""
     from volkit.rendering.scene.layer import one_for_each
 
-    count = max([len(layers), *map(len, given.values())])
+    count = max([len(layers), *map(len, settings.values())])
     changed = list(one_for_each(layers, count))
-    for name, values in given.items():
+    for name, values in settings.items():
         for number, value in enumerate(values * count if len(values) == 1 else values):
             changed[number] = replace(changed[number], **{name: value})
     return changed
 
 
-def _stereo(stereo: "vk.Stereo | None", options: dict[str, Any]) -> "vk.Stereo | None":
+def _stereo(stereo: "vk.Stereo | None", params: Params) -> "vk.Stereo | None":
+    """Applies --stereo and its adjustments to a scene's stereo setting."""
     from volkit.rendering.scene.stereo import MONO
 
-    adjustments = _given(options, "swap", "depth", "screen_width")
-    if layout := options["stereo"]:
+    adjustments = _given(params, "swap", "depth", "screen_width")
+    if layout := params["stereo"]:
         stereo = None if layout.lower() in MONO else replace(stereo or vk.Stereo(layout), layout=layout)
     if adjustments and stereo is None:
         raise click.UsageError("--swap, --depth and --screen-width need --stereo.")
     return stereo and replace(stereo, **adjustments)
 
 
-def _opacity(text: str) -> list[tuple[float, float]]:
+def _parse_opacity(text: str) -> list[tuple[float, float]]:
     try:
         return [
             (float(value), float(alpha)) for value, alpha in (each.split(":") for each in text.split(","))
@@ -185,7 +196,7 @@ def _opacity(text: str) -> list[tuple[float, float]]:
         ) from None
 
 
-def _crop(text: str) -> Any:
+def _parse_crop(text: str) -> list[list[float | None]]:
     spans = [part.split(":") for part in re.split("[,;]", text.strip().strip("[]"))]
     try:
         if len(spans) == 3:

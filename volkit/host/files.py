@@ -1,4 +1,4 @@
-"""Writing files so that a failure loses nothing."""
+"""Checks destinations, and writes files atomically so that a failure loses nothing."""
 
 import os
 import secrets
@@ -13,15 +13,17 @@ StrPath = str | os.PathLike[str]
 
 
 def expanded(path: StrPath) -> Path:
+    """Returns the path with a leading `~` expanded."""
     return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for an unknown user)
 
 
 def link_target(path: Path) -> Path:
-    """The file that writing to `path` writes, even if it is not there yet."""
+    """Returns the file that writing to `path` would write, even if that does not exist yet."""
     return Path(os.path.realpath(path)) if path.is_symlink() else path
 
 
 def check_destination(path: Path, overwrite: bool) -> None:
+    """Raises unless `path` can become a regular file. An existing file needs `overwrite`."""
     try:
         path.stat()
     except (FileNotFoundError, NotADirectoryError):
@@ -40,7 +42,7 @@ def check_destination(path: Path, overwrite: bool) -> None:
 
 @contextmanager
 def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
-    """Yields a temporary name, and gives the file its real name only once it is whole."""
+    """Yields a temporary path to write to, and renames that file to `path` only once it is complete."""
     check_destination(path, overwrite)
     target = link_target(path)
     partial = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
@@ -49,7 +51,7 @@ def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
         with partial.open("r+b") as written:
             os.fsync(written.fileno())
         check_destination(path, overwrite)
-        with suppress(OSError):  # a private file stays so
+        with suppress(OSError):  # The new file gets the permissions of the one that it replaces.
             shutil.copymode(path, partial)
         partial.replace(target)
     except OSError as error:

@@ -1,33 +1,34 @@
-"""Ctrl-C: held back while a step is half queued, and never lost while a file is written."""
+"""Defers Ctrl-C while a step is half queued, and keeps it from being lost while a file is written."""
 
-import _signal as signal  # type: ignore[import-not-found]  # the public wrapper costs more than a launch
+# The public module `signal` wraps this one, and its calls cost more than a kernel launch.
+import _signal as signal  # type: ignore[import-not-found]  # noqa: PLC2701
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 _ENDING_SIGNALS = signal.SIGINT, signal.SIGTERM
 
-_raised: list[BaseException] = []  # by signal handlers, within `never_lost`
+# These exceptions have been raised by signal handlers within `reraise_dropped`.
+_raised: list[BaseException] = []
 
 
 def _is_main_thread() -> bool:
-    """No other thread is ever interrupted."""
+    """Returns whether this is the main thread, which is the only one that signals interrupt."""
     return threading.current_thread() is threading.main_thread()
 
 
 class HeldInterrupt:
-    """Within `with`, Ctrl-C only sets `pressed`. On leaving, the program's own handler gets it."""
+    """Defers Ctrl-C: within `with` it only sets `pressed`, and the program's handler gets it on exit."""
 
     def __enter__(self) -> "HeldInterrupt":
         self.pressed = False
-        self._handler: Any = None
+        self._handler: Callable[[int, None], object] | None = None
         if _is_main_thread() and callable(signal.getsignal(signal.SIGINT)):
-            self._handler = signal.signal(signal.SIGINT, self._note)
+            self._handler = signal.signal(signal.SIGINT, self._record_press)
         return self
 
-    def _note(self, number: int, frame: object) -> None:
+    def _record_press(self, number: int, frame: object) -> None:
         self.pressed = True
 
     def __exit__(self, *exception: object) -> None:
@@ -39,9 +40,9 @@ class HeldInterrupt:
 
 @contextmanager
 def never_lost() -> Iterator[None]:
-    """Raises again what a signal's handler has raised, if Python has dropped it.
+    """Raises again an exception from a signal handler, if Python has dropped it.
 
-    It drops an exception that strikes in a finaliser, and h5py runs one for each object that is freed.
+    Python drops an exception that is raised in a finaliser, and h5py runs one for each object that is freed.
     Use this as a decorator, so that the function's own variables are freed within it too.
     """
     if not _is_main_thread():
@@ -73,6 +74,6 @@ def never_lost() -> Iterator[None]:
 
 
 def raise_lost() -> None:
-    """Lets long work within `never_lost` end now, if it has been interrupted."""
+    """Raises a dropped interrupt at once, so that long work within `reraise_dropped` ends early."""
     if _raised and _is_main_thread():
         raise _raised[-1]

@@ -3,26 +3,28 @@
 import os
 import sys
 import time
-from typing import Any
+from types import TracebackType
 
-_LAUNCHERS_VARIABLES = "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"
-_OUTPUT_SECONDS = 0.3  # for the launcher to pass on the message, before it kills every rank
+_LAUNCHER_VARIABLES = "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"
+# The launcher gets this long to pass on the message, before it kills every rank.
+_OUTPUT_SECONDS = 0.3
 
 _is_installed = False
 
 
 def is_launched() -> bool:
-    return any(name in os.environ for name in _LAUNCHERS_VARIABLES)
+    """Returns whether an MPI launcher, such as mpiexec, started this process."""
+    return any(name in os.environ for name in _LAUNCHER_VARIABLES)
 
 
 def end_job_on_errors() -> None:
-    """On those that nothing catches, after their usual report."""
+    """Makes an uncaught exception abort the job, after its usual report."""
     global _is_installed
     report = sys.excepthook
 
-    def report_and_end(*exception: Any) -> None:
+    def report_and_end(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         try:
-            report(*exception)
+            report(kind, error, trace)
         finally:
             end_job("")
 
@@ -31,7 +33,7 @@ def end_job_on_errors() -> None:
 
 
 def end_job(message: str) -> None:
-    """Does nothing in a program that has not started MPI, or is its only rank."""
+    """Prints `message` and aborts every rank. Does nothing if MPI is not running, or has only one rank."""
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
         try:

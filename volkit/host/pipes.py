@@ -1,16 +1,16 @@
-"""Pipes to other processes."""
+"""Enlarges the pipes that lead to other processes."""
 
 import sys
 from contextlib import suppress
 from typing import IO
 
-_WIDE_BYTES = 1 << 20
+_PIPE_BYTES = 1 << 20
 
 
 def widen(pipe: IO[bytes]) -> None:
-    """So that an array passes in a few writes. Only Linux can."""
+    """Enlarges a pipe's buffer, so that an array passes in a few writes. Only Linux allows that."""
     if sys.platform == "linux":
         import fcntl
 
         with suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _WIDE_BYTES)
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

@@ -1,4 +1,4 @@
-"""A progress bar on standard error."""
+"""Draws a progress bar on standard error."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -9,7 +9,11 @@ from contextlib import contextmanager
 def progress_bar(
     label: str, total: int, wanted: bool | None, keep: bool = True
 ) -> Iterator[Callable[[float], None]]:
-    """Yields a function that advances it. None wants it only in a terminal or a notebook."""
+    """Shows a bar within `with`, and yields a function that advances it by a count.
+
+    If `wanted` is None, the bar shows only in a terminal or a notebook, and only if `total` is above 1.
+    Unless `keep`, it is erased at the end.
+    """
     if wanted is None:
         wanted = total > 1 and ("ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty()))
     if not wanted:

@@ -1,4 +1,4 @@
-"""Text from the bytes of users' files."""
+"""Decodes the text in users' files."""
 
 
 def decoded(data: bytes) -> str:

@@ -1,138 +1,307 @@
-"""`Field`: a 3D array on a device."""
+"""Defines the public `Field`, a 3D array on a device, and volkit's own access to its memory."""
 
 import sys
 import threading
 import weakref
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from operator import attrgetter
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeGuard, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl.array_protocol import ArrayProtocol, read_only
-from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.drivers.driver import cl
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.voxels import reductions, slicing
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
-MAX_AXIS = 2**30 - 1024  # kernels fold coordinates up to twice this in 32 bits
+if TYPE_CHECKING:
+    import pyopencl.array
+
+# Boundary rules fold coordinates of up to twice this, and kernels compute them in 32 bits.
+MAX_AXIS = 2**30 - 1024
+
+AxisIndex = SupportsIndex | slice | EllipsisType
+
+
+@dataclass(eq=False, slots=True)
+class FieldState:
+    """Everything that a `Field` holds. It is a separate object, so that users see none of it."""
+
+    device: Device
+    storage: Storage
+    # A pyopencl array uses the buffer too, so the voxels must stay where they are.
+    is_shared: bool = False
+    # While this snapshot lives, it uses the same storage, so new values must go to other memory.
+    snapshot: "weakref.ref[Hold] | None" = None
 
 
 class Field(ArrayProtocol):
-    """A 3D array on a device. Made from a pyopencl array, it shares that memory; anything else is copied."""
+    """A 3D array in a device's memory.
 
-    _device: Device
-    _storage: Storage
-    # Others hold the buffer too, so it must stay where it is.
-    _shared: bool = False
-    _hold: "weakref.ref[Hold] | None" = None
+    Stencils and filters that are given fields return fields, and the renderer reads a field where it lies, so
+    a chain of calls transfers nothing to the host. Whether the voxels are in a buffer or an image is private,
+    and changes as needed.
 
-    def __init__(self, array: Any, device: Any = None) -> None:
+    `field[z, y, x]` takes integers and slices, and returns a read-only NumPy copy of just those voxels.
+    `np.asarray(field)` and NumPy's functions download all of them. Arithmetic and comparisons, such as
+    `field > 5`, raise an error: write them as stencils. So does assigning to a part: use `set`.
+
+    Parameters
+    ----------
+    array : array_like, Field or pyopencl.array.Array
+        The values, with three axes (z, y, x) and a bool, integer or float type. An axis may have almost
+        2**30 voxels. They are copied, and masked values become NaN. A pyopencl array is not copied but shares
+        its memory with the field; it must be C-contiguous, in native byte order, and have no offset.
+    device : Device, int, str or pyopencl.CommandQueue, optional
+        Where to keep the values: a `Device`, or anything that selects one. The default is the device of a
+        field or pyopencl array that is given, and else `vk.Device()`.
+
+    Raises
+    ------
+    VolkitError
+        If the array is not 3D, is empty, is not of real numbers or does not fit on the device, or if a
+        pyopencl array cannot be shared.
+
+    See Also
+    --------
+    Volume : Adds spacing, origin and other geometry to a field or an array.
+
+    Examples
+    --------
+    >>> field = vk.Field(np.arange(24, dtype=np.float32).reshape(2, 3, 4))
+    >>> field.shape
+    (2, 3, 4)
+    >>> field[1, 2]
+    array([20., 21., 22., 23.], dtype=float32)
+    """
+
+    _state: FieldState
+
+    def __init__(self, array: "ArrayLike | pyopencl.array.Array", device: DeviceLike = None) -> None:
         if is_pyopencl_array(array):
-            self._share(array, device)
+            self._state = _state_sharing(array, device)
             return
-        array = as_voxels(array)
-        self._device = array.device if isinstance(array, Field) and device is None else Device(device)
-        shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
-        self._storage = Storage.empty(runtime_of(self._device), shape, dtype, MemoryLayout.PADDED)
-        self.set(array)
-
-    def _share(self, array: Any, device: Any) -> None:
-        shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
-        plain = isinstance(array.base_data, cl.MemoryObjectHolder) and dtype == array.dtype
-        if not plain or array.offset or not array.flags.c_contiguous:
-            raise InputError("A pyopencl array must be a C-contiguous, native-order buffer with no offset.")
-        if device is None and array.queue is None:
-            raise InputError("This pyopencl array has no queue. Pass device=vk.Device(queue).")
-        self._device = Device(array.queue if device is None else device)
-        runtime = runtime_of(self._device)
-        if runtime.capabilities.checked:
-            raise InputError("A checked device guards only its own buffers. Pass array.get() instead.")
-        if array.context != runtime.queue.context:
-            raise InputError("This pyopencl array belongs to another context. Pass device=vk.Device(queue).")
-        if array.queue is not None and array.queue != runtime.queue:
-            array.queue.finish()
-        self._storage = Storage(
-            runtime, Block(array.base_data, array.nbytes), shape, dtype, MemoryLayout.DENSE
-        )
-        self._shared = True
+        voxels = as_voxels(array)
+        device = voxels.device if isinstance(voxels, Field) and device is None else Device(device)
+        shape, dtype = checked_shape(voxels.shape), checks.voxel_dtype(voxels.dtype)
+        self._state = FieldState(device, Storage.empty(runtime_of(device), shape, dtype, MemoryLayout.PADDED))
+        self.set(voxels)
 
     @property
     def shape(self) -> Shape:
-        return self._storage.shape
+        """The number of voxels along (z, y, x)."""
+        return self._state.storage.shape
 
     @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._storage.dtype
+    def dtype(self) -> np.dtype:
+        """The type of the voxels, in native byte order."""
+        return self._state.storage.dtype
 
     @property
     def device(self) -> Device:
-        return self._device
+        """The device that holds the voxels."""
+        return self._state.device
 
-    def numpy(self) -> NDArray[Any]:
-        """The values as a new array. Waits for queued work."""
+    def numpy(self) -> np.ndarray:
+        """Downloads the values, after waiting for the work that is queued.
+
+        Returns
+        -------
+        numpy.ndarray
+            A new array of the field's shape and dtype. Changing it does not change the field.
+
+        Examples
+        --------
+        >>> vk.Field(np.array([[[3, -4]]], np.float32)).numpy()
+        array([[[ 3., -4.]]], dtype=float32)
+        """
         out = np.empty(self.shape, self.dtype)
-        download(self._storage, out)
+        download(self._state.storage, out)
         return out
 
-    def set(self, array: Any) -> None:
-        """Replaces the values with those of an array or a field of the same shape."""
-        array = as_voxels(array)
-        if array.shape != self.shape:
-            raise InputError(f"Cannot set a field of shape {self.shape} from shape {array.shape}.")
-        if not np.can_cast(array.dtype, self.dtype, "same_kind"):
-            raise InputTypeError(f"Cannot store {array.dtype} in a {self.dtype} field. Use astype first.")
-        if array is not self and is_held(self):
-            adopt(self, Storage.empty(self._storage.runtime, self.shape, self.dtype, MemoryLayout.PADDED))
-        if isinstance(array, Field) and array.device is self.device and array.dtype == self.dtype:
-            if array._storage.block.handle != self._storage.block.handle:
-                self._storage.fill_from(array._storage)
+    def set(self, array: "ArrayLike | pyopencl.array.Array") -> None:
+        """Replaces all the values. The field keeps its shape, dtype and device.
+
+        Parameters
+        ----------
+        array : array_like, Field or pyopencl.array.Array
+            The new values, of the field's shape. They are copied, and cast under NumPy's "same_kind" rule:
+            float64 may become float32, but floats may not become integers.
+
+        Raises
+        ------
+        VolkitError
+            If the shape differs, or the values cannot be cast. The field is then unchanged.
+
+        Examples
+        --------
+        >>> field = vk.Field(np.zeros((1, 1, 2), np.float32))
+        >>> field.set([[[1, 2]]])
+        >>> field.numpy()
+        array([[[1., 2.]]], dtype=float32)
+        """
+        voxels, state = as_voxels(array), self._state
+        if voxels.shape != self.shape:
+            raise InputError(f"Cannot set a field of shape {self.shape} from shape {voxels.shape}.")
+        if not np.can_cast(voxels.dtype, self.dtype, "same_kind"):
+            raise InputTypeError(f"Cannot store {voxels.dtype} in a {self.dtype} field. Use astype first.")
+        if voxels is not self and is_held(self):
+            adopt(self, Storage.empty(state.storage.runtime, self.shape, self.dtype, MemoryLayout.PADDED))
+        if isinstance(voxels, Field) and voxels.device is self.device and voxels.dtype == self.dtype:
+            source = _state_of(voxels).storage
+            if source.block.handle != state.storage.block.handle:
+                state.storage.fill_from(source)
             return
-        target = self._storage
+        target = state.storage
         if target.layout is MemoryLayout.IMAGE:
             target = Storage.empty(target.runtime, self.shape, self.dtype, MemoryLayout.PADDED)
-        target.runtime.transfers.upload(target.block, np.asarray(array), self.dtype, target.pitch)
-        self._storage = target
+        target.runtime.transfers.upload(target.block, np.asarray(voxels), self.dtype, target.pitch)
+        state.storage = target
 
-    def __getitem__(self, index: Any) -> Any:
-        """A read-only copy of just these voxels, chosen by integers and slices. Waits for queued work."""
-        return read_only(slicing.read(self._storage, index))
+    # As in NumPy, the index decides whether the result is an array or a scalar.
+    def __getitem__(self, index: AxisIndex | tuple[AxisIndex, ...]) -> Any:  # noqa: ANN401
+        """Returns a read-only copy of just these voxels, after waiting for the work that is queued."""
+        return read_only(slicing.read(self._state.storage, index))
 
-    def min(self) -> Any:
-        """As a Python number; NaN if any voxel is."""
-        return reductions.reduce(self._storage, "min")
+    def min(self) -> int | float:
+        """Returns the smallest value, found on the device.
 
-    def max(self) -> Any:
-        """As a Python number; NaN if any voxel is."""
-        return reductions.reduce(self._storage, "max")
+        Returns
+        -------
+        int or float
+            A Python number, which is NaN if any voxel is.
 
-    def sum(self) -> Any:
-        """As a Python number, added up on the device."""
-        return reductions.reduce(self._storage, "sum")
+        Raises
+        ------
+        VolkitError
+            If the field is float64, and the device has no float64.
+
+        Examples
+        --------
+        >>> vk.Field(np.array([[[3, -4]]], np.float32)).min()
+        -4.0
+        """
+        return reductions.reduce(self._state.storage, "min")
+
+    def max(self) -> int | float:
+        """Returns the largest value, found on the device.
+
+        Returns
+        -------
+        int or float
+            A Python number, which is NaN if any voxel is.
+
+        Raises
+        ------
+        VolkitError
+            If the field is float64, and the device has no float64.
+
+        Examples
+        --------
+        >>> vk.Field(np.array([[[3, -4]]], np.float32)).max()
+        3.0
+        """
+        return reductions.reduce(self._state.storage, "max")
+
+    def sum(self) -> int | float:
+        """Returns the sum of all values, added up on the device.
+
+        Integers are added in 64 bits. Floats are added in float64, or in float32 if the device lacks that.
+
+        Returns
+        -------
+        int or float
+            A Python number, which is NaN if any voxel is.
+
+        Raises
+        ------
+        VolkitError
+            If the field is float64, and the device has no float64.
+
+        Examples
+        --------
+        >>> vk.Field(np.array([[[3, -4]]], np.float32)).sum()
+        -1.0
+        """
+        return reductions.reduce(self._state.storage, "sum")
 
     def norm(self) -> float:
-        """The root of the sum of squares."""
-        return float(reductions.reduce(self._storage, "norm"))
+        """Returns the square root of the sum of squares, computed on the device.
+
+        Returns
+        -------
+        float
+            The Euclidean norm, which is NaN if any voxel is.
+
+        Raises
+        ------
+        VolkitError
+            If the field is float64, and the device has no float64.
+
+        Examples
+        --------
+        >>> vk.Field(np.array([[[3, -4]]], np.float32)).norm()
+        5.0
+        """
+        return float(reductions.reduce(self._state.storage, "norm"))
 
     def copy(self) -> "Field":
-        """An independent field with the same values, copied on the device."""
-        layout = MemoryLayout.IMAGE if self._storage.layout is MemoryLayout.IMAGE else MemoryLayout.PADDED
-        return wrap(self._device, self._storage.copy(layout))
+        """Copies the field on its device, without waiting.
 
-    def to_pyopencl(self) -> Any:
-        """A pyopencl array that shares this field's memory from now on."""
+        Returns
+        -------
+        Field
+            An independent field with the same values.
+
+        Examples
+        --------
+        >>> field = vk.Field(np.ones((1, 1, 2), np.float32))
+        >>> before = field.copy()
+        >>> field.set([[[5, 6]]])
+        >>> before.numpy()
+        array([[[1., 1.]]], dtype=float32)
+        """
+        storage = self._state.storage
+        layout = MemoryLayout.IMAGE if storage.layout is MemoryLayout.IMAGE else MemoryLayout.PADDED
+        return wrap(self._state.device, storage.copy(layout))
+
+    def to_pyopencl(self) -> "pyopencl.array.Array":
+        """Returns a pyopencl array that shares the field's memory from now on.
+
+        A change through either one shows in the other. The voxels then stay in that one buffer, so a stencil
+        on the image path must copy them at every call.
+
+        Returns
+        -------
+        pyopencl.array.Array
+            A C-contiguous array on the device's queue. It stays valid after the field is gone.
+
+        Examples
+        --------
+        >>> field = vk.Field(np.zeros((1, 1, 2), np.float32))
+        >>> shared = field.to_pyopencl()
+        >>> field.set([[[1, 2]]])
+        >>> shared.get()
+        array([[[1., 2.]]], dtype=float32)
+        """
         import pyopencl.array
 
         break_hold(self)
-        self._storage = self._storage.to(MemoryLayout.DENSE)
-        self._storage.block.home = None
-        self._shared = True
-        queue, buffer = self._storage.runtime.queue, self._storage.block.handle
+        state = self._state
+        state.storage = state.storage.to(MemoryLayout.DENSE)
+        # The array may outlive the field, so the buffer must not return to the allocator's pool.
+        state.storage.block.allocator = None
+        state.is_shared = True
+        queue, buffer = state.storage.runtime.queue, state.storage.block.handle
         return pyopencl.array.Array(queue, self.shape, self.dtype, data=buffer)
 
     def __copy__(self) -> "Field":
@@ -142,7 +311,7 @@ class Field(ArrayProtocol):
         return self.copy()
 
     def __repr__(self) -> str:
-        return f"<Field {self.shape} {self.dtype} on {self._device.name}>"
+        return f"<Field {self.shape} {self.dtype} on {self.device.name}>"
 
 
 Voxels = Field | np.ndarray
@@ -158,51 +327,88 @@ def as_voxels(data: object) -> Voxels:
     return Field(data) if is_pyopencl_array(data) else checks.voxel_array(data)
 
 
-# What follows is how the rest of volkit reaches inside a field.
+def _state_sharing(array: "pyopencl.array.Array", device: DeviceLike) -> FieldState:
+    """Returns the state of a field that shares a pyopencl array's memory, or raises if none can."""
+    shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
+    buffer, is_dense = array.base_data, not array.offset and array.flags.c_contiguous
+    if not isinstance(buffer, cl.MemoryObjectHolder) or dtype != array.dtype or not is_dense:
+        raise InputError("A pyopencl array must be a C-contiguous, native-order buffer with no offset.")
+    if device is None and array.queue is None:
+        raise InputError("This pyopencl array has no queue. Pass device=vk.Device(queue).")
+    device = Device(array.queue if device is None else device)
+    runtime = runtime_of(device)
+    if runtime.capabilities.checked:
+        raise InputError("A checked device guards only its own buffers. Pass array.get() instead.")
+    if array.context != runtime.queue.context:
+        raise InputError("This pyopencl array belongs to another context. Pass device=vk.Device(queue).")
+    if array.queue is not None and array.queue != runtime.queue:
+        array.queue.finish()
+    storage = Storage(runtime, Block(cast(cl.Buffer, buffer), array.nbytes), shape, dtype, MemoryLayout.DENSE)
+    return FieldState(device, storage, is_shared=True)
+
+
+# The functions below reach a field's state through this accessor. A `def` would slow each stencil call.
+_state_of: Callable[[Field], FieldState] = attrgetter("_state")
 
 
 class Hold:
-    """A field's values as of now, kept without a copy: while it lives, new values go to other memory.
+    """A copy-on-write snapshot of a field: while it lives, the field's new values go to other memory.
 
-    What must write in place breaks the hold instead.
+    Code that must write in place invalidates the snapshot instead. A field that is shared, or that has a
+    snapshot already, is copied at once.
     """
 
     def __init__(self, field: Field) -> None:
-        self._device, self._lock = field.device, threading.Lock()
-        self._storage: Storage | None = field._storage
-        if field._shared or is_held(field):
-            self._storage = field._storage.copy(MemoryLayout.PADDED)
+        state = _state_of(field)
+        self._device, self._lock = state.device, threading.Lock()
+        self._storage: Storage | None = state.storage
+        if state.is_shared or is_held(field):
+            self._storage = state.storage.copy(MemoryLayout.PADDED)
         else:
-            field._hold = weakref.ref(self)
+            state.snapshot = weakref.ref(self)
 
     def copy(self) -> Field | None:
+        """Returns the snapshot's values as a new field, or None if it has been invalidated."""
         with self._lock:
             return wrap(self._device, self._storage.copy(MemoryLayout.PADDED)) if self._storage else None
 
+    def invalidate(self) -> None:
+        with self._lock:
+            self._storage = None
+
 
 def is_held(field: Field) -> bool:
-    return field._hold is not None and field._hold() is not None
+    """Returns whether a live snapshot uses the field's storage, which must then not be overwritten."""
+    reference = _state_of(field).snapshot
+    return reference is not None and reference() is not None
 
 
 def break_hold(field: Field) -> None:
-    if field._hold and (hold := field._hold()):
-        with hold._lock:
-            hold._storage = field._hold = None
+    """Invalidates the field's snapshot, if it has one, so that its storage may be overwritten."""
+    state = _state_of(field)
+    if state.snapshot and (snapshot := state.snapshot()):
+        snapshot.invalidate()
+        state.snapshot = None
 
 
-def is_pyopencl_array(value: object) -> bool:
+def is_pyopencl_array(value: object) -> "TypeGuard[pyopencl.array.Array]":
+    """Tests for a pyopencl array, without importing `pyopencl.array`."""
     module = sys.modules.get("pyopencl.array")
     return module is not None and isinstance(value, module.Array)
 
 
 def checked_shape(shape: tuple[int, ...]) -> Shape:
+    """Returns the shape of a field, or raises if no field can have it."""
     if max(shape, default=0) > MAX_AXIS:
         raise InputError(f"An axis may have at most {MAX_AXIS} voxels, but the shape is {shape}.")
     return checks.voxel_shape(shape)
 
 
-def common_device(fields: Iterable[Field], requested: Any) -> Device:
-    """The device to compute on: the one requested, else the fields', else the default."""
+def common_device(fields: Iterable[Field], requested: DeviceLike) -> Device:
+    """Returns the device to compute on: the one requested, else the fields', else the default.
+
+    Raises if any of the fields is on another device.
+    """
     device = None if requested is None else Device(requested)
     for field in fields:
         device = device or field.device
@@ -215,55 +421,60 @@ def common_device(fields: Iterable[Field], requested: Any) -> Device:
 
 
 def wrap(device: Device, storage: Storage) -> Field:
+    """Returns a field whose contents are `storage`, without copying."""
     field = Field.__new__(Field)
-    field._device, field._storage = device, storage
+    field._state = FieldState(device, storage)  # noqa: SLF001
     return field
 
 
-def dense_field(array: NDArray[Any], device: Device) -> Field:
-    """A field without padding, for a reader that wants none."""
+def dense_field(array: np.ndarray, device: Device) -> Field:
+    """Uploads an array as a field without row padding."""
     shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
     field = wrap(device, Storage.empty(runtime_of(device), shape, dtype, MemoryLayout.DENSE))
     field.set(array)
     return field
 
 
-def upload(runtime: Runtime, array: NDArray[Any], dtype: np.dtype[Any]) -> Storage:
-    """`array`, cast to `dtype` as NumPy does."""
+def upload(runtime: Runtime, array: np.ndarray, dtype: np.dtype) -> Storage:
+    """Uploads an array to new padded storage, cast to `dtype` as by `astype`."""
     storage = Storage.empty(runtime, checked_shape(array.shape), dtype, MemoryLayout.PADDED)
     runtime.transfers.upload(storage.block, array, dtype, storage.pitch)
     return storage
 
 
-def download(storage: Storage, out: NDArray[Any]) -> None:
+def download(storage: Storage, out: np.ndarray) -> None:
+    """Copies storage of any layout into `out`, and waits for that."""
     storage = storage.as_buffer()
     storage.runtime.transfers.download(storage.block, out, storage.dtype, storage.pitch)
 
 
 def storage_of(field: Field) -> Storage:
-    return field._storage
+    return _state_of(field).storage
 
 
 def is_shared(field: Field) -> bool:
-    return field._shared
+    """Returns whether a pyopencl array uses the field's buffer too."""
+    return _state_of(field).is_shared
 
 
 def buffer_layout(field: Field) -> MemoryLayout:
-    """The layout that `field` has, or would take, as a buffer."""
-    return MemoryLayout.DENSE if field._shared else MemoryLayout.PADDED
+    """Returns the layout that the field has, or would take, as a buffer."""
+    return MemoryLayout.DENSE if _state_of(field).is_shared else MemoryLayout.PADDED
 
 
 def in_layout(field: Field, layout: MemoryLayout) -> Storage:
-    """The field's voxels in `layout`, which it keeps from now on unless its buffer is shared."""
-    storage = field._storage.to(layout)
-    if not field._shared:
-        field._storage = storage
+    """Returns the field's voxels in `layout`. The field keeps that layout, unless its buffer is shared."""
+    state = _state_of(field)
+    storage = state.storage.to(layout)
+    if not state.is_shared:
+        state.storage = storage
     return storage
 
 
 def adopt(field: Field, storage: Storage) -> None:
-    """Makes freshly computed `storage` the field's contents."""
-    if not field._shared:
-        field._storage, field._hold = storage, None
-    elif storage.block is not field._storage.block:
-        field._storage.fill_from(storage)
+    """Makes freshly computed `storage` the field's contents. A shared field copies it into its own buffer."""
+    state = _state_of(field)
+    if not state.is_shared:
+        state.storage, state.snapshot = storage, None
+    elif storage.block is not state.storage.block:
+        state.storage.fill_from(storage)

@@ -1,23 +1,26 @@
+"""`volkit bench` runs the benchmark's suites, and shows, saves, plots and compares their results."""
+
 import shutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from volkit.cli import options
-from volkit.cli.output import activity, echo, print_table
+from volkit.cli.options import Params
+from volkit.cli.output import echo, print_table, spinner
 from volkit.errors import DeviceError, FileError, VolkitError
 
 if TYPE_CHECKING:
     from volkit.bench.harness.benchmark import Benchmark
     from volkit.bench.harness.report import Report
 
-_USUAL_SUITES = ("device", "stencil", "simulation", "filter", "render")
-_SUITES = (*_USUAL_SUITES, "viewer", "large", "ranks")
+_DEFAULT_SUITES = ("device", "stencil", "simulation", "filter", "render")
+_SUITES = (*_DEFAULT_SUITES, "viewer", "large", "ranks")
 _STENCIL_OPTIONS = "footprints", "radii", "dtypes", "shapes"
 _CASE_OPTIONS = "edge", "quick", "peers", *_STENCIL_OPTIONS
-_LEAST_EDGE, _MOST_EDGE = 16, 2048
+_MIN_EDGE, _MAX_EDGE = 16, 2048
 _FILE = click.Path(path_type=Path)
 
 
@@ -38,7 +41,7 @@ _FILE = click.Path(path_type=Path)
 @click.option("--load", type=_FILE, metavar="RUN.json", help="Time nothing; show, plot or compare this run.")
 @click.option(
     "--edge",
-    type=click.IntRange(_LEAST_EDGE, _MOST_EDGE),
+    type=click.IntRange(_MIN_EDGE, _MAX_EDGE),
     metavar="VOXELS",
     help="Voxels a side, in all suites; by default, what suits the device.",
 )
@@ -76,7 +79,7 @@ def bench(
     compare: Path | None,
     load: Path | None,
     force: bool,
-    **given: Any,
+    **params: object,
 ) -> None:
     """Time images against local memory against buffers on this device, and against its ceilings.
 
@@ -95,34 +98,35 @@ def bench(
     if json_file and plot and json_file.resolve() == plot.resolve():
         raise click.UsageError("--json and --plot name the same file.")
     if load:
-        if suites or json_file or any(given.values()):
+        if suites or json_file or any(params.values()):
             raise click.UsageError("--load times nothing. It goes with --plot and --compare alone.")
-        found = report.load(load)
+        current = report.load(load)
         try:
-            _show(found)
-            _conclude(found, old, plot, force)
+            _show(current)
+            _plot_and_compare(current, old, plot, force)
         except VolkitError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise FileError(f"{load} is damaged: {error!r}.") from error
         return
-    found = _measure(suites, old, json_file, given)
+    current = _measure(suites, old, json_file, params)
     if json_file:
         echo(f"Wrote {json_file}")
-    _conclude(found, old, plot, force)
-    if faults := sum(each.is_fault for each in found.results):
+    _plot_and_compare(current, old, plot, force)
+    if faults := sum(each.is_fault for each in current.results):
         raise DeviceError(f"{faults} result(s) failed or were wrong on this device. Try `volkit doctor`.")
-    if not any(each.status == "timed" for each in found.results):
+    if not any(each.status == "timed" for each in current.results):
         raise DeviceError("Nothing could be timed, for the reasons above.")
 
 
 def _measure(
-    suites: tuple[str, ...], old: "Report | None", json_file: Path | None, given: dict[str, Any]
+    suites: tuple[str, ...], old: "Report | None", json_file: Path | None, params: Params
 ) -> "Report":
+    """Runs the suites. Those and their cases default to an `old` run's, so that the two can be compared."""
     from volkit.bench.harness import report
     from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 
-    if any(given[name] for name in ("tune", *_STENCIL_OPTIONS)):
+    if any(params[name] for name in ("tune", *_STENCIL_OPTIONS)):
         if suites and "stencil" not in suites:
             raise click.UsageError(
                 "--tune, --footprint, --radius, --dtype and --shape belong to the stencil suite."
@@ -130,45 +134,46 @@ def _measure(
         suites = suites or ("stencil",)
     if old:
         suites = suites or tuple(each for each in _SUITES if old.of_suite(each))
-        given |= {} if any(given[name] for name in _CASE_OPTIONS) else _options_of(old)
-    asked = BenchOptions(**{name: given[name] for name in ("tune", *_CASE_OPTIONS)})
-    if any(not _LEAST_EDGE <= size <= 8 * _MOST_EDGE for shape in asked.shapes for size in shape):
-        raise click.UsageError(f"Each axis of --shape has {_LEAST_EDGE} to {8 * _MOST_EDGE} voxels.")
+        params |= {} if any(params[name] for name in _CASE_OPTIONS) else _stored_options(old)
+    bench_options = BenchOptions(**{name: params[name] for name in ("tune", *_CASE_OPTIONS)})
+    if any(not _MIN_EDGE <= size <= 8 * _MAX_EDGE for shape in bench_options.shapes for size in shape):
+        raise click.UsageError(f"Each axis of --shape has {_MIN_EDGE} to {8 * _MAX_EDGE} voxels.")
 
-    benchmark = Benchmark(options.device_from(given), asked)
-    found = benchmark.report
+    benchmark = Benchmark(options.device_from(params), bench_options)
+    current = benchmark.report
     if json_file:
-        # After every contest, since an interrupted build can abort the process.
-        benchmark.on_results = lambda: report.save(found, json_file, overwrite=True)
-    echo(found.device_label)
-    for suite in dict.fromkeys(suites or _USUAL_SUITES):
-        _run(benchmark, suite)
-    return found
+        # The file is saved after every comparison, since an interrupted build can abort the process.
+        benchmark.on_results = lambda: report.save(current, json_file, overwrite=True)
+    echo(current.device_label)
+    for suite in dict.fromkeys(suites or _DEFAULT_SUITES):
+        _run_suite(benchmark, suite)
+    return current
 
 
-def _show(found: "Report") -> None:
-    echo(found.device_label)
-    for suite in dict.fromkeys(each.suite for each in found.results):
-        _print_suite(found, suite)
-        echo(found.verdicts.get(suite, "This suite was not finished."))
+def _show(current: "Report") -> None:
+    """Prints a stored run's tables and verdicts."""
+    echo(current.device_label)
+    for suite in dict.fromkeys(each.suite for each in current.results):
+        _print_suite(current, suite)
+        echo(current.verdicts.get(suite, "This suite was not finished."))
 
 
-def _conclude(found: "Report", old: "Report | None", plot: Path | None, force: bool) -> None:
+def _plot_and_compare(current: "Report", old: "Report | None", plot: Path | None, force: bool) -> None:
     from volkit.bench.reports import plots, regressions
 
     if plot:
-        plots.save(found, plot, force)
+        plots.save(current, plot, force)
         echo(f"Wrote {plot}")
     if old:
-        changes = regressions.compare(old, found)
+        changes = regressions.compare(old, current)
         echo(f"\nSince the run of {old.date}")
         if changes.rows:
             print_table(changes.header, changes.rows)
         echo("\n".join(changes.footnotes))
 
 
-def _options_of(old: "Report") -> dict[str, Any]:
-    """Those that chose its cases, checked as if they had been typed."""
+def _stored_options(old: "Report") -> Params:
+    """Returns the options that chose an old run's cases, checked as if they had been typed."""
     context, stored = click.get_current_context(), dict(old.options)
     try:
         stored["shapes"] = [",".join(map(str, shape)) for shape in stored.get("shapes") or ()]
@@ -184,19 +189,20 @@ def _options_of(old: "Report") -> dict[str, Any]:
         ) from error
 
 
-def _run(benchmark: "Benchmark", suite: str) -> None:
+def _run_suite(benchmark: "Benchmark", suite: str) -> None:
+    """Runs a suite and prints its table, even if it is interrupted."""
     try:
-        with activity(suite) as benchmark.announce:
+        with spinner(suite) as benchmark.announce:
             benchmark.run(suite)
     finally:
         _print_suite(benchmark.report, suite)
     echo(benchmark.report.verdicts[suite])
 
 
-def _print_suite(found: "Report", suite: str) -> None:
+def _print_suite(current: "Report", suite: str) -> None:
     from volkit.bench.reports.tables import suite_lines
 
-    if results := found.of_suite(suite):
+    if results := current.of_suite(suite):
         # A pipe has no width to fit.
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
         echo("\n".join(["", suite.capitalize(), *suite_lines(results, width), ""]))

@@ -1,3 +1,5 @@
+"""`volkit devices` lists the OpenCL devices and their capabilities."""
+
 import click
 
 import volkit as vk
@@ -12,9 +14,9 @@ def devices() -> None:
 
     rows = []
     for number, device in enumerate(vk.devices() or [vk.Device()]):
-        can = runtime_of(device).capabilities
-        images = "read, write" if can.image_writes else "read" if can.images else "no"
-        sizes = (f"{size / 2**30:.3g} GiB" for size in (can.memory, can.max_alloc))
+        capabilities = runtime_of(device).capabilities
+        images = "read, write" if capabilities.image_writes else "read" if capabilities.images else "no"
+        sizes = (f"{size / 2**30:.3g} GiB" for size in (capabilities.memory, capabilities.max_alloc))
         rows.append(
             (
                 str(number),
@@ -23,9 +25,9 @@ def devices() -> None:
                 device.driver,
                 *sizes,
                 images,
-                "yes" if can.fp64 else "no",
+                "yes" if capabilities.fp64 else "no",
             )
         )
     print_table(("#", "device", "kind", "driver", "memory", "allocation", "3D images", "float64"), rows)
-    for fault in selection.faults():
-        click.echo(f"Left out: {printable(fault)}", err=True)
+    for failure in selection.failures():
+        click.echo(f"Left out: {printable(failure)}", err=True)

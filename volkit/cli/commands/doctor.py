@@ -1,9 +1,10 @@
+"""`volkit doctor` tests each part of the installation, and names the fix for each failure."""
+
 import importlib
 import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import click
 
@@ -17,35 +18,36 @@ _PACKAGES = "numpy", "pyopencl", "h5py", "hdf5plugin", "skimage", "cmap", "PIL",
 
 @click.command()
 @options.device_options
-def doctor(**given: Any) -> None:
+def doctor(**params: object) -> None:
     """Find what is wrong with this installation, and name the fix."""
-    healthy = _report("packages", _packages)
-    if _report("device", lambda: repr(options.device_from(given))[len("<Device ") : -1]):
+    healthy = _run_check("packages", _check_packages)
+    if _run_check("device", lambda: repr(options.device_from(params))[len("<Device ") : -1]):
         from volkit.opencl.devices import selection
 
-        for fault in selection.faults():
-            echo(f"note  left out: {fault}")
-        device = options.device_from(given)
-        healthy &= _report("stencils", partial(_stencils, device))
-        healthy &= _report("rendering", partial(_rendering, device))
-        _report("kernel cache", _cache, needed=False)
+        for failure in selection.failures():
+            echo(f"note  left out: {failure}")
+        device = options.device_from(params)
+        healthy &= _run_check("stencils", partial(_check_stencils, device))
+        healthy &= _run_check("rendering", partial(_check_rendering, device))
+        _run_check("kernel cache", _check_cache, required=False)
         for front in ("window", "panel"):
-            _report(front, partial(_window, device, front), needed=False)
+            _run_check(front, partial(_check_window, device, front), required=False)
     else:
         healthy = False
     sys.exit(0 if healthy else 1)
 
 
-def _report(topic: str, check: Callable[[], str], needed: bool = True) -> bool:
+def _run_check(topic: str, check: Callable[[], str], required: bool = True) -> bool:
+    """Prints a check's outcome, and returns whether it passed. Unless `required`, a failure is a note."""
     try:
         echo(f"ok    {topic}: {check()}")
     except (VolkitError, ImportError) as error:
-        echo(f"{'FAIL' if needed else 'note'}  {topic}: {error}")
+        echo(f"{'FAIL' if required else 'note'}  {topic}: {error}")
         return False
     return True
 
 
-def _packages() -> str:
+def _check_packages() -> str:
     for name in _PACKAGES:
         try:
             importlib.import_module("volkit.opencl.drivers.driver" if name == "pyopencl" else name)
@@ -54,7 +56,7 @@ def _packages() -> str:
     return f"volkit {vk.__version__} on Python {sys.version.split()[0]}"
 
 
-def _stencils(device: "vk.Device") -> str:
+def _check_stencils(device: "vk.Device") -> str:
     import numpy as np
 
     data = np.random.default_rng(0).random((5, 7, 19), np.float32)
@@ -73,7 +75,7 @@ def _stencils(device: "vk.Device") -> str:
     return f"right on {', '.join(paths)}"
 
 
-def _rendering(device: "vk.Device") -> str:
+def _check_rendering(device: "vk.Device") -> str:
     import numpy as np
 
     ramp = np.broadcast_to(np.array([0, 100, 200, 255], np.uint8)[:, None], (4, 4, 4))
@@ -86,7 +88,7 @@ def _rendering(device: "vk.Device") -> str:
     return f"right on {renderer.path}"
 
 
-def _cache() -> str:
+def _check_cache() -> str:
     from volkit.opencl.programs import disk_cache
 
     folder = disk_cache.KERNELS.folder
@@ -100,7 +102,7 @@ def _cache() -> str:
     return str(folder)
 
 
-def _window(device: "vk.Device", front: str) -> str:
+def _check_window(device: "vk.Device", front: str) -> str:
     import numpy as np
 
     voxels = np.arange(8, dtype=np.uint8).reshape(2, 2, 2)

@@ -1,3 +1,5 @@
+"""`volkit filter` runs a filter from one file to another."""
+
 import logging
 from pathlib import Path
 from typing import Any
@@ -6,14 +8,14 @@ import click
 
 import volkit as vk
 from volkit.cli import files, filter_options, options
-from volkit.cli.options import NUMBER, Numbers
+from volkit.cli.options import NUMBER, Numbers, Params
 from volkit.cli.output import echo
 from volkit.errors import InputError
 from volkit.host.progress import progress_bar
 
 _log = logging.getLogger("volkit")
 
-_TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 float64"
+_DTYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 float64"
 
 
 @click.command("filter", epilog=f"NAME is one of: {', '.join(filter_options.FILTERS)}.")
@@ -48,7 +50,7 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
 @click.option("--cval", type=NUMBER, metavar="VALUE", help="The constant; 0 by default.")
 @click.option(
     "--dtype",
-    type=click.Choice(_TYPES.split()),
+    type=click.Choice(_DTYPES.split()),
     metavar="TYPE",
     help="The result's. By default the input's, but a float for a derivative.",
 )
@@ -56,7 +58,7 @@ _TYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 floa
 @options.device_options
 @click.option("--path", default="auto", help="image, local or buffer; auto by default.")
 @options.force
-def filter_command(name: str, source: str, output: Path, force: bool, **given: Any) -> None:
+def filter_command(name: str, source: str, output: Path, force: bool, **params: object) -> None:
     """Filter a file of any size into another, as in: volkit filter gaussian scan.h5 smooth.h5 --sigma 2"""
     import numpy as np
 
@@ -65,32 +67,36 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     from volkit.datasets.volume_parts import Moment, with_traits
     from volkit.datasets.writing import writer
 
-    name, chosen = filter_options.named(name)
-    shared = {key: given.pop(key) for key in (*files.OPTIONS, "device", "restrict", "path", "dtype")}
+    name, spec = filter_options.lookup(name)
+    shared: Params = {
+        key: params.pop(key) for key in (*files.PARAM_NAMES, "device", "restrict", "path", "dtype")
+    }
     if shared["shape"] and not shared["raw_dtype"]:
         shared["raw_dtype"] = shared["dtype"]
         if shared["dtype"]:
             _log.warning(
                 "Took the raw file for %s too. Give its own type with --input-dtype.", shared["dtype"]
             )
-    arguments = _checked_arguments(name, chosen, given)
-    opened = files.opened(source, shared)
+    arguments = _checked_arguments(name, spec, params)
+    opened = files.open_input(source, shared)
     output = files.checked_output(output, opened, force)
     writer.check_writable(output, opened.volume, force)
 
-    volume, function = opened.volume, getattr(ndimage, chosen.function)
-    keywords = filter_options.keywords(chosen, arguments) | {
+    volume, function = opened.volume, getattr(ndimage, spec.function)
+    keywords = filter_options.keywords(spec, arguments) | {
         "device": options.device_from(shared),
         "path": shared["path"],
     }
-    dtype = np.dtype(shared["dtype"] or filter_options.result_type(chosen, arguments, volume.dtype))
-    if dtype.kind != "f" and filter_options.is_derivative(chosen, arguments):
+    dtype = np.dtype(shared["dtype"] or filter_options.result_type(spec, arguments, volume.dtype))
+    if dtype.kind != "f" and filter_options.is_derivative(spec, arguments):
         _log.warning("In %s a derivative is cut, and may wrap around. --dtype float32 keeps it whole.", dtype)
-    like = with_traits(volume, is_labels=filter_options.keeps_ids(chosen) and are_ids(volume, output.name))
+    like = with_traits(
+        volume, is_labels=filter_options.preserves_labels(spec) and are_ids(volume, output.name)
+    )
     record = {"filter": name, "arguments": arguments, "source": files.short_name(opened)}
     history = [*opened.scan.history, record | {"volkit": vk.__version__}]
     with (
-        files.tidy_on_termination(),
+        files.clean_up_on_termination(),
         writer.creating(output, like, dtype, force, history, pyramid=len(volume.levels) > 1) as moments,
     ):
         several = len(moments) > 1
@@ -101,24 +107,25 @@ def filter_command(name: str, source: str, output: Path, force: bool, **given: A
     echo(str(output))
 
 
-def _checked_arguments(name: str, chosen: filter_options.Filter, given: dict[str, Any]) -> dict[str, Any]:
-    """As plain values, fit for the record."""
-    arguments = chosen.defaults | {key: value for key, value in given.items() if value is not None}
-    allowed = (*chosen.needs, *chosen.takes)
+def _checked_arguments(name: str, spec: filter_options.FilterSpec, params: Params) -> dict[str, Any]:
+    """Checks the options against the filter, and returns them as plain values for the file's history."""
+    arguments = spec.defaults | {key: value for key, value in params.items() if value is not None}
+    allowed = (*spec.required, *spec.optional)
     if extra := [key for key in arguments if key not in allowed]:
         raise click.UsageError(f"{name} takes no --{extra[0]}. It takes: --{', --'.join(allowed)}.")
-    if missing := [key for key in chosen.needs if key not in arguments]:
+    if missing := [key for key in spec.required if key not in arguments]:
         raise click.UsageError(f"{name} needs --{missing[0]}.")
     if "cval" in arguments and "constant" not in arguments.get("mode", ""):
         raise click.UsageError("--cval needs --mode constant.")
     if "axis" in arguments:
         arguments["axis"] = "zyx012".index(arguments["axis"].lower()) % 3
     if "weights" in arguments:
-        arguments["weights"] = _weights_from(arguments["weights"])
+        arguments["weights"] = _load_weights(arguments["weights"])
     return arguments
 
 
-def _weights_from(path: Path) -> Any:
+def _load_weights(path: Path) -> object:
+    """Returns the array in a .npy file as nested lists of floats."""
     import numpy as np
 
     try:

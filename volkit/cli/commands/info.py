@@ -1,13 +1,15 @@
+"""`volkit info` describes a file, as text or as JSON."""
+
 import json
 import math
 import textwrap
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from volkit.cli import files, options
-from volkit.cli.output import activity, printable
+from volkit.cli.output import printable, spinner
 
 if TYPE_CHECKING:
     from volkit.datasets.assembly import Opened
@@ -18,33 +20,35 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--values", is_flag=True, help="Also read one time point, and give its percentiles.")
 @options.file_options()
-def info(file: str, as_json: bool, values: bool, **given: Any) -> None:
+def info(file: str, as_json: bool, values: bool, **params: object) -> None:
     """Say what is in FILE, what would be shown, and what was guessed."""
-    opened = files.examine(file, given)
-    spreads = _percentiles(opened) if values else []
+    opened = files.examine(file, params)
+    percentiles = _percentiles(opened) if values else []
     if as_json:
-        click.echo(json.dumps(_facts(opened) | ({"percentiles": spreads} if values else {}), indent=2))
+        click.echo(json.dumps(_facts(opened) | ({"percentiles": percentiles} if values else {}), indent=2))
         return
     for name, value in _lines(opened):
         click.echo(f"{name:<11} {printable(value, one_line=True)}")
-    for spread in spreads:
-        listed = ", ".join(f"{percent:g}%: {value:g}" for percent, value in spread.items())
+    for channel_percentiles in percentiles:
+        listed = ", ".join(f"{percent:g}%: {value:g}" for percent, value in channel_percentiles.items())
         click.echo(f"{'values':<11} {listed or 'none is finite'}")
 
 
 def _percentiles(opened: "Opened") -> list[dict[float, float]]:
+    """Returns each channel's values by percentile."""
     from volkit.datasets.analysis import value_range
     from volkit.datasets.volume_parts import check_substance
 
     volume = opened.volume
     check_substance(volume, volume.channels)
-    with activity("Reading"):
+    with spinner("Reading"):
         return [value_range.percentiles(volume, c) for c in range(volume.channels)]
 
 
-def _facts(opened: "Opened") -> dict[str, Any]:
+def _facts(opened: "Opened") -> dict[str, object]:
+    """Returns the object that --json prints. Its keys are part of the public interface."""
     volume, scan = opened.volume, opened.scan
-    own = "shape channels timepoints spacing unit origin channel_names times time_unit"
+    attributes = "shape channels timepoints spacing unit origin channel_names times time_unit"
     return {
         "file": str(opened.path),
         "format": scan.format,
@@ -53,7 +57,7 @@ def _facts(opened: "Opened") -> dict[str, Any]:
         "stored_shape": scan.data.shape,
         "stored_dtype": scan.data.dtype.name,
         "dtype": volume.dtype.name,
-        **{name: getattr(volume, name) for name in own.split()},
+        **{name: getattr(volume, name) for name in attributes.split()},
         "direction": volume.direction.tolist(),
         "levels": [{"shape": level.shape, "spacing": level.spacing} for level in volume.levels],
         "alternatives": scan.alternatives,
@@ -63,10 +67,11 @@ def _facts(opened: "Opened") -> dict[str, Any]:
 
 
 def _lines(opened: "Opened") -> Iterator[tuple[str, str]]:
+    """Yields the name and the text of each line that the command prints."""
     from volkit.datasets import limits
     from volkit.datasets.metadata import dataset_choice
 
-    def joined(values: Any, separator: str = " x ") -> str:
+    def joined(values: Iterable[object], separator: str = " x ") -> str:
         return separator.join(f"{value:g}" if isinstance(value, float) else str(value) for value in values)
 
     volume, scan = opened.volume, opened.scan
@@ -85,7 +90,7 @@ def _lines(opened: "Opened") -> Iterator[tuple[str, str]]:
         f", from {times[0]:g} to {times[-1]:g} {volume.time_unit or ''}" if times and len(times) > 1 else ""
     )
     yield "timepoints", f"{volume.timepoints}{span}".strip()
-    yield "dtype", volume.dtype.name + _storage(opened)
+    yield "dtype", volume.dtype.name + _packing_note(opened)
     yield "spacing", joined(volume.spacing)
     yield "unit", volume.unit or "not stated"
     yield "origin", joined(volume.origin, ", ")
@@ -106,7 +111,8 @@ def _lines(opened: "Opened") -> Iterator[tuple[str, str]]:
         yield "guessed", guess
 
 
-def _storage(opened: "Opened") -> str:
+def _packing_note(opened: "Opened") -> str:
+    """Says how the stored values differ from those that are read, or returns "" if they do not."""
     packing, stored = opened.scan.packing.simplified(), opened.scan.data.dtype.name
     missing = "; missing values are NaN" if packing.masks else ""
     if not packing.is_uniform:

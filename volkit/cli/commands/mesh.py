@@ -1,11 +1,12 @@
+"""`volkit mesh` writes an isosurface as STL or PLY."""
+
 import logging
 from pathlib import Path
-from typing import Any
 
 import click
 
 from volkit.cli import files, options
-from volkit.cli.output import activity, echo
+from volkit.cli.output import echo, spinner
 from volkit.errors import InputError
 from volkit.host.files import atomic_write
 
@@ -21,7 +22,7 @@ _log = logging.getLogger("volkit")
 )
 @options.file_options()
 @options.force
-def mesh(file: str, output: Path, iso: float | None, close: bool, force: bool, **given: Any) -> None:
+def mesh(file: str, output: Path, iso: float | None, close: bool, force: bool, **params: object) -> None:
     """Write an isosurface of FILE, in physical units."""
     from volkit.datasets.analysis.marching_cubes import isosurface
     from volkit.datasets.opening import announce_first
@@ -31,13 +32,13 @@ def mesh(file: str, output: Path, iso: float | None, close: bool, force: bool, *
         raise InputError(
             f"Surfaces are written as STL or PLY. Name the output {output.stem or 'surface'}.stl."
         )
-    opened = files.opened(file, given)
+    opened = files.open_input(file, params)
     output = files.checked_output(output, opened, force)
     announce_first(opened.volume)
-    with activity("Meshing"):
+    with spinner("Meshing"):
         surface = isosurface(opened.volume, iso, close)
         with (
-            files.tidy_on_termination(),
+            files.clean_up_on_termination(),
             atomic_write(output, force) as partial,
             partial.open("wb") as written,
         ):

@@ -1,10 +1,12 @@
+"""`volkit sample` writes a built-in volume as HDF5."""
+
 from pathlib import Path
 
 import click
 
 import volkit as vk
 from volkit.cli import options
-from volkit.cli.output import activity, echo
+from volkit.cli.output import echo, spinner
 from volkit.host.files import check_destination
 
 
@@ -18,6 +20,6 @@ def sample(name: str, output: Path, edge: int | None, force: bool) -> None:
     from volkit.datasets.samples import catalogue
 
     check_destination(output, force)
-    with activity("Computing"):
+    with spinner("Computing"):
         vk.save(output, catalogue.sample(name, edge), overwrite=force, progress=False)
     echo(str(output))

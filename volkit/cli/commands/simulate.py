@@ -1,3 +1,5 @@
+"""`volkit simulate` runs a ready model, in a viewer or into a file."""
+
 import math
 from pathlib import Path
 from typing import Any
@@ -21,36 +23,46 @@ from volkit.cli.output import echo
 @click.option("--dt", type=float, help="The time step; by default a stable one.")
 @click.option("--stereo", metavar="LAYOUT", help="The window's stereo layout.")
 @click.option("--path", default="auto", help="image, local or buffer; auto by default.")
-@options.front_options
+@options.frontend_options
 @options.device_options
 @options.force
 def simulate(
-    model: str, view: bool, output: Path | None, edge: int, steps: int | None, every: int | None, **given: Any
+    model: str,
+    view: bool,
+    output: Path | None,
+    edge: int,
+    steps: int | None,
+    every: int | None,
+    dt: float | None,
+    stereo: str | None,
+    path: str,
+    force: bool,
+    **params: object,
 ) -> None:
     """Run a ready MODEL, live with --view or into a file with -o."""
     from volkit.models.showcases import SHOWCASES
 
-    front = options.front_from(given)
-    view = view or front["front"] != "auto"
+    frontend = options.frontend_keywords(params)
+    view = view or frontend["front"] != "auto"
     if not view and output is None:
         raise click.UsageError("Give --view to watch, -o OUT to keep the run, or both.")
-    series = vk.SeriesWriter(output, overwrite=given["force"]) if output else None
-    show = SHOWCASES[model](edge, dt=given["dt"], path=given["path"], device=options.device_from(given))
-    run, steps = show.model, steps or show.steps
+    series = vk.SeriesWriter(output, overwrite=force) if output else None
+    showcase = SHOWCASES[model](edge, dt=dt, path=path, device=options.device_from(params))
+    run, steps = showcase.model, steps or showcase.steps
     every = every or max(steps // 20, 1)
-    live = vk.Volume(run[show.field], run.spacing, origin=run.origin)
-    settings = {"title": model, "clim": show.clim, "stereo": given["stereo"]}
-    viewer = vk.view(live, block=False, **front, **settings) if view else None
+    live = vk.Volume(run[showcase.field], run.spacing, origin=run.origin)
+    settings: dict[str, Any] = {"title": model, "clim": showcase.clim, "stereo": stereo}
+    viewer = vk.view(live, block=False, **frontend, **settings) if view else None
 
-    def show_and_keep(run: "vk.Simulation") -> None:
+    def show_and_save(run: "vk.Simulation") -> None:
         if viewer:
             viewer.update(live)
         if series and run.steps % every == 0:
-            series.append(live.with_data(run.gather(show.field)), show.model.time)
+            series.append(live.with_data(run.gather(showcase.field)), showcase.model.time)
 
-    run.step(steps, every=math.gcd(every if series else 0, 4 * view), callback=show_and_keep, progress=True)
+    run.step(steps, every=math.gcd(every if series else 0, 4 * view), callback=show_and_save, progress=True)
     if series and steps % every:
-        series.append(live.with_data(run.gather(show.field)), run.time)
+        series.append(live.with_data(run.gather(showcase.field)), run.time)
     if output:
         echo(str(output))
     if viewer:

@@ -3,53 +3,70 @@
 import math
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from volkit.checks import Shape
 from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.opencl.devices.selection import Connection
-from volkit.opencl.drivers.capabilities import Capabilities
-from volkit.opencl.drivers.driver import cl, enqueue, queueing
+from volkit.opencl.drivers.driver import cl, enqueue, enqueue_lock
 from volkit.opencl.memory.allocator import Allocator, Block
 from volkit.opencl.memory.transfers import Transfers
 from volkit.opencl.programs import bounds_checks, compiler
 from volkit.opencl.programs.compiler import Kernel
 from volkit.rounding import round_up
 
-# Restricted views of one device differ in what they allow, not in what a source builds to.
+ScalarT = TypeVar("ScalarT", bound=np.generic)
+
+# The runtimes of one connection share their builds, since limits change only which sources are allowed.
 _built: dict[tuple[Connection, str, str, tuple[str, ...]], Kernel] = {}
 _build_lock = threading.Lock()
 
-_LAUNCH_COST = 2e-5  # seconds; counted so that tiny launches cannot queue without limit
+# This is added to each launch's expected time, so that tiny launches cannot queue without limit.
+_LAUNCH_OVERHEAD_SECONDS = 2e-5
+
+
+class DeviceLimits(NamedTuple):
+    """The options of a `Device` that make it allow less than its hardware does."""
+
+    restrict: str | None
+    max_alloc: int | None
+    checked: bool
 
 
 class Runtime:
-    def __init__(self, connection: Connection, capabilities: Capabilities) -> None:
+    """The working side of a `Device`: it builds and launches kernels, and holds its queue and allocator."""
+
+    def __init__(self, connection: Connection, limits: DeviceLimits) -> None:
+        self.connection = connection
+        self.limits = limits
         self.queue = connection.queue
-        self.capabilities = capabilities
+        self.capabilities = capabilities = connection.capabilities.restricted(*limits)
         self.allocator = Allocator(self.queue, capabilities)
         self.transfers = Transfers(self.queue, capabilities, connection.pacer)
         self.pacer = connection.pacer
-        self._connection = connection
-        self._allowed: dict[tuple[str, str, tuple[str, ...]], Kernel] = {}
+        self._validated: dict[tuple[str, str, tuple[str, ...]], Kernel] = {}
 
     def kernel(
         self, source: str, name: str, exact_division: bool = False, registers: int | None = None
     ) -> Kernel:
-        """The one kernel of `source`, built at most once. The options apply where the driver has them."""
+        """Returns the kernel `name` of `source`, which is built at most once.
+
+        `exact_division` asks for correctly rounded division, and `registers` limits an item's registers. Each
+        applies only where the driver has it.
+        """
         options: tuple[str, ...] = ()
         if exact_division and self.capabilities.exact_division:
             options += ("-cl-fp32-correctly-rounded-divide-sqrt",)
         if registers and self.capabilities.limits_registers:
             options += (f"-cl-nv-maxrregcount={registers}",)
-        if (kernel := self._allowed.get((source, name, options))) is not None:
+        if (kernel := self._validated.get((source, name, options))) is not None:
             return kernel
         self.capabilities.check_source(source)
         built_from = bounds_checks.instrumented(source) if self.capabilities.checked else source
-        key = self._connection, built_from, name, options
+        key = self.connection, built_from, name, options
         with _build_lock:
             if key not in _built:
                 _built[key] = compiler.build(self.queue.context, self.queue.device, built_from, name, options)
@@ -59,15 +76,15 @@ class Runtime:
                 f"A kernel needs {kernel.local_memory} bytes of local memory, "
                 f"and the device has {self.capabilities.local_memory}."
             )
-        self._allowed[source, name, options] = kernel
+        self._validated[source, name, options] = kernel
         return kernel
 
     def group_limit(self, kernel: Kernel) -> int:
-        """The most items in a group. A kernel's own limit is known once it is built, and may be the lower."""
+        """Returns the most items in a work group. A built kernel's limit may be below the device's."""
         return min(kernel.max_group, self.capabilities.max_group)
 
     def fit_group(self, kernel: Kernel, wanted: Sequence[int]) -> tuple[int, ...]:
-        """`wanted`, halved until this kernel can run it on this device."""
+        """Returns the work-group shape `wanted`, halved until this kernel can run it on this device."""
         group = [min(pair) for pair in zip(wanted, self.capabilities.max_group_shape, strict=False)]
         while math.prod(group) > self.group_limit(kernel):
             group[group.index(max(group))] //= 2
@@ -84,11 +101,11 @@ class Runtime:
         """Queues at least `items` work items, in whole groups. `seconds` is the expected running time."""
         values = _handles(arguments)
         with driver_errors():
-            with queueing:
+            with enqueue_lock:
                 event = kernel.enqueue(
                     self.queue, self._whole_groups(kernel, items, group), tuple(group), values
                 )
-            self._launched(kernel, event, seconds, arguments)
+            self.after_launch(kernel, event, seconds, arguments)
 
     def bind(
         self,
@@ -98,22 +115,26 @@ class Runtime:
         arguments: Sequence[object],
         seconds: float = 0.0,
     ) -> "BoundLaunch":
-        """As `launch`, but for queueing later, and often."""
+        """Prepares a launch as `launch` does, but returns it to be queued later, and often."""
         whole = self._whole_groups(kernel, items, group)
         with driver_errors():
             return BoundLaunch(self, kernel, whole, tuple(group), arguments, seconds)
 
     def _whole_groups(self, kernel: Kernel, items: Sequence[int], group: Sequence[int]) -> tuple[int, ...]:
+        """Rounds `items` up to whole work groups, and raises if the group is too large for the kernel."""
         if math.prod(group) > (most := self.group_limit(kernel)):
             raise DeviceError(f"A group of {group} exceeds the {most} items that this kernel may have here.")
         return tuple(round_up(count, size) for count, size in zip(items, group, strict=True))
 
-    def _launched(self, kernel: Kernel, event: Any, seconds: float, arguments: Sequence[object]) -> None:
-        if kernel.unsaved_as:
+    def after_launch(
+        self, kernel: Kernel, event: cl.Event, seconds: float, arguments: Sequence[object]
+    ) -> None:
+        """Caches a new kernel's binary, paces the queue and, on a checked device, verifies the bounds."""
+        if kernel.unsaved_cache_key:
             if self.capabilities.compiles_at_launch:
                 self.finish()
             kernel.save()
-        self.pacer.launched(event, seconds + _LAUNCH_COST)
+        self.pacer.launched(event, seconds + _LAUNCH_OVERHEAD_SECONDS)
         if self.capabilities.checked:
             bounds_checks.verify(self.queue, kernel.source, arguments)
 
@@ -121,21 +142,21 @@ class Runtime:
         """Queues a light kernel with at least `count` items in one dimension."""
         self.launch(kernel, (count,), self.fit_group(kernel, (64,)), arguments)
 
-    def upload(self, array: NDArray[Any]) -> Block:
-        """A new buffer holding a small table."""
+    def upload(self, array: np.ndarray) -> Block:
+        """Returns a new buffer that holds a small array, such as a table."""
         block = self.allocator.buffer(array.nbytes)
         self.transfers.upload(block, array.reshape(1, 1, -1), array.dtype, array.size)
         return block
 
     def to_image(self, block: Block, texels: Shape, channels: str, texel_type: str) -> Block:
-        """A copy of a buffer, as an image."""
+        """Returns a copy of a buffer as an image."""
         image = self.allocator.image(texels, channels, texel_type)
         region = {"offset": 0, "origin": (0, 0, 0), "region": texels[::-1]}
         enqueue(cl.enqueue_copy, self.queue, image.handle, block.handle, **region)
         return image
 
     def joined(self, blocks: Sequence[Block]) -> Block:
-        """Buffers, end to end."""
+        """Returns the buffers concatenated. A single buffer is returned as it is."""
         if len(blocks) == 1:
             return blocks[0]
         whole, start = self.allocator.buffer(sum(block.nbytes for block in blocks)), 0
@@ -151,19 +172,23 @@ class Runtime:
         enqueue(cl.enqueue_copy, self.queue, target.handle, source.handle, **places)
 
     def clear(self, block: Block) -> None:
+        """Fills a buffer with zeros."""
         enqueue(cl.enqueue_fill_buffer, self.queue, block.handle, np.uint32(0), 0, block.nbytes)
 
-    def download(self, block: Block, count: int, dtype: DTypeLike) -> NDArray[Any]:
-        """The first `count` elements of a buffer."""
+    def download(self, block: Block, count: int, dtype: DTypeLike) -> np.ndarray:
+        """Returns the first `count` elements of a buffer."""
         with driver_errors():
             return self.transfers.fetch(block, count * np.dtype(dtype).itemsize).view(dtype)
 
-    def element(self, block: Block, index: int, dtype: np.dtype[Any]) -> Any:
+    def element(self, block: Block, index: int, dtype: np.dtype[ScalarT]) -> ScalarT:
+        """Returns one element of a buffer, and transfers no more than that."""
         one = self.allocator.buffer(dtype.itemsize)
         self._copy(one, block, dtype.itemsize, offset=index * dtype.itemsize)
-        return self.download(one, 1, dtype)[0]
+        value: ScalarT = self.download(one, 1, dtype)[0]
+        return value
 
     def finish(self) -> None:
+        """Waits for all the work that is queued so far."""
         with driver_errors():
             self.pacer.finish()
 
@@ -181,33 +206,38 @@ class BoundLaunch:
         seconds: float,
     ) -> None:
         self._runtime, self._items, self._group, self._seconds = runtime, items, group, seconds
-        self._original, self._twin = kernel, kernel.twin()
-        # Holding the blocks keeps them from being handed on.
+        self._original, self._clone = kernel, kernel.twin()
+        # Holding the blocks keeps them from being reused.
         self._arguments = list(arguments)
         self._values = _handles(arguments)
         self._changed = True
 
-    def change(self, position: int, value: np.generic | NDArray[Any]) -> None:
+    def change(self, position: int, value: np.generic | np.ndarray) -> None:
+        """Replaces one scalar argument for the launches that follow."""
         self._values[position], self._changed = value, True
 
     def enqueue(self) -> None:
-        """To be called within `driver_errors`."""
+        """Queues the launch. The caller must be within `driver_errors`."""
         queue = self._runtime.queue
-        with queueing:
+        with enqueue_lock:
             if self._changed:
-                event = self._twin.enqueue(queue, self._items, self._group, self._values)
+                event = self._clone.enqueue(queue, self._items, self._group, self._values)
                 self._changed = False
             else:
-                event = cl.enqueue_nd_range_kernel(queue, self._twin.handle, self._items, self._group)
-        self._runtime._launched(self._original, event, self._seconds, self._arguments)
+                event = cl.enqueue_nd_range_kernel(queue, self._clone.handle, self._items, self._group)
+        self._runtime.after_launch(self._original, event, self._seconds, self._arguments)
 
 
 def _handles(arguments: Sequence[object]) -> list[Any]:
+    """Returns the arguments with each `Block` replaced by its memory object."""
     return [value.handle if isinstance(value, Block) else value for value in arguments]
 
 
 class driver_errors:
-    """Within `with`, the driver's errors become volkit's. A class, since a generator would slow each step."""
+    """Turns pyopencl's errors into volkit's, within `with`.
+
+    It is a class, since a generator-based context manager would slow each step.
+    """
 
     def __enter__(self) -> None:
         pass

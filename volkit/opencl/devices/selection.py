@@ -1,11 +1,10 @@
-"""Finds the device that a user means, among those that prove to work."""
+"""Finds the device that a user selects, among those that pass a smoke test."""
 
 import os
 import re
 import threading
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -20,33 +19,37 @@ from volkit.opencl.programs import compiler
 
 @dataclass(frozen=True, eq=False)
 class Connection:
-    """A working queue, and what its device has proved that it can do."""
+    """A queue that has passed the smoke test, with its device's capabilities."""
 
-    queue: Any
+    queue: cl.CommandQueue
     capabilities: Capabilities
     pacer: Pacer
     # Intel's CPU runtime frees a context that only a queue holds.
-    context: Any = field(init=False)
+    context: cl.Context = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "context", self.queue.context)
 
 
 _lock = threading.RLock()
-_tried: dict[Any, Connection | str] = {}
+# Each device or queue is tested once. This holds its connection, or the reason why it failed.
+_connections: dict[cl.Device | cl.CommandQueue, Connection | str] = {}
 
 
-def select(selector: object, turn: int = 0) -> Connection:
-    """Where several devices of one driver and kind fit `selector`, each `turn` gets the next of them."""
-    driver.check_not_inherited()
+def select(selector: object, local_rank: int = 0) -> Connection:
+    """Connects to the first working device that fits `selector`, which is as for `Device`.
+
+    Where several devices of one driver and kind fit, they are shared out round-robin by `local_rank`.
+    """
+    driver.check_not_forked()
     if isinstance(selector, cl.CommandQueue):
-        return _adopt(selector)
+        return _connect_to_queue(selector)
     if selector is None:
         selector = os.environ.get("VOLKIT_DEVICE") or None
     if selector is None and os.environ.get("PYOPENCL_CTX"):
         return _first_working(_named_by_pyopencl())
     if selector is None:
-        return _first_working(list(driver.listed_devices()), turn)
+        return _first_working(list(driver.listed_devices()), local_rank)
     if isinstance(selector, bool) or not isinstance(selector, str | int | np.integer):
         raise InputError(
             f"A device is an index, 'gpu', 'cpu', part of a name or a pyopencl queue, not {selector!r}."
@@ -58,7 +61,7 @@ def select(selector: object, turn: int = 0) -> Connection:
         if 0 <= int(text) < len(usable):
             return usable[int(text)]
     elif matches := [device for device in driver.listed_devices() if _matches(device, text)]:
-        return _first_working(matches, turn)
+        return _first_working(matches, local_rank)
     if not working():
         return _first_working(list(driver.listed_devices()))
     listing = "; ".join(f"{index}: {each.queue.device.name.strip()}" for index, each in enumerate(working()))
@@ -66,18 +69,21 @@ def select(selector: object, turn: int = 0) -> Connection:
 
 
 def working() -> list[Connection]:
-    return [outcome for outcome in map(_try, driver.listed_devices()) if isinstance(outcome, Connection)]
+    """Returns a connection to each device that works, best first."""
+    return [
+        outcome for outcome in map(_connect_once, driver.listed_devices()) if isinstance(outcome, Connection)
+    ]
 
 
-def faults() -> list[str]:
-    """Why each listed device that does not work does not."""
-    return [outcome for outcome in map(_try, driver.listed_devices()) if isinstance(outcome, str)]
+def failures() -> list[str]:
+    """Returns a message for each listed device that does not work, which says why."""
+    return [outcome for outcome in map(_connect_once, driver.listed_devices()) if isinstance(outcome, str)]
 
 
-def _matches(device: Any, text: str) -> bool:
+def _matches(device: cl.Device, text: str) -> bool:
     if text in ("gpu", "cpu"):
         return driver.kind_of(device) == text
-    # Not OpenCL's own version, which a driver's is taken for.
+    # OpenCL's own version is left out, since it would be mistaken for the driver's.
     version = re.sub(r"^OpenCL \S+", "", device.platform.version)
     return (
         text
@@ -85,7 +91,8 @@ def _matches(device: Any, text: str) -> bool:
     )
 
 
-def _named_by_pyopencl() -> list[Any]:
+def _named_by_pyopencl() -> list[cl.Device]:
+    """Returns the devices that PYOPENCL_CTX names."""
     driver.listed_devices()
     try:
         return list(cl.choose_devices(interactive=False))
@@ -94,17 +101,18 @@ def _named_by_pyopencl() -> list[Any]:
         raise InputError(f"PYOPENCL_CTX={setting!r} names no device. Correct or unset it.") from error
 
 
-def _taking_turns(candidates: list[Any], turn: int) -> list[Any]:
-    ordered: list[Any] = []
+def _round_robin(candidates: list[cl.Device], local_rank: int) -> list[cl.Device]:
+    """Rotates each group of devices of one driver and kind by `local_rank` places."""
+    ordered: list[cl.Device] = []
     for _, group in groupby(candidates, lambda device: (device.platform, driver.kind_of(device))):
         alike = list(group)
-        ordered += alike[turn % len(alike) :] + alike[: turn % len(alike)]
+        ordered += alike[local_rank % len(alike) :] + alike[: local_rank % len(alike)]
     return ordered
 
 
-def _first_working(candidates: list[Any], turn: int = 0) -> Connection:
+def _first_working(candidates: list[cl.Device], local_rank: int = 0) -> Connection:
     reasons = []
-    for outcome in map(_try, _taking_turns(candidates, turn)):
+    for outcome in map(_connect_once, _round_robin(candidates, local_rank)):
         if isinstance(outcome, Connection):
             return outcome
         reasons.append(outcome)
@@ -112,53 +120,58 @@ def _first_working(candidates: list[Any], turn: int = 0) -> Connection:
     raise DeviceError("\n".join([headline, *reasons, driver.INSTALL_HINT]))
 
 
-def _try(device: Any) -> Connection | str:
+def _connect_once(device: cl.Device) -> Connection | str:
+    """Returns the device's connection, or the reason why it has none."""
     with _lock:
-        if device not in _tried:
+        if device not in _connections:
             try:
                 context = cl.Context([device])
-                _tried[device] = _connect(cl.CommandQueue(context))
+                _connections[device] = _connect(cl.CommandQueue(context))
             except (cl.Error, DeviceError) as error:
-                _tried[device] = f"{device.name.strip()} (driver {device.driver_version}): {error}"
-        return _tried[device]
+                _connections[device] = f"{device.name.strip()} (driver {device.driver_version}): {error}"
+        return _connections[device]
 
 
-def _adopt(queue: Any) -> Connection:
+def _connect_to_queue(queue: cl.CommandQueue) -> Connection:
+    """Returns the connection for an existing queue, which may be the user's own."""
     if queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
         raise InputError("volkit needs an in-order queue. Make one without OUT_OF_ORDER_EXEC_MODE_ENABLE.")
     with _lock:
-        for outcome in _tried.values():
+        for outcome in _connections.values():
             if isinstance(outcome, Connection) and outcome.queue == queue:
                 return outcome
-        connection = _tried[queue] = _connect(queue)
+        connection = _connections[queue] = _connect(queue)
         return connection
 
 
-def _connect(queue: Any) -> Connection:
-    if fault := driver.fatal_fault(queue.device):
-        raise DeviceError(fault)
+def _connect(queue: cl.CommandQueue) -> Connection:
+    """Tests a queue's device, and raises if it does not work. Its claim to write images is tested too."""
+    if reason := driver.abort_reason(queue.device):
+        raise DeviceError(reason)
     unknown_cpu.rename(queue.device)
-    if not _proves(queue, image=False):
+    if not _passes_smoke_test(queue, image=False):
         raise DeviceError("A test kernel gave a wrong result. Update the driver.")
     claimed = capabilities.query(queue.device)
     try:
-        image_writes = claimed.image_writes and _proves(queue, image=True)
+        image_writes = claimed.image_writes and _passes_smoke_test(queue, image=True)
     except (cl.Error, DeviceError):
         image_writes = False
     return Connection(queue, replace(claimed, image_writes=image_writes), Pacer(queue))
 
 
-def _proves(queue: Any, image: bool) -> bool:
+def _passes_smoke_test(queue: cl.CommandQueue, image: bool) -> bool:
+    """Runs a tiny kernel that writes a buffer or an image, and returns whether the result is right."""
     source = kernels.source("common/smoke_test.cl", {"WRITES_IMAGES": image})
     kernel = compiler.build(queue.context, queue.device, source, "smoke_test", ())
     result = np.full(32, -1, np.float32)
     if image:
-        form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
-        target = cl.create_image(queue.context, cl.mem_flags.READ_WRITE, form, shape=(2, 2, 2))
-        region = {"origin": (0, 0, 0), "region": (2, 2, 2)}
+        image_format = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+        texels = cl.create_image(queue.context, cl.mem_flags.READ_WRITE, image_format, shape=(2, 2, 2))
+        kernel.handle(queue, (2,), (1,), texels)
+        cl.enqueue_copy(queue, result, texels, origin=(0, 0, 0), region=(2, 2, 2))
     else:
-        target, region = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, result.nbytes), {}
-    kernel.handle(queue, (2,), (1,), target)
-    cl.enqueue_copy(queue, result, target, **region)
+        buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, result.nbytes)
+        kernel.handle(queue, (2,), (1,), buffer)
+        cl.enqueue_copy(queue, result, buffer)
     kernel.save()
     return np.array_equal(result, np.arange(32))

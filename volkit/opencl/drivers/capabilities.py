@@ -1,8 +1,7 @@
-"""What a device can do, the profiles that restrict it, and drivers' quirks."""
+"""Describes what a device can do, its driver's quirks, and the profiles that restrict it."""
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 from volkit.errors import DeviceError
 from volkit.opencl.drivers import driver
@@ -13,9 +12,15 @@ RESTRICTIONS = ("no-image-writes", "no-images", "legacy")
 
 @dataclass(frozen=True)
 class Capabilities:
+    """A device's limits and features, with a flag for each driver quirk.
+
+    Memory sizes are in bytes, work-group sizes in items, and `max_image_shape` is (z, y, x).
+    """
+
     kind: str
     compute_units: int
-    operations_per_second: float  # a cautious guess, used only to cut work into short launches
+    # This is a cautious guess, used only to cut work into short launches.
+    operations_per_second: float
     memory: int
     max_alloc: int
     cache_size: int
@@ -28,7 +33,9 @@ class Capabilities:
     max_image_reads: int
     max_image_writes: int
     fp64: bool
+    # Kernels may store values of fewer than 32 bits.
     narrow_stores: bool
+    # The compiler can round float32 division and square roots correctly.
     exact_division: bool
     # NVIDIA's compiler can be told how many registers an item may have.
     limits_registers: bool
@@ -42,10 +49,11 @@ class Capabilities:
     compiles_at_launch: bool
     # PoCL lists one-channel half-float images, but reads wrong values from them.
     misreads_one_channel_halves: bool
-    # PoCL allocates at first use, and aborts if it cannot; unless it is asked for host memory.
+    # PoCL allocates at first use, and aborts if it cannot, unless it is asked for host memory.
     aborts_when_full: bool
     # A GPU that is built into the processor has no memory of its own.
     is_integrated: bool = False
+    # Buffers have guard zones, and kernels have bounds checks.
     checked: bool = False
 
     @property
@@ -54,10 +62,11 @@ class Capabilities:
 
     @property
     def has_unified_memory(self) -> bool:
-        """Whether what the device holds is taken from the host's memory."""
+        """Whether the device's allocations come out of the host's memory."""
         return self.is_cpu or self.is_integrated
 
     def restricted(self, profile: str | None, max_alloc: int | None, checked: bool) -> "Capabilities":
+        """Returns what is left under a profile from `RESTRICTIONS`, an allocation limit and bounds checks."""
         result = replace(self, max_alloc=min(self.max_alloc, max_alloc or self.max_alloc))
         if profile is not None:
             result = replace(result, image_writes=False, images=self.images and profile == "no-image-writes")
@@ -88,7 +97,8 @@ class Capabilities:
                 raise DeviceError(f"This kernel needs {feature}, which the device lacks.")
 
 
-def query(device: Any) -> Capabilities:
+def query(device: cl.Device) -> Capabilities:
+    """Returns the capabilities that the driver claims for a device."""
     kind = driver.kind_of(device)
     extensions = device.extensions.split()
     lanes = 4 if kind == "cpu" else 16

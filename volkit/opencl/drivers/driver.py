@@ -1,7 +1,7 @@
-"""Loads pyopencl and lists what the drivers offer.
+"""Loads pyopencl, lists the drivers' devices, and queues commands safely.
 
-pyopencl and PoCL each keep a disk cache that raises or aborts when damaged or read-only. volkit has its
-own, so both are set aside, unless the user has configured them or has started them first.
+pyopencl and PoCL each keep a disk cache that raises or aborts when it is damaged or read-only. volkit has its
+own, so both are bypassed, unless the user has configured them or has started them first.
 """
 
 import atexit
@@ -10,16 +10,17 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
-from typing import Any
+from typing import TypeVar
 
 from volkit.errors import DeviceError
 
 
 @contextmanager
 def _environment(name: str, value: str) -> Iterator[None]:
+    """Sets an environment variable within `with`."""
     earlier, os.environ[name] = os.environ.get(name), value
     try:
         yield
@@ -31,35 +32,39 @@ def _environment(name: str, value: str) -> Iterator[None]:
 
 
 def _default_environment(name: str, value: str) -> AbstractContextManager[None]:
+    """Sets an environment variable within `with`, unless it is set already."""
     return nullcontext() if name in os.environ else _environment(name, value)
 
 
 with _default_environment("PYOPENCL_NO_CACHE", "1"):
     import pyopencl
 
-cl: Any = pyopencl
+# Every other module takes pyopencl from here, so that it is first imported with that setting.
+cl = pyopencl
+
+T = TypeVar("T")
 
 # NVIDIA's driver can crash when threads add commands to different queues at once.
-queueing = threading.RLock()
+enqueue_lock = threading.RLock()
 
-# While a benchmark is timing, the events of all that is queued.
-journal: list[Any] | None = None
+# While a benchmark is timing, this collects what each queued command returns, which is usually its event.
+recorded_events: list[object] | None = None
 
 INSTALL_HINT = (
     "Install your GPU vendor's driver or, for the CPU, PoCL "
     "(Debian and Ubuntu: sudo apt-get install pocl-opencl-icd)."
 )
 
-_USUAL_SCRATCH = "/tmp", "/var/tmp", "/dev/shm"
+_SCRATCH_PARENTS = "/tmp", "/var/tmp", "/dev/shm"
 _SCRATCH_BYTES = 32 << 20
 
 
-def enqueue(command: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-    """Calls one of pyopencl's `enqueue_` functions, or a queue's `flush`."""
-    with queueing:
+def enqueue(command: Callable[..., T], *arguments: object, **keywords: object) -> T:
+    """Calls one of pyopencl's `enqueue_` functions, or a queue's `flush`, in one thread at a time."""
+    with enqueue_lock:
         result = command(*arguments, **keywords)
-    if journal is not None:
-        journal.append(result)
+    if recorded_events is not None:
+        recorded_events.append(result)
     return result
 
 
@@ -67,18 +72,21 @@ _thread_limits: dict[str, str] = {}
 
 
 def limit_cpu_threads(count: int) -> None:
-    """Of PoCL, under its old name for that and its new one; if it has not started yet."""
+    """Limits PoCL's threads, if it has not started yet. Its old and new versions read different variables."""
     _thread_limits.update(POCL_MAX_PTHREAD_COUNT=str(count), POCL_CPU_MAX_CU_COUNT=str(count))
 
 
 @cache
-def _scratch() -> str | None:
-    """A new folder for the drivers' compilers, which end the process if their disk fills."""
-    for parent in filter(None, (*map(os.environ.get, ("TMPDIR", "TEMP")), *_USUAL_SCRATCH)):
+def _scratch_folder() -> str | None:
+    """Makes a temporary folder for the drivers' compilers, which end the process if their disk fills.
+
+    Returns None if no disk has room.
+    """
+    for parent in filter(None, (*map(os.environ.get, ("TMPDIR", "TEMP")), *_SCRATCH_PARENTS)):
         with suppress(OSError):
             if _has_room(parent):
                 folder = tempfile.mkdtemp(prefix="volkit-builds-", dir=parent)
-                atexit.register(_remove_own, folder)
+                atexit.register(_remove_scratch_folder, folder)
                 return folder
     return None
 
@@ -89,38 +97,43 @@ def _has_room(folder: str) -> bool:
     return False
 
 
-def room_to_build() -> AbstractContextManager[None]:
-    """NVIDIA's compiler takes its folder from TMPDIR, at each build."""
-    if sys.platform != "linux" or _has_room(os.environ.get("TMPDIR", "/tmp")) or not (folder := _scratch()):
+def scratch_space_for_build() -> AbstractContextManager[None]:
+    """Points TMPDIR at a disk with room, if its own is full. NVIDIA's compiler reads it at each build."""
+    if (
+        sys.platform != "linux"
+        or _has_room(os.environ.get("TMPDIR", "/tmp"))
+        or not (folder := _scratch_folder())
+    ):
         return nullcontext()
     return _environment("TMPDIR", folder)
 
 
-def _remove_own(folder: str) -> None:
+def _remove_scratch_folder(folder: str) -> None:
+    """Removes the folder at exit, but not from a forked child, whose parent still uses it."""
     if not is_inherited():
         shutil.rmtree(folder, ignore_errors=True)
 
 
 @cache
-def listed_devices() -> tuple[Any, ...]:
-    """Every device that a driver lists, most promising first. None has been tried yet."""
-    found: dict[tuple[str, str], list[Any]] = {}
+def listed_devices() -> tuple[cl.Device, ...]:
+    """Returns every device that a driver lists, most promising first, without testing any."""
+    found: dict[tuple[str, str], list[cl.Device]] = {}
     with ExitStack() as stack:
-        for name, value in {"POCL_CACHE_DIR": _scratch() or os.devnull, **_thread_limits}.items():
+        for name, value in {"POCL_CACHE_DIR": _scratch_folder() or os.devnull, **_thread_limits}.items():
             stack.enter_context(_default_environment(name, value))
-        for platform in _or_nothing(cl.get_platforms):
+        for platform in _list_or_empty(cl.get_platforms):
             # A driver that is registered twice lists its devices twice.
             if not found.get((platform.name, platform.version)):
-                found[platform.name, platform.version] = _or_nothing(platform.get_devices)
-    return tuple(sorted((device for group in found.values() for device in group), key=_rank))
+                found[platform.name, platform.version] = _list_or_empty(platform.get_devices)
+    return tuple(sorted((device for group in found.values() for device in group), key=_preference))
 
 
-_inherited = False
+_is_forked_child = False
 
 
 def _note_fork() -> None:
-    global _inherited
-    _inherited = listed_devices.cache_info().currsize > 0
+    global _is_forked_child
+    _is_forked_child = listed_devices.cache_info().currsize > 0
 
 
 if sys.platform != "win32":
@@ -128,25 +141,26 @@ if sys.platform != "win32":
 
 
 def is_inherited() -> bool:
-    """Whether the drivers started in a parent process. Their threads are gone, so any wait would hang."""
-    return _inherited
+    """Returns whether the drivers started before a fork. Their threads are gone, so any wait would hang."""
+    return _is_forked_child
 
 
-def check_not_inherited() -> None:
-    if _inherited:
+def check_not_forked() -> None:
+    if _is_forked_child:
         raise DeviceError(
             "OpenCL does not survive a fork. Start processes with multiprocessing.get_context('spawn')."
         )
 
 
-def _or_nothing(query: Any) -> list[Any]:
+def _list_or_empty(query: Callable[[], Iterable[T]]) -> list[T]:
     try:
         return list(query())
     except cl.Error:
         return []
 
 
-def kind_of(device: Any) -> str:
+def kind_of(device: cl.Device) -> str:
+    """Returns "gpu", "cpu", "accelerator" or "simulator"."""
     if device.platform.name == "Oclgrind":
         return "simulator"
     if device.type & cl.device_type.GPU:
@@ -154,24 +168,25 @@ def kind_of(device: Any) -> str:
     return "cpu" if device.type & cl.device_type.CPU else "accelerator"
 
 
-def _rank(device: Any) -> tuple[int, bool, int]:
+def _preference(device: cl.Device) -> tuple[int, bool, int]:
+    """Returns a sort key that puts GPUs first, then devices with their own memory, then the fastest."""
     kind = ("gpu", "accelerator", "cpu", "simulator").index(kind_of(device))
     return kind, bool(device.host_unified_memory), -device.max_compute_units * device.max_clock_frequency
 
 
-def is_pocl(device: Any) -> bool:
-    return bool(device.platform.name == "Portable Computing Language")
+def is_pocl(device: cl.Device) -> bool:
+    return device.platform.name == "Portable Computing Language"
 
 
-def fatal_fault(device: Any) -> str | None:
-    """Why trying this device would abort the process, if it would."""
+def abort_reason(device: cl.Device) -> str | None:
+    """Returns why using this device would abort the process, or None if it is safe."""
     needs_linker = is_pocl(device) and kind_of(device) == "cpu" and sys.platform == "linux"
     if needs_linker and not shutil.which("ld"):
         return "PoCL needs the linker `ld` on PATH (Debian and Ubuntu: sudo apt-get install binutils)."
-    return _scratch_fault() if is_pocl(device) else None
+    return _missing_scratch_space() if is_pocl(device) else None
 
 
-def _scratch_fault() -> str | None:
-    if "POCL_CACHE_DIR" not in os.environ and _scratch() is None:
+def _missing_scratch_space() -> str | None:
+    if "POCL_CACHE_DIR" not in os.environ and _scratch_folder() is None:
         return "PoCL needs room for temporary files. Free some, or set TMPDIR to a folder that has it."
     return None

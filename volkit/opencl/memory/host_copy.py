@@ -3,16 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.host import resources
 
 THREADS = resources.core_count(most=16)
 
-_LEAST_BYTES_A_THREAD = 2 << 20
+_MIN_BYTES_PER_THREAD = 2 << 20
 
 
 @cache
@@ -20,9 +18,9 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS, "volkit-copy")
 
 
-def copy(target: NDArray[Any], source: NDArray[Any]) -> None:
-    """The shapes are equal. Values are cast as by `astype`."""
-    count = min(THREADS, target.nbytes // _LEAST_BYTES_A_THREAD)
+def copy(target: np.ndarray, source: np.ndarray) -> None:
+    """Copies `source` into a `target` of the same shape, casting its values as `astype` does."""
+    count = min(THREADS, target.nbytes // _MIN_BYTES_PER_THREAD)
     if count > 1:
         axis = next((axis for axis, size in enumerate(target.shape) if size >= 2 * count), -1)
         parts = (np.array_split(each, count, axis) for each in (target, source))

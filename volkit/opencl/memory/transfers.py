@@ -1,13 +1,12 @@
-"""Moves voxels between arrays of any layout and buffers whose rows are `pitch` elements apart.
+"""Transfers voxels between arrays of any layout and buffers whose rows are `pitch` elements apart.
 
-Two pinned chunks take turns, so that the host fills or empties one while the other is on the bus; that same
-host copy converts byte order, strides and padding.
+A CPU's buffers are mapped directly. Other devices get double buffering: the host fills or empties one pinned
+chunk while the other is on the bus. That same host copy converts byte order, strides and padding.
 """
 
 import math
 import threading
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +14,18 @@ from numpy.typing import NDArray
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.drivers.driver import cl, enqueue
 from volkit.opencl.drivers.pacing import Pacer
-from volkit.opencl.memory.allocator import Block
+from volkit.opencl.memory.allocator import Block, MemoryObject
 from volkit.opencl.memory.host_copy import THREADS, copy
-from volkit.opencl.memory.pinned import Lender, pinned_bytes
+from volkit.opencl.memory.pinned import PinnedPool, pinned_bytes
 
-_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 20, THREADS * 16 << 20
+_MIN_CHUNK_BYTES, _MAX_CHUNK_BYTES = 8 << 20, THREADS * 16 << 20
 
 
-def _chunks(
-    array: NDArray[Any], pitch: int, limit: int
-) -> Iterator[tuple[NDArray[Any], int, tuple[int, ...]]]:
-    """Parts of `array`, each with the offset and shape of the at most `limit` elements that hold it."""
+def _chunks(array: np.ndarray, pitch: int, limit: int) -> Iterator[tuple[np.ndarray, int, tuple[int, ...]]]:
+    """Cuts `array` into parts that take at most `limit` elements of the buffer each.
+
+    Yields each part with its offset and its padded shape in the buffer.
+    """
     depth, height, width = array.shape
     planes, rows, columns = max(limit // (height * pitch), 1), max(limit // pitch, 1), min(limit, pitch)
     for z in range(0, depth, planes):
@@ -36,40 +36,46 @@ def _chunks(
 
 
 class Transfers:
-    def __init__(self, queue: Any, capabilities: Capabilities, pacer: Pacer) -> None:
+    """Uploads and downloads arrays on one queue."""
+
+    def __init__(self, queue: cl.CommandQueue, capabilities: Capabilities, pacer: Pacer) -> None:
         self._queue = queue
         self._pacer = pacer
         self._maps_directly = capabilities.shares_host_memory
         self._max_alloc = capabilities.max_alloc
         self._pinned: list[NDArray[np.uint8]] = []
-        self._in_flight: list[Any] = [None, None]
-        self._turn = 0
-        self._lender = Lender(queue)
+        self._in_flight: list[cl.Event | None] = [None, None]
+        self._current = 0
+        self._pinned_pool = PinnedPool(queue)
         self._lock = threading.Lock()
 
-    def upload(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int) -> None:
-        """Returns once `array` has been read, which may be before the buffer is filled."""
+    def upload(self, block: Block, array: np.ndarray, dtype: np.dtype, pitch: int) -> None:
+        """Copies `array` to a buffer of `dtype`.
+
+        It returns once the array is read, and the buffer may be filled later.
+        """
         if self._maps_directly:
-            mapped = self._map(block, array, dtype, pitch, cl.map_flags.WRITE)
-            with mapped.base:
+            mapped, mapping = self._map(block, array, dtype, pitch, cl.map_flags.WRITE)
+            with mapping:
                 copy(mapped[..., : array.shape[2]], array)
             return
         with self._lock:
-            for part, offset, shape in _chunks(array, pitch, self._make_room(array, dtype)):
+            for part, offset, shape in _chunks(array, pitch, self._reserve_chunks(array, dtype)):
                 staged = self._next_pinned(shape, dtype)
                 copy(staged[..., : part.shape[2]], part)
                 self._start_copy(block.handle, staged, dst_offset=offset * dtype.itemsize)
 
-    def download(self, block: Block, out: NDArray[Any], dtype: np.dtype[Any], pitch: int) -> None:
+    def download(self, block: Block, out: np.ndarray, dtype: np.dtype, pitch: int) -> None:
+        """Copies a buffer of `dtype` to `out`, and waits for that."""
         if self._maps_directly:
-            mapped = self._map(block, out, dtype, pitch, cl.map_flags.READ)
-            with mapped.base:
+            mapped, mapping = self._map(block, out, dtype, pitch, cl.map_flags.READ)
+            with mapping:
                 copy(out, mapped[..., : out.shape[2]])
             return
         self._pacer.drain()
         with self._lock:
-            arriving: list[tuple[Any, NDArray[Any], NDArray[Any]]] = []
-            for part, offset, shape in _chunks(out, pitch, self._make_room(out, dtype)):
+            arriving: list[tuple[cl.Event, np.ndarray, np.ndarray]] = []
+            for part, offset, shape in _chunks(out, pitch, self._reserve_chunks(out, dtype)):
                 staged = self._next_pinned(shape, dtype)
                 event = self._start_copy(staged, block.handle, src_offset=offset * dtype.itemsize)
                 arriving.append((event, staged, part))
@@ -78,8 +84,8 @@ class Transfers:
             _unpack(*arriving.pop())
 
     def fetch(self, block: Block, count: int) -> NDArray[np.uint8]:
-        """A buffer's first `count` bytes as a new array, with no host copy where that can be avoided."""
-        out = None if self._maps_directly else self._lender.lend(count)
+        """Returns a buffer's first `count` bytes as a new array, with no host copy if that is avoidable."""
+        out = None if self._maps_directly else self._pinned_pool.acquire(count)
         if out is None:
             out = np.empty(count, np.uint8)
             self.download(block, out[None, None], out.dtype, count)
@@ -89,7 +95,10 @@ class Transfers:
             enqueue(cl.enqueue_copy, self._queue, out, block.handle, is_blocking=False).wait()
         return out
 
-    def _map(self, block: Block, array: NDArray[Any], dtype: np.dtype[Any], pitch: int, flags: int) -> Any:
+    def _map(
+        self, block: Block, array: np.ndarray, dtype: np.dtype, pitch: int, flags: int
+    ) -> tuple[np.ndarray, cl.MemoryMap]:
+        """Maps a buffer as `array`'s shape with padded rows. Leaving the returned mapping unmaps it."""
         self._pacer.drain()
         # PoCL's blocking map waits for an empty queue, which another thread may never allow.
         shape = (*array.shape[:2], pitch)
@@ -97,31 +106,38 @@ class Transfers:
             cl.enqueue_map_buffer, self._queue, block.handle, flags, 0, shape, dtype, is_blocking=False
         )
         event.wait()
-        return mapped
+        return mapped, mapped.base
 
-    def _make_room(self, array: NDArray[Any], dtype: np.dtype[Any]) -> int:
-        """The elements of one chunk. Large arrays get larger ones, which several cores can fill."""
-        share = 1 << (array.size * dtype.itemsize // 8).bit_length()
-        wanted = min(max(share, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES, self._max_alloc)
+    def _reserve_chunks(self, array: np.ndarray, dtype: np.dtype) -> int:
+        """Makes sure that the two pinned chunks suit `array`, and returns the elements in each.
+
+        Large arrays get larger chunks, which several cores can fill.
+        """
+        eighth = 1 << (array.size * dtype.itemsize // 8).bit_length()
+        wanted = min(max(eighth, _MIN_CHUNK_BYTES), _MAX_CHUNK_BYTES, self._max_alloc)
         if not self._pinned or self._pinned[0].size < wanted:
             for event in filter(None, self._in_flight):
                 event.wait()
             self._pinned = [pinned_bytes(self._queue, wanted) for _ in range(2)]
         return wanted // dtype.itemsize
 
-    def _next_pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        self._turn ^= 1
-        if (event := self._in_flight[self._turn]) is not None:
+    def _next_pinned(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        """Switches to the other pinned chunk, and returns it once its last copy has finished."""
+        self._current ^= 1
+        if (event := self._in_flight[self._current]) is not None:
             event.wait()
-        return self._pinned[self._turn][: math.prod(shape) * dtype.itemsize].view(dtype).reshape(shape)
+        return self._pinned[self._current][: math.prod(shape) * dtype.itemsize].view(dtype).reshape(shape)
 
-    def _start_copy(self, destination: Any, source: Any, **offset: int) -> Any:
+    def _start_copy(
+        self, destination: MemoryObject | np.ndarray, source: MemoryObject | np.ndarray, **offset: int
+    ) -> cl.Event:
         event = enqueue(cl.enqueue_copy, self._queue, destination, source, is_blocking=False, **offset)
-        self._in_flight[self._turn] = event
+        self._in_flight[self._current] = event
         enqueue(self._queue.flush)
         return event
 
 
-def _unpack(event: Any, staged: NDArray[Any], part: NDArray[Any]) -> None:
+def _unpack(event: cl.Event, staged: np.ndarray, part: np.ndarray) -> None:
+    """Waits for a chunk to arrive, and copies it to `part` without its padding."""
     event.wait()
     copy(part, staged[..., : part.shape[2]])

@@ -1,4 +1,4 @@
-"""Checked devices: buffers between guard zones, and kernels whose every access to them is tested.
+"""Implements `Device(checked=True)`: guard zones around buffers, and a bounds check on every access.
 
 Kernels reach a buffer only as `buffer[index]` or `SPAN(buffer, index, count)`, and never through a pointer
 into its middle. So a buffer's header can always be found, and its accesses can be found in the source.
@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit import kernels
 from volkit.errors import DeviceError
 from volkit.opencl.drivers.driver import cl, enqueue
 
-_GUARD_BYTES = 4096  # a multiple of every device's alignment
+_GUARD_BYTES = 4096  # This is a multiple of every device's alignment.
 _PATTERN = 0xA5
 _HEADER = np.dtype([("bytes", "i8"), ("index", "i8"), ("faults", "i4"), ("unused", "i4", 3)])
 
@@ -22,11 +23,12 @@ _POINTER = re.compile(r"(?:__global[^,;(){}*\n]*\*\s*(?:restrict\s+)?|\b(?:VOXEL
 
 
 def instrumented(source: str) -> str:
+    """Returns the source with each buffer index wrapped in a bounds check."""
     source = re.sub(r"//.*", "", source)
     names = "|".join(sorted(set(_POINTER.findall(source)))) or "$^"
     if stray := re.search(rf"(?<![\w.])({names})\s*\+[^+=]", re.sub(r"#define SPAN.*", "", source)):
         raise DeviceError(f"A kernel cannot be checked, since it points into the middle of {stray[1]}.")
-    # From the back, so that each index has been rewritten before it is wrapped.
+    # Accesses are taken from last to first, so that each index has been rewritten before it is wrapped.
     for access in reversed(list(re.finditer(rf"(?<![\w.])((?:\w+->)?(?:{names}))\[", source))):
         end, depth = access.end(), 1
         while depth := depth + {"[": 1, "]": -1}.get(source[end], 0):
@@ -36,33 +38,33 @@ def instrumented(source: str) -> str:
     return kernels.source("common/bounds_checks.cl") + source
 
 
-def guarded_buffer(queue: Any, nbytes: int) -> Any:
-    """The buffer between the zones. Its parent is the whole."""
-    whole = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, nbytes + 2 * _GUARD_BYTES)
-    _arm(queue, whole)
-    inner = whole.get_sub_region(_GUARD_BYTES, nbytes)
-    # Intel's CPU runtime forgets a parent that only its part holds.
-    inner.whole = whole
+def guarded_buffer(queue: cl.CommandQueue, nbytes: int) -> cl.Buffer:
+    """Returns a sub-buffer of `nbytes`, whose parent has a guard zone on each side of it."""
+    parent = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, nbytes + 2 * _GUARD_BYTES)
+    _reset_guard_zones(queue, parent)
+    inner = parent.get_sub_region(_GUARD_BYTES, nbytes)
+    # Intel's CPU runtime frees a parent that only its sub-buffer holds.
+    inner.parent = parent  # type: ignore[attr-defined]
     return inner
 
 
-def _zones(whole: Any) -> list[tuple[int, Any]]:
-    """Where each starts, and what it should hold."""
+def _guard_zones(parent: cl.Buffer) -> list[tuple[int, NDArray[np.uint8]]]:
+    """Returns each zone's offset and proper content. The first ends in the header that the checks use."""
     before, after = np.full((2, _GUARD_BYTES), _PATTERN, np.uint8)
-    before[-_HEADER.itemsize :].view(_HEADER)[0] = whole.size - 2 * _GUARD_BYTES, 0, 0, 0
-    return [(0, before), (whole.size - _GUARD_BYTES, after)]
+    before[-_HEADER.itemsize :].view(_HEADER)[0] = parent.size - 2 * _GUARD_BYTES, 0, 0, 0
+    return [(0, before), (parent.size - _GUARD_BYTES, after)]
 
 
-def _arm(queue: Any, whole: Any) -> None:
-    for start, content in _zones(whole):
-        enqueue(cl.enqueue_copy, queue, whole, content, dst_offset=start)
+def _reset_guard_zones(queue: cl.CommandQueue, parent: cl.Buffer) -> None:
+    for start, content in _guard_zones(parent):
+        enqueue(cl.enqueue_copy, queue, parent, content, dst_offset=start)
 
 
-def verify(queue: Any, source: str, blocks: Sequence[Any]) -> None:
-    """Waits for the kernel of `source`, and raises its first fault. `blocks` are its arguments."""
+def verify(queue: cl.CommandQueue, source: str, arguments: Sequence[Any]) -> None:
+    """Waits for the kernel of `source`, and raises if it went outside any buffer among its arguments."""
     signature = re.findall(r"__kernel[^{]*?void \w+\(([^{]*)\)\s*\{", source)[-1]
     fault = None
-    for parameter, block in zip(signature.split(","), blocks, strict=False):
+    for parameter, block in zip(signature.split(","), arguments, strict=False):
         if hasattr(block, "handle") and (offset := _faulty_offset(queue, block.handle)) is not None:
             name = re.findall(r"\w+", parameter)[-1].removesuffix("_data")
             fault = fault or f"A kernel went outside {name!r}, at {block.describe(offset)}."
@@ -70,12 +72,16 @@ def verify(queue: Any, source: str, blocks: Sequence[Any]) -> None:
         raise DeviceError(f"{fault} This is a fault in volkit or in the driver.")
 
 
-def _faulty_offset(queue: Any, buffer: Any) -> int | None:
-    whole, found = buffer.whole, np.empty(_GUARD_BYTES, np.uint8)
-    for start, content in _zones(whole):
-        enqueue(cl.enqueue_copy, queue, found, whole, src_offset=start)
+def _faulty_offset(queue: cl.CommandQueue, buffer: cl.Buffer) -> int | None:
+    """Returns the byte offset of a stray access, and resets the guard zones.
+
+    Returns None if there was none.
+    """
+    parent, found = buffer.parent, np.empty(_GUARD_BYTES, np.uint8)  # type: ignore[attr-defined]
+    for start, content in _guard_zones(parent):
+        enqueue(cl.enqueue_copy, queue, found, parent, src_offset=start)
         if (changed := np.flatnonzero(found != content)).size:
-            _arm(queue, whole)
+            _reset_guard_zones(queue, parent)
             header = found[-_HEADER.itemsize :].view(_HEADER)[0]
             return int(
                 header["index"] if start == 0 and header["faults"] == 1 else start + changed[0] - _GUARD_BYTES

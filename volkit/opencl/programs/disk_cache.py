@@ -1,4 +1,7 @@
-"""Built programs, tunings and levels on disk. Every failure is a miss, and the next store repairs it."""
+"""Caches kernel binaries, tunings and the levels of large volumes on disk.
+
+Every failure counts as a miss, and the next store repairs it.
+"""
 
 import hashlib
 import os
@@ -15,6 +18,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def key(*parts: str) -> str:
+    """Returns the name of the entry that depends on `parts`."""
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
@@ -23,7 +27,7 @@ def _digest(name: str, content: bytes) -> bytes:
 
 
 class DiskCache(NamedTuple):
-    """A folder with a file for each entry, so that writers never share one half-written."""
+    """A cache folder with one file for each entry, so that no two writers ever share a half-written file."""
 
     name: str
     max_bytes: int
@@ -33,33 +37,34 @@ class DiskCache(NamedTuple):
         return Path(os.environ.get("VOLKIT_CACHE_DIR") or platformdirs.user_cache_dir("volkit")) / self.name
 
     def load(self, name: str) -> bytes | None:
+        """Returns an entry's content, or None if it is missing or damaged."""
         try:
             entry = (self.folder / name).read_bytes()
         except OSError:
             return None
-        # Drivers may crash on a damaged binary, so none is given one.
+        # Drivers may crash on a damaged binary, so each entry starts with a checksum.
         content = entry[_DIGEST_BYTES:]
         return content if entry[:_DIGEST_BYTES] == _digest(name, content) else None
 
     def touch(self, name: str) -> None:
-        """So that it is among the last to be dropped."""
+        """Marks an entry as just used, so that it is among the last to be evicted."""
         with suppress(OSError):
             os.utime(self.folder / name)
 
-    def store(self, name: str, content: bytes, tidies: bool = True) -> bool:
-        """Whether it could."""
+    def store(self, name: str, content: bytes, evict: bool = True) -> bool:
+        """Writes an entry and, if `evict`, trims the cache. Returns whether the entry was written."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             with atomic_write(self.folder / name, overwrite=True) as partial:
                 partial.write_bytes(_digest(name, content) + content)
         except OSError:
             return False
-        if tidies:
+        if evict:
             self.tidy()
         return True
 
     def tidy(self, is_stale: Callable[[str], bool] = lambda name: False) -> None:
-        """Drops the stale entries, and the oldest that there is no room for."""
+        """Evicts the stale entries, and the oldest of the rest until they fit in `max_bytes`."""
         with suppress(OSError):
             entries = [(path.stat(), path) for path in self.folder.iterdir()]
             total = 0

@@ -1,4 +1,4 @@
-"""`CopyStream`: copies between host and device that overlap with kernels."""
+"""Copies between host and device on a queue of its own, so that transfers overlap with kernels."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,8 +56,6 @@ class CopyStream:
 
     def _start(self, target: object, source: object, after: list[cl.Event]) -> cl.Event:
         # pyopencl waits for a copy when its event is dropped.
-        event: cl.Event = enqueue(
-            cl.enqueue_copy, self._queue, target, source, is_blocking=False, wait_for=after
-        )
+        event = enqueue(cl.enqueue_copy, self._queue, target, source, is_blocking=False, wait_for=after)
         enqueue(self._queue.flush)
         return event

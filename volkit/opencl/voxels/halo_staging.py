@@ -1,4 +1,4 @@
-"""`HaloStaging`: takes a grid's outer planes to pinned memory and back, for a halo exchange."""
+"""Stages a grid's outer planes through pinned memory, for a halo exchange between MPI ranks."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class HaloStaging:
         self._outgoing, self._incoming = (pinned_bytes(queue, shape[0] * self._plane) for _ in range(2))
 
     def pack(self, grid: Storage, first: int, count: int) -> None:
-        """Starts `count` planes from `first` on their way to the host."""
+        """Starts copying `count` planes, from `first` on, to the host."""
         self._copy(grid, first, count, self._packed)
         self._download = self._stream.start_download(self._outgoing[: count * self._plane], self._packed)
 
@@ -41,7 +41,7 @@ class HaloStaging:
         return self._outgoing[: count * self._plane], self._incoming[: count * self._plane]
 
     def unpack(self, grid: Storage, first: int, count: int) -> None:
-        """Queues the received planes into the grid, from `first` on."""
+        """Queues a copy of the received planes into the grid, from `first` on."""
         self._upload = self._stream.start_upload(self._arrived, self._incoming[: count * self._plane])
         self._copy(grid, first, count, self._arrived)
 

@@ -1,10 +1,9 @@
-"""Reads part of a field, moving little more than that part."""
+"""Reads part of a grid from the device, and transfers little more than that part."""
 
 import numbers
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.checks import Shape
 from volkit.errors import InputIndexError
@@ -13,8 +12,8 @@ from volkit.opencl.memory.allocator import copy_box
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
 
-def read(storage: Storage, index: Any) -> Any:
-    """As NumPy's indexing by integers, slices and an ellipsis."""
+def read(storage: Storage, index: object) -> np.ndarray | np.generic:
+    """Returns what NumPy would for an index of integers, slices and an ellipsis."""
     parts = three_parts(index, storage.shape)
     z, y, x = taken = [part if isinstance(part, range) else range(part, part + 1) for part in parts]
     out = np.empty([len(each) for each in taken], storage.dtype)
@@ -22,12 +21,15 @@ def read(storage: Storage, index: Any) -> Any:
         rows, columns = (range(min(each[0], each[-1]), max(each[0], each[-1]) + 1) for each in (y, x))
         runs = [z] if z.step == 1 else [range(plane, plane + 1) for plane in z]
         for first, planes in enumerate(runs):
-            out[first : first + len(planes)] = _box(storage, planes, rows, columns)[:, :: y.step, :: x.step]
+            out[first : first + len(planes)] = _download_box(storage, planes, rows, columns)[
+                :, :: y.step, :: x.step
+            ]
     return out[tuple(slice(None) if isinstance(part, range) else 0 for part in parts)]
 
 
-def three_parts(index: Any, shape: Shape) -> list[range | int]:
-    parts = list(index) if isinstance(index, tuple) else [index]
+def three_parts(index: object, shape: Shape) -> list[range | int]:
+    """Checks an index, and expands it to a range or a non-negative integer for each of the three axes."""
+    parts: list[Any] = list(index) if isinstance(index, tuple) else [index]
     gap = next((at for at, part in enumerate(parts) if part is Ellipsis), len(parts))
     parts[gap : gap + 1] = [slice(None)] * (3 - len(parts) + (gap < len(parts)))
     if len(parts) != 3 or any(
@@ -40,10 +42,14 @@ def three_parts(index: Any, shape: Shape) -> list[range | int]:
         raise InputIndexError(f"Cannot index a field of shape {shape} with {index}.") from error
 
 
-def _box(storage: Storage, planes: range, rows: range, columns: range) -> NDArray[Any]:
+def _download_box(storage: Storage, planes: range, rows: range, columns: range) -> np.ndarray:
+    """Returns a box of the grid as a new array. The ranges must have a step of 1."""
     runtime, itemsize = storage.runtime, storage.dtype.itemsize
-    grain = 4 if storage.layout is MemoryLayout.IMAGE else 1
-    first, width = columns.start // grain * grain, (columns[-1] // grain - columns.start // grain + 1) * grain
+    voxels_per_texel = 4 if storage.layout is MemoryLayout.IMAGE else 1
+    first, width = (
+        columns.start // voxels_per_texel * voxels_per_texel,
+        (columns[-1] // voxels_per_texel - columns.start // voxels_per_texel + 1) * voxels_per_texel,
+    )
     box = np.empty((len(planes), len(rows), width), storage.dtype)
     block = runtime.allocator.buffer(box.nbytes)
     if storage.layout is MemoryLayout.IMAGE:
@@ -60,8 +66,8 @@ def _box(storage: Storage, planes: range, rows: range, columns: range) -> NDArra
     else:
         origin = (first * itemsize, rows.start, planes.start)
         region = (width * itemsize, len(rows), len(planes))
-        row, own_row = width * itemsize, storage.pitch * itemsize
-        pitches = (row, row * len(rows)), (own_row, own_row * storage.shape[1])
+        row, source_row = width * itemsize, storage.pitch * itemsize
+        pitches = (row, row * len(rows)), (source_row, source_row * storage.shape[1])
         copy_box(runtime.queue, block, storage.block, origin, region, pitches)
     runtime.transfers.download(block, box, storage.dtype, width)
     return box[..., columns.start - first :][..., : len(columns)]

@@ -1,11 +1,11 @@
-"""The three forms in which voxels lie on a device, and copies between them."""
+"""Defines the three memory layouts of voxels on a device, and copies between them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit.checks import Shape
 from volkit.opencl.devices.runtime import Runtime
@@ -47,33 +47,37 @@ C_TYPES = {
 
 
 class MemoryLayout(Enum):
+    """How a grid of voxels is laid out in device memory."""
+
     PADDED = "a buffer whose rows are padded to ROW_MULTIPLE elements, so that every vector is aligned"
     DENSE = "a buffer without padding, as other libraries expect"
     IMAGE = "an RGBA image of the padded rows, four voxels a texel"
 
 
 def pitch_of(width: int, layout: MemoryLayout, capabilities: Capabilities) -> int:
+    """Returns the distance between rows, in voxels, for a grid that is `width` voxels wide."""
     if layout is MemoryLayout.DENSE:
         return width
-    # A GPU is faster where rows start on a cache line, which wide ones can afford.
+    # A GPU is faster where rows start on a cache line, and wide rows can afford the padding.
     multiple = WIDE_ROW_MULTIPLE if width > WIDE_ROW and not capabilities.is_cpu else ROW_MULTIPLE
     pitch = round_up(width, multiple)
     # A round pitch sends neighbouring rows and planes to the same few sets of a CPU's cache.
     return pitch + ROW_MULTIPLE * (capabilities.is_cpu and pitch % ROUND_PITCH == 0)
 
 
-def vector4(shape: Sequence[int]) -> Any:
-    """A (z, y, x) as the int4 (x, y, z, 0) that kernels take."""
+def vector4(shape: Sequence[int]) -> NDArray[np.int32]:
+    """Converts (z, y, x) to the int4 (x, y, z, 0) that kernels take."""
     return np.array([*shape[::-1], 0], np.int32)
 
 
 def _texels(runtime: Runtime, shape: Shape) -> Shape:
+    """Returns the shape, in texels, of the image that holds a grid."""
     # A 3D image may not be a single plane deep.
     return max(shape[0], 2), shape[1], pitch_of(shape[2], MemoryLayout.IMAGE, runtime.capabilities) // 4
 
 
-def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
-    """Why such voxels cannot take the image layout, if they cannot."""
+def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype) -> str | None:
+    """Returns why such a grid cannot take the image layout, or None if it can."""
     if dtype.name not in _TEXEL_TYPES:
         return f"images cannot hold {dtype.name}"
     return runtime.allocator.image_obstacle(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
@@ -81,14 +85,17 @@ def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str 
 
 @dataclass(frozen=True, eq=False)
 class Storage:
+    """A grid of voxels on a device: its block of memory, and how the voxels lie in it."""
+
     runtime: Runtime
     block: Block
     shape: Shape
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     layout: MemoryLayout
 
     @classmethod
-    def empty(cls, runtime: Runtime, shape: Shape, dtype: np.dtype[Any], layout: MemoryLayout) -> "Storage":
+    def empty(cls, runtime: Runtime, shape: Shape, dtype: np.dtype, layout: MemoryLayout) -> "Storage":
+        """Allocates a grid, without initialising it."""
         if layout is MemoryLayout.IMAGE:
             block = runtime.allocator.image(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
         else:
@@ -99,10 +106,11 @@ class Storage:
 
     @property
     def pitch(self) -> int:
+        """The distance between rows, in voxels."""
         return pitch_of(self.shape[2], self.layout, self.runtime.capabilities)
 
     def to(self, layout: MemoryLayout) -> "Storage":
-        """These voxels in `layout`: the same memory if it already fits, else a copy."""
+        """Returns these voxels in `layout`: in the same memory if that already fits, and else as a copy."""
         if layout is self.layout:
             return self
         pitch = pitch_of(self.shape[2], layout, self.runtime.capabilities)
@@ -111,6 +119,7 @@ class Storage:
         return Storage(self.runtime, self.block, self.shape, self.dtype, layout)
 
     def as_buffer(self) -> "Storage":
+        """Returns this storage if it is a buffer, and a padded copy if it is an image."""
         return self.to(MemoryLayout.PADDED) if self.layout is MemoryLayout.IMAGE else self
 
     def copy(self, layout: MemoryLayout) -> "Storage":
@@ -119,6 +128,7 @@ class Storage:
         return result
 
     def fill_from(self, source: "Storage") -> None:
+        """Queues a copy from a grid of the same shape and dtype, in any layout."""
         depth, height, width = self.shape
         itemsize = self.dtype.itemsize
         origin, texels = (0, 0, 0), (self.pitch // 4, height, depth)
@@ -140,14 +150,14 @@ class Storage:
         enqueue(cl.enqueue_copy, self.runtime.queue, self.block.handle, source.block.handle, **arguments)
 
     def to_filtered_image(self, texel_type: str) -> Block:
-        """A one-channel image of exactly this shape, for hardware interpolation."""
+        """Returns a copy as a one-channel image of exactly this shape, for hardware interpolation."""
         return self.runtime.to_image(self.to(MemoryLayout.DENSE).block, self.shape, "R", texel_type)
 
     @classmethod
     def from_filtered_image(
-        cls, runtime: Runtime, image: Block, corner: Shape, shape: Shape, dtype: np.dtype[Any]
+        cls, runtime: Runtime, image: Block, corner: Shape, shape: Shape, dtype: np.dtype
     ) -> "Storage":
-        """A dense copy of a box of what `to_filtered_image` made."""
+        """Returns a dense copy of the box at `corner` of an image that `to_filtered_image` made."""
         dense = cls.empty(runtime, shape, dtype, MemoryLayout.DENSE)
         region = {"offset": 0, "origin": corner[::-1], "region": shape[::-1]}
         enqueue(cl.enqueue_copy, runtime.queue, dense.block.handle, image.handle, **region)

@@ -1,3 +1,5 @@
+"""Tests the bounds checks and guard zones of `Device(checked=True)`."""
+
 import numpy as np
 import pytest
 
@@ -27,7 +29,7 @@ def test_every_kernel_stays_in_bounds(checked):
 
 def test_a_planted_fault_names_field_and_index(checked, monkeypatch):
     read = kernels._read
-    # The nearest voxel past the last is said to be one farther on.
+    # The planted fault makes the "nearest" rule clamp to one voxel past the last.
     monkeypatch.setattr(kernels, "_read", lambda name: read(name).replace("== 0 ? n - 1 :", "== 0 ? n :"))
     monkeypatch.setattr(kernels, "_with_includes", kernels._with_includes.__wrapped__)
     planning._schedule.cache_clear()
