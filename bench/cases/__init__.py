@@ -1,0 +1,8 @@
+"""The workloads that the suites time, most with an independent check of their output.
+
+- `stencil_case`, `simulation_case`, `filter_case` and `render_case` each define one kind of workload.
+- `stencil_candidates` has volkit's paths and the baseline kernels for a stencil case.
+- `picture_check` checks a rendered frame, and `render_features` measures what each rendering feature costs.
+- `live_view` measures how much a live view slows a simulation.
+- `large_scans` and `mpi_job` are the programs that the large and ranks suites run in child processes.
+"""

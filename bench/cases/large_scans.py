@@ -1,4 +1,4 @@
-"""Large scans for the benchmark, and what a fresh process measures on one."""
+"""Writes the large suite's scans and, when run as a program, times the out-of-core rendering of one."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _CHUNK = 64
 
 
 def write(path: Path, edge: int) -> None:
-    """The sample phantom, enlarged and with noise in each voxel, in plain chunks."""
+    """Writes the sample phantom, enlarged and with noise in each voxel, as uncompressed HDF5 chunks."""
     phantom = sample("phantom").read()
     phantom = (phantom - phantom.min()).astype(np.uint16)
     z, y, x = (np.arange(edge) * size // edge for size in phantom.shape)
@@ -34,8 +34,8 @@ def write(path: Path, edge: int) -> None:
                 scan[plane : plane + _CHUNK, row : row + _CHUNK] = rows + noise[: len(rows), : rows.shape[1]]
 
 
-def forget(path: Path) -> None:
-    """So that it is read from the disk, as one that is larger than memory would be."""
+def drop_from_page_cache(path: Path) -> None:
+    """Makes the next read of the file come from the disk, as it would for a file larger than memory."""
     # Windows flushes only a file that is open for writing.
     with path.open("r+b") as file, suppress(AttributeError):
         os.fsync(file.fileno())
@@ -43,16 +43,19 @@ def forget(path: Path) -> None:
 
 
 def measure(path: Path, device: Device, memory: int, exact: bool) -> dict[str, float]:
-    """Seconds from the file's name to each picture. The last picture is saved beside the file."""
-    scene, found, start = Scene(), {}, time.perf_counter()
+    """Returns the seconds from opening the file until each picture, and saves the last one beside the file.
+
+    With `exact` there is one picture. Otherwise there are the first picture and the finished overview.
+    """
+    scene, seconds, start = Scene(), {}, time.perf_counter()
     engine = make_engine(path, device, memory=memory, exact=exact)
     frame = engine.frame(scene, SIZE)
-    found["exact" if exact else "first"] = time.perf_counter() - start
+    seconds["exact" if exact else "first"] = time.perf_counter() - start
     if not exact:
         frame = engine.settled_frame(scene, SIZE)
-        found["sharp"] = time.perf_counter() - start
+        seconds["overview"] = time.perf_counter() - start
     np.save(path.with_suffix(f".{exact}.npy"), frame)
-    return found
+    return seconds
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What watching a simulation costs it: all that a window does, but for putting its frames on a screen."""
+"""Measures how much a live view slows a simulation. Frames are rendered as for a window, but not shown."""
 
 import statistics
 import time
@@ -15,29 +15,31 @@ from volkit.viewers.document.live_feed import Feed
 from volkit.viewers.document.render_loop import FrameLoop, Request, Shown
 
 _SIZE = 1280, 720
-_EVERY = 16
+_STEPS_PER_UPDATE = 16
 _ROUNDS = 3
 
 
 def cost_of_watching(benchmark: Benchmark, edge: int) -> str:
-    """Adds its results to the report, and sums them up."""
-    work = Workload(f"heat, {edge}^3, live at {_SIZE[0]}x{_SIZE[1]}", edge**3 / 1e9, "Gpt/s")
-    benchmark.announce(work.name)
+    """Times a heat simulation alone and watched, records both, and returns a clause for the summary."""
+    workload = Workload(f"heat, {edge}^3, live at {_SIZE[0]}x{_SIZE[1]}", edge**3 / 1e9, "Gpt/s")
+    benchmark.announce(workload.name)
     z, y, x = np.ix_(*[np.linspace(0, 3 * np.pi, edge, dtype=np.float32)] * 3)
     arguments = {"u": np.sin(z) * np.sin(y) * np.sin(x), "alpha": 1e-3, "accuracy": 2}
     simulation = Simulation(heat, arguments, device=benchmark.plain_device)
-    simulation.step(2 * _EVERY)
-    seconds, medians = benchmark.pace.total_seconds / 2, []
-    rounds = [[_stretch(simulation, watched, seconds) for watched in (False, True)] for _ in range(_ROUNDS)]
-    for name, own in zip(("alone", "watched"), zip(*rounds, strict=True), strict=True):
-        steps, frames = zip(*own, strict=True)
-        remark = f"{statistics.median(frames):.0f} frames a second" * (name == "watched")
-        medians.append(benchmark.note(work, name, steps, remark))
+    simulation.step(2 * _STEPS_PER_UPDATE)
+    seconds, medians = benchmark.timing_budget.total_seconds / 2, []
+    rounds = [
+        [_time_round(simulation, watched, seconds) for watched in (False, True)] for _ in range(_ROUNDS)
+    ]
+    for name, its_rounds in zip(("alone", "watched"), zip(*rounds, strict=True), strict=True):
+        step_seconds, frame_rates = zip(*its_rounds, strict=True)
+        remark = f"{statistics.median(frame_rates):.0f} frames a second" * (name == "watched")
+        medians.append(benchmark.record(workload, name, step_seconds, remark))
     return f"watching costs {1 - medians[0] / medians[1]:.0%}"
 
 
-def _stretch(simulation: Simulation, watched: bool, duration: float) -> tuple[float, float]:
-    """Seconds a step, and frames a second."""
+def _time_round(simulation: Simulation, watched: bool, duration: float) -> tuple[float, float]:
+    """Steps the simulation for `duration` seconds. Returns the seconds per step and the frames per second."""
     engine, frames = make_engine(simulation["u"], simulation.device, "auto"), []
     engine.frame(Scene(), _SIZE)
 
@@ -52,7 +54,7 @@ def _stretch(simulation: Simulation, watched: bool, duration: float) -> tuple[fl
     try:
         start, first = time.perf_counter(), simulation.steps
         while simulation.steps == first or time.perf_counter() - start < duration:
-            simulation.step(_EVERY)
+            simulation.step(_STEPS_PER_UPDATE)
             if watched:
                 feed.offer(simulation["u"])
         simulation.device.finish()

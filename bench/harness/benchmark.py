@@ -1,28 +1,29 @@
-"""One run of the benchmark: its device, what was asked for, and what has been found so far."""
+"""The state of one benchmark run: its device, its options and the report that it fills."""
 
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
 
 from volkit.bench.harness import comparison, timing
-from volkit.bench.harness.cards import nvidia_card
-from volkit.bench.harness.comparison import Candidate, Entry, Workload
+from volkit.bench.harness.comparison import Candidate, CandidateFactory, Workload
+from volkit.bench.harness.nvidia import pci_address
 from volkit.bench.harness.report import Result, new_report
 from volkit.checks import Shape
 from volkit.opencl.devices import profiling
 from volkit.opencl.devices.device import Device, runtime_of
 
-_GRIDS_AT_ONCE = 14  # of float32, with every contender of a stencil set up
-_GPU_CACHE_BYTES = 128 << 20  # a guess, since drivers tell only of the first level
+_GRIDS_AT_ONCE = 14  # the float32 grids that exist when all of a stencil's candidates are set up
+_GPU_CACHE_BYTES = 128 << 20  # a guess, since drivers report only the first-level cache
 _PEER_MODULES = {"SciPy": "scipy", "Devito": "devito", "CuPy": "cupy", "torch.compile": "torch"}
 _PEER_MODULES |= {"vispy": "vispy", "VTK": "vtkmodules"}
 
 
 @dataclass(frozen=True)
 class BenchOptions:
+    """The command line's options. They are stored in the report, so the field names are JSON keys."""
+
     edge: int | None = None
     quick: bool = False
     peers: bool = False
@@ -35,17 +36,24 @@ class BenchOptions:
 
 
 class Benchmark:
+    """One run of the benchmark, through which the suites time their workloads and record the results.
+
+    `device` has a profiling queue. `plain_device` has none, and serves work that the cost of profiling would
+    distort. `announce` is called with a line of progress, and `on_results` after the report has grown.
+    """
+
     def __init__(self, device: Device, options: BenchOptions) -> None:
         self.plain_device, self.device = device, profiling.with_clock(device)
         self.runtime, self.options = runtime_of(self.device), options
-        self.card = nvidia_card(self.runtime.queue.device)
-        self.pace = timing.QUICK if options.quick else timing.THOROUGH
+        self.nvidia_card = pci_address(self.runtime.queue.device)
+        self.timing_budget = timing.QUICK if options.quick else timing.THOROUGH
         self.report = new_report(device, asdict(options))
         self.announce: Callable[[str], None] = lambda text: None
         self.on_results: Callable[[], None] = lambda: None
         self.suite = ""
 
     def run(self, suite: str) -> None:
+        """Runs the suite of that name, and stores its summary in the report."""
         self.suite = suite
         try:
             self.report.verdicts[suite] = import_module(f"volkit.bench.suites.{suite}").run(self)
@@ -53,22 +61,29 @@ class Benchmark:
             self.report.verdicts[suite] = f"The {suite} suite ran out of memory. Try a smaller --edge."
         self.on_results()
 
-    def hold(self, work: Workload, entries: Sequence[Entry], device: Device | None = None) -> list[Result]:
-        """`device` is the one that the contenders use, if that is not the one with a clock."""
+    def hold(
+        self, workload: Workload, factories: Sequence[CandidateFactory], device: Device | None = None
+    ) -> list[Result]:
+        """Checks and times the candidates, adds their results to the report, and returns them.
+
+        `device` is the one that the candidates use, if that is not `self.device`.
+        """
         finish = (device or self.device).finish
-        results = comparison.hold(self.suite, work, entries, finish, self.pace, self.announce)
+        results = comparison.compare(
+            self.suite, workload, factories, finish, self.timing_budget, self.announce
+        )
         self.report.results += results
         self.on_results()
         return results
 
-    def note(
-        self, work: Workload, by: str, seconds: Sequence[float], remark: str, is_right: bool = True
+    def record(
+        self, workload: Workload, by: str, seconds: Sequence[float], remark: str, is_right: bool = True
     ) -> float:
-        """Adds what a suite has timed by itself. Returns the median."""
+        """Adds a result from times that a suite has measured by itself, and returns their median."""
         median = statistics.median(seconds)
-        result = Result(self.suite, work.name, by, "timed" if is_right else "wrong", remark)
+        result = Result(self.suite, workload.name, by, "timed" if is_right else "wrong", remark)
         measured = timing.Timing(median, timing.spread_of(list(seconds)), len(seconds))
-        self.report.results.append(comparison.with_figures(result, work, measured, {}))
+        self.report.results.append(comparison.with_timing(result, workload, measured, {}))
         return median
 
     @property
@@ -80,40 +95,45 @@ class Benchmark:
         return max(self.runtime.capabilities.cache_size, 0 if self.is_cpu else _GPU_CACHE_BYTES)
 
     def cache_remark(self, bytes_held: float) -> str:
+        """Returns a footnote for the table if that many bytes fit in the cache, or else no text."""
         return "these grids may stay in the cache" * (bytes_held <= self.cache_bytes)
 
     @property
     def edge(self) -> int:
-        """Of the main float32 grid."""
+        """The edge of the main float32 grid, in voxels."""
         if self.options.edge or self.options.quick:
             return self.options.edge or (64 if self.is_cpu else 256)
         return self.fitting_edge((320, 192, 128) if self.is_cpu else (768, 512, 384, 256, 128), 4)
 
     def fitting_edge(self, edges: Sequence[int], voxel_bytes: int, grids: int = _GRIDS_AT_ONCE) -> int:
+        """Returns the first of `edges` at which that many cubic grids fit on the device, or else 32."""
         capabilities = self.runtime.capabilities
-        room = min(capabilities.max_alloc, capabilities.memory // grids)
-        return next((edge for edge in edges if voxel_bytes * (edge + 8) * edge**2 <= room), 32)
+        available = min(capabilities.max_alloc, capabilities.memory // grids)
+        return next((edge for edge in edges if voxel_bytes * (edge + 8) * edge**2 <= available), 32)
 
-    def peers(self, *names: str, unasked: bool = False) -> list[str]:
-        """Those of `names` that were asked for, are installed, and can use this device."""
-        able = {"vispy", *(("SciPy", "Devito", "VTK") if self.is_cpu else ())}
-        able |= {"CuPy", "torch.compile"} if self.card else set()
+    def peers(self, *names: str, always: bool = False) -> list[str]:
+        """Returns those of `names` that are installed and can use this device.
+
+        It returns none unless the run has `--peers` or `always` is true.
+        """
+        usable = {"vispy", *(("SciPy", "Devito", "VTK") if self.is_cpu else ())}
+        usable |= {"CuPy", "torch.compile"} if self.nvidia_card else set()
         return [
             each
             for each in names
-            if (self.options.peers or unasked) and each in able and find_spec(_PEER_MODULES[each])
+            if (self.options.peers or always) and each in usable and find_spec(_PEER_MODULES[each])
         ]
 
 
-def peer_entry(name: str, function: str, *arguments: Any) -> Entry:
-    """The contender that `function` of that peer's module sets up."""
+def peer_factory(name: str, function: str, *arguments: object) -> CandidateFactory:
+    """Returns a factory that imports the module of the peer `name`, and calls its `function`."""
 
     def set_up() -> Candidate:
         module = import_module(f"volkit.bench.peers.{name.partition('.')[0].lower()}_peer")
-        contender: Candidate = getattr(module, function)(*arguments)
-        return contender
+        candidate: Candidate = getattr(module, function)(*arguments)
+        return candidate
 
-    return Entry(name, set_up, is_peer=True)
+    return CandidateFactory(name, set_up, is_peer=True)
 
 
 def size_label(shape: Sequence[int]) -> str:

@@ -1,181 +1,222 @@
-"""One work, done by several contenders: each is set up, checked, and only then timed."""
+"""Compares several candidates at one workload: each is set up, checked, and only then timed."""
 
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from volkit.bench.harness.report import Result
-from volkit.bench.harness.timing import Pace, Timed, Timing, time_in_turns
+from volkit.bench.harness.timing import Pace, TimedCall, Timing, time_interleaved
 from volkit.errors import VolkitError
 from volkit.opencl.drivers.driver import cl
 
 _log = logging.getLogger("volkit")
 
 _LONGEST_CALL_SECONDS = 4.0
-_MOST_BUSY = 1.1  # a device cannot have been busy for longer than the wall clock ran
-_LEAST_ELAPSED = 0.2  # nor can much less have passed from its first command to its last
-_WAITED_FOR_HOST = 0.8
+# These are device times as shares of the wall clock's. A device cannot have been busy for longer than the
+# wall clock ran, nor can much less time have passed from its first command to its last.
+_MAX_BUSY_SHARE = 1.1
+_MIN_ELAPSED_SHARE = 0.2
+_HOST_BOUND_SHARE = 0.8  # a device that was busy for less was waiting for the host
 
 
 class CannotRun(VolkitError):
-    """A contender has to stay out. The message is the reason, as a clause."""
+    """A candidate cannot run here. The message gives the reason as a clause, for a footnote."""
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """One way to do a workload, ready to run, with the check of its output."""
+
     run: Callable[[], Any]
-    is_right: Callable[[Any], bool]  # given what the first `run` returned
-    wait: Callable[[], object] | None = None  # for work that is not on the bench's queue
-    fell_back_to: str | None = None
-    chose: str | None = None
+    is_right: Callable[[Any], bool]  # is given what the first call of `run` returned
+    wait: Callable[[], object] | None = None  # waits for work that is not on the benchmark's queue
+    fell_back_to: str | None = None  # the path that runs instead of the one that was asked for
+    chose: str | None = None  # the path that "auto" takes
     remark: str = ""
-    # A small share of the work, with the same kernel, and that share. It shows whether the whole is bearable.
+    # A call that does a small share of the work with the same kernel, and that share. It is timed first, so
+    # that a candidate which would take too long can be left out.
     probe: tuple[Callable[[], object], float] | None = None
 
 
-class Entry(NamedTuple):
+class CandidateDetails(TypedDict, total=False):
+    """The optional fields of a `Candidate` that a case passes on from its caller."""
+
+    wait: Callable[[], object]
+    fell_back_to: str | None
+    chose: str | None
+    remark: str
+
+
+class CandidateFactory(NamedTuple):
+    """A candidate's name, and the function that sets it up.
+
+    The comparison calls that function itself, so that it can time the set-up and report a failure.
+    """
+
     name: str
     set_up: Callable[[], Candidate]
     is_peer: bool = False
 
 
 class Copies(NamedTuple):
-    """Ways to move that many bytes, read and written. The fastest is a ceiling."""
+    """Calls that each copy `bytes_moved` bytes, reads and writes together. The fastest sets the ceiling."""
 
-    ways: Sequence[Callable[[], object]]
+    methods: Sequence[Callable[[], object]]
     bytes_moved: float
     wait: Callable[[], object]
 
 
 @dataclass(frozen=True)
 class Workload:
-    """The amounts are those of one step, frame or call, of which one `run` does `repeats`."""
+    """The work that the candidates of a comparison do, and the ceilings that they are judged against.
+
+    The amounts are those of one step, frame or call. One `Candidate.run` does `repeats` of them.
+    """
 
     name: str
     amount: float
-    unit: str  # of the amount a second
+    unit: str  # the unit of `amount` per second, such as "Gpt/s"
     bytes_moved: float = 0
     flops: float = 0
     repeats: int = 1
     remark: str = ""
-    on_device_clock: bool = False
+    on_device_clock: bool = False  # whether the rates should come from the device's clock
     copies: Copies | None = None
-    least_seconds: Mapping[str, float] = field(default_factory=dict)  # that other ceilings allow, by name
+    # The shortest time that each ceiling other than the copies allows, by the ceiling's name.
+    least_seconds: Mapping[str, float] = field(default_factory=dict)
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
-def hold(
+def compare(
     suite: str,
-    work: Workload,
-    entries: Sequence[Entry],
+    workload: Workload,
+    factories: Sequence[CandidateFactory],
     finish: Callable[[], object],
-    pace: Pace,
+    budget: Pace,
     announce: Callable[[str], None],
 ) -> list[Result]:
-    results, admitted = {}, {}
-    for entry in entries:
-        announce(f"{work.name}: {entry.name}")
-        blank = Result(suite, work.name, entry.name, is_peer=entry.is_peer, parameters=work.parameters)
-        results[entry.name], timed = _admit(blank, entry, finish)
-        if timed:
-            admitted[entry.name] = timed
-    if not admitted:
+    """Sets up and checks each candidate, and times those that pass, interleaved with the workload's copies.
+
+    It returns one result for each factory, in order. `finish` waits for the device.
+    """
+    results, passed = {}, {}
+    for factory in factories:
+        announce(f"{workload.name}: {factory.name}")
+        blank = Result(
+            suite, workload.name, factory.name, is_peer=factory.is_peer, parameters=workload.parameters
+        )
+        results[factory.name], call = _set_up_and_check(blank, factory, finish)
+        if call:
+            passed[factory.name] = call
+    if not passed:
         return list(results.values())
-    announce(f"{work.name}: timing")
-    # Only the wall clock times a peer too.
-    if any(results[name].is_peer for name in admitted):
-        work = replace(work, on_device_clock=False)
-    copies = [Timed(way, work.copies.wait) for way in work.copies.ways] if work.copies else []
+    announce(f"{workload.name}: timing")
+    # The device's clock does not see a peer's work, so the wall clock must time all candidates.
+    if any(results[name].is_peer for name in passed):
+        workload = replace(workload, on_device_clock=False)
+    ceiling = workload.copies
+    copies = [TimedCall(method, ceiling.wait) for method in ceiling.methods] if ceiling else []
     for copy in copies:
         _seconds(copy)
-    timings = time_in_turns([*admitted.values(), *copies], pace)
-    limits = dict(work.least_seconds)
-    if work.copies:
-        fastest = min(_counted(each, on_device_clock=True)[0] for each in timings[len(admitted) :])
-        limits["copy"] = fastest * work.bytes_moved / work.copies.bytes_moved
-    for name, timing in zip(admitted, timings, strict=False):
-        results[name] = with_figures(results[name], work, timing, limits)
+    timings = time_interleaved([*passed.values(), *copies], budget)
+    limits = dict(workload.least_seconds)
+    if ceiling:
+        fastest = min(_reported_time(each, on_device_clock=True)[0] for each in timings[len(passed) :])
+        limits["copy"] = fastest * workload.bytes_moved / ceiling.bytes_moved
+    for name, timing in zip(passed, timings, strict=False):
+        results[name] = with_timing(results[name], workload, timing, limits)
     return list(results.values())
 
 
-def _admit(result: Result, entry: Entry, finish: Callable[[], object]) -> tuple[Result, Timed | None]:
-    """For now its `build_seconds` hold the whole first call."""
+def _set_up_and_check(
+    result: Result, factory: CandidateFactory, finish: Callable[[], object]
+) -> tuple[Result, TimedCall | None]:
+    """Returns the result so far and, if the candidate ran and its output is right, the call to time.
+
+    The result's `build_seconds` holds the whole first call, until `with_timing` subtracts a usual call.
+    """
     # A peer may fail in any way, and that should not end the run.
-    failures = (Exception,) if entry.is_peer else (VolkitError, MemoryError, cl.Error)
+    failures = (Exception,) if factory.is_peer else (VolkitError, MemoryError, cl.Error)
     try:
         start = time.perf_counter()
-        contender = entry.set_up()
+        candidate = factory.set_up()
         finish()
-        setup, building = time.perf_counter() - start, 0.0
-        wait = contender.wait or finish
-        if contender.probe:
-            probe, share = Timed(contender.probe[0], wait), contender.probe[1]
-            building, seconds = _seconds(probe), min(_seconds(probe), _seconds(probe))
+        setup, probe_build = time.perf_counter() - start, 0.0
+        wait = candidate.wait or finish
+        if candidate.probe:
+            probe, share = TimedCall(candidate.probe[0], wait), candidate.probe[1]
+            probe_build, seconds = _seconds(probe), min(_seconds(probe), _seconds(probe))
             if (expected := seconds / share) > _LONGEST_CALL_SECONDS:
                 raise CannotRun(f"a call would take about {expected:.0f} s")
         start = time.perf_counter()
-        output = contender.run()
+        output = candidate.run()
         wait()
-        first = building + time.perf_counter() - start
-        is_right = contender.is_right(output)
+        first_call = probe_build + time.perf_counter() - start
+        is_right = candidate.is_right(output)
     except failures as error:
-        _log.debug("%s did not run.", entry.name, exc_info=True)
+        _log.debug("%s did not run.", factory.name, exc_info=True)
         reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        is_fault = not entry.is_peer and not isinstance(error, CannotRun | MemoryError)
+        is_fault = not factory.is_peer and not isinstance(error, CannotRun | MemoryError)
         return replace(result, status="failed" if is_fault else "not run", remark=reason), None
     result = replace(
-        result, fell_back_to=contender.fell_back_to, chose=contender.chose, remark=contender.remark
+        result, fell_back_to=candidate.fell_back_to, chose=candidate.chose, remark=candidate.remark
     )
     if not is_right:
         return replace(result, status="wrong", remark="its output failed the check, so it has no time"), None
-    return replace(result, setup_seconds=setup, build_seconds=first), Timed(contender.run, wait)
+    return replace(result, setup_seconds=setup, build_seconds=first_call), TimedCall(candidate.run, wait)
 
 
-def _seconds(work: Timed) -> float:
+def _seconds(call: TimedCall) -> float:
     start = time.perf_counter()
-    work.run()
-    work.wait()
+    call.run()
+    call.wait()
     return time.perf_counter() - start
 
 
 def _clocks_disagree(timing: Timing, is_all_on_device: bool) -> bool:
-    """Apple's event times are no nanoseconds, and read far too short."""
+    """Returns whether the device's times are implausible beside the wall clock's.
+
+    Apple's event times are not nanoseconds, and read far too short.
+    """
     if not timing.device:
         return False
-    is_short = (timing.device_elapsed or timing.device) < _LEAST_ELAPSED * timing.wall
-    return timing.device > _MOST_BUSY * timing.wall or (is_short and is_all_on_device)
+    is_short = (timing.device_elapsed or timing.device) < _MIN_ELAPSED_SHARE * timing.wall
+    return timing.device > _MAX_BUSY_SHARE * timing.wall or (is_short and is_all_on_device)
 
 
-def _counted(timing: Timing, on_device_clock: bool) -> tuple[float, float]:
-    """The seconds that rates come from, and their spread."""
+def _reported_time(timing: Timing, on_device_clock: bool) -> tuple[float, float]:
+    """Returns the seconds that rates are computed from, and their spread."""
     if on_device_clock and timing.device and not _clocks_disagree(timing, True):
         return timing.device, timing.device_spread
     return timing.wall, timing.wall_spread
 
 
-def with_figures(result: Result, work: Workload, timing: Timing, limits: Mapping[str, float]) -> Result:
-    """`limits` are the least seconds that each ceiling allows. The one that allows least speed counts."""
-    total, spread = _counted(timing, work.on_device_clock)
-    seconds, ceiling = total / work.repeats, max(limits, key=limits.__getitem__, default=None)
-    remarks = [result.remark, work.remark]
-    if _clocks_disagree(timing, work.on_device_clock):
+def with_timing(result: Result, workload: Workload, timing: Timing, limits: Mapping[str, float]) -> Result:
+    """Returns `result` with its times, its rates and its share of the ceiling filled in.
+
+    `limits` gives the shortest time that each ceiling allows. The ceiling with the longest time applies.
+    """
+    total, spread = _reported_time(timing, workload.on_device_clock)
+    seconds, ceiling = total / workload.repeats, max(limits, key=limits.__getitem__, default=None)
+    remarks = [result.remark, workload.remark]
+    if _clocks_disagree(timing, workload.on_device_clock):
         remarks.append("the device's clock disagrees with the wall clock, which counts")
-    elif work.on_device_clock and timing.device and timing.device < _WAITED_FOR_HOST * timing.wall:
+    elif workload.on_device_clock and timing.device and timing.device < _HOST_BOUND_SHARE * timing.wall:
         remarks.append("the device waits for the host between launches")
     return replace(
         result,
         remark="; ".join(filter(None, remarks)),
         seconds=seconds,
-        wall_seconds=timing.wall / work.repeats,
-        device_seconds=timing.device and timing.device / work.repeats,
+        wall_seconds=timing.wall / workload.repeats,
+        device_seconds=timing.device and timing.device / workload.repeats,
         spread=spread,
         rounds=timing.rounds,
-        rate=work.amount / seconds,
-        unit=work.unit,
-        gigabytes_a_second=work.bytes_moved / seconds / 1e9 or None,
-        gigaflops=work.flops / seconds / 1e9 or None,
+        rate=workload.amount / seconds,
+        unit=workload.unit,
+        gigabytes_a_second=workload.bytes_moved / seconds / 1e9 or None,
+        gigaflops=workload.flops / seconds / 1e9 or None,
         ceiling=ceiling,
         share_of_ceiling=limits[ceiling] / seconds if ceiling else None,
         share_of_copy=limits["copy"] / seconds if "copy" in limits else None,
@@ -184,16 +225,17 @@ def with_figures(result: Result, work: Workload, timing: Timing, limits: Mapping
 
 
 def times_as_fast(one: Result, other: Result) -> float:
+    """Returns the speed of `one` divided by that of `other`."""
     assert one.seconds
     return (other.seconds or 0) / one.seconds
 
 
 def is_tie(one: Result, other: Result) -> bool:
-    """Whether they differ by less than their rounds do."""
+    """Returns whether two results differ by no more than the mean spread of their rounds."""
     ratio = times_as_fast(one, other)
     return max(ratio, 1 / ratio) <= 1 + ((one.spread or 0) + (other.spread or 0)) / 2
 
 
-def timed(results: Sequence[Result]) -> dict[str, Result]:
-    """Those of one contest that ran as asked, by contender."""
+def timed_by_name(results: Sequence[Result]) -> dict[str, Result]:
+    """Returns the results of one comparison that were timed with no fallback, by candidate name."""
     return {each.by: each for each in results if each.status == "timed" and not each.fell_back_to}

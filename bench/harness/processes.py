@@ -1,4 +1,4 @@
-"""A process with all that it started: running them, what they use, and ending them."""
+"""Runs, measures and ends process trees, each of which is a process with all its descendants."""
 
 import os
 import subprocess
@@ -7,21 +7,24 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from tempfile import TemporaryFile
-from typing import Any
 
 import psutil
 
 _POLL_SECONDS = 0.05
 
 
-def run(command: Sequence[object], is_watched: bool, **variables: str) -> tuple[str, float]:
-    """Its output, and its peak memory if it `is_watched`, which slows it. It finds this one's modules."""
+def run(command: Sequence[object], tracks_memory: bool, **variables: str) -> tuple[str, float]:
+    """Runs a command with this process's module path and the given environment variables.
+
+    It returns the output and the tree's peak memory in bytes, which is 0 unless `tracks_memory`, since
+    tracking slows the command. If the command fails, it raises `OSError` with the command's error line.
+    """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
         peak = 0.0
         try:
-            while is_watched and process.poll() is None:
+            while tracks_memory and process.poll() is None:
                 with suppress(psutil.Error):
                     peak = max(peak, memory(process.pid))
                 time.sleep(_POLL_SECONDS)
@@ -32,17 +35,17 @@ def run(command: Sequence[object], is_watched: bool, **variables: str) -> tuple[
         for file in (output, errors):
             file.seek(0)
         if process.returncode:
-            # A launcher adds words of its own after the program's.
+            # A launcher such as mpiexec prints lines of its own after the program's error.
             lines = errors.read().strip().splitlines() or ["It ended without a word."]
             raise OSError(next((line for line in reversed(lines) if "Error" in line), lines[-1]))
         return output.read(), peak
 
 
 def load(pid: int, seconds: float) -> float:
-    """In cores, over the coming `seconds`."""
+    """Waits for `seconds`, and returns how many cores the process tree used meanwhile."""
 
     def seconds_used() -> float:
-        return _total(pid, lambda process: sum(process.cpu_times()[:2]))
+        return _sum_over_tree(pid, lambda process: sum(process.cpu_times()[:2]))
 
     before = seconds_used()
     time.sleep(seconds)
@@ -50,26 +53,28 @@ def load(pid: int, seconds: float) -> float:
 
 
 def memory(pid: int) -> float:
-    return _total(pid, lambda process: process.memory_info().rss)
+    """Returns the resident memory of the process tree, in bytes."""
+    return _sum_over_tree(pid, lambda process: process.memory_info().rss)
 
 
 def end(pid: int) -> None:
+    """Terminates the process tree, and kills whatever is left of it after two seconds."""
     with suppress(psutil.Error):
-        for process in (members := _family(pid)):
+        for process in (members := _tree(pid)):
             with suppress(psutil.Error):
                 process.terminate()
         for process in psutil.wait_procs(members, 2)[1]:
             process.kill()
 
 
-def _family(pid: int) -> list[Any]:
+def _tree(pid: int) -> list[psutil.Process]:
     parent = psutil.Process(pid)
     return [parent, *parent.children(recursive=True)]
 
 
-def _total(pid: int, of: Callable[[Any], float]) -> float:
+def _sum_over_tree(pid: int, measure: Callable[[psutil.Process], float]) -> float:
     total = 0.0
-    for process in _family(pid):
+    for process in _tree(pid):
         with suppress(psutil.Error):
-            total += of(process)
+            total += measure(process)
     return total

@@ -1,4 +1,4 @@
-"""What a run of the benchmark found, and its form as JSON."""
+"""The results of a benchmark run, and their JSON format. The dataclasses' field names are the JSON keys."""
 
 import json
 import platform
@@ -18,18 +18,21 @@ _MAX_FILE_BYTES = 64 << 20
 
 @dataclass(frozen=True)
 class Result:
-    """One contender at one work. Times are seconds for one step, frame or call; None is unknown."""
+    """The outcome of one candidate at one workload, which is one row of a table.
+
+    Times are seconds for one step, frame or call. None stands for a value that is unknown or does not apply.
+    """
 
     suite: str
-    work: str
-    by: str
+    work: str  # the workload's name
+    by: str  # the candidate's name
     status: str = "timed"  # or "not run", "failed" or "wrong"
     remark: str = ""
     fell_back_to: str | None = None
     chose: str | None = None  # the path that "auto" took
     is_peer: bool = False
     parameters: dict[str, Any] = field(default_factory=dict)
-    seconds: float | None = None  # the one of the next two that the rates come from
+    seconds: float | None = None  # whichever of the next two the rates are computed from
     wall_seconds: float | None = None
     device_seconds: float | None = None
     spread: float | None = None
@@ -43,25 +46,29 @@ class Result:
     share_of_copy: float | None = None
     setup_seconds: float | None = None
     build_seconds: float | None = None
-    load: dict[str, float] | None = None
+    load: dict[str, float] | None = None  # NVML's readings
 
     @property
     def is_fault(self) -> bool:
+        """Whether one of volkit's own candidates failed or gave a wrong output."""
         return self.status in ("failed", "wrong") and not self.is_peer
 
     @property
     def key(self) -> tuple[str, str, str]:
+        """The names that identify this result across runs."""
         return self.suite, self.work, self.by
 
 
 @dataclass
 class Report:
+    """All that one run measured, with the device, host and options that it ran with."""
+
     device: dict[str, Any]
     host: dict[str, Any] = field(default_factory=dict)
     date: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     ceilings: dict[str, float] = field(default_factory=dict)
-    verdicts: dict[str, str] = field(default_factory=dict)  # of the suites that were finished
+    verdicts: dict[str, str] = field(default_factory=dict)  # each finished suite's summary
     results: list[Result] = field(default_factory=list)
 
     def of_suite(self, suite: str) -> list[Result]:
@@ -74,6 +81,7 @@ class Report:
 
 
 def new_report(device: Device, options: dict[str, Any]) -> Report:
+    """Returns a report with no results yet, which describes the device and this host."""
     capabilities = runtime_of(device).capabilities
     described = {name: getattr(device, name) for name in ("name", "kind", "driver", "restrict")}
     return Report(
@@ -91,7 +99,7 @@ def save(report: Report, path: Path, overwrite: bool) -> None:
 
 
 def load(path: Path) -> Report:
-    """Keys that this version does not know are passed over."""
+    """Reads and validates a report's JSON file, ignoring keys that this version does not know."""
     refusal = f"{path} is not a file from `volkit bench --json`"
     try:
         with path.open("rb") as file:
@@ -111,27 +119,27 @@ def load(path: Path) -> Report:
     for name, kind in (("device", dict), ("options", dict), ("results", list)):
         if not isinstance(content.get(name), kind):
             raise FileError(f"{refusal}: {name!r} is missing or damaged.")
-    for number, entry in enumerate(content["results"], 1):
-        if fault := _fault_in(entry):
-            raise FileError(f"{refusal}: result {number} has no usable {fault!r}.")
-    results = [Result(**_known(Result, entry)) for entry in content["results"]]
-    return Report(**_known(Report, content | {"results": results}))
+    for number, stored in enumerate(content["results"], 1):
+        if key := _first_invalid_key(stored):
+            raise FileError(f"{refusal}: result {number} has no usable {key!r}.")
+    results = [Result(**_known_fields(Result, stored)) for stored in content["results"]]
+    return Report(**_known_fields(Report, content | {"results": results}))
 
 
-def _known(kind: type, entry: dict[str, Any]) -> dict[str, Any]:
-    return {each.name: entry[each.name] for each in fields(kind) if each.name in entry}
+def _known_fields(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
+    return {each.name: stored[each.name] for each in fields(kind) if each.name in stored}
 
 
-def _fault_in(entry: Any) -> str | None:
-    """The first of the values that a comparison needs which is not of its kind."""
-    entry = entry if isinstance(entry, dict) else {}
+def _first_invalid_key(result: object) -> str | None:
+    """Returns the first key that is needed to compare runs but has no usable value, or None."""
+    stored = result if isinstance(result, dict) else {}
     for name in ("suite", "work", "by", "status"):
-        if not isinstance(entry.get(name), str):
+        if not isinstance(stored.get(name), str):
             return name
-    for name, least in (("seconds", 1e-15), ("spread", 0)) if entry["status"] == "timed" else ():
-        if not isinstance(entry.get(name), int | float) or not least <= entry[name] < 1e15:
+    for name, least in (("seconds", 1e-15), ("spread", 0)) if stored["status"] == "timed" else ():
+        if not isinstance(stored.get(name), int | float) or not least <= stored[name] < 1e15:
             return name
-    share = entry.get("share_of_ceiling")
+    share = stored.get("share_of_ceiling")
     return (
         None
         if share is None or (isinstance(share, int | float) and 1e-15 < share < 1e15)

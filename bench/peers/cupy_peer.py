@@ -1,15 +1,13 @@
-"""CuPy: its `cupyx.scipy.ndimage`, and the plain ray march as a CUDA kernel with a texture."""
+"""CuPy as a peer: its `cupyx.scipy.ndimage`, and the plain ray march as a CUDA kernel with a texture."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import cupy
 import numpy as np
 from cupy.cuda import runtime, texture
 from cupyx.scipy import ndimage
-from numpy.typing import NDArray
 
 from volkit.bench.cases.filter_case import FilterCase
 from volkit.bench.cases.stencil_case import Case
@@ -18,7 +16,7 @@ from volkit.bench.harness.comparison import Candidate
 from volkit.bench.roofline.plain_march import GROUP, March
 from volkit.rounding import divide_up
 
-# Line for line as kernels/plain_march.cl.
+# This matches kernels/bench/plain_march.cl line for line.
 _PLAIN_MARCH = """
 extern "C" __global__ void plain_march(cudaTextureObject_t voxels, float *picture, float4 corner,
     float4 across, float4 down, float4 step, int width, int height, int steps)
@@ -38,11 +36,11 @@ extern "C" __global__ void plain_march(cudaTextureObject_t voxels, float *pictur
 
 
 def _use_card(benchmark: Benchmark) -> Callable[[], object]:
-    """Returns what waits for it. Whatever an earlier work left in CuPy's pool goes back to the card."""
-    assert benchmark.card
+    """Selects the benchmark's card, empties CuPy's pool, and returns a function that waits for the card."""
+    assert benchmark.nvidia_card
     listed = map(runtime.getDeviceProperties, range(runtime.getDeviceCount()))
-    places = [(each["pciDomainID"], each["pciBusID"], each["pciDeviceID"]) for each in listed]
-    card = cupy.cuda.Device(benchmark.card.position_in(places))
+    addresses = [(each["pciDomainID"], each["pciBusID"], each["pciDeviceID"]) for each in listed]
+    card = cupy.cuda.Device(benchmark.nvidia_card.index_in(addresses))
     card.use()
     cupy.get_default_memory_pool().free_all_blocks()
     wait: Callable[[], object] = card.synchronize
@@ -50,7 +48,7 @@ def _use_card(benchmark: Benchmark) -> Callable[[], object]:
 
 
 def stencil(benchmark: Benchmark, case: Case) -> Candidate:
-    """`correlate` walks a wide star's whole box, so that goes by its three lines."""
+    """Sets up a stencil. A wide star runs as three 1D passes, as `correlate` would walk its whole box."""
     wait = _use_card(benchmark)
     source = cupy.asarray(case.data)
     real = np.promote_types(case.dtype, np.float32)
@@ -70,14 +68,14 @@ def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     return Candidate(run, lambda _: case.is_right(target.get()), wait)
 
 
-def filtering(benchmark: Benchmark, work: FilterCase, data: NDArray[Any], with_transfers: bool) -> Candidate:
-    """Weights go to the device beforehand."""
-    wait, is_right = _use_card(benchmark), partial(work.is_right, data)
-    if isinstance(work.argument, np.ndarray):
-        work = replace(work, argument=cupy.asarray(work.argument))
+def filtering(benchmark: Benchmark, case: FilterCase, data: np.ndarray, with_transfers: bool) -> Candidate:
+    """Sets up a filter. Its weights are uploaded beforehand, and so is the data unless `with_transfers`."""
+    wait, is_right = _use_card(benchmark), partial(case.is_right, data)
+    if isinstance(case.argument, np.ndarray):
+        case = replace(case, argument=cupy.asarray(case.argument))
     if with_transfers:
-        return Candidate(lambda: cupy.asnumpy(work(ndimage, cupy.asarray(data))), is_right, wait)
-    return Candidate(partial(work, ndimage, cupy.asarray(data)), is_right, wait)
+        return Candidate(lambda: cupy.asnumpy(case(ndimage, cupy.asarray(data))), is_right, wait)
+    return Candidate(partial(case, ndimage, cupy.asarray(data)), is_right, wait)
 
 
 def marching(benchmark: Benchmark, march: March) -> Candidate:

@@ -1,9 +1,8 @@
-"""Devito, with OpenMP on all cores. Its grids have a halo, which is filled beforehand and never timed."""
-
-from typing import Any
+"""Devito as a peer, with OpenMP on all cores. Its grids' halos are filled beforehand, which is not timed."""
 
 import devito
 import numpy as np
+from numpy.typing import DTypeLike
 
 from volkit.bench.cases.simulation_case import Problem
 from volkit.bench.cases.stencil_case import ALPHA, Case
@@ -13,12 +12,12 @@ from volkit.bench.harness.comparison import Candidate, CannotRun
 _MOST_TAPS = 125  # more take many minutes to compile
 
 
-def _grid(shape: tuple[int, ...], dtype: Any) -> Any:
+def _grid(shape: tuple[int, ...], dtype: DTypeLike) -> devito.Grid:
     devito.configuration["log-level"] = "WARNING"
     return devito.Grid(shape=shape, extent=tuple(float(n - 1) for n in shape), dtype=np.dtype(dtype).type)
 
 
-def _operator(target: Any, update: Any) -> Any:
+def _operator(target: devito.Function, update: "devito.Differentiable") -> devito.Operator:
     return devito.Operator(devito.Eq(target, update), subs=target.grid.spacing_map, language="openmp")
 
 
@@ -47,21 +46,21 @@ def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     return Candidate(run, lambda _: case.is_right(target.data))
 
 
-def stepping(benchmark: Benchmark, problem: Problem) -> Candidate:
-    grid, order = _grid(problem.u.shape, problem.u.dtype), 2 * problem.radius
-    u = devito.TimeFunction(name="u", grid=grid, space_order=order, time_order=1 + problem.is_wave)
-    u.data[:] = problem.u
-    if problem.is_wave:
+def simulation(benchmark: Benchmark, case: Problem) -> Candidate:
+    grid, order = _grid(case.u.shape, case.u.dtype), 2 * case.radius
+    u = devito.TimeFunction(name="u", grid=grid, space_order=order, time_order=1 + case.is_wave)
+    u.data[:] = case.u
+    if case.is_wave:
         c2 = devito.Function(name="c2", grid=grid, space_order=order)
-        c2.data[:] = problem.c2
+        c2.data[:] = case.c2
         operator = _operator(u.forward, 2 * u - u.backward + c2 * u.laplace)
     else:
-        operator = _operator(u.forward, u + problem.c2 * u.laplace)
-    time = int(problem.is_wave)
+        operator = _operator(u.forward, u + case.c2 * u.laplace)
+    time = int(case.is_wave)
 
     def step(count: int) -> None:
         nonlocal time
         operator.apply(time_m=time, time_M=time + count - 1)
         time += count
 
-    return problem.contender(step, lambda: np.asarray(u.data[time % len(u.data)]))
+    return case.contender(step, lambda: np.asarray(u.data[time % len(u.data)]))

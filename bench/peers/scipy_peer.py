@@ -1,10 +1,8 @@
-"""`scipy.ndimage`, which uses one core."""
+"""`scipy.ndimage` as a peer. It uses one core."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from volkit.bench.cases.filter_case import FilterCase
@@ -12,7 +10,7 @@ from volkit.bench.cases.stencil_case import Case
 from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Candidate, CannotRun
 
-_MOST_TAPS = 1400  # beyond, its table of offsets for the faces takes gigabytes
+_MOST_TAPS = 1400  # with more, SciPy's table of offsets for the faces takes gigabytes
 
 
 def stencil(benchmark: Benchmark, case: Case) -> Candidate:
@@ -25,5 +23,5 @@ def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     )
 
 
-def filtering(benchmark: Benchmark, work: FilterCase, data: NDArray[Any], with_transfers: bool) -> Candidate:
-    return Candidate(partial(work, ndimage, data), partial(work.is_right, data))
+def filtering(benchmark: Benchmark, case: FilterCase, data: np.ndarray, with_transfers: bool) -> Candidate:
+    return Candidate(partial(case, ndimage, data), partial(case.is_right, data))

@@ -1,13 +1,11 @@
-"""torch.compile on a CUDA card. Its grids have a halo, which is filled beforehand and never timed."""
+"""`torch.compile` as a peer, on a CUDA card. Its grids' halos are filled beforehand, which is not timed."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from volkit.bench.cases.simulation_case import Problem
 from volkit.bench.cases.stencil_case import Case, second_difference, star_weights
@@ -17,20 +15,21 @@ from volkit.bench.harness.comparison import Candidate, CannotRun
 _MOST_TAPS = 125  # more take many minutes to compile
 
 
-def _card(benchmark: Benchmark) -> Any:
-    assert benchmark.card
+def _cuda_device(benchmark: Benchmark) -> torch.device:
+    """Returns the benchmark's card, after clearing what earlier cases left in torch's caches."""
+    assert benchmark.nvidia_card
     listed = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-    number = benchmark.card.position_in(
+    number = benchmark.nvidia_card.index_in(
         [(each.pci_domain_id, each.pci_bus_id, each.pci_device_id) for each in listed]
     )
-    # Else it would recompile one function for every case, up to a limit, and then stop compiling.
+    # Without a reset, torch would recompile one function for each case, and stop compiling at its limit.
     torch.compiler.reset()
     torch.cuda.empty_cache()
     return torch.device("cuda", number)
 
 
-def _correlation(weights: NDArray[Any], shape: tuple[int, ...]) -> Callable[[Any], Any]:
-    """Of a grid with a halo. Taps of equal weight share a multiplication."""
+def _correlation(weights: np.ndarray, shape: tuple[int, ...]) -> Callable[[torch.Tensor], torch.Tensor]:
+    """Returns a function that correlates a grid that has a halo. Equal weights share a multiplication."""
     windows = defaultdict(list)
     for tap in np.argwhere(weights).tolist():
         window = tuple(slice(first, first + size) for first, size in zip(tap, shape, strict=True))
@@ -42,7 +41,7 @@ def _correlation(weights: NDArray[Any], shape: tuple[int, ...]) -> Callable[[Any
 def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     if case.taps > _MOST_TAPS:
         raise CannotRun("so large a box takes too long to compile")
-    card = _card(benchmark)
+    card = _cuda_device(benchmark)
     source = torch.as_tensor(np.pad(case.data, case.radius, "symmetric"), device=card)
     run = partial(
         torch.compile(_correlation(case.weights, case.shape), dynamic=False, fullgraph=True), source
@@ -50,24 +49,24 @@ def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     return Candidate(run, lambda result: case.is_right(result.cpu()), partial(torch.cuda.synchronize, card))
 
 
-def stepping(benchmark: Benchmark, problem: Problem) -> Candidate:
-    """A wave. Each step overwrites the older field."""
-    card, radius, arm = _card(benchmark), problem.radius, second_difference(problem.radius)
-    laplacian = _correlation(star_weights([3 * arm[0], *arm[1:]]), problem.u.shape)
+def simulation(benchmark: Benchmark, case: Problem) -> Candidate:
+    """Sets up the wave, the only simulation that torch runs. Each step overwrites the older field."""
+    card, radius, arm = _cuda_device(benchmark), case.radius, second_difference(case.radius)
+    laplacian = _correlation(star_weights([3 * arm[0], *arm[1:]]), case.u.shape)
     inner = (slice(radius, -radius),) * 3
 
-    def advance(now: Any, before: Any, c2: Any) -> None:
+    def advance(now: torch.Tensor, before: torch.Tensor, c2: torch.Tensor) -> None:
         before[inner].copy_(2 * now[inner] - before[inner] + c2 * laplacian(now))
 
     compiled = torch.compile(advance, dynamic=False, fullgraph=True)
-    c2 = torch.as_tensor(problem.c2, device=card)
-    grids = [torch.as_tensor(np.pad(problem.u, radius), device=card) for _ in range(2)]
+    c2 = torch.as_tensor(case.c2, device=card)
+    grids = [torch.as_tensor(np.pad(case.u, radius), device=card) for _ in range(2)]
 
     def step(count: int) -> None:
         for _ in range(count):
             compiled(*grids, c2)
             grids.reverse()
 
-    return problem.contender(
+    return case.contender(
         step, lambda: grids[0][inner].cpu().numpy(), wait=partial(torch.cuda.synchronize, card)
     )

@@ -1,10 +1,9 @@
-"""VTK's CPU ray caster, on all cores, set to the same view, range, colours, opacity and step as a picture."""
+"""VTK's CPU ray caster as a peer, on all cores, with volkit's view, range, colours, opacity and step."""
 
 import os
-from typing import Any
 
 import numpy as np
-import vtkmodules.vtkRenderingVolumeOpenGL2  # noqa: F401  (these two register its OpenGL classes)
+import vtkmodules.vtkRenderingVolumeOpenGL2  # noqa: F401  (importing it registers VTK's OpenGL classes)
 from vtkmodules import vtkCommonCore, vtkCommonDataModel, vtkRenderingCore, vtkRenderingVolume
 from vtkmodules.util import numpy_support
 
@@ -12,26 +11,27 @@ from volkit.bench.cases.render_case import STEP, RenderCase
 from volkit.bench.harness.comparison import Candidate, CannotRun
 from volkit.rendering.scene.camera import basis
 from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Frame, Size
 
 
-def rendering(picture: RenderCase) -> Candidate:
-    if picture.scene.mode == "iso":
+def rendering(case: RenderCase) -> Candidate:
+    if case.scene.mode == "iso":
         raise CannotRun("VTK's CPU mapper has no isosurface mode")
-    # Else it tries X first, and warns.
+    # Without these settings VTK tries X first, and warns.
     os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkEGLRenderWindow")
     os.environ.setdefault("EGL_PLATFORM", "surfaceless")
-    shape, (width, height) = picture.voxels.shape, picture.size
+    shape, (width, height) = case.voxels.shape, case.size
     image = vtkCommonDataModel.vtkImageData(
         dimensions=shape[::-1], origin=tuple((1 - np.array(shape[::-1])) / 2)
     )
-    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(picture.voxels.ravel(), deep=True))
+    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(case.voxels.ravel(), deep=True))
     mapper = vtkRenderingVolume.vtkFixedPointVolumeRayCastMapper(
         input_data=image, auto_adjust_sample_distances=False, image_sample_distance=1, sample_distance=STEP
     )
-    if picture.scene.mode == "mip":
+    if case.scene.mode == "mip":
         mapper.SetBlendModeToMaximumIntensity()
     renderer = vtkRenderingCore.vtkRenderer()
-    renderer.AddVolume(vtkRenderingCore.vtkVolume(mapper=mapper, property=_appearance(picture)))
+    renderer.AddVolume(vtkRenderingCore.vtkVolume(mapper=mapper, property=_volume_property(case)))
     window = vtkRenderingCore.vtkRenderWindow()
     window.SetOffScreenRendering(True)
     window.SetMultiSamples(0)
@@ -41,32 +41,35 @@ def rendering(picture: RenderCase) -> Candidate:
         raise CannotRun("VTK cannot start; on Debian: apt-get install libegl1 libgl1 libgl1-mesa-dri")
     pixels = vtkCommonCore.vtkUnsignedCharArray()
 
-    def render(scene: Scene, size: tuple[int, int]) -> Any:
+    def render(scene: Scene, size: Size) -> Frame:
         _, up, forward = basis(scene.camera)
         camera = renderer.GetActiveCamera()
         camera.SetViewAngle(scene.camera.fov)
         camera.SetFocalPoint(0, 0, 0)
-        camera.SetPosition(*(-forward * picture.camera_distance))
+        camera.SetPosition(*(-forward * case.camera_distance))
         camera.SetViewUp(*up)
         renderer.ResetCameraClippingRange()
         window.Render()
         window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 1, pixels, 0)
-        return numpy_support.vtk_to_numpy(pixels).reshape(height, width, 4)[::-1]
+        frame: Frame = numpy_support.vtk_to_numpy(pixels).reshape(height, width, 4)[::-1]
+        return frame
 
-    return picture.contender(render)
+    return case.candidate(render)
 
 
-def _appearance(picture: RenderCase) -> Any:
+def _volume_property(case: RenderCase) -> vtkRenderingCore.vtkVolumeProperty:
     colours, opacity = vtkRenderingCore.vtkColorTransferFunction(), vtkCommonDataModel.vtkPiecewiseFunction()
-    table, is_mip = picture.colour_and_opacity(), picture.scene.mode == "mip"
-    for value, colour in zip(np.linspace(*picture.look.clim, len(table)), table[:, :3], strict=True):
+    table, is_mip = case.colour_and_opacity(), case.scene.mode == "mip"
+    for value, colour in zip(
+        np.linspace(*case.transfer_function.clim, len(table)), table[:, :3], strict=True
+    ):
         colours.AddRGBPoint(value, *colour)
-    for value, alpha in [(0, 1), (65535, 1)] if is_mip else picture.look.opacity:
+    for value, alpha in [(0, 1), (65535, 1)] if is_mip else case.transfer_function.opacity:
         opacity.AddPoint(value, alpha)
-    appearance = vtkRenderingCore.vtkVolumeProperty(
-        shade=picture.scene.shading and not is_mip, ambient=0.2, diffuse=0.7, specular=0.2
+    volume_property = vtkRenderingCore.vtkVolumeProperty(
+        shade=case.scene.shading and not is_mip, ambient=0.2, diffuse=0.7, specular=0.2
     )
-    appearance.SetColor(colours)
-    appearance.SetScalarOpacity(opacity)
-    appearance.SetInterpolationTypeToLinear()
-    return appearance
+    volume_property.SetColor(colours)
+    volume_property.SetScalarOpacity(opacity)
+    volume_property.SetInterpolationTypeToLinear()
+    return volume_property

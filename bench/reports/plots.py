@@ -1,4 +1,4 @@
-"""A report as one figure: the stencil suite's panels, and bars for the other suites."""
+"""Draws a report as one figure: the stencil suite's panels, and bar charts for the other suites."""
 
 import textwrap
 from collections import defaultdict
@@ -6,14 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from volkit.bench.harness.report import Report, Result
 from volkit.bench.reports.stencil_plots import COLOURS, PEER_COLOUR, StencilPlots
-from volkit.bench.reports.tables import figure as figure_text
-from volkit.bench.reports.tables import label
+from volkit.bench.reports.tables import candidate_label, format_number
 from volkit.errors import InputError, MissingExtraError
 from volkit.host.files import atomic_write
+
+if TYPE_CHECKING:
+    from matplotlib.figure import SubFigure
 
 _FORMATS = (".png", ".svg", ".pdf")
 _WIDTH, _BAR_HEIGHT = 14, 0.2  # inches
@@ -21,6 +23,7 @@ _TITLE_LETTERS = 170
 
 
 def check_possible(path: Path) -> None:
+    """Raises an error if the path's suffix is not a plot format, or if matplotlib is missing."""
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"A plot's name ends in {', '.join(_FORMATS)}, but this is {path.name}.")
     if not find_spec("matplotlib"):
@@ -36,15 +39,15 @@ def save(report: Report, path: Path, overwrite: bool) -> None:
         is_drawn = each.status == "timed" and not each.fell_back_to
         if is_drawn and not (each.suite == "stencil" and stencils.height):
             by_suite[each.suite].append(each)
-    parts: list[tuple[float, Callable[[Any], None]]] = [(stencils.height, stencils.draw)] * bool(
+    parts: list[tuple[float, Callable[[SubFigure], None]]] = [(stencils.height, stencils.draw)] * bool(
         stencils.height
     )
     parts += [
-        (1.4 + _BAR_HEIGHT * len(results), partial(_bars, results, report.verdicts.get(suite)))
+        (1.4 + _BAR_HEIGHT * len(results), partial(_draw_bars, results, report.verdicts.get(suite)))
         for suite, results in by_suite.items()
     ]
     heights = [height for height, _ in parts] or [1]
-    # Drivers' names are text, not formulas.
+    # A dollar sign in a driver's name must not start a formula.
     with rc_context(
         {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
     ):
@@ -57,31 +60,32 @@ def save(report: Report, path: Path, overwrite: bool) -> None:
             figure.savefig(partial_file, format=path.suffix.lower()[1:], dpi=100)
 
 
-def _bars(results: list[Result], verdict: str | None, figure: Any) -> None:
+def _draw_bars(results: list[Result], summary: str | None, figure: "SubFigure") -> None:
+    """Draws one suite's results, each as a share of the best rate at its workload."""
     axes = figure.subplots()
     figure.suptitle(
-        textwrap.fill(f"{results[0].suite}: {verdict or 'unfinished'}", _TITLE_LETTERS), fontsize=10
+        textwrap.fill(f"{results[0].suite}: {summary or 'unfinished'}", _TITLE_LETTERS), fontsize=10
     )
     best: dict[str, float] = defaultdict(float)
     for each in results:
         best[each.work] = max(best[each.work], each.rate or 0)
-    works = list(best)
-    places = [number + 0.6 * works.index(each.work) for number, each in enumerate(results)]
+    workloads = list(best)
+    positions = [number + 0.6 * workloads.index(each.work) for number, each in enumerate(results)]
     colours = [
         PEER_COLOUR
         if each.is_peer
         else COLOURS.get(each.chose or each.by) or COLOURS.get(each.by.partition(",")[0], COLOURS["buffer"])
         for each in results
     ]
-    bars = axes.barh(places, [(each.rate or 0) / best[each.work] for each in results], color=colours)
+    bars = axes.barh(positions, [(each.rate or 0) / best[each.work] for each in results], color=colours)
     axes.bar_label(
         bars,
-        [f"{figure_text(each.rate or 0)} {each.unit}, spread {each.spread or 0:.0%}" for each in results],
+        [f"{format_number(each.rate or 0)} {each.unit}, spread {each.spread or 0:.0%}" for each in results],
         padding=3,
     )
-    axes.set_yticks(places, [f"{each.work}: {label(each)}" for each in results])
+    axes.set_yticks(positions, [f"{each.work}: {candidate_label(each)}" for each in results])
     axes.set(
         xlabel="speed, as a share of the fastest at that work",
         xlim=(0, 1.22),
-        ylim=(places[-1] + 1, -1),
+        ylim=(positions[-1] + 1, -1),
     )

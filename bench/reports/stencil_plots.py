@@ -1,13 +1,19 @@
-"""The stencil suite's panels: paths by radius, a roofline, and the other cases side by side."""
+"""Draws the stencil suite's panels: each path's rate by radius, a roofline, and the other cases."""
 
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from volkit.bench.harness.benchmark import size_label
 from volkit.bench.harness.report import Report, Result
 from volkit.bench.roofline import ceilings
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import SubFigure
 
 COLOURS = {
     "image": "#d55e00",
@@ -23,11 +29,13 @@ _ROW_HEIGHT = 4.2  # inches
 
 
 class StencilPlots:
+    """The panels for a report's stencil results. `height` is in inches, and is 0 if there are no curves."""
+
     def __init__(self, report: Report) -> None:
         self._report = report
         timed = [each for each in report.of_suite("stencil") if each.status == "timed"]
         results = [each for each in timed if each.by != "auto" and not each.fell_back_to]
-        # The first case sets the type of the curves, and the first of each radius its size.
+        # The curves show the dtype of the first case, and the first size that each radius was timed at.
         self._dtype = results[0].parameters["dtype"] if results else ""
         on_curves: dict[tuple[str, int], str] = {}
         for each in results:
@@ -35,36 +43,38 @@ class StencilPlots:
                 on_curves.setdefault((each.parameters["footprint"], each.parameters["radius"]), each.work)
         self._main = [each for each in results if each.work in on_curves.values()]
         self._others = [each for each in results if each.work not in on_curves.values()]
-        # One radius makes no curve, and is left to the bars.
+        # A single radius makes no curve, so it is left to the bar charts.
         has_curves = len({radius for _, radius in on_curves}) > 1
         self.height = _ROW_HEIGHT * (1 + bool(self._others)) * has_curves
 
-    def draw(self, figure: Any) -> None:
+    def draw(self, figure: "SubFigure") -> None:
         footprints = list(dict.fromkeys(each.parameters["footprint"] for each in self._main))
         mosaic = [[*footprints, "roofline"], ["others"] * (len(footprints) + 1)]
         panels = figure.subplot_mosaic(mosaic[: 1 + bool(self._others)])
         for footprint in footprints:
-            self._by_radius(panels[footprint], footprint)
-        self._roofline(panels["roofline"])
+            self._draw_by_radius(panels[footprint], footprint)
+        self._draw_roofline(panels["roofline"])
         if self._others:
-            self._side_by_side(panels["others"])
-        legend: dict[str, Any] = {}
+            self._draw_other_cases(panels["others"])
+        legend: dict[str, Artist] = {}
         for axes in panels.values():
             axes.grid(alpha=0.25)
             axes.set_yscale("log")
-            _plain_numbers(axes.yaxis)
+            _use_decimal_labels(axes.yaxis)
             handles, names = axes.get_legend_handles_labels()
             legend = dict(zip(names, handles, strict=True)) | legend
         figure.legend(
             legend.values(), legend.keys(), loc="outside lower center", ncols=len(legend), frameon=False
         )
 
-    def _by_radius(self, axes: Any, footprint: str) -> None:
+    def _draw_by_radius(self, axes: "Axes", footprint: str) -> None:
         results = [each for each in self._main if each.parameters["footprint"] == footprint]
         results.sort(key=lambda each: each.parameters["radius"])
-        for name, line in _by_contender(results).items():
+        for name, line in _by_candidate(results).items():
             axes.plot(
-                [each.parameters["radius"] for each in line], [each.rate for each in line], **_style(name)
+                [each.parameters["radius"] for each in line],
+                np.array([each.rate for each in line], float),
+                **_style(name),
             )
         limits = {
             each.parameters["radius"]: (each.rate or 0) / (each.share_of_ceiling or 1) for each in results
@@ -75,10 +85,12 @@ class StencilPlots:
             title=f"{footprint}, {self._dtype}, {sizes}", xlabel="radius", ylabel="Gpt/s", xticks=list(limits)
         )
 
-    def _roofline(self, axes: Any) -> None:
-        for name, line in _by_contender(self._main).items():
+    def _draw_roofline(self, axes: "Axes") -> None:
+        for name, line in _by_candidate(self._main).items():
             axes.plot(
-                list(map(_intensity, line)), [each.gigaflops for each in line], **_style(name) | {"ls": ""}
+                list(map(_intensity, line)),
+                np.array([each.gigaflops for each in line], float),
+                **_style(name, ls=""),
             )
         copying = [each for each in self._main if each.ceiling == "copy"]
         bandwidths = [(each.gigabytes_a_second or 0) / (each.share_of_ceiling or 1) for each in copying]
@@ -89,13 +101,17 @@ class StencilPlots:
         span = np.geomspace(min(intensities) / 2, max(20, 2 * max(intensities)), 200)
         axes.plot(span, np.minimum(span * bandwidth, peak), "k--", linewidth=1)
         axes.set(title="roofline", xlabel="FLOP a byte", ylabel="GFLOP/s", xscale="log")
-        _plain_numbers(axes.xaxis)
+        _use_decimal_labels(axes.xaxis)
 
-    def _side_by_side(self, axes: Any) -> None:
+    def _draw_other_cases(self, axes: "Axes") -> None:
         cases = {each.work: each.parameters for each in self._others}
-        for name, line in _by_contender(self._others).items():
-            places = [list(cases).index(each.work) for each in line]
-            axes.plot(places, [each.share_of_ceiling for each in line], **_style(name) | {"ls": "", "ms": 6})
+        for name, line in _by_candidate(self._others).items():
+            positions = [list(cases).index(each.work) for each in line]
+            axes.plot(
+                positions,
+                np.array([each.share_of_ceiling for each in line], float),
+                **_style(name, ls="", ms=6),
+            )
         labels = [
             f"{each['footprint']} {each['radius']}\n{each['dtype']}\n{size_label(each['shape'])}"
             for each in cases.values()
@@ -106,24 +122,27 @@ class StencilPlots:
 
 
 def _intensity(result: Result) -> float:
+    """Returns the arithmetic intensity, in FLOP per byte."""
     return (result.gigaflops or 0) / (result.gigabytes_a_second or 1)
 
 
-def _style(name: str) -> dict[str, Any]:
+def _style(name: str, **overrides: str | int) -> dict[str, Any]:
+    """Returns matplotlib's options for the line of the candidate `name`."""
     if name in _PEER_MARKERS:
-        return {"label": name, "color": PEER_COLOUR, "marker": _PEER_MARKERS[name], "ls": ""}
-    return {"label": name, "color": COLOURS[name], "marker": "o", "ms": 4, "ls": ":" if " " in name else "-"}
+        return {"label": name, "color": PEER_COLOUR, "marker": _PEER_MARKERS[name], "ls": "", **overrides}
+    line_style = ":" if " " in name else "-"
+    return {"label": name, "color": COLOURS[name], "marker": "o", "ms": 4, "ls": line_style, **overrides}
 
 
-def _by_contender(results: list[Result]) -> dict[str, list[Result]]:
+def _by_candidate(results: list[Result]) -> dict[str, list[Result]]:
     lines = defaultdict(list)
     for each in results:
         lines[each.by].append(each)
     return lines
 
 
-def _plain_numbers(axis: Any) -> None:
-    """On a logarithmic axis. A short one also gets its twos and fives."""
+def _use_decimal_labels(axis: "Axis") -> None:
+    """Labels a logarithmic axis with plain numbers. A short axis also gets labels at its twos and fives."""
     low, high = axis.get_view_interval()
     axis.set_major_formatter(lambda value, _: f"{value:g}")
     axis.set_minor_formatter(

@@ -1,4 +1,4 @@
-"""Results as rows of text."""
+"""Formats results as tables of text."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -6,37 +6,48 @@ from itertools import groupby
 from volkit.bench.harness.report import Result
 
 _HEADER = "", "time", "spread", "wall", "device", "rate", "GB/s", "of ceiling", "build"
-_DISPENSABLE = "build", "device", "wall", "GB/s", "spread"  # in this order, where room is short
+_OPTIONAL_COLUMNS = "build", "device", "wall", "GB/s", "spread"  # dropped in this order to fit
 _GAP = "  "
-_NOTABLE_SECONDS = 0.05
+_MIN_SHOWN_BUILD_SECONDS = 0.05
 
 
-def figure(value: float) -> str:
+def format_number(value: float) -> str:
+    """Returns three significant digits, or a whole number from 100 up."""
     return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
-    return f"{figure(scale * seconds)} {unit}"
+    return f"{format_number(scale * seconds)} {unit}"
 
 
-def label(result: Result) -> str:
+def candidate_label(result: Result) -> str:
+    """Returns the candidate's name, with the path that it fell back to or chose."""
     if result.fell_back_to:
         return f"{result.by} (ran {result.fell_back_to})"
     return f"{result.by} ({result.chose})" if result.chose else result.by
 
 
 def suite_lines(results: Sequence[Result], width: int) -> list[str]:
-    """A heading for each work, with its contenders below. Remarks become footnotes."""
+    """Returns a suite's table, with a heading for each workload and its candidates below.
+
+    Remarks become footnotes. Optional columns are dropped to fit `width` characters.
+    """
     remarks = list(dict.fromkeys(each.remark for each in results if each.remark))
     marks = {remark: f" [{number}]" for number, remark in enumerate(remarks, 1)}
     rows = [
-        dict(zip(_HEADER, (f"  {label(each)}{marks.get(each.remark, '')}", *_figures(each)), strict=True))
+        dict(
+            zip(
+                _HEADER,
+                (f"  {candidate_label(each)}{marks.get(each.remark, '')}", *_cells(each)),
+                strict=True,
+            )
+        )
         for each in results
     ]
     widths = {name: max(len(name), most) for name in _HEADER if (most := max(len(row[name]) for row in rows))}
     dropped = []
-    for name in _DISPENSABLE:
+    for name in _OPTIONAL_COLUMNS:
         if name in widths and sum(widths.values()) + len(_GAP) * (len(widths) - 1) > width:
             dropped.append(name)
             del widths[name]
@@ -45,30 +56,33 @@ def suite_lines(results: Sequence[Result], width: int) -> list[str]:
         return _GAP.join(row[name].ljust(room) for name, room in widths.items()).rstrip()
 
     lines = [line(dict(zip(_HEADER, _HEADER, strict=True)))]
-    for work, group in groupby(zip(results, rows, strict=True), lambda pair: pair[0].work):
-        lines += [work, *(line(row) for _, row in group)]
+    for workload, group in groupby(zip(results, rows, strict=True), lambda pair: pair[0].work):
+        lines += [workload, *(line(row) for _, row in group)]
     lines += [f"{mark.strip()} {remark}" for remark, mark in marks.items()]
     return lines + [f"A wider terminal would also show: {', '.join(dropped)}."] * bool(dropped)
 
 
-def _figures(result: Result) -> list[str]:
+def _cells(result: Result) -> list[str]:
+    """Returns the cells of a result's row that follow the candidate's name."""
     if not (result.seconds and result.rate and result.wall_seconds):
         return [
             result.status if result.status == "not run" else result.status.upper(),
             *[""] * (len(_HEADER) - 2),
         ]
-    # Beside the time that counts stands that of the other clock.
+    # The first cell has the time that rates come from, so only the other clock's column is filled.
     by_wall = result.seconds == result.wall_seconds
     shares = {result.ceiling: result.share_of_ceiling, "copy": result.share_of_copy}
     return [
-        duration(result.seconds),
+        format_duration(result.seconds),
         f"{result.spread:.0%}",
-        "" if by_wall else duration(result.wall_seconds),
-        duration(result.device_seconds) if by_wall and result.device_seconds else "",
-        f"{figure(result.rate)} {result.unit}",
-        figure(result.gigabytes_a_second) if result.gigabytes_a_second and result.unit != "GB/s" else "",
+        "" if by_wall else format_duration(result.wall_seconds),
+        format_duration(result.device_seconds) if by_wall and result.device_seconds else "",
+        f"{format_number(result.rate)} {result.unit}",
+        format_number(result.gigabytes_a_second)
+        if result.gigabytes_a_second and result.unit != "GB/s"
+        else "",
         ", ".join(
             f"{share:.{2 if share >= 0.0095 else 4}f} {name}" for name, share in shares.items() if share
         ),
-        f"{result.build_seconds:.1f} s" if (result.build_seconds or 0) >= _NOTABLE_SECONDS else "",
+        f"{result.build_seconds:.1f} s" if (result.build_seconds or 0) >= _MIN_SHOWN_BUILD_SECONDS else "",
     ]

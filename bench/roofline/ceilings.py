@@ -1,84 +1,102 @@
-"""What the hardware can do at best. Each ceiling is measured once a run, by the first suite that needs it."""
+"""The hardware's ceilings: the best rates at which the device copies, multiplies and samples images.
+
+Arithmetic and sampling are measured once in a run, by the first suite that needs them. Copies are timed
+beside each workload that they limit.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import cycle
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from volkit.bench.harness import comparison
 from volkit.bench.harness.benchmark import Benchmark
-from volkit.bench.harness.comparison import Copies, Entry, Workload
+from volkit.bench.harness.comparison import CandidateFactory, Copies, Workload
 from volkit.bench.harness.report import Result
 from volkit.bench.roofline import multiply_add, plain_march
 from volkit.opencl.field import Field
 from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing.tracer import Tracer
+
+_T = TypeVar("_T")
 
 COPY, SAMPLING = "copy, GB/s", "image sampling, Gsamples/s"
 
 
 @stencil
-def identity(u: Any) -> Any:
+def identity(u: Tracer) -> Tracer:
     return u
 
 
-def in_rotation(call: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> Callable[[], Any]:
-    """Each call takes the next arguments, so that small grids do not stay in a cache."""
+def in_rotation(call: Callable[..., _T], arguments: Sequence[tuple[object, ...]]) -> Callable[[], _T]:
+    """Returns a function that calls `call` with each of `arguments` in turn.
+
+    Rotating through several small grids keeps them from staying in the cache.
+    """
     turns = cycle(arguments)
     return lambda: call(*next(turns))
 
 
 def copies(pairs: Sequence[tuple[Field, Field]]) -> Copies:
-    """The driver's copy and a copying kernel, each from the first of a pair to the second."""
-    ways = (lambda source, target: target.set(source)), (lambda source, target: identity(source, out=target))
+    """Returns the driver's copy and a copying kernel, each from the first field of a pair to the second."""
+    methods = (
+        (lambda source, target: target.set(source)),
+        (lambda source, target: identity(source, out=target)),
+    )
     source = pairs[0][0]
     bytes_moved = 2 * int(np.prod(source.shape)) * source.dtype.itemsize
-    return Copies([in_rotation(way, pairs) for way in ways], bytes_moved, source.device.finish)
+    return Copies([in_rotation(method, pairs) for method in methods], bytes_moved, source.device.finish)
 
 
 def arithmetic_name(dtype: str) -> str:
-    """For fields of `dtype`."""
+    """Returns the report's name for the arithmetic ceiling that applies to fields of `dtype`."""
     return f"multiply-add, {np.promote_types(dtype, np.float32)}, GFLOP/s"
 
 
 def arithmetic(benchmark: Benchmark, dtype: str) -> float | None:
-    """GFLOP/s."""
-    return _measured(
+    """Returns the peak multiply-add rate for fields of `dtype`, in GFLOP/s, or None if it cannot be timed."""
+    return _measure_once(
         benchmark, arithmetic_name(dtype), lambda: multiply_add.work_and_entries(benchmark, dtype, (8,))
     )
 
 
-def sampling_contest(benchmark: Benchmark) -> tuple[Workload, list[Entry]]:
-    """A volume so small that it stays in cache."""
+def sampling_comparison(benchmark: Benchmark) -> tuple[Workload, list[CandidateFactory]]:
+    """Returns the workload and candidate that sample an image so small that it stays in the cache."""
     voxels = np.random.default_rng(0).integers(65536, size=(32, 32, 32), dtype=np.uint16)
     march = (
         plain_march.March(voxels, (128, 128), 32)
         if benchmark.is_cpu
         else plain_march.March(voxels, (1024, 1024), 256)
     )
-    work = march.work("trilinear samples of an image in cache", {})
-    return work, [Entry("uint16", lambda: plain_march.in_opencl(benchmark, march))]
+    workload = march.workload("trilinear samples of an image in cache", {})
+    return workload, [CandidateFactory("uint16", lambda: plain_march.in_opencl(benchmark, march))]
 
 
 def sampling(benchmark: Benchmark) -> float | None:
-    """Gsamples/s."""
-    return _measured(benchmark, SAMPLING, lambda: sampling_contest(benchmark))
+    """Returns the peak rate of trilinear image samples, in Gsamples/s, or None if it cannot be timed."""
+    return _measure_once(benchmark, SAMPLING, lambda: sampling_comparison(benchmark))
 
 
-def note(benchmark: Benchmark, name: str, results: Sequence[Result]) -> None:
+def record(benchmark: Benchmark, name: str, results: Sequence[Result]) -> None:
+    """Stores the best rate among `results` as the ceiling `name`."""
     if rates := [each.rate for each in results if each.rate]:
         benchmark.report.ceilings[name] = max(rates)
 
 
-def _measured(
-    benchmark: Benchmark, name: str, make: Callable[[], tuple[Workload, list[Entry]]]
+def _measure_once(
+    benchmark: Benchmark, name: str, make: Callable[[], tuple[Workload, list[CandidateFactory]]]
 ) -> float | None:
+    """Returns the ceiling `name`, and measures it first if the report lacks it.
+
+    Only faults are added to the report's results, under the suite that is running.
+    """
     if name not in benchmark.report.ceilings:
-        results = comparison.hold(
-            "device", *make(), benchmark.device.finish, benchmark.pace, benchmark.announce
+        results = comparison.compare(
+            "device", *make(), benchmark.device.finish, benchmark.timing_budget, benchmark.announce
         )
-        note(benchmark, name, results)
+        record(benchmark, name, results)
         benchmark.report.results += [
             replace(each, suite=benchmark.suite) for each in results if each.is_fault
         ]

@@ -1,4 +1,4 @@
-"""The device's arithmetic at its peak."""
+"""Measures the device's peak arithmetic rate, with a kernel of independent chains of multiply-adds."""
 
 from functools import partial
 
@@ -6,18 +6,21 @@ import numpy as np
 
 from volkit import kernels
 from volkit.bench.harness.benchmark import Benchmark
-from volkit.bench.harness.comparison import Candidate, CannotRun, Entry, Workload
+from volkit.bench.harness.comparison import Candidate, CandidateFactory, CannotRun, Workload
 from volkit.opencl.voxels.storage import C_TYPES
 
-_UNROLLED, _STEPS = 64, 8192  # multiply-adds an item makes in one turn of its loop, and in all
-_ITEMS_A_UNIT = 16384, 1024  # on a GPU, and on a CPU
-_KEEP = 1 - 2.0**-10
+_UNROLLED, _STEPS = 64, 8192  # a work-item's multiply-adds in one iteration of its loop, and in all
+_ITEMS_A_UNIT = 16384, 1024  # work-items per compute unit on a GPU, and on a CPU
+_FACTOR = 1 - 2.0**-10  # each multiply-add computes x * _FACTOR + 1
 
 
 def work_and_entries(
     benchmark: Benchmark, dtype: str, chains: tuple[int, ...]
-) -> tuple[Workload, list[Entry]]:
-    """In the type that fields of `dtype` are computed in."""
+) -> tuple[Workload, list[CandidateFactory]]:
+    """Returns the workload, and one candidate for each number of chains.
+
+    The arithmetic has the type that fields of `dtype` are computed in.
+    """
     runtime, real = benchmark.runtime, np.promote_types(dtype, np.float32)
     lanes = 32 // real.itemsize if benchmark.is_cpu else 1  # a CPU's vector unit needs explicit vectors
     items = _ITEMS_A_UNIT[benchmark.is_cpu] * runtime.capabilities.compute_units
@@ -40,17 +43,19 @@ def work_and_entries(
         runtime.clear(totals)
 
         def run() -> None:
-            arguments = totals, real.type(_KEEP), np.int32(_STEPS // _UNROLLED)
+            arguments = totals, real.type(_FACTOR), np.int32(_STEPS // _UNROLLED)
             runtime.launch_each(runtime.kernel(source, "multiply_add"), items, arguments)
 
         def is_right(_: object) -> bool:
             starts = sum(np.ix_(np.arange(items) % 7, np.arange(lanes), np.arange(count)))
-            left = _KEEP ** (_STEPS // count)
-            expected = np.sum(starts * left + (1 - left) / (1 - _KEEP), axis=2)
+            decay = _FACTOR ** (_STEPS // count)
+            expected = np.sum(starts * decay + (1 - decay) / (1 - _FACTOR), axis=2)
             return np.allclose(runtime.download(totals, items * lanes, real), expected.ravel(), rtol=1e-4)
 
         return Candidate(run, is_right)
 
     flops = 2.0 * items * lanes * _STEPS
-    work = Workload(f"multiply-add, {real}", flops / 1e9, "GFLOP/s", on_device_clock=True)
-    return work, [Entry(f"{count} chain{'s' * (count > 1)}", partial(set_up, count)) for count in chains]
+    workload = Workload(f"multiply-add, {real}", flops / 1e9, "GFLOP/s", on_device_clock=True)
+    return workload, [
+        CandidateFactory(f"{count} chain{'s' * (count > 1)}", partial(set_up, count)) for count in chains
+    ]

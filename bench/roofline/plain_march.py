@@ -1,8 +1,7 @@
-"""The plainest ray march through an image, whose number of samples is known exactly."""
+"""A minimal ray march through an image. Its number of samples is known, so it gives the sampling rate."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,7 @@ _CHECKED_RAYS = 200
 
 @dataclass(frozen=True)
 class March:
-    """Oblique parallel rays, which stay inside a cube of uint16 `voxels`."""
+    """A picture of oblique parallel rays, each the mean of `steps` samples inside a cube of `voxels`."""
 
     voxels: NDArray[np.uint16]
     size: tuple[int, int]
@@ -29,7 +28,7 @@ class March:
 
     @cached_property
     def vectors(self) -> NDArray[np.float32]:
-        """As (x, y, z, 0): the first sample, and the steps to the next pixel, row and sample."""
+        """The first sample's position, and the steps to the next pixel, row and sample, as (x, y, z, 0)."""
         right, up, forward = 0.57 * len(self.voxels) * np.array(basis(Camera()))
         corner = len(self.voxels) / 2 - (right - up + forward) / 2
         rows = corner, right / max(self.size), -up / max(self.size), forward / self.steps
@@ -39,12 +38,13 @@ class March:
     def samples(self) -> int:
         return self.size[0] * self.size[1] * self.steps
 
-    def work(self, name: str, least_seconds: dict[str, float]) -> Workload:
+    def workload(self, name: str, least_seconds: dict[str, float]) -> Workload:
         return Workload(
             name, self.samples / 1e9, "Gsamples/s", on_device_clock=True, least_seconds=least_seconds
         )
 
-    def is_right(self, picture: NDArray[Any]) -> bool:
+    def is_right(self, picture: NDArray[np.float32]) -> bool:
+        """Compares a few random pixels with SciPy's interpolation along the same rays."""
         x, y = (np.random.default_rng(edge).integers(edge, size=(_CHECKED_RAYS, 1, 1)) for edge in self.size)
         corner, across, down, step = self.vectors[:, 2::-1].astype(float)
         points = corner + x * across + y * down + np.arange(self.steps)[:, None] * step - 0.5
@@ -55,6 +55,7 @@ class March:
 
 
 def in_opencl(benchmark: Benchmark, march: March) -> Candidate:
+    """Returns the candidate that runs the march as an OpenCL kernel."""
     runtime, voxels, count = benchmark.runtime, march.voxels, march.size[0] * march.size[1]
     if obstacle := image_obstacle(runtime, fields.checked_shape(voxels.shape), voxels.dtype):
         raise CannotRun(obstacle)

@@ -1,1 +1,8 @@
-"""One module a suite. Each has `run`, which holds its contests and returns a verdict of one line."""
+"""The suites of `volkit bench`. Each module is loaded by the name that the user gives on the command line.
+
+Its `run(benchmark)` adds results to the benchmark's report, and returns a summary of one line.
+
+- `device` measures the hardware's ceilings.
+- `stencil`, `simulation`, `filter` and `render` time volkit's paths against each other and against peers.
+- `viewer` times the frontends, `large` out-of-core rendering, and `ranks` a simulation under MPI.
+"""

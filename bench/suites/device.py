@@ -1,19 +1,18 @@
-"""The hardware's ceilings: bandwidth, transfers, sampling, latency and arithmetic."""
+"""The device suite: the hardware's bandwidth, transfers, image sampling, launch latency and arithmetic."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit.bench.cases.stencil_case import random_grid
-from volkit.bench.harness import nvml
+from volkit.bench.harness import nvidia
 from volkit.bench.harness.benchmark import Benchmark
-from volkit.bench.harness.comparison import Candidate, CannotRun, Entry, Workload, timed
+from volkit.bench.harness.comparison import Candidate, CandidateFactory, CannotRun, Workload, timed_by_name
 from volkit.bench.harness.report import Result
-from volkit.bench.reports.tables import duration, figure
+from volkit.bench.reports.tables import format_duration, format_number
 from volkit.bench.roofline import ceilings, multiply_add
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
@@ -24,50 +23,53 @@ from volkit.opencl.voxels.storage import MemoryLayout, Storage, image_obstacle
 
 _EDGES = 512, 256, 128
 _LAUNCHES = 100
-_COUNTING = "__kernel void count(__global int *total) { total[0] += 1; }"
+_COUNT_SOURCE = "__kernel void count(__global int *total) { total[0] += 1; }"
 
 
 def run(benchmark: Benchmark) -> str:
-    # A ceiling must leave the caches, whatever size was asked for.
+    # The grid must be larger than the caches, so `--edge` does not apply.
     edge = benchmark.fitting_edge(_EDGES[benchmark.is_cpu :], 4)
     data = random_grid((edge,) * 3)
-    ceilings.note(benchmark, ceilings.COPY, _copies(benchmark, data)[:2])
-    uploads = timed(_transfers(benchmark, data, upload=True))
+    ceilings.record(benchmark, ceilings.COPY, _copies(benchmark, data)[:2])
+    uploads = timed_by_name(_transfers(benchmark, data, upload=True))
     _transfers(benchmark, data, upload=False)
-    ceilings.note(benchmark, ceilings.SAMPLING, benchmark.hold(*ceilings.sampling_contest(benchmark)))
-    launches = timed(_launches(benchmark))
-    for dtype, chains in (("float32", (1, 2, 4, 8)), ("float64", (8,)))[
-        : 1 if benchmark.options.quick else 2
-    ]:
-        work, entries = multiply_add.work_and_entries(benchmark, dtype, chains)
-        ceilings.note(
-            benchmark, ceilings.arithmetic_name(dtype), _with_load(benchmark, work, entries, entries[-1])
+    ceilings.record(benchmark, ceilings.SAMPLING, benchmark.hold(*ceilings.sampling_comparison(benchmark)))
+    launches = timed_by_name(_launches(benchmark))
+    arithmetic = ("float32", (1, 2, 4, 8)), ("float64", (8,))
+    for dtype, chains in arithmetic[: 1 if benchmark.options.quick else 2]:
+        workload, factories = multiply_add.work_and_entries(benchmark, dtype, chains)
+        ceilings.record(
+            benchmark,
+            ceilings.arithmetic_name(dtype),
+            _compare_with_load(benchmark, workload, factories, factories[-1]),
         )
 
     found = benchmark.report.ceilings
     names = {ceilings.COPY: "GB/s of copying", ceilings.SAMPLING: "G image samples/s"}
     names[ceilings.arithmetic_name("float32")] = "GFLOP/s"
-    parts = [f"{figure(found[name])} {text}" for name, text in names.items() if name in found]
+    parts = [f"{format_number(found[name])} {text}" for name, text in names.items() if name in found]
     if launch := launches.get("bare, queued"):
-        parts.append(f"a launch every {duration(launch.seconds or 0)}")
+        parts.append(f"a launch every {format_duration(launch.seconds or 0)}")
     if len(uploads) == 3:
         gain = (uploads["pinned memory"].rate or 0) / (uploads["ordinary memory"].rate or 1)
         parts.append(f"pinned uploads {gain:.1f} times as fast as ordinary ones")
     return f"Ceilings: {', '.join(parts)}."
 
 
-def _with_load(benchmark: Benchmark, work: Workload, entries: list[Entry], watched: Entry) -> list[Result]:
-    """Holds the contest, and adds what NVML says while one of its contenders runs alone."""
-    results, position = benchmark.hold(work, entries), entries.index(watched)
-    if benchmark.card and results[position].status == "timed":
-        launch = watched.set_up().run
+def _compare_with_load(
+    benchmark: Benchmark, workload: Workload, factories: list[CandidateFactory], monitored: CandidateFactory
+) -> list[Result]:
+    """Runs the comparison and, on an NVIDIA card, adds NVML's load while `monitored` runs alone."""
+    results, position = benchmark.hold(workload, factories), factories.index(monitored)
+    if benchmark.nvidia_card and results[position].status == "timed":
+        launch = monitored.set_up().run
 
-        def stretch() -> None:
+        def launch_batch() -> None:
             for _ in range(_LAUNCHES):
                 launch()
             benchmark.device.finish()
 
-        if load := nvml.load_under(benchmark.card, stretch):
+        if load := nvidia.load_under(benchmark.nvidia_card, launch_batch):
             remark = (
                 "NVML: GPU {gpu_percent:.0f}% and memory {memory_percent:.0f}% busy, at {clock_mhz:.0f} MHz"
             )
@@ -77,38 +79,40 @@ def _with_load(benchmark: Benchmark, work: Workload, entries: list[Entry], watch
 
 
 def _copies(benchmark: Benchmark, data: NDArray[np.float32]) -> list[Result]:
+    """Times copies within the device. The first two results are those from buffer to buffer."""
     source = cache(lambda layout: fields.upload(benchmark.runtime, data, data.dtype).to(layout))
 
-    def set_up(way: int, source_form: MemoryLayout, target_form: MemoryLayout) -> Candidate:
+    def set_up(method: int, source_layout: MemoryLayout, target_layout: MemoryLayout) -> Candidate:
         shape = fields.checked_shape(data.shape)
-        if MemoryLayout.IMAGE in (source_form, target_form) and (
+        if MemoryLayout.IMAGE in (source_layout, target_layout) and (
             obstacle := image_obstacle(benchmark.runtime, shape, data.dtype)
         ):
             raise CannotRun(obstacle)
         blank = Storage.empty(benchmark.runtime, shape, data.dtype, MemoryLayout.PADDED)
         benchmark.runtime.clear(blank.block)
         pair = (
-            fields.wrap(benchmark.device, source(source_form)),
-            fields.wrap(benchmark.device, blank.to(target_form)),
+            fields.wrap(benchmark.device, source(source_layout)),
+            fields.wrap(benchmark.device, blank.to(target_layout)),
         )
-        return Candidate(ceilings.copies([pair]).ways[way], lambda _: np.array_equal(pair[1], data))
+        return Candidate(ceilings.copies([pair]).methods[method], lambda _: np.array_equal(pair[1], data))
 
-    entries = [
-        Entry("by the driver", partial(set_up, 0, MemoryLayout.PADDED, MemoryLayout.PADDED)),
-        Entry("by a kernel", partial(set_up, 1, MemoryLayout.PADDED, MemoryLayout.PADDED)),
-        Entry("buffer to image", partial(set_up, 0, MemoryLayout.PADDED, MemoryLayout.IMAGE)),
-        Entry("image to image", partial(set_up, 0, MemoryLayout.IMAGE, MemoryLayout.IMAGE)),
+    factories = [
+        CandidateFactory("by the driver", partial(set_up, 0, MemoryLayout.PADDED, MemoryLayout.PADDED)),
+        CandidateFactory("by a kernel", partial(set_up, 1, MemoryLayout.PADDED, MemoryLayout.PADDED)),
+        CandidateFactory("buffer to image", partial(set_up, 0, MemoryLayout.PADDED, MemoryLayout.IMAGE)),
+        CandidateFactory("image to image", partial(set_up, 0, MemoryLayout.IMAGE, MemoryLayout.IMAGE)),
     ]
-    work = Workload(
+    workload = Workload(
         f"copy of {_megabytes(data)}, read and written", 2 * data.nbytes / 1e9, "GB/s", on_device_clock=True
     )
-    return _with_load(benchmark, work, entries, entries[1])
+    return _compare_with_load(benchmark, workload, factories, factories[1])
 
 
 def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) -> list[Result]:
+    """Times uploads or downloads: by the driver with ordinary and with pinned memory, and through `Field`."""
     runtime = benchmark.runtime
 
-    def by_driver(host: NDArray[Any]) -> Candidate:
+    def by_driver(host: NDArray[np.float32]) -> Candidate:
         block = runtime.allocator.buffer(data.nbytes)
         host[...] = data
         if upload:
@@ -122,7 +126,7 @@ def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) ->
                 cl.enqueue_copy, runtime.queue, *((block.handle, host) if upload else (host, block.handle))
             )
 
-        def arrived() -> NDArray[Any]:
+        def arrived() -> NDArray[np.float32]:
             return runtime.download(block, data.size, data.dtype).reshape(data.shape) if upload else host
 
         return Candidate(transfer, lambda _: np.array_equal(arrived(), data))
@@ -133,21 +137,22 @@ def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) ->
             return Candidate(partial(field.set, data), lambda _: np.array_equal(field, data))
         return Candidate(field.numpy, lambda array: np.array_equal(array, data))
 
-    def pinned() -> NDArray[Any]:
+    def pinned() -> NDArray[np.float32]:
         return pinned_bytes(runtime.queue, data.nbytes).view(data.dtype).reshape(data.shape)
 
-    entries = [
-        Entry("ordinary memory", lambda: by_driver(np.empty_like(data))),
-        Entry("pinned memory", lambda: by_driver(pinned())),
-        Entry("Field.set" if upload else "Field.numpy", by_field),
+    factories = [
+        CandidateFactory("ordinary memory", lambda: by_driver(np.empty_like(data))),
+        CandidateFactory("pinned memory", lambda: by_driver(pinned())),
+        CandidateFactory("Field.set" if upload else "Field.numpy", by_field),
     ]
     return benchmark.hold(
         Workload(f"{'up' if upload else 'down'}load of {_megabytes(data)}", data.nbytes / 1e9, "GB/s"),
-        entries,
+        factories,
     )
 
 
 def _launches(benchmark: Benchmark) -> list[Result]:
+    """Times the launch of a kernel that does next to nothing, through the driver alone and as a stencil."""
     device = benchmark.plain_device
     runtime = runtime_of(device)
 
@@ -159,7 +164,7 @@ def _launches(benchmark: Benchmark) -> list[Result]:
         return run
 
     def bare(waits: bool) -> Candidate:
-        kernel = runtime.kernel(_COUNTING, "count").twin().handle
+        kernel = runtime.kernel(_COUNT_SOURCE, "count").twin().handle
         total = runtime.upload(np.zeros(1, np.int32))
         kernel.set_args(total.handle)
         launch = partial(cl.enqueue_nd_range_kernel, runtime.queue, kernel, (1,), (1,))
@@ -172,13 +177,13 @@ def _launches(benchmark: Benchmark) -> list[Result]:
             repeated(partial(ceilings.identity, source, out=target)), lambda _: target.min() == 1
         )
 
-    entries = [
-        Entry("bare, queued", partial(bare, waits=False)),
-        Entry("bare, waited for", partial(bare, waits=True)),
-        Entry("a stencil's call", as_stencil),
+    factories = [
+        CandidateFactory("bare, queued", partial(bare, waits=False)),
+        CandidateFactory("bare, waited for", partial(bare, waits=True)),
+        CandidateFactory("a stencil's call", as_stencil),
     ]
-    return benchmark.hold(Workload("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), entries, device)
+    return benchmark.hold(Workload("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), factories, device)
 
 
-def _megabytes(data: NDArray[Any]) -> str:
-    return f"{figure(data.nbytes / 1e6)} MB"
+def _megabytes(data: NDArray[np.float32]) -> str:
+    return f"{format_number(data.nbytes / 1e6)} MB"

@@ -1,4 +1,4 @@
-"""How the first picture, the full pass and the memory grow with a scan that does not fit."""
+"""The large suite: how the time and memory of out-of-core rendering grow with the size of a scan."""
 
 import json
 import shutil
@@ -16,9 +16,9 @@ from volkit.bench.harness.comparison import Workload
 from volkit.bench.harness.report import Result
 from volkit.datasets.limits import amount
 
-_GROWTH = 10
-_WORKS = {"first": "first picture", "sharp": "finished overview", "exact": "exact picture"}
-_MOST_DIFFERENCE = 8  # counts, on average, between the overview's picture and the exact one
+_GROWTH = 10  # the second scan has this many times the voxels of the first
+_MILESTONES = {"first": "first picture", "overview": "finished overview", "exact": "exact picture"}
+_MOST_DIFFERENCE = 8  # the mean difference allowed between overview and exact picture, in 8-bit levels
 
 
 def run(benchmark: Benchmark) -> str:
@@ -37,41 +37,42 @@ def run(benchmark: Benchmark) -> str:
     ratios = {key: large[key] / small[key] for key in small}
     return (
         f"For {_GROWTH} times the voxels, the first picture takes {ratios['first']:.1f} times as long, "
-        f"the finished overview {ratios['sharp']:.1f} and the exact picture {ratios['exact']:.1f}. "
+        f"the finished overview {ratios['overview']:.1f} and the exact picture {ratios['exact']:.1f}. "
         f"Peak memory is {ratios['viewer memory']:.2f} times as much for the levels, "
         f"and {ratios['exact memory']:.2f} for the exact picture."
     )
 
 
 def _measure(benchmark: Benchmark, folder: Path, edge: int, memory: int, warms_up: bool) -> dict[str, float]:
+    """Writes and times a scan, records the results, and returns the medians of its times and peak memory."""
     path = folder / "scan.h5"
     by = f"{edge}^3, {amount(2 * edge**3)}"
     rounds = 1 if benchmark.options.quick else 3
     benchmark.announce(f"writing {by}")
     large_scans.write(path, edge)
-    found: dict[str, list[float]] = {}
+    samples: dict[str, list[float]] = {}
     for exact in (False, True):
         benchmark.announce(f"{by}: {'the exact picture' if exact else 'levels'}")
         # The first run builds the kernels.
         runs = [_run_once(benchmark, path, memory, exact) for _ in range(warms_up + rounds)][warms_up:]
-        found |= {key: [each[key] for each in runs] for key in runs[0]}
+        samples |= {key: [each[key] for each in runs] for key in runs[0]}
     coarse, fine = (np.load(path.with_suffix(f".{exact}.npy")).astype(int) for exact in (False, True))
     is_right = bool(fine[..., :3].any() and abs(coarse - fine).mean() < _MOST_DIFFERENCE)
-    medians = {key: statistics.median(values) for key, values in found.items()}
-    for key, name in _WORKS.items():
-        work = Workload(by, 1, "a second") if key == "first" else Workload(by, 2e-9 * edge**3, "GB/s")
+    medians = {key: statistics.median(values) for key, values in samples.items()}
+    for key, name in _MILESTONES.items():
+        workload = Workload(by, 1, "a second") if key == "first" else Workload(by, 2e-9 * edge**3, "GB/s")
         peak = medians["exact memory" if key == "exact" else "viewer memory"]
         remark = f"peak memory {amount(peak)}, with a budget of {amount(memory)}"
-        benchmark.note(work, name, found[key], remark, is_right)
+        benchmark.record(workload, name, samples[key], remark, is_right)
     benchmark.on_results()
     return medians
 
 
 def _run_once(benchmark: Benchmark, path: Path, memory: int, exact: bool) -> dict[str, float]:
-    """In a process of its own, with no levels in its cache, and the file on the disk."""
-    for shelf in ("overviews", "details"):
-        shutil.rmtree(path.with_name(shelf), ignore_errors=True)
-    large_scans.forget(path)
+    """Renders the scan in a fresh process, with no cached levels and with the file out of the page cache."""
+    for cache_folder in ("overviews", "details"):
+        shutil.rmtree(path.with_name(cache_folder), ignore_errors=True)
+    large_scans.drop_from_page_cache(path)
     command = [sys.executable, "-m", large_scans.__name__, path, benchmark.device.name, memory, exact]
     output, peak = processes.run(command, True, VOLKIT_CACHE_DIR=str(path.parent))
     return {**json.loads(output), "exact memory" if exact else "viewer memory": peak}

@@ -1,4 +1,4 @@
-"""A simulation on two MPI ranks with a core each, against one process on both cores."""
+"""The ranks suite: a simulation on two MPI ranks with a core each, against one process on both cores."""
 
 import json
 import shutil
@@ -20,7 +20,10 @@ _NAMES = {1: "one process", 2: "two ranks"}
 
 
 def launcher() -> str | None:
-    """The one that came with this Python's packages goes with its mpi4py."""
+    """Returns the path of `mpiexec`, or None if it or mpi4py is missing.
+
+    The one beside this Python is preferred, since that matches its mpi4py.
+    """
     found = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
     return found if find_spec("mpi4py") else None
 
@@ -30,13 +33,13 @@ def run(benchmark: Benchmark) -> str:
         return "The ranks suite needs MPI: pip install 'volkit[mpi]'."
     findings = []
     for is_wave, name in enumerate(("heat", "wave, order 8")):
-        work = Workload(f"{name}, {benchmark.edge}^3", benchmark.edge**3 / 1e9, "Gpt/s")
+        workload = Workload(f"{name}, {benchmark.edge}^3", benchmark.edge**3 / 1e9, "Gpt/s")
         try:
-            seconds = _hold(benchmark, work, bool(is_wave))
+            seconds = _compare(benchmark, workload, bool(is_wave))
             findings.append(f"{seconds[1] / seconds[2]:.2f} for {name}")
         except OSError as error:
             benchmark.report.results.append(
-                Result(benchmark.suite, work.name, _NAMES[2], "failed", str(error))
+                Result(benchmark.suite, workload.name, _NAMES[2], "failed", str(error))
             )
         benchmark.on_results()
     setting = (
@@ -47,11 +50,14 @@ def run(benchmark: Benchmark) -> str:
     return f"Two ranks {setting} {' and '.join(findings)}." if findings else "No ranks could be timed."
 
 
-def _hold(benchmark: Benchmark, work: Workload, is_wave: bool) -> dict[int, float]:
-    """The jobs take turns, so that both meet the same moods of the machine."""
+def _compare(benchmark: Benchmark, workload: Workload, is_wave: bool) -> dict[int, float]:
+    """Times one rank and two, records the results, and returns the median seconds per step by rank count.
+
+    The jobs take turns, so that a busy machine slows them alike.
+    """
     runs: dict[int, list[dict[str, Any]]] = {count: [] for count in _NAMES}
     for count in [*_NAMES] * (1 if benchmark.options.quick else 3):
-        benchmark.announce(f"{work.name}: {_NAMES[count]}")
+        benchmark.announce(f"{workload.name}: {_NAMES[count]}")
         arguments = (
             benchmark.device.name,
             benchmark.edge,
@@ -64,16 +70,17 @@ def _hold(benchmark: Benchmark, work: Workload, is_wave: bool) -> dict[int, floa
         limits = dict.fromkeys(("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"), threads)
         runs[count].append(json.loads(processes.run(command, False, **limits, **ALL_DRIVERS)[0]))
 
-    def note(work: Workload, count: int, key: str, remark: str) -> float:
+    def record(workload: Workload, count: int, key: str, remark: str) -> float:
         seconds = [each for found in runs[count] for each in found[key]]
         is_right = all(found["is_right"] for found in runs[count])
-        return benchmark.note(work, _NAMES[count], seconds, remark, is_right)
+        return benchmark.record(workload, _NAMES[count], seconds, remark, is_right)
 
     medians = {
-        count: note(work, count, "seconds", f"{runs[count][0]['fused']} step(s) a pass") for count in runs
+        count: record(workload, count, "seconds", f"{runs[count][0]['fused']} step(s) a pass")
+        for count in runs
     }
     size = runs[2][0]["exchanged"]
-    note(
+    record(
         Workload(f"an exchange of {size / 1e6:.1f} MB each way, alone", size / 1e9, "GB/s"), 2, "exchange", ""
     )
     return medians

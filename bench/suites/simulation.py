@@ -1,23 +1,29 @@
-"""Time stepping; the cost of a step on a tiny grid, and of watching."""
+"""The simulation suite: time stepping, the overhead of a step on a tiny grid, and the cost of a live view."""
 
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from volkit import models
 from volkit.bench.cases import live_view
-from volkit.bench.cases.simulation_case import Problem, scipy_laplacian
+from volkit.bench.cases.simulation_case import CaseOptions, Problem, scipy_laplacian
 from volkit.bench.cases.stencil_case import ALPHA, random_grid
-from volkit.bench.harness.benchmark import Benchmark, peer_entry, size_label
-from volkit.bench.harness.comparison import Candidate, Entry, Workload, timed, times_as_fast
+from volkit.bench.harness.benchmark import Benchmark, peer_factory, size_label
+from volkit.bench.harness.comparison import (
+    Candidate,
+    CandidateFactory,
+    Workload,
+    timed_by_name,
+    times_as_fast,
+)
 from volkit.bench.roofline import ceilings
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
 
 _TINY_EDGE, _TINY_STEPS = 32, 200
-_COPYING = """__kernel void copy(__global const float4 *a, __global float4 *b) {
+_COPY_SOURCE = """__kernel void copy(__global const float4 *a, __global float4 *b) {
     b[get_global_id(0)] = a[get_global_id(0)];
 }"""
 
@@ -28,19 +34,19 @@ def run(benchmark: Benchmark) -> str:
     field = Field(data, benchmark.device)
     copies = ceilings.copies([(field, field.copy())])
     for name in ("heat",) if quick_cpu else ("heat", "wave, order 8"):
-        problem = Problem(data, ALPHA, 100) if name == "heat" else Problem(data, 0.05 + 0.05 * data, 10)
-        bytes_moved = data.nbytes * (4 if problem.is_wave else 2)
-        work = Workload(
+        case = Problem(data, ALPHA, 100) if name == "heat" else Problem(data, 0.05 + 0.05 * data, 10)
+        bytes_moved = data.nbytes * (4 if case.is_wave else 2)
+        workload = Workload(
             f"{name}, {size_label(data.shape)}",
             data.size / 1e9,
             "Gpt/s",
             bytes_moved,
-            repeats=problem.steps,
+            repeats=case.steps,
             remark=benchmark.cache_remark(bytes_moved),
             copies=copies,
         )
-        results = timed(
-            benchmark.hold(work, _entries(benchmark, problem)[: 1 if quick_cpu else None], device)
+        results = timed_by_name(
+            benchmark.hold(workload, _factories(benchmark, case)[: 1 if quick_cpu else None], device)
         )
         if ours := results.get("volkit"):
             ratios = (
@@ -57,82 +63,88 @@ def run(benchmark: Benchmark) -> str:
     return f"Steps: {'; '.join(findings)}." if findings else "No simulation could be timed."
 
 
-def _entries(benchmark: Benchmark, problem: Problem) -> list[Entry]:
-    def own(**options: Any) -> Candidate:
-        simulation = problem.simulation(benchmark.plain_device, **options)
-        remark = f"{simulation.fused} steps a pass" * (simulation.fused > 1)
-        return problem.contender(simulation.step, lambda: simulation["u"], remark=remark)
+def _factories(benchmark: Benchmark, case: Problem) -> list[CandidateFactory]:
+    """Returns the candidates for a case. The first is volkit with its default options."""
 
-    def with_probes() -> Candidate:
-        """The source is silent, so that the answer stays the same."""
-        edge = len(problem.u)
+    def own(**options: Unpack[CaseOptions]) -> Candidate:
+        simulation = case.simulation(benchmark.plain_device, **options)
+        remark = f"{simulation.fused} steps a pass" * (simulation.fused > 1)
+        return case.contender(simulation.step, lambda: simulation["u"], remark=remark)
+
+    def with_source_and_receivers() -> Candidate:
+        """Adds a source that emits only zeros, so that the expected result stays the same."""
+        edge = len(case.u)
         line = np.linspace((edge / 8, 0, edge / 2), (edge / 8, edge - 1, edge / 2), 100)
-        return own(sources=Source("u", (edge / 2.1,) * 3, np.zeros(100_000)), receivers=Receiver("u", line))
+        source = Source("u", (edge / 2.1,) * 3, np.zeros(100_000))
+        return own(sources=[source], receivers=[Receiver("u", line)])
 
     others = [
-        Entry("volkit, fuse=1", partial(own, fuse=1)),
-        Entry("with a source and 100 receivers", with_probes),
+        CandidateFactory("volkit, fuse=1", partial(own, fuse=1)),
+        CandidateFactory("with a source and 100 receivers", with_source_and_receivers),
     ]
-    if problem.is_wave:
-        others = [Entry("Acoustic, with its layers", partial(_acoustic, benchmark.plain_device, problem))]
-    peers = benchmark.peers("Devito", *["torch.compile"] * problem.is_wave)
+    if case.is_wave:
+        others = [
+            CandidateFactory("Acoustic, with its layers", partial(_acoustic, benchmark.plain_device, case))
+        ]
+    peers = benchmark.peers("Devito", *["torch.compile"] * case.is_wave)
     return [
-        Entry("volkit", own),
+        CandidateFactory("volkit", own),
         *others,
-        *(peer_entry(name, "stepping", benchmark, problem) for name in peers),
+        *(peer_factory(name, "simulation", benchmark, case) for name in peers),
     ]
 
 
-def _acoustic(device: Device, problem: Problem) -> Candidate:
-    """Checked by one more step, in the middle, where the layers do not act."""
-    edge, cells = len(problem.u), min(20, len(problem.u) // 8)
-    velocity = 1 + problem.u[2 * cells :, 2 * cells :, 2 * cells :]
+def _acoustic(device: Device, case: Problem) -> Candidate:
+    """Sets up `models.Acoustic`. One more step checks it in the middle, where the PML does not act."""
+    edge, cells = len(case.u), min(20, len(case.u) // 8)
+    velocity = 1 + case.u[2 * cells :, 2 * cells :, 2 * cells :]
     model = models.Acoustic(velocity, absorbing=cells, device=device)
-    model["u"] = model["prev"] = problem.u
+    model["u"] = model["prev"] = case.u
 
     def is_right(_: object) -> bool:
         block, middle = (slice(edge // 2 - 4, edge // 2 + 5),) * 3, (4, 4, 4)
         u = model["u"][block]
         prev = model["prev"][block]
         c2 = (model.dt * velocity[(edge // 2 - cells,) * 3]) ** 2
-        curvature = scipy_laplacian(u, 4)
+        laplacian = scipy_laplacian(u, 4)
         model.step()
-        return np.allclose(model["u"][block][middle], (2 * u - prev + c2 * curvature)[middle], atol=1e-4)
+        return np.allclose(model["u"][block][middle], (2 * u - prev + c2 * laplacian)[middle], atol=1e-4)
 
-    return Candidate(partial(model.step, problem.steps), is_right)
+    return Candidate(partial(model.step, case.steps), is_right)
 
 
 def _tiny_steps(benchmark: Benchmark) -> None:
+    """Times steps on a grid so small that their overhead dominates, against a bare kernel launch."""
     device, runtime = benchmark.plain_device, runtime_of(benchmark.plain_device)
-    problem = Problem(np.random.default_rng(0).random((_TINY_EDGE,) * 3, np.float32), 1e-3, _TINY_STEPS)
+    case = Problem(np.random.default_rng(0).random((_TINY_EDGE,) * 3, np.float32), 1e-3, _TINY_STEPS)
 
     def stepping(singly: bool) -> Candidate:
-        simulation = problem.simulation(device)
+        simulation = case.simulation(device)
 
         def one_by_one(count: int) -> None:
             for _ in range(count):
                 simulation.step()
 
-        return problem.contender(one_by_one if singly else simulation.step, lambda: simulation["u"])
+        return case.contender(one_by_one if singly else simulation.step, lambda: simulation["u"])
 
     def bare() -> Candidate:
-        kernel = runtime.kernel(_COPYING, "copy").twin().handle
-        source, target = runtime.upload(problem.u), runtime.upload(np.zeros_like(problem.u))
+        kernel = runtime.kernel(_COPY_SOURCE, "copy").twin().handle
+        source, target = runtime.upload(case.u), runtime.upload(np.zeros_like(case.u))
 
         def launches() -> None:
             for _ in range(_TINY_STEPS):
-                kernel(runtime.queue, (problem.u.size // 4,), None, source.handle, target.handle)
+                kernel(runtime.queue, (case.u.size // 4,), None, source.handle, target.handle)
 
         return Candidate(
             launches,
-            lambda _: np.array_equal(runtime.download(target, problem.u.size, "f4"), problem.u.ravel()),
+            lambda _: np.array_equal(runtime.download(target, case.u.size, "f4"), case.u.ravel()),
         )
 
-    entries = [
-        Entry("step(n)", partial(stepping, singly=False)),
-        Entry("step(1)", partial(stepping, singly=True)),
-        Entry("a bare launch that copies it", bare),
+    factories = [
+        CandidateFactory("step(n)", partial(stepping, singly=False)),
+        CandidateFactory("step(1)", partial(stepping, singly=True)),
+        CandidateFactory("a bare launch that copies it", bare),
     ]
     benchmark.hold(
-        Workload(f"heat, tiny grid of {_TINY_EDGE}^3", 1e-3, "k/s", repeats=_TINY_STEPS), entries, device
+        Workload(f"heat, tiny grid of {_TINY_EDGE}^3", 1e-3, "k/s", repeats=_TINY_STEPS), factories, device
     )

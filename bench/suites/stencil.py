@@ -1,4 +1,4 @@
-"""Image against local against buffer, and against the baselines, over radii, types and sizes."""
+"""The stencil suite: the image, local and buffer paths and the baselines, over radii, dtypes and sizes."""
 
 import math
 import statistics
@@ -8,8 +8,8 @@ from itertools import product
 
 from volkit.bench.cases.stencil_candidates import Arena
 from volkit.bench.cases.stencil_case import Case
-from volkit.bench.harness.benchmark import Benchmark, peer_entry
-from volkit.bench.harness.comparison import Entry, Workload, is_tie, timed, times_as_fast
+from volkit.bench.harness.benchmark import Benchmark, peer_factory
+from volkit.bench.harness.comparison import CandidateFactory, Workload, is_tie, timed_by_name, times_as_fast
 from volkit.bench.harness.report import Result
 from volkit.bench.roofline import ceilings
 from volkit.checks import Shape
@@ -19,17 +19,17 @@ PATHS = ("image", "local", "buffer")
 _BY_WAY_OF_BUFFER = "image, by way of a buffer"
 _RADII, _HEADLINE_RADII = range(1, 9), (1, 4)
 _SMALLER_EDGES = 64, 128, 256, 512
-_MOST_TAPS = {"cpu": 2e9, "gpu": 1e11}  # in one call of a box
+_MOST_TAPS = {"cpu": 2e9, "gpu": 1e11}  # the taps allowed in one call of a box stencil
 
 
 def run(benchmark: Benchmark) -> str:
-    options, contests = benchmark.options, []
+    options, comparisons = benchmark.options, []
     chosen = options.footprints or options.radii or options.dtypes or options.shapes
     for case in _chosen_cases(benchmark) if chosen else _usual_cases(benchmark):
         is_headline = case.dtype == "float32" and case.shape == _cube(benchmark.edge)
         is_headline &= (case.footprint, case.radius) in (("star", 1), ("star", 4), ("box", 1))
-        contests.append(_hold(benchmark, case, with_peers=bool(chosen or is_headline)))
-    return verdict([timed(each) for each in contests])
+        comparisons.append(_compare(benchmark, case, with_peers=bool(chosen or is_headline)))
+    return summary([timed_by_name(each) for each in comparisons])
 
 
 def _cube(edge: int) -> Shape:
@@ -37,7 +37,7 @@ def _cube(edge: int) -> Shape:
 
 
 def _main_shape(benchmark: Benchmark, footprint: str, radius: int, dtype: str) -> Shape:
-    """Smaller where memory is short, or where a large box would take too long."""
+    """Returns the main grid, or a smaller cube where memory is short or a large box would take too long."""
     edge = benchmark.edge
     if dtype == "float64" and not benchmark.options.edge:
         edge = benchmark.fitting_edge((edge, edge * 3 // 4), 8, grids=6)
@@ -67,6 +67,7 @@ def _usual_cases(benchmark: Benchmark) -> list[Case]:
 
 
 def _chosen_cases(benchmark: Benchmark) -> list[Case]:
+    """Returns all combinations of the footprints, radii, dtypes and shapes that the options give."""
     options = benchmark.options
     kinds = product(
         options.footprints or ["star"], options.radii or _HEADLINE_RADII, options.dtypes or ["float32"]
@@ -77,8 +78,8 @@ def _chosen_cases(benchmark: Benchmark) -> list[Case]:
     return list(dict.fromkeys(cases))
 
 
-def _hold(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
-    case = replace(case)  # a copy, so that the grids that it caches go with it
+def _compare(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
+    case = replace(case)  # a copy, so that the grids that it caches are freed on return
     benchmark.announce(f"{case.name}: making the grids")
     parameters = {
         "footprint": case.footprint,
@@ -89,11 +90,11 @@ def _hold(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
     try:
         if case.dtype == "float64" and not benchmark.runtime.capabilities.fp64:
             raise DeviceError("the device has no float64")
-        arena = Arena(benchmark, case)
-        copies = arena.copies()
+        grids = Arena(benchmark, case)
+        copies = grids.copies()
         if benchmark.options.tune:
             benchmark.announce(f"{case.name}: tuning")
-            arena.tune()
+            grids.tune()
     except (DeviceError, MemoryError) as error:
         reason = str(error).partition(". ")[0].rstrip(".")
         benchmark.report.results.append(
@@ -103,13 +104,13 @@ def _hold(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
     voxels = math.prod(case.shape)
     flops = 2.0 * case.taps * voxels
     peak = ceilings.arithmetic(benchmark, case.dtype)
-    work = Workload(
+    workload = Workload(
         case.name,
         voxels / 1e9,
         "Gpt/s",
         copies.bytes_moved,
         flops,
-        remark=benchmark.cache_remark(arena.bytes_held),
+        remark=benchmark.cache_remark(grids.bytes_held),
         on_device_clock=True,
         copies=copies,
         least_seconds={"FMA": flops / peak / 1e9} if peak else {},
@@ -117,28 +118,31 @@ def _hold(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
     )
     peers = benchmark.peers("SciPy", "Devito", "CuPy", "torch.compile") if with_peers else []
     return benchmark.hold(
-        work,
+        workload,
         [
-            *(Entry(path, partial(arena.path, path)) for path in (*PATHS, "auto")),
-            Entry(_BY_WAY_OF_BUFFER, arena.image_by_way_of_buffer),
-            Entry("naive buffer", arena.naive),
-            Entry("one-channel image", arena.one_channel_image),
-            *(peer_entry(name, "stencil", benchmark, case) for name in peers),
+            *(CandidateFactory(path, partial(grids.path, path)) for path in (*PATHS, "auto")),
+            CandidateFactory(_BY_WAY_OF_BUFFER, grids.image_by_way_of_buffer),
+            CandidateFactory("naive buffer", grids.naive),
+            CandidateFactory("one-channel image", grids.one_channel_image),
+            *(peer_factory(name, "stencil", benchmark, case) for name in peers),
         ],
     )
 
 
-def verdict(contests: list[dict[str, Result]]) -> str:
-    contests = [each for each in contests if each.keys() & PATHS]
-    if not contests:
+def summary(comparisons: list[dict[str, Result]]) -> str:
+    """Returns the suite's summary: which path wins most cases, by how much, and how well "auto" chooses."""
+    comparisons = [each for each in comparisons if each.keys() & PATHS]
+    if not comparisons:
         return "No stencil could be timed."
     bests = [
         min((each[path] for path in PATHS if path in each), key=lambda one: one.seconds or 0)
-        for each in contests
+        for each in comparisons
     ]
     path = statistics.mode(each.by for each in bests)
-    wins = sum(path in each and is_tie(each[path], best) for each, best in zip(contests, bests, strict=True))
-    first = next(each for each in contests if path in each)
+    wins = sum(
+        path in each and is_tie(each[path], best) for each, best in zip(comparisons, bests, strict=True)
+    )
+    first = next(each for each in comparisons if path in each)
     own, peers = first[path], [each for each in first.values() if each.is_peer]
     rivals = ("buffer",) if path == "image" else ("image", _BY_WAY_OF_BUFFER)
     others = [first[name] for name in rivals if name in first][:1] + sorted(
@@ -146,13 +150,14 @@ def verdict(contests: list[dict[str, Result]]) -> str:
     )[:1]
     ratios = "".join(f", {times_as_fast(own, each):.1f} times as fast as {each.by!r}" for each in others)
     parts = [
-        f"{path!r} is fastest" + (f", or ties, in {wins} of {len(contests)} cases" if contests[1:] else ""),
+        f"{path!r} is fastest"
+        + (f", or ties, in {wins} of {len(comparisons)} cases" if comparisons[1:] else ""),
         f"for {own.work} it reaches {own.share_of_ceiling:.2f} of {own.ceiling}{ratios}",
     ]
-    # Timing the same kernel twice would only tell of the noise.
+    # "auto" is judged by the result of the path that it chose, as its own would differ only by noise.
     choices = [
         (each.get(each["auto"].chose or ""), best)
-        for each, best in zip(contests, bests, strict=True)
+        for each, best in zip(comparisons, bests, strict=True)
         if "auto" in each
     ]
     if lags := [times_as_fast(best, chosen) - 1 for chosen, best in choices if chosen]:

@@ -1,4 +1,4 @@
-"""Reports as files, comparisons and plots."""
+"""Tests reports: their JSON files, the changes between two runs, and their plots."""
 
 import json
 from dataclasses import replace
@@ -11,7 +11,7 @@ from volkit.bench.harness import report
 from volkit.bench.harness.report import Report, Result
 from volkit.bench.reports import plots, regressions
 
-# As format 1 stores it. Later versions must keep reading this.
+# This is a report in format 1, which later versions must keep reading.
 VERSION_1 = {
     "volkit_bench": 1,
     "device": {"name": "Card $x^$ [bold]", "kind": "gpu", "driver": "D 1", "restrict": None},
@@ -92,7 +92,7 @@ def test_only_changes_beyond_the_noise_are_shown(changes, shown, old):
     assert table.footnotes == [f"{int(bool(shown))} of 2 results changed beyond the noise."]
 
 
-def test_a_comparison_tells_what_is_not_alike(old):
+def test_footnotes_name_the_devices_and_options_of_runs_that_differ(old):
     notes = regressions.compare(
         old, Report({"name": "Other"}, results=[Result("render", "w", "image")])
     ).footnotes

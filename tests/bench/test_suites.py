@@ -1,3 +1,5 @@
+"""Runs each suite on small grids, and tests that the cases' checks reject wrong outputs."""
+
 import ctypes.util
 import importlib.util
 import json
@@ -12,13 +14,15 @@ from tests.rendering.shapes import difference
 from tests.simulation.launching import AS_ROOT
 from volkit.bench.cases import render_case, stencil_case
 from volkit.bench.cases.picture_check import PictureCheck
+from volkit.bench.cases.simulation_case import Problem
 from volkit.bench.harness.benchmark import Benchmark, BenchOptions
-from volkit.bench.harness.comparison import Entry, Workload
+from volkit.bench.harness.comparison import CandidateFactory, Workload
 from volkit.bench.suites import device as device_suite
 from volkit.bench.suites import filter as filter_suite
-from volkit.bench.suites import ranks, render, simulation, viewer
+from volkit.bench.suites import ranks, render, viewer
 from volkit.bench.viewing import viewer_run
 from volkit.datasets.samples.catalogue import sample
+from volkit.rendering.renderer import make_engine
 
 pytestmark = pytest.mark.usefixtures("brief_benchmarks")
 
@@ -30,7 +34,7 @@ def run(suite, device, **options):
 
 
 def with_peers(folder, *arguments):
-    """In a process of its own: Devito, for one, leaves it flushing subnormal numbers to zero."""
+    """Runs the benchmark in a child process, since Devito leaves a process flushing subnormals to zero."""
     brief = "from volkit.bench.harness import timing; timing.THOROUGH = timing.Pace(0, 0, 1, 1)"
     command = "bench", *arguments, "--peers", "--json", folder / "out.json"
     run = machine.python("-c", f"{brief}; from volkit.cli.main import main; main()", *command, DISPLAY=None)
@@ -43,7 +47,7 @@ def statuses(report):
 
 
 @pytest.mark.parametrize("suite", ["device", "simulation", "filter"])
-def test_every_contender_passes_its_check(suite, device, monkeypatch):
+def test_every_candidate_passes_its_check(suite, device, monkeypatch):
     monkeypatch.setattr(device_suite, "_EDGES", (32, 32))
     report = run(suite, device, edge=32)
     assert {each.status for each in report.results} == {"timed"}
@@ -69,7 +73,7 @@ def test_the_stencil_suite(device):
     assert fastest.gigabytes_a_second == pytest.approx(8 * 16 * 17 * 19 / fastest.seconds / 1e9)
 
 
-def test_a_poorer_device_shows_what_fell_back(device, caplog):
+def test_a_restricted_device_shows_what_fell_back(device, caplog):
     report = run("stencil", vk.Device(device, restrict="no-image-writes"), radii=(1,))
     expected = ("image", "timed", "local"), ("image, by way of a buffer", "timed", None)
     assert statuses(report) >= {*expected, ("one-channel image", "not run", None)}
@@ -104,48 +108,50 @@ def test_a_path_that_writes_nothing_cannot_pass_on_anothers_result(device, monke
     }
 
 
-def test_a_wrong_filter_gets_no_time(device, monkeypatch):
+def test_a_wrong_filter_is_not_timed(device, monkeypatch):
     monkeypatch.setattr(filter_suite.ndimage, "gaussian_filter", lambda data, sigma, **options: data)
     assert [each.status for each in run("filter", device).results] == ["wrong"] * 2 + ["timed"] * 4
 
 
-def test_a_simulation_that_skips_a_step_gets_no_time(device):
-    problem = simulation.Problem(stencil_case.random_grid((16,) * 3), 0.1, 100)
+def test_a_simulation_that_skips_a_step_is_not_timed(device):
+    case = Problem(stencil_case.random_grid((16,) * 3), 0.1, 100)
     benchmark = Benchmark(device, BenchOptions())
-    heat = problem.simulation(device)
-    entry = Entry("short", lambda: problem.contender(lambda count: heat.step(count - 1), lambda: heat["u"]))
-    assert benchmark.hold(Workload("heat", 1, ""), [entry], device)[0].status == "wrong"
+    heat = case.simulation(device)
+    factory = CandidateFactory(
+        "short", lambda: case.contender(lambda count: heat.step(count - 1), lambda: heat["u"])
+    )
+    assert benchmark.hold(Workload("heat", 1, ""), [factory], device)[0].status == "wrong"
 
 
 @pytest.mark.parametrize(("place", "value"), [((-1, -1, -1), 0.2), ((22, 22, 22), 0.2), ((0, 39, 0), np.nan)])
 def test_a_simulation_is_checked_all_over(place, value):
-    problem = simulation.Problem(u := stencil_case.random_grid((40,) * 3), 0.1, 3)
+    case = Problem(u := stencil_case.random_grid((40,) * 3), 0.1, 3)
     for _ in range(3):
         u = u + 0.1 * ndimage.laplace(u, mode="constant")
-    contender = problem.contender(print, lambda: u)
-    assert contender.is_right(None)
+    candidate = case.contender(print, lambda: u)
+    assert candidate.is_right(None)
     u[place] += value
-    assert not contender.is_right(None)
+    assert not candidate.is_right(None)
 
 
 @pytest.mark.parametrize("mode", ["mip", "dvr", "iso"])
 def test_the_check_of_a_picture(mode, device):
     voxels = sample("phantom", 48).read()
     scene = vk.Scene(mode=mode, clim=render_case.CLIM, step=render_case.STEP)
-    renderer = vk.Renderer(voxels, device)
+    engine = make_engine(voxels, device)
     scene, size = scene.replace(stereo="sbs"), (288, 144)
-    check = PictureCheck(voxels, scene, renderer._engine.look(scene), size)
-    frame = renderer.render(scene, size)
-    assert check.fits_volkits(frame)
+    check = PictureCheck(voxels, scene, engine.look(scene), size)
+    frame = engine.settled_frame(scene, size)
+    assert check.accepts_volkit(frame)
     for wrong in (0 * frame, 0 * frame + 255, np.roll(frame, 20, 1), frame * (np.arange(288) < 144)[:, None]):
-        assert not check.fits_anyones(wrong)
-    assert not check.fits_volkits(np.where(frame > 10, 255, 0))
+        assert not check.accepts_any_renderer(wrong)
+    assert not check.accepts_volkit(np.where(frame > 10, 255, 0))
 
 
 def test_the_render_suite_without_images(device):
     benchmark = Benchmark(vk.Device(device, restrict="no-images"), BenchOptions())
-    specimen = render.Specimen(benchmark, "dense", render_case.dense_voxels(16))
-    specimen.hold(
+    volume = render.RenderedVolume(benchmark, "dense", render_case.dense_voxels(16))
+    volume.compare_paths(
         "mip", vk.Scene(mode="mip", clim=render_case.CLIM, step=render_case.STEP), without_skipping=False
     )
     assert statuses(benchmark.report) == {("image", "timed", "buffer"), ("buffer", "timed", None)}
@@ -175,7 +181,7 @@ def test_a_gpu_makes_the_same_phantom(device):
     assert difference(render_case.sparse_voxels(device, 40), sample("phantom", 40).read()).mean() < 15
 
 
-def test_a_front_is_timed_on_a_real_screen_and_one_that_cannot_run_says_why(device, monkeypatch):
+def test_a_frontend_is_timed_on_a_virtual_display_and_one_that_cannot_run_says_why(device, monkeypatch):
     machine.require(not viewer_run.missing("window"), "xvfb xdotool libgl1 libglx-mesa0 libgl1-mesa-dri")
     monkeypatch.setattr(viewer, "FRONTS", ("window", "panel"))
     monkeypatch.setitem(viewer_run._MODULES, "panel", ("absent_toolkit",))

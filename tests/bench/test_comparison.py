@@ -1,10 +1,10 @@
-"""The rules of a contest, on a clock that the tests move."""
+"""Tests how candidates are checked and timed, on a fake clock."""
 
 import pytest
 
 from volkit.bench.harness import comparison, timing
-from volkit.bench.harness.cards import Card
-from volkit.bench.harness.comparison import Candidate, CannotRun, Copies, Entry, Workload
+from volkit.bench.harness.comparison import Candidate, CandidateFactory, CannotRun, Copies, Workload
+from volkit.bench.harness.nvidia import PciAddress
 from volkit.bench.harness.report import Result
 from volkit.bench.harness.timing import Pace, Timing
 from volkit.bench.reports import tables
@@ -15,7 +15,7 @@ from volkit.opencl.devices import profiling
 
 @pytest.fixture
 def takes(monkeypatch):
-    """Makes works that take these seconds in turn, and the last from then on."""
+    """Makes functions whose calls take the given seconds in turn, and the last of them from then on."""
     now = [0.0]
     monkeypatch.setattr(timing.time, "perf_counter", lambda: now[0])
 
@@ -30,19 +30,21 @@ def takes(monkeypatch):
     return make
 
 
-def hold(work, *entries):
-    return comparison.hold("suite", work, entries, lambda: None, Pace(0, 100, 3, 5), lambda text: None)
+def compare(workload, *factories):
+    return comparison.compare(
+        "suite", workload, factories, lambda: None, Pace(0, 100, 3, 5), lambda text: None
+    )
 
 
-def right(run, **details):
+def correct_candidate(run, **details):
     return lambda: Candidate(run, lambda _: True, **details)
 
 
-def test_figures_leave_out_the_build_and_an_outlier(takes):
-    work = Workload(
+def test_rates_leave_out_the_build_and_an_outlier(takes):
+    workload = Workload(
         "w", 6, "Gpt/s", 8e9, 3e9, repeats=2, copies=Copies([takes(0.1), takes(0.05)], 16e9, lambda: None)
     )
-    (result,) = hold(work, Entry("a", right(takes(3.2, 0.2, 0.2, 0.9, 0.2))))
+    (result,) = compare(workload, CandidateFactory("a", correct_candidate(takes(3.2, 0.2, 0.2, 0.9, 0.2))))
     figures = result.seconds, result.rate, result.gigabytes_a_second, result.gigaflops, result.build_seconds
     assert figures == pytest.approx((0.1, 60, 80, 30, 3))
     assert (result.ceiling, result.share_of_ceiling, result.rounds) == ("copy", pytest.approx(0.25), 5)
@@ -50,24 +52,26 @@ def test_figures_leave_out_the_build_and_an_outlier(takes):
 
 
 def test_the_lowest_ceiling_counts(takes):
-    work = Workload("w", 1, "", 1, copies=Copies([takes(0.01)], 1, lambda: None), least_seconds={"FMA": 0.1})
-    (result,) = hold(work, Entry("a", right(takes(0.2))))
+    workload = Workload(
+        "w", 1, "", 1, copies=Copies([takes(0.01)], 1, lambda: None), least_seconds={"FMA": 0.1}
+    )
+    (result,) = compare(workload, CandidateFactory("a", correct_candidate(takes(0.2))))
     assert (result.ceiling, result.share_of_ceiling) == ("FMA", pytest.approx(0.5))
     assert "0.50 FMA, 0.05 copy" in tables.suite_lines([result], 200)[2]
 
 
-def test_who_gets_no_time(takes):
+def test_wrong_failed_and_too_slow_candidates_are_not_timed(takes):
     def fail(error):
         raise error
 
-    results = hold(
+    results = compare(
         Workload("w", 1, ""),
-        Entry("wrong", lambda: Candidate(takes(0.1), lambda _: False)),
-        Entry("unable", lambda: fail(CannotRun("no images"))),
-        Entry("slow", right(None, probe=(takes(0.1), 0.001))),
-        Entry("broken peer", lambda: fail(ImportError("no libcuda.\nMore")), is_peer=True),
-        Entry("no build", lambda: fail(DeviceError("It could not build."))),
-        Entry("fine", right(takes(0.1), fell_back_to="local")),
+        CandidateFactory("wrong", lambda: Candidate(takes(0.1), lambda _: False)),
+        CandidateFactory("unable", lambda: fail(CannotRun("no images"))),
+        CandidateFactory("slow", correct_candidate(None, probe=(takes(0.1), 0.001))),
+        CandidateFactory("broken peer", lambda: fail(ImportError("no libcuda.\nMore")), is_peer=True),
+        CandidateFactory("no build", lambda: fail(DeviceError("It could not build."))),
+        CandidateFactory("fine", correct_candidate(takes(0.1), fell_back_to="local")),
     )
     assert [each.status for each in results] == ["wrong", *["not run"] * 3, "failed", "timed"]
     assert [each.is_fault for each in results] == [True, False, False, False, True, False]
@@ -76,7 +80,7 @@ def test_who_gets_no_time(takes):
     assert lines[-4:-1] == ["[2] no images", "[3] a call would take about 100 s", "[4] no libcuda"]
     assert ("WRONG" in lines[2], lines[7].startswith("  fine (ran local)")) == (True, True)
     assert tables.suite_lines(results, 30)[-1].endswith("would also show: spread.")
-    assert comparison.timed(results) == {}
+    assert comparison.timed_by_name(results) == {}
 
 
 @pytest.mark.parametrize(
@@ -89,34 +93,41 @@ def test_who_gets_no_time(takes):
         (None, None, 1.0, ""),
     ],
 )
-def test_the_wall_clock_checks_the_devices(device, elapsed, seconds, remark):
-    work = Workload("w", 1, "", on_device_clock=True)
-    result = comparison.with_figures(Result("s", "w", "a"), work, Timing(1.0, 0, 3, device, 0, elapsed), {})
+def test_the_device_clock_counts_only_if_the_wall_clock_agrees(device, elapsed, seconds, remark):
+    workload = Workload("w", 1, "", on_device_clock=True)
+    result = comparison.with_timing(
+        Result("s", "w", "a"), workload, Timing(1.0, 0, 3, device, 0, elapsed), {}
+    )
     assert result.seconds == seconds
     assert remark in result.remark if remark else not result.remark
 
 
-def test_with_a_peer_everyone_goes_by_the_wall_clock(takes, monkeypatch):
+def test_with_a_peer_all_candidates_are_timed_by_the_wall_clock(takes, monkeypatch):
     monkeypatch.setattr(profiling, "busy_seconds", lambda commands: 0.05)
-    work, own = Workload("w", 1, "", on_device_clock=True), Entry("own", right(takes(0.2)))
-    assert hold(work, own)[0].seconds == pytest.approx(0.05)
-    assert hold(work, own, Entry("peer", right(takes(0.1)), is_peer=True))[0].seconds == pytest.approx(0.2)
+    workload, own = (
+        Workload("w", 1, "", on_device_clock=True),
+        CandidateFactory("own", correct_candidate(takes(0.2))),
+    )
+    assert compare(workload, own)[0].seconds == pytest.approx(0.05)
+    assert compare(workload, own, CandidateFactory("peer", correct_candidate(takes(0.1)), is_peer=True))[
+        0
+    ].seconds == pytest.approx(0.2)
 
 
-def test_the_verdict_knows_noise_from_a_wrong_choice():
+def test_the_stencil_summary_tells_noise_from_a_wrong_choice():
     def case(**seconds):
         details = {"spread": 0.1, "ceiling": "copy", "share_of_ceiling": 0.5, "chose": "buffer"}
         return {by: Result("s", "w", by, seconds=each, **details) for by, each in seconds.items()}
 
     cases = [case(buffer=1, image=2, auto=3), case(buffer=1, local=2), case(buffer=1.05, local=1, auto=1)]
-    assert stencil.verdict([*cases, {}]) == (
+    assert stencil.summary([*cases, {}]) == (
         "'buffer' is fastest, or ties, in 3 of 3 cases; for w it reaches 0.50 of copy, "
         "2.0 times as fast as 'image'; 'auto', the default, is at most 5% behind the best."
     )
 
 
-def test_cards_are_matched_by_their_place():
-    assert Card(0, 7, 0).position_in([(0, 3, 0), (0, 7, 1)]) == 1
-    assert Card(0, 0, 6).position_in([(0, 0, 5), (0, 0, 6)]) == 1
+def test_cards_are_matched_by_their_pci_address():
+    assert PciAddress(0, 7, 0).index_in([(0, 3, 0), (0, 7, 1)]) == 1
+    assert PciAddress(0, 0, 6).index_in([(0, 0, 5), (0, 0, 6)]) == 1
     with pytest.raises(CannotRun):
-        Card(0, 9, 0).position_in([(0, 3, 0)])
+        PciAddress(0, 9, 0).index_in([(0, 3, 0)])
