@@ -9,82 +9,82 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from volkit.errors import VolkitError
-from volkit.viewers.drawing.captions import TO_READ, Captions
+from volkit.viewers.drawing.captions import LONG_SECONDS, Captions
 
 _log = logging.getLogger("volkit")
 
-_audience: ContextVar[Captions | None] = ContextVar("audience", default=None)
+_current_captions: ContextVar[Captions | None] = ContextVar("audience", default=None)
 
 
-def _overhear(record: logging.LogRecord) -> bool:
-    if record.levelno == logging.WARNING and (captions := _audience.get()):
-        captions.say(record.getMessage(), TO_READ)
+def _show_warning(record: logging.LogRecord) -> bool:
+    if record.levelno == logging.WARNING and (captions := _current_captions.get()):
+        captions.show_message(record.getMessage(), LONG_SECONDS)
     return True
 
 
-_log.addFilter(_overhear)
+_log.addFilter(_show_warning)
 
 
 @contextmanager
-def overheard(captions: Captions) -> Iterator[None]:
+def showing_warnings(captions: Captions) -> Iterator[None]:
     """This thread's notices are shown too."""
-    token = _audience.set(captions)
+    token = _current_captions.set(captions)
     try:
         yield
     finally:
-        _audience.reset(token)
+        _current_captions.reset(token)
 
 
 @contextmanager
-def reported(captions: Captions) -> Iterator[None]:
+def showing_errors(captions: Captions) -> Iterator[None]:
     """Errors end here, so that a viewer outlives them."""
     try:
-        with overheard(captions):
+        with showing_warnings(captions):
             yield
     except CancelledError:
         pass
     except (VolkitError, MemoryError) as error:
         _log.error("%s", words := str(error) or "Out of memory.")
-        captions.fail(words)
+        captions.show_error(words)
     except Exception as error:
         _log.exception("The viewer met a fault.")
-        captions.fail(f"A fault in volkit: {error!r}")
+        captions.show_error(f"A fault in volkit: {error!r}")
 
 
 class TaskQueue:
-    """Each lane does its jobs in turn, on a thread that ends when they do."""
+    """Each name does its jobs in turn, on a thread that ends when they do."""
 
     def __init__(self, captions: Captions) -> None:
         self._captions = captions
         self._changed = threading.Condition()
-        self._lanes: dict[str, deque[Callable[[], object]]] = {}
+        self._queues: dict[str, deque[Callable[[], object]]] = {}
 
-    def queue(self, lane: str, job: Callable[[], object]) -> None:
+    def submit(self, name: str, task: Callable[[], object]) -> None:
         with self._changed:
-            if lane not in self._lanes:
-                self._lanes[lane] = deque()
-                threading.Thread(target=self._run, args=(lane,), name=f"volkit {lane}", daemon=True).start()
-            self._lanes[lane].append(job)
+            if name not in self._queues:
+                self._queues[name] = deque()
+                threading.Thread(target=self._run, args=(name,), name=f"volkit {name}", daemon=True).start()
+            self._queues[name].append(task)
 
-    def latest(self, lane: str, job: Callable[[], object]) -> None:
+    def submit_latest(self, name: str, task: Callable[[], object]) -> None:
         """In place of any that still waits."""
         with self._changed:
-            self._lanes.get(lane, deque()).clear()
-            self.queue(lane, job)
+            self._queues.get(name, deque()).clear()
+            self.submit(name, task)
 
     def join(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._lanes)
+            self._changed.wait_for(lambda: not self._queues)
 
-    def _run(self, lane: str) -> None:
-        while job := self._next(lane):
-            with reported(self._captions):
-                job()
+    def _run(self, name: str) -> None:
+        while task := self._next(name):
+            with showing_errors(self._captions):
+                task()
 
-    def _next(self, lane: str) -> Callable[[], object] | None:
+    def _next(self, name: str) -> Callable[[], object] | None:
         with self._changed:
-            if self._lanes[lane]:
-                return self._lanes[lane].popleft()
-            del self._lanes[lane]
+            if self._queues[name]:
+                return self._queues[name].popleft()
+            del self._queues[name]
             self._changed.notify_all()
             return None

@@ -12,7 +12,7 @@ from volkit.rendering.scene.stereo import arrange, checked_size
 from volkit.viewers.document.data_source import source_of
 from volkit.viewers.frontends import selection
 from volkit.viewers.session import Session
-from volkit.viewers.task_queue import overheard
+from volkit.viewers.task_queue import showing_warnings
 
 _SAMPLES_AT_REST = 8
 
@@ -23,8 +23,8 @@ class Viewer:
     """An open viewer, as `view` returns it."""
 
     def __init__(self, session: Session, front: selection.Frontend) -> None:
-        self._session, self._front = session, front
-        self._desktop = getattr(front, "desktop", None)  # which on macOS turns only when called
+        self._session, self._frontend = session, front
+        self._event_loop = getattr(front, "event_loop", None)  # which on macOS turns only when called
         _open_viewers.difference_update([each for each in _open_viewers if each.closed])
         _open_viewers.add(self)
         # Last in, so that it runs before the loops and devices that it needs have gone.
@@ -34,11 +34,11 @@ class Viewer:
     @property
     def scene(self) -> Scene:
         """The scene as the user has made it, ready for `vk.render`. It can be set too."""
-        return self._session.lasting_scene
+        return self._session.reproducible_scene
 
     @scene.setter
     def scene(self, scene: Scene) -> None:
-        self._session.set_scene(_at_rest(as_scene(scene, {})))
+        self._session.set_scene(_with_default_samples(as_scene(scene, {})))
 
     @property
     def closed(self) -> bool:
@@ -47,24 +47,24 @@ class Viewer:
     @property
     def url(self) -> str | None:
         """The page's address with its token, if it is shown in a browser."""
-        return getattr(self._front, "url", None)
+        return getattr(self._frontend, "url", None)
 
     @property
     def widget(self) -> Any:
         """The ipywidget, if it is shown in a notebook."""
-        return getattr(self._front, "widget", None)
+        return getattr(self._frontend, "widget", None)
 
     def update(self, data: Any) -> None:
         """Shows these values, as they are now, in the same geometry. Does nothing once closed."""
         if not self.closed:
             self._session.update(data)
-            if self._desktop:
-                self._desktop.keep_up()
+            if self._event_loop:
+                self._event_loop.run_once()
 
     def wait(self) -> None:
         """Returns when the viewer has been closed. In a notebook, where waiting would freeze it, at once."""
-        if self._desktop:
-            self._desktop.wait(self._session.closed)
+        if self._event_loop:
+            self._event_loop.wait(self._session.closed)
         # In short spells, so that Ctrl-C answers on every platform.
         while self.widget is None and not self._session.closed.wait(0.25):
             pass
@@ -72,11 +72,11 @@ class Viewer:
     def close(self) -> None:
         """Closing it again does nothing."""
         self._session.close()
-        self._front.close()
+        self._frontend.close()
         _open_viewers.discard(self)
 
     def _ipython_display_(self) -> None:
-        if show := getattr(self._front, "display", None):
+        if show := getattr(self._frontend, "display", None):
             show()
         else:
             from IPython.display import display
@@ -106,7 +106,10 @@ def view(
 
     Returns when the viewer is closed; with `block=False`, or in an interactive interpreter, at once.
     """
-    scene, size = _at_rest(as_scene(scene, changes)), None if size is None else checked_size(size)
+    scene, size = (
+        _with_default_samples(as_scene(scene, changes)),
+        None if size is None else checked_size(size),
+    )
     front, path = (
         checks.choice("front", front, selection.FRONTS),
         checks.choice("rendering path", path, PATHS),
@@ -119,7 +122,7 @@ def view(
         arrange(scene.stereo, size)
     session = Session(scene, device, path, memory)
     try:
-        with overheard(session.captions):
+        with showing_warnings(session.captions):
             source = source_of(data, labels, None if title is None else str(title))
         viewer = Viewer(session, selection.open_frontend(front, session, size, port))
     except BaseException:
@@ -128,7 +131,7 @@ def view(
     try:
         session.start(source)
         is_interactive = hasattr(sys, "ps1") or sys.flags.interactive or selection.in_notebook()
-        needs_this_thread = sys.platform == "darwin" and viewer._desktop is not None
+        needs_this_thread = sys.platform == "darwin" and viewer._event_loop is not None
         if block is None:
             block = needs_this_thread or not is_interactive
         if not block or viewer.widget is not None:
@@ -141,7 +144,7 @@ def view(
     return viewer
 
 
-def _at_rest(scene: Scene) -> Scene:
+def _with_default_samples(scene: Scene) -> Scene:
     return scene.replace(samples=scene.samples or _SAMPLES_AT_REST)
 
 

@@ -1,4 +1,4 @@
-"""`Sitting`: one front open on a desk, and what can be measured of it."""
+"""`Sitting`: one frontend open on a display, and what can be measured of it."""
 
 import json
 import os
@@ -27,59 +27,59 @@ _BROWSER_FLAGS = (
     *("--no-first-run", "--disable-gpu", "--test-type", "--window-position=0,0", "--user-data-dir=browser"),
 )
 _POLL_SECONDS = 0.0005
-_REACH = 150  # of a drag, to either side
+_DRAG_PIXELS = 150  # of a drag, to either side
 
 
-class Frame(NamedTuple):
+class FrameRecord(NamedTuple):
     seconds: float
     width: int
     height: int
     is_final: bool
 
 
-def missing(front: str) -> str | None:
-    programs = (*PROGRAMS, "chromium") if front in ("web", "notebook") else PROGRAMS
+def missing(frontend: str) -> str | None:
+    programs = (*PROGRAMS, "chromium") if frontend in ("web", "notebook") else PROGRAMS
     lacking = [each for each in programs if not shutil.which(each)]
-    return next(iter(lacking + [each for each in _MODULES.get(front, ()) if not find_spec(each)]), None)
+    return next(iter(lacking + [each for each in _MODULES.get(frontend, ()) if not find_spec(each)]), None)
 
 
 class ViewerRun:
     """The left button is held, in the picture's middle."""
 
     def __init__(
-        self, stack: ExitStack, front: str, device: str, edge: int, size: tuple[int, int], adapts: bool
+        self, stack: ExitStack, frontend: str, device: str, edge: int, size: tuple[int, int], adapts: bool
     ) -> None:
         folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
-        self._desk = desk = VirtualDisplay(stack, folder)
-        self._notes, self._offset, self._turn = folder / program.NOTES, 0, 2
+        self._display = display = VirtualDisplay(stack, folder)
+        self._frame_log, self._offset, self._step = folder / program.FRAME_LOG, 0, 2
         code = f"import sys; sys.path[:] = {sys.path!r}\nfrom {program.__name__} import show\n"
-        code += f"show(*{(front, device, edge, size, adapts)!r})"
-        if front == "notebook":
+        code += f"show(*{(frontend, device, edge, size, adapts)!r})"
+        if frontend == "notebook":
             self._run_cell(code)
         else:
-            desk.start(sys.executable, "-c", code)
-        about = json.loads(desk.until(self._lines)[0])
+            display.start(sys.executable, "-c", code)
+        about = json.loads(display.wait_until(self._lines)[0])
         self._pid = about["pid"]  # of the program, not of a browser, which is not volkit's
-        if front == "web":
+        if frontend == "web":
             self._browse(about["url"], np.add(size, _PAGE_MARGINS))
         self.rest()
-        ys, xs = desk.until(lambda: self._picture(size))
+        ys, xs = display.wait_until(lambda: self._find_picture(size))
         self._x, self._y = (xs[0] + xs[-1]) // 2, (ys[0] + ys[-1]) // 2
         # Rows above and below the pointer, so that a frame counts once it is there from top to bottom.
-        self._rows = [desk.pixels[self._y + side * size[1] // 6, xs[0] : xs[-1]] for side in (-1, 1)]
-        desk.do("mousemove", self._x, self._y, "sleep", 0.2, "mousedown", 1)
+        self._rows = [display.pixels[self._y + side * size[1] // 6, xs[0] : xs[-1]] for side in (-1, 1)]
+        display.xdotool("mousemove", self._x, self._y, "sleep", 0.2, "mousedown", 1)
         time.sleep(3)  # for a greeting to go, and a browser to settle
         for _ in range(4):
             self.delay()
 
     def _browse(self, url: str, size: Any) -> None:
         as_root = ["--no-sandbox"] * (os.geteuid() == 0)
-        self._desk.start(
+        self._display.start(
             "chromium", *_BROWSER_FLAGS, *as_root, "--window-size={},{}".format(*size), f"--app={url}"
         )
 
     def _run_cell(self, code: str) -> None:
-        desk, token = self._desk, secrets.token_hex(16)
+        display, token = self._display, secrets.token_hex(16)
         cell: dict[str, Any] = {
             "cell_type": "code",
             "id": "0",
@@ -90,8 +90,8 @@ class ViewerRun:
         }
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
         book = {"cells": [cell], "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
-        (desk.folder / "view.ipynb").write_text(json.dumps(book))
-        own = [f"{name}={desk.folder}" for name in ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR")]
+        (display.folder / "view.ipynb").write_text(json.dumps(book))
+        own = [f"{name}={display.folder}" for name in ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR")]
         offline = "--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
         options = (
             "--no-browser",
@@ -100,66 +100,66 @@ class ViewerRun:
             "--LabApp.extension_manager=readonly",
             *offline,
         )
-        desk.start("env", *own, f"JUPYTER_TOKEN={token}", sys.executable, "-m", "jupyterlab", *options)
+        display.start("env", *own, f"JUPYTER_TOKEN={token}", sys.executable, "-m", "jupyterlab", *options)
         port = json.loads(
-            desk.until(lambda: "".join(map(Path.read_text, desk.folder.glob("jpserver-*.json"))))
+            display.wait_until(lambda: "".join(map(Path.read_text, display.folder.glob("jpserver-*.json"))))
         )["port"]
-        self._browse(f"http://127.0.0.1:{port}/doc/tree/view.ipynb?token={token}", desk.pixels.shape[::-1])
+        self._browse(f"http://127.0.0.1:{port}/doc/tree/view.ipynb?token={token}", display.pixels.shape[::-1])
 
         def has_kernel() -> bool:
-            desk.do("mousemove", 1500, 900, "key", "Return")  # JupyterLab may ask which is meant
-            return any(desk.folder.glob("kernel-*.json"))
+            display.xdotool("mousemove", 1500, 900, "key", "Return")  # JupyterLab may ask which is meant
+            return any(display.folder.glob("kernel-*.json"))
 
-        desk.until(has_kernel, 1)
+        display.wait_until(has_kernel, 1)
         time.sleep(10)
-        desk.do("mousemove", 1500, 900, "click", 1, "key", "ctrl+Return")
+        display.xdotool("mousemove", 1500, 900, "click", 1, "key", "ctrl+Return")
 
-    def _picture(self, size: tuple[int, int]) -> Any:
+    def _find_picture(self, size: tuple[int, int]) -> Any:
         """Its rows and columns on the screen."""
-        found = self._desk.pixels & 0xFFFFFF == program.BACKGROUND
+        found = self._display.pixels & 0xFFFFFF == program.BACKGROUND
         ys, xs = (np.flatnonzero(found.any(axis)) for axis in (1, 0))
         return (ys, xs) if len(xs) >= size[0] - 4 else None
 
-    def frames(self) -> list[Frame]:
-        return [Frame(*json.loads(line)) for line in self._lines()[1:]]
+    def frames(self) -> list[FrameRecord]:
+        return [FrameRecord(*json.loads(line)) for line in self._lines()[1:]]
 
     def _lines(self) -> list[str]:
-        return self._notes.read_text().split("\n")[:-1] if self._notes.exists() else []
+        return self._frame_log.read_text().split("\n")[:-1] if self._frame_log.exists() else []
 
     def rest(self) -> None:
-        self._desk.until(lambda: (frames := self.frames()) and frames[-1].is_final)
+        self._display.wait_until(lambda: (frames := self.frames()) and frames[-1].is_final)
         time.sleep(0.35)
 
     def _nudge(self) -> None:
-        self._turn *= -1 if abs(self._offset + self._turn) > _REACH else 1
-        self._offset += self._turn
-        self._desk.do("mousemove", self._x + self._offset, self._y)
+        self._step *= -1 if abs(self._offset + self._step) > _DRAG_PIXELS else 1
+        self._offset += self._step
+        self._display.xdotool("mousemove", self._x + self._offset, self._y)
 
-    def _seen(self) -> list[bytes]:
+    def _watched_pixels(self) -> list[bytes]:
         return [row.tobytes() for row in self._rows]
 
     def _differs(self, before: list[bytes]) -> bool:
-        return all(one != other for one, other in zip(self._seen(), before, strict=True))
+        return all(one != other for one, other in zip(self._watched_pixels(), before, strict=True))
 
-    def delay(self) -> tuple[float, Frame]:
+    def delay(self) -> tuple[float, FrameRecord]:
         """From a move of the mouse until the screen shows its frame, less the rendering of that."""
-        before, count, start = self._seen(), len(self.frames()), time.perf_counter()
+        before, count, start = self._watched_pixels(), len(self.frames()), time.perf_counter()
         self._nudge()
-        self._desk.until(lambda: self._differs(before), _POLL_SECONDS)
+        self._display.wait_until(lambda: self._differs(before), _POLL_SECONDS)
         seconds = time.perf_counter() - start
         self.rest()
         return seconds - (frame := self.frames()[count]).seconds, frame
 
     def drag(self, count: int, moves_a_second: float) -> list[float]:
         """Until the screen has shown so many frames. Returns the seconds between them."""
-        moments, before, due = [time.perf_counter()], self._seen(), 0.0
+        moments, before, due = [time.perf_counter()], self._watched_pixels(), 0.0
         while len(moments) <= count:
             if (now := time.perf_counter()) >= due:
                 due = max(due + 1 / moves_a_second, now)
                 self._nudge()
             if self._differs(before):
                 moments.append(now)
-                before = self._seen()
+                before = self._watched_pixels()
             elif now > moments[-1] + 60:
                 raise TimeoutError("The viewer stopped showing frames.")
             time.sleep(4 * _POLL_SECONDS)

@@ -17,7 +17,7 @@ T = TypeVar("T")
 PROGRAMS = "Xvfb", "xdotool"
 
 _WIDTH, _HEIGHT = 2200, 1200
-_PATIENCE_SECONDS = 180
+_TIMEOUT_SECONDS = 180
 
 
 class VirtualDisplay:
@@ -43,12 +43,12 @@ class VirtualDisplay:
         self._stack.callback(processes.end, process.pid)
         return process
 
-    def do(self, *words: object) -> None:
+    def xdotool(self, *words: object) -> None:
         """A command of xdotool's."""
         print(*words, file=self._input, flush=True)
 
-    def until(self, condition: Callable[[], T | None], pause: float = 0.1) -> T:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+    def wait_until(self, condition: Callable[[], T | None], pause: float = 0.1) -> T:
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not (outcome := condition()):
             if time.monotonic() > deadline:
                 raise TimeoutError("The viewer did not answer.")

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tests import machine
-from tests.viewers.hand import Hand
-from tests.viewers.screens import SCREEN, Screen
+from tests.viewers.fake_frontend import FakeFrontend
+from tests.viewers.screens import SCREEN, VirtualScreen
 
 OFFLINE = "background-networking", "component-update", "sync", "quic", "gpu"
 
@@ -18,7 +18,7 @@ def screen(tmp_path):
     size = "{}x{}x24".format(*SCREEN)
     command = ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", size]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        screen = Screen(f":{server.stdout.readline().strip()}", tmp_path)
+        screen = VirtualScreen(f":{server.stdout.readline().strip()}", tmp_path)
         yield screen
         if screen.program:
             screen.program.kill()
@@ -36,9 +36,9 @@ def browser():
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
-    """Starts sessions that have no front but a `Hand`."""
+    """Starts sessions that have no front but a `FakeFrontend`."""
     monkeypatch.chdir(tmp_path)
-    hands = []
-    yield lambda *data, **settings: hands.append(Hand(*data, **settings)) or hands[-1]
-    for hand in hands:
-        hand.session.close()
+    frontends = []
+    yield lambda *data, **settings: frontends.append(FakeFrontend(*data, **settings)) or frontends[-1]
+    for frontend in frontends:
+        frontend.session.close()

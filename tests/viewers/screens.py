@@ -38,7 +38,7 @@ def falls_idle(pid):
     return any(is_quiet() for _ in range(5)) and is_quiet()
 
 
-class Screen:
+class VirtualScreen:
     def __init__(self, display, folder):
         self.display, self.folder, self.program, self.window = display, folder, None, None
 

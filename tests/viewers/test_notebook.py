@@ -80,7 +80,7 @@ def notebook(browser, tmp_path):
 
 
 def test_a_running_cell_shows_live_and_then_the_widget_answers(notebook, tmp_path):
-    view, look = notebook.locator(".jp-OutputArea img").first, AT_REST.replace(mode="mip", clim=(0, 1))
+    view, scene = notebook.locator(".jp-OutputArea img").first, AT_REST.replace(mode="mip", clim=(0, 1))
 
     def shows(voxels, scene):
         def is_there():
@@ -91,14 +91,14 @@ def test_a_running_cell_shows_live_and_then_the_widget_answers(notebook, tmp_pat
         return until(lambda: view.evaluate("image => image.naturalWidth > 9") and is_there())
 
     run_cell(notebook, 1)
-    assert shows(np.roll(blobs(), 9, 2), look)
+    assert shows(np.roll(blobs(), 9, 2), scene)
     (tmp_path / "seen").touch()
-    assert shows(blobs(), look)
+    assert shows(blobs(), scene)
 
     view.click()
     notebook.keyboard.press("ArrowLeft")
     notebook.locator(".jp-OutputArea select").first.select_option("volume")
-    assert shows(blobs(), turned := look.replace(mode="dvr", camera=vk.Camera(35)))
+    assert shows(blobs(), turned := scene.replace(mode="dvr", camera=vk.Camera(35)))
     for name in ("Save", "Save scene"):
         notebook.locator(".jp-OutputArea").get_by_role("button", name=name, exact=True).click()
     until((tmp_path / "volkit-001.json").exists)

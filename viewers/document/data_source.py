@@ -60,11 +60,11 @@ class DataSource:
     def at(self, t: int) -> tuple[list[Volume], Any]:
         """The data and the labels, as an engine takes them. What is shorter keeps its last time point."""
 
-        def then(volume: Volume) -> Volume:
+        def at_time(volume: Volume) -> Volume:
             return volume.select(t=min(t, volume.timepoints - 1))
 
-        labels = then(self.labels) if isinstance(self.labels, Volume) else self.labels
-        return [then(self.channels[c]) for c in self.shown], labels
+        labels = at_time(self.labels) if isinstance(self.labels, Volume) else self.labels
+        return [at_time(self.channels[c]) for c in self.shown], labels
 
     def options(self, t: int) -> list[str]:
         """With which a command would open what has been chosen of the file, at that time point."""

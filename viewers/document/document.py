@@ -17,8 +17,8 @@ from volkit.viewers.task_queue import TaskQueue
 from volkit.viewers.tools import shortcuts
 from volkit.viewers.tools.controls import Controls
 from volkit.viewers.tools.handles import Handles
-from volkit.viewers.tools.slices import Slices
-from volkit.viewers.tools.transfer_function_editor import Editor
+from volkit.viewers.tools.slices import SliceViews
+from volkit.viewers.tools.transfer_function_editor import TransferFunctionEditor
 from volkit.viewers.tools.undo import UndoHistory
 
 
@@ -31,33 +31,46 @@ class Document:
         engine: Engine,
         scene: Scene,
         has_quad: bool,
-        errands: TaskQueue,
+        tasks: TaskQueue,
         changed: Callable[[], None],
         progressed: Callable[[], None],
     ) -> None:
         self.source, self.engine = source, engine
         self.controls = controls = Controls(engine, scene, (2, 2), has_quad)
-        self.feed, self.player = Feed(engine, changed), Player(source, engine, errands, changed)
-        self.editor, self.grips, self.slices = Editor(controls), Handles(controls), Slices(controls)
-        self.sharpener, self.history = Refiner(engine, errands, changed, progressed), UndoHistory()
+        self.feed, self.player = Feed(engine, changed), Player(source, engine, tasks, changed)
+        self.editor, self.handles, self.slices = (
+            TransferFunctionEditor(controls),
+            Handles(controls),
+            SliceViews(controls),
+        )
+        self.refiner, self.history = Refiner(engine, tasks, changed, progressed), UndoHistory()
 
     @property
     def scene(self) -> Scene:
         return self.controls.scene
 
-    def lasting_scene(self) -> Scene:
-        """With the look that was chosen from earlier data or from levels, which would not be chosen again."""
+    def reproducible_scene(self) -> Scene:
+        """With the function that was chosen from earlier data or from levels, which would not be chosen again."""
         scene, engine = self.scene, self.engine
         is_earlier = engine.keeps_look and (self.source.timepoints > 1 or self.feed.version)
         if not (engine.channel_names and (is_earlier or engine.sharpness[0])):
             return scene
         layers = []
         for channel, layer in enumerate(engine.layers(scene)):
-            look = engine.known_look(scene, channel)
-            flat = look.flat_cmap if scene.slices and look.flat_cmap != look.cmap else layer.slice_cmap
+            function = engine.known_look(scene, channel)
+            flat = (
+                function.flat_cmap
+                if scene.slices and function.flat_cmap != function.cmap
+                else layer.slice_cmap
+            )
             layers.append(
                 replace(
-                    layer, clim=look.clim, cmap=look.cmap, opacity=look.opacity, iso=look.iso, slice_cmap=flat
+                    layer,
+                    clim=function.clim,
+                    cmap=function.cmap,
+                    opacity=function.opacity,
+                    iso=function.iso,
+                    slice_cmap=flat,
                 )
             )
         return scene.replace(layers=layers)
@@ -75,9 +88,9 @@ class Document:
         versions = self.feed.version, self.player.version, self.engine.version
         return Request(self.engine, scene, (width, height), (x % 2, y % 2), *versions, is_quad)
 
-    def take_over(self, earlier: "Document") -> None:
+    def inherit_tools(self, earlier: "Document") -> None:
         """The state of the tools, as far as it applies."""
-        self.slices.are_shown, self.grips.are_shown = earlier.slices.are_shown, earlier.grips.are_shown
+        self.slices.are_shown, self.handles.are_shown = earlier.slices.are_shown, earlier.handles.are_shown
         if self.engine.placement.shape == earlier.engine.placement.shape:
             self.slices.move_to(earlier.slices.point)
         if self.source.volumes is earlier.source.volumes:
@@ -87,17 +100,17 @@ class Document:
                 self.player.seek(earlier.player.wanted)
 
     def close(self) -> None:
-        self.sharpener.close()
+        self.refiner.close()
         self.feed.close()
         self.player.close()
 
-    def point(self, event: Event) -> None:
+    def handle_pointer(self, event: Event) -> None:
         """Takes the pointer's events."""
         if event.kind == "release":
-            for tool in (self.controls, self.grips, self.editor, self.slices):
+            for tool in (self.controls, self.handles, self.editor, self.slices):
                 tool.release()
         elif event.pane == "view":
-            self._point_at_view(event)
+            self._handle_view_pointer(event)
         elif event.pane == "slices" or self.engine.channel_names:
             pane = self.editor if event.pane == "editor" else self.slices
             if event.kind == "press":
@@ -105,20 +118,20 @@ class Document:
             elif event.kind == "move":
                 pane.move(event.at)
             elif (event.pane, event.kind) == ("editor", "double"):
-                self.editor.double(event.at)
+                self.editor.double_click(event.at)
             elif (event.pane, event.kind) == ("slices", "wheel"):
                 self.slices.scroll(event.at, event.notches)
 
-    def _point_at_view(self, event: Event) -> None:
-        if event.kind == "press" and (event.is_secondary or not self.grips.press(event.at)):
+    def _handle_view_pointer(self, event: Event) -> None:
+        if event.kind == "press" and (event.is_secondary or not self.handles.press(event.at)):
             self.controls.press(*event.at, event.is_secondary)
         elif event.kind == "move":
-            self.grips.move(event.at)
+            self.handles.move(event.at)
             self.controls.move(*event.at)
         elif event.kind == "wheel":
             self.controls.scroll(event.notches)
 
-    def key(self, key: str) -> str:
+    def handle_key(self, key: str) -> str:
         """Returns what it did, in words, if the picture does not say."""
         controls, player = self.controls, self.player
         if key in ("u", "U"):
@@ -135,9 +148,9 @@ class Document:
             player.seek(player.wanted + (1 if key in (">", "pagedown") else -1))
             return f"time point {player.wanted}"
         if key in ("g", "G"):
-            self.grips.are_shown = not self.grips.are_shown
-            return "drag a dot to crop or cut" * self.grips.are_shown
+            self.handles.are_shown = not self.handles.are_shown
+            return "drag a dot to crop or cut" * self.handles.are_shown
         before = controls.scene
         message = shortcuts.press(controls, key)
-        self.history.note(before, controls.scene)
+        self.history.record(before, controls.scene)
         return message

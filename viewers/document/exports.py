@@ -22,7 +22,7 @@ from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size
 from volkit.viewers.document.document import Document
 from volkit.viewers.document.render_loop import Request
-from volkit.viewers.drawing.captions import TO_READ
+from volkit.viewers.drawing.captions import LONG_SECONDS
 
 if TYPE_CHECKING:
     from volkit.viewers.session import Session
@@ -50,28 +50,28 @@ class Exports:
 
     def options(self) -> str:
         """What `volkit render` needs besides the scene, which says nothing of the data."""
-        subject = self._session.subject
-        return shlex.join(subject.source.options(subject.player.wanted)) if subject else ""
+        document = self._session.document
+        return shlex.join(document.source.options(document.player.wanted)) if document else ""
 
     def make(self, what: str, take: Callable[[bytes], None]) -> None:
         """A "picture" or a "scene", as the contents of its file."""
         session = self._session
         with session.lock:
-            if not ((subject := session.subject) and (request := session.wanted)):
+            if not ((document := session.document) and (request := session.wanted)):
                 return
-            scene, size = subject.lasting_scene(), self.picture_size(request)
+            scene, size = document.reproducible_scene(), self.picture_size(request)
             drawn = request.scene.replace(background=scene.background)
         if what == "scene":
-            session.errands.queue("saving", lambda: take(scene_file.as_text(scene).encode()))
+            session.tasks.submit("saving", lambda: take(scene_file.as_text(scene).encode()))
         else:
-            session.captions.say("making the picture", 3600)
-            session.errands.queue("saving", lambda: self._hand_over(request.engine, drawn, size, take))
+            session.captions.show_message("making the picture", 3600)
+            session.tasks.submit("saving", lambda: self._hand_over(request.engine, drawn, size, take))
 
     def _hand_over(self, engine: Engine, scene: Scene, size: Size, take: Callable[[bytes], None]) -> None:
         try:
             Image.fromarray(engine.frame(scene, size)).save(contents := io.BytesIO(), format="PNG")
         finally:
-            self._session.captions.say("")
+            self._session.captions.show_message("")
         take(contents.getvalue())
 
     def save(self, what: str, path: Path | None = None) -> None:
@@ -84,7 +84,9 @@ class Exports:
                 self._check_name(name, (SUFFIXES[what],))
                 with atomic_write(name, overwrite=path is not None) as partial:
                     partial.write_bytes(contents)
-            self._session.captions.say(f"saved {name}{advice}", TO_READ if advice else TO_READ / 2)
+            self._session.captions.show_message(
+                f"saved {name}{advice}", LONG_SECONDS if advice else LONG_SECONDS / 2
+            )
 
         options = self.options() if what == "scene" else ""
         advice = f"; render it with {options}" if options else ""
@@ -94,36 +96,36 @@ class Exports:
         """Of the time series, or else of one turn."""
         session = self._session
         with session.lock:
-            if self.progress or not ((subject := session.subject) and (request := session.wanted)):
+            if self.progress or not ((document := session.document) and (request := session.wanted)):
                 return
-            scene = subject.lasting_scene().replace(
+            scene = document.reproducible_scene().replace(
                 stereo=request.scene.stereo, background=request.scene.background
             )
             self.progress = "Movie"
             self._stopping.clear()
         # Encoders halve the colours of each eye.
         width, height = (max(edge - edge % 4, 4) for edge in request.size)
-        session.errands.queue("filming", lambda: self._film(subject, scene, (width, height), path))
+        session.tasks.submit("filming", lambda: self._film(document, scene, (width, height), path))
 
     def stop_movie(self) -> None:
         self._stopping.set()
 
-    def _film(self, subject: Document, scene: Scene, size: Size, path: Path) -> None:
+    def _film(self, document: Document, scene: Scene, size: Size, path: Path) -> None:
         try:
             self._check_name(path, formats.VIDEOS)
             formats.require_encoder()
             from volkit.rendering.movies import video
 
-            is_series = subject.source.timepoints > 1
+            is_series = document.source.timepoints > 1
             length, rate = formats.length(
-                path, subject.source.timepoints, rate=is_series * subject.player.rate
+                path, document.source.timepoints, rate=is_series * document.player.rate
             )
-            scene = scene.replace(samples=None) if subject.engine.device.kind == "cpu" else scene
+            scene = scene.replace(samples=None) if document.engine.device.kind == "cpu" else scene
             frames = (
-                _series(subject, scene, size) if is_series else _turn(subject.engine, scene, size, length)
+                _series(document, scene, size) if is_series else _turn(document.engine, scene, size, length)
             )
             video.write(path, self._counted(frames, length), size, scene.stereo, rate, None, overwrite=True)
-            self._session.captions.say(f"saved {path}", TO_READ)
+            self._session.captions.show_message(f"saved {path}", LONG_SECONDS)
         finally:
             self.progress = ""
             self._session.refresh()
@@ -141,7 +143,7 @@ class Exports:
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{path.name} was not written: its name must end in {' or '.join(suffixes)}.")
         check_destination(path, overwrite=True)
-        opened = (subject := self._session.subject) and subject.source.path
+        opened = (document := self._session.document) and document.source.path
         if opened and path.exists() and opened.resolve() in (path.resolve(), *path.resolve().parents):
             raise FileError(f"{path} holds the input, which is never replaced. Choose another name.")
 
@@ -150,11 +152,11 @@ def _turn(engine: Engine, scene: Scene, size: Size, length: int) -> Iterator[Fra
     return (engine.frame(each, size) for each in animation.orbit(scene, length))
 
 
-def _series(subject: Document, scene: Scene, size: Size) -> Iterator[Frame]:
+def _series(document: Document, scene: Scene, size: Size) -> Iterator[Frame]:
     """With an engine of its own, so that the user can go on."""
-    setup = subject.engine.setup
-    for t in range(subject.source.timepoints):
-        data, labels = subject.source.at(t)
+    setup = document.engine.setup
+    for t in range(document.source.timepoints):
+        data, labels = document.source.at(t)
         engine = make_engine(
             data, setup.device, setup.path, labels=labels, memory=setup.budget.given, exact=False
         )

@@ -41,7 +41,7 @@ class Feed:
             if self._shown_version == self.version and time.monotonic() >= self._due:
                 self._take(voxels)
             else:
-                self._waiting = list(map(_as_of_now, voxels))
+                self._waiting = list(map(_snapshot, voxels))
                 self._set_timer()
 
     def is_live(self) -> bool:
@@ -93,7 +93,7 @@ class Feed:
                 _log.error("%s", error)
 
 
-def _as_of_now(voxels: Any) -> Any:
+def _snapshot(voxels: Any) -> Any:
     """A `Volume` is one that is too large to copy."""
     if isinstance(voxels, Field):
         return Hold(voxels)

@@ -16,7 +16,7 @@ _MOST_AHEAD = 4
 _MEMORY_SHARE = 0.15  # of the budget, for the time points ahead
 
 
-def first_moment(source: DataSource) -> int:
+def first_time_point(source: DataSource) -> int:
     """The middle gives the look, since a run's start is often unlike the rest."""
     return source.timepoints // 2
 
@@ -25,17 +25,17 @@ class Player:
     """Playing never passes a time point that has not been shown."""
 
     def __init__(
-        self, source: DataSource, engine: Engine, errands: TaskQueue, changed: Callable[[], None]
+        self, source: DataSource, engine: Engine, tasks: TaskQueue, changed: Callable[[], None]
     ) -> None:
-        self.wanted = self.loaded = first_moment(source)
+        self.wanted = self.loaded = first_time_point(source)
         self.version = 0  # counts what it has loaded
         self.is_playing = False
         self.rate = 10.0
-        self._source, self._engine, self._errands, self._changed = source, engine, errands, changed
+        self._source, self._engine, self._tasks, self._changed = source, engine, tasks, changed
         self._lock = threading.RLock()
         self._reader = ThreadPoolExecutor(1, "volkit reading")
         self._read: dict[int, Future[tuple[list[Any], Any]]] = {}
-        self._loaded_at, self._passed = 0.0, -1
+        self._loaded_at, self._advanced_version = 0.0, -1
         self._stopping = threading.Event()
         volume_bytes = sum(math.prod(each.shape) * each.dtype.itemsize for each in source.at(0)[0])
         self._ahead = min(int(_MEMORY_SHARE * engine.setup.budget.host / volume_bytes), _MOST_AHEAD)
@@ -44,7 +44,7 @@ class Player:
         with self._lock:
             if not self._stopping.is_set():
                 self.wanted = t % self._source.timepoints
-                self._errands.latest("time", self._load)
+                self._tasks.submit_latest("time", self._load)
 
     def play(self, is_playing: bool) -> None:
         self.is_playing = is_playing and self._source.timepoints > 1
@@ -53,9 +53,13 @@ class Player:
 
     def shown(self, version: int) -> None:
         with self._lock:
-            if self.is_playing and version == self.version != self._passed and self.wanted == self.loaded:
-                self._passed = version
-                self._errands.queue("time", self._advance)
+            if (
+                self.is_playing
+                and version == self.version != self._advanced_version
+                and self.wanted == self.loaded
+            ):
+                self._advanced_version = version
+                self._tasks.submit("time", self._advance)
 
     def close(self) -> None:
         with self._lock:

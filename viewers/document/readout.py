@@ -1,4 +1,4 @@
-"""`Pointer`: finds what is under it, in the background."""
+"""`Readout`: finds what is under it, in the background."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +9,7 @@ import numpy as np
 from volkit.rendering.overlays.lettering import unit_sign
 from volkit.rendering.raycasting.picking import Pick
 from volkit.viewers.document.document import Document
-from volkit.viewers.drawing.captions import TO_READ
+from volkit.viewers.drawing.captions import LONG_SECONDS
 from volkit.viewers.events import Event
 from volkit.viewers.tools.controls import Controls
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from volkit.viewers.session import Session
 
 
-class Pointer:
+class Readout:
     def __init__(self, session: "Session") -> None:
         self.readout = ""
         self._session = session
@@ -35,28 +35,28 @@ class Pointer:
             self.readout = ""
 
     def tell(self) -> None:
-        say = self._session.captions.say
-        self._find("telling", lambda subject, pick: say(describe(subject.controls, pick), TO_READ))
+        say = self._session.captions.show_message
+        self._find("telling", lambda document, pick: say(describe(document.controls, pick), LONG_SECONDS))
 
-    def _read(self, subject: Document, pick: Pick | None) -> None:
-        self.readout = describe(subject.controls, pick) if pick and self._last else ""
+    def _read(self, document: Document, pick: Pick | None) -> None:
+        self.readout = describe(document.controls, pick) if pick and self._last else ""
         self._session.notify()
 
-    def _go(self, subject: Document, pick: Pick | None) -> None:
+    def _go(self, document: Document, pick: Pick | None) -> None:
         if pick:
-            subject.slices.move_to(pick.position)
-            if not subject.slices.are_shown:
-                subject.controls.change_camera(target=pick.position)
+            document.slices.move_to(pick.position)
+            if not document.slices.are_shown:
+                document.controls.change_camera(target=pick.position)
             self._session.refresh()
 
     def _find(self, lane: str, then: Callable[[Document, Pick | None], None]) -> None:
         session, event = self._session, self._last
-        subject, shown = session.subject, session.shown
-        if not (event and subject and shown and shown.request.engine is subject.engine):
+        document, shown = session.document, session.shown
+        if not (event and document and shown and shown.request.engine is document.engine):
             return
         engine, scene, size, position = shown.request[:4]
         if event.pane == "slices":
-            find: Callable[[], Pick | None] = partial(engine.probe, subject.slices.point_at(event.at))
+            find: Callable[[], Pick | None] = partial(engine.probe, document.slices.point_at(event.at))
         else:
             view = session.panes["view"]
             x, y = np.clip(np.multiply(event.at, view.pixels) // view.size, 0, np.subtract(size, 1)).tolist()
@@ -67,9 +67,9 @@ class Pointer:
             if lane != "reading" or event.pane == "slices" or engine.is_staged(scene):
                 pick = find()
                 with session.lock:
-                    then(subject, pick)
+                    then(document, pick)
 
-        session.errands.latest(lane, look)
+        session.tasks.submit_latest(lane, look)
 
 
 def describe(controls: Controls, pick: Pick | None) -> str:

@@ -12,19 +12,19 @@ class Refiner:
     """From its thread, it calls `changed` when there is a new picture, and else `progressed`."""
 
     def __init__(
-        self, engine: Engine, errands: TaskQueue, changed: Callable[[], None], progressed: Callable[[], None]
+        self, engine: Engine, tasks: TaskQueue, changed: Callable[[], None], progressed: Callable[[], None]
     ) -> None:
-        self._engine, self._errands, self._changed, self._progressed = engine, errands, changed, progressed
+        self._engine, self._tasks, self._changed, self._progressed = engine, tasks, changed, progressed
         self._is_closed = False
 
     def follow(self, scene: Scene, size: Size) -> None:
         if self._engine.follow(scene, size):
-            self._errands.latest("sharpening", self._work)
+            self._tasks.submit_latest("refinement", self._refine)
 
     def close(self) -> None:
         self._is_closed = True
 
-    def _work(self) -> None:
+    def _refine(self) -> None:
         has_more = True
         while has_more and not self._is_closed:
             version = self._engine.version

@@ -17,7 +17,7 @@ from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size, arrange
 
 _MOVING_SECONDS = 0.042  # for a frame while things move; with a front's own work, 20 a second
 _REST_SECONDS = 0.15  # of stillness, before refining
-_SETTLED_SECONDS = 1.0  # without new data, before more rays a pixel; the program needs the device too
+_QUIET_SECONDS = 1.0  # without new data, before more rays a pixel; the program needs the device too
 _COARSEST = 12.0
 
 
@@ -80,14 +80,14 @@ class FrameLoop:
             return self._changed.wait_for(lambda: self._superseded(request), timeout)
 
     def _run(self) -> None:
-        settled = None
-        while self._wait_for_change(settled) and (request := self._wanted):
-            settled = request  # also if it fails
+        finished = None
+        while self._wait_for_change(finished) and (request := self._wanted):
+            finished = request  # also if it fails
             with self._guard():
-                if not self._refine(*self._show_at_once(request)):
-                    settled = None
+                if not self._refine(*self._show_quick_frame(request)):
+                    finished = None
 
-    def _show_at_once(self, request: Request) -> tuple[Shown, bool]:
+    def _show_quick_frame(self, request: Request) -> tuple[Shown, bool]:
         """With whether the device is so fast that nothing was left out."""
         coarseness = self._coarseness or (4.0 if request.engine.device.kind == "cpu" else 1.0)
         start = time.perf_counter()
@@ -98,7 +98,7 @@ class FrameLoop:
         self._coarseness = min(max(coarseness * slowness ** (1 / 3), 1), _COARSEST)
         return shown, coarseness == 1
 
-    def _refine(self, first: Shown, is_whole: bool) -> bool:
+    def _refine(self, first: Shown, is_full_quality: bool) -> bool:
         request = first.request
         if self._wait_for_change(request, _REST_SECONDS):
             return False
@@ -106,10 +106,10 @@ class FrameLoop:
             if self._wait_for_change(request, _REST_SECONDS):
                 return False
         engine, scene, size, position = request[:4]
-        if is_whole and scene.samples in (None, 1):
+        if is_full_quality and scene.samples in (None, 1):
             self._deliver(first._replace(refined=True))
             return True
-        pause, seconds, start = _SETTLED_SECONDS if request.data_version else 0, 0.0, time.perf_counter()
+        pause, seconds, start = _QUIET_SECONDS if request.data_version else 0, 0.0, time.perf_counter()
         for frame, is_last in engine.refinements(scene, size, position, lambda: self._superseded(request)):
             seconds = seconds or time.perf_counter() - start
             self._deliver(Shown(request, frame, is_last, seconds))
@@ -129,8 +129,8 @@ def _quick_frame(request: Request, coarseness: float) -> Frame:
         # A new light volume would take longer than the frame.
         scene = scene.replace(shadows=False, occlusion=False)
     size = 2 * math.ceil(width / coarseness / 2), 2 * math.ceil(height / coarseness / 2)
-    weave = arrange(scene.stereo, request.size).weave
-    if not (scene.stereo and any(weave)):
+    interlace = arrange(scene.stereo, request.size).weave
+    if not (scene.stereo and any(interlace)):
         return engine.frame(scene, size)
     # An interlaced frame cannot be scaled, but each eye can.
     pair = engine.frame(
@@ -139,7 +139,7 @@ def _quick_frame(request: Request, coarseness: float) -> Frame:
     )
     left, right = (_stretched(eye, request.size) for eye in np.hsplit(pair, 2))
     for y, x in np.ndindex(2, 2):
-        if np.dot(weave, np.add(position, (x, y))) % 2:
+        if np.dot(interlace, np.add(position, (x, y))) % 2:
             left[y::2, x::2] = right[y::2, x::2]
     return left.view(np.uint8).reshape(height, width, 4)
 

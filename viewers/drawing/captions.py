@@ -9,9 +9,9 @@ from volkit.rendering.scene.stereo import Size
 from volkit.viewers.drawing import marks
 from volkit.viewers.drawing.key_help import HELP
 
-BRIEFLY, TO_READ = 2.5, 8.0  # seconds
+SHORT_SECONDS, LONG_SECONDS = 2.5, 8.0  # seconds
 
-_ERROR_BACKING = 120, 24, 20, 235
+_ERROR_BACKDROP = 120, 24, 20, 235
 _MOST_LINES = 8
 
 
@@ -21,7 +21,7 @@ class Captions:
     def __init__(self, changed: Callable[[], None]) -> None:
         self.shows_help = False
         self.error = ""  # stays until the user does something
-        self.failures = 0
+        self.error_count = 0
         self._changed = changed
         self._message, self._until = "", 0.0
         self._timer: threading.Timer | None = None
@@ -30,7 +30,7 @@ class Captions:
     def message(self) -> str:
         return self._message if time.monotonic() < self._until else ""
 
-    def say(self, message: str, seconds: float = BRIEFLY) -> None:
+    def show_message(self, message: str, seconds: float = SHORT_SECONDS) -> None:
         self.close()
         self._message, self._until = message, time.monotonic() + seconds
         if message:
@@ -39,33 +39,33 @@ class Captions:
             timer.start()
         self._changed()
 
-    def fail(self, error: str) -> None:
-        self.error, self.failures = error, self.failures + 1
+    def show_error(self, error: str) -> None:
+        self.error, self.error_count = error, self.error_count + 1
         self._changed()
 
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
 
-    def marked(self, size: Size, waiting: str = "", level: str = "") -> list[marks.Mark]:
+    def eye_marks(self, size: Size, waiting: str = "", level: str = "") -> list[marks.Mark]:
         """For one eye's picture. `waiting` stands in its middle, and `level` at its top."""
         width, height = size
         em = max(min(max(height // 48, 13), width // 28, 18), 10)
         found = _help(size) if self.shows_help else []
         if level and not self.shows_help:
-            found.append(marks.text((1.5 * em, 1.8 * em), level, marks.GREY, em, 0, marks.BACKING))
+            found.append(marks.text((1.5 * em, 1.8 * em), level, marks.GREY, em, 0, marks.BACKDROP))
         if waiting:
             found.append(marks.text((width / 2, height / 2), one_line(waiting), marks.GREY, em, 0.5))
         lines = [
-            (line, backing)
-            for words, backing in ((self.message, marks.BACKING), (self.error, _ERROR_BACKING))
+            (line, backdrop)
+            for words, backdrop in ((self.message, marks.BACKDROP), (self.error, _ERROR_BACKDROP))
             for line in textwrap.wrap(
                 one_line(words), max(int(1.7 * width / em) - 6, 12), max_lines=_MOST_LINES
             )
         ]
-        for row, (line, backing) in enumerate(reversed(lines)):
+        for row, (line, backdrop) in enumerate(reversed(lines)):
             found.append(
-                marks.text((1.5 * em, height - (1.8 + 1.6 * row) * em), line, marks.WHITE, em, 0, backing)
+                marks.text((1.5 * em, height - (1.8 + 1.6 * row) * em), line, marks.WHITE, em, 0, backdrop)
             )
         return found
 
@@ -77,7 +77,7 @@ def one_line(words: str) -> str:
 
 def _help(size: Size) -> list[marks.Mark]:
     em = max(min(int(size[1] / (1.4 * len(HELP) + 3)), size[0] // 28, 16), 7)
-    found = [marks.rectangle(em, em, 27 * em, (2.2 + 1.4 * len(HELP)) * em, marks.BACKING)]
+    found = [marks.rectangle(em, em, 27 * em, (2.2 + 1.4 * len(HELP)) * em, marks.BACKDROP)]
     for row, (keys, effect) in enumerate(HELP):
         y = (2.3 + 1.4 * row) * em
         # Greys, which an anaglyph shows to both eyes.

@@ -23,22 +23,22 @@ class Eyes:
         across, down = np.divide(self._layout.eye_size, self.size).tolist()
         self._scale = across, down
 
-    def sheets(self, marks_by_eye: Sequence[list[marks.Mark]]) -> list[marks.Sheet]:
+    def mark_groups(self, marks_by_eye: Sequence[list[marks.Mark]]) -> list[marks.MarkGroup]:
         return [
-            marks.sheet(own, corner, self._layout.eye_size, self._scale)
+            marks.group(own, corner, self._layout.eye_size, self._scale)
             for own, corner in zip(marks_by_eye, self.corners, strict=True)
             if own
         ]
 
-    def eye_at(self, at: marks.Place) -> int:
+    def eye_at(self, at: marks.ScreenPoint) -> int:
         centres = np.add(self.corners, np.divide(self._layout.eye_size, 2))
         return int(np.hypot(*(centres - at).T).argmin())
 
-    def within(self, eye: int, at: marks.Place) -> NDArray[np.float64]:
+    def to_eye(self, eye: int, at: marks.ScreenPoint) -> NDArray[np.float64]:
         """A place in the pane, as one in that eye's picture."""
         return np.divide(np.subtract(at, self.corners[eye]), self._scale, dtype=float)
 
-    def places(self, placement: Placement, eye: int, points: Any) -> NDArray[np.float64]:
+    def project(self, placement: Placement, eye: int, points: Any) -> NDArray[np.float64]:
         """Of points in the world. NaN for those behind the camera."""
         camera, stereo = self._scene.camera, self._scene.stereo if len(self.corners) > 1 else None
         rays = viewpoints.eyes(placement, camera, stereo, self._layout.aspect)[eye]

@@ -31,7 +31,7 @@ HELP = (
 )
 
 # What a key may ask of the front, which alone can do it.
-WISHES = {
+KEY_COMMANDS = {
     "f": "full screen",
     "f11": "full screen",
     "p": "picture",

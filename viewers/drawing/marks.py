@@ -8,18 +8,18 @@ import numpy as np
 from volkit.rendering.scene.stereo import Frame, Size
 
 Mark = dict[str, Any]
-Sheet = dict[str, Any]
+MarkGroup = dict[str, Any]
 Colour = tuple[int, ...]  # red, green, blue and alpha, to 255
-Place = tuple[float, float]
+ScreenPoint = tuple[float, float]
 
 WHITE, GREY, BLACK = (240, 240, 240, 255), (165, 168, 175, 255), (0, 0, 0, 255)
 AMBER = 255, 196, 80, 255
-BACKING = 16, 16, 20, 205
+BACKDROP = 16, 16, 20, 205
 AXIS_COLOURS = (110, 165, 255, 255), (110, 225, 120, 255), (255, 115, 105, 255)  # z, y and x
-REACH = 12  # how near a press must be to take a dot
+PICK_RADIUS = 12  # how near a press must be to take a dot
 
 
-class Picture(NamedTuple):
+class PanePicture(NamedTuple):
     """What lies under a pane's marks. `frame` is opaque, and is stretched to `size`."""
 
     frame: Frame
@@ -45,14 +45,19 @@ def dot(at: Any, radius: float, colour: Colour, rim: Colour = BLACK) -> Mark:
 
 
 def text(
-    at: Place, words: str, colour: Colour, size: int = 12, anchor: float = 0, backing: Colour | None = None
+    at: ScreenPoint,
+    words: str,
+    colour: Colour,
+    size: int = 12,
+    anchor: float = 0,
+    backdrop: Colour | None = None,
 ) -> Mark:
     """`at` is halfway up the line, and the share `anchor` along it."""
     place = {"at": _rounded(at), "anchor": anchor}
-    return {"kind": "text", "text": words, "colour": colour, "size": size, "backing": backing, **place}
+    return {"kind": "text", "text": words, "colour": colour, "size": size, "backdrop": backdrop, **place}
 
 
-def sheet(marks: Sequence[Mark], corner: Size, size: Size, scale: Place = (1, 1)) -> Sheet:
+def group(marks: Sequence[Mark], corner: Size, size: Size, scale: ScreenPoint = (1, 1)) -> MarkGroup:
     """The marks are scaled, moved to `corner`, and cut off at `size`."""
     return {"box": [*corner, *size], "scale": scale, "marks": marks}
 
@@ -60,7 +65,7 @@ def sheet(marks: Sequence[Mark], corner: Size, size: Size, scale: Place = (1, 1)
 def nearest(places: Any, at: Any) -> int | None:
     """Which of them a press takes."""
     distances = np.hypot(*(np.reshape(places, (-1, 2)) - at).T)
-    return int(np.nanargmin(distances)) if (distances <= REACH).any() else None
+    return int(np.nanargmin(distances)) if (distances <= PICK_RADIUS).any() else None
 
 
 def _rounded(numbers: Any) -> Any:

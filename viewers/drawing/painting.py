@@ -7,31 +7,33 @@ from PIL import Image, ImageDraw
 
 from volkit.rendering.overlays import lettering
 from volkit.rendering.scene.stereo import Size
-from volkit.viewers.drawing.marks import Mark, Picture, Sheet
+from volkit.viewers.drawing.marks import Mark, MarkGroup, PanePicture
 
 
-def layer(sheets: Sequence[Sheet], size: Size, pixels: Size) -> Image.Image:
+def paint_marks(groups: Sequence[MarkGroup], size: Size, pixels: Size) -> Image.Image:
     """RGBA with straight alpha, of `pixels`, for a pane of that `size`."""
     whole, fineness = Image.new("RGBA", pixels), pixels[0] / size[0]
-    for sheet in sheets:
-        left, top, width, height = (round(edge * fineness) for edge in sheet["box"])
+    for group in groups:
+        left, top, width, height = (round(edge * fineness) for edge in group["box"])
         # Painted as it will be seen, then squeezed as the layout squeezes an eye.
-        part = Image.new("RGBA", (round(width / sheet["scale"][0]), round(height / sheet["scale"][1])))
-        for mark in sheet["marks"]:
+        part = Image.new("RGBA", (round(width / group["scale"][0]), round(height / group["scale"][1])))
+        for mark in group["marks"]:
             _paint(ImageDraw.Draw(part), mark, fineness)
         whole.paste(part.resize((width, height)), (left, top))
     return whole
 
 
-def painted(picture: Picture | None, sheets: Sequence[Sheet], size: Size, pixels: Size) -> Image.Image:
+def paint_pane(
+    picture: PanePicture | None, groups: Sequence[MarkGroup], size: Size, pixels: Size
+) -> Image.Image:
     """The marks over the picture, as RGB."""
     if picture is None:
         # Pillow does not smooth edges.
-        return layer(sheets, size, (2 * pixels[0], 2 * pixels[1])).reduce(2).convert("RGB")
+        return paint_marks(groups, size, (2 * pixels[0], 2 * pixels[1])).reduce(2).convert("RGB")
     under = Image.fromarray(picture.frame)
-    if sheets:
+    if groups:
         under = under.resize(pixels, Image.Resampling.BILINEAR)
-        under = Image.alpha_composite(under, layer(sheets, size, pixels))
+        under = Image.alpha_composite(under, paint_marks(groups, size, pixels))
     return under.convert("RGB")
 
 
@@ -50,8 +52,8 @@ def _paint(draw: ImageDraw.ImageDraw, mark: Mark, fineness: float) -> None:
         font = lettering.font(em)
         length = draw.textlength(mark["text"], font)
         x -= mark["anchor"] * length
-        if mark["backing"]:
+        if mark["backdrop"]:
             draw.rectangle(
-                (x - em / 2, y - 0.8 * em, x + length + em / 2, y + 0.8 * em), tuple(mark["backing"])
+                (x - em / 2, y - 0.8 * em, x + length + em / 2, y + 0.8 * em), tuple(mark["backdrop"])
             )
         draw.text((x, y), mark["text"], colour, font, "lm")

@@ -26,45 +26,51 @@ class PanelModel:
     def __init__(self, session: "Session") -> None:
         self._session, self._tab = session, _TABS[0]
 
-    def shown(self, subject: Document) -> list[dict[str, Any]]:
+    def row_data(self, document: Document) -> list[dict[str, Any]]:
         """A refusal changes every row, so that a front puts back what the user had chosen in vain."""
-        return [row.shown | {"refusals": self._session.captions.failures} for row in self._rows(subject)]
-
-    def set(self, subject: Document, name: str, value: Any) -> bool | None:
-        """Whether that row sends a stream of values, as a slider does. None if it leaves no step to undo."""
-        # A row may have gone while the message was on its way.
-        if row := next((row for row in self._rows(subject) if row.shown["name"] == name), None):
-            row.take(value)
-        return None if row is None or name == "history" else row.shown["kind"] in ("slider", "colour")
-
-    def _rows(self, subject: Document) -> Iterator[Row]:
-        yield from self._tools(subject)
-        yield from self._data(subject)
-        yield from self._labels(subject)
-        yield from _time(subject)
-        listed = [Button(tab, partial(self._turn_to, subject, tab), tab == self._tab) for tab in _TABS]
-        yield rows.buttons("tab", listed, "tabs")
-        yield from self._saving(subject) if self._tab == "Save" else getattr(tabs, self._tab.lower())(subject)
-
-    def _turn_to(self, subject: Document, tab: str) -> None:
-        self._tab, subject.grips.are_shown = tab, tab == "Cut"
-
-    def _wishes(self, *listed: Button) -> list[Button]:
         return [
-            each for each in listed if callable(each.action) or each.action in self._session.abilities.wishes
+            row.data | {"error_count": self._session.captions.error_count} for row in self._rows(document)
         ]
 
-    def _tools(self, subject: Document) -> Iterator[Row]:
-        history, slices, captions = subject.history, subject.slices, self._session.captions
+    def set(self, document: Document, name: str, value: Any) -> bool | None:
+        """Whether that row sends a stream of values, as a slider does. None if it leaves no step to undo."""
+        # A row may have gone while the message was on its way.
+        if row := next((row for row in self._rows(document) if row.data["name"] == name), None):
+            row.apply(value)
+        return None if row is None or name == "history" else row.data["kind"] in ("slider", "colour")
+
+    def _rows(self, document: Document) -> Iterator[Row]:
+        yield from self._tool_rows(document)
+        yield from self._data_rows(document)
+        yield from self._label_rows(document)
+        yield from _time_rows(document)
+        listed = [Button(tab, partial(self._select_tab, document, tab), tab == self._tab) for tab in _TABS]
+        yield rows.buttons("tab", listed, "tabs")
+        yield from (
+            self._save_rows(document) if self._tab == "Save" else getattr(tabs, self._tab.lower())(document)
+        )
+
+    def _select_tab(self, document: Document, tab: str) -> None:
+        self._tab, document.handles.are_shown = tab, tab == "Cut"
+
+    def _available(self, *listed: Button) -> list[Button]:
+        return [
+            each
+            for each in listed
+            if callable(each.action) or each.action in self._session.capabilities.commands
+        ]
+
+    def _tool_rows(self, document: Document) -> Iterator[Row]:
+        history, slices, captions = document.history, document.slices, self._session.captions
         yield rows.buttons(
             "history",
             [
-                Button("Undo", partial(subject.key, "u"), None, bool(history.past), "u"),
-                Button("Redo", partial(subject.key, "U"), None, bool(history.future), "U"),
-                Button("Reset view", subject.controls.reset_camera),
+                Button("Undo", partial(document.handle_key, "u"), None, bool(history.past), "u"),
+                Button("Redo", partial(document.handle_key, "U"), None, bool(history.future), "U"),
+                Button("Reset view", document.controls.reset_camera),
             ],
         )
-        listed = self._wishes(
+        listed = self._available(
             Button(
                 "Slices",
                 partial(setattr, slices, "are_shown", not slices.are_shown),
@@ -81,8 +87,8 @@ class PanelModel:
         )
         yield rows.buttons("tools", listed)
 
-    def _data(self, subject: Document) -> Iterator[Row]:
-        source, controls, names = subject.source, subject.controls, subject.source.channel_names
+    def _data_rows(self, document: Document) -> Iterator[Row]:
+        source, controls, names = document.source, document.controls, document.source.channel_names
 
         def show(dataset: str) -> None:
             self._session.open(dataset, partial(source.with_dataset, dataset))
@@ -111,8 +117,8 @@ class PanelModel:
             ]
             yield rows.buttons("visible", listed)
 
-    def _labels(self, subject: Document) -> Iterator[Row]:
-        source, scene, change = subject.source, subject.scene, subject.controls.change
+    def _label_rows(self, document: Document) -> Iterator[Row]:
+        source, scene, change = document.source, document.scene, document.controls.change
 
         def label(dataset: str | None) -> None:
             self._session.open(dataset or source.name, partial(source.with_labels, dataset))
@@ -140,8 +146,8 @@ class PanelModel:
             listed = ", ".join(map(str, scene.shown_labels or ()))
             yield rows.fields("shown labels", "Show only", [listed], show_only, "all; or 1, 5, 7")
 
-    def _saving(self, subject: Document) -> Iterator[Row]:
-        scene, change, exports = subject.scene, subject.controls.change, self._session.exports
+    def _save_rows(self, document: Document) -> Iterator[Row]:
+        scene, change, exports = document.scene, document.controls.change, self._session.exports
 
         def overlay(name: str) -> Button:
             toggled = list({*scene.overlays} ^ {name})
@@ -161,21 +167,21 @@ class PanelModel:
             Button("Stop movie", exports.stop_movie) if exports.progress else Button("Save movie", "movie")
         )
         saving = Button("Save picture", "picture", tip="p"), Button("Save scene", "scene", tip="w"), movie
-        yield rows.buttons("save", self._wishes(*saving))
-        filmed = "the time series" if subject.source.timepoints > 1 else "one turn"
+        yield rows.buttons("save", self._available(*saving))
+        filmed = "the time series" if document.source.timepoints > 1 else "one turn"
         film = f"A movie shows {filmed}, at the view's size."
-        if "movie" not in self._session.abilities.wishes:
+        if "movie" not in self._session.capabilities.commands:
             film = f"With -o NAME.mp4, it films {filmed}."
         options = f" and {options}" if (options := exports.options()) else ""
         again = f"A scene gives this picture again, or larger, with volkit render --scene{options}."
         yield rows.note("saving", f"{again} {film}")
 
 
-def _time(subject: Document) -> Iterator[Row]:
-    player, count, volume = subject.player, subject.source.timepoints, subject.source.volumes[0]
+def _time_rows(document: Document) -> Iterator[Row]:
+    player, count, volume = document.player, document.source.timepoints, document.source.volumes[0]
 
     def fix(is_fixed: bool) -> None:
-        subject.engine.keeps_look = is_fixed
+        document.engine.keeps_look = is_fixed
         if count > 1 and not is_fixed:
             player.seek(player.wanted)
 
@@ -184,11 +190,11 @@ def _time(subject: Document) -> Iterator[Row]:
         words = f"{times[t]:.4g} {unit_sign(volume.time_unit or '')}".strip() if t < len(times) else str(t)
         yield rows.slider("time", "Time", t, (0, count - 1, 1), lambda to: player.seek(round(to)), words)
         steps = [
-            Button("Back", partial(subject.key, "<"), tip="<"),
-            Button("Play", partial(subject.key, " "), player.is_playing, tip="space"),
-            Button("Next", partial(subject.key, ">"), tip=">"),
+            Button("Back", partial(document.handle_key, "<"), tip="<"),
+            Button("Play", partial(document.handle_key, " "), player.is_playing, tip="space"),
+            Button("Next", partial(document.handle_key, ">"), tip=">"),
         ]
         yield rows.buttons("play", steps)
         yield rows.choice("rate", "Speed", _RATES, player.rate, partial(setattr, player, "rate"))
-    if count > 1 or subject.feed.version:
-        yield rows.toggle("fixed range", "Keep the range fixed over time", subject.engine.keeps_look, fix)
+    if count > 1 or document.feed.version:
+        yield rows.toggle("fixed range", "Keep the range fixed over time", document.engine.keeps_look, fix)

@@ -7,27 +7,27 @@ from volkit.errors import InputError
 from volkit.rendering.scene import colours
 from volkit.viewers.drawing.captions import one_line
 from volkit.viewers.events import is_number
-from volkit.viewers.panel.shown_rows import ShownRow
+from volkit.viewers.panel.row_data import RowData
 
 _LONGEST_TEXT = 500
 _LONGEST_LABEL = 120
 
 
 class Row(NamedTuple):
-    shown: ShownRow
-    take: Callable[[Any], object]
+    data: RowData
+    apply: Callable[[Any], object]
 
 
 class Button(NamedTuple):
     label: str
-    action: Callable[[], object] | str  # text is a wish, which the front itself fulfils
+    action: Callable[[], object] | str  # text is a command, which the front itself fulfils
     is_down: bool | None = None
     is_enabled: bool = True
     tip: str = ""
 
 
 def choice(
-    name: str, label: str, options: dict[Any, str], current: Any, take: Callable[[Any], object]
+    name: str, label: str, options: dict[Any, str], current: Any, apply: Callable[[Any], object]
 ) -> Row:
     """A front sees only the options' texts, and answers with a position among them."""
     options = options if current in options else {**options, current: "custom"}
@@ -35,13 +35,13 @@ def choice(
 
     def chosen(position: Any) -> None:
         if (value := values[_position(position, values)]) != current:
-            take(value)
+            apply(value)
 
     return _row("choice", name, label, values.index(current), chosen, options=texts)
 
 
-def toggle(name: str, label: str, is_on: bool, take: Callable[[bool], object]) -> Row:
-    return _row("toggle", name, label, is_on, lambda value: take(_checked(value, isinstance(value, bool))))
+def toggle(name: str, label: str, is_on: bool, apply: Callable[[bool], object]) -> Row:
+    return _row("toggle", name, label, is_on, lambda value: apply(_checked(value, isinstance(value, bool))))
 
 
 def slider(
@@ -49,28 +49,28 @@ def slider(
     label: str,
     value: float,
     span: tuple[float, float, float],
-    take: Callable[[float], object],
+    apply: Callable[[float], object],
     text: str | None = None,
 ) -> Row:
     """`span` is its least, greatest and step."""
     least, most, step = min(span[0], value), max(span[1], value), span[2]
 
     def slid(value: Any) -> None:
-        take(min(max(_checked(value, is_number(value, 1e300)), least), most))
+        apply(min(max(_checked(value, is_number(value, 1e300)), least), most))
 
     words = f"{value:.3g}" if text is None else _label(text)
     return _row("slider", name, label, value, slid, least=least, most=most, step=step, text=words)
 
 
 def fields(
-    name: str, label: str, texts: Sequence[str], take: Callable[[int, str], object], hint: str = ""
+    name: str, label: str, texts: Sequence[str], apply: Callable[[int, str], object], hint: str = ""
 ) -> Row:
     """A front answers with one field's position and its text."""
 
     def typed(value: Any) -> None:
         position, text = _checked(value, isinstance(value, list) and len(value) == 2)
         _checked(text, isinstance(text, str) and len(text) <= _LONGEST_TEXT)
-        take(_position(position, texts), text.strip())
+        apply(_position(position, texts), text.strip())
 
     return _row("fields", name, label, list(texts), typed, hint=hint)
 
@@ -84,9 +84,9 @@ def number(text: str) -> float:
     raise InputError(f"{text!r} is no number. Decimals take a point.")
 
 
-def colour(name: str, label: str, current: str, take: Callable[[str], object]) -> Row:
+def colour(name: str, label: str, current: str, apply: Callable[[str], object]) -> Row:
     def chosen(value: Any) -> None:
-        take(colours.hex_text(_checked(value, isinstance(value, str) and len(value) <= 32)))
+        apply(colours.hex_text(_checked(value, isinstance(value, str) and len(value) <= 32)))
 
     return _row("colour", name, label, current, chosen)
 
@@ -100,7 +100,7 @@ def buttons(name: str, listed: Sequence[Button], kind: str = "buttons") -> Row:
     shown = [
         {
             "label": _label(each.label),
-            "wish": each.action if isinstance(each.action, str) else None,
+            "command": each.action if isinstance(each.action, str) else None,
             "is_down": each.is_down,
             "is_enabled": each.is_enabled,
             "tip": _label(each.tip),
@@ -119,8 +119,8 @@ def editor() -> Row:
     return _row("editor", "editor", "", None, lambda value: None)
 
 
-def _row(kind: str, name: str, label: str, value: Any, take: Callable[[Any], object], **more: Any) -> Row:
-    return Row({"kind": kind, "name": name, "label": _label(label), "value": value, **more}, take)
+def _row(kind: str, name: str, label: str, value: Any, apply: Callable[[Any], object], **more: Any) -> Row:
+    return Row({"kind": kind, "name": name, "label": _label(label), "value": value, **more}, apply)
 
 
 def _label(words: str) -> str:

@@ -60,16 +60,16 @@ _EDITING = {
 }
 
 
-def _setter(subject: Document, name: str) -> Callable[[Any], None]:
-    return lambda value: subject.controls.change(**{name: value})
+def _setter(document: Document, name: str) -> Callable[[Any], None]:
+    return lambda value: document.controls.change(**{name: value})
 
 
-def look(subject: Document) -> Iterator[Row]:
-    scene, controls, editor, source = subject.scene, subject.controls, subject.editor, subject.source
-    yield rows.choice("mode", "Mode", _MODES, scene.mode, _setter(subject, "mode"))
-    if not subject.engine.channel_names:
+def look(document: Document) -> Iterator[Row]:
+    scene, controls, editor, source = document.scene, document.controls, document.editor, document.source
+    yield rows.choice("mode", "Mode", _MODES, scene.mode, _setter(document, "mode"))
+    if not document.engine.channel_names:
         return
-    layer, shown = controls.layer(editor.channel), editor.look
+    layer, function = controls.layer(editor.channel), editor.transfer_function
 
     def change(**changes: Any) -> None:
         controls.set_layer(editor.channel, replace(layer, **changes))
@@ -81,7 +81,7 @@ def look(subject: Document) -> Iterator[Row]:
         editor.channel, editor.stop = channel, None
 
     def set_end(end: int, text: str) -> None:
-        low, high = (rows.number(text) if each == end else shown.clim[each] for each in (0, 1))
+        low, high = (rows.number(text) if each == end else function.clim[each] for each in (0, 1))
         if low >= high:
             raise InputError(f"The range must rise, but would be {low:g} to {high:g}.")
         controls.set_range(editor.channel, low, high)
@@ -94,9 +94,9 @@ def look(subject: Document) -> Iterator[Row]:
     yield rows.choice("preset", "Preset", presets, "edited" if is_edited else layer.preset, start_from)
     yield rows.editor()
     yield rows.note("editing", _EDITING.get(scene.mode, "Drag the yellow flags to set the range."))
-    yield rows.fields("range", "Range", [number_text(end, *shown.clim) for end in shown.clim], set_end)
+    yield rows.fields("range", "Range", [number_text(end, *function.clim) for end in function.clim], set_end)
     if scene.mode == "iso":
-        level = number_text(shown.iso, *shown.clim)
+        level = number_text(function.iso, *function.clim)
         yield rows.fields("iso", "Surface at", [level], lambda _, text: change(iso=rows.number(text)))
     maps: dict[Any, str] = {
         None: "the preset's" if layer.preset else "automatic",
@@ -105,7 +105,7 @@ def look(subject: Document) -> Iterator[Row]:
     maps |= {layer.cmap: layer.cmap} if isinstance(layer.cmap, str) else {}
     yield rows.choice("colours", "Colours", maps, layer.cmap, lambda to: change(cmap=to))
     if editor.stop is not None and editor.stop < len(stops := editor.stops()):
-        yield rows.colour("colour", "This colour", stops[editor.stop][1], editor.paint_stop)
+        yield rows.colour("colour", "This colour", stops[editor.stop][1], editor.set_stop_colour)
     if scene.mode == "dvr":
         strength = layer.gradient_opacity or 0
         yield rows.slider(
@@ -113,16 +113,16 @@ def look(subject: Document) -> Iterator[Row]:
         )
 
 
-def light(subject: Document) -> Iterator[Row]:
-    scene, controls = subject.scene, subject.controls
-    yield rows.toggle("shading", "Lighting", scene.shading, _setter(subject, "shading"))
+def light(document: Document) -> Iterator[Row]:
+    scene, controls = document.scene, document.controls
+    yield rows.toggle("shading", "Lighting", scene.shading, _setter(document, "shading"))
     yield rows.toggle(
         "shadows", "Shadows", scene.shadows, lambda on: controls.set_light_volume(on, scene.occlusion)
     )
-    yield rows.toggle("occlusion", "Ambient occlusion", scene.occlusion, _setter(subject, "occlusion"))
+    yield rows.toggle("occlusion", "Ambient occlusion", scene.occlusion, _setter(document, "occlusion"))
     azimuth, elevation = scene.light or light_beside(scene.camera)
     around = (azimuth + 180) % 360 - 180
-    move = _setter(subject, "light")
+    move = _setter(document, "light")
     yield rows.slider(
         "azimuth", "Light around", around, (-180, 180, 1), lambda to: move((to, elevation)), f"{around:.0f}°"
     )
@@ -151,18 +151,18 @@ def light(subject: Document) -> Iterator[Row]:
     )
 
 
-def cut(subject: Document) -> Iterator[Row]:
-    scene, controls, placement = subject.scene, subject.controls, subject.engine.placement
+def cut(document: Document) -> Iterator[Row]:
+    scene, controls, placement = document.scene, document.controls, document.engine.placement
     limits = handles.crop_limits(placement, scene)
     whole = placement.bounds()
     unit = unit_sign(placement.unit_name or "")
 
     def crop(axis: int, end: int, text: str) -> None:
         limits[axis, end] = rows.number(text) if text else whole[axis, end]
-        controls.change(crop=handles.cropped(placement, limits))
+        controls.change(crop=handles.crop_setting(placement, limits))
 
     def add(plane: Plane) -> None:
-        subject.grips.are_shown = True
+        document.handles.are_shown = True
         controls.change(clips=(*scene.clips[:-1], plane))
 
     def across(axis: int) -> Button:
@@ -174,12 +174,12 @@ def cut(subject: Document) -> Iterator[Row]:
         "plane", [Button("Facing me", partial(add, controls.facing_cut()), tip="x"), *map(across, range(3))]
     )
     if scene.clips:
-        normal, distance = handles.cut_of(placement, scene)
+        normal, distance = handles.last_clip(placement, scene)
         reach = float(np.abs(normal[::-1]) @ np.ptp(whole, axis=1)) / 2
 
         def place(normal: Any, physical: float) -> None:
             controls.change(
-                clips=handles.with_cut(placement, scene, normal, normal * physical / placement.unit)
+                clips=handles.with_last_clip(placement, scene, normal, normal * physical / placement.unit)
             )
 
         depth = distance * placement.unit
@@ -201,24 +201,24 @@ def cut(subject: Document) -> Iterator[Row]:
         texts = [number_text(end, *whole[axis]) for end in limits[axis]]
         yield rows.fields(f"crop {letter}", letter, texts, partial(crop, axis))
     listed = [
-        Button("Show dots", partial(subject.key, "g"), subject.grips.are_shown, tip="g"),
+        Button("Show dots", partial(document.handle_key, "g"), document.handles.are_shown, tip="g"),
         Button("Uncrop", partial(controls.change, crop=None), None, scene.crop is not None),
     ]
     yield rows.buttons("crop", listed)
 
 
-def filter(subject: Document) -> Iterator[Row]:
-    scene = subject.scene
+def filter(document: Document) -> Iterator[Row]:
+    scene = document.scene
     medians = {None: "off", 3: "3 voxels a side", 5: "5 voxels a side"}
-    yield rows.choice("median", "Median", medians, scene.median, _setter(subject, "median"))
+    yield rows.choice("median", "Median", medians, scene.median, _setter(document, "median"))
     for name, value, span in (
         ("denoise", scene.denoise, (0, 0.3, 0.01)),
         ("smooth", scene.smooth or 0, (0, 4, 0.1)),
     ):
         yield rows.slider(
-            name, name.capitalize(), value, span, _setter(subject, name), None if value else "off"
+            name, name.capitalize(), value, span, _setter(document, name), None if value else "off"
         )
-    clear = partial(subject.controls.change, median=None, denoise=0, smooth=0)
+    clear = partial(document.controls.change, median=None, denoise=0, smooth=0)
     is_filtered = bool(scene.median or scene.denoise or scene.smooth)
     yield rows.buttons("unfilter", [Button("Remove the filters", clear, None, is_filtered)])
     yield rows.note(
@@ -228,8 +228,8 @@ def filter(subject: Document) -> Iterator[Row]:
     )
 
 
-def stereo(subject: Document) -> Iterator[Row]:
-    controls, now = subject.controls, subject.scene.stereo
+def stereo(document: Document) -> Iterator[Row]:
+    controls, now = document.controls, document.scene.stereo
     layouts = {name: _LAYOUTS[name] for name in controls.layouts}
     yield rows.choice("layout", "Layout", layouts, now and now.layout, controls.set_layout)
     if now:

@@ -28,7 +28,7 @@ class Controls:
         self.size = size
         self.engine = engine
         self.home = scene  # to which a reset returns
-        self._lent_light: tuple[float, float] | None = None  # fixed only for the shadows' sake
+        self._shadow_light: tuple[float, float] | None = None  # fixed only for the shadows' sake
         self._stereo = scene.stereo or Stereo("sbs")  # its swap and depth outlast a spell in mono
         self.layouts = _LAYOUT_CYCLE + (QUAD,) * has_quad
         self._drag: tuple[bool, float, float] | None = None
@@ -73,8 +73,8 @@ class Controls:
         """Shadows need a light that stays where it is; it starts beside the camera."""
         light = self.scene.light
         if shadows and light is None:
-            light = self._lent_light = light_beside(self.scene.camera)
-        elif not shadows and light == self._lent_light:
+            light = self._shadow_light = light_beside(self.scene.camera)
+        elif not shadows and light == self._shadow_light:
             light = None
         self.change(shadows=shadows, occlusion=occlusion, light=light)
 

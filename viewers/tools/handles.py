@@ -18,12 +18,12 @@ from volkit.viewers.tools.controls import Controls
 _SLIDE, _TILT = 6, 7  # after the six faces
 _LEVER = 0.3  # of the volume's radius
 _LEAST_LEVER = 30  # on the screen
-_FORESHORTENED = 0.25  # below this, a way points at the viewer, and upwards is outwards
+_FORESHORTENED = 0.25  # below this, a direction points at the viewer, and upwards is outwards
 _EDGE_COLOUR = 200, 200, 200, 170
 
 
 class _Drag(NamedTuple):
-    grip: int
+    handle: int
     eye: int
     start: NDArray[np.float64]
     scene: Scene
@@ -36,19 +36,19 @@ def crop_limits(placement: Placement, scene: Scene) -> NDArray[np.float64]:
     return np.clip(np.where(np.isnan(given), whole, given), whole[:, :1], whole[:, 1:])
 
 
-def cropped(placement: Placement, limits: NDArray[np.float64]) -> list[list[float | None]] | None:
+def crop_setting(placement: Placement, limits: NDArray[np.float64]) -> list[list[float | None]] | None:
     """As a scene takes it. A side at the volume's own is open."""
     is_open = (limits - placement.bounds()) * (1, -1) <= 1e-6 * placement.unit
     return None if is_open.all() else np.where(is_open, np.array(None), limits).tolist()
 
 
-def cut_of(placement: Placement, scene: Scene) -> tuple[Vector, float]:
+def last_clip(placement: Placement, scene: Scene) -> tuple[Vector, float]:
     """The last clip plane's unit normal in the world, and its distance from the centre."""
     row = cuts.in_world(placement, scene.clips[-1:])[0]
     return row[:3], float(row[3])
 
 
-def with_cut(placement: Placement, scene: Scene, normal: Vector, point: Vector) -> tuple[Plane, ...]:
+def with_last_clip(placement: Placement, scene: Scene, normal: Vector, point: Vector) -> tuple[Plane, ...]:
     return *scene.clips[:-1], Plane(normal[::-1], placement.to_physical(point))
 
 
@@ -59,12 +59,12 @@ class Handles:
         self._drag: _Drag | None = None
         self._outlined: tuple[object, list[Vector], list[Vector]] = None, [], []
 
-    def press(self, at: marks.Place) -> bool:
+    def press(self, at: marks.ScreenPoint) -> bool:
         """Whether it took one."""
         self._drag, scene = None, self._controls.scene
         if self.are_shown:
             eyes = Eyes(scene, self._controls.size)
-            start = eyes.within(eye := eyes.eye_at(at), at)
+            start = eyes.to_eye(eye := eyes.eye_at(at), at)
             # The plane's are painted last, so they are on top.
             places = self._places(scene, eyes, eye)
             if (found := marks.nearest(places[::-1], start)) is not None:
@@ -74,32 +74,34 @@ class Handles:
     def release(self) -> None:
         self._drag = None
 
-    def move(self, at: marks.Place) -> None:
+    def move(self, at: marks.ScreenPoint) -> None:
         if (drag := self._drag) is None:
             return
         placement, scene = self._placement, drag.scene
         eyes = Eyes(scene, self._controls.size)
-        moved, points = eyes.within(drag.eye, at) - drag.start, self._points(scene)
+        moved, points = eyes.to_eye(drag.eye, at) - drag.start, self._points(scene)
         scale = eyes.size[1] / viewpoints.height_at_target(placement, scene.camera, np.divide(*eyes.size))
 
-        def along(way: Vector) -> float:
-            ends = eyes.places(placement, drag.eye, [points[drag.grip], points[drag.grip] + way])
+        def along(direction: Vector) -> float:
+            ends = eyes.project(placement, drag.eye, [points[drag.handle], points[drag.handle] + direction])
             seen = np.nan_to_num(ends[1] - ends[0])
             is_end_on = np.hypot(*seen) < _FORESHORTENED * scale
             return float(-moved[1] / scale if is_end_on else moved @ seen / (seen @ seen))
 
-        if drag.grip < _SLIDE:
-            axis, side = divmod(drag.grip, 2)
+        if drag.handle < _SLIDE:
+            axis, side = divmod(drag.handle, 2)
             self._move_face(scene, axis, side, placement.unit * along(np.eye(3)[2 - axis]))
             return
-        normal, anchor = cut_of(placement, scene)[0], points[_SLIDE]
-        if drag.grip == _SLIDE:
+        normal, anchor = last_clip(placement, scene)[0], points[_SLIDE]
+        if drag.handle == _SLIDE:
             anchor = anchor + along(normal) * normal
         else:
             right, up, _ = basis(scene.camera)
             normal = normal + (moved[0] * right - moved[1] * up) / (scale * _LEVER * placement.radius)
         if normal.any():
-            self._controls.change(clips=with_cut(placement, scene, normal / np.linalg.norm(normal), anchor))
+            self._controls.change(
+                clips=with_last_clip(placement, scene, normal / np.linalg.norm(normal), anchor)
+            )
 
     def _move_face(self, scene: Scene, axis: int, side: int, distance: float) -> None:
         limits, whole = crop_limits(self._placement, scene), self._placement.bounds()[axis]
@@ -107,22 +109,22 @@ class Handles:
         room = (low + self._placement.unit, whole[1]) if side else (whole[0], high - self._placement.unit)
         limits[axis, side] = np.clip(limits[axis, side] + distance, *room)
         if limits[axis, 0] < limits[axis, 1]:
-            self._controls.change(crop=cropped(self._placement, limits))
+            self._controls.change(crop=crop_setting(self._placement, limits))
 
-    def marked(self, scene: Scene, eyes: Eyes, eye: int) -> list[marks.Mark]:
+    def eye_marks(self, scene: Scene, eyes: Eyes, eye: int) -> list[marks.Mark]:
         if not self.are_shown:
             return []
         found = []
         for ends, colour in zip(self._outlines(scene), (_EDGE_COLOUR, marks.AMBER), strict=True):
-            lines = eyes.places(self._placement, eye, ends).reshape(-1, 2, 2)
+            lines = eyes.project(self._placement, eye, ends).reshape(-1, 2, 2)
             found += [marks.line(each, colour) for each in lines if np.isfinite(each).all()]
         places = self._places(scene, eyes, eye)
         if scene.clips and np.isfinite(places[_SLIDE:]).all():
             found.append(marks.line(places[_SLIDE:], marks.AMBER, 2))
-        colours = [*(colour for colour in marks.AXIS_COLOURS for _ in "-+"), marks.AMBER, marks.BACKING]
-        for grip, (place, colour) in enumerate(zip(places, colours, strict=False)):
+        colours = [*(colour for colour in marks.AXIS_COLOURS for _ in "-+"), marks.AMBER, marks.BACKDROP]
+        for handle, (place, colour) in enumerate(zip(places, colours, strict=False)):
             if np.isfinite(place).all():
-                found.append(marks.dot(place, 7, colour, marks.AMBER if grip == _TILT else marks.BLACK))
+                found.append(marks.dot(place, 7, colour, marks.AMBER if handle == _TILT else marks.BLACK))
         return found
 
     def _corners(self, scene: Scene) -> NDArray[np.float64]:
@@ -134,13 +136,13 @@ class Handles:
         centre = corners.mean(0)
         points = [np.where(np.arange(3) == axis, corner, centre) for axis in (2, 1, 0) for corner in corners]
         if scene.clips:
-            normal, distance = cut_of(self._placement, scene)
+            normal, distance = last_clip(self._placement, scene)
             anchor = centre + (distance - centre @ normal) * normal
             points += [anchor, anchor + _LEVER * self._placement.radius * normal]
         return points
 
     def _places(self, scene: Scene, eyes: Eyes, eye: int) -> NDArray[np.float64]:
-        places = eyes.places(self._placement, eye, self._points(scene))
+        places = eyes.project(self._placement, eye, self._points(scene))
         if scene.clips and (length := np.hypot(*(lever := places[_TILT] - places[_SLIDE]))) < _LEAST_LEVER:
             places[_TILT] = places[_SLIDE] + _LEAST_LEVER * (
                 lever / length if length > 2 else np.array([1, 0])

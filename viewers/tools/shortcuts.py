@@ -49,9 +49,9 @@ def press(controls: Controls, key: str) -> str:
     return ""
 
 
-def _cycle(controls: Controls, key: str, way: int) -> str:
+def _cycle(controls: Controls, key: str, step: int) -> str:
     def after(current: object, choices: tuple[Any, ...]) -> Any:
-        return choices[(choices.index(current) + way) % len(choices)]
+        return choices[(choices.index(current) + step) % len(choices)]
 
     scene = controls.scene
     if key == "m":

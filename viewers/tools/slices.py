@@ -1,4 +1,4 @@
-"""`Slices`: three views along z, y and x, through one point that any of them moves."""
+"""`SliceViews`: three views along z, y and x, through one point that any of them moves."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ _GAP = 6  # around the point, so that the cross does not hide it
 _MOST_ZOOM = 64.0
 
 
-class Views(NamedTuple):
+class SliceRequest(NamedTuple):
     """All that the three pictures depend on."""
 
     scenes: tuple[Scene, ...]
@@ -33,7 +33,7 @@ class Views(NamedTuple):
     data_version: object
 
 
-class Slices:
+class SliceViews:
     def __init__(self, controls: Controls) -> None:
         self.are_shown = False
         self.size: Size = 6, 6
@@ -56,22 +56,22 @@ class Slices:
             middle = self._placement.voxel_to_world(np.add(voxel[::-1], 0.5))
             self._point = np.array(self._placement.to_physical(middle))
 
-    def point_at(self, at: marks.Place, view: int | None = None) -> Triple:
+    def point_at(self, at: marks.ScreenPoint, view: int | None = None) -> Triple:
         view = self._view_at(at) if view is None else view
-        left, top, width, height = _tiles(self.size)[view]
+        left, top, width, height = _view_boxes(self.size)[view]
         point, axes = self._point.copy(), _ACROSS_AND_UP[view]
         offset = at[0] - left - width / 2, top + height / 2 - at[1]
         point[axes] = self._centre[axes] + np.divide(offset, self._scale(view))
         return _triple(point)
 
-    def press(self, at: marks.Place, is_secondary: bool) -> None:
+    def press(self, at: marks.ScreenPoint, is_secondary: bool) -> None:
         self._drag = self._view_at(at), at[1] if is_secondary else None
         self.move(at)
 
     def release(self) -> None:
         self._drag = None
 
-    def move(self, at: marks.Place) -> None:
+    def move(self, at: marks.ScreenPoint) -> None:
         if self._drag is None:
             return
         view, last = self._drag
@@ -83,73 +83,77 @@ class Slices:
         about_the_point = self._point + (self._centre - self._point) * self._zoom / zoom
         self._centre, self._zoom = self._bounds.mean(1) if zoom == 1 else about_the_point, zoom
 
-    def scroll(self, at: marks.Place, notches: float) -> None:
+    def scroll(self, at: marks.ScreenPoint, notches: float) -> None:
         view = self._view_at(at)
         voxel = 1 / np.abs(self._placement.to_voxel[:, 2 - view]).max() * self._placement.unit
         steps = np.sign(notches) * max(round(abs(notches)), 1)
         self.move_to(self._point + np.eye(3)[view] * steps * voxel)
 
-    def views(self, pixels: Size, data_version: object) -> Views:
+    def request(self, pixels: Size, data_version: object) -> SliceRequest:
         scene = self._controls.scene.replace(
             mode="slices", crop=None, clips=(), stereo=None, overlays=(), background=_BACKGROUND
         )
         scenes = []
-        for view, (_, _, width, height) in enumerate(_tiles(self.size)):
+        for view, (_, _, width, height) in enumerate(_view_boxes(self.size)):
             whole = 2 * self._placement.radius * self._placement.unit
             zoom = whole * self._scale(view) / min(width, height)
             camera = Camera(*_ANGLES[view], fov=0, zoom=zoom, target=_triple(self._centre))
             scenes.append(scene.replace(camera=camera, slices=Plane("zyx"[view], self.point)))
-        return Views(tuple(scenes), self.size, pixels, data_version)
+        return SliceRequest(tuple(scenes), self.size, pixels, data_version)
 
-    def sheets(self) -> list[marks.Sheet]:
-        sheets, unit = [], unit_sign(self._placement.unit_name or "")
-        for view, (left, top, width, height) in enumerate(_tiles(self.size)):
+    def mark_groups(self) -> list[marks.MarkGroup]:
+        groups, unit = [], unit_sign(self._placement.unit_name or "")
+        for view, (left, top, width, height) in enumerate(_view_boxes(self.size)):
             across, up = axes = _ACROSS_AND_UP[view]
             x, y = (self._point - self._centre)[axes] * self._scale(view) * (1, -1) + (width / 2, height / 2)
-            upright, level = ((*marks.AXIS_COLOURS[axis][:3], 190) for axis in (across, up))
+            vertical, horizontal = ((*marks.AXIS_COLOURS[axis][:3], 190) for axis in (across, up))
             name = f"{'zyx'[view]} {number_text(self._point[view], *self._bounds[view])} {unit}".strip()
             found = [
                 *(
-                    marks.line([(x, start), (x, end)], upright)
+                    marks.line([(x, start), (x, end)], vertical)
                     for start, end in ((0, y - _GAP), (y + _GAP, height))
                 ),
                 *(
-                    marks.line([(start, y), (end, y)], level)
+                    marks.line([(start, y), (end, y)], horizontal)
                     for start, end in ((0, x - _GAP), (x + _GAP, width))
                 ),
                 marks.line([(0.5, height), (0.5, 0.5), (width, 0.5)], (70, 72, 80, 255)),
-                marks.text((10, 14), name, marks.AXIS_COLOURS[view], backing=marks.BACKING),
+                marks.text((10, 14), name, marks.AXIS_COLOURS[view], backdrop=marks.BACKDROP),
             ]
-            sheets.append(marks.sheet(found, (left, top), (width, height)))
-        return sheets
+            groups.append(marks.group(found, (left, top), (width, height)))
+        return groups
 
-    def marked(self, eyes: Eyes, eye: int) -> list[marks.Mark]:
+    def eye_marks(self, eyes: Eyes, eye: int) -> list[marks.Mark]:
         """The point, in the main picture."""
         if not self.are_shown:
             return []
         centre, arms = self._placement.to_world(self.point), np.eye(3)[::-1] * 0.06 * self._placement.radius
-        lines = eyes.places(self._placement, eye, [(centre - arm, centre + arm) for arm in arms])
+        lines = eyes.project(self._placement, eye, [(centre - arm, centre + arm) for arm in arms])
         return [
             marks.line(ends, colour, 2)
             for ends, colour in zip(lines.reshape(3, 2, 2), marks.AXIS_COLOURS, strict=True)
             if np.isfinite(ends).all()
         ]
 
-    def _view_at(self, at: marks.Place) -> int:
-        return max(view for view, (left, _, _, _) in enumerate(_tiles(self.size)) if max(at[0], 0) >= left)
+    def _view_at(self, at: marks.ScreenPoint) -> int:
+        return max(
+            view for view, (left, _, _, _) in enumerate(_view_boxes(self.size)) if max(at[0], 0) >= left
+        )
 
     def _scale(self, view: int) -> float:
         """The pane's units to a physical one."""
         extents = np.ptp(self._bounds, axis=1)[_ACROSS_AND_UP[view]]
-        return _FILLED * self._zoom * float(np.min(_tiles(self.size)[view][2:] / extents))
+        return _FILLED * self._zoom * float(np.min(_view_boxes(self.size)[view][2:] / extents))
 
 
-def picture(engine: Engine, views: Views) -> marks.Picture:
-    tiles = zip(views.scenes, _tiles(views.pixels), strict=True)
-    return marks.Picture(np.hstack([engine.side_frame(scene, tile[2:]) for scene, tile in tiles]), views.size)
+def render(engine: Engine, request: SliceRequest) -> marks.PanePicture:
+    views = zip(request.scenes, _view_boxes(request.pixels), strict=True)
+    return marks.PanePicture(
+        np.hstack([engine.side_frame(scene, box[2:]) for scene, box in views]), request.size
+    )
 
 
-def _tiles(size: Size) -> list[tuple[int, int, int, int]]:
+def _view_boxes(size: Size) -> list[tuple[int, int, int, int]]:
     edges = [round(max(size[0], 3) * third / 3) for third in range(4)]
     return [(edges[view], 0, edges[view + 1] - edges[view], size[1]) for view in range(3)]
 

@@ -1,4 +1,4 @@
-"""`Editor`: one channel's opacity, colours and range, dragged on its histogram."""
+"""`TransferFunctionEditor`: one channel's opacity, colours and range, dragged on its histogram."""
 
 import math
 from dataclasses import replace
@@ -11,12 +11,12 @@ from volkit.rendering.scene.stereo import Size
 from volkit.rendering.transfer_functions.automatic import Histogram, TransferFunction
 from volkit.viewers.drawing import marks
 from volkit.viewers.tools.controls import Controls
-from volkit.viewers.tools.transfer_function_plot import TOP, Plot, stops_of
+from volkit.viewers.tools.transfer_function_plot import TOP, TransferFunctionPlot, stops_of
 
 _MOST_POINTS = 64
 
 
-class Editor:
+class TransferFunctionEditor:
     def __init__(self, controls: Controls) -> None:
         self.size: Size = 300, 190
         self.channel = 0
@@ -27,20 +27,20 @@ class Editor:
         self._held_axis: tuple[float, float] | None = None  # so that it stays still during a drag
         self._last: tuple[str, int] | None = None
         self._is_new = False  # so the second click of a double one does not remove it
-        self._drawn: tuple[object, list[marks.Sheet]] = None, []
+        self._cached_groups: tuple[object, list[marks.MarkGroup]] = None, []
 
     @property
-    def look(self) -> TransferFunction:
+    def transfer_function(self) -> TransferFunction:
         return self._controls.engine.known_look(self._controls.scene, self.channel)
 
     def stops(self) -> list[tuple[float, str]]:
-        return stops_of(self.look)
+        return stops_of(self.transfer_function)
 
-    def sheets(self) -> list[marks.Sheet]:
+    def mark_groups(self) -> list[marks.MarkGroup]:
         """They are asked for at every frame, and drawing them takes longer than a GPU's frame."""
         mode, (low, high, shares) = self._controls.scene.mode, self._histogram
         state = (
-            self.look,
+            self.transfer_function,
             mode,
             (low, high, shares.tobytes()),
             self.size,
@@ -48,28 +48,28 @@ class Editor:
             self._drag,
             self._held_axis,
         )
-        if state != self._drawn[0]:
+        if state != self._cached_groups[0]:
             point = self._drag[1] if self._drag and self._drag[0] == "point" else None
-            self._drawn = state, self._plot().drawn(mode, self.stop, point)
-        return self._drawn[1]
+            self._cached_groups = state, self._plot().mark_groups(mode, self.stop, point)
+        return self._cached_groups[1]
 
     @property
     def _histogram(self) -> Histogram:
         return self._controls.engine.known_histogram(self._controls.scene, self.channel)
 
-    def _plot(self) -> Plot:
-        return Plot(self.look, self._histogram, self.size, self._held_axis)
+    def _plot(self) -> TransferFunctionPlot:
+        return TransferFunctionPlot(self.transfer_function, self._histogram, self.size, self._held_axis)
 
-    def paint_stop(self, colour: str) -> None:
+    def set_stop_colour(self, colour: str) -> None:
         stops = self.stops()
         self._change(
             cmap=[(at, colour if number == self.stop else old) for number, (at, old) in enumerate(stops)]
         )
 
-    def press(self, at: marks.Place, is_secondary: bool) -> None:
+    def press(self, at: marks.ScreenPoint, is_secondary: bool) -> None:
         plot = self._plot()
         self._held_axis = plot.axis
-        self._start, found = (plot.value(at[0]), self.look.clim), self._grip_at(at)
+        self._start, found = (plot.value(at[0]), self.transfer_function.clim), self._handle_at(at)
         if is_secondary:
             self._drag = None if found else ("window", 0)
             self._remove(found)
@@ -79,23 +79,23 @@ class Editor:
         if self._drag and self._drag[0] == "stop":
             self.stop = self._drag[1]
 
-    def double(self, at: marks.Place) -> None:
+    def double_click(self, at: marks.ScreenPoint) -> None:
         if not self._is_new:
             self._drag = None
-            self._remove(self._grip_at(at))
+            self._remove(self._handle_at(at))
 
     def release(self) -> None:
         self._drag = self._held_axis = None
 
-    def move(self, at: marks.Place) -> None:
+    def move(self, at: marks.ScreenPoint) -> None:
         if self._drag is None:
             return
         plot = self._plot()
-        (kind, number), look, value = self._drag, self.look, plot.value(at[0])
-        (low, high), self._is_new = look.clim, False
+        (kind, number), function, value = self._drag, self.transfer_function, plot.value(at[0])
+        (low, high), self._is_new = function.clim, False
         least = (plot.value(2) - plot.value(0)) / 2
         if kind == "point":
-            points = list(look.opacity)
+            points = list(function.opacity)
             points[number] = _between_neighbours(points, number, value), plot.alpha(at[1])
             self._change(opacity=points)
         elif kind == "stop":
@@ -113,9 +113,9 @@ class Editor:
         else:
             self._controls.set_range(self.channel, min(value, high - least), high)
 
-    def _grip_at(self, at: marks.Place) -> tuple[str, int] | None:
-        look, mode, plot = self.look, self._controls.scene.mode, self._plot()
-        if at[1] > plot.floor + 5:
+    def _handle_at(self, at: marks.ScreenPoint) -> tuple[str, int] | None:
+        function, mode, plot = self.transfer_function, self._controls.scene.mode, self._plot()
+        if at[1] > plot.baseline + 5:
             found = marks.nearest([(x, at[1]) for x in plot.stop_places()], at)
             return None if found is None else ("stop", found)
         if (
@@ -127,28 +127,28 @@ class Editor:
         if mode == "iso" and at[1] > TOP:
             return "iso", 0
         # With no curve to add to, any press takes the nearer end of the range.
-        distances = np.abs(plot.x(look.clim) - at[0])
+        distances = np.abs(plot.x(function.clim) - at[0])
         takes = mode != "dvr" or at[1] < TOP or distances.min() < 5
         return ("range", int(distances.argmin())) if takes else None
 
-    def _add(self, at: marks.Place) -> tuple[str, int] | None:
+    def _add(self, at: marks.ScreenPoint) -> tuple[str, int] | None:
         plot = self._plot()
-        look, value = self.look, plot.value(at[0])
-        if at[1] > plot.floor + 5:
-            share = min(max((value - look.clim[0]) / (look.clim[1] - look.clim[0]), 0), 1)
+        function, value = self.transfer_function, plot.value(at[0])
+        if at[1] > plot.baseline + 5:
+            share = min(max((value - function.clim[0]) / (function.clim[1] - function.clim[0]), 0), 1)
             kind, name, given = "stop", "cmap", self.stops()
-            new: tuple[float, Any] = share, colours.hex_text(plot.paints([value])[0, :3] / 255)
+            new: tuple[float, Any] = share, colours.hex_text(plot.colours_at([value])[0, :3] / 255)
         else:
-            kind, name, given, new = "point", "opacity", list(look.opacity), (value, plot.alpha(at[1]))  # type: ignore[arg-type]
+            kind, name, given, new = "point", "opacity", list(function.opacity), (value, plot.alpha(at[1]))  # type: ignore[arg-type]
         if len(given) >= _MOST_POINTS:
             return None
         number = sum(each[0] <= new[0] for each in given)
         self._change(**{name: [*given[:number], new, *given[number:]]})
         return kind, number
 
-    def _remove(self, grip: tuple[str, int] | None) -> None:
-        kind, number = grip or ("", 0)
-        given = self.stops() if kind == "stop" else self.look.opacity if kind == "point" else ()
+    def _remove(self, handle: tuple[str, int] | None) -> None:
+        kind, number = handle or ("", 0)
+        given = self.stops() if kind == "stop" else self.transfer_function.opacity if kind == "point" else ()
         if len(given) > 2:
             self.stop = None
             self._change(**{"cmap" if kind == "stop" else "opacity": [*given[:number], *given[number + 1 :]]})

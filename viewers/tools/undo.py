@@ -13,7 +13,7 @@ class UndoHistory:
         self.future: deque[Scene] = deque()
         self._gesture: object = None
 
-    def note(self, before: Scene, after: Scene, gesture: object = None) -> None:
+    def record(self, before: Scene, after: Scene, gesture: object = None) -> None:
         """The changes of one gesture, such as a drag, are one step."""
         if after is before or after.replace(camera=before.camera) == before:
             return

@@ -7,17 +7,17 @@ import numpy as np
 from PIL import Image
 
 from volkit.rendering.scene.stereo import INTERLACED, Frame
-from volkit.viewers.drawing.marks import Picture
+from volkit.viewers.drawing.marks import PanePicture
 
 QUALITY = 85
 
 
-def must_be_exact(picture: Picture) -> bool:
+def must_be_exact(picture: PanePicture) -> bool:
     """Loss would mix interlaced eyes."""
     return picture.is_final or picture.layout in INTERLACED
 
 
-def compressed(picture: Picture) -> tuple[dict[str, Any], bytes]:
+def compress(picture: PanePicture) -> tuple[dict[str, Any], bytes]:
     """Only what differs from the first pixel, since coding an empty background would take half the time."""
     top, bottom, left, right = _filled_part(picture.frame)
     part = np.ascontiguousarray(picture.frame[top:bottom, left:right])

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from volkit.viewers.session import Session
-from volkit.viewers.transport.updates import LANES, Updates
+from volkit.viewers.transport.updates import TOPICS, Updates
 
 _log = logging.getLogger("volkit")
 
 
 class Sender:
-    """A lane sends again only once its last update is acknowledged, so a frame never waits in a queue.
+    """A topic sends again only once its last update is acknowledged, so a frame never waits in a queue.
 
     `send` and `finish` are called on its thread; `finish` when the session closes.
     """
@@ -21,7 +21,7 @@ class Sender:
         self, session: Session, send: Callable[[str, dict[str, Any]], None], finish: Callable[[], None]
     ) -> None:
         self._session, self._send, self._finish = session, send, finish
-        self._awaited: set[str] = set()
+        self._unacknowledged: set[str] = set()
         self._woken, self._is_stopped = threading.Event(), False
         self._woken.set()
         session.listeners.append(self._woken.set)
@@ -30,8 +30,8 @@ class Sender:
     def start(self) -> None:
         self._thread.start()
 
-    def acknowledge(self, lane: str) -> None:
-        self._awaited.discard(lane)
+    def acknowledge(self, topic: str) -> None:
+        self._unacknowledged.discard(topic)
         self._woken.set()
 
     def stop(self) -> None:
@@ -47,14 +47,14 @@ class Sender:
             self._woken.clear()
             if self._is_stopped or self._session.is_closing:
                 break
-            for lane in LANES:
+            for topic in TOPICS:
                 try:
-                    if lane not in self._awaited and (parts := updates.take(lane)):
-                        self._awaited.add(lane)
-                        self._send(lane, parts)
+                    if topic not in self._unacknowledged and (parts := updates.take(topic)):
+                        self._unacknowledged.add(topic)
+                        self._send(topic, parts)
                 except Exception:
                     _log.exception("The viewer could not be updated.")
-                    self._awaited.discard(lane)
+                    self._unacknowledged.discard(topic)
         self._session.listeners.remove(self._woken.set)
         if not self._is_stopped:
             self._finish()

@@ -7,10 +7,10 @@ from volkit.viewers.document.render_loop import Shown
 from volkit.viewers.drawing import marks
 from volkit.viewers.drawing.captions import one_line
 from volkit.viewers.drawing.eyes import Eyes
-from volkit.viewers.drawing.marks import Picture
+from volkit.viewers.drawing.marks import PanePicture
 from volkit.viewers.session import Session
 
-LANES = "pictures", "panel"
+TOPICS = "pictures", "panel"
 
 _PICTURES = "view", "slices"
 
@@ -20,21 +20,21 @@ class Updates:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._given: dict[str, Any] = {}
+        self._sent: dict[str, Any] = {}
         self._panel_version = -1, 0
-        self._picture: tuple[Shown | None, Picture | None] = None, None
+        self._picture: tuple[Shown | None, PanePicture | None] = None, None
 
-    def take(self, lane: str) -> dict[str, Any]:
+    def take(self, topic: str) -> dict[str, Any]:
         """From "pictures", any of "view", "view marks" and "slices"; from "panel", the rest."""
         with self._session.lock:
-            parts = self._pictures() if lane == "pictures" else self._panel()
+            parts = self._pictures() if topic == "pictures" else self._panel()
         changed = {
             name: part
             for name, part in parts.items()
-            if name not in self._given
-            or (part is not self._given[name] if name in _PICTURES else part != self._given[name])
+            if name not in self._sent
+            or (part is not self._sent[name] if name in _PICTURES else part != self._sent[name])
         }
-        self._given |= changed
+        self._sent |= changed
         return changed
 
     def _pictures(self) -> dict[str, Any]:
@@ -42,28 +42,28 @@ class Updates:
         return {"view": self._view(shown), "view marks": self._view_marks(shown), "slices": slices}
 
     def _panel(self) -> dict[str, Any]:
-        session, subject = self._session, self._session.subject
+        session, document = self._session, self._session.document
         parts: dict[str, Any] = {"status": self._status(session.shown)}
-        version = session.panel_version, session.captions.failures
-        if subject and session.abilities.has_panel and self._panel_version != version:
+        version = session.panel_version, session.captions.error_count
+        if document and session.capabilities.has_panel and self._panel_version != version:
             self._panel_version = version
-            parts["form"] = form = session.form.shown(subject)
+            parts["rows"] = rows = session.panel.row_data(document)
             # The pane shows as long as it has marks.
-            parts["slices marks"] = subject.slices.sheets() if subject.slices.are_shown else []
-            if any(row["kind"] == "editor" for row in form):
-                parts["editor marks"] = subject.editor.sheets()
+            parts["slices marks"] = document.slices.mark_groups() if document.slices.are_shown else []
+            if any(row["kind"] == "editor" for row in rows):
+                parts["editor marks"] = document.editor.mark_groups()
         return parts
 
-    def _view(self, shown: Shown | None) -> Picture | None:
+    def _view(self, shown: Shown | None) -> PanePicture | None:
         if shown and shown is not self._picture[0]:
             stereo, view = shown.request.scene.stereo, self._session.panes["view"]
             layout = QUAD if shown.request.is_quad else stereo.layout if stereo else None
-            self._picture = shown, Picture(shown.frame, view.size, shown.refined, layout)
+            self._picture = shown, PanePicture(shown.frame, view.size, shown.refined, layout)
         return self._picture[1]
 
-    def _view_marks(self, shown: Shown | None) -> list[marks.Sheet]:
+    def _view_marks(self, shown: Shown | None) -> list[marks.MarkGroup]:
         """They follow the frame that is shown, not the scene that is on its way."""
-        session, subject = self._session, self._session.subject
+        session, document = self._session, self._session.document
         if "view" not in session.panes:
             return []
         scene = shown.request.scene if shown else session.scene
@@ -74,25 +74,29 @@ class Updates:
         waiting = (
             "" if shown or session.captions.error else f"{session.loading or 'Preparing the first picture'}…"
         )
-        level = " · ".join(filter(None, subject.engine.sharpness)) if subject else ""
-        captions = session.captions.marked(eyes.size, waiting, level)
-        if not (subject and shown and shown.request.engine is subject.engine):
-            return eyes.sheets([captions] * len(eyes.corners))
-        return eyes.sheets(
+        level = " · ".join(filter(None, document.engine.sharpness)) if document else ""
+        captions = session.captions.eye_marks(eyes.size, waiting, level)
+        if not (document and shown and shown.request.engine is document.engine):
+            return eyes.mark_groups([captions] * len(eyes.corners))
+        return eyes.mark_groups(
             [
-                [*subject.grips.marked(scene, eyes, eye), *subject.slices.marked(eyes, eye), *captions]
+                [
+                    *document.handles.eye_marks(scene, eyes, eye),
+                    *document.slices.eye_marks(eyes, eye),
+                    *captions,
+                ]
                 for eye in range(len(eyes.corners))
             ]
         )
 
     def _status(self, shown: Shown | None) -> dict[str, str]:
-        session, subject = self._session, self._session.subject
-        name = subject.source.name if subject else ""
+        session, document = self._session, self._session.document
+        name = document.source.name if document else ""
         is_done = shown is not None and shown.refined and shown.request == session.wanted
         activity = (
             session.loading
             or session.exports.progress
-            or (subject.engine.sharpness[1] if subject else "")
+            or (document.engine.sharpness[1] if document else "")
             or ("" if is_done or session.captions.error else "Rendering")
         )
         speed = ""
@@ -103,6 +107,6 @@ class Updates:
         return {
             "title": one_line(f"{name} - volkit" if name else "volkit"),
             "activity": one_line(f"{activity}…" if activity else ""),
-            "readout": session.pointer.readout,
+            "readout": session.readout.text,
             "speed": one_line(speed),
         }

@@ -4,23 +4,23 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from volkit.viewers.drawing.marks import Picture
+from volkit.viewers.drawing.marks import PanePicture
 
 
-def packed(header: dict[str, Any], blobs: Sequence[Any] = ()) -> list[Any]:
+def pack(header: dict[str, Any], blobs: Sequence[Any] = ()) -> list[Any]:
     """In pieces, so that a frame need not be copied."""
     text = json.dumps({**header, "blobs": [len(blob) for blob in blobs]}, separators=(",", ":")).encode()
     return [len(text).to_bytes(4, "little") + text, *blobs]
 
 
-def packed_update(
-    lane: str, parts: dict[str, Any], encode: Callable[[Picture], tuple[dict[str, Any], Any]]
+def pack_update(
+    topic: str, parts: dict[str, Any], encode: Callable[[PanePicture], tuple[dict[str, Any], Any]]
 ) -> list[Any]:
     """`encode` gives what a front needs to decode a picture, and its bytes."""
     header = {}
     blobs: list[Any] = []
     for name, part in parts.items():
-        if isinstance(part, Picture):
+        if isinstance(part, PanePicture):
             about, blob = encode(part)
             pixels = part.frame.shape[1::-1]
             part = about | {
@@ -31,10 +31,10 @@ def packed_update(
             }
             blobs.append(blob)
         header[name] = part
-    return packed({"lane": lane, "update": header}, blobs)
+    return pack({"topic": topic, "update": header}, blobs)
 
 
-def unpacked(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]] | None:
+def unpack(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]] | None:
     """None at the stream's end."""
     length = int.from_bytes(read(4), "little")
     if not length or len(text := read(length)) < length:

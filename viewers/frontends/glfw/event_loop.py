@@ -22,22 +22,22 @@ T = TypeVar("T")
 
 _log = logging.getLogger("volkit")
 
-_WITHOUT = "Without a window, there are volkit view --web and volkit render FILE -o picture.png"
+_ALTERNATIVES = "Without a window, there are volkit view --web and volkit render FILE -o picture.png"
 _LIBRARIES = "On Debian and Ubuntu: sudo apt-get install libgl1 libglx-mesa0 libgl1-mesa-dri"
-_UNWOKEN_SECONDS = 1 / 120  # the longest sleep of a loop that other threads cannot wake
+_POLL_SECONDS = 1 / 120  # the longest sleep of a loop that other threads cannot wake
 
 
-class Tenant(Protocol):
-    def tend(self) -> float | None:
+class LoopWindow(Protocol):
+    def service(self) -> float | None:
         """Does what is due. Returns the seconds until it next wants tending, if it does."""
 
     def close(self) -> None: ...
 
 
-class Desktop:
+class EventLoop:
     def __init__(self, threaded: bool) -> None:
-        self.tenants: list[Tenant] = []
-        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self.windows: list[LoopWindow] = []
+        self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._stopped = False
         self._thread = None
         if threaded:
@@ -52,23 +52,23 @@ class Desktop:
             self._start()
         atexit.register(self._stop)
 
-    def call(self, job: Callable[[], T]) -> T:
-        """Runs `job` on the loop's thread."""
-        if self._is_here or self._stopped:
-            return job()
+    def call(self, task: Callable[[], T]) -> T:
+        """Runs `task` on the loop's thread."""
+        if self._is_loop_thread or self._stopped:
+            return task()
         if self._thread is None:
             _check_main_thread()
         outcome: Future[T] = Future()
-        self._jobs.put((job, outcome))
+        self._tasks.put((task, outcome))
         self.wake()
         return outcome.result()
 
-    def close(self, tenant: Tenant) -> None:
+    def close(self, window: LoopWindow) -> None:
         """The main thread may be waiting for the caller, so it is left to close it at its next turn."""
-        if self._thread or self._is_here:
-            self.call(tenant.close)
+        if self._thread or self._is_loop_thread:
+            self.call(window.close)
         else:
-            self._jobs.put((tenant.close, Future()))
+            self._tasks.put((window.close, Future()))
 
     def wake(self) -> None:
         if self._thread and not self._stopped:
@@ -76,21 +76,21 @@ class Desktop:
 
     def wait(self, event: threading.Event) -> None:
         # In short spells, so that Ctrl-C answers on every platform.
-        while not event.wait(0 if self._is_here else 0.25):
-            self.keep_up(_UNWOKEN_SECONDS)
+        while not event.wait(0 if self._is_loop_thread else 0.25):
+            self.run_once(_POLL_SECONDS)
 
-    def keep_up(self, longest_sleep: float = 0) -> None:
+    def run_once(self, longest_sleep: float = 0) -> None:
         """Turns the loop once, if that is left to this thread."""
-        if self._thread is None and self._is_here:
-            self._turn(longest_sleep)
+        if self._thread is None and self._is_loop_thread:
+            self._iterate(longest_sleep)
 
     @property
-    def _is_here(self) -> bool:
+    def _is_loop_thread(self) -> bool:
         return threading.current_thread() is (self._thread or threading.main_thread())
 
     def _start(self) -> None:
         try:
-            with warnings.catch_warnings(record=True) as complaints:
+            with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 import glfw
                 from vispy import app
@@ -98,9 +98,9 @@ class Desktop:
                 self._glfw, self.application = glfw, app.Application("glfw")
                 self.application.create()
         except (ImportError, OSError, RuntimeError) as error:
-            cause = complaints[-1].message if complaints else error
+            cause = caught[-1].message if caught else error
             raise DisplayError(
-                f"Cannot use the display: {' '.join(str(cause).split())}\n{_WITHOUT}"
+                f"Cannot use the display: {' '.join(str(cause).split())}\n{_ALTERNATIVES}"
             ) from error
 
     def open_canvas(self, **options: Any) -> Any:
@@ -111,23 +111,25 @@ class Desktop:
                 warnings.simplefilter("ignore", self._glfw.GLFWError)
                 return app.Canvas(app=self.application, **options)
         except (OSError, RuntimeError) as error:
-            raise DisplayError(f"Cannot open an OpenGL window: {error}. {_LIBRARIES}\n{_WITHOUT}") from error
+            raise DisplayError(
+                f"Cannot open an OpenGL window: {error}. {_LIBRARIES}\n{_ALTERNATIVES}"
+            ) from error
 
     def _run(self, started: Future[None]) -> None:
-        _settle(started, self._start)
+        _run_into(started, self._start)
         while not started.exception() and not self._stopped:
-            self._turn(None)
+            self._iterate(None)
 
-    def _turn(self, longest_sleep: float | None) -> None:
-        while not self._jobs.empty():
-            job, outcome = self._jobs.get()
-            _settle(outcome, job)
+    def _iterate(self, longest_sleep: float | None) -> None:
+        while not self._tasks.empty():
+            task, outcome = self._tasks.get()
+            _run_into(outcome, task)
         if self._stopped:
             return
         self._glfw.poll_events()
-        limits = [limit for limit in (longest_sleep, *map(_tend, self.tenants[:])) if limit is not None]
-        # Polling may have swallowed the wake-up of a job.
-        if not self._jobs.empty():
+        limits = [limit for limit in (longest_sleep, *map(_service, self.windows[:])) if limit is not None]
+        # Polling may have swallowed the wake-up of a task.
+        if not self._tasks.empty():
             return
         if limits:
             self._glfw.wait_events_timeout(max(min(limits), 0))
@@ -136,8 +138,8 @@ class Desktop:
 
     def _stop(self) -> None:
         def close_all() -> None:
-            for tenant in self.tenants[:]:
-                tenant.close()
+            for window in self.windows[:]:
+                window.close()
             self._stopped = True
 
         self.call(close_all)
@@ -145,26 +147,26 @@ class Desktop:
 
 def _check_main_thread() -> None:
     if threading.current_thread() is not threading.main_thread():
-        raise DisplayError(f"On macOS only the main thread can open a window.\n{_WITHOUT}")
+        raise DisplayError(f"On macOS only the main thread can open a window.\n{_ALTERNATIVES}")
 
 
-def _tend(tenant: Tenant) -> float | None:
+def _service(window: LoopWindow) -> float | None:
     try:
-        return tenant.tend()
+        return window.service()
     except Exception:
         # The loop must outlive a fault, or whoever waits for the window would wait for ever.
         _log.exception("The window failed, and was closed.")
-        tenant.close()
+        window.close()
         return None
 
 
-def _settle(outcome: Future[T], job: Callable[[], T]) -> None:
+def _run_into(outcome: Future[T], task: Callable[[], T]) -> None:
     try:
-        outcome.set_result(job())
+        outcome.set_result(task())
     except Exception as error:
         outcome.set_exception(error)
 
 
 @cache
-def desktop() -> Desktop:
-    return Desktop(threaded=sys.platform != "darwin")
+def shared_event_loop() -> EventLoop:
+    return EventLoop(threaded=sys.platform != "darwin")

@@ -14,34 +14,34 @@ from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, QUAD, Size
 from volkit.viewers.document.exports import SUFFIXES
 from volkit.viewers.drawing import marks, painting
 from volkit.viewers.events import Event
+from volkit.viewers.frontends.gl_display import GlDisplay
 from volkit.viewers.frontends.glfw import quad_buffer
-from volkit.viewers.frontends.glfw.event_loop import Desktop
-from volkit.viewers.frontends.screen import Screen
-from volkit.viewers.session import Abilities, Session
+from volkit.viewers.frontends.glfw.event_loop import EventLoop
+from volkit.viewers.session import FrontendCapabilities, Session
 from volkit.viewers.transport.updates import Updates
 
 _DOUBLE_CLICK_SECONDS = 0.35
 
 
 class GlfwWindow:
-    """Made and used on the desktop's thread."""
+    """Made and used on the event_loop's thread."""
 
-    def __init__(self, desktop: Desktop, session: Session, size: Size) -> None:
-        self._desktop, self._session, self._updates = desktop, session, Updates(session)
-        open_canvas = partial(desktop.open_canvas, title="volkit", size=size, show=True)
+    def __init__(self, event_loop: EventLoop, session: Session, size: Size) -> None:
+        self._event_loop, self._session, self._updates = event_loop, session, Updates(session)
+        open_canvas = partial(event_loop.open_canvas, title="volkit", size=size, show=True)
         wants_quad = quad_buffer.is_wanted(session.scene)
         self._canvas, has_quad = (
             quad_buffer.open_canvas(open_canvas) if wants_quad else (open_canvas(), False)
         )
-        session.abilities = Abilities(has_panel=False, has_quad=has_quad)
-        self._handle, self._screen = glfw.get_current_context(), Screen()
-        self._picture: marks.Picture | None = None
+        session.capabilities = FrontendCapabilities(has_panel=False, has_quad=has_quad)
+        self._window, self._display = glfw.get_current_context(), GlDisplay()
+        self._picture: marks.PanePicture | None = None
         self._geometry: Event | None = None
         self._windowed: tuple[int, ...] | None = None  # place and size, while full screen
-        self._clicked: tuple[float, marks.Place] = 0.0, (0, 0)
+        self._clicked: tuple[float, marks.ScreenPoint] = 0.0, (0, 0)
         self._connect()
-        session.listeners.append(desktop.wake)
-        desktop.tenants.append(self)
+        session.listeners.append(event_loop.wake)
+        event_loop.windows.append(self)
 
     def _connect(self) -> None:
         events, handle = self._canvas.events, self._session.handle
@@ -53,11 +53,11 @@ class GlfwWindow:
         )
         events.key_press.connect(self._on_named_key)
         # vispy keeps every move of a drag in memory, and drops one that comes within 10 ms of another.
-        glfw.set_cursor_pos_callback(self._handle, lambda window, x, y: handle(Event("move", at=(x, y))))
+        glfw.set_cursor_pos_callback(self._window, lambda window, x, y: handle(Event("move", at=(x, y))))
         # vispy drops repeated characters, and would destroy the window inside one of glfw's callbacks.
-        glfw.set_char_callback(self._handle, lambda handle, code: self._key(chr(code)))
-        glfw.set_window_close_callback(self._handle, None)
-        glfw.set_drop_callback(self._handle, lambda handle, paths: self._session.open_path(paths[0]))
+        glfw.set_char_callback(self._window, lambda handle, code: self._key(chr(code)))
+        glfw.set_window_close_callback(self._window, None)
+        glfw.set_drop_callback(self._window, lambda handle, paths: self._session.open_path(paths[0]))
 
     def _on_press(self, event: Any) -> None:
         (last, place), at = self._clicked, tuple(event.pos)
@@ -73,17 +73,17 @@ class GlfwWindow:
             self._key(event.key.name.lower())
 
     def close(self) -> None:
-        if self in self._desktop.tenants:
-            self._desktop.tenants.remove(self)
+        if self in self._event_loop.windows:
+            self._event_loop.windows.remove(self)
             self._canvas.close()
             # Other windows must not wait for this one's last frame.
             threading.Thread(target=self._session.close, daemon=True).start()
 
-    def tend(self) -> float | None:
-        if glfw.window_should_close(self._handle) or self._session.is_closing:
+    def service(self) -> float | None:
+        if glfw.window_should_close(self._window) or self._session.is_closing:
             self.close()
             return None
-        if (geometry := self._measured()) is None:
+        if (geometry := self._current_geometry()) is None:
             return None
         if geometry != self._geometry:
             self._session.handle(geometry)
@@ -97,54 +97,54 @@ class GlfwWindow:
         self._canvas.set_current()
         if picture := parts.get("view"):
             self._picture = picture
-            self._screen.show(picture.frame)
+            self._display.show(picture.frame)
         if "view marks" in parts:
-            sheets = parts["view marks"]
-            self._screen.lay_over(
-                np.asarray(painting.layer(sheets, geometry.size, geometry.pixels)) if sheets else None
+            groups = parts["view marks"]
+            self._display.set_marks(
+                np.asarray(painting.paint_marks(groups, geometry.size, geometry.pixels)) if groups else None
             )
         self._canvas.events.draw(region=None)
         # Drawing may have read events, and wake-ups, that waiting would then miss.
         return 0
 
-    def _measured(self) -> Event | None:
+    def _current_geometry(self) -> Event | None:
         """None while the window is minimised."""
-        width, height = (min(edge, MAX_PICTURE_EDGE) for edge in glfw.get_framebuffer_size(self._handle))
+        width, height = (min(edge, MAX_PICTURE_EDGE) for edge in glfw.get_framebuffer_size(self._window))
         size = tuple(self._canvas.size)
         if min(width, height, *size) < 2:
             return None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", glfw.GLFWError)  # Wayland reports no position
-            x, y = (round(edge * self._canvas.pixel_scale) for edge in glfw.get_window_pos(self._handle))
+            x, y = (round(edge * self._canvas.pixel_scale) for edge in glfw.get_window_pos(self._window))
         return Event("resize", size=size, pixels=(width, height), position=(x, y))
 
     def _draw(self) -> None:
-        gloo.set_viewport(0, 0, *glfw.get_framebuffer_size(self._handle))
-        if self._session.abilities.has_quad:
-            quad_buffer.draw(self._screen.draw, self._picture is not None and self._picture.layout == QUAD)
+        gloo.set_viewport(0, 0, *glfw.get_framebuffer_size(self._window))
+        if self._session.capabilities.has_quad:
+            quad_buffer.draw(self._display.draw, self._picture is not None and self._picture.layout == QUAD)
         else:
-            self._screen.draw()
+            self._display.draw()
 
     def _key(self, key: str) -> None:
-        wish = self._session.handle(Event("key", name=key))
-        if wish == "full screen" or (wish == "escape" and self._windowed):
+        command = self._session.handle(Event("key", name=key))
+        if command == "full screen" or (command == "escape" and self._windowed):
             self._toggle_full_screen()
-        elif wish in ("close", "escape"):
-            glfw.set_window_should_close(self._handle, True)
-        elif wish in SUFFIXES:
-            self._session.exports.save(wish)
+        elif command in ("close", "escape"):
+            glfw.set_window_should_close(self._window, True)
+        elif command in SUFFIXES:
+            self._session.exports.save(command)
 
     def _toggle_full_screen(self) -> None:
         if self._windowed:
-            glfw.set_window_monitor(self._handle, None, *self._windowed, glfw.DONT_CARE)
+            glfw.set_window_monitor(self._window, None, *self._windowed, glfw.DONT_CARE)
             self._windowed = None
             return
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", glfw.GLFWError)
-            x, y, width, height = self._windowed = (*glfw.get_window_pos(self._handle), *self._canvas.size)
+            x, y, width, height = self._windowed = (*glfw.get_window_pos(self._window), *self._canvas.size)
         monitor = _monitor_at(x + width // 2, y + height // 2)
         mode = glfw.get_video_mode(monitor)
-        glfw.set_window_monitor(self._handle, monitor, 0, 0, *mode.size, mode.refresh_rate or glfw.DONT_CARE)
+        glfw.set_window_monitor(self._window, monitor, 0, 0, *mode.size, mode.refresh_rate or glfw.DONT_CARE)
 
 
 def _monitor_at(x: int, y: int) -> Any:

@@ -10,8 +10,8 @@ from volkit.rendering.scene.stereo import Size
 from volkit.viewers.document.exports import SUFFIXES
 from volkit.viewers.events import Event
 from volkit.viewers.frontends.notebook.pane import BORDERS, NotebookPane
-from volkit.viewers.frontends.notebook.panel import WIDTH, NotebookPanel, plain
-from volkit.viewers.session import Abilities, Session
+from volkit.viewers.frontends.notebook.panel import WIDTH, NotebookPanel, escape_maths
+from volkit.viewers.session import FrontendCapabilities, Session
 from volkit.viewers.transport.sender import Sender
 
 _USUAL_SIZE = 640, 500
@@ -21,16 +21,24 @@ _EDITOR_HEIGHT, _SLICES_HEIGHT = 170, 220
 class NotebookFrontend:
     def __init__(self, session: Session, size: Size | None) -> None:
         self._session, self._displayed_in = session, -1
-        session.abilities = Abilities(frozenset(SUFFIXES))
+        session.capabilities = FrontendCapabilities(frozenset(SUFFIXES))
         width, height = size or _USUAL_SIZE
         wide = {"css_width": f"{size[0] + BORDERS}px" if size else "100%"}
-        self._view = NotebookPane("view", (width, height), self._take, **wide)
-        self._slices = NotebookPane("slices", (width, _SLICES_HEIGHT), self._take, resizable=False, **wide)
+        self._view = NotebookPane("view", (width, height), self._on_event, **wide)
+        self._slices = NotebookPane(
+            "slices", (width, _SLICES_HEIGHT), self._on_event, resizable=False, **wide
+        )
         self._editor = NotebookPane(
-            "editor", (WIDTH, _EDITOR_HEIGHT), self._take, resizable=False, css_width=f"{WIDTH + BORDERS}px"
+            "editor",
+            (WIDTH, _EDITOR_HEIGHT),
+            self._on_event,
+            resizable=False,
+            css_width=f"{WIDTH + BORDERS}px",
         )
         self._panel = NotebookPanel(
-            self._editor, lambda name, value: self._take(Event("set", name=name, value=value)), self._fulfil
+            self._editor,
+            lambda name, value: self._on_event(Event("set", name=name, value=value)),
+            self._run_command,
         )
         self._status = widgets.Label(layout={"width": "0", "min_width": "98%"})
         self._slices_box = widgets.VBox(layout={"flex": "none"})
@@ -53,25 +61,25 @@ class NotebookFrontend:
     def close(self) -> None:
         self._sender.join()
 
-    def _take(self, event: Event) -> None:
-        self._fulfil(self._session.handle(event))
+    def _on_event(self, event: Event) -> None:
+        self._run_command(self._session.handle(event))
 
-    def _fulfil(self, wish: str | None) -> None:
-        if wish in SUFFIXES:
-            self._session.exports.save(wish)
+    def _run_command(self, command: str | None) -> None:
+        if command in SUFFIXES:
+            self._session.exports.save(command)
 
-    def _show(self, lane: str, parts: dict[str, Any]) -> None:
+    def _show(self, topic: str, parts: dict[str, Any]) -> None:
         for pane in (self._view, self._slices, self._editor):
             pane.show(parts)
-        if "form" in parts:
-            self._panel.show_form(parts["form"])
+        if "rows" in parts:
+            self._panel.show_rows(parts["rows"])
         if "slices marks" in parts:
             self._slices_box.children = [self._slices] if parts["slices marks"] else []
         if status := parts.get("status"):
-            self._status.value = plain(status["readout"] or f"{status['activity']} {status['speed']}")
+            self._status.value = escape_maths(status["readout"] or f"{status['activity']} {status['speed']}")
         if "view" in parts:
-            self._view.wait_for_room()
-        self._sender.acknowledge(lane)
+            self._view.wait_for_browser()
+        self._sender.acknowledge(topic)
 
     def _finish(self) -> None:
         """The last picture stays."""

@@ -26,21 +26,23 @@ BORDERS = 2  # which jupyter_rfb takes from the size
 
 _WHEEL_UNITS_A_NOTCH = 100
 # While a cell runs, the kernel may read no confirmations; frames then go at a pace that any link bears.
-_UNCONFIRMED_SECONDS, _PATIENT_SECONDS = 0.1, 2.0
+_UNCONFIRMED_SECONDS, _INTERACTIVE_SECONDS = 0.1, 2.0
 
 
 class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
     _esm = f"{RemoteFrameBuffer._esm}\n{files(__package__).joinpath('haste.js').read_text('utf-8')}"
 
-    def __init__(self, name: str, size: Size, take: Callable[[events.Event], None], **traits: Any) -> None:
+    def __init__(
+        self, name: str, size: Size, on_event: Callable[[events.Event], None], **traits: Any
+    ) -> None:
         super().__init__(css_height=f"{size[1] + BORDERS}px", **traits)
-        self._name, self._take = name, take
-        self._picture: marks.Picture | None = None
-        self._sheets: list[marks.Sheet] = []
-        self._confirmed, self._touched_at = threading.Condition(), 0.0
+        self._name, self._on_event = name, on_event
+        self._picture: marks.PanePicture | None = None
+        self._groups: list[marks.MarkGroup] = []
+        self._confirmed, self._last_input_at = threading.Condition(), 0.0
         self.observe(self._confirm, "_frame_feedback")
         # Until the browser has said, which it cannot while the cell runs.
-        take(geometry := events.Event("resize", name, size=size, pixels=size))
+        on_event(geometry := events.Event("resize", name, size=size, pixels=size))
         self._geometry = geometry
 
     def get_frame(self) -> Any:
@@ -52,15 +54,17 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
         if not parts.keys() & {self._name, f"{self._name} marks"}:
             return
         self._picture = picture = parts.get(self._name, self._picture)
-        self._sheets = parts.get(f"{self._name} marks", self._sheets)
+        self._groups = parts.get(f"{self._name} marks", self._groups)
         self.quality = compression.QUALITY if picture and not compression.must_be_exact(picture) else 100
         self.send_frame(self._painted())
 
-    def wait_for_room(self) -> None:
+    def wait_for_browser(self) -> None:
         """Jupyter's round trip is longer than a frame, so the next may leave before this one has arrived."""
-        is_in_use = time.monotonic() - self._touched_at < _PATIENT_SECONDS
+        is_in_use = time.monotonic() - self._last_input_at < _INTERACTIVE_SECONDS
         with self._confirmed:
-            self._confirmed.wait_for(self._has_room, _PATIENT_SECONDS if is_in_use else _UNCONFIRMED_SECONDS)
+            self._confirmed.wait_for(
+                self._has_room, _INTERACTIVE_SECONDS if is_in_use else _UNCONFIRMED_SECONDS
+            )
 
     def _has_room(self) -> bool:
         return bool(self._rfb_frame_index - self._frame_feedback.get("index", 0) < self.max_buffered_frames)
@@ -71,7 +75,7 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
 
     def _painted(self) -> Any:
         return np.asarray(
-            painting.painted(self._picture, self._sheets, self._geometry.size, self._geometry.pixels)
+            painting.paint_pane(self._picture, self._groups, self._geometry.size, self._geometry.pixels)
         )
 
     def handle_event(self, event: dict[str, Any]) -> None:
@@ -89,13 +93,15 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
                 "position": [0, 0],
             }
             self._geometry = events.parse(message)
-            self._take(self._geometry)
+            self._on_event(self._geometry)
         elif kind == "key_down" and not {"Control", "Meta", "Alt"} & {*event["modifiers"]}:
             key = event["key"]
-            self._touched_at = time.monotonic()
-            self._take(events.Event("key", name=key if len(key) == 1 else key.lower().removeprefix("arrow")))
+            self._last_input_at = time.monotonic()
+            self._on_event(
+                events.Event("key", name=key if len(key) == 1 else key.lower().removeprefix("arrow"))
+            )
         elif kind in _KINDS:
             is_secondary = event.get("button", 1) > 1 or "Shift" in event["modifiers"]
             at, notches = (event.get("x", 0), event.get("y", 0)), -event.get("dy", 0) / _WHEEL_UNITS_A_NOTCH
-            self._touched_at = time.monotonic()
-            self._take(events.Event(_KINDS[kind], self._name, at, is_secondary, notches))
+            self._last_input_at = time.monotonic()
+            self._on_event(events.Event(_KINDS[kind], self._name, at, is_secondary, notches))

@@ -1,4 +1,4 @@
-"""`Panel`: the form's rows as ipywidgets."""
+"""`Panel`: the rows's rows as ipywidgets."""
 
 import html
 import threading
@@ -8,45 +8,49 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from volkit.viewers.panel.shown_rows import ShownRow, key_of, slider_position, slider_value
+from volkit.viewers.panel.row_data import RowData, key_of, slider_position, slider_value
 
 WIDTH = 300
 
 
-def plain(words: str) -> str:
+def escape_maths(words: str) -> str:
     """Labels are never HTML, but dollars and backslashes would start a formula."""
     return words.replace("$", "\N{FULLWIDTH DOLLAR SIGN}").replace("\\", "\N{REVERSE SOLIDUS OPERATOR}")
 
 
 class NotebookPanel:
     def __init__(
-        self, editor: Any, change: Callable[[str, Any], None], fulfil: Callable[[str], None]
+        self, editor: Any, change: Callable[[str, Any], None], run_command: Callable[[str], None]
     ) -> None:
         self.widget = widgets.VBox(layout={"flex": f"0 0 {WIDTH + 12}px", "padding": "0 0 0 8px"})
-        self._editor, self._change, self._fulfil = editor, change, fulfil
-        self._rows: dict[tuple[str, int], _Row] = {}  # kept while hidden: widgets cost the browser dearly
+        self._editor, self._change, self._run_command = editor, change, run_command
+        self._rows: dict[
+            tuple[str, int], _NotebookRow
+        ] = {}  # kept while hidden: widgets cost the browser dearly
 
-    def show_form(self, form: list[ShownRow]) -> None:
+    def show_rows(self, rows: list[RowData]) -> None:
         shown = []
-        for row in form:
+        for row in rows:
             key = key_of(row)
             if key not in self._rows:
-                self._rows[key] = _Row(row, partial(self._change, row["name"]), self._fulfil, self._editor)
+                self._rows[key] = _NotebookRow(
+                    row, partial(self._change, row["name"]), self._run_command, self._editor
+                )
             self._rows[key].show_row(row)
             shown.append(self._rows[key].widget)
         self.widget.children = shown
 
 
-class _Row:
+class _NotebookRow:
     """Each kind has a method that returns its widgets, and the function that updates them."""
 
     def __init__(
-        self, row: ShownRow, change: Callable[[Any], None], fulfil: Callable[[str], None], editor: Any
+        self, row: RowData, change: Callable[[Any], None], run_command: Callable[[str], None], editor: Any
     ) -> None:
         self._row = row
         self._is_new = True
         self._change = change
-        self._fulfil = fulfil
+        self._run_command = run_command
         self._editor_pane = editor
         self._updating: threading.Thread | None = None
         parts, self._update = getattr(self, f"_{row['kind']}")()
@@ -54,7 +58,7 @@ class _Row:
             parts = [widgets.Label(row["label"], layout={"flex": "0 0 84px"}), *parts]
         self.widget = widgets.HBox(parts, layout={"flex": "none", "overflow": "hidden"})
 
-    def show_row(self, row: ShownRow) -> None:
+    def show_row(self, row: RowData) -> None:
         if self._is_new or row != self._row:
             self._row, self._is_new, self._updating = row, False, threading.current_thread()
             try:
@@ -96,7 +100,7 @@ class _Row:
         def update() -> None:
             row = self._row
             slider.max, slider.value = (slider_position(row, row[name]) for name in ("most", "value"))
-            words.value = plain(row["text"])
+            words.value = escape_maths(row["text"])
 
         words.layout.min_width = "44px"
         return [slider, words], update
@@ -128,8 +132,8 @@ class _Row:
         buttons = [widgets.Button(layout=layout) for _ in self._row["value"]]
 
         def press(button: Any) -> None:
-            wish = self._row["value"][position := buttons.index(button)]["wish"]
-            self._fulfil(wish) if wish else self._change(position)
+            command = self._row["value"][position := buttons.index(button)]["command"]
+            self._run_command(command) if command else self._change(position)
 
         def update() -> None:
             for button, shown in zip(buttons, self._row["value"], strict=True):

@@ -20,24 +20,24 @@ class _CanvasPane(QtPane):
     def __init__(self, send: Send) -> None:
         from vispy import app, gloo
 
-        from volkit.viewers.frontends.screen import Screen
+        from volkit.viewers.frontends.gl_display import GlDisplay
 
         super().__init__("view", send)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent, False)
         self.canvas = canvas = app.Canvas(app="pyside6")
-        self._screen = screen = Screen()
+        self._display = display = GlDisplay()
 
         def draw(event: object) -> None:
             gloo.set_viewport(
                 0, 0, *(round(edge * self.devicePixelRatioF()) for edge in (self.width(), self.height()))
             )
-            screen.draw()
+            display.draw()
 
         canvas.events.draw.connect(draw)
 
     def set_picture(self, pixels: bytes, width: int, height: int) -> None:
         self.canvas.set_current()
-        self._screen.show(np.frombuffer(pixels, np.uint8).reshape(height, width, 4))
+        self._display.show(np.frombuffer(pixels, np.uint8).reshape(height, width, 4))
         self.canvas.update()
 
     def paint_picture(self, painter: QPainter) -> None:
@@ -61,7 +61,7 @@ def view_pane(send: Send) -> tuple[QtPane, QWidget]:
 
 def _wants_opengl() -> bool:
     """OpenGL in software would take the renderer's cores, to show a frame later than Qt does."""
-    if (wish := os.environ.get("VOLKIT_OPENGL")) == "0":
+    if (choice := os.environ.get("VOLKIT_OPENGL")) == "0":
         return False
     context, surface = QOpenGLContext(), QOffscreenSurface()
     surface.create()
@@ -69,4 +69,4 @@ def _wants_opengl() -> bool:
         return False
     renderer = str(context.functions().glGetString(_GL_RENDERER)).lower()
     context.doneCurrent()
-    return wish == "1" or not any(name in renderer for name in _IN_SOFTWARE)
+    return choice == "1" or not any(name in renderer for name in _IN_SOFTWARE)

@@ -17,8 +17,8 @@ from volkit.errors import DisplayError
 from volkit.host import pipes
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers import events
-from volkit.viewers.session import Abilities, Session
-from volkit.viewers.task_queue import reported
+from volkit.viewers.session import FrontendCapabilities, Session
+from volkit.viewers.task_queue import showing_errors
 from volkit.viewers.transport import wire
 from volkit.viewers.transport.sender import Sender
 
@@ -31,79 +31,79 @@ _START = (
 _LIBRARIES = (
     "libegl1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
 )
-_WISHES = frozenset({"full screen", "picture", "scene", "movie"})
-_ENDING_SECONDS = 5
+_COMMANDS = frozenset({"full screen", "picture", "scene", "movie"})
+_SHUTDOWN_SECONDS = 5
 
 
 class QtFrontend:
     def __init__(self, session: Session, size: Size) -> None:
-        self._session, self._writing = session, threading.Lock()
+        self._session, self._write_lock = session, threading.Lock()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (as long as the process)
-        command = [sys.executable, "-c", _START, *map(str, size), *map(str, sys.path)]
+        arguments = [sys.executable, "-c", _START, *map(str, size), *map(str, sys.path)]
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
+            arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
         )
         assert self._process.stdin
         assert self._process.stdout
-        self._to, self._from = self._process.stdin, self._process.stdout
-        if self._from.readline().strip() != b"ready":
-            cause = self._end()
+        self._stdin, self._stdout = self._process.stdin, self._process.stdout
+        if self._stdout.readline().strip() != b"ready":
+            cause = self._end_process()
             advice = f" On Debian and Ubuntu: sudo apt-get install {_LIBRARIES}" * (sys.platform == "linux")
             raise DisplayError(f"The side panel cannot open, since Qt does not start ({cause}).{advice}")
-        pipes.widen(self._to)
-        session.abilities = Abilities(_WISHES)
-        self._sender = Sender(session, self._send_update, self._hang_up)
+        pipes.widen(self._stdin)
+        session.capabilities = FrontendCapabilities(_COMMANDS)
+        self._sender = Sender(session, self._send_update, self._close_stdin)
         self._sender.start()
         self._reader = threading.Thread(target=self._read, name="volkit panel", daemon=True)
         self._reader.start()
 
     def close(self) -> None:
         try:
-            self._process.wait(_ENDING_SECONDS)
+            self._process.wait(_SHUTDOWN_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
         self._reader.join()
 
-    def _send_update(self, lane: str, parts: dict[str, Any]) -> None:
-        self._write(wire.packed_update(lane, parts, lambda picture: ({}, picture.frame.ravel().data)))
+    def _send_update(self, topic: str, parts: dict[str, Any]) -> None:
+        self._write(wire.pack_update(topic, parts, lambda picture: ({}, picture.frame.ravel().data)))
 
     def _write(self, pieces: list[Any]) -> None:
         # If the window has gone, the reader finds out.
-        with self._writing, suppress(OSError, ValueError):
-            self._to.writelines(pieces)
-            self._to.flush()
+        with self._write_lock, suppress(OSError, ValueError):
+            self._stdin.writelines(pieces)
+            self._stdin.flush()
 
-    def _hang_up(self) -> None:
-        with self._writing, suppress(OSError):
-            self._to.close()
+    def _close_stdin(self) -> None:
+        with self._write_lock, suppress(OSError):
+            self._stdin.close()
 
     def _read(self) -> None:
-        for line in self._from:
-            with reported(self._session.captions):
-                self._obey(json.loads(line))
-        cause = self._end()
+        for line in self._stdout:
+            with showing_errors(self._session.captions):
+                self._dispatch(json.loads(line))
+        cause = self._end_process()
         if self._process.returncode > 0 or (not self._session.is_closing and self._process.returncode):
             _log.error("The window ended unexpectedly (%s).", cause)
         self._session.close()
 
-    def _obey(self, message: dict[str, Any]) -> None:
+    def _dispatch(self, message: dict[str, Any]) -> None:
         session, kind = self._session, message["kind"]
         if kind == "shown":
-            self._sender.acknowledge(message["lane"])
+            self._sender.acknowledge(message["topic"])
         elif kind == "open":
             session.open_path(message["path"])
         elif kind == "save" and message["what"] == "movie":
             session.exports.save_movie(Path(message["path"]))
         elif kind == "save":
             session.exports.save(message["what"], Path(message["path"]))
-        elif wish := session.handle(events.parse(message)):
-            self._write(wire.packed({"wish": wish}))
+        elif command := session.handle(events.parse(message)):
+            self._write(wire.pack({"command": command}))
 
-    def _end(self) -> str:
+    def _end_process(self) -> str:
         """Returns its last words."""
-        self._hang_up()
+        self._close_stdin()
         self._process.wait()
-        with self._errors, self._from:
+        with self._errors, self._stdout:
             self._errors.seek(0)
             lines = self._errors.read().decode(errors="replace").strip().splitlines()
         _log.debug("%s", "\n".join(lines))

@@ -16,8 +16,8 @@ class QtPane(QWidget):
         self._name, self._send = name, send
         self._image: QImage | None = None
         self._pixels = b""  # which the image does not own
-        self._sheets: list[dict[str, Any]] = []
-        self._told: object = None
+        self._groups: list[dict[str, Any]] = []
+        self._sent_geometry: object = None
         self.setMouseTracking(True)
         self.setMinimumSize(48, 32)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -27,39 +27,41 @@ class QtPane(QWidget):
         self._image, self._pixels = QImage(pixels, width, height, QImage.Format.Format_RGBX8888), pixels
         self.update()
 
-    def set_marks(self, sheets: list[dict[str, Any]]) -> None:
-        self._sheets = sheets
+    def set_marks(self, groups: list[dict[str, Any]]) -> None:
+        self._groups = groups
         self.update()
 
-    def tell_geometry(self) -> None:
+    def send_geometry(self) -> None:
         ratio = self.devicePixelRatioF()
         corner = self.mapToGlobal(QPoint()) - self.screen().geometry().topLeft()
         size, position = (self.width(), self.height()), [round(at * ratio) for at in (corner.x(), corner.y())]
         geometry = {"size": size, "pixels": [round(edge * ratio) for edge in size], "position": position}
-        if self.isVisible() and geometry != self._told:
-            self._told = geometry
+        if self.isVisible() and geometry != self._sent_geometry:
+            self._sent_geometry = geometry
             self._send(kind="resize", pane=self._name, **geometry)
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Move, QEvent.Type.DevicePixelRatioChange):
-            self.tell_geometry()
+            self.send_geometry()
         elif event.type() == QEvent.Type.Leave:
             self._send(kind="leave", pane=self._name)
         return super().event(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.tell_geometry()
+        self.send_geometry()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         has_shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        self._point("press", event, is_secondary=has_shift or event.button() != Qt.MouseButton.LeftButton)
+        self._send_pointer(
+            "press", event, is_secondary=has_shift or event.button() != Qt.MouseButton.LeftButton
+        )
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
-        self._point("double", event)
+        self._send_pointer("double", event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._point("move", event)
+        self._send_pointer("move", event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._send(kind="release", pane=self._name)
@@ -68,21 +70,21 @@ class QtPane(QWidget):
         if self._name == "editor":
             event.ignore()  # the panel scrolls
         else:
-            self._point("wheel", event, notches=event.angleDelta().y() / 120)
+            self._send_pointer("wheel", event, notches=event.angleDelta().y() / 120)
 
-    def _point(self, kind: str, event: QMouseEvent | QWheelEvent, **more: Any) -> None:
+    def _send_pointer(self, kind: str, event: QMouseEvent | QWheelEvent, **more: Any) -> None:
         self._send(kind=kind, pane=self._name, at=event.position().toTuple(), **more)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             self.paint_picture(painter)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for sheet in self._sheets:
+            for group in self._groups:
                 painter.save()
-                painter.setClipRect(QRectF(*sheet["box"]))
-                painter.translate(*sheet["box"][:2])
-                painter.scale(*sheet["scale"])
-                for mark in sheet["marks"]:
+                painter.setClipRect(QRectF(*group["box"]))
+                painter.translate(*group["box"][:2])
+                painter.scale(*group["scale"])
+                for mark in group["marks"]:
                     _paint(painter, mark)
                 painter.restore()
 
@@ -118,7 +120,7 @@ def _paint(painter: QPainter, mark: dict[str, Any]) -> None:
         box = QRectF(
             points[0].x() - mark["anchor"] * length - em / 2, points[0].y() - 0.8 * em, length + em, 1.6 * em
         )
-        if mark["backing"]:
-            painter.fillRect(box, QColor(*mark["backing"]))
+        if mark["backdrop"]:
+            painter.fillRect(box, QColor(*mark["backdrop"]))
         painter.setPen(colour)
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, mark["text"])

@@ -1,4 +1,4 @@
-"""`Panel`: the form's rows as Qt widgets. Text from files is never taken for markup."""
+"""`Panel`: the rows's rows as Qt widgets. Text from files is never taken for markup."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 )
 
 from volkit.viewers.frontends.qt.pane import QtPane, Send
-from volkit.viewers.panel.shown_rows import ShownRow, key_of, slider_position, slider_value
+from volkit.viewers.panel.row_data import RowData, key_of, slider_position, slider_value
 
 _EDITOR_HEIGHT = 190
 _BUTTON_STYLE = "QPushButton:checked { background: #3574c4; }"
@@ -35,24 +35,24 @@ def plain_label(words: str = "") -> QLabel:
     return label
 
 
-def without_shortcut(words: str) -> str:
+def escape_ampersands(words: str) -> str:
     return words.replace("&", "&&")
 
 
 class QtPanel(QWidget):
-    def __init__(self, send: Send, fulfil: Callable[[str], None]) -> None:
+    def __init__(self, send: Send, run_command: Callable[[str], None]) -> None:
         super().__init__()
         self.editor = QtPane("editor", send)
         self.editor.setFixedHeight(_EDITOR_HEIGHT)
-        self._send, self._fulfil = send, fulfil
-        self._rows: dict[tuple[str, int], _Row] = {}
+        self._send, self._run_command = send, run_command
+        self._rows: dict[tuple[str, int], _QtRow] = {}
         self._layout = QVBoxLayout(self)
         self._layout.addStretch()
         self.setStyleSheet(_BUTTON_STYLE)
 
-    def show_form(self, form: list[ShownRow]) -> None:
+    def show_rows(self, rows: list[RowData]) -> None:
         """Rows that stay are kept, so that a drag or typing in them goes on."""
-        wanted = {key_of(row): row for row in form}
+        wanted = {key_of(row): row for row in rows}
         for key in self._rows.keys() - wanted.keys():
             if self.editor.parent() is (gone := self._rows.pop(key)):
                 self.editor.setParent(None)
@@ -62,7 +62,7 @@ class QtPanel(QWidget):
         for position, (key, row) in enumerate(wanted.items()):
             if key not in self._rows:
                 change = partial(self._set, row["name"])
-                self._rows[key] = _Row(row, change, self._fulfil, self.editor)
+                self._rows[key] = _QtRow(row, change, self._run_command, self.editor)
                 self._layout.insertWidget(position, self._rows[key])
             self._rows[key].show_row(row)
 
@@ -70,17 +70,17 @@ class QtPanel(QWidget):
         self._send(kind="set", name=name, value=value)
 
 
-class _Row(QWidget):
+class _QtRow(QWidget):
     """Each kind has a method that makes its widgets, and returns the function that updates them."""
 
     def __init__(
-        self, row: ShownRow, change: Callable[[Any], None], fulfil: Callable[[str], None], editor: QtPane
+        self, row: RowData, change: Callable[[Any], None], run_command: Callable[[str], None], editor: QtPane
     ) -> None:
         super().__init__()
         self._row = row
         self._is_new = True
         self._change = change
-        self._fulfil = fulfil
+        self._run_command = run_command
         self._editor_pane = editor
         self._layout = QHBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
@@ -91,7 +91,7 @@ class _Row(QWidget):
             self._layout.addWidget(label)
         self._update: Callable[[], None] = getattr(self, f"_{row['kind']}")()
 
-    def show_row(self, row: ShownRow) -> None:
+    def show_row(self, row: RowData) -> None:
         if self._is_new or row != self._row:
             self._row, self._is_new = row, False
             self._update()
@@ -129,7 +129,7 @@ class _Row(QWidget):
         return update
 
     def _toggle(self) -> Callable[[], None]:
-        box = self._add(QCheckBox(without_shortcut(self._row["label"])))
+        box = self._add(QCheckBox(escape_ampersands(self._row["label"])))
         box.clicked.connect(lambda: self._change(box.isChecked()))
         return lambda: box.setChecked(self._row["value"])
 
@@ -188,7 +188,7 @@ class _Row(QWidget):
 
         def update() -> None:
             for position, (button, shown) in enumerate(zip(buttons, self._row["value"], strict=True)):
-                button.setText(without_shortcut(shown["label"]))
+                button.setText(escape_ampersands(shown["label"]))
                 button.setToolTip(shown["tip"])
                 button.setEnabled(shown["is_enabled"])
                 button.setCheckable(shown["is_down"] is not None)
@@ -197,8 +197,8 @@ class _Row(QWidget):
 
         def press(position: int) -> None:
             update()
-            wish = self._row["value"][position]["wish"]
-            self._fulfil(wish) if wish else self._change(position)
+            command = self._row["value"][position]["command"]
+            self._run_command(command) if command else self._change(position)
 
         for position, button in enumerate(buttons):
             button.clicked.connect(lambda _=False, position=position: press(position))

@@ -20,7 +20,7 @@ class _Inbox(QObject):
     arrived = Signal(object)
 
     def read(self) -> None:
-        while message := wire.unpacked(sys.stdin.buffer.read):
+        while message := wire.unpack(sys.stdin.buffer.read):
             self.arrived.emit(message)
         # The program has closed the viewer, or has ended.
         os._exit(0)
@@ -47,13 +47,13 @@ def run(width: str, height: str) -> None:
     os._exit(application.exec())
 
 
-_complaints: list[str] = []
+_first_message: list[str] = []
 
 
 def _on_message(kind: QtMsgType, context: object, words: str) -> None:
     """Qt would abort after a fatal one, and its first complaint names the cause."""
-    _complaints[:] = _complaints or [words]
-    sys.stderr.write(" ".join((_complaints[0] if kind == QtMsgType.QtFatalMsg else words).split()) + "\n")
+    _first_message[:] = _first_message or [words]
+    sys.stderr.write(" ".join((_first_message[0] if kind == QtMsgType.QtFatalMsg else words).split()) + "\n")
     if kind == QtMsgType.QtFatalMsg:
         sys.stderr.flush()
         os._exit(1)

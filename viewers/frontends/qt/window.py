@@ -1,4 +1,4 @@
-"""`Window`: the picture, the slices, the panel, and the menus and dialogs that only a desktop has."""
+"""`Window`: the picture, the slices, the panel, and the menus and dialogs that only a event_loop has."""
 
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,7 @@ from PySide6.QtWidgets import (
 
 from volkit.viewers.frontends.qt.canvas import view_pane
 from volkit.viewers.frontends.qt.pane import QtPane, Send
-from volkit.viewers.frontends.qt.panel import QtPanel, plain_label, without_shortcut
+from volkit.viewers.frontends.qt.panel import QtPanel, escape_ampersands, plain_label
 
 _KEYS = {
     **{getattr(Qt.Key, f"Key_{name}"): name.lower() for name in ("Left", "Right", "Up", "Down", "Home")},
@@ -37,12 +37,12 @@ _KEYS = {
         getattr(Qt.Key, f"Key_{name}"): name.lower() for name in ("Escape", "F1", "F11", "PageUp", "PageDown")
     },
 }
-_SAVED = {
+_FILE_TYPES = {
     "picture": {"PNG picture (*.png)": "png"},
     "scene": {"Scene (*.json)": "json"},
     "movie": {"MP4 (*.mp4)": "mp4", "Matroska (*.mkv)": "mkv", "GIF (*.gif)": "gif"},
 }
-_PANEL_LETTERS = 50  # its width
+_PANEL_CHARACTERS = 50  # its width
 
 
 class QtWindow(QMainWindow):
@@ -54,14 +54,14 @@ class QtWindow(QMainWindow):
         self._windowed: QRect | None = None  # while full screen
         self._has_slices = False
         view, holder = view_pane(send)
-        self._panel = QtPanel(send, self._fulfil)
+        self._panel = QtPanel(send, self._run_command)
         self._panes = {"view": view, "slices": QtPane("slices", send), "editor": self._panel.editor}
         self._side = QScrollArea(widgetResizable=True)
         self._side.setFrameShape(QFrame.Shape.NoFrame)
         self._side.setWidget(self._panel)
         self._side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._side.setFixedWidth(max(_PANEL_LETTERS * self.fontMetrics().averageCharWidth(), 320))
+        self._side.setFixedWidth(max(_PANEL_CHARACTERS * self.fontMetrics().averageCharWidth(), 320))
         self._pictures = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for widget in (holder, self._panes["slices"]):
             self._pictures.addWidget(widget)
@@ -84,9 +84,9 @@ class QtWindow(QMainWindow):
         for words, keys, action in (
             ("&Open a volume or a scene…", "Ctrl+O", self._open_file),
             ("Open a &folder…", "Ctrl+Shift+O", self._open_folder),
-            ("Save &picture…", "Ctrl+P", partial(self._fulfil, "picture")),
-            ("Save &scene…", "Ctrl+S", partial(self._fulfil, "scene")),
-            ("Save &movie…", "Ctrl+M", partial(self._fulfil, "movie")),
+            ("Save &picture…", "Ctrl+P", partial(self._run_command, "picture")),
+            ("Save &scene…", "Ctrl+S", partial(self._run_command, "scene")),
+            ("Save &movie…", "Ctrl+M", partial(self._run_command, "movie")),
             ("&Close", "Ctrl+W", self.close),
         ):
             files.addAction(words, QKeySequence(keys), action)
@@ -104,8 +104,8 @@ class QtWindow(QMainWindow):
                 round(edge * screen.devicePixelRatio())
                 for edge in (screen.size().width(), screen.size().height())
             )
-            words = f"&{number}  {without_shortcut(screen.name())}, {width} \N{MULTIPLICATION SIGN} {height}"
-            self._monitors.addAction(words, partial(self._fill, screen))
+            words = f"&{number}  {escape_ampersands(screen.name())}, {width} \N{MULTIPLICATION SIGN} {height}"
+            self._monitors.addAction(words, partial(self._enter_full_screen, screen))
 
     def _add_status(self) -> None:
         self._status = {name: plain_label() for name in ("readout", "activity", "speed")}
@@ -116,13 +116,13 @@ class QtWindow(QMainWindow):
 
     def receive(self, message: tuple[dict[str, Any], list[bytes]]) -> None:
         header, blobs = message
-        if "wish" in header:
-            self._fulfil(header["wish"])
+        if "command" in header:
+            self._run_command(header["command"])
             return
-        self._send(kind="shown", lane=header["lane"])
+        self._send(kind="shown", topic=header["topic"])
         for name, part in header["update"].items():
-            if name == "form":
-                self._panel.show_form(part)
+            if name == "rows":
+                self._panel.show_rows(part)
             elif name == "status":
                 self.setWindowTitle(part["title"].replace("[*]", "[*][*]"))
                 for key, label in self._status.items():
@@ -141,20 +141,20 @@ class QtWindow(QMainWindow):
         self._panes["slices"].setVisible(self._has_slices and not self._windowed)
         self._pictures.setSizes([6000, 4000])
 
-    def _fulfil(self, wish: str) -> None:
-        if wish in _SAVED:
-            self._save(wish)
-        elif wish == "close":
+    def _run_command(self, command: str) -> None:
+        if command in _FILE_TYPES:
+            self._save(command)
+        elif command == "close":
             self.close()
         elif self._windowed:
             geometry, self._windowed = self._windowed, None
             self.showNormal()
             self._arrange()
             self.setGeometry(geometry)
-        elif wish == "full screen":
-            self._fill(self.screen())
+        elif command == "full screen":
+            self._enter_full_screen(self.screen())
 
-    def _fill(self, screen: QScreen) -> None:
+    def _enter_full_screen(self, screen: QScreen) -> None:
         self._windowed = self._windowed or self.geometry()
         self._arrange()
         self.windowHandle().setScreen(screen)
@@ -163,28 +163,28 @@ class QtWindow(QMainWindow):
         self._panes["view"].setFocus()
 
     def _save(self, what: str) -> None:
-        kinds = _SAVED[what]
+        kinds = _FILE_TYPES[what]
         dialog = QFileDialog(self, f"Save {what}", str(self._folder), ";;".join(kinds))
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(next(iter(kinds.values())))
         dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
         dialog.selectFile(what)
-        self._ask(dialog, kind="save", what=what)
+        self._open_dialog(dialog, kind="save", what=what)
 
     def _open_file(self) -> None:
-        self._ask(
+        self._open_dialog(
             QFileDialog(self, "Open", str(self._folder), fileMode=QFileDialog.FileMode.ExistingFile),
             kind="open",
         )
 
     def _open_folder(self) -> None:
         caption = "Open a folder of DICOM, TIFF or Zarr"
-        self._ask(
+        self._open_dialog(
             QFileDialog(self, caption, str(self._folder), fileMode=QFileDialog.FileMode.Directory),
             kind="open",
         )
 
-    def _ask(self, dialog: QFileDialog, **message: str) -> None:
+    def _open_dialog(self, dialog: QFileDialog, **message: str) -> None:
         def chosen(path: str) -> None:
             self._folder = Path(path).parent
             self._send(**message, path=path)
@@ -200,7 +200,7 @@ class QtWindow(QMainWindow):
             self._send(kind="key", name=name)
 
     def moveEvent(self, event: QMoveEvent) -> None:
-        self._panes["view"].tell_geometry()
+        self._panes["view"].send_geometry()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

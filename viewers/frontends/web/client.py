@@ -1,4 +1,4 @@
-"""`Client`: one open page. It may send events and three wishes; never a path."""
+"""`Client`: one open page. It may send events and three commands; never a path."""
 
 import asyncio
 import json
@@ -14,9 +14,9 @@ from volkit.viewers import events
 from volkit.viewers.document.exports import SUFFIXES
 from volkit.viewers.session import Session
 from volkit.viewers.transport import wire
-from volkit.viewers.transport.compression import compressed
+from volkit.viewers.transport.compression import compress
 from volkit.viewers.transport.sender import Sender
-from volkit.viewers.transport.updates import LANES
+from volkit.viewers.transport.updates import TOPICS
 
 LONGEST_EDGE = 5120  # of a frame, in pixels
 
@@ -25,34 +25,34 @@ _IDLE_EVENTS = "resize", "move", "leave"
 
 
 class Client:
-    def __init__(self, session: Session, link: web.WebSocketResponse) -> None:
-        self._session, self._link, self._loop = session, link, asyncio.get_running_loop()
+    def __init__(self, session: Session, websocket: web.WebSocketResponse) -> None:
+        self._session, self._websocket, self._loop = session, websocket, asyncio.get_running_loop()
         self._panes: dict[str, events.Event] = {}
         self._sender = Sender(session, self._send_update, lambda: None)
 
     async def listen(self) -> None:
         self._sender.start()
         try:
-            async for message in self._link:
+            async for message in self._websocket:
                 if message.type != WSMsgType.TEXT:
                     raise InputError("A message must be text.")
-                self._obey(json.loads(message.data))
+                self._dispatch(json.loads(message.data))
         except (ValueError, RecursionError) as error:
             reason = str(error) if isinstance(error, InputError) else "A message must be JSON."
-            await self._link.close(code=WSCloseCode.POLICY_VIOLATION, message=reason.encode())
+            await self._websocket.close(code=WSCloseCode.POLICY_VIOLATION, message=reason.encode())
         finally:
             self._sender.stop()
             self._session.handle(events.Event("release"))
 
-    async def part(self) -> None:
-        await self._link.close(code=_CLOSED, message=b"The viewer has been closed.")
+    async def disconnect(self) -> None:
+        await self._websocket.close(code=_CLOSED, message=b"The viewer has been closed.")
 
-    def _obey(self, message: Any) -> None:
-        if message in ({"kind": "shown", "lane": lane} for lane in LANES):
-            self._sender.acknowledge(message["lane"])
-        elif message in ({"kind": "wish", "wish": wish} for wish in SUFFIXES):
-            self._download(message["wish"])
-        elif message == {"kind": "wish", "wish": "close"}:
+    def _dispatch(self, message: Any) -> None:
+        if message in ({"kind": "shown", "topic": topic} for topic in TOPICS):
+            self._sender.acknowledge(message["topic"])
+        elif message in ({"kind": "command", "command": command} for command in SUFFIXES):
+            self._download(message["command"])
+        elif message == {"kind": "command", "command": "close"}:
             threading.Thread(target=self._session.close, daemon=True).start()
         else:
             self._handle(events.parse(message, LONGEST_EDGE))
@@ -65,23 +65,23 @@ class Client:
             for pane in self._panes.values():
                 if self._session.panes.get(pane.pane) != pane:
                     self._session.handle(pane)
-        if (wish := self._session.handle(event)) in SUFFIXES:
-            self._download(wish)
+        if (command := self._session.handle(event)) in SUFFIXES:
+            self._download(command)
 
     def _download(self, what: str) -> None:
         self._session.exports.make(what, partial(self._send_file, what))
 
     def _send_file(self, what: str, contents: bytes) -> None:
-        self._post(wire.packed({"download": f"volkit{SUFFIXES[what]}"}, [contents]))
+        self._post(wire.pack({"download": f"volkit{SUFFIXES[what]}"}, [contents]))
 
-    def _send_update(self, lane: str, parts: dict[str, Any]) -> None:
-        self._post(wire.packed_update(lane, parts, compressed))
+    def _send_update(self, topic: str, parts: dict[str, Any]) -> None:
+        self._post(wire.pack_update(topic, parts, compress))
 
-    def _post(self, pieces: list[Any]) -> None:
+    def _post(self, chunks: list[Any]) -> None:
         """From any thread."""
         with suppress(RuntimeError):  # the server has ended
-            self._loop.call_soon_threadsafe(lambda: self._loop.create_task(self._send(b"".join(pieces))))
+            self._loop.call_soon_threadsafe(lambda: self._loop.create_task(self._send(b"".join(chunks))))
 
     async def _send(self, message: bytes) -> None:
         with suppress(ConnectionError, RuntimeError):
-            await self._link.send_bytes(message)
+            await self._websocket.send_bytes(message)

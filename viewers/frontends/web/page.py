@@ -10,7 +10,7 @@ from importlib.resources import files
 def page() -> tuple[str, dict[str, str]]:
     """With its headers."""
     style = _text("page.css")
-    script = "".join(map(_text, ("panes.js", "panel.js", "link.js")))
+    script = "".join(map(_text, ("panes.js", "panel.js", "socket.js")))
     html = _text("page.html").replace("/* style */", style).replace("/* script */", script)
     policy = (
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "

@@ -1,4 +1,4 @@
-// The form's rows as elements. Text from files is only ever set as text.
+// The rows's rows as elements. Text from files is only ever set as text.
 
 function make(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -65,7 +65,7 @@ const ROW_KINDS = {
     return (row) => (well.value = row.value);
   },
 
-  buttons(element, first, change, fulfil) {
+  buttons(element, first, change, runCommand) {
     const buttons = first.value.map(() => make(element, "button"));
     return (row) =>
       row.value.forEach((shown, position) => {
@@ -76,7 +76,7 @@ const ROW_KINDS = {
           ariaPressed: shown.is_down,
           onclick(event) {
             if (event.detail) this.blur(); // a click, not a key
-            shown.wish ? fulfil(shown.wish) : change(position);
+            shown.command ? runCommand(shown.command) : change(position);
           },
         });
       });
@@ -86,20 +86,20 @@ const ROW_KINDS = {
 
   note: (element) => (row) => (element.textContent = row.value),
 
-  editor(element, first, change, fulfil, editor) {
+  editor(element, first, change, runCommand, editor) {
     element.append(editor);
     return () => {};
   },
 };
 
 class Panel {
-  constructor(element, editor, send, fulfil) {
-    Object.assign(this, { element, editor, send, fulfil, rows: new Map() });
+  constructor(element, editor, send, runCommand) {
+    Object.assign(this, { element, editor, send, runCommand, rows: new Map() });
   }
 
   // Rows that stay are kept, so that a drag or typing in them goes on.
-  show(form) {
-    const wanted = new Map(form.map((row) => [`${row.name} ${Array.isArray(row.value) && row.value.length}`, row]));
+  show(rows) {
+    const wanted = new Map(rows.map((row) => [`${row.name} ${Array.isArray(row.value) && row.value.length}`, row]));
     for (const [key, { element }] of this.rows) {
       if (!wanted.has(key)) {
         element.remove();
@@ -121,6 +121,6 @@ class Panel {
     if (row.label && row.kind !== "toggle") make(element, "span", { textContent: row.label });
     this.element.insertBefore(element, this.element.children[position] ?? null);
     const change = (value) => this.send({ kind: "set", name: row.name, value });
-    return { element, update: ROW_KINDS[row.kind](element, row, change, this.fulfil, this.editor) };
+    return { element, update: ROW_KINDS[row.kind](element, row, change, this.runCommand, this.editor) };
   }
 }

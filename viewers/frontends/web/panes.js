@@ -1,4 +1,4 @@
-// A pane paints a picture and its marks, and sends what the mouse and fingers do.
+// A pane paints a picture and its marks, and sends what the mouse and pointers do.
 
 const ZOOM_A_NOTCH = 1.15;
 const WHEEL_UNITS_A_NOTCH = [100, 3, 1]; // pixels, lines, pages
@@ -26,8 +26,8 @@ function paintMark(context, mark) {
     context.textBaseline = "middle";
     const length = context.measureText(mark.text).width;
     const [x, y] = [mark.at[0] - mark.anchor * length, mark.at[1]];
-    if (mark.backing) {
-      context.fillStyle = cssColour(mark.backing);
+    if (mark.backdrop) {
+      context.fillStyle = cssColour(mark.backdrop);
       context.fillRect(x - em / 2, y - 0.8 * em, length + em, 1.6 * em);
     }
     context.fillStyle = cssColour(mark.colour);
@@ -41,8 +41,8 @@ class Pane {
     this.send = (kind, fields) => send({ kind, pane: element.id, ...fields });
     this.picture = element.appendChild(document.createElement("canvas"));
     this.overlay = element.appendChild(document.createElement("canvas"));
-    this.sheets = [];
-    this.fingers = new Map();
+    this.groups = [];
+    this.pointers = new Map();
     this.size = this.pixels = this.pictureSize = null;
     const observer = new ResizeObserver(([entry]) => this.measure(entry));
     try {
@@ -67,11 +67,11 @@ class Pane {
     this.size = [width, height].map(Math.round);
     // An emulated ratio does not reach the exact size.
     this.pixels = exact && Math.abs(exact.inlineSize - estimate[0]) < 2 ? [exact.inlineSize, exact.blockSize] : estimate;
-    this.tellGeometry();
+    this.sendGeometry();
     this.paint();
   }
 
-  tellGeometry() {
+  sendGeometry() {
     if (!this.size) return;
     const box = this.element.getBoundingClientRect();
     const corner = [screenX + box.left, screenY + outerHeight - innerHeight + box.top];
@@ -84,9 +84,9 @@ class Pane {
     return [event.clientX - box.left, event.clientY - box.top];
   }
 
-  // The middle of all fingers, and how far apart the first two are.
-  grasp() {
-    const places = [...this.fingers.values()];
+  // The middle of all pointers, and how far apart the first two are.
+  gesture() {
+    const places = [...this.pointers.values()];
     const at = [0, 1].map((axis) => places.reduce((sum, place) => sum + place[axis], 0) / places.length);
     const [one, other = one] = places;
     return { at, spread: Math.hypot(one[0] - other[0], one[1] - other[1]) };
@@ -95,20 +95,20 @@ class Pane {
   press(event) {
     document.activeElement?.blur();
     this.element.setPointerCapture(event.pointerId);
-    if (this.fingers.size) this.send("release");
-    this.fingers.set(event.pointerId, this.place(event));
-    const is_secondary = event.button > 0 || event.shiftKey || this.fingers.size > 1;
-    this.send("press", { at: this.grasp().at, is_secondary });
+    if (this.pointers.size) this.send("release");
+    this.pointers.set(event.pointerId, this.place(event));
+    const is_secondary = event.button > 0 || event.shiftKey || this.pointers.size > 1;
+    this.send("press", { at: this.gesture().at, is_secondary });
   }
 
   move(event) {
-    if (!this.fingers.has(event.pointerId)) {
+    if (!this.pointers.has(event.pointerId)) {
       if (event.pointerType !== "touch") this.send("move", { at: this.place(event) });
       return;
     }
-    const before = this.grasp().spread;
-    this.fingers.set(event.pointerId, this.place(event));
-    const { at, spread } = this.grasp();
+    const before = this.gesture().spread;
+    this.pointers.set(event.pointerId, this.place(event));
+    const { at, spread } = this.gesture();
     this.send("move", { at });
     if (before && spread && this.element.id === "view") {
       this.send("wheel", { at, notches: Math.log(spread / before) / Math.log(ZOOM_A_NOTCH) });
@@ -116,7 +116,7 @@ class Pane {
   }
 
   release() {
-    this.fingers.clear();
+    this.pointers.clear();
     this.send("release");
   }
 
@@ -141,13 +141,13 @@ class Pane {
     if (hasChanged) this.paint();
   }
 
-  setMarks(sheets) {
-    this.sheets = sheets;
+  setMarks(groups) {
+    this.groups = groups;
     this.paint();
   }
 
   paint() {
-    this.overlay.hidden = !this.sheets.length;
+    this.overlay.hidden = !this.groups.length;
     if (!this.size || this.overlay.hidden) return;
     [this.overlay.width, this.overlay.height] = this.pixels;
     const context = this.overlay.getContext("2d");
@@ -155,14 +155,14 @@ class Pane {
     const scale = Math.min(this.pixels[0] / size[0], this.pixels[1] / size[1]);
     context.translate(...size.map((edge, axis) => (this.pixels[axis] - scale * edge) / 2));
     context.scale(scale, scale);
-    for (const sheet of this.sheets) {
+    for (const group of this.groups) {
       context.save();
       context.beginPath();
-      context.rect(...sheet.box);
+      context.rect(...group.box);
       context.clip();
-      context.translate(sheet.box[0], sheet.box[1]);
-      context.scale(...sheet.scale);
-      sheet.marks.forEach((mark) => paintMark(context, mark));
+      context.translate(group.box[0], group.box[1]);
+      context.scale(...group.scale);
+      group.marks.forEach((mark) => paintMark(context, mark));
       context.restore();
     }
   }

@@ -16,7 +16,7 @@ from aiohttp import web
 from volkit.errors import DisplayError
 from volkit.viewers.frontends.web.client import Client
 from volkit.viewers.frontends.web.page import page
-from volkit.viewers.session import Abilities, Session
+from volkit.viewers.session import FrontendCapabilities, Session
 
 _log = logging.getLogger("volkit")
 
@@ -26,7 +26,7 @@ LONGEST_MESSAGE = 4096
 _USUAL_PORTS = range(8750, 8770)  # so that one tunnel serves run after run
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?")  # a tunnel may change the port
 _HEARTBEAT_SECONDS = 30
-_ENDING_SECONDS = 1
+_SHUTDOWN_SECONDS = 1
 
 
 class Server:
@@ -36,7 +36,7 @@ class Server:
         self._listener = _listen(port)
         port = self._listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}/?token={self._token}"
-        session.abilities = Abilities(frozenset({"full screen", "picture", "scene"}))
+        session.capabilities = FrontendCapabilities(frozenset({"full screen", "picture", "scene"}))
         self._thread = threading.Thread(
             target=asyncio.run, args=(self._serve(),), name="volkit web", daemon=True
         )
@@ -61,16 +61,18 @@ class Server:
         watch()
         # Bad requests are their senders' business, not the user's.
         quiet = logging.Logger("volkit.web", logging.CRITICAL)
-        server = web.Server(self._answer, access_log=None, logger=quiet, keepalive_timeout=5)
-        runner = web.ServerRunner(server, shutdown_timeout=_ENDING_SECONDS)
+        server = web.Server(self._handle_request, access_log=None, logger=quiet, keepalive_timeout=5)
+        runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
         await runner.setup()
         await web.SockSite(runner, self._listener).start()
         await ended.wait()
         with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*(each.part() for each in self._clients)), _ENDING_SECONDS)
+            await asyncio.wait_for(
+                asyncio.gather(*(each.disconnect() for each in self._clients)), _SHUTDOWN_SECONDS
+            )
         await runner.cleanup()
 
-    async def _answer(self, request: Any) -> web.StreamResponse:
+    async def _handle_request(self, request: Any) -> web.StreamResponse:
         host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
         is_socket = request.path == "/socket"
         if not _LOOPBACK.fullmatch(host):
@@ -91,21 +93,21 @@ class Server:
         return web.Response(text=html, content_type="text/html", headers=headers)
 
     async def _connect(self, request: Any) -> web.StreamResponse:
-        link = web.WebSocketResponse(
+        websocket = web.WebSocketResponse(
             max_msg_size=LONGEST_MESSAGE, compress=False, heartbeat=_HEARTBEAT_SECONDS
         )
-        await link.prepare(request)
+        await websocket.prepare(request)
         if len(self._clients) >= MOST_CLIENTS:
-            await link.close(
+            await websocket.close(
                 code=1013, message=f"This viewer is already open in {MOST_CLIENTS} pages.".encode()
             )
-            return link
-        self._clients.append(client := Client(self._session, link))
+            return websocket
+        self._clients.append(client := Client(self._session, websocket))
         try:
             await client.listen()
         finally:
             self._clients.remove(client)
-        return link
+        return websocket
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -16,7 +16,7 @@ def flat(value):
 
 
 @pytest.fixture
-def fed():
+def busy_feed():
     """A feed whose first update is still being shown, and a function that lets the next one through."""
     engine, changes = make_engine(flat(1), None, "auto"), queue.Queue()
     feed = Feed(engine, lambda: changes.put(None))
@@ -32,8 +32,8 @@ def fed():
     feed.close()
 
 
-def test_updates_that_come_too_soon_are_dropped_but_for_the_last(fed):
-    feed, next_value = fed
+def test_updates_that_come_too_soon_are_dropped_but_for_the_last(busy_feed):
+    feed, next_value = busy_feed
     for value in range(10, 20):
         feed.offer(vk.Field(flat(value)))
     assert feed.version == 1
@@ -41,8 +41,8 @@ def test_updates_that_come_too_soon_are_dropped_but_for_the_last(fed):
 
 
 @pytest.mark.parametrize("change", ["set", "out", "array", "shared"])
-def test_a_waiting_update_keeps_the_values_of_its_call(fed, change):
-    feed, next_value = fed
+def test_a_waiting_update_keeps_the_values_of_its_call(busy_feed, change):
+    feed, next_value = busy_feed
     data = flat(50) if change == "array" else vk.Field(flat(50))
     theirs = data.to_pyopencl() if change == "shared" else None
     feed.offer(data)
@@ -55,14 +55,14 @@ def test_a_waiting_update_keeps_the_values_of_its_call(fed, change):
     assert (next_value(), np.asarray(data).max()) == (50, 99)
 
 
-def test_a_simulation_that_moves_on_is_never_shown_half_way(fed):
-    feed, _ = fed
+def test_a_simulation_that_moves_on_is_never_shown_half_way(busy_feed):
+    feed, _ = busy_feed
     simulation = vk.Simulation(vk.stencil(lambda u: u + 1), {"u": flat(50)})
     feed.offer(simulation["u"])
     simulation.step()
     assert feed._waiting[0].copy() is None
 
 
-def test_another_shape_is_refused_at_once(fed):
+def test_another_shape_is_refused_at_once(busy_feed):
     with pytest.raises(vk.VolkitError, match="shape"):
-        fed[0].offer(np.zeros((2, 2, 2)))
+        busy_feed[0].offer(np.zeros((2, 2, 2)))

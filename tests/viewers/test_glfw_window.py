@@ -75,12 +75,12 @@ import os, numpy as np, volkit as vk
 from OpenGL import GL
 from vispy import gloo
 from tests.rendering.shapes import blobs
-from volkit.viewers.frontends import screen
+from volkit.viewers.frontends import gl_display
 from volkit.viewers.frontends.glfw import event_loop
 
 asked, chosen, drawn = [], [], {}
-open_canvas, draw_part = event_loop.Desktop.open_canvas, screen.Screen.draw
-event_loop.Desktop.open_canvas = lambda self, config, **kw: asked.append(config) or open_canvas(self, **kw)
+open_canvas, draw_part = event_loop.EventLoop.open_canvas, gl_display.GlDisplay.draw
+event_loop.EventLoop.open_canvas = lambda self, config, **kw: asked.append(config) or open_canvas(self, **kw)
 GL.glGetBooleanv, GL.glDrawBuffer = lambda name: name == GL.GL_STEREO, chosen.append
 
 def draw_and_keep(self, part):
@@ -89,7 +89,7 @@ def draw_and_keep(self, part):
     np.savez("partial.npz", **drawn)
     os.replace("partial.npz", "drawn.npz")
 
-screen.Screen.draw = draw_and_keep
+gl_display.GlDisplay.draw = draw_and_keep
 vk.view(blobs(), size=(320, 200), stereo=vk.Stereo("quad", depth=3))
 assert asked == [{"stereo": True}]
 """
@@ -140,7 +140,7 @@ def test_a_program_updates_a_live_window(screen, front):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 @pytest.mark.parametrize("display", [None, "/no/such/display:0"])
-def test_a_window_that_is_asked_for_and_cannot_open_names_the_way_out(display):
+def test_a_window_that_is_asked_for_and_cannot_open_names_the_alternative(display):
     run = machine.python("-m", "volkit", "view", "--no-panel", DISPLAY=display, WAYLAND_DISPLAY=None)
     assert run.returncode == 1
     assert "--web" in run.stderr

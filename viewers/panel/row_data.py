@@ -2,17 +2,17 @@
 
 from typing import Any
 
-ShownRow = dict[str, Any]
+RowData = dict[str, Any]
 
 
-def key_of(row: ShownRow) -> tuple[str, int]:
+def key_of(row: RowData) -> tuple[str, int]:
     """Rows with one key can share their widgets."""
     return row["name"], len(row["value"]) if isinstance(row["value"], list) else 0
 
 
-def slider_value(row: ShownRow, position: int) -> float:
+def slider_value(row: RowData, position: int) -> float:
     return float(f"{row['least'] + position * row['step']:.12g}")
 
 
-def slider_position(row: ShownRow, value: float) -> int:
+def slider_position(row: RowData, value: float) -> int:
     return round(float(value - row["least"]) / float(row["step"]))

@@ -12,15 +12,15 @@ function send(message) {
   if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
 }
 
-function fulfil(wish) {
-  if (wish !== "full screen") send({ kind: "wish", wish });
+function runCommand(command) {
+  if (command !== "full screen") send({ kind: "command", command });
   else if (document.fullscreenElement) document.exitFullscreen();
   else byId("view").requestFullscreen?.();
 }
 
 const editor = Object.assign(document.createElement("div"), { id: "editor", className: "pane" });
 const panes = Object.fromEntries([byId("view"), byId("slices"), editor].map((each) => [each.id, new Pane(each, send)]));
-const panel = new Panel(byId("panel"), editor, send, fulfil);
+const panel = new Panel(byId("panel"), editor, send, runCommand);
 
 function unpack(buffer) {
   let offset = 4 + new DataView(buffer).getUint32(0, true);
@@ -41,7 +41,7 @@ async function decoded(data, type) {
 
 async function apply(update, blobs) {
   for (const [name, part] of Object.entries(update)) {
-    if (name === "form") {
+    if (name === "rows") {
       panel.show(part);
     } else if (name === "status") {
       if (document.title !== part.title) document.title = part.title;
@@ -61,29 +61,29 @@ function download(name, contents) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-function complain(words) {
-  Object.assign(byId("trouble"), { textContent: words, hidden: !words });
+function showBanner(words) {
+  Object.assign(byId("banner"), { textContent: words, hidden: !words });
 }
 
 function connect() {
   const own = (socket = new WebSocket(`ws://${location.host}/socket${location.search}`));
   own.binaryType = "arraybuffer";
-  own.onopen = () => Object.values(panes).forEach((pane) => pane.tellGeometry());
+  own.onopen = () => Object.values(panes).forEach((pane) => pane.sendGeometry());
   own.onmessage = async ({ data }) => {
     const [header, blobs] = unpack(data);
     failures = 0;
-    if (!byId("trouble").hidden) complain("");
+    if (!byId("banner").hidden) showBanner("");
     if (header.download) return download(header.download, blobs[0]);
     try {
       await apply(header.update, blobs);
     } finally {
-      if (own === socket) send({ kind: "shown", lane: header.lane });
+      if (own === socket) send({ kind: "shown", topic: header.topic });
     }
   };
   own.onclose = ({ code, reason }) => {
-    if (code === CLOSED) return complain(reason);
+    if (code === CLOSED) return showBanner(reason);
     const advice = failures > 5 ? " If volkit was started anew, open the address that it printed." : "";
-    complain(`${reason || "The link is lost."} Trying again…${advice}`);
+    showBanner(`${reason || "The link is lost."} Trying again…${advice}`);
     setTimeout(connect, RETRY_MILLISECONDS[failures++] ?? RETRY_MILLISECONDS.at(-1));
   };
 }
@@ -98,9 +98,9 @@ document.onkeydown = (event) => {
   }
   event.preventDefault();
   // A browser grants full screen only to the key itself.
-  if (name.toLowerCase() === "f") fulfil("full screen");
+  if (name.toLowerCase() === "f") runCommand("full screen");
   else if (name.toLowerCase() === "q") byId("quit").click();
   else send({ kind: "key", name });
 };
-byId("quit").onclick = () => confirm("Close the viewer? What is not saved is lost.") && fulfil("close");
+byId("quit").onclick = () => confirm("Close the viewer? What is not saved is lost.") && runCommand("close");
 connect();

@@ -1,4 +1,4 @@
-"""`Screen`: fills a vispy canvas with a frame, and a layer over it."""
+"""`GlDisplay`: fills a vispy canvas with a frame, and a marks over it."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ void main() {
     gl_FragColor = vec4(texture2D(frame, vec2(part.x + part.y * place.x, place.y)).rgb, 1.0);
 }"""
 
-_LAYER = """
+_MARKS = """
 uniform sampler2D frame;
 varying vec2 place;
 void main() {
@@ -29,27 +29,27 @@ void main() {
 }"""
 
 
-class Screen:
+class GlDisplay:
     def __init__(self) -> None:
-        self._frame, self._layer, self._has_layer = _program(_FRAME), _program(_LAYER), False
+        self._frame, self._marks, self._has_marks = _program(_FRAME), _program(_MARKS), False
 
     def show(self, frame: Any) -> None:
         self._frame["frame"].set_data(frame)
 
-    def lay_over(self, layer: Any) -> None:
+    def set_marks(self, marks: Any) -> None:
         """RGBA with straight alpha, or None."""
-        self._has_layer = layer is not None
-        if self._has_layer:
-            self._layer["frame"].set_data(layer)
+        self._has_marks = marks is not None
+        if self._has_marks:
+            self._marks["frame"].set_data(marks)
 
     def draw(self, part: tuple[float, float] = (0.0, 1.0)) -> None:
         """`part` is the start and the share of the frame's width."""
         gloo.set_state(blend=False)
         self._frame["part"] = part
         self._frame.draw("triangle_strip")
-        if self._has_layer:
+        if self._has_marks:
             gloo.set_state(blend=True, blend_func=("src_alpha", "one_minus_src_alpha", "zero", "one"))
-            self._layer.draw("triangle_strip")
+            self._marks.draw("triangle_strip")
 
 
 def _program(fragment: str) -> Any:

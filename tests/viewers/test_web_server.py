@@ -28,7 +28,7 @@ def viewer():
     viewer.close()
 
 
-def talk(viewer, conversation):
+def run_client(viewer, scenario):
     async def run():
         address = urlsplit(viewer.url)
         async with aiohttp.ClientSession(f"http://{address.netloc}") as client:
@@ -36,26 +36,26 @@ def talk(viewer, conversation):
             def connect(query=address.query, origin=f"http://{address.netloc}", **more):
                 return client.ws_connect(f"/socket?{query}", origin=origin, max_msg_size=0, **more)
 
-            return await asyncio.wait_for(conversation(client, connect), 180)
+            return await asyncio.wait_for(scenario(client, connect), 180)
 
     return asyncio.run(run())
 
 
-async def next_picture(link):
+async def next_picture(websocket):
     """It is not acknowledged."""
     while True:
-        header, blobs = wire.unpacked(io.BytesIO(await link.receive_bytes()).read)
+        header, blobs = wire.unpack(io.BytesIO(await websocket.receive_bytes()).read)
         if picture := header["update"].get("view"):
             whole = Image.new("RGB", picture["pixels"], tuple(picture["background"]))
             whole.paste(Image.open(io.BytesIO(blobs[picture["blob"]])), picture["corner"])
             return picture["format"], np.array(whole)
-        await link.send_json({"kind": "shown", "lane": header["lane"]})
+        await websocket.send_json({"kind": "shown", "topic": header["topic"]})
 
 
-async def closing(link):
-    async for _ in link:
+async def closing(websocket):
+    async for _ in websocket:
         pass
-    return link.close_code
+    return websocket.close_code
 
 
 def test_only_its_page_is_served_and_only_with_the_token_on_loopback(viewer):
@@ -82,8 +82,8 @@ def test_only_its_page_is_served_and_only_with_the_token_on_loopback(viewer):
             with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
                 await connect(**wrong)
 
-    talk(viewer, ask)
-    assert viewer._front._listener.getsockname()[0] == "127.0.0.1"
+    run_client(viewer, ask)
+    assert viewer._frontend._listener.getsockname()[0] == "127.0.0.1"
     assert "token" not in viewer._session.captions.message
 
 
@@ -92,8 +92,8 @@ MALFORMED = [
     {"kind": ["key"]},
     {"kind": "open", "path": "scan.h5"},
     {"kind": "save", "what": "scene", "path": "scene.json"},
-    {"kind": "wish", "wish": "picture", "path": "figure.png"},
-    {"kind": "shown", "lane": []},
+    {"kind": "command", "command": "picture", "path": "figure.png"},
+    {"kind": "shown", "topic": []},
     {"kind": "key"},
     {"kind": "key", "name": 5},
     {"kind": "move", "pane": "view", "at": [float("nan"), 0]},
@@ -103,35 +103,35 @@ MALFORMED = [
 ]
 
 
-def test_a_malformed_message_ends_its_own_link_and_nothing_else(viewer, caplog, tmp_path, monkeypatch):
+def test_a_malformed_message_closes_its_own_socket_and_nothing_else(viewer, caplog, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     before = viewer.scene
 
     async def ask(client, connect):
         for message in MALFORMED:
-            async with connect() as link:
-                await {str: link.send_str, bytes: link.send_bytes, dict: link.send_json}[type(message)](
-                    message
-                )
-                assert await closing(link) in (1008, 1009), message
-        async with connect() as link:
-            await link.send_json(RESIZE)
-            assert await next_picture(link)
+            async with connect() as websocket:
+                await {str: websocket.send_str, bytes: websocket.send_bytes, dict: websocket.send_json}[
+                    type(message)
+                ](message)
+                assert await closing(websocket) in (1008, 1009), message
+        async with connect() as websocket:
+            await websocket.send_json(RESIZE)
+            assert await next_picture(websocket)
 
-    talk(viewer, ask)
+    run_client(viewer, ask)
     assert (viewer.scene, caplog.text, list(tmp_path.iterdir())) == (before, "", [])
 
 
 def test_clients_and_frames_are_limited(viewer):
     async def ask(client, connect):
-        links = [await connect() for _ in range(5)]
-        assert await closing(links.pop()) == 1013
-        await links[0].send_json(RESIZE | {"pixels": [1_000_000, 400]})
-        while (await next_picture(links[0]))[0] != "image/png":
-            await links[0].send_json({"kind": "shown", "lane": "pictures"})
+        websockets = [await connect() for _ in range(5)]
+        assert await closing(websockets.pop()) == 1013
+        await websockets[0].send_json(RESIZE | {"pixels": [1_000_000, 400]})
+        while (await next_picture(websockets[0]))[0] != "image/png":
+            await websockets[0].send_json({"kind": "shown", "topic": "pictures"})
         assert viewer._session.shown.frame.shape == (2, 5120, 4)
 
-    talk(viewer, ask)
+    run_client(viewer, ask)
 
 
 @pytest.mark.parametrize(("layout", "moving"), [(None, "image/jpeg"), ("rows", "image/png")])
@@ -139,27 +139,27 @@ def test_frames_are_lossy_in_motion_exact_at_rest_and_never_queued(viewer, layou
     viewer.scene = viewer.scene.replace(stereo=layout)
 
     async def ask(client, connect):
-        async with connect() as link:
-            await link.send_json(RESIZE)
+        async with connect() as websocket:
+            await websocket.send_json(RESIZE)
             formats = set()
             for _ in range(20):
-                formats.add((await next_picture(link))[0])
-                await link.send_json({"kind": "key", "name": "left"})
-                await link.send_json({"kind": "shown", "lane": "pictures"})
+                formats.add((await next_picture(websocket))[0])
+                await websocket.send_json({"kind": "key", "name": "left"})
+                await websocket.send_json({"kind": "shown", "topic": "pictures"})
             assert moving in formats <= {moving, "image/png"}
-            await next_picture(link)
-            # A slow link: many frames are rendered before this one is acknowledged.
+            await next_picture(websocket)
+            # A slow websocket: many frames are rendered before this one is acknowledged.
             for _ in range(10):
-                await link.send_json({"kind": "key", "name": "up"})
+                await websocket.send_json({"kind": "key", "name": "up"})
                 await asyncio.sleep(0.05)
             while not (
                 viewer._session.shown.refined and viewer._session.shown.request.scene.camera.elevation == -30
             ):
                 await asyncio.sleep(0.05)
-            await link.send_json({"kind": "shown", "lane": "pictures"})
-            return await next_picture(link)
+            await websocket.send_json({"kind": "shown", "topic": "pictures"})
+            return await next_picture(websocket)
 
-    kind, picture = talk(viewer, ask)
+    kind, picture = run_client(viewer, ask)
     assert kind == "image/png"
     np.testing.assert_array_equal(picture, vk.render(blobs(), viewer.scene, (120, 90))[..., :3])
 
@@ -184,11 +184,11 @@ def test_without_a_display_the_command_serves_the_page_until_that_quits(display,
             url = next(line for line in program.stderr if line.startswith("Open ")).split()[1]
 
         async def quit(client, connect):
-            async with connect() as link:
-                await link.send_str(json.dumps({"kind": "wish", "wish": "close"}))
-                return await closing(link)
+            async with connect() as websocket:
+                await websocket.send_str(json.dumps({"kind": "command", "command": "close"}))
+                return await closing(websocket)
 
         port = urlsplit(Printed.url).port
         assert f"ssh -N -L {port}:127.0.0.1:{port} " in program.stderr.readline()
-        assert talk(Printed, quit) == 4000
+        assert run_client(Printed, quit) == 4000
         assert (program.wait(machine.PATIENCE), program.stderr.read()) == (0, "")

@@ -70,7 +70,7 @@ def test_a_scan_is_turned_edited_saved_and_replaced(screen):
 
 
 @pytest.mark.parametrize(("opengl", "scaling"), [("0", 2), ("1", 2), ("0", 1.5), ("1", 1.5)])
-def test_a_dense_screen_gets_a_pixel_for_each_of_its_own_and_ctrl_c_answers(screen, opengl, scaling):
+def test_a_high_dpi_screen_gets_a_pixel_for_each_of_its_own_and_ctrl_c_answers(screen, opengl, scaling):
     size = int(160 * scaling), int(200 * scaling)
     screen.view("--size", "160x200", QT_SCALE_FACTOR=scaling, VOLKIT_OPENGL=opengl)
     assert screen.shows(vk.render(blobs(), AT_REST, size), UNDER_THE_MENU)
@@ -104,5 +104,7 @@ def test_the_window_goes_with_a_killed_program(screen):
 
 
 def test_the_widgets_change_the_scene_and_show_names_as_text(tmp_path):
-    run = machine.python(machine.ROOT / "tests/viewers/widgets.py", cwd=tmp_path, QT_QPA_PLATFORM="offscreen")
+    run = machine.python(
+        machine.ROOT / "tests/viewers/qt_widgets_script.py", cwd=tmp_path, QT_QPA_PLATFORM="offscreen"
+    )
     assert run.returncode == 0, run.stderr

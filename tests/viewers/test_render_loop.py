@@ -64,6 +64,6 @@ def test_a_coarse_interlaced_frame_has_each_eye_in_its_own_pixels(loop, layout, 
     np.testing.assert_array_equal(coarse.frame[50:70, 70:90], exact.frame[50:70, 70:90])
 
 
-def test_a_frame_that_is_no_longer_wanted_is_given_up():
+def test_a_frame_that_is_no_longer_wanted_is_cancelled():
     engine = make_engine(blobs(), machine.pretend(operations_per_second=1e6), "auto")
     assert not list(engine.refinements(vk.Scene(), (160, 120), (0, 0), lambda: True))

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import volkit as vk
-from volkit.viewers.frontends.glfw.event_loop import Desktop
+from volkit.viewers.frontends.glfw.event_loop import EventLoop
 
 
 class Glfw:
@@ -18,7 +18,7 @@ class Glfw:
         return lambda *given: self.callers.add(threading.current_thread())
 
 
-def elsewhere(job):
+def on_another_thread(job):
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(job).result(30)
 
@@ -27,26 +27,26 @@ def elsewhere(job):
 def glfw(monkeypatch):
     here, glfw = threading.current_thread(), Glfw()
     monkeypatch.setattr(threading, "main_thread", lambda: here)
-    monkeypatch.setattr(Desktop, "_start", lambda self: setattr(self, "_glfw", glfw))
+    monkeypatch.setattr(EventLoop, "_start", lambda self: setattr(self, "_glfw", glfw))
     return glfw
 
 
 def test_other_threads_update_wait_and_close_without_glfw(glfw):
-    desktop, closed = Desktop(threaded=False), threading.Event()
+    event_loop, closed = EventLoop(threaded=False), threading.Event()
     window = SimpleNamespace(close=lambda: (glfw.destroy_window(), closed.set()))
-    for job in (desktop.wake, desktop.keep_up, lambda: desktop.close(window)):
-        elsewhere(job)
-    waiter = threading.Thread(target=desktop.wait, args=(closed,))
+    for job in (event_loop.wake, event_loop.run_once, lambda: event_loop.close(window)):
+        on_another_thread(job)
+    waiter = threading.Thread(target=event_loop.wait, args=(closed,))
     waiter.start()
     assert not glfw.callers
-    desktop.wait(closed)
+    event_loop.wait(closed)
     waiter.join()
     assert glfw.callers == {threading.current_thread()}
 
 
 def test_another_thread_cannot_open_a_window(glfw):
-    desktop = Desktop(threaded=False)
-    for job in (lambda: Desktop(threaded=False), lambda: desktop.call(glfw.create_window)):
+    event_loop = EventLoop(threaded=False)
+    for job in (lambda: EventLoop(threaded=False), lambda: event_loop.call(glfw.create_window)):
         with pytest.raises(vk.VolkitError, match="main thread"):
-            elsewhere(job)
+            on_another_thread(job)
     assert not glfw.callers

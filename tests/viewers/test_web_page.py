@@ -147,7 +147,7 @@ def test_a_scan_is_turned_edited_cut_and_saved_in_stereo(visit):
     assert shows(page, renderer.render(scene, (SIZE[0] + 340, SIZE[1] + 28)))
 
 
-def test_fingers_orbit_and_pinch_on_a_dense_screen(visit):
+def test_fingers_orbit_and_pinch_on_a_high_dpi_screen(visit):
     viewer, page = visit(
         blobs(), context={"has_touch": True, "device_scale_factor": 2}, samples=1, mode="mip"
     )
@@ -222,17 +222,17 @@ class Tunnel:
 
 
 def test_a_live_run_shows_through_a_tunnel_that_breaks_and_comes_back(visit):
-    tunnel, look = Tunnel(), {"mode": "mip", "clim": (0, 1)}
-    viewer, page = visit(blobs(), tunnel.to, **look)
+    tunnel, settings = Tunnel(), {"mode": "mip", "clim": (0, 1)}
+    viewer, page = visit(blobs(), tunnel.to, **settings)
     for shift in (4, 8):
         viewer.update(moved := np.roll(blobs(), shift, 2))
-        assert shows(page, vk.render(moved, AT_REST, SIZE, **look))
+        assert shows(page, vk.render(moved, AT_REST, SIZE, **settings))
         tunnel.cut()
         page.get_by_text("The link is lost").wait_for()
         tunnel.is_up = True
     page.get_by_text("The link is lost").wait_for(state="hidden")
     viewer.update(blobs())
-    assert shows(page, vk.render(blobs(), AT_REST, SIZE, **look))
+    assert shows(page, vk.render(blobs(), AT_REST, SIZE, **settings))
     viewer.close()
     page.get_by_text("The viewer has been closed").wait_for()
     tunnel.listener.close()

@@ -9,12 +9,12 @@ from tests.viewers.screens import until
 from volkit.viewers import events
 from volkit.viewers.document.data_source import source_of
 from volkit.viewers.session import Session
-from volkit.viewers.transport.updates import LANES, Updates
+from volkit.viewers.transport.updates import TOPICS, Updates
 
 SIZES = {"view": (200, 160), "editor": (320, 190), "slices": (360, 120)}
 
 
-class Hand:
+class FakeFrontend:
     def __init__(self, data, labels=None, memory=None, **settings):
         self.session = Session(vk.Scene(**settings), None, "auto", memory)
         self._updates, self._state = Updates(self.session), {}
@@ -27,8 +27,8 @@ class Hand:
         return self.session.scene
 
     def __getitem__(self, part):
-        for lane in LANES:
-            self._state |= self._updates.take(lane)
+        for topic in TOPICS:
+            self._state |= self._updates.take(topic)
         return self._state[part]
 
     def send(self, kind, **fields):
@@ -44,7 +44,7 @@ class Hand:
         self.send("release", pane=pane)
 
     def row(self, name):
-        return next(row for row in self["form"] if row["name"] == name)
+        return next(row for row in self["rows"] if row["name"] == name)
 
     def set(self, name, value):
         self.send("set", name=self.row(name)["name"], value=value)
@@ -54,7 +54,7 @@ class Hand:
 
     def click(self, *labels):
         for label in labels:
-            rows = [row for row in self["form"] if row["kind"] in ("buttons", "tabs")]
+            rows = [row for row in self["rows"] if row["kind"] in ("buttons", "tabs")]
             (found,) = [
                 (row["name"], at)
                 for row in rows
@@ -65,20 +65,20 @@ class Hand:
 
     def picture(self):
         """At rest."""
-        self.session.errands.join()
+        self.session.tasks.join()
         until(lambda: not self["status"]["activity"])
         return self["view"].frame
 
-    def marks(self, pane, kind, sheet=0):
+    def marks(self, pane, kind, group=0):
         return [
             mark
-            for each in self[f"{pane} marks"][sheet:][:1]
+            for each in self[f"{pane} marks"][group:][:1]
             for mark in each["marks"]
             if mark["kind"] == kind
         ]
 
-    def dots(self, pane, sheet=0):
-        return np.array([mark["at"] for mark in self.marks(pane, "dot", sheet)])
+    def dots(self, pane, group=0):
+        return np.array([mark["at"] for mark in self.marks(pane, "dot", group)])
 
     def caption(self):
         return " ".join(mark["text"] for mark in reversed(self.marks("view", "text")))

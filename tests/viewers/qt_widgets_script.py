@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 
 import volkit as vk
 from tests.rendering.shapes import blobs
-from tests.viewers.hand import Hand
+from tests.viewers.fake_frontend import FakeFrontend
 from volkit.viewers.frontends.qt.window import QtWindow
 
 NAME = "<b>A&B"
@@ -26,9 +26,9 @@ window.show()
 def widgets(kind):
     while sent:
         if (message := sent.pop(0))["kind"] == "set":
-            hand.send(**message)
-    update = {"form": hand["form"], "status": hand["status"] | {"activity": NAME}}
-    window.receive(({"lane": "panel", "update": json.loads(json.dumps(update))}, []))
+            frontend.send(**message)
+    update = {"rows": frontend["rows"], "status": frontend["status"] | {"activity": NAME}}
+    window.receive(({"topic": "panel", "update": json.loads(json.dumps(update))}, []))
     application.processEvents()
     return [each for each in window.findChildren(getattr(QtWidgets, kind)) if each.isVisible()]
 
@@ -54,7 +54,7 @@ def type_into(field, text):
     QTest.keyClick(field, Qt.Key_Return)
 
 
-hand = Hand(vk.Volume(np.stack([blobs()] * 2), axes="czyx", channel_names=[NAME, "plain"]))
+frontend = FakeFrontend(vk.Volume(np.stack([blobs()] * 2), axes="czyx", channel_names=[NAME, "plain"]))
 QTest.mouseClick(named("QPushButton", "<b>A&&B"), Qt.LeftButton)
 QTest.keyClick(named("QComboBox", "Mode"), Qt.Key_Down)
 type_into(named("QLineEdit", "Range"), "0.25")
@@ -67,7 +67,7 @@ QTest.keyClick(named("QComboBox", "Layout"), Qt.Key_Down)
 QTest.keyClick(named("QSlider", "Depth"), Qt.Key_Right)
 assert all(label.textFormat() == Qt.PlainText for label in widgets("QLabel"))
 assert named("QLabel", NAME)
-scene = hand.scene
+scene = frontend.scene
 assert (scene.mode, scene.shading, scene.stereo) == ("mip", False, vk.Stereo("sbs", depth=1.05))
 assert (scene.layers[0].visible, scene.layers[0].clim[0]) == (False, 0.25)
 
@@ -75,7 +75,7 @@ dropped = QMimeData()
 dropped.setUrls([QUrl.fromLocalFile("scan.h5")])
 window.dropEvent(QDropEvent(QPointF(9, 9), Qt.CopyAction, dropped, Qt.LeftButton, Qt.NoModifier))
 assert sent.pop() == {"kind": "open", "path": "scan.h5"}
-hand.session.open_path("scan.h5")
-hand.session.errands.join()
+frontend.session.open_path("scan.h5")
+frontend.session.tasks.join()
 assert named("QComboBox", "Dataset").itemText(0) == f"/{NAME}"
-hand.session.close()
+frontend.session.close()
