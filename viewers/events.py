@@ -8,6 +8,16 @@ from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Size
 
 PANES = "view", "editor", "slices"
 
+# These keys ask for a command, which is an action that only the frontend can carry out.
+KEY_COMMANDS = {
+    "f": "full screen",
+    "f11": "full screen",
+    "p": "picture",
+    "w": "scene",
+    "q": "close",
+    "escape": "escape",
+}
+
 _FARTHEST = 1e6
 _LONGEST_NAME = 32
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from volkit.rendering.renderer import make_engine
 from volkit.rendering.scene import scene_file
@@ -21,12 +21,11 @@ from volkit.viewers.document.document import Document
 from volkit.viewers.document.exports import Exports
 from volkit.viewers.document.playback import first_time_point
 from volkit.viewers.document.readout import Readout
-from volkit.viewers.document.render_loop import FrameLoop, Request, Shown
+from volkit.viewers.document.render_loop import FrameLoop, Shown
 from volkit.viewers.document.saved_edits import Edits, SavedEdits
+from volkit.viewers.document.state import ViewerState
 from volkit.viewers.drawing.captions import Captions
-from volkit.viewers.drawing.key_help import KEY_COMMANDS
-from volkit.viewers.drawing.marks import PanePicture
-from volkit.viewers.events import Event
+from volkit.viewers.events import KEY_COMMANDS, Event
 from volkit.viewers.panel.model import PanelModel
 from volkit.viewers.task_queue import TaskQueue, showing_errors, showing_warnings
 from volkit.viewers.tools import slices
@@ -37,30 +36,18 @@ _log = logging.getLogger("volkit")
 _GESTURE_SECONDS = 1.0  # a slider that moves again within this is undone in one step
 
 
-class FrontendCapabilities(NamedTuple):
-    """Of a front."""
-
-    commands: frozenset[str] = frozenset()  # for which its panel has a button
-    has_panel: bool = True
-    has_quad: bool = False
-
-
 class Session:
     def __init__(self, scene: Scene, device: Any, path: str, memory: Any = None) -> None:
-        self.lock = threading.RLock()
-        self.listeners: list[Callable[[], None]] = []  # each only wakes its front
-        self.capabilities = FrontendCapabilities()
-        self.document: Document | None = None
-        self.panes: dict[str, Event] = {}  # the last resize of each
-        self.shown: Shown | None = None
-        self.wanted: Request | None = None
-        self.slice_picture: PanePicture | None = None
-        self.loading = "Loading"
+        self.state = ViewerState()
+        self.listeners: list[Callable[[], None]] = []  # called after each change; they must not block
+        self.loading = "Loading"  # the status text while data loads, and else empty
         self.panel_version = 0  # rises when the panel may have changed
         self.is_closing, self.closed = False, threading.Event()
         self.captions = Captions(self.notify)
         self.tasks = TaskQueue(self.captions)
-        self.exports, self.panel, self.readout = Exports(self), PanelModel(self), Readout(self)
+        self.exports = Exports(self.state, self.tasks, self.captions, self.refresh)
+        self.readout = Readout(self.state, self.tasks, self.captions, self.refresh, self.notify)
+        self.panel = PanelModel(self.state, self.captions, self.exports, self.open)
         self._first_scene, self._device, self._path, self._memory = scene, device, path, memory
         self._live_volumes: object = None  # the volumes that a program's updates replace
         self._newest_update: Any = None  # of those updates, in case the user chooses other channels
@@ -71,17 +58,17 @@ class Session:
 
     @property
     def scene(self) -> Scene:
-        return self.document.scene if self.document else self._first_scene
+        return self.state.document.scene if self.state.document else self._first_scene
 
     @property
     def reproducible_scene(self) -> Scene:
-        with self.lock:
-            return self.document.reproducible_scene() if self.document else self._first_scene
+        with self.state.lock:
+            return self.state.document.reproducible_scene() if self.state.document else self._first_scene
 
     def set_scene(self, scene: Scene) -> None:
-        with self.lock:
+        with self.state.lock:
             scene = self._displayable(scene)
-            if document := self.document:
+            if document := self.state.document:
                 if scene.layers == document.reproducible_scene().layers:
                     scene = scene.replace(layers=document.scene.layers)  # what was automatic stays so
                 document.engine.layers(scene)
@@ -124,36 +111,36 @@ class Session:
         self.tasks.submit_latest("loading", open_file)
 
     def update(self, data: Any) -> None:
-        if (document := self.document) and document.source.volumes is self._live_volumes:
+        if (document := self.state.document) and document.source.volumes is self._live_volumes:
             document.feed.offer(document.source.same_channels_of(data))
             self._newest_update = data if document.source.has_choices else None
 
     def handle(self, event: Event) -> str | None:
         """Returns what the user commands of the front, if anything."""
         command = None
-        with self.lock, showing_errors(self.captions):
+        with self.state.lock, showing_errors(self.captions):
             if event.kind in ("press", "key", "set"):
                 self.captions.error = ""
             if event.kind == "resize":
-                self.panes[event.pane] = event
+                self.state.panes[event.pane] = event
             elif event.kind == "key":
                 command = self._handle_key(event.name)
-            elif self.document and not self.is_closing:
-                self._apply(self.document, event)
-        is_orbiting = self.document is not None and self.document.controls.is_dragging
+            elif self.state.document and not self.is_closing:
+                self._apply(self.state.document, event)
+        is_orbiting = self.state.document is not None and self.state.document.controls.is_dragging
         self.refresh(panel_too=not is_orbiting)
         return command
 
     def refresh(self, panel_too: bool = True) -> None:
         """Asks for the pictures that the scene now needs."""
-        with self.lock:
+        with self.state.lock:
             self.panel_version += panel_too
-            if (document := self.document) and not self.is_closing:
+            if (document := self.state.document) and not self.is_closing:
                 self._resize_tools(document)
-                if view := self.panes.get("view"):
-                    self.wanted = document.request(view)
-                    self.render_loop.request(self.wanted)
-                    document.refiner.follow(self.wanted.scene, self.wanted.size)
+                if view := self.state.panes.get("view"):
+                    self.state.requested = document.request(view)
+                    self.render_loop.request(self.state.requested)
+                    document.refiner.follow(self.state.requested.scene, self.state.requested.size)
                 if panel_too:
                     self._request_slices(document)
         self.notify()
@@ -164,7 +151,7 @@ class Session:
 
     def close(self) -> None:
         """A picture or a scene that is being saved is finished first."""
-        with self.lock:
+        with self.state.lock:
             was_closing, self.is_closing = self.is_closing, True
         if was_closing:
             self.closed.wait()
@@ -173,15 +160,15 @@ class Session:
             self.notify()
             self.exports.stop_movie()
             self.render_loop.close()
-            if self.document:
-                self.document.close()
+            if self.state.document:
+                self.state.document.close()
             self.render_loop.join()
             self.tasks.join()
             self.captions.close()
         finally:
             # The device's memory goes now, though the user may keep the viewer for its scene.
             self._first_scene = self.reproducible_scene
-            self.document = self.shown = self.wanted = self._newest_update = None
+            self.state.document = self.state.shown = self.state.requested = self._newest_update = None
             self.closed.set()
 
     def _load(self, source: DataSource) -> None:
@@ -195,8 +182,8 @@ class Session:
             exact=False,
             scene=self._first_scene,
         )
-        with self.lock:
-            earlier, first = self.document, self._first_scene
+        with self.state.lock:
+            earlier, first = self.state.document, self._first_scene
             edits = (
                 self._saved_edits.switch(earlier, source, engine)
                 if earlier
@@ -205,12 +192,12 @@ class Session:
             scene = self._displayable(edits.scene)
             engine.layers(scene)
             document = Document(
-                source, engine, scene, self.capabilities.has_quad, self.tasks, self.refresh, self.notify
+                source, engine, scene, self.state.capabilities.has_quad, self.tasks, self.refresh, self.notify
             )
             document.controls.home, document.history = edits.home, edits.history
             if earlier:
                 document.inherit_tools(earlier)
-            ended, self.document = (document, earlier) if self.is_closing else (earlier, document)
+            ended, self.state.document = (document, earlier) if self.is_closing else (earlier, document)
             self.loading, self._device = "", engine.device
         if ended:
             ended.close()
@@ -221,13 +208,13 @@ class Session:
     def _displayable(self, scene: Scene) -> Scene:
         # The engine's own smoothing would stand in for None.
         scene = scene.replace(smooth=0) if scene.smooth is None and self._first_scene.smooth else scene
-        if scene.stereo and scene.stereo.layout == QUAD and not self.capabilities.has_quad:
+        if scene.stereo and scene.stereo.layout == QUAD and not self.state.capabilities.has_quad:
             _log.warning("No quad buffer is granted here, so the eyes are shown side by side.")
             return scene.replace(stereo=replace(scene.stereo, layout="sbs"))
         return scene
 
     def _handle_key(self, key: str) -> str | None:
-        document, lowered, message = self.document, key.lower(), ""
+        document, lowered, message = self.state.document, key.lower(), ""
         if lowered in ("h", "?", "f1") or (lowered == "escape" and self.captions.shows_help):
             self.captions.shows_help = not self.captions.shows_help
         elif KEY_COMMANDS.get(lowered) == "close" and self.exports.progress:
@@ -235,8 +222,8 @@ class Session:
         elif lowered in KEY_COMMANDS:
             return KEY_COMMANDS[lowered]
         elif document and lowered == "v":
-            document.slices.are_shown = self.capabilities.has_panel and not document.slices.are_shown
-            message = "" if self.capabilities.has_panel else "slice views need the panel, or --web"
+            document.slices.are_shown = self.state.capabilities.has_panel and not document.slices.are_shown
+            message = "" if self.state.capabilities.has_panel else "slice views need the panel, or --web"
         elif document and lowered == "i":
             self.readout.show_as_caption()
         elif document:
@@ -260,7 +247,7 @@ class Session:
             if event.kind == "press":
                 self._gesture = now, now
             document.handle_pointer(event)
-            self.readout.follow(event, reads=self.capabilities.has_panel and document.scene is before)
+            self.readout.follow(event, reads=self.state.capabilities.has_panel and document.scene is before)
         document.history.record(before, document.scene, self._gesture[0])
 
     def _resize_tools(self, document: Document) -> None:
@@ -269,18 +256,18 @@ class Session:
             "editor": document.editor,
             "slices": document.slices,
         }
-        for name, pane in self.panes.items():
+        for name, pane in self.state.panes.items():
             tools[name].size = pane.size
 
     def _request_slices(self, document: Document) -> None:
-        if not (document.slices.are_shown and "slices" in self.panes):
-            self._slice_request = self.slice_picture = None
+        if not (document.slices.are_shown and "slices" in self.state.panes):
+            self._slice_request = self.state.slice_picture = None
             return
         data = id(document), document.feed.version, document.player.version, document.engine.version
-        request = document.slices.request(self.panes["slices"].pixels, data)
+        request = document.slices.request(self.state.panes["slices"].pixels, data)
 
         def render() -> None:
-            self.slice_picture = slices.render(document.engine, request)
+            self.state.slice_picture = slices.render(document.engine, request)
             self.notify()
 
         if request != self._slice_request:
@@ -288,17 +275,17 @@ class Session:
             self.tasks.submit_latest("slicing", render)
 
     def _is_live(self) -> bool:
-        return (document := self.document) is not None and (
+        return (document := self.state.document) is not None and (
             document.feed.is_live() or document.player.is_playing
         )
 
     def _receive(self, shown: Shown) -> None:
-        is_first, self.shown, document = self.shown is None, shown, self.document
+        is_first, self.state.shown, document = self.state.shown is None, shown, self.state.document
         if document is None or document.engine is not shown.request.engine:
             return
         self.panel_version += not document.controls.is_dragging
         self.notify()
-        if is_first and not (self.capabilities.has_panel or self.captions.message):
+        if is_first and not (self.state.capabilities.has_panel or self.captions.message):
             self.captions.show_message("press h for help")
         document.feed.shown(shown.request.data_version)
         document.player.shown(shown.request.time_version)

@@ -2,7 +2,7 @@
 
 import atexit
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from volkit import checks
 from volkit.errors import InputError
@@ -14,6 +14,9 @@ from volkit.viewers.frontends import selection
 from volkit.viewers.session import Session
 from volkit.viewers.task_queue import showing_warnings
 
+if TYPE_CHECKING:
+    from volkit.viewers.frontends.glfw.event_loop import EventLoop
+
 _SAMPLES_AT_REST = 8
 
 _open_viewers: set["Viewer"] = set()
@@ -22,9 +25,9 @@ _open_viewers: set["Viewer"] = set()
 class Viewer:
     """An open viewer, as `view` returns it."""
 
-    def __init__(self, session: Session, front: selection.Frontend) -> None:
-        self._session, self._frontend = session, front
-        self._event_loop = getattr(front, "event_loop", None)  # which on macOS turns only when called
+    def __init__(self, session: Session, frontend: selection.Frontend) -> None:
+        self._session, self._frontend = session, frontend
+        self._event_loop = _event_loop_of(frontend)
         _open_viewers.difference_update([each for each in _open_viewers if each.closed])
         _open_viewers.add(self)
         # Last in, so that it runs before the loops and devices that it needs have gone.
@@ -50,7 +53,7 @@ class Viewer:
         return getattr(self._frontend, "url", None)
 
     @property
-    def widget(self) -> Any:
+    def widget(self) -> "selection.Widget | None":
         """The ipywidget, if it is shown in a notebook."""
         return getattr(self._frontend, "widget", None)
 
@@ -85,6 +88,11 @@ class Viewer:
 
     def __repr__(self) -> str:
         return f"<volkit viewer{', closed' if self.closed else f' at {self.url}' if self.url else ''}>"
+
+
+def session_of(viewer: Viewer) -> Session:
+    """Returns the session behind a viewer, for the benchmark and the tests."""
+    return viewer._session  # noqa: SLF001
 
 
 def view(
@@ -124,14 +132,15 @@ def view(
     try:
         with showing_warnings(session.captions):
             source = source_of(data, labels, None if title is None else str(title))
-        viewer = Viewer(session, selection.open_frontend(front, session, size, port))
+        frontend = selection.open_frontend(front, session, size, port)
+        viewer = Viewer(session, frontend)
     except BaseException:
         session.close()
         raise
     try:
         session.start(source)
         is_interactive = hasattr(sys, "ps1") or sys.flags.interactive or selection.in_notebook()
-        needs_this_thread = sys.platform == "darwin" and viewer._event_loop is not None
+        needs_this_thread = sys.platform == "darwin" and _event_loop_of(frontend) is not None
         if block is None:
             block = needs_this_thread or not is_interactive
         if not block or viewer.widget is not None:
@@ -142,6 +151,11 @@ def view(
         raise
     viewer.close()
     return viewer
+
+
+def _event_loop_of(frontend: selection.Frontend) -> "EventLoop | None":
+    """Returns the plain window's event loop, which on macOS runs only when the main thread calls it."""
+    return getattr(frontend, "event_loop", None)
 
 
 def _with_default_samples(scene: Scene) -> Scene:

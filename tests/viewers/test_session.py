@@ -179,7 +179,7 @@ def test_shadows_leave_the_light_as_they_found_it(start):
 
 def test_time_keeps_the_middles_range_until_told_not_to(start):
     frontend, last = start(series(), mode="mip"), series().read(4)
-    clim = frontend.session.document.editor.transfer_function.clim
+    clim = frontend.session.state.document.editor.transfer_function.clim
     assert clim[1] == pytest.approx(3 * blobs().max(), rel=0.15)
     frontend.set("time", 4)
     np.testing.assert_array_equal(frontend.picture(), vk.render(last, size=SIZE, mode="mip", clim=clim))
@@ -205,7 +205,7 @@ def test_playing_shows_every_time_point_in_turn_and_reads_ahead(start):
     until(lambda: {6, 7, 8, 0} <= {*read})
     frontend.picture()
     session = frontend.session
-    session.listeners.append(lambda: seen.setdefault(session.shown.request.time_version))
+    session.listeners.append(lambda: seen.setdefault(session.state.shown.request.time_version))
     frontend.choose("rate", "30 a second")
     frontend.click("Play")
     until(lambda: len(seen) > 10)
@@ -337,7 +337,7 @@ def test_a_large_scan_is_refined_in_the_background_and_where_it_is_zoomed(start)
     )
     assert np.mean(difference(frontend.picture(), vk.render(data, frontend.scene, SIZE)) > 1) < 0.002
     assert "level 1:4, 1:1 in focus" in frontend.caption()
-    assert frontend.session.document.engine.probe((3, 4, 5)).value == data[3, 4, 5]
+    assert frontend.session.state.document.engine.probe((3, 4, 5)).value == data[3, 4, 5]
 
 
 def test_a_large_series_plays_with_one_transfer_function(start):

@@ -17,6 +17,7 @@ import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs
 from volkit.viewers.transport import wire
+from volkit.viewers.viewer import session_of
 
 RESIZE = {"kind": "resize", "pane": "view", "size": [120, 90], "pixels": [120, 90], "position": [0, 0]}
 
@@ -84,7 +85,7 @@ def test_only_its_page_is_served_and_only_with_the_token_on_loopback(viewer):
 
     run_client(viewer, ask)
     assert viewer._frontend._listener.getsockname()[0] == "127.0.0.1"
-    assert "token" not in viewer._session.captions.message
+    assert "token" not in session_of(viewer).captions.message
 
 
 MALFORMED = [
@@ -129,7 +130,7 @@ def test_clients_and_frames_are_limited(viewer):
         await websockets[0].send_json(RESIZE | {"pixels": [1_000_000, 400]})
         while (await next_picture(websockets[0]))[0] != "image/png":
             await websockets[0].send_json({"kind": "shown", "topic": "pictures"})
-        assert viewer._session.shown.frame.shape == (2, 5120, 4)
+        assert session_of(viewer).state.shown.frame.shape == (2, 5120, 4)
 
     run_client(viewer, ask)
 
@@ -153,7 +154,8 @@ def test_frames_are_lossy_in_motion_exact_at_rest_and_never_queued(viewer, layou
                 await websocket.send_json({"kind": "key", "name": "up"})
                 await asyncio.sleep(0.05)
             while not (
-                viewer._session.shown.refined and viewer._session.shown.request.scene.camera.elevation == -30
+                session_of(viewer).state.shown.refined
+                and session_of(viewer).state.shown.request.scene.camera.elevation == -30
             ):
                 await asyncio.sleep(0.05)
             await websocket.send_json({"kind": "shown", "topic": "pictures"})

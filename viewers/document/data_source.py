@@ -66,7 +66,7 @@ class DataSource:
         labels = at_time(self.labels) if isinstance(self.labels, Volume) else self.labels
         return [at_time(self.channels[c]) for c in self.shown], labels
 
-    def options(self, t: int) -> list[str]:
+    def command_line_options(self, t: int) -> list[str]:
         """With which a command would open what has been chosen of the file, at that time point."""
         chosen = {
             "--dataset": self.dataset if len(self.datasets) > 1 else None,

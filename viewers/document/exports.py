@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -22,81 +21,80 @@ from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size
 from volkit.viewers.document.document import Document
 from volkit.viewers.document.render_loop import Request
-from volkit.viewers.drawing.captions import LONG_SECONDS
-
-if TYPE_CHECKING:
-    from volkit.viewers.session import Session
+from volkit.viewers.document.state import ViewerState
+from volkit.viewers.drawing.captions import LONG_SECONDS, Captions
+from volkit.viewers.task_queue import TaskQueue
 
 _log = logging.getLogger("volkit")
 
 SUFFIXES = {"picture": ".png", "scene": ".json"}
 MAGNIFICATIONS = 1, 2, 4
 
-_naming = threading.Lock()
+_naming_lock = threading.Lock()
 
 
 class Exports:
     """Each takes the scene as it is at the call."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(
+        self, state: ViewerState, tasks: TaskQueue, captions: Captions, refresh: Callable[[bool], None]
+    ) -> None:
         self.magnification = 1
         self.progress = ""  # of a movie
-        self._session = session
+        self._state, self._tasks, self._captions, self._refresh = state, tasks, captions, refresh
         self._stopping = threading.Event()
 
     def picture_size(self, request: Request) -> Size:
         factor = min(self.magnification, MAX_PICTURE_EDGE // max(request.size))
         return request.size[0] * factor, request.size[1] * factor
 
-    def options(self) -> str:
+    def command_line_options(self) -> str:
         """What `volkit render` needs besides the scene, which says nothing of the data."""
-        document = self._session.document
-        return shlex.join(document.source.options(document.player.wanted)) if document else ""
+        document = self._state.document
+        return shlex.join(document.source.command_line_options(document.player.wanted)) if document else ""
 
-    def make(self, what: str, take: Callable[[bytes], None]) -> None:
+    def make(self, what: str, deliver: Callable[[bytes], None]) -> None:
         """A "picture" or a "scene", as the contents of its file."""
-        session = self._session
-        with session.lock:
-            if not ((document := session.document) and (request := session.wanted)):
+        with self._state.lock:
+            if not ((document := self._state.document) and (request := self._state.requested)):
                 return
             scene, size = document.reproducible_scene(), self.picture_size(request)
             drawn = request.scene.replace(background=scene.background)
         if what == "scene":
-            session.tasks.submit("saving", lambda: take(scene_file.as_text(scene).encode()))
+            self._tasks.submit("saving", lambda: deliver(scene_file.as_text(scene).encode()))
         else:
-            session.captions.show_message("making the picture", 3600)
-            session.tasks.submit("saving", lambda: self._hand_over(request.engine, drawn, size, take))
+            self._captions.show_message("making the picture", 3600)
+            self._tasks.submit("saving", lambda: self._render_png(request.engine, drawn, size, deliver))
 
-    def _hand_over(self, engine: Engine, scene: Scene, size: Size, take: Callable[[bytes], None]) -> None:
+    def _render_png(self, engine: Engine, scene: Scene, size: Size, deliver: Callable[[bytes], None]) -> None:
         try:
             Image.fromarray(engine.frame(scene, size)).save(contents := io.BytesIO(), format="PNG")
         finally:
-            self._session.captions.show_message("")
-        take(contents.getvalue())
+            self._captions.show_message("")
+        deliver(contents.getvalue())
 
     def save(self, what: str, path: Path | None = None) -> None:
         """Replaces `path`. Without one, it takes the first free name in the working folder."""
 
         def write(contents: bytes) -> None:
             names = (Path(f"volkit-{n:03}{SUFFIXES[what]}") for n in count(1))
-            with _naming:
+            with _naming_lock:
                 name = path or next(each for each in names if not each.exists())
                 self._check_name(name, (SUFFIXES[what],))
                 with atomic_write(name, overwrite=path is not None) as partial:
                     partial.write_bytes(contents)
-            self._session.captions.show_message(
-                f"saved {name}{advice}", LONG_SECONDS if advice else LONG_SECONDS / 2
-            )
+            self._captions.show_message(f"saved {name}{advice}", LONG_SECONDS if advice else LONG_SECONDS / 2)
 
-        options = self.options() if what == "scene" else ""
+        options = self.command_line_options() if what == "scene" else ""
         advice = f"; render it with {options}" if options else ""
         self.make(what, write)
 
     def save_movie(self, path: Path) -> None:
         """Of the time series, or else of one turn."""
-        session = self._session
-        with session.lock:
-            if self.progress or not ((document := session.document) and (request := session.wanted)):
+        with self._state.lock:
+            if self.progress or not (
+                (document := self._state.document) and (request := self._state.requested)
+            ):
                 return
             scene = document.reproducible_scene().replace(
                 stereo=request.scene.stereo, background=request.scene.background
@@ -105,12 +103,12 @@ class Exports:
             self._stopping.clear()
         # Encoders halve the colours of each eye.
         width, height = (max(edge - edge % 4, 4) for edge in request.size)
-        session.tasks.submit("filming", lambda: self._film(document, scene, (width, height), path))
+        self._tasks.submit("movie", lambda: self._write_movie(document, scene, (width, height), path))
 
     def stop_movie(self) -> None:
         self._stopping.set()
 
-    def _film(self, document: Document, scene: Scene, size: Size, path: Path) -> None:
+    def _write_movie(self, document: Document, scene: Scene, size: Size, path: Path) -> None:
         try:
             self._check_name(path, formats.VIDEOS)
             formats.require_encoder()
@@ -122,37 +120,41 @@ class Exports:
             )
             scene = scene.replace(samples=None) if document.engine.device.kind == "cpu" else scene
             frames = (
-                _series(document, scene, size) if is_series else _turn(document.engine, scene, size, length)
+                _series_frames(document, scene, size)
+                if is_series
+                else _orbit_frames(document.engine, scene, size, length)
             )
-            video.write(path, self._counted(frames, length), size, scene.stereo, rate, None, overwrite=True)
-            self._session.captions.show_message(f"saved {path}", LONG_SECONDS)
+            video.write(
+                path, self._with_progress(frames, length), size, scene.stereo, rate, None, overwrite=True
+            )
+            self._captions.show_message(f"saved {path}", LONG_SECONDS)
         finally:
             self.progress = ""
-            self._session.refresh()
+            self._refresh(True)
 
-    def _counted(self, frames: Iterator[Frame], length: int) -> Iterator[Frame]:
+    def _with_progress(self, frames: Iterator[Frame], length: int) -> Iterator[Frame]:
         for number, frame in enumerate(frames, 1):
             if self._stopping.is_set():
                 _log.warning("The movie was stopped, and not written.")
                 raise CancelledError
             self.progress = f"Movie: frame {number} of {length}"
-            self._session.refresh(panel_too=number == 1)
+            self._refresh(number == 1)  # the panel changes only once, to offer "Stop movie"
             yield frame
 
     def _check_name(self, path: Path, suffixes: tuple[str, ...]) -> None:
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{path.name} was not written: its name must end in {' or '.join(suffixes)}.")
         check_destination(path, overwrite=True)
-        opened = (document := self._session.document) and document.source.path
+        opened = (document := self._state.document) and document.source.path
         if opened and path.exists() and opened.resolve() in (path.resolve(), *path.resolve().parents):
             raise FileError(f"{path} holds the input, which is never replaced. Choose another name.")
 
 
-def _turn(engine: Engine, scene: Scene, size: Size, length: int) -> Iterator[Frame]:
+def _orbit_frames(engine: Engine, scene: Scene, size: Size, length: int) -> Iterator[Frame]:
     return (engine.frame(each, size) for each in animation.orbit(scene, length))
 
 
-def _series(document: Document, scene: Scene, size: Size) -> Iterator[Frame]:
+def _series_frames(document: Document, scene: Scene, size: Size) -> Iterator[Frame]:
     """With an engine of its own, so that the user can go on."""
     setup = document.engine.setup
     for t in range(document.source.timepoints):

@@ -2,25 +2,31 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from volkit.rendering.overlays.lettering import unit_sign
 from volkit.rendering.raycasting.picking import Pick
 from volkit.viewers.document.document import Document
-from volkit.viewers.drawing.captions import LONG_SECONDS
+from volkit.viewers.document.state import ViewerState
+from volkit.viewers.drawing.captions import LONG_SECONDS, Captions
 from volkit.viewers.events import Event
+from volkit.viewers.task_queue import TaskQueue
 from volkit.viewers.tools.controls import Controls
-
-if TYPE_CHECKING:
-    from volkit.viewers.session import Session
 
 
 class Readout:
-    def __init__(self, session: "Session") -> None:
-        self.readout = ""
-        self._session = session
+    def __init__(
+        self,
+        state: ViewerState,
+        tasks: TaskQueue,
+        captions: Captions,
+        refresh: Callable[[], None],
+        notify: Callable[[], None],
+    ) -> None:
+        self.text = ""
+        self._state, self._tasks, self._captions = state, tasks, captions
+        self._refresh, self._notify = refresh, notify
         self._last: Event | None = None
 
     def follow(self, event: Event, reads: bool) -> None:
@@ -28,48 +34,47 @@ class Readout:
             return
         self._last = None if event.kind == "leave" or event.pane == "editor" else event
         if (event.pane, event.kind) == ("view", "double"):
-            self._find("going", self._go)
+            self._pick("centring", self._centre_on)
         elif reads and self._last:
-            self._find("reading", self._read)
+            self._pick("readout", self._set_text)
         else:
-            self.readout = ""
+            self.text = ""
 
-    def tell(self) -> None:
-        say = self._session.captions.show_message
-        self._find("telling", lambda document, pick: say(describe(document.controls, pick), LONG_SECONDS))
+    def show_as_caption(self) -> None:
+        show = self._captions.show_message
+        self._pick("caption", lambda document, pick: show(describe(document.controls, pick), LONG_SECONDS))
 
-    def _read(self, document: Document, pick: Pick | None) -> None:
-        self.readout = describe(document.controls, pick) if pick and self._last else ""
-        self._session.notify()
+    def _set_text(self, document: Document, pick: Pick | None) -> None:
+        self.text = describe(document.controls, pick) if pick and self._last else ""
+        self._notify()
 
-    def _go(self, document: Document, pick: Pick | None) -> None:
+    def _centre_on(self, document: Document, pick: Pick | None) -> None:
         if pick:
             document.slices.move_to(pick.position)
             if not document.slices.are_shown:
                 document.controls.change_camera(target=pick.position)
-            self._session.refresh()
+            self._refresh()
 
-    def _find(self, lane: str, then: Callable[[Document, Pick | None], None]) -> None:
-        session, event = self._session, self._last
-        document, shown = session.document, session.shown
+    def _pick(self, queue: str, then: Callable[[Document, Pick | None], None]) -> None:
+        event, document, shown = self._last, self._state.document, self._state.shown
         if not (event and document and shown and shown.request.engine is document.engine):
             return
         engine, scene, size, position = shown.request[:4]
         if event.pane == "slices":
             find: Callable[[], Pick | None] = partial(engine.probe, document.slices.point_at(event.at))
         else:
-            view = session.panes["view"]
+            view = self._state.panes["view"]
             x, y = np.clip(np.multiply(event.at, view.pixels) // view.size, 0, np.subtract(size, 1)).tolist()
             find = partial(engine.pick, scene, size, (int(x), int(y)), position)
 
-        def look() -> None:
+        def task() -> None:
             # Merely pointing must not cost the frames their stage.
-            if lane != "reading" or event.pane == "slices" or engine.is_staged(scene):
+            if queue != "readout" or event.pane == "slices" or engine.is_staged(scene):
                 pick = find()
-                with session.lock:
+                with self._state.lock:
                     then(document, pick)
 
-        session.tasks.submit_latest(lane, look)
+        self._tasks.submit_latest(queue, task)
 
 
 def describe(controls: Controls, pick: Pick | None) -> str:

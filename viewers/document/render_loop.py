@@ -51,6 +51,7 @@ class FrameLoop:
         is_live: Callable[[], bool] = bool,
         guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
+        self.target_seconds = _MOVING_SECONDS  # for a frame in motion; infinity turns the coarsening off
         self._deliver, self._is_live, self._guard = deliver, is_live, guard
         self._changed = threading.Condition()
         self._wanted: Request | None = None
@@ -94,7 +95,7 @@ class FrameLoop:
         frame = _quick_frame(request, coarseness)
         self._deliver(shown := Shown(request, frame, False, time.perf_counter() - start))
         # One slow frame, such as the one that builds a kernel, counts only so much.
-        slowness = min(shown.seconds / _MOVING_SECONDS, 3)
+        slowness = min(shown.seconds / self.target_seconds, 3)
         self._coarseness = min(max(coarseness * slowness ** (1 / 3), 1), _COARSEST)
         return shown, coarseness == 1
 

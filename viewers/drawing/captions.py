@@ -7,12 +7,40 @@ from collections.abc import Callable
 
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers.drawing import marks
-from volkit.viewers.drawing.key_help import HELP
 
 SHORT_SECONDS, LONG_SECONDS = 2.5, 8.0  # seconds
 
 _ERROR_BACKDROP = 120, 24, 20, 235
 _MOST_LINES = 8
+_HELP = (
+    ("drag, arrows", "orbit"),
+    ("right or Shift drag", "pan"),
+    ("wheel, + -", "zoom"),
+    ("double click", "centre on that point"),
+    ("m, t", "mode, preset"),
+    ("1 to 4, 5", "a channel, the labels"),
+    ("space, < >", "play, step through time"),
+    ("x", "cut at the centre, uncut"),
+    ("g", "dots to crop and cut"),
+    ("v", "slice views"),
+    ("i", "value under the pointer"),
+    ("b", "scale, colour bar, axes, box"),
+    ("s", "stereo layout (S: back)"),
+    ("e", "swap the eyes"),
+    (", .", "less, more depth"),
+    ("[ ]", "lower, raise the range"),
+    ("9 0", "narrow, widen the range"),
+    ("l, a", "lighting, shadows"),
+    ("k", "bring the light here"),
+    ("c", "cubic interpolation"),
+    ("o", "orthographic"),
+    ("u, U", "undo, redo"),
+    ("r", "reset"),
+    ("f", "full screen"),
+    ("p, w", "save the picture, the scene"),
+    ("h", "help"),
+    ("q", "quit"),
+)
 
 
 class Captions:
@@ -76,9 +104,9 @@ def one_line(words: str) -> str:
 
 
 def _help(size: Size) -> list[marks.Mark]:
-    em = max(min(int(size[1] / (1.4 * len(HELP) + 3)), size[0] // 28, 16), 7)
-    found = [marks.rectangle(em, em, 27 * em, (2.2 + 1.4 * len(HELP)) * em, marks.BACKDROP)]
-    for row, (keys, effect) in enumerate(HELP):
+    em = max(min(int(size[1] / (1.4 * len(_HELP) + 3)), size[0] // 28, 16), 7)
+    found = [marks.rectangle(em, em, 27 * em, (2.2 + 1.4 * len(_HELP)) * em, marks.BACKDROP)]
+    for row, (keys, effect) in enumerate(_HELP):
         y = (2.3 + 1.4 * row) * em
         # Greys, which an anaglyph shows to both eyes.
         found += [

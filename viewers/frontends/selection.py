@@ -4,12 +4,15 @@ import logging
 import os
 import sys
 from importlib.util import find_spec
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from volkit.errors import DisplayError, MissingExtraError
 from volkit.rendering.scene.stereo import USUAL_SIZE, Size
 from volkit.viewers.frontends.glfw import quad_buffer
 from volkit.viewers.session import Session
+
+if TYPE_CHECKING:
+    from ipywidgets import Widget as Widget  # for `Viewer.widget`, since only frontends may import a toolkit
 
 _log = logging.getLogger("volkit")
 

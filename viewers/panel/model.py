@@ -1,21 +1,21 @@
 """`Form`: the panel's rows. The data's are always there, and under them those of one tab."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from volkit.errors import InputError
 from volkit.rendering.overlays.lettering import unit_sign
 from volkit.rendering.scene.scene import OVERLAYS
+from volkit.viewers.document.data_source import DataSource
 from volkit.viewers.document.document import Document
-from volkit.viewers.document.exports import MAGNIFICATIONS
+from volkit.viewers.document.exports import MAGNIFICATIONS, Exports
+from volkit.viewers.document.state import ViewerState
+from volkit.viewers.drawing.captions import Captions
 from volkit.viewers.panel import rows, tabs
 from volkit.viewers.panel.rows import Button, Row
 from volkit.viewers.tools import shortcuts
-
-if TYPE_CHECKING:
-    from volkit.viewers.session import Session
 
 _TABS = "Look", "Light", "Cut", "Filter", "Stereo", "Save"
 _BACKGROUNDS = {"black": "black", "#202228": "dark grey", "white": "white", "transparent": "transparent"}
@@ -23,14 +23,19 @@ _RATES = {float(rate): f"{rate} a second" for rate in (1, 2, 5, 10, 20, 30)}
 
 
 class PanelModel:
-    def __init__(self, session: "Session") -> None:
-        self._session, self._tab = session, _TABS[0]
+    def __init__(
+        self,
+        state: ViewerState,
+        captions: Captions,
+        exports: Exports,
+        open_source: Callable[[str, Callable[[], DataSource]], None],
+    ) -> None:
+        self._state, self._captions, self._exports, self._open_source = state, captions, exports, open_source
+        self._tab = _TABS[0]
 
     def row_data(self, document: Document) -> list[dict[str, Any]]:
         """A refusal changes every row, so that a front puts back what the user had chosen in vain."""
-        return [
-            row.data | {"error_count": self._session.captions.error_count} for row in self._rows(document)
-        ]
+        return [row.data | {"error_count": self._captions.error_count} for row in self._rows(document)]
 
     def set(self, document: Document, name: str, value: Any) -> bool | None:
         """Whether that row sends a stream of values, as a slider does. None if it leaves no step to undo."""
@@ -57,11 +62,11 @@ class PanelModel:
         return [
             each
             for each in listed
-            if callable(each.action) or each.action in self._session.capabilities.commands
+            if callable(each.action) or each.action in self._state.capabilities.commands
         ]
 
     def _tool_rows(self, document: Document) -> Iterator[Row]:
-        history, slices, captions = document.history, document.slices, self._session.captions
+        history, slices, captions = document.history, document.slices, self._captions
         yield rows.buttons(
             "history",
             [
@@ -91,11 +96,11 @@ class PanelModel:
         source, controls, names = document.source, document.controls, document.source.channel_names
 
         def show(dataset: str) -> None:
-            self._session.open(dataset, partial(source.with_dataset, dataset))
+            self._open_source(dataset, partial(source.with_dataset, dataset))
 
         def put(slot: int, channel: int) -> None:
             chosen = *source.shown[:slot], channel, *source.shown[slot + 1 :]
-            self._session.open(names[channel], partial(replace, source, chosen=chosen))
+            self._open_source(names[channel], partial(replace, source, chosen=chosen))
 
         if len(source.datasets) > 1:
             yield rows.choice(
@@ -121,7 +126,7 @@ class PanelModel:
         source, scene, change = document.source, document.scene, document.controls.change
 
         def label(dataset: str | None) -> None:
-            self._session.open(dataset or source.name, partial(source.with_labels, dataset))
+            self._open_source(dataset or source.name, partial(source.with_labels, dataset))
 
         def show_only(_: int, text: str) -> None:
             try:
@@ -147,7 +152,7 @@ class PanelModel:
             yield rows.fields("shown labels", "Show only", [listed], show_only, "all; or 1, 5, 7")
 
     def _save_rows(self, document: Document) -> Iterator[Row]:
-        scene, change, exports = document.scene, document.controls.change, self._session.exports
+        scene, change, exports = document.scene, document.controls.change, self._exports
 
         def overlay(name: str) -> Button:
             toggled = list({*scene.overlays} ^ {name})
@@ -159,7 +164,7 @@ class PanelModel:
         yield rows.choice(
             "background", "Background", _BACKGROUNDS, scene.background, lambda to: change(background=to)
         )
-        width, height = request.size if (request := self._session.wanted) else (0, 0)
+        width, height = request.size if (request := self._state.requested) else (0, 0)
         sizes = {each: f"{each * width} \N{MULTIPLICATION SIGN} {each * height}" for each in MAGNIFICATIONS}
         magnify = partial(setattr, exports, "magnification")
         yield rows.choice("size", "Picture size", sizes, exports.magnification, magnify)
@@ -170,9 +175,9 @@ class PanelModel:
         yield rows.buttons("save", self._available(*saving))
         filmed = "the time series" if document.source.timepoints > 1 else "one turn"
         film = f"A movie shows {filmed}, at the view's size."
-        if "movie" not in self._session.capabilities.commands:
+        if "movie" not in self._state.capabilities.commands:
             film = f"With -o NAME.mp4, it films {filmed}."
-        options = f" and {options}" if (options := exports.options()) else ""
+        options = f" and {options}" if (options := exports.command_line_options()) else ""
         again = f"A scene gives this picture again, or larger, with volkit render --scene{options}."
         yield rows.note("saving", f"{again} {film}")
 

@@ -26,7 +26,7 @@ class Updates:
 
     def take(self, topic: str) -> dict[str, Any]:
         """From "pictures", any of "view", "view marks" and "slices"; from "panel", the rest."""
-        with self._session.lock:
+        with self._session.state.lock:
             parts = self._pictures() if topic == "pictures" else self._panel()
         changed = {
             name: part
@@ -38,14 +38,14 @@ class Updates:
         return changed
 
     def _pictures(self) -> dict[str, Any]:
-        shown, slices = self._session.shown, self._session.slice_picture
+        shown, slices = self._session.state.shown, self._session.state.slice_picture
         return {"view": self._view(shown), "view marks": self._view_marks(shown), "slices": slices}
 
     def _panel(self) -> dict[str, Any]:
-        session, document = self._session, self._session.document
-        parts: dict[str, Any] = {"status": self._status(session.shown)}
+        session, document = self._session, self._session.state.document
+        parts: dict[str, Any] = {"status": self._status(session.state.shown)}
         version = session.panel_version, session.captions.error_count
-        if document and session.capabilities.has_panel and self._panel_version != version:
+        if document and session.state.capabilities.has_panel and self._panel_version != version:
             self._panel_version = version
             parts["rows"] = rows = session.panel.row_data(document)
             # The pane shows as long as it has marks.
@@ -56,20 +56,20 @@ class Updates:
 
     def _view(self, shown: Shown | None) -> PanePicture | None:
         if shown and shown is not self._picture[0]:
-            stereo, view = shown.request.scene.stereo, self._session.panes["view"]
+            stereo, view = shown.request.scene.stereo, self._session.state.panes["view"]
             layout = QUAD if shown.request.is_quad else stereo.layout if stereo else None
             self._picture = shown, PanePicture(shown.frame, view.size, shown.refined, layout)
         return self._picture[1]
 
     def _view_marks(self, shown: Shown | None) -> list[marks.MarkGroup]:
         """They follow the frame that is shown, not the scene that is on its way."""
-        session, document = self._session, self._session.document
-        if "view" not in session.panes:
+        session, document = self._session, self._session.state.document
+        if "view" not in session.state.panes:
             return []
         scene = shown.request.scene if shown else session.scene
         eyes = Eyes(
             scene.replace(stereo=None) if shown and shown.request.is_quad else scene,
-            session.panes["view"].size,
+            session.state.panes["view"].size,
         )
         waiting = (
             "" if shown or session.captions.error else f"{session.loading or 'Preparing the first picture'}…"
@@ -90,9 +90,9 @@ class Updates:
         )
 
     def _status(self, shown: Shown | None) -> dict[str, str]:
-        session, document = self._session, self._session.document
+        session, document = self._session, self._session.state.document
         name = document.source.name if document else ""
-        is_done = shown is not None and shown.refined and shown.request == session.wanted
+        is_done = shown is not None and shown.refined and shown.request == session.state.requested
         activity = (
             session.loading
             or session.exports.progress

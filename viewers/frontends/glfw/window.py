@@ -12,12 +12,13 @@ from vispy import gloo
 
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, QUAD, Size
 from volkit.viewers.document.exports import SUFFIXES
+from volkit.viewers.document.state import FrontendCapabilities
 from volkit.viewers.drawing import marks, painting
 from volkit.viewers.events import Event
 from volkit.viewers.frontends.gl_display import GlDisplay
 from volkit.viewers.frontends.glfw import quad_buffer
 from volkit.viewers.frontends.glfw.event_loop import EventLoop
-from volkit.viewers.session import FrontendCapabilities, Session
+from volkit.viewers.session import Session
 from volkit.viewers.transport.updates import Updates
 
 _DOUBLE_CLICK_SECONDS = 0.35
@@ -33,7 +34,7 @@ class GlfwWindow:
         self._canvas, has_quad = (
             quad_buffer.open_canvas(open_canvas) if wants_quad else (open_canvas(), False)
         )
-        session.capabilities = FrontendCapabilities(has_panel=False, has_quad=has_quad)
+        session.state.capabilities = FrontendCapabilities(has_panel=False, has_quad=has_quad)
         self._window, self._display = glfw.get_current_context(), GlDisplay()
         self._picture: marks.PanePicture | None = None
         self._geometry: Event | None = None
@@ -120,7 +121,7 @@ class GlfwWindow:
 
     def _draw(self) -> None:
         gloo.set_viewport(0, 0, *glfw.get_framebuffer_size(self._window))
-        if self._session.capabilities.has_quad:
+        if self._session.state.capabilities.has_quad:
             quad_buffer.draw(self._display.draw, self._picture is not None and self._picture.layout == QUAD)
         else:
             self._display.draw()

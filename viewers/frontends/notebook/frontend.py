@@ -8,10 +8,11 @@ from IPython.display import display
 
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers.document.exports import SUFFIXES
+from volkit.viewers.document.state import FrontendCapabilities
 from volkit.viewers.events import Event
 from volkit.viewers.frontends.notebook.pane import BORDERS, NotebookPane
 from volkit.viewers.frontends.notebook.panel import WIDTH, NotebookPanel, escape_maths
-from volkit.viewers.session import FrontendCapabilities, Session
+from volkit.viewers.session import Session
 from volkit.viewers.transport.sender import Sender
 
 _USUAL_SIZE = 640, 500
@@ -21,7 +22,7 @@ _EDITOR_HEIGHT, _SLICES_HEIGHT = 170, 220
 class NotebookFrontend:
     def __init__(self, session: Session, size: Size | None) -> None:
         self._session, self._displayed_in = session, -1
-        session.capabilities = FrontendCapabilities(frozenset(SUFFIXES))
+        session.state.capabilities = FrontendCapabilities(frozenset(SUFFIXES))
         width, height = size or _USUAL_SIZE
         wide = {"css_width": f"{size[0] + BORDERS}px" if size else "100%"}
         self._view = NotebookPane("view", (width, height), self._on_event, **wide)

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -30,8 +29,6 @@ _UNCONFIRMED_SECONDS, _INTERACTIVE_SECONDS = 0.1, 2.0
 
 
 class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
-    _esm = f"{RemoteFrameBuffer._esm}\n{files(__package__).joinpath('haste.js').read_text('utf-8')}"
-
     def __init__(
         self, name: str, size: Size, on_event: Callable[[events.Event], None], **traits: Any
     ) -> None:
@@ -40,6 +37,7 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
         self._picture: marks.PanePicture | None = None
         self._groups: list[marks.MarkGroup] = []
         self._confirmed, self._last_input_at = threading.Condition(), 0.0
+        self._pointer_at: marks.ScreenPoint | None = None
         self.observe(self._confirm, "_frame_feedback")
         # Until the browser has said, which it cannot while the cell runs.
         on_event(geometry := events.Event("resize", name, size=size, pixels=size))
@@ -104,4 +102,8 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
             is_secondary = event.get("button", 1) > 1 or "Shift" in event["modifiers"]
             at, notches = (event.get("x", 0), event.get("y", 0)), -event.get("dy", 0) / _WHEEL_UNITS_A_NOTCH
             self._last_input_at = time.monotonic()
+            if kind == "pointer_up" and at != self._pointer_at:
+                # jupyter_rfb holds each move back for 20 ms, so a drag's last one may come after its release.
+                self._on_event(events.Event("move", self._name, at))
+            self._pointer_at = at
             self._on_event(events.Event(_KINDS[kind], self._name, at, is_secondary, notches))

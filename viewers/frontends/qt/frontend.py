@@ -17,7 +17,8 @@ from volkit.errors import DisplayError
 from volkit.host import pipes
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers import events
-from volkit.viewers.session import FrontendCapabilities, Session
+from volkit.viewers.document.state import FrontendCapabilities
+from volkit.viewers.session import Session
 from volkit.viewers.task_queue import showing_errors
 from volkit.viewers.transport import wire
 from volkit.viewers.transport.sender import Sender
@@ -51,7 +52,7 @@ class QtFrontend:
             advice = f" On Debian and Ubuntu: sudo apt-get install {_LIBRARIES}" * (sys.platform == "linux")
             raise DisplayError(f"The side panel cannot open, since Qt does not start ({cause}).{advice}")
         pipes.widen(self._stdin)
-        session.capabilities = FrontendCapabilities(_COMMANDS)
+        session.state.capabilities = FrontendCapabilities(_COMMANDS)
         self._sender = Sender(session, self._send_update, self._close_stdin)
         self._sender.start()
         self._reader = threading.Thread(target=self._read, name="volkit panel", daemon=True)

@@ -63,7 +63,7 @@ class Client:
         # The pictures have the size of the page that was used last.
         if event.kind not in _IDLE_EVENTS:
             for pane in self._panes.values():
-                if self._session.panes.get(pane.pane) != pane:
+                if self._session.state.panes.get(pane.pane) != pane:
                     self._session.handle(pane)
         if (command := self._session.handle(event)) in SUFFIXES:
             self._download(command)

@@ -14,9 +14,10 @@ from typing import Any
 from aiohttp import web
 
 from volkit.errors import DisplayError
+from volkit.viewers.document.state import FrontendCapabilities
 from volkit.viewers.frontends.web.client import Client
 from volkit.viewers.frontends.web.page import page
-from volkit.viewers.session import FrontendCapabilities, Session
+from volkit.viewers.session import Session
 
 _log = logging.getLogger("volkit")
 
@@ -36,7 +37,7 @@ class Server:
         self._listener = _listen(port)
         port = self._listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}/?token={self._token}"
-        session.capabilities = FrontendCapabilities(frozenset({"full screen", "picture", "scene"}))
+        session.state.capabilities = FrontendCapabilities(frozenset({"full screen", "picture", "scene"}))
         self._thread = threading.Thread(
             target=asyncio.run, args=(self._serve(),), name="volkit web", daemon=True
         )
