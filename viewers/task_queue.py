@@ -1,4 +1,4 @@
-"""Slow work, done on threads so that a front keeps answering. Its notices and errors reach the window."""
+"""Runs slow tasks on threads, so that a frontend stays responsive, and shows their warnings and errors."""
 
 import logging
 import threading
@@ -17,6 +17,7 @@ _current_captions: ContextVar[Captions | None] = ContextVar("audience", default=
 
 
 def _show_warning(record: logging.LogRecord) -> bool:
+    """A logging filter that lets every record pass, and copies warnings to the current captions."""
     if record.levelno == logging.WARNING and (captions := _current_captions.get()):
         captions.show_message(record.getMessage(), LONG_SECONDS)
     return True
@@ -27,7 +28,7 @@ _log.addFilter(_show_warning)
 
 @contextmanager
 def showing_warnings(captions: Captions) -> Iterator[None]:
-    """This thread's notices are shown too."""
+    """Shows the warnings that this thread logs in the captions too."""
     token = _current_captions.set(captions)
     try:
         yield
@@ -37,7 +38,7 @@ def showing_warnings(captions: Captions) -> Iterator[None]:
 
 @contextmanager
 def showing_errors(captions: Captions) -> Iterator[None]:
-    """Errors end here, so that a viewer outlives them."""
+    """Catches errors, logs them and shows them in the captions, so that the viewer survives them."""
     try:
         with showing_warnings(captions):
             yield
@@ -52,7 +53,7 @@ def showing_errors(captions: Captions) -> Iterator[None]:
 
 
 class TaskQueue:
-    """Each name does its jobs in turn, on a thread that ends when they do."""
+    """Named queues of tasks. Each runs its tasks in order, on a thread that ends when it is empty."""
 
     def __init__(self, captions: Captions) -> None:
         self._captions = captions
@@ -60,6 +61,7 @@ class TaskQueue:
         self._queues: dict[str, deque[Callable[[], object]]] = {}
 
     def submit(self, name: str, task: Callable[[], object]) -> None:
+        """Adds a task to the queue of that name."""
         with self._changed:
             if name not in self._queues:
                 self._queues[name] = deque()
@@ -67,12 +69,13 @@ class TaskQueue:
             self._queues[name].append(task)
 
     def submit_latest(self, name: str, task: Callable[[], object]) -> None:
-        """In place of any that still waits."""
+        """Adds a task in place of any that are still waiting in that queue."""
         with self._changed:
             self._queues.get(name, deque()).clear()
             self.submit(name, task)
 
     def join(self) -> None:
+        """Waits until every queue is empty."""
         with self._changed:
             self._changed.wait_for(lambda: not self._queues)
 
@@ -82,6 +85,7 @@ class TaskQueue:
                 task()
 
     def _next(self, name: str) -> Callable[[], object] | None:
+        """Returns the queue's next task, or removes the queue if it has none."""
         with self._changed:
             if self._queues[name]:
                 return self._queues[name].popleft()

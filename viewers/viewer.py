@@ -1,11 +1,13 @@
-"""`view`: a volume in a window, a browser or a notebook."""
+"""`view` and `Viewer`: the public way to show a volume in a window, a browser or a notebook."""
 
 import atexit
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from volkit import checks
 from volkit.errors import InputError
+from volkit.opencl.devices.device import DeviceLike
 from volkit.rendering.renderer import PATHS
 from volkit.rendering.scene.scene import Scene, as_scene
 from volkit.rendering.scene.stereo import arrange, checked_size
@@ -23,20 +25,47 @@ _open_viewers: set["Viewer"] = set()
 
 
 class Viewer:
-    """An open viewer, as `view` returns it."""
+    """An open viewer, as `vk.view` returns it.
+
+    It lets a program show new data, read or set the scene, and wait for the viewer or close it. A viewer that
+    is still open when the program ends is closed then. Do not construct one yourself.
+
+    Parameters
+    ----------
+    session : Session
+        The internal controller, which `vk.view` supplies.
+    frontend : Frontend
+        The internal window, page or widget, which `vk.view` supplies.
+
+    See Also
+    --------
+    view : Opens a viewer.
+
+    Examples
+    --------
+    >>> viewer = vk.view(np.ones((8, 8, 8), np.float32), block=False)
+    >>> viewer.scene = viewer.scene.replace(mode="mip")
+    >>> viewer.close()
+    >>> viewer.closed, viewer.scene.mode
+    (True, 'mip')
+    """
 
     def __init__(self, session: Session, frontend: selection.Frontend) -> None:
         self._session, self._frontend = session, frontend
         self._event_loop = _event_loop_of(frontend)
         _open_viewers.difference_update([each for each in _open_viewers if each.closed])
         _open_viewers.add(self)
-        # Last in, so that it runs before the loops and devices that it needs have gone.
+        # The last exit handler to be registered runs first, while the event loops and devices still exist.
         atexit.unregister(_close_all)
         atexit.register(_close_all)
 
     @property
     def scene(self) -> Scene:
-        """The scene as the user has made it, ready for `vk.render`. It can be set too."""
+        """The scene as the user has made it, ready for `vk.render`. Assign to it to show another scene.
+
+        For data that changes, or that is too large for the device, it also holds the transfer functions that
+        were chosen automatically. It can still be read once the viewer is closed.
+        """
         return self._session.reproducible_scene
 
     @scene.setter
@@ -45,35 +74,89 @@ class Viewer:
 
     @property
     def closed(self) -> bool:
+        """Whether the viewer has been closed, by the user or by `close`."""
         return self._session.is_closing
 
     @property
     def url(self) -> str | None:
-        """The page's address with its token, if it is shown in a browser."""
+        """The page's address with its access token, or None unless the viewer is shown in a browser."""
         return getattr(self._frontend, "url", None)
 
     @property
     def widget(self) -> "selection.Widget | None":
-        """The ipywidget, if it is shown in a notebook."""
+        """The ipywidget, for a layout of your own, or None unless the viewer is shown in a notebook."""
         return getattr(self._frontend, "widget", None)
 
-    def update(self, data: Any) -> None:
-        """Shows these values, as they are now, in the same geometry. Does nothing once closed."""
+    def update(self, data: object) -> None:
+        """Shows new values in place of the viewer's data.
+
+        The values are those at the time of the call, and the geometry and the automatic transfer functions
+        stay as they are. It never waits for a frame: updates that come faster than about 30 a second, or than
+        the device can show them, are dropped in favour of the newest. The last one is shown, unless it is a
+        simulation's field and the simulation has stepped on since.
+
+        It does nothing once the viewer is closed, or once the user has opened other data in it.
+
+        Parameters
+        ----------
+        data : Field, Volume, array_like, or list of these
+            The new values, with the shape and the number of channels of the data that `vk.view` was given.
+
+        Raises
+        ------
+        VolkitError
+            If the shape or the number of channels differs, or a field is on another device than the viewer.
+
+        Examples
+        --------
+        >>> voxels = np.ones((8, 8, 8), np.float32)
+        >>> viewer = vk.view(voxels, block=False)
+        >>> for step in range(3):
+        ...     viewer.update(voxels * 0.5**step)
+        >>> viewer.closed
+        False
+        >>> viewer.close()
+        """
         if not self.closed:
             self._session.update(data)
             if self._event_loop:
                 self._event_loop.run_once()
 
     def wait(self) -> None:
-        """Returns when the viewer has been closed. In a notebook, where waiting would freeze it, at once."""
+        """Waits until the viewer has been closed.
+
+        A notebook's widget would freeze during the wait, so for that it returns at once.
+
+        Examples
+        --------
+        Here a timer closes the viewer, as the user would.
+
+        >>> import threading
+        >>> viewer = vk.view(np.ones((8, 8, 8), np.float32), block=False)
+        >>> threading.Timer(0.1, viewer.close).start()
+        >>> viewer.wait()
+        >>> viewer.closed
+        True
+        """
         if self._event_loop:
             self._event_loop.wait(self._session.closed)
-        # In short spells, so that Ctrl-C answers on every platform.
+        # Short waits let Ctrl-C through on every platform.
         while self.widget is None and not self._session.closed.wait(0.25):
             pass
 
     def close(self) -> None:
-        """Closing it again does nothing."""
+        """Closes the viewer, and frees its memory on the device.
+
+        A picture or a scene that is being saved is finished first; a movie is stopped, and not written.
+        Closing a viewer again does nothing.
+
+        Examples
+        --------
+        >>> viewer = vk.view(np.ones((8, 8, 8), np.float32), block=False)
+        >>> viewer.close()
+        >>> viewer
+        <volkit viewer, closed>
+        """
         self._session.close()
         self._frontend.close()
         _open_viewers.discard(self)
@@ -96,23 +179,90 @@ def session_of(viewer: Viewer) -> Session:
 
 
 def view(
-    data: Any,
+    data: object,
     scene: Scene | None = None,
-    size: tuple[int, int] | None = None,
+    size: Sequence[int] | None = None,
     *,
     block: bool | None = None,
-    device: Any = None,
+    device: DeviceLike = None,
     path: str = "auto",
-    labels: Any = None,
+    labels: object = None,
     title: str | None = None,
     front: str = "auto",
     port: int | None = None,
-    memory: int | str | None = None,
-    **changes: Any,
+    memory: float | str | None = None,
+    **changes: object,
 ) -> Viewer:
-    """Shows a path, `Volume`, `Field` or array: in a notebook, else in a window, else in a browser.
+    """Opens an interactive viewer on a volume, in a notebook, a window or a browser.
 
-    Returns when the viewer is closed; with `block=False`, or in an interactive interpreter, at once.
+    The user can turn the volume, edit its transfer function, cut it open, step through time, and save
+    pictures and scenes. The key `h` lists the keys. A program can show its results as it runs: pass
+    `block=False`, and call `Viewer.update`.
+
+    Parameters
+    ----------
+    data : str, path-like, Volume, Field, array_like, or list of these
+        What to show: a file or folder, or a volume with axes (z, y, x). A list gives several channels, of
+        which four can be shown at a time.
+    scene : Scene, optional
+        How the volume looks at first. The default is `Scene()`.
+    size : (int, int), optional
+        The picture's width and height in pixels, each from 1 to 16384. By default a window's is 1280 by 720,
+        and a notebook's is as wide as the cell allows. In a browser the picture always fills the page.
+    block : bool, optional
+        Whether to wait until the viewer is closed. By default it waits, except in an interactive
+        interpreter; a plain window on macOS waits there too. A notebook's widget never waits.
+    device : Device, str, int or pyopencl.CommandQueue, optional
+        The device that renders. By default it is that of the fields in `data`, and else the default device.
+    path : {"auto", "image", "buffer"}, default "auto"
+        How voxels are sampled: "image" through the texture hardware, and "buffer" by hand. "auto" takes
+        images on a GPU and buffers on a CPU.
+    labels : str, path-like, Volume, Field, array_like or bool, optional
+        A volume of whole numbers, to be shown as a label layer. True shows `data` itself as labels.
+    title : str, optional
+        The name in the title of the window or page. By default it is the file's name, if there is one.
+    front : {"auto", "notebook", "panel", "window", "web"}, default "auto"
+        The frontend. "notebook" is a Jupyter widget, and needs the extra `volkit[notebook]`. "panel" is a Qt
+        window with a side panel, and needs `volkit[qt]`. "window" is a plain OpenGL window with keys only,
+        and the only one that has quad-buffer stereo. "web" serves a page on 127.0.0.1, and prints its
+        address. "auto" takes the first of these that opens, but skips "panel" for quad-buffer stereo.
+    port : int, optional
+        The port for the page, from 0 to 65535, where 0 is any free one. Giving it chooses "web". By default
+        the page takes the first free port from 8750.
+    memory : int or str, optional
+        The most memory that the voxels may take, in bytes or as a size such as "500M" or "8G". A volume that
+        does not fit is shown at a lower resolution, and refined where the user zooms in. The default is 0.6
+        of the host's free memory and 0.7 of the device's memory.
+    **changes
+        Settings that replace those of `scene`; `Scene` gives their meanings and defaults. They are `mode`,
+        `layers`, `shading`, `shadows`, `occlusion`, `light`, `median`, `denoise`, `smooth`, `interpolation`,
+        `preintegration`, `step`, `samples`, `crop`, `clips`, `slices`, `label_opacity`, `label_colours`,
+        `shown_labels`, `overlays`, `background`, `camera` and `stereo`; and, for all layers at once, `clim`,
+        `cmap`, `opacity`, `iso`, `preset`, `gradient_opacity`, `visible`, `eye` and `slice_cmap`. Unless
+        `samples` is given, a viewer refines a still picture to 8 rays a pixel.
+
+    Returns
+    -------
+    Viewer
+        The viewer. If the call has waited, it is closed, and its `scene` is as the user left it.
+
+    Raises
+    ------
+    VolkitError
+        If the data cannot be read or shown, an argument or setting is not valid, the frontend that was asked
+        for lacks its extra or a display, or the port is in use.
+
+    See Also
+    --------
+    Scene : The settings, and what they mean.
+    render : Makes a picture without a viewer.
+
+    Examples
+    --------
+    >>> viewer = vk.view(np.ones((8, 8, 8), np.float32), block=False, mode="mip", cmap="magma")
+    >>> viewer.scene.mode, viewer.scene.layers[0].cmap, viewer.scene.samples
+    ('mip', 'magma', 8)
+    >>> viewer.close()
     """
     scene, size = (
         _with_default_samples(as_scene(scene, changes)),

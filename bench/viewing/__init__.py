@@ -1,1 +1,4 @@
-"""Times the viewers from outside: real input goes to a virtual screen, and its pixels are watched."""
+"""Times the viewers from outside: real input goes to a virtual display, and its pixels are watched.
+
+`viewer_run` starts `program`, which opens a viewer, on a `virtual_display`, and takes the measurements.
+"""

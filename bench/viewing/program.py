@@ -1,23 +1,28 @@
-"""The user's program: it opens a viewer, and log each frame in a file for the benchmark."""
+"""Stands in for the user's program: it opens a viewer, and logs each frame in a file for the benchmark."""
 
 import json
 import math
 import os
 from pathlib import Path
-from typing import Any
 
 from volkit.bench.cases.render_case import sparse_voxels
 from volkit.opencl.devices.device import Device
 from volkit.viewers.viewer import session_of, view
 
-BACKGROUND = 0x102030  # by which the picture is found on the screen
+BACKGROUND = 0x102030  # the colour by which the picture is found on the screen
 FRAME_LOG = "frames.jsonl"
 
 
 def show(frontend: str, device_name: str, edge: int, size: tuple[int, int], adapts: bool) -> None:
-    device, log = Device(device_name), Path(FRAME_LOG).open("w", buffering=1)  # noqa: SIM115  (for good)
-    settings: dict[str, Any] = {"background": f"#{BACKGROUND:06x}", "samples": 1, "device": device}
-    viewer = view(sparse_voxels(device, edge), size=size, front=frontend, block=False, **settings)
+    """Shows a test volume until the viewer closes. Unless it `adapts`, frames keep their size in motion.
+
+    The log's first line has the process's id and the page's address. Each later line is a `FrameRecord`.
+    """
+    device, log = Device(device_name), Path(FRAME_LOG).open("w", buffering=1)  # noqa: SIM115  (open until exit)
+    voxels, background = sparse_voxels(device, edge), f"#{BACKGROUND:06x}"
+    viewer = view(
+        voxels, size=size, front=frontend, block=False, device=device, background=background, samples=1
+    )
     session, logged = session_of(viewer), None
     if not adapts:
         session.render_loop.target_seconds = math.inf

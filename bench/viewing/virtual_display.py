@@ -1,4 +1,4 @@
-"""`Desk`: a virtual X screen whose pixels can be read at no cost to it, with a mouse and keys."""
+"""`VirtualDisplay`: an Xvfb screen with a mouse and keys, whose pixels can be read without slowing it."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 180
 
 
 class VirtualDisplay:
-    """`stack` ends all that is started on it."""
+    """A running X server. `pixels` maps its screen, and closing `stack` ends all that was started on it."""
 
     def __init__(self, stack: ExitStack, folder: Path) -> None:
         self.folder, self._stack = folder, stack
@@ -30,24 +30,36 @@ class VirtualDisplay:
         server = self.start(
             "Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", *screen, stdout=subprocess.PIPE
         )
+        assert server.stdout
         self._variables["DISPLAY"] = f":{server.stdout.readline().strip()}"
         self._input = self.start("xdotool", "-", stdin=subprocess.PIPE).stdin
-        # The pixels end the file, after a header of X's.
+        # The pixels are at the end of the file, after X's header.
         words = np.memmap(folder / "Xvfb_screen0", np.uint8, "r")[-4 * _WIDTH * _HEIGHT :].view(np.uint32)
         self.pixels = np.asarray(words).reshape(_HEIGHT, _WIDTH)
 
-    def start(self, *command: str, **pipes: Any) -> Any:
-        options: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | pipes
-        process = subprocess.Popen(command, env=self._variables, cwd=self.folder, text=True, **options)
+    def start(
+        self, *command: str, stdin: int | None = None, stdout: int = subprocess.DEVNULL
+    ) -> subprocess.Popen[str]:
+        """Starts a program on this display, in its folder."""
+        process = subprocess.Popen(
+            command,
+            env=self._variables,
+            cwd=self.folder,
+            text=True,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.DEVNULL,
+        )
         self._stack.enter_context(process)
         self._stack.callback(processes.end, process.pid)
         return process
 
     def xdotool(self, *words: object) -> None:
-        """A command of xdotool's."""
+        """Sends a command to xdotool, without waiting for it."""
         print(*words, file=self._input, flush=True)
 
     def wait_until(self, condition: Callable[[], T | None], pause: float = 0.1) -> T:
+        """Polls `condition` until its result is true, and returns that result."""
         deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not (outcome := condition()):
             if time.monotonic() > deadline:

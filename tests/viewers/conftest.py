@@ -36,7 +36,7 @@ def browser():
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
-    """Starts sessions that have no front but a `FakeFrontend`."""
+    """Returns a function that starts a session behind a `FakeFrontend`."""
     monkeypatch.chdir(tmp_path)
     frontends = []
     yield lambda *data, **settings: frontends.append(FakeFrontend(*data, **settings)) or frontends[-1]

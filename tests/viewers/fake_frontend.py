@@ -1,4 +1,4 @@
-"""Works a session as a front does: by events, and by reading its updates."""
+"""Drives a session as a frontend does: it sends events, and reads the updates."""
 
 import json
 
@@ -15,6 +15,8 @@ SIZES = {"view": (200, 160), "editor": (320, 190), "slices": (360, 120)}
 
 
 class FakeFrontend:
+    """A frontend with no toolkit. Indexing gives the newest part of that name, such as "rows" or "view"."""
+
     def __init__(self, data, labels=None, memory=None, **settings):
         self.session = Session(vk.Scene(**settings), None, "auto", memory)
         self._updates, self._state = Updates(self.session), {}
@@ -64,7 +66,7 @@ class FakeFrontend:
             self.set(*found)
 
     def picture(self):
-        """At rest."""
+        """Waits until the viewer is at rest, and returns its frame."""
         self.session.tasks.join()
         until(lambda: not self["status"]["activity"])
         return self["view"].frame

@@ -1,4 +1,4 @@
-"""Real windows on a virtual screen, and real pages in Chromium."""
+"""Helpers for tests that drive real windows on a virtual screen, and real pages in Chromium."""
 
 import subprocess
 import sys
@@ -18,6 +18,7 @@ AT_REST = vk.Scene(samples=8)
 
 
 def until(condition, check=lambda: None):
+    """Polls `condition` until its result is true, and returns that. `check` may raise to end the wait."""
     deadline = time.monotonic() + machine.PATIENCE
     while not (outcome := condition()):
         check()
@@ -31,6 +32,8 @@ def is_same(shown, picture):
 
 
 def falls_idle(pid):
+    """Returns whether a process stops using the CPU within a few seconds."""
+
     def is_quiet():
         return processes.load(pid, 1) < 0.05
 
@@ -39,6 +42,8 @@ def falls_idle(pid):
 
 
 class VirtualScreen:
+    """Runs a program on an X display, sends it input, and reads the display's pixels."""
+
     def __init__(self, display, folder):
         self.display, self.folder, self.program, self.window = display, folder, None, None
 
@@ -90,5 +95,6 @@ class VirtualScreen:
         return self.until(is_there)
 
     def ending(self):
+        """Waits for the program to end, and returns its exit status and its standard error."""
         _, errors = self.program.communicate(timeout=machine.PATIENCE)
         return self.program.returncode, errors.strip()

@@ -1,4 +1,4 @@
-"""The plain window's loop as it runs on macOS, where only the main thread may call glfw."""
+"""Tests the plain window's event loop as it runs on macOS, where only the main thread may call glfw."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -69,7 +69,7 @@ def test_without_a_quad_buffer_there_is_a_notice_and_side_by_side(screen):
     )
 
 
-# A driver that grants the buffers. What is drawn goes to the one real buffer, and is kept from there.
+# This mocks a driver that grants a quad buffer. What is drawn goes to the one real buffer, and is saved.
 QUAD = """
 import os, numpy as np, volkit as vk
 from OpenGL import GL
@@ -103,7 +103,7 @@ def test_each_eye_is_drawn_into_its_own_back_buffer(screen):
         drawn = dict(np.load(path)) if (path := screen.folder / "drawn.npz").exists() else {}
         return buffer in drawn and difference(drawn[buffer], picture)[..., :3].max() <= 1
 
-    # A key clears the greeting.
+    # A key clears the opening message.
     screen.xdotool("key", "z")
     assert screen.until(lambda: holds("GL_BACK_LEFT", left) and holds("GL_BACK_RIGHT", right))
     screen.xdotool("key", "s", "z")

@@ -1,4 +1,4 @@
-"""Grips and slice views, checked against where an orthographic picture must put things."""
+"""Checks the handles and the slice views against where an orthographic picture must put things."""
 
 import numpy as np
 import pytest

@@ -17,7 +17,7 @@ def flat(value):
 
 @pytest.fixture
 def busy_feed():
-    """A feed whose first update is still being shown, and a function that lets the next one through."""
+    """Yields a feed whose first update is still being shown, and a function that lets the next through."""
     engine, changes = make_engine(flat(1), None, "auto"), queue.Queue()
     feed = Feed(engine, lambda: changes.put(None))
     feed.offer(flat(2))

@@ -1,4 +1,4 @@
-"""The controller, without any front."""
+"""Tests the session, with a fake frontend in place of any toolkit."""
 
 import random
 import shlex

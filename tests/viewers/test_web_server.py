@@ -1,4 +1,4 @@
-"""What the web viewer's server sends and refuses, asked without a browser."""
+"""Tests what the web viewer's server sends and refuses, without a browser."""
 
 import asyncio
 import io
@@ -30,6 +30,8 @@ def viewer():
 
 
 def run_client(viewer, scenario):
+    """Runs `scenario` with an HTTP client for the viewer, and a function that opens its WebSocket."""
+
     async def run():
         address = urlsplit(viewer.url)
         async with aiohttp.ClientSession(f"http://{address.netloc}") as client:
@@ -43,7 +45,7 @@ def run_client(viewer, scenario):
 
 
 async def next_picture(websocket):
-    """It is not acknowledged."""
+    """Returns the next picture's format and pixels, without acknowledging it."""
     while True:
         header, blobs = wire.unpack(io.BytesIO(await websocket.receive_bytes()).read)
         if picture := header["update"].get("view"):

@@ -1,4 +1,4 @@
-"""`Source`: the data that a viewer was given, and what else of it could be shown."""
+"""`DataSource`: the data that a viewer was given, and the choice of its datasets, channels and labels."""
 
 import logging
 import os
@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from volkit.datasets import opening
 from volkit.datasets.assembly import Opened
@@ -22,17 +21,20 @@ _MOST_LISTED = 200
 
 @dataclass(frozen=True)
 class DataSource:
+    """Describes the volumes to show and the file that they came from. It holds nothing on a device."""
+
     volumes: tuple[Volume, ...]
-    labels: Volume | bool | None = None  # True: the volume itself
+    labels: Volume | bool | None = None  # True shows the volume itself as labels
     name: str = ""
     path: Path | None = None
-    datasets: tuple[str, ...] = ()  # of that file
+    datasets: tuple[str, ...] = ()  # all the datasets in that file
     dataset: str | None = None
     label_dataset: str | None = None
-    chosen: tuple[int, ...] = ()  # of the channels; by default the first
+    chosen: tuple[int, ...] = ()  # the channels that the user chose; if empty, the first ones are shown
 
     @cached_property
     def channels(self) -> list[Volume]:
+        """Every channel that can be chosen, each as a volume of its own."""
         counts = (min(volume.channels, _MOST_LISTED) for volume in self.volumes)
         return [
             volume.select(c=c)
@@ -46,19 +48,20 @@ class DataSource:
 
     @property
     def shown(self) -> tuple[int, ...]:
+        """The indices in `channels` of those that are shown, one for each layer."""
         return self.chosen or tuple(range(min(len(self.channels), 1 if self.labels is True else MOST_LAYERS)))
 
     @property
     def has_choices(self) -> bool:
-        """Of channels or labels."""
+        """Whether the user can choose other channels, or another dataset as labels."""
         return len(self.channels) > len(self.shown) or len(self.datasets) > 1
 
     @property
     def timepoints(self) -> int:
         return max(volume.timepoints for volume in self.volumes)
 
-    def at(self, t: int) -> tuple[list[Volume], Any]:
-        """The data and the labels, as an engine takes them. What is shorter keeps its last time point."""
+    def at(self, t: int) -> tuple[list[Volume], Volume | bool | None]:
+        """Returns the shown channels and the labels at time point `t`. A shorter series gives its last."""
 
         def at_time(volume: Volume) -> Volume:
             return volume.select(t=min(t, volume.timepoints - 1))
@@ -67,7 +70,7 @@ class DataSource:
         return [at_time(self.channels[c]) for c in self.shown], labels
 
     def command_line_options(self, t: int) -> list[str]:
-        """With which a command would open what has been chosen of the file, at that time point."""
+        """Returns the options with which a command opens this choice from the file, at time point `t`."""
         chosen = {
             "--dataset": self.dataset if len(self.datasets) > 1 else None,
             "--channel": ",".join(map(str, self.chosen)),
@@ -76,7 +79,8 @@ class DataSource:
         }
         return [word for option, value in chosen.items() if value and self.path for word in (option, value)]
 
-    def same_channels_of(self, data: Any) -> Any:
+    def same_channels_of(self, data: object) -> object:
+        """Returns the chosen channels of a program's new data."""
         if not self.chosen:
             return data
         channels = DataSource(tuple(as_volumes(data))).channels
@@ -85,10 +89,12 @@ class DataSource:
         return [channels[c] for c in self.chosen]
 
     def with_dataset(self, dataset: str) -> "DataSource":
+        """Returns the source for another dataset of the same file."""
         opening.announce(opened := opening.examine(self.path, dataset))
         return DataSource((opened.volume,), None, self.name, self.path, self.datasets, dataset)
 
     def with_labels(self, dataset: str | None) -> "DataSource":
+        """Returns this source with that dataset as labels, at a level of the same shape if it has one."""
         if dataset is None:
             return replace(self, labels=None, label_dataset=None)
         volume = opening.examine(self.path, dataset).volume
@@ -96,8 +102,8 @@ class DataSource:
         return replace(self, labels=next(fitting, volume), label_dataset=dataset)
 
 
-def source_of(data: Any, labels: Any = None, name: str | None = None) -> DataSource:
-    """Reads no voxels."""
+def source_of(data: object, labels: object = None, name: str | None = None) -> DataSource:
+    """Returns the source for the data and labels that `view` was given, without reading voxels."""
     if isinstance(data, str | os.PathLike):
         opening.announce(data := opening.examine(data))
     own_labels = labels or None if isinstance(labels, bool | None) else as_volumes(labels)[0]
@@ -116,11 +122,12 @@ def source_of(data: Any, labels: Any = None, name: str | None = None) -> DataSou
 
 
 def _datasets(opened: Opened) -> tuple[str, ...]:
+    """Returns the sorted names of the datasets in an opened file, if its format has datasets."""
     scan = opened.scan
     if scan.dataset is None:
         return ()
     if not scan.alternatives:
-        # One that was asked for by name comes without the others.
+        # A dataset that was opened by name does not list the others, so the file is examined again.
         with suppress(VolkitError):
             scan = opening.examine(opened.path).scan
     found = dict.fromkeys([opened.scan.dataset, scan.dataset, *scan.alternatives])

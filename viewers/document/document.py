@@ -1,4 +1,4 @@
-"""`Subject`: one source on the device, its scene, and the tools that change that."""
+"""`Document`: one data source on the device, with its scene and the tools that change the scene."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,7 +23,11 @@ from volkit.viewers.tools.undo import UndoHistory
 
 
 class Document:
-    """`changed` is called, from any thread, when its data has."""
+    """The data that is open in a viewer. It passes pointer events and keys to the right tool.
+
+    `changed` is called when the data on the device has changed, and `progressed` when only the status of its
+    refinement has. Either may be called from any thread.
+    """
 
     def __init__(
         self,
@@ -50,15 +54,19 @@ class Document:
         return self.controls.scene
 
     def reproducible_scene(self) -> Scene:
-        """With the function that was chosen from earlier data or from levels, which would not be chosen again."""
+        """Returns the scene with which `vk.render` gives the picture that is shown.
+
+        Transfer functions that were chosen from earlier data, or from a coarse level, are written into it,
+        since `vk.render` would choose others.
+        """
         scene, engine = self.scene, self.engine
-        is_earlier = engine.keeps_look and (self.source.timepoints > 1 or self.feed.version)
-        if not (engine.channel_names and (is_earlier or engine.sharpness[0])):
+        is_from_earlier_data = engine.keeps_look and (self.source.timepoints > 1 or self.feed.version)
+        if not (engine.channel_names and (is_from_earlier_data or engine.sharpness[0])):
             return scene
         layers = []
         for channel, layer in enumerate(engine.layers(scene)):
             function = engine.known_look(scene, channel)
-            flat = (
+            slice_cmap = (
                 function.flat_cmap
                 if scene.slices and function.flat_cmap != function.cmap
                 else layer.slice_cmap
@@ -70,13 +78,13 @@ class Document:
                     cmap=function.cmap,
                     opacity=function.opacity,
                     iso=function.iso,
-                    slice_cmap=flat,
+                    slice_cmap=slice_cmap,
                 )
             )
         return scene.replace(layers=layers)
 
     def request(self, view: Event) -> Request:
-        """For a frame that fills the pane of that resize."""
+        """Returns the request for a frame that fills the main pane, whose last resize event is `view`."""
         scene, (width, height) = self.scene, view.pixels
         if colours.parse_colour(scene.background)[3] < 1:
             scene = scene.replace(background="white")
@@ -89,7 +97,7 @@ class Document:
         return Request(self.engine, scene, (width, height), (x % 2, y % 2), *versions, is_quad)
 
     def inherit_tools(self, earlier: "Document") -> None:
-        """The state of the tools, as far as it applies."""
+        """Copies the state of the tools from the document that this one replaces, as far as it applies."""
         self.slices.are_shown, self.handles.are_shown = earlier.slices.are_shown, earlier.handles.are_shown
         if self.engine.placement.shape == earlier.engine.placement.shape:
             self.slices.move_to(earlier.slices.point)
@@ -105,7 +113,7 @@ class Document:
         self.player.close()
 
     def handle_pointer(self, event: Event) -> None:
-        """Takes the pointer's events."""
+        """Passes a pointer event to the tool of its pane. A release goes to all tools."""
         if event.kind == "release":
             for tool in (self.controls, self.handles, self.editor, self.slices):
                 tool.release()
@@ -132,7 +140,7 @@ class Document:
             self.controls.scroll(event.notches)
 
     def handle_key(self, key: str) -> str:
-        """Returns what it did, in words, if the picture does not say."""
+        """Applies a key. Returns a message for the user, or an empty one if the picture shows the effect."""
         controls, player = self.controls, self.player
         if key in ("u", "U"):
             steps = self.history.past if key == "u" else self.history.future

@@ -1,4 +1,4 @@
-"""`Exports`: the picture, the scene and a movie of what a viewer shows, made in the background."""
+"""`Exports`: saves what a viewer shows as a picture, a scene file or a movie, in the background."""
 
 import io
 import logging
@@ -34,27 +34,31 @@ _naming_lock = threading.Lock()
 
 
 class Exports:
-    """Each takes the scene as it is at the call."""
+    """Makes and saves exports, each of the scene as it is at the call.
+
+    `refresh` updates the viewer's status, and its panel too if it is given True.
+    """
 
     def __init__(
         self, state: ViewerState, tasks: TaskQueue, captions: Captions, refresh: Callable[[bool], None]
     ) -> None:
         self.magnification = 1
-        self.progress = ""  # of a movie
+        self.progress = ""  # the status text while a movie is being made, and else empty
         self._state, self._tasks, self._captions, self._refresh = state, tasks, captions, refresh
         self._stopping = threading.Event()
 
     def picture_size(self, request: Request) -> Size:
+        """Returns the size of a saved picture: the frame's, magnified as far as a picture may be."""
         factor = min(self.magnification, MAX_PICTURE_EDGE // max(request.size))
         return request.size[0] * factor, request.size[1] * factor
 
     def command_line_options(self) -> str:
-        """What `volkit render` needs besides the scene, which says nothing of the data."""
+        """Returns the options that `volkit render` needs besides a scene, which says nothing of the data."""
         document = self._state.document
         return shlex.join(document.source.command_line_options(document.player.wanted)) if document else ""
 
     def make(self, what: str, deliver: Callable[[bytes], None]) -> None:
-        """A "picture" or a "scene", as the contents of its file."""
+        """Makes a "picture" or a "scene" in the background, and passes its file's contents to `deliver`."""
         with self._state.lock:
             if not ((document := self._state.document) and (request := self._state.requested)):
                 return
@@ -74,7 +78,7 @@ class Exports:
         deliver(contents.getvalue())
 
     def save(self, what: str, path: Path | None = None) -> None:
-        """Replaces `path`. Without one, it takes the first free name in the working folder."""
+        """Writes a "picture" or a "scene" over `path`, or to the first free name in the working folder."""
 
         def write(contents: bytes) -> None:
             names = (Path(f"volkit-{n:03}{SUFFIXES[what]}") for n in count(1))
@@ -90,7 +94,7 @@ class Exports:
         self.make(what, write)
 
     def save_movie(self, path: Path) -> None:
-        """Of the time series, or else of one turn."""
+        """Starts a movie of the time series, or else of one orbit, unless one is being made already."""
         with self._state.lock:
             if self.progress or not (
                 (document := self._state.document) and (request := self._state.requested)
@@ -101,7 +105,7 @@ class Exports:
             )
             self.progress = "Movie"
             self._stopping.clear()
-        # Encoders halve the colours of each eye.
+        # Encoders halve the colour resolution, so each eye's edges must be even.
         width, height = (max(edge - edge % 4, 4) for edge in request.size)
         self._tasks.submit("movie", lambda: self._write_movie(document, scene, (width, height), path))
 
@@ -133,6 +137,7 @@ class Exports:
             self._refresh(True)
 
     def _with_progress(self, frames: Iterator[Frame], length: int) -> Iterator[Frame]:
+        """Yields the frames and reports the progress. Raises `CancelledError` if the user stops the movie."""
         for number, frame in enumerate(frames, 1):
             if self._stopping.is_set():
                 _log.warning("The movie was stopped, and not written.")
@@ -142,6 +147,7 @@ class Exports:
             yield frame
 
     def _check_name(self, path: Path, suffixes: tuple[str, ...]) -> None:
+        """Refuses a name with the wrong suffix, one that cannot be written, and that of the input."""
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{path.name} was not written: its name must end in {' or '.join(suffixes)}.")
         check_destination(path, overwrite=True)
@@ -155,7 +161,7 @@ def _orbit_frames(engine: Engine, scene: Scene, size: Size, length: int) -> Iter
 
 
 def _series_frames(document: Document, scene: Scene, size: Size) -> Iterator[Frame]:
-    """With an engine of its own, so that the user can go on."""
+    """Yields a frame for each time point, from engines of its own so that the viewer stays usable."""
     setup = document.engine.setup
     for t in range(document.source.timepoints):
         data, labels = document.source.at(t)

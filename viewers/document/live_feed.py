@@ -1,10 +1,9 @@
-"""Passes a program's updates to an engine, no faster than they can be shown."""
+"""`LiveFeed`: passes a running program's updates to an engine, no faster than they can be shown."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,27 +13,33 @@ from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.field import Field, Hold
 from volkit.rendering.engine import Engine
 
+Voxels = Field | Volume | np.ndarray  # one channel, as an engine takes it
+
 _log = logging.getLogger("volkit")
 
 _FRAME_SECONDS = 1 / 31
-_CPU_SHARE = 0.4  # of the time, for frames; the program needs the same cores
+_CPU_SHARE = 0.4  # the share of a CPU's time that frames may take, since the program needs the same cores
 
 
 class Feed:
-    """An update that comes too soon waits, and gives way to a newer one. `changed` follows each taken."""
+    """Paces live updates. One that comes too soon waits, and is dropped if a newer one comes.
+
+    `changed` is called after each update that reaches the engine.
+    """
 
     def __init__(self, engine: Engine, changed: Callable[[], None]) -> None:
-        self.version = 0
+        self.version = 0  # counts the updates that have reached the engine
         self._engine, self._changed = engine, changed
         self._lock = threading.Lock()
         self._shown_version = 0
         self._taken_at = self._due = 0.0
-        self._waiting: list[Any] | None = None
+        self._waiting: list[Hold | Volume | np.ndarray] | None = None
         self._timer: threading.Timer | None = None
         self._closed = False
         runtime_of(engine.device).pacer.watchers.add(self)
 
-    def offer(self, data: Any) -> None:
+    def offer(self, data: object) -> None:
+        """Gives new data to the engine if it is due, and else keeps a snapshot of it for later."""
         voxels = self._engine.matching_voxels(data)
         with self._lock:
             self._waiting = None
@@ -45,9 +50,11 @@ class Feed:
                 self._set_timer()
 
     def is_live(self) -> bool:
+        """Returns whether an update is waiting."""
         return self._waiting is not None
 
     def shown(self, version: int) -> None:
+        """Notes that a frame of that version has been shown, which lets the next update through."""
         with self._lock:
             if version == self.version != self._shown_version:
                 self._shown_version = version
@@ -62,7 +69,7 @@ class Feed:
             self._closed, self._waiting = True, None
             runtime_of(self._engine.device).pacer.watchers.discard(self)
 
-    def _take(self, voxels: list[Any]) -> None:
+    def _take(self, voxels: Sequence[Voxels]) -> None:
         self._taken_at = time.monotonic()
         self._engine.set_data(voxels)
         self._due = max(self._due + _FRAME_SECONDS, self._taken_at + _FRAME_SECONDS / 2)
@@ -71,7 +78,7 @@ class Feed:
 
     def _set_timer(self) -> None:
         if self._timer is None and self._waiting is not None and self._shown_version == self.version:
-            # A little late, so that a running program's next update comes first.
+            # The timer is a frame late, so that a running program's next update comes first.
             self._timer = threading.Timer(
                 max(self._due - time.monotonic(), 0) + _FRAME_SECONDS, self._take_waiting
             )
@@ -87,14 +94,15 @@ class Feed:
             waiting, self._waiting = self._waiting, None
             try:
                 voxels = [each.copy() if isinstance(each, Hold) else each for each in waiting or ()]
-                if voxels and all(each is not None for each in voxels):
-                    self._take(voxels)
+                intact = [each for each in voxels if each is not None]  # a field may have been overwritten
+                if voxels and len(intact) == len(voxels):
+                    self._take(intact)
             except VolkitError as error:
                 _log.error("%s", error)
 
 
-def _snapshot(voxels: Any) -> Any:
-    """A `Volume` is one that is too large to copy."""
+def _snapshot(voxels: Voxels) -> Hold | Volume | np.ndarray:
+    """Keeps a channel's present values. A `Volume` is too large to copy, and is kept as it is."""
     if isinstance(voxels, Field):
         return Hold(voxels)
     return voxels if isinstance(voxels, Volume) else np.array(voxels)

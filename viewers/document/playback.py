@@ -1,46 +1,53 @@
-"""`Player`: puts a series' time points on the device, and reads the next ones ahead."""
+"""`Player`: plays a time series. It puts each time point on the device, and reads the next ones ahead."""
 
 import math
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
 
 from volkit.datasets.volume import Volume
 from volkit.rendering.engine import Engine
 from volkit.viewers.document.data_source import DataSource
+from volkit.viewers.document.live_feed import Voxels
 from volkit.viewers.task_queue import TaskQueue
 
+_TimePoint = tuple[list[Voxels], Voxels | None]  # the channels, and the labels if they change over time
+
 _MOST_AHEAD = 4
-_MEMORY_SHARE = 0.15  # of the budget, for the time points ahead
+_MEMORY_SHARE = 0.15  # the share of the host's budget for time points that are read ahead
 
 
 def first_time_point(source: DataSource) -> int:
-    """The middle gives the look, since a run's start is often unlike the rest."""
+    """Returns the middle time point, which sets the transfer function: a run's start is often atypical."""
     return source.timepoints // 2
 
 
 class Player:
-    """Playing never passes a time point that has not been shown."""
+    """Steps through time, and never plays past a time point that has not been shown.
+
+    `wanted` is the time point that was asked for, and `loaded` the one on the device. `changed` is called
+    after each load.
+    """
 
     def __init__(
         self, source: DataSource, engine: Engine, tasks: TaskQueue, changed: Callable[[], None]
     ) -> None:
         self.wanted = self.loaded = first_time_point(source)
-        self.version = 0  # counts what it has loaded
+        self.version = 0  # counts the time points that have reached the engine
         self.is_playing = False
-        self.rate = 10.0
+        self.rate = 10.0  # time points a second
         self._source, self._engine, self._tasks, self._changed = source, engine, tasks, changed
         self._lock = threading.RLock()
         self._reader = ThreadPoolExecutor(1, "volkit reading")
-        self._read: dict[int, Future[tuple[list[Any], Any]]] = {}
+        self._read: dict[int, Future[_TimePoint]] = {}
         self._loaded_at, self._advanced_version = 0.0, -1
         self._stopping = threading.Event()
         volume_bytes = sum(math.prod(each.shape) * each.dtype.itemsize for each in source.at(0)[0])
         self._ahead = min(int(_MEMORY_SHARE * engine.setup.budget.host / volume_bytes), _MOST_AHEAD)
 
     def seek(self, t: int) -> None:
+        """Loads time point `t` in the background, wrapping round at the ends of the series."""
         with self._lock:
             if not self._stopping.is_set():
                 self.wanted = t % self._source.timepoints
@@ -52,6 +59,7 @@ class Player:
             self.seek(self.wanted + 1)
 
     def shown(self, version: int) -> None:
+        """Notes that a frame of that version has been shown, which lets playback go on."""
         with self._lock:
             if (
                 self.is_playing
@@ -68,11 +76,13 @@ class Player:
             self._reader.shutdown(wait=False, cancel_futures=True)
 
     def _advance(self) -> None:
+        """Waits until the next time point is due, and then asks for it."""
         self._stopping.wait(self._loaded_at + 1 / self.rate - time.monotonic())
         if self.is_playing and self.wanted == self.loaded:
             self.seek(self.loaded + 1)
 
     def _load(self) -> None:
+        """Gives the wanted time point to the engine, and starts to read those after it."""
         started = time.monotonic()
         with self._lock:
             if self._stopping.is_set():
@@ -93,7 +103,9 @@ class Player:
         self.loaded, self._loaded_at, self.version = t, started, self.version + 1
         self._changed()
 
-    def _voxels(self, t: int) -> tuple[list[Any], Any]:
+    def _voxels(self, t: int) -> _TimePoint:
         channels, labels = self._source.at(t)
-        changes = isinstance(given := self._source.labels, Volume) and given.timepoints > 1
-        return self._engine.matching_voxels(channels), self._engine.label_voxels(labels) if changes else None
+        voxels, given = self._engine.matching_voxels(channels), self._source.labels
+        if isinstance(labels, Volume) and isinstance(given, Volume) and given.timepoints > 1:
+            return voxels, self._engine.label_voxels(labels)
+        return voxels, None

@@ -1,4 +1,4 @@
-"""`Readout`: finds what is under it, in the background."""
+"""`Readout`: finds the value and position under the pointer, in the background."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +16,8 @@ from volkit.viewers.tools.controls import Controls
 
 
 class Readout:
+    """Picks what is under the pointer, for the status bar, for a caption, or to centre the view on it."""
+
     def __init__(
         self,
         state: ViewerState,
@@ -24,12 +26,13 @@ class Readout:
         refresh: Callable[[], None],
         notify: Callable[[], None],
     ) -> None:
-        self.text = ""
+        self.text = ""  # for the status bar
         self._state, self._tasks, self._captions = state, tasks, captions
         self._refresh, self._notify = refresh, notify
-        self._last: Event | None = None
+        self._last: Event | None = None  # the pointer's last event over a picture
 
     def follow(self, event: Event, reads: bool) -> None:
+        """Tracks a pointer event. A double click centres the view; others update `text` if `reads` is set."""
         if event.kind == "release":
             return
         self._last = None if event.kind == "leave" or event.pane == "editor" else event
@@ -49,6 +52,7 @@ class Readout:
         self._notify()
 
     def _centre_on(self, document: Document, pick: Pick | None) -> None:
+        """Moves the slice views' point to the pick, and the camera's target too unless they are shown."""
         if pick:
             document.slices.move_to(pick.position)
             if not document.slices.are_shown:
@@ -56,6 +60,7 @@ class Readout:
             self._refresh()
 
     def _pick(self, queue: str, then: Callable[[Document, Pick | None], None]) -> None:
+        """Picks at the pointer's last position on that task queue, and passes the result to `then`."""
         event, document, shown = self._last, self._state.document, self._state.shown
         if not (event and document and shown and shown.request.engine is document.engine):
             return
@@ -68,7 +73,7 @@ class Readout:
             find = partial(engine.pick, scene, size, (int(x), int(y)), position)
 
         def task() -> None:
-            # Merely pointing must not cost the frames their stage.
+            # Hovering must not make the engine drop the prepared scene that its frames use.
             if queue != "readout" or event.pane == "slices" or engine.is_staged(scene):
                 pick = find()
                 with self._state.lock:
@@ -78,6 +83,7 @@ class Readout:
 
 
 def describe(controls: Controls, pick: Pick | None) -> str:
+    """Returns a pick's values, label and physical position as one line of text."""
     if pick is None:
         return "nothing there"
     found = [*map(_every_digit, pick.values), *[f"label {pick.label}"] * (pick.label is not None)]
@@ -86,7 +92,7 @@ def describe(controls: Controls, pick: Pick | None) -> str:
 
 
 def _every_digit(value: float) -> str:
-    """The shortest text that tells it from every other number of its type."""
+    """Returns the shortest text that tells the value from every other number of its type."""
     if isinstance(value, int) or (value.is_integer() and abs(value) <= 2**53):
         return str(int(value))
     with np.errstate(over="ignore"):

@@ -1,4 +1,4 @@
-"""`Sharpener`: lets the engine of a large scan read, in the background, what is being looked at."""
+"""`Refiner`: runs the progressive refinement of an out-of-core volume in the background."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,11 @@ from volkit.viewers.task_queue import TaskQueue
 
 
 class Refiner:
-    """From its thread, it calls `changed` when there is a new picture, and else `progressed`."""
+    """Lets an engine read finer levels of the part of a volume that is being looked at.
+
+    After each step it calls `changed` if the picture has improved, and else `progressed`, from its own
+    thread.
+    """
 
     def __init__(
         self, engine: Engine, tasks: TaskQueue, changed: Callable[[], None], progressed: Callable[[], None]
@@ -18,6 +22,7 @@ class Refiner:
         self._is_closed = False
 
     def follow(self, scene: Scene, size: Size) -> None:
+        """Tells the engine what is being looked at, and starts refining if there may be more to read."""
         if self._engine.follow(scene, size):
             self._tasks.submit_latest("refinement", self._refine)
 

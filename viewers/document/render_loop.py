@@ -1,4 +1,4 @@
-"""Renders in the background: coarse while things move, refined at rest, and nothing when idle."""
+"""`RenderLoop`: renders in the background, coarsely while things move, finely at rest, and not when idle."""
 
 import math
 import threading
@@ -9,40 +9,46 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from volkit.rendering.engine import Engine
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size, arrange
 
-_MOVING_SECONDS = 0.042  # for a frame while things move; with a front's own work, 20 a second
-_REST_SECONDS = 0.15  # of stillness, before refining
-_QUIET_SECONDS = 1.0  # without new data, before more rays a pixel; the program needs the device too
+_MOVING_SECONDS = 0.042  # a frame's time in motion; with the frontend's own work, that makes 20 a second
+_REST_SECONDS = 0.15  # how long the scene must stand still before it is refined
+_QUIET_SECONDS = 1.0  # how long live data must stand still before more rays a pixel take the program's device
 _COARSEST = 12.0
 
 
 class Request(NamedTuple):
+    """Everything that a frame depends on. An equal request is not rendered again."""
+
     engine: Engine
     scene: Scene
     size: Size
     screen_position: Size = (0, 0)
-    data_version: int = 0  # of a program's updates
-    time_version: int = 0  # of a series' time points
-    level_version: int = 0  # of a large scan's levels
+    data_version: int = 0  # counts a program's updates
+    time_version: int = 0  # counts the time points that were loaded
+    level_version: int = 0  # counts the refinements of an out-of-core volume
     is_quad: bool = False  # the scene is side by side, for the two back buffers
 
 
 class Shown(NamedTuple):
+    """A frame that the render loop has delivered, with the request that it answers."""
+
     request: Request
     frame: Frame  # smaller than the request's size if coarse
-    refined: bool
-    seconds: float  # for one ray a pixel
+    refined: bool  # whether it is the request's last and best frame
+    seconds: float  # the time to render it with one ray a pixel
 
 
 class FrameLoop:
-    """Only the newest request counts. `deliver` is called, from the loop's thread, with each frame.
+    """Renders the newest request on its own thread, from which it calls `deliver` with each frame.
 
-    Nothing is refined while `is_live`: new data is on its way. The work is done inside `guard`.
+    It refines nothing while `is_live` says that new data is on its way. It renders inside the context that
+    `guard` returns, which may catch errors.
     """
 
     def __init__(
@@ -51,12 +57,12 @@ class FrameLoop:
         is_live: Callable[[], bool] = bool,
         guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        self.target_seconds = _MOVING_SECONDS  # for a frame in motion; infinity turns the coarsening off
+        self.target_seconds = _MOVING_SECONDS  # with infinity, frames in motion are not coarsened
         self._deliver, self._is_live, self._guard = deliver, is_live, guard
         self._changed = threading.Condition()
         self._wanted: Request | None = None
         self._closed = False
-        self._coarseness = 0.0
+        self._coarseness = 0.0  # the factor by which frames in motion shrink; 0 until the first one
         self._thread = threading.Thread(target=self._run, name="volkit frames", daemon=True)
         self._thread.start()
 
@@ -77,19 +83,20 @@ class FrameLoop:
         return self._closed or self._wanted != request
 
     def _wait_for_change(self, request: Request | None, timeout: float | None = None) -> bool:
+        """Waits until `request` is superseded or the time is up. Returns whether it was superseded."""
         with self._changed:
             return self._changed.wait_for(lambda: self._superseded(request), timeout)
 
     def _run(self) -> None:
         finished = None
         while self._wait_for_change(finished) and (request := self._wanted):
-            finished = request  # also if it fails
+            finished = request  # a request that fails is not tried again
             with self._guard():
                 if not self._refine(*self._show_quick_frame(request)):
                     finished = None
 
     def _show_quick_frame(self, request: Request) -> tuple[Shown, bool]:
-        """With whether the device is so fast that nothing was left out."""
+        """Delivers a quick frame, and adapts the coarseness. Returns it, and whether it has full quality."""
         coarseness = self._coarseness or (4.0 if request.engine.device.kind == "cpu" else 1.0)
         start = time.perf_counter()
         frame = _quick_frame(request, coarseness)
@@ -100,6 +107,7 @@ class FrameLoop:
         return shown, coarseness == 1
 
     def _refine(self, first: Shown, is_full_quality: bool) -> bool:
+        """Waits for rest, then delivers ever better frames. Returns whether it delivered the last one."""
         request = first.request
         if self._wait_for_change(request, _REST_SECONDS):
             return False
@@ -121,6 +129,7 @@ class FrameLoop:
 
 
 def _quick_frame(request: Request, coarseness: float) -> Frame:
+    """Renders with one ray a pixel, at a size that is `coarseness` times smaller and with longer steps."""
     engine, scene, (width, height), position = request[:4]
     if coarseness == 1:
         return engine.frame(scene.replace(samples=1), request.size, position)
@@ -145,6 +154,6 @@ def _quick_frame(request: Request, coarseness: float) -> Frame:
     return left.view(np.uint8).reshape(height, width, 4)
 
 
-def _stretched(frame: Frame, size: Size) -> np.ndarray[tuple[int, ...], np.dtype[np.int32]]:
-    """With a pixel as one number."""
+def _stretched(frame: Frame, size: Size) -> NDArray[np.int32]:
+    """Resizes a frame by repeating pixels, and returns each RGBA pixel as one int32."""
     return np.array(Image.fromarray(frame.view(np.int32)[..., 0]).resize(size, Image.Resampling.NEAREST))

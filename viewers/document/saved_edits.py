@@ -1,4 +1,4 @@
-"""`SavedEdits`: what of the user's edits goes with them from one source to the next, or waits for them."""
+"""`SavedEdits`: keeps each data set's scene and undo history while the user looks at another."""
 
 from typing import NamedTuple
 
@@ -12,16 +12,25 @@ _DISPLAY_SETTINGS = "stereo", "background", "overlays", "samples"
 
 
 class Edits(NamedTuple):
+    """What the user has made of one data set."""
+
     scene: Scene
-    home: Scene  # to which a reset returns
+    home: Scene  # the scene to which a reset returns
     history: UndoHistory
 
 
 class SavedEdits:
+    """Remembers the edits of the sources that the user has left."""
+
     def __init__(self) -> None:
         self._by_source: dict[object, Edits] = {}
 
     def switch(self, earlier: Document, source: DataSource, engine: Engine) -> Edits:
+        """Saves the edits of the `earlier` document, and returns those with which `source` starts.
+
+        Other channels or labels of the same volumes keep all edits. Other data gets its own saved edits, or
+        new ones, with the current display settings.
+        """
         scene, home = earlier.scene, earlier.controls.home
         if earlier.source.volumes is source.volumes:
             scene, home = (_with_new_channels(each, earlier, source) for each in (scene, home))
@@ -40,11 +49,12 @@ class SavedEdits:
 
 
 def _key(source: DataSource, engine: Engine) -> object:
-    """A file may have been rewritten since."""
+    """Identifies a source. Its shape and channels count too, since a file may have been rewritten."""
     return source.path, source.dataset, engine.placement.shape, len(engine.channel_names)
 
 
 def _with_new_channels(scene: Scene, earlier: Document, source: DataSource) -> Scene:
+    """Returns the scene with a layer for each channel of `source`; those that stay shown keep theirs."""
     if source.shown == earlier.source.shown:
         return scene
     kept = dict(zip(earlier.source.shown, earlier.engine.layers(scene), strict=False))

@@ -1,4 +1,4 @@
-"""Help and messages, laid over the picture."""
+"""`Captions`: the help, messages and errors that are drawn over the picture."""
 
 import textwrap
 import threading
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers.drawing import marks
 
-SHORT_SECONDS, LONG_SECONDS = 2.5, 8.0  # seconds
+SHORT_SECONDS, LONG_SECONDS = 2.5, 8.0  # how long a message stays
 
 _ERROR_BACKDROP = 120, 24, 20, 235
 _MOST_LINES = 8
@@ -44,7 +44,7 @@ _HELP = (
 
 
 class Captions:
-    """`changed` is called, from any thread, when what they show does."""
+    """Holds the text that lies over the picture. `changed` is called, from any thread, when that changes."""
 
     def __init__(self, changed: Callable[[], None]) -> None:
         self.shows_help = False
@@ -59,6 +59,7 @@ class Captions:
         return self._message if time.monotonic() < self._until else ""
 
     def show_message(self, message: str, seconds: float = SHORT_SECONDS) -> None:
+        """Shows a message for that long, in place of the last one. An empty message clears it."""
         self.close()
         self._message, self._until = message, time.monotonic() + seconds
         if message:
@@ -76,7 +77,7 @@ class Captions:
             self._timer.cancel()
 
     def eye_marks(self, size: Size, waiting: str = "", level: str = "") -> list[marks.Mark]:
-        """For one eye's picture. `waiting` stands in its middle, and `level` at its top."""
+        """Returns the marks for one eye's picture, with `waiting` in its middle and `level` at its top."""
         width, height = size
         em = max(min(max(height // 48, 13), width // 28, 18), 10)
         found = _help(size) if self.shows_help else []
@@ -99,7 +100,7 @@ class Captions:
 
 
 def one_line(words: str) -> str:
-    """Names come from files, and may hold anything."""
+    """Replaces unprintable characters by spaces, since names come from files and may hold anything."""
     return "".join(each if each.isprintable() else " " for each in words)
 
 
@@ -108,7 +109,7 @@ def _help(size: Size) -> list[marks.Mark]:
     found = [marks.rectangle(em, em, 27 * em, (2.2 + 1.4 * len(_HELP)) * em, marks.BACKDROP)]
     for row, (keys, effect) in enumerate(_HELP):
         y = (2.3 + 1.4 * row) * em
-        # Greys, which an anaglyph shows to both eyes.
+        # The text is grey and white, which an anaglyph shows to both eyes.
         found += [
             marks.text((2 * em, y), keys, marks.GREY, em),
             marks.text((12 * em, y), effect, marks.WHITE, em),

@@ -1,10 +1,9 @@
-"""`Eyes`: between a pane and the world, for each picture that a stereo layout shows apart."""
+"""`Eyes`: converts between the world, a pane, and each eye's picture in a stereo layout."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from volkit.rendering.geometry import viewpoints
 from volkit.rendering.geometry.placement import Placement
@@ -14,7 +13,10 @@ from volkit.viewers.drawing import marks
 
 
 class Eyes:
-    """Where both share the pixels, there is one, between them."""
+    """The separate pictures in a pane, each of `size`, with their top left `corners`.
+
+    A layout in which both eyes share the same pixels has one picture, seen from between the eyes.
+    """
 
     def __init__(self, scene: Scene, size: Size) -> None:
         self._scene, self._layout = scene, arrange(scene.stereo, size)
@@ -24,6 +26,7 @@ class Eyes:
         self._scale = across, down
 
     def mark_groups(self, marks_by_eye: Sequence[list[marks.Mark]]) -> list[marks.MarkGroup]:
+        """Returns a group for each eye that has marks, placed and squeezed as that eye's picture is."""
         return [
             marks.group(own, corner, self._layout.eye_size, self._scale)
             for own, corner in zip(marks_by_eye, self.corners, strict=True)
@@ -31,15 +34,16 @@ class Eyes:
         ]
 
     def eye_at(self, at: marks.ScreenPoint) -> int:
+        """Returns the eye whose picture is nearest to a position in the pane."""
         centres = np.add(self.corners, np.divide(self._layout.eye_size, 2))
         return int(np.hypot(*(centres - at).T).argmin())
 
     def to_eye(self, eye: int, at: marks.ScreenPoint) -> NDArray[np.float64]:
-        """A place in the pane, as one in that eye's picture."""
+        """Converts a position in the pane to one in that eye's picture."""
         return np.divide(np.subtract(at, self.corners[eye]), self._scale, dtype=float)
 
-    def project(self, placement: Placement, eye: int, points: Any) -> NDArray[np.float64]:
-        """Of points in the world. NaN for those behind the camera."""
+    def project(self, placement: Placement, eye: int, points: ArrayLike) -> NDArray[np.float64]:
+        """Returns the positions of world points in that eye's picture, or NaN for those behind the camera."""
         camera, stereo = self._scene.camera, self._scene.stereo if len(self.corners) > 1 else None
         rays = viewpoints.eyes(placement, camera, stereo, self._layout.aspect)[eye]
         seen = viewpoints.seen_from(rays, np.reshape(points, (-1, 3)))

@@ -1,8 +1,7 @@
-"""`GlDisplay`: fills a vispy canvas with a frame, and a marks over it."""
-
-from typing import Any
+"""`GlDisplay`: fills a vispy canvas with a frame, and blends painted marks over it."""
 
 import numpy as np
+from numpy.typing import NDArray
 from vispy import gloo
 
 _VERTEX = """
@@ -30,20 +29,22 @@ void main() {
 
 
 class GlDisplay:
+    """The textures and OpenGL programs that draw into the current canvas."""
+
     def __init__(self) -> None:
         self._frame, self._marks, self._has_marks = _program(_FRAME), _program(_MARKS), False
 
-    def show(self, frame: Any) -> None:
+    def show(self, frame: NDArray[np.uint8]) -> None:
         self._frame["frame"].set_data(frame)
 
-    def set_marks(self, marks: Any) -> None:
-        """RGBA with straight alpha, or None."""
+    def set_marks(self, marks: NDArray[np.uint8] | None) -> None:
+        """Sets the image that lies over the frame, as RGBA with straight alpha. None removes it."""
         self._has_marks = marks is not None
         if self._has_marks:
             self._marks["frame"].set_data(marks)
 
     def draw(self, part: tuple[float, float] = (0.0, 1.0)) -> None:
-        """`part` is the start and the share of the frame's width."""
+        """Fills the canvas with `part` of the frame: its start and width, as shares of the whole."""
         gloo.set_state(blend=False)
         self._frame["part"] = part
         self._frame.draw("triangle_strip")
@@ -52,7 +53,7 @@ class GlDisplay:
             self._marks.draw("triangle_strip")
 
 
-def _program(fragment: str) -> Any:
+def _program(fragment: str) -> gloo.Program:
     program = gloo.Program(_VERTEX, fragment)
     program["corner"] = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float32)
     program["frame"] = gloo.Texture2D(np.zeros((1, 1, 4), np.uint8), interpolation="linear")

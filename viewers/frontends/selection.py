@@ -1,4 +1,4 @@
-"""Chooses and opens the front that suits where the program runs."""
+"""Chooses and opens the frontend that suits where the program runs."""
 
 import logging
 import os
@@ -22,8 +22,13 @@ _EXTRAS = {"panel": ("PySide6", "qt"), "notebook": ("jupyter_rfb", "notebook")}
 
 
 class Frontend(Protocol):
+    """A window, page or widget that shows a session.
+
+    Some also have a `url`, a `widget` and `display`, or an `event_loop`, which `Viewer` looks for.
+    """
+
     def close(self) -> None:
-        """After its session has begun to."""
+        """Ends the frontend. Its session must have begun to close."""
 
 
 def has_display() -> bool:
@@ -31,13 +36,13 @@ def has_display() -> bool:
 
 
 def in_notebook() -> bool:
-    """Consoles such as Spyder's have a kernel too, but no widgets."""
+    """Returns whether this is a Jupyter kernel that can show widgets, which Spyder's console cannot."""
     shell = (ipython := sys.modules.get("IPython")) and ipython.get_ipython()
     return hasattr(shell, "kernel") and "spyder" not in type(shell).__module__
 
 
 def open_frontend(name: str, session: Session, size: Size | None, port: int | None) -> Frontend:
-    """With "auto", each that cannot open says why, and leaves it to the next."""
+    """Opens the frontend of that name. For "auto", each that cannot open logs why, and the next is tried."""
     if name != "auto":
         return _open(name, session, size, port)
     names = ["notebook"] * in_notebook()

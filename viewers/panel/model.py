@@ -1,9 +1,8 @@
-"""`Form`: the panel's rows. The data's are always there, and under them those of one tab."""
+"""`PanelModel`: the side panel's rows. Those for the data are always there, above those of one tab."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from volkit.errors import InputError
 from volkit.rendering.overlays.lettering import unit_sign
@@ -14,6 +13,7 @@ from volkit.viewers.document.exports import MAGNIFICATIONS, Exports
 from volkit.viewers.document.state import ViewerState
 from volkit.viewers.drawing.captions import Captions
 from volkit.viewers.panel import rows, tabs
+from volkit.viewers.panel.row_data import RowData
 from volkit.viewers.panel.rows import Button, Row
 from volkit.viewers.tools import shortcuts
 
@@ -23,6 +23,11 @@ _RATES = {float(rate): f"{rate} a second" for rate in (1, 2, 5, 10, 20, 30)}
 
 
 class PanelModel:
+    """Builds the rows from the current state, and applies the values that a frontend sends for them.
+
+    `open_source` takes a name and a function that returns a source, and loads that in the background.
+    """
+
     def __init__(
         self,
         state: ViewerState,
@@ -33,12 +38,20 @@ class PanelModel:
         self._state, self._captions, self._exports, self._open_source = state, captions, exports, open_source
         self._tab = _TABS[0]
 
-    def row_data(self, document: Document) -> list[dict[str, Any]]:
-        """A refusal changes every row, so that a front puts back what the user had chosen in vain."""
+    def row_data(self, document: Document) -> list[RowData]:
+        """Returns the rows as a frontend receives them.
+
+        Each has the count of errors, so an error changes every row, and the frontend resets a widget whose
+        value was refused.
+        """
         return [row.data | {"error_count": self._captions.error_count} for row in self._rows(document)]
 
-    def set(self, document: Document, name: str, value: Any) -> bool | None:
-        """Whether that row sends a stream of values, as a slider does. None if it leaves no step to undo."""
+    def set(self, document: Document, name: str, value: object) -> bool | None:
+        """Applies a value to the row of that name.
+
+        Returns whether the row sends a stream of values, as a slider does, or None if there is no step to
+        undo.
+        """
         # A row may have gone while the message was on its way.
         if row := next((row for row in self._rows(document) if row.data["name"] == name), None):
             row.apply(value)
@@ -59,6 +72,7 @@ class PanelModel:
         self._tab, document.handles.are_shown = tab, tab == "Cut"
 
     def _available(self, *listed: Button) -> list[Button]:
+        """Leaves out the buttons whose commands this frontend does not have."""
         return [
             each
             for each in listed

@@ -1,6 +1,6 @@
-"""The kinds of row that a panel has. Each checks what a front sends for it."""
+"""The kinds of row that the panel has. Each checks the value that a frontend sends for it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any, NamedTuple
 
 from volkit.errors import InputError
@@ -9,31 +9,36 @@ from volkit.viewers.drawing.captions import one_line
 from volkit.viewers.events import is_number
 from volkit.viewers.panel.row_data import RowData
 
+_INVALID = "The panel sent a value that its setting cannot take."
 _LONGEST_TEXT = 500
 _LONGEST_LABEL = 120
 
 
 class Row(NamedTuple):
+    """A row's data for the frontend, and the function that checks and applies a value that comes back."""
+
     data: RowData
-    apply: Callable[[Any], object]
+    apply: Callable[[object], object]
 
 
 class Button(NamedTuple):
+    """One button in a row of buttons or tabs."""
+
     label: str
-    action: Callable[[], object] | str  # text is a command, which the front itself fulfils
-    is_down: bool | None = None
+    action: Callable[[], object] | str  # a string is a command, which the frontend carries out
+    is_down: bool | None = None  # None for a button that does not toggle
     is_enabled: bool = True
     tip: str = ""
 
 
 def choice(
-    name: str, label: str, options: dict[Any, str], current: Any, apply: Callable[[Any], object]
+    name: str, label: str, options: dict[Any, str], current: object, apply: Callable[[Any], object]
 ) -> Row:
-    """A front sees only the options' texts, and answers with a position among them."""
+    """Returns a drop-down list. A frontend sees only the options' texts, and sends back an index."""
     options = options if current in options else {**options, current: "custom"}
     values, texts = list(options), [_label(each) for each in options.values()]
 
-    def chosen(position: Any) -> None:
+    def chosen(position: object) -> None:
         if (value := values[_position(position, values)]) != current:
             apply(value)
 
@@ -41,7 +46,14 @@ def choice(
 
 
 def toggle(name: str, label: str, is_on: bool, apply: Callable[[bool], object]) -> Row:
-    return _row("toggle", name, label, is_on, lambda value: apply(_checked(value, isinstance(value, bool))))
+    """Returns a check box."""
+
+    def toggled(value: object) -> None:
+        if not isinstance(value, bool):
+            raise InputError(_INVALID)
+        apply(value)
+
+    return _row("toggle", name, label, is_on, toggled)
 
 
 def slider(
@@ -52,11 +64,13 @@ def slider(
     apply: Callable[[float], object],
     text: str | None = None,
 ) -> Row:
-    """`span` is its least, greatest and step."""
+    """Returns a slider. `span` is its least value, greatest value and step, and widens to hold `value`."""
     least, most, step = min(span[0], value), max(span[1], value), span[2]
 
-    def slid(value: Any) -> None:
-        apply(min(max(_checked(value, is_number(value, 1e300)), least), most))
+    def slid(value: object) -> None:
+        if not is_number(value, 1e300):
+            raise InputError(_INVALID)
+        apply(min(max(value, least), most))
 
     words = f"{value:.3g}" if text is None else _label(text)
     return _row("slider", name, label, value, slid, least=least, most=most, step=step, text=words)
@@ -65,17 +79,19 @@ def slider(
 def fields(
     name: str, label: str, texts: Sequence[str], apply: Callable[[int, str], object], hint: str = ""
 ) -> Row:
-    """A front answers with one field's position and its text."""
+    """Returns a row of text fields. A frontend sends back one field's index and its text."""
 
-    def typed(value: Any) -> None:
-        position, text = _checked(value, isinstance(value, list) and len(value) == 2)
-        _checked(text, isinstance(text, str) and len(text) <= _LONGEST_TEXT)
+    def typed(value: object) -> None:
+        position, text = value if isinstance(value, list) and len(value) == 2 else (None, None)
+        if not (isinstance(text, str) and len(text) <= _LONGEST_TEXT):
+            raise InputError(_INVALID)
         apply(_position(position, texts), text.strip())
 
     return _row("fields", name, label, list(texts), typed, hint=hint)
 
 
 def number(text: str) -> float:
+    """Parses a number that the user has typed."""
     try:
         if is_number(value := float(text.replace("\N{MINUS SIGN}", "-")), 1e300):
             return value
@@ -85,14 +101,20 @@ def number(text: str) -> float:
 
 
 def colour(name: str, label: str, current: str, apply: Callable[[str], object]) -> Row:
-    def chosen(value: Any) -> None:
-        apply(colours.hex_text(_checked(value, isinstance(value, str) and len(value) <= 32)))
+    """Returns a colour picker."""
+
+    def chosen(value: object) -> None:
+        if not (isinstance(value, str) and len(value) <= 32):
+            raise InputError(_INVALID)
+        apply(colours.hex_text(value))
 
     return _row("colour", name, label, current, chosen)
 
 
 def buttons(name: str, listed: Sequence[Button], kind: str = "buttons") -> Row:
-    def pressed(position: Any) -> None:
+    """Returns a row of buttons or tabs. A frontend sends back the index of the one that was pressed."""
+
+    def pressed(position: object) -> None:
         button = listed[_position(position, listed)]
         if button.is_enabled and callable(button.action):
             button.action()
@@ -111,27 +133,27 @@ def buttons(name: str, listed: Sequence[Button], kind: str = "buttons") -> Row:
 
 
 def note(name: str, words: str) -> Row:
+    """Returns a row of explanatory text."""
     return _row("note", name, "", words, lambda value: None)
 
 
 def editor() -> Row:
-    """Where the editor's pane goes."""
+    """Returns the row that holds the transfer function editor's pane."""
     return _row("editor", "editor", "", None, lambda value: None)
 
 
-def _row(kind: str, name: str, label: str, value: Any, apply: Callable[[Any], object], **more: Any) -> Row:
+def _row(
+    kind: str, name: str, label: str, value: object, apply: Callable[[object], object], **more: object
+) -> Row:
     return Row({"kind": kind, "name": name, "label": _label(label), "value": value, **more}, apply)
 
 
 def _label(words: str) -> str:
+    """Returns the text on one line, with only its end if it is too long."""
     return one_line(words if len(words) <= _LONGEST_LABEL else f"…{words[-_LONGEST_LABEL:]}")
 
 
-def _position(value: Any, among: Sequence[Any]) -> int:
-    return int(_checked(value, type(value) is int and 0 <= value < len(among)))
-
-
-def _checked(value: Any, is_valid: bool) -> Any:
-    if not is_valid:
-        raise InputError("The panel sent a value that its setting cannot take.")
+def _position(value: object, among: Sized) -> int:
+    if not (type(value) is int and 0 <= value < len(among)):
+        raise InputError(_INVALID)
     return value

@@ -1,15 +1,15 @@
-"""The rows of the tabs that change the scene, a function for each."""
+"""The rows of the tabs that change the scene. `PanelModel` finds each function by its tab's name."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from volkit.errors import InputError
 from volkit.rendering.overlays.lettering import number_text, unit_sign
 from volkit.rendering.raycasting.uniforms import light_beside
+from volkit.rendering.scene.camera import Vector
 from volkit.rendering.scene.layer import PRESETS, Layer
 from volkit.rendering.scene.planes import Plane
 from volkit.rendering.scene.scene import MODES
@@ -60,19 +60,19 @@ _EDITING = {
 }
 
 
-def _setter(document: Document, name: str) -> Callable[[Any], None]:
+def _setter(document: Document, name: str) -> Callable[[object], None]:
+    """Returns a function that sets the scene's setting of that name."""
     return lambda value: document.controls.change(**{name: value})
 
 
 def look(document: Document) -> Iterator[Row]:
+    """Yields the rows for the mode and for one channel's transfer function."""
     scene, controls, editor, source = document.scene, document.controls, document.editor, document.source
     yield rows.choice("mode", "Mode", _MODES, scene.mode, _setter(document, "mode"))
     if not document.engine.channel_names:
         return
     layer, function = controls.layer(editor.channel), editor.transfer_function
-
-    def change(**changes: Any) -> None:
-        controls.set_layer(editor.channel, replace(layer, **changes))
+    change = partial(controls.change_layer, editor.channel)
 
     def start_from(preset: str | None) -> None:
         controls.set_layer(editor.channel, Layer(preset=preset, visible=layer.visible, eye=layer.eye))
@@ -98,7 +98,7 @@ def look(document: Document) -> Iterator[Row]:
     if scene.mode == "iso":
         level = number_text(function.iso, *function.clim)
         yield rows.fields("iso", "Surface at", [level], lambda _, text: change(iso=rows.number(text)))
-    maps: dict[Any, str] = {
+    maps: dict[object, str] = {
         None: "the preset's" if layer.preset else "automatic",
         **{name: name for name in _MAPS},
     }
@@ -114,6 +114,7 @@ def look(document: Document) -> Iterator[Row]:
 
 
 def light(document: Document) -> Iterator[Row]:
+    """Yields the rows for lighting, interpolation and projection."""
     scene, controls = document.scene, document.controls
     yield rows.toggle("shading", "Lighting", scene.shading, _setter(document, "shading"))
     yield rows.toggle(
@@ -152,6 +153,7 @@ def light(document: Document) -> Iterator[Row]:
 
 
 def cut(document: Document) -> Iterator[Row]:
+    """Yields the rows for the clip planes and the crop box."""
     scene, controls, placement = document.scene, document.controls, document.engine.placement
     limits = handles.crop_limits(placement, scene)
     whole = placement.bounds()
@@ -177,7 +179,7 @@ def cut(document: Document) -> Iterator[Row]:
         normal, distance = handles.last_clip(placement, scene)
         reach = float(np.abs(normal[::-1]) @ np.ptp(whole, axis=1)) / 2
 
-        def place(normal: Any, physical: float) -> None:
+        def place(normal: Vector, physical: float) -> None:
             controls.change(
                 clips=handles.with_last_clip(placement, scene, normal, normal * physical / placement.unit)
             )
@@ -208,6 +210,7 @@ def cut(document: Document) -> Iterator[Row]:
 
 
 def filter(document: Document) -> Iterator[Row]:
+    """Yields the rows for the prefilters."""
     scene = document.scene
     medians = {None: "off", 3: "3 voxels a side", 5: "5 voxels a side"}
     yield rows.choice("median", "Median", medians, scene.median, _setter(document, "median"))
@@ -229,6 +232,7 @@ def filter(document: Document) -> Iterator[Row]:
 
 
 def stereo(document: Document) -> Iterator[Row]:
+    """Yields the rows for the stereo layout, depth and swap."""
     controls, now = document.controls, document.scene.stereo
     layouts = {name: _LAYOUTS[name] for name in controls.layouts}
     yield rows.choice("layout", "Layout", layouts, now and now.layout, controls.set_layout)

@@ -1,9 +1,10 @@
-"""`Controls`: the scene, and the changes that dragging the picture, the keys and the panel make to it."""
+"""`Controls`: the current scene, and the changes that the mouse, the keys and the panel make to it."""
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
+from volkit.checks import Triple
 from volkit.rendering.engine import Engine
 from volkit.rendering.geometry import viewpoints
 from volkit.rendering.raycasting.uniforms import light_beside
@@ -20,18 +21,31 @@ _ZOOM_A_NOTCH = 1.15
 _ZOOM_LIMITS = 0.05, 200.0
 
 
+class _CameraChanges(TypedDict, total=False):
+    """The camera's fields that the tools change."""
+
+    azimuth: float
+    elevation: float
+    fov: float
+    zoom: float
+    target: Triple
+
+
 class Controls:
-    """Positions and `size` are in one unit, whichever the front has, with y downwards."""
+    """Holds the scene, which every tool changes through it, and orbits, pans and zooms the camera.
+
+    Positions and `size` are in the frontend's own unit, with y downwards.
+    """
 
     def __init__(self, engine: Engine, scene: Scene, size: Size, has_quad: bool = False) -> None:
         self.scene = scene
         self.size = size
         self.engine = engine
-        self.home = scene  # to which a reset returns
-        self._shadow_light: tuple[float, float] | None = None  # fixed only for the shadows' sake
-        self._stereo = scene.stereo or Stereo("sbs")  # its swap and depth outlast a spell in mono
+        self.home = scene  # the scene to which a reset returns
+        self._shadow_light: tuple[float, float] | None = None  # a light that was fixed only for shadows
+        self._stereo = scene.stereo or Stereo("sbs")  # keeps swap and depth while stereo is off
         self.layouts = _LAYOUT_CYCLE + (QUAD,) * has_quad
-        self._drag: tuple[bool, float, float] | None = None
+        self._drag: tuple[bool, float, float] | None = None  # whether it pans, and its last x and y
 
     @property
     def is_dragging(self) -> bool:
@@ -62,15 +76,16 @@ class Controls:
         self.change(camera=self.home.camera)
 
     def facing_cut(self) -> Plane:
-        """Through the target, removing the near side."""
+        """Returns a clip plane through the camera's target that removes the near side."""
         return Plane(-basis(self.scene.camera)[2][::-1], self.scene.camera.target)
 
     def set_layout(self, layout: str | None) -> None:
+        """Sets the stereo layout, or turns stereo off for None."""
         self._stereo = self.scene.stereo or self._stereo
         self.change(stereo=layout and replace(self._stereo, layout=layout))
 
     def set_light_volume(self, shadows: bool, occlusion: bool) -> None:
-        """Shadows need a light that stays where it is; it starts beside the camera."""
+        """Turns shadows and occlusion on or off. Shadows need a fixed light, which starts by the camera."""
         light = self.scene.light
         if shadows and light is None:
             light = self._shadow_light = light_beside(self.scene.camera)
@@ -87,7 +102,7 @@ class Controls:
         self.change(layers=layers)
 
     def set_range(self, channel: int, low: float, high: float) -> None:
-        """The user's own opacity and isovalue move with the range, as the automatic ones do."""
+        """Sets a channel's `clim`. The user's own opacity and isovalue move with it, as automatic ones do."""
         (old_low, old_high), layer = self.engine.known_look(self.scene, channel).clim, self.layer(channel)
 
         def moved(value: float) -> float:
@@ -98,14 +113,18 @@ class Controls:
         if low < high and math.isfinite(high - low):
             self.set_layer(channel, replace(layer, clim=(low, high), opacity=opacity, iso=iso))
 
-    def change(self, **changes: Any) -> None:
+    def change_layer(self, channel: int, **changes: Any) -> None:  # noqa: ANN401  (`Layer` checks them)
+        self.set_layer(channel, replace(self.layer(channel), **changes))
+
+    def change(self, **changes: Any) -> None:  # noqa: ANN401  (the panel gives them by name; `Scene` checks them)
+        """Changes settings of the scene."""
         self.scene = self.scene.replace(**changes)
 
-    def change_camera(self, **changes: Any) -> None:
+    def change_camera(self, **changes: Unpack[_CameraChanges]) -> None:
         self.change(camera=replace(self.scene.camera, **changes))
 
     def orbit(self, leftwards: float, upwards: float) -> None:
-        """Moves the camera on the screen's axes. It may pass over the poles, to right an upturned scan."""
+        """Turns the camera along the screen's axes, in degrees. It may pass a pole, to right a scan."""
         camera = self.scene.camera
         cos, sin = math.cos(math.radians(camera.roll)), math.sin(math.radians(camera.roll))
         turn, rise = cos * leftwards - sin * upwards, sin * leftwards + cos * upwards

@@ -1,4 +1,4 @@
-"""`Grips`: dots in the picture, which drag the crop box's faces and slide or tilt a clip plane."""
+"""`Handles`: the dots in the picture that drag the crop box's faces, and slide or tilt a clip plane."""
 
 from itertools import product
 from typing import NamedTuple
@@ -15,14 +15,17 @@ from volkit.viewers.drawing import marks
 from volkit.viewers.drawing.eyes import Eyes
 from volkit.viewers.tools.controls import Controls
 
-_SLIDE, _TILT = 6, 7  # after the six faces
-_LEVER = 0.3  # of the volume's radius
-_LEAST_LEVER = 30  # on the screen
-_FORESHORTENED = 0.25  # below this, a direction points at the viewer, and upwards is outwards
+_SLIDE, _TILT = 6, 7  # the clip plane's handles, numbered after those of the crop box's six faces
+_LEVER = 0.3  # the distance between those two handles, as a share of the volume's radius
+_LEAST_LEVER = 30  # the least such distance on the screen, in the pane's units
+# A direction that looks shorter than this share points at the viewer, so a drag upwards moves along it.
+_FORESHORTENED = 0.25
 _EDGE_COLOUR = 200, 200, 200, 170
 
 
 class _Drag(NamedTuple):
+    """A drag of one handle in one eye's picture, with the position and the scene at its start."""
+
     handle: int
     eye: int
     start: NDArray[np.float64]
@@ -30,29 +33,32 @@ class _Drag(NamedTuple):
 
 
 def crop_limits(placement: Placement, scene: Scene) -> NDArray[np.float64]:
-    """For z, y and x; an open side is the volume's own."""
+    """Returns the crop box's (low, high) for z, y and x, with the volume's own limit on an open side."""
     whole = placement.bounds()
     given = np.array(scene.crop or whole, float)
     return np.clip(np.where(np.isnan(given), whole, given), whole[:, :1], whole[:, 1:])
 
 
 def crop_setting(placement: Placement, limits: NDArray[np.float64]) -> list[list[float | None]] | None:
-    """As a scene takes it. A side at the volume's own is open."""
+    """Converts limits to a scene's `crop`, in which a side at the volume's own limit is open."""
     is_open = (limits - placement.bounds()) * (1, -1) <= 1e-6 * placement.unit
     return None if is_open.all() else np.where(is_open, np.array(None), limits).tolist()
 
 
 def last_clip(placement: Placement, scene: Scene) -> tuple[Vector, float]:
-    """The last clip plane's unit normal in the world, and its distance from the centre."""
+    """Returns the last clip plane's unit normal in the world, and its distance from the centre."""
     row = cuts.in_world(placement, scene.clips[-1:])[0]
     return row[:3], float(row[3])
 
 
 def with_last_clip(placement: Placement, scene: Scene, normal: Vector, point: Vector) -> tuple[Plane, ...]:
+    """Returns the scene's clip planes, with the last replaced by one that is given in world coordinates."""
     return *scene.clips[:-1], Plane(normal[::-1], placement.to_physical(point))
 
 
 class Handles:
+    """Draws and drags the handles of the crop box and of the last clip plane."""
+
     def __init__(self, controls: Controls) -> None:
         self.are_shown = False
         self._controls, self._placement = controls, controls.engine.placement
@@ -60,12 +66,12 @@ class Handles:
         self._outlined: tuple[object, list[Vector], list[Vector]] = None, [], []
 
     def press(self, at: marks.ScreenPoint) -> bool:
-        """Whether it took one."""
+        """Starts to drag the handle at that position. Returns whether there is one."""
         self._drag, scene = None, self._controls.scene
         if self.are_shown:
             eyes = Eyes(scene, self._controls.size)
             start = eyes.to_eye(eye := eyes.eye_at(at), at)
-            # The plane's are painted last, so they are on top.
+            # The plane's handles are painted last, so they are on top and are picked first.
             places = self._places(scene, eyes, eye)
             if (found := marks.nearest(places[::-1], start)) is not None:
                 self._drag = _Drag(len(places) - 1 - found, eye, start, scene)
@@ -83,6 +89,7 @@ class Handles:
         scale = eyes.size[1] / viewpoints.height_at_target(placement, scene.camera, np.divide(*eyes.size))
 
         def along(direction: Vector) -> float:
+            """Returns how far the drag has gone along a direction, in world units."""
             ends = eyes.project(placement, drag.eye, [points[drag.handle], points[drag.handle] + direction])
             seen = np.nan_to_num(ends[1] - ends[0])
             is_end_on = np.hypot(*seen) < _FORESHORTENED * scale
@@ -112,6 +119,7 @@ class Handles:
             self._controls.change(crop=crop_setting(self._placement, limits))
 
     def eye_marks(self, scene: Scene, eyes: Eyes, eye: int) -> list[marks.Mark]:
+        """Returns the outlines and the handles in one eye's picture."""
         if not self.are_shown:
             return []
         found = []
@@ -128,10 +136,11 @@ class Handles:
         return found
 
     def _corners(self, scene: Scene) -> NDArray[np.float64]:
-        """The crop box's least and greatest."""
+        """Returns the crop box's lowest and highest corners, in the world."""
         return np.array([self._placement.to_world(each) for each in crop_limits(self._placement, scene).T])
 
     def _points(self, scene: Scene) -> list[Vector]:
+        """Returns each handle's position in the world."""
         corners = self._corners(scene)
         centre = corners.mean(0)
         points = [np.where(np.arange(3) == axis, corner, centre) for axis in (2, 1, 0) for corner in corners]
@@ -142,6 +151,7 @@ class Handles:
         return points
 
     def _places(self, scene: Scene, eyes: Eyes, eye: int) -> NDArray[np.float64]:
+        """Returns each handle's position in an eye's picture, with the tilt kept clear of the slide."""
         places = eyes.project(self._placement, eye, self._points(scene))
         if scene.clips and (length := np.hypot(*(lever := places[_TILT] - places[_SLIDE]))) < _LEAST_LEVER:
             places[_TILT] = places[_SLIDE] + _LEAST_LEVER * (
@@ -150,7 +160,7 @@ class Handles:
         return places
 
     def _outlines(self, scene: Scene) -> tuple[list[Vector], list[Vector]]:
-        """The ends of the box's edges, and of the cut's."""
+        """Returns the end points of the crop box's edges, and of the edges of the last clip plane's cut."""
         if self._outlined[0] != (scene.crop, scene.clips):
             corners = self._corners(scene)
             box = [

@@ -1,7 +1,7 @@
-"""The keys that change the scene. Each returns what it did, in words, if the picture does not say."""
+"""The keyboard shortcuts that change the scene."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 from volkit.rendering.overlays.lettering import number_text
 from volkit.rendering.raycasting.uniforms import light_beside
@@ -9,12 +9,17 @@ from volkit.rendering.scene.layer import PRESETS
 from volkit.rendering.scene.scene import MODES, Scene
 from volkit.viewers.tools.controls import Controls
 
+T = TypeVar("T")
+
 _ARROWS = {"left": (5, 0), "right": (-5, 0), "up": (0, -5), "down": (0, 5)}
 _RANGE_CHANGES = {"[": (-0.04, 1), "]": (0.04, 1), "9": (0, 0.9), "0": (0, 1 / 0.9)}  # a shift, and a factor
 
 
 def press(controls: Controls, key: str) -> str:
-    """Takes a character or a lower-case key name."""
+    """Applies a key, given as a character or as a lower-case name such as "left".
+
+    Returns a message for the user, or an empty one if the picture shows the effect.
+    """
     scene, home, name = controls.scene, controls.home, key.lower()
     if name in ("m", "s", "t"):
         return _cycle(controls, name, -1 if key.isupper() else 1)
@@ -50,7 +55,9 @@ def press(controls: Controls, key: str) -> str:
 
 
 def _cycle(controls: Controls, key: str, step: int) -> str:
-    def after(current: object, choices: tuple[Any, ...]) -> Any:
+    """Steps to the next or previous mode, stereo layout or preset."""
+
+    def after(current: T, choices: tuple[T, ...]) -> T:
         return choices[(choices.index(current) + step) % len(choices)]
 
     scene = controls.scene
@@ -58,7 +65,7 @@ def _cycle(controls: Controls, key: str, step: int) -> str:
         controls.change(mode=after(scene.mode, MODES))
         return f"mode: {controls.scene.mode}"
     if key == "s":
-        layout = after(scene.stereo and scene.stereo.layout, controls.layouts)
+        layout = after(scene.stereo.layout if scene.stereo else None, controls.layouts)
         controls.set_layout(layout)
         return f"stereo: {layout or 'off'}"
     preset = after(scene.layers[0].preset, (None, *PRESETS))
@@ -100,7 +107,7 @@ def _show_or_hide(controls: Controls, channel: int) -> str:
 
 
 def _adjust_range(controls: Controls, shift: float, factor: float) -> str:
-    """Of the visible channels."""
+    """Shifts each visible channel's range by a share of its width, and scales that width by `factor`."""
     engine, texts = controls.engine, []
     for channel, layer in enumerate(engine.layers(controls.scene)):
         if layer.visible:

@@ -1,4 +1,4 @@
-"""`SliceViews`: three views along z, y and x, through one point that any of them moves."""
+"""`SliceViews`: three orthogonal slices through one point, which the user can move in any of them."""
 
 from typing import NamedTuple
 
@@ -16,16 +16,16 @@ from volkit.viewers.drawing import marks
 from volkit.viewers.drawing.eyes import Eyes
 from volkit.viewers.tools.controls import Controls
 
-_ANGLES = (0, 90), (0, 0), (90, 0)
-_ACROSS_AND_UP = [2, 1], [2, 0], [1, 0]
+_ANGLES = (0, 90), (0, 0), (90, 0)  # the azimuth and elevation of the views along z, y and x
+_ACROSS_AND_UP = [2, 1], [2, 0], [1, 0]  # the volume's axes that run across and up each view
 _BACKGROUND = "#101114"
-_FILLED = 0.94
-_GAP = 6  # around the point, so that the cross does not hide it
+_FILLED = 0.94  # the share of a view that the volume fills
+_GAP = 6  # the crosshair leaves this gap, so that it does not hide the point
 _MOST_ZOOM = 64.0
 
 
 class SliceRequest(NamedTuple):
-    """All that the three pictures depend on."""
+    """Everything that the pictures of the three slices depend on."""
 
     scenes: tuple[Scene, ...]
     size: Size
@@ -34,6 +34,8 @@ class SliceRequest(NamedTuple):
 
 
 class SliceViews:
+    """The slice pane, which has the views along z, y and x side by side, numbered 0, 1 and 2."""
+
     def __init__(self, controls: Controls) -> None:
         self.are_shown = False
         self.size: Size = 6, 6
@@ -46,10 +48,11 @@ class SliceViews:
 
     @property
     def point(self) -> Triple:
+        """The physical point, (z, y, x), in which the slices meet."""
         return _triple(self._point)
 
     def move_to(self, point: NDArray[np.float64] | Triple) -> None:
-        """To the middle of the voxel there, so that the slices show true values."""
+        """Moves the point to the middle of the voxel there, so that the slices show true values."""
         margin = self._placement.unit / 4
         self._point = np.clip(point, self._bounds[:, 0] + margin, self._bounds[:, 1] - margin)
         if voxel := self._placement.voxel_at(self.point):
@@ -57,6 +60,7 @@ class SliceViews:
             self._point = np.array(self._placement.to_physical(middle))
 
     def point_at(self, at: marks.ScreenPoint, view: int | None = None) -> Triple:
+        """Returns the physical point at a position in the pane, in `view` or else in the view there."""
         view = self._view_at(at) if view is None else view
         left, top, width, height = _view_boxes(self.size)[view]
         point, axes = self._point.copy(), _ACROSS_AND_UP[view]
@@ -65,6 +69,7 @@ class SliceViews:
         return _triple(point)
 
     def press(self, at: marks.ScreenPoint, is_secondary: bool) -> None:
+        """Starts a drag, which moves the point, or zooms if it is secondary."""
         self._drag = self._view_at(at), at[1] if is_secondary else None
         self.move(at)
 
@@ -84,6 +89,7 @@ class SliceViews:
         self._centre, self._zoom = self._bounds.mean(1) if zoom == 1 else about_the_point, zoom
 
     def scroll(self, at: marks.ScreenPoint, notches: float) -> None:
+        """Steps the slice under the pointer by one voxel a notch."""
         view = self._view_at(at)
         voxel = 1 / np.abs(self._placement.to_voxel[:, 2 - view]).max() * self._placement.unit
         steps = np.sign(notches) * max(round(abs(notches)), 1)
@@ -102,6 +108,7 @@ class SliceViews:
         return SliceRequest(tuple(scenes), self.size, pixels, data_version)
 
     def mark_groups(self) -> list[marks.MarkGroup]:
+        """Returns each view's crosshair, border and label."""
         groups, unit = [], unit_sign(self._placement.unit_name or "")
         for view, (left, top, width, height) in enumerate(_view_boxes(self.size)):
             across, up = axes = _ACROSS_AND_UP[view]
@@ -124,7 +131,7 @@ class SliceViews:
         return groups
 
     def eye_marks(self, eyes: Eyes, eye: int) -> list[marks.Mark]:
-        """The point, in the main picture."""
+        """Returns the cross that shows the point in one eye of the main picture."""
         if not self.are_shown:
             return []
         centre, arms = self._placement.to_world(self.point), np.eye(3)[::-1] * 0.06 * self._placement.radius
@@ -141,12 +148,13 @@ class SliceViews:
         )
 
     def _scale(self, view: int) -> float:
-        """The pane's units to a physical one."""
+        """Returns how many of the pane's units a physical unit takes in that view."""
         extents = np.ptp(self._bounds, axis=1)[_ACROSS_AND_UP[view]]
         return _FILLED * self._zoom * float(np.min(_view_boxes(self.size)[view][2:] / extents))
 
 
 def render(engine: Engine, request: SliceRequest) -> marks.PanePicture:
+    """Renders the three slices side by side."""
     views = zip(request.scenes, _view_boxes(request.pixels), strict=True)
     return marks.PanePicture(
         np.hstack([engine.side_frame(scene, box[2:]) for scene, box in views]), request.size
@@ -154,6 +162,7 @@ def render(engine: Engine, request: SliceRequest) -> marks.PanePicture:
 
 
 def _view_boxes(size: Size) -> list[tuple[int, int, int, int]]:
+    """Returns the left, top, width and height of each view in a pane of that size."""
     edges = [round(max(size[0], 3) * third / 3) for third in range(4)]
     return [(edges[view], 0, edges[view + 1] - edges[view], size[1]) for view in range(3)]
 

@@ -1,8 +1,7 @@
-"""`TransferFunctionEditor`: one channel's opacity, colours and range, dragged on its histogram."""
+"""`TransferFunctionEditor`: edits a channel's opacity, colours and range by dragging on its histogram."""
 
 import math
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,31 +12,38 @@ from volkit.viewers.drawing import marks
 from volkit.viewers.tools.controls import Controls
 from volkit.viewers.tools.transfer_function_plot import TOP, TransferFunctionPlot, stops_of
 
+# A handle is a kind and an index. The kinds are an opacity "point", a colour "stop", the "iso" value, one end
+# of the "range", and the whole range as a "window".
+_Handle = tuple[str, int]
+
 _MOST_POINTS = 64
 
 
 class TransferFunctionEditor:
+    """Turns pointer events in the editor's pane into changes of one channel's layer."""
+
     def __init__(self, controls: Controls) -> None:
         self.size: Size = 300, 190
         self.channel = 0
-        self.stop: int | None = None  # the chosen colour
+        self.stop: int | None = None  # the colour stop that is selected
         self._controls = controls
-        self._drag: tuple[str, int] | None = None
+        self._drag: _Handle | None = None
         self._start: tuple[float, tuple[float, float]] = 0.0, (0.0, 1.0)  # the value and range at the press
-        self._held_axis: tuple[float, float] | None = None  # so that it stays still during a drag
-        self._last: tuple[str, int] | None = None
-        self._is_new = False  # so the second click of a double one does not remove it
+        self._held_axis: tuple[float, float] | None = None  # keeps the axis still during a drag
+        self._last: _Handle | None = None  # the handle of the last press
+        self._is_new = False  # whether a click has just added it, so that a double click keeps it
         self._cached_groups: tuple[object, list[marks.MarkGroup]] = None, []
 
     @property
     def transfer_function(self) -> TransferFunction:
+        """The channel's transfer function, with its automatic parts filled in."""
         return self._controls.engine.known_look(self._controls.scene, self.channel)
 
     def stops(self) -> list[tuple[float, str]]:
         return stops_of(self.transfer_function)
 
     def mark_groups(self) -> list[marks.MarkGroup]:
-        """They are asked for at every frame, and drawing them takes longer than a GPU's frame."""
+        """Returns the pane's marks. They are cached, since making them takes longer than a GPU's frame."""
         mode, (low, high, shares) = self._controls.scene.mode, self._histogram
         state = (
             self.transfer_function,
@@ -67,6 +73,7 @@ class TransferFunctionEditor:
         )
 
     def press(self, at: marks.ScreenPoint, is_secondary: bool) -> None:
+        """Starts to drag a handle, or adds one. A secondary press removes one, or drags the whole range."""
         plot = self._plot()
         self._held_axis = plot.axis
         self._start, found = (plot.value(at[0]), self.transfer_function.clim), self._handle_at(at)
@@ -80,6 +87,7 @@ class TransferFunctionEditor:
             self.stop = self._drag[1]
 
     def double_click(self, at: marks.ScreenPoint) -> None:
+        """Removes the handle there, unless the first click has just added it."""
         if not self._is_new:
             self._drag = None
             self._remove(self._handle_at(at))
@@ -113,7 +121,7 @@ class TransferFunctionEditor:
         else:
             self._controls.set_range(self.channel, min(value, high - least), high)
 
-    def _handle_at(self, at: marks.ScreenPoint) -> tuple[str, int] | None:
+    def _handle_at(self, at: marks.ScreenPoint) -> _Handle | None:
         function, mode, plot = self.transfer_function, self._controls.scene.mode, self._plot()
         if at[1] > plot.baseline + 5:
             found = marks.nearest([(x, at[1]) for x in plot.stop_places()], at)
@@ -131,33 +139,38 @@ class TransferFunctionEditor:
         takes = mode != "dvr" or at[1] < TOP or distances.min() < 5
         return ("range", int(distances.argmin())) if takes else None
 
-    def _add(self, at: marks.ScreenPoint) -> tuple[str, int] | None:
+    def _add(self, at: marks.ScreenPoint) -> _Handle | None:
+        """Adds a colour stop on the strip, or else an opacity point. Returns its handle, or None if full."""
         plot = self._plot()
         function, value = self.transfer_function, plot.value(at[0])
+        given: Sequence[tuple[float, str | float]]
+        new: tuple[float, str | float]
         if at[1] > plot.baseline + 5:
             share = min(max((value - function.clim[0]) / (function.clim[1] - function.clim[0]), 0), 1)
             kind, name, given = "stop", "cmap", self.stops()
-            new: tuple[float, Any] = share, colours.hex_text(plot.colours_at([value])[0, :3] / 255)
+            new = share, colours.hex_text(plot.colours_at([value])[0, :3] / 255)
         else:
-            kind, name, given, new = "point", "opacity", list(function.opacity), (value, plot.alpha(at[1]))  # type: ignore[arg-type]
+            kind, name, given, new = "point", "opacity", list(function.opacity), (value, plot.alpha(at[1]))
         if len(given) >= _MOST_POINTS:
             return None
         number = sum(each[0] <= new[0] for each in given)
         self._change(**{name: [*given[:number], new, *given[number:]]})
         return kind, number
 
-    def _remove(self, handle: tuple[str, int] | None) -> None:
+    def _remove(self, handle: _Handle | None) -> None:
+        """Removes a colour stop or an opacity point, but always leaves two."""
         kind, number = handle or ("", 0)
         given = self.stops() if kind == "stop" else self.transfer_function.opacity if kind == "point" else ()
         if len(given) > 2:
             self.stop = None
             self._change(**{"cmap" if kind == "stop" else "opacity": [*given[:number], *given[number + 1 :]]})
 
-    def _change(self, **changes: Any) -> None:
-        self._controls.set_layer(self.channel, replace(self._controls.layer(self.channel), **changes))
+    def _change(self, **changes: object) -> None:
+        self._controls.change_layer(self.channel, **changes)
 
 
-def _between_neighbours(points: list[Any], number: int, place: float) -> float:
+def _between_neighbours(points: Sequence[tuple[float, object]], number: int, place: float) -> float:
+    """Clamps a point's new place, so that the points stay in order."""
     before = points[number - 1][0] if number else -math.inf
     after = points[number + 1][0] if number + 1 < len(points) else math.inf
     return float(min(max(place, before), after))

@@ -1,11 +1,10 @@
-"""`TransferFunctionPlot`: where the parts of a function lie in the editor's pane, and their marks."""
+"""`TransferFunctionPlot`: lays out and draws a transfer function over its channel's histogram."""
 
 import math
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from volkit.rendering.overlays.lettering import number_text, round_below
 from volkit.rendering.scene import colours
@@ -13,7 +12,7 @@ from volkit.rendering.scene.stereo import Size
 from volkit.rendering.transfer_functions.automatic import Histogram, TransferFunction
 from volkit.viewers.drawing import marks
 
-TOP, _SIDE = 22, 10
+TOP, _SIDE = 22, 10  # the margins above and beside the plot
 _STRIP, _SCALE = 18, 20  # the heights of the colours and of the numbers, under the plot
 _ALPHA_POWER = 3  # useful alphas are small, so the height is their cube root
 _SAMPLED_STOPS = 5
@@ -21,7 +20,7 @@ _BACKGROUND, _BARS = (22, 23, 27, 255), (74, 80, 94, 255)
 
 
 def stops_of(function: TransferFunction) -> list[tuple[float, str]]:
-    """A named map is sampled, once it is edited."""
+    """Returns the colour stops as (share of the range, colour). A named colour map is sampled for them."""
     if not isinstance(function.cmap, str):
         return list(function.cmap)
     sampled = colours.to_srgb(colours.colour_table(function.cmap, _SAMPLED_STOPS))
@@ -29,7 +28,10 @@ def stops_of(function: TransferFunction) -> list[tuple[float, str]]:
 
 
 class TransferFunctionPlot:
-    """`axis` has the values at its ends; by default those that take in the histogram and the function."""
+    """Converts between data values and alphas, and positions in the editor's pane.
+
+    `axis` gives the values at the plot's ends. By default it spans the histogram and the transfer function.
+    """
 
     def __init__(
         self, function: TransferFunction, histogram: Histogram, size: Size, axis: tuple[float, float] | None
@@ -40,7 +42,7 @@ class TransferFunctionPlot:
         self.baseline = max(size[1] - _SCALE - _STRIP - 4, TOP + 1)
         self._width = max(size[0] - 2 * _SIDE, 1)
 
-    def x(self, values: Any) -> NDArray[np.float64]:
+    def x(self, values: ArrayLike) -> NDArray[np.float64]:
         first, last = self.axis
         return np.asarray(_SIDE + (np.asarray(values, float) - first) / (last - first) * self._width)
 
@@ -48,7 +50,7 @@ class TransferFunctionPlot:
         first, last = self.axis
         return first + float(x - _SIDE) / self._width * (last - first)
 
-    def y(self, alphas: Any) -> NDArray[np.float64]:
+    def y(self, alphas: ArrayLike) -> NDArray[np.float64]:
         heights = np.clip(alphas, 0, 1) ** (1 / _ALPHA_POWER)
         return np.asarray(self.baseline - heights * (self.baseline - TOP))
 
@@ -56,14 +58,17 @@ class TransferFunctionPlot:
         return min(max((self.baseline - y) / (self.baseline - TOP), 0), 1) ** _ALPHA_POWER
 
     def point_places(self) -> NDArray[np.float64]:
+        """Returns the position of each opacity point."""
         values, alphas = np.transpose(self.transfer_function.opacity)
         return np.column_stack([self.x(values), self.y(alphas)])
 
     def stop_places(self) -> NDArray[np.float64]:
+        """Returns the x of each colour stop."""
         low, high = self.transfer_function.clim
         return self.x([low + share * (high - low) for share, _ in stops_of(self.transfer_function)])
 
-    def colours_at(self, values: Any) -> NDArray[np.int64]:
+    def colours_at(self, values: ArrayLike) -> NDArray[np.int64]:
+        """Returns the opaque sRGB colour, from 0 to 255, of each data value."""
         function = self.transfer_function
         shares = np.clip(
             (np.asarray(values) - function.clim[0]) / (function.clim[1] - function.clim[0]), 0, 1
@@ -74,7 +79,7 @@ class TransferFunctionPlot:
         )
 
     def mark_groups(self, mode: str, stop: int | None, point: int | None) -> list[marks.MarkGroup]:
-        """With that colour `stop` chosen, and that `point` being dragged."""
+        """Returns the whole plot, with that colour `stop` selected and that opacity `point` being dragged."""
         function = self.transfer_function
         found = [
             marks.rectangle(0, 0, *self.size, _BACKGROUND),
@@ -103,8 +108,9 @@ class TransferFunctionPlot:
         return [marks.group(found, (0, 0), self.size)]
 
     def _bars(self) -> marks.Mark:
+        """Returns the histogram, with logarithmic heights."""
         low, high, shares = self._histogram
-        # The greatest of each column, since whole numbers leave bins empty.
+        # Each column shows its tallest bin, since integer data leaves some bins empty.
         columns = min(len(shares), max(int(np.ptp(self.x((low, high))) / 2.5), 1))
         tallest = np.maximum.reduceat(shares, np.arange(columns) * len(shares) // columns)
         heights = np.log1p(tallest / shares[shares > 0].min(initial=1))
@@ -115,6 +121,7 @@ class TransferFunctionPlot:
         )
 
     def _curve(self) -> NDArray[np.float64]:
+        """Returns the points of the opacity curve."""
         points, (first, last) = self.transfer_function.opacity, self.axis
         ends = [(first, points[0][1]), *points, (last, points[-1][1])]
         eased = (1 - np.cos(np.linspace(0, np.pi, 16)))[:, None] / 2
@@ -122,6 +129,7 @@ class TransferFunctionPlot:
         return np.column_stack([self.x(values), self.y(alphas)])
 
     def _strip(self, chosen: int | None) -> list[marks.Mark]:
+        """Returns the colour strip and its stops."""
         top, xs = (
             self.baseline + 7,
             np.append(np.arange(_SIDE, self.size[0] - _SIDE, 3), self.size[0] - _SIDE),
@@ -140,6 +148,7 @@ class TransferFunctionPlot:
         return found
 
     def _scale(self) -> list[marks.Mark]:
+        """Returns the ticks and numbers of the value axis."""
         first, last = self.axis
         longest = max(len(number_text(each, first, last)) for each in (first, last))
         step = round_below((last - first) * min(17 * (longest + 3) / self.size[0], 0.9))

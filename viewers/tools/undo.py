@@ -1,4 +1,4 @@
-"""Undo and redo, of everything in a scene but its camera."""
+"""`UndoHistory`: undo and redo of everything in a scene but its camera."""
 
 from collections import deque
 
@@ -8,13 +8,15 @@ _MOST_STEPS = 200
 
 
 class UndoHistory:
+    """The scenes before and after the current one. Stepping through them leaves the camera as it is."""
+
     def __init__(self) -> None:
         self.past: deque[Scene] = deque(maxlen=_MOST_STEPS)
         self.future: deque[Scene] = deque()
         self._gesture: object = None
 
     def record(self, before: Scene, after: Scene, gesture: object = None) -> None:
-        """The changes of one gesture, such as a drag, are one step."""
+        """Records a change. Changes with the same `gesture`, such as those of a drag, are one step."""
         if after is before or after.replace(camera=before.camera) == before:
             return
         if gesture is None or gesture != self._gesture:

@@ -1,24 +1,23 @@
-"""`Sender`: passes a session's updates to one front, no faster than it takes them."""
+"""`Sender`: passes a session's updates to one frontend, no faster than it takes them."""
 
 import logging
 import threading
 from collections.abc import Callable
-from typing import Any
 
 from volkit.viewers.session import Session
-from volkit.viewers.transport.updates import TOPICS, Updates
+from volkit.viewers.transport.updates import TOPICS, Parts, Updates
 
 _log = logging.getLogger("volkit")
 
 
 class Sender:
-    """A topic sends again only once its last update is acknowledged, so a frame never waits in a queue.
+    """Sends a topic again only once its last update is acknowledged, so a frame never waits in a queue.
 
-    `send` and `finish` are called on its thread; `finish` when the session closes.
+    Its thread calls `send` with each update, and `finish` when the session closes.
     """
 
     def __init__(
-        self, session: Session, send: Callable[[str, dict[str, Any]], None], finish: Callable[[], None]
+        self, session: Session, send: Callable[[str, Parts], None], finish: Callable[[], None]
     ) -> None:
         self._session, self._send, self._finish = session, send, finish
         self._unacknowledged: set[str] = set()
@@ -31,10 +30,12 @@ class Sender:
         self._thread.start()
 
     def acknowledge(self, topic: str) -> None:
+        """Notes that the frontend has taken that topic's last update."""
         self._unacknowledged.discard(topic)
         self._woken.set()
 
     def stop(self) -> None:
+        """Ends the thread without calling `finish`."""
         self._is_stopped = True
         self._woken.set()
 

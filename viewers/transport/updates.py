@@ -1,4 +1,4 @@
-"""`Updates`: what a front must show now, less what it has been given already."""
+"""`Updates`: finds what a frontend must show that it has not been given yet."""
 
 from typing import Any
 
@@ -10,22 +10,28 @@ from volkit.viewers.drawing.eyes import Eyes
 from volkit.viewers.drawing.marks import PanePicture
 from volkit.viewers.session import Session
 
+Parts = dict[str, Any]  # an update's parts by name; each is a `PanePicture`, or data that JSON can hold
+
 TOPICS = "pictures", "panel"
 
 _PICTURES = "view", "slices"
 
 
 class Updates:
-    """A front that asks less often misses frames; none are kept for it."""
+    """Remembers what one frontend has been given. One that asks less often misses frames: none queue."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._sent: dict[str, Any] = {}
+        self._sent: Parts = {}
         self._panel_version = -1, 0
         self._picture: tuple[Shown | None, PanePicture | None] = None, None
 
-    def take(self, topic: str) -> dict[str, Any]:
-        """From "pictures", any of "view", "view marks" and "slices"; from "panel", the rest."""
+    def take(self, topic: str) -> Parts:
+        """Returns the parts of a topic that have changed since the last call.
+
+        "pictures" has "view", "view marks" and "slices". "panel" has "status", "rows", "slices marks" and
+        "editor marks".
+        """
         with self._session.state.lock:
             parts = self._pictures() if topic == "pictures" else self._panel()
         changed = {
@@ -37,24 +43,25 @@ class Updates:
         self._sent |= changed
         return changed
 
-    def _pictures(self) -> dict[str, Any]:
+    def _pictures(self) -> Parts:
         shown, slices = self._session.state.shown, self._session.state.slice_picture
         return {"view": self._view(shown), "view marks": self._view_marks(shown), "slices": slices}
 
-    def _panel(self) -> dict[str, Any]:
+    def _panel(self) -> Parts:
         session, document = self._session, self._session.state.document
-        parts: dict[str, Any] = {"status": self._status(session.state.shown)}
+        parts: Parts = {"status": self._status(session.state.shown)}
         version = session.panel_version, session.captions.error_count
         if document and session.state.capabilities.has_panel and self._panel_version != version:
             self._panel_version = version
             parts["rows"] = rows = session.panel.row_data(document)
-            # The pane shows as long as it has marks.
+            # A frontend shows the slice pane as long as that has marks.
             parts["slices marks"] = document.slices.mark_groups() if document.slices.are_shown else []
             if any(row["kind"] == "editor" for row in rows):
                 parts["editor marks"] = document.editor.mark_groups()
         return parts
 
     def _view(self, shown: Shown | None) -> PanePicture | None:
+        """Returns the main pane's picture, which is the same object as long as the frame is."""
         if shown and shown is not self._picture[0]:
             stereo, view = shown.request.scene.stereo, self._session.state.panes["view"]
             layout = QUAD if shown.request.is_quad else stereo.layout if stereo else None
@@ -62,7 +69,7 @@ class Updates:
         return self._picture[1]
 
     def _view_marks(self, shown: Shown | None) -> list[marks.MarkGroup]:
-        """They follow the frame that is shown, not the scene that is on its way."""
+        """Returns the main pane's marks. They match the frame that is shown, not the one being rendered."""
         session, document = self._session, self._session.state.document
         if "view" not in session.state.panes:
             return []
@@ -90,6 +97,7 @@ class Updates:
         )
 
     def _status(self, shown: Shown | None) -> dict[str, str]:
+        """Returns the texts of the title and the status bar."""
         session, document = self._session, self._session.state.document
         name = document.source.name if document else ""
         is_done = shown is not None and shown.refined and shown.request == session.state.requested

@@ -1,24 +1,26 @@
-"""One message to a front in another process: a length, that much JSON, and then its blobs."""
+"""The wire format for a frontend in another process: a length, a JSON header of that length, and blobs."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from volkit.viewers.drawing.marks import PanePicture
 
+Blob = bytes | memoryview
 
-def pack(header: dict[str, Any], blobs: Sequence[Any] = ()) -> list[Any]:
-    """In pieces, so that a frame need not be copied."""
+
+def pack(header: Mapping[str, object], blobs: Sequence[Blob] = ()) -> list[Blob]:
+    """Returns a message as a list of chunks to write, so that a frame need not be copied."""
     text = json.dumps({**header, "blobs": [len(blob) for blob in blobs]}, separators=(",", ":")).encode()
     return [len(text).to_bytes(4, "little") + text, *blobs]
 
 
 def pack_update(
-    topic: str, parts: dict[str, Any], encode: Callable[[PanePicture], tuple[dict[str, Any], Any]]
-) -> list[Any]:
-    """`encode` gives what a front needs to decode a picture, and its bytes."""
+    topic: str, parts: Mapping[str, object], encode: Callable[[PanePicture], tuple[dict[str, object], Blob]]
+) -> list[Blob]:
+    """Packs an update. `encode` returns the fields that are needed to decode a picture, and its bytes."""
     header = {}
-    blobs: list[Any] = []
+    blobs: list[Blob] = []
     for name, part in parts.items():
         if isinstance(part, PanePicture):
             about, blob = encode(part)
@@ -35,7 +37,7 @@ def pack_update(
 
 
 def unpack(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]] | None:
-    """None at the stream's end."""
+    """Reads one message, and returns its header and blobs, or None at the end of the stream."""
     length = int.from_bytes(read(4), "little")
     if not length or len(text := read(length)) < length:
         return None

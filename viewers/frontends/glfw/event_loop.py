@@ -1,7 +1,7 @@
-"""The one event loop of all plain windows. It sleeps until there is something to do.
+"""`EventLoop`: the one glfw event loop of all plain windows, which sleeps until there is something to do.
 
-It has a thread of its own, so that windows answer while the user's program computes. macOS allows windows
-only on the main thread; there the loop turns inside its `wait` and `Viewer.update`, and no other thread
+It has a thread of its own, so that windows respond while the user's program computes. macOS allows windows
+only on the main thread; there the loop runs inside `Viewer.wait` and `Viewer.update`, and no other thread
 calls glfw.
 """
 
@@ -14,9 +14,12 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cache
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from volkit.errors import DisplayError
+
+if TYPE_CHECKING:
+    from vispy.app import Canvas
 
 T = TypeVar("T")
 
@@ -28,16 +31,20 @@ _POLL_SECONDS = 1 / 120  # the longest sleep of a loop that other threads cannot
 
 
 class LoopWindow(Protocol):
+    """A window that the event loop serves."""
+
     def service(self) -> float | None:
-        """Does what is due. Returns the seconds until it next wants tending, if it does."""
+        """Does what is due. Returns the seconds until the next call is needed, or None if none is."""
 
     def close(self) -> None: ...
 
 
 class EventLoop:
+    """Serves `windows`, on its own thread if it is `threaded`, and else when the main thread calls it."""
+
     def __init__(self, threaded: bool) -> None:
         self.windows: list[LoopWindow] = []
-        self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self._tasks: queue.SimpleQueue[tuple[Callable[[], object], Future[Any]]] = queue.SimpleQueue()
         self._stopped = False
         self._thread = None
         if threaded:
@@ -53,7 +60,7 @@ class EventLoop:
         atexit.register(self._stop)
 
     def call(self, task: Callable[[], T]) -> T:
-        """Runs `task` on the loop's thread."""
+        """Runs `task` on the loop's thread, and returns its result."""
         if self._is_loop_thread or self._stopped:
             return task()
         if self._thread is None:
@@ -64,7 +71,7 @@ class EventLoop:
         return outcome.result()
 
     def close(self, window: LoopWindow) -> None:
-        """The main thread may be waiting for the caller, so it is left to close it at its next turn."""
+        """Closes a window. If only the main thread may, that is queued: it may be waiting for the caller."""
         if self._thread or self._is_loop_thread:
             self.call(window.close)
         else:
@@ -75,12 +82,13 @@ class EventLoop:
             self._glfw.post_empty_event()
 
     def wait(self, event: threading.Event) -> None:
-        # In short spells, so that Ctrl-C answers on every platform.
+        """Waits for `event`, and meanwhile runs the loop if that is left to this thread."""
+        # Short waits let Ctrl-C through on every platform.
         while not event.wait(0 if self._is_loop_thread else 0.25):
             self.run_once(_POLL_SECONDS)
 
     def run_once(self, longest_sleep: float = 0) -> None:
-        """Turns the loop once, if that is left to this thread."""
+        """Runs one iteration, if the loop has no thread of its own and this is the main thread."""
         if self._thread is None and self._is_loop_thread:
             self._iterate(longest_sleep)
 
@@ -103,7 +111,7 @@ class EventLoop:
                 f"Cannot use the display: {' '.join(str(cause).split())}\n{_ALTERNATIVES}"
             ) from error
 
-    def open_canvas(self, **options: Any) -> Any:
+    def open_canvas(self, **options: object) -> "Canvas":
         from vispy import app
 
         try:
@@ -121,6 +129,7 @@ class EventLoop:
             self._iterate(None)
 
     def _iterate(self, longest_sleep: float | None) -> None:
+        """Runs the queued tasks, serves the windows, and then sleeps until an event or a deadline."""
         while not self._tasks.empty():
             task, outcome = self._tasks.get()
             _run_into(outcome, task)
@@ -154,13 +163,14 @@ def _service(window: LoopWindow) -> float | None:
     try:
         return window.service()
     except Exception:
-        # The loop must outlive a fault, or whoever waits for the window would wait for ever.
+        # The loop must survive an error, or whoever waits for the window would wait for ever.
         _log.exception("The window failed, and was closed.")
         window.close()
         return None
 
 
 def _run_into(outcome: Future[T], task: Callable[[], T]) -> None:
+    """Runs a task, and puts its result or its error into `outcome`."""
     try:
         outcome.set_result(task())
     except Exception as error:

@@ -1,4 +1,4 @@
-"""`PlainFront`: a plain window, as the program's thread sees it."""
+"""`GlfwFrontend`: the plain window, as the program's thread sees it."""
 
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers.frontends.glfw.event_loop import shared_event_loop
@@ -6,6 +6,8 @@ from volkit.viewers.session import Session
 
 
 class GlfwFrontend:
+    """Opens and closes a `GlfwWindow` on the event loop's thread."""
+
     def __init__(self, session: Session, size: Size) -> None:
         self.event_loop = shared_event_loop()
         from volkit.viewers.frontends.glfw.window import GlfwWindow

@@ -1,14 +1,13 @@
-"""A vispy window on glfw that shows a session's pictures and passes it the input."""
+"""`GlfwWindow`: a vispy window on glfw that shows a session's pictures and sends it the input."""
 
 import threading
 import time
 import warnings
 from functools import partial
-from typing import Any
 
 import glfw
 import numpy as np
-from vispy import gloo
+from vispy import app, gloo
 
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, QUAD, Size
 from volkit.viewers.document.exports import SUFFIXES
@@ -25,7 +24,7 @@ _DOUBLE_CLICK_SECONDS = 0.35
 
 
 class GlfwWindow:
-    """Made and used on the event_loop's thread."""
+    """The plain window. It is made and used only on the event loop's thread."""
 
     def __init__(self, event_loop: EventLoop, session: Session, size: Size) -> None:
         self._event_loop, self._session, self._updates = event_loop, session, Updates(session)
@@ -38,7 +37,7 @@ class GlfwWindow:
         self._window, self._display = glfw.get_current_context(), GlDisplay()
         self._picture: marks.PanePicture | None = None
         self._geometry: Event | None = None
-        self._windowed: tuple[int, ...] | None = None  # place and size, while full screen
+        self._windowed: tuple[int, ...] | None = None  # the place and size to return to from full screen
         self._clicked: tuple[float, marks.ScreenPoint] = 0.0, (0, 0)
         self._connect()
         session.listeners.append(event_loop.wake)
@@ -56,11 +55,11 @@ class GlfwWindow:
         # vispy keeps every move of a drag in memory, and drops one that comes within 10 ms of another.
         glfw.set_cursor_pos_callback(self._window, lambda window, x, y: handle(Event("move", at=(x, y))))
         # vispy drops repeated characters, and would destroy the window inside one of glfw's callbacks.
-        glfw.set_char_callback(self._window, lambda handle, code: self._key(chr(code)))
+        glfw.set_char_callback(self._window, lambda window, code: self._key(chr(code)))
         glfw.set_window_close_callback(self._window, None)
-        glfw.set_drop_callback(self._window, lambda handle, paths: self._session.open_path(paths[0]))
+        glfw.set_drop_callback(self._window, lambda window, paths: self._session.open_path(paths[0]))
 
-    def _on_press(self, event: Any) -> None:
+    def _on_press(self, event: app.MouseEvent) -> None:
         (last, place), at = self._clicked, tuple(event.pos)
         self._clicked = time.monotonic(), at
         self._session.handle(
@@ -69,7 +68,7 @@ class GlfwWindow:
         if self._clicked[0] - last < _DOUBLE_CLICK_SECONDS and np.allclose(at, place, 0, 3):
             self._session.handle(Event("double", at=at))
 
-    def _on_named_key(self, event: Any) -> None:
+    def _on_named_key(self, event: app.KeyEvent) -> None:
         if event.key and not event.text and event.key.name != "Space":
             self._key(event.key.name.lower())
 
@@ -81,6 +80,7 @@ class GlfwWindow:
             threading.Thread(target=self._session.close, daemon=True).start()
 
     def service(self) -> float | None:
+        """Reports a new geometry to the session, and draws what has changed."""
         if glfw.window_should_close(self._window) or self._session.is_closing:
             self.close()
             return None
@@ -105,11 +105,11 @@ class GlfwWindow:
                 np.asarray(painting.paint_marks(groups, geometry.size, geometry.pixels)) if groups else None
             )
         self._canvas.events.draw(region=None)
-        # Drawing may have read events, and wake-ups, that waiting would then miss.
+        # Drawing may have consumed events and wake-ups, so the loop must not sleep yet.
         return 0
 
     def _current_geometry(self) -> Event | None:
-        """None while the window is minimised."""
+        """Returns the window's size and position as a resize event, or None while it is minimised."""
         width, height = (min(edge, MAX_PICTURE_EDGE) for edge in glfw.get_framebuffer_size(self._window))
         size = tuple(self._canvas.size)
         if min(width, height, *size) < 2:
@@ -148,7 +148,8 @@ class GlfwWindow:
         glfw.set_window_monitor(self._window, monitor, 0, 0, *mode.size, mode.refresh_rate or glfw.DONT_CARE)
 
 
-def _monitor_at(x: int, y: int) -> Any:
+def _monitor_at(x: int, y: int) -> object:
+    """Returns glfw's handle of the monitor that holds that point, or else of the primary one."""
     for monitor in glfw.get_monitors():
         (left, top), (width, height) = glfw.get_monitor_pos(monitor), glfw.get_video_mode(monitor).size
         if left <= x < left + width and top <= y < top + height:

@@ -1,1 +1,4 @@
-"""The viewer in a notebook: jupyter_rfb for its panes, and ipywidgets for its panel."""
+"""The viewer in a Jupyter notebook.
+
+`frontend` lays out a `pane` for each picture, made with jupyter_rfb, and the `panel`, made with ipywidgets.
+"""

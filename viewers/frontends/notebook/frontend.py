@@ -1,6 +1,4 @@
-"""`NotebookFront`: lays out the widgets, and keeps them up with the session."""
-
-from typing import Any
+"""`NotebookFrontend`: lays out the notebook's widgets, and keeps them up to date with the session."""
 
 import ipywidgets as widgets
 from IPython import get_ipython
@@ -14,12 +12,15 @@ from volkit.viewers.frontends.notebook.pane import BORDERS, NotebookPane
 from volkit.viewers.frontends.notebook.panel import WIDTH, NotebookPanel, escape_maths
 from volkit.viewers.session import Session
 from volkit.viewers.transport.sender import Sender
+from volkit.viewers.transport.updates import Parts
 
 _USUAL_SIZE = 640, 500
 _EDITOR_HEIGHT, _SLICES_HEIGHT = 170, 220
 
 
 class NotebookFrontend:
+    """Shows a session as `widget`, which holds the panes, a status line and the panel."""
+
     def __init__(self, session: Session, size: Size | None) -> None:
         self._session, self._displayed_in = session, -1
         session.state.capabilities = FrontendCapabilities(frozenset(SUFFIXES))
@@ -53,7 +54,11 @@ class NotebookFrontend:
         self.display()
 
     def display(self) -> None:
-        """At once, so that a loop in the same cell shows; and then not again as that cell's value."""
+        """Displays the widget, at most once for each cell.
+
+        It is displayed on opening, so that a loop in the same cell is seen, and must not appear again as that
+        cell's value.
+        """
         cell = getattr(get_ipython(), "execution_count", 0)
         if cell != self._displayed_in:
             self._displayed_in = cell
@@ -69,7 +74,7 @@ class NotebookFrontend:
         if command in SUFFIXES:
             self._session.exports.save(command)
 
-    def _show(self, topic: str, parts: dict[str, Any]) -> None:
+    def _show(self, topic: str, parts: Parts) -> None:
         for pane in (self._view, self._slices, self._editor):
             pane.show(parts)
         if "rows" in parts:
@@ -83,5 +88,5 @@ class NotebookFrontend:
         self._sender.acknowledge(topic)
 
     def _finish(self) -> None:
-        """The last picture stays."""
+        """Removes the panel when the session closes. The last picture stays."""
         self._panel.widget.children, self._status.value = (), "closed"

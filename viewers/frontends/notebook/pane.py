@@ -1,4 +1,4 @@
-"""`Pane`: a remote frame buffer that shows a picture with its marks, and passes on its events."""
+"""`NotebookPane`: a jupyter_rfb widget that shows a picture with its marks, and passes on the input."""
 
 import threading
 import time
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from jupyter_rfb import RemoteFrameBuffer
 
-from volkit.rendering.scene.stereo import Size
+from volkit.rendering.scene.stereo import Frame, Size
 from volkit.viewers import events
 from volkit.viewers.drawing import marks, painting
 from volkit.viewers.transport import compression
+from volkit.viewers.transport.updates import Parts
 
 _KINDS = {
     "pointer_down": "press",
@@ -21,16 +22,18 @@ _KINDS = {
     "double_click": "double",
     "wheel": "wheel",
 }
-BORDERS = 2  # which jupyter_rfb takes from the size
+BORDERS = 2  # the pixels that jupyter_rfb's border takes from the width and the height
 
 _WHEEL_UNITS_A_NOTCH = 100
-# While a cell runs, the kernel may read no confirmations; frames then go at a pace that any link bears.
+# While a cell runs, the kernel may read no confirmations; frames then go at a pace that any network bears.
 _UNCONFIRMED_SECONDS, _INTERACTIVE_SECONDS = 0.1, 2.0
 
 
 class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
+    """One pane. Its marks are painted into the frame in Python, since the widget shows only pictures."""
+
     def __init__(
-        self, name: str, size: Size, on_event: Callable[[events.Event], None], **traits: Any
+        self, name: str, size: Size, on_event: Callable[[events.Event], None], **traits: object
     ) -> None:
         super().__init__(css_height=f"{size[1] + BORDERS}px", **traits)
         self._name, self._on_event = name, on_event
@@ -39,16 +42,17 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
         self._confirmed, self._last_input_at = threading.Condition(), 0.0
         self._pointer_at: marks.ScreenPoint | None = None
         self.observe(self._confirm, "_frame_feedback")
-        # Until the browser has said, which it cannot while the cell runs.
+        # This size holds until the browser reports one, which it cannot do while the cell runs.
         on_event(geometry := events.Event("resize", name, size=size, pixels=size))
         self._geometry = geometry
 
-    def get_frame(self) -> Any:
-        """For a view that has just appeared."""
+    def get_frame(self) -> Frame:
+        """Returns a lossless frame. jupyter_rfb calls this when a view appears or is resized."""
         self.quality = 100
         return self._painted()
 
-    def show(self, parts: dict[str, Any]) -> None:
+    def show(self, parts: Parts) -> None:
+        """Sends a new frame, if the update holds this pane's picture or marks."""
         if not parts.keys() & {self._name, f"{self._name} marks"}:
             return
         self._picture = picture = parts.get(self._name, self._picture)
@@ -57,7 +61,10 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
         self.send_frame(self._painted())
 
     def wait_for_browser(self) -> None:
-        """Jupyter's round trip is longer than a frame, so the next may leave before this one has arrived."""
+        """Waits, for a limited time, until few enough frames are unconfirmed to send another.
+
+        Jupyter's round trip is longer than a frame, so the next may leave before this one has arrived.
+        """
         is_in_use = time.monotonic() - self._last_input_at < _INTERACTIVE_SECONDS
         with self._confirmed:
             self._confirmed.wait_for(
@@ -65,18 +72,20 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
             )
 
     def _has_room(self) -> bool:
+        # jupyter_rfb has no public count of frames in flight that another thread can wait for.
         return bool(self._rfb_frame_index - self._frame_feedback.get("index", 0) < self.max_buffered_frames)
 
-    def _confirm(self, change: Any) -> None:
+    def _confirm(self, change: object) -> None:
         with self._confirmed:
             self._confirmed.notify()
 
-    def _painted(self) -> Any:
+    def _painted(self) -> Frame:
         return np.asarray(
             painting.paint_pane(self._picture, self._groups, self._geometry.size, self._geometry.pixels)
         )
 
     def handle_event(self, event: dict[str, Any]) -> None:
+        """Translates one of jupyter_rfb's events for the session."""
         kind = event["event_type"]
         if kind == "resize" and min(event["width"], event["height"]) >= 2:
             size, pixels = (

@@ -1,4 +1,4 @@
-"""`Panel`: the rows's rows as ipywidgets."""
+"""`NotebookPanel`: the panel's rows as ipywidgets."""
 
 import html
 import threading
@@ -10,23 +10,29 @@ import ipywidgets as widgets
 
 from volkit.viewers.panel.row_data import RowData, key_of, slider_position, slider_value
 
+_Built = tuple[list[widgets.Widget], Callable[[], None]]  # a row's widgets, and what updates them
+
 WIDTH = 300
 
 
 def escape_maths(words: str) -> str:
-    """Labels are never HTML, but dollars and backslashes would start a formula."""
+    """Replaces dollars and backslashes by look-alikes, since in a label they would start a formula."""
     return words.replace("$", "\N{FULLWIDTH DOLLAR SIGN}").replace("\\", "\N{REVERSE SOLIDUS OPERATOR}")
 
 
 class NotebookPanel:
+    """The side panel. It calls `change` with a row's name and new value, or else `run_command`."""
+
     def __init__(
-        self, editor: Any, change: Callable[[str, Any], None], run_command: Callable[[str], None]
+        self,
+        editor: widgets.Widget,
+        change: Callable[[str, object], None],
+        run_command: Callable[[str], None],
     ) -> None:
         self.widget = widgets.VBox(layout={"flex": f"0 0 {WIDTH + 12}px", "padding": "0 0 0 8px"})
         self._editor, self._change, self._run_command = editor, change, run_command
-        self._rows: dict[
-            tuple[str, int], _NotebookRow
-        ] = {}  # kept while hidden: widgets cost the browser dearly
+        # Hidden rows are kept, since making widgets is slow in the browser.
+        self._rows: dict[tuple[str, int], _NotebookRow] = {}
 
     def show_rows(self, rows: list[RowData]) -> None:
         shown = []
@@ -42,10 +48,14 @@ class NotebookPanel:
 
 
 class _NotebookRow:
-    """Each kind has a method that returns its widgets, and the function that updates them."""
+    """One row. Each kind has a method of its name, which returns the widgets and their update function."""
 
     def __init__(
-        self, row: RowData, change: Callable[[Any], None], run_command: Callable[[str], None], editor: Any
+        self,
+        row: RowData,
+        change: Callable[[object], None],
+        run_command: Callable[[str], None],
+        editor: widgets.Widget,
     ) -> None:
         self._row = row
         self._is_new = True
@@ -67,8 +77,14 @@ class _NotebookRow:
                 self._updating = None
 
     def _input(
-        self, kind: Any, trait: str, answer: Callable[[Any], Any] = lambda value: value, **traits: Any
-    ) -> Any:
+        self,
+        kind: type[widgets.Widget],
+        trait: str,
+        answer: Callable[[Any], object] = lambda value: value,
+        **traits: object,
+    ) -> widgets.Widget:
+        """Makes a widget that reports the user's changes of `trait`, but not those that an update makes."""
+
         def changed(change: dict[str, Any]) -> None:
             if self._updating is not threading.current_thread():
                 self._change(answer(change["new"]))
@@ -77,7 +93,7 @@ class _NotebookRow:
         widget.observe(changed, trait)
         return widget
 
-    def _choice(self) -> tuple[list[Any], Callable[[], None]]:
+    def _choice(self) -> _Built:
         box = self._input(widgets.Dropdown, "index")
 
         def update() -> None:
@@ -87,11 +103,11 @@ class _NotebookRow:
 
         return [box], update
 
-    def _toggle(self) -> tuple[list[Any], Callable[[], None]]:
+    def _toggle(self) -> _Built:
         box = self._input(widgets.Checkbox, "value", description=self._row["label"], indent=False)
         return [box], lambda: box.set_trait("value", self._row["value"])
 
-    def _slider(self) -> tuple[list[Any], Callable[[], None]]:
+    def _slider(self) -> _Built:
         def value(at: int) -> float:
             return slider_value(self._row, at)
 
@@ -105,7 +121,7 @@ class _NotebookRow:
         words.layout.min_width = "44px"
         return [slider, words], update
 
-    def _fields(self) -> tuple[list[Any], Callable[[], None]]:
+    def _fields(self) -> _Built:
         fields = [
             self._input(
                 widgets.Text,
@@ -123,15 +139,15 @@ class _NotebookRow:
 
         return fields, update
 
-    def _colour(self) -> tuple[list[Any], Callable[[], None]]:
+    def _colour(self) -> _Built:
         well = self._input(widgets.ColorPicker, "value")
         return [well], lambda: well.set_trait("value", self._row["value"])
 
-    def _buttons(self) -> tuple[list[Any], Callable[[], None]]:
+    def _buttons(self) -> _Built:
         layout = {"flex": "1 1 auto", "width": "auto", "padding": "0 2px", "margin": "2px 1px"}
         buttons = [widgets.Button(layout=layout) for _ in self._row["value"]]
 
-        def press(button: Any) -> None:
+        def press(button: widgets.Button) -> None:
             command = self._row["value"][position := buttons.index(button)]["command"]
             self._run_command(command) if command else self._change(position)
 
@@ -147,12 +163,12 @@ class _NotebookRow:
 
     _tabs = _buttons
 
-    def _note(self) -> tuple[list[Any], Callable[[], None]]:
+    def _note(self) -> _Built:
         note = widgets.HTML()
         style = "font-size: 12px; line-height: 16px; opacity: 0.7"
         return [note], lambda: note.set_trait(
             "value", f'<div style="{style}">{html.escape(self._row["value"])}</div>'
         )
 
-    def _editor(self) -> tuple[list[Any], Callable[[], None]]:
+    def _editor(self) -> _Built:
         return [self._editor_pane], lambda: None

@@ -1,4 +1,4 @@
-"""The main picture's pane: on a vispy canvas where a GPU draws OpenGL, and else painted by Qt alone."""
+"""The main picture's pane, which draws on a vispy canvas if a GPU runs OpenGL, and else with Qt alone."""
 
 import os
 from contextlib import suppress
@@ -15,7 +15,7 @@ _IN_SOFTWARE = "llvmpipe", "softpipe", "swiftshader", "software", "gdi generic",
 
 
 class _CanvasPane(QtPane):
-    """Clear, and over the canvas."""
+    """A transparent pane that paints only the marks, over a vispy canvas that draws the picture."""
 
     def __init__(self, send: Send) -> None:
         from vispy import app, gloo
@@ -45,7 +45,7 @@ class _CanvasPane(QtPane):
 
 
 def view_pane(send: Send) -> tuple[QtPane, QWidget]:
-    """With the widget that holds it."""
+    """Returns the main pane, and the widget that holds it."""
     if _wants_opengl():
         with suppress(ImportError, RuntimeError, OSError):
             pane, holder = _CanvasPane(send), QWidget()
@@ -60,7 +60,10 @@ def view_pane(send: Send) -> tuple[QtPane, QWidget]:
 
 
 def _wants_opengl() -> bool:
-    """OpenGL in software would take the renderer's cores, to show a frame later than Qt does."""
+    """Returns whether to draw with OpenGL, which VOLKIT_OPENGL=0 forbids and VOLKIT_OPENGL=1 prefers.
+
+    OpenGL in software would take the renderer's cores, only to show a frame later than Qt does.
+    """
     if (choice := os.environ.get("VOLKIT_OPENGL")) == "0":
         return False
     context, surface = QOpenGLContext(), QOffscreenSurface()

@@ -1,6 +1,7 @@
-"""`QtFront`: starts the Qt window's process, and stands between it and the session.
+"""`QtFrontend`: starts the Qt window's process, and passes messages between it and the session.
 
-Apart, Qt cannot abort the user's program or need its main thread, and the window answers whatever that does.
+In a process of its own, Qt cannot abort the user's program or need its main thread, and the window responds
+whatever that program does.
 """
 
 import json
@@ -22,6 +23,7 @@ from volkit.viewers.session import Session
 from volkit.viewers.task_queue import showing_errors
 from volkit.viewers.transport import wire
 from volkit.viewers.transport.sender import Sender
+from volkit.viewers.transport.updates import Parts
 
 _log = logging.getLogger("volkit")
 
@@ -37,9 +39,11 @@ _SHUTDOWN_SECONDS = 5
 
 
 class QtFrontend:
+    """The program's end of the pipes to the Qt window: updates go out, and lines of JSON come back."""
+
     def __init__(self, session: Session, size: Size) -> None:
         self._session, self._write_lock = session, threading.Lock()
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (as long as the process)
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (`_end_process` closes it)
         arguments = [sys.executable, "-c", _START, *map(str, size), *map(str, sys.path)]
         self._process = subprocess.Popen(
             arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
@@ -65,20 +69,22 @@ class QtFrontend:
             self._process.kill()
         self._reader.join()
 
-    def _send_update(self, topic: str, parts: dict[str, Any]) -> None:
+    def _send_update(self, topic: str, parts: Parts) -> None:
         self._write(wire.pack_update(topic, parts, lambda picture: ({}, picture.frame.ravel().data)))
 
-    def _write(self, pieces: list[Any]) -> None:
+    def _write(self, chunks: list[wire.Blob]) -> None:
         # If the window has gone, the reader finds out.
         with self._write_lock, suppress(OSError, ValueError):
-            self._stdin.writelines(pieces)
+            self._stdin.writelines(chunks)
             self._stdin.flush()
 
     def _close_stdin(self) -> None:
+        """Closes the window's standard input, which tells its process to end."""
         with self._write_lock, suppress(OSError):
             self._stdin.close()
 
     def _read(self) -> None:
+        """Handles the window's messages until its process ends, and then closes the session."""
         for line in self._stdout:
             with showing_errors(self._session.captions):
                 self._dispatch(json.loads(line))
@@ -101,7 +107,7 @@ class QtFrontend:
             self._write(wire.pack({"command": command}))
 
     def _end_process(self) -> str:
-        """Returns its last words."""
+        """Ends the window's process. Returns its last line of errors, or else its exit status."""
         self._close_stdin()
         self._process.wait()
         with self._errors, self._stdout:

@@ -1,22 +1,25 @@
-"""`Pane`: paints a picture and its marks, and sends what the pointer does."""
+"""`QtPane`: a widget that paints a picture and its marks, and sends the pointer's events."""
 
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-Send = Callable[..., None]
+from volkit.viewers.drawing.marks import Mark, MarkGroup
+
+Send = Callable[..., None]  # sends its keywords to the program, as one message
 
 
 class QtPane(QWidget):
+    """The pane of that name: "view", "slices" or "editor"."""
+
     def __init__(self, name: str, send: Send) -> None:
         super().__init__()
         self._name, self._send = name, send
         self._image: QImage | None = None
-        self._pixels = b""  # which the image does not own
-        self._groups: list[dict[str, Any]] = []
+        self._pixels = b""  # keeps the image's bytes alive, since it does not own them
+        self._groups: list[MarkGroup] = []
         self._sent_geometry: object = None
         self.setMouseTracking(True)
         self.setMinimumSize(48, 32)
@@ -27,11 +30,12 @@ class QtPane(QWidget):
         self._image, self._pixels = QImage(pixels, width, height, QImage.Format.Format_RGBX8888), pixels
         self.update()
 
-    def set_marks(self, groups: list[dict[str, Any]]) -> None:
+    def set_marks(self, groups: list[MarkGroup]) -> None:
         self._groups = groups
         self.update()
 
     def send_geometry(self) -> None:
+        """Sends a resize event, if the pane is visible and its size or position has changed."""
         ratio = self.devicePixelRatioF()
         corner = self.mapToGlobal(QPoint()) - self.screen().geometry().topLeft()
         size, position = (self.width(), self.height()), [round(at * ratio) for at in (corner.x(), corner.y())]
@@ -72,7 +76,7 @@ class QtPane(QWidget):
         else:
             self._send_pointer("wheel", event, notches=event.angleDelta().y() / 120)
 
-    def _send_pointer(self, kind: str, event: QMouseEvent | QWheelEvent, **more: Any) -> None:
+    def _send_pointer(self, kind: str, event: QMouseEvent | QWheelEvent, **more: object) -> None:
         self._send(kind=kind, pane=self._name, at=event.position().toTuple(), **more)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -93,14 +97,14 @@ class QtPane(QWidget):
         if image is None:
             painter.fillRect(self.rect(), "black")
         elif (image.width(), image.height()) == (round(self.width() * ratio), round(self.height() * ratio)):
-            # Pixel for pixel, also at a ratio that is no whole number.
+            # This draws pixel for pixel, even at a ratio that is not a whole number.
             painter.drawImage(QRectF(0, 0, image.width() / ratio, image.height() / ratio), image)
         else:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(self.rect(), image.convertToFormat(QImage.Format.Format_RGB32))
 
 
-def _paint(painter: QPainter, mark: dict[str, Any]) -> None:
+def _paint(painter: QPainter, mark: Mark) -> None:
     colour, points = QColor(*mark["colour"]), [QPointF(*each) for each in mark.get("points") or [mark["at"]]]
     painter.setBrush(colour)
     if mark["kind"] == "line":

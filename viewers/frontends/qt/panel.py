@@ -1,8 +1,8 @@
-"""`Panel`: the rows's rows as Qt widgets. Text from files is never taken for markup."""
+"""`QtPanel`: the panel's rows as Qt widgets. Text from files is never taken for markup."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPalette
@@ -24,11 +24,14 @@ from PySide6.QtWidgets import (
 from volkit.viewers.frontends.qt.pane import QtPane, Send
 from volkit.viewers.panel.row_data import RowData, key_of, slider_position, slider_value
 
+W = TypeVar("W", bound=QWidget)
+
 _EDITOR_HEIGHT = 190
 _BUTTON_STYLE = "QPushButton:checked { background: #3574c4; }"
 
 
 def plain_label(words: str = "") -> QLabel:
+    """Returns a label that never reads its text as HTML."""
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setText(words)
@@ -36,10 +39,13 @@ def plain_label(words: str = "") -> QLabel:
 
 
 def escape_ampersands(words: str) -> str:
+    """Doubles each ampersand, which Qt would take for the mark of a shortcut."""
     return words.replace("&", "&&")
 
 
 class QtPanel(QWidget):
+    """The side panel, which also owns the transfer function editor's pane."""
+
     def __init__(self, send: Send, run_command: Callable[[str], None]) -> None:
         super().__init__()
         self.editor = QtPane("editor", send)
@@ -51,7 +57,7 @@ class QtPanel(QWidget):
         self.setStyleSheet(_BUTTON_STYLE)
 
     def show_rows(self, rows: list[RowData]) -> None:
-        """Rows that stay are kept, so that a drag or typing in them goes on."""
+        """Shows these rows. Those that stay keep their widgets, so that a drag or typing in them goes on."""
         wanted = {key_of(row): row for row in rows}
         for key in self._rows.keys() - wanted.keys():
             if self.editor.parent() is (gone := self._rows.pop(key)):
@@ -66,15 +72,19 @@ class QtPanel(QWidget):
                 self._layout.insertWidget(position, self._rows[key])
             self._rows[key].show_row(row)
 
-    def _set(self, name: str, value: Any) -> None:
+    def _set(self, name: str, value: object) -> None:
         self._send(kind="set", name=name, value=value)
 
 
 class _QtRow(QWidget):
-    """Each kind has a method that makes its widgets, and returns the function that updates them."""
+    """One row. Each kind has a method of its name, which makes the widgets and returns their updater."""
 
     def __init__(
-        self, row: RowData, change: Callable[[Any], None], run_command: Callable[[str], None], editor: QtPane
+        self,
+        row: RowData,
+        change: Callable[[object], None],
+        run_command: Callable[[str], None],
+        editor: QtPane,
     ) -> None:
         super().__init__()
         self._row = row
@@ -97,13 +107,13 @@ class _QtRow(QWidget):
             self._update()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """The wheel scrolls the panel, and never changes what it passes over."""
+        """Makes the wheel scroll the panel, and never change the widget under the pointer."""
         if is_wheel := event.type() == QEvent.Type.Wheel:
             event.ignore()
         return is_wheel
 
-    def _add(self, widget: Any) -> Any:
-        # A click leaves the keys with the picture.
+    def _add(self, widget: W) -> W:
+        # A click must leave the keyboard's focus with the picture.
         if not isinstance(widget, QLineEdit | QLabel | QtPane):
             widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             widget.installEventFilter(self)
@@ -164,7 +174,7 @@ class _QtRow(QWidget):
         def enter(position: int) -> None:
             if fields[position].isModified():
                 self._change([position, fields[position].text()])
-                # Refused text goes; accepted text comes back.
+                # The field shows the old text again; if the new one is accepted, an update brings it.
                 fields[position].setModified(False)
                 update()
 

@@ -6,7 +6,6 @@ import signal
 import sys
 import threading
 from contextlib import suppress
-from typing import Any
 
 from PySide6.QtCore import QObject, QtMsgType, Signal, qInstallMessageHandler
 from PySide6.QtGui import QColor, QPalette
@@ -17,6 +16,8 @@ from volkit.viewers.transport import wire
 
 
 class _Inbox(QObject):
+    """Reads messages on a background thread, and passes them to Qt's thread as a signal."""
+
     arrived = Signal(object)
 
     def read(self) -> None:
@@ -27,12 +28,13 @@ class _Inbox(QObject):
 
 
 def run(width: str, height: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the program's to answer
-    # Whatever a library prints must not pass for an event.
+    """Opens the window with a picture of that size, and runs until it or standard input is closed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the user's program handles Ctrl-C
+    # Standard output is redirected, so that nothing that a library prints is taken for an event.
     outbox = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    def send(**message: Any) -> None:
+    def send(**message: object) -> None:
         with suppress(OSError):
             print(json.dumps(message), file=outbox, flush=True)
 
@@ -51,7 +53,10 @@ _first_message: list[str] = []
 
 
 def _on_message(kind: QtMsgType, context: object, words: str) -> None:
-    """Qt would abort after a fatal one, and its first complaint names the cause."""
+    """Prints Qt's messages. On a fatal one it prints the first, which names the cause, and exits.
+
+    Qt would otherwise abort the process.
+    """
     _first_message[:] = _first_message or [words]
     sys.stderr.write(" ".join((_first_message[0] if kind == QtMsgType.QtFatalMsg else words).split()) + "\n")
     if kind == QtMsgType.QtFatalMsg:
@@ -60,7 +65,7 @@ def _on_message(kind: QtMsgType, context: object, words: str) -> None:
 
 
 def _darken(application: QApplication) -> None:
-    """A bright panel would dazzle beside a dark picture."""
+    """Sets a dark theme, since a bright panel would dazzle beside a dark picture."""
     application.setStyle("Fusion")
     palette, role = QPalette(QColor("#3a3d45"), QColor("#26282e")), QPalette.ColorRole
     for roles, colour in (

@@ -1,4 +1,4 @@
-"""`Window`: the picture, the slices, the panel, and the menus and dialogs that only a event_loop has."""
+"""`QtWindow`: the main window, with the picture, the slice views, the panel, menus and file dialogs."""
 
 from functools import partial
 from pathlib import Path
@@ -42,16 +42,18 @@ _FILE_TYPES = {
     "scene": {"Scene (*.json)": "json"},
     "movie": {"MP4 (*.mp4)": "mp4", "Matroska (*.mkv)": "mkv", "GIF (*.gif)": "gif"},
 }
-_PANEL_CHARACTERS = 50  # its width
+_PANEL_CHARACTERS = 50  # the panel's width
 
 
 class QtWindow(QMainWindow):
+    """Shows the messages that are given to `receive`, and reports the user's input through `send`."""
+
     def __init__(self, send: Send, size: tuple[int, int]) -> None:
         super().__init__()
         self.setWindowTitle("volkit")
         self.setAcceptDrops(True)
         self._send, self._folder = send, Path.cwd()
-        self._windowed: QRect | None = None  # while full screen
+        self._windowed: QRect | None = None  # the geometry to return to from full screen
         self._has_slices = False
         view, holder = view_pane(send)
         self._panel = QtPanel(send, self._run_command)
@@ -115,6 +117,7 @@ class QtWindow(QMainWindow):
             self.statusBar().addWidget(label, share)
 
     def receive(self, message: tuple[dict[str, Any], list[bytes]]) -> None:
+        """Carries out a command, or acknowledges an update and shows it."""
         header, blobs = message
         if "command" in header:
             self._run_command(header["command"])
@@ -136,6 +139,7 @@ class QtWindow(QMainWindow):
                 self._arrange()
 
     def _arrange(self) -> None:
+        """Shows or hides the panel, the bars and the slice views. Full screen has only the picture."""
         for widget in (self._side, self.menuBar(), self.statusBar()):
             widget.setVisible(not self._windowed)
         self._panes["slices"].setVisible(self._has_slices and not self._windowed)
@@ -185,11 +189,13 @@ class QtWindow(QMainWindow):
         )
 
     def _open_dialog(self, dialog: QFileDialog, **message: str) -> None:
+        """Opens a file dialog, which sends `message` with the path once the user has chosen one."""
+
         def chosen(path: str) -> None:
             self._folder = Path(path).parent
             self._send(**message, path=path)
 
-        dialog.setPalette(QPalette(QColor("#efefef")))  # the arrows of Qt's own are black
+        dialog.setPalette(QPalette(QColor("#efefef")))  # light, since Qt's own dialog has black arrows
         dialog.setAttribute(Qt.WidgetAttribute.WA_WindowPropagation)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.fileSelected.connect(chosen)

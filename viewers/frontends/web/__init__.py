@@ -1,1 +1,5 @@
-"""The viewer in a browser: one page, and the server that feeds it."""
+"""The viewer in a browser: one page, and the server that feeds it over a WebSocket.
+
+`server` checks requests, `client` serves one open page, and `page` assembles the HTML. In the browser,
+`panes.js` paints the pictures, `panel.js` builds the panel, and `socket.js` joins both to the server.
+"""

@@ -1,4 +1,4 @@
-"""`Client`: one open page. It may send events and three commands; never a path."""
+"""`Client`: the server's end of one open page's WebSocket."""
 
 import asyncio
 import json
@@ -16,21 +16,24 @@ from volkit.viewers.session import Session
 from volkit.viewers.transport import wire
 from volkit.viewers.transport.compression import compress
 from volkit.viewers.transport.sender import Sender
-from volkit.viewers.transport.updates import TOPICS
+from volkit.viewers.transport.updates import TOPICS, Parts
 
-LONGEST_EDGE = 5120  # of a frame, in pixels
+LONGEST_EDGE = 5120  # the longest edge of a frame, in pixels
 
-_CLOSED = 4000  # tells the page not to come back
+_CLOSED = 4000  # the WebSocket close code that tells the page not to reconnect
 _IDLE_EVENTS = "resize", "move", "leave"
 
 
 class Client:
+    """Serves one page, which may send events and three commands, but never a file's path."""
+
     def __init__(self, session: Session, websocket: web.WebSocketResponse) -> None:
         self._session, self._websocket, self._loop = session, websocket, asyncio.get_running_loop()
         self._panes: dict[str, events.Event] = {}
         self._sender = Sender(session, self._send_update, lambda: None)
 
     async def listen(self) -> None:
+        """Handles the page's messages until it leaves. A message that is not valid closes the socket."""
         self._sender.start()
         try:
             async for message in self._websocket:
@@ -45,9 +48,10 @@ class Client:
             self._session.handle(events.Event("release"))
 
     async def disconnect(self) -> None:
+        """Closes the socket, and tells the page that the viewer has ended."""
         await self._websocket.close(code=_CLOSED, message=b"The viewer has been closed.")
 
-    def _dispatch(self, message: Any) -> None:
+    def _dispatch(self, message: Any) -> None:  # noqa: ANN401  (any JSON value)
         if message in ({"kind": "shown", "topic": topic} for topic in TOPICS):
             self._sender.acknowledge(message["topic"])
         elif message in ({"kind": "command", "command": command} for command in SUFFIXES):
@@ -69,16 +73,17 @@ class Client:
             self._download(command)
 
     def _download(self, what: str) -> None:
+        """Makes a "picture" or a "scene", and sends it to the page as a download."""
         self._session.exports.make(what, partial(self._send_file, what))
 
     def _send_file(self, what: str, contents: bytes) -> None:
         self._post(wire.pack({"download": f"volkit{SUFFIXES[what]}"}, [contents]))
 
-    def _send_update(self, topic: str, parts: dict[str, Any]) -> None:
+    def _send_update(self, topic: str, parts: Parts) -> None:
         self._post(wire.pack_update(topic, parts, compress))
 
-    def _post(self, chunks: list[Any]) -> None:
-        """From any thread."""
+    def _post(self, chunks: list[wire.Blob]) -> None:
+        """Sends a message. Any thread may call this."""
         with suppress(RuntimeError):  # the server has ended
             self._loop.call_soon_threadsafe(lambda: self._loop.create_task(self._send(b"".join(chunks))))
 

@@ -1,4 +1,4 @@
-"""The one page, with its style and scripts inside it, and the policy that lets it load nothing else."""
+"""Assembles the web page, with its style and scripts inline and a policy that lets it load nothing else."""
 
 import base64
 import hashlib
@@ -8,7 +8,7 @@ from importlib.resources import files
 
 @cache
 def page() -> tuple[str, dict[str, str]]:
-    """With its headers."""
+    """Returns the page's HTML, and the HTTP headers to send with it."""
     style = _text("page.css")
     script = "".join(map(_text, ("panes.js", "panel.js", "socket.js")))
     html = _text("page.html").replace("/* style */", style).replace("/* script */", script)
@@ -29,4 +29,5 @@ def _text(name: str) -> str:
 
 
 def _hash(text: str) -> str:
+    """Returns the hash by which a content security policy allows an inline script or style."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,16 +1,16 @@
-// The rows's rows as elements. Text from files is only ever set as text.
+// Builds the panel's rows as DOM elements. Text from files is only ever set as text, never as HTML.
 
 function make(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-// Each makes a row's elements, and returns the function that updates them.
+// The function for each kind of row makes its elements, and returns the function that updates them.
 const ROW_KINDS = {
   choice(element, first, change) {
     const select = make(element, "select");
     select.onchange = () => {
       change(select.selectedIndex);
-      select.blur(); // leaves the keys to the picture
+      select.blur(); // gives the keyboard back to the picture
     };
     let options = "";
     return (row) => {
@@ -50,7 +50,7 @@ const ROW_KINDS = {
       };
       field.onblur = () => {
         if (edited.delete(field)) change([position, field.value]);
-        field.value = texts[position]; // refused text goes; accepted text comes back
+        field.value = texts[position]; // if the new text is accepted, an update brings it
       };
       return field;
     });
@@ -75,7 +75,7 @@ const ROW_KINDS = {
           disabled: !shown.is_enabled,
           ariaPressed: shown.is_down,
           onclick(event) {
-            if (event.detail) this.blur(); // a click, not a key
+            if (event.detail) this.blur(); // after a click, but not after a key
             shown.command ? runCommand(shown.command) : change(position);
           },
         });
@@ -97,7 +97,7 @@ class Panel {
     Object.assign(this, { element, editor, send, runCommand, rows: new Map() });
   }
 
-  // Rows that stay are kept, so that a drag or typing in them goes on.
+  // Shows these rows. Those that stay keep their elements, so that a drag or typing in them goes on.
   show(rows) {
     const wanted = new Map(rows.map((row) => [`${row.name} ${Array.isArray(row.value) && row.value.length}`, row]));
     for (const [key, { element }] of this.rows) {

@@ -1,4 +1,4 @@
-// A pane paints a picture and its marks, and sends what the mouse and pointers do.
+// A pane paints a picture and its marks, and sends the mouse's and the fingers' events.
 
 const ZOOM_A_NOTCH = 1.15;
 const WHEEL_UNITS_A_NOTCH = [100, 3, 1]; // pixels, lines, pages
@@ -48,7 +48,7 @@ class Pane {
     try {
       observer.observe(element, { box: "device-pixel-content-box" });
     } catch {
-      observer.observe(element); // Safari
+      observer.observe(element); // Safari has no device-pixel-content-box
     }
     element.onpointerdown = (event) => this.press(event);
     element.onpointermove = (event) => this.move(event);
@@ -65,7 +65,7 @@ class Pane {
     const estimate = [width, height].map((edge) => Math.round(edge * devicePixelRatio));
     const exact = entry.devicePixelContentBoxSize?.[0];
     this.size = [width, height].map(Math.round);
-    // An emulated ratio does not reach the exact size.
+    // The exact size ignores an emulated pixel ratio, so it counts only if it agrees with the estimate.
     this.pixels = exact && Math.abs(exact.inlineSize - estimate[0]) < 2 ? [exact.inlineSize, exact.blockSize] : estimate;
     this.sendGeometry();
     this.paint();
@@ -84,7 +84,7 @@ class Pane {
     return [event.clientX - box.left, event.clientY - box.top];
   }
 
-  // The middle of all pointers, and how far apart the first two are.
+  // Returns the middle of all pointers that are down, and how far apart the first two are.
   gesture() {
     const places = [...this.pointers.values()];
     const at = [0, 1].map((axis) => places.reduce((sum, place) => sum + place[axis], 0) / places.length);
@@ -128,7 +128,7 @@ class Pane {
   setPicture(bitmap, { pixels, size, corner, background }) {
     if (this.picture.width !== pixels[0]) this.picture.width = pixels[0];
     if (this.picture.height !== pixels[1]) this.picture.height = pixels[1];
-    // Desynchronized, it does not wait for the page's next frame.
+    // A desynchronized canvas does not wait for the page's next frame.
     const context = this.picture.getContext("2d", { alpha: false, desynchronized: true });
     context.fillStyle = cssColour(background);
     context.fillRect(0, 0, ...pixels);

@@ -1,4 +1,4 @@
-"""`Server`: serves the page and its WebSocket on loopback, to those who have the token."""
+"""`Server`: serves the page and its WebSocket on the loopback interface, to those who have the token."""
 
 import asyncio
 import getpass
@@ -9,7 +9,6 @@ import shlex
 import socket
 import threading
 from contextlib import suppress
-from typing import Any
 
 from aiohttp import web
 
@@ -31,6 +30,8 @@ _SHUTDOWN_SECONDS = 1
 
 
 class Server:
+    """The web frontend. It serves `url` from a thread of its own, until the session closes."""
+
     def __init__(self, session: Session, port: int | None) -> None:
         self._session, self._token = session, secrets.token_urlsafe(24)
         self._clients: list[Client] = []
@@ -60,7 +61,7 @@ class Server:
 
         self._session.listeners.append(watch)
         watch()
-        # Bad requests are their senders' business, not the user's.
+        # Bad requests are not logged, since the user can do nothing about them.
         quiet = logging.Logger("volkit.web", logging.CRITICAL)
         server = web.Server(self._handle_request, access_log=None, logger=quiet, keepalive_timeout=5)
         runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
@@ -73,7 +74,8 @@ class Server:
             )
         await runner.cleanup()
 
-    async def _handle_request(self, request: Any) -> web.StreamResponse:
+    async def _handle_request(self, request: web.BaseRequest) -> web.StreamResponse:
+        """Checks a request's host, origin and token, and then serves the page or its socket."""
         host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
         is_socket = request.path == "/socket"
         if not _LOOPBACK.fullmatch(host):
@@ -93,7 +95,7 @@ class Server:
         html, headers = page()
         return web.Response(text=html, content_type="text/html", headers=headers)
 
-    async def _connect(self, request: Any) -> web.StreamResponse:
+    async def _connect(self, request: web.BaseRequest) -> web.StreamResponse:
         websocket = web.WebSocketResponse(
             max_msg_size=LONGEST_MESSAGE, compress=False, heartbeat=_HEARTBEAT_SECONDS
         )
@@ -112,6 +114,7 @@ class Server:
 
 
 def _listen(port: int | None) -> socket.socket:
+    """Returns a socket that listens on that port, or else on the first usual one that is free, or on any."""
     for each in (*_USUAL_PORTS, 0) if port is None else (port,):
         try:
             return socket.create_server(("127.0.0.1", each))
@@ -121,6 +124,7 @@ def _listen(port: int | None) -> socket.socket:
 
 
 def _login() -> str:
+    """Returns user@host, for the ssh command that is printed."""
     try:
         return f"{getpass.getuser()}@{socket.gethostname()}"
     except (OSError, KeyError):

@@ -1,6 +1,6 @@
-// The WebSocket: events out, updates in. It comes back by itself when the link is lost.
+// Sends the page's events over the WebSocket, and shows the updates that arrive. It reconnects by itself.
 
-const CLOSED = 4000;
+const CLOSED = 4000; // the close code with which the server says that the viewer has ended
 const RETRY_MILLISECONDS = [250, 500, 1000, 2000];
 const NAMED_KEYS = /^(?:Arrow)?(Left|Right|Up|Down|Home|Escape|PageUp|PageDown)$/;
 
@@ -22,6 +22,7 @@ const editor = Object.assign(document.createElement("div"), { id: "editor", clas
 const panes = Object.fromEntries([byId("view"), byId("slices"), editor].map((each) => [each.id, new Pane(each, send)]));
 const panel = new Panel(byId("panel"), editor, send, runCommand);
 
+// Splits a message of transport/wire.py into its header and its blobs.
 function unpack(buffer) {
   let offset = 4 + new DataView(buffer).getUint32(0, true);
   const header = JSON.parse(new TextDecoder().decode(buffer.slice(4, offset)));
@@ -29,7 +30,7 @@ function unpack(buffer) {
 }
 
 async function decoded(data, type) {
-  // A blob takes a round trip through the browser's main process.
+  // ImageDecoder is faster, since a blob takes a round trip through the browser's main process.
   if (type !== "image/jpeg" || !window.ImageDecoder) return createImageBitmap(new Blob([data], { type }));
   const decoder = new ImageDecoder({ data, type });
   try {
@@ -97,7 +98,7 @@ document.onkeydown = (event) => {
     return;
   }
   event.preventDefault();
-  // A browser grants full screen only to the key itself.
+  // A browser grants full screen only inside the key's own handler, so this cannot go through the server.
   if (name.toLowerCase() === "f") runCommand("full screen");
   else if (name.toLowerCase() === "q") byId("quit").click();
   else send({ kind: "key", name });
