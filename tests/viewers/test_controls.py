@@ -98,7 +98,7 @@ def test_the_range_keys_move_each_visible_channel_in_its_own_units():
     assert controls.scene.layers[2] == vk.Layer(visible=False)
 
 
-def test_a_pick_is_told_in_the_volumes_units():
+def test_a_pick_is_described_in_the_volumes_units():
     engine = make_engine(vk.Volume(1500 * bead((9, 9, 9)), 2, "um"), None, "auto")
     controls = Controls(engine, vk.Scene(mode="slices", slices="y", camera=vk.Camera(0, 0)), (9, 9))
     assert (

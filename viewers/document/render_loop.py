@@ -1,4 +1,4 @@
-"""Renders in the background: coarse while things move, refined at rest, and nothing when idle."""
+"""`RenderLoop`: renders in the background, coarsely while things move, finely at rest, and not when idle."""
 
 import math
 import threading
@@ -9,40 +9,46 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from volkit.rendering.engine import Engine
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size, arrange
 
-_MOVING_SECONDS = 0.042  # for a frame while things move; with a front's own work, 20 a second
-_REST_SECONDS = 0.15  # of stillness, before refining
-_SETTLED_SECONDS = 1.0  # without new data, before more rays a pixel; the program needs the device too
+_MOVING_SECONDS = 0.042  # a frame's time in motion; with the frontend's own work, that makes 20 a second
+_REST_SECONDS = 0.15  # how long the scene must stand still before it is refined
+_QUIET_SECONDS = 1.0  # how long live data must stand still before more rays a pixel take the program's device
 _COARSEST = 12.0
 
 
 class Request(NamedTuple):
+    """Everything that a frame depends on. An equal request is not rendered again."""
+
     engine: Engine
     scene: Scene
     size: Size
     screen_position: Size = (0, 0)
-    data_version: int = 0  # of a program's updates
-    time_version: int = 0  # of a series' time points
-    level_version: int = 0  # of a large scan's levels
+    data_version: int = 0  # counts a program's updates
+    time_version: int = 0  # counts the time points that were loaded
+    level_version: int = 0  # counts the refinements of an out-of-core volume
     is_quad: bool = False  # the scene is side by side, for the two back buffers
 
 
 class Shown(NamedTuple):
+    """A frame that the render loop has delivered, with the request that it answers."""
+
     request: Request
     frame: Frame  # smaller than the request's size if coarse
-    refined: bool
-    seconds: float  # for one ray a pixel
+    refined: bool  # whether it is the request's last and best frame
+    seconds: float  # the time to render it with one ray a pixel
 
 
 class FrameLoop:
-    """Only the newest request counts. `deliver` is called, from the loop's thread, with each frame.
+    """Renders the newest request on its own thread, from which it calls `deliver` with each frame.
 
-    Nothing is refined while `is_live`: new data is on its way. The work is done inside `guard`.
+    It refines nothing while `is_live` says that new data is on its way. It renders inside the context that
+    `guard` returns, which may catch errors.
     """
 
     def __init__(
@@ -51,11 +57,12 @@ class FrameLoop:
         is_live: Callable[[], bool] = bool,
         guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
+        self.target_seconds = _MOVING_SECONDS  # with infinity, frames in motion are not coarsened
         self._deliver, self._is_live, self._guard = deliver, is_live, guard
         self._changed = threading.Condition()
         self._wanted: Request | None = None
         self._closed = False
-        self._coarseness = 0.0
+        self._coarseness = 0.0  # the factor by which frames in motion shrink; 0 until the first one
         self._thread = threading.Thread(target=self._run, name="volkit frames", daemon=True)
         self._thread.start()
 
@@ -76,29 +83,31 @@ class FrameLoop:
         return self._closed or self._wanted != request
 
     def _wait_for_change(self, request: Request | None, timeout: float | None = None) -> bool:
+        """Waits until `request` is superseded or the time is up. Returns whether it was superseded."""
         with self._changed:
             return self._changed.wait_for(lambda: self._superseded(request), timeout)
 
     def _run(self) -> None:
-        settled = None
-        while self._wait_for_change(settled) and (request := self._wanted):
-            settled = request  # also if it fails
+        finished = None
+        while self._wait_for_change(finished) and (request := self._wanted):
+            finished = request  # a request that fails is not tried again
             with self._guard():
-                if not self._refine(*self._show_at_once(request)):
-                    settled = None
+                if not self._refine(*self._show_quick_frame(request)):
+                    finished = None
 
-    def _show_at_once(self, request: Request) -> tuple[Shown, bool]:
-        """With whether the device is so fast that nothing was left out."""
+    def _show_quick_frame(self, request: Request) -> tuple[Shown, bool]:
+        """Delivers a quick frame, and adapts the coarseness. Returns it, and whether it has full quality."""
         coarseness = self._coarseness or (4.0 if request.engine.device.kind == "cpu" else 1.0)
         start = time.perf_counter()
         frame = _quick_frame(request, coarseness)
         self._deliver(shown := Shown(request, frame, False, time.perf_counter() - start))
         # One slow frame, such as the one that builds a kernel, counts only so much.
-        slowness = min(shown.seconds / _MOVING_SECONDS, 3)
+        slowness = min(shown.seconds / self.target_seconds, 3)
         self._coarseness = min(max(coarseness * slowness ** (1 / 3), 1), _COARSEST)
         return shown, coarseness == 1
 
-    def _refine(self, first: Shown, is_whole: bool) -> bool:
+    def _refine(self, first: Shown, is_full_quality: bool) -> bool:
+        """Waits for rest, then delivers ever better frames. Returns whether it delivered the last one."""
         request = first.request
         if self._wait_for_change(request, _REST_SECONDS):
             return False
@@ -106,10 +115,10 @@ class FrameLoop:
             if self._wait_for_change(request, _REST_SECONDS):
                 return False
         engine, scene, size, position = request[:4]
-        if is_whole and scene.samples in (None, 1):
+        if is_full_quality and scene.samples in (None, 1):
             self._deliver(first._replace(refined=True))
             return True
-        pause, seconds, start = _SETTLED_SECONDS if request.data_version else 0, 0.0, time.perf_counter()
+        pause, seconds, start = _QUIET_SECONDS if request.data_version else 0, 0.0, time.perf_counter()
         for frame, is_last in engine.refinements(scene, size, position, lambda: self._superseded(request)):
             seconds = seconds or time.perf_counter() - start
             self._deliver(Shown(request, frame, is_last, seconds))
@@ -120,6 +129,7 @@ class FrameLoop:
 
 
 def _quick_frame(request: Request, coarseness: float) -> Frame:
+    """Renders with one ray a pixel, at a size that is `coarseness` times smaller and with longer steps."""
     engine, scene, (width, height), position = request[:4]
     if coarseness == 1:
         return engine.frame(scene.replace(samples=1), request.size, position)
@@ -129,8 +139,8 @@ def _quick_frame(request: Request, coarseness: float) -> Frame:
         # A new light volume would take longer than the frame.
         scene = scene.replace(shadows=False, occlusion=False)
     size = 2 * math.ceil(width / coarseness / 2), 2 * math.ceil(height / coarseness / 2)
-    weave = arrange(scene.stereo, request.size).weave
-    if not (scene.stereo and any(weave)):
+    interlace = arrange(scene.stereo, request.size).weave
+    if not (scene.stereo and any(interlace)):
         return engine.frame(scene, size)
     # An interlaced frame cannot be scaled, but each eye can.
     pair = engine.frame(
@@ -139,11 +149,11 @@ def _quick_frame(request: Request, coarseness: float) -> Frame:
     )
     left, right = (_stretched(eye, request.size) for eye in np.hsplit(pair, 2))
     for y, x in np.ndindex(2, 2):
-        if np.dot(weave, np.add(position, (x, y))) % 2:
+        if np.dot(interlace, np.add(position, (x, y))) % 2:
             left[y::2, x::2] = right[y::2, x::2]
     return left.view(np.uint8).reshape(height, width, 4)
 
 
-def _stretched(frame: Frame, size: Size) -> np.ndarray[tuple[int, ...], np.dtype[np.int32]]:
-    """With a pixel as one number."""
+def _stretched(frame: Frame, size: Size) -> NDArray[np.int32]:
+    """Resizes a frame by repeating pixels, and returns each RGBA pixel as one int32."""
     return np.array(Image.fromarray(frame.view(np.int32)[..., 0]).resize(size, Image.Resampling.NEAREST))

@@ -1,21 +1,21 @@
-"""`Form`: the panel's rows. The data's are always there, and under them those of one tab."""
+"""`PanelModel`: the side panel's rows. Those for the data are always there, above those of one tab."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 from volkit.errors import InputError
 from volkit.rendering.overlays.lettering import unit_sign
 from volkit.rendering.scene.scene import OVERLAYS
+from volkit.viewers.document.data_source import DataSource
 from volkit.viewers.document.document import Document
-from volkit.viewers.document.exports import MAGNIFICATIONS
+from volkit.viewers.document.exports import MAGNIFICATIONS, Exports
+from volkit.viewers.document.state import ViewerState
+from volkit.viewers.drawing.captions import Captions
 from volkit.viewers.panel import rows, tabs
+from volkit.viewers.panel.row_data import RowData
 from volkit.viewers.panel.rows import Button, Row
 from volkit.viewers.tools import shortcuts
-
-if TYPE_CHECKING:
-    from volkit.viewers.session import Session
 
 _TABS = "Look", "Light", "Cut", "Filter", "Stereo", "Save"
 _BACKGROUNDS = {"black": "black", "#202228": "dark grey", "white": "white", "transparent": "transparent"}
@@ -23,48 +23,73 @@ _RATES = {float(rate): f"{rate} a second" for rate in (1, 2, 5, 10, 20, 30)}
 
 
 class PanelModel:
-    def __init__(self, session: "Session") -> None:
-        self._session, self._tab = session, _TABS[0]
+    """Builds the rows from the current state, and applies the values that a frontend sends for them.
 
-    def shown(self, subject: Document) -> list[dict[str, Any]]:
-        """A refusal changes every row, so that a front puts back what the user had chosen in vain."""
-        return [row.shown | {"refusals": self._session.captions.failures} for row in self._rows(subject)]
+    `open_source` takes a name and a function that returns a source, and loads that in the background.
+    """
 
-    def set(self, subject: Document, name: str, value: Any) -> bool | None:
-        """Whether that row sends a stream of values, as a slider does. None if it leaves no step to undo."""
+    def __init__(
+        self,
+        state: ViewerState,
+        captions: Captions,
+        exports: Exports,
+        open_source: Callable[[str, Callable[[], DataSource]], None],
+    ) -> None:
+        self._state, self._captions, self._exports, self._open_source = state, captions, exports, open_source
+        self._tab = _TABS[0]
+
+    def row_data(self, document: Document) -> list[RowData]:
+        """Returns the rows as a frontend receives them.
+
+        Each has the count of errors, so an error changes every row, and the frontend resets a widget whose
+        value was refused.
+        """
+        return [row.data | {"error_count": self._captions.error_count} for row in self._rows(document)]
+
+    def set(self, document: Document, name: str, value: object) -> bool | None:
+        """Applies a value to the row of that name.
+
+        Returns whether the row sends a stream of values, as a slider does, or None if there is no step to
+        undo.
+        """
         # A row may have gone while the message was on its way.
-        if row := next((row for row in self._rows(subject) if row.shown["name"] == name), None):
-            row.take(value)
-        return None if row is None or name == "history" else row.shown["kind"] in ("slider", "colour")
+        if row := next((row for row in self._rows(document) if row.data["name"] == name), None):
+            row.apply(value)
+        return None if row is None or name == "history" else row.data["kind"] in ("slider", "colour")
 
-    def _rows(self, subject: Document) -> Iterator[Row]:
-        yield from self._tools(subject)
-        yield from self._data(subject)
-        yield from self._labels(subject)
-        yield from _time(subject)
-        listed = [Button(tab, partial(self._turn_to, subject, tab), tab == self._tab) for tab in _TABS]
+    def _rows(self, document: Document) -> Iterator[Row]:
+        yield from self._tool_rows(document)
+        yield from self._data_rows(document)
+        yield from self._label_rows(document)
+        yield from _time_rows(document)
+        listed = [Button(tab, partial(self._select_tab, document, tab), tab == self._tab) for tab in _TABS]
         yield rows.buttons("tab", listed, "tabs")
-        yield from self._saving(subject) if self._tab == "Save" else getattr(tabs, self._tab.lower())(subject)
+        yield from (
+            self._save_rows(document) if self._tab == "Save" else getattr(tabs, self._tab.lower())(document)
+        )
 
-    def _turn_to(self, subject: Document, tab: str) -> None:
-        self._tab, subject.grips.are_shown = tab, tab == "Cut"
+    def _select_tab(self, document: Document, tab: str) -> None:
+        self._tab, document.handles.are_shown = tab, tab == "Cut"
 
-    def _wishes(self, *listed: Button) -> list[Button]:
+    def _available(self, *listed: Button) -> list[Button]:
+        """Leaves out the buttons whose commands this frontend does not have."""
         return [
-            each for each in listed if callable(each.action) or each.action in self._session.abilities.wishes
+            each
+            for each in listed
+            if callable(each.action) or each.action in self._state.capabilities.commands
         ]
 
-    def _tools(self, subject: Document) -> Iterator[Row]:
-        history, slices, captions = subject.history, subject.slices, self._session.captions
+    def _tool_rows(self, document: Document) -> Iterator[Row]:
+        history, slices, captions = document.history, document.slices, self._captions
         yield rows.buttons(
             "history",
             [
-                Button("Undo", partial(subject.key, "u"), None, bool(history.past), "u"),
-                Button("Redo", partial(subject.key, "U"), None, bool(history.future), "U"),
-                Button("Reset view", subject.controls.reset_camera),
+                Button("Undo", partial(document.handle_key, "u"), None, bool(history.past), "u"),
+                Button("Redo", partial(document.handle_key, "U"), None, bool(history.future), "U"),
+                Button("Reset view", document.controls.reset_camera),
             ],
         )
-        listed = self._wishes(
+        listed = self._available(
             Button(
                 "Slices",
                 partial(setattr, slices, "are_shown", not slices.are_shown),
@@ -81,15 +106,15 @@ class PanelModel:
         )
         yield rows.buttons("tools", listed)
 
-    def _data(self, subject: Document) -> Iterator[Row]:
-        source, controls, names = subject.source, subject.controls, subject.source.channel_names
+    def _data_rows(self, document: Document) -> Iterator[Row]:
+        source, controls, names = document.source, document.controls, document.source.channel_names
 
         def show(dataset: str) -> None:
-            self._session.open(dataset, partial(source.with_dataset, dataset))
+            self._open_source(dataset, partial(source.with_dataset, dataset))
 
         def put(slot: int, channel: int) -> None:
             chosen = *source.shown[:slot], channel, *source.shown[slot + 1 :]
-            self._session.open(names[channel], partial(replace, source, chosen=chosen))
+            self._open_source(names[channel], partial(replace, source, chosen=chosen))
 
         if len(source.datasets) > 1:
             yield rows.choice(
@@ -111,11 +136,11 @@ class PanelModel:
             ]
             yield rows.buttons("visible", listed)
 
-    def _labels(self, subject: Document) -> Iterator[Row]:
-        source, scene, change = subject.source, subject.scene, subject.controls.change
+    def _label_rows(self, document: Document) -> Iterator[Row]:
+        source, scene, change = document.source, document.scene, document.controls.change
 
         def label(dataset: str | None) -> None:
-            self._session.open(dataset or source.name, partial(source.with_labels, dataset))
+            self._open_source(dataset or source.name, partial(source.with_labels, dataset))
 
         def show_only(_: int, text: str) -> None:
             try:
@@ -140,8 +165,8 @@ class PanelModel:
             listed = ", ".join(map(str, scene.shown_labels or ()))
             yield rows.fields("shown labels", "Show only", [listed], show_only, "all; or 1, 5, 7")
 
-    def _saving(self, subject: Document) -> Iterator[Row]:
-        scene, change, exports = subject.scene, subject.controls.change, self._session.exports
+    def _save_rows(self, document: Document) -> Iterator[Row]:
+        scene, change, exports = document.scene, document.controls.change, self._exports
 
         def overlay(name: str) -> Button:
             toggled = list({*scene.overlays} ^ {name})
@@ -153,7 +178,7 @@ class PanelModel:
         yield rows.choice(
             "background", "Background", _BACKGROUNDS, scene.background, lambda to: change(background=to)
         )
-        width, height = request.size if (request := self._session.wanted) else (0, 0)
+        width, height = request.size if (request := self._state.requested) else (0, 0)
         sizes = {each: f"{each * width} \N{MULTIPLICATION SIGN} {each * height}" for each in MAGNIFICATIONS}
         magnify = partial(setattr, exports, "magnification")
         yield rows.choice("size", "Picture size", sizes, exports.magnification, magnify)
@@ -161,21 +186,21 @@ class PanelModel:
             Button("Stop movie", exports.stop_movie) if exports.progress else Button("Save movie", "movie")
         )
         saving = Button("Save picture", "picture", tip="p"), Button("Save scene", "scene", tip="w"), movie
-        yield rows.buttons("save", self._wishes(*saving))
-        filmed = "the time series" if subject.source.timepoints > 1 else "one turn"
+        yield rows.buttons("save", self._available(*saving))
+        filmed = "the time series" if document.source.timepoints > 1 else "one turn"
         film = f"A movie shows {filmed}, at the view's size."
-        if "movie" not in self._session.abilities.wishes:
+        if "movie" not in self._state.capabilities.commands:
             film = f"With -o NAME.mp4, it films {filmed}."
-        options = f" and {options}" if (options := exports.options()) else ""
+        options = f" and {options}" if (options := exports.command_line_options()) else ""
         again = f"A scene gives this picture again, or larger, with volkit render --scene{options}."
         yield rows.note("saving", f"{again} {film}")
 
 
-def _time(subject: Document) -> Iterator[Row]:
-    player, count, volume = subject.player, subject.source.timepoints, subject.source.volumes[0]
+def _time_rows(document: Document) -> Iterator[Row]:
+    player, count, volume = document.player, document.source.timepoints, document.source.volumes[0]
 
     def fix(is_fixed: bool) -> None:
-        subject.engine.keeps_look = is_fixed
+        document.engine.keeps_look = is_fixed
         if count > 1 and not is_fixed:
             player.seek(player.wanted)
 
@@ -184,11 +209,11 @@ def _time(subject: Document) -> Iterator[Row]:
         words = f"{times[t]:.4g} {unit_sign(volume.time_unit or '')}".strip() if t < len(times) else str(t)
         yield rows.slider("time", "Time", t, (0, count - 1, 1), lambda to: player.seek(round(to)), words)
         steps = [
-            Button("Back", partial(subject.key, "<"), tip="<"),
-            Button("Play", partial(subject.key, " "), player.is_playing, tip="space"),
-            Button("Next", partial(subject.key, ">"), tip=">"),
+            Button("Back", partial(document.handle_key, "<"), tip="<"),
+            Button("Play", partial(document.handle_key, " "), player.is_playing, tip="space"),
+            Button("Next", partial(document.handle_key, ">"), tip=">"),
         ]
         yield rows.buttons("play", steps)
         yield rows.choice("rate", "Speed", _RATES, player.rate, partial(setattr, player, "rate"))
-    if count > 1 or subject.feed.version:
-        yield rows.toggle("fixed range", "Keep the range fixed over time", subject.engine.keeps_look, fix)
+    if count > 1 or document.feed.version:
+        yield rows.toggle("fixed range", "Keep the range fixed over time", document.engine.keeps_look, fix)

@@ -1,26 +1,28 @@
-"""One message to a front in another process: a length, that much JSON, and then its blobs."""
+"""The wire format for a frontend in another process: a length, a JSON header of that length, and blobs."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from volkit.viewers.drawing.marks import Picture
+from volkit.viewers.drawing.marks import PanePicture
+
+Blob = bytes | memoryview
 
 
-def packed(header: dict[str, Any], blobs: Sequence[Any] = ()) -> list[Any]:
-    """In pieces, so that a frame need not be copied."""
+def pack(header: Mapping[str, object], blobs: Sequence[Blob] = ()) -> list[Blob]:
+    """Returns a message as a list of chunks to write, so that a frame need not be copied."""
     text = json.dumps({**header, "blobs": [len(blob) for blob in blobs]}, separators=(",", ":")).encode()
     return [len(text).to_bytes(4, "little") + text, *blobs]
 
 
-def packed_update(
-    lane: str, parts: dict[str, Any], encode: Callable[[Picture], tuple[dict[str, Any], Any]]
-) -> list[Any]:
-    """`encode` gives what a front needs to decode a picture, and its bytes."""
+def pack_update(
+    topic: str, parts: Mapping[str, object], encode: Callable[[PanePicture], tuple[dict[str, object], Blob]]
+) -> list[Blob]:
+    """Packs an update. `encode` returns the fields that are needed to decode a picture, and its bytes."""
     header = {}
-    blobs: list[Any] = []
+    blobs: list[Blob] = []
     for name, part in parts.items():
-        if isinstance(part, Picture):
+        if isinstance(part, PanePicture):
             about, blob = encode(part)
             pixels = part.frame.shape[1::-1]
             part = about | {
@@ -31,11 +33,11 @@ def packed_update(
             }
             blobs.append(blob)
         header[name] = part
-    return packed({"lane": lane, "update": header}, blobs)
+    return pack({"topic": topic, "update": header}, blobs)
 
 
-def unpacked(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]] | None:
-    """None at the stream's end."""
+def unpack(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]] | None:
+    """Reads one message, and returns its header and blobs, or None at the end of the stream."""
     length = int.from_bytes(read(4), "little")
     if not length or len(text := read(length)) < length:
         return None

@@ -1,6 +1,4 @@
-"""`NotebookFront`: lays out the widgets, and keeps them up with the session."""
-
-from typing import Any
+"""`NotebookFrontend`: lays out the notebook's widgets, and keeps them up to date with the session."""
 
 import ipywidgets as widgets
 from IPython import get_ipython
@@ -8,29 +6,41 @@ from IPython.display import display
 
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers.document.exports import SUFFIXES
+from volkit.viewers.document.state import FrontendCapabilities
 from volkit.viewers.events import Event
 from volkit.viewers.frontends.notebook.pane import BORDERS, NotebookPane
-from volkit.viewers.frontends.notebook.panel import WIDTH, NotebookPanel, plain
-from volkit.viewers.session import Abilities, Session
+from volkit.viewers.frontends.notebook.panel import WIDTH, NotebookPanel, escape_maths
+from volkit.viewers.session import Session
 from volkit.viewers.transport.sender import Sender
+from volkit.viewers.transport.updates import Parts
 
 _USUAL_SIZE = 640, 500
 _EDITOR_HEIGHT, _SLICES_HEIGHT = 170, 220
 
 
 class NotebookFrontend:
+    """Shows a session as `widget`, which holds the panes, a status line and the panel."""
+
     def __init__(self, session: Session, size: Size | None) -> None:
         self._session, self._displayed_in = session, -1
-        session.abilities = Abilities(frozenset(SUFFIXES))
+        session.state.capabilities = FrontendCapabilities(frozenset(SUFFIXES))
         width, height = size or _USUAL_SIZE
         wide = {"css_width": f"{size[0] + BORDERS}px" if size else "100%"}
-        self._view = NotebookPane("view", (width, height), self._take, **wide)
-        self._slices = NotebookPane("slices", (width, _SLICES_HEIGHT), self._take, resizable=False, **wide)
+        self._view = NotebookPane("view", (width, height), self._on_event, **wide)
+        self._slices = NotebookPane(
+            "slices", (width, _SLICES_HEIGHT), self._on_event, resizable=False, **wide
+        )
         self._editor = NotebookPane(
-            "editor", (WIDTH, _EDITOR_HEIGHT), self._take, resizable=False, css_width=f"{WIDTH + BORDERS}px"
+            "editor",
+            (WIDTH, _EDITOR_HEIGHT),
+            self._on_event,
+            resizable=False,
+            css_width=f"{WIDTH + BORDERS}px",
         )
         self._panel = NotebookPanel(
-            self._editor, lambda name, value: self._take(Event("set", name=name, value=value)), self._fulfil
+            self._editor,
+            lambda name, value: self._on_event(Event("set", name=name, value=value)),
+            self._run_command,
         )
         self._status = widgets.Label(layout={"width": "0", "min_width": "98%"})
         self._slices_box = widgets.VBox(layout={"flex": "none"})
@@ -44,7 +54,11 @@ class NotebookFrontend:
         self.display()
 
     def display(self) -> None:
-        """At once, so that a loop in the same cell shows; and then not again as that cell's value."""
+        """Displays the widget, at most once for each cell.
+
+        It is displayed on opening, so that a loop in the same cell is seen, and must not appear again as that
+        cell's value.
+        """
         cell = getattr(get_ipython(), "execution_count", 0)
         if cell != self._displayed_in:
             self._displayed_in = cell
@@ -53,26 +67,26 @@ class NotebookFrontend:
     def close(self) -> None:
         self._sender.join()
 
-    def _take(self, event: Event) -> None:
-        self._fulfil(self._session.handle(event))
+    def _on_event(self, event: Event) -> None:
+        self._run_command(self._session.handle(event))
 
-    def _fulfil(self, wish: str | None) -> None:
-        if wish in SUFFIXES:
-            self._session.exports.save(wish)
+    def _run_command(self, command: str | None) -> None:
+        if command in SUFFIXES:
+            self._session.exports.save(command)
 
-    def _show(self, lane: str, parts: dict[str, Any]) -> None:
+    def _show(self, topic: str, parts: Parts) -> None:
         for pane in (self._view, self._slices, self._editor):
             pane.show(parts)
-        if "form" in parts:
-            self._panel.show_form(parts["form"])
+        if "rows" in parts:
+            self._panel.show_rows(parts["rows"])
         if "slices marks" in parts:
             self._slices_box.children = [self._slices] if parts["slices marks"] else []
         if status := parts.get("status"):
-            self._status.value = plain(status["readout"] or f"{status['activity']} {status['speed']}")
+            self._status.value = escape_maths(status["readout"] or f"{status['activity']} {status['speed']}")
         if "view" in parts:
-            self._view.wait_for_room()
-        self._sender.acknowledge(lane)
+            self._view.wait_for_browser()
+        self._sender.acknowledge(topic)
 
     def _finish(self) -> None:
-        """The last picture stays."""
+        """Removes the panel when the session closes. The last picture stays."""
         self._panel.widget.children, self._status.value = (), "closed"

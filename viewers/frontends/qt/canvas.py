@@ -1,4 +1,4 @@
-"""The main picture's pane: on a vispy canvas where a GPU draws OpenGL, and else painted by Qt alone."""
+"""The main picture's pane, which draws on a vispy canvas if a GPU runs OpenGL, and else with Qt alone."""
 
 import os
 from contextlib import suppress
@@ -15,29 +15,29 @@ _IN_SOFTWARE = "llvmpipe", "softpipe", "swiftshader", "software", "gdi generic",
 
 
 class _CanvasPane(QtPane):
-    """Clear, and over the canvas."""
+    """A transparent pane that paints only the marks, over a vispy canvas that draws the picture."""
 
     def __init__(self, send: Send) -> None:
         from vispy import app, gloo
 
-        from volkit.viewers.frontends.screen import Screen
+        from volkit.viewers.frontends.gl_display import GlDisplay
 
         super().__init__("view", send)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent, False)
         self.canvas = canvas = app.Canvas(app="pyside6")
-        self._screen = screen = Screen()
+        self._display = display = GlDisplay()
 
         def draw(event: object) -> None:
             gloo.set_viewport(
                 0, 0, *(round(edge * self.devicePixelRatioF()) for edge in (self.width(), self.height()))
             )
-            screen.draw()
+            display.draw()
 
         canvas.events.draw.connect(draw)
 
     def set_picture(self, pixels: bytes, width: int, height: int) -> None:
         self.canvas.set_current()
-        self._screen.show(np.frombuffer(pixels, np.uint8).reshape(height, width, 4))
+        self._display.show(np.frombuffer(pixels, np.uint8).reshape(height, width, 4))
         self.canvas.update()
 
     def paint_picture(self, painter: QPainter) -> None:
@@ -45,7 +45,7 @@ class _CanvasPane(QtPane):
 
 
 def view_pane(send: Send) -> tuple[QtPane, QWidget]:
-    """With the widget that holds it."""
+    """Returns the main pane, and the widget that holds it."""
     if _wants_opengl():
         with suppress(ImportError, RuntimeError, OSError):
             pane, holder = _CanvasPane(send), QWidget()
@@ -60,8 +60,11 @@ def view_pane(send: Send) -> tuple[QtPane, QWidget]:
 
 
 def _wants_opengl() -> bool:
-    """OpenGL in software would take the renderer's cores, to show a frame later than Qt does."""
-    if (wish := os.environ.get("VOLKIT_OPENGL")) == "0":
+    """Returns whether to draw with OpenGL, which VOLKIT_OPENGL=0 forbids and VOLKIT_OPENGL=1 prefers.
+
+    OpenGL in software would take the renderer's cores, only to show a frame later than Qt does.
+    """
+    if (choice := os.environ.get("VOLKIT_OPENGL")) == "0":
         return False
     context, surface = QOpenGLContext(), QOffscreenSurface()
     surface.create()
@@ -69,4 +72,4 @@ def _wants_opengl() -> bool:
         return False
     renderer = str(context.functions().glGetString(_GL_RENDERER)).lower()
     context.doneCurrent()
-    return wish == "1" or not any(name in renderer for name in _IN_SOFTWARE)
+    return choice == "1" or not any(name in renderer for name in _IN_SOFTWARE)

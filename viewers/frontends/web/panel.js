@@ -1,16 +1,16 @@
-// The form's rows as elements. Text from files is only ever set as text.
+// Builds the panel's rows as DOM elements. Text from files is only ever set as text, never as HTML.
 
 function make(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-// Each makes a row's elements, and returns the function that updates them.
+// The function for each kind of row makes its elements, and returns the function that updates them.
 const ROW_KINDS = {
   choice(element, first, change) {
     const select = make(element, "select");
     select.onchange = () => {
       change(select.selectedIndex);
-      select.blur(); // leaves the keys to the picture
+      select.blur(); // gives the keyboard back to the picture
     };
     let options = "";
     return (row) => {
@@ -50,7 +50,7 @@ const ROW_KINDS = {
       };
       field.onblur = () => {
         if (edited.delete(field)) change([position, field.value]);
-        field.value = texts[position]; // refused text goes; accepted text comes back
+        field.value = texts[position]; // if the new text is accepted, an update brings it
       };
       return field;
     });
@@ -65,7 +65,7 @@ const ROW_KINDS = {
     return (row) => (well.value = row.value);
   },
 
-  buttons(element, first, change, fulfil) {
+  buttons(element, first, change, runCommand) {
     const buttons = first.value.map(() => make(element, "button"));
     return (row) =>
       row.value.forEach((shown, position) => {
@@ -75,8 +75,8 @@ const ROW_KINDS = {
           disabled: !shown.is_enabled,
           ariaPressed: shown.is_down,
           onclick(event) {
-            if (event.detail) this.blur(); // a click, not a key
-            shown.wish ? fulfil(shown.wish) : change(position);
+            if (event.detail) this.blur(); // after a click, but not after a key
+            shown.command ? runCommand(shown.command) : change(position);
           },
         });
       });
@@ -86,20 +86,20 @@ const ROW_KINDS = {
 
   note: (element) => (row) => (element.textContent = row.value),
 
-  editor(element, first, change, fulfil, editor) {
+  editor(element, first, change, runCommand, editor) {
     element.append(editor);
     return () => {};
   },
 };
 
 class Panel {
-  constructor(element, editor, send, fulfil) {
-    Object.assign(this, { element, editor, send, fulfil, rows: new Map() });
+  constructor(element, editor, send, runCommand) {
+    Object.assign(this, { element, editor, send, runCommand, rows: new Map() });
   }
 
-  // Rows that stay are kept, so that a drag or typing in them goes on.
-  show(form) {
-    const wanted = new Map(form.map((row) => [`${row.name} ${Array.isArray(row.value) && row.value.length}`, row]));
+  // Shows these rows. Those that stay keep their elements, so that a drag or typing in them goes on.
+  show(rows) {
+    const wanted = new Map(rows.map((row) => [`${row.name} ${Array.isArray(row.value) && row.value.length}`, row]));
     for (const [key, { element }] of this.rows) {
       if (!wanted.has(key)) {
         element.remove();
@@ -121,6 +121,6 @@ class Panel {
     if (row.label && row.kind !== "toggle") make(element, "span", { textContent: row.label });
     this.element.insertBefore(element, this.element.children[position] ?? null);
     const change = (value) => this.send({ kind: "set", name: row.name, value });
-    return { element, update: ROW_KINDS[row.kind](element, row, change, this.fulfil, this.editor) };
+    return { element, update: ROW_KINDS[row.kind](element, row, change, this.runCommand, this.editor) };
   }
 }
