@@ -1,13 +1,16 @@
-"""A filter as a few steps on whole grids. They say what is computed, but not where or in how many pieces."""
+"""The step graph, which describes a filter as operations on whole grids.
+
+The graph says what is computed, but not by which kernels or in how many tiles. Its grids have three axes.
+"""
 
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from volkit.stencils.stencil import Stencil
 
@@ -16,49 +19,60 @@ Reduction = Literal["sum", "min", "max", "rank"]
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """Reduces the voxels at `offsets` to one. "min" and "max" add their `weights`, if they have any."""
+    """An operation that reduces the neighbours of each voxel, its taps, to one value.
+
+    "sum" multiplies the taps by `weights`. "min" and "max" add `weights` to them, if there are any.
+    "rank" takes the tap at `rank` in ascending order. A window that has an `axis` is called a line.
+    """
 
     reduction: Reduction
     offsets: NDArray[np.int64]  # a (z, y, x) for each tap
-    rules: tuple[str, ...]
+    rules: tuple[str, ...]  # the boundary rule for each axis
     cval: float
     weights: NDArray[np.float64] | None = None
     rank: int = 0
-    axis: int | None = None  # if the taps are a line without gaps, in order, that includes the centre
-    # A centred line that must round no more than once at the size of its voxels, as a derivative follows.
+    axis: int | None = None  # set if the taps lie along it in order, without gaps, and include the centre
+    # Marks a centred line in or before a derivative's pass. It sums differences between its taps, so that it
+    # rounds only once at the magnitude of the voxels.
     differenced: bool = False
 
     @cached_property
     def reach(self) -> NDArray[np.int64]:
+        """The distance to the furthest tap, along each axis."""
         return np.asarray(abs(self.offsets).max(axis=0, initial=0))
 
     @property
-    def sees_cval(self) -> bool:
+    def reads_cval(self) -> bool:
+        """Whether some tap can lie beyond a face whose rule is "constant"."""
         return any(rule == "constant" and reach for rule, reach in zip(self.rules, self.reach, strict=True))
 
     @property
-    def balanced(self) -> bool:
-        """Whether it is a sum that gives zero on a flat region."""
+    def sums_to_zero(self) -> bool:
+        """Whether the window is a weighted sum that gives zero on a flat region."""
         return self.reduction == "sum" and len(self.offsets) > 1 and not np.asarray(self.weights).sum()
 
     @property
     def takes_base(self) -> bool:
-        """Whether to sum the taps' differences from the middle one, so that an offset costs no digits."""
-        return self.differenced or self.balanced
+        """Whether the middle tap, the base, is subtracted from all, so that an offset costs no digits."""
+        return self.differenced or self.sums_to_zero
 
     @property
     def base_weight(self) -> float:
-        """What the middle tap then counts for."""
+        """The weight with which the base is added back to the sum."""
         return float(np.sum(self.weights)) if self.differenced and self.weights is not None else 0.0
 
     def mirrored(self) -> "Window":
+        """Returns the window reflected through its centre, as convolution and dilation need it."""
         weights = None if self.weights is None else self.weights[::-1]
         return replace(self, offsets=-self.offsets[::-1], weights=weights)
 
 
 @dataclass(frozen=True)
 class Pointwise:
-    """The one named "choose" takes the first grid where the third is not zero, and else the second."""
+    """An operation that combines up to three grids voxel by voxel.
+
+    "choose" takes the first grid where the third is not zero, and the second elsewhere.
+    """
 
     name: Literal["sum", "magnitude", "nonzero", "choose", "differs"]
     reach = np.zeros(3, np.int64)
@@ -67,10 +81,10 @@ class Pointwise:
 
 @dataclass(frozen=True, eq=False)
 class StencilCall:
-    """A stencil of radius 1, whose first arguments are the step's inputs."""
+    """An operation that calls a stencil of radius 1 on the step's inputs, followed by `numbers`."""
 
     stencil: Stencil
-    others: tuple[Any, ...]
+    numbers: tuple[float, ...]
     rule: str
     reach = np.ones(3, np.int64)
 
@@ -84,42 +98,46 @@ Operation = Window | Pointwise | StencilCall
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A grid that is given, or that a step makes."""
+    """A node of the graph, which stands for a grid. It is the output of `step`, or else it is given."""
 
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     step: "Step | None" = None
 
 
 @dataclass(eq=False)
 class Step:
+    """An operation applied to values. `serial` counts steps in the order in which they were made."""
+
     operation: Operation
     inputs: tuple[Value, ...]
     outputs: tuple[Value, ...] = ()
     serial: int = field(default_factory=itertools.count().__next__)
 
 
-def apply_for_many(
-    operation: Operation, inputs: Sequence[Value], dtype: Any, count: int
+def apply_with_outputs(
+    operation: Operation, inputs: Sequence[Value], dtype: DTypeLike, count: int
 ) -> tuple[Value, ...]:
+    """Adds a step to the graph, and returns its `count` outputs."""
     step = Step(operation, tuple(inputs))
     step.outputs = tuple(Value(np.dtype(dtype), step) for _ in range(count))
     return step.outputs
 
 
-def apply(operation: Operation, inputs: Sequence[Value], dtype: Any) -> Value:
-    return apply_for_many(operation, inputs, dtype, 1)[0]
+def apply(operation: Operation, inputs: Sequence[Value], dtype: DTypeLike) -> Value:
+    """Adds a step to the graph, and returns its one output."""
+    return apply_with_outputs(operation, inputs, dtype, 1)[0]
 
 
-def copy(value: Value, dtype: np.dtype[Any]) -> Value:
+def copy(value: Value, dtype: np.dtype) -> Value:
     return apply(Pointwise("sum"), [value], dtype)
 
 
-def cast(value: Value, dtype: np.dtype[Any]) -> Value:
+def cast(value: Value, dtype: np.dtype) -> Value:
     return value if value.dtype == dtype else copy(value, dtype)
 
 
 def steps_towards(wanted: Iterable[Value]) -> list[Step]:
-    """In the order in which they were made, which is one in which they can run."""
+    """Returns the steps that the wanted values depend on, in an order in which they can run."""
     found: set[Step] = set()
     stack = list(wanted)
     while stack:
@@ -130,11 +148,12 @@ def steps_towards(wanted: Iterable[Value]) -> list[Step]:
 
 
 def last_uses(steps: Sequence[Step]) -> dict[Value, Step]:
+    """Maps each value to the last step that reads or writes it."""
     return {value: step for step in steps for value in (*step.inputs, *step.outputs)}
 
 
 def peak_bytes(steps: Sequence[Step], given: Iterable[Value], wanted: Iterable[Value]) -> int:
-    """The most bytes a voxel that are alive at once."""
+    """Returns the most bytes per voxel that are held at once. Given and wanted values are never freed."""
     alive, kept, last = set(given), {*given, *wanted}, last_uses(steps)
     peak = 0
     for step in steps:
@@ -145,7 +164,7 @@ def peak_bytes(steps: Sequence[Step], given: Iterable[Value], wanted: Iterable[V
 
 
 def total_reach(steps: Sequence[Step]) -> list[int]:
-    """How far the results depend on what is given, along each axis."""
+    """Returns the width of the halo that these steps need together, along each axis."""
     reaches: dict[Value, NDArray[np.int64]] = {}
     nothing = np.zeros(3, np.int64)
     for step in steps:
@@ -154,5 +173,6 @@ def total_reach(steps: Sequence[Step]) -> list[int]:
     return [int(reach) for reach in np.max(list(reaches.values()), axis=0)]
 
 
-def wrapping(steps: Sequence[Step]) -> list[bool]:
+def wrapping_axes(steps: Sequence[Step]) -> list[bool]:
+    """Returns, for each axis, whether any step wraps around along it."""
     return [any(step.operation.rules[axis] == "wrap" for step in steps) for axis in range(3)]

@@ -1,4 +1,4 @@
-"""Runs steps on grids wherever they lie: at once if they fit on the device, and else in tiles."""
+"""`Workspace`: runs a filter's steps on whole grids if they fit on the device, and else in tiles."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from volkit.ndimage import steps as graph
 from volkit.ndimage.execution.executor import Executor
 from volkit.ndimage.steps import Step, Value
 from volkit.ndimage.tiling import aliasing, streaming
-from volkit.ndimage.tiling.stores import Grid, Store, Tally
+from volkit.ndimage.tiling.stores import GridData, RunningSum, Store
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field
@@ -20,84 +20,106 @@ from volkit.opencl.voxels import reductions
 from volkit.opencl.voxels.storage import MemoryLayout, Storage, pitch_of
 from volkit.opencl.voxels.zero_copy import ZeroCopy
 
-TOTAL = Tally()  # as a destination: just the sum is wanted
+SUM_ONLY = RunningSum()  # the target of a value of which only the sum is wanted
 
 
 class Workspace:
-    """With `on_disk`, what must wait between sweeps goes to temporary files rather than to memory."""
+    """Runs steps on grids of one shape, and moves them between the device, host memory and datasets.
+
+    With `on_disk`, the scratch between sweeps of tiles goes to temporary files rather than to memory.
+    """
 
     def __init__(self, device: Device, shape: Shape, path: str, progress: bool | None, on_disk: bool) -> None:
         self.device, self._shape, self._progress = device, shape, progress
         self._runtime = runtime_of(device)
-        self._engine = Executor(device, path, math.prod(shape))
-        can = self._runtime.capabilities
-        # Unified memory holds the host's arrays too.
-        self._room = can.memory // (4 if can.has_unified_memory else 2)
-        self._streamer = streaming.Streamer(self._engine, shape, self._room, progress, on_disk)
+        self._executor = Executor(device, path, math.prod(shape))
+        capabilities = self._runtime.capabilities
+        # Unified memory must hold the host's arrays too, so a filter takes less of it.
+        self._budget = capabilities.memory // (4 if capabilities.has_unified_memory else 2)
+        self._streamer = streaming.Streamer(self._executor, shape, self._budget, progress, on_disk)
 
-    def resident(self, given: Mapping[Value, Grid], spare_bytes: int) -> dict[Value, Grid]:
-        """For many runs: `given` on the device, if there is room for that many more bytes a voxel."""
+    def resident(self, given: Mapping[Value, GridData], spare_bytes: int) -> dict[Value, GridData]:
+        """Uploads the grids once for an iterative filter, if they fit with `spare_bytes` more per voxel.
+
+        Otherwise it returns them as they are, and each run streams them.
+        """
         own = [value.dtype.itemsize for value in given]
-        if self._streams(given) or not self._fits(sum(own) + spare_bytes, max(*own, spare_bytes // 8)):
+        if self._has_large_store(given) or not self._fits(
+            sum(own) + spare_bytes, max(*own, spare_bytes // 8)
+        ):
             return dict(given)
         return {value: self._as_field(grid, value) for value, grid in given.items()}
 
     def run(
-        self, given: Mapping[Value, Grid], wanted: Mapping[Value, Grid | Tally | None], final: bool = False
+        self,
+        given: Mapping[Value, GridData],
+        wanted: Mapping[Value, GridData | RunningSum | None],
+        final: bool = False,
     ) -> dict[Value, Any]:
-        """Each wanted value, in its destination; for None, wherever suits a later run."""
+        """Computes each wanted value into its target, and returns the targets by value.
+
+        The target None gives a new grid, placed to suit a later run, and `SUM_ONLY` gives a number.
+        `final` marks a filter's last run, whose progress bar stays on the screen.
+        """
         steps = graph.steps_towards(wanted)
         used = graph.last_uses(steps)
         given = {value: grid for value, grid in given.items() if value in used}
         if any(isinstance(grid, Field) for grid in given.values()):
-            return self._at_once(steps, given, wanted, final)
+            return self._run_in_core(steps, given, wanted, final)
         widest = max(value.dtype.itemsize for value in used)
-        if not self._streams({**given, **wanted}) and self._fits(
+        if not self._has_large_store({**given, **wanted}) and self._fits(
             graph.peak_bytes(steps, given, wanted), widest
         ):
-            # Others may be using the device's memory too.
+            # Other work may have taken the device's memory, in which case tiles may still fit.
             with suppress(DeviceMemoryError):
-                return self._at_once(steps, given, wanted, final)
+                return self._run_in_core(steps, given, wanted, final)
         return self._streamer.run(steps, given, wanted, final)
 
-    def _streams(self, grids: Mapping[Value, object]) -> bool:
+    def _has_large_store(self, grids: Mapping[Value, object]) -> bool:
+        """Whether any grid is a dataset larger than a tile, which is streamed to bound host memory."""
         return any(
             isinstance(grid, Store) and math.prod(self._shape) * value.dtype.itemsize > streaming.TILE_BYTES
             for value, grid in grids.items()
         )
 
     def _fits(self, peak_bytes: int, widest: int) -> bool:
-        can = self._runtime.capabilities
-        voxels = math.prod(self._shape[:2]) * pitch_of(self._shape[2], MemoryLayout.PADDED, can)
-        return voxels * widest <= can.max_alloc and voxels * peak_bytes <= self._room
+        """Whether the device has room for `peak_bytes` per voxel in all, and `widest` in one allocation."""
+        capabilities = self._runtime.capabilities
+        voxels = math.prod(self._shape[:2]) * pitch_of(self._shape[2], MemoryLayout.PADDED, capabilities)
+        return voxels * widest <= capabilities.max_alloc and voxels * peak_bytes <= self._budget
 
-    def _as_field(self, grid: Grid, value: Value) -> Field:
+    def _as_field(self, grid: GridData, value: Value) -> Field:
         if isinstance(grid, Field):
             return grid
         return fields.wrap(self.device, fields.upload(self._runtime, grid[:, :, :], value.dtype))
 
-    def _at_once(
-        self, steps: Sequence[Step], given: Mapping[Value, Grid], wanted: Mapping[Value, Any], final: bool
+    def _run_in_core(
+        self,
+        steps: Sequence[Step],
+        given: Mapping[Value, GridData],
+        wanted: Mapping[Value, GridData | RunningSum | None],
+        final: bool,
     ) -> dict[Value, Any]:
+        """Runs the steps on whole grids. Where it can, a CPU works in the arrays' own memory."""
         with (
             progress_bar("Filtering", 1, bool(self._progress) and final) as advance,
-            ZeroCopy(self._runtime, self._engine.takes_loose_rows) as hosting,
+            ZeroCopy(self._runtime, self._executor.allows_unaligned_rows) as zero_copy,
         ):
             inputs = {
-                value: hosting.source(grid, value.dtype)
+                value: zero_copy.source(grid, value.dtype)
                 or fields.in_layout(self._as_field(grid, value), MemoryLayout.PADDED)
                 for value, grid in given.items()
             }
-            rooms = {
-                value: room
+            destinations = {
+                value: destination
                 for value, target in wanted.items()
                 if not aliasing.overlaps(target, given.values())
-                and (room := hosting.target(target, value.dtype))
+                and (destination := zero_copy.target(target, value.dtype))
             }
-            computed = self._engine.run(steps, inputs, list(wanted), rooms)
+            computed = self._executor.run(steps, inputs, list(wanted), destinations)
             results = {
                 value: target
-                if computed[value] is rooms.get(value)
+                if computed[value] is destinations.get(value)
                 else self._deliver(computed[value], target)
                 for value, target in wanted.items()
             }
@@ -106,9 +128,11 @@ class Workspace:
                 advance(1)
         return results
 
-    def _deliver(self, storage: Storage, target: Grid | Tally | None) -> Any:
-        if isinstance(target, Tally):
-            return reductions.reduce(storage, "sum")
+    def _deliver(self, storage: Storage, target: GridData | RunningSum | None) -> GridData | float:
+        """Moves a result from the device to its target, and returns what `run` gives for it."""
+        if isinstance(target, RunningSum):
+            total: float = reductions.reduce(storage, "sum")
+            return total
         if target is None:
             return fields.wrap(self.device, storage)
         if isinstance(target, Field):
@@ -120,6 +144,7 @@ class Workspace:
         return target
 
     def _write_slabs(self, field: Field, target: Store) -> None:
+        """Writes a field to a store in slabs of whole chunks, to bound host memory."""
         layer_bytes = target.chunks[0] * math.prod(self._shape[1:]) * field.dtype.itemsize
         depth = max(streaming.TILE_BYTES // layer_bytes, 1) * target.chunks[0]
         for z in range(0, self._shape[0], depth):

@@ -1,1 +1,12 @@
-"""Runs steps on grids that are on the device."""
+"""Runs a filter's steps on grids that are on the device, with the kernels in kernels/filters/.
+
+`executor` chooses one of these for each step:
+
+- `separable` runs up to three 1D windows in one pass over memory.
+- `windows` runs any window. It pads a box of the grid, which `window_reduction` then reduces in a loop over
+  the taps, or `selection_networks` by code that is generated for one rank.
+- `unrolled` runs a small weighted sum as a stencil.
+- `pointwise` combines grids voxel by voxel.
+
+`elements` has what they share: the type that a kernel computes in, and the arguments that describe a grid.
+"""

@@ -1,8 +1,7 @@
-"""The host's side of elements.cl: what a kernel computes in, and how it is told of a grid."""
+"""The host's side of elements.cl: the type that kernels compute in, and the arguments that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +13,23 @@ from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage
 from volkit.rounding import divide_up
 from volkit.stencils.graph.boundaries import RULES
 
+# These are in the order of the enum in elements.cl.
 _TYPES = [np.dtype(code) for code in ("?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8")]
-CPU_LANES, GPU_LANES = 8, 4
+CPU_LANES, GPU_LANES = 8, 4  # the voxels in a vector
 
 
 @dataclass(frozen=True)
 class ComputeType:
-    """A real, or an integer for keys."""
+    """The type that a kernel computes in, which the kernels call `work`.
 
-    dtype: np.dtype[Any]
+    It is a float for arithmetic. For comparisons it is an integer, whose values (keys) sort as the voxels do.
+    """
+
+    dtype: np.dtype
+
+    @property
+    def _cast(self) -> Callable[[float], np.number]:
+        return self.dtype.type
 
     def constants(self, lanes: int) -> dict[str, object]:
         """Returns what elements.cl needs to have defined, for vectors of that many voxels."""
@@ -35,66 +42,71 @@ class ComputeType:
             "UNALIGNED": lanes == CPU_LANES,
         }
 
-    def scalar(self, number: float, dtype: np.dtype[Any]) -> Any:
-        """What a kernel makes of a voxel of `dtype` that holds `number`."""
+    def scalar(self, number: float, dtype: np.dtype) -> np.number:
+        """Returns the float or the key that a kernel loads from a voxel of `dtype` that holds `number`."""
         if self.dtype.kind == "f":
             with np.errstate(over="ignore"):
-                return self.dtype.type(number)
+                return self._cast(number)
         if dtype.kind == "f":
             top = (1 << 8 * dtype.itemsize - 1) - 1
             bits = int(np.array(number, dtype).view(f"i{dtype.itemsize}"))
-            return self.dtype.type(bits & top if np.isnan(number) else bits ^ top if bits < 0 else bits)
+            return self._cast(bits & top if np.isnan(number) else bits ^ top if bits < 0 else bits)
         shifted = dtype.kind == "u" and dtype.itemsize == self.dtype.itemsize
-        return self.dtype.type(int(number) - shifted * (1 << 8 * dtype.itemsize - 1))
+        return self._cast(int(number) - shifted * (1 << 8 * dtype.itemsize - 1))
 
-    def nudge(self, windows: Sequence[Window]) -> Any:
-        """The most that rounding can take from a sum of positive terms, as a share of it."""
+    def rounding_slack(self, windows: Sequence[Window]) -> np.number:
+        """Returns the largest relative error that rounding can give a sum of positive taps."""
         taps = max(len(window.offsets) for window in windows)
-        return self.dtype.type((taps + 2) * np.finfo(self.dtype).epsneg if self.dtype.kind == "f" else 0)
+        return self._cast((taps + 2) * np.finfo(self.dtype).epsneg if self.dtype.kind == "f" else 0)
 
 
 def compute_type_for(
-    window: Window, source: np.dtype[Any], target: np.dtype[Any], can: Capabilities
+    window: Window, source: np.dtype, target: np.dtype, capabilities: Capabilities
 ) -> ComputeType:
+    """Returns the narrowest type that runs a window precisely enough, from `source` voxels to `target`."""
     if window.weights is None:
         return ComputeType(np.dtype(np.int64 if source.itemsize == 8 else np.int32))
     if window.reduction != "sum":
-        return real_for([source, target], can, gains_from_more=True)
+        return float_type_for([source, target], capabilities, prefer_float64=True)
     if target.kind == "f":
         sizes = abs(window.weights[window.weights != 0])
-        return real_for([source, target], can, gains_from_more=bool(((sizes < 1e-37) | (sizes > 1e37)).any()))
+        return float_type_for(
+            [source, target], capabilities, prefer_float64=bool(((sizes < 1e-37) | (sizes > 1e37)).any())
+        )
     # Integers must come out within one count.
     largest = max(
-        256.0 ** (target if source.kind == "f" else source).itemsize, abs(window.cval) * window.sees_cval
+        256.0 ** (target if source.kind == "f" else source).itemsize, abs(window.cval) * window.reads_cval
     )
     may_cancel = source.kind == "f" and (window.weights < 0).any()
     error = largest * abs(window.weights).sum() * (len(window.weights) + 2) * np.finfo(np.float32).epsneg
-    return real_for([source], can, gains_from_more=bool(error > 0.5 or may_cancel))
+    return float_type_for([source], capabilities, prefer_float64=bool(error > 0.5 or may_cancel))
 
 
-def real_for(
-    dtypes: Sequence[np.dtype[Any]], can: Capabilities, gains_from_more: bool = False
+def float_type_for(
+    dtypes: Sequence[np.dtype], capabilities: Capabilities, prefer_float64: bool = False
 ) -> ComputeType:
-    """float32, if that holds all of these types."""
+    """Returns float32 if that holds all of `dtypes`, unless float64 is preferred and the device has it."""
     wide = [dtype for dtype in dtypes if not np.can_cast(dtype, np.float32)]
-    if wide and not can.fp64:
+    if wide and not capabilities.fp64:
         raise DeviceError(
             f"This filter needs float64 for {wide[0].name}, and the device has none. "
             "Cast the data with .astype(np.float32)."
         )
-    return ComputeType(np.dtype(np.float64 if wide or (gains_from_more and can.fp64) else np.float32))
+    return ComputeType(np.dtype(np.float64 if wide or (prefer_float64 and capabilities.fp64) else np.float32))
 
 
-def type_code(dtype: np.dtype[Any]) -> int:
+def type_code(dtype: np.dtype) -> int:
     return _TYPES.index(dtype)
 
 
 def last_vector(storage: Storage) -> int:
+    """Returns where a row's last vector starts. In a row without padding it overlaps the one before."""
     width = storage.shape[2]
     return width - CPU_LANES if storage.layout is MemoryLayout.DENSE else (width - 1) & -CPU_LANES
 
 
-def layout(storage: Storage) -> NDArray[np.int32]:
+def grid_layout(storage: Storage) -> NDArray[np.int32]:
+    """Returns the `GridLayout` argument that describes a grid to a kernel."""
     return np.array(
         [*storage.shape[::-1], storage.pitch, type_code(storage.dtype), last_vector(storage)], np.int32
     )
@@ -105,16 +117,19 @@ def rule_code(rule: str) -> int:
 
 
 def flip(window: Window) -> np.int32:
+    """Returns the mask that reverses the order of keys for "max", since the kernels find only minima."""
     return np.int32(-(window.reduction == "max"))
 
 
-def lanes_of(can: Capabilities) -> int:
-    return CPU_LANES if can.is_cpu else GPU_LANES
+def lanes_of(capabilities: Capabilities) -> int:
+    return CPU_LANES if capabilities.is_cpu else GPU_LANES
 
 
-def row_items(can: Capabilities, shape: Sequence[int], lanes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The items and the group for a kernel in which a CPU's item takes a row, and a GPU's a vector."""
+def row_items(
+    capabilities: Capabilities, shape: Sequence[int], lanes: int
+) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Returns the global and local sizes for a kernel whose item takes a CPU's row, or a GPU's vector."""
     depth, height, width = shape
-    if can.is_cpu:
+    if capabilities.is_cpu:
         return (1, height, depth), (1, 4, 1)
     return (divide_up(width, lanes), height, depth), (32, 4, 1) if height > 1 else (128, 1, 1)

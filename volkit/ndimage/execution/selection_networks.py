@@ -1,11 +1,15 @@
-"""Fills in and launches network.cl: a rank of one particular small window."""
+"""Finds a rank of a small window by a selection network, which is a fixed sequence of minima and maxima.
+
+`Network` records such a sequence as C statements. `_program` builds the network for one window and rank into
+selection_network.cl, and `NetworkReducer` launches that kernel.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit import kernels
 from volkit.ndimage.execution import elements
@@ -14,35 +18,39 @@ from volkit.ndimage.steps import Window
 from volkit.opencl.voxels.storage import Storage, vector4
 from volkit.rounding import divide_up
 
-_MOST_TAPS = 125
-_CPU_DEPTH, _GPU_DEPTH = 8, 64  # a CPU can follow only a few planes' rows at once
-
-Taps = tuple[tuple[int, ...], ...]
-
 _FILE = "filters/selection_network.cl"
+_MAX_TAPS = 125
+# An item walks this many planes. A CPU can follow the rows of only a few planes at once.
+_CPU_DEPTH, _GPU_DEPTH = 8, 64
+
+Taps = tuple[tuple[int, ...], ...]  # a (z, y, x) for each tap, in a form that can be hashed
 
 
 class Network:
-    """Any value may be asked for; only those that a result needs become statements."""
+    """A network of comparisons between C variables, whose names its methods take and return.
+
+    Only the variables that a result depends on become statements, so the unused part of a sort costs nothing.
+    """
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
         self._made: dict[str, tuple[str, tuple[str, ...]]] = {}
 
-    def value(self, text: str, *operands: str) -> str:
+    def variable(self, text: str, *operands: str) -> str:
+        """Returns a new variable for the expression `text`, which reads `operands`."""
         name = f"{self._prefix}{len(self._made)}"
         self._made[name] = text, operands
         return name
 
     def _pick(self, which: str, a: str, b: str) -> str:
-        return self.value(f"{which}({a}, {b})", a, b)
+        return self.variable(f"{which}({a}, {b})", a, b)
 
     def sort(self, values: Sequence[str]) -> list[str]:
         half = len(values) // 2
         return self.merge(self.sort(values[:half]), self.sort(values[half:])) if half else list(values)
 
     def merge(self, first: Sequence[str], second: Sequence[str]) -> list[str]:
-        """Batcher's odd-even merge, for sorted lists of any lengths."""
+        """Merges two sorted lists of any lengths, by Batcher's odd-even merge."""
         if not first or not second:
             return [*first, *second]
         if len(first) == len(second) == 1:
@@ -53,8 +61,18 @@ class Network:
             merged += self.merge([odd] if odd else [], [even] if even else [])
         return merged
 
+    def merge_all(self, lists: list[list[str]]) -> list[str]:
+        """Merges any number of sorted lists, in a balanced tree."""
+        if len(lists) <= 2:
+            return reduce(self.merge, lists)
+        half = len(lists) // 2
+        return self.merge(self.merge_all(lists[:half]), self.merge_all(lists[half:]))
+
     def select(self, first: Sequence[str], second: Sequence[str], rank: int) -> str:
-        """This rank of two sorted lists: the least top among all ways to take rank + 1 from their fronts."""
+        """Returns the value of this rank among two sorted lists, without merging them.
+
+        Each way to take rank + 1 values from the lists' fronts has a greatest one. The rank is their least.
+        """
         tops = []
         for taken in range(max(rank + 1 - len(second), 0), min(rank + 1, len(first)) + 1):
             ends = [*first[:taken][-1:], *second[: rank + 1 - taken][-1:]]
@@ -63,8 +81,8 @@ class Network:
             tops = [*tops[2:], self._pick("LOW", *tops[:2])]
         return tops[0]
 
-    def needed(self, results: Sequence[str]) -> set[str]:
-        """The values that these depend on, including those that were not made here."""
+    def _needed(self, results: Sequence[str]) -> set[str]:
+        """Returns the variables that the results depend on, including those that were not made here."""
         names = set(results)
         for name, (_, operands) in reversed(self._made.items()):
             if name in names:
@@ -72,65 +90,39 @@ class Network:
         return names
 
     def statements(self, results: Sequence[str]) -> list[str]:
-        names = self.needed(results)
+        """Returns the C statements that compute the results."""
+        names = self._needed(results)
         return [f"const vec {name} = {text};" for name, (text, _) in self._made.items() if name in names]
 
 
-class Selector:
-    def __init__(self, taps: Taps, rank: int, target: Storage, work: ComputeType) -> None:
-        self._runtime, self._target = target.runtime, target
-        self._lanes = CPU_LANES if self._runtime.capabilities.is_cpu else 1
-        source, self.cost = _program(taps, rank, work, self._lanes, target.dtype)
-        self._kernel = self._runtime.kernel(source, "selection_network")
-
-    def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
-        runtime, target = self._runtime, self._target
-        depth = _CPU_DEPTH if runtime.capabilities.is_cpu else _GPU_DEPTH
-        shape = divide_up(extent[0], depth), extent[1], extent[2]
-        items, group = elements.row_items(runtime.capabilities, shape, self._lanes)
-        sizes = map(np.int32, (box.pitch, box.shape[1]))
-        arguments = [
-            box.block,
-            *sizes,
-            target.block,
-            elements.layout(target),
-            vector4(corner),
-            vector4(extent),
-            np.int32(depth),
-        ]
-        runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
-
-
-def fitting(window: Window, taps: Any, target: Storage, work: ComputeType) -> Selector | None:
-    """`taps` are offsets from a box's first voxel."""
-    can = target.runtime.capabilities
-    can_store = can.is_cpu or can.narrow_stores or target.dtype.itemsize >= 4
-    if window.reduction != "rank" or len(taps) > _MOST_TAPS or not can_store:
-        return None
-    return Selector(tuple(map(tuple, taps.tolist())), window.rank, target, work)
-
-
 @lru_cache(64)
-def _program(taps: Taps, rank: int, work: ComputeType, lanes: int, dtype: np.dtype) -> tuple[str, int]:
-    """Returns the kernel's source, and its operations for one result."""
-    constants = work.constants(lanes) | {"TYPE": elements.type_code(dtype)}
+def _program(
+    taps: Taps, rank: int, compute_type: ComputeType, lanes: int, dtype: np.dtype
+) -> tuple[str, int]:
+    """Returns the kernel's source, and the number of its operations for one result.
+
+    The kernel runs the `warm_up` statements once, and the `turn` statements at each step of its walk along z.
+    """
+    constants = compute_type.constants(lanes) | {"TYPE": elements.type_code(dtype)}
     planes = sorted({dz for dz, _, _ in taps})
     section = [tap for tap in taps if tap[0] == planes[0]]
     depth, warm_up, turn = len(planes), Network("w"), Network("t")
 
     def read(network: Network, part: Sequence[tuple[int, ...]], ahead: int = 0) -> list[str]:
-        return [network.value(f"TAP({dz + ahead}, {dy}, {dx})") for dz, dy, dx in part]
+        return [network.variable(f"TAP({dz + ahead}, {dy}, {dx})") for dz, dy, dx in part]
 
+    # Unless the window has the same cross-section in several adjacent planes, results can share no work.
     if depth == 1 or set(taps) != {(dz + ahead, dy, dx) for dz, dy, dx in section for ahead in range(depth)}:
         half = len(taps) // 2
         result = turn.select(turn.sort(read(turn, taps[:half])), turn.sort(read(turn, taps[half:])), rank)
         lines = [*turn.statements([result]), f"RESULT(0, {result});"]
         return kernels.source(_FILE, constants | {"STRIDE": 1}, warm_up=[], turn=lines), len(lines)
 
-    # Two results, one above the other, share all planes but one.
+    # A turn gives two results, one above the other, which share all planes but one. Each plane's section is
+    # sorted once, and kept for the next turns.
     kept = [[f"plane{dz}_{k}" for k in range(len(section))] for dz in range(depth - 1)]
     sections = [*kept, turn.sort(read(turn, section, depth - 1))]
-    shared = _merged(turn, sections[1:])
+    shared = turn.merge_all(sections[1:])
     lower = turn.select(shared, sections[0], rank)
     sections.append(turn.sort(read(turn, section, depth)))
     upper = turn.select(shared, sections[-1], rank)
@@ -148,8 +140,40 @@ def _program(taps: Taps, rank: int, work: ComputeType, lanes: int, dtype: np.dty
     return source, len(lines) // 2
 
 
-def _merged(network: Network, parts: list[list[str]]) -> list[str]:
-    if len(parts) <= 2:
-        return reduce(network.merge, parts)
-    half = len(parts) // 2
-    return network.merge(_merged(network, parts[:half]), _merged(network, parts[half:]))
+class NetworkReducer:
+    """The kernel for one window and rank. It is used as a `WindowReducer` is."""
+
+    def __init__(self, taps: Taps, rank: int, target: Storage, compute_type: ComputeType) -> None:
+        self._runtime, self._target = target.runtime, target
+        self._lanes = CPU_LANES if self._runtime.capabilities.is_cpu else 1
+        source, self.cost = _program(taps, rank, compute_type, self._lanes, target.dtype)
+        self._kernel = self._runtime.kernel(source, "selection_network")
+
+    def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
+        """Reduces a padded box to the part of the target that starts at `corner` and has `extent`."""
+        runtime, target = self._runtime, self._target
+        depth = _CPU_DEPTH if runtime.capabilities.is_cpu else _GPU_DEPTH
+        shape = divide_up(extent[0], depth), extent[1], extent[2]
+        items, group = elements.row_items(runtime.capabilities, shape, self._lanes)
+        sizes = map(np.int32, (box.pitch, box.shape[1]))
+        arguments = [
+            box.block,
+            *sizes,
+            target.block,
+            elements.grid_layout(target),
+            vector4(corner),
+            vector4(extent),
+            np.int32(depth),
+        ]
+        runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
+
+
+def reducer_for(
+    window: Window, taps: NDArray[np.int64], target: Storage, compute_type: ComputeType
+) -> NetworkReducer | None:
+    """Returns None unless a network can run this window. `taps` are offsets from a box's first voxel."""
+    capabilities = target.runtime.capabilities
+    can_store = capabilities.is_cpu or capabilities.narrow_stores or target.dtype.itemsize >= 4
+    if window.reduction != "rank" or len(taps) > _MAX_TAPS or not can_store:
+        return None
+    return NetworkReducer(tuple(map(tuple, taps.tolist())), window.rank, target, compute_type)

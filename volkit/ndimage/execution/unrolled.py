@@ -1,4 +1,4 @@
-"""A small weighted sum as a stencil, whose schedules keep its taps in registers."""
+"""Runs a small weighted sum as an unrolled stencil, whose schedules keep the taps in registers."""
 
 from typing import Any
 
@@ -9,33 +9,37 @@ from volkit.ndimage.steps import Window
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.stencils.call import result_dtype
 from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing.tracer import Tracer
 
-_MOST_TAPS = 33
-_FURTHEST = 4
+_MAX_TAPS = 33
+_MAX_REACH = 4
 
 
 @stencil(static=("offsets", "takes_base"))
 def weighted_sum(
-    u: Any, offsets: tuple[tuple[int, ...], ...], takes_base: bool, base_weight: Any, *weights: Any
-) -> Any:
-    taps = [u[offset] for offset in offsets]
+    u: Tracer, offsets: tuple[tuple[int, ...], ...], takes_base: bool, base_weight: Tracer, *weights: Tracer
+) -> Tracer:
+    taps: list[Any] = [u[offset] for offset in offsets]  # NumPy's type stubs do not know tracers.
     if takes_base:
         middle = taps[len(taps) // 2]
         base = np.where(np.isfinite(middle), middle, 0)
         taps, weights = [*(tap - base for tap in taps), base], (*weights, base_weight)
-    terms = [weight * tap for weight, tap in zip(weights, taps, strict=True)]
+    terms: list[Tracer] = [weight * tap for weight, tap in zip(weights, taps, strict=True)]
     return sum(terms[1:], terms[0])
 
 
-def suits(window: Window, source: np.dtype[Any], target: np.dtype[Any], can: Capabilities) -> bool:
-    small = 0 < len(window.offsets) <= _MOST_TAPS and window.reach.max() <= _FURTHEST
+def suits(window: Window, source: np.dtype, target: np.dtype, capabilities: Capabilities) -> bool:
+    """Whether the window is a small sum, which a stencil would compute and return in the right types."""
+    small = 0 < len(window.offsets) <= _MAX_TAPS and window.reach.max() <= _MAX_REACH
     if window.reduction != "sum" or not small or result_dtype([source]) != target:
         return False
     return bool(
-        elements.compute_type_for(window, source, target, can).dtype == np.promote_types(target, np.float32)
+        elements.compute_type_for(window, source, target, capabilities).dtype
+        == np.promote_types(target, np.float32)
     )
 
 
-def arguments(window: Window) -> tuple[Any, ...]:
+def arguments(window: Window) -> tuple[object, ...]:
+    """Returns the arguments of `weighted_sum` that follow the grid."""
     offsets = tuple(map(tuple, window.offsets.tolist()))
     return offsets, window.takes_base, window.base_weight, *np.asarray(window.weights).tolist()

@@ -1,8 +1,10 @@
-"""Fills in and launches window.cl, on each of the three paths."""
+"""Reduces any window in a padded box, by a loop over a table of its taps.
+
+window_rows.cl serves a CPU's "buffer" path, and window_tiles.cl every other path and device.
+"""
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,36 +23,45 @@ Group = tuple[int, int]
 
 _GROUP = 32, 4
 _NARROWEST_GROUP = 4  # a store takes four voxels of a row
-_TAP_COSTS = {"PLAIN": 2, "NON_FLAT": 20, "RANK": 50}  # in operations, for keeping launches short
+_TAP_COSTS = {"PLAIN": 2, "NON_FLAT": 20, "RANK": 50}  # in operations; they size the launches
 
 
-def _local_voxels(can: Capabilities, work: ComputeType) -> int:
-    return (min(can.local_memory, 48 << 10) - DRIVER_RESERVE) // work.dtype.itemsize - 4 * math.prod(_GROUP)
+def _local_voxels(capabilities: Capabilities, compute_type: ComputeType) -> int:
+    """Returns how many voxels a group can copy to local memory, beside those that it needs for results."""
+    return (
+        min(capabilities.local_memory, 48 << 10) - DRIVER_RESERVE
+    ) // compute_type.dtype.itemsize - 4 * math.prod(_GROUP)
 
 
 def _tile_reach(taps: NDArray[np.int64], group: Group = _GROUP) -> list[int]:
+    """Returns the shape of the voxels that one group reads: its tile, and what the taps add to it."""
     return [int(each) for each in np.add(taps.max(axis=0, initial=0), (1, 4 * group[1], group[0]))]
 
 
-def fits_local_memory(taps: NDArray[np.int64], can: Capabilities, work: ComputeType) -> bool:
-    return math.prod(_tile_reach(taps)) <= _local_voxels(can, work)
+def fits_local_memory(taps: NDArray[np.int64], capabilities: Capabilities, compute_type: ComputeType) -> bool:
+    return math.prod(_tile_reach(taps)) <= _local_voxels(capabilities, compute_type)
 
 
-def _source(kind: str, path: str, in_rows: bool, group: Group, can: Capabilities, work: ComputeType) -> str:
-    constants: dict[str, Any] = {kind: 1}
+def _source(
+    kind: str, path: str, in_rows: bool, group: Group, capabilities: Capabilities, compute_type: ComputeType
+) -> str:
+    constants: dict[str, object] = {kind: 1}
     if in_rows:
-        return kernels.source("filters/window_rows.cl", work.constants(CPU_LANES) | constants)
+        return kernels.source("filters/window_rows.cl", compute_type.constants(CPU_LANES) | constants)
     constants |= {"GROUP_X": group[0], "GROUP_Y": group[1]}
     if path == "image":
-        read = "read_imagef" if work.dtype.kind == "f" else "read_imagei"
+        read = "read_imagef" if compute_type.dtype.kind == "f" else "read_imagei"
         constants |= {"USES_IMAGES": 1, "IMAGE": 1, "BOX": "__read_only image3d_t", "READ_IMAGE": read}
     if path == "local":
-        constants["LOCAL_VOXELS"] = _local_voxels(can, work)
-    return kernels.source("filters/window_tiles.cl", work.constants(GPU_LANES) | constants)
+        constants["LOCAL_VOXELS"] = _local_voxels(capabilities, compute_type)
+    return kernels.source("filters/window_tiles.cl", compute_type.constants(GPU_LANES) | constants)
 
 
-class Reducer:
-    """`taps` are offsets from a box's first voxel. It cannot run if its kernel allows too small a group."""
+class WindowReducer:
+    """The kernel and the arguments that reduce one window. `taps` are offsets from a box's first voxel.
+
+    `cost` estimates the operations for one result. `can_run` is false if the kernel's groups are too small.
+    """
 
     def __init__(
         self,
@@ -58,25 +69,26 @@ class Reducer:
         taps: NDArray[np.int64],
         source: Storage,
         target: Storage,
-        work: ComputeType,
+        compute_type: ComputeType,
         path: str,
     ) -> None:
         self._runtime, self._taps, self._target, self._path = source.runtime, taps, target, path
-        can = self._runtime.capabilities
-        self._in_rows = can.is_cpu and path == "buffer"
-        relief = window.reduction != "sum" and window.weights is not None
-        kind = "RANK" if window.reduction == "rank" else "NON_FLAT" if relief else "PLAIN"
-        self.cost = 30 + len(taps) * _TAP_COSTS[kind] * (work.dtype.itemsize // 4) ** 2
-        self._group, self.can_run = fitted_group(_GROUP, can), False
+        capabilities = self._runtime.capabilities
+        self._in_rows = capabilities.is_cpu and path == "buffer"
+        non_flat = window.reduction != "sum" and window.weights is not None
+        kind = "RANK" if window.reduction == "rank" else "NON_FLAT" if non_flat else "PLAIN"
+        self.cost = 30 + len(taps) * _TAP_COSTS[kind] * (compute_type.dtype.itemsize // 4) ** 2
+        self._group, self.can_run = fitted_group(_GROUP, capabilities), False
+        # A kernel's limit on its group is known only once it is built, and the group is built into it.
         while not self.can_run and (self._in_rows or self._group[0] >= _NARROWEST_GROUP):
-            text = _source(kind, path, self._in_rows, self._group, can, work)
+            text = _source(kind, path, self._in_rows, self._group, capabilities, compute_type)
             self._kernel = self._runtime.kernel(text, "window")
-            fitted = fitted_group(self._group, can, self._runtime.group_limit(self._kernel))
+            fitted = fitted_group(self._group, capabilities, self._runtime.group_limit(self._kernel))
             self._group, self.can_run = fitted, self._in_rows or fitted == self._group
         self._reach = _tile_reach(taps, self._group)
         given = np.empty(0) if window.weights is None else window.weights
         with np.errstate(over="ignore"):
-            weights = np.append(given, window.base_weight).astype(work.dtype)
+            weights = np.append(given, window.base_weight).astype(compute_type.dtype)
         self._table: Block | None = None
         numbers = (
             len(taps),
@@ -85,24 +97,29 @@ class Reducer:
             elements.flip(window),
             elements.type_code(source.dtype),
         )
-        self._others = [self._runtime.upload(weights), *np.array(numbers, np.int32), work.nudge([window])]
+        self._window_arguments = [
+            self._runtime.upload(weights),
+            *np.array(numbers, np.int32),
+            compute_type.rounding_slack([window]),
+        ]
 
     def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
+        """Reduces a padded box to the part of the target that starts at `corner` and has `extent`."""
         runtime, reach = self._runtime, self._reach
         if self._table is None:
             height, pitch = reach[1:] if self._path == "local" else (box.shape[1], box.pitch)
             table = np.column_stack([self._taps[:, ::-1], self._taps @ (height * pitch, pitch, 1)])
-            # One entry is to spare, since a buffer cannot be empty.
+            # The table has a spare entry, since a buffer cannot be empty.
             self._table = runtime.upload(np.append(table, [0] * 4).astype(np.int32))
         arguments = [
             box.to(MemoryLayout.IMAGE if self._path == "image" else MemoryLayout.PADDED).block,
             *map(np.int32, (box.pitch, box.shape[1])),
             self._target.block,
-            elements.layout(self._target),
+            elements.grid_layout(self._target),
             vector4(corner),
             vector4(extent),
             self._table,
-            *self._others,
+            *self._window_arguments,
         ]
         if self._in_rows:
             items, group = elements.row_items(runtime.capabilities, extent, CPU_LANES)

@@ -12,7 +12,7 @@ from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
 from volkit.ndimage.filters.call import FilterCall, FilterOptions, is_type
 from volkit.ndimage.steps import Pointwise, Value, Window
-from volkit.ndimage.workspace import TOTAL
+from volkit.ndimage.workspace import SUM_ONLY
 
 _ITERATIONS_A_RUN = 8
 _MOST_IN_ONE_RUN = 32
@@ -162,7 +162,7 @@ def _in_runs(
         count = int(min(remaining, _ITERATIONS_A_RUN))
         *_, before, after = _iterated(value, windows, where, count)
         moved = steps.apply(Pointwise("differs"), [before, after], bool)
-        results = job.workspace.run(job.given, {after: None, moved: TOTAL})
+        results = job.workspace.run(job.given, {after: None, moved: SUM_ONLY})
         value, remaining, patience = Value(after.dtype), remaining - count, patience - count
         job.given = constant | {value: results[after]}
         if not results[moved]:

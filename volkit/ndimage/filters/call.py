@@ -10,7 +10,7 @@ from volkit import checks
 from volkit.errors import FilterError, InputTypeError
 from volkit.ndimage import steps
 from volkit.ndimage.steps import Pointwise, Value
-from volkit.ndimage.tiling.stores import Grid, Store, is_lazy
+from volkit.ndimage.tiling.stores import GridData, Store, is_lazy
 from volkit.ndimage.workspace import Workspace
 from volkit.opencl import field as fields
 from volkit.opencl.field import Field
@@ -34,7 +34,7 @@ class FilterCall:
         input: Any,
         output: Any,
         options: Mapping[str, Any],
-        result: Callable[[np.dtype[Any]], np.dtype[Any]] = np.dtype,
+        result: Callable[[np.dtype], np.dtype] = np.dtype,
     ) -> None:
         if unknown := sorted(options.keys() - FilterOptions.__annotations__.keys()):
             raise InputTypeError(f"The argument {unknown[0]!r} is not supported by this filter.")
@@ -57,9 +57,9 @@ class FilterCall:
             None if progress is None else checks.flag("progress", progress),
             on_disk=is_lazy(self._source) or isinstance(self._source, np.memmap),
         )
-        self.given: dict[Value, Grid] = {self.input: _as_grid("input", self._source)}
+        self.given: dict[Value, GridData] = {self.input: _as_grid("input", self._source)}
 
-    def _checked_output(self, output: Any, default: np.dtype[Any]) -> tuple[Any, np.dtype[Any]]:
+    def _checked_output(self, output: Any, default: np.dtype) -> tuple[Any, np.dtype]:
         if output is None:
             return None, default
         if is_type(output):
@@ -83,7 +83,7 @@ class FilterCall:
         return output, checks.voxel_dtype(output.dtype)
 
     @property
-    def between_passes(self) -> np.dtype[Any]:
+    def between_passes(self) -> np.dtype:
         """SciPy counts in the bytes of a bool array."""
         return np.dtype(np.uint8) if self.dtype == np.bool_ else self.dtype
 
@@ -142,7 +142,7 @@ def _unmasked(data: Any) -> Any:
     return data.data if isinstance(data, np.ma.MaskedArray) else data
 
 
-def _as_grid(name: str, voxels: Any) -> Grid:
+def _as_grid(name: str, voxels: Any) -> GridData:
     if isinstance(voxels, Field):
         return voxels
     if isinstance(voxels, np.ndarray):

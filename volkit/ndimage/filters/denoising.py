@@ -13,7 +13,7 @@ from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
 from volkit.ndimage.filters.call import FilterCall, FilterOptions
 from volkit.ndimage.steps import StencilCall, Value
-from volkit.ndimage.workspace import TOTAL
+from volkit.ndimage.workspace import SUM_ONLY
 from volkit.opencl.field import Field
 from volkit.stencils.stencil import stencil
 
@@ -132,9 +132,11 @@ def denoise_tv_chambolle(
                 steps.apply(StencilCall(_restore, (), "constant"), [noisy, *dual], real) if dual else noisy
             )
             call = StencilCall(_project, (0.0,) * (3 - len(dual)) + numbers, "nearest")
-            *dual, energy = steps.apply_for_many(call, [noisy, restored, *dual], real, 4)
+            *dual, energy = steps.apply_with_outputs(call, [noisy, restored, *dual], real, 4)
             trail.append((restored, energy))
-        results = job.workspace.run(job.given, dict.fromkeys(dual) | {energy: TOTAL for _, energy in trail})
+        results = job.workspace.run(
+            job.given, dict.fromkeys(dual) | {energy: SUM_ONLY for _, energy in trail}
+        )
         for restored, energy in trail:
             energies.append(results[energy])
             if not math.isfinite(energies[-1]):
@@ -148,5 +150,5 @@ def denoise_tv_chambolle(
         job.given, dual = constant | kept, list(kept)
 
 
-def real_type(stored: np.dtype[Any], for_integers: type) -> np.dtype[Any]:
+def real_type(stored: np.dtype, for_integers: type) -> np.dtype:
     return np.dtype(for_integers) if stored.kind != "f" else np.promote_types(stored, np.float32)

@@ -29,7 +29,7 @@ class Element:
         job: FilterCall,
         value: Value,
         which: Literal["min", "max"],
-        dtype: np.dtype[Any],
+        dtype: np.dtype,
         mirrored: bool = False,
     ) -> Value:
         windows = self._windows(job.ndim, which)

@@ -12,7 +12,7 @@ from volkit.ndimage.filters import arguments
 from volkit.ndimage.steps import Value, Window
 
 
-def pick(value: Value, window: Window, dtype: np.dtype[Any]) -> Value:
+def pick(value: Value, window: Window, dtype: np.dtype) -> Value:
     """SciPy casts the constant to the voxels' type, and so too all weights but the first."""
     window = replace(window, cval=as_type(window.cval, value.dtype))
     if window.weights is None:
@@ -21,15 +21,15 @@ def pick(value: Value, window: Window, dtype: np.dtype[Any]) -> Value:
     return steps.apply(replace(window, weights=np.append(window.weights[0], cast[1:])), [value], dtype)
 
 
-def pick_along(value: Value, window: Window, dtype: np.dtype[Any]) -> Value:
+def pick_along(value: Value, window: Window, dtype: np.dtype) -> Value:
     """On a line, a constant that the voxels' type cannot hold still takes its place in their order."""
-    if window.sees_cval and not _serves_as(window.cval, value.dtype, dtype):
+    if window.reads_cval and not _serves_as(window.cval, value.dtype, dtype):
         narrow = value.dtype.itemsize <= 2 and _serves_as(window.cval, np.dtype(np.float32), dtype)
         value = steps.cast(value, np.dtype(np.float32 if narrow else np.float64))
     return pick(value, window, dtype)
 
 
-def _serves_as(number: float, source: np.dtype[Any], result: np.dtype[Any]) -> bool:
+def _serves_as(number: float, source: np.dtype, result: np.dtype) -> bool:
     """Whether casting it to `source` first keeps both its place and what it gives as a `result`."""
     cast = as_type(number, source)
     if source.kind == "f":
@@ -37,7 +37,7 @@ def _serves_as(number: float, source: np.dtype[Any], result: np.dtype[Any]) -> b
     return cast == number or (abs(cast - number) < 1 and result.kind != "f")
 
 
-def as_type(number: float, dtype: np.dtype[Any]) -> float:
+def as_type(number: float, dtype: np.dtype) -> float:
     """As C casts it: integers are cut towards zero, and wrap around."""
     if dtype.kind == "f":
         with np.errstate(over="ignore"):

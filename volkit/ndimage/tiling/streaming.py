@@ -1,4 +1,4 @@
-"""Plans the sweeps of tiles that run a filter's steps, and the scratch between them."""
+"""`Streamer`: groups a filter's steps into sweeps over tiles, and provides the scratch between sweeps."""
 
 import math
 from bisect import bisect_left
@@ -14,38 +14,48 @@ from volkit.ndimage import steps as graph
 from volkit.ndimage.execution.executor import Executor
 from volkit.ndimage.steps import Step, Value
 from volkit.ndimage.tiling import aliasing, halo_tiles, stores
-from volkit.ndimage.tiling.pipeline import LANES, sweep
-from volkit.ndimage.tiling.stores import Tally
+from volkit.ndimage.tiling.pipeline import TILES_IN_FLIGHT, TileSource, TileTarget, sweep
+from volkit.ndimage.tiling.stores import GridData, RunningSum, Store
 from volkit.opencl.field import Field
 
-TILE_BYTES = 32 << 20  # of its widest grid
+TILE_BYTES = 32 << 20  # the usual size of a tile, in the widest type that the sweep has
 
-_LEAST_USEFUL_SHARE = 0.25  # of a tile; the rest is halo
-_MOST_STEPS_A_SWEEP = 256
+_MIN_USEFUL_SHARE = 0.25  # of a tile; the rest is halo
+_MAX_STEPS_PER_SWEEP = 256
 
 
 class Streamer:
-    """It may use `room` bytes of the device. With `on_disk`, large scratch goes to temporary files."""
+    """Runs steps tile by tile, in at most `budget` bytes of device memory.
+
+    With `on_disk`, large scratch grids go to temporary files.
+    """
 
     def __init__(
-        self, engine: Executor, shape: Shape, room: int, progress: bool | None, on_disk: bool
+        self, executor: Executor, shape: Shape, budget: int, progress: bool | None, on_disk: bool
     ) -> None:
-        self._engine, self._shape, self._room, self._progress = engine, shape, room, progress
+        self._executor, self._shape, self._budget, self._progress = executor, shape, budget, progress
         self._on_disk = on_disk and math.prod(shape) * 4 > TILE_BYTES
 
     def run(
-        self, steps: Sequence[Step], given: Mapping[Value, Any], wanted: Mapping[Value, Any], final: bool
+        self,
+        steps: Sequence[Step],
+        given: Mapping[Value, Any],
+        wanted: Mapping[Value, GridData | RunningSum | None],
+        final: bool,
     ) -> dict[Value, Any]:
-        # A tile's halo must not have been overwritten yet, and a field cannot be set in parts.
-        detours = [
+        """Does what `Workspace.run` does, for given grids that are arrays or stores."""
+        # Results go to scratch first if they would overwrite the halos of later tiles, or if their target is
+        # a field, which cannot be set in parts.
+        via_scratch = [
             value
             for value, target in wanted.items()
             if target is None or isinstance(target, Field) or aliasing.overlaps(target, given.values())
         ]
         results: dict[Value, Any] = {
-            value: Tally() if isinstance(target, Tally) else target for value, target in wanted.items()
+            value: RunningSum() if isinstance(target, RunningSum) else target
+            for value, target in wanted.items()
         }
-        scratch = {value: self._scratch(value) for value in detours}
+        scratch = {value: self._scratch(value) for value in via_scratch}
         self._sweeps(steps, given, results | scratch, final)
         for value, grid in scratch.items():
             if results[value] is None:
@@ -55,19 +65,26 @@ class Streamer:
             else:
                 copy = graph.copy(source := Value(value.dtype), value.dtype)
                 self._sweep(graph.steps_towards([copy]), {source: grid}, {copy: results[value]}, final=False)
-        return {value: each.total if isinstance(each, Tally) else each for value, each in results.items()}
+        return {
+            value: each.total if isinstance(each, RunningSum) else each for value, each in results.items()
+        }
 
-    def _scratch(self, value: Value) -> Any:
+    def _scratch(self, value: Value) -> np.ndarray | Store:
         return (stores.temporary if self._on_disk else np.empty)(self._shape, value.dtype)
 
     def _sweeps(
-        self, steps: Sequence[Step], given: Mapping[Value, Any], targets: Mapping[Value, Any], final: bool
+        self,
+        steps: Sequence[Step],
+        given: Mapping[Value, TileSource],
+        targets: Mapping[Value, TileTarget],
+        final: bool,
     ) -> None:
-        """Each takes as many steps as it can before their halos add up to most of a tile."""
-        last, grids = graph.last_uses(steps), dict(given)
+        """Runs the steps in sweeps, and passes values from one sweep to the next through scratch."""
+        last = graph.last_uses(steps)
+        grids: dict[Value, Any] = dict(given)  # Targets join these, but no later step reads a `RunningSum`.
         while steps:
-            count = self._steps_worth_a_sweep(
-                steps[:_MOST_STEPS_A_SWEEP], [*targets.values(), *grids.values()]
+            count = self._steps_in_next_sweep(
+                steps[:_MAX_STEPS_PER_SWEEP], [*targets.values(), *grids.values()]
             )
             now, steps = steps[:count], steps[count:]
             made = {
@@ -79,45 +96,55 @@ class Streamer:
             self._sweep(now, grids, made, final and not steps)
             grids = {value: grid for value, grid in (grids | made).items() if last[value] not in now}
 
-    def _steps_worth_a_sweep(self, steps: Sequence[Step], grids: Sequence[object]) -> int:
-        def wasteful(count: int) -> bool:
-            return self._wasteful(steps[:count], self._core(steps[:count], grids, TILE_BYTES))
+    def _steps_in_next_sweep(self, steps: Sequence[Step], grids: Sequence[object]) -> int:
+        """Returns how many steps fit in one sweep before their halos add up to most of a tile."""
 
-        return max(bisect_left(range(1, len(steps) + 1), True, key=wasteful), 1)
+        def too_many(count: int) -> bool:
+            return self._is_mostly_halo(steps[:count], self._core(steps[:count], grids, TILE_BYTES))
 
-    def _wasteful(self, steps: Sequence[Step], core: Shape | None) -> bool:
-        return halo_tiles.useful_share(self._shape, core, graph.total_reach(steps)) < _LEAST_USEFUL_SHARE
+        return max(bisect_left(range(1, len(steps) + 1), True, key=too_many), 1)
+
+    def _is_mostly_halo(self, steps: Sequence[Step], core: Shape | None) -> bool:
+        return halo_tiles.useful_share(self._shape, core, graph.total_reach(steps)) < _MIN_USEFUL_SHARE
 
     def _limits(self, steps: Sequence[Step]) -> tuple[int, int]:
-        """The bytes of the widest voxel, and the most voxels that the device can take in one tile."""
+        """Returns the bytes of the widest voxel, and the most voxels that the device can take in a tile."""
         values = graph.last_uses(steps)
         widest = max(value.dtype.itemsize for value in values)
         peak = graph.peak_bytes(steps, [value for value in values if value.step not in steps], ())
         return widest, min(
-            self._engine.runtime.capabilities.max_alloc // widest, self._room // (2 * LANES * peak)
+            self._executor.runtime.capabilities.max_alloc // widest,
+            self._budget // (2 * TILES_IN_FLIGHT * peak),
         )
 
     def _core(self, steps: Sequence[Step], grids: Sequence[object], tile_bytes: int) -> Shape | None:
-        widest, most = self._limits(steps)
-        voxels = min(most, tile_bytes // widest)
-        return halo_tiles.core_shape(self._shape, graph.total_reach(steps), voxels, stores.grain(grids))
+        widest, max_voxels = self._limits(steps)
+        voxels = min(max_voxels, tile_bytes // widest)
+        return halo_tiles.core_shape(
+            self._shape, graph.total_reach(steps), voxels, stores.first_chunks(grids)
+        )
 
     def _sweep(
-        self, steps: Sequence[Step], given: Mapping[Value, Any], targets: Mapping[Value, Any], final: bool
+        self,
+        steps: Sequence[Step],
+        given: Mapping[Value, TileSource],
+        targets: Mapping[Value, TileTarget],
+        final: bool,
     ) -> None:
+        """Runs the steps in one sweep. Its tiles are larger than usual if they would be mostly halo."""
         used, reach = graph.last_uses(steps), graph.total_reach(steps)
         given = {value: grid for value, grid in given.items() if value in used}
         grids = [*targets.values(), *given.values()]
         core = self._core(steps, grids, TILE_BYTES)
-        if self._wasteful(steps, core):
+        if self._is_mostly_halo(steps, core):
             core = self._core(steps, grids, 16 * TILE_BYTES)
         if core is None:
-            widest, most = self._limits(steps)
+            widest, max_voxels = self._limits(steps)
             needed = halo_tiles.voxels_held(self._shape, (1, 1, 1), reach) * widest
             raise DeviceMemoryError(
                 f"This window needs {needed} bytes in one allocation, and "
-                f"{min(most * widest, 16 * TILE_BYTES)} are available. Use a smaller window."
+                f"{min(max_voxels * widest, 16 * TILE_BYTES)} are available. Use a smaller window."
             )
-        tiles = halo_tiles.Tiles(self._shape, core, reach, graph.wrapping(steps))
+        tiles = halo_tiles.Tiles(self._shape, core, reach, graph.wrapping_axes(steps))
         with progress_bar("Filtering", len(tiles), self._progress, keep=final) as advance:
-            sweep(self._engine, steps, tiles, given, targets, advance)
+            sweep(self._executor, steps, tiles, given, targets, advance)

@@ -1,10 +1,10 @@
-"""Up to three lines that one kernel takes, as it sees them: one for each of z, y and x."""
+"""Turns up to three lines, one for each of z, y and x, into the arguments of one separable kernel."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,28 +12,35 @@ from numpy.typing import NDArray
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import ComputeType
 from volkit.ndimage.steps import Window
+from volkit.opencl.voxels.storage import Storage
+
+Launch = Callable[[Storage, Storage], None]  # queues a separable kernel, from a source to a target
 
 
 class Line(NamedTuple):
+    """One axis, in the order of the struct in separable_rows.cl. The defaults leave the axis unfiltered."""
+
     taps: int = 1
-    first: int = 0
+    first: int = 0  # the offset of the first tap
     rule: int = elements.rule_code("nearest")
-    settles: bool = False  # whether its results are cut to an integer type
+    quantizes: bool = False  # whether its results are cut to an integer type
     present: bool = False
-    differenced: bool = False  # whether its weights are `_of_differences`
+    differenced: bool = False  # whether its weights are for differences between taps
 
 
 @dataclass(frozen=True)
-class Lines:
+class FusedLines:
+    """The lines that one kernel runs, each along an axis of its own."""
+
     windows: list[Window]
-    work: ComputeType
-    dtype: np.dtype[Any]  # of each pass's result
-    order: tuple[int, ...]  # the axes, as the kernel takes them
+    compute_type: ComputeType
+    dtype: np.dtype  # of each pass's result
+    order: tuple[int, ...]  # the axes, in the order in which the kernel filters them
 
     @cached_property
     def differenced(self) -> list[int]:
-        """The axes whose lines sum differences: in this order, those up to the first derivative."""
-        if self.work.dtype != np.float32 or not any(each.differenced for each in self.windows):
+        """The axes whose lines sum differences: in the kernel's order, those up to the first derivative."""
+        if self.compute_type.dtype != np.float32 or not any(each.differenced for each in self.windows):
             return []
         weights = {each.axis: np.asarray(each.weights) for each in self.windows if len(each.offsets) > 1}
         axes = [axis for axis in self.order if axis in weights]
@@ -41,54 +48,63 @@ class Lines:
         return axes[: next(derivatives, len(axes))]
 
     @property
-    def in_order(self) -> bool:
-        """Whether the kernel's order gives what the lines' own would."""
+    def order_is_valid(self) -> bool:
+        """Whether the kernel's order gives the same result as the lines' own order."""
         places = [self.order.index(each.axis) for each in self.windows]
         return places == sorted(places) or self._commute
 
     @property
     def _commute(self) -> bool:
-        """Whether their order changes no more than rounding."""
+        """Whether the order of the lines affects nothing but rounding."""
         if self.windows[0].weights is None:
             return True
         # Sobel's difference is exact only while it comes first.
-        if self.windows[0].balanced and len(self.windows[0].offsets) <= 3:
+        if self.windows[0].sums_to_zero and len(self.windows[0].offsets) <= 3:
             return False
-        return self.dtype.kind == "f" and not any(each.sees_cval and each.cval for each in self.windows)
+        return self.dtype.kind == "f" and not any(each.reads_cval and each.cval for each in self.windows)
 
     def along(self, axis: int) -> Line:
         for each in self.windows:
             if each.axis == axis:
-                settles = each.weights is not None and self.dtype.kind != "f"
+                quantizes = each.weights is not None and self.dtype.kind != "f"
                 return Line(
                     len(each.offsets),
                     int(each.offsets[0, axis]),
                     elements.rule_code(each.rules[axis]),
-                    settles,
+                    quantizes,
                     True,
                     axis in self.differenced,
                 )
         return Line()
 
-    def weights(self, axes: Sequence[int] = (0, 1, 2)) -> NDArray[Any]:
+    def weights(self, axes: Sequence[int] = (0, 1, 2)) -> np.ndarray:
+        """Returns the weights for these axes, joined into one array of the compute type."""
         given = {each.axis: each.weights for each in self.windows if each.weights is not None}
-        given |= {axis: _of_differences(given[axis]) for axis in self.differenced}
+        given |= {axis: _difference_weights(given[axis]) for axis in self.differenced}
         parts = [given.get(axis, np.ones(self.along(axis).taps)) for axis in axes]
         with np.errstate(over="ignore"):
-            return np.concatenate(parts).astype(self.work.dtype)
+            return np.concatenate(parts).astype(self.compute_type.dtype)
 
-    def numbers(self, source: np.dtype[Any]) -> list[Any]:
-        """The kernels' `cval`, `nudge` and `flip`."""
+    def scalars(self, source: np.dtype) -> list[np.number]:
+        """Returns the kernel arguments `cval`, `rounding_slack` and `flip`."""
         first = self.windows[0]
-        return [self.work.scalar(first.cval, source), self.work.nudge(self.windows), elements.flip(first)]
+        return [
+            self.compute_type.scalar(first.cval, source),
+            self.compute_type.rounding_slack(self.windows),
+            elements.flip(first),
+        ]
 
-    def seconds_a_voxel(self, operations_per_second: float) -> float:
+    def seconds_per_voxel(self, operations_per_second: float) -> float:
+        """Returns a rough running time, by which launches are kept short."""
         taps = sum(len(each.offsets) for each in self.windows)
-        return (30 + taps * (self.work.dtype.itemsize // 4) ** 3) / operations_per_second
+        return (30 + taps * (self.compute_type.dtype.itemsize // 4) ** 3) / operations_per_second
 
 
-def _of_differences(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Summation by parts: a weight for each tap less the one before it, and last one for the middle tap."""
+def _difference_weights(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rewrites a line by summation by parts.
+
+    The result has a weight for each difference between neighbouring taps, and then one for the middle tap.
+    """
     middle = len(weights) // 2
     before, after = -np.cumsum(weights[:middle]), np.cumsum(weights[:middle:-1])[::-1]
     return np.concatenate([before, after, [math.fsum(weights)]])
