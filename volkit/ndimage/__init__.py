@@ -1,6 +1,12 @@
-"""`scipy.ndimage`'s filters on any OpenCL device, for data of any size.
+"""The filters of `scipy.ndimage` on any OpenCL device, for data of any size.
 
-Names, arguments and result types are SciPy's. Every function also takes `path`, `device` and `progress`.
+Names, arguments and result types are SciPy's, for data with 1 to 3 axes. The input and the output may be
+arrays, `Field` objects or datasets. Every function also takes `device`, `path` and `progress`. Two filters
+that keep edges come from elsewhere: `anisotropic_diffusion`, and scikit-image's `denoise_tv_chambolle`.
+
+The modules below are private. A function in `filters` describes its work as a graph of `steps`. `workspace`
+hands those to `execution`, which launches the kernels: directly if the data fits on the device, and else
+through `tiling`.
 """
 
 from volkit.ndimage.filters.binary_morphology import (

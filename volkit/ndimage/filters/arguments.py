@@ -1,26 +1,35 @@
-"""Reads SciPy's arguments. Axes are the user's own here; a window adds leading ones up to three."""
+"""Checks the arguments that filters share with SciPy's, and turns them into windows.
+
+Axes are numbered as in the user's data, unless a function says otherwise. A window always has three axes, of
+which the data's are the last.
+"""
 
 import math
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from volkit import checks
 from volkit.errors import FilterError, InputTypeError
 from volkit.ndimage.steps import Reduction, Window
 
-MAX_LINE = 1 << 20
-MAX_WINDOW = 1 << 24
+T = TypeVar("T")
+PerAxis: TypeAlias = T | Sequence[T] | np.ndarray  # one value for all filtered axes, or one for each
+Modes = str | Sequence[str]
+Axes = int | Sequence[int] | None
+
+MAX_LINE = 1 << 20  # the taps of a 1D window
+MAX_WINDOW = 1 << 24  # the voxels that any other window spans
 
 _RULES = {name: name for name in ("reflect", "constant", "nearest", "mirror", "wrap")}
 _RULES |= {"grid-mirror": "reflect", "grid-constant": "constant", "grid-wrap": "wrap"}
 
 
-def each(what: str, value: Any, count: int) -> list[Any]:
-    """One value for each of `count` axes."""
+def per_axis(what: str, value: object, count: int) -> list[Any]:
+    """Returns one unchecked value for each of `count` axes, from a single value or a sequence."""
     if isinstance(value, str) or not np.iterable(value):
         return [value] * count
     if len(values := list(value)) != count:
@@ -34,7 +43,8 @@ def axis_number(axis: object, ndim: int) -> int:
     return number % ndim
 
 
-def axis_numbers(axes: Any, ndim: int) -> list[int]:
+def axis_numbers(axes: Axes, ndim: int) -> list[int]:
+    """Returns the filtered axes as numbers from 0, in the order in which they were given."""
     if axes is None:
         return list(range(ndim))
     numbers = [axis_number(axis, ndim) for axis in (axes if np.iterable(axes) else [axes])]
@@ -44,32 +54,34 @@ def axis_numbers(axes: Any, ndim: int) -> list[int]:
 
 
 def rule(mode: object) -> str:
+    """Returns the boundary rule that one of SciPy's modes names."""
     if not isinstance(mode, str) or mode not in _RULES:
         raise FilterError(str(checks.unknown("mode", mode, _RULES)))
     return _RULES[mode]
 
 
-def rules(mode: Any, count: int) -> list[str]:
-    return [rule(name) for name in each("mode", mode, count)]
+def rules(mode: Modes, count: int) -> list[str]:
+    return [rule(name) for name in per_axis("mode", mode, count)]
 
 
-def constant(cval: Any) -> float:
-    """Large integers stay exact."""
+def checked_cval(cval: object) -> float:
+    """Returns `cval` as a Python number. An integer stays one, so that it is exact however large."""
     if not checks.is_number(cval):
         raise InputTypeError(f"cval must be a real number, not {cval!r}.")
     number: float = np.asarray(cval).item()
     return number
 
 
-def sizes(size: Any, count: int) -> list[int]:
-    """Fractions are dropped, as in SciPy."""
-    lengths = [int(checks.finite("size", length)) for length in each("size", size, count)]
+def sizes(size: object, count: int) -> list[int]:
+    """Returns a box's side for each of `count` axes. Fractions are dropped, as in SciPy."""
+    lengths = [int(checks.finite("size", length)) for length in per_axis("size", size, count)]
     if not all(0 <= length <= MAX_LINE for length in lengths):
         raise FilterError(f"A size is from 1 to {MAX_LINE} voxels, not {size}.")
     return lengths
 
 
-def box(size: Any, count: int) -> NDArray[np.bool_]:
+def box(size: object, count: int) -> NDArray[np.bool_]:
+    """Returns the footprint of a box with `count` axes."""
     lengths = sizes(size, count)
     if 0 in lengths:
         raise FilterError(f"A box needs a size of 1 or more, not {size}.")
@@ -78,11 +90,12 @@ def box(size: Any, count: int) -> NDArray[np.bool_]:
 
 
 def cross(count: int) -> NDArray[np.bool_]:
-    """A voxel, and those that share a face with it."""
+    """Returns the footprint of a voxel and of those that share a face with it, with `count` axes."""
     return np.asarray(abs(np.indices((3,) * count) - 1).sum(axis=0) <= 1)
 
 
-def real_array(what: str, given: Any, ndim: int) -> NDArray[np.float64]:
+def real_array(what: str, given: ArrayLike, ndim: int) -> NDArray[np.float64]:
+    """Checks an array that describes a window, such as its weights, and returns it as float64."""
     try:
         array = np.asarray(given)
     except (ValueError, TypeError) as error:
@@ -100,12 +113,13 @@ def _check_window_size(voxels: int) -> None:
         raise FilterError(f"A window may span {MAX_WINDOW} voxels, not {voxels}.")
 
 
-def warn_of_both(size: object, footprint: object) -> None:
+def warn_if_size_is_ignored(size: object, footprint: object) -> None:
     if size is not None and footprint is not None:
         warnings.warn("size is ignored, because footprint is given.", UserWarning, stacklevel=3)
 
 
 def first_tap(length: int, origin: object) -> int:
+    """Returns the offset of the first of `length` taps from the voxel that they compute."""
     first = -(length // 2) - checks.integer("origin", origin)
     if not -length < first <= 0:
         raise FilterError(
@@ -117,21 +131,22 @@ def first_tap(length: int, origin: object) -> int:
 def line(
     reduction: Reduction, taps: int | NDArray[np.float64], axis: int, origin: object, mode: str, cval: float
 ) -> Window:
-    """`taps` are weights, or just their number. `axis` is one of three."""
+    """Returns a 1D window. `taps` are its weights, or just their number. `axis` counts among three axes."""
     length, weights = (taps, None) if isinstance(taps, int) else (len(taps), taps)
     offsets = np.outer(first_tap(length, origin) + np.arange(length), np.arange(3) == axis)
     return Window(reduction, offsets, (mode,) * 3, cval, weights, axis=axis)
 
 
-def placed(
-    footprint: NDArray[np.bool_], axes: Sequence[int], ndim: int, origin: Any, mode: Any
+def offsets_and_rules(
+    footprint: NDArray[np.bool_], axes: Sequence[int], ndim: int, origin: PerAxis[int], mode: Modes
 ) -> tuple[NDArray[np.int64], tuple[str, ...]]:
-    """The offsets of a footprint's taps, in its own order, and the rule for each of three axes.
+    """Returns the offsets of a footprint's taps, in its own order, and the rule for each of three axes.
 
-    As in SciPy, its axes are `axes` in ascending order; but origins follow `axes` if those leave some out.
+    As in SciPy, the footprint's axes stand for `axes` in ascending order. So do the origins if all axes are
+    filtered, but otherwise they follow the order of `axes`.
     """
     ascending = sorted(axes)
-    origins = each("origin", origin, len(axes))
+    origins = per_axis("origin", origin, len(axes))
     by_axis = dict(zip(axes if len(axes) < ndim else ascending, origins, strict=True))
     offsets = np.zeros((int(footprint.sum()), 3), np.int64)
     for axis, length, places in zip(ascending, footprint.shape, np.argwhere(footprint).T, strict=True):

@@ -1,132 +1,283 @@
-"""Binary morphology."""
+"""Binary morphology: the erosion, dilation, opening and closing of masks."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from volkit import checks
 from volkit.errors import FilterError
 from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
-from volkit.ndimage.filters.call import FilterCall, FilterOptions, is_type
+from volkit.ndimage.filters.arguments import Axes, PerAxis
+from volkit.ndimage.filters.call import (
+    FilterCall,
+    FilterInput,
+    FilterOptions,
+    FilterOutput,
+    FilterResult,
+    is_dtype,
+)
+from volkit.ndimage.filters.docstrings import fill_docstring
 from volkit.ndimage.steps import Pointwise, Value, Window
 from volkit.ndimage.workspace import SUM_ONLY
 
-_ITERATIONS_A_RUN = 8
-_MOST_IN_ONE_RUN = 32
+# Many iterations run in batches, with a check after each for whether anything still changes.
+_ITERATIONS_PER_CHECK = 8
+_MAX_UNCHECKED_ITERATIONS = 32
 
 
+@fill_docstring
 def binary_erosion(
-    input: Any,
-    structure: Any = None,
+    input: FilterInput,
+    structure: ArrayLike | None = None,
     iterations: int = 1,
-    mask: Any = None,
-    output: Any = None,
+    mask: FilterInput | None = None,
+    output: FilterOutput = None,
     border_value: int = 0,
-    origin: Any = 0,
+    origin: PerAxis[int] = 0,
     brute_force: bool = False,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """True where all of `structure` is. With `iterations` below 1, until nothing changes."""
-    return _morph(
-        ["min"], _job(input, output, options), structure, iterations, mask, border_value, origin, axes
-    )
+) -> FilterResult:
+    """Shrinks the objects in a mask.
+
+    A voxel of the result is true if all voxels under the structure around it are. Voxels that are not zero
+    count as true. It takes the arguments of `scipy.ndimage.binary_erosion`, and gives exactly the same
+    result.
+
+    Parameters
+    ----------
+    $input
+    $binary_structure
+    $iterations
+    $mask
+    $binary_output
+    $border_value
+    $origin
+    $brute_force
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    binary_dilation : Grows objects.
+    grey_erosion : The same for greyscale data.
+
+    Examples
+    --------
+    >>> vk.ndimage.binary_erosion([0, 1, 1, 1, 1, 0]).astype(int)
+    array([0, 0, 1, 1, 0, 0])
+    """
+    call = _binary_call(input, output, options)
+    return _morph(["min"], call, structure, iterations, mask, border_value, origin, axes)
 
 
+@fill_docstring
 def binary_dilation(
-    input: Any,
-    structure: Any = None,
+    input: FilterInput,
+    structure: ArrayLike | None = None,
     iterations: int = 1,
-    mask: Any = None,
-    output: Any = None,
+    mask: FilterInput | None = None,
+    output: FilterOutput = None,
     border_value: int = 0,
-    origin: Any = 0,
+    origin: PerAxis[int] = 0,
     brute_force: bool = False,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """True where any of the mirrored `structure` is. With `iterations` below 1, until nothing changes."""
-    return _morph(
-        ["max"], _job(input, output, options), structure, iterations, mask, border_value, origin, axes
-    )
+) -> FilterResult:
+    """Grows the objects in a mask.
+
+    A voxel of the result is true if any voxel under the mirrored structure around it is. Voxels that are
+    not zero count as true. It takes the arguments of `scipy.ndimage.binary_dilation`, and gives exactly the
+    same result.
+
+    Parameters
+    ----------
+    $input
+    $binary_structure
+    $iterations
+    $mask
+    $binary_output
+    $border_value
+    $origin
+    $brute_force
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    binary_erosion : Shrinks objects.
+    grey_dilation : The same for greyscale data.
+
+    Examples
+    --------
+    >>> seed = [0, 0, 1, 0, 0, 0, 0]
+    >>> vk.ndimage.binary_dilation(seed).astype(int)
+    array([0, 1, 1, 1, 0, 0, 0])
+
+    Flood the part of a mask that is connected to the seed:
+
+    >>> vk.ndimage.binary_dilation(seed, iterations=0, mask=[1, 1, 1, 1, 1, 0, 1]).astype(int)
+    array([1, 1, 1, 1, 1, 0, 0])
+    """
+    call = _binary_call(input, output, options)
+    return _morph(["max"], call, structure, iterations, mask, border_value, origin, axes)
 
 
+@fill_docstring
 def binary_opening(
-    input: Any,
-    structure: Any = None,
+    input: FilterInput,
+    structure: ArrayLike | None = None,
     iterations: int = 1,
-    output: Any = None,
-    origin: Any = 0,
-    mask: Any = None,
+    output: FilterOutput = None,
+    origin: PerAxis[int] = 0,
+    mask: FilterInput | None = None,
     border_value: int = 0,
     brute_force: bool = False,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """Erosion, then dilation: removes small objects."""
-    return _morph(
-        ["min", "max"], _job(input, output, options), structure, iterations, mask, border_value, origin, axes
-    )
+) -> FilterResult:
+    """Removes the objects of a mask that are smaller than a structure.
+
+    It applies `binary_erosion`, and then `binary_dilation`, each `iterations` times. Voxels that are not
+    zero count as true. It takes the arguments of `scipy.ndimage.binary_opening`, and gives exactly the same
+    result.
+
+    Parameters
+    ----------
+    $input
+    $binary_structure
+    $iterations
+    $binary_output
+    $origin
+    $mask
+    $border_value
+    $brute_force
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    binary_closing : Fills small holes.
+    grey_opening : The same for greyscale data.
+
+    Examples
+    --------
+    The speck goes, and the larger object stays:
+
+    >>> vk.ndimage.binary_opening([0, 1, 0, 1, 1, 1, 0]).astype(int)
+    array([0, 0, 0, 1, 1, 1, 0])
+    """
+    call = _binary_call(input, output, options)
+    return _morph(["min", "max"], call, structure, iterations, mask, border_value, origin, axes)
 
 
+@fill_docstring
 def binary_closing(
-    input: Any,
-    structure: Any = None,
+    input: FilterInput,
+    structure: ArrayLike | None = None,
     iterations: int = 1,
-    output: Any = None,
-    origin: Any = 0,
-    mask: Any = None,
+    output: FilterOutput = None,
+    origin: PerAxis[int] = 0,
+    mask: FilterInput | None = None,
     border_value: int = 0,
     brute_force: bool = False,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """Dilation, then erosion: fills small holes."""
-    return _morph(
-        ["max", "min"], _job(input, output, options), structure, iterations, mask, border_value, origin, axes
-    )
+) -> FilterResult:
+    """Fills the holes in a mask that are smaller than a structure.
+
+    It applies `binary_dilation`, and then `binary_erosion`, each `iterations` times. Voxels that are not
+    zero count as true. It takes the arguments of `scipy.ndimage.binary_closing`, and gives exactly the same
+    result.
+
+    Parameters
+    ----------
+    $input
+    $binary_structure
+    $iterations
+    $binary_output
+    $origin
+    $mask
+    $border_value
+    $brute_force
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    binary_opening : Removes small objects.
+    grey_closing : The same for greyscale data.
+
+    Examples
+    --------
+    >>> vk.ndimage.binary_closing([0, 0, 1, 0, 1, 0, 0]).astype(int)
+    array([0, 0, 1, 1, 1, 0, 0])
+    """
+    call = _binary_call(input, output, options)
+    return _morph(["max", "min"], call, structure, iterations, mask, border_value, origin, axes)
 
 
-def _job(input: Any, output: Any, options: FilterOptions) -> FilterCall:
-    """As in SciPy, the result is bool unless `output` is an array."""
-    return FilterCall(input, None if is_type(output) else output, options, result=lambda _: np.dtype(bool))
+def _binary_call(input: FilterInput, output: FilterOutput, options: FilterOptions) -> FilterCall:
+    """Starts a call whose result is bool unless `output` is an array. SciPy ignores a dtype too."""
+    return FilterCall(input, None if is_dtype(output) else output, options, result=lambda _: np.dtype(bool))
 
 
 def _morph(
     stages: Sequence[Literal["min", "max"]],
-    job: FilterCall,
-    structure: Any,
+    call: FilterCall,
+    structure: ArrayLike | None,
     iterations: int,
-    mask: Any,
+    mask: FilterInput | None,
     border_value: int,
-    origin: Any,
-    axes: Any,
-) -> Any:
-    axes, iterations = arguments.axis_numbers(axes, job.ndim), checks.integer("iterations", iterations)
+    origin: PerAxis[int],
+    axes: Axes,
+) -> FilterResult:
+    """Runs each stage `iterations` times: "min" is an erosion, and "max" a dilation."""
+    axes, iterations = arguments.axis_numbers(axes, call.ndim), checks.integer("iterations", iterations)
     if structure is None:
         structure = arguments.cross(len(axes))
     taps = arguments.real_array("structure", structure, len(axes)) != 0
-    offsets, rules = arguments.placed(taps, axes, job.ndim, origin, "constant")
+    offsets, rules = arguments.offsets_and_rules(taps, axes, call.ndim, origin, "constant")
     border = checks.finite("border_value", border_value) != 0
-    value, where = job.as_truth("input"), [] if mask is None else [job.as_truth("mask", mask)]
+    value, where = call.as_bool("input"), [] if mask is None else [call.as_bool("mask", mask)]
     for stage in stages:
         window = Window(stage, offsets if stage == "min" else -offsets, rules, border)
         windows = _as_lines(window) if taps.all() and taps.size > 1 else [window]
-        if 1 <= iterations <= _MOST_IN_ONE_RUN:
-            value = _iterated(value, windows, where, iterations)[-1]
+        if 1 <= iterations <= _MAX_UNCHECKED_ITERATIONS:
+            value = _iterate(value, windows, where, iterations)[-1]
         else:
-            value = _in_runs(job, value, windows, where, iterations)
-    return job.finish(value)
+            value = _iterate_until_stable(call, value, windows, where, iterations)
+    return call.finish(value)
 
 
 def _as_lines(box: Window) -> list[Window]:
+    """Splits a box-shaped window into a line for each axis along which it extends."""
     ends = zip(box.offsets.min(axis=0).tolist(), box.offsets.max(axis=0).tolist(), strict=True)
     return [
         arguments.line(
@@ -137,8 +288,8 @@ def _as_lines(box: Window) -> list[Window]:
     ]
 
 
-def _iterated(value: Value, windows: list[Window], where: list[Value], count: int) -> list[Value]:
-    """`value`, and what it is after each iteration. Only voxels in the mask `where` may change."""
+def _iterate(value: Value, windows: list[Window], where: list[Value], count: int) -> list[Value]:
+    """Returns `value`, and its state after each iteration. `where` holds the mask, if there is one."""
     states = [value]
     for _ in range(count):
         for window in windows:
@@ -149,24 +300,24 @@ def _iterated(value: Value, windows: list[Window], where: list[Value], count: in
     return states
 
 
-def _in_runs(
-    job: FilterCall, value: Value, windows: list[Window], where: list[Value], iterations: int
+def _iterate_until_stable(
+    call: FilterCall, value: Value, windows: list[Window], where: list[Value], iterations: int
 ) -> Value:
-    """Stops as soon as nothing changes."""
+    """Runs the iterations in batches until nothing changes, and returns the result as a given value."""
     remaining = iterations if iterations >= 1 else math.inf
-    # Only a structure that holds its centre is sure to settle.
-    sure = iterations >= 1 or all((window.offsets == 0).all(axis=1).any() for window in windows)
-    patience = math.inf if sure else 4 * sum(job.shape)
-    constant = job.given = job.workspace.resident(job.given, spare_bytes=4)
+    # Only a structure that holds its centre is sure to reach a stable result.
+    will_end = iterations >= 1 or all((window.offsets == 0).all(axis=1).any() for window in windows)
+    until_refusal = math.inf if will_end else 4 * sum(call.shape)
+    constant = call.given = call.workspace.resident(call.given, spare_bytes=4)
     while remaining:
-        count = int(min(remaining, _ITERATIONS_A_RUN))
-        *_, before, after = _iterated(value, windows, where, count)
-        moved = steps.apply(Pointwise("differs"), [before, after], bool)
-        results = job.workspace.run(job.given, {after: None, moved: SUM_ONLY})
-        value, remaining, patience = Value(after.dtype), remaining - count, patience - count
-        job.given = constant | {value: results[after]}
-        if not results[moved]:
+        count = int(min(remaining, _ITERATIONS_PER_CHECK))
+        *_, before, after = _iterate(value, windows, where, count)
+        changed = steps.apply(Pointwise("differs"), [before, after], bool)
+        results = call.workspace.run(call.given, {after: None, changed: SUM_ONLY})
+        value, remaining, until_refusal = Value(after.dtype), remaining - count, until_refusal - count
+        call.given = constant | {value: results[after]}
+        if not results[changed]:
             break
-        if patience < 0:
+        if until_refusal < 0:
             raise FilterError("This structure never settles, since it lacks its centre. Give iterations.")
     return value

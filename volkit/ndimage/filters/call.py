@@ -1,39 +1,48 @@
-"""One call of a filter: its input, its output, and the options that are not SciPy's."""
+"""`FilterCall`: checks a filter's input, output and options, and runs its steps into the output."""
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, TypedDict
+from typing import TypedDict, TypeGuard, cast
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from volkit import checks
 from volkit.errors import FilterError, InputTypeError
 from volkit.ndimage import steps
 from volkit.ndimage.steps import Pointwise, Value
-from volkit.ndimage.tiling.stores import GridData, Store, is_lazy
+from volkit.ndimage.tiling.stores import GridData, ReadableDataset, Store, WritableDataset, is_lazy
 from volkit.ndimage.workspace import Workspace
 from volkit.opencl import field as fields
-from volkit.opencl.field import Field
+from volkit.opencl.devices.device import DeviceLike
+from volkit.opencl.field import Field, Voxels
 from volkit.stencils.execution.planning import PATHS
+
+FilterInput = ArrayLike | Field | ReadableDataset
+FilterResult = np.ndarray | Field | WritableDataset
+FilterOutput = FilterResult | DTypeLike | None
 
 
 class FilterOptions(TypedDict, total=False):
+    """The keywords that every filter takes, beside those of SciPy."""
+
     path: str
-    device: Any
+    device: DeviceLike
     progress: bool | None
 
 
 class FilterCall:
-    """`input` is the value that steps start from, and `dtype` the type that they must end in.
+    """One call of a filter, which adds its steps to the value `input` and passes the last value to `finish`.
 
-    Without an `output`, that is what `result` makes of the input's type.
+    `dtype` is the type of the result: that of `output`, or else what `result` makes of the input's type.
+    `given` holds the data of each value that no step computes.
     """
 
     def __init__(
         self,
-        input: Any,
-        output: Any,
-        options: Mapping[str, Any],
+        input: FilterInput,
+        output: FilterOutput,
+        options: FilterOptions,
         result: Callable[[np.dtype], np.dtype] = np.dtype,
     ) -> None:
         if unknown := sorted(options.keys() - FilterOptions.__annotations__.keys()):
@@ -59,10 +68,13 @@ class FilterCall:
         )
         self.given: dict[Value, GridData] = {self.input: _as_grid("input", self._source)}
 
-    def _checked_output(self, output: Any, default: np.dtype) -> tuple[Any, np.dtype]:
+    def _checked_output(
+        self, output: FilterOutput, default: np.dtype
+    ) -> tuple[FilterResult | None, np.dtype]:
+        """Returns the place to write to, if `output` gives one, and the type of the result."""
         if output is None:
             return None, default
-        if is_type(output):
+        if is_dtype(output):
             try:
                 return None, checks.voxel_dtype(output)
             except TypeError as error:
@@ -70,9 +82,7 @@ class FilterCall:
         _check_open("output", output)
         if fields.is_pyopencl_array(output):
             output = Field(output)
-        if not isinstance(output, Field) and not (
-            hasattr(output, "dtype") and hasattr(output, "__setitem__")
-        ):
+        if not _is_target(output):
             raise InputTypeError(
                 f"output must be a type, an array, a Field or a dataset, not a {type(output).__name__}."
             )
@@ -83,25 +93,25 @@ class FilterCall:
         return output, checks.voxel_dtype(output.dtype)
 
     @property
-    def between_passes(self) -> np.dtype:
-        """SciPy counts in the bytes of a bool array."""
+    def pass_dtype(self) -> np.dtype:
+        """The type in which each pass of a linear filter ends. SciPy counts in the bytes of a bool output."""
         return np.dtype(np.uint8) if self.dtype == np.bool_ else self.dtype
 
-    def as_truth(self, name: str, data: Any = None) -> Value:
-        """Where `data`, or else the input, is not zero."""
+    def as_bool(self, name: str, data: FilterInput | None = None) -> Value:
+        """Returns a value that is true where `data` is not zero. Without `data`, it replaces the input."""
         voxels = self._source if data is None else _checked_input(name, data)
         if tuple(voxels.shape) != self.shape:
             raise FilterError(f"{name} has shape {tuple(voxels.shape)}, but the input has {self.shape}.")
         if data is None:
             del self.given[self.input]
-        # Any other grid is cast on its way to the device.
+        # Only a field needs a step for that, since any other grid is cast on its way to the device.
         value = Value(voxels.dtype if isinstance(voxels, Field) else np.dtype(bool))
         if isinstance(voxels, Field):
             fields.common_device([voxels], self.workspace.device)
         self.given[value] = _as_grid(name, voxels)
         return value if value.dtype == np.bool_ else steps.apply(Pointwise("nonzero"), [value], bool)
 
-    def finish(self, value: Value) -> Any:
+    def finish(self, value: Value) -> FilterResult:
         """Computes `value`, and returns it as the output."""
         value = steps.cast(value, self.dtype)
         if value.step is None:
@@ -110,39 +120,43 @@ class FilterCall:
         if target is None and not isinstance(self._source, Field):
             target = np.empty(self.shape, self.dtype)
         grid = None if target is None else _as_grid("output", target)
-        result = self.workspace.run(self.given, {value: grid}, final=True)[value]
+        result: FilterResult = self.workspace.run(self.given, {value: grid}, final=True)[value]
         return result if target is None else target
 
 
-def is_type(output: object) -> bool:
+def is_dtype(output: object) -> TypeGuard[type | np.dtype | str]:
     return isinstance(output, type | np.dtype | str)
 
 
-def _check_open(name: str, data: Any) -> None:
+def _is_target(output: object) -> TypeGuard[FilterResult]:
+    return isinstance(output, Field) or (hasattr(output, "dtype") and hasattr(output, "__setitem__"))
+
+
+def _check_open(name: str, data: object) -> None:
     if not getattr(getattr(data, "id", None), "valid", True):
         raise FilterError(f"The {name}'s HDF5 file has been closed. Filter while it is open.")
 
 
-def _checked_input(name: str, data: Any) -> Any:
+def _checked_input(name: str, data: FilterInput) -> Voxels | ReadableDataset:
+    """Returns a dataset as it is, without reading it, and anything else as an array or a field."""
     _check_open(name, data)
     if isinstance(data, str | os.PathLike | Mapping):
         raise InputTypeError(
             f"{name} must be an array or one dataset, not a file or a group. Try `volkit filter`."
         )
-    if is_lazy(data) and np.isnan(data.shape).any():
+    dataset = cast(ReadableDataset, data) if is_lazy(data) else None
+    if dataset is not None and np.isnan(dataset.shape).any():
         raise FilterError(f"The {name}'s shape is not known yet. Call its compute_chunk_sizes() first.")
     if checks.is_volume(data):
         raise InputTypeError(f"{name} cannot be a Volume. Pass volume.read(), or use `volkit filter`.")
-    stays_lazy = is_lazy(data) and not fields.is_pyopencl_array(data)
-    return data if stays_lazy else fields.as_voxels(_unmasked(data))
+    if dataset is not None and not fields.is_pyopencl_array(data):
+        return dataset
+    # SciPy ignores the mask of a masked array.
+    return fields.as_voxels(data.data if isinstance(data, np.ma.MaskedArray) else data)
 
 
-def _unmasked(data: Any) -> Any:
-    """SciPy takes no notice of a mask."""
-    return data.data if isinstance(data, np.ma.MaskedArray) else data
-
-
-def _as_grid(name: str, voxels: Any) -> GridData:
+def _as_grid(name: str, voxels: Voxels | ReadableDataset | WritableDataset) -> GridData:
+    """Returns the voxels with three axes, without reading or copying them."""
     if isinstance(voxels, Field):
         return voxels
     if isinstance(voxels, np.ndarray):

@@ -1,9 +1,11 @@
-"""Smoothing that keeps edges: Perona and Malik's diffusion, and Chambolle's total variation."""
+"""Edge-preserving denoising: Perona and Malik's diffusion, and Chambolle's total variation."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -11,21 +13,26 @@ from volkit import checks
 from volkit.errors import FilterError
 from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
-from volkit.ndimage.filters.call import FilterCall, FilterOptions
+from volkit.ndimage.filters.arguments import PerAxis
+from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput, FilterResult
+from volkit.ndimage.filters.docstrings import fill_docstring
 from volkit.ndimage.steps import StencilCall, Value
 from volkit.ndimage.workspace import SUM_ONLY
 from volkit.opencl.field import Field
 from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing.tracer import Tracer
 
 _AHEAD = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 _BEHIND = (-1, 0, 0), (0, -1, 0), (0, 0, -1)
-_ITERATIONS_A_SWEEP = 6  # over data that is streamed
-_MOST_ITERATIONS = 100_000
+_ITERATIONS_PER_SWEEP = 6  # of total variation, when the data is streamed in tiles
+_MAX_ITERATIONS = 100_000
 
 
 @stencil(static=("option",))
-def _diffuse(u: Any, option: int, sharpness: Any, *rates: Any) -> Any:
-    def flow(difference: Any) -> Any:
+def _diffuse(u: Tracer, option: int, sharpness: Tracer, *rates: Tracer) -> Tracer:
+    """Diffuses for one step. `sharpness` is 1 / kappa, and `rates` are each axis's gamma / spacing."""
+
+    def flow(difference: Tracer) -> Tracer:
         steepness = (difference * sharpness) ** 2
         if option == 1:
             return difference * np.exp(-steepness)
@@ -37,118 +44,213 @@ def _diffuse(u: Any, option: int, sharpness: Any, *rates: Any) -> Any:
     return u + sum(rate * (flow(u[ahead] - u) + flow(u[behind] - u)) for rate, ahead, behind in sides)
 
 
+@fill_docstring
 def anisotropic_diffusion(
-    input: Any,
+    input: FilterInput,
     niter: int = 1,
     kappa: float = 50,
     gamma: float = 0.1,
-    voxelspacing: Any = None,
+    voxelspacing: PerAxis[float] | None = None,
     option: int = 1,
     *,
-    output: Any = None,
+    output: FilterOutput = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """`niter` steps of length `gamma`, in which neighbours that differ by much more than `kappa` barely mix.
+) -> FilterResult:
+    """Smooths the data and keeps its edges, by Perona and Malik's diffusion.
 
-    `option` 1 conducts by exp(-d^2 / kappa^2), 2 by 1 / (1 + d^2 / kappa^2), and 3 by Tukey's biweight.
+    In each step, a difference d between neighbours carries a flow of ``gamma * g(d) * d / voxelspacing``
+    from the greater to the lesser. The conductance g falls as d grows, so neighbours that differ by much
+    more than `kappa` barely mix. Nothing crosses the faces. Neither SciPy nor scikit-image has this filter.
+
+    Parameters
+    ----------
+    $input
+    niter : int, default 1
+        The number of steps, from 0 to 100000.
+    kappa : float, default 50
+        Larger differences between neighbours count as edges. It is in the data's unit, and above 0.
+    gamma : float, default 0.1
+        The time step, above 0. It is stable up to ``0.5 / sum(1 / voxelspacing)``, which is 1/6 for three
+        axes of spacing 1; or up to twice that with `option` 3.
+    voxelspacing : float or sequence of float, optional
+        The distance between voxels, or one for each axis; by default, 1.
+    option : {1, 2, 3}, default 1
+        The conductance g, in terms of ``s = (d / kappa)**2``. Option 1 is ``exp(-s)``, option 2 is
+        ``1 / (1 + s)``, and option 3 is Tukey's biweight, ``max(1 - s / 2, 0)**2 / 2``.
+    $output_without_default
+        The default is float64 for float64 data, and float32 for all else.
+    $options
+
+    $returns
+
+    Raises
+    ------
+    VolkitError
+        If `gamma` is unstable, in which case the message gives the limit; if the input is complex, is
+        empty or has more than three axes; if another argument is out of range; if a dataset cannot be read
+        or written; or if the data is float64 and the device has no such arithmetic.
+
+    See Also
+    --------
+    denoise_tv_chambolle : Denoising that favours flat regions.
+
+    Examples
+    --------
+    The ripples even out, and the step of 100 stays:
+
+    >>> noisy = np.float32([1, 3, 1, 3, 101, 103, 101, 103])
+    >>> vk.ndimage.anisotropic_diffusion(noisy, niter=20, kappa=10, gamma=0.25).round()
+    array([  2.,   2.,   2.,   2., 102., 102., 102., 102.], dtype=float32)
     """
-    job = FilterCall(input, output, options, result=partial(real_type, for_integers=np.float32))
-    if not 0 <= checks.integer("niter", niter) <= _MOST_ITERATIONS:
-        raise FilterError(f"niter is from 0 to {_MOST_ITERATIONS}, not {niter}.")
+    call = FilterCall(input, output, options, result=partial(real_type, for_integers=np.float32))
+    if not 0 <= checks.integer("niter", niter) <= _MAX_ITERATIONS:
+        raise FilterError(f"niter is from 0 to {_MAX_ITERATIONS}, not {niter}.")
     if checks.integer("option", option) not in (1, 2, 3):
         raise FilterError(f"option is 1, 2 or 3, not {option}.")
-    edges = arguments.each("voxelspacing", 1.0 if voxelspacing is None else voxelspacing, job.ndim)
-    conductances = [0.0] * (3 - job.ndim) + [1 / checks.positive("voxelspacing", edge) for edge in edges]
-    limit = (1 if option == 3 else 0.5) / sum(conductances)
+    edges = arguments.per_axis("voxelspacing", 1.0 if voxelspacing is None else voxelspacing, call.ndim)
+    inverse_edges = [0.0] * (3 - call.ndim) + [1 / checks.positive("voxelspacing", edge) for edge in edges]
+    limit = (1 if option == 3 else 0.5) / sum(inverse_edges)
     if checks.positive("gamma", gamma) > limit * (1 + 1e-6):
         raise FilterError(f"gamma={gamma:g} is unstable. The largest stable step is {limit:.6g}.")
-    others = int(option), 1 / checks.positive("kappa", kappa), *(gamma * each for each in conductances)
-    value = steps.cast(job.input, real_type(job.input.dtype, for_integers=np.float32))
+    numbers = int(option), 1 / checks.positive("kappa", kappa), *(gamma * each for each in inverse_edges)
+    value = steps.cast(call.input, real_type(call.input.dtype, for_integers=np.float32))
     for _ in range(niter):
-        value = steps.apply(StencilCall(_diffuse, others, "nearest"), [value], value.dtype)
-    return job.finish(value)
+        value = steps.apply(StencilCall(_diffuse, numbers, "nearest"), [value], value.dtype)
+    return call.finish(value)
 
 
 @stencil
-def _rescale(image: Any, scale: Any) -> Any:
+def _rescale(image: Tracer, scale: Tracer) -> object:
+    """Scales integers to the range from -1 to 1, as scikit-image does."""
     return np.maximum(image * scale, -1)
 
 
 @stencil
-def _restore(image: Any, *dual: Any) -> Any:
+def _restore(image: Tracer, *dual: Tracer) -> Tracer:
+    """Returns the denoised image that belongs to the dual field: the image minus the field's divergence."""
     return image + sum(part[behind] - part for part, behind in zip(dual, _BEHIND, strict=True))
 
 
 @stencil
-def _project(image: Any, restored: Any, z: Any, y: Any, x: Any, weight: Any, tau: Any) -> Any:
-    """The next dual field, and each voxel's share of the energy."""
-    slopes = [restored[ahead] - restored for ahead in _AHEAD]
-    steepness = np.sqrt(sum(slope**2 for slope in slopes))
+def _project(
+    image: Tracer, restored: Tracer, z: Tracer, y: Tracer, x: Tracer, weight: Tracer, tau: Tracer
+) -> tuple[Tracer, ...]:
+    """Returns the next value of the dual field (`z`, `y`, `x`), and each voxel's share of the energy."""
+    gradient = [restored[ahead] - restored for ahead in _AHEAD]
+    steepness = np.sqrt(sum(slope**2 for slope in gradient))
     shrink = 1 + steepness * (tau / weight)
-    dual = ((part - tau * slope) / shrink for part, slope in zip((z, y, x), slopes, strict=True))
+    dual = ((part - tau * slope) / shrink for part, slope in zip((z, y, x), gradient, strict=True))
     return *dual, (restored - image) ** 2 + weight * steepness
 
 
+@fill_docstring
 def denoise_tv_chambolle(
-    image: Any,
+    image: FilterInput,
     weight: float = 0.1,
     eps: float = 2e-4,
     max_num_iter: int = 200,
     *,
     channel_axis: int | None = None,
-    output: Any = None,
+    output: FilterOutput = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """As scikit-image's: a greater `weight` flattens more, and integers are first scaled to at most 1."""
+) -> FilterResult:
+    """Removes noise and keeps edges, by minimising the total variation with Chambolle's algorithm.
+
+    The result has flat regions with sharp borders. The function takes the arguments of
+    `skimage.restoration.denoise_tv_chambolle`, stops after the same iteration, and agrees with it to
+    rounding. As there, integers are first divided by their type's greatest value, which makes them at most 1.
+
+    Data that is streamed in tiles needs scratch of six times its size. For a dataset or a memory map, that
+    lies in the folder for temporary files.
+
+    Parameters
+    ----------
+    $image
+    weight : float, default 0.1
+        How strongly to flatten, in the unit of the scaled data. It is above 0.
+    eps : float, default 0.0002
+        The iterations stop once the energy changes by less than this share of its first value.
+    max_num_iter : int, default 200
+        The most iterations to run, 1 or more.
+    channel_axis : None
+        Only None is supported. Denoise each channel by itself.
+    $output_without_default
+        It must hold floats. The default is float32 for float16 and float32 data, and float64 for all else.
+        With `np.float32`, integers are also computed in that type.
+    $options
+
+    $returns
+
+    Raises
+    ------
+    VolkitError
+        If the image holds NaN or infinity, is complex, is empty or has more than three axes; if
+        `channel_axis` is given; if `output` does not hold floats; if another argument is out of range; if a
+        dataset cannot be read or written; or if the work needs float64 and the device has none.
+
+    See Also
+    --------
+    anisotropic_diffusion : Denoising by diffusion that stops at edges.
+
+    Examples
+    --------
+    The ripples are flattened, and the step stays sharp, though a little lower:
+
+    >>> noisy = np.float32([10, 12, 10, 12, 50, 52, 50, 52])
+    >>> vk.ndimage.denoise_tv_chambolle(noisy, weight=4).round()
+    array([12., 12., 12., 12., 50., 50., 50., 50.], dtype=float32)
+    """
     if channel_axis is not None:
         raise FilterError("channel_axis is not supported. Denoise each channel by itself.")
-    job = FilterCall(image, output, options, result=partial(real_type, for_integers=np.float64))
-    numbers = checks.positive("weight", weight), 0.5 / job.ndim
-    tolerance, most = checks.finite("eps", eps), math.ceil(checks.finite("max_num_iter", max_num_iter))
-    if most < 1:
-        raise FilterError(f"max_num_iter must be 1 or more, not {most}.")
-    if job.dtype.kind != "f":
-        raise FilterError(f"output must hold floats, not {job.dtype}: integers are scaled to at most 1.")
-    stored = job.input.dtype
-    asks_for_less = stored.kind != "f" and job.dtype.itemsize < 8
-    real = np.dtype(np.float32) if asks_for_less else real_type(job.input.dtype, for_integers=np.float64)
-    noisy = steps.cast(job.input, real)
+    call = FilterCall(image, output, options, result=partial(real_type, for_integers=np.float64))
+    numbers = checks.positive("weight", weight), 0.5 / call.ndim
+    tolerance, limit = checks.finite("eps", eps), math.ceil(checks.finite("max_num_iter", max_num_iter))
+    if limit < 1:
+        raise FilterError(f"max_num_iter must be 1 or more, not {limit}.")
+    if call.dtype.kind != "f":
+        raise FilterError(f"output must hold floats, not {call.dtype}: integers are scaled to at most 1.")
+    stored = call.input.dtype
+    wants_float32 = stored.kind != "f" and call.dtype.itemsize < 8
+    real = np.dtype(np.float32) if wants_float32 else real_type(call.input.dtype, for_integers=np.float64)
+    noisy = steps.cast(call.input, real)
     if stored.kind in "iu":
         noisy = steps.apply(StencilCall(_rescale, (1 / np.iinfo(stored).max,), "nearest"), [noisy], real)
 
-    job.given = job.workspace.resident(job.given, spare_bytes=9 * real.itemsize)
-    on_device = isinstance(job.given[job.input], Field)
+    call.given = call.workspace.resident(call.given, spare_bytes=9 * real.itemsize)
+    on_device = isinstance(call.given[call.input], Field)
     if on_device and noisy.step:
-        # Converted once. Streamed data is instead converted tile by tile, which needs no scratch.
-        converted = job.workspace.run(job.given, {noisy: None})[noisy]
-        job.given = {(noisy := Value(real)): converted}
-    constant, a_run = job.given, 1 if on_device else _ITERATIONS_A_SWEEP
+        # Data on the device is converted once. Streamed data is converted in each tile, to need no scratch.
+        converted = call.workspace.run(call.given, {noisy: None})[noisy]
+        call.given = {(noisy := Value(real)): converted}
+    constant, per_run = call.given, 1 if on_device else _ITERATIONS_PER_SWEEP
     dual: Sequence[Value] = ()
     energies: list[float] = []
     while True:
-        trail = []  # each iteration's picture, and its energy
-        for _ in range(min(a_run, most - len(energies))):
+        iterations = []  # the denoised image and the energy of each
+        for _ in range(min(per_run, limit - len(energies))):
             restored = (
                 steps.apply(StencilCall(_restore, (), "constant"), [noisy, *dual], real) if dual else noisy
             )
-            call = StencilCall(_project, (0.0,) * (3 - len(dual)) + numbers, "nearest")
-            *dual, energy = steps.apply_with_outputs(call, [noisy, restored, *dual], real, 4)
-            trail.append((restored, energy))
-        results = job.workspace.run(
-            job.given, dict.fromkeys(dual) | {energy: SUM_ONLY for _, energy in trail}
+            # The dual field starts as zero, for which numbers stand in.
+            project = StencilCall(_project, (0.0,) * (3 - len(dual)) + numbers, "nearest")
+            *dual, energy = steps.apply_with_outputs(project, [noisy, restored, *dual], real, 4)
+            iterations.append((restored, energy))
+        results = call.workspace.run(
+            call.given, dict.fromkeys(dual) | {energy: SUM_ONLY for _, energy in iterations}
         )
-        for restored, energy in trail:
+        for restored, energy in iterations:
             energies.append(results[energy])
             if not math.isfinite(energies[-1]):
                 raise FilterError(
                     "The image holds NaN, infinity, or values too large to square. Replace them."
                 )
-            settled = len(energies) > 1 and abs(energies[-2] - energies[-1]) < tolerance * energies[0]
-            if settled or len(energies) == most or not energies[0]:
-                return job.finish(restored)
+            converged = len(energies) > 1 and abs(energies[-2] - energies[-1]) < tolerance * energies[0]
+            if converged or len(energies) == limit or not energies[0]:
+                return call.finish(restored)
         kept = {Value(real): results[part] for part in dual}
-        job.given, dual = constant | kept, list(kept)
+        call.given, dual = constant | kept, list(kept)
 
 
 def real_type(stored: np.dtype, for_integers: type) -> np.dtype:
+    """Returns the float type in which data of the `stored` type is denoised."""
     return np.dtype(for_integers) if stored.kind != "f" else np.promote_types(stored, np.float32)

@@ -1,124 +1,309 @@
-"""Edges and curvature: Sobel, Prewitt, Laplace, and their Gaussian kin."""
+"""Derivative filters: Sobel, Prewitt, Laplace, and the derivatives of a Gaussian blur."""
 
-from typing import Any, Unpack
+from __future__ import annotations
+
+from typing import Unpack
 
 import numpy as np
 
 from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
-from volkit.ndimage.filters.call import FilterCall, FilterOptions
-from volkit.ndimage.filters.linear import along, gaussian, weighted_line
+from volkit.ndimage.filters.arguments import Axes, Modes, PerAxis
+from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput, FilterResult
+from volkit.ndimage.filters.docstrings import fill_docstring
+from volkit.ndimage.filters.linear import apply_gaussian, apply_lines, weighted_line
 from volkit.ndimage.steps import Pointwise, Value, Window
 
 
+@fill_docstring
 def sobel(
-    input: Any,
+    input: FilterInput,
     axis: int = -1,
-    output: Any = None,
-    mode: Any = "reflect",
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """A difference along `axis`, smoothed by 1, 2, 1 along the others."""
+) -> FilterResult:
+    """Finds edges across one axis, by the Sobel operator.
+
+    It takes the next voxel minus the previous one along `axis`, and smooths that with the weights 1, 2, 1
+    along every other axis. The result is not normalised. It takes the arguments of `scipy.ndimage.sobel`,
+    and agrees with it to rounding.
+
+    Parameters
+    ----------
+    $input
+    axis : int, default -1
+        The axis along which to take the difference.
+    $derivative_output
+    $mode
+    $cval
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    prewitt : The same with other weights for smoothing.
+    gaussian_gradient_magnitude : The strength of edges in any direction.
+
+    Examples
+    --------
+    A step of 1 gives 1 + 2 + 1 on both of its sides:
+
+    >>> step = np.float32([[0, 0, 1, 1], [0, 0, 1, 1]])
+    >>> vk.ndimage.sobel(step, axis=1)
+    array([[0., 4., 4., 0.],
+           [0., 4., 4., 0.]], dtype=float32)
+    """
     return _edges(FilterCall(input, output, options), [1, 2, 1], axis, mode, cval)
 
 
+@fill_docstring
 def prewitt(
-    input: Any,
+    input: FilterInput,
     axis: int = -1,
-    output: Any = None,
-    mode: Any = "reflect",
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """A difference along `axis`, smoothed by 1, 1, 1 along the others."""
+) -> FilterResult:
+    """Finds edges across one axis, by the Prewitt operator.
+
+    It takes the next voxel minus the previous one along `axis`, and smooths that with the weights 1, 1, 1
+    along every other axis. The result is not normalised. It takes the arguments of `scipy.ndimage.prewitt`,
+    and agrees with it to rounding.
+
+    Parameters
+    ----------
+    $input
+    axis : int, default -1
+        The axis along which to take the difference.
+    $derivative_output
+    $mode
+    $cval
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    sobel : The same with other weights for smoothing.
+    gaussian_gradient_magnitude : The strength of edges in any direction.
+
+    Examples
+    --------
+    A step of 1 gives 1 + 1 + 1 on both of its sides:
+
+    >>> step = np.float32([[0, 0, 1, 1], [0, 0, 1, 1]])
+    >>> vk.ndimage.prewitt(step, axis=1)
+    array([[0., 3., 3., 0.],
+           [0., 3., 3., 0.]], dtype=float32)
+    """
     return _edges(FilterCall(input, output, options), [1, 1, 1], axis, mode, cval)
 
 
-def _edges(job: FilterCall, smoothing: list[int], axis: int, mode: Any, cval: float) -> Any:
-    axis, rules = arguments.axis_number(axis, job.ndim), arguments.rules(mode, job.ndim)
-    lines = [weighted_line(job, [-1, 0, 1], axis, rules[axis], cval)]
+def _edges(call: FilterCall, smoothing: list[int], axis: int, mode: Modes, cval: float) -> FilterResult:
+    """Takes a central difference along `axis`, and smooths it along the other axes."""
+    axis, rules = arguments.axis_number(axis, call.ndim), arguments.rules(mode, call.ndim)
+    lines = [weighted_line(call, [-1, 0, 1], axis, rules[axis], cval)]
     lines += [
-        weighted_line(job, smoothing, other, rules[other], cval) for other in range(job.ndim) if other != axis
+        weighted_line(call, smoothing, other, rules[other], cval)
+        for other in range(call.ndim)
+        if other != axis
     ]
-    return job.finish(along(job, lines))
+    return call.finish(apply_lines(call, lines))
 
 
+@fill_docstring
 def laplace(
-    input: Any,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """The sum of the second differences."""
-    job = FilterCall(input, output, options)
-    axes = arguments.axis_numbers(axes, job.ndim)
+) -> FilterResult:
+    """Takes the discrete Laplacian: the second differences 1, -2, 1, summed over the axes.
+
+    Voxels count as one unit apart. It takes the arguments of `scipy.ndimage.laplace`, and agrees with it to
+    rounding.
+
+    Parameters
+    ----------
+    $input
+    $derivative_output
+    $mode
+    $cval
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    gaussian_laplace : The Laplacian of a blur, which is less sensitive to noise.
+
+    Examples
+    --------
+    >>> impulse = np.float32([[0, 0, 0], [0, 1, 0], [0, 0, 0]])
+    >>> vk.ndimage.laplace(impulse)
+    array([[ 0.,  1.,  0.],
+           [ 1., -4.,  1.],
+           [ 0.,  1.,  0.]], dtype=float32)
+    """
+    call = FilterCall(input, output, options)
+    axes = arguments.axis_numbers(axes, call.ndim)
     if not axes:
-        return job.finish(job.input)
-    offsets, rules = arguments.placed(arguments.cross(len(axes)), axes, job.ndim, 0, mode)
+        return call.finish(call.input)
+    offsets, rules = arguments.offsets_and_rules(arguments.cross(len(axes)), axes, call.ndim, 0, mode)
     weights = np.where(offsets.any(axis=1), 1.0, -2.0 * len(axes))
-    window = Window("sum", offsets, rules, arguments.constant(cval), weights)
-    return job.finish(steps.apply(window, [job.input], job.dtype))
+    window = Window("sum", offsets, rules, arguments.checked_cval(cval), weights)
+    return call.finish(steps.apply(window, [call.input], call.dtype))
 
 
+@fill_docstring
 def gaussian_laplace(
-    input: Any,
-    sigma: Any,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    sigma: PerAxis[float],
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     truncate: float = 4.0,
-    radius: Any = None,
+    radius: PerAxis[int | None] = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """The sum of a Gaussian blur's second derivatives."""
-    job = FilterCall(input, output, options)
-    axes = arguments.axis_numbers(axes, job.ndim)
-    sigmas = arguments.each("sigma", sigma, len(axes))
-    if len(axes) < job.ndim:
-        sigmas = [sigmas[axes.index(axis)] if axis in axes else 0 for axis in range(job.ndim)]
-    terms = _derivatives(job, 2, axes, sigmas, mode, cval, truncate, radius)
-    return job.finish(steps.apply(Pointwise("sum"), terms, job.dtype) if terms else job.input)
+) -> FilterResult:
+    """Takes the Laplacian of a Gaussian blur, which picks out blobs of about its width.
+
+    It takes the arguments of `scipy.ndimage.gaussian_laplace`, and agrees with it to rounding. As there,
+    the mode of each derivative's axis holds for all of that derivative's passes.
+
+    Parameters
+    ----------
+    $input
+    sigma : float or sequence of float
+        The Gaussian's standard deviation in voxels, or one for each filtered axis.
+    $derivative_output
+    $mode
+    $cval
+    $axes
+    $truncate
+    radius : int or sequence of int, optional
+        The distance in voxels at which the Gaussian ends, or one for each axis of the input. It takes the
+        place of `truncate`.
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    laplace : The same without the blur.
+
+    Examples
+    --------
+    Away from its ends, the parabola ``x**2`` has the second derivative 2:
+
+    >>> parabola = np.arange(-6, 7, dtype=np.float32) ** 2
+    >>> vk.ndimage.gaussian_laplace(parabola, sigma=1)[5:8].round(1)
+    array([2., 2., 2.], dtype=float32)
+    """
+    call = FilterCall(input, output, options)
+    axes = arguments.axis_numbers(axes, call.ndim)
+    sigmas = arguments.per_axis("sigma", sigma, len(axes))
+    if len(axes) < call.ndim:
+        sigmas = [sigmas[axes.index(axis)] if axis in axes else 0 for axis in range(call.ndim)]
+    terms = _derivatives(call, 2, axes, sigmas, mode, cval, truncate, radius)
+    return call.finish(steps.apply(Pointwise("sum"), terms, call.dtype) if terms else call.input)
 
 
+@fill_docstring
 def gaussian_gradient_magnitude(
-    input: Any,
-    sigma: Any,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    sigma: PerAxis[float],
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     truncate: float = 4.0,
-    radius: Any = None,
+    radius: PerAxis[int | None] = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """The length of a Gaussian blur's gradient. As in SciPy, `axes` picks components; all axes blur."""
-    job = FilterCall(input, output, options)
-    terms = _derivatives(job, 1, arguments.axis_numbers(axes, job.ndim), sigma, mode, cval, truncate, radius)
-    return job.finish(steps.apply(Pointwise("magnitude"), terms, job.dtype) if terms else job.input)
+) -> FilterResult:
+    """Takes the length of the gradient of a Gaussian blur, which is large at edges.
+
+    It takes the arguments of `scipy.ndimage.gaussian_gradient_magnitude`, and agrees with it to rounding.
+    As there, the mode of each derivative's axis holds for all of that derivative's passes.
+
+    Parameters
+    ----------
+    $input
+    sigma : float or sequence of float
+        The Gaussian's standard deviation in voxels, or one for each axis of the input.
+    $derivative_output
+    $mode
+    $cval
+    axes : sequence of int, optional
+        The components of the gradient to include; by default, all. The blur is along all axes in any case.
+    $truncate
+    radius : int or sequence of int, optional
+        The distance in voxels at which the Gaussian ends, or one for each axis of the input. It takes the
+        place of `truncate`.
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    sobel : Edges across one axis.
+
+    Examples
+    --------
+    A plane that rises by 3 along one axis and by 4 along the other has a slope of 5:
+
+    >>> y, x = np.indices((9, 9), np.float32)
+    >>> print(vk.ndimage.gaussian_gradient_magnitude(3 * y + 4 * x, sigma=1)[4, 4].round(2))
+    5.0
+    """
+    call = FilterCall(input, output, options)
+    terms = _derivatives(
+        call, 1, arguments.axis_numbers(axes, call.ndim), sigma, mode, cval, truncate, radius
+    )
+    return call.finish(steps.apply(Pointwise("magnitude"), terms, call.dtype) if terms else call.input)
 
 
 def _derivatives(
-    job: FilterCall,
+    call: FilterCall,
     order: int,
     axes: list[int],
-    sigma: Any,
-    mode: Any,
+    sigma: PerAxis[float],
+    mode: Modes,
     cval: float,
     truncate: float,
-    radius: Any,
+    radius: PerAxis[int | None],
 ) -> list[Value]:
-    """As in SciPy, the mode of a derivative's axis holds for all of its passes."""
+    """Returns the Gaussian's derivative of this order along each of `axes`.
+
+    As in SciPy, the mode of a derivative's axis holds for all of its passes.
+    """
     return [
         steps.cast(
-            gaussian(job, sigma, order * (np.arange(job.ndim) == axis), rule, cval, truncate, radius, None),
-            job.dtype,
+            apply_gaussian(
+                call, sigma, order * (np.arange(call.ndim) == axis), rule, cval, truncate, radius, None
+            ),
+            call.dtype,
         )
         for axis, rule in zip(axes, arguments.rules(mode, len(axes)), strict=True)
     ]

@@ -1,210 +1,335 @@
-"""The least and the greatest of a window, and grey morphology."""
+"""Minimum and maximum filters, and the greyscale morphology that is built from them."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, Unpack
+from __future__ import annotations
 
-import numpy as np
+from typing import Unpack
 
-from volkit.errors import FilterError
-from volkit.ndimage import steps
-from volkit.ndimage.filters import arguments, order_statistics
-from volkit.ndimage.filters.call import FilterCall, FilterOptions
-from volkit.ndimage.steps import Value, Window
+from numpy.typing import ArrayLike
 
-
-@dataclass(frozen=True)
-class Element:
-    """A structuring element, as SciPy's arguments give it."""
-
-    size: Any
-    footprint: Any
-    structure: Any
-    mode: Any
-    cval: float
-    origin: Any
-    axes: Any
-
-    def extreme(
-        self,
-        job: FilterCall,
-        value: Value,
-        which: Literal["min", "max"],
-        dtype: np.dtype,
-        mirrored: bool = False,
-    ) -> Value:
-        windows = self._windows(job.ndim, which)
-        for window in windows:
-            window = window.mirrored() if mirrored else window
-            value = (order_statistics.pick if window.axis is None else order_statistics.pick_along)(
-                value, window, dtype
-            )
-        return steps.cast(value, dtype)
-
-    def _windows(self, ndim: int, which: Literal["min", "max"]) -> list[Window]:
-        axes, cval = arguments.axis_numbers(self.axes, ndim), arguments.constant(self.cval)
-        count = len(axes)
-        if self.structure is not None:
-            heights = arguments.real_array("structure", self.structure, count)
-            taps = (
-                np.ones(heights.shape, bool)
-                if self.footprint is None
-                else order_statistics.footprint_of(self.footprint, count)
-            )
-            if taps.shape != heights.shape:
-                raise FilterError(f"structure has shape {heights.shape}, but footprint has {taps.shape}.")
-        elif self.footprint is not None:
-            taps = order_statistics.footprint_of(self.footprint, count)
-            heights = np.zeros(taps.shape)
-        elif self.size is None:
-            raise FilterError("Give a size or a footprint.")
-        else:
-            return self._lines(which, arguments.sizes(self.size, count), axes, ndim, cval)
-        if not taps.any():
-            raise FilterError("The footprint is all zero, so there is nothing to choose from.")
-        if self.structure is None and taps.all():
-            return self._lines(which, list(taps.shape), axes, ndim, cval)
-        offsets, rules = arguments.placed(taps, axes, ndim, self.origin, self.mode)
-        weights = heights[taps] * (-1 if which == "min" else 1) if heights[taps].any() else None
-        return [Window(which, offsets, rules, cval, weights)]
-
-    def _lines(
-        self, which: Literal["min", "max"], sizes: list[int], axes: list[int], ndim: int, cval: float
-    ) -> list[Window]:
-        by_axis = arguments.each("origin", self.origin, len(axes)), arguments.rules(self.mode, len(axes))
-        return [
-            arguments.line(which, size, axis + 3 - ndim, origin, rule, cval)
-            for axis, size, origin, rule in zip(axes, sizes, *by_axis, strict=True)
-            if size > 1
-        ]
+from volkit.ndimage.filters import arguments
+from volkit.ndimage.filters.arguments import Axes, Modes, PerAxis
+from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput, FilterResult
+from volkit.ndimage.filters.docstrings import fill_docstring
+from volkit.ndimage.filters.order_statistics import StructuringElement
 
 
+@fill_docstring
 def minimum_filter(
-    input: Any,
-    size: Any = None,
-    footprint: Any = None,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    size: PerAxis[int] | None = None,
+    footprint: ArrayLike | None = None,
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Any = 0,
+    origin: PerAxis[int] = 0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """The least voxel of a box or a footprint."""
-    arguments.warn_of_both(size, footprint)
-    job, element = (
-        FilterCall(input, output, options),
-        Element(size, footprint, None, mode, cval, origin, axes),
-    )
-    return job.finish(element.extreme(job, job.input, "min", job.dtype))
+) -> FilterResult:
+    """Replaces each voxel by the least value in a window around it.
+
+    The window is given by `size` or by `footprint`. It takes the arguments of
+    `scipy.ndimage.minimum_filter`, and gives the same result, except that 64-bit integers are not rounded
+    to float64. NaN counts as greater than every number.
+
+    Parameters
+    ----------
+    $input
+    $size
+    $footprint
+    $output
+    $mode
+    $cval
+    $origin
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    maximum_filter : The greatest value.
+    grey_erosion : The same, for a window that may have heights.
+
+    Examples
+    --------
+    >>> vk.ndimage.minimum_filter(np.uint8([5, 5, 1, 5, 5, 5]), size=3)
+    array([5, 1, 1, 1, 5, 5], dtype=uint8)
+    """
+    arguments.warn_if_size_is_ignored(size, footprint)
+    call = FilterCall(input, output, options)
+    element = StructuringElement(size, footprint, None, mode, cval, origin, axes)
+    return call.finish(element.extremum(call, call.input, "min", call.dtype))
 
 
+@fill_docstring
 def maximum_filter(
-    input: Any,
-    size: Any = None,
-    footprint: Any = None,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    size: PerAxis[int] | None = None,
+    footprint: ArrayLike | None = None,
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Any = 0,
+    origin: PerAxis[int] = 0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """The greatest voxel of a box or a footprint."""
-    arguments.warn_of_both(size, footprint)
-    job, element = (
-        FilterCall(input, output, options),
-        Element(size, footprint, None, mode, cval, origin, axes),
-    )
-    return job.finish(element.extreme(job, job.input, "max", job.dtype))
+) -> FilterResult:
+    """Replaces each voxel by the greatest value in a window around it.
+
+    The window is given by `size` or by `footprint`. It takes the arguments of
+    `scipy.ndimage.maximum_filter`, and gives the same result, except that 64-bit integers are not rounded
+    to float64. NaN counts as greater than every number.
+
+    Parameters
+    ----------
+    $input
+    $size
+    $footprint
+    $output
+    $mode
+    $cval
+    $origin
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    minimum_filter : The least value.
+    grey_dilation : The same, for a mirrored window that may have heights.
+
+    Examples
+    --------
+    >>> vk.ndimage.maximum_filter(np.uint8([1, 1, 5, 1, 1, 1]), size=3)
+    array([1, 5, 5, 5, 1, 1], dtype=uint8)
+    """
+    arguments.warn_if_size_is_ignored(size, footprint)
+    call = FilterCall(input, output, options)
+    element = StructuringElement(size, footprint, None, mode, cval, origin, axes)
+    return call.finish(element.extremum(call, call.input, "max", call.dtype))
 
 
+@fill_docstring
 def grey_erosion(
-    input: Any,
-    size: Any = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    size: PerAxis[int] | None = None,
+    footprint: ArrayLike | None = None,
+    structure: ArrayLike | None = None,
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Any = 0,
+    origin: PerAxis[int] = 0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """The least of the voxels minus `structure`."""
-    arguments.warn_of_both(size, footprint)
-    job, element = (
-        FilterCall(input, output, options),
-        Element(size, footprint, structure, mode, cval, origin, axes),
-    )
-    return job.finish(element.extreme(job, job.input, "min", job.dtype))
+) -> FilterResult:
+    """Shrinks the bright regions of greyscale data.
+
+    Each voxel becomes the least value in a window around it, after any heights have been subtracted. The
+    window is given by `size`, `footprint` or `structure`. It takes the arguments of
+    `scipy.ndimage.grey_erosion`, and gives the same result. NaN counts as greater than every number, unless
+    `structure` has heights.
+
+    Parameters
+    ----------
+    $input
+    $size
+    $footprint
+    $grey_structure
+    $output
+    $mode
+    $cval
+    $origin
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    grey_dilation : Grows bright regions.
+    binary_erosion : The same for masks.
+
+    Examples
+    --------
+    >>> vk.ndimage.grey_erosion(np.uint8([1, 7, 8, 9, 1]), size=3)
+    array([1, 1, 7, 1, 1], dtype=uint8)
+    """
+    arguments.warn_if_size_is_ignored(size, footprint)
+    call = FilterCall(input, output, options)
+    element = StructuringElement(size, footprint, structure, mode, cval, origin, axes)
+    return call.finish(element.extremum(call, call.input, "min", call.dtype))
 
 
+@fill_docstring
 def grey_dilation(
-    input: Any,
-    size: Any = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    size: PerAxis[int] | None = None,
+    footprint: ArrayLike | None = None,
+    structure: ArrayLike | None = None,
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Any = 0,
+    origin: PerAxis[int] = 0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """The greatest of the voxels plus `structure`, which is mirrored."""
-    arguments.warn_of_both(size, footprint)
-    job, element = (
-        FilterCall(input, output, options),
-        Element(size, footprint, structure, mode, cval, origin, axes),
-    )
-    return job.finish(element.extreme(job, job.input, "max", job.dtype, mirrored=True))
+) -> FilterResult:
+    """Grows the bright regions of greyscale data.
+
+    Each voxel becomes the greatest value in the mirrored window around it, after any heights have been
+    added. The window is given by `size`, `footprint` or `structure`. It takes the arguments of
+    `scipy.ndimage.grey_dilation`, and gives the same result. NaN counts as greater than every number,
+    unless `structure` has heights.
+
+    Parameters
+    ----------
+    $input
+    $size
+    $footprint
+    $grey_structure
+    $output
+    $mode
+    $cval
+    $origin
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    grey_erosion : Shrinks bright regions.
+    binary_dilation : The same for masks.
+
+    Examples
+    --------
+    >>> vk.ndimage.grey_dilation(np.uint8([1, 1, 7, 1, 1]), size=3)
+    array([1, 7, 7, 7, 1], dtype=uint8)
+    """
+    arguments.warn_if_size_is_ignored(size, footprint)
+    call = FilterCall(input, output, options)
+    element = StructuringElement(size, footprint, structure, mode, cval, origin, axes)
+    return call.finish(element.extremum(call, call.input, "max", call.dtype, mirrored=True))
 
 
+@fill_docstring
 def grey_opening(
-    input: Any,
-    size: Any = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    size: PerAxis[int] | None = None,
+    footprint: ArrayLike | None = None,
+    structure: ArrayLike | None = None,
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Any = 0,
+    origin: PerAxis[int] = 0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """Erosion, then dilation: removes bright details."""
-    arguments.warn_of_both(size, footprint)
-    job, element = (
-        FilterCall(input, output, options),
-        Element(size, footprint, structure, mode, cval, origin, axes),
-    )
-    eroded = element.extreme(job, job.input, "min", job.input.dtype)
-    return job.finish(element.extreme(job, eroded, "max", job.dtype, mirrored=True))
+) -> FilterResult:
+    """Removes bright details that are smaller than a window.
+
+    It applies `grey_erosion`, and then `grey_dilation`. The window is given by `size`, `footprint` or
+    `structure`. It takes the arguments of `scipy.ndimage.grey_opening`, and gives the same result. NaN
+    counts as greater than every number, unless `structure` has heights.
+
+    Parameters
+    ----------
+    $input
+    $size
+    $footprint
+    $grey_structure
+    $output
+    $mode
+    $cval
+    $origin
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    grey_closing : Removes dark details.
+    binary_opening : The same for masks.
+
+    Examples
+    --------
+    The narrow peak goes, and the wide one stays:
+
+    >>> vk.ndimage.grey_opening(np.uint8([1, 1, 9, 1, 5, 5, 5, 1]), size=3)
+    array([1, 1, 1, 1, 5, 5, 5, 1], dtype=uint8)
+    """
+    arguments.warn_if_size_is_ignored(size, footprint)
+    call = FilterCall(input, output, options)
+    element = StructuringElement(size, footprint, structure, mode, cval, origin, axes)
+    eroded = element.extremum(call, call.input, "min", call.input.dtype)
+    return call.finish(element.extremum(call, eroded, "max", call.dtype, mirrored=True))
 
 
+@fill_docstring
 def grey_closing(
-    input: Any,
-    size: Any = None,
-    footprint: Any = None,
-    structure: Any = None,
-    output: Any = None,
-    mode: Any = "reflect",
+    input: FilterInput,
+    size: PerAxis[int] | None = None,
+    footprint: ArrayLike | None = None,
+    structure: ArrayLike | None = None,
+    output: FilterOutput = None,
+    mode: Modes = "reflect",
     cval: float = 0.0,
-    origin: Any = 0,
+    origin: PerAxis[int] = 0,
     *,
-    axes: Any = None,
+    axes: Axes = None,
     **options: Unpack[FilterOptions],
-) -> Any:
-    """Dilation, then erosion: removes dark details."""
-    arguments.warn_of_both(size, footprint)
-    job, element = (
-        FilterCall(input, output, options),
-        Element(size, footprint, structure, mode, cval, origin, axes),
-    )
-    dilated = element.extreme(job, job.input, "max", job.input.dtype, mirrored=True)
-    return job.finish(element.extreme(job, dilated, "min", job.dtype))
+) -> FilterResult:
+    """Fills dark details that are smaller than a window.
+
+    It applies `grey_dilation`, and then `grey_erosion`. The window is given by `size`, `footprint` or
+    `structure`. It takes the arguments of `scipy.ndimage.grey_closing`, and gives the same result. NaN
+    counts as greater than every number, unless `structure` has heights.
+
+    Parameters
+    ----------
+    $input
+    $size
+    $footprint
+    $grey_structure
+    $output
+    $mode
+    $cval
+    $origin
+    $axes
+    $options
+
+    $returns
+
+    $raises
+
+    See Also
+    --------
+    grey_opening : Removes bright details.
+    binary_closing : The same for masks.
+
+    Examples
+    --------
+    The narrow dip is filled, and the wide one stays:
+
+    >>> vk.ndimage.grey_closing(np.uint8([9, 9, 1, 9, 5, 5, 5, 9]), size=3)
+    array([9, 9, 9, 9, 5, 5, 5, 9], dtype=uint8)
+    """
+    arguments.warn_if_size_is_ignored(size, footprint)
+    call = FilterCall(input, output, options)
+    element = StructuringElement(size, footprint, structure, mode, cval, origin, axes)
+    dilated = element.extremum(call, call.input, "max", call.input.dtype, mirrored=True)
+    return call.finish(element.extremum(call, dilated, "min", call.dtype))

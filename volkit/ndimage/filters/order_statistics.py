@@ -1,44 +1,124 @@
-"""Steps that pick one of a window's voxels. They work in the voxels' own type, so they are exact."""
+"""Builds the steps that select one of a window's voxels: its minimum, its maximum or another rank.
+
+They work in the voxels' own type, so they are exact.
+"""
 
 import math
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from volkit.errors import FilterError
 from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
+from volkit.ndimage.filters.arguments import Axes, Modes, PerAxis
+from volkit.ndimage.filters.call import FilterCall
 from volkit.ndimage.steps import Value, Window
 
 
-def pick(value: Value, window: Window, dtype: np.dtype) -> Value:
-    """SciPy casts the constant to the voxels' type, and so too all weights but the first."""
-    window = replace(window, cval=as_type(window.cval, value.dtype))
+@dataclass(frozen=True)
+class StructuringElement:
+    """The unchecked arguments that describe the window of a rank filter or of grey morphology."""
+
+    size: PerAxis[int] | None
+    footprint: ArrayLike | None
+    structure: ArrayLike | None
+    mode: Modes
+    cval: float
+    origin: PerAxis[int]
+    axes: Axes
+
+    def extremum(
+        self,
+        call: FilterCall,
+        value: Value,
+        which: Literal["min", "max"],
+        dtype: np.dtype,
+        mirrored: bool = False,
+    ) -> Value:
+        """Adds the steps that take the minimum or maximum of `value`, and returns the result as `dtype`."""
+        windows = self._windows(call.ndim, which)
+        for window in windows:
+            window = window.mirrored() if mirrored else window
+            apply = select if window.axis is None else select_on_line
+            value = apply(value, window, dtype)
+        return steps.cast(value, dtype)
+
+    def _windows(self, ndim: int, which: Literal["min", "max"]) -> list[Window]:
+        """Checks the arguments. A flat box gives a line for each axis; all else, one window."""
+        axes, cval = arguments.axis_numbers(self.axes, ndim), arguments.checked_cval(self.cval)
+        count = len(axes)
+        if self.structure is not None:
+            heights = arguments.real_array("structure", self.structure, count)
+            taps = (
+                np.ones(heights.shape, bool)
+                if self.footprint is None
+                else footprint_of(self.footprint, count)
+            )
+            if taps.shape != heights.shape:
+                raise FilterError(f"structure has shape {heights.shape}, but footprint has {taps.shape}.")
+        elif self.footprint is not None:
+            taps = footprint_of(self.footprint, count)
+            heights = np.zeros(taps.shape)
+        elif self.size is None:
+            raise FilterError("Give a size or a footprint.")
+        else:
+            return self._lines(which, arguments.sizes(self.size, count), axes, ndim, cval)
+        if not taps.any():
+            raise FilterError("The footprint is all zero, so there is nothing to choose from.")
+        if self.structure is None and taps.all():
+            return self._lines(which, list(taps.shape), axes, ndim, cval)
+        offsets, rules = arguments.offsets_and_rules(taps, axes, ndim, self.origin, self.mode)
+        weights = heights[taps] * (-1 if which == "min" else 1) if heights[taps].any() else None
+        return [Window(which, offsets, rules, cval, weights)]
+
+    def _lines(
+        self, which: Literal["min", "max"], sizes: list[int], axes: list[int], ndim: int, cval: float
+    ) -> list[Window]:
+        by_axis = arguments.per_axis("origin", self.origin, len(axes)), arguments.rules(self.mode, len(axes))
+        return [
+            arguments.line(which, size, axis + 3 - ndim, origin, rule, cval)
+            for axis, size, origin, rule in zip(axes, sizes, *by_axis, strict=True)
+            if size > 1
+        ]
+
+
+def select(value: Value, window: Window, dtype: np.dtype) -> Value:
+    """Adds the step for a window, and returns its result as `dtype`.
+
+    As in SciPy, `cval` is cast to the voxels' type, and so are all weights but the first.
+    """
+    window = replace(window, cval=_c_cast(window.cval, value.dtype))
     if window.weights is None:
         return steps.cast(steps.apply(window, [value], value.dtype), dtype)
     cast = window.weights.astype(value.dtype) if value.dtype.kind == "f" else np.trunc(window.weights)
     return steps.apply(replace(window, weights=np.append(window.weights[0], cast[1:])), [value], dtype)
 
 
-def pick_along(value: Value, window: Window, dtype: np.dtype) -> Value:
-    """On a line, a constant that the voxels' type cannot hold still takes its place in their order."""
-    if window.reads_cval and not _serves_as(window.cval, value.dtype, dtype):
-        narrow = value.dtype.itemsize <= 2 and _serves_as(window.cval, np.dtype(np.float32), dtype)
+def select_on_line(value: Value, window: Window, dtype: np.dtype) -> Value:
+    """Does what `select` does, as SciPy's 1D filters do it.
+
+    There, a `cval` that the voxels' type cannot hold keeps its place in their order. So the voxels are
+    widened first where that makes a difference.
+    """
+    if window.reads_cval and not _survives_cast(window.cval, value.dtype, dtype):
+        narrow = value.dtype.itemsize <= 2 and _survives_cast(window.cval, np.dtype(np.float32), dtype)
         value = steps.cast(value, np.dtype(np.float32 if narrow else np.float64))
-    return pick(value, window, dtype)
+    return select(value, window, dtype)
 
 
-def _serves_as(number: float, source: np.dtype, result: np.dtype) -> bool:
-    """Whether casting it to `source` first keeps both its place and what it gives as a `result`."""
-    cast = as_type(number, source)
+def _survives_cast(number: float, source: np.dtype, result: np.dtype) -> bool:
+    """Whether a cast to `source` keeps the number's place in the order, and its value as a `result`."""
+    cast = _c_cast(number, source)
     if source.kind == "f":
         return cast == number or math.isnan(number) or result == source
     return cast == number or (abs(cast - number) < 1 and result.kind != "f")
 
 
-def as_type(number: float, dtype: np.dtype) -> float:
-    """As C casts it: integers are cut towards zero, and wrap around."""
+def _c_cast(number: float, dtype: np.dtype) -> float:
+    """Casts a number as C does: for an integer type it is cut towards zero, and wraps around."""
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             return float(dtype.type(number))
@@ -48,5 +128,5 @@ def as_type(number: float, dtype: np.dtype) -> float:
     return whole != 0 if dtype.kind == "b" else whole
 
 
-def footprint_of(footprint: Any, ndim: int) -> NDArray[np.bool_]:
+def footprint_of(footprint: ArrayLike, ndim: int) -> NDArray[np.bool_]:
     return np.asarray(arguments.real_array("footprint", footprint, ndim) != 0)
