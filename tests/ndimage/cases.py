@@ -25,29 +25,32 @@ seeded = settings(
 
 
 def voxels(shape, dtype, seed=0, largest=None):
+    """Returns random voxels. `largest` bounds integers, and is the standard deviation of floats."""
     random, dtype = np.random.default_rng(seed), np.dtype(dtype)
     if dtype.kind == "f":
         return random.normal(0, largest or 100, shape).astype(dtype)
     if dtype.kind == "b":
         return random.random(shape) < 0.7
-    # SciPy goes by way of float64.
+    # SciPy computes in float64, so integers must be exact in that.
     high = min(largest or 2**45, np.iinfo(dtype).max)
     return random.integers(-high * (dtype.kind == "i"), high, shape, dtype, endpoint=True)
 
 
 def _without_float64(dtype):
-    """Arithmetic on a type that float32 cannot hold is refused."""
+    """Narrows a type to one that float32 holds, since a device without float64 refuses the others."""
     return dtype if np.can_cast(dtype, "f4") else np.dtype("f4" if dtype.kind == "f" else f"{dtype.kind}2")
 
 
 @dataclass
-class Case:
+class ScipyCase:
+    """One call of a filter, which `check` makes in both volkit and SciPy."""
+
     name: str
     data: np.ndarray = field(repr=False)
     arguments: tuple
     keywords: dict
-    passes: int = 0  # that may each differ by rounding
-    gain: float = 1.0
+    passes: int = 0  # how many passes may each differ by rounding; with 0, the results must be equal
+    gain: float = 1.0  # how much the filter can amplify its input, and so its rounding errors
     shape: tuple = ()
     dtype: str = ""
 
@@ -107,7 +110,7 @@ def origin_for(length):
 
 @st.composite
 def shared(draw, data, modes_by_axis, takes_axes=True):
-    """The axes that are filtered, and the keywords that most filters take."""
+    """Draws the axes that are filtered, and the keywords that most filters take."""
     keywords, axes = {}, list(range(data.ndim))
     if takes_axes and draw(st.booleans()):
         axes = draw(st.permutations(axes))[: draw(st.integers(1, data.ndim))]
@@ -123,7 +126,7 @@ def shared(draw, data, modes_by_axis, takes_axes=True):
 
 @st.composite
 def windows(draw, data, axes):
-    """A shape for each of the axes in ascending order, and origins that fit it."""
+    """Draws a window's shape, for the axes in ascending order, and origins that fit it."""
     shape = [draw(st.integers(1, 4)) for _ in axes]
     order = axes if len(axes) < data.ndim else sorted(axes)
     return tuple(shape), tuple(draw(origin_for(shape[sorted(axes).index(axis)])) for axis in order)
@@ -135,7 +138,7 @@ def footprint(draw, shape):
     return taps
 
 
-def unless_wrapping(data, keywords):
+def avoid_wraparound(data, keywords):
     """Where an unsigned pass goes below zero, one count's difference becomes the whole range in the next."""
     if data.dtype.kind == "u" and "output" not in keywords:
         keywords["cval"] = abs(keywords["cval"])
@@ -154,7 +157,7 @@ def correlations(draw):
     weights = voxels(shape, "f8", draw(st.integers(0, 99)), 0.5)
     if data.dtype == np.uint64:
         weights, keywords["cval"] = abs(weights), abs(keywords["cval"])
-    return Case(name, data, (weights,), keywords, 1, abs(weights).sum())
+    return ScipyCase(name, data, (weights,), keywords, 1, abs(weights).sum())
 
 
 @st.composite
@@ -162,10 +165,10 @@ def blurs(draw):
     data = draw(arrays())
     name = draw(st.sampled_from(["gaussian_filter", "gaussian_filter1d", "uniform_filter"]))
     axes, keywords = draw(shared(data, "1d" not in name, takes_axes="1d" not in name))
-    unless_wrapping(data, keywords)
+    avoid_wraparound(data, keywords)
     if name == "uniform_filter":
         sizes = [draw(st.integers(1, 7)) for _ in axes]
-        return Case(
+        return ScipyCase(
             name, data, (sizes,), keywords | {"origin": [draw(origin_for(n)) for n in sizes]}, len(axes)
         )
     by_axis = (lambda values: values) if "1d" in name else (lambda values: one_or_each(values, len(axes)))
@@ -176,7 +179,7 @@ def blurs(draw):
         keywords["order"] = draw(by_axis(st.integers(0, 3)))
     if "1d" in name:
         keywords["axis"] = draw(st.integers(-data.ndim, data.ndim - 1))
-    return Case(
+    return ScipyCase(
         name,
         data,
         (sigma,),
@@ -201,19 +204,19 @@ def derivatives(draw):
     exact = np.dtype(keywords.get("output", data.dtype)).kind != "f" and data.dtype.kind != "f"
     if blurred:
         sigma = draw(one_or_each(st.sampled_from([0.8, 1.5]), len(axes) if "laplace" in name else data.ndim))
-        return Case(
+        return ScipyCase(
             name, data, (sigma,), keywords | {"truncate": draw(st.sampled_from([2, 4]))}, 3 * len(axes), 10
         )
     if name == "laplace":
-        return Case(name, data, (), keywords, 0 if exact and keywords["cval"] % 1 == 0 else 3, 12)
+        return ScipyCase(name, data, (), keywords, 0 if exact and keywords["cval"] % 1 == 0 else 3, 12)
     axis = draw(st.integers(-data.ndim, data.ndim - 1))
-    return Case(name, data, (axis,), keywords, 0 if exact else 16, 32)
+    return ScipyCase(name, data, (axis,), keywords, 0 if exact else 16, 32)
 
 
 @st.composite
 def ranks(draw):
     data = draw(arrays((*TYPES, "?")))
-    # SciPy's own way with one axis takes neither gaps nor other types.
+    # SciPy's special code for 1D ranks handles neither footprints with gaps nor other output types.
     data = data[None] if data.ndim == 1 else data
     axes, keywords = draw(shared(data, False))
     shape, keywords["origin"] = draw(windows(data, axes))
@@ -226,37 +229,37 @@ def ranks(draw):
         | st.tuples(st.just("rank_filter"), st.tuples(st.integers(-taps.sum(), taps.sum() - 1)))
         | st.tuples(st.just("percentile_filter"), st.tuples(st.floats(-100, 100)))
     )
-    return Case(name, data, arguments, keywords)
+    return ScipyCase(name, data, arguments, keywords)
 
 
 @st.composite
 def greys(draw):
     names = "minimum_filter maximum_filter grey_erosion grey_dilation grey_opening grey_closing"
     data, name = draw(arrays((*TYPES, "?"))), draw(st.sampled_from(names.split()))
-    form = draw(
+    given_as = draw(
         st.sampled_from(
             ["size", "footprint", "structure", "both"][
                 : 4 if "grey" in name and data.dtype not in (bool, np.uint64) else 2
             ]
         )
     )
-    axes, keywords = draw(shared(data, form == "size"))
+    axes, keywords = draw(shared(data, given_as == "size"))
     if data.dtype in (np.uint64, bool):
         keywords["cval"] = 1
-    if form == "size":
+    if given_as == "size":
         sizes = [draw(st.integers(1, 7)) for _ in axes]
-        return Case(
+        return ScipyCase(
             name, data, (), keywords | {"size": sizes, "origin": [draw(origin_for(n)) for n in sizes]}
         )
     # SciPy pairs a dilation's origins with the wrong axes unless they ascend.
     if "axes" in keywords:
         keywords["axes"] = axes = sorted(axes)
     shape, keywords["origin"] = draw(windows(data, axes))
-    if form != "structure":
+    if given_as != "structure":
         keywords["footprint"] = footprint(draw, shape)
-    if form != "footprint":
+    if given_as != "footprint":
         keywords["structure"] = voxels(shape, "f8", draw(st.integers(0, 99)), 5)
-    return Case(name, data, (), keywords)
+    return ScipyCase(name, data, (), keywords)
 
 
 @st.composite
@@ -264,7 +267,7 @@ def binaries(draw):
     data = draw(arrays(("?",))).astype(draw(st.sampled_from(["?", "u2", "f8"])))
     name = "binary_" + draw(st.sampled_from(["erosion", "dilation", "opening", "closing"]))
     axes = sorted(draw(st.sets(st.integers(0, data.ndim - 1), min_size=1)))
-    # SciPy's quick way overruns its memory when the structure is larger than the data.
+    # Without brute_force, SciPy overruns its memory when the structure is larger than the data.
     keywords = {"axes": axes, "border_value": draw(st.integers(0, 1)), "brute_force": True}
     keywords["iterations"] = draw(st.sampled_from([1, 1, 2, 3, 40, 0]))
     if draw(st.booleans()):
@@ -276,7 +279,7 @@ def binaries(draw):
             )
     if draw(st.booleans()):
         keywords["mask"] = voxels(data.shape, bool, draw(st.integers(0, 99)))
-    return Case(name, data, (), keywords)
+    return ScipyCase(name, data, (), keywords)
 
 
 FAMILIES = {each.__name__: each for each in (correlations, blurs, derivatives, ranks, greys, binaries)}

@@ -1,3 +1,5 @@
+"""Random calls of every filter agree with SciPy, on each path and on both kinds of device."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

@@ -1,3 +1,5 @@
+"""Total variation agrees with scikit-image, and diffusion with Perona and Malik's formula."""
+
 import numpy as np
 import pytest
 from skimage.restoration import denoise_tv_chambolle

@@ -1,4 +1,4 @@
-"""Types, layouts and values that random draws seldom meet."""
+"""Filters handle the types, layouts, values and bad arguments that random draws seldom meet."""
 
 import inspect
 import logging
@@ -9,7 +9,7 @@ from scipy import ndimage as scipy_ndimage
 
 import volkit as vk
 from tests import machine
-from tests.ndimage.cases import MODES, Case, voxels
+from tests.ndimage.cases import MODES, ScipyCase, voxels
 from volkit import ndimage
 
 SHAPE = 3, 10, 30
@@ -41,12 +41,12 @@ def test_a_slab_under_a_mean_equals_scipy(size):
     slab = np.zeros((12, 20, 30), np.uint8)
     slab[2:11, 5:, 8:25] = 1
     for dtype in ("u1", "i4", "i8", "?"):
-        Case("uniform_filter", slab.astype(dtype), (size,), {}).check()
+        ScipyCase("uniform_filter", slab.astype(dtype), (size,), {}).check()
 
 
 @pytest.mark.parametrize("dtype", ["i8", "u8", "u4", "i4", "f2", "f4", "f8"])
 def test_ranks_are_exact_over_a_types_whole_range(dtype, either_kind):
-    """Against a sort, since SciPy rounds 64-bit integers and has no float16. NaN is greatest."""
+    """The reference is a sort, since SciPy rounds 64-bit integers and has no float16. NaN is greatest."""
     data = np.frombuffer(np.random.default_rng(0).bytes(900 * int(dtype[1])), dtype).reshape(SHAPE).copy()
     if data.dtype.kind == "f":
         data[~np.isfinite(data)] = np.nan
@@ -58,7 +58,7 @@ def test_ranks_are_exact_over_a_types_whole_range(dtype, either_kind):
         np.testing.assert_array_equal(result, ordered[..., rank], strict=True)
 
 
-def test_halves_are_summed_as_floats():
+def test_float16_is_summed_in_float32():
     data = voxels(SHAPE, "f2")
     result = ndimage.gaussian_filter(data, 1)
     assert result.dtype == np.float16
@@ -68,14 +68,14 @@ def test_halves_are_summed_as_floats():
 def test_differences_lose_no_digits_to_an_offset(either_kind):
     data = np.float32(3e7) + voxels(SHAPE, "f4", largest=20)
     for name in ("sobel", "laplace"):
-        Case(name, data, (), {}).check(device=either_kind)
+        ScipyCase(name, data, (), {}).check(device=either_kind)
 
 
-def test_what_scipy_takes_loosely_is_taken():
+def test_unusual_arguments_that_scipy_accepts_are_accepted():
     data = voxels(SHAPE, "u1")
-    Case("maximum_filter", np.ma.array(data, mask=data > 100), (np.array([3.0, 2.0, 1.0]),), {}).check()
-    Case("correlate1d", np.array([2**52 + 1, 3]), ([1],), {}).check()
-    Case("grey_erosion", np.array([5, 0, 5, 5], "u8"), (), {"structure": [1, 1, 1]}).check()
+    ScipyCase("maximum_filter", np.ma.array(data, mask=data > 100), (np.array([3.0, 2.0, 1.0]),), {}).check()
+    ScipyCase("correlate1d", np.array([2**52 + 1, 3]), ([1],), {}).check()
+    ScipyCase("grey_erosion", np.array([5, 0, 5, 5], "u8"), (), {"structure": [1, 1, 1]}).check()
 
 
 def test_nan_spreads_exactly_as_far_as_in_scipy():
@@ -89,11 +89,11 @@ def test_nan_spreads_exactly_as_far_as_in_scipy():
 @pytest.mark.parametrize(
     "case",
     [
-        Case("gaussian_filter", voxels((30, 21, 50), "f4"), (20,), {}, 3),
-        Case("correlate", voxels((16, 17, 19), "f4"), (voxels((15, 15, 15), "f8", 1, 0.01),), {}, 1, 30),
-        Case("median_filter", voxels((9, 12, 19), "f4"), (7,), {}),
-        Case("gaussian_filter1d", voxels((70_001,), "f4"), (3,), {"mode": "wrap"}, 1),
-        Case("minimum_filter", voxels((300_000, 2), "u1"), (3,), {"output": "f4"}),
+        ScipyCase("gaussian_filter", voxels((30, 21, 50), "f4"), (20,), {}, 3),
+        ScipyCase("correlate", voxels((16, 17, 19), "f4"), (voxels((15, 15, 15), "f8", 1, 0.01),), {}, 1, 30),
+        ScipyCase("median_filter", voxels((9, 12, 19), "f4"), (7,), {}),
+        ScipyCase("gaussian_filter1d", voxels((70_001,), "f4"), (3,), {"mode": "wrap"}, 1),
+        ScipyCase("minimum_filter", voxels((300_000, 2), "u1"), (3,), {"output": "f4"}),
     ],
     ids=lambda case: case.name,
 )
@@ -104,11 +104,11 @@ def test_big_windows_and_long_axes(case, either_kind):
 @pytest.mark.parametrize("mode", MODES[:5])
 def test_a_window_far_larger_than_the_data(mode):
     for shape in ((1, 1, 1), (3, 3, 3)):
-        Case("gaussian_filter", voxels(shape, "f8"), (5,), {"mode": mode, "cval": 2}, 3).check()
-        Case("median_filter", voxels(shape, "f4"), (9,), {"mode": mode, "cval": 2}).check()
+        ScipyCase("gaussian_filter", voxels(shape, "f8"), (5,), {"mode": mode, "cval": 2}, 3).check()
+        ScipyCase("median_filter", voxels(shape, "f4"), (9,), {"mode": mode, "cval": 2}).check()
 
 
-def test_any_layout_is_as_a_contiguous_copy(tmp_path):
+def test_any_memory_layout_gives_the_result_of_a_contiguous_copy(tmp_path):
     data = voxels((6, 10, 32), "f4")
     np.save(tmp_path / "data.npy", data)
     shifted = np.frombuffer(b"\0" + data.tobytes(), "f4", offset=1).reshape(data.shape)
@@ -121,7 +121,7 @@ def test_any_layout_is_as_a_contiguous_copy(tmp_path):
         np.testing.assert_array_equal(target, expected)
 
 
-def test_a_list_is_taken():
+def test_the_input_may_be_a_list():
     machine.needs_float64()
     assert ndimage.uniform_filter([1.0, 2.0, 6.0]).tolist() == pytest.approx([4 / 3, 3, 14 / 3])
 
@@ -150,11 +150,11 @@ def test_fields_stay_on_the_device():
 
 
 def test_a_legacy_device_filters_what_it_can_and_names_the_rest(caplog):
-    legacy = vk.Device(restrict="legacy", max_alloc=1 << 27)  # a device that has said nothing yet
+    legacy = vk.Device(restrict="legacy", max_alloc=1 << 27)  # It has logged no fallback yet.
     for dtype in ("u1", "i8", "f8"):
-        Case("median_filter", voxels(SHAPE, dtype), (3,), {}).check(device=legacy)
+        ScipyCase("median_filter", voxels(SHAPE, dtype), (3,), {}).check(device=legacy)
     with caplog.at_level(logging.WARNING, "volkit"):
-        Case("gaussian_filter", voxels(SHAPE, "u2"), (1,), {}, 3).check(device=legacy, path="image")
+        ScipyCase("gaussian_filter", voxels(SHAPE, "u2"), (1,), {}, 3).check(device=legacy, path="image")
     assert "'image' cannot run" in caplog.text
     with pytest.raises(vk.VolkitError, match=r"astype\(np.float32\)"):
         ndimage.gaussian_filter(voxels(SHAPE, "f8"), 1, device=legacy)

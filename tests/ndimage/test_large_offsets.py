@@ -1,4 +1,4 @@
-"""A Gaussian's derivatives on a large offset are as exact as SciPy's, whichever kernel takes them."""
+"""A Gaussian's derivatives on a large offset are as exact as SciPy's, whichever kernel computes them."""
 
 import numpy as np
 import pytest
@@ -16,18 +16,20 @@ def devices():
 
 @pytest.fixture(params=["cpu", "gpu", "gpu, large", "gpu, large, buffer"])
 def options(request, devices, monkeypatch):
-    """Fused rows, any window, fused tiles and stencils."""
+    """Gives options that choose, in turn: separable rows, the general window, separable tiles, stencils."""
     if "large" in request.param:
         monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
     return {"device": devices[request.param[:3]], "path": "buffer" if "buffer" in request.param else "auto"}
 
 
 def pressure(shape, slopes):
+    """Returns a small ramp and ripple on top of the atmosphere's pressure in pascals."""
     phase = np.tensordot(slopes, np.indices(shape), 1)
     return (101325 + 0.2 * phase + np.sin(phase)).astype("f4")
 
 
 def check(name, data, options, **keywords):
+    """Asserts that volkit's error in float32 is not much greater than SciPy's."""
     exact = getattr(scipy_ndimage, name)(data.astype("f8"), **keywords)
     theirs = abs(getattr(scipy_ndimage, name)(data, output="f4", **keywords) - exact).max()
     ours = abs(getattr(ndimage, name)(data, output="f4", **keywords, **options) - exact).max()

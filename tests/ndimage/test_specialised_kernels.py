@@ -1,4 +1,4 @@
-"""The kernels that large grids get for their one window, here on small ones."""
+"""The kernels that are specialised for one window on large grids agree with SciPy, here on small grids."""
 
 from itertools import product
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests import machine
-from tests.ndimage.cases import Case, voxels
+from tests.ndimage.cases import ScipyCase, voxels
 from volkit.ndimage.execution import executor
 from volkit.ndimage.execution.selection_networks import Network
 
@@ -14,13 +14,13 @@ SHAPES = (1, 1, 1), (3, 2, 5), (21, 35, 44), (70, 9, 37)
 
 
 @pytest.fixture(autouse=True)
-def on_any_grid(monkeypatch):
+def specialise_on_any_grid(monkeypatch):
     monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
 
 
 @pytest.mark.parametrize(("first", "second"), [(1, 1), (2, 5), (9, 9), (7, 3), (25, 50)])
 def test_networks_merge_and_select_all_lists_of_zeros_and_ones(first, second):
-    """Which proves them for all values."""
+    """By the zero-one principle, that proves them for all values."""
     network, lists = Network("t"), ([f"a{k}" for k in range(first)], [f"b{k}" for k in range(second)])
     results = network.merge(*lists) + [network.select(*lists, rank) for rank in range(first + second)]
     zeros = np.array(list(product(range(first + 1), range(second + 1)))).T
@@ -41,9 +41,9 @@ def test_networks_merge_and_select_all_lists_of_zeros_and_ones(first, second):
         ("f8", 2, {"footprint": voxels((2, 3, 3), bool), "mode": "constant", "cval": 9}),
     ],
 )
-def test_ranks_by_network(dtype, rank, keywords, either_kind):
+def test_selection_networks_give_scipys_ranks(dtype, rank, keywords, either_kind):
     for shape in SHAPES:
-        Case("rank_filter", voxels(shape, dtype), (rank,), keywords).check(device=either_kind)
+        ScipyCase("rank_filter", voxels(shape, dtype), (rank,), keywords).check(device=either_kind)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_ranks_by_network(dtype, rank, keywords, either_kind):
         ("correlate", "f4", voxels((3, 3, 3), "f8", 0, 0.1), {"mode": "constant", "cval": 5}, 1),
     ],
 )
-def test_a_gpus_fused_lines_and_small_sums(name, dtype, argument, keywords, passes):
+def test_fused_lines_and_unrolled_sums_on_a_gpu_agree_with_scipy(name, dtype, argument, keywords, passes):
     device = machine.pretend("gpu")
     for shape in SHAPES:
-        Case(name, voxels(shape, dtype), (argument,), keywords, passes).check(device=device)
+        ScipyCase(name, voxels(shape, dtype), (argument,), keywords, passes).check(device=device)

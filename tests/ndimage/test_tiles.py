@@ -1,3 +1,5 @@
+"""Data that is streamed in tiles gives the untiled result, in bounded memory."""
+
 import signal
 import threading
 import tracemalloc
@@ -28,6 +30,7 @@ def small_tiles(monkeypatch):
 
 @pytest.fixture
 def tiles_run(monkeypatch):
+    """Collects the shape of each tile that is run."""
     shapes, run = [], Executor.run
 
     def counting(self, steps, given, *others):
@@ -55,7 +58,7 @@ def test_tiles_give_the_untiled_result(family, drawing):
 
 
 @pytest.mark.parametrize("mode", [*MODES[:5], ("wrap", "mirror", "constant")], ids=str)
-def test_more_than_one_allocation_holds(mode, either_kind, tiles_run):
+def test_data_larger_than_one_allocation_gives_the_untiled_result(mode, either_kind, tiles_run):
     data, small = voxels(SHAPE, "f4"), vk.Device(either_kind, max_alloc=120_000)
     for name, argument in (("gaussian_laplace", 1), ("grey_opening", (3, 4, 5)), ("median_filter", 3)):
         whole = getattr(ndimage, name)(data, argument, mode=mode, cval=4, device=either_kind)
@@ -139,16 +142,16 @@ def test_ctrl_c_stops_tiles_that_are_under_way(monkeypatch):
 
     monkeypatch.setattr(Runtime, "launch", interrupting)
     monkeypatch.setattr(streaming, "TILE_BYTES", 1_000_000)
-    # It is said to be so slow that one tile takes tens of thousands of launches.
+    # The device claims to be so slow that one tile takes tens of thousands of launches.
     with pytest.raises(KeyboardInterrupt):
         ndimage.median_filter(
-            Endless(100), 3, output=Endless(100), device=machine.pretend(operations_per_second=1e3)
+            FakeDataset(100), 3, output=FakeDataset(100), device=machine.pretend(operations_per_second=1e3)
         )
     assert len(launches) < 3000
 
 
-class Endless:
-    """A dataset that holds nothing, and tells what is done to it."""
+class FakeDataset:
+    """A dataset of ones that stores nothing, and reports each read and write."""
 
     dtype, chunks = np.dtype("f4"), (4, 64, 64)
 
@@ -169,7 +172,7 @@ def test_host_memory_stays_bounded_and_no_chunk_is_read_twice(monkeypatch):
     for depth in (200, 200, 2000):
         read = []
         tracemalloc.start()
-        ndimage.gaussian_filter(Endless(depth, read.append), 1, output=Endless(depth))
+        ndimage.gaussian_filter(FakeDataset(depth, read.append), 1, output=FakeDataset(depth))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert [z for planes, _, _ in read for z in range(planes.start, planes.stop)] == list(range(depth))
@@ -178,9 +181,9 @@ def test_host_memory_stays_bounded_and_no_chunk_is_read_twice(monkeypatch):
 
 def test_reading_goes_on_while_a_tile_is_written(small_tiles):
     later_read, overlapped = threading.Event(), []
-    source = Endless(40, lambda where: where[0].start and later_read.set())
+    source = FakeDataset(40, lambda where: where[0].start and later_read.set())
     ndimage.laplace(
-        source, Endless(40, on_write=lambda where: overlapped.append(later_read.wait(machine.PATIENCE)))
+        source, FakeDataset(40, on_write=lambda where: overlapped.append(later_read.wait(machine.PATIENCE)))
     )
     assert len(overlapped) > 2
     assert all(overlapped)
@@ -193,7 +196,7 @@ def test_a_failed_write_stops_the_run_and_names_its_cause(small_tiles):
         raise OSError(28, "unwritten")
 
     with pytest.raises(vk.VolkitError, match="Cannot write the output: No space left"):
-        ndimage.laplace(Endless(400, read.append), Endless(400, on_write=full))
+        ndimage.laplace(FakeDataset(400, read.append), FakeDataset(400, on_write=full))
     assert len(read) < 20
 
 
