@@ -48,8 +48,8 @@ def binary_erosion(
     """Shrinks the objects in a mask.
 
     A voxel of the result is true if all voxels under the structure around it are. Voxels that are not zero
-    count as true. It takes the arguments of `scipy.ndimage.binary_erosion`, and gives exactly the same
-    result.
+    count as true. This function takes the arguments of `scipy.ndimage.binary_erosion`, and gives exactly
+    the same result.
 
     Parameters
     ----------
@@ -99,8 +99,8 @@ def binary_dilation(
     """Grows the objects in a mask.
 
     A voxel of the result is true if any voxel under the mirrored structure around it is. Voxels that are
-    not zero count as true. It takes the arguments of `scipy.ndimage.binary_dilation`, and gives exactly the
-    same result.
+    not zero count as true. This function takes the arguments of `scipy.ndimage.binary_dilation`, and gives
+    exactly the same result.
 
     Parameters
     ----------
@@ -156,8 +156,8 @@ def binary_opening(
     """Removes the objects of a mask that are smaller than a structure.
 
     It applies `binary_erosion`, and then `binary_dilation`, each `iterations` times. Voxels that are not
-    zero count as true. It takes the arguments of `scipy.ndimage.binary_opening`, and gives exactly the same
-    result.
+    zero count as true. This function takes the arguments of `scipy.ndimage.binary_opening`, and gives
+    exactly the same result.
 
     Parameters
     ----------
@@ -209,8 +209,8 @@ def binary_closing(
     """Fills the holes in a mask that are smaller than a structure.
 
     It applies `binary_dilation`, and then `binary_erosion`, each `iterations` times. Voxels that are not
-    zero count as true. It takes the arguments of `scipy.ndimage.binary_closing`, and gives exactly the same
-    result.
+    zero count as true. This function takes the arguments of `scipy.ndimage.binary_closing`, and gives
+    exactly the same result.
 
     Parameters
     ----------

@@ -27,8 +27,8 @@ def sobel(
     """Finds edges across one axis, by the Sobel operator.
 
     It takes the next voxel minus the previous one along `axis`, and smooths that with the weights 1, 2, 1
-    along every other axis. The result is not normalised. It takes the arguments of `scipy.ndimage.sobel`,
-    and agrees with it to rounding.
+    along every other axis. The result is not normalised. This function takes the arguments of
+    `scipy.ndimage.sobel`, and agrees with it to rounding.
 
     Parameters
     ----------
@@ -73,8 +73,8 @@ def prewitt(
     """Finds edges across one axis, by the Prewitt operator.
 
     It takes the next voxel minus the previous one along `axis`, and smooths that with the weights 1, 1, 1
-    along every other axis. The result is not normalised. It takes the arguments of `scipy.ndimage.prewitt`,
-    and agrees with it to rounding.
+    along every other axis. The result is not normalised. This function takes the arguments of
+    `scipy.ndimage.prewitt`, and agrees with it to rounding.
 
     Parameters
     ----------
@@ -131,8 +131,8 @@ def laplace(
 ) -> FilterResult:
     """Takes the discrete Laplacian: the second differences 1, -2, 1, summed over the axes.
 
-    Voxels count as one unit apart. It takes the arguments of `scipy.ndimage.laplace`, and agrees with it to
-    rounding.
+    Voxels count as one unit apart. This function takes the arguments of `scipy.ndimage.laplace`, and agrees
+    with it to rounding.
 
     Parameters
     ----------

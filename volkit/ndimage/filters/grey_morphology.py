@@ -28,7 +28,7 @@ def minimum_filter(
 ) -> FilterResult:
     """Replaces each voxel by the least value in a window around it.
 
-    The window is given by `size` or by `footprint`. It takes the arguments of
+    The window is given by `size` or by `footprint`. This function takes the arguments of
     `scipy.ndimage.minimum_filter`, and gives the same result, except that 64-bit integers are not rounded
     to float64. NaN counts as greater than every number.
 
@@ -79,7 +79,7 @@ def maximum_filter(
 ) -> FilterResult:
     """Replaces each voxel by the greatest value in a window around it.
 
-    The window is given by `size` or by `footprint`. It takes the arguments of
+    The window is given by `size` or by `footprint`. This function takes the arguments of
     `scipy.ndimage.maximum_filter`, and gives the same result, except that 64-bit integers are not rounded
     to float64. NaN counts as greater than every number.
 
@@ -132,7 +132,7 @@ def grey_erosion(
     """Shrinks the bright regions of greyscale data.
 
     Each voxel becomes the least value in a window around it, after any heights have been subtracted. The
-    window is given by `size`, `footprint` or `structure`. It takes the arguments of
+    window is given by `size`, `footprint` or `structure`. This function takes the arguments of
     `scipy.ndimage.grey_erosion`, and gives the same result. NaN counts as greater than every number, unless
     `structure` has heights.
 
@@ -186,7 +186,7 @@ def grey_dilation(
     """Grows the bright regions of greyscale data.
 
     Each voxel becomes the greatest value in the mirrored window around it, after any heights have been
-    added. The window is given by `size`, `footprint` or `structure`. It takes the arguments of
+    added. The window is given by `size`, `footprint` or `structure`. This function takes the arguments of
     `scipy.ndimage.grey_dilation`, and gives the same result. NaN counts as greater than every number,
     unless `structure` has heights.
 
@@ -240,8 +240,8 @@ def grey_opening(
     """Removes bright details that are smaller than a window.
 
     It applies `grey_erosion`, and then `grey_dilation`. The window is given by `size`, `footprint` or
-    `structure`. It takes the arguments of `scipy.ndimage.grey_opening`, and gives the same result. NaN
-    counts as greater than every number, unless `structure` has heights.
+    `structure`. This function takes the arguments of `scipy.ndimage.grey_opening`, and gives the same
+    result. NaN counts as greater than every number, unless `structure` has heights.
 
     Parameters
     ----------
@@ -296,8 +296,8 @@ def grey_closing(
     """Fills dark details that are smaller than a window.
 
     It applies `grey_dilation`, and then `grey_erosion`. The window is given by `size`, `footprint` or
-    `structure`. It takes the arguments of `scipy.ndimage.grey_closing`, and gives the same result. NaN
-    counts as greater than every number, unless `structure` has heights.
+    `structure`. This function takes the arguments of `scipy.ndimage.grey_closing`, and gives the same
+    result. NaN counts as greater than every number, unless `structure` has heights.
 
     Parameters
     ----------

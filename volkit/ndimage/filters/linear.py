@@ -86,7 +86,7 @@ def convolve(
 ) -> FilterResult:
     """Convolves the data with an array of weights.
 
-    This is `correlate` with the weights mirrored along every axis. It takes the arguments of
+    This is `correlate` with the weights mirrored along every axis. This function takes the arguments of
     `scipy.ndimage.convolve`, and agrees with it to rounding.
 
     Parameters
@@ -201,8 +201,8 @@ def convolve1d(
 ) -> FilterResult:
     """Convolves the data with a line of weights along one axis.
 
-    This is `correlate1d` with the weights mirrored. It takes the arguments of `scipy.ndimage.convolve1d`,
-    and agrees with it to rounding.
+    This is `correlate1d` with the weights mirrored. This function takes the arguments of
+    `scipy.ndimage.convolve1d`, and agrees with it to rounding.
 
     Parameters
     ----------

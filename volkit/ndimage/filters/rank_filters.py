@@ -33,8 +33,8 @@ def median_filter(
     """Replaces each voxel by the median of a window around it, which removes specks and keeps edges.
 
     Of an even number of voxels it takes the upper of the middle two. The window is given by `size` or by
-    `footprint`. It takes the arguments of `scipy.ndimage.median_filter`, and gives the same result, except
-    that 64-bit integers are not rounded to float64. NaN counts as greater than every number.
+    `footprint`. This function takes the arguments of `scipy.ndimage.median_filter`, and gives the same
+    result, except that 64-bit integers are not rounded to float64. NaN counts as greater than every number.
 
     Parameters
     ----------
@@ -85,9 +85,9 @@ def rank_filter(
 ) -> FilterResult:
     """Sorts a window around each voxel, and takes the value at one place in that order.
 
-    The window is given by `size` or by `footprint`. It takes the arguments of `scipy.ndimage.rank_filter`,
-    and gives the same result, except that 64-bit integers are not rounded to float64. NaN counts as greater
-    than every number.
+    The window is given by `size` or by `footprint`. This function takes the arguments of
+    `scipy.ndimage.rank_filter`, and gives the same result, except that 64-bit integers are not rounded to
+    float64. NaN counts as greater than every number.
 
     Parameters
     ----------
@@ -141,8 +141,9 @@ def percentile_filter(
     """Replaces each voxel by a percentile of a window around it.
 
     The result is always one of the window's values, with no interpolation. The window is given by `size` or
-    by `footprint`. It takes the arguments of `scipy.ndimage.percentile_filter`, and gives the same result,
-    except that 64-bit integers are not rounded to float64. NaN counts as greater than every number.
+    by `footprint`. This function takes the arguments of `scipy.ndimage.percentile_filter`, and gives the
+    same result, except that 64-bit integers are not rounded to float64. NaN counts as greater than every
+    number.
 
     Parameters
     ----------
