@@ -4,148 +4,88 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from volkit import checks
-from volkit.checks import Shape
+from volkit.checks import Shape, Triple
 from volkit.datasets import faults, limits
 from volkit.datasets.analysis import label_detection
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced, even_positions
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.arrays.packing import Packing, Unpacked
+from volkit.datasets.arrays.packing import Unpacked
 from volkit.datasets.arrays.views import Cropped, spare_axes
 from volkit.datasets.metadata import units
 from volkit.datasets.metadata.axes import Axis, assign_roles, lettered
 from volkit.datasets.metadata.geometry import Geometry, geometry
+from volkit.datasets.metadata.grid import Grid
 from volkit.datasets.metadata.motion import Motion
 from volkit.datasets.metadata.scan import Scan, StoredLevel
+from volkit.datasets.metadata.traits import HintValues
 from volkit.datasets.volume import Volume, checked_axes
-from volkit.datasets.volume_parts import grid_of, join_levels, with_traits
+from volkit.datasets.volume_parts import as_pyramid, traits_of, with_traits
 from volkit.errors import FileError, InputError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Opened:
+    """A volume with the account of how it was opened, which `volkit info` prints."""
+
     volume: Volume
     path: Path
     scan: Scan
-    axes: str
-    guesses: list[str]
+    axes: str  # the letter that each stored axis was given
+    guesses: list[str]  # sentences for the user
 
 
-def assemble(path: Path, scan: Scan, axes: str | None, spacing: Any, unit: str | None = None) -> Opened:
+def assemble(
+    path: Path, scan: Scan, axes: str | None, spacing: ArrayLike | None, unit: str | None = None
+) -> Opened:
+    """Makes the volume of a scan. `axes`, `spacing` and `unit` are the user's overrides."""
     _drop_spare_axes(scan)
     _check_usable(path, scan, axes)
     guesses = list(scan.guesses)
+
     letters = _guess_axes(scan, guesses) if axes is None else checked_axes(axes, scan.data.shape)
-    sizes = dict(zip(letters, scan.data.shape, strict=True))
-    described = dict(zip(letters, scan.axes, strict=True))
-    space = [described.get(axis.role, axis) for axis in lettered("zyx")]
-    if scan.space:
-        space = [
-            given if own.may_be_length and not own.step else own
-            for given, own in zip(scan.space, space, strict=True)
-        ]
-    shape = sizes.get("z", 1), sizes["y"], sizes["x"]
-    is_named = label_detection.is_named_so(path.name, scan.dataset, list(scan.alternatives))
-    traits: dict[str, Any] = {
-        "may_be_labels": is_named,
-        "is_labels": is_named and scan.data.dtype.kind != "f",
-    }
-    traits |= scan.traits
-    stored = [
-        replace(level, data=_physical(level.data, scan.packing))
-        for level in [StoredLevel(scan.data), *scan.levels]
-    ]
-    # With a spacing of the user's, the planes are taken as they are stored.
-    for letter in geometry(space, shape, scan.origin).uneven if spacing is None else "":
-        axis, at = "zyx".index(letter), letters.index(letter)
-        data, space[axis] = _evenly_spaced(
-            path, stored[0].data, at, space[axis], traits["is_labels"], guesses
-        )
-        stored = [StoredLevel(data)]
-    filed = geometry(space, shape, scan.origin)
-    if spacing is None:
-        guesses += filed.spacing_guesses
-    place = _checked_geometry(path, filed, spacing, guesses)
-    if unit is not None:
-        place = replace(place, unit=units.canonical(unit))
-    traits = {
-        "states_spacing": filed.spacing is not None,
-        "states_position": filed.spacing is not None
-        and (scan.origin is not None or any(axis.start or axis.heading for axis in space)),
-    } | traits
-    if spacing is not None:
-        traits["motion"] = None
-    elif scan.places and letters.startswith("t"):
-        traits["motion"] = _motion(scan, letters, space, shape)
-    if traits.get("motion") and not traits["motion"].is_registration:
-        guesses.append(
-            "Its grid moves. Each time point has its own place, and playing them follows the grid."
-        )
-    names, levels = _names_and_times(scan, sizes, described.get("t")), []
-    for level in stored:
-        volume = Volume(level.data, **_placed(place, level, stored[0], letters), axes=letters, **names)
-        own: dict[str, Any] = traits | {"is_user_made": False}
-        if spacing is not None or unit is not None:
-            own["states_spacing"] |= spacing is not None
-            if (
-                traits["states_spacing"]
-                and filed.spacing
-                and all(0 < edge < np.inf for edge in filed.spacing)
-            ):
-                as_filed = replace(place, spacing=filed.spacing, unit=filed.unit)
-                own["filed_grid"] = grid_of(volume)._replace(**_placed(as_filed, level, stored[0], letters))
-        levels.append(with_traits(volume, **own))
-    join_levels(levels, scan.history)
+    space, shape = _spatial_axes(scan, letters), _spatial_shape(scan, letters)
+    hints = _label_hints(path, scan) | scan.hints
+    stored = _physical_levels(scan)
+    if spacing is None:  # with a spacing of the user's, the planes are taken as they are stored
+        stored, space = _resampled_if_uneven(path, scan, letters, stored, space, hints["is_labels"], guesses)
+
+    in_file = geometry(space, shape, scan.origin)
+    chosen = _chosen_geometry(path, in_file, spacing, unit, guesses)
+    hints = _geometry_hints(scan, space, in_file) | hints
+    hints["motion"] = _motion(scan, letters, space, shape, guesses) if spacing is None else None
+
+    levels = _volumes(scan, letters, stored, chosen, hints)
+    if spacing is not None or unit is not None:
+        levels = _with_overrides_noted(levels, letters, stored, in_file, chosen, spacing is not None)
+    levels = as_pyramid(levels, scan.history)
     return Opened(levels[min(scan.level, len(levels) - 1)], path, scan, letters, guesses)
-
-
-def _motion(scan: Scan, letters: str, space: list[Axis], shape: Shape) -> Motion | None:
-    places = []
-    for axes, origin in scan.places:
-        then = dict(zip(letters[::-1], axes[::-1], strict=False))
-        places.append(geometry(list(map(then.get, "zyx", space)), shape, origin))
-    return Motion.through(places, scan.is_registered)
-
-
-def _evenly_spaced(
-    path: Path, data: LazyArray, at: int, axis: Axis, is_labels: bool, guesses: list[str]
-) -> tuple[LazyArray, Axis]:
-    """`axis` describes the stored axis `at`."""
-    assert axis.coordinates
-    assert axis.gaps
-    name = f"along {axis.name!r}" if axis.name else f"along axis {at}"
-    if len(set(axis.coordinates)) < len(axis.coordinates):
-        raise FileError(
-            f"{path} has several planes at one place {name}. To stack them, give --spacing (spacing=)."
-        )
-    even = even_positions(axis.coordinates)
-    step = float(f"{(even[-1] - even[0]) / (len(even) - 1):.12g}")
-    gaps = f"{axis.gaps[0]:g} to {axis.gaps[1]:g} {axis.unit}".strip()
-    guesses.append(
-        f"The gaps {name} are uneven, {gaps}. Resampled the {len(axis.coordinates)} planes to {len(even)}, "
-        f"{abs(step):g} apart."
-    )
-    resampled = EvenlySpaced(data, at, axis.coordinates, even, is_labels or data.dtype == bool)
-    return resampled, replace(axis, step=step, start=float(even[0]), gaps=None, coordinates=None)
 
 
 def _drop_spare_axes(scan: Scan) -> None:
     """A volume has at most five."""
     if spare := spare_axes(scan.data.shape, 5):
 
-        def kept(entries: Any) -> Any:
-            return entries and [entry for at, entry in enumerate(entries) if at not in spare]
+        def kept(entries: Sequence[T]) -> list[T]:
+            return [entry for at, entry in enumerate(entries) if at not in spare]
 
         def squeezed(data: LazyArray) -> LazyArray:
             return Cropped(data, [0 if at in spare else range(size) for at, size in enumerate(data.shape)])
 
         scan.data, scan.axes = squeezed(scan.data), kept(scan.axes)
         scan.levels = [
-            StoredLevel(squeezed(level.data), kept(level.factors), kept(level.shifts))
+            StoredLevel(
+                squeezed(level.data),
+                level.factors and kept(level.factors),
+                level.shifts and kept(level.shifts),
+            )
             for level in scan.levels
         ]
 
@@ -182,48 +122,193 @@ def _guess_axes(scan: Scan, guesses: list[str]) -> str:
     return letters
 
 
-def _checked_geometry(path: Path, place: Geometry, spacing: Any, guesses: list[str]) -> Geometry:
-    if spacing is not None:
-        place = replace(place, spacing=checks.spacing(spacing))
+def _spatial_axes(scan: Scan, letters: str) -> list[Axis]:
+    """Returns z, y and x. One whose stored axis has no step is taken from `scan.space`, if there is that."""
+    described = dict(zip(letters, scan.axes, strict=True))
+    space = [described.get(axis.role, axis) for axis in lettered("zyx")]
+    if not scan.space:
+        return space
+    return [
+        stated if own.may_be_length and not own.step else own
+        for stated, own in zip(scan.space, space, strict=True)
+    ]
+
+
+def _spatial_shape(scan: Scan, letters: str) -> Shape:
+    sizes = dict(zip(letters, scan.data.shape, strict=True))
+    return sizes.get("z", 1), sizes["y"], sizes["x"]
+
+
+def _label_hints(path: Path, scan: Scan) -> HintValues:
+    """Returns what the names of the file and the dataset suggest. Floats need a look at their values too."""
+    is_named = label_detection.is_named_so(path.name, scan.dataset, list(scan.alternatives))
+    return {"may_be_labels": is_named, "is_labels": is_named and scan.data.dtype.kind != "f"}
+
+
+def _physical_levels(scan: Scan) -> list[StoredLevel]:
+    """Returns all levels, finest first, with the file's scaling and missing values applied."""
+    levels, packing = [StoredLevel(scan.data), *scan.levels], scan.packing.simplified()
+    if not (packing.scales or packing.masks):
+        return levels
+    return [replace(level, data=Unpacked(level.data, packing)) for level in levels]
+
+
+def _resampled_if_uneven(
+    path: Path,
+    scan: Scan,
+    letters: str,
+    stored: list[StoredLevel],
+    space: list[Axis],
+    is_labels: bool,
+    guesses: list[str],
+) -> tuple[list[StoredLevel], list[Axis]]:
+    """Returns the levels and the spatial axes on an even grid. Resampling drops the coarser levels."""
+    space = list(space)
+    for letter in geometry(space, _spatial_shape(scan, letters), scan.origin).uneven:
+        axis, at = "zyx".index(letter), letters.index(letter)
+        data, space[axis] = _evenly_spaced(path, stored[0].data, at, space[axis], is_labels, guesses)
+        stored = [StoredLevel(data)]
+    return stored, space
+
+
+def _evenly_spaced(
+    path: Path, data: LazyArray, at: int, axis: Axis, is_labels: bool, guesses: list[str]
+) -> tuple[LazyArray, Axis]:
+    """`axis` describes the stored axis `at`."""
+    assert axis.coordinates
+    assert axis.gaps
+    name = f"along {axis.name!r}" if axis.name else f"along axis {at}"
+    if len(set(axis.coordinates)) < len(axis.coordinates):
+        raise FileError(
+            f"{path} has several planes at one place {name}. To stack them, give --spacing (spacing=)."
+        )
+    even = even_positions(axis.coordinates)
+    step = float(f"{(even[-1] - even[0]) / (len(even) - 1):.12g}")
+    gaps = f"{axis.gaps[0]:g} to {axis.gaps[1]:g} {axis.unit}".strip()
+    guesses.append(
+        f"The gaps {name} are uneven, {gaps}. Resampled the {len(axis.coordinates)} planes to {len(even)}, "
+        f"{abs(step):g} apart."
+    )
+    resampled = EvenlySpaced(data, at, axis.coordinates, even, is_labels or data.dtype == bool)
+    return resampled, replace(axis, step=step, start=float(even[0]), gaps=None, coordinates=None)
+
+
+def _chosen_geometry(
+    path: Path, in_file: Geometry, spacing: ArrayLike | None, unit: str | None, guesses: list[str]
+) -> Geometry:
+    """Returns the file's geometry with the user's overrides, and without an impossible origin or direction."""
+    chosen = in_file
+    if spacing is None:
+        guesses += in_file.spacing_guesses
+    else:
+        chosen = replace(chosen, spacing=checks.spacing(spacing))
     try:
-        place = replace(place, spacing=checks.spacing(place.spacing or 1.0))
+        chosen = replace(chosen, spacing=checks.spacing(chosen.spacing or 1.0))
     except InputError as error:
         raise FileError(f"{path} is unusable as it is: {error} Give --spacing (spacing=).") from error
-    if not np.isfinite(place.direction).all() or abs(np.linalg.det(place.direction)) < 1e-6:
+    if not np.isfinite(chosen.direction).all() or abs(np.linalg.det(chosen.direction)) < 1e-6:
         guesses.append(
             "The file's orientation is impossible, and was left out. Left and right may be swapped."
         )
-        place = replace(place, direction=np.eye(3))
-    return place if np.isfinite(place.origin).all() else replace(place, origin=(0.0, 0.0, 0.0))
+        chosen = replace(chosen, direction=np.eye(3))
+    if not np.isfinite(chosen.origin).all():
+        chosen = replace(chosen, origin=(0.0, 0.0, 0.0))
+    return chosen if unit is None else replace(chosen, unit=units.canonical(unit))
 
 
-def _names_and_times(scan: Scan, sizes: dict[str, int], time: Axis | None) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    if scan.channel_names and any(scan.channel_names) and len(scan.channel_names) == sizes.get("c", 1):
-        found["channel_names"] = list(scan.channel_names)
+def _geometry_hints(scan: Scan, space: list[Axis], in_file: Geometry) -> HintValues:
+    """Returns which parts of the geometry the file states."""
+    has_spacing = in_file.spacing is not None
+    has_position = scan.origin is not None or any(axis.start or axis.heading for axis in space)
+    return {
+        "states_spacing": has_spacing,
+        "states_position": has_spacing and has_position,
+        "is_user_made": False,
+    }
+
+
+def _motion(scan: Scan, letters: str, space: list[Axis], shape: Shape, guesses: list[str]) -> Motion | None:
+    """Returns how the grid moves from one time point to the next, or None if it stays in place."""
+    motion = scan.hints.get("motion")
+    if scan.places and letters.startswith("t"):
+        geometries = []
+        for axes, origin in scan.places:
+            at_that_time = dict(zip(letters[::-1], axes[::-1], strict=False))
+            geometries.append(geometry(list(map(at_that_time.get, "zyx", space)), shape, origin))
+        motion = Motion.through(geometries, scan.is_registered)
+    if motion and not motion.is_registration:
+        guesses.append(
+            "Its grid moves. Each time point has its own place, and playing them follows the grid."
+        )
+    return motion
+
+
+def _volumes(
+    scan: Scan, letters: str, stored: list[StoredLevel], chosen: Geometry, hints: HintValues
+) -> list[Volume]:
+    """Returns a volume for each level."""
+    names, (times, time_unit) = _channel_names(scan, letters), _times(scan, letters)
+    volumes = (
+        Volume(
+            level.data,
+            *_level_geometry(chosen, level, stored[0], letters),
+            letters,
+            channel_names=names,
+            times=times,
+            time_unit=time_unit,
+        )
+        for level in stored
+    )
+    return [with_traits(volume, **hints) for volume in volumes]
+
+
+def _channel_names(scan: Scan, letters: str) -> list[str] | None:
+    """Returns the file's names, unless all are empty or their number is not that of the channels."""
+    names, count = scan.channel_names, scan.data.shape[letters.index("c")] if "c" in letters else 1
+    return list(names) if names and any(names) and len(names) == count else None
+
+
+def _times(scan: Scan, letters: str) -> tuple[np.ndarray | None, str | None]:
+    """Returns the time of each time point and their unit, from the stored axis or else from `scan.time`."""
+    at = letters.find("t")
+    time, count = (scan.axes[at], scan.data.shape[at]) if at >= 0 else (None, 1)
     time = time if time and (time.coordinates or time.step) else scan.time
-    count = sizes.get("t", 1)
     if time and (time.coordinates or time.step) and count <= limits.MOST_VALUES:
         times = np.array(time.coordinates or time.start + np.arange(count) * (time.step or 0))
         if len(times) == count and np.isfinite(times).all():
-            found |= {"times": times, "time_unit": time.unit or None}
-    return found
+            return times, time.unit or None
+    return None, None
 
 
-def _physical(stored: LazyArray, packing: Packing) -> LazyArray:
-    packing = packing.simplified()
-    return Unpacked(stored, packing) if packing.scales or packing.masks else stored
+def _level_geometry(
+    full: Geometry, level: StoredLevel, finest: StoredLevel, letters: str
+) -> tuple[Triple, str | None, Triple, NDArray[np.float64]]:
+    """Returns a level's spacing, unit, origin and direction, from those of the `full` resolution."""
 
-
-def _placed(place: Geometry, level: StoredLevel, finest: StoredLevel, letters: str) -> dict[str, Any]:
-    def spatial(values: Sequence[float], otherwise: float) -> Any:
+    def spatial(values: Sequence[float], otherwise: float) -> np.ndarray:
         return np.array([dict(zip(letters, values, strict=True)).get(letter, otherwise) for letter in "zyx"])
 
     factors = spatial(level.factors or list(np.divide(finest.data.shape, level.data.shape)), 1)
     shifts = (factors - 1) / 2 if level.shifts is None else spatial(level.shifts, 0)
-    return {
-        "spacing": tuple((factors * place.spacing).tolist()),
-        "unit": place.unit,
-        "origin": tuple((place.origin + place.direction @ (shifts * place.spacing)).tolist()),
-        "direction": place.direction,
-    }
+    spacing = np.array(full.spacing)
+    origin = full.origin + full.direction @ (shifts * spacing)
+    return tuple((factors * spacing).tolist()), full.unit, tuple(origin.tolist()), full.direction
+
+
+def _with_overrides_noted(
+    volumes: list[Volume],
+    letters: str,
+    stored: list[StoredLevel],
+    in_file: Geometry,
+    chosen: Geometry,
+    has_user_spacing: bool,
+) -> list[Volume]:
+    """Records the file's own grid beside the user's, so that labels in the file's terms still align."""
+    is_usable = in_file.spacing and all(0 < edge < np.inf for edge in in_file.spacing)
+    original, noted = replace(chosen, spacing=in_file.spacing, unit=in_file.unit), []
+    for volume, level in zip(volumes, stored, strict=True):
+        is_stated, grid = traits_of(volume).states_spacing, None
+        if is_stated and is_usable:
+            grid = Grid(volume.shape, *_level_geometry(original, level, stored[0], letters))
+        noted.append(with_traits(volume, states_spacing=is_stated or has_user_spacing, filed_grid=grid))
+    return noted

@@ -1,13 +1,13 @@
-"""`Volume`: voxels, and where they lie in space."""
+"""`Volume`, the public class for voxels with a geometry, and `VolumeState`, which holds its contents."""
 
 import copy
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from volkit import checks
 from volkit.checks import Shape, Triple
@@ -17,133 +17,67 @@ from volkit.datasets.metadata import units
 from volkit.datasets.metadata.traits import Traits
 from volkit.errors import InputError, InputTypeError
 
+T = TypeVar("T")
+
 _NOUNS = {"t": "time point(s)", "c": "channel(s)"}
 
 
-class Volume:
-    """Geometry around anything sliceable (NumPy, h5py, zarr, dask) or a `Field`, which stays on its device.
-
-    `axes` names the data's axes with the letters t, c, z, y and x. `spacing`, and `origin` (the centre of
-    the first voxel), are (z, y, x) whatever that order. Column i of `direction` is where axis i points.
-    """
-
-    def __init__(
-        self,
-        data: Any,
-        spacing: Any = None,
-        unit: str | None = None,
-        origin: Any = None,
-        direction: Any = None,
-        axes: str = "zyx",
-        *,
-        channel_names: Sequence[str] | None = None,
-        times: Any = None,
-        time_unit: str | None = None,
-    ) -> None:
-        if isinstance(data, np.ndarray) or not (hasattr(data, "shape") and hasattr(data, "dtype")):
-            data = checks.voxel_array(data)
-        self._data = data
-        self._dtype = checks.voxel_dtype(data.dtype)
-        self._axes = checked_axes(axes, tuple(data.shape))
-        if is_field(data) and self._axes != "zyx":
-            raise InputError("A Field's axes are always 'zyx'.")
-        self._sizes = dict.fromkeys("tcz", 1) | dict(zip(self._axes, map(int, data.shape), strict=True))
-        if 0 in self._sizes.values():
-            raise InputError(f"Shape {tuple(data.shape)} has an empty axis. Every axis needs a voxel.")
-        self._spacing = checks.spacing(1.0 if spacing is None else spacing)
-        self._unit = None if unit is None else units.canonical(unit)
-        self._origin = checks.point("origin", (0, 0, 0) if origin is None else origin)
-        self._direction = _checked_direction(np.eye(3) if direction is None else direction)
-        self._channel_names = _one_each("channel_names", channel_names, self.channels, _text)
-        self._times = _one_each("times", times, self.timepoints, checks.finite)
-        self._time_unit = None if time_unit is None else _text("time_unit", time_unit)
-        # Where a selection lies in the data.
-        self._taken: dict[str, Sequence[int]] = {axis: range(self._sizes[axis]) for axis in "tc"}
-        self._coarser: tuple[Volume, ...] = ()
-        self._finest: Volume | None = None  # if this is a coarser level of it
-        self._history: Sequence[Any] = ()
-        self._traits = Traits(spacing is not None, origin is not None or direction is not None, True)
+class VoxelSource(Protocol):
+    """An array that a `Volume` reads by slicing: one of NumPy, h5py, zarr or dask, or a `Field`."""
 
     @property
-    def shape(self) -> Shape:
-        return self._sizes["z"], self._sizes["y"], self._sizes["x"]
+    def shape(self) -> tuple[int, ...]: ...
 
     @property
-    def channels(self) -> int:
-        return self._sizes["c"]
+    def dtype(self) -> np.dtype: ...
 
-    @property
-    def timepoints(self) -> int:
-        return self._sizes["t"]
+    def __getitem__(self, where: tuple[int | slice, ...], /) -> ArrayLike: ...
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._dtype
 
-    @property
-    def spacing(self) -> Triple:
-        return self._spacing
+@dataclass(frozen=True, eq=False)
+class VolumeState:
+    """Everything that a `Volume` holds. It is immutable, so copies of a volume can share it."""
 
-    @property
-    def unit(self) -> str | None:
-        return self._unit
+    data: VoxelSource
+    dtype: np.dtype
+    axes: str  # a letter of tczyx for each axis of `data`
+    sizes: Mapping[str, int]  # the length of each of the five axes, after any selection
+    selected: Mapping[str, Sequence[int]]  # for t and c, the indices in `data` that the volume exposes
+    spacing: Triple
+    unit: str | None
+    origin: Triple
+    direction: NDArray[np.float64]
+    channel_names: tuple[str, ...] | None
+    times: tuple[float, ...] | None
+    time_unit: str | None
+    hints: Traits
+    coarser: tuple["Volume", ...] = ()  # the following levels of its file's pyramid
+    finest: "Volume | None" = None  # the full resolution, if this is a coarser level
+    history: Sequence[object] = ()  # the filters that were applied to its file, oldest first
 
-    @property
-    def origin(self) -> Triple:
-        return self._origin
+    def at_time(self, t: int) -> "VolumeState":
+        """Returns the state of one time point. If the grid moves, it has that time point's geometry."""
+        (at,), state = self._narrowed("t", [t])
+        state = replace(state, times=self.times and self.times[at : at + 1])
+        if (motion := self.hints.motion) and at:
+            spacing, origin, direction = motion.moved(at, self.spacing, self.origin, self.direction)
+            state = replace(state, spacing=spacing, origin=origin, direction=_checked_direction(direction))
+        return state
 
-    @property
-    def direction(self) -> NDArray[np.float64]:
-        return self._direction
+    def of_channels(self, c: Any) -> "VolumeState":  # noqa: ANN401  (whatever the user gave; checked here)
+        """Returns the state of one channel, or of a list of them."""
+        chosen, state = self._narrowed("c", c if checks.is_sequence(c) and np.size(c) else [c])
+        names = self.channel_names and tuple(self.channel_names[at] for at in chosen)
+        return replace(state, channel_names=names)
 
-    @property
-    def channel_names(self) -> tuple[str, ...] | None:
-        return self._channel_names
+    def _narrowed(self, axis: str, values: Sequence[object]) -> tuple[list[int], "VolumeState"]:
+        """Returns `values` as checked indices along t or c, and the state that exposes only those."""
+        chosen = [self._checked_index(axis, value) for value in values]
+        selected = {**self.selected, axis: [self.selected[axis][at] for at in chosen]}
+        return chosen, replace(self, selected=selected, sizes={**self.sizes, axis: len(chosen)})
 
-    @property
-    def times(self) -> tuple[float, ...] | None:
-        return self._times
-
-    @property
-    def time_unit(self) -> str | None:
-        return self._time_unit
-
-    @property
-    def levels(self) -> tuple["Volume", ...]:
-        """This volume, and then the ever coarser copies that its file stores."""
-        return self, *self._coarser
-
-    def select(self, *, t: int | None = None, c: int | Sequence[int] | None = None) -> "Volume":
-        """One time point, one or several channels, or both, as a volume. Nothing is read."""
-        part = copy.copy(self)
-        if t is not None:
-            (at,) = part._narrow("t", [t])
-            part._times = self._times and self._times[at : at + 1]
-            if (motion := self._traits.motion) and at:
-                part._spacing, part._origin, direction = motion.moved(
-                    at, self.spacing, self.origin, self.direction
-                )
-                part._direction = _checked_direction(direction)
-        if c is not None:
-            chosen = part._narrow("c", c if checks.is_sequence(c) and np.size(c) else [c])
-            part._channel_names = self._channel_names and tuple(self._channel_names[at] for at in chosen)
-        part._coarser = tuple(level.select(t=t, c=c) for level in self._coarser)
-        part._finest = self._finest and self._finest.select(t=t, c=c)
-        return part
-
-    def _narrow(self, axis: str, values: Any) -> list[int]:
-        chosen = [self._position(axis, value) for value in values]
-        self._taken = self._taken | {axis: [self._taken[axis][at] for at in chosen]}
-        self._sizes = self._sizes | {axis: len(chosen)}
-        return chosen
-
-    def read(self, t: int = 0, c: int = 0, region: Any = None) -> NDArray[Any]:
-        """One time point of one channel as a new (z, y, x) array, or the three slices `region` of it."""
-        voxels = self._select(t, c, region)
-        borrowed = isinstance(self._data, np.ndarray) or not voxels.flags.writeable
-        return np.array(voxels, self._dtype, order="C", copy=borrowed or None)
-
-    def _select(self, t: int, c: int, region: Any) -> NDArray[Any]:
+    def voxels(self, t: int, c: int, region: Sequence[slice] | None) -> np.ndarray:
+        """Reads a region of one time point and channel as (z, y, x). The result may be a view of `data`."""
         region = (slice(None),) * 3 if region is None else region
         if (
             not checks.is_sequence(region)
@@ -151,74 +85,348 @@ class Volume:
             or not all(isinstance(s, slice) for s in region)
         ):
             raise InputError(f"region is three slices, such as np.s_[:10, :, :], not {region!r}.")
-        where = self._moment(t, c)
+        where: dict[str, Any] = self.stored_indices(t, c)
         flips, counts = [], []
         for axis, part in zip("zyx", region, strict=True):
             try:
-                taken = range(self._sizes[axis])[part]
+                taken = range(self.sizes[axis])[part]
             except (TypeError, ValueError) as error:
                 raise InputError(f"region has a bad slice, {part}: {error}.") from error
-            # Files are read forwards only.
+            # Files are read forwards only, so a negative step is applied afterwards.
             forwards = taken if taken.step > 0 else taken[::-1]
             where[axis] = slice(forwards[0], forwards[-1] + 1, forwards.step) if forwards else slice(0, 0)
             flips.append(slice(None, None, 1 if taken.step > 0 else -1))
             counts.append(len(taken))
         self._check_readable(counts)
-        voxels = checks.voxel_array(self._data[tuple(where[axis] for axis in self._axes)])
-        order = [axis for axis in self._axes if axis in "zyx"]
+        voxels = checks.voxel_array(self.data[tuple(where[axis] for axis in self.axes)])
+        order = [axis for axis in self.axes if axis in "zyx"]
         if "z" not in order:
             voxels, order = voxels[None][where["z"]], ["z", *order]
         return voxels.transpose([order.index(axis) for axis in "zyx"])[tuple(flips)]
 
-    def _moment(self, t: int, c: int) -> dict[str, Any]:
-        return {axis: self._taken[axis][self._position(axis, at)] for axis, at in (("t", t), ("c", c))}
+    def stored_indices(self, t: int, c: int) -> dict[str, int]:
+        """Returns where a time point and a channel of the volume lie in `data`, by the axes' letters."""
+        return {axis: self.selected[axis][self._checked_index(axis, at)] for axis, at in (("t", t), ("c", c))}
 
     def _check_readable(self, counts: list[int]) -> None:
-        data = self._data
+        """Refuses a read from a closed HDF5 file, or one that would not fit in memory."""
+        data = self.data
         if isinstance(data, np.ndarray):
             return
         if type(data).__module__.startswith("h5py") and not data:
             raise InputError("The dataset's HDF5 file is closed. Keep it open, or use vk.open.")
-        is_ready = data.dtype == self._dtype and self._axes.endswith("zyx") and not isinstance(data, Unpacked)
+        is_ready = data.dtype == self.dtype and self.axes.endswith("zyx") and not isinstance(data, Unpacked)
         limits.check_memory(
-            math.prod(counts) * self._dtype.itemsize * (1 if is_ready else 2),
+            math.prod(counts) * self.dtype.itemsize * (1 if is_ready else 2),  # a conversion takes a copy
             f"Reading {' x '.join(map(str, counts))} voxels",
             "Read a region, or a coarser level.",
         )
 
-    def _position(self, axis: str, value: object) -> int:
-        position, count = checks.integer(axis, value), self._sizes[axis]
-        if not -count <= position < count:
+    def _checked_index(self, axis: str, value: object) -> int:
+        index, count = checks.integer(axis, value), self.sizes[axis]
+        if not -count <= index < count:
             raise InputError(
                 f"{axis}={value} is out of range: the volume has {count} {_NOUNS[axis]}, counted from 0."
             )
-        return position % count
+        return index % count
 
-    def with_data(self, data: Any) -> "Volume":
-        """The same geometry around other voxels of the same shape."""
-        other = Volume(data, self._spacing, self._unit, self._origin, self._direction)
+
+class Volume:
+    """Voxels together with their geometry: spacing, unit, origin and direction.
+
+    A volume wraps its data without copying it, and reads only the parts that are asked for. It may have
+    several time points and channels. Its attributes cannot be changed: `select` and `with_data` return new
+    volumes. `vk.open` makes one from a file.
+
+    Parameters
+    ----------
+    data : array_like or Field
+        The voxels: bools, integers or floats, in any byte order and memory layout. Any array that has
+        `shape` and `dtype` and can be sliced will do, such as one of NumPy, h5py, zarr or dask. A `Field`
+        stays on its device. The masked values of a masked array become NaN.
+    spacing : float or sequence of 3 floats, default 1.0
+        The edges of a voxel in `unit`, as (z, y, x) whatever the order of `axes`. Each is above zero.
+    unit : {'m', 'cm', 'mm', 'um', 'nm', 'angstrom'}, optional
+        The unit of `spacing` and `origin`. Other usual spellings, such as 'micron', are accepted.
+    origin : sequence of 3 floats, default (0, 0, 0)
+        The position of the first voxel's centre in `unit`, as (z, y, x).
+    direction : array_like of shape (3, 3), default the identity
+        An invertible matrix whose column i is the direction in which axis i points, as (z, y, x). Pictures
+        honour it; `read` keeps the stored order.
+    axes : str, default 'zyx'
+        A letter for each axis of `data`, in any order: y, x and any of t (time), c (channel) and z. A
+        `Field` always has 'zyx'.
+    channel_names : sequence of str, optional
+        A name for each channel.
+    times : sequence of float, optional
+        The time of each time point, in `time_unit`.
+    time_unit : str, optional
+        The unit of `times`, as free text.
+
+    Raises
+    ------
+    VolkitError
+        If the voxels are not real numbers, an axis is empty, `axes` does not fit the data, or another
+        argument is not as described here.
+
+    See Also
+    --------
+    volkit.open : Opens a file or a folder as a volume.
+    volkit.save : Writes a volume to an HDF5 file.
+
+    Examples
+    --------
+    >>> volume = vk.Volume(np.zeros((4, 5, 6), np.uint16), spacing=(2.0, 0.5, 0.5), unit="micron")
+    >>> volume
+    <Volume (4, 5, 6) uint16, spacing (2.0, 0.5, 0.5) um>
+
+    `shape` is always (z, y, x), however the data is laid out.
+
+    >>> colours = vk.Volume(np.zeros((4, 5, 6, 3)), axes="zyxc")
+    >>> colours.shape, colours.channels
+    ((4, 5, 6), 3)
+    """
+
+    def __init__(
+        self,
+        data: VoxelSource | ArrayLike,
+        spacing: ArrayLike | None = None,
+        unit: str | None = None,
+        origin: ArrayLike | None = None,
+        direction: ArrayLike | None = None,
+        axes: str = "zyx",
+        *,
+        channel_names: Sequence[str] | None = None,
+        times: ArrayLike | None = None,
+        time_unit: str | None = None,
+    ) -> None:
+        source = _as_source(data)
+        dtype = checks.voxel_dtype(source.dtype)
+        letters = checked_axes(axes, tuple(source.shape))
+        if is_field(source) and letters != "zyx":
+            raise InputError("A Field's axes are always 'zyx'.")
+        sizes = dict.fromkeys("tcz", 1) | dict(zip(letters, map(int, source.shape), strict=True))
+        if 0 in sizes.values():
+            raise InputError(f"Shape {tuple(source.shape)} has an empty axis. Every axis needs a voxel.")
+        self._state = VolumeState(
+            data=source,
+            dtype=dtype,
+            axes=letters,
+            sizes=sizes,
+            selected={axis: range(sizes[axis]) for axis in "tc"},
+            spacing=checks.spacing(1.0 if spacing is None else spacing),
+            unit=None if unit is None else units.canonical(unit),
+            origin=checks.point("origin", (0, 0, 0) if origin is None else origin),
+            direction=_checked_direction(np.eye(3) if direction is None else direction),
+            channel_names=_checked_list("channel_names", channel_names, sizes["c"], _checked_text),
+            times=_checked_list("times", times, sizes["t"], checks.finite),
+            time_unit=None if time_unit is None else _checked_text("time_unit", time_unit),
+            hints=Traits(
+                states_spacing=spacing is not None,
+                states_position=origin is not None or direction is not None,
+                is_user_made=True,
+            ),
+        )
+
+    @property
+    def shape(self) -> Shape:
+        """The number of voxels along z, y and x. A flat image has 1 along z."""
+        sizes = self._state.sizes
+        return sizes["z"], sizes["y"], sizes["x"]
+
+    @property
+    def channels(self) -> int:
+        """The number of channels, which is at least 1."""
+        return self._state.sizes["c"]
+
+    @property
+    def timepoints(self) -> int:
+        """The number of time points, which is at least 1."""
+        return self._state.sizes["t"]
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The type of the arrays that `read` returns. A file's scaled integers are read as floats."""
+        return self._state.dtype
+
+    @property
+    def spacing(self) -> Triple:
+        """The edges of a voxel in `unit`, as (z, y, x). They are 1 if unknown."""
+        return self._state.spacing
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of length: 'm', 'cm', 'mm', 'um', 'nm' or 'angstrom', or None if unknown."""
+        return self._state.unit
+
+    @property
+    def origin(self) -> Triple:
+        """The position of the first voxel's centre in `unit`, as (z, y, x)."""
+        return self._state.origin
+
+    @property
+    def direction(self) -> NDArray[np.float64]:
+        """A read-only 3x3 matrix whose column i is the direction in which axis i points, as (z, y, x)."""
+        return self._state.direction
+
+    @property
+    def channel_names(self) -> tuple[str, ...] | None:
+        """The name of each channel, or None if unknown."""
+        return self._state.channel_names
+
+    @property
+    def times(self) -> tuple[float, ...] | None:
+        """The time of each time point in `time_unit`, or None if unknown."""
+        return self._state.times
+
+    @property
+    def time_unit(self) -> str | None:
+        """The unit of `times`, or None if unknown."""
+        return self._state.time_unit
+
+    @property
+    def levels(self) -> tuple["Volume", ...]:
+        """The resolution pyramid: this volume, and then the ever coarser copies that its file stores."""
+        return self, *self._state.coarser
+
+    def select(self, *, t: int | None = None, c: int | Sequence[int] | None = None) -> "Volume":
+        """Returns one time point, some channels, or both, as a volume. No voxels are read.
+
+        Parameters
+        ----------
+        t : int, optional
+            The time point to keep, counted from 0, or from the end if negative. By default all are kept.
+        c : int or sequence of int, optional
+            The channel to keep, or several in the order wanted, counted like `t`. By default all are kept.
+
+        Returns
+        -------
+        Volume
+            A volume that shares this one's data, with the same selection in its `levels`. If the file's grid
+            moves with time, the volume has the geometry of the chosen time point.
+
+        Raises
+        ------
+        VolkitError
+            If an index is not a whole number, or is out of range.
+
+        Examples
+        --------
+        >>> volume = vk.Volume(np.zeros((3, 4, 5, 6)), axes="czyx", channel_names=["DAPI", "GFP", "RFP"])
+        >>> volume.select(c=[2, 0]).channel_names
+        ('RFP', 'DAPI')
+        """
+        state = self._state if t is None else self._state.at_time(t)
+        state = state if c is None else state.of_channels(c)
+        coarser = tuple(level.select(t=t, c=c) for level in state.coarser)
+        finest = state.finest and state.finest.select(t=t, c=c)
+        return with_state(self, replace(state, coarser=coarser, finest=finest))
+
+    def read(self, t: int = 0, c: int = 0, region: Sequence[slice] | None = None) -> np.ndarray:
+        """Reads one channel of one time point, or a region of it, into a new array.
+
+        Parameters
+        ----------
+        t : int, default 0
+            The time point, counted from 0, or from the end if negative.
+        c : int, default 0
+            The channel, counted like `t`.
+        region : sequence of 3 slices, optional
+            The voxels to read along z, y and x, such as ``np.s_[:10, ::2, :]``. Steps may be negative. By
+            default all voxels are read.
+
+        Returns
+        -------
+        numpy.ndarray
+            A C-contiguous (z, y, x) array of `dtype`. It holds physical values: the file's scaling is
+            applied, and missing values are NaN.
+
+        Raises
+        ------
+        VolkitError
+            If an index is out of range, `region` is not three slices, or the result would not fit in memory;
+            or if the file is damaged, or has changed since it was opened.
+
+        Examples
+        --------
+        >>> volume = vk.Volume(np.arange(24).reshape(2, 3, 4))
+        >>> volume.read(region=np.s_[1:, :2, ::2]).tolist()
+        [[[12, 14], [16, 18]]]
+        """
+        state = self._state
+        voxels = state.voxels(t, c, region)
+        borrowed = isinstance(state.data, np.ndarray) or not voxels.flags.writeable
+        return np.array(voxels, state.dtype, order="C", copy=borrowed or None)
+
+    def with_data(self, data: VoxelSource | ArrayLike) -> "Volume":
+        """Returns a volume that has this one's geometry and other voxels, such as a filter's result.
+
+        Parameters
+        ----------
+        data : array_like or Field
+            The new voxels, with this volume's `shape` and the axes (z, y, x). They may have another type.
+
+        Returns
+        -------
+        Volume
+            A volume of one channel and one time point, with the same spacing, unit, origin and direction.
+
+        Raises
+        ------
+        VolkitError
+            If `data` has another shape, or does not hold real numbers.
+
+        Examples
+        --------
+        >>> scan = vk.open("scan.h5")
+        >>> scan.with_data(scan.read() > 700)
+        <Volume (24, 28, 32) bool, spacing (5.0, 4.0, 4.0) mm>
+        """
+        other = Volume(data, self.spacing, self.unit, self.origin, self.direction)
         if other.shape != self.shape:
             raise InputError(f"The new voxels have shape {other.shape}, but the volume has {self.shape}.")
-        was_labels = self._traits.is_labels or self._traits.may_be_labels
-        other._traits = replace(
-            self._traits,
-            may_be_labels=was_labels,
+        hints = self._state.hints
+        hints = replace(
+            hints,
+            may_be_labels=hints.is_labels or hints.may_be_labels,
             is_labels=False,
             has_label_levels=False,
             is_inverted=False,
             motion=None,
         )
+        other._state = replace(other._state, hints=hints)
         return other
 
     def __repr__(self) -> str:
-        return f"<Volume {self.shape} {self._dtype}, spacing {self._spacing} {self._unit or '(no unit)'}>"
+        return f"<Volume {self.shape} {self.dtype}, spacing {self.spacing} {self.unit or '(no unit)'}>"
+
+
+def state_of(volume: Volume) -> VolumeState:
+    """Returns what a volume holds. This is how the rest of volkit reaches what users must not see."""
+    return volume._state  # noqa: SLF001
+
+
+def with_state(volume: Volume, state: VolumeState) -> Volume:
+    """Returns a copy of `volume` that holds `state`."""
+    other = copy.copy(volume)
+    other._state = state  # noqa: SLF001
+    return other
+
+
+def _as_source(data: Any) -> VoxelSource:  # noqa: ANN401  (whatever the user gave; checked here)
+    """Leaves a lazy array or a `Field` as it is, and makes a checked NumPy array of anything else."""
+    is_lazy = not isinstance(data, np.ndarray) and hasattr(data, "shape") and hasattr(data, "dtype")
+    source: VoxelSource = data if is_lazy else checks.voxel_array(data)
+    return source
 
 
 def is_field(data: object) -> bool:
+    """Returns whether `data` is a `Field`, which this package cannot import."""
     return hasattr(data, "to_pyopencl")
 
 
 def checked_axes(axes: object, shape: tuple[int, ...]) -> str:
+    """Returns the letters that name the axes of `shape`, in lower case, or refuses them."""
     letters = axes.strip().lower() if isinstance(axes, str) else ""
     if not {"y", "x"} <= set(letters) <= set("tczyx") or len(set(letters)) != len(letters):
         raise InputError(f"axes is y, x and any of t, c, z, each once, such as 'tzyx'; not {axes!r}.")
@@ -230,7 +438,13 @@ def checked_axes(axes: object, shape: tuple[int, ...]) -> str:
     return letters
 
 
-def _one_each(what: str, values: Any, count: int, check: Any) -> tuple[Any, ...] | None:
+def _checked_list(
+    what: str,
+    values: Any,  # noqa: ANN401  (whatever the user gave; checked here)
+    count: int,
+    check: Callable[[str, object], T],
+) -> tuple[T, ...] | None:
+    """Returns an optional list of exactly `count` values as a tuple, each passed through `check`."""
     if values is None:
         return None
     if not checks.is_sequence(values) or len(values) != count:
@@ -238,13 +452,13 @@ def _one_each(what: str, values: Any, count: int, check: Any) -> tuple[Any, ...]
     return tuple(check(what, value) for value in values)
 
 
-def _text(what: str, value: object) -> str:
+def _checked_text(what: str, value: object) -> str:
     if not isinstance(value, str):
         raise InputTypeError(f"{what} must be text, not {value!r}.")
     return str(value)
 
 
-def _checked_direction(direction: Any) -> NDArray[np.float64]:
+def _checked_direction(direction: object) -> NDArray[np.float64]:
     try:
         matrix = np.array(direction, np.float64)
     except (TypeError, ValueError):

@@ -1,14 +1,15 @@
-"""What the rest of volkit needs of a `Volume` beyond its public face."""
+"""What other packages of volkit need from a `Volume` beyond its public members.
 
-import copy
+That is reading without a copy or a conversion, its hints, its place in a pyramid, and the files behind it.
+"""
+
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.datasets import limits
@@ -17,84 +18,112 @@ from volkit.datasets.arrays.evenly_spaced import EvenlySpaced
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
 from volkit.datasets.metadata.grid import Grid
-from volkit.datasets.metadata.traits import Traits
-from volkit.datasets.volume import Volume, is_field
+from volkit.datasets.metadata.traits import HintValues, Traits
+from volkit.datasets.volume import Volume, is_field, state_of, with_state
 
 
 class Moment:
-    """One time point of one channel, as a (z, y, x) dataset that is read by slices."""
+    """One channel of one time point, as a (z, y, x) array that is read by slicing, like an HDF5 dataset."""
 
     def __init__(self, volume: Volume, t: int, c: int) -> None:
-        self._read = partial(volume.read, t, c)
+        self._read, state = partial(volume.read, t, c), state_of(volume)
         self.shape, self.dtype = volume.shape, volume.dtype
-        stored = dict(zip(volume._axes, getattr(volume._data, "chunks", None) or (), strict=False))
+        stored = dict(zip(state.axes, getattr(state.data, "chunks", None) or (), strict=False))
         self.chunks = tuple(int(np.max(stored.get(axis, 1))) for axis in "zyx")  # dask lists each chunk
 
-    def __getitem__(self, region: tuple[slice, ...]) -> NDArray[Any]:
+    def __getitem__(self, region: tuple[slice, ...]) -> np.ndarray:
         return self._read(region)
 
 
-def first_voxels(volume: Volume, region: Any = None) -> Any:
-    """The first time point of the first channel, without a copy: a Field, or an array not to be changed."""
-    return volume._data if is_field(volume._data) and region is None else volume._select(0, 0, region)
+@overload
+def first_voxels(volume: Volume, region: Sequence[slice]) -> np.ndarray: ...
+@overload
+def first_voxels(volume: Volume, region: None = None) -> Any: ...  # noqa: ANN401  (`Field` is in another layer)
+def first_voxels(volume: Volume, region: Sequence[slice] | None = None) -> object:
+    """Returns the first channel of the first time point without a copy, so the result must not be changed.
+
+    A volume of a `Field` gives that field, unless a region is asked for.
+    """
+    state = state_of(volume)
+    return state.data if is_field(state.data) and region is None else state.voxels(0, 0, region)
 
 
 def first_stored(volume: Volume) -> tuple[Any, float, float]:
-    """Like `first_voxels`, with a slope and an intercept. Scaled 8- and 16-bit voxels come as stored."""
+    """Like `first_voxels`, but leaves scaled 8- and 16-bit voxels as stored, with their slope and intercept."""
     stored, slope, intercept = as_stored(volume, masked=True)
-    voxels, data = first_voxels(stored), volume._data
-    # Only floats can hold NaN.
-    if stored is not volume and data.packing.masks and data.packing.absent(voxels).any():
+    voxels, data = first_voxels(stored), state_of(volume).data
+    is_packed = stored is not volume
+    # Only floats can hold NaN, so voxels with missing values are scaled after all.
+    if is_packed and isinstance(data, Unpacked) and data.packing.masks and data.packing.absent(voxels).any():
         return data.physical(voxels, slope, intercept), 1.0, 0.0
     return voxels, slope, intercept
 
 
 def as_stored(volume: Volume, masked: bool = False) -> tuple[Volume, float, float]:
-    """With a slope and an intercept. One that may have missing values stays as it is, unless `masked`."""
-    data = volume._data
+    """Returns a volume of the file's own 8- or 16-bit integers, and the slope and intercept that scale them.
+
+    Any other volume is returned as it is, with 1 and 0. So is one that may have missing values, unless
+    `masked` says that the caller looks for those.
+    """
+    state = state_of(volume)
+    data = state.data
     if isinstance(data, Unpacked) and data.stored.dtype.kind in "iu" and data.stored.dtype.itemsize <= 2:
         packing = data.packing
         if packing.is_uniform and packing.slope > 0 and (masked or not packing.masks):
-            stored = copy.copy(volume)
-            stored._data, stored._dtype = data.stored, checks.voxel_dtype(data.stored.dtype)
-            return stored, packing.slope, packing.intercept
+            stored = replace(state, data=data.stored, dtype=checks.voxel_dtype(data.stored.dtype))
+            return with_state(volume, stored), float(packing.slope), float(packing.intercept)
     return volume, 1.0, 0.0
 
 
 def is_in_memory(volume: Volume) -> bool:
-    return isinstance(volume._data, np.ndarray) or is_field(volume._data)
+    """Returns whether the voxels are a NumPy array or a `Field`, so that reading them costs no I/O."""
+    data = state_of(volume).data
+    return isinstance(data, np.ndarray) or is_field(data)
 
 
 def origin_of(volume: Volume) -> bytes | None:
-    """Tells the voxels of its first time point and channel from all others in the `files_behind` it."""
-    if not isinstance(volume._data, LazyArray):
+    """Returns a key for the first channel of the first time point, or None if it is not from a file.
+
+    The key tells those voxels from all others in the volume's files, and is the same each time they are opened.
+    """
+    state = state_of(volume)
+    if not isinstance(state.data, LazyArray):
         return None
-    return identity_of((volume._data, volume._axes, volume._moment(0, 0)))
+    return identity_of((state.data, state.axes, state.stored_indices(0, 0)))
 
 
 def fields_of(volume: Volume) -> list[Any]:
-    return [volume._data] if is_field(volume._data) else []
+    """Returns a list of the `Field` that the volume wraps, which is empty if it wraps none."""
+    data = state_of(volume).data
+    return [data] if is_field(data) else []
 
 
 def narrowest_voxel_bytes(volume: Volume) -> int:
-    data = volume._data
+    """Returns the size of a voxel as it is stored, before any scaling to floats."""
+    data = state_of(volume).data
     return int((data.stored if isinstance(data, Unpacked) else data).dtype.itemsize)
 
 
-def join_levels(levels: Sequence[Volume], history: Sequence[Any]) -> None:
-    finest = copy.copy(levels[0])
-    for number, level in enumerate(levels):
-        level._coarser, level._history = tuple(levels[number + 1 :]), history
-        level._finest = finest if number else None
+def as_pyramid(levels: Sequence[Volume], history: Sequence[object]) -> list[Volume]:
+    """Returns the volumes, finest first, linked as the levels of one file that has this history."""
+    linked: list[Volume] = []
+    for number, level in reversed(list(enumerate(levels))):
+        # `finest` is not linked itself, since `select` would otherwise recurse for ever.
+        finest = levels[0] if number else None
+        state = replace(state_of(level), coarser=tuple(linked), finest=finest, history=history)
+        linked.insert(0, with_state(level, state))
+    return linked
 
 
 def finest_level(volume: Volume) -> Volume:
-    return volume._finest or volume
+    """Returns the full resolution of which `volume` is a coarser level, or else `volume` itself."""
+    return state_of(volume).finest or volume
 
 
 def holds_means(volume: Volume) -> bool:
-    """Whether it is a coarser level that may have been made by averaging."""
-    return volume._finest is not None and not volume._traits.has_label_levels
+    """Returns whether the volume is a coarser level that may have been made by averaging."""
+    state = state_of(volume)
+    return state.finest is not None and not state.hints.has_label_levels
 
 
 def grid_of(volume: Volume) -> Grid:
@@ -102,44 +131,42 @@ def grid_of(volume: Volume) -> Grid:
 
 
 def traits_of(volume: Volume) -> Traits:
-    return volume._traits
+    return state_of(volume).hints
 
 
-def with_traits(volume: Volume, **changes: Any) -> Volume:
-    changed = copy.copy(volume)
-    changed._traits = replace(volume._traits, **changes)
-    return changed
+def with_traits(volume: Volume, **changes: Unpack[HintValues]) -> Volume:
+    """Returns a copy of the volume with some of its hints changed."""
+    state = state_of(volume)
+    return with_state(volume, replace(state, hints=replace(state.hints, **changes)))
 
 
 def as_labels(volume: Volume) -> Volume:
-    """With only ids that are in its file: planes are not interpolated, and levels of means are left out.
+    """Returns the volume as labels, which gives only ids that are in its file.
 
-    If it `holds_means` itself, its `finest_level` has the ids.
+    Uneven planes are not interpolated, and coarser levels of means are left out. If the volume itself
+    `holds_means`, the caller must take its `finest_level` instead.
     """
-    labels = with_traits(volume, is_labels=True)
-    if isinstance(volume._data, EvenlySpaced):
-        labels._data = volume._data.as_labels()
-        labels._dtype = labels._data.dtype
-    if not volume._traits.has_label_levels:
-        labels._coarser = ()
-    return labels
+    state = state_of(volume)
+    if isinstance(state.data, EvenlySpaced):
+        nearest = state.data.as_labels()
+        state = replace(state, data=nearest, dtype=nearest.dtype)
+    coarser = state.coarser if state.hints.has_label_levels else ()
+    return with_state(volume, replace(state, coarser=coarser, hints=replace(state.hints, is_labels=True)))
 
 
 def resampling_of(volume: Volume) -> EvenlySpaced | None:
-    """If its slices are unevenly spaced in its file."""
-    data = volume._data
-    return data if isinstance(data, EvenlySpaced) and data.is_along(volume._axes.find("z")) else None
-
-
-def history_of(volume: Volume) -> Sequence[Any]:
-    """What volkit has done to the voxels of its file, oldest first."""
-    return volume._history
+    """Returns the array that resamples the volume along z, if its file's slices are unevenly spaced."""
+    state = state_of(volume)
+    data = state.data
+    return data if isinstance(data, EvenlySpaced) and data.is_along(state.axes.find("z")) else None
 
 
 def files_behind(volume: Volume) -> set[Path]:
-    return volume._data.files() if isinstance(volume._data, LazyArray) else set()
+    """Returns the files that hold the voxels or lead to them. Only a volume that volkit opened has any."""
+    data = state_of(volume).data
+    return data.files() if isinstance(data, LazyArray) else set()
 
 
-def check_substance(volume: Volume, moments: int = 1) -> None:
-    """Before a pass over that many of its time points and channels."""
-    limits.check_substance(moments, volume.shape, volume.dtype.itemsize, partial(files_behind, volume))
+def check_substance(volume: Volume, stacks: int = 1) -> None:
+    """Refuses a pass over `stacks` (time point, channel) pairs if the files hold next to none of the voxels."""
+    limits.check_substance(stacks, volume.shape, volume.dtype.itemsize, partial(files_behind, volume))

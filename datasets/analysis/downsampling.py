@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.rounding import divide_up
 
@@ -14,12 +13,12 @@ _NEARLY_TWICE = 1.99
 _SORTED_AT_ONCE = 1 << 18
 
 
-def halving(shape: NDArray[Any], spacing: NDArray[Any]) -> NDArray[Any]:
+def halving(shape: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """The factors to the next level. An axis is halved once its voxels are not twice the finest's."""
     return np.where((shape > 1) & (spacing < _NEARLY_TWICE * spacing[shape > 1].min()), 2, 1)
 
 
-def shrunk(voxels: NDArray[Any], factors: Sequence[int], kind: str) -> NDArray[Any]:
+def shrunk(voxels: np.ndarray, factors: Sequence[int], kind: str) -> np.ndarray:
     """In the same type, leaving out NaN. An axis that its factor does not divide ends in a smaller cell."""
     if max(factors) == 1:
         return voxels
@@ -44,7 +43,7 @@ def _stretches(size: int, factor: int) -> list[tuple[slice, slice, int]]:
     return [each for each in both if each[0].start < each[0].stop]
 
 
-def _folded(function: np.ufunc, cells: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+def _folded(function: np.ufunc, cells: np.ndarray, dtype: Any = None) -> np.ndarray:
     """`cells` has six axes: for each of z, y and x the cell, then the voxel in it."""
     rows = function.reduce(function.reduce(cells, 1, dtype), 2)
     # NumPy is slow to reduce a short last axis.
@@ -54,7 +53,7 @@ def _folded(function: np.ufunc, cells: NDArray[Any], dtype: Any = None) -> NDArr
     return np.asarray(result)
 
 
-def _mean(cells: NDArray[Any]) -> NDArray[Any]:
+def _mean(cells: np.ndarray) -> np.ndarray:
     count, real = math.prod(cells.shape[1::2]), np.promote_types(cells.dtype, np.float32)
     means = _folded(np.add, cells, real) / count
     if cells.dtype.kind != "f":
@@ -69,7 +68,7 @@ def _mean(cells: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(shares / (_folded(np.add, present, real) / count))
 
 
-def _mode(cells: NDArray[Any]) -> NDArray[Any]:
+def _mode(cells: np.ndarray) -> np.ndarray:
     """Of equally frequent values the greatest, so that a label wins a tie with the background."""
     modes = _folded(np.fmax, cells)
     z, y, x = np.nonzero(modes > _folded(np.fmin, cells))
@@ -83,7 +82,7 @@ def _mode(cells: NDArray[Any]) -> NDArray[Any]:
     return modes
 
 
-_KINDS: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
+_KINDS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "mean": _mean,
     "max": lambda cells: _folded(np.fmax, cells),
     "min": lambda cells: _folded(np.fmin, cells),

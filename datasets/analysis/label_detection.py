@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from volkit.datasets.volume import Volume
+from volkit.datasets.volume import Volume, state_of
 from volkit.datasets.volume_parts import first_voxels, holds_means, traits_of
 from volkit.rounding import divide_up
 
@@ -26,7 +26,7 @@ def is_named_so(file: str, dataset: str | None, others: list[str]) -> bool:
 
 def are_ids(volume: Volume, file: str) -> bool:
     """Of a volume that is to be written as `file`. A name is believed only of whole numbers."""
-    traits, own_name = traits_of(volume), getattr(volume._data, "name", None)
+    traits, own_name = traits_of(volume), getattr(state_of(volume).data, "name", None)
     if holds_means(volume):
         return False
     is_named = traits.may_be_labels or _names_labels(f"{file} {own_name}")

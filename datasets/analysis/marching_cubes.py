@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,7 +66,7 @@ def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
     return Surface(points[:, ::-1], faces[:, ::-1] if is_mirrored else faces, iso, volume.unit)
 
 
-def _otsu(values: NDArray[Any]) -> float:
+def _otsu(values: np.ndarray) -> float:
     """Midway between the two classes, so that a mask's surface lies between its 0 and 1."""
     if not values.size or values.min() == values.max():
         raise InputError("The volume is constant, or nearly so. Give the surface's value with --iso.")
@@ -77,7 +76,7 @@ def _otsu(values: NDArray[Any]) -> float:
     return float(values[above].mean() + values[~above].mean()) / 2
 
 
-def _heights(voxels: NDArray[Any], iso: float, sample: NDArray[Any], margin: int) -> NDArray[np.float32]:
+def _heights(voxels: np.ndarray, iso: float, sample: np.ndarray, margin: int) -> NDArray[np.float32]:
     """Above `iso`, in typical distances from it, which float32 holds. Missing voxels are outside."""
     with np.errstate(over="ignore", under="ignore"):
         distances = np.abs(sample[sample != iso] - iso)

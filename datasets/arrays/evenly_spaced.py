@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks
-from volkit.boxes import Box
+from volkit.boxes import Box, shape_of
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import View
 
@@ -74,17 +74,17 @@ class EvenlySpaced(View):
         stored = self._stored.as_labels() if isinstance(self._stored, EvenlySpaced) else self._stored
         return EvenlySpaced(stored, self._axis, *self._grids, is_labels=True)
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        axis, wanted = self._axis, spans[self._axis]
+    def read(self, box: Box) -> np.ndarray:
+        axis, wanted = self._axis, box[self._axis]
         needed = np.unique(self._planes[wanted]).tolist()
         runs = [range(needed[0], needed[-1] + 1)]
         if len(runs[0]) > 2 * len(needed):
             runs = [range(at, at + 1) for at in needed]
-        planes: dict[int, NDArray[Any]] = {}
+        planes: dict[int, np.ndarray] = {}
         for run in runs:
-            voxels = self._stored.read((*spans[:axis], run, *spans[axis + 1 :]))
+            voxels = self._stored.read((*box[:axis], run, *box[axis + 1 :]))
             planes |= dict(zip(run, np.moveaxis(voxels, axis, 0), strict=True))
-        result = np.empty(tuple(map(len, spans)), self.dtype)
+        result = np.empty(shape_of(box), self.dtype)
         for target, at in zip(np.moveaxis(result, axis, 0), wanted, strict=True):
             (first, second), share = self._planes[at], self._shares[at]
             if self._is_missing[at]:

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from volkit.boxes import Box
+from volkit.boxes import Box, shape_of
 
 
 class LazyArray(ABC):
@@ -18,21 +17,21 @@ class LazyArray(ABC):
 
     def __init__(self, shape: Sequence[int], dtype: Any, chunks: Sequence[int] | None = None) -> None:
         self.shape = tuple(map(int, shape))
-        self.dtype: np.dtype[Any] = np.dtype(dtype)
+        self.dtype: np.dtype = np.dtype(dtype)
         self.chunks = None if chunks is None else tuple(map(int, chunks))
 
     @abstractmethod
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, box: Box) -> np.ndarray:
         """A new array, from one rising range an axis; none is empty."""
 
     @abstractmethod
     def files(self) -> set[Path]:
         """All that hold the voxels, or lead to them."""
 
-    def __getitem__(self, where: tuple[int | slice, ...]) -> NDArray[Any]:
-        spans = tuple(
+    def __getitem__(self, where: tuple[int | slice, ...]) -> np.ndarray:
+        box = tuple(
             range(size)[part] if isinstance(part, slice) else range(part, part + 1)
             for size, part in zip(self.shape, where, strict=True)
         )
-        voxels = self.read(spans) if all(spans) else np.empty(tuple(map(len, spans)), self.dtype)
+        voxels = self.read(box) if all(box) else np.empty(shape_of(box), self.dtype)
         return voxels[tuple(slice(None) if isinstance(part, slice) else 0 for part in where)]

@@ -53,7 +53,7 @@ class Packing:
     def masks(self) -> bool:
         return bool(self.missing or self.valid)
 
-    def absent(self, stored: NDArray[Any]) -> NDArray[np.bool_]:
+    def absent(self, stored: np.ndarray) -> NDArray[np.bool_]:
         found = np.isin(stored, self.missing)
         return found | (stored < self.valid[0]) | (stored > self.valid[1]) if self.valid else found
 
@@ -66,12 +66,12 @@ class Unpacked(View):
         super().__init__([stored], stored.shape, dtype, stored.chunks)
         self.stored, self.packing = stored, packing
 
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, box: Box) -> np.ndarray:
         factors = self.packing.slope, self.packing.intercept
-        slope, intercept = (np.broadcast_to(each, self.shape)[slices(spans)] for each in factors)
-        return self.physical(self.stored.read(spans), slope, intercept)
+        slope, intercept = (np.broadcast_to(each, self.shape)[slices(box)] for each in factors)
+        return self.physical(self.stored.read(box), slope, intercept)
 
-    def physical(self, stored: NDArray[Any], slopes: Any, intercepts: Any) -> NDArray[Any]:
+    def physical(self, stored: np.ndarray, slopes: Any, intercepts: Any) -> np.ndarray:
         """From stored voxels that have been read, and the factors that apply to them."""
         packing = self.packing
         result = np.empty(stored.shape, self.dtype)

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from volkit.boxes import Box, slices
+from volkit.boxes import Box, shape_of, slices
 from volkit.datasets import faults, limits
 from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray
@@ -51,24 +50,24 @@ class RawArray(LazyArray):
         self._lock, self._position, self._is_checked = threading.Lock(), 0, False
         self._file: Any = None  # kept between reads, so that the next slab need not unpack all before it
 
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, box: Box) -> np.ndarray:
         with self._lock, self._version.unchanged(), faults.explained(self._stream.path):
             try:
-                result = self._gather(spans)
+                result = self._gather(box)
                 self._finish()
             except BaseException:
                 self._file = None
                 raise
         return result
 
-    def _gather(self, spans: Box) -> NDArray[Any]:
+    def _gather(self, box: Box) -> np.ndarray:
         """Reads runs of the first axis whose entries are small enough to read whole."""
-        strides = [math.prod(self.shape[axis + 1 :]) * self.dtype.itemsize for axis in range(len(spans))]
+        strides = [math.prod(self.shape[axis + 1 :]) * self.dtype.itemsize for axis in range(len(box))]
         axis = next(axis for axis, stride in enumerate(strides) if stride <= _BATCH)
-        outer, along, inner = spans[:axis], spans[axis], spans[axis + 1 :]
+        outer, along, inner = box[:axis], box[axis], box[axis + 1 :]
         entry, count = self.shape[axis + 1 :], max(_BATCH // (strides[axis] * along.step), 1)
-        result = np.empty(tuple(map(len, spans)), self.dtype)
-        for place, index in zip(np.ndindex(*map(len, outer)), product(*outer), strict=True):
+        result = np.empty(shape_of(box), self.dtype)
+        for place, index in zip(np.ndindex(*shape_of(outer)), product(*outer), strict=True):
             for first in range(0, len(along), count):
                 run, target = along[first : first + count], result[*place, first : first + count]
                 self._seek(self._offset + sum(map(math.prod, zip((*index, run[0]), strides, strict=False))))
@@ -88,7 +87,7 @@ class RawArray(LazyArray):
         while self._position < position:
             self._fill(np.empty(min(position - self._position, _BATCH), np.uint8))
 
-    def _fill(self, target: NDArray[Any]) -> None:
+    def _fill(self, target: np.ndarray) -> None:
         if self._file.readinto(target.reshape(-1).view(np.uint8)) != target.nbytes:
             raise EOFError
         self._position += target.nbytes

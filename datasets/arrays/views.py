@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from volkit.boxes import Box
+from volkit.boxes import Box, shape_of
 from volkit.datasets.arrays.lazy import LazyArray
 
 
@@ -36,13 +35,13 @@ class Stacked(View):
             parts, (*self._counts, *first.shape), first.dtype, (*(1,) * len(self._counts), *chunks)
         )
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        leading, rest = spans[: len(self._counts)], spans[len(self._counts) :]
+    def read(self, box: Box) -> np.ndarray:
+        leading, rest = box[: len(self._counts)], box[len(self._counts) :]
         parts = [self._parts[int(np.ravel_multi_index(index, self._counts))] for index in product(*leading)]
-        shape = tuple(map(len, spans))
+        shape = shape_of(box)
         if len(parts) == 1:
             return parts[0].read(rest).astype(self.dtype, copy=False).reshape(shape)
-        result = np.empty((len(parts), *map(len, rest)), self.dtype)
+        result = np.empty((len(parts), *shape_of(rest)), self.dtype)
         for target, part in zip(result, parts, strict=True):
             target[...] = part.read(rest)
         return result.reshape(shape)
@@ -56,12 +55,12 @@ class Concatenated(View):
         self._starts = [0, *accumulate(part.shape[0] for part in parts)]
         super().__init__(parts, (self._starts[-1], *first.shape[1:]), first.dtype, first.chunks)
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        result, wanted = np.empty(tuple(map(len, spans)), self.dtype), spans[0]
+    def read(self, box: Box) -> np.ndarray:
+        result, wanted = np.empty(shape_of(box), self.dtype), box[0]
         for part, start in zip(self._parts, self._starts, strict=False):
             place = slice(bisect_left(wanted, start), bisect_left(wanted, start + part.shape[0]))
             if own := wanted[place]:
-                result[place] = part.read((range(own.start - start, own.stop - start, own.step), *spans[1:]))
+                result[place] = part.read((range(own.start - start, own.stop - start, own.step), *box[1:]))
         return result
 
 
@@ -75,12 +74,12 @@ class Cropped(View):
             [whole], list(kept.values()), whole.dtype, whole.chunks and [whole.chunks[at] for at in kept]
         )
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        given = iter(spans)
+    def read(self, box: Box) -> np.ndarray:
+        given = iter(box)
         full = tuple(
             next(given) if isinstance(part, range) else range(part, part + 1) for part in self._where
         )
-        return self._whole.read(full).reshape(tuple(map(len, spans)))
+        return self._whole.read(full).reshape(shape_of(box))
 
 
 class Transposed(View):
@@ -90,8 +89,8 @@ class Transposed(View):
         super().__init__([stored], stored.shape[::-1], stored.dtype, stored.chunks and stored.chunks[::-1])
         self._stored = stored
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        return self._stored.read(spans[::-1]).T
+    def read(self, box: Box) -> np.ndarray:
+        return self._stored.read(box[::-1]).T
 
 
 class Unsigned(View):
@@ -101,8 +100,8 @@ class Unsigned(View):
         super().__init__([signed], signed.shape, f"u{signed.dtype.itemsize}", signed.chunks)
         self._signed = signed
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        return self._signed.read(spans).astype(self.dtype)
+    def read(self, box: Box) -> np.ndarray:
+        return self._signed.read(box).astype(self.dtype)
 
 
 class Constant(LazyArray):
@@ -110,8 +109,8 @@ class Constant(LazyArray):
         super().__init__(shape, dtype)
         self._path, self._value = path.absolute(), value
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        return np.full(tuple(map(len, spans)), self._value, self.dtype)
+    def read(self, box: Box) -> np.ndarray:
+        return np.full(shape_of(box), self._value, self.dtype)
 
     def files(self) -> set[Path]:
         return {self._path}

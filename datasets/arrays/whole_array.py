@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 from volkit.boxes import Box, slices
 from volkit.datasets import faults
@@ -15,12 +15,12 @@ from volkit.errors import FileError
 
 class WholeArray(LazyArray):
     def __init__(
-        self, path: Path, shape: Sequence[int], dtype: Any, load: Callable[[Path], NDArray[Any]]
+        self, path: Path, shape: Sequence[int], dtype: Any, load: Callable[[Path], np.ndarray]
     ) -> None:
         super().__init__(shape, dtype, shape)
         self._path, self._version, self._load = path.absolute(), FileVersion(path, sampled=False), load
 
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, box: Box) -> np.ndarray:
         with self._version.unchanged(), faults.explained(self._path):
             whole = self._load(self._path)
         if whole.shape != self.shape or whole.dtype.newbyteorder("=") != self.dtype.newbyteorder("="):
@@ -28,7 +28,7 @@ class WholeArray(LazyArray):
                 f"{self._path} holds {whole.shape} {whole.dtype.name}, where {self.shape} {self.dtype.name} "
                 "was expected. All parts of a volume must be alike."
             )
-        return whole[slices(spans)].astype(self.dtype)
+        return whole[slices(box)].astype(self.dtype)
 
     def files(self) -> set[Path]:
         return {self._path}

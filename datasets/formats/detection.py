@@ -18,14 +18,14 @@ from volkit.errors import FileError, InputError, MissingFileError
 
 # A reader is imported only when it is needed, since each loads a library of its own.
 _READERS = {
+    "bigdataviewer_xml": "bigdataviewer_xml",
     "dicom": "dicom.reader",
     "hdf5": "hdf5.reader",
+    "image_sequence": "image_sequence.reader",
     "metaimage": "metaimage",
     "mrc": "mrc",
     "nifti": "nifti",
     "nrrd": "nrrd",
-    "slices": "image_sequence.reader",
-    "spim_data": "hdf5.dialects.spim_data",
     "tiff": "tiff.reader",
     "zarr": "zarr.reader",
 }

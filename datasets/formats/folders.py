@@ -29,7 +29,7 @@ def kind_of(folder: Path) -> str:
     if any(map(is_dicom, islice(files_below(folder) if pictures < _FEW_PICTURES else others, _SNIFFED))):
         return "dicom"
     if pictures:
-        return "slices"
+        return "image_sequence"
     names = [entry.name for entry in _entries(folder)]
     listing = f" Open one of: {dataset_choice.listing(names, 8)}." if names else ""
     raise FileError(f"{folder} is a folder with no slices, DICOM files or Zarr in it.{listing}")

@@ -110,7 +110,7 @@ def _interpreted(path: Path, fields: dict[str, str]) -> Any:
 def _part(
     fields: dict[str, str],
     start: int,
-    dtype: np.dtype[Any],
+    dtype: np.dtype,
     path: Path,
     shape: Sequence[int],
 ) -> LazyArray:

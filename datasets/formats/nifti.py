@@ -15,6 +15,7 @@ from volkit.datasets.formats import signatures
 from volkit.datasets.metadata import axes
 from volkit.datasets.metadata.axes import RAS_TO_LPS, Axis
 from volkit.datasets.metadata.scan import Scan
+from volkit.datasets.metadata.traits import HintValues
 from volkit.errors import MissingFileError
 
 _UNPLACED = "The file does not say how the patient lies, so left and right may be swapped."
@@ -51,6 +52,11 @@ def read(path: Path, wanted: str | None) -> Scan:
     if is_nifti and not np.isfinite(header["scl_inter"]):
         header["scl_inter"] = 0
     slope, intercept = (None, None) if is_colours else header.get_slope_inter()
+    hints = HintValues()
+    if _UNPLACED in guesses:
+        hints["states_position"] = False
+    if is_nifti and header["intent_code"] in _LABEL_INTENTS:
+        hints["is_labels"] = True
     return Scan(
         "NIfTI" if is_nifti else "Analyze",
         RawArray(stream, offset, shape, dtype),
@@ -59,8 +65,7 @@ def read(path: Path, wanted: str | None) -> Scan:
         packing=Packing(slope or 1.0, intercept or 0.0),
         guesses=guesses,
         headers=[header_path],
-        traits=({"states_position": False} if _UNPLACED in guesses else {})
-        | ({"is_labels": True} if is_nifti and header["intent_code"] in _LABEL_INTENTS else {}),
+        hints=hints,
     )
 
 

@@ -112,7 +112,7 @@ def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArra
     )
 
 
-def _read_hex(shape: Sequence[int], dtype: np.dtype[Any], start: int, path: Path) -> NDArray[Any]:
+def _read_hex(shape: Sequence[int], dtype: np.dtype, start: int, path: Path) -> np.ndarray:
     return np.frombuffer(bytes.fromhex(b"".join(path.read_bytes()[start:].split()).decode()), dtype).reshape(
         shape
     )

@@ -24,7 +24,7 @@ def read(path: Path, wanted: str | None) -> Scan:
     return Scan("NumPy", data, axes.unnamed(len(data.shape)), name, alternatives=others)
 
 
-def _header(file: Any) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+def _header(file: Any) -> tuple[tuple[int, ...], bool, np.dtype]:
     is_first = np.lib.format.read_magic(file) == (1, 0)
     return (np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0)(file)
 

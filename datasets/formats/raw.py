@@ -56,7 +56,7 @@ def _checked_shape(shape: Any) -> tuple[int, ...]:
     return sizes
 
 
-def _checked_dtype(dtype: Any) -> np.dtype[Any]:
+def _checked_dtype(dtype: Any) -> np.dtype:
     if isinstance(dtype, str) and dtype.strip().lower() in _AMBIGUOUS:
         raise InputError(f"dtype {dtype!r} has no size. Give one such as float32 or uint16.")
     try:

@@ -21,7 +21,7 @@ _SIGNATURES = {
     "nifti": rb"\x5c\x01\0\0.{36}[\x01-\x07]\0|\0\0\x01\x5c.{36}\0[\x01-\x07]"
     rb"|(\x1c\x02\0\0|\0\0\x02\x1c)n[+i]2",
     "metaimage": rb"(?i:(\xef\xbb\xbf|[^\0]*[\r\n])?\s*(NDims|DimSize)\s*[=:])",
-    "spim_data": rb"[^\0]*<SpimData",
+    "bigdataviewer_xml": rb"[^\0]*<SpimData",
     "ome": rb"[^\0]*<(\w+:)?OME\s",
     "picture": rb"\x89PNG|\xff\xd8\xff|BM.{4}\0{4}",
     "matlab5": rb"MATLAB 5",

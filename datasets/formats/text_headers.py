@@ -5,10 +5,8 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.datasets import faults, limits
 from volkit.datasets.arrays.lazy import LazyArray
@@ -81,7 +79,7 @@ def joined(
     return Concatenated([part(file, (shape[0] // len(files), *shape[1:])) for file in files])
 
 
-def read_values(start: int, shape: Sequence[int], dtype: np.dtype[Any], path: Path) -> NDArray[Any]:
+def read_values(start: int, shape: Sequence[int], dtype: np.dtype, path: Path) -> np.ndarray:
     """Voxels that are written out as text. NumPy's own reader would wrap those that do not fit the type."""
     words, count = path.read_bytes()[start:].replace(b",", b" ").split(), math.prod(shape)
     if len(words) < count:

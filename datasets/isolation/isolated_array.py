@@ -8,12 +8,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise, product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from volkit.boxes import Box
+from volkit.boxes import Box, shape_of
 from volkit.datasets import limits, threads
 from volkit.datasets.arrays.changes import identity_of
 from volkit.datasets.arrays.lazy import LazyArray
@@ -31,39 +29,39 @@ class IsolatedArray(LazyArray):
         self._path, self._pickled = path, pickle.dumps(array)
         self.identity = hashlib.sha256(identity_of(array)).digest()
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        chunks = self.chunks or (1,) * len(spans)
+    def read(self, box: Box) -> np.ndarray:
+        chunks = self.chunks or (1,) * len(box)
         chunk_bytes = math.prod(chunks) * self.dtype.itemsize
         most = max(_PIECE_BYTES // chunk_bytes, 1)
         if self.chunks:
             whole_bytes = math.prod(self.shape) * self.dtype.itemsize
-            limits.check_chunks(self._path, _touched(spans, chunks), chunk_bytes, whole_bytes, self.files)
+            limits.check_chunks(self._path, _touched(box, chunks), chunk_bytes, whole_bytes, self.files)
             most = min(most, _PIECE_CHUNKS)
 
-        def read_piece(part: Box) -> NDArray[Any]:
+        def read_piece(part: Box) -> np.ndarray:
             return calls.call(
                 self._path, _read, self._pickled, part, size=_touched(part, chunks) * chunk_bytes
             )
 
-        if _touched(spans, chunks) <= most:
-            return read_piece(spans)
+        if _touched(box, chunks) <= most:
+            return read_piece(box)
         # Helpers share a large read, and each holds little of it.
-        result = np.empty(tuple(map(len, spans)), self.dtype)
+        result = np.empty(shape_of(box), self.dtype)
 
         def fill(piece: tuple[slice, ...]) -> None:
-            result[piece] = read_piece(tuple(span[part] for span, part in zip(spans, piece, strict=True)))
+            result[piece] = read_piece(tuple(span[part] for span, part in zip(box, piece, strict=True)))
 
-        threads.mapped(fill, _pieces(spans, chunks, most), calls.MOST_HELPERS)
+        threads.mapped(fill, _pieces(box, chunks, most), calls.MOST_HELPERS)
         return result
 
     def files(self) -> set[Path]:
         return calls.call(self._path, _files, self._pickled)
 
 
-def _pieces(spans: Box, chunks: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
+def _pieces(box: Box, chunks: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
     """Parts of the result that are cut between chunks, and touch `most` of them. The last axes stay whole."""
     cuts: list[list[slice]] = []
-    for span, edge in zip(spans[::-1], chunks[::-1], strict=True):
+    for span, edge in zip(box[::-1], chunks[::-1], strict=True):
         count = _touched((span,), (edge,))
         borders = () if count <= most else range(span[0] // edge * edge, span[-1] + 1, most * edge)
         starts = sorted({0, len(span), *(bisect_left(span, border) for border in borders)})
@@ -72,11 +70,10 @@ def _pieces(spans: Box, chunks: tuple[int, ...], most: int) -> Iterator[tuple[sl
     return product(*cuts)
 
 
-def _touched(spans: Box, chunks: tuple[int, ...]) -> int:
-    """How many chunks hold a part of `spans`."""
+def _touched(box: Box, chunks: tuple[int, ...]) -> int:
+    """How many chunks hold a part of `box`."""
     return math.prod(
-        min(span[-1] // edge - span[0] // edge + 1, len(span))
-        for span, edge in zip(spans, chunks, strict=True)
+        min(span[-1] // edge - span[0] // edge + 1, len(span)) for span, edge in zip(box, chunks, strict=True)
     )
 
 
@@ -87,8 +84,8 @@ def _restored(pickled: bytes) -> LazyArray:
     return array
 
 
-def _read(pickled: bytes, spans: Box) -> NDArray[Any]:
-    return np.ascontiguousarray(_restored(pickled).read(spans))
+def _read(pickled: bytes, box: Box) -> np.ndarray:
+    return np.ascontiguousarray(_restored(pickled).read(box))
 
 
 def _files(pickled: bytes) -> set[Path]:

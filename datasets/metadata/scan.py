@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from volkit.checks import Triple
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.metadata.axes import Axis
+from volkit.datasets.metadata.traits import HintValues
 
 
 @dataclass
@@ -38,9 +38,9 @@ class Scan:
     channel_names: Sequence[str] | None = None
     alternatives: list[str] = field(default_factory=list)
     guesses: list[str] = field(default_factory=list)
-    history: list[Any] = field(default_factory=list)
+    history: list[object] = field(default_factory=list)
     headers: list[Path] = field(default_factory=list)  # other files that describe it
     # If the grid may move: for each time point, the last of `axes` and the `origin` as they are then.
     places: Sequence[tuple[Sequence[Axis], Triple | None]] = ()
     is_registered: bool = False  # whether those make up for a specimen's drift
-    traits: dict[str, Any] = field(default_factory=dict)  # those of `Traits` that the format tells
+    hints: HintValues = field(default_factory=lambda: HintValues())  # those that the format states

@@ -1,6 +1,7 @@
-"""`Traits`: what volkit knows of a volume beyond its public members."""
+"""Hints: what volkit knows about a volume beyond its public members, for aligning, showing and saving it."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 from volkit.datasets.metadata.grid import Grid
 from volkit.datasets.metadata.motion import Motion
@@ -8,20 +9,36 @@ from volkit.datasets.metadata.motion import Motion
 
 @dataclass(frozen=True)
 class Traits:
+    """Where a volume's geometry came from, and how its values are meant to be read."""
+
     # A volume always has a geometry. These say which parts were given, and are not just the defaults.
     states_spacing: bool = False
     states_position: bool = False
-    # The user who makes a `Volume` has accepted its defaults. A bare array or a file has not.
+    # A user who makes a `Volume` has accepted its defaults. That is not so for a bare array or a file.
     is_user_made: bool = False
-    # The file's own geometry, if the user has given another spacing or unit.
+    # This keeps the file's own geometry if the user has given another spacing or unit.
     filed_grid: Grid | None = None
-    # Its values are ids, which are never averaged.
+    # The values are ids, which are never averaged.
     is_labels: bool = False
-    # A name, or the volume whose geometry it took, suggests so.
+    # A name suggests that the values are ids, or the volume took its geometry from labels.
     may_be_labels: bool = False
-    # The levels in its file hold ids too, and no means.
+    # The coarser levels in the file hold ids too, and no means.
     has_label_levels: bool = False
-    # Low values are meant to be bright.
+    # Low values are meant to be shown bright.
     is_inverted: bool = False
-    # Set if the time points in its file lie on different grids. Its own geometry is its first one's.
+    # This is set if the file's time points lie on different grids. The volume has the first one's geometry.
     motion: Motion | None = None
+
+
+class HintValues(TypedDict, total=False):
+    """Some of a volume's hints by name: those that a file states, or those that are to be changed."""
+
+    states_spacing: bool
+    states_position: bool
+    is_user_made: bool
+    filed_grid: Grid | None
+    is_labels: bool
+    may_be_labels: bool
+    has_label_levels: bool
+    is_inverted: bool
+    motion: Motion | None

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import boxes
 from volkit.boxes import Box
@@ -28,50 +27,50 @@ class ChunkWriter:
         self._dataset, self._leading = dataset, tuple(leading)
         self.shape, self.chunks, self.dtype = dataset.shape[-3:], dataset.chunks[-3:], dataset.dtype
 
-    def __setitem__(self, region: Region, voxels: NDArray[Any]) -> None:
-        spans = self._spans(region)
-        sides = zip(spans, self.chunks, self.shape, strict=True)
-        if any(span.start % edge or (span.stop % edge and span.stop != size) for span, edge, size in sides):
-            self._dataset[*self._leading, *region] = voxels
+    def __setitem__(self, region: Region, voxels: np.ndarray) -> None:
+        box = self._box_of(region)
+        sides = zip(box, self.chunks, self.shape, strict=True)
+        if any(side.start % edge or (side.stop % edge and side.stop != size) for side, edge, size in sides):
+            self._dataset[*self._leading, *region] = voxels  # HDF5 must merge partly written chunks
         else:
-            self._write(spans, lambda chunk: voxels[boxes.inside(self._spans(chunk), spans)])
+            self._write(box, lambda chunk: voxels[boxes.inside(chunk, box)])
 
-    def fill(self, voxels_of: Callable[[Region], NDArray[Any]]) -> None:
-        """Writes every chunk. `voxels_of` its region is called on many threads."""
+    def fill(self, voxels_of: Callable[[Box], np.ndarray]) -> None:
+        """Writes every chunk with what `voxels_of` returns for its box. That is called on many threads."""
         self._write(boxes.whole(self.shape), voxels_of)
 
-    def __getitem__(self, region: Region) -> NDArray[Any]:
-        """Of whole chunks that have been written."""
-        spans = self._spans(region)
-        result = np.empty(tuple(map(len, spans)), self.dtype)
-        for tile in boxes.tiles(spans, self.chunks):
-            chunk = boxes.slices(tile)
+    def __getitem__(self, region: Region) -> np.ndarray:
+        """Reads back a region that consists of whole chunks which have been written."""
+        box = self._box_of(region)
+        result = np.empty(boxes.shape_of(box), self.dtype)
+        for chunk in boxes.tiles(box, self.chunks):
             skipped_filters, data = self._dataset.id.read_direct_chunk(self._corner(chunk))
-            target = result[boxes.inside(tile, spans)]
+            target = result[boxes.inside(chunk, box)]
             if skipped_filters:
-                target[...] = self._dataset[*self._leading, *chunk]
+                target[...] = self._dataset[*self._leading, *boxes.slices(chunk)]
                 continue
             planes = np.frombuffer(zlib.decompress(data), np.uint8).reshape(self.dtype.itemsize, -1)
             voxels = np.stack(list(planes), axis=1).view(self.dtype).reshape(self.chunks)
             target[...] = voxels[tuple(map(slice, target.shape))]
         return result
 
-    def _write(self, spans: Box, voxels_of: Callable[[Region], NDArray[Any]]) -> None:
-        def packed(region: Region) -> bytes:
-            part, chunk = voxels_of(region), np.zeros(self.chunks, self.dtype)
-            chunk[tuple(map(slice, part.shape))] = part
+    def _write(self, box: Box, voxels_of: Callable[[Box], np.ndarray]) -> None:
+        def compressed(chunk: Box) -> bytes:
+            part, padded = voxels_of(chunk), np.zeros(self.chunks, self.dtype)
+            padded[tuple(map(slice, part.shape))] = part
+            # Transposing the bytes is what HDF5's shuffle filter does.
             return zlib.compress(
-                chunk.view(np.uint8).reshape(-1, self.dtype.itemsize).T.tobytes(), GZIP_LEVEL
+                padded.view(np.uint8).reshape(-1, self.dtype.itemsize).T.tobytes(), GZIP_LEVEL
             )
 
-        chunks = map(boxes.slices, boxes.tiles(spans, self.chunks))
+        chunks = boxes.tiles(box, self.chunks)
         while batch := list(islice(chunks, _BATCH)):
             interrupts.raise_lost()
-            for chunk, data in zip(batch, threads.mapped(packed, batch, _THREADS), strict=True):
+            for chunk, data in zip(batch, threads.mapped(compressed, batch, _THREADS), strict=True):
                 self._dataset.id.write_direct_chunk(self._corner(chunk), data)
 
-    def _spans(self, region: Region) -> Box:
+    def _box_of(self, region: Region) -> Box:
         return tuple(range(size)[part] for size, part in zip(self.shape, region, strict=True))
 
-    def _corner(self, chunk: Region) -> tuple[int, ...]:
-        return *self._leading, *(part.start for part in chunk)
+    def _corner(self, chunk: Box) -> tuple[int, ...]:
+        return *self._leading, *(side.start for side in chunk)

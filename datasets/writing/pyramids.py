@@ -1,14 +1,14 @@
 """Ever coarser copies of a volume, each the means of the one before, or its most frequent labels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from volkit import boxes
+from volkit.boxes import Box
 from volkit.datasets.analysis.downsampling import halving, shrunk
-from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import traits_of, with_traits
+from volkit.datasets.volume import Volume, state_of, with_state
 from volkit.datasets.writing.chunk_writer import ChunkWriter
 from volkit.rounding import divide_up
 
@@ -24,15 +24,14 @@ def levels(volume: Volume) -> Iterator[tuple[Volume, list[int]]]:
         shape, spacing = divide_up(shape, factors), spacing * factors
         outline = np.broadcast_to(False, (volume.timepoints, volume.channels, *shape))
         level = Volume(outline, spacing, volume.unit, origin, volume.direction, "tczyx")
-        yield with_traits(level, **vars(traits_of(volume))), factors.tolist()
+        yield with_state(level, replace(state_of(level), hints=state_of(volume).hints)), factors.tolist()
 
 
 def fill(
     target: ChunkWriter, finer: ChunkWriter, factors: Sequence[int], kind: str, advance: Callable[[int], None]
 ) -> None:
-    def coarser(region: tuple[slice, ...]) -> NDArray[Any]:
-        sides = zip(region, factors, finer.shape, strict=True)
-        source = finer[tuple(slice(part.start * by, min(part.stop * by, size)) for part, by, size in sides)]
+    def coarser(box: Box) -> np.ndarray:
+        source = finer[boxes.slices(boxes.refined(box, factors, finer.shape))]
         advance(source.size)
         return shrunk(source, factors, kind)
 

@@ -16,12 +16,11 @@ from volkit.datasets.analysis.label_detection import are_ids
 from volkit.datasets.arrays import blocks
 from volkit.datasets.metadata import units
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume
+from volkit.datasets.volume import Volume, state_of
 from volkit.datasets.volume_parts import (
     Moment,
     as_labels,
     check_substance,
-    history_of,
     holds_means,
     traits_of,
     with_traits,
@@ -75,7 +74,7 @@ def save(
     with (
         progress_bar("Writing", voxels * (5 if pyramid else 4), progress) as advance,
         creating(
-            path, volume, volume.dtype, overwrite, history_of(volume), pyramid, chunks, advance
+            path, volume, volume.dtype, overwrite, state_of(volume).history, pyramid, chunks, advance
         ) as moments,
     ):
         for (t, c), target in moments.items():
@@ -88,7 +87,7 @@ def save(
 def creating(
     path: Path,
     like: Volume,
-    dtype: np.dtype[Any],
+    dtype: np.dtype,
     overwrite: bool,
     history: Sequence[Any],
     pyramid: bool,
@@ -110,7 +109,7 @@ def creating(
         _describe(file, like, history)
 
 
-def _create(file: Any, name: str, like: Volume, dtype: np.dtype[Any], chunks: Sequence[int]) -> Targets:
+def _create(file: Any, name: str, like: Volume, dtype: np.dtype, chunks: Sequence[int]) -> Targets:
     counts = {"t": like.timepoints, "c": like.channels}
     leading = {axis: count for axis, count in counts.items() if count > 1}
     dataset = file.create_dataset(

@@ -42,7 +42,7 @@ class Frame:
     series: str
     title: str
     shape: tuple[int, ...]
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     position: tuple[float, ...] | None  # of the first pixel, as (x, y, z) in mm
     orientation: tuple[float, ...] | None  # along a row, then down a column
     pixel_spacing: tuple[float | None, float | None]  # between rows, then columns
@@ -154,7 +154,7 @@ def _of_the_file(path: Path, header: Any, pixel_tag: str) -> dict[str, Any]:
     }
 
 
-def _padding(header: Any, pixel_tag: str, dtype: np.dtype[Any]) -> tuple[float, float] | None:
+def _padding(header: Any, pixel_tag: str, dtype: np.dtype) -> tuple[float, float] | None:
     values = [header.get(key) for key in _PADDING_TAGS[pixel_tag]]
     values = [int.from_bytes(each, "little") if isinstance(each, bytes) else each for each in values]
     if not isinstance(values[0], int | float):

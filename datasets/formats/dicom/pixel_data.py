@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydicom import pixels, uid
 
-from volkit.boxes import Box, slices
+from volkit.boxes import Box, shape_of, slices
 from volkit.datasets import faults
 from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray
@@ -69,11 +68,11 @@ class Frames(LazyArray):
             (1, 1, *plane),
         )
 
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, box: Box) -> np.ndarray:
         blank = np.nan if self._has_gaps else 0
-        result = np.full(tuple(map(len, spans)), blank, self.dtype)
+        result = np.full(shape_of(box), blank, self.dtype)
         by_file: dict[_File, list[tuple[_Slice, Any]]] = {}
-        for place, (t, z) in zip(np.ndindex(result.shape[:2]), product(*spans[:2]), strict=True):
+        for place, (t, z) in zip(np.ndindex(result.shape[:2]), product(*box[:2]), strict=True):
             if found := self._slices[t][z]:
                 by_file.setdefault(found.file, []).append((found, place))
         for file, wanted in by_file.items():
@@ -82,7 +81,7 @@ class Frames(LazyArray):
             for each, place in wanted:
                 plane = np.full(self.shape[2:], blank, self.dtype)
                 plane[self._at(each.target)] = pictures[each.frame][self._at(each.source)]
-                result[place] = plane[slices(spans[2:])]
+                result[place] = plane[slices(box[2:])]
         return result
 
     def _at(self, corner: tuple[int, ...]) -> tuple[slice, ...]:
@@ -92,7 +91,7 @@ class Frames(LazyArray):
         return self._files
 
 
-def _pictures(file: _File, indices: list[int]) -> dict[int, NDArray[Any]]:
+def _pictures(file: _File, indices: list[int]) -> dict[int, np.ndarray]:
     """From a name, pydicom reads only these frames, but not of every kind of file."""
     path, is_large = file.version.path, file.version.size > _LARGE_FILE
     dataset = whole_file(path, stop_before_pixels=is_large) if file.lookup or not is_large else None

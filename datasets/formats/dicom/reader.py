@@ -96,7 +96,6 @@ def _scan(stack: list[Frame], siblings: list[Frame], guesses: list[str]) -> Scan
         guesses.append("This is no volume, but a single slice.")
     time = Axis("t", "t", unit="s", coordinates=times)
     scales = [plane[0].rescale if plane else (1.0, 0.0) for row in layout.planes for plane in row]
-    traits = {"is_inverted": first.is_inverted, "is_labels": first.segmentation not in ("", "FRACTIONAL")}
     return Scan(
         "DICOM",
         data,
@@ -104,5 +103,5 @@ def _scan(stack: list[Frame], siblings: list[Frame], guesses: list[str]) -> Scan
         origin=layout.origin,
         packing=Packing.of_parts(scales, data.shape[:2], len(first.shape)),
         guesses=guesses,
-        traits=traits,
+        hints={"is_inverted": first.is_inverted, "is_labels": first.segmentation not in ("", "FRACTIONAL")},
     )

@@ -13,10 +13,10 @@ from volkit.datasets.formats.hdf5.access import entry_at, reading
 from volkit.errors import FileError, MissingFileError
 
 
-def readable_files(dataset: Any, spans: Box | None = None) -> set[Path]:
-    """Those that hold its voxels, or just the ones of `spans`. Loads the filters that they need."""
+def readable_files(dataset: Any, box: Box | None = None) -> set[Path]:
+    """Those that hold its voxels, or just the ones of `box`. Loads the filters that they need."""
     found: set[Path] = set()
-    _visit(dataset, spans, found, {}, ())
+    _visit(dataset, box, found, {}, ())
     return found
 
 
@@ -33,12 +33,12 @@ def located_sources(dataset: Any) -> tuple[list[Path], list[MissingFileError]]:
 
 
 def _visit(
-    dataset: Any, spans: Box | None, found: set[Path], shapes: dict[Any, Any], above: tuple[Any, ...]
+    dataset: Any, box: Box | None, found: set[Path], shapes: dict[Any, Any], above: tuple[Any, ...]
 ) -> None:
     found.add(path := Path(dataset.file.filename))
     load_filters(dataset)
     found.update(_external_storage(dataset, path))
-    for file_name, name, reach in _mappings(dataset, spans) if dataset.is_virtual else ():
+    for file_name, name, reach in _mappings(dataset, box) if dataset.is_virtual else ():
         place = _locate(path, file_name)
         origin, key = f"{path} takes its voxels from {name!r} in {place}", (place.resolve(), name)
         if key in above or len(above) > 16:
@@ -55,13 +55,13 @@ def _visit(
             raise FileError(f"{origin}, which has only the shape {shapes[key]}.")
 
 
-def _mappings(dataset: Any, spans: Box | None) -> set[tuple[str, str, tuple[int, ...]]]:
+def _mappings(dataset: Any, box: Box | None) -> set[tuple[str, str, tuple[int, ...]]]:
     """Each source's file and dataset, and the last index that is taken of it, where known."""
     mappings = set()
     properties = dataset.id.get_create_plist()
     for number in range(properties.get_virtual_count()):
         bounds = _bounds(properties.get_virtual_vspace, number)
-        sides = zip(spans, *bounds, strict=True) if spans and bounds else ()
+        sides = zip(box, *bounds, strict=True) if box and bounds else ()
         if all(span[0] <= last and first <= span[-1] for span, first, last in sides):
             # %b numbers an open-ended series of files, which ends at the first that is missing.
             file_name, name = (

@@ -9,7 +9,6 @@ from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 _SAMPLE_EDGE, _MOST_PLANES, _MOST_SAMPLED_BYTES = 16, 9, 16 << 20
 _LARGEST_SAMPLED_CHUNK = 64 << 20
@@ -45,7 +44,7 @@ class Growth:
             for now, then in zip(self._sampled(dataset), self._samples, strict=False)
         )
 
-    def _sampled(self, dataset: Any) -> list[NDArray[Any]]:
+    def _sampled(self, dataset: Any) -> list[np.ndarray]:
         chunks = dataset.chunks or self._shape
         is_cheap = not dataset.chunks or math.prod(chunks) * dataset.dtype.itemsize <= _LARGEST_SAMPLED_CHUNK
         if not (is_cheap and self._shape and all(self._shape) and dataset.dtype.kind in "biuf"):

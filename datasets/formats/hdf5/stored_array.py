@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-from numpy.typing import NDArray
+import numpy as np
 
 from volkit.boxes import Box, slices
 from volkit.datasets import faults
@@ -42,9 +42,9 @@ class StoredArray(LazyArray):
             other._name, other._growth = name, None
         return other
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        with self._dataset(spans) as (dataset, _):
-            voxels: NDArray[Any] = dataset[slices(spans)]
+    def read(self, box: Box) -> np.ndarray:
+        with self._dataset(box) as (dataset, _):
+            voxels: np.ndarray = dataset[slices(box)]
             return voxels
 
     def files(self) -> set[Path]:
@@ -52,15 +52,15 @@ class StoredArray(LazyArray):
             return {self._path} | sources
 
     @contextmanager
-    def _dataset(self, spans: Box | None) -> Iterator[tuple[Any, set[Path]]]:
-        """Yields it with the files that hold `spans`, unless one of them has changed but for growing."""
+    def _dataset(self, box: Box | None) -> Iterator[tuple[Any, set[Path]]]:
+        """Yields it with the files that hold `box`, unless one of them has changed but for growing."""
         try:
             with reading(self._path) as file:
                 dataset = entry_at(file, self._path, self._name)
                 has_grown = self._growth is not None and self._growth.explains(dataset)
                 if not has_grown:
                     self._check(dataset)
-                yield dataset, (sources := readable_files(dataset, spans))
+                yield dataset, (sources := readable_files(dataset, box))
                 others = (each for each in sources if each != self._path)
                 # Once more, since a write may have begun during the read.
                 if not has_grown and (any(map(self._has_changed, others)) or self._version.has_changed):

@@ -12,7 +12,6 @@ from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.datasets import limits
 from volkit.datasets.formats.hdf5.access import encoded, entry_at, follow
@@ -88,7 +87,7 @@ class Tree:
             limits.check_parts(self.path, len(self.get(name)))
         return [key for key in self.children(name, limits.MOST_PARTS) if re.fullmatch(pattern, key)]
 
-    def values(self, name: str) -> NDArray[Any] | None:
+    def values(self, name: str) -> np.ndarray | None:
         """A small dataset, whole."""
         entry = self.get(name)
         if not isinstance(entry, h5py.Dataset) or entry.shape is None or entry.size > limits.MOST_VALUES:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
 from PIL import Image
 
 from volkit.datasets import faults
@@ -118,7 +117,7 @@ def _has_deep_colours(image: Any) -> bool:
     return bool(image.format == "PNG" and re.search(r"RGBA?;16", str(image.tile)))
 
 
-def _load(file: Path, as_grey: bool = False) -> NDArray[Any]:
+def _load(file: Path, as_grey: bool = False) -> np.ndarray:
     if _is_tiff(file):
         with reader.strictly(file):
             pixels = np.asarray(tifffile.imread(file, is_ome=False, maxworkers=1))

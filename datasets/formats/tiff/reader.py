@@ -13,9 +13,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
 
-from volkit.boxes import Box, slices
+from volkit.boxes import Box, shape_of, slices
 from volkit.datasets import faults, limits
 from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray
@@ -196,24 +195,24 @@ class _Pages(LazyArray):
             self._pages = pages
         return self._pages
 
-    def read(self, spans: Box) -> NDArray[Any]:
-        pages, result = self._found(), np.empty(tuple(map(len, spans)), self.dtype)
+    def read(self, box: Box) -> np.ndarray:
+        pages, result = self._found(), np.empty(shape_of(box), self.dtype)
         counts, page_shape = self.shape[: self._leading], self.shape[self._leading :]
         for place, index in zip(
-            np.ndindex(result.shape[: len(counts)]), product(*spans[: len(counts)]), strict=True
+            np.ndindex(result.shape[: len(counts)]), product(*box[: len(counts)]), strict=True
         ):
             page = pages[np.ravel_multi_index(index, counts) if counts else 0]
             if page is None:
                 raise FileError(f"{self._path} lacks some of its planes.")
             with self._holders[page.parent.filehandle.path].unchanged():
-                result[place] = _decoded(self._path, page).reshape(page_shape)[slices(spans[len(counts) :])]
+                result[place] = _decoded(self._path, page).reshape(page_shape)[slices(box[len(counts) :])]
         return result
 
     def files(self) -> set[Path]:
         return {self._path, *map(Path, self._holders)}
 
 
-def _decoded(path: Path, page: Any) -> NDArray[Any]:
+def _decoded(path: Path, page: Any) -> np.ndarray:
     handles = {page.parent.filehandle, page.keyframe.parent.filehandle}
     try:
         for handle in handles:

@@ -68,7 +68,7 @@ def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray
             f"{name!r} is placed by a transformation of the type {kind!r}, which OME-Zarr forbids."
         )
     if "image-label" in _metadata(group):
-        scan.traits = {"is_labels": True, "has_label_levels": True}
+        scan.hints = {"is_labels": True, "has_label_levels": True}
     channels = (_metadata(group).get("omero") or {}).get("channels") or ()
     scan.channel_names = [str(channel.get("label") or "") for channel in channels]
     return scan

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 import zarr
-from numpy.typing import NDArray
 
-from volkit.boxes import Box, slices
+from volkit.boxes import Box, shape_of, slices
 from volkit.datasets import faults
 from volkit.datasets.arrays.changes import FileVersion, OpeningTime
 from volkit.datasets.arrays.lazy import LazyArray
@@ -27,21 +26,21 @@ class ZarrArray(LazyArray):
         if "pickle" in json.dumps(array.metadata.to_dict() | {"attributes": 0}, default=str).lower():
             raise faults.pickled(path)
 
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, box: Box) -> np.ndarray:
         with self._zip.unchanged() if self._zip else nullcontext(), open_store(self._path) as store:
             array = node_at(store, self._name)
             is_same = isinstance(array, zarr.Array) and _metadata(array) == self._metadata
             if not is_same or array.shape[0] < self.shape[0]:
                 raise faults.changed(self._path)
-            voxels = np.asarray(array[slices(spans)]).reshape(tuple(map(len, spans)))
-            if not self._zip and any(map(self._opened.precedes_change_of, self._holders(array, spans))):
+            voxels = np.asarray(array[slices(box)]).reshape(shape_of(box))
+            if not self._zip and any(map(self._opened.precedes_change_of, self._holders(array, box))):
                 raise faults.changed(self._path)
             return voxels
 
-    def _holders(self, array: Any, spans: Box) -> Iterator[Path]:
-        """The files of the chunks that `spans` touch, or the folders that would hold them."""
+    def _holders(self, array: Any, box: Box) -> Iterator[Path]:
+        """The files of the chunks that `box` touch, or the folders that would hold them."""
         edges, has_grown = array.shards or array.chunks, array.shape != self.shape
-        numbers = [sorted({at // edge for at in span}) for span, edge in zip(spans, edges, strict=True)]
+        numbers = [sorted({at // edge for at in span}) for span, edge in zip(box, edges, strict=True)]
         for chunk in product(*numbers):
             file = self._path / self._name / array.metadata.encode_chunk_key(chunk)
             # Growing fills up the last chunks, and adds to the folders.

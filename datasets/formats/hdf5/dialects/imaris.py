@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from volkit.boxes import whole
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import Cropped
 from volkit.datasets.formats.hdf5 import series
@@ -69,7 +70,7 @@ def _level(tree: Tree, group: str, times: list[str], channels: list[str], image:
         sizes[at] = min(
             int(_number(given.get(f"ImageSize{letter}", image.get(letter)), sizes[at])), sizes[at]
         )
-    return Cropped(padded, list(map(range, sizes)))
+    return Cropped(padded, whole(sizes))
 
 
 def _axis(tree: Tree, info: str, letter: str, size: int) -> Axis:

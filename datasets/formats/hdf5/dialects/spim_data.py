@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from volkit.datasets import faults
 from volkit.datasets.formats import signatures
 from volkit.datasets.metadata import attributes
-from volkit.datasets.metadata.scan import Scan
-from volkit.errors import FileError
 
 _MOST_TRIED = 50
 
@@ -83,14 +81,3 @@ def describing(voxel_file: Path) -> SpimData | None:
             ):
                 return spim
     return None
-
-
-def read(path: Path, wanted: str | None) -> Scan:
-    from volkit.datasets.formats.hdf5 import reader
-
-    spim = SpimData(path)
-    if spim.voxel_file is None:
-        raise FileError(
-            f"{path} is of BigDataViewer, but names no HDF5 file. Open its voxels' own file or folder."
-        )
-    return reader.read(faults.source_file(path, spim.voxel_file), wanted, spim.path)

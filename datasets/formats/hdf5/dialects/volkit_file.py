@@ -10,8 +10,10 @@ from volkit.datasets.formats.hdf5.dialects import volkit_series
 from volkit.datasets.formats.hdf5.tree import Tree
 from volkit.datasets.metadata import attributes, axes
 from volkit.datasets.metadata.attributes import Attributes
+from volkit.datasets.metadata.grid import Grid
 from volkit.datasets.metadata.motion import Motion
 from volkit.datasets.metadata.scan import Scan, StoredLevel
+from volkit.datasets.metadata.traits import HintValues
 from volkit.errors import FileError
 
 FORMAT_VERSION = 1
@@ -43,31 +45,35 @@ def describe(tree: Tree, name: str) -> Scan | None:
         replace(axis, step=float(step), unit=unit, heading=tuple(column.tolist()))
         for axis, step, column in zip(axes.lettered("zyx"), spacing, given["direction"].T, strict=True)
     ]
-    scan.traits = _traits(given)
+    # Only the geometry of this grid matters here, not its shape.
+    grid = Grid(
+        (1, 1, 1), tuple(spacing.tolist()), unit if "unit" in given else None, origin, given["direction"]
+    )
+    scan.hints = _hints(given, grid)
     scan.history, scan.channel_names = _json_list(given, "history"), _json_list(given, "channel_names")
     if (times := tree.values(TIMES)) is not None:
         unit = attributes.text(tree.attributes(TIMES).get("unit"))
         scan.time = axes.Axis(unit=unit, coordinates=tuple(attributes.numbers(times)))
     if name == VOLUME and (matrices := tree.values(MOTION)) is not None:
         is_registration = bool(tree.attributes(MOTION).get("registration"))
-        scan.traits["motion"] = Motion(np.reshape(matrices, (data.shape[0], 4, 4)), is_registration)
+        scan.hints["motion"] = Motion(np.reshape(matrices, (data.shape[0], 4, 4)), is_registration)
     for level in levels if name == VOLUME else ():
         ratios = tree.attributes(level)["spacing"] / spacing
         scan.levels.append(StoredLevel(tree.array(level), [*[1] * (len(data.shape) - 3), *ratios]))
     return scan
 
 
-def _traits(given: Attributes) -> dict[str, Any]:
-    """A geometry of default values says nothing, unless the attribute `stated` lists its parts."""
-    has_size = "unit" in given or bool((given["spacing"] != 1).any())
-    has_position = bool(given["origin"].any() or (given["direction"] != np.eye(3)).any())
+def _hints(given: Attributes, grid: Grid) -> HintValues:
+    """Returns the file's hints. Default values count as a geometry only where the attribute `stated` says so."""
     stated = attributes.text(given.get("stated")).split()
-    found = {
-        "states_spacing": has_size or "spacing" in stated,
-        "states_position": has_position or "position" in stated,
+    hints: HintValues = {
+        "states_spacing": grid.has_size or "spacing" in stated,
+        "states_position": grid.has_position or "position" in stated,
         "is_inverted": bool(given.get("inverted")),
     }
-    return found | dict.fromkeys(("is_labels", "has_label_levels") if given.get("labels") else (), True)
+    if given.get("labels"):
+        hints["is_labels"] = hints["has_label_levels"] = True
+    return hints
 
 
 def _json_list(given: Attributes, key: str) -> list[Any]:

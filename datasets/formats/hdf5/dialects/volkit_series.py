@@ -2,9 +2,8 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 from volkit.boxes import Box
 from volkit.datasets import faults
@@ -67,9 +66,9 @@ class _Snapshot(LazyArray):
         super().__init__(like.shape, like.dtype, like.chunks)
         self._series, self._path, self._array = series, path, array
 
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, box: Box) -> np.ndarray:
         if self._array and self._path.exists():
-            return self._array.read(spans)
+            return self._array.read(box)
         if self._series.has_changed:
             raise faults.changed(self._series.path)
         raise _missing(self._series.path, self._path)

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from volkit.boxes import whole
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.views import Cropped, Stacked
 from volkit.datasets.formats.hdf5.tree import Tree, parent
@@ -75,5 +76,5 @@ def _over_time(tree: Tree, data: LazyArray, offsets_name: str) -> tuple[LazyArra
         and offsets != list(range(data.shape[0]))
         and 0 <= min(offsets) <= max(offsets) < data.shape[0]
     ):
-        data = Stacked([Cropped(data, [offset, *map(range, data.shape[1:])]) for offset in offsets])
+        data = Stacked([Cropped(data, [offset, *whole(data.shape[1:])]) for offset in offsets])
     return data, [Axis("t", "t", coordinates=times)]
