@@ -1,4 +1,4 @@
-"""Makes a `Volume` of what a reader found and what the user overrides."""
+"""Makes a `Volume` from what a reader found and what the user overrides. The guesses are made here."""
 
 import sys
 from collections.abc import Sequence
@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from volkit import checks
 from volkit.checks import Shape, Triple
-from volkit.datasets import faults, limits
+from volkit.datasets import file_errors, limits
 from volkit.datasets.analysis import label_detection
+from volkit.datasets.arrays.derived import Cropped, spare_axes
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced, even_positions
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
-from volkit.datasets.arrays.views import Cropped, spare_axes
 from volkit.datasets.metadata import units
 from volkit.datasets.metadata.axes import Axis, assign_roles, lettered
 from volkit.datasets.metadata.geometry import Geometry, geometry
@@ -70,7 +70,7 @@ def assemble(
 
 
 def _drop_spare_axes(scan: Scan) -> None:
-    """A volume has at most five."""
+    """Drops axes of length 1 from the scan until it has five, which is the most that a volume has."""
     if spare := spare_axes(scan.data.shape, 5):
 
         def kept(entries: Sequence[T]) -> list[T]:
@@ -91,12 +91,13 @@ def _drop_spare_axes(scan: Scan) -> None:
 
 
 def _check_usable(path: Path, scan: Scan, axes: str | None) -> None:
+    """Refuses a scan whose type or shape is not that of a volume."""
     shape, subject = scan.data.shape, f"{scan.dataset!r} in {path}" if scan.dataset else str(path)
     if scan.data.dtype.kind not in "biuf":
         kind = "compound or complex" if scan.data.dtype.names else scan.data.dtype.name
         raise FileError(f"{subject} holds {kind} values. A volume needs real numbers.")
     if len(scan.axes) != len(shape) or max(shape, default=0) > sys.maxsize:
-        raise faults.damaged(path, f"it describes {len(scan.axes)} axes, and has the shape {shape}.")
+        raise file_errors.damaged(path, f"it describes {len(scan.axes)} axes, and has the shape {shape}.")
     if len(shape) == 2 and axes is None:
         raise FileError(
             f"{subject} is no volume, but one flat image of {shape[0]} x {shape[1]}. "
@@ -107,6 +108,7 @@ def _check_usable(path: Path, scan: Scan, axes: str | None) -> None:
 
 
 def _guess_axes(scan: Scan, guesses: list[str]) -> str:
+    """Returns a letter of tczyx for each stored axis, and notes what was guessed."""
     shape = scan.data.shape
     letters, guessed = assign_roles(scan.axes, shape)
     if guessed:
@@ -141,7 +143,7 @@ def _spatial_shape(scan: Scan, letters: str) -> Shape:
 
 def _label_hints(path: Path, scan: Scan) -> HintValues:
     """Returns what the names of the file and the dataset suggest. Floats need a look at their values too."""
-    is_named = label_detection.is_named_so(path.name, scan.dataset, list(scan.alternatives))
+    is_named = label_detection.is_named_as_labels(path.name, scan.dataset, list(scan.alternatives))
     return {"may_be_labels": is_named, "is_labels": is_named and scan.data.dtype.kind != "f"}
 
 
@@ -174,7 +176,7 @@ def _resampled_if_uneven(
 def _evenly_spaced(
     path: Path, data: LazyArray, at: int, axis: Axis, is_labels: bool, guesses: list[str]
 ) -> tuple[LazyArray, Axis]:
-    """`axis` describes the stored axis `at`."""
+    """Resamples the stored axis `at`, which `axis` describes, and returns the new array and description."""
     assert axis.coordinates
     assert axis.gaps
     name = f"along {axis.name!r}" if axis.name else f"along axis {at}"
@@ -196,7 +198,7 @@ def _evenly_spaced(
 def _chosen_geometry(
     path: Path, in_file: Geometry, spacing: ArrayLike | None, unit: str | None, guesses: list[str]
 ) -> Geometry:
-    """Returns the file's geometry with the user's overrides, and without an impossible origin or direction."""
+    """Returns the file's geometry with the user's overrides, less any impossible origin or direction."""
     chosen = in_file
     if spacing is None:
         guesses += in_file.spacing_guesses
@@ -219,7 +221,7 @@ def _chosen_geometry(
 def _geometry_hints(scan: Scan, space: list[Axis], in_file: Geometry) -> HintValues:
     """Returns which parts of the geometry the file states."""
     has_spacing = in_file.spacing is not None
-    has_position = scan.origin is not None or any(axis.start or axis.heading for axis in space)
+    has_position = scan.origin is not None or any(axis.start or axis.direction for axis in space)
     return {
         "states_spacing": has_spacing,
         "states_position": has_spacing and has_position,
@@ -230,9 +232,9 @@ def _geometry_hints(scan: Scan, space: list[Axis], in_file: Geometry) -> HintVal
 def _motion(scan: Scan, letters: str, space: list[Axis], shape: Shape, guesses: list[str]) -> Motion | None:
     """Returns how the grid moves from one time point to the next, or None if it stays in place."""
     motion = scan.hints.get("motion")
-    if scan.places and letters.startswith("t"):
+    if scan.geometry_by_time and letters.startswith("t"):
         geometries = []
-        for axes, origin in scan.places:
+        for axes, origin in scan.geometry_by_time:
             at_that_time = dict(zip(letters[::-1], axes[::-1], strict=False))
             geometries.append(geometry(list(map(at_that_time.get, "zyx", space)), shape, origin))
         motion = Motion.through(geometries, scan.is_registered)
@@ -273,7 +275,7 @@ def _times(scan: Scan, letters: str) -> tuple[np.ndarray | None, str | None]:
     at = letters.find("t")
     time, count = (scan.axes[at], scan.data.shape[at]) if at >= 0 else (None, 1)
     time = time if time and (time.coordinates or time.step) else scan.time
-    if time and (time.coordinates or time.step) and count <= limits.MOST_VALUES:
+    if time and (time.coordinates or time.step) and count <= limits.MAX_VALUES:
         times = np.array(time.coordinates or time.start + np.arange(count) * (time.step or 0))
         if len(times) == count and np.isfinite(times).all():
             return times, time.unit or None

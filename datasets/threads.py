@@ -1,4 +1,4 @@
-"""Work on several threads, where Python still allows them."""
+"""A parallel map on threads that also works while the interpreter shuts down."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +9,10 @@ R = TypeVar("R")
 
 
 def mapped(function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+    """Returns `function` of each item, in order.
+
+    After an error, the items that have not begun are dropped.
+    """
     items, pool = list(items), ThreadPoolExecutor(threads, "volkit")
     try:
         try:

@@ -49,7 +49,7 @@ def first_voxels(volume: Volume, region: Sequence[slice] | None = None) -> objec
 
 
 def first_stored(volume: Volume) -> tuple[Any, float, float]:
-    """Like `first_voxels`, but leaves scaled 8- and 16-bit voxels as stored, with their slope and intercept."""
+    """Returns `first_voxels` with a slope and an intercept, leaving scaled 8- and 16-bit ones as stored."""
     stored, slope, intercept = as_stored(volume, masked=True)
     voxels, data = first_voxels(stored), state_of(volume).data
     is_packed = stored is not volume
@@ -84,7 +84,8 @@ def is_in_memory(volume: Volume) -> bool:
 def origin_of(volume: Volume) -> bytes | None:
     """Returns a key for the first channel of the first time point, or None if it is not from a file.
 
-    The key tells those voxels from all others in the volume's files, and is the same each time they are opened.
+    The key tells those voxels from all others in the volume's files, and is the same each time that they are
+    opened.
     """
     state = state_of(volume)
     if not isinstance(state.data, LazyArray):
@@ -168,5 +169,5 @@ def files_behind(volume: Volume) -> set[Path]:
 
 
 def check_substance(volume: Volume, stacks: int = 1) -> None:
-    """Refuses a pass over `stacks` (time point, channel) pairs if the files hold next to none of the voxels."""
+    """Refuses a pass over `stacks` (time point, channel) pairs if the files hold almost none of them."""
     limits.check_substance(stacks, volume.shape, volume.dtype.itemsize, partial(files_behind, volume))

@@ -1,4 +1,4 @@
-"""Tells volumes of ids, which must never be averaged, from those of measurements."""
+"""Tells label volumes, whose ids must never be averaged, from volumes of measurements."""
 
 import re
 
@@ -16,8 +16,11 @@ _MEASURED = re.compile(r"(?<![a-z])(raw|image|img|intensit(y|ies))(?![a-z])", re
 _SAMPLED_PLANES, _SAMPLED_EDGE = 5, 256
 
 
-def is_named_so(file: str, dataset: str | None, others: list[str]) -> bool:
-    """The file's name counts unless its datasets' names say which of them it means."""
+def is_named_as_labels(file: str, dataset: str | None, others: list[str]) -> bool:
+    """Returns whether a dataset's name, or else its file's, suggests labels.
+
+    The file's name does not count if the dataset is named as a measurement, or one of the `others` as labels.
+    """
     if _names_labels(dataset or ""):
         return True
     is_other = _MEASURED.search(dataset or "") or any(map(_names_labels, others))
@@ -25,19 +28,24 @@ def is_named_so(file: str, dataset: str | None, others: list[str]) -> bool:
 
 
 def are_ids(volume: Volume, file: str) -> bool:
-    """Of a volume that is to be written as `file`. A name is believed only of whole numbers."""
-    traits, own_name = traits_of(volume), getattr(state_of(volume).data, "name", None)
+    """Returns whether a volume that is to be written as `file` holds ids.
+
+    A name that suggests so is believed only if the values are whole numbers.
+    """
+    hints, own_name = traits_of(volume), getattr(state_of(volume).data, "name", None)
     if holds_means(volume):
         return False
-    is_named = traits.may_be_labels or _names_labels(f"{file} {own_name}")
-    return traits.is_labels or (is_named and _is_whole(volume))
+    is_named = hints.may_be_labels or _names_labels(f"{file} {own_name}")
+    return hints.is_labels or (is_named and _has_whole_values(volume))
 
 
 def _names_labels(name: str) -> bool:
+    """Returns whether a name has a word such as "mask", also within camel case."""
     return bool(_LABELS.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
-def _is_whole(volume: Volume) -> bool:
+def _has_whole_values(volume: Volume) -> bool:
+    """Returns whether the values are whole numbers, judging floats by a sample."""
     if volume.dtype.kind != "f":
         return True
     sides = [slice(None, None, divide_up(size, _SAMPLED_EDGE)) for size in volume.shape[1:]]

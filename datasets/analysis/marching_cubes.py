@@ -1,4 +1,4 @@
-"""An isosurface in physical space, by scikit-image's marching cubes."""
+"""Extracts an isosurface in physical coordinates, with scikit-image's marching cubes."""
 
 import math
 from dataclasses import dataclass
@@ -14,14 +14,17 @@ from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import check_substance
 from volkit.errors import InputError
 
-_SURVEYED = 1 << 22
-_BYTES_A_TRIANGLE = 150
-_TRIANGLES_A_CROSSING = 2
+_SAMPLE_SIZE = 1 << 22
+_BYTES_PER_TRIANGLE = 150
+_TRIANGLES_PER_CROSSING = 2
 
 
 @dataclass(frozen=True)
 class Surface:
-    """Seen from outside, where the values are lower, each face's corners run anticlockwise."""
+    """A triangle mesh.
+
+    Seen from outside, where the values are lower, each face's corners run anticlockwise.
+    """
 
     vertices: NDArray[np.float64]  # (x, y, z)
     faces: NDArray[np.int32]
@@ -30,14 +33,18 @@ class Surface:
 
     @property
     def fits_float32(self) -> bool:
-        """Whether that moves no point by more than a hundred-thousandth of the surface's size."""
+        """Whether rounding to float32 moves no vertex by more than 1e-5 of the surface's size."""
         with np.errstate(over="ignore"):
             error = np.abs(self.vertices.astype(np.float32) - self.vertices).max(initial=0)
         return bool(error <= 1e-5 * np.ptp(self.vertices, axis=0).max())
 
 
 def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
-    """Of the first time point and channel. `closed` caps it where it meets the volume's faces."""
+    """Returns the surface at `iso` of the first time point and channel.
+
+    Without `iso`, Otsu's method chooses the value. `closed` caps the surface where it meets the volume's
+    faces.
+    """
     if min(volume.shape) < 2 and not closed:
         raise InputError(
             f"A surface needs two voxels each way, and the volume has {volume.shape}. Give --close."
@@ -48,17 +55,17 @@ def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
     )
     check_substance(volume)
     voxels = volume.read()
-    sample = voxels.ravel()[:: max(voxels.size // _SURVEYED, 1) | 1].astype(float)
+    sample = voxels.ravel()[:: max(voxels.size // _SAMPLE_SIZE, 1) | 1].astype(float)
     sample = sample[np.isfinite(sample)]
     iso = _otsu(sample) if iso is None else checks.finite("iso", iso)
-    heights = _heights(voxels, iso, sample, int(closed))
-    crossings = sum(int(np.count_nonzero(np.diff(heights > 0, axis=axis))) for axis in range(3))
+    level_set = _level_set(voxels, iso, sample, int(closed))
+    crossings = sum(int(np.count_nonzero(np.diff(level_set > 0, axis=axis))) for axis in range(3))
     if not crossings:
         low, high = (float(end.reduce(voxels, axis=None)) for end in (np.fmin, np.fmax))
         raise InputError(f"There is no surface at {iso:g}. Choose an --iso between {low:g} and {high:g}.")
     del voxels
-    limits.check_memory(crossings * _TRIANGLES_A_CROSSING * _BYTES_A_TRIANGLE, "This surface", advice)
-    indices, faces, _, _ = marching_cubes(heights, 0.0)
+    limits.check_memory(crossings * _TRIANGLES_PER_CROSSING * _BYTES_PER_TRIANGLE, "This surface", advice)
+    indices, faces, _, _ = marching_cubes(level_set, 0.0)
     indices = indices.astype(float) - closed
     points = volume.origin + (indices * volume.spacing) @ volume.direction.T
     # scikit-image winds its faces for (z, y, x) read as (x, y, z), which is a mirror image.
@@ -67,17 +74,20 @@ def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
 
 
 def _otsu(values: np.ndarray) -> float:
-    """Midway between the two classes, so that a mask's surface lies between its 0 and 1."""
+    """Returns the value midway between Otsu's two classes, so that a mask's surface lies between 0 and 1."""
     if not values.size or values.min() == values.max():
         raise InputError("The volume is constant, or nearly so. Give the surface's value with --iso.")
-    low, high = np.quantile(values, (1e-4, 1 - 1e-4))  # a few hot voxels are no class
+    low, high = np.quantile(values, (1e-4, 1 - 1e-4))  # a few hot voxels must not form a class
     values = np.clip(values, low, high) if low < high else values
     above = values > threshold_otsu(values)
     return float(values[above].mean() + values[~above].mean()) / 2
 
 
-def _heights(voxels: np.ndarray, iso: float, sample: np.ndarray, margin: int) -> NDArray[np.float32]:
-    """Above `iso`, in typical distances from it, which float32 holds. Missing voxels are outside."""
+def _level_set(voxels: np.ndarray, iso: float, sample: np.ndarray, margin: int) -> NDArray[np.float32]:
+    """Returns the voxels' signed differences from `iso`, scaled by their median so that float32 holds them.
+
+    Missing voxels count as outside. A `margin` of 1 adds a layer that closes the surface.
+    """
     with np.errstate(over="ignore", under="ignore"):
         distances = np.abs(sample[sample != iso] - iso)
         typical = float(np.median(distances)) if distances.size else 1.0
@@ -88,6 +98,6 @@ def _heights(voxels: np.ndarray, iso: float, sample: np.ndarray, margin: int) ->
             target[...] = np.nan_to_num(np.clip((plane.astype(float) - iso) / typical, -1e12, 1e12), nan=-1)
             target[target == 0] = min(just_below, -1e-6)
     for along in (np.moveaxis(result, axis, 0) for axis in range(3 * margin)):
-        # As far below as its neighbour is above, so that a cap lies on the volume's face.
+        # The margin is as far below zero as its neighbour is above, so a cap lies on the volume's face.
         along[0], along[-1] = -np.abs(along[1]), -np.abs(along[-2])
     return result

@@ -1,4 +1,4 @@
-"""How a volume's values are spread, from one pass over a time point and channel of any size."""
+"""Percentiles of a volume of any size, found in one pass over a time point and channel."""
 
 import math
 
@@ -15,8 +15,13 @@ _SAMPLES = 1 << 22
 
 
 def percentiles(volume: Volume, channel: int) -> dict[float, float]:
-    """Of the finite values: 0 and 100 exactly, and `PERCENTS` from a sample. Empty if there are none."""
-    _, block = blocks.for_copying(volume.shape, Moment(volume, 0, channel).chunks, volume.dtype.itemsize)
+    """Returns the finite values' percentiles: 0 and 100 exactly, and `PERCENTS` from a sample.
+
+    The result is empty if no value is finite.
+    """
+    _, block = blocks.chunk_and_block_shapes(
+        volume.shape, Moment(volume, 0, channel).chunks, volume.dtype.itemsize
+    )
     share, random = _SAMPLES / math.prod(volume.shape), np.random.default_rng(0)
     samples, extremes = [], []
     for region in map(boxes.slices, boxes.tiles(boxes.whole(volume.shape), block)):

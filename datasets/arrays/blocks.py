@@ -1,4 +1,4 @@
-"""Cuts a volume into blocks of whole chunks, so that writing it takes bounded memory."""
+"""Chooses blocks of whole chunks in which to copy a volume, so that it takes bounded memory."""
 
 import math
 from collections.abc import Sequence
@@ -9,17 +9,22 @@ from volkit.rounding import round_up
 CHUNK_EDGE = 64
 
 _THINNEST_CHUNK = 8
-_USUAL_BYTES, _MOST_BYTES = 64 << 20, 512 << 20
+_USUAL_BYTES, _MAX_BYTES = 64 << 20, 512 << 20
 
 
-def for_copying(shape: Sequence[int], source: Sequence[int], itemsize: int) -> tuple[list[int], list[int]]:
-    """The chunks to write, and a block that holds whole chunks of the `source`, to unpack each once."""
+def chunk_and_block_shapes(
+    shape: Sequence[int], source: Sequence[int], itemsize: int
+) -> tuple[list[int], list[int]]:
+    """Returns the shape of the chunks to write, and of the block to copy at once.
+
+    The block holds whole chunks of the shape `source` where it can, so that each is decompressed only once.
+    """
 
     def covering(chunks: list[int]) -> list[int]:
         return list(map(min, map(round_up, source, chunks), shape))
 
     def fits(block: list[int]) -> bool:
-        return math.prod(block) * itemsize <= _MOST_BYTES
+        return math.prod(block) * itemsize <= _MAX_BYTES
 
     # Large slices are read whole, so fewer of them go into a chunk.
     chunks = boxes.tile_shape(
@@ -35,7 +40,7 @@ def for_copying(shape: Sequence[int], source: Sequence[int], itemsize: int) -> t
 
 
 def _grown(shape: Sequence[int], unit: Sequence[int], itemsize: int) -> list[int]:
-    """A block of whole `unit`s that is worth a read."""
+    """Grows a block by whole multiples of `unit`, along x first, until it is efficient to read."""
     block = list(map(min, unit, shape))
     for axis in (2, 1, 0):
         block[axis] = min(block[axis] * max(_USUAL_BYTES // (math.prod(block) * itemsize), 1), shape[axis])

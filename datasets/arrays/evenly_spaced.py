@@ -1,25 +1,25 @@
-"""Unevenly spaced planes, resampled to an even grid by their positions."""
+"""Resamples unevenly spaced planes to an even grid, by their positions."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.boxes import Box, shape_of
+from volkit.datasets.arrays.derived import DerivedArray
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.arrays.views import View
 
-_NEARLY_EVEN = 0.25  # of the mean gap
-_MOST_GROWTH, _ALWAYS_ALLOWED = 16, 1024  # planes for each that is stored; planes in all
-_HOLE = 16  # times as wide as the gaps beside it
-_ON_A_PLANE = 1e-4  # of a gap
+_NEARLY_EVEN = 0.25  # if all gaps are within this share of their mean, the number of planes is kept
+# Resampling makes at most 16 planes for each stored one, but may always make 1024.
+_MAX_GROWTH, _ALWAYS_ALLOWED = 16, 1024
+_HOLE = 16  # a gap this many times as wide as those beside it was not scanned
+_ON_A_PLANE = 1e-4  # within this share of a gap, a stored plane is taken as it is
 
 
 def even_positions(positions: Sequence[float]) -> NDArray[np.float64]:
-    """From the first to the last of distinct `positions`, as finely as their finest stretch."""
+    """Returns an even grid over the range of distinct `positions`, as fine as their finest stretch."""
     rising = np.sort(positions)
     gaps, extent = np.sort(np.diff(rising)), rising[-1] - rising[0]
     count = len(gaps)
@@ -27,20 +27,20 @@ def even_positions(positions: Sequence[float]) -> NDArray[np.float64]:
         # A lone narrow gap, as where two stretches meet, is no reason for a finer grid.
         repeated = gaps[:-1][gaps[1:] < 1.02 * gaps[:-1]]
         finest = min(repeated[0], np.median(gaps)) if len(repeated) else gaps[0]
-        count = min(math.ceil(extent / finest - 0.05), max(_MOST_GROWTH * count, _ALWAYS_ALLOWED))
+        count = min(math.ceil(extent / finest - 0.05), max(_MAX_GROWTH * count, _ALWAYS_ALLOWED))
     even = np.linspace(rising[0], rising[-1], count + 1)
     return even if np.median(np.diff(positions)) > 0 else even[::-1]
 
 
-class EvenlySpaced(View):
-    """Along `axis`, the planes of `stored` lie at `positions`, and this array's at `even`.
+class EvenlySpaced(DerivedArray):
+    """Resamples `stored`, whose planes along `axis` lie at `positions`, to the positions `even`.
 
     Values are interpolated linearly, and labels come from the nearest plane. A gap that is far wider than
     those beside it was not scanned, and holds NaN, or the label 0.
     """
 
     def __init__(
-        self, stored: LazyArray, axis: int, positions: Sequence[float], even: Any, is_labels: bool
+        self, stored: LazyArray, axis: int, positions: Sequence[float], even: np.ndarray, is_labels: bool
     ) -> None:
         dtype = checks.voxel_dtype(stored.dtype)
         shape = (*stored.shape[:axis], len(even), *stored.shape[axis + 1 :])
@@ -61,16 +61,18 @@ class EvenlySpaced(View):
 
     @property
     def stored_count(self) -> int:
+        """The number of planes before resampling."""
         return len(self._grids[0])
 
     def is_along(self, axis: int) -> bool:
         return axis == self._axis
 
     def applied_to(self, planes: LazyArray, is_labels: bool) -> "EvenlySpaced":
-        """Other `planes`, along their first axis, that lie where the stored ones do."""
+        """Resamples other `planes`, which lie along their first axis where the stored ones do."""
         return EvenlySpaced(planes, 0, *self._grids, is_labels)
 
     def as_labels(self) -> "EvenlySpaced":
+        """Returns the same resampling, but from the nearest planes."""
         stored = self._stored.as_labels() if isinstance(self._stored, EvenlySpaced) else self._stored
         return EvenlySpaced(stored, self._axis, *self._grids, is_labels=True)
 

@@ -1,32 +1,36 @@
-"""What every array in a file has in common."""
+"""The base class of all arrays that are read from files on demand."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from volkit.boxes import Box, shape_of
 
 
 class LazyArray(ABC):
-    """`chunks` is the shape of what must be read at once, or None if any voxel can be read alone."""
+    """An array whose shape and type are known, and whose voxels are read a box at a time.
 
-    runs_compiled_reader = True  # which a damaged file may crash
+    `chunks` is the shape of what must be read at once, or None if any voxel can be read alone. A subclass
+    must pickle, since it is made in a worker process.
+    """
 
-    def __init__(self, shape: Sequence[int], dtype: Any, chunks: Sequence[int] | None = None) -> None:
+    runs_compiled_reader = True  # a damaged file may crash such a reader, so its reads are isolated
+
+    def __init__(self, shape: Sequence[int], dtype: DTypeLike, chunks: Sequence[int] | None = None) -> None:
         self.shape = tuple(map(int, shape))
         self.dtype: np.dtype = np.dtype(dtype)
         self.chunks = None if chunks is None else tuple(map(int, chunks))
 
     @abstractmethod
     def read(self, box: Box) -> np.ndarray:
-        """A new array, from one rising range an axis; none is empty."""
+        """Reads a box into a new array. Each of the box's ranges rises, may have a step, and is not empty."""
 
     @abstractmethod
     def files(self) -> set[Path]:
-        """All that hold the voxels, or lead to them."""
+        """Returns all files that hold the voxels, or lead to them."""
 
     def __getitem__(self, where: tuple[int | slice, ...]) -> np.ndarray:
         box = tuple(

@@ -1,27 +1,29 @@
-"""An array that its library can only read whole."""
+"""A lazy array for files that their library can only read whole."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from volkit.boxes import Box, slices
-from volkit.datasets import faults
+from volkit.datasets import file_errors
 from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.errors import FileError
 
 
 class WholeArray(LazyArray):
+    """Calls `load(path)` for each read, checks the result's shape and type, and takes the box from it."""
+
     def __init__(
-        self, path: Path, shape: Sequence[int], dtype: Any, load: Callable[[Path], np.ndarray]
+        self, path: Path, shape: Sequence[int], dtype: DTypeLike, load: Callable[[Path], np.ndarray]
     ) -> None:
         super().__init__(shape, dtype, shape)
         self._path, self._version, self._load = path.absolute(), FileVersion(path, sampled=False), load
 
     def read(self, box: Box) -> np.ndarray:
-        with self._version.unchanged(), faults.explained(self._path):
+        with self._version.unchanged(), file_errors.explained(self._path):
             whole = self._load(self._path)
         if whole.shape != self.shape or whole.dtype.newbyteorder("=") != self.dtype.newbyteorder("="):
             raise FileError(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from volkit.datasets import faults
+from volkit.datasets import file_errors
 from volkit.datasets.formats.hdf5 import reader
 from volkit.datasets.formats.hdf5.dialects.spim_data import SpimData
 from volkit.datasets.metadata.scan import Scan
@@ -15,4 +15,4 @@ def read(path: Path, wanted: str | None) -> Scan:
         raise FileError(
             f"{path} is of BigDataViewer, but names no HDF5 file. Open its voxels' own file or folder."
         )
-    return reader.read(faults.source_file(path, spim.voxel_file), wanted, spim.path)
+    return reader.read(file_errors.checked_source(path, spim.voxel_file), wanted, spim.path)

@@ -1,4 +1,4 @@
-"""Tells a file's format by its content, and has that format's module read it."""
+"""Detects a file's format by its content, and has that format's reader describe it."""
 
 import os
 import re
@@ -7,11 +7,11 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from volkit.datasets import faults
+from volkit.datasets import file_errors
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.formats import folders, numpy_files, raw, signatures
-from volkit.datasets.isolation import calls
+from volkit.datasets.isolation import worker_pool
 from volkit.datasets.isolation.isolated_array import IsolatedArray
 from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError, InputError, MissingFileError
@@ -29,7 +29,7 @@ _READERS = {
     "tiff": "tiff.reader",
     "zarr": "zarr.reader",
 }
-# The package that each needs beyond the base install.
+# These formats need a package beyond the base install. Each entry has that, and the format's name.
 _EXTRAS = {
     "dicom": ("pydicom", "DICOM"),
     "metaimage": ("SimpleITK", "MetaImage"),
@@ -38,7 +38,7 @@ _EXTRAS = {
     "nrrd": ("nrrd", "NRRD"),
     "zarr": ("zarr", "Zarr"),
 }
-_READ_PACKED = "mrc", "nifti", "numpy", None
+_READABLE_COMPRESSED = "mrc", "nifti", "numpy", None  # None may be the .img of a NIfTI pair
 _REFUSALS = {
     "picture": "is no volume, but one picture. Open its folder to stack the slices.",
     "matlab5": "is an older MATLAB file. Save it with save(name, '-v7.3').",
@@ -47,6 +47,7 @@ _REFUSALS = {
 
 
 def check_openable(path: Path) -> None:
+    """Refuses a URL, and a path that is missing, empty, or neither a regular file nor a folder."""
     if re.match(r"[a-z][a-z0-9+]+:/", path.as_posix()) and not path.exists():
         raise MissingFileError(f"{path} is an address. volkit reads local files: download or mount it.")
     if "\0" in str(path):
@@ -59,15 +60,16 @@ def check_openable(path: Path) -> None:
 
 
 def read(path: Path, wanted: str | None) -> Scan:
-    if path.name in folders.ZARR_MARKS or path.name.upper() in ("DICOMDIR", "NDTIFF.INDEX"):
+    """Describes a file or a folder of any format. All readers but NumPy's run in a worker process."""
+    if path.name in folders.ZARR_METADATA_FILES or path.name.upper() in ("DICOMDIR", "NDTIFF.INDEX"):
         path = path.parent
     kind = folders.kind_of(path) if path.is_dir() else _kind_of_file(path)
     if kind in _EXTRAS:
-        faults.require_extra(_EXTRAS[kind][0], f"Reading {_EXTRAS[kind][1]}")
+        file_errors.require_extra(_EXTRAS[kind][0], f"Reading {_EXTRAS[kind][1]}")
     if kind == "numpy":
         scan = numpy_files.read(path, wanted)
     else:
-        scan = calls.call(path, _read_guarded, kind, path, wanted)
+        scan = worker_pool.call(path, _read_in_worker, kind, path, wanted)
     if wanted is not None and scan.dataset is None:
         raise InputError(
             f"{path} is {scan.format}, which has no datasets to choose from. Leave out {wanted!r}."
@@ -75,24 +77,27 @@ def read(path: Path, wanted: str | None) -> Scan:
     return scan
 
 
-def _read_guarded(kind: str, path: Path, wanted: str | None) -> Scan:
-    def guarded(data: LazyArray) -> LazyArray:
+def _read_in_worker(kind: str, path: Path, wanted: str | None) -> Scan:
+    """Runs a reader inside a worker, and wraps the arrays whose later reads must run in one too."""
+
+    def isolated(data: LazyArray) -> LazyArray:
         return IsolatedArray(path, data) if data.runs_compiled_reader else data
 
     scan: Scan = import_module(f"volkit.datasets.formats.{_READERS[kind]}").read(path, wanted)
-    scan.data = guarded(scan.data)
+    scan.data = isolated(scan.data)
     for level in scan.levels:
-        level.data = guarded(level.data)
+        level.data = isolated(level.data)
     return scan
 
 
 def _kind_of_file(path: Path) -> str:
-    stream = Stream.of(path)
+    """Returns the format of a file: "numpy" or a key of `_READERS`. Any other is refused with advice."""
+    stream = ByteStream.of(path)
     head = signatures.head_of(stream)
-    kind = signatures.kind_of(head, path) if stream.packing or not _is_hdf5(path) else "hdf5"
-    if stream.packing and kind not in _READ_PACKED:
+    kind = signatures.kind_of(head, path) if stream.compression or not _is_hdf5(path) else "hdf5"
+    if stream.compression and kind not in _READABLE_COMPRESSED:
         raise FileError(
-            f"{path} is packed with {stream.packing}, which its format cannot be read in. Unpack it."
+            f"{path} is packed with {stream.compression}, which its format cannot be read in. Unpack it."
         )
     if kind == "zip":
         return _kind_of_zip(path)
@@ -100,7 +105,7 @@ def _kind_of_file(path: Path) -> str:
         return "tiff"
     if kind in _REFUSALS:
         raise FileError(f"{path} {_REFUSALS[kind]}")
-    if kind is None and signatures.beside(path, ".img", ".hdr"):
+    if kind is None and signatures.paired_file(path, ".img", ".hdr"):
         return "nifti"
     if kind is None:
         raise FileError(_unknown(path))
@@ -108,7 +113,10 @@ def _kind_of_file(path: Path) -> str:
 
 
 def _is_hdf5(path: Path) -> bool:
-    """A block of the user's may come first, of 512 bytes times a power of two."""
+    """Looks for HDF5's signature, which may follow a user block of 512 bytes times a power of two.
+
+    h5py could tell too, but no compiled reader may see the file outside a worker.
+    """
     with path.open("rb") as file:
         offset, size = 0, file.seek(0, os.SEEK_END)
         while offset < size:
@@ -122,15 +130,16 @@ def _is_hdf5(path: Path) -> bool:
 def _kind_of_zip(path: Path) -> str:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         names = archive.namelist()
-        if any(name.rpartition("/")[2] in folders.ZARR_MARKS for name in names):
+        if any(name.rpartition("/")[2] in folders.ZARR_METADATA_FILES for name in names):
             return "zarr"
         if any(name.endswith(".npy") for name in names):
             return "numpy"
         raise FileError(f"{path} is a zip file, but neither .npz nor Zarr. Unpack it.")
-    raise faults.truncated(path)
+    raise file_errors.truncated(path)
 
 
 def _unknown(path: Path) -> str:
+    """Returns the message for a file of no known format."""
     for suffix in (".mhd", ".nhdr"):
         if (header := path.with_suffix(suffix)) != path and header.is_file():
             return f"{path} has no header of its own. Open {header}."

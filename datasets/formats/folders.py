@@ -1,4 +1,4 @@
-"""What a folder holds: Zarr, DICOM or slices."""
+"""Lists a folder's files, and detects whether it holds Zarr, DICOM or an image sequence."""
 
 import os
 from collections import deque
@@ -12,21 +12,24 @@ from volkit.datasets.formats import signatures
 from volkit.datasets.metadata import dataset_choice
 from volkit.errors import FileError
 
-ZARR_MARKS = "zarr.json", ".zarray", ".zgroup", ".zattrs"
+ZARR_METADATA_FILES = "zarr.json", ".zarray", ".zgroup", ".zattrs"
 SLICE_SUFFIXES = ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".jp2", ".pgm"
 
 _FEW_PICTURES = 20
-_SNIFFED = 2000
+_MAX_FILES_CHECKED = 2000
 
 
 def kind_of(folder: Path) -> str:
+    """Returns "zarr", "dicom" or "image_sequence", or refuses the folder."""
     if is_zarr(folder):
         return "zarr"
     own = files_in(folder)
     others = [file for file in own if file.suffix.lower() not in SLICE_SUFFIXES]
     pictures = len(own) - len(others)
     # A DICOM export may come with previews. If they are few, its scans may be in folders below.
-    if any(map(is_dicom, islice(files_below(folder) if pictures < _FEW_PICTURES else others, _SNIFFED))):
+    if any(
+        map(is_dicom, islice(files_below(folder) if pictures < _FEW_PICTURES else others, _MAX_FILES_CHECKED))
+    ):
         return "dicom"
     if pictures:
         return "image_sequence"
@@ -36,7 +39,7 @@ def kind_of(folder: Path) -> str:
 
 
 def is_zarr(folder: Path) -> bool:
-    return any((folder / mark).is_file() for mark in ZARR_MARKS)
+    return any((folder / mark).is_file() for mark in ZARR_METADATA_FILES)
 
 
 def is_dicom(file: Path) -> bool:
@@ -50,9 +53,9 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def files_below(folder: Path) -> Iterator[Path]:
-    """Nearest first. Links to folders are not followed."""
+    """Yields the files in a folder and those below it, nearest first. Links to folders are not followed."""
     waiting = deque([folder])
-    for _ in range(limits.MOST_ENTRIES):
+    for _ in range(limits.MAX_ENTRIES):
         if not waiting:
             return
         with suppress(PermissionError):
@@ -64,10 +67,10 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """In natural order, without hidden ones."""
+    """Returns a folder's entries in natural order, without hidden ones."""
     with os.scandir(folder) as found:
-        entries = list(islice(found, limits.MOST_PARTS + 1))
-    if len(entries) > limits.MOST_PARTS:
-        raise FileError(f"{folder} has more than {limits.MOST_PARTS:,} entries, the most that are looked at.")
+        entries = list(islice(found, limits.MAX_PARTS + 1))
+    if len(entries) > limits.MAX_PARTS:
+        raise FileError(f"{folder} has more than {limits.MAX_PARTS:,} entries, the most that are looked at.")
     visible = (entry for entry in entries if not entry.name.startswith("."))
     return sorted(visible, key=lambda entry: dataset_choice.natural_key(entry.name))

@@ -1,6 +1,7 @@
-"""MetaImage (.mha, .mhd). SimpleITK interprets the header.
+"""Reads MetaImage (.mha, .mhd). SimpleITK interprets the header.
 
-The voxels are streamed here, since it gives wrong ones without an error where a packed file is damaged.
+The voxels are streamed here, since SimpleITK gives wrong ones without an error if a compressed file is
+damaged.
 """
 
 import math
@@ -9,21 +10,20 @@ import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import SimpleITK
 
-from volkit.datasets import faults
+from volkit.datasets import file_errors
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
-from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.arrays.whole_array import WholeArray
 from volkit.datasets.formats import text_headers
 from volkit.datasets.metadata import attributes, axes
 from volkit.datasets.metadata.scan import Scan
 
-# As ITK must have them spelled, and in its order.
+# These fields are spelled and ordered as ITK must have them.
 _GEOMETRY = [
     "NDims",
     "DimSize",
@@ -57,12 +57,12 @@ def read(path: Path, wanted: str | None) -> Scan:
     data = text_headers.joined(path, files, (*sizes, *[channels] * (channels > 1)), part)
 
     columns = np.reshape(image.GetDirection(), (count, count)) * image.GetSpacing()
-    described, origin = axes.of_itk(columns, image.GetOrigin(), fields.get("distanceunits", "").strip("?"))
+    described, origin = axes.from_itk(columns, image.GetOrigin(), fields.get("distanceunits", "").strip("?"))
     return Scan("MetaImage", data, described + axes.lettered("c" * (channels > 1)), origin=origin)
 
 
 def _fields(path: Path) -> tuple[dict[str, str], list[str], int]:
-    """By lower-case name; the lines after a LIST of files; and where attached voxels begin."""
+    """Returns the fields by lower-case name, the lines after a LIST, and where attached voxels begin."""
     fields, lines = {}, text_headers.lines_of(path)
     for line, end in lines:
         if field := re.fullmatch(r"(\w+)\s*[=:]\s*(.*)", line):
@@ -77,9 +77,10 @@ def _flag(fields: dict[str, str], key: str, default: bool) -> bool:
     return fields[key][:1] in ("T", "t", "1") if key in fields else default
 
 
-def _interpreted(path: Path, fields: dict[str, str]) -> Any:
+def _interpreted(path: Path, fields: dict[str, str]) -> SimpleITK.ImageFileReader:
+    """Has SimpleITK read a checked and tidied copy of the header's geometry, and returns its reader."""
     if lacking := [key for key in _REQUIRED if key.lower() not in fields]:
-        raise faults.damaged(path, f"its header has no {lacking[0]}.")
+        raise file_errors.damaged(path, f"its header has no {lacking[0]}.")
     count, lines = attributes.number(fields["ndims"], 0), []
     for key in (key for key in _GEOMETRY if key.lower() in fields):
         value = fields[key.lower()]
@@ -88,20 +89,20 @@ def _interpreted(path: Path, fields: dict[str, str]) -> Any:
         numbers = value.split() if is_list else []
         expected = count**2 if key in ("Orientation", "Rotation", "TransformMatrix") else count
         if is_list and not (expected <= len(numbers) == attributes.numbers(value).size and "," not in value):
-            raise faults.damaged(
+            raise file_errors.damaged(
                 path, f"{key} must be {expected:g} numbers with decimal points, not {value!r}."
             )
         lines.append(f"{key} = {' '.join(numbers[: int(expected)]) or value.upper()}\n")
     with tempfile.TemporaryDirectory() as folder:
         tidy = Path(folder, "header.mha")
         tidy.write_text("".join([*lines, "ElementDataFile = LOCAL\n"]))
-        reader: Any = SimpleITK.ImageFileReader()
+        reader = SimpleITK.ImageFileReader()
         reader.SetImageIO("MetaImageIO")
         reader.SetFileName(str(tidy))
         try:
             reader.ReadImageInformation()
         except RuntimeError as error:
-            raise faults.damaged(
+            raise file_errors.damaged(
                 path, "its header has a type or a geometry that ITK does not take."
             ) from error
     return reader
@@ -114,14 +115,15 @@ def _part(
     path: Path,
     shape: Sequence[int],
 ) -> LazyArray:
+    """Returns the array that one data file holds."""
     skip = int(fields.get("headersize", 0))
     if not _flag(fields, "binarydata", True):
         return WholeArray(path, shape, dtype, partial(text_headers.read_values, start, shape, dtype))
     if _flag(fields, "compresseddata", False):
         # The stream marks its own end, and some writers give a wrong CompressedDataSize.
-        return RawArray(Stream(path, "zlib", skip if skip > 0 else start), 0, shape, dtype)
+        return RawArray(ByteStream(path, "zlib", skip if skip > 0 else start), 0, shape, dtype)
     if path.suffix.lower() == ".gz":
-        return RawArray(Stream.of(path), max(skip, 0), shape, dtype)
+        return RawArray(ByteStream.of(path), max(skip, 0), shape, dtype)
     if skip == -1:  # the voxels are at the end
         skip = max(path.stat().st_size - math.prod(shape) * dtype.itemsize, start)
-    return RawArray(Stream(path), skip or start, shape, dtype)
+    return RawArray(ByteStream(path), skip or start, shape, dtype)

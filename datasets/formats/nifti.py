@@ -1,16 +1,15 @@
-"""NIfTI 1 and 2, whole or as a pair, and the older Analyze, by nibabel."""
+"""Reads NIfTI 1 and 2, as one file or a pair, and the older Analyze, with nibabel."""
 
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import nibabel
 import numpy as np
 
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.arrays.raw_array import RawArray
-from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.formats import signatures
 from volkit.datasets.metadata import axes
 from volkit.datasets.metadata.axes import RAS_TO_LPS, Axis
@@ -18,21 +17,21 @@ from volkit.datasets.metadata.scan import Scan
 from volkit.datasets.metadata.traits import HintValues
 from volkit.errors import MissingFileError
 
-_UNPLACED = "The file does not say how the patient lies, so left and right may be swapped."
+_NO_ORIENTATION = "The file does not say how the patient lies, so left and right may be swapped."
 _LABEL_INTENTS = 1002, 1003
 _LENGTHS = {1: "m", 2: "mm", 3: "um"}
 _TIMES = {8: "s", 16: "ms", 24: "us", 32: "Hz", 40: "ppm", 48: "rad/s"}
 
 
 def read(path: Path, wanted: str | None) -> Scan:
-    stream = Stream.of(signatures.beside(path, ".img", ".hdr") or path)
-    header, is_whole = _header(signatures.head_of(stream))
-    header.check_fix(error_level=100)  # mends what it can, such as a spacing of zero
+    stream = ByteStream.of(signatures.paired_file(path, ".img", ".hdr") or path)
+    header, is_single_file = _header(signatures.head_of(stream))
+    header.check_fix(error_level=100)  # repairs what it can, such as a spacing of zero
     offset, header_path = header.get_data_offset(), stream.path
-    if is_whole:
+    if is_single_file:
         offset = offset if offset >= header.sizeof_hdr else header.single_vox_offset
-    elif voxels := signatures.beside(stream.path, ".hdr", ".img"):
-        stream = Stream.of(voxels) if voxels.suffix.lower() == ".gz" else Stream(voxels)
+    elif voxels := signatures.paired_file(stream.path, ".hdr", ".img"):
+        stream = ByteStream.of(voxels) if voxels.suffix.lower() == ".gz" else ByteStream(voxels)
     else:
         raise MissingFileError(f"{path} takes its voxels from {path.with_suffix('.img')}, which is missing.")
     is_nifti = isinstance(header, nibabel.Nifti1Header)
@@ -40,12 +39,12 @@ def read(path: Path, wanted: str | None) -> Scan:
     guesses: list[str] = []
     affine = _affine(header, guesses) if is_nifti else _analyze_affine(header, header_path, guesses)
     space = [
-        replace(axis, step=_short(axis.step))
-        for axis in axes.placed(affine[:, :3], _LENGTHS.get(codes & 7, ""))
+        replace(axis, step=_rounded(axis.step or 0.0))
+        for axis in axes.from_matrix(affine[:, :3], _LENGTHS.get(codes & 7, ""))
     ]
     shape = tuple(size or int(at > 2) for at, size in enumerate(header.get_data_shape()))[::-1]
-    dtype, start = header.get_data_dtype(), _short(header["toffset"]) if is_nifti else 0.0
-    time = Axis("t", "t", _short(header["pixdim"][4]), _TIMES.get(codes & 56, ""), start)
+    dtype, start = header.get_data_dtype(), _rounded(header["toffset"]) if is_nifti else 0.0
+    time = Axis("t", "t", _rounded(header["pixdim"][4]), _TIMES.get(codes & 56, ""), start)
     described = [*space, time, Axis("c", "c"), Axis(), Axis()][: len(shape)][::-1]
     if is_colours := bool(dtype.names):  # RGB or RGBA, which the standard exempts from scaling
         shape, dtype, described = (*shape, len(dtype.names)), np.uint8, [*described, Axis("c", "c")]
@@ -53,7 +52,7 @@ def read(path: Path, wanted: str | None) -> Scan:
         header["scl_inter"] = 0
     slope, intercept = (None, None) if is_colours else header.get_slope_inter()
     hints = HintValues()
-    if _UNPLACED in guesses:
+    if _NO_ORIENTATION in guesses:
         hints["states_position"] = False
     if is_nifti and header["intent_code"] in _LABEL_INTENTS:
         hints["is_labels"] = True
@@ -69,42 +68,42 @@ def read(path: Path, wanted: str | None) -> Scan:
     )
 
 
-def _header(head: bytes) -> tuple[Any, bool]:
-    """And whether the voxels follow it."""
+def _header(head: bytes) -> tuple[nibabel.AnalyzeHeader, bool]:
+    """Parses the header, and returns it with whether the voxels follow it in the same file."""
     if len(head) < 348:
         raise EOFError
     if head[4:7] in (b"n+2", b"ni2"):
-        kind: Any = nibabel.Nifti2Header if head[5:6] == b"+" else nibabel.nifti2.Nifti2PairHeader
+        kind = nibabel.Nifti2Header if head[5:6] == b"+" else nibabel.nifti2.Nifti2PairHeader
         return kind(head[:540], check=False), head[5:6] == b"+"
     kinds = {b"n+1": nibabel.Nifti1Header, b"ni1": nibabel.nifti1.Nifti1PairHeader}
     kind = kinds.get(head[344:347], nibabel.Spm2AnalyzeHeader)
     return kind(head[:348], check=False), head[344:347] == b"n+1"
 
 
-def _affine(header: Any, guesses: list[str]) -> Any:
-    """Its first three rows, in LPS: the sform, else the qform, whichever is stated and possible."""
-    forms = []
-    for form in (header.get_sform, header.get_qform):
+def _affine(header: nibabel.Nifti1Header, guesses: list[str]) -> np.ndarray:
+    """Returns three rows of the affine in LPS: the sform, else the qform, whichever is stated and valid."""
+    affines = []
+    for get_affine in (header.get_sform, header.get_qform):
         with suppress(ValueError, nibabel.spatialimages.HeaderDataError), np.errstate(all="ignore"):
-            affine, code = form(coded=True)
+            affine, code = get_affine(coded=True)
             if code and np.isfinite(affine).all() and np.linalg.det(affine):
-                forms.append(affine)
-    if not forms:
-        guesses.append(_UNPLACED)
+                affines.append(affine)
+    if not affines:
+        guesses.append(_NO_ORIENTATION)
         return np.diag([*header["pixdim"][1:4], 1])[:3]
-    if np.prod(np.sign(np.linalg.det(forms))) < 0 and len(forms) == 2:
+    if np.prod(np.sign(np.linalg.det(affines))) < 0 and len(affines) == 2:
         guesses.append("The file's sform and qform disagree on left and right. Took the sform.")
-    return RAS_TO_LPS @ forms[0][:3]
+    return np.asarray(RAS_TO_LPS @ affines[0][:3])
 
 
-def _analyze_affine(header: Any, path: Path, guesses: list[str]) -> Any:
-    """SPM keeps the orientation in a .mat file."""
-    if signatures.beside(path, ".hdr", ".mat"):
-        return RAS_TO_LPS @ nibabel.Spm2AnalyzeImage.from_filename(path).affine[:3]
-    guesses.append(_UNPLACED)
-    return RAS_TO_LPS @ header.get_best_affine()[:3]
+def _analyze_affine(header: nibabel.AnalyzeHeader, path: Path, guesses: list[str]) -> np.ndarray:
+    """Returns the same for Analyze, whose orientation SPM keeps in a .mat file."""
+    if signatures.paired_file(path, ".hdr", ".mat"):
+        return np.asarray(RAS_TO_LPS @ nibabel.Spm2AnalyzeImage.from_filename(path).affine[:3])
+    guesses.append(_NO_ORIENTATION)
+    return np.asarray(RAS_TO_LPS @ header.get_best_affine()[:3])
 
 
-def _short(value: Any) -> float:
-    """To the digits that float32 holds."""
+def _rounded(value: float) -> float:
+    """Rounds a value to the digits that float32 holds."""
     return float(f"{value:.7g}")

@@ -1,4 +1,7 @@
-"""NRRD, by pynrrd. Binary voxels are streamed here, since it can only read them whole, and from one file."""
+"""Reads NRRD. pynrrd parses the header.
+
+Binary voxels are streamed here, since pynrrd can only read them whole, and from one file.
+"""
 
 import io
 import math
@@ -15,10 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.checks import Triple
-from volkit.datasets import faults, limits
+from volkit.datasets import file_errors, limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
-from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.arrays.whole_array import WholeArray
 from volkit.datasets.formats import text_headers
 from volkit.datasets.metadata import axes, units
@@ -26,9 +29,10 @@ from volkit.datasets.metadata.axes import RAS_TO_LPS, Axis
 from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError
 
-_PACKINGS = {"raw": None, "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"}
+_COMPRESSIONS = {"raw": None, "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"}
+_Fields = dict[str, Any]  # the header, as pynrrd parses it
 _TEXT = "ascii", "text", "txt"
-# Their spaces may be left out.
+# A header may spell these fields without their spaces.
 _SPACED = "data file,line skip,byte skip,axis mins,axis maxs,space directions,space origin,space units"
 _SPELLINGS = {key.replace(" ", ""): key for key in _SPACED.split(",")} | {"centers": "centerings"}
 _VECTORS = "space directions", "space origin"
@@ -38,10 +42,10 @@ _TO_LPS = {"ras": RAS_TO_LPS, "las": np.diag([1.0, -1, 1]), "3lh": np.diag([1.0,
 def read(path: Path, wanted: str | None) -> Scan:
     header, listed, end = _header(path)
     if lacking := [key for key in ("type", "sizes", "encoding") if key not in header]:
-        raise faults.damaged(path, f"its header has no {lacking[0]!r}.")
+        raise file_errors.damaged(path, f"its header has no {lacking[0]!r}.")
     shape = header["sizes"].tolist()[::-1]
     if header.get("dimension", len(shape)) != len(shape):
-        raise faults.damaged(path, f"it has dimension {header['dimension']}, but {len(shape)} sizes.")
+        raise file_errors.damaged(path, f"it has dimension {header['dimension']}, but {len(shape)} sizes.")
     is_detached = "data file" in header
     files = text_headers.data_files(path, header["data file"], listed) if is_detached else [path.absolute()]
     data = text_headers.joined(path, files, shape, partial(_part, header, 0 if is_detached else end))
@@ -49,8 +53,8 @@ def read(path: Path, wanted: str | None) -> Scan:
     return Scan("NRRD", data, described[::-1], origin=origin)
 
 
-def _header(path: Path) -> tuple[Any, list[str], int]:
-    """The fields, the lines after a LIST of files, and where attached voxels begin."""
+def _header(path: Path) -> tuple[_Fields, list[str], int]:
+    """Returns the fields, the lines after a LIST of files, and where attached voxels begin."""
     fields: dict[str, str] = {}
     lines, listed, end = text_headers.lines_of(path), [], 0
     next(lines)
@@ -70,7 +74,7 @@ def _header(path: Path) -> tuple[Any, list[str], int]:
 
 
 def _vectors(path: Path, key: str, text: str) -> list[NDArray[np.float64] | None]:
-    """pynrrd would read on past a malformed one, and give the next axis' vector to this one."""
+    """Parses a list of vectors. pynrrd would skip a malformed one, and give the next to its axis."""
     entry = r"none|\(([^()]*)\)"
     with suppress(ValueError):
         if re.fullmatch(rf"(?:\s*(?:{entry}))+", text):
@@ -80,12 +84,13 @@ def _vectors(path: Path, key: str, text: str) -> list[NDArray[np.float64] | None
                 None if np.isnan(each).all() else each
                 for each in (np.array(numbers.split(","), float) for numbers in listed)
             ]
-    raise faults.damaged(path, f"{key!r} must be vectors such as (0,0.5,0), not {text[:100]!r}.")
+    raise file_errors.damaged(path, f"{key!r} must be vectors such as (0,0.5,0), not {text[:100]!r}.")
 
 
-def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArray:
-    # Reading no voxels is pynrrd's only public way to name their type.
-    facts = {key: header[key] for key in ("type", "endian", "encoding") if key in header}
+def _part(header: _Fields, start: int, path: Path, shape: Sequence[int]) -> LazyArray:
+    """Returns the array that one data file holds."""
+    # pynrrd's only public way to name the voxels' type is to read zero of them.
+    facts: _Fields = {key: header[key] for key in ("type", "endian", "encoding") if key in header}
     facts |= {
         "dimension": 1,
         "sizes": np.zeros(1, int),
@@ -95,20 +100,23 @@ def _part(header: Any, start: int, path: Path, shape: Sequence[int]) -> LazyArra
     with path.open("rb") as file:
         file.seek(start)
         for _ in range(header.get("line skip", 0)):
-            if not file.readline(limits.LONGEST_HEADER):
-                raise faults.truncated(path)
+            if not file.readline(limits.MAX_HEADER_BYTES):
+                raise file_errors.truncated(path)
         start = file.tell()
     skip, size = header.get("byte skip", 0), math.prod(shape) * dtype.itemsize
     if header["encoding"] in _TEXT:
         return WholeArray(path, shape, dtype, partial(text_headers.read_values, start + skip, shape, dtype))
     if header["encoding"] == "hex":
         return WholeArray(path, shape, dtype, partial(_read_hex, shape, dtype, start + skip))
-    if header["encoding"] not in _PACKINGS:
+    if header["encoding"] not in _COMPRESSIONS:
         raise FileError(f"{path} has the encoding {header['encoding'][:40]!r}. Save it as raw or gzip.")
-    stream = Stream(path, _PACKINGS[header["encoding"]], start)
+    stream = ByteStream(path, _COMPRESSIONS[header["encoding"]], start)
     # A skip of -1 puts the voxels at the end.
     return RawArray(
-        stream, max(stream.length(size + limits.LONGEST_SKIP) - size, 0) if skip == -1 else skip, shape, dtype
+        stream,
+        max(stream.length(size + limits.MAX_SKIP_BYTES) - size, 0) if skip == -1 else skip,
+        shape,
+        dtype,
     )
 
 
@@ -121,7 +129,7 @@ def _read_hex(shape: Sequence[int], dtype: np.dtype, start: int, path: Path) -> 
 class _Space:
     """The space that the vectors lie in. It may have two dimensions, or time as a fourth."""
 
-    def __init__(self, path: Path, header: Any) -> None:
+    def __init__(self, path: Path, header: _Fields) -> None:
         name = header.get("space", "")
         initials = "".join(word[:1] for word in name.split("-")) if "-" in name else name
         self._to_lps = _TO_LPS.get(initials[:3], np.eye(3))
@@ -131,9 +139,11 @@ class _Space:
         stated = 3 + name.endswith(("time", "ast", "pst")) if name else header.get("space dimension")
         count = stated or max(map(len, vectors), default=3)
         if any(len(each) != count or not np.isfinite(each).all() for each in vectors) or len(origins) > 1:
-            raise faults.damaged(path, f"each of its vectors must be {count} numbers with decimal points.")
+            raise file_errors.damaged(
+                path, f"each of its vectors must be {count} numbers with decimal points."
+            )
         if len(self.directions) not in (0, len(header["sizes"])):
-            raise faults.damaged(
+            raise file_errors.damaged(
                 path, f"it has {len(header['sizes'])} axes, but {len(self.directions)} space directions."
             )
         spelled = list(header.get("space units", ()))
@@ -144,15 +154,15 @@ class _Space:
             raise FileError(f"{path} has space units {spelled[:count]}, not all lengths.")
         self._scales = np.array([each / lengths[0] if each and lengths[0] else 1.0 for each in lengths])
 
-    def in_lps(self, vector: Any) -> NDArray[np.float64]:
-        """Its x, y and z, in the first one's unit."""
+    def in_lps(self, vector: np.ndarray) -> NDArray[np.float64]:
+        """Returns a vector's x, y and z in LPS, all in the unit of x."""
         return np.asarray(self._to_lps @ (np.append(vector, [0, 0])[:3] * self._scales))
 
 
-def _axes(header: Any, count: int, space: _Space) -> tuple[list[Axis], Triple | None]:
-    """Fastest first; and the origin."""
+def _axes(header: _Fields, count: int, space: _Space) -> tuple[list[Axis], Triple | None]:
+    """Returns the axes, fastest first, and the origin."""
 
-    def listed(key: str, default: Any) -> list[Any]:
+    def listed(key: str, default: object) -> list[Any]:
         return [*header.get(key, ()), *[default] * count][:count]
 
     spacings, starts = _spacings(header, listed)
@@ -171,7 +181,9 @@ def _axes(header: Any, count: int, space: _Space) -> tuple[list[Axis], Triple | 
         elif kind == "time":
             axis = replace(axis, role="t")
         elif vector is not None:
-            axis = axes.along(replace(axis, role=next(letters, "t"), unit=space.unit), space.in_lps(vector))
+            axis = axes.with_step(
+                replace(axis, role=next(letters, "t"), unit=space.unit), space.in_lps(vector)
+            )
         elif kind not in ("domain", "space", "list", "???", "none"):  # vectors, colours and matrices
             axis = replace(axis, role="c")
         elif kind == "list" or (np.isnan(spacing) and np.isfinite(spacings).sum() == 3):
@@ -180,8 +192,11 @@ def _axes(header: Any, count: int, space: _Space) -> tuple[list[Axis], Triple | 
     return result, None if space.origin is None else axes.reversed_triple(space.in_lps(space.origin))
 
 
-def _spacings(header: Any, listed: Callable[[str, Any], list[Any]]) -> tuple[Any, Any]:
-    """And each first voxel's centre. An axis has cells by default, and then its ends are their edges."""
+def _spacings(header: _Fields, listed: Callable[[str, object], list[Any]]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each axis' spacing and the centre of its first voxel.
+
+    An axis has cells by default, and then its stated ends are their edges.
+    """
     spacings, lows, highs = (np.array(listed(key, np.nan)) for key in ("spacings", "axis mins", "axis maxs"))
     is_cells = np.array(listed("centerings", "")) != "node"
     spacings = np.where(

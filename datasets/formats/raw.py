@@ -1,25 +1,26 @@
-"""Voxels with no header, whose shape and type the user gives."""
+"""Reads raw files: voxels with no header, whose shape and type the user gives."""
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from volkit import checks
 from volkit.datasets import limits
 from volkit.datasets.arrays.raw_array import RawArray
-from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.metadata import axes
 from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError, InputError
 
-_COUNTED = 32 << 20  # packed files up to this size are unpacked to check their length
-_AMBIGUOUS = "float", "int", "uint", "long", "ulong"  # to NumPy 64 bits, but to C mostly 32
+_MAX_COUNTED_BYTES = 32 << 20  # compressed files up to this size are decompressed to check their length
+_AMBIGUOUS = "float", "int", "uint", "long", "ulong"  # these have 64 bits in NumPy, but mostly 32 in C
 
 
-def read(path: Path, shape: Any, dtype: Any, offset: Any) -> Scan:
+def read(path: Path, shape: Sequence[int] | None, dtype: DTypeLike | None, offset: int | None) -> Scan:
     if shape is None or dtype is None:
         raise InputError(
             "--shape, --dtype and --offset describe a raw file, which needs both of the first two."
@@ -31,12 +32,16 @@ def read(path: Path, shape: Any, dtype: Any, offset: Any) -> Scan:
     if start < 0:
         raise InputError(f"offset cannot be negative, but is {start}.")
     needed, held = math.prod(sizes) * voxel.itemsize, path.stat().st_size
-    # Voxels may begin like a packed file by chance.
-    is_packed = held != start + needed or path.suffix.lower() in (".gz", ".bz2")
-    stream = Stream.of(path) if is_packed else Stream(path.absolute())
-    if stream.packing:
-        held = stream.length(start + needed + limits.LONGEST_HEADER) if held <= _COUNTED else start + needed
-    if offset is None and held > needed + limits.LONGEST_HEADER:
+    # Voxels may begin like a compressed file by chance.
+    may_be_compressed = held != start + needed or path.suffix.lower() in (".gz", ".bz2")
+    stream = ByteStream.of(path) if may_be_compressed else ByteStream(path.absolute())
+    if stream.compression:
+        held = (
+            stream.length(start + needed + limits.MAX_HEADER_BYTES)
+            if held <= _MAX_COUNTED_BYTES
+            else start + needed
+        )
+    if offset is None and held > needed + limits.MAX_HEADER_BYTES:
         raise FileError(
             f"{path} has far more than the {needed:,} bytes of such voxels. Check --shape and --dtype."
         )
@@ -49,14 +54,14 @@ def read(path: Path, shape: Any, dtype: Any, offset: Any) -> Scan:
     return Scan("raw", RawArray(stream, start, sizes, voxel), axes.unnamed(len(sizes)))
 
 
-def _checked_shape(shape: Any) -> tuple[int, ...]:
+def _checked_shape(shape: Sequence[int]) -> tuple[int, ...]:
     sizes = tuple(checks.integer("shape", size) for size in shape) if checks.is_sequence(shape) else ()
     if not 2 <= len(sizes) <= 5 or min(sizes) < 1:
         raise InputError(f"shape is the sizes of the stored axes, such as (z, y, x), not {shape!r}.")
     return sizes
 
 
-def _checked_dtype(dtype: Any) -> np.dtype:
+def _checked_dtype(dtype: DTypeLike) -> np.dtype:
     if isinstance(dtype, str) and dtype.strip().lower() in _AMBIGUOUS:
         raise InputError(f"dtype {dtype!r} has no size. Give one such as float32 or uint16.")
     try:
@@ -68,7 +73,10 @@ def _checked_dtype(dtype: Any) -> np.dtype:
 
 
 def advice(path: Path) -> str:
-    """Names such as skull_256x256x128_uint8.raw list x first."""
+    """Suggests the options for opening a file as raw.
+
+    Names such as skull_256x256x128_uint8.raw list x first.
+    """
     if found := re.search(r"(\d+)[x_ ](\d+)[x_ ](\d+)", path.name, re.IGNORECASE):
         x, y, z = map(int, found.groups())
         width = path.stat().st_size / max(x * y * z, 1)

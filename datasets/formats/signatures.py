@@ -1,17 +1,17 @@
-"""How the files of each format begin."""
+"""Recognises formats by the first bytes of their files."""
 
 import re
 from pathlib import Path
 
-from volkit.datasets.arrays.streams import Stream
+from volkit.datasets.arrays.streams import ByteStream
 
 HDF5 = b"\x89HDF\r\n\x1a\n"
 
 _HEAD_BYTES = 4096
-_MRC_SUFFIXES = {".mrc", ".mrcs", ".map", ".ccp4", ".rec", ".st", ".ali"}  # older files have no mark
+_MRC_SUFFIXES = {".mrc", ".mrcs", ".map", ".ccp4", ".rec", ".st", ".ali"}  # older files have no signature
 _SIGNATURES = {
     "hdf5": re.escape(HDF5) + rb"|MATLAB 7\.3",
-    # First, since its preamble may be a TIFF header. Old files have none.
+    # DICOM comes before TIFF, since its preamble may be a TIFF header. Old files have no preamble.
     "dicom": rb".{128}DICM|[\x02\x08]\0.\0.{0,300}1\.2\.840\.10008",
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "numpy": rb"\x93NUMPY",
@@ -29,21 +29,25 @@ _SIGNATURES = {
 }
 
 
-def head_of(stream: Stream) -> bytes:
+def head_of(stream: ByteStream) -> bytes:
+    """Returns a stream's first bytes, decompressed."""
     with stream.open() as file:
         return bytes(file.read(_HEAD_BYTES))
 
 
 def kind_of(head: bytes, path: Path) -> str | None:
+    """Returns the format of a file that begins with `head`, or None if it is unknown."""
     for kind, pattern in _SIGNATURES.items():
         if re.match(pattern, head, re.DOTALL):
             return kind
     return "mrc" if _MRC_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]} else None
 
 
-def beside(path: Path, own: str, other: str) -> Path | None:
-    """The other file of a pair such as .hdr and .img, in either letter case, gzipped or not."""
+def paired_file(path: Path, own: str, other: str) -> Path | None:
+    """Finds the other file of a pair such as .hdr and .img, in either letter case, gzipped or not."""
     if stem := re.fullmatch(rf"(.*){re.escape(own)}(\.gz)?", path.name, re.IGNORECASE):
-        endings = (ending + packing for ending in (other, other.upper()) for packing in ("", ".gz", ".GZ"))
+        endings = (
+            ending + compression for ending in (other, other.upper()) for compression in ("", ".gz", ".GZ")
+        )
         return next(filter(Path.is_file, (path.with_name(stem[1] + ending) for ending in endings)), None)
     return None

@@ -1,4 +1,4 @@
-"""An array whose reads run in the helper processes."""
+"""A lazy array whose reads run in worker processes."""
 
 import hashlib
 import math
@@ -15,14 +15,14 @@ from volkit.boxes import Box, shape_of
 from volkit.datasets import limits, threads
 from volkit.datasets.arrays.changes import identity_of
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.isolation import calls
+from volkit.datasets.isolation import worker_pool
 
-_PIECE_BYTES = 16 << 20
-_PIECE_CHUNKS = 4096  # HDF5 takes kilobytes for each chunk of a read
+_TILE_BYTES = 16 << 20
+_TILE_CHUNKS = 4096  # HDF5 takes kilobytes for each chunk of a read
 
 
 class IsolatedArray(LazyArray):
-    """Holds `array` as a pickle, so that its library is loaded only in the helpers."""
+    """Holds `array` as a pickle, so that its library is loaded only in the workers."""
 
     def __init__(self, path: Path, array: LazyArray) -> None:
         super().__init__(array.shape, array.dtype, array.chunks)
@@ -32,61 +32,66 @@ class IsolatedArray(LazyArray):
     def read(self, box: Box) -> np.ndarray:
         chunks = self.chunks or (1,) * len(box)
         chunk_bytes = math.prod(chunks) * self.dtype.itemsize
-        most = max(_PIECE_BYTES // chunk_bytes, 1)
+        most = max(_TILE_BYTES // chunk_bytes, 1)
         if self.chunks:
             whole_bytes = math.prod(self.shape) * self.dtype.itemsize
-            limits.check_chunks(self._path, _touched(box, chunks), chunk_bytes, whole_bytes, self.files)
-            most = min(most, _PIECE_CHUNKS)
+            limits.check_chunks(
+                self._path, _chunks_touched(box, chunks), chunk_bytes, whole_bytes, self.files
+            )
+            most = min(most, _TILE_CHUNKS)
 
-        def read_piece(part: Box) -> np.ndarray:
-            return calls.call(
-                self._path, _read, self._pickled, part, size=_touched(part, chunks) * chunk_bytes
+        def read_tile(part: Box) -> np.ndarray:
+            return worker_pool.call(
+                self._path, _read, self._pickled, part, size=_chunks_touched(part, chunks) * chunk_bytes
             )
 
-        if _touched(box, chunks) <= most:
-            return read_piece(box)
-        # Helpers share a large read, and each holds little of it.
+        if _chunks_touched(box, chunks) <= most:
+            return read_tile(box)
+        # Workers share a large read, and each holds little of it.
         result = np.empty(shape_of(box), self.dtype)
 
-        def fill(piece: tuple[slice, ...]) -> None:
-            result[piece] = read_piece(tuple(span[part] for span, part in zip(box, piece, strict=True)))
+        def fill(tile: tuple[slice, ...]) -> None:
+            result[tile] = read_tile(tuple(side[part] for side, part in zip(box, tile, strict=True)))
 
-        threads.mapped(fill, _pieces(box, chunks, most), calls.MOST_HELPERS)
+        threads.mapped(fill, _tiles(box, chunks, most), worker_pool.MAX_WORKERS)
         return result
 
     def files(self) -> set[Path]:
-        return calls.call(self._path, _files, self._pickled)
+        return worker_pool.call(self._path, _files, self._pickled)
 
 
-def _pieces(box: Box, chunks: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
-    """Parts of the result that are cut between chunks, and touch `most` of them. The last axes stay whole."""
+def _tiles(box: Box, chunks: tuple[int, ...], most: int) -> Iterator[tuple[slice, ...]]:
+    """Cuts a read between chunks into tiles that touch at most `most` chunks, as slices of its result.
+
+    The first axes are cut first, so the last ones stay whole where they can.
+    """
     cuts: list[list[slice]] = []
-    for span, edge in zip(box[::-1], chunks[::-1], strict=True):
-        count = _touched((span,), (edge,))
-        borders = () if count <= most else range(span[0] // edge * edge, span[-1] + 1, most * edge)
-        starts = sorted({0, len(span), *(bisect_left(span, border) for border in borders)})
+    for side, edge in zip(box[::-1], chunks[::-1], strict=True):
+        count = _chunks_touched((side,), (edge,))
+        borders = () if count <= most else range(side[0] // edge * edge, side[-1] + 1, most * edge)
+        starts = sorted({0, len(side), *(bisect_left(side, border) for border in borders)})
         cuts.insert(0, [slice(*ends) for ends in pairwise(starts)])
         most = max(most // count, 1)
     return product(*cuts)
 
 
-def _touched(box: Box, chunks: tuple[int, ...]) -> int:
-    """How many chunks hold a part of `box`."""
+def _chunks_touched(box: Box, chunks: tuple[int, ...]) -> int:
+    """Returns how many chunks hold a part of `box`."""
     return math.prod(
-        min(span[-1] // edge - span[0] // edge + 1, len(span)) for span, edge in zip(box, chunks, strict=True)
+        min(side[-1] // edge - side[0] // edge + 1, len(side)) for side, edge in zip(box, chunks, strict=True)
     )
 
 
 @lru_cache(maxsize=4)
-def _restored(pickled: bytes) -> LazyArray:
-    """Kept, since an array may remember where its planes are."""
+def _unpickled(pickled: bytes) -> LazyArray:
+    """Unpickles an array in a worker. It is cached, since an array may remember where its planes are."""
     array: LazyArray = pickle.loads(pickled)
     return array
 
 
 def _read(pickled: bytes, box: Box) -> np.ndarray:
-    return np.ascontiguousarray(_restored(pickled).read(box))
+    return np.ascontiguousarray(_unpickled(pickled).read(box))
 
 
 def _files(pickled: bytes) -> set[Path]:
-    return _restored(pickled).files()
+    return _unpickled(pickled).files()

@@ -1,12 +1,13 @@
-"""Sends objects through a pipe. Arrays go as they lie in memory, not copied into the pickle."""
+"""Sends objects through a pipe. Arrays go as they lie in memory, without being copied into the pickle."""
 
 import pickle
+from io import BufferedIOBase
 from typing import IO, Any
 
 import numpy as np
 
 
-def send(pipe: IO[bytes], message: Any) -> None:
+def send(pipe: IO[bytes], message: object) -> None:
     buffers: list[pickle.PickleBuffer] = []
     body = pickle.dumps(message, 5, buffer_callback=buffers.append)
     parts = [buffer.raw() for buffer in buffers]
@@ -16,13 +17,13 @@ def send(pipe: IO[bytes], message: Any) -> None:
     pipe.flush()
 
 
-def receive(pipe: Any) -> Any:
-    """Raises EOFError if the other end has gone."""
+def receive(pipe: BufferedIOBase) -> Any:  # noqa: ANN401  (a pickle)
+    """Returns the next message. Raises EOFError if the other end has gone."""
     try:
         body, sizes = pickle.load(pipe)
     except pickle.UnpicklingError as error:
         raise EOFError from error
     parts = [np.empty(size, np.uint8) for size in sizes]
-    if any(pipe.readinto(part) != part.size for part in parts):
+    if any(pipe.readinto(part.data) != part.size for part in parts):
         raise EOFError
     return pickle.loads(body, buffers=parts)

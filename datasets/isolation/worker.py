@@ -1,4 +1,4 @@
-"""The helper process: answers calls, within limits of time and memory, until its parent goes."""
+"""The worker process: answers calls, within limits of time and memory, until its parent ends."""
 
 import os
 import signal
@@ -6,25 +6,28 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
+from typing import cast
 
-from volkit.datasets.faults import explained
+from volkit.datasets.file_errors import explained
 from volkit.datasets.isolation.messages import receive, send
 from volkit.errors import VolkitError
 
 _PARENT = os.getppid()
 _STUCK_SECONDS = 3.0
-_SLOWEST_UNPACKING = 1e6  # bytes a second
+_SLOWEST_DECOMPRESSION = 1e6  # bytes a second
 _SPARE_MEMORY = 2 << 30
 
 
 def serve() -> None:
+    """Answers each request on standard input with (result, None) or (None, (error, traceback))."""
     # What a library prints must not get into the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     send(answers, "ready")
     with suppress(EOFError):
         while True:
-            folder, path, size, function, arguments = receive(sys.stdin.buffer)
+            folder, path, size, function, arguments = receive(cast(BufferedReader, sys.stdin.buffer))
             answer: tuple[object, object]
             try:
                 with _working_in(folder), _limited(size), explained(path):
@@ -38,7 +41,7 @@ def serve() -> None:
 
 @contextmanager
 def _working_in(folder: str) -> Iterator[None]:
-    """And leaves it again, so that an idle helper keeps no disk busy."""
+    """Enters the parent's working folder, and leaves it again so that an idle worker keeps no disk busy."""
     os.chdir(folder)
     try:
         yield
@@ -48,29 +51,29 @@ def _working_in(folder: str) -> Iterator[None]:
 
 @contextmanager
 def _limited(size: int) -> Iterator[None]:
-    """Ends this process if one compiled call uses more processor time than `size` bytes can need.
+    """Limits memory, and ends this process if a compiled call takes longer than `size` bytes can need.
 
-    Python's handlers run only between such calls, so one of them keeps putting off a signal that kills.
-    Waiting for a slow disk uses no processor time.
+    A timer of processor time kills the process. A Python signal handler keeps postponing it, and such
+    handlers run only between compiled calls. Waiting for a slow disk uses no processor time.
     """
     if sys.platform == "win32":
         yield
         return
     import resource
 
-    def put_off(*_: object) -> None:
-        if os.getppid() != _PARENT:  # it was killed, and nobody waits for the answer
+    def postpone(*_: object) -> None:
+        if os.getppid() != _PARENT:  # the parent was killed, and nobody waits for the answer
             os._exit(1)
-        signal.setitimer(signal.ITIMER_PROF, _STUCK_SECONDS + size / _SLOWEST_UNPACKING)
+        signal.setitimer(signal.ITIMER_PROF, _STUCK_SECONDS + size / _SLOWEST_DECOMPRESSION)
 
     _, most = resource.getrlimit(resource.RLIMIT_DATA)
     wanted = _SPARE_MEMORY + 8 * size
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_DATA, (wanted if most < 0 else min(wanted, most), most))
-    signal.signal(signal.SIGVTALRM, put_off)
+    signal.signal(signal.SIGVTALRM, postpone)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.1, 0.1)
-    put_off()
+    postpone()
     try:
         yield
     finally:

@@ -1,13 +1,14 @@
-"""What attributes commonly say of an array, in HDF5 and Zarr alike: its axes, spacing and packing."""
+"""Reads an array's axes, spacing and packing from the attributes that are usual in HDF5 and Zarr alike."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from volkit.datasets.arrays.derived import Unsigned
 from volkit.datasets.arrays.packing import Packing
-from volkit.datasets.arrays.views import Unsigned
 from volkit.datasets.metadata import attributes, axes, units
 from volkit.datasets.metadata.attributes import Attributes
 from volkit.datasets.metadata.axes import Axis
@@ -29,20 +30,21 @@ _SUFFIXES = "", "_um", "_nm", "_mm", "_m"
 _UNITS = "spacing_unit", "spacing_units", "length_unit", "unit", "units"
 
 
-def named_axes(given: Attributes, count: int) -> list[Axis]:
+def named_axes(attrs: Attributes, count: int) -> list[Axis]:
+    """Returns `count` axes, named by the first attribute that lists as many names."""
     for key in _AXIS_NAMES:
-        names = attributes.names(given.get(key))
+        names = attributes.names(attrs.get(key))
         names = list(names[0]) if len(names) == 1 and set(names[0].lower()) <= set("tczyx") else names
         if len(names) == count and any(names):
             return [axes.named(name) for name in names]
     return axes.unnamed(count)
 
 
-def coordinate_axis(axis: Axis, given: Attributes, values: Any, size: int) -> Axis:
-    """From a one-dimensional array of coordinates with the attributes `given`, by the CF conventions."""
-    unit = attributes.text(given.get("units", given.get("unit")))
+def coordinate_axis(axis: Axis, attrs: Attributes, values: np.ndarray, size: int) -> Axis:
+    """Returns the axis as a 1D array of coordinates and its `attrs` describe it, by the CF conventions."""
+    unit = attributes.text(attrs.get("units", attrs.get("unit")))
     role, sense, standard = (
-        attributes.text(given.get(key)).lower() for key in ("axis", "positive", "standard_name")
+        attributes.text(attrs.get(key)).lower() for key in ("axis", "positive", "standard_name")
     )
     is_pressure = unit.lower() in _PRESSURES
     if role not in tuple("tzyx"):
@@ -50,9 +52,9 @@ def coordinate_axis(axis: Axis, given: Attributes, values: Any, size: int) -> Ax
             role = "t"
         else:
             role = "z" if sense or is_pressure else axis.role or axes.named(standard).role
-    if "scale_factor" in given or "add_offset" in given:
-        values = values * attributes.number(given.get("scale_factor"), 1.0)
-        values = values + attributes.number(given.get("add_offset"), 0.0)
+    if "scale_factor" in attrs or "add_offset" in attrs:
+        values = values * attributes.number(attrs.get("scale_factor"), 1.0)
+        values = values + attributes.number(attrs.get("add_offset"), 0.0)
     is_depth = "depth" in (standard, axis.name.lower()) and units.length(unit) and (values >= 0).all()
     downwards = sense == "down" if sense else is_pressure or is_depth
     return axes.with_coordinates(
@@ -61,25 +63,26 @@ def coordinate_axis(axis: Axis, given: Attributes, values: Any, size: int) -> Ax
 
 
 def has_spacing(scan: Scan) -> bool:
+    """Returns whether at least two of the scan's axes have a step that may be a length."""
     return sum(bool(axis.step) and axis.may_be_length for axis in scan.axes) >= 2
 
 
-def add_spacing(scan: Scan, given: Attributes) -> bool:
-    """From attributes such as voxel_size, spacing_um or dx, dy and dz. Says whether there was one."""
-    keys = {key.lower(): key for key in given if isinstance(key, str)}
+def add_spacing(scan: Scan, attrs: Attributes) -> bool:
+    """Sets the spacing from attributes such as voxel_size, spacing_um or dx; returns whether it did."""
+    keys = {key.lower(): key for key in attrs if isinstance(key, str)}
 
-    def value(name: str) -> Any:
-        return given[keys[name]] if name in keys else None
+    def value(name: str) -> object:
+        return attrs[keys[name]] if name in keys else None
 
     def units_of(name: str, suffix: str) -> list[str]:
         spelled = (attributes.texts(value(key)) for key in (f"{name}_unit", f"{name}_units", *_UNITS))
         lengths = (each for each in spelled if each and units.length(each[-1]))
         return [suffix[1:]] if suffix else next(lengths, [""])
 
-    def starts() -> Any:
+    def starts() -> np.ndarray:
         return attributes.numbers(value("origin") if "origin" in keys else value("offset"))
 
-    # Fiji's is (z, y, x) whatever the axes.
+    # Fiji's attribute is (z, y, x) whatever the axes.
     if (sizes := attributes.numbers(value("element_size_um"))).size in (2, 3):
         scan.space = _spaced(axes.lettered("zyx"), [None, *sizes][-3:], ["um"], starts())
         return True
@@ -97,13 +100,14 @@ def add_spacing(scan: Scan, given: Attributes) -> bool:
     return False
 
 
-def _set_spacing(scan: Scan, key: str, sizes: Any, spelled: list[str], starts: Any) -> None:
-    places = [
+def _set_spacing(scan: Scan, key: str, sizes: np.ndarray, spelled: list[str], starts: np.ndarray) -> None:
+    """Applies the attribute `key`, which has one size, or one for each spatial or each stored axis."""
+    indices = [
         at for at, axis in enumerate(scan.axes) if sizes.size == len(scan.axes) or axis.role in tuple("zyx")
     ]
-    if len(places) == sizes.size > 1:
+    if len(indices) == sizes.size > 1:
         for at, axis in zip(
-            places, _spaced([scan.axes[at] for at in places], sizes, spelled, starts), strict=True
+            indices, _spaced([scan.axes[at] for at in indices], sizes, spelled, starts), strict=True
         ):
             scan.axes[at] = axis
     else:
@@ -115,7 +119,13 @@ def _set_spacing(scan: Scan, key: str, sizes: Any, spelled: list[str], starts: A
         )
 
 
-def _spaced(bare: list[Axis], steps: Any, spelled: list[str], starts: Any) -> list[Axis]:
+def _spaced(
+    bare: list[Axis], steps: Iterable[float | None], spelled: list[str], starts: np.ndarray
+) -> list[Axis]:
+    """Returns the axes with these steps, units and starts.
+
+    Time, channels and axes that have a step are kept.
+    """
     starts = starts if starts.size == len(bare) and np.isfinite(starts).all() else np.zeros(len(bare))
     spelled = spelled if len(spelled) == len(bare) else spelled[-1:] * len(bare)
     return [
@@ -126,14 +136,17 @@ def _spaced(bare: list[Axis], steps: Any, spelled: list[str], starts: Any) -> li
     ]
 
 
-def add_packing(scan: Scan, given: Attributes, fill: Any = None) -> None:
-    """By the CF conventions. `fill` is the value of what was never written, where no attribute names one."""
+def add_packing(scan: Scan, attrs: Attributes, fill: float | None = None) -> None:
+    """Sets the scan's scaling and missing values by the CF conventions.
+
+    `fill` is the value of what was never written, where no attribute names one.
+    """
     stored = scan.data.dtype
-    if stored.kind == "i" and attributes.text(given.get("_Unsigned")).lower() == "true":
+    if stored.kind == "i" and attributes.text(attrs.get("_Unsigned")).lower() == "true":
         scan.data = Unsigned(scan.data)
 
-    def exact(value: Any) -> list[Any]:
-        """In the voxels' own type, so that comparing them is exact."""
+    def exact(value: ArrayLike | None) -> list[float]:
+        """Returns an attribute's numbers in the voxels' own type, so that comparing them is exact."""
         values = np.ravel([] if value is None else value)
         values = values if values.dtype.kind in "iuf" else attributes.numbers(value)
         if stored.kind == "f":
@@ -142,17 +155,17 @@ def add_packing(scan: Scan, given: Attributes, fill: Any = None) -> None:
         wrap = 256**stored.itemsize if scan.data.dtype.kind != stored.kind else 0
         return [each + (wrap if each < 0 else 0) for each in values[np.isfinite(values)].tolist()]
 
-    missing = exact(given.get("_FillValue", fill)) + exact(given.get("missing_value"))
-    ends = [exact(given.get(key)) or [end] for key, end in (("valid_min", -np.inf), ("valid_max", np.inf))]
-    valid = exact(given.get("valid_range")) or [ends[0][0], ends[1][0]]
+    missing = exact(attrs.get("_FillValue", fill)) + exact(attrs.get("missing_value"))
+    ends = [exact(attrs.get(key)) or [end] for key, end in (("valid_min", -np.inf), ("valid_max", np.inf))]
+    valid = exact(attrs.get("valid_range")) or [ends[0][0], ends[1][0]]
     # Some programs give the range of packed data in physical values, as floats.
     kinds = {
-        np.asarray(given[key]).dtype.kind for key in ("valid_range", "valid_min", "valid_max") if key in given
+        np.asarray(attrs[key]).dtype.kind for key in ("valid_range", "valid_min", "valid_max") if key in attrs
     }
     is_usable = len(valid) == 2 and kinds and (stored.kind == "f" or "f" not in kinds)
     scan.packing = Packing(
-        attributes.number(given.get("scale_factor"), 1.0),
-        attributes.number(given.get("add_offset"), 0.0),
+        attributes.number(attrs.get("scale_factor"), 1.0),
+        attributes.number(attrs.get("add_offset"), 0.0),
         tuple(missing),
         (valid[0], valid[1]) if is_usable else None,
     )

@@ -1,4 +1,4 @@
-"""From three axes as a file describes them, to a `Volume`'s spacing, unit, origin and direction."""
+"""Turns three axes, as a file describes them, into a `Volume`'s spacing, unit, origin and direction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ _ADVICE = "Set it with --spacing (spacing=)."
 
 @dataclass(frozen=True)
 class Geometry:
+    """The geometry that a file gives. `spacing` is None if fewer than two of its axes have a length."""
+
     spacing: tuple[float, ...] | None
     unit: str | None
     origin: tuple[float, ...]
@@ -24,11 +26,11 @@ class Geometry:
 
 
 def geometry(axes: Sequence[Axis], shape: Shape, origin: Triple | None) -> Geometry:
-    """`axes` are z, y and x. Only lengths give the spacing."""
+    """Returns the geometry of the axes z, y and x. Only lengths give the spacing."""
     if len({axis.unit for axis in axes}) == 1 and not (
-        units.length(axes[0].unit) or units.is_none(axes[0].unit)
+        units.length(axes[0].unit) or units.is_unitless(axes[0].unit)
     ):
-        # One other unit, such as parsecs: the proportions still hold.
+        # All share a unit that volkit does not know, such as parsecs, so the proportions still hold.
         axes = [replace(axis, name="", unit="") for axis in axes]
     unit, factors = _common_unit(axes)
     steps = [
@@ -61,11 +63,11 @@ def geometry(axes: Sequence[Axis], shape: Shape, origin: Triple | None) -> Geome
 
 
 def _described(axis: Axis) -> str:
-    return f"{axis.name or 'a coordinate'!r}" + ("" if units.is_none(axis.unit) else f" in {axis.unit!r}")
+    return f"{axis.name or 'a coordinate'!r}" + ("" if units.is_unitless(axis.unit) else f" in {axis.unit!r}")
 
 
 def _common_unit(axes: Sequence[Axis]) -> tuple[str | None, list[float | None]]:
-    """The last length unit among them, and the factor that brings each axis to it; None for no length."""
+    """Returns the axes' last unit of length, and each axis' factor to it, or None if it is no length."""
     lengths = [units.length(axis.unit) if axis.may_be_length else None for axis in axes]
     unit, common = next(filter(None, reversed(lengths)), (None, 1.0))
     factors: list[float | None] = []
@@ -80,14 +82,15 @@ def _common_unit(axes: Sequence[Axis]) -> tuple[str | None, list[float | None]]:
 
 
 def _direction(axes: Sequence[Axis]) -> NDArray[np.float64]:
-    headings = [axis.heading for axis in axes]
+    """Returns the direction matrix. One missing direction is completed as square to the other two."""
+    directions = [axis.direction for axis in axes]
     columns = np.eye(3)
-    if headings.count(None) <= 1:
-        columns = np.array([heading or (0.0, 0.0, 0.0) for heading in headings]).T
-        if None in headings:
-            at = headings.index(None)
+    if directions.count(None) <= 1:
+        columns = np.array([direction or (0.0, 0.0, 0.0) for direction in directions]).T
+        if None in directions:
+            at = directions.index(None)
             columns[:, at] = np.cross(columns[:, at - 2], columns[:, at - 1])
-    # A falling angle or time is no reason to mirror a stack, but a falling latitude is.
+    # A decreasing coordinate mirrors a spatial axis, such as a latitude, but not an angle or a time.
     signs = [
         -1.0 if (axis.step or 0) < 0 and (axis.may_be_length or axis.role in tuple("zyx")) else 1.0
         for axis in axes

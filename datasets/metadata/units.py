@@ -17,7 +17,7 @@ _SPELLINGS = {
     "ang": "angstrom",
     "inche": "inch",  # "inches", less its last letter
 }
-# Files may use these too.
+# Files may use these units too. Each is given as a multiple of one of volkit's own.
 _OTHERS = {
     "km": ("m", 1e3),
     "dm": ("m", 0.1),
@@ -33,28 +33,31 @@ _NO_UNIT = re.compile(
 )
 
 
-def _spelled(text: str) -> str:
+def _normalised(text: str) -> str:
+    """Returns the short form of a unit's spelling, such as "um" for "Microns"."""
     # Case folding also unites the two code points each for micro and for angstrom.
     folded = text.strip().casefold()
     return _SPELLINGS.get(folded.removesuffix("s"), folded)
 
 
 def canonical(unit: object) -> str:
-    spelled = _spelled(unit) if isinstance(unit, str) else None
+    """Returns volkit's name for a unit that the user gave, or refuses it."""
+    spelled = _normalised(unit) if isinstance(unit, str) else None
     return spelled if spelled in MICROMETRES else checks.choice("unit", unit, MICROMETRES)
 
 
 def length(text: str) -> tuple[str, float] | None:
-    """One of volkit's units, and how many of it make the unit `text`; None if that is no length."""
-    spelled = _spelled(text)
+    """Returns one of volkit's units and how many of it make the unit `text`, or None if that is no length."""
+    spelled = _normalised(text)
     return (spelled, 1.0) if spelled in MICROMETRES else _OTHERS.get(spelled)
 
 
 def micrometres(text: str) -> float | None:
-    """How long the unit `text` is; None if it is no length."""
+    """Returns the length of the unit `text` in micrometres, or None if it is no length."""
     found = length(text)
     return found and MICROMETRES[found[0]] * found[1]
 
 
-def is_none(text: str) -> bool:
+def is_unitless(text: str) -> bool:
+    """Returns whether `text` says that there is no unit, as "", "pixels" and "a.u." do."""
     return bool(_NO_UNIT.fullmatch(text.strip()))

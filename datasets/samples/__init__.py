@@ -1,0 +1,4 @@
+"""Built-in sample volumes, computed from formulas.
+
+`catalogue` makes each by name: the chest `phantom`, the `stereo_card`, and Marschner and Lobb's test signal.
+"""

@@ -1,4 +1,4 @@
-"""Built-in volumes, computed from formulas."""
+"""Makes the built-in sample volumes by name."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +19,7 @@ _PHANTOM_MILLIMETRES = 480.0
 
 
 def sample(name: str, edge: int | None = None) -> Volume:
-    """The sample `name` with `edge` voxels along its longest side."""
+    """Returns the sample `name`, with `edge` voxels along its longest side."""
     name = checks.choice("sample", name, DEFAULT_EDGES)
     edge = DEFAULT_EDGES[name] if edge is None else edge
     if not 2 <= edge <= _MAX_EDGE:
@@ -33,19 +33,24 @@ def sample(name: str, edge: int | None = None) -> Volume:
     return Volume(voxels, spacing=_PHANTOM_MILLIMETRES / edge, unit="mm")
 
 
-def voxel_centre(index: Any, edge: int) -> Any:
-    """Where a voxel lies in the cube from -1 to 1."""
+def voxel_centre(index: Any, edge: int) -> Any:  # noqa: ANN401  (an array, or a stencil's traced value)
+    """Returns the coordinate of a voxel's centre in the cube from -1 to 1."""
     return (index + 0.5) * (2 / edge) - 1
 
 
-def marschner_lobb(z: Any, y: Any, x: Any) -> Any:
-    """Marschner and Lobb's test signal (1994), with their frequency 6 and amplitude 0.25. View it at 0.5."""
+def marschner_lobb(z: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Returns Marschner and Lobb's test signal (1994), with their frequency 6 and amplitude 0.25.
+
+    It is meant to be viewed as the isosurface at 0.5.
+    """
     ripple = np.cos(2 * np.pi * 6 * np.cos(np.pi / 2 * np.hypot(x, y)))
-    return (1 - np.sin(np.pi / 2 * z) + 0.25 * (1 + ripple)) / 2.5
+    signal: np.ndarray = (1 - np.sin(np.pi / 2 * z) + 0.25 * (1 + ripple)) / 2.5
+    return signal
 
 
-def _evaluate(function: Callable[..., Any], coordinates: Any, dtype: type) -> Any:
-    voxels: Any = np.empty((len(coordinates),) * 3, dtype)
+def _evaluate(function: Callable[..., np.ndarray], coordinates: np.ndarray, dtype: type) -> np.ndarray:
+    """Fills a cube with `function(z, y, x)` at these coordinates, a plane at a time on several threads."""
+    voxels: np.ndarray = np.empty((len(coordinates),) * 3, dtype)
 
     def fill(plane: int) -> None:
         voxels[plane] = function(coordinates[plane], coordinates[:, None], coordinates[None, :])

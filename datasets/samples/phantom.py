@@ -10,17 +10,19 @@ from typing import Any
 
 import numpy as np
 
-Point = tuple[Any, Any, Any]  # (z, y, x)
+from volkit.checks import Triple
 
-_LEVEL = 0.118  # from one vertebra to the next
+Point = tuple[np.ndarray, np.ndarray, np.ndarray]  # (z, y, x)
+
+_VERTEBRA_PITCH = 0.118  # the distance from one vertebra to the next
 _AIR, _LUNG, _TISSUE, _HEART, _BLOOD, _MARROW, _BONE = 20.0, 170.0, 1020.0, 1300.0, 1400.0, 1500.0, 2250.0
 
 
-def density(z: Any, y: Any, x: Any, voxel: float) -> Any:
-    """The phantom at these coordinates, with edges as soft as a scanner with `voxel`-sized voxels leaves."""
+def density(z: Any, y: Any, x: Any, voxel: float) -> Any:  # noqa: ANN401  (arrays, or a stencil's traced values)
+    """Returns the phantom's values at these coordinates, with edges as soft as a scan of this spacing."""
     point = z, y, x
     skeleton = _union(_spine(point), _ribs(point), _shoulders(point), _sternum(point))
-    value: Any = _AIR
+    value: float | np.ndarray = _AIR
     for distance, material in (
         (_body(point), _TISSUE),
         (_lungs(point), _LUNG),
@@ -35,38 +37,42 @@ def density(z: Any, y: Any, x: Any, voxel: float) -> Any:
     return value + 30.0 * (grain - np.floor(grain) - 0.5)
 
 
-def _length(*components: Any) -> Any:
-    return np.sqrt(sum(component * component for component in components))
+def _length(*components: np.ndarray) -> np.ndarray:
+    length: np.ndarray = np.sqrt(sum(component * component for component in components))
+    return length
 
 
-def _union(*distances: Any) -> Any:
+def _union(*distances: np.ndarray) -> np.ndarray:
     return reduce(np.minimum, distances)
 
 
-def _blend(a: Any, b: Any, width: float) -> Any:
-    """A union with a fillet."""
+def _blend(a: np.ndarray, b: np.ndarray, width: float) -> np.ndarray:
+    """Returns the smooth union of two shapes, with a fillet of this width."""
     overlap = np.maximum(width - np.abs(a - b), 0.0)
-    return np.minimum(a, b) - overlap * overlap * (0.25 / width)
+    distance: np.ndarray = np.minimum(a, b) - overlap * overlap * (0.25 / width)
+    return distance
 
 
-def _ellipsoid(point: Point, centre: Point, radii: Point) -> Any:
-    return (_length(*((p - c) / r for p, c, r in zip(point, centre, radii, strict=True))) - 1) * min(radii)
+def _ellipsoid(point: Point, centre: Triple, radii: Triple) -> np.ndarray:
+    scaled: list[np.ndarray] = [(p - c) / r for p, c, r in zip(point, centre, radii, strict=True)]
+    distance: np.ndarray = (_length(*scaled) - 1) * min(radii)
+    return distance
 
 
-def _tube(point: Point, *knots: tuple[float, float, float, float]) -> Any:
-    """A tube through knots (z, y, x, radius)."""
-    pieces = []
+def _tube(point: Point, *knots: tuple[float, float, float, float]) -> np.ndarray:
+    """Returns the distance to a tube through knots (z, y, x, radius)."""
+    segments = []
     for start, end in pairwise(knots):
         axis = [b - a for a, b in zip(start[:3], end[:3], strict=True)]
         offset = [p - a for p, a in zip(point, start[:3], strict=True)]
         scale = 1 / sum(step * step for step in axis)
         along = np.clip(sum(o * (step * scale) for o, step in zip(offset, axis, strict=True)), 0.0, 1.0)
         across = _length(*(o - along * step for o, step in zip(offset, axis, strict=True)))
-        pieces.append(across - start[3] - along * (end[3] - start[3]))
-    return _union(*pieces)
+        segments.append(across - start[3] - along * (end[3] - start[3]))
+    return _union(*segments)
 
 
-def _body(point: Point) -> Any:
+def _body(point: Point) -> np.ndarray:
     z, y, x = point
     half_width = 0.70 + 0.06 * np.sin(2.4 * z + 0.7)
     trunk = _length(_length(x / half_width, y / 0.56), np.maximum(z - 0.2, 0.0) ** 2 / 0.38) - 1
@@ -75,16 +81,17 @@ def _body(point: Point) -> Any:
     return _blend(_blend(trunk * 0.56, shoulders, 0.14), neck, 0.12)
 
 
-def _lungs(point: Point) -> Any:
+def _lungs(point: Point) -> np.ndarray:
     z, y, x = point
     lungs = _ellipsoid((z, y, np.abs(x) + 0.12 * z), (0.08, 0.03, 0.34), (0.52, 0.33, 0.22))
-    return np.maximum(lungs, -_ellipsoid(point, (-0.62, 0.0, 0.0), (0.42, 0.6, 0.8)))
+    above_diaphragm: np.ndarray = np.maximum(lungs, -_ellipsoid(point, (-0.62, 0.0, 0.0), (0.42, 0.6, 0.8)))
+    return above_diaphragm
 
 
-def _spine(point: Point) -> Any:
+def _spine(point: Point) -> np.ndarray:
     z, y, x = point
     back = y - 0.24 - 0.05 * np.cos(2.6 * z - 0.4)
-    level, side = z - _LEVEL * np.rint(z / _LEVEL), np.abs(x)
+    level, side = z - _VERTEBRA_PITCH * np.rint(z / _VERTEBRA_PITCH), np.abs(x)
     waist = 0.072 - 0.016 * z + 7.0 * level * level
     body = -_blend(waist - _length(x * 0.85, back), 0.043 - np.abs(level), 0.02)
     arch = _length(_length(x, back - 0.105) - 0.05, level * 0.7) - 0.018
@@ -93,14 +100,14 @@ def _spine(point: Point) -> Any:
     return _blend(body, _union(arch, wings, process), 0.02)
 
 
-def _ribs(point: Point) -> Any:
+def _ribs(point: Point) -> np.ndarray:
     z, y, x = point
     side = np.abs(x)
     # Ribs drop towards the front, then rise as cartilage to the sternum.
     forward = np.clip((0.36 - y) / 0.8, 0.0, 1.0)
     inward = np.maximum(0.36 - side, 0.0)
     height = z + 0.25 * forward - inward * forward * (0.42 - 0.6 * z)
-    level = _LEVEL * np.clip(np.rint(height / _LEVEL), -4, 6)
+    level = _VERTEBRA_PITCH * np.clip(np.rint(height / _VERTEBRA_PITCH), -4, 6)
     taper = np.sqrt(1 - 0.72 * np.clip((z + 0.12) / 0.84, 0.0, 1.0) ** 2)
     cage = (
         (_length((side - 0.1) / (0.50 * taper), (y - 0.12 + 0.14 * taper) / (0.42 * taper)) - 1)
@@ -113,10 +120,10 @@ def _ribs(point: Point) -> Any:
     return -_blend(-rib, -np.maximum(gap, 0.05 - side), 0.02)
 
 
-def _sternum(point: Point) -> Any:
+def _sternum(point: Point) -> np.ndarray:
     z, y, x = point
     front = y + 0.44 - 0.42 * np.maximum(z + 0.05, 0.0) ** 2
-    return (
+    distance: np.ndarray = (
         _tube(
             (z, front * 2.2, x),
             (-0.27, 0, 0, 0.025),
@@ -126,9 +133,10 @@ def _sternum(point: Point) -> Any:
         )
         * 0.6
     )
+    return distance
 
 
-def _shoulders(point: Point) -> Any:
+def _shoulders(point: Point) -> np.ndarray:
     half = point[0], point[1], np.abs(point[2])
     clavicle = _tube(
         half,
@@ -143,7 +151,7 @@ def _shoulders(point: Point) -> Any:
     )
 
 
-def _organs(point: Point) -> Any:
+def _organs(point: Point) -> np.ndarray:
     z, y, x = point
     heart = _blend(
         _tube(point, (0.02, -0.1, 0.01, 0.17), (-0.15, -0.2, 0.17, 0.09)),
@@ -159,7 +167,7 @@ def _organs(point: Point) -> Any:
     return _union(heart, kidneys)
 
 
-def _vessels(point: Point) -> Any:
+def _vessels(point: Point) -> np.ndarray:
     z, y, x = point
     half = z, y, np.abs(x)
     arch = _length(_length(np.maximum(z - 0.28, 0.0), y + 0.02) - 0.135, x - 0.02 - 0.3 * y) - 0.05

@@ -1,9 +1,9 @@
-"""A shuffled, gzipped HDF5 dataset whose chunks are packed and unpacked on all cores; HDF5 uses one."""
+"""Compresses and decompresses the chunks of a shuffled, gzipped HDF5 dataset on all cores; HDF5 uses one."""
 
 import zlib
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from volkit import boxes
 from volkit.boxes import Box
 from volkit.datasets import threads
 from volkit.host import interrupts, resources
+
+if TYPE_CHECKING:
+    import h5py
 
 GZIP_LEVEL = 1
 
@@ -21,9 +24,9 @@ Region = tuple[slice, ...]
 
 
 class ChunkWriter:
-    """The last three axes of `dataset`, at the indices `leading` of the others."""
+    """Reads and writes the last three axes of `dataset`, at the indices `leading` of the others."""
 
-    def __init__(self, dataset: Any, leading: Sequence[int]) -> None:
+    def __init__(self, dataset: "h5py.Dataset", leading: Sequence[int]) -> None:
         self._dataset, self._leading = dataset, tuple(leading)
         self.shape, self.chunks, self.dtype = dataset.shape[-3:], dataset.chunks[-3:], dataset.dtype
 

@@ -1,21 +1,25 @@
-"""An HDF5 file that appears only when it is whole, and fails cleanly on a full disk."""
+"""Creates an HDF5 file that appears only when it is whole, and fails cleanly on a full disk."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from volkit.errors import VolkitError
 from volkit.host.files import atomic_write
 
+if TYPE_CHECKING:
+    import h5py
+
 
 @contextmanager
-def new_file(path: Path, overwrite: bool) -> Iterator[Any]:
+def new_file(path: Path, overwrite: bool) -> Iterator["h5py.File"]:
+    """Yields an HDF5 file under a temporary name, which becomes `path` if the block ends without an error."""
     import h5py
 
     with atomic_write(path, overwrite) as partial:
-        # HDF5 crashes if it cannot write what it has cached of a dataset that it closes.
-        # No other program knows this name, and a cluster's disks may have no locks.
+        # There is no chunk cache, since HDF5 crashes if it cannot flush that as it closes a dataset.
+        # There is no lock, since no other program knows this name and a cluster's disks may have none.
         file = h5py.File(partial, "w", rdcc_nbytes=0, locking=False)
         try:
             yield file

@@ -1,4 +1,4 @@
-"""Triangles as binary STL and PLY."""
+"""Writes a triangle mesh as binary STL or PLY."""
 
 import logging
 from typing import IO

@@ -1,4 +1,4 @@
-"""Ever coarser copies of a volume, each the means of the one before, or its most frequent labels."""
+"""Builds a resolution pyramid: each level holds the means of the one before, or its most frequent labels."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -16,20 +16,22 @@ _COARSEST_EDGE = 32
 
 
 def levels(volume: Volume) -> Iterator[tuple[Volume, list[int]]]:
-    """The geometry of each, and its factors."""
+    """Yields each coarser level's geometry, as a volume of dummy voxels, and its downsampling factors."""
     shape, spacing, origin = np.array(volume.shape), np.array(volume.spacing), np.array(volume.origin)
     while shape.max() > _COARSEST_EDGE:
         factors = halving(shape, spacing)
         origin = origin + volume.direction @ (spacing * (factors - 1) / 2)
         shape, spacing = divide_up(shape, factors), spacing * factors
-        outline = np.broadcast_to(False, (volume.timepoints, volume.channels, *shape))
-        level = Volume(outline, spacing, volume.unit, origin, volume.direction, "tczyx")
+        dummy = np.broadcast_to(False, (volume.timepoints, volume.channels, *shape))
+        level = Volume(dummy, spacing, volume.unit, origin, volume.direction, "tczyx")
         yield with_state(level, replace(state_of(level), hints=state_of(volume).hints)), factors.tolist()
 
 
 def fill(
     target: ChunkWriter, finer: ChunkWriter, factors: Sequence[int], kind: str, advance: Callable[[int], None]
 ) -> None:
+    """Writes a level by downsampling the `finer` one, and tells `advance` how many voxels were read."""
+
     def coarser(box: Box) -> np.ndarray:
         source = finer[boxes.slices(boxes.refined(box, factors, finer.shape))]
         advance(source.size)

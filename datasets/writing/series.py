@@ -2,7 +2,7 @@
 
 A half-appended HDF5 file can be unreadable as a whole. So each time point is a file of its own, in a folder
 beside the series, and the series is a small file of links to them that is replaced whole each time.
-The files' names carry a mark of their run, so no link can lead to another run's voxels.
+The files' names carry a random id of their run, so no link can lead to another run's voxels.
 """
 
 import os
@@ -10,61 +10,116 @@ import re
 import secrets
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import h5py
+from numpy.typing import ArrayLike
 
 from volkit import checks
 from volkit.datasets.formats.hdf5.dialects import volkit_file, volkit_series
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume
+from volkit.datasets.volume import Volume, VoxelSource
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.datasets.writing.writer import attributes, check_suffix, save
 from volkit.errors import ExistingFileError, FileError, InputError, InputTypeError, VolkitError
 from volkit.host import interrupts
-from volkit.host.files import check_destination, expanded, link_target
+from volkit.host.files import StrPath, check_destination, expanded, link_target
 
 
 class SeriesWriter:
-    """Writes the HDF5 file `path` a time point at a time. It opens at any moment, and needs no closing.
+    """Writes a time series to HDF5, one time point at a time.
 
-    A series has one writer. With `overwrite`, this one replaces the series that is there now, at its first
-    `append`; that series' writer is refused from then on. If another begins first, this one is refused.
+    The series can be opened at any moment, and needs no closing. Each time point is a snapshot file in the
+    folder `path` + '.frames', so move, copy or rename the file and the folder together. A snapshot is whole
+    before the series names it, so a killed run leaves all earlier ones readable.
+
+    A series has one writer: if another appends first, this one is refused. Under MPI, append on rank 0.
+
+    Parameters
+    ----------
+    path : str or os.PathLike
+        The series' HDF5 file. Nothing is written before the first `append`.
+    overwrite : bool, default False
+        Whether to replace a series that exists. That stays until the first new snapshot is whole, and its
+        writer is refused from then on.
+
+    Raises
+    ------
+    VolkitError
+        If the file or its folder of snapshots exists and `overwrite` is not set, if the folder that is to
+        hold them is missing, or if `path` has another format's suffix.
+
+    See Also
+    --------
+    volkit.save : Writes a whole volume at once.
+
+    Examples
+    --------
+    >>> series = vk.SeriesWriter("growth.h5")
+    >>> for time in (0.0, 0.5, 1.0):
+    ...     series.append(np.full((2, 3, 4), time), time)
+    >>> vk.open("growth.h5").times
+    (0.0, 0.5, 1.0)
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def __init__(self, path: StrPath, *, overwrite: bool = False) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputTypeError(f"A series needs a file's name, not a {type(path).__name__}.")
         check_suffix(path := expanded(path))
         check_destination(path, overwrite)
         self._path, self._overwrite = link_target(path).absolute(), overwrite
-        self._folder, self._run = volkit_series.folder_of(self._path), secrets.token_hex(4)
-        self._attributes: dict[str, Any] = {}
-        self._kind: tuple[object, ...] = ()
+        self._folder, self._run_id = volkit_series.folder_of(self._path), secrets.token_hex(4)
+        self._attributes: dict[str, object] = {}
+        self._shape_and_type: tuple[object, ...] = ()
         self._times: list[float] = []
         if self._folder.exists() and not overwrite:
             raise ExistingFileError(
                 f"{self._folder} exists. Replace it with --force (overwrite=True in Python)."
             )
-        # An empty file marks the writer, since a cluster's disks may have no locks.
-        self._claim, self._earlier_claims = self._folder / f".{self._run}.writer", self._claims()
+        # An empty file, the claim, marks the writer, since a cluster's disks may have no locks.
+        self._claim, self._earlier_claims = self._folder / f".{self._run_id}.writer", self._claims()
 
     @interrupts.never_lost()
-    def append(self, data: Any, time: float | None = None) -> None:
-        """Adds a `Volume`, `Field` or array of the first's shape and type. `time` is by default its index."""
+    def append(self, data: Volume | VoxelSource | ArrayLike, time: float | None = None) -> None:
+        """Adds a time point to the series.
+
+        Parameters
+        ----------
+        data : Volume, Field or array_like
+            One channel at one time, with the shape and type of the first that was appended. The first one's
+            geometry holds for the whole series.
+        time : float, optional
+            The time of this time point. By default it is the time point's index.
+
+        Raises
+        ------
+        VolkitError
+            If `data` has several channels or time points, or another shape or type than the first; if `time`
+            is not finite; if another writer has the series; or if the files cannot be written.
+
+        Examples
+        --------
+        >>> series = vk.SeriesWriter("steps.h5")
+        >>> series.append(np.zeros((2, 3, 4)))
+        >>> series.append(np.ones((2, 3, 4)))
+        >>> float(vk.open("steps.h5").read(t=1).mean())
+        1.0
+        """
         volume, time = as_volume(data), checks.finite("time", len(self._times) if time is None else time)
         if volume.channels * volume.timepoints > 1:
             raise InputError("A series takes one channel at one time. Give each channel a series of its own.")
-        kind = volume.shape, volume.dtype.name
+        shape_and_type = volume.shape, volume.dtype.name
         if not self._times:
-            self._kind, self._attributes = kind, attributes(volume, "tzyx")
+            self._shape_and_type, self._attributes = shape_and_type, attributes(volume, "tzyx")
             self._begin(volume, time)
-        elif kind == self._kind:
+        elif shape_and_type == self._shape_and_type:
             self._add(volume, time)
         else:
-            raise InputError(f"This series has the shape and type {self._kind}, not {kind}.")
+            raise InputError(
+                f"This series has the shape and type {self._shape_and_type}, not {shape_and_type}."
+            )
 
     def _begin(self, volume: Volume, time: float) -> None:
+        """Claims the series and writes the first snapshot. Only then is an earlier run's data removed."""
         evicted = self._take_over()
         try:
             self._add(volume, time)
@@ -74,6 +129,7 @@ class SeriesWriter:
         self._remove_earlier_snapshots()
 
     def _add(self, volume: Volume, time: float) -> None:
+        """Writes a snapshot, and then replaces the series' file with one that links to it too."""
         self._check_claim()
         times = [*self._times, time]
         save(self._snapshot(len(self._times)), volume, overwrite=True, pyramid=False, progress=False)
@@ -88,13 +144,13 @@ class SeriesWriter:
         self._times = times
 
     def _snapshot(self, number: int) -> Path:
-        return self._folder / f"{number:06}.{self._run}.h5"
+        return self._folder / f"{number:06}.{self._run_id}.h5"
 
     def _claims(self) -> set[Path]:
         return set(self._folder.glob(".*.writer"))
 
     def _take_over(self) -> set[Path]:
-        """Returns the claims that it has ended.
+        """Makes this the series' only writer, and returns the earlier claims that it has removed.
 
         Each writer claims first and looks second, so of two that begin together, one sees the other.
         """
@@ -114,7 +170,7 @@ class SeriesWriter:
         return found - {self._claim}
 
     def _give_back(self, evicted: set[Path]) -> None:
-        """A writer that could not begin, as on a full disk, leaves all as it was."""
+        """Undoes `_take_over`, so that a writer that cannot begin, as on a full disk, changes nothing."""
         with suppress(OSError):
             self._snapshot(0).unlink(missing_ok=True)
             self._claim.unlink()
@@ -131,6 +187,6 @@ class SeriesWriter:
     def _remove_earlier_snapshots(self) -> None:
         with suppress(OSError):  # they only take room
             for file in list(self._folder.iterdir()):
-                if re.fullmatch(volkit_series.SNAPSHOT, file.name) and self._run not in file.name:
+                if re.fullmatch(volkit_series.SNAPSHOT, file.name) and self._run_id not in file.name:
                     self._check_claim()
                     file.unlink()

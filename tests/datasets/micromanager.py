@@ -11,7 +11,10 @@ def _even(content):
 
 
 def _page(start, pixels, metadata, is_last):
-    """Thirteen tags, the pixels, the resolutions and the plane's JSON. Also where its parts begin."""
+    """Returns a page's bytes, where its pixels begin, and the start and length of its JSON.
+
+    The page has thirteen tags, the pixels, the resolutions and the plane's JSON.
+    """
     body, text = pixels.tobytes(), json.dumps(metadata).encode()
     pixels_at = start + 2 + 13 * 12 + 4
     ratios_at = pixels_at + len(body)
@@ -27,7 +30,7 @@ def _page(start, pixels, metadata, is_last):
 
 
 def stack(path, summary, planes):
-    """Each plane is its (channel, slice, frame, position), its pixels and its metadata."""
+    """Writes a stack file. Each plane is its (channel, slice, frame, position), pixels and metadata."""
     text = _even(json.dumps({"MicroManagerVersion": "2.0.3", "Prefix": "run", **summary}).encode() + b" ")
     text = text.replace(b"\0", b" ")
     content, index = bytes(40) + text, b""
@@ -48,7 +51,7 @@ def stack(path, summary, planes):
 
 
 def ndtiff(folder, summary, planes):
-    """Each plane is its axes by name, its pixels and its metadata."""
+    """Writes an NDTiff file and its index. Each plane is its axes by name, its pixels and its metadata."""
     name, text = b"run_NDTiffStack.tif", _even(json.dumps(summary).encode()).replace(b"\0", b" ")
     content = struct.pack("<2sH6I", b"II", 42, 28 + len(text), 483729, 3, 3, 2355492, len(text)) + text
     index = b""

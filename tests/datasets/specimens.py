@@ -24,6 +24,8 @@ SIZELESS = set()
 
 
 def specimen(spacing=True):
+    """Registers a writer. `spacing=False` says that its file states no spacing."""
+
     def register(writer):
         WRITERS[writer.__name__] = writer
         if not spacing:
@@ -34,7 +36,7 @@ def specimen(spacing=True):
 
 
 def hdf5(path, entries, **options):
-    """`entries` are by name: a dict is attributes, a tuple is a value and its attributes."""
+    """Writes `entries` by name: a dict is a group's attributes, and a tuple is a value and its attributes."""
     with h5py.File(path, "w", **options) as file:
         for name, entry in entries.items():
             value, given = (
@@ -54,6 +56,7 @@ def hdf5(path, entries, **options):
 
 
 def characters(**values):
+    """Returns attributes as Imaris stores them, as arrays of single characters."""
     return {name: np.frombuffer(str(value).encode(), "S1") for name, value in values.items()}
 
 
@@ -140,7 +143,7 @@ def imaris(folder):
 
 @specimen()
 def bigdataviewer(folder, data=DATA, affine="1 0 0 0 0 2 0 0 0 0 3 0"):
-    """Two channels of one tile, and one of another."""
+    """Writes two channels of one tile, and one of another."""
     entries, setups, registrations = {}, "", ""
     for number, (tile, channel) in enumerate([(0, 0), (0, 1), (1, 0)]):
         entries[f"s0{number}/resolutions"] = np.array([[1.0, 1, 1], [2, 2, 1]])
@@ -374,7 +377,7 @@ def dicom_file(path, pixels, **tags):
 
 @specimen()
 def dicom(folder, direction=None, heights=(0, 3, 6, 9, 12), prefix="IM", **tags):
-    """Names and numbers run against the positions."""
+    """Writes a series whose names and instance numbers run against its positions."""
     columns = np.eye(3) if direction is None else np.array(direction)
     for z, height in enumerate(heights):
         place = {

@@ -1,4 +1,4 @@
-"""A file that changes after `vk.open` never gives new voxels under the old facts."""
+"""A file that changes after `vk.open` never gives new voxels under the old metadata."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ def test_a_rewritten_file_has_changed(tmp_path, name, in_place):
 
 
 @pytest.mark.parametrize("maxshape", [None, (None, 6, 7)])
-def test_new_voxels_and_a_new_scale_in_place_are_told(tmp_path, maxshape):
+def test_new_voxels_and_a_new_scale_in_place_are_detected(tmp_path, maxshape):
     with h5py.File(path := tmp_path / "a.h5", "w") as file:
         file.create_dataset("data", data=DATA, maxshape=maxshape).attrs["element_size_um"] = 1, 1, 1
     volume = vk.open(path)
@@ -40,7 +40,7 @@ def test_new_voxels_and_a_new_scale_in_place_are_told(tmp_path, maxshape):
     equal(vk.open(path).read(), DATA + 1)
 
 
-def test_a_dataset_that_only_grows_is_read_on(tmp_path):
+def test_a_dataset_that_only_grows_stays_readable(tmp_path):
     with h5py.File(path := tmp_path / "a.h5", "w") as file:
         file.create_dataset("data", data=DATA, maxshape=(None, 6, 7))
     volume = vk.open(path)
@@ -50,7 +50,7 @@ def test_a_dataset_that_only_grows_is_read_on(tmp_path):
     equal(volume.read(), DATA)
 
 
-def test_a_zarr_that_only_grows_is_read_on(tmp_path):
+def test_a_zarr_that_only_grows_stays_readable(tmp_path):
     array = pytest.importorskip("zarr").create_array(tmp_path / "a.zarr", data=DATA, chunks=(1, 6, 7))
     volume = vk.open(tmp_path / "a.zarr")
     array.append(DATA)
@@ -70,7 +70,7 @@ def test_new_permissions_or_a_backup_by_links_change_nothing(tmp_path, name):
     equal(volume.read(), DATA)
 
 
-def test_a_rewrite_that_keeps_the_size_and_the_times_is_told(tmp_path):
+def test_a_rewrite_that_keeps_the_size_and_the_times_is_detected(tmp_path):
     np.save(path := tmp_path / "a.npy", DATA)
     volume, status = vk.open(path), path.stat()
     np.save(path, DATA + 1)
@@ -94,7 +94,7 @@ def test_a_longer_dataset_in_its_place_is_no_growth(tmp_path, edge, value):
 
 
 @pytest.mark.parametrize("dataset", ["linked", "virtual"])
-def test_a_source_that_an_older_file_replaces_is_told(tmp_path, dataset):
+def test_a_source_that_an_older_file_replaces_is_detected(tmp_path, dataset):
     for number, name in enumerate("ab"):
         (tmp_path / name).mkdir()
         hdf5(tmp_path / name / "part.h5", {"data": DATA + number})

@@ -1,4 +1,4 @@
-"""What each dialect of HDF5 has of its own."""
+"""The features that are particular to each dialect of HDF5."""
 
 import json
 import re
@@ -100,8 +100,8 @@ def test_nexus_signals_and_axes_old_and_new(tmp_path, marks):
         "e/d/counts_offset": 5.0,
     }
     with h5py.File(hdf5(tmp_path / "a.nxs", entries), "r+") as file:
-        for name, given in marks.items():
-            file[name].attrs.update(given)
+        for name, attrs in marks.items():
+            file[name].attrs.update(attrs)
     volume = vk.open(tmp_path / "a.nxs")
     equal(volume.read(), (DATA + 5) * 2)
     assert (volume.spacing, volume.unit, volume.origin) == ((2, 4, 2), "um", (0, 2, 0))
@@ -148,7 +148,7 @@ def test_matlab_text_is_no_volume(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "fill", "given"),
+    ("dtype", "fill", "attrs"),
     [
         ("i2", -999, {"scale_factor": 0.01, "add_offset": 273.15}),
         ("i2", None, {"scale_factor": np.float32(0.5)}),
@@ -158,7 +158,7 @@ def test_matlab_text_is_no_volume(tmp_path):
         ("i1", -1, {"_Unsigned": "true", "scale_factor": 2.0}),
     ],
 )
-def test_netcdf_values_equal_its_own_librarys(tmp_path, dtype, fill, given):
+def test_netcdf_values_equal_its_own_librarys(tmp_path, dtype, fill, attrs):
     with specimens.new_netcdf(tmp_path / "a.nc") as file:
         for name, size in zip(("time", "depth", "lat", "lon"), (2, *DATA.shape), strict=True):
             file.createDimension(name, size)
@@ -169,7 +169,7 @@ def test_netcdf_values_equal_its_own_librarys(tmp_path, dtype, fill, given):
         file["depth"].setncatts({"units": "m", "positive": "down"})
         variable = file.createVariable("v", dtype, ("time", "depth", "lat", "lon"), fill_value=fill)
         variable[1, 1:] = DATA[1:].astype(dtype)
-        variable.setncatts(given)
+        variable.setncatts(attrs)
         expected = variable[1].astype(float).filled(np.nan)
     volume = vk.open(tmp_path / "a.nc")
     np.testing.assert_allclose(volume.read(t=1), expected, rtol=1e-6)

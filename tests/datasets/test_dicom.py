@@ -152,7 +152,7 @@ def test_time_points_may_pass_midnight_and_spacings_may_be_rounded(tmp_path):
 
 
 def enhanced(path, frames, **tags):
-    """Each frame is its pixels, its height and its further functional groups."""
+    """Writes a multi-frame file. Each frame is its pixels, its height and its further functional groups."""
     shared = item(
         PlaneOrientationSequence=item(ImageOrientationPatient=AXIAL["ImageOrientationPatient"]),
         PixelMeasuresSequence=item(PixelSpacing=[2, 1], SliceThickness=3, SpacingBetweenSlices=3),

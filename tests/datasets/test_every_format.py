@@ -1,4 +1,4 @@
-"""What holds for every format and dialect."""
+"""Checks that run on a specimen of every format and dialect, and on real files."""
 
 import json
 import os
@@ -47,7 +47,7 @@ def test_saving_keeps_everything(tmp_path, name):
 
 @every_format
 @pytest.mark.parametrize("other", ["A SCÄN.BIN", "scan"])
-def test_the_content_tells_the_format(tmp_path, monkeypatch, name, other):
+def test_the_format_is_detected_by_content(tmp_path, monkeypatch, name, other):
     (folder := tmp_path / "in").mkdir()
     path = WRITERS[name](folder)
     monkeypatch.chdir(path.parent)
@@ -57,7 +57,7 @@ def test_the_content_tells_the_format(tmp_path, monkeypatch, name, other):
 
 
 def damage(content, random):
-    """Cuts it, or changes a few of the bytes that are not padding."""
+    """Truncates a file's bytes, or changes a few that are not padding. Also returns whether it truncated."""
     kind = random.integers(4)
     if kind == 0:
         return content[: random.integers(len(content))], True
@@ -70,7 +70,10 @@ def damage(content, random):
 
 @every_format
 def test_a_damaged_file_gives_data_or_an_error(tmp_path, name):
-    """VOLKIT_TEST_DAMAGES tries more. Only a checksum can tell a changed voxel, but a cut always shows."""
+    """Only a checksum can reveal a changed voxel, but truncation must always be noticed.
+
+    VOLKIT_TEST_DAMAGES sets how many damaged copies are tried.
+    """
     path, refused = WRITERS[name](tmp_path), 0
     files = sorted(file for file in tmp_path.rglob("*") if file.is_file())
     for seed in range(int(os.environ.get("VOLKIT_TEST_DAMAGES", 25))):
@@ -93,7 +96,7 @@ def test_a_damaged_file_gives_data_or_an_error(tmp_path, name):
 
 
 @every_format
-def test_a_file_that_goes_after_opening_is_named(tmp_path, name):
+def test_a_file_that_is_deleted_after_opening_is_named(tmp_path, name):
     (folder := tmp_path / "in").mkdir()
     volume = vk.open(WRITERS[name](folder))
     shutil.rmtree(folder)

@@ -1,3 +1,5 @@
+"""Plain HDF5: choosing a dataset, its axes and spacing, links, locks and broken files."""
+
 import errno
 import os
 import subprocess
@@ -173,7 +175,7 @@ def test_an_energy_is_not_mixed_with_lengths(tmp_path, caplog):
         ((2, 20, 30, 40, 1), "tzyxc"),
     ],
 )
-def test_further_axes_are_guessed_and_said(tmp_path, caplog, shape, axes):
+def test_further_axes_are_guessed_and_reported(tmp_path, caplog, shape, axes):
     volume = vk.open(write(tmp_path / "a.h5", data=np.zeros(shape, "u1")))
     assert volume.shape == shape[axes.index("z") :][:3]
     assert repr(axes) in caplog.text
@@ -304,7 +306,7 @@ def test_a_windows_drive_is_no_dataset():
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, errno.EAGAIN])
-def test_only_a_lock_that_is_held_keeps_a_file_shut(tmp_path, number, monkeypatch):
+def test_only_a_lock_that_is_held_keeps_a_file_from_opening(tmp_path, number, monkeypatch):
     path, make = write(tmp_path / "a.h5", data=DATA), h5py._hl.files.make_fid
 
     def make_without_locks(name, mode, userblock_size, access, *given, **more):

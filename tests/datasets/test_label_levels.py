@@ -31,7 +31,7 @@ def test_saved_labels_get_the_most_frequent_id(tmp_path, name, options):
 
 
 @pytest.mark.parametrize(("dataset", "options"), [("data", ["--as-labels"]), ("segmentation", [])])
-def test_converted_labels_do_too(tmp_path, dataset, options):
+def test_converted_labels_get_the_most_frequent_id(tmp_path, dataset, options):
     hdf5(tmp_path / "a.h5", {dataset: IDS})
     done = machine.python("-m", "volkit", "convert", "a.h5", "b.h5", "--pyramid", *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr

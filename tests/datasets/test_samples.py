@@ -1,4 +1,4 @@
-"""The volumes that volkit makes itself."""
+"""The built-in sample volumes."""
 
 import numpy as np
 

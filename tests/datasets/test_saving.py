@@ -1,3 +1,5 @@
+"""`vk.save`: what a file keeps, its pyramid, and what a failure leaves."""
+
 from itertools import pairwise
 
 import h5py
@@ -86,7 +88,7 @@ def test_a_volume_is_copied_in_bounded_blocks(tmp_path, monkeypatch):
             return data[where]
 
     monkeypatch.setattr(blocks, "_USUAL_BYTES", 100_000)
-    monkeypatch.setattr(blocks, "_MOST_BYTES", 200_000)
+    monkeypatch.setattr(blocks, "_MAX_BYTES", 200_000)
     vk.save(tmp_path / "a.h5", vk.Volume(Slices()))
     assert max(sizes) <= 200_000
     np.testing.assert_array_equal(vk.open(tmp_path / "a.h5").read(), data)

@@ -1,3 +1,5 @@
+"""`vk.SeriesWriter`: killed runs, renamed series, rival writers and symbolic links."""
+
 import shutil
 import signal
 
@@ -19,9 +21,9 @@ for time in range(3):
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="no SIGKILL here")
-@pytest.mark.parametrize("moment", ["create_dataset", "create_virtual_dataset"])
-def test_a_kill_during_a_snapshot_leaves_the_earlier_ones(tmp_path, moment):
-    assert machine.python("-c", KILLED, moment, cwd=tmp_path).returncode == -signal.SIGKILL
+@pytest.mark.parametrize("method", ["create_dataset", "create_virtual_dataset"])
+def test_a_kill_during_a_snapshot_leaves_the_earlier_ones(tmp_path, method):
+    assert machine.python("-c", KILLED, method, cwd=tmp_path).returncode == -signal.SIGKILL
     series = vk.open(tmp_path / "run.h5")
     assert [series.read(t).mean() for t in range(series.timepoints)] == [1, 2]
 

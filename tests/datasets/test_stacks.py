@@ -1,4 +1,4 @@
-"""TIFF, folders of slices, and Zarr."""
+"""TIFF stacks, image sequences and Zarr."""
 
 import shutil
 

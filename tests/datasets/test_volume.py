@@ -1,3 +1,8 @@
+"""`vk.Volume`: axis orders, geometry, and copies."""
+
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -47,3 +52,13 @@ def test_spellings_of_a_unit(spelling):
 def test_bad_geometry_is_refused(options):
     with pytest.raises(vk.VolkitError, match=next(iter(options))):
         vk.Volume(DATA[0, 0], **options)
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))]
+)
+def test_a_copy_keeps_its_selection_and_leaves_the_original(duplicate):
+    volume = vk.Volume(DATA, (3, 2, 1), "mm", axes="tczyx", times=(0, 5)).select(c=[2, 0])
+    other = duplicate(volume).select(t=1)
+    assert (other.spacing, other.times, volume.times) == ((3, 2, 1), (5,), (0, 5))
+    np.testing.assert_array_equal(other.read(c=1), DATA[1, 0])

@@ -1,4 +1,4 @@
-"""What a DICOM file's header says of each of its frames."""
+"""Describes each frame of a DICOM file from the file's header."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ import numpy as np
 import pydicom
 from pydicom.pixels.utils import pixel_dtype
 
-from volkit.datasets import faults, limits
+from volkit.datasets import file_errors, limits
 from volkit.datasets.formats import folders
 from volkit.datasets.formats.dicom.tags import CLOCKS, Tags, flattened
 
-# Any of these may number the frames at one place.
+# Any of these tags may number the frames that lie at one position.
 COUNTERS = (
     "TemporalPositionIdentifier",
     "TemporalPositionIndex",
@@ -23,7 +23,7 @@ COUNTERS = (
     "EffectiveEchoTime",
     "AcquisitionNumber",
 )
-_FILM_TAGS = "FrameTime", "FrameTimeVector", "TimeSliceVector", "TimeSlotVector"
+_CINE_TAGS = "FrameTime", "FrameTimeVector", "TimeSliceVector", "TimeSlotVector"
 _PIXEL_CLASSES = "Image Storage", "Parametric Map Storage", "US Volume Storage"
 _SEGMENTATIONS = "1.2.840.10008.5.1.4.1.1.66.4", "1.2.840.10008.5.1.4.1.1.66.7"
 _GE_COMPONENTS = {1: "PHASE", 2: "REAL", 3: "IMAGINARY"}
@@ -35,7 +35,9 @@ _PADDING_TAGS = {
 
 
 @dataclass(frozen=True)
-class Frame:
+class DicomFrame:
+    """One 2D image of a DICOM file: where it lies, when it was taken, and how to read its values."""
+
     path: Path
     index: int
     instance: str
@@ -51,35 +53,44 @@ class Frame:
     rescale: tuple[float, float]
     lookup: str  # "modality" or "palette", if a table gives the values
     padding: tuple[float, float] | None  # the least and the greatest stored value that stands for none
-    marks: dict[str, float]  # its `COUNTERS` and `CLOCKS`, as far as it has them
-    order: tuple[float, ...]
-    height: float | None  # along the normal
+    time_tags: dict[str, float]  # its `COUNTERS` and `CLOCKS`, as far as it has them
+    order: tuple[float, ...]  # a key that sorts frames as they were taken
+    height: float | None  # its position along the slice's normal
     part: tuple[str, ...]  # its type of image, complex component and segment
     stack: str
-    is_film: bool
+    is_cine: bool  # whether the file's frames follow each other in time
     is_inverted: bool
-    segmentation: str  # its type, if it is one
-    corner: tuple[int, int] = (0, 0)  # where it lies in the file's picture
+    segmentation: str  # the type of segmentation, if it is one
+    corner: tuple[int, int] = (0, 0)  # where it lies in a mosaic
 
     @property
     def kind(self) -> tuple[object, ...]:
-        """What the frames of one volume share, beside their orientation."""
+        """What the frames of one volume share, besides their orientation."""
         known = tuple(each is None for each in (self.position, self.orientation, self.height))
-        return self.series, self.part, self.shape, self.dtype, known, self.is_film, self.is_inverted
+        return self.series, self.part, self.shape, self.dtype, known, self.is_cine, self.is_inverted
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """What only a copy shares. Anonymisers may give all files one UID."""
+        """What a frame shares only with its copies.
+
+        A UID is not enough, since anonymisers may give all files one.
+        """
         return self.instance, self.series, self.position, self.height, self.part, self.order
 
 
-def normal_of(orientation: tuple[float, ...] | None) -> Any:
+def normal_of(orientation: tuple[float, ...] | None) -> np.ndarray:
     return np.cross(orientation[:3], orientation[3:]) if orientation else np.array([0.0, 0, 1])
 
 
-def whole_file(path: Path, **options: Any) -> Any:
-    """Also an old one, with no preamble."""
-    dataset: Any = pydicom.dcmread(path, force=True, **options)
+def read_file(
+    path: Path,
+    *,
+    stop_before_pixels: bool = False,
+    defer_size: int | None = None,
+    specific_tags: list[str] | None = None,
+) -> pydicom.Dataset:
+    """Reads a file with pydicom, even an old one that has no preamble or transfer syntax."""
+    dataset = pydicom.dcmread(path, defer_size, stop_before_pixels, force=True, specific_tags=specific_tags)
     if "TransferSyntaxUID" not in dataset.file_meta:
         is_implicit = dataset.original_encoding[0]
         uids = pydicom.uid
@@ -90,50 +101,52 @@ def whole_file(path: Path, **options: Any) -> Any:
 
 
 def series_of(path: Path) -> str | None:
+    """Returns the UID of a file's series, or None if it is not DICOM or cannot be read."""
     if folders.is_dicom(path):
         with suppress(Exception):  # a broken file of some other series is no concern
             return str(
-                whole_file(
+                read_file(
                     path, stop_before_pixels=True, specific_tags=["SeriesInstanceUID"]
                 ).SeriesInstanceUID
             )
     return None
 
 
-def frames_of(path: Path) -> list[Frame]:
-    """None for what is no image, such as a report, a plan, a spectrum or a vendor's raw data."""
-    header = whole_file(path, defer_size=4096)
+def frames_of(path: Path) -> list[DicomFrame]:
+    """Returns a file's frames. A report, a plan, a spectrum or a vendor's raw data has none."""
+    header = read_file(path, defer_size=4096)
     if not (pixel_tag := next((key for key in _PADDING_TAGS if key in header), None)):
         if _should_have_pixels(header):
-            raise faults.truncated(path)
+            raise file_errors.truncated(path)
         return []
     if "Rows" not in header:
-        raise faults.damaged(path, "it has pixels, but no size for them.")
+        raise file_errors.damaged(path, "it has pixels, but no size for them.")
     count = int(header.get("NumberOfFrames") or 1)
-    limits.check_parts(path, count)
+    limits.check_part_count(path, count)
     shared = flattened((header.get("SharedFunctionalGroupsSequence") or [{}])[0])
     shared += [header, *flattened(header), *header.get("DetectorInformationSequence", ())[:1]]
     each = header.get("PerFrameFunctionalGroupsSequence") or [{}] * count
     if len(each) < count:
-        raise faults.damaged(path, f"it has {count} frames, but describes {len(each)}.")
-    common = _of_the_file(path, header, pixel_tag)
-    common["is_film"] = count > 1 and "SliceVector" not in header and any(key in header for key in _FILM_TAGS)
+        raise file_errors.damaged(path, f"it has {count} frames, but describes {len(each)}.")
+    common = _shared_fields(path, header, pixel_tag)
+    common["is_cine"] = count > 1 and "SliceVector" not in header and any(key in header for key in _CINE_TAGS)
     return [_frame(header, Tags(flattened(own), shared, at), common) for at, own in enumerate(each[:count])]
 
 
-def _sop_class(header: Any) -> Any:
+def _sop_class(header: pydicom.Dataset) -> pydicom.uid.UID | None:
     return header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
 
 
-def _should_have_pixels(header: Any) -> bool:
-    """Its class tells, since objects that are no images may have rows and columns too."""
+def _should_have_pixels(header: pydicom.Dataset) -> bool:
+    """Returns whether the SOP class is an image's. Other objects may have rows and columns too."""
     if not len(header) or not (kind := _sop_class(header)):
         return not len(header) or "Rows" in header
     is_dose_grid = kind == pydicom.uid.RTDoseStorage and "Rows" in header
     return is_dose_grid or kind in _SEGMENTATIONS or any(name in kind.name for name in _PIXEL_CLASSES)
 
 
-def _of_the_file(path: Path, header: Any, pixel_tag: str) -> dict[str, Any]:
+def _shared_fields(path: Path, header: pydicom.Dataset, pixel_tag: str) -> dict[str, Any]:
+    """Returns the fields of `DicomFrame` that are the same for all frames of a file."""
     title = " ".join(str(header.get(key) or "") for key in ("SeriesNumber", "SeriesDescription"))
     dtype = pixel_dtype(header, as_float=pixel_tag != "PixelData").newbyteorder("=")
     is_segmentation = _sop_class(header) in _SEGMENTATIONS
@@ -154,7 +167,8 @@ def _of_the_file(path: Path, header: Any, pixel_tag: str) -> dict[str, Any]:
     }
 
 
-def _padding(header: Any, pixel_tag: str, dtype: np.dtype) -> tuple[float, float] | None:
+def _padding(header: pydicom.Dataset, pixel_tag: str, dtype: np.dtype) -> tuple[float, float] | None:
+    """Returns the range of stored values that stand for no value, if the header gives one."""
     values = [header.get(key) for key in _PADDING_TAGS[pixel_tag]]
     values = [int.from_bytes(each, "little") if isinstance(each, bytes) else each for each in values]
     if not isinstance(values[0], int | float):
@@ -165,14 +179,14 @@ def _padding(header: Any, pixel_tag: str, dtype: np.dtype) -> tuple[float, float
     return float(ends.min()), float(ends.max())
 
 
-def _frame(header: Any, tags: Tags, common: dict[str, Any]) -> Frame:
+def _frame(header: pydicom.Dataset, tags: Tags, common: dict[str, Any]) -> DicomFrame:
     orientation = tags.numbers("ImageOrientationPatient", 6)
     orientation = orientation if np.any(normal_of(orientation)) else None
-    position = tags.numbers("ImagePositionPatient", 3) if common["is_film"] else _position(tags, orientation)
+    position = tags.numbers("ImagePositionPatient", 3) if common["is_cine"] else _position(tags, orientation)
     spacing = tags.numbers("PixelSpacing", 2) or tags.numbers("ImagerPixelSpacing", 2) or (None, None)
-    marks = {key: tags.number(key) for key in COUNTERS} | {key: tags.seconds(key) for key in CLOCKS}
-    order = *(mark or 0 for mark in marks.values()), *(tags.numbers("DimensionIndexValues") or ())
-    return Frame(
+    time_tags = {key: tags.number(key) for key in COUNTERS} | {key: tags.seconds(key) for key in CLOCKS}
+    order = *(mark or 0 for mark in time_tags.values()), *(tags.numbers("DimensionIndexValues") or ())
+    return DicomFrame(
         index=tags.index,
         instance=str(header.get("SOPInstanceUID") or common["path"]),
         position=position,
@@ -182,7 +196,7 @@ def _frame(header: Any, tags: Tags, common: dict[str, Any]) -> Frame:
         thickness=abs(_slice_step(tags) or 0) or None,
         has_slice_spacing=bool(tags.number("SpacingBetweenSlices")),
         rescale=(1.0, 0.0) if common["lookup"] else _rescale(header, tags),
-        marks={key: mark for key, mark in marks.items() if mark is not None},
+        time_tags={key: mark for key, mark in time_tags.items() if mark is not None},
         order=(*order, tags.number("InstanceNumber") or 0, tags.index),
         part=_part(header, tags),
         stack=" ".join(tags.words("StackID")),
@@ -190,10 +204,13 @@ def _frame(header: Any, tags: Tags, common: dict[str, Any]) -> Frame:
     )
 
 
-def _rescale(header: Any, tags: Tags) -> tuple[float, float]:
+def _rescale(header: pydicom.Dataset, tags: Tags) -> tuple[float, float]:
+    """Returns a frame's slope and intercept."""
     # A parametric map's rescale is always the identity.
-    if _sop_class(header) == pydicom.uid.ParametricMapStorage and tags.number("RealWorldValueSlope"):
-        return tags.number("RealWorldValueSlope"), tags.number("RealWorldValueIntercept") or 0.0
+    if _sop_class(header) == pydicom.uid.ParametricMapStorage and (
+        real_slope := tags.number("RealWorldValueSlope")
+    ):
+        return real_slope, tags.number("RealWorldValueIntercept") or 0.0
     slope = (
         tags.number("RescaleSlope") or tags.number("DoseGridScaling") or tags.number("RealWorldValueSlope")
     )
@@ -201,19 +218,20 @@ def _rescale(header: Any, tags: Tags) -> tuple[float, float]:
     return slope or 1.0, intercept or tags.number("RescaleIntercept") or 0.0
 
 
-def _part(header: Any, tags: Tags) -> tuple[str, ...]:
+def _part(header: pydicom.Dataset, tags: Tags) -> tuple[str, ...]:
+    """Returns the words that tell a series' volumes apart: image type, complex component and segment."""
     words = [*(tags.words("FrameType") or tags.words("ImageType")), *tags.words("ComplexImageComponent")]
     with suppress(KeyError, TypeError):  # GE gives every component the same type of image
         words.append(_GE_COMPONENTS[header.private_block(0x0043, "GEMS_PARM_01")[0x2F].value])
     return *words, *(f"segment {number}" for number in tags.words("ReferencedSegmentNumber"))
 
 
-def _slice_step(tags: Tags) -> Any:
+def _slice_step(tags: Tags) -> float | None:
     return tags.number("SpacingBetweenSlices") or tags.number("SliceThickness")
 
 
-def _rise(tags: Tags) -> float:
-    """Doses and nuclear scans give the first frame's position, and the way on from there."""
+def _offset_from_first(tags: Tags) -> float:
+    """Returns a frame's distance from the first, for doses and nuclear scans, which place only the first."""
     if offsets := tags.numbers("GridFrameOffsetVector"):
         return float(offsets[tags.index] - offsets[0])
     slices_before = (tags.number("SliceVector") or tags.index + 1) - 1
@@ -221,14 +239,14 @@ def _rise(tags: Tags) -> float:
 
 
 def _position(tags: Tags, orientation: tuple[float, ...] | None) -> tuple[float, ...] | None:
-    position: tuple[float, ...] | None = tags.numbers("ImagePositionPatient", 3)
+    position = tags.numbers("ImagePositionPatient", 3)
     if position is None or any("ImagePositionPatient" in group for group in tags.own):
         return position
-    return tuple((position + _rise(tags) * normal_of(orientation)).tolist())
+    return tuple((position + _offset_from_first(tags) * normal_of(orientation)).tolist())
 
 
-def _stated_height(header: Any, tags: Tags) -> float | None:
+def _stated_height(header: pydicom.Dataset, tags: Tags) -> float | None:
+    """Returns the position along the normal of a frame that has no position in space, if it can be told."""
     if int(header.get("NumberOfFrames") or 1) > 1:
-        return _rise(tags) if "SliceVector" in header else None
-    height: float | None = tags.number("SliceLocation")
-    return height
+        return _offset_from_first(tags) if "SliceVector" in header else None
+    return tags.number("SliceLocation")

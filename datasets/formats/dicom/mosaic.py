@@ -1,27 +1,27 @@
-"""Siemens' mosaics: a volume's slices, tiled row by row into one square picture."""
+"""Splits Siemens' mosaics, in which a volume's slices are tiled row by row into one square picture."""
 
 import math
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from pydicom import Dataset
 
-from volkit.datasets import faults
-from volkit.datasets.formats.dicom.frames import Frame, whole_file
+from volkit.datasets import file_errors
+from volkit.datasets.formats.dicom.frames import DicomFrame, read_file
 from volkit.errors import FileError
 
 _ADVICE = "Export it again with its private tags."
 
 
-def unpacked(frames: list[Frame]) -> list[Frame]:
-    """Each mosaic among them as its slices."""
+def split(frames: list[DicomFrame]) -> list[DicomFrame]:
+    """Returns the frames with each mosaic replaced by its slices."""
     return [each for frame in frames for each in (_slices_of(frame) if "MOSAIC" in frame.part else [frame])]
 
 
-def _slices_of(mosaic: Frame) -> list[Frame]:
-    count, stated_normal = _private_tags(whole_file(mosaic.path, stop_before_pixels=True))
+def _slices_of(mosaic: DicomFrame) -> list[DicomFrame]:
+    count, stated_normal = _private_tags(read_file(mosaic.path, stop_before_pixels=True))
     down_step, across_step = mosaic.pixel_spacing
     if not (
         count and mosaic.position and mosaic.orientation and down_step and across_step and mosaic.thickness
@@ -29,7 +29,9 @@ def _slices_of(mosaic: Frame) -> list[Frame]:
         raise FileError(f"{mosaic.path} is a mosaic that does not say how many slices lie where. {_ADVICE}")
     side, (rows, columns) = math.isqrt(count - 1) + 1, mosaic.shape[:2]
     if rows % side or columns % side:
-        raise faults.damaged(mosaic.path, f"its {rows} x {columns} pixels are no mosaic of {count} slices.")
+        raise file_errors.damaged(
+            mosaic.path, f"its {rows} x {columns} pixels are no mosaic of {count} slices."
+        )
     across, down = np.reshape(mosaic.orientation, (2, 3))
     normal, shape = np.cross(across, down), (rows // side, columns // side)
     # Siemens mostly stacks towards the left, the back or the head, which may be against the normal.
@@ -51,9 +53,9 @@ def _slices_of(mosaic: Frame) -> list[Frame]:
     ]
 
 
-def _private_tags(header: Any) -> tuple[int, Any]:
-    """The number of slices, and the way from one to the next. Anonymisers may remove either."""
-    faults.require_extra("nibabel", "A Siemens mosaic")
+def _private_tags(header: Dataset) -> tuple[int, np.ndarray | None]:
+    """Returns the number of slices and the direction from one to the next. Anonymisers may remove either."""
+    file_errors.require_extra("nibabel", "A Siemens mosaic")
     with warnings.catch_warnings(action="ignore"):  # it calls itself experimental
         from nibabel.nicom import csareader
     csa = csareader.get_csa_header(header)

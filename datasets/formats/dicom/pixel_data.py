@@ -1,19 +1,24 @@
-"""The pixels of DICOM frames. It is also a plugin of pydicom's, so that imagecodecs unpacks lossless JPEG."""
+"""Decodes the pixels of DICOM frames.
+
+This module is also a pydicom plugin that has imagecodecs decode lossless JPEG and its kin. pydicom looks up
+`DECODER_DEPENDENCIES`, `is_available` and `decode` by name.
+"""
 
 import importlib.util
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydicom import pixels, uid
+from pydicom.pixels.decoders.base import DecodeRunner
 
 from volkit.boxes import Box, shape_of, slices
-from volkit.datasets import faults
+from volkit.datasets import file_errors
 from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.formats.dicom.frames import Frame, whole_file
-from volkit.datasets.formats.dicom.slice_positions import Layout
+from volkit.datasets.formats.dicom.frames import DicomFrame, read_file
+from volkit.datasets.formats.dicom.slice_positions import SliceLayout
 
 _CODECS = {
     uid.JPEGLossless: "jpegsof3_decode",
@@ -26,31 +31,38 @@ _LARGE_FILE = 64 << 20
 DECODER_DEPENDENCIES = dict.fromkeys(_CODECS, ("imagecodecs",))
 
 
-class _File(NamedTuple):
+class _SourceFile(NamedTuple):
+    """A DICOM file, and how its stored values are to be read."""
+
     version: FileVersion
     lookup: str
     padding: tuple[float, float] | None
 
 
-class _Slice(NamedTuple):
-    file: _File
+class _SliceSource(NamedTuple):
+    """Where one plane of the volume comes from."""
+
+    file: _SourceFile
     frame: int
     source: tuple[int, ...]  # its corner in that frame
-    target: tuple[int, ...]  # and in the volume's plane
+    target: tuple[int, ...]  # its corner in the volume's plane
 
 
-class Frames(LazyArray):
-    """In the order of (t, z), with their lookup tables applied. Where pixels are missing, they are floats."""
+class DicomArray(LazyArray):
+    """A volume's frames along (t, z), with their lookup tables applied.
 
-    def __init__(self, layout: Layout, first: Frame) -> None:
+    If pixels are missing, it holds floats.
+    """
+
+    def __init__(self, layout: SliceLayout, first: DicomFrame) -> None:
         frames = {plane[0].path: plane[0] for row in layout.planes for plane in row if plane}
         files = {
-            path: _File(FileVersion(path, len(frames) == 1), each.lookup, each.padding)
+            path: _SourceFile(FileVersion(path, len(frames) == 1), each.lookup, each.padding)
             for path, each in frames.items()
         }
         self._slices = [
             [
-                plane and _Slice(files[plane[0].path], plane[0].index, plane[0].corner, plane[1])
+                plane and _SliceSource(files[plane[0].path], plane[0].index, plane[0].corner, plane[1])
                 for plane in row
             ]
             for row in layout.planes
@@ -71,12 +83,12 @@ class Frames(LazyArray):
     def read(self, box: Box) -> np.ndarray:
         blank = np.nan if self._has_gaps else 0
         result = np.full(shape_of(box), blank, self.dtype)
-        by_file: dict[_File, list[tuple[_Slice, Any]]] = {}
+        by_file: dict[_SourceFile, list[tuple[_SliceSource, tuple[int, ...]]]] = {}
         for place, (t, z) in zip(np.ndindex(result.shape[:2]), product(*box[:2]), strict=True):
             if found := self._slices[t][z]:
                 by_file.setdefault(found.file, []).append((found, place))
         for file, wanted in by_file.items():
-            with file.version.unchanged(), faults.explained(file.version.path):
+            with file.version.unchanged(), file_errors.explained(file.version.path):
                 pictures = _pictures(file, sorted({each.frame for each, _ in wanted}))
             for each, place in wanted:
                 plane = np.full(self.shape[2:], blank, self.dtype)
@@ -85,16 +97,21 @@ class Frames(LazyArray):
         return result
 
     def _at(self, corner: tuple[int, ...]) -> tuple[slice, ...]:
+        """Returns the index of a slice that begins at `corner`."""
         return tuple(slice(start, start + size) for start, size in zip(corner, self._size, strict=True))
 
     def files(self) -> set[Path]:
         return self._files
 
 
-def _pictures(file: _File, indices: list[int]) -> dict[int, np.ndarray]:
-    """From a name, pydicom reads only these frames, but not of every kind of file."""
+def _pictures(file: _SourceFile, indices: list[int]) -> dict[int, np.ndarray]:
+    """Decodes these frames of a file.
+
+    Given a path, pydicom reads only those frames, but that fails for some kinds of file, so it is kept for
+    large ones.
+    """
     path, is_large = file.version.path, file.version.size > _LARGE_FILE
-    dataset = whole_file(path, stop_before_pixels=is_large) if file.lookup or not is_large else None
+    dataset = read_file(path, stop_before_pixels=is_large) if file.lookup or not is_large else None
     pictures = {}
     for index, stored in zip(
         indices, pixels.iter_pixels(path if is_large else dataset, indices=indices), strict=True
@@ -114,10 +131,10 @@ def is_available(syntax: str) -> bool:
     return importlib.util.find_spec("imagecodecs") is not None
 
 
-def decode(packed: bytes, runner: Any) -> bytes:
+def decode(compressed: bytes, runner: DecodeRunner) -> bytes:
     import imagecodecs
 
-    plane = getattr(imagecodecs, _CODECS[runner.transfer_syntax])(packed)
+    plane = getattr(imagecodecs, _CODECS[runner.transfer_syntax])(compressed)
     runner.set_option("planar_configuration", 0)
     return bytes(plane.astype(f"<u{runner.bits_allocated // 8}").tobytes())
 

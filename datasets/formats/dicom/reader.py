@@ -1,15 +1,15 @@
-"""DICOM series and multi-frame files, by pydicom. Frames are ordered and spaced by where they lie."""
+"""Reads DICOM series and multi-frame files, with pydicom. Frames are ordered and spaced by where they lie."""
 
 import re
 from itertools import islice
 from pathlib import Path
 
-from volkit.datasets import faults, limits
+from volkit.datasets import file_errors, limits
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.formats import folders
 from volkit.datasets.formats.dicom import mosaic, slice_positions, stacking, time_points
-from volkit.datasets.formats.dicom.frames import Frame, frames_of, series_of
-from volkit.datasets.formats.dicom.pixel_data import Frames
+from volkit.datasets.formats.dicom.frames import DicomFrame, frames_of, series_of
+from volkit.datasets.formats.dicom.pixel_data import DicomArray
 from volkit.datasets.metadata import axes, dataset_choice
 from volkit.datasets.metadata.axes import Axis
 from volkit.datasets.metadata.scan import Scan
@@ -40,13 +40,13 @@ def read(path: Path, wanted: str | None) -> Scan:
 
 
 def _files_below(folder: Path) -> list[Path]:
-    files = list(islice(folders.files_below(folder), limits.MOST_PARTS + 1))
-    limits.check_parts(folder, len(files))
+    files = list(islice(folders.files_below(folder), limits.MAX_PARTS + 1))
+    limits.check_part_count(folder, len(files))
     return files
 
 
 def _series_with(file: Path) -> list[Path]:
-    """A file of one slice stands for its series."""
+    """Returns the files to read for one that was named. A file of one slice stands for its whole series."""
     own = frames_of(file)
     if len(own) != 1 or not own[0].series:
         return [file]
@@ -56,21 +56,25 @@ def _series_with(file: Path) -> list[Path]:
     return [each for each in files if series_of(each) in (own[0].series, None)]
 
 
-def _frames_of(files: list[Path]) -> tuple[list[Frame], Failures]:
+def _frames_of(files: list[Path]) -> tuple[list[DicomFrame], Failures]:
+    """Returns the frames of all readable files, and the error of each other file."""
     frames, failures = [], {}
     for file in files:
         try:
-            with faults.explained(file):
+            with file_errors.explained(file):
                 if not folders.is_dicom(file):
                     raise FileError(f"{file} is truncated, or not DICOM.")
-                frames += mosaic.unpacked(frames_of(file))
+                frames += mosaic.split(frames_of(file))
         except FileError as error:
             failures[file] = error
     return frames, failures
 
 
-def _check_complete(stack: list[Frame], failures: Failures) -> list[str]:
-    """Refuses if a broken file may be one of these slices: by its series, else by its name."""
+def _check_complete(stack: list[DicomFrame], failures: Failures) -> list[str]:
+    """Refuses a stack if a broken file may be one of its slices, going by its series or else by its name.
+
+    Returns a notice about the broken files of other series.
+    """
 
     def pattern(file: Path) -> tuple[Path, str]:
         name = "*" if file.suffix.lower() in (".dcm", ".ima") else re.sub(r"[0-9.]+", "#", file.name)
@@ -88,10 +92,10 @@ def _check_complete(stack: list[Frame], failures: Failures) -> list[str]:
     return [f"Left out broken files of other series: {dataset_choice.listing(broken, 3)}."] if broken else []
 
 
-def _scan(stack: list[Frame], siblings: list[Frame], guesses: list[str]) -> Scan:
-    rows, times = time_points.by_time_and_place(stack, guesses)
+def _scan(stack: list[DicomFrame], siblings: list[DicomFrame], guesses: list[str]) -> Scan:
+    rows, times = time_points.by_time_and_height(stack, guesses)
     layout, first = slice_positions.layout(rows, siblings, guesses), rows[0][0]
-    data = Frames(layout, first)
+    data = DicomArray(layout, first)
     if data.shape[:2] == (1, 1):
         guesses.append("This is no volume, but a single slice.")
     time = Axis("t", "t", unit="s", coordinates=times)

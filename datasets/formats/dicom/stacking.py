@@ -1,4 +1,4 @@
-"""Sorts DICOM frames into volumes."""
+"""Groups DICOM frames into volumes."""
 
 import math
 from collections import Counter
@@ -7,18 +7,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from volkit.datasets.formats.dicom.frames import Frame, normal_of
+from volkit.datasets.formats.dicom.frames import DicomFrame, normal_of
 
-_SAME_TURN = 0.01  # of a direction's cosines
-_SAME_EDGE = 0.005
-_SAME_PLACE = 0.05  # of the smallest voxel edge
-_SAME_FIELD = 0.25  # of a slice's width
-_SIDE_PARTS = {"DERIVED", "P", "PHASE", "R", "REAL", "I", "IMAGINARY"}
+_SAME_ORIENTATION = 0.01  # the tolerance of direction cosines
+_SAME_SPACING = 0.005
+_SAME_HEIGHT = 0.05  # a share of the smallest voxel edge
+_SAME_FIELD = 0.25  # a share of a slice's width
+_SECONDARY_TYPES = {"DERIVED", "P", "PHASE", "R", "REAL", "I", "IMAGINARY"}
 
 
-def stacks(frames: Iterable[Frame]) -> dict[str, list[Frame]]:
-    """Frames that belong together, the most first, by their series' number. Copies of a file count once."""
-    kinds: dict[object, list[list[Frame]]] = {}
+def stacks(frames: Iterable[DicomFrame]) -> dict[str, list[DicomFrame]]:
+    """Returns the frames of each volume by its name, the largest first. Copies of a file count once."""
+    kinds: dict[object, list[list[DicomFrame]]] = {}
     for frame in {frame.identity: frame for frame in frames}.values():
         groups = kinds.setdefault(frame.kind, [])
         # A series may hold a localiser too.
@@ -28,32 +28,33 @@ def stacks(frames: Iterable[Frame]) -> dict[str, list[Frame]]:
             groups.append([frame])
     alike = (stack for groups in kinds.values() for group in groups for stack in _by_stack_id(group))
     found = [field for stack in alike for field in _side_by_side(stack)]
-    return _named(sorted(found, key=lambda stack: (-len(stack), len(_SIDE_PARTS & set(stack[0].part)))))
+    return _named(sorted(found, key=lambda stack: (-len(stack), len(_SECONDARY_TYPES & set(stack[0].part)))))
 
 
-def _are_alike(first: Frame, second: Frame) -> bool:
+def _are_alike(first: DicomFrame, second: DicomFrame) -> bool:
+    """Returns whether two frames have the same orientation and pixel spacing, to within rounding."""
     cosines = zip(first.orientation or (), second.orientation or (), strict=True)
     edges = zip(first.pixel_spacing, second.pixel_spacing, strict=True)
-    return all(abs(one - other) < _SAME_TURN for one, other in cosines) and all(
-        math.isclose(one or 0, other or 0, rel_tol=_SAME_EDGE) for one, other in edges
+    return all(abs(one - other) < _SAME_ORIENTATION for one, other in cosines) and all(
+        math.isclose(one or 0, other or 0, rel_tol=_SAME_SPACING) for one, other in edges
     )
 
 
-def _by_stack_id(frames: list[Frame]) -> list[list[Frame]]:
-    """Some scanners give each slice of a volume a stack of its own."""
-    found: dict[str, list[Frame]] = {}
+def _by_stack_id(frames: list[DicomFrame]) -> list[list[DicomFrame]]:
+    """Splits frames by their StackID, unless the scanner gave each slice of one volume an ID of its own."""
+    found: dict[str, list[DicomFrame]] = {}
     for frame in frames:
         found.setdefault(frame.stack, []).append(frame)
     if len(found) == 1 or frames[0].height is None:
         return list(found.values())
-    is_one_each = all(len(places_of(stack)) == 1 for stack in found.values())
-    return [frames] if is_one_each and len(places_of(frames)) == len(found) else list(found.values())
+    is_one_each = all(len(group_by_height(stack)) == 1 for stack in found.values())
+    return [frames] if is_one_each and len(group_by_height(frames)) == len(found) else list(found.values())
 
 
-def _side_by_side(frames: list[Frame]) -> list[list[Frame]]:
-    """Stacks that lie beside each other at the same heights, such as two knees, are volumes of their own."""
+def _side_by_side(frames: list[DicomFrame]) -> list[list[DicomFrame]]:
+    """Splits stacks that lie beside each other at the same heights, such as two knees."""
     first = frames[0]
-    if first.position is None or first.is_film:
+    if first.position is None or first.is_cine:
         return [frames]
     width = min(size * (edge or 1) for size, edge in zip(first.shape, first.pixel_spacing, strict=False))
     frames = sorted(frames, key=lambda frame: frame.height or 0)
@@ -69,9 +70,12 @@ def _side_by_side(frames: list[Frame]) -> list[list[Frame]]:
     return fields if is_beside else [frames]
 
 
-def _named(found: list[list[Frame]]) -> dict[str, list[Frame]]:
-    """The first of a series has its title. Each other adds what sets it apart, or else a number."""
-    named: dict[str, list[Frame]] = {}
+def _named(found: list[list[DicomFrame]]) -> dict[str, list[DicomFrame]]:
+    """Names the stacks.
+
+    The first of a series has its title; each other adds what sets it apart, or a number.
+    """
+    named: dict[str, list[DicomFrame]] = {}
     taken: Counter[str] = Counter()
     for stack in found:
         name, own = stack[0].title, stack[0]
@@ -84,16 +88,20 @@ def _named(found: list[list[Frame]]) -> dict[str, list[Frame]]:
     return named
 
 
-def _tolerance(frame: Frame) -> float:
-    return _SAME_PLACE * min(filter(None, (*frame.pixel_spacing, frame.thickness)), default=0.02)
+def _tolerance(frame: DicomFrame) -> float:
+    """Returns the distance in mm within which two heights count as one."""
+    return _SAME_HEIGHT * min(filter(None, (*frame.pixel_spacing, frame.thickness)), default=0.02)
 
 
-def places_of(frames: Sequence[Frame]) -> list[list[Frame]]:
-    """Frames at the same height, from the lowest up, each in the order of `frames`."""
+def group_by_height(frames: Sequence[DicomFrame]) -> list[list[DicomFrame]]:
+    """Groups frames that lie at the same height, from the lowest up.
+
+    Each group keeps the order of `frames`.
+    """
     heights = np.array([frame.height for frame in frames])
     rising = np.sort(heights)
     starts = rising[np.diff(rising, prepend=-np.inf) > _tolerance(frames[0])]
-    places: list[list[Frame]] = [[] for _ in starts]
+    groups: list[list[DicomFrame]] = [[] for _ in starts]
     for frame, at in zip(frames, np.searchsorted(starts, heights, side="right"), strict=True):
-        places[at - 1].append(frame)
-    return places
+        groups[at - 1].append(frame)
+    return groups

@@ -1,4 +1,4 @@
-"""The tags of one DICOM frame, wherever its file keeps them."""
+"""Looks up the tags of one DICOM frame, wherever its file keeps them."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -6,9 +6,10 @@ from datetime import UTC
 from typing import Any
 
 import numpy as np
+from pydicom import Dataset
 from pydicom.valuerep import DT
 
-# The functional groups of an enhanced file that are read.
+# These are the functional groups of an enhanced file that are read.
 _GROUPS = (
     "PlanePositionSequence",
     "PlaneOrientationSequence",
@@ -26,7 +27,7 @@ _GROUPS = (
     "ParametricMapFrameTypeSequence",
     "XRay3DFrameTypeSequence",
 )
-# The tags that may give a frame's time, the most telling first, and their units in seconds.
+# These tags may give a frame's time, the most reliable first. Each has its unit in seconds.
 # Those without one give a date and a time of day.
 CLOCKS = {
     "FrameReferenceTime": 1e-3,
@@ -42,19 +43,21 @@ CLOCKS = {
 }
 
 
-def flattened(groups: Any) -> list[Any]:
+def flattened(groups: Dataset) -> list[Dataset]:
+    """Returns the item of each functional group that `groups` has."""
     return [groups.get(name)[0] for name in _GROUPS if groups.get(name)]
 
 
 @dataclass(frozen=True)
 class Tags:
-    """The frame `index` has its `own`, and then the ones that it shares."""
+    """The tags of the frame `index`, sought in its `own` groups and then in those that it shares."""
 
-    own: list[Any]
-    shared: list[Any]
+    own: list[Dataset]
+    shared: list[Dataset]
     index: int
 
-    def value(self, key: str) -> Any:
+    def value(self, key: str) -> Any:  # noqa: ANN401  (each tag has its own type)
+        """Returns a tag's value as pydicom gives it, or None if it is missing, empty or malformed."""
         for owner in (*self.own, *self.shared):
             with suppress(ValueError):
                 if (value := owner.get(key)) not in (None, ""):
@@ -65,29 +68,30 @@ class Tags:
         value = self.value(key)
         return () if value is None else tuple(str(each).strip() for each in np.ravel(value))
 
-    def numbers(self, key: str, count: int | None = None) -> Any:
+    def numbers(self, key: str, count: int | None = None) -> tuple[float, ...] | None:
+        """Returns a tag's numbers, or None unless they are finite and, if `count` is given, that many."""
         with suppress(ValueError):
             if (value := self.value(key)) is not None:
                 values = tuple(np.array(value, float).ravel().tolist())
                 return values if count in (None, len(values)) and np.isfinite(values).all() else None
         return None
 
-    def number(self, key: str) -> Any:
-        """A vector has an entry for each frame."""
+    def number(self, key: str) -> float | None:
+        """Returns a tag's first number, or this frame's entry of a vector that has one for each frame."""
         values = self.numbers(key)
-        return values and values[self.index if key.endswith("Vector") else 0]
+        return values[self.index if key.endswith("Vector") else 0] if values else None
 
     def seconds(self, clock: str) -> float | None:
-        """By one of `CLOCKS`."""
+        """Returns the frame's time by one of `CLOCKS`, or None if it lacks that tag."""
         if (unit := CLOCKS[clock]) is None:
             return self._date_and_time(clock)
         value = self.number(clock)
-        is_cine = (
+        is_gated = (
             clock == "NominalCardiacTriggerDelayTime" and (self.number("CardiacNumberOfImages") or 0) > 1
         )
-        if is_cine and value is None:  # its phases are pieced together from many heartbeats
+        if is_gated and value is None:  # its phases are pieced together from many heartbeats
             value = self.number("TriggerTime")
-        if clock == "FrameTime":  # a film gives the time from each frame to the next
+        if clock == "FrameTime":  # a cine loop gives the time from each frame to the next
             steps = self.numbers("FrameTimeVector")
             value = sum(steps[: self.index + 1]) if steps else value and value * self.index
         return None if value is None else float(value * unit)
@@ -95,10 +99,10 @@ class Tags:
     def _date_and_time(self, clock: str) -> float | None:
         if (text := self.value(clock)) is None:
             return None
-        if not clock.endswith("DateTime"):  # old files part their digits
+        if not clock.endswith("DateTime"):  # old files put separators between the digits
             date = str(self.value(clock.replace("Time", "Date")) or "20000101")
             text = date.replace(".", "") + str(text).replace(":", "")
         with suppress(ValueError, OverflowError):
-            moment = DT(str(text).strip())
-            return float(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+            stamp = DT(str(text).strip())
+            return float(stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp())
         return None

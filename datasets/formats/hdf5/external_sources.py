@@ -1,27 +1,33 @@
-"""What a dataset needs beyond its file. HDF5 gives fill values for a lost source, so each is looked for."""
+"""Finds what a dataset needs beyond its own file: virtual sources, external storage and compression filters.
+
+HDF5 silently gives fill values for a lost source, so each one is looked for.
+"""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import h5py
 
 from volkit.boxes import Box
-from volkit.datasets import faults
+from volkit.datasets import file_errors
 from volkit.datasets.formats.hdf5.access import entry_at, reading
 from volkit.errors import FileError, MissingFileError
 
 
-def readable_files(dataset: Any, box: Box | None = None) -> set[Path]:
-    """Those that hold its voxels, or just the ones of `box`. Loads the filters that they need."""
+def readable_files(dataset: h5py.Dataset, box: Box | None = None) -> set[Path]:
+    """Returns the files that hold a dataset's voxels, or just those of `box`, and raises if one is unusable.
+
+    It also loads the filters that they need.
+    """
     found: set[Path] = set()
     _visit(dataset, box, found, {}, ())
     return found
 
 
-def located_sources(dataset: Any) -> tuple[list[Path], list[MissingFileError]]:
-    """The files of a virtual dataset that are there, and those that are not."""
+def located_sources(dataset: h5py.Dataset) -> tuple[list[Path], list[MissingFileError]]:
+    """Returns the source files of a virtual dataset that exist, and an error for each that does not."""
     names = {name for name, _, _ in _mappings(dataset, None)} if dataset.is_virtual else set()
     found, lost = [], []
     for name in sorted(names):
@@ -33,8 +39,16 @@ def located_sources(dataset: Any) -> tuple[list[Path], list[MissingFileError]]:
 
 
 def _visit(
-    dataset: Any, box: Box | None, found: set[Path], shapes: dict[Any, Any], above: tuple[Any, ...]
+    dataset: h5py.Dataset,
+    box: Box | None,
+    found: set[Path],
+    shapes: dict[tuple[Path, str], tuple[int, ...]],
+    above: tuple[tuple[Path, str], ...],
 ) -> None:
+    """Checks a dataset and its sources, and adds their files to `found`.
+
+    `shapes` has the sources that were checked already, and `above` those that led here.
+    """
     found.add(path := Path(dataset.file.filename))
     load_filters(dataset)
     found.update(_external_storage(dataset, path))
@@ -55,14 +69,14 @@ def _visit(
             raise FileError(f"{origin}, which has only the shape {shapes[key]}.")
 
 
-def _mappings(dataset: Any, box: Box | None) -> set[tuple[str, str, tuple[int, ...]]]:
-    """Each source's file and dataset, and the last index that is taken of it, where known."""
+def _mappings(dataset: h5py.Dataset, box: Box | None) -> set[tuple[str, str, tuple[int, ...]]]:
+    """Returns each source's file and dataset, and the last index that is taken from it, where known."""
     mappings = set()
     properties = dataset.id.get_create_plist()
     for number in range(properties.get_virtual_count()):
         bounds = _bounds(properties.get_virtual_vspace, number)
         sides = zip(box, *bounds, strict=True) if box and bounds else ()
-        if all(span[0] <= last and first <= span[-1] for span, first, last in sides):
+        if all(side[0] <= last and first <= side[-1] for side, first, last in sides):
             # %b numbers an open-ended series of files, which ends at the first that is missing.
             file_name, name = (
                 "%".join(part.replace("%b", "0") for part in text.split("%%"))
@@ -73,8 +87,10 @@ def _mappings(dataset: Any, box: Box | None) -> set[tuple[str, str, tuple[int, .
     return mappings
 
 
-def _bounds(get_space: Any, number: int) -> Any:
-    """The first and the last index of a selection. An open-ended one has none."""
+def _bounds(
+    get_space: Callable[[int], h5py.h5s.SpaceID], number: int
+) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+    """Returns the first and the last index of a selection, or None if it is open-ended."""
     with suppress(RuntimeError, ValueError, OSError):
         bounds = get_space(number).get_select_bounds()
         return bounds if bounds and max(bounds[1], default=0) < 2**62 else None
@@ -82,33 +98,34 @@ def _bounds(get_space: Any, number: int) -> Any:
 
 
 def _locate(owner: Path, name: str) -> Path:
-    """Where HDF5 looks, in its order."""
+    """Finds a source file by looking where HDF5 does, in the same order."""
     if name == ".":
         return owner
-    given = Path(name)
+    named = Path(name)
     prefixes = os.environ.get("HDF5_VDS_PREFIX", "").replace("${ORIGIN}", str(owner.parent)).split(os.pathsep)
-    folders: list[Any] = [*filter(None, prefixes), owner.parent, ".", owner.resolve().parent]
-    relative = given.name if given.is_absolute() else name
+    folders: list[str | Path] = [*filter(None, prefixes), owner.parent, ".", owner.resolve().parent]
+    relative = named.name if named.is_absolute() else name
     places = [Path(folder, relative) for folder in folders]
-    for place in [given] * given.is_absolute() + places:
+    for place in [named] * named.is_absolute() + places:
         if place.exists():
-            return faults.source_file(owner, place)
+            return file_errors.checked_source(owner, place)
     raise MissingFileError(f"{owner} takes its voxels from {name!r}, which is missing.")
 
 
-def _external_storage(dataset: Any, path: Path) -> list[Path]:
-    """Plain files that hold the bytes. HDF5 would make up zeros for what they lack."""
+def _external_storage(dataset: h5py.Dataset, path: Path) -> list[Path]:
+    """Returns the plain files that hold a dataset's bytes. A short one raises; HDF5 would give zeros."""
     places, left = [], dataset.size * dataset.dtype.itemsize if dataset.external else 0
     for name, offset, size in dataset.external or ():
         prefix = os.environ.get("HDF5_EXTFILE_PREFIX", "").replace("${ORIGIN}", str(path.parent))
-        places.append(place := faults.source_file(path, Path(prefix, name)))
+        places.append(place := file_errors.checked_source(path, Path(prefix, name)))
         if place.stat().st_size < offset + min(size, left):
-            raise faults.truncated(place)
+            raise file_errors.truncated(place)
         left -= min(size, left)
     return places
 
 
-def load_filters(dataset: Any) -> None:
+def load_filters(dataset: h5py.Dataset) -> None:
+    """Imports hdf5plugin if the dataset needs one of its filters, and raises if a filter is still missing."""
     properties = dataset.id.get_create_plist()
     for number, _, _, name in map(properties.get_filter, range(properties.get_nfilters())):
         if not h5py.h5z.filter_avail(number):

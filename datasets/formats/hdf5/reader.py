@@ -1,11 +1,7 @@
-"""Tells an HDF5 file's dialect by its content, and has that one read it.
-
-A dialect is a module with `recognises(tree)`, `candidates(tree)`, the names of its volumes with the likeliest
-first, and `describe(tree, name)`, which gives None for a name that is not of its kind.
-"""
+"""Detects an HDF5 file's dialect by its content, and has that dialect describe the volume."""
 
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import h5py
 
@@ -30,7 +26,22 @@ from volkit.datasets.formats.hdf5.tree import Tree
 from volkit.datasets.metadata import dataset_choice
 from volkit.datasets.metadata.scan import Scan
 
-_DIALECTS: tuple[Any, ...] = (
+
+class Dialect(Protocol):
+    """The functions of a dialect's module."""
+
+    def recognises(self, tree: Tree) -> bool:
+        """Returns whether the file is of this dialect."""
+
+    def candidates(self, tree: Tree) -> list[str]:
+        """Returns the names of the file's volumes, the likeliest first."""
+
+    def describe(self, tree: Tree, name: str) -> Scan | None:
+        """Returns the volume `name`, or None if that name is not of this dialect's kind."""
+
+
+# The first that recognises a file reads it. A file of no dialect is left to `generic`.
+_DIALECTS: tuple[Dialect, ...] = (
     volkit_file,
     imaris,
     bigdataviewer,
@@ -48,10 +59,10 @@ _DIALECTS: tuple[Any, ...] = (
 
 
 def read(path: Path, wanted: str | None, header: Path | None = None) -> Scan:
-    """`header` is the file that the user opened, if that only names this one."""
+    """Describes an HDF5 file. `header` is the file that the user opened, if that only names this one."""
     with reading(path) as root:
         tree = Tree(path, root, header)
-        dialect = next((each for each in _DIALECTS if each.recognises(tree)), generic)
+        dialect = next((each for each in _DIALECTS if each.recognises(tree)), None)
         name, *others = _candidates(tree, dialect) if wanted is None else ["/" + wanted.strip("/")]
         scan = _described(tree, dialect, name)
         if scan is None:
@@ -69,10 +80,14 @@ def read(path: Path, wanted: str | None, header: Path | None = None) -> Scan:
         return scan
 
 
-def _described(tree: Tree, dialect: Any, name: str) -> Scan | None:
-    scan: Scan | None = None if dialect is generic else dialect.describe(tree, name)
+def _described(tree: Tree, dialect: Dialect | None, name: str) -> Scan | None:
+    """Has the dialect describe `name`, or else describes it as a plain dataset.
+
+    Returns None if it is neither.
+    """
+    scan = dialect.describe(tree, name) if dialect else None
     return scan or (generic.describe(tree, name) if isinstance(tree.get(name), h5py.Dataset) else None)
 
 
-def _candidates(tree: Tree, dialect: Any) -> list[str]:
-    return list(dict.fromkeys(dialect.candidates(tree) or generic.candidates(tree)))
+def _candidates(tree: Tree, dialect: Dialect | None) -> list[str]:
+    return list(dict.fromkeys((dialect and dialect.candidates(tree)) or generic.candidates(tree)))

@@ -1,4 +1,4 @@
-"""Micro-Manager's stacks and NDTiff. An index says where each plane lies, and each has metadata of its own.
+"""Reads Micro-Manager's stacks and NDTiff, where an index locates each plane and each has its own metadata.
 
 tifffile reads the indices. Its own series would join all stage positions, and need every one's file.
 """
@@ -12,14 +12,15 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import tifffile
 
-from volkit.datasets import faults, limits
+from volkit.datasets import file_errors, limits
+from volkit.datasets.arrays.derived import Stacked
 from volkit.datasets.arrays.raw_array import RawArray
-from volkit.datasets.arrays.streams import Stream
-from volkit.datasets.arrays.views import Stacked
+from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.formats.tiff import ome_xml
 from volkit.datasets.metadata import attributes, axes, dataset_choice, units
 from volkit.datasets.metadata.axes import Axis
@@ -32,11 +33,13 @@ _TAGS_BYTES = 162  # before the pixels of each page but a file's first
 _METADATA_TAG = 51123
 _AXIS_NAMES = {"time": "t", "frame": "t", "channel": "c", "z": "z", "slice": "z"}
 _PIXEL_TYPES: dict[int | None, tuple[str, tuple[int, ...]]] = {0: ("u1", ()), 2: ("u1", (3,))}  # else 16 bits
-_OF_A_RUN = "Prefix", "UUID", "StartTime", "Time"  # keys of the summary
+_RUN_KEYS = "Prefix", "UUID", "StartTime", "Time"  # keys of the summary that all files of a run share
 
 
-class _Plane(NamedTuple):
-    position: tuple[tuple[str, Any], ...]  # its place along all axes but the next three
+class _IndexedPlane(NamedTuple):
+    """One entry of the index."""
+
+    position: tuple[tuple[str, Any], ...]  # its index along each axis other than t, c and z
     t: Any
     c: Any
     z: Any
@@ -46,17 +49,17 @@ class _Plane(NamedTuple):
     pixel_type: int | None = None  # as NDTiff's index has it, which the tags may contradict
 
 
-def recognises(file: Any) -> bool:
+def recognises(file: tifffile.TiffFile) -> bool:
     return bool(file.is_ndtiff or (file.is_mmstack and file.pages.first.compression == 1))
 
 
-def read(path: Path, file: Any, wanted: str | None) -> Scan:
+def read(path: Path, file: tifffile.TiffFile, wanted: str | None) -> Scan:
     path, summary = path.absolute(), file.micromanager_metadata.get("Summary", {})
     planes = _ndtiff_planes(path, file) if file.is_ndtiff else _stack_planes(path, summary)
-    limits.check_parts(path, len(planes))
+    limits.check_part_count(path, len(planes))
     volumes = _volumes(planes)
     if not volumes:
-        raise faults.truncated(path)
+        raise file_errors.truncated(path)
     by_number = {str(number): name for number, name in enumerate(volumes)}
     names = sorted(volumes, key=lambda name: all(plane.path != path for plane in volumes[name]))
     name, others = dataset_choice.pick(
@@ -69,25 +72,25 @@ def read(path: Path, file: Any, wanted: str | None) -> Scan:
     return scan
 
 
-def _ndtiff_planes(path: Path, file: Any) -> list[_Plane]:
+def _ndtiff_planes(path: Path, file: tifffile.TiffFile) -> list[_IndexedPlane]:
     planes, paths = [], {}
-    for place, name, start, width, height, kind, packing, *metadata, _ in tifffile.read_ndtiff_index(
+    for place, name, start, width, height, kind, compression, *metadata, _ in tifffile.read_ndtiff_index(
         path.with_name(NDTIFF_INDEX)
     ):
-        if packing or (height, width) != file.pages.first.shape[:2]:
+        if compression or (height, width) != file.pages.first.shape[:2]:
             raise FileError(f"{path} has planes that are packed, or of several sizes. Save them as OME-TIFF.")
         if name not in paths:
             paths[name] = path.with_name(Path(name).name)
         place = {_AXIS_NAMES.get(key.lower(), key): value for key, value in place.items()}
         t, c, z = (place.pop(key, 0) for key in "tcz")
         planes.append(
-            _Plane(tuple(sorted(place.items())), t, c, z, paths[name], start, tuple(metadata), kind)
+            _IndexedPlane(tuple(sorted(place.items())), t, c, z, paths[name], start, tuple(metadata), kind)
         )
     return planes
 
 
-def _stack_planes(path: Path, summary: dict[str, Any]) -> list[_Plane]:
-    """Of this file, and of the others of its run."""
+def _stack_planes(path: Path, summary: dict[str, Any]) -> list[_IndexedPlane]:
+    """Returns the planes of this file, and of the other files of its run."""
     planes = _planes_of_file(path, summary)
     prefix, mark, _ = path.name.partition("_MMStack")
     others = set(path.parent.glob(f"{glob.escape(prefix)}_MMStack*.tif")) - {path} if mark else ()
@@ -99,24 +102,28 @@ def _stack_planes(path: Path, summary: dict[str, Any]) -> list[_Plane]:
     return list(planes.values())
 
 
-def _planes_of_file(path: Path, summary: dict[str, Any]) -> dict[object, _Plane]:
-    with tifffile.TiffFile(faults.source_file(path, path)) as file:
+def _planes_of_file(path: Path, summary: dict[str, Any]) -> dict[object, _IndexedPlane]:
+    """Returns a file's planes by their indices. A file of another run than `summary`'s gives none."""
+    with tifffile.TiffFile(file_errors.checked_source(path, path)) as file:
         own, first = file.micromanager_metadata, file.pages.first
-    if any(own["Summary"].get(key) != summary.get(key) for key in _OF_A_RUN):
+    if any(own["Summary"].get(key) != summary.get(key) for key in _RUN_KEYS):
         return {}
-    planes: dict[object, _Plane] = {}
+    planes: dict[object, _IndexedPlane] = {}
     for c, z, t, position, page in own["IndexMap"].tolist():
         if page:  # else it was planned, and not taken
             start = first.dataoffsets[0] if page == first.offset else page + _TAGS_BYTES
-            planes[position, t, c, z] = _Plane((("position", position),), t, c, z, path, start, (page, 0))
+            planes[position, t, c, z] = _IndexedPlane(
+                (("position", position),), t, c, z, path, start, (page, 0)
+            )
     return planes
 
 
-def _metadata(plane: _Plane) -> dict[str, Any]:
+def _metadata(plane: _IndexedPlane) -> dict[str, Any]:
+    """Reads a plane's own JSON. The result is empty if that is missing or malformed."""
     start, length = plane.metadata
     with (
         suppress(ValueError, KeyError),
-        tifffile.TiffFile(faults.source_file(plane.path, plane.path)) as file,
+        tifffile.TiffFile(file_errors.checked_source(plane.path, plane.path)) as file,
     ):
         file.filehandle.seek(start)
         if length:
@@ -125,25 +132,27 @@ def _metadata(plane: _Plane) -> dict[str, Any]:
     return {}
 
 
-def _grouped(planes: Iterable[_Plane], key: Callable[[_Plane], Any]) -> dict[Any, list[_Plane]]:
-    """Numbers come by value, and names in the order in which they were taken."""
-    groups: dict[Any, list[_Plane]] = {}
+def _grouped(
+    planes: Iterable[_IndexedPlane], key: Callable[[_IndexedPlane], Any]
+) -> dict[Any, list[_IndexedPlane]]:
+    """Groups planes by `key`. Numbers are sorted, and names keep the order in which they were taken."""
+    groups: dict[Any, list[_IndexedPlane]] = {}
     for plane in planes:
         groups.setdefault(key(plane), []).append(plane)
     is_numbered = all(isinstance(each, int | float) for each in groups)
     return dict(sorted(groups.items())) if is_numbered else groups
 
 
-def _volumes(planes: list[_Plane]) -> dict[str, list[_Plane]]:
-    """One for each position, and one more for a channel that was taken at other slices than the rest."""
-    volumes: dict[str, list[_Plane]] = {}
+def _volumes(planes: list[_IndexedPlane]) -> dict[str, list[_IndexedPlane]]:
+    """Groups planes into a volume for each position, and one more for a channel taken at other slices."""
+    volumes: dict[str, list[_IndexedPlane]] = {}
     positions = _grouped(planes, lambda plane: plane.position)
     for position in sorted(positions, key=lambda each: dataset_choice.natural_key(str(each))):
         name = ", ".join(f"{axis} {index}" for axis, index in position) or "0"
         with suppress(FileError):
             label = _metadata(positions[position][0]).get("PositionName") if len(position) == 1 else None
             name = label if isinstance(label, str) and label and label not in volumes else name
-        by_slices: dict[frozenset[Any], list[_Plane]] = {}
+        by_slices: dict[frozenset[Any], list[_IndexedPlane]] = {}
         for channel in _grouped(positions[position], lambda plane: plane.c).values():
             by_slices.setdefault(frozenset(plane.z for plane in channel), []).extend(channel)
         for number, slices in enumerate(sorted(by_slices, key=len, reverse=True)):
@@ -151,7 +160,7 @@ def _volumes(planes: list[_Plane]) -> dict[str, list[_Plane]]:
     return volumes
 
 
-def _scan(planes: list[_Plane], file: Any, summary: dict[str, Any]) -> Scan:
+def _scan(planes: list[_IndexedPlane], file: tifffile.TiffFile, summary: dict[str, Any]) -> Scan:
     grid, page = {(plane.t, plane.c, plane.z): plane for plane in planes}, file.pages.first
     times, channels, slices = (list(_grouped(planes, lambda plane: plane[at])) for at in (1, 2, 3))  # noqa: B023
     whole = [t for t in times if all((t, c, z) in grid for c, z in product(channels, slices))]
@@ -166,17 +175,22 @@ def _scan(planes: list[_Plane], file: Any, summary: dict[str, Any]) -> Scan:
         code, colours = kinds.pop()
         dtype, shape = np.dtype(file.byteorder + code), (*shape[:2], *colours)
     parts = [
-        RawArray(Stream(faults.source_file(planes[0].path, grid[at].path)), grid[at].start, shape, dtype)
+        RawArray(
+            ByteStream(file_errors.checked_source(planes[0].path, grid[at].path)),
+            grid[at].start,
+            shape,
+            dtype,
+        )
         for at in product(whole, channels, slices)
     ]
     stack = [_metadata(grid[whole[0], channels[0], z]) for z in slices]
-    film = [_metadata(grid[t, channels[0], slices[0]]) for t in whole]
+    over_time = [_metadata(grid[t, channels[0], slices[0]]) for t in whole]
     image = _ome_image(planes[0], file)
     facts = ome_xml.axes_of(image) if image is not None else {}
     space = [_space_axis(letter, facts.get(letter, Axis()), stack, slices, summary) for letter in "ZYX"]
     counts, described = (
         [len(whole), len(channels), len(slices)],
-        [_time_axis(film, whole, summary), Axis("c", "c")],
+        [_time_axis(over_time, whole, summary), Axis("c", "c")],
     )
     described += space + [Axis("colour", "c")] * (len(shape) - 2)
     if len(shape) > 2 and len(channels) == 1:
@@ -196,8 +210,11 @@ def _scan(planes: list[_Plane], file: Any, summary: dict[str, Any]) -> Scan:
     return scan
 
 
-def _ome_image(plane: _Plane, file: Any) -> Any:
-    """The one of this plane's position. Its own file may leave the XML to another of the run."""
+def _ome_image(plane: _IndexedPlane, file: tifffile.TiffFile) -> Element | None:
+    """Returns OME's Image for this plane's position.
+
+    Its file may leave the XML to another file of the run.
+    """
     with tifffile.TiffFile(plane.path) as own:
         images = ome_xml.images_of(own.ome_metadata) or ome_xml.images_of(file.ome_metadata)
     naming = [image for image in images if plane.path.name in ome_xml.file_names(image)]
@@ -207,7 +224,8 @@ def _ome_image(plane: _Plane, file: Any) -> Any:
     return images[number] if isinstance(number, int) and number < len(images) else None
 
 
-def _first_number(*values: Any) -> Any:
+def _first_number(*values: object) -> float | None:
+    """Returns the first of the values that holds a finite number, or None."""
     return next(
         (each for each in map(attributes.number, values) if each is not None and math.isfinite(each)), None
     )
@@ -216,7 +234,7 @@ def _first_number(*values: Any) -> Any:
 def _space_axis(
     letter: str, of_ome: Axis, stack: list[dict[str, Any]], slices: list[Any], summary: dict[str, Any]
 ) -> Axis:
-    """As OME's XML has it, with what that lacks from the planes' own metadata, and then from the summary."""
+    """Returns a spatial axis from OME's XML, completed from the planes' metadata and then the summary."""
     axis = replace(of_ome, name=letter.lower(), role=letter.lower())
     # The XML counts the slices that were planned.
     if axis.step and axis.start and (letter != "Z" or len(slices) == len(axis.coordinates or slices)):
@@ -234,17 +252,22 @@ def _space_axis(
     return axes.with_plane_positions(Axis(axis.name, axis.role, step, "um"), places)
 
 
-def _time_axis(film: list[dict[str, Any]], numbers: list[Any], summary: dict[str, Any]) -> Axis:
-    moments = [_first_number(each.get("ElapsedTime-ms")) for each in film]
-    if None in moments or len(set(moments)) < len(moments):
+def _time_axis(over_time: list[dict[str, Any]], numbers: list[Any], summary: dict[str, Any]) -> Axis:
+    """Returns the time axis from the planes' elapsed times, or else from the planned interval."""
+    elapsed = (_first_number(each.get("ElapsedTime-ms")) for each in over_time)
+    milliseconds = [each for each in elapsed if each is not None]
+    if len(set(milliseconds)) < len(over_time):  # some are missing or repeated
         interval = _first_number(summary.get("Interval_ms"))
-        moments = [interval * t for t in numbers if interval and isinstance(t, int)]
+        milliseconds = [interval * t for t in numbers if interval and isinstance(t, int)]
     return Axis(
-        "t", "t", unit="s", coordinates=tuple(each / 1000 for each in moments) if len(film) > 1 else None
+        "t",
+        "t",
+        unit="s",
+        coordinates=tuple(each / 1000 for each in milliseconds) if len(over_time) > 1 else None,
     )
 
 
-def _channel_name(plane: _Plane, lists: list[list[str]]) -> str:
+def _channel_name(plane: _IndexedPlane, lists: list[list[str]]) -> str:
     if isinstance(plane.c, str):
         return plane.c
     names = (each[plane.c] for each in lists if isinstance(plane.c, int) and plane.c < len(each))

@@ -1,4 +1,4 @@
-"""TIFF stacks, by tifffile: plain, ImageJ's and OME's."""
+"""Reads TIFF stacks with tifffile: plain ones, ImageJ's and OME's."""
 
 import logging
 import math
@@ -15,20 +15,20 @@ import numpy as np
 import tifffile
 
 from volkit.boxes import Box, shape_of, slices
-from volkit.datasets import faults, limits
+from volkit.datasets import file_errors, limits
 from volkit.datasets.arrays.changes import FileVersion
+from volkit.datasets.arrays.derived import Cropped
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
-from volkit.datasets.arrays.streams import Stream
-from volkit.datasets.arrays.views import Cropped
+from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.formats import signatures
 from volkit.datasets.formats.tiff import micromanager, ome_xml, tiff_metadata
 from volkit.datasets.metadata import dataset_choice
 from volkit.datasets.metadata.scan import Scan, StoredLevel
 from volkit.errors import FileError, MissingFileError
 
-# tifffile logs these, and goes on with fewer pages or with zeros.
-_LOSSES = re.compile(
+# tifffile only logs these problems, and goes on with fewer pages or with zeros.
+_DATA_LOSS_WARNINGS = re.compile(
     r"invalid (page )?offset|corrupted (tag list|file)|circular|series (is missing|expected \d+ frames)"
     r"|is missing \d+ pages|failed to re(ad \d+ bytes|shape)|segments, got|missing (data|ByteCounts)"
     r"|incorrect Strip|no pages|incompletely|shaped series|OME series raised"
@@ -37,14 +37,15 @@ _LOSSES = re.compile(
 
 
 @contextmanager
-def strictly(path: Path) -> Iterator[None]:
+def raising_on_data_loss(path: Path) -> Iterator[None]:
+    """Raises for any loss of data that tifffile merely logs in the block, and names a missing codec."""
     log, records = logging.getLogger("tifffile"), BufferingHandler(1 << 30)
     log.addHandler(records)
     try:
         yield
     except (ValueError, ImportError) as error:
         if "imagecodecs" in str(error):
-            faults.require_extra("imagecodecs", f"The compression of {path}")
+            file_errors.require_extra("imagecodecs", f"The compression of {path}")
         raise
     finally:
         log.removeHandler(records)
@@ -52,21 +53,21 @@ def strictly(path: Path) -> Iterator[None]:
     for message in messages:
         if lost := re.search(r"OME series failed to read '(.*?)', raised", message):
             raise MissingFileError(f"{path} takes its voxels from {lost[1]}, which is missing or damaged.")
-    if message := next(filter(_LOSSES.search, messages), ""):
+    if message := next(filter(_DATA_LOSS_WARNINGS.search, messages), ""):
         raise FileError(f"{path} is truncated or damaged: {re.sub(r'<[^>]*> *', '', message)[:200]}")
 
 
 def read(path: Path, wanted: str | None) -> Scan:
-    if signatures.kind_of(signatures.head_of(Stream(path)), path) == "ome":
+    if signatures.kind_of(signatures.head_of(ByteStream(path)), path) == "ome":
         path = _first_of_set(path)
-    with strictly(path), tifffile.TiffFile(path) as file:
+    with raising_on_data_loss(path), tifffile.TiffFile(path) as file:
         if micromanager.recognises(file):
             return micromanager.read(path, file, wanted)
         xml = _xml_of_set(path, file)
         flags: dict[str, Any] = {"omexml": xml} if xml else {"is_shaped": False} if _is_appended(file) else {}
         if not flags:
             return _scan(path, file, flags, wanted)
-    with strictly(path), tifffile.TiffFile(path, **flags) as file:
+    with raising_on_data_loss(path), tifffile.TiffFile(path, **flags) as file:
         scan = _scan(path, file, flags, wanted)
     names = {name for image in ome_xml.images_of(xml) for name in ome_xml.file_names(image)}
     scan.headers = [path.parent / name for name in sorted(names - {path.name})]
@@ -74,19 +75,23 @@ def read(path: Path, wanted: str | None) -> Scan:
 
 
 def _first_of_set(companion: Path) -> Path:
+    """Returns the first TIFF file that an OME companion file names."""
     names = (each.get("FileName") for each in ElementTree.parse(companion).iterfind(".//{*}UUID"))
     if (name := next(filter(None, names), None)) is None:
         raise FileError(f"{companion} is OME-XML that names no TIFF file.")
-    return faults.source_file(companion, companion.parent / name)
+    return file_errors.checked_source(companion, companion.parent / name)
 
 
-def _xml_of_set(path: Path, file: Any) -> str | None:
-    """Of an OME set of several files, without the other images whose files are not all there."""
+def _xml_of_set(path: Path, file: tifffile.TiffFile) -> str | None:
+    """Returns the XML of an OME set of several files, or None for any other file.
+
+    Other images are left out of it if their files are not all there.
+    """
     if not file.is_ome or not re.search("BinaryOnly|FileName", file.ome_metadata):
         return None
     root = ElementTree.fromstring(file.ome_metadata)
     if (pointer := root.find("{*}BinaryOnly")) is not None:
-        holder = faults.source_file(path, path.parent / pointer.get("MetadataFile", ""))
+        holder = file_errors.checked_source(path, path.parent / pointer.get("MetadataFile", ""))
         is_tiff = holder.suffix.lower() in (".tif", ".tiff")
         root = ElementTree.fromstring(
             (tifffile.tiffcomment(holder) if is_tiff else holder.read_bytes()).strip()
@@ -102,15 +107,15 @@ def _xml_of_set(path: Path, file: Any) -> str | None:
     return ElementTree.tostring(root, "unicode")
 
 
-def _is_appended(file: Any) -> bool:
-    """Slices that were written one by one each describe themselves as a whole image."""
+def _is_appended(file: tifffile.TiffFile) -> bool:
+    """Returns whether the slices were written one by one, so that each describes itself as a whole image."""
     series = file.series if file.is_shaped else []
     return len(series) > 1 and all(len(each) == 1 and each.shape == series[0].shape for each in series)
 
 
-def _scan(path: Path, file: Any, flags: dict[str, Any], wanted: str | None) -> Scan:
+def _scan(path: Path, file: tifffile.TiffFile, flags: dict[str, Any], wanted: str | None) -> Scan:
     if not file.series:
-        raise faults.truncated(path)
+        raise file_errors.truncated(path)
     volumes = dict(_volumes(path, file.series))
     shapes = {
         name: np.delete(file.series[at].shape, list(place)).tolist() for name, (at, place) in volumes.items()
@@ -135,11 +140,13 @@ def _scan(path: Path, file: Any, flags: dict[str, Any], wanted: str | None) -> S
     return scan
 
 
-def _volumes(path: Path, every_series: list[Any]) -> Iterator[tuple[str, tuple[int, dict[int, int]]]]:
-    """Each one's name and series, and its index along the axes that count stage positions."""
+def _volumes(
+    path: Path, every_series: list[tifffile.TiffPageSeries]
+) -> Iterator[tuple[str, tuple[int, dict[int, int]]]]:
+    """Yields each volume's name, with its series and its index along the axes that count stage positions."""
     for number, series in enumerate(every_series):
         counts = {at: series.shape[at] for at in tiff_metadata.positions_of(series)}
-        limits.check_parts(path, math.prod(counts.values()))
+        limits.check_part_count(path, math.prod(counts.values()))
         for position, place in enumerate(product(*map(range, counts.values()))):
             name = f"{number}, position {position}" if place else str(number)
             yield name, (number, dict(zip(counts, place, strict=True)))
@@ -151,29 +158,35 @@ def _at_position(data: LazyArray, place: dict[int, int]) -> LazyArray:
     )
 
 
-def _holds(path: Path, series: Any) -> bool:
+def _holds(path: Path, series: tifffile.TiffPageSeries) -> bool:
+    """Returns whether the file `path` holds any page of a series."""
     pages = series if series.is_multifile else [series.keyframe]
     return any(page is not None and page.parent.filename == path.name for page in pages)
 
 
-def _array(path: Path, flags: dict[str, Any], place: tuple[int, int], series: Any) -> LazyArray:
+def _array(
+    path: Path, flags: dict[str, Any], place: tuple[int, int], series: tifffile.TiffPageSeries
+) -> LazyArray:
+    """Returns the lazy array of one level. `place` is the number of its series, and its own."""
     if series.dataoffset is not None and not series.is_multifile:
         dtype = series.dtype.newbyteorder(series.parent.byteorder)
         return RawArray(
-            Stream(Path(series.keyframe.parent.filehandle.path)), series.dataoffset, series.shape, dtype
+            ByteStream(Path(series.keyframe.parent.filehandle.path)), series.dataoffset, series.shape, dtype
         )
-    return _Pages(path, flags, place, series)
+    return _PagedArray(path, flags, place, series)
 
 
-class _Pages(LazyArray):
-    """Its leading axes count pages, and the rest lie within one."""
+class _PagedArray(LazyArray):
+    """An array that is decoded page by page. Its leading axes count pages, and the rest lie within one."""
 
-    def __init__(self, path: Path, flags: dict[str, Any], place: tuple[int, int], series: Any) -> None:
+    def __init__(
+        self, path: Path, flags: dict[str, Any], place: tuple[int, int], series: tifffile.TiffPageSeries
+    ) -> None:
         shape = series.shape
         fitting = [at for at in range(len(shape)) if math.prod(shape[at:]) == series.keyframe.size]
         if not fitting or math.prod(shape[: fitting[0]]) != len(series):
             raise FileError(f"{path} is truncated or damaged: its {len(series)} pages do not make {shape}.")
-        limits.check_parts(path, len(series))
+        limits.check_part_count(path, len(series))
         self._leading = fitting[0]
         super().__init__(shape, series.dtype, (*[1] * self._leading, *shape[self._leading :]))
         self._path, self._flags, self._place = path.absolute(), flags, place
@@ -182,13 +195,15 @@ class _Pages(LazyArray):
             FileVersion(path),
             {name: FileVersion(Path(name), len(holders) == 1) for name in sorted(holders)},
         )
-        self._pages: list[Any] = []  # found at the first read, and kept with their files closed
+        self._pages: list[
+            tifffile.TiffPage | None
+        ] = []  # found at the first read, and kept with their files closed
 
-    def _found(self) -> list[Any]:
+    def _all_pages(self) -> list[tifffile.TiffPage | None]:
         if not self._pages:
             with (
                 self._version.unchanged(),
-                strictly(self._path),
+                raising_on_data_loss(self._path),
                 tifffile.TiffFile(self._path, **self._flags) as file,
             ):
                 pages = list(file.series[self._place[0]].levels[self._place[1]])
@@ -196,7 +211,7 @@ class _Pages(LazyArray):
         return self._pages
 
     def read(self, box: Box) -> np.ndarray:
-        pages, result = self._found(), np.empty(shape_of(box), self.dtype)
+        pages, result = self._all_pages(), np.empty(shape_of(box), self.dtype)
         counts, page_shape = self.shape[: self._leading], self.shape[self._leading :]
         for place, index in zip(
             np.ndindex(result.shape[: len(counts)]), product(*box[: len(counts)]), strict=True
@@ -212,14 +227,15 @@ class _Pages(LazyArray):
         return {self._path, *map(Path, self._holders)}
 
 
-def _decoded(path: Path, page: Any) -> np.ndarray:
+def _decoded(path: Path, page: tifffile.TiffPage) -> np.ndarray:
+    """Decodes a page, with its files open only for as long as that takes."""
     handles = {page.parent.filehandle, page.keyframe.parent.filehandle}
     try:
         for handle in handles:
             handle.open()
         if max(np.add(page.dataoffsets, page.databytecounts)) > page.parent.filehandle.size:
-            raise faults.truncated(Path(page.parent.filehandle.path))
-        with strictly(path):
+            raise file_errors.truncated(Path(page.parent.filehandle.path))
+        with raising_on_data_loss(path):
             return np.asarray(page.asarray(maxworkers=1))
     finally:
         for handle in handles:

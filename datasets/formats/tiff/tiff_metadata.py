@@ -1,9 +1,12 @@
-"""What a TIFF's tags, ImageJ's description or OME's XML say of its axes."""
+"""Reads a TIFF's axes from its tags, from ImageJ's description or from OME's XML."""
 
 import math
 import re
 from dataclasses import replace
 from typing import Any
+from xml.etree.ElementTree import Element
+
+from tifffile import TiffFile, TiffPage, TiffPageSeries
 
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.formats.tiff import ome_xml
@@ -13,17 +16,18 @@ from volkit.datasets.metadata.scan import Scan
 
 _ROLES = {"X": "x", "Y": "y", "Z": "z", "T": "t", "C": "c", "S": "c"}
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
-_DEFAULT_DOTS = {1, 72, 75, 90, 96, 100, 120, 144, 150, 180, 200, 240, 300, 400, 600, 1200}  # an inch
-_MOST_CHANNELS = 4
-_FAR = 1000  # times
+_DEFAULT_DPI = {1, 72, 75, 90, 96, 100, 120, 144, 150, 180, 200, 240, 300, 400, 600, 1200}  # dots per inch
+_MAX_CHANNELS = 4
+_IMPLAUSIBLE_RATIO = 1000  # a pixel this many times larger or smaller than the slices' spacing is implausible
 
 
-def positions_of(series: Any) -> list[int]:
-    """The axes that count stage positions or tiles. Outside Zeiss' LSM files, P is a phase."""
+def positions_of(series: TiffPageSeries) -> list[int]:
+    """Returns the axes that count stage positions or tiles. Outside Zeiss' LSM files, P is a phase."""
     return [at for at, letter in enumerate(series.axes) if letter in "RMJK" + "P" * (series.kind == "lsm")]
 
 
-def describe(scan: Scan, file: Any, number: int) -> None:
+def describe(scan: Scan, file: TiffFile, number: int) -> None:
+    """Sets the scan's axes, and what else the metadata of the series `number` gives."""
     series = file.series[number]
     written = file.shaped_metadata[number] if series.kind == "shaped" else {}
     if (image := _ome_image(file, number)) is not None:
@@ -32,7 +36,7 @@ def describe(scan: Scan, file: Any, number: int) -> None:
     elif file.is_imagej:
         scan.format, facts = "ImageJ TIFF", _imagej(scan, file.imagej_metadata or {}, series)
     elif attributes.numbers(written.get("spacing")).size == 1 and "unit" in written:
-        facts = _imagej(scan, written, series)  # its keys, in tifffile's own description
+        facts = _imagej(scan, written, series)  # ImageJ's keys, in tifffile's own description
     elif file.is_lsm:
         sizes = {letter: file.lsm_metadata.get(f"VoxelSize{letter}") for letter in "XYZ"}
         facts = {letter: Axis(step=size or None, unit="m") for letter, size in sizes.items()}
@@ -45,13 +49,16 @@ def describe(scan: Scan, file: Any, number: int) -> None:
     ]
     if not facts:
         conventions.add_spacing(scan, written)
-    # They hold for whichever axis is taken for z.
+    # The file's facts about z hold for whichever axis is taken for z.
     if "Z" not in letters and "Z" in facts:
         scan.space = [facts.get(letter, Axis()) for letter in "ZYX"]
 
 
-def _letters(scan: Scan, series: Any, left_out: list[int]) -> str:
-    """Programs that were told nothing label a stack's slices as channels, and a thin stack as colours."""
+def _letters(scan: Scan, series: TiffPageSeries, left_out: list[int]) -> str:
+    """Returns tifffile's letters for the axes, corrected.
+
+    Programs that were told nothing label a stack's slices as channels, and a thin stack as colours.
+    """
     letters = "".join(letter for at, letter in enumerate(series.axes) if at not in left_out)
     if "C" in letters:
         letters = letters.replace("S", "Q")
@@ -59,7 +66,7 @@ def _letters(scan: Scan, series: Any, left_out: list[int]) -> str:
             scan.guesses.append("Each channel has several colours, which are taken for another axis.")
     if series.kind == "shaped" and letters == "SYX":
         return "ZYX"
-    if letters == "CYX" and scan.data.shape[0] > _MOST_CHANNELS and not any(scan.channel_names or ()):
+    if letters == "CYX" and scan.data.shape[0] > _MAX_CHANNELS and not any(scan.channel_names or ()):
         scan.guesses.append(
             f"Took the {scan.data.shape[0]} channels for slices. Correct that with --axes cyx (axes=)."
         )
@@ -67,66 +74,71 @@ def _letters(scan: Scan, series: Any, left_out: list[int]) -> str:
     return letters
 
 
-def _pixel_sizes(page: Any) -> list[float | None]:
-    """The tags hold pixels a unit."""
+def _pixel_sizes(page: TiffPage) -> list[float | None]:
+    """Returns a pixel's width and height from the resolution tags, which hold pixels per unit."""
     ratios = (page.tags.valueof(f"{letter}Resolution", (0, 0)) for letter in "XY")
     return [ratio[1] / ratio[0] if isinstance(ratio, tuple) and all(ratio[:2]) else None for ratio in ratios]
 
 
-def _resolution(page: Any) -> dict[str, Axis]:
+def _resolution(page: TiffPage) -> dict[str, Axis]:
+    """Returns the axes X and Y from the resolution tags, or nothing if those are a program's default."""
     x, y = _pixel_sizes(page)
     unit = _RESOLUTION_UNITS.get(page.tags.valueof("ResolutionUnit", 2), "")
     if not (x and y):
         return {}
-    # A program's default measures nothing.
+    # A program's default resolution is no measurement.
     inches = {"inch": 1, "cm": 1 / 2.54, "mm": 1 / 25.4}.get(unit)
-    if x == y and (x == 1 or not unit or (inches and round(1 / (x * inches)) in _DEFAULT_DOTS)):
+    if x == y and (x == 1 or not unit or (inches and round(1 / (x * inches)) in _DEFAULT_DPI)):
         return {}
     return {"X": Axis(step=x, unit=unit), "Y": Axis(step=y, unit=unit)}
 
 
-def _imagej(scan: Scan, metadata: dict[str, Any], series: Any) -> dict[str, Axis]:
-    given = {key.lower(): value for key, value in metadata.items()}
+def _imagej(scan: Scan, metadata: dict[str, Any], series: TiffPageSeries) -> dict[str, Axis]:
+    """Returns the axes that ImageJ's metadata gives, and sets the scan's calibration of values."""
+    fields = {key.lower(): value for key, value in metadata.items()}
 
     def unit_of(letter: str) -> str:
-        spelled = str(given.get(f"{letter}unit", given.get("unit", "")))
+        spelled = str(fields.get(f"{letter}unit", fields.get("unit", "")))
         return re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), spelled)
 
-    if given.get("cf") == 0:  # a straight line, as for signed 16-bit data
+    if fields.get("cf") == 0:  # a straight line, as for signed 16-bit data
         scan.packing = Packing(
-            attributes.number(given.get("c1"), 1.0), attributes.number(given.get("c0"), 0.0)
+            attributes.number(fields.get("c1"), 1.0), attributes.number(fields.get("c0"), 0.0)
         )
-    z = abs(attributes.number(given.get("spacing"), 0)) or None
+    z = abs(attributes.number(fields.get("spacing"), 0)) or None
     x, y = _in_imagejs_unit(series.keyframe, _pixel_sizes(series.keyframe), unit_of("x"), z)
-    if z is None and "unit" in given and "Z" in series.axes:
+    if z is None and "unit" in fields and "Z" in series.axes:
         z = 1.0
         scan.guesses.append(
             "The file gives no spacing along z; took 1, as ImageJ does. Set it with --spacing (spacing=)."
         )
-    facts = {"T": Axis(step=attributes.number(given.get("finterval")), unit=str(given.get("tunit", "s")))}
-    if z is None and "unit" not in given and x == y:
+    facts = {"T": Axis(step=attributes.number(fields.get("finterval")), unit=str(fields.get("tunit", "s")))}
+    if z is None and "unit" not in fields and x == y:
         return facts
     for letter, step in (("x", x or 1.0), ("y", y or 1.0), ("z", z)):
-        start = -attributes.number(given.get(f"{letter}origin"), 0.0) * (step or 0)
+        start = -attributes.number(fields.get(f"{letter}origin"), 0.0) * (step or 0)
         facts[letter.upper()] = Axis(step=step, unit=unit_of(letter), start=start + 0.0)
     return facts
 
 
-def _ome_image(file: Any, number: int) -> Any:
+def _ome_image(file: TiffFile, number: int) -> Element | None:
     images = ome_xml.images_of(file.ome_metadata)
     named = [image for image in images if image.get("Name") == file.series[number].name]
     return named[0] if len(named) == 1 else images[number] if number < len(images) else None
 
 
-def _in_imagejs_unit(page: Any, sizes: list[float | None], unit: str, z: float | None) -> list[float | None]:
-    """ImageJ counts pixels in its own unit. Micro-Manager and others count in the one that the tags name.
+def _in_imagejs_unit(
+    page: TiffPage, sizes: list[float | None], unit: str, z: float | None
+) -> list[float | None]:
+    """Converts pixel sizes to ImageJ's unit if they are in the tags' unit, as Micro-Manager and others write.
 
-    Some writers name a default there, so ImageJ's holds unless it is far from the slices' spacing.
+    Some writers name a default in the tags, so the sizes are converted only if they are far from the slices'
+    spacing.
     """
     named = units.micrometres(_RESOLUTION_UNITS.get(page.tags.valueof("ResolutionUnit", 1), ""))
     if not (sizes[0] and named and (own := units.micrometres(unit))):
         return sizes
-    if 1 / _FAR < (size := sizes[0]) / (z or 1) < _FAR:
+    if 1 / _IMPLAUSIBLE_RATIO < (size := sizes[0]) / (z or 1) < _IMPLAUSIBLE_RATIO:
         return sizes
     factor = min((1, named / own), key=lambda factor: abs(math.log(size * factor / (z or 1))))
     return [size and size * factor for size in sizes]

@@ -1,20 +1,21 @@
-"""OME-Zarr 0.1 to 0.6: a group's `multiscales` name its levels, axes and transformations."""
+"""Reads OME-Zarr 0.1 to 0.6, where a group's `multiscales` name its levels, axes and transformations."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.formats.zarr.zarr_array import Node
 from volkit.datasets.metadata import axes
+from volkit.datasets.metadata.attributes import Attributes
 from volkit.datasets.metadata.axes import Axis
 from volkit.datasets.metadata.scan import Scan, StoredLevel
 from volkit.errors import FileError
 
-_READ_STEPS = {"scale", "translation", "identity"}
-_HEADINGS = {
+_SUPPORTED_STEPS = {"scale", "translation", "identity"}
+_DIRECTIONS = {
     "right-to-left": (0.0, 0.0, 1.0),
     "left-to-right": (0.0, 0.0, -1.0),
     "anterior-to-posterior": (0.0, 1.0, 0.0),
@@ -24,25 +25,28 @@ _HEADINGS = {
 }
 
 
-def _metadata(node: Any) -> Any:
-    given = {} if node is None else dict(node.attrs)
-    return given.get("ome", given)
+def _metadata(node: Node) -> Attributes:
+    """Returns a node's OME attributes, which newer versions keep under the key "ome"."""
+    attrs = {} if node is None else dict(node.attrs)
+    ome: Attributes = attrs.get("ome", attrs)
+    return ome
 
 
-def level_paths(node: Any) -> list[list[str]]:
-    """For each of a group's images, finest first."""
+def level_paths(node: Node) -> list[list[str]]:
+    """Returns the paths of the levels of each of a group's images, finest first."""
     return [
         [level["path"] for level in image["datasets"]] for image in _metadata(node).get("multiscales", ())
     ]
 
 
-def image_of(group: Any, path: str) -> Any:
-    """The entry of `multiscales` that has this level, if any."""
+def image_of(group: Node, path: str) -> Attributes | None:
+    """Returns the entry of `multiscales` that has the level `path`, if there is one."""
     images = zip(_metadata(group).get("multiscales", ()), level_paths(group), strict=True)
     return next((image for image, paths in images if path in paths), None)
 
 
-def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray], name: str) -> Scan:
+def describe(group: Node, image: Attributes, path: str, array: Callable[[str], LazyArray], name: str) -> Scan:
+    """Describes an image at its level `path`. `array` opens a level by its path."""
     paths = [level["path"] for level in image["datasets"]]
     full, *coarser = map(array, paths)
     count = len(full.shape)
@@ -62,7 +66,7 @@ def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray
             else StoredLevel(data)
             for data, (steps, starts) in zip(coarser, others, strict=True)
         ]
-    if unread := {step.get("type") for step in _steps(image["datasets"][0], shared)} - _READ_STEPS:
+    if unread := {step.get("type") for step in _steps(image["datasets"][0], shared)} - _SUPPORTED_STEPS:
         kind = str(unread.pop())[:40]
         raise FileError(
             f"{name!r} is placed by a transformation of the type {kind!r}, which OME-Zarr forbids."
@@ -74,9 +78,12 @@ def describe(group: Any, image: Any, path: str, array: Callable[[str], LazyArray
     return scan
 
 
-def _intrinsic_system(image: Any) -> Any:
-    """The one that the levels' transformations lead to. Before 0.6, the image itself has the axes."""
-    systems = image.get("coordinateSystems") or [image]
+def _intrinsic_system(image: Attributes) -> Attributes:
+    """Returns the coordinate system that the levels' transformations lead to.
+
+    Before 0.6, the image itself has the axes.
+    """
+    systems: list[Attributes] = image.get("coordinateSystems") or [image]
     output = (image["datasets"][0].get("coordinateTransformations") or [{}])[-1].get("output")
     name = output.get("name") if isinstance(output, dict) else output
     if len(systems) == 1:
@@ -86,24 +93,25 @@ def _intrinsic_system(image: Any) -> Any:
     raise FileError("An OME-Zarr image has several coordinate systems, and its levels name none of them.")
 
 
-def _axes(image: Any, count: int) -> list[Axis]:
-    """Before 0.3 they were always tczyx, and in 0.3 only named."""
+def _axes(image: Attributes, count: int) -> list[Axis]:
+    """Returns the image's axes. Before 0.3 they were always tczyx, and in 0.3 they had only names."""
     result = []
     for entry in _intrinsic_system(image).get("axes") or "tczyx"[-count:]:
         entry = {"name": entry} if isinstance(entry, str) else entry
         axis = axes.named(str(entry["name"]), unit=str(entry.get("unit") or ""))
-        axis = replace(axis, heading=_HEADINGS.get((entry.get("orientation") or {}).get("value", "")))
+        axis = replace(axis, direction=_DIRECTIONS.get((entry.get("orientation") or {}).get("value", "")))
         result.append(replace(axis, role={"time": "t", "channel": "c"}.get(entry.get("type", ""), axis.role)))
     return result
 
 
-def _steps(*owners: Any) -> list[Any]:
+def _steps(*owners: Attributes) -> list[Attributes]:
+    """Returns the owners' transformations in order, with sequences flattened."""
     listed = (step for owner in owners for step in owner.get("coordinateTransformations") or ())
     return [each for step in listed for each in step.get("transformations", [step])]
 
 
-def _transformation(count: int, *owners: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Scale and translation together: the level's own, and then the image's."""
+def _transformation(count: int, *owners: Attributes) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Returns the combined scale and translation of the owners: a level, and then its image."""
     scale, shift = np.ones(count), np.zeros(count)
     for step in _steps(*owners):
         factors = np.array(step.get("scale", 1), float)

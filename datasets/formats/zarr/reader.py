@@ -1,4 +1,4 @@
-"""Zarr 2 and 3, as a folder or a zip file, by zarr-python."""
+"""Reads Zarr 2 and 3, as a folder or a zip file, with zarr-python."""
 
 import base64
 import os
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from zarr.abc.store import Store
 
 from volkit.datasets import limits
 from volkit.datasets.formats import folders
@@ -21,7 +22,7 @@ from volkit.datasets.metadata import conventions, dataset_choice
 from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError
 
-_MOST_NODES = 2000
+_MAX_NODES = 2000
 
 
 def read(path: Path, wanted: str | None) -> Scan:
@@ -38,7 +39,10 @@ def read(path: Path, wanted: str | None) -> Scan:
 
 
 def _from_its_store(path: Path) -> tuple[Path, str | None]:
-    """An array's geometry is in the groups above it."""
+    """Returns the root of the store that an array's folder lies in, and its name there.
+
+    An array's geometry is in the groups above it. Any other path is returned as it is.
+    """
     groups = list(takewhile(folders.is_zarr, path.resolve().parents))
     with open_store(path) as store:
         if not groups or not isinstance(node_at(store, ""), zarr.Array):
@@ -46,11 +50,12 @@ def _from_its_store(path: Path) -> tuple[Path, str | None]:
     return groups[-1], path.resolve().relative_to(groups[-1]).as_posix()
 
 
-def _candidates(path: Path, store: Any, guesses: list[str]) -> list[str]:
+def _candidates(path: Path, store: Store, guesses: list[str]) -> list[str]:
+    """Returns the store's volumes, the likeliest first. OME-Zarr images come before plain arrays."""
     images, levels, shapes, others = [], set(), {}, []
-    names = list(islice(_node_names(path), _MOST_NODES + 1))
-    if len(names) > _MOST_NODES:
-        guesses.append(f"The store has too many entries to look at; saw {_MOST_NODES:,}.")
+    names = list(islice(_node_names(path), _MAX_NODES + 1))
+    if len(names) > _MAX_NODES:
+        guesses.append(f"The store has too many entries to look at; saw {_MAX_NODES:,}.")
     for name in names:
         node = None if name in levels else node_at(store, name)
         for paths in ome_zarr.level_paths(node):
@@ -60,19 +65,19 @@ def _candidates(path: Path, store: Any, guesses: list[str]) -> list[str]:
             if dataset_choice.could_be_volume(node.shape, node.dtype.kind):
                 shapes[name] = node.shape
             others.append(name)
-    # With none, the first is refused for its own reason.
-    if found := sorted(images, key=dataset_choice.is_side_data) + dataset_choice.ranked(shapes) or others[:1]:
+    # If none could be a volume, the first is opened, so that its refusal gives the reason.
+    if found := sorted(images, key=dataset_choice.is_auxiliary) + dataset_choice.ranked(shapes) or others[:1]:
         return found
     raise FileError(f"{path} holds no volume: it is Zarr with no array{' in sight' * bool(guesses)}.")
 
 
 def _node_names(path: Path) -> Iterator[str]:
-    """Nearest the root first. zarr's own listing would open every one of a million."""
+    """Yields the names of groups and arrays, breadth first. zarr's listing would open all of a million."""
     if path.is_file():
         with zipfile.ZipFile(path) as archive:
             parts = [name.rpartition("/") for name in archive.namelist()]
         yield from sorted(
-            {group for group, _, mark in parts if mark in folders.ZARR_MARKS},
+            {group for group, _, last in parts if last in folders.ZARR_METADATA_FILES},
             key=lambda name: (name.count("/"), dataset_choice.natural_key(name)),
         )
         return
@@ -83,9 +88,9 @@ def _node_names(path: Path) -> Iterator[str]:
             continue
         seen.add(folder.resolve())
         yield name
-        if not (folder / ".zarray").exists() and len(waiting) < _MOST_NODES:
+        if not (folder / ".zarray").exists() and len(waiting) < _MAX_NODES:
             with os.scandir(folder) as entries:
-                keys = [entry.name for entry in islice(entries, _MOST_NODES + 1) if entry.is_dir()]
+                keys = [entry.name for entry in islice(entries, _MAX_NODES + 1) if entry.is_dir()]
             waiting += (_joined(name, key) for key in sorted(keys, key=dataset_choice.natural_key))
 
 
@@ -93,7 +98,9 @@ def _joined(group: str, key: str) -> str:
     return f"{group}/{key}".strip("/")
 
 
-def _describe(path: Path, store: Any, name: str) -> Scan | None:
+def _describe(path: Path, store: Store, name: str) -> Scan | None:
+    """Describes `name` as an OME-Zarr image or level, or else as a plain array, if it is either."""
+
     def array(place: str) -> ZarrArray:
         if not isinstance(found := node_at(store, place), zarr.Array):
             raise FileError(f"{path} names the array {place!r}, which is missing.")
@@ -110,32 +117,36 @@ def _describe(path: Path, store: Any, name: str) -> Scan | None:
     return _plain(path, store, name, node) if isinstance(node, zarr.Array) else None
 
 
-def _plain(path: Path, store: Any, name: str, array: Any) -> Scan:
+def _plain(path: Path, store: Store, name: str, array: zarr.Array) -> Scan:
+    """Describes an array by the usual attributes, and by xarray's coordinates."""
     group = name.rpartition("/")[0]
-    given = {"dimension_names": getattr(array.metadata, "dimension_names", None), **array.attrs}
-    scan = Scan("Zarr", ZarrArray(path, name, array), conventions.named_axes(given, array.ndim), name or "/")
-    conventions.add_packing(scan, given | {"_FillValue": _missing_value(array, given)})
+    attrs = {"dimension_names": getattr(array.metadata, "dimension_names", None), **array.attrs}
+    scan = Scan("Zarr", ZarrArray(path, name, array), conventions.named_axes(attrs, array.ndim), name or "/")
+    conventions.add_packing(scan, attrs | {"_FillValue": _missing_value(array, attrs)})
     for at, (axis, size) in enumerate(zip(scan.axes, array.shape, strict=True)):
         scale = (
             node_at(store, place := _joined(group, axis.name))
-            if axis.name and size <= limits.MOST_VALUES
+            if axis.name and size <= limits.MAX_VALUES
             else None
         )
         if isinstance(scale, zarr.Array) and scale.shape == (size,) and scale.dtype.kind in "iuf":
             values = ZarrArray(path, place, scale)[(slice(None),)]
             scan.axes[at] = conventions.coordinate_axis(axis, dict(scale.attrs), values, size)
-    if not conventions.has_spacing(scan) and not conventions.add_spacing(scan, given):
+    if not conventions.has_spacing(scan) and not conventions.add_spacing(scan, attrs):
         conventions.add_spacing(scan, dict(getattr(node_at(store, group), "attrs", {})))
     return scan
 
 
-def _missing_value(array: Any, given: dict[str, Any]) -> Any:
-    """xarray keeps it as Zarr 2's fill value, and in Zarr 3 as an attribute, where a float is in base64."""
-    if isinstance(stated := given.get("_FillValue"), str) and re.fullmatch(r"[\w+/]{11}=", stated):
+def _missing_value(array: zarr.Array, attrs: dict[str, Any]) -> object:
+    """Returns the value that xarray marks as missing.
+
+    It is Zarr 2's fill value, and in Zarr 3 an attribute, where a float is in base64.
+    """
+    if isinstance(stated := attrs.get("_FillValue"), str) and re.fullmatch(r"[\w+/]{11}=", stated):
         return np.frombuffer(base64.b64decode(stated), "<f8")
-    if stated is not None or "_ARRAY_DIMENSIONS" not in given:
+    if stated is not None or "_ARRAY_DIMENSIONS" not in attrs:
         return stated
     # For plain integers, zero is only other writers' default.
     return (
-        array.fill_value if array.fill_value or array.dtype.kind == "f" or "scale_factor" in given else None
+        array.fill_value if array.fill_value or array.dtype.kind == "f" or "scale_factor" in attrs else None
     )

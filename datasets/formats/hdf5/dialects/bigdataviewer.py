@@ -1,13 +1,12 @@
 """BigDataViewer: datasets by time point, setup and level. The geometry is in an XML file beside it."""
 
 import re
-from typing import Any
 
 import numpy as np
 
+from volkit.datasets.arrays.derived import Unsigned
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.arrays.views import Unsigned
-from volkit.datasets.formats.hdf5 import series
+from volkit.datasets.formats.hdf5 import split_datasets
 from volkit.datasets.formats.hdf5.dialects import spim_data
 from volkit.datasets.formats.hdf5.dialects.spim_data import SpimData
 from volkit.datasets.formats.hdf5.tree import Tree
@@ -30,8 +29,10 @@ def describe(tree: Tree, name: str) -> Scan | None:
     if not (parts := re.fullmatch(r"/(t\d+)/(s\d+)(?:/(\d+)(?:/cells)?)?", name)):
         return None
     spim = _spim_data(tree)
-    setups = next((series.chosen(view, parts[2]) for view in _views(tree, spim) if parts[2] in view), [])
-    times = series.chosen(_times(tree, parts[2]) or [""], parts[1])
+    setups = next(
+        (split_datasets.chosen(view, parts[2]) for view in _views(tree, spim) if parts[2] in view), []
+    )
+    times = split_datasets.chosen(_times(tree, parts[2]) or [""], parts[1])
     resolutions = np.reshape(attributes.numbers(tree.values(f"/{parts[2]}/resolutions")), (-1, 3))
     if not setups or not times or int(parts[3] or 0) >= len(resolutions):
         return None
@@ -61,7 +62,7 @@ def describe(tree: Tree, name: str) -> Scan | None:
 
 
 def _spim_data(tree: Tree) -> SpimData | None:
-    return SpimData(tree.header) if tree.header else spim_data.describing(tree.path)
+    return SpimData(tree.header) if tree.header else spim_data.find_for(tree.path)
 
 
 def _times(tree: Tree, setup: str) -> list[str]:
@@ -69,7 +70,10 @@ def _times(tree: Tree, setup: str) -> list[str]:
 
 
 def _views(tree: Tree, spim: SpimData | None) -> list[list[str]]:
-    """Setups that differ only in their channel. Those that lie elsewhere are volumes of their own."""
+    """Groups the setups that differ only in their channel.
+
+    Those that lie elsewhere are volumes of their own.
+    """
     views: dict[object, list[str]] = {}
     times = tree.numbered("/", r"t\d{5,}")
     for setup in tree.numbered("/", r"s\d\d+"):
@@ -81,18 +85,22 @@ def _views(tree: Tree, spim: SpimData | None) -> list[list[str]]:
 
 
 def _level(tree: Tree, times: list[str], setups: list[str], level: int) -> LazyArray:
+    """Returns one pyramid level as a (t, c, z, y, x) array."""
     names = [f"/{time}/{setup}/{level}/cells" for time in times for setup in setups]
-    data = series.stacked(tree, names, (len(times), len(setups)))
+    data = split_datasets.stacked(tree, names, (len(times), len(setups)))
     # Java has no unsigned types. Only newer files say which type they mean.
     meant = attributes.text(tree.attributes(f"/{setups[0]}").get("dataType"))
     is_unsigned = meant.startswith("uint") if meant else data.dtype.itemsize == 2
     return Unsigned(data) if data.dtype.kind == "i" and is_unsigned else data
 
 
-def _add_geometry(scan: Scan, spim: SpimData, times: list[int], setups: list[int], factors: Any) -> None:
-    """The registration turns and shears. Its unit is arbitrary, so the voxel size scales it.
+def _add_geometry(
+    scan: Scan, spim: SpimData, times: list[int], setups: list[int], factors: np.ndarray
+) -> None:
+    """Sets the scan's geometry at each time point, and its channel names, from the XML file.
 
-    `factors` are the finest level's, which may be coarser than the voxels that the XML describes.
+    The registration turns and shears. Its unit is arbitrary, so the voxel size scales it. `factors` are the
+    finest level's, which may be coarser than the voxels that the XML describes.
     """
     # A time point without a registration lies where the first does.
     known = (time if spim.is_registered(time, setups[0]) else times[0] for time in times)
@@ -103,10 +111,14 @@ def _add_geometry(scan: Scan, spim: SpimData, times: list[int], setups: list[int
     lengths = np.linalg.norm(affines[0][:3, :3], axis=0)
     scale = sizes[0] / lengths[0] if sizes and lengths[0] else 1.0
     is_calibrated = not (sizes and np.allclose(lengths, lengths[0]))
-    places = []
+    geometry_by_time = []
     for affine in affines:
         columns = affine[:3, :3] * (1 if is_calibrated else np.divide(sizes, sizes[0] or 1))
         origin = axes.reversed_triple(scale * (affine[:3, 3] + columns @ (factors - 1) / 2))
-        places.append((axes.placed(scale * columns * factors, unit)[::-1], origin))
-    (scan.axes[2:], scan.origin), scan.places, scan.is_registered = places[0], places, True
+        geometry_by_time.append((axes.from_matrix(scale * columns * factors, unit)[::-1], origin))
+    (scan.axes[2:], scan.origin), scan.geometry_by_time, scan.is_registered = (
+        geometry_by_time[0],
+        geometry_by_time,
+        True,
+    )
     scan.channel_names, scan.headers = [spim.channel_name(setup) for setup in setups], [spim.path]

@@ -17,7 +17,7 @@ _VELOX_IMAGE = r"/Data/Image/[^/]+/Data"
 def recognises(tree: Tree) -> bool:
     if "version_major" in tree.root.attrs or ("Version" in tree.root and "Data/Image" in tree.root):
         return True
-    return any(_is_berkeley(tree, name) for name in list(tree.survey.volumes)[:8])
+    return any(_is_berkeley(tree, name) for name in list(tree.inventory.volumes)[:8])
 
 
 def _is_berkeley(tree: Tree, name: str) -> bool:
@@ -48,17 +48,20 @@ def describe(tree: Tree, name: str) -> Scan | None:
 
 
 def _axis(tree: Tree, name: str, size: int) -> Axis:
-    """Its dataset may hold just the first two positions. Units are written as [n_m]."""
-    given, values = tree.attributes(name), tree.values(name)
-    unit = re.sub(r"[\[\]_]", "", attributes.text(given.get("units")))
-    axis = axes.named(attributes.text(given.get("name")), unit="angstrom" if unit == "A" else unit)
+    """Reads an axis from its dataset, which may hold just the first two positions.
+
+    Units are written as [n_m].
+    """
+    attrs, values = tree.attributes(name), tree.values(name)
+    unit = re.sub(r"[\[\]_]", "", attributes.text(attrs.get("units")))
+    axis = axes.named(attributes.text(attrs.get("name")), unit="angstrom" if unit == "A" else unit)
     if values is None or values.dtype.kind not in "iuf":
         return axis if values is None else replace(axis, role="c")  # labels
     return axes.with_coordinates(axis, values.ravel(), size)
 
 
 def _velox_axes(tree: Tree, group: str) -> list[Axis]:
-    """Frames come last. Each column of Metadata is one frame's JSON."""
+    """Returns the axes y, x and z, since frames come last. Each column of Metadata is one frame's JSON."""
     y, x = axes.lettered("yx")
     with suppress(KeyError, TypeError, ValueError):
         column = tree.get(f"{group}/Metadata")[: 1 << 22, 0]

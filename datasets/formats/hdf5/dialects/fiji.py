@@ -2,7 +2,7 @@
 
 import re
 
-from volkit.datasets.formats.hdf5 import series
+from volkit.datasets.formats.hdf5 import split_datasets
 from volkit.datasets.formats.hdf5.tree import Tree
 from volkit.datasets.metadata import axes, conventions
 from volkit.datasets.metadata.scan import Scan
@@ -21,8 +21,8 @@ def candidates(tree: Tree) -> list[str]:
 def describe(tree: Tree, name: str) -> Scan | None:
     if not (parts := re.fullmatch(r"/(t\d+)/(channel\d+)", name)):
         return None
-    times = series.chosen(tree.numbered("/", r"t\d+"), parts[1])
-    channels = series.chosen(tree.numbered("/t0", r"channel\d+"), parts[2])
+    times = split_datasets.chosen(tree.numbered("/", r"t\d+"), parts[1])
+    channels = split_datasets.chosen(tree.numbered("/t0", r"channel\d+"), parts[2])
     if not times or not channels:
         return None
     first = tree.array(f"/t0/{channels[0]}")
@@ -34,7 +34,10 @@ def describe(tree: Tree, name: str) -> Scan | None:
     channels = [key for key in channels if key not in others]
     names = [f"/{time}/{channel}" for time in times for channel in channels]
     scan = Scan(
-        "Fiji HDF5", series.stacked(tree, names, (len(times), len(channels))), axes.lettered("tczyx"), name
+        "Fiji HDF5",
+        split_datasets.stacked(tree, names, (len(times), len(channels))),
+        axes.lettered("tczyx"),
+        name,
     )
     conventions.add_spacing(scan, tree.attributes(name))
     scan.alternatives = [f"/t0/{key}" for key in others]

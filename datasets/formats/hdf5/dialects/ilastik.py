@@ -8,11 +8,12 @@ from volkit.datasets.metadata.axes import Axis
 from volkit.datasets.metadata.scan import Scan
 
 
-def add_axes(scan: Scan, given: Attributes) -> None:
-    if "axistags" not in given:
+def add_axes(scan: Scan, attrs: Attributes) -> None:
+    """Replaces the scan's axes with those of the attribute `axistags`, if there is one that fits."""
+    if "axistags" not in attrs:
         return
     try:
-        tags = json.loads(attributes.text(given["axistags"]))["axes"]
+        tags = json.loads(attributes.text(attrs["axistags"]))["axes"]
         keys = [tag["key"].lower() for tag in tags]
         # A resolution of 0 stands for none.
         steps = [float(tag.get("resolution") or 0) or None for tag in tags]
@@ -21,7 +22,7 @@ def add_axes(scan: Scan, given: Attributes) -> None:
     if len(keys) != len(scan.axes):
         scan.guesses.append("The attribute 'axistags' does not fit the data, and was left out.")
         return
-    units = _units(given)
+    units = _units(attrs)
     if not any(units.values()) and set(steps) <= {None, 1}:
         steps = [None] * len(steps)
     scan.format = "ilastik HDF5"
@@ -31,8 +32,8 @@ def add_axes(scan: Scan, given: Attributes) -> None:
     ]
 
 
-def _units(given: Attributes) -> dict[str, object]:
+def _units(attrs: Attributes) -> dict[str, object]:
     try:
-        return dict(json.loads(attributes.text(given.get("axis_units"))))
+        return dict(json.loads(attributes.text(attrs.get("axis_units"))))
     except (ValueError, TypeError):
         return {}

@@ -3,12 +3,11 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 from volkit.boxes import whole
+from volkit.datasets.arrays.derived import Cropped
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.arrays.views import Cropped
-from volkit.datasets.formats.hdf5 import series
+from volkit.datasets.formats.hdf5 import split_datasets
 from volkit.datasets.formats.hdf5.tree import Tree, parent
 from volkit.datasets.metadata import attributes
 from volkit.datasets.metadata.attributes import Attributes
@@ -34,8 +33,8 @@ def describe(tree: Tree, name: str) -> Scan | None:
     image, info = f"/{parts[1]}", f"/{parts[1].replace('DataSet', 'DataSetInfo')}"
     levels = tree.numbered(image, r"ResolutionLevel \d+")
     finest = f"{image}/ResolutionLevel 0"
-    times = series.chosen(tree.numbered(finest, r"TimePoint \d+") or ["TimePoint 0"], parts[3])
-    channels = series.chosen(
+    times = split_datasets.chosen(tree.numbered(finest, r"TimePoint \d+") or ["TimePoint 0"], parts[3])
+    channels = split_datasets.chosen(
         tree.numbered(f"{finest}/TimePoint 0", r"Channel \d+") or ["Channel 0"], parts[4]
     )
     if parts[2] not in levels or not times or not channels:
@@ -56,39 +55,41 @@ def describe(tree: Tree, name: str) -> Scan | None:
     return scan
 
 
-def _number(value: Any, default: Any = None) -> Any:
-    """It is stored a character at a time."""
-    return attributes.number("".join(attributes.texts(value)) or value, default)
+def _number(value: object) -> float | None:
+    """Returns a number that is stored as an array of single characters, or None if there is none."""
+    return attributes.number("".join(attributes.texts(value)) or value)
 
 
 def _level(tree: Tree, group: str, times: list[str], channels: list[str], image: Attributes) -> LazyArray:
-    """Without the padding to whole chunks. `image` may give the sizes too."""
+    """Returns one level without its padding to whole chunks.
+
+    The attributes `image` may give the sizes too.
+    """
     names = [f"{group}/{time}/{channel}/Data" for time in times for channel in channels]
-    padded = series.stacked(tree, names, (len(times), len(channels)))
-    given, sizes = tree.attributes(parent(names[0])), list(padded.shape)
+    padded = split_datasets.stacked(tree, names, (len(times), len(channels)))
+    attrs, sizes = tree.attributes(parent(names[0])), list(padded.shape)
     for at, letter in enumerate("ZYX", 2):
-        sizes[at] = min(
-            int(_number(given.get(f"ImageSize{letter}", image.get(letter)), sizes[at])), sizes[at]
-        )
+        if (stated := _number(attrs.get(f"ImageSize{letter}", image.get(letter)))) is not None:
+            sizes[at] = min(int(stated), sizes[at])
     return Cropped(padded, whole(sizes))
 
 
 def _axis(tree: Tree, info: str, letter: str, size: int) -> Axis:
-    """The extent runs between the outer voxels' edges."""
-    given = tree.attributes(f"{info}/Image")
-    low, high = (_number(given.get(f"Ext{end}{'xyz'.index(letter)}")) for end in ("Min", "Max"))
+    """Returns a spatial axis from the image's extent, which runs between the outer voxels' edges."""
+    attrs = tree.attributes(f"{info}/Image")
+    low, high = (_number(attrs.get(f"Ext{end}{'xyz'.index(letter)}")) for end in ("Min", "Max"))
     if low is None or high is None or low == high:
         return Axis(letter, letter)
     step = (high - low) / size
-    return Axis(letter, letter, step, attributes.text(given.get("Unit")) or "um", low + step / 2)
+    return Axis(letter, letter, step, attributes.text(attrs.get("Unit")) or "um", low + step / 2)
 
 
 def _time(tree: Tree, info: str, times: list[str]) -> Axis:
-    given = tree.attributes(f"{info}/TimeInfo")
+    attrs = tree.attributes(f"{info}/TimeInfo")
     with suppress(ValueError):
-        first, *moments = (
-            datetime.fromisoformat(attributes.text(given.get(f"TimePoint{int(key.split()[1]) + 1}")))
+        first, *stamps = (
+            datetime.fromisoformat(attributes.text(attrs.get(f"TimePoint{int(key.split()[1]) + 1}")))
             for key in ("TimePoint 0", *times)
         )
-        return Axis("t", "t", unit="s", coordinates=tuple((each - first).total_seconds() for each in moments))
+        return Axis("t", "t", unit="s", coordinates=tuple((each - first).total_seconds() for each in stamps))
     return Axis("t", "t")

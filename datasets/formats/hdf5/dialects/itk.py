@@ -24,6 +24,6 @@ def describe(tree: Tree, name: str) -> Scan | None:
         for key in ("Spacing", "Origin", "Directions")
     )
     # Each row is where one axis points.
-    described, corner = axes.of_itk(directions.reshape(len(spacing), len(spacing)).T * spacing, origin, "")
+    described, corner = axes.from_itk(directions.reshape(len(spacing), len(spacing)).T * spacing, origin, "")
     components = axes.lettered("c" * (len(data.shape) - len(spacing)))
     return Scan("ITK HDF5", data, described + components, name, origin=corner)

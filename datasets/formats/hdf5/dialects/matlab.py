@@ -20,8 +20,8 @@ def recognises(tree: Tree) -> bool:
 
 
 def candidates(tree: Tree) -> list[str]:
-    names = [name for name in dataset_choice.ranked(tree.survey.volumes) if _is_numeric(tree, name)]
-    if tree.survey.volumes and not names:
+    names = [name for name in dataset_choice.ranked(tree.inventory.volumes) if _is_numeric(tree, name)]
+    if tree.inventory.volumes and not names:
         raise FileError(f"{tree.path} holds no volume: its arrays of 3 to 5 axes are text or objects.")
     return names
 
@@ -35,8 +35,8 @@ def describe(tree: Tree, name: str) -> Scan | None:
 
 
 def _is_numeric(tree: Tree, name: str) -> bool:
-    """Text and empty arrays are stored as numbers too."""
-    given = tree.attributes(name)
-    return attributes.text(given.get("MATLAB_class", "double")) in _NUMERIC and not given.get(
+    """Returns whether a dataset is numeric to MATLAB, which stores text and empty arrays as numbers too."""
+    attrs = tree.attributes(name)
+    return attributes.text(attrs.get("MATLAB_class", "double")) in _NUMERIC and not attrs.get(
         "MATLAB_empty", 0
     )

@@ -1,7 +1,6 @@
 """MINC2: named dimensions with direction cosines, and integers scaled slice by slice."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +29,7 @@ def describe(tree: Tree, name: str) -> Scan | None:
     scan = Scan(
         "MINC2", data, [_axis(tree, key, size) for key, size in zip(order, data.shape, strict=True)], name
     )
-    starts = [np.multiply(axis.heading, axis.start) for axis in scan.axes if axis.heading]
+    starts = [np.multiply(axis.direction, axis.start) for axis in scan.axes if axis.direction]
     z, y, x = sum(starts, np.zeros(3)).tolist()
     scan.origin = z, y, x
     if data.dtype.kind in "iu":
@@ -39,26 +38,28 @@ def describe(tree: Tree, name: str) -> Scan | None:
 
 
 def _axis(tree: Tree, key: str, size: int) -> Axis:
-    given = tree.attributes(name := f"/minc-2.0/dimensions/{key}")
+    attrs = tree.attributes(name := f"/minc-2.0/dimensions/{key}")
     axis = axes.named(
         key,
-        step=attributes.number(given.get("step"), 1.0),
-        start=attributes.number(given.get("start"), 0.0),
-        unit=attributes.text(given.get("units")),
+        step=attributes.number(attrs.get("step"), 1.0),
+        start=attributes.number(attrs.get("start"), 0.0),
+        unit=attributes.text(attrs.get("units")),
     )
-    if attributes.text(given.get("spacing")).startswith("irregular") and tree.shape(name) == (size,):
-        axis = axes.with_coordinates(axis, tree.values(name), size)
+    if attributes.text(attrs.get("spacing")).startswith("irregular") and tree.shape(name) == (size,):
+        values = tree.values(name)
+        axis = axis if values is None else axes.with_coordinates(axis, values, size)
     if axis.role not in tuple("xyz"):
         return axis
-    cosines = attributes.numbers(given.get("direction_cosines", np.eye(3)["xyz".index(axis.role)]))
-    return replace(axes.along(axis, RAS_TO_LPS @ cosines), step=axis.step, unit=axis.unit or "mm")
+    cosines = attributes.numbers(attrs.get("direction_cosines", np.eye(3)["xyz".index(axis.role)]))
+    return replace(axes.with_step(axis, RAS_TO_LPS @ cosines), step=axis.step, unit=axis.unit or "mm")
 
 
 def _packing(tree: Tree, name: str, order: list[str]) -> Packing:
-    """The valid range of the stored values maps onto image-min to image-max."""
+    """Returns the scaling that maps the valid range of the stored values onto image-min to image-max."""
     dataset = tree.get(name)
 
-    def end(key: str) -> Any:
+    def end(key: str) -> float | np.ndarray | None:
+        """Reads image-min or image-max as a number, or as an array that broadcasts against the image."""
         values = tree.values(place := f"{parent(name)}/{key}")
         if values is None or values.size == 1:
             return attributes.number(values)
@@ -71,11 +72,11 @@ def _packing(tree: Tree, name: str, order: list[str]) -> Packing:
     least, greatest = end("image-min"), end("image-max")
     if least is None or greatest is None:
         return Packing()
-    whole, given = np.iinfo(dataset.dtype), dataset.attrs
+    whole, attrs = np.iinfo(dataset.dtype), dataset.attrs
     ends = [
-        attributes.number(given.get(key), end)
+        attributes.number(attrs.get(key), end)
         for key, end in (("valid_min", whole.min), ("valid_max", whole.max))
     ]
-    low, high = sorted(attributes.numbers(given.get("valid_range", ends)).tolist())
+    low, high = sorted(attributes.numbers(attrs.get("valid_range", ends)).tolist())
     slope = (greatest - least) * (1 / (high - low))
     return Packing(slope, least - low * slope)

@@ -6,44 +6,44 @@ from volkit.datasets.formats.hdf5.tree import Tree, parent
 from volkit.datasets.metadata import attributes, axes, conventions
 from volkit.datasets.metadata.scan import Scan
 
-_MARKS = "_NCProperties", "_nc3_strict", "Conventions"
+_ROOT_ATTRIBUTES = "_NCProperties", "_nc3_strict", "Conventions"
 _DEFAULT_FILLS = {"i2": -32767, "u2": 65535, "i4": -2147483647, "u4": 4294967295}
 _FLOAT_FILL = 9.969209968386869e36
 
 
 def recognises(tree: Tree) -> bool:
-    if any(mark in tree.root.attrs for mark in _MARKS):
+    if any(key in tree.root.attrs for key in _ROOT_ATTRIBUTES):
         return True
-    return any("_Netcdf4Dimid" in tree.attributes(name) for name in list(tree.survey.volumes)[:1])
+    return any("_Netcdf4Dimid" in tree.attributes(name) for name in list(tree.inventory.volumes)[:1])
 
 
 def candidates(tree: Tree) -> list[str]:
-    """Those that only hold another's coordinates come last."""
+    """Returns the variables that may be volumes. Those that only hold another's coordinates come last."""
     names = generic.candidates(tree)
-    helpers = {
+    auxiliary = {
         word
         for name in names
         for key in ("coordinates", "bounds", "ancillary_variables")
         for word in attributes.text(tree.attributes(name).get(key)).split()
     }
-    return sorted(names, key=lambda name: name.rpartition("/")[2] in helpers)
+    return sorted(names, key=lambda name: name.rpartition("/")[2] in auxiliary)
 
 
 def describe(tree: Tree, name: str) -> Scan | None:
     if tree.shape(name) is None:
         return None
     scan = generic.describe(tree, name, "NetCDF4")
-    dtype, given = scan.data.dtype, tree.attributes(name)
+    dtype, attrs = scan.data.dtype, tree.attributes(name)
     # In unscaled integers the default is likelier a true value, such as a saturated pixel.
-    if "_FillValue" not in given and "_Unsigned" not in given and (dtype.kind == "f" or scan.packing.scales):
+    if "_FillValue" not in attrs and "_Unsigned" not in attrs and (dtype.kind == "f" or scan.packing.scales):
         fill = _FLOAT_FILL if dtype.kind == "f" else _DEFAULT_FILLS.get(dtype.str[1:])
-        conventions.add_packing(scan, given, fill)
+        conventions.add_packing(scan, attrs, fill)
     _add_auxiliary_coordinates(tree, scan, name)
     return scan
 
 
 def _add_auxiliary_coordinates(tree: Tree, scan: Scan, name: str) -> None:
-    """A dimension with no values of its own may have a variable that `coordinates` names."""
+    """Gives a dimension that has no values of its own those of a variable that `coordinates` names."""
     dimensions = dimension_scales.dimensions_of(tree, name)
     for key in attributes.text(tree.attributes(name).get("coordinates")).split():
         own = dimension_scales.dimensions_of(tree, place := f"{parent(name)}/{key}")

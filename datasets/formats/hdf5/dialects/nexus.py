@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from volkit.datasets.arrays.derived import Concatenated
 from volkit.datasets.arrays.packing import Packing
-from volkit.datasets.arrays.views import Concatenated
 from volkit.datasets.formats.hdf5.dialects import generic
 from volkit.datasets.formats.hdf5.tree import Tree, parent
 from volkit.datasets.metadata import attributes, axes
@@ -17,7 +16,7 @@ from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError
 
 _BLOCK = r"data_\d{6}"  # a detector's master file links to its frames in blocks
-_MOST_GROUPS = 200
+_MAX_GROUPS = 200
 
 
 def recognises(tree: Tree) -> bool:
@@ -27,6 +26,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def _class(tree: Tree, name: str) -> str:
+    """Returns an entry's NX_class, or "" if it has none or cannot be reached."""
     with suppress(FileError):
         return attributes.text(tree.attributes(name).get("NX_class"))
     return ""
@@ -48,9 +48,12 @@ def candidates(tree: Tree) -> list[str]:
 
 
 def _data_groups(tree: Tree, top: str = "") -> Iterator[str]:
-    """The default one first. Each is visited once, however many links lead to it."""
-    waiting, seen = [top], set[Any]()
-    while waiting and len(seen) < _MOST_GROUPS:
+    """Yields the NXdata groups, the default one first.
+
+    Each is visited once, however many links lead to it.
+    """
+    waiting, seen = [top], set[object]()
+    while waiting and len(seen) < _MAX_GROUPS:
         if (entry := tree.get(group := waiting.pop())) in seen:
             continue
         seen.add(entry)
@@ -64,6 +67,7 @@ def _data_groups(tree: Tree, top: str = "") -> Iterator[str]:
 
 
 def _signal(tree: Tree, group: str) -> str | None:
+    """Returns the name of a data group's main dataset."""
     keys, named = tree.children(group), attributes.text(tree.attributes(group).get("signal"))
     if named in keys:
         return f"{group}/{named}"
@@ -105,6 +109,7 @@ def describe(tree: Tree, name: str) -> Scan | None:
 
 
 def _join_blocks(tree: Tree, scan: Scan, name: str) -> None:
+    """If `name` is the first block of a detector's frames, makes the scan's data all blocks joined."""
     group, _, key = name.rpartition("/")
     if re.fullmatch(_BLOCK, key) and key == (keys := tree.numbered(group, _BLOCK))[0]:
         blocks = [tree.array(f"{group}/{each}") for each in keys]
@@ -114,11 +119,12 @@ def _join_blocks(tree: Tree, scan: Scan, name: str) -> None:
 
 
 def _axis_names(tree: Tree, name: str, count: int) -> dict[int, str]:
+    """Returns the name of each axis' coordinate dataset, by the index of the axis."""
     group = parent(name)
-    given, found = tree.attributes(group), {}
-    listed = attributes.names(given.get("axes", tree.attributes(name).get("axes")))
+    attrs, found = tree.attributes(group), {}
+    listed = attributes.names(attrs.get("axes", tree.attributes(name).get("axes")))
     for at, key in enumerate(listed):
-        indices = attributes.numbers(given.get(f"{key}_indices"))
+        indices = attributes.numbers(attrs.get(f"{key}_indices"))
         if key != "." and indices.size == 1 and 0 <= indices[0] < count:
             found[int(indices[0])] = key
         elif key != "." and len(listed) == count:
@@ -127,14 +133,17 @@ def _axis_names(tree: Tree, name: str, count: int) -> dict[int, str]:
 
 
 def _numbered_axes(tree: Tree, name: str, count: int) -> dict[int, str]:
-    """The oldest way. The standard counts from the fastest axis, and many programs from the slowest."""
+    """Finds the axes by the oldest convention, an attribute `axis` on each.
+
+    The standard counts from the fastest axis, and many programs from the slowest.
+    """
     numbered: dict[int, str] = {}
     for key in tree.children(group := parent(name)):
         with suppress(FileError):
-            given = tree.attributes(f"{group}/{key}")
-            number = attributes.number(given.get("axis"))
+            attrs = tree.attributes(f"{group}/{key}")
+            number = attributes.number(attrs.get("axis"), 0)
             if number in range(1, count + 1) and (
-                number not in numbered or attributes.number(given.get("primary")) == 1
+                number not in numbered or attributes.number(attrs.get("primary")) == 1
             ):
                 numbered[int(number)] = key
     shape = tree.shape(name) or ()
@@ -144,10 +153,12 @@ def _numbered_axes(tree: Tree, name: str, count: int) -> dict[int, str]:
     return {count - at if fits else at - 1: key for at, key in numbered.items()}
 
 
-def _scaling(tree: Tree, prefixes: list[str], shapes: list[tuple[int, ...]]) -> tuple[Any, Any]:
-    """A value is (stored + offset) * scaling_factor."""
+def _scaling(
+    tree: Tree, prefixes: list[str], shapes: list[tuple[int, ...]]
+) -> tuple[float | np.ndarray, float | np.ndarray]:
+    """Returns the factor and the offset by which a value is (stored + offset) * scaling_factor."""
 
-    def field(key: str, default: float) -> Any:
+    def field(key: str, default: float) -> float | np.ndarray:
         for place in (prefix + key for prefix in prefixes):
             if tree.shape(place) in (*shapes, (1,)):
                 if (values := tree.values(place)) is None:
@@ -159,13 +170,14 @@ def _scaling(tree: Tree, prefixes: list[str], shapes: list[tuple[int, ...]]) -> 
 
 
 def _members(tree: Tree, group: str, *kinds: str) -> list[str]:
+    """Returns the children of a group that have one of these NX classes."""
     return [
-        name for key in tree.children(group, _MOST_GROUPS) if _class(tree, name := f"{group}/{key}") in kinds
+        name for key in tree.children(group, _MAX_GROUPS) if _class(tree, name := f"{group}/{key}") in kinds
     ]
 
 
 def _detector(tree: Tree, scan: Scan, name: str) -> str | None:
-    """The one of the signal's entry whose frames these are."""
+    """Returns the NXdetector of the signal's entry that took these frames, if it can be told."""
     entry = parent(parent(name))
     instruments = _members(tree, entry, "NXinstrument") or [f"{entry}/instrument"]
     detectors = [each for group in instruments for each in _members(tree, group, "NXdetector")]
@@ -182,6 +194,7 @@ def _detector(tree: Tree, scan: Scan, name: str) -> str | None:
 
 
 def _add_detector(tree: Tree, scan: Scan, detector: str) -> None:
+    """Adds a detector's pixel size and missing values to the scan, and a notice of dark and flat frames."""
     for at, letter in ((-2, "y"), (-1, "x")):
         # The pixel's size in the sample comes before its size on the chip.
         owners = f"{parent(parent(detector))}/sample", detector

@@ -2,16 +2,16 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from volkit.datasets.arrays.derived import ConstantArray, Stacked
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing
-from volkit.datasets.arrays.views import Constant, Stacked
-from volkit.datasets.formats.hdf5 import series
+from volkit.datasets.formats.hdf5 import split_datasets
 from volkit.datasets.formats.hdf5.tree import Tree
 from volkit.datasets.metadata import attributes, axes
+from volkit.datasets.metadata.attributes import Attributes
 from volkit.datasets.metadata.axes import Axis
 from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError
@@ -26,7 +26,10 @@ def _meshes(tree: Tree) -> str:
 
 
 def _components(tree: Tree, record: str) -> list[str]:
-    """Their names' endings. A scalar record is its own only component."""
+    """Returns the endings of the names of a record's components.
+
+    A scalar record is its own only component.
+    """
     is_scalar = not tree.is_group(record) or "value" in tree.attributes(record)
     return [""] if is_scalar else [f"/{key}" for key in tree.children(record)]
 
@@ -38,12 +41,12 @@ def _shape(tree: Tree, name: str) -> tuple[int, ...]:
 
 
 def _iterations(tree: Tree) -> list[str]:
-    """Their groups. A file that is encoded by variables holds just one."""
+    """Returns the iterations' groups. A file that is encoded by variables holds just one."""
     return [f"/data/{key}" for key in tree.numbered("/data", r"\d+")] or ["/data"]
 
 
 def candidates(tree: Tree) -> list[str]:
-    """Of the first iteration that has any. Flat, curved and constant ones come last."""
+    """Returns the meshes of the first iteration that has any. Flat, curved and constant ones come last."""
 
     def rank(record: str) -> tuple[bool, ...]:
         parts = [record + end for end in _components(tree, record)]
@@ -66,7 +69,10 @@ def describe(tree: Tree, name: str) -> Scan | None:
         return None
     record = f"{parts[1]}/{parts[2]}"
     having = [each for each in _iterations(tree) if tree.has(f"{each}/{parts[2]}")]
-    iterations, ends = series.chosen(having, parts[1]), series.chosen(_components(tree, record), parts[3])
+    iterations, ends = (
+        split_datasets.chosen(having, parts[1]),
+        split_datasets.chosen(_components(tree, record), parts[3]),
+    )
     # On a staggered grid, components may differ in shape.
     shape = _shape(tree, record + ends[0])
     ends = [end for end in ends if _shape(tree, record + end) == shape]
@@ -78,7 +84,7 @@ def describe(tree: Tree, name: str) -> Scan | None:
     factors = [attributes.number(tree.attributes(each).get("unitSI"), 1.0) for each in names]
     scan.packing = Packing(np.reshape(factors, (len(iterations), len(ends), *[1] * len(shape))))
     scan.channel_names = [parts[2].rpartition("/")[2] + end.replace("/", ".") for end in ends]
-    scan.places = [
+    scan.geometry_by_time = [
         (_space(tree, f"{each}/{parts[2]}", f"{each}/{parts[2]}{ends[0]}", len(shape)), None)
         for each in iterations
     ]
@@ -86,32 +92,34 @@ def describe(tree: Tree, name: str) -> Scan | None:
 
 
 def _stacked(tree: Tree, names: list[str], counts: tuple[int, int]) -> LazyArray:
-    """A group stands for an array of one value."""
+    """Stacks the components by time and channel. A group stands for an array of one value."""
     stored = {name: tree.array(name) for name in names if not tree.is_group(name)}
     dtype = next((array.dtype for array in stored.values()), np.float64)
     parts = [
-        stored.get(name) or Constant(tree.path, _shape(tree, name), tree.attributes(name)["value"], dtype)
+        stored.get(name)
+        or ConstantArray(tree.path, _shape(tree, name), tree.attributes(name)["value"], dtype)
         for name in names
     ]
     return Stacked(parts, counts)
 
 
 def _space(tree: Tree, record: str, component: str, count: int) -> list[Axis]:
-    given = tree.attributes(record)
+    """Returns a component's spatial axes in metres, slowest first."""
+    attrs = tree.attributes(record)
     if (geometry := _geometry(tree, record)) != "cartesian":
         raise FileError(
             f"{record} in {tree.path} is no volume: its geometry is {geometry[:80]!r}, not cartesian."
         )
 
-    def listed(owner: Any, key: str, default: float) -> Any:
+    def listed(owner: Attributes, key: str, default: float) -> np.ndarray:
         return np.broadcast_to(attributes.numbers(owner.get(key, default)), count)
 
-    metres = listed(given, "gridUnitSI", 1)
-    steps = listed(given, "gridSpacing", 1) * metres
-    starts = listed(given, "gridGlobalOffset", 0) * metres + steps * listed(
+    metres = listed(attrs, "gridUnitSI", 1)
+    steps = listed(attrs, "gridSpacing", 1) * metres
+    starts = listed(attrs, "gridGlobalOffset", 0) * metres + steps * listed(
         tree.attributes(component), "position", 0
     )
-    labels = attributes.texts(given.get("axisLabels"))
+    labels = attributes.texts(attrs.get("axisLabels"))
     space = [
         replace(axes.named(label), step=float(step), start=float(start), unit="m")
         for label, step, start in zip(
@@ -119,12 +127,12 @@ def _space(tree: Tree, record: str, component: str, count: int) -> list[Axis]:
         )
     ]
     # A Fortran program lists them fastest first.
-    return space[::-1] if attributes.text(given.get("dataOrder")) == "F" else space
+    return space[::-1] if attributes.text(attrs.get("dataOrder")) == "F" else space
 
 
 def _time(tree: Tree, iterations: list[str]) -> Axis:
     times = tuple(
-        attributes.number(given.get("time"), np.nan) * attributes.number(given.get("timeUnitSI"), 1.0)
-        for given in map(tree.attributes, iterations)
+        attributes.number(attrs.get("time"), np.nan) * attributes.number(attrs.get("timeUnitSI"), 1.0)
+        for attrs in map(tree.attributes, iterations)
     )
     return Axis("t", "t", unit="s", coordinates=times)

@@ -1,4 +1,4 @@
-"""BigDataViewer's XML file: it names the HDF5 file, and holds the geometry."""
+"""Parses BigDataViewer's XML file, which names the HDF5 file and holds the geometry."""
 
 from contextlib import suppress
 from itertools import islice
@@ -8,17 +8,19 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.datasets import faults
+from volkit.datasets import file_errors
 from volkit.datasets.formats import signatures
 from volkit.datasets.metadata import attributes
 
-_MOST_TRIED = 50
+_MAX_TRIED = 50
 
 
 class SpimData:
+    """The contents of the XML file. A setup is one combination of channel, tile, angle and illumination."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        with faults.explained(path):
+        with file_errors.explained(path):
             self._root = ElementTree.fromstring(path.read_bytes().lstrip())
         setups = self._root.iterfind("SequenceDescription/ViewSetups/ViewSetup")
         self._setups = {attributes.number(setup.findtext("id")): setup for setup in setups}
@@ -32,6 +34,7 @@ class SpimData:
 
     @property
     def voxel_file(self) -> Path | None:
+        """The HDF5 file that the XML names, if any."""
         name = (self._root.findtext("SequenceDescription/ImageLoader/hdf5") or "").strip()
         base = (self._root.findtext("BasePath") or ".").strip()
         return self.path.parent / base / name.replace("\\", "/") if name else None
@@ -40,7 +43,7 @@ class SpimData:
         return self._setups.get(number, ElementTree.Element("ViewSetup"))
 
     def view_of(self, time: int, setup: int) -> tuple[object, ...]:
-        """What its channels have in common."""
+        """Returns a key that is the same for the setups that are channels of one volume."""
         names = (
             self._setup(setup).findtext(f"attributes/{key}") for key in ("tile", "angle", "illumination")
         )
@@ -54,25 +57,28 @@ class SpimData:
         return next(named, None) or self._setup(setup).findtext("name") or ""
 
     def voxel_size(self, setup: int) -> tuple[list[float], str]:
-        """As (x, y, z), and its unit."""
+        """Returns the voxel's edges as (x, y, z), or an empty list if they are not stated, and their unit."""
         element = self._setup(setup)
         sizes = attributes.numbers(element.findtext("voxelSize/size")).tolist()
         return sizes if len(sizes) == 3 else [], (element.findtext("voxelSize/unit") or "").strip()
 
     def registration(self, time: int, setup: int) -> NDArray[np.float64]:
-        """From a voxel's (x, y, z, 1) to the world. The transform that is listed last applies first."""
+        """Returns the matrix from a voxel's (x, y, z, 1) to the world.
+
+        The last transform listed applies first.
+        """
         result = np.eye(4)
         for affine in self._affines.get((str(time), str(setup)), ()):
-            with faults.explained(self.path):
+            with file_errors.explained(self.path):
                 result = result @ np.vstack([attributes.numbers(affine.text).reshape(3, 4), (0, 0, 0, 1)])
         return result
 
 
-def describing(voxel_file: Path) -> SpimData | None:
-    """The XML file of the same name, else one beside it that names it."""
-    if namesake := signatures.beside(voxel_file, voxel_file.suffix, ".xml"):
+def find_for(voxel_file: Path) -> SpimData | None:
+    """Finds an HDF5 file's XML: the one of the same name, or else one beside it that names it."""
+    if namesake := signatures.paired_file(voxel_file, voxel_file.suffix, ".xml"):
         return SpimData(namesake)
-    for other in islice(sorted(voxel_file.parent.glob("*.xml")), _MOST_TRIED):
+    for other in islice(sorted(voxel_file.parent.glob("*.xml")), _MAX_TRIED):
         with suppress(OSError):
             if (
                 other.is_file()

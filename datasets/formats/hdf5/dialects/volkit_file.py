@@ -1,4 +1,4 @@
-"""The files that volkit writes."""
+"""Reads volkit's own format, which `vk.save` and `vk.SeriesWriter` write."""
 
 import json
 from dataclasses import replace
@@ -25,7 +25,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def candidates(tree: Tree) -> list[str]:
-    return [VOLUME, *(name for name in tree.survey.volumes if not name.startswith(f"{PYRAMID}/"))]
+    return [VOLUME, *(name for name in tree.inventory.volumes if not name.startswith(f"{PYRAMID}/"))]
 
 
 def describe(tree: Tree, name: str) -> Scan | None:
@@ -33,24 +33,24 @@ def describe(tree: Tree, name: str) -> Scan | None:
     if name in levels:
         scan = describe(tree, VOLUME)
         return scan and replace(scan, dataset=name, level=1 + levels.index(name))
-    given = tree.attributes(name)
-    if "volkit_format" not in given:
+    attrs = tree.attributes(name)
+    if "volkit_format" not in attrs:
         return None
-    if given["volkit_format"] > FORMAT_VERSION:
+    if attrs["volkit_format"] > FORMAT_VERSION:
         raise FileError(f"{tree.path} was written by a newer volkit. Upgrade to read it.")
-    data, unit = volkit_series.snapshots(tree, name) or tree.array(name), attributes.text(given.get("unit"))
-    spacing, origin = np.array(given["spacing"], float), tuple(given["origin"].tolist())
-    scan = Scan("volkit HDF5", data, axes.lettered(attributes.text(given["axes"])), name, origin=origin)
+    data, unit = volkit_series.snapshots(tree, name) or tree.array(name), attributes.text(attrs.get("unit"))
+    spacing, origin = np.array(attrs["spacing"], float), tuple(attrs["origin"].tolist())
+    scan = Scan("volkit HDF5", data, axes.lettered(attributes.text(attrs["axes"])), name, origin=origin)
     scan.space = [
-        replace(axis, step=float(step), unit=unit, heading=tuple(column.tolist()))
-        for axis, step, column in zip(axes.lettered("zyx"), spacing, given["direction"].T, strict=True)
+        replace(axis, step=float(step), unit=unit, direction=tuple(column.tolist()))
+        for axis, step, column in zip(axes.lettered("zyx"), spacing, attrs["direction"].T, strict=True)
     ]
     # Only the geometry of this grid matters here, not its shape.
     grid = Grid(
-        (1, 1, 1), tuple(spacing.tolist()), unit if "unit" in given else None, origin, given["direction"]
+        (1, 1, 1), tuple(spacing.tolist()), unit if "unit" in attrs else None, origin, attrs["direction"]
     )
-    scan.hints = _hints(given, grid)
-    scan.history, scan.channel_names = _json_list(given, "history"), _json_list(given, "channel_names")
+    scan.hints = _hints(attrs, grid)
+    scan.history, scan.channel_names = _json_list(attrs, "history"), _json_list(attrs, "channel_names")
     if (times := tree.values(TIMES)) is not None:
         unit = attributes.text(tree.attributes(TIMES).get("unit"))
         scan.time = axes.Axis(unit=unit, coordinates=tuple(attributes.numbers(times)))
@@ -63,22 +63,23 @@ def describe(tree: Tree, name: str) -> Scan | None:
     return scan
 
 
-def _hints(given: Attributes, grid: Grid) -> HintValues:
-    """Returns the file's hints. Default values count as a geometry only where the attribute `stated` says so."""
-    stated = attributes.text(given.get("stated")).split()
+def _hints(attrs: Attributes, grid: Grid) -> HintValues:
+    """Returns the file's hints. Default values count as a geometry only if the attribute `stated` says so."""
+    stated = attributes.text(attrs.get("stated")).split()
     hints: HintValues = {
         "states_spacing": grid.has_size or "spacing" in stated,
         "states_position": grid.has_position or "position" in stated,
-        "is_inverted": bool(given.get("inverted")),
+        "is_inverted": bool(attrs.get("inverted")),
     }
-    if given.get("labels"):
+    if attrs.get("labels"):
         hints["is_labels"] = hints["has_label_levels"] = True
     return hints
 
 
-def _json_list(given: Attributes, key: str) -> list[Any]:
+def _json_list(attrs: Attributes, key: str) -> list[Any]:
+    """Returns the list that an attribute holds as JSON, or an empty one if it is missing or malformed."""
     try:
-        entries = json.loads(given[key])
+        entries = json.loads(attrs[key])
     except (KeyError, TypeError, ValueError):
         return []
     return entries if isinstance(entries, list) else []

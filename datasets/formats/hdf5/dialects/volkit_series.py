@@ -1,4 +1,4 @@
-"""The snapshots of a series that volkit wrote, read from its own folder whatever the two are called now."""
+"""Reads the snapshots of a `vk.SeriesWriter` from the series' own folder, whatever the two are called now."""
 
 import re
 from pathlib import Path
@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from volkit.boxes import Box
-from volkit.datasets import faults
+from volkit.datasets import file_errors
 from volkit.datasets.arrays.changes import FileVersion
+from volkit.datasets.arrays.derived import Stacked
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.arrays.views import Stacked
 from volkit.datasets.formats.hdf5.access import reading
-from volkit.datasets.formats.hdf5.stored_array import StoredArray
+from volkit.datasets.formats.hdf5.hdf5_array import Hdf5Array
 from volkit.datasets.formats.hdf5.tree import Tree
 from volkit.errors import MissingFileError
 
-SNAPSHOT = r"[0-9]{6,}(\.[0-9a-f]+)?\.h5"  # its number, and the mark of the run that wrote it
+SNAPSHOT = r"[0-9]{6,}(\.[0-9a-f]+)?\.h5"  # its number, and the id of the run that wrote it
 
 
 def folder_of(series: Path) -> Path:
@@ -23,9 +23,9 @@ def folder_of(series: Path) -> Path:
 
 
 def snapshots(tree: Tree, name: str) -> LazyArray | None:
-    """None unless the dataset `name` is a series' links.
+    """Returns the stacked snapshots, or None unless the dataset `name` consists of a series' links.
 
-    HDF5 would follow them by the name that the folder once had, which may now be another run's.
+    HDF5 would follow the links by the name that the folder once had, which may now be another run's.
     """
     dataset = tree.get(name)
     if not dataset.is_virtual:
@@ -50,8 +50,8 @@ def snapshots(tree: Tree, name: str) -> LazyArray | None:
         count = f"In all, {len(lost)} of its {len(paths)} snapshots are."
         tree.notices.append(f"{_missing(tree.path, lost[0])} {count}")
     with reading(present[0]) as file:
-        first = StoredArray(present[0], "/volume", file["volume"])
-    found, version = {path: first.twin("/volume", path) for path in present}, FileVersion(tree.path)
+        first = Hdf5Array(present[0], "/volume", file["volume"])
+    found, version = {path: first.sibling("/volume", path) for path in present}, FileVersion(tree.path)
     return Stacked([_Snapshot(version, path, found.get(path), first) for path in paths])
 
 
@@ -60,7 +60,11 @@ def _missing(series: Path, snapshot: Path) -> MissingFileError:
 
 
 class _Snapshot(LazyArray):
-    """The series' own file changes with each snapshot that is added, so it only explains a lost one."""
+    """One time point, whose file may be missing.
+
+    The series' own file changes with each snapshot that is added, so it is checked only to explain a missing
+    one.
+    """
 
     def __init__(self, series: FileVersion, path: Path, array: LazyArray | None, like: LazyArray) -> None:
         super().__init__(like.shape, like.dtype, like.chunks)
@@ -70,7 +74,7 @@ class _Snapshot(LazyArray):
         if self._array and self._path.exists():
             return self._array.read(box)
         if self._series.has_changed:
-            raise faults.changed(self._series.path)
+            raise file_errors.changed(self._series.path)
         raise _missing(self._series.path, self._path)
 
     def files(self) -> set[Path]:

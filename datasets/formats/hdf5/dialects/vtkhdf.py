@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from volkit.boxes import whole
+from volkit.datasets.arrays.derived import Cropped, Stacked
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.arrays.views import Cropped, Stacked
 from volkit.datasets.formats.hdf5.tree import Tree, parent
 from volkit.datasets.metadata import attributes, axes
 from volkit.datasets.metadata.axes import Axis
@@ -21,7 +21,7 @@ def recognises(tree: Tree) -> bool:
 
 
 def candidates(tree: Tree) -> list[str]:
-    """The active scalars first."""
+    """Returns the point and cell arrays, the active scalars first."""
     _check_type(tree)
     groups = f"{_TOP}/PointData", f"{_TOP}/CellData"
     names = [f"{group}/{key}" for group in groups for key in tree.children(group)]
@@ -36,9 +36,9 @@ def candidates(tree: Tree) -> list[str]:
 
 
 def _check_type(tree: Tree) -> None:
-    given = tree.attributes(_TOP)
-    kind = attributes.text(given.get("Type")) or (
-        "ImageData" if "WholeExtent" in given else "UnstructuredGrid"
+    attrs = tree.attributes(_TOP)
+    kind = attributes.text(attrs.get("Type")) or (
+        "ImageData" if "WholeExtent" in attrs else "UnstructuredGrid"
     )
     if kind != "ImageData":
         raise FileError(
@@ -51,13 +51,13 @@ def describe(tree: Tree, name: str) -> Scan | None:
     if not (parts := re.fullmatch(rf"{_TOP}/(PointData|CellData)/([^/]+)", name)) or not tree.shape(name):
         return None
     _check_type(tree)
-    given, is_cells = tree.attributes(_TOP), parts[1] == "CellData"
-    extent = attributes.numbers(given["WholeExtent"]).reshape(3, 2)
-    direction = attributes.numbers(given.get("Direction", np.eye(3))).reshape(3, 3)
-    columns = direction * attributes.numbers(given.get("Spacing", np.ones(3)))
-    origin = attributes.numbers(given.get("Origin", np.zeros(3))) + columns @ (extent[:, 0] + is_cells / 2)
+    attrs, is_cells = tree.attributes(_TOP), parts[1] == "CellData"
+    extent = attributes.numbers(attrs["WholeExtent"]).reshape(3, 2)
+    direction = attributes.numbers(attrs.get("Direction", np.eye(3))).reshape(3, 3)
+    columns = direction * attributes.numbers(attrs.get("Spacing", np.ones(3)))
+    origin = attributes.numbers(attrs.get("Origin", np.zeros(3))) + columns @ (extent[:, 0] + is_cells / 2)
     data, times = _over_time(tree, tree.array(name), f"{_TOP}/Steps/{parts[1]}Offsets/{parts[2]}")
-    space = axes.placed(columns, "")[::-1]
+    space = axes.from_matrix(columns, "")[::-1]
     sizes = tuple(int(max(high - low + (not is_cells), 1)) for low, high in extent[::-1])
     if data.shape[len(times) :][:3] != sizes:  # a flat image leaves its thin axes out
         space = [axis for axis, size in zip(space, sizes, strict=True) if size > 1]
@@ -66,7 +66,10 @@ def describe(tree: Tree, name: str) -> Scan | None:
 
 
 def _over_time(tree: Tree, data: LazyArray, offsets_name: str) -> tuple[LazyArray, list[Axis]]:
-    """A step's offset says which entry it shows, so that one may serve several."""
+    """Returns the array by time step, and its time axis if it has one.
+
+    A step's offset says which entry it shows, so that one entry may serve several steps.
+    """
     if not tree.is_group(f"{_TOP}/Steps"):
         return data, []
     times = tuple(attributes.numbers(tree.values(f"{_TOP}/Steps/Values")))

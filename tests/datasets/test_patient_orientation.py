@@ -72,7 +72,7 @@ def test_nifti_colours_are_not_scaled(tmp_path):
     equal(vk.open(path).read(c=1), DATA % 256)
 
 
-def test_an_unstated_orientation_is_said(tmp_path, caplog):
+def test_an_unstated_orientation_is_reported(tmp_path, caplog):
     nibabel.save(nibabel.AnalyzeImage(DATA.T.astype("i2"), np.eye(4)), tmp_path / "a.img")
     equal(vk.open(tmp_path / "a.hdr").read(), DATA)
     assert "left and right" in caplog.text
@@ -84,11 +84,11 @@ def test_scaled_voxels_reach_the_device_as_stored(tmp_path, mode):
     image = nibabel.Nifti1Image(stored.T, np.diag([-1, -1, 1, 1]))
     image.header.set_slope_inter(0.25, -1000)
     image.to_filename(tmp_path / "a.nii")
-    look = {"size": (64, 64), "mode": mode, "clim": (-900, -600), "iso": -800, "cmap": "gray"}
-    look["opacity"] = [(-900, 0), (-600, 0.5)]
+    settings = {"size": (64, 64), "mode": mode, "clim": (-900, -600), "iso": -800, "cmap": "gray"}
+    settings["opacity"] = [(-900, 0), (-600, 0.5)]
     # Too small a device for float32.
-    picture = vk.render(tmp_path / "a.nii", device=vk.Device(max_alloc=2 * stored.size + 100), **look)
-    expected = vk.render(np.float32(stored * 0.25 - 1000), **look)
+    picture = vk.render(tmp_path / "a.nii", device=vk.Device(max_alloc=2 * stored.size + 100), **settings)
+    expected = vk.render(np.float32(stored * 0.25 - 1000), **settings)
     assert expected[..., :3].max() > 100
     assert np.quantile(np.abs(picture.astype(int) - expected), 0.999) <= 3
 

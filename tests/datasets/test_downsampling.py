@@ -1,4 +1,4 @@
-"""Cells of voxels reduced to one."""
+"""Downsampling by whole factors, against scikit-image."""
 
 import numpy as np
 import pytest

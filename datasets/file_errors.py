@@ -1,4 +1,4 @@
-"""Turns whatever goes wrong with a file into one line that names the cause."""
+"""Turns whatever goes wrong with a file into an error of one line that names the cause."""
 
 import importlib.util
 import stat
@@ -8,12 +8,12 @@ from pathlib import Path
 
 from volkit.errors import FileError, MissingExtraError, MissingFileError, VolkitError
 
-_LONGEST_REASON = 300
+_MAX_REASON_LENGTH = 300
 
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
-    """Readers fail on a damaged file with every kind of exception."""
+    """Turns any exception into a `VolkitError` about `path`. Readers raise all kinds on damaged files."""
     try:
         yield
     except VolkitError:
@@ -32,7 +32,7 @@ def explained(path: Path) -> Iterator[None]:
 
 def damaged(path: Path, reason: str) -> FileError:
     return FileError(
-        f"Cannot read {path}, which may be damaged: {' '.join(reason.split())[:_LONGEST_REASON]}"
+        f"Cannot read {path}, which may be damaged: {' '.join(reason.split())[:_MAX_REASON_LENGTH]}"
     )
 
 
@@ -48,8 +48,11 @@ def pickled(path: Path) -> FileError:
     return FileError(f"{path} holds pickled Python objects, which are never loaded. Save plain numbers.")
 
 
-def source_file(owner: Path, path: Path) -> Path:
-    """`path`, in which `owner` keeps voxels. A pipe or a device could keep a reader waiting for ever."""
+def checked_source(owner: Path, path: Path) -> Path:
+    """Returns `path`, in which `owner` keeps its voxels, after checking that it is a regular file.
+
+    A pipe or a device could keep a reader waiting for ever.
+    """
     if not path.exists():
         raise MissingFileError(f"{owner} takes its voxels from {path}, which is missing.")
     if not stat.S_ISREG(path.stat().st_mode):
@@ -58,5 +61,6 @@ def source_file(owner: Path, path: Path) -> Path:
 
 
 def require_extra(module: str, need: str) -> None:
+    """Raises an error with the install command if `module`, of the extra `formats`, is missing."""
     if importlib.util.find_spec(module) is None:
         raise MissingExtraError(f"{need} needs {module}. Install it with: pip install 'volkit[formats]'")

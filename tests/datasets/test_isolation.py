@@ -1,4 +1,4 @@
-"""Files that would crash, hang or exhaust a reader."""
+"""Files that would crash, hang or exhaust a reader, which isolation and the size limits must contain."""
 
 import faulthandler
 import gzip
@@ -20,7 +20,7 @@ from tests import machine
 from tests.datasets import specimens
 from tests.datasets.specimens import DATA, hdf5
 from volkit.datasets import limits
-from volkit.datasets.isolation import calls, isolated_array
+from volkit.datasets.isolation import isolated_array, worker_pool
 
 equal = np.testing.assert_array_equal
 TERABYTES = (20_000, 20_000, 20_000)
@@ -28,12 +28,12 @@ TERABYTES = (20_000, 20_000, 20_000)
 
 def test_a_crash_is_an_error_and_the_next_call_works(tmp_path):
     with pytest.raises(vk.VolkitError, match=r"a\.h5.*crashed"):
-        calls.call(Path("a.h5"), faulthandler._sigsegv)
+        worker_pool.call(Path("a.h5"), faulthandler._sigsegv)
     equal(vk.open(specimens.own(tmp_path)).read(), DATA)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no limit of processor time")
-def test_a_reader_that_goes_round_for_ever_is_stopped(tmp_path):
+def test_a_reader_that_loops_for_ever_is_stopped(tmp_path):
     # HDF5 never gets past a heap entry of no size.
     content = hdf5(tmp_path / "a.h5", {"data": (DATA, {"axes": "zyx"})}).read_bytes()
     start = re.search(b"GCOL", content).end() + 12
@@ -42,12 +42,12 @@ def test_a_reader_that_goes_round_for_ever_is_stopped(tmp_path):
         vk.open(tmp_path / "a.h5")
 
 
-def test_large_reads_are_shared_among_helpers_and_threads(tmp_path, monkeypatch):
+def test_large_reads_are_shared_among_workers_and_threads(tmp_path, monkeypatch):
     data = np.random.default_rng(0).integers(0, 999, (23, 30, 41), "u2")
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("chunked", data=data, chunks=(4, 7, 9))
         file["plain"] = data
-    monkeypatch.setattr(isolated_array, "_PIECE_BYTES", 2000)
+    monkeypatch.setattr(isolated_array, "_TILE_BYTES", 2000)
     regions = np.s_[:, :, :], np.s_[3:20:2, 5:, ::-5], np.s_[::9, 6:8, 8:10]
     for name in ("chunked", "plain"):
         volume = vk.open(tmp_path / "a.h5", name)
@@ -67,7 +67,7 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
-def test_forked_children_have_helpers_of_their_own(tmp_path):
+def test_forked_children_have_workers_of_their_own(tmp_path):
     specimens.own(tmp_path)
     run = machine.python("-c", FORKING, cwd=tmp_path)
     assert run.stdout.split() == [str(DATA.sum())] * 2, run.stderr
@@ -75,25 +75,25 @@ def test_forked_children_have_helpers_of_their_own(tmp_path):
 
 ORPHANING = """
 import os, pathlib, threading, time, timeit
-from volkit.datasets.isolation import calls
-print(calls.call(pathlib.Path(), os.getpid), flush=True)
+from volkit.datasets.isolation import worker_pool
+print(worker_pool.call(pathlib.Path(), os.getpid), flush=True)
 threading.Timer(0.3, os._exit, [0]).start()
-calls.call(pathlib.Path(), timeit.timeit, "pass", "pass", time.perf_counter, 10**11)
+worker_pool.call(pathlib.Path(), timeit.timeit, "pass", "pass", time.perf_counter, 10**11)
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no limit of processor time")
-def test_a_busy_helper_ends_with_its_parent():
+def test_a_busy_worker_ends_with_its_parent():
     psutil, pid = pytest.importorskip("psutil"), int(machine.python("-c", ORPHANING).stdout)
     with suppress(psutil.NoSuchProcess):
-        helper, deadline = psutil.Process(pid), time.monotonic() + 30
-        while helper.status() != psutil.STATUS_ZOMBIE:
-            assert time.monotonic() < deadline, helper.kill()
+        worker, deadline = psutil.Process(pid), time.monotonic() + 30
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline, worker.kill()
             time.sleep(0.05)
 
 
-def test_files_open_where_no_helper_can_start(tmp_path, monkeypatch):
-    monkeypatch.setattr(calls, "_pools", {})
+def test_files_open_where_no_worker_can_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker_pool, "_pools", {})
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
     equal(vk.open(specimens.own(tmp_path)).read(), DATA)
 
@@ -163,10 +163,10 @@ def test_cycles_of_links_end(tmp_path):
             vk.open(tmp_path / "a.h5", name).read()
 
 
-def test_a_crowd_of_groups_is_not_searched_to_its_end(tmp_path, caplog):
+def test_a_file_with_too_many_groups_is_not_searched_to_its_end(tmp_path, caplog):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         empty = file.create_group("a")
-        for number in range(3 * limits.MOST_ENTRIES):
+        for number in range(3 * limits.MAX_ENTRIES):
             file.id.links.create_hard(b"g%d" % number, empty.id, b".")
         file["z/deep"] = DATA
     with pytest.raises(vk.VolkitError, match=r"too many entries.*--dataset"):

@@ -1,20 +1,22 @@
-"""Arrays made of others."""
+"""Lazy arrays that are derived from others: stacked, concatenated, cropped, transposed or reinterpreted."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from volkit.boxes import Box, shape_of
 from volkit.datasets.arrays.lazy import LazyArray
 
 
-class View(LazyArray):
+class DerivedArray(LazyArray):
+    """The base of arrays that take their voxels from other lazy arrays, their `parts`."""
+
     def __init__(
-        self, parts: Sequence[LazyArray], shape: Sequence[int], dtype: Any, chunks: Sequence[int] | None
+        self, parts: Sequence[LazyArray], shape: Sequence[int], dtype: DTypeLike, chunks: Sequence[int] | None
     ) -> None:
         super().__init__(shape, dtype, chunks)
         self._parts, self.runs_compiled_reader = parts, parts[0].runs_compiled_reader
@@ -23,13 +25,13 @@ class View(LazyArray):
         return set().union(*(part.files() for part in self._parts))
 
 
-class Stacked(View):
-    """Parts of one shape and type, in the C order of new leading axes of sizes `counts`."""
+class Stacked(DerivedArray):
+    """Parts of one shape and type, stacked in C order along new leading axes of sizes `counts`."""
 
     def __init__(self, parts: Sequence[LazyArray], counts: Sequence[int] | None = None) -> None:
         self._counts = tuple(counts or (len(parts),))
         first = parts[0]
-        # Any part is a file to open, so even a stack of plain ones is read by whole rows.
+        # Each part costs opening a file, so even a stack of unchunked parts is read by whole planes.
         chunks = first.chunks or (*(1,) * (len(first.shape) - 2), *first.shape[-2:])
         super().__init__(
             parts, (*self._counts, *first.shape), first.dtype, (*(1,) * len(self._counts), *chunks)
@@ -47,7 +49,7 @@ class Stacked(View):
         return result.reshape(shape)
 
 
-class Concatenated(View):
+class Concatenated(DerivedArray):
     """Parts that continue each other along their first axis."""
 
     def __init__(self, parts: Sequence[LazyArray]) -> None:
@@ -64,8 +66,8 @@ class Concatenated(View):
         return result
 
 
-class Cropped(View):
-    """Of each axis it takes one index, which drops the axis, or so many from the start."""
+class Cropped(DerivedArray):
+    """A part of an array. For each axis, `where` has an index, which drops the axis, or a range from 0."""
 
     def __init__(self, whole: LazyArray, where: Sequence[int | range]) -> None:
         self._whole, self._where = whole, tuple(where)
@@ -82,8 +84,8 @@ class Cropped(View):
         return self._whole.read(full).reshape(shape_of(box))
 
 
-class Transposed(View):
-    """The axes in reverse, for what is stored in Fortran's order."""
+class Transposed(DerivedArray):
+    """An array with its axes reversed, for what is stored in Fortran order."""
 
     def __init__(self, stored: LazyArray) -> None:
         super().__init__([stored], stored.shape[::-1], stored.dtype, stored.chunks and stored.chunks[::-1])
@@ -93,7 +95,7 @@ class Transposed(View):
         return self._stored.read(box[::-1]).T
 
 
-class Unsigned(View):
+class Unsigned(DerivedArray):
     """Unsigned integers that a program without such a type stored as signed ones."""
 
     def __init__(self, signed: LazyArray) -> None:
@@ -104,8 +106,10 @@ class Unsigned(View):
         return self._signed.read(box).astype(self.dtype)
 
 
-class Constant(LazyArray):
-    def __init__(self, path: Path, shape: Sequence[int], value: Any, dtype: Any) -> None:
+class ConstantArray(LazyArray):
+    """An array that holds one value throughout, which the file `path` states in place of voxels."""
+
+    def __init__(self, path: Path, shape: Sequence[int], value: ArrayLike, dtype: DTypeLike) -> None:
         super().__init__(shape, dtype)
         self._path, self._value = path.absolute(), value
 
@@ -117,5 +121,5 @@ class Constant(LazyArray):
 
 
 def spare_axes(shape: Sequence[int], most: int) -> list[int]:
-    """Axes of length 1 to drop, first ones first, so that `most` remain."""
+    """Returns the axes of length 1 to drop, first ones first, so that `most` axes remain."""
     return [axis for axis, size in enumerate(shape) if size == 1][: max(len(shape) - most, 0)]
