@@ -1,1 +1,15 @@
-"""The ray marcher, and everything that a picture depends on."""
+"""Volume rendering: from a volume and a `Scene` to a picture, on an OpenCL device.
+
+`renderer` has `render` and `Renderer`, and chooses an `engine`: the `resident_engine` for a volume that fits
+on the device, or one of those in `out_of_core`. An engine draws on these parts:
+
+scene                 the settings of a picture, as immutable values, and their files
+geometry              world space, the eyes' rays, and cutting planes
+volumes               the user's data: aligned, converted, uploaded, prefiltered and measured
+transfer_functions    colour and opacity for each value, chosen from the histogram or a preset
+empty_space_skipping  macrocells and distance maps
+raycasting            the prepared scene, and the launches of the kernels in kernels/rendering/
+overlays              legends and the box
+
+`png` and `movies` write the frames to files.
+"""

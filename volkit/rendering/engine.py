@@ -1,13 +1,18 @@
-"""Everything behind a `Renderer`, open to the viewers: new data, cancelled frames, the chosen looks."""
+"""`Engine`: what lies behind a `Renderer` and a viewer, whether the volume fits on the device or not.
+
+It chooses transfer functions, keeps the prepared scene, and makes frames and picks. Viewers also give it new
+data, cancel its frames, and drive its progressive refinement.
+"""
 
 import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit.checks import Shape, Triple
 from volkit.datasets.volume import Volume
@@ -15,13 +20,14 @@ from volkit.datasets.volume_parts import traits_of
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.field import Field
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.overlays import annotations, outline
 from volkit.rendering.raycasting import picking
 from volkit.rendering.raycasting.channel import Values
 from volkit.rendering.raycasting.film import Film
 from volkit.rendering.raycasting.prepared_scene import PreparedScene, staged_settings
-from volkit.rendering.raycasting.uniforms import view_struct
+from volkit.rendering.raycasting.uniforms import ViewStruct, view_struct
 from volkit.rendering.scene import colours
 from volkit.rendering.scene.layer import Layer, one_for_each
 from volkit.rendering.scene.scene import Scene
@@ -30,15 +36,19 @@ from volkit.rendering.transfer_functions import tints
 from volkit.rendering.transfer_functions.automatic import Histogram, TransferFunction, TransferFunctionChooser
 from volkit.rendering.volumes import inputs, sampling
 from volkit.rendering.volumes.budget import Budget
+from volkit.rendering.volumes.inputs import RenderData
 from volkit.rendering.volumes.prefilters import Prefilter
 
 _log = logging.getLogger("volkit")
 
 _NO_LINES = np.zeros((0, 8), np.float32)
 
+# One channel's new values, or new labels. Out of core they stay a `Volume`, which is read in parts.
+NewVoxels = Field | np.ndarray | Volume
+
 
 class Setup(NamedTuple):
-    """`smooth` serves the scenes that leave theirs open."""
+    """The options with which an engine was made. `smooth` applies to scenes whose own `smooth` is None."""
 
     device: Device
     path: str
@@ -50,8 +60,11 @@ class Setup(NamedTuple):
     def wants_image(self) -> bool:
         return self.path == "image" or (self.path == "auto" and self.device.kind != "cpu")
 
-    def suited_to(self, channels: Iterable[Any]) -> "Setup":
-        """Leaves images, unless they were asked for, if their rounding would show in these voxels."""
+    def suited_to(self, channels: Iterable[Field | np.ndarray]) -> "Setup":
+        """Returns the setup with buffers for images, if an image's rounding would show in these voxels.
+
+        Images stay if the user has asked for them.
+        """
         is_coarse = (
             self.path == "auto" and self.wants_image and any(map(sampling.is_coarse_in_images, channels))
         )
@@ -59,7 +72,7 @@ class Setup(NamedTuple):
 
 
 class Shot(NamedTuple):
-    """What a frame needs besides its stage. `superseded` is as a `Film` takes it."""
+    """What a frame needs besides its prepared scene. `superseded` cancels it, as in `FrameMarcher`."""
 
     scene: Scene
     size: Size
@@ -68,8 +81,10 @@ class Shot(NamedTuple):
 
 
 class Engine(ABC):
-    path: str  # the one that runs
-    version = 0  # rises when it has come to show its data more sharply
+    """The base of the resident, streaming and multiresolution engines."""
+
+    path: str  # the path that runs: "image" or "buffer"
+    version = 0  # rises whenever progressive refinement has something finer to show
 
     def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
         self.setup, self.device, self._runtime = setup, setup.device, runtime_of(setup.device)
@@ -77,47 +92,52 @@ class Engine(ABC):
         self.channel_names = [(each.channel_names or [None])[0] for each in given.channels]
         self._alignments = given.alignments
         self._are_inverted = [traits_of(each).is_inverted for each in given.channels]
-        self.keeps_look = True  # when new data comes
+        self.keeps_look = True  # whether the automatic ones stay when new data comes
         self._lock = threading.RLock()
         self._stage: tuple[object, PreparedScene] | None = None
         self._said: set[str] = set()
 
     @abstractmethod
-    def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
-        """Takes `matching_voxels`, and the `label_voxels` of new labels if they change too."""
+    def set_data(self, voxels: Sequence[NewVoxels], labels: NewVoxels | None = None) -> None:
+        """Replaces the data by the result of `matching_voxels`, and the labels by that of `label_voxels`."""
 
     @abstractmethod
-    def _voxels_of(self, volume: Volume) -> Any:
-        """Its first channel and time point, read as far as `set_data` needs that."""
+    def _voxels_of(self, volume: Volume) -> NewVoxels:
+        """Returns a volume's first channel and time point, read only as far as `set_data` needs."""
 
     @property
     @abstractmethod
     def _channels(self) -> Sequence[Values]: ...
 
     @abstractmethod
-    def _label(self, voxel: Shape) -> int | None: ...
+    def _label(self, voxel: Shape) -> int | None:
+        """Returns the label of a voxel, or None without a label layer."""
 
     @abstractmethod
-    def _new_stage(self, scene: Scene) -> PreparedScene: ...
+    def _new_stage(self, scene: Scene) -> PreparedScene:
+        """Prepares a scene anew, without keeping the result."""
 
     def follow(self, scene: Scene, size: Size) -> bool:
-        """Notes what is being looked at. Returns whether that may give `sharpen` work."""
+        """Notes what is being looked at, and returns whether that may give `refine_step` work to do."""
         return False
 
     def sharpen(self) -> bool:
-        """Does a short part of that work. Returns whether there may be more."""
+        """Does a short part of the progressive refinement, and returns whether there may be more to do."""
         return False
 
     def settle(self, scene: Scene, size: Size, progress: bool | None = False) -> None:  # noqa: B027
-        """Does all of it."""
+        """Does all of the progressive refinement for this view."""
 
     @property
     def sharpness(self) -> tuple[str, str]:
-        """For a volume that is shown at less than its full resolution: the level, and the work on it."""
+        """Two texts, for a volume shown below its full resolution: the level, and the work in progress."""
         return "", ""
 
-    def matching_voxels(self, data: Any) -> list[Any]:
-        """`data` as a field or an array for each channel, if those can take the place of the volume's."""
+    def matching_voxels(self, data: RenderData) -> list[NewVoxels]:
+        """Returns each channel of `data` on the volume's grid, for `set_data`.
+
+        Raises if it does not match.
+        """
         given = inputs.gather(data, None if self.channel_names else True)
         if len(given.channels) != len(self.channel_names):
             raise InputError(
@@ -125,22 +145,23 @@ class Engine(ABC):
             )
         fields.common_device(given.fields, self.device)
         return [
-            self._voxels_of(way.apply(each))
-            for way, each in zip(self._alignments, given.volumes, strict=False)
+            self._voxels_of(alignment.apply(each))
+            for alignment, each in zip(self._alignments, given.volumes, strict=False)
         ]
 
-    def label_voxels(self, labels: Volume) -> Any:
-        """Likewise for the label layer."""
+    def label_voxels(self, labels: Volume) -> NewVoxels:
+        """Returns new labels on the volume's grid, for `set_data`."""
         return self._voxels_of(self._alignments[-1].apply(labels))
 
     def layers(self, scene: Scene) -> tuple[Layer, ...]:
-        """One for each channel."""
+        """Returns a layer for each channel."""
         layers, count = scene.layers, len(self.channel_names)
         if len(layers) > max(count, 1):
             raise InputError(f"The scene has {len(layers)} layers, but the volume has {count} channel(s).")
         return one_for_each(layers, count)
 
     def look(self, scene: Scene, channel: int = 0) -> TransferFunction:
+        """Returns a channel's transfer function, measuring its histogram first if that is needed."""
         with self._lock:
             chooser = self._channels[channel].chooser(self._cleaning(scene))
         look = self._chosen(chooser, scene, channel)
@@ -149,10 +170,14 @@ class Engine(ABC):
         return look
 
     def known_look(self, scene: Scene, channel: int = 0) -> TransferFunction:
-        """Never waits for the device, so it may lag behind a change of filter until the next frame."""
+        """Returns a channel's transfer function without waiting for the device.
+
+        After a change of prefilter, it may be out of date until the next frame.
+        """
         return self._chosen(self._known_chooser(scene, channel), scene, channel)
 
     def known_histogram(self, scene: Scene, channel: int) -> Histogram:
+        """Returns a channel's histogram without waiting for the device, as `known_transfer_function` does."""
         return self._known_chooser(scene, channel).histogram
 
     def _known_chooser(self, scene: Scene, channel: int) -> TransferFunctionChooser:
@@ -166,13 +191,19 @@ class Engine(ABC):
         )
 
     def step(self, scene: Scene) -> float:
-        """In a level's smallest voxel edges. Small volumes are magnified, and cheap, so theirs are finer."""
+        """Returns the distance between samples, in the smallest voxel edges of the level that is drawn.
+
+        Small volumes are magnified and cheap to draw, so their default step is finer.
+        """
         return scene.step or min(max(self.placement.radius / 400, 0.25), 0.75)
 
     def frame(
         self, scene: Scene, size: Size, screen_position: Size = (0, 0), progress: bool | None = False
     ) -> Frame:
-        """Interlacing follows the screen's rows and columns, so it needs the frame's `screen_position`."""
+        """Renders a frame from the voxels that are at hand.
+
+        Interlacing follows the screen's rows and columns, so it needs the frame's `screen_position`.
+        """
         stage = self._stage_for(scene, size)
         film = self._film(stage, Shot(scene, size, screen_position))
         if (
@@ -184,24 +215,31 @@ class Engine(ABC):
         return annotations.annotated(film.whole(progress), scene, stage, self.channel_names)
 
     def settled_frame(self, scene: Scene, size: Size, progress: bool | None = False) -> Frame:
+        """Renders a frame after all progressive refinement is done."""
         self.settle(scene, size, progress)
         return self.frame(scene, size, progress=progress)
 
     def side_frame(self, scene: Scene, size: Size) -> Frame:
-        """A plain frame that leaves the kept stage, with its light volume, as it is."""
+        """Renders a frame with one ray a pixel and no legends, as for a viewer's slice views.
+
+        The kept prepared scene, with its light volume, stays as it is.
+        """
         with self._lock:
             stage = self._new_stage(scene)
         return self._film(stage, Shot(scene.replace(samples=1), size)).whole(False)
 
     def is_staged(self, scene: Scene) -> bool:
-        """Whether the last frame's scene differed from this one in no more than a camera does."""
+        """Returns whether the kept prepared scene serves this one, as it does after a camera move."""
         kept = self._stage
         return kept is not None and kept[0] == staged_settings(scene)
 
     def refinements(
         self, scene: Scene, size: Size, screen_position: Size, superseded: Callable[[], bool]
     ) -> Iterator[tuple[Frame, bool]]:
-        """Ever smoother frames until `superseded`, and whether each is the last, which is `frame`."""
+        """Yields frames with ever more rays a pixel until `superseded`, each with whether it is the last.
+
+        The last one equals the result of `frame`.
+        """
         stage = self._stage_for(scene, size)
         film = self._film(stage, Shot(scene, size, screen_position, superseded))
         try:
@@ -213,6 +251,7 @@ class Engine(ABC):
     def pick(
         self, scene: Scene, size: Size, pixel: Size, screen_position: Size = (0, 0)
     ) -> picking.Pick | None:
+        """Returns what a pixel of the frame shows, or None for the background."""
         with self._lock:
             channels, stage = self._channels, self._stage_for(scene, size)
         if not (found := self._under(stage, Shot(scene, size, screen_position), pixel)).is_seen:
@@ -222,11 +261,12 @@ class Engine(ABC):
         return self._at_voxel(channels, self.placement.to_physical(found.point), (z, y, x), found.channel)
 
     def probe(self, point: Triple) -> picking.Pick | None:
-        """What is at a physical point."""
+        """Returns the values at a physical point, or None outside the volume."""
         voxel = self.placement.voxel_at(point)
         return voxel and self._at_voxel(self._channels, point, voxel, None)
 
     def _under(self, stage: PreparedScene, shot: Shot, pixel: Size) -> picking.Traced:
+        """Traces the ray of one pixel."""
         return picking.trace(stage, self._view(stage, shot), pixel)
 
     def _at_voxel(
@@ -238,17 +278,21 @@ class Engine(ABC):
     def _film(self, stage: PreparedScene, shot: Shot) -> Film:
         return Film(*self._film_arguments(stage, shot))
 
-    def _film_arguments(self, stage: PreparedScene, shot: Shot) -> tuple[Any, ...]:
+    def _film_arguments(
+        self, stage: PreparedScene, shot: Shot
+    ) -> tuple[PreparedScene, ViewStruct, NDArray[np.float32], int, Callable[[], bool] | None]:
         lines = outline.lines(stage, shot.scene, shot.size) if "box" in shot.scene.overlays else _NO_LINES
         return stage, self._view(stage, shot), lines, shot.scene.samples or 1, shot.superseded
 
-    def _view(self, stage: PreparedScene, shot: Shot) -> Any:
+    def _view(self, stage: PreparedScene, shot: Shot) -> ViewStruct:
+        """Returns the kernels' `View` struct for one frame."""
         step = self.step(shot.scene) * stage.placement.coarseness
         view = view_struct(stage.view, stage.placement, shot.scene, shot.size, step, shot.screen_position)
         view["skipping"] &= self.setup.skipping
         return view
 
     def _stage_for(self, scene: Scene, size: Size) -> PreparedScene:
+        """Returns the kept prepared scene, after preparing it anew if its settings have changed."""
         checked_layout(scene.stereo, size)
         settings = staged_settings(scene)
         with self._lock:
@@ -260,7 +304,7 @@ class Engine(ABC):
             return self._stage[1]
 
     def _looks(self, scene: Scene) -> dict[int, TransferFunction]:
-        """Of the visible channels."""
+        """Returns the transfer functions of the visible channels, by channel number."""
         return {c: self.look(scene, c) for c, layer in enumerate(self.layers(scene)) if layer.visible}
 
     def _cleaning(self, scene: Scene) -> Prefilter:

@@ -1,4 +1,4 @@
-"""Writes frames as PNG."""
+"""Writes frames as PNG files."""
 
 from pathlib import Path
 

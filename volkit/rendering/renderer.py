@@ -1,53 +1,98 @@
-"""`Renderer` and `render`: pictures of a volume, with no display or OpenGL."""
+"""`render` and `Renderer`, which make pictures with no display or OpenGL, and the choice of their engine."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import Unpack
 
 from volkit import checks
 from volkit.errors import InputError
 from volkit.opencl import field as fields
-from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.rendering.engine import Engine, Setup
 from volkit.rendering.raycasting.picking import Pick
 from volkit.rendering.resident_engine import ResidentEngine
-from volkit.rendering.scene.scene import Scene, as_scene, checked_smooth
+from volkit.rendering.scene.scene import Scene, SceneSettings, as_scene, checked_smooth, needs_filtering
 from volkit.rendering.scene.stereo import USUAL_SIZE, Frame, checked_layout, checked_size
 from volkit.rendering.volumes import inputs
 from volkit.rendering.volumes.budget import Budget
+from volkit.rendering.volumes.inputs import RenderData, VolumeData
+
+PATHS = ("auto", "image", "buffer")
 
 
 class Renderer:
-    """Keeps `data` on the device as it is now, for many pictures.
+    """Keep a volume on the device, to render many pictures of it.
 
-    `data` is a path, `Volume`, `Field` or array, or a list of them as channels. `labels` is another, of whole
-    numbers; True takes `data` itself for labels. `path` is "image", "buffer" or "auto". `smooth` serves the
-    scenes that leave theirs open. `skipping=False` marches through empty space too, for a benchmark.
+    The renderer keeps the values that `data` has now. Data that does not fit in `memory` is not copied but
+    read as it is needed, so leave that unchanged.
 
-    Data that does not fit in `memory` is read again for each picture, in bricks; or, unless `exact`, drawn
-    from coarser levels, as in a viewer.
+    Parameters
+    ----------
+    data : str, path, Volume, Field or array, or a list of them
+        The voxels, with axes (z, y, x), or the file or folder that holds them. A list gives channels, which
+        are placed on the first one's grid. The first four channels of the first time point are shown.
+    device : Device, str, int or pyopencl.CommandQueue, optional
+        The device that draws, or a selector as `Device` takes it. By default it is that of the fields in
+        `data`, or else the default device.
+    path : {"auto", "image", "buffer"}, default "auto"
+        Whether voxels are interpolated by the hardware ("image") or by the kernel ("buffer"). "auto" takes
+        images on a GPU and buffers on a CPU. Where images cannot serve, buffers do.
+    labels : str, path, Volume, Field, array or True, optional
+        A volume of whole numbers that is shown as a label layer. True shows `data` itself as labels.
+    smooth : float, default 0.0
+        The sigma of a Gaussian prefilter, from 0 to 64 smallest voxel edges, for scenes whose own `smooth`
+        is None.
+    skipping : bool, default True
+        Whether rays skip empty space. The pixels are the same either way, so False is for benchmarks.
+    memory : int or str, optional
+        The budget for voxels, in bytes or as a size such as "8G"; at least 1 MB. By default it is 0.6 of
+        the host's free memory and 0.7 of the device's memory.
+    exact : bool, default True
+        How data that does not fit in `memory` is drawn: from every native voxel, brick by brick, or if
+        False from coarser levels, as in a viewer.
+
+    Raises
+    ------
+    VolkitError
+        If an argument cannot be used, the data cannot be read, or a channel or the labels cannot be placed
+        on the first volume's grid.
+
+    See Also
+    --------
+    render : Renders a single picture.
+
+    Examples
+    --------
+    >>> renderer = vk.Renderer(np.pad(np.ones((8, 8, 8), np.float32), 4))
+    >>> cameras = [vk.Camera(azimuth) for azimuth in (-30, 30)]
+    >>> [renderer.render(size=(40, 30), mode="mip", camera=each).shape for each in cameras]
+    [(30, 40, 4), (30, 40, 4)]
     """
 
     def __init__(
         self,
-        data: Any,
-        device: Any = None,
+        data: RenderData,
+        device: DeviceLike = None,
         path: str = "auto",
         *,
-        labels: Any = None,
+        labels: VolumeData | bool | None = None,
         smooth: float = 0.0,
         skipping: bool = True,
-        memory: int | str | None = None,
+        memory: float | str | None = None,
         exact: bool = True,
     ) -> None:
-        options: dict[str, Any] = {"skipping": skipping, "labels": labels, "memory": memory, "exact": exact}
-        self._engine = make_engine(data, device, path, smooth, **options)
+        self._engine = make_engine(
+            data, device, path, smooth, skipping=skipping, labels=labels, memory=memory, exact=exact
+        )
 
     @property
     def device(self) -> Device:
+        """The `Device` that holds the data and draws the pictures."""
         return self._engine.device
 
     @property
     def path(self) -> str:
-        """The path that runs: "image" or "buffer"."""
+        """The path by which voxels are sampled: "image" or "buffer"."""
         return self._engine.path
 
     def render(
@@ -56,9 +101,39 @@ class Renderer:
         size: tuple[int, int] = USUAL_SIZE,
         *,
         progress: bool | None = None,
-        **changes: Any,
+        **changes: Unpack[SceneSettings],
     ) -> Frame:
-        """uint8 RGBA of shape (height, width, 4), top row first. `changes` are settings of the scene."""
+        """Render a picture of the renderer's data.
+
+        Parameters
+        ----------
+        scene : Scene, optional
+            How the picture looks. By default it is `Scene()`.
+        size : (int, int), default (1280, 720)
+            The width and height of the whole frame in pixels, each from 1 to 16384.
+        progress : bool, optional
+            Whether to show a bar on standard error. By default only large pictures have one, in a terminal
+            or a notebook.
+        **changes
+            Settings that replace those of `scene`. `Scene` describes them.
+
+        Returns
+        -------
+        numpy.ndarray
+            The picture as sRGB with alpha: uint8, of shape (height, width, 4), with the top row first.
+
+        Raises
+        ------
+        VolkitError
+            If the size or a setting cannot be used, or the scene has more layers than there are channels.
+
+        Examples
+        --------
+        >>> renderer = vk.Renderer(np.pad(np.ones((8, 8, 8), np.float32), 4))
+        >>> scene = vk.Scene(mode="mip", clim=(0, 1))
+        >>> renderer.render(scene, (40, 30), cmap="#ff0000")[15, 20].tolist()
+        [255, 0, 0, 255]
+        """
         return self._engine.settled_frame(as_scene(scene, changes), checked_size(size), progress)
 
     def pick(
@@ -66,9 +141,43 @@ class Renderer:
         pixel: tuple[int, int],
         scene: Scene | None = None,
         size: tuple[int, int] = USUAL_SIZE,
-        **changes: Any,
+        **changes: Unpack[SceneSettings],
     ) -> Pick | None:
-        """What `render`'s picture shows at `pixel`, (x, y) from its top left. None for the background."""
+        """Find what a pixel of the picture shows.
+
+        That is the surface or the slice at the pixel. In "dvr" it is the point by which the ray has lost
+        half of all the light that it loses. In "minip" it is the least value, and in "mip" and "mean" the
+        greatest.
+
+        Parameters
+        ----------
+        pixel : (int, int)
+            The pixel's (x, y), from the top left of the whole frame, in any stereo layout.
+        scene : Scene, optional
+            How the picture looks. By default it is `Scene()`.
+        size : (int, int), default (1280, 720)
+            The width and height of the whole frame in pixels, each from 1 to 16384.
+        **changes
+            Settings that replace those of `scene`. `Scene` describes them.
+
+        Returns
+        -------
+        Pick or None
+            The position, the voxel and its values, or None if the pixel shows the background.
+
+        Raises
+        ------
+        VolkitError
+            If the pixel lies outside the picture, or the size or a setting cannot be used.
+
+        Examples
+        --------
+        >>> renderer = vk.Renderer(np.pad(np.full((8, 8, 8), 7, np.float32), 4))
+        >>> renderer.pick((20, 15), size=(40, 30), mode="mip").value
+        7.0
+        >>> renderer.pick((0, 0), size=(40, 30), mode="mip") is None
+        True
+        """
         (width, height), (x, y) = checked_size(size), checks.pair("pixel", "(x, y)", pixel)
         if not (0 <= x < width and 0 <= y < height):
             raise InputError(f"pixel ({x:g}, {y:g}) lies outside a picture of {width}x{height}.")
@@ -80,41 +189,106 @@ class Renderer:
 
 
 def render(
-    data: Any,
+    data: RenderData,
     scene: Scene | None = None,
     size: tuple[int, int] = USUAL_SIZE,
     *,
-    labels: Any = None,
-    device: Any = None,
+    labels: VolumeData | bool | None = None,
+    device: DeviceLike = None,
     path: str = "auto",
     progress: bool | None = None,
-    memory: int | str | None = None,
+    memory: float | str | None = None,
     exact: bool = True,
-    **changes: Any,
+    **changes: Unpack[SceneSettings],
 ) -> Frame:
-    """One picture of `data`. For several, a `Renderer` saves uploading it again."""
+    """Render one picture of a volume.
+
+    No display or OpenGL is needed. Whatever the scene leaves open, such as the value range and the opacity,
+    is chosen from the data's histogram. For several pictures, a `Renderer` saves uploading the data again.
+
+    Parameters
+    ----------
+    data : str, path, Volume, Field or array, or a list of them
+        The voxels, with axes (z, y, x), or the file or folder that holds them. A list gives channels, which
+        are placed on the first one's grid. The first four channels of the first time point are shown.
+    scene : Scene, optional
+        How the picture looks. By default it is `Scene()`.
+    size : (int, int), default (1280, 720)
+        The width and height of the whole frame in pixels, each from 1 to 16384.
+    labels : str, path, Volume, Field, array or True, optional
+        A volume of whole numbers that is shown as a label layer. True shows `data` itself as labels.
+    device : Device, str, int or pyopencl.CommandQueue, optional
+        The device that draws, or a selector as `Device` takes it. By default it is that of the fields in
+        `data`, or else the default device.
+    path : {"auto", "image", "buffer"}, default "auto"
+        Whether voxels are interpolated by the hardware ("image") or by the kernel ("buffer"). "auto" takes
+        images on a GPU and buffers on a CPU. Where images cannot serve, buffers do.
+    progress : bool, optional
+        Whether to show a bar on standard error. By default only large pictures have one, in a terminal
+        or a notebook.
+    memory : int or str, optional
+        The budget for voxels, in bytes or as a size such as "8G"; at least 1 MB. By default it is 0.6 of
+        the host's free memory and 0.7 of the device's memory.
+    exact : bool, default True
+        How data that does not fit in `memory` is drawn: from every native voxel, brick by brick, or if
+        False from coarser levels, as in a viewer.
+    **changes
+        Settings that replace those of `scene`. `Scene` describes `mode`, `layers`, `shading`, `shadows`,
+        `occlusion`, `light`, `median`, `denoise`, `smooth`, `interpolation`, `preintegration`, `step`,
+        `samples`, `crop`, `clips`, `slices`, `label_opacity`, `label_colours`, `shown_labels`, `overlays`,
+        `background`, `camera` and `stereo`. `Layer` describes those that change every channel: `clim`,
+        `cmap`, `opacity`, `iso`, `preset`, `gradient_opacity`, `visible`, `eye` and `slice_cmap`.
+
+    Returns
+    -------
+    numpy.ndarray
+        The picture as sRGB with alpha: uint8, of shape (height, width, 4), with the top row first.
+
+    Raises
+    ------
+    VolkitError
+        If an argument or a setting cannot be used, the data cannot be read, or the budget is too small.
+
+    See Also
+    --------
+    Renderer : Keeps the data on the device for many pictures.
+    Scene : Describes every setting.
+    view : Opens an interactive viewer.
+
+    Examples
+    --------
+    A white cube is seen in the middle of a black picture.
+
+    >>> cube = np.pad(np.ones((8, 8, 8), np.float32), 4)
+    >>> picture = vk.render(cube, size=(40, 30), mode="mip", clim=(0, 1))
+    >>> picture.shape
+    (30, 40, 4)
+    >>> picture[15, 20].tolist(), picture[0, 0].tolist()
+    ([255, 255, 255, 255], [0, 0, 0, 255])
+    """
     scene, size = as_scene(scene, changes), checked_size(size)
     checked_layout(scene.stereo, size)
     engine = make_engine(data, device, path, labels=labels, memory=memory, exact=exact, scene=scene)
     return engine.settled_frame(scene, size, progress)
 
 
-PATHS = ("auto", "image", "buffer")
-
-
 def make_engine(
-    data: Any,
-    device: Any = None,
+    data: RenderData,
+    device: DeviceLike = None,
     path: str = "auto",
     smooth: float = 0.0,
     *,
     skipping: bool = True,
-    labels: Any = None,
-    memory: Any = None,
+    labels: VolumeData | bool | None = None,
+    memory: float | str | None = None,
     exact: bool = True,
     scene: Scene | None = None,
 ) -> Engine:
-    """Unless `exact`, a volume that does not fit is shown by levels. A first `scene` gives `smooth`."""
+    """Returns the engine that suits the data, from the arguments that `Renderer` takes.
+
+    A volume that fits is resident. A larger one is streamed in bricks if `exact`, and else shown by levels.
+    If the first `scene` is given, its `smooth` is used, and its prefilters count against the budget.
+    """
     path = checks.choice("rendering path", path, PATHS)
     smooth = checked_smooth((scene.smooth or 0) if scene else smooth)
     skipping = checks.flag("skipping", skipping)
@@ -123,9 +297,10 @@ def make_engine(
     device, has_fields = fields.common_device(given.fields, device), bool(given.fields)
     setup = Setup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))
     given = given.aligned(device, setup.budget.room)
-    is_filtered = bool(smooth) or (scene is not None and scene._is_filtered)
+    is_filtered = bool(smooth) or (scene is not None and needs_filtering(scene))
     if has_fields or setup.budget.fits(given, setup.wants_image, is_filtered):
         return ResidentEngine(given, setup)
+    # Most volumes fit, so the out-of-core engines are imported only when they are needed.
     from volkit.rendering.out_of_core.multiresolution.engine import MultiresolutionEngine
     from volkit.rendering.out_of_core.streaming.engine import StreamingEngine
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
 
 from volkit.checks import Shape
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import first_stored, first_voxels
-from volkit.rendering.engine import Engine, Setup
+from volkit.rendering.engine import Engine, NewVoxels, Setup
 from volkit.rendering.raycasting.channel import Values
 from volkit.rendering.raycasting.contents import Contents, Stored, load_channels
 from volkit.rendering.raycasting.prepared_scene import PreparedScene, ShownChannel
@@ -19,6 +18,8 @@ from volkit.rendering.volumes.voxel_conversion import is_narrow
 
 
 class ResidentEngine(Engine):
+    """Keeps all voxels on the device, and draws a frame in one march."""
+
     def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
         super().__init__(given, setup)
         self._contents = Contents()
@@ -26,10 +27,10 @@ class ResidentEngine(Engine):
         self._load(stored, given.channels, given.labels and first_voxels(given.labels))
         self._announce([each.chooser(Prefilter(smooth=setup.smooth)) for each in self._channels])
 
-    def _voxels_of(self, volume: Volume) -> Any:
+    def _voxels_of(self, volume: Volume) -> NewVoxels:
         return first_voxels(volume)
 
-    def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
+    def set_data(self, voxels: Sequence[NewVoxels], labels: NewVoxels | None = None) -> None:
         if not self.channel_names:
             voxels, labels = [], voxels[0]
         self._load(((each, 1.0, 0.0) for each in voxels), map(Volume, voxels), labels)
@@ -49,7 +50,11 @@ class ResidentEngine(Engine):
         ]
         return PreparedScene(self._runtime, self.placement, scene, shown, labels)
 
-    def _load(self, given: Iterable[Stored], originals: Iterable[Volume], labels: Any) -> None:
+    def _load(self, given: Iterable[Stored], originals: Iterable[Volume], labels: NewVoxels | None) -> None:
+        """Uploads the channels, and the labels unless they are None.
+
+        Picks read wide types from `originals`.
+        """
         earlier = self._contents
         channels = load_channels(
             given,
@@ -71,10 +76,11 @@ class ResidentEngine(Engine):
             self.path = self._path()
 
     def _path(self) -> str:
+        """Returns the path that runs, with a notice if images were asked for and cannot serve."""
         if not self.channel_names:
             return "buffer"
-        way = self._contents.channels[0].prepared(Prefilter(smooth=self.setup.smooth), False).sampling
-        if self.setup.path == "image" and not way.as_image:
-            obstacle = sampling.image_obstacle(self._runtime, self.placement.shape, way.dtype)
+        chosen = self._contents.channels[0].prepared(Prefilter(smooth=self.setup.smooth), False).sampling
+        if self.setup.path == "image" and not chosen.as_image:
+            obstacle = sampling.image_obstacle(self._runtime, self.placement.shape, chosen.dtype)
             self._say(f"Rendering on the 'buffer' path, since 'image' cannot run: {obstacle}.")
-        return "image" if way.as_image else "buffer"
+        return "image" if chosen.as_image else "buffer"

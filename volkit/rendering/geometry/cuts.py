@@ -15,12 +15,15 @@ Planes = NDArray[np.float64]  # rows of an outward unit normal (x, y, z), and th
 
 
 class Edge(NamedTuple):
+    """An edge of the volume's box after it has been cut, in world space."""
+
     start: Vector
     end: Vector
     faces: Planes  # the two that meet there
 
 
 def in_world(placement: Placement, planes: Sequence[Plane]) -> Planes:
+    """Returns the equations of planes in world space."""
     rows = np.zeros((len(planes), 4))
     for row, plane in zip(rows, planes, strict=True):
         normal = np.divide(plane.normal[::-1], np.abs(plane.normal).max())
@@ -32,13 +35,13 @@ def in_world(placement: Placement, planes: Sequence[Plane]) -> Planes:
 
 
 def in_voxels(placement: Placement, planes: Planes) -> NDArray[np.float32]:
-    """As rays.cl takes them."""
+    """Converts plane equations from world space to voxels, as rays.cl takes them."""
     normals = planes[:, :3] @ np.linalg.inv(placement.to_voxel)
     return np.column_stack([normals, planes[:, 3]]).astype(np.float32)
 
 
 def edges(placement: Placement, cuts: Planes) -> list[Edge]:
-    """Of the volume's box, less what lies beyond `cuts`. There are none if nothing is left."""
+    """Returns the edges of what `cuts` leave of the volume's box. There are none if nothing is left."""
     half_sizes = np.tile(placement.extent[::-1] / 2, 2)
     faces = np.column_stack([np.vstack([placement.to_voxel, -placement.to_voxel]), half_sizes])
     planes = np.vstack([faces / np.linalg.norm(faces[:, :3], axis=1, keepdims=True), cuts])

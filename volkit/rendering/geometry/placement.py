@@ -1,6 +1,7 @@
-"""`Placement`: a volume in world space, which is (x, y, z) from its centre, in its smallest voxel edges.
+"""`Placement`: where a volume lies in world space.
 
-Everything is reduced to that space in float64, so a picture is the same at any physical scale.
+World space is (x, y, z) from the volume's centre, with the smallest voxel edge as its unit. Everything is
+reduced to that space in float64, so a picture is the same at any physical scale.
 """
 
 import copy
@@ -8,7 +9,6 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +16,20 @@ from numpy.typing import NDArray
 from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.datasets.volume import Volume
+from volkit.datasets.volume_parts import grid_of
 from volkit.errors import InputError
 from volkit.rendering.scene.camera import Vector
 
-_LONGEST_RAY = 1e6
+_LONGEST_RAY = 1e6  # the greatest radius, in smallest voxel edges
 
 
 class Placement:
-    """`extent` is the volume's size in voxels. That is `shape`, but at a coarse level."""
+    """Converts between a volume's physical space, world space and voxels.
+
+    `unit` is the physical length of one world unit. `radius` is that of the bounding sphere, and `mean_edge`
+    the edge of a cube of equal volume, both in world units. `extent` is the size in voxels, which equals
+    `shape` except at a coarse level, where it may be fractional.
+    """
 
     def __init__(self, volume: Volume) -> None:
         self.unit, self.spacing, self.unit_name = min(volume.spacing), volume.spacing, volume.unit
@@ -39,12 +45,13 @@ class Placement:
                 f"too many to march. Check that the spacing, {volume.spacing}, is in one unit."
             )
         self.shape, self.extent = volume.shape, np.array(volume.shape, float)
+        self._grid = grid_of(volume)
         self.to_voxel = np.linalg.inv(from_voxel)
         self._centre = np.array(volume.origin[::-1]) + self.unit * from_voxel @ (size - 1) / 2
         self.mean_edge = math.cbrt(abs(np.linalg.det(from_voxel)) * size.prod())
 
     def coarsened(self, factors: Sequence[int]) -> "Placement":
-        """The same volume in the same world, in voxels that many times as long."""
+        """Returns the same volume in the same world, with voxels that are `factors` times as long."""
         level = copy.copy(self)
         vars(level).pop("most_voxels_a_unit", None)
         level.extent, level.to_voxel = self.extent / factors, self.to_voxel / np.array(factors)[::-1, None]
@@ -55,27 +62,28 @@ class Placement:
 
     @property
     def coarseness(self) -> float:
-        """The smallest voxel edge, in those of the full resolution."""
+        """The smallest voxel edge of this level, as a multiple of that of the full resolution."""
         return min(self.spacing) / self.unit
 
     @cached_property
     def most_voxels_a_unit(self) -> float:
+        """The most voxels that one world unit spans, in any direction."""
         return float(np.linalg.norm(self.to_voxel, 2))
 
-    def world_to_voxel(self, world: Any) -> NDArray[np.float64]:
-        """For rows of points too. The result is (z, y, x), counted from the volume's corner."""
+    def world_to_voxel(self, world: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Converts a point, or rows of points, to (z, y, x) in voxels from the volume's corner."""
         return np.asarray((world @ self.to_voxel.T)[..., ::-1] + self.extent / 2)
 
     def to_world(self, point: Triple | None) -> Vector:
-        """A physical (z, y, x), or None for the centre."""
+        """Converts a physical (z, y, x) to world space. None stands for the centre."""
         return np.zeros(3) if point is None else (np.array(point[::-1]) - self._centre) / self.unit
 
     def voxel_to_world(self, position: Vector) -> Vector:
-        """From the kernels' (x, y, z) in voxels, counted from the volume's corner."""
+        """Converts the kernels' (x, y, z), in voxels from the volume's corner, to world space."""
         return np.linalg.solve(self.to_voxel, position - self.extent[::-1] / 2).astype(float)
 
     def voxel_at(self, point: Triple) -> Shape | None:
-        """The index of the voxel that holds a physical point."""
+        """Returns the index of the voxel that holds a physical point, or None outside the volume."""
         index = np.floor(self.world_to_voxel(self.to_world(point)))
         if not ((index >= 0) & (index < self.shape)).all():
             return None
@@ -87,14 +95,11 @@ class Placement:
         return z, y, x
 
     def bounds(self) -> NDArray[np.float64]:
-        """The least and the greatest physical z, y and x."""
+        """Returns a row for each of z, y and x, with the least and the greatest physical coordinate."""
         return np.transpose(
             [self.to_physical(extreme(self._corners, axis=0)) for extreme in (np.min, np.max)]
         )
 
     def extents(self) -> str:
-        """`bounds`, as a sentence."""
-        spans = (
-            f"{axis} {low:g} to {high:g}" for axis, (low, high) in zip("zyx", self.bounds(), strict=True)
-        )
-        return f"The volume spans {', '.join(spans)}{f' {self.unit_name}' if self.unit_name else ''}."
+        """Returns a sentence that gives the volume's bounds, for notices."""
+        return f"The volume spans {self._grid.extents()}."

@@ -1,10 +1,9 @@
 """Where the camera and the eyes stand in world space, and what they see."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.scene.camera import Camera, basis
@@ -15,6 +14,7 @@ _NEAREST_SHARE = 0.05
 
 
 def camera_distance(placement: Placement, camera: Camera, aspect: float) -> float:
+    """Returns the camera's distance from its target, in world units. By default the whole volume fits."""
     if camera.distance is not None:
         return camera.distance / placement.unit
     if camera.fov == 0:
@@ -24,25 +24,28 @@ def camera_distance(placement: Placement, camera: Camera, aspect: float) -> floa
 
 
 def height_at_target(placement: Placement, camera: Camera, aspect: float) -> float:
-    """How much of the world the picture's height spans, at the target's depth."""
+    """Returns how many world units the picture's height spans at the target's depth."""
     if camera.fov == 0:
         return 2 * placement.radius / min(aspect, 1) / camera.zoom
     return _height_a_depth(camera) * camera_distance(placement, camera, aspect)
 
 
-def seen_from(eye: NDArray[np.float64], points: Any) -> NDArray[np.float64]:
-    """For one of `eyes`, each point's depth, u and v. In perspective, u and v come times the depth."""
+def seen_from(eye: NDArray[np.float64], points: ArrayLike) -> NDArray[np.float64]:
+    """Returns each point's depth, u and v for one of `eyes`. In perspective, u and v are times the depth."""
     origin, origin_u, origin_v, heading, heading_u, heading_v = eye
     axes = np.column_stack([heading, origin_u + heading_u, origin_v + heading_v])
     return np.linalg.solve(axes, np.subtract(points, origin).T).T.astype(float)
 
 
 def _height_a_depth(camera: Camera) -> float:
+    """Returns the height that a perspective picture spans at a depth of 1."""
     return 2 * math.tan(math.radians(camera.fov) / 2) / camera.zoom
 
 
 def eyes(placement: Placement, camera: Camera, stereo: Stereo | None, aspect: float) -> NDArray[np.float64]:
-    """For the left and the right eye: a ray's origin, its change with u and v, and likewise its heading.
+    """Returns the kernels' `Eye` for the left and the right eye.
+
+    Its six rows are a ray's origin and how that changes with u and v, and then the same for its direction.
 
     Both eyes look the same way through one window. The depth budget is spent on a sphere about the target
     that holds the volume, so it does not change during an orbit.

@@ -1,4 +1,4 @@
-"""The frames of a turntable, a time series or a path through scenes, made one at a time."""
+"""Makes the scenes of a movie one at a time: a turntable, a time series, or a path through key scenes."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
@@ -15,13 +16,14 @@ from volkit.rendering.geometry import viewpoints
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.scene.camera import Camera
 from volkit.rendering.scene.layer import Layer
-from volkit.rendering.scene.planes import Plane
+from volkit.rendering.scene.planes import CropLike, Plane
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import Size, arrange
+from volkit.rendering.transfer_functions.presets import Points
 
 
 def orbit(scene: Scene, count: int) -> Iterator[Scene]:
-    """One turn about z, which ends a frame before its start, so that it loops."""
+    """Yields one turn about z. It ends a frame before its start, so that the movie loops."""
     for number in range(count):
         yield scene.replace(camera=replace(scene.camera, azimuth=scene.camera.azimuth + 360 * number / count))
 
@@ -29,7 +31,10 @@ def orbit(scene: Scene, count: int) -> Iterator[Scene]:
 def over_time(
     engine: Engine, volume: Volume, labels: Volume | None, scenes: Iterator[Scene], count: int
 ) -> Iterator[Scene]:
-    """The same `scenes`; before each, `engine` gets its time point. All have an equal share of the frames."""
+    """Yields the same `scenes`, and gives `engine` the right time point before each.
+
+    All time points have an equal share of the frames.
+    """
     shown = None
     for number, scene in enumerate(scenes):
         # With fewer frames than time points, the first and the last still show.
@@ -41,12 +46,16 @@ def over_time(
 
 
 def check_path(scenes: Sequence[Scene]) -> None:
+    """Raises if the scenes cannot be parts of one movie."""
     if len({scene.stereo and (scene.stereo.layout, scene.stereo.swap) for scene in scenes}) > 1:
         raise InputError("The scenes of a movie must share their stereo layout and swap. Give --stereo.")
 
 
 def path(engine: Engine, scenes: Sequence[Scene], count: int, size: Size) -> Iterator[Scene]:
-    """From the first to the last, slowing at each. What cannot change smoothly does so halfway."""
+    """Yields scenes from the first to the last, slowing at each.
+
+    Settings that cannot blend change halfway.
+    """
     legs = list(pairwise(scenes))
     for number in range(count):
         place = number * len(legs) / max(count - 1, 1)
@@ -56,11 +65,13 @@ def path(engine: Engine, scenes: Sequence[Scene], count: int, size: Size) -> Ite
         yield legs[leg][int(share)] if share in (0, 1) else _between(engine, *legs[leg], eased, size)
 
 
-def _mixed(first: Any, second: Any, share: float) -> Any:
+def _mixed(first: ArrayLike, second: ArrayLike, share: float) -> Any:  # noqa: ANN401  (nested as the inputs are)
+    """Interpolates linearly between two numbers, or nested sequences of them."""
     return ((1 - share) * np.asarray(first) + share * np.asarray(second)).tolist()
 
 
 def _between(engine: Engine, first: Scene, second: Scene, share: float, size: Size) -> Scene:
+    """Returns the scene at `share` of the way from the first to the second."""
     nearer = first if share < 0.5 else second
     aspect = arrange(first.stereo, size).aspect
     changes: dict[str, Any] = {
@@ -87,11 +98,11 @@ def _between(engine: Engine, first: Scene, second: Scene, share: float, size: Si
 
 
 def _camera(placement: Placement, first: Camera, second: Camera, share: float, aspect: float) -> Camera:
-    """Angles change as they are written, so an azimuth from 0 to 720 is two turns."""
+    """Interpolates cameras. Angles change as they are written, so an azimuth from 0 to 720 is two turns."""
     both = first, second
 
-    def mixed(name: str) -> Any:
-        return _mixed(getattr(first, name), getattr(second, name), share)
+    def mixed(name: str) -> float:
+        return float(_mixed(getattr(first, name), getattr(second, name), share))
 
     target = distance = None
     if first.target or second.target:
@@ -104,15 +115,16 @@ def _camera(placement: Placement, first: Camera, second: Camera, share: float, a
     return Camera(mixed("azimuth"), mixed("elevation"), mixed("roll"), mixed("fov"), zoom, target, distance)
 
 
-def _crop(placement: Placement, first: Scene, second: Scene, share: float) -> Any:
-    """An open side moves from the volume's own."""
+def _crop(placement: Placement, first: Scene, second: Scene, share: float) -> CropLike | None:
+    """Interpolates crop boxes. A side with no limit moves from the volume's own face."""
     whole = placement.bounds()
     start, end = (np.array(scene.crop or whole, float) for scene in (first, second))
     closed = [np.where(np.isnan(each), whole, each) for each in (start, end)]
     mixed = np.array(_mixed(closed[0], closed[1], share))
     if (mixed[:, 0] >= mixed[:, 1]).any():
         return (first if share < 0.5 else second).crop
-    return np.where(np.isnan(start) & np.isnan(end), np.array(None), mixed).tolist()
+    crop: CropLike = np.where(np.isnan(start) & np.isnan(end), np.array(None), mixed).tolist()
+    return crop
 
 
 def _plane(placement: Placement, first: Plane, second: Plane, share: float) -> Plane:
@@ -125,7 +137,10 @@ def _plane(placement: Placement, first: Plane, second: Plane, share: float) -> P
 
 
 def _layer(engine: Engine, first: Scene, second: Scene, channel: int, share: float) -> Layer:
-    """What both leave open stays so. Else the automatic value stands in for the one that is open."""
+    """Interpolates a channel's layers.
+
+    A setting that both leave automatic stays so. Where only one does, its automatic value stands in.
+    """
     one, other = engine.layers(first)[channel], engine.layers(second)[channel]
     start, end = engine.look(first, channel), engine.look(second, channel)
     layer = one if share < 0.5 else other
@@ -138,11 +153,11 @@ def _layer(engine: Engine, first: Scene, second: Scene, channel: int, share: flo
     return layer
 
 
-def _opacity(first: Any, second: Any, share: float) -> Any:
-    """Like curves move point by point, and others fade."""
+def _opacity(first: Points, second: Points, share: float) -> Points:
+    """Interpolates opacity curves: point by point if they have equally many, and else by a cross-fade."""
     if len(first) == len(second):
-        return [(value, min(alpha, 1.0)) for value, alpha in _mixed(first, second, share)]
+        return tuple((value, min(alpha, 1.0)) for value, alpha in _mixed(first, second, share))
     values = sorted({value for value, _ in (*first, *second)})
     start, end = (np.interp(values, *np.transpose(points)) for points in (first, second))
     alphas = _mixed(start, end, share)
-    return list(zip(values, np.clip(alphas, 0, 1), strict=True))
+    return tuple(zip(values, np.clip(alphas, 0, 1), strict=True))

@@ -1,4 +1,4 @@
-"""The kinds of video, and how long a movie is unless told."""
+"""The kinds of video file, and a movie's default length and rate."""
 
 import importlib.util
 from pathlib import Path
@@ -24,7 +24,7 @@ def length(
     frames: int | None = None,
     rate: float | None = None,
 ) -> tuple[int, float]:
-    """In frames, and their rate."""
+    """Returns a movie's number of frames and their rate, choosing whichever is not given."""
     if timepoints > 1 and scenes == 1 and not orbits:
         return frames or timepoints, rate or _SERIES_RATE
     rate = rate or (_GIF_RATE if output.suffix.lower() == ".gif" else _RATE)

@@ -1,4 +1,4 @@
-"""What tells a player how a movie's frames hold two eyes. Players differ in which of them they read."""
+"""The tags that tell a player how a movie's frames hold two eyes. Players differ in which they read."""
 
 import re
 from fractions import Fraction
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from volkit.rendering.scene.stereo import Stereo
 
-# Matroska's name with the left eye first and with the right; H.264's number.
+# Each layout has Matroska's names for the left eye first and for the right eye first, and H.264's number.
 _PACKINGS = {
     "sbs": ("left_right", "right_left", 3),
     "cross": ("left_right", "right_left", 3),
@@ -21,6 +21,8 @@ _PIXEL_ASPECTS = {"sbs-half": Fraction(2), "tb-half": Fraction(1, 2)}
 
 
 class StereoTags(NamedTuple):
+    """A layout as Matroska, H.264 and MP4 describe it."""
+
     matroska: str | None = None
     frame_packing: int | None = None
     has_mp4_box: bool = False
@@ -28,7 +30,7 @@ class StereoTags(NamedTuple):
 
 
 def tags(stereo: Stereo | None) -> StereoTags:
-    """x264 and MP4 can only say that the left eye comes first. An anaglyph plays as it is."""
+    """Returns a layout's tags. x264 and MP4 can only say that the left eye is first. Anaglyphs need none."""
     if stereo is None or stereo.layout == "anaglyph":
         return StereoTags()
     left_first, right_first, number = _PACKINGS[stereo.layout.removesuffix("-half")]
@@ -39,7 +41,10 @@ def tags(stereo: Stereo | None) -> StereoTags:
 
 
 def unsqueeze_matroska(path: Path, pixel_aspect: Fraction) -> None:
-    """Matroska gives each eye's shown size, which PyAV writes for square pixels. Halves the other side."""
+    """Corrects a Matroska file's display size for a squeezed layout, by halving the other side.
+
+    Matroska gives each eye's shown size, which PyAV writes for square pixels.
+    """
     with path.open("r+b") as file:
         # DisplayWidth and DisplayHeight, each with its length.
         found = re.search(rb"\x54\xb0(\x81.|\x82..)\x54\xba(\x81.|\x82..)", file.read(4096), re.DOTALL)

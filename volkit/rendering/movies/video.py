@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
@@ -29,7 +28,7 @@ _QUALITY = {
     "libsvtav1": {"crf": "24"},
 }
 _REORDERED = 4  # frames by which decoding may have to run ahead of showing
-_BITS_A_PIXEL = 0.4  # for encoders with no such setting
+_BITS_A_PIXEL = 0.4  # for encoders with no quality setting
 _BT709, _SRGB, _LIMITED = 1, 13, 1  # FFmpeg's numbers
 
 
@@ -42,7 +41,7 @@ def write(
     codec: str | None,
     overwrite: bool,
 ) -> None:
-    """As .mp4, .mkv or .gif. The file appears only when it is whole."""
+    """Writes an .mp4, .mkv or .gif file, which appears only when it is whole."""
     os.environ.setdefault("SVT_LOG", "1")  # else that encoder prints its settings
     kind, exact_rate = path.suffix.lower(), Fraction(rate).limit_denominator(1001)
     with atomic_write(path, overwrite) as partial:
@@ -63,10 +62,12 @@ def write(
 
 
 class _Settings:
+    """How a movie's video stream is encoded and tagged."""
+
     def __init__(self, size: Size, stereo: Stereo | None, rate: Fraction, kind: str) -> None:
         self._size, self.rate, self._kind, self.tags = size, rate, kind, stereo_tags.tags(stereo)
         eyes = arrange(stereo, size)
-        # Halved colour needs even sides, and would mix interlaced eyes.
+        # Chroma subsampling needs even sides, and would mix interlaced eyes.
         self._is_fine = any(eyes.weave) or any(edge % 2 for edge in (*size, *eyes.eye_size))
         if self._is_fine:
             _log.warning("An odd size or interlacing needs colour for every pixel, which some players lack.")
@@ -74,7 +75,7 @@ class _Settings:
             _log.warning("MP4 cannot say that the right eye comes first, so it has no stereo tag. MKV can.")
 
     def usable(self, codec: str) -> str:
-        """`codec` if it encodes here, as a GPU's may not; else x264."""
+        """Returns `codec` if it can encode this movie here, which a GPU's may not, and else x264."""
         try:
             self._try(codec)
         except (av.FFmpegError, ValueError) as error:
@@ -95,7 +96,7 @@ class _Settings:
         with av.open(io.BytesIO(), "w", _FORMATS[self._kind]) as container:
             self.add_stream(container, codec).codec_context.open()
 
-    def add_stream(self, container: Any, codec: str) -> Any:
+    def add_stream(self, container: "av.container.OutputContainer", codec: str) -> "av.VideoStream":
         encoder = av.Codec(codec, "w")
         if encoder.type != "video":
             raise ValueError("it is not for video")
@@ -129,7 +130,10 @@ def _encode(path: Path, format: str, frames: Iterable[Frame], settings: _Setting
 
 
 def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _Settings, codec: str) -> None:
-    """PyAV cannot describe stereo to the MP4 writer, but copies what a Matroska stream says of it."""
+    """Writes an MP4 file with a stereo box, by way of a Matroska file.
+
+    PyAV cannot describe stereo to the MP4 writer, but copies what a Matroska stream says of it.
+    """
     first = path.with_suffix(".mkv.partial")
     try:
         _encode(first, "matroska", frames, settings, codec)
@@ -155,7 +159,7 @@ def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _Settings
 
 
 def _write_gif(path: Path, frames: Iterable[Frame], size: Size, rate: Fraction) -> None:
-    """With a palette for each frame, so that none need be kept."""
+    """Writes a GIF with a palette for each frame, so that no frames need be kept."""
     with av.open(str(path.absolute()), "w", "gif") as container:
         stream = container.add_stream("gif", rate)
         stream.width, stream.height, stream.pix_fmt = *size, "pal8"

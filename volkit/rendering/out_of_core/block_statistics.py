@@ -1,8 +1,7 @@
-"""A volume's statistics, gathered block by block: from the voxels that survey.cl picks of a whole one."""
+"""Gathers a volume's statistics block by block, from the voxels that subsample.cl picks of a whole one."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +14,11 @@ from volkit.rendering.volumes.statistics import Statistics
 from volkit.rounding import divide_up
 
 
-def of_block(voxels: NDArray[Any], held: Box, own: Box, shape: Sequence[int]) -> Arrays:
-    """`voxels` are those of `held`, in a volume of `shape`. Those around `own` serve only as neighbours."""
+def of_block(voxels: np.ndarray, held: Box, own: Box, shape: Sequence[int]) -> Arrays:
+    """Returns the subsample and the extremes of the box `own`, in a volume of `shape`.
+
+    `voxels` are those of the box `held`. Those around `own` serve only as neighbours.
+    """
     places = _picks(own, shape) - [[side.start] for side in held]
     picked = voxels[tuple(places)].astype(np.float32)
     least, greatest = np.full_like(picked, np.inf), np.full_like(picked, -np.inf)
@@ -29,16 +31,19 @@ def of_block(voxels: NDArray[Any], held: Box, own: Box, shape: Sequence[int]) ->
     return {"picked": picked, "extremes": _extremes(voxels[inside(own, held)])}
 
 
-def of_glance(voxels: NDArray[Any]) -> Arrays:
+def of_glance(voxels: np.ndarray) -> Arrays:
+    """Returns the subsample and the extremes of a preview."""
     picked = voxels.ravel()[:: divide_up(voxels.size, statistics.SURVEYED)].astype(np.float32)
     return {"picked": picked, "extremes": _extremes(voxels)}
 
 
 def joined(parts: Sequence[Arrays]) -> Arrays:
+    """Joins the subsamples of several blocks."""
     return {name: np.concatenate([each[name] for each in parts]) for name in ("picked", "extremes")}
 
 
 def measure(runtime: Runtime, survey: Arrays, within: Statistics | None = None) -> Statistics:
+    """Uploads a subsample, and returns its statistics."""
     picked, most = survey["picked"], runtime.capabilities.max_alloc // 4
     parts = [picked[first : first + most] for first in range(0, len(picked), most)]
     ranges = runtime.upload(_extremes(survey["extremes"])), 2
@@ -46,7 +51,7 @@ def measure(runtime: Runtime, survey: Arrays, within: Statistics | None = None) 
 
 
 def _picks(box: Box, shape: Sequence[int]) -> NDArray[np.int64]:
-    """Their z, y and x."""
+    """Returns the z, y and x of the voxels in `box` that subsample.cl would pick."""
     voxels, plane = math.prod(shape), shape[1] * shape[2]
     stride = divide_up(voxels, statistics.SURVEYED)
     end = min(box[0].stop * plane // stride + 1, voxels // stride)
@@ -59,8 +64,8 @@ def _picks(box: Box, shape: Sequence[int]) -> NDArray[np.int64]:
     return np.asarray(places[:, ((places >= low) & (places < high)).all(axis=0)])
 
 
-def _extremes(voxels: NDArray[Any]) -> NDArray[np.float32]:
-    """The least and the greatest finite value."""
+def _extremes(voxels: np.ndarray) -> NDArray[np.float32]:
+    """Returns the least and the greatest finite value."""
     found = np.array([np.fmin.reduce(voxels, axis=None), np.fmax.reduce(voxels, axis=None)], np.float32)
     if np.isfinite(found).all():
         return found

@@ -1,9 +1,8 @@
-"""`Piece`: a box of one level of a large volume, on the device."""
+"""`Brick`: a box of one level of an out-of-core volume, on the device."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
 from volkit import checks
 from volkit.boxes import Box
@@ -22,7 +21,7 @@ _OVERLAP = 0.25  # of a voxel, so that rounding leaves no gap between bricks
 
 
 class Brick:
-    """It holds the voxels of `held`, in the level of `placement`. Rays take those of `own`."""
+    """The voxels of the box `held`, in the level of `placement`. Rays take the samples in the box `own`."""
 
     def __init__(
         self,
@@ -30,8 +29,8 @@ class Brick:
         placement: Placement,
         held: Box,
         own: Box,
-        channels: Iterable[NDArray[Any]],
-        labels: NDArray[Any] | None,
+        channels: Iterable[np.ndarray],
+        labels: np.ndarray | None,
         is_filtered: bool,
     ) -> None:
         self.placement, self.window = placement, _window(held, own, placement.shape)
@@ -39,14 +38,17 @@ class Brick:
         self.channels = load_channels(
             given, (), setup.device, placement, lambda _: setup.wants_image, is_filtered, False
         )
-        self.blends: Sequence[Blend] = ()  # for each channel, if it holds means
+        self.blends: Sequence[Blend] = ()  # one for each channel, if the brick holds means
         self.labels = None if labels is None else ResidentLabels(labels, setup.device)
 
 
 def room_for(
     setup: Setup, scans: Sequence[ScanReader], is_filtered: bool, room: float, on_host: int, copies: int
 ) -> int:
-    """The voxels of which `copies` pieces fit in `room` bytes, beside `on_host` bytes for each."""
+    """Returns the most voxels that a brick may have, so that `copies` of it fit in `room` bytes.
+
+    Each voxel also takes `on_host` bytes on the host.
+    """
     channels = [scan for scan in scans if not scan.is_labels]
     widths = [min(scan.dtype.itemsize, 4) for scan in scans]
     if len({scan.dtype for scan in channels}) > 1:
@@ -60,6 +62,7 @@ def room_for(
 
 
 def bounds_of(own: Box, shape: Sequence[int]) -> tuple[checks.Triple, checks.Triple]:
+    """Returns the corners between which a brick takes samples. At the volume's faces there is no limit."""
     low = [side.start - _OVERLAP if side.start else -_BEYOND for side in own]
     high = [
         side.stop + _OVERLAP if side.stop < size else _BEYOND for side, size in zip(own, shape, strict=True)

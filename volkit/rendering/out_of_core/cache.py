@@ -1,42 +1,50 @@
-"""What has been computed from a scan, kept in the user's cache folder until its files change."""
+"""The level cache: what has been computed from a scan stays in the user's cache folder until it changes."""
 
 import hashlib
 import io
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import files_behind, origin_of
 from volkit.opencl.programs.disk_cache import DiskCache, key
 from volkit.rendering.volumes.budget import checked_bytes
 
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, np.ndarray]
 
-_FORMAT = "1"  # entries of another are never found, and age out
+_FORMAT = "1"  # entries of another format are never found, and age out
 _DEFAULT_SIZE = "8G"
-_SLACK = 1 / 16  # of a shelf, that may be written between two tidyings
+_SLACK = 1 / 16  # the share of a disk cache that may be written before old entries are evicted
 
 
 def _shelf(is_detail: bool) -> DiskCache:
-    """Details come and go, and must not push out the overviews, each of which took a whole pass."""
+    """Returns the disk cache for details, or that for overviews.
+
+    They are apart since details come and go, and must not push out the overviews, each of which took a whole
+    pass over its scan.
+    """
     size = checked_bytes("VOLKIT_LEVEL_CACHE", os.environ.get("VOLKIT_LEVEL_CACHE") or _DEFAULT_SIZE)
     return DiskCache("details" if is_detail else "overviews", int(size / 2 * (1 - _SLACK)))
 
 
 class Cache:
-    """It keeps nothing for a volume that volkit has not opened itself, since it could not see that change."""
+    """Stores arrays for one volume, each under the repr of a key.
+
+    It keeps nothing for a volume that volkit has not opened itself, since it could not see that change.
+    """
 
     def __init__(self, volume: Volume) -> None:
         self._volume, self._untidy = volume, 0
 
     @cached_property
     def _prefix(self) -> str | None:
-        """Names the files, their state, and the voxels in them."""
+        """The start of the entries' names, from the files, their state, and the voxels taken from them.
+
+        Entries for an earlier state of the same files are removed.
+        """
         if not (files := sorted(files_behind(self._volume))) or (origin := origin_of(self._volume)) is None:
             return None
         family, state = key(*map(ascii, files))[:16], _state_of(files)[:16]
@@ -69,6 +77,7 @@ class Cache:
 
 
 def _state_of(places: list[Path]) -> str:
+    """Returns a digest of the sizes and times of these files, and of all files in these folders."""
     digest = hashlib.sha256()
     for place in places:
         for file in sorted(place.rglob("*")) if place.is_dir() else [place]:

@@ -1,13 +1,15 @@
-"""Keeps opacity the same at a coarse level, by learning which native values each of its means stands for.
+"""Opacity correction: keeps a coarse level as opaque as the native voxels are.
 
 A mean across an edge is a value that hardly any voxel has. Looked up as it is, it would make a glassy surface
 as many times denser as the level is coarser, and thin bright structures would fade.
+
+So `CorrectionSampler` reads which native values each mean stands for, and `OpacityCorrection` adapts a
+transfer function to them.
 """
 
 import math
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,24 +25,32 @@ from volkit.rendering.transfer_functions.automatic import TransferFunction
 from volkit.rendering.volumes.voxel_conversion import ValueScale
 from volkit.rounding import round_up
 
+_POINTS = 1 << 18  # pairs of values that are sampled in all
+_SITE_EDGE, _FEW_SITES, _MOST_SITES, _SITES_A_STEP = 16, 256, 2048, 32
+_SHARE = 1 / 8  # of all sites are read, where there are more than a few
 _GROUPS, _SMALLEST_GROUP = 96, 48
-_FAINTEST_DEPTH = 0.05  # through the whole volume; less would only keep rays from skipping
+_FAINTEST_DEPTH = 0.05  # optical depth through the whole volume; less would only keep rays from skipping
 
 
 class Blend:
-    """From a level's value and the native one at each of many points."""
+    """Corrects transfer functions for a level, from `pairs` of its values and the native ones."""
 
     def __init__(self, pairs: NDArray[np.float32], scale: ValueScale) -> None:
         pairs = pairs[:, np.isfinite(pairs).all(axis=0)].astype(float)
         self._means, self._natives = scale.true_array(pairs[:, np.argsort(pairs[0])])
         self._starts = _groups(self._means)
 
-    def _averaged(self, values: NDArray[Any]) -> NDArray[Any]:
+    def _averaged(self, values: np.ndarray) -> np.ndarray:
+        """Averages values over each group of similar means."""
         sizes = np.diff(self._starts, append=len(values))
         return np.asarray((np.add.reduceat(values, self._starts).T / sizes).T)
 
     def applied_to(self, look: TransferFunction, level: Placement) -> TransferFunction:
-        """With the mean extinction of those native values, and the colour of what absorbs among them."""
+        """Returns the transfer function for the level's means.
+
+        Each mean gets the average extinction of its native values, and the colour of those among them that
+        absorb.
+        """
         if len(self._starts) < 2:
             return look
         values, alphas = np.transpose(look.opacity)
@@ -69,31 +79,12 @@ class Blend:
         return replace(look, opacity=opacity, cmap=tuple(stops.items()) or look.cmap)
 
 
-def _colours_at(values: Any, look: TransferFunction) -> NDArray[np.float32]:
-    """Linear, as the marcher looks them up."""
-    entries = np.rint(np.interp(values, look.clim, (0, tables.COLOURS - 1))).astype(int)
-    return np.asarray(colours.colour_table(look.cmap, tables.COLOURS)[entries, :3])
-
-
-def _groups(rising: NDArray[Any]) -> NDArray[np.intp]:
-    """Where each starts. They are narrow where values are common, and never wide where they are rare."""
-    if not len(rising):
-        return np.zeros(0, np.intp)
-    borders = np.r_[np.linspace(rising[0], rising[-1], _GROUPS), rising[:: max(len(rising) // _GROUPS, 1)]]
-    starts = [0]
-    for start in np.unique([np.searchsorted(rising, borders, side) for side in ("left", "right")]):
-        if starts[-1] + _SMALLEST_GROUP <= start <= len(rising) - _SMALLEST_GROUP:
-            starts.append(start)
-    return np.array(starts)
-
-
-_POINTS = 1 << 18
-_SITE_EDGE, _FEW_SITES, _MOST_SITES, _SITES_A_STEP = 16, 256, 2048, 32
-_SHARE = 1 / 8  # of the sites, where there are more than a few
-
-
 class Pairing:
-    """Reads sites of a few chunks, scattered over the `box` of a level, for about `most_bytes` in all."""
+    """Samples the pairs of values for an `OpacityCorrection`, a few sites at a time.
+
+    A site is a few chunks. The sites are scattered over the `box` of a level, and take about `most_bytes` of
+    reading in all.
+    """
 
     def __init__(
         self, scan: ScanReader, factors: tuple[int, ...], box: Box, most_bytes: int, site_bytes: int
@@ -129,8 +120,8 @@ class Pairing:
         self._pairs: list[NDArray[np.float32]] = []
         self.blend: Blend | None = None
 
-    def advance(self, means: NDArray[Any]) -> None:
-        """`means` are the level's, in its box."""
+    def advance(self, means: np.ndarray) -> None:
+        """Reads the next sites, and sets `correction` after the last. `means` are the level's, in its box."""
         cache, what = self._scan.cache, ("blend", self._factors, self._box, self._scan.scale)
         if self._pairs or (found := cache.load(what)) is None:
             self._pairs += [
@@ -141,10 +132,11 @@ class Pairing:
             cache.store(what, found := {"pairs": np.hstack(self._pairs)})
         self.blend, self._pairs = Blend(found["pairs"], self._scan.scale), []
 
-    def _pair(self, site: Box, means: NDArray[Any]) -> NDArray[np.float32]:
+    def _pair(self, site: Box, means: np.ndarray) -> NDArray[np.float32]:
+        """Returns the level's values and the native ones at random points of a site."""
         voxels = self._scan.read(site)
         count = math.ceil(self._points_a_voxel * voxels.size)
-        # Between the voxels' centres, where rays would sample too.
+        # The points lie between the voxels' centres, where rays would sample too.
         points = self._random.random((count, 3)) * np.subtract(voxels.shape, 1)
         in_level = (points + [side.start + 0.5 for side in site]) / self._factors - [
             side.start + 0.5 for side in self._box
@@ -152,8 +144,29 @@ class Pairing:
         return np.array([_trilinear(means, in_level), _trilinear(voxels, points)], np.float32)
 
 
-def _trilinear(voxels: NDArray[Any], points: NDArray[Any]) -> NDArray[np.float64]:
-    """SciPy's takes no float16."""
+def _colours_at(values: np.ndarray, look: TransferFunction) -> NDArray[np.float32]:
+    """Returns the linear colours of values, as the kernels look them up."""
+    entries = np.rint(np.interp(values, look.clim, (0, tables.COLOURS - 1))).astype(int)
+    return np.asarray(colours.colour_table(look.cmap, tables.COLOURS)[entries, :3])
+
+
+def _groups(rising: np.ndarray) -> NDArray[np.intp]:
+    """Splits sorted values into groups, and returns where each starts.
+
+    Groups are narrow where values are common, and never wide where they are rare.
+    """
+    if not len(rising):
+        return np.zeros(0, np.intp)
+    borders = np.r_[np.linspace(rising[0], rising[-1], _GROUPS), rising[:: max(len(rising) // _GROUPS, 1)]]
+    starts = [0]
+    for start in np.unique([np.searchsorted(rising, borders, side) for side in ("left", "right")]):
+        if starts[-1] + _SMALLEST_GROUP <= start <= len(rising) - _SMALLEST_GROUP:
+            starts.append(start)
+    return np.array(starts)
+
+
+def _trilinear(voxels: np.ndarray, points: np.ndarray) -> NDArray[np.float64]:
+    """Interpolates voxels at points. SciPy's function for that takes no float16."""
     last = np.subtract(voxels.shape, 1)
     points = points.clip(0, last)
     first, values = points.astype(int), np.zeros(len(points))

@@ -1,12 +1,10 @@
-"""One channel, or the labels, of a volume that is read in parts."""
+"""`ScanReader`: reads boxes and previews of one channel, or of the labels, of an out-of-core volume."""
 
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.boxes import Box
 from volkit.checks import Shape
@@ -25,14 +23,14 @@ _CHUNK_OVERHEAD = 16 << 10  # what finding a chunk costs, as bytes
 
 
 class ScanReader:
-    """Its voxels come in a type that the marcher samples, and `scale` gives their true values."""
+    """Reads voxels in a type that the kernels sample. `scale` gives their true values."""
 
     def __init__(self, volume: Volume, is_labels: bool = False) -> None:
         self.shape, self.is_labels, self._given = volume.shape, is_labels, volume
         self._volume, *self._packing = (volume, 1.0, 0.0) if is_labels else as_stored(volume)
         self._is_wide = not (is_labels or voxel_conversion.is_narrow(self._volume.dtype))
         self.dtype = np.dtype(np.float32) if self._is_wide else self._volume.dtype
-        self.read_bytes = self._volume.dtype.itemsize + 4 * self._is_wide  # a voxel
+        self.read_bytes = self._volume.dtype.itemsize + 4 * self._is_wide  # for each voxel
         self.chunks: Sequence[int] = _chunks(self._volume)
         self.cache = Cache(volume)
 
@@ -44,7 +42,7 @@ class ScanReader:
 
     @cached_property
     def stored_levels(self) -> dict[tuple[int, ...], Volume]:
-        """The file's own, by their factors. Those of labels may be means, so they are not used."""
+        """The file's own levels, by their factors. Those of labels may hold means, so they are not used."""
         found: dict[tuple[int, ...], Volume] = {(1, 1, 1): self._volume}
         for level in () if self.is_labels else self._given.levels[1:]:
             stored, *packing = as_stored(level)
@@ -57,8 +55,8 @@ class ScanReader:
     def chunks_at(self, factors: tuple[int, ...]) -> Sequence[int]:
         return _chunks(self.stored_levels[factors])
 
-    def read(self, box: Box, factors: tuple[int, ...] = (1, 1, 1)) -> NDArray[Any]:
-        """Of one of the `stored_levels`, whose last voxels are repeated if the file has left them out."""
+    def read(self, box: Box, factors: tuple[int, ...] = (1, 1, 1)) -> np.ndarray:
+        """Reads a box of one of the `stored_levels`. Last voxels that the file has left out are repeated."""
         level = self.stored_levels[factors]
         region = [
             slice(min(side.start, size - 1), side.stop) for side, size in zip(box, level.shape, strict=True)
@@ -67,21 +65,23 @@ class ScanReader:
         missing = [(0, len(side) - size) for side, size in zip(box, voxels.shape, strict=True)]
         return np.pad(voxels, missing, "edge") if np.any(missing) else voxels
 
-    def glance(self, most_bytes: int, most_voxels: int) -> NDArray[Any]:
-        """Evenly spread voxels, for unpacking about `most_bytes`. A stored level may serve."""
+    def glance(self, most_bytes: int, most_voxels: int) -> np.ndarray:
+        """Reads evenly spread voxels, unpacking about `most_bytes`. A stored level may serve."""
         levels = sorted(self.stored_levels.values(), key=lambda level: -math.prod(level.shape))
         most_voxels = min(most_voxels, _MOST_GLANCED)
         small = (each for each in levels if math.prod(each.shape) * each.dtype.itemsize <= most_bytes)
         return self._narrowed(_glance(next(small, levels[-1]), most_bytes, most_voxels))
 
-    def value(self, index: Shape) -> Any:
-        """As it was given."""
-        return first_voxels(self._given, [slice(at, at + 1) for at in index]).item()
+    def value(self, index: Shape) -> float:
+        """Returns the true value of a voxel, with all its digits."""
+        value: float = first_voxels(self._given, [slice(at, at + 1) for at in index]).item()
+        return value
 
     def check_substance(self) -> None:
+        """Raises if the files are far too small for the volume that they claim, before a pass over it."""
         limits.check_substance(1, self.shape, self.read_bytes, lambda: files_behind(self._given))
 
-    def _narrowed(self, voxels: NDArray[Any]) -> NDArray[Any]:
+    def _narrowed(self, voxels: np.ndarray) -> np.ndarray:
         return (
             voxel_conversion.in_float32(voxels, self.scale)
             if self._is_wide
@@ -90,12 +90,13 @@ class ScanReader:
 
 
 def _chunks(volume: Volume) -> Sequence[int]:
-    """A file without any is still read by planes."""
+    """Returns the shape that is read at once. A file without chunks is still read by planes."""
     chunks = np.minimum(Moment(volume, 0, 0).chunks, volume.shape).tolist()
     return (1, *volume.shape[1:]) if max(chunks) == 1 and not is_in_memory(volume) else tuple(chunks)
 
 
-def _glance(volume: Volume, most_bytes: int, most_voxels: int) -> NDArray[Any]:
+def _glance(volume: Volume, most_bytes: int, most_voxels: int) -> np.ndarray:
+    """Reads a volume with strides that keep within `most_bytes` of chunks and `most_voxels`."""
     shape, chunks, strides = np.array(volume.shape), np.array(_chunks(volume)), np.ones(3, int)
     chunk_bytes = 0 if is_in_memory(volume) else int(chunks.prod()) * volume.dtype.itemsize + _CHUNK_OVERHEAD
     while True:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from volkit import boxes
 from volkit.boxes import Box
@@ -18,15 +19,15 @@ def level_shape(shape: Sequence[int], factors: Sequence[int]) -> list[int]:
     return boxes.shape_of(boxes.coarsened(boxes.whole(shape), factors))
 
 
-def around(points: np.ndarray[tuple[int, ...], np.dtype[np.float64]], placement: Placement) -> Box:
-    """The voxels about points in world space."""
+def around(points: NDArray[np.float64], placement: Placement) -> Box:
+    """Returns the box of voxels around points in world space."""
     places = placement.world_to_voxel(points).clip(-1, np.add(placement.shape, 1))
     ends = np.floor(places.min(axis=0)).astype(int).tolist(), np.ceil(places.max(axis=0)).astype(int).tolist()
     return boxes.overlap(tuple(map(range, *ends)), boxes.whole(placement.shape))
 
 
 def kept_by(scene: Scene, placement: Placement) -> Box:
-    """Around what its crop box and clip planes leave. Clip planes do not cut slices."""
+    """Returns the box around what a scene's crop box and clip planes leave. Clip planes do not cut slices."""
     has_slices = scene.slices or scene.mode == "slices"
     if not (planes := [*crop_planes(scene.crop), *(() if has_slices else scene.clips)]):
         return boxes.whole(placement.shape)
@@ -45,7 +46,10 @@ def block_edges(
     margins: Sequence[int],
     most_voxels: int,
 ) -> list[int] | None:
-    """Multiples of `grain` that fit with their `margins`, and unpack few chunks twice. None if none fit."""
+    """Returns a block shape that has at most `most_voxels` with its `margins`, or None if none has.
+
+    Its edges are multiples of `grain`, chosen so that few chunks are unpacked twice.
+    """
 
     def held(axis: int, edge: int) -> int:
         return min(edge + 2 * margins[axis], shape[axis])
@@ -58,7 +62,7 @@ def block_edges(
         return both if edge > both else grain[axis]
 
     def waste(axis: int, edge: int) -> float:
-        """Voxels unpacked for each one used."""
+        """Returns how many voxels are unpacked for each one that is used."""
         chunk = chunks[axis]
         if edge >= shape[axis]:
             return 1.0

@@ -1,1 +1,5 @@
-"""What is drawn on a picture besides the volume."""
+"""What is drawn on a picture besides the volume.
+
+`annotations` lays the `legends`, written in the font of `lettering`, over a finished frame. `outline`
+projects the volume's box, which the kernel draws.
+"""

@@ -14,15 +14,15 @@ from volkit.rendering.scene.colours import ink_on, to_linear, to_srgb
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import Arrangement, Frame, arrange
 
-Placed = tuple[Image.Image, float, float]  # with its top left corner, as the viewer will see it
+Placed = tuple[Image.Image, float, float]  # a legend and its top left corner, as the viewer will see it
 
 _LONGEST_SCALE_BAR = 0.28  # of the picture's width
-# Dubois's two matrices, added: what an anaglyph makes of a colour that both eyes see.
+# The sum of Dubois's two matrices gives what an anaglyph makes of a colour that both eyes see.
 _ANAGLYPH = np.array([[0.426, 0.417, 0.157], [0.315, 0.699, -0.015], [-0.074, -0.143, 1.217]])
 
 
 def annotated(frame: Frame, scene: Scene, stage: PreparedScene, names: Sequence[str | None]) -> Frame:
-    """`frame` itself, drawn on."""
+    """Draws the scene's legends on `frame`, in place, and returns it."""
     if scene.overlays in ((), ("box",)):
         return frame
     eyes = arrange(scene.stereo, (frame.shape[1], frame.shape[0]))
@@ -35,6 +35,7 @@ def annotated(frame: Frame, scene: Scene, stage: PreparedScene, names: Sequence[
 def _legends(
     scene: Scene, stage: PreparedScene, names: Sequence[str | None], size: tuple[int, int], is_anaglyph: bool
 ) -> Iterator[Placed]:
+    """Yields each legend of the scene with its place in an eye's picture."""
     (width, height), placement = size, stage.placement
     em, ink = max(min(height / 36, width / 30), 7.0), round(255 * ink_on(scene.background))
     seen = viewpoints.height_at_target(placement, scene.camera, width / height) * placement.unit
@@ -60,13 +61,14 @@ def _legends(
 
 
 def _through_glasses(legend: Image.Image) -> Image.Image:
+    """Returns a legend in the colours that an anaglyph gives it."""
     pixels = np.array(legend)
     pixels[..., :3] = np.rint(255 * to_srgb(to_linear(pixels[..., :3] / 255) @ _ANAGLYPH.T))
     return Image.fromarray(pixels)
 
 
 def _lay(frame: Frame, eyes: Arrangement, legend: Image.Image, left: float, top: float) -> None:
-    """Squeezed as the layout squeezes an eye."""
+    """Composites a legend into each eye's picture, squeezed as the layout squeezes an eye."""
     squeeze = np.divide(eyes.eye_size, eyes.seen_size)
     legend = legend.resize(tuple(np.ceil(legend.size * squeeze).astype(int).tolist()), Image.Resampling.BOX)
     start = np.rint(squeeze * (left, top)).astype(int)

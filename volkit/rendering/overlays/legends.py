@@ -1,8 +1,10 @@
-"""Draws the scale bar, a colour bar and the axes, each as a small RGBA picture. `em` is the text's height."""
+"""Draws the scale bar, a colour bar and the axes, each as a small RGBA picture.
+
+`em` is the text's height in pixels, and `ink` its grey: 0 or 255.
+"""
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -17,18 +19,22 @@ _FINER = 4  # Pillow's lines have hard edges, so they are drawn larger
 
 
 def _sheet(width: float, height: float, ink: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+    """Returns a transparent picture, and the means to draw on it."""
     picture = Image.new("RGBA", (math.ceil(width), math.ceil(height)), (255 - ink,) * 3 + (0,))
     return picture, ImageDraw.Draw(picture)
 
 
-def _write(draw: ImageDraw.ImageDraw, at: Any, text: str, anchor: str, em: float, ink: int) -> None:
-    """With a faint rim, so that it reads over the volume too."""
+def _write(
+    draw: ImageDraw.ImageDraw, at: tuple[float, float], text: str, anchor: str, em: float, ink: int
+) -> None:
+    """Draws text with a faint rim, so that it reads over the volume too."""
     rim = (255 - ink,) * 3 + (150,)
     draw.text(at, text, (ink,) * 3, font(em), anchor, stroke_width=max(round(em / 14), 1), stroke_fill=rim)
 
 
 @lru_cache(8)
 def scale_bar(pixels: float, text: str, em: float, ink: int) -> Image.Image:
+    """Draws a bar that is `pixels` long, under its text."""
     width = max(pixels, font(em).getlength(text)) + em / 2
     picture, draw = _sheet(width, 2.1 * em, ink)
     _write(draw, (width / 2, 1.15 * em), text, "ms", em, ink)
@@ -43,7 +49,7 @@ def scale_bar(pixels: float, text: str, em: float, ink: int) -> Image.Image:
 def colour_bar(
     cmap: str | Stops, clim: tuple[float, float], title: str, length: int, em: float, ink: int
 ) -> Image.Image:
-    """Upright, with its values to the left."""
+    """Draws an upright colour bar, with its values to the left."""
     low, high = clim
     ticks = {
         (value - low) / (high - low): number_text(value, low, high)
@@ -69,7 +75,7 @@ def colour_bar(
 
 
 def _ticks(low: float, high: float, lines: float) -> list[float]:
-    """Round values, for a bar as long as that many lines of text."""
+    """Returns round values for a bar that is as long as `lines` lines of text."""
     if not 1e-300 < high - low < math.inf or lines < 6:
         return [low, high]
     gap = round_below((high - low) / min(lines / 5, 3))
@@ -78,6 +84,7 @@ def _ticks(low: float, high: float, lines: float) -> list[float]:
 
 
 def axes(basis: tuple[Vector, Vector, Vector], em: float, ink: int, in_colour: bool) -> Image.Image:
+    """Draws where x, y and z point, for a camera's right, up and forward."""
     arm, half = 2.3 * em * _FINER, math.ceil(3.6 * em)
     picture, draw = _sheet(2 * half * _FINER, 2 * half * _FINER, ink)
     (right, up, forward), centre = basis, np.full(2, half * _FINER)

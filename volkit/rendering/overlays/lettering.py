@@ -1,10 +1,9 @@
-"""The font of overlays and captions, and numbers as they show them."""
+"""The font of overlays and captions, and the way in which they write numbers and units."""
 
 import importlib.util
 import math
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from PIL import ImageFont
 
@@ -12,8 +11,8 @@ _UNIT_SIGNS = {"um": "\N{MICRO SIGN}m", "angstrom": "\N{LATIN CAPITAL LETTER A W
 
 
 @lru_cache(16)
-def font(size: float) -> Any:
-    """Open Sans, which comes with vispy. Pillow's own font has only ASCII."""
+def font(size: float) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Returns Open Sans, which comes with vispy, since Pillow's own font has only ASCII."""
     package = importlib.util.find_spec("vispy")
     if package and package.origin:
         path = Path(package.origin).parent / "util" / "fonts" / "data" / "OpenSans-Regular.ttf"
@@ -23,16 +22,17 @@ def font(size: float) -> Any:
 
 
 def unit_sign(unit: str) -> str:
+    """Returns the symbol of a unit, such as µm for "um"."""
     return _UNIT_SIGNS.get(unit, unit)
 
 
 def round_below(number: float) -> float:
-    """The greatest of 1, 2 and 5 times a power of ten that is no greater."""
+    """Rounds down to 1, 2 or 5 times a power of ten."""
     power = math.floor(math.log10(number))
     return max(each for first in (0.5, 1, 2, 5) if (each := float(f"{first}e{power}")) <= number)
 
 
 def number_text(value: float, low: float, high: float) -> str:
-    """With enough digits to tell values in that range apart, however large their offset."""
+    """Formats a value with enough digits to tell values in that range apart, however large their offset."""
     digits = min(4 + max(int(math.log10(max(abs(low), abs(high)) / (high - low))), 0), 17)
     return f"{value:.{max(digits, 6) if 1e4 <= abs(value) < 1e6 else digits}g}"

@@ -1,7 +1,5 @@
 """Projects the edges of the volume's box into each eye's picture, for outline.cl."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +12,7 @@ _NEAREST = 1e-3  # of the volume's radius
 
 
 def lines(stage: PreparedScene, scene: Scene, size: Size) -> NDArray[np.float32]:
+    """Returns a row for each edge in each eye, as outline.cl takes them."""
     aspect, is_parallel, found = arrange(scene.stereo, size).aspect, scene.camera.fov == 0, []
     # A projection has no depth that could hide an edge.
     is_flat = stage.features.projects
@@ -31,8 +30,8 @@ def lines(stage: PreparedScene, scene: Scene, size: Size) -> NDArray[np.float32]
     return np.array(found).reshape(-1, 8).clip(-1e15, 1e15).astype(np.float32)
 
 
-def _ahead(ends: NDArray[Any], stage: PreparedScene) -> NDArray[Any] | None:
-    """The part of a line that is in front of the camera. Its ends' first entries are their depths."""
+def _ahead(ends: np.ndarray, stage: PreparedScene) -> np.ndarray | None:
+    """Returns the part of a line that is in front of the camera. Each end's first entry is its depth."""
     nearest = _NEAREST * stage.placement.radius
     near, far = ends[np.argsort(ends[:, 0])]
     if far[0] <= nearest:

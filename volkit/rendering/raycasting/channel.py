@@ -1,4 +1,4 @@
-"""One channel on the device: as it was given, and as a scene wants it cleaned and interpolated."""
+"""One channel's values: its voxels on the device, their prefiltered copy, and its automatic settings."""
 
 import contextlib
 import math
@@ -6,10 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.checks import Shape
 from volkit.errors import VolkitError
@@ -26,24 +24,28 @@ from volkit.rendering.volumes.voxel_conversion import ValueScale, exact_number, 
 
 
 class Values(ABC):
-    """What is known of a channel, wherever its voxels are."""
+    """What is known of a channel's values, whether its voxels are on the device or out of core."""
 
     def __init__(self, scale: ValueScale, placement: Placement) -> None:
         self.scale, self._placement = scale, placement
 
     @abstractmethod
-    def chooser(self, cleaning: Prefilter) -> TransferFunctionChooser: ...
+    def chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
+        """Returns the chooser of transfer functions for the prefiltered voxels, measuring them if needed."""
 
     @abstractmethod
     def known_chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
-        """Without slow work: until this one has been measured, the last that was."""
+        """Returns a chooser without slow work: the latest one, until this prefilter has been measured."""
 
     @abstractmethod
     def value(self, index: Shape) -> float:
-        """Of that voxel, as it was given."""
+        """Returns the true value of a voxel, unfiltered."""
 
     def solid_side(self, iso: float) -> int:
-        """1 if the inside of this isosurface is above its value, else -1. Most corners are outside."""
+        """Returns 1 if the inside of this isosurface is above its value, and else -1.
+
+        The inside is the side that most of the volume's corners are not on.
+        """
         return -1 if np.count_nonzero(np.greater(self._corners, iso)) > 4 else 1
 
     @cached_property
@@ -59,10 +61,14 @@ class Values(ABC):
 
 
 class Channel(Values):
-    """A snapshot of `field`, which is taken over if `private`. `is_filtered` says what most scenes want."""
+    """A snapshot of `field` on the device, with one filtered copy at a time.
 
-    # Reads a region of the voxels as they were given, if those were wider than float32.
-    original: Callable[[Any], NDArray[Any]] | None = None
+    A `private` field is taken over, not copied. `is_filtered` says that most scenes will want the filtered
+    copy, so the raw voxels need no image. `earlier` is the channel that this one replaces.
+    """
+
+    # This reads a region of the voxels as they were given, if those were wider than float32.
+    original: Callable[[tuple[slice, ...]], np.ndarray] | None = None
 
     def __init__(
         self,
@@ -72,7 +78,7 @@ class Channel(Values):
         placement: Placement,
         wants_image: bool,
         is_filtered: bool,
-        earlier: "Channel | None",
+        earlier: "ResidentChannel | None",
         keeps_look: bool,
     ) -> None:
         super().__init__(scale, placement)
@@ -80,7 +86,7 @@ class Channel(Values):
         self._raw = ResidentVolume(field, False, private) if is_filtered else self._resident(field, private)
         self._is_raw_ready = not is_filtered
         self._derived: tuple[tuple[Prefilter, bool], ResidentVolume] | None = None
-        # The automatic look stays, once there has been contrast.
+        # The automatic transfer function is kept, unless the earlier data had no contrast.
         kept = earlier._choosers.copy() if earlier and keeps_look else {}
         self._choosers: dict[Prefilter, TransferFunctionChooser] = {
             cleaning: chooser for cleaning, chooser in kept.items() if not chooser.is_featureless
@@ -88,13 +94,17 @@ class Channel(Values):
         self._latest: TransferFunctionChooser | None = earlier._latest if earlier else None
 
     def prepared(self, cleaning: Prefilter, cubic: bool, span: float | None = None) -> ResidentVolume:
-        """A piece of a volume is given the whole one's `span`, as `cleaned` takes it."""
+        """Returns the volume that rays sample with this prefilter and interpolation.
+
+        A brick is given the whole volume's `span`, which `prefiltered` needs for denoising.
+        """
         if not (any(cleaning) or cubic) and self._is_raw_ready:
             return self._raw
         if self._derived is None or self._derived[0] != (cleaning, cubic):
             self._derived = None
             if span is None:
-                # Of these very voxels, not of a kept look, so that a scene gives the same picture anywhere.
+                # The span is measured on these very voxels, never kept from earlier ones, so that a scene
+                # gives the same picture anywhere.
                 span = stored_span(self._raw.measure()) if cleaning.denoise else 0
             field = prefiltered(self._raw.field(), cleaning, self._placement, span)
             field = splines.coefficients(field) if cubic else field
@@ -105,7 +115,7 @@ class Channel(Values):
         if cleaning not in self._choosers:
             statistics = self._raw.measure()
             if any(cleaning):
-                # Blurred, a hot voxel would pass for an object.
+                # The raw range bounds the filtered one, since a blurred hot voxel would pass for an object.
                 statistics = self.prepared(cleaning, False).measure(statistics)
             self._latest = self._choosers[cleaning] = self._chooser_for(statistics)
         return self._choosers[cleaning]
@@ -117,7 +127,7 @@ class Channel(Values):
         stored = self._raw.voxel(index)
         if self.original is None:
             return float(np.float32(self.scale.true(stored)))
-        # It has the digits that float32 lacks, unless it has changed since.
+        # The original has the digits that float32 lacks. It serves unless it has changed since the upload.
         with contextlib.suppress(VolkitError):
             given = self.original(tuple(slice(at, at + 1) for at in index))
             if in_float32(given, self.scale).item() == stored:

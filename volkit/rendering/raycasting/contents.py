@@ -1,7 +1,9 @@
-"""`Contents`: a renderer's channels and labels on the device, at one moment."""
+"""Uploads a renderer's channels, and holds them with its labels."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from volkit.opencl.devices.device import Device
 from volkit.opencl.field import Field
@@ -10,10 +12,13 @@ from volkit.rendering.raycasting.channel import Channel
 from volkit.rendering.volumes.labels import ResidentLabels
 from volkit.rendering.volumes.voxel_conversion import ValueScale, as_float32, narrowed
 
-Stored = tuple[Any, float, float]  # voxels, and the slope and intercept that give their true values
+# Voxels, with the slope and the intercept that give their true values.
+Stored = tuple[Field | np.ndarray, float, float]
 
 
 class Contents(NamedTuple):
+    """A renderer's channels and labels on the device, which are replaced together."""
+
     channels: tuple[Channel, ...] = ()
     labels: ResidentLabels | None = None
 
@@ -27,13 +32,17 @@ def load_channels(
     is_filtered: bool,
     keeps_look: bool,
 ) -> tuple[Channel, ...]:
-    """With `keeps_look`, each has the automatic look of its `earlier` self."""
+    """Uploads channels in one common type.
+
+    With `keeps_transfer_functions`, each keeps the automatic transfer function of the `earlier` channel that
+    it replaces.
+    """
     loaded = []
     for voxels, slope, intercept in given:
         field, scale = narrowed(voxels, device)
         scale = scale if (slope, intercept) == (1, 0) else ValueScale(intercept, factor=slope)
         loaded.append((field, field is not voxels, scale))
-    # A kernel reads one type.
+    # A kernel reads all channels as one type.
     if len({field.dtype for field, _, _ in loaded}) > 1:
         loaded = [(as_float32(field), private, scale) for field, private, scale in loaded]
     as_image = wants_image([field for field, _, _ in loaded])

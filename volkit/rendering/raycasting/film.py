@@ -1,10 +1,9 @@
-"""Marches one frame's rays: in bands that fit the device, in short launches, a pass for each sample."""
+"""Marches one frame's rays: in bands that fit the device, in short launches, in a pass for each sample."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,32 +15,36 @@ from volkit.opencl.memory.allocator import Block
 from volkit.rendering.raycasting import program
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.raycasting.program import Features
+from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.stereo import Frame
 from volkit.rendering.volumes.sampling import Sampling
 from volkit.rounding import round_up
 
-Advance = Callable[[float], None] | None  # of a progress bar, by rows
+Advance = Callable[[float], None] | None  # advances a progress bar by a number of rows
 
 _GROUP = 8, 8
 _BAND_PIXELS = 1 << 23  # a 4K frame is one band
 _RAYS_WORTH_A_BAR = 1 << 24
-_STEP_SPREAD = 0.1  # among a pixel's rays, so that their samples fall at other depths
+_STEP_SPREAD = 0.1  # a pixel's rays differ this much in their step, so that they sample other depths
 
 
 class Film:
-    """Its work raises `CancelledError` if `superseded` turns true between two launches."""
+    """Launches the kernels of one frame, and reads it back.
+
+    It raises `CancelledError` if `superseded` turns true between two launches.
+    """
 
     def __init__(
         self,
         stage: PreparedScene,
-        view: Any,
+        view: ViewStruct,
         lines: NDArray[np.float32],
         samples: int,
         superseded: Callable[[], bool] | None,
     ) -> None:
         self._runtime = runtime = stage.runtime
         self._samples, self._superseded, self._has_launched = samples, superseded, False
-        self._width, self._height = view["sizes"][0].tolist()
+        self._width, self._height = view["frame_size"].tolist()
         self._stage = stage
         view["line_count"], arguments = len(lines), stage.lit_arguments()
         self._arguments, self._view = arguments, view
@@ -51,12 +54,14 @@ class Film:
         self._bands = [range(top, min(top + rows, self._height)) for top in range(0, self._height, rows)]
 
     def _band_pixels(self) -> int:
+        """Returns the most pixels that a band may have."""
         return _BAND_PIXELS
 
     def _is_worth_a_bar(self) -> bool:
         return bool(self._width * self._height * self._samples >= _RAYS_WORTH_A_BAR)
 
     def whole(self, progress: bool | None) -> Frame:
+        """Returns the frame with all of its samples."""
         if progress is None and not self._is_worth_a_bar():
             progress = False
         with progress_bar("Rendering", self._height * self._samples, progress, keep=False) as advance:
@@ -66,18 +71,22 @@ class Film:
             )
 
     def progressively(self) -> Iterator[tuple[Frame, bool]]:
-        """The frame after ever more of its samples, and whether that is all. The last is `whole`."""
+        """Yields the frame with ever more of its samples, and whether that is all.
+
+        The last equals `whole`.
+        """
         bands, done = [(band, self._blocks(band)) for band in self._bands], 0
         while done < self._samples:
             passes = range(done, done := min(max(2 * done, 1), self._samples))
             yield self._joined(self._expose(*band, passes, None) for band in bands), done == self._samples
 
     def _blocks(self, band: range) -> tuple[Block, Block]:
-        """For the sums of its samples, and for its pixels."""
+        """Allocates a band's buffers: one for the sums of its samples, and one for its pixels."""
         pixels = self._runtime.allocator.buffer(4 * self._width * len(band))
         return self._runtime.allocator.buffer(4 * pixels.nbytes) if self._samples > 1 else pixels, pixels
 
     def _joined(self, parts: Iterator[Frame]) -> Frame:
+        """Joins the bands' pixels into a frame."""
         if len(self._bands) == 1:
             return next(parts)
         what = f"A picture of {self._width}x{self._height}"
@@ -88,6 +97,7 @@ class Film:
         return frame
 
     def _expose(self, band: range, blocks: tuple[Block, Block], passes: range, advance: Advance) -> Frame:
+        """Adds these passes to a band, and returns its pixels."""
         for number in passes:
             self._develop(band, blocks, number, blocks[1], 0, advance)
         return self._pixels(band, blocks[1])
@@ -95,6 +105,7 @@ class Film:
     def _develop(
         self, band: range, blocks: tuple[Block, Block], number: int, kept: Block, rays: int, advance: Advance
     ) -> None:
+        """Launches frame.cl for pass `number`. Only a frame that is made of bricks reads `ray_states`."""
         more = self._lines, *blocks, kept, np.int32(rays), np.int32(self._samples > 1)
         self._launch("frame", self._stage, self._arguments, self._view, more, band, number, advance)
 
@@ -108,21 +119,21 @@ class Film:
         self,
         name: str,
         stage: PreparedScene,
-        scene_arguments: Sequence[Any],
-        view: Any,
-        more: Sequence[Any],
+        scene_arguments: Sequence[Block],
+        view: ViewStruct,
+        more: Sequence[object],
         band: range,
         number: int,
         advance: Advance = None,
     ) -> None:
-        """A kernel over `band`, for each pixel's ray of that `number`. `more` are its own arguments."""
+        """Launches a kernel over `band` for pass `number`. `more` are the kernel's own arguments."""
         runtime, features = self._runtime, self._features(stage)
         kernel = runtime.kernel(program.source(features, name), name, registers=features.registers)
         group, shift = runtime.fit_group(kernel, _GROUP), _shifts(self._samples)[number]
         seconds_a_row = self._width * _seconds_a_ray(stage, view)
         if number:
             view = view.copy()
-            view["step_aspect"][0] *= 1 - _STEP_SPREAD * number / self._samples
+            view["step"] *= 1 - _STEP_SPREAD * number / self._samples
         for first, end in pacing.spans(len(band), seconds_a_row * len(band)):
             if self._superseded and self._has_launched:
                 runtime.finish()
@@ -138,14 +149,17 @@ class Film:
 
 
 def _items(sampling: Sampling, columns: int, rows: int) -> tuple[int, int]:
-    """For whole squares, since interlacing deals their pixels out anew."""
+    """Returns a launch's work items. They cover whole squares, whose pixels interlacing deals out anew."""
     block, (width, height) = sampling.weave_block, sampling.item_pixels
     return round_up(columns, block) // width, round_up(rows, block) // height
 
 
 @cache
 def _shifts(samples: int) -> NDArray[np.float32]:
-    """Places in a pixel, nearest its centre first: the most even lattice with one in each row and column."""
+    """Returns where each ray of a pixel passes it, nearest its centre first.
+
+    The places are the most even lattice that has one in each row and column.
+    """
     numbers = np.arange(samples)
 
     def closest(stride: int) -> float:
@@ -157,14 +171,14 @@ def _shifts(samples: int) -> NDArray[np.float32]:
     return np.asarray(shifts[np.argsort(np.hypot(*shifts.T), kind="stable")], np.float32)
 
 
-def _seconds_a_ray(stage: PreparedScene, view: Any) -> float:
-    """A bad case: nothing skipped, and every sample lit."""
+def _seconds_a_ray(stage: PreparedScene, view: ViewStruct) -> float:
+    """Estimates a ray's time in a bad case, where nothing is skipped and every sample is lit."""
     features, capabilities = stage.features, stage.runtime.capabilities
     operations = 20 * (features.channels * (5 if features.cubic else 1) + (features.label_type is not None))
     operations *= 4 if features.mode == "dvr" and view["label_shading"] else 1
     if capabilities.is_cpu:
         operations *= 16 if features.sampling.as_image else 2
     share = math.cbrt(math.prod(stage.window.shape) / math.prod(stage.placement.shape)) if stage.window else 1
-    steps = share * stage.placement.mean_edge / float(view["step_aspect"][0])
+    steps = share * stage.placement.mean_edge / float(view["step"])
     samples = 10 if features.mode == "slices" else max(steps, 10)
     return (1 + int(view["anaglyph"])) * operations * samples / capabilities.operations_per_second

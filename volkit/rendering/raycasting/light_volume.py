@@ -1,12 +1,11 @@
-"""Shadows and ambient occlusion: how much light reaches each cell of a coarse grid, found on the device."""
+"""The light volume for shadows and ambient occlusion: how much light reaches each cell of a coarse grid."""
 
 import math
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from volkit import kernels
 from volkit.opencl.devices.runtime import Runtime
@@ -23,12 +22,12 @@ _VOXELS_A_CELL = 8
 _FEWEST_CELLS, _MOST_CELLS, _MOST_ALONG = 1 << 20, 1 << 24, 1024
 _FINEST_EDGE = 0.6
 _CORNERS = np.array(list(product((-1, 1), repeat=2)))
-_SUN_SPREAD, _SKY_SPREAD = 0.06, 0.5  # in cells sideways, a cell onwards
+_SUN_SPREAD, _SKY_SPREAD = 0.06, 0.5  # in cells sideways, for each cell onwards
 _OCCLUSION_REACH = 0.2  # of the volume's width
 
 
 class LightGrid:
-    """Cells that are nearly cubes, along the volume's axes. All is (x, y, z)."""
+    """The light volume's grid of nearly cubic cells, along the volume's axes. All vectors are (x, y, z)."""
 
     def __init__(self, placement: Placement, max_alloc: int) -> None:
         voxels = placement.extent[::-1]
@@ -46,6 +45,7 @@ class LightGrid:
         self.reach = _OCCLUSION_REACH * placement.mean_edge / self.edge
 
     def cells_a_voxel(self, level: Placement) -> NDArray[np.float64]:
+        """Returns how many cells one voxel of a level spans along each axis."""
         return np.asarray(self._inner / level.extent[::-1])
 
     @property
@@ -54,20 +54,25 @@ class LightGrid:
 
 
 class Light:
-    """Several stages may share one: each piece of a volume, or its levels."""
+    """A light volume on the device, made by `find_depths` and then `propagate`.
+
+    The prepared scenes of a volume's bricks, or of its levels, may share one.
+    """
 
     def __init__(self, runtime: Runtime, placement: Placement) -> None:
         self._runtime, self.grid = runtime, LightGrid(placement, runtime.capabilities.max_alloc)
         self._depths: Block | None = None
         self._cells: Block | None = None
-        self._image: Block | None = None  # of the cells
+        self._image: Block | None = None  # a copy of the cells
 
     @property
     def is_lit(self) -> bool:
         return self._cells is not None
 
-    def absorb(self, features: Features, scene_arguments: Sequence[Any], first: Any, end: Any) -> None:
-        """Finds the optical depths of the cells in a box, from (x, y, z) `first` to `end`."""
+    def absorb(
+        self, features: Features, scene_arguments: Sequence[object], first: ArrayLike, end: ArrayLike
+    ) -> None:
+        """Finds the optical depths of the cells in the box from `first` to `end`, which are (x, y, z)."""
         runtime, depths = self._runtime, self._cleared_depths()
         # Cells are too coarse to tell one interpolation from another.
         plain = features._replace(cubic=False, preintegrated=False, light_volume=False, slices=False)
@@ -91,13 +96,13 @@ class Light:
         return self._depths
 
     def shine(self, scene: Scene) -> None:
-        """Once all depths have been found."""
+        """Sweeps the scene's light through the cells, once all of their depths have been found."""
         to_sun = uniforms.fixed_light(scene) if scene.shadows else None
         self._cells = _light_cells(self._runtime, self.grid, self._cleared_depths(), to_sun, scene.occlusion)
         self._depths = self._image = None
 
     def cells(self, as_image: bool) -> Block:
-        """What light_lookup.cl reads."""
+        """Returns the lit cells as light_lookup.cl reads them."""
         assert self._cells
         if not as_image:
             return self._cells
@@ -110,6 +115,7 @@ class Light:
 def _light_cells(
     runtime: Runtime, grid: LightGrid, depths: Block, to_sun: Vector | None, has_sky: bool
 ) -> Block:
+    """Sweeps the key light and the ambient light through `depths`, and packs what arrives at each cell."""
     sun = sky = depths
     if to_sun is not None:
         runtime.clear(sun := runtime.allocator.buffer(4 * grid.count))
@@ -138,15 +144,18 @@ def _sweep(
     arriving: Block,
     axis: int,
     from_high: bool,
-    sideways: NDArray[Any],
+    sideways: np.ndarray,
     length: float,
     recovery: float,
 ) -> None:
-    """Adds the light that comes along `axis`. Each plane, it moves `length` cells and regains `recovery`."""
+    """Adds the light that comes along `axis` to `arriving`.
+
+    From one plane to the next, the light travels `length` cells and regains the share `recovery` of its loss.
+    """
     kernel = runtime.kernel(kernels.source("rendering/lighting/light_sweep.cl"), "light_sweep")
     strides = np.cumprod([1, *grid.size[:2]])
     plane_size, plane_strides = (np.delete(each, axis).astype(np.int32) for each in (grid.size, strides))
-    # Bilinear weights of the three by three cells upstream, for each of the four directions.
+    # These are the bilinear weights of the three by three cells upstream, for each of the four directions.
     along_u, along_v = np.maximum(1 - abs(sideways.clip(-1, 1).T[:, None] - np.arange(-1, 2)[:, None]), 0)
     weights = runtime.upload((along_v[:, None] * along_u[None]).astype(np.float32))
     before, after = (runtime.allocator.buffer(16 * int(plane_size.prod())) for _ in range(2))

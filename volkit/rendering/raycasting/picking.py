@@ -1,13 +1,14 @@
-"""`Pick`: what lies under a pixel."""
+"""Picking: traces one pixel's ray to find what it shows."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from volkit.checks import Shape, Triple
 from volkit.rendering.raycasting import program
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
+from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.camera import Vector
 
 _FAINTEST = 0.5 / 255
@@ -16,10 +17,28 @@ _FOUND_FLOATS = 13
 
 @dataclass(frozen=True)
 class Pick:
-    """`position` is physical, and `voxel` the index of the voxel there; both are (z, y, x).
+    """What a pixel shows, as `Renderer.pick` returns it.
 
-    `values` has that voxel's own value in each channel, unsmoothed and in the data's units. `channel` is the
-    one that is seen most there, and `value` is its value. `label` is None without a label layer.
+    Parameters
+    ----------
+    position : (float, float, float)
+        The point that is seen, as (z, y, x) in physical units.
+    voxel : (int, int, int)
+        The index (z, y, x) of the voxel at that point.
+    values : tuple of float
+        That voxel's value in each channel, in the data's units and never prefiltered.
+    channel : int or None
+        The channel that is seen most there, or None if only labels are shown.
+    label : int or None
+        The voxel's label, or None without a label layer.
+
+    Examples
+    --------
+    >>> voxels = np.zeros((9, 9, 9), np.float32)
+    >>> voxels[4, 4, 4] = 7
+    >>> pick = vk.Renderer(voxels).pick((20, 15), size=(41, 31), mode="mip")
+    >>> pick.voxel, pick.value, pick.label
+    ((4, 4, 4), 7.0, None)
     """
 
     position: Triple
@@ -30,6 +49,7 @@ class Pick:
 
     @property
     def value(self) -> float:
+        """The value of the channel that is seen most there; or the label, if only labels are shown."""
         return float(self.label or 0) if self.channel is None else self.values[self.channel]
 
 
@@ -37,9 +57,9 @@ class Traced(NamedTuple):
     """What one ray has met. `start` and `step` place its `samples`, in the kernels' voxels."""
 
     point: Vector  # in world space
-    channel: int | None  # the one that is seen there, if any is shown
+    channel: int | None  # the channel that is seen there, if any is shown
     opacity: float
-    rank: float  # in a projection, the highest on the ray is seen
+    rank: float  # a projection shows the part of the ray that has the highest rank
     start: Vector
     step: Vector
     samples: int
@@ -50,9 +70,12 @@ class Traced(NamedTuple):
 
 
 def trace(
-    stage: PreparedScene, view: Any, pixel: tuple[int, int], run: range = range(0), share: float = 0
+    stage: PreparedScene, view: ViewStruct, pixel: tuple[int, int], run: range = range(0), share: float = 0
 ) -> Traced:
-    """pick.cl says what `run` and `share` are."""
+    """Traces a pixel's ray to where it has absorbed `share` of the light, or by default half of all it does.
+
+    In a brick, a `run` that is not empty keeps the ray to those of its samples.
+    """
     runtime = stage.runtime
     kernel = runtime.kernel(program.source(stage.features._replace(light_volume=False), "pick"), "pick")
     found = runtime.allocator.buffer(4 * _FOUND_FLOATS)

@@ -1,12 +1,11 @@
-"""`Stage`: what the kernels need of a scene, made once and kept while only the camera moves."""
+"""`PreparedScene`: what the kernels need of a scene, made once and kept while only the camera moves."""
 
 import dataclasses
-import math
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,59 +13,66 @@ from volkit.checks import Shape, Triple
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.voxels.storage import C_TYPES, vector4
+from volkit.rendering import empty_space_skipping
 from volkit.rendering.geometry import cuts
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.raycasting import uniforms
 from volkit.rendering.raycasting.channel import Values
 from volkit.rendering.raycasting.light_volume import Light
 from volkit.rendering.raycasting.program import Features
+from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.colours import colour_table, ink_on
 from volkit.rendering.scene.layer import MOST_LAYERS
 from volkit.rendering.scene.planes import Plane, crop_planes
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.transfer_functions import tables
 from volkit.rendering.transfer_functions.automatic import TransferFunction
-from volkit.rendering.volumes import sampling
 from volkit.rendering.volumes.labels import ResidentLabels
 from volkit.rendering.volumes.resident import ResidentVolume
 from volkit.rendering.volumes.sampling import Sampling
 
+# These settings may change from frame to frame without the scene being prepared again.
 _OF_A_FRAME = "camera", "stereo", "background", "overlays", "step", "samples"
 _of_a_stage = attrgetter(*(each.name for each in dataclasses.fields(Scene) if each.name not in _OF_A_FRAME))
 
 _THROUGH_THE_CENTRE = tuple(map(Plane, "zyx"))
-# In the order of scene_arguments.cl.
+# The tables are in the order of scene_arguments.cl.
 _TABLES = (
-    *("colours", "integrals", "extinctions", "ranges", "clearances", "above", "below"),
+    *("colours", "integrals", "extinctions", "ranges"),
+    *("distance_map", "distance_map_above", "distance_map_below"),
     *("planes", "labels", "label_colours"),
 )
 
 
 def staged_settings(scene: Scene) -> object:
-    """The x-ray preset alone follows the background."""
+    """Returns a key that is equal for scenes that one prepared scene can serve."""
+    # Only the x-ray preset depends on the background.
     has_x_ray = any(layer.preset == "x-ray" for layer in scene.layers)
     return _of_a_stage(scene), has_x_ray and ink_on(scene.background)
 
 
 class ShownChannel(NamedTuple):
+    """A visible channel, with the volume that rays sample and its transfer function."""
+
     number: int
     channel: Values
     volume: ResidentVolume
     look: TransferFunction
-    blended: TransferFunction | None = None  # what stands for it at a coarse level
+    blended: TransferFunction | None = None  # with opacity correction, at a coarse level
 
     @property
     def drawn(self) -> TransferFunction:
+        """The transfer function that the kernels get."""
         return self.blended or self.look
 
     @property
     def stored_levels(self) -> Iterator[float]:
-        """The range's ends and the isovalue, as the device holds them."""
+        """The ends of the value range and the isovalue, in stored values."""
         return map(self.channel.scale.stored, (*self.look.clim, self.look.iso))
 
 
 class BrickView(NamedTuple):
-    """The voxels of a level that are on the device. Rays take only those from `low` to `high`."""
+    """Where a brick lies in its level, in voxels. Rays take only the samples from `low` to `high`."""
 
     corner: Shape
     shape: Shape
@@ -75,7 +81,11 @@ class BrickView(NamedTuple):
 
 
 class PreparedScene:
-    """Of a whole volume, or of the `window` of one. A `light` that is given is found by its owner."""
+    """A scene's tables, distance maps, kernel features and light volume, on the device.
+
+    It covers a whole volume, or the brick within `bounds`. A `light` that is given is shared with other
+    prepared scenes, and its owner computes it.
+    """
 
     def __init__(
         self,
@@ -88,22 +98,23 @@ class PreparedScene:
         light: Light | None = None,
     ) -> None:
         self.runtime, self.placement, self.shown, self._scene = runtime, placement, shown, scene
-        self.view = np.zeros((), uniforms.VIEW)
+        self.view: ViewStruct = np.zeros((), uniforms.VIEW)
         self.view["to_voxel"][:, :3] = placement.to_voxel
         self.window, self.light = window, light
-        self.inset: PreparedScene | None = None  # a finer level of a part of it
+        self.inset: PreparedScene | None = None  # a part of the volume at a finer level
         self._shape = window.shape if window else placement.shape
         self._lighting = threading.Lock()
         self.view["size"], self.view["half_size"][:3] = vector4(self._shape), placement.extent[::-1] / 2
-        self.view["brick_count"], self.view["skipping"] = math.prod(sampling.bricks_of(self._shape)), True
+        self.view["macrocell_count"] = empty_space_skipping.macrocell_count(self._shape)
+        self.view["skipping"] = True
         if window:
             for name, point in (
                 ("corner", window.corner),
-                ("piece_low", window.low),
-                ("piece_high", window.high),
+                ("brick_low", window.low),
+                ("brick_high", window.high),
             ):
                 self.view[name][:3] = point[::-1]
-            self.view["piece_part"] = uniforms.IN_BOX
+            self.view["ray_segment"] = uniforms.IN_BOX
         self.view["label_shading"] = scene.shading
         self._tables: dict[str, Block] = {}
         labels = labels if scene.label_opacity > 0 else None
@@ -118,8 +129,8 @@ class PreparedScene:
         elif shown and self.features.mode in ("mip", "minip"):
             self._tables["ranges"] = runtime.joined([each.volume.ranges for each in shown])
 
-    def lit_arguments(self) -> list[Any]:
-        """Those of scene_arguments.cl, but for the view."""
+    def lit_arguments(self) -> list[Block]:
+        """Returns the arguments of scene_arguments.cl but the view, computing the light volume if needed."""
         if not (self.light and self.features.light_volume):
             return self.unlit_arguments()
         with self._lighting:
@@ -130,21 +141,26 @@ class PreparedScene:
                 self.light.shine(self._scene)
             return self._arguments(self.light.cells(self.features.sampling.as_image))
 
-    def unlit_arguments(self) -> list[Any]:
+    def unlit_arguments(self) -> list[Block]:
+        """Returns the same arguments without the light volume, for kernels that do not read it."""
         return self._arguments(None)
 
     @cached_property
     def box(self) -> list[cuts.Edge]:
-        return cuts.edges(self.placement, self.planes[: self.view["plane_ends"][0]])
+        """The edges of the volume's box, cropped."""
+        return cuts.edges(self.placement, self.planes[: int(self.view["crops_end"])])
 
     @property
     def is_cut_away(self) -> bool:
-        ends = self.view["plane_ends"]
-        cutting = self.planes[: ends[0 if self.features.slices else 1]]
+        """Whether the crop box and the clip planes leave nothing to draw."""
+        cutting = self.planes[: int(self.view["crops_end" if self.features.slices else "clips_end"])]
         return len(cutting) > 0 and not cuts.edges(self.placement, cutting)
 
-    def _arguments(self, light_cells: Block | None) -> list[Any]:
-        """Each kernel reads only what its features need, so any buffer can stand for the rest."""
+    def _arguments(self, light_cells: Block | None) -> list[Block]:
+        """Lists the buffers.
+
+        A kernel reads only what its features need, so any buffer stands for the rest.
+        """
         unused = self._tables["planes"]
         voxels = [each.volume.voxels for each in self.shown] or [unused]
         voxels += voxels[:1] * (MOST_LAYERS - len(voxels))
@@ -179,38 +195,40 @@ class PreparedScene:
         slices = scene.slices or (_THROUGH_THE_CENTRE if scene.mode == "slices" else ())
         groups = crop_planes(scene.crop), scene.clips, slices
         self.planes = cuts.in_world(self.placement, [plane for group in groups for plane in group])
-        self.view["plane_ends"] = np.cumsum([len(group) for group in groups])
+        ends = np.cumsum([len(group) for group in groups])
+        self.view["crops_end"], self.view["clips_end"], self.view["slices_end"] = ends
         table = cuts.in_voxels(self.placement, self.planes if len(self.planes) else np.zeros((1, 4)))
         self._tables["planes"] = self.runtime.upload(table)
 
     def _set_channels(self) -> None:
-        is_cut = self.view["plane_ends"][1] > 0
+        is_cut = self.view["clips_end"] > 0
         needs_side = self.features.mode == "iso" and (is_cut or self.features.light_volume)
         for fields, each in zip(self.view["channels"], self.shown, strict=False):
             (low, high, iso), look = each.stored_levels, each.look
             per_range = tables.entries_a_unit(1, high - low)
             per_full_slope = min(1 / look.gradient_opacity, 1e30) if look.gradient_opacity else 0
-            # An edge is about a voxel wide at any level, and should be lit as one.
-            slopes = per_range * self.placement.coarseness, per_full_slope / self.placement.coarseness
             fields["lookups"][:2] = low, per_range * (tables.COLOURS - 1)
-            fields["iso_per_range_per_full_slope"] = iso, *slopes
+            fields["iso"] = iso
+            # An edge is about a voxel wide at any level, and should be lit as one.
+            fields["per_range"] = per_range * self.placement.coarseness
+            fields["per_full_gradient"] = per_full_slope / self.placement.coarseness
             side = each.channel.solid_side(look.iso) if needs_side else 1
-            fields["solid_side_shading"] = side, self._scene.shading and look.is_lit
-            fields["shown_to"] = look.eye != "right", look.eye != "left"
+            fields["solid_side"], fields["shading"] = side, self._scene.shading and look.is_lit
+            fields["shown_to_left"], fields["shown_to_right"] = look.eye != "right", look.eye != "left"
         maps = [each.drawn.cmap for each in self.shown]
         maps += [each.look.flat_cmap for each in self.shown if self.features.slices]
         if maps:
             self._upload("colours", [colour_table(each, tables.COLOURS) for each in maps])
 
     def _set_matter(self, labels: ResidentLabels | None) -> None:
-        """What composite.cl reads."""
+        """Uploads what compositing.cl reads: extinction tables, labels, and the distance map."""
         mattering, entries, marks = [], [], None
         composited = self.shown if self.features.mode == "dvr" else ()
         for fields, each in zip(self.view["channels"], composited, strict=False):
             points = tuple((each.channel.scale.stored(value), alpha) for value, alpha in each.drawn.opacity)
             extinctions = tables.Extinctions.of(points)
             fields["lookups"][2:] = extinctions.first, extinctions.scale
-            mattering.append(extinctions.mattering(each.volume.ranges))
+            mattering.append(empty_space_skipping.where_visible(each.volume.ranges, *extinctions))
             entries.append(extinctions.entries())
         if entries:
             self._upload("integrals", entries)
@@ -220,18 +238,23 @@ class PreparedScene:
             paints[:, 3] = tables.extinction(paints[:, 3])
             self._tables["labels"] = labels.voxels
             self._upload("label_colours", [paints])
-            marks = tables.label_marks(self.runtime, self._shape, labels, self._tables["label_colours"])
+            marks = empty_space_skipping.label_marks(
+                self.runtime, self._shape, labels.voxels, labels.dtype, self._tables["label_colours"]
+            )
         if mattering or marks:
-            self._tables["clearances"] = tables.clearances(self.runtime, self._shape, mattering, marks)
+            self._tables["distance_map"] = empty_space_skipping.distance_map(
+                self.runtime, self._shape, mattering, marks
+            )
 
     def _set_surfaces(self) -> None:
-        for name, side in (("above", 1), ("below", -1)):
+        """Builds each channel's distance maps to the values above its isovalue, and to those below."""
+        for name, side in (("distance_map_above", 1), ("distance_map_below", -1)):
             maps = []
             for each in self.shown:
                 low, high, iso = each.stored_levels
-                mattering = tables.beyond(each.volume.ranges, iso, high - low, side)
-                maps.append(tables.clearances(self.runtime, self._shape, [mattering]))
+                occupancy = empty_space_skipping.beyond_isovalue(each.volume.ranges, iso, high - low, side)
+                maps.append(empty_space_skipping.distance_map(self.runtime, self._shape, [occupancy]))
             self._tables[name] = self.runtime.joined(maps)
 
-    def _upload(self, name: str, parts: Sequence[Any]) -> None:
+    def _upload(self, name: str, parts: Sequence[np.ndarray]) -> None:
         self._tables[name] = self.runtime.upload(np.concatenate(parts, dtype=np.float32))

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from volkit import kernels
+from volkit.rendering.empty_space_skipping import TABLE_SIZE
 from volkit.rendering.transfer_functions import tables
 from volkit.rendering.volumes.sampling import Sampling
 
@@ -28,6 +29,8 @@ _KERNELS = {
 
 
 class Features(NamedTuple):
+    """All that the source of a scene's kernels depends on."""
+
     sampling: Sampling
     mode: str
     channels: int
@@ -41,15 +44,17 @@ class Features(NamedTuple):
 
     @property
     def projects(self) -> bool:
+        """Whether the mode is a projection."""
         return self.mode in ("mip", "minip", "mean")
 
     @property
     def has_label_round(self) -> bool:
+        """Whether labels are composited in a march of their own, in front of the integrator's result."""
         return self.label_type is not None and self.mode not in ("dvr", "slices")
 
     @property
     def kept_places(self) -> dict[str, int]:
-        """Where each part of what a ray keeps between pieces starts, and their end. See ray_state.cl."""
+        """Where each part of a ray's state starts, and the state's size, as ray_state.cl names them."""
         sizes = {
             "NEXT_SAMPLE": 1 + self.has_label_round,
             "COMPOSITING": 7 if self.label_type else 4 * (self.mode == "dvr"),
@@ -62,7 +67,10 @@ class Features(NamedTuple):
 
     @property
     def registers(self) -> int | None:
-        """A plain march through an image gains more from the rays in flight than it loses to spills."""
+        """The limit on an item's registers, if there is one.
+
+        A plain march through an image gains more from having more rays in flight than it loses to spills.
+        """
         is_plain = self.channels == 1 and not (self.label_type or self.cubic or self.in_pieces)
         return 64 if is_plain and self.sampling.as_image else None
 
@@ -80,7 +88,7 @@ def source(features: Features, kernel: str) -> str:
         "LIGHT_VOLUME": features.light_volume,
         "SLICES": features.slices,
         "COLOURS": tables.COLOURS,
-        "TABLE_SIZE": tables.TABLE_SIZE,
+        "TABLE_SIZE": TABLE_SIZE,
         "LIGHT_MARGIN": LIGHT_MARGIN,
     }
     if kernel == "light_depths":

@@ -15,11 +15,39 @@ Vector = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Camera:
-    """At azimuth 0 and elevation 0 it looks along +y, with +x to the right and +z up.
+    """From where, and how closely, a volume is seen.
 
-    `azimuth` turns it anticlockwise as seen from +z, `elevation` raises it, and `roll` tips its top to the
-    left. `fov` is vertical; 0 is orthographic. `zoom` magnifies without moving. `target` (z, y, x) and
-    `distance` are in physical units: by default the centre, and from where the whole volume fits.
+    Space is right-handed. At azimuth 0 and elevation 0 the camera looks along +y, with +x to the right and
+    +z up. It may be inside the volume. A camera is immutable, and keeps its arguments as attributes.
+
+    Parameters
+    ----------
+    azimuth : float, default 30.0
+        How far it is turned about its target, in degrees anticlockwise as seen from +z.
+    elevation : float, default 20.0
+        How far it is raised towards +z, in degrees.
+    roll : float, default 0.0
+        How far its top is tipped to the left, in degrees.
+    fov : float, default 30.0
+        The vertical field of view, in degrees below 180. 0 is orthographic.
+    zoom : float, default 1.0
+        A magnification above 0, which does not move the camera.
+    target : (float, float, float), optional
+        The point that it looks at, as (z, y, x) in physical units. By default it is the volume's centre.
+    distance : float, optional
+        Its distance from the target in physical units, 0 or more. By default the whole volume fits in the
+        picture, from every side.
+
+    Raises
+    ------
+    VolkitError
+        If an argument is not a finite number in its range.
+
+    Examples
+    --------
+    >>> from_above = vk.Camera(azimuth=0, elevation=90, fov=0)
+    >>> vk.Scene(camera=from_above).camera.elevation
+    90.0
     """
 
     azimuth: float = 30.0
@@ -45,7 +73,7 @@ class Camera:
 
 
 def basis(camera: Camera) -> tuple[Vector, Vector, Vector]:
-    """The camera's right, up and forward, as (x, y, z)."""
+    """Returns the camera's right, up and forward directions, each as (x, y, z)."""
     azimuth, elevation, roll = map(math.radians, (camera.azimuth, camera.elevation, camera.roll))
     right = np.array([math.cos(azimuth), math.sin(azimuth), 0.0])
     level, vertical = np.array([-right[1], right[0], 0.0]), np.array([0.0, 0.0, 1.0])

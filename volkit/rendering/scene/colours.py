@@ -1,20 +1,25 @@
-"""Colours and colour maps, by name."""
+"""Parses colours and colour maps, and converts between sRGB and linear light."""
 
 import difflib
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit.errors import InputError
 
-RGBA = tuple[float, float, float, float]
-Stops = tuple[tuple[float, str], ...]
+if TYPE_CHECKING:
+    import cmap
 
-# volkit's own maps, beside all those of the cmap package.
+RGBA = tuple[float, float, float, float]
+Stops = tuple[tuple[float, str], ...]  # a colour map, as pairs of a share from 0 to 1 and a colour
+ColourLike = str | Sequence[float] | np.ndarray  # a name, "#rrggbb", (r, g, b) or (r, g, b, a)
+
+# These are volkit's own maps, beside all those of the cmap package.
 OWN_MAPS: dict[str, Stops] = {
     "ivory": ((0.0, "#efe4cf"), (1.0, "#efe4cf")),
     "signed": ((0.0, "#1f5fe0"), (0.3, "#6db4f5"), (0.5, "#f2f2f2"), (0.7, "#f7a35c"), (1.0, "#e0301e")),
@@ -28,25 +33,28 @@ OWN_MAPS: dict[str, Stops] = {
 }
 
 
-def to_srgb(linear: NDArray[Any]) -> NDArray[np.float64]:
+def to_srgb(linear: np.ndarray) -> NDArray[np.float64]:
     clipped = np.clip(linear, 0, 1)
     return np.asarray(np.where(clipped <= 0.0031308, 12.92 * clipped, 1.055 * clipped ** (1 / 2.4) - 0.055))
 
 
-def to_linear(srgb: NDArray[Any]) -> NDArray[np.float64]:
+def to_linear(srgb: np.ndarray) -> NDArray[np.float64]:
     return np.asarray(np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4))
 
 
 @lru_cache(64)
-def _parse(colour: Any) -> RGBA:
+def _parse(colour: str | RGBA) -> RGBA:
     import cmap
 
     red, green, blue, alpha = map(float, cmap.Color(colour).rgba)
     return red, green, blue, alpha
 
 
-def parse_colour(colour: Any) -> RGBA:
-    """sRGB and alpha from 0 to 1. Numbers are from 0 to 1, or whole numbers to 255 if any is above 1."""
+def parse_colour(colour: object) -> RGBA:
+    """Returns a colour as sRGB and alpha, each from 0 to 1.
+
+    Numbers are given from 0 to 1, or as whole numbers up to 255 if any of them is above 1.
+    """
     try:
         if isinstance(colour, str):
             return _parse(colour.strip())
@@ -61,24 +69,28 @@ def parse_colour(colour: Any) -> RGBA:
     )
 
 
-def hex_text(colour: Any) -> str:
-    """As '#rrggbb'."""
+def hex_text(colour: object) -> str:
+    """Returns a colour as '#rrggbb'."""
     return "#" + "".join(f"{round(255 * part):02x}" for part in parse_colour(colour)[:3])
 
 
-def ink_on(background: Any) -> float:
-    """1 for white and 0 for black: whichever reads better. A clear background is taken for paper."""
+def ink_on(background: ColourLike) -> float:
+    """Returns the grey that reads better on a background: 1 for white, or 0 for black.
+
+    A transparent background is taken for white paper.
+    """
     *colour, coverage = parse_colour(background)
     return float(coverage * np.dot(colour, (0.21, 0.72, 0.07)) + 1 - coverage < 0.5)
 
 
-def stored_colour(colour: Any) -> str | RGBA:
-    """As a scene keeps it: a name stays a name."""
+def stored_colour(colour: object) -> str | RGBA:
+    """Checks a colour, and returns it as a scene keeps it: text stays text, and numbers become RGBA."""
     parsed = parse_colour(colour)
     return colour if isinstance(colour, str) else parsed
 
 
 def is_one_colour(source: str | Stops) -> bool:
+    """Returns whether a `cmap` setting names a single colour, not a map."""
     return isinstance(source, str) and not (source.endswith("_r") or source in OWN_MAPS or _is_map(source))
 
 
@@ -91,8 +103,8 @@ def _is_map(name: str) -> bool:
     return False
 
 
-def _colour_map(source: str | Stops) -> Any:
-    """A colour that names no map stands for the ramp from black to it."""
+def _colour_map(source: str | Stops) -> "cmap.Colormap":
+    """Returns the cmap package's map. A colour that names no map stands for the ramp from black to it."""
     import cmap
 
     if not isinstance(source, str):
@@ -107,7 +119,7 @@ def _colour_map(source: str | Stops) -> Any:
 
 @lru_cache(64)
 def colour_table(name_or_stops: str | Stops, entries: int) -> NDArray[np.float32]:
-    """Evenly spaced linear colours, four floats each."""
+    """Samples a colour map evenly, and returns a row of four floats in linear light for each entry."""
     import cmap
 
     source: Any = name_or_stops

@@ -1,8 +1,10 @@
-"""`Layer`: how one channel's values look."""
+"""`Layer`: the settings of one channel's transfer function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+import numpy as np
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
@@ -12,13 +14,73 @@ MOST_LAYERS = 4
 PRESETS = ("ct-bone", "ct-soft-tissue", "ct-vessels", "mri", "fluorescence", "x-ray", "wave")
 EYES = ("both", "left", "right")
 
+Numbers = Sequence[float] | np.ndarray
+ColourMapLike = str | Sequence[tuple[float, colours.ColourLike]]
+
+
+class LayerSettings(TypedDict, total=False):
+    """The keywords of `Layer`, with the types that it accepts. Its docstring describes them."""
+
+    clim: Numbers | None
+    cmap: ColourMapLike | None
+    opacity: Sequence[Numbers] | np.ndarray | None
+    iso: float | None
+    preset: str | None
+    gradient_opacity: float | None
+    visible: bool
+    eye: str | None
+    slice_cmap: ColourMapLike | None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layer:
-    """What is None comes from the `preset`, or else is chosen from the data's histogram.
+    """How one channel's values look: the settings of its transfer function.
 
-    With `gradient_opacity`, matter has its whole opacity where values change by that share of `clim` over one
-    smallest voxel edge, and less in proportion where they change less. `eye` shows it to one eye alone.
+    A setting that is None comes from the `preset`, or else is chosen from the data's histogram. A layer is
+    immutable, and keeps its arguments as attributes.
+
+    Parameters
+    ----------
+    clim : (float, float), optional
+        The value range (low, high), in the data's units. Automatic colours, opacity and isovalue stretch
+        with it.
+    cmap : str or list of (float, colour), optional
+        The colour map: any name that the cmap package knows; "ivory", "signed" or "signed-dark"; a colour,
+        for the ramp from black to it, or in mode "iso" for itself; or stops, as (share, colour) with shares
+        of `clim` from 0 to 1. A name that ends in "_r" is reversed.
+    opacity : list of (float, float), optional
+        Points (value, alpha), with straight lines between. Alpha, from 0 to 1, is what one smallest voxel
+        edge absorbs, at any `step`.
+    iso : float, optional
+        The value of the surface in mode "iso", in the data's units.
+    preset : str, optional
+        Settings for a kind of data, which the other arguments override: "ct-bone", "ct-soft-tissue",
+        "ct-vessels", "mri", "fluorescence", "x-ray" or "wave". Those for CT expect Hounsfield units.
+    gradient_opacity : float, optional
+        A share of `clim`, from 0 to 1, that brings out boundaries. Where values change by less than this
+        over one smallest voxel edge, extinction falls in proportion. Try 0.1. By default it is off.
+    visible : bool, default True
+        Whether the channel is shown.
+    eye : {"both", "left", "right"}, optional
+        The eye that sees the channel in stereo. By default both do, unless the channel is named "left eye"
+        or "right eye".
+    slice_cmap : str or list of (float, colour), optional
+        The colour map for slice planes alone. By default it is `cmap` if that is given, else a plain ramp.
+
+    Raises
+    ------
+    VolkitError
+        If a setting cannot be used, such as an unknown colour map or a `clim` that does not rise.
+
+    See Also
+    --------
+    Scene : Holds a layer for each channel.
+
+    Examples
+    --------
+    >>> scene = vk.Scene(layers=[vk.Layer(cmap="cyan", clim=(200, 4000)), vk.Layer(visible=False)])
+    >>> scene.layers[0].clim
+    (200.0, 4000.0)
     """
 
     clim: tuple[float, float] | None = None
@@ -31,6 +93,10 @@ class Layer:
     eye: str | None = None
     slice_cmap: str | colours.Stops | None = None
 
+    if TYPE_CHECKING:
+        # The fields have the types that are stored, and more than those are accepted.
+        def __init__(self, **settings: Unpack[LayerSettings]) -> None: ...
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "visible", checks.flag("visible", self.visible))
         for name, check in _CHECKS.items():
@@ -39,7 +105,7 @@ class Layer:
 
 
 def one_for_each(layers: tuple[Layer, ...], count: int) -> tuple[Layer, ...]:
-    """Of `count` channels. A lone layer serves them all."""
+    """Returns a layer for each of `count` channels. A lone layer serves them all."""
     return layers * count if len(layers) == 1 else layers + (Layer(),) * (count - len(layers))
 
 
@@ -52,7 +118,7 @@ def _range(value: object) -> tuple[float, float]:
     return low, high
 
 
-def _colour_map(value: Any) -> str | colours.Stops:
+def _colour_map(value: object) -> str | colours.Stops:
     if isinstance(value, str):
         colours.colour_table(value, 2)
         return value
@@ -65,7 +131,7 @@ def _colour_map(value: Any) -> str | colours.Stops:
     return tuple(sorted(stops, key=lambda stop: stop[0]))
 
 
-def _opacity(value: Any) -> tuple[tuple[float, float], ...]:
+def _opacity(value: object) -> tuple[tuple[float, float], ...]:
     if not checks.is_sequence(value) or not len(value):
         raise InputError(f"opacity is a list of (value, alpha) points, not {value!r}.")
     points = tuple(checks.pair("An opacity point", "(value, alpha)", point) for point in value)
@@ -74,7 +140,7 @@ def _opacity(value: Any) -> tuple[tuple[float, float], ...]:
     return tuple(sorted(points, key=lambda point: point[0]))
 
 
-_CHECKS: dict[str, Callable[[Any], Any]] = {
+_CHECKS: dict[str, Callable[[object], object]] = {
     "clim": _range,
     "cmap": _colour_map,
     "slice_cmap": _colour_map,

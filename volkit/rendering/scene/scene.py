@@ -1,20 +1,22 @@
-"""`Scene`: all that a picture depends on, but the data and the size."""
+"""`Scene`: all that a picture depends on except the data and the size, and the checks of its settings."""
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
+
+import numpy as np
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
-from volkit.host.files import expanded
-from volkit.rendering.scene import colours
+from volkit.host.files import StrPath, expanded
+from volkit.rendering.scene import colours, scene_file
 from volkit.rendering.scene.camera import Camera
-from volkit.rendering.scene.layer import MOST_LAYERS, Layer
-from volkit.rendering.scene.planes import Crop, Plane, checked_crop, checked_planes
+from volkit.rendering.scene.layer import MOST_LAYERS, Layer, LayerSettings, Numbers
+from volkit.rendering.scene.planes import Crop, CropLike, Plane, PlaneLike, checked_crop, checked_planes
 from volkit.rendering.scene.stereo import Stereo
 
 MODES = ("dvr", "mip", "minip", "mean", "iso", "slices")
@@ -24,9 +26,123 @@ _MOST_SAMPLES = 256
 _WIDEST_SMOOTHING = 64
 
 
+class SceneSettings(LayerSettings, total=False):
+    """The keywords of `Scene`, with the types that it accepts. Its docstring describes them."""
+
+    mode: str
+    layers: Layer | Sequence[Layer]
+    shading: bool
+    shadows: bool
+    occlusion: bool
+    light: Numbers | None
+    median: int | None
+    denoise: float
+    smooth: float | None
+    interpolation: str
+    preintegration: bool
+    step: float | None
+    samples: int | None
+    crop: CropLike | None
+    clips: PlaneLike | Sequence[PlaneLike] | None
+    slices: PlaneLike | Sequence[PlaneLike] | None
+    label_opacity: float
+    label_colours: Mapping[int, colours.ColourLike] | Sequence[tuple[int, colours.ColourLike]] | None
+    shown_labels: int | Sequence[int] | set[int] | np.ndarray | None
+    overlays: str | Sequence[str] | None
+    background: colours.ColourLike
+    camera: Camera
+    stereo: Stereo | str | None
+
+
 @dataclass(frozen=True, init=False)
 class Scene:
-    """An immutable value. Its fields, and those of all its layers at once, are given as keywords."""
+    """All that a picture depends on, except the data and the size.
+
+    A scene is an immutable value, which keeps its settings as attributes. The same settings are keywords of
+    `Scene.replace`, `render`, `Renderer.render`, `Renderer.pick` and `view`. Lengths are in smallest voxel
+    edges, and points are physical (z, y, x). A colour is a name, "#rrggbb", (r, g, b) or (r, g, b, a).
+
+    Parameters
+    ----------
+    **settings
+        Any of the settings below. Those of `Layer` may be given too, and then change every layer: `clim`,
+        `cmap`, `opacity`, `iso`, `preset`, `gradient_opacity`, `visible`, `eye` and `slice_cmap`.
+
+    Other Parameters
+    ----------------
+    mode : {"dvr", "mip", "minip", "mean", "iso", "slices"}, default "dvr"
+        "dvr" composites colour and opacity along each ray. "mip", "minip" and "mean" project the greatest,
+        least and mean value. "iso" draws a surface, and "slices" only the slice planes.
+    layers : Layer or list of Layer, default Layer()
+        How each channel looks, for up to four. A lone layer serves all channels.
+    shading : bool, default True
+        Whether surfaces are lit.
+    shadows : bool, default False
+        Whether the key light casts soft shadows, in "dvr" and "iso".
+    occlusion : bool, default False
+        Whether ambient occlusion darkens hollows and corners, in "dvr" and "iso".
+    light : (float, float), optional
+        Fixes the key light at an (azimuth, elevation) in degrees, as for a camera. By default it follows the
+        camera, at its upper left; with `shadows` it stands at (-15, 50).
+    median : {3, 5}, optional
+        The width in voxels of a median filter against specks. It is the first of three prefilters, which run
+        on a copy of every channel. By default there is none.
+    denoise : float, default 0.0
+        The second prefilter: edge-preserving diffusion, which evens out differences below this share of the
+        automatic range, from 0 to 1. Try 0.05.
+    smooth : float, optional
+        The third prefilter: a Gaussian's sigma, from 0 to 64 smallest voxel edges. By default it is that of
+        the `Renderer`, which is 0 unless given.
+    interpolation : {"linear", "cubic"}, default "linear"
+        How values between voxels are found. "cubic" is the spline through the voxels, which is sharper, and
+        rings beside hard edges.
+    preintegration : bool, default True
+        Whether "dvr" integrates the opacity between samples, so that a thin shell shows no rings.
+    step : float, optional
+        The distance between samples, in smallest voxel edges; at least 0.01. By default it is from 0.25 for
+        small volumes to 0.75 for large ones.
+    samples : int, optional
+        The number of rays for each pixel, from 1 to 256, for smooth edges. By default a picture has 1.
+    crop : list of three (float, float), optional
+        The (low, high) that is kept along each of z, y and x, in physical units. None, for an axis or for
+        one end, sets no limit.
+    clips : Plane or str, or a list of them, default ()
+        Up to 16 planes, each of which removes the side that its normal points to.
+    slices : Plane or str, or a list of them, default ()
+        Up to 16 opaque planes that show the values, within `crop` but whatever the `clips`. In mode "slices"
+        there are by default three, through the centre.
+    label_opacity : float, default 0.8
+        What one smallest voxel edge of a label absorbs, from 0 to 1. 0 hides the label layer.
+    label_colours : dict of int to colour, default ()
+        Colours for some labels; a colour's alpha scales the opacity. The others' colours follow from their
+        numbers, and label 0 is clear.
+    shown_labels : int or list of int, optional
+        The only labels to show. By default all are shown.
+    overlays : str or list of str, default ()
+        Any of "scale-bar", "colour-bar", "axes" and "box", or "all".
+    background : colour, default "black"
+        The colour behind the volume, or "transparent" for a picture with straight alpha.
+    camera : Camera, default Camera()
+        From where the volume is seen.
+    stereo : Stereo or str, optional
+        How two eyes share the frame, or just a layout's name. By default there is one eye.
+
+    Raises
+    ------
+    VolkitError
+        If a setting is unknown, or its value cannot be used.
+
+    See Also
+    --------
+    Layer : The settings of one channel.
+    render : Makes a picture of a scene.
+
+    Examples
+    --------
+    >>> scene = vk.Scene(mode="mip", clim=(0, 1500), stereo="sbs")
+    >>> scene.mode, scene.layers[0].clim, scene.stereo.layout
+    ('mip', (0.0, 1500.0), 'sbs')
+    """
 
     mode: str = "dvr"
     layers: tuple[Layer, ...] = (Layer(),)
@@ -52,11 +168,33 @@ class Scene:
     camera: Camera = Camera()  # noqa: RUF009  (immutable)
     stereo: Stereo | None = None
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, **settings: Unpack[SceneSettings]) -> None:
         self._change(settings)
 
-    def replace(self, **changes: Any) -> "Scene":
-        """A copy with these settings changed."""
+    def replace(self, **changes: Unpack[SceneSettings]) -> "Scene":
+        """Return a copy with some settings changed.
+
+        Parameters
+        ----------
+        **changes
+            The new settings, as `Scene` takes them. A setting of `Layer` changes every layer.
+
+        Returns
+        -------
+        Scene
+            The changed scene. This one stays as it is.
+
+        Raises
+        ------
+        VolkitError
+            If a setting is unknown, or its value cannot be used.
+
+        Examples
+        --------
+        >>> scene = vk.Scene(mode="mip", step=0.5)
+        >>> scene.replace(mode="iso") == vk.Scene(mode="iso", step=0.5)
+        True
+        """
         if not changes:
             return self
         changed = Scene()
@@ -64,7 +202,8 @@ class Scene:
         changed._change(changes)
         return changed
 
-    def _change(self, settings: dict[str, Any]) -> None:
+    def _change(self, settings: Mapping[str, Any]) -> None:
+        """Checks and sets settings in place, which is only for a scene that is being made."""
         for name, value in settings.items():
             if name in _CHECKS:
                 object.__setattr__(self, name, _CHECKS[name](value))
@@ -75,34 +214,77 @@ class Scene:
                 self, "layers", tuple(dataclasses.replace(layer, **changes) for layer in self.layers)
             )
 
-    @property
-    def _is_filtered(self) -> bool:
-        return bool(self.median or self.denoise or self.smooth or self.interpolation == "cubic")
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Write the scene to a JSON file.
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """As JSON. It replaces an earlier scene, and any other file only with `overwrite`."""
-        from volkit.rendering.scene import scene_file
+        Parameters
+        ----------
+        path : str or path
+            The file's name. An earlier scene file of that name is replaced.
+        overwrite : bool, default False
+            Whether a file that is not a scene may be replaced too.
 
+        Raises
+        ------
+        VolkitError
+            If the file cannot be written, or is not a scene and `overwrite` is False.
+
+        Examples
+        --------
+        >>> vk.Scene(mode="mip").save("projection.json")
+        >>> vk.Scene.load("projection.json").mode
+        'mip'
+        """
         scene_file.write(_checked_path(path), self, overwrite)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Scene":
-        """A scene that `save` or a viewer has written."""
-        from volkit.rendering.scene import scene_file
+    def load(path: StrPath) -> "Scene":
+        """Read a scene that `save` or a viewer has written.
 
-        return scene_file.read(_checked_path(path))
+        A file that was edited may have comments, trailing commas, any letter case and numbers in quotes. A
+        setting that is left out, or is null, has its default.
+
+        Parameters
+        ----------
+        path : str or path
+            The file's name.
+
+        Returns
+        -------
+        Scene
+            The scene in the file.
+
+        Raises
+        ------
+        VolkitError
+            If the file cannot be read, is not a scene, has a wrong key or value, or is from a newer volkit.
+
+        Examples
+        --------
+        >>> scene = vk.Scene(camera=vk.Camera(70))
+        >>> scene.save("turned.json")
+        >>> vk.Scene.load("turned.json") == scene
+        True
+        """
+        return scene_file.read(_checked_path(path), Scene)
 
 
-def _checked_path(path: Any) -> Path:
+def _checked_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"A scene's file is given by its name, not as a {type(path).__name__}.")
     return expanded(path)
 
 
-def as_scene(scene: object, changes: dict[str, Any]) -> Scene:
+def as_scene(scene: object, changes: SceneSettings) -> Scene:
+    """Returns `scene`, or the default one for None, with `changes` applied."""
     if not isinstance(scene, Scene | None):
         raise InputTypeError(f"scene must be a vk.Scene, not {scene!r}. Give other settings by keyword.")
     return (scene or Scene()).replace(**changes)
+
+
+def needs_filtering(scene: Scene) -> bool:
+    """Returns whether the scene is drawn from a filtered copy of the voxels, prefiltered or for a spline."""
+    return bool(scene.median or scene.denoise or scene.smooth or scene.interpolation == "cubic")
 
 
 def checked_smooth(value: object) -> float:
@@ -113,7 +295,7 @@ def checked_smooth(value: object) -> float:
     return sigma
 
 
-def _layers(value: Any) -> tuple[Layer, ...]:
+def _layers(value: object) -> tuple[Layer, ...]:
     listed = value if checks.is_sequence(value) else [value]
     if not 1 <= len(listed) <= MOST_LAYERS or not all(isinstance(each, Layer) for each in listed):
         raise InputError(f"layers is a list of 1 to {MOST_LAYERS} vk.Layers, not {value!r}.")
@@ -136,7 +318,7 @@ def _samples(value: object) -> int:
     return int(checks.within("samples", checks.integer("samples", value), 1, _MOST_SAMPLES))
 
 
-def _label_colours(value: Any) -> tuple[tuple[int, str | colours.RGBA], ...]:
+def _label_colours(value: object) -> tuple[tuple[int, str | colours.RGBA], ...]:
     pairs = list(value.items()) if isinstance(value, Mapping) else () if value is None else value
     if not checks.is_sequence(pairs) or not all(
         checks.is_sequence(each) and len(each) == 2 for each in pairs
@@ -146,12 +328,12 @@ def _label_colours(value: Any) -> tuple[tuple[int, str | colours.RGBA], ...]:
     return tuple(sorted(given.items()))
 
 
-def _shown_labels(value: Any) -> tuple[int, ...]:
+def _shown_labels(value: object) -> tuple[int, ...]:
     listed = value if checks.is_sequence(value) or isinstance(value, set | range) else [value]
     return tuple(sorted({checks.integer("A label", label) for label in listed}))
 
 
-def _overlays(value: Any) -> tuple[str, ...]:
+def _overlays(value: object) -> tuple[str, ...]:
     listed = () if value is None else value if checks.is_sequence(value) else [value]
     names = {checks.term("overlay", name, (*OVERLAYS, "all")) for name in listed}
     return tuple(name for name in OVERLAYS if {name, "all"} & names)
@@ -163,16 +345,16 @@ def _camera(value: object) -> Camera:
     return value
 
 
-def _stereo(value: Any) -> Stereo | None:
-    return value if isinstance(value, Stereo | None) else Stereo(value)
+def _stereo(value: object) -> Stereo | None:
+    return value if isinstance(value, Stereo | None) else Stereo(value)  # type: ignore[arg-type]  # it checks
 
 
-def _or_none(check: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _or_none(check: Callable[[object], object]) -> Callable[[object], object]:
     return lambda value: None if value is None else check(value)
 
 
 _LAYER_FIELDS = tuple(field.name for field in dataclasses.fields(Layer))
-_CHECKS: dict[str, Callable[[Any], Any]] = {
+_CHECKS: dict[str, Callable[[object], object]] = {
     "mode": lambda value: checks.choice("mode", value, MODES),
     "layers": _layers,
     **{name: partial(checks.flag, name) for name in ("shading", "shadows", "occlusion", "preintegration")},

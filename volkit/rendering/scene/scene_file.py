@@ -1,12 +1,12 @@
-"""A scene as versioned JSON. It is written strictly, and read as people edit it."""
+"""Scene files, which are versioned JSON. They are written strictly, and read as people edit them."""
 
 import dataclasses
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from volkit import checks
 from volkit.errors import ExistingFileError, FileError, InputError, MissingFileError, VolkitError
@@ -15,50 +15,61 @@ from volkit.host.text import decoded
 from volkit.rendering.scene.camera import Camera
 from volkit.rendering.scene.layer import Layer
 from volkit.rendering.scene.planes import Plane
-from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MONO, Stereo
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+# `Scene` saves and loads itself through this module, so here it is only a dataclass that is passed in.
+SceneT = TypeVar("SceneT", bound="DataclassInstance")
+Json = dict[str, Any]  # a parsed JSON object
 
 FORMAT_VERSION = 1
 
 _MARK = "volkit_scene"
-_LONGEST = 1 << 20
-_TEXTS = "mode", "cmap", "slice_cmap", "background", "layout"  # where a word is no number or flag
+_LONGEST = 1 << 20  # bytes
+_TEXTS = "mode", "cmap", "slice_cmap", "background", "layout"  # never read as numbers or flags
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WORDS |= dict.fromkeys(("none", "null", "auto", ""))  # type: ignore[arg-type]
 
 
-def write(path: Path, scene: Scene, overwrite: bool) -> None:
-    """Replaces an earlier scene freely, and other files only with `overwrite`."""
+def write(path: Path, scene: "DataclassInstance", overwrite: bool) -> None:
+    """Writes a scene. It replaces an earlier scene freely, and any other file only with `overwrite`."""
     if path.is_file() and not overwrite and not is_scene(path):
         raise ExistingFileError(f"{path} exists, and is no scene. Replace it with overwrite=True.")
     with atomic_write(path, overwrite=True) as partial:
         partial.write_text(as_text(scene))
 
 
-def as_text(scene: Scene) -> str:
+def as_text(scene: "DataclassInstance") -> str:
+    """Returns the text of a scene's file."""
     text = json.dumps({_MARK: FORMAT_VERSION, **dataclasses.asdict(scene)}, indent=2)
     # A list of numbers reads better on one line.
     return re.sub(r"\[\n[-+.,e\d\s]*\]", lambda found: json.dumps(json.loads(found[0])), text) + "\n"
 
 
 def is_scene(path: Path) -> bool:
+    """Returns whether a file can be read and has the version key of a scene."""
     with suppress(VolkitError):
         return any(_spelled(key) == _MARK for key in _parsed(path))
     return False
 
 
-def read(path: Path) -> Scene:
+def read(path: Path, scene_class: type[SceneT]) -> SceneT:
+    """Reads a file, and returns the scene that `scene_class` makes from its settings."""
     given = _parsed(path)
     try:
         version = next((_value(key, value) for key, value in given.items() if _spelled(key) == _MARK), 1)
         if checks.finite(_MARK, version or 1) > FORMAT_VERSION:
             raise FileError(f"{path} was written by a newer volkit. Upgrade to read it.")
-        return _scene(_settings("scene", given, [_MARK, *_names(Scene), *_names(Layer)]))
+        settings = _settings("scene", given, [_MARK, *_names(scene_class), *_names(Layer)])
+        return scene_class(**_scene_keywords(settings))
     except InputError as error:
         raise InputError(f"In {path}: {error}") from error
 
 
-def _parsed(path: Path) -> dict[str, Any]:
+def _parsed(path: Path) -> Json:
+    """Returns the JSON object in a file."""
     try:
         with path.open("rb") as file:
             content = file.read(_LONGEST + 1)
@@ -78,7 +89,7 @@ def _parsed(path: Path) -> dict[str, Any]:
     return given
 
 
-def _loaded(text: str) -> Any:
+def _loaded(text: str) -> object:
     with suppress(json.JSONDecodeError):
         return json.loads(text, object_pairs_hook=_without_repeats)
     import json5  # slow, but it allows comments, bare keys and trailing commas
@@ -86,7 +97,8 @@ def _loaded(text: str) -> Any:
     return json5.loads(text, object_pairs_hook=_without_repeats)
 
 
-def _without_repeats(pairs: Any) -> dict[str, Any]:
+def _without_repeats(pairs: Sequence[tuple[str, object]]) -> Json:
+    """Makes a dictionary of JSON's pairs, and refuses a key that comes twice in any spelling."""
     seen = set()
     for key, _ in pairs:
         if _spelled(key) in seen:
@@ -96,15 +108,16 @@ def _without_repeats(pairs: Any) -> dict[str, Any]:
 
 
 def _spelled(key: str) -> str:
+    """Returns a key in its standard spelling, whatever its case and separators."""
     return re.sub(r"[ -]", "_", key.strip().lower()).replace("color", "colour")
 
 
-def _names(kind: Any) -> list[str]:
+def _names(kind: "type[DataclassInstance]") -> list[str]:
     return [field.name for field in dataclasses.fields(kind)]
 
 
-def _settings(what: str, given: Any, known: Collection[str]) -> dict[str, Any]:
-    """Without those that are null, which stands for the default."""
+def _settings(what: str, given: object, known: Collection[str]) -> Json:
+    """Checks and normalises an object's keys and values. Nulls are dropped, since they mean the default."""
     if not isinstance(given, dict):
         raise InputError(f"{what} must be settings in braces, not {given!r}.")
     for key in given:
@@ -116,8 +129,8 @@ def _settings(what: str, given: Any, known: Collection[str]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None and key != _MARK}
 
 
-def _value(key: str, value: Any, depth: int = 0) -> Any:
-    """Numbers and flags may be in quotes."""
+def _value(key: str, value: object, depth: int = 0) -> object:
+    """Returns a value with any numbers and flags that are in quotes converted."""
     if isinstance(value, list) and depth < 2:
         return [_value("", each, depth + 1) for each in value]
     if isinstance(value, int) and abs(value) > 1e300:
@@ -130,7 +143,8 @@ def _value(key: str, value: Any, depth: int = 0) -> Any:
     return _WORDS.get(value.strip().lower(), value)
 
 
-def _scene(settings: dict[str, Any]) -> Scene:
+def _scene_keywords(settings: Json) -> Json:
+    """Turns the nested objects among a scene's settings into a camera, layers, planes and a `Stereo`."""
     if "camera" in settings:
         settings["camera"] = Camera(**_settings("camera", settings["camera"], _names(Camera)))
     if "layers" in settings:
@@ -142,24 +156,26 @@ def _scene(settings: dict[str, Any]) -> Scene:
         ]
     if isinstance(given := settings.get("label_colours"), dict):
         settings["label_colours"] = [(_value("", label), colour) for label, colour in given.items()]
-    return Scene(**settings | {"stereo": _stereo(settings.get("stereo", False))})
+    return settings | {"stereo": _stereo(settings.get("stereo", False))}
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-def _plane(given: dict[str, Any]) -> Plane:
+def _plane(given: Json) -> Plane:
     settings = _settings("plane", given, _names(Plane))
     if "normal" not in settings:
         raise InputError('A plane needs a "normal", such as "z" or [1, 1, 0].')
     return Plane(**settings)
 
 
-def _stereo(given: Any) -> Stereo | None:
+def _stereo(given: object) -> Stereo | None:
     if given is False:
         return None
-    settings = _settings("stereo", given, _names(Stereo)) if isinstance(given, dict) else {"layout": given}
+    settings: Json = (
+        _settings("stereo", given, _names(Stereo)) if isinstance(given, dict) else {"layout": given}
+    )
     if "layout" not in settings:
         raise InputError('stereo needs a "layout", such as "sbs".')
     return None if str(settings["layout"]).strip().lower() in MONO else Stereo(**settings)

@@ -1,7 +1,7 @@
-"""`Stereo`: how two eyes share a frame, and how much depth they get."""
+"""`Stereo`, and the layout of a frame: its size, how two eyes share it, and how much depth they get."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from volkit import checks
 from volkit.errors import InputError
 
-Size = tuple[int, int]
-Frame = NDArray[np.uint8]
+Size = tuple[int, int]  # (width, height) or (x, y), in pixels
+Frame = NDArray[np.uint8]  # sRGB with alpha, of shape (height, width, 4), top row first
 
 USUAL_SIZE = 1280, 720
 MAX_PICTURE_EDGE = 16384
@@ -19,18 +19,52 @@ _WEAVES = {"rows": (0, 1), "columns": (1, 0), "checker": (1, 1)}
 INTERLACED = tuple(_WEAVES)
 LAYOUTS = ("sbs", "sbs-half", "cross", "tb", "tb-half", *INTERLACED, "anaglyph")
 QUAD = "quad"  # a window's two back buffers; it is rendered side by side, at twice the width
-MONO = "off", "none", "mono"  # as words in commands and files
+MONO = "off", "none", "mono"  # the words for no stereo, in commands and scene files
 
-# Broadcast practice: disparity as a share of the picture's width, and never wider than the eyes.
+# As in broadcasting, disparity is limited to shares of the picture's width, and to the eyes' distance.
 _IN_FRONT, _BEHIND = 0.01, 0.02
 _EYE_DISTANCE_METRES = 0.065
 
 
 @dataclass(frozen=True)
 class Stereo:
-    """`swap` exchanges the eyes. `depth` scales the comfortable depth; 0 is flat.
+    """How two eyes share a frame, and how much depth they see.
 
-    `screen_width`, in metres, keeps the eyes from diverging on large screens.
+    Both eyes look the same way through one window, so there is no vertical disparity. A picture's size is
+    always that of the whole frame. A `Stereo` is immutable, and keeps its arguments as attributes.
+
+    Parameters
+    ----------
+    layout : str
+        One of these:
+
+        - "sbs" or "tb": side by side or top and bottom, with the left eye first.
+        - "cross": side by side with the right eye first, for cross-eyed viewing.
+        - "sbs-half" or "tb-half": squeezed, for 3D televisions, which stretch each eye.
+        - "rows", "columns" or "checker": interlaced, with the left eye on the even ones.
+        - "anaglyph": for red-cyan glasses.
+        - "quad": OpenGL's left and right back buffers, in the plain window only.
+    swap : bool, default False
+        Whether the eyes are exchanged.
+    depth : float, default 1.0
+        A factor on the depth, where 0 is flat. At 1, the volume's bounding sphere reaches a disparity of 1%
+        of the picture's width in front of the screen, and of 2% behind it.
+    screen_width : float, optional
+        The screen's width in metres. If it is given, the disparity behind the screen stays within 65 mm, so
+        that the eyes never diverge.
+
+    Raises
+    ------
+    VolkitError
+        If the layout is unknown, `depth` is negative, or `screen_width` is not above zero.
+
+    Examples
+    --------
+    >>> cube = np.pad(np.ones((8, 8, 8), np.float32), 4)
+    >>> frame = vk.render(cube, size=(80, 30), mode="mip", stereo=vk.Stereo("sbs", depth=2))
+    >>> left, right = np.hsplit(frame, 2)
+    >>> left.shape
+    (30, 40, 4)
     """
 
     layout: str
@@ -56,16 +90,16 @@ class Arrangement(NamedTuple):
     eye_size: Size
     aspect: float
     corners: tuple[Size, Size] = ((0, 0), (0, 0))  # left eye, right eye
-    weave: Size = (0, 0)  # a pixel shows the right eye where weave . (x, y) is odd
+    weave: Size = (0, 0)  # a pixel shows the right eye where its dot product with (x, y) is odd
 
     @property
     def seen_size(self) -> Size:
-        """Of an eye's picture, once the display has stretched it."""
+        """The size of an eye's picture once the display has stretched it."""
         width = max(self.eye_size[0], round(self.eye_size[1] * self.aspect))
         return width, round(width / self.aspect)
 
 
-def checked_size(size: Any) -> Size:
+def checked_size(size: object) -> Size:
     if not checks.is_sequence(size) or len(size) != 2:
         raise InputError(f"size is (width, height) in pixels, not {size!r}.")
     width, height = (checks.integer("size", edge) for edge in size)
@@ -75,6 +109,7 @@ def checked_size(size: Any) -> Size:
 
 
 def checked_layout(stereo: Stereo | None, size: Size) -> None:
+    """Raises if a picture or a movie of this size cannot have this stereo layout."""
     if stereo and stereo.layout == QUAD:
         raise InputError(
             "The quad layout is for windows only. For a picture or a movie, take sbs or another."
@@ -83,6 +118,7 @@ def checked_layout(stereo: Stereo | None, size: Size) -> None:
 
 
 def arrange(stereo: Stereo | None, size: Size) -> Arrangement:
+    """Returns where the eyes' pictures lie in a frame of this size."""
     width, height = size
     layout = stereo.layout if stereo else None
     if layout in ("sbs", "sbs-half", "cross"):
@@ -98,7 +134,7 @@ def arrange(stereo: Stereo | None, size: Size) -> Arrangement:
 
 
 def disparity_limits(stereo: Stereo) -> tuple[float, float, float]:
-    """The comfortable disparity in front of the screen and behind it, and the signed factor on both."""
+    """Returns the comfortable disparities before and behind the screen, and a signed factor on both."""
     widest = _EYE_DISTANCE_METRES / stereo.screen_width if stereo.screen_width else float("inf")
     behind = min(_BEHIND, widest)
     factor = min(stereo.depth, widest / behind)

@@ -21,15 +21,16 @@ from volkit.rendering.volumes.voxel_conversion import ValueScale
 T = TypeVar("T")
 _ALONE = Role()
 
-# For objects in empty space, as in CT; and for matter that fills the volume, as in microscopy.
+# The palette for objects in empty space, as in CT.
 _FLESH = "#b07860", "#d8a088", "#b83828", "#cc4430", "#e09868", "#f0dfc0", "#ffffff"
-_FLUORESCENT = "#40ff70"
+# The palette for matter that fills the volume, as in microscopy.
 _COOL = "#0c2050", "#14407c", "#1c6c9c", "#2890a8", "#48b4ac", "#98dcb8", "#f8f8d8"
+_FLUORESCENT = "#40ff70"
 
 
 @dataclass(frozen=True)
 class TransferFunction:
-    """A `Layer` with nothing left open, in true values."""
+    """A `Layer` with every setting decided, in true values."""
 
     clim: tuple[float, float]
     cmap: str | Stops
@@ -43,12 +44,12 @@ class TransferFunction:
     is_negative: bool = False  # low values are bright, so a projection's maximum is their least
 
     def seeks_least(self, mode: str) -> bool:
-        """Whether a projection in this mode shows a ray's least value."""
+        """Returns whether a projection in this mode shows a ray's least value."""
         return mode == ("mip" if self.is_negative else "minip")
 
 
 class Histogram(NamedTuple):
-    """Shares of the voxels in equal bins, between two true values. The outer bins hold the strays too."""
+    """Shares of the voxels in equal bins between two true values. The outer bins hold the outliers too."""
 
     low: float
     high: float
@@ -56,7 +57,10 @@ class Histogram(NamedTuple):
 
 
 class TransferFunctionChooser:
-    """`extent` is the volume's typical width and `voxel` a voxel's, in smallest voxel edges."""
+    """Chooses transfer functions for one channel from its statistics.
+
+    `extent` is the volume's typical width and `voxel` a voxel's, in smallest voxel edges.
+    """
 
     def __init__(self, statistics: Statistics, scale: ValueScale, extent: float, voxel: float) -> None:
         self._statistics = histogram_analysis.without_padding(statistics)
@@ -82,7 +86,7 @@ class TransferFunctionChooser:
 
     @cached_property
     def for_negative(self) -> "TransferFunctionChooser":
-        """For the same values, if the low ones are meant to be bright."""
+        """The chooser for the same values if the low ones are meant to be bright, as in MONOCHROME1."""
         other, mirrored = copy.copy(self), replace(self._statistics, counts=self._statistics.counts[::-1])
         vars(other).pop("_classes", None)
         other._is_negative, other._signed = True, False
@@ -97,6 +101,7 @@ class TransferFunctionChooser:
     def choose(
         self, layer: Layer, mode: str, role: Role = _ALONE, is_on_paper: bool = False
     ) -> TransferFunction:
+        """Completes a layer for this mode. `is_on_paper` says that the background is light or transparent."""
         own_range, notice = self._range(layer.preset, mode)
         low, high = clim = layer.clim or own_range
         is_signed = low < 0 < high and (layer.preset == "wave" or (self._signed and not layer.preset))
@@ -139,7 +144,7 @@ class TransferFunctionChooser:
         )
 
     def _range(self, preset: str | None, mode: str) -> tuple[tuple[float, float], str | None]:
-        """With a notice, if it is a guess."""
+        """Returns the automatic value range, with a notice if it is a guess."""
         if preset in presets.CT and not self.is_featureless:
             water, unit, notice = presets.hounsfield_scale(self._bulk, self._statistics.counts, self._classes)
             low, high = presets.CT[preset].window
@@ -148,6 +153,7 @@ class TransferFunctionChooser:
         return ((-max(-low, high), max(-low, high)) if preset == "wave" else (low, high)), None
 
     def _recipe(self, preset: str | None, tint: str | None, is_on_paper: bool) -> Recipe | None:
+        """Returns the curves of a preset or of a tinted channel, or None if there is neither."""
         if preset in presets.CT:
             return presets.ct(preset)
         if preset == "mri":
@@ -159,6 +165,7 @@ class TransferFunctionChooser:
         return presets.stained(self._classes, tint) if tint else None
 
     def _from_recipe(self, recipe: Recipe) -> tuple[Stops, Points, float]:
+        """Returns colours, opacity and isovalue, with optical depths converted to alphas."""
         return (
             recipe.colours,
             tuple((at, self._alpha(depth, 1)) for at, depth in recipe.densities),
@@ -166,7 +173,7 @@ class TransferFunctionChooser:
         )
 
     def _mean_range(self) -> tuple[float, float]:
-        """Averaging along rays leaves values much nearer the background than the voxels' own."""
+        """Returns a narrower range for `mean`, since averaging leaves values much nearer the background."""
         low, high = self.clim
         if self.is_featureless:
             return low, high
@@ -182,13 +189,13 @@ class TransferFunctionChooser:
         return (share * low, share * high) if self._signed else (low, low + share * (high - low))
 
     def _alpha(self, depth: float, share_of_extent: float) -> float:
-        """The alpha that gives optical `depth` over that share of the volume's width."""
+        """Returns the alpha that gives optical `depth` over that share of the volume's width."""
         return min(-math.expm1(-depth / (share_of_extent * self._extent)), 0.9)
 
     def _signed_look(
         self, low: float, high: float, tint: str | None
     ) -> tuple[list[str | Stops], Points, float]:
-        """With maps for matter and for flat pictures."""
+        """Returns, for values about zero, the colour maps for matter and for slices, opacity and isovalue."""
         shape = (
             (0.12, 0.0),
             (0.3, self._alpha(1, 0.4)),
@@ -209,7 +216,11 @@ class TransferFunctionChooser:
         return list(map(tuple, moved)), opacity, high / 2
 
     def _plain_look(self) -> tuple[str | Stops, Points, float]:
-        """Three classes, as in a CT scan: clear background, translucent matter, and solid dense matter."""
+        """Returns the default colours, opacity and isovalue, over shares of the range.
+
+        They show three classes, as in a CT scan: clear background, translucent matter, and solid dense
+        matter.
+        """
         if self.is_featureless or self._signed:
             ramp = (0.0, 0.0), (1.0, self._alpha(3, 1))
             return "gray", ramp, 0.5
@@ -236,7 +247,7 @@ class TransferFunctionChooser:
 
     @property
     def _counts(self) -> NDArray[np.float64]:
-        """From the background's end."""
+        """The histogram, starting at the background's end."""
         return self._statistics.counts[:: -1 if self._inverted else 1]
 
     @cached_property

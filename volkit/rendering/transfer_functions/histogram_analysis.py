@@ -1,4 +1,8 @@
-"""Splits a histogram into three classes, as in a CT scan: background, soft matter and dense matter."""
+"""Reads from a histogram what kind of data a volume holds.
+
+It finds a scanner's padding, signed values and bright backgrounds, and splits the values into three classes,
+as in a CT scan: background, soft matter and dense matter.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,7 +14,7 @@ from volkit.rendering.volumes.statistics import Statistics
 
 
 class Classes(NamedTuple):
-    """Levels are shares of the histogram's range, and rise in this order."""
+    """Where the three classes lie. Levels are shares of the histogram's range, and rise in this order."""
 
     soft: float  # where soft matter begins
     soft_median: float
@@ -21,10 +25,50 @@ class Classes(NamedTuple):
     soft_share: float
 
 
+# These serve a histogram with too few values to split, such as that of a mask.
 _TWO_LEVELS = Classes(0.3, 0.35, None, 0.5, 0.7, 0.8, 0.1)
 
 
+def without_padding(statistics: Statistics) -> Statistics:
+    """Drops the one value far below air with which scanners fill the corners outside their field of view."""
+    filled = np.flatnonzero(statistics.counts)
+    if statistics.low >= 0 or len(filled) < 8 or filled[0] > 0 or filled[1] < len(statistics.counts) / 8:
+        return statistics
+    low = statistics.low + (statistics.high - statistics.low) * filled[1] / len(statistics.counts)
+    counts = statistics.counts[filled[1] :]
+    return replace(statistics, low=float(low), counts=counts / counts.sum())
+
+
+def stored_span(statistics: Statistics) -> float:
+    """Returns the width of the automatic range in stored values, or 0 if no value is finite."""
+    bulk = without_padding(statistics)
+    return bulk.high - bulk.low if bulk.low < bulk.high else 0.0
+
+
+def is_dark_on_bright(statistics: Statistics) -> bool:
+    """Returns whether the histogram peaks at its bright end and has few dark voxels, as in brightfield."""
+    eighths = [part.sum() for part in np.array_split(statistics.counts, 8)]
+    return bool(eighths[-1] == max(eighths) > 1 / 3 and eighths[0] < 0.03)
+
+
+def is_signed(statistics: Statistics, low: float, high: float) -> bool:
+    """Returns whether values swing about zero, or dip from it.
+
+    CT in Hounsfield units does not count: it has a peak of air at its low end.
+    """
+    if -low < 0.1 * high or high < 0.05 * low:
+        return False
+    counts = statistics.counts
+    values = np.linspace(low, high, len(counts))
+    median = values[np.searchsorted(np.cumsum(counts), 0.5)]
+    air, gap = counts[values < 0.75 * low].sum(), counts[abs(values - low / 2) < -low / 8].sum()
+    # A wave is heaped too, but at both ends.
+    heaped = air > max(0.03, 2 * gap, 8 * counts[values > 0.75 * high].sum())
+    return bool(abs(median) < 0.3 * max(-low, high) and not heaped)
+
+
 def classify(counts: NDArray[np.float64]) -> Classes:
+    """Splits a histogram into three classes by Otsu's method."""
     from skimage.filters import threshold_multiotsu
 
     if np.count_nonzero(counts) < 3:
@@ -43,38 +87,3 @@ def classify(counts: NDArray[np.float64]) -> Classes:
     is_peak = upper - lower < 0.2 * (dense - soft) and lower - soft > 0.25 * (dense - soft)
     top = min(upper + (upper - lower) + 0.06 * (dense - soft), (median + dense) / 2) if is_peak else None
     return Classes(soft, median, top, dense, float(means[2]), float(shares[0]), float(shares[1]))
-
-
-def stored_span(statistics: Statistics) -> float:
-    """The width of the automatic range; 0 if no value is finite."""
-    bulk = without_padding(statistics)
-    return bulk.high - bulk.low if bulk.low < bulk.high else 0.0
-
-
-def without_padding(statistics: Statistics) -> Statistics:
-    """Scanners fill the corners outside their field of view with one value far below air."""
-    filled = np.flatnonzero(statistics.counts)
-    if statistics.low >= 0 or len(filled) < 8 or filled[0] > 0 or filled[1] < len(statistics.counts) / 8:
-        return statistics
-    low = statistics.low + (statistics.high - statistics.low) * filled[1] / len(statistics.counts)
-    counts = statistics.counts[filled[1] :]
-    return replace(statistics, low=float(low), counts=counts / counts.sum())
-
-
-def is_dark_on_bright(statistics: Statistics) -> bool:
-    """As in brightfield: a heap of voxels are about the brightest, and there is no heap of dark ones."""
-    eighths = [part.sum() for part in np.array_split(statistics.counts, 8)]
-    return bool(eighths[-1] == max(eighths) > 1 / 3 and eighths[0] < 0.03)
-
-
-def is_signed(statistics: Statistics, low: float, high: float) -> bool:
-    """Whether values swing about zero, or dip from it. CT in Hounsfield units has a heap of air instead."""
-    if -low < 0.1 * high or high < 0.05 * low:
-        return False
-    counts = statistics.counts
-    values = np.linspace(low, high, len(counts))
-    median = values[np.searchsorted(np.cumsum(counts), 0.5)]
-    air, gap = counts[values < 0.75 * low].sum(), counts[abs(values - low / 2) < -low / 8].sum()
-    # A wave is heaped too, but at both ends.
-    heaped = air > max(0.03, 2 * gap, 8 * counts[values > 0.75 * high].sum())
-    return bool(abs(median) < 0.3 * max(-low, high) and not heaped)

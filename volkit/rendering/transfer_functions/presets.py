@@ -1,4 +1,4 @@
-"""Looks for the common kinds of data. CT's stand at Hounsfield units, and the others follow the histogram."""
+"""Transfer functions for common kinds of data. CT's are in Hounsfield units; others follow the histogram."""
 
 import math
 from typing import NamedTuple
@@ -13,7 +13,10 @@ Points = tuple[tuple[float, float], ...]
 
 
 class Recipe(NamedTuple):
-    """Levels are shares of the range. A density is the optical depth over the volume's width."""
+    """A transfer function over shares of the range.
+
+    A density is the optical depth over the volume's width.
+    """
 
     colours: Stops
     densities: Points
@@ -22,6 +25,8 @@ class Recipe(NamedTuple):
 
 
 class _Tissues(NamedTuple):
+    """A CT preset, in Hounsfield units."""
+
     window: tuple[float, float]
     colours: Stops
     densities: Points
@@ -58,6 +63,7 @@ CT = {
 
 
 def ct(name: str) -> Recipe:
+    """Returns a CT preset over shares of its window."""
     (low, high), colours, densities, iso = CT[name]
 
     def share(value: float) -> float:
@@ -70,7 +76,7 @@ def ct(name: str) -> Recipe:
 def hounsfield_scale(
     bulk: tuple[float, float], counts: NDArray[np.float64], classes: Classes
 ) -> tuple[float, float, str | None]:
-    """The value of water, the values to one Hounsfield unit, and a notice if those are a guess."""
+    """Returns the value of water, the size of one Hounsfield unit, and a notice if those are a guess."""
     low, high = bulk
     if low > -500 and high <= 255:
         water = low + classes.soft_median * (high - low)
@@ -84,7 +90,7 @@ def hounsfield_scale(
 
 
 def mri(classes: Classes) -> Recipe:
-    """Opaque from the skin in, and then grey, so that a cut reads as a slice does."""
+    """Makes a body opaque from the skin inwards, and grey inside, so that a cut reads as a slice does."""
     soft, middle = classes.soft, classes.soft_median
     skin = (0.0, "#d8b8a0"), (soft, "#d0b4a0"), ((2 * soft + middle) / 3, "#585250")
     colours = *skin, (classes.dense, "#c0bcb8"), (1.0, "#ffffff")
@@ -92,7 +98,7 @@ def mri(classes: Classes) -> Recipe:
 
 
 def stained(classes: Classes, tint: str) -> Recipe:
-    """One of several channels: objects of one hue. The fewer they are, the denser."""
+    """Shows one of several channels as objects of one hue. The fewer the objects, the denser they are."""
     width = _objects_width(classes)
     foot, full = 0.6 * classes.soft, classes.dense_mean
     densities = (foot, 0), (classes.soft, 0.8 / width), (classes.dense, 6 / width), (full, 16 / width)
@@ -102,7 +108,7 @@ def stained(classes: Classes, tint: str) -> Recipe:
 
 
 def fluorescence(classes: Classes, tint: str) -> Recipe:
-    """It glows, and absorbs little, so that what is bright shows through what is dim."""
+    """Makes matter glow and absorb little, so that what is bright shows through what is dim."""
     width = _objects_width(classes)
     foot, full = 0.4 * classes.soft, classes.dense_mean
     densities = (foot, 0), (classes.soft, 0.25 / width), (classes.dense, 1.2 / width), (1.0, 8 / width)
@@ -111,12 +117,15 @@ def fluorescence(classes: Classes, tint: str) -> Recipe:
 
 
 def _objects_width(classes: Classes) -> float:
-    """About how much of the volume's width a ray spends in them."""
+    """Estimates the share of the volume's width that a ray spends in objects."""
     return math.sqrt(max(1 - classes.background_share, 1e-4))
 
 
 def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> Recipe:
-    """White matter that only absorbs shows 1 - exp(-depth), as a film does. Dense matter counts for more."""
+    """Makes white matter that only absorbs, which shows 1 - exp(-depth) as a radiograph does.
+
+    Dense matter counts for more.
+    """
     levels = np.linspace(0, 1, 9)
     mean = float(np.dot(counts, np.linspace(0, 1, len(counts)) ** 3))
     # The eye sees a little light on black, but misses a little shade on white.
@@ -126,4 +135,5 @@ def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> Recipe:
 
 
 def _blend(tint: str, grey: int, share: float) -> str:
+    """Moves a '#rrggbb' colour by `share` of the way to a grey."""
     return "#" + bytes(round(part + share * (grey - part)) for part in bytes.fromhex(tint[1:])).hex()

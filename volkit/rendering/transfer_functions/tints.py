@@ -17,11 +17,14 @@ _EYES = {"both eyes": "both", "left eye": "left", "right eye": "right"}
 
 
 class Role(NamedTuple):
+    """The colour and the eye that a channel has by default."""
+
     tint: str | None = None
     eye: str = "both"
 
 
 def role(names: Sequence[str | None], channel: int) -> Role:
+    """Returns a channel's defaults, by its name or else by its place. A lone channel has no tint."""
     if len(names) == 1:
         return Role()
     spelled = [(name or "").strip().lower() for name in names]

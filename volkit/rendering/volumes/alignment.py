@@ -1,4 +1,8 @@
-"""Places further channels and labels on the first volume's grid, by their own geometry."""
+"""Places further channels and labels on the first volume's grid, by their own geometry.
+
+`alignment` works out once where a volume lies, allowing for files that state too little, and
+`Alignment.apply` puts its voxels there.
+"""
 
 import logging
 from typing import NamedTuple
@@ -22,20 +26,26 @@ from volkit.errors import InputError
 from volkit.opencl.devices.device import Device
 from volkit.rendering.volumes import resampling
 
+_log = logging.getLogger("volkit")
+
+_LEAST_SHARED = 0.5  # two volumes fit if at least this share of each lies in the other
+_ADVICE = "Give both a spacing and an origin, as in vk.Volume(data, spacing, origin=...)."
+
 
 class Alignment(NamedTuple):
     """How one of a picture's volumes, and any later values of it, get onto the grid `target`."""
 
     target: Grid
     own: Grid
-    where: IndexMap  # of the target's voxels in its own
+    where: IndexMap  # where the target's voxels lie in the volume's own grid
     is_labels: bool
     device: Device
-    room: int
+    room: int  # the memory budget, in bytes
     # The target's uneven slices, if `where` maps those as they are stored.
     slices: EvenlySpaced | None = None
 
     def apply(self, volume: Volume) -> Volume:
+        """Returns the volume on the target grid. Its voxels are resampled only when they are read."""
         if volume.shape != self.own.shape:
             raise InputError(f"The new data has shape {volume.shape}, but the volume has {self.own.shape}.")
         where, motion = self.where, traits_of(volume).motion
@@ -56,6 +66,7 @@ class Alignment(NamedTuple):
 
 
 def alignment(volume: Volume, first: Volume, is_labels: bool, device: Device, room: int) -> Alignment:
+    """Works out how `volume` gets onto the grid of `first`. Raises if they cannot be matched."""
     target, own = grid_of(first), grid_of(volume)
     subject = "The labels have" if is_labels else "A channel has"
     if (slices := resampling_of(first)) and (where := _on_stored_slices(first, slices, volume, subject)):
@@ -69,34 +80,14 @@ def alignment(volume: Volume, first: Volume, is_labels: bool, device: Device, ro
             f"{subject} no overlap with the volume, which spans {target.extents()}, not {own.extents()}. "
             "Are they of the same scan, and in the same frame? To lay voxel on voxel, give a bare array."
         )
-    # Told here, so that a running program's updates need no arithmetic.
+    # The identity is recognised here, once, so that a running program's updates need no arithmetic.
     return Alignment(target, own, SAME if where.is_identity(target.shape) else where, is_labels, device, room)
 
 
-def _on_stored_slices(first: Volume, slices: EvenlySpaced, other: Volume, subject: str) -> IndexMap | None:
-    """Other programs take uneven slices for even ones, so their masks have a plane for each."""
-    shape = slices.stored_count, *first.shape[1:]
-    if sorted(shape) != sorted(other.shape) or shape == first.shape or resampling_of(other):
-        return None
-    step = first.spacing[0] * (first.shape[0] - 1) / (shape[0] - 1)
-    stored = Volume(np.broadcast_to(0, shape), (step, *first.spacing[1:]), *grid_of(first)[2:])
-    where = index_map(stored, other, subject)
-    # They differ on the step that they give such slices.
-    matrix = where.matrix / np.array([np.linalg.norm(where.matrix[:, 0]), 1, 1])
-    found = IndexMap(matrix, where.offset).as_reorientation(shape)
-    return found if found and found.stays_within(shape, other.shape) else None
-
-
-_log = logging.getLogger("volkit")
-
-_LEAST_SHARED = 0.5  # of each of two volumes
-_ADVICE = "Give both a spacing and an origin, as in vk.Volume(data, spacing, origin=...)."
-
-
 def index_map(first: Volume, other: Volume, subject: str) -> IndexMap:
-    """Where the first one's voxels lie in the other. `subject` begins a sentence about that."""
+    """Returns where the first volume's voxels lie in the other. `subject` begins the messages about it."""
     (grid, traits), (other_grid, other_traits) = ((grid_of(each), traits_of(each)) for each in (first, other))
-    # A spacing or unit that the user gave for the first is meant for what belongs to it too.
+    # A spacing or unit that the user gave for the first volume is meant for its masks and channels too.
     if traits.filed_grid and not (other_grid.has_spacing_of(grid) and other_grid.unit in (None, grid.unit)):
         grid = traits.filed_grid
     grid, other_grid = _with_unit(grid, other_grid), _with_unit(other_grid, grid)
@@ -125,19 +116,44 @@ def index_map(first: Volume, other: Volume, subject: str) -> IndexMap:
     return grid.map_into(other_grid)
 
 
+def _on_stored_slices(first: Volume, slices: EvenlySpaced, other: Volume, subject: str) -> IndexMap | None:
+    """Returns the map from a scan's uneven slices, as stored, to a volume that has a plane for each.
+
+    Other programs take uneven slices for even ones, so their masks are like that. For any other volume it
+    returns None.
+    """
+    shape = slices.stored_count, *first.shape[1:]
+    if sorted(shape) != sorted(other.shape) or shape == first.shape or resampling_of(other):
+        return None
+    step = first.spacing[0] * (first.shape[0] - 1) / (shape[0] - 1)
+    stored = Volume(np.broadcast_to(0, shape), (step, *first.spacing[1:]), *grid_of(first)[2:])
+    where = index_map(stored, other, subject)
+    # Programs differ on the step that they give such slices.
+    matrix = where.matrix / np.array([np.linalg.norm(where.matrix[:, 0]), 1, 1])
+    found = IndexMap(matrix, where.offset).as_reorientation(shape)
+    return found if found and found.stays_within(shape, other.shape) else None
+
+
 def _with_unit(grid: Grid, other: Grid) -> Grid:
-    """One without a unit has the other's, unless they fit better in millimetres, as medical files mean."""
+    """Returns a grid that has no unit in millimetres, as medical files mean, if the two fit better so.
+
+    Otherwise it is unchanged, and is taken to have the other's unit.
+    """
     if grid.unit or not (other.unit and grid.has_position):
         return grid
     return max((grid, grid._replace(unit="mm")), key=lambda each: _shared(each, other))
 
 
 def _shared(one: Grid, other: Grid) -> float:
+    """Scores how well two grids overlap, from 0 to 1."""
     return one.share_within(other) * other.share_within(one)
 
 
 def _has_writers_defaults(grid: Grid, traits: Traits, first: Grid) -> bool:
-    """Many formats cannot leave a geometry out, so a mask that was saved from a bare array lies at zero."""
+    """Returns whether a file's geometry seems to be only its writer's defaults.
+
+    Many formats cannot leave a geometry out, so a mask that was saved from a bare array lies at zero.
+    """
     # NIfTI's identity is turned about z.
     is_upright = any(np.allclose(grid.direction, np.diag([1, sign, sign])) for sign in (1, -1))
     if traits.is_user_made or any(grid.origin) or not is_upright:

@@ -3,7 +3,6 @@
 import math
 import re
 from functools import cached_property
-from typing import Any
 
 from volkit import checks
 from volkit.datasets.volume_parts import is_in_memory, narrowest_voxel_bytes
@@ -12,16 +11,16 @@ from volkit.host import resources
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rendering.volumes.inputs import Inputs
 
-FILTER_BYTES = 12  # a voxel, for the float32 copies that a filter or a cubic spline goes through
+FILTER_BYTES = 12  # for each voxel, in the float32 copies that a prefilter or a cubic spline goes through
 
-_LEAST = 1_000_000
+_LEAST = 1_000_000  # bytes; a smaller budget has probably lost its unit
 _HOST_SHARE, _DEVICE_SHARE = 0.6, 0.7
 _ALWAYS_FITS = 64 << 20
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
 
-def checked_bytes(what: str, size: Any) -> int:
-    """From a number, or text such as "4G", "500 MB" or "1.5GiB"."""
+def checked_bytes(what: str, size: object) -> int:
+    """Returns a size in bytes, from a number or from text such as "4G", "500 MB" or "1.5GiB"."""
     if isinstance(size, str) and (found := _SIZE.fullmatch(size)):
         power = " kmgt".index((found[2] or " ").lower())
         return int(float(found[1]) * (1024 if found[3] else 1000) ** power)
@@ -31,9 +30,9 @@ def checked_bytes(what: str, size: Any) -> int:
 
 
 class Budget:
-    """For the host and the device each; for both together, where they share their memory."""
+    """The bytes that voxels may take on the host and on the device, or on both if they share their memory."""
 
-    def __init__(self, capabilities: Capabilities, memory: Any) -> None:
+    def __init__(self, capabilities: Capabilities, memory: object) -> None:
         self._can, self.given = capabilities, None if memory is None else checked_bytes("memory", memory)
         if self.given is not None and self.given < _LEAST:
             raise InputError(
@@ -50,12 +49,16 @@ class Budget:
 
     @property
     def room(self) -> int:
-        """For host and device together. What is free varies, so it is rounded, to choose the same levels."""
+        """The bytes for host and device together.
+
+        Free memory varies, so the default is rounded down to a power of two, and the same levels are chosen
+        each time.
+        """
         least = min(self.host, self.device)
         return least if self.given else 1 << (least.bit_length() - 1)
 
     def fits(self, given: Inputs, as_image: bool, is_filtered: bool) -> bool:
-        """All at once. Channels are read one at a time."""
+        """Returns whether all volumes can be on the device at once. The host reads one channel at a time."""
         voxels, widths = math.prod(given.volumes[0].shape), list(map(narrowest_voxel_bytes, given.volumes))
         if len({each.dtype for each in given.channels}) > 1:
             widths = [max(width, 4) for width in widths]

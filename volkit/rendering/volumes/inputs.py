@@ -1,13 +1,17 @@
-"""What a renderer is given, as volumes: one for each channel, and one for the labels."""
+"""Turns what a renderer is given into volumes: one for each channel, and one for the labels."""
 
 import logging
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, TypeGuard
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_field
 from volkit.datasets.volume_parts import fields_of
+from volkit.host.files import StrPath
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device
 from volkit.opencl.field import Field
@@ -17,14 +21,34 @@ from volkit.rendering.volumes.alignment import Alignment, alignment
 _log = logging.getLogger("volkit")
 
 
+class SliceableArray(Protocol):
+    """An array that is read by slicing, such as those of h5py, zarr and dask."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    def __getitem__(self, where: tuple[slice, ...], /) -> object: ...
+
+
+# One volume: the name of a file or folder, a `Volume`, a `Field`, or an array.
+VolumeData = StrPath | Volume | Field | ArrayLike | SliceableArray
+# What `data` may be for a picture: one volume, or a list of them as channels.
+RenderData = VolumeData | Sequence[VolumeData]
+
+
 class Inputs(NamedTuple):
+    """The volumes of a picture's channels, and that of its labels."""
+
     channels: list[Volume]
     labels: Volume | None
     alignments: Sequence[Alignment] = ()  # for each of `volumes`, once they are on one grid
 
     @property
     def volumes(self) -> list[Volume]:
-        """The first gives the geometry."""
+        """The channels and then the labels. The first gives the geometry."""
         return [*self.channels, *filter(None, [self.labels])]
 
     @property
@@ -32,15 +56,22 @@ class Inputs(NamedTuple):
         return [field for volume in self.volumes for field in fields_of(volume)]
 
     def aligned(self, device: Device, room: int) -> "Inputs":
-        """All on the first one's grid. Resampling takes a small part of `room` bytes at a time."""
+        """Puts all volumes on the first one's grid.
+
+        Resampling takes a small part of `room` bytes at a time.
+        """
         first, count = self.volumes[0], len(self.channels)
         ways = [alignment(each, first, at >= count, device, room) for at, each in enumerate(self.volumes)]
         placed = [way.apply(each) for way, each in zip(ways, self.volumes, strict=True)]
         return Inputs(placed[:count], placed[count] if self.labels else None, ways)
 
 
-def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:
-    """`labels=True` takes `data` for labels."""
+def gather(data: RenderData, labels: VolumeData | bool | None = None, announces: bool = False) -> Inputs:
+    """Opens `data` and `labels`, and splits the channels.
+
+    `labels=True` takes `data` itself for labels. With `announces`, a notice names the channels and time
+    points that are left out.
+    """
     volumes = as_volumes(data)
     count, most = sum(volume.channels for volume in volumes), 1 if labels is True else MOST_LAYERS
     channels = [volume.select(c=c) for volume in volumes for c in range(min(volume.channels, most))][:most]
@@ -59,17 +90,17 @@ def gather(data: Any, labels: Any = None, announces: bool = False) -> Inputs:
     return inputs
 
 
-def as_volumes(data: Any) -> list[Volume]:
+def as_volumes(data: RenderData) -> list[Volume]:
     return [_as_volume(each) for each in (data if _lists_volumes(data) else [data])]
 
 
-def _lists_volumes(data: Any) -> bool:
-    """Nested lists, and lists of planes, are one array."""
+def _lists_volumes(data: object) -> TypeGuard[Sequence[VolumeData]]:
+    """Returns whether `data` is a list of volumes. Nested lists, and lists of planes, are one array."""
     return isinstance(data, list | tuple) and any(
         isinstance(each, Volume | str | os.PathLike) or is_field(each) or len(getattr(each, "shape", ())) == 3
         for each in data
     )
 
 
-def _as_volume(data: Any) -> Volume:
+def _as_volume(data: RenderData) -> Volume:
     return as_volume(Field(data) if fields.is_pyopencl_array(data) else data)

@@ -1,9 +1,9 @@
 """The label layer on the device: a number for each voxel, and a table of colours."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from volkit.checks import Shape
 from volkit.errors import InputError
@@ -15,9 +15,9 @@ from volkit.rendering.scene.scene import Scene
 
 
 class ResidentLabels:
-    """Voxels hold their label's place in `labels`, in as few bytes as that takes."""
+    """The label layer on the device. Each voxel holds an index into `labels`, in as few bytes as possible."""
 
-    def __init__(self, voxels: Any, device: Device) -> None:
+    def __init__(self, voxels: ArrayLike, device: Device) -> None:
         self.labels, places = _numbered(np.asarray(voxels))
         self.dtype, self._shape, self._runtime = places.dtype, places.shape, runtime_of(device)
         self.voxels = fields.storage_of(fields.dense_field(places, device)).to(MemoryLayout.DENSE).block
@@ -27,7 +27,10 @@ class ResidentLabels:
         return int(self.labels[self._runtime.element(self.voxels, at, self.dtype)])
 
     def colours_and_alphas(self, scene: Scene) -> NDArray[np.float64]:
-        """A row for each label. 0 is the background, unless the scene names it."""
+        """Returns a linear colour and an alpha for each label.
+
+        Label 0 is clear, unless the scene names it.
+        """
         table = np.column_stack([_distinct_colours(self.labels), self.labels != 0])
         if scene.shown_labels is not None:
             table[:, 3] = 0
@@ -37,15 +40,16 @@ class ResidentLabels:
                 table[self._places([label])] = parse_colour(colour)
         return np.column_stack([to_linear(table[:, :3]), scene.label_opacity * table[:, 3]])
 
-    def _places(self, labels: Any) -> NDArray[np.intp]:
+    def _places(self, labels: Iterable[int]) -> NDArray[np.intp]:
+        """Returns the table's rows for those of `labels` that it has."""
         low, high = int(self.labels[0]), int(self.labels[-1])
         wanted = np.array([label for label in labels if low <= label <= high], self.labels.dtype)
         places = np.searchsorted(self.labels, wanted)
         return np.asarray(places[self.labels[places] == wanted])
 
 
-def _numbered(voxels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Labels in rising order, and each voxel's place among them."""
+def _numbered(voxels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the labels in rising order, and each voxel's index among them."""
     if voxels.dtype.kind == "f":
         voxels = np.where(np.isnan(voxels), 0, voxels)
         if not all(np.all((plane == np.rint(plane)) & (abs(plane) < np.float64(2**63))) for plane in voxels):
@@ -63,8 +67,11 @@ def _numbered(voxels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return labels, places
 
 
-def _distinct_colours(labels: NDArray[Any]) -> NDArray[np.float64]:
-    """sRGB, from the label alone. Irrational steps keep the hues of near numbers far apart."""
+def _distinct_colours(labels: np.ndarray) -> NDArray[np.float64]:
+    """Returns an sRGB colour for each label, from its number alone.
+
+    Irrational steps keep the hues of near numbers far apart.
+    """
     number = (labels.astype(np.uint64) % np.uint64(1_000_003)).astype(float)[:, None]
     hue = (0.42 + 0.618034 * number) % 1
     saturation, brightness = 0.45 + 0.3 * (0.754878 * number % 1), 1 - 0.2 * (0.569840 * number % 1)

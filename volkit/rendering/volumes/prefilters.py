@@ -1,4 +1,4 @@
-"""The filters that a scene applies to its voxels on the device."""
+"""The prefilters that a scene applies to its voxels on the device: median, denoising and smoothing."""
 
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ _UNREACHABLE = 1e37  # differs so much from any voxel that nothing flows between
 
 
 class Prefilter(NamedTuple):
-    """In the order in which they are applied. 0 leaves one out."""
+    """A scene's prefilter settings, in the order in which they are applied. 0 leaves one out."""
 
     median: int = 0
     denoise: float = 0.0
@@ -24,13 +24,13 @@ class Prefilter(NamedTuple):
 
 
 def reach_of(cleaning: Prefilter, placement: Placement) -> list[int]:
-    """How many voxels around one it depends on, along z, y and x."""
+    """Returns how many voxels to each side a prefiltered voxel depends on, along z, y and x."""
     near = cleaning.median // 2 + _DIFFUSION_STEPS * bool(cleaning.denoise)
     return [near + gaussian_reach(cleaning.smooth * placement.unit / edge) for edge in placement.spacing]
 
 
 def prefiltered(field: Field, cleaning: Prefilter, placement: Placement, span: float) -> Field:
-    """`span` is the range of the stored values, which only denoising needs."""
+    """Applies the prefilters. `span` is the range of the stored values, which only denoising needs."""
     z, y, x = (placement.unit / edge for edge in placement.spacing)
     if cleaning.median:
         field = ndimage.median_filter(field, cleaning.median, progress=False)
@@ -43,15 +43,18 @@ def prefiltered(field: Field, cleaning: Prefilter, placement: Placement, span: f
 
 @stencil
 def _gaps_walled(u: Any) -> Any:
+    """Replaces NaN and infinities by a value that diffusion treats as a wall."""
     return np.where(np.isfinite(u), u, _UNREACHABLE)
 
 
 @stencil
 def _gaps_restored(u: Any, original: Any) -> Any:
+    """Puts the NaN and infinities of `original` back."""
     return np.where(np.isfinite(original), u, original)
 
 
 def _denoised(field: Field, edge_height: float, nearness: tuple[float, float, float]) -> Field:
+    """Applies Perona and Malik's diffusion. `nearness` is the smallest voxel edge over that of each axis."""
     diffused = ndimage.anisotropic_diffusion(
         _gaps_walled(field),
         _DIFFUSION_STEPS,

@@ -1,11 +1,9 @@
-"""A volume's voxels on another grid, as arrays that are read a part at a time."""
+"""Lazy arrays that give a volume's voxels on another grid, a part at a time."""
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import kernels
 from volkit.boxes import Box
@@ -26,7 +24,10 @@ _TILE_SHARE = 1 / 256  # of the budget's bytes, in voxels
 def on_grid(
     volume: Volume, shape: Shape, where: IndexMap, is_labels: bool, device: Device, room: int
 ) -> LazyArray:
-    """`where` places each voxel of `shape` in `volume`. Beyond that, labels are 0 and other values NaN."""
+    """Returns a volume's voxels on a grid of `shape`, whose voxels `where` places in the volume.
+
+    Beyond the volume, labels are 0 and other values NaN.
+    """
     if rounded := where.as_reorientation(shape):
         return _Reoriented(volume, shape, rounded, is_labels)
     most = min(_TILE_VOXELS, runtime_of(device).capabilities.max_alloc // 8, int(room * _TILE_SHARE))
@@ -34,6 +35,8 @@ def on_grid(
 
 
 class _Regridded(LazyArray):
+    """The base of the arrays that read a volume through an index map."""
+
     def __init__(self, volume: Volume, shape: Shape, where: IndexMap, keeps_type: bool) -> None:
         chunks = np.abs(np.linalg.inv(where.matrix)) @ Moment(volume, 0, 0).chunks
         dtype = volume.dtype if keeps_type else np.promote_types(volume.dtype, np.float32)
@@ -45,14 +48,14 @@ class _Regridded(LazyArray):
 
 
 class _Reoriented(_Regridded):
-    """For grids that differ by flips, transposes and a crop, so that each voxel is kept as it is."""
+    """Serves grids that differ by flips, transposes and a crop, and keeps each voxel as it is."""
 
     def __init__(self, volume: Volume, shape: Shape, where: IndexMap, is_labels: bool) -> None:
         is_covered = where.stays_within(shape, volume.shape)
         super().__init__(volume, shape, where, is_labels or is_covered)
         self._blank = 0 if is_labels or is_covered else np.nan
 
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, spans: Box) -> np.ndarray:
         result = np.full(tuple(map(len, spans)), self._blank, self.dtype)
         own_axes = np.abs(self._where.matrix).argmax(axis=0).tolist()
         region, kept = [slice(0)] * 3, []
@@ -70,7 +73,7 @@ class _Reoriented(_Regridded):
 
 
 class _Resampled(_Regridded):
-    """On the device, in tiles of `most` voxels: labels from the nearest voxel, other values trilinearly."""
+    """Resamples on the device, in tiles of `most` voxels: labels by the nearest voxel, others trilinearly."""
 
     def __init__(
         self, volume: Volume, shape: Shape, where: IndexMap, is_labels: bool, device: Device, most: int
@@ -78,12 +81,13 @@ class _Resampled(_Regridded):
         super().__init__(volume, shape, where, is_labels)
         self._is_labels, self._device, self._most = is_labels, device, most
 
-    def read(self, spans: Box) -> NDArray[Any]:
+    def read(self, spans: Box) -> np.ndarray:
         result = np.full(tuple(map(len, spans)), 0 if self._is_labels else np.nan, self.dtype)
         self._fill(result, spans)
         return result
 
-    def _fill(self, target: NDArray[Any], spans: Box) -> None:
+    def _fill(self, target: np.ndarray, spans: Box) -> None:
+        """Resamples the box `spans` into `target`, halving it until its source fits in a tile."""
         steps, starts = [span.step for span in spans], [span.start for span in spans]
         matrix = self._where.matrix * steps
         where = IndexMap(matrix, self._where.matrix @ starts + self._where.offset)
@@ -92,7 +96,7 @@ class _Resampled(_Regridded):
         high = np.minimum(np.ceil(corners.max(axis=0)) + 1, self._volume.shape).astype(int)
         if (low >= high).any():
             return
-        # Only a first glance skips voxels, and it must not read them all.
+        # Only a preview skips voxels, and it must not read all of the source.
         strides = np.maximum(np.abs(matrix).max(axis=1), 1).astype(int) if max(steps) > 1 else np.ones(3, int)
         if max(np.prod((high - low) / strides), target.size) > self._most and target.size > 1:
             axis = int(np.argmax(np.subtract(target.shape, 1) * np.linalg.norm(matrix, axis=0)))
@@ -104,7 +108,7 @@ class _Resampled(_Regridded):
         inner = IndexMap(matrix / strides[:, None], (where.offset - low) / strides)
         target[...] = self._sampled(np.asarray(first_voxels(self._volume, region)), inner, target.shape)
 
-    def _sampled(self, voxels: NDArray[Any], where: IndexMap, shape: tuple[int, ...]) -> NDArray[Any]:
+    def _sampled(self, voxels: np.ndarray, where: IndexMap, shape: tuple[int, ...]) -> np.ndarray:
         if self._is_labels:
             # Ids are copied as bits, and stored in whole words, which every device can do.
             bits = np.dtype(f"u{self.dtype.itemsize}")
@@ -116,8 +120,8 @@ class _Resampled(_Regridded):
         return values if scale == voxel_conversion.ValueScale() else scale.true_array(values.astype(float))
 
     def _launch(
-        self, source: fields.Field, where: IndexMap, shape: tuple[int, ...], dtype: np.dtype[Any], **more: int
-    ) -> NDArray[Any]:
+        self, source: fields.Field, where: IndexMap, shape: tuple[int, ...], dtype: np.dtype, **more: int
+    ) -> np.ndarray:
         runtime = runtime_of(self._device)
         constants = sampling.voxel_constants(source.dtype) | {"RESULT": C_TYPES[dtype.name], **more}
         kernel = runtime.kernel(kernels.source("rendering/preprocessing/resample.cl", constants), "resample")

@@ -1,4 +1,4 @@
-"""A volume as it stays on the device for rendering: its voxels, its bricks' ranges and its statistics."""
+"""A volume as it stays on the device for rendering: its voxels, its macrocells' ranges, and a subsample."""
 
 import math
 
@@ -10,15 +10,17 @@ from volkit.opencl import field as fields
 from volkit.opencl.field import Field
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.voxels.storage import MemoryLayout, Storage, vector4
+from volkit.rendering import empty_space_skipping
 from volkit.rendering.volumes import sampling, statistics
 from volkit.rendering.volumes.sampling import Sampling
 from volkit.rounding import divide_up
 
 
 class ResidentVolume:
-    """A snapshot: later changes to `field` do not reach it. A `private` field is taken over, not copied.
+    """A snapshot of `field`, which later changes do not reach.
 
-    `apron` is how many voxels beyond a brick its interpolation reads.
+    A `private` field is taken over, not copied. `apron` is how many voxels beyond a macrocell its
+    interpolation reads.
     """
 
     def __init__(self, field: Field, as_image: bool, private: bool, apron: int = 1) -> None:
@@ -26,8 +28,10 @@ class ResidentVolume:
         dense = source.to(MemoryLayout.DENSE)
         self.runtime, self.shape, self._device = source.runtime, field.shape, field.device
         self.sampling = Sampling.of(self.runtime, self.shape, field.dtype, as_image)
-        self._brick_count = math.prod(sampling.bricks_of(self.shape))
-        self.ranges = self._brick_ranges(dense, apron)
+        self._brick_count = empty_space_skipping.macrocell_count(self.shape)
+        self.ranges = empty_space_skipping.macrocell_ranges(
+            self.runtime, self.shape, dense.block, sampling.voxel_constants(dense.dtype), apron
+        )
         self._survey = self._take_survey(dense)
         if as_image:
             self.voxels = dense.to_filtered_image(sampling.IMAGE_FORMATS[field.dtype.name][0])
@@ -37,10 +41,11 @@ class ResidentVolume:
             ).block
 
     def measure(self, within: statistics.Statistics | None = None) -> statistics.Statistics:
+        """Returns its statistics. Values outside the bulk of `within` count as outliers."""
         return statistics.measure(self.runtime, [self._survey], (self.ranges, 2 * self._brick_count), within)
 
     def field(self) -> Field:
-        """Its voxels, to be read only."""
+        """Returns its voxels as a field, which must only be read."""
         dtype = self.sampling.dtype
         if self.sampling.as_image:
             dense = Storage.from_filtered_image(self.runtime, self.voxels, (0, 0, 0), self.shape, dtype)
@@ -49,6 +54,7 @@ class ResidentVolume:
         return fields.wrap(self._device, dense)
 
     def voxel(self, index: Shape) -> float:
+        """Returns the stored value of one voxel."""
         dtype = self.sampling.dtype
         if self.sampling.as_image:
             one = Storage.from_filtered_image(self.runtime, self.voxels, index, (1, 1, 1), dtype)
@@ -56,14 +62,8 @@ class ResidentVolume:
         at = int(np.ravel_multi_index(index, self.shape))
         return float(self.runtime.element(self.voxels, at, dtype))
 
-    def _brick_ranges(self, dense: Storage, apron: int) -> Block:
-        ranges = self.runtime.allocator.buffer(8 * self._brick_count)
-        constants = sampling.voxel_constants(dense.dtype) | {"APRON": apron}
-        source = kernels.source("rendering/empty_space_skipping/macrocell_ranges.cl", constants)
-        sampling.launch_on_bricks(self.runtime, source, "macrocell_ranges", self.shape, [dense.block, ranges])
-        return ranges
-
     def _take_survey(self, dense: Storage) -> tuple[Block, int]:
+        """Picks voxels for the histogram, and returns their buffer and their count."""
         runtime, voxels = self.runtime, math.prod(self.shape)
         stride = divide_up(voxels, min(statistics.SURVEYED, runtime.capabilities.max_alloc // 4))
         count = voxels // stride

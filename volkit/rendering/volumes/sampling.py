@@ -1,17 +1,15 @@
-"""`Sampling`: the way in which kernels read a volume, and the OpenCL for it."""
+"""`Sampling`: whether kernels read a volume from an image, from a buffer, or in a CPU's vectors."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from volkit.checks import Shape
 from volkit.opencl.devices.runtime import Runtime
-from volkit.opencl.drivers import pacing
-from volkit.opencl.voxels.storage import C_TYPES, vector4
-from volkit.rounding import divide_up
-
-BRICK = 8
+from volkit.opencl.field import Field
+from volkit.opencl.voxels.storage import C_TYPES
+from volkit.rendering.empty_space_skipping import MACROCELL
 
 # The image format that interpolates each type, and the factor back from its normalised values.
 IMAGE_FORMATS = {
@@ -26,15 +24,16 @@ IMAGE_FORMATS = {
 ROUNDED_IN_IMAGES = "int8", "int16", "uint16"
 
 
-def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype[Any]) -> str | None:
+def image_obstacle(runtime: Runtime, shape: Shape, dtype: np.dtype) -> str | None:
+    """Returns why such a volume cannot be sampled as an image, or None if it can."""
     if dtype == np.float16 and runtime.capabilities.misreads_one_channel_halves:
         return "this driver misreads float16 images"
     obstacle = runtime.allocator.image_obstacle(shape, "R", IMAGE_FORMATS[dtype.name][0])
     return obstacle or ("a 3D image needs more than one plane" if shape[0] == 1 else None)
 
 
-def is_coarse_in_images(voxels: Any) -> bool:
-    """Whether an image's error of up to one count would show, as these voxels have so few levels.
+def is_coarse_in_images(voxels: Field | np.ndarray) -> bool:
+    """Returns whether these voxels have so few levels that an image's error of one count would show.
 
     NVIDIA rounds what it interpolates from 16-bit integers, and OpenCL reads -128 as -127.
     """
@@ -44,35 +43,22 @@ def is_coarse_in_images(voxels: Any) -> bool:
     return least == -128 if voxels.dtype.itemsize == 1 else int(voxels.max()) - least < 256
 
 
-def voxel_constants(dtype: np.dtype[Any]) -> dict[str, object]:
+def voxel_constants(dtype: np.dtype) -> dict[str, object]:
     """Returns what voxels.cl needs to have defined."""
-    return {"VOXEL": C_TYPES[dtype.name], "HALF_VOXELS": dtype == np.float16, "MACROCELL": BRICK}
-
-
-def bricks_of(shape: Shape) -> Shape:
-    z, y, x = (divide_up(size, BRICK) for size in shape)
-    return z, y, x
-
-
-def launch_on_bricks(runtime: Runtime, source: str, name: str, shape: Shape, blocks: list[Any]) -> None:
-    """A kernel whose items each read one brick's voxels."""
-    kernel, bricks = runtime.kernel(source, name), bricks_of(shape)
-    seconds = 40 * math.prod(shape) / runtime.capabilities.operations_per_second
-    group = runtime.fit_group(kernel, (16, 2, 1))
-    for first, end in pacing.spans(bricks[0], seconds):
-        arguments, items = (*blocks, vector4(shape), np.int32(first)), (bricks[2], bricks[1], end - first)
-        runtime.launch(kernel, items, group, arguments, seconds * (end - first) / bricks[0])
+    return {"VOXEL": C_TYPES[dtype.name], "HALF_VOXELS": dtype == np.float16, "MACROCELL": MACROCELL}
 
 
 class Sampling(NamedTuple):
-    dtype: np.dtype[Any]
+    """The way in which kernels read one volume."""
+
+    dtype: np.dtype
     as_image: bool
-    in_vectors: bool
-    is_huge: bool
-    reads_pairs: bool
+    in_vectors: bool  # an item marches eight rays, in a CPU's SIMD vectors
+    is_huge: bool  # offsets need 64 bits
+    reads_pairs: bool  # two voxels that are neighbours along x come in one load
 
     @classmethod
-    def of(cls, runtime: Runtime, shape: Shape, dtype: np.dtype[Any], as_image: bool) -> "Sampling":
+    def of(cls, runtime: Runtime, shape: Shape, dtype: np.dtype, as_image: bool) -> "Sampling":
         in_vectors = runtime.capabilities.is_cpu and not as_image
         reads_pairs = in_vectors and shape[2] > 1 and dtype != np.float16
         return cls(dtype, as_image, in_vectors, math.prod(shape) >= 2**31, reads_pairs)

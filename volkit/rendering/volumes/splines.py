@@ -9,14 +9,17 @@ from volkit.opencl.field import Field
 from volkit.rendering.volumes.voxel_conversion import as_float32
 from volkit.stencils.stencil import stencil
 
-# The exact filter is endless, but falls by this factor a voxel: to a ten-thousandth within the reach.
+# The exact filter is infinite, but falls by this factor with each voxel, to a ten-thousandth within REACH.
 _POLE = math.sqrt(3) - 2
 REACH = 7
 
 
 @stencil(static=("axis",))
 def _sharpen(u: Any, axis: int) -> Any:
-    """In differences, so that a flat region keeps its value exactly, and NaN does not spread."""
+    """Applies the B-spline's inverse filter along one axis.
+
+    It is written in differences, so that a flat region keeps its value exactly, and NaN does not spread.
+    """
     step = np.eye(3, dtype=int)[axis]
     total: Any = 0
     for k in range(1, REACH + 1):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,39 +13,46 @@ from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.memory.allocator import Block
 from volkit.rendering.volumes.voxel_conversion import FLOAT32_MAX
 
-SURVEYED = 1 << 20  # voxels, at most
+SURVEYED = 1 << 20  # the most voxels that a subsample has
 
 _BINS = 2048
-_RUN = 256  # values an item
+_RUN = 256  # values that one item counts
 _COARSE_BINS = 256
 _NARROWEST = 1e-33  # below this, the bins' scale overflows float32
 
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """In stored values. With no finite value, `least` is above `greatest`."""
+    """A volume's extremes and histogram, in stored values.
+
+    With no finite value, `least` exceeds `greatest`.
+    """
 
     least: float
     greatest: float
-    low: float  # the bulk's range
+    low: float  # with `high`, the range of the bulk: all values but the outliers
     high: float
     counts: NDArray[np.float64]  # shares of the voxels, in equal bins over the bulk's range
 
 
 class _Values(NamedTuple):
+    """Buffers of floats on the device, each with its length."""
+
     runtime: Runtime
     parts: Sequence[tuple[Block, int]]
 
 
 class _Histogram(NamedTuple):
+    """The result of histogram.cl: counts from `low` to `high`, and the extremes between those."""
+
     low: float
     high: float
-    counts: NDArray[np.int64]  # with what lies below first, and what lies above last
+    counts: NDArray[np.int64]  # the first counts the values below `low`, and the last those above `high`
     least: float
     greatest: float
 
     def bulk(self, trimmed: float) -> tuple[float, float]:
-        """The range without `trimmed` values at each end, rounded outwards to whole bins."""
+        """Returns the range without `trimmed` values at each end, rounded outwards to whole bins."""
         running = np.cumsum(self.counts)
         first, last = np.searchsorted(running, [trimmed, running[-1] - trimmed - 1], side="right")
         width = (self.high - self.low) / _BINS
@@ -60,9 +67,9 @@ def measure(
     brick_ranges: tuple[Block, int],
     within: Statistics | None,
 ) -> Statistics:
-    """From buffers of floats, with their lengths: a survey of the voxels, and every brick's extremes.
+    """Computes statistics from a subsample of the voxels and from every macrocell's extremes.
 
-    Values outside the bulk of `within` count as strays.
+    Both are buffers of floats, with their lengths. Values outside the bulk of `within` count as outliers.
     """
     whole = _count(_Values(runtime, [brick_ranges]), -FLOAT32_MAX, FLOAT32_MAX)
     least, greatest = whole.least, whole.greatest
@@ -82,6 +89,7 @@ def measure(
 
 
 def _bulk(values: _Values, least: float, greatest: float) -> tuple[float, float]:
+    """Returns the range of the values without outliers and thin tails."""
     everything = histogram = _count(values, least, greatest)
     total = int(everything.counts.sum())
     if not everything.greatest - everything.least > _NARROWEST:
@@ -95,7 +103,7 @@ def _bulk(values: _Values, least: float, greatest: float) -> tuple[float, float]
         if high - low > (histogram.high - histogram.low) / 8:
             break
         histogram = _count(values, low, high)
-    # A thin tail may saturate. A far one is the signal of a sparse volume.
+    # A thin tail may saturate. A tail that reaches far is the signal of a sparse volume.
     inner_low, inner_high = histogram.bulk(max(strays, total // 2000))
     span = inner_high - inner_low
     return inner_low if inner_low - low < span else low, inner_high if high - inner_high < span else high
@@ -115,5 +123,6 @@ def _count(values: _Values, low: float, high: float) -> _Histogram:
     )
 
 
-def _unordered(key: Any) -> float:
+def _unordered(key: np.uint32) -> float:
+    """Returns the float for one of histogram.cl's integer keys."""
     return float(np.uint32(key & 0x7FFFFFFF if key >> 31 else ~key).view(np.float32))

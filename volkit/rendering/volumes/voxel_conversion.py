@@ -1,4 +1,4 @@
-"""Brings voxels to a type that the marcher samples. 8- and 16-bit data and float32 stay as they are.
+"""Converts voxels to a type that the kernels sample. 8- and 16-bit data and float32 stay as they are.
 
 Wider types become float32, less an offset and times a power of two where float32 would lose their contrast.
 """
@@ -24,16 +24,19 @@ FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True)
 class ValueScale:
-    """A true value is offset + stored * factor * 2**exponent."""
+    """Converts stored values to true ones: true = offset + stored * factor * 2**exponent.
 
-    offset: Any = 0
+    Its repr is a part of the level cache's keys.
+    """
+
+    offset: float | np.number = 0
     exponent: int = 0
     factor: float = 1.0
 
     def true(self, stored: float) -> float:
         return float(self.offset) + math.ldexp(stored * self.factor, self.exponent)
 
-    def true_array(self, stored: NDArray[Any]) -> NDArray[np.float64]:
+    def true_array(self, stored: np.ndarray) -> NDArray[np.float64]:
         return np.asarray(float(self.offset) + np.ldexp(stored * self.factor, self.exponent))
 
     def stored(self, true: float) -> float:
@@ -43,15 +46,17 @@ class ValueScale:
 
 
 def exact_number(value: float) -> float:
-    """As a float, but for an integer that no float holds."""
+    """Returns the value as a float, unless it is an integer that no float holds."""
     return value if isinstance(value, int) and float(value) != value else float(value)
 
 
-def is_narrow(dtype: np.dtype[Any]) -> bool:
+def is_narrow(dtype: np.dtype) -> bool:
+    """Returns whether the kernels sample this type as it is."""
     return dtype.itemsize <= 2 or (dtype.kind, dtype.itemsize) == ("f", 4)
 
 
-def narrowed(voxels: Field | NDArray[Any], device: Device) -> tuple[Field, ValueScale]:
+def narrowed(voxels: Field | np.ndarray, device: Device) -> tuple[Field, ValueScale]:
+    """Returns the voxels on the device in a type that the kernels sample, and their scale."""
     dtype = voxels.dtype
     if is_narrow(dtype):
         return (voxels if isinstance(voxels, Field) else fields.dense_field(voxels, device)), ValueScale()
@@ -69,13 +74,13 @@ def _widen(u: Any, zero: Any) -> Any:
 def as_float32(field: Field) -> Field:
     if field.dtype == np.float32:
         return field
-    # Alone, a float16 field would give float16.
+    # Without a float32 operand, a float16 field would give float16.
     wide: Field = _widen(field, np.zeros((1, 1, 1), np.float32), path="buffer")
     return wide
 
 
-def _choose_scale(probes: NDArray[Any]) -> ValueScale:
-    """From a spread of the values. Medians, so that outliers have no say."""
+def _choose_scale(probes: np.ndarray) -> ValueScale:
+    """Chooses a scale from a sample of the values. It goes by medians, so that outliers have no say."""
     values = np.unique(probes[np.isfinite(probes)])
     if not values.size:
         return ValueScale()
@@ -91,7 +96,8 @@ def _choose_scale(probes: NDArray[Any]) -> ValueScale:
     return ValueScale(offset, 0 if 1e-15 <= spread < 1e15 else math.frexp(min(spread, 1e308))[1])
 
 
-def _difference(values: NDArray[Any], offset: Any) -> NDArray[Any]:
+def _difference(values: np.ndarray, offset: float | np.number) -> np.ndarray:
+    """Returns `values - offset`, without overflow for integers."""
     if values.dtype.kind == "f":
         return np.asarray(values - offset)
     # Unsigned arithmetic wraps, so the larger less the smaller is exact for every integer type.
@@ -99,13 +105,15 @@ def _difference(values: NDArray[Any], offset: Any) -> NDArray[Any]:
     return np.asarray(np.where(values < offset, -1.0, 1.0) * distance)
 
 
-def scale_for(array: NDArray[Any]) -> ValueScale:
+def scale_for(array: np.ndarray) -> ValueScale:
+    """Chooses an array's scale, from random voxels and each plane's extremes."""
     picks = np.random.default_rng(0).integers(array.shape, size=(_PROBES, 3))
     extremes = [reduce.reduce(array, axis=(1, 2)) for reduce in (np.fmin, np.fmax)]
     return _choose_scale(np.concatenate([array[tuple(picks.T)], *extremes]))
 
 
-def in_float32(array: NDArray[Any], scale: ValueScale) -> NDArray[np.float32]:
+def in_float32(array: np.ndarray, scale: ValueScale) -> NDArray[np.float32]:
+    """Returns an array's stored values under this scale, converting a plane at a time."""
     result = np.empty(array.shape, np.float32)
     with np.errstate(over="ignore", under="ignore"):
         for z, plane in enumerate(array):

@@ -1,9 +1,8 @@
-"""The engine that shows a large volume at once and coarsely, and finely where it is looked at."""
+"""The engine that shows an out-of-core volume at once and coarsely, and finely where it is looked at."""
 
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from volkit.rendering.out_of_core.reader import ScanReader
 from volkit.rendering.raycasting import picking, uniforms
 from volkit.rendering.raycasting.film import Film
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
+from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.camera import Vector
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import Size, arrange
@@ -27,12 +27,19 @@ from volkit.rendering.volumes.prefilters import Prefilter
 from volkit.rendering.volumes.statistics import Statistics
 
 _RAY_SHARE = 0.15  # of the budget
-_STILL_SECONDS = 0.25  # before reading goes on: a zoom passes many details, and frames need the cores
-_LOOKED_AT = (2, 2), (1, 2), (3, 2), (2, 1), (2, 3)  # in quarters of the picture
+# Reading waits for the view to be still this long: a zoom passes many details, and frames need the cores.
+_STILL_SECONDS = 0.25
+_LOOKED_AT = (
+    (2, 2),
+    (1, 2),
+    (3, 2),
+    (2, 1),
+    (2, 3),
+)  # pixels whose depth is probed, in quarters of the picture
 
 
 class _SeenChannel(ScanChannel):
-    """One look serves every level and filter."""
+    """A channel whose one set of statistics serves every level and prefilter."""
 
     def __init__(
         self, scan: ScanReader, placement: Placement, model: ScanChannel | None, known: Statistics
@@ -45,6 +52,8 @@ class _SeenChannel(ScanChannel):
 
 
 class MultiresolutionEngine(OutOfCoreEngine):
+    """Draws an overview of the whole volume, and within it a detail at a finer level."""
+
     _scanned: Sequence[_SeenChannel] = ()
     _wish: tuple[Scene, Size] = Scene(), (2, 2)
     _wished_at = 0.0
@@ -70,6 +79,7 @@ class MultiresolutionEngine(OutOfCoreEngine):
         return True
 
     def sharpen(self, is_patient: bool = True) -> bool:
+        """Does a short part of the refinement. If `is_patient`, it first waits for the view to be still."""
         sharpening, (scene, size) = self._sharpening, self._wish
         early = self._wished_at + _STILL_SECONDS - time.monotonic()
         if is_patient and self._focus[0] is not None and early > 0:
@@ -121,7 +131,7 @@ class MultiresolutionEngine(OutOfCoreEngine):
         return level, work and f"{work}: {self._sharpening.progress:.0%}"
 
     def _seen_points(self, scene: Scene, size: Size) -> list[Vector]:
-        """In the overview, around the picture's middle."""
+        """Returns the points of the overview that are seen around the picture's middle."""
         width, height = size = arrange(scene.stereo, size).seen_size
         shot = Shot(scene.replace(stereo=None), size)
         stage = self._stage_for(shot.scene, size)
@@ -140,7 +150,7 @@ class MultiresolutionEngine(OutOfCoreEngine):
         if not ((inset := stage.inset) and (window := inset.window)):
             return super()._film(stage, shot)
 
-        def viewed(level: PreparedScene) -> tuple[PreparedScene, Any]:
+        def viewed(level: PreparedScene) -> tuple[PreparedScene, ViewStruct]:
             return level, self._view(level, shot)
 
         ratios = stage.placement.extent / inset.placement.extent
@@ -154,7 +164,7 @@ class MultiresolutionEngine(OutOfCoreEngine):
         return BrickedFilm(legs, room, False, *self._film_arguments(stage, shot))
 
     def _under(self, stage: PreparedScene, shot: Shot, pixel: Size) -> picking.Traced:
-        """The detail has the last word, unless the overview finds something outside it."""
+        """Traces a pixel's ray. The detail decides, unless the overview finds something outside it."""
         coarse = super()._under(stage, shot, pixel)
         if not ((inset := stage.inset) and (window := inset.window)):
             return coarse
@@ -166,5 +176,6 @@ class MultiresolutionEngine(OutOfCoreEngine):
 
 
 def _ratio(factors: Factors) -> str:
+    """Writes a level's factors as a ratio, such as 1:8."""
     edges = factors[:1] if len(set(factors)) == 1 else factors
     return "1:" + "\N{MULTIPLICATION SIGN}".join(map(str, edges))

@@ -1,12 +1,11 @@
-"""`Level`: a box of a large volume at one coarseness, filled on the host a block at a time."""
+"""`Level`: a box of an out-of-core volume at one resolution, filled on the host a block at a time."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import boxes
 from volkit.boxes import Box
@@ -17,7 +16,7 @@ from volkit.rendering.out_of_core.cache import Arrays
 from volkit.rendering.out_of_core.opacity_correction import Blend, Pairing
 from volkit.rendering.out_of_core.reader import ScanReader
 
-Factors = tuple[int, ...]
+Factors = tuple[int, ...]  # how many native voxels a voxel of a level spans along z, y and x
 Kinds = tuple[str, ...]  # "mean", "max" or "min", for each channel
 
 _BLOCK_BYTES, _PAIRED_BYTES = 64 << 20, 128 << 20
@@ -25,15 +24,18 @@ _BLOCK_SHARE = 1 / 32  # of the budget
 
 
 class _Block(NamedTuple):
+    """A part of a level that is read, downsampled and cached at once."""
+
     number: int  # of its scan
     source: Factors  # the stored level that it is made from
-    cells: Box
+    cells: Box  # in the level's voxels
 
 
 class Level:
-    """`arrays` has, for each of `scans`, the `kinds` of value of the voxels in `box`. Labels have their mode.
+    """Downsamples the `box` of each of `scans`, by calls of `advance`.
 
-    An overview is surveyed on the way. A file's own levels are taken for means.
+    `arrays` has the `kinds` of value for each scan; labels have their mode. An overview is subsampled for its
+    statistics on the way. A file's own levels are taken to hold means.
     """
 
     def __init__(
@@ -62,22 +64,25 @@ class Level:
             if "mean" in self._kinds_of(scan) and max(factors) > 1
         ]
         self._reader = ThreadPoolExecutor(1, "volkit reading")
-        self._coming: Future[Arrays | NDArray[Any]] | None = None
+        self._coming: Future[Arrays | np.ndarray] | None = None
 
     @property
     def progress(self) -> float:
+        """The share of the work that is done, which is 1 only when the opacity corrections are ready too."""
         is_paired = all(each.blend for each in self._pairings)
         return min(self._done / len(self._blocks), 1 if is_paired else 0.99)
 
     @property
     def blends(self) -> list[Blend]:
-        """For each channel's means, once it is whole."""
+        """The opacity correction for each channel's means, once the level is whole."""
         return [each.blend for each in self._pairings if each.blend] if self.progress == 1 else []
 
-    def voxels(self, kinds: Kinds) -> list[NDArray[Any]]:
+    def voxels(self, kinds: Kinds) -> list[np.ndarray]:
+        """Returns each channel's array of its kind, and then that of the labels."""
         return [each[kind] for each, kind in zip(self.arrays, (*kinds, "mode"), strict=False)]
 
     def advance(self) -> None:
+        """Adds the next block; or after the last, samples some more for the opacity corrections."""
         if self._done < len(self._blocks):
             self._add_block()
             return
@@ -85,7 +90,7 @@ class Level:
         self._pairings[number].advance(self.arrays[number]["mean"])
 
     def _add_block(self) -> None:
-        """While the next is read."""
+        """Downsamples and stores one block, while a thread reads the next."""
         block, coming = self._blocks[self._done], self._coming
         self._coming = None
         found = coming.result() if coming else self._fetch(block)
@@ -107,7 +112,7 @@ class Level:
         return ("mode",) if scan.is_labels else self.kinds
 
     def _cut(self, number: int, block_bytes: int) -> Iterator[_Block]:
-        """On a grid that does not depend on the box, so that the cache serves other boxes too."""
+        """Cuts a scan into blocks. Their grid does not depend on the box, so the cache serves other boxes."""
         scan = self._scans[number]
         source = source_for(scan, self.factors) if tuple(self.kinds) == ("mean",) else (1, 1, 1)
         shape = regions.level_shape(scan.shape, source)
@@ -132,16 +137,18 @@ class Level:
             yield _Block(number, source, boxes.overlap(cells, self.box if source == self.factors else whole))
 
     def _what(self, block: _Block) -> object:
+        """Returns a block's key in the level cache."""
         scan = self._scans[block.number]
         return "level", self.factors, *block[1:], tuple(self._kinds_of(scan)), self._is_overview, scan.scale
 
     def _read_box(self, block: _Block) -> tuple[Box, list[int], list[int]]:
-        """In the stored level; with that level's shape, and the factors from it."""
+        """Returns a block's box in its stored level, that level's shape, and the factors from it."""
         shape = regions.level_shape(self._scans[block.number].shape, block.source)
         factors = np.floor_divide(self.factors, block.source).tolist()
         return boxes.refined(block.cells, factors, shape), shape, factors
 
-    def _fetch(self, block: _Block) -> Arrays | NDArray[Any]:
+    def _fetch(self, block: _Block) -> Arrays | np.ndarray:
+        """Returns a block's finished arrays from the cache, or else its voxels from the scan."""
         scan = self._scans[block.number]
         cached = (
             None
@@ -150,7 +157,7 @@ class Level:
         )
         return cached or scan.read(self._read_box(block)[0], block.source)
 
-    def _shrink(self, block: _Block, voxels: NDArray[Any]) -> Arrays:
+    def _shrink(self, block: _Block, voxels: np.ndarray) -> Arrays:
         scan, (box, shape, factors) = self._scans[block.number], self._read_box(block)
         found = {kind: shrunk(voxels, factors, kind) for kind in self._kinds_of(scan)}
         if self._is_overview and not scan.is_labels:
@@ -161,5 +168,5 @@ class Level:
 
 
 def source_for(scan: ScanReader, factors: Factors) -> Factors:
-    """The coarsest stored level that this one can be made from."""
+    """Returns the coarsest stored level from which this one can be made."""
     return max((each for each in scan.stored_levels if not np.remainder(factors, each).any()), key=np.prod)

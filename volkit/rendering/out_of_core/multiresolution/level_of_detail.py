@@ -1,4 +1,4 @@
-"""Which level of a large volume to show, and of which part to show a finer one."""
+"""Chooses which level of an out-of-core volume to show, and of which part to show a finer one."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -20,7 +20,7 @@ from volkit.rendering.scene.stereo import Size, arrange
 from volkit.rendering.transfer_functions.automatic import TransferFunction
 from volkit.rounding import divide_up
 
-APRON = 3  # voxels of a detail that only serve the samples beside them
+APRON = 3  # the voxels at a detail's faces that serve only as neighbours of samples
 
 _LARGEST_SHARE = 0.5  # of the volume; a larger detail would be a second overview
 _CORE_SHARE = 0.7  # of a detail's width
@@ -28,19 +28,22 @@ _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
 class Focus(NamedTuple):
+    """The box and the level at which a detail is wanted."""
+
     factors: Factors
     box: Box  # in the voxels of that level
     kinds: Kinds
-    core: Box  # the part of it that a detail which is there already must have, to serve instead
+    core: Box  # a detail that is loaded already can serve instead if it holds this part of the box
 
     def covers(self, other: "Focus") -> bool:
+        """Returns whether a detail that was loaded for this focus can serve the other."""
         return (self.factors, self.kinds) == (other.factors, other.kinds) and boxes.overlap(
             self.box, other.core
         ) == other.core
 
 
 def kind_for(mode: str, look: TransferFunction, channel: Values) -> str:
-    """The value that stands for a block of voxels.
+    """Returns which value stands for a block of voxels: "mean", "max" or "min".
 
     For a surface it is the end of the block's range that lies towards the inside, so nothing thin is lost.
     """
@@ -50,7 +53,7 @@ def kind_for(mode: str, look: TransferFunction, channel: Values) -> str:
 
 
 def levels(placement: Placement) -> Iterator[Factors]:
-    """From the finest to a single voxel."""
+    """Yields the factors of each level, from the finest to a single voxel."""
     factors = np.ones(3, int)
     while True:
         yield tuple(factors.tolist())
@@ -60,6 +63,7 @@ def levels(placement: Placement) -> Iterator[Factors]:
 
 
 def finest_fitting(placement: Placement, box: Box, most_voxels: int, apron: int = 0) -> tuple[Factors, Box]:
+    """Returns the finest level at which `box` and its apron have at most `most_voxels`, and the box there."""
     for factors in levels(placement):
         shape = placement.coarsened(factors).shape
         cells = boxes.grown(boxes.coarsened(box, factors), [apron] * 3, shape)
@@ -77,7 +81,10 @@ def focus_of(
     most_voxels: int,
     seen_points: Callable[[], list[Vector]],
 ) -> Focus | None:
-    """What the cuts leave of a cube as wide as the picture, at the depth of what is seen in that."""
+    """Returns the focus for a view, or None if the overview is enough.
+
+    It is what the cuts leave of a cube as wide as the picture, at the depth of what is seen in that.
+    """
     camera, aspect = scene.camera, arrange(scene.stereo, size).aspect
     edge = viewpoints.height_at_target(placement, camera, aspect) * max(aspect, 1)
     centre, kept = placement.to_world(camera.target), regions.kept_by(scene, placement)

@@ -1,16 +1,14 @@
-"""A first picture's voxels, from a glance at a scan."""
+"""Stretches the few voxels of a preview to the shape of a level."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 _SLAB_VOXELS = 1 << 18
 
 
-def stretched(voxels: NDArray[Any], shape: Sequence[int], smoothly: bool) -> NDArray[Any]:
-    """Over the same extent. `smoothly` interpolates."""
+def stretched(voxels: np.ndarray, shape: Sequence[int], smoothly: bool) -> np.ndarray:
+    """Resamples voxels to `shape`, over the same extent. With `smoothly`, enlarged axes are interpolated."""
     z, y, x = (
         ((np.arange(size) + 0.5) * count / size - 0.5).clip(0, count - 1)
         for count, size in zip(voxels.shape, shape, strict=True)
@@ -27,7 +25,8 @@ def stretched(voxels: NDArray[Any], shape: Sequence[int], smoothly: bool) -> NDA
     return result
 
 
-def _between(voxels: NDArray[Any], places: NDArray[Any], axis: int) -> NDArray[Any]:
+def _between(voxels: np.ndarray, places: np.ndarray, axis: int) -> np.ndarray:
+    """Interpolates linearly along one axis."""
     below = places.astype(int)
     shares = np.expand_dims((places - below).astype(np.float32), [each for each in range(3) if each != axis])
     with np.errstate(invalid="ignore", over="ignore"):

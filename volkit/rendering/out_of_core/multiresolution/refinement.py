@@ -1,11 +1,11 @@
-"""Brings one time point of a large volume to the device: a glance, an overview, and a detail of it."""
+"""Progressive refinement of one time point of an out-of-core volume: a preview, an overview, and a detail."""
 
 import math
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
 from volkit import boxes
 from volkit.boxes import Box
@@ -22,35 +22,39 @@ from volkit.rendering.out_of_core.reader import FIRST_GLANCE_BYTES, ScanReader
 from volkit.rendering.volumes.statistics import Statistics
 
 _OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
-# More would draw too slowly, and be finer than a screen.
+# More voxels would draw too slowly, and be finer than a screen.
 _MOST_ON_A_CPU, _MOST_ON_A_GPU = (1 << 26, 1 << 27), (1 << 28, 1 << 30)  # voxels of an overview and a detail
 _GLANCE_VOXELS = 1 << 21
 _GLANCE_GROWTH = 8
 _GLANCE_SHARE = 1 / 16  # of the scan's bytes, beyond which its overview is worth waiting for
-_SHOWING_SECONDS, _SHOWING_SHARE = 2.0, 0.1  # an unfinished overview is shown that seldom, and for that cost
+# An unfinished overview is uploaded at most this often, and for at most this share of the time.
+_SHOWING_SECONDS, _SHOWING_SHARE = 2.0, 0.1
 _ALL_KINDS = "mean", "max", "min"
 
 Isovalues = tuple[float, ...]  # in stored values: one for each channel, or none if no surface is shown
 
 
 class Sight(NamedTuple):
-    """What can be shown now. `statistics` are for each channel."""
+    """The bricks that can be shown now, and the statistics of each channel."""
 
     overview: Brick
-    factors: Factors | None  # None while it is unfinished
+    factors: Factors | None  # None while the overview is unfinished
     statistics: Sequence[Statistics]
     detail: tuple[Brick, Focus] | None = None
 
 
 class ProgressiveRefinement:
-    """Only one thread may call `advance`. Any may read `sight`, `work` and its `progress`."""
+    """Loads ever better levels, by short calls of `advance`.
+
+    Only one thread may call `advance`. Any may read `loaded`, `work` and its `progress`.
+    """
 
     def __init__(self, scans: Sequence[ScanReader], placement: Placement, setup: Setup) -> None:
         self._scans, self._placement, self.setup = scans, placement, setup
         self._runtime, self._room = runtime_of(setup.device), setup.budget.room
         self._most = _MOST_ON_A_CPU if self._runtime.capabilities.is_cpu else _MOST_ON_A_GPU
         on_host = sum(scan.dtype.itemsize * (1 if scan.is_labels else len(_ALL_KINDS)) for scan in scans)
-        # It stays when a filter is switched on, so it has room for one.
+        # The overview stays when a prefilter is switched on, so it leaves room for one.
         self._most_overview = min(
             room_for(setup, scans, True, self._room * _OVERVIEW_SHARE, on_host, 2), self._most[0]
         )
@@ -66,13 +70,13 @@ class ProgressiveRefinement:
         self.sight = self._glance()
 
     def most_detail(self, is_filtered: bool) -> int:
-        """In voxels. The last one stays until the next is whole."""
+        """Returns the most voxels that a detail may have. The last detail stays until the next is whole."""
         on_host = sum(scan.dtype.itemsize for scan in self._scans)
         fitting = room_for(self.setup, self._scans, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
         return min(fitting, self._most[1])
 
     def advance(self, kinds: Kinds, isovalues: Isovalues, wanted: Focus | None) -> bool:
-        """Returns whether there was anything to do. What is being looked at comes first."""
+        """Does the next part of the work, the `wanted` detail first, and returns whether there was any."""
         shown, loading = self.sight.detail, self._detail
         if shown and (wanted is None or (max(shown[1].factors) > 1 and shown[1].kinds != kinds)):
             self.sight = self.sight._replace(detail=None)
@@ -142,6 +146,7 @@ class ProgressiveRefinement:
 
     @property
     def _finished(self) -> object:
+        """The cache key which says that an earlier run has finished this overview."""
         return "finished", self.factors
 
     def _glance(self) -> Sight:
@@ -161,7 +166,10 @@ class ProgressiveRefinement:
         return Sight(self._piece(factors, box, box, self._glanced), None, measured)
 
     def _new_overview(self, kinds: Kinds) -> Level:
-        """A pass over all voxels gives every kind, so that a change of mode needs no other."""
+        """Starts an overview from the preview's voxels.
+
+        A pass over all voxels gives every kind of value, so that a change of mode needs no other pass.
+        """
         kinds = ("mean",) if set(kinds) <= {"mean"} and self._has_pyramid() else _ALL_KINDS
         for scan in self._scans:
             if scan.is_labels or len(kinds) > 1:
@@ -174,6 +182,7 @@ class ProgressiveRefinement:
         return level
 
     def _show(self, level: Level, kinds: Kinds, isovalues: Isovalues) -> None:
+        """Uploads the overview as it is now."""
         start, statistics, is_whole = time.monotonic(), self.sight.statistics, level.progress == 1
         if is_whole and not self._is_measured:
             statistics = [
@@ -194,7 +203,7 @@ class ProgressiveRefinement:
         self._shown, now = (kinds, isovalues), time.monotonic()
         self._due = now + max(_SHOWING_SECONDS, (now - start) / _SHOWING_SHARE)
 
-    def _piece(self, factors: Factors, held: Box, own: Box, voxels: list[NDArray[Any]]) -> Brick:
+    def _piece(self, factors: Factors, held: Box, own: Box, voxels: list[np.ndarray]) -> Brick:
         self._runtime.allocator.trim(0)
         labels = voxels[-1] if self._scans[-1].is_labels else None
         channels = voxels[: len(voxels) - (labels is not None)]

@@ -3,10 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import boxes
 from volkit.boxes import Box
@@ -19,18 +17,18 @@ from volkit.rendering.out_of_core.reader import ScanReader
 
 _THINNEST = 4
 _SHARE = 0.6  # of the budget
-_MOST_VOXELS = 1 << 28  # larger ones would save next to no reading
+_MOST_VOXELS = 1 << 28  # larger bricks would save next to no reading
 
 
 def most_voxels(setup: Setup, scans: Sequence[ScanReader], is_filtered: bool, reserved: int = 0) -> int:
-    """Of a brick, beside `reserved` bytes."""
+    """Returns the most voxels that a brick may have, if `reserved` bytes are needed for other things."""
     room = max(setup.budget.room * _SHARE - reserved, setup.budget.room * _SHARE / 4)
     on_host = max(scan.read_bytes for scan in scans) * 2
     return min(room_for(setup, scans, is_filtered, room, on_host, 1), _MOST_VOXELS)
 
 
 class Bricking:
-    """Each is read with `margins` around it, and then has at most `most_voxels`."""
+    """A grid of bricks. Each is read with `margins` around it, and then has at most `most_voxels`."""
 
     def __init__(
         self, shape: Sequence[int], chunks: Sequence[int], margins: Sequence[int], most_voxels: int
@@ -42,7 +40,7 @@ class Bricking:
                 f"There is room for {most_voxels:,} voxels at a time, too few for a brick with "
                 f"{max(margins)} on every side. Allow more memory, a shorter step or less smoothing."
             )
-        # Shifted by the margin, so that what is read starts where a chunk does.
+        # The borders are shifted by the margin, so that what is read starts where a chunk does.
         self._sides = [
             [range(*ends) for ends in pairwise([0, *range(edge + margin, size - margin, edge), size])]
             for size, edge, margin in zip(shape, edges, margins, strict=True)
@@ -55,10 +53,11 @@ class Bricking:
         return product(*self._sides)
 
     def held(self, own: Box) -> Box:
+        """Returns a brick's box with its margins."""
         return boxes.grown(own, self._margins, self._shape)
 
-    def in_order(self, placement: Placement, eyes: NDArray[Any], is_parallel: bool) -> list[Box]:
-        """Along each axis, outwards from each eye. So bricks between the eyes come twice."""
+    def in_order(self, placement: Placement, eyes: np.ndarray, is_parallel: bool) -> list[Box]:
+        """Orders the bricks outwards from each eye along each axis. Bricks between the eyes come twice."""
         if is_parallel:
             headings = (eyes[:, 3] @ placement.to_voxel.T)[:, ::-1]
             places = np.where(headings < -1e-9, np.inf, -np.inf)

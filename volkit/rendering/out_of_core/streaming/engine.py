@@ -1,11 +1,9 @@
-"""The engine that makes a large volume's exact picture, by taking its bricks through the device in turn."""
+"""The engine that makes an out-of-core volume's exact picture, by taking its bricks through the device."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import boxes
 from volkit.boxes import Box
@@ -26,6 +24,7 @@ from volkit.rendering.raycasting.light_volume import Light
 from volkit.rendering.raycasting.picking import Traced
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.raycasting.program import LIGHT_MARGIN
+from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import Frame, Size, arrange
 from volkit.rendering.transfer_functions.automatic import TransferFunction
@@ -35,11 +34,13 @@ from volkit.rendering.volumes.sampling import ROUNDED_IN_IMAGES
 
 _RAY_SHARE = 0.25  # of the budget
 _GRADIENT_REACH, _LABEL_REACH = 3, 5  # voxels around a sample
-_GLANCE = 4 << 20, 1 << 18  # bytes and voxels
-_LIGHT_BYTES = 20  # a cell
+_GLANCE = 4 << 20, 1 << 18  # the most bytes and voxels of a preview
+_LIGHT_BYTES = 20  # for each cell of the light volume
 
 
 class StreamingEngine(OutOfCoreEngine):
+    """Reads, for every frame, the bricks of native voxels that its rays reach."""
+
     _scanned: Sequence[MeasuredChannel] = ()
     _shows_progress: bool | None = False
 
@@ -66,7 +67,10 @@ class StreamingEngine(OutOfCoreEngine):
             self._runtime.allocator.trim(0)
 
     def look(self, scene: Scene, channel: int = 0) -> TransferFunction:
-        """Measuring takes a pass over the scan, which a layer that leaves nothing open is spared."""
+        """Returns a channel's transfer function.
+
+        Measuring takes a pass over the scan, which is spared if the layer leaves nothing to choose.
+        """
         layer = self.layers(scene)[channel]
         needed = {"dvr": layer.opacity, "iso": layer.iso}.get(scene.mode, True)
         if None not in (layer.clim, layer.cmap, needed):
@@ -96,12 +100,13 @@ class StreamingEngine(OutOfCoreEngine):
         light: Light | None,
         bricks: Bricking,
         own: Box,
-    ) -> tuple[PreparedScene, Any]:
+    ) -> tuple[PreparedScene, ViewStruct]:
+        """Reads a brick, and returns its prepared scene and its view."""
         stage = self._stage_of(shot.scene, looks, light, bricks.held(own), own)
         return stage, self._view(stage, shot)
 
     def _new_stage(self, scene: Scene) -> PreparedScene:
-        """With next to no voxels, but all else."""
+        """Prepares a scene with its tables and its light volume, but only a blank brick of a few voxels."""
         corner = boxes.overlap(boxes.whole((2, 2, 2)), boxes.whole(self.placement.shape))
         stage = self._stage_of(scene, self._looks(scene), None, corner, corner, is_blank=True)
         if stage.light:
@@ -117,12 +122,14 @@ class StreamingEngine(OutOfCoreEngine):
         own: Box,
         is_blank: bool = False,
     ) -> PreparedScene:
-        def voxels(scan: ScanReader, is_seen: bool) -> NDArray[Any]:
+        """Reads the visible channels and the labels of the box `held`, and prepares the scene for them."""
+
+        def voxels(scan: ScanReader, is_seen: bool) -> np.ndarray:
             if is_seen and not is_blank:
                 return scan.read(held)
             return np.zeros([len(side) if is_seen else 1 for side in held], scan.dtype)
 
-        # Bricks differ in size, so what the last has freed would only pile up.
+        # Bricks differ in size, so the buffers that the last one has freed would only pile up.
         self._runtime.finish()
         self._runtime.allocator.trim(0)
         channels = (voxels(each.scan, c in looks) for c, each in enumerate(self._scanned))
@@ -131,7 +138,7 @@ class StreamingEngine(OutOfCoreEngine):
         return self._staged(piece, scene, looks, light)
 
     def _bricks(self, scene: Scene, light: Light | None, reach: float) -> Bricking:
-        """For samples that lie up to `reach` from a brick, in world space."""
+        """Cuts the volume into bricks whose margins serve samples up to `reach` world units beyond them."""
         is_cubic = scene.interpolation == "cubic"
         around = _LABEL_REACH if self._labels else _GRADIENT_REACH + is_cubic
         steps = np.ceil(reach * np.linalg.norm(self.placement.to_voxel, axis=1)[::-1]).astype(int)
@@ -141,11 +148,12 @@ class StreamingEngine(OutOfCoreEngine):
         return Bricking(self.placement.shape, self._scans[0].chunks, margins.tolist(), most)
 
     def _find_light(self, light: Light, scene: Scene) -> None:
+        """Computes the light volume, in a pass over the bricks."""
         grid, looks = light.grid, self._looks(scene)
         bricks, kept = self._bricks(scene, light, 2 * grid.edge), regions.kept_by(scene, self.placement)
         with progress_bar("Lighting", len(bricks), self._shows_progress, keep=False) as advance:
             for own in bricks:
-                # The cells whose centres lie in it. Those beyond the volume absorb nothing.
+                # A brick takes the cells whose centres lie in it. Cells beyond the volume absorb nothing.
                 ends = [[getattr(side, end) for side in own[::-1]] for end in ("start", "stop")]
                 first, end = (
                     np.ceil(ends * grid.cells_a_voxel(self.placement) - 0.5).astype(int) + LIGHT_MARGIN
@@ -168,7 +176,7 @@ class StreamingEngine(OutOfCoreEngine):
         )
         load = partial(self._load, shot, looks, stage.light, bricks)
         legs = [
-            Leg(uniforms.AS_BRICK, *bounds_of(own, self.placement.shape), partial(load, own))
+            Leg(uniforms.NEXT_IN_ORDER, *bounds_of(own, self.placement.shape), partial(load, own))
             for own in bricks.in_order(self.placement, eyes, scene.camera.fov == 0)
             if all(boxes.overlap(bricks.held(own), kept))
         ]

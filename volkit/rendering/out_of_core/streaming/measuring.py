@@ -1,4 +1,4 @@
-"""A large channel's statistics, as they would be in memory. Each takes a pass over it, and is cached."""
+"""Measures the statistics that an out-of-core channel would have in memory."""
 
 import numpy as np
 
@@ -22,6 +22,8 @@ _UNMEASURED = Statistics(0, 1, 0, 1, np.ones(256) / 256)
 
 
 class MeasuredChannel(ScanChannel):
+    """A channel whose statistics take a pass over the scan for each prefilter, and are cached."""
+
     shows_progress: bool | None = False
 
     def __init__(
@@ -32,7 +34,7 @@ class MeasuredChannel(ScanChannel):
         self._measured: dict[Prefilter, Statistics] = {}
 
     def idle_chooser(self) -> TransferFunctionChooser:
-        """For a layer that leaves nothing to choose."""
+        """Returns a chooser that needs no measuring, for a layer that leaves nothing to choose."""
         return self._chooser_for(_UNMEASURED)
 
     def statistics(self, cleaning: Prefilter) -> Statistics:

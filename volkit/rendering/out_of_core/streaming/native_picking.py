@@ -1,7 +1,6 @@
-"""Picks among the native voxels of a large volume, by reading boxes along the pixel's ray."""
+"""Picks among the native voxels of an out-of-core volume, by reading boxes along the pixel's ray."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -12,10 +11,11 @@ from volkit.rendering.out_of_core import regions
 from volkit.rendering.raycasting import picking
 from volkit.rendering.raycasting.picking import Traced
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
+from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.stereo import Size
 
 _LONGEST_RUN = 64  # voxels
-_OPAQUE = 0.001  # light left, as in composite.cl
+_OPAQUE = 0.001  # the transmittance below which a ray ends, as in ray_result.cl
 
 
 def along(
@@ -24,9 +24,9 @@ def along(
     placement: Placement,
     projects: bool,
     fits: Callable[[Box], bool],
-    load: Callable[[Box], tuple[PreparedScene, Any]],
+    load: Callable[[Box], tuple[PreparedScene, ViewStruct]],
 ) -> Traced:
-    """What `picking.trace` would find with all voxels at hand. `ray` is what it found without any."""
+    """Returns what `picking.trace` would find with all voxels at hand. `ray` is what it found with none."""
 
     def trace(run: range, box: Box, share: float = 0.0) -> Traced:
         return picking.trace(*load(box), pixel, run, share)
@@ -49,7 +49,7 @@ def along(
 
 
 def _runs(ray: Traced, placement: Placement, fits: Callable[[Box], bool]) -> Iterator[tuple[range, Box]]:
-    """Runs of its samples, each with the box around them."""
+    """Yields runs of a ray's samples, each with the box around them."""
     first, length = 0, max(int(_LONGEST_RUN / (np.abs(ray.step).max() or 1)), 1)
     while first <= ray.samples:
         run = range(first, min(first + length, ray.samples + 1))
