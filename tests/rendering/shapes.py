@@ -8,7 +8,7 @@ FRONT = vk.Camera(azimuth=0, elevation=0, fov=0)
 
 
 def distances(shape, spacing=(1, 1, 1), centre=(0, 0, 0)):
-    """Of each voxel from a point, which is given from the volume's middle."""
+    """Returns each voxel's distance from a point, which is given from the volume's middle."""
     axes = (
         (np.arange(n) - (n - 1) / 2) * edge - at for n, edge, at in zip(shape, spacing, centre, strict=True)
     )
@@ -20,25 +20,25 @@ def bead(shape, centre=(0, 0, 0), sigma=1.5):
 
 
 def blobs(shape=(21, 34, 47)):
-    """Smooth, lopsided, and mostly exactly zero."""
+    """Returns a volume that is smooth, lopsided, and mostly exactly zero."""
     total = bead(shape, (3, -6, 10), 3) + 0.7 * bead(shape, (-4, 5, -12), 2.5)
     return np.maximum(total - 0.05, 0)
 
 
 def pixels_a_unit(shape, height, spacing=1):
-    """For an orthographic picture no taller than wide: the bounding sphere fills the height."""
+    """Returns the scale of an orthographic picture no taller than wide, which the bounding sphere fills."""
     return height / np.linalg.norm(np.multiply(shape, spacing))
 
 
 def centroid(weights):
-    """(x, y) in pixels from the picture's centre, y upwards."""
+    """Returns the centroid as (x, y) in pixels from the picture's centre, y upwards."""
     y, x = np.indices(weights.shape)
     total = weights.sum(dtype=float)
     return (x * weights).sum() / total - (x.max() / 2), y.max() / 2 - (y * weights).sum() / total
 
 
 def pixel_of(point, shape, size):
-    """The (x, y) at which FRONT shows a physical (z, y, x), for voxels of edge 1 from the origin."""
+    """Returns the (x, y) at which FRONT shows a physical (z, y, x), for voxels of edge 1 from the origin."""
     z, _, x = (np.asarray(point) - (np.asarray(shape) - 1) / 2) * pixels_a_unit(shape, size[1])
     return int(size[0] / 2 + x), int(size[1] / 2 - z)
 
@@ -53,7 +53,7 @@ def linear(counts):
 
 
 def specimen(shape, seed=0):
-    """Like a scan: a noisy body that the faces cut, with beads in it."""
+    """Returns something like a scan: a noisy body that the faces cut, with beads in it."""
     random, radius = np.random.default_rng(seed), 0.55 * min(shape)
     values = 1000 / (1 + np.exp((distances(shape) - radius).clip(-50, 50))) + random.normal(200, 30, shape)
     for centre in random.uniform(-0.6, 0.6, (9, 3)) * radius:

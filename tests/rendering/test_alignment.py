@@ -24,7 +24,7 @@ def placed(other, as_labels, room=1 << 30, device=None, first=SCAN):
 
 
 def by_scipy(other, order):
-    """With whether each voxel's centre is within `other`, and far enough from a tie."""
+    """Returns `other` on the scan's grid, and masks of the voxels that are within it, and not near a tie."""
     points = ORIGIN[:, None] + SPACING[:, None] * np.indices(SHAPE).reshape(3, -1)
     steps = other.direction * other.spacing
     at = np.linalg.solve(steps, points - np.array(other.origin)[:, None]).reshape(3, *SHAPE)
@@ -38,7 +38,7 @@ def by_scipy(other, order):
 
 
 def reoriented(data, order, flips, scale=1, unit="mm"):
-    """The scan's voxels, stored along other axes."""
+    """Returns a volume that lies on the scan, but is stored along other axes."""
     signs = np.array([-1 if axis in flips else 1 for axis in range(3)])
     origin = ORIGIN + (signs < 0) * SPACING * np.subtract(SHAPE, 1)
     stored, direction = np.flip(data, flips).transpose(order), np.diag(signs)[:, order]
@@ -133,22 +133,22 @@ def test_a_mask_of_uneven_slices_lies_on_the_slices_that_it_was_drawn_on(tmp_pat
 
 
 @pytest.mark.parametrize("as_labels", [True, False])
-def test_no_overlap_is_said(as_labels):
+def test_no_overlap_is_refused_with_the_extents(as_labels):
     with pytest.raises(vk.VolkitError, match=r"no overlap.*z -31 to 9"):
         placed(vk.Volume(IDS, SPACING, "mm", ORIGIN + 500), as_labels)
 
 
-@pytest.mark.parametrize("way", [{}, {"memory": "1M"}, {"memory": "4M", "exact": False}])
-def test_pictures_show_a_mask_on_its_own_side(way):
+@pytest.mark.parametrize("options", [{}, {"memory": "1M"}, {"memory": "4M", "exact": False}])
+def test_pictures_show_a_mask_on_its_own_side(options):
     shape = 80, 100, 120
     scan, mask = vk.Volume(blobs(shape), 1, "mm", (5, 5, 5)), np.zeros(shape, "u1")
     mask[20:40, 30:60, 10:40] = 3
     mirrored = vk.Volume(mask[..., ::-1], 1, "mm", (5, 5, 124), np.diag([1, 1, -1]))
     halved = vk.Volume(mask[20:40:2, 30:60:2, 10:40:2], 2, "mm", (25.5, 35.5, 15.5))
-    expected = vk.render(scan, size=(64, 48), labels=mask, **way)
-    assert difference(expected, vk.render(scan, size=(64, 48), **way)).max() > 50
+    expected = vk.render(scan, size=(64, 48), labels=mask, **options)
+    assert difference(expected, vk.render(scan, size=(64, 48), **options)).max() > 50
     for labels in (mirrored, halved):
-        np.testing.assert_array_equal(vk.render(scan, size=(64, 48), labels=labels, **way), expected)
+        np.testing.assert_array_equal(vk.render(scan, size=(64, 48), labels=labels, **options), expected)
 
 
 @pytest.mark.parametrize("mode", ["dvr", "mip", "iso"])

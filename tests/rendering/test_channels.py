@@ -1,3 +1,5 @@
+"""Several channels: how they mix and hide each other, and their default colours and eyes."""
+
 import numpy as np
 import pytest
 
@@ -55,10 +57,10 @@ def test_projections_add_and_the_nearer_surface_wins():
 
 
 def test_a_hidden_channel_leaves_the_picture_of_the_other():
-    look = vk.Layer(cmap="viridis", clim=(0, 1), opacity=[(0.1, 0), (0.8, 0.4)])
+    layer = vk.Layer(cmap="viridis", clim=(0, 1), opacity=[(0.1, 0), (0.8, 0.4)])
     both = vk.Renderer(vk.Volume(np.stack([blobs()[::-1], blobs()], -1), axes="zyxc"))
-    picture = both.render(size=(40, 30), layers=[vk.Layer(visible=False), look])
-    np.testing.assert_array_equal(picture, vk.render(blobs(), size=(40, 30), layers=[look]))
+    picture = both.render(size=(40, 30), layers=[vk.Layer(visible=False), layer])
+    np.testing.assert_array_equal(picture, vk.render(blobs(), size=(40, 30), layers=[layer]))
     assert not both.render(size=(40, 30), visible=False)[..., :3].any()
 
 
@@ -105,14 +107,14 @@ def test_everything_at_once_agrees_on_every_path(mode, other_kind):
     scene = vk.Scene(mode=mode, clim=(0, 1), iso=0.3, opacity=[(0.1, 0), (0.8, 0.4)], step=0.5)
     scene = scene.replace(shadows=True, occlusion=True, clips="1,1,1@14,20,36", slices="z@3", stereo="sbs")
     first, *others = (
-        vk.Renderer(data, labels=labels, **way).render(scene, (120, 50))
-        for way in (
+        vk.Renderer(data, labels=labels, **options).render(scene, (120, 50))
+        for options in (
             {"path": "buffer"},
             {"path": "buffer", "skipping": False},
             {"path": "image"},
             {"path": "buffer", "device": other_kind},
         )
-        if mode == "dvr" or "device" not in way
+        if mode == "dvr" or "device" not in options
     )
     np.testing.assert_array_equal(others[0], first)
     assert np.ptp(first[..., :3].astype(int), axis=2).max() > 100

@@ -1,3 +1,5 @@
+"""Where things appear in a picture: axes, cameras, spacing and scale."""
+
 import numpy as np
 import pytest
 

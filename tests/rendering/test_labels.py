@@ -1,3 +1,5 @@
+"""The label layer: its colours, opacity and lighting."""
+
 import numpy as np
 import pytest
 

@@ -1,3 +1,5 @@
+"""Shading, shadows, ambient occlusion and gradient opacity."""
+
 import numpy as np
 import pytest
 
@@ -137,10 +139,10 @@ def test_a_spheres_silhouette_and_normals_are_those_on_paper(interpolation, path
     np.testing.assert_allclose(linear(picture[sine < 0.9, 0]), answer, atol=0.006)
 
 
-@pytest.mark.parametrize(("full_slope", "weight"), [(0.1, 0.25), (0.01, 1)])
-def test_opacity_is_weighted_by_the_gradient(full_slope, weight):
+@pytest.mark.parametrize(("full_gradient", "weight"), [(0.1, 0.25), (0.01, 1)])
+def test_opacity_is_weighted_by_the_gradient(full_gradient, weight):
     ramp = np.broadcast_to(np.arange(9, dtype="f4")[:, None, None], (9, 30, 9))
     settings = {"size": (1, 1), "camera": vk.Camera(0, 0), "background": "transparent", "clim": (0, 40)}
-    settings |= {"opacity": [(0, 0.05)], "gradient_opacity": full_slope}
+    settings |= {"opacity": [(0, 0.05)], "gradient_opacity": full_gradient}
     assert vk.render(ramp, **settings)[0, 0, 3] == pytest.approx(255 * (1 - 0.95 ** (30 * weight)), abs=1)
     assert vk.render(0 * ramp, **settings)[0, 0, 3] == 0

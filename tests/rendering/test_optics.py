@@ -1,3 +1,5 @@
+"""Each mode against the optics on paper: absorption, projections and isosurfaces."""
+
 import numpy as np
 import pytest
 

@@ -1,3 +1,5 @@
+"""The scale bar, the colour bar, the axes and the box."""
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -20,7 +22,7 @@ def written(monkeypatch):
 
 
 def bar_length(picture):
-    """The longest run of white in a row."""
+    """Returns the length of the longest run of white in a row."""
     runs, _ = ndimage.label(picture[..., 0] > 127, [[0, 0, 0], [1, 1, 1], [0, 0, 0]])
     return np.bincount(runs.ravel())[1:].max()
 

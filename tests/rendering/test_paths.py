@@ -8,7 +8,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import blobs, difference
-from volkit.rendering.raycasting import film
+from volkit.rendering.raycasting import frame_marcher
 
 MODES = ("dvr", "mip", "minip", "mean", "iso")
 
@@ -82,7 +82,7 @@ def test_frames_cut_into_bands_and_launches_are_whole():
     [(30, None, True), (29, None, False), (29, True, True), (30, False, False)],
 )
 def test_in_a_terminal_a_large_picture_has_a_progress_bar(height, progress, has_bar, capsys, monkeypatch):
-    monkeypatch.setattr(film, "_RAYS_WORTH_A_BAR", 40 * 30)
+    monkeypatch.setattr(frame_marcher, "_RAYS_WORTH_A_BAR", 40 * 30)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     vk.render(blobs(), size=(40, height), progress=progress)

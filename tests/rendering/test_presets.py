@@ -1,3 +1,5 @@
+"""What each preset shows of a simple body."""
+
 import numpy as np
 import pytest
 

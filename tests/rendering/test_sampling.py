@@ -62,7 +62,7 @@ def test_the_error_on_marschner_lobb_falls_with_the_step():
 
 
 def slice_of(voxels, z, **settings):
-    """Its values from 0 to 1, and the voxel coordinates of its pixels."""
+    """Returns a slice's values from 0 to 1, and the voxel coordinates of its pixels."""
     camera, size = vk.Camera(0, 90, fov=0), 150
     picture = vk.render(
         voxels,

@@ -1,10 +1,16 @@
 """What a scene accepts, and that it is a value."""
 
+import dataclasses
+import inspect
+import re
+
 import numpy as np
 import pytest
 
 import volkit as vk
 from tests.rendering.shapes import blobs
+from volkit.rendering.scene.layer import LayerSettings
+from volkit.rendering.scene.scene import SceneSettings
 
 
 @pytest.mark.parametrize(
@@ -59,3 +65,24 @@ def test_a_scene_is_a_value():
 def test_wrong_settings_are_named(setting, words):
     with pytest.raises(vk.VolkitError, match=words):
         vk.Scene(**setting)
+
+
+def defaults(kind):
+    return {field.name: field.default for field in dataclasses.fields(kind)}
+
+
+def test_the_typed_settings_are_those_that_a_scene_takes():
+    settings = defaults(vk.Scene) | defaults(vk.Layer)
+    assert set(LayerSettings.__annotations__) == set(defaults(vk.Layer))
+    assert set(SceneSettings.__annotations__) == set(settings)
+    assert vk.Scene(**settings) == vk.Scene()
+    with pytest.raises(vk.VolkitError) as refusal:
+        vk.Scene(fog=1)
+    assert set(re.findall(r"\w+", str(refusal.value).partition("Choose from:")[2])) == set(settings)
+
+
+def test_help_describes_every_setting_once_and_names_them_all():
+    for kind in (vk.Scene, vk.Layer):
+        assert re.findall(r"^(\w+) : (?!.*\.$)", inspect.getdoc(kind), re.MULTILINE) == list(defaults(kind))
+    for documented, names in ((vk.Scene, defaults(vk.Layer)), (vk.render, SceneSettings.__annotations__)):
+        assert [name for name in names if f"`{name}`" not in documented.__doc__] == []

@@ -1,3 +1,5 @@
+"""Scene files: round trips, edited files, and mistakes."""
+
 import json
 
 import pytest

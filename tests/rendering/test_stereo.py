@@ -1,3 +1,5 @@
+"""Stereo: the eyes' disparity, and each layout."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +20,7 @@ def eyes(renderer, stereo="sbs", size=(WIDTH, WIDTH), **settings):
 
 
 def disparity(renderer, **settings):
-    """Right less left, in pixels: (across, up)."""
+    """Returns the right eye's centroid less the left eye's, as (across, up) in pixels."""
     left, right = eyes(renderer, **MIP, **settings)
     return np.subtract(centroid(right[..., 0]), centroid(left[..., 0]))
 

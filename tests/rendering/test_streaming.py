@@ -118,15 +118,17 @@ def test_more_than_2_31_voxels_on_a_legacy_device():
             )
 
     camera = vk.Camera(0, 0, fov=0, zoom=1300 * 3**0.5 / 40, target=(1279.5, 650, 1250))
-    look = {"mode": "mip", "clim": (0, 255), "cmap": "gray", "camera": camera}
-    picture = vk.render(Slope(), size=(40, 40), device=vk.Device(restrict="legacy"), memory="100M", **look)
+    settings = {"mode": "mip", "clim": (0, 255), "cmap": "gray", "camera": camera}
+    picture = vk.render(
+        Slope(), size=(40, 40), device=vk.Device(restrict="legacy"), memory="100M", **settings
+    )
     assert difference(picture[::-1, 0, 0], np.arange(60, 100)).max() <= 1
 
 
 def test_only_what_rays_reach_is_read():
     data = Counted(np.full((160, 160, 160), 200, "u1"), (16, 16, 16))
-    look = {"clim": (0, 255), "cmap": "gray", "opacity": [(0, 0.9)], "camera": vk.Camera(0, 0, zoom=9)}
-    assert vk.render(data, size=SIZE, memory=MEMORY, **look)[..., 0].min() > 50
+    settings = {"clim": (0, 255), "cmap": "gray", "opacity": [(0, 0.9)], "camera": vk.Camera(0, 0, zoom=9)}
+    assert vk.render(data, size=SIZE, memory=MEMORY, **settings)[..., 0].min() > 50
     assert data.voxels_read < 0.35 * data.size
 
 

@@ -1,3 +1,5 @@
+"""Voxel types, extreme values, and the automatic transfer function."""
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,7 @@ from volkit.rendering.volumes.prefilters import Prefilter
 MIP = {"size": (60, 50), "mode": "mip"}
 
 
-def look(data, **settings):
+def transfer_function(data, **settings):
     return make_engine(data, None, "auto").look(vk.Scene(**settings))
 
 
@@ -28,10 +30,10 @@ def test_every_type_looks_as_its_float_copy_does(dtype, path):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2"])
-def test_narrow_data_stays_narrow_on_the_device(dtype, path):
+def test_8_and_16_bit_data_keeps_its_size_on_the_device(dtype, path):
     data = (100 * blobs((16, 16, 36))).astype(dtype)
     assert (
-        make_engine(data, None, path)._contents.channels[0].prepared(Prefilter(), False).voxels.nbytes
+        make_engine(data, None, path)._resident_data.channels[0].volume_for(Prefilter(), False).voxels.nbytes
         == data.nbytes
     )
 
@@ -52,14 +54,14 @@ def test_extreme_values_keep_their_contrast_and_their_read_out(offset, scale, on
     data = offset + (np.round(scale * plain).astype(int) if scale == 1000 else scale * plain)
     data = vk.Field(data) if on_device else data
     assert difference(vk.render(data, **MIP), vk.render(plain, **MIP)).max() <= 1
-    np.testing.assert_allclose(np.subtract(look(data).clim, offset) / scale, (0, 1), atol=1e-3)
+    np.testing.assert_allclose(np.subtract(transfer_function(data).clim, offset) / scale, (0, 1), atol=1e-3)
 
 
-@pytest.mark.parametrize("stray", [np.nan, np.inf, -np.inf, 1e6, 3e38])
-def test_a_few_strays_do_not_set_the_range(stray):
+@pytest.mark.parametrize("outlier", [np.nan, np.inf, -np.inf, 1e6, 3e38])
+def test_a_few_outliers_do_not_set_the_range(outlier):
     data = np.random.default_rng(0).random((20, 30, 40), np.float32)
-    data[5, 5, 5] = data[9, 20, 7] = data[12, 3, 30] = stray
-    np.testing.assert_allclose(look(data).clim, (0, 1), atol=0.03)
+    data[5, 5, 5] = data[9, 20, 7] = data[12, 3, 30] = outlier
+    np.testing.assert_allclose(transfer_function(data).clim, (0, 1), atol=0.03)
 
 
 @pytest.mark.parametrize("mode", ["dvr", "mip", "minip", "mean", "iso"])
@@ -95,7 +97,7 @@ def test_a_float64_gaussians_tails_do_not_hide_its_peak(on_device):
     data = np.exp(-(distances((50, 52, 54)).astype(float) ** 2) / 8)
     answer = vk.render(data.astype("f4"), clim=(0, 1), **MIP)
     assert difference(vk.render(vk.Field(data) if on_device else data, clim=(0, 1), **MIP), answer).max() <= 1
-    assert look(data).clim[1] > 0.1
+    assert transfer_function(data).clim[1] > 0.1
 
 
 def test_a_dip_from_zero_is_seen_through_a_clear_background():
@@ -104,11 +106,11 @@ def test_a_dip_from_zero_is_seen_through_a_clear_background():
     assert picture[12, 12, 3] == 0
 
 
-@pytest.mark.parametrize("stray", [np.nan, 1e6])
-def test_smoothing_spreads_neither_nan_nor_a_hot_voxels_range(stray):
+@pytest.mark.parametrize("outlier", [np.nan, 1e6])
+def test_smoothing_spreads_neither_nan_nor_a_hot_voxels_range(outlier):
     data = bead((31, 33, 35), sigma=8)
     clean = make_engine(data, None, "auto", smooth=1)
-    data[(15, 16, 17) if np.isnan(stray) else (3, 3, 3)] = stray
+    data[(15, 16, 17) if np.isnan(outlier) else (3, 3, 3)] = outlier
     flawed = make_engine(data, None, "auto", smooth=1)
     np.testing.assert_allclose(*(each.look(vk.Scene()).clim for each in (clean, flawed)), atol=0.03)
 
@@ -121,7 +123,9 @@ def test_the_mean_of_sparse_data_is_not_dark():
 def test_ct_in_hounsfield_units_shows_bone_through_tissue(padding):
     radii = distances((48, 48, 48))
     data = np.select([radii < 9, radii < 20, radii < 28], [1200, 40, -1000], padding)
-    chosen = look((data + np.random.default_rng(0).normal(0, 15, data.shape) * (radii < 28)).astype("i2"))
+    chosen = transfer_function(
+        (data + np.random.default_rng(0).normal(0, 15, data.shape) * (radii < 28)).astype("i2")
+    )
     air, tissue, bone = np.interp([-1000, 40, 1200], *zip(*chosen.opacity, strict=True))
     assert air == 0
     assert tissue < 0.01

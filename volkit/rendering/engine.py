@@ -24,9 +24,9 @@ from volkit.opencl.field import Field
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.overlays import annotations, outline
 from volkit.rendering.raycasting import picking
-from volkit.rendering.raycasting.channel import Values
-from volkit.rendering.raycasting.film import Film
-from volkit.rendering.raycasting.prepared_scene import PreparedScene, staged_settings
+from volkit.rendering.raycasting.channel import ChannelValues
+from volkit.rendering.raycasting.frame_marcher import FrameMarcher
+from volkit.rendering.raycasting.prepared_scene import PreparedScene, preparation_key
 from volkit.rendering.raycasting.uniforms import ViewStruct, view_struct
 from volkit.rendering.scene import colours
 from volkit.rendering.scene.layer import Layer, one_for_each
@@ -47,7 +47,7 @@ _NO_LINES = np.zeros((0, 8), np.float32)
 NewVoxels = Field | np.ndarray | Volume
 
 
-class Setup(NamedTuple):
+class EngineSetup(NamedTuple):
     """The options with which an engine was made. `smooth` applies to scenes whose own `smooth` is None."""
 
     device: Device
@@ -60,7 +60,7 @@ class Setup(NamedTuple):
     def wants_image(self) -> bool:
         return self.path == "image" or (self.path == "auto" and self.device.kind != "cpu")
 
-    def suited_to(self, channels: Iterable[Field | np.ndarray]) -> "Setup":
+    def suited_to(self, channels: Iterable[Field | np.ndarray]) -> "EngineSetup":
         """Returns the setup with buffers for images, if an image's rounding would show in these voxels.
 
         Images stay if the user has asked for them.
@@ -71,7 +71,7 @@ class Setup(NamedTuple):
         return self._replace(path="buffer") if is_coarse else self
 
 
-class Shot(NamedTuple):
+class FrameRequest(NamedTuple):
     """What a frame needs besides its prepared scene. `superseded` cancels it, as in `FrameMarcher`."""
 
     scene: Scene
@@ -86,16 +86,16 @@ class Engine(ABC):
     path: str  # the path that runs: "image" or "buffer"
     version = 0  # rises whenever progressive refinement has something finer to show
 
-    def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
+    def __init__(self, given: inputs.Inputs, setup: EngineSetup) -> None:
         self.setup, self.device, self._runtime = setup, setup.device, runtime_of(setup.device)
         self.placement = Placement(given.volumes[0])
         self.channel_names = [(each.channel_names or [None])[0] for each in given.channels]
         self._alignments = given.alignments
         self._are_inverted = [traits_of(each).is_inverted for each in given.channels]
-        self.keeps_look = True  # whether the automatic ones stay when new data comes
+        self.keeps_look = True  # the automatic transfer functions stay when new data comes
         self._lock = threading.RLock()
-        self._stage: tuple[object, PreparedScene] | None = None
-        self._said: set[str] = set()
+        self._prepared: tuple[object, PreparedScene] | None = None
+        self._warned: set[str] = set()
 
     @abstractmethod
     def set_data(self, voxels: Sequence[NewVoxels], labels: NewVoxels | None = None) -> None:
@@ -107,14 +107,14 @@ class Engine(ABC):
 
     @property
     @abstractmethod
-    def _channels(self) -> Sequence[Values]: ...
+    def _channels(self) -> Sequence[ChannelValues]: ...
 
     @abstractmethod
     def _label(self, voxel: Shape) -> int | None:
         """Returns the label of a voxel, or None without a label layer."""
 
     @abstractmethod
-    def _new_stage(self, scene: Scene) -> PreparedScene:
+    def _prepare(self, scene: Scene) -> PreparedScene:
         """Prepares a scene anew, without keeping the result."""
 
     def follow(self, scene: Scene, size: Size) -> bool:
@@ -163,11 +163,11 @@ class Engine(ABC):
     def look(self, scene: Scene, channel: int = 0) -> TransferFunction:
         """Returns a channel's transfer function, measuring its histogram first if that is needed."""
         with self._lock:
-            chooser = self._channels[channel].chooser(self._cleaning(scene))
-        look = self._chosen(chooser, scene, channel)
-        if look.notice:
-            self._say(look.notice)
-        return look
+            chooser = self._channels[channel].chooser(self._prefilter(scene))
+        transfer_function = self._chosen(chooser, scene, channel)
+        if transfer_function.notice:
+            self._warn_once(transfer_function.notice)
+        return transfer_function
 
     def known_look(self, scene: Scene, channel: int = 0) -> TransferFunction:
         """Returns a channel's transfer function without waiting for the device.
@@ -181,13 +181,16 @@ class Engine(ABC):
         return self._known_chooser(scene, channel).histogram
 
     def _known_chooser(self, scene: Scene, channel: int) -> TransferFunctionChooser:
-        return self._channels[channel].known_chooser(self._cleaning(scene))
+        return self._channels[channel].known_chooser(self._prefilter(scene))
 
     def _chosen(self, chooser: TransferFunctionChooser, scene: Scene, channel: int) -> TransferFunction:
-        role = tints.role(self.channel_names, channel)
+        defaults = tints.defaults_for(self.channel_names, channel)
         chooser = chooser.for_negative if self._are_inverted[channel] else chooser
         return chooser.choose(
-            self.layers(scene)[channel], scene.mode, role, is_on_paper=not colours.ink_on(scene.background)
+            self.layers(scene)[channel],
+            scene.mode,
+            defaults,
+            is_on_paper=not colours.ink_on(scene.background),
         )
 
     def step(self, scene: Scene) -> float:
@@ -204,15 +207,15 @@ class Engine(ABC):
 
         Interlacing follows the screen's rows and columns, so it needs the frame's `screen_position`.
         """
-        stage = self._stage_for(scene, size)
-        film = self._film(stage, Shot(scene, size, screen_position))
+        prepared = self._prepared_for(scene, size)
+        marcher = self._marcher(prepared, FrameRequest(scene, size, screen_position))
         if (
             "scale-bar" in scene.overlays
             and not self.placement.unit_name
             and set(self.placement.spacing) != {1}
         ):
-            self._say("The scale bar has no unit. Give one with --unit (unit=).")
-        return annotations.annotated(film.whole(progress), scene, stage, self.channel_names)
+            self._warn_once("The scale bar has no unit. Give one with --unit (unit=).")
+        return annotations.annotated(marcher.whole(progress), scene, prepared, self.channel_names)
 
     def settled_frame(self, scene: Scene, size: Size, progress: bool | None = False) -> Frame:
         """Renders a frame after all progressive refinement is done."""
@@ -225,13 +228,13 @@ class Engine(ABC):
         The kept prepared scene, with its light volume, stays as it is.
         """
         with self._lock:
-            stage = self._new_stage(scene)
-        return self._film(stage, Shot(scene.replace(samples=1), size)).whole(False)
+            prepared = self._prepare(scene)
+        return self._marcher(prepared, FrameRequest(scene.replace(samples=1), size)).whole(False)
 
     def is_staged(self, scene: Scene) -> bool:
         """Returns whether the kept prepared scene serves this one, as it does after a camera move."""
-        kept = self._stage
-        return kept is not None and kept[0] == staged_settings(scene)
+        kept = self._prepared
+        return kept is not None and kept[0] == preparation_key(scene)
 
     def refinements(
         self, scene: Scene, size: Size, screen_position: Size, superseded: Callable[[], bool]
@@ -240,11 +243,11 @@ class Engine(ABC):
 
         The last one equals the result of `frame`.
         """
-        stage = self._stage_for(scene, size)
-        film = self._film(stage, Shot(scene, size, screen_position, superseded))
+        prepared = self._prepared_for(scene, size)
+        marcher = self._marcher(prepared, FrameRequest(scene, size, screen_position, superseded))
         try:
-            for frame, is_last in film.progressively():
-                yield annotations.annotated(frame, scene, stage, self.channel_names), is_last
+            for frame, is_last in marcher.progressively():
+                yield annotations.annotated(frame, scene, prepared, self.channel_names), is_last
         except CancelledError:
             return
 
@@ -253,8 +256,9 @@ class Engine(ABC):
     ) -> picking.Pick | None:
         """Returns what a pixel of the frame shows, or None for the background."""
         with self._lock:
-            channels, stage = self._channels, self._stage_for(scene, size)
-        if not (found := self._under(stage, Shot(scene, size, screen_position), pixel)).is_seen:
+            channels, prepared = self._channels, self._prepared_for(scene, size)
+        found = self._trace_pixel(prepared, FrameRequest(scene, size, screen_position), pixel)
+        if not found.is_seen:
             return None
         place = self.placement.world_to_voxel(found.point)
         z, y, x = np.clip(place, 0, np.subtract(self.placement.shape, 1)).astype(int).tolist()
@@ -265,58 +269,63 @@ class Engine(ABC):
         voxel = self.placement.voxel_at(point)
         return voxel and self._at_voxel(self._channels, point, voxel, None)
 
-    def _under(self, stage: PreparedScene, shot: Shot, pixel: Size) -> picking.Traced:
+    def _trace_pixel(self, prepared: PreparedScene, request: FrameRequest, pixel: Size) -> picking.TracedRay:
         """Traces the ray of one pixel."""
-        return picking.trace(stage, self._view(stage, shot), pixel)
+        return picking.trace(prepared, self._view(prepared, request), pixel)
 
     def _at_voxel(
-        self, channels: Sequence[Values], position: Triple, voxel: Shape, seen: int | None
+        self, channels: Sequence[ChannelValues], position: Triple, voxel: Shape, seen: int | None
     ) -> picking.Pick:
         values = tuple(each.value(voxel) for each in channels)
         return picking.Pick(position, voxel, values, (seen or 0) if channels else None, self._label(voxel))
 
-    def _film(self, stage: PreparedScene, shot: Shot) -> Film:
-        return Film(*self._film_arguments(stage, shot))
+    def _marcher(self, prepared: PreparedScene, request: FrameRequest) -> FrameMarcher:
+        return FrameMarcher(*self._marcher_arguments(prepared, request))
 
-    def _film_arguments(
-        self, stage: PreparedScene, shot: Shot
+    def _marcher_arguments(
+        self, prepared: PreparedScene, request: FrameRequest
     ) -> tuple[PreparedScene, ViewStruct, NDArray[np.float32], int, Callable[[], bool] | None]:
-        lines = outline.lines(stage, shot.scene, shot.size) if "box" in shot.scene.overlays else _NO_LINES
-        return stage, self._view(stage, shot), lines, shot.scene.samples or 1, shot.superseded
+        scene = request.scene
+        lines = outline.lines(prepared, scene, request.size) if "box" in scene.overlays else _NO_LINES
+        return prepared, self._view(prepared, request), lines, scene.samples or 1, request.superseded
 
-    def _view(self, stage: PreparedScene, shot: Shot) -> ViewStruct:
+    def _view(self, prepared: PreparedScene, request: FrameRequest) -> ViewStruct:
         """Returns the kernels' `View` struct for one frame."""
-        step = self.step(shot.scene) * stage.placement.coarseness
-        view = view_struct(stage.view, stage.placement, shot.scene, shot.size, step, shot.screen_position)
+        step = self.step(request.scene) * prepared.placement.coarseness
+        view = view_struct(
+            prepared.view, prepared.placement, request.scene, request.size, step, request.screen_position
+        )
         view["skipping"] &= self.setup.skipping
         return view
 
-    def _stage_for(self, scene: Scene, size: Size) -> PreparedScene:
+    def _prepared_for(self, scene: Scene, size: Size) -> PreparedScene:
         """Returns the kept prepared scene, after preparing it anew if its settings have changed."""
         checked_layout(scene.stereo, size)
-        settings = staged_settings(scene)
+        settings = preparation_key(scene)
         with self._lock:
-            if self._stage is None or self._stage[0] != settings:
-                self._stage = None  # frees its memory first
-                self._stage = settings, self._new_stage(scene)
-                if self._stage[1].is_cut_away:
-                    self._say(f"Nothing is left by the crop box and clip planes. {self.placement.extents()}")
-            return self._stage[1]
+            if self._prepared is None or self._prepared[0] != settings:
+                self._prepared = None  # frees its memory first
+                self._prepared = settings, self._prepare(scene)
+                if self._prepared[1].is_cut_away:
+                    self._warn_once(
+                        f"Nothing is left by the crop box and clip planes. {self.placement.extents()}"
+                    )
+            return self._prepared[1]
 
-    def _looks(self, scene: Scene) -> dict[int, TransferFunction]:
+    def _transfer_functions(self, scene: Scene) -> dict[int, TransferFunction]:
         """Returns the transfer functions of the visible channels, by channel number."""
         return {c: self.look(scene, c) for c, layer in enumerate(self.layers(scene)) if layer.visible}
 
-    def _cleaning(self, scene: Scene) -> Prefilter:
+    def _prefilter(self, scene: Scene) -> Prefilter:
         smooth = self.setup.smooth if scene.smooth is None else scene.smooth
         return Prefilter(scene.median or 0, scene.denoise, smooth)
 
-    def _announce(self, choosers: Sequence[TransferFunctionChooser]) -> None:
+    def _warn_of_notices(self, choosers: Sequence[TransferFunctionChooser]) -> None:
         for number, chooser in enumerate(choosers):
             if notice := chooser.notice:
-                self._say(f"Channel {number}: {notice}" if len(choosers) > 1 else notice)
+                self._warn_once(f"Channel {number}: {notice}" if len(choosers) > 1 else notice)
 
-    def _say(self, notice: str) -> None:
-        if notice not in self._said:
-            self._said.add(notice)
+    def _warn_once(self, notice: str) -> None:
+        if notice not in self._warned:
+            self._warned.add(notice)
             _log.warning("%s", notice)

@@ -8,7 +8,7 @@ from volkit import checks
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
-from volkit.rendering.engine import Engine, Setup
+from volkit.rendering.engine import Engine, EngineSetup
 from volkit.rendering.raycasting.picking import Pick
 from volkit.rendering.resident_engine import ResidentEngine
 from volkit.rendering.scene.scene import Scene, SceneSettings, as_scene, checked_smooth, needs_filtering
@@ -295,7 +295,7 @@ def make_engine(
     exact = checks.flag("exact", exact)
     given = inputs.gather(data, labels, announces=True)
     device, has_fields = fields.common_device(given.fields, device), bool(given.fields)
-    setup = Setup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))
+    setup = EngineSetup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))
     given = given.aligned(device, setup.budget.room)
     is_filtered = bool(smooth) or (scene is not None and needs_filtering(scene))
     if has_fields or setup.budget.fits(given, setup.wants_image, is_filtered):

@@ -11,7 +11,7 @@ from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.scene.camera import Vector
 from volkit.rendering.scene.planes import Plane
 
-Planes = NDArray[np.float64]  # rows of an outward unit normal (x, y, z), and the distance along it
+PlaneEquations = NDArray[np.float64]  # rows of an outward unit normal (x, y, z), and the distance along it
 
 
 class Edge(NamedTuple):
@@ -19,10 +19,10 @@ class Edge(NamedTuple):
 
     start: Vector
     end: Vector
-    faces: Planes  # the two that meet there
+    faces: PlaneEquations  # the two that meet there
 
 
-def in_world(placement: Placement, planes: Sequence[Plane]) -> Planes:
+def in_world(placement: Placement, planes: Sequence[Plane]) -> PlaneEquations:
     """Returns the equations of planes in world space."""
     rows = np.zeros((len(planes), 4))
     for row, plane in zip(rows, planes, strict=True):
@@ -34,27 +34,27 @@ def in_world(placement: Placement, planes: Sequence[Plane]) -> Planes:
     return rows
 
 
-def in_voxels(placement: Placement, planes: Planes) -> NDArray[np.float32]:
+def in_voxels(placement: Placement, planes: PlaneEquations) -> NDArray[np.float32]:
     """Converts plane equations from world space to voxels, as rays.cl takes them."""
     normals = planes[:, :3] @ np.linalg.inv(placement.to_voxel)
     return np.column_stack([normals, planes[:, 3]]).astype(np.float32)
 
 
-def edges(placement: Placement, cuts: Planes) -> list[Edge]:
+def edges(placement: Placement, cuts: PlaneEquations) -> list[Edge]:
     """Returns the edges of what `cuts` leave of the volume's box. There are none if nothing is left."""
     half_sizes = np.tile(placement.extent[::-1] / 2, 2)
     faces = np.column_stack([np.vstack([placement.to_voxel, -placement.to_voxel]), half_sizes])
     planes = np.vstack([faces / np.linalg.norm(faces[:, :3], axis=1, keepdims=True), cuts])
     slack, found = 1e-9 * placement.radius, []
     for pair in map(np.array, combinations(planes, 2)):
-        way = np.cross(*pair[:, :3])
-        if np.linalg.norm(way) < 1e-6:
+        direction = np.cross(*pair[:, :3])
+        if np.linalg.norm(direction) < 1e-6:
             continue
-        way /= np.linalg.norm(way)
-        point = np.linalg.solve(np.vstack([pair[:, :3], way]), [*pair[:, 3], 0])
-        rates, room = planes[:, :3] @ way, planes[:, 3] - planes[:, :3] @ point
+        direction /= np.linalg.norm(direction)
+        point = np.linalg.solve(np.vstack([pair[:, :3], direction]), [*pair[:, 3], 0])
+        rates, room = planes[:, :3] @ direction, planes[:, 3] - planes[:, :3] @ point
         leaves, enters = rates > 1e-9, rates < -1e-9
         first, last = (room[enters] / rates[enters]).max(), (room[leaves] / rates[leaves]).min()
         if last - first > slack and (room[~(leaves | enters)] > -slack).all():
-            found.append(Edge(point + first * way, point + last * way, pair))
+            found.append(Edge(point + first * direction, point + last * direction, pair))
     return found

@@ -32,8 +32,8 @@ def height_at_target(placement: Placement, camera: Camera, aspect: float) -> flo
 
 def seen_from(eye: NDArray[np.float64], points: ArrayLike) -> NDArray[np.float64]:
     """Returns each point's depth, u and v for one of `eyes`. In perspective, u and v are times the depth."""
-    origin, origin_u, origin_v, heading, heading_u, heading_v = eye
-    axes = np.column_stack([heading, origin_u + heading_u, origin_v + heading_v])
+    origin, origin_u, origin_v, direction, direction_u, direction_v = eye
+    axes = np.column_stack([direction, origin_u + direction_u, origin_v + direction_v])
     return np.linalg.solve(axes, np.subtract(points, origin).T).T.astype(float)
 
 
@@ -52,7 +52,7 @@ def eyes(placement: Placement, camera: Camera, stereo: Stereo | None, aspect: fl
     """
     right, up, forward = basis(camera)
     target, distance = placement.to_world(camera.target), camera_distance(placement, camera, aspect)
-    position, still = target - distance * forward, np.zeros(3)
+    position, constant = target - distance * forward, np.zeros(3)
     reach = placement.radius + float(np.linalg.norm(target))
     in_front, behind, factor = disparity_limits(stereo) if stereo else (1.0, 1.0, 0.0)
     sides = -0.5 * factor, 0.5 * factor
@@ -70,8 +70,8 @@ def eyes(placement: Placement, camera: Camera, stereo: Stereo | None, aspect: fl
                     position + side * shear * window * right,
                     *across,
                     forward - side * shear * right,
-                    still,
-                    still,
+                    constant,
+                    constant,
                 ]
                 for side in sides
             ]
@@ -86,8 +86,8 @@ def eyes(placement: Placement, camera: Camera, stereo: Stereo | None, aspect: fl
         [
             [
                 position + side * baseline * right,
-                still,
-                still,
+                constant,
+                constant,
                 forward - side * baseline / window * right,
                 *across,
             ]

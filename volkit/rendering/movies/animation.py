@@ -56,13 +56,13 @@ def path(engine: Engine, scenes: Sequence[Scene], count: int, size: Size) -> Ite
 
     Settings that cannot blend change halfway.
     """
-    legs = list(pairwise(scenes))
+    pairs = list(pairwise(scenes))
     for number in range(count):
-        place = number * len(legs) / max(count - 1, 1)
-        leg = min(int(place), len(legs) - 1)
-        share = place - leg
+        place = number * len(pairs) / max(count - 1, 1)
+        which = min(int(place), len(pairs) - 1)
+        share = place - which
         eased = share * share * (3 - 2 * share)
-        yield legs[leg][int(share)] if share in (0, 1) else _between(engine, *legs[leg], eased, size)
+        yield pairs[which][int(share)] if share in (0, 1) else _between(engine, *pairs[which], eased, size)
 
 
 def _mixed(first: ArrayLike, second: ArrayLike, share: float) -> Any:  # noqa: ANN401  (nested as the inputs are)

@@ -7,7 +7,7 @@ from volkit.errors import MissingExtraError
 
 VIDEOS = ".mp4", ".mkv", ".gif"
 
-_ORBIT_SECONDS, _LEG_SECONDS = 8, 3
+_ORBIT_SECONDS, _TRANSITION_SECONDS = 8, 3
 _RATE, _GIF_RATE, _SERIES_RATE = 30, 20, 10
 
 
@@ -28,5 +28,5 @@ def length(
     if timepoints > 1 and scenes == 1 and not orbits:
         return frames or timepoints, rate or _SERIES_RATE
     rate = rate or (_GIF_RATE if output.suffix.lower() == ".gif" else _RATE)
-    seconds = _LEG_SECONDS * (scenes - 1) or _ORBIT_SECONDS
+    seconds = _TRANSITION_SECONDS * (scenes - 1) or _ORBIT_SECONDS
     return frames or max(round(seconds * rate), timepoints, scenes), rate

@@ -49,7 +49,7 @@ def write(
             if kind == ".gif":
                 _write_gif(partial, frames, size, exact_rate)
                 return
-            settings = _Settings(size, stereo, exact_rate, kind)
+            settings = _EncoderSettings(size, stereo, exact_rate, kind)
             codec = settings.usable(codec or _USUAL_CODEC)
             if kind == ".mp4" and settings.tags.has_mp4_box:
                 _write_mp4_with_box(partial, frames, settings, codec)
@@ -61,15 +61,15 @@ def write(
             raise FileError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-class _Settings:
+class _EncoderSettings:
     """How a movie's video stream is encoded and tagged."""
 
     def __init__(self, size: Size, stereo: Stereo | None, rate: Fraction, kind: str) -> None:
         self._size, self.rate, self._kind, self.tags = size, rate, kind, stereo_tags.tags(stereo)
         eyes = arrange(stereo, size)
         # Chroma subsampling needs even sides, and would mix interlaced eyes.
-        self._is_fine = any(eyes.weave) or any(edge % 2 for edge in (*size, *eyes.eye_size))
-        if self._is_fine:
+        self._needs_full_chroma = any(eyes.weave) or any(edge % 2 for edge in (*size, *eyes.eye_size))
+        if self._needs_full_chroma:
             _log.warning("An odd size or interlacing needs colour for every pixel, which some players lack.")
         if kind == ".mp4" and self.tags.matroska and self.tags.frame_packing is None:
             _log.warning("MP4 cannot say that the right eye comes first, so it has no stereo tag. MKV can.")
@@ -106,7 +106,7 @@ class _Settings:
         stream = container.add_stream(codec, self.rate, options)
         context = stream.codec_context
         context.width, context.height = self._size
-        context.pix_fmt = "yuv444p" if self._is_fine else "yuv420p"
+        context.pix_fmt = "yuv444p" if self._needs_full_chroma else "yuv420p"
         context.sample_aspect_ratio = self.tags.pixel_aspect
         context.colorspace = context.color_primaries = _BT709
         context.color_trc, context.color_range = _SRGB, _LIMITED
@@ -117,7 +117,7 @@ class _Settings:
         return stream
 
 
-def _encode(path: Path, format: str, frames: Iterable[Frame], settings: _Settings, codec: str) -> None:
+def _encode(path: Path, format: str, frames: Iterable[Frame], settings: _EncoderSettings, codec: str) -> None:
     options = {"movflags": "faststart"} if format == "mp4" else {"write_crc32": "0"}
     with av.open(str(path.absolute()), "w", format, container_options=options) as container:
         stream = settings.add_stream(container, codec)
@@ -129,7 +129,7 @@ def _encode(path: Path, format: str, frames: Iterable[Frame], settings: _Setting
         container.mux(stream.encode())
 
 
-def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _Settings, codec: str) -> None:
+def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _EncoderSettings, codec: str) -> None:
     """Writes an MP4 file with a stereo box, by way of a Matroska file.
 
     PyAV cannot describe stereo to the MP4 writer, but copies what a Matroska stream says of it.

@@ -22,8 +22,8 @@ def of_block(voxels: np.ndarray, held: Box, own: Box, shape: Sequence[int]) -> A
     places = _picks(own, shape) - [[side.start] for side in held]
     picked = voxels[tuple(places)].astype(np.float32)
     least, greatest = np.full_like(picked, np.inf), np.full_like(picked, -np.inf)
-    for way in (*np.eye(3, dtype=int), *-np.eye(3, dtype=int)):
-        beside = places + way[:, None]
+    for direction in (*np.eye(3, dtype=int), *-np.eye(3, dtype=int)):
+        beside = places + direction[:, None]
         exists = ((beside >= 0) & (beside < np.array(voxels.shape)[:, None])).all(axis=0)
         values = voxels[tuple(beside[:, exists])]
         least[exists], greatest[exists] = np.fmin(least[exists], values), np.fmax(greatest[exists], values)
@@ -31,9 +31,9 @@ def of_block(voxels: np.ndarray, held: Box, own: Box, shape: Sequence[int]) -> A
     return {"picked": picked, "extremes": _extremes(voxels[inside(own, held)])}
 
 
-def of_glance(voxels: np.ndarray) -> Arrays:
+def of_preview(voxels: np.ndarray) -> Arrays:
     """Returns the subsample and the extremes of a preview."""
-    picked = voxels.ravel()[:: divide_up(voxels.size, statistics.SURVEYED)].astype(np.float32)
+    picked = voxels.ravel()[:: divide_up(voxels.size, statistics.SUBSAMPLE_SIZE)].astype(np.float32)
     return {"picked": picked, "extremes": _extremes(voxels)}
 
 
@@ -42,18 +42,18 @@ def joined(parts: Sequence[Arrays]) -> Arrays:
     return {name: np.concatenate([each[name] for each in parts]) for name in ("picked", "extremes")}
 
 
-def measure(runtime: Runtime, survey: Arrays, within: Statistics | None = None) -> Statistics:
+def measure(runtime: Runtime, subsample: Arrays, within: Statistics | None = None) -> Statistics:
     """Uploads a subsample, and returns its statistics."""
-    picked, most = survey["picked"], runtime.capabilities.max_alloc // 4
+    picked, most = subsample["picked"], runtime.capabilities.max_alloc // 4
     parts = [picked[first : first + most] for first in range(0, len(picked), most)]
-    ranges = runtime.upload(_extremes(survey["extremes"])), 2
+    ranges = runtime.upload(_extremes(subsample["extremes"])), 2
     return statistics.measure(runtime, [(runtime.upload(part), len(part)) for part in parts], ranges, within)
 
 
 def _picks(box: Box, shape: Sequence[int]) -> NDArray[np.int64]:
     """Returns the z, y and x of the voxels in `box` that subsample.cl would pick."""
     voxels, plane = math.prod(shape), shape[1] * shape[2]
-    stride = divide_up(voxels, statistics.SURVEYED)
+    stride = divide_up(voxels, statistics.SUBSAMPLE_SIZE)
     end = min(box[0].stop * plane // stride + 1, voxels // stride)
     numbers = np.arange(box[0].start * plane // stride, end, dtype=np.uint32)
     mixed = numbers * np.uint32(2654435761)

@@ -7,12 +7,12 @@ import numpy as np
 from volkit import checks
 from volkit.boxes import Box
 from volkit.opencl.devices.device import runtime_of
-from volkit.rendering.engine import Setup
+from volkit.rendering.engine import EngineSetup
 from volkit.rendering.geometry.placement import Placement
-from volkit.rendering.out_of_core.opacity_correction import Blend
+from volkit.rendering.out_of_core.opacity_correction import OpacityCorrection
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.raycasting.contents import load_channels
-from volkit.rendering.raycasting.prepared_scene import BrickView
+from volkit.rendering.raycasting.prepared_scene import BrickBounds
+from volkit.rendering.raycasting.resident_data import load_channels
 from volkit.rendering.volumes.budget import FILTER_BYTES
 from volkit.rendering.volumes.labels import ResidentLabels
 
@@ -25,7 +25,7 @@ class Brick:
 
     def __init__(
         self,
-        setup: Setup,
+        setup: EngineSetup,
         placement: Placement,
         held: Box,
         own: Box,
@@ -33,17 +33,17 @@ class Brick:
         labels: np.ndarray | None,
         is_filtered: bool,
     ) -> None:
-        self.placement, self.window = placement, _window(held, own, placement.shape)
+        self.placement, self.bounds = placement, _brick_bounds(held, own, placement.shape)
         given = ((each, 1.0, 0.0) for each in channels)
         self.channels = load_channels(
             given, (), setup.device, placement, lambda _: setup.wants_image, is_filtered, False
         )
-        self.blends: Sequence[Blend] = ()  # one for each channel, if the brick holds means
+        self.corrections: Sequence[OpacityCorrection] = ()  # one for each channel, if the brick holds means
         self.labels = None if labels is None else ResidentLabels(labels, setup.device)
 
 
 def room_for(
-    setup: Setup, scans: Sequence[ScanReader], is_filtered: bool, room: float, on_host: int, copies: int
+    setup: EngineSetup, scans: Sequence[ScanReader], is_filtered: bool, room: float, on_host: int, copies: int
 ) -> int:
     """Returns the most voxels that a brick may have, so that `copies` of it fit in `room` bytes.
 
@@ -70,6 +70,6 @@ def bounds_of(own: Box, shape: Sequence[int]) -> tuple[checks.Triple, checks.Tri
     return checks.point("low", low), checks.point("high", high)
 
 
-def _window(held: Box, own: Box, shape: Sequence[int]) -> BrickView:
+def _brick_bounds(held: Box, own: Box, shape: Sequence[int]) -> BrickBounds:
     z, y, x = held
-    return BrickView((z.start, y.start, x.start), (len(z), len(y), len(x)), *bounds_of(own, shape))
+    return BrickBounds((z.start, y.start, x.start), (len(z), len(y), len(x)), *bounds_of(own, shape))

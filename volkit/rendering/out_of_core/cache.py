@@ -13,6 +13,7 @@ from volkit.datasets.volume_parts import files_behind, origin_of
 from volkit.opencl.programs.disk_cache import DiskCache, key
 from volkit.rendering.volumes.budget import checked_bytes
 
+# The names of the arrays, and the keys under which they are stored, are a part of the format.
 Arrays = dict[str, np.ndarray]
 
 _FORMAT = "1"  # entries of another format are never found, and age out
@@ -20,7 +21,7 @@ _DEFAULT_SIZE = "8G"
 _SLACK = 1 / 16  # the share of a disk cache that may be written before old entries are evicted
 
 
-def _shelf(is_detail: bool) -> DiskCache:
+def _disk_cache(is_detail: bool) -> DiskCache:
     """Returns the disk cache for details, or that for overviews.
 
     They are apart since details come and go, and must not push out the overviews, each of which took a whole
@@ -30,14 +31,14 @@ def _shelf(is_detail: bool) -> DiskCache:
     return DiskCache("details" if is_detail else "overviews", int(size / 2 * (1 - _SLACK)))
 
 
-class Cache:
+class LevelCache:
     """Stores arrays for one volume, each under the repr of a key.
 
     It keeps nothing for a volume that volkit has not opened itself, since it could not see that change.
     """
 
     def __init__(self, volume: Volume) -> None:
-        self._volume, self._untidy = volume, 0
+        self._volume, self._bytes_since_tidying = volume, 0
 
     @cached_property
     def _prefix(self) -> str | None:
@@ -49,7 +50,7 @@ class Cache:
             return None
         family, state = key(*map(ascii, files))[:16], _state_of(files)[:16]
         for is_detail in (False, True):
-            _shelf(is_detail).tidy(
+            _disk_cache(is_detail).tidy(
                 lambda name: name.startswith(family) and not name.startswith(family + state)
             )
         return family + state + hashlib.sha256(origin).hexdigest()[:16]
@@ -58,22 +59,22 @@ class Cache:
         return self._prefix and self._prefix + key(_FORMAT, repr(what))[:24]
 
     def load(self, what: object, is_detail: bool = False) -> Arrays | None:
-        name, shelf = self._name(what), _shelf(is_detail)
-        if not name or (content := shelf.load(name)) is None:
+        name, disk = self._name(what), _disk_cache(is_detail)
+        if not name or (content := disk.load(name)) is None:
             return None
-        shelf.touch(name)
+        disk.touch(name)
         with np.load(io.BytesIO(content)) as stored:
             return dict(stored)
 
     def store(self, what: object, arrays: Arrays, is_detail: bool = False) -> None:
-        shelf = _shelf(is_detail)
-        if not (name := self._name(what)) or sum(each.nbytes for each in arrays.values()) > shelf.max_bytes:
+        disk = _disk_cache(is_detail)
+        if not (name := self._name(what)) or sum(each.nbytes for each in arrays.values()) > disk.max_bytes:
             return
         np.savez(content := io.BytesIO(), **arrays)  # type: ignore[arg-type]
-        self._untidy += content.tell()
-        tidies = self._untidy > shelf.max_bytes * _SLACK
-        shelf.store(name, content.getvalue(), tidies)
-        self._untidy *= not tidies
+        self._bytes_since_tidying += content.tell()
+        tidies = self._bytes_since_tidying > disk.max_bytes * _SLACK
+        disk.store(name, content.getvalue(), tidies)
+        self._bytes_since_tidying *= not tidies
 
 
 def _state_of(places: list[Path]) -> str:

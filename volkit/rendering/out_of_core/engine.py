@@ -8,12 +8,12 @@ import numpy as np
 from volkit.checks import Shape
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_field
-from volkit.rendering.engine import Engine, NewVoxels, Setup
+from volkit.rendering.engine import Engine, EngineSetup, NewVoxels
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core.brick import Brick
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.raycasting.channel import Values
-from volkit.rendering.raycasting.light_volume import Light
+from volkit.rendering.raycasting.channel import ChannelValues
+from volkit.rendering.raycasting.light_volume import LightVolume
 from volkit.rendering.raycasting.prepared_scene import PreparedScene, ShownChannel
 from volkit.rendering.scene.scene import Scene, needs_filtering
 from volkit.rendering.transfer_functions.automatic import TransferFunction, TransferFunctionChooser
@@ -24,30 +24,30 @@ from volkit.rendering.volumes.statistics import Statistics
 from volkit.rendering.volumes.voxel_conversion import exact_number
 
 
-class ScanChannel(Values):
+class ScanChannel(ChannelValues):
     """A channel that is read in parts.
 
     It takes the transfer function of `reference`, an earlier time point, if there is one.
     """
 
-    def __init__(self, scan: ScanReader, placement: Placement, model: "ScanChannel | None") -> None:
+    def __init__(self, scan: ScanReader, placement: Placement, reference: "ScanChannel | None") -> None:
         super().__init__(scan.scale, placement)
         self.scan = scan
-        self.model: ScanChannel | None = model and (model.model or model)
+        self.reference: ScanChannel | None = reference and (reference.reference or reference)
         self._choosers: dict[Statistics, TransferFunctionChooser] = {}
 
     @abstractmethod
-    def statistics(self, cleaning: Prefilter) -> Statistics: ...
+    def statistics(self, prefilter: Prefilter) -> Statistics: ...
 
-    def chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
-        if self.model:
-            return self.model.chooser(cleaning)
-        if (statistics := self.statistics(cleaning)) not in self._choosers:
+    def chooser(self, prefilter: Prefilter) -> TransferFunctionChooser:
+        if self.reference:
+            return self.reference.chooser(prefilter)
+        if (statistics := self.statistics(prefilter)) not in self._choosers:
             self._choosers[statistics] = self._chooser_for(statistics)
         return self._choosers[statistics]
 
-    def known_chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
-        return self.chooser(cleaning)
+    def known_chooser(self, prefilter: Prefilter) -> TransferFunctionChooser:
+        return self.chooser(prefilter)
 
     def value(self, index: Shape) -> float:
         return exact_number(self.scan.value(index))
@@ -63,13 +63,15 @@ class OutOfCoreEngine(Engine):
     _scanned: Sequence[ScanChannel] = ()
     _labels: ScanReader | None = None
 
-    def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
+    def __init__(self, given: inputs.Inputs, setup: EngineSetup) -> None:
         super().__init__(given, setup)
         self._given = given
         self._open(given)
         self.path = "image" if self.setup.wants_image and self._runtime.capabilities.images else "buffer"
         if setup.path == "image" != self.path:
-            self._say("Rendering on the 'buffer' path, since 'image' cannot run: the device has no images.")
+            self._warn_once(
+                "Rendering on the 'buffer' path, since 'image' cannot run: the device has no images."
+            )
 
     @abstractmethod
     def _open(self, given: inputs.Inputs) -> None:
@@ -86,39 +88,41 @@ class OutOfCoreEngine(Engine):
         self._open(self._given)
 
     @property
-    def _channels(self) -> Sequence[Values]:
+    def _channels(self) -> Sequence[ChannelValues]:
         return self._scanned
 
     @property
     def _scans(self) -> list[ScanReader]:
         return [*(each.scan for each in self._scanned), *filter(None, [self._labels])]
 
-    def _model(self, channel: int) -> ScanChannel | None:
+    def _reference(self, channel: int) -> ScanChannel | None:
         """Returns the channel whose transfer function new data keeps, if it keeps one."""
         return self._scanned[channel] if self._scanned and self.keeps_look else None
 
     def _is_filtered(self, scene: Scene) -> bool:
-        return needs_filtering(scene) or any(self._cleaning(scene))
+        return needs_filtering(scene) or any(self._prefilter(scene))
 
     def _label(self, voxel: Shape) -> int | None:
         return int(np.nan_to_num(self._labels.value(voxel))) if self._labels else None
 
-    def _staged(
+    def _prepare_brick(
         self,
-        piece: Brick,
+        brick: Brick,
         scene: Scene,
-        looks: Mapping[int, TransferFunction],
-        light: Light | None,
+        transfer_functions: Mapping[int, TransferFunction],
+        light: LightVolume | None,
         is_whole: bool = False,
     ) -> PreparedScene:
         """Prepares a scene for one brick. With `is_whole`, the brick is all of its level."""
-        cleaning, shown = self._cleaning(scene), []
-        for c, look in looks.items():
-            span = stored_span(self._scanned[c].statistics(Prefilter())) if cleaning.denoise else 0
-            volume = piece.channels[c].prepared(cleaning, scene.interpolation == "cubic", span)
+        prefilter, shown = self._prefilter(scene), []
+        for c, transfer_function in transfer_functions.items():
+            span = stored_span(self._scanned[c].statistics(Prefilter())) if prefilter.denoise else 0
+            volume = brick.channels[c].volume_for(prefilter, scene.interpolation == "cubic", span)
             # Opacity correction is fitted to the native values, which a prefilter would change.
-            is_matched = piece.blends and scene.mode == "dvr" and not any(cleaning)
-            blended = piece.blends[c].applied_to(look, piece.placement) if is_matched else None
-            shown.append(ShownChannel(c, self._scanned[c], volume, look, blended))
-        window = None if is_whole else piece.window
-        return PreparedScene(self._runtime, piece.placement, scene, shown, piece.labels, window, light)
+            is_corrected = brick.corrections and scene.mode == "dvr" and not any(prefilter)
+            corrected = (
+                brick.corrections[c].applied_to(transfer_function, brick.placement) if is_corrected else None
+            )
+            shown.append(ShownChannel(c, self._scanned[c], volume, transfer_function, corrected))
+        bounds = None if is_whole else brick.bounds
+        return PreparedScene(self._runtime, brick.placement, scene, shown, brick.labels, bounds, light)

@@ -32,7 +32,7 @@ _GROUPS, _SMALLEST_GROUP = 96, 48
 _FAINTEST_DEPTH = 0.05  # optical depth through the whole volume; less would only keep rays from skipping
 
 
-class Blend:
+class OpacityCorrection:
     """Corrects transfer functions for a level, from `pairs` of its values and the native ones."""
 
     def __init__(self, pairs: NDArray[np.float32], scale: ValueScale) -> None:
@@ -45,16 +45,16 @@ class Blend:
         sizes = np.diff(self._starts, append=len(values))
         return np.asarray((np.add.reduceat(values, self._starts).T / sizes).T)
 
-    def applied_to(self, look: TransferFunction, level: Placement) -> TransferFunction:
+    def applied_to(self, transfer_function: TransferFunction, level: Placement) -> TransferFunction:
         """Returns the transfer function for the level's means.
 
         Each mean gets the average extinction of its native values, and the colour of those among them that
         absorb.
         """
         if len(self._starts) < 2:
-            return look
-        values, alphas = np.transpose(look.opacity)
-        low, high = look.clim
+            return transfer_function
+        values, alphas = np.transpose(transfer_function.opacity)
+        low, high = transfer_function.clim
         means = self._averaged(self._means)
         # A dense grain hides its own far side, and so absorbs less than it would if it were spread out.
         grain = math.sqrt(level.coarseness)  # between a native voxel and one of the level
@@ -65,10 +65,10 @@ class Blend:
             (extinction * level.mean_edge < _FAINTEST_DEPTH) & (np.interp(means, values, alphas) == 0)
         ] = 0
         inner = zip(means.tolist(), (-np.expm1(-extinction)).tolist(), strict=True)
-        before = (point for point in look.opacity if point[0] < means[0])
-        opacity = (*before, *inner, *(point for point in look.opacity if point[0] > means[-1]))
+        before = (point for point in transfer_function.opacity if point[0] < means[0])
+        opacity = (*before, *inner, *(point for point in transfer_function.opacity if point[0] > means[-1]))
 
-        light = self._averaged(_colours_at(self._natives, look) * native[:, None])
+        light = self._averaged(_colours_at(self._natives, transfer_function) * native[:, None])
         stops = {
             float(np.clip((mean - low) / (high - low), 0, 1)): colours.hex_text(
                 colours.to_srgb(colour / weight)
@@ -76,10 +76,12 @@ class Blend:
             for mean, colour, weight in zip(means, light, absorbed * (extinction > 0), strict=True)
             if weight > 0
         }
-        return replace(look, opacity=opacity, cmap=tuple(stops.items()) or look.cmap)
+        return replace(
+            transfer_function, opacity=opacity, cmap=tuple(stops.items()) or transfer_function.cmap
+        )
 
 
-class Pairing:
+class CorrectionSampler:
     """Samples the pairs of values for an `OpacityCorrection`, a few sites at a time.
 
     A site is a few chunks. The sites are scattered over the `box` of a level, and take about `most_bytes` of
@@ -118,19 +120,19 @@ class Pairing:
         ]
         self._points_a_voxel = _POINTS / sum(map(boxes.voxels_in, self._sites))
         self._pairs: list[NDArray[np.float32]] = []
-        self.blend: Blend | None = None
+        self.correction: OpacityCorrection | None = None
 
     def advance(self, means: np.ndarray) -> None:
         """Reads the next sites, and sets `correction` after the last. `means` are the level's, in its box."""
-        cache, what = self._scan.cache, ("blend", self._factors, self._box, self._scan.scale)
-        if self._pairs or (found := cache.load(what)) is None:
+        cache, key = self._scan.cache, ("blend", self._factors, self._box, self._scan.scale)
+        if self._pairs or (found := cache.load(key)) is None:
             self._pairs += [
                 self._pair(site, means) for site in self._sites[len(self._pairs) :][:_SITES_A_STEP]
             ]
             if len(self._pairs) < len(self._sites):
                 return
-            cache.store(what, found := {"pairs": np.hstack(self._pairs)})
-        self.blend, self._pairs = Blend(found["pairs"], self._scan.scale), []
+            cache.store(key, found := {"pairs": np.hstack(self._pairs)})
+        self.correction, self._pairs = OpacityCorrection(found["pairs"], self._scan.scale), []
 
     def _pair(self, site: Box, means: np.ndarray) -> NDArray[np.float32]:
         """Returns the level's values and the native ones at random points of a site."""
@@ -144,10 +146,10 @@ class Pairing:
         return np.array([_trilinear(means, in_level), _trilinear(voxels, points)], np.float32)
 
 
-def _colours_at(values: np.ndarray, look: TransferFunction) -> NDArray[np.float32]:
+def _colours_at(values: np.ndarray, transfer_function: TransferFunction) -> NDArray[np.float32]:
     """Returns the linear colours of values, as the kernels look them up."""
-    entries = np.rint(np.interp(values, look.clim, (0, tables.COLOURS - 1))).astype(int)
-    return np.asarray(colours.colour_table(look.cmap, tables.COLOURS)[entries, :3])
+    entries = np.rint(np.interp(values, transfer_function.clim, (0, tables.COLOURS - 1))).astype(int)
+    return np.asarray(colours.colour_table(transfer_function.cmap, tables.COLOURS)[entries, :3])
 
 
 def _groups(rising: np.ndarray) -> NDArray[np.intp]:

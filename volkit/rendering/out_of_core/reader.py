@@ -11,14 +11,14 @@ from volkit.checks import Shape
 from volkit.datasets import limits
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_parts import Moment, as_stored, files_behind, first_voxels, is_in_memory
-from volkit.rendering.out_of_core.cache import Cache
+from volkit.rendering.out_of_core.cache import LevelCache
 from volkit.rendering.volumes import voxel_conversion
 from volkit.rendering.volumes.voxel_conversion import ValueScale
 from volkit.rounding import divide_up
 
-FIRST_GLANCE_BYTES = 64 << 20
+FIRST_PREVIEW_BYTES = 64 << 20
 
-_MOST_GLANCED = 1 << 21  # voxels
+_MOST_PREVIEWED = 1 << 21  # voxels
 _CHUNK_OVERHEAD = 16 << 10  # what finding a chunk costs, as bytes
 
 
@@ -28,16 +28,18 @@ class ScanReader:
     def __init__(self, volume: Volume, is_labels: bool = False) -> None:
         self.shape, self.is_labels, self._given = volume.shape, is_labels, volume
         self._volume, *self._packing = (volume, 1.0, 0.0) if is_labels else as_stored(volume)
-        self._is_wide = not (is_labels or voxel_conversion.is_narrow(self._volume.dtype))
+        self._is_wide = not (is_labels or voxel_conversion.is_sampled_type(self._volume.dtype))
         self.dtype = np.dtype(np.float32) if self._is_wide else self._volume.dtype
         self.read_bytes = self._volume.dtype.itemsize + 4 * self._is_wide  # for each voxel
         self.chunks: Sequence[int] = _chunks(self._volume)
-        self.cache = Cache(volume)
+        self.cache = LevelCache(volume)
 
     @cached_property
     def scale(self) -> ValueScale:
         if self._is_wide:
-            return voxel_conversion.scale_for(_glance(self._volume, FIRST_GLANCE_BYTES, _MOST_GLANCED >> 3))
+            return voxel_conversion.scale_for(
+                _read_strided(self._volume, FIRST_PREVIEW_BYTES, _MOST_PREVIEWED >> 3)
+            )
         return ValueScale(self._packing[1], factor=self._packing[0])
 
     @cached_property
@@ -61,16 +63,16 @@ class ScanReader:
         region = [
             slice(min(side.start, size - 1), side.stop) for side, size in zip(box, level.shape, strict=True)
         ]
-        voxels = self._narrowed(first_voxels(level, region))
+        voxels = self._converted(first_voxels(level, region))
         missing = [(0, len(side) - size) for side, size in zip(box, voxels.shape, strict=True)]
         return np.pad(voxels, missing, "edge") if np.any(missing) else voxels
 
-    def glance(self, most_bytes: int, most_voxels: int) -> np.ndarray:
+    def preview(self, most_bytes: int, most_voxels: int) -> np.ndarray:
         """Reads evenly spread voxels, unpacking about `most_bytes`. A stored level may serve."""
         levels = sorted(self.stored_levels.values(), key=lambda level: -math.prod(level.shape))
-        most_voxels = min(most_voxels, _MOST_GLANCED)
+        most_voxels = min(most_voxels, _MOST_PREVIEWED)
         small = (each for each in levels if math.prod(each.shape) * each.dtype.itemsize <= most_bytes)
-        return self._narrowed(_glance(next(small, levels[-1]), most_bytes, most_voxels))
+        return self._converted(_read_strided(next(small, levels[-1]), most_bytes, most_voxels))
 
     def value(self, index: Shape) -> float:
         """Returns the true value of a voxel, with all its digits."""
@@ -81,7 +83,7 @@ class ScanReader:
         """Raises if the files are far too small for the volume that they claim, before a pass over it."""
         limits.check_substance(1, self.shape, self.read_bytes, lambda: files_behind(self._given))
 
-    def _narrowed(self, voxels: np.ndarray) -> np.ndarray:
+    def _converted(self, voxels: np.ndarray) -> np.ndarray:
         return (
             voxel_conversion.in_float32(voxels, self.scale)
             if self._is_wide
@@ -95,7 +97,7 @@ def _chunks(volume: Volume) -> Sequence[int]:
     return (1, *volume.shape[1:]) if max(chunks) == 1 and not is_in_memory(volume) else tuple(chunks)
 
 
-def _glance(volume: Volume, most_bytes: int, most_voxels: int) -> np.ndarray:
+def _read_strided(volume: Volume, most_bytes: int, most_voxels: int) -> np.ndarray:
     """Reads a volume with strides that keep within `most_bytes` of chunks and `most_voxels`."""
     shape, chunks, strides = np.array(volume.shape), np.array(_chunks(volume)), np.ones(3, int)
     chunk_bytes = 0 if is_in_memory(volume) else int(chunks.prod()) * volume.dtype.itemsize + _CHUNK_OVERHEAD

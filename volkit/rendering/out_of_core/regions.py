@@ -1,4 +1,4 @@
-"""The parts of a large volume that a scene needs, and the shapes in which its file is best read."""
+"""The parts of an out-of-core volume that a scene needs, and the shapes in which its file is best read."""
 
 import math
 from collections.abc import Sequence

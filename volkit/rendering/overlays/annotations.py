@@ -12,7 +12,7 @@ from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.scene.camera import basis
 from volkit.rendering.scene.colours import ink_on, to_linear, to_srgb
 from volkit.rendering.scene.scene import Scene
-from volkit.rendering.scene.stereo import Arrangement, Frame, arrange
+from volkit.rendering.scene.stereo import EyeLayout, Frame, arrange
 
 Placed = tuple[Image.Image, float, float]  # a legend and its top left corner, as the viewer will see it
 
@@ -21,22 +21,26 @@ _LONGEST_SCALE_BAR = 0.28  # of the picture's width
 _ANAGLYPH = np.array([[0.426, 0.417, 0.157], [0.315, 0.699, -0.015], [-0.074, -0.143, 1.217]])
 
 
-def annotated(frame: Frame, scene: Scene, stage: PreparedScene, names: Sequence[str | None]) -> Frame:
+def annotated(frame: Frame, scene: Scene, prepared: PreparedScene, names: Sequence[str | None]) -> Frame:
     """Draws the scene's legends on `frame`, in place, and returns it."""
     if scene.overlays in ((), ("box",)):
         return frame
     eyes = arrange(scene.stereo, (frame.shape[1], frame.shape[0]))
     is_anaglyph = scene.stereo is not None and scene.stereo.layout == "anaglyph"
-    for legend, left, top in _legends(scene, stage, names, eyes.seen_size, is_anaglyph):
-        _lay(frame, eyes, _through_glasses(legend) if is_anaglyph else legend, left, top)
+    for legend, left, top in _legends(scene, prepared, names, eyes.seen_size, is_anaglyph):
+        _composite(frame, eyes, _through_glasses(legend) if is_anaglyph else legend, left, top)
     return frame
 
 
 def _legends(
-    scene: Scene, stage: PreparedScene, names: Sequence[str | None], size: tuple[int, int], is_anaglyph: bool
+    scene: Scene,
+    prepared: PreparedScene,
+    names: Sequence[str | None],
+    size: tuple[int, int],
+    is_anaglyph: bool,
 ) -> Iterator[Placed]:
     """Yields each legend of the scene with its place in an eye's picture."""
-    (width, height), placement = size, stage.placement
+    (width, height), placement = size, prepared.placement
     em, ink = max(min(height / 36, width / 30), 7.0), round(255 * ink_on(scene.background))
     seen = viewpoints.height_at_target(placement, scene.camera, width / height) * placement.unit
     if "scale-bar" in scene.overlays and 1e-300 < seen < 1e300:
@@ -48,14 +52,14 @@ def _legends(
     if "axes" in scene.overlays:
         axes = legends.axes(basis(scene.camera), em, ink, in_colour=not is_anaglyph)
         yield axes, 0.3 * em, height - 0.3 * em - axes.height
-    if "colour-bar" in scene.overlays and stage.shown:
-        top, room = em, (height - 5 * em) / len(stage.shown)
-        for number, _, _, look, _ in stage.shown:
+    if "colour-bar" in scene.overlays and prepared.shown:
+        top, room = em, (height - 5 * em) / len(prepared.shown)
+        for number, _, _, transfer_function, _ in prepared.shown:
             title = names[number] or (f"channel {number}" if len(names) > 1 else "")
             # A slice shows values more plainly than the matter around it.
-            cmap = look.flat_cmap if stage.features.slices else look.cmap
+            cmap = transfer_function.flat_cmap if prepared.features.slices else transfer_function.cmap
             length = max(round(min(0.4 * height, room - 3 * em)), 2)
-            bar = legends.colour_bar(cmap, look.clim, title, length, em, ink)
+            bar = legends.colour_bar(cmap, transfer_function.clim, title, length, em, ink)
             yield bar, width - em - bar.width, top
             top += bar.height
 
@@ -67,7 +71,7 @@ def _through_glasses(legend: Image.Image) -> Image.Image:
     return Image.fromarray(pixels)
 
 
-def _lay(frame: Frame, eyes: Arrangement, legend: Image.Image, left: float, top: float) -> None:
+def _composite(frame: Frame, eyes: EyeLayout, legend: Image.Image, left: float, top: float) -> None:
     """Composites a legend into each eye's picture, squeezed as the layout squeezes an eye."""
     squeeze = np.divide(eyes.eye_size, eyes.seen_size)
     legend = legend.resize(tuple(np.ceil(legend.size * squeeze).astype(int).tolist()), Image.Resampling.BOX)

@@ -18,7 +18,7 @@ _LONGEST_TITLE = 24
 _FINER = 4  # Pillow's lines have hard edges, so they are drawn larger
 
 
-def _sheet(width: float, height: float, ink: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+def _canvas(width: float, height: float, ink: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
     """Returns a transparent picture, and the means to draw on it."""
     picture = Image.new("RGBA", (math.ceil(width), math.ceil(height)), (255 - ink,) * 3 + (0,))
     return picture, ImageDraw.Draw(picture)
@@ -36,7 +36,7 @@ def _write(
 def scale_bar(pixels: float, text: str, em: float, ink: int) -> Image.Image:
     """Draws a bar that is `pixels` long, under its text."""
     width = max(pixels, font(em).getlength(text)) + em / 2
-    picture, draw = _sheet(width, 2.1 * em, ink)
+    picture, draw = _canvas(width, 2.1 * em, ink)
     _write(draw, (width / 2, 1.15 * em), text, "ms", em, ink)
     left, top = round((width - pixels) / 2), round(1.6 * em)
     box = left, top, left + max(round(pixels), 1) - 1, top + max(round(0.28 * em), 3) - 1
@@ -60,7 +60,7 @@ def colour_bar(
     widest = max(font(em).getlength(text) for text in ticks.values())
     width = max(widest + 1.8 * em, font(em).getlength(title) + em / 2)
     top = round((2.1 if title else 0.8) * em)
-    picture, draw = _sheet(width, top + length + 0.8 * em, ink)
+    picture, draw = _canvas(width, top + length + 0.8 * em, ink)
     right, thickness = picture.width - 2, max(round(0.8 * em), 2)
     colours = np.rint(255 * to_srgb(colour_table(cmap, length)[::-1, None, :3])).astype(np.uint8)
     left = right - thickness
@@ -86,16 +86,18 @@ def _ticks(low: float, high: float, lines: float) -> list[float]:
 def axes(basis: tuple[Vector, Vector, Vector], em: float, ink: int, in_colour: bool) -> Image.Image:
     """Draws where x, y and z point, for a camera's right, up and forward."""
     arm, half = 2.3 * em * _FINER, math.ceil(3.6 * em)
-    picture, draw = _sheet(2 * half * _FINER, 2 * half * _FINER, ink)
+    picture, draw = _canvas(2 * half * _FINER, 2 * half * _FINER, ink)
     (right, up, forward), centre = basis, np.full(2, half * _FINER)
-    ways = np.column_stack([right, -up])
+    directions = np.column_stack([right, -up])
     for axis in np.argsort(-forward):
         colour = _AXIS_COLOURS[axis] if in_colour else (ink,) * 3
-        draw.line([*centre, *(centre + arm * ways[axis])], colour, max(round(0.14 * em * _FINER), _FINER))
+        draw.line(
+            [*centre, *(centre + arm * directions[axis])], colour, max(round(0.14 * em * _FINER), _FINER)
+        )
     picture = picture.reduce(_FINER)
-    for name, way in zip("xyz", ways, strict=True):
+    for name, direction in zip("xyz", directions, strict=True):
         # An axis that points along the view has no room for its name.
-        if (length := np.hypot(*way)) > 0.2:
-            place = half + way * em * (2.3 + 0.65 / length)
+        if (length := np.hypot(*direction)) > 0.2:
+            place = half + direction * em * (2.3 + 0.65 / length)
             _write(ImageDraw.Draw(picture), place.tolist(), name, "mm", em, ink)
     return picture

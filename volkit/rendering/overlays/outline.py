@@ -11,28 +11,28 @@ from volkit.rendering.scene.stereo import Size, arrange
 _NEAREST = 1e-3  # of the volume's radius
 
 
-def lines(stage: PreparedScene, scene: Scene, size: Size) -> NDArray[np.float32]:
+def lines(prepared: PreparedScene, scene: Scene, size: Size) -> NDArray[np.float32]:
     """Returns a row for each edge in each eye, as outline.cl takes them."""
     aspect, is_parallel, found = arrange(scene.stereo, size).aspect, scene.camera.fov == 0, []
     # A projection has no depth that could hide an edge.
-    is_flat = stage.features.projects
-    eyes = viewpoints.eyes(stage.placement, scene.camera, scene.stereo, aspect)
+    is_flat = prepared.features.projects
+    eyes = viewpoints.eyes(prepared.placement, scene.camera, scene.stereo, aspect)
     for number, eye in enumerate(eyes):
-        origin, heading = eye[[0, 3]]
-        for start, end, faces in stage.box:
-            ends = _ahead(viewpoints.seen_from(eye, [start, end]), stage)
+        origin, direction = eye[[0, 3]]
+        for start, end, faces in prepared.box:
+            ends = _ahead(viewpoints.seen_from(eye, [start, end]), prepared)
             if ends is None:
                 continue
             places = ends[:, 1:] / (1 if is_parallel else ends[:, :1]) * (aspect, 1)
-            facing = -faces[:, :3] @ heading if is_parallel else faces[:, :3] @ origin - faces[:, 3]
+            facing = -faces[:, :3] @ direction if is_parallel else faces[:, :3] @ origin - faces[:, 3]
             if abs(places[1] - places[0]).max() > 1e-6:
                 found.append([*places.ravel(), number, is_flat or facing.max() > -1e-9, 0, 0])
     return np.array(found).reshape(-1, 8).clip(-1e15, 1e15).astype(np.float32)
 
 
-def _ahead(ends: np.ndarray, stage: PreparedScene) -> np.ndarray | None:
+def _ahead(ends: np.ndarray, prepared: PreparedScene) -> np.ndarray | None:
     """Returns the part of a line that is in front of the camera. Each end's first entry is its depth."""
-    nearest = _NEAREST * stage.placement.radius
+    nearest = _NEAREST * prepared.placement.radius
     near, far = ends[np.argsort(ends[:, 0])]
     if far[0] <= nearest:
         return None

@@ -23,18 +23,18 @@ from volkit.rendering.volumes.statistics import Statistics
 from volkit.rendering.volumes.voxel_conversion import ValueScale, exact_number, in_float32
 
 
-class Values(ABC):
+class ChannelValues(ABC):
     """What is known of a channel's values, whether its voxels are on the device or out of core."""
 
     def __init__(self, scale: ValueScale, placement: Placement) -> None:
         self.scale, self._placement = scale, placement
 
     @abstractmethod
-    def chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
+    def chooser(self, prefilter: Prefilter) -> TransferFunctionChooser:
         """Returns the chooser of transfer functions for the prefiltered voxels, measuring them if needed."""
 
     @abstractmethod
-    def known_chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
+    def known_chooser(self, prefilter: Prefilter) -> TransferFunctionChooser:
         """Returns a chooser without slow work: the latest one, until this prefilter has been measured."""
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Values(ABC):
         )
 
 
-class Channel(Values):
+class ResidentChannel(ChannelValues):
     """A snapshot of `field` on the device, with one filtered copy at a time.
 
     A `private` field is taken over, not copied. `is_filtered` says that most scenes will want the filtered
@@ -79,7 +79,7 @@ class Channel(Values):
         wants_image: bool,
         is_filtered: bool,
         earlier: "ResidentChannel | None",
-        keeps_look: bool,
+        keeps_transfer_functions: bool,
     ) -> None:
         super().__init__(scale, placement)
         self._wants_image = wants_image
@@ -87,41 +87,41 @@ class Channel(Values):
         self._is_raw_ready = not is_filtered
         self._derived: tuple[tuple[Prefilter, bool], ResidentVolume] | None = None
         # The automatic transfer function is kept, unless the earlier data had no contrast.
-        kept = earlier._choosers.copy() if earlier and keeps_look else {}
-        self._choosers: dict[Prefilter, TransferFunctionChooser] = {
-            cleaning: chooser for cleaning, chooser in kept.items() if not chooser.is_featureless
+        kept = earlier.choosers.copy() if earlier and keeps_transfer_functions else {}
+        self.choosers: dict[Prefilter, TransferFunctionChooser] = {
+            prefilter: chooser for prefilter, chooser in kept.items() if not chooser.is_featureless
         }
-        self._latest: TransferFunctionChooser | None = earlier._latest if earlier else None
+        self.latest_chooser: TransferFunctionChooser | None = earlier.latest_chooser if earlier else None
 
-    def prepared(self, cleaning: Prefilter, cubic: bool, span: float | None = None) -> ResidentVolume:
+    def volume_for(self, prefilter: Prefilter, cubic: bool, span: float | None = None) -> ResidentVolume:
         """Returns the volume that rays sample with this prefilter and interpolation.
 
         A brick is given the whole volume's `span`, which `prefiltered` needs for denoising.
         """
-        if not (any(cleaning) or cubic) and self._is_raw_ready:
+        if not (any(prefilter) or cubic) and self._is_raw_ready:
             return self._raw
-        if self._derived is None or self._derived[0] != (cleaning, cubic):
+        if self._derived is None or self._derived[0] != (prefilter, cubic):
             self._derived = None
             if span is None:
                 # The span is measured on these very voxels, never kept from earlier ones, so that a scene
                 # gives the same picture anywhere.
-                span = stored_span(self._raw.measure()) if cleaning.denoise else 0
-            field = prefiltered(self._raw.field(), cleaning, self._placement, span)
+                span = stored_span(self._raw.measure()) if prefilter.denoise else 0
+            field = prefiltered(self._raw.field(), prefilter, self._placement, span)
             field = splines.coefficients(field) if cubic else field
-            self._derived = (cleaning, cubic), self._resident(field, True, apron=1 + cubic)
+            self._derived = (prefilter, cubic), self._resident(field, True, apron=1 + cubic)
         return self._derived[1]
 
-    def chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
-        if cleaning not in self._choosers:
+    def chooser(self, prefilter: Prefilter) -> TransferFunctionChooser:
+        if prefilter not in self.choosers:
             statistics = self._raw.measure()
-            if any(cleaning):
+            if any(prefilter):
                 # The raw range bounds the filtered one, since a blurred hot voxel would pass for an object.
-                statistics = self.prepared(cleaning, False).measure(statistics)
-            self._latest = self._choosers[cleaning] = self._chooser_for(statistics)
-        return self._choosers[cleaning]
+                statistics = self.volume_for(prefilter, False).measure(statistics)
+            self.latest_chooser = self.choosers[prefilter] = self._chooser_for(statistics)
+        return self.choosers[prefilter]
 
-    def known_chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
-        return self._choosers.get(cleaning) or self._latest or self.chooser(cleaning)
+    def known_chooser(self, prefilter: Prefilter) -> TransferFunctionChooser:
+        return self.choosers.get(prefilter) or self.latest_chooser or self.chooser(prefilter)
 
     def value(self, index: Shape) -> float:
         stored = self._raw.voxel(index)

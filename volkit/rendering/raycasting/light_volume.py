@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from volkit import kernels
 from volkit.opencl.devices.runtime import Runtime
@@ -13,10 +13,12 @@ from volkit.opencl.drivers import pacing
 from volkit.opencl.memory.allocator import Block
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.raycasting import program, uniforms
-from volkit.rendering.raycasting.program import LIGHT_MARGIN, Features
+from volkit.rendering.raycasting.program import LIGHT_MARGIN, KernelFeatures
 from volkit.rendering.scene.camera import Vector
 from volkit.rendering.scene.scene import Scene
 from volkit.rounding import divide_up
+
+Corner = Sequence[int] | np.ndarray  # of a box of cells, as (x, y, z)
 
 _VOXELS_A_CELL = 8
 _FEWEST_CELLS, _MOST_CELLS, _MOST_ALONG = 1 << 20, 1 << 24, 1024
@@ -53,7 +55,7 @@ class LightGrid:
         return int(self.size.prod())
 
 
-class Light:
+class LightVolume:
     """A light volume on the device, made by `find_depths` and then `propagate`.
 
     The prepared scenes of a volume's bricks, or of its levels, may share one.
@@ -69,8 +71,8 @@ class Light:
     def is_lit(self) -> bool:
         return self._cells is not None
 
-    def absorb(
-        self, features: Features, scene_arguments: Sequence[object], first: ArrayLike, end: ArrayLike
+    def find_depths(
+        self, features: KernelFeatures, scene_arguments: Sequence[object], first: Corner, end: Corner
     ) -> None:
         """Finds the optical depths of the cells in the box from `first` to `end`, which are (x, y, z)."""
         runtime, depths = self._runtime, self._cleared_depths()
@@ -95,7 +97,7 @@ class Light:
             self._runtime.clear(self._depths)
         return self._depths
 
-    def shine(self, scene: Scene) -> None:
+    def propagate(self, scene: Scene) -> None:
         """Sweeps the scene's light through the cells, once all of their depths have been found."""
         to_sun = uniforms.fixed_light(scene) if scene.shadows else None
         self._cells = _light_cells(self._runtime, self.grid, self._cleared_depths(), to_sun, scene.occlusion)
@@ -119,10 +121,20 @@ def _light_cells(
     sun = sky = depths
     if to_sun is not None:
         runtime.clear(sun := runtime.allocator.buffer(4 * grid.count))
-        way = grid.to_cells @ to_sun
-        axis = int(np.argmax(abs(way)))
-        sideways = np.delete(way, axis) / abs(way[axis]) + _SUN_SPREAD * _CORNERS
-        _sweep(runtime, grid, depths, sun, axis, way[axis] > 0, sideways, 1 / abs(way[axis]) / grid.edge, 0)
+        direction = grid.to_cells @ to_sun
+        axis = int(np.argmax(abs(direction)))
+        sideways = np.delete(direction, axis) / abs(direction[axis]) + _SUN_SPREAD * _CORNERS
+        _sweep(
+            runtime,
+            grid,
+            depths,
+            sun,
+            axis,
+            direction[axis] > 0,
+            sideways,
+            1 / abs(direction[axis]) / grid.edge,
+            0,
+        )
     if has_sky:
         runtime.clear(sky := runtime.allocator.buffer(4 * grid.count))
         length, recovery = math.hypot(1, _SKY_SPREAD, _SKY_SPREAD), -math.expm1(-1 / grid.reach)

@@ -53,7 +53,7 @@ class Pick:
         return float(self.label or 0) if self.channel is None else self.values[self.channel]
 
 
-class Traced(NamedTuple):
+class TracedRay(NamedTuple):
     """What one ray has met. `start` and `step` place its `samples`, in the kernels' voxels."""
 
     point: Vector  # in world space
@@ -70,20 +70,20 @@ class Traced(NamedTuple):
 
 
 def trace(
-    stage: PreparedScene, view: ViewStruct, pixel: tuple[int, int], run: range = range(0), share: float = 0
-) -> Traced:
+    prepared: PreparedScene, view: ViewStruct, pixel: tuple[int, int], run: range = range(0), share: float = 0
+) -> TracedRay:
     """Traces a pixel's ray to where it has absorbed `share` of the light, or by default half of all it does.
 
     In a brick, a `run` that is not empty keeps the ray to those of its samples.
     """
-    runtime = stage.runtime
-    kernel = runtime.kernel(program.source(stage.features._replace(light_volume=False), "pick"), "pick")
+    runtime = prepared.runtime
+    kernel = runtime.kernel(program.source(prepared.features._replace(light_volume=False), "pick"), "pick")
     found = runtime.allocator.buffer(4 * _FOUND_FLOATS)
     numbers = *map(np.int32, (*pixel, run.start, run.stop)), np.float32(share)
-    runtime.launch(kernel, (1,), (1,), [*stage.unlit_arguments(), view, found, *numbers])
+    runtime.launch(kernel, (1,), (1,), [*prepared.unlit_arguments(), view, found, *numbers])
     answer = runtime.download(found, _FOUND_FLOATS, np.float32).astype(float)
     (where, start, step), (samples, seen, opacity, rank) = answer[:9].reshape(3, 3), answer[9:].tolist()
     # Where a label is seen, the value is that of the first channel.
-    channel = stage.shown[max(int(seen), 0)].number if stage.shown else None
-    point = stage.placement.voxel_to_world(where + view["corner"][:3])
-    return Traced(point, channel, opacity, rank, start, step, int(samples))
+    channel = prepared.shown[max(int(seen), 0)].number if prepared.shown else None
+    point = prepared.placement.voxel_to_world(where + view["corner"][:3])
+    return TracedRay(point, channel, opacity, rank, start, step, int(samples))

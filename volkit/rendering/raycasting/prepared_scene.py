@@ -17,9 +17,9 @@ from volkit.rendering import empty_space_skipping
 from volkit.rendering.geometry import cuts
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.raycasting import uniforms
-from volkit.rendering.raycasting.channel import Values
-from volkit.rendering.raycasting.light_volume import Light
-from volkit.rendering.raycasting.program import Features
+from volkit.rendering.raycasting.channel import ChannelValues
+from volkit.rendering.raycasting.light_volume import LightVolume
+from volkit.rendering.raycasting.program import KernelFeatures
 from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.colours import colour_table, ink_on
 from volkit.rendering.scene.layer import MOST_LAYERS
@@ -32,8 +32,10 @@ from volkit.rendering.volumes.resident import ResidentVolume
 from volkit.rendering.volumes.sampling import Sampling
 
 # These settings may change from frame to frame without the scene being prepared again.
-_OF_A_FRAME = "camera", "stereo", "background", "overlays", "step", "samples"
-_of_a_stage = attrgetter(*(each.name for each in dataclasses.fields(Scene) if each.name not in _OF_A_FRAME))
+_PER_FRAME = "camera", "stereo", "background", "overlays", "step", "samples"
+_prepared_fields = attrgetter(
+    *(each.name for each in dataclasses.fields(Scene) if each.name not in _PER_FRAME)
+)
 
 _THROUGH_THE_CENTRE = tuple(map(Plane, "zyx"))
 # The tables are in the order of scene_arguments.cl.
@@ -44,34 +46,34 @@ _TABLES = (
 )
 
 
-def staged_settings(scene: Scene) -> object:
+def preparation_key(scene: Scene) -> object:
     """Returns a key that is equal for scenes that one prepared scene can serve."""
     # Only the x-ray preset depends on the background.
     has_x_ray = any(layer.preset == "x-ray" for layer in scene.layers)
-    return _of_a_stage(scene), has_x_ray and ink_on(scene.background)
+    return _prepared_fields(scene), has_x_ray and ink_on(scene.background)
 
 
 class ShownChannel(NamedTuple):
     """A visible channel, with the volume that rays sample and its transfer function."""
 
     number: int
-    channel: Values
+    channel: ChannelValues
     volume: ResidentVolume
-    look: TransferFunction
-    blended: TransferFunction | None = None  # with opacity correction, at a coarse level
+    transfer_function: TransferFunction
+    corrected: TransferFunction | None = None  # with opacity correction, at a coarse level
 
     @property
     def drawn(self) -> TransferFunction:
         """The transfer function that the kernels get."""
-        return self.blended or self.look
+        return self.corrected or self.transfer_function
 
     @property
     def stored_levels(self) -> Iterator[float]:
         """The ends of the value range and the isovalue, in stored values."""
-        return map(self.channel.scale.stored, (*self.look.clim, self.look.iso))
+        return map(self.channel.scale.stored, (*self.transfer_function.clim, self.transfer_function.iso))
 
 
-class BrickView(NamedTuple):
+class BrickBounds(NamedTuple):
     """Where a brick lies in its level, in voxels. Rays take only the samples from `low` to `high`."""
 
     corner: Shape
@@ -94,24 +96,24 @@ class PreparedScene:
         scene: Scene,
         shown: Sequence[ShownChannel],
         labels: ResidentLabels | None,
-        window: BrickView | None = None,
-        light: Light | None = None,
+        bounds: BrickBounds | None = None,
+        light: LightVolume | None = None,
     ) -> None:
         self.runtime, self.placement, self.shown, self._scene = runtime, placement, shown, scene
         self.view: ViewStruct = np.zeros((), uniforms.VIEW)
         self.view["to_voxel"][:, :3] = placement.to_voxel
-        self.window, self.light = window, light
+        self.bounds, self.light = bounds, light
         self.inset: PreparedScene | None = None  # a part of the volume at a finer level
-        self._shape = window.shape if window else placement.shape
+        self._shape = bounds.shape if bounds else placement.shape
         self._lighting = threading.Lock()
         self.view["size"], self.view["half_size"][:3] = vector4(self._shape), placement.extent[::-1] / 2
         self.view["macrocell_count"] = empty_space_skipping.macrocell_count(self._shape)
         self.view["skipping"] = True
-        if window:
+        if bounds:
             for name, point in (
-                ("corner", window.corner),
-                ("brick_low", window.low),
-                ("brick_high", window.high),
+                ("corner", bounds.corner),
+                ("brick_low", bounds.low),
+                ("brick_high", bounds.high),
             ):
                 self.view[name][:3] = point[::-1]
             self.view["ray_segment"] = uniforms.IN_BOX
@@ -123,7 +125,7 @@ class PreparedScene:
             self._set_light()
         self._set_planes()
         self._set_channels()
-        self._set_matter(labels)
+        self._set_compositing(labels)
         if self.features.mode == "iso":
             self._set_surfaces()
         elif shown and self.features.mode in ("mip", "minip"):
@@ -135,10 +137,10 @@ class PreparedScene:
             return self.unlit_arguments()
         with self._lighting:
             if not self.light.is_lit:
-                self.light.absorb(
+                self.light.find_depths(
                     self.features, [*self.unlit_arguments(), self.view], (0, 0, 0), self.light.grid.size
                 )
-                self.light.shine(self._scene)
+                self.light.propagate(self._scene)
             return self._arguments(self.light.cells(self.features.sampling.as_image))
 
     def unlit_arguments(self) -> list[Block]:
@@ -157,21 +159,18 @@ class PreparedScene:
         return len(cutting) > 0 and not cuts.edges(self.placement, cutting)
 
     def _arguments(self, light_cells: Block | None) -> list[Block]:
-        """Lists the buffers.
-
-        A kernel reads only what its features need, so any buffer stands for the rest.
-        """
+        """Lists the buffers. A kernel reads only what it needs, so any buffer can stand for the rest."""
         unused = self._tables["planes"]
         voxels = [each.volume.voxels for each in self.shown] or [unused]
         voxels += voxels[:1] * (MOST_LAYERS - len(voxels))
         named = (self._tables.get(name, unused) for name in _TABLES)
         return [*voxels, light_cells or unused, *named]
 
-    def _features(self, labels: ResidentLabels | None) -> Features:
+    def _features(self, labels: ResidentLabels | None) -> KernelFeatures:
         scene, shown, shape = self._scene, self.shown, self._shape
         mode = scene.mode if shown or (labels and scene.mode == "slices") else "dvr" if labels else "slices"
         has_depth = mode in ("dvr", "iso")
-        return Features(
+        return KernelFeatures(
             shown[0].volume.sampling if shown else Sampling.of(self.runtime, shape, np.dtype("u1"), False),
             mode,
             len(shown),
@@ -180,12 +179,12 @@ class PreparedScene:
             preintegrated=bool(shown) and mode == "dvr" and scene.preintegration,
             light_volume=has_depth and (scene.shadows or scene.occlusion),
             slices=bool(scene.slices) or mode == "slices",
-            in_pieces=self.window is not None,
-            minima=sum(each.look.seeks_least(mode) << c for c, each in enumerate(shown)),
+            in_bricks=self.bounds is not None,
+            minima=sum(each.transfer_function.seeks_least(mode) << c for c, each in enumerate(shown)),
         )
 
     def _set_light(self) -> None:
-        self.light = self.light or Light(self.runtime, self.placement)
+        self.light = self.light or LightVolume(self.runtime, self.placement)
         grid = self.light.grid
         self.view["cells_a_voxel"] = *grid.cells_a_voxel(self.placement), grid.edge
         self.view["light_size"][:3] = grid.size
@@ -204,46 +203,49 @@ class PreparedScene:
         is_cut = self.view["clips_end"] > 0
         needs_side = self.features.mode == "iso" and (is_cut or self.features.light_volume)
         for fields, each in zip(self.view["channels"], self.shown, strict=False):
-            (low, high, iso), look = each.stored_levels, each.look
+            (low, high, iso), transfer_function = each.stored_levels, each.transfer_function
             per_range = tables.entries_a_unit(1, high - low)
-            per_full_slope = min(1 / look.gradient_opacity, 1e30) if look.gradient_opacity else 0
+            per_full_gradient = (
+                min(1 / transfer_function.gradient_opacity, 1e30) if transfer_function.gradient_opacity else 0
+            )
             fields["lookups"][:2] = low, per_range * (tables.COLOURS - 1)
             fields["iso"] = iso
             # An edge is about a voxel wide at any level, and should be lit as one.
             fields["per_range"] = per_range * self.placement.coarseness
-            fields["per_full_gradient"] = per_full_slope / self.placement.coarseness
-            side = each.channel.solid_side(look.iso) if needs_side else 1
-            fields["solid_side"], fields["shading"] = side, self._scene.shading and look.is_lit
-            fields["shown_to_left"], fields["shown_to_right"] = look.eye != "right", look.eye != "left"
+            fields["per_full_gradient"] = per_full_gradient / self.placement.coarseness
+            side = each.channel.solid_side(transfer_function.iso) if needs_side else 1
+            fields["solid_side"], fields["shading"] = side, self._scene.shading and transfer_function.is_lit
+            fields["shown_to_left"] = transfer_function.eye != "right"
+            fields["shown_to_right"] = transfer_function.eye != "left"
         maps = [each.drawn.cmap for each in self.shown]
-        maps += [each.look.flat_cmap for each in self.shown if self.features.slices]
+        maps += [each.transfer_function.flat_cmap for each in self.shown if self.features.slices]
         if maps:
             self._upload("colours", [colour_table(each, tables.COLOURS) for each in maps])
 
-    def _set_matter(self, labels: ResidentLabels | None) -> None:
+    def _set_compositing(self, labels: ResidentLabels | None) -> None:
         """Uploads what compositing.cl reads: extinction tables, labels, and the distance map."""
-        mattering, entries, marks = [], [], None
+        occupancies, entries, marks = [], [], None
         composited = self.shown if self.features.mode == "dvr" else ()
         for fields, each in zip(self.view["channels"], composited, strict=False):
             points = tuple((each.channel.scale.stored(value), alpha) for value, alpha in each.drawn.opacity)
             extinctions = tables.Extinctions.of(points)
             fields["lookups"][2:] = extinctions.first, extinctions.scale
-            mattering.append(empty_space_skipping.where_visible(each.volume.ranges, *extinctions))
+            occupancies.append(empty_space_skipping.where_visible(each.volume.ranges, *extinctions))
             entries.append(extinctions.entries())
         if entries:
             self._upload("integrals", entries)
             self._upload("extinctions", [table[:, :2] for table in entries])
         if labels:
-            paints = labels.colours_and_alphas(self._scene)
-            paints[:, 3] = tables.extinction(paints[:, 3])
+            label_colours = labels.colours_and_alphas(self._scene)
+            label_colours[:, 3] = tables.extinction(label_colours[:, 3])
             self._tables["labels"] = labels.voxels
-            self._upload("label_colours", [paints])
+            self._upload("label_colours", [label_colours])
             marks = empty_space_skipping.label_marks(
                 self.runtime, self._shape, labels.voxels, labels.dtype, self._tables["label_colours"]
             )
-        if mattering or marks:
+        if occupancies or marks:
             self._tables["distance_map"] = empty_space_skipping.distance_map(
-                self.runtime, self._shape, mattering, marks
+                self.runtime, self._shape, occupancies, marks
             )
 
     def _set_surfaces(self) -> None:

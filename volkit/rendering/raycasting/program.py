@@ -28,7 +28,7 @@ _KERNELS = {
 }
 
 
-class Features(NamedTuple):
+class KernelFeatures(NamedTuple):
     """All that the source of a scene's kernels depends on."""
 
     sampling: Sampling
@@ -39,7 +39,7 @@ class Features(NamedTuple):
     preintegrated: bool
     light_volume: bool
     slices: bool
-    in_pieces: bool = False
+    in_bricks: bool = False
     minima: int = 0  # a bit for each channel whose projection is its least value
 
     @property
@@ -53,7 +53,7 @@ class Features(NamedTuple):
         return self.label_type is not None and self.mode not in ("dvr", "slices")
 
     @property
-    def kept_places(self) -> dict[str, int]:
+    def ray_state_layout(self) -> dict[str, int]:
         """Where each part of a ray's state starts, and the state's size, as ray_state.cl names them."""
         sizes = {
             "NEXT_SAMPLE": 1 + self.has_label_round,
@@ -71,16 +71,16 @@ class Features(NamedTuple):
 
         A plain march through an image gains more from having more rays in flight than it loses to spills.
         """
-        is_plain = self.channels == 1 and not (self.label_type or self.cubic or self.in_pieces)
+        is_plain = self.channels == 1 and not (self.label_type or self.cubic or self.in_bricks)
         return 64 if is_plain and self.sampling.as_image else None
 
 
 @lru_cache(256)
-def source(features: Features, kernel: str) -> str:
+def source(features: KernelFeatures, kernel: str) -> str:
     """Returns the program of one of the kernels that see a scene."""
     constants = {
         **features.sampling.constants(),
-        "IN_BRICKS": features.in_pieces,
+        "IN_BRICKS": features.in_bricks,
         "CHANNELS": features.channels,
         "LABELS": features.label_type is not None,
         "LABEL": features.label_type or "uchar",
@@ -96,11 +96,11 @@ def source(features: Features, kernel: str) -> str:
     else:
         constants |= {
             "INTEGRATOR": f"rendering/integrators/{_INTEGRATORS[features.mode]}.cl",
-            **(features.kept_places if features.in_pieces else {}),
+            **(features.ray_state_layout if features.in_bricks else {}),
             "LABEL_ROUND": features.has_label_round,
             "MINIMA": features.minima,
             "PREINTEGRATED": features.preintegrated,
             "PICKING": kernel == "pick",
-            "INTERLACE_BLOCK": features.sampling.weave_block,
+            "INTERLACE_BLOCK": features.sampling.interlace_block,
         }
     return kernels.source(_KERNELS[kernel], constants)

@@ -296,7 +296,7 @@ def checked_smooth(value: object) -> float:
 
 
 def _layers(value: object) -> tuple[Layer, ...]:
-    listed = value if checks.is_sequence(value) else [value]
+    listed: Sequence[Any] = value if checks.is_sequence(value) else [value]
     if not 1 <= len(listed) <= MOST_LAYERS or not all(isinstance(each, Layer) for each in listed):
         raise InputError(f"layers is a list of 1 to {MOST_LAYERS} vk.Layers, not {value!r}.")
     return tuple(listed)

@@ -15,8 +15,8 @@ Frame = NDArray[np.uint8]  # sRGB with alpha, of shape (height, width, 4), top r
 USUAL_SIZE = 1280, 720
 MAX_PICTURE_EDGE = 16384
 
-_WEAVES = {"rows": (0, 1), "columns": (1, 0), "checker": (1, 1)}
-INTERLACED = tuple(_WEAVES)
+_INTERLACE_WEIGHTS = {"rows": (0, 1), "columns": (1, 0), "checker": (1, 1)}
+INTERLACED = tuple(_INTERLACE_WEIGHTS)
 LAYOUTS = ("sbs", "sbs-half", "cross", "tb", "tb-half", *INTERLACED, "anaglyph")
 QUAD = "quad"  # a window's two back buffers; it is rendered side by side, at twice the width
 MONO = "off", "none", "mono"  # the words for no stereo, in commands and scene files
@@ -84,7 +84,7 @@ class Stereo:
             object.__setattr__(self, "screen_width", checks.positive("screen_width", self.screen_width))
 
 
-class Arrangement(NamedTuple):
+class EyeLayout(NamedTuple):
     """Where the eyes' pictures lie in a frame."""
 
     eye_size: Size
@@ -117,7 +117,7 @@ def checked_layout(stereo: Stereo | None, size: Size) -> None:
     arrange(stereo, size)
 
 
-def arrange(stereo: Stereo | None, size: Size) -> Arrangement:
+def arrange(stereo: Stereo | None, size: Size) -> EyeLayout:
     """Returns where the eyes' pictures lie in a frame of this size."""
     width, height = size
     layout = stereo.layout if stereo else None
@@ -126,11 +126,11 @@ def arrange(stereo: Stereo | None, size: Size) -> Arrangement:
     elif layout in ("tb", "tb-half"):
         eye, second = (width, height // 2), (0, height // 2)
     else:
-        return Arrangement(size, width / height, weave=_WEAVES.get(layout or "", (0, 0)))
+        return EyeLayout(size, width / height, weave=_INTERLACE_WEIGHTS.get(layout or "", (0, 0)))
     if 0 in eye:
         raise InputError(f"A frame of {width}x{height} is too small to hold two eyes.")
     aspect = width / height if layout.endswith("-half") else eye[0] / eye[1]
-    return Arrangement(eye, aspect, (second, (0, 0)) if layout == "cross" else ((0, 0), second))
+    return EyeLayout(eye, aspect, (second, (0, 0)) if layout == "cross" else ((0, 0), second))
 
 
 def disparity_limits(stereo: Stereo) -> tuple[float, float, float]:

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from volkit.rendering.scene.colours import OWN_MAPS, Stops, is_one_colour
 from volkit.rendering.scene.layer import Layer
 from volkit.rendering.transfer_functions import histogram_analysis, presets
-from volkit.rendering.transfer_functions.histogram_analysis import Classes, classify
-from volkit.rendering.transfer_functions.presets import Points, Recipe
-from volkit.rendering.transfer_functions.tints import Role
+from volkit.rendering.transfer_functions.histogram_analysis import OtsuClasses, classify
+from volkit.rendering.transfer_functions.presets import Points, RelativeCurves
+from volkit.rendering.transfer_functions.tints import ChannelDefaults
 from volkit.rendering.volumes.statistics import Statistics
 from volkit.rendering.volumes.voxel_conversion import ValueScale
 
 T = TypeVar("T")
-_ALONE = Role()
+_LONE_CHANNEL = ChannelDefaults()
 
 # The palette for objects in empty space, as in CT.
 _FLESH = "#b07860", "#d8a088", "#b83828", "#cc4430", "#e09868", "#f0dfc0", "#ffffff"
@@ -77,20 +77,20 @@ class TransferFunctionChooser:
             if statistics.least < statistics.greatest:
                 self.notice = "The values are too small to tell apart in float32. Scale them, or use float64."
             low, high = sorted((0.0, low or 1.0))
-        self._signed = not self.is_featureless and histogram_analysis.is_signed(self._statistics, low, high)
-        self._inverted = not (self.is_featureless or self._signed) and histogram_analysis.is_dark_on_bright(
-            self._statistics
-        )
-        self.clim = (-max(-low, high), max(-low, high)) if self._signed else (low, high)
-        self._is_negative = False
+        self.is_signed = not self.is_featureless and histogram_analysis.is_signed(self._statistics, low, high)
+        self.is_inverted = not (
+            self.is_featureless or self.is_signed
+        ) and histogram_analysis.is_dark_on_bright(self._statistics)
+        self.clim = (-max(-low, high), max(-low, high)) if self.is_signed else (low, high)
+        self.is_negative = False
 
     @cached_property
     def for_negative(self) -> "TransferFunctionChooser":
         """The chooser for the same values if the low ones are meant to be bright, as in MONOCHROME1."""
         other, mirrored = copy.copy(self), replace(self._statistics, counts=self._statistics.counts[::-1])
         vars(other).pop("_classes", None)
-        other._is_negative, other._signed = True, False
-        other._inverted = not (self.is_featureless or histogram_analysis.is_dark_on_bright(mirrored))
+        other.is_negative, other.is_signed = True, False
+        other.is_inverted = not (self.is_featureless or histogram_analysis.is_dark_on_bright(mirrored))
         other.clim = self.clim if self.is_featureless else self._bulk
         return other
 
@@ -99,29 +99,29 @@ class TransferFunctionChooser:
         return Histogram(*(self.clim if self.is_featureless else self._bulk), self._statistics.counts)
 
     def choose(
-        self, layer: Layer, mode: str, role: Role = _ALONE, is_on_paper: bool = False
+        self, layer: Layer, mode: str, defaults: ChannelDefaults = _LONE_CHANNEL, is_on_paper: bool = False
     ) -> TransferFunction:
         """Completes a layer for this mode. `is_on_paper` says that the background is light or transparent."""
         own_range, notice = self._range(layer.preset, mode)
         low, high = clim = layer.clim or own_range
-        is_signed = low < 0 < high and (layer.preset == "wave" or (self._signed and not layer.preset))
-        recipe = None if is_signed else self._recipe(layer.preset, role.tint, is_on_paper)
-        flat_cmap: str | Stops = role.tint or ("gray" if layer.preset != "fluorescence" else _FLUORESCENT)
-        if self._is_negative:
+        is_signed = low < 0 < high and (layer.preset == "wave" or (self.is_signed and not layer.preset))
+        curves = None if is_signed else self._preset_curves(layer.preset, defaults.tint, is_on_paper)
+        flat_cmap: str | Stops = defaults.tint or ("gray" if layer.preset != "fluorescence" else _FLUORESCENT)
+        if self.is_negative:
             flat_cmap = "gray_r" if flat_cmap == "gray" else ((0.0, str(flat_cmap)), (1.0, "black"))
         if is_signed:
-            (cmap, flat_cmap), opacity, iso = self._signed_look(
-                low, high, None if layer.preset else role.tint
+            (cmap, flat_cmap), opacity, iso = self._signed_curves(
+                low, high, None if layer.preset else defaults.tint
             )
         else:
-            cmap, shape, level = self._from_recipe(recipe) if recipe else self._plain_look()
-            if self._inverted and layer.preset not in presets.CT:
+            cmap, shape, level = self._from_curves(curves) if curves else self._default_curves()
+            if self.is_inverted and layer.preset not in presets.CT:
                 cmap = cmap if isinstance(cmap, str) else _mirrored(cmap)
                 shape, level = _mirrored(shape), 1 - level
             opacity = tuple((low + share * (high - low), alpha) for share, alpha in shape)
             iso = low + level * (high - low)
-            if mode == "iso" and (role.tint or not recipe):
-                cmap = ((0.0, role.tint), (1.0, role.tint)) if role.tint else "ivory"
+            if mode == "iso" and (defaults.tint or not curves):
+                cmap = ((0.0, defaults.tint), (1.0, defaults.tint)) if defaults.tint else "ivory"
         if mode == "iso" and layer.cmap and is_one_colour(layer.cmap):
             cmap = (0.0, str(layer.cmap)), (1.0, str(layer.cmap))
         else:
@@ -136,11 +136,11 @@ class TransferFunctionChooser:
             layer.opacity or opacity,
             iso,
             layer.slice_cmap or layer.cmap or flat_cmap,
-            is_lit=mode != "dvr" or not recipe or recipe.is_lit,
+            is_lit=mode != "dvr" or not curves or curves.is_lit,
             gradient_opacity=layer.gradient_opacity or 0.0,
-            eye=layer.eye or role.eye,
+            eye=layer.eye or defaults.eye,
             notice=notice,
-            is_negative=self._is_negative,
+            is_negative=self.is_negative,
         )
 
     def _range(self, preset: str | None, mode: str) -> tuple[tuple[float, float], str | None]:
@@ -152,7 +152,9 @@ class TransferFunctionChooser:
         low, high = self._mean_range() if mode == "mean" else self.clim
         return ((-max(-low, high), max(-low, high)) if preset == "wave" else (low, high)), None
 
-    def _recipe(self, preset: str | None, tint: str | None, is_on_paper: bool) -> Recipe | None:
+    def _preset_curves(
+        self, preset: str | None, tint: str | None, is_on_paper: bool
+    ) -> RelativeCurves | None:
         """Returns the curves of a preset or of a tinted channel, or None if there is neither."""
         if preset in presets.CT:
             return presets.ct(preset)
@@ -164,12 +166,12 @@ class TransferFunctionChooser:
             return presets.fluorescence(self._classes, tint or _FLUORESCENT)
         return presets.stained(self._classes, tint) if tint else None
 
-    def _from_recipe(self, recipe: Recipe) -> tuple[Stops, Points, float]:
+    def _from_curves(self, curves: RelativeCurves) -> tuple[Stops, Points, float]:
         """Returns colours, opacity and isovalue, with optical depths converted to alphas."""
         return (
-            recipe.colours,
-            tuple((at, self._alpha(depth, 1)) for at, depth in recipe.densities),
-            recipe.iso,
+            curves.colours,
+            tuple((at, self._alpha(depth, 1)) for at, depth in curves.densities),
+            curves.iso,
         )
 
     def _mean_range(self) -> tuple[float, float]:
@@ -180,19 +182,19 @@ class TransferFunctionChooser:
         counts = self._statistics.counts
         levels = (
             abs(np.linspace(*self._bulk, len(counts))) / high
-            if self._signed
-            else np.linspace(0, 1, len(counts))[:: -1 if self._is_negative else 1]
+            if self.is_signed
+            else np.linspace(0, 1, len(counts))[:: -1 if self.is_negative else 1]
         )
         share = float(np.clip(3 * np.dot(counts, levels), 0.1, 1))
-        if self._is_negative:
+        if self.is_negative:
             return high - share * (high - low), high
-        return (share * low, share * high) if self._signed else (low, low + share * (high - low))
+        return (share * low, share * high) if self.is_signed else (low, low + share * (high - low))
 
     def _alpha(self, depth: float, share_of_extent: float) -> float:
         """Returns the alpha that gives optical `depth` over that share of the volume's width."""
         return min(-math.expm1(-depth / (share_of_extent * self._extent)), 0.9)
 
-    def _signed_look(
+    def _signed_curves(
         self, low: float, high: float, tint: str | None
     ) -> tuple[list[str | Stops], Points, float]:
         """Returns, for values about zero, the colour maps for matter and for slices, opacity and isovalue."""
@@ -215,13 +217,13 @@ class TransferFunctionChooser:
         )
         return list(map(tuple, moved)), opacity, high / 2
 
-    def _plain_look(self) -> tuple[str | Stops, Points, float]:
+    def _default_curves(self) -> tuple[str | Stops, Points, float]:
         """Returns the default colours, opacity and isovalue, over shares of the range.
 
         They show three classes, as in a CT scan: clear background, translucent matter, and solid dense
         matter.
         """
-        if self.is_featureless or self._signed:
+        if self.is_featureless or self.is_signed:
             ramp = (0.0, 0.0), (1.0, self._alpha(3, 1))
             return "gray", ramp, 0.5
         classes = self._classes
@@ -248,10 +250,10 @@ class TransferFunctionChooser:
     @property
     def _counts(self) -> NDArray[np.float64]:
         """The histogram, starting at the background's end."""
-        return self._statistics.counts[:: -1 if self._inverted else 1]
+        return self._statistics.counts[:: -1 if self.is_inverted else 1]
 
     @cached_property
-    def _classes(self) -> Classes:
+    def _classes(self) -> OtsuClasses:
         return classify(self._counts)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from volkit.rendering.volumes.statistics import Statistics
 
 
-class Classes(NamedTuple):
+class OtsuClasses(NamedTuple):
     """Where the three classes lie. Levels are shares of the histogram's range, and rise in this order."""
 
     soft: float  # where soft matter begins
@@ -26,7 +26,7 @@ class Classes(NamedTuple):
 
 
 # These serve a histogram with too few values to split, such as that of a mask.
-_TWO_LEVELS = Classes(0.3, 0.35, None, 0.5, 0.7, 0.8, 0.1)
+_TWO_LEVELS = OtsuClasses(0.3, 0.35, None, 0.5, 0.7, 0.8, 0.1)
 
 
 def without_padding(statistics: Statistics) -> Statistics:
@@ -67,7 +67,7 @@ def is_signed(statistics: Statistics, low: float, high: float) -> bool:
     return bool(abs(median) < 0.3 * max(-low, high) and not heaped)
 
 
-def classify(counts: NDArray[np.float64]) -> Classes:
+def classify(counts: NDArray[np.float64]) -> OtsuClasses:
     """Splits a histogram into three classes by Otsu's method."""
     from skimage.filters import threshold_multiotsu
 
@@ -86,4 +86,4 @@ def classify(counts: NDArray[np.float64]) -> Classes:
     median = float(np.clip(median, soft + 0.05 * (dense - soft), dense - 0.05 * (dense - soft)))
     is_peak = upper - lower < 0.2 * (dense - soft) and lower - soft > 0.25 * (dense - soft)
     top = min(upper + (upper - lower) + 0.06 * (dense - soft), (median + dense) / 2) if is_peak else None
-    return Classes(soft, median, top, dense, float(means[2]), float(shares[0]), float(shares[1]))
+    return OtsuClasses(soft, median, top, dense, float(means[2]), float(shares[0]), float(shares[1]))

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.rendering.scene.colours import Stops
-from volkit.rendering.transfer_functions.histogram_analysis import Classes
+from volkit.rendering.transfer_functions.histogram_analysis import OtsuClasses
 
 Points = tuple[tuple[float, float], ...]
 
 
-class Recipe(NamedTuple):
+class RelativeCurves(NamedTuple):
     """A transfer function over shares of the range.
 
     A density is the optical depth over the volume's width.
@@ -62,7 +62,7 @@ CT = {
 }
 
 
-def ct(name: str) -> Recipe:
+def ct(name: str) -> RelativeCurves:
     """Returns a CT preset over shares of its window."""
     (low, high), colours, densities, iso = CT[name]
 
@@ -70,11 +70,11 @@ def ct(name: str) -> Recipe:
         return (value - low) / (high - low)
 
     stops = (0.0, colours[0][1]), *((share(value), colour) for value, colour in colours if value > low)
-    return Recipe(stops, tuple((share(value), density) for value, density in densities), share(iso))
+    return RelativeCurves(stops, tuple((share(value), density) for value, density in densities), share(iso))
 
 
 def hounsfield_scale(
-    bulk: tuple[float, float], counts: NDArray[np.float64], classes: Classes
+    bulk: tuple[float, float], counts: NDArray[np.float64], classes: OtsuClasses
 ) -> tuple[float, float, str | None]:
     """Returns the value of water, the size of one Hounsfield unit, and a notice if those are a guess."""
     low, high = bulk
@@ -89,39 +89,39 @@ def hounsfield_scale(
     return 0, 1, None
 
 
-def mri(classes: Classes) -> Recipe:
+def mri(classes: OtsuClasses) -> RelativeCurves:
     """Makes a body opaque from the skin inwards, and grey inside, so that a cut reads as a slice does."""
     soft, middle = classes.soft, classes.soft_median
     skin = (0.0, "#d8b8a0"), (soft, "#d0b4a0"), ((2 * soft + middle) / 3, "#585250")
     colours = *skin, (classes.dense, "#c0bcb8"), (1.0, "#ffffff")
-    return Recipe(colours, ((0.4 * soft, 0), (0.7 * soft, 600)), soft)
+    return RelativeCurves(colours, ((0.4 * soft, 0), (0.7 * soft, 600)), soft)
 
 
-def stained(classes: Classes, tint: str) -> Recipe:
+def stained(classes: OtsuClasses, tint: str) -> RelativeCurves:
     """Shows one of several channels as objects of one hue. The fewer the objects, the denser they are."""
     width = _objects_width(classes)
     foot, full = 0.6 * classes.soft, classes.dense_mean
     densities = (foot, 0), (classes.soft, 0.8 / width), (classes.dense, 6 / width), (full, 16 / width)
-    return Recipe(
+    return RelativeCurves(
         ((0.0, _blend(tint, 0, 0.5)), (full, tint), (1.0, _blend(tint, 255, 0.35))), densities, classes.dense
     )
 
 
-def fluorescence(classes: Classes, tint: str) -> Recipe:
+def fluorescence(classes: OtsuClasses, tint: str) -> RelativeCurves:
     """Makes matter glow and absorb little, so that what is bright shows through what is dim."""
     width = _objects_width(classes)
     foot, full = 0.4 * classes.soft, classes.dense_mean
     densities = (foot, 0), (classes.soft, 0.25 / width), (classes.dense, 1.2 / width), (1.0, 8 / width)
     colours = (0.0, _blend(tint, 0, 0.6)), (classes.dense, _blend(tint, 0, 0.25)), (full, tint)
-    return Recipe((*colours, (1.0, _blend(tint, 255, 0.6))), densities, classes.dense, is_lit=False)
+    return RelativeCurves((*colours, (1.0, _blend(tint, 255, 0.6))), densities, classes.dense, is_lit=False)
 
 
-def _objects_width(classes: Classes) -> float:
+def _objects_width(classes: OtsuClasses) -> float:
     """Estimates the share of the volume's width that a ray spends in objects."""
     return math.sqrt(max(1 - classes.background_share, 1e-4))
 
 
-def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> Recipe:
+def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> RelativeCurves:
     """Makes white matter that only absorbs, which shows 1 - exp(-depth) as a radiograph does.
 
     Dense matter counts for more.
@@ -131,7 +131,7 @@ def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> Recipe:
     # The eye sees a little light on black, but misses a little shade on white.
     depth, low, high = (0.6, "#0c1428", "#000000") if is_on_paper else (0.08, "#dce8ff", "#ffffff")
     densities = np.column_stack([levels, depth * levels**3 / max(mean, 1e-3)]).tolist()
-    return Recipe(((0.0, low), (1.0, high)), tuple(map(tuple, densities)), 0.5, is_lit=False)
+    return RelativeCurves(((0.0, low), (1.0, high)), tuple(map(tuple, densities)), 0.5, is_lit=False)
 
 
 def _blend(tint: str, grey: int, share: float) -> str:

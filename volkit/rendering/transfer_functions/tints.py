@@ -16,20 +16,20 @@ _BY_NAME = {
 _EYES = {"both eyes": "both", "left eye": "left", "right eye": "right"}
 
 
-class Role(NamedTuple):
+class ChannelDefaults(NamedTuple):
     """The colour and the eye that a channel has by default."""
 
     tint: str | None = None
     eye: str = "both"
 
 
-def role(names: Sequence[str | None], channel: int) -> Role:
+def defaults_for(names: Sequence[str | None], channel: int) -> ChannelDefaults:
     """Returns a channel's defaults, by its name or else by its place. A lone channel has no tint."""
     if len(names) == 1:
-        return Role()
+        return ChannelDefaults()
     spelled = [(name or "").strip().lower() for name in names]
     if spelled[channel] in _EYES:
-        return Role("#ffffff", _EYES[spelled[channel]])
+        return ChannelDefaults("#ffffff", _EYES[spelled[channel]])
     named = [_BY_NAME.get(name) for name in spelled]
     free = (tint for tint in dict.fromkeys(_BY_COUNT[len(names)] + _BY_COUNT[4]) if tint not in named)
-    return Role([tint or next(free) for tint in named][channel])
+    return ChannelDefaults([tint or next(free) for tint in named][channel])

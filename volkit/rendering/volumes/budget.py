@@ -33,7 +33,10 @@ class Budget:
     """The bytes that voxels may take on the host and on the device, or on both if they share their memory."""
 
     def __init__(self, capabilities: Capabilities, memory: object) -> None:
-        self._can, self.given = capabilities, None if memory is None else checked_bytes("memory", memory)
+        self._capabilities, self.given = (
+            capabilities,
+            None if memory is None else checked_bytes("memory", memory),
+        )
         if self.given is not None and self.given < _LEAST:
             raise InputError(
                 f"memory is {self.given} bytes, too little for a picture. Give a unit, as in 8G."
@@ -45,7 +48,7 @@ class Budget:
 
     @property
     def device(self) -> int:
-        return min(self.given or self._can.memory, int(_DEVICE_SHARE * self._can.memory))
+        return min(self.given or self._capabilities.memory, int(_DEVICE_SHARE * self._capabilities.memory))
 
     @property
     def room(self) -> int:
@@ -62,7 +65,7 @@ class Budget:
         voxels, widths = math.prod(given.volumes[0].shape), list(map(narrowest_voxel_bytes, given.volumes))
         if len({each.dtype for each in given.channels}) > 1:
             widths = [max(width, 4) for width in widths]
-        if voxels * max(*(min(width, 4) for width in widths), 4 * is_filtered) > self._can.max_alloc:
+        if voxels * max(*(min(width, 4) for width in widths), 4 * is_filtered) > self._capabilities.max_alloc:
             return False
         resident = [min(width, 4) for width in widths]
         # An image is made from a buffer.
@@ -73,5 +76,5 @@ class Budget:
             width * (not is_in_memory(volume)) + 4 * (width > 4)
             for volume, width in zip(given.volumes, widths, strict=True)
         )
-        host += device * self._can.has_unified_memory
+        host += device * self._capabilities.has_unified_memory
         return device <= self.device and ((self.given is None and host < _ALWAYS_FITS) or host <= self.host)

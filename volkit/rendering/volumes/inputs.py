@@ -61,9 +61,11 @@ class Inputs(NamedTuple):
         Resampling takes a small part of `room` bytes at a time.
         """
         first, count = self.volumes[0], len(self.channels)
-        ways = [alignment(each, first, at >= count, device, room) for at, each in enumerate(self.volumes)]
-        placed = [way.apply(each) for way, each in zip(ways, self.volumes, strict=True)]
-        return Inputs(placed[:count], placed[count] if self.labels else None, ways)
+        alignments = [
+            alignment(each, first, at >= count, device, room) for at, each in enumerate(self.volumes)
+        ]
+        placed = [onto_first.apply(each) for onto_first, each in zip(alignments, self.volumes, strict=True)]
+        return Inputs(placed[:count], placed[count] if self.labels else None, alignments)
 
 
 def gather(data: RenderData, labels: VolumeData | bool | None = None, announces: bool = False) -> Inputs:

@@ -23,32 +23,32 @@ class Prefilter(NamedTuple):
     smooth: float = 0.0
 
 
-def reach_of(cleaning: Prefilter, placement: Placement) -> list[int]:
+def reach_of(prefilter: Prefilter, placement: Placement) -> list[int]:
     """Returns how many voxels to each side a prefiltered voxel depends on, along z, y and x."""
-    near = cleaning.median // 2 + _DIFFUSION_STEPS * bool(cleaning.denoise)
-    return [near + gaussian_reach(cleaning.smooth * placement.unit / edge) for edge in placement.spacing]
+    near = prefilter.median // 2 + _DIFFUSION_STEPS * bool(prefilter.denoise)
+    return [near + gaussian_reach(prefilter.smooth * placement.unit / edge) for edge in placement.spacing]
 
 
-def prefiltered(field: Field, cleaning: Prefilter, placement: Placement, span: float) -> Field:
+def prefiltered(field: Field, prefilter: Prefilter, placement: Placement, span: float) -> Field:
     """Applies the prefilters. `span` is the range of the stored values, which only denoising needs."""
     z, y, x = (placement.unit / edge for edge in placement.spacing)
-    if cleaning.median:
-        field = ndimage.median_filter(field, cleaning.median, progress=False)
-    if cleaning.denoise:
-        field = _denoised(as_float32(field), max(cleaning.denoise * span, 1e-30), (z, y, x))
-    if cleaning.smooth:
-        field = gaussian(field, (cleaning.smooth * z, cleaning.smooth * y, cleaning.smooth * x))
+    if prefilter.median:
+        field = ndimage.median_filter(field, prefilter.median, progress=False)
+    if prefilter.denoise:
+        field = _denoised(as_float32(field), max(prefilter.denoise * span, 1e-30), (z, y, x))
+    if prefilter.smooth:
+        field = gaussian(field, (prefilter.smooth * z, prefilter.smooth * y, prefilter.smooth * x))
     return field
 
 
 @stencil
-def _gaps_walled(u: Any) -> Any:
+def _wall_off_gaps(u: Any) -> Any:  # noqa: ANN401  (traced values)
     """Replaces NaN and infinities by a value that diffusion treats as a wall."""
     return np.where(np.isfinite(u), u, _UNREACHABLE)
 
 
 @stencil
-def _gaps_restored(u: Any, original: Any) -> Any:
+def _restore_gaps(u: Any, original: Any) -> Any:  # noqa: ANN401  (traced values)
     """Puts the NaN and infinities of `original` back."""
     return np.where(np.isfinite(original), u, original)
 
@@ -56,12 +56,12 @@ def _gaps_restored(u: Any, original: Any) -> Any:
 def _denoised(field: Field, edge_height: float, nearness: tuple[float, float, float]) -> Field:
     """Applies Perona and Malik's diffusion. `nearness` is the smallest voxel edge over that of each axis."""
     diffused = ndimage.anisotropic_diffusion(
-        _gaps_walled(field),
+        _wall_off_gaps(field),
         _DIFFUSION_STEPS,
         edge_height,
         gamma=0.4 / sum(each**2 for each in nearness),
         voxelspacing=[each**-2 for each in nearness],
         progress=False,
     )
-    restored: Field = _gaps_restored(diffused, field)
+    restored: Field = _restore_gaps(diffused, field)
     return restored

@@ -115,7 +115,7 @@ class _Resampled(_Regridded):
             source = fields.dense_field(voxels.astype(self.dtype, copy=False).view(bits), self._device)
             words = self._launch(source, where, shape, np.promote_types(bits, np.uint32), NEAREST=1)
             return words.astype(bits).view(self.dtype)
-        source, scale = voxel_conversion.narrowed(voxels, self._device)
+        source, scale = voxel_conversion.to_sampled_type(voxels, self._device)
         values = self._launch(source, where, shape, np.dtype(np.float32))
         return values if scale == voxel_conversion.ValueScale() else scale.true_array(values.astype(float))
 

@@ -28,11 +28,11 @@ class ResidentVolume:
         dense = source.to(MemoryLayout.DENSE)
         self.runtime, self.shape, self._device = source.runtime, field.shape, field.device
         self.sampling = Sampling.of(self.runtime, self.shape, field.dtype, as_image)
-        self._brick_count = empty_space_skipping.macrocell_count(self.shape)
+        self._macrocell_count = empty_space_skipping.macrocell_count(self.shape)
         self.ranges = empty_space_skipping.macrocell_ranges(
             self.runtime, self.shape, dense.block, sampling.voxel_constants(dense.dtype), apron
         )
-        self._survey = self._take_survey(dense)
+        self._subsample = self._take_subsample(dense)
         if as_image:
             self.voxels = dense.to_filtered_image(sampling.IMAGE_FORMATS[field.dtype.name][0])
         else:
@@ -42,7 +42,9 @@ class ResidentVolume:
 
     def measure(self, within: statistics.Statistics | None = None) -> statistics.Statistics:
         """Returns its statistics. Values outside the bulk of `within` count as outliers."""
-        return statistics.measure(self.runtime, [self._survey], (self.ranges, 2 * self._brick_count), within)
+        return statistics.measure(
+            self.runtime, [self._subsample], (self.ranges, 2 * self._macrocell_count), within
+        )
 
     def field(self) -> Field:
         """Returns its voxels as a field, which must only be read."""
@@ -62,10 +64,10 @@ class ResidentVolume:
         at = int(np.ravel_multi_index(index, self.shape))
         return float(self.runtime.element(self.voxels, at, dtype))
 
-    def _take_survey(self, dense: Storage) -> tuple[Block, int]:
+    def _take_subsample(self, dense: Storage) -> tuple[Block, int]:
         """Picks voxels for the histogram, and returns their buffer and their count."""
         runtime, voxels = self.runtime, math.prod(self.shape)
-        stride = divide_up(voxels, min(statistics.SURVEYED, runtime.capabilities.max_alloc // 4))
+        stride = divide_up(voxels, min(statistics.SUBSAMPLE_SIZE, runtime.capabilities.max_alloc // 4))
         count = voxels // stride
         picked = runtime.allocator.buffer(4 * count)
         source = kernels.source("rendering/preprocessing/subsample.cl", sampling.voxel_constants(dense.dtype))

@@ -69,7 +69,7 @@ class Sampling(NamedTuple):
         return (4, 2) if self.in_vectors else (1, 1)
 
     @property
-    def weave_block(self) -> int:
+    def interlace_block(self) -> int:
         """The edge of a square of pixels, half of which march in step: in an item's lanes, or a warp."""
         return 4 if self.in_vectors else 8
 

@@ -15,7 +15,7 @@ REACH = 7
 
 
 @stencil(static=("axis",))
-def _sharpen(u: Any, axis: int) -> Any:
+def _inverse_filter(u: Any, axis: int) -> Any:  # noqa: ANN401  (traced values)
     """Applies the B-spline's inverse filter along one axis.
 
     It is written in differences, so that a flat region keeps its value exactly, and NaN does not spread.
@@ -31,5 +31,5 @@ def _sharpen(u: Any, axis: int) -> Any:
 def coefficients(field: Field) -> Field:
     field = as_float32(field)
     for axis in range(3):
-        field = _sharpen(field, axis, path="buffer")
+        field = _inverse_filter(field, axis, path="buffer")
     return field

@@ -13,7 +13,7 @@ from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.memory.allocator import Block
 from volkit.rendering.volumes.voxel_conversion import FLOAT32_MAX
 
-SURVEYED = 1 << 20  # the most voxels that a subsample has
+SUBSAMPLE_SIZE = 1 << 20  # the most voxels that a subsample has
 
 _BINS = 2048
 _RUN = 256  # values that one item counts
@@ -35,14 +35,14 @@ class Statistics:
     counts: NDArray[np.float64]  # shares of the voxels, in equal bins over the bulk's range
 
 
-class _Values(NamedTuple):
+class _DeviceValues(NamedTuple):
     """Buffers of floats on the device, each with its length."""
 
     runtime: Runtime
     parts: Sequence[tuple[Block, int]]
 
 
-class _Histogram(NamedTuple):
+class _Counts(NamedTuple):
     """The result of histogram.cl: counts from `low` to `high`, and the extremes between those."""
 
     low: float
@@ -63,21 +63,21 @@ class _Histogram(NamedTuple):
 
 def measure(
     runtime: Runtime,
-    survey: Sequence[tuple[Block, int]],
-    brick_ranges: tuple[Block, int],
+    subsample: Sequence[tuple[Block, int]],
+    macrocell_ranges: tuple[Block, int],
     within: Statistics | None,
 ) -> Statistics:
     """Computes statistics from a subsample of the voxels and from every macrocell's extremes.
 
     Both are buffers of floats, with their lengths. Values outside the bulk of `within` count as outliers.
     """
-    whole = _count(_Values(runtime, [brick_ranges]), -FLOAT32_MAX, FLOAT32_MAX)
+    whole = _count(_DeviceValues(runtime, [macrocell_ranges]), -FLOAT32_MAX, FLOAT32_MAX)
     least, greatest = whole.least, whole.greatest
     if within and max(least, within.low) < min(greatest, within.high):
         least, greatest = max(least, within.low), min(greatest, within.high)
     if not greatest - least > _NARROWEST:
         return Statistics(least, greatest, least, least, np.zeros(_COARSE_BINS))
-    values = _Values(runtime, survey)
+    values = _DeviceValues(runtime, subsample)
     low, high = _bulk(values, least, greatest)
     # Nothing is clipped where showing all costs little contrast.
     slack = 0.1 * (high - low)
@@ -88,28 +88,28 @@ def measure(
     return Statistics(least, greatest, low, high, coarse / max(coarse.sum(), 1))
 
 
-def _bulk(values: _Values, least: float, greatest: float) -> tuple[float, float]:
+def _bulk(values: _DeviceValues, least: float, greatest: float) -> tuple[float, float]:
     """Returns the range of the values without outliers and thin tails."""
     everything = histogram = _count(values, least, greatest)
     total = int(everything.counts.sum())
     if not everything.greatest - everything.least > _NARROWEST:
         return least, greatest
-    strays = min(max(8, total // 50_000), total // 200)
+    outliers = min(max(8, total // 50_000), total // 200)
     # Outliers can squeeze the bulk into a few bins, so zoom in until it is resolved.
     for _ in range(32):
-        low, high = histogram.bulk(strays)
+        low, high = histogram.bulk(outliers)
         if not high - low > _NARROWEST:
             return everything.least, everything.greatest
         if high - low > (histogram.high - histogram.low) / 8:
             break
         histogram = _count(values, low, high)
     # A thin tail may saturate. A tail that reaches far is the signal of a sparse volume.
-    inner_low, inner_high = histogram.bulk(max(strays, total // 2000))
+    inner_low, inner_high = histogram.bulk(max(outliers, total // 2000))
     span = inner_high - inner_low
     return inner_low if inner_low - low < span else low, inner_high if high - inner_high < span else high
 
 
-def _count(values: _Values, low: float, high: float) -> _Histogram:
+def _count(values: _DeviceValues, low: float, high: float) -> _Counts:
     runtime = values.runtime
     source = kernels.source("rendering/preprocessing/histogram.cl", {"BINS": _BINS, "RUN": _RUN})
     block = runtime.upload(np.zeros(_BINS + 4, np.uint32))
@@ -118,9 +118,7 @@ def _count(values: _Values, low: float, high: float) -> _Histogram:
         arguments = [part, block, np.uint32(length), *window]
         runtime.launch_each(runtime.kernel(source, "histogram"), math.ceil(length / _RUN), arguments)
     totals = runtime.download(block, _BINS + 4, np.uint32)
-    return _Histogram(
-        low, high, totals[:-2].astype(np.int64), -_unordered(totals[-2]), _unordered(totals[-1])
-    )
+    return _Counts(low, high, totals[:-2].astype(np.int64), -_unordered(totals[-2]), _unordered(totals[-1]))
 
 
 def _unordered(key: np.uint32) -> float:

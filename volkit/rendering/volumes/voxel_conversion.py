@@ -50,24 +50,24 @@ def exact_number(value: float) -> float:
     return value if isinstance(value, int) and float(value) != value else float(value)
 
 
-def is_narrow(dtype: np.dtype) -> bool:
+def is_sampled_type(dtype: np.dtype) -> bool:
     """Returns whether the kernels sample this type as it is."""
     return dtype.itemsize <= 2 or (dtype.kind, dtype.itemsize) == ("f", 4)
 
 
-def narrowed(voxels: Field | np.ndarray, device: Device) -> tuple[Field, ValueScale]:
+def to_sampled_type(voxels: Field | np.ndarray, device: Device) -> tuple[Field, ValueScale]:
     """Returns the voxels on the device in a type that the kernels sample, and their scale."""
     dtype = voxels.dtype
-    if is_narrow(dtype):
+    if is_sampled_type(dtype):
         return (voxels if isinstance(voxels, Field) else fields.dense_field(voxels, device)), ValueScale()
     if isinstance(voxels, Field) and (dtype.kind != "f" or runtime_of(device).capabilities.fp64):
-        return _narrow_on_device(voxels)
+        return _convert_on_device(voxels)
     scale = scale_for(array := np.asarray(voxels))
     return fields.dense_field(in_float32(array, scale), device), scale
 
 
 @stencil
-def _widen(u: Any, zero: Any) -> Any:
+def _widen(u: Any, zero: Any) -> Any:  # noqa: ANN401  (traced values)
     return u + zero
 
 
@@ -125,7 +125,7 @@ def in_float32(array: np.ndarray, scale: ValueScale) -> NDArray[np.float32]:
     return result
 
 
-def _narrow_on_device(field: Field) -> tuple[Field, ValueScale]:
+def _convert_on_device(field: Field) -> tuple[Field, ValueScale]:
     wide = fields.storage_of(field).to(MemoryLayout.DENSE)
     runtime, count = wide.runtime, math.prod(wide.shape)
     constants = {"WIDE": C_TYPES[wide.dtype.name], "USES_FP64": wide.dtype.kind == "f"}

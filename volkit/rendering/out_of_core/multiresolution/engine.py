@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 
 from volkit.host.progress import progress_bar
-from volkit.rendering.engine import Shot
+from volkit.rendering.engine import FrameRequest
 from volkit.rendering.geometry.placement import Placement
-from volkit.rendering.out_of_core.bricked_film import BrickedFilm, Leg
+from volkit.rendering.out_of_core.brick_marcher import BrickMarcher, RaySegment
 from volkit.rendering.out_of_core.engine import OutOfCoreEngine, ScanChannel, scan_of_labels
 from volkit.rendering.out_of_core.multiresolution import level_of_detail
 from volkit.rendering.out_of_core.multiresolution.level import Factors
 from volkit.rendering.out_of_core.multiresolution.refinement import ProgressiveRefinement
 from volkit.rendering.out_of_core.reader import ScanReader
 from volkit.rendering.raycasting import picking, uniforms
-from volkit.rendering.raycasting.film import Film
+from volkit.rendering.raycasting.frame_marcher import FrameMarcher
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.camera import Vector
@@ -38,141 +38,141 @@ _LOOKED_AT = (
 )  # pixels whose depth is probed, in quarters of the picture
 
 
-class _SeenChannel(ScanChannel):
+class _MultiresolutionChannel(ScanChannel):
     """A channel whose one set of statistics serves every level and prefilter."""
 
     def __init__(
-        self, scan: ScanReader, placement: Placement, model: ScanChannel | None, known: Statistics
+        self, scan: ScanReader, placement: Placement, reference: ScanChannel | None, known: Statistics
     ) -> None:
-        super().__init__(scan, placement, model)
+        super().__init__(scan, placement, reference)
         self.known = known
 
-    def statistics(self, cleaning: Prefilter) -> Statistics:
+    def statistics(self, prefilter: Prefilter) -> Statistics:
         return self.known
 
 
 class MultiresolutionEngine(OutOfCoreEngine):
     """Draws an overview of the whole volume, and within it a detail at a finer level."""
 
-    _scanned: Sequence[_SeenChannel] = ()
-    _wish: tuple[Scene, Size] = Scene(), (2, 2)
-    _wished_at = 0.0
+    _scanned: Sequence[_MultiresolutionChannel] = ()
+    _wanted_view: tuple[Scene, Size] = Scene(), (2, 2)
+    _wanted_since = 0.0
     _focus: tuple[object, level_of_detail.Focus | None] = None, None
 
     def _open(self, given: inputs.Inputs) -> None:
         scans, labels = list(map(ScanReader, given.channels)), scan_of_labels(given)
-        sharpening = ProgressiveRefinement([*scans, *filter(None, [labels])], self.placement, self.setup)
-        self.setup = sharpening.setup
+        refinement = ProgressiveRefinement([*scans, *filter(None, [labels])], self.placement, self.setup)
+        self.setup = refinement.setup
         scanned = [
-            _SeenChannel(scan, self.placement, self._model(c), sharpening.sight.statistics[c])
+            _MultiresolutionChannel(scan, self.placement, self._reference(c), refinement.loaded.statistics[c])
             for c, scan in enumerate(scans)
         ]
         with self._lock:
-            self._scanned, self._labels, self._sharpening = scanned, labels, sharpening
-            self._sight, self._stage, self._is_new = sharpening.sight, None, True
+            self._scanned, self._labels, self._refinement = scanned, labels, refinement
+            self._loaded, self._prepared, self._is_new = refinement.loaded, None, True
 
     def follow(self, scene: Scene, size: Size) -> bool:
         is_new, self._is_new = self._is_new, False
-        if (scene, size) == self._wish:
+        if (scene, size) == self._wanted_view:
             return is_new
-        self._wish, self._wished_at = (scene, size), time.monotonic()
+        self._wanted_view, self._wanted_since = (scene, size), time.monotonic()
         return True
 
-    def sharpen(self, is_patient: bool = True) -> bool:
-        """Does a short part of the refinement. If `is_patient`, it first waits for the view to be still."""
-        sharpening, (scene, size) = self._sharpening, self._wish
-        early = self._wished_at + _STILL_SECONDS - time.monotonic()
-        if is_patient and self._focus[0] is not None and early > 0:
+    def sharpen(self, waits: bool = True) -> bool:
+        """Does a short part of the refinement. If `waits`, it first lets the view come to rest."""
+        refinement, (scene, size) = self._refinement, self._wanted_view
+        early = self._wanted_since + _STILL_SECONDS - time.monotonic()
+        if waits and self._focus[0] is not None and early > 0:
             time.sleep(early)
             return True
-        looks = [(self.known_look(scene, c), each) for c, each in enumerate(self._scanned)]
+        pairs = [(self.known_look(scene, c), each) for c, each in enumerate(self._scanned)]
         # A block's extreme may be noise, which a filter takes out of the surface.
-        mode = "mean" if scene.mode == "iso" and any(self._cleaning(scene)) else scene.mode
-        kinds = tuple(level_of_detail.kind_for(mode, *pair) for pair in looks)
-        isovalues = tuple(each.scale.stored(look.iso) for look, each in looks if mode == "iso")
-        if self._focus[0] != (situation := (scene, size, sharpening.sight.factors, kinds)):
-            most = sharpening.most_detail(self._is_filtered(scene))
+        mode = "mean" if scene.mode == "iso" and any(self._prefilter(scene)) else scene.mode
+        kinds = tuple(level_of_detail.kind_for(mode, *pair) for pair in pairs)
+        isovalues = tuple(each.scale.stored(function.iso) for function, each in pairs if mode == "iso")
+        if self._focus[0] != (situation := (scene, size, refinement.loaded.factors, kinds)):
+            most = refinement.most_detail(self._is_filtered(scene))
             seen = partial(self._seen_points, scene, size)
             self._focus = (
                 situation,
-                level_of_detail.focus_of(scene, size, self.placement, sharpening.factors, kinds, most, seen),
+                level_of_detail.focus_of(scene, size, self.placement, refinement.factors, kinds, most, seen),
             )
         try:
-            has_worked = sharpening.advance(kinds, isovalues, self._focus[1])
+            has_worked = refinement.advance(kinds, isovalues, self._focus[1])
         except BaseException:
-            sharpening.work = ""
+            refinement.work = ""
             raise
         with self._lock:
-            if sharpening is self._sharpening and (sight := sharpening.sight) is not self._sight:
-                self._sight, self._stage = sight, None
-                for channel, statistics in zip(self._scanned, sight.statistics, strict=True):
+            if refinement is self._refinement and (loaded := refinement.loaded) is not self._loaded:
+                self._loaded, self._prepared = loaded, None
+                for channel, statistics in zip(self._scanned, loaded.statistics, strict=True):
                     channel.known = statistics
                 self.version += 1
-                if sight.factors:
-                    self._announce([each.chooser(Prefilter()) for each in self._scanned])
+                if loaded.factors:
+                    self._warn_of_notices([each.chooser(Prefilter()) for each in self._scanned])
         return has_worked
 
     def settle(self, scene: Scene, size: Size, progress: bool | None = False) -> None:
         self.follow(scene, size)
         with progress_bar("Reading", 100, progress, keep=False) as advance:
             shown = 0.0
-            while self.sharpen(is_patient=False):
-                percent = 100 * self._sharpening.progress
+            while self.sharpen(waits=False):
+                percent = 100 * self._refinement.progress
                 advance(percent - shown)
                 shown = percent
 
     @property
     def sharpness(self) -> tuple[str, str]:
-        sight = self._sight
-        level = f"level {_ratio(sight.factors)}" if sight.factors else "preview"
-        if sight.detail:
-            level += f", {_ratio(sight.detail[1].factors)} in focus"
-        work = self._sharpening.work
-        return level, work and f"{work}: {self._sharpening.progress:.0%}"
+        loaded = self._loaded
+        level = f"level {_ratio(loaded.factors)}" if loaded.factors else "preview"
+        if loaded.detail:
+            level += f", {_ratio(loaded.detail[1].factors)} in focus"
+        work = self._refinement.work
+        return level, work and f"{work}: {self._refinement.progress:.0%}"
 
     def _seen_points(self, scene: Scene, size: Size) -> list[Vector]:
         """Returns the points of the overview that are seen around the picture's middle."""
         width, height = size = arrange(scene.stereo, size).seen_size
-        shot = Shot(scene.replace(stereo=None), size)
-        stage = self._stage_for(shot.scene, size)
+        request = FrameRequest(scene.replace(stereo=None), size)
+        prepared = self._prepared_for(request.scene, size)
         pixels = ((width * x // 4, height * y // 4) for x, y in _LOOKED_AT)
-        found = (picking.trace(stage, self._view(stage, shot), pixel) for pixel in pixels)
+        found = (picking.trace(prepared, self._view(prepared, request), pixel) for pixel in pixels)
         return [each.point for each in found if each.is_seen]
 
-    def _new_stage(self, scene: Scene) -> PreparedScene:
-        sight, looks = self._sight, self._looks(scene)
-        stage = self._staged(sight.overview, scene, looks, None, is_whole=True)
-        if sight.detail:
-            stage.inset = self._staged(sight.detail[0], scene, looks, stage.light)
-        return stage
+    def _prepare(self, scene: Scene) -> PreparedScene:
+        loaded, transfer_functions = self._loaded, self._transfer_functions(scene)
+        prepared = self._prepare_brick(loaded.overview, scene, transfer_functions, None, is_whole=True)
+        if loaded.detail:
+            prepared.inset = self._prepare_brick(loaded.detail[0], scene, transfer_functions, prepared.light)
+        return prepared
 
-    def _film(self, stage: PreparedScene, shot: Shot) -> Film:
-        if not ((inset := stage.inset) and (window := inset.window)):
-            return super()._film(stage, shot)
+    def _marcher(self, prepared: PreparedScene, request: FrameRequest) -> FrameMarcher:
+        if not ((inset := prepared.inset) and (bounds := inset.bounds)):
+            return super()._marcher(prepared, request)
 
         def viewed(level: PreparedScene) -> tuple[PreparedScene, ViewStruct]:
-            return level, self._view(level, shot)
+            return level, self._view(level, request)
 
-        ratios = stage.placement.extent / inset.placement.extent
-        low, high = (tuple((ratios * corner).tolist()) for corner in (window.low, window.high))
-        legs = [
-            Leg(uniforms.BEFORE_BOX, low, high, partial(viewed, stage)),
-            Leg(uniforms.IN_BOX, window.low, window.high, partial(viewed, inset)),
-            Leg(uniforms.AFTER_BOX, low, high, partial(viewed, stage)),
+        ratios = prepared.placement.extent / inset.placement.extent
+        low, high = (tuple((ratios * corner).tolist()) for corner in (bounds.low, bounds.high))
+        segments = [
+            RaySegment(uniforms.BEFORE_BOX, low, high, partial(viewed, prepared)),
+            RaySegment(uniforms.IN_BOX, bounds.low, bounds.high, partial(viewed, inset)),
+            RaySegment(uniforms.AFTER_BOX, low, high, partial(viewed, prepared)),
         ]
         room = int(self.setup.budget.room * _RAY_SHARE)
-        return BrickedFilm(legs, room, False, *self._film_arguments(stage, shot))
+        return BrickMarcher(segments, room, False, *self._marcher_arguments(prepared, request))
 
-    def _under(self, stage: PreparedScene, shot: Shot, pixel: Size) -> picking.Traced:
+    def _trace_pixel(self, prepared: PreparedScene, request: FrameRequest, pixel: Size) -> picking.TracedRay:
         """Traces a pixel's ray. The detail decides, unless the overview finds something outside it."""
-        coarse = super()._under(stage, shot, pixel)
-        if not ((inset := stage.inset) and (window := inset.window)):
+        coarse = super()._trace_pixel(prepared, request, pixel)
+        if not ((inset := prepared.inset) and (bounds := inset.bounds)):
             return coarse
         if coarse.is_seen:
             place = inset.placement.world_to_voxel(coarse.point)
-            if not (np.less(window.low, place) & np.less(place, window.high)).all():
+            if not (np.less(bounds.low, place) & np.less(place, bounds.high)).all():
                 return coarse
-        return fine if (fine := super()._under(inset, shot, pixel)).is_seen else coarse
+        return fine if (fine := super()._trace_pixel(inset, request, pixel)).is_seen else coarse
 
 
 def _ratio(factors: Factors) -> str:

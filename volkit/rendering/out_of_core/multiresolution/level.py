@@ -13,7 +13,7 @@ from volkit.datasets.analysis.downsampling import shrunk
 from volkit.errors import HostMemoryError
 from volkit.rendering.out_of_core import block_statistics, regions
 from volkit.rendering.out_of_core.cache import Arrays
-from volkit.rendering.out_of_core.opacity_correction import Blend, Pairing
+from volkit.rendering.out_of_core.opacity_correction import CorrectionSampler, OpacityCorrection
 from volkit.rendering.out_of_core.reader import ScanReader
 
 Factors = tuple[int, ...]  # how many native voxels a voxel of a level spans along z, y and x
@@ -23,7 +23,7 @@ _BLOCK_BYTES, _PAIRED_BYTES = 64 << 20, 128 << 20
 _BLOCK_SHARE = 1 / 32  # of the budget
 
 
-class _Block(NamedTuple):
+class _LevelBlock(NamedTuple):
     """A part of a level that is read, downsampled and cached at once."""
 
     number: int  # of its scan
@@ -53,29 +53,29 @@ class Level:
             {kind: np.empty(boxes.shape_of(box), scan.dtype) for kind in self._kinds_of(scan)}
             for scan in scans
         ]
-        self.surveys: list[list[Arrays]] = [[] for _ in scans]
+        self.subsamples: list[list[Arrays]] = [[] for _ in scans]
         block_bytes = min(int(room * _BLOCK_SHARE), _BLOCK_BYTES)
         self._blocks = [block for number in range(len(scans)) for block in self._cut(number, block_bytes)]
         self._done = 0
         most_bytes = _PAIRED_BYTES * (4 if is_overview else 1)
-        self._pairings = [
-            Pairing(scan, factors, box, most_bytes, block_bytes)
+        self._samplers = [
+            CorrectionSampler(scan, factors, box, most_bytes, block_bytes)
             for scan in scans
             if "mean" in self._kinds_of(scan) and max(factors) > 1
         ]
         self._reader = ThreadPoolExecutor(1, "volkit reading")
-        self._coming: Future[Arrays | np.ndarray] | None = None
+        self._prefetched: Future[Arrays | np.ndarray] | None = None
 
     @property
     def progress(self) -> float:
         """The share of the work that is done, which is 1 only when the opacity corrections are ready too."""
-        is_paired = all(each.blend for each in self._pairings)
+        is_paired = all(each.correction for each in self._samplers)
         return min(self._done / len(self._blocks), 1 if is_paired else 0.99)
 
     @property
-    def blends(self) -> list[Blend]:
+    def corrections(self) -> list[OpacityCorrection]:
         """The opacity correction for each channel's means, once the level is whole."""
-        return [each.blend for each in self._pairings if each.blend] if self.progress == 1 else []
+        return [each.correction for each in self._samplers if each.correction] if self.progress == 1 else []
 
     def voxels(self, kinds: Kinds) -> list[np.ndarray]:
         """Returns each channel's array of its kind, and then that of the labels."""
@@ -86,24 +86,24 @@ class Level:
         if self._done < len(self._blocks):
             self._add_block()
             return
-        number = next(number for number, each in enumerate(self._pairings) if not each.blend)
-        self._pairings[number].advance(self.arrays[number]["mean"])
+        number = next(number for number, each in enumerate(self._samplers) if not each.correction)
+        self._samplers[number].advance(self.arrays[number]["mean"])
 
     def _add_block(self) -> None:
         """Downsamples and stores one block, while a thread reads the next."""
-        block, coming = self._blocks[self._done], self._coming
-        self._coming = None
-        found = coming.result() if coming else self._fetch(block)
-        del coming
+        block, prefetched = self._blocks[self._done], self._prefetched
+        self._prefetched = None
+        found = prefetched.result() if prefetched else self._fetch(block)
+        del prefetched
         if self._done + 1 < len(self._blocks):
-            self._coming = self._reader.submit(self._fetch, self._blocks[self._done + 1])
+            self._prefetched = self._reader.submit(self._fetch, self._blocks[self._done + 1])
         if isinstance(found, np.ndarray):
             found = self._shrink(block, found)
         shared = boxes.overlap(block.cells, self.box)
         for kind, array in self.arrays[block.number].items():
             array[boxes.inside(shared, self.box)] = found[kind][boxes.inside(shared, block.cells)]
         if self._is_overview and "picked" in found:
-            self.surveys[block.number].append({name: found[name] for name in ("picked", "extremes")})
+            self.subsamples[block.number].append({name: found[name] for name in ("picked", "extremes")})
         self._done += 1
         if self._done == len(self._blocks):
             self._reader.shutdown(wait=False)
@@ -111,7 +111,7 @@ class Level:
     def _kinds_of(self, scan: ScanReader) -> Sequence[str]:
         return ("mode",) if scan.is_labels else self.kinds
 
-    def _cut(self, number: int, block_bytes: int) -> Iterator[_Block]:
+    def _cut(self, number: int, block_bytes: int) -> Iterator[_LevelBlock]:
         """Cuts a scan into blocks. Their grid does not depend on the box, so the cache serves other boxes."""
         scan = self._scans[number]
         source = source_for(scan, self.factors) if tuple(self.kinds) == ("mean",) else (1, 1, 1)
@@ -134,36 +134,38 @@ class Level:
         )
         for cells in product(*sides):
             # What is only copied is not cached, and need not be read beyond the box.
-            yield _Block(number, source, boxes.overlap(cells, self.box if source == self.factors else whole))
+            yield _LevelBlock(
+                number, source, boxes.overlap(cells, self.box if source == self.factors else whole)
+            )
 
-    def _what(self, block: _Block) -> object:
+    def _cache_key(self, block: _LevelBlock) -> object:
         """Returns a block's key in the level cache."""
         scan = self._scans[block.number]
         return "level", self.factors, *block[1:], tuple(self._kinds_of(scan)), self._is_overview, scan.scale
 
-    def _read_box(self, block: _Block) -> tuple[Box, list[int], list[int]]:
+    def _read_box(self, block: _LevelBlock) -> tuple[Box, list[int], list[int]]:
         """Returns a block's box in its stored level, that level's shape, and the factors from it."""
         shape = regions.level_shape(self._scans[block.number].shape, block.source)
         factors = np.floor_divide(self.factors, block.source).tolist()
         return boxes.refined(block.cells, factors, shape), shape, factors
 
-    def _fetch(self, block: _Block) -> Arrays | np.ndarray:
+    def _fetch(self, block: _LevelBlock) -> Arrays | np.ndarray:
         """Returns a block's finished arrays from the cache, or else its voxels from the scan."""
         scan = self._scans[block.number]
         cached = (
             None
             if block.source == self.factors
-            else scan.cache.load(self._what(block), not self._is_overview)
+            else scan.cache.load(self._cache_key(block), not self._is_overview)
         )
         return cached or scan.read(self._read_box(block)[0], block.source)
 
-    def _shrink(self, block: _Block, voxels: np.ndarray) -> Arrays:
+    def _shrink(self, block: _LevelBlock, voxels: np.ndarray) -> Arrays:
         scan, (box, shape, factors) = self._scans[block.number], self._read_box(block)
         found = {kind: shrunk(voxels, factors, kind) for kind in self._kinds_of(scan)}
         if self._is_overview and not scan.is_labels:
             found |= block_statistics.of_block(voxels, box, box, shape)
         if block.source != self.factors:
-            scan.cache.store(self._what(block), found, not self._is_overview)
+            scan.cache.store(self._cache_key(block), found, not self._is_overview)
         return found
 
 

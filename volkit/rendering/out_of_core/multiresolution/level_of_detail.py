@@ -13,7 +13,7 @@ from volkit.rendering.geometry import viewpoints
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
 from volkit.rendering.out_of_core.multiresolution.level import Factors, Kinds
-from volkit.rendering.raycasting.channel import Values
+from volkit.rendering.raycasting.channel import ChannelValues
 from volkit.rendering.scene.camera import Vector, basis
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import Size, arrange
@@ -42,14 +42,14 @@ class Focus(NamedTuple):
         ) == other.core
 
 
-def kind_for(mode: str, look: TransferFunction, channel: Values) -> str:
+def kind_for(mode: str, transfer_function: TransferFunction, channel: ChannelValues) -> str:
     """Returns which value stands for a block of voxels: "mean", "max" or "min".
 
     For a surface it is the end of the block's range that lies towards the inside, so nothing thin is lost.
     """
     if mode == "iso":
-        return "max" if channel.solid_side(look.iso) > 0 else "min"
-    return "min" if look.seeks_least(mode) else "max" if mode in ("mip", "minip") else "mean"
+        return "max" if channel.solid_side(transfer_function.iso) > 0 else "min"
+    return "min" if transfer_function.seeks_least(mode) else "max" if mode in ("mip", "minip") else "mean"
 
 
 def levels(placement: Placement) -> Iterator[Factors]:

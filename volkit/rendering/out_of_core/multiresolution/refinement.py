@@ -10,7 +10,7 @@ import numpy as np
 from volkit import boxes
 from volkit.boxes import Box
 from volkit.opencl.devices.device import runtime_of
-from volkit.rendering.engine import Setup
+from volkit.rendering.engine import EngineSetup
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import block_statistics
 from volkit.rendering.out_of_core.brick import Brick, room_for
@@ -18,15 +18,15 @@ from volkit.rendering.out_of_core.multiresolution import coarse_isosurface, leve
 from volkit.rendering.out_of_core.multiresolution.level import Factors, Kinds, Level, source_for
 from volkit.rendering.out_of_core.multiresolution.level_of_detail import Focus
 from volkit.rendering.out_of_core.multiresolution.preview import stretched
-from volkit.rendering.out_of_core.reader import FIRST_GLANCE_BYTES, ScanReader
+from volkit.rendering.out_of_core.reader import FIRST_PREVIEW_BYTES, ScanReader
 from volkit.rendering.volumes.statistics import Statistics
 
 _OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
 # More voxels would draw too slowly, and be finer than a screen.
 _MOST_ON_A_CPU, _MOST_ON_A_GPU = (1 << 26, 1 << 27), (1 << 28, 1 << 30)  # voxels of an overview and a detail
-_GLANCE_VOXELS = 1 << 21
-_GLANCE_GROWTH = 8
-_GLANCE_SHARE = 1 / 16  # of the scan's bytes, beyond which its overview is worth waiting for
+_PREVIEW_VOXELS = 1 << 21
+_PREVIEW_GROWTH = 8
+_PREVIEW_SHARE = 1 / 16  # of the scan's bytes, beyond which its overview is worth waiting for
 # An unfinished overview is uploaded at most this often, and for at most this share of the time.
 _SHOWING_SECONDS, _SHOWING_SHARE = 2.0, 0.1
 _ALL_KINDS = "mean", "max", "min"
@@ -34,7 +34,7 @@ _ALL_KINDS = "mean", "max", "min"
 Isovalues = tuple[float, ...]  # in stored values: one for each channel, or none if no surface is shown
 
 
-class Sight(NamedTuple):
+class LoadedLevels(NamedTuple):
     """The bricks that can be shown now, and the statistics of each channel."""
 
     overview: Brick
@@ -49,7 +49,7 @@ class ProgressiveRefinement:
     Only one thread may call `advance`. Any may read `loaded`, `work` and its `progress`.
     """
 
-    def __init__(self, scans: Sequence[ScanReader], placement: Placement, setup: Setup) -> None:
+    def __init__(self, scans: Sequence[ScanReader], placement: Placement, setup: EngineSetup) -> None:
         self._scans, self._placement, self.setup = scans, placement, setup
         self._runtime, self._room = runtime_of(setup.device), setup.budget.room
         self._most = _MOST_ON_A_CPU if self._runtime.capabilities.is_cpu else _MOST_ON_A_GPU
@@ -65,9 +65,9 @@ class ProgressiveRefinement:
         self._detail: tuple[Level, Focus] | None = None
         self._shown: tuple[Kinds, Isovalues] | None = None
         self._due, self._is_measured = 0.0, False
-        self._glance_bytes = FIRST_GLANCE_BYTES
+        self._preview_bytes = FIRST_PREVIEW_BYTES
         self.work, self.progress = "", 0.0
-        self.sight = self._glance()
+        self.loaded = self._preview()
 
     def most_detail(self, is_filtered: bool) -> int:
         """Returns the most voxels that a detail may have. The last detail stays until the next is whole."""
@@ -77,9 +77,9 @@ class ProgressiveRefinement:
 
     def advance(self, kinds: Kinds, isovalues: Isovalues, wanted: Focus | None) -> bool:
         """Does the next part of the work, the `wanted` detail first, and returns whether there was any."""
-        shown, loading = self.sight.detail, self._detail
+        shown, loading = self.loaded.detail, self._detail
         if shown and (wanted is None or (max(shown[1].factors) > 1 and shown[1].kinds != kinds)):
-            self.sight = self.sight._replace(detail=None)
+            self.loaded = self.loaded._replace(detail=None)
             return True
         if wanted and not (shown and shown[1].covers(wanted)):
             if not (loading and loading[1].covers(wanted)):
@@ -109,16 +109,16 @@ class ProgressiveRefinement:
                 )
                 for side, size in zip(level.box, shape, strict=True)
             )
-            piece = self._piece(level.factors, level.box, own, level.voxels(wanted.kinds))
-            piece.blends = level.blends
-            self.sight, self._detail = self.sight._replace(detail=(piece, wanted)), None
+            brick = self._upload_brick(level.factors, level.box, own, level.voxels(wanted.kinds))
+            brick.corrections = level.corrections
+            self.loaded, self._detail = self.loaded._replace(detail=(brick, wanted)), None
 
     def _advance_overview(self, kinds: Kinds, isovalues: Isovalues) -> bool:
         level = self._overview
-        if level is None and self._is_worth_another_glance():
+        if level is None and self._is_worth_another_preview():
             self.work, self.progress = "Sharpening", 0.0
-            self._glance_bytes *= _GLANCE_GROWTH
-            self.sight = self._glance()._replace(detail=self.sight.detail)
+            self._preview_bytes *= _PREVIEW_GROWTH
+            self.loaded = self._preview()._replace(detail=self.loaded.detail)
         elif level is None or not set(kinds) <= set(level.kinds):
             self._overview = level = None
             self._overview = self._new_overview(kinds)
@@ -137,10 +137,10 @@ class ProgressiveRefinement:
     def _has_pyramid(self) -> bool:
         return all(max(source_for(scan, self.factors)) > 1 for scan in self._scans if not scan.is_labels)
 
-    def _is_worth_another_glance(self) -> bool:
+    def _is_worth_another_preview(self) -> bool:
         scan = self._scans[0]
         is_large = (
-            self._glance_bytes * _GLANCE_GROWTH <= _GLANCE_SHARE * math.prod(scan.shape) * scan.read_bytes
+            self._preview_bytes * _PREVIEW_GROWTH <= _PREVIEW_SHARE * math.prod(scan.shape) * scan.read_bytes
         )
         return is_large and len(scan.stored_levels) == 1 and scan.cache.load(self._finished) is None
 
@@ -149,21 +149,21 @@ class ProgressiveRefinement:
         """The cache key which says that an earlier run has finished this overview."""
         return "finished", self.factors
 
-    def _glance(self) -> Sight:
-        most = min(_GLANCE_VOXELS, self._most_overview)
+    def _preview(self) -> LoadedLevels:
+        most = min(_PREVIEW_VOXELS, self._most_overview)
         factors, box = level_of_detail.finest_fitting(
             self._placement, boxes.whole(self._placement.shape), most
         )
-        glances = [scan.glance(self._glance_bytes, most) for scan in self._scans]
-        pairs = list(zip(self._scans, glances, strict=True))
-        self._glanced = [stretched(each, boxes.shape_of(box), not scan.is_labels) for scan, each in pairs]
+        previews = [scan.preview(self._preview_bytes, most) for scan in self._scans]
+        pairs = list(zip(self._scans, previews, strict=True))
+        self._previewed = [stretched(each, boxes.shape_of(box), not scan.is_labels) for scan, each in pairs]
         channels = [each for scan, each in pairs if not scan.is_labels]
-        if self._glance_bytes == FIRST_GLANCE_BYTES:
+        if self._preview_bytes == FIRST_PREVIEW_BYTES:
             self.setup = self.setup.suited_to(channels)
         measured = [
-            block_statistics.measure(self._runtime, block_statistics.of_glance(each)) for each in channels
+            block_statistics.measure(self._runtime, block_statistics.of_preview(each)) for each in channels
         ]
-        return Sight(self._piece(factors, box, box, self._glanced), None, measured)
+        return LoadedLevels(self._upload_brick(factors, box, box, self._previewed), None, measured)
 
     def _new_overview(self, kinds: Kinds) -> Level:
         """Starts an overview from the preview's voxels.
@@ -175,19 +175,19 @@ class ProgressiveRefinement:
             if scan.is_labels or len(kinds) > 1:
                 scan.check_substance()
         level = Level(self._scans, self.factors, self._box, kinds, self._room, True)
-        for scan, arrays, glanced in zip(self._scans, level.arrays, self._glanced, strict=True):
-            first = stretched(glanced, boxes.shape_of(self._box), not scan.is_labels)
+        for scan, arrays, previewed in zip(self._scans, level.arrays, self._previewed, strict=True):
+            first = stretched(previewed, boxes.shape_of(self._box), not scan.is_labels)
             arrays |= {name: first.copy() if number else first for number, name in enumerate(arrays)}
-        self.sight, self._due = self.sight._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
+        self.loaded, self._due = self.loaded._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
         return level
 
     def _show(self, level: Level, kinds: Kinds, isovalues: Isovalues) -> None:
         """Uploads the overview as it is now."""
-        start, statistics, is_whole = time.monotonic(), self.sight.statistics, level.progress == 1
+        start, statistics, is_whole = time.monotonic(), self.loaded.statistics, level.progress == 1
         if is_whole and not self._is_measured:
             statistics = [
                 block_statistics.measure(self._runtime, block_statistics.joined(parts))
-                for parts in level.surveys
+                for parts in level.subsamples
                 if parts
             ]
             self._is_measured = True
@@ -197,13 +197,13 @@ class ProgressiveRefinement:
             voxels[c] = coarse_isosurface.for_isovalue(
                 level.arrays[c]["mean"], voxels[c], iso, kinds[c] == "max"
             )
-        piece = self._piece(level.factors, level.box, level.box, voxels)
-        piece.blends = level.blends if set(kinds) == {"mean"} else []
-        self.sight = Sight(piece, level.factors if is_whole else None, statistics, self.sight.detail)
+        brick = self._upload_brick(level.factors, level.box, level.box, voxels)
+        brick.corrections = level.corrections if set(kinds) == {"mean"} else []
+        self.loaded = LoadedLevels(brick, level.factors if is_whole else None, statistics, self.loaded.detail)
         self._shown, now = (kinds, isovalues), time.monotonic()
         self._due = now + max(_SHOWING_SECONDS, (now - start) / _SHOWING_SHARE)
 
-    def _piece(self, factors: Factors, held: Box, own: Box, voxels: list[np.ndarray]) -> Brick:
+    def _upload_brick(self, factors: Factors, held: Box, own: Box, voxels: list[np.ndarray]) -> Brick:
         self._runtime.allocator.trim(0)
         labels = voxels[-1] if self._scans[-1].is_labels else None
         channels = voxels[: len(voxels) - (labels is not None)]

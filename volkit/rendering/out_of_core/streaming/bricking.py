@@ -9,7 +9,7 @@ import numpy as np
 from volkit import boxes
 from volkit.boxes import Box
 from volkit.errors import DeviceMemoryError
-from volkit.rendering.engine import Setup
+from volkit.rendering.engine import EngineSetup
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
 from volkit.rendering.out_of_core.brick import room_for
@@ -20,7 +20,7 @@ _SHARE = 0.6  # of the budget
 _MOST_VOXELS = 1 << 28  # larger bricks would save next to no reading
 
 
-def most_voxels(setup: Setup, scans: Sequence[ScanReader], is_filtered: bool, reserved: int = 0) -> int:
+def most_voxels(setup: EngineSetup, scans: Sequence[ScanReader], is_filtered: bool, reserved: int = 0) -> int:
     """Returns the most voxels that a brick may have, if `reserved` bytes are needed for other things."""
     room = max(setup.budget.room * _SHARE - reserved, setup.budget.room * _SHARE / 4)
     on_host = max(scan.read_bytes for scan in scans) * 2
@@ -59,8 +59,8 @@ class Bricking:
     def in_order(self, placement: Placement, eyes: np.ndarray, is_parallel: bool) -> list[Box]:
         """Orders the bricks outwards from each eye along each axis. Bricks between the eyes come twice."""
         if is_parallel:
-            headings = (eyes[:, 3] @ placement.to_voxel.T)[:, ::-1]
-            places = np.where(headings < -1e-9, np.inf, -np.inf)
+            directions = (eyes[:, 3] @ placement.to_voxel.T)[:, ::-1]
+            places = np.where(directions < -1e-9, np.inf, -np.inf)
         else:
             places = placement.world_to_voxel(eyes[:, 0])
         orders = []

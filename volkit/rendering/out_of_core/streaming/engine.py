@@ -8,20 +8,20 @@ import numpy as np
 from volkit import boxes
 from volkit.boxes import Box
 from volkit.host.progress import progress_bar
-from volkit.rendering.engine import Shot
+from volkit.rendering.engine import FrameRequest
 from volkit.rendering.geometry import viewpoints
 from volkit.rendering.out_of_core import regions
 from volkit.rendering.out_of_core.brick import Brick, bounds_of
-from volkit.rendering.out_of_core.bricked_film import BrickedFilm, Leg
+from volkit.rendering.out_of_core.brick_marcher import BrickMarcher, RaySegment
 from volkit.rendering.out_of_core.engine import OutOfCoreEngine, scan_of_labels
 from volkit.rendering.out_of_core.reader import ScanReader
 from volkit.rendering.out_of_core.streaming import native_picking
 from volkit.rendering.out_of_core.streaming.bricking import Bricking, most_voxels
 from volkit.rendering.out_of_core.streaming.measuring import MeasuredChannel
 from volkit.rendering.raycasting import uniforms
-from volkit.rendering.raycasting.film import Film
-from volkit.rendering.raycasting.light_volume import Light
-from volkit.rendering.raycasting.picking import Traced
+from volkit.rendering.raycasting.frame_marcher import FrameMarcher
+from volkit.rendering.raycasting.light_volume import LightVolume
+from volkit.rendering.raycasting.picking import TracedRay
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.raycasting.program import LIGHT_MARGIN
 from volkit.rendering.raycasting.uniforms import ViewStruct
@@ -34,7 +34,7 @@ from volkit.rendering.volumes.sampling import ROUNDED_IN_IMAGES
 
 _RAY_SHARE = 0.25  # of the budget
 _GRADIENT_REACH, _LABEL_REACH = 3, 5  # voxels around a sample
-_GLANCE = 4 << 20, 1 << 18  # the most bytes and voxels of a preview
+_PREVIEW_LIMITS = 4 << 20, 1 << 18  # the most bytes and voxels of a preview
 _LIGHT_BYTES = 20  # for each cell of the light volume
 
 
@@ -47,13 +47,14 @@ class StreamingEngine(OutOfCoreEngine):
     def _open(self, given: inputs.Inputs) -> None:
         scans = list(map(ScanReader, given.channels))
         rounded = (each for each in scans if each.dtype.name in ROUNDED_IN_IMAGES)
-        self.setup = self.setup.suited_to(each.glance(*_GLANCE) for each in rounded)
+        self.setup = self.setup.suited_to(each.preview(*_PREVIEW_LIMITS) for each in rounded)
         scanned = [
-            MeasuredChannel(each, self.placement, self._model(c), self.setup) for c, each in enumerate(scans)
+            MeasuredChannel(each, self.placement, self._reference(c), self.setup)
+            for c, each in enumerate(scans)
         ]
         with self._lock:
             self._scanned, self._labels = scanned, scan_of_labels(given)
-            self._stage = None
+            self._prepared = None
 
     def frame(
         self, scene: Scene, size: Size, screen_position: Size = (0, 0), progress: bool | None = False
@@ -74,50 +75,55 @@ class StreamingEngine(OutOfCoreEngine):
         layer = self.layers(scene)[channel]
         needed = {"dvr": layer.opacity, "iso": layer.iso}.get(scene.mode, True)
         if None not in (layer.clim, layer.cmap, needed):
-            return self._chosen(self._scanned[channel].idle_chooser(), scene, channel)
-        look = super().look(scene, channel)
-        if notice := self._scanned[channel].chooser(self._cleaning(scene)).notice:
-            self._say(notice)
-        return look
+            return self._chosen(self._scanned[channel].unmeasured_chooser(), scene, channel)
+        transfer_function = super().look(scene, channel)
+        if notice := self._scanned[channel].chooser(self._prefilter(scene)).notice:
+            self._warn_once(notice)
+        return transfer_function
 
-    def _under(self, stage: PreparedScene, shot: Shot, pixel: Size) -> Traced:
-        scene, looks = shot.scene, {each.number: each.look for each in stage.shown}
+    def _trace_pixel(self, prepared: PreparedScene, request: FrameRequest, pixel: Size) -> TracedRay:
+        scene, transfer_functions = (
+            request.scene,
+            {each.number: each.transfer_function for each in prepared.shown},
+        )
         bricks = self._bricks(scene, None, 2 * self.step(scene))
         most = most_voxels(self.setup, self._scans, self._is_filtered(scene))
         return native_picking.along(
-            super()._under(stage, shot, pixel),
+            super()._trace_pixel(prepared, request, pixel),
             pixel,
             self.placement,
-            stage.features.projects,
+            prepared.features.projects,
             lambda own: boxes.voxels_in(bricks.held(own)) <= most,
-            partial(self._load, shot, looks, None, bricks),
+            partial(self._load, request, transfer_functions, None, bricks),
         )
 
     def _load(
         self,
-        shot: Shot,
-        looks: Mapping[int, TransferFunction],
-        light: Light | None,
+        request: FrameRequest,
+        transfer_functions: Mapping[int, TransferFunction],
+        light: LightVolume | None,
         bricks: Bricking,
         own: Box,
     ) -> tuple[PreparedScene, ViewStruct]:
         """Reads a brick, and returns its prepared scene and its view."""
-        stage = self._stage_of(shot.scene, looks, light, bricks.held(own), own)
-        return stage, self._view(stage, shot)
+        prepared = self._read_and_prepare(request.scene, transfer_functions, light, bricks.held(own), own)
+        return prepared, self._view(prepared, request)
 
-    def _new_stage(self, scene: Scene) -> PreparedScene:
+    def _prepare(self, scene: Scene) -> PreparedScene:
         """Prepares a scene with its tables and its light volume, but only a blank brick of a few voxels."""
         corner = boxes.overlap(boxes.whole((2, 2, 2)), boxes.whole(self.placement.shape))
-        stage = self._stage_of(scene, self._looks(scene), None, corner, corner, is_blank=True)
-        if stage.light:
-            self._find_light(stage.light, scene)
-        return stage
+        prepared = self._read_and_prepare(
+            scene, self._transfer_functions(scene), None, corner, corner, is_blank=True
+        )
+        if prepared.light:
+            self._find_light(prepared.light, scene)
+        return prepared
 
-    def _stage_of(
+    def _read_and_prepare(
         self,
         scene: Scene,
-        looks: Mapping[int, TransferFunction],
-        light: Light | None,
+        transfer_functions: Mapping[int, TransferFunction],
+        light: LightVolume | None,
         held: Box,
         own: Box,
         is_blank: bool = False,
@@ -132,24 +138,24 @@ class StreamingEngine(OutOfCoreEngine):
         # Bricks differ in size, so the buffers that the last one has freed would only pile up.
         self._runtime.finish()
         self._runtime.allocator.trim(0)
-        channels = (voxels(each.scan, c in looks) for c, each in enumerate(self._scanned))
+        channels = (voxels(each.scan, c in transfer_functions) for c, each in enumerate(self._scanned))
         labels = voxels(self._labels, True) if self._labels and scene.label_opacity > 0 else None
-        piece = Brick(self.setup, self.placement, held, own, channels, labels, self._is_filtered(scene))
-        return self._staged(piece, scene, looks, light)
+        brick = Brick(self.setup, self.placement, held, own, channels, labels, self._is_filtered(scene))
+        return self._prepare_brick(brick, scene, transfer_functions, light)
 
-    def _bricks(self, scene: Scene, light: Light | None, reach: float) -> Bricking:
+    def _bricks(self, scene: Scene, light: LightVolume | None, reach: float) -> Bricking:
         """Cuts the volume into bricks whose margins serve samples up to `reach` world units beyond them."""
         is_cubic = scene.interpolation == "cubic"
         around = _LABEL_REACH if self._labels else _GRADIENT_REACH + is_cubic
         steps = np.ceil(reach * np.linalg.norm(self.placement.to_voxel, axis=1)[::-1]).astype(int)
-        margins = steps + around + splines.REACH * is_cubic + reach_of(self._cleaning(scene), self.placement)
+        margins = steps + around + splines.REACH * is_cubic + reach_of(self._prefilter(scene), self.placement)
         reserved = _LIGHT_BYTES * light.grid.count if light else 0
         most = most_voxels(self.setup, self._scans, self._is_filtered(scene), reserved)
         return Bricking(self.placement.shape, self._scans[0].chunks, margins.tolist(), most)
 
-    def _find_light(self, light: Light, scene: Scene) -> None:
+    def _find_light(self, light: LightVolume, scene: Scene) -> None:
         """Computes the light volume, in a pass over the bricks."""
-        grid, looks = light.grid, self._looks(scene)
+        grid, transfer_functions = light.grid, self._transfer_functions(scene)
         bricks, kept = self._bricks(scene, light, 2 * grid.edge), regions.kept_by(scene, self.placement)
         with progress_bar("Lighting", len(bricks), self._shows_progress, keep=False) as advance:
             for own in bricks:
@@ -159,26 +165,31 @@ class StreamingEngine(OutOfCoreEngine):
                     np.ceil(ends * grid.cells_a_voxel(self.placement) - 0.5).astype(int) + LIGHT_MARGIN
                 )
                 if (first < end).all() and all(boxes.overlap(bricks.held(own), kept)):
-                    stage = self._stage_of(scene, looks, light, bricks.held(own), own)
-                    light.absorb(stage.features, [*stage.unlit_arguments(), stage.view], first, end)
-                    del stage
+                    prepared = self._read_and_prepare(scene, transfer_functions, light, bricks.held(own), own)
+                    light.find_depths(
+                        prepared.features, [*prepared.unlit_arguments(), prepared.view], first, end
+                    )
+                    del prepared
                 advance(1)
-        light.shine(scene)
+        light.propagate(scene)
 
-    def _film(self, stage: PreparedScene, shot: Shot) -> Film:
-        scene, looks = shot.scene, {each.number: each.look for each in stage.shown}
+    def _marcher(self, prepared: PreparedScene, request: FrameRequest) -> FrameMarcher:
+        scene, transfer_functions = (
+            request.scene,
+            {each.number: each.transfer_function for each in prepared.shown},
+        )
         if all(kept := regions.kept_by(scene, self.placement)) and kept == boxes.whole(self.placement.shape):
             for scan in self._scans:
                 scan.check_substance()
-        bricks = self._bricks(scene, stage.light, 2 * self.step(scene))
+        bricks = self._bricks(scene, prepared.light, 2 * self.step(scene))
         eyes = viewpoints.eyes(
-            self.placement, scene.camera, scene.stereo, arrange(scene.stereo, shot.size).aspect
+            self.placement, scene.camera, scene.stereo, arrange(scene.stereo, request.size).aspect
         )
-        load = partial(self._load, shot, looks, stage.light, bricks)
-        legs = [
-            Leg(uniforms.NEXT_IN_ORDER, *bounds_of(own, self.placement.shape), partial(load, own))
+        load = partial(self._load, request, transfer_functions, prepared.light, bricks)
+        segments = [
+            RaySegment(uniforms.NEXT_IN_ORDER, *bounds_of(own, self.placement.shape), partial(load, own))
             for own in bricks.in_order(self.placement, eyes, scene.camera.fov == 0)
             if all(boxes.overlap(bricks.held(own), kept))
         ]
         room = int(self.setup.budget.room * _RAY_SHARE)
-        return BrickedFilm(legs, room, True, *self._film_arguments(stage, shot))
+        return BrickMarcher(segments, room, True, *self._marcher_arguments(prepared, request))

@@ -5,7 +5,7 @@ import numpy as np
 from volkit.boxes import Box
 from volkit.host.progress import progress_bar
 from volkit.opencl.devices.device import runtime_of
-from volkit.rendering.engine import Setup
+from volkit.rendering.engine import EngineSetup
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import block_statistics
 from volkit.rendering.out_of_core.brick import Brick
@@ -27,42 +27,44 @@ class MeasuredChannel(ScanChannel):
     shows_progress: bool | None = False
 
     def __init__(
-        self, scan: ScanReader, placement: Placement, model: ScanChannel | None, setup: Setup
+        self, scan: ScanReader, placement: Placement, reference: ScanChannel | None, setup: EngineSetup
     ) -> None:
-        super().__init__(scan, placement, model)
+        super().__init__(scan, placement, reference)
         self._setup, self._runtime = setup, runtime_of(setup.device)
         self._measured: dict[Prefilter, Statistics] = {}
 
-    def idle_chooser(self) -> TransferFunctionChooser:
+    def unmeasured_chooser(self) -> TransferFunctionChooser:
         """Returns a chooser that needs no measuring, for a layer that leaves nothing to choose."""
         return self._chooser_for(_UNMEASURED)
 
-    def statistics(self, cleaning: Prefilter) -> Statistics:
-        if cleaning not in self._measured:
-            raw = self.statistics(Prefilter()) if any(cleaning) else None
-            what = "survey", tuple(map(float, cleaning)), self._placement.spacing, self.scan.scale
-            if (found := self.scan.cache.load(what)) is None:
-                self.scan.cache.store(what, found := self._survey(cleaning, stored_span(raw) if raw else 0))
-            self._measured[cleaning] = block_statistics.measure(self._runtime, found, raw)
-        return self._measured[cleaning]
+    def statistics(self, prefilter: Prefilter) -> Statistics:
+        if prefilter not in self._measured:
+            raw = self.statistics(Prefilter()) if any(prefilter) else None
+            key = "survey", tuple(map(float, prefilter)), self._placement.spacing, self.scan.scale
+            if (found := self.scan.cache.load(key)) is None:
+                self.scan.cache.store(
+                    key, found := self._subsample(prefilter, stored_span(raw) if raw else 0)
+                )
+            self._measured[prefilter] = block_statistics.measure(self._runtime, found, raw)
+        return self._measured[prefilter]
 
-    def _survey(self, cleaning: Prefilter, span: float) -> Arrays:
+    def _subsample(self, prefilter: Prefilter, span: float) -> Arrays:
         scan, parts = self.scan, []
         scan.check_substance()
-        margins = [reach + 1 for reach in reach_of(cleaning, self._placement)]
-        bricks = Bricking(scan.shape, scan.chunks, margins, most_voxels(self._setup, [scan], any(cleaning)))
+        margins = [reach + 1 for reach in reach_of(prefilter, self._placement)]
+        bricks = Bricking(scan.shape, scan.chunks, margins, most_voxels(self._setup, [scan], any(prefilter)))
         with progress_bar("Measuring", len(bricks), self.shows_progress, keep=False) as advance:
             for own in bricks:
-                parts.append(self._survey_brick(bricks.held(own), own, cleaning, span))
+                parts.append(self._subsample_brick(bricks.held(own), own, prefilter, span))
                 advance(1)
         return block_statistics.joined(parts)
 
-    def _survey_brick(self, held: Box, own: Box, cleaning: Prefilter, span: float) -> Arrays:
+    def _subsample_brick(self, held: Box, own: Box, prefilter: Prefilter, span: float) -> Arrays:
         voxels = self.scan.read(held)
-        if any(cleaning):
+        if any(prefilter):
             self._runtime.allocator.trim(0)
-            piece = Brick(
+            brick = Brick(
                 self._setup._replace(path="buffer"), self._placement, held, own, [voxels], None, True
             )
-            voxels = piece.channels[0].prepared(cleaning, False, span).field().numpy()
+            voxels = brick.channels[0].volume_for(prefilter, False, span).field().numpy()
         return block_statistics.of_block(voxels, held, own, self.scan.shape)

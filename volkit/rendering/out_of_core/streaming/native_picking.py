@@ -9,7 +9,7 @@ from volkit.boxes import Box
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
 from volkit.rendering.raycasting import picking
-from volkit.rendering.raycasting.picking import Traced
+from volkit.rendering.raycasting.picking import TracedRay
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.stereo import Size
@@ -19,16 +19,16 @@ _OPAQUE = 0.001  # the transmittance below which a ray ends, as in ray_result.cl
 
 
 def along(
-    ray: Traced,
+    ray: TracedRay,
     pixel: Size,
     placement: Placement,
     projects: bool,
     fits: Callable[[Box], bool],
     load: Callable[[Box], tuple[PreparedScene, ViewStruct]],
-) -> Traced:
+) -> TracedRay:
     """Returns what `picking.trace` would find with all voxels at hand. `ray` is what it found with none."""
 
-    def trace(run: range, box: Box, share: float = 0.0) -> Traced:
+    def trace(run: range, box: Box, share: float = 0.0) -> TracedRay:
         return picking.trace(*load(box), pixel, run, share)
 
     runs = _runs(ray, placement, fits)
@@ -48,7 +48,7 @@ def along(
     return trace(*run, max(1 - halfway / before, 1e-6))._replace(opacity=whole.opacity)
 
 
-def _runs(ray: Traced, placement: Placement, fits: Callable[[Box], bool]) -> Iterator[tuple[range, Box]]:
+def _runs(ray: TracedRay, placement: Placement, fits: Callable[[Box], bool]) -> Iterator[tuple[range, Box]]:
     """Yields runs of a ray's samples, each with the box around them."""
     first, length = 0, max(int(_LONGEST_RUN / (np.abs(ray.step).max() or 1)), 1)
     while first <= ray.samples:

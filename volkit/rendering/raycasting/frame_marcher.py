@@ -14,7 +14,7 @@ from volkit.opencl.drivers import pacing
 from volkit.opencl.memory.allocator import Block
 from volkit.rendering.raycasting import program
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
-from volkit.rendering.raycasting.program import Features
+from volkit.rendering.raycasting.program import KernelFeatures
 from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.stereo import Frame
 from volkit.rendering.volumes.sampling import Sampling
@@ -28,7 +28,7 @@ _RAYS_WORTH_A_BAR = 1 << 24
 _STEP_SPREAD = 0.1  # a pixel's rays differ this much in their step, so that they sample other depths
 
 
-class Film:
+class FrameMarcher:
     """Launches the kernels of one frame, and reads it back.
 
     It raises `CancelledError` if `superseded` turns true between two launches.
@@ -36,17 +36,17 @@ class Film:
 
     def __init__(
         self,
-        stage: PreparedScene,
+        prepared: PreparedScene,
         view: ViewStruct,
         lines: NDArray[np.float32],
         samples: int,
         superseded: Callable[[], bool] | None,
     ) -> None:
-        self._runtime = runtime = stage.runtime
+        self._runtime = runtime = prepared.runtime
         self._samples, self._superseded, self._has_launched = samples, superseded, False
         self._width, self._height = view["frame_size"].tolist()
-        self._stage = stage
-        view["line_count"], arguments = len(lines), stage.lit_arguments()
+        self._prepared = prepared
+        view["line_count"], arguments = len(lines), prepared.lit_arguments()
         self._arguments, self._view = arguments, view
         self._lines = runtime.upload(lines) if len(lines) else arguments[-1]
         pixels = min(self._band_pixels(), runtime.capabilities.max_alloc // (16 if samples > 1 else 4))
@@ -67,7 +67,8 @@ class Film:
         with progress_bar("Rendering", self._height * self._samples, progress, keep=False) as advance:
             shown = advance if progress is not False else None
             return self._joined(
-                self._expose(band, self._blocks(band), range(self._samples), shown) for band in self._bands
+                self._render_band(band, self._blocks(band), range(self._samples), shown)
+                for band in self._bands
             )
 
     def progressively(self) -> Iterator[tuple[Frame, bool]]:
@@ -78,7 +79,10 @@ class Film:
         bands, done = [(band, self._blocks(band)) for band in self._bands], 0
         while done < self._samples:
             passes = range(done, done := min(max(2 * done, 1), self._samples))
-            yield self._joined(self._expose(*band, passes, None) for band in bands), done == self._samples
+            yield (
+                self._joined(self._render_band(*band, passes, None) for band in bands),
+                done == self._samples,
+            )
 
     def _blocks(self, band: range) -> tuple[Block, Block]:
         """Allocates a band's buffers: one for the sums of its samples, and one for its pixels."""
@@ -96,29 +100,37 @@ class Film:
             frame[band.start : band.stop] = next(parts)
         return frame
 
-    def _expose(self, band: range, blocks: tuple[Block, Block], passes: range, advance: Advance) -> Frame:
+    def _render_band(
+        self, band: range, blocks: tuple[Block, Block], passes: range, advance: Advance
+    ) -> Frame:
         """Adds these passes to a band, and returns its pixels."""
         for number in passes:
-            self._develop(band, blocks, number, blocks[1], 0, advance)
+            self._launch_frame(band, blocks, number, blocks[1], 0, advance)
         return self._pixels(band, blocks[1])
 
-    def _develop(
-        self, band: range, blocks: tuple[Block, Block], number: int, kept: Block, rays: int, advance: Advance
+    def _launch_frame(
+        self,
+        band: range,
+        blocks: tuple[Block, Block],
+        number: int,
+        ray_states: Block,
+        rays: int,
+        advance: Advance,
     ) -> None:
         """Launches frame.cl for pass `number`. Only a frame that is made of bricks reads `ray_states`."""
-        more = self._lines, *blocks, kept, np.int32(rays), np.int32(self._samples > 1)
-        self._launch("frame", self._stage, self._arguments, self._view, more, band, number, advance)
+        more = self._lines, *blocks, ray_states, np.int32(rays), np.int32(self._samples > 1)
+        self._launch("frame", self._prepared, self._arguments, self._view, more, band, number, advance)
 
     def _pixels(self, band: range, block: Block) -> Frame:
         return self._runtime.download(block, 4 * self._width * len(band), np.uint8).reshape(len(band), -1, 4)
 
-    def _features(self, stage: PreparedScene) -> Features:
-        return stage.features
+    def _features(self, prepared: PreparedScene) -> KernelFeatures:
+        return prepared.features
 
     def _launch(
         self,
         name: str,
-        stage: PreparedScene,
+        prepared: PreparedScene,
         scene_arguments: Sequence[Block],
         view: ViewStruct,
         more: Sequence[object],
@@ -127,10 +139,10 @@ class Film:
         advance: Advance = None,
     ) -> None:
         """Launches a kernel over `band` for pass `number`. `more` are the kernel's own arguments."""
-        runtime, features = self._runtime, self._features(stage)
+        runtime, features = self._runtime, self._features(prepared)
         kernel = runtime.kernel(program.source(features, name), name, registers=features.registers)
         group, shift = runtime.fit_group(kernel, _GROUP), _shifts(self._samples)[number]
-        seconds_a_row = self._width * _seconds_a_ray(stage, view)
+        seconds_a_row = self._width * _seconds_a_ray(prepared, view)
         if number:
             view = view.copy()
             view["step"] *= 1 - _STEP_SPREAD * number / self._samples
@@ -150,7 +162,7 @@ class Film:
 
 def _items(sampling: Sampling, columns: int, rows: int) -> tuple[int, int]:
     """Returns a launch's work items. They cover whole squares, whose pixels interlacing deals out anew."""
-    block, (width, height) = sampling.weave_block, sampling.item_pixels
+    block, (width, height) = sampling.interlace_block, sampling.item_pixels
     return round_up(columns, block) // width, round_up(rows, block) // height
 
 
@@ -171,14 +183,18 @@ def _shifts(samples: int) -> NDArray[np.float32]:
     return np.asarray(shifts[np.argsort(np.hypot(*shifts.T), kind="stable")], np.float32)
 
 
-def _seconds_a_ray(stage: PreparedScene, view: ViewStruct) -> float:
+def _seconds_a_ray(prepared: PreparedScene, view: ViewStruct) -> float:
     """Estimates a ray's time in a bad case, where nothing is skipped and every sample is lit."""
-    features, capabilities = stage.features, stage.runtime.capabilities
+    features, capabilities = prepared.features, prepared.runtime.capabilities
     operations = 20 * (features.channels * (5 if features.cubic else 1) + (features.label_type is not None))
     operations *= 4 if features.mode == "dvr" and view["label_shading"] else 1
     if capabilities.is_cpu:
         operations *= 16 if features.sampling.as_image else 2
-    share = math.cbrt(math.prod(stage.window.shape) / math.prod(stage.placement.shape)) if stage.window else 1
-    steps = share * stage.placement.mean_edge / float(view["step"])
+    share = (
+        math.cbrt(math.prod(prepared.bounds.shape) / math.prod(prepared.placement.shape))
+        if prepared.bounds
+        else 1
+    )
+    steps = share * prepared.placement.mean_edge / float(view["step"])
     samples = 10 if features.mode == "slices" else max(steps, 10)
     return (1 + int(view["anaglyph"])) * operations * samples / capabilities.operations_per_second

@@ -8,26 +8,26 @@ from numpy.typing import NDArray
 
 from volkit.checks import Triple
 from volkit.opencl.memory.allocator import Block
-from volkit.rendering.raycasting.film import Advance, Film
+from volkit.rendering.raycasting.frame_marcher import Advance, FrameMarcher
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
-from volkit.rendering.raycasting.program import Features
+from volkit.rendering.raycasting.program import KernelFeatures
 from volkit.rendering.raycasting.uniforms import ViewStruct
 from volkit.rendering.scene.stereo import Frame
 
 
-class Leg(NamedTuple):
+class RaySegment(NamedTuple):
     """The segment of each ray that one brick takes, relative to the box from `low` to `high`.
 
     `load` brings the brick to the device, and returns its prepared scene and its view.
     """
 
-    part: int  # a value of the view's `ray_segment`
+    ray_segment: int  # a value of the view's `ray_segment`
     low: Triple
     high: Triple
     load: Callable[[], tuple[PreparedScene, ViewStruct]]
 
 
-class BrickedFilm(Film):
+class BrickMarcher(FrameMarcher):
     """Makes a frame from the `segments` of its rays in turn, so `prepared` need hold no voxels.
 
     The ray states take at most `room` bytes. If more are needed, the segments are taken again for the rest.
@@ -36,19 +36,19 @@ class BrickedFilm(Film):
 
     def __init__(
         self,
-        legs: Sequence[Leg],
+        segments: Sequence[RaySegment],
         room: int,
         asks: bool,
-        stage: PreparedScene,
+        prepared: PreparedScene,
         view: ViewStruct,
         lines: NDArray[np.float32],
         samples: int,
         superseded: Callable[[], bool] | None,
     ) -> None:
-        self._legs, self._room, self._asks = legs, room, asks
+        self._segments, self._room, self._asks = segments, room, asks
         self._rays_a_pixel = 1 + int(view["anaglyph"])
-        self._pixel_bytes = 4 * stage.features.kept_places["STATE_FLOATS"] * self._rays_a_pixel
-        super().__init__(stage, view, lines, samples, superseded)
+        self._pixel_bytes = 4 * prepared.features.ray_state_layout["STATE_FLOATS"] * self._rays_a_pixel
+        super().__init__(prepared, view, lines, samples, superseded)
 
     def _band_pixels(self) -> int:
         most = min(self._room, self._runtime.capabilities.max_alloc) // self._pixel_bytes
@@ -57,43 +57,49 @@ class BrickedFilm(Film):
     def _is_worth_a_bar(self) -> bool:
         return self._asks or super()._is_worth_a_bar()
 
-    def _features(self, stage: PreparedScene) -> Features:
-        return stage.features._replace(in_pieces=True)
+    def _features(self, prepared: PreparedScene) -> KernelFeatures:
+        return prepared.features._replace(in_bricks=True)
 
-    def _expose(self, band: range, blocks: tuple[Block, Block], passes: range, advance: Advance) -> Frame:
+    def _render_band(
+        self, band: range, blocks: tuple[Block, Block], passes: range, advance: Advance
+    ) -> Frame:
         pixels = self._width * len(band)
         together = max(self._room // (pixels * self._pixel_bytes), 1)
         for first in range(0, len(passes), together):
-            kept = {
+            ray_states = {
                 number: self._cleared(pixels * self._pixel_bytes)
                 for number in passes[first : first + together]
             }
-            rounds = range(1 + self._stage.features.has_label_round)
+            rounds = range(1 + self._prepared.features.has_label_round)
             for of_labels in rounds:
-                for leg in self._legs:
-                    self._take(leg, band, kept, of_labels)
+                for segment in self._segments:
+                    self._march_segment(segment, band, ray_states, of_labels)
                     if advance:
-                        advance(len(band) * len(kept) / (len(rounds) * len(self._legs)))
-            for number in list(kept):
-                self._develop(band, blocks, number, kept.pop(number), pixels * self._rays_a_pixel, None)
+                        advance(len(band) * len(ray_states) / (len(rounds) * len(self._segments)))
+            for number in list(ray_states):
+                self._launch_frame(
+                    band, blocks, number, ray_states.pop(number), pixels * self._rays_a_pixel, None
+                )
         return self._pixels(band, blocks[1])
 
-    def _take(self, leg: Leg, band: range, kept: dict[int, Block], of_labels: int) -> None:
+    def _march_segment(
+        self, segment: RaySegment, band: range, ray_states: dict[int, Block], of_labels: int
+    ) -> None:
         """Takes a band's rays through one segment. `ray_states` has a buffer for each pass."""
         answer, rays = self._cleared(4), self._width * len(band) * self._rays_a_pixel
 
-        def launch(stage: PreparedScene, view: ViewStruct, asks: bool) -> None:
-            view, arguments = view.copy(), stage.lit_arguments()
-            view["ray_segment"] = leg.part
-            view["brick_low"][:3], view["brick_high"][:3] = leg.low[::-1], leg.high[::-1]
-            for number, block in kept.items():
+        def launch(prepared: PreparedScene, view: ViewStruct, asks: bool) -> None:
+            view, arguments = view.copy(), prepared.lit_arguments()
+            view["ray_segment"] = segment.ray_segment
+            view["brick_low"][:3], view["brick_high"][:3] = segment.low[::-1], segment.high[::-1]
+            for number, block in ray_states.items():
                 more = block, answer, *map(np.int32, (rays, asks, of_labels))
-                self._launch("brick", stage, arguments, view, more, band, number)
+                self._launch("brick", prepared, arguments, view, more, band, number)
 
         if self._asks:
-            launch(self._stage, self._view, asks=True)
+            launch(self._prepared, self._view, asks=True)
         if not self._asks or self._runtime.download(answer, 1, np.int32)[0]:
-            launch(*leg.load(), asks=False)
+            launch(*segment.load(), asks=False)
 
     def _cleared(self, nbytes: int) -> Block:
         self._runtime.clear(block := self._runtime.allocator.buffer(nbytes))

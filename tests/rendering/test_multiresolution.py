@@ -1,4 +1,4 @@
-"""Volumes that do not fit, as a viewer shows them: a glance, an overview, a detail; and their cache."""
+"""Volumes that do not fit, as a viewer shows them: a preview, an overview, a detail; and their cache."""
 
 import os
 from pathlib import Path
@@ -16,13 +16,18 @@ from volkit.rendering.renderer import make_engine
 
 SHAPE, SIZE, MEMORY = (160, 176, 192), (72, 54), "8M"
 DATA = specimen(SHAPE)
-LOOK = {"clim": (0, 3000), "cmap": "magma", "opacity": [(500, 0), (1200, 0.01), (2500, 0.2)], "iso": 1700}
+TRANSFER_FUNCTION = {
+    "clim": (0, 3000),
+    "cmap": "magma",
+    "opacity": [(500, 0), (1200, 0.01), (2500, 0.2)],
+    "iso": 1700,
+}
 NEAR = vk.Camera(25, 10, zoom=12, target=(70, 100, 90))
 
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    """Levels in a folder of the test's own, but the kernels that are built already."""
+    """Gives the test a level cache of its own, and shares the kernels that are built already."""
     shared = Path(os.environ["VOLKIT_CACHE_DIR"], "kernels").resolve()
     shared.mkdir(parents=True, exist_ok=True)
     (folder := tmp_path / "cache").mkdir()
@@ -40,7 +45,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def reads(monkeypatch):
-    """The voxels of each block that is read, and its stored level's factors."""
+    """Records the number of voxels of each block that is read, and its stored level's factors."""
     noted, read = [], reader.ScanReader.read
 
     def noting(self, box, factors=(1, 1, 1)):
@@ -51,18 +56,18 @@ def reads(monkeypatch):
     return noted
 
 
-def settled(data, memory=MEMORY, labels=None, **settings):
+def refined(data, memory=MEMORY, labels=None, **settings):
     engine = make_engine(data, labels=labels, memory=memory, exact=False)
     engine.settle(vk.Scene(**settings), SIZE)
     return engine
 
 
 def overview_of(engine):
-    return engine._sight.overview.channels[0]._raw.field().numpy()
+    return engine._loaded.overview.channels[0]._raw.field().numpy()
 
 
 def test_the_overview_suits_the_mode_and_takes_one_pass(reads):
-    engine = settled(DATA)
+    engine = refined(DATA)
     assert engine.sharpness == ("level 1:4", "")
     assert difference(overview_of(engine), block_reduce(DATA, 4, np.mean)).max() <= 0.5
     assert sum(count for count, _ in reads) < 1.25 * DATA.size
@@ -76,29 +81,29 @@ def test_the_overview_suits_the_mode_and_takes_one_pass(reads):
 def test_labels_take_their_mode():
     labels = np.full(SHAPE, 7, "u2")
     labels[::4, :, :] = labels[:, 2::4, 2::4] = 900
-    assert settled(labels, labels=True)._sight.overview.labels.label((3, 4, 5)) == 7
+    assert refined(labels, labels=True)._loaded.overview.labels.label((3, 4, 5)) == 7
 
 
 def test_thick_slices_are_not_made_thicker():
     assert (
-        settled(vk.Volume(DATA, (8, 1, 1))).sharpness[0]
+        refined(vk.Volume(DATA, (8, 1, 1))).sharpness[0]
         == "level 1:1\N{MULTIPLICATION SIGN}8\N{MULTIPLICATION SIGN}8"
     )
 
 
 @pytest.mark.parametrize("chunks", [(16, 16, 16), (1, 176, 192), (160, 8, 8)])
 def test_the_first_picture_unpacks_a_bounded_number_of_chunks(chunks, monkeypatch):
-    monkeypatch.setattr(refinement, "FIRST_GLANCE_BYTES", 2_000_000)
+    monkeypatch.setattr(refinement, "FIRST_PREVIEW_BYTES", 2_000_000)
     engine = make_engine(data := Counted(DATA, chunks), memory=MEMORY, exact=False)
     assert engine.sharpness[0] == "preview"
     assert 0 < data.chunks_read * np.prod(chunks) * 2 <= 2_000_000
-    assert engine.frame(vk.Scene(mode="mip", **LOOK), SIZE)[27, 36, :3].any()
+    assert engine.frame(vk.Scene(mode="mip", **TRANSFER_FUNCTION), SIZE)[27, 36, :3].any()
 
 
 def test_a_stored_pyramid_spares_the_pass_except_for_maxima(tmp_path, reads, monkeypatch):
     monkeypatch.setattr(level, "_PAIRED_BYTES", 1 << 18)
     vk.save(tmp_path / "pyramid.h5", DATA)
-    engine = settled(tmp_path / "pyramid.h5")
+    engine = refined(tmp_path / "pyramid.h5")
     assert sum(count for count, _ in reads) < 0.25 * DATA.size
     assert difference(overview_of(engine), block_reduce(DATA, 4, np.mean)).max() <= 1
     engine.settle(vk.Scene(mode="mip"), SIZE)
@@ -107,11 +112,11 @@ def test_a_stored_pyramid_spares_the_pass_except_for_maxima(tmp_path, reads, mon
 
 @pytest.mark.parametrize("memory", ["1M", "3M", "8M"])
 def test_opacity_is_the_same_at_every_level(memory):
-    """Beer and Lambert, through an axis that no level's voxels divide."""
-    look = {"opacity": [(0, 0.006)], "cmap": "white", "background": "transparent", "camera": FRONT}
+    """The Beer-Lambert law holds through an axis that no level's voxels divide."""
+    settings = {"opacity": [(0, 0.006)], "cmap": "white", "background": "transparent", "camera": FRONT}
     block = np.ones((160, 173, 192), "u2")
     for changes in ({}, {"camera": vk.Camera(0, 0, fov=0, zoom=15)}):
-        picture = vk.render(block, size=SIZE, memory=memory, exact=False, **look | changes)
+        picture = vk.render(block, size=SIZE, memory=memory, exact=False, **settings | changes)
         assert abs(picture[27, 36, 3] - 255 * (1 - 0.994**173)) <= 3
 
 
@@ -121,7 +126,7 @@ def test_a_glassy_surface_and_sparse_specks_keep_their_opacity(memory):
     ball = (1000 * np.clip(70.5 - distances(SHAPE), 0, 1)).astype("u2")
     specks = 3000 * (np.random.default_rng(0).random(SHAPE) < 0.01).astype("u2")
     for data, opacity in ((ball, [(300, 0), (500, 0.3), (700, 0)]), (specks, [(1000, 0), (3000, 0.6)])):
-        look = {
+        settings = {
             "opacity": opacity,
             "clim": (0, 3000),
             "background": "transparent",
@@ -129,7 +134,7 @@ def test_a_glassy_surface_and_sparse_specks_keep_their_opacity(memory):
             "size": SIZE,
         }
         coarse, native = (
-            vk.render(data, memory=each, exact=False, **look)[21:33, 30:42, 3].mean()
+            vk.render(data, memory=each, exact=False, **settings)[21:33, 30:42, 3].mean()
             for each in (memory, None)
         )
         assert native > 20
@@ -141,10 +146,10 @@ def test_a_surface_thinner_than_a_level_stays_and_a_thick_one_keeps_its_size(sig
     wires = np.zeros(SHAPE, "i2")
     wires[:, 11::40, 9::40] = wires[13::40, :, 29::40] = 1000
     ball = (1000 * np.clip(50.5 - distances(SHAPE), 0, 1)).astype("i2")
-    look = {"mode": "iso", "iso": sign * 500, "background": "transparent", "size": (200, 200)}
+    settings = {"mode": "iso", "iso": sign * 500, "background": "transparent", "size": (200, 200)}
 
     def covered(data, memory):
-        return vk.render(sign * data, memory=memory, exact=False, **look)[..., 3] > 0
+        return vk.render(sign * data, memory=memory, exact=False, **settings)[..., 3] > 0
 
     coarse, native = covered(wires, "3M"), covered(wires, None)
     assert coarse[native].mean() > 0.9
@@ -156,24 +161,32 @@ def test_a_surface_thinner_than_a_level_stays_and_a_thick_one_keeps_its_size(sig
 def test_a_coarse_surface_shows_no_solid_that_the_isovalue_leaves_out(sign):
     data = (300 * (distances(SHAPE) < 35)).astype("i2")
     data[:, 5::12, 3:28:12] = 1000
-    look = {"mode": "iso", "background": "transparent", "size": (96, 96), "camera": vk.Camera(0, 0, fov=0)}
+    settings = {
+        "mode": "iso",
+        "background": "transparent",
+        "size": (96, 96),
+        "camera": vk.Camera(0, 0, fov=0),
+    }
     renderer = vk.Renderer(sign * data, memory="3M", exact=False)
     for iso, shows_ball in ((500, False), (200, True), (500, False)):
-        covered = renderer.render(iso=sign * iso, **look)[..., 3] > 0
+        covered = renderer.render(iso=sign * iso, **settings)[..., 3] > 0
         assert (covered[:, :36].any(), covered[:, 44:].any()) == (True, shows_ball)
 
 
 def test_noise_that_a_filter_removes_makes_no_coarse_surface():
     data = (np.random.default_rng(0).normal(300, 100, SHAPE) * (distances(SHAPE) < 50)).astype("i2")
-    look = {"mode": "iso", "iso": 450, "smooth": 1, "background": "transparent", "size": (64, 64)}
-    assert not vk.render(data, memory="3M", exact=False, **look)[..., 3].any()
+    settings = {"mode": "iso", "iso": 450, "smooth": 1, "background": "transparent", "size": (64, 64)}
+    assert not vk.render(data, memory="3M", exact=False, **settings)[..., 3].any()
 
 
 @pytest.mark.parametrize("mode", ["dvr", "mip", "mean", "iso", "slices"])
 def test_a_crop_shows_native_voxels(mode, path):
     crop = [(60, 90), (80, 115), (75, 105)]
     scene = vk.Scene(
-        mode=mode, crop=crop, camera=vk.Camera(zoom=4, target=(75, 97, 90)), **LOOK | {"iso": 1200}
+        mode=mode,
+        crop=crop,
+        camera=vk.Camera(zoom=4, target=(75, 97, 90)),
+        **TRANSFER_FUNCTION | {"iso": 1200},
     )
     engine = make_engine(DATA, path=path, memory=MEMORY, exact=False)
     found = engine.settled_frame(scene, SIZE)
@@ -184,7 +197,7 @@ def test_a_crop_shows_native_voxels(mode, path):
 def test_a_zoom_shows_native_voxels_amid_the_overview():
     stripes = np.broadcast_to(np.where(np.arange(192) % 2, 3000, 0).astype("u2"), SHAPE)
     camera = vk.Camera(0, 0, fov=0, zoom=12, target=(70, 100, 90))
-    scene = vk.Scene(mode="slices", slices="y@100", camera=camera, **LOOK)
+    scene = vk.Scene(mode="slices", slices="y@100", camera=camera, **TRANSFER_FUNCTION)
     engine = make_engine(stripes, memory=MEMORY, exact=False)
     native = vk.render(stripes, scene, SIZE, path=engine.path)
     assert difference(engine.settled_frame(scene, SIZE), native).max() <= 1
@@ -198,13 +211,13 @@ def test_a_zoom_shows_native_voxels_amid_the_overview():
     "settings", [{}, {"mode": "mean"}, {"shadows": True, "smooth": 1}, {"mode": "iso", "iso": 700}]
 )
 def test_what_lies_before_and_behind_a_detail_still_shows(settings):
-    scene = vk.Scene(camera=NEAR, **LOOK | settings, stereo="sbs")
+    scene = vk.Scene(camera=NEAR, **TRANSFER_FUNCTION | settings, stereo="sbs")
     found = vk.render(DATA, scene, SIZE, memory=MEMORY, exact=False)
     assert difference(found, vk.render(DATA, scene, SIZE)).mean() < 6
 
 
 def test_the_detail_lies_on_what_is_seen_and_a_slight_turn_keeps_it(reads):
-    scene = vk.Scene(mode="iso", camera=vk.Camera(35, 25, zoom=12), **LOOK | {"iso": 700})
+    scene = vk.Scene(mode="iso", camera=vk.Camera(35, 25, zoom=12), **TRANSFER_FUNCTION | {"iso": 700})
     engine = make_engine(DATA, memory=MEMORY, exact=False)
     found = engine.settled_frame(scene, SIZE)
     assert np.mean(difference(found, vk.render(DATA, scene, SIZE)) > 1) < 0.05
@@ -213,27 +226,27 @@ def test_the_detail_lies_on_what_is_seen_and_a_slight_turn_keeps_it(reads):
     assert not reads
 
 
-def test_the_finished_look_is_that_of_the_native_voxels():
-    found, expected = settled(DATA).look(vk.Scene()), make_engine(DATA).look(vk.Scene())
+def test_the_finished_transfer_function_is_that_of_the_native_voxels():
+    found, expected = refined(DATA).look(vk.Scene()), make_engine(DATA).look(vk.Scene())
     np.testing.assert_allclose(found.clim, expected.clim, rtol=0.02)
     np.testing.assert_allclose(found.opacity, expected.opacity, rtol=0.05)
 
 
 def test_levels_are_cached_until_the_file_changes(file, cache, reads):
     before = file.read_bytes(), file.stat().st_mtime_ns
-    first, entries = overview_of(settled(file)), set((cache / "overviews").iterdir())
+    first, entries = overview_of(refined(file)), set((cache / "overviews").iterdir())
     assert (file.read_bytes(), file.stat().st_mtime_ns) == before
     reads.clear()
-    np.testing.assert_array_equal(overview_of(settled(file)), first)
+    np.testing.assert_array_equal(overview_of(refined(file)), first)
     assert not reads
 
     sorted(entries, key=lambda entry: entry.stat().st_size)[-2].write_bytes(b"damaged")
-    np.testing.assert_array_equal(overview_of(settled(file)), first)
+    np.testing.assert_array_equal(overview_of(refined(file)), first)
     assert len(reads) == 1
 
     with h5py.File(file, "r+") as opened:
         opened["scan"][:4, :4, :4] = 9000
-    assert overview_of(settled(file))[0, 0, 0] == 9000
+    assert overview_of(refined(file))[0, 0, 0] == 9000
     assert not entries & set((cache / "overviews").iterdir())
 
 
@@ -248,7 +261,7 @@ def test_an_exact_picture_measures_a_file_once(file, reads):
 
 def test_the_cache_is_bounded_and_may_be_unwritable(file, cache, monkeypatch):
     monkeypatch.setenv("VOLKIT_LEVEL_CACHE", "1M")
-    expected = overview_of(settled(file))
+    expected = overview_of(refined(file))
     assert 0 < sum(entry.stat().st_size for entry in (cache / "overviews").iterdir()) <= 500_000
     monkeypatch.setenv("VOLKIT_CACHE_DIR", str(file / "no folder"))
-    np.testing.assert_array_equal(overview_of(settled(file)), expected)
+    np.testing.assert_array_equal(overview_of(refined(file)), expected)

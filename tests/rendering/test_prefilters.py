@@ -1,3 +1,5 @@
+"""The prefilters: median, denoising and smoothing."""
+
 import numpy as np
 import pytest
 from scipy import ndimage
