@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
@@ -29,7 +28,7 @@ _QUALITY = {
     "libsvtav1": {"crf": "24"},
 }
 _REORDERED = 4  # frames by which decoding may have to run ahead of showing
-_BITS_A_PIXEL = 0.4  # for encoders with no such setting
+_BITS_A_PIXEL = 0.4  # for encoders with no quality setting
 _BT709, _SRGB, _LIMITED = 1, 13, 1  # FFmpeg's numbers
 
 
@@ -42,7 +41,7 @@ def write(
     codec: str | None,
     overwrite: bool,
 ) -> None:
-    """As .mp4, .mkv or .gif. The file appears only when it is whole."""
+    """Writes an .mp4, .mkv or .gif file, which appears only when it is whole."""
     os.environ.setdefault("SVT_LOG", "1")  # else that encoder prints its settings
     kind, exact_rate = path.suffix.lower(), Fraction(rate).limit_denominator(1001)
     with atomic_write(path, overwrite) as partial:
@@ -50,7 +49,7 @@ def write(
             if kind == ".gif":
                 _write_gif(partial, frames, size, exact_rate)
                 return
-            settings = _Settings(size, stereo, exact_rate, kind)
+            settings = _EncoderSettings(size, stereo, exact_rate, kind)
             codec = settings.usable(codec or _USUAL_CODEC)
             if kind == ".mp4" and settings.tags.has_mp4_box:
                 _write_mp4_with_box(partial, frames, settings, codec)
@@ -62,19 +61,21 @@ def write(
             raise FileError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-class _Settings:
+class _EncoderSettings:
+    """How a movie's video stream is encoded and tagged."""
+
     def __init__(self, size: Size, stereo: Stereo | None, rate: Fraction, kind: str) -> None:
         self._size, self.rate, self._kind, self.tags = size, rate, kind, stereo_tags.tags(stereo)
         eyes = arrange(stereo, size)
-        # Halved colour needs even sides, and would mix interlaced eyes.
-        self._is_fine = any(eyes.weave) or any(edge % 2 for edge in (*size, *eyes.eye_size))
-        if self._is_fine:
+        # Chroma subsampling needs even sides, and would mix interlaced eyes.
+        self._needs_full_chroma = any(eyes.weave) or any(edge % 2 for edge in (*size, *eyes.eye_size))
+        if self._needs_full_chroma:
             _log.warning("An odd size or interlacing needs colour for every pixel, which some players lack.")
         if kind == ".mp4" and self.tags.matroska and self.tags.frame_packing is None:
             _log.warning("MP4 cannot say that the right eye comes first, so it has no stereo tag. MKV can.")
 
     def usable(self, codec: str) -> str:
-        """`codec` if it encodes here, as a GPU's may not; else x264."""
+        """Returns `codec` if it can encode this movie here, which a GPU's may not, and else x264."""
         try:
             self._try(codec)
         except (av.FFmpegError, ValueError) as error:
@@ -95,7 +96,7 @@ class _Settings:
         with av.open(io.BytesIO(), "w", _FORMATS[self._kind]) as container:
             self.add_stream(container, codec).codec_context.open()
 
-    def add_stream(self, container: Any, codec: str) -> Any:
+    def add_stream(self, container: "av.container.OutputContainer", codec: str) -> "av.VideoStream":
         encoder = av.Codec(codec, "w")
         if encoder.type != "video":
             raise ValueError("it is not for video")
@@ -105,7 +106,7 @@ class _Settings:
         stream = container.add_stream(codec, self.rate, options)
         context = stream.codec_context
         context.width, context.height = self._size
-        context.pix_fmt = "yuv444p" if self._is_fine else "yuv420p"
+        context.pix_fmt = "yuv444p" if self._needs_full_chroma else "yuv420p"
         context.sample_aspect_ratio = self.tags.pixel_aspect
         context.colorspace = context.color_primaries = _BT709
         context.color_trc, context.color_range = _SRGB, _LIMITED
@@ -116,7 +117,7 @@ class _Settings:
         return stream
 
 
-def _encode(path: Path, format: str, frames: Iterable[Frame], settings: _Settings, codec: str) -> None:
+def _encode(path: Path, format: str, frames: Iterable[Frame], settings: _EncoderSettings, codec: str) -> None:
     options = {"movflags": "faststart"} if format == "mp4" else {"write_crc32": "0"}
     with av.open(str(path.absolute()), "w", format, container_options=options) as container:
         stream = settings.add_stream(container, codec)
@@ -128,8 +129,11 @@ def _encode(path: Path, format: str, frames: Iterable[Frame], settings: _Setting
         container.mux(stream.encode())
 
 
-def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _Settings, codec: str) -> None:
-    """PyAV cannot describe stereo to the MP4 writer, but copies what a Matroska stream says of it."""
+def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _EncoderSettings, codec: str) -> None:
+    """Writes an MP4 file with a stereo box, by way of a Matroska file.
+
+    PyAV cannot describe stereo to the MP4 writer, but copies what a Matroska stream says of it.
+    """
     first = path.with_suffix(".mkv.partial")
     try:
         _encode(first, "matroska", frames, settings, codec)
@@ -155,7 +159,7 @@ def _write_mp4_with_box(path: Path, frames: Iterable[Frame], settings: _Settings
 
 
 def _write_gif(path: Path, frames: Iterable[Frame], size: Size, rate: Fraction) -> None:
-    """With a palette for each frame, so that none need be kept."""
+    """Writes a GIF with a palette for each frame, so that no frames need be kept."""
     with av.open(str(path.absolute()), "w", "gif") as container:
         stream = container.add_stream("gif", rate)
         stream.width, stream.height, stream.pix_fmt = *size, "pal8"

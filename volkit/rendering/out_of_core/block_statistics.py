@@ -1,8 +1,7 @@
-"""A volume's statistics, gathered block by block: from the voxels that survey.cl picks of a whole one."""
+"""Gathers a volume's statistics block by block, from the voxels that subsample.cl picks of a whole one."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +14,16 @@ from volkit.rendering.volumes.statistics import Statistics
 from volkit.rounding import divide_up
 
 
-def of_block(voxels: NDArray[Any], held: Box, own: Box, shape: Sequence[int]) -> Arrays:
-    """`voxels` are those of `held`, in a volume of `shape`. Those around `own` serve only as neighbours."""
+def of_block(voxels: np.ndarray, held: Box, own: Box, shape: Sequence[int]) -> Arrays:
+    """Returns the subsample and the extremes of the box `own`, in a volume of `shape`.
+
+    `voxels` are those of the box `held`. Those around `own` serve only as neighbours.
+    """
     places = _picks(own, shape) - [[side.start] for side in held]
     picked = voxels[tuple(places)].astype(np.float32)
     least, greatest = np.full_like(picked, np.inf), np.full_like(picked, -np.inf)
-    for way in (*np.eye(3, dtype=int), *-np.eye(3, dtype=int)):
-        beside = places + way[:, None]
+    for direction in (*np.eye(3, dtype=int), *-np.eye(3, dtype=int)):
+        beside = places + direction[:, None]
         exists = ((beside >= 0) & (beside < np.array(voxels.shape)[:, None])).all(axis=0)
         values = voxels[tuple(beside[:, exists])]
         least[exists], greatest[exists] = np.fmin(least[exists], values), np.fmax(greatest[exists], values)
@@ -29,26 +31,29 @@ def of_block(voxels: NDArray[Any], held: Box, own: Box, shape: Sequence[int]) ->
     return {"picked": picked, "extremes": _extremes(voxels[inside(own, held)])}
 
 
-def of_glance(voxels: NDArray[Any]) -> Arrays:
-    picked = voxels.ravel()[:: divide_up(voxels.size, statistics.SURVEYED)].astype(np.float32)
+def of_preview(voxels: np.ndarray) -> Arrays:
+    """Returns the subsample and the extremes of a preview."""
+    picked = voxels.ravel()[:: divide_up(voxels.size, statistics.SUBSAMPLE_SIZE)].astype(np.float32)
     return {"picked": picked, "extremes": _extremes(voxels)}
 
 
 def joined(parts: Sequence[Arrays]) -> Arrays:
+    """Joins the subsamples of several blocks."""
     return {name: np.concatenate([each[name] for each in parts]) for name in ("picked", "extremes")}
 
 
-def measure(runtime: Runtime, survey: Arrays, within: Statistics | None = None) -> Statistics:
-    picked, most = survey["picked"], runtime.capabilities.max_alloc // 4
+def measure(runtime: Runtime, subsample: Arrays, within: Statistics | None = None) -> Statistics:
+    """Uploads a subsample, and returns its statistics."""
+    picked, most = subsample["picked"], runtime.capabilities.max_alloc // 4
     parts = [picked[first : first + most] for first in range(0, len(picked), most)]
-    ranges = runtime.upload(_extremes(survey["extremes"])), 2
+    ranges = runtime.upload(_extremes(subsample["extremes"])), 2
     return statistics.measure(runtime, [(runtime.upload(part), len(part)) for part in parts], ranges, within)
 
 
 def _picks(box: Box, shape: Sequence[int]) -> NDArray[np.int64]:
-    """Their z, y and x."""
+    """Returns the z, y and x of the voxels in `box` that subsample.cl would pick."""
     voxels, plane = math.prod(shape), shape[1] * shape[2]
-    stride = divide_up(voxels, statistics.SURVEYED)
+    stride = divide_up(voxels, statistics.SUBSAMPLE_SIZE)
     end = min(box[0].stop * plane // stride + 1, voxels // stride)
     numbers = np.arange(box[0].start * plane // stride, end, dtype=np.uint32)
     mixed = numbers * np.uint32(2654435761)
@@ -59,8 +64,8 @@ def _picks(box: Box, shape: Sequence[int]) -> NDArray[np.int64]:
     return np.asarray(places[:, ((places >= low) & (places < high)).all(axis=0)])
 
 
-def _extremes(voxels: NDArray[Any]) -> NDArray[np.float32]:
-    """The least and the greatest finite value."""
+def _extremes(voxels: np.ndarray) -> NDArray[np.float32]:
+    """Returns the least and the greatest finite value."""
     found = np.array([np.fmin.reduce(voxels, axis=None), np.fmax.reduce(voxels, axis=None)], np.float32)
     if np.isfinite(found).all():
         return found

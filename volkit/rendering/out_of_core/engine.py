@@ -1,22 +1,21 @@
-"""What the engines for large volumes share."""
+"""What the streaming engine and the multiresolution engine share."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from volkit.checks import Shape
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_field
-from volkit.rendering.engine import Engine, Setup
+from volkit.rendering.engine import Engine, EngineSetup, NewVoxels
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core.brick import Brick
 from volkit.rendering.out_of_core.reader import ScanReader
-from volkit.rendering.raycasting.channel import Values
-from volkit.rendering.raycasting.light_volume import Light
+from volkit.rendering.raycasting.channel import ChannelValues
+from volkit.rendering.raycasting.light_volume import LightVolume
 from volkit.rendering.raycasting.prepared_scene import PreparedScene, ShownChannel
-from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.scene import Scene, needs_filtering
 from volkit.rendering.transfer_functions.automatic import TransferFunction, TransferFunctionChooser
 from volkit.rendering.transfer_functions.histogram_analysis import stored_span
 from volkit.rendering.volumes import inputs
@@ -25,27 +24,30 @@ from volkit.rendering.volumes.statistics import Statistics
 from volkit.rendering.volumes.voxel_conversion import exact_number
 
 
-class ScanChannel(Values):
-    """Its look is that of `model`, an earlier time point, if there is one."""
+class ScanChannel(ChannelValues):
+    """A channel that is read in parts.
 
-    def __init__(self, scan: ScanReader, placement: Placement, model: "ScanChannel | None") -> None:
+    It takes the transfer function of `reference`, an earlier time point, if there is one.
+    """
+
+    def __init__(self, scan: ScanReader, placement: Placement, reference: "ScanChannel | None") -> None:
         super().__init__(scan.scale, placement)
         self.scan = scan
-        self.model: ScanChannel | None = model and (model.model or model)
+        self.reference: ScanChannel | None = reference and (reference.reference or reference)
         self._choosers: dict[Statistics, TransferFunctionChooser] = {}
 
     @abstractmethod
-    def statistics(self, cleaning: Prefilter) -> Statistics: ...
+    def statistics(self, prefilter: Prefilter) -> Statistics: ...
 
-    def chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
-        if self.model:
-            return self.model.chooser(cleaning)
-        if (statistics := self.statistics(cleaning)) not in self._choosers:
+    def chooser(self, prefilter: Prefilter) -> TransferFunctionChooser:
+        if self.reference:
+            return self.reference.chooser(prefilter)
+        if (statistics := self.statistics(prefilter)) not in self._choosers:
             self._choosers[statistics] = self._chooser_for(statistics)
         return self._choosers[statistics]
 
-    def known_chooser(self, cleaning: Prefilter) -> TransferFunctionChooser:
-        return self.chooser(cleaning)
+    def known_chooser(self, prefilter: Prefilter) -> TransferFunctionChooser:
+        return self.chooser(prefilter)
 
     def value(self, index: Shape) -> float:
         return exact_number(self.scan.value(index))
@@ -56,25 +58,29 @@ def scan_of_labels(given: inputs.Inputs) -> ScanReader | None:
 
 
 class OutOfCoreEngine(Engine):
+    """The base of the engines that hold only bricks of a volume on the device."""
+
     _scanned: Sequence[ScanChannel] = ()
     _labels: ScanReader | None = None
 
-    def __init__(self, given: inputs.Inputs, setup: Setup) -> None:
+    def __init__(self, given: inputs.Inputs, setup: EngineSetup) -> None:
         super().__init__(given, setup)
         self._given = given
         self._open(given)
         self.path = "image" if self.setup.wants_image and self._runtime.capabilities.images else "buffer"
         if setup.path == "image" != self.path:
-            self._say("Rendering on the 'buffer' path, since 'image' cannot run: the device has no images.")
+            self._warn_once(
+                "Rendering on the 'buffer' path, since 'image' cannot run: the device has no images."
+            )
 
     @abstractmethod
     def _open(self, given: inputs.Inputs) -> None:
-        """It suits `setup` to a glance at the voxels, so that all pieces are sampled alike."""
+        """Opens the volumes. It suits `setup` to a preview of them, so that all bricks are sampled alike."""
 
-    def _voxels_of(self, volume: Volume) -> Any:
+    def _voxels_of(self, volume: Volume) -> Volume:
         return volume
 
-    def set_data(self, voxels: Sequence[Any], labels: Any = None) -> None:
+    def set_data(self, voxels: Sequence[NewVoxels], labels: NewVoxels | None = None) -> None:
         volumes = [as_volume(np.asarray(each) if is_field(each) else each) for each in voxels]
         if not self.channel_names:
             volumes, labels = [], volumes[0]
@@ -82,37 +88,41 @@ class OutOfCoreEngine(Engine):
         self._open(self._given)
 
     @property
-    def _channels(self) -> Sequence[Values]:
+    def _channels(self) -> Sequence[ChannelValues]:
         return self._scanned
 
     @property
     def _scans(self) -> list[ScanReader]:
         return [*(each.scan for each in self._scanned), *filter(None, [self._labels])]
 
-    def _model(self, channel: int) -> ScanChannel | None:
+    def _reference(self, channel: int) -> ScanChannel | None:
+        """Returns the channel whose transfer function new data keeps, if it keeps one."""
         return self._scanned[channel] if self._scanned and self.keeps_look else None
 
     def _is_filtered(self, scene: Scene) -> bool:
-        return scene._is_filtered or any(self._cleaning(scene))
+        return needs_filtering(scene) or any(self._prefilter(scene))
 
     def _label(self, voxel: Shape) -> int | None:
         return int(np.nan_to_num(self._labels.value(voxel))) if self._labels else None
 
-    def _staged(
+    def _prepare_brick(
         self,
-        piece: Brick,
+        brick: Brick,
         scene: Scene,
-        looks: Mapping[int, TransferFunction],
-        light: Light | None,
+        transfer_functions: Mapping[int, TransferFunction],
+        light: LightVolume | None,
         is_whole: bool = False,
     ) -> PreparedScene:
-        cleaning, shown = self._cleaning(scene), []
-        for c, look in looks.items():
-            span = stored_span(self._scanned[c].statistics(Prefilter())) if cleaning.denoise else 0
-            volume = piece.channels[c].prepared(cleaning, scene.interpolation == "cubic", span)
-            # A filter would have changed the native values.
-            is_matched = piece.blends and scene.mode == "dvr" and not any(cleaning)
-            blended = piece.blends[c].applied_to(look, piece.placement) if is_matched else None
-            shown.append(ShownChannel(c, self._scanned[c], volume, look, blended))
-        window = None if is_whole else piece.window
-        return PreparedScene(self._runtime, piece.placement, scene, shown, piece.labels, window, light)
+        """Prepares a scene for one brick. With `is_whole`, the brick is all of its level."""
+        prefilter, shown = self._prefilter(scene), []
+        for c, transfer_function in transfer_functions.items():
+            span = stored_span(self._scanned[c].statistics(Prefilter())) if prefilter.denoise else 0
+            volume = brick.channels[c].volume_for(prefilter, scene.interpolation == "cubic", span)
+            # Opacity correction is fitted to the native values, which a prefilter would change.
+            is_corrected = brick.corrections and scene.mode == "dvr" and not any(prefilter)
+            corrected = (
+                brick.corrections[c].applied_to(transfer_function, brick.placement) if is_corrected else None
+            )
+            shown.append(ShownChannel(c, self._scanned[c], volume, transfer_function, corrected))
+        bounds = None if is_whole else brick.bounds
+        return PreparedScene(self._runtime, brick.placement, scene, shown, brick.labels, bounds, light)
