@@ -1,8 +1,11 @@
 """Finite differences, for use inside stencils. They apply to fields and to expressions of them."""
 
+from collections.abc import Sequence
+from fractions import Fraction
 from functools import reduce
 from operator import add
-from typing import Any
+
+import numpy as np
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
@@ -13,13 +16,50 @@ __all__ = ["derivative", "gradient", "laplacian"]
 
 _MAX_ORDER = 8
 
+_Spacing = float | Tracer | Sequence[float | Tracer] | np.ndarray
+
 
 def derivative(
-    u: Any, axis: int, n: int = 1, accuracy: int = 2, spacing: Any = 1.0, stagger: int = 0
+    u: Tracer, axis: int, n: int = 1, accuracy: int = 2, spacing: _Spacing = 1.0, stagger: int = 0
 ) -> Tracer:
-    """The `n`-th derivative along `axis`, with an error of order `accuracy`.
+    """Return a finite-difference derivative along one axis, for use inside a stencil.
 
-    `stagger=1` evaluates it half a voxel up the axis, and `stagger=-1` half a voxel down.
+    Parameters
+    ----------
+    u : traced value
+        A field that is an argument of the stencil, or an expression of such fields.
+    axis : int
+        0, 1 or 2, for z, y or x. A negative axis counts from the end.
+    n : int, default 1
+        The order of the derivative, from 1 to 8.
+    accuracy : int, default 2
+        The order of the truncation error: an even number from 2 to 16.
+    spacing : float or sequence of three floats, default 1.0
+        The distance between voxels, for all axes or for (z, y, x). It must be above zero, and may be a traced
+        argument of the stencil.
+    stagger : {0, 1, -1}, default 0
+        0 gives the central difference at the voxel. 1 evaluates the derivative half a voxel up the axis, and
+        -1 half a voxel down, as on a staggered grid.
+
+    Returns
+    -------
+    traced value
+        The derivative at the voxel being written.
+
+    Raises
+    ------
+    VolkitError
+        If it is called outside a stencil, or a parameter is out of range.
+
+    See Also
+    --------
+    gradient, laplacian
+
+    Examples
+    --------
+    >>> forward = vk.stencil(lambda u: vk.fd.derivative(u, axis=2, spacing=0.5, stagger=1))
+    >>> forward(np.float32([[[0, 1, 4, 9]]])).ravel().tolist()
+    [2.0, 6.0, 10.0, 0.0]
     """
     axis = checked_axis(axis)
     if not 1 <= checks.integer("n", n) <= _MAX_ORDER:
@@ -37,14 +77,81 @@ def derivative(
     return _scaled(reduce(add, terms), _spacings(spacing)[axis] ** -n)
 
 
-def gradient(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> tuple[Tracer, Tracer, Tracer]:
-    """The first derivatives along z, y and x."""
+def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tracer, Tracer, Tracer]:
+    """Return the first derivatives along z, y and x, by central differences, for use inside a stencil.
+
+    Parameters
+    ----------
+    u : traced value
+        A field that is an argument of the stencil, or an expression of such fields.
+    accuracy : int, default 2
+        The order of the truncation error: an even number from 2 to 16.
+    spacing : float or sequence of three floats, default 1.0
+        The distance between voxels, for all axes or for (z, y, x). It must be above zero, and may be a traced
+        argument of the stencil.
+
+    Returns
+    -------
+    tuple of three traced values
+        The derivatives along z, y and x.
+
+    Raises
+    ------
+    VolkitError
+        If it is called outside a stencil, or a parameter is out of range.
+
+    See Also
+    --------
+    derivative, laplacian
+
+    Examples
+    --------
+    >>> gradient = vk.stencil(lambda u: vk.fd.gradient(u))
+    >>> z, y, x = np.indices((3, 3, 3), np.float32)
+    >>> [float(each[1, 1, 1]) for each in gradient(z + 2 * y + 3 * x)]
+    [1.0, 2.0, 3.0]
+    """
     z, y, x = (derivative(u, axis, 1, accuracy, spacing) for axis in range(3))
     return z, y, x
 
 
-def laplacian(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> Tracer:
-    """The sum of the second derivatives along z, y and x."""
+def laplacian(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> Tracer:
+    """Return the sum of the second derivatives along z, y and x, for use inside a stencil.
+
+    It reads ``accuracy // 2`` voxels to each side, so the default is the 7-point stencil.
+
+    Parameters
+    ----------
+    u : traced value
+        A field that is an argument of the stencil, or an expression of such fields.
+    accuracy : int, default 2
+        The order of the truncation error: an even number from 2 to 16.
+    spacing : float or sequence of three floats, default 1.0
+        The distance between voxels, for all axes or for (z, y, x). It must be above zero, and may be a traced
+        argument of the stencil.
+
+    Returns
+    -------
+    traced value
+        The Laplacian at the voxel being written.
+
+    Raises
+    ------
+    VolkitError
+        If it is called outside a stencil, or a parameter is out of range.
+
+    See Also
+    --------
+    derivative, gradient
+
+    Examples
+    --------
+    >>> @vk.stencil
+    ... def heat(u, alpha):
+    ...     return u + alpha * vk.fd.laplacian(u)
+    >>> heat(np.float32([[[0, 8, 0, 0]]]), 0.125).ravel().tolist()
+    [1.0, 6.0, 1.0, 0.0]
+    """
     edges = _spacings(spacing)
     if not all(edge is edges[0] or (edge == edges[0]) is True for edge in edges):
         return reduce(add, (derivative(u, axis, 2, accuracy, edges) for axis in range(3)))
@@ -57,7 +164,8 @@ def laplacian(u: Any, accuracy: int = 2, spacing: Any = 1.0) -> Tracer:
     return _scaled(total, edges[0] ** -2)
 
 
-def _spacings(spacing: Any) -> list[Any]:
+def _spacings(spacing: object) -> list[float | Tracer]:
+    """Returns the spacing along z, y and x. Plain numbers are checked, and tracers pass as they are."""
     edges = list(spacing) if checks.is_sequence(spacing) else [spacing] * 3
     if len(edges) != 3:
         raise InputError(f"spacing is one number or three, (z, y, x), not {spacing!r}.")
@@ -65,12 +173,13 @@ def _spacings(spacing: Any) -> list[Any]:
 
 
 def _along(u: object, axis: int, offset: int) -> Tracer:
+    """Returns `u` at `offset` voxels along `axis`, as a number."""
     if not isinstance(u, Tracer):
         raise InputTypeError("vk.fd works on the arguments of a function that is marked @vk.stencil.")
     return +u[tuple(offset if each == axis else 0 for each in range(3))]
 
 
-def _scaled(value: Tracer, factor: Any) -> Tracer:
+def _scaled(value: Tracer, factor: float | Fraction | Tracer) -> Tracer:
     if isinstance(factor, Tracer):
         return factor * value
     return value if factor == 1 else float(factor) * value

@@ -1,25 +1,31 @@
-"""What each rank of the benchmark's MPI jobs does. Rank 0 prints the figures."""
+"""The program that each rank of the benchmark's MPI jobs runs. Rank 0 prints the figures as JSON."""
 
 import json
 import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from volkit.bench.cases.simulation_case import Problem
 from volkit.bench.cases.stencil_case import ALPHA, random_grid
 from volkit.opencl import field as fields
-from volkit.simulation.simulation import Simulation
+from volkit.simulation.simulation import Simulation, state_of, stepper_of
 
-CORES = 2
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+CORES = 2  # on a CPU device, the ranks of a job share this many
 
 _HEAT_STEPS, _WAVE_STEPS = 96, 10
 
 
-def _seconds(comm: Any, simulation: Simulation, work: Callable[[], object], rounds: int) -> list[float]:
+def _seconds(
+    comm: "MPI.Comm", simulation: Simulation, work: Callable[[], object], rounds: int
+) -> list[float]:
+    """Times `work` in each round, and returns the slowest rank's seconds for each."""
     found = []
     for _ in range(rounds):
         simulation.device.finish()
@@ -31,25 +37,34 @@ def _seconds(comm: Any, simulation: Simulation, work: Callable[[], object], roun
     return found
 
 
-def _exchange(comm: Any, simulation: Any, rounds: int) -> dict[str, Any]:
-    """Of one field's ghosts, with nothing to hide it behind."""
-    halo, depth = simulation._stepper._halo, simulation._state.slab.ghosts
-    grids = {0: fields.storage_of(simulation._state.held("u"))}
-    seconds = _seconds(
-        comm, simulation, lambda: (halo.start(grids, depth), halo.finish(grids, depth)), 3 * rounds
-    )
+def _time_halo_exchange(comm: "MPI.Comm", simulation: Simulation, rounds: int) -> dict[str, object]:
+    """Times the exchange of one field's halo, with no computation to hide it behind."""
+    # This module needs mpi4py, which only the ranks may import.
+    from volkit.simulation.stepping.distributed_stepper import DistributedStepper
+
+    state, stepper = state_of(simulation), stepper_of(simulation)
+    assert isinstance(stepper, DistributedStepper)
+    halo, depth = stepper.halo_exchange, state.slab.ghosts
+    grids = {0: fields.storage_of(state.local_value("u"))}
+
+    def exchange() -> None:
+        halo.start(grids, depth)
+        halo.finish(grids, depth)
+
+    seconds = _seconds(comm, simulation, exchange, 3 * rounds)
     return {"exchange": seconds, "exchanged": 4 * depth * int(np.prod(simulation.shape[1:]))}
 
 
-def measure(comm: Any, selector: str, edge: int, is_wave: bool, rounds: int) -> dict[str, Any]:
+def measure(comm: "MPI.Comm", selector: str, edge: int, is_wave: bool, rounds: int) -> dict[str, object]:
+    """Checks and times a heat or wave simulation on a cube, and with several ranks its halo exchange too."""
     data = random_grid((edge,) * 3)
     problem = Problem(data, 0.05 + 0.05 * data, _WAVE_STEPS) if is_wave else Problem(data, ALPHA, _HEAT_STEPS)
     simulation = problem.simulation(selector, comm=comm)
-    contender = problem.contender(simulation.step, lambda: simulation["u"])
-    is_right = contender.is_right(contender.run())
-    seconds = [each / problem.steps for each in _seconds(comm, simulation, contender.run, rounds)]
-    found = {"is_right": is_right, "seconds": seconds, "fused": simulation.fused}
-    return found | (_exchange(comm, simulation, rounds) if comm.size > 1 else {})
+    candidate = problem.contender(simulation.step, lambda: simulation["u"])
+    is_right = candidate.is_right(candidate.run())
+    seconds = [each / problem.steps for each in _seconds(comm, simulation, candidate.run, rounds)]
+    found: dict[str, object] = {"is_right": is_right, "seconds": seconds, "fused": simulation.fused}
+    return found | (_time_halo_exchange(comm, simulation, rounds) if comm.size > 1 else {})
 
 
 def main(selector: str, edge: str, is_wave: str, rounds: str, is_cpu: str) -> None:

@@ -1,10 +1,10 @@
-"""The ways to run a stencil on the device: volkit's paths, and the baselines."""
+"""The benchmark's candidates for running a stencil on the device: volkit's paths, and naive baselines."""
 
 import math
 import textwrap
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage, image_o
 from volkit.rendering.volumes import sampling
 from volkit.stencils.execution.launching import Launcher
 from volkit.stencils.execution.planning import make_image_reading_plan
+from volkit.stencils.stencil import kernel_plan_of
 
 _MOST_PAIRS = 256
 _PROBED_PLANES = 2
@@ -30,9 +31,10 @@ Pairs = list[tuple[Field, Field]]
 
 
 class Arena:
-    """The grids of one case, which its contenders share: pairs of a source and a target.
+    """Makes the candidates of one stencil case, and holds the grids that they share.
 
-    There are as many as it takes to overflow the caches. Each contender's first call gets a blank target.
+    The grids are pairs of a source and a target, as many as it takes to overflow the caches. Each candidate's
+    target is reset before its first call, so that no earlier result can pass for its own.
     """
 
     def __init__(self, benchmark: Benchmark, case: Case) -> None:
@@ -56,6 +58,7 @@ class Arena:
         return [(image(), image()) for _ in range(self._count)]
 
     def copies(self) -> Copies:
+        """Returns plain copies between the grids, whose speed is the ceiling for a stencil."""
         return ceilings.copies(self._buffers)
 
     def tune(self) -> None:
@@ -63,40 +66,38 @@ class Arena:
         stencil.tune(self._buffers[0][0], *arguments)
 
     def path(self, path: str) -> Candidate:
+        """Returns the candidate that calls volkit's stencil on `path`."""
         stencil, arguments = self._case.call
         plan = stencil.plan(self._buffers[0][0], *arguments, path=path)
         fell_back = path not in ("auto", plan.path)
-        # The table tells of a fallback, so the stencil need not.
+        # The report shows a fallback, so the stencil's own warning is avoided.
         asked = plan.path if fell_back else path
 
         def call(source: Field, target: Field) -> None:
             stencil(source, *arguments, path=asked, out=target)
 
         remarks = [plan.reason] * fell_back + ["tuned"] * plan.tuned
-        return self._contender(
-            call,
-            self._images if plan.path == "image" else self._buffers,
+        return replace(
+            self._candidate(call, self._images if plan.path == "image" else self._buffers),
             fell_back_to=plan.path if fell_back else None,
             chose=plan.path if path == "auto" else None,
             remark=", ".join(remarks),
         )
 
     def image_by_way_of_buffer(self) -> Candidate:
-        """Reads an image and writes a buffer, which is then copied to an image."""
+        """Returns a candidate that reads an image and writes a buffer, which is then copied to an image."""
         case, runtime = self._case, self._runtime
         if obstacle := image_obstacle(runtime, case.shape, case.data.dtype):
             raise CannotRun(obstacle)
         stencil, arguments = case.call
         plan = make_image_reading_plan(
-            runtime, stencil.plan(self._buffers[0][0], *arguments, path="buffer"), case.shape
+            runtime, kernel_plan_of(stencil, self._buffers[0][0], *arguments, path="buffer"), case.shape
         )
-        if plan._spec.outputs[0].dtype != case.dtype:
+        if plan.spec.outputs[0].dtype != case.dtype:
             raise CannotRun("the device cannot store float16")
-        numbers = [
-            plan._spec.real.type(arguments[position - 1]) for position in plan._spec.expression.numbers
-        ]
+        numbers = [plan.spec.real.type(arguments[position - 1]) for position in plan.spec.expression.numbers]
         between = ceilings.in_rotation(fields.storage_of, [pair[1:] for pair in self._buffers])
-        # Built in the first call, as the others are.
+        # The kernel is built in the first call, as those of the other candidates are.
         launcher = cache(partial(Launcher, runtime, plan, case.shape))
 
         def call(source: Field, target: Field) -> None:
@@ -105,19 +106,23 @@ class Arena:
             fields.storage_of(target).fill_from(written)
 
         runtime.clear(fields.storage_of(self._buffers[0][1]).block)
-        return self._contender(call, self._images)
+        return self._candidate(call, self._images)
 
     def naive(self) -> Candidate:
+        """Returns the baseline that computes one voxel in each item, on buffers."""
         if self._case.dtype == "float16" and not self._runtime.capabilities.narrow_stores:
             raise CannotRun("the device cannot store float16")
-        launch = self._one_voxel(in_images=False)
+        launch = self._naive_launcher(in_images=False)
 
         def call(source: Field, target: Field, planes: int = self._case.shape[0]) -> None:
             launch(fields.storage_of(source).block, fields.storage_of(target).block, planes)
 
-        return self._contender(call, self._buffers, probe=self._probe(partial(call, *self._buffers[-1])))
+        return replace(
+            self._candidate(call, self._buffers), probe=self._probe(partial(call, *self._buffers[-1]))
+        )
 
     def one_channel_image(self) -> Candidate:
+        """Returns the baseline that computes one voxel in each item, on images with one voxel a texel."""
         case, runtime = self._case, self._runtime
         if case.dtype == "float64":
             raise CannotRun("images cannot hold float64")
@@ -128,7 +133,7 @@ class Arena:
         dense = fields.storage_of(self._buffers[0][0]).copy(MemoryLayout.DENSE)
         texel_type = "FLOAT" if case.dtype == "float32" else "HALF_FLOAT"
         pairs = [tuple(dense.to_filtered_image(texel_type) for _ in range(2)) for _ in range(self._count)]
-        launch = self._one_voxel(in_images=True)
+        launch = self._naive_launcher(in_images=True)
 
         def is_right(_: object) -> bool:
             result = Storage.empty(runtime, case.shape, case.data.dtype, MemoryLayout.DENSE)
@@ -139,17 +144,22 @@ class Arena:
         run = ceilings.in_rotation(partial(launch, planes=case.shape[0]), pairs)
         return Candidate(run, is_right, probe=self._probe(partial(launch, *pairs[-1])))
 
-    def _contender(self, call: Callable[[Field, Field], None], pairs: Pairs, **details: Any) -> Candidate:
+    def _candidate(self, call: Callable[[Field, Field], None], pairs: Pairs) -> Candidate:
+        """Returns a candidate that runs `call` on each pair in turn, and checks the first target."""
         source, target = pairs[0]
         target.set(source)
-        return Candidate(ceilings.in_rotation(call, pairs), lambda _: self._case.is_right(target), **details)
+        return Candidate(ceilings.in_rotation(call, pairs), lambda _: self._case.is_right(target))
 
     def _probe(self, launch: Callable[[int], None]) -> tuple[Callable[[], object], float] | None:
-        """A few planes would not fill a GPU."""
+        """Returns a trial run on a few planes, with its share of the work.
+
+        A GPU gets none, since a few planes would not fill it.
+        """
         planes = min(_PROBED_PLANES, self._case.shape[0])
         return (partial(launch, planes), planes / self._case.shape[0]) if self._benchmark.is_cpu else None
 
-    def _one_voxel(self, in_images: bool) -> Callable[..., None]:
+    def _naive_launcher(self, in_images: bool) -> Callable[..., None]:
+        """Returns a function that runs the naive kernel from one grid to another, on the first planes."""
         case, runtime = self._case, self._runtime
         depth, height, width = case.shape
         pitch, is_double = fields.storage_of(self._buffers[0][0]).pitch, case.dtype == "float64"
@@ -169,15 +179,15 @@ class Arena:
             ", ".join(f"{each:.17e}{'' if is_double else 'f'}" for each in weights), break_on_hyphens=False
         )
         source = kernels.source("bench/naive_stencil.cl", constants, weights=table)
-        seconds_a_plane = 10 * case.taps * height * width / runtime.capabilities.operations_per_second
+        plane_seconds = 10 * case.taps * height * width / runtime.capabilities.operations_per_second
 
         def launch(read: Block, written: Block, planes: int) -> None:
             kernel = runtime.kernel(source, "naive_stencil")
             group = runtime.fit_group(kernel, (32, 8, 1))
-            for first, end in pacing.spans(planes, seconds_a_plane * planes):
+            for first, end in pacing.spans(planes, plane_seconds * planes):
                 arguments = read, written, vector4(case.shape), np.int32(pitch), np.int32(first)
                 runtime.launch(
-                    kernel, (width, height, end - first), group, arguments, seconds_a_plane * (end - first)
+                    kernel, (width, height, end - first), group, arguments, plane_seconds * (end - first)
                 )
 
         return launch

@@ -43,7 +43,7 @@ def test_steady_flux_through_two_layers_obeys_their_resistances():
 
 
 def shot(shape, source, receivers, seconds=0.36, frequency=10, **options):
-    """In water, on a grid of 10 m."""
+    """Fires a shot in water, on a grid of 10 m, and returns the times and the traces."""
     line = vk.Receiver("u", receivers)
     model = vk.models.Acoustic(np.full(shape, 1500, "f4"), 10.0, receivers=[line], **options)
     steps = round(seconds / model.dt)
@@ -75,7 +75,7 @@ def test_a_free_surface_gives_an_inverted_echo():
 
 @pytest.mark.parametrize("frequency", [15, 7.5, 4])
 def test_twenty_cells_reflect_a_fiftieth_of_one_percent_at_most(frequency):
-    """Against the same shot in a grid so large that no echo returns in time."""
+    """The reference is the same shot in a grid so large that no echo returns in time."""
     receivers = np.array([(200, 200, 380), (200, 380, 380), (380, 380, 380), (400, 400, 200)])
     options = {"seconds": 0.55 + 2 / frequency, "frequency": frequency, "dt": 0.0025}
     _, traces = shot((41, 41, 41), (200, 200, 200), receivers, **options)

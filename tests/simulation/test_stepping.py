@@ -169,7 +169,7 @@ def test_overflow_is_reported_with_field_and_step(path):
         simulation.step(5)
 
 
-def test_a_rows_padding_raises_no_alarm():
+def test_a_rows_padding_passes_the_finite_check():
     edge = vk.stencil(lambda u: u + 1 / np.maximum(SHAPE[2] - vk.index(2), 0))
     simulation = vk.Simulation(edge, {"u": U0}, check_finite=True)
     simulation.step(2)

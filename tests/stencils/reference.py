@@ -20,7 +20,7 @@ def correlate(u, weights):
 
 
 def _extended_entry(line, i, rules, constants):
-    """Entry `i` of the first axis, by each rule's definition."""
+    """Returns entry `i` of the first axis, by each rule's definition."""
     n = len(line)
     if 0 <= i < n:
         return line[i]
@@ -39,7 +39,7 @@ def _extended_entry(line, i, rules, constants):
 
 
 def extended(array, radius, rules, constants=((0, 0),) * 3):
-    """`array` with `radius` more voxels on every side. `rules` is one name, or a pair for each axis."""
+    """Pads `array` by `radius` voxels on every side. `rules` is one name, or a pair for each axis."""
     rules = ((rules, rules),) * 3 if isinstance(rules, str) else rules
     for axis in range(3):
         line = np.moveaxis(array, axis, 0)

@@ -1,4 +1,7 @@
+import inspect
 import logging
+import pydoc
+import re
 
 import numpy as np
 import pyopencl.array
@@ -10,6 +13,7 @@ from tests import machine
 from tests.stencils.reference import PATHS, heat, noise
 from volkit.opencl.field import storage_of
 from volkit.opencl.voxels.storage import MemoryLayout
+from volkit.stencils.stencil import _OPTIONS
 
 SHAPE = 5, 7, 19
 
@@ -179,3 +183,22 @@ def test_fields_on_two_devices_are_refused():
     here, there = vk.Field(noise(SHAPE)), vk.Field(noise(SHAPE), vk.Device(max_alloc=1 << 24))
     with pytest.raises(vk.VolkitError, match="Copy it there"):
         heat(here, there)
+
+
+def test_help_shows_the_functions_own_text_and_the_options_of_a_call():
+    def smooth(u, weight=0.5):
+        """Mixes each voxel with the next.
+
+        The weight is that of the neighbour.
+        """
+
+    marked = vk.stencil(smooth)
+    for stencil, own in (
+        (marked, ["smooth(u, weight=0.5)", "Mixes each voxel with the next.", "that of the neighbour."]),
+        (vk.stencil(lambda u, *more: u), ["<lambda>(u, *more)"]),
+    ):
+        shown = pydoc.render_doc(stencil, renderer=pydoc.plaintext)
+        assert [text for text in own if text not in shown] == []
+        for name, default in _OPTIONS.items():
+            assert re.search(rf"{name} : .*, default {default!r}\n", shown)
+    assert (marked.__name__, inspect.signature(marked)) == ("smooth", inspect.signature(smooth))

@@ -168,7 +168,7 @@ def test_traced_values_may_be_put_in_an_array():
     np.testing.assert_allclose(squares(u), 5 * u**2, rtol=1e-6)
 
 
-def test_a_captured_number_is_frozen_and_its_change_is_told_once(caplog, monkeypatch):
+def test_a_captured_number_is_frozen_and_its_change_is_reported_once(caplog, monkeypatch):
     u, gain = noise((3, 4, 5)), 2
     monkeypatch.setitem(globals(), "OFFSET", 1)
     scaled, raised = vk.stencil(lambda u: gain * u), vk.stencil(lambda u: u + OFFSET)  # noqa: F821

@@ -14,16 +14,18 @@ from tests import machine
 from tests.stencils.reference import noise
 from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.programs import disk_cache
+from volkit.simulation.simulation import stepper_of
 from volkit.simulation.stepping import online_tuning
 from volkit.stencils.execution import planning
 from volkit.stencils.schedules import columns, rows, temporal_blocking, tiles
+from volkit.stencils.stencil import kernel_plan_of
 from volkit.stencils.tuning import search, trial
 
 SHAPE = 12, 20, 40
 
 
 def new_heat():
-    """As another process would have it: with no calls remembered."""
+    """Returns the stencil as another process would have it, with no calls remembered."""
     return vk.stencil(lambda u, alpha: u + alpha * vk.fd.laplacian(u))
 
 
@@ -38,7 +40,7 @@ def tuning_is_on(own_tunings, monkeypatch):
 
 @pytest.fixture
 def few_choices(monkeypatch):
-    """Only such as need no new build."""
+    """Limits the search to tunings that need no new build."""
     for family in (columns, tiles, temporal_blocking):
         monkeypatch.setattr(family, "choices", lambda *_: {"depth": (3, 5)})
     monkeypatch.setattr(rows, "choices", lambda *_: {"depth": (3, 5), "cache_kib": (1,)})
@@ -46,23 +48,27 @@ def few_choices(monkeypatch):
 
 @pytest.fixture
 def tuned(few_choices, monkeypatch):
-    """A depth of 5 is fastest, and the local path."""
+    """The plan after tuning with a stopwatch by which a depth of 5 and the local path are fastest."""
 
     def stopwatch(_, plan):
         return lambda: (
-            (1 if plan._tuning.depth == 5 else 1.5) * {"buffer": 1, "local": 0.9, "image": 9}[plan.path]
+            (1 if plan.tuning.depth == 5 else 1.5) * {"buffer": 1, "local": 0.9, "image": 9}[plan.path]
         )
 
     monkeypatch.setattr(trial.Trial, "stopwatch", stopwatch)
-    return new_heat().tune(noise(SHAPE), 0.1)
+    heat = new_heat()
+    public = heat.tune(noise(SHAPE), 0.1)
+    plan = kernel_plan_of(heat, noise(SHAPE), 0.1)
+    assert public == plan.public
+    return plan
 
 
 def test_the_winner_is_stored_and_used(tuned):
     u = noise(SHAPE)
-    for plan in (tuned, new_heat().plan(u[:, 1:, 1:], 0.3)):
-        assert (plan.path, plan.tuned, plan._tuning.depth) == ("local", True, 5)
+    for plan in (tuned, kernel_plan_of(new_heat(), u[:, 1:, 1:], 0.3)):
+        assert (plan.path, plan.tuned, plan.tuning.depth) == ("local", True, 5)
         assert "measured" in plan.reason
-    assert new_heat().plan(u, 0.1, path="buffer")._tuning.depth == 5
+    assert kernel_plan_of(new_heat(), u, 0.1, path="buffer").tuning.depth == 5
     assert new_heat().plan(u, 0.1, path="image").tuned == (machine.path_taken("image") == "local")
     np.testing.assert_allclose(new_heat()(u, 0.1), u + 0.1 * ndimage.laplace(u), atol=1e-6)
 
@@ -82,13 +88,13 @@ def test_a_tuning_applies_to_no_other_shape_rule_or_device(tuned, monkeypatch):
 
 
 def test_a_first_call_searches_nothing(monkeypatch):
-    monkeypatch.setattr(search, "Search", None)
+    monkeypatch.setattr(search, "TuningSearch", None)
     new_heat()(noise(SHAPE), 0.1)
     assert not disk_cache.TUNINGS.folder.exists()
 
 
 def test_a_damaged_entry_is_passed_over(tuned):
-    hostile = asdict(tuned._tuning) | {"rows": "1; }"}
+    hostile = asdict(tuned.tuning) | {"rows": "1; }"}
     for content in (b"", b"[1]", b"\xff", json.dumps({"tuning": hostile, "path": ["x"]}).encode(), None):
         for entry in stored():
             if content is None:
@@ -108,12 +114,12 @@ def test_without_a_writable_cache_it_lasts_for_the_run(request, caplog):
 
 
 def test_concurrent_writers_leave_a_whole_entry(tuned, device):
-    record = planning.record_of(runtime_of(device), tuned, SHAPE)
+    record = planning.tuning_record(runtime_of(device), tuned, SHAPE)
     seen = set()
 
     def write_and_read(depth):
         for _ in range(30):
-            record.write(tuning=asdict(replace(tuned._tuning, depth=depth)))
+            record.write(tuning=asdict(replace(tuned.tuning, depth=depth)))
             seen.add(record.read()["tuning"]["depth"])
 
     with ThreadPoolExecutor(4) as pool:
@@ -122,13 +128,15 @@ def test_concurrent_writers_leave_a_whole_entry(tuned, device):
     assert not [entry for entry in stored() if entry.suffix]
 
 
-def test_a_challenger_with_other_bits_is_never_timed(few_choices, device, monkeypatch):
+def test_a_candidate_with_other_bits_is_never_timed(few_choices, device, monkeypatch):
     real = search.fingerprint
     monkeypatch.setattr(
-        search, "fingerprint", lambda runtime, plan: real(runtime, plan) * (plan._tuning.depth != 3)
+        search, "fingerprint", lambda runtime, plan: real(runtime, plan) * (plan.tuning.depth != 3)
     )
-    challengers = search.Search(runtime_of(device), new_heat().plan(noise(SHAPE), 0.1), SHAPE).challengers()
-    depths = {each._tuning.depth for each in challengers}
+    candidates = search.TuningSearch(
+        runtime_of(device), kernel_plan_of(new_heat(), noise(SHAPE), 0.1), SHAPE
+    ).candidates()
+    depths = {each.tuning.depth for each in candidates}
     assert 5 in depths
     assert 3 not in depths
 
@@ -138,17 +146,17 @@ def test_a_challenger_with_other_bits_is_never_timed(few_choices, device, monkey
     [([1.1] * 7, True), ([1.1] * 6, None), ([1.01] * 7, False), ([0.5], False), ([2, 0.9, 2, 0.9], False)],
 )
 def test_noise_wins_nothing(gains, verdict):
-    assert search.winner_is_challenger([(gain, 1) for gain in gains]) is verdict
+    assert search.candidate_wins([(gain, 1) for gain in gains]) is verdict
 
 
 def test_other_tunings_give_the_right_answer(either_kind):
     u, runtime = noise((9, 21, 44)), runtime_of(either_kind)
     for path in ("buffer", "local"):
-        plan = new_heat().plan(u, 0.1, path=path, device=either_kind)
-        choices = plan._family.choices(plan._spec, runtime.capabilities)
-        tuning = replace(plan._tuning, **{name: values[-2] for name, values in choices.items()})
-        planning.record_of(runtime, plan, u.shape).write(tuning=asdict(tuning))
-        assert new_heat().plan(u, 0.1, path=path, device=either_kind)._tuning == tuning
+        plan = kernel_plan_of(new_heat(), u, 0.1, path=path, device=either_kind)
+        choices = plan.family.choices(plan.spec, runtime.capabilities)
+        tuning = replace(plan.tuning, **{name: values[-2] for name, values in choices.items()})
+        planning.tuning_record(runtime, plan, u.shape).write(tuning=asdict(tuning))
+        assert kernel_plan_of(new_heat(), u, 0.1, path=path, device=either_kind).tuning == tuning
         result = new_heat()(u, 0.1, path=path, device=either_kind)
         np.testing.assert_allclose(result, u + 0.1 * ndimage.laplace(u), atol=1e-6)
 
@@ -168,12 +176,14 @@ def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, few_choices, mo
     plain.step(200)
     assert not disk_cache.TUNINGS.folder.exists()
 
-    for name, value in (("LONG_SECONDS", 0), ("_SHORTEST_SECONDS", 0), ("_SHARE", np.inf)):
+    for name, value in (("LONG_SECONDS", 0), ("_SHORTEST_SECONDS", 0), ("_MAX_OVERHEAD", np.inf)):
         monkeypatch.setattr(online_tuning, name, value)
-    monkeypatch.setattr(online_tuning, "winner_is_challenger", lambda times: True if times else None)
+    monkeypatch.setattr(online_tuning, "candidate_wins", lambda times: True if times else None)
     long = simulation()
     for _ in range(50):
         long.step(4)
     np.testing.assert_array_equal(long["u"], plain["u"])
     assert (long.plan.tuned, long.fused, long.plan.reason) == (True, fuse, plain.plan.reason)
-    assert simulation().plan._tuning == long.plan._tuning != plain.plan._tuning
+    assert (
+        stepper_of(simulation()).plan.tuning == stepper_of(long).plan.tuning != stepper_of(plain).plan.tuning
+    )

@@ -1,53 +1,116 @@
 """Pressure waves in a fluid of constant density: u_tt = velocity^2 laplacian(u)."""
 
 import math
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from volkit import checks, fd
+from volkit.checks import Triple
 from volkit.errors import InputError
-from volkit.models.model import Model, grid_of, on_all_ranks, spacing_of
+from volkit.host.files import StrPath
+from volkit.models.model import Model, ModelOptions, grid_of, on_all_ranks, spacing_of
 from volkit.opencl.field import Field
 from volkit.simulation.attachments.pml import FACES, AbsorbingLayer
 from volkit.simulation.attachments.sources_and_receivers import Source
 from volkit.simulation.state import inputs
 from volkit.stencils.difference_weights import checked_accuracy
+from volkit.stencils.graph.boundaries import BoundaryLike
 from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing.tracer import Tracer
 
 
 @stencil(static=("accuracy", "spacing"))
-def acoustic(u: Any, prev: Any, velocity: Any, dt: Any, accuracy: int, spacing: Any) -> Any:
+def acoustic(
+    u: Tracer, prev: Tracer, velocity: Tracer, dt: Tracer, accuracy: int, spacing: Triple
+) -> tuple[Tracer, Tracer]:
     return 2 * u - prev + (velocity * dt) ** 2 * fd.laplacian(u, accuracy, spacing), u
 
 
-class Acoustic(Model):
-    """The pressure `u` starts at rest. Faces named in `free_surface` hold zero pressure.
+class _AcousticOptions(ModelOptions, total=False):
+    """The options that `Acoustic` passes on to `Simulation`."""
 
-    Every other face gets `absorbing` more cells outside the grid of `velocity`, or is rigid if that is 0.
-    `interior` cuts those cells off a field. Points are measured from the first voxel of `velocity`.
+    boundary: BoundaryLike
+
+
+class Acoustic(Model):
+    """Pressure waves in a fluid of constant density: u_tt = velocity^2 laplacian(u).
+
+    This is a `Simulation` with the evolving fields "u" and "prev", the pressure now and one step earlier,
+    and the coefficient "velocity". The pressure starts at rest; `shoot` adds sources.
+
+    Each face that is not a free surface gets a perfectly matched layer outside the grid of `velocity`. The
+    fields include those layers, and `interior` cuts them off. New values for a field may be given with the
+    layers or without.
+
+    Parameters
+    ----------
+    velocity : array_like, Field, Volume or dataset
+        The speed of sound at each voxel, in units of spacing per unit of time. It has three axes, and must be
+        finite and not negative. The fields are float64 if it is, and else float32.
+    spacing : float or sequence of three floats, default None
+        The distance between voxels, for all axes or for (z, y, x). By default it is that of `velocity` if
+        that is a `Volume`, and otherwise 1.
+    dt : float, default None
+        The time step, above zero. By default it is 0.85 of the largest stable one.
+    accuracy : int, default 8
+        The order of the Laplacian: an even number from 2 to 16.
+    absorbing : int, default 20
+        The thickness of the absorbing layers, in voxels. With 0, those faces are rigid.
+    free_surface : str or sequence of str, default ()
+        The faces that hold zero pressure, among 'z-', 'z+', 'y-', 'y+', 'x-' and 'x+'.
+    origin : sequence of three floats, default (0.0, 0.0, 0.0)
+        The position (z, y, x) of the first voxel of `velocity`. The attribute `origin` is that of the first
+        voxel of the fields, layers included.
+    **options
+        The other options of `Simulation`, such as `device`, `receivers` and `comm`. `check_finite` is on.
+
+    Attributes
+    ----------
+    interior : tuple of three slices
+        The index that cuts the absorbing layers off a field.
+
+    Raises
+    ------
+    VolkitError
+        If `dt` is unstable, the velocity is negative or not finite, a face is unknown, or a number is out of
+        range.
+
+    See Also
+    --------
+    ricker : A wavelet for `shoot`.
+
+    Examples
+    --------
+    >>> velocity = np.full((8, 8, 8), 1500, np.float32)  # in m/s
+    >>> model = vk.models.Acoustic(velocity, spacing=10.0, accuracy=2, absorbing=4, free_surface="z-")
+    >>> model.shape, model["u"][model.interior].shape
+    ((12, 16, 16), (8, 8, 8))
+    >>> round(model.dt, 5)  # in seconds
+    0.00327
     """
 
     @on_all_ranks
     def __init__(
         self,
-        velocity: Any,
-        spacing: Any = None,
+        velocity: inputs.ArraySource | ArrayLike,
+        spacing: float | Sequence[float] | np.ndarray | None = None,
         dt: float | None = None,
         accuracy: int = 8,
         absorbing: int = 20,
-        free_surface: Any = (),
+        free_surface: str | Sequence[str] = (),
         *,
-        origin: Any = (0.0, 0.0, 0.0),
-        **options: Any,
+        origin: Sequence[float] | np.ndarray = (0.0, 0.0, 0.0),
+        **options: Unpack[_AcousticOptions],
     ) -> None:
         edges, speeds = spacing_of(velocity, spacing), grid_of("velocity", velocity)
         if options.get("device") is None and isinstance(speeds, Field):
             options["device"] = speeds.device
         shape = checks.voxel_shape(velocity.shape if hasattr(velocity, "shape") else np.shape(velocity))
-        self._shots: list[tuple[Source, Source]] = []  # as given, and as scaled
+        self._shots: list[tuple[Source, Source]] = []  # each shot as given, and its scaled source
         if checks.integer("absorbing", absorbing) < 0:
             raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
         accuracy = checked_accuracy(accuracy)
@@ -65,19 +128,25 @@ class Acoustic(Model):
             "spacing": edges,
         }
         boundary = np.where(free, "antimirror", "constant" if absorbing else "reflect").tolist()
-        options = {"boundary": boundary, "spacing": edges} | options
         origin = np.subtract(checks.point("origin", origin), self._margins[:, 0] * edges)
-        super().__init__(acoustic, arguments, ("velocity",), dt, origin=origin, **options)
-        self._state.keep_whole("velocity")  # shots read it at their points, with or without layers
+        super().__init__(
+            acoustic,
+            arguments,
+            ("velocity",),
+            dt,
+            {"boundary": boundary, "spacing": edges, "origin": origin, **options},
+        )
+        self._state.promote_to_grid("velocity")  # shots read it at their points, with or without layers
         for axis, side in np.argwhere(self._margins).tolist():
             self.add(AbsorbingLayer(FACES[2 * axis + side], absorbing, dt=self.dt, accuracy=accuracy))
 
-    def _padded(self, inner: inputs.Grid, mode: Literal["edge", "constant"]) -> inputs.Planes:
+    def _padded(self, inner: inputs.InputGrid, mode: Literal["edge", "constant"]) -> inputs.LazyGrid:
+        """Returns a grid with the absorbing layers added around it, which hold its edge values or zero."""
         dtype = np.dtype(np.float64 if inner.dtype.kind == "f" and inner.dtype.itemsize >= 8 else np.float32)
         below, depth = int(self._margins[0, 0]), inner.shape[0]
 
-        def read(runs: list[range]) -> list[NDArray[Any]]:
-            wanted = [np.array(run) - below for run in runs]
+        def read(ranges: list[range]) -> list[np.ndarray]:
+            wanted = [np.array(run) - below for run in ranges]
             nearest = [planes.clip(0, depth - 1) for planes in wanted]
             parts = inputs.read(inner, [range(planes[0], planes[-1] + 1) for planes in nearest])
             padded = []
@@ -89,19 +158,19 @@ class Acoustic(Model):
             return padded
 
         z, y, x = (self._margins.sum(axis=1) + inner.shape).tolist()
-        return inputs.Planes((z, y, x), dtype, read)
+        return inputs.LazyGrid((z, y, x), dtype, read)
 
-    def _stable_dt(self, **greatest: float) -> float:
-        # The second difference's response to the shortest wave, from the series of arcsin squared.
+    def _stable_dt(self, **maxima: float) -> float:
+        # This is the second difference's response to the shortest wave, from the series of arcsin squared.
         response = sum(2 * 4**m / (m * m * math.comb(2 * m, m)) for m in range(1, self._accuracy // 2 + 1))
         return (
-            2 / (greatest["velocity"] * math.sqrt(response * self._curvature))
-            if greatest["velocity"]
+            2 / (maxima["velocity"] * math.sqrt(response * self._inverse_spacing_squared))
+            if maxima["velocity"]
             else math.inf
         )
 
-    def __setitem__(self, name: str, value: Any) -> None:
-        """Takes a field's values with the layers or without."""
+    def __setitem__(self, name: str, value: object) -> None:
+        """Change an argument. A field's values may be given with the absorbing layers or without."""
         inner = tuple(part.stop - part.start for part in self.interior)
         if getattr(value, "shape", None) == inner != self.shape:
             value = self._padded(grid_of(name, value), "edge" if name == "velocity" else "constant")
@@ -109,22 +178,78 @@ class Acoustic(Model):
         if name == "velocity":
             self._rescale_shots()
 
-    def restore(self, path: Any) -> None:
+    def restore(self, path: StrPath) -> None:
+        """Continue from a checkpoint of a model that was made in the same way.
+
+        A checkpoint holds no wavelets, so call `shoot` with the same points first. The shots are then
+        scaled for the restored velocity.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that `save` has written.
+
+        Raises
+        ------
+        VolkitError
+            If `Simulation.restore` would refuse the file, or it has another `dt`. Nothing changes then.
+
+        Examples
+        --------
+        >>> velocity = np.full((8, 8, 8), 1500, np.float32)  # in m/s
+        >>> model = vk.models.Acoustic(velocity, spacing=10.0, dt=0.002, accuracy=2, absorbing=0)
+        >>> model.save("checkpoint.h5")
+        >>> model["velocity"] = 1000
+        >>> model.restore("checkpoint.h5")
+        >>> model["velocity"].max()
+        1500.0
+        """
         super().restore(path)
         self._rescale_shots()
 
-    def shoot(self, points: Any, wavelet: Any) -> None:
-        """Adds point sources in physical units: in a uniform medium, u = wavelet(t - r / c) / (4 pi r)."""
-        with self._ranks.together("shooting"):
+    def shoot(self, points: ArrayLike, wavelet: ArrayLike) -> None:
+        """Add point sources in physical units.
+
+        In a uniform medium of velocity c, the pressure at the distance r is wavelet(t - r / c) / (4 pi r).
+        The scaling follows later changes of the velocity. A plain `Source` adds its signal unscaled.
+
+        Parameters
+        ----------
+        points : array_like of shape (3,) or (points, 3)
+            One point (z, y, x), or a list of them, in the units of `spacing`. The first voxel of the given
+            velocity is at the `origin` that the model was made with.
+        wavelet : array_like of shape (steps,) or (steps, points)
+            The source's value at each step from time 0, for all points or for each.
+
+        Raises
+        ------
+        VolkitError
+            If a point lies outside the grid, or an array has the wrong shape or is not finite.
+
+        See Also
+        --------
+        ricker
+
+        Examples
+        --------
+        >>> velocity = np.full((8, 8, 8), 1500, np.float32)  # in m/s
+        >>> model = vk.models.Acoustic(velocity, spacing=10.0, dt=0.002, accuracy=2, absorbing=0)
+        >>> model.shoot((40, 40, 40), [1.0])
+        >>> model.step()
+        >>> round(float(model["u"][4, 4, 4]), 4)  # (velocity * dt) ** 2 / spacing ** 3
+        0.009
+        """
+        with self._ranks.collective("shooting"):
             shot = Source("u", points, wavelet)
             source = Source("u", shot.points, self._scaled(shot))
             self.add(source)
         self._shots.append((shot, source))
 
-    def _scaled(self, shot: Source) -> NDArray[Any]:
+    def _scaled(self, shot: Source) -> np.ndarray:
+        """Returns a shot's signal times (velocity dt)^2 / voxel volume, with each point's own velocity."""
         positions = ((shot.points - self.origin) / self.spacing).clip(0, np.subtract(self.shape, 1))
         planes, speeds = positions[:, 0].astype(int), np.empty(len(positions))
-        # Two planes at a time, since the points may span a grid that this process has no room for.
+        # The velocity is read two planes at a time, since this process may have no room for the whole grid.
         for plane in np.unique(planes):
             near = positions[planes == plane]
             first, last = near.min(axis=0).astype(int), near.max(axis=0).astype(int)
@@ -141,7 +266,35 @@ class Acoustic(Model):
 
 
 def ricker(frequency: float, dt: float, steps: int) -> NDArray[np.float64]:
-    """Ricker's wavelet of this peak frequency, at 0, dt, 2 dt... It reaches 1 at the time 1.5 / frequency."""
+    """Return Ricker's wavelet, the usual source signal in seismics.
+
+    It is sampled at the times 0, dt, 2 dt and so on, and reaches its peak of 1 at the time 1.5 / frequency.
+
+    Parameters
+    ----------
+    frequency : float
+        The peak frequency, in cycles per unit of time. It must be above zero.
+    dt : float
+        The time between samples, above zero.
+    steps : int
+        The number of samples, 0 or more.
+
+    Returns
+    -------
+    ndarray of float64
+        The wavelet, of shape (steps,).
+
+    Raises
+    ------
+    VolkitError
+        If a parameter is out of range.
+
+    Examples
+    --------
+    >>> wavelet = vk.models.ricker(frequency=15, dt=0.002, steps=100)
+    >>> int(wavelet.argmax()), round(float(wavelet.max()), 6)
+    (50, 1.0)
+    """
     if checks.integer("steps", steps) < 0:
         raise InputError(f"steps cannot be negative, but is {steps}.")
     cycles = np.arange(steps) * checks.positive("dt", dt) * checks.positive("frequency", frequency) - 1.5

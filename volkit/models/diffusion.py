@@ -1,22 +1,26 @@
-"""du/dt = div(diffusivity grad u)"""
+"""The diffusion equation, du/dt = div(diffusivity grad u), with explicit Euler steps."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 
 from volkit import fd
+from volkit.checks import Triple
 from volkit.datasets.volume import Volume
-from volkit.models.model import Model, coefficient_boundary, on_all_ranks, spacing_of
+from volkit.models.model import Model, ModelOptions, coefficient_boundary, on_all_ranks, spacing_of
+from volkit.simulation.state.inputs import ArraySource
+from volkit.stencils.graph.boundaries import BoundaryLike
 from volkit.stencils.stencil import stencil
-from volkit.stencils.tracing.tracer import is_uniform
+from volkit.stencils.tracing.tracer import Tracer, is_uniform
 
 
 @stencil(static=("spacing",))
-def diffusion(u: Any, diffusivity: Any, dt: Any, spacing: Any) -> Any:
+def diffusion(u: Tracer, diffusivity: Tracer, dt: Tracer, spacing: Triple) -> Tracer:
     if is_uniform(diffusivity):
         return u + dt * diffusivity * fd.laplacian(u, spacing=spacing)
-    change = 0
+    change: Tracer | int = 0
     for step, edge in zip(np.eye(3, dtype=int), spacing, strict=True):
         # What leaves a voxel through a face enters its neighbour, so the total is kept.
         low, high = ((diffusivity[at] + diffusivity) * (u[at] - u) for at in (tuple(-step), tuple(step)))
@@ -24,28 +28,67 @@ def diffusion(u: Any, diffusivity: Any, dt: Any, spacing: Any) -> Any:
     return u + change
 
 
+class _DiffusionOptions(ModelOptions, total=False):
+    """The options that `Diffusion` passes on to `Simulation`."""
+
+    origin: Sequence[float] | np.ndarray
+
+
 class Diffusion(Model):
-    """The field `u` starts as `u0`. `diffusivity` is a number or a field. By default faces are closed."""
+    """Diffusion through a material: du/dt = div(diffusivity grad u).
+
+    This is a `Simulation` with the evolving field "u" and the coefficient "diffusivity". It is of second
+    order in space, and with closed faces it conserves the sum of `u`.
+
+    Parameters
+    ----------
+    u0 : ndarray, Field, Volume or dataset
+        The values of `u` at time 0.
+    diffusivity : float, ndarray, Field, Volume or dataset
+        The diffusivity, in units of spacing squared per unit of time. It must be finite and not negative.
+    spacing : float or sequence of three floats, default None
+        The distance between voxels, for all axes or for (z, y, x). By default it is that of `u0` or else of
+        `diffusivity`, if one of them is a `Volume`, and otherwise 1.
+    dt : float, default None
+        The time step, above zero. By default it is 0.85 of the largest stable one.
+    boundary : str, sequence or dict, default 'reflect'
+        The boundary rules of `u`, as for `Simulation`. The default closes the faces. The diffusivity wraps
+        where `u` does, and elsewhere continues with its nearest value.
+    **options
+        The other options of `Simulation`, such as `device`, `receivers` and `comm`. `check_finite` is on.
+
+    Raises
+    ------
+    VolkitError
+        If `dt` is unstable, or the diffusivity is negative or not finite.
+
+    Examples
+    --------
+    >>> model = vk.models.Diffusion(np.float32([[[0, 8, 0, 0]]]), diffusivity=1.0, dt=0.125)
+    >>> model.step()
+    >>> model.time, model.gather("u").ravel().tolist()
+    (0.125, [1.0, 6.0, 1.0, 0.0])
+    """
 
     @on_all_ranks
     def __init__(
         self,
-        u0: Any,
-        diffusivity: Any,
-        spacing: Any = None,
+        u0: float | ArraySource,
+        diffusivity: float | ArraySource,
+        spacing: float | Sequence[float] | np.ndarray | None = None,
         dt: float | None = None,
         *,
-        boundary: Any = "reflect",
-        **options: Any,
+        boundary: BoundaryLike = "reflect",
+        **options: Unpack[_DiffusionOptions],
     ) -> None:
         spacing = spacing_of(u0 if isinstance(u0, Volume) else diffusivity, spacing)
         arguments = {"u": u0, "diffusivity": diffusivity, "spacing": spacing}
-        boundary = boundary if isinstance(boundary, dict) else {"u": boundary}
-        boundary = {"diffusivity": coefficient_boundary(boundary.get("u"))} | boundary
+        given = boundary if isinstance(boundary, dict) else {"u": boundary}
+        rules = {"diffusivity": coefficient_boundary(given.get("u"))} | given
         super().__init__(
-            diffusion, arguments, ("diffusivity",), dt, spacing=spacing, boundary=boundary, **options
+            diffusion, arguments, ("diffusivity",), dt, {"spacing": spacing, "boundary": rules, **options}
         )
 
-    def _stable_dt(self, **greatest: float) -> float:
-        rate = 2 * greatest["diffusivity"] * self._curvature
+    def _stable_dt(self, **maxima: float) -> float:
+        rate = 2 * maxima["diffusivity"] * self._inverse_spacing_squared
         return 1 / rate if rate else math.inf

@@ -1,25 +1,31 @@
 """Gray and Scott's reaction, u + 2v -> 3v, with diffusion."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks, fd
-from volkit.checks import Shape
+from volkit.boxes import inside, overlap, whole
+from volkit.checks import Shape, Triple
 from volkit.errors import InputError
-from volkit.models.model import Model, on_all_ranks
-from volkit.simulation.state.inputs import Planes, overlap
+from volkit.models.model import Model, ModelOptions, on_all_ranks
+from volkit.simulation.state.inputs import ArraySource, LazyGrid
+from volkit.stencils.graph.boundaries import BoundaryLike
 from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing.tracer import Tracer
 
-_VOXELS_A_SEED = 40**3
+_VOXELS_PER_SEED = 40**3
 _SEED_EDGE = 8
 _REACTION_RATE = 0.25  # a bound on v squared in the patterns
 
 
 @stencil(static=("spacing",))
-def gray_scott(u: Any, v: Any, feed: Any, kill: Any, du: Any, dv: Any, dt: Any, spacing: Any) -> Any:
+def gray_scott(
+    u: Tracer, v: Tracer, feed: Tracer, kill: Tracer, du: Tracer, dv: Tracer, dt: Tracer, spacing: Triple
+) -> tuple[Tracer, Tracer]:
     reaction = u * v * v
     return (
         u + dt * (du * fd.laplacian(u, spacing=spacing) - reaction + feed * (1 - u)),
@@ -27,38 +33,90 @@ def gray_scott(u: Any, v: Any, feed: Any, kill: Any, du: Any, dv: Any, dt: Any, 
     )
 
 
-def _seeded(shape: Shape, seed: int) -> Planes:
+def _seeded(shape: Shape, seed: int) -> LazyGrid:
+    """Returns the initial v, which is 0 but for a few random cubes. Its planes are made on demand."""
+
     def make(planes: range) -> NDArray[np.float32]:
         random, v = np.random.default_rng(seed), np.zeros((len(planes), *shape[1:]), np.float32)
         room = np.subtract(shape, _SEED_EDGE).clip(0)
-        corners = random.uniform(0.2, 0.8, (math.prod(shape) // _VOXELS_A_SEED + 1, 3)) * room
-        # Every cube is drawn, so that all ranks agree on them.
-        for z, y, x in corners.astype(int).tolist():
+        corners = random.uniform(0.2, 0.8, (math.prod(shape) // _VOXELS_PER_SEED + 1, 3)) * room
+        part = planes, *whole(shape[1:])
+        # Every cube's values are drawn, even outside these planes, so that all ranks agree on them.
+        for corner in corners.astype(int).tolist():
             cube = random.uniform(0.2, 0.3, np.minimum(shape, _SEED_EDGE))
-            if shared := overlap(range(z, z + len(cube)), planes):
-                own = slice(shared.start - planes.start, shared.stop - planes.start)
-                v[own, y : y + _SEED_EDGE, x : x + _SEED_EDGE] = cube[shared.start - z : shared.stop - z]
+            box = tuple(range(first, first + edge) for first, edge in zip(corner, cube.shape, strict=True))
+            if all(shared := overlap(box, part)):
+                v[inside(shared, part)] = cube[inside(shared, box)]
         return v
 
-    return Planes.made_by(shape, np.dtype(np.float32), make)
+    return LazyGrid.from_function(shape, np.dtype(np.float32), make)
+
+
+class _GrayScottOptions(ModelOptions, total=False):
+    """The options that `GrayScott` passes on to `Simulation`."""
+
+    boundary: BoundaryLike
+    origin: Sequence[float] | np.ndarray
 
 
 class GrayScott(Model):
-    """The fields `u` and `v`, with diffusivities `du` and `dv`, start from a few cubes placed by `seed`."""
+    """Gray and Scott's reaction u + 2v -> 3v with diffusion, which grows spots and labyrinths.
+
+    This is a `Simulation` with the evolving float32 fields "u" and "v", which follow::
+
+        u_t = du laplacian(u) - u v^2 + feed (1 - u)
+        v_t = dv laplacian(v) + u v^2 - (feed + kill) v
+
+    They start at u = 1 and v = 0, but for a few random cubes of 8 voxels a side.
+
+    Parameters
+    ----------
+    shape : sequence of three ints
+        The grid's shape, (z, y, x).
+    feed : float or field, default 0.04
+        The rate at which `u` is replenished, per unit of time.
+    kill : float or field, default 0.06
+        The further rate at which `v` is removed, per unit of time.
+    du, dv : float, default 0.16 and 0.08
+        The diffusivities of `u` and `v`, in units of spacing squared per unit of time.
+    spacing : float or sequence of three floats, default 1.0
+        The distance between voxels, for all axes or for (z, y, x).
+    dt : float, default None
+        The time step, above zero. By default it is 0.85 of the largest stable one.
+    seed : int, default 0
+        The seed for the cubes' places and values.
+    **options
+        The other options of `Simulation`, such as `device`, `receivers` and `comm`. `check_finite` is on,
+        and `boundary` is 'wrap'.
+
+    Raises
+    ------
+    VolkitError
+        If `shape` is not three sizes above zero, a rate is negative or not finite, or `dt` is unstable.
+
+    Examples
+    --------
+    >>> model = vk.models.GrayScott((16, 16, 16), dt=0.5)
+    >>> int(np.count_nonzero(model.gather("v")))  # one cube
+    512
+    >>> model.step(10)
+    >>> model.time
+    5.0
+    """
 
     @on_all_ranks
     def __init__(
         self,
-        shape: Any,
-        feed: Any = 0.04,
-        kill: Any = 0.06,
+        shape: Sequence[int] | np.ndarray,
+        feed: float | ArraySource = 0.04,
+        kill: float | ArraySource = 0.06,
         *,
         du: float = 0.16,
         dv: float = 0.08,
-        spacing: Any = 1.0,
+        spacing: float | Sequence[float] | np.ndarray = 1.0,
         dt: float | None = None,
         seed: int = 0,
-        **options: Any,
+        **options: Unpack[_GrayScottOptions],
     ) -> None:
         if (
             not checks.is_sequence(shape)
@@ -67,13 +125,13 @@ class GrayScott(Model):
         ):
             raise InputError(f"shape is three sizes above zero, (z, y, x), not {shape!r}.")
         v = _seeded((int(shape[0]), int(shape[1]), int(shape[2])), abs(checks.integer("seed", seed)))
-        u = Planes(v.shape, v.dtype, lambda runs: [1 - 2 * part for part in v.read(runs)])
+        u = LazyGrid(v.shape, v.dtype, lambda runs: [1 - 2 * part for part in v.read(runs)])
         rates = {"feed": feed, "kill": kill, "du": du, "dv": dv}
         arguments = {"u": u, "v": v, **rates, "spacing": checks.spacing(spacing)}
         super().__init__(
-            gray_scott, arguments, tuple(rates), dt, spacing=spacing, **{"boundary": "wrap"} | options
+            gray_scott, arguments, tuple(rates), dt, {"spacing": spacing, "boundary": "wrap", **options}
         )
 
-    def _stable_dt(self, **greatest: float) -> float:
-        spreading = 4 * max(greatest["du"], greatest["dv"]) * self._curvature
-        return 2 / (spreading + greatest["feed"] + greatest["kill"] + _REACTION_RATE)
+    def _stable_dt(self, **maxima: float) -> float:
+        spreading = 4 * max(maxima["du"], maxima["dv"]) * self._inverse_spacing_squared
+        return 2 / (spreading + maxima["feed"] + maxima["kill"] + _REACTION_RATE)

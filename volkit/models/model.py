@@ -1,9 +1,9 @@
-"""What the models share: a time step that is kept stable."""
+"""What the models share: a time step that is checked against the stability limit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict
 
 import numpy as np
 
@@ -11,115 +11,166 @@ from volkit import checks
 from volkit.checks import Triple
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
+from volkit.host.files import StrPath
+from volkit.opencl.devices.device import DeviceLike
 from volkit.opencl.field import Field
-from volkit.simulation.mpi.ranks import ranks_of
-from volkit.simulation.mpi.slab import share_of
+from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
+from volkit.simulation.mpi.communicator import ranks_of
+from volkit.simulation.mpi.slab import planes_of_rank
 from volkit.simulation.simulation import Simulation
 from volkit.simulation.state import inputs
 from volkit.simulation.state.distributed_field import DistributedField
+from volkit.stencils.graph.boundaries import CvalLike
 from volkit.stencils.stencil import Stencil
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
 
 P = ParamSpec("P")
 
-_SAFETY = 0.85
+_SAFETY = 0.85  # the default time step, as a share of the largest stable one
+
+
+class ModelOptions(TypedDict, total=False):
+    """The options of `Simulation` that no model has a parameter of its own for."""
+
+    cval: CvalLike
+    path: str
+    device: DeviceLike
+    sources: Source | Iterable[Source] | None
+    receivers: Receiver | Iterable[Receiver] | None
+    fuse: int | None
+    check_finite: bool
+    comm: "MPI.Comm | None"
 
 
 class Model(Simulation, ABC):
-    """Its stencil has an argument `dt`. `coefficients` are those on which the stable step depends."""
+    """A simulation whose stencil has an argument `dt`, which is kept stable.
+
+    `coefficients` name the arguments on whose maxima the stable time step depends. `options` are those of
+    `Simulation`, and must include `spacing`.
+    """
 
     def __init__(
         self,
         stencil: Stencil,
-        arguments: Mapping[str, Any],
+        arguments: Mapping[str, object],
         coefficients: tuple[str, ...],
         dt: float | None,
-        **options: Any,
+        options: Mapping[str, Any],
     ) -> None:
         self._ranks = ranks_of(options.get("comm"))
-        self._greatest = {name: self._find_greatest(name, arguments[name]) for name in coefficients}
-        self._edges = checks.spacing(options["spacing"])
+        self._maxima = {name: self._find_maximum(name, arguments[name]) for name in coefficients}
+        self._grid_spacing = checks.spacing(options["spacing"])
         if dt is None:
-            limit = self._stable_dt(**self._greatest)
+            limit = self._stable_dt(**self._maxima)
             dt = _SAFETY * limit if np.isfinite(limit) else 1.0
-        self._check_stability(dt, self._greatest)
-        options.setdefault("check_finite", True)
-        super().__init__(stencil, {**arguments, "dt": dt}, **options)
+        self._check_stability(dt, self._maxima)
+        super().__init__(stencil, {**arguments, "dt": dt}, **{"check_finite": True, **options})
 
     @abstractmethod
-    def _stable_dt(self, **greatest: float) -> float: ...
+    def _stable_dt(self, **maxima: float) -> float:
+        """Returns the largest stable time step, given each coefficient's maximum."""
 
     @property
-    def _curvature(self) -> float:
-        """What a second difference of weight 1 along each axis sums to."""
-        return sum(edge**-2 for edge in self._edges)
+    def _inverse_spacing_squared(self) -> float:
+        """The sum of 1 / spacing^2 over the axes, which scales the discrete Laplacian's eigenvalues."""
+        return sum(edge**-2 for edge in self._grid_spacing)
 
-    def _check_stability(self, dt: object, greatest: dict[str, float]) -> None:
-        limit = self._stable_dt(**greatest)
+    def _check_stability(self, dt: object, maxima: dict[str, float]) -> None:
+        limit = self._stable_dt(**maxima)
         if checks.positive("dt", dt) > limit * (1 + 1e-6):
             raise InputError(f"dt={dt:g} is unstable. The largest stable time step is {limit:.7g}.")
 
     @property
     def dt(self) -> float:
+        """The time step. It is fixed when the model is made."""
         return float(self["dt"])
 
     @property
     def time(self) -> float:
+        """The simulated time so far, which is `steps` times `dt`."""
         return self.steps * self.dt
 
-    def __setitem__(self, name: str, value: Any) -> None:
+    def __setitem__(self, name: str, value: object) -> None:
+        """Change an argument. A coefficient that would make `dt` unstable is refused, and so is `dt`."""
         if name == "dt":
             raise InputError("A model's dt is fixed, since its time and its signals count in steps of it.")
-        greatest = self._greatest | (
-            {name: self._find_greatest(name, value)} if name in self._greatest else {}
-        )
-        self._check_stability(self.dt, greatest)
+        maxima = self._maxima | ({name: self._find_maximum(name, value)} if name in self._maxima else {})
+        self._check_stability(self.dt, maxima)
         super().__setitem__(name, value)
-        self._greatest = greatest
+        self._maxima = maxima
 
-    def _identity(self) -> dict[str, Any]:
+    def _identity(self) -> dict[str, object]:
         return super()._identity() | {"time step": self.dt}
 
-    def restore(self, path: Any) -> None:
-        super().restore(path)
-        self._greatest = {name: self._find_greatest(name, self[name]) for name in self._greatest}
+    def restore(self, path: StrPath) -> None:
+        """Continue from a checkpoint of a model that was made in the same way.
 
-    def _find_greatest(self, name: str, value: Any) -> float:
-        """Each rank looks at its share of the planes."""
+        The checkpoint's fields, coefficients and time replace the model's own.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that `save` has written.
+
+        Raises
+        ------
+        VolkitError
+            If `Simulation.restore` would refuse the file, or it has another `dt`. Nothing changes then.
+
+        Examples
+        --------
+        >>> model = vk.models.Diffusion(np.float32([[[0, 8, 0, 0]]]), diffusivity=1.0, dt=0.125)
+        >>> model.step()
+        >>> model.save("checkpoint.h5")
+        >>> model.step(5)
+        >>> model.restore("checkpoint.h5")
+        >>> model.time, model["u"].max()
+        (0.125, 6.0)
+        """
+        super().restore(path)
+        self._maxima = {name: self._find_maximum(name, self[name]) for name in self._maxima}
+
+    def _find_maximum(self, name: str, value: object) -> float:
+        """Checks a coefficient and returns its maximum. Each rank looks at its own share of the planes."""
         ranks = self._ranks
-        with ranks.together(doing := f"checking {name!r}"):
+        with ranks.collective(activity := f"checking {name!r}"):
             values = grid_of(name, value)
             if not isinstance(values, Field | DistributedField):
                 depth = values.shape[0]
-                (values,) = inputs.read(values, [share_of(depth, ranks.number, ranks.count) or range(depth)])
-            if 0 in values.shape or not 0 <= values.min() <= (greatest := values.max()) < np.inf:
+                (values,) = inputs.read(
+                    values, [planes_of_rank(depth, ranks.rank, ranks.size) or range(depth)]
+                )
+            if 0 in values.shape or not 0 <= values.min() <= (maximum := values.max()) < np.inf:
                 raise InputError(f"{name} must be finite and not negative, everywhere.")
-            return max(ranks.share(doing, float(greatest)))
+            return max(ranks.allgather(activity, float(maximum)))
 
 
 def on_all_ranks(make: Callable[P, None]) -> Callable[P, None]:
-    """For a model's constructor, whose own checks may fail on one rank alone."""
+    """Makes a model's constructor collective, since its own checks may fail on one rank alone."""
 
     @wraps(make)
-    def made_together(*arguments: P.args, **options: P.kwargs) -> None:
-        with ranks_of(options.get("comm")).together("making a model"):
+    def collective_init(*arguments: P.args, **options: P.kwargs) -> None:
+        with ranks_of(options.get("comm")).collective("making a model"):
             make(*arguments, **options)
 
-    return made_together
+    return collective_init
 
 
-def grid_of(name: str, value: Any) -> inputs.Grid:
-    """Of a number or a nested list too."""
+def grid_of(name: str, value: object) -> inputs.InputGrid:
+    """Returns a value as a grid with three axes. Unlike `inputs.as_grid`, it takes numbers and lists too."""
     is_plain = checks.is_number(value) or not hasattr(value, "shape")
     return inputs.as_grid(name, checks.voxel_array(value) if is_plain else value)
 
 
-def spacing_of(data: Any, given: Any) -> Triple:
-    """As given, else a `Volume`'s own, else 1."""
+def spacing_of(data: object, given: object) -> Triple:
+    """Returns the spacing that is `given`, else that of `data` if it is a `Volume`, else 1."""
     return checks.spacing(given if given is not None else data.spacing if isinstance(data, Volume) else 1.0)
 
 
-def coefficient_boundary(boundary: Any) -> Any:
-    """A material wraps where its field does, and otherwise continues as it is."""
+def coefficient_boundary(boundary: object) -> object:
+    """Returns a coefficient's boundary rules: "wrap" where its field wraps, and "nearest" elsewhere."""
     if checks.is_sequence(boundary):
         return [coefficient_boundary(each) for each in boundary]
     return "wrap" if str(boundary).strip().lower() == "wrap" else "nearest"

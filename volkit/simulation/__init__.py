@@ -1,1 +1,9 @@
-"""The time loop: stepping, sources and receivers, checkpoints."""
+"""Simulations: a stencil applied step after step, to fields that stay on the device.
+
+`simulation` has the public class `Simulation`, which joins these folders:
+
+state        the arguments, as a rank holds them, and checkpoints
+stepping     the time loop: buffer rotation, temporal blocking and the finite check
+attachments  what follows each step: sources, receivers and the perfectly matched layer (PML)
+mpi          the decomposition into slabs, the halo exchange, and errors that reach all ranks
+"""

@@ -1,84 +1,149 @@
 """`Simulation`: a stencil, applied step after step to fields that stay on the device."""
 
 import logging
-import os
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.errors import InputError, InputTypeError, NotFiniteError
-from volkit.host.files import expanded
+from volkit.host.files import StrPath, expanded
 from volkit.host.interrupts import HeldInterrupt, never_lost
 from volkit.host.progress import progress_bar
-from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.opencl.devices.runtime import driver_errors
 from volkit.simulation.attachments.attachments import Attachments
 from volkit.simulation.attachments.pml import AbsorbingLayer
-from volkit.simulation.attachments.sources_and_receivers import Probe, Receiver, Source
-from volkit.simulation.mpi.gathering import own_planes, pieces_of
-from volkit.simulation.mpi.ranks import ranks_of
+from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
+from volkit.simulation.mpi.communicator import ranks_of
+from volkit.simulation.mpi.gathering import own_planes, streamed_field
 from volkit.simulation.mpi.slab import Slab
-from volkit.simulation.state.arguments import State, checked_stencil, outline_of
-from volkit.simulation.stepping.stepper import Stepper, StepperOptions, most_fused
+from volkit.simulation.state.arguments import SimulationState, checked_stencil, describe_part
+from volkit.simulation.stepping.stepper import Stepper, StepperOptions, max_fused
 from volkit.stencils.execution.planning import PATHS, Plan
 from volkit.stencils.graph import boundaries
-from volkit.stencils.stencil import Stencil, trace
+from volkit.stencils.stencil import Stencil, traced_function_of
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
 
 _log = logging.getLogger("volkit")
 
 _PROGRESS_UPDATES = 200
-# Steps that may pass without a look at the alarms: called one by one, and within a long call.
+# The finite check waits for the device. So it runs only after this many steps if they are called one by one,
+# and after this many within a long call.
 _UNCHECKED_SINGLE_STEPS = 16
-_UNCHECKED_STRETCH = 960
+_UNCHECKED_BATCH = 960
 
 
 class Simulation:
-    """Steps `stencil`, whose n outputs replace its first n arguments. `arguments`, by name, are copied.
+    """A stencil that is applied step after step, to fields that stay on the device.
 
-    `spacing` and `origin` place the points of `sources` and `receivers`. `fuse` is the most steps that may
-    share a pass over memory; by default, as many as pay. With `check_finite`, NaN and overflow raise an error
-    that names the field and the step. The ranks of `comm`, an mpi4py communicator, share the grid along z.
-    The other options are those of a stencil's call.
+    In each step, the stencil's n outputs replace its first n arguments, which are said to evolve. Steps are
+    queued, and neither allocate, copy nor wait. Where that is faster, several share one pass over memory
+    (temporal blocking). A run that has worked for 30 seconds starts to tune its own kernel.
+
+    ``sim["u"]`` gives an argument: a number, or a live `Field` that always holds the current values. Keep a
+    moment with its `copy` method. ``sim["alpha"] = 0.1`` changes an argument that is not static, and
+    ``"u" in sim`` tells whether there is one of that name.
+
+    Parameters
+    ----------
+    stencil : Stencil
+        A function that is marked with `vk.stencil`.
+    arguments : dict
+        The stencil's arguments by name: numbers, arrays, `Field` or `Volume` objects, datasets, and static
+        values. Fields are copied. An evolving one that is given as a number or a profile fills the grid.
+    boundary : str, sequence or dict, default 'reflect'
+        How fields continue beyond the grid, as for a stencil's call: 'reflect', 'mirror', 'nearest', 'wrap',
+        'constant', 'antireflect' or 'antimirror'. Give one rule; one for each axis, each a rule or a
+        (low, high) pair; or a dict of those by argument name.
+    cval : float, sequence or dict, default 0.0
+        The value beyond a 'constant' face, in the same forms as `boundary`.
+    path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
+        Whether the kernel reads 3D images, tiles in local memory or plain buffers.
+    device : Device, str or int, default None
+        Where to compute. By default that is the device of the `Field` arguments, else the default device.
+    spacing : float or sequence of three floats, default 1.0
+        The distance between voxels, for all axes or for (z, y, x). It places the points of sources and
+        receivers, and scales absorbing layers. The stencil's own differences do not see it.
+    origin : sequence of three floats, default (0.0, 0.0, 0.0)
+        The position (z, y, x) of the first voxel's centre, in the units of `spacing`.
+    sources : iterable of Source, default ()
+        Signals to add after each step.
+    receivers : iterable of Receiver, default ()
+        Points to sample after each step.
+    fuse : int, default None
+        The most steps that may share one pass over memory, 1 or more. By default it is as many as are
+        expected to be faster, or 1 if a `path` is named. Results equal single steps to rounding.
+    check_finite : bool, default False
+        Whether NaN or an overflow raises an error that names the field and the step. The check waits for the
+        device after each call of several steps, and after every 16 single ones.
+    comm : mpi4py.MPI.Comm, default None
+        A communicator whose ranks share the grid along z. Every rank gives the same arguments, for the whole
+        grid, and must make the same calls in the same order.
+
+    Raises
+    ------
+    VolkitError
+        If an argument is missing or unknown, the fields' shapes do not match, the stencil cannot be traced,
+        or an option cannot be used.
+
+    See Also
+    --------
+    stencil, Source, Receiver, AbsorbingLayer
+
+    Examples
+    --------
+    >>> @vk.stencil
+    ... def heat(u, alpha):
+    ...     return u + alpha * vk.fd.laplacian(u)
+    >>> sim = vk.Simulation(heat, {"u": np.float32([[[0, 8, 0, 0]]]), "alpha": 0.125})
+    >>> sim.step()
+    >>> sim.gather("u").ravel().tolist()
+    [1.0, 6.0, 1.0, 0.0]
+    >>> sim["alpha"] = 0.25
+    >>> sim.step(100)
+    >>> round(sim["u"].max(), 3)
+    2.0
     """
 
     def __init__(
         self,
         stencil: Stencil,
-        arguments: Mapping[str, Any],
+        arguments: Mapping[str, object],
         *,
-        boundary: Any = "reflect",
-        cval: Any = 0.0,
+        boundary: boundaries.BoundaryLike = "reflect",
+        cval: boundaries.CvalLike = 0.0,
         path: str = "auto",
-        device: Any = None,
-        spacing: Any = 1.0,
-        origin: Any = (0.0, 0.0, 0.0),
-        sources: Iterable[Source] = (),
-        receivers: Iterable[Receiver] = (),
+        device: DeviceLike = None,
+        spacing: float | Sequence[float] | np.ndarray = 1.0,
+        origin: Sequence[float] | np.ndarray = (0.0, 0.0, 0.0),
+        sources: Source | Iterable[Source] | None = (),
+        receivers: Receiver | Iterable[Receiver] | None = (),
         fuse: int | None = None,
         check_finite: bool = False,
-        comm: Any = None,
+        comm: "MPI.Comm | None" = None,
     ) -> None:
         self._ranks = ranks_of(comm).for_new_simulation()
-        with self._ranks.together("making a simulation"):
+        with self._ranks.collective("making a simulation"):
             if not isinstance(arguments, Mapping):
                 raise InputTypeError(
                     "A simulation's arguments are a dict by name, as in {'u': u0, 'alpha': 0.1}."
                 )
             self._stencil, self._boundary, self._cval = checked_stencil(stencil), boundary, cval
             self._spacing, self._origin = checks.spacing(spacing), checks.point("origin", origin)
-            self._watched = checks.flag("check_finite", check_finite)
+            self._checks_finite = checks.flag("check_finite", check_finite)
             path = checks.choice("path", path, PATHS)
             if fuse is not None and checks.integer("fuse", fuse) < 1:
                 raise InputError(f"fuse is the most steps for one pass over memory, 1 or more; not {fuse}.")
-            # Whoever names a path wants to see that path itself.
+            # A user who names a path wants that path's own kernel, and not temporal blocking.
             self._fuse = 1 if fuse is None and path != "auto" else fuse
-            self._state = State(stencil, arguments, device, self._ranks, self._divide)
+            self._state = SimulationState(stencil, arguments, device, self._ranks, self._make_slab)
             self._steps = self._checked_at = 0
-            self._attached = Attachments(self._state, self._spacing, self._origin)
+            self._attachments = Attachments(self._state, self._spacing, self._origin)
             self._stepper = self._make_stepper(path)
             if path not in ("auto", self.plan.path):
                 _log.warning(
@@ -88,36 +153,40 @@ class Simulation:
                 for probe in (*_listed(sources), *_listed(receivers)):
                     self.add(probe)
             except BaseException:
-                self._attached.release_receivers()
+                self._attachments.release_receivers()
                 raise
 
-    def _faces(self, state: State) -> dict[str, Any]:
-        """Each field's rules and constants. A dict may also name arguments that are numbers for now."""
+    def _boundaries(self, state: SimulationState) -> dict[str, tuple[Any, Any]]:
+        """Returns each argument's boundary rules and constants, by name.
+
+        Numbers are included, since they may be replaced by fields later.
+        """
         names = state.changeable
         rules = boundaries.rules_by_field(self._boundary, names)
         constants = boundaries.constants_by_field(self._cval, names)
         return dict(zip(names, zip(rules, constants, strict=True), strict=True))
 
-    def _divide(self, state: State, reach: int) -> Slab:
+    def _make_slab(self, state: SimulationState, reach: int) -> Slab:
+        """Returns this rank's slab, with a halo for as many steps as any rank may block together."""
         ranks = self._ranks
-        if ranks.count == 1:
+        if ranks.size == 1:
             return Slab(ranks, state.shape[0])
-        faces = self._faces(state)
+        faces = self._boundaries(state)
         rules, constants = ({name: pair[part] for name, pair in faces.items()} for part in (0, 1))
-        ranks.agree("boundary, fuse or check_finite", (rules, self._fuse, self._watched))
-        ranks.agree("cval, spacing or origin", repr((constants, self._spacing, self._origin)))
+        ranks.check_equal("boundary, fuse or check_finite", (rules, self._fuse, self._checks_finite))
+        ranks.check_equal("cval, spacing or origin", repr((constants, self._spacing, self._origin)))
         wraps = any(along_z[0] == "wrap" for along_z, _, _ in rules.values())
-        steps = max(ranks.share("choosing its halo", most_fused(runtime_of(state.device), self._fuse)))
-        return Slab.for_steps(ranks, state.shape[0], wraps, reach, steps, asked=self._fuse is not None)
+        steps = max(ranks.allgather("choosing its halo", max_fused(runtime_of(state.device), self._fuse)))
+        return Slab.for_steps(ranks, state.shape[0], wraps, reach, steps, requested=self._fuse is not None)
 
     def _make_stepper(self, path: str) -> Stepper:
-        values, faces = self._state.values, self._faces(self._state)
+        values, faces = self._state.values, self._boundaries(self._state)
         rules, constants = (
             {position: faces[name][part] for position, name in enumerate(values) if name in faces}
             for part in (0, 1)
         )
-        options = StepperOptions(rules, constants, path, self._fuse, self._watched)
-        traced = trace(self._stencil, tuple(values.values()))
+        options = StepperOptions(rules, constants, path, self._fuse, self._checks_finite)
+        traced = traced_function_of(self._stencil).trace(tuple(values.values()))
         given = runtime_of(self.device), traced, list(values.values()), options
         if self._state.slab.is_whole:
             return Stepper(*given)
@@ -127,93 +196,180 @@ class Simulation:
 
     @property
     def steps(self) -> int:
-        """How many have been taken."""
+        """The number of steps that have been taken."""
         return self._steps
 
     @property
     def shape(self) -> Shape:
+        """The shape (z, y, x) of the whole grid."""
         return self._state.shape
 
     @property
     def planes(self) -> slice:
-        """Those of the grid that this rank computes."""
+        """The slice along z that this rank computes. Without MPI it covers the grid."""
         return slice(self._state.slab.own.start, self._state.slab.own.stop)
 
     @property
     def spacing(self) -> Triple:
+        """The distance between voxels along z, y and x."""
         return self._spacing
 
     @property
     def origin(self) -> Triple:
+        """The position (z, y, x) of the first voxel's centre."""
         return self._origin
 
     @property
     def device(self) -> Device:
+        """The `Device` that holds the fields and computes the steps."""
         return self._state.device
 
     @property
     def plan(self) -> Plan:
-        return self._stepper.plan
+        """The `Plan` of the steps: the path that runs, the reason for it, and the kernel's source."""
+        return self._stepper.plan.public
 
     @property
     def fused(self) -> int:
-        """How many steps share one pass over memory."""
+        """The number of steps that share one pass over memory. It is 1 without temporal blocking."""
         return self._stepper.fused
 
-    def __getitem__(self, name: str) -> Any:
-        """A number, or a live `Field` that always holds the current values."""
+    def __getitem__(self, name: str) -> Any:  # noqa: ANN401 (a number, a field or a static value)
+        """Return an argument: a number, or a live `Field` that always holds the current values."""
         return self._state.get(name)
 
     def __contains__(self, name: object) -> bool:
         return name in self._state.values
 
-    def __setitem__(self, name: str, value: Any) -> None:
+    def __setitem__(self, name: str, value: object) -> None:
+        """Change an argument that is not static. The new value is copied."""
         state = self._state
-        with self._ranks.together(doing := f"setting {name!r}"):
-            old, part = state.held(name), state.part_of(name, value)
-            self._ranks.agree(f"the kind or value of {name!r}", outline_of(part))
-            if any(self._ranks.share(doing, state.set(name, part))):
+        with self._ranks.collective(activity := f"setting {name!r}"):
+            old, part = state.local_value(name), state.part_of(name, value)
+            self._ranks.check_equal(f"the kind or value of {name!r}", describe_part(part))
+            if any(self._ranks.allgather(activity, state.set(name, part))):
                 try:
                     self._replan()
                 except BaseException:
                     state.values[name] = old
                     raise
             if name == state.evolving[0]:
-                self._attached.clear_layers()
+                self._attachments.clear_pmls()
 
     def _replan(self) -> None:
+        """Makes a new stepper, after an argument has changed its kind."""
         self._check_finite()
         self._stepper = self._make_stepper(self.plan.path)
 
-    def gather(self, name: str) -> Any:
-        """The current values as a new array. Under MPI that is on rank 0, and the others get None."""
-        state, is_first = self._state, self._ranks.number == 0
-        with self._ranks.together(f"gathering {name!r}"):
+    def gather(self, name: str) -> np.ndarray | None:
+        """Return an argument's current values as a new array, once the queued steps are done.
+
+        Parameters
+        ----------
+        name : str
+            The name of the stencil's argument.
+
+        Returns
+        -------
+        ndarray or None
+            The values over the whole grid. Under MPI all ranks must call this; rank 0 gets the array, and
+            the others None.
+
+        Raises
+        ------
+        VolkitError
+            If there is no such argument, or `check_finite` has found NaN or an overflow.
+
+        See Also
+        --------
+        local : Only this rank's planes.
+
+        Examples
+        --------
+        >>> halve = vk.stencil(lambda u: u / 2)
+        >>> sim = vk.Simulation(halve, {"u": np.float32([[[0, 8, 0, 0]]])})
+        >>> sim.step()
+        >>> sim.gather("u").ravel().tolist()
+        [0.0, 4.0, 0.0, 0.0]
+        """
+        state, is_root = self._state, self._ranks.rank == 0
+        with self._ranks.collective(f"gathering {name!r}"):
             self._check_finite()
             if state.slab.is_whole or not state.has_planes(name):
-                return np.asarray(state.held(name)) if is_first else None
-            pieces = pieces_of(state.held(name), state.slab)
-            pieces.pour(whole := np.empty(pieces.shape, pieces.dtype) if is_first else None)
+                return np.asarray(state.local_value(name)) if is_root else None
+            streamed = streamed_field(state.local_value(name), state.slab)
+            streamed.write_to(whole := np.empty(streamed.shape, streamed.dtype) if is_root else None)
             return whole
 
-    def local(self, name: str) -> NDArray[Any]:
-        """A new array of this rank's `planes` of a field. It needs no other rank."""
+    def local(self, name: str) -> np.ndarray:
+        """Return this rank's planes of a field as a new array, without the help of other ranks.
+
+        Parameters
+        ----------
+        name : str
+            The name of the stencil's argument.
+
+        Returns
+        -------
+        ndarray
+            The values in `planes`, which without MPI are the whole grid. A number, or a field that is
+            broadcast along z, is returned whole.
+
+        Raises
+        ------
+        VolkitError
+            If there is no such argument.
+
+        See Also
+        --------
+        gather : The whole grid, on rank 0.
+
+        Examples
+        --------
+        >>> halve = vk.stencil(lambda u: u / 2)
+        >>> sim = vk.Simulation(halve, {"u": np.float32([[[0, 8, 0, 0]]])})
+        >>> sim.planes, sim.local("u").shape
+        (slice(0, 1, None), (1, 1, 4))
+        """
         state = self._state
         if state.has_planes(name):
-            return own_planes(state.held(name), state.slab, state.slab.own)
-        return np.asarray(state.held(name))
+            return own_planes(state.local_value(name), state.slab, state.slab.own)
+        return np.asarray(state.local_value(name))
 
     def add(self, probe: Source | Receiver | AbsorbingLayer, /) -> None:
-        """Adds a source, a receiver or an absorbing layer, from the next step on."""
+        """Add a source, a receiver or an absorbing layer, which acts from the next step on.
+
+        Parameters
+        ----------
+        probe : Source, Receiver or AbsorbingLayer
+            What to add.
+
+        Raises
+        ------
+        VolkitError
+            If a point lies outside the grid, the field does not evolve, the receiver already records a
+            simulation, or the layer does not suit the fields, the face or its boundary.
+
+        Examples
+        --------
+        >>> halve = vk.stencil(lambda u: u / 2)
+        >>> sim = vk.Simulation(halve, {"u": np.float32([[[0, 8, 0, 0]]])})
+        >>> sim.step()
+        >>> receiver = vk.Receiver("u", (0, 0, 1))
+        >>> sim.add(receiver)
+        >>> sim.step(2)
+        >>> receiver.traces.tolist()
+        [[2.0], [1.0]]
+        """
         state = self._state
-        with self._ranks.together("adding to a simulation"):
+        with self._ranks.collective("adding to a simulation"):
             if isinstance(probe, Source | Receiver):
-                self._attached.add_probe(probe)
+                self._attachments.add_probe(probe)
             elif isinstance(probe, AbsorbingLayer):
-                self._attached.check_layer(probe, self._faces(state)[state.evolving[0]])
-                if state.keep_whole(probe.velocity):
+                self._attachments.check_layer(probe, self._boundaries(state)[state.evolving[0]])
+                if state.promote_to_grid(probe.velocity):
                     self._replan()
-                self._attached.add_layer(probe)
+                self._attachments.add_layer(probe)
             else:
                 raise InputTypeError(
                     f"Expected a vk.Source, a vk.Receiver or a vk.AbsorbingLayer, "
@@ -228,133 +384,255 @@ class Simulation:
         callback: Callable[["Simulation"], object] | None = None,
         progress: bool = False,
     ) -> None:
-        """Queues `count` steps. `callback(simulation)` runs whenever `steps` is a multiple of `every`."""
-        is_plain = every is None and callback is None and not progress and self._ranks.count == 1
+        """Queue time steps on the device.
+
+        The call may return before the device has finished; reading a field waits for it. Ctrl-C stops
+        after a whole step.
+
+        Parameters
+        ----------
+        count : int, default 1
+            The number of steps, 0 or more.
+        every : int, default None
+            Calls `callback` whenever `steps` is a multiple of this, which is 1 or more. By default it is
+            called after every step.
+        callback : callable, default None
+            A function that takes the simulation. What it returns is ignored.
+        progress : bool, default False
+            Whether to show a progress bar on standard error.
+
+        Raises
+        ------
+        VolkitError
+            If `count` is negative, or `every` has no callback. With `check_finite`, also if a field has
+            become NaN or overflowed; that error is a `FloatingPointError` too.
+
+        Examples
+        --------
+        >>> halve = vk.stencil(lambda u: u / 2)
+        >>> sim = vk.Simulation(halve, {"u": np.float32([[[0, 8, 0, 0]]])})
+        >>> sim.step(4, every=2, callback=lambda sim: print(sim.steps, sim["u"].max()))
+        2 2.0
+        4 0.5
+        """
+        is_plain = every is None and callback is None and not progress and self._ranks.size == 1
         if is_plain and type(count) is int and count == 1:
-            # A time loop's call, which on a small grid would spend more on the checks than on its step.
+            # This is the call in a user's time loop. On a small grid, the checks would outlast its step.
             self._run(1)
-            if self._watched and self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS:
+            if self._checks_finite and self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS:
                 self._check_finite()
             return
-        with self._ranks.together("stepping"):
+        with self._ranks.collective("stepping"):
             if checks.integer("count", count) < 0:
                 raise InputError(f"A simulation cannot step backwards: count is {count}.")
-            lacks_callback = callback is None and self._ranks.count == 1  # another rank may have one
+            lacks_callback = callback is None and self._ranks.size == 1  # another rank may have one
             if every is not None and (lacks_callback or checks.integer("every", every) < 1):
                 raise InputError("every is a number of steps, 1 or more, and needs a callback.")
             if callback is not None and not callable(callback):
                 raise InputTypeError("callback must be a function that takes the simulation.")
-            self._step(count, every or 1, callback, bool(progress) and self._ranks.number == 0)
+            self._step(count, every or 1, callback, bool(progress) and self._ranks.rank == 0)
 
     def _step(
-        self, count: int, every: int, callback: Callable[["Simulation"], object] | None, shown: bool
+        self, count: int, every: int, callback: Callable[["Simulation"], object] | None, show_progress: bool
     ) -> None:
+        """Takes the steps in batches, between which come the finite check, progress and the callback."""
         remaining = count
-        longest = _UNCHECKED_STRETCH if self._watched or self._ranks.count > 1 else count
-        if shown:
+        longest = _UNCHECKED_BATCH if self._checks_finite or self._ranks.size > 1 else count
+        if show_progress:
             longest = min(longest, self.fused * (count // (_PROGRESS_UPDATES * self.fused) + 1))
-        with progress_bar("Stepping", count, shown) as advance:
+        with progress_bar("Stepping", count, show_progress) as advance:
             while remaining:
-                stretch = min(remaining, longest, every - self._steps % every if callback else count)
+                batch = min(remaining, longest, every - self._steps % every if callback else count)
                 # One rank alone may have a callback, or show progress.
-                taken = self._run(min(self._ranks.share(f"stepping to {self._steps + remaining}", stretch)))
+                taken = self._run(min(self._ranks.allgather(f"stepping to {self._steps + remaining}", batch)))
                 remaining -= taken
                 if self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS or (count > 1 and not remaining):
                     self._check_finite()
-                if shown:
+                if show_progress:
                     self.device.finish()
                     advance(taken)
                 if callback and self._steps % every == 0:
                     callback(self)
 
     def _run(self, count: int) -> int:
-        """Returns the steps taken: fewer after a Ctrl-C that the program's handler lets pass."""
+        """Queues a batch of steps and returns their number.
+
+        That is less than `count` after a Ctrl-C that the program's handler lets pass.
+        """
         stepper, values, first = self._stepper, list(self._state.values.values()), self._steps
-        hooks, is_alone = self._attached.hooks(), self._ranks.count == 1
+        hooks, is_alone = self._attachments.hooks(), self._ranks.size == 1
         with HeldInterrupt() as interrupt, driver_errors():
             stepper.begin(values)
             try:
-                # The neighbours count on every exchange of the stretch.
+                # Under MPI, Ctrl-C waits for the batch's end, since the neighbours expect every exchange.
                 while self._steps < first + count and not (interrupt.pressed and is_alone):
                     self._steps += stepper.advance(self._steps, first + count - self._steps, hooks)
             finally:
                 stepper.end(values)
             if not is_alone:
-                self._attached.add_up_traces()
+                self._attachments.sum_traces_over_ranks()
         return self._steps - first
 
     def _check_finite(self) -> None:
+        """Raises if the finite check is on, and a step since the last check has written a bad value."""
         checked, self._checked_at = self._checked_at, self._steps
-        if checked == self._steps or not self._watched:
+        if checked == self._steps or not self._checks_finite:
             return
-        if alarms := list(filter(None, self._ranks.share("checking for NaN", self._stepper.alarms.look()))):
-            step, slot = min(alarms)
+        if failures := list(
+            filter(
+                None, self._ranks.allgather("checking for NaN", self._stepper.finite_check.first_failure())
+            )
+        ):
+            step, slot = min(failures)
             raise NotFiniteError(
                 f"{self._state.evolving[slot]} became NaN or overflowed in step {step + 1}. "
                 "Check the time step, the coefficients and the sources."
             )
 
     @never_lost()
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Writes a checkpoint. An earlier one of that name is replaced only once the new one is whole."""
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Write a checkpoint, from which `restore` can continue.
+
+        The HDF5 file holds every argument that is not static, the receivers' traces, the absorbing layers'
+        state, the step count and the plan. It does not hold the sources' signals. An earlier checkpoint of
+        that name is replaced only once the new one is whole.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        overwrite : bool, default False
+            Whether to replace an existing file that is not a checkpoint.
+
+        Raises
+        ------
+        VolkitError
+            If the file cannot be written, or another kind of file is in the way. With `check_finite`, also
+            if an evolving field is not finite.
+
+        See Also
+        --------
+        restore
+
+        Examples
+        --------
+        >>> halve = vk.stencil(lambda u: u / 2)
+        >>> sim = vk.Simulation(halve, {"u": np.float32([[[0, 8, 0, 0]]])})
+        >>> sim.step(2)
+        >>> sim.save("checkpoint.h5")
+        >>> import h5py
+        >>> with h5py.File("checkpoint.h5") as file:
+        ...     print(file.attrs["steps"], file["values/u"].shape)
+        2 (1, 1, 4)
+        """
         from volkit.simulation.state import checkpoint
 
-        with self._ranks.together("saving"):
+        with self._ranks.collective("saving"):
             self._check_finite()
-            for name in self._state.evolving if self._watched else ():
+            for name in self._state.evolving if self._checks_finite else ():
                 if not np.isfinite([self[name].min(), self[name].max()]).all():
                     raise NotFiniteError(
                         f"{name} is not finite, so it is not saved over what may be a good run."
                     )
             plan = {"path": self.plan.path, "fused": self.fused}
-            parts = self._state.contents(), self._attached.traces(), self._attached.memories()
+            parts = (
+                self._state.checkpoint_values(),
+                self._attachments.traces(),
+                self._attachments.pml_states(),
+            )
             content = checkpoint.Checkpoint(self._identity(), plan, self._steps, *parts)
-            if self._ranks.number == 0:
+            if self._ranks.rank == 0:
                 checkpoint.write(expanded(path), content, overwrite)
             else:
                 checkpoint.contribute(content)
 
     @never_lost()
-    def restore(self, path: str | os.PathLike[str]) -> None:
-        """Continues from a checkpoint of a simulation like this one. If that is refused, nothing changes."""
+    def restore(self, path: StrPath) -> None:
+        """Continue from a checkpoint of a simulation that was made in the same way.
+
+        On the same device, the same calls then continue bit for bit. Any number of ranks can restore a
+        checkpoint. If it is refused, nothing changes.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that `save` has written.
+
+        Raises
+        ------
+        VolkitError
+            If the file is missing, damaged or from a newer volkit. Also if it differs in the stencil's name,
+            its arguments' names or static values, the grid, type, spacing, origin, boundaries or layers, the
+            points of sources and receivers, or a model's `dt`.
+
+        See Also
+        --------
+        save
+
+        Examples
+        --------
+        >>> halve = vk.stencil(lambda u: u / 2)
+        >>> sim = vk.Simulation(halve, {"u": np.float32([[[0, 8, 0, 0]]])})
+        >>> sim.step()
+        >>> sim.save("checkpoint.h5")
+        >>> sim.step(5)
+        >>> sim.restore("checkpoint.h5")
+        >>> sim.steps, sim["u"].max()
+        (1, 4.0)
+        """
         from volkit.simulation.state import checkpoint
 
         state = self._state
-        with self._ranks.together("reading a checkpoint"):
-            readers = [layer.part_of for layer in self._attached.layers]
+        with self._ranks.collective("reading a checkpoint"):
+            readers = [pml.part_of for pml in self._attachments.pmls]
             content = checkpoint.read(expanded(path), self._identity(), state.part_of, readers)
-            self._ranks.agree("the checkpoint's step", content.steps)
-        with self._ranks.together("restoring"), HeldInterrupt():
+            self._ranks.check_equal("the checkpoint's step", content.steps)
+        with self._ranks.collective("restoring"), HeldInterrupt():
             for name, value in content.values.items():
                 state.set(name, value)
-            self._attached.recall(content.traces, content.layers)
+            self._attachments.restore(content.traces, content.layers)
             self._steps = self._checked_at = content.steps
             self._fuse = content.plan["fused"]
             self._stepper = self._make_stepper(content.plan["path"])
 
-    def _identity(self) -> dict[str, Any]:
-        """In the user's own terms, so that it outlasts changes in how volkit traces and emits."""
+    def _identity(self) -> dict[str, object]:
+        """Returns what a checkpoint must have in common with this simulation.
+
+        It is in the user's own terms, so that it outlasts changes in how volkit traces and generates code.
+        """
         from volkit.simulation.state import checkpoint
 
         state = self._state
         return {
             "stencil": getattr(self._stencil, "__name__", "stencil"),
             "list of arguments": list(state.values),
-            "static arguments": {name: checkpoint.plain(state.values[name]) for name in sorted(state.static)},
+            "static arguments": {
+                name: checkpoint.jsonable(state.values[name]) for name in sorted(state.static)
+            },
             "grid": self.shape,
             "type": state.dtype.name,
             "spacing": self._spacing,
             "origin": self._origin,
             "boundary": {
-                name: {"rules": rules, "constants": checkpoint.plain(constants)}
-                for name, (rules, constants) in self._faces(state).items()
+                name: {"rules": rules, "constants": checkpoint.jsonable(constants)}
+                for name, (rules, constants) in self._boundaries(state).items()
             },
-            **self._attached.identity(),
+            **self._attachments.identity(),
         }
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.shape} after {self._steps} steps, on {self.device.name}>"
 
 
-def _listed(probes: Any) -> list[Any]:
-    return [probes] if isinstance(probes, Probe) else list(probes or ())
+def state_of(simulation: Simulation) -> SimulationState:
+    """Returns the arguments inside a simulation, for the benchmark. Users see only `Simulation`."""
+    return simulation._state  # noqa: SLF001
+
+
+def stepper_of(simulation: Simulation) -> Stepper:
+    """Returns the stepper inside a simulation, for the benchmark."""
+    return simulation._stepper  # noqa: SLF001
+
+
+def _listed(probes: Source | Receiver | Iterable[Source | Receiver] | None) -> list[Source | Receiver]:
+    return [probes] if isinstance(probes, Source | Receiver) else list(probes or ())

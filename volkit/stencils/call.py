@@ -1,8 +1,8 @@
-"""One call of a stencil: its fields checked, planned for, moved to the device and computed."""
+"""One call of a stencil: checks its fields, plans its kernel, moves the fields to the device and launches."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,25 +14,21 @@ from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.field import Field, Voxels
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 from volkit.stencils.execution import launching
-from volkit.stencils.execution.planning import PATHS, make_plan, record_of_path
+from volkit.stencils.execution.planning import PATHS, make_plan, path_record
 from volkit.stencils.graph import boundaries
 from volkit.stencils.graph.expression import Expression
 from volkit.stencils.graph.specification import Operand, Specification
 
 
-def field_argument(name: str, value: object) -> Voxels:
-    """Returns a stencil's argument as voxels, or refuses one that cannot be a field."""
-    # A list is far likelier to be a spacing or weights than a field.
-    if isinstance(value, tuple | list) or not hasattr(value, "shape") or checks.is_volume(value):
-        raise InputTypeError(
-            f"Argument {name!r} must be an array, a Field or a real number, not a {type(value).__name__}. "
-            "For a Volume, pass volume.read(); for other values, use @vk.stencil(static=...)."
-        )
-    return fields.as_voxels(value)
+class _Shaped(Protocol):
+    """An array, a `Field`, or a simulation's input that has not been read yet."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
 
 
-def layout_of(voxels: object) -> Hashable:
-    """All that a `Call` depends on in one of its fields or targets."""
+def call_key(voxels: object) -> Hashable:
+    """Returns all that a `PreparedCall` depends on in one of its fields or targets."""
     if isinstance(voxels, Field):
         return voxels.shape, voxels.dtype, voxels.device, fields.is_shared(voxels)
     if isinstance(voxels, np.ndarray):
@@ -40,8 +36,11 @@ def layout_of(voxels: object) -> Hashable:
     return None
 
 
-class Call:
-    """It keeps no voxels, so it serves every later call with the same layouts and options."""
+class PreparedCall:
+    """A call whose fields are checked and whose kernel is planned.
+
+    It keeps no voxels, so it serves every later call with the same shapes, types and options.
+    """
 
     def __init__(
         self,
@@ -50,9 +49,9 @@ class Call:
         identifiers: tuple[str, ...],
         voxels: dict[int, Voxels],
         targets: list[Voxels | None] | None,
-        options: dict[str, Any],
+        options: Mapping[str, Any],
     ) -> None:
-        """`voxels` holds the arguments that are fields, by position."""
+        """`voxels` holds the arguments that are fields, by position, and `targets` is the option `out`."""
         field_names = [names[position] for position in voxels]
         path = checks.choice("path", options["path"], PATHS)
         rules = dict(zip(voxels, boundaries.rules_by_field(options["boundary"], field_names), strict=True))
@@ -69,12 +68,12 @@ class Call:
         self._dtypes = [result if target is None else checks.voxel_dtype(target.dtype) for target in targets]
         real = np.result_type(np.float32, result, *self._dtypes)
         inputs = tuple(
-            (at, Operand(identifiers[at], dtypes[at], _form(each), self._broadcast(each), rules[at]))
+            (at, Operand(identifiers[at], dtypes[at], _buffer_layout(each), self._broadcast(each), rules[at]))
             for at, each in voxels.items()
             if at in expression.fields
         )
         outputs = tuple(
-            Operand(f"out{number}", dtype, _form(target))
+            Operand(f"out{number}", dtype, _buffer_layout(target))
             for number, (dtype, target) in enumerate(zip(self._dtypes, targets, strict=True))
         )
         self._spec, self._path = Specification(expression, identifiers, inputs, outputs, real), path
@@ -82,7 +81,10 @@ class Call:
         self.fell_back = path not in ("auto", self.plan.path)
 
     def tune(self) -> None:
-        """Stores the best tunings, and the best path if the choice is open. They apply to later `Call`s."""
+        """Measures and stores the best tunings, and the best path if that is "auto".
+
+        They apply to calls that are prepared later, and not to this one.
+        """
         from volkit.stencils.tuning import search
 
         runtime = runtime_of(self.device)
@@ -95,9 +97,10 @@ class Call:
         fastest = search.tune(
             runtime, [plan for path, plan in plans.items() if plan.path == path], self._shape
         )
-        record_of_path(runtime, plans["buffer"], self._shape).write(path=fastest.path)
+        path_record(runtime, plans["buffer"], self._shape).write(path=fastest.path)
 
     def _broadcast(self, voxels: Voxels) -> tuple[bool, ...]:
+        """Returns whether a field is broadcast along each axis of the grid."""
         shape = with_three_axes(voxels).shape
         return tuple(own != whole for own, whole in zip(shape, self._shape, strict=True))
 
@@ -108,8 +111,11 @@ class Call:
     def run(
         self, values: Sequence[Any], voxels: dict[int, Voxels], targets: list[Voxels | None] | None
     ) -> list[Voxels]:
-        """The outputs. `values` are all the arguments and the step, of which the numbers are used."""
-        spec = self.plan._spec
+        """Launches the kernel and returns the outputs.
+
+        `values` are all the arguments followed by the step number. Only the numbers among them are used.
+        """
+        spec = self.plan.spec
         targets = targets or [None] * len(spec.outputs)
         uploaded: dict[int, Field] = {}
         arguments: list[object] = []
@@ -126,14 +132,14 @@ class Call:
                 ]
             numbers = [spec.real.type(values[position]) for position in spec.expression.numbers]
         results = [
-            self._room(output, target, list(uploaded.values()))
+            self._output_storage(output, target, list(uploaded.values()))
             for output, target in zip(spec.outputs, targets, strict=True)
         ]
         self._launcher.launch([*arguments, *(each.block for each in results), *numbers])
         return [self._deliver(*parts) for parts in zip(results, self._dtypes, targets, strict=True)]
 
-    def _room(self, output: Operand, target: Voxels | None, inputs: list[Field]) -> Storage:
-        """Where to compute an output: in its target, unless that is also being read or has another layout."""
+    def _output_storage(self, output: Operand, target: Voxels | None, inputs: list[Field]) -> Storage:
+        """Returns an output's target to compute in, or new memory if that is in use or has another layout."""
         if isinstance(target, Field):
             current = fields.storage_of(target)
             # Shared buffers may overlap in ways that cannot be seen from here.
@@ -147,7 +153,8 @@ class Call:
                 return current
         return Storage.empty(runtime_of(self.device), self._shape, output.dtype, output.layout)
 
-    def _deliver(self, result: Storage, dtype: np.dtype[Any], target: Voxels | None) -> Voxels:
+    def _deliver(self, result: Storage, dtype: np.dtype, target: Voxels | None) -> Voxels:
+        """Puts a computed output into its target, or returns it as a new `Field` or array."""
         if result.dtype != dtype:
             result = launching.pack_halves(result)
         if isinstance(target, Field):
@@ -160,21 +167,24 @@ class Call:
         return target
 
 
-def _form(voxels: Voxels | None) -> MemoryLayout:
+def _buffer_layout(voxels: Voxels | None) -> MemoryLayout:
     return fields.buffer_layout(voxels) if isinstance(voxels, Field) else MemoryLayout.PADDED
 
 
-def result_dtype(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
+def result_dtype(dtypes: list[np.dtype]) -> np.dtype:
+    """Returns the type of a stencil's outputs, given the types of its fields."""
     if all(dtype == np.float16 for dtype in dtypes):
         return np.dtype(np.float16)
     return np.dtype(np.float64 if any(dtype == np.float64 for dtype in dtypes) else np.float32)
 
 
 def with_three_axes(voxels: Voxels) -> Voxels:
+    """Adds leading axes of length 1 to an array that has fewer than three."""
     return voxels if isinstance(voxels, Field) or voxels.ndim == 3 else voxels[(None,) * (3 - voxels.ndim)]
 
 
-def grid_shape(voxels: dict[str, Any]) -> Shape:
+def grid_shape(voxels: Mapping[str, _Shaped]) -> Shape:
+    """Returns the shape to which the fields broadcast. They are given by name, for the error message."""
     if not voxels:
         raise InputError("A stencil needs at least one array or Field among its arguments, to give the grid.")
     shapes = {each.shape for each in voxels.values()}
@@ -186,12 +196,12 @@ def grid_shape(voxels: dict[str, Any]) -> Shape:
     return fields.checked_shape(shape)
 
 
-def as_targets(out: Any) -> list[Voxels | None] | None:
-    """The `out` option as a list, if it is given."""
+def as_targets(out: object) -> list[Voxels | None] | None:
+    """Returns the option `out` as a list with an entry for each output, or None if it is not given."""
     if out is None:
         return None
     given = out if isinstance(out, tuple | list) else [out]
-    targets = [Field(target) if fields.is_pyopencl_array(target) else target for target in given]
+    targets: list[Any] = [Field(target) if fields.is_pyopencl_array(target) else target for target in given]
     present = [target for target in given if target is not None]
     if len(set(map(id, present))) < len(present):
         raise InputError("out names the same field twice. Each output needs its own.")

@@ -1,4 +1,4 @@
-"""The weights of finite differences, derived from their order."""
+"""The exact weights of central and staggered finite differences, for any order of accuracy."""
 
 from fractions import Fraction
 from functools import cache
@@ -19,7 +19,7 @@ def checked_accuracy(accuracy: object) -> int:
 
 @cache
 def exact_weights(n: int, accuracy: int, stagger: int) -> dict[int, Fraction]:
-    """Exact weights by offset: the `n`-th derivatives of the Lagrange polynomials through the taps."""
+    """Returns the weights by offset: the `n`-th derivatives of the Lagrange polynomials through the taps."""
     if stagger:
         reach = (n + accuracy) // 2
         offsets = range(-reach + (stagger > 0), reach + (stagger > 0))

@@ -1,226 +1,315 @@
-"""`@stencil`: turns a plain function into something that runs on a device."""
+"""The decorator `stencil`, and the `Stencil` that it makes of a plain function."""
 
 import functools
 import inspect
 import logging
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, NamedTuple, overload
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypedDict, Unpack, overload
 
-import numpy as np
-
-from volkit import checks
 from volkit.errors import InputError, InputTypeError
-from volkit.opencl.devices.device import Device
+from volkit.opencl.devices.device import Device, DeviceLike
 from volkit.opencl.field import Field, Voxels
-from volkit.stencils.call import Call, as_targets, field_argument, layout_of
+from volkit.stencils.call import PreparedCall, as_targets, call_key
 from volkit.stencils.execution import tuning_cache
-from volkit.stencils.execution.planning import Plan
-from volkit.stencils.graph.expression import Expression, Read, node
-from volkit.stencils.graph.specification import identifiers
-from volkit.stencils.graph.weighted_sums import with_sums
-from volkit.stencils.tracing import tracer
-from volkit.stencils.tracing.captures import Captures
+from volkit.stencils.execution.planning import KernelPlan, Plan
+from volkit.stencils.graph.boundaries import BoundaryLike, CvalLike
+from volkit.stencils.tracing.traced_function import TracedFunction, static_key
 from volkit.stencils.tracing.tracer import Tracer
 
 _log = logging.getLogger("volkit")
 _OPTIONS = {"boundary": "reflect", "cval": 0.0, "path": "auto", "out": None, "device": None}
-_MAX_CALLS = 64  # kept ready for their next use
+_MAX_CALLS = 64  # the most prepared calls that a stencil keeps
+
+# This ends the docstring of every stencil, after the function's own.
+_OPTIONS_HELP = """\
+This is a volkit stencil. Pass its own arguments by position, and these options by keyword.
+
+Other Parameters
+----------------
+boundary : str, sequence or dict, default 'reflect'
+    How fields continue beyond the grid: 'reflect', 'mirror', 'nearest', 'wrap', 'constant', 'antireflect'
+    or 'antimirror'. Give one rule; one for each axis, each a rule or a (low, high) pair; or a dict of
+    those by argument name.
+cval : float, sequence or dict, default 0.0
+    The value beyond a 'constant' face, in the same forms as `boundary`.
+path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
+    Whether the kernel reads 3D images, tiles in local memory or plain buffers.
+out : ndarray, Field or a tuple of them, default None
+    Where to write each output. It holds floats, and may be one of the inputs.
+device : Device, str or int, default None
+    Where to compute. By default that is the device of the `Field` arguments, else the default device.
+"""
 
 
-class Trace(NamedTuple):
-    expression: Expression
-    names: tuple[str, ...]  # of the arguments and the step, in source
-    returns_several: bool
+class CallOptions(TypedDict, total=False):
+    """The keywords that every call of a stencil takes."""
+
+    boundary: BoundaryLike
+    cval: CvalLike
+    path: str
+    out: Voxels | Sequence[Voxels | None] | None
+    device: DeviceLike
 
 
 class Stencil:
-    """Call it with the function's own arguments by position, and these options by keyword:
+    """A function of one voxel's neighbourhood, which a call computes at every voxel on a device.
 
-    boundary="reflect", cval=0.0, path="auto", out=None, device=None
+    `vk.stencil` makes these. Call one with the function's own arguments by position. Each is a real number
+    or a field: an array or a `Field`, whose axes of length 1 broadcast. Arrays in give arrays out. If any
+    argument is a `Field`, the results are too, and nothing waits or leaves the device. A function that
+    returns several values gives a tuple.
+
+    The arithmetic is float32, or float64 if a field or `out` is. Integer and bool fields give float32
+    results. If all fields are float16, so is the result.
+
+    A call takes these options by keyword:
+
+    boundary : str, sequence or dict, default 'reflect'
+        How each field continues beyond the grid. Before the voxels ``a b c d``, 'reflect' puts ``c b a``,
+        'mirror' ``d c b``, 'nearest' ``a a a``, 'wrap' ``b c d``, and 'constant' the value `cval`.
+        'antireflect' and 'antimirror' also change the sign. Give one rule; one for each axis, each a rule or
+        a (low, high) pair; or a dict of those by argument name, in which fields left out get 'reflect'.
+        'wrap' must be on both faces of an axis.
+    cval : float, sequence or dict, default 0.0
+        The value beyond a 'constant' face, in the same forms as `boundary`.
+    path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
+        Whether the kernel reads 3D images, tiles in local memory or plain buffers. Where the device, the type
+        or the size forbids a path, the next of these three runs, and a warning says so once. 'auto' takes
+        what `tune` has found, else a built-in rule's choice. All paths agree to rounding.
+    out : ndarray, Field or a tuple of them, default None
+        Where to write each output. It holds floats, has the grid's shape, and may be one of the inputs.
+    device : Device, str or int, default None
+        Where to compute. By default that is the device of the `Field` arguments, else the default device.
+
+    Parameters
+    ----------
+    function : callable
+        The function that gives one voxel's new value.
+    static : tuple of str
+        The names of the arguments that are plain Python values.
+
+    See Also
+    --------
+    Simulation : Applies a stencil step after step.
+
+    Examples
+    --------
+    >>> @vk.stencil
+    ... def shift(u):
+    ...     return u[0, 0, 1]
+    >>> u = np.float32([[[1, 2, 3, 4]]])
+    >>> shift(u, boundary="wrap").ravel().tolist()
+    [2.0, 3.0, 4.0, 1.0]
+    >>> shift(u, boundary="constant", cval=9).ravel().tolist()
+    [2.0, 3.0, 4.0, 9.0]
     """
 
-    def __init__(self, function: Callable[..., Any], static: tuple[str, ...]) -> None:
-        self._function = function
-        self._name = getattr(function, "__name__", "stencil")
+    def __init__(self, function: Callable[..., object], static: tuple[str, ...]) -> None:
         functools.update_wrapper(self, function, updated=())
-        parameters = inspect.signature(function).parameters.values()
-        self._named = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-        self._variadic = next((each.name for each in parameters if each.kind == each.VAR_POSITIONAL), None)
-        if any(each.kind == each.KEYWORD_ONLY and each.default is each.empty for each in parameters):
-            raise InputError(
-                f"A stencil's arguments are positional, but {self._name} has a keyword-only one."
-            )
-        names = [each.name for each in self._named]
-        if unknown := [name for name in static if name not in names]:
-            raise InputError(f"static names {unknown[0]!r}, but {self._name} takes: {', '.join(names)}.")
-        self._static = {names.index(name) for name in static}
-        self._clashing = _OPTIONS.keys() & set(names)
-        self._traces: dict[Hashable, Trace] = {}
-        self._captures: Captures | None = None
-        self._calls: dict[Hashable, Call] = {}
-        self._announced: set[Hashable] = set()
+        self._traced = traced = TracedFunction(function, static)
+        # help() shows an instance's docstring but not its signature, so the docstring starts with that.
+        parts = f"{traced.name}{traced.signature}", inspect.getdoc(function), _OPTIONS_HELP
+        self.__doc__ = "\n\n".join(filter(None, parts))
+        self._clashing = _OPTIONS.keys() & set(traced.parameter_names)
+        self._calls: dict[Hashable, PreparedCall] = {}
+        self._announced_fallbacks: set[Hashable] = set()
 
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
+    def __call__(self, *arguments: object, **options: Unpack[CallOptions]) -> Any:  # noqa: ANN401
+        """Compute the stencil's outputs: an array or a `Field`, or a tuple of them."""
+        traced = self._traced
         if any(isinstance(argument, Tracer) for argument in arguments):
             if options:
                 raise InputError(
-                    f"Inside another stencil, {self._name} takes no options; the outer call's apply."
+                    f"Inside another stencil, {traced.name} takes no options; the outer call's apply."
                 )
-            return self._function(*arguments)
+            return traced.function(*arguments)
         if clash := self._clashing & options.keys():
             raise InputTypeError(
-                f"{min(clash)!r} is both an option and an argument of {self._name}. Rename the argument."
+                f"{min(clash)!r} is both an option and an argument of {traced.name}. Rename the argument."
             )
-        values = self._with_defaults(arguments)
+        values = traced.bind_by_position(arguments)
         targets = as_targets(options.pop("out", None))
         call, voxels, several = self._prepare(values, targets, options)
-        if call.fell_back and (call.device, call.plan.reason) not in self._announced:
-            self._announced.add((call.device, call.plan.reason))
-            _log.warning("%s runs on the %r path, since %s.", self._name, call.plan.path, call.plan.reason)
+        if call.fell_back and (call.device, call.plan.reason) not in self._announced_fallbacks:
+            self._announced_fallbacks.add((call.device, call.plan.reason))
+            _log.warning("%s runs on the %r path, since %s.", traced.name, call.plan.path, call.plan.reason)
         results = call.run((*values, 0), voxels, targets)
         return tuple(results) if several else results[0]
 
-    def plan(self, *arguments: Any, **options: Any) -> Plan:
-        """What the same call would run, and why. Nothing is built, moved or computed."""
-        targets = as_targets(options.pop("out", None))
-        return self._prepare(self._with_defaults(arguments), targets, options)[0].plan
+    def plan(self, *arguments: object, **options: Unpack[CallOptions]) -> Plan:
+        """Tell what a call would run, and why, without moving or computing any voxels.
 
-    def tune(self, *arguments: Any, **options: Any) -> Plan:
-        """Times the ways to run the same call, and stores the fastest for later ones. Returns its plan."""
+        Parameters
+        ----------
+        *arguments : ndarray, Field, float or a static value
+            The stencil's own arguments, as for a call.
+        **options
+            The options of a call: `boundary`, `cval`, `path`, `out` and `device`.
+
+        Returns
+        -------
+        Plan
+            The path that the call would take, the reason for it, and the kernel's source.
+
+        Raises
+        ------
+        VolkitError
+            If the function cannot be traced, or an argument or an option cannot be used.
+
+        Examples
+        --------
+        >>> shift = vk.stencil(lambda u: u[0, 0, 1])
+        >>> plan = shift.plan(np.zeros((1, 1, 4), np.float32), path="buffer")
+        >>> plan.path, plan.reason
+        ('buffer', 'it was asked for')
+        """
+        return self._call_for(arguments, options).plan.public
+
+    def tune(self, *arguments: object, **options: Unpack[CallOptions]) -> Plan:
+        """Time the ways to run a call, and store the fastest for later calls.
+
+        The search takes seconds to minutes. It works on random grids of the arguments' shapes, so it needs
+        room for them, and changes none of yours. Other tile shapes are accepted only if they give the same
+        bits. With ``path="auto"`` it also finds the fastest path, which agrees with the others to rounding.
+
+        The winner is stored in the cache folder by device, driver, stencil and rough shape, so other
+        processes use it too.
+
+        Parameters
+        ----------
+        *arguments : ndarray, Field, float or a static value
+            The stencil's own arguments, as for a call.
+        **options
+            The options of a call: `boundary`, `cval`, `path`, `out` and `device`.
+
+        Returns
+        -------
+        Plan
+            The plan that such calls follow from now on.
+
+        Raises
+        ------
+        VolkitError
+            If the environment variable `VOLKIT_TUNING` is off, or the call itself would be refused.
+
+        Examples
+        --------
+        >>> shift = vk.stencil(lambda u: u[0, 0, 1])
+        >>> u = np.zeros((128, 128, 128), np.float32)
+        >>> shift.plan(u).tuned
+        False
+        >>> shift.tune(u).tuned  # doctest: +SKIP
+        True
+        """
         if not tuning_cache.is_enabled():
             raise InputError("VOLKIT_TUNING is off, so no call would use the result. Unset it to tune.")
-        others = {name: value for name, value in options.items() if name != "out"}
-        self._prepare(self._with_defaults(arguments), as_targets(options.get("out")), others)[0].tune()
+        self._call_for(arguments, options.copy()).tune()
         self._calls.clear()
         return self.plan(*arguments, **options)
 
     def __repr__(self) -> str:
-        return f"<stencil {self._name}>"
+        return f"<stencil {self._traced.name}>"
 
-    def _with_defaults(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        missing = self._named[len(arguments) :]
-        too_many = len(arguments) > len(self._named) and not self._variadic
-        if too_many or any(each.default is each.empty for each in missing):
-            names = ", ".join(each.name for each in self._named)
-            raise InputTypeError(
-                f"{self._name} takes ({names}) by position, but got {len(arguments)} that way. "
-                "Keywords are for its options alone."
-            )
-        return (*arguments, *(each.default for each in missing))
+    def _call_for(self, arguments: tuple[object, ...], options: CallOptions) -> PreparedCall:
+        targets = as_targets(options.pop("out", None))
+        return self._prepare(self._traced.bind_by_position(arguments), targets, options)[0]
 
     def _prepare(
-        self, values: tuple[Any, ...], targets: list[Voxels | None] | None, options: dict[str, Any]
-    ) -> tuple[Call, dict[int, Voxels], bool]:
+        self, values: tuple[object, ...], targets: list[Voxels | None] | None, options: CallOptions
+    ) -> tuple[PreparedCall, dict[int, Voxels], bool]:
+        """Returns the prepared call, its fields by position, and whether its result is a tuple."""
         if unknown := sorted(options.keys() - _OPTIONS.keys()):
             raise InputTypeError(
                 f"{unknown[0]!r} is no option. A stencil's own arguments go by position, "
                 f"and its options are: {', '.join(_OPTIONS)}."
             )
-        key, names, voxels = self._traced(values)
-        expression, safe_names, several = self._traces[key]
+        key, names, voxels = self._traced.ensure_traced(values)
+        expression, identifiers, several = self._traced.traces[key]
         # The default device follows the environment, so it is looked up each time.
         if not any(isinstance(each, Field) for each in (*voxels.values(), *(targets or ()))):
             options["device"] = Device(options.get("device"))
         signature = (
             key,
-            tuple(map(layout_of, voxels.values())),
-            None if targets is None else tuple(map(layout_of, targets)),
-            *((name, _static_key(name, value)) for name, value in options.items()),
+            tuple(map(call_key, voxels.values())),
+            None if targets is None else tuple(map(call_key, targets)),
+            *((name, static_key(name, value)) for name, value in options.items()),
         )
         if (call := self._calls.get(signature)) is None:
             if len(self._calls) >= _MAX_CALLS:
                 self._calls.clear()
-            call = Call(expression, names, safe_names, voxels, targets, _OPTIONS | options)
+            call = PreparedCall(expression, names, identifiers, voxels, targets, {**_OPTIONS, **options})
             self._calls[signature] = call
         return call, voxels, several
 
-    def _traced(self, values: tuple[Any, ...]) -> tuple[Hashable, list[str], dict[int, Voxels]]:
-        """The key of their trace, the arguments' names, and those that are fields."""
-        names = [each.name for each in self._named]
-        names += [f"{self._variadic}{number}" for number in range(len(values) - len(names))]
-        voxels: dict[int, Voxels] = {}
-        kinds: list[Hashable] = []
-        for position, (name, value) in enumerate(zip(names, values, strict=True)):
-            if position in self._static:
-                kinds.append(_static_key(name, value))
-            elif checks.is_number(value):
-                kinds.append(("number", isinstance(value, bool | np.bool_)))
-            else:
-                voxels[position] = field_argument(name, value)
-                kinds.append(("field", voxels[position].dtype == bool))
-        key = tuple(kinds)
-        if key not in self._traces:
-            self._traces[key] = self._trace(names, values, voxels)
-            self._captures = self._captures or Captures(self._function)
-        elif self._captures and (changed := self._captures.newly_changed()):
-            _log.warning(
-                "%s keeps the value that %s had when it was first called. Make it an argument.",
-                self._name,
-                changed,
-            )
-        return key, names, voxels
 
-    def _trace(self, names: list[str], values: tuple[Any, ...], voxels: dict[int, Voxels]) -> Trace:
-        stand_ins = list(values)
-        for position, value in enumerate(values):
-            if position in voxels:
-                leaf = node("read", detail=Read(position, (0, 0, 0)))
-                stand_ins[position] = Tracer(leaf, boolean=voxels[position].dtype == bool)
-            elif position not in self._static:
-                stand_ins[position] = Tracer(
-                    node("number", detail=position), isinstance(value, bool | np.bool_)
-                )
-        result = self._function(*stand_ins)
-        several = isinstance(result, tuple | list)
-        if result is None or (several and not result):
-            raise InputError(f"{self._name} returns nothing. A stencil returns its outputs' new values.")
-        outputs = tuple(map(tracer.number, result if several else [result]))
-        return Trace(Expression(with_sums(outputs)), identifiers([*names, "step"]), several)
+def traced_function_of(stencil: Stencil) -> TracedFunction:
+    """Returns the function inside a stencil, for a simulation to bind and trace. Users see only `Stencil`."""
+    return stencil._traced  # noqa: SLF001
 
 
-# What follows is how simulations reach inside a stencil.
-
-
-def bind_by_name(stencil: Stencil, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], set[str]]:
-    """All arguments in the function's order, defaults included, and the names of the static ones."""
-    names = [each.name for each in stencil._named]
-    for name in arguments:
-        if name not in names:
-            raise InputError(f"{stencil._name} has no argument {name!r}. It takes: {', '.join(names)}.")
-    for each in stencil._named:
-        if each.name not in arguments and each.default is each.empty:
-            raise InputError(f"{stencil._name} needs a value for {each.name!r}.")
-    values = {each.name: arguments.get(each.name, each.default) for each in stencil._named}
-    return values, {names[position] for position in stencil._static}
-
-
-def trace(stencil: Stencil, values: tuple[Any, ...]) -> Trace:
-    return stencil._traces[stencil._traced(values)[0]]
-
-
-def _static_key(name: str, value: Any) -> Hashable:
-    """Tells apart all values that could trace differently, 1 and 1.0 among them."""
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.shape, value.tobytes()
-    if isinstance(value, tuple | list):
-        if set(map(type, value)) == {int}:
-            return type(value), *value
-        return type(value), *(_static_key(name, entry) for entry in value)
-    if isinstance(value, Mapping):
-        return dict, _static_key(name, list(value.items()))
-    if not isinstance(value, Hashable):
-        raise InputTypeError(
-            f"{name} must be hashable, or a list, dict or array; not a {type(value).__name__}."
-        )
-    return type(value), value.hex() if isinstance(value, float) else value
+def kernel_plan_of(stencil: Stencil, *arguments: object, **options: Unpack[CallOptions]) -> KernelPlan:
+    """Returns the whole plan of a call, of which `Stencil.plan` gives users a summary."""
+    return stencil._call_for(arguments, options).plan  # noqa: SLF001
 
 
 @overload
-def stencil(function: Callable[..., Any], *, static: str | Iterable[str] = ()) -> Stencil: ...
+def stencil(function: Callable[..., object], *, static: str | Iterable[str] = ()) -> Stencil: ...
 @overload
-def stencil(*, static: str | Iterable[str] = ()) -> Callable[[Callable[..., Any]], Stencil]: ...
-def stencil(function: Callable[..., Any] | None = None, *, static: str | Iterable[str] = ()) -> Any:
-    """Marks a function as a stencil. Arguments named in `static` are plain values, built into the kernel."""
+def stencil(*, static: str | Iterable[str] = ()) -> Callable[[Callable[..., object]], Stencil]: ...
+def stencil(
+    function: Callable[..., object] | None = None, *, static: str | Iterable[str] = ()
+) -> Stencil | Callable[[Callable[..., object]], Stencil]:
+    """Turn a function that gives one voxel's new value into a stencil, which runs on a device.
+
+    Inside the function, ``u[dz, dy, dx]`` is the value of `u` at that offset from the voxel being written,
+    and a bare `u` is the value at the voxel itself. The function may use arithmetic, comparisons, NumPy's
+    element-wise functions, `vk.fd` and other stencils. Python's `if`, `and`, `min` and `max` cannot see a
+    traced value: use `np.where`, `&`, `np.minimum` and `np.maximum`. Return a tuple for several outputs.
+
+    The function is traced once for each set of static arguments, and what it captures from outside is frozen
+    then. New numbers and new shapes need no new build. A stencil may reach 32 voxels, read 1500 values and
+    have 25000 operations.
+
+    Parameters
+    ----------
+    function : callable, default None
+        The function, whose arguments are positional. Leave it out to get a decorator that applies `static`.
+    static : str or iterable of str, default ()
+        The names of the arguments that are plain Python values, built into the kernel. Offsets and loop
+        counts must be static. Each must be hashable, or a list, a dict or an array.
+
+    Returns
+    -------
+    Stencil
+        Call it with the function's arguments by position, and with the options ``boundary='reflect'``,
+        ``cval=0.0``, ``path='auto'``, ``out=None`` and ``device=None`` by keyword. Its `help` has them all.
+
+    Raises
+    ------
+    VolkitError
+        If `function` is not callable, needs a keyword-only argument, or lacks one that `static` names.
+
+    See Also
+    --------
+    Simulation : Applies a stencil step after step.
+
+    Examples
+    --------
+    >>> @vk.stencil
+    ... def heat(u, alpha):
+    ...     return u + alpha * vk.fd.laplacian(u)
+    >>> u = np.float32([[[0, 8, 0, 0]]])
+    >>> heat(u, 0.125).ravel().tolist()
+    [1.0, 6.0, 1.0, 0.0]
+
+    An offset that is an argument must be static:
+
+    >>> @vk.stencil(static="by")
+    ... def shift(u, by):
+    ...     return u[0, 0, by]
+    >>> shift(u, 1, boundary="wrap").ravel().tolist()
+    [8.0, 0.0, 0.0, 0.0]
+    """
     names = (static,) if isinstance(static, str) else tuple(static)
     if function is None:
         return functools.partial(Stencil, static=names)

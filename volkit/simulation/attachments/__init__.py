@@ -1,0 +1,5 @@
+"""What follows each step on the device: sources, receivers and perfectly matched layers.
+
+`sources_and_receivers` and `pml` each have the public classes and the `hook` that carries them out, with
+kernels that `quads` builds. `attachments` holds all that belong to one simulation.
+"""

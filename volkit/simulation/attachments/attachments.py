@@ -1,40 +1,44 @@
-"""A simulation's sources, receivers and absorbing layers."""
+"""The sources, receivers and absorbing layers that have been added to one simulation."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.checks import Triple
 from volkit.errors import InputError
 from volkit.opencl.devices.device import runtime_of
-from volkit.simulation.attachments.hook import Hook
-from volkit.simulation.attachments.pml import AbsorbingLayer, MatchedLayer
+from volkit.simulation.attachments.hook import StepHook
+from volkit.simulation.attachments.pml import AbsorbingLayer, Pml, axis_and_side
 from volkit.simulation.attachments.sources_and_receivers import (
     Injection,
+    ProbeSite,
     Receiver,
     Recording,
-    Site,
     Source,
     grid_positions,
+    identity_of,
+    recording_of,
+    set_recording,
 )
-from volkit.simulation.mpi.gathering import Pieces
-from volkit.simulation.state.arguments import State
+from volkit.simulation.mpi.gathering import StreamedArray
+from volkit.simulation.state.arguments import SimulationState
+from volkit.stencils.graph.boundaries import Faces
 
 
 class Attachments:
-    def __init__(self, state: State, spacing: Triple, origin: Triple) -> None:
+    """Checks what the user adds, and keeps the step hook that carries out each."""
+
+    def __init__(self, state: SimulationState, spacing: Triple, origin: Triple) -> None:
         self._state, self._spacing, self._origin = state, spacing, origin
-        self.layers: list[MatchedLayer] = []
+        self.pmls: list[Pml] = []
         self._injections: list[tuple[Source, Injection]] = []
         self._recordings: list[tuple[Receiver, Recording]] = []
 
-    def hooks(self) -> list[Hook]:
-        """In the order in which they follow a step."""
-        hooks: list[Hook] = [*self.layers]
+    def hooks(self) -> list[StepHook]:
+        """Returns the hooks in the order in which they follow a step: PMLs, sources, receivers."""
+        hooks: list[StepHook] = [*self.pmls]
         for source, injection in self._injections:
-            injection.follow(source.signal)
+            injection.use_signal(source.signal)
             hooks.append(injection)
         return hooks + [recording for _, recording in self._recordings]
 
@@ -43,8 +47,8 @@ class Attachments:
         if probe.field not in evolving:
             raise InputError(f"{probe.field!r} does not evolve. These do: {', '.join(evolving)}.")
         positions = grid_positions(probe.points, state.shape, self._spacing, self._origin)
-        state.slab.ranks.agree("a source or a receiver", [type(probe).__name__, *probe._identity])
-        site = Site(
+        state.slab.ranks.check_equal("a source or a receiver", [type(probe).__name__, *identity_of(probe)])
+        site = ProbeSite(
             runtime_of(state.device),
             evolving.index(probe.field),
             positions,
@@ -55,28 +59,29 @@ class Attachments:
         if isinstance(probe, Source):
             self._injections.append((probe, Injection(site, probe.signal)))
             return
-        if probe._read is not None:
+        if recording_of(probe) is not None:
             raise InputError("This receiver already records a simulation. Make a new vk.Receiver.")
         recording = Recording(site)
-        probe._read = recording.traces
+        set_recording(probe, recording)
         self._recordings.append((probe, recording))
 
     def release_receivers(self) -> None:
+        """Frees the receivers for another simulation, after this one could not be made."""
         for receiver, _ in self._recordings:
-            receiver._read = None
+            set_recording(receiver, None)
 
-    def check_layer(self, layer: AbsorbingLayer, faces: Any) -> None:
-        """`faces` are the wave's rules and constants."""
+    def check_layer(self, layer: AbsorbingLayer, faces: tuple[Faces[str], Faces[float]]) -> None:
+        """Raises unless the layer can be added. `faces` are the boundary rules and constants of the wave."""
         state = self._state
         if len(state.evolving) < 2 or state.dtype == np.float16:
             raise InputError("A layer needs a wave: u and the u before evolve, in float32 or float64.")
         if layer.velocity in (*state.evolving, *state.static):
             raise InputError(f"{layer.velocity!r} cannot be a layer's velocity: it evolves, or is static.")
-        # Any of the next would make the waves grow without bound.
-        (axis, side), (rules, constants) = layer._place, faces
+        # Each of the following mistakes would make the waves grow without bound.
+        (axis, side), (rules, constants) = axis_and_side(layer.face), faces
         if (rules[axis][side], constants[axis][side]) != ("constant", 0):
             raise InputError(f"A layer needs zero beyond {layer.face}. Give that face boundary='constant'.")
-        others = [each.layer for each in self.layers if each.layer._place[0] == axis]
+        others = [each.layer for each in self.pmls if axis_and_side(each.layer.face)[0] == axis]
         if any(each.face == layer.face for each in others):
             raise InputError(f"{layer.face} already has a layer.")
         if layer.cells + sum(each.cells for each in others) >= state.shape[axis]:
@@ -86,35 +91,35 @@ class Attachments:
 
     def add_layer(self, layer: AbsorbingLayer) -> None:
         state = self._state
-        state.slab.ranks.agree("an absorbing layer", layer)
+        state.slab.ranks.check_equal("an absorbing layer", layer)
         fastest = float(state.get(layer.velocity).max())
-        self.layers.append(
-            MatchedLayer(layer, state.values[layer.velocity], fastest, self._spacing, state.slab)
-        )
+        self.pmls.append(Pml(layer, state.values[layer.velocity], fastest, self._spacing, state.slab))
 
-    def clear_layers(self) -> None:
-        for layer in self.layers:
-            layer.clear()
+    def clear_pmls(self) -> None:
+        for pml in self.pmls:
+            pml.clear()
 
-    def add_up_traces(self) -> None:
+    def sum_traces_over_ranks(self) -> None:
         for _, recording in self._recordings:
-            recording.add_up()
+            recording.sum_over_ranks()
 
-    def traces(self) -> list[NDArray[Any]]:
+    def traces(self) -> list[np.ndarray]:
         return [recording.traces() for _, recording in self._recordings]
 
-    def memories(self) -> list[Pieces]:
-        return [layer.memory() for layer in self.layers]
+    def pml_states(self) -> list[StreamedArray]:
+        return [pml.checkpoint_state() for pml in self.pmls]
 
-    def recall(self, traces: Sequence[NDArray[Any]], memories: Sequence[Any]) -> None:
+    def restore(self, traces: Sequence[np.ndarray], pml_states: Sequence[Sequence[np.ndarray]]) -> None:
+        """Takes the receivers' traces and the PMLs' states from a checkpoint."""
         for (_, recording), own in zip(self._recordings, traces, strict=True):
             recording.reset(own)
-        for layer, memory in zip(self.layers, memories, strict=True):
-            layer.recall(memory)
+        for pml, pml_state in zip(self.pmls, pml_states, strict=True):
+            pml.restore(pml_state)
 
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, object]:
+        """Returns the entries of a checkpoint's identity that describe the attachments."""
         return {
-            "list of layers": [layer.description for layer in self.layers],
-            "list of receivers": [each._identity for each, _ in self._recordings],
-            "list of sources": [each._identity for each, _ in self._injections],
+            "list of layers": [pml.description for pml in self.pmls],
+            "list of receivers": [identity_of(each) for each, _ in self._recordings],
+            "list of sources": [identity_of(each) for each, _ in self._injections],
         }

@@ -1,28 +1,33 @@
-"""What may follow each step on the device: a source, a receiver or an absorbing layer."""
+"""The interface between the stepper and the sources, receivers and PMLs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
+from volkit.boxes import Box
 from volkit.opencl.voxels.storage import Storage
-from volkit.stencils.execution.launching import Box
 
 
-class Hook(ABC):
-    slot: int  # its field's place among the evolving ones
-    rows: NDArray[Any]  # the (z, y) that it touches, if it can be prepared for several steps
-    fuses = True  # whether ranks may take several steps between exchanges
-    halo = 0  # the ghost planes of its field that it reads
+class StepHook(ABC):
+    """Work that is queued on the device after each step, on one of the evolving fields."""
+
+    slot: int  # its field's position among the evolving ones
+    rows: np.ndarray  # the (z, y) of each row that it touches; only temporal blocking needs them
+    allows_temporal_blocking = True  # whether ranks may take several steps between halo exchanges
+    halo = 0  # how many ghost planes of its field it reads
 
     def is_active(self, step: int) -> bool:
+        """Returns whether there is anything to do after this step."""
         return True
 
     @abstractmethod
     def prepare(self, step: int, count: int) -> bool:
-        """Makes ready for `count` steps from `step` on, tile by tile. False if it cannot do so."""
+        """Prepares for `count` steps from `step` on, which may come tile by tile.
+
+        Returns False if it cannot.
+        """
 
     @abstractmethod
     def apply(self, slots: Sequence[Storage], step: int, box: Box | None = None) -> None:
-        """Acts on the fields as this step has left them, within `box`."""
+        """Queues the work on the fields as this step has left them, within `box` or else everywhere."""

@@ -1,14 +1,19 @@
-"""`AbsorbingLayer`: a face of the grid that waves leave without an echo."""
+"""The perfectly matched layer (PML): a face of the grid through which waves leave without an echo.
+
+`AbsorbingLayer` is the user's description of one. `Pml` carries it out, as a correction after each plain
+step. It is a convolutional PML, with the memory variables psi and zeta; pml.cl has its equations.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks
+from volkit.boxes import Box, overlap
 from volkit.checks import Triple
 from volkit.errors import InputError
 from volkit.opencl import field as fields
@@ -17,23 +22,71 @@ from volkit.opencl.devices.runtime import BoundLaunch
 from volkit.opencl.field import Field
 from volkit.opencl.voxels.storage import MemoryLayout, Storage, vector4
 from volkit.rounding import divide_up
-from volkit.simulation.attachments.hook import Hook
+from volkit.simulation.attachments.hook import StepHook
 from volkit.simulation.attachments.quads import quad_kernel
-from volkit.simulation.mpi.gathering import Pieces
+from volkit.simulation.mpi.gathering import StreamedArray
 from volkit.simulation.mpi.slab import Slab
-from volkit.simulation.state.inputs import overlap
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
-from volkit.stencils.execution.launching import Box
+
+if TYPE_CHECKING:
+    import h5py
 
 FACES = ("z-", "z+", "y-", "y+", "x-", "x+")
+
+_REFLECTION = 1e-6  # of a head-on wave, if the layer were continuous; slanting waves need the excess
+_FREQUENCY_SHIFT = 0.02  # per cell crossed; it lets static fields decay, which would otherwise drift
 
 
 @dataclass(frozen=True)
 class AbsorbingLayer:
-    """Makes the outermost `cells` of one face a perfectly matched layer.
+    """A perfectly matched layer (PML), which lets waves leave through one face of a simulation's grid.
 
-    It is for a stencil whose first output is 2 u - prev + (velocity dt)^2 laplacian(u, accuracy) and whose
-    second is u, with zero beyond that face. `velocity` is the name of that argument.
+    Add it with `Simulation.add`. It is for a stencil of exactly this form, of any accuracy and spacing::
+
+        return 2 * u - prev + (velocity * dt) ** 2 * vk.fd.laplacian(u, accuracy, spacing), u
+
+    The face needs ``boundary="constant"`` with a `cval` of 0, the fields must be float32 or float64, and the
+    simulation's `spacing` must be the stencil's. A simulation with a layer takes its steps singly. Setting
+    `u` clears the layer's memory of earlier steps. The parameters are kept as read-only attributes.
+
+    Parameters
+    ----------
+    face : {'z-', 'z+', 'y-', 'y+', 'x-', 'x+'}
+        The face that absorbs. 'z-' is the first plane, 'z+' the last, and so on.
+    cells : int, default 20
+        The layer's thickness in voxels, 1 or more. These are the outermost voxels of the grid itself.
+    dt : float
+        The stencil's time step, above zero.
+    velocity : str, default 'velocity'
+        The name of the stencil's argument that is the wave speed, in units of spacing per unit of time. That
+        argument becomes a field over the whole grid.
+    accuracy : int, default 8
+        The order of the stencil's Laplacian: an even number from 2 to 16.
+
+    Raises
+    ------
+    VolkitError
+        If the face is unknown, or a number is out of range.
+
+    See Also
+    --------
+    volkit.models.Acoustic : A wave model that adds its own layers.
+
+    Examples
+    --------
+    A pulse splits into two halves, which leave by the two ends of a line:
+
+    >>> @vk.stencil
+    ... def sound(u, prev, velocity, dt):
+    ...     return 2 * u - prev + (velocity * dt) ** 2 * vk.fd.derivative(u, 2, n=2), u
+    >>> pulse = np.exp(-(np.linspace(-8, 8, 64, dtype=np.float32) ** 2)).reshape(1, 1, 64)
+    >>> start = {"u": pulse, "prev": pulse, "velocity": np.ones_like(pulse), "dt": 0.5}
+    >>> sim = vk.Simulation(sound, start, boundary="constant")
+    >>> for face in ("x-", "x+"):
+    ...     sim.add(vk.AbsorbingLayer(face, cells=12, dt=0.5, accuracy=2))
+    >>> sim.step(200)
+    >>> bool(abs(sim.gather("u")).max() < 0.01)
+    True
     """
 
     face: str
@@ -50,28 +103,26 @@ class AbsorbingLayer:
         checks.positive("dt", self.dt)
         checked_accuracy(self.accuracy)
 
-    @property
-    def _place(self) -> tuple[int, int]:
-        """Its axis, and 0 or 1 for the side."""
-        return divmod(FACES.index(self.face), 2)
+
+def axis_and_side(face: str) -> tuple[int, int]:
+    """Returns a face's axis, and 0 for the low side or 1 for the high one."""
+    return divmod(FACES.index(face), 2)
 
 
-_ECHO = 1e-6  # of a head-on wave, were the layer continuous; slanting waves need the excess
-_FORGETTING = 0.02  # a cell crossed; lets go of static fields, which would otherwise drift
+class Pml(StepHook):
+    """The step hook of one absorbing layer, with its coefficients and memory variables on the device."""
 
-
-class MatchedLayer(Hook):
-    """`velocity` is a field over all of `slab`, which the simulation never replaces."""
-
-    fuses = False
+    allows_temporal_blocking = False
 
     def __init__(
         self, layer: AbsorbingLayer, velocity: Field, fastest: float, spacing: Triple, slab: Slab
     ) -> None:
-        (axis, side), cells, accuracy = layer._place, int(layer.cells), layer.accuracy
+        """`velocity` is a field over all of `slab` that is never replaced, and `fastest` is its maximum."""
+        (axis, side), cells, accuracy = axis_and_side(layer.face), int(layer.cells), layer.accuracy
         scale, shape = layer.dt / spacing[axis], (slab.depth, *velocity.shape[1:])
         self.slot, self._velocity, self._axis, self._accuracy = 0, velocity, axis, accuracy
         self._runtime, self._real = runtime_of(velocity.device), velocity.dtype
+        # This goes into a checkpoint's identity, so its keys are fixed.
         self.description = {
             "axis": axis,
             "side": side,
@@ -81,87 +132,99 @@ class MatchedLayer(Hook):
         }
         self.layer = layer
         self._scale = self._real.type(scale)
-        size, grain = shape[axis], 4 if axis == 2 else 1
-        # It reaches into the grid as far as the derivative of its memory does.
+        # The corner and the extent count in quads along x, and in voxels along z and y.
+        size, unit = shape[axis], 4 if axis == 2 else 1
+        # The correction reaches beyond the layer's cells, as far as the derivative of psi does.
         thickness = min(cells + accuracy // 2, size)
-        first = (size - thickness) // grain if side else 0
-        end = divide_up(size if side else thickness, grain)
+        first = (size - thickness) // unit if side else 0
+        end = divide_up(size if side else thickness, unit)
         self._corner, self._extent = [0, 0, 0], [*shape[:2], divide_up(shape[2], 4)]
         self._corner[axis], self._extent[axis] = first, end - first
-        self._take_part(slab)
+        self._restrict_to_slab(slab)
 
-        places = np.arange(first * grain, end * grain).repeat(4 // grain).reshape(-1, 4)
-        inwards = places - (size - 1 - cells) if side else cells - places
-        depths = np.where(places < size, inwards, 0).clip(0) / cells
-        self._fading = _fading(depths, cells, fastest * scale).astype(self._real)
-        memory_bytes = max(len(self._held), 1) * self._plane * self._real.itemsize
-        sizes = self._fading.nbytes, memory_bytes, memory_bytes
+        indices = np.arange(first * unit, end * unit).repeat(4 // unit).reshape(-1, 4)
+        inwards = indices - (size - 1 - cells) if side else cells - indices
+        depths = np.where(indices < size, inwards, 0).clip(0) / cells
+        self._coefficients = _decay_and_gain(depths, cells, fastest * scale).astype(self._real)
+        variable_bytes = max(len(self._stored), 1) * self._plane_size * self._real.itemsize
+        sizes = self._coefficients.nbytes, variable_bytes, variable_bytes
+        # The kernel's buffers are the coefficients, psi and zeta.
         self._blocks = [self._runtime.allocator.buffer(size) for size in sizes]
-        self._staged = self._blocks[1]  # only images need one of its own
+        self._staged = self._blocks[1]  # a placeholder: only images need a staging buffer
         self._bound: dict[tuple[object, ...], list[BoundLaunch]] = {}
-        self.recall([self._fading])
+        self.restore([self._coefficients])
         self.clear()
 
-    def _take_part(self, slab: Slab) -> None:
+    def _restrict_to_slab(self, slab: Slab) -> None:
         """Narrows the layer to the planes that this rank must compute."""
-        self._slab, self._plane = slab, 4 * self._extent[1] * self._extent[2]
+        self._slab, self._plane_size = slab, 4 * self._extent[1] * self._extent[2]
         self._planes = range(self._corner[0], self._corner[0] + self._extent[0])
         margin, radius = 0, self._accuracy // 2
         if self._axis == 0 and not slab.is_whole:
-            # Across a cut, both ranks keep the memory that the other's derivative needs.
-            margin = radius * any(share.start in self._planes[1:] for share in slab.shares)
+            # If the layer spans two ranks, each also keeps the planes of psi that its derivative reads.
+            margin = radius * any(owned.start in self._planes[1:] for owned in slab.partition)
             self.halo = radius + margin
             slab.check_halo(self.halo, f"the layer at {self.layer.face}")
-        self._held = (
-            overlap(self._planes, slab.widened(margin)) if overlap(self._planes, slab.own) else range(0)
-        )
-        self._corner[0], self._extent[0] = slab.place(self._held.start), len(self._held)
+        self._stored = self._planes_in(slab.widened(margin)) if self._planes_in(slab.own) else range(0)
+        self._corner[0], self._extent[0] = slab.index_of(self._stored.start), len(self._stored)
+
+    def _planes_in(self, planes: range) -> range:
+        """Returns those of `planes` that the layer covers."""
+        return overlap((self._planes,), (planes,))[0]
 
     def clear(self) -> None:
+        """Sets the memory variables to zero."""
         for block in self._blocks[1:]:
             self._runtime.clear(block)
 
-    def memory(self) -> Pieces:
-        """One row: the fading, then each of the two memories over the whole layer."""
-        return Pieces((self._fading.size + 2 * len(self._planes) * self._plane,), self._real, self._pieces())
+    def checkpoint_state(self) -> StreamedArray:
+        """Returns the state as one row: the coefficients, then psi and zeta over the whole layer."""
+        return StreamedArray(
+            (self._coefficients.size + 2 * len(self._planes) * self._plane_size,),
+            self._real,
+            self._state_chunks(),
+        )
 
-    def _pieces(self) -> Iterator[tuple[range, NDArray[Any] | None]]:
-        yield range(self._fading.size), self._fading.ravel()
+    def _state_chunks(self) -> Iterator[tuple[range, np.ndarray | None]]:
+        yield range(self._coefficients.size), self._coefficients.ravel()
         ranks = self._slab.ranks
         for number, block in enumerate(self._blocks[1:]):
-            for owner, share in enumerate(self._slab.shares):
-                planes, mine = overlap(share, self._planes), None
-                if planes and owner == ranks.number:
+            for owner, owned in enumerate(self._slab.partition):
+                planes, mine = self._planes_in(owned), None
+                if planes and owner == ranks.rank:
                     held = self._runtime.download(
-                        block, (planes.stop - self._held.start) * self._plane, self._real
+                        block, (planes.stop - self._stored.start) * self._plane_size, self._real
                     )
-                    mine = held[-len(planes) * self._plane :]
+                    mine = held[-len(planes) * self._plane_size :]
                 if planes:
-                    yield self._stretch(number, planes), ranks.to_first(owner, mine)
+                    yield self._offsets(number, planes), ranks.send_to_root(owner, mine)
 
-    def _stretch(self, number: int, planes: range) -> range:
+    def _offsets(self, number: int, planes: range) -> range:
+        """Returns where some planes of memory variable `number` lie in the row of `checkpoint_state`."""
         first = (
-            self._fading.size + (number * len(self._planes) + planes.start - self._planes.start) * self._plane
+            self._coefficients.size
+            + (number * len(self._planes) + planes.start - self._planes.start) * self._plane_size
         )
-        return range(first, first + len(planes) * self._plane)
+        return range(first, first + len(planes) * self._plane_size)
 
-    def part_of(self, memory: Any) -> list[NDArray[Any]]:
-        """What `recall` needs of a stored `memory`."""
-        stretches = [self._stretch(number, self._held) for number in range(2) if self._held]
-        fading = memory[: self._fading.size].reshape(self._fading.shape)
-        return [fading, *(memory[each.start : each.stop] for each in stretches)]
+    def part_of(self, stored: "h5py.Dataset") -> list[np.ndarray]:
+        """Reads what `restore` needs on this rank from a stored `checkpoint_state`."""
+        offsets = [self._offsets(number, self._stored) for number in range(2) if self._stored]
+        coefficients = stored[: self._coefficients.size].reshape(self._coefficients.shape)
+        return [coefficients, *(stored[each.start : each.stop] for each in offsets)]
 
-    def recall(self, parts: Sequence[NDArray[Any]]) -> None:
-        self._fading, *memories = parts
-        first = self._held.start - self._planes.start if self._axis == 0 and self._held else 0
-        for block, part in zip(self._blocks, (self._fading[first:], *memories), strict=False):
+    def restore(self, parts: Sequence[np.ndarray]) -> None:
+        """Uploads the coefficients, and psi and zeta if `parts` has them too."""
+        self._coefficients, *variables = parts
+        first = self._stored.start - self._planes.start if self._axis == 0 and self._stored else 0
+        for block, part in zip(self._blocks, (self._coefficients[first:], *variables), strict=False):
             self._runtime.transfers.upload(block, part.reshape(1, 1, -1), self._real, part.size)
 
     def prepare(self, step: int, count: int) -> bool:
         return count == 1
 
     def apply(self, slots: Sequence[Storage], step: int, box: Box | None = None) -> None:
-        if not self._held:
+        if not self._stored:
             return
         grids = slots[0], slots[1], fields.in_layout(self._velocity, slots[0].layout)
         key = tuple(grid.block for grid in grids)
@@ -215,9 +278,9 @@ class MatchedLayer(Hook):
         )
 
 
-def _fading(depths: NDArray[Any], cells: int, cells_a_step: float) -> NDArray[np.float64]:
-    """What a memory keeps and what it gains in a step, at these shares of the layer's thickness."""
-    damping = cells_a_step * 1.5 * math.log(1 / _ECHO) / cells * depths**2
-    rate = damping + cells_a_step * _FORGETTING * (1 - depths)
+def _decay_and_gain(depths: np.ndarray, cells: int, courant_number: float) -> NDArray[np.float64]:
+    """Returns a memory variable's decay and gain in one step, at `depths` from 0 to 1 into the layer."""
+    damping = courant_number * 1.5 * math.log(1 / _REFLECTION) / cells * depths**2
+    rate = damping + courant_number * _FREQUENCY_SHIFT * (1 - depths)
     gains = np.divide(damping * np.expm1(-rate), rate, out=np.zeros_like(rate), where=damping > 0)
     return np.stack([np.exp(-rate), gains], axis=1)

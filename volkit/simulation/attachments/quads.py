@@ -1,4 +1,4 @@
-"""Builds the kernels that follow a step, for a field's type and layout."""
+"""Builds the kernels of the step hooks, which reach a field by quads: groups of four voxels along x."""
 
 import numpy as np
 
@@ -8,7 +8,11 @@ from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage
 
 
 def quad_kernel(storage: Storage, file: str, name: str, stage: str, **constants: object) -> Kernel:
-    """`stage` is defined in the source. Only "UNSTAGE" may write an image, and it cannot read that one."""
+    """Returns the kernel `name` of `file`, built for the type and layout of `storage`.
+
+    `stage` is defined as a macro in the source. Only the stage "UNSTAGE" may write an image, and it cannot
+    read that image.
+    """
     real = "double" if storage.dtype == np.float64 else "float"
     constants |= {stage: 1, "real": real, "real4": f"{real}4", "USES_FP64": real == "double"}
     if storage.layout is MemoryLayout.IMAGE:

@@ -1,6 +1,8 @@
-"""Ranks that talk through mpi4py.
+"""The collective operations of several ranks, through mpi4py.
 
-Every exchange starts with the same roll call, in which each rank says what it is doing, or why it cannot.
+Each starts with the same status allgather, in which every rank says what it is doing or why it has failed. So
+a rank that raises meets the others wherever they wait next. Only the halo exchange goes without one, and a
+fault there aborts the job.
 """
 
 import copy
@@ -10,7 +12,6 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.errors import InputTypeError, MissingExtraError, RankError, VolkitError
 from volkit.host import mpi_abort, resources
@@ -31,7 +32,8 @@ _LOCAL_RANK_VARIABLES = "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_
 _RANKS_KEY = MPI.Comm.Create_keyval()
 
 
-def join(comm: Any) -> Ranks:
+def join(comm: object) -> Ranks:
+    """Returns the ranks of a communicator. They are made once, and cached as an attribute of it."""
     if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
         raise InputTypeError(f"comm is an mpi4py communicator, such as MPI.COMM_WORLD; not {comm!r}.")
     if comm.size == 1:
@@ -44,104 +46,109 @@ def join(comm: Any) -> Ranks:
 
 
 class MpiRanks(Ranks):
-    def __init__(self, comm: Any) -> None:
-        mpi_abort.end_job_on_errors()
-        self._all = status_allgather.StatusAllgather(comm)
-        self._comm = self._all.comm
-        self.number, self.count = comm.rank, comm.size
-        self._simulations, self._subject = 0, ""
-        self._share_node()
+    """Two or more processes, which talk on a private copy of the user's communicator."""
 
-    def _share_node(self) -> None:
+    def __init__(self, comm: MPI.Comm) -> None:
+        mpi_abort.end_job_on_errors()
+        self._statuses = status_allgather.StatusAllgather(comm)
+        self._comm = self._statuses.comm
+        self.rank, self.size = comm.rank, comm.size
+        self._simulations, self.label = 0, ""
+        self._divide_node()
+
+    def _divide_node(self) -> None:
+        """Finds this rank's number on its node, and limits a CPU device to its share of the cores."""
         node, own_cores = MPI.Get_processor_name(), resources.usable_cores()
-        places = self.share("starting", (node, own_cores, _launchers_place()))
-        neighbours = [number for number, place in enumerate(places) if place[0] == node]
-        self.place_on_node, self.count_on_node = neighbours.index(self.number), len(neighbours)
+        hosts = self.allgather("starting", (node, own_cores, _launchers_local_rank()))
+        neighbours = [rank for rank, host in enumerate(hosts) if host[0] == node]
+        self.local_rank, self.local_size = neighbours.index(self.rank), len(neighbours)
         # The launcher also counts the ranks of other communicators, which need devices too.
-        if len({places[number][2] for number in neighbours} - {None}) == len(neighbours):
-            self.place_on_node = _launchers_place() or 0
-        rivals = sum(bool(places[number][1] & own_cores) for number in neighbours)
-        driver.limit_cpu_threads(max(len(own_cores) // rivals, 1))
+        if len({hosts[rank][2] for rank in neighbours} - {None}) == len(neighbours):
+            self.local_rank = _launchers_local_rank() or 0
+        sharing_cores = sum(bool(hosts[rank][1] & own_cores) for rank in neighbours)
+        driver.limit_cpu_threads(max(len(own_cores) // sharing_cores, 1))
 
     def for_new_simulation(self) -> Ranks:
-        self._simulations = max(self.share("making a simulation", self._simulations)) + 1
+        self._simulations = max(self.allgather("making a simulation", self._simulations)) + 1
         own = copy.copy(self)
-        own._subject = f" (simulation {self._simulations})"
+        own.label = f" (simulation {self._simulations})"
         return own
 
-    def share(self, doing: str, value: T) -> list[T]:
-        answers = self._roll_call(doing + self._subject, value)
-        for number, (_, _, failure) in enumerate(answers):
+    def allgather(self, activity: str, value: T) -> list[T]:
+        statuses = self._gather_statuses(activity + self.label, value)
+        for rank, (_, _, failure) in enumerate(statuses):
             if failure:
-                raise _known_to_all(failure[0](f"On rank {number}: {failure[1]}"))
-        for number, (other, _, _) in enumerate(answers):
-            if other != answers[0][0]:
-                raise _known_to_all(
+                raise _mark_as_reported(failure[0](f"On rank {rank}: {failure[1]}"))
+        for rank, (other, _, _) in enumerate(statuses):
+            if other != statuses[0][0]:
+                raise _mark_as_reported(
                     RankError(
-                        f"Rank 0 is {answers[0][0]}, but rank {number} is {other}. "
+                        f"Rank 0 is {statuses[0][0]}, but rank {rank} is {other}. "
                         "All ranks must make the same calls, in the same order."
                     )
                 )
-        return [answer[1] for answer in answers]
+        return [status[1] for status in statuses]
 
-    def _roll_call(self, doing: str, value: object, failure: object = None) -> list[Any]:
-        with self.or_abort():
-            return self._all.take((doing, value, failure), (_ENDING, None, None))
+    def _gather_statuses(self, activity: str, value: object, failure: object = None) -> list[Any]:
+        """Returns every rank's (activity, value, failure). A failure is an error's class and message."""
+        with self.abort_on_error():
+            return self._statuses.gather((activity, value, failure), (_ENDING, None, None))
 
-    def deal(self, doing: str, values: list[T]) -> list[T]:
-        self.share(doing, None)
-        with self.or_abort():
+    def alltoall(self, activity: str, values: list[T]) -> list[T]:
+        self.allgather(activity, None)
+        with self.abort_on_error():
             return list(self._comm.alltoall(values))
 
-    def total(self, doing: str, array: NDArray[Any]) -> NDArray[Any]:
+    def allreduce_sum(self, activity: str, array: np.ndarray) -> np.ndarray:
         summed = np.array(array, order="C")
-        self.share(f"{doing} of shape {array.shape}", None)
+        self.allgather(f"{activity} of shape {array.shape}", None)
         self._comm.Allreduce(MPI.IN_PLACE, summed)
         return summed
 
     @contextmanager
-    def together(self, doing: str) -> Iterator[None]:
+    def collective(self, activity: str) -> Iterator[None]:
         try:
             yield
         except BaseException as error:
-            if not hasattr(error, "_known_to_all"):
+            if not hasattr(error, "_reported_to_all_ranks"):
                 is_ours = isinstance(error, VolkitError) and type(error).__module__ == VolkitError.__module__
-                failure = (type(error), str(error)) if is_ours else (RankError, _told(error))
-                self._roll_call(doing, None, failure)
-                _known_to_all(error)
+                failure = (type(error), str(error)) if is_ours else (RankError, _describe(error))
+                self._gather_statuses(activity, None, failure)
+                _mark_as_reported(error)
             raise
-        self.share(f"done with {doing}", None)
+        self.allgather(f"done with {activity}", None)
 
     @contextmanager
-    def or_abort(self) -> Iterator[None]:
-        """For where others wait for this rank's messages, and cannot be told of an error."""
+    def abort_on_error(self) -> Iterator[None]:
+        """Ends the job on an error, in code where others await this rank's messages and cannot be told."""
         try:
             yield
         except BaseException as error:
-            mpi_abort.end_job(f"On rank {self.number}: {_told(error)}")
+            mpi_abort.end_job(f"On rank {self.rank}: {_describe(error)}")
             raise
 
-    def swap(
-        self, messages: Sequence[tuple[NDArray[Any], NDArray[Any], int, int]], longest_nap: float
-    ) -> None:
-        """Each is what goes out, where its counterpart comes in, the other rank, and a tag.
+    def exchange(self, messages: Sequence[tuple[np.ndarray, np.ndarray, int, int]], max_sleep: float) -> None:
+        """Sends and receives the messages of a halo exchange, and waits for all of them.
 
-        The counterpart's tag differs in its lowest bit, since two ranks may be neighbours on both sides.
+        Each is (outgoing, incoming, other rank, tag). The incoming message's tag differs in its lowest bit,
+        since two ranks may be neighbours on both sides.
         """
         requests = [self._comm.Irecv(incoming, other, tag ^ 1) for _, incoming, other, tag in messages]
         requests += [self._comm.Isend(outgoing, other, tag) for outgoing, _, other, tag in messages]
-        status_allgather.wait(requests, longest_nap)
+        status_allgather.wait(requests, max_sleep)
 
 
-def _launchers_place() -> int | None:
+def _launchers_local_rank() -> int | None:
+    """Returns this process's number on its node, if the job's launcher has set one."""
     given = (os.environ.get(name, "") for name in _LOCAL_RANK_VARIABLES)
     return next((int(each) for each in given if each.isdecimal()), None)
 
 
-def _known_to_all(error: BaseException) -> BaseException:
-    vars(error)["_known_to_all"] = True
+def _mark_as_reported(error: BaseException) -> BaseException:
+    """Marks an error that all ranks are raising, so that no enclosing `collective` reports it again."""
+    vars(error)["_reported_to_all_ranks"] = True
     return error
 
 
-def _told(error: BaseException) -> str:
+def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -1,9 +1,9 @@
-"""The processes that share a simulation. Without MPI there is one."""
+"""The collective operations of the processes that share a simulation, as they are for a single process."""
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from numpy.typing import NDArray
+import numpy as np
 
 from volkit.errors import InputError
 
@@ -11,48 +11,46 @@ T = TypeVar("T")
 
 
 class Ranks:
-    """One process, alone. All ranks make the same calls in the same order; `doing` says which that is."""
+    """One process alone, for which every collective call is trivial. `MpiRanks` overrides them for several.
 
-    number, count = 0, 1
-    place_on_node, count_on_node = 0, 1
+    All ranks must make the same calls in the same order. `activity` names a call in words that can follow
+    "Rank 0 is", so that a mismatch can be detected and reported.
+    """
+
+    rank, size = 0, 1
+    local_rank, local_size = 0, 1  # among the ranks on this node
 
     def for_new_simulation(self) -> "Ranks":
-        """The same ranks, which tell that simulation's calls from any other's."""
+        """Returns the same ranks, labelled so that this simulation's calls differ from any other's."""
         return self
 
-    def share(self, doing: str, value: T) -> list[T]:
-        """Every rank's value."""
+    def allgather(self, activity: str, value: T) -> list[T]:
+        """Returns every rank's value, in the order of the ranks."""
         return [value]
 
-    def deal(self, doing: str, values: list[T]) -> list[T]:
+    def alltoall(self, activity: str, values: list[T]) -> list[T]:
         """Gives each rank one of `values`, and returns what each has given this one."""
         return values
 
-    def to_first(self, owner: int, value: T | None) -> T | None:
-        """Rank `owner`'s value on rank 0, and None on the others."""
-        values = [value if self.number == owner else None] + [None] * (self.count - 1)
-        return self.deal("sending its part to rank 0", values)[owner]
+    def send_to_root(self, owner: int, value: T | None) -> T | None:
+        """Returns rank `owner`'s value on rank 0, and None on the others."""
+        values = [value if self.rank == owner else None] + [None] * (self.size - 1)
+        return self.alltoall("sending its part to rank 0", values)[owner]
 
-    def total(self, doing: str, array: NDArray[Any]) -> NDArray[Any]:
+    def allreduce_sum(self, activity: str, array: np.ndarray) -> np.ndarray:
+        """Returns the sum of all ranks' arrays."""
         return array
 
-    def together(self, doing: str) -> AbstractContextManager[None]:
-        """An error within `with`, on any rank, is raised on all."""
+    def collective(self, activity: str) -> AbstractContextManager[None]:
+        """Returns a context in which an error on any rank is raised on all."""
         return nullcontext()
 
-    def agree(self, what: str, value: object) -> None:
-        values = self.share(f"comparing {what}", value)
-        for number, other in enumerate(values):
+    def check_equal(self, what: str, value: object) -> None:
+        """Raises on all ranks unless they have the same `value`. `what` names it in the message."""
+        values = self.allgather(f"comparing {what}", value)
+        for rank, other in enumerate(values):
             if other != values[0]:
                 raise InputError(
-                    f"The ranks differ in {what}: rank 0 has {values[0]}, and rank {number} has {other}. "
+                    f"The ranks differ in {what}: rank 0 has {values[0]}, and rank {rank} has {other}. "
                     "Give each the same arguments, for the whole grid."
                 )
-
-
-def ranks_of(comm: Any) -> Ranks:
-    if comm is None:
-        return Ranks()
-    from volkit.simulation.mpi import mpi_ranks
-
-    return mpi_ranks.join(comm)

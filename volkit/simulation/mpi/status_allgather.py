@@ -1,4 +1,8 @@
-"""How ranks hear from each other, in such a way that none ever waits for one that has gone."""
+"""The status allgather, by which ranks hear from each other without ever waiting for one that has left.
+
+Ranks first gather a flag that says whether each has dropped the communicator. One that has, or whose program
+is ending, goes on answering those rounds until all have dropped it.
+"""
 
 import atexit
 import time
@@ -11,59 +15,70 @@ from mpi4py import MPI
 
 from volkit.opencl.drivers import driver
 
-_SPIN_SECONDS, _LONGEST_NAP = 2e-4, 0.01
+_SPIN_SECONDS, _MAX_SLEEP_SECONDS = 2e-4, 0.01
 
 
-class _Line:
-    """A copy of the user's communicator, so that no message can meet one of theirs."""
+class _PrivateComm:
+    """A copy of the user's communicator, so that none of volkit's messages can match one of theirs."""
 
-    def __init__(self, comm: Any) -> None:
+    def __init__(self, comm: MPI.Comm) -> None:
         self.comm = comm.Dup()
         self.is_dropped = False
-        self.gone = np.zeros(comm.size, np.uint8)
-        self._own, self._farewell = np.zeros(1, np.uint8), None
+        self.dropped_by = np.zeros(comm.size, np.uint8)  # a flag for each rank
+        self._own, self._closing_request = np.zeros(1, np.uint8), None
 
-    def report(self) -> Any:
+    def post_flag(self) -> MPI.Request:
+        """Starts the allgather of `is_dropped` into `dropped_by`, and returns its request."""
         self._own[0] = self.is_dropped
-        return self.comm.Iallgather(self._own, self.gone)
+        return self.comm.Iallgather(self._own, self.dropped_by)
 
     def drop(self) -> None:
         self.is_dropped = True
 
     def try_closing(self) -> bool:
-        """Goes on answering, without ever waiting, until all ranks have dropped it."""
-        if self._farewell is None:
-            self._farewell = self.report()
-        if not MPI.Request.Test(self._farewell):
+        """Answers one more round without waiting.
+
+        Frees the communicator and returns True once all ranks have dropped it.
+        """
+        if self._closing_request is None:
+            self._closing_request = self.post_flag()
+        if not MPI.Request.Test(self._closing_request):
             return False
-        self._farewell = None
-        if is_closed := bool(self.gone.all()):
+        self._closing_request = None
+        if is_closed := bool(self.dropped_by.all()):
             self.comm.Free()
         return is_closed
 
 
-_lines: list[_Line] = []
+_open_comms: list[_PrivateComm] = []
 
 
 class StatusAllgather:
-    def __init__(self, comm: Any) -> None:
+    """Gathers statuses on a private communicator, which it drops when it is garbage-collected."""
+
+    def __init__(self, comm: MPI.Comm) -> None:
         _leave_at_exit()
         _close_dropped()  # MPI has only so many communicators
-        self._line = _Line(comm)
-        self.comm = self._line.comm
-        _lines.append(self._line)
-        weakref.finalize(self, self._line.drop).atexit = False
+        self._private = _PrivateComm(comm)
+        self.comm = self._private.comm
+        _open_comms.append(self._private)
+        weakref.finalize(self, self._private.drop).atexit = False
 
-    def take(self, answer: object, absent: object) -> list[Any]:
-        """Every rank's `answer`. If some have gone, theirs is `absent`, and the others count as this one."""
-        wait([self._line.report()], _LONGEST_NAP)
-        if self._line.gone.any():
-            return [absent if is_gone else answer for is_gone in self._line.gone]
-        return list(self.comm.allgather(answer))
+    def gather(self, status: object, absent: object) -> list[Any]:
+        """Returns every rank's status.
+
+        If some ranks have left, theirs is `absent`, and all others are given this rank's own.
+        """
+        wait([self._private.post_flag()], _MAX_SLEEP_SECONDS)
+        if self._private.dropped_by.any():
+            return [absent if has_left else status for has_left in self._private.dropped_by]
+        return list(self.comm.allgather(status))
 
 
 def _close_dropped() -> None:
-    _lines[:] = [line for line in _lines if not (line.is_dropped and line.try_closing())]
+    _open_comms[:] = [
+        private for private in _open_comms if not (private.is_dropped and private.try_closing())
+    ]
 
 
 @cache
@@ -74,19 +89,22 @@ def _leave_at_exit() -> None:
 
 
 def _leave() -> None:
-    """On all lines at once, since others may wait on any."""
+    """Drops all communicators and answers on them at once, since other ranks may be waiting on any."""
     if MPI.Is_finalized() or driver.is_inherited():
         return
-    for line in _lines:
-        line.drop()
-    while _lines:
+    for private in _open_comms:
+        private.drop()
+    while _open_comms:
         _close_dropped()
-        time.sleep(_LONGEST_NAP / 10)
+        time.sleep(_MAX_SLEEP_SECONDS / 10)
 
 
-def wait(requests: list[Any], longest_nap: float) -> None:
-    """MPI's own wait spins, on a core that a CPU device or another rank could use."""
+def wait(requests: list[MPI.Request], max_sleep: float) -> None:
+    """Waits for requests, sleeping between polls unless `max_sleep` is 0.
+
+    MPI's own wait spins, on a core that a CPU device or another rank could use.
+    """
     start = time.perf_counter()
     while not MPI.Request.Testall(requests):
-        if longest_nap and (waited := time.perf_counter() - start) > _SPIN_SECONDS:
-            time.sleep(min(waited / 20, longest_nap))
+        if max_sleep and (waited := time.perf_counter() - start) > _SPIN_SECONDS:
+            time.sleep(min(waited / 20, max_sleep))

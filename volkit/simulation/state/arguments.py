@@ -1,8 +1,8 @@
-"""A simulation's arguments: its own copies, on its device."""
+"""A simulation's arguments: its own copies of them, on its device."""
 
 import logging
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 
@@ -10,37 +10,44 @@ from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError, UnknownNameError
 from volkit.opencl import field as fields
-from volkit.opencl.devices.device import in_turn, runtime_of
+from volkit.opencl.devices.device import DeviceLike, in_turn, runtime_of
 from volkit.opencl.field import Field, Voxels
-from volkit.simulation.mpi.gathering import pieces_of
+from volkit.simulation.mpi.gathering import streamed_field
 from volkit.simulation.mpi.ranks import Ranks
 from volkit.simulation.mpi.slab import Slab
 from volkit.simulation.state import inputs
 from volkit.simulation.state.distributed_field import DistributedField
 from volkit.stencils.call import grid_shape, result_dtype
-from volkit.stencils.stencil import Stencil, bind_by_name, trace
+from volkit.stencils.stencil import Stencil, traced_function_of
 
 _log = logging.getLogger("volkit")
 
-_COMPARED_VOXELS = 61
+_COMPARED_VOXELS = 61  # how many voxels of an array the ranks compare
+
+# A changeable argument, or a rank's part of one, once it has been read.
+ArgumentPart = float | Voxels
 
 
-def _as_number_or_grid(name: str, value: Any, ranks: Ranks) -> Any:
+def _as_number_or_grid(name: str, value: object, ranks: Ranks) -> float | inputs.InputGrid:
     if checks.is_number(value):
-        return np.asarray(value).item()
+        number: float = np.asarray(value).item()
+        return number
     grid = inputs.as_grid(name, value)
     # A file's voxels may turn out to have another type than it declares.
-    return inputs.whole(grid) if ranks.count == 1 else grid
+    return inputs.read_all(grid) if ranks.size == 1 else grid
 
 
-def _warn_of_unlike_arrays(arguments: Mapping[str, Any], ranks: Ranks) -> None:
-    """By a few voxels. Memory maps are left alone, since a rank reads only its own part of a file."""
+def _warn_if_arrays_differ(arguments: Mapping[str, Any], ranks: Ranks) -> None:
+    """Warns if a few sampled voxels of an array differ from rank 0's.
+
+    Memory maps are not sampled, since a rank should read only its own part of a file.
+    """
     samples = {
         name: each.flat[:: each.size // _COMPARED_VOXELS + 1]
         for name, each in arguments.items()
         if type(each) is np.ndarray and each.dtype.kind in "biuf"
     }
-    first = ranks.share("comparing arrays", samples)[0]
+    first = ranks.allgather("comparing arrays", samples)[0]
     for name in samples.keys() & first.keys():
         if samples[name].shape != first[name].shape or not np.allclose(
             samples[name], first[name], equal_nan=True
@@ -48,36 +55,40 @@ def _warn_of_unlike_arrays(arguments: Mapping[str, Any], ranks: Ranks) -> None:
             _log.warning(
                 "Rank %d has other values in %r than rank 0, and takes its planes from its own. "
                 "If they are random, give all ranks one seed.",
-                ranks.number,
+                ranks.rank,
                 name,
             )
 
 
-class State:
-    """`values` are by name, in the function's order. The first `evolving` are fields over all of `slab`.
+class SimulationState:
+    """The current arguments of a simulation's stencil, as this rank holds them.
 
-    `divide` gives that slab, from this state as far as it is known, and the stencil's reach along z.
+    `values` has them by name, in the function's order: numbers, `Field`s and static values. The first ones,
+    named in `evolving`, are replaced by each step, and are fields over all of `slab`. `changeable` names all
+    that are not static.
     """
 
     def __init__(
         self,
         stencil: Stencil,
         arguments: Mapping[str, Any],
-        device: Any,
+        device: DeviceLike,
         ranks: Ranks,
-        divide: Callable[["State", int], Slab],
+        make_slab: Callable[["SimulationState", int], Slab],
     ) -> None:
-        given, self.static = bind_by_name(stencil, arguments)
+        """`make_slab` takes this state, as far as it is set up, and the stencil's reach along z."""
+        traced = traced_function_of(stencil)
+        given, self.static = traced.bind_by_name(arguments)
         self.changeable = [name for name in given if name not in self.static]
         given |= {name: _as_number_or_grid(name, given[name], ranks) for name in self.changeable}
         grids = {name: given[name] for name in self.changeable if not checks.is_number(given[name])}
         self.shape = grid_shape(grids)
         on_device = [each for each in grids.values() if isinstance(each, Field)]
-        if ranks.count > 1 and not on_device:
-            device = in_turn(device, ranks.place_on_node)
+        if ranks.size > 1 and not on_device:
+            device = in_turn(device, ranks.local_rank)
         self.device = fields.common_device(on_device, device)
-        stand_ins = given | {name: inputs.stand_in(each) for name, each in grids.items()}
-        count = len(trace(stencil, tuple(stand_ins.values())).expression.outputs)
+        placeholders = given | {name: inputs.placeholder(each) for name, each in grids.items()}
+        count = len(traced.trace(tuple(placeholders.values())).expression.outputs)
         self.evolving = list(given)[:count]
         if count > len(self.evolving) or self.static.intersection(self.evolving):
             raise InputError(
@@ -87,115 +98,130 @@ class State:
         self.dtype = result_dtype([checks.voxel_dtype(each.dtype) for each in grids.values()])
         if self.dtype == np.float16 and not runtime_of(self.device).capabilities.narrow_stores:
             self.dtype = np.dtype(np.float32)
-        stand_ins |= dict.fromkeys(self.evolving, np.empty((1, 1, 1), self.dtype))
-        reach = trace(stencil, tuple(stand_ins.values())).expression.reach
-        ranks.agree("the fields' shapes", {name: each.shape for name, each in grids.items()})
-        ranks.agree(
-            "the numbers", {name: outline_of(each) for name, each in given.items() if checks.is_number(each)}
+        placeholders |= dict.fromkeys(self.evolving, np.empty((1, 1, 1), self.dtype))
+        reach = traced.trace(tuple(placeholders.values())).expression.reach
+        ranks.check_equal("the fields' shapes", {name: each.shape for name, each in grids.items()})
+        ranks.check_equal(
+            "the numbers",
+            {name: describe_part(each) for name, each in given.items() if checks.is_number(each)},
         )
-        ranks.agree("the type, or the stencil's reach", (self.dtype.name, reach))
-        if ranks.count > 1:
-            _warn_of_unlike_arrays(arguments, ranks)
-        self.slab = divide(self, reach[0])
-        self._held_shape: Shape = (len(self.slab.held), *self.shape[1:])
-        # Fields that keep the grid's shape and type, whatever they are given.
-        self._whole = set(self.evolving)
-        self.values = {
-            name: self._own(name, inputs.part_of(value, self.slab) if name in grids else value)
+        ranks.check_equal("the type, or the stencil's reach", (self.dtype.name, reach))
+        if ranks.size > 1:
+            _warn_if_arrays_differ(arguments, ranks)
+        self.slab = make_slab(self, reach[0])
+        self._slab_shape: Shape = (len(self.slab.stored), *self.shape[1:])
+        # These fields keep the slab's shape and type, whatever they are given.
+        self._full_grids = set(self.evolving)
+        self.values: dict[str, Any] = {
+            name: self._device_copy(name, inputs.part_of(value, self.slab) if name in grids else value)
             for name, value in given.items()
         }
 
-    def _is_field(self, name: str, value: object) -> bool:
+    def _is_field(self, value: object, name: str) -> TypeGuard[Voxels]:
         return name not in self.static and isinstance(value, Field | np.ndarray)
 
-    def held(self, name: str) -> Any:
-        """A number, or what this rank holds of a field."""
+    def local_value(self, name: str) -> Any:  # noqa: ANN401
+        """Returns a number, a static value, or this rank's part of a field."""
         if name not in self.values:
             raise UnknownNameError(f"The simulation has no {name!r}. It has: {', '.join(self.values)}.")
         return self.values[name]
 
     def has_planes(self, name: str) -> bool:
-        """Whether this is a field with a plane for each of the grid's."""
-        value = self.held(name)
-        return self._is_field(name, value) and value.shape[0] == self._held_shape[0]
+        """Returns whether an argument is a field that is not broadcast along z."""
+        value = self.local_value(name)
+        return self._is_field(value, name) and value.shape[0] == self._slab_shape[0]
 
-    def get(self, name: str) -> Any:
+    def get(self, name: str) -> Any:  # noqa: ANN401
+        """Returns an argument as the user sees it, for whom a field stands for the whole grid."""
         is_split = not self.slab.is_whole and self.has_planes(name)
-        return DistributedField(name, self.held(name), self.slab) if is_split else self.held(name)
+        return (
+            DistributedField(name, self.local_value(name), self.slab) if is_split else self.local_value(name)
+        )
 
-    def contents(self) -> dict[str, Any]:
-        """As a checkpoint takes them."""
+    def checkpoint_values(self) -> dict[str, Any]:
+        """Returns the changeable arguments, in the form that a checkpoint stores."""
         return {
-            name: pieces_of(self.held(name), self.slab) if self.has_planes(name) else self.held(name)
+            name: streamed_field(self.local_value(name), self.slab)
+            if self.has_planes(name)
+            else self.local_value(name)
             for name in self.changeable
         }
 
-    def part_of(self, name: str, value: Any) -> Any:
-        """What this rank would hold of a new value."""
-        self.held(name)  # refuses an unknown name
+    def part_of(self, name: str, value: object) -> ArgumentPart:
+        """Checks a new value for an argument, and reads this rank's part of it."""
+        self.local_value(name)  # refuses an unknown name
         if name in self.static:
             raise InputError(f"{name!r} is static, and built into the kernel. Make a new simulation.")
-        if checks.is_number(value := _as_number_or_grid(name, value, self.slab.ranks)):
-            return value
-        misfits = (own not in (1, whole) for own, whole in zip(value.shape, self.shape, strict=False))
-        if any(misfits) or len(value.shape) > 3:
-            raise InputError(f"{name} cannot take shape {value.shape}: the grid is {self.shape}.")
-        return inputs.part_of(value, self.slab)
+        if checks.is_number(given := _as_number_or_grid(name, value, self.slab.ranks)):
+            return given
+        grid = cast(inputs.InputGrid, given)
+        misfits = (own not in (1, whole) for own, whole in zip(grid.shape, self.shape, strict=False))
+        if any(misfits) or len(grid.shape) > 3:
+            raise InputError(f"{name} cannot take shape {grid.shape}: the grid is {self.shape}.")
+        return inputs.part_of(grid, self.slab)
 
-    def set(self, name: str, value: Any) -> bool:
-        """Takes what `part_of` gave. Returns whether its kind is new, so that the plan must be too."""
-        old = self.held(name)
+    def set(self, name: str, value: ArgumentPart) -> bool:
+        """Stores what `part_of` gave.
+
+        Returns whether the argument's kind may have changed, which calls for a new plan.
+        """
+        old = self.local_value(name)
         if isinstance(value, Field | np.ndarray):
-            if isinstance(old, Field) and (name in self._whole or self._fits(value, old)):
-                old.set(self._fitted(value, old.shape, old.dtype))
+            if isinstance(old, Field) and (name in self._full_grids or self._fits(value, old)):
+                old.set(self._broadcast(value, old.shape, old.dtype))
                 return False
-        elif name in self._whole:
-            old.set(self._fitted(value, self._held_shape, self.dtype))
+        elif name in self._full_grids:
+            old.set(self._broadcast(value, self._slab_shape, self.dtype))
             return False
-        self.values[name] = self._own(name, value)
+        self.values[name] = self._device_copy(name, value)
         return (
             isinstance(old, Field)
             or not checks.is_number(value)
             or isinstance(old, bool) != isinstance(value, bool)
         )
 
-    def keep_whole(self, name: str) -> bool:
-        """From now on this argument is one field, like an evolving one. Returns whether it has changed."""
-        old = self.held(name)
-        self._whole.add(name)
-        if isinstance(old, Field) and (old.shape, old.dtype) == (self._held_shape, self.dtype):
+    def promote_to_grid(self, name: str) -> bool:
+        """Keeps an argument as one field over the whole slab from now on, as an evolving one is kept.
+
+        Returns whether it had to be replaced.
+        """
+        old = self.local_value(name)
+        self._full_grids.add(name)
+        if isinstance(old, Field) and (old.shape, old.dtype) == (self._slab_shape, self.dtype):
             return False
-        self.values[name] = self._own(name, old)
+        self.values[name] = self._device_copy(name, old)
         return True
 
     def _fits(self, voxels: Voxels, field: Field) -> bool:
+        """Returns whether new voxels can go into an existing field without loss."""
         same_shape = np.broadcast_shapes(voxels.shape, field.shape) == field.shape
         return same_shape and bool(np.can_cast(self._dtype_for(voxels), field.dtype))
 
-    def _dtype_for(self, voxels: Voxels) -> np.dtype[Any]:
-        """A coefficient keeps its type, unless that is more than the arithmetic has."""
+    def _dtype_for(self, voxels: Voxels) -> np.dtype:
+        """Returns the type in which to keep a coefficient: its own, but no wider than the arithmetic."""
         dtype = checks.voxel_dtype(voxels.dtype)
         return np.result_type(np.float32, self.dtype) if dtype == np.float64 else dtype
 
-    def _own(self, name: str, value: Any) -> Any:
-        if name in self._whole:
-            return Field(self._fitted(value, self._held_shape, self.dtype), self.device)
-        if self._is_field(name, value):
-            return Field(self._fitted(value, value.shape, self._dtype_for(value)), self.device)
+    def _device_copy(self, name: str, value: object) -> object:
+        """Returns the simulation's own copy of a field, and any other argument as it is."""
+        if name in self._full_grids:
+            return Field(self._broadcast(value, self._slab_shape, self.dtype), self.device)
+        if self._is_field(value, name):
+            return Field(self._broadcast(value, value.shape, self._dtype_for(value)), self.device)
         return value
 
     @staticmethod
-    def _fitted(value: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Voxels:
+    def _broadcast(value: object, shape: tuple[int, ...], dtype: np.dtype) -> Voxels:
         if isinstance(value, Field) and (value.shape, value.dtype) == (shape, dtype):
             return value
         return np.broadcast_to(np.asarray(value, dtype), shape)
 
 
-def outline_of(part: Any) -> str:
-    """What all ranks' parts of a value have in common."""
+def describe_part(part: ArgumentPart) -> str:
+    """Describes a rank's part of a value by what all ranks' parts must have in common."""
     if checks.is_number(part):
         return repr(float(part))
-    return "a field" if part.shape[0] > 1 else "a field of one plane"
+    return "a field" if cast(Voxels, part).shape[0] > 1 else "a field of one plane"
 
 
 def checked_stencil(stencil: object) -> Stencil:

@@ -1,19 +1,21 @@
-"""A simulation's state as an HDF5 file."""
+"""Checkpoints: writes a simulation's state to an HDF5 file, and reads it back."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit.datasets.formats.hdf5.access import reading
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.errors import ExistingFileError, FileError
-from volkit.simulation.mpi.gathering import Pieces
-from volkit.simulation.state.inputs import Planes
+from volkit.simulation.mpi.gathering import StreamedArray
+from volkit.simulation.state.inputs import LazyGrid
+
+if TYPE_CHECKING:
+    import h5py
 
 FORMAT_VERSION = 1
 _CHUNK_BYTES = 1 << 18
@@ -21,14 +23,17 @@ _CHUNK_BYTES = 1 << 18
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """The contents of a checkpoint file."""
+
     identity: dict[str, Any]  # what a simulation must share to continue this one
     plan: dict[str, Any]  # what it must share to give the same bits
     steps: int
-    values: dict[str, Any]  # numbers, and fields as `Pieces` or anything that NumPy can read
-    traces: list[NDArray[Any]]
-    layers: list[Any]
+    values: dict[str, Any]  # numbers, and fields as `StreamedArray` or anything that NumPy can read
+    traces: list[np.ndarray]  # one array for each receiver
+    layers: list[Any]  # each PML's state: a `StreamedArray` to write, or the arrays that were read
 
     def groups(self) -> dict[str, dict[str, Any]]:
+        """Returns the file's groups, each with its datasets by name."""
         traces, layers = (
             {str(n): each for n, each in enumerate(items)} for items in (self.traces, self.layers)
         )
@@ -36,7 +41,10 @@ class Checkpoint:
 
 
 def write(path: Path, checkpoint: Checkpoint, overwrite: bool) -> None:
-    """Replaces an earlier checkpoint freely, and other files only with `overwrite`."""
+    """Writes the file, on rank 0.
+
+    It replaces an earlier checkpoint freely, and other files only with `overwrite`.
+    """
     if path.is_file() and not overwrite and not _is_checkpoint(path):
         raise ExistingFileError(f"{path} exists, and is no checkpoint. Replace it with overwrite=True.")
     with new_file(path, overwrite=True) as file:
@@ -53,24 +61,24 @@ def write(path: Path, checkpoint: Checkpoint, overwrite: bool) -> None:
 
 
 def contribute(checkpoint: Checkpoint) -> None:
-    """What the other ranks do while the first one writes."""
+    """Sends this rank's parts to rank 0, while that one is in `write`."""
     for content in checkpoint.groups().values():
         for value in content.values():
-            if isinstance(value, Pieces):
-                value.pour(None)
+            if isinstance(value, StreamedArray):
+                value.write_to(None)
 
 
-def _store(group: Any, name: str, value: Any) -> None:
-    if isinstance(value, Pieces):
+def _store(group: "h5py.Group", name: str, value: object) -> None:
+    if isinstance(value, StreamedArray):
         chunks = _chunks(value.shape, value.dtype.itemsize)
-        value.pour(group.create_dataset(name, value.shape, value.dtype, chunks=chunks, fletcher32=True))
+        value.write_to(group.create_dataset(name, value.shape, value.dtype, chunks=chunks, fletcher32=True))
     else:
         array = np.asarray(value)
         group.create_dataset(name, data=array, fletcher32=bool(array.ndim and array.size))
 
 
 def _chunks(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
-    """As thin as they can be, so that a rank reads little more than its own planes."""
+    """Returns a chunk shape that is as thin as it can be, so that a rank reads little beyond its planes."""
     room, chunks = _CHUNK_BYTES // itemsize, []
     for size in reversed(shape):
         chunks.append(min(size, max(room, 1)))
@@ -78,14 +86,18 @@ def _chunks(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
     return tuple(reversed(chunks))
 
 
-def _listed(group: Any) -> list[Any]:
+def _listed(group: "h5py.Group") -> list["h5py.Dataset"]:
+    """Returns the datasets of a group whose members are numbered from 0."""
     return [group[str(number)] for number in range(len(group))]
 
 
-def _unread(dataset: Any) -> Any:
+def _lazy_value(dataset: "h5py.Dataset") -> object:
+    """Returns a stored number, or a stored field as a grid that is not read yet."""
     if dataset.ndim != 3:
         return dataset[()]
-    return Planes.made_by(dataset.shape, dataset.dtype, lambda run: dataset[run.start : run.stop])
+    return LazyGrid.from_function(
+        dataset.shape, dataset.dtype, lambda planes: dataset[planes.start : planes.stop]
+    )
 
 
 def _is_checkpoint(path: Path) -> bool:
@@ -99,10 +111,14 @@ def _is_checkpoint(path: Path) -> bool:
 def read(
     path: Path,
     identity: dict[str, Any],
-    read_value: Callable[[str, Any], Any],
-    read_layers: Sequence[Callable[[Any], Any]],
+    read_value: Callable[[str, object], object],
+    read_layers: Sequence[Callable[["h5py.Dataset"], list[np.ndarray]]],
 ) -> Checkpoint:
-    """A checkpoint of a simulation with this identity. The functions take what they need of its datasets."""
+    """Reads a checkpoint, and refuses it unless it has this `identity`.
+
+    `read_value` and `read_layers` are called while the file is open, and read what this rank needs of each
+    argument and each PML.
+    """
     with reading(path) as file:
         if "volkit_checkpoint" not in file.attrs:
             raise FileError(f"{path} is no checkpoint. Write one with simulation.save.")
@@ -116,27 +132,28 @@ def read(
             stored,
             json.loads(file.attrs["plan"]),
             int(file.attrs["steps"]),
-            {name: read_value(name, _unread(each)) for name, each in file["values"].items()},
+            {name: read_value(name, _lazy_value(each)) for name, each in file["values"].items()},
             [each[()] for each in _listed(file["traces"])],
             [read_layer(each) for read_layer, each in zip(read_layers, _listed(file["layers"]), strict=True)],
         )
 
 
-def _difference(what: str, stored: Any, own: Any) -> str:
+def _difference(what: str, stored: object, own: object) -> str:
+    """Describes the first entry in which two identities differ."""
     if isinstance(stored, dict) and isinstance(own, dict) and stored.keys() == own.keys():
         key = next(key for key in own if stored[key] != own[key])
         return _difference(f"{what}[{key!r}]", stored[key], own[key])
     return f"its {what} is {stored}, not {own}"
 
 
-def plain(value: Any) -> Any:
-    """`value` as JSON can hold it. Other objects count by name, since a repr may hold an address."""
+def jsonable(value: object) -> object:
+    """Converts a value for JSON. Other objects count by name, since a repr may hold an address."""
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
+        return jsonable(value.tolist())
     if isinstance(value, tuple | list):
-        return [plain(each) for each in value]
+        return [jsonable(each) for each in value]
     if isinstance(value, Mapping):
-        return {str(key): plain(each) for key, each in value.items()}
+        return {str(key): jsonable(each) for key, each in value.items()}
     if isinstance(value, str | int | float | None):
         return repr(value)
     return getattr(value, "__name__", type(value).__name__)

@@ -1,11 +1,11 @@
-"""`SplitField`: a simulation's field whose planes lie on several ranks."""
+"""A simulation's field whose planes lie on several ranks."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from volkit.boxes import overlap
 from volkit.checks import Shape
 from volkit.errors import InputError
 from volkit.opencl import field as fields
@@ -18,8 +18,11 @@ from volkit.simulation.mpi.slab import Slab
 from volkit.simulation.state import inputs
 
 
-class DistributedField(inputs.Planes, ArrayProtocol):
-    """Stands for the whole grid, as a `Field` does. Every rank must call each method, and gets its answer."""
+class DistributedField(inputs.LazyGrid, ArrayProtocol):
+    """Stands for the whole grid, with the methods of a `Field`.
+
+    The methods are collective: every rank must call each one, and every rank gets its answer.
+    """
 
     def __init__(self, name: str, part: Field, slab: Slab) -> None:
         self._name, self._part, self._slab = name, part, slab
@@ -30,26 +33,27 @@ class DistributedField(inputs.Planes, ArrayProtocol):
     def device(self) -> Device:
         return self._part.device
 
-    def min(self) -> Any:
-        return np.min(self._reduced("min")).item()
+    def min(self) -> float:
+        return cast(float, np.min(self._reduced("min")).item())
 
-    def max(self) -> Any:
-        return np.max(self._reduced("max")).item()
+    def max(self) -> float:
+        return cast(float, np.max(self._reduced("max")).item())
 
-    def sum(self) -> Any:
+    def sum(self) -> float:
         return sum(self._reduced("sum"))
 
     def norm(self) -> float:
         return math.hypot(*self._reduced("norm"))
 
-    def _reduced(self, operation: str) -> list[Any]:
-        (own,), ranks = self._slab.places(self._slab.own), self._slab.ranks
-        with ranks.together(doing := f"finding the {operation} of {self._name!r}"):
-            return ranks.share(doing, reductions.reduce(fields.storage_of(self._part), operation, own))
+    def _reduced(self, operation: str) -> list[float]:
+        """Returns each rank's reduction over its own planes."""
+        (own,), ranks = self._slab.index_ranges(self._slab.own), self._slab.ranks
+        with ranks.collective(activity := f"finding the {operation} of {self._name!r}"):
+            return ranks.allgather(activity, reductions.reduce(fields.storage_of(self._part), operation, own))
 
-    def set(self, array: Any) -> None:
-        """From values for the whole grid, of which each rank reads its part."""
-        with self._slab.ranks.together(f"setting the field {self._name!r}"):
+    def set(self, array: object) -> None:
+        """Replaces the values with those of a whole grid, of which each rank reads only its part."""
+        with self._slab.ranks.collective(f"setting the field {self._name!r}"):
             if (grid := inputs.as_grid("array", array)).shape != self.shape:
                 raise InputError(f"Cannot set a field of shape {self.shape} from shape {grid.shape}.")
             self._part.set(inputs.part_of(grid, self._slab))
@@ -57,40 +61,45 @@ class DistributedField(inputs.Planes, ArrayProtocol):
     def copy(self) -> "DistributedField":
         return DistributedField(self._name, self._part.copy(), self._slab)
 
-    def __getitem__(self, index: Any) -> Any:
-        with self._slab.ranks.together(doing := f"indexing {self._name!r}"):
+    def __getitem__(self, index: object) -> Any:  # noqa: ANN401 (an array or a scalar)
+        with self._slab.ranks.collective(activity := f"indexing {self._name!r}"):
             z, *sides = slicing.three_parts(index, self.shape)
             planes = z if isinstance(z, range) else range(z, z + 1)
             box = tuple(map(_as_index, sides))
             mine = {
-                plane: self._part[self._slab.place(plane), *box]
+                plane: self._part[self._slab.index_of(plane), *box]
                 for plane in self._slab.own
                 if plane in planes
             }
-            self._slab.ranks.agree("the index", (z, *sides))
+            self._slab.ranks.check_equal("the index", (z, *sides))
             found = {
-                plane: part for each in self._slab.ranks.share(doing, mine) for plane, part in each.items()
+                plane: part
+                for each in self._slab.ranks.allgather(activity, mine)
+                for plane, part in each.items()
             }
         shape = len(planes), *(len(side) for side in sides if isinstance(side, range))
         stacked = np.array([found[plane] for plane in planes], self.dtype).reshape(shape)
         return read_only(stacked if isinstance(z, range) else stacked[0])
 
-    def numpy(self) -> NDArray[Any]:
-        """The whole grid, on every rank."""
+    def numpy(self) -> np.ndarray:
+        """Returns the whole grid as a new array, on every rank."""
         return self.read([range(self.shape[0])])[0]
 
-    def _fetch(self, runs: list[range]) -> list[NDArray[Any]]:
-        """Each rank asks for its own `runs`."""
+    def _fetch(self, ranges: list[range]) -> list[np.ndarray]:
+        """Returns an array for each range of planes, from their owners.
+
+        Each rank may ask for other ranges.
+        """
         own, ranks = self._slab.own, self._slab.ranks
-        with ranks.together(doing := f"reading {self._name!r}"):
-            answers = [
-                [own_planes(self._part, self._slab, inputs.overlap(run, own)) for run in asked]
-                for asked in ranks.share(doing, runs)
+        with ranks.collective(activity := f"reading {self._name!r}"):
+            replies = [
+                [own_planes(self._part, self._slab, *overlap((planes,), (own,))) for planes in asked]
+                for asked in ranks.allgather(activity, ranges)
             ]
-            return [np.concatenate(parts) for parts in zip(*ranks.deal(doing, answers), strict=True)]
+            return [np.concatenate(parts) for parts in zip(*ranks.alltoall(activity, replies), strict=True)]
 
     def __repr__(self) -> str:
-        return f"<SplitField {self.shape} {self.dtype} on {self._slab.ranks.count} ranks>"
+        return f"<DistributedField {self.shape} {self.dtype} on {self._slab.ranks.size} ranks>"
 
 
 def _as_index(side: range | int) -> slice | int:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.checks import Shape
@@ -14,68 +13,82 @@ from volkit.datasets.volume_parts import fields_of, first_voxels
 from volkit.ndimage.tiling.stores import Store, is_lazy
 from volkit.opencl.field import Field, Voxels
 from volkit.simulation.mpi.slab import Slab
-from volkit.stencils.call import field_argument, with_three_axes
+from volkit.stencils.call import with_three_axes
+from volkit.stencils.tracing.traced_function import field_argument
 
 
-class Planes:
-    """A grid that is not in memory. `read` gives an array for each of a list of runs of planes."""
+class LazyGrid:
+    """A grid that is read or made on demand. `read` returns an array for each of a list of plane ranges."""
 
     def __init__(
-        self, shape: Shape, dtype: np.dtype[Any], read: Callable[[list[range]], list[NDArray[Any]]]
+        self, shape: Shape, dtype: np.dtype, read: Callable[[list[range]], list[np.ndarray]]
     ) -> None:
         self.shape, self.dtype, self.read = shape, dtype, read
 
     @classmethod
-    def made_by(cls, shape: Shape, dtype: np.dtype[Any], make: Callable[[range], NDArray[Any]]) -> "Planes":
-        return cls(shape, dtype, lambda runs: list(map(make, runs)))
+    def from_function(cls, shape: Shape, dtype: np.dtype, make: Callable[[range], np.ndarray]) -> "LazyGrid":
+        """Returns a lazy grid whose planes come from `make`, one range at a time."""
+        return cls(shape, dtype, lambda ranges: list(map(make, ranges)))
 
 
-Grid = Voxels | Planes
+InputGrid = Voxels | LazyGrid
 
 
-def as_grid(name: str, value: Any) -> Grid:
-    """With three axes. Nothing is read."""
-    if isinstance(value, Planes):
+class ArraySource(Protocol):
+    """Anything with a shape and a type: an array, a `Field`, a `Volume`, or an HDF5, Zarr or Dask dataset."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> object: ...
+
+
+def as_grid(name: str, value: Any) -> InputGrid:  # noqa: ANN401 (datasets are told by their attributes)
+    """Returns the argument `name` as a grid with three axes, without reading it."""
+    if isinstance(value, LazyGrid):
         return value
     if isinstance(value, Volume):
         if fields_of(value):
             return field_argument(name, first_voxels(value))
-        return Planes.made_by(value.shape, value.dtype, lambda run: first_voxels(value, _region(run)))
+        return LazyGrid.from_function(
+            value.shape, value.dtype, lambda planes: first_voxels(value, _region(planes))
+        )
     if is_lazy(value) and len(value.shape) == 3 and not hasattr(value, "queue"):
-        return Planes.made_by(tuple(value.shape), value.dtype, partial(_read, Store(value, repr(name))))
+        return LazyGrid.from_function(
+            tuple(value.shape), value.dtype, partial(_read, Store(value, repr(name)))
+        )
     return with_three_axes(field_argument(name, value))
 
 
-def _read(store: Store, run: range) -> NDArray[Any]:
-    return store[_region(run)]
+def _read(store: Store, planes: range) -> np.ndarray:
+    return store[_region(planes)]
 
 
-def _region(run: range) -> tuple[slice, ...]:
-    return slice(run.start, run.stop), slice(None), slice(None)
+def _region(planes: range) -> tuple[slice, ...]:
+    return slice(planes.start, planes.stop), slice(None), slice(None)
 
 
-def read(grid: Grid, runs: list[range]) -> list[NDArray[Any]]:
-    if isinstance(grid, Planes):
-        return grid.read(runs)
-    return [grid[run.start : run.stop] for run in runs]
+def read(grid: InputGrid, ranges: list[range]) -> list[np.ndarray]:
+    """Returns an array for each range of planes."""
+    if isinstance(grid, LazyGrid):
+        return grid.read(ranges)
+    return [grid[planes.start : planes.stop] for planes in ranges]
 
 
-def whole(grid: Grid) -> Voxels:
-    return grid.read([range(grid.shape[0])])[0] if isinstance(grid, Planes) else grid
+def read_all(grid: InputGrid) -> Voxels:
+    """Reads a lazy grid whole, and returns any other as it is."""
+    return grid.read([range(grid.shape[0])])[0] if isinstance(grid, LazyGrid) else grid
 
 
-def part_of(grid: Grid, slab: Slab) -> Voxels:
-    """What `slab` holds of it. A single plane stands for all, and every rank takes it."""
+def part_of(grid: InputGrid, slab: Slab) -> Voxels:
+    """Reads the planes that `slab` stores. A grid of one plane is broadcast, so every rank takes that."""
     if slab.is_whole:
-        return whole(grid)
-    parts = read(grid, slab.runs if grid.shape[0] > 1 else [range(1)])
+        return read_all(grid)
+    parts = read(grid, slab.stored_ranges if grid.shape[0] > 1 else [range(1)])
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def stand_in(grid: Grid) -> Voxels:
-    """For tracing, which looks only at types."""
+def placeholder(grid: InputGrid) -> Voxels:
+    """Returns voxels of the grid's type without reading it, for tracing, which looks only at types."""
     return grid if isinstance(grid, Field) else np.empty((1, 1, 1), checks.voxel_dtype(grid.dtype))
-
-
-def overlap(a: range, b: range) -> range:
-    return range(max(a.start, b.start), min(a.stop, b.stop))

@@ -1,4 +1,4 @@
-"""Where each of a step's outputs goes, so that no field is ever copied."""
+"""Buffer rotation: decides which grid each of a step's outputs goes to, so that no field is ever copied."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -8,15 +8,16 @@ from volkit.stencils.graph.expression import Expression
 T = TypeVar("T")
 
 
-class Rotation:
-    """The n evolving fields take the first n slots, and spare grids the rest.
+class BufferRotation:
+    """How the grids change roles in one step.
 
-    An output that is a bare evolving field takes over that field's grid. The others are computed: into a
-    grid whose values die with this step, if none of its neighbours is read and `overwriting` is allowed;
-    else into a spare.
+    The n evolving fields take the first n slots, and spare grids the rest. An output that is a bare evolving
+    field takes over that field's grid. The others are `computed`, by `expression`, into the slots `targets`.
+    A target is a grid whose values die with this step, if it is not read, or if `in_place` is allowed and
+    none of its neighbours is read. Otherwise it is a spare.
     """
 
-    def __init__(self, expression: Expression, overwriting: bool) -> None:
+    def __init__(self, expression: Expression, in_place: bool) -> None:
         self._count = count = len(expression.outputs)
         sources: dict[int, int] = {}
         for output, result in enumerate(expression.outputs):
@@ -33,8 +34,7 @@ class Rotation:
         reusable = [
             slot
             for slot in dying
-            if slot not in self.expression.fields
-            or (overwriting and self.expression.read_only_at_centre(slot))
+            if slot not in self.expression.fields or (in_place and self.expression.read_only_at_centre(slot))
         ]
         self.spares = len(dying) - len(reusable)
         self.targets = [*reusable, *range(count, count + self.spares)]
@@ -45,14 +45,17 @@ class Rotation:
             *(each for each in dying if each not in reusable),
         ]
 
-    def turn(self, names: Sequence[str]) -> tuple[tuple[str, str], ...]:
-        """As a `Specification` has it. Empty if a field passes through a slot that the kernel lacks."""
+    def buffer_swaps(self, names: Sequence[str]) -> tuple[tuple[str, str], ...]:
+        """Returns the rotation as `Specification.buffer_swaps`, for a kernel that takes several steps.
+
+        It is empty if a field passes through a slot that the kernel has no argument for.
+        """
         given = {slot: f"out{number}" for number, slot in enumerate(self.targets)}
         given |= {slot: names[slot] for slot in self.expression.fields if slot < self._count}
         if len(given) < len(self._order):
             return ()
         return tuple((given[slot], given[source]) for slot, source in enumerate(self._order))
 
-    def turned(self, slots: Sequence[T]) -> list[T]:
-        """What the slots hold after a step."""
+    def rotated(self, slots: Sequence[T]) -> list[T]:
+        """Returns what the slots hold after a step."""
         return [slots[source] for source in self._order] + list(slots[len(self._order) :])

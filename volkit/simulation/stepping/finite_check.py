@@ -1,4 +1,4 @@
-"""Where watched kernels note the first step that wrote NaN or overflowed."""
+"""The finite check: finds the first step that wrote NaN or overflowed, from what the kernels note."""
 
 from collections.abc import Sequence
 
@@ -7,36 +7,43 @@ import numpy as np
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.memory.allocator import Block
 
-_SILENT = 2**32 - 1
+_NO_BAD_STEP = 2**32 - 1
 
 
 class FiniteCheck:
-    """One word for each output of each kernel. Steps are noted as laps since the last look."""
+    """Keeps one word on the device for each output of each kernel, which holds its first bad step.
+
+    Kernels number the steps from the last check on, so that 32 bits are enough.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._watched: list[tuple[Block, Sequence[int]]] = []
+        self._buffers: list[tuple[Block, Sequence[int]]] = []
         self._first_step: int | None = None
 
-    def watch(self, slots: Sequence[int]) -> Block:
-        """The alarms for a kernel that computes these fields."""
-        self._watched.append((self._runtime.upload(np.full(len(slots), _SILENT, np.uint32)), slots))
-        return self._watched[-1][0]
+    def new_buffer(self, slots: Sequence[int]) -> Block:
+        """Returns the words for a kernel that computes the fields in `slots`."""
+        self._buffers.append((self._runtime.upload(np.full(len(slots), _NO_BAD_STEP, np.uint32)), slots))
+        return self._buffers[-1][0]
 
-    def lap(self, step: int) -> int:
+    def step_number(self, step: int) -> int:
+        """Returns the number by which kernels know a step."""
         if self._first_step is None:
             self._first_step = step
         return step - self._first_step
 
-    def look(self) -> tuple[int, int] | None:
-        """The step, counted from 0, and the field's slot. This waits, and silences the alarms."""
+    def first_failure(self) -> tuple[int, int] | None:
+        """Returns the first bad step, counted from 0, and its field's slot; or None if all were finite.
+
+        This waits for the device, and resets the check.
+        """
         first, self._first_step = self._first_step, None
         found = []
-        for block, slots in self._watched if first is not None else ():
-            laps = self._runtime.download(block, len(slots), np.uint32)
-            if laps.min() < _SILENT:
-                found.append(((first or 0) + int(laps.min()), slots[int(laps.argmin())]))
+        for block, slots in self._buffers if first is not None else ():
+            step_numbers = self._runtime.download(block, len(slots), np.uint32)
+            if step_numbers.min() < _NO_BAD_STEP:
+                found.append(((first or 0) + int(step_numbers.min()), slots[int(step_numbers.argmin())]))
                 self._runtime.transfers.upload(
-                    block, np.full((1, 1, len(slots)), _SILENT), laps.dtype, len(slots)
+                    block, np.full((1, 1, len(slots)), _NO_BAD_STEP), step_numbers.dtype, len(slots)
                 )
         return min(found, default=None)

@@ -1,6 +1,6 @@
-"""Lets a long simulation tune its kernel, by timing its own steps with one challenger after another.
+"""Online tuning: a long simulation tunes its kernel by timing its own steps with one candidate after another.
 
-All of them give the same bits, so the steps count, and no memory is needed.
+All candidates give the same bits, so the timed steps count as real ones, and no extra memory is needed.
 """
 
 import time
@@ -10,43 +10,48 @@ from volkit.checks import Shape
 from volkit.errors import DeviceError
 from volkit.opencl.devices.runtime import Runtime
 from volkit.stencils.execution import tuning_cache
-from volkit.stencils.execution.planning import Plan
-from volkit.stencils.tuning.search import Search, Times, winner_is_challenger
+from volkit.stencils.execution.planning import KernelPlan
+from volkit.stencils.tuning.search import TimePairs, TuningSearch, candidate_wins
 
-LONG_SECONDS = 30.0  # of work on the device
-_SHARE = 0.05  # of that work, which builds and trials may add
+LONG_SECONDS = 30.0  # how long the device must have worked before the search starts
+_MAX_OVERHEAD = 0.05  # the share of the run's time that builds and trials may add
 _SHORTEST_SECONDS = 2e-4  # shorter launches cannot be timed singly, and gain nothing
-_STEPS_BETWEEN_LOOKS = 64
+_STEPS_BETWEEN_CHECKS = 64
 
-# Yields the plan for the next advance, and is sent its seconds; or yields how many advances to let pass.
-Course = Generator[Plan | int, float, None]
+# The search is a generator. It yields the plan for the next advance and is sent that advance's seconds, or it
+# yields how many advances to let pass untimed.
+_Script = Generator[KernelPlan | int, float, None]
 
 
 class OnlineTuning:
-    """The stepper calls `advance` in place of its own once it reaches step `due`."""
+    """Runs the search during a simulation. From step `due` on, the stepper advances through `advance`."""
 
-    def __init__(self, runtime: Runtime, plan: Plan, shape: Shape, steps: int, possible: bool) -> None:
-        """An advance with `plan` takes that many `steps`."""
+    def __init__(self, runtime: Runtime, plan: KernelPlan, shape: Shape, steps: int, possible: bool) -> None:
+        """One advance with `plan` takes `steps` steps. Unless tuning is `possible`, it is never due."""
         self._runtime, self._plan, self._shape, self._steps = runtime, plan, shape, steps
         possible = possible and tuning_cache.is_enabled() and not runtime.capabilities.checked
         self.due: float = 0 if possible else float("inf")
         self._first: tuple[int, float] | None = None
-        self._course: Course | None = None
-        self._wish: Plan | int = plan
+        self._script: _Script | None = None
+        self._request: KernelPlan | int = plan
 
-    def advance(self, step: int, advance: Callable[[], int], use: Callable[[Plan], None]) -> int:
-        """`use` gives the stepper another plan. Keeping it here would keep a deleted simulation's grids."""
+    def advance(self, step: int, advance: Callable[[], int], use: Callable[[KernelPlan], None]) -> int:
+        """Calls the stepper's `advance` once, timing it if the search asks, and returns the steps taken.
+
+        `use` gives the stepper another plan. It is passed each time, since keeping it here would keep a
+        deleted simulation's grids alive.
+        """
         self._first = self._first or (step, time.perf_counter())
         # The wall clock comes first, since timing a step means waiting for the device.
         if time.perf_counter() - self._first[1] < LONG_SECONDS:
-            self.due = step + _STEPS_BETWEEN_LOOKS
+            self.due = step + _STEPS_BETWEEN_CHECKS
             return advance()
-        if self._course is None:
-            self._course = self._search((step - self._first[0]) // self._steps)
-            self._wish = next(self._course, -1)
+        if self._script is None:
+            self._script = self._search((step - self._first[0]) // self._steps)
+            self._request = next(self._script, -1)
         seconds = 0.0
-        if isinstance(self._wish, Plan):
-            use(self._wish)
+        if isinstance(self._request, KernelPlan):
+            use(self._request)
             self._runtime.finish()
             start, taken = time.perf_counter(), advance()
             self._runtime.finish()
@@ -56,36 +61,36 @@ class OnlineTuning:
             taken = advance()
         if taken != self._steps:
             # Such advances do not use this plan, and waiting for each would slow them.
-            self.due = step + _STEPS_BETWEEN_LOOKS
+            self.due = step + _STEPS_BETWEEN_CHECKS
             return taken
         try:
-            self._wish = self._course.send(seconds)
+            self._request = self._script.send(seconds)
         except (StopIteration, DeviceError):
             self.due = float("inf")
         else:
-            self.due = step + taken * (self._wish if isinstance(self._wish, int) else 0)
+            self.due = step + taken * (self._request if isinstance(self._request, int) else 0)
         use(self._plan)
         return taken
 
-    def _search(self, advances_so_far: int) -> Course:
-        search = Search(self._runtime, self._plan, self._shape)
+    def _search(self, advances_so_far: int) -> _Script:
+        search = TuningSearch(self._runtime, self._plan, self._shape)
         if search.is_finished:
             return
         seconds = min((yield self._plan), (yield self._plan))
         if seconds < _SHORTEST_SECONDS:
             return
         yield max(int(LONG_SECONDS / seconds) - advances_so_far, 0)
-        challengers = search.challengers()
+        candidates = search.candidates()
         while True:
             start = time.perf_counter()
-            if (challenger := next(challengers, None)) is None:
+            if (candidate := next(candidates, None)) is None:
                 return
-            cost = time.perf_counter() - start + (yield challenger) - seconds  # some drivers build at launch
-            times: Times = []
-            while (wins := winner_is_challenger(times)) is None:
-                times.append(((yield search.best), (yield challenger)))
+            cost = time.perf_counter() - start + (yield candidate) - seconds  # some drivers build at launch
+            times: TimePairs = []
+            while (wins := candidate_wins(times)) is None:
+                times.append(((yield search.best), (yield candidate)))
             if wins:
-                search.promote(challenger)
-                self._plan = challenger
+                search.promote(candidate)
+                self._plan = candidate
             cost += sum(max(theirs - ours, 0) for ours, theirs in times)
-            yield max(int(cost / _SHARE / seconds), 0)
+            yield max(int(cost / _MAX_OVERHEAD / seconds), 0)

@@ -19,7 +19,7 @@ from volkit.opencl.voxels.storage import (
 )
 from volkit.stencils.graph.specification import Operand, Specification
 
-# As `pitch_of` has them.
+# These expressions for a row's padded length must agree with `pitch_of`.
 _CPU_PITCH = (
     f"(ROUNDED(nx, {ROW_MULTIPLE}) + (ROUNDED(nx, {ROW_MULTIPLE}) % {ROUND_PITCH} ? 0 : {ROW_MULTIPLE}))"
 )
@@ -27,12 +27,13 @@ _GPU_PITCH = f"ROUNDED(nx, (nx) > {WIDE_ROW} ? {WIDE_ROW_MULTIPLE} : {ROW_MULTIP
 
 
 def type_definitions(spec: Specification, lanes: int) -> list[str]:
+    """Returns the macros and typedefs for the stencil's precision and for vectors of `lanes` voxels."""
     double = spec.real == np.float64
     real, mask = ("double", "long") if double else ("float", "int")
     return [
         f"#define LANES {lanes}",
         f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})",
-        f"#define PADDED(nx) {_CPU_PITCH if spec.skewed_rows else _GPU_PITCH}",
+        f"#define PADDED(nx) {_CPU_PITCH if spec.cpu_pitch else _GPU_PITCH}",
         f"#define to_vec(value) CONVERT({real}{lanes}, value)",
         f"#define to_mask(value) CONVERT({mask}{lanes}, value)",
         f"#define LANES_OF(type) type##{lanes}",
@@ -46,12 +47,13 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
 
 
 def parameters(spec: Specification) -> list[str]:
-    """The kernel's own parameters, in the order in which a launch passes them."""
-    overwritten, turning = {argument for _, argument in spec.in_place}, dict(spec.turn)
+    """Declares the kernel's own parameters, in the order in which a launch passes them."""
+    overwritten, swapped = {argument for _, argument in spec.in_place}, dict(spec.buffer_swaps)
 
     def declared(operand: Operand, written: bool) -> str:
-        turns = operand.name in turning
-        return f"{_data_type(operand, written or turns, ' restrict' * (not turns))} {operand.name}_data,"
+        is_swapped = operand.name in swapped
+        data_type = _data_type(operand, written or is_swapped, "" if is_swapped else " restrict")
+        return f"{data_type} {operand.name}_data,"
 
     lines = []
     for argument, field in spec.fields:
@@ -61,11 +63,11 @@ def parameters(spec: Specification) -> list[str]:
         declared(each, True) for number, each in enumerate(spec.outputs) if number not in dict(spec.in_place)
     ]
     lines += [f"real {spec.names[position]}_value," for position in spec.expression.numbers]
-    return lines + ["__global uint *restrict first_bad_steps, uint step_number,"] * spec.watched
+    return lines + ["__global uint *restrict first_bad_steps, uint step_number,"] * spec.check_finite
 
 
 def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[str]:
-    """With `unaligned`, a vector that is read may start at any voxel."""
+    """Returns the functions of all operands. With `unaligned`, a read may start at any voxel."""
     lines = []
     if spec.uses_images:
         lines += ["__constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;", ""]
@@ -86,7 +88,7 @@ def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[s
 
 
 def prefetch(field: Operand, z: str, y: str, x: str = "x") -> str:
-    """A hint for the vector there. On a CPU it may lie outside the buffer."""
+    """Returns a statement that prefetches the vector at (z, y, x). On a CPU it may lie outside the buffer."""
     return f"PREFETCH_AT({field.name}_data, {_offset(field, (z, y, x))});"
 
 
@@ -97,6 +99,7 @@ def _data_type(field: Operand, written: bool, qualifier: str = "") -> str:
 
 
 def _function(result: str, field: Operand, verb: str, last: str, body: list[str]) -> list[str]:
+    """Writes the function NAME_`verb`. `last` declares its parameters after y."""
     data = _data_type(field, written=verb == "write")
     head = f"INLINE {result} {field.name}_{verb}({data} data, Grid grid, int z, int y, {last})"
     return [head.replace("* data", "*data"), "{", *(f"    {line}" for line in body), "}", ""]
@@ -107,6 +110,7 @@ def _coordinates(field: Operand, names: Sequence[str] = "zyx") -> list[str]:
 
 
 def _offset(field: Operand, names: Sequence[str] = "zyx") -> str:
+    """Returns the source of a voxel's offset in the field's buffer."""
     height = "1" if field.broadcast[1] else "grid.ny"
     width = "1" if field.broadcast[2] else "grid.nx"
     pitch = width if field.layout is MemoryLayout.DENSE else f"PADDED({width})"
@@ -114,6 +118,7 @@ def _offset(field: Operand, names: Sequence[str] = "zyx") -> str:
 
 
 def _image_reads(field: Operand) -> tuple[list[str], list[str]]:
+    """Returns the bodies of the functions that read a voxel and a vector from an image."""
     z, y, x = _coordinates(field)
     suffix = {"f": "f", "i": "i"}.get(field.dtype.kind, "ui")
     texel = f"to_vec(read_image{suffix}(data, exact, (int4)({x} >> 2, {y}, {z}, 0)))"
@@ -122,6 +127,7 @@ def _image_reads(field: Operand) -> tuple[list[str], list[str]]:
 
 
 def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str], list[str]]:
+    """Returns the bodies of the functions that read a voxel and a vector from a buffer."""
     offset, element = _offset(field), C_TYPES[field.dtype.name]
     aligned = field.layout is MemoryLayout.PADDED and not unaligned
     if element == "half":
@@ -140,6 +146,7 @@ def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str
 
 
 def _write(output: Operand, lanes: int) -> list[str]:
+    """Returns the body of the function that writes a vector."""
     if output.layout is MemoryLayout.IMAGE:
         return ["write_imagef(data, (int4)(x >> 2, y, z, 0), convert_float4(value));"]
     element, target = C_TYPES[output.dtype.name], f"SPAN(data, {_offset(output)}, LANES)"

@@ -1,4 +1,4 @@
-"""Which aligned vectors a stencil needs, and how its reads are cut from them."""
+"""Works out which aligned vectors a stencil needs, and how each of its reads is assembled from them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -24,17 +24,20 @@ class Column(NamedTuple):
 
 
 class Footprint:
-    """What `rows` vectors of `lanes` voxels, one above the other, need to read."""
+    """The vectors that are read to compute `rows` vectors of `lanes` voxels, in consecutive rows.
+
+    `planes` lists the offsets along z at which each column is read.
+    """
 
     def __init__(self, reads: Iterable[Read], lanes: int, rows: int = 1) -> None:
         self._lanes = lanes
         planes: dict[Column, set[int]] = defaultdict(set)
-        # The columns whose lanes move sideways, and so must be right past the row's ends too.
+        # These columns are read at an offset along x, so their lanes past a row's ends must be right too.
         self.shifted: set[Column] = set()
-        self.lanes: dict[Column, set[int]] = defaultdict(set)  # the others take no registers
+        self.lanes: dict[Column, set[int]] = defaultdict(set)  # only used lanes take registers
         for read in reads:
             for row in range(rows):
-                for column, used in self._pieces(read, row):
+                for column, used in self._source_lanes(read, row):
                     self.lanes[column].update(used)
                     planes[column].add(read.offset[0])
                     if read.offset[2]:
@@ -42,18 +45,19 @@ class Footprint:
         self.planes = {column: sorted(planes[column]) for column in sorted(planes)}
 
     def value(self, read: Read, vector: Callable[[Column, int], str], row: int = 0) -> str:
-        """`read`, given how the vector of a column in a plane is spelled."""
-        pieces = self._pieces(read, row)
-        if len(pieces) == 1:
-            return vector(pieces[0][0], read.offset[0])
+        """Returns the source of `read`. `vector(column, dz)` gives the source of one aligned vector."""
+        sources = self._source_lanes(read, row)
+        if len(sources) == 1:
+            return vector(sources[0][0], read.offset[0])
         parts = [
             f"{vector(column, read.offset[0])}.s{''.join(map(str, lanes[first : first + 4]))}"
-            for column, lanes in pieces
+            for column, lanes in sources
             for first in range(0, len(lanes), 4)
         ]
         return f"(vec)({', '.join(parts)})"
 
-    def _pieces(self, read: Read, row: int) -> list[tuple[Column, list[int]]]:
+    def _source_lanes(self, read: Read, row: int) -> list[tuple[Column, list[int]]]:
+        """Returns the one or two columns that a read spans, each with the lanes that it takes."""
         _, dy, dx = read.offset
         return [
             (Column(read.argument, dy + row, vx), [x % self._lanes for x in xs])

@@ -1,8 +1,8 @@
-"""Writes the statements that read vectors of the extended fields, for every schedule.
+"""Writes the statements that load vectors of the fields and apply their boundary conditions.
 
-All reads come first and without branches, at coordinates folded into the grid. Branches that only items at a
-face take then mend the lanes past the row's ends, and apply signs and constants: z first, then y, then x, as
-`numpy.pad` does.
+All reads come first and without branches, at coordinates that are folded into the grid. The boundary fix-ups
+follow, in branches that only items at a face take. They correct the lanes past the row's ends, and apply
+signs and constants: z first, then y, then x, as `numpy.pad` does.
 """
 
 from collections import defaultdict
@@ -16,12 +16,12 @@ from volkit.stencils.graph.specification import Operand, offset_name, plus
 SIZES = "nz", "ny", "nx"
 
 
-class Place(NamedTuple):
-    """A coordinate: a variable of the schedule, plus an offset in voxels."""
+class Coordinate(NamedTuple):
+    """A position along one axis: a variable of the schedule, plus an offset in voxels."""
 
     base: str
     offset: int = 0
-    inside: bool = False  # known to lie in the grid
+    inside: bool = False  # whether it is known to lie in the grid
 
     def __str__(self) -> str:
         return plus(self.base, self.offset)
@@ -29,25 +29,28 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Fetch:
+    """The load of one vector of `field`, from the position `at` into the variable `target`."""
+
     target: str
     field: Operand
-    at: tuple[Place, Place, Place]
-    # False where the lanes past the row's end feed only results that are past it too.
+    at: tuple[Coordinate, Coordinate, Coordinate]
+    # This is False if the lanes past the row's end feed only results that are past it too.
     all_lanes: bool = True
     # Whether it is for rows.cl, where branches are cheap and the lanes' folds lie in `lane_table`.
     in_rows: bool = False
-    # The vectors' width, where x is known to lie in the grid, so that one just past the row has a shortcut.
+    # The vectors' width if the item's own x lies in the grid, and else 0. It allows shortcuts at the faces.
     lanes: int = 0
 
-    def coordinate(self, axis: int) -> str:
-        """The variable that holds this coordinate, brought into the grid."""
-        place = self.at[axis]
-        if place.inside:
-            return str(place)
+    def variable(self, axis: int) -> str:
+        """Returns the name of the variable that holds the coordinate along `axis`, brought into the grid."""
+        position = self.at[axis]
+        if position.inside:
+            return str(position)
         rule = "clamped" if axis == 2 else "".join(dict.fromkeys(self.field.rules[axis]))
-        return f"{place.base}{offset_name(place.offset).title()}{rule.title()}"
+        return f"{position.base}{offset_name(position.offset).title()}{rule.title()}"
 
     def fold(self, axis: int) -> str:
+        """Returns the source that folds the coordinate into the grid, by the field's boundary rules."""
         low, high = (rule.upper() for rule in self.field.rules[axis])
         if axis == 2 and self.in_rows:
             return f"{self.lane_table}[TABLE_SLOT({self.at[2]})]"
@@ -57,28 +60,32 @@ class Fetch:
 
     @property
     def lane_table(self) -> str:
+        """The name of the table in rows.cl that holds the folds along x for this field's rules."""
         return "lanes" + "".join(rule.title() for rule in self.field.rules[2])
 
     def may_leave(self, axis: int) -> bool:
+        """Returns whether this fetch may need values from outside the grid along `axis`."""
         return self.all_lanes if axis == 2 else not self.at[axis].inside
 
     def needs_extending(self, axis: int) -> bool:
+        """Returns whether a sign or a constant may have to be applied along `axis`."""
         return self.may_leave(axis) and changes_values(self.field.rules[axis])
 
     def outside(self, axis: int) -> str:
-        """The test for this fetch being outside the grid, in whole or in part."""
-        place = self.at[axis]
+        """Returns the source that tests whether this fetch lies outside the grid, in whole or in part."""
+        position = self.at[axis]
         if axis == 2:
-            return f"{place} < 0 || {plus(place.base, place.offset)} > nx - LANES"
-        return f"(uint)({place}) >= (uint){SIZES[axis]}"
+            return f"{position} < 0 || {plus(position.base, position.offset)} > nx - LANES"
+        return f"(uint)({position}) >= (uint){SIZES[axis]}"
 
     def call(self, verb: str, x: str) -> str:
+        """Returns a call of the field's access function `verb`, at `x` in this fetch's row."""
         name = self.field.name
-        return f"{name}_{verb}({name}_data, grid, {self.coordinate(0)}, {self.coordinate(1)}, {x})"
+        return f"{name}_{verb}({name}_data, grid, {self.variable(0)}, {self.variable(1)}, {x})"
 
 
 def coordinates(fetches: Iterable[Fetch], *axes: int) -> list[str]:
-    """Declares the coordinates along `axes`. A schedule places this outside the loops that they outlast."""
+    """Declares the folded coordinates along `axes`. A schedule hoists them out of loops along other axes."""
     lines = {}
     for axis in axes:
         for fetch in sorted(fetches, key=lambda fetch: fetch.at[axis]):
@@ -86,15 +93,17 @@ def coordinates(fetches: Iterable[Fetch], *axes: int) -> list[str]:
                 value = f"clamp_vector({fetch.at[2]}, nx)" if axis == 2 else f"{fetch.fold(axis)}.index"
                 if axis < 2 and fetch.lanes:
                     value = f"UNLIKELY({fetch.outside(axis)}) ? {value} : {fetch.at[axis]}"
-                lines[fetch.coordinate(axis)] = f"const int {fetch.coordinate(axis)} = {value};"
+                lines[fetch.variable(axis)] = f"const int {fetch.variable(axis)} = {value};"
     return list(lines.values())
 
 
 def reads(fetches: list[Fetch]) -> list[str]:
-    return [f"{fetch.target} = {fetch.call('read', fetch.coordinate(2))};" for fetch in fetches]
+    """Returns the plain reads, which have no branches."""
+    return [f"{fetch.target} = {fetch.call('read', fetch.variable(2))};" for fetch in fetches]
 
 
-def mends(fetches: list[Fetch]) -> list[str]:
+def boundary_fixups(fetches: list[Fetch]) -> list[str]:
+    """Returns the branches that correct the vectors which were read at or beyond a face."""
     lines = _branches(
         [fetch for fetch in fetches if fetch.may_leave(2) and not fetch.field.broadcast[2]],
         2,
@@ -106,29 +115,40 @@ def mends(fetches: list[Fetch]) -> list[str]:
     return lines
 
 
-def declared(fetches: list[Fetch], *axes: int) -> list[str]:
-    """New variables that hold these vectors, mended, after the coordinates along `axes`."""
-    return [*coordinates(fetches, *axes), *(f"vec {line}" for line in reads(fetches)), *mends(fetches)]
+def declarations(fetches: list[Fetch], *axes: int) -> list[str]:
+    """Declares the coordinates along `axes` and a variable for each fetch, then reads and fixes it up."""
+    return [
+        *coordinates(fetches, *axes),
+        *(f"vec {line}" for line in reads(fetches)),
+        *boundary_fixups(fetches),
+    ]
 
 
-def late_mends(fetches: list[Fetch]) -> list[str]:
-    """Mends for reads made on an earlier turn along z, whose planes only a face works out again."""
+def deferred_boundary_fixups(fetches: list[Fetch]) -> list[str]:
+    """Returns the fix-ups for vectors that were read in the previous iteration along z.
+
+    Only items at a face work out the z coordinates of those again.
+    """
     tests = dict.fromkeys(
         fetch.outside(axis)
         for fetch in fetches
         for axis in range(3)
         if (fetch.may_leave(2) if axis == 2 else fetch.needs_extending(axis))
     )
-    body = [f"    {line}" for line in coordinates(fetches, 0) + mends(fetches)]
+    body = [f"    {line}" for line in coordinates(fetches, 0) + boundary_fixups(fetches)]
     return [f"if (UNLIKELY({' || '.join(tests)})) {{", *body, "}"] if tests else []
 
 
 def _gathered(fetch: Fetch) -> str:
-    """Where rows end on a whole vector, the next one out is a plain shuffle. A gather costs ten."""
-    gather, place = fetch.call("gather", "at.index"), fetch.at[2]
-    if not fetch.lanes or abs(place.offset) != fetch.lanes:
+    """Returns the source of a vector that reaches past a row's end.
+
+    In general that is a gather. If the row ends on a whole vector, the next one out is a shuffle, which costs
+    a tenth as much.
+    """
+    gather, position = fetch.call("gather", "at.index"), fetch.at[2]
+    if not fetch.lanes or abs(position.offset) != fetch.lanes:
         return gather
-    high = place.offset > 0
+    high = position.offset > 0
     shortcut = {
         "reflect": f"{fetch.target}.s{'76543210'[-fetch.lanes :]}",
         "nearest": f"(vec)({fetch.target}.s{(fetch.lanes - 1) * high})",
@@ -139,15 +159,17 @@ def _gathered(fetch: Fetch) -> str:
 
 
 def _extended(fetch: Fetch, axis: int) -> str:
+    """Returns the source that applies a face's sign or constant to a fetched vector."""
     field = fetch.field
     constant = f"{field.name}_cval{'ZYX'[axis]}" if axis in field.constant_axes else "(real2)(0)"
     return f"extend{'_lanes' * (axis == 2)}({fetch.target}, at, {constant})"
 
 
-def _branches(fetches: list[Fetch], axis: int, mended: Callable[[Fetch], str]) -> list[str]:
+def _branches(fetches: list[Fetch], axis: int, fixed_value: Callable[[Fetch], str]) -> list[str]:
+    """Assigns `fixed_value` to each fetch that is outside along `axis`. Equal tests share one branch."""
     groups = defaultdict(list)
     for fetch in fetches:
-        groups[fetch.outside(axis), fetch.fold(axis)].append(f"    {fetch.target} = {mended(fetch)};")
+        groups[fetch.outside(axis), fetch.fold(axis)].append(f"    {fetch.target} = {fixed_value(fetch)};")
     lines = []
     for (outside, fold), statements in groups.items():
         lines += [

@@ -12,19 +12,23 @@ from volkit.stencils.graph import operations
 from volkit.stencils.graph.expression import STEP, Node, Read
 from volkit.stencils.graph.specification import Specification, offset_name, plus
 
-_LONGEST_INLINED = 72
+_LONGEST_INLINED = 72  # in characters; a longer subexpression gets a variable
 _ATOM, _UNARY, _PRODUCT, _SUM, _LOOSE = range(5)
 
 
 class _Code(NamedTuple):
-    text: str
-    binding: int = _ATOM  # how loosely its outermost operator binds
+    """The source of a subexpression."""
 
-    def within(self, binding: int) -> str:
-        return self.text if self.binding <= binding else f"({self.text})"
+    text: str
+    looseness: int = _ATOM  # how loosely its outermost operator binds
+
+    def bracketed(self, looseness: int) -> str:
+        """Returns the text, in brackets if its operator binds more loosely than `looseness`."""
+        return self.text if self.looseness <= looseness else f"({self.text})"
 
 
 def update_function(spec: Specification) -> list[str]:
+    """Returns the definition of `update`, after those of the helper functions that it calls."""
     expression = spec.expression
     lines = [
         f"INLINE vec np_{name}({parameters}) {{ {body} }}"
@@ -43,7 +47,7 @@ def update_function(spec: Specification) -> list[str]:
 
 
 def update_call(spec: Specification, value_of: Callable[[Read], str], y: str = "y") -> list[str]:
-    """Statements that compute and write the vector at (z, `y`, x)."""
+    """Returns statements that compute and write the vector at (z, `y`, x). `value_of` spells each read."""
     return [
         f"vec {', '.join(output.name for output in spec.outputs)};",
         *evaluation(spec, value_of, ["(vec)(z)", f"(vec)({y})", "to_vec(x + LANE_OFFSETS)"]),
@@ -56,15 +60,19 @@ def evaluation(
     value_of: Callable[[Read], str],
     indices: list[str],
     result: str = "{}",
-    later: str = "",
+    step_offset: str = "",
 ) -> list[str]:
-    """`result` spells where an output goes, given its name. `later` is added to the step's number."""
+    """Returns the call of `update`.
+
+    `indices` are the sources of the voxel's z, y and x. `result` is a format that turns an output's name into
+    its variable, and `step_offset` is source that is appended to the step number.
+    """
     expression = spec.expression
     arguments = [
         *map(value_of, expression.reads),
         *(f"sum{number}[row]" for number in range(len(expression.sums))),
         *(
-            f"(vec)({spec.names[position]}_value{later * (position == STEP)})"
+            f"(vec)({spec.names[position]}_value{step_offset * (position == STEP)})"
             for position in expression.numbers
         ),
         *(indices[axis] for axis in expression.index_axes),
@@ -74,16 +82,20 @@ def evaluation(
 
 
 def writes(spec: Specification, z: str, y: str, result: str = "{}") -> list[str]:
+    """Returns statements that store each output, and that run the finite check on it if that is on."""
     lines, in_place = [], dict(spec.in_place)
     for number, output in enumerate(spec.outputs):
-        home = spec.names[in_place[number]] if number in in_place else output.name
+        destination = spec.names[in_place[number]] if number in in_place else output.name
         value = result.format(output.name)
-        lines.append(f"{output.name}_write({home}_data, grid, {z}, {y}, x, {value});")
-        lines += [f"check_finite({value}, nx - x, first_bad_steps, {number}, step_number);"] * spec.watched
+        lines.append(f"{output.name}_write({destination}_data, grid, {z}, {y}, x, {value});")
+        lines += [
+            f"check_finite({value}, nx - x, first_bad_steps, {number}, step_number);"
+        ] * spec.check_finite
     return lines
 
 
 def _call(head: str, arguments: list[str], end: str) -> list[str]:
+    """Formats a call or a function's head, wrapped into lines."""
     # Lines break between arguments only.
     text = ", ".join(argument.replace(" ", "\0") for argument in arguments)
     lines = textwrap.wrap(
@@ -97,6 +109,7 @@ def _read_name(spec: Specification, read: Read) -> str:
 
 
 def _statements(spec: Specification) -> list[str]:
+    """Returns the body of `update`. A subexpression that is long or used twice gets a variable."""
     expression = spec.expression
     uses = Counter(
         [*expression.outputs, *(operand for each in expression.nodes for operand in each.operands)]
@@ -131,6 +144,7 @@ def _leaf(spec: Specification, leaf: Node) -> _Code:
 
 
 def literal(spec: Specification, number: float) -> str:
+    """Spells a number in the stencil's precision."""
     with np.errstate(over="ignore"):
         value = spec.real.type(number)
     if not math.isfinite(value):
@@ -149,13 +163,13 @@ def _operation(spec: Specification, each: Node, code: dict[Node, _Code]) -> _Cod
                 break
         left, right = operands
         if name in operations.COMPARISONS:
-            return _Code(f"{left.within(_SUM)} {symbol} {right.within(_SUM)}", _LOOSE)
-        binding = _SUM if symbol in "+-" else _PRODUCT
-        return _Code(f"{left.within(binding)} {symbol} {right.within(binding - 1)}", binding)
+            return _Code(f"{left.bracketed(_SUM)} {symbol} {right.bracketed(_SUM)}", _LOOSE)
+        looseness = _SUM if symbol in "+-" else _PRODUCT
+        return _Code(f"{left.bracketed(looseness)} {symbol} {right.bracketed(looseness - 1)}", looseness)
     if name in operations.LOGIC:
-        return _Code(f" {operations.LOGIC[name]} ".join(side.within(_UNARY) for side in operands), _LOOSE)
+        return _Code(f" {operations.LOGIC[name]} ".join(side.bracketed(_UNARY) for side in operands), _LOOSE)
     if name in ("negative", "logical_not"):
-        return _Code(("-" if name == "negative" else "~") + operands[0].within(_ATOM), _UNARY)
+        return _Code(("-" if name == "negative" else "~") + operands[0].bracketed(_ATOM), _UNARY)
     if name == "where":
         return _Code(f"select({', '.join(operand.text for operand in reversed(operands))})")
     function = f"np_{name}" if name in operations.HELPERS else operations.BUILTINS.get(name, name)

@@ -1,4 +1,4 @@
-"""What has been measured, stored by device, driver, stencil and the grid's rough shape."""
+"""The disk cache of measured tunings, keyed by device, driver, stencil and the grid's rough shape."""
 
 import json
 import logging
@@ -16,38 +16,43 @@ from volkit.stencils.schedules.schedule import Choices, Tuning
 
 _log = logging.getLogger("volkit")
 
-# Winners that the disk would not take. They last as long as the process.
+# Records that could not be written to disk are kept here, for as long as the process lasts.
 _unsaved: dict[Path, dict[str, Any]] = {}
 
 
 def is_enabled() -> bool:
+    """Returns whether the environment variable VOLKIT_TUNING allows tuning."""
     return os.environ.get("VOLKIT_TUNING", "").strip().lower() not in ("off", "0", "no", "false")
 
 
-class Record:
-    """`subject` is the source that the built-in rule gives, so a changed kernel starts afresh."""
+class TuningRecord:
+    """One entry of the cache, which is a JSON object.
 
-    def __init__(self, runtime: Runtime, subject: str, shape: Shape) -> None:
-        device, can = runtime.queue.device, runtime.capabilities
+    `key` contains the kernel's source under the default tuning, so a changed kernel starts afresh.
+    """
+
+    def __init__(self, runtime: Runtime, key: str, shape: Shape) -> None:
+        device, capabilities = runtime.queue.device, runtime.capabilities
         self._name = disk_cache.key(
-            subject,
+            key,
             device.name,
             device.driver_version,
             device.platform.version,
             repr(
                 (
-                    can.compute_units,
-                    can.images,
-                    can.image_writes,
-                    can.max_group,
-                    can.local_memory,
-                    can.checked,
+                    capabilities.compute_units,
+                    capabilities.images,
+                    capabilities.image_writes,
+                    capabilities.max_group,
+                    capabilities.local_memory,
+                    capabilities.checked,
                 )
             ),
             repr([round(math.log2(size)) for size in shape]),
         )
 
     def read(self) -> dict[str, Any]:
+        """Returns the entry, which is empty if it is missing or damaged, or if tuning is off."""
         if not is_enabled():
             return {}
         if unsaved := _unsaved.get(disk_cache.TUNINGS.folder / self._name):
@@ -58,7 +63,7 @@ class Record:
             return {}
         return entry if isinstance(entry, dict) else {}
 
-    def write(self, **entry: Any) -> None:
+    def write(self, **entry: object) -> None:
         folder, text = disk_cache.TUNINGS.folder, json.dumps(entry)
         _unsaved.pop(folder / self._name, None)
         if not disk_cache.TUNINGS.store(self._name, text.encode()):
@@ -66,13 +71,16 @@ class Record:
             _report_unwritable(folder)
 
     def tuning(self, default: Tuning, choices: Choices) -> Tuning | None:
-        """The stored one. It goes into source, so each entry is taken from the choices, not from the file."""
+        """Returns the stored tuning, or None if there is no valid one.
+
+        Its values go into source code, so each is taken from `choices` and never from the file.
+        """
         stored = self.read().get("tuning")
         if not isinstance(stored, dict):
             return None
         entries: dict[str, Any] = {}
-        for name, usual in asdict(default).items():
-            known = {json.dumps(each): each for each in (usual, *choices.get(name, ()))}
+        for name, default_value in asdict(default).items():
+            known = {json.dumps(each): each for each in (default_value, *choices.get(name, ()))}
             if (text := json.dumps(stored.get(name))) not in known:
                 return None
             entries[name] = known[text]
@@ -81,4 +89,5 @@ class Record:
 
 @cache
 def _report_unwritable(folder: Path) -> None:
+    """Warns once for each folder."""
     _log.warning("Tunings last only for this run, since %s cannot be written. Set VOLKIT_CACHE_DIR.", folder)

@@ -1,16 +1,16 @@
-"""The graph of what a stencil computes. Equal subexpressions are one node."""
+"""The expression graph of a stencil. Equal subexpressions are one node, so each is computed once."""
 
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from volkit.errors import InputError
 
 Offset = tuple[int, int, int]
 
-STEP = -1  # the position of a simulation's step among the numbers: after all arguments
+STEP = -1  # the step number's position among the arguments: it is passed after all others
 
 MAX_RADIUS = 32
 MAX_READS = 1500
@@ -33,10 +33,10 @@ class WeightedSum(NamedTuple):
 
 
 class Node:
-    """An operation on other nodes, or a leaf whose `detail` says which:
+    """An operation on other nodes, or a leaf of the graph.
 
-    "read" has a `Read`, "number" an argument's position, "index" (axis, offset), "constant" a hex float,
-    "sum" a `WeightedSum`.
+    A leaf's `detail` depends on its operation: "read" has a `Read`, "number" an argument's position,
+    "index" an (axis, offset), "constant" a float in hex, and "sum" a `WeightedSum`.
     """
 
     __slots__ = ("__weakref__", "depth", "detail", "operands", "operation")
@@ -44,19 +44,20 @@ class Node:
     operation: str
     operands: tuple["Node", ...]
     detail: Any
-    depth: int
+    depth: int  # the length of the longest path to a leaf
 
 
 _nodes: weakref.WeakValueDictionary[object, Node] = weakref.WeakValueDictionary()
 _lock = threading.Lock()
 
 
-def node(operation: str, *operands: Node, detail: Any = None) -> Node:
+def node(operation: str, *operands: Node, detail: Hashable = None) -> Node:
+    """Returns the one node with this operation, operands and detail, and creates it if there is none."""
     key = operation, tuple(map(id, operands)), detail
     with _lock:
         result = _nodes.get(key)
         if result is None:
-            # So that a loop with a huge count is stopped while it is traced.
+            # Checking here stops a loop with a huge count while it is still being traced.
             _check_size(depth := 1 + max((each.depth for each in operands), default=0))
             result = _nodes[key] = Node()
             result.depth = depth
@@ -70,12 +71,12 @@ def _check_size(operations: int) -> None:
 
 
 def constant(value: float) -> Node:
-    # As text, so that NaN equals itself and the two zeros differ.
+    # The value is kept as text, so that NaN equals itself and the two zeros differ.
     return node("constant", detail=float(value).hex())
 
 
-def in_order(outputs: Iterable[Node]) -> list[Node]:
-    """Every node once, after its operands. Not recursive, since a long sum is a deep graph."""
+def topological_order(outputs: Iterable[Node]) -> list[Node]:
+    """Lists every node once, after its operands. It does not recurse, since a long sum is a deep graph."""
     ordered: list[Node] = []
     seen: set[Node] = set()
     stack = [(output, False) for output in reversed(list(outputs))]
@@ -92,15 +93,16 @@ def in_order(outputs: Iterable[Node]) -> list[Node]:
 
 
 def with_leaves(expression: Node, replaced: Callable[[Node], Node]) -> Node:
+    """Returns a copy of the graph in which each leaf is `replaced(leaf)`."""
     new: dict[Node, Node] = {}
-    for each in in_order([expression]):
+    for each in topological_order([expression]):
         operands = [new[operand] for operand in each.operands]
         new[each] = node(each.operation, *operands, detail=each.detail) if operands else replaced(each)
     return new[expression]
 
 
 def shifted(expression: Node, by: Offset) -> Node:
-    """`expression`, evaluated at the voxel `by` away."""
+    """Returns `expression` as evaluated at the offset `by` from the voxel being written."""
 
     def moved(leaf: Node) -> Node:
         detail = leaf.detail
@@ -115,20 +117,22 @@ def shifted(expression: Node, by: Offset) -> Node:
 
 
 class Expression:
-    """A stencil's outputs, and what they depend on."""
+    """The graphs of a stencil's outputs, with a summary of what they read and cost."""
 
     def __init__(self, outputs: tuple[Node, ...]) -> None:
         self.outputs = outputs
-        self.nodes = in_order(outputs)
+        self.nodes = topological_order(outputs)
         self.operation_counts = Counter(each.operation for each in self.nodes)
         self.reads: list[Read] = sorted(self._details("read"))
         self.sums: list[WeightedSum] = self._details("sum")
+        # `fields` and `numbers` are the positions of the arguments that are used.
         self.fields = {read.argument for read in self.reads} | {each.argument for each in self.sums}
-        self.cost = len(self.nodes) + sum(len(each.weights) for each in self.sums)  # in operations a voxel
+        self.cost = len(self.nodes) + sum(len(each.weights) for each in self.sums)  # operations per voxel
         self.numbers: list[int] = sorted(self._details("number"))
         self.index_axes: list[int] = sorted({axis for axis, _ in self._details("index")})
         extremes: list[tuple[int, ...]] = [(0, 0, 0), *(read.offset for read in self.reads)]
         extremes += [tuple(span[end] for span in each.spans) for each in self.sums for end in (0, -1)]
+        # The stencil's radius along z, y and x.
         self.reach: list[int] = [max(map(abs, steps)) for steps in zip(*extremes, strict=True)]
         if (radius := max(self.reach)) > MAX_RADIUS:
             raise InputError(f"A stencil may reach {MAX_RADIUS} voxels, not {radius}. Apply it in passes.")
@@ -138,6 +142,7 @@ class Expression:
             )
 
     def read_only_at_centre(self, argument: int) -> bool:
+        """Returns whether none of this field's neighbours is read."""
         summed = any(each.argument == argument for each in self.sums)
         return not summed and all(
             read.offset == (0, 0, 0) for read in self.reads if read.argument == argument

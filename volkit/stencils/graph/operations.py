@@ -15,7 +15,7 @@ LOGIC = {"logical_and": "&", "logical_or": "|", "logical_xor": "^"}
 
 TESTS = ("isnan", "isinf", "isfinite", "signbit")
 
-# Operations whose result is a mask rather than a number.
+# These operations give a mask rather than a number.
 MASKS = frozenset({*COMPARISONS, *LOGIC, *TESTS, "logical_not"})
 
 _SAME_NAME = """cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fmax fmin fmod hypot
@@ -28,7 +28,8 @@ BUILTINS = {
     "power": "pow",
 }
 
-# Where OpenCL's own function differs from NumPy's (in NaNs or signs), or is missing: parameters and body.
+# These functions are missing from OpenCL, or differ from NumPy's in NaNs or signs. Each entry has the
+# parameters and the body of a replacement.
 HELPERS = {
     "minimum": ("vec a, vec b", "return select(b, a, (a < b) | isnan(a));"),
     "maximum": ("vec a, vec b", "return select(b, a, (a > b) | isnan(a));"),

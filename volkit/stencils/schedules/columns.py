@@ -1,4 +1,4 @@
-"""Fills in columns.cl: the image path, and the buffer path on GPUs."""
+"""2.5D blocking with register queues (columns.cl): the image path, and the buffer path on GPUs."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,7 +8,7 @@ from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
 from volkit.stencils.codegen import loads
 from volkit.stencils.codegen.footprint import Column, Footprint
-from volkit.stencils.codegen.loads import Fetch, Place
+from volkit.stencils.codegen.loads import Coordinate, Fetch
 from volkit.stencils.codegen.point_update import update_call
 from volkit.stencils.graph.specification import Specification, plus
 from volkit.stencils.schedules.schedule import (
@@ -17,8 +17,8 @@ from volkit.stencils.schedules.schedule import (
     Launch,
     Schedule,
     Tuning,
+    amortising_depth,
     fitted_group,
-    paying_depth,
     prefetch_choices,
     prefetches,
     program,
@@ -26,25 +26,28 @@ from volkit.stencils.schedules.schedule import (
 )
 
 LANES = 4
-_REGISTER_BYTES = 512  # for the vectors that one item holds
+_REGISTER_BYTES = 512  # the budget for the vectors that one item keeps in registers
 _GROUPS = (32, 4), (32, 8), (16, 8), (64, 2), (8, 16)
 _IMAGE_GROUPS = (2, 64), (4, 32), (8, 16), (16, 8), (32, 4)
 
 
 def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
-    """Further rows share most of the first one's reads, where registers allow. Images are stored in blocks,
-    which suit squarer groups; NVIDIA's blocks are narrow and tall."""
-    two, four = (_held_bytes(spec, Footprint(spec.expression.reads, LANES, rows)) for rows in (2, 4))
-    rows, depth = 2 if two <= _REGISTER_BYTES and not capabilities.is_cpu else 1, paying_depth(spec)
+    """Chooses as many rows as the registers allow, since further rows share most of the first one's reads.
+
+    Images are stored in blocks, which suit squarer groups; NVIDIA's blocks are narrow and tall.
+    """
+    two, four = (_register_bytes(spec, Footprint(spec.expression.reads, LANES, rows)) for rows in (2, 4))
+    rows, depth = 2 if two <= _REGISTER_BYTES and not capabilities.is_cpu else 1, amortising_depth(spec)
     if spec.uses_images:
         group = (2, 64) if capabilities.warp_shuffles else (8, 16)
         return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * depth)
     if capabilities.limits_registers and spec.real.itemsize == 4:
-        # Measured on NVIDIA, whose items may have 255 registers. The lightest stencils wait only for memory.
-        waits_for_memory = (
+        # These limits were measured on NVIDIA, whose items may have 255 registers. The lightest stencils
+        # are bound by memory, and gain nothing from four rows.
+        is_memory_bound = (
             len(spec.expression.reads) <= 8 * len(spec.inputs) and spec.outputs[0].dtype.itemsize == 4
         )
-        rows = 4 if four <= 464 and not waits_for_memory else 2 if two <= 832 else 1
+        rows = 4 if four <= 464 and not is_memory_bound else 2 if two <= 832 else 1
     return Tuning(rows, _GROUPS[0], max(depth, 4 * rows), ahead=2 * capabilities.ptx_prefetch)
 
 
@@ -60,20 +63,24 @@ def choices(spec: Specification, capabilities: Capabilities) -> Choices:
 
 def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
     footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
-    return tuning.rows == 1 or _held_bytes(spec, footprint) <= 2 * _REGISTER_BYTES
+    return tuning.rows == 1 or _register_bytes(spec, footprint) <= 2 * _REGISTER_BYTES
 
 
-def _held_bytes(spec: Specification, footprint: Footprint) -> int:
+def _register_bytes(spec: Specification, footprint: Footprint) -> int:
+    """Returns the bytes that an item needs to keep its whole footprint in registers."""
     values = ((dz[-1] - dz[0] + 1) * len(footprint.lanes[column]) for column, dz in footprint.planes.items())
     return sum(values) * spec.real.itemsize
 
 
-def _register_limit(held_bytes: int) -> int | None:
-    """Four groups fit a compute unit at 128 registers an item, and three at 168. Left to itself, the
-    compiler takes a few more, and a whole group is lost."""
-    if not 256 <= held_bytes <= 528:
+def _register_limit(register_bytes: int) -> int | None:
+    """Returns the register limit to give the compiler, if one helps.
+
+    Four groups fit a compute unit at 128 registers an item, and three at 168. Left to itself, the compiler
+    takes a few more, and a whole group is lost.
+    """
+    if not 256 <= register_bytes <= 528:
         return None
-    return 128 if held_bytes <= 352 else 168
+    return 128 if register_bytes <= 352 else 168
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
@@ -87,16 +94,16 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
 
     def fetch(column: Column, dz: int) -> Fetch:
         at = (
-            Place("z", dz, inside=dz == 0 and column not in queues),
-            Place("y", column.dy, inside=column.dy == 0),
-            Place("x", column.vx * LANES, inside=column.vx == 0),
+            Coordinate("z", dz, inside=dz == 0 and column not in queues),
+            Coordinate("y", column.dy, inside=column.dy == 0),
+            Coordinate("x", column.vx * LANES, inside=column.vx == 0),
         )
         return Fetch(
             vector(column, dz), spec.inputs[column.argument], at, column in footprint.shifted, lanes=LANES
         )
 
     heads = [fetch(column, planes[-1]) for column, planes in queues.items()]
-    singles = [
+    unqueued = [
         fetch(column, dz)
         for column, planes in footprint.planes.items()
         if column not in queues
@@ -106,7 +113,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     def reading(fetches: list[Fetch]) -> list[str]:
         return loads.coordinates(fetches, 0) + loads.reads(fetches)
 
-    # Each lies one slot too far on, for the first turn to advance.
+    # These are loaded one slot too far along their queues, since the first iteration starts by advancing.
     warm_up = [
         replace(fetch(column, dz), target=vector(column, dz + 1))
         for column, planes in queues.items()
@@ -122,23 +129,26 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         LANES,
         {"ROWS": tuning.rows},
         setup=[
-            *loads.coordinates(heads + singles, 1, 2),
+            *loads.coordinates(heads + unqueued, 1, 2),
             *(f"vec {column.name(spec.names)}[{len(planes)}];" for column, planes in queues.items()),
-            *(f"vec {single.target};" for single in singles),
+            *(f"vec {each.target};" for each in unqueued),
         ],
-        warm_up=reading(warm_up) + loads.mends(warm_up),
+        warm_up=reading(warm_up) + loads.boundary_fixups(warm_up),
         advance=[f"ADVANCE({column.name(spec.names)}, {len(planes)});" for column, planes in queues.items()],
-        fetch=reading(heads + singles),
+        fetch=reading(heads + unqueued),
         prefetch=prefetches(spec, tuning),
-        fixup=loads.mends(heads + singles),
+        fixup=loads.boundary_fixups(heads + unqueued),
         update=updates,
     )
-    registers = tuning.registers or _register_limit(_held_bytes(spec, footprint))
+    registers = tuning.registers or _register_limit(_register_bytes(spec, footprint))
     return Schedule(source, partial(_launch, tuning, capabilities), registers)
 
 
 def _queues(footprint: Footprint, budget: int) -> dict[Column, range]:
-    """The columns worth keeping in registers, those that save the most reads for their length first."""
+    """Chooses the columns to keep in register queues, and returns the planes of each.
+
+    Those that save the most reads for their length come first, until `budget` values are used.
+    """
     spans = {column: range(dz[0], dz[-1] + 1) for column, dz in footprint.planes.items() if len(dz) > 1}
     chosen = {}
     for column in sorted(spans, key=lambda column: (1 - len(footprint.planes[column])) / len(spans[column])):
@@ -151,8 +161,8 @@ def _queues(footprint: Footprint, budget: int) -> dict[Column, range]:
 def _launch(tuning: Tuning, capabilities: Capabilities, shape: Shape, max_group: int) -> Launch:
     across, down = divide_up(shape[2], LANES), divide_up(shape[1], tuning.rows)
     width, height = tuning.group
-    # Narrower groups where wide ones would hang far over the row's end. On a CPU each new shape of group
-    # costs a build, and idle items cost nothing.
+    # A group is narrowed if it would hang far over the row's end. A CPU keeps its groups, since there each
+    # new shape costs a build, and idle items cost nothing.
     while not capabilities.is_cpu and width > 2 and -across % width > across // 12:
         width, height = width // 2, height * 2
     width, height = fitted_group((width, height), capabilities, max_group)

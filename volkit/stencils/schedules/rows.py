@@ -1,4 +1,4 @@
-"""Fills in rows.cl: the buffer path on CPUs."""
+"""Cache blocking by rows (rows.cl): the buffer path on CPUs."""
 
 from functools import partial
 
@@ -8,7 +8,7 @@ from volkit.opencl.voxels.storage import C_TYPES
 from volkit.rounding import divide_up, round_up
 from volkit.stencils.codegen import accessors, loads
 from volkit.stencils.codegen.footprint import Column, Footprint
-from volkit.stencils.codegen.loads import Fetch, Place
+from volkit.stencils.codegen.loads import Coordinate, Fetch
 from volkit.stencils.codegen.point_update import update_call
 from volkit.stencils.graph.expression import STEP, Read
 from volkit.stencils.graph.specification import Specification, plus
@@ -23,7 +23,7 @@ from volkit.stencils.schedules.schedule import (
 
 LANES = 8
 _CACHE_KIB = 1536  # about a core's share of the caches
-_MOST_READS_IN_QUICK_ROWS = 64  # three more copies of a longer update would slow its build
+_MAX_READS_IN_QUICK_ROWS = 64  # three more copies of a longer update would slow its build
 
 
 def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
@@ -47,27 +47,27 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
 
     def fetch(column: Column, dz: int, in_quick_row: bool = False) -> Fetch:
         at = (
-            Place("z", dz, inside=dz == 0),
-            Place("y", column.dy, inside=column.dy == 0 or in_quick_row),
-            Place("x", column.vx * LANES, inside=column.vx == 0),
+            Coordinate("z", dz, inside=dz == 0),
+            Coordinate("y", column.dy, inside=column.dy == 0 or in_quick_row),
+            Coordinate("x", column.vx * LANES, inside=column.vx == 0),
         )
         field = spec.inputs[column.argument]
         return Fetch(vector(column, dz), field, at, column in footprint.shifted, in_rows=True, lanes=LANES)
 
     def unaligned(read: Read, in_quick_row: bool = False, end: int = 0) -> str:
-        """`end` is -1 in a row's first vector and 1 in its last."""
+        """Spells a read as one unaligned load. `end` is -1 in a row's first vector, and 1 in its last."""
         dz, dy, dx = read.offset
         row = fetch(Column(read.argument, dy, 0), dz, in_quick_row)
         return _past_end(row, dx) if dx * end > 0 else row.call("read", plus("x", dx))
 
-    def careful(axis: int) -> str:
-        """Rows that see a sign or a constant take the careful way along their whole length."""
+    def needs_extending(axis: int) -> str:
+        """Returns the test for rows that see a sign or a constant. All their vectors get fix-ups."""
         tests = dict.fromkeys(each.outside(axis) for each in fetches if each.needs_extending(axis))
         return " || ".join(tests) or "false"
 
     fetches = [fetch(column, dz) for column, planes in footprint.planes.items() for dz in planes]
     sideways = [0, *(read.offset[2] for read in reads)]
-    quick = max(map(abs, sideways)) <= LANES and len(reads) <= _MOST_READS_IN_QUICK_ROWS
+    quick = max(map(abs, sideways)) <= LANES and len(reads) <= _MAX_READS_IN_QUICK_ROWS
     prefetches = _prefetches(spec, tuning.ahead)
     first, middle, last = (
         update_call(spec, partial(unaligned, in_quick_row=True, end=end)) * quick for end in (-1, 0, 1)
@@ -91,44 +91,51 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
                 if each.all_lanes
             }.values()
         ),
-        planes=[*loads.coordinates(fetches, 0), f"const bool plain_plane = !({careful(0)});"],
-        turn=_turn(spec),
+        planes=[*loads.coordinates(fetches, 0), f"const bool plain_plane = !({needs_extending(0)});"],
+        turn=_buffer_swaps(spec),
         first=first,
         middle=prefetches * quick + middle,
         last=last,
-        rows=[*loads.coordinates(fetches, 1), f"const bool plain_row = plain_plane && !({careful(1)});"],
+        rows=[
+            *loads.coordinates(fetches, 1),
+            f"const bool plain_row = plain_plane && !({needs_extending(1)});",
+        ],
         inner=prefetches + update_call(spec, unaligned),
         edge=[
-            *loads.declared(fetches, 2),
+            *loads.declarations(fetches, 2),
             *update_call(spec, partial(footprint.value, vector=vector)),
         ],
     )
-    if spec.turn:
-        return repeated(source, 1)
+    if spec.buffer_swaps:
+        return single_core_schedule(source, 1)
     planes = {(read.argument, read.offset[0]) for read in reads}
     voxel_bytes = sum(spec.inputs[argument].dtype.itemsize for argument, _ in planes) + spec.real.itemsize
     return Schedule(source, partial(_launch, capabilities, (tuning.cache_kib << 10) // voxel_bytes))
 
 
-def repeated(source: str, steps: int) -> Schedule:
-    """One item takes `steps` steps of the whole grid."""
+def single_core_schedule(source: str, steps: int) -> Schedule:
+    """Returns a schedule in which one item takes `steps` time steps of the whole grid."""
     return Schedule(source, lambda shape, _: Launch((1, 1), (1, 1), (*shape[:2], steps)), steps=steps)
 
 
-def _turn(spec: Specification) -> list[str]:
-    if not spec.turn:
+def _buffer_swaps(spec: Specification) -> list[str]:
+    """Returns the statements that swap the buffers and count the step, between the steps of one launch."""
+    if not spec.buffer_swaps:
         return []
     element = C_TYPES[spec.outputs[0].dtype.name]
     return [
-        *(f"__global {element} *const {taker}_turned = {giver}_data;" for taker, giver in spec.turn),
-        *(f"{taker}_data = {taker}_turned;" for taker, _ in spec.turn),
+        *(f"__global {element} *const {taker}_turned = {giver}_data;" for taker, giver in spec.buffer_swaps),
+        *(f"{taker}_data = {taker}_turned;" for taker, _ in spec.buffer_swaps),
         *[f"{spec.names[STEP]}_value++;"] * (STEP in spec.expression.numbers),
-        *["step_number++;"] * spec.watched,
+        *["step_number++;"] * spec.check_finite,
     ]
 
 
 def _past_end(row: Fetch, dx: int) -> str:
-    """The vector `dx` beside the first or the last of a row that has two or more whole ones."""
+    """Returns the source of the vector that lies `dx` beside a row's first or last one.
+
+    The row must consist of two or more whole vectors.
+    """
     field, side = row.field, int(dx > 0)
     rule, own = field.rules[2][side], row.call("read", "x")
     inward = "x - 1" if side else "x + 1"
@@ -144,7 +151,7 @@ def _past_end(row: Fetch, dx: int) -> str:
 
 
 def _prefetches(spec: Specification, ahead: int) -> list[str]:
-    """Of each field, only the foremost row comes from memory; the rest has been read before."""
+    """Prefetches each field's leading row. Only that comes from memory, since the rest was read before."""
     lines = []
     for argument, field in spec.fields:
         if ahead and not any(field.broadcast):
@@ -153,8 +160,8 @@ def _prefetches(spec: Specification, ahead: int) -> list[str]:
     return lines
 
 
-def _launch(capabilities: Capabilities, warm_voxels: int, shape: Shape, max_group: int) -> Launch:
-    blocks = divide_up(shape[1], max(warm_voxels // shape[2], 8))
+def _launch(capabilities: Capabilities, cached_voxels: int, shape: Shape, max_group: int) -> Launch:
+    blocks = divide_up(shape[1], max(cached_voxels // shape[2], 8))
     height = divide_up(shape[1], blocks)
     depth = walk_depth(shape[0], blocks, 8 * capabilities.compute_units, deepest=shape[0])
     return Launch((blocks, divide_up(shape[0], depth)), (1, 1), (depth, height, 1))

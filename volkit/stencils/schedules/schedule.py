@@ -1,4 +1,4 @@
-"""What a schedule hands to the launcher, and the parts of a program that all schedules share."""
+"""The interface of a schedule, and the code that all schedules share."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,51 +15,58 @@ from volkit.stencils.codegen import accessors, point_update
 from volkit.stencils.graph.specification import Specification, plus
 
 DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
-DEPTHS = 4, 8, 16, 32, 64, 128
+DEPTHS = 4, 8, 16, 32, 64, 128  # the values of `Tuning.depth` that are worth trying
 
 
 class Launch(NamedTuple):
+    """The global and local sizes of one kernel launch."""
+
     items: tuple[int, ...]
     group: tuple[int, ...]
-    extents: tuple[int, ...]  # the kernel's last arguments: how much one item covers
+    extents: tuple[int, ...]  # the kernel's last arguments, which say how much one item covers
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """A kernel's source, and the way to launch it."""
+
     source: str
-    # How to cover a block of this shape, given the most items that a group may have.
+    # This gives the launch that covers a block of some shape, given the most items that a group may have.
     launch: Callable[[Shape, int], Launch]
-    registers: int | None = None  # the most that an item should take
-    steps: int = 1  # that one launch takes
+    registers: int | None = None  # the most registers that an item should take
+    steps: int = 1  # the time steps that one launch takes
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """What may vary in a schedule without changing its result. Each reads only the entries that it has."""
+    """The parameters that may vary in a schedule without changing its result. Each schedule uses some."""
 
-    rows: int = 1  # of vectors, that an item owns
-    group: tuple[int, int] = (1, 1)
+    rows: int = 1  # the rows in which an item owns a vector
+    group: tuple[int, int] = (1, 1)  # the items of a group along x and y
     depth: int = 1  # the most planes that an item walks
-    ahead: int = 0  # how far on memory is prefetched: in planes on a GPU, in rows on a CPU
-    registers: int = 0  # the most that an item should take; 0 leaves it to the schedule
-    cache_kib: int = 0  # what a CPU's item may keep warm
-    steps: int = 1
+    ahead: int = 0  # the prefetch distance: in planes on a GPU, and in rows on a CPU
+    registers: int = 0  # the most registers that an item should take; 0 leaves that to the schedule
+    cache_kib: int = 0  # how much an item may keep in a CPU's cache
+    steps: int = 1  # the time steps in one pass, for temporal blocking
 
 
-Choices = Mapping[str, Sequence[object]]  # the values worth trying, by entry of a `Tuning`
+Choices = Mapping[str, Sequence[object]]  # the values worth trying for each parameter of a `Tuning`
 
 
-class Family(Hashable, Protocol):
-    """A kind of schedule. The modules beside this one are such."""
+class ScheduleFamily(Hashable, Protocol):
+    """A kind of schedule, with one variant for each tuning. A module with these functions is one."""
 
     def default_tuning(self, spec: Specification, capabilities: Capabilities) -> Tuning | None:
-        """The built-in rule's choice; None if nothing fits."""
+        """Returns the built-in rule's choice, or None if nothing fits the device."""
 
-    def choices(self, spec: Specification, capabilities: Capabilities) -> Choices: ...
+    def choices(self, spec: Specification, capabilities: Capabilities) -> Choices:
+        """Returns the values that the tuner should try."""
 
-    def fits(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool: ...
+    def fits(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
+        """Returns whether the device has the registers and local memory for this tuning."""
 
-    def schedule(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule: ...
+    def schedule(self, spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
+        """Generates the kernel's source for this tuning."""
 
 
 def program(
@@ -89,17 +96,20 @@ def program(
 
 
 def prefetch_choices(spec: Specification, capabilities: Capabilities) -> Choices:
+    """Returns the prefetch distances to try, on a GPU that can prefetch this stencil's fields."""
     return {"ahead": (0, 1, 2, 4)} if capabilities.ptx_prefetch and not spec.uses_images else {}
 
 
 def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
-    """For a GPU's walk along z, whose reads are `lead` planes before their use. A GPU has too few registers
-    to keep enough reads under way, but a hint takes none."""
+    """Returns the prefetches for a GPU's walk along z, whose reads come `lead` planes before their use.
+
+    A GPU has too few registers to keep enough reads in flight, but a prefetch takes none.
+    """
     lines = []
     for argument, field in spec.fields if tuning.ahead else ():
         if field.layout is not MemoryLayout.IMAGE and not any(field.broadcast):
-            foremost = max(read.offset[0] for read in spec.expression.reads if read.argument == argument)
-            z = f"clamp({plus('z', foremost + lead + tuning.ahead)}, 0, nz - 1)"
+            leading = max(read.offset[0] for read in spec.expression.reads if read.argument == argument)
+            z = f"clamp({plus('z', leading + lead + tuning.ahead)}, 0, nz - 1)"
             rows = (f"clamp({plus('y', row)}, 0, ny - 1)" for row in range(tuning.rows))
             lines += [f"    {accessors.prefetch(field, z, y, 'clamp_vector(x, nx)')}" for y in rows]
     return [f"if (z + {tuning.ahead} < z_stop) {{", *lines, "}"] if lines else []
@@ -108,7 +118,7 @@ def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
 def fitted_group(
     group: tuple[int, int], capabilities: Capabilities, most: int | None = None
 ) -> tuple[int, int]:
-    """`group`, halved until the device and a kernel that allows `most` items can run it."""
+    """Halves `group` until both the device and a kernel that allows `most` items can run it."""
     width, height = min(group[0], capabilities.max_group_shape[0]), group[1]
     while width * height > (most or capabilities.max_group) or height > capabilities.max_group_shape[1]:
         width, height = (width, height // 2) if height > 1 else (width // 2, 1)
@@ -116,18 +126,20 @@ def fitted_group(
 
 
 def tile_fits(nbytes: int, group: tuple[int, int], capabilities: Capabilities) -> bool:
-    """Whether the device can run exactly this group, with that much local memory."""
+    """Returns whether the device can run exactly this group, with `nbytes` of local memory."""
     return nbytes + DRIVER_RESERVE <= capabilities.local_memory and fitted_group(group, capabilities) == group
 
 
-def paying_depth(spec: Specification) -> int:
-    """A walk along z long enough to pay for the planes that are read before its first result. On longer ones
-    neighbouring groups drift apart, and no longer find each other's rows in the cache."""
+def amortising_depth(spec: Specification) -> int:
+    """Returns a walk's length along z that amortises the planes which are read before its first result.
+
+    On longer walks neighbouring groups drift apart, and no longer find each other's rows in the cache.
+    """
     planes = [0, *(read.offset[0] for read in spec.expression.reads)]
     return max(8, 4 * (max(planes) - min(planes)))
 
 
 def walk_depth(planes: int, groups_in_plane: int, groups_wanted: int, deepest: int) -> int:
-    """Planes for each group to walk: many, to pay for its warm-up, yet few enough to fill the device."""
-    pieces = max(divide_up(groups_wanted, groups_in_plane), divide_up(planes, deepest))
-    return divide_up(planes, pieces)
+    """Returns the planes for each group to walk: many to amortise its warm-up, yet few to fill the device."""
+    segments = max(divide_up(groups_wanted, groups_in_plane), divide_up(planes, deepest))
+    return divide_up(planes, segments)

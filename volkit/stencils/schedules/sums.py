@@ -1,4 +1,4 @@
-"""Fills in sums.cl: every path, for a stencil that has weighted sums."""
+"""Looped weighted sums (sums.cl): every path, for a stencil that has large tables of weights."""
 
 import textwrap
 from functools import partial
@@ -8,7 +8,7 @@ from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
 from volkit.stencils.codegen import loads
 from volkit.stencils.codegen.footprint import Column, Footprint
-from volkit.stencils.codegen.loads import Fetch, Place
+from volkit.stencils.codegen.loads import Coordinate, Fetch
 from volkit.stencils.codegen.point_update import literal, update_call
 from volkit.stencils.graph.expression import Read, WeightedSum
 from volkit.stencils.graph.specification import Specification, offset_name, plus
@@ -25,14 +25,14 @@ from volkit.stencils.schedules.schedule import (
 _GROUPS = (8, 16), (16, 8), (32, 4), (8, 8), (16, 16), (4, 4)
 
 
-class Sums:
-    """With `tiled`, the local path."""
+class SumsFamily:
+    """The schedule family of sums.cl. With `tiled` it reads through local memory, and else directly."""
 
     def __init__(self, tiled: bool) -> None:
         self._tiled = tiled
 
     def default_tuning(self, spec: Specification, capabilities: Capabilities) -> Tuning | None:
-        # Tiles and images are dearer to read, so more rows share a read.
+        # Tiles and images cost more to read, so more rows share each read.
         most_rows = 8 if self._tiled or spec.uses_images else 4
         tunings = (Tuning(rows, group) for group in _GROUPS for rows in (8, 4, 2) if rows <= most_rows)
         return next((each for each in tunings if self.fits(spec, capabilities, each)), None)
@@ -71,7 +71,7 @@ class Sums:
         return Schedule(source, partial(self._launch, tuning, lanes, capabilities))
 
     def _lanes(self, spec: Specification, capabilities: Capabilities) -> int:
-        """Wide vectors make more use of each weight that is loaded."""
+        """Returns the vectors' width. Wide vectors make more use of each weight that is loaded."""
         return 4 if spec.uses_images or (spec.real.itemsize == 8 and not capabilities.is_cpu) else 8
 
     def _launch(
@@ -83,21 +83,25 @@ class Sums:
         )
 
 
-DIRECT, TILED = Sums(tiled=False), Sums(tiled=True)
+DIRECT, TILED = SumsFamily(tiled=False), SumsFamily(tiled=True)
 
 
-def _vectors(one: WeightedSum, lanes: int) -> range:
-    """Those of a row that its taps touch, counted from the item's own."""
-    return range(one.spans[2][0] // lanes, (one.spans[2][-1] + lanes - 1) // lanes + 1)
+def _vectors(weighted_sum: WeightedSum, lanes: int) -> range:
+    """Returns the vectors of a row that the sum's taps touch, counted from the item's own."""
+    return range(weighted_sum.spans[2][0] // lanes, (weighted_sum.spans[2][-1] + lanes - 1) // lanes + 1)
 
 
-def _tile_shape(one: WeightedSum, lanes: int, tuning: Tuning) -> tuple[int, int]:
+def _tile_shape(weighted_sum: WeightedSum, lanes: int, tuning: Tuning) -> tuple[int, int]:
+    """Returns the width in vectors and the height in rows of a group's tile, halo included."""
     width, height = tuning.group
-    return width + len(_vectors(one, lanes)) - 1, height * tuning.rows + len(one.spans[1]) - 1
+    return width + len(_vectors(weighted_sum, lanes)) - 1, height * tuning.rows + len(
+        weighted_sum.spans[1]
+    ) - 1
 
 
 def _table(spec: Specification) -> list[str]:
-    joined = (weight for one in spec.expression.sums for weight in one.weights)
+    """Returns the source of all sums' weights, one sum after another."""
+    joined = (weight for weighted_sum in spec.expression.sums for weight in weighted_sum.weights)
     weights = ", ".join("GAP" if weight is None else literal(spec, weight) for weight in joined)
     return textwrap.wrap(weights, 104, break_long_words=False, break_on_hyphens=False)
 
@@ -110,21 +114,27 @@ def _block(head: str, body: list[str]) -> list[str]:
     return [f"{head} {{", *_indented(body), "}"]
 
 
-def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, one: WeightedSum) -> list[str]:
-    """Statements that leave each row's total in `sumN`."""
-    field, (planes, rows, taps), vectors = spec.inputs[one.argument], one.spans, _vectors(one, lanes)
+def _loops(
+    spec: Specification, lanes: int, tiled: Tuning | None, number: int, weighted_sum: WeightedSum
+) -> list[str]:
+    """Returns the loops that leave each row's total of sum number N in `sumN`."""
+    field, (planes, rows, taps), vectors = (
+        spec.inputs[weighted_sum.argument],
+        weighted_sum.spans,
+        _vectors(weighted_sum, lanes),
+    )
 
     def vector(vx: int) -> str:
         return f"v{offset_name(vx)}"
 
     if tiled:
-        width, height = _tile_shape(one, lanes, tiled)
-        cell = Fetch("value", field, (Place("plane"), Place("cellY"), Place("cellX")))
+        width, height = _tile_shape(weighted_sum, lanes, tiled)
+        cell = Fetch("value", field, (Coordinate("plane"), Coordinate("cellY"), Coordinate("cellX")))
         first, items = f"own_y * {tiled.group[0]} + own_x", tiled.group[0] * tiled.group[1]
         copy = [
             f"const int cellX = x + ({plus(f'cell % {width} - own_x', vectors[0])}) * LANES;",
             f"const int cellY = {plus(f'y_top + cell / {width} - own_y * ROWS', rows[0])};",
-            *loads.declared([cell], 0, 1, 2),
+            *loads.declarations([cell], 0, 1, 2),
             f"tile{number}[cell / {width}][cell % {width}] = value;",
         ]
         each_plane = [
@@ -141,20 +151,20 @@ def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, o
             Fetch(
                 vector(vx),
                 field,
-                (Place("plane"), Place("line"), Place("x", vx * lanes, vx == 0)),
+                (Coordinate("plane"), Coordinate("line"), Coordinate("x", vx * lanes, vx == 0)),
                 lanes=lanes,
             )
             for vx in vectors
         ]
         each_plane = loads.coordinates(fetches, 0, 2)
-        each_row = [f"const int line = {plus('y_top + j', rows[0])};", *loads.declared(fetches, 1)]
+        each_row = [f"const int line = {plus('y_top + j', rows[0])};", *loads.declarations(fetches, 1)]
 
     footprint, products = Footprint([], lanes), []
     table = plus("weights", sum(len(each.weights) for each in spec.expression.sums[:number]))
     for position, dx in enumerate(taps):
-        value = footprint.value(Read(one.argument, (0, 0, dx)), lambda column, _: vector(column.vx))
+        value = footprint.value(Read(weighted_sum.argument, (0, 0, dx)), lambda column, _: vector(column.vx))
         product = f"w[{position}] * {value}"
-        has_gaps = None in one.weights[position :: len(taps)]
+        has_gaps = None in weighted_sum.weights[position :: len(taps)]
         product = f"UNLESS_GAP(w[{position}], {product})" if has_gaps else product
         products.append(f"total += {product};" if position else f"vec total = {product};")
     each_row += [
@@ -183,7 +193,7 @@ def _loops(spec: Specification, lanes: int, tiled: Tuning | None, number: int, o
 
 
 def _update(spec: Specification, lanes: int) -> list[str]:
-    """Whatever else the stencil reads comes straight from memory."""
+    """Returns the point update. What the stencil reads outside its sums comes straight from memory."""
     footprint = Footprint(spec.expression.reads, lanes)
 
     def vector(column: Column, dz: int) -> str:
@@ -194,9 +204,9 @@ def _update(spec: Specification, lanes: int) -> list[str]:
             vector(column, dz),
             spec.inputs[column.argument],
             (
-                Place("z", dz, dz == 0),
-                Place("y", column.dy, column.dy == 0),
-                Place("x", column.vx * lanes, column.vx == 0),
+                Coordinate("z", dz, dz == 0),
+                Coordinate("y", column.dy, column.dy == 0),
+                Coordinate("x", column.vx * lanes, column.vx == 0),
             ),
             column in footprint.shifted,
             lanes=lanes,
@@ -204,4 +214,4 @@ def _update(spec: Specification, lanes: int) -> list[str]:
         for column, planes in footprint.planes.items()
         for dz in planes
     ]
-    return loads.declared(fetches, 0, 1, 2) + update_call(spec, partial(footprint.value, vector=vector))
+    return loads.declarations(fetches, 0, 1, 2) + update_call(spec, partial(footprint.value, vector=vector))

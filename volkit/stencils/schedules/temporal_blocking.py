@@ -1,4 +1,9 @@
-"""Fills in passes.cl: several time steps in one pass over memory."""
+"""Temporal blocking on GPUs (temporal_blocking.cl): several time steps in one pass over memory.
+
+An item walks along z and keeps a few planes of every step in registers, so only the last step is written.
+Groups overlap, and recompute each other's edges. The CPU's form of temporal blocking is
+`volkit.simulation.stepping.wavefront_tiling`.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -9,7 +14,7 @@ from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
 from volkit.stencils.codegen import loads, point_update
-from volkit.stencils.codegen.loads import Fetch, Place
+from volkit.stencils.codegen.loads import Coordinate, Fetch
 from volkit.stencils.graph.expression import Read
 from volkit.stencils.graph.specification import Operand, Specification
 from volkit.stencils.schedules.schedule import (
@@ -25,30 +30,33 @@ from volkit.stencils.schedules.schedule import (
 )
 
 LANES = 4
-MAX_STEPS = LANES  # a group's rim is one vector wide
+MAX_STEPS = LANES  # each step spoils one voxel of a group's overlap, which is one vector wide
 _GROUP_X = 32
-_MAX_VECTORS = 48  # in one item's registers
+_MAX_VECTORS = 48  # the most vectors that fit in one item's registers
 
 
-def pays(tuning: Tuning) -> bool:
-    """Whether most of a group's rows survive its steps."""
+def is_worthwhile(tuning: Tuning) -> bool:
+    """Returns whether a group's rows are mostly results, and not overlap that its steps spoil."""
     return tuning.rows * tuning.group[1] >= 8 * tuning.steps
 
 
-def _axes(spec: Specification, argument: int) -> set[int]:
-    """Those along which a field's neighbours are read."""
+def _neighbour_axes(spec: Specification, argument: int) -> set[int]:
+    """Returns the axes along which a field's neighbours are read."""
     reads = (read for read in spec.expression.reads if read.argument == argument)
     return {axis for read in reads for axis in range(3) if read.offset[axis]}
 
 
 def _wraps(spec: Specification, axis: int) -> set[bool]:
+    """Returns whether `axis` wraps, as the set of answers for all fields that are read along it."""
     return {
-        field.rules[axis][0] == "wrap" for argument, field in spec.fields if axis in _axes(spec, argument)
+        field.rules[axis][0] == "wrap"
+        for argument, field in spec.fields
+        if axis in _neighbour_axes(spec, argument)
     }
 
 
 def obstacle(spec: Specification, shape: Shape) -> str | None:
-    """Why this stencil's steps cannot share a pass, if they cannot."""
+    """Returns why temporal blocking cannot run this stencil, or None if it can."""
     if spec.expression.sums or any(sum(map(abs, read.offset)) > 1 for read in spec.expression.reads):
         return "the stencil reads more than a voxel's six nearest neighbours"
     if spec.real != np.float32:
@@ -61,7 +69,7 @@ def obstacle(spec: Specification, shape: Shape) -> str | None:
 
 
 def default_tuning(spec: Specification, capabilities: Capabilities, steps: int = 2) -> Tuning | None:
-    """The tallest groups that registers and local memory have room for."""
+    """Chooses the tallest groups that registers and local memory have room for."""
     shapes = (4, 8), (3, 8), (2, 8), (2, 4)
     tunings = (
         Tuning(rows, (_GROUP_X, height), 128, int(capabilities.ptx_prefetch), steps=steps)
@@ -80,7 +88,11 @@ def choices(spec: Specification, capabilities: Capabilities) -> Choices:
 
 
 def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
-    axes, rows, steps = [_axes(spec, argument) for argument in spec.inputs], tuning.rows, tuning.steps
+    axes, rows, steps = (
+        [_neighbour_axes(spec, argument) for argument in spec.inputs],
+        tuning.rows,
+        tuning.steps,
+    )
     items = _GROUP_X * tuning.group[1]
     vectors = rows * sum(steps * (1 + (0 in each)) + 2 for each in axes)
     ends = 0 if capabilities.warp_shuffles else 8 * rows
@@ -97,9 +109,9 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     # What is read past a face that does not wrap is never used.
     rules = tuple(("wrap", "wrap") if each else ("nearest", "nearest") for each in wraps)
     setup = [f"vec {output.name}_rows[ROWS];" for output in spec.outputs]
-    arrive, share, hand_on, fetches = [], [], [], []
+    arrive, share, rotate_planes, fetches = [], [], [], []
     for argument, field in spec.fields:
-        name, axes = field.name, _axes(spec, argument)
+        name, axes = field.name, _neighbour_axes(spec, argument)
         setup.append(f"vec {name}_behind[STEPS][ROWS] = {{0}}, {name}_here[STEPS][ROWS] = {{0}};")
         setup.append(f"vec {name}_ahead[ROWS], {name}_next[ROWS] = {{0}};")
         if 1 in axes:
@@ -114,14 +126,14 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             if argument < len(spec.outputs)
             else f"{name}_behind[s][j]"
         )
-        hand_on += [
+        rotate_planes += [
             f"EACH_ROW {name}_behind[s][j] = {name}_here[s][j], {name}_here[s][j] = {name}_ahead[j];",
             f"EACH_ROW {name}_ahead[j] = {newer};",
         ]
         for row in range(tuning.rows):
-            at = Place("z", 1), Place("y", row), Place("x")
+            at = Coordinate("z", 1), Coordinate("y", row), Coordinate("x")
             fetches.append(Fetch(f"{name}_next[{row}]", replace(field, rules=rules), at, all_lanes=wraps[2]))
-    arrived = [replace(fetch, at=(Place("z"), *fetch.at[1:])) for fetch in fetches]
+    arrived = [replace(fetch, at=(Coordinate("z"), *fetch.at[1:])) for fetch in fetches]
     constants = {"STEPS": tuning.steps, "ROWS": tuning.rows, "GROUP_Y": tuning.group[1]}
     source = program(
         spec,
@@ -129,20 +141,22 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         LANES,
         constants | {"WARP_SHUFFLES": capabilities.warp_shuffles},
         setup=setup + loads.coordinates(fetches, 1, 2),
-        fixup=loads.late_mends(arrived),
+        fixup=loads.deferred_boundary_fixups(arrived),
         arrive=arrive,
         fetch=loads.coordinates(fetches, 0) + loads.reads(fetches),
         prefetch=prefetches(spec, tuning),
         share=share,
         update_at_face=_update(spec, wraps, at_face=True),
         update=_update(spec, wraps, at_face=False),
-        rotate_planes=hand_on,
+        rotate_planes=rotate_planes,
         write=point_update.writes(spec, "z - STEPS", "y + j", "{}_rows[j]"),
     )
     return Schedule(source, partial(_launch, tuning, capabilities), steps=tuning.steps)
 
 
 def _update(spec: Specification, wraps: list[bool], at_face: bool) -> list[str]:
+    """Returns one step's update of one vector. With `at_face`, it applies the boundary rules at all faces."""
+
     def value_of(read: Read) -> str:
         name = spec.names[read.argument]
         sides = [
@@ -154,7 +168,7 @@ def _update(spec: Specification, wraps: list[bool], at_face: bool) -> list[str]:
 
     lines = []
     for argument, field in spec.fields:
-        for axis in sorted(_axes(spec, argument)):
+        for axis in sorted(_neighbour_axes(spec, argument)):
             lines += _neighbours(field, axis, wraps[axis], at_face)
     plain = "(vec)(plane)", "(vec)(y + j)", "to_vec(x + LANE_OFFSETS)"
     wrapped = (
@@ -163,14 +177,16 @@ def _update(spec: Specification, wraps: list[bool], at_face: bool) -> list[str]:
         "to_vec(fold_lanes(x + LANE_OFFSETS, nx, WRAP, WRAP).index)",
     )
     indices = [(wrapped if wraps[axis] else plain)[axis] for axis in range(3)]
-    return lines + point_update.evaluation(spec, value_of, indices, "{}_rows[j]", later=" + s")
+    return lines + point_update.evaluation(spec, value_of, indices, "{}_rows[j]", step_offset=" + s")
 
 
 def _neighbours(field: Operand, axis: int, wraps: bool, at_face: bool) -> list[str]:
+    """Declares the vectors of a field's two neighbours along `axis`, as NAME_lowZ, NAME_highZ and so on."""
     name, letter = field.name, "ZYX"[axis]
     own, low, high = f"{name}_here[s][j]", f"{name}_low{letter}", f"{name}_high{letter}"
 
     def outside(side: int, own: str, opposite: str) -> str:
+        """Returns the value beyond a face, given the voxel at the face and its inner neighbour."""
         rule = field.rules[axis][side]
         if rule == "constant":
             return f"{name}_cval{letter}.s{side}"

@@ -1,1 +1,4 @@
-"""Measures other tunings of a plan than the built-in rule gives, and keeps the winners."""
+"""Auto-tuning: measures the variants of a plan's schedule, and stores the fastest.
+
+`search` proposes the candidates and judges their times. `trial` runs them on random grids.
+"""

@@ -1,4 +1,4 @@
-"""Looks for a plan's best tuning, changing one entry at a time."""
+"""Searches for a plan's fastest tuning by coordinate descent, changing one parameter at a time."""
 
 import logging
 import statistics
@@ -11,93 +11,102 @@ from volkit.checks import Shape
 from volkit.errors import DeviceError
 from volkit.opencl.devices.runtime import Runtime
 from volkit.stencils.execution import planning
-from volkit.stencils.execution.planning import Plan
+from volkit.stencils.execution.planning import KernelPlan
 from volkit.stencils.tuning.trial import Trial, fingerprint
 
 _log = logging.getLogger("volkit")
 
-_SWEEPS = 2
-_LEAST_GAIN = 1.02
-_LEAST_GAIN_OF_PATH = 1.05  # a field that changes paths has to be copied
-_HOPELESS = 0.8
-_FAR_BEHIND = 3  # times as slow as the best path: no tuning makes up for that
+_SWEEPS = 2  # how often the search goes through all parameters
+_MIN_GAIN = 1.02
+_MIN_PATH_GAIN = 1.05  # a field that changes paths has to be copied
+_HOPELESS_GAIN = 0.8  # a candidate that has never done better is dropped at once
+_HOPELESS_PATH_SLOWDOWN = 3  # no tuning makes up for being this much slower than the best path
 _ROUNDS = 7
 
-Times = list[tuple[float, float]]  # of the holder and of its challenger, taken in turns
+TimePairs = list[tuple[float, float]]  # the incumbent's and the candidate's seconds in each round
 
 
-def winner_is_challenger(times: Times, least_gain: float = _LEAST_GAIN) -> bool | None:
-    """None while more rounds are needed. A challenger must win nearly every one, which noise will not."""
-    gains = [holder / challenger for holder, challenger in times]
+def candidate_wins(times: TimePairs, min_gain: float = _MIN_GAIN) -> bool | None:
+    """Returns whether the candidate beats the incumbent, or None while more rounds are needed.
+
+    It must win nearly every round, which noise alone will not achieve.
+    """
+    gains = [incumbent / candidate for incumbent, candidate in times]
     losses = sum(gain < 1 for gain in gains)
-    if losses > 1 or (gains and max(gains) < _HOPELESS):
+    if losses > 1 or (gains and max(gains) < _HOPELESS_GAIN):
         return False
-    return statistics.median(gains) >= least_gain if len(gains) >= _ROUNDS else None
+    return statistics.median(gains) >= min_gain if len(gains) >= _ROUNDS else None
 
 
-class Search:
-    """Whoever iterates over `challengers` times each against `best`, and may `promote` it."""
+class TuningSearch:
+    """The state of one search. The caller times each of `candidates` against `best`, and may `promote` it."""
 
-    def __init__(self, runtime: Runtime, plan: Plan, shape: Shape) -> None:
+    def __init__(self, runtime: Runtime, plan: KernelPlan, shape: Shape) -> None:
         self._runtime, self.best = runtime, plan
-        self._record = planning.record_of(runtime, plan, shape)
+        self._record = planning.tuning_record(runtime, plan, shape)
 
     @property
     def is_finished(self) -> bool:
+        """Whether a search of this plan has run to its end, in any process."""
         return self._record.read().get("finished") is True
 
-    def challengers(self) -> Iterator[Plan]:
-        """Only those that give the same bits, so that tuning never changes a result."""
+    def candidates(self) -> Iterator[KernelPlan]:
+        """Yields variants of the best plan so far.
+
+        Only those that give the same bits are offered, so that tuning never changes a result.
+        """
         start, capabilities = self.best, self._runtime.capabilities
-        expected, tried = fingerprint(self._runtime, start), {start._tuning}
-        choices = start._family.choices(start._spec, capabilities)
+        expected, tried = fingerprint(self._runtime, start), {start.tuning}
+        choices = start.family.choices(start.spec, capabilities)
         for _, name in product(range(_SWEEPS), choices):
             for value in choices[name]:
-                # A cap that suited some number of rows suits no other.
+                # A register limit that suited one number of rows suits no other.
                 change: dict[str, Any] = {name: value} | ({"registers": 0} if name == "rows" else {})
-                tuning = replace(self.best._tuning, **change)
-                if tuning in tried or not start._family.fits(start._spec, capabilities, tuning):
+                tuning = replace(self.best.tuning, **change)
+                if tuning in tried or not start.family.fits(start.spec, capabilities, tuning):
                     continue
                 tried.add(tuning)
-                challenger = planning.retuned(start, capabilities, tuning)
+                candidate = planning.retuned(start, capabilities, tuning)
                 try:
-                    is_same = fingerprint(self._runtime, challenger) == expected
+                    is_same = fingerprint(self._runtime, candidate) == expected
                 except DeviceError as error:
                     _log.debug("%s cannot run: %s", tuning, error)
                     continue
                 if is_same:
-                    yield challenger
+                    yield candidate
                 else:
                     _log.debug("%s rounds differently.", tuning)
         self._store(finished=True)
 
-    def promote(self, challenger: Plan) -> None:
-        self.best = challenger
+    def promote(self, candidate: KernelPlan) -> None:
+        """Makes a candidate the best plan, and stores its tuning."""
+        self.best = candidate
         self._store(finished=False)
 
     def _store(self, finished: bool) -> None:
-        self._record.write(tuning=asdict(self.best._tuning), finished=finished)
+        self._record.write(tuning=asdict(self.best.tuning), finished=finished)
 
 
-def tune(runtime: Runtime, plans: Sequence[Plan], shape: Shape) -> Plan:
+def tune(runtime: Runtime, plans: Sequence[KernelPlan], shape: Shape) -> KernelPlan:
     """Tunes each of `plans`, which are one stencil on different paths, and returns the fastest."""
-    fastest, holder = plans[0], None
+    fastest, incumbent = plans[0], None
     for plan in plans:
-        trial = Trial(runtime, plan._spec, shape)
-        if holder and trial.stopwatch(plan)() > _FAR_BEHIND * holder():
+        trial = Trial(runtime, plan.spec, shape)
+        if incumbent and trial.stopwatch(plan)() > _HOPELESS_PATH_SLOWDOWN * incumbent():
             continue
-        search, best = Search(runtime, plan, shape), trial.stopwatch(plan)
-        for challenger in search.challengers():
-            if _beats(stopwatch := trial.stopwatch(challenger), best, _LEAST_GAIN):
-                search.promote(challenger)
+        search, best = TuningSearch(runtime, plan, shape), trial.stopwatch(plan)
+        for candidate in search.candidates():
+            if _beats(stopwatch := trial.stopwatch(candidate), best, _MIN_GAIN):
+                search.promote(candidate)
                 best = stopwatch
-        if holder is None or _beats(best, holder, _LEAST_GAIN_OF_PATH):
-            fastest, holder = search.best, best
+        if incumbent is None or _beats(best, incumbent, _MIN_PATH_GAIN):
+            fastest, incumbent = search.best, best
     return fastest
 
 
-def _beats(challenger: Callable[[], float], holder: Callable[[], float], least_gain: float) -> bool:
-    times: Times = []
-    while (verdict := winner_is_challenger(times, least_gain)) is None:
-        times.append((holder(), challenger()))
+def _beats(candidate: Callable[[], float], incumbent: Callable[[], float], min_gain: float) -> bool:
+    """Runs two stopwatches in turns, until it is clear whether the candidate wins."""
+    times: TimePairs = []
+    while (verdict := candidate_wins(times, min_gain)) is None:
+        times.append((incumbent(), candidate()))
     return verdict

@@ -1,4 +1,4 @@
-"""Absorbing layers outside the ready models."""
+"""Perfectly matched layers on a user's own stencil, outside the ready-made models."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""Run by mpiexec as `on_ranks.py SCENARIO FOLDER`. Each scenario asserts on every rank."""
+"""Run by mpiexec as `mpi_scenarios.py SCENARIO FOLDER`. Each scenario asserts on every rank."""
 
 import logging
 import sys
@@ -17,7 +17,7 @@ import volkit as vk
 from tests import machine
 from tests.simulation.waves import wave
 from volkit.simulation.mpi import gathering
-from volkit.simulation.mpi.ranks import ranks_of
+from volkit.simulation.mpi.communicator import ranks_of
 from volkit.stencils.graph.boundaries import RULES
 
 WORLD = MPI.COMM_WORLD
@@ -45,32 +45,36 @@ def noise(shape=SHAPE, seed=0, dtype=np.float32):
     return np.random.default_rng(seed).random(shape).astype(dtype)
 
 
-def assert_gathers(split, name, expected, tolerance=2e-5):
-    found = split.gather(name)
+def assert_gathers(distributed, name, expected, tolerance=2e-5):
+    found = distributed.gather(name)
     if WORLD.rank:
         assert found is None
     else:
         assert_allclose(found, expected, rtol=0, atol=tolerance * abs(expected).max())
-    assert_allclose(split.local(name), expected[split.planes], rtol=0, atol=tolerance * abs(expected).max())
+    assert_allclose(
+        distributed.local(name), expected[distributed.planes], rtol=0, atol=tolerance * abs(expected).max()
+    )
 
 
 def compare(stencil, arguments, steps=(11, 1, 9), probes=list, **options):
-    """Against single steps on one device. `probes` makes new ones for each."""
+    """Checks a distributed run against single steps on one device. `probes` makes new ones for each."""
     alone = vk.Simulation(stencil, arguments, **options | {"fuse": 1, "path": "auto", "device": None})
-    split = vk.Simulation(stencil, arguments, comm=WORLD, **options)
+    distributed = vk.Simulation(stencil, arguments, comm=WORLD, **options)
     pairs = list(zip(probes(), probes(), strict=True))
     for first, second in pairs:
         alone.add(first)
-        split.add(second)
+        distributed.add(second)
     for count in steps:
         alone.step(count)
-        split.step(count)
+        distributed.step(count)
     for name in alone._state.evolving:
-        assert_gathers(split, name, alone.gather(name), 2e-3 if alone[name].dtype == np.float16 else 2e-5)
+        assert_gathers(
+            distributed, name, alone.gather(name), 2e-3 if alone[name].dtype == np.float16 else 2e-5
+        )
     for first, second in pairs:
         if isinstance(first, vk.Receiver):
             assert_allclose(second.traces, first.traces, rtol=0, atol=2e-5 * abs(first.traces).max())
-    return split
+    return distributed
 
 
 def gpu_like():
@@ -84,19 +88,22 @@ def cpu_like():
 def boundaries(folder):
     for rule in RULES:
         for fuse in (1, 4):
-            split = compare(drift, {"u": noise(), "k": 0.11}, boundary=rule, cval=0.7, fuse=fuse)
-            assert split.fused == fuse
+            distributed = compare(drift, {"u": noise(), "k": 0.11}, boundary=rule, cval=0.7, fuse=fuse)
+            assert distributed.fused == fuse
     weights = np.zeros((7, 3, 3))
     weights[0, 2, 1], weights[5, 1, 0], weights[3, 1, 1] = 0.25, 0.5, 0.25
     for rule in ("wrap", "mirror"):
-        split, expected = vk.Simulation(wide, {"u": noise()}, boundary=rule, fuse=2, comm=WORLD), noise()
-        split.step(5)
+        distributed, expected = (
+            vk.Simulation(wide, {"u": noise()}, boundary=rule, fuse=2, comm=WORLD),
+            noise(),
+        )
+        distributed.step(5)
         for _ in range(5):
             expected = ndimage.correlate(expected, weights, mode=rule)
-        assert_gathers(split, "u", expected)
+        assert_gathers(distributed, "u", expected)
 
 
-def unlike_fields(folder):
+def mixed_fields(folder):
     arguments = {"a": noise(), "b": noise(seed=1), "c": noise((SHAPE[0], 1, 1), 2) / 2}
     for boundary in ("wrap", "antimirror", {"a": "wrap", "b": "mirror", "c": "constant"}):
         for device in (cpu_like(), gpu_like()):
@@ -107,7 +114,7 @@ def unlike_fields(folder):
 
 
 def scattered():
-    """On every plane and between all planes, so also on each cut."""
+    """Returns probes on every plane and between all planes, so also where two ranks meet."""
     depths = np.arange(0, SHAPE[0] - 0.9, 0.5)
     points = np.column_stack([depths, depths % 9, depths % 11.5])
     return [
@@ -136,7 +143,7 @@ def probes(folder):
 
 
 def tiles(folder):
-    """A cache so small that the interior takes many tiles."""
+    """The cache is so small that the interior takes many tiles."""
     device = machine.pretend("cpu", cache_size=40_000)
     for boundary in ("mirror", "wrap"):
         arguments = {"u": noise((131, 20, 16)), "prev": 0.5, "c2": 0.2}
@@ -144,10 +151,10 @@ def tiles(folder):
 
 
 def fields(folder):
-    split = vk.Simulation(wave, {"u": noise() - 0.3, "prev": 0, "c2": 0.1}, comm=WORLD)
+    distributed = vk.Simulation(wave, {"u": noise() - 0.3, "prev": 0, "c2": 0.1}, comm=WORLD)
     expected = noise() - 0.3
-    live = split["u"]
-    assert (live.shape, live.dtype, split.shape) == (SHAPE, np.float32, SHAPE)
+    live = distributed["u"]
+    assert (live.shape, live.dtype, distributed.shape) == (SHAPE, np.float32, SHAPE)
     assert (live.min(), live.max()) == (expected.min(), expected.max())
     assert live.sum() == pytest.approx(expected.sum(dtype=float), rel=1e-6)
     assert live.norm() == pytest.approx(np.linalg.norm(expected.astype(float)), rel=1e-6)
@@ -157,7 +164,7 @@ def fields(folder):
 
     alone = vk.Simulation(wave, {"u": expected, "prev": 0, "c2": 0.1})
     kept = live.copy()
-    for each in (alone, split):
+    for each in (alone, distributed):
         each.step(3)
         each["prev"] = each["u"]
         each["c2"] = noise(seed=4) / 4
@@ -168,7 +175,7 @@ def fields(folder):
     assert_array_equal(kept, expected)
 
     seen = []
-    split.step(
+    distributed.step(
         9,
         **{"every": 3, "callback": lambda sim: seen.append(sim.steps), "progress": True}
         if WORLD.rank == 0
@@ -188,25 +195,25 @@ def models(folder):
     velocity = 1500 + 500 * noise()
     for options in ({}, {"free_surface": "z-", "path": "image"}):
         alone, expected = shot_in(velocity, **options)
-        split, found = shot_in(velocity, comm=WORLD, **options)
-        for each in (alone, split):
+        distributed, found = shot_in(velocity, comm=WORLD, **options)
+        for each in (alone, distributed):
             each.step(60)
             each["velocity"] = velocity[::-1]
             each.step(30)
-        assert split.dt == alone.dt
-        assert_gathers(split, "u", alone.gather("u"))
+        assert distributed.dt == alone.dt
+        assert_gathers(distributed, "u", alone.gather("u"))
         assert_allclose(found.traces, expected.traces, rtol=0, atol=2e-5 * abs(expected.traces).max())
     for make, name in (
         (lambda **options: vk.models.GrayScott((45, 40, 41), **options), "v"),
         (lambda **options: vk.models.Diffusion(noise(), noise(seed=1), **options), "u"),
     ):
-        alone, split = make(), make(comm=WORLD)
+        alone, distributed = make(), make(comm=WORLD)
         alone.step(20)
-        split.step(20)
-        assert_gathers(split, name, alone.gather(name))
+        distributed.step(20)
+        assert_gathers(distributed, name, alone.gather(name))
 
 
-class Watched:
+class RecordedReads:
     """A dataset that notes which planes are read."""
 
     def __init__(self, array):
@@ -218,16 +225,16 @@ class Watched:
 
 
 def own_parts(folder):
-    start, speeds = Watched(noise((64, 6, 7))), Watched(1 + noise((64, 6, 7)))
-    for make, watched, margin in (
+    start, speeds = RecordedReads(noise((64, 6, 7))), RecordedReads(1 + noise((64, 6, 7)))
+    for make, dataset, margin in (
         (lambda: vk.models.Diffusion(vk.Volume(start), 1.0, comm=WORLD), start, 0),
         (lambda: vk.models.Acoustic(speeds, accuracy=2, absorbing=3, comm=WORLD), speeds, 3),
     ):
         planes = make().planes
-        assert set(range(planes.start, planes.stop - 2 * margin)) <= watched.seen
-        assert watched.seen <= set(range(planes.start - margin - 4, planes.stop - margin + 4))
+        assert set(range(planes.start, planes.stop - 2 * margin)) <= dataset.seen
+        assert dataset.seen <= set(range(planes.start - margin - 4, planes.stop - margin + 4))
 
-    gathering._PIECE_BYTES, shape = 1 << 18, (256, 128, 128)
+    gathering._CHUNK_BYTES, shape = 1 << 18, (256, 128, 128)
     for _ in range(2):  # the first run builds kernels and loads modules
         tracemalloc.stop()
         tracemalloc.start()
@@ -245,16 +252,16 @@ def checkpoint_written(folder):
 
 def checkpoint_restored(folder):
     alone, expected = shot_in(1500 + 500 * noise())
-    split, found = shot_in(1500 + 500 * noise(), comm=WORLD)
+    distributed, found = shot_in(1500 + 500 * noise(), comm=WORLD)
     alone.step(90)
-    split.restore(folder / "run.h5")
-    split.step(40)
-    assert_gathers(split, "u", alone.gather("u"))
+    distributed.restore(folder / "run.h5")
+    distributed.step(40)
+    assert_gathers(distributed, "u", alone.gather("u"))
     assert_allclose(found.traces, expected.traces, rtol=0, atol=2e-5 * abs(expected.traces).max())
 
 
 def caught_errors(folder):
-    """Each is raised on every rank, after which the simulation goes on."""
+    """Each error is raised on every rank, after which the simulation goes on."""
     last = WORLD.rank == WORLD.size - 1
 
     def refused(message):
@@ -282,48 +289,48 @@ def caught_errors(folder):
     with refused("differ in cval"):
         vk.Simulation(wide, {"u": noise()}, boundary="constant", cval=float(last), comm=WORLD)
 
-    split = vk.Simulation(drift, {"u": noise(), "k": 0.1}, check_finite=True, comm=WORLD)
+    distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, check_finite=True, comm=WORLD)
     other = vk.Simulation(drift, {"u": noise(), "k": noise()}, check_finite=True, comm=WORLD)
     with refused("must make the same calls"):
-        (other if last else split).step(2)
+        (other if last else distributed).step(2)
     with refused("must make the same calls"):
         other["k" if last else "u"].max()
     with refused("differ in the kind or value of 'k'"):
-        split["k"] = 0.1 + last
+        distributed["k"] = 0.1 + last
     seen = []
     other.step(4, every=2, callback=(lambda sim: seen.append(sim.steps)) if last else None)
     assert seen == [2, 4] * last
     with refused("must make the same calls"):
-        split.step(2) if last else split.gather("u")
+        distributed.step(2) if last else distributed.gather("u")
     with refused("must make the same calls"):
-        split.step(2 + last)
+        distributed.step(2 + last)
     with pytest.raises(ZeroDivisionError if last else vk.VolkitError, match="division by zero"):
-        split.step(4, every=2, callback=lambda sim: 1 / (not last))
+        distributed.step(4, every=2, callback=lambda sim: 1 / (not last))
     with refused("does not exist"):
-        split.save(folder / "nowhere" / "run.h5")
+        distributed.save(folder / "nowhere" / "run.h5")
 
-    split.save(folder / "run.h5")
+    distributed.save(folder / "run.h5")
     if WORLD.rank == 0:
         with h5py.File(folder / "run.h5") as file:
             offset = file["values/u"].id.get_chunk_info(0).byte_offset
         with (folder / "run.h5").open("r+b") as file:
             file.seek(offset)
             file.write(b"damage")
-    split.step(1)
+    distributed.step(1)
     with refused("run.h5"):
-        split.restore(folder / "run.h5")
+        distributed.restore(folder / "run.h5")
     alone = vk.Simulation(drift, {"u": noise(), "k": 0.1})
     alone.step(3)
-    assert_gathers(split, "u", alone.gather("u"))
+    assert_gathers(distributed, "u", alone.gather("u"))
 
     bad[-1, 0, 0] = np.inf
-    split["u"] = bad
+    distributed["u"] = bad
     with refused("u became NaN or overflowed in step 4"):
-        split.step(2)
+        distributed.step(2)
 
 
 def many_communicators(folder):
-    """More than MPICH has at a time. A simulation outlasts the one that it was given."""
+    """Uses more communicators than MPICH has at a time. A simulation outlasts the one that it was given."""
     kept = vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=(comm := WORLD.Dup()))
     comm.Free()
     for _ in range(2100):
@@ -339,20 +346,20 @@ def unseeded(folder):
     assert [call.args[1:] for call in warn.call_args_list] == [(WORLD.rank, "k")] * (WORLD.rank > 0)
 
 
-def places(folder):
-    assert ranks_of(WORLD.Split(WORLD.rank // 2)).place_on_node == WORLD.rank
+def local_ranks(folder):
+    assert ranks_of(WORLD.Split(WORLD.rank // 2)).local_rank == WORLD.rank
 
 
 def fatal_error(folder, how):
     if how == "before" and WORLD.rank == 1:
         vk.open(folder / "missing.h5")
-    split = vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD)
+    distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD)
     vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD.Dup())  # on which the others do not wait
     if WORLD.rank == 1 and how == "exchange":
-        split._stepper._halo.finish = lambda *_: 1 / 0
+        distributed._stepper.halo_exchange.finish = lambda *_: 1 / 0
     elif WORLD.rank == 1:
         {"raise": lambda: 1 / 0, "exit": sys.exit, "finalize": lambda: sys.exit(MPI.Finalize())}[how]()
-    split.step(10)
+    distributed.step(10)
 
 
 if __name__ == "__main__":

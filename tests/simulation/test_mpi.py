@@ -1,4 +1,4 @@
-"""Simulations under a real mpiexec. What each rank does is in on_ranks.py."""
+"""Simulations under a real mpiexec. What each rank does is in mpi_scenarios.py."""
 
 from pathlib import Path
 
@@ -6,11 +6,11 @@ import pytest
 
 from tests.simulation.launching import mpiexec
 
-ON_RANKS = Path(__file__).with_name("on_ranks.py")
+SCENARIOS = Path(__file__).with_name("mpi_scenarios.py")
 
 
 def assert_passes(ranks, *arguments):
-    run = mpiexec(ranks, ON_RANKS, *arguments)
+    run = mpiexec(ranks, SCENARIOS, *arguments)
     assert (run.returncode, run.stdout.count("passed")) == (0, ranks), run.stderr
 
 
@@ -21,7 +21,7 @@ def test_ranks_give_the_result_of_one_device(scenario, ranks, tmp_path):
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-@pytest.mark.parametrize("scenario", ["unlike_fields", "tiles"])
+@pytest.mark.parametrize("scenario", ["mixed_fields", "tiles"])
 def test_mixed_rules_indices_and_tiles_give_the_result_of_one_device(scenario, ranks, tmp_path):
     assert_passes(ranks, scenario, tmp_path)
 
@@ -52,19 +52,19 @@ def test_an_error_on_one_rank_is_raised_on_all(ranks, tmp_path):
     ],
 )
 def test_a_rank_that_fails_ends_the_job_with_its_message(how, message, tmp_path):
-    run = mpiexec(3, ON_RANKS, "fatal_error", tmp_path, how)
+    run = mpiexec(3, SCENARIOS, "fatal_error", tmp_path, how)
     assert run.returncode != 0
     assert message in run.stderr
     assert "passed" not in run.stdout
 
 
-def test_arrays_that_differ_between_ranks_are_told(tmp_path):
+def test_arrays_that_differ_between_ranks_get_a_warning(tmp_path):
     assert_passes(2, "unseeded", tmp_path)
 
 
-def test_communicators_are_given_back(tmp_path):
+def test_communicators_are_freed(tmp_path):
     assert_passes(2, "many_communicators", tmp_path)
 
 
 def test_two_communicators_on_a_node_do_not_start_at_the_same_device(tmp_path):
-    assert_passes(4, "places", tmp_path)
+    assert_passes(4, "local_ranks", tmp_path)

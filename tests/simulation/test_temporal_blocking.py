@@ -1,3 +1,5 @@
+"""Temporal blocking, in each of its forms, gives the results of single steps."""
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ import volkit as vk
 from tests import machine
 from tests.simulation.waves import heat, wave
 from tests.stencils.reference import RULES, noise
+from volkit.opencl.devices.device import runtime_of
 from volkit.simulation.stepping import source_fixup
 
 MIXED = ("constant", "antimirror"), ("mirror", "constant"), ("antireflect", "constant")
@@ -23,8 +26,8 @@ def far(u, prev, k):
 
 
 @pytest.fixture(scope="module", params=["gpu", "cpu"])
-def fusing_device(request):
-    """With a cache so small that a CPU's tiles are a few rows and planes."""
+def blocking_device(request):
+    """A device whose cache is so small that a CPU's tiles are a few rows and planes."""
     return machine.pretend(request.param, cache_size=100_000)
 
 
@@ -42,22 +45,22 @@ def run_both(stencil, arguments, device, counts=(9, 1, 7), fuse=4, probes=dict, 
 
 
 @pytest.mark.parametrize("boundary", [*RULES, MIXED, ("wrap", "mirror", "wrap")], ids=str)
-def test_fused_steps_equal_single_ones_under_every_rule(boundary, fusing_device):
+def test_fused_steps_equal_single_ones_under_every_rule(boundary, blocking_device):
     for shape in ((2, 2, 2), (3, 5, 7), (23, 53, 121), (19, 27, 244)):
         arguments = {"u": noise(shape), "drive": 0.01}
-        run_both(lopsided, arguments, fusing_device, boundary=boundary, cval=((1, 2), (3, 4), (5, 6)))
+        run_both(lopsided, arguments, blocking_device, boundary=boundary, cval=((1, 2), (3, 4), (5, 6)))
 
 
 @pytest.mark.parametrize("boundary", ["reflect", "wrap"])
-def test_several_fields_and_a_profile(boundary, fusing_device):
+def test_several_fields_and_a_profile(boundary, blocking_device):
     shape = 21, 37, 130
     arguments = {"u": noise(shape), "prev": noise(shape, seed=1), "c2": 0.1 + 0.1 * noise((21, 1, 130))}
-    run_both(wave, arguments, fusing_device, counts=(5, 4), fuse=2, boundary=boundary)
+    run_both(wave, arguments, blocking_device, counts=(5, 4), fuse=2, boundary=boundary)
 
 
 @pytest.mark.parametrize("boundary", ["mirror", "wrap", {"u": "wrap", "k": "constant"}], ids=str)
 @pytest.mark.parametrize("fuse", [2, 5])
-def test_a_wavefront_takes_any_reach(boundary, fuse):
+def test_wavefront_tiling_takes_any_reach(boundary, fuse):
     shape = 47, 53, 19
     arguments = {"u": noise(shape), "prev": noise(shape, seed=1), "k": 0.1 * noise(shape, seed=2)}
     run_both(far, arguments, machine.pretend("cpu", cache_size=100_000), fuse=fuse, boundary=boundary)
@@ -65,7 +68,7 @@ def test_a_wavefront_takes_any_reach(boundary, fuse):
 
 @pytest.mark.parametrize("field", ["u", "prev"])
 @pytest.mark.parametrize("listening", [False, True])
-def test_with_sources_and_receivers(field, listening, fusing_device):
+def test_with_sources_and_receivers(field, listening, blocking_device):
     shape, lines, random = (21, 37, 30), [], np.random.default_rng(0)
     points, signal = random.uniform(0, 1, (60, 3)) * np.subtract(shape, 1), random.normal(size=(7, 60))
 
@@ -74,17 +77,17 @@ def test_with_sources_and_receivers(field, listening, fusing_device):
         return {"sources": [vk.Source(field, points, signal)], "receivers": lines[-1:] * listening}
 
     arguments = {"u": noise(shape), "prev": noise(shape), "c2": 0.1}
-    run_both(wave, arguments, fusing_device, fuse=2, probes=probes, boundary="wrap")
+    run_both(wave, arguments, blocking_device, fuse=2, probes=probes, boundary="wrap")
     assert lines[0].traces.shape == (17 * listening, 60)
     np.testing.assert_allclose(lines[0].traces, lines[1].traces, atol=2e-5)
 
 
 @pytest.mark.parametrize("boundary", ["wrap", "mirror"])
-def test_a_pass_is_patched_around_a_few_probes(boundary, monkeypatch):
-    shape, lines, handed = (40, 45, 30), [], []
-    hand_over = source_fixup.hand_over
+def test_the_source_fixup_covers_only_rows_near_the_probes(boundary, monkeypatch):
+    shape, lines, copied = (40, 45, 30), [], []
+    copy_rows = source_fixup.copy_rows
     monkeypatch.setattr(
-        source_fixup, "hand_over", lambda *parts: handed.append(parts[2]) or hand_over(*parts)
+        source_fixup, "copy_rows", lambda *parts: copied.append(parts[2]) or copy_rows(*parts)
     )
 
     def probes():
@@ -97,14 +100,16 @@ def test_a_pass_is_patched_around_a_few_probes(boundary, monkeypatch):
     arguments = {"u": noise(shape), "drive": 0.01}
     run_both(lopsided, arguments, machine.pretend("gpu"), probes=probes, boundary=boundary, cval=1)
     np.testing.assert_allclose(lines[0].traces, lines[1].traces, atol=2e-5, rtol=1e-5)
-    assert 0 < sum((z_end - z) * (y_end - y) for z, z_end, y, y_end in set(handed)) < 40 * 45 / 4
+    assert 0 < sum(len(z) * len(y) for z, y in set(copied)) < 40 * 45 / 4
 
 
-def test_patches_are_left_out_where_they_would_cost_more():
+def test_the_source_fixup_is_left_out_where_it_would_cost_more():
     shape, line = (512,) * 3, np.column_stack([np.full(512, 5), np.arange(512)])
     scattered = np.random.default_rng(0).integers(0, 512, (200, 2))
-    assert source_fixup.pay(source_fixup.boxes_by_step(line, shape, 4, [False, False]), shape)
-    assert not source_fixup.pay(source_fixup.boxes_by_step(scattered, shape, 4, [False, False]), shape)
+    assert source_fixup.is_worthwhile(source_fixup.boxes_by_step(line, shape, 4, [False, False]), shape)
+    assert not source_fixup.is_worthwhile(
+        source_fixup.boxes_by_step(scattered, shape, 4, [False, False]), shape
+    )
 
 
 def test_one_core_takes_many_steps_of_a_small_grid():
@@ -119,7 +124,7 @@ def test_one_core_takes_many_steps_of_a_small_grid():
     assert "one core" in growth.plan.reason
 
 
-def test_a_pass_reports_overflow_by_its_last_step():
+def test_the_blocked_kernel_reports_overflow_by_its_last_step():
     growth = vk.stencil(lambda u: 1e15 * u[0, 0, 1])
     options = {"device": machine.pretend("gpu"), "fuse": 2, "check_finite": True}
     with pytest.raises(FloatingPointError, match="in step 4"):
@@ -135,12 +140,12 @@ def test_what_cannot_be_fused_says_why():
     assert "no room" in cramped.plan.reason
 
 
-def test_fusing_is_chosen_where_it_pays(device):
+def test_temporal_blocking_is_chosen_where_it_is_faster(device):
     grid = np.broadcast_to(np.float32(0), (256, 256, 256))
     if device.kind == "cpu":
         device = machine.pretend(cache_size=32 << 20)
-    elif not device._runtime.capabilities.warp_shuffles:
-        pytest.skip("fusing is not known to pay on this device")
+    elif not runtime_of(device).capabilities.warp_shuffles:
+        pytest.skip("temporal blocking is not known to be faster on this device")
     assert vk.Simulation(heat, {"u": grid}, device=device).fused > 1
     assert vk.Simulation(heat, {"u": grid}, device=device, path="buffer").fused == 1
     assert vk.Simulation(heat, {"u": grid[:64, :64, :64]}, device=device).fused == 1
