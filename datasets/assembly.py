@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from volkit import checks
 from volkit.checks import Shape, Triple
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.analysis import label_detection
 from volkit.datasets.arrays.derived import Cropped, spare_axes
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced, even_positions
@@ -21,18 +21,18 @@ from volkit.datasets.metadata import units
 from volkit.datasets.metadata.axes import Axis, assign_roles, lettered
 from volkit.datasets.metadata.geometry import Geometry, geometry
 from volkit.datasets.metadata.grid import Grid
+from volkit.datasets.metadata.hints import HintValues
 from volkit.datasets.metadata.motion import Motion
 from volkit.datasets.metadata.scan import Scan, StoredLevel
-from volkit.datasets.metadata.traits import HintValues
 from volkit.datasets.volume import Volume, checked_axes
-from volkit.datasets.volume_parts import as_pyramid, traits_of, with_traits
+from volkit.datasets.volume_internals import as_pyramid, hints_of, with_hints
 from volkit.errors import FileError, InputError
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedVolume:
     """A volume with the account of how it was opened, which `volkit info` prints."""
 
     volume: Volume
@@ -44,7 +44,7 @@ class Opened:
 
 def assemble(
     path: Path, scan: Scan, axes: str | None, spacing: ArrayLike | None, unit: str | None = None
-) -> Opened:
+) -> OpenedVolume:
     """Makes the volume of a scan. `axes`, `spacing` and `unit` are the user's overrides."""
     _drop_spare_axes(scan)
     _check_usable(path, scan, axes)
@@ -66,7 +66,7 @@ def assemble(
     if spacing is not None or unit is not None:
         levels = _with_overrides_noted(levels, letters, stored, in_file, chosen, spacing is not None)
     levels = as_pyramid(levels, scan.history)
-    return Opened(levels[min(scan.level, len(levels) - 1)], path, scan, letters, guesses)
+    return OpenedVolume(levels[min(scan.level, len(levels) - 1)], path, scan, letters, guesses)
 
 
 def _drop_spare_axes(scan: Scan) -> None:
@@ -261,7 +261,7 @@ def _volumes(
         )
         for level in stored
     )
-    return [with_traits(volume, **hints) for volume in volumes]
+    return [with_hints(volume, **hints) for volume in volumes]
 
 
 def _channel_names(scan: Scan, letters: str) -> list[str] | None:
@@ -275,7 +275,7 @@ def _times(scan: Scan, letters: str) -> tuple[np.ndarray | None, str | None]:
     at = letters.find("t")
     time, count = (scan.axes[at], scan.data.shape[at]) if at >= 0 else (None, 1)
     time = time if time and (time.coordinates or time.step) else scan.time
-    if time and (time.coordinates or time.step) and count <= limits.MAX_VALUES:
+    if time and (time.coordinates or time.step) and count <= size_limits.MAX_VALUES:
         times = np.array(time.coordinates or time.start + np.arange(count) * (time.step or 0))
         if len(times) == count and np.isfinite(times).all():
             return times, time.unit or None
@@ -309,8 +309,8 @@ def _with_overrides_noted(
     is_usable = in_file.spacing and all(0 < edge < np.inf for edge in in_file.spacing)
     original, noted = replace(chosen, spacing=in_file.spacing, unit=in_file.unit), []
     for volume, level in zip(volumes, stored, strict=True):
-        is_stated, grid = traits_of(volume).states_spacing, None
+        is_stated, grid = hints_of(volume).states_spacing, None
         if is_stated and is_usable:
             grid = Grid(volume.shape, *_level_geometry(original, level, stored[0], letters))
-        noted.append(with_traits(volume, states_spacing=is_stated or has_user_spacing, filed_grid=grid))
+        noted.append(with_hints(volume, states_spacing=is_stated or has_user_spacing, file_grid=grid))
     return noted

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from volkit.checks import VoxelSource
 from volkit.datasets import file_errors
 from volkit.datasets.arrays.changes import wait_for_clock_tick
-from volkit.datasets.assembly import Opened, assemble
+from volkit.datasets.assembly import OpenedVolume, assemble
 from volkit.datasets.formats import detection, raw
 from volkit.datasets.metadata import dataset_choice
-from volkit.datasets.volume import Volume, VoxelSource
-from volkit.datasets.volume_parts import with_traits
+from volkit.datasets.volume import Volume
+from volkit.datasets.volume_internals import with_hints
 from volkit.errors import InputError, InputTypeError
 from volkit.host.files import StrPath, expanded
 
@@ -89,7 +90,7 @@ def open(
     <Volume (128, 256, 256) uint16, spacing (0.5, 0.5, 0.5) mm>
     """
     opened = examine(path, dataset, axes, spacing, shape=shape, dtype=dtype, offset=offset, unit=unit)
-    announce(opened)
+    log_guesses(opened)
     return opened.volume
 
 
@@ -103,7 +104,7 @@ def examine(
     dtype: DTypeLike | None = None,
     offset: int | None = None,
     unit: str | None = None,
-) -> Opened:
+) -> OpenedVolume:
     """Opens a file as `open` does, but returns the guesses with the volume and does not log them."""
     if not isinstance(location, str | os.PathLike):
         raise InputTypeError(f"vk.open takes a file's name, not a {type(location).__name__}. Use vk.Volume.")
@@ -138,12 +139,12 @@ def split_location(location: str) -> tuple[Path, str | None]:
     return expanded(file), f"/{dataset}"
 
 
-def announce(opened: Opened) -> None:
+def log_guesses(opened: OpenedVolume) -> None:
     for guess in opened.guesses:
         _log.warning("%s", guess)
 
 
-def announce_first(volume: Volume) -> None:
+def warn_if_several(volume: Volume) -> None:
     """Warns that only the first channel and time point are used, if the volume has several."""
     for count, what, option in (
         (volume.channels, "channels", "--channel (volume.select(c=))"),
@@ -157,4 +158,4 @@ def as_volume(data: StrPath | Volume | VoxelSource | ArrayLike) -> Volume:
     """Returns a path, `Volume`, `Field` or array as a `Volume`."""
     if isinstance(data, str | os.PathLike):
         return open(data)
-    return data if isinstance(data, Volume) else with_traits(Volume(data), is_user_made=False)
+    return data if isinstance(data, Volume) else with_hints(Volume(data), is_user_made=False)

@@ -4,34 +4,22 @@ import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from volkit import checks
-from volkit.checks import Shape, Triple
-from volkit.datasets import limits
+from volkit.checks import Shape, Triple, VoxelSource
+from volkit.datasets import size_limits
 from volkit.datasets.arrays.packing import Unpacked
 from volkit.datasets.metadata import units
-from volkit.datasets.metadata.traits import Traits
+from volkit.datasets.metadata.hints import VolumeHints
 from volkit.errors import InputError, InputTypeError
 
 T = TypeVar("T")
 
 _NOUNS = {"t": "time point(s)", "c": "channel(s)"}
-
-
-class VoxelSource(Protocol):
-    """An array that a `Volume` reads by slicing: one of NumPy, h5py, zarr or dask, or a `Field`."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> np.dtype: ...
-
-    def __getitem__(self, where: tuple[int | slice, ...], /) -> ArrayLike: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +38,7 @@ class VolumeState:
     channel_names: tuple[str, ...] | None
     times: tuple[float, ...] | None
     time_unit: str | None
-    hints: Traits
+    hints: VolumeHints
     coarser: tuple["Volume", ...] = ()  # the following levels of its file's pyramid
     finest: "Volume | None" = None  # the full resolution, if this is a coarser level
     history: Sequence[object] = ()  # the filters that were applied to its file, oldest first
@@ -116,7 +104,7 @@ class VolumeState:
         if type(data).__module__.startswith("h5py") and not data:
             raise InputError("The dataset's HDF5 file is closed. Keep it open, or use vk.open.")
         is_ready = data.dtype == self.dtype and self.axes.endswith("zyx") and not isinstance(data, Unpacked)
-        limits.check_memory(
+        size_limits.check_memory(
             math.prod(counts) * self.dtype.itemsize * (1 if is_ready else 2),  # a conversion takes a copy
             f"Reading {' x '.join(map(str, counts))} voxels",
             "Read a region, or a coarser level.",
@@ -221,7 +209,7 @@ class Volume:
             channel_names=_checked_list("channel_names", channel_names, sizes["c"], _checked_text),
             times=_checked_list("times", times, sizes["t"], checks.finite),
             time_unit=None if time_unit is None else _checked_text("time_unit", time_unit),
-            hints=Traits(
+            hints=VolumeHints(
                 states_spacing=spacing is not None,
                 states_position=origin is not None or direction is not None,
                 is_user_made=True,

@@ -24,7 +24,7 @@ def device():
 @pytest.fixture(scope="session")
 def other_kind(device):
     """The device, told that it is a GPU if it is a CPU and the reverse, so that both sets of kernels run."""
-    return machine.pretend("gpu" if device.kind == "cpu" else "cpu")
+    return machine.fake_device("gpu" if device.kind == "cpu" else "cpu")
 
 
 @pytest.fixture(scope="session", params=["own kind", "other kind"])
@@ -48,5 +48,5 @@ def brief_benchmarks(monkeypatch):
     from volkit.bench.harness import timing
 
     for name in ("THOROUGH", "QUICK"):
-        monkeypatch.setattr(timing, name, timing.Pace(0, 0, least_rounds=2, most_rounds=2))
+        monkeypatch.setattr(timing, name, timing.TimingBudget(0, 0, least_rounds=2, most_rounds=2))
     monkeypatch.setattr(stencil_candidates, "_MOST_PAIRS", 2)

@@ -17,10 +17,10 @@ from volkit.opencl.drivers.pacing import Pacer
 
 ROOT = Path(__file__).parent.parent
 # Tests wait this many seconds for what must happen, which may include building kernels on a busy machine.
-PATIENCE = 180
+TIMEOUT_SECONDS = 180
 
 
-def pretend(kind=None, **changes):
+def fake_device(kind=None, **changes):
     """Returns the default device on a queue of its own, but claiming another `kind` or other capabilities."""
     real = runtime_of(vk.Device())
     if kind:
@@ -31,24 +31,24 @@ def pretend(kind=None, **changes):
     return vk.Device(queue)
 
 
-def can():
+def capabilities():
     """Returns the default device's capabilities, which VOLKIT_RESTRICT may reduce."""
     return runtime_of(vk.Device()).capabilities
 
 
 def widest_float():
-    return np.dtype("f8" if can().fp64 else "f4")
+    return np.dtype("f8" if capabilities().fp64 else "f4")
 
 
 def needs_float64(is_used=True):
     """Skips the test if it uses float64 and the default device has none."""
-    if is_used and not can().fp64:
+    if is_used and not capabilities().fp64:
         pytest.skip("the device has no float64")
 
 
 def path_taken(path):
     """Returns the stencil path that the default device takes when it is asked for `path`."""
-    return "local" if path == "image" and not can().image_writes else path
+    return "local" if path == "image" and not capabilities().image_writes else path
 
 
 def require(present, packages):

@@ -13,12 +13,13 @@ from volkit.rendering.renderer import make_engine
 from volkit.rendering.scene import scene_file
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import QUAD
+from volkit.rendering.volumes.inputs import RenderData
 from volkit.viewers.document.data_source import DataSource, source_of
 from volkit.viewers.document.document import Document
 from volkit.viewers.document.exports import Exports
 from volkit.viewers.document.playback import first_time_point
 from volkit.viewers.document.readout import Readout
-from volkit.viewers.document.render_loop import FrameLoop, Shown
+from volkit.viewers.document.render_loop import RenderedFrame, RenderLoop
 from volkit.viewers.document.saved_edits import Edits, SavedEdits
 from volkit.viewers.document.state import ViewerState
 from volkit.viewers.drawing.captions import Captions
@@ -56,11 +57,11 @@ class Session:
         self.panel = PanelModel(self.state, self.captions, self.exports, self.open)
         self._first_scene, self._device, self._path, self._memory = scene, device, path, memory
         self._live_volumes: object = None  # the volumes that a program's updates replace
-        self._newest_update: object = None  # kept in case the user chooses other channels of it
+        self._newest_update: RenderData | None = None  # kept in case the user chooses other channels of it
         self._saved_edits = SavedEdits()
         self._slice_request: slices.SliceRequest | None = None
         self._gesture: tuple[object, float] = None, 0.0  # the key of the undo step, and when it expires
-        self.render_loop = FrameLoop(self._receive, self._is_live, partial(showing_errors, self.captions))
+        self.render_loop = RenderLoop(self._receive, self._is_live, partial(showing_errors, self.captions))
 
     @property
     def scene(self) -> Scene:
@@ -119,7 +120,7 @@ class Session:
 
         self.tasks.submit_latest("loading", open_file)
 
-    def update(self, data: object) -> None:
+    def update(self, data: RenderData) -> None:
         """Offers a program's new values to the live feed, unless the user has opened other data since."""
         if (document := self.state.document) and document.source.volumes is self._live_volumes:
             document.feed.offer(document.source.same_channels_of(data))
@@ -296,7 +297,7 @@ class Session:
             document.feed.is_live() or document.player.is_playing
         )
 
-    def _receive(self, shown: Shown) -> None:
+    def _receive(self, shown: RenderedFrame) -> None:
         """Takes a frame from the render loop, and lets the feed and the player go on to their next data."""
         is_first, self.state.shown, document = self.state.shown is None, shown, self.state.document
         if document is None or document.engine is not shown.request.engine:
@@ -305,5 +306,5 @@ class Session:
         self.notify()
         if is_first and not (self.state.capabilities.has_panel or self.captions.message):
             self.captions.show_message("press h for help")
-        document.feed.shown(shown.request.data_version)
-        document.player.shown(shown.request.time_version)
+        document.feed.acknowledge(shown.request.data_version)
+        document.player.acknowledge(shown.request.time_version)

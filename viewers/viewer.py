@@ -3,14 +3,16 @@
 import atexit
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from volkit import checks
+from volkit.datasets.assembly import OpenedVolume
 from volkit.errors import InputError
 from volkit.opencl.devices.device import DeviceLike
 from volkit.rendering.renderer import PATHS
-from volkit.rendering.scene.scene import Scene, as_scene
+from volkit.rendering.scene.scene import Scene, SceneSettings, as_scene
 from volkit.rendering.scene.stereo import arrange, checked_size
+from volkit.rendering.volumes.inputs import RenderData, VolumeData
 from volkit.viewers.document.data_source import source_of
 from volkit.viewers.frontends import selection
 from volkit.viewers.session import Session
@@ -87,7 +89,7 @@ class Viewer:
         """The ipywidget, for a layout of your own, or None unless the viewer is shown in a notebook."""
         return getattr(self._frontend, "widget", None)
 
-    def update(self, data: object) -> None:
+    def update(self, data: RenderData) -> None:
         """Shows new values in place of the viewer's data.
 
         The values are those at the time of the call, and the geometry and the automatic transfer functions
@@ -179,19 +181,19 @@ def session_of(viewer: Viewer) -> Session:
 
 
 def view(
-    data: object,
+    data: RenderData | OpenedVolume,
     scene: Scene | None = None,
     size: Sequence[int] | None = None,
     *,
     block: bool | None = None,
     device: DeviceLike = None,
     path: str = "auto",
-    labels: object = None,
+    labels: VolumeData | bool | None = None,
     title: str | None = None,
     front: str = "auto",
     port: int | None = None,
     memory: float | str | None = None,
-    **changes: object,
+    **changes: Unpack[SceneSettings],
 ) -> Viewer:
     """Opens an interactive viewer on a volume, in a notebook, a window or a browser.
 

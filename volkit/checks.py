@@ -8,15 +8,27 @@ import math
 import numbers
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, TypeGuard
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from volkit.errors import InputError, InputTypeError
 
 Shape = tuple[int, int, int]
 Triple = tuple[float, float, float]
+
+
+class VoxelSource(Protocol):
+    """An array that is read by slicing: one of NumPy, h5py, zarr or dask, or a `Field`."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    def __getitem__(self, where: tuple[int | slice, ...], /) -> ArrayLike: ...
 
 
 def choice(what: str, value: object, options: Collection[str]) -> str:
@@ -27,7 +39,7 @@ def choice(what: str, value: object, options: Collection[str]) -> str:
     return name
 
 
-def term(what: str, value: object, options: Collection[str]) -> str:
+def loose_choice(what: str, value: object, options: Collection[str]) -> str:
     """Returns the one of `options` that `value` names, ignoring case, spaces, hyphens and underscores.
 
     "colour" and "color" count as the same.

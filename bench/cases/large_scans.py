@@ -52,7 +52,7 @@ def measure(path: Path, device: Device, memory: int, exact: bool) -> dict[str, f
     frame = engine.frame(scene, SIZE)
     seconds["exact" if exact else "first"] = time.perf_counter() - start
     if not exact:
-        frame = engine.settled_frame(scene, SIZE)
+        frame = engine.refined_frame(scene, SIZE)
         seconds["overview"] = time.perf_counter() - start
     np.save(path.with_suffix(f".{exact}.npy"), frame)
     return seconds

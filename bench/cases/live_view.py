@@ -11,8 +11,8 @@ from volkit.bench.harness.comparison import Workload
 from volkit.rendering.renderer import make_engine
 from volkit.rendering.scene.scene import Scene
 from volkit.simulation.simulation import Simulation
-from volkit.viewers.document.live_feed import Feed
-from volkit.viewers.document.render_loop import FrameLoop, Request, Shown
+from volkit.viewers.document.live_feed import LiveFeed
+from volkit.viewers.document.render_loop import RenderedFrame, RenderLoop, RenderRequest
 
 _SIZE = 1280, 720
 _STEPS_PER_UPDATE = 16
@@ -43,12 +43,14 @@ def _time_round(simulation: Simulation, watched: bool, duration: float) -> tuple
     engine, frames = make_engine(simulation["u"], simulation.device, "auto"), []
     engine.frame(Scene(), _SIZE)
 
-    def deliver(shown: Shown) -> None:
+    def deliver(shown: RenderedFrame) -> None:
         frames.append(shown.request.data_version)
-        feed.shown(shown.request.data_version)
+        feed.acknowledge(shown.request.data_version)
 
-    feed = Feed(engine, lambda: loop.request(Request(engine, Scene(), _SIZE, data_version=feed.version)))
-    loop = FrameLoop(deliver, feed.is_live)
+    feed = LiveFeed(
+        engine, lambda: loop.request(RenderRequest(engine, Scene(), _SIZE, data_version=feed.version))
+    )
+    loop = RenderLoop(deliver, feed.is_live)
     if not watched:
         feed.close()
     try:

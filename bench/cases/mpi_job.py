@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from volkit.bench.cases.simulation_case import Problem
+from volkit.bench.cases.simulation_case import SimulationCase
 from volkit.bench.cases.stencil_case import ALPHA, random_grid
 from volkit.opencl import field as fields
 from volkit.simulation.simulation import Simulation, state_of, stepper_of
@@ -58,9 +58,13 @@ def _time_halo_exchange(comm: "MPI.Comm", simulation: Simulation, rounds: int) -
 def measure(comm: "MPI.Comm", selector: str, edge: int, is_wave: bool, rounds: int) -> dict[str, object]:
     """Checks and times a heat or wave simulation on a cube, and with several ranks its halo exchange too."""
     data = random_grid((edge,) * 3)
-    problem = Problem(data, 0.05 + 0.05 * data, _WAVE_STEPS) if is_wave else Problem(data, ALPHA, _HEAT_STEPS)
+    problem = (
+        SimulationCase(data, 0.05 + 0.05 * data, _WAVE_STEPS)
+        if is_wave
+        else SimulationCase(data, ALPHA, _HEAT_STEPS)
+    )
     simulation = problem.simulation(selector, comm=comm)
-    candidate = problem.contender(simulation.step, lambda: simulation["u"])
+    candidate = problem.candidate(simulation.step, lambda: simulation["u"])
     is_right = candidate.is_right(candidate.run())
     seconds = [each / problem.steps for each in _seconds(comm, simulation, candidate.run, rounds)]
     found: dict[str, object] = {"is_right": is_right, "seconds": seconds, "fused": simulation.fused}

@@ -96,7 +96,9 @@ def measure_costs(benchmark: Benchmark, case: RenderCase, name: str, path: str) 
         **{layout: partial(in_stereo, layout) for layout in ("sbs", "anaglyph", "rows", "checker")},
     }
     workload = Workload(f"features on {path!r}, {name}", 1, "frames/s", repeats=len(case.azimuths))
-    results = timed_by_name(benchmark.hold(workload, [CandidateFactory(*each) for each in set_ups.items()]))
+    results = timed_by_name(
+        benchmark.compare(workload, [CandidateFactory(*each) for each in set_ups.items()])
+    )
     return {
         name: times_as_fast(results[baseline], results[name])
         for name, baseline in _BASELINES.items()

@@ -47,7 +47,7 @@ class CaseOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Problem:
+class SimulationCase:
     """A simulation that starts from `u`, with zero beyond the faces.
 
     It is the heat equation if `c2` is a number, and a wave that starts at rest if `c2` is a grid.
@@ -70,7 +70,7 @@ class Problem:
         step = wave if self.is_wave else heat
         return Simulation(step, {"u": self.u, **arguments}, boundary="constant", device=device, **options)
 
-    def contender(
+    def candidate(
         self,
         step: Callable[[int], object],
         u: Callable[[], Field | np.ndarray],

@@ -9,9 +9,9 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from volkit import kernels
-from volkit.bench.cases.stencil_case import Case
+from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark
-from volkit.bench.harness.comparison import Candidate, CannotRun, Copies
+from volkit.bench.harness.comparison import Candidate, CannotRun, CopyCeiling
 from volkit.bench.roofline import ceilings
 from volkit.opencl import field as fields
 from volkit.opencl.drivers import pacing
@@ -30,14 +30,14 @@ _PROBED_PLANES = 2
 Pairs = list[tuple[Field, Field]]
 
 
-class Arena:
+class StencilCandidates:
     """Makes the candidates of one stencil case, and holds the grids that they share.
 
     The grids are pairs of a source and a target, as many as it takes to overflow the caches. Each candidate's
     target is reset before its first call, so that no earlier result can pass for its own.
     """
 
-    def __init__(self, benchmark: Benchmark, case: Case) -> None:
+    def __init__(self, benchmark: Benchmark, case: StencilCase) -> None:
         self._benchmark, self._runtime, self._case = benchmark, benchmark.runtime, case
         wanted = min(3 * benchmark.cache_bytes, self._runtime.capabilities.memory // 8)
         self._count = min(math.ceil(wanted / (2 * case.data.nbytes)), _MOST_PAIRS)
@@ -57,9 +57,9 @@ class Arena:
 
         return [(image(), image()) for _ in range(self._count)]
 
-    def copies(self) -> Copies:
+    def copies(self) -> CopyCeiling:
         """Returns plain copies between the grids, whose speed is the ceiling for a stencil."""
-        return ceilings.copies(self._buffers)
+        return ceilings.copy_ceiling(self._buffers)
 
     def tune(self) -> None:
         stencil, arguments = self._case.call
@@ -184,7 +184,7 @@ class Arena:
         def launch(read: Block, written: Block, planes: int) -> None:
             kernel = runtime.kernel(source, "naive_stencil")
             group = runtime.fit_group(kernel, (32, 8, 1))
-            for first, end in pacing.spans(planes, plane_seconds * planes):
+            for first, end in pacing.launch_ranges(planes, plane_seconds * planes):
                 arguments = read, written, vector4(case.shape), np.int32(pitch), np.int32(first)
                 runtime.launch(
                     kernel, (width, height, end - first), group, arguments, plane_seconds * (end - first)

@@ -69,7 +69,7 @@ def random_grid(shape: Shape) -> NDArray[np.float32]:
 
 
 @dataclass(frozen=True)
-class Case:
+class StencilCase:
     """A stencil on a grid of random values, with reflecting faces.
 
     The footprint "star" is a step of the heat equation, and "box" has random weights.

@@ -43,7 +43,7 @@ class Benchmark:
     """
 
     def __init__(self, device: Device, options: BenchOptions) -> None:
-        self.plain_device, self.device = device, profiling.with_clock(device)
+        self.plain_device, self.device = device, profiling.with_profiling(device)
         self.runtime, self.options = runtime_of(self.device), options
         self.nvidia_card = pci_address(self.runtime.queue.device)
         self.timing_budget = timing.QUICK if options.quick else timing.THOROUGH
@@ -61,7 +61,7 @@ class Benchmark:
             self.report.verdicts[suite] = f"The {suite} suite ran out of memory. Try a smaller --edge."
         self.on_results()
 
-    def hold(
+    def compare(
         self, workload: Workload, factories: Sequence[CandidateFactory], device: Device | None = None
     ) -> list[Result]:
         """Checks and times the candidates, adds their results to the report, and returns them.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypedDict
 
 from volkit.bench.harness.report import Result
-from volkit.bench.harness.timing import Pace, TimedCall, Timing, time_interleaved
+from volkit.bench.harness.timing import TimedCall, Timing, TimingBudget, time_interleaved
 from volkit.errors import VolkitError
 from volkit.opencl.drivers.driver import cl
 
@@ -60,7 +60,7 @@ class CandidateFactory(NamedTuple):
     is_peer: bool = False
 
 
-class Copies(NamedTuple):
+class CopyCeiling(NamedTuple):
     """Calls that each copy `bytes_moved` bytes, reads and writes together. The fastest sets the ceiling."""
 
     methods: Sequence[Callable[[], object]]
@@ -83,7 +83,7 @@ class Workload:
     repeats: int = 1
     remark: str = ""
     on_device_clock: bool = False  # whether the rates should come from the device's clock
-    copies: Copies | None = None
+    copies: CopyCeiling | None = None
     # The shortest time that each ceiling other than the copies allows, by the ceiling's name.
     least_seconds: Mapping[str, float] = field(default_factory=dict)
     parameters: dict[str, Any] = field(default_factory=dict)
@@ -94,7 +94,7 @@ def compare(
     workload: Workload,
     factories: Sequence[CandidateFactory],
     finish: Callable[[], object],
-    budget: Pace,
+    budget: TimingBudget,
     announce: Callable[[str], None],
 ) -> list[Result]:
     """Sets up and checks each candidate, and times those that pass, interleaved with the workload's copies.

@@ -26,12 +26,12 @@ def run(command: Sequence[object], tracks_memory: bool, **variables: str) -> tup
         try:
             while tracks_memory and process.poll() is None:
                 with suppress(psutil.Error):
-                    peak = max(peak, memory(process.pid))
+                    peak = max(peak, resident_bytes(process.pid))
                 time.sleep(_POLL_SECONDS)
             process.wait()
         finally:
             if process.poll() is None:
-                end(process.pid)
+                terminate(process.pid)
         for file in (output, errors):
             file.seek(0)
         if process.returncode:
@@ -41,7 +41,7 @@ def run(command: Sequence[object], tracks_memory: bool, **variables: str) -> tup
         return output.read(), peak
 
 
-def load(pid: int, seconds: float) -> float:
+def cpu_load(pid: int, seconds: float) -> float:
     """Waits for `seconds`, and returns how many cores the process tree used meanwhile."""
 
     def seconds_used() -> float:
@@ -52,12 +52,12 @@ def load(pid: int, seconds: float) -> float:
     return (seconds_used() - before) / seconds
 
 
-def memory(pid: int) -> float:
+def resident_bytes(pid: int) -> float:
     """Returns the resident memory of the process tree, in bytes."""
     return _sum_over_tree(pid, lambda process: process.memory_info().rss)
 
 
-def end(pid: int) -> None:
+def terminate(pid: int) -> None:
     """Terminates the process tree, and kills whatever is left of it after two seconds."""
     with suppress(psutil.Error):
         for process in (members := _tree(pid)):

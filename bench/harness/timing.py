@@ -10,7 +10,7 @@ import numpy as np
 from volkit.opencl.devices import profiling
 
 
-class Pace(NamedTuple):
+class TimingBudget(NamedTuple):
     """How much time, and how many rounds, to spend on timing one comparison."""
 
     round_seconds: float  # a round repeats a call until it takes about this long
@@ -19,7 +19,7 @@ class Pace(NamedTuple):
     most_rounds: int = 15
 
 
-THOROUGH, QUICK = Pace(0.03, 2.0), Pace(0.005, 0.1)
+THOROUGH, QUICK = TimingBudget(0.03, 2.0), TimingBudget(0.005, 0.1)
 _SLOW_SECONDS = 0.5  # a call that takes longer runs only the least number of rounds
 
 
@@ -49,7 +49,7 @@ class _Round(NamedTuple):
     elapsed: float | None
 
 
-def time_interleaved(calls: Sequence[TimedCall], budget: Pace) -> list[Timing]:
+def time_interleaved(calls: Sequence[TimedCall], budget: TimingBudget) -> list[Timing]:
     """Times the calls, which take turns so that a busy machine slows them alike.
 
     Each must have run before, so that no kernel is built meanwhile.
@@ -69,7 +69,7 @@ def time_interleaved(calls: Sequence[TimedCall], budget: Pace) -> list[Timing]:
 
 
 def _round(call: TimedCall, count: int) -> _Round:
-    with profiling.journal() as commands:
+    with profiling.record_events() as commands:
         start = time.perf_counter()
         for _ in range(count):
             call.run()

@@ -10,10 +10,10 @@ from cupy.cuda import runtime, texture
 from cupyx.scipy import ndimage
 
 from volkit.bench.cases.filter_case import FilterCase
-from volkit.bench.cases.stencil_case import Case
+from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Candidate
-from volkit.bench.roofline.plain_march import GROUP, March
+from volkit.bench.roofline.plain_march import GROUP, PlainMarch
 from volkit.rounding import divide_up
 
 # This matches kernels/bench/plain_march.cl line for line.
@@ -47,7 +47,7 @@ def _use_card(benchmark: Benchmark) -> Callable[[], object]:
     return wait
 
 
-def stencil(benchmark: Benchmark, case: Case) -> Candidate:
+def stencil(benchmark: Benchmark, case: StencilCase) -> Candidate:
     """Sets up a stencil. A wide star runs as three 1D passes, as `correlate` would walk its whole box."""
     wait = _use_card(benchmark)
     source = cupy.asarray(case.data)
@@ -78,7 +78,7 @@ def filtering(benchmark: Benchmark, case: FilterCase, data: np.ndarray, with_tra
     return Candidate(partial(case, ndimage, cupy.asarray(data)), is_right, wait)
 
 
-def marching(benchmark: Benchmark, march: March) -> Candidate:
+def marching(benchmark: Benchmark, march: PlainMarch) -> Candidate:
     wait = _use_card(benchmark)
     channel = texture.ChannelFormatDescriptor(16, 0, 0, 0, runtime.cudaChannelFormatKindUnsigned)
     array = texture.CUDAarray(channel, *march.voxels.shape[::-1])

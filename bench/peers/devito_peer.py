@@ -4,8 +4,8 @@ import devito
 import numpy as np
 from numpy.typing import DTypeLike
 
-from volkit.bench.cases.simulation_case import Problem
-from volkit.bench.cases.stencil_case import ALPHA, Case
+from volkit.bench.cases.simulation_case import SimulationCase
+from volkit.bench.cases.stencil_case import ALPHA, StencilCase
 from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Candidate, CannotRun
 
@@ -21,7 +21,7 @@ def _operator(target: devito.Function, update: "devito.Differentiable") -> devit
     return devito.Operator(devito.Eq(target, update), subs=target.grid.spacing_map, language="openmp")
 
 
-def stencil(benchmark: Benchmark, case: Case) -> Candidate:
+def stencil(benchmark: Benchmark, case: StencilCase) -> Candidate:
     if case.dtype != "float32" or case.taps > _MOST_TAPS:
         raise CannotRun("Devito is set up only for float32, and for boxes up to radius 2")
     grid, order = _grid(case.shape, case.dtype), 2 * case.radius
@@ -46,7 +46,7 @@ def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     return Candidate(run, lambda _: case.is_right(target.data))
 
 
-def simulation(benchmark: Benchmark, case: Problem) -> Candidate:
+def simulation(benchmark: Benchmark, case: SimulationCase) -> Candidate:
     grid, order = _grid(case.u.shape, case.u.dtype), 2 * case.radius
     u = devito.TimeFunction(name="u", grid=grid, space_order=order, time_order=1 + case.is_wave)
     u.data[:] = case.u
@@ -63,4 +63,4 @@ def simulation(benchmark: Benchmark, case: Problem) -> Candidate:
         operator.apply(time_m=time, time_M=time + count - 1)
         time += count
 
-    return case.contender(step, lambda: np.asarray(u.data[time % len(u.data)]))
+    return case.candidate(step, lambda: np.asarray(u.data[time % len(u.data)]))

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import ndimage
 
 from volkit.bench.cases.filter_case import FilterCase
-from volkit.bench.cases.stencil_case import Case
+from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Candidate, CannotRun
 
 _MOST_TAPS = 1400  # with more, SciPy's table of offsets for the faces takes gigabytes
 
 
-def stencil(benchmark: Benchmark, case: Case) -> Candidate:
+def stencil(benchmark: Benchmark, case: StencilCase) -> Candidate:
     if case.dtype == "float16":
         raise CannotRun("SciPy does not filter float16")
     if case.taps > _MOST_TAPS:

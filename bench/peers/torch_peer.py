@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import torch
 
-from volkit.bench.cases.simulation_case import Problem
-from volkit.bench.cases.stencil_case import Case, second_difference, star_weights
+from volkit.bench.cases.simulation_case import SimulationCase
+from volkit.bench.cases.stencil_case import StencilCase, second_difference, star_weights
 from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Candidate, CannotRun
 
@@ -38,7 +38,7 @@ def _correlation(weights: np.ndarray, shape: tuple[int, ...]) -> Callable[[torch
     return lambda u: sum(weight * sum(u[window] for window in shell) for weight, shell in shells)
 
 
-def stencil(benchmark: Benchmark, case: Case) -> Candidate:
+def stencil(benchmark: Benchmark, case: StencilCase) -> Candidate:
     if case.taps > _MOST_TAPS:
         raise CannotRun("so large a box takes too long to compile")
     card = _cuda_device(benchmark)
@@ -49,7 +49,7 @@ def stencil(benchmark: Benchmark, case: Case) -> Candidate:
     return Candidate(run, lambda result: case.is_right(result.cpu()), partial(torch.cuda.synchronize, card))
 
 
-def simulation(benchmark: Benchmark, case: Problem) -> Candidate:
+def simulation(benchmark: Benchmark, case: SimulationCase) -> Candidate:
     """Sets up the wave, the only simulation that torch runs. Each step overwrites the older field."""
     card, radius, arm = _cuda_device(benchmark), case.radius, second_difference(case.radius)
     laplacian = _correlation(star_weights([3 * arm[0], *arm[1:]]), case.u.shape)
@@ -67,6 +67,6 @@ def simulation(benchmark: Benchmark, case: Problem) -> Candidate:
             compiled(*grids, c2)
             grids.reverse()
 
-    return case.contender(
+    return case.candidate(
         step, lambda: grids[0][inner].cpu().numpy(), wait=partial(torch.cuda.synchronize, card)
     )

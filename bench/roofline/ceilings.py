@@ -13,7 +13,7 @@ import numpy as np
 
 from volkit.bench.harness import comparison
 from volkit.bench.harness.benchmark import Benchmark
-from volkit.bench.harness.comparison import CandidateFactory, Copies, Workload
+from volkit.bench.harness.comparison import CandidateFactory, CopyCeiling, Workload
 from volkit.bench.harness.report import Result
 from volkit.bench.roofline import multiply_add, plain_march
 from volkit.opencl.field import Field
@@ -39,7 +39,7 @@ def in_rotation(call: Callable[..., _T], arguments: Sequence[tuple[object, ...]]
     return lambda: call(*next(turns))
 
 
-def copies(pairs: Sequence[tuple[Field, Field]]) -> Copies:
+def copy_ceiling(pairs: Sequence[tuple[Field, Field]]) -> CopyCeiling:
     """Returns the driver's copy and a copying kernel, each from the first field of a pair to the second."""
     methods = (
         (lambda source, target: target.set(source)),
@@ -47,7 +47,7 @@ def copies(pairs: Sequence[tuple[Field, Field]]) -> Copies:
     )
     source = pairs[0][0]
     bytes_moved = 2 * int(np.prod(source.shape)) * source.dtype.itemsize
-    return Copies([in_rotation(method, pairs) for method in methods], bytes_moved, source.device.finish)
+    return CopyCeiling([in_rotation(method, pairs) for method in methods], bytes_moved, source.device.finish)
 
 
 def arithmetic_name(dtype: str) -> str:
@@ -58,7 +58,7 @@ def arithmetic_name(dtype: str) -> str:
 def arithmetic(benchmark: Benchmark, dtype: str) -> float | None:
     """Returns the peak multiply-add rate for fields of `dtype`, in GFLOP/s, or None if it cannot be timed."""
     return _measure_once(
-        benchmark, arithmetic_name(dtype), lambda: multiply_add.work_and_entries(benchmark, dtype, (8,))
+        benchmark, arithmetic_name(dtype), lambda: multiply_add.workload_and_factories(benchmark, dtype, (8,))
     )
 
 
@@ -66,9 +66,9 @@ def sampling_comparison(benchmark: Benchmark) -> tuple[Workload, list[CandidateF
     """Returns the workload and candidate that sample an image so small that it stays in the cache."""
     voxels = np.random.default_rng(0).integers(65536, size=(32, 32, 32), dtype=np.uint16)
     march = (
-        plain_march.March(voxels, (128, 128), 32)
+        plain_march.PlainMarch(voxels, (128, 128), 32)
         if benchmark.is_cpu
-        else plain_march.March(voxels, (1024, 1024), 256)
+        else plain_march.PlainMarch(voxels, (1024, 1024), 256)
     )
     workload = march.workload("trilinear samples of an image in cache", {})
     return workload, [CandidateFactory("uint16", lambda: plain_march.in_opencl(benchmark, march))]

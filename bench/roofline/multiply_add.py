@@ -14,7 +14,7 @@ _ITEMS_A_UNIT = 16384, 1024  # work-items per compute unit on a GPU, and on a CP
 _FACTOR = 1 - 2.0**-10  # each multiply-add computes x * _FACTOR + 1
 
 
-def work_and_entries(
+def workload_and_factories(
     benchmark: Benchmark, dtype: str, chains: tuple[int, ...]
 ) -> tuple[Workload, list[CandidateFactory]]:
     """Returns the workload, and one candidate for each number of chains.
@@ -44,7 +44,7 @@ def work_and_entries(
 
         def run() -> None:
             arguments = totals, real.type(_FACTOR), np.int32(_STEPS // _UNROLLED)
-            runtime.launch_each(runtime.kernel(source, "multiply_add"), items, arguments)
+            runtime.launch_1d(runtime.kernel(source, "multiply_add"), items, arguments)
 
         def is_right(_: object) -> bool:
             starts = sum(np.ix_(np.arange(items) % 7, np.arange(lanes), np.arange(count)))

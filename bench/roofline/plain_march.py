@@ -19,7 +19,7 @@ _CHECKED_RAYS = 200
 
 
 @dataclass(frozen=True)
-class March:
+class PlainMarch:
     """A picture of oblique parallel rays, each the mean of `steps` samples inside a cube of `voxels`."""
 
     voxels: NDArray[np.uint16]
@@ -54,7 +54,7 @@ class March:
         return np.allclose(found, samples.mean(axis=1), atol=0.003 * samples.max())
 
 
-def in_opencl(benchmark: Benchmark, march: March) -> Candidate:
+def in_opencl(benchmark: Benchmark, march: PlainMarch) -> Candidate:
     """Returns the candidate that runs the march as an OpenCL kernel."""
     runtime, voxels, count = benchmark.runtime, march.voxels, march.size[0] * march.size[1]
     if obstacle := image_obstacle(runtime, fields.checked_shape(voxels.shape), voxels.dtype):

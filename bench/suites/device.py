@@ -33,11 +33,11 @@ def run(benchmark: Benchmark) -> str:
     ceilings.record(benchmark, ceilings.COPY, _copies(benchmark, data)[:2])
     uploads = timed_by_name(_transfers(benchmark, data, upload=True))
     _transfers(benchmark, data, upload=False)
-    ceilings.record(benchmark, ceilings.SAMPLING, benchmark.hold(*ceilings.sampling_comparison(benchmark)))
+    ceilings.record(benchmark, ceilings.SAMPLING, benchmark.compare(*ceilings.sampling_comparison(benchmark)))
     launches = timed_by_name(_launches(benchmark))
     arithmetic = ("float32", (1, 2, 4, 8)), ("float64", (8,))
     for dtype, chains in arithmetic[: 1 if benchmark.options.quick else 2]:
-        workload, factories = multiply_add.work_and_entries(benchmark, dtype, chains)
+        workload, factories = multiply_add.workload_and_factories(benchmark, dtype, chains)
         ceilings.record(
             benchmark,
             ceilings.arithmetic_name(dtype),
@@ -60,7 +60,7 @@ def _compare_with_load(
     benchmark: Benchmark, workload: Workload, factories: list[CandidateFactory], monitored: CandidateFactory
 ) -> list[Result]:
     """Runs the comparison and, on an NVIDIA card, adds NVML's load while `monitored` runs alone."""
-    results, position = benchmark.hold(workload, factories), factories.index(monitored)
+    results, position = benchmark.compare(workload, factories), factories.index(monitored)
     if benchmark.nvidia_card and results[position].status == "timed":
         launch = monitored.set_up().run
 
@@ -94,7 +94,9 @@ def _copies(benchmark: Benchmark, data: NDArray[np.float32]) -> list[Result]:
             fields.wrap(benchmark.device, source(source_layout)),
             fields.wrap(benchmark.device, blank.to(target_layout)),
         )
-        return Candidate(ceilings.copies([pair]).methods[method], lambda _: np.array_equal(pair[1], data))
+        return Candidate(
+            ceilings.copy_ceiling([pair]).methods[method], lambda _: np.array_equal(pair[1], data)
+        )
 
     factories = [
         CandidateFactory("by the driver", partial(set_up, 0, MemoryLayout.PADDED, MemoryLayout.PADDED)),
@@ -145,7 +147,7 @@ def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) ->
         CandidateFactory("pinned memory", lambda: by_driver(pinned())),
         CandidateFactory("Field.set" if upload else "Field.numpy", by_field),
     ]
-    return benchmark.hold(
+    return benchmark.compare(
         Workload(f"{'up' if upload else 'down'}load of {_megabytes(data)}", data.nbytes / 1e9, "GB/s"),
         factories,
     )
@@ -164,7 +166,7 @@ def _launches(benchmark: Benchmark) -> list[Result]:
         return run
 
     def bare(waits: bool) -> Candidate:
-        kernel = runtime.kernel(_COUNT_SOURCE, "count").twin().handle
+        kernel = runtime.kernel(_COUNT_SOURCE, "count").clone().handle
         total = runtime.upload(np.zeros(1, np.int32))
         kernel.set_args(total.handle)
         launch = partial(cl.enqueue_nd_range_kernel, runtime.queue, kernel, (1,), (1,))
@@ -182,7 +184,9 @@ def _launches(benchmark: Benchmark) -> list[Result]:
         CandidateFactory("bare, waited for", partial(bare, waits=True)),
         CandidateFactory("a stencil's call", as_stencil),
     ]
-    return benchmark.hold(Workload("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), factories, device)
+    return benchmark.compare(
+        Workload("launch of one item", 1e-3, "k/s", repeats=_LAUNCHES), factories, device
+    )
 
 
 def _megabytes(data: NDArray[np.float32]) -> str:

@@ -21,7 +21,7 @@ from volkit.opencl.field import Field
 def run(benchmark: Benchmark) -> str:
     data = random_grid((benchmark.edge,) * 3)
     field = Field(data, benchmark.device)
-    copies, findings = ceilings.copies([(field, field.copy())]), []
+    copies, findings = ceilings.copy_ceiling([(field, field.copy())]), []
     for case in FILTERS:
         for place, source in (("on the device", field), ("NumPy in and out", data)):
             name = f"{case.name}, {size_label(data.shape)}, {place}"
@@ -43,7 +43,7 @@ def run(benchmark: Benchmark) -> str:
                 CandidateFactory("volkit", own),
                 *(peer_factory(peer, "filtering", benchmark, case, data, source is data) for peer in peers),
             ]
-            results = timed_by_name(benchmark.hold(workload, factories))
+            results = timed_by_name(benchmark.compare(workload, factories))
             # The summary quotes the data in the device's own memory, which on a CPU is the NumPy array.
             if (source is data) == benchmark.is_cpu and (ours := results.pop("volkit", None)):
                 ratios = "".join(

@@ -14,7 +14,7 @@ from volkit.bench.harness import processes
 from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Workload
 from volkit.bench.harness.report import Result
-from volkit.datasets.limits import amount
+from volkit.datasets.size_limits import format_bytes
 
 _GROWTH = 10  # the second scan has this many times the voxels of the first
 _MILESTONES = {"first": "first picture", "overview": "finished overview", "exact": "exact picture"}
@@ -26,7 +26,10 @@ def run(benchmark: Benchmark) -> str:
     edges, memory = (edge, round(edge * _GROWTH ** (1 / 3))), edge**3
     with TemporaryDirectory(prefix="volkit-") as name:
         if (free := shutil.disk_usage(name).free) < (needed := int(2.4 * edges[1] ** 3)):
-            return f"The large suite needs {amount(needed)} in {Path(name).parent}, which has {amount(free)}."
+            return (
+                f"The large suite needs {format_bytes(needed)} in {Path(name).parent}, "
+                f"which has {format_bytes(free)}."
+            )
         try:
             small, large = (_measure(benchmark, Path(name), each, memory, each == edge) for each in edges)
         except OSError as error:
@@ -46,7 +49,7 @@ def run(benchmark: Benchmark) -> str:
 def _measure(benchmark: Benchmark, folder: Path, edge: int, memory: int, warms_up: bool) -> dict[str, float]:
     """Writes and times a scan, records the results, and returns the medians of its times and peak memory."""
     path = folder / "scan.h5"
-    by = f"{edge}^3, {amount(2 * edge**3)}"
+    by = f"{edge}^3, {format_bytes(2 * edge**3)}"
     rounds = 1 if benchmark.options.quick else 3
     benchmark.announce(f"writing {by}")
     large_scans.write(path, edge)
@@ -62,7 +65,7 @@ def _measure(benchmark: Benchmark, folder: Path, edge: int, memory: int, warms_u
     for key, name in _MILESTONES.items():
         workload = Workload(by, 1, "a second") if key == "first" else Workload(by, 2e-9 * edge**3, "GB/s")
         peak = medians["exact memory" if key == "exact" else "viewer memory"]
-        remark = f"peak memory {amount(peak)}, with a budget of {amount(memory)}"
+        remark = f"peak memory {format_bytes(peak)}, with a budget of {format_bytes(memory)}"
         benchmark.record(workload, name, samples[key], remark, is_right)
     benchmark.on_results()
     return medians

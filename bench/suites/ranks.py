@@ -19,7 +19,7 @@ ALL_DRIVERS = {"HWLOC_COMPONENTS": "-opencl"}
 _NAMES = {1: "one process", 2: "two ranks"}
 
 
-def launcher() -> str | None:
+def find_mpiexec() -> str | None:
     """Returns the path of `mpiexec`, or None if it or mpi4py is missing.
 
     The one beside this Python is preferred, since that matches its mpi4py.
@@ -29,7 +29,7 @@ def launcher() -> str | None:
 
 
 def run(benchmark: Benchmark) -> str:
-    if not launcher():
+    if not find_mpiexec():
         return "The ranks suite needs MPI: pip install 'volkit[mpi]'."
     findings = []
     for is_wave, name in enumerate(("heat", "wave, order 8")):
@@ -65,7 +65,7 @@ def _compare(benchmark: Benchmark, workload: Workload, is_wave: bool) -> dict[in
             2 if benchmark.options.quick else 5,
             benchmark.is_cpu,
         )
-        command = [launcher(), "-n", count, sys.executable, "-m", mpi_job.__name__, *arguments]
+        command = [find_mpiexec(), "-n", count, sys.executable, "-m", mpi_job.__name__, *arguments]
         threads = str(mpi_job.CORES // count)
         limits = dict.fromkeys(("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"), threads)
         runs[count].append(json.loads(processes.run(command, False, **limits, **ALL_DRIVERS)[0]))

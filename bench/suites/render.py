@@ -33,7 +33,7 @@ _LARGEST_EDGE = 1024
 
 def _render(engine: Engine, scene: Scene, size: Size) -> Frame:
     """Does all that `Renderer.render` does, with its checks, so that the time is that of a user's call."""
-    return engine.settled_frame(as_scene(scene, {}), checked_size(size), progress=None)
+    return engine.refined_frame(as_scene(scene, {}), checked_size(size), progress=None)
 
 
 class RenderedVolume:
@@ -55,7 +55,7 @@ class RenderedVolume:
         is_cpu = self._benchmark.is_cpu
         width, height = (min(3 * len(self.voxels), 768),) * 2 if is_cpu else (1920, 1080)
         azimuths = (30,) if is_cpu else tuple(range(60, 391, 30))
-        transfer_function = self._engine("buffer", True).look(scene)
+        transfer_function = self._engine("buffer", True).transfer_function(scene)
         return RenderCase(
             self.voxels, scene, transfer_function, (width * (2 if scene.stereo else 1), height), azimuths
         )
@@ -86,7 +86,9 @@ class RenderedVolume:
             parameters={"mode": scene.mode, "volume": self._kind, "edge": edge, "size": case.size},
         )
         return timed_by_name(
-            benchmark.hold(workload, [*factories, *(peer_factory(each, "rendering", case) for each in peers)])
+            benchmark.compare(
+                workload, [*factories, *(peer_factory(each, "rendering", case) for each in peers)]
+            )
         )
 
     def _candidate(
@@ -163,7 +165,7 @@ def run(benchmark: Benchmark) -> str:
 def _plain_march(benchmark: Benchmark, voxels: NDArray[np.uint16]) -> dict[str, Result]:
     """Times the plain ray march in OpenCL and, on an NVIDIA card with CuPy, in CUDA."""
     edge = len(voxels)
-    march = plain_march.March(voxels, (edge // 2,) * 2 if benchmark.is_cpu else (1920, 1080), edge)
+    march = plain_march.PlainMarch(voxels, (edge // 2,) * 2 if benchmark.is_cpu else (1920, 1080), edge)
     rate = ceilings.sampling(benchmark)
     workload = march.workload(
         f"plain march, {edge}^3, {march.size[0]}x{march.size[1]}",
@@ -174,7 +176,7 @@ def _plain_march(benchmark: Benchmark, voxels: NDArray[np.uint16]) -> dict[str, 
         for _ in benchmark.peers("CuPy", always=True)
     ]
     return timed_by_name(
-        benchmark.hold(
+        benchmark.compare(
             workload, [CandidateFactory("OpenCL", partial(plain_march.in_opencl, benchmark, march)), *cuda]
         )
     )

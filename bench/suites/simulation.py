@@ -7,7 +7,7 @@ import numpy as np
 
 from volkit import models
 from volkit.bench.cases import live_view
-from volkit.bench.cases.simulation_case import CaseOptions, Problem, scipy_laplacian
+from volkit.bench.cases.simulation_case import CaseOptions, SimulationCase, scipy_laplacian
 from volkit.bench.cases.stencil_case import ALPHA, random_grid
 from volkit.bench.harness.benchmark import Benchmark, peer_factory, size_label
 from volkit.bench.harness.comparison import (
@@ -32,9 +32,13 @@ def run(benchmark: Benchmark) -> str:
     data, device, findings = random_grid((benchmark.edge,) * 3), benchmark.plain_device, []
     quick_cpu = benchmark.options.quick and benchmark.is_cpu
     field = Field(data, benchmark.device)
-    copies = ceilings.copies([(field, field.copy())])
+    copies = ceilings.copy_ceiling([(field, field.copy())])
     for name in ("heat",) if quick_cpu else ("heat", "wave, order 8"):
-        case = Problem(data, ALPHA, 100) if name == "heat" else Problem(data, 0.05 + 0.05 * data, 10)
+        case = (
+            SimulationCase(data, ALPHA, 100)
+            if name == "heat"
+            else SimulationCase(data, 0.05 + 0.05 * data, 10)
+        )
         bytes_moved = data.nbytes * (4 if case.is_wave else 2)
         workload = Workload(
             f"{name}, {size_label(data.shape)}",
@@ -46,7 +50,7 @@ def run(benchmark: Benchmark) -> str:
             copies=copies,
         )
         results = timed_by_name(
-            benchmark.hold(workload, _factories(benchmark, case)[: 1 if quick_cpu else None], device)
+            benchmark.compare(workload, _factories(benchmark, case)[: 1 if quick_cpu else None], device)
         )
         if ours := results.get("volkit"):
             ratios = (
@@ -63,13 +67,13 @@ def run(benchmark: Benchmark) -> str:
     return f"Steps: {'; '.join(findings)}." if findings else "No simulation could be timed."
 
 
-def _factories(benchmark: Benchmark, case: Problem) -> list[CandidateFactory]:
+def _factories(benchmark: Benchmark, case: SimulationCase) -> list[CandidateFactory]:
     """Returns the candidates for a case. The first is volkit with its default options."""
 
     def own(**options: Unpack[CaseOptions]) -> Candidate:
         simulation = case.simulation(benchmark.plain_device, **options)
         remark = f"{simulation.fused} steps a pass" * (simulation.fused > 1)
-        return case.contender(simulation.step, lambda: simulation["u"], remark=remark)
+        return case.candidate(simulation.step, lambda: simulation["u"], remark=remark)
 
     def with_source_and_receivers() -> Candidate:
         """Adds a source that emits only zeros, so that the expected result stays the same."""
@@ -94,7 +98,7 @@ def _factories(benchmark: Benchmark, case: Problem) -> list[CandidateFactory]:
     ]
 
 
-def _acoustic(device: Device, case: Problem) -> Candidate:
+def _acoustic(device: Device, case: SimulationCase) -> Candidate:
     """Sets up `models.Acoustic`. One more step checks it in the middle, where the PML does not act."""
     edge, cells = len(case.u), min(20, len(case.u) // 8)
     velocity = 1 + case.u[2 * cells :, 2 * cells :, 2 * cells :]
@@ -116,7 +120,7 @@ def _acoustic(device: Device, case: Problem) -> Candidate:
 def _tiny_steps(benchmark: Benchmark) -> None:
     """Times steps on a grid so small that their overhead dominates, against a bare kernel launch."""
     device, runtime = benchmark.plain_device, runtime_of(benchmark.plain_device)
-    case = Problem(np.random.default_rng(0).random((_TINY_EDGE,) * 3, np.float32), 1e-3, _TINY_STEPS)
+    case = SimulationCase(np.random.default_rng(0).random((_TINY_EDGE,) * 3, np.float32), 1e-3, _TINY_STEPS)
 
     def stepping(singly: bool) -> Candidate:
         simulation = case.simulation(device)
@@ -125,10 +129,10 @@ def _tiny_steps(benchmark: Benchmark) -> None:
             for _ in range(count):
                 simulation.step()
 
-        return case.contender(one_by_one if singly else simulation.step, lambda: simulation["u"])
+        return case.candidate(one_by_one if singly else simulation.step, lambda: simulation["u"])
 
     def bare() -> Candidate:
-        kernel = runtime.kernel(_COPY_SOURCE, "copy").twin().handle
+        kernel = runtime.kernel(_COPY_SOURCE, "copy").clone().handle
         source, target = runtime.upload(case.u), runtime.upload(np.zeros_like(case.u))
 
         def launches() -> None:
@@ -145,6 +149,6 @@ def _tiny_steps(benchmark: Benchmark) -> None:
         CandidateFactory("step(1)", partial(stepping, singly=True)),
         CandidateFactory("a bare launch that copies it", bare),
     ]
-    benchmark.hold(
+    benchmark.compare(
         Workload(f"heat, tiny grid of {_TINY_EDGE}^3", 1e-3, "k/s", repeats=_TINY_STEPS), factories, device
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from volkit.bench.cases.stencil_candidates import Arena
-from volkit.bench.cases.stencil_case import Case
+from volkit.bench.cases.stencil_candidates import StencilCandidates
+from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark, peer_factory
 from volkit.bench.harness.comparison import CandidateFactory, Workload, is_tie, timed_by_name, times_as_fast
 from volkit.bench.harness.report import Result
@@ -47,11 +47,11 @@ def _main_shape(benchmark: Benchmark, footprint: str, radius: int, dtype: str) -
     return _cube(min(edge, benchmark.edge))
 
 
-def _usual_cases(benchmark: Benchmark) -> list[Case]:
+def _usual_cases(benchmark: Benchmark) -> list[StencilCase]:
     edge = benchmark.edge
     if benchmark.options.quick:
         return [
-            Case("star", radius, "float32", _cube(edge))
+            StencilCase("star", radius, "float32", _cube(edge))
             for radius in _HEADLINE_RADII[: 1 if benchmark.is_cpu else 2]
         ]
     kinds = [
@@ -61,24 +61,29 @@ def _usual_cases(benchmark: Benchmark) -> list[Case]:
     ]
     shapes = [_cube(each) for each in _SMALLER_EDGES if each < edge] + [(edge - 1, edge + 1, edge + 3)]
     return [
-        *(Case(*kind, _main_shape(benchmark, *kind)) for kind in kinds),
-        *(Case("star", radius, "float32", shape) for shape, radius in product(shapes, _HEADLINE_RADII)),
+        *(StencilCase(*kind, _main_shape(benchmark, *kind)) for kind in kinds),
+        *(
+            StencilCase("star", radius, "float32", shape)
+            for shape, radius in product(shapes, _HEADLINE_RADII)
+        ),
     ]
 
 
-def _chosen_cases(benchmark: Benchmark) -> list[Case]:
+def _chosen_cases(benchmark: Benchmark) -> list[StencilCase]:
     """Returns all combinations of the footprints, radii, dtypes and shapes that the options give."""
     options = benchmark.options
     kinds = product(
         options.footprints or ["star"], options.radii or _HEADLINE_RADII, options.dtypes or ["float32"]
     )
     cases = (
-        Case(*kind, shape) for kind in kinds for shape in options.shapes or [_main_shape(benchmark, *kind)]
+        StencilCase(*kind, shape)
+        for kind in kinds
+        for shape in options.shapes or [_main_shape(benchmark, *kind)]
     )
     return list(dict.fromkeys(cases))
 
 
-def _compare(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]:
+def _compare(benchmark: Benchmark, case: StencilCase, with_peers: bool) -> list[Result]:
     case = replace(case)  # a copy, so that the grids that it caches are freed on return
     benchmark.announce(f"{case.name}: making the grids")
     parameters = {
@@ -90,7 +95,7 @@ def _compare(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]
     try:
         if case.dtype == "float64" and not benchmark.runtime.capabilities.fp64:
             raise DeviceError("the device has no float64")
-        grids = Arena(benchmark, case)
+        grids = StencilCandidates(benchmark, case)
         copies = grids.copies()
         if benchmark.options.tune:
             benchmark.announce(f"{case.name}: tuning")
@@ -117,7 +122,7 @@ def _compare(benchmark: Benchmark, case: Case, with_peers: bool) -> list[Result]
         parameters=parameters,
     )
     peers = benchmark.peers("SciPy", "Devito", "CuPy", "torch.compile") if with_peers else []
-    return benchmark.hold(
+    return benchmark.compare(
         workload,
         [
             *(CandidateFactory(path, partial(grids.path, path)) for path in (*PATHS, "auto")),

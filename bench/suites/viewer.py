@@ -8,7 +8,7 @@ from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Workload, with_timing
 from volkit.bench.harness.report import Result
 from volkit.bench.harness.timing import Timing, spread_of
-from volkit.bench.viewing.viewer_run import FRONTS, ViewerRun, missing
+from volkit.bench.viewing.viewer_run import FRONTS, ViewerRun, missing_requirement
 
 _SIZE, _SMALL = (1280, 720), (400, 300)
 _MOUSE_RATE = 125  # moves per second
@@ -70,7 +70,7 @@ def _measure_frontends(
     workload, times = Workload(name, 1, "frames/s" if adapts else "a second"), {}
     for frontend in FRONTS:
         benchmark.announce(f"{name}: {frontend}")
-        if requirement := missing(frontend):
+        if requirement := missing_requirement(frontend):
             result = Result(benchmark.suite, name, frontend, "not run", f"it needs {requirement}")
         else:
             try:

@@ -41,7 +41,7 @@ class FrameRecord(NamedTuple):
     is_final: bool
 
 
-def missing(frontend: str) -> str | None:
+def missing_requirement(frontend: str) -> str | None:
     """Returns the name of a program or module that this frontend's run needs and lacks, or None."""
     programs = (*PROGRAMS, "chromium") if frontend in ("web", "notebook") else PROGRAMS
     lacking = [each for each in programs if not shutil.which(each)]
@@ -182,9 +182,9 @@ class ViewerRun:
     def idle_load(self, seconds: float) -> float:
         """Returns the program's CPU load at rest, in cores."""
         self.rest()
-        return processes.load(self._pid, seconds)
+        return processes.cpu_load(self._pid, seconds)
 
     def memory(self) -> float:
         """Returns the program's memory at rest, in bytes."""
         self.rest()
-        return processes.memory(self._pid)
+        return processes.resident_bytes(self._pid)

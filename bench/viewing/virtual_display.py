@@ -51,7 +51,7 @@ class VirtualDisplay:
             stderr=subprocess.DEVNULL,
         )
         self._stack.enter_context(process)
-        self._stack.callback(processes.end, process.pid)
+        self._stack.callback(processes.terminate, process.pid)
         return process
 
     def xdotool(self, *words: object) -> None:

@@ -12,7 +12,7 @@ _NEARLY_TWICE = 1.99
 _SORTED_AT_ONCE = 1 << 18
 
 
-def halving(shape: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+def halving_factors(shape: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """Returns the factors to the next pyramid level.
 
     An axis is halved only if its spacing is less than twice the finest, so that the voxels tend towards
@@ -21,7 +21,7 @@ def halving(shape: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     return np.where((shape > 1) & (spacing < _NEARLY_TWICE * spacing[shape > 1].min()), 2, 1)
 
 
-def shrunk(voxels: np.ndarray, factors: Sequence[int], kind: str) -> np.ndarray:
+def downsample(voxels: np.ndarray, factors: Sequence[int], kind: str) -> np.ndarray:
     """Reduces each cell of `factors` voxels to its "mean", "max", "min" or "mode", ignoring NaN.
 
     The type is kept. An axis that its factor does not divide ends in a smaller cell.

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from volkit.datasets.volume import Volume, state_of
-from volkit.datasets.volume_parts import first_voxels, holds_means, traits_of
+from volkit.datasets.volume_internals import first_voxels, hints_of, holds_means
 from volkit.rounding import divide_up
 
 _LABELS = re.compile(
@@ -27,12 +27,12 @@ def is_named_as_labels(file: str, dataset: str | None, others: list[str]) -> boo
     return _names_labels(file) and not is_other
 
 
-def are_ids(volume: Volume, file: str) -> bool:
+def holds_labels(volume: Volume, file: str) -> bool:
     """Returns whether a volume that is to be written as `file` holds ids.
 
     A name that suggests so is believed only if the values are whole numbers.
     """
-    hints, own_name = traits_of(volume), getattr(state_of(volume).data, "name", None)
+    hints, own_name = hints_of(volume), getattr(state_of(volume).data, "name", None)
     if holds_means(volume):
         return False
     is_named = hints.may_be_labels or _names_labels(f"{file} {own_name}")

@@ -9,9 +9,9 @@ from skimage.filters import threshold_otsu
 from skimage.measure import marching_cubes
 
 from volkit import checks
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import check_substance
+from volkit.datasets.volume_internals import check_declared_size
 from volkit.errors import InputError
 
 _SAMPLE_SIZE = 1 << 22
@@ -50,10 +50,10 @@ def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
             f"A surface needs two voxels each way, and the volume has {volume.shape}. Give --close."
         )
     advice = "Take a coarser --level; volkit convert adds such levels."
-    limits.check_memory(
+    size_limits.check_memory(
         math.prod(volume.shape) * (volume.dtype.itemsize + 6), "A surface of this volume", advice
     )
-    check_substance(volume)
+    check_declared_size(volume)
     voxels = volume.read()
     sample = voxels.ravel()[:: max(voxels.size // _SAMPLE_SIZE, 1) | 1].astype(float)
     sample = sample[np.isfinite(sample)]
@@ -64,7 +64,9 @@ def isosurface(volume: Volume, iso: float | None, closed: bool) -> Surface:
         low, high = (float(end.reduce(voxels, axis=None)) for end in (np.fmin, np.fmax))
         raise InputError(f"There is no surface at {iso:g}. Choose an --iso between {low:g} and {high:g}.")
     del voxels
-    limits.check_memory(crossings * _TRIANGLES_PER_CROSSING * _BYTES_PER_TRIANGLE, "This surface", advice)
+    size_limits.check_memory(
+        crossings * _TRIANGLES_PER_CROSSING * _BYTES_PER_TRIANGLE, "This surface", advice
+    )
     indices, faces, _, _ = marching_cubes(level_set, 0.0)
     indices = indices.astype(float) - closed
     points = volume.origin + (indices * volume.spacing) @ volume.direction.T

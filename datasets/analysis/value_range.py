@@ -7,7 +7,7 @@ import numpy as np
 from volkit import boxes
 from volkit.datasets.arrays import blocks
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import Moment
+from volkit.datasets.volume_internals import ChannelArray
 
 PERCENTS = 1, 50, 90, 99, 99.9
 
@@ -20,7 +20,7 @@ def percentiles(volume: Volume, channel: int) -> dict[float, float]:
     The result is empty if no value is finite.
     """
     _, block = blocks.chunk_and_block_shapes(
-        volume.shape, Moment(volume, 0, channel).chunks, volume.dtype.itemsize
+        volume.shape, ChannelArray(volume, 0, channel).chunks, volume.dtype.itemsize
     )
     share, random = _SAMPLES / math.prod(volume.shape), np.random.default_rng(0)
     samples, extremes = [], []

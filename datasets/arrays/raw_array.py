@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from volkit.boxes import Box, shape_of, slices
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.streams import ByteStream
@@ -31,7 +31,7 @@ class RawArray(LazyArray):
         if (
             min(shape, default=0) < 0
             or offset < 0
-            or (stream.compression and offset >= limits.MAX_SKIP_BYTES)
+            or (stream.compression and offset >= size_limits.MAX_SKIP_BYTES)
         ):
             raise file_errors.damaged(stream.path, f"it declares the shape {tuple(shape)} at byte {offset}.")
         # A compressed stream is best read by whole planes, in order.
@@ -44,7 +44,7 @@ class RawArray(LazyArray):
             _MAX_COMPRESSION_RATIO.get(stream.compression, math.inf) if stream.compression else 1
         ):
             raise FileError(
-                f"{stream.path} is truncated: its {limits.amount(max(held, 0))} cannot hold "
+                f"{stream.path} is truncated: its {size_limits.format_bytes(max(held, 0))} cannot hold "
                 f"{' x '.join(map(str, self.shape))} voxels of {self.dtype.name}. Copy it again."
             )
         self.__setstate__({})

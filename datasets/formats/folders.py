@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.formats import signatures
 from volkit.datasets.metadata import dataset_choice
 from volkit.errors import FileError
@@ -55,7 +55,7 @@ def files_in(folder: Path) -> list[Path]:
 def files_below(folder: Path) -> Iterator[Path]:
     """Yields the files in a folder and those below it, nearest first. Links to folders are not followed."""
     waiting = deque([folder])
-    for _ in range(limits.MAX_ENTRIES):
+    for _ in range(size_limits.MAX_ENTRIES):
         if not waiting:
             return
         with suppress(PermissionError):
@@ -69,8 +69,10 @@ def files_below(folder: Path) -> Iterator[Path]:
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     """Returns a folder's entries in natural order, without hidden ones."""
     with os.scandir(folder) as found:
-        entries = list(islice(found, limits.MAX_PARTS + 1))
-    if len(entries) > limits.MAX_PARTS:
-        raise FileError(f"{folder} has more than {limits.MAX_PARTS:,} entries, the most that are looked at.")
+        entries = list(islice(found, size_limits.MAX_PARTS + 1))
+    if len(entries) > size_limits.MAX_PARTS:
+        raise FileError(
+            f"{folder} has more than {size_limits.MAX_PARTS:,} entries, the most that are looked at."
+        )
     visible = (entry for entry in entries if not entry.name.startswith("."))
     return sorted(visible, key=lambda entry: dataset_choice.natural_key(entry.name))

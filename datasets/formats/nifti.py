@@ -13,8 +13,8 @@ from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.formats import signatures
 from volkit.datasets.metadata import axes
 from volkit.datasets.metadata.axes import RAS_TO_LPS, Axis
+from volkit.datasets.metadata.hints import HintValues
 from volkit.datasets.metadata.scan import Scan
-from volkit.datasets.metadata.traits import HintValues
 from volkit.errors import MissingFileError
 
 _NO_ORIENTATION = "The file does not say how the patient lies, so left and right may be swapped."

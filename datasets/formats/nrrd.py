@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.checks import Triple
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import ByteStream
@@ -100,7 +100,7 @@ def _part(header: _Fields, start: int, path: Path, shape: Sequence[int]) -> Lazy
     with path.open("rb") as file:
         file.seek(start)
         for _ in range(header.get("line skip", 0)):
-            if not file.readline(limits.MAX_HEADER_BYTES):
+            if not file.readline(size_limits.MAX_HEADER_BYTES):
                 raise file_errors.truncated(path)
         start = file.tell()
     skip, size = header.get("byte skip", 0), math.prod(shape) * dtype.itemsize
@@ -114,7 +114,7 @@ def _part(header: _Fields, start: int, path: Path, shape: Sequence[int]) -> Lazy
     # A skip of -1 puts the voxels at the end.
     return RawArray(
         stream,
-        max(stream.length(size + limits.MAX_SKIP_BYTES) - size, 0) if skip == -1 else skip,
+        max(stream.length(size + size_limits.MAX_SKIP_BYTES) - size, 0) if skip == -1 else skip,
         shape,
         dtype,
     )

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.arrays.derived import Transposed
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.raw_array import RawArray
@@ -50,7 +50,7 @@ def _choose(path: Path, wanted: str | None) -> tuple[str, list[str]]:
         if wanted is not None:
             return dataset_choice.pick(path, names, wanted)
         shapes = {}
-        for member in archive.namelist()[: limits.MAX_ENTRIES]:
+        for member in archive.namelist()[: size_limits.MAX_ENTRIES]:
             # Opening each also finds a damaged name.
             with archive.open(member) as file:
                 if member.endswith(".npy"):

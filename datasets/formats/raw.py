@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from volkit import checks
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import ByteStream
 from volkit.datasets.metadata import axes
@@ -37,11 +37,11 @@ def read(path: Path, shape: Sequence[int] | None, dtype: DTypeLike | None, offse
     stream = ByteStream.of(path) if may_be_compressed else ByteStream(path.absolute())
     if stream.compression:
         held = (
-            stream.length(start + needed + limits.MAX_HEADER_BYTES)
+            stream.length(start + needed + size_limits.MAX_HEADER_BYTES)
             if held <= _MAX_COUNTED_BYTES
             else start + needed
         )
-    if offset is None and held > needed + limits.MAX_HEADER_BYTES:
+    if offset is None and held > needed + size_limits.MAX_HEADER_BYTES:
         raise FileError(
             f"{path} has far more than the {needed:,} bytes of such voxels. Check --shape and --dtype."
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.arrays.derived import Concatenated, Stacked
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.host.text import decoded
@@ -17,10 +17,11 @@ from volkit.host.text import decoded
 def lines_of(path: Path) -> Iterator[tuple[str, int]]:
     """Yields each line of a header, stripped, with the offset of the byte after it."""
     with path.open("rb") as file:
-        while line := file.readline(limits.MAX_HEADER_BYTES):
-            if file.tell() > limits.MAX_HEADER_BYTES:
+        while line := file.readline(size_limits.MAX_HEADER_BYTES):
+            if file.tell() > size_limits.MAX_HEADER_BYTES:
                 raise file_errors.damaged(
-                    path, f"its header is longer than {limits.amount(limits.MAX_HEADER_BYTES)}."
+                    path,
+                    f"its header is longer than {size_limits.format_bytes(size_limits.MAX_HEADER_BYTES)}.",
                 )
             # Old Macs end lines with a bare return.
             for part in decoded(line).rstrip("\r\n").split("\r"):
@@ -43,11 +44,11 @@ def data_files(header: Path, value: str, listed: Sequence[str]) -> list[Path]:
     ):
         step = int(found[4] or 1)
         numbers = range(int(found[2]), int(found[3]) + (1 if step > 0 else -1), step)
-        limits.check_part_count(header, len(numbers))
+        size_limits.check_part_count(header, len(numbers))
         names = [re.sub(r"%\d{0,2}[di]", lambda form: form[0] % at, found[1], count=1) for at in numbers]  # noqa: B023
     else:
         names = [value]
-    limits.check_part_count(header, len(names))
+    size_limits.check_part_count(header, len(names))
     return [_located(header, name) for name in names]
 
 

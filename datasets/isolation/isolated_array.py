@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from volkit.boxes import Box, shape_of
-from volkit.datasets import limits, threads
+from volkit.datasets import size_limits, threads
 from volkit.datasets.arrays.changes import identity_of
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.isolation import worker_pool
@@ -35,7 +35,7 @@ class IsolatedArray(LazyArray):
         most = max(_TILE_BYTES // chunk_bytes, 1)
         if self.chunks:
             whole_bytes = math.prod(self.shape) * self.dtype.itemsize
-            limits.check_chunks(
+            size_limits.check_chunks(
                 self._path, _chunks_touched(box, chunks), chunk_bytes, whole_bytes, self.files
             )
             most = min(most, _TILE_CHUNKS)

@@ -44,7 +44,7 @@ class _ReaderProcess:
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
         assert self._process.stdout
-        pipes.widen(self._process.stdout)
+        pipes.enlarge_buffer(self._process.stdout)
         self.ask(None)  # waits for its greeting
 
     @property

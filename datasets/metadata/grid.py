@@ -43,7 +43,7 @@ class IndexMap(NamedTuple):
 
     def is_identity(self, shape: Shape) -> bool:
         """Returns whether no voxel of a grid of `shape` moves by more than files' rounding."""
-        return self is SAME or np.allclose(self.corners(shape), SAME.corners(shape), 0, _ON_A_VOXEL)
+        return self is IDENTITY or np.allclose(self.corners(shape), IDENTITY.corners(shape), 0, _ON_A_VOXEL)
 
     def reaches(self, shape: Shape, other: Shape) -> bool:
         """Returns whether the mapped voxel centres overlap the other grid, by the separating axis test."""
@@ -54,7 +54,7 @@ class IndexMap(NamedTuple):
         return not ((own.min(0) > others.max(0)) | (own.max(0) < others.min(0))).any()
 
 
-SAME = IndexMap(np.eye(3), np.zeros(3))
+IDENTITY = IndexMap(np.eye(3), np.zeros(3))
 
 
 class Grid(NamedTuple):

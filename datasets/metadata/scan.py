@@ -8,7 +8,7 @@ from volkit.checks import Triple
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.metadata.axes import Axis
-from volkit.datasets.metadata.traits import HintValues
+from volkit.datasets.metadata.hints import HintValues
 
 
 @dataclass

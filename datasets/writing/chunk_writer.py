@@ -68,7 +68,7 @@ class ChunkWriter:
 
         chunks = boxes.tiles(box, self.chunks)
         while batch := list(islice(chunks, _BATCH)):
-            interrupts.raise_lost()
+            interrupts.raise_if_dropped()
             for chunk, data in zip(batch, threads.mapped(compressed, batch, _THREADS), strict=True):
                 self._dataset.id.write_direct_chunk(self._corner(chunk), data)
 

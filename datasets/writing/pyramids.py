@@ -7,7 +7,7 @@ import numpy as np
 
 from volkit import boxes
 from volkit.boxes import Box
-from volkit.datasets.analysis.downsampling import halving, shrunk
+from volkit.datasets.analysis.downsampling import downsample, halving_factors
 from volkit.datasets.volume import Volume, state_of, with_state
 from volkit.datasets.writing.chunk_writer import ChunkWriter
 from volkit.rounding import divide_up
@@ -19,7 +19,7 @@ def levels(volume: Volume) -> Iterator[tuple[Volume, list[int]]]:
     """Yields each coarser level's geometry, as a volume of dummy voxels, and its downsampling factors."""
     shape, spacing, origin = np.array(volume.shape), np.array(volume.spacing), np.array(volume.origin)
     while shape.max() > _COARSEST_EDGE:
-        factors = halving(shape, spacing)
+        factors = halving_factors(shape, spacing)
         origin = origin + volume.direction @ (spacing * (factors - 1) / 2)
         shape, spacing = divide_up(shape, factors), spacing * factors
         dummy = np.broadcast_to(False, (volume.timepoints, volume.channels, *shape))
@@ -35,6 +35,6 @@ def fill(
     def coarser(box: Box) -> np.ndarray:
         source = finer[boxes.slices(boxes.refined(box, factors, finer.shape))]
         advance(source.size)
-        return shrunk(source, factors, kind)
+        return downsample(source, factors, kind)
 
     target.fill(coarser)

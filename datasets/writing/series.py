@@ -15,9 +15,10 @@ import h5py
 from numpy.typing import ArrayLike
 
 from volkit import checks
+from volkit.checks import VoxelSource
 from volkit.datasets.formats.hdf5.dialects import volkit_file, volkit_series
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume, VoxelSource
+from volkit.datasets.volume import Volume
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.datasets.writing.writer import attributes, check_suffix, save
 from volkit.errors import ExistingFileError, FileError, InputError, InputTypeError, VolkitError
@@ -78,7 +79,7 @@ class SeriesWriter:
         # An empty file, the claim, marks the writer, since a cluster's disks may have no locks.
         self._claim, self._earlier_claims = self._folder / f".{self._run_id}.writer", self._claims()
 
-    @interrupts.never_lost()
+    @interrupts.reraise_dropped()
     def append(self, data: Volume | VoxelSource | ArrayLike, time: float | None = None) -> None:
         """Adds a time point to the series.
 

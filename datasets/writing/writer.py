@@ -12,19 +12,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from volkit import boxes, checks
-from volkit.datasets import limits
-from volkit.datasets.analysis.label_detection import are_ids
+from volkit.checks import VoxelSource
+from volkit.datasets import size_limits
+from volkit.datasets.analysis.label_detection import holds_labels
 from volkit.datasets.arrays import blocks
 from volkit.datasets.metadata import units
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume, VoxelSource, state_of
-from volkit.datasets.volume_parts import (
-    Moment,
+from volkit.datasets.volume import Volume, state_of
+from volkit.datasets.volume_internals import (
+    ChannelArray,
     as_labels,
-    check_substance,
+    check_declared_size,
+    hints_of,
     holds_means,
-    traits_of,
-    with_traits,
+    with_hints,
 )
 from volkit.datasets.writing import pyramids
 from volkit.datasets.writing.chunk_writer import GZIP_LEVEL, ChunkWriter
@@ -45,7 +46,7 @@ _QUIET_BYTES = 64 << 20
 Targets = dict[tuple[int, int], ChunkWriter]  # by time point and channel
 
 
-@interrupts.never_lost()
+@interrupts.reraise_dropped()
 def save(
     path: StrPath,
     data: Volume | VoxelSource | ArrayLike,
@@ -103,8 +104,8 @@ def save(
         raise InputTypeError(f"vk.save takes a file's name, then the data; not a {type(path).__name__}.")
     path, volume, pyramid = expanded(path), as_volume(data), checks.flag("pyramid", pyramid)
     if labels is None:
-        labels = are_ids(volume, path.name)
-    volume = as_labels(volume) if checks.flag("labels", labels) else with_traits(volume, is_labels=False)
+        labels = holds_labels(volume, path.name)
+    volume = as_labels(volume) if checks.flag("labels", labels) else with_hints(volume, is_labels=False)
     if labels and holds_means(volume):
         raise InputError("This level may hold means, which are no labels. Save the full resolution.")
     check_writable(path, volume, overwrite)
@@ -113,7 +114,7 @@ def save(
     if progress is None and voxels * volume.dtype.itemsize < _QUIET_BYTES:
         progress = False
     chunks, block = blocks.chunk_and_block_shapes(
-        volume.shape, Moment(volume, 0, 0).chunks, volume.dtype.itemsize
+        volume.shape, ChannelArray(volume, 0, 0).chunks, volume.dtype.itemsize
     )
     with (
         progress_bar("Writing", voxels * (5 if pyramid else 4), progress) as advance,
@@ -144,7 +145,7 @@ def creating(
     """
     from volkit.datasets.formats.hdf5.dialects import volkit_file
 
-    kind = "mode" if traits_of(like).is_labels else "mean"
+    kind = "mode" if hints_of(like).is_labels else "mean"
     with new_file(path, overwrite) as file:
         yield (finer := _create(file, volkit_file.VOLUME, like, dtype, chunks))
         for number, (level, factors) in enumerate(pyramids.levels(like) if pyramid else (), 1):
@@ -183,7 +184,7 @@ def _describe(file: "h5py.File", volume: Volume, history: Sequence[object]) -> N
     for key, entries in (("history", history), ("channel_names", volume.channel_names)):
         if entries:
             file[volkit_file.VOLUME].attrs[key] = json.dumps(list(entries))
-    if (motion := traits_of(volume).motion) and volume.timepoints > 1:
+    if (motion := hints_of(volume).motion) and volume.timepoints > 1:
         file[volkit_file.MOTION] = motion.matrices.reshape(-1, 16)
         file[volkit_file.MOTION].attrs["registration"] = int(motion.is_registration)
     if volume.times:
@@ -199,8 +200,8 @@ def check_writable(path: Path, volume: Volume, overwrite: bool) -> None:
     check_suffix(path)
     check_destination(path, overwrite)
     stacks = volume.timepoints * volume.channels
-    check_substance(volume, stacks)
-    limits.check_part_count(path, stacks, limits.MAX_STACKS)
+    check_declared_size(volume, stacks)
+    size_limits.check_part_count(path, stacks, size_limits.MAX_STACKS)
 
 
 def check_suffix(path: Path) -> None:
@@ -217,7 +218,7 @@ def attributes(volume: Volume, axes: str) -> dict[str, object]:
     if volume.unit:
         result["unit"] = volume.unit
         result["element_size_um"] = np.multiply(volume.spacing, units.MICROMETRES[volume.unit])
-    hints = traits_of(volume)
+    hints = hints_of(volume)
     stated = {"spacing": hints.states_spacing, "position": hints.states_position}
     flags = {
         "stated": " ".join(part for part, is_stated in stated.items() if is_stated),

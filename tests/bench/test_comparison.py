@@ -3,10 +3,10 @@
 import pytest
 
 from volkit.bench.harness import comparison, timing
-from volkit.bench.harness.comparison import Candidate, CandidateFactory, CannotRun, Copies, Workload
+from volkit.bench.harness.comparison import Candidate, CandidateFactory, CannotRun, CopyCeiling, Workload
 from volkit.bench.harness.nvidia import PciAddress
 from volkit.bench.harness.report import Result
-from volkit.bench.harness.timing import Pace, Timing
+from volkit.bench.harness.timing import Timing, TimingBudget
 from volkit.bench.reports import tables
 from volkit.bench.suites import stencil
 from volkit.errors import DeviceError
@@ -32,7 +32,7 @@ def takes(monkeypatch):
 
 def compare(workload, *factories):
     return comparison.compare(
-        "suite", workload, factories, lambda: None, Pace(0, 100, 3, 5), lambda text: None
+        "suite", workload, factories, lambda: None, TimingBudget(0, 100, 3, 5), lambda text: None
     )
 
 
@@ -42,7 +42,13 @@ def correct_candidate(run, **details):
 
 def test_rates_leave_out_the_build_and_an_outlier(takes):
     workload = Workload(
-        "w", 6, "Gpt/s", 8e9, 3e9, repeats=2, copies=Copies([takes(0.1), takes(0.05)], 16e9, lambda: None)
+        "w",
+        6,
+        "Gpt/s",
+        8e9,
+        3e9,
+        repeats=2,
+        copies=CopyCeiling([takes(0.1), takes(0.05)], 16e9, lambda: None),
     )
     (result,) = compare(workload, CandidateFactory("a", correct_candidate(takes(3.2, 0.2, 0.2, 0.9, 0.2))))
     figures = result.seconds, result.rate, result.gigabytes_a_second, result.gigaflops, result.build_seconds
@@ -53,7 +59,7 @@ def test_rates_leave_out_the_build_and_an_outlier(takes):
 
 def test_the_lowest_ceiling_counts(takes):
     workload = Workload(
-        "w", 1, "", 1, copies=Copies([takes(0.01)], 1, lambda: None), least_seconds={"FMA": 0.1}
+        "w", 1, "", 1, copies=CopyCeiling([takes(0.01)], 1, lambda: None), least_seconds={"FMA": 0.1}
     )
     (result,) = compare(workload, CandidateFactory("a", correct_candidate(takes(0.2))))
     assert (result.ceiling, result.share_of_ceiling) == ("FMA", pytest.approx(0.5))

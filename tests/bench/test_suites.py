@@ -11,10 +11,10 @@ from scipy import ndimage
 import volkit as vk
 from tests import machine
 from tests.rendering.shapes import difference
-from tests.simulation.launching import AS_ROOT
+from tests.simulation.mpiexec import AS_ROOT
 from volkit.bench.cases import render_case, stencil_case
 from volkit.bench.cases.picture_check import PictureCheck
-from volkit.bench.cases.simulation_case import Problem
+from volkit.bench.cases.simulation_case import SimulationCase
 from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 from volkit.bench.harness.comparison import CandidateFactory, Workload
 from volkit.bench.suites import device as device_suite
@@ -35,7 +35,7 @@ def run(suite, device, **options):
 
 def with_peers(folder, *arguments):
     """Runs the benchmark in a child process, since Devito leaves a process flushing subnormals to zero."""
-    brief = "from volkit.bench.harness import timing; timing.THOROUGH = timing.Pace(0, 0, 1, 1)"
+    brief = "from volkit.bench.harness import timing; timing.THOROUGH = timing.TimingBudget(0, 0, 1, 1)"
     command = "bench", *arguments, "--peers", "--json", folder / "out.json"
     run = machine.python("-c", f"{brief}; from volkit.cli.main import main; main()", *command, DISPLAY=None)
     assert run.returncode == 0, run.stderr
@@ -85,7 +85,7 @@ def test_a_restricted_device_shows_what_fell_back(device, caplog):
 
 @pytest.mark.parametrize(("footprint", "radius"), [("star", 1), ("star", 8), ("box", 3)])
 def test_the_check_of_a_stencil(footprint, radius):
-    case = stencil_case.Case(footprint, radius, "float32", (16, 17, 19))
+    case = stencil_case.StencilCase(footprint, radius, "float32", (16, 17, 19))
     assert np.count_nonzero(case.weights) == case.taps
     right = ndimage.correlate(case.data, case.weights)
     assert case.is_right(right)
@@ -114,21 +114,21 @@ def test_a_wrong_filter_is_not_timed(device, monkeypatch):
 
 
 def test_a_simulation_that_skips_a_step_is_not_timed(device):
-    case = Problem(stencil_case.random_grid((16,) * 3), 0.1, 100)
+    case = SimulationCase(stencil_case.random_grid((16,) * 3), 0.1, 100)
     benchmark = Benchmark(device, BenchOptions())
     heat = case.simulation(device)
     factory = CandidateFactory(
-        "short", lambda: case.contender(lambda count: heat.step(count - 1), lambda: heat["u"])
+        "short", lambda: case.candidate(lambda count: heat.step(count - 1), lambda: heat["u"])
     )
-    assert benchmark.hold(Workload("heat", 1, ""), [factory], device)[0].status == "wrong"
+    assert benchmark.compare(Workload("heat", 1, ""), [factory], device)[0].status == "wrong"
 
 
 @pytest.mark.parametrize(("place", "value"), [((-1, -1, -1), 0.2), ((22, 22, 22), 0.2), ((0, 39, 0), np.nan)])
 def test_a_simulation_is_checked_all_over(place, value):
-    case = Problem(u := stencil_case.random_grid((40,) * 3), 0.1, 3)
+    case = SimulationCase(u := stencil_case.random_grid((40,) * 3), 0.1, 3)
     for _ in range(3):
         u = u + 0.1 * ndimage.laplace(u, mode="constant")
-    candidate = case.contender(print, lambda: u)
+    candidate = case.candidate(print, lambda: u)
     assert candidate.is_right(None)
     u[place] += value
     assert not candidate.is_right(None)
@@ -140,8 +140,8 @@ def test_the_check_of_a_picture(mode, device):
     scene = vk.Scene(mode=mode, clim=render_case.CLIM, step=render_case.STEP)
     engine = make_engine(voxels, device)
     scene, size = scene.replace(stereo="sbs"), (288, 144)
-    check = PictureCheck(voxels, scene, engine.look(scene), size)
-    frame = engine.settled_frame(scene, size)
+    check = PictureCheck(voxels, scene, engine.transfer_function(scene), size)
+    frame = engine.refined_frame(scene, size)
     assert check.accepts_volkit(frame)
     for wrong in (0 * frame, 0 * frame + 255, np.roll(frame, 20, 1), frame * (np.arange(288) < 144)[:, None]):
         assert not check.accepts_any_renderer(wrong)
@@ -182,7 +182,9 @@ def test_a_gpu_makes_the_same_phantom(device):
 
 
 def test_a_frontend_is_timed_on_a_virtual_display_and_one_that_cannot_run_says_why(device, monkeypatch):
-    machine.require(not viewer_run.missing("window"), "xvfb xdotool libgl1 libglx-mesa0 libgl1-mesa-dri")
+    machine.require(
+        not viewer_run.missing_requirement("window"), "xvfb xdotool libgl1 libglx-mesa0 libgl1-mesa-dri"
+    )
     monkeypatch.setattr(viewer, "FRONTS", ("window", "panel"))
     monkeypatch.setitem(viewer_run._MODULES, "panel", ("absent_toolkit",))
     report = run("viewer", device, quick=True)
@@ -205,7 +207,7 @@ def test_large_scans_are_timed_and_their_pictures_checked(device):
 def test_two_ranks_are_timed_against_one_process(device, monkeypatch):
     for name, value in AS_ROOT.items():
         monkeypatch.setenv(name, value)
-    machine.require(ranks.launcher(), "mpich")
+    machine.require(ranks.find_mpiexec(), "mpich")
     report = run("ranks", device, quick=True, edge=48)
     assert statuses(report) == {("one process", "timed", None), ("two ranks", "timed", None)}
     assert report.verdicts["ranks"].startswith("Two ranks")

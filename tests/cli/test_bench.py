@@ -39,19 +39,19 @@ def test_tuning_is_stored_and_shown(volkit, own_tunings, tmp_path, monkeypatch):
 
 
 def test_a_wrong_result_fails_it(volkit, monkeypatch):
-    monkeypatch.setattr(stencil_case.Case, "is_right", lambda *_: False)
+    monkeypatch.setattr(stencil_case.StencilCase, "is_right", lambda *_: False)
     status, out, _ = volkit(*SMALL)
     assert (status, "WRONG" in out, "Gpt/s" in out) == (1, True, False)
 
 
 def test_an_interrupted_run_keeps_what_it_has(volkit, monkeypatch):
-    hold = benchmark.Benchmark.hold
+    compare = benchmark.Benchmark.compare
 
     def interrupted(*arguments):
-        hold(*arguments)
+        compare(*arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(benchmark.Benchmark, "hold", interrupted)
+    monkeypatch.setattr(benchmark.Benchmark, "compare", interrupted)
     assert "Gpt/s" in volkit(*SMALL, "--radius", "2", "--json", "a.json")[1]
     kept = report.load(Path("a.json"))
     assert (len(kept.results), kept.verdicts) == (7, {})

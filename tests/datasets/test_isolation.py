@@ -19,7 +19,7 @@ import volkit as vk
 from tests import machine
 from tests.datasets import specimens
 from tests.datasets.specimens import DATA, hdf5
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.isolation import isolated_array, worker_pool
 
 equal = np.testing.assert_array_equal
@@ -166,7 +166,7 @@ def test_cycles_of_links_end(tmp_path):
 def test_a_file_with_too_many_groups_is_not_searched_to_its_end(tmp_path, caplog):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         empty = file.create_group("a")
-        for number in range(3 * limits.MAX_ENTRIES):
+        for number in range(3 * size_limits.MAX_ENTRIES):
             file.id.links.create_hard(b"g%d" % number, empty.id, b".")
         file["z/deep"] = DATA
     with pytest.raises(vk.VolkitError, match=r"too many entries.*--dataset"):

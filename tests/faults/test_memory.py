@@ -90,7 +90,7 @@ def test_a_cpu_is_refused_what_the_host_does_not_have(tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text(f"{1 << 30}\n")
     (tmp_path / "memory.stat").write_text(f"anon {1000 << 20}\nfile {20 << 20}\n")
     monkeypatch.setattr(resources, "_CGROUP", tmp_path)
-    cpu = machine.pretend("cpu")
+    cpu = machine.fake_device("cpu")
     with pytest.raises(DeviceMemoryError, match="no room"):
         vk.Field(np.ones((25, 512, 512), np.float32), cpu)
     assert vk.Field(np.ones((20, 512, 512), np.float32), cpu).min() == 1

@@ -55,7 +55,7 @@ class ScipyCase:
     dtype: str = ""
 
     def __post_init__(self):
-        if not machine.can().fp64:
+        if not machine.capabilities().fp64:
             self.data = self.data.astype(_without_float64(self.data.dtype), copy=False)
             if "output" in self.keywords:
                 self.keywords = self.keywords | {"output": np.dtype("f4")}

@@ -11,14 +11,14 @@ from volkit.ndimage.execution import executor
 
 @pytest.fixture(scope="module")
 def devices():
-    return {kind: machine.pretend(kind) for kind in ("cpu", "gpu")}
+    return {kind: machine.fake_device(kind) for kind in ("cpu", "gpu")}
 
 
 @pytest.fixture(params=["cpu", "gpu", "gpu, large", "gpu, large, buffer"])
 def options(request, devices, monkeypatch):
     """Gives options that choose, in turn: separable rows, the general window, separable tiles, stencils."""
     if "large" in request.param:
-        monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
+        monkeypatch.setattr(executor, "MIN_VOXELS_TO_SPECIALISE", 0)
     return {"device": devices[request.param[:3]], "path": "buffer" if "buffer" in request.param else "auto"}
 
 

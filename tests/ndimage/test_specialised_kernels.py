@@ -15,7 +15,7 @@ SHAPES = (1, 1, 1), (3, 2, 5), (21, 35, 44), (70, 9, 37)
 
 @pytest.fixture(autouse=True)
 def specialise_on_any_grid(monkeypatch):
-    monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
+    monkeypatch.setattr(executor, "MIN_VOXELS_TO_SPECIALISE", 0)
 
 
 @pytest.mark.parametrize(("first", "second"), [(1, 1), (2, 5), (9, 9), (7, 3), (25, 50)])
@@ -64,6 +64,6 @@ def test_selection_networks_give_scipys_ranks(dtype, rank, keywords, either_kind
     ],
 )
 def test_fused_lines_and_unrolled_sums_on_a_gpu_agree_with_scipy(name, dtype, argument, keywords, passes):
-    device = machine.pretend("gpu")
+    device = machine.fake_device("gpu")
     for shape in SHAPES:
         ScipyCase(name, voxels(shape, dtype), (argument,), keywords, passes).check(device=device)

@@ -145,7 +145,10 @@ def test_ctrl_c_stops_tiles_that_are_under_way(monkeypatch):
     # The device claims to be so slow that one tile takes tens of thousands of launches.
     with pytest.raises(KeyboardInterrupt):
         ndimage.median_filter(
-            FakeDataset(100), 3, output=FakeDataset(100), device=machine.pretend(operations_per_second=1e3)
+            FakeDataset(100),
+            3,
+            output=FakeDataset(100),
+            device=machine.fake_device(operations_per_second=1e3),
         )
     assert len(launches) < 3000
 
@@ -183,7 +186,8 @@ def test_reading_goes_on_while_a_tile_is_written(small_tiles):
     later_read, overlapped = threading.Event(), []
     source = FakeDataset(40, lambda where: where[0].start and later_read.set())
     ndimage.laplace(
-        source, FakeDataset(40, on_write=lambda where: overlapped.append(later_read.wait(machine.PATIENCE)))
+        source,
+        FakeDataset(40, on_write=lambda where: overlapped.append(later_read.wait(machine.TIMEOUT_SECONDS))),
     )
     assert len(overlapped) > 2
     assert all(overlapped)

@@ -12,8 +12,8 @@ from tests import machine
 from tests.stencils.reference import correlate, noise
 from volkit import kernels
 from volkit.bench.cases import stencil_candidates
-from volkit.bench.cases.stencil_candidates import Arena
-from volkit.bench.cases.stencil_case import Case
+from volkit.bench.cases.stencil_candidates import StencilCandidates
+from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 from volkit.bench.roofline import multiply_add, plain_march
 from volkit.ndimage.execution import executor
@@ -68,11 +68,11 @@ def simulations(device, paths):
 def filters(device, paths):
     data = (20 * noise((2, 3, 13))).astype("i2")
     for least, path in [(2**21, each) for each in paths] + [(0, "auto")]:
-        with mock.patch.object(executor, "LEAST_FOR_OWN_KERNELS", least):
+        with mock.patch.object(executor, "MIN_VOXELS_TO_SPECIALISE", least):
             for name, argument in (("median_filter", (2, 3, 2)), ("maximum_filter", 3), ("sobel", 0)):
                 result = getattr(vk.ndimage, name)(data, argument, mode="mirror", path=path, device=device)
                 np.testing.assert_array_equal(result, getattr(ndimage, name)(data, argument, mode="mirror"))
-    with mock.patch.object(executor, "LEAST_FOR_OWN_KERNELS", 0):
+    with mock.patch.object(executor, "MIN_VOXELS_TO_SPECIALISE", 0):
         for order in ((1, 0, 0), (0, 0, 2)):
             result = vk.ndimage.gaussian_filter(data, 0.6, order, "f4", device=device)
             np.testing.assert_allclose(result, ndimage.gaussian_filter(data, 0.6, order, "f4"), atol=1e-4)
@@ -131,12 +131,18 @@ def pictures(device, paths):
 
 def benchmarks(device):
     benchmark = Benchmark(device, BenchOptions(quick=True))
-    case, voxels = Case("star", 1, "float32", (2, 3, 5)), (100 * np.abs(noise((3, 3, 3)))).astype("u2")
-    arena = Arena(benchmark, case)
+    case, voxels = StencilCase("star", 1, "float32", (2, 3, 5)), (100 * np.abs(noise((3, 3, 3)))).astype("u2")
+    candidates = StencilCandidates(benchmark, case)
     with mock.patch.multiple(multiply_add, _STEPS=64, _ITEMS_A_UNIT=(64, 64)):
-        sums = multiply_add.work_and_entries(benchmark, "float32", (2,))[1][0].set_up
-        march = partial(plain_march.in_opencl, benchmark, plain_march.March(voxels, (3, 2), 2))
-        for set_up in (arena.naive, arena.one_channel_image, arena.image_by_way_of_buffer, sums, march):
+        sums = multiply_add.workload_and_factories(benchmark, "float32", (2,))[1][0].set_up
+        march = partial(plain_march.in_opencl, benchmark, plain_march.PlainMarch(voxels, (3, 2), 2))
+        for set_up in (
+            candidates.naive,
+            candidates.one_channel_image,
+            candidates.image_by_way_of_buffer,
+            sums,
+            march,
+        ):
             candidate = set_up()
             assert candidate.is_right(candidate.run())
 
@@ -154,8 +160,8 @@ if __name__ == "__main__":
         with mock.patch.object(stencil_candidates, "_MOST_PAIRS", 1):
             benchmarks(vk.Device())
     else:
-        stencils(machine.pretend("cpu"), ("buffer",))
-        simulations(machine.pretend("cpu"), ("buffer",))
-        filters(machine.pretend("cpu"), ("buffer",))
-        pictures(machine.pretend("cpu"), ("buffer",))
+        stencils(machine.fake_device("cpu"), ("buffer",))
+        simulations(machine.fake_device("cpu"), ("buffer",))
+        filters(machine.fake_device("cpu"), ("buffer",))
+        pictures(machine.fake_device("cpu"), ("buffer",))
     print(*used)

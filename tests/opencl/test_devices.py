@@ -11,7 +11,7 @@ import volkit as vk
 from tests import machine
 from volkit.bench.suites.ranks import ALL_DRIVERS
 from volkit.opencl.devices import profiling, selection
-from volkit.opencl.devices.device import in_turn, runtime_of
+from volkit.opencl.devices.device import device_for_rank, runtime_of
 from volkit.opencl.drivers import driver, pacing
 from volkit.opencl.drivers.driver import cl
 
@@ -93,7 +93,7 @@ def test_a_missing_linker_is_named_instead_of_aborting(device):
 
 
 def test_long_work_is_cut_into_short_launches():
-    spans = list(pacing.spans(1000, 30.0))
+    spans = list(pacing.launch_ranges(1000, 30.0))
     assert [first for first, _ in spans] == [0, *(end for _, end in spans[:-1])]
     assert spans[-1][1] == 1000
     assert max(end - first for first, end in spans) * 30.0 / 1000 < 0.25
@@ -141,16 +141,16 @@ def test_the_ranks_of_a_node_share_its_best_devices_round_robin():
 def test_a_launcher_that_may_have_hidden_the_gpu_is_named(is_worked_around, device, monkeypatch, caplog):
     variables = {"OMPI_COMM_WORLD_RANK": "0", "OCL_ICD_FILENAMES": "libpocl.so"}
     monkeypatch.setattr("os.environ", variables | (ALL_DRIVERS if is_worked_around else {}))
-    is_cpu = in_turn(None, 0).kind == "cpu"
+    is_cpu = device_for_rank(None, 0).kind == "cpu"
     assert ("HWLOC_COMPONENTS=-opencl" in caplog.text) == (is_cpu and not is_worked_around)
 
 
 def test_only_a_profiling_device_times_its_commands(device):
     restricted = vk.Device(device, restrict="no-images")
-    assert profiling.with_clock(restricted).restrict == "no-images"
-    for each, is_profiled in ((restricted, False), (profiling.with_clock(restricted), True)):
+    assert profiling.with_profiling(restricted).restrict == "no-images"
+    for each, is_profiled in ((restricted, False), (profiling.with_profiling(restricted), True)):
         field = vk.Field(np.ones((32, 32, 32), "f4"), each)
-        with profiling.journal() as commands:
+        with profiling.record_events() as commands:
             field.copy()
             each.finish()
         assert bool(profiling.busy_seconds(commands)) is is_profiled

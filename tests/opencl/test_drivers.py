@@ -31,8 +31,8 @@ def small_group_gpu(request, monkeypatch):
     """Returns a GPU whose built kernels allow smaller work groups than the device itself does."""
     build = compiler.build
     monkeypatch.setattr(compiler, "build", lambda *given: replace(build(*given), max_group=request.param))
-    monkeypatch.setattr(executor, "LEAST_FOR_OWN_KERNELS", 0)
-    return machine.pretend("gpu")
+    monkeypatch.setattr(executor, "MIN_VOXELS_TO_SPECIALISE", 0)
+    return machine.fake_device("gpu")
 
 
 def heat(u):
@@ -73,7 +73,7 @@ def test_temporal_blocking_falls_back_to_single_steps_where_no_group_fits(small_
 @pytest.mark.parametrize("path", ["auto", "local"])
 def test_a_cpu_may_allow_groups_along_x_only(path, monkeypatch):
     device, groups, enqueue = (
-        machine.pretend("cpu", max_group_shape=(1024, 1, 1)),
+        machine.fake_device("cpu", max_group_shape=(1024, 1, 1)),
         [],
         compiler.Kernel.enqueue,
     )
@@ -96,7 +96,7 @@ def test_a_kernel_that_cannot_be_made_is_built_again_from_source(failures, tmp_p
     monkeypatch.setattr(disk_cache, "KERNELS", disk_cache.DiskCache(str(tmp_path), 1 << 24))
 
     def doubled():
-        return vk.stencil(lambda u: 2 * u)(DATA, device=machine.pretend())
+        return vk.stencil(lambda u: 2 * u)(DATA, device=machine.fake_device())
 
     doubled()
     names, handle = ["no_such_kernel"] * failures, compiler._create_handle
@@ -125,7 +125,7 @@ def test_an_integrated_gpus_memory_is_the_hosts():
     # The voxel conversion takes 64 MB on the host, and its result as much again on the device.
     given = inputs.gather(np.broadcast_to(0.0, (250, 250, 256)))
     fits = [
-        Budget(replace(machine.can(), kind="gpu", is_integrated=is_integrated), "100M").fits(
+        Budget(replace(machine.capabilities(), kind="gpu", is_integrated=is_integrated), "100M").fits(
             given, False, False
         )
         for is_integrated in (False, True)

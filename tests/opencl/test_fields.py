@@ -25,14 +25,14 @@ def test_every_type_comes_back_as_it_went(dtype, either_kind):
 
 @pytest.mark.parametrize("shape", [(40, 3, 5), (2, 90, 7), (2, 3, 393)])
 def test_transfers_in_many_pinned_chunks(shape, monkeypatch):
-    device = machine.pretend("gpu")
+    device = machine.fake_device("gpu")
     monkeypatch.setattr("volkit.opencl.memory.transfers._MAX_CHUNK_BYTES", 1024)
     array = counting(shape)
     np.testing.assert_array_equal(vk.Field(array, device).numpy(), array)
 
 
 def test_pooled_results_stay_intact_while_any_view_lives():
-    runtime = runtime_of(machine.pretend("gpu"))
+    runtime = runtime_of(machine.fake_device("gpu"))
 
     def fetched(value):
         return runtime.download(runtime.upload(np.full(100, value, np.int32)), 100, np.int32)
@@ -84,7 +84,7 @@ def as_image(array, device=None):
 @pytest.mark.parametrize("dtype", ["i1", "u2", "f2", "f4", "f8"])
 def test_reductions_agree_with_numpy(dtype, either_kind):
     machine.needs_float64(dtype == "f8")
-    tolerance = 1e-12 if machine.can().fp64 else 1e-6
+    tolerance = 1e-12 if machine.capabilities().fp64 else 1e-6
     array = np.random.default_rng(0).uniform(1, 100, (7, 30, 131)).astype(dtype)
     field, exact = vk.Field(array, either_kind), array.astype(float)
     assert (field.min(), field.max()) == (array.min(), array.max())

@@ -19,7 +19,7 @@ import numpy as np, volkit as vk
 from volkit.opencl.devices.device import runtime_of
 runtime = runtime_of(vk.Device())
 kernel = runtime.kernel("__kernel void k(__global int *a) { *a = get_global_id(0); }", "k")
-runtime.launch_each(kernel, 2, [runtime.allocator.buffer(4)])
+runtime.launch_1d(kernel, 2, [runtime.allocator.buffer(4)])
 runtime.finish()
 """
 

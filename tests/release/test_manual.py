@@ -9,7 +9,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.release.manual import PAGES, samples, tokens, write_files
-from tests.simulation.launching import mpiexec
+from tests.simulation.mpiexec import mpiexec
 from volkit.cli.main import main
 from volkit.stencils.tuning import search
 from volkit.viewers.viewer import Viewer

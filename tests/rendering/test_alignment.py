@@ -187,7 +187,7 @@ def test_a_registered_series_plays_without_its_drift(tmp_path):
 
 
 def test_later_values_are_placed_as_the_first_were():
-    engine = make_engine([SCAN, reoriented(IDS, [2, 1, 0], (1,))], machine.pretend())
+    engine = make_engine([SCAN, reoriented(IDS, [2, 1, 0], (1,))], machine.fake_device())
     later = np.flip(IDS + 1, 1).transpose(2, 1, 0)
     for given in (later, vk.Field(later, engine.device)):
         engine.set_data(engine.matching_voxels([SCAN, given]))

@@ -103,7 +103,7 @@ def test_from_inside_a_shell_only_the_wall_ahead_shows(mode, fov):
 def test_an_axis_past_the_image_limit_is_shown_whole():
     data = np.zeros((3, 3, 17), np.float32)
     data[:, :, -1] = 1
-    renderer = vk.Renderer(data, machine.pretend(max_image_shape=(16, 16, 16)), "image")
+    renderer = vk.Renderer(data, machine.fake_device(max_image_shape=(16, 16, 16)), "image")
     assert renderer.path == "buffer"
     x, _ = centroid(renderer.render(size=(99, 99), camera=FRONT, **MIP)[..., 0])
     assert x == pytest.approx((7 + 2 / 3 + 8.25) / 2 * pixels_a_unit(data.shape, 99), abs=0.5)

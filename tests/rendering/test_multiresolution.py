@@ -58,7 +58,7 @@ def reads(monkeypatch):
 
 def refined(data, memory=MEMORY, labels=None, **settings):
     engine = make_engine(data, labels=labels, memory=memory, exact=False)
-    engine.settle(vk.Scene(**settings), SIZE)
+    engine.refine_fully(vk.Scene(**settings), SIZE)
     return engine
 
 
@@ -68,12 +68,12 @@ def overview_of(engine):
 
 def test_the_overview_suits_the_mode_and_takes_one_pass(reads):
     engine = refined(DATA)
-    assert engine.sharpness == ("level 1:4", "")
+    assert engine.refinement_status == ("level 1:4", "")
     assert difference(overview_of(engine), block_reduce(DATA, 4, np.mean)).max() <= 0.5
     assert sum(count for count, _ in reads) < 1.25 * DATA.size
     reads.clear()
     for mode, function in (("mip", np.max), ("minip", np.min)):
-        engine.settle(vk.Scene(mode=mode), SIZE)
+        engine.refine_fully(vk.Scene(mode=mode), SIZE)
         np.testing.assert_array_equal(overview_of(engine), block_reduce(DATA, 4, function))
     assert not reads
 
@@ -86,7 +86,7 @@ def test_labels_take_their_mode():
 
 def test_thick_slices_are_not_made_thicker():
     assert (
-        refined(vk.Volume(DATA, (8, 1, 1))).sharpness[0]
+        refined(vk.Volume(DATA, (8, 1, 1))).refinement_status[0]
         == "level 1:1\N{MULTIPLICATION SIGN}8\N{MULTIPLICATION SIGN}8"
     )
 
@@ -95,7 +95,7 @@ def test_thick_slices_are_not_made_thicker():
 def test_the_first_picture_unpacks_a_bounded_number_of_chunks(chunks, monkeypatch):
     monkeypatch.setattr(refinement, "FIRST_PREVIEW_BYTES", 2_000_000)
     engine = make_engine(data := Counted(DATA, chunks), memory=MEMORY, exact=False)
-    assert engine.sharpness[0] == "preview"
+    assert engine.refinement_status[0] == "preview"
     assert 0 < data.chunks_read * np.prod(chunks) * 2 <= 2_000_000
     assert engine.frame(vk.Scene(mode="mip", **TRANSFER_FUNCTION), SIZE)[27, 36, :3].any()
 
@@ -106,7 +106,7 @@ def test_a_stored_pyramid_spares_the_pass_except_for_maxima(tmp_path, reads, mon
     engine = refined(tmp_path / "pyramid.h5")
     assert sum(count for count, _ in reads) < 0.25 * DATA.size
     assert difference(overview_of(engine), block_reduce(DATA, 4, np.mean)).max() <= 1
-    engine.settle(vk.Scene(mode="mip"), SIZE)
+    engine.refine_fully(vk.Scene(mode="mip"), SIZE)
     np.testing.assert_array_equal(overview_of(engine), block_reduce(DATA, 4, np.max))
 
 
@@ -189,8 +189,8 @@ def test_a_crop_shows_native_voxels(mode, path):
         **TRANSFER_FUNCTION | {"iso": 1200},
     )
     engine = make_engine(DATA, path=path, memory=MEMORY, exact=False)
-    found = engine.settled_frame(scene, SIZE)
-    assert engine.sharpness[0] == "level 1:4, 1:1 in focus"
+    found = engine.refined_frame(scene, SIZE)
+    assert engine.refinement_status[0] == "level 1:4, 1:1 in focus"
     assert np.mean(difference(found, vk.render(DATA, scene, SIZE, path=path)) > 1) < 0.002
 
 
@@ -200,10 +200,10 @@ def test_a_zoom_shows_native_voxels_amid_the_overview():
     scene = vk.Scene(mode="slices", slices="y@100", camera=camera, **TRANSFER_FUNCTION)
     engine = make_engine(stripes, memory=MEMORY, exact=False)
     native = vk.render(stripes, scene, SIZE, path=engine.path)
-    assert difference(engine.settled_frame(scene, SIZE), native).max() <= 1
+    assert difference(engine.refined_frame(scene, SIZE), native).max() <= 1
     assert engine.pick(scene, SIZE, (36, 27)).value in (0, 3000)
-    wide = engine.settled_frame(scene.replace(camera=FRONT), SIZE)
-    assert engine.sharpness[0] == "level 1:4"
+    wide = engine.refined_frame(scene.replace(camera=FRONT), SIZE)
+    assert engine.refinement_status[0] == "level 1:4"
     assert np.ptp(wide[27, 30:42, 0]) <= 1
 
 
@@ -219,15 +219,18 @@ def test_what_lies_before_and_behind_a_detail_still_shows(settings):
 def test_the_detail_lies_on_what_is_seen_and_a_slight_turn_keeps_it(reads):
     scene = vk.Scene(mode="iso", camera=vk.Camera(35, 25, zoom=12), **TRANSFER_FUNCTION | {"iso": 700})
     engine = make_engine(DATA, memory=MEMORY, exact=False)
-    found = engine.settled_frame(scene, SIZE)
+    found = engine.refined_frame(scene, SIZE)
     assert np.mean(difference(found, vk.render(DATA, scene, SIZE)) > 1) < 0.05
     reads.clear()
-    engine.settle(scene.replace(camera=vk.Camera(36, 25, zoom=12)), SIZE)
+    engine.refine_fully(scene.replace(camera=vk.Camera(36, 25, zoom=12)), SIZE)
     assert not reads
 
 
 def test_the_finished_transfer_function_is_that_of_the_native_voxels():
-    found, expected = refined(DATA).look(vk.Scene()), make_engine(DATA).look(vk.Scene())
+    found, expected = (
+        refined(DATA).transfer_function(vk.Scene()),
+        make_engine(DATA).transfer_function(vk.Scene()),
+    )
     np.testing.assert_allclose(found.clim, expected.clim, rtol=0.02)
     np.testing.assert_allclose(found.opacity, expected.opacity, rtol=0.05)
 

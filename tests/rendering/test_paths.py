@@ -70,7 +70,7 @@ def test_poorer_devices_give_the_same_picture(restrict, caplog, monkeypatch):
 
 
 def test_frames_cut_into_bands_and_launches_are_whole():
-    cramped = vk.Device(machine.pretend(operations_per_second=1e6), max_alloc=70_000)
+    cramped = vk.Device(machine.fake_device(operations_per_second=1e6), max_alloc=70_000)
     data, settings = blobs((9, 20, 30)), {"size": (201, 151), "stereo": "tb", "clim": (0, 1)}
     for more in ({}, {"samples": 3, "overlays": "all"}):
         whole = vk.render(data, **settings, **more)

@@ -98,7 +98,7 @@ def test_past_the_allocation_limit(restrict):
 
 
 def test_past_the_image_limit():
-    device, options = machine.pretend(max_image_shape=(64, 64, 64)), {"size": SIZE, "mode": "mip"}
+    device, options = machine.fake_device(max_image_shape=(64, 64, 64)), {"size": SIZE, "mode": "mip"}
     expected = vk.render(DATA, path="buffer", **options)
     for memory in (None, MEMORY):
         assert (

@@ -14,7 +14,7 @@ MIP = {"size": (60, 50), "mode": "mip"}
 
 
 def transfer_function(data, **settings):
-    return make_engine(data, None, "auto").look(vk.Scene(**settings))
+    return make_engine(data, None, "auto").transfer_function(vk.Scene(**settings))
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", ">u2", "i2", "i4", "u8", "f2", ">f4", "f8"])
@@ -112,7 +112,9 @@ def test_smoothing_spreads_neither_nan_nor_a_hot_voxels_range(outlier):
     clean = make_engine(data, None, "auto", smooth=1)
     data[(15, 16, 17) if np.isnan(outlier) else (3, 3, 3)] = outlier
     flawed = make_engine(data, None, "auto", smooth=1)
-    np.testing.assert_allclose(*(each.look(vk.Scene()).clim for each in (clean, flawed)), atol=0.03)
+    np.testing.assert_allclose(
+        *(each.transfer_function(vk.Scene()).clim for each in (clean, flawed)), atol=0.03
+    )
 
 
 def test_the_mean_of_sparse_data_is_not_dark():
@@ -143,12 +145,14 @@ def test_dark_objects_on_a_bright_background_show_as_bright_ones_on_a_dark():
 @pytest.mark.parametrize("memory", [None, "1M"])
 def test_few_levels_are_interpolated_exactly_on_a_gpu(dtype, least, levels, memory):
     data = (least + np.round(levels * blobs((70, 90, 110)))).astype(dtype)
-    settings = MIP | {"clim": (least, least + levels), "device": machine.pretend("gpu")}
+    settings = MIP | {"clim": (least, least + levels), "device": machine.fake_device("gpu")}
     answer = vk.render(data.astype("f4"), path="buffer", **settings)
     assert difference(vk.render(data, memory=memory, **settings), answer).max() <= 1
 
 
 @pytest.mark.parametrize("memory", [None, "1M"])
 def test_many_levels_are_sampled_by_a_gpus_hardware(memory):
-    renderer = vk.Renderer((300 * blobs((70, 90, 110))).astype("u2"), machine.pretend("gpu"), memory=memory)
-    assert renderer.path == ("image" if machine.can().images else "buffer")
+    renderer = vk.Renderer(
+        (300 * blobs((70, 90, 110))).astype("u2"), machine.fake_device("gpu"), memory=memory
+    )
+    assert renderer.path == ("image" if machine.capabilities().images else "buffer")

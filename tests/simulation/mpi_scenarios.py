@@ -78,11 +78,11 @@ def compare(stencil, arguments, steps=(11, 1, 9), probes=list, **options):
 
 
 def gpu_like():
-    return vk.Device() if vk.Device().kind == "gpu" else machine.pretend("gpu")
+    return vk.Device() if vk.Device().kind == "gpu" else machine.fake_device("gpu")
 
 
 def cpu_like():
-    return vk.Device() if vk.Device().kind == "cpu" else machine.pretend("cpu")
+    return vk.Device() if vk.Device().kind == "cpu" else machine.fake_device("cpu")
 
 
 def boundaries(folder):
@@ -144,7 +144,7 @@ def probes(folder):
 
 def tiles(folder):
     """The cache is so small that the interior takes many tiles."""
-    device = machine.pretend("cpu", cache_size=40_000)
+    device = machine.fake_device("cpu", cache_size=40_000)
     for boundary in ("mirror", "wrap"):
         arguments = {"u": noise((131, 20, 16)), "prev": 0.5, "c2": 0.2}
         assert compare(wave, arguments, (20, 9), scattered, boundary=boundary, device=device).fused > 1

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.simulation.launching import mpiexec
+from tests.simulation.mpiexec import mpiexec
 
 SCENARIOS = Path(__file__).with_name("mpi_scenarios.py")
 

@@ -28,7 +28,9 @@ def test_every_path_and_restriction_steps_as_numpy_does(path, restrict):
 
 
 def test_steps_cut_into_many_launches_on_the_other_kind_of_device(other_kind):
-    simulation = waves(boundary="wrap", device=machine.pretend(other_kind.kind, operations_per_second=1e3))
+    simulation = waves(
+        boundary="wrap", device=machine.fake_device(other_kind.kind, operations_per_second=1e3)
+    )
     simulation.step(3)
     np.testing.assert_allclose(simulation.gather("u"), waved(3, "wrap"), atol=1e-5)
 
@@ -105,7 +107,7 @@ def test_types(given, held, tolerance):
     start = (2 * U0).astype(given)
     simulation = vk.Simulation(heat, {"u": start})
     simulation.step()
-    assert simulation["u"].dtype == (held if machine.can().narrow_stores else "f4")
+    assert simulation["u"].dtype == (held if machine.capabilities().narrow_stores else "f4")
     np.testing.assert_allclose(
         simulation.gather("u"), start + 0.1 * ndimage.laplace(start.astype(float)), atol=tolerance
     )
@@ -137,7 +139,7 @@ import signal, numpy as np
 from tests import machine
 from tests.simulation.waves import waved, waves
 from volkit.opencl.devices.runtime import BoundLaunch
-simulation = waves(device=machine.pretend(operations_per_second=1e5), fuse=1)
+simulation = waves(device=machine.fake_device(operations_per_second=1e5), fuse=1)
 launches, enqueue = [], BoundLaunch.enqueue
 def interrupting(launch):
     launches.append(enqueue(launch))

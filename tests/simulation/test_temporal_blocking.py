@@ -28,7 +28,7 @@ def far(u, prev, k):
 @pytest.fixture(scope="module", params=["gpu", "cpu"])
 def blocking_device(request):
     """A device whose cache is so small that a CPU's tiles are a few rows and planes."""
-    return machine.pretend(request.param, cache_size=100_000)
+    return machine.fake_device(request.param, cache_size=100_000)
 
 
 def run_both(stencil, arguments, device, counts=(9, 1, 7), fuse=4, probes=dict, **options):
@@ -63,7 +63,7 @@ def test_several_fields_and_a_profile(boundary, blocking_device):
 def test_wavefront_tiling_takes_any_reach(boundary, fuse):
     shape = 47, 53, 19
     arguments = {"u": noise(shape), "prev": noise(shape, seed=1), "k": 0.1 * noise(shape, seed=2)}
-    run_both(far, arguments, machine.pretend("cpu", cache_size=100_000), fuse=fuse, boundary=boundary)
+    run_both(far, arguments, machine.fake_device("cpu", cache_size=100_000), fuse=fuse, boundary=boundary)
 
 
 @pytest.mark.parametrize("field", ["u", "prev"])
@@ -98,7 +98,7 @@ def test_the_source_fixup_covers_only_rows_near_the_probes(boundary, monkeypatch
         }
 
     arguments = {"u": noise(shape), "drive": 0.01}
-    run_both(lopsided, arguments, machine.pretend("gpu"), probes=probes, boundary=boundary, cval=1)
+    run_both(lopsided, arguments, machine.fake_device("gpu"), probes=probes, boundary=boundary, cval=1)
     np.testing.assert_allclose(lines[0].traces, lines[1].traces, atol=2e-5, rtol=1e-5)
     assert 0 < sum(len(z) * len(y) for z, y in set(copied)) < 40 * 45 / 4
 
@@ -113,7 +113,7 @@ def test_the_source_fixup_is_left_out_where_it_would_cost_more():
 
 
 def test_one_core_takes_many_steps_of_a_small_grid():
-    device, shape = machine.pretend("cpu", cache_size=32 << 20), (5, 6, 16)
+    device, shape = machine.fake_device("cpu", cache_size=32 << 20), (5, 6, 16)
     run_both(lopsided, {"u": noise(shape), "drive": 0.01}, device, (17, 40), None, boundary=MIXED)
     run_both(wave, {"u": noise(shape), "prev": noise(shape), "c2": 0.1}, device, fuse=3)
     growth = vk.Simulation(
@@ -126,15 +126,15 @@ def test_one_core_takes_many_steps_of_a_small_grid():
 
 def test_the_blocked_kernel_reports_overflow_by_its_last_step():
     growth = vk.stencil(lambda u: 1e15 * u[0, 0, 1])
-    options = {"device": machine.pretend("gpu"), "fuse": 2, "check_finite": True}
+    options = {"device": machine.fake_device("gpu"), "fuse": 2, "check_finite": True}
     with pytest.raises(FloatingPointError, match="in step 4"):
         vk.Simulation(growth, {"u": np.ones((3, 4, 5), "f4")}, **options).step(6)
 
 
 def test_what_cannot_be_fused_says_why():
     u = noise((4, 5, 6))
-    wide = vk.Simulation(far, {"u": u, "prev": u, "k": u}, device=machine.pretend("gpu"), fuse=4)
-    cramped = vk.Simulation(heat, {"u": u}, device=machine.pretend("gpu", memory=1000), fuse=4)
+    wide = vk.Simulation(far, {"u": u, "prev": u, "k": u}, device=machine.fake_device("gpu"), fuse=4)
+    cramped = vk.Simulation(heat, {"u": u}, device=machine.fake_device("gpu", memory=1000), fuse=4)
     assert wide.fused == cramped.fused == 1
     assert "six nearest neighbours" in wide.plan.reason
     assert "no room" in cramped.plan.reason
@@ -143,7 +143,7 @@ def test_what_cannot_be_fused_says_why():
 def test_temporal_blocking_is_chosen_where_it_is_faster(device):
     grid = np.broadcast_to(np.float32(0), (256, 256, 256))
     if device.kind == "cpu":
-        device = machine.pretend(cache_size=32 << 20)
+        device = machine.fake_device(cache_size=32 << 20)
     elif not runtime_of(device).capabilities.warp_shuffles:
         pytest.skip("temporal blocking is not known to be faster on this device")
     assert vk.Simulation(heat, {"u": grid}, device=device).fused > 1

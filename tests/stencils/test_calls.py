@@ -130,7 +130,7 @@ def test_a_fallback_is_announced_once(caplog):
 
 
 def test_an_axis_past_the_image_limit_works_at_full_extent():
-    device, u = machine.pretend(max_image_shape=(8, 8, 8)), noise((9, 3, 5))
+    device, u = machine.fake_device(max_image_shape=(8, 8, 8)), noise((9, 3, 5))
     assert heat.plan(u, 0.1, path="image", device=device).path == "local"
     np.testing.assert_allclose(heat(u, 0.1, path="image", device=device), heated(u), atol=1e-6)
 
@@ -146,7 +146,7 @@ def test_a_tile_too_large_for_local_memory_runs_on_buffers():
 def test_work_cut_into_many_launches_gives_the_same_bits(path):
     u = noise(SHAPE)
     for speed in (1e5, 1e3):
-        slow = machine.pretend(operations_per_second=speed)
+        slow = machine.fake_device(operations_per_second=speed)
         np.testing.assert_array_equal(heat(u, 0.1, path=path, device=slow), heat(u, 0.1, path=path))
 
 

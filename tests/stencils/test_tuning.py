@@ -78,7 +78,9 @@ def test_a_tuning_applies_to_no_other_shape_rule_or_device(tuned, monkeypatch):
     plans = [
         new_heat().plan(noise((12, 20, 400)), 0.1),
         new_heat().plan(u, 0.1, boundary="wrap"),
-        new_heat().plan(u, 0.1, device=vk.Device(restrict="legacy" if machine.can().fp64 else "no-images")),
+        new_heat().plan(
+            u, 0.1, device=vk.Device(restrict="legacy" if machine.capabilities().fp64 else "no-images")
+        ),
     ]
     monkeypatch.setenv("VOLKIT_TUNING", "off")
     plans.append(new_heat().plan(u, 0.1))
@@ -167,7 +169,7 @@ def test_the_real_stopwatch(few_choices):
 
 @pytest.mark.parametrize("fuse", [1, 2])
 def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, few_choices, monkeypatch):
-    device = machine.pretend(cache_size=1 << 14)
+    device = machine.fake_device(cache_size=1 << 14)
 
     def simulation():
         return vk.Simulation(new_heat(), {"u": noise(SHAPE), "alpha": 0.1}, fuse=fuse, device=device)

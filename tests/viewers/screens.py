@@ -19,7 +19,7 @@ AT_REST = vk.Scene(samples=8)
 
 def until(condition, check=lambda: None):
     """Polls `condition` until its result is true, and returns that. `check` may raise to end the wait."""
-    deadline = time.monotonic() + machine.PATIENCE
+    deadline = time.monotonic() + machine.TIMEOUT_SECONDS
     while not (outcome := condition()):
         check()
         assert time.monotonic() < deadline
@@ -35,7 +35,7 @@ def falls_idle(pid):
     """Returns whether a process stops using the CPU within a few seconds."""
 
     def is_quiet():
-        return processes.load(pid, 1) < 0.05
+        return processes.cpu_load(pid, 1) < 0.05
 
     # A picture can be right to one count before its last samples are in. Once quiet, it must stay so.
     return any(is_quiet() for _ in range(5)) and is_quiet()
@@ -96,5 +96,5 @@ class VirtualScreen:
 
     def ending(self):
         """Waits for the program to end, and returns its exit status and its standard error."""
-        _, errors = self.program.communicate(timeout=machine.PATIENCE)
+        _, errors = self.program.communicate(timeout=machine.TIMEOUT_SECONDS)
         return self.program.returncode, errors.strip()

@@ -90,7 +90,7 @@ def test_keys_cut_light_and_annotate_and_each_undoes_itself(engine):
 def test_the_range_keys_move_each_visible_channel_in_its_own_units():
     engine = make_engine([bead((9, 9, 9)), 100 * bead((9, 9, 9)), bead((9, 9, 9))], None, "auto")
     controls = Controls(engine, vk.Scene(mode="mip"), SIZE)
-    before = [engine.look(controls.scene, channel).clim for channel in range(3)]
+    before = [engine.transfer_function(controls.scene, channel).clim for channel in range(3)]
     shortcuts.press(controls, "3")
     shortcuts.press(controls, "]")
     for layer, (low, high) in zip(controls.scene.layers[:2], before, strict=False):

@@ -6,7 +6,7 @@ import pytest
 import volkit as vk
 from tests import machine
 from volkit.rendering.renderer import make_engine
-from volkit.viewers.document.live_feed import Feed
+from volkit.viewers.document.live_feed import LiveFeed
 
 SCENE = vk.Scene(mode="mip", clim=(0, 255))
 
@@ -19,13 +19,13 @@ def flat(value):
 def busy_feed():
     """Yields a feed whose first update is still being shown, and a function that lets the next through."""
     engine, changes = make_engine(flat(1), None, "auto"), queue.Queue()
-    feed = Feed(engine, lambda: changes.put(None))
+    feed = LiveFeed(engine, lambda: changes.put(None))
     feed.offer(flat(2))
     changes.get_nowait()
 
     def next_value():
-        feed.shown(feed.version)
-        changes.get(timeout=machine.PATIENCE)
+        feed.acknowledge(feed.version)
+        changes.get(timeout=machine.TIMEOUT_SECONDS)
         return engine.frame(SCENE, (1, 1))[0, 0, 0]
 
     yield feed, next_value

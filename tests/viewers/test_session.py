@@ -72,7 +72,7 @@ def test_events_are_answered_while_a_file_is_read(start):
         shape, dtype = (2, *blobs().shape), blobs().dtype
 
         def __getitem__(self, where):
-            assert where[0] == 1 or may_go_on.wait(machine.PATIENCE)
+            assert where[0] == 1 or may_go_on.wait(machine.TIMEOUT_SECONDS)
             return np.stack([blobs()[::-1], blobs()])[where]
 
     frontend = start(vk.Volume(Slow(), axes="tzyx"))
@@ -261,7 +261,7 @@ def test_a_movie_is_written_or_stopped_without_a_trace(start, monkeypatch):
     def held_turn(*arguments):
         for frame in turn(*arguments):
             yield frame
-            assert stopped.wait(machine.PATIENCE)
+            assert stopped.wait(machine.TIMEOUT_SECONDS)
 
     monkeypatch.setattr(exports, "_orbit_frames", held_turn)
     still.session.exports.save_movie(Path("turn.mp4"))
@@ -321,7 +321,7 @@ def test_a_large_scan_is_refined_in_the_background_and_where_it_is_zoomed(start)
 
     class Slow(Counted):
         def __getitem__(self, where):
-            assert not self.voxels_read or may_read.wait(machine.PATIENCE)
+            assert not self.voxels_read or may_read.wait(machine.TIMEOUT_SECONDS)
             return super().__getitem__(where)
 
     frontend = start(Slow(data, (16, 16, 16)), memory="8M", mode="mip", clim=(0, 3000))

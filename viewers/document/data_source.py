@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from volkit.datasets import opening
-from volkit.datasets.assembly import Opened
+from volkit.datasets.assembly import OpenedVolume
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError, VolkitError
 from volkit.rendering.scene.layer import MOST_LAYERS
-from volkit.rendering.volumes.inputs import as_volumes
+from volkit.rendering.volumes.inputs import RenderData, VolumeData, as_volumes
 
 _log = logging.getLogger("volkit")
 
@@ -79,7 +79,7 @@ class DataSource:
         }
         return [word for option, value in chosen.items() if value and self.path for word in (option, value)]
 
-    def same_channels_of(self, data: object) -> object:
+    def same_channels_of(self, data: RenderData) -> RenderData:
         """Returns the chosen channels of a program's new data."""
         if not self.chosen:
             return data
@@ -90,7 +90,7 @@ class DataSource:
 
     def with_dataset(self, dataset: str) -> "DataSource":
         """Returns the source for another dataset of the same file."""
-        opening.announce(opened := opening.examine(self.path, dataset))
+        opening.log_guesses(opened := opening.examine(self.path, dataset))
         return DataSource((opened.volume,), None, self.name, self.path, self.datasets, dataset)
 
     def with_labels(self, dataset: str | None) -> "DataSource":
@@ -102,12 +102,14 @@ class DataSource:
         return replace(self, labels=next(fitting, volume), label_dataset=dataset)
 
 
-def source_of(data: object, labels: object = None, name: str | None = None) -> DataSource:
+def source_of(
+    data: RenderData, labels: VolumeData | bool | None = None, name: str | None = None
+) -> DataSource:
     """Returns the source for the data and labels that `view` was given, without reading voxels."""
     if isinstance(data, str | os.PathLike):
-        opening.announce(data := opening.examine(data))
+        opening.log_guesses(data := opening.examine(data))
     own_labels = labels or None if isinstance(labels, bool | None) else as_volumes(labels)[0]
-    if isinstance(data, Opened):
+    if isinstance(data, OpenedVolume):
         name = name or data.path.absolute().name
         source = DataSource((data.volume,), own_labels, name, data.path, _datasets(data), data.scan.dataset)
     else:
@@ -121,7 +123,7 @@ def source_of(data: object, labels: object = None, name: str | None = None) -> D
     return source
 
 
-def _datasets(opened: Opened) -> tuple[str, ...]:
+def _datasets(opened: OpenedVolume) -> tuple[str, ...]:
     """Returns the sorted names of the datasets in an opened file, if its format has datasets."""
     scan = opened.scan
     if scan.dataset is None:

@@ -8,10 +8,10 @@ from volkit.rendering.scene import colours
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, QUAD, arrange
 from volkit.viewers.document.data_source import DataSource
-from volkit.viewers.document.live_feed import Feed
+from volkit.viewers.document.live_feed import LiveFeed
 from volkit.viewers.document.playback import Player
 from volkit.viewers.document.refinement import Refiner
-from volkit.viewers.document.render_loop import Request
+from volkit.viewers.document.render_loop import RenderRequest
 from volkit.viewers.events import Event
 from volkit.viewers.task_queue import TaskQueue
 from volkit.viewers.tools import shortcuts
@@ -41,7 +41,7 @@ class Document:
     ) -> None:
         self.source, self.engine = source, engine
         self.controls = controls = Controls(engine, scene, (2, 2), has_quad)
-        self.feed, self.player = Feed(engine, changed), Player(source, engine, tasks, changed)
+        self.feed, self.player = LiveFeed(engine, changed), Player(source, engine, tasks, changed)
         self.editor, self.handles, self.slices = (
             TransferFunctionEditor(controls),
             Handles(controls),
@@ -60,15 +60,17 @@ class Document:
         since `vk.render` would choose others.
         """
         scene, engine = self.scene, self.engine
-        is_from_earlier_data = engine.keeps_look and (self.source.timepoints > 1 or self.feed.version)
-        if not (engine.channel_names and (is_from_earlier_data or engine.sharpness[0])):
+        is_from_earlier_data = engine.keeps_transfer_functions and (
+            self.source.timepoints > 1 or self.feed.version
+        )
+        if not (engine.channel_names and (is_from_earlier_data or engine.refinement_status[0])):
             return scene
         layers = []
         for channel, layer in enumerate(engine.layers(scene)):
-            function = engine.known_look(scene, channel)
+            function = engine.known_transfer_function(scene, channel)
             slice_cmap = (
-                function.flat_cmap
-                if scene.slices and function.flat_cmap != function.cmap
+                function.slice_cmap
+                if scene.slices and function.slice_cmap != function.cmap
                 else layer.slice_cmap
             )
             layers.append(
@@ -83,7 +85,7 @@ class Document:
             )
         return scene.replace(layers=layers)
 
-    def request(self, view: Event) -> Request:
+    def request(self, view: Event) -> RenderRequest:
         """Returns the request for a frame that fills the main pane, whose last resize event is `view`."""
         scene, (width, height) = self.scene, view.pixels
         if colours.parse_colour(scene.background)[3] < 1:
@@ -92,9 +94,9 @@ class Document:
         if is_quad and scene.stereo:
             scene = scene.replace(stereo=replace(scene.stereo, layout="sbs"))
             width = min(2 * width, MAX_PICTURE_EDGE)
-        x, y = view.position if any(arrange(scene.stereo, view.pixels).weave) else (0, 0)
+        x, y = view.position if any(arrange(scene.stereo, view.pixels).interlace) else (0, 0)
         versions = self.feed.version, self.player.version, self.engine.version
-        return Request(self.engine, scene, (width, height), (x % 2, y % 2), *versions, is_quad)
+        return RenderRequest(self.engine, scene, (width, height), (x % 2, y % 2), *versions, is_quad)
 
     def inherit_tools(self, earlier: "Document") -> None:
         """Copies the state of the tools from the document that this one replaces, as far as it applies."""
@@ -102,7 +104,10 @@ class Document:
         if self.engine.placement.shape == earlier.engine.placement.shape:
             self.slices.move_to(earlier.slices.point)
         if self.source.volumes is earlier.source.volumes:
-            self.editor.channel, self.engine.keeps_look = earlier.editor.channel, earlier.engine.keeps_look
+            self.editor.channel, self.engine.keeps_transfer_functions = (
+                earlier.editor.channel,
+                earlier.engine.keeps_transfer_functions,
+            )
             self.player.rate, self.player.is_playing = earlier.player.rate, earlier.player.is_playing
             if earlier.player.wanted != self.player.wanted:
                 self.player.seek(earlier.player.wanted)

@@ -20,7 +20,7 @@ from volkit.rendering.scene import scene_file
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size
 from volkit.viewers.document.document import Document
-from volkit.viewers.document.render_loop import Request
+from volkit.viewers.document.render_loop import RenderRequest
 from volkit.viewers.document.state import ViewerState
 from volkit.viewers.drawing.captions import LONG_SECONDS, Captions
 from volkit.viewers.task_queue import TaskQueue
@@ -47,7 +47,7 @@ class Exports:
         self._state, self._tasks, self._captions, self._refresh = state, tasks, captions, refresh
         self._stopping = threading.Event()
 
-    def picture_size(self, request: Request) -> Size:
+    def picture_size(self, request: RenderRequest) -> Size:
         """Returns the size of a saved picture: the frame's, magnified as far as a picture may be."""
         factor = min(self.magnification, MAX_PICTURE_EDGE // max(request.size))
         return request.size[0] * factor, request.size[1] * factor
@@ -168,4 +168,4 @@ def _series_frames(document: Document, scene: Scene, size: Size) -> Iterator[Fra
         engine = make_engine(
             data, setup.device, setup.path, labels=labels, memory=setup.budget.given, exact=False
         )
-        yield engine.settled_frame(scene, size)
+        yield engine.refined_frame(scene, size)

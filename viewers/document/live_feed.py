@@ -10,10 +10,11 @@ import numpy as np
 from volkit.datasets.volume import Volume
 from volkit.errors import VolkitError
 from volkit.opencl.devices.device import runtime_of
-from volkit.opencl.field import Field, Hold
+from volkit.opencl.field import Field, FieldSnapshot
 from volkit.rendering.engine import Engine
+from volkit.rendering.volumes.inputs import RenderData
 
-Voxels = Field | Volume | np.ndarray  # one channel, as an engine takes it
+ChannelData = Field | Volume | np.ndarray  # one channel, as an engine takes it
 
 _log = logging.getLogger("volkit")
 
@@ -21,7 +22,7 @@ _FRAME_SECONDS = 1 / 31
 _CPU_SHARE = 0.4  # the share of a CPU's time that frames may take, since the program needs the same cores
 
 
-class Feed:
+class LiveFeed:
     """Paces live updates. One that comes too soon waits, and is dropped if a newer one comes.
 
     `changed` is called after each update that reaches the engine.
@@ -33,12 +34,12 @@ class Feed:
         self._lock = threading.Lock()
         self._shown_version = 0
         self._taken_at = self._due = 0.0
-        self._waiting: list[Hold | Volume | np.ndarray] | None = None
+        self._waiting: list[FieldSnapshot | Volume | np.ndarray] | None = None
         self._timer: threading.Timer | None = None
         self._closed = False
-        runtime_of(engine.device).pacer.watchers.add(self)
+        runtime_of(engine.device).pacer.live_viewers.add(self)
 
-    def offer(self, data: object) -> None:
+    def offer(self, data: RenderData) -> None:
         """Gives new data to the engine if it is due, and else keeps a snapshot of it for later."""
         voxels = self._engine.matching_voxels(data)
         with self._lock:
@@ -53,7 +54,7 @@ class Feed:
         """Returns whether an update is waiting."""
         return self._waiting is not None
 
-    def shown(self, version: int) -> None:
+    def acknowledge(self, version: int) -> None:
         """Notes that a frame of that version has been shown, which lets the next update through."""
         with self._lock:
             if version == self.version != self._shown_version:
@@ -67,9 +68,9 @@ class Feed:
     def close(self) -> None:
         with self._lock:
             self._closed, self._waiting = True, None
-            runtime_of(self._engine.device).pacer.watchers.discard(self)
+            runtime_of(self._engine.device).pacer.live_viewers.discard(self)
 
-    def _take(self, voxels: Sequence[Voxels]) -> None:
+    def _take(self, voxels: Sequence[ChannelData]) -> None:
         self._taken_at = time.monotonic()
         self._engine.set_data(voxels)
         self._due = max(self._due + _FRAME_SECONDS, self._taken_at + _FRAME_SECONDS / 2)
@@ -93,7 +94,7 @@ class Feed:
                 return
             waiting, self._waiting = self._waiting, None
             try:
-                voxels = [each.copy() if isinstance(each, Hold) else each for each in waiting or ()]
+                voxels = [each.copy() if isinstance(each, FieldSnapshot) else each for each in waiting or ()]
                 intact = [each for each in voxels if each is not None]  # a field may have been overwritten
                 if voxels and len(intact) == len(voxels):
                     self._take(intact)
@@ -101,8 +102,8 @@ class Feed:
                 _log.error("%s", error)
 
 
-def _snapshot(voxels: Voxels) -> Hold | Volume | np.ndarray:
+def _snapshot(voxels: ChannelData) -> FieldSnapshot | Volume | np.ndarray:
     """Keeps a channel's present values. A `Volume` is too large to copy, and is kept as it is."""
     if isinstance(voxels, Field):
-        return Hold(voxels)
+        return FieldSnapshot(voxels)
     return voxels if isinstance(voxels, Volume) else np.array(voxels)

@@ -9,10 +9,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from volkit.datasets.volume import Volume
 from volkit.rendering.engine import Engine
 from volkit.viewers.document.data_source import DataSource
-from volkit.viewers.document.live_feed import Voxels
+from volkit.viewers.document.live_feed import ChannelData
 from volkit.viewers.task_queue import TaskQueue
 
-_TimePoint = tuple[list[Voxels], Voxels | None]  # the channels, and the labels if they change over time
+_TimePoint = tuple[
+    list[ChannelData], ChannelData | None
+]  # the channels, and the labels if they change over time
 
 _MOST_AHEAD = 4
 _MEMORY_SHARE = 0.15  # the share of the host's budget for time points that are read ahead
@@ -58,7 +60,7 @@ class Player:
         if self.is_playing:
             self.seek(self.wanted + 1)
 
-    def shown(self, version: int) -> None:
+    def acknowledge(self, version: int) -> None:
         """Notes that a frame of that version has been shown, which lets playback go on."""
         with self._lock:
             if (

@@ -74,7 +74,7 @@ class Readout:
 
         def task() -> None:
             # Hovering must not make the engine drop the prepared scene that its frames use.
-            if queue != "readout" or event.pane == "slices" or engine.is_staged(scene):
+            if queue != "readout" or event.pane == "slices" or engine.is_prepared(scene):
                 pick = find()
                 with self._state.lock:
                     then(document, pick)

@@ -33,5 +33,5 @@ class Refiner:
         has_more = True
         while has_more and not self._is_closed:
             version = self._engine.version
-            has_more = self._engine.sharpen()
+            has_more = self._engine.refine_step()
             (self._progressed if self._engine.version == version else self._changed)()

@@ -22,7 +22,7 @@ _QUIET_SECONDS = 1.0  # how long live data must stand still before more rays a p
 _COARSEST = 12.0
 
 
-class Request(NamedTuple):
+class RenderRequest(NamedTuple):
     """Everything that a frame depends on. An equal request is not rendered again."""
 
     engine: Engine
@@ -35,16 +35,16 @@ class Request(NamedTuple):
     is_quad: bool = False  # the scene is side by side, for the two back buffers
 
 
-class Shown(NamedTuple):
+class RenderedFrame(NamedTuple):
     """A frame that the render loop has delivered, with the request that it answers."""
 
-    request: Request
+    request: RenderRequest
     frame: Frame  # smaller than the request's size if coarse
     refined: bool  # whether it is the request's last and best frame
     seconds: float  # the time to render it with one ray a pixel
 
 
-class FrameLoop:
+class RenderLoop:
     """Renders the newest request on its own thread, from which it calls `deliver` with each frame.
 
     It refines nothing while `is_live` says that new data is on its way. It renders inside the context that
@@ -53,20 +53,20 @@ class FrameLoop:
 
     def __init__(
         self,
-        deliver: Callable[[Shown], None],
+        deliver: Callable[[RenderedFrame], None],
         is_live: Callable[[], bool] = bool,
         guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
         self.target_seconds = _MOVING_SECONDS  # with infinity, frames in motion are not coarsened
         self._deliver, self._is_live, self._guard = deliver, is_live, guard
         self._changed = threading.Condition()
-        self._wanted: Request | None = None
+        self._wanted: RenderRequest | None = None
         self._closed = False
         self._coarseness = 0.0  # the factor by which frames in motion shrink; 0 until the first one
         self._thread = threading.Thread(target=self._run, name="volkit frames", daemon=True)
         self._thread.start()
 
-    def request(self, request: Request) -> None:
+    def request(self, request: RenderRequest) -> None:
         with self._changed:
             self._wanted = request
             self._changed.notify()
@@ -79,10 +79,10 @@ class FrameLoop:
     def join(self) -> None:
         self._thread.join()
 
-    def _superseded(self, request: Request | None) -> bool:
+    def _superseded(self, request: RenderRequest | None) -> bool:
         return self._closed or self._wanted != request
 
-    def _wait_for_change(self, request: Request | None, timeout: float | None = None) -> bool:
+    def _wait_for_change(self, request: RenderRequest | None, timeout: float | None = None) -> bool:
         """Waits until `request` is superseded or the time is up. Returns whether it was superseded."""
         with self._changed:
             return self._changed.wait_for(lambda: self._superseded(request), timeout)
@@ -95,18 +95,18 @@ class FrameLoop:
                 if not self._refine(*self._show_quick_frame(request)):
                     finished = None
 
-    def _show_quick_frame(self, request: Request) -> tuple[Shown, bool]:
+    def _show_quick_frame(self, request: RenderRequest) -> tuple[RenderedFrame, bool]:
         """Delivers a quick frame, and adapts the coarseness. Returns it, and whether it has full quality."""
         coarseness = self._coarseness or (4.0 if request.engine.device.kind == "cpu" else 1.0)
         start = time.perf_counter()
         frame = _quick_frame(request, coarseness)
-        self._deliver(shown := Shown(request, frame, False, time.perf_counter() - start))
+        self._deliver(shown := RenderedFrame(request, frame, False, time.perf_counter() - start))
         # One slow frame, such as the one that builds a kernel, counts only so much.
         slowness = min(shown.seconds / self.target_seconds, 3)
         self._coarseness = min(max(coarseness * slowness ** (1 / 3), 1), _COARSEST)
         return shown, coarseness == 1
 
-    def _refine(self, first: Shown, is_full_quality: bool) -> bool:
+    def _refine(self, first: RenderedFrame, is_full_quality: bool) -> bool:
         """Waits for rest, then delivers ever better frames. Returns whether it delivered the last one."""
         request = first.request
         if self._wait_for_change(request, _REST_SECONDS):
@@ -119,27 +119,29 @@ class FrameLoop:
             self._deliver(first._replace(refined=True))
             return True
         pause, seconds, start = _QUIET_SECONDS if request.data_version else 0, 0.0, time.perf_counter()
-        for frame, is_last in engine.refinements(scene, size, position, lambda: self._superseded(request)):
+        for frame, is_last in engine.progressive_frames(
+            scene, size, position, lambda: self._superseded(request)
+        ):
             seconds = seconds or time.perf_counter() - start
-            self._deliver(Shown(request, frame, is_last, seconds))
+            self._deliver(RenderedFrame(request, frame, is_last, seconds))
             if is_last or self._wait_for_change(request, pause):
                 return is_last
             pause = 0
         return False
 
 
-def _quick_frame(request: Request, coarseness: float) -> Frame:
+def _quick_frame(request: RenderRequest, coarseness: float) -> Frame:
     """Renders with one ray a pixel, at a size that is `coarseness` times smaller and with longer steps."""
     engine, scene, (width, height), position = request[:4]
     if coarseness == 1:
         return engine.frame(scene.replace(samples=1), request.size, position)
     step = engine.step(scene)
     scene = scene.replace(samples=1, step=max(step, min(step * coarseness, max(1.0, coarseness / 4))))
-    if (scene.shadows or scene.occlusion) and not engine.is_staged(scene):
+    if (scene.shadows or scene.occlusion) and not engine.is_prepared(scene):
         # A new light volume would take longer than the frame.
         scene = scene.replace(shadows=False, occlusion=False)
     size = 2 * math.ceil(width / coarseness / 2), 2 * math.ceil(height / coarseness / 2)
-    interlace = arrange(scene.stereo, request.size).weave
+    interlace = arrange(scene.stereo, request.size).interlace
     if not (scene.stereo and any(interlace)):
         return engine.frame(scene, size)
     # An interlaced frame cannot be scaled, but each eye can.

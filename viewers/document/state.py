@@ -4,7 +4,7 @@ import threading
 from typing import NamedTuple
 
 from volkit.viewers.document.document import Document
-from volkit.viewers.document.render_loop import Request, Shown
+from volkit.viewers.document.render_loop import RenderedFrame, RenderRequest
 from volkit.viewers.drawing.marks import PanePicture
 from volkit.viewers.events import Event
 
@@ -28,6 +28,6 @@ class ViewerState:
         self.capabilities = FrontendCapabilities()
         self.document: Document | None = None  # None until the data has loaded, and after closing
         self.panes: dict[str, Event] = {}  # the last resize event of each pane
-        self.requested: Request | None = None  # the frame that the render loop was last asked for
-        self.shown: Shown | None = None  # the frame that it last delivered
+        self.requested: RenderRequest | None = None  # the frame that the render loop was last asked for
+        self.shown: RenderedFrame | None = None  # the frame that it last delivered
         self.slice_picture: PanePicture | None = None

@@ -200,7 +200,7 @@ def _time_rows(document: Document) -> Iterator[Row]:
     player, count, volume = document.player, document.source.timepoints, document.source.volumes[0]
 
     def fix(is_fixed: bool) -> None:
-        document.engine.keeps_look = is_fixed
+        document.engine.keeps_transfer_functions = is_fixed
         if count > 1 and not is_fixed:
             player.seek(player.wanted)
 
@@ -216,4 +216,6 @@ def _time_rows(document: Document) -> Iterator[Row]:
         yield rows.buttons("play", steps)
         yield rows.choice("rate", "Speed", _RATES, player.rate, partial(setattr, player, "rate"))
     if count > 1 or document.feed.version:
-        yield rows.toggle("fixed range", "Keep the range fixed over time", document.engine.keeps_look, fix)
+        yield rows.toggle(
+            "fixed range", "Keep the range fixed over time", document.engine.keeps_transfer_functions, fix
+        )

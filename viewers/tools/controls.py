@@ -103,7 +103,10 @@ class Controls:
 
     def set_range(self, channel: int, low: float, high: float) -> None:
         """Sets a channel's `clim`. The user's own opacity and isovalue move with it, as automatic ones do."""
-        (old_low, old_high), layer = self.engine.known_look(self.scene, channel).clim, self.layer(channel)
+        (old_low, old_high), layer = (
+            self.engine.known_transfer_function(self.scene, channel).clim,
+            self.layer(channel),
+        )
 
         def moved(value: float) -> float:
             return low + (value - old_low) / (old_high - old_low) * (high - low)

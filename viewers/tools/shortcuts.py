@@ -111,9 +111,9 @@ def _adjust_range(controls: Controls, shift: float, factor: float) -> str:
     engine, texts = controls.engine, []
     for channel, layer in enumerate(engine.layers(controls.scene)):
         if layer.visible:
-            low, high = engine.known_look(controls.scene, channel).clim
+            low, high = engine.known_transfer_function(controls.scene, channel).clim
             middle, half = low / 2 + high / 2 + shift * (high - low), factor * (high - low) / 2
             controls.set_range(channel, middle - half, middle + half)
-            clim = engine.known_look(controls.scene, channel).clim
+            clim = engine.known_transfer_function(controls.scene, channel).clim
             texts.append(" to ".join(number_text(end, *clim) for end in clim))
     return f"range: {', '.join(texts)}" if texts else ""

@@ -37,7 +37,7 @@ class TransferFunctionEditor:
     @property
     def transfer_function(self) -> TransferFunction:
         """The channel's transfer function, with its automatic parts filled in."""
-        return self._controls.engine.known_look(self._controls.scene, self.channel)
+        return self._controls.engine.known_transfer_function(self._controls.scene, self.channel)
 
     def stops(self) -> list[tuple[float, str]]:
         return stops_of(self.transfer_function)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from volkit.rendering.scene.stereo import QUAD
-from volkit.viewers.document.render_loop import Shown
+from volkit.viewers.document.render_loop import RenderedFrame
 from volkit.viewers.drawing import marks
 from volkit.viewers.drawing.captions import one_line
 from volkit.viewers.drawing.eyes import Eyes
@@ -24,7 +24,7 @@ class Updates:
         self._session = session
         self._sent: Parts = {}
         self._panel_version = -1, 0
-        self._picture: tuple[Shown | None, PanePicture | None] = None, None
+        self._picture: tuple[RenderedFrame | None, PanePicture | None] = None, None
 
     def take(self, topic: str) -> Parts:
         """Returns the parts of a topic that have changed since the last call.
@@ -60,7 +60,7 @@ class Updates:
                 parts["editor marks"] = document.editor.mark_groups()
         return parts
 
-    def _view(self, shown: Shown | None) -> PanePicture | None:
+    def _view(self, shown: RenderedFrame | None) -> PanePicture | None:
         """Returns the main pane's picture, which is the same object as long as the frame is."""
         if shown and shown is not self._picture[0]:
             stereo, view = shown.request.scene.stereo, self._session.state.panes["view"]
@@ -68,7 +68,7 @@ class Updates:
             self._picture = shown, PanePicture(shown.frame, view.size, shown.refined, layout)
         return self._picture[1]
 
-    def _view_marks(self, shown: Shown | None) -> list[marks.MarkGroup]:
+    def _view_marks(self, shown: RenderedFrame | None) -> list[marks.MarkGroup]:
         """Returns the main pane's marks. They match the frame that is shown, not the one being rendered."""
         session, document = self._session, self._session.state.document
         if "view" not in session.state.panes:
@@ -81,7 +81,7 @@ class Updates:
         waiting = (
             "" if shown or session.captions.error else f"{session.loading or 'Preparing the first picture'}…"
         )
-        level = " · ".join(filter(None, document.engine.sharpness)) if document else ""
+        level = " · ".join(filter(None, document.engine.refinement_status)) if document else ""
         captions = session.captions.eye_marks(eyes.size, waiting, level)
         if not (document and shown and shown.request.engine is document.engine):
             return eyes.mark_groups([captions] * len(eyes.corners))
@@ -96,7 +96,7 @@ class Updates:
             ]
         )
 
-    def _status(self, shown: Shown | None) -> dict[str, str]:
+    def _status(self, shown: RenderedFrame | None) -> dict[str, str]:
         """Returns the texts of the title and the status bar."""
         session, document = self._session, self._session.state.document
         name = document.source.name if document else ""
@@ -104,7 +104,7 @@ class Updates:
         activity = (
             session.loading
             or session.exports.progress
-            or (document.engine.sharpness[1] if document else "")
+            or (document.engine.refinement_status[1] if document else "")
             or ("" if is_done or session.captions.error else "Rendering")
         )
         speed = ""

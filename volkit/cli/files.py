@@ -14,14 +14,14 @@ from volkit.errors import FileError, InputError
 from volkit.host.files import check_destination, expanded
 
 if TYPE_CHECKING:
-    from volkit.datasets.assembly import Opened
+    from volkit.datasets.assembly import OpenedVolume
     from volkit.datasets.volume import Volume
 
 # These are the options of `options.file_options`.
 PARAM_NAMES = "dataset", "axes", "spacing", "unit", "level", "time", "channel", "shape", "raw_dtype", "offset"
 
 
-def examine(file: str, params: Params) -> "Opened":
+def examine(file: str, params: Params) -> "OpenedVolume":
     """Opens a file as its options say, at the chosen level, time point and channels. It logs nothing."""
     from volkit.datasets import opening
 
@@ -38,15 +38,15 @@ def examine(file: str, params: Params) -> "Opened":
     )
 
 
-def open_input(file: str, params: Params) -> "Opened":
+def open_input(file: str, params: Params) -> "OpenedVolume":
     """Opens a file as `examine` does, and logs what was guessed."""
     from volkit.datasets import opening
 
-    opening.announce(opened := examine(file, params))
+    opening.log_guesses(opened := examine(file, params))
     return opened
 
 
-def open_labels(source: "Opened", params: Params) -> "Opened | None":
+def open_labels(source: "OpenedVolume", params: Params) -> "OpenedVolume | None":
     """Opens the file that --labels names or, if there is none, that dataset of the volume's own file."""
     from volkit.datasets import opening
 
@@ -59,12 +59,12 @@ def open_labels(source: "Opened", params: Params) -> "Opened | None":
     # Labels have no channels.
     axes = params["axes"] and params["axes"].lower().replace("c", "")
     opened = opening.examine(source.path if is_dataset else name, name if is_dataset else None, axes, None)
-    opening.announce(opened)
+    opening.log_guesses(opened)
     level = next((each for each in opened.volume.levels if each.shape == source.volume.shape), opened.volume)
     return replace(opened, volume=level.select(t=params["time"] if level.timepoints > 1 else None))
 
 
-def label_layer(labels: "Opened | None", params: Params) -> "Volume | bool | None":
+def label_layer(labels: "OpenedVolume | None", params: Params) -> "Volume | bool | None":
     """Returns the renderer's argument `labels`: a volume, True for --as-labels, or None."""
     return labels.volume if labels else params["as_labels"] or None
 
@@ -93,18 +93,18 @@ def _channel_index(volume: "Volume", text: str) -> int:
     return names.index(text) if text in names else folded.index(text.casefold())
 
 
-def short_name(source: "Opened") -> str:
+def short_name(source: "OpenedVolume") -> str:
     """Returns the file's name without its folder, followed by its dataset."""
     return source.path.name + (f":{source.scan.dataset}" if source.scan.dataset else "")
 
 
-def checked_output(output: Path, source: "Opened", force: bool) -> Path:
+def checked_output(output: Path, source: "OpenedVolume", force: bool) -> Path:
     return checked_outputs([output], source, force)[0]
 
 
-def checked_outputs(outputs: list[Path], source: "Opened", force: bool) -> list[Path]:
+def checked_outputs(outputs: list[Path], source: "OpenedVolume", force: bool) -> list[Path]:
     """Returns the expanded paths, or raises if one would replace the input, or any file without `force`."""
-    from volkit.datasets.volume_parts import files_behind
+    from volkit.datasets.volume_internals import files_behind
 
     outputs = list(map(expanded, outputs))
     for output in outputs:

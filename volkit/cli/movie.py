@@ -37,7 +37,7 @@ movie_options = options.combined(
         help="Turn once about z; the default, but for a time series or several scenes.",
     ),
     click.option("--frames", type=click.IntRange(1, 1_000_000), metavar="COUNT", help="The movie's length."),
-    click.option("--fps", type=options.Numbers("29.97", (1,)), metavar="RATE", help="Frames a second."),
+    click.option("--fps", type=options.NumberList("29.97", (1,)), metavar="RATE", help="Frames a second."),
     click.option(
         "--codec", metavar="NAME", help="An encoder of FFmpeg's, such as h264_nvenc; libx264 by default."
     ),
@@ -127,7 +127,7 @@ def _frames(
     engine = scene_options.engine_for(
         middle, label_series.select(t=0) if label_series else labels, scenes[0], params
     )
-    engine.settle(scenes[0], size, sys.stderr.isatty())
+    engine.refine_fully(scenes[0], size, sys.stderr.isatty())
     shown: Iterator[Scene] = repeat(scenes[0], count)
     if len(scenes) > 1:
         # Otherwise a scene that does not set `smooth` would inherit the first scene's.
@@ -139,5 +139,5 @@ def _frames(
         shown = animation.over_time(engine, volume, label_series, shown, count)
     with progress_bar("Rendering", count, True) as advance:
         for scene in shown:
-            yield engine.settled_frame(scene, size)
+            yield engine.refined_frame(scene, size)
             advance(1)

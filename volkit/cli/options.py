@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 Params = dict[str, Any]
 
 
-class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Only newer clicks make it generic.
+class NumberList(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Only newer clicks make it generic.
     """A click type for numbers that are separated by commas, spaces or x.
 
     `counts` says how many there may be. One number is returned bare, and several as a tuple.
@@ -42,7 +42,7 @@ class Numbers(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Only
         return numbers[0] if len(numbers) == 1 else numbers
 
 
-NUMBER = Numbers("1.5", (1,))
+NUMBER = NumberList("1.5", (1,))
 
 
 def combined(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -65,7 +65,7 @@ def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
         click.option("--dataset", help="The dataset or series to open; or write FILE:/path."),
         click.option("--axes", help="The stored axes, slowest first, such as tzyxc."),
         click.option(
-            "--spacing", type=Numbers("2,0.5,0.5", (1, 3)), metavar="Z,Y,X", help="The voxel's edges."
+            "--spacing", type=NumberList("2,0.5,0.5", (1, 3)), metavar="Z,Y,X", help="The voxel's edges."
         ),
         click.option("--unit", help="Of the spacing: m, cm, mm, um, nm or angstrom. Nothing is converted."),
         click.option(
@@ -81,7 +81,10 @@ def file_options(dtype_flag: str = "--dtype") -> Callable[[F], F]:
             "--channel", metavar="INDEX", help="The channel, by number or name; or several, as 0,2."
         ),
         click.option(
-            "--shape", type=Numbers("128,256,256", (2, 3, 4, 5), int), metavar="Z,Y,X", help="Of a raw file."
+            "--shape",
+            type=NumberList("128,256,256", (2, 3, 4, 5), int),
+            metavar="Z,Y,X",
+            help="Of a raw file.",
         ),
         click.option(
             dtype_flag, "raw_dtype", metavar="TYPE", help="Of a raw file: uint16, float32, '>u2'..."

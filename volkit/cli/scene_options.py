@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import volkit as vk
-from volkit.cli.options import NUMBER, F, Numbers, Params, combined, device_from, device_options, file_options
+from volkit.cli.options import (
+    NUMBER,
+    F,
+    NumberList,
+    Params,
+    combined,
+    device_from,
+    device_options,
+    file_options,
+)
 
 if TYPE_CHECKING:
     from volkit.rendering.engine import Engine
@@ -25,7 +34,7 @@ def _switch(name: str, text: str) -> Callable[[F], F]:
 
 
 def _repeatable(
-    name: str, dest: str, metavar: str, text: str, kind: Numbers | type[Path] | None = None
+    name: str, dest: str, metavar: str, text: str, kind: NumberList | type[Path] | None = None
 ) -> Callable[[F], F]:
     return click.option(f"--{name}", dest, multiple=True, type=kind, metavar=metavar, help=text)
 
@@ -46,7 +55,7 @@ picture_options = combined(
         "clim",
         "LOW,HIGH",
         "The range over which colours and opacity stretch; once, or for each channel.",
-        Numbers("0,1500", (2,)),
+        NumberList("0,1500", (2,)),
     ),
     _repeatable("cmap", "cmap", "NAME", "A colour map or a colour; once, or for each channel."),
     _repeatable("opacity", "opacity", "VALUE:ALPHA,...", "What a voxel absorbs, likewise: 300:0,600:0.5."),
@@ -56,7 +65,10 @@ picture_options = combined(
     ),
     _number("label-opacity", "ALPHA", "Of the labels, from 0 to 1."),
     click.option(
-        "--shown-labels", type=Numbers("1,5,7", range(1, 10_000), int), metavar="N,N", help="Hide all others."
+        "--shown-labels",
+        type=NumberList("1,5,7", range(1, 10_000), int),
+        metavar="N,N",
+        help="Hide all others.",
     ),
     click.option(
         "--median", type=int, metavar="WIDTH", help="Take the median of 3 or 5 voxels a side first."
@@ -71,7 +83,7 @@ picture_options = combined(
     _switch("shadows", "Soft shadows."),
     _switch("occlusion", "Ambient occlusion."),
     click.option(
-        "--light", type=Numbers("-15,50", (2,)), metavar="AZ,EL", help="Fix the light there, in degrees."
+        "--light", type=NumberList("-15,50", (2,)), metavar="AZ,EL", help="Fix the light there, in degrees."
     ),
     click.option("--crop", metavar="Z:Z,Y:Y,X:X", help="Keep this box, in physical units, as in 10:90,:,40:"),
     _repeatable("clip", "clips", "PLANE", "Cut away a side: -y, z@120 or 1,1,0@10,20,30. May be repeated."),
@@ -91,10 +103,12 @@ picture_options = combined(
     _number("roll", "DEGREES", "The camera's tilt."),
     _number("fov", "DEGREES", "Vertical field of view; 30 by default, 0 for orthographic."),
     _number("zoom", "FACTOR", "Magnification."),
-    click.option("--target", type=Numbers("10,20,30", (3,)), metavar="Z,Y,X", help="Where the camera aims."),
+    click.option(
+        "--target", type=NumberList("10,20,30", (3,)), metavar="Z,Y,X", help="Where the camera aims."
+    ),
     click.option(
         "--size",
-        type=Numbers("1920x1080", (2,), int),
+        type=NumberList("1920x1080", (2,), int),
         metavar="WxH",
         help="The whole frame; 1280x720 by default.",
     ),
@@ -143,7 +157,7 @@ def scenes_from(params: Params) -> list["vk.Scene"]:
 
 
 def _apply_options(scene: "vk.Scene", params: Params) -> "vk.Scene":
-    changes = ({"mode": "iso"} if params["iso"] else {}) | _given(params, *_SCENE_SETTINGS)
+    changes: Params = ({"mode": "iso"} if params["iso"] else {}) | _given(params, *_SCENE_SETTINGS)
     if params["crop"] is not None:
         changes["crop"] = _parse_crop(params["crop"])
     if params["overlays"]:

@@ -18,10 +18,10 @@ def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-class HeldInterrupt:
+class DeferredInterrupt:
     """Defers Ctrl-C: within `with` it only sets `pressed`, and the program's handler gets it on exit."""
 
-    def __enter__(self) -> "HeldInterrupt":
+    def __enter__(self) -> "DeferredInterrupt":
         self.pressed = False
         self._handler: Callable[[int, None], object] | None = None
         if _is_main_thread() and callable(signal.getsignal(signal.SIGINT)):
@@ -39,7 +39,7 @@ class HeldInterrupt:
 
 
 @contextmanager
-def never_lost() -> Iterator[None]:
+def reraise_dropped() -> Iterator[None]:
     """Raises again an exception from a signal handler, if Python has dropped it.
 
     Python drops an exception that is raised in a finaliser, and h5py runs one for each object that is freed.
@@ -73,7 +73,7 @@ def never_lost() -> Iterator[None]:
             raise own[0]
 
 
-def raise_lost() -> None:
+def raise_if_dropped() -> None:
     """Raises a dropped interrupt at once, so that long work within `reraise_dropped` ends early."""
     if _raised and _is_main_thread():
         raise _raised[-1]

@@ -7,7 +7,7 @@ from typing import IO
 _PIPE_BYTES = 1 << 20
 
 
-def widen(pipe: IO[bytes]) -> None:
+def enlarge_buffer(pipe: IO[bytes]) -> None:
     """Enlarges a pipe's buffer, so that an array passes in a few writes. Only Linux allows that."""
     if sys.platform == "linux":
         import fcntl

@@ -41,7 +41,7 @@ class FieldState:
     # A pyopencl array uses the buffer too, so the voxels must stay where they are.
     is_shared: bool = False
     # While this snapshot lives, it uses the same storage, so new values must go to other memory.
-    snapshot: "weakref.ref[Hold] | None" = None
+    snapshot: "weakref.ref[FieldSnapshot] | None" = None
 
 
 class Field(ArrayProtocol):
@@ -154,7 +154,7 @@ class Field(ArrayProtocol):
             raise InputError(f"Cannot set a field of shape {self.shape} from shape {voxels.shape}.")
         if not np.can_cast(voxels.dtype, self.dtype, "same_kind"):
             raise InputTypeError(f"Cannot store {voxels.dtype} in a {self.dtype} field. Use astype first.")
-        if voxels is not self and is_held(self):
+        if voxels is not self and has_snapshot(self):
             adopt(self, Storage.empty(state.storage.runtime, self.shape, self.dtype, MemoryLayout.PADDED))
         if isinstance(voxels, Field) and voxels.device is self.device and voxels.dtype == self.dtype:
             source = _state_of(voxels).storage
@@ -295,7 +295,7 @@ class Field(ArrayProtocol):
         """
         import pyopencl.array
 
-        break_hold(self)
+        invalidate_snapshot(self)
         state = self._state
         state.storage = state.storage.to(MemoryLayout.DENSE)
         # The array may outlive the field, so the buffer must not return to the allocator's pool.
@@ -351,7 +351,7 @@ def _state_sharing(array: "pyopencl.array.Array", device: DeviceLike) -> FieldSt
 _state_of: Callable[[Field], FieldState] = attrgetter("_state")
 
 
-class Hold:
+class FieldSnapshot:
     """A copy-on-write snapshot of a field: while it lives, the field's new values go to other memory.
 
     Code that must write in place invalidates the snapshot instead. A field that is shared, or that has a
@@ -362,7 +362,7 @@ class Hold:
         state = _state_of(field)
         self._device, self._lock = state.device, threading.Lock()
         self._storage: Storage | None = state.storage
-        if state.is_shared or is_held(field):
+        if state.is_shared or has_snapshot(field):
             self._storage = state.storage.copy(MemoryLayout.PADDED)
         else:
             state.snapshot = weakref.ref(self)
@@ -377,13 +377,13 @@ class Hold:
             self._storage = None
 
 
-def is_held(field: Field) -> bool:
+def has_snapshot(field: Field) -> bool:
     """Returns whether a live snapshot uses the field's storage, which must then not be overwritten."""
     reference = _state_of(field).snapshot
     return reference is not None and reference() is not None
 
 
-def break_hold(field: Field) -> None:
+def invalidate_snapshot(field: Field) -> None:
     """Invalidates the field's snapshot, if it has one, so that its storage may be overwritten."""
     state = _state_of(field)
     if state.snapshot and (snapshot := state.snapshot()):

@@ -96,7 +96,7 @@ def distance_map(
         )
     passes += [(number, [before, before, *np.zeros(2, np.float32)]) for number in (1, 2, 3)]
     for number, occupancy in passes:
-        runtime.launch_each(kernel, count, [*occupancy, before, after, vector4(grid), np.int32(number)])
+        runtime.launch_1d(kernel, count, [*occupancy, before, after, vector4(grid), np.int32(number)])
         before, after = after, before
     return before
 
@@ -108,6 +108,6 @@ def _launch_on_macrocells(
     kernel, grid = runtime.kernel(source, name), macrocell_grid(shape)
     seconds = 40 * math.prod(shape) / runtime.capabilities.operations_per_second
     group = runtime.fit_group(kernel, (16, 2, 1))
-    for first, end in pacing.spans(grid[0], seconds):
+    for first, end in pacing.launch_ranges(grid[0], seconds):
         arguments, items = (*blocks, vector4(shape), np.int32(first)), (grid[2], grid[1], end - first)
         runtime.launch(kernel, items, group, arguments, seconds * (end - first) / grid[0])

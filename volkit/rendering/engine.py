@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from volkit.checks import Shape, Triple
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import traits_of
+from volkit.datasets.volume_internals import hints_of
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
@@ -91,8 +91,8 @@ class Engine(ABC):
         self.placement = Placement(given.volumes[0])
         self.channel_names = [(each.channel_names or [None])[0] for each in given.channels]
         self._alignments = given.alignments
-        self._are_inverted = [traits_of(each).is_inverted for each in given.channels]
-        self.keeps_look = True  # the automatic transfer functions stay when new data comes
+        self._are_inverted = [hints_of(each).is_inverted for each in given.channels]
+        self.keeps_transfer_functions = True  # the automatic transfer functions stay when new data comes
         self._lock = threading.RLock()
         self._prepared: tuple[object, PreparedScene] | None = None
         self._warned: set[str] = set()
@@ -121,15 +121,15 @@ class Engine(ABC):
         """Notes what is being looked at, and returns whether that may give `refine_step` work to do."""
         return False
 
-    def sharpen(self) -> bool:
+    def refine_step(self) -> bool:
         """Does a short part of the progressive refinement, and returns whether there may be more to do."""
         return False
 
-    def settle(self, scene: Scene, size: Size, progress: bool | None = False) -> None:  # noqa: B027
+    def refine_fully(self, scene: Scene, size: Size, progress: bool | None = False) -> None:  # noqa: B027
         """Does all of the progressive refinement for this view."""
 
     @property
-    def sharpness(self) -> tuple[str, str]:
+    def refinement_status(self) -> tuple[str, str]:
         """Two texts, for a volume shown below its full resolution: the level, and the work in progress."""
         return "", ""
 
@@ -160,7 +160,7 @@ class Engine(ABC):
             raise InputError(f"The scene has {len(layers)} layers, but the volume has {count} channel(s).")
         return one_for_each(layers, count)
 
-    def look(self, scene: Scene, channel: int = 0) -> TransferFunction:
+    def transfer_function(self, scene: Scene, channel: int = 0) -> TransferFunction:
         """Returns a channel's transfer function, measuring its histogram first if that is needed."""
         with self._lock:
             chooser = self._channels[channel].chooser(self._prefilter(scene))
@@ -169,7 +169,7 @@ class Engine(ABC):
             self._warn_once(transfer_function.notice)
         return transfer_function
 
-    def known_look(self, scene: Scene, channel: int = 0) -> TransferFunction:
+    def known_transfer_function(self, scene: Scene, channel: int = 0) -> TransferFunction:
         """Returns a channel's transfer function without waiting for the device.
 
         After a change of prefilter, it may be out of date until the next frame.
@@ -217,9 +217,9 @@ class Engine(ABC):
             self._warn_once("The scale bar has no unit. Give one with --unit (unit=).")
         return annotations.annotated(marcher.whole(progress), scene, prepared, self.channel_names)
 
-    def settled_frame(self, scene: Scene, size: Size, progress: bool | None = False) -> Frame:
+    def refined_frame(self, scene: Scene, size: Size, progress: bool | None = False) -> Frame:
         """Renders a frame after all progressive refinement is done."""
-        self.settle(scene, size, progress)
+        self.refine_fully(scene, size, progress)
         return self.frame(scene, size, progress=progress)
 
     def side_frame(self, scene: Scene, size: Size) -> Frame:
@@ -231,12 +231,12 @@ class Engine(ABC):
             prepared = self._prepare(scene)
         return self._marcher(prepared, FrameRequest(scene.replace(samples=1), size)).whole(False)
 
-    def is_staged(self, scene: Scene) -> bool:
+    def is_prepared(self, scene: Scene) -> bool:
         """Returns whether the kept prepared scene serves this one, as it does after a camera move."""
         kept = self._prepared
         return kept is not None and kept[0] == preparation_key(scene)
 
-    def refinements(
+    def progressive_frames(
         self, scene: Scene, size: Size, screen_position: Size, superseded: Callable[[], bool]
     ) -> Iterator[tuple[Frame, bool]]:
         """Yields frames with ever more rays a pixel until `superseded`, each with whether it is the last.
@@ -308,13 +308,15 @@ class Engine(ABC):
                 self._prepared = settings, self._prepare(scene)
                 if self._prepared[1].is_cut_away:
                     self._warn_once(
-                        f"Nothing is left by the crop box and clip planes. {self.placement.extents()}"
+                        f"Nothing is left by the crop box and clip planes. {self.placement.describe_bounds()}"
                     )
             return self._prepared[1]
 
     def _transfer_functions(self, scene: Scene) -> dict[int, TransferFunction]:
         """Returns the transfer functions of the visible channels, by channel number."""
-        return {c: self.look(scene, c) for c, layer in enumerate(self.layers(scene)) if layer.visible}
+        return {
+            c: self.transfer_function(scene, c) for c, layer in enumerate(self.layers(scene)) if layer.visible
+        }
 
     def _prefilter(self, scene: Scene) -> Prefilter:
         smooth = self.setup.smooth if scene.smooth is None else scene.smooth

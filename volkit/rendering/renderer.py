@@ -134,7 +134,7 @@ class Renderer:
         >>> renderer.render(scene, (40, 30), cmap="#ff0000")[15, 20].tolist()
         [255, 0, 0, 255]
         """
-        return self._engine.settled_frame(as_scene(scene, changes), checked_size(size), progress)
+        return self._engine.refined_frame(as_scene(scene, changes), checked_size(size), progress)
 
     def pick(
         self,
@@ -181,7 +181,7 @@ class Renderer:
         (width, height), (x, y) = checked_size(size), checks.pair("pixel", "(x, y)", pixel)
         if not (0 <= x < width and 0 <= y < height):
             raise InputError(f"pixel ({x:g}, {y:g}) lies outside a picture of {width}x{height}.")
-        self._engine.settle(scene := as_scene(scene, changes), (width, height))
+        self._engine.refine_fully(scene := as_scene(scene, changes), (width, height))
         return self._engine.pick(scene, (width, height), (int(x), int(y)))
 
     def __repr__(self) -> str:
@@ -269,7 +269,7 @@ def render(
     scene, size = as_scene(scene, changes), checked_size(size)
     checked_layout(scene.stereo, size)
     engine = make_engine(data, device, path, labels=labels, memory=memory, exact=exact, scene=scene)
-    return engine.settled_frame(scene, size, progress)
+    return engine.refined_frame(scene, size, progress)
 
 
 def make_engine(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from volkit.checks import Shape
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import first_stored, first_voxels
+from volkit.datasets.volume_internals import first_stored, first_voxels
 from volkit.opencl.field import Field
 from volkit.rendering.engine import Engine, EngineSetup, NewVoxels
 from volkit.rendering.raycasting.channel import ChannelValues
@@ -74,7 +74,7 @@ class ResidentEngine(Engine):
             self.placement,
             lambda fields: self.setup.suited_to(fields).wants_image,
             bool(self.setup.smooth),
-            self.keeps_look,
+            self.keeps_transfer_functions,
         )
         for channel, volume in zip(channels, originals, strict=True):
             if not is_sampled_type(volume.dtype):

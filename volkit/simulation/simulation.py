@@ -10,7 +10,7 @@ from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.errors import InputError, InputTypeError, NotFiniteError
 from volkit.host.files import StrPath, expanded
-from volkit.host.interrupts import HeldInterrupt, never_lost
+from volkit.host.interrupts import DeferredInterrupt, reraise_dropped
 from volkit.host.progress import progress_bar
 from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.opencl.devices.runtime import driver_errors
@@ -461,7 +461,7 @@ class Simulation:
         """
         stepper, values, first = self._stepper, list(self._state.values.values()), self._steps
         hooks, is_alone = self._attachments.hooks(), self._ranks.size == 1
-        with HeldInterrupt() as interrupt, driver_errors():
+        with DeferredInterrupt() as interrupt, driver_errors():
             stepper.begin(values)
             try:
                 # Under MPI, Ctrl-C waits for the batch's end, since the neighbours expect every exchange.
@@ -489,7 +489,7 @@ class Simulation:
                 "Check the time step, the coefficients and the sources."
             )
 
-    @never_lost()
+    @reraise_dropped()
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write a checkpoint, from which `restore` can continue.
 
@@ -546,7 +546,7 @@ class Simulation:
             else:
                 checkpoint.contribute(content)
 
-    @never_lost()
+    @reraise_dropped()
     def restore(self, path: StrPath) -> None:
         """Continue from a checkpoint of a simulation that was made in the same way.
 
@@ -587,7 +587,7 @@ class Simulation:
             readers = [pml.part_of for pml in self._attachments.pmls]
             content = checkpoint.read(expanded(path), self._identity(), state.part_of, readers)
             self._ranks.check_equal("the checkpoint's step", content.steps)
-        with self._ranks.collective("restoring"), HeldInterrupt():
+        with self._ranks.collective("restoring"), DeferredInterrupt():
             for name, value in content.values.items():
                 state.set(name, value)
             self._attachments.restore(content.traces, content.layers)

@@ -146,7 +146,7 @@ class PreparedCall:
             shared = fields.is_shared(target) and any(map(fields.is_shared, inputs))
             if (
                 not shared
-                and not fields.is_held(target)
+                and not fields.has_snapshot(target)
                 and all(each is not target for each in inputs)
                 and (current.layout, current.dtype) == (output.layout, output.dtype)
             ):

@@ -9,7 +9,7 @@ import numpy as np
 import pydicom
 from pydicom.pixels.utils import pixel_dtype
 
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.formats import folders
 from volkit.datasets.formats.dicom.tags import CLOCKS, Tags, flattened
 
@@ -122,7 +122,7 @@ def frames_of(path: Path) -> list[DicomFrame]:
     if "Rows" not in header:
         raise file_errors.damaged(path, "it has pixels, but no size for them.")
     count = int(header.get("NumberOfFrames") or 1)
-    limits.check_part_count(path, count)
+    size_limits.check_part_count(path, count)
     shared = flattened((header.get("SharedFunctionalGroupsSequence") or [{}])[0])
     shared += [header, *flattened(header), *header.get("DetectorInformationSequence", ())[:1]]
     each = header.get("PerFrameFunctionalGroupsSequence") or [{}] * count

@@ -4,7 +4,7 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.arrays.packing import Packing
 from volkit.datasets.formats import folders
 from volkit.datasets.formats.dicom import mosaic, slice_positions, stacking, time_points
@@ -40,8 +40,8 @@ def read(path: Path, wanted: str | None) -> Scan:
 
 
 def _files_below(folder: Path) -> list[Path]:
-    files = list(islice(folders.files_below(folder), limits.MAX_PARTS + 1))
-    limits.check_part_count(folder, len(files))
+    files = list(islice(folders.files_below(folder), size_limits.MAX_PARTS + 1))
+    size_limits.check_part_count(folder, len(files))
     return files
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from volkit.checks import Triple
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.formats.dicom.frames import DicomFrame, normal_of
 from volkit.datasets.formats.dicom.stacking import group_by_height
 from volkit.datasets.metadata import axes
@@ -101,7 +101,7 @@ def _with_empty_slices(heights: np.ndarray, first: DicomFrame) -> np.ndarray:
     step = np.diff(heights).min()
     if first.thickness and (first.has_slice_spacing or step > 2 * first.thickness):
         step = min(step, first.thickness)
-    limits.check_part_count(first.path, int(np.ptp(heights) / step))
+    size_limits.check_part_count(first.path, int(np.ptp(heights) / step))
     gaps = np.diff(heights)
     counts = np.where(gaps > _SKIPPED * step, np.rint(gaps / step), 1).astype(int)
     # Where no spacing is stated, a run of equal gaps is a stretch of thicker slices.

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import h5py
 
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.formats.hdf5.tree import Tree
 from volkit.datasets.metadata import attributes, axes, conventions
 from volkit.datasets.metadata.axes import Axis
@@ -33,7 +33,7 @@ def _from_scale(axis: Axis, scale: h5py.Dataset, size: int) -> Axis:
         is_empty
         or scale.ndim != 1
         or not size <= len(scale)
-        or size > limits.MAX_VALUES
+        or size > size_limits.MAX_VALUES
         or scale.dtype.kind not in "iuf"
     ):
         return axis

@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.formats.hdf5.access import encoded, entry_at, follow
 from volkit.datasets.formats.hdf5.external_sources import load_filters, located_sources, readable_files
 from volkit.datasets.formats.hdf5.hdf5_array import Hdf5Array
@@ -75,7 +75,7 @@ class Tree:
             entry.shape, entry.dtype.kind
         )
 
-    def children(self, name: str, most: int = limits.MAX_ENTRIES) -> list[str]:
+    def children(self, name: str, most: int = size_limits.MAX_ENTRIES) -> list[str]:
         """Returns up to `most` names in a group, in natural order. Anything but a group has none."""
         if (name, most) not in self._children:
             group = self.get(name)
@@ -91,13 +91,13 @@ class Tree:
     def numbered(self, name: str, pattern: str) -> list[str]:
         """Returns the children that match `pattern`, in the order of their numbers."""
         if self.is_group(name):
-            limits.check_part_count(self.path, len(self.get(name)))
-        return [key for key in self.children(name, limits.MAX_PARTS) if re.fullmatch(pattern, key)]
+            size_limits.check_part_count(self.path, len(self.get(name)))
+        return [key for key in self.children(name, size_limits.MAX_PARTS) if re.fullmatch(pattern, key)]
 
     def values(self, name: str) -> np.ndarray | None:
         """Reads a small dataset whole. Returns None for a large one, or for anything else."""
         entry = self.get(name)
-        if not isinstance(entry, h5py.Dataset) or entry.shape is None or entry.size > limits.MAX_VALUES:
+        if not isinstance(entry, h5py.Dataset) or entry.shape is None or entry.size > size_limits.MAX_VALUES:
             return None
         readable_files(entry)
         return np.asarray(entry[()])
@@ -122,7 +122,7 @@ class Tree:
     @cached_property
     def inventory(self) -> Inventory:
         """The file's datasets, found breadth first. Each is visited once, since links may form cycles."""
-        found, budget = Inventory(), limits.MAX_ENTRIES
+        found, budget = Inventory(), size_limits.MAX_ENTRIES
         seen, waiting = {_identity(self.root)}, deque([("", self.root)])
         while waiting and budget > 0:
             prefix, group = waiting.popleft()
@@ -143,7 +143,7 @@ class Tree:
         found.is_partial |= bool(waiting)
         if found.is_partial:
             self.notices.append(
-                f"The file has too many entries to look at; saw {limits.MAX_ENTRIES - budget:,}."
+                f"The file has too many entries to look at; saw {size_limits.MAX_ENTRIES - budget:,}."
             )
         return found
 

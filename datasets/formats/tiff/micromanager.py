@@ -17,7 +17,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import tifffile
 
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.arrays.derived import Stacked
 from volkit.datasets.arrays.raw_array import RawArray
 from volkit.datasets.arrays.streams import ByteStream
@@ -56,7 +56,7 @@ def recognises(file: tifffile.TiffFile) -> bool:
 def read(path: Path, file: tifffile.TiffFile, wanted: str | None) -> Scan:
     path, summary = path.absolute(), file.micromanager_metadata.get("Summary", {})
     planes = _ndtiff_planes(path, file) if file.is_ndtiff else _stack_planes(path, summary)
-    limits.check_part_count(path, len(planes))
+    size_limits.check_part_count(path, len(planes))
     volumes = _volumes(planes)
     if not volumes:
         raise file_errors.truncated(path)

@@ -15,7 +15,7 @@ import numpy as np
 import tifffile
 
 from volkit.boxes import Box, shape_of, slices
-from volkit.datasets import file_errors, limits
+from volkit.datasets import file_errors, size_limits
 from volkit.datasets.arrays.changes import FileVersion
 from volkit.datasets.arrays.derived import Cropped
 from volkit.datasets.arrays.lazy import LazyArray
@@ -146,7 +146,7 @@ def _volumes(
     """Yields each volume's name, with its series and its index along the axes that count stage positions."""
     for number, series in enumerate(every_series):
         counts = {at: series.shape[at] for at in tiff_metadata.positions_of(series)}
-        limits.check_part_count(path, math.prod(counts.values()))
+        size_limits.check_part_count(path, math.prod(counts.values()))
         for position, place in enumerate(product(*map(range, counts.values()))):
             name = f"{number}, position {position}" if place else str(number)
             yield name, (number, dict(zip(counts, place, strict=True)))
@@ -186,7 +186,7 @@ class _PagedArray(LazyArray):
         fitting = [at for at in range(len(shape)) if math.prod(shape[at:]) == series.keyframe.size]
         if not fitting or math.prod(shape[: fitting[0]]) != len(series):
             raise FileError(f"{path} is truncated or damaged: its {len(series)} pages do not make {shape}.")
-        limits.check_part_count(path, len(series))
+        size_limits.check_part_count(path, len(series))
         self._leading = fitting[0]
         super().__init__(shape, series.dtype, (*[1] * self._leading, *shape[self._leading :]))
         self._path, self._flags, self._place = path.absolute(), flags, place

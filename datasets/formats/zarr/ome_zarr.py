@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.datasets.arrays.lazy import LazyArray
-from volkit.datasets.formats.zarr.zarr_array import Node
+from volkit.datasets.formats.zarr.zarr_array import ZarrNode
 from volkit.datasets.metadata import axes
 from volkit.datasets.metadata.attributes import Attributes
 from volkit.datasets.metadata.axes import Axis
@@ -25,27 +25,29 @@ _DIRECTIONS = {
 }
 
 
-def _metadata(node: Node) -> Attributes:
+def _metadata(node: ZarrNode) -> Attributes:
     """Returns a node's OME attributes, which newer versions keep under the key "ome"."""
     attrs = {} if node is None else dict(node.attrs)
     ome: Attributes = attrs.get("ome", attrs)
     return ome
 
 
-def level_paths(node: Node) -> list[list[str]]:
+def level_paths(node: ZarrNode) -> list[list[str]]:
     """Returns the paths of the levels of each of a group's images, finest first."""
     return [
         [level["path"] for level in image["datasets"]] for image in _metadata(node).get("multiscales", ())
     ]
 
 
-def image_of(group: Node, path: str) -> Attributes | None:
+def image_of(group: ZarrNode, path: str) -> Attributes | None:
     """Returns the entry of `multiscales` that has the level `path`, if there is one."""
     images = zip(_metadata(group).get("multiscales", ()), level_paths(group), strict=True)
     return next((image for image, paths in images if path in paths), None)
 
 
-def describe(group: Node, image: Attributes, path: str, array: Callable[[str], LazyArray], name: str) -> Scan:
+def describe(
+    group: ZarrNode, image: Attributes, path: str, array: Callable[[str], LazyArray], name: str
+) -> Scan:
     """Describes an image at its level `path`. `array` opens a level by its path."""
     paths = [level["path"] for level in image["datasets"]]
     full, *coarser = map(array, paths)

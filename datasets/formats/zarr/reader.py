@@ -14,7 +14,7 @@ import numpy as np
 import zarr
 from zarr.abc.store import Store
 
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.formats import folders
 from volkit.datasets.formats.zarr import ome_zarr
 from volkit.datasets.formats.zarr.zarr_array import ZarrArray, node_at, open_store
@@ -126,7 +126,7 @@ def _plain(path: Path, store: Store, name: str, array: zarr.Array) -> Scan:
     for at, (axis, size) in enumerate(zip(scan.axes, array.shape, strict=True)):
         scale = (
             node_at(store, place := _joined(group, axis.name))
-            if axis.name and size <= limits.MAX_VALUES
+            if axis.name and size <= size_limits.MAX_VALUES
             else None
         )
         if isinstance(scale, zarr.Array) and scale.shape == (size,) and scale.dtype.kind in "iuf":

@@ -16,7 +16,7 @@ from volkit.datasets import file_errors
 from volkit.datasets.arrays.changes import FileVersion, OpeningTime
 from volkit.datasets.arrays.lazy import LazyArray
 
-Node: TypeAlias = zarr.Array | zarr.Group | None  # what a name in a store leads to
+ZarrNode: TypeAlias = zarr.Array | zarr.Group | None  # what a name in a store leads to
 
 
 class ZarrArray(LazyArray):
@@ -85,7 +85,7 @@ def open_store(path: Path) -> Iterator[Store]:
             store.close()
 
 
-def node_at(store: Store, name: str) -> Node:
+def node_at(store: Store, name: str) -> ZarrNode:
     """Returns the array or group `name`, or None if there is none or the name would leave the store."""
     if {".", ".."} & set(name.split("/")):
         return None

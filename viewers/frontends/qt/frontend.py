@@ -55,7 +55,7 @@ class QtFrontend:
             cause = self._end_process()
             advice = f" On Debian and Ubuntu: sudo apt-get install {_LIBRARIES}" * (sys.platform == "linux")
             raise DisplayError(f"The side panel cannot open, since Qt does not start ({cause}).{advice}")
-        pipes.widen(self._stdin)
+        pipes.enlarge_buffer(self._stdin)
         session.state.capabilities = FrontendCapabilities(_COMMANDS)
         self._sender = Sender(session, self._send_update, self._close_stdin)
         self._sender.start()

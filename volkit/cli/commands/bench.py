@@ -65,7 +65,7 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--shape",
     "shapes",
-    type=options.Numbers("767x769x771", (3,), int),
+    type=options.NumberList("767x769x771", (3,), int),
     multiple=True,
     metavar="Z,Y,X",
     help="Only stencils on this grid. These four options may be repeated.",

@@ -8,7 +8,7 @@ import click
 
 import volkit as vk
 from volkit.cli import files, filter_options, options
-from volkit.cli.options import NUMBER, Numbers, Params
+from volkit.cli.options import NUMBER, NumberList, Params
 from volkit.cli.output import echo
 from volkit.errors import InputError
 from volkit.host.progress import progress_bar
@@ -23,14 +23,14 @@ _DTYPES = "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 float32 flo
 @click.argument("source", metavar="IN")
 @click.argument("output", type=Path, metavar="OUT")
 @click.option(
-    "--sigma", type=Numbers("2 or 1,2,2", (1, 3)), metavar="VOXELS", help="A Gaussian's width, or Z,Y,X."
+    "--sigma", type=NumberList("2 or 1,2,2", (1, 3)), metavar="VOXELS", help="A Gaussian's width, or Z,Y,X."
 )
 @click.option(
-    "--order", type=Numbers("1 or 0,0,1", (1, 3), int), metavar="N", help="Its derivative, or Z,Y,X."
+    "--order", type=NumberList("1 or 0,0,1", (1, 3), int), metavar="N", help="Its derivative, or Z,Y,X."
 )
 @click.option("--truncate", type=NUMBER, metavar="SIGMAS", help="Where it ends; 4 by default.")
 @click.option(
-    "--size", type=Numbers("3 or 1,5,5", (1, 3), int), metavar="VOXELS", help="A box's side, or Z,Y,X."
+    "--size", type=NumberList("3 or 1,5,5", (1, 3), int), metavar="VOXELS", help="A box's side, or Z,Y,X."
 )
 @click.option("--rank", type=int, help="0 is the least, and -1 the greatest.")
 @click.option("--percentile", type=NUMBER, metavar="PERCENT", help="From 0 to 100.")
@@ -63,8 +63,8 @@ def filter_command(name: str, source: str, output: Path, force: bool, **params: 
     import numpy as np
 
     from volkit import ndimage
-    from volkit.datasets.analysis.label_detection import are_ids
-    from volkit.datasets.volume_parts import Moment, with_traits
+    from volkit.datasets.analysis.label_detection import holds_labels
+    from volkit.datasets.volume_internals import ChannelArray, with_hints
     from volkit.datasets.writing import writer
 
     name, spec = filter_options.lookup(name)
@@ -90,8 +90,8 @@ def filter_command(name: str, source: str, output: Path, force: bool, **params: 
     dtype = np.dtype(shared["dtype"] or filter_options.result_type(spec, arguments, volume.dtype))
     if dtype.kind != "f" and filter_options.is_derivative(spec, arguments):
         _log.warning("In %s a derivative is cut, and may wrap around. --dtype float32 keeps it whole.", dtype)
-    like = with_traits(
-        volume, is_labels=filter_options.preserves_labels(spec) and are_ids(volume, output.name)
+    like = with_hints(
+        volume, is_labels=filter_options.preserves_labels(spec) and holds_labels(volume, output.name)
     )
     record = {"filter": name, "arguments": arguments, "source": files.short_name(opened)}
     history = [*opened.scan.history, record | {"volkit": vk.__version__}]
@@ -102,7 +102,7 @@ def filter_command(name: str, source: str, output: Path, force: bool, **params: 
         several = len(moments) > 1
         with progress_bar("Filtering", len(moments), several) as advance:
             for (t, c), target in moments.items():
-                function(Moment(volume, t, c), output=target, progress=not several, **keywords)
+                function(ChannelArray(volume, t, c), output=target, progress=not several, **keywords)
                 advance(1)
     echo(str(output))
 

@@ -12,7 +12,7 @@ from volkit.cli import files, options
 from volkit.cli.output import printable, spinner
 
 if TYPE_CHECKING:
-    from volkit.datasets.assembly import Opened
+    from volkit.datasets.assembly import OpenedVolume
 
 
 @click.command()
@@ -34,18 +34,18 @@ def info(file: str, as_json: bool, values: bool, **params: object) -> None:
         click.echo(f"{'values':<11} {listed or 'none is finite'}")
 
 
-def _percentiles(opened: "Opened") -> list[dict[float, float]]:
+def _percentiles(opened: "OpenedVolume") -> list[dict[float, float]]:
     """Returns each channel's values by percentile."""
     from volkit.datasets.analysis import value_range
-    from volkit.datasets.volume_parts import check_substance
+    from volkit.datasets.volume_internals import check_declared_size
 
     volume = opened.volume
-    check_substance(volume, volume.channels)
+    check_declared_size(volume, volume.channels)
     with spinner("Reading"):
         return [value_range.percentiles(volume, c) for c in range(volume.channels)]
 
 
-def _facts(opened: "Opened") -> dict[str, object]:
+def _facts(opened: "OpenedVolume") -> dict[str, object]:
     """Returns the object that --json prints. Its keys are part of the public interface."""
     volume, scan = opened.volume, opened.scan
     attributes = "shape channels timepoints spacing unit origin channel_names times time_unit"
@@ -66,9 +66,9 @@ def _facts(opened: "Opened") -> dict[str, object]:
     }
 
 
-def _lines(opened: "Opened") -> Iterator[tuple[str, str]]:
+def _lines(opened: "OpenedVolume") -> Iterator[tuple[str, str]]:
     """Yields the name and the text of each line that the command prints."""
-    from volkit.datasets import limits
+    from volkit.datasets import size_limits
     from volkit.datasets.metadata import dataset_choice
 
     def joined(values: Iterable[object], separator: str = " x ") -> str:
@@ -82,7 +82,8 @@ def _lines(opened: "Opened") -> Iterator[tuple[str, str]]:
     yield "axes", f"{opened.axes}, of {joined(scan.data.shape)}"
     yield (
         "shape",
-        f"{joined(volume.shape)} (z, y, x), {limits.amount(math.prod(volume.shape) * volume.dtype.itemsize)}",
+        f"{joined(volume.shape)} (z, y, x), "
+        f"{size_limits.format_bytes(math.prod(volume.shape) * volume.dtype.itemsize)}",
     )
     names, times = volume.channel_names, volume.times
     yield "channels", str(volume.channels) + (f": {dataset_choice.listing(names)}" if names else "")
@@ -111,7 +112,7 @@ def _lines(opened: "Opened") -> Iterator[tuple[str, str]]:
         yield "guessed", guess
 
 
-def _packing_note(opened: "Opened") -> str:
+def _packing_note(opened: "OpenedVolume") -> str:
     """Says how the stored values differ from those that are read, or returns "" if they do not."""
     packing, stored = opened.scan.packing.simplified(), opened.scan.data.dtype.name
     missing = "; missing values are NaN" if packing.masks else ""

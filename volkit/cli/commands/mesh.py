@@ -25,7 +25,7 @@ _log = logging.getLogger("volkit")
 def mesh(file: str, output: Path, iso: float | None, close: bool, force: bool, **params: object) -> None:
     """Write an isosurface of FILE, in physical units."""
     from volkit.datasets.analysis.marching_cubes import isosurface
-    from volkit.datasets.opening import announce_first
+    from volkit.datasets.opening import warn_if_several
     from volkit.datasets.writing.mesh_files import WRITERS
 
     if output.suffix.lower() not in WRITERS:
@@ -34,7 +34,7 @@ def mesh(file: str, output: Path, iso: float | None, close: bool, force: bool, *
         )
     opened = files.open_input(file, params)
     output = files.checked_output(output, opened, force)
-    announce_first(opened.volume)
+    warn_if_several(opened.volume)
     with spinner("Meshing"):
         surface = isosurface(opened.volume, iso, close)
         with (

@@ -52,10 +52,11 @@ def render(file: str, output: Path, force: bool, **params: object) -> None:
     checked_layout(scene.stereo, size)
     with spinner("Loading"):
         engine = scene_options.engine_for(opened.volume, files.label_layer(labels, params), scene, params)
-    frame = engine.settled_frame(scene, size, sys.stderr.isatty())
+    frame = engine.refined_frame(scene, size, sys.stderr.isatty())
     if (frame == frame[0, 0]).all():
         _log.warning(
-            "The picture is blank. `volkit info --values` gives the values. %s", engine.placement.extents()
+            "The picture is blank. `volkit info --values` gives the values. %s",
+            engine.placement.describe_bounds(),
         )
     with spinner("Writing"):
         write_png(output, frame, force)

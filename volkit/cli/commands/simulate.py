@@ -2,13 +2,16 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 import volkit as vk
 from volkit.cli import options
 from volkit.cli.output import echo
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @click.command()
@@ -54,15 +57,19 @@ def simulate(
     settings: dict[str, Any] = {"title": model, "clim": showcase.clim, "stereo": stereo}
     viewer = vk.view(live, block=False, **frontend, **settings) if view else None
 
+    def save(writer: "vk.SeriesWriter") -> None:
+        # Unlike the field's own `numpy`, this checks that the values are finite. Only other ranks get None.
+        writer.append(live.with_data(cast("np.ndarray", run.gather(showcase.field))), run.time)
+
     def show_and_save(run: "vk.Simulation") -> None:
         if viewer:
             viewer.update(live)
         if series and run.steps % every == 0:
-            series.append(live.with_data(run.gather(showcase.field)), showcase.model.time)
+            save(series)
 
     run.step(steps, every=math.gcd(every if series else 0, 4 * view), callback=show_and_save, progress=True)
     if series and steps % every:
-        series.append(live.with_data(run.gather(showcase.field)), run.time)
+        save(series)
     if output:
         echo(str(output))
     if viewer:

@@ -16,7 +16,7 @@ _logged_fallbacks: set[tuple[Device, str]] = set()
 
 # From this many voxels on, kernels are specialised for their window. Smaller grids take general kernels,
 # since a build would cost more time than it saves.
-LEAST_FOR_OWN_KERNELS = 1 << 21
+MIN_VOXELS_TO_SPECIALISE = 1 << 21
 
 
 class Executor:
@@ -24,7 +24,7 @@ class Executor:
 
     def __init__(self, device: Device, path: str, voxels: int) -> None:
         self._device, self._path, self.runtime = device, path, runtime_of(device)
-        self._specialise = voxels >= LEAST_FOR_OWN_KERNELS
+        self._specialise = voxels >= MIN_VOXELS_TO_SPECIALISE
         # Such kernels can work directly in a NumPy array, whose rows are not padded.
         self.allows_unaligned_rows = self.runtime.capabilities.is_cpu and path in ("auto", "buffer")
 

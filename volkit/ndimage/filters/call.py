@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from volkit import checks
+from volkit.checks import VoxelSource
 from volkit.errors import FilterError, InputTypeError
 from volkit.ndimage import steps
 from volkit.ndimage.steps import Pointwise, Value
-from volkit.ndimage.tiling.stores import GridData, ReadableDataset, Store, WritableDataset, is_lazy
+from volkit.ndimage.tiling.stores import GridData, Store, WritableDataset, is_lazy
 from volkit.ndimage.workspace import Workspace
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import DeviceLike
 from volkit.opencl.field import Field, Voxels
 from volkit.stencils.execution.planning import PATHS
 
-FilterInput = ArrayLike | Field | ReadableDataset
+FilterInput = ArrayLike | Field | VoxelSource
 FilterResult = np.ndarray | Field | WritableDataset
 FilterOutput = FilterResult | DTypeLike | None
 
@@ -137,14 +138,14 @@ def _check_open(name: str, data: object) -> None:
         raise FilterError(f"The {name}'s HDF5 file has been closed. Filter while it is open.")
 
 
-def _checked_input(name: str, data: FilterInput) -> Voxels | ReadableDataset:
+def _checked_input(name: str, data: FilterInput) -> Voxels | VoxelSource:
     """Returns a dataset as it is, without reading it, and anything else as an array or a field."""
     _check_open(name, data)
     if isinstance(data, str | os.PathLike | Mapping):
         raise InputTypeError(
             f"{name} must be an array or one dataset, not a file or a group. Try `volkit filter`."
         )
-    dataset = cast(ReadableDataset, data) if is_lazy(data) else None
+    dataset = cast(VoxelSource, data) if is_lazy(data) else None
     if dataset is not None and np.isnan(dataset.shape).any():
         raise FilterError(f"The {name}'s shape is not known yet. Call its compute_chunk_sizes() first.")
     if checks.is_volume(data):
@@ -155,7 +156,7 @@ def _checked_input(name: str, data: FilterInput) -> Voxels | ReadableDataset:
     return fields.as_voxels(data.data if isinstance(data, np.ma.MaskedArray) else data)
 
 
-def _as_grid(name: str, voxels: Voxels | ReadableDataset | WritableDataset) -> GridData:
+def _as_grid(name: str, voxels: Voxels | VoxelSource | WritableDataset) -> GridData:
     """Returns the voxels with three axes, without reading or copying them."""
     if isinstance(voxels, Field):
         return voxels

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from volkit import checks
-from volkit.checks import Shape
+from volkit.checks import Shape, VoxelSource
 from volkit.errors import FileError, VolkitError
 from volkit.opencl.field import Field
 
@@ -21,16 +20,6 @@ if TYPE_CHECKING:
 
 _SCRATCH = "a temporary file (TMPDIR says where)"
 _SCRATCH_CHUNK = 32, 64, 256
-
-
-class ReadableDataset(Protocol):
-    """An array that is read by slicing, such as an HDF5 dataset, a Zarr array or a dask array."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> np.dtype: ...
-    def __getitem__(self, where: tuple[slice, ...], /) -> ArrayLike: ...
 
 
 class WritableDataset(Protocol):
@@ -58,7 +47,7 @@ class Store:
 
     data: Any  # What else it has, beside slicing, depends on its library.
 
-    def __init__(self, data: ReadableDataset | WritableDataset, name: str) -> None:
+    def __init__(self, data: VoxelSource | WritableDataset, name: str) -> None:
         self.data, self.dtype, self._name, self._added = data, data.dtype, name, 3 - len(data.shape)
         self.shape = (1,) * self._added + tuple(data.shape)
         # Zarr writes a whole shard at a time. Dask lists every chunk's size.

@@ -173,7 +173,7 @@ def devices() -> list[Device]:
     return [Device(connection.queue) for connection in selection.working()]
 
 
-def in_turn(selector: DeviceLike, local_rank: int) -> Device:
+def device_for_rank(selector: DeviceLike, local_rank: int) -> Device:
     """Selects a device for one of a node's MPI ranks, which would otherwise all take the same one."""
     if isinstance(selector, Device):
         return selector

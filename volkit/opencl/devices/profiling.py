@@ -10,7 +10,7 @@ from volkit.opencl.drivers.driver import cl
 
 
 @cache
-def with_clock(device: Device) -> Device:
+def with_profiling(device: Device) -> Device:
     """Returns the same device and limits on a queue with profiling, which slows launches a little."""
     plain = runtime_of(device).queue
     queue = cl.CommandQueue(plain.context, plain.device, cl.command_queue_properties.PROFILING_ENABLE)
@@ -19,7 +19,7 @@ def with_clock(device: Device) -> Device:
 
 
 @contextmanager
-def journal() -> Iterator[list[object]]:
+def record_events() -> Iterator[list[object]]:
     """Yields a list that collects the events of the commands queued within `with`, on any queue."""
     recorded: list[object] = []
     driver.recorded_events = recorded

@@ -138,7 +138,7 @@ class Runtime:
         if self.capabilities.checked:
             bounds_checks.verify(self.queue, kernel.source, arguments)
 
-    def launch_each(self, kernel: Kernel, count: int, arguments: Sequence[object]) -> None:
+    def launch_1d(self, kernel: Kernel, count: int, arguments: Sequence[object]) -> None:
         """Queues a light kernel with at least `count` items in one dimension."""
         self.launch(kernel, (count,), self.fit_group(kernel, (64,)), arguments)
 
@@ -155,7 +155,7 @@ class Runtime:
         enqueue(cl.enqueue_copy, self.queue, image.handle, block.handle, **region)
         return image
 
-    def joined(self, blocks: Sequence[Block]) -> Block:
+    def concatenate(self, blocks: Sequence[Block]) -> Block:
         """Returns the buffers concatenated. A single buffer is returned as it is."""
         if len(blocks) == 1:
             return blocks[0]
@@ -206,7 +206,7 @@ class BoundLaunch:
         seconds: float,
     ) -> None:
         self._runtime, self._items, self._group, self._seconds = runtime, items, group, seconds
-        self._original, self._clone = kernel, kernel.twin()
+        self._original, self._clone = kernel, kernel.clone()
         # Holding the blocks keeps them from being reused.
         self._arguments = list(arguments)
         self._values = _handles(arguments)

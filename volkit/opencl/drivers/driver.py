@@ -110,7 +110,7 @@ def scratch_space_for_build() -> AbstractContextManager[None]:
 
 def _remove_scratch_folder(folder: str) -> None:
     """Removes the folder at exit, but not from a forked child, whose parent still uses it."""
-    if not is_inherited():
+    if not is_forked_child():
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -140,7 +140,7 @@ if sys.platform != "win32":
     os.register_at_fork(after_in_child=_note_fork)
 
 
-def is_inherited() -> bool:
+def is_forked_child() -> bool:
     """Returns whether the drivers started before a fork. Their threads are gone, so any wait would hang."""
     return _is_forked_child
 

@@ -32,7 +32,7 @@ def cancel_thread_on(event: threading.Event) -> None:
     _this_thread.cancellation = event
 
 
-def spans(count: int, seconds: float, multiple: int = 1) -> Iterator[tuple[int, int]]:
+def launch_ranges(count: int, seconds: float, multiple: int = 1) -> Iterator[tuple[int, int]]:
     """Cuts `count` units of work into short launches, and yields (first, end) for each.
 
     `seconds` is the expected time for all of the work. Each launch starts at a multiple of `multiple`.
@@ -51,7 +51,7 @@ class Pacer:
         self._batch_ends: deque[cl.Event] = deque()
         self._batch_seconds = 0.0
         # A viewer adds itself here while it shows live data from this queue.
-        self.watchers: weakref.WeakSet[object] = weakref.WeakSet()
+        self.live_viewers: weakref.WeakSet[object] = weakref.WeakSet()
         _pacers.add(self)
 
     def launched(self, event: cl.Event, seconds: float) -> None:
@@ -61,12 +61,12 @@ class Pacer:
         self._batch_seconds += seconds
         if self._batch_seconds < _LIVE_BATCH_SECONDS:
             return
-        if self.watchers or self._batch_seconds >= LAUNCH_SECONDS / 2:
+        if self.live_viewers or self._batch_seconds >= LAUNCH_SECONDS / 2:
             self._batch_seconds = 0.0
             self._batch_ends.append(event)
             # Watchdogs time whole submissions, so each batch is submitted by itself.
             driver.enqueue(self._queue.flush)
-            self.drain(keep=_MAX_LIVE_BATCHES if self.watchers else _MAX_BATCHES)
+            self.drain(keep=_MAX_LIVE_BATCHES if self.live_viewers else _MAX_BATCHES)
             if (cancellation := getattr(_this_thread, "cancellation", None)) and cancellation.is_set():
                 raise CancelledError
 
@@ -91,5 +91,5 @@ _pacers: weakref.WeakSet[Pacer] = weakref.WeakSet()
 @atexit.register
 def _finish_all() -> None:
     # PoCL crashes if the process ends under a running kernel.
-    for pacer in [] if driver.is_inherited() else list(_pacers):
+    for pacer in [] if driver.is_forked_child() else list(_pacers):
         pacer.finish()

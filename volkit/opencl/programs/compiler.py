@@ -52,7 +52,7 @@ class Kernel:
             self.has_argument_types = True
         return self.handle(queue, items, group, *values)
 
-    def twin(self) -> "Kernel":
+    def clone(self) -> "Kernel":
         """Returns a kernel with the same code, whose arguments are set independently."""
         return replace(
             self, handle=_create_handle(self.program, self.handle.function_name), has_argument_types=False

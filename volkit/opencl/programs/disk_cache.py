@@ -60,10 +60,10 @@ class DiskCache(NamedTuple):
         except OSError:
             return False
         if evict:
-            self.tidy()
+            self.evict()
         return True
 
-    def tidy(self, is_stale: Callable[[str], bool] = lambda name: False) -> None:
+    def evict(self, is_stale: Callable[[str], bool] = lambda name: False) -> None:
         """Evicts the stale entries, and the oldest of the rest until they fit in `max_bytes`."""
         with suppress(OSError):
             entries = [(path.stat(), path) for path in self.folder.iterdir()]

@@ -14,7 +14,7 @@ from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
 def read(storage: Storage, index: object) -> np.ndarray | np.generic:
     """Returns what NumPy would for an index of integers, slices and an ellipsis."""
-    parts = three_parts(index, storage.shape)
+    parts = expand_index(index, storage.shape)
     z, y, x = taken = [part if isinstance(part, range) else range(part, part + 1) for part in parts]
     out = np.empty([len(each) for each in taken], storage.dtype)
     if out.size:
@@ -27,7 +27,7 @@ def read(storage: Storage, index: object) -> np.ndarray | np.generic:
     return out[tuple(slice(None) if isinstance(part, range) else 0 for part in parts)]
 
 
-def three_parts(index: object, shape: Shape) -> list[range | int]:
+def expand_index(index: object, shape: Shape) -> list[range | int]:
     """Checks an index, and expands it to a range or a non-negative integer for each of the three axes."""
     parts: list[Any] = list(index) if isinstance(index, tuple) else [index]
     gap = next((at for at, part in enumerate(parts) if part is Ellipsis), len(parts))

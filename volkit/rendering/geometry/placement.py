@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from volkit import checks
 from volkit.checks import Shape, Triple
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import grid_of
+from volkit.datasets.volume_internals import grid_of
 from volkit.errors import InputError
 from volkit.rendering.scene.camera import Vector
 
@@ -100,6 +100,6 @@ class Placement:
             [self.to_physical(extreme(self._corners, axis=0)) for extreme in (np.min, np.max)]
         )
 
-    def extents(self) -> str:
+    def describe_bounds(self) -> str:
         """Returns a sentence that gives the volume's bounds, for notices."""
         return f"The volume spans {self._grid.extents()}."

@@ -142,7 +142,7 @@ def _layer(engine: Engine, first: Scene, second: Scene, channel: int, share: flo
     A setting that both leave automatic stays so. Where only one does, its automatic value stands in.
     """
     one, other = engine.layers(first)[channel], engine.layers(second)[channel]
-    start, end = engine.look(first, channel), engine.look(second, channel)
+    start, end = engine.transfer_function(first, channel), engine.transfer_function(second, channel)
     layer = one if share < 0.5 else other
     if one.clim != other.clim:
         layer = replace(layer, clim=_mixed(start.clim, end.clim, share))

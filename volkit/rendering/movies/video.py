@@ -68,7 +68,7 @@ class _EncoderSettings:
         self._size, self.rate, self._kind, self.tags = size, rate, kind, stereo_tags.tags(stereo)
         eyes = arrange(stereo, size)
         # Chroma subsampling needs even sides, and would mix interlaced eyes.
-        self._needs_full_chroma = any(eyes.weave) or any(edge % 2 for edge in (*size, *eyes.eye_size))
+        self._needs_full_chroma = any(eyes.interlace) or any(edge % 2 for edge in (*size, *eyes.eye_size))
         if self._needs_full_chroma:
             _log.warning("An odd size or interlacing needs colour for every pixel, which some players lack.")
         if kind == ".mp4" and self.tags.matroska and self.tags.frame_packing is None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import files_behind, origin_of
+from volkit.datasets.volume_internals import cache_key_of, files_behind
 from volkit.opencl.programs.disk_cache import DiskCache, key
 from volkit.rendering.volumes.budget import checked_bytes
 
@@ -46,11 +46,14 @@ class LevelCache:
 
         Entries for an earlier state of the same files are removed.
         """
-        if not (files := sorted(files_behind(self._volume))) or (origin := origin_of(self._volume)) is None:
+        if (
+            not (files := sorted(files_behind(self._volume)))
+            or (origin := cache_key_of(self._volume)) is None
+        ):
             return None
         family, state = key(*map(ascii, files))[:16], _state_of(files)[:16]
         for is_detail in (False, True):
-            _disk_cache(is_detail).tidy(
+            _disk_cache(is_detail).evict(
                 lambda name: name.startswith(family) and not name.startswith(family + state)
             )
         return family + state + hashlib.sha256(origin).hexdigest()[:16]

@@ -97,7 +97,7 @@ class OutOfCoreEngine(Engine):
 
     def _reference(self, channel: int) -> ScanChannel | None:
         """Returns the channel whose transfer function new data keeps, if it keeps one."""
-        return self._scanned[channel] if self._scanned and self.keeps_look else None
+        return self._scanned[channel] if self._scanned and self.keeps_transfer_functions else None
 
     def _is_filtered(self, scene: Scene) -> bool:
         return needs_filtering(scene) or any(self._prefilter(scene))

@@ -8,9 +8,9 @@ import numpy as np
 
 from volkit.boxes import Box
 from volkit.checks import Shape
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import Moment, as_stored, files_behind, first_voxels, is_in_memory
+from volkit.datasets.volume_internals import ChannelArray, as_stored, files_behind, first_voxels, is_in_memory
 from volkit.rendering.out_of_core.cache import LevelCache
 from volkit.rendering.volumes import voxel_conversion
 from volkit.rendering.volumes.voxel_conversion import ValueScale
@@ -79,9 +79,9 @@ class ScanReader:
         value: float = first_voxels(self._given, [slice(at, at + 1) for at in index]).item()
         return value
 
-    def check_substance(self) -> None:
+    def check_declared_size(self) -> None:
         """Raises if the files are far too small for the volume that they claim, before a pass over it."""
-        limits.check_substance(1, self.shape, self.read_bytes, lambda: files_behind(self._given))
+        size_limits.check_declared_size(1, self.shape, self.read_bytes, lambda: files_behind(self._given))
 
     def _converted(self, voxels: np.ndarray) -> np.ndarray:
         return (
@@ -93,7 +93,7 @@ class ScanReader:
 
 def _chunks(volume: Volume) -> Sequence[int]:
     """Returns the shape that is read at once. A file without chunks is still read by planes."""
-    chunks = np.minimum(Moment(volume, 0, 0).chunks, volume.shape).tolist()
+    chunks = np.minimum(ChannelArray(volume, 0, 0).chunks, volume.shape).tolist()
     return (1, *volume.shape[1:]) if max(chunks) == 1 and not is_in_memory(volume) else tuple(chunks)
 
 

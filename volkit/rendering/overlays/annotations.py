@@ -57,7 +57,7 @@ def _legends(
         for number, _, _, transfer_function, _ in prepared.shown:
             title = names[number] or (f"channel {number}" if len(names) > 1 else "")
             # A slice shows values more plainly than the matter around it.
-            cmap = transfer_function.flat_cmap if prepared.features.slices else transfer_function.cmap
+            cmap = transfer_function.slice_cmap if prepared.features.slices else transfer_function.cmap
             length = max(round(min(0.4 * height, room - 3 * em)), 2)
             bar = legends.colour_bar(cmap, transfer_function.clim, title, length, em, ink)
             yield bar, width - em - bar.width, top

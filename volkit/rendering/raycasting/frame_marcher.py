@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.host.progress import progress_bar
 from volkit.opencl.drivers import pacing
 from volkit.opencl.memory.allocator import Block
@@ -94,7 +94,7 @@ class FrameMarcher:
         if len(self._bands) == 1:
             return next(parts)
         what = f"A picture of {self._width}x{self._height}"
-        limits.check_memory(4 * self._width * self._height, what, "Ask for a smaller size.")
+        size_limits.check_memory(4 * self._width * self._height, what, "Ask for a smaller size.")
         frame = np.empty((self._height, self._width, 4), np.uint8)
         for band in self._bands:
             frame[band.start : band.stop] = next(parts)
@@ -146,7 +146,7 @@ class FrameMarcher:
         if number:
             view = view.copy()
             view["step"] *= 1 - _STEP_SPREAD * number / self._samples
-        for first, end in pacing.spans(len(band), seconds_a_row * len(band)):
+        for first, end in pacing.launch_ranges(len(band), seconds_a_row * len(band)):
             if self._superseded and self._has_launched:
                 runtime.finish()
                 if self._superseded():

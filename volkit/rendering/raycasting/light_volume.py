@@ -84,7 +84,7 @@ class LightVolume:
         seconds = operations * width * height * planes / runtime.capabilities.operations_per_second
         group = runtime.fit_group(kernel, (8, 8, 1))
         columns = divide_up(width, math.prod(plain.sampling.item_pixels))
-        for low, high in pacing.spans(planes, seconds):
+        for low, high in pacing.launch_ranges(planes, seconds):
             box = (np.array([*corner, 0], np.int32) for corner in (np.add(first, (0, 0, low)), end))
             arguments = *scene_arguments, depths, *box
             runtime.launch(
@@ -143,7 +143,7 @@ def _light_cells(
     cells = runtime.allocator.buffer(4 * grid.count)
     kernel = runtime.kernel(kernels.source("rendering/lighting/light_cells.cl"), "light_cells")
     flags = np.int32(to_sun is not None), np.int32(has_sky)
-    runtime.launch_each(
+    runtime.launch_1d(
         kernel, grid.count, [sun, sky, cells, np.uint32(grid.count), np.uint32(grid.size[0]), *flags]
     )
     return cells

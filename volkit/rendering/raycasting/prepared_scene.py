@@ -129,7 +129,7 @@ class PreparedScene:
         if self.features.mode == "iso":
             self._set_surfaces()
         elif shown and self.features.mode in ("mip", "minip"):
-            self._tables["ranges"] = runtime.joined([each.volume.ranges for each in shown])
+            self._tables["ranges"] = runtime.concatenate([each.volume.ranges for each in shown])
 
     def lit_arguments(self) -> list[Block]:
         """Returns the arguments of scene_arguments.cl but the view, computing the light volume if needed."""
@@ -218,7 +218,7 @@ class PreparedScene:
             fields["shown_to_left"] = transfer_function.eye != "right"
             fields["shown_to_right"] = transfer_function.eye != "left"
         maps = [each.drawn.cmap for each in self.shown]
-        maps += [each.transfer_function.flat_cmap for each in self.shown if self.features.slices]
+        maps += [each.transfer_function.slice_cmap for each in self.shown if self.features.slices]
         if maps:
             self._upload("colours", [colour_table(each, tables.COLOURS) for each in maps])
 
@@ -256,7 +256,7 @@ class PreparedScene:
                 low, high, iso = each.stored_levels
                 occupancy = empty_space_skipping.beyond_isovalue(each.volume.ranges, iso, high - low, side)
                 maps.append(empty_space_skipping.distance_map(self.runtime, self._shape, [occupancy]))
-            self._tables[name] = self.runtime.joined(maps)
+            self._tables[name] = self.runtime.concatenate(maps)
 
     def _upload(self, name: str, parts: Sequence[np.ndarray]) -> None:
         self._tables[name] = self.runtime.upload(np.concatenate(parts, dtype=np.float32))

@@ -92,7 +92,7 @@ def view_struct(
     view["ambient"], view["key"], view["fill"] = _FOLLOWING_STRENGTHS if fixed is None else _FIXED_STRENGTHS
     view["background"] = *(to_linear(np.array(background)) * coverage), coverage
     view["eye_corners"] = arrangement.corners
-    view["interlace"] = *arrangement.weave, np.dot(arrangement.weave, screen_position) % 2, 0
+    view["interlace"] = *arrangement.interlace, np.dot(arrangement.interlace, screen_position) % 2, 0
     view["frame_size"], view["eye_size"] = size, arrangement.eye_size
     view["step"], view["aspect"] = step, arrangement.aspect
     # Empty-space skipping assumes that a step passes no more than one macrocell.

@@ -146,7 +146,7 @@ _CHECKS: dict[str, Callable[[object], object]] = {
     "slice_cmap": _colour_map,
     "opacity": _opacity,
     "iso": lambda value: checks.finite("iso", value),
-    "preset": lambda value: checks.term("preset", value, PRESETS),
+    "preset": lambda value: checks.loose_choice("preset", value, PRESETS),
     "gradient_opacity": lambda value: checks.within("gradient_opacity", value, 0, 1),
     "eye": lambda value: checks.choice("eye", value, EYES),
 }

@@ -335,7 +335,7 @@ def _shown_labels(value: object) -> tuple[int, ...]:
 
 def _overlays(value: object) -> tuple[str, ...]:
     listed = () if value is None else value if checks.is_sequence(value) else [value]
-    names = {checks.term("overlay", name, (*OVERLAYS, "all")) for name in listed}
+    names = {checks.loose_choice("overlay", name, (*OVERLAYS, "all")) for name in listed}
     return tuple(name for name in OVERLAYS if {name, "all"} & names)
 
 

@@ -90,7 +90,7 @@ class EyeLayout(NamedTuple):
     eye_size: Size
     aspect: float
     corners: tuple[Size, Size] = ((0, 0), (0, 0))  # left eye, right eye
-    weave: Size = (0, 0)  # a pixel shows the right eye where its dot product with (x, y) is odd
+    interlace: Size = (0, 0)  # a pixel shows the right eye where its dot product with (x, y) is odd
 
     @property
     def seen_size(self) -> Size:
@@ -126,7 +126,7 @@ def arrange(stereo: Stereo | None, size: Size) -> EyeLayout:
     elif layout in ("tb", "tb-half"):
         eye, second = (width, height // 2), (0, height // 2)
     else:
-        return EyeLayout(size, width / height, weave=_INTERLACE_WEIGHTS.get(layout or "", (0, 0)))
+        return EyeLayout(size, width / height, interlace=_INTERLACE_WEIGHTS.get(layout or "", (0, 0)))
     if 0 in eye:
         raise InputError(f"A frame of {width}x{height} is too small to hold two eyes.")
     aspect = width / height if layout.endswith("-half") else eye[0] / eye[1]

@@ -36,7 +36,7 @@ class TransferFunction:
     cmap: str | Stops
     opacity: Points
     iso: float
-    flat_cmap: str | Stops  # for slices
+    slice_cmap: str | Stops  # for slices
     is_lit: bool
     gradient_opacity: float
     eye: str
@@ -106,11 +106,13 @@ class TransferFunctionChooser:
         low, high = clim = layer.clim or own_range
         is_signed = low < 0 < high and (layer.preset == "wave" or (self.is_signed and not layer.preset))
         curves = None if is_signed else self._preset_curves(layer.preset, defaults.tint, is_on_paper)
-        flat_cmap: str | Stops = defaults.tint or ("gray" if layer.preset != "fluorescence" else _FLUORESCENT)
+        slice_cmap: str | Stops = defaults.tint or (
+            "gray" if layer.preset != "fluorescence" else _FLUORESCENT
+        )
         if self.is_negative:
-            flat_cmap = "gray_r" if flat_cmap == "gray" else ((0.0, str(flat_cmap)), (1.0, "black"))
+            slice_cmap = "gray_r" if slice_cmap == "gray" else ((0.0, str(slice_cmap)), (1.0, "black"))
         if is_signed:
-            (cmap, flat_cmap), opacity, iso = self._signed_curves(
+            (cmap, slice_cmap), opacity, iso = self._signed_curves(
                 low, high, None if layer.preset else defaults.tint
             )
         else:
@@ -125,7 +127,7 @@ class TransferFunctionChooser:
         if mode == "iso" and layer.cmap and is_one_colour(layer.cmap):
             cmap = (0.0, str(layer.cmap)), (1.0, str(layer.cmap))
         else:
-            cmap = layer.cmap or (cmap if mode in ("dvr", "iso") else flat_cmap)
+            cmap = layer.cmap or (cmap if mode in ("dvr", "iso") else slice_cmap)
         iso, notice = iso if layer.iso is None else layer.iso, None if layer.clim else notice
         least, greatest = self._extremes
         if mode == "iso" and least < greatest and not least <= iso <= greatest:
@@ -135,7 +137,7 @@ class TransferFunctionChooser:
             cmap,
             layer.opacity or opacity,
             iso,
-            layer.slice_cmap or layer.cmap or flat_cmap,
+            layer.slice_cmap or layer.cmap or slice_cmap,
             is_lit=mode != "dvr" or not curves or curves.is_lit,
             gradient_opacity=layer.gradient_opacity or 0.0,
             eye=layer.eye or defaults.eye,

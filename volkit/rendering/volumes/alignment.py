@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced
-from volkit.datasets.metadata.grid import SAME, Grid, IndexMap
-from volkit.datasets.metadata.traits import Traits
+from volkit.datasets.metadata.grid import IDENTITY, Grid, IndexMap
+from volkit.datasets.metadata.hints import VolumeHints
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import (
+from volkit.datasets.volume_internals import (
     as_labels,
     finest_level,
     grid_of,
+    hints_of,
     holds_means,
     resampling_of,
-    traits_of,
-    with_traits,
+    with_hints,
 )
 from volkit.errors import InputError
 from volkit.opencl.devices.device import Device
@@ -48,7 +48,7 @@ class Alignment(NamedTuple):
         """Returns the volume on the target grid. Its voxels are resampled only when they are read."""
         if volume.shape != self.own.shape:
             raise InputError(f"The new data has shape {volume.shape}, but the volume has {self.own.shape}.")
-        where, motion = self.where, traits_of(volume).motion
+        where, motion = self.where, hints_of(volume).motion
         takes_finest = self.is_labels and holds_means(volume)
         volume = finest_level(volume) if takes_finest else volume
         if takes_finest or (motion and motion.is_registration):
@@ -62,7 +62,7 @@ class Alignment(NamedTuple):
             voxels = self.slices.applied_to(voxels, self.is_labels)
         names = volume.channel_names and volume.channel_names[:1]
         placed = Volume(voxels, *self.target[1:], channel_names=names)
-        return with_traits(placed, is_inverted=traits_of(volume).is_inverted)
+        return with_hints(placed, is_inverted=hints_of(volume).is_inverted)
 
 
 def alignment(volume: Volume, first: Volume, is_labels: bool, device: Device, room: int) -> Alignment:
@@ -81,34 +81,36 @@ def alignment(volume: Volume, first: Volume, is_labels: bool, device: Device, ro
             "Are they of the same scan, and in the same frame? To lay voxel on voxel, give a bare array."
         )
     # The identity is recognised here, once, so that a running program's updates need no arithmetic.
-    return Alignment(target, own, SAME if where.is_identity(target.shape) else where, is_labels, device, room)
+    return Alignment(
+        target, own, IDENTITY if where.is_identity(target.shape) else where, is_labels, device, room
+    )
 
 
 def index_map(first: Volume, other: Volume, subject: str) -> IndexMap:
     """Returns where the first volume's voxels lie in the other. `subject` begins the messages about it."""
-    (grid, traits), (other_grid, other_traits) = ((grid_of(each), traits_of(each)) for each in (first, other))
+    (grid, hints), (other_grid, other_hints) = ((grid_of(each), hints_of(each)) for each in (first, other))
     # A spacing or unit that the user gave for the first volume is meant for its masks and channels too.
-    if traits.filed_grid and not (other_grid.has_spacing_of(grid) and other_grid.unit in (None, grid.unit)):
-        grid = traits.filed_grid
+    if hints.file_grid and not (other_grid.has_spacing_of(grid) and other_grid.unit in (None, grid.unit)):
+        grid = hints.file_grid
     grid, other_grid = _with_unit(grid, other_grid), _with_unit(other_grid, grid)
-    is_bare = not (other_traits.states_spacing or other_traits.states_position)
+    is_bare = not (other_hints.states_spacing or other_hints.states_position)
     has_size, has_position = (
-        traits.is_user_made or each for each in (traits.states_spacing, traits.states_position)
+        hints.is_user_made or each for each in (hints.states_spacing, hints.states_position)
     )
     if first.shape == other.shape:
-        is_unplaced = other_grid.has_spacing_of(grid) and not (has_position and other_traits.states_position)
+        is_unplaced = other_grid.has_spacing_of(grid) and not (has_position and other_hints.states_position)
         is_untold = other_grid.is_default and grid.has_size and not other_grid.has_spacing_of(grid)
         if is_bare or is_unplaced or is_untold or not (has_size or has_position):
-            return SAME
-        if _has_writers_defaults(other_grid, other_traits, grid):
+            return IDENTITY
+        if _has_writers_defaults(other_grid, other_hints, grid):
             _log.warning("%s the volume's shape, and no place but a default. Laid voxel on voxel.", subject)
-            return SAME
+            return IDENTITY
     elif is_bare or (other_grid.unit and not has_size):
         lacking = "no geometry of its own" if is_bare else "a geometry that the volume lacks"
         raise InputError(
             f"{subject} shape {other.shape} and {lacking}, but the volume has {first.shape}. {_ADVICE}"
         )
-    elif grid.has_position and not (other_traits.states_position or other_traits.is_user_made):
+    elif grid.has_position and not (other_hints.states_position or other_hints.is_user_made):
         if not other_grid.has_extent_of(grid):
             raise InputError(f"{subject} another size than the volume, and no position. {_ADVICE}")
         scales = np.divide(other.shape, first.shape)
@@ -149,14 +151,14 @@ def _shared(one: Grid, other: Grid) -> float:
     return one.share_within(other) * other.share_within(one)
 
 
-def _has_writers_defaults(grid: Grid, traits: Traits, first: Grid) -> bool:
+def _has_writers_defaults(grid: Grid, hints: VolumeHints, first: Grid) -> bool:
     """Returns whether a file's geometry seems to be only its writer's defaults.
 
     Many formats cannot leave a geometry out, so a mask that was saved from a bare array lies at zero.
     """
     # NIfTI's identity is turned about z.
     is_upright = any(np.allclose(grid.direction, np.diag([1, sign, sign])) for sign in (1, -1))
-    if traits.is_user_made or any(grid.origin) or not is_upright:
+    if hints.is_user_made or any(grid.origin) or not is_upright:
         return False
     has_its_pixels = np.allclose(grid.spacing[1:], first.spacing[1:], 1e-3, 0) or grid.has_spacing_of(
         first, 1

@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 
 from volkit import checks
-from volkit.datasets.volume_parts import is_in_memory, narrowest_voxel_bytes
+from volkit.datasets.volume_internals import is_in_memory, narrowest_voxel_bytes
 from volkit.errors import InputError
 from volkit.host import resources
 from volkit.opencl.drivers.capabilities import Capabilities

@@ -3,14 +3,14 @@
 import logging
 import os
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, TypeGuard
+from typing import NamedTuple, TypeGuard, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from volkit.checks import VoxelSource
 from volkit.datasets.opening import as_volume
 from volkit.datasets.volume import Volume, is_field
-from volkit.datasets.volume_parts import fields_of
+from volkit.datasets.volume_internals import fields_of
 from volkit.host.files import StrPath
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device
@@ -21,20 +21,8 @@ from volkit.rendering.volumes.alignment import Alignment, alignment
 _log = logging.getLogger("volkit")
 
 
-class SliceableArray(Protocol):
-    """An array that is read by slicing, such as those of h5py, zarr and dask."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> np.dtype: ...
-
-    def __getitem__(self, where: tuple[slice, ...], /) -> object: ...
-
-
 # One volume: the name of a file or folder, a `Volume`, a `Field`, or an array.
-VolumeData = StrPath | Volume | Field | ArrayLike | SliceableArray
+VolumeData = StrPath | Volume | Field | ArrayLike | VoxelSource
 # What `data` may be for a picture: one volume, or a list of them as channels.
 RenderData = VolumeData | Sequence[VolumeData]
 
@@ -105,4 +93,5 @@ def _lists_volumes(data: object) -> TypeGuard[Sequence[VolumeData]]:
 
 
 def _as_volume(data: RenderData) -> Volume:
-    return as_volume(Field(data) if fields.is_pyopencl_array(data) else data)
+    """Returns one volume. A list is taken as a single array."""
+    return as_volume(Field(data) if fields.is_pyopencl_array(data) else cast(VolumeData, data))

@@ -1,6 +1,6 @@
 """The prefilters that a scene applies to its voxels on the device: median, denoising and smoothing."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def prefiltered(field: Field, prefilter: Prefilter, placement: Placement, span: 
     """Applies the prefilters. `span` is the range of the stored values, which only denoising needs."""
     z, y, x = (placement.unit / edge for edge in placement.spacing)
     if prefilter.median:
-        field = ndimage.median_filter(field, prefilter.median, progress=False)
+        field = cast(Field, ndimage.median_filter(field, prefilter.median, progress=False))
     if prefilter.denoise:
         field = _denoised(as_float32(field), max(prefilter.denoise * span, 1e-30), (z, y, x))
     if prefilter.smooth:

@@ -11,7 +11,7 @@ from volkit.checks import Shape
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.metadata.grid import IndexMap
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import Moment, files_behind, first_voxels
+from volkit.datasets.volume_internals import ChannelArray, files_behind, first_voxels
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.voxels.storage import C_TYPES, vector4
@@ -38,7 +38,7 @@ class _Regridded(LazyArray):
     """The base of the arrays that read a volume through an index map."""
 
     def __init__(self, volume: Volume, shape: Shape, where: IndexMap, keeps_type: bool) -> None:
-        chunks = np.abs(np.linalg.inv(where.matrix)) @ Moment(volume, 0, 0).chunks
+        chunks = np.abs(np.linalg.inv(where.matrix)) @ ChannelArray(volume, 0, 0).chunks
         dtype = volume.dtype if keeps_type else np.promote_types(volume.dtype, np.float32)
         super().__init__(shape, dtype, np.clip(chunks.round(), 1, shape).astype(int).tolist())
         self._volume, self._where = volume, where
@@ -55,11 +55,11 @@ class _Reoriented(_Regridded):
         super().__init__(volume, shape, where, is_labels or is_covered)
         self._blank = 0 if is_labels or is_covered else np.nan
 
-    def read(self, spans: Box) -> np.ndarray:
-        result = np.full(tuple(map(len, spans)), self._blank, self.dtype)
+    def read(self, box: Box) -> np.ndarray:
+        result = np.full(tuple(map(len, box)), self._blank, self.dtype)
         own_axes = np.abs(self._where.matrix).argmax(axis=0).tolist()
         region, kept = [slice(0)] * 3, []
-        for axis, (span, own) in enumerate(zip(spans, own_axes, strict=True)):
+        for axis, (span, own) in enumerate(zip(box, own_axes, strict=True)):
             sign = int(self._where.matrix[own, axis])
             places = sign * np.array(span) + int(self._where.offset[own])
             inside = np.flatnonzero((places >= 0) & (places < self._volume.shape[own]))
@@ -81,14 +81,14 @@ class _Resampled(_Regridded):
         super().__init__(volume, shape, where, is_labels)
         self._is_labels, self._device, self._most = is_labels, device, most
 
-    def read(self, spans: Box) -> np.ndarray:
-        result = np.full(tuple(map(len, spans)), 0 if self._is_labels else np.nan, self.dtype)
-        self._fill(result, spans)
+    def read(self, box: Box) -> np.ndarray:
+        result = np.full(tuple(map(len, box)), 0 if self._is_labels else np.nan, self.dtype)
+        self._fill(result, box)
         return result
 
-    def _fill(self, target: np.ndarray, spans: Box) -> None:
-        """Resamples the box `spans` into `target`, halving it until its source fits in a tile."""
-        steps, starts = [span.step for span in spans], [span.start for span in spans]
+    def _fill(self, target: np.ndarray, box: Box) -> None:
+        """Resamples a box into `target`, halving it until its source fits in a tile."""
+        steps, starts = [span.step for span in box], [span.start for span in box]
         matrix = self._where.matrix * steps
         where = IndexMap(matrix, self._where.matrix @ starts + self._where.offset)
         corners = where.corners(target.shape)
@@ -101,7 +101,7 @@ class _Resampled(_Regridded):
         if max(np.prod((high - low) / strides), target.size) > self._most and target.size > 1:
             axis = int(np.argmax(np.subtract(target.shape, 1) * np.linalg.norm(matrix, axis=0)))
             for part in (slice(target.shape[axis] // 2), slice(target.shape[axis] // 2, None)):
-                halved = (*spans[:axis], spans[axis][part], *spans[axis + 1 :])
+                halved = (*box[:axis], box[axis][part], *box[axis + 1 :])
                 self._fill(target[(slice(None),) * axis + (part,)], halved)
             return
         region = list(map(slice, low.tolist(), high.tolist(), strides.tolist()))

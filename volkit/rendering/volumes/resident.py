@@ -72,7 +72,7 @@ class ResidentVolume:
         picked = runtime.allocator.buffer(4 * count)
         source = kernels.source("rendering/preprocessing/subsample.cl", sampling.voxel_constants(dense.dtype))
         kernel = runtime.kernel(source, "subsample")
-        runtime.launch_each(
+        runtime.launch_1d(
             kernel, count, [dense.block, picked, vector4(self.shape), np.uint32(stride), np.uint32(count)]
         )
         return picked, count

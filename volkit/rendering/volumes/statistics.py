@@ -116,7 +116,7 @@ def _count(values: _DeviceValues, low: float, high: float) -> _Counts:
     window = np.array([low, high, 2 * _BINS / max(high - low, _NARROWEST)], np.float32)
     for part, length in values.parts:
         arguments = [part, block, np.uint32(length), *window]
-        runtime.launch_each(runtime.kernel(source, "histogram"), math.ceil(length / _RUN), arguments)
+        runtime.launch_1d(runtime.kernel(source, "histogram"), math.ceil(length / _RUN), arguments)
     totals = runtime.download(block, _BINS + 4, np.uint32)
     return _Counts(low, high, totals[:-2].astype(np.int64), -_unordered(totals[-2]), _unordered(totals[-1]))
 

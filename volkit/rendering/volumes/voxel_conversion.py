@@ -140,7 +140,7 @@ def _convert_on_device(field: Field) -> tuple[Field, ValueScale]:
     run = divide_up(count, min(4 * _PROBES, runtime.capabilities.max_alloc // 16))
     runs = divide_up(count, run)
     found = runtime.allocator.buffer(2 * runs * wide.dtype.itemsize)
-    runtime.launch_each(measuring, runs, [wide.block, found, np.uint64(count), np.uint64(run)])
+    runtime.launch_1d(measuring, runs, [wide.block, found, np.uint64(count), np.uint64(run)])
     scale = _choose_scale(runtime.download(found, 2 * runs, wide.dtype))
 
     result = Storage.empty(runtime, wide.shape, np.dtype(np.float32), MemoryLayout.DENSE)
@@ -151,5 +151,5 @@ def _convert_on_device(field: Field) -> tuple[Field, ValueScale]:
         wide.dtype.type(scale.offset),
         np.int32(scale.exponent),
     ]
-    runtime.launch_each(converting, count, arguments)
+    runtime.launch_1d(converting, count, arguments)
     return fields.wrap(field.device, result), scale

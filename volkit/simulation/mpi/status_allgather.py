@@ -90,7 +90,7 @@ def _leave_at_exit() -> None:
 
 def _leave() -> None:
     """Drops all communicators and answers on them at once, since other ranks may be waiting on any."""
-    if MPI.Is_finalized() or driver.is_inherited():
+    if MPI.Is_finalized() or driver.is_forked_child():
         return
     for private in _open_comms:
         private.drop()

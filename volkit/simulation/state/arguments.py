@@ -10,7 +10,7 @@ from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError, UnknownNameError
 from volkit.opencl import field as fields
-from volkit.opencl.devices.device import DeviceLike, in_turn, runtime_of
+from volkit.opencl.devices.device import DeviceLike, device_for_rank, runtime_of
 from volkit.opencl.field import Field, Voxels
 from volkit.simulation.mpi.gathering import streamed_field
 from volkit.simulation.mpi.ranks import Ranks
@@ -85,7 +85,7 @@ class SimulationState:
         self.shape = grid_shape(grids)
         on_device = [each for each in grids.values() if isinstance(each, Field)]
         if ranks.size > 1 and not on_device:
-            device = in_turn(device, ranks.local_rank)
+            device = device_for_rank(device, ranks.local_rank)
         self.device = fields.common_device(on_device, device)
         placeholders = given | {name: inputs.placeholder(each) for name, each in grids.items()}
         count = len(traced.trace(tuple(placeholders.values())).expression.outputs)

@@ -63,7 +63,7 @@ class DistributedField(inputs.LazyGrid, ArrayProtocol):
 
     def __getitem__(self, index: object) -> Any:  # noqa: ANN401 (an array or a scalar)
         with self._slab.ranks.collective(activity := f"indexing {self._name!r}"):
-            z, *sides = slicing.three_parts(index, self.shape)
+            z, *sides = slicing.expand_index(index, self.shape)
             planes = z if isinstance(z, range) else range(z, z + 1)
             box = tuple(map(_as_index, sides))
             mine = {

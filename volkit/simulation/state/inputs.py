@@ -9,7 +9,7 @@ import numpy as np
 from volkit import checks
 from volkit.checks import Shape
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_parts import fields_of, first_voxels
+from volkit.datasets.volume_internals import fields_of, first_voxels
 from volkit.ndimage.tiling.stores import Store, is_lazy
 from volkit.opencl.field import Field, Voxels
 from volkit.simulation.mpi.slab import Slab

@@ -226,7 +226,7 @@ class Stepper:
         self._known_blocks = blocks
 
     def _take_storage(self, field: Field) -> Storage:
-        fields.break_hold(field)
+        fields.invalidate_snapshot(field)
         # A shared buffer must stay with its field, so it cannot join the rotation.
         if fields.is_shared(field):
             return fields.storage_of(field).copy(self._layout)

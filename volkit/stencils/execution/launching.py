@@ -66,7 +66,7 @@ def pack_halves(wide: Storage) -> Storage:
     packed = Storage.empty(runtime, wide.shape, np.dtype(np.float16), wide.layout)
     count = wide.shape[0] * wide.shape[1] * wide.pitch
     kernel = runtime.kernel(kernels.source("stencils/pack_halves.cl"), "pack_halves")
-    runtime.launch_each(kernel, divide_up(count, 2), [wide.block, packed.block, np.uint32(count)])
+    runtime.launch_1d(kernel, divide_up(count, 2), [wide.block, packed.block, np.uint32(count)])
     return packed
 
 
@@ -86,6 +86,8 @@ def _seconds_per_voxel(runtime: Runtime, plan: KernelPlan) -> float:
 def _short_parts(box: Box, row_seconds: float) -> Iterator[Box]:
     """Cuts a box into parts that each make a short launch: along z, and a single plane also along y."""
     planes, rows = box
-    for z_first, z_end in pacing.spans(len(planes), row_seconds * len(rows) * len(planes)):
-        for y_first, y_end in pacing.spans(len(rows), row_seconds * len(rows) if z_end - z_first == 1 else 0):
+    for z_first, z_end in pacing.launch_ranges(len(planes), row_seconds * len(rows) * len(planes)):
+        for y_first, y_end in pacing.launch_ranges(
+            len(rows), row_seconds * len(rows) if z_end - z_first == 1 else 0
+        ):
             yield planes[z_first:z_end], rows[y_first:y_end]

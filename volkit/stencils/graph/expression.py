@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
+from volkit.boxes import Box
 from volkit.errors import InputError
 
 Offset = tuple[int, int, int]
@@ -28,7 +29,7 @@ class WeightedSum(NamedTuple):
     """The sum of a field's values in a box of offsets, each times its weight. None marks a gap."""
 
     argument: int
-    spans: tuple[range, range, range]
+    box: Box
     weights: tuple[float | None, ...]
 
 
@@ -131,7 +132,7 @@ class Expression:
         self.numbers: list[int] = sorted(self._details("number"))
         self.index_axes: list[int] = sorted({axis for axis, _ in self._details("index")})
         extremes: list[tuple[int, ...]] = [(0, 0, 0), *(read.offset for read in self.reads)]
-        extremes += [tuple(span[end] for span in each.spans) for each in self.sums for end in (0, -1)]
+        extremes += [tuple(span[end] for span in each.box) for each in self.sums for end in (0, -1)]
         # The stencil's radius along z, y and x.
         self.reach: list[int] = [max(map(abs, steps)) for steps in zip(*extremes, strict=True)]
         if (radius := max(self.reach)) > MAX_RADIUS:

@@ -88,15 +88,13 @@ DIRECT, TILED = SumsFamily(tiled=False), SumsFamily(tiled=True)
 
 def _vectors(weighted_sum: WeightedSum, lanes: int) -> range:
     """Returns the vectors of a row that the sum's taps touch, counted from the item's own."""
-    return range(weighted_sum.spans[2][0] // lanes, (weighted_sum.spans[2][-1] + lanes - 1) // lanes + 1)
+    return range(weighted_sum.box[2][0] // lanes, (weighted_sum.box[2][-1] + lanes - 1) // lanes + 1)
 
 
 def _tile_shape(weighted_sum: WeightedSum, lanes: int, tuning: Tuning) -> tuple[int, int]:
     """Returns the width in vectors and the height in rows of a group's tile, halo included."""
     width, height = tuning.group
-    return width + len(_vectors(weighted_sum, lanes)) - 1, height * tuning.rows + len(
-        weighted_sum.spans[1]
-    ) - 1
+    return width + len(_vectors(weighted_sum, lanes)) - 1, height * tuning.rows + len(weighted_sum.box[1]) - 1
 
 
 def _table(spec: Specification) -> list[str]:
@@ -120,7 +118,7 @@ def _loops(
     """Returns the loops that leave each row's total of sum number N in `sumN`."""
     field, (planes, rows, taps), vectors = (
         spec.inputs[weighted_sum.argument],
-        weighted_sum.spans,
+        weighted_sum.box,
         _vectors(weighted_sum, lanes),
     )
 

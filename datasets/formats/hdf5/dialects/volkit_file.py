@@ -11,9 +11,9 @@ from volkit.datasets.formats.hdf5.tree import Tree
 from volkit.datasets.metadata import attributes, axes
 from volkit.datasets.metadata.attributes import Attributes
 from volkit.datasets.metadata.grid import Grid
+from volkit.datasets.metadata.hints import HintValues
 from volkit.datasets.metadata.motion import Motion
 from volkit.datasets.metadata.scan import Scan, StoredLevel
-from volkit.datasets.metadata.traits import HintValues
 from volkit.errors import FileError
 
 FORMAT_VERSION = 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.separable import separable_rows, separable_tiles
-from volkit.ndimage.execution.separable.lines import FusedLines, Launch
+from volkit.ndimage.execution.separable.lines import FusedLines, SeparablePass
 from volkit.ndimage.steps import Step, Value, Window
 from volkit.opencl.voxels.storage import Storage
 
@@ -15,7 +15,7 @@ class FusedSteps(NamedTuple):
     """Steps that one kernel runs together, and the function that launches it."""
 
     steps: Sequence[Step]
-    launch: Launch
+    launch: SeparablePass
 
 
 def _line(step: Step) -> Window | None:

@@ -14,7 +14,7 @@ from volkit.ndimage.execution.elements import ComputeType
 from volkit.ndimage.steps import Window
 from volkit.opencl.voxels.storage import Storage
 
-Launch = Callable[[Storage, Storage], None]  # queues a separable kernel, from a source to a target
+SeparablePass = Callable[[Storage, Storage], None]  # queues a separable kernel, from a source to a target
 
 
 class Line(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from volkit import kernels
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import CPU_LANES
-from volkit.ndimage.execution.separable.lines import FusedLines, Launch
+from volkit.ndimage.execution.separable.lines import FusedLines, SeparablePass
 from volkit.opencl.drivers import pacing
 from volkit.opencl.voxels.storage import Storage
 from volkit.rounding import divide_up, round_up
@@ -36,7 +36,7 @@ def _scratch_bytes(lines: FusedLines, width: int) -> int:
     return (rows * ring + 4 * span) * lines.compute_type.dtype.itemsize
 
 
-def prepare(lines: FusedLines, source: Storage) -> Launch | None:
+def prepare(lines: FusedLines, source: Storage) -> SeparablePass | None:
     """Returns the function that runs these lines, or None if the rows or their scratch are too large."""
     budget = min(source.runtime.capabilities.max_alloc, _MAX_SCRATCH)
     fits = source.shape[2] <= _MAX_WIDTH and _scratch_bytes(lines, source.shape[2]) <= budget
@@ -68,7 +68,9 @@ def _launch(lines: FusedLines, source: Storage, target: Storage) -> None:
         *map(np.int32, (*_pitches(lines, nx), depth, height)),
     ]
     seconds = lines.seconds_per_voxel(capabilities.operations_per_second) * nz * ny * nx
-    for first, end in pacing.spans(blocks, seconds, multiple=min(items, 2 * capabilities.compute_units)):
+    for first, end in pacing.launch_ranges(
+        blocks, seconds, multiple=min(items, 2 * capabilities.compute_units)
+    ):
         share = (end - first) / blocks
         runtime.launch(
             kernel,

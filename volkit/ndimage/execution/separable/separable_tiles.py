@@ -7,7 +7,7 @@ import numpy as np
 from volkit import kernels
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import GPU_LANES
-from volkit.ndimage.execution.separable.lines import FusedLines, Launch, Line
+from volkit.ndimage.execution.separable.lines import FusedLines, Line, SeparablePass
 from volkit.opencl.drivers import pacing
 from volkit.opencl.programs.compiler import Kernel
 from volkit.opencl.voxels.storage import Storage
@@ -37,7 +37,7 @@ def _axes(lines: FusedLines) -> tuple[int, int, int]:
     return lines.order[2], lines.order[0], 2
 
 
-def prepare(lines: FusedLines, source: Storage) -> Launch | None:
+def prepare(lines: FusedLines, source: Storage) -> SeparablePass | None:
     """Builds the kernel for these lines, and returns the function that runs it, or None if it cannot run."""
     if not _fits(lines, source):
         return None
@@ -107,7 +107,7 @@ def _launch(kernel: Kernel, lines: FusedLines, source: Storage, target: Storage)
     seconds_per_plane = lines.seconds_per_voxel(capabilities.operations_per_second) * ny * nx
     # A walk this deep makes up for the planes that it reads before its first result.
     ideal_depth = max(128, 14 * axes[0].taps)
-    for first, end in pacing.spans(nz, seconds_per_plane * nz):
+    for first, end in pacing.launch_ranges(nz, seconds_per_plane * nz):
         depth = max(
             walk_depth(end - first, groups, 4 * capabilities.compute_units, ideal_depth), axes[0].taps
         )

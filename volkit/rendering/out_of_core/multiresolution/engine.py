@@ -78,14 +78,14 @@ class MultiresolutionEngine(OutOfCoreEngine):
         self._wanted_view, self._wanted_since = (scene, size), time.monotonic()
         return True
 
-    def sharpen(self, waits: bool = True) -> bool:
+    def refine_step(self, waits: bool = True) -> bool:
         """Does a short part of the refinement. If `waits`, it first lets the view come to rest."""
         refinement, (scene, size) = self._refinement, self._wanted_view
         early = self._wanted_since + _STILL_SECONDS - time.monotonic()
         if waits and self._focus[0] is not None and early > 0:
             time.sleep(early)
             return True
-        pairs = [(self.known_look(scene, c), each) for c, each in enumerate(self._scanned)]
+        pairs = [(self.known_transfer_function(scene, c), each) for c, each in enumerate(self._scanned)]
         # A block's extreme may be noise, which a filter takes out of the surface.
         mode = "mean" if scene.mode == "iso" and any(self._prefilter(scene)) else scene.mode
         kinds = tuple(level_of_detail.kind_for(mode, *pair) for pair in pairs)
@@ -112,17 +112,17 @@ class MultiresolutionEngine(OutOfCoreEngine):
                     self._warn_of_notices([each.chooser(Prefilter()) for each in self._scanned])
         return has_worked
 
-    def settle(self, scene: Scene, size: Size, progress: bool | None = False) -> None:
+    def refine_fully(self, scene: Scene, size: Size, progress: bool | None = False) -> None:
         self.follow(scene, size)
         with progress_bar("Reading", 100, progress, keep=False) as advance:
             shown = 0.0
-            while self.sharpen(waits=False):
+            while self.refine_step(waits=False):
                 percent = 100 * self._refinement.progress
                 advance(percent - shown)
                 shown = percent
 
     @property
-    def sharpness(self) -> tuple[str, str]:
+    def refinement_status(self) -> tuple[str, str]:
         loaded = self._loaded
         level = f"level {_ratio(loaded.factors)}" if loaded.factors else "preview"
         if loaded.detail:

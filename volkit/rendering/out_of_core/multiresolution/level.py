@@ -9,7 +9,7 @@ import numpy as np
 
 from volkit import boxes
 from volkit.boxes import Box
-from volkit.datasets.analysis.downsampling import shrunk
+from volkit.datasets.analysis.downsampling import downsample
 from volkit.errors import HostMemoryError
 from volkit.rendering.out_of_core import block_statistics, regions
 from volkit.rendering.out_of_core.cache import Arrays
@@ -161,7 +161,7 @@ class Level:
 
     def _shrink(self, block: _LevelBlock, voxels: np.ndarray) -> Arrays:
         scan, (box, shape, factors) = self._scans[block.number], self._read_box(block)
-        found = {kind: shrunk(voxels, factors, kind) for kind in self._kinds_of(scan)}
+        found = {kind: downsample(voxels, factors, kind) for kind in self._kinds_of(scan)}
         if self._is_overview and not scan.is_labels:
             found |= block_statistics.of_block(voxels, box, box, shape)
         if block.source != self.factors:

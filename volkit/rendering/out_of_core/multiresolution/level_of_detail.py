@@ -8,7 +8,7 @@ import numpy as np
 
 from volkit import boxes
 from volkit.boxes import Box
-from volkit.datasets.analysis.downsampling import halving
+from volkit.datasets.analysis.downsampling import halving_factors
 from volkit.rendering.geometry import viewpoints
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
@@ -59,7 +59,7 @@ def levels(placement: Placement) -> Iterator[Factors]:
         yield tuple(factors.tolist())
         if max(shape := divide_up(np.array(placement.shape), factors)) == 1:
             return
-        factors *= halving(shape, np.multiply(placement.spacing, factors))
+        factors *= halving_factors(shape, np.multiply(placement.spacing, factors))
 
 
 def finest_fitting(placement: Placement, box: Box, most_voxels: int, apron: int = 0) -> tuple[Factors, Box]:

@@ -173,7 +173,7 @@ class ProgressiveRefinement:
         kinds = ("mean",) if set(kinds) <= {"mean"} and self._has_pyramid() else _ALL_KINDS
         for scan in self._scans:
             if scan.is_labels or len(kinds) > 1:
-                scan.check_substance()
+                scan.check_declared_size()
         level = Level(self._scans, self.factors, self._box, kinds, self._room, True)
         for scan, arrays, previewed in zip(self._scans, level.arrays, self._previewed, strict=True):
             first = stretched(previewed, boxes.shape_of(self._box), not scan.is_labels)

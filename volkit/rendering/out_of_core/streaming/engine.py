@@ -67,7 +67,7 @@ class StreamingEngine(OutOfCoreEngine):
         finally:
             self._runtime.allocator.trim(0)
 
-    def look(self, scene: Scene, channel: int = 0) -> TransferFunction:
+    def transfer_function(self, scene: Scene, channel: int = 0) -> TransferFunction:
         """Returns a channel's transfer function.
 
         Measuring takes a pass over the scan, which is spared if the layer leaves nothing to choose.
@@ -76,7 +76,7 @@ class StreamingEngine(OutOfCoreEngine):
         needed = {"dvr": layer.opacity, "iso": layer.iso}.get(scene.mode, True)
         if None not in (layer.clim, layer.cmap, needed):
             return self._chosen(self._scanned[channel].unmeasured_chooser(), scene, channel)
-        transfer_function = super().look(scene, channel)
+        transfer_function = super().transfer_function(scene, channel)
         if notice := self._scanned[channel].chooser(self._prefilter(scene)).notice:
             self._warn_once(notice)
         return transfer_function
@@ -180,7 +180,7 @@ class StreamingEngine(OutOfCoreEngine):
         )
         if all(kept := regions.kept_by(scene, self.placement)) and kept == boxes.whole(self.placement.shape):
             for scan in self._scans:
-                scan.check_substance()
+                scan.check_declared_size()
         bricks = self._bricks(scene, prepared.light, 2 * self.step(scene))
         eyes = viewpoints.eyes(
             self.placement, scene.camera, scene.stereo, arrange(scene.stereo, request.size).aspect

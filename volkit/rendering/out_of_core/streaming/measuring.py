@@ -50,7 +50,7 @@ class MeasuredChannel(ScanChannel):
 
     def _subsample(self, prefilter: Prefilter, span: float) -> Arrays:
         scan, parts = self.scan, []
-        scan.check_substance()
+        scan.check_declared_size()
         margins = [reach + 1 for reach in reach_of(prefilter, self._placement)]
         bricks = Bricking(scan.shape, scan.chunks, margins, most_voxels(self._setup, [scan], any(prefilter)))
         with progress_bar("Measuring", len(bricks), self.shows_progress, keep=False) as advance:

@@ -12,17 +12,17 @@ from typing import Any, Unpack, overload
 import numpy as np
 
 from volkit import checks
-from volkit.datasets import limits
+from volkit.datasets import size_limits
 from volkit.datasets.arrays.changes import identity_of
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
 from volkit.datasets.metadata.grid import Grid
-from volkit.datasets.metadata.traits import HintValues, Traits
+from volkit.datasets.metadata.hints import HintValues, VolumeHints
 from volkit.datasets.volume import Volume, is_field, state_of, with_state
 
 
-class Moment:
+class ChannelArray:
     """One channel of one time point, as a (z, y, x) array that is read by slicing, like an HDF5 dataset."""
 
     def __init__(self, volume: Volume, t: int, c: int) -> None:
@@ -81,7 +81,7 @@ def is_in_memory(volume: Volume) -> bool:
     return isinstance(data, np.ndarray) or is_field(data)
 
 
-def origin_of(volume: Volume) -> bytes | None:
+def cache_key_of(volume: Volume) -> bytes | None:
     """Returns a key for the first channel of the first time point, or None if it is not from a file.
 
     The key tells those voxels from all others in the volume's files, and is the same each time that they are
@@ -131,11 +131,11 @@ def grid_of(volume: Volume) -> Grid:
     return Grid(volume.shape, volume.spacing, volume.unit, volume.origin, volume.direction)
 
 
-def traits_of(volume: Volume) -> Traits:
+def hints_of(volume: Volume) -> VolumeHints:
     return state_of(volume).hints
 
 
-def with_traits(volume: Volume, **changes: Unpack[HintValues]) -> Volume:
+def with_hints(volume: Volume, **changes: Unpack[HintValues]) -> Volume:
     """Returns a copy of the volume with some of its hints changed."""
     state = state_of(volume)
     return with_state(volume, replace(state, hints=replace(state.hints, **changes)))
@@ -168,6 +168,8 @@ def files_behind(volume: Volume) -> set[Path]:
     return data.files() if isinstance(data, LazyArray) else set()
 
 
-def check_substance(volume: Volume, stacks: int = 1) -> None:
+def check_declared_size(volume: Volume, stacks: int = 1) -> None:
     """Refuses a pass over `stacks` (time point, channel) pairs if the files hold almost none of them."""
-    limits.check_substance(stacks, volume.shape, volume.dtype.itemsize, partial(files_behind, volume))
+    size_limits.check_declared_size(
+        stacks, volume.shape, volume.dtype.itemsize, partial(files_behind, volume)
+    )

@@ -8,7 +8,7 @@ from volkit.datasets.metadata.motion import Motion
 
 
 @dataclass(frozen=True)
-class Traits:
+class VolumeHints:
     """Where a volume's geometry came from, and how its values are meant to be read."""
 
     # A volume always has a geometry. These say which parts were given, and are not just the defaults.
@@ -17,7 +17,7 @@ class Traits:
     # A user who makes a `Volume` has accepted its defaults. That is not so for a bare array or a file.
     is_user_made: bool = False
     # This keeps the file's own geometry if the user has given another spacing or unit.
-    filed_grid: Grid | None = None
+    file_grid: Grid | None = None
     # The values are ids, which are never averaged.
     is_labels: bool = False
     # A name suggests that the values are ids, or the volume took its geometry from labels.
@@ -36,7 +36,7 @@ class HintValues(TypedDict, total=False):
     states_spacing: bool
     states_position: bool
     is_user_made: bool
-    filed_grid: Grid | None
+    file_grid: Grid | None
     is_labels: bool
     may_be_labels: bool
     has_label_levels: bool

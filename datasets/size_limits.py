@@ -26,7 +26,7 @@ _ALWAYS_PLAUSIBLE_BYTES, _MAX_COMPRESSION_RATIO = 64 << 30, 100_000
 _MIN_EDGE = 64  # a thinner volume takes as many chunks, so a side counts as at least this
 
 
-def amount(size: float) -> str:
+def format_bytes(size: float) -> str:
     """Formats a number of bytes for a message, as in "1.5 GB"."""
     for unit, factor in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= factor:
@@ -38,8 +38,8 @@ def check_memory(needed: int, work: str, advice: str) -> None:
     """Refuses `work` that needs more bytes than are available. `work` and `advice` go into the message."""
     if needed > _ALWAYS_FITS and needed > (available := resources.available_memory()):
         raise HostMemoryError(
-            f"{work} needs {needed:,} bytes ({amount(needed)}) of memory, "
-            f"but {available:,} ({amount(available)}) are available. {advice}"
+            f"{work} needs {needed:,} bytes ({format_bytes(needed)}) of memory, "
+            f"but {available:,} ({format_bytes(available)}) are available. {advice}"
         )
 
 
@@ -57,11 +57,13 @@ def check_chunks(path: Path, count: int, chunk_bytes: int, whole_bytes: int, fil
             "nearly all unwritten. Read a region."
         )
     if chunk_bytes > min(max(_LARGE_CHUNK, 8 * whole_bytes), _MAX_CHUNK):
-        raise FileError(f"{path} has chunks of {amount(chunk_bytes)}, too large to read. Store smaller ones.")
+        raise FileError(
+            f"{path} has chunks of {format_bytes(chunk_bytes)}, too large to read. Store smaller ones."
+        )
     check_memory(2 * chunk_bytes, f"A chunk of {path}", "Store it in smaller chunks.")
 
 
-def check_substance(stacks: int, shape: Sequence[int], itemsize: int, files: Files) -> None:
+def check_declared_size(stacks: int, shape: Sequence[int], itemsize: int, files: Files) -> None:
     """Refuses a pass over all voxels if the files declare vastly more of them than they can hold.
 
     Such a pass could take days. `stacks` counts the (time point, channel) pairs that it covers.
@@ -73,8 +75,8 @@ def check_substance(stacks: int, shape: Sequence[int], itemsize: int, files: Fil
         if (held := _bytes_held(paths, least)) < least:
             parts = f" in {stacks:,} time points and channels" * (stacks > 1)
             raise FileError(
-                f"{paths[0]} declares {amount(stacks * bytes_each)} of voxels{parts}, "
-                f"but holds {amount(held)}. It is unwritten or damaged. A part of it can still be read."
+                f"{paths[0]} declares {format_bytes(stacks * bytes_each)} of voxels{parts}, "
+                f"but holds {format_bytes(held)}. It is unwritten or damaged. A part of it can still be read."
             )
 
 

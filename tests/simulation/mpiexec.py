@@ -7,15 +7,15 @@ import pytest
 
 import volkit as vk
 from tests import machine
-from volkit.bench.suites.ranks import ALL_DRIVERS, launcher
+from volkit.bench.suites.ranks import ALL_DRIVERS, find_mpiexec
 
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}  # as in containers
 
 
 def mpiexec(ranks, *arguments):
     pytest.importorskip("mpi4py")
-    machine.require(launcher(), "mpich")
-    command = [launcher(), "-n", ranks, sys.executable, *arguments]
+    machine.require(find_mpiexec(), "mpich")
+    command = [find_mpiexec(), "-n", ranks, sys.executable, *arguments]
     variables = {
         "VOLKIT_DEVICE": vk.Device().name,
         "OMPI_MCA_rmaps_base_oversubscribe": 1,
