@@ -22,7 +22,7 @@ _Spacing = float | Tracer | Sequence[float | Tracer] | np.ndarray
 def derivative(
     u: Tracer, axis: int, n: int = 1, accuracy: int = 2, spacing: _Spacing = 1.0, stagger: int = 0
 ) -> Tracer:
-    """Return a finite-difference derivative along one axis, for use inside a stencil.
+    """Returns a finite-difference derivative along one axis, for use inside a stencil.
 
     Parameters
     ----------
@@ -78,7 +78,7 @@ def derivative(
 
 
 def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tracer, Tracer, Tracer]:
-    """Return the first derivatives along z, y and x, by central differences, for use inside a stencil.
+    """Returns the first derivatives along z, y and x, by central differences, for use inside a stencil.
 
     Parameters
     ----------
@@ -116,7 +116,7 @@ def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tra
 
 
 def laplacian(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> Tracer:
-    """Return the sum of the second derivatives along z, y and x, for use inside a stencil.
+    """Returns the sum of the second derivatives along z, y and x, for use inside a stencil.
 
     It reads ``accuracy // 2`` voxels to each side, so the default is the 7-point stencil.
 

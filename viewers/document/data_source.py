@@ -103,7 +103,7 @@ class DataSource:
 
 
 def source_of(
-    data: RenderData, labels: VolumeData | bool | None = None, name: str | None = None
+    data: RenderData | OpenedVolume, labels: VolumeData | bool | None = None, name: str | None = None
 ) -> DataSource:
     """Returns the source for the data and labels that `view` was given, without reading voxels."""
     if isinstance(data, str | os.PathLike):

@@ -170,7 +170,7 @@ class Acoustic(Model):
         )
 
     def __setitem__(self, name: str, value: object) -> None:
-        """Change an argument. A field's values may be given with the absorbing layers or without."""
+        """Changes an argument. A field's values may be given with the absorbing layers or without."""
         inner = tuple(part.stop - part.start for part in self.interior)
         if getattr(value, "shape", None) == inner != self.shape:
             value = self._padded(grid_of(name, value), "edge" if name == "velocity" else "constant")
@@ -179,7 +179,7 @@ class Acoustic(Model):
             self._rescale_shots()
 
     def restore(self, path: StrPath) -> None:
-        """Continue from a checkpoint of a model that was made in the same way.
+        """Continues from a checkpoint of a model that was made in the same way.
 
         A checkpoint holds no wavelets, so call `shoot` with the same points first. The shots are then
         scaled for the restored velocity.
@@ -208,7 +208,7 @@ class Acoustic(Model):
         self._rescale_shots()
 
     def shoot(self, points: ArrayLike, wavelet: ArrayLike) -> None:
-        """Add point sources in physical units.
+        """Adds point sources in physical units.
 
         In a uniform medium of velocity c, the pressure at the distance r is wavelet(t - r / c) / (4 pi r).
         The scaling follows later changes of the velocity. A plain `Source` adds its signal unscaled.
@@ -266,7 +266,7 @@ class Acoustic(Model):
 
 
 def ricker(frequency: float, dt: float, steps: int) -> NDArray[np.float64]:
-    """Return Ricker's wavelet, the usual source signal in seismics.
+    """Returns Ricker's wavelet, the usual source signal in seismics.
 
     It is sampled at the times 0, dt, 2 dt and so on, and reaches its peak of 1 at the time 1.5 / frequency.
 

@@ -93,7 +93,7 @@ class Model(Simulation, ABC):
         return self.steps * self.dt
 
     def __setitem__(self, name: str, value: object) -> None:
-        """Change an argument. A coefficient that would make `dt` unstable is refused, and so is `dt`."""
+        """Changes an argument. A coefficient that would make `dt` unstable is refused, and so is `dt`."""
         if name == "dt":
             raise InputError("A model's dt is fixed, since its time and its signals count in steps of it.")
         maxima = self._maxima | ({name: self._find_maximum(name, value)} if name in self._maxima else {})
@@ -105,7 +105,7 @@ class Model(Simulation, ABC):
         return super()._identity() | {"time step": self.dt}
 
     def restore(self, path: StrPath) -> None:
-        """Continue from a checkpoint of a model that was made in the same way.
+        """Continues from a checkpoint of a model that was made in the same way.
 
         The checkpoint's fields, coefficients and time replace the model's own.
 

@@ -103,7 +103,7 @@ class Renderer:
         progress: bool | None = None,
         **changes: Unpack[SceneSettings],
     ) -> Frame:
-        """Render a picture of the renderer's data.
+        """Renders a picture of the renderer's data.
 
         Parameters
         ----------
@@ -143,7 +143,7 @@ class Renderer:
         size: tuple[int, int] = USUAL_SIZE,
         **changes: Unpack[SceneSettings],
     ) -> Pick | None:
-        """Find what a pixel of the picture shows.
+        """Finds what a pixel of the picture shows.
 
         That is the surface or the slice at the pixel. In "dvr" it is the point by which the ray has lost
         half of all the light that it loses. In "minip" it is the least value, and in "mip" and "mean" the
@@ -201,7 +201,7 @@ def render(
     exact: bool = True,
     **changes: Unpack[SceneSettings],
 ) -> Frame:
-    """Render one picture of a volume.
+    """Renders one picture of a volume.
 
     No display or OpenGL is needed. Whatever the scene leaves open, such as the value range and the opacity,
     is chosen from the data's histogram. For several pictures, a `Renderer` saves uploading the data again.

@@ -235,14 +235,14 @@ class Simulation:
         return self._stepper.fused
 
     def __getitem__(self, name: str) -> Any:  # noqa: ANN401 (a number, a field or a static value)
-        """Return an argument: a number, or a live `Field` that always holds the current values."""
+        """Returns an argument: a number, or a live `Field` that always holds the current values."""
         return self._state.get(name)
 
     def __contains__(self, name: object) -> bool:
         return name in self._state.values
 
     def __setitem__(self, name: str, value: object) -> None:
-        """Change an argument that is not static. The new value is copied."""
+        """Changes an argument that is not static. The new value is copied."""
         state = self._state
         with self._ranks.collective(activity := f"setting {name!r}"):
             old, part = state.local_value(name), state.part_of(name, value)
@@ -262,7 +262,7 @@ class Simulation:
         self._stepper = self._make_stepper(self.plan.path)
 
     def gather(self, name: str) -> np.ndarray | None:
-        """Return an argument's current values as a new array, once the queued steps are done.
+        """Returns an argument's current values as a new array, once the queued steps are done.
 
         Parameters
         ----------
@@ -302,7 +302,7 @@ class Simulation:
             return whole
 
     def local(self, name: str) -> np.ndarray:
-        """Return this rank's planes of a field as a new array, without the help of other ranks.
+        """Returns this rank's planes of a field as a new array, without the help of other ranks.
 
         Parameters
         ----------
@@ -337,7 +337,7 @@ class Simulation:
         return np.asarray(state.local_value(name))
 
     def add(self, probe: Source | Receiver | AbsorbingLayer, /) -> None:
-        """Add a source, a receiver or an absorbing layer, which acts from the next step on.
+        """Adds a source, a receiver or an absorbing layer, which acts from the next step on.
 
         Parameters
         ----------
@@ -384,7 +384,7 @@ class Simulation:
         callback: Callable[["Simulation"], object] | None = None,
         progress: bool = False,
     ) -> None:
-        """Queue time steps on the device.
+        """Queues time steps on the device.
 
         The call may return before the device has finished; reading a field waits for it. Ctrl-C stops
         after a whole step.
@@ -491,7 +491,7 @@ class Simulation:
 
     @reraise_dropped()
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write a checkpoint, from which `restore` can continue.
+        """Writes a checkpoint, from which `restore` can continue.
 
         The HDF5 file holds every argument that is not static, the receivers' traces, the absorbing layers'
         state, the step count and the plan. It does not hold the sources' signals. An earlier checkpoint of
@@ -548,7 +548,7 @@ class Simulation:
 
     @reraise_dropped()
     def restore(self, path: StrPath) -> None:
-        """Continue from a checkpoint of a simulation that was made in the same way.
+        """Continues from a checkpoint of a simulation that was made in the same way.
 
         On the same device, the same calls then continue bit for bit. Any number of ranks can restore a
         checkpoint. If it is refused, nothing changes.

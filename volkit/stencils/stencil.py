@@ -115,7 +115,7 @@ class Stencil:
         self._announced_fallbacks: set[Hashable] = set()
 
     def __call__(self, *arguments: object, **options: Unpack[CallOptions]) -> Any:  # noqa: ANN401
-        """Compute the stencil's outputs: an array or a `Field`, or a tuple of them."""
+        """Computes the stencil's outputs: an array or a `Field`, or a tuple of them."""
         traced = self._traced
         if any(isinstance(argument, Tracer) for argument in arguments):
             if options:
@@ -137,7 +137,7 @@ class Stencil:
         return tuple(results) if several else results[0]
 
     def plan(self, *arguments: object, **options: Unpack[CallOptions]) -> Plan:
-        """Tell what a call would run, and why, without moving or computing any voxels.
+        """Tells what a call would run, and why, without moving or computing any voxels.
 
         Parameters
         ----------
@@ -166,7 +166,7 @@ class Stencil:
         return self._call_for(arguments, options).plan.public
 
     def tune(self, *arguments: object, **options: Unpack[CallOptions]) -> Plan:
-        """Time the ways to run a call, and store the fastest for later calls.
+        """Times the ways to run a call, and store the fastest for later calls.
 
         The search takes seconds to minutes. It works on random grids of the arguments' shapes, so it needs
         room for them, and changes none of yours. Other tile shapes are accepted only if they give the same
@@ -259,7 +259,7 @@ def stencil(*, static: str | Iterable[str] = ()) -> Callable[[Callable[..., obje
 def stencil(
     function: Callable[..., object] | None = None, *, static: str | Iterable[str] = ()
 ) -> Stencil | Callable[[Callable[..., object]], Stencil]:
-    """Turn a function that gives one voxel's new value into a stencil, which runs on a device.
+    """Turns a function that gives one voxel's new value into a stencil, which runs on a device.
 
     Inside the function, ``u[dz, dy, dx]`` is the value of `u` at that offset from the voxel being written,
     and a bare `u` is the value at the voxel itself. The function may use arithmetic, comparisons, NumPy's

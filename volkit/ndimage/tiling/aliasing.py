@@ -10,7 +10,7 @@ from volkit.ndimage.tiling.stores import Store
 
 
 def overlaps(target: object, sources: Iterable[object]) -> bool:
-    """Whether writing `target` may change one of `sources`."""
+    """Returns whether writing `target` may change one of `sources`."""
     return any(_overlap(target, source) for source in sources)
 
 
@@ -50,7 +50,7 @@ def _identity(store: Store) -> object:
 
 
 def _holds_data(store: Store) -> bool:
-    """Whether an HDF5 or Zarr dataset has been written to, or is virtual."""
+    """Returns whether an HDF5 or Zarr dataset has been written to, or is virtual."""
     data = store.data
     if _is_hdf5(data):
         return bool(data.is_virtual or data.id.get_storage_size())

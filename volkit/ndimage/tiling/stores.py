@@ -33,7 +33,7 @@ class WritableDataset(Protocol):
 
 
 def is_lazy(data: object) -> bool:
-    """Whether `data` is a dataset to be read in parts, rather than an array in memory.
+    """Returns whether `data` is a dataset to be read in parts, rather than an array in memory.
 
     Other libraries' arrays in memory, such as torch's, are told apart by their dtypes, which are not NumPy's.
     """

@@ -172,7 +172,7 @@ class Scene:
         self._change(settings)
 
     def replace(self, **changes: Unpack[SceneSettings]) -> "Scene":
-        """Return a copy with some settings changed.
+        """Returns a copy with some settings changed.
 
         Parameters
         ----------
@@ -215,7 +215,7 @@ class Scene:
             )
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write the scene to a JSON file.
+        """Writes the scene to a JSON file.
 
         Parameters
         ----------
@@ -239,7 +239,7 @@ class Scene:
 
     @staticmethod
     def load(path: StrPath) -> "Scene":
-        """Read a scene that `save` or a viewer has written.
+        """Reads a scene that `save` or a viewer has written.
 
         A file that was edited may have comments, trailing commas, any letter case and numbers in quotes. A
         setting that is left out, or is null, has its default.

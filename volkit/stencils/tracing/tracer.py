@@ -148,7 +148,7 @@ def _is_filter(caller: FrameType) -> bool:
 
 
 def index(axis: int) -> Tracer:
-    """Return the index of the voxel being written, for use inside a stencil.
+    """Returns the index of the voxel being written, for use inside a stencil.
 
     Parameters
     ----------
@@ -179,7 +179,7 @@ def index(axis: int) -> Tracer:
 
 
 def step_index() -> Tracer:
-    """Return the number of the current time step, for use inside a stencil.
+    """Returns the number of the current time step, for use inside a stencil.
 
     Returns
     -------
@@ -202,7 +202,7 @@ def step_index() -> Tracer:
 
 
 def is_uniform(value: Tracer | float) -> bool:
-    """Tell whether a value inside a stencil is the same at every voxel.
+    """Tells whether a value inside a stencil is the same at every voxel.
 
     The answer is known while the function is traced, so Python's `if` may use it. A stencil can thus take a
     cheaper formula when a coefficient is given as a number and not as a field.

@@ -48,7 +48,7 @@ def prepare(lines: FusedLines, source: Storage) -> SeparablePass | None:
 
 
 def _fits(lines: FusedLines, source: Storage) -> bool:
-    """Whether the lines are within the limits on registers, arguments, local memory and indices."""
+    """Returns whether the lines are within the limits on registers, arguments, local memory and indices."""
     capabilities, size, (_, ny, nx) = (
         source.runtime.capabilities,
         lines.compute_type.dtype.itemsize,
