@@ -1,4 +1,14 @@
-"""The OpenCL C sources, by subject, and the loader that makes a program of one."""
+"""The OpenCL C sources, by subject, and the loader that makes a program of one.
+
+common      vector helpers, boundary rules, bounds checks and reductions
+stencils    what surrounds a stencil's generated code, and its schedules, temporal blocking among them
+filters     the windows, selection networks and separable passes of `vk.ndimage`
+simulation  sources, receivers and the perfectly matched layer (PML)
+rendering   the ray marcher: its integrators, sampling, lighting and empty-space skipping
+bench       the benchmark's baselines and ceilings
+
+In these files an item is an OpenCL work-item, a group is a work-group, and a lane is a vector's component.
+"""
 
 import re
 from collections.abc import Mapping

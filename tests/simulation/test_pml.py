@@ -1,5 +1,6 @@
 """Perfectly matched layers on a user's own stencil, outside the ready-made models."""
 
+import h5py
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -30,3 +31,15 @@ def test_a_users_own_wave_takes_absorbing_layers():
     ):
         with pytest.raises(vk.VolkitError, match=message):
             simulation.add(vk.AbsorbingLayer("x-", cells, dt=0.2, velocity=velocity))
+
+
+def test_a_checkpoint_holds_nothing_from_the_padding_of_rows(tmp_path):
+    # The allocator hands these blocks on to the model's grids, whose rows are padded to the same length.
+    earlier = [vk.Field(np.full((9, 9, 16), np.nan, np.float32)) for _ in range(8)]
+    del earlier
+    model = vk.models.Acoustic(np.ones((5, 5, 9), np.float32), absorbing=2, accuracy=4, path="buffer")
+    model.shoot((2, 2, 4), [1, 2])
+    model.step(3)
+    model.save(tmp_path / "run.h5")
+    with h5py.File(tmp_path / "run.h5") as file:
+        assert [np.isfinite(layer[:]).all() for layer in file["layers"].values()] == [True] * 6

@@ -53,7 +53,7 @@ class Window:
 
     @property
     def takes_base(self) -> bool:
-        """Returns whether the middle tap, the base, is subtracted from all, so that an offset costs no digits."""
+        """Whether the middle tap, the base, is subtracted from all, so that an offset costs no digits."""
         return self.differenced or self.sums_to_zero
 
     @property

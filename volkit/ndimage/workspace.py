@@ -76,14 +76,14 @@ class Workspace:
         return self._streamer.run(steps, given, wanted, final)
 
     def _has_large_store(self, grids: Mapping[Value, object]) -> bool:
-        """Returns whether any grid is a dataset larger than a tile, which is streamed to bound host memory."""
+        """Returns whether any grid is a dataset larger than a tile, which is streamed to save memory."""
         return any(
             isinstance(grid, Store) and math.prod(self._shape) * value.dtype.itemsize > streaming.TILE_BYTES
             for value, grid in grids.items()
         )
 
     def _fits(self, peak_bytes: int, widest: int) -> bool:
-        """Returns whether the device has room for `peak_bytes` per voxel in all, and `widest` in one allocation."""
+        """Returns whether the device holds `peak_bytes` a voxel in all, and `widest` in one allocation."""
         capabilities = self._runtime.capabilities
         voxels = math.prod(self._shape[:2]) * pitch_of(self._shape[2], MemoryLayout.PADDED, capabilities)
         return voxels * widest <= capabilities.max_alloc and voxels * peak_bytes <= self._budget

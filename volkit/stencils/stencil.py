@@ -166,7 +166,7 @@ class Stencil:
         return self._call_for(arguments, options).plan.public
 
     def tune(self, *arguments: object, **options: Unpack[CallOptions]) -> Plan:
-        """Times the ways to run a call, and store the fastest for later calls.
+        """Times the ways to run a call, and stores the fastest for later calls.
 
         The search takes seconds to minutes. It works on random grids of the arguments' shapes, so it needs
         room for them, and changes none of yours. Other tile shapes are accepted only if they give the same

@@ -29,7 +29,7 @@ def weighted_sum(
 
 
 def suits(window: Window, source: np.dtype, target: np.dtype, capabilities: Capabilities) -> bool:
-    """Returns whether the window is a small sum, which a stencil would compute and return in the right types."""
+    """Returns whether the window is a small sum, which a stencil computes and returns in the right types."""
     small = 0 < len(window.offsets) <= _MAX_TAPS and window.reach.max() <= _MAX_REACH
     if window.reduction != "sum" or not small or result_dtype([source]) != target:
         return False

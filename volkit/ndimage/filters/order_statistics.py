@@ -110,7 +110,7 @@ def select_on_line(value: Value, window: Window, dtype: np.dtype) -> Value:
 
 
 def _survives_cast(number: float, source: np.dtype, result: np.dtype) -> bool:
-    """Returns whether a cast to `source` keeps the number's place in the order, and its value as a `result`."""
+    """Returns whether a cast to `source` keeps the number's rank, and its value as a `result`."""
     cast = _c_cast(number, source)
     if source.kind == "f":
         return cast == number or math.isnan(number) or result == source

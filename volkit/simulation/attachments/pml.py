@@ -130,7 +130,7 @@ class Pml(StepHook):
             "accuracy": int(accuracy),
             "dt": float(layer.dt),
         }
-        self.layer = layer
+        self.layer, self._width = layer, shape[2]
         self._scale = self._real.type(scale)
         # The corner and the extent count in quads along x, and in voxels along z and y.
         size, unit = shape[axis], 4 if axis == 2 else 1
@@ -196,6 +196,8 @@ class Pml(StepHook):
                         block, (planes.stop - self._stored.start) * self._plane_size, self._real
                     )
                     mine = held[-len(planes) * self._plane_size :]
+                    # A row's padding follows whatever that memory held before, which must not reach a file.
+                    mine.reshape(-1, 4 * self._extent[2])[:, self._width - 4 * self._corner[2] :] = 0
                 if planes:
                     yield self._offsets(number, planes), ranks.send_to_root(owner, mine)
 
