@@ -20,9 +20,9 @@ gallery: .venv/installed-dev
 
 # Any warning, such as a broken link or a malformed docstring, is an error.
 docs: .venv/installed-dev
-	rm -rf build/docs docs/api
-	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
-	@echo "The manual is build/docs/index.html."
+	rm -rf build/site docs/api
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo "The manual is build/site/docs/index.html."
 
 check: lint
 	$(PYTEST) -m 'not slow'
