@@ -1,5 +1,7 @@
 """`vk.open`: turns a file's name into a `Volume`, and reports what was guessed."""
 
+from __future__ import annotations
+
 import logging
 import os
 from collections.abc import Sequence
@@ -36,9 +38,9 @@ def open(
     """Opens a file or a folder as a `Volume`, without reading its voxels.
 
     The format is told by content, whatever the name: HDF5 in its many dialects, TIFF, a folder of slices,
-    NumPy, NIfTI, NRRD, MetaImage, MRC, DICOM or Zarr. The last six need the extra `volkit[formats]`. Whatever
-    had to be guessed is logged as a warning to the logger 'volkit', with the argument that overrides it. No
-    file is held open between reads.
+    NumPy, NIfTI, NRRD, MetaImage, MRC, DICOM or Zarr. The last six, and TIFFs packed with LZW or JPEG, need
+    the extra `volkit[formats]`. Whatever had to be guessed is logged as a warning to the logger 'volkit',
+    with the argument that overrides it. No file is held open between reads.
 
     Parameters
     ----------

@@ -1,5 +1,7 @@
 """`Volume`, the public class for voxels with a geometry, and `VolumeState`, which holds its contents."""
 
+from __future__ import annotations
+
 import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -39,11 +41,11 @@ class VolumeState:
     times: tuple[float, ...] | None
     time_unit: str | None
     hints: VolumeHints
-    coarser: tuple["Volume", ...] = ()  # the following levels of its file's pyramid
-    finest: "Volume | None" = None  # the full resolution, if this is a coarser level
+    coarser: tuple[Volume, ...] = ()  # the following levels of its file's pyramid
+    finest: Volume | None = None  # the full resolution, if this is a coarser level
     history: Sequence[object] = ()  # the filters that were applied to its file, oldest first
 
-    def at_time(self, t: int) -> "VolumeState":
+    def at_time(self, t: int) -> VolumeState:
         """Returns the state of one time point. If the grid moves, it has that time point's geometry."""
         (at,), state = self._narrowed("t", [t])
         state = replace(state, times=self.times and self.times[at : at + 1])
@@ -52,13 +54,13 @@ class VolumeState:
             state = replace(state, spacing=spacing, origin=origin, direction=_checked_direction(direction))
         return state
 
-    def of_channels(self, c: Any) -> "VolumeState":  # noqa: ANN401  (whatever the user gave; checked here)
+    def of_channels(self, c: Any) -> VolumeState:  # noqa: ANN401  (whatever the user gave; checked here)
         """Returns the state of one channel, or of a list of them."""
         chosen, state = self._narrowed("c", c if checks.is_sequence(c) and np.size(c) else [c])
         names = self.channel_names and tuple(self.channel_names[at] for at in chosen)
         return replace(state, channel_names=names)
 
-    def _narrowed(self, axis: str, values: Sequence[object]) -> tuple[list[int], "VolumeState"]:
+    def _narrowed(self, axis: str, values: Sequence[object]) -> tuple[list[int], VolumeState]:
         """Returns `values` as checked indices along t or c, and the state that exposes only those."""
         chosen = [self._checked_index(axis, value) for value in values]
         selected = {**self.selected, axis: [self.selected[axis][at] for at in chosen]}
@@ -273,11 +275,11 @@ class Volume:
         return self._state.time_unit
 
     @property
-    def levels(self) -> tuple["Volume", ...]:
+    def levels(self) -> tuple[Volume, ...]:
         """The resolution pyramid: this volume, and then the ever coarser copies that its file stores."""
         return self, *self._state.coarser
 
-    def select(self, *, t: int | None = None, c: int | Sequence[int] | None = None) -> "Volume":
+    def select(self, *, t: int | None = None, c: int | Sequence[int] | None = None) -> Volume:
         """Returns one time point, some channels, or both, as a volume. No voxels are read.
 
         Parameters
@@ -346,7 +348,7 @@ class Volume:
         borrowed = isinstance(state.data, np.ndarray) or not voxels.flags.writeable
         return np.array(voxels, state.dtype, order="C", copy=borrowed or None)
 
-    def with_data(self, data: VoxelSource | ArrayLike) -> "Volume":
+    def with_data(self, data: VoxelSource | ArrayLike) -> Volume:
         """Returns a volume that has this one's geometry and other voxels, such as a filter's result.
 
         Parameters
@@ -379,7 +381,7 @@ class Volume:
             may_be_labels=hints.is_labels or hints.may_be_labels,
             is_labels=False,
             has_label_levels=False,
-            is_inverted=False,
+            is_negative=False,
             motion=None,
         )
         other._state = replace(other._state, hints=hints)

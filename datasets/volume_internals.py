@@ -49,7 +49,9 @@ def first_voxels(volume: Volume, region: Sequence[slice] | None = None) -> objec
 
 
 def first_stored(volume: Volume) -> tuple[Any, float, float]:
-    """Returns `first_voxels` with a slope and an intercept, leaving scaled 8- and 16-bit ones as stored."""
+    """Returns the first voxels, with the slope and intercept that give their values. Scaled 8- and 16-bit
+    integers stay unconverted.
+    """
     stored, slope, intercept = as_stored(volume, masked=True)
     voxels, data = first_voxels(stored), state_of(volume).data
     is_packed = stored is not volume

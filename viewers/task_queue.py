@@ -13,7 +13,7 @@ from volkit.viewers.drawing.captions import LONG_SECONDS, Captions
 
 _log = logging.getLogger("volkit")
 
-_current_captions: ContextVar[Captions | None] = ContextVar("audience", default=None)
+_current_captions: ContextVar[Captions | None] = ContextVar("captions", default=None)
 
 
 def _show_warning(record: logging.LogRecord) -> bool:

@@ -1,5 +1,7 @@
 """`view` and `Viewer`: the public way to show a volume in a window, a browser or a notebook."""
 
+from __future__ import annotations
+
 import atexit
 import sys
 from collections.abc import Sequence
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 _SAMPLES_AT_REST = 8
 
-_open_viewers: set["Viewer"] = set()
+_open_viewers: set[Viewer] = set()
 
 
 class Viewer:
@@ -85,7 +87,7 @@ class Viewer:
         return getattr(self._frontend, "url", None)
 
     @property
-    def widget(self) -> "selection.Widget | None":
+    def widget(self) -> selection.Widget | None:
         """The ipywidget, for a layout of your own, or None unless the viewer is shown in a notebook."""
         return getattr(self._frontend, "widget", None)
 
@@ -212,8 +214,8 @@ def view(
         The picture's width and height in pixels, each from 1 to 16384. By default a window's is 1280 by 720,
         and a notebook's is as wide as the cell allows. In a browser the picture always fills the page.
     block : bool, optional
-        Whether to wait until the viewer is closed. By default it waits, except in an interactive
-        interpreter; a plain window on macOS waits there too. A notebook's widget never waits.
+        Whether to wait until the viewer is closed. By default it waits, except in a notebook or an
+        interactive interpreter; a plain window on macOS waits there too. A notebook's widget never waits.
     device : Device, str, int or pyopencl.CommandQueue, optional
         The device that renders. By default it is that of the fields in `data`, and else the default device.
     path : {"auto", "image", "buffer"}, default "auto"
@@ -227,7 +229,8 @@ def view(
         The frontend. "notebook" is a Jupyter widget, and needs the extra `volkit[notebook]`. "panel" is a Qt
         window with a side panel, and needs `volkit[qt]`. "window" is a plain OpenGL window with keys only,
         and the only one that has quad-buffer stereo. "web" serves a page on 127.0.0.1, and prints its
-        address. "auto" takes the first of these that opens, but skips "panel" for quad-buffer stereo.
+        address. "auto" takes the first of these that opens, but tries "notebook" only in a notebook, and
+        skips "panel" for quad-buffer stereo.
     port : int, optional
         The port for the page, from 0 to 65535, where 0 is any free one. Giving it chooses "web". By default
         the page takes the first free port from 8750.
@@ -305,7 +308,7 @@ def view(
     return viewer
 
 
-def _event_loop_of(frontend: selection.Frontend) -> "EventLoop | None":
+def _event_loop_of(frontend: selection.Frontend) -> EventLoop | None:
     """Returns the plain window's event loop, which on macOS runs only when the main thread calls it."""
     return getattr(frontend, "event_loop", None)
 

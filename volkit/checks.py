@@ -19,14 +19,18 @@ Shape = tuple[int, int, int]
 Triple = tuple[float, float, float]
 
 
-class VoxelSource(Protocol):
-    """An array that is read by slicing: one of NumPy, h5py, zarr or dask, or a `Field`."""
+class Shaped(Protocol):
+    """Anything with a shape and a type: an array, a `Field`, a `Volume`, or a dataset in a file."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
 
     @property
     def dtype(self) -> np.dtype: ...
+
+
+class VoxelSource(Shaped, Protocol):
+    """An array that is read by slicing: one of NumPy, h5py, zarr or dask, or a `Field`."""
 
     def __getitem__(self, where: tuple[int | slice, ...], /) -> ArrayLike: ...
 

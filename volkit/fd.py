@@ -1,5 +1,7 @@
 """Finite differences, for use inside stencils. They apply to fields and to expressions of them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce

@@ -10,7 +10,7 @@ from volkit.bench.harness.comparison import Candidate, CandidateFactory, CannotR
 from volkit.opencl.voxels.storage import C_TYPES
 
 _UNROLLED, _STEPS = 64, 8192  # a work-item's multiply-adds in one iteration of its loop, and in all
-_ITEMS_A_UNIT = 16384, 1024  # work-items per compute unit on a GPU, and on a CPU
+_ITEMS_PER_UNIT = 16384, 1024  # work-items per compute unit on a GPU, and on a CPU
 _FACTOR = 1 - 2.0**-10  # each multiply-add computes x * _FACTOR + 1
 
 
@@ -23,7 +23,7 @@ def workload_and_factories(
     """
     runtime, real = benchmark.runtime, np.promote_types(dtype, np.float32)
     lanes = 32 // real.itemsize if benchmark.is_cpu else 1  # a CPU's vector unit needs explicit vectors
-    items = _ITEMS_A_UNIT[benchmark.is_cpu] * runtime.capabilities.compute_units
+    items = _ITEMS_PER_UNIT[benchmark.is_cpu] * runtime.capabilities.compute_units
 
     def set_up(count: int) -> Candidate:
         if real == np.float64 and not runtime.capabilities.fp64:

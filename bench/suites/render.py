@@ -20,10 +20,9 @@ from volkit.bench.harness.comparison import (
 )
 from volkit.bench.harness.report import Result
 from volkit.bench.roofline import ceilings, plain_march
-from volkit.rendering.engine import Engine
-from volkit.rendering.renderer import make_engine
-from volkit.rendering.scene.scene import Scene, as_scene
-from volkit.rendering.scene.stereo import Frame, Size, checked_size
+from volkit.rendering.renderer import Renderer, engine_of
+from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.stereo import Frame
 from volkit.rendering.volumes import sampling
 
 _PATHS = ("image", "buffer")
@@ -31,19 +30,13 @@ _MOST_MEAN_DIFFERENCE = 1.5  # in 8-bit levels, between two of volkit's renderin
 _LARGEST_EDGE = 1024
 
 
-def _render(engine: Engine, scene: Scene, size: Size) -> Frame:
-    """Does all that `Renderer.render` does, with its checks, so that the time is that of a user's call."""
-    return engine.refined_frame(as_scene(scene, {}), checked_size(size), progress=None)
-
-
 class RenderedVolume:
     """One volume, kept on the device once for each path and each setting of empty-space skipping."""
 
     def __init__(self, benchmark: Benchmark, kind: str, voxels: NDArray[np.uint16]) -> None:
         self._benchmark, self._kind, self.voxels = benchmark, kind, voxels
-        # These are engines rather than `Renderer`s, since only an engine gives out its transfer function.
-        self._engine = cache(
-            lambda path, skipping: make_engine(voxels, benchmark.device, path, skipping=skipping)
+        self._renderer = cache(
+            lambda path, skipping: Renderer(voxels, benchmark.device, path, skipping=skipping)
         )
 
     def feature_costs(self, scene: Scene, path: str) -> dict[str, float]:
@@ -55,7 +48,7 @@ class RenderedVolume:
         is_cpu = self._benchmark.is_cpu
         width, height = (min(3 * len(self.voxels), 768),) * 2 if is_cpu else (1920, 1080)
         azimuths = (30,) if is_cpu else tuple(range(60, 391, 30))
-        transfer_function = self._engine("buffer", True).transfer_function(scene)
+        transfer_function = engine_of(self._renderer("buffer", True)).transfer_function(scene)
         return RenderCase(
             self.voxels, scene, transfer_function, (width * (2 if scene.stereo else 1), height), azimuths
         )
@@ -70,7 +63,7 @@ class RenderedVolume:
         `without_skipping` adds a candidate for each path that does not skip empty space.
         """
         benchmark, edge, case = self._benchmark, len(self.voxels), self._case(scene)
-        reference = cache(lambda: _render(self._engine("buffer", True), case.check.scene, case.size))
+        reference = cache(lambda: self._renderer("buffer", True).render(case.check.scene, case.size))
         own = partial(self._candidate, case, reference)
         factories = [CandidateFactory(path, partial(own, path, True)) for path in _PATHS]
         factories += [
@@ -104,7 +97,7 @@ class RenderedVolume:
             benchmark.runtime, (len(self.voxels),) * 3, self.voxels.dtype
         )
         # Asking for the buffer path avoids the renderer's warning. The table reports the fallback.
-        render = partial(_render, self._engine("buffer" if obstacle else path, skipping))
+        render = self._renderer("buffer" if obstacle else path, skipping).render
         details: CandidateDetails = {"fell_back_to": "buffer", "remark": obstacle} if obstacle else {}
 
         def is_right(frame: Frame) -> bool:

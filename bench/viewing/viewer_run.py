@@ -164,12 +164,12 @@ class ViewerRun:
         self.rest()
         return seconds - (frame := self.frames()[count]).seconds, frame
 
-    def drag(self, count: int, moves_a_second: float) -> list[float]:
+    def drag(self, count: int, moves_per_second: float) -> list[float]:
         """Drags until the screen has shown `count` frames, and returns the seconds between them."""
         moments, before, due = [time.perf_counter()], self._watched_pixels(), 0.0
         while len(moments) <= count:
             if (now := time.perf_counter()) >= due:
-                due = max(due + 1 / moves_a_second, now)
+                due = max(due + 1 / moves_per_second, now)
                 self._nudge()
             if self._differs(before):
                 moments.append(now)

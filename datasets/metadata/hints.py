@@ -25,7 +25,7 @@ class VolumeHints:
     # The coarser levels in the file hold ids too, and no means.
     has_label_levels: bool = False
     # Low values are meant to be shown bright.
-    is_inverted: bool = False
+    is_negative: bool = False
     # This is set if the file's time points lie on different grids. The volume has the first one's geometry.
     motion: Motion | None = None
 
@@ -40,5 +40,5 @@ class HintValues(TypedDict, total=False):
     is_labels: bool
     may_be_labels: bool
     has_label_levels: bool
-    is_inverted: bool
+    is_negative: bool
     motion: Motion | None

@@ -5,6 +5,8 @@ beside the series, and the series is a small file of links to them that is repla
 The files' names carry a random id of their run, so no link can lead to another run's voxels.
 """
 
+from __future__ import annotations
+
 import os
 import re
 import secrets

@@ -1,5 +1,7 @@
 """`vk.save`: writes a volume as chunked, compressed HDF5 that plain h5py and Fiji can read."""
 
+from __future__ import annotations
+
 import json
 import math
 import os
@@ -157,7 +159,7 @@ def creating(
         _describe(file, like, history)
 
 
-def _create(file: "h5py.File", name: str, like: Volume, dtype: np.dtype, chunks: Sequence[int]) -> Targets:
+def _create(file: h5py.File, name: str, like: Volume, dtype: np.dtype, chunks: Sequence[int]) -> Targets:
     """Creates one level's dataset, with axes for time and channels only where there are several."""
     counts = {"t": like.timepoints, "c": like.channels}
     leading = {axis: count for axis, count in counts.items() if count > 1}
@@ -177,7 +179,7 @@ def _create(file: "h5py.File", name: str, like: Volume, dtype: np.dtype, chunks:
     }
 
 
-def _describe(file: "h5py.File", volume: Volume, history: Sequence[object]) -> None:
+def _describe(file: h5py.File, volume: Volume, history: Sequence[object]) -> None:
     """Writes what belongs to the whole file: the history, channel names, motion and times."""
     from volkit.datasets.formats.hdf5.dialects import volkit_file
 
@@ -223,7 +225,7 @@ def attributes(volume: Volume, axes: str) -> dict[str, object]:
     flags = {
         "stated": " ".join(part for part, is_stated in stated.items() if is_stated),
         "labels": int(hints.is_labels),
-        "inverted": int(hints.is_inverted),
+        "inverted": int(hints.is_negative),
     }
     result |= {name: value for name, value in flags.items() if value}
     return result | {"axes": axes, "volkit_format": FORMAT_VERSION}

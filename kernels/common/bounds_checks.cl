@@ -4,7 +4,7 @@
 typedef struct { long bytes, index; int faults, unused[3]; } Header;
 
 // Returns `index` if `count` elements from there lie in the buffer; else 0, which is harmless.
-// Inlined at every access, it would take a build minutes.
+// If it were inlined at every access, a build would take minutes.
 static __attribute__((noinline)) long checked_index(const __global void *buffer, long index, int count, int element_bytes)
 {
     __global Header *header = (__global Header *)buffer - 1;

@@ -1,14 +1,14 @@
-// Reduces a field to its minimum, maximum, sum or norm. Each item folds its share of the rows into one partial
-// result, and the host finishes. A row is folded by itself first, which keeps the rounding of long sums small.
+// Reduces a field to its minimum, maximum, sum or norm. Each item reduces its share of the rows into one partial
+// result, and the host finishes. A row is reduced by itself first, which keeps the rounding of long sums small.
 
 #include "common/vectors.cl"
 
 #if defined(MIN)
-#define FOLD(total, value) ((value) < (total) || (value) != (value) ? (value) : (total))
+#define COMBINE(total, value) ((value) < (total) || (value) != (value) ? (value) : (total))
 #elif defined(MAX)
-#define FOLD(total, value) ((value) > (total) || (value) != (value) ? (value) : (total))
+#define COMBINE(total, value) ((value) > (total) || (value) != (value) ? (value) : (total))
 #else
-#define FOLD(total, value) ((total) + (value))
+#define COMBINE(total, value) ((total) + (value))
 #endif
 
 #if HALVES
@@ -33,10 +33,10 @@ __kernel void reduce(
 #ifdef NORM
             in_row += value * value;
 #else
-            in_row = FOLD(in_row, value);
+            in_row = COMBINE(in_row, value);
 #endif
         }
-        total = FOLD(total, in_row);
+        total = COMBINE(total, in_row);
     }
     partials[get_global_id(0)] = total;
 }

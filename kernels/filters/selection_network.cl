@@ -3,7 +3,8 @@
 
 #include "filters/elements.cl"
 
-// Thousands of these as comparisons take clang minutes, and crash Intel's compiler for CPUs, which alone has that hint.
+// Thousands of min and max as comparisons take clang minutes, and crash Intel's CPU compiler, so clang's builtins are used.
+// Only that compiler defines cl_intel_vec_len_hint.
 #if defined(__clang__) && __clang_major__ >= 14 && (UNALIGNED || defined(cl_intel_vec_len_hint))
 #define LOW(a, b) __builtin_elementwise_min(a, b)
 #define HIGH(a, b) __builtin_elementwise_max(a, b)
@@ -37,7 +38,7 @@ __kernel FLATTEN void selection_network(
         $warm_up
         #pragma unroll 1
         for (int z = z_start; z < z_stop; z += STRIDE, at += STRIDE * plane) {
-            $turn
+            $iteration
         }
     }
 }

@@ -11,8 +11,8 @@
 #define SET_SCRATCH(index, value) WRITE_UNALIGNED(WORK, SPAN(scratch, index, LANES), value)
 #define ADD_TAP(j, weight) EACH_HALF results.at[j][h] = ACCUMULATE(results.at[j][h], values[h], weight)
 
-// An axis without a line has one tap of weight 1. `start` is where its weights begin. Those of a
-// differenced line are for each tap less the one before it, and last for the middle tap.
+// An axis without a line has one tap of weight 1. `start` is where its weights begin. A differenced line has a weight for
+// each difference between neighbouring taps, and then one for the middle tap.
 typedef struct { int taps, first, rule, quantizes, present, differenced, start; } Line;
 typedef struct { vec at[4][2]; } Results;
 
@@ -83,7 +83,7 @@ INLINE Results slide(
     return results;
 }
 
-// Slides along all of a row, and keeps the results `apart` from `row` on.
+// Filters a whole row, and stores result j at `row + j * apart` in scratch.
 NOINLINE void slide_row(
     const __global work *rows, Walk walk, int nx, int last, Line line, const __global work *weights,
     __global work *scratch, long row, long apart)
@@ -104,7 +104,8 @@ NOINLINE void quantize_rows(__global work *scratch, long row, long apart, int co
             SET_SCRATCH(row + j * apart + x, quantize(SCRATCH_AT(row + j * apart + x), type, rounding_slack));
 }
 
-// Makes each voxel of a row the step to the next one, as far as the line reaches, and sets the voxels aside.
+// Replaces each voxel of a row by the next one minus itself, as far as the line reaches, and saves the old values at
+// `aside`.
 INLINE void difference_row(__global work *scratch, long row, long aside, int nx, Line line)
 {
     for (int x = line.first & -LANES; x < nx - line.first - 1; x += LANES) {
@@ -141,7 +142,7 @@ __kernel void separable(
     const int nx = from.nx, slots = in_y.taps + 3, across = (from.ny + height - 1) / height;
     const long apart = (long)slots * width, fetched_size = (long)(in_z.taps + 3) * width;
     const long ring = get_global_id(0) * (4 * (apart + span) + fetched_size), fetched = ring + 4 * apart;
-    const long crossed = fetched + fetched_size + margin;
+    const long after_y = fetched + fetched_size + margin;
 
     for (int block = first_block + get_global_id(0); block < end_block; block += get_global_size(0)) {
         const int y_start = block % across * height, y_stop = LESSER(y_start + height, from.ny);
@@ -172,24 +173,24 @@ __kernel void separable(
                 for (int plane = 0, oldest = (y - y_start) % slots; plane < planes; plane++) {
                     const long own = ring + plane * apart;
                     const Walk walk = {own + oldest * width, width, own, own + apart, 0};
-                    slide_row(scratch, walk, nx, INT_MAX, in_y, weights, scratch, crossed, span);
-                    quantize_rows(scratch, crossed, span, 4 * in_y.quantizes, nx, to.type, rounding_slack);
+                    slide_row(scratch, walk, nx, INT_MAX, in_y, weights, scratch, after_y, span);
+                    quantize_rows(scratch, after_y, span, 4 * in_y.quantizes, nx, to.type, rounding_slack);
 
                     for (int k = in_x.first; k < in_x.first + in_x.taps - 1; k++) {
                         const int x = k < 0 ? k : nx + k, at = folded(x, nx, in_x.rule);
                         EACH_RESULT
-                            scratch[crossed + j * span + x] = at < 0 ? FLIPPED(cval) : scratch[crossed + j * span + at];
+                            scratch[after_y + j * span + x] = at < 0 ? FLIPPED(cval) : scratch[after_y + j * span + at];
                     }
-                    // The rows for z are free, and take the results.
+                    // The scratch rows of the z pass are no longer needed, so they take the results of x.
                     const bool differenced = DIFFERENCES && in_x.differenced;
                     for (int j = 0; j < 4 * differenced; j++)
-                        difference_row(scratch, crossed + j * span, fetched + j * width, nx, in_x);
+                        difference_row(scratch, after_y + j * span, fetched + j * width, nx, in_x);
                     for (int x = 0; x < nx; x += 2 * LANES) {
                         Results results = no_results();
                         for (long k = 0; k < in_x.taps - differenced; k++) {
                             EACH_RESULT {
                                 vec values[2];
-                                EACH_HALF values[h] = SCRATCH_AT(crossed + j * span + x + in_x.first + k + h * LANES);
+                                EACH_HALF values[h] = SCRATCH_AT(after_y + j * span + x + in_x.first + k + h * LANES);
                                 ADD_TAP(j, weights[in_x.start + k]);
                             }
                         }

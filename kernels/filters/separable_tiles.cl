@@ -1,9 +1,9 @@
 // A separable filter: 1D windows (lines) along y, then x, then z in one pass over memory, for GPUs. A group walks along z. It copies each plane's
 // tile to local memory, where an item takes RUN rows of a column along y, and then four voxels of a row along x.
 // Those join the TAPS_Z sums that are under way in its registers.
-// A plane is read one turn early, without branches and as RAW words, so that nothing waits for it till then.
-// The weights of a DIFFERENCED line are for each tap less the one before it, and last for the middle tap.
-// If TURNED, what is called z here is the grids' y, and y is their z.
+// A plane is read one iteration early, without branches and as RAW words, so that nothing waits for it till then.
+// A DIFFERENCED line has a weight for each difference between neighbouring taps, and then one for the middle tap.
+// If TRANSPOSED, what is called z here is the grids' y, and y is their z.
 
 #include "filters/elements.cl"
 #include "common/boundary.cl"
@@ -18,7 +18,7 @@
 #define EACH_RUN EACH_SHARE(COLUMNS * (GROUP_Y / RUN))
 #define QUANTIZED(axis, value) (QUANTIZES_##axis ? quantize(value, TO_TYPE, rounding_slack) : (value))
 
-#if TURNED
+#if TRANSPOSED
 #define NZ ny
 #define NY nz
 #define PLACE(layout, z, y) ROW(layout, y, z)
@@ -70,10 +70,10 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 #define ARRIVED(n) FLIPPED(RULE_Y == CONSTANT && places[n] < 0 ? (vec)(cval) : unpack(next[n]))
     FETCH;
 #if TAPS_Y > 1 || TAPS_X > 1
-    __local vec raw[TALL * QUADS], crossed[GROUP_Y * QUADS];
+    __local vec raw[TALL * QUADS], after_y[GROUP_Y * QUADS];
 #endif
 
-    // Two turns at a time spare the sums some moves between registers.
+    // Two iterations at a time spare the sums some moves between registers.
     #pragma unroll 2
     for (int i = 0; i < planes; i++) {
         const bool outside = RULE_Z == CONSTANT && plane < 0;
@@ -97,14 +97,14 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
                 if (DIFFERENCED_Y)
                     run[j] = ACCUMULATE(run[j], taps[j + TAPS_Y / 2], by.y[TAPS_Y - 1]);
                 const work value = RULE_X == CONSTANT && columns[n] < 0 ? FLIPPED(cval) : QUANTIZED(Y, (vec)(run[j])).x;
-                ((__local work *)crossed)[top + share % COLUMNS + j * COLUMNS] = value;
+                ((__local work *)after_y)[top + share % COLUMNS + j * COLUMNS] = value;
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
         work line[8 * QUADS_ASIDE + 4];
         UNROLLED for (int q = 0; q <= 2 * QUADS_ASIDE; q++) {
-            const vec quad = crossed[row * QUADS + column + q];
+            const vec quad = after_y[row * QUADS + column + q];
             line[4 * q] = quad.x, line[4 * q + 1] = quad.y, line[4 * q + 2] = quad.z, line[4 * q + 3] = quad.w;
         }
         vec value = (vec)(IDENTITY);

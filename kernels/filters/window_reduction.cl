@@ -1,9 +1,9 @@
-// These statements go inside a kernel. They reduce any window to result[UNITS]. TAP(u, k) is tap k of unit u. Nothing is unrolled over
-// the taps, so a window of any size needs the same short build.
+// These statements go inside a kernel. They reduce any window to result[UNITS]. A unit is one vector of results, and TAP(u,
+// k) is tap k of unit u. Nothing is unrolled over the taps, so a window of any size needs the same short build.
 vec result[UNITS];
 #define EACH_UNIT UNROLLED for (int u = 0; u < UNITS; u++)
 #if defined(RANK)
-// Halves the range of values that holds the rank, and draws its ends in to values that occur.
+// Bisects the range of values that holds the rank, and moves its ends to values that occur.
 EACH_UNIT {
     vec low = (vec)(IDENTITY), high = ~low;
     for (int k = 0; k < count; k++) {
@@ -36,7 +36,8 @@ EACH_UNIT {
     }
 }
 #else
-// Differences from the middle tap lose no digits to an offset. That tap's own weight comes after the others.
+// Subtracting the middle tap keeps a large constant in the data from costing precision. That tap's own weight comes after
+// the others.
 vec base[UNITS];
 EACH_UNIT {
     result[u] = (vec)(IDENTITY), base[u] = 0;

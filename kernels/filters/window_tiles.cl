@@ -53,11 +53,11 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     #include "filters/window_reduction.cl"
 
     // Stores want four voxels of one row.
-    __local work turned[TILE_Y * GROUP_X];
-    __local work *const mine = turned + 4 * row * GROUP_X + column;
+    __local work transposed[TILE_Y * GROUP_X];
+    __local work *const mine = transposed + 4 * row * GROUP_X + column;
     mine[0] = result[0].x, mine[GROUP_X] = result[0].y, mine[2 * GROUP_X] = result[0].z, mine[3 * GROUP_X] = result[0].w;
     barrier(CLK_LOCAL_MEM_FENCE);
     const int out_x = tile_x + 4 * item % GROUP_X, out_y = tile_y + 4 * item / GROUP_X;
     if (out_x < extent.x && out_y < extent.y)
-        store(target, ROW(to, corner.z + z, corner.y + out_y) + corner.x + out_x, to.type, vload4(item, turned));
+        store(target, ROW(to, corner.z + z, corner.y + out_y) + corner.x + out_x, to.type, vload4(item, transposed));
 }

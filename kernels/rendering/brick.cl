@@ -1,13 +1,13 @@
 // The kernel for out-of-core rendering: it takes each ray through one brick, and keeps its state for the next.
-// With `asks`, it only finds whether any ray needs the brick.
-// With LABEL_ROUND, the labels take a round of bricks of their own, since they end on the nearest surface.
+// With `is_query`, it only finds whether any ray needs the brick.
+// With LABEL_ROUND, the labels are marched in a second round, once the surface at which they must stop is known.
 
 #include "rendering/trace.cl"
 
-#define ENDED 1e9f  // as a ray's next sample
+#define ENDED 1e9f  // the NEXT_SAMPLE of a ray that has ended
 
 // A brick takes a ray only when all that lies before it has been taken.
-INLINE ints take_turn(Ray *ray, const View *view, floats next)
+INLINE ints claim_samples(Ray *ray, const View *view, floats next)
 {
     if (view->ray_segment == NEXT_IN_ORDER) {
         const ints k = TO_INTS(next);
@@ -34,7 +34,8 @@ INLINE void march_brick(SCENE, const Ray *ray, RayState *state, floats jitter, i
 }
 
 #if SLICES
-// Around a finer brick, a coarse one draws the whole slice first.
+// Returns which rays take their slice from this brick. The overview draws all of a slice first, and the detail then
+// overwrites its part.
 INLINE ints has_slice(const View *view, const Ray *ray, const RayState *state)
 {
 #define IS_WITHIN(axis) (ray->on_slice.axis >= view->brick_low.axis && ray->on_slice.axis <= view->brick_high.axis)
@@ -47,7 +48,7 @@ INLINE ints has_slice(const View *view, const Ray *ray, const RayState *state)
 
 __kernel FLATTEN void brick(
     #include "rendering/core/scene_arguments.cl"
-    __global float *restrict ray_states, __global int *restrict answer, int rays, int asks, int of_labels, float2 shift, int pass,
+    __global float *restrict ray_states, __global int *restrict answer, int rays, int is_query, int of_labels, float2 shift, int pass,
     int band_top, int y_first, int y_end)
 {
     SET_SCENE;
@@ -70,7 +71,7 @@ __kernel FLATTEN void brick(
 #endif
             ray = shorten_ray(view, &ray, span);
         }
-        ints is_active = take_turn(&ray, view, state.at[NEXT_SAMPLE + of_labels]), on_slice = 0;
+        ints is_active = claim_samples(&ray, view, state.at[NEXT_SAMPLE + of_labels]), on_slice = 0;
 #if !MARCHES
         is_active = 0;
 #endif
@@ -80,7 +81,7 @@ __kernel FLATTEN void brick(
 #endif
         if (!ANY(is_active || on_slice))
             continue;
-        if (asks) {
+        if (is_query) {
             *answer = 1;
             return;
         }

@@ -16,7 +16,7 @@ INLINE Vec3 anaglyph_share(Vec3 light, int eye)
 
 INLINE ints to_byte(floats share) { return TO_INTS(255 * share + 0.5f); }
 
-// The sRGB curve is fitted by roots to within a fiftieth of a count: on a CPU a power costs as much as a ray.
+// The sRGB curve is fitted by repeated square roots, to 0.02 of an 8-bit level. On a CPU, pow costs as much as a ray.
 INLINE ints to_srgb(floats linear)
 {
     linear = v_clamp(linear, 0, 1);
@@ -74,7 +74,7 @@ __kernel FLATTEN void frame(
         load_state(ray_states, rays, own < 0 ? own : own * (1 + view->anaglyph) + eye, &state);
         RayResult result = assemble(view, tables, &ray, &state);
 #else
-        RayResult result = trace(THE_SCENE, &ray, jitter_at(pixel, pass), (floats)(OPAQUE));
+        RayResult result = trace(THE_SCENE, &ray, jitter_at(pixel, pass), (floats)(MIN_TRANSMITTANCE));
 #endif
         if (view->line_count)
             result = draw_outline(view, lines, pixel, shift, result);
@@ -83,7 +83,7 @@ __kernel FLATTEN void frame(
         shown.light = view->anaglyph ? v_mad((floats)(1), anaglyph_share(result.light, eye), shown.light) : result.light;
         shown.opacity = v_max(result.opacity + clear * view->background.w, shown.opacity);
     }
-    const int places[LANES] = {EACH_LANE(IDENTITY, own)};
+    const int places[LANES] = {EACH_LANE(SAME, own)};
 #define EACH_PIXEL for (int lane = 0; lane < LANES; lane++) if (places[lane] >= 0)
     if (has_sums) {
         shown.light = vec3(v_clamp(shown.light.x, 0, 1), v_clamp(shown.light.y, 0, 1), v_clamp(shown.light.z, 0, 1));
@@ -95,13 +95,13 @@ __kernel FLATTEN void frame(
             shown.light = v_mad((floats)(1), shown.light, earlier.first);
             shown.opacity += earlier.last;
         }
-        const float reds[LANES] = {EACH_LANE(IDENTITY, shown.light.x)}, greens[LANES] = {EACH_LANE(IDENTITY, shown.light.y)};
-        const float blues[LANES] = {EACH_LANE(IDENTITY, shown.light.z)}, opacities[LANES] = {EACH_LANE(IDENTITY, shown.opacity)};
+        const float reds[LANES] = {EACH_LANE(SAME, shown.light.x)}, greens[LANES] = {EACH_LANE(SAME, shown.light.y)};
+        const float blues[LANES] = {EACH_LANE(SAME, shown.light.z)}, opacities[LANES] = {EACH_LANE(SAME, shown.opacity)};
         EACH_PIXEL sums[places[lane]] = (float4)(reds[lane], greens[lane], blues[lane], opacities[lane]);
         shown.light = v_scale(shown.light, (floats)(1.0f / (pass + 1)));
         shown.opacity *= 1.0f / (pass + 1);
     }
     const ints encoded = encode(shown);
-    const int words[LANES] = {EACH_LANE(IDENTITY, encoded)};
+    const int words[LANES] = {EACH_LANE(SAME, encoded)};
     EACH_PIXEL band[places[lane]] = words[lane];
 }

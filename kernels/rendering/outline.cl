@@ -6,7 +6,7 @@
 
 INLINE RayResult draw_outline(const View *view, const __global float4 *lines, Pixel pixel, float2 shift, RayResult result)
 {
-    const floats x = u_of(view, pixel, shift.x) * view->aspect, y = v_of(view, pixel, shift.y);
+    const floats x = pixel_u(view, pixel, shift.x) * view->aspect, y = pixel_v(view, pixel, shift.y);
     floats in_front = 0, behind = 0;
     for (int i = 0; i < view->line_count; i++) {
         const float4 ends = lines[2 * i], kind = lines[2 * i + 1];

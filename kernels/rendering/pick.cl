@@ -27,7 +27,7 @@ __kernel FLATTEN void pick(
     floats opacity = 0;
     #pragma nounroll
     for (int pass = 0; pass < 2; pass++) {
-        result = trace(THE_SCENE, &ray, (floats)(0.5f), pass ? 1 - (share > 0 ? (floats)(share) : 0.5f * opacity) : (floats)(OPAQUE));
+        result = trace(THE_SCENE, &ray, (floats)(0.5f), pass ? 1 - (share > 0 ? (floats)(share) : 0.5f * opacity) : (floats)(MIN_TRANSMITTANCE));
         opacity = pass ? opacity : result.opacity;
     }
     STORE(0, result.where);

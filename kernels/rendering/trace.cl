@@ -7,7 +7,7 @@
 
 #if SLICES
 
-#define LABELS_ON_SLICES 0.3f  // the most that they cover
+#define LABELS_ON_SLICES 0.3f  // the greatest opacity of a label over a channel's slice
 
 INLINE RayResult slice(SCENE, const Ray *ray)
 {

@@ -1,7 +1,8 @@
 // A convolutional perfectly matched layer (PML) for the wave equation, as a correction to a plain step.
 // Along the layer's AXIS (0 for x) the second derivative gains psi' + zeta, where the memory variable psi
-// follows u', and zeta follows u'' + psi'. Both exist only in a slab of `extent` quads from `corner`.
-// With UPDATE_PSI a launch updates psi; the next does the rest. An image goes by way of `staged`.
+// follows u', and zeta follows u'' + psi'. Both exist only in a box of `extent` quads from `corner`.
+// With UPDATE_PSI a launch updates psi; the next does the rest.
+// A kernel cannot read and write one image, so STAGE writes to the buffer `staged`, and UNSTAGE copies that into the image.
 
 #include "simulation/quads.cl"
 
@@ -62,7 +63,7 @@ __kernel FLATTEN void pml(
         WRITE(u, quad, staged[i]);
 #else
         Line line;
-        // A slab at a face of x is a few bytes of each row, which a CPU does not see coming.
+        // At a face of x the layer is a few bytes of each row, which a CPU's prefetcher does not predict.
         if (AXIS == 0) {
             const Place soon = {quad.x, min(quad.y + ROWS_AHEAD, height - 1), quad.z};
             PREFETCH_QUAD(before, soon);
@@ -89,9 +90,9 @@ __kernel FLATTEN void pml(
         const long stride = AXIS == 0 ? 1 : AXIS == 1 ? extent.x : (long)extent.y * extent.x;
         UNROLLED for (int k = -QUADS_ASIDE; k <= QUADS_ASIDE; k++)
             put(&line, k, (uint)(PART(at) + k) < PART(extent) ? psi[i + k * stride] : (real4)(0));
-        const real4 slope = first_difference(&line), reach = scale * READ(velocity, quad);
+        const real4 slope = first_difference(&line), courant = scale * READ(velocity, quad);
         zeta[i] = decay * zeta[i] + gain * (curvature + slope);
-        const real4 corrected = READ(u, quad) + reach * reach * (slope + zeta[i]);
+        const real4 corrected = READ(u, quad) + courant * courant * (slope + zeta[i]);
 #ifdef STAGE
         staged[i] = corrected;
 #else

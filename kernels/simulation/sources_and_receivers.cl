@@ -7,7 +7,7 @@
 // Item i has the entries from starts[i] to starts[i + 1]: a source's quad has one for each point that touches
 // it, and a receiver's point one for each quad. `row` is where this step lies in `values`.
 // Only quads in `box` count, since temporal blocking on a CPU finishes a step one tile at a time.
-// One kernel cannot both read and write an image, so there a source goes by way of `staged`.
+// One kernel cannot both read and write an image, so STAGE writes to the buffer `staged`, and UNSTAGE copies that back.
 __kernel void transfer_points(
     uint row, int4 box, FIELD field, int height, int pitch, int count, const __global int4 *quads,
     const __global int *starts, const __global int *partners, const __global real4 *weights,

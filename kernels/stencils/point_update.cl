@@ -1,8 +1,8 @@
-// What every schedule builds on. stencils/codegen/ writes the functions that read and write each field, and
+// Every schedule builds on this. volkit/stencils/codegen/ writes the functions that read and write each field, and
 // `update`, which computes the user's stencil for one vector of voxels.
 
 #include "stencils/types.cl"
-#include "stencils/extension.cl"
+#include "stencils/boundary_values.cl"
 #include "stencils/finite_check.cl"
 
 $accessors

@@ -1,4 +1,1 @@
-"""Tests under hostile conditions: full disks, exhausted memory, interrupts, threads and long runs.
-
-Modules whose names do not start with `test_` are shared jobs, or scripts that run in a process of their own.
-"""
+"""Tests under hard conditions: shared devices and caches, full disks, exhausted memory and Ctrl-C."""

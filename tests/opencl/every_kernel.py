@@ -133,7 +133,7 @@ def benchmarks(device):
     benchmark = Benchmark(device, BenchOptions(quick=True))
     case, voxels = StencilCase("star", 1, "float32", (2, 3, 5)), (100 * np.abs(noise((3, 3, 3)))).astype("u2")
     candidates = StencilCandidates(benchmark, case)
-    with mock.patch.multiple(multiply_add, _STEPS=64, _ITEMS_A_UNIT=(64, 64)):
+    with mock.patch.multiple(multiply_add, _STEPS=64, _ITEMS_PER_UNIT=(64, 64)):
         sums = multiply_add.workload_and_factories(benchmark, "float32", (2,))[1][0].set_up
         march = partial(plain_march.in_opencl, benchmark, plain_march.PlainMarch(voxels, (3, 2), 2))
         for set_up in (

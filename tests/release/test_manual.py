@@ -56,7 +56,7 @@ def test_no_sample_is_of_a_kind_that_is_not_run():
 def run_python(page, folder):
     (folder / "run.h5").unlink()
     program = [UNATTENDED, GRANTED * (page.stem != "README"), *samples(page, "python")]
-    (folder / "sample.py").write_text("\n".join(program))
+    (folder / "sample.py").write_text("\n".join(program).replace("sleep(0.05)", "sleep(0)"))
     run = machine.python("sample.py", VOLKIT_TUNING=None)
     assert run.returncode == 0, run.stderr
 

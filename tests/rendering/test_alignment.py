@@ -183,7 +183,7 @@ def test_a_registered_series_plays_without_its_drift(tmp_path):
     assert (volume.select(t=1).origin, volume.select(t=1).levels[1].origin) == ((0, 0, 2), (0, 1, 2.5))
     engine = make_engine(volume.select(t=0))
     engine.set_data(engine.matching_voxels(volume.select(t=1)))
-    assert engine.probe((3, 2, 5)).value == specimens.DATA[1, 1, 3] + 10
+    assert engine.values_at((3, 2, 5)).value == specimens.DATA[1, 1, 3] + 10
 
 
 def test_later_values_are_placed_as_the_first_were():
@@ -191,4 +191,4 @@ def test_later_values_are_placed_as_the_first_were():
     later = np.flip(IDS + 1, 1).transpose(2, 1, 0)
     for given in (later, vk.Field(later, engine.device)):
         engine.set_data(engine.matching_voxels([SCAN, given]))
-        assert engine.probe(tuple(ORIGIN + SPACING * (1, 2, 3))).values[1] == IDS[1, 2, 3] + 1
+        assert engine.values_at(tuple(ORIGIN + SPACING * (1, 2, 3))).values[1] == IDS[1, 2, 3] + 1

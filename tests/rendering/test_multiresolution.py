@@ -46,13 +46,13 @@ def file(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """Records the number of voxels of each block that is read, and its stored level's factors."""
-    noted, read = [], reader.ScanReader.read
+    noted, read = [], reader.VolumeReader.read
 
     def noting(self, box, factors=(1, 1, 1)):
         noted.append((np.prod(list(map(len, box))), factors))
         return read(self, box, factors)
 
-    monkeypatch.setattr(reader.ScanReader, "read", noting)
+    monkeypatch.setattr(reader.VolumeReader, "read", noting)
     return noted
 
 
@@ -101,7 +101,7 @@ def test_the_first_picture_unpacks_a_bounded_number_of_chunks(chunks, monkeypatc
 
 
 def test_a_stored_pyramid_spares_the_pass_except_for_maxima(tmp_path, reads, monkeypatch):
-    monkeypatch.setattr(level, "_PAIRED_BYTES", 1 << 18)
+    monkeypatch.setattr(level, "_CORRECTION_BYTES", 1 << 18)
     vk.save(tmp_path / "pyramid.h5", DATA)
     engine = refined(tmp_path / "pyramid.h5")
     assert sum(count for count, _ in reads) < 0.25 * DATA.size

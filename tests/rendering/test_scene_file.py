@@ -49,11 +49,13 @@ def test_a_scene_comes_back_exactly(tmp_path, scene):
     [
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.encode("utf-16"),
+        TEXT.encode("utf-16-le"),
+        f"// in µm\n{TEXT}".encode("latin-1"),
         TEXT.upper().replace("FALSE", '"No"').replace("_", "-").encode(),
         b"// mine\n{mode: 'mip', layers: {clim: ['0', '5']}, shading: 0, step: 'auto', camera: null,"
         b" stereo: {layout: 'sbs', 'screen width': 2,},}",
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_an_edited_file_is_read_leniently(tmp_path, content):
     (tmp_path / "a.json").write_bytes(content)

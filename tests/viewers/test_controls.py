@@ -126,11 +126,11 @@ def test_the_read_out_has_every_digit(dtype, text, tmp_path):
     np.save(path := tmp_path / "scan.npy", data)
     for given, memory in ((data, None), (vk.Field(data), None), (path, None), (path, "1M")):
         engine = make_engine(given, None, "auto", memory=memory)
-        told = describe(Controls(engine, vk.Scene(), (9, 9)), engine.probe((1, 2, 3)))
+        told = describe(Controls(engine, vk.Scene(), (9, 9)), engine.values_at((1, 2, 3)))
         assert told == f"{text} at z 1, y 2, x 3"
 
 
 def test_the_read_out_is_of_what_is_shown_when_the_array_has_changed():
     engine = make_engine(data := np.arange(27.0).reshape(3, 3, 3), None, "auto")
     data += 1
-    assert engine.probe((1, 1, 1)).value == 13
+    assert engine.values_at((1, 1, 1)).value == 13

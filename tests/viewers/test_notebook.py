@@ -104,3 +104,18 @@ def test_a_running_cell_shows_live_and_then_the_widget_answers(notebook, tmp_pat
     until((tmp_path / "volkit-001.json").exists)
     assert vk.Scene.load(tmp_path / "volkit-001.json").camera == turned.camera
     assert notebook.get_by_role("button", name="Undo", exact=True).count() == 1
+
+
+def test_a_release_that_overtakes_the_last_move_still_ends_the_drag_there():
+    pytest.importorskip("jupyter_rfb")
+    from volkit.viewers.frontends.notebook.pane import NotebookPane
+
+    seen = []
+    pane = NotebookPane("view", (40, 30), seen.append)
+    for kind, x in (("pointer_down", 5), ("pointer_up", 20)):
+        pane.handle_event({"event_type": kind, "x": x, "y": 7, "button": 1, "modifiers": []})
+    assert [(each.kind, each.at) for each in seen[1:]] == [
+        ("press", (5, 7)),
+        ("move", (20, 7)),
+        ("release", (20, 7)),
+    ]

@@ -337,7 +337,7 @@ def test_a_large_scan_is_refined_in_the_background_and_where_it_is_zoomed(start)
     )
     assert np.mean(difference(frontend.picture(), vk.render(data, frontend.scene, SIZE)) > 1) < 0.002
     assert "level 1:4, 1:1 in focus" in frontend.caption()
-    assert frontend.session.state.document.engine.probe((3, 4, 5)).value == data[3, 4, 5]
+    assert frontend.session.state.document.engine.values_at((3, 4, 5)).value == data[3, 4, 5]
 
 
 def test_a_large_series_plays_with_one_transfer_function(start):

@@ -66,7 +66,7 @@ class Readout:
             return
         engine, scene, size, position = shown.request[:4]
         if event.pane == "slices":
-            find: Callable[[], Pick | None] = partial(engine.probe, document.slices.point_at(event.at))
+            find: Callable[[], Pick | None] = partial(engine.values_at, document.slices.point_at(event.at))
         else:
             view = self._state.panes["view"]
             x, y = np.clip(np.multiply(event.at, view.pixels) // view.size, 0, np.subtract(size, 1)).tolist()

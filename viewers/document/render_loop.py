@@ -18,7 +18,9 @@ from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size, arrange
 
 _MOVING_SECONDS = 0.042  # a frame's time in motion; with the frontend's own work, that makes 20 a second
 _REST_SECONDS = 0.15  # how long the scene must stand still before it is refined
-_QUIET_SECONDS = 1.0  # how long live data must stand still before more rays a pixel take the program's device
+# After a live update, refinement beyond one ray per pixel waits this long, since it competes with the program
+# for the device.
+_QUIET_SECONDS = 1.0
 _COARSEST = 12.0
 
 

@@ -16,8 +16,8 @@ from volkit.rendering.scene.stereo import LAYOUTS, QUAD, Size, Stereo, arrange
 
 _COMMON_LAYOUTS = None, "sbs", "cross", "anaglyph"
 _LAYOUT_CYCLE = (*_COMMON_LAYOUTS, *(name for name in LAYOUTS if name not in _COMMON_LAYOUTS))
-_DEGREES_A_HEIGHT = 200
-_ZOOM_A_NOTCH = 1.15
+_DEGREES_PER_HEIGHT = 200
+_ZOOM_PER_NOTCH = 1.15
 _ZOOM_LIMITS = 0.05, 200.0
 
 
@@ -65,11 +65,11 @@ class Controls:
         if pans:
             self._pan(x - last_x, y - last_y)
         else:
-            degrees = _DEGREES_A_HEIGHT / self.size[1]
+            degrees = _DEGREES_PER_HEIGHT / self.size[1]
             self.orbit((last_x - x) * degrees, (y - last_y) * degrees)
 
     def scroll(self, notches: float) -> None:
-        zoom = self.scene.camera.zoom * _ZOOM_A_NOTCH ** max(min(notches, 20), -20)
+        zoom = self.scene.camera.zoom * _ZOOM_PER_NOTCH ** max(min(notches, 20), -20)
         self.change_camera(zoom=min(max(zoom, _ZOOM_LIMITS[0]), _ZOOM_LIMITS[1]))
 
     def reset_camera(self) -> None:

@@ -1,5 +1,7 @@
 """Pressure waves in a fluid of constant density: u_tt = velocity^2 laplacian(u)."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Literal, Unpack
@@ -96,7 +98,7 @@ class Acoustic(Model):
     @on_all_ranks
     def __init__(
         self,
-        velocity: inputs.ArraySource | ArrayLike,
+        velocity: checks.Shaped | ArrayLike,
         spacing: float | Sequence[float] | np.ndarray | None = None,
         dt: float | None = None,
         accuracy: int = 8,

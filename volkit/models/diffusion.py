@@ -1,5 +1,7 @@
 """The diffusion equation, du/dt = div(diffusivity grad u), with explicit Euler steps."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Unpack
@@ -7,10 +9,9 @@ from typing import Unpack
 import numpy as np
 
 from volkit import fd
-from volkit.checks import Triple
+from volkit.checks import Shaped, Triple
 from volkit.datasets.volume import Volume
 from volkit.models.model import Model, ModelOptions, coefficient_boundary, on_all_ranks, spacing_of
-from volkit.simulation.state.inputs import ArraySource
 from volkit.stencils.graph.boundaries import BoundaryLike
 from volkit.stencils.stencil import stencil
 from volkit.stencils.tracing.tracer import Tracer, is_uniform
@@ -73,8 +74,8 @@ class Diffusion(Model):
     @on_all_ranks
     def __init__(
         self,
-        u0: float | ArraySource,
-        diffusivity: float | ArraySource,
+        u0: float | Shaped,
+        diffusivity: float | Shaped,
         spacing: float | Sequence[float] | np.ndarray | None = None,
         dt: float | None = None,
         *,

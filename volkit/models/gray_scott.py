@@ -1,5 +1,7 @@
 """Gray and Scott's reaction, u + 2v -> 3v, with diffusion."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Unpack
@@ -9,10 +11,10 @@ from numpy.typing import NDArray
 
 from volkit import checks, fd
 from volkit.boxes import inside, overlap, whole
-from volkit.checks import Shape, Triple
+from volkit.checks import Shape, Shaped, Triple
 from volkit.errors import InputError
 from volkit.models.model import Model, ModelOptions, on_all_ranks
-from volkit.simulation.state.inputs import ArraySource, LazyGrid
+from volkit.simulation.state.inputs import LazyGrid
 from volkit.stencils.graph.boundaries import BoundaryLike
 from volkit.stencils.stencil import stencil
 from volkit.stencils.tracing.tracer import Tracer
@@ -108,8 +110,8 @@ class GrayScott(Model):
     def __init__(
         self,
         shape: Sequence[int] | np.ndarray,
-        feed: float | ArraySource = 0.04,
-        kill: float | ArraySource = 0.06,
+        feed: float | Shaped = 0.04,
+        kill: float | Shaped = 0.06,
         *,
         du: float = 0.16,
         dv: float = 0.08,

@@ -43,17 +43,17 @@ class Window:
 
     @property
     def reads_cval(self) -> bool:
-        """Returns whether some tap can lie beyond a face whose rule is "constant"."""
+        """Whether some tap can lie beyond a face whose rule is "constant"."""
         return any(rule == "constant" and reach for rule, reach in zip(self.rules, self.reach, strict=True))
 
     @property
     def sums_to_zero(self) -> bool:
-        """Returns whether the window is a weighted sum that gives zero on a flat region."""
+        """Whether the window is a weighted sum that gives zero on a flat region."""
         return self.reduction == "sum" and len(self.offsets) > 1 and not np.asarray(self.weights).sum()
 
     @property
     def takes_base(self) -> bool:
-        """Whether the middle tap, the base, is subtracted from all, so that an offset costs no digits."""
+        """Whether the middle tap is subtracted from all, so that a large constant costs no precision."""
         return self.differenced or self.sums_to_zero
 
     @property

@@ -1,5 +1,7 @@
 """Defines the public `Field`, a 3D array on a device, and volkit's own access to its memory."""
 
+from __future__ import annotations
+
 import sys
 import threading
 import weakref
@@ -41,7 +43,7 @@ class FieldState:
     # A pyopencl array uses the buffer too, so the voxels must stay where they are.
     is_shared: bool = False
     # While this snapshot lives, it uses the same storage, so new values must go to other memory.
-    snapshot: "weakref.ref[FieldSnapshot] | None" = None
+    snapshot: weakref.ref[FieldSnapshot] | None = None
 
 
 class Field(ArrayProtocol):
@@ -52,8 +54,9 @@ class Field(ArrayProtocol):
     and changes as needed.
 
     `field[z, y, x]` takes integers and slices, and returns a read-only NumPy copy of just those voxels.
-    `np.asarray(field)` and NumPy's functions download all of them. Arithmetic and comparisons, such as
-    `field > 5`, raise an error: write them as stencils. So does assigning to a part: use `set`.
+    `np.asarray(field)` and NumPy's functions download all of them. Arithmetic and comparisons, such as `field
+    > 5`, raise an error: write them as stencils. If the other operand is NumPy's, they download the field
+    instead. Assigning to a part raises too: use `set`.
 
     Parameters
     ----------
@@ -86,7 +89,7 @@ class Field(ArrayProtocol):
 
     _state: FieldState
 
-    def __init__(self, array: "ArrayLike | pyopencl.array.Array", device: DeviceLike = None) -> None:
+    def __init__(self, array: ArrayLike | pyopencl.array.Array, device: DeviceLike = None) -> None:
         if is_pyopencl_array(array):
             self._state = _state_sharing(array, device)
             return
@@ -128,7 +131,7 @@ class Field(ArrayProtocol):
         download(self._state.storage, out)
         return out
 
-    def set(self, array: "ArrayLike | pyopencl.array.Array") -> None:
+    def set(self, array: ArrayLike | pyopencl.array.Array) -> None:
         """Replaces all the values. The field keeps its shape, dtype and device.
 
         Parameters
@@ -254,7 +257,7 @@ class Field(ArrayProtocol):
         """
         return float(reductions.reduce(self._state.storage, "norm"))
 
-    def copy(self) -> "Field":
+    def copy(self) -> Field:
         """Copies the field on its device, without waiting.
 
         Returns
@@ -274,7 +277,7 @@ class Field(ArrayProtocol):
         layout = MemoryLayout.IMAGE if storage.layout is MemoryLayout.IMAGE else MemoryLayout.PADDED
         return wrap(self._state.device, storage.copy(layout))
 
-    def to_pyopencl(self) -> "pyopencl.array.Array":
+    def to_pyopencl(self) -> pyopencl.array.Array:
         """Returns a pyopencl array that shares the field's memory from now on.
 
         A change through either one shows in the other. The voxels then stay in that one buffer, so a stencil
@@ -304,10 +307,10 @@ class Field(ArrayProtocol):
         queue, buffer = state.storage.runtime.queue, state.storage.block.handle
         return pyopencl.array.Array(queue, self.shape, self.dtype, data=buffer)
 
-    def __copy__(self) -> "Field":
+    def __copy__(self) -> Field:
         return self.copy()
 
-    def __deepcopy__(self, memo: object) -> "Field":
+    def __deepcopy__(self, memo: object) -> Field:
         return self.copy()
 
     def __repr__(self) -> str:
@@ -327,7 +330,7 @@ def as_voxels(data: object) -> Voxels:
     return Field(data) if is_pyopencl_array(data) else checks.voxel_array(data)
 
 
-def _state_sharing(array: "pyopencl.array.Array", device: DeviceLike) -> FieldState:
+def _state_sharing(array: pyopencl.array.Array, device: DeviceLike) -> FieldState:
     """Returns the state of a field that shares a pyopencl array's memory, or raises if none can."""
     shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
     buffer, is_dense = array.base_data, not array.offset and array.flags.c_contiguous
@@ -391,7 +394,7 @@ def invalidate_snapshot(field: Field) -> None:
         state.snapshot = None
 
 
-def is_pyopencl_array(value: object) -> "TypeGuard[pyopencl.array.Array]":
+def is_pyopencl_array(value: object) -> TypeGuard[pyopencl.array.Array]:
     """Tests for a pyopencl array, without importing `pyopencl.array`."""
     module = sys.modules.get("pyopencl.array")
     return module is not None and isinstance(value, module.Array)

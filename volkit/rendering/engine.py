@@ -61,7 +61,7 @@ class EngineSetup(NamedTuple):
         return self.path == "image" or (self.path == "auto" and self.device.kind != "cpu")
 
     def suited_to(self, channels: Iterable[Field | np.ndarray]) -> "EngineSetup":
-        """Returns the setup with buffers for images, if an image's rounding would show in these voxels.
+        """Returns the setup with the buffer path, if an image's rounding would show in these voxels.
 
         Images stay if the user has asked for them.
         """
@@ -91,7 +91,7 @@ class Engine(ABC):
         self.placement = Placement(given.volumes[0])
         self.channel_names = [(each.channel_names or [None])[0] for each in given.channels]
         self._alignments = given.alignments
-        self._are_inverted = [hints_of(each).is_inverted for each in given.channels]
+        self._are_negative = [hints_of(each).is_negative for each in given.channels]
         self.keeps_transfer_functions = True  # the automatic transfer functions stay when new data comes
         self._lock = threading.RLock()
         self._prepared: tuple[object, PreparedScene] | None = None
@@ -185,12 +185,12 @@ class Engine(ABC):
 
     def _chosen(self, chooser: TransferFunctionChooser, scene: Scene, channel: int) -> TransferFunction:
         defaults = tints.defaults_for(self.channel_names, channel)
-        chooser = chooser.for_negative if self._are_inverted[channel] else chooser
+        chooser = chooser.for_negative if self._are_negative[channel] else chooser
         return chooser.choose(
             self.layers(scene)[channel],
             scene.mode,
             defaults,
-            is_on_paper=not colours.ink_on(scene.background),
+            has_light_background=not colours.ink_on(scene.background),
         )
 
     def step(self, scene: Scene) -> float:
@@ -264,7 +264,7 @@ class Engine(ABC):
         z, y, x = np.clip(place, 0, np.subtract(self.placement.shape, 1)).astype(int).tolist()
         return self._at_voxel(channels, self.placement.to_physical(found.point), (z, y, x), found.channel)
 
-    def probe(self, point: Triple) -> picking.Pick | None:
+    def values_at(self, point: Triple) -> picking.Pick | None:
         """Returns the values at a physical point, or None outside the volume."""
         voxel = self.placement.voxel_at(point)
         return voxel and self._at_voxel(self._channels, point, voxel, None)

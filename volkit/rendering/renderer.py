@@ -21,7 +21,7 @@ PATHS = ("auto", "image", "buffer")
 
 
 class Renderer:
-    """Keep a volume on the device, to render many pictures of it.
+    """Keeps a volume on the device, to render many pictures of it.
 
     The renderer keeps the values that `data` has now. Data that does not fit in `memory` is not copied but
     read as it is needed, so leave that unchanged.
@@ -145,8 +145,8 @@ class Renderer:
     ) -> Pick | None:
         """Finds what a pixel of the picture shows.
 
-        That is the surface or the slice at the pixel. In "dvr" it is the point by which the ray has lost
-        half of all the light that it loses. In "minip" it is the least value, and in "mip" and "mean" the
+        That is the surface or the slice at the pixel. In "dvr" it is the point by which the ray has lost half
+        of all the light that it loses. In "mip" and "minip" it is the value that is shown, and in "mean" the
         greatest.
 
         Parameters
@@ -186,6 +186,11 @@ class Renderer:
 
     def __repr__(self) -> str:
         return f"<Renderer on {self.device.name}, by the {self.path} path>"
+
+
+def engine_of(renderer: Renderer) -> Engine:
+    """Returns the engine behind a renderer, for the benchmark."""
+    return renderer._engine  # noqa: SLF001
 
 
 def render(
@@ -243,6 +248,7 @@ def render(
     -------
     numpy.ndarray
         The picture as sRGB with alpha: uint8, of shape (height, width, 4), with the top row first.
+        `PIL.Image.fromarray(picture).save("a.png")` saves it.
 
     Raises
     ------
@@ -265,6 +271,12 @@ def render(
     (30, 40, 4)
     >>> picture[15, 20].tolist(), picture[0, 0].tolist()
     ([255, 255, 255, 255], [0, 0, 0, 255])
+
+    In stereo, side by side, each eye sees it in its own half.
+
+    >>> pair = vk.render(cube, size=(80, 30), mode="mip", clim=(0, 1), stereo="sbs")
+    >>> pair[15, [20, 40, 60], 0].tolist()
+    [255, 0, 255]
     """
     scene, size = as_scene(scene, changes), checked_size(size)
     checked_layout(scene.stereo, size)

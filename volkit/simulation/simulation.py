@@ -1,5 +1,7 @@
 """`Simulation`: a stencil, applied step after step to fields that stay on the device."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -55,7 +57,8 @@ class Simulation:
         A function that is marked with `vk.stencil`.
     arguments : dict
         The stencil's arguments by name: numbers, arrays, `Field` or `Volume` objects, datasets, and static
-        values. Fields are copied. An evolving one that is given as a number or a profile fills the grid.
+        values. Arrays and fields are copied. An evolving one that is a number, or has axes of length 1, is
+        broadcast to the grid.
     boundary : str, sequence or dict, default 'reflect'
         How fields continue beyond the grid, as for a stencil's call: 'reflect', 'mirror', 'nearest', 'wrap',
         'constant', 'antireflect' or 'antimirror'. Give one rule; one for each axis, each a rule or a
@@ -64,7 +67,7 @@ class Simulation:
         The value beyond a 'constant' face, in the same forms as `boundary`.
     path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
         Whether the kernel reads 3D images, tiles in local memory or plain buffers.
-    device : Device, str or int, default None
+    device : Device, str, int or pyopencl.CommandQueue, default None
         Where to compute. By default that is the device of the `Field` arguments, else the default device.
     spacing : float or sequence of three floats, default 1.0
         The distance between voxels, for all axes or for (z, y, x). It places the points of sources and
@@ -125,7 +128,7 @@ class Simulation:
         receivers: Receiver | Iterable[Receiver] | None = (),
         fuse: int | None = None,
         check_finite: bool = False,
-        comm: "MPI.Comm | None" = None,
+        comm: MPI.Comm | None = None,
     ) -> None:
         self._ranks = ranks_of(comm).for_new_simulation()
         with self._ranks.collective("making a simulation"):
@@ -381,7 +384,7 @@ class Simulation:
         count: int = 1,
         *,
         every: int | None = None,
-        callback: Callable[["Simulation"], object] | None = None,
+        callback: Callable[[Simulation], object] | None = None,
         progress: bool = False,
     ) -> None:
         """Queues time steps on the device.
@@ -433,7 +436,7 @@ class Simulation:
             self._step(count, every or 1, callback, bool(progress) and self._ranks.rank == 0)
 
     def _step(
-        self, count: int, every: int, callback: Callable[["Simulation"], object] | None, show_progress: bool
+        self, count: int, every: int, callback: Callable[[Simulation], object] | None, show_progress: bool
     ) -> None:
         """Takes the steps in batches, between which come the finite check, progress and the callback."""
         remaining = count

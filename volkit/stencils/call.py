@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from volkit import checks
-from volkit.checks import Shape
+from volkit.checks import Shape, Shaped
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
@@ -18,13 +18,6 @@ from volkit.stencils.execution.planning import PATHS, make_plan, path_record
 from volkit.stencils.graph import boundaries
 from volkit.stencils.graph.expression import Expression
 from volkit.stencils.graph.specification import Operand, Specification
-
-
-class _Shaped(Protocol):
-    """An array, a `Field`, or a simulation's input that has not been read yet."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
 
 
 def call_key(voxels: object) -> Hashable:
@@ -183,7 +176,7 @@ def with_three_axes(voxels: Voxels) -> Voxels:
     return voxels if isinstance(voxels, Field) or voxels.ndim == 3 else voxels[(None,) * (3 - voxels.ndim)]
 
 
-def grid_shape(voxels: Mapping[str, _Shaped]) -> Shape:
+def grid_shape(voxels: Mapping[str, Shaped]) -> Shape:
     """Returns the shape to which the fields broadcast. They are given by name, for the error message."""
     if not voxels:
         raise InputError("A stencil needs at least one array or Field among its arguments, to give the grid.")

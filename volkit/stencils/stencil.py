@@ -1,5 +1,7 @@
 """The decorator `stencil`, and the `Stencil` that it makes of a plain function."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 import logging
@@ -24,11 +26,17 @@ _MAX_CALLS = 64  # the most prepared calls that a stencil keeps
 _OPTIONS_HELP = """\
 This is a volkit stencil. Pass its own arguments by position, and these options by keyword.
 
+Arrays in give arrays out; if any argument is a `Field`, so are the results. They are float32, or float64 if a
+field is, or float16 if all are. `.plan(...)` tells what a call would run, and `.tune(...)` finds the fastest
+way to run it.
+
 Other Parameters
 ----------------
 boundary : str, sequence or dict, default 'reflect'
-    How fields continue beyond the grid: 'reflect', 'mirror', 'nearest', 'wrap', 'constant', 'antireflect'
-    or 'antimirror'. Give one rule; one for each axis, each a rule or a (low, high) pair; or a dict of
+    How fields continue beyond the grid. Before the voxels `a b c d`, 'reflect' puts `c b a`, 'mirror'
+    `d c b`, 'nearest' `a a a`, 'wrap' `b c d`, 'constant' `cval`, 'antireflect' `-c -b -a`, and
+    'antimirror' `-d -c -b`.
+    Give one rule; one for each axis, each a rule or a (low, high) pair; or a dict of
     those by argument name.
 cval : float, sequence or dict, default 0.0
     The value beyond a 'constant' face, in the same forms as `boundary`.
@@ -36,7 +44,7 @@ path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
     Whether the kernel reads 3D images, tiles in local memory or plain buffers.
 out : ndarray, Field or a tuple of them, default None
     Where to write each output. It holds floats, and may be one of the inputs.
-device : Device, str or int, default None
+device : Device, str, int or pyopencl.CommandQueue, default None
     Where to compute. By default that is the device of the `Field` arguments, else the default device.
 """
 
@@ -78,7 +86,7 @@ class Stencil:
         what `tune` has found, else a built-in rule's choice. All paths agree to rounding.
     out : ndarray, Field or a tuple of them, default None
         Where to write each output. It holds floats, has the grid's shape, and may be one of the inputs.
-    device : Device, str or int, default None
+    device : Device, str, int or pyopencl.CommandQueue, default None
         Where to compute. By default that is the device of the `Field` arguments, else the default device.
 
     Parameters
@@ -107,8 +115,8 @@ class Stencil:
     def __init__(self, function: Callable[..., object], static: tuple[str, ...]) -> None:
         functools.update_wrapper(self, function, updated=())
         self._traced = traced = TracedFunction(function, static)
-        # help() shows an instance's docstring but not its signature, so the docstring starts with that.
-        parts = f"{traced.name}{traced.signature}", inspect.getdoc(function), _OPTIONS_HELP
+        # help() shows an instance's docstring but not its signature, so that goes into the docstring.
+        parts = inspect.getdoc(function), f"{traced.name}{traced.signature}", _OPTIONS_HELP
         self.__doc__ = "\n\n".join(filter(None, parts))
         self._clashing = _OPTIONS.keys() & set(traced.parameter_names)
         self._calls: dict[Hashable, PreparedCall] = {}
@@ -266,9 +274,9 @@ def stencil(
     element-wise functions, `vk.fd` and other stencils. Python's `if`, `and`, `min` and `max` cannot see a
     traced value: use `np.where`, `&`, `np.minimum` and `np.maximum`. Return a tuple for several outputs.
 
-    The function is traced once for each set of static arguments, and what it captures from outside is frozen
-    then. New numbers and new shapes need no new build. A stencil may reach 32 voxels, read 1500 values and
-    have 25000 operations.
+    The function is traced once for each set of static arguments, and again if an argument changes between a
+    number and a field. What it captures from outside is frozen then. New numbers and new shapes need no new
+    build. A stencil may reach 32 voxels, read 1500 values and have 25000 operations.
 
     Parameters
     ----------

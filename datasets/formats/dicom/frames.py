@@ -59,7 +59,7 @@ class DicomFrame:
     part: tuple[str, ...]  # its type of image, complex component and segment
     stack: str
     is_cine: bool  # whether the file's frames follow each other in time
-    is_inverted: bool
+    is_negative: bool
     segmentation: str  # the type of segmentation, if it is one
     corner: tuple[int, int] = (0, 0)  # where it lies in a mosaic
 
@@ -67,7 +67,7 @@ class DicomFrame:
     def kind(self) -> tuple[object, ...]:
         """What the frames of one volume share, besides their orientation."""
         known = tuple(each is None for each in (self.position, self.orientation, self.height))
-        return self.series, self.part, self.shape, self.dtype, known, self.is_cine, self.is_inverted
+        return self.series, self.part, self.shape, self.dtype, known, self.is_cine, self.is_negative
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -162,7 +162,7 @@ def _shared_fields(path: Path, header: pydicom.Dataset, pixel_tag: str) -> dict[
         "dtype": dtype,
         "lookup": lookup,
         "padding": None if samples > 1 or is_segmentation else _padding(header, pixel_tag, dtype),
-        "is_inverted": colours == "MONOCHROME1",
+        "is_negative": colours == "MONOCHROME1",
         "segmentation": str(header.get("SegmentationType") or "BINARY") if is_segmentation else "",
     }
 

@@ -107,5 +107,5 @@ def _scan(stack: list[DicomFrame], siblings: list[DicomFrame], guesses: list[str
         origin=layout.origin,
         packing=Packing.of_parts(scales, data.shape[:2], len(first.shape)),
         guesses=guesses,
-        hints={"is_inverted": first.is_inverted, "is_labels": first.segmentation not in ("", "FRACTIONAL")},
+        hints={"is_negative": first.is_negative, "is_labels": first.segmentation not in ("", "FRACTIONAL")},
     )

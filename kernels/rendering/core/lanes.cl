@@ -1,7 +1,8 @@
 // The ray marcher is written once, for LANES rays at a time: one on a GPU, and eight in a CPU's vectors.
 // `floats` and `ints` hold a value for each ray. Tests give `ints`, which `? :`, `&&` and `!` take lane by lane,
 // and a branch is taken if ANY ray needs it. No ray's result may depend on the others in its item.
-// The functions that start with v_ are OpenCL's of that name for these types, with the same order of arguments.
+// The functions that start with v_ are OpenCL's of that name for these types, with the same order of arguments;
+// only v_splat and v_scale are our own.
 
 #include "common/vectors.cl"
 
@@ -48,7 +49,7 @@ typedef float2 float_pairs;
 #define ANY(test) (test)
 #endif
 
-#define IDENTITY(value) value  // for EACH_LANE
+#define SAME(value) value  // for EACH_LANE
 
 // A NaN in `a` gives `b`.
 #if LANES == 8

@@ -5,9 +5,9 @@
 // The light is linear, and premultiplied by the opacity. Only picking uses `where` and `channel`.
 typedef struct { Vec3 light; floats opacity; Vec3 where; ints channel; } RayResult;
 
-#define OF_LABELS -1  // as a channel
+#define OF_LABELS -1  // the `channel` of a result that shows a label
 
-#define OPAQUE 0.001f  // the transmittance below which a ray ends
+#define MIN_TRANSMITTANCE 0.001f  // the transmittance below which a ray ends
 
 INLINE RayResult empty_result(void)
 {

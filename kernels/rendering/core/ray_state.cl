@@ -3,7 +3,7 @@
 //
 // NEXT_SAMPLE    the first sample that no brick has taken yet; then that of the labels, if they have their own round
 // COMPOSITING    light, and opacity; then, with labels, the light of the label that the ray is in
-// OF_CHANNELS    for each: its cut, its side of the isovalue, or the three numbers of a Projection
+// OF_CHANNELS    for each: its extinction at the face, its side of the isovalue, or the three numbers of a Projection
 // SURFACE        light, opacity, and distance from the ray's start
 // ON_SLICE       light, opacity, and whether it has been sampled
 
@@ -18,16 +18,17 @@ typedef struct { floats at[STATE_FLOATS]; } RayState;
 // `ray` is -1 for a lane that has none. An anaglyph has two for each pixel.
 INLINE void load_state(const __global float *ray_states, int rays, ints ray, RayState *state)
 {
-    const ints place = ray < 0 ? (ints)(max(FIRST_LANE(ray), 0)) : ray;  // never one that another item writes
+    // A lane without a ray reads the first lane's state, and nothing is stored for it.
+    const ints place = ray < 0 ? (ints)(max(FIRST_LANE(ray), 0)) : ray;
     for (int field = 0; field < STATE_FLOATS; field++)
         state->at[field] = (floats)(EACH_LANE(STATE_AT, place));
 }
 
 INLINE void store_state(__global float *ray_states, int rays, ints ray, const RayState *state)
 {
-    const int places[LANES] = {EACH_LANE(IDENTITY, ray)};
+    const int places[LANES] = {EACH_LANE(SAME, ray)};
     for (int field = 0; field < STATE_FLOATS; field++) {
-        const float values[LANES] = {EACH_LANE(IDENTITY, state->at[field])};
+        const float values[LANES] = {EACH_LANE(SAME, state->at[field])};
         for (int lane = 0; lane < LANES; lane++)
             if (places[lane] >= 0)
                 STATE_AT(places[lane]) = values[lane];

@@ -27,7 +27,7 @@ typedef struct {
 #define FROM_FIRST(ray, k) (k)
 #endif
 
-// Zero would make infinities, and those NaNs.
+// 1 / 0 is infinite, and 0 times that is NaN, so a tiny divisor is replaced.
 #define SAFE_INVERSE(a) (1 / (ABS(a) < 1e-20f ? (floats)(1e-20f) : a))
 INLINE Vec3 safe_inverse(Vec3 v) { return vec3(SAFE_INVERSE(v.x), SAFE_INVERSE(v.y), SAFE_INVERSE(v.z)); }
 
@@ -129,12 +129,12 @@ INLINE Ray cast_ray(const View *view, const Tables *tables, ints is_right_eye, f
 #endif
     for (int i = view->crops_end; i < view->clips_end; i++)
         cut_by(&ray, tables->planes[i], origin, direction, &enter, &leave);
-    const floats reach = leave - enter;
-    const ints hits = reach > 1e-5f * enter * SLICES && IS_FINITE(reach);
+    const floats span = leave - enter;
+    const ints hits = span > 1e-5f * enter * SLICES && IS_FINITE(span);
     ray.start = v_mad(one, half_size, v_mad(hits ? enter : zero, direction, origin));
     ray.face = gradient_to_world(view, ray.face);
     ray.face = v_scale(ray.face, native_rsqrt(v_max(v_dot(ray.face, ray.face), (floats)(1e-30f))));
-    divide_into_steps(&ray, view, direction, hits ? reach : zero);
+    divide_into_steps(&ray, view, direction, hits ? span : zero);
     return ray;
 }
 
@@ -164,12 +164,12 @@ INLINE floats jitter_at(Pixel pixel, int pass)
     return fraction(noise + 0.618034f * pass);
 }
 
-INLINE floats u_of(const View *view, Pixel pixel, float shift)
+INLINE floats pixel_u(const View *view, Pixel pixel, float shift)
 {
     return (TO_FLOATS(2 * pixel.x + 1 - view->eye_size.x) + 2 * shift) / (2 * view->eye_size.x);
 }
 
-INLINE floats v_of(const View *view, Pixel pixel, float shift)
+INLINE floats pixel_v(const View *view, Pixel pixel, float shift)
 {
     return (TO_FLOATS(view->eye_size.y - 2 * pixel.y - 1) + 2 * shift) / (2 * view->eye_size.y);
 }
@@ -177,7 +177,7 @@ INLINE floats v_of(const View *view, Pixel pixel, float shift)
 // `shift` is from the pixel's centre, in pixels.
 INLINE Ray ray_through(const View *view, const Tables *tables, Pixel pixel, float2 shift)
 {
-    Ray ray = cast_ray(view, tables, pixel.is_right_eye, u_of(view, pixel, shift.x), v_of(view, pixel, shift.y));
+    Ray ray = cast_ray(view, tables, pixel.is_right_eye, pixel_u(view, pixel, shift.x), pixel_v(view, pixel, shift.y));
     // An odd frame has a last row or column that belongs to neither eye.
     const ints has_eye = pixel.x < view->eye_size.x && pixel.y < view->eye_size.y;
     ray.count = has_eye ? ray.count : 0;

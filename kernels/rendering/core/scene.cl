@@ -9,8 +9,9 @@
 typedef struct { float4 origin, origin_u, origin_v, direction, direction_u, direction_v; } Eye;
 
 typedef struct {
-    float4 lookups;  // first value and entries a unit: of the colour table, then of the extinction table
-    float iso, per_range;
+    // x and y are the colour table's first value and its entries per unit of value; z and w are the extinction table's.
+    float4 lookups;
+    float iso, per_range;  // per_range is 1 / the width of clim
     float per_full_gradient;  // 1 / the gradient from which matter has its whole opacity; 0 if it always has
     int solid_side;        // of the isovalue: 1 above, -1 below
     int shading, shown_to_left, shown_to_right, padding;
@@ -22,12 +23,12 @@ typedef struct {
     float4 to_voxel[3];  // rows of the map from world directions to voxel steps
     float4 key_light, highlight, to_viewer;
     float4 background;      // linear, premultiplied
-    float4 cells_a_voxel;   // of the light volume; and a cell's edge
-    float4 line_colour;     // and half a line's width, in picture heights
+    float4 cells_per_voxel;  // xyz: the light volume's cells per voxel; w: a cell's edge in world units
+    float4 line_colour;  // xyz: the outline's colour; w: half its width, in picture heights
     float4 half_size;       // of the whole volume, in voxels; a coarse level's last ones reach past it
-    float4 corner;          // of the brick of it that is on the device
+    float4 corner;  // the first voxel of the brick that is on the device
     float4 brick_low, brick_high;  // the box that `ray_segment` refers to
-    int4 size, light_size;  // of that brick; of the light volume
+    int4 size, light_size;  // the brick's size in voxels, and the light volume's in cells
     int4 eye_corners;       // where each eye's picture starts in the frame
     int4 interlace;             // for interlacing: weights of x and y, and the phase
     int2 frame_size, eye_size;
@@ -49,7 +50,7 @@ typedef struct {
     const __global uint *distance_map, *distance_map_above, *distance_map_below;
     const __global float4 *planes;
     const __global LABEL *labels;
-    const __global float4 *label_colours;  // and extinctions
+    const __global float4 *label_colours;  // xyz: each label's colour; w: its extinction
 } Tables;
 
 // Images cannot be kept in a struct, so they are passed one by one. A function declares SCENE and is called with

@@ -1,4 +1,5 @@
-// The transfer function: from values to colour and extinction. Colours are linear, and extinction is natural, over one unit.
+// The transfer function: from values to colour and extinction. Colours are linear. Extinction is per world unit: a length d
+// transmits exp(-extinction * d).
 
 #include "rendering/core/scene.cl"
 

@@ -1,5 +1,5 @@
-// Macrocells are cubes of MACROCELL voxels that rays can pass over. This finds the least and greatest finite value
-// that interpolation can give in each: its voxels and APRON more on every side. With none, the range is empty.
+// Macrocells are cubes of MACROCELL voxels that rays can pass over. This finds the least and greatest finite value that
+// interpolation can give in each: its voxels and APRON more on every side. If none is finite, the range is empty.
 
 #include "rendering/sampling/voxels.cl"
 

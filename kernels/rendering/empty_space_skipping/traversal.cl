@@ -5,7 +5,7 @@
 
 typedef struct {
     int3 last_macrocell;
-    Vec3 steps_a_voxel;
+    Vec3 steps_per_voxel;
 } MacrocellWalk;
 
 INLINE MacrocellWalk start_walk(const Ray *ray, int3 size)
@@ -28,7 +28,7 @@ INLINE ints enter_macrocell(const MacrocellWalk *walk, Vec3 *p)
 INLINE ints steps_to_leave(const MacrocellWalk *walk, Vec3 to_middle, floats cells_away)
 {
     const floats reach = (cells_away - 0.5f) * MACROCELL;
-#define STEPS_ALONG(axis) (to_middle.axis * walk->steps_a_voxel.axis + reach * ABS(walk->steps_a_voxel.axis))
+#define STEPS_ALONG(axis) (to_middle.axis * walk->steps_per_voxel.axis + reach * ABS(walk->steps_per_voxel.axis))
     return 1 + TO_INTS(v_clamp(v_min(v_min(STEPS_ALONG(x), STEPS_ALONG(y)), STEPS_ALONG(z)), 0, 1e8f));
 }
 

@@ -28,25 +28,26 @@ INLINE MediumSample mixture(MediumSample a, MediumSample b)
 
 INLINE floats depth_at(const Ray *ray, floats at) { return at * ray->length * ABS(v_dot(ray->face, ray->direction)); }
 
-// MediumSample that a face cuts through is lit as that face, for the first voxels. `cut` is its extinction there.
-INLINE Vec3 with_face(const Ray *ray, Vec3 gradient, floats at, floats extinction, floats cut)
+// Matter that the entry face cuts through is lit with that face's normal, fading out over FACE_DEPTH. `face_extinction` is
+// its extinction at the face.
+INLINE Vec3 with_face(const Ray *ray, Vec3 gradient, floats at, floats extinction, floats face_extinction)
 {
-    if (!ANY(cut > 0))
+    if (!ANY(face_extinction > 0))
         return gradient;
     const floats depth = depth_at(ray, at);
-    const floats share = v_clamp(2 - depth * (2 / FACE_DEPTH), 0, 1) * v_clamp(cut / extinction, 0, 1);
+    const floats share = v_clamp(2 - depth * (2 / FACE_DEPTH), 0, 1) * v_clamp(face_extinction / extinction, 0, 1);
     const Vec3 face = v_scale(ray->face, v_dot(gradient, ray->direction) > 0 ? (floats)(-FACE_GRADIENT) : (floats)(FACE_GRADIENT));
     return v_select(gradient, v_mix(gradient, face, share), share > 0 && v_dot(face, face) > 0);
 }
 
-// Returns `cut` for the batch from k on, whose first sample is `value`. It is zero once the face is well behind.
-INLINE floats cut_extinction(const View *view, const Tables *tables, const Ray *ray, int c, ints k, floats value, floats cut)
+// Returns `face_extinction` for the batch from k on, whose first sample is `value`. It is zero once the face is well behind.
+INLINE floats update_face_extinction(const View *view, const Tables *tables, const Ray *ray, int c, ints k, floats value, floats face_extinction)
 {
-    cut = k == 0 && IS_FINITE(value) ? extinction_of(view, tables, c, value) : cut;
-    return depth_at(ray, TO_FLOATS(k - 1)) < FACE_DEPTH ? cut : (floats)(0);
+    face_extinction = k == 0 && IS_FINITE(value) ? extinction_of(view, tables, c, value) : face_extinction;
+    return depth_at(ray, TO_FLOATS(k - 1)) < FACE_DEPTH ? face_extinction : (floats)(0);
 }
 
-INLINE MediumSample channel_sample(SCENE, const Ray *ray, int c, floats value, floats extinction, floats at, floats cut)
+INLINE MediumSample channel_sample(SCENE, const Ray *ray, int c, floats value, floats extinction, floats at, floats face_extinction)
 {
     MediumSample medium = {colour_of(view, tables, c, c, value), extinction, at, (ints)(c)};
     const Vec3 p = position(ray, at);
@@ -56,7 +57,7 @@ INLINE MediumSample channel_sample(SCENE, const Ray *ray, int c, floats value, f
         if (is_weighted)
             medium.extinction *= gradient_weight(view, c, gradient);
         if (view->channels[c].shading) {
-            medium.colour = shade(THE_SCENE, ray, p, medium.colour, with_face(ray, gradient, at, extinction, cut), FAINT_GRADIENT);
+            medium.colour = shade(THE_SCENE, ray, p, medium.colour, with_face(ray, gradient, at, extinction, face_extinction), FAINT_GRADIENT);
             return medium;
         }
     }
@@ -70,7 +71,7 @@ INLINE MediumSample channel_sample(SCENE, const Ray *ray, int c, floats value, f
 #define FIRST_STEP PREINTEGRATED
 
 // What has been composited along a ray so far.
-typedef struct { RayResult result; floats transmittance, cuts[CHANNELS + 1]; Vec3 label_light; } Compositing;
+typedef struct { RayResult result; floats transmittance, face_extinctions[CHANNELS + 1]; Vec3 label_light; } Compositing;
 
 INLINE Compositing start_compositing(void)
 {
@@ -78,7 +79,7 @@ INLINE Compositing start_compositing(void)
     compositing.result = empty_result();
     compositing.transmittance = 1;
     compositing.label_light = v_splat((float3)(0));
-    EACH_CHANNEL compositing.cuts[c] = 0;
+    EACH_CHANNEL compositing.face_extinctions[c] = 0;
     return compositing;
 }
 
@@ -91,7 +92,7 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
     RayResult result = compositing->result;
     floats transmittance = compositing->transmittance;
 #if COMPOSITES_CHANNELS
-    floats *const cuts = compositing->cuts;
+    floats *const face_extinctions = compositing->face_extinctions;
     Preintegral previous[CHANNELS];
     EACH_CHANNEL {
         const Preintegral none = {(floats)(NAN), zero, zero, zero};
@@ -106,7 +107,8 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
     for (ints k = FIRST(ray) > 0 ? FIRST(ray) - 1 : 0;; k += BATCH) {
         ints has_leapt = 0;
         if (view->skipping) {
-            // A step counts if either end does, so the search starts, and the march resumes, a sample earlier.
+            // With pre-integration a step absorbs if either end is in an occupied macrocell, so the search starts, and the
+            // march resumes, one sample earlier.
             const ints from = k > 0 ? k - FIRST_STEP : 0, is_active = transmittance >= min_transmittance && k < end;
             const ints found = skip_empty_space(&walk, tables->distance_map, tables->distance_map, 0, 0, ray, from, phase, is_active) - FIRST_STEP;
             has_leapt = found > k;
@@ -120,10 +122,10 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
         EACH_CHANNEL {
             READ_BATCH(values[c], c);
             previous[c].value = has_leapt ? (floats)(NAN) : previous[c].value;
-            if (UNLIKELY(ANY(k == 0 || cuts[c] > 0))) {
-                const floats cut = cut_extinction(view, tables, ray, c, k, values[c][0], cuts[c]);
-                // A ray that is done with this brick goes on beside the others, but must keep its own.
-                cuts[c] = IN_BRICKS ? (k < end ? cut : cuts[c]) : cut;
+            if (UNLIKELY(ANY(k == 0 || face_extinctions[c] > 0))) {
+                const floats face_extinction = update_face_extinction(view, tables, ray, c, k, values[c][0], face_extinctions[c]);
+                // A ray that has left this brick still runs in its lane, and must keep its extinction at the face.
+                face_extinctions[c] = IN_BRICKS ? (k < end ? face_extinction : face_extinctions[c]) : face_extinction;
             }
         }
 #endif
@@ -146,7 +148,8 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
                     continue;
                 floats centre;
                 const floats mean = extinction_between(view, c, a, b, &centre), extinction = absorbs ? mean : zero;
-                // Dense matter hides its own far part. A thin shell, which has ended by b, has none.
+                // Dense matter is seen mostly by its front, so the centre moves towards a. A thin shell has no extinction
+                // left at b, and does not move.
                 const floats depth = v_min(b.extinction, extinction) * ray->length;
                 centre = v_max(centre - (1 - centre) * native_divide(depth, 6 + depth), zero);
                 const floats value = LERP(a.value, b.value, centre), place = at - 1 + centre;
@@ -156,7 +159,7 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
                 if (!ANY(extinction > 0))
                     continue;
 #endif
-                const MediumSample own = channel_sample(THE_SCENE, ray, c, value, extinction, place, cuts[c]);
+                const MediumSample own = channel_sample(THE_SCENE, ray, c, value, extinction, place, face_extinctions[c]);
                 medium = CHANNELS > 1 ? mixture(medium, own) : own;
             }
 #endif
@@ -165,7 +168,7 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
             const Gathered paint = gather(tables->label_colours, label < 0 ? 0 : label);
             const ints is_painted = counts && label >= 0 && paint.last > 0, enters = is_painted && label != last_label;
             last_label = label;
-            // At another level, the ray may have come through another label.
+            // The segment before came from another level, whose labels may differ, so this one lights its first label anew.
             if (IN_BRICKS && view->ray_segment != NEXT_IN_ORDER)
                 last_label = k + i < FIRST(ray) ? -1 : last_label;
             if (ANY(enters))
@@ -216,7 +219,7 @@ INLINE Compositing state_compositing(const RayState *state)
     compositing.label_light = state_vec3(state, COMPOSITING + 4);
 #endif
 #if COMPOSITES_CHANNELS
-    EACH_CHANNEL compositing.cuts[c] = state->at[OF_CHANNELS + c];
+    EACH_CHANNEL compositing.face_extinctions[c] = state->at[OF_CHANNELS + c];
 #endif
     return compositing;
 }
@@ -229,7 +232,7 @@ INLINE void set_state_compositing(RayState *state, const Compositing *compositin
     set_state_vec3(state, COMPOSITING + 4, compositing->label_light);
 #endif
 #if COMPOSITES_CHANNELS
-    EACH_CHANNEL state->at[OF_CHANNELS + c] = compositing->cuts[c];
+    EACH_CHANNEL state->at[OF_CHANNELS + c] = compositing->face_extinctions[c];
 #endif
 }
 
@@ -237,15 +240,15 @@ INLINE void set_state_compositing(RayState *state, const Compositing *compositin
 INLINE ints composite_brick(SCENE, const Ray *ray, floats jitter, RayState *state)
 {
     Compositing compositing = state_compositing(state);
-    composite_samples(THE_SCENE, ray, jitter, (floats)(OPAQUE), &compositing);
+    composite_samples(THE_SCENE, ray, jitter, (floats)(MIN_TRANSMITTANCE), &compositing);
     set_state_compositing(state, &compositing);
-    return compositing.transmittance < OPAQUE;
+    return compositing.transmittance < MIN_TRANSMITTANCE;
 }
 
 INLINE RayResult composited_bricks(const RayState *state)
 {
     const Compositing compositing = state_compositing(state);
-    return finish_compositing(&compositing, (floats)(OPAQUE));
+    return finish_compositing(&compositing, (floats)(MIN_TRANSMITTANCE));
 }
 
 #endif

@@ -28,7 +28,7 @@ INLINE Projection project(SCENE, const Ray *ray, int c, Projection earlier)
     const MacrocellWalk walk = start_walk(ray, size);
     const float4 lookups = view->channels[c].lookups;
     const ints end = UNTIL(ray, ray->count);
-    // Past the range's end the colour is settled, but not the place.
+    // A ray may stop at a value beyond clim, since its colour cannot change. A pick goes on, to find the true extreme.
     const float saturated = PICKING ? INFINITY : SIGN * (lookups.x + (SIGN > 0) * (COLOURS - 1) / lookups.y);
     floats best = earlier.best, best_at = 0, known = -INFINITY;
     if (view->skipping)

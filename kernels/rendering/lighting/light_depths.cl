@@ -21,7 +21,7 @@ INLINE floats mean_extinction(const View *view, const Tables *tables, int c, flo
 #if SOLID_SHADOWS
     const floats a = view->channels[c].solid_side * (from - view->channels[c].iso);
     const floats b = view->channels[c].solid_side * (to - view->channels[c].iso);
-    return v_clamp(v_max(a, b) / ABS(a - b), 0, 1) * (SOLID_DEPTH / view->cells_a_voxel.w);
+    return v_clamp(v_max(a, b) / ABS(a - b), 0, 1) * (SOLID_DEPTH / view->cells_per_voxel.w);
 #else
     const Preintegral a = preintegral_of(view, tables, c, from), b = preintegral_of(view, tables, c, to);
     floats centre;
@@ -37,7 +37,7 @@ __kernel FLATTEN void light_depths(
     const int left = first.x + get_global_id(0) * LANES, y = first.y + get_global_id(1), z = first.z + get_global_id(2);
     if (left >= end.x || y >= end.y)
         return;
-    const float3 edges = 1 / view->cells_a_voxel.xyz;
+    const float3 edges = 1 / view->cells_per_voxel.xyz;
 #define CENTRE(cell, axis) ((TO_FLOATS(cell) + (0.5f - LIGHT_MARGIN)) * edges.axis)
     const Vec3 in_volume = vec3(CENTRE(left + LANE_Y * ITEM_WIDTH + LANE_X, x), CENTRE((ints)(y), y), CENTRE((ints)(z), z));
     const Vec3 centre = SHIFT_BY_CORNER(view, -1, in_volume);
@@ -59,12 +59,12 @@ __kernel FLATTEN void light_depths(
 #endif
         extinction += is_kept(THE_SCENE, halfway) ? 0.5f * own : (floats)(0);
         if (corner & 1) {
-            taken += 0.25f * absorbed(extinction * view->cells_a_voxel.w);
+            taken += 0.25f * absorbed(extinction * view->cells_per_voxel.w);
             extinction = 0;
         }
     }
     const floats depth = -native_log(v_max(1 - taken, (floats)(1e-5f)));
-    const float each[LANES] = {EACH_LANE(IDENTITY, depth)};
+    const float each[LANES] = {EACH_LANE(SAME, depth)};
     for (int lane = 0; lane < LANES && left + lane < end.x; lane++)
         depths[(z * view->light_size.y + y) * view->light_size.x + left + lane] = each[lane];
 }

@@ -4,7 +4,7 @@
 
 #include "rendering/core/scene.cl"
 
-typedef struct { floats sun, sky; } Visibility;
+typedef struct { floats key, ambient; } Visibility;
 
 #if !LIGHT_VOLUME
 
@@ -18,7 +18,7 @@ INLINE Visibility visibility_at(SCENE, Vec3 p)
 
 INLINE Visibility visibility_at(SCENE, Vec3 p)
 {
-    const float4 cell = read_imagef(light_cells, trilinear, (float4)(p.x, p.y, p.z, 0) * view->cells_a_voxel + LIGHT_MARGIN);
+    const float4 cell = read_imagef(light_cells, trilinear, (float4)(p.x, p.y, p.z, 0) * view->cells_per_voxel + LIGHT_MARGIN);
 #ifdef __ENDIAN_LITTLE__
     const Visibility visibility = {cell.x, cell.z};
 #else
@@ -49,7 +49,7 @@ INLINE Visibility in_plane(const __global uint *light_cells, ints i, uints weigh
 
 INLINE Visibility visibility_at(SCENE, Vec3 p)
 {
-#define IN_CELLS(axis) v_clamp(p.axis * view->cells_a_voxel.axis + (LIGHT_MARGIN - 0.5f), 0, view->light_size.axis - 1.001f)
+#define IN_CELLS(axis) v_clamp(p.axis * view->cells_per_voxel.axis + (LIGHT_MARGIN - 0.5f), 0, view->light_size.axis - 1.001f)
     const Vec3 at = vec3(IN_CELLS(x), IN_CELLS(y), IN_CELLS(z));
     const ints x = TO_INTS(at.x), y = TO_INTS(at.y), z = TO_INTS(at.z);
     const int up = view->light_size.x, far = up * view->light_size.y;
@@ -58,7 +58,7 @@ INLINE Visibility visibility_at(SCENE, Vec3 p)
     const floats along_y = at.y - TO_FLOATS(y), along_z = at.z - TO_FLOATS(z);
     const Visibility near = in_plane(light_cells, i, weight, along_y), beyond = in_plane(light_cells, i + far, weight, along_y);
 #define MIXED(part) LERP(near.part, beyond.part, along_z) * (1.0f / (255 * 256))
-    const Visibility visibility = {MIXED(sun), MIXED(sky)};
+    const Visibility visibility = {MIXED(key), MIXED(ambient)};
     return visibility;
 }
 

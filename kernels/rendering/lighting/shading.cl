@@ -6,27 +6,27 @@
 
 #define GLOSS 0.22f
 #define FLAT 0.60f          // the brightness of matter with no surface to light
-#define FAINT_GRADIENT 0.004f  // of the range a voxel; gradients well below this are noise
-#define SKY_SHARE 0.3f      // of the light on such matter
-#define CLEAR_OF_ITSELF 2.0f  // cells of the light volume or voxels, so that a surface does not shadow itself
+#define FAINT_GRADIENT 0.004f  // in shares of the value range per voxel; gradients well below this are noise
+#define AMBIENT_SHARE 0.3f  // the ambient light's share on matter with no surface
+#define SHADOW_BIAS 2.0f  // cells of the light volume or voxels, so that a surface does not shadow itself
 
 INLINE Visibility visibility_beside(SCENE, Vec3 p, Vec3 direction)
 {
     p = SHIFT_BY_CORNER(view, 1, p);
-    return visibility_at(THE_SCENE, v_mad((floats)(CLEAR_OF_ITSELF * (view->cells_a_voxel.w > 1 ? view->cells_a_voxel.w : 1)), to_voxel(view, direction), p));
+    return visibility_at(THE_SCENE, v_mad((floats)(SHADOW_BIAS * (view->cells_per_voxel.w > 1 ? view->cells_per_voxel.w : 1)), to_voxel(view, direction), p));
 }
 
-INLINE floats flat_brightness(Visibility visibility) { return LERP(visibility.sun, visibility.sky, SKY_SHARE); }
+INLINE floats flat_brightness(Visibility visibility) { return LERP(visibility.key, visibility.ambient, AMBIENT_SHARE); }
 
 // With shading off, there are still shadows.
 INLINE Vec3 shade_flat(SCENE, Vec3 p, Vec3 colour)
 {
-    // Whatever is both seen and lit faces this way.
+    // There is no normal, so the shadow lookup is offset along the half vector between the light and the viewer.
     return v_scale(colour, flat_brightness(visibility_beside(THE_SCENE, p, v_splat(1.4f * view->highlight.xyz))));
 }
 
-// Lights both sides of a surface. `gradient` is the world gradient in ranges a unit; where it is well below
-// `faint`, the light fades to flat.
+// Lights both sides of a surface. `gradient` is in shares of the value range per world unit; where it is well below `faint`,
+// the light fades to flat.
 INLINE Vec3 shade(SCENE, const Ray *ray, Vec3 p, Vec3 colour, Vec3 gradient, float faint)
 {
     const floats square = v_dot(gradient, gradient), inverse = native_rsqrt(square), zero = 0;
@@ -36,8 +36,8 @@ INLINE Vec3 shade(SCENE, const Ray *ray, Vec3 p, Vec3 colour, Vec3 gradient, flo
     const Visibility visibility = visibility_beside(THE_SCENE, p, v_select(to_light, v_mix(to_light, normal, certainty), has_surface));
     const floats key = view->key * v_max(v_dot(normal, to_light), zero);
     const floats around = view->ambient + view->fill * ABS(v_dot(normal, v_splat(view->to_viewer.xyz)));
-    const floats gloss = GLOSS * visibility.sun * power_32(v_max(v_dot(normal, v_splat(view->highlight.xyz)), zero));
+    const floats gloss = GLOSS * visibility.key * power_32(v_max(v_dot(normal, v_splat(view->highlight.xyz)), zero));
     const floats white = has_surface ? certainty * gloss : zero, flat = FLAT * flat_brightness(visibility);
-    const floats diffuse = visibility.sky * around + visibility.sun * key;
+    const floats diffuse = visibility.ambient * around + visibility.key * key;
     return v_mad(has_surface ? LERP(flat, diffuse, certainty) : flat, colour, vec3(white, white, white));
 }

@@ -25,7 +25,7 @@ __kernel FLATTEN void histogram(
             continue;
         int bin = value < low ? 0 : BINS + 1;
         if (value >= low && value <= high) {
-            // In halves, since the difference of two floats can overflow.
+            // Both are halved first, since their difference can overflow.
             bin = 1 + (int)fmin((0.5f * value - 0.5f * low) * scale, BINS - 1.0f);
             least = fmin(least, value);
             greatest = fmax(greatest, value);

@@ -3,7 +3,7 @@
 
 #include "rendering/sampling/voxels.cl"
 
-// Grids of a round ratio put centres right between two voxels, where rounding must not decide.
+// If the spacings have a ratio such as 2, centres fall exactly between two voxels. This bias settles the tie.
 #define BIAS 0x1p-10f
 
 #define AT(column, row, plane) (((size_t)(plane) * size.y + (row)) * size.x + (column))

@@ -1,4 +1,4 @@
-// The gradient for each voxel of distance, by central differences. The file that includes this one defines `sample`.
+// Gives the gradient per voxel, by central differences. The file that includes this one defines `sample`.
 
 INLINE Vec3 sample_gradient(VOLUME, Vec3 p)
 {

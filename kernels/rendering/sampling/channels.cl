@@ -32,8 +32,8 @@ INLINE ints is_shown(const View *view, int c, const Ray *ray)
     return (ray->is_right_eye ? (ints)(view->channels[c].shown_to_right) : (ints)(view->channels[c].shown_to_left)) != 0;
 }
 
-// Rays take BATCH samples at a time, as their integrator defines it, so that their reads overlap.
-// A CPU first locates them all: one sample from start to end is a longer chain than it can look past.
+// Rays take BATCH samples at a time, as their integrator defines it, so that their reads overlap. A CPU computes all their
+// addresses first, since one sample's dependency chain is longer than its out-of-order window.
 #define EACH_SAMPLE LOOP_UNROLLED_ON_GPUS for (int i = 0; i < BATCH; i++)
 
 #if LANES == 8 && !CUBIC

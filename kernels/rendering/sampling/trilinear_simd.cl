@@ -100,7 +100,7 @@ INLINE Vec3 inner_gradient(VOLUME, SampleSite site)
                   LERP(values[1] - outer[0], outer[1] - values[0], p.z));
 }
 
-// Returns central differences, for each voxel of distance.
+// Returns the gradient per voxel, by central differences.
 INLINE Vec3 sample_gradient(VOLUME, Vec3 p)
 {
 #define IS_INNER(axis) (p.axis >= 1.5f && p.axis < size.axis - 1.5f)

@@ -65,6 +65,6 @@ __kernel FLATTEN void stencil(
                 }
             }
         }
-        $turn
+        $swap_buffers
     }
 }

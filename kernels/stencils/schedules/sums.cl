@@ -8,7 +8,7 @@
 #define GAP 1e30f
 #define UNLESS_GAP(weight, value) ((weight) == GAP ? (vec)(0) : (value))
 
-// All sums share one table, since a device may allow as few as eight.
+// All sums share one table, since a device may allow only eight `__constant` arguments, and each table may count as one.
 __constant real weights[] = {
     $table
 };

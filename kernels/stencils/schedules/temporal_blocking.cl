@@ -15,7 +15,8 @@
 #define BELOW(f) (j ? f##_here[s][j ? j - 1 : 0] : f##_rims[s][1][max(row - 1, 0)][column])
 #define ABOVE(f) (j + 1 < ROWS ? f##_here[s][(j + 1) % ROWS] : f##_rims[s][0][min(row + 1, GROUP_Y - 1)][column])
 
-// So do the voxels next to this item's vector. But on NVIDIA a row of the group is a warp, which can pass them directly.
+// The voxels beside this item's vector come through local memory too, except on NVIDIA, where a row of the group is a warp
+// and shuffles them.
 #if WARP_SHUFFLES
 INLINE float from_left(float own)
 {

@@ -24,7 +24,7 @@ _KINDS = {
 }
 BORDERS = 2  # the pixels that jupyter_rfb's border takes from the width and the height
 
-_WHEEL_UNITS_A_NOTCH = 100
+_WHEEL_UNITS_PER_NOTCH = 100
 # While a cell runs, the kernel may read no confirmations; frames then go at a pace that any network bears.
 _UNCONFIRMED_SECONDS, _INTERACTIVE_SECONDS = 0.1, 2.0
 
@@ -109,7 +109,7 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
             )
         elif kind in _KINDS:
             is_secondary = event.get("button", 1) > 1 or "Shift" in event["modifiers"]
-            at, notches = (event.get("x", 0), event.get("y", 0)), -event.get("dy", 0) / _WHEEL_UNITS_A_NOTCH
+            at, notches = (event.get("x", 0), event.get("y", 0)), -event.get("dy", 0) / _WHEEL_UNITS_PER_NOTCH
             self._last_input_at = time.monotonic()
             if kind == "pointer_up" and at != self._pointer_at:
                 # jupyter_rfb holds each move back for 20 ms, so a drag's last one may come after its release.

@@ -1,7 +1,7 @@
 // A pane paints a picture and its marks, and sends the mouse's and the fingers' events.
 
-const ZOOM_A_NOTCH = 1.15;
-const WHEEL_UNITS_A_NOTCH = [100, 3, 1]; // pixels, lines, pages
+const ZOOM_PER_NOTCH = 1.15;
+const WHEEL_UNITS_PER_NOTCH = [100, 3, 1]; // pixels, lines, pages
 
 const cssColour = ([red, green, blue, alpha]) => `rgba(${red}, ${green}, ${blue}, ${alpha / 255})`;
 
@@ -111,7 +111,7 @@ class Pane {
     const { at, spread } = this.gesture();
     this.send("move", { at });
     if (before && spread && this.element.id === "view") {
-      this.send("wheel", { at, notches: Math.log(spread / before) / Math.log(ZOOM_A_NOTCH) });
+      this.send("wheel", { at, notches: Math.log(spread / before) / Math.log(ZOOM_PER_NOTCH) });
     }
   }
 
@@ -122,7 +122,7 @@ class Pane {
 
   wheel(event) {
     event.preventDefault();
-    this.send("wheel", { at: this.place(event), notches: -event.deltaY / WHEEL_UNITS_A_NOTCH[event.deltaMode] });
+    this.send("wheel", { at: this.place(event), notches: -event.deltaY / WHEEL_UNITS_PER_NOTCH[event.deltaMode] });
   }
 
   setPicture(bitmap, { pixels, size, corner, background }) {

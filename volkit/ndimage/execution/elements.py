@@ -73,7 +73,7 @@ def compute_type_for(
         return float_type_for(
             [source, target], capabilities, prefer_float64=bool(((sizes < 1e-37) | (sizes > 1e37)).any())
         )
-    # Integers must come out within one count.
+    # An integer result may be off by at most 1.
     largest = max(
         256.0 ** (target if source.kind == "f" else source).itemsize, abs(window.cval) * window.reads_cval
     )

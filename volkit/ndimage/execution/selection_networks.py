@@ -101,12 +101,12 @@ def _program(
 ) -> tuple[str, int]:
     """Returns the kernel's source, and the number of its operations for one result.
 
-    The kernel runs the `warm_up` statements once, and the `turn` statements at each step of its walk along z.
+    The kernel runs the `warm_up` statements once, and the `iteration` statements at each step along z.
     """
     constants = compute_type.constants(lanes) | {"TYPE": elements.type_code(dtype)}
     planes = sorted({dz for dz, _, _ in taps})
     section = [tap for tap in taps if tap[0] == planes[0]]
-    depth, warm_up, turn = len(planes), Network("w"), Network("t")
+    depth, warm_up, iteration = len(planes), Network("w"), Network("t")
 
     def read(network: Network, part: Sequence[tuple[int, ...]], ahead: int = 0) -> list[str]:
         return [network.variable(f"TAP({dz + ahead}, {dy}, {dx})") for dz, dy, dx in part]
@@ -114,28 +114,30 @@ def _program(
     # Unless the window has the same cross-section in several adjacent planes, results can share no work.
     if depth == 1 or set(taps) != {(dz + ahead, dy, dx) for dz, dy, dx in section for ahead in range(depth)}:
         half = len(taps) // 2
-        result = turn.select(turn.sort(read(turn, taps[:half])), turn.sort(read(turn, taps[half:])), rank)
-        lines = [*turn.statements([result]), f"RESULT(0, {result});"]
-        return kernels.source(_FILE, constants | {"STRIDE": 1}, warm_up=[], turn=lines), len(lines)
+        result = iteration.select(
+            iteration.sort(read(iteration, taps[:half])), iteration.sort(read(iteration, taps[half:])), rank
+        )
+        lines = [*iteration.statements([result]), f"RESULT(0, {result});"]
+        return kernels.source(_FILE, constants | {"STRIDE": 1}, warm_up=[], iteration=lines), len(lines)
 
-    # A turn gives two results, one above the other, which share all planes but one. Each plane's section is
-    # sorted once, and kept for the next turns.
+    # An iteration gives two results, one above the other, which share all planes but one. Each plane's
+    # section is sorted once, and kept for the next turns.
     kept = [[f"plane{dz}_{k}" for k in range(len(section))] for dz in range(depth - 1)]
-    sections = [*kept, turn.sort(read(turn, section, depth - 1))]
-    shared = turn.merge_all(sections[1:])
-    lower = turn.select(shared, sections[0], rank)
-    sections.append(turn.sort(read(turn, section, depth)))
-    upper = turn.select(shared, sections[-1], rank)
+    sections = [*kept, iteration.sort(read(iteration, section, depth - 1))]
+    shared = iteration.merge_all(sections[1:])
+    lower = iteration.select(shared, sections[0], rank)
+    sections.append(iteration.sort(read(iteration, section, depth)))
+    upper = iteration.select(shared, sections[-1], rank)
     names = [name for part in kept for name in part]
     first = [name for dz in range(depth - 1) for name in warm_up.sort(read(warm_up, section, dz))]
     later = [name for part in sections[2:] for name in part]
-    lines = [*turn.statements([lower, upper, *later]), f"RESULT(0, {lower});", f"RESULT(1, {upper});"]
+    lines = [*iteration.statements([lower, upper, *later]), f"RESULT(0, {lower});", f"RESULT(1, {upper});"]
     source = kernels.source(
         _FILE,
         constants | {"STRIDE": 2},
         warm_up=warm_up.statements(first)
         + [f"vec {name} = {value};" for name, value in zip(names, first, strict=True)],
-        turn=lines + [f"{name} = {value};" for name, value in zip(names, later, strict=True)],
+        iteration=lines + [f"{name} = {value};" for name, value in zip(names, later, strict=True)],
     )
     return source, len(lines) // 2
 

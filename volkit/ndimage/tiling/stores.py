@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from volkit import checks
-from volkit.checks import Shape, VoxelSource
+from volkit.checks import Shape, Shaped, VoxelSource
 from volkit.errors import FileError, VolkitError
 from volkit.opencl.field import Field
 
@@ -22,13 +22,9 @@ _SCRATCH = "a temporary file (TMPDIR says where)"
 _SCRATCH_CHUNK = 32, 64, 256
 
 
-class WritableDataset(Protocol):
+class WritableDataset(Shaped, Protocol):
     """An array that is written by slicing, such as an HDF5 dataset or a Zarr array."""
 
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> np.dtype: ...
     def __setitem__(self, where: tuple[slice, ...], voxels: np.ndarray, /) -> None: ...
 
 

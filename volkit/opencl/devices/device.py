@@ -1,5 +1,7 @@
 """Defines the public `Device`, and the accessor for the `Runtime` behind it."""
 
+from __future__ import annotations
+
 import logging
 import os
 import threading
@@ -12,7 +14,7 @@ from volkit.opencl.drivers.capabilities import RESTRICTIONS
 from volkit.opencl.drivers.driver import cl
 
 _lock = threading.Lock()
-_devices: dict[tuple[object, ...], "Device"] = {}
+_devices: dict[tuple[object, ...], Device] = {}
 
 
 class Device:
@@ -63,12 +65,12 @@ class Device:
 
     def __new__(
         cls,
-        selector: "DeviceLike" = None,
+        selector: DeviceLike = None,
         *,
         restrict: str | None = None,
         max_alloc: int | None = None,
         checked: bool | None = None,
-    ) -> "Device":
+    ) -> Device:
         if isinstance(selector, Device):
             runtime = runtime_of(selector)
             connection, defaults = runtime.connection, runtime.limits
@@ -134,10 +136,10 @@ class Device:
         """Pickles the device by name. Unpickling prefers the one that also has the same driver."""
         return _reopen, (self.name, self.driver, tuple(self._runtime.limits))
 
-    def __copy__(self) -> "Device":
+    def __copy__(self) -> Device:
         return self
 
-    def __deepcopy__(self, memo: object) -> "Device":
+    def __deepcopy__(self, memo: object) -> Device:
         return self
 
     def __repr__(self) -> str:

@@ -53,7 +53,7 @@ class Placement:
     def coarsened(self, factors: Sequence[int]) -> "Placement":
         """Returns the same volume in the same world, with voxels that are `factors` times as long."""
         level = copy.copy(self)
-        vars(level).pop("most_voxels_a_unit", None)
+        vars(level).pop("most_voxels_per_unit", None)
         level.extent, level.to_voxel = self.extent / factors, self.to_voxel / np.array(factors)[::-1, None]
         z, y, x = np.ceil(level.extent).tolist()
         level.spacing = checks.spacing(np.multiply(self.spacing, factors))
@@ -66,7 +66,7 @@ class Placement:
         return min(self.spacing) / self.unit
 
     @cached_property
-    def most_voxels_a_unit(self) -> float:
+    def most_voxels_per_unit(self) -> float:
         """The most voxels that one world unit spans, in any direction."""
         return float(np.linalg.norm(self.to_voxel, 2))
 

@@ -27,7 +27,7 @@ def height_at_target(placement: Placement, camera: Camera, aspect: float) -> flo
     """Returns how many world units the picture's height spans at the target's depth."""
     if camera.fov == 0:
         return 2 * placement.radius / min(aspect, 1) / camera.zoom
-    return _height_a_depth(camera) * camera_distance(placement, camera, aspect)
+    return _height_per_depth(camera) * camera_distance(placement, camera, aspect)
 
 
 def seen_from(eye: NDArray[np.float64], points: ArrayLike) -> NDArray[np.float64]:
@@ -37,7 +37,7 @@ def seen_from(eye: NDArray[np.float64], points: ArrayLike) -> NDArray[np.float64
     return np.linalg.solve(axes, np.subtract(points, origin).T).T.astype(float)
 
 
-def _height_a_depth(camera: Camera) -> float:
+def _height_per_depth(camera: Camera) -> float:
     """Returns the height that a perspective picture spans at a depth of 1."""
     return 2 * math.tan(math.radians(camera.fov) / 2) / camera.zoom
 
@@ -78,7 +78,7 @@ def eyes(placement: Placement, camera: Camera, stereo: Stereo | None, aspect: fl
         )
     # Disparity at depth z is (baseline / width) (1 / window - 1 / z), with `width` at unit depth.
     near = max(distance - reach, _NEAREST_SHARE * far)
-    height = _height_a_depth(camera)
+    height = _height_per_depth(camera)
     gain = (in_front + behind) / (1 / near - 1 / far)
     baseline, window = gain * height * aspect, 1 / (1 / near - in_front / gain)
     across = height * aspect * right, height * up

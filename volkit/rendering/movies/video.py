@@ -28,7 +28,7 @@ _QUALITY = {
     "libsvtav1": {"crf": "24"},
 }
 _REORDERED = 4  # frames by which decoding may have to run ahead of showing
-_BITS_A_PIXEL = 0.4  # for encoders with no quality setting
+_BITS_PER_PIXEL = 0.4  # for encoders with no quality setting
 _BT709, _SRGB, _LIMITED = 1, 13, 1  # FFmpeg's numbers
 
 
@@ -111,7 +111,7 @@ class _EncoderSettings:
         context.colorspace = context.color_primaries = _BT709
         context.color_trc, context.color_range = _SRGB, _LIMITED
         if "crf" not in options:
-            context.bit_rate = int(_BITS_A_PIXEL * self._size[0] * self._size[1] * self.rate)
+            context.bit_rate = int(_BITS_PER_PIXEL * self._size[0] * self._size[1] * self.rate)
         if self.tags.matroska:
             stream.metadata["stereo_mode"] = self.tags.matroska
         return stream

@@ -10,7 +10,7 @@ from volkit.opencl.devices.device import runtime_of
 from volkit.rendering.engine import EngineSetup
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core.opacity_correction import OpacityCorrection
-from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.reader import VolumeReader
 from volkit.rendering.raycasting.prepared_scene import BrickBounds
 from volkit.rendering.raycasting.resident_data import load_channels
 from volkit.rendering.volumes.budget import FILTER_BYTES
@@ -43,20 +43,25 @@ class Brick:
 
 
 def room_for(
-    setup: EngineSetup, scans: Sequence[ScanReader], is_filtered: bool, room: float, on_host: int, copies: int
+    setup: EngineSetup,
+    readers: Sequence[VolumeReader],
+    is_filtered: bool,
+    room: float,
+    on_host: int,
+    copies: int,
 ) -> int:
     """Returns the most voxels that a brick may have, so that `copies` of it fit in `room` bytes.
 
     Each voxel also takes `on_host` bytes on the host.
     """
-    channels = [scan for scan in scans if not scan.is_labels]
-    widths = [min(scan.dtype.itemsize, 4) for scan in scans]
-    if len({scan.dtype for scan in channels}) > 1:
-        widths = [4] * len(scans)
+    channels = [reader for reader in readers if not reader.is_labels]
+    widths = [min(reader.dtype.itemsize, 4) for reader in readers]
+    if len({reader.dtype for reader in channels}) > 1:
+        widths = [4] * len(readers)
     # An image is made from a buffer, and each channel has tables for skipping.
-    each = on_host + copies * (sum(widths) + 0.1 * len(scans)) + setup.wants_image * max(widths)
+    each = on_host + copies * (sum(widths) + 0.1 * len(readers)) + setup.wants_image * max(widths)
     each += is_filtered * FILTER_BYTES * len(channels)
-    # Filters pad their rows.
+    # A prefilter's float32 copy has padded rows, so 8 bytes per voxel are allowed for it.
     widest = max(*widths, 8 * is_filtered)
     return min(int(room / each), runtime_of(setup.device).capabilities.max_alloc // widest)
 

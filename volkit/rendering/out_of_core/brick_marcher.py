@@ -31,23 +31,23 @@ class BrickMarcher(FrameMarcher):
     """Makes a frame from the `segments` of its rays in turn, so `prepared` need hold no voxels.
 
     The ray states take at most `room` bytes. If more are needed, the segments are taken again for the rest.
-    With `asks`, a segment's brick is loaded only if a ray is waiting for it.
+    With `queries_first`, a segment's brick is loaded only if a ray is waiting for it.
     """
 
     def __init__(
         self,
         segments: Sequence[RaySegment],
         room: int,
-        asks: bool,
+        queries_first: bool,
         prepared: PreparedScene,
         view: ViewStruct,
         lines: NDArray[np.float32],
         samples: int,
         superseded: Callable[[], bool] | None,
     ) -> None:
-        self._segments, self._room, self._asks = segments, room, asks
-        self._rays_a_pixel = 1 + int(view["anaglyph"])
-        self._pixel_bytes = 4 * prepared.features.ray_state_layout["STATE_FLOATS"] * self._rays_a_pixel
+        self._segments, self._room, self._queries_first = segments, room, queries_first
+        self._rays_per_pixel = 1 + int(view["anaglyph"])
+        self._pixel_bytes = 4 * prepared.features.ray_state_layout["STATE_FLOATS"] * self._rays_per_pixel
         super().__init__(prepared, view, lines, samples, superseded)
 
     def _band_pixels(self) -> int:
@@ -55,7 +55,7 @@ class BrickMarcher(FrameMarcher):
         return min(super()._band_pixels(), most)
 
     def _is_worth_a_bar(self) -> bool:
-        return self._asks or super()._is_worth_a_bar()
+        return self._queries_first or super()._is_worth_a_bar()
 
     def _features(self, prepared: PreparedScene) -> KernelFeatures:
         return prepared.features._replace(in_bricks=True)
@@ -78,7 +78,7 @@ class BrickMarcher(FrameMarcher):
                         advance(len(band) * len(ray_states) / (len(rounds) * len(self._segments)))
             for number in list(ray_states):
                 self._launch_frame(
-                    band, blocks, number, ray_states.pop(number), pixels * self._rays_a_pixel, None
+                    band, blocks, number, ray_states.pop(number), pixels * self._rays_per_pixel, None
                 )
         return self._pixels(band, blocks[1])
 
@@ -86,20 +86,20 @@ class BrickMarcher(FrameMarcher):
         self, segment: RaySegment, band: range, ray_states: dict[int, Block], of_labels: int
     ) -> None:
         """Takes a band's rays through one segment. `ray_states` has a buffer for each pass."""
-        answer, rays = self._cleared(4), self._width * len(band) * self._rays_a_pixel
+        answer, rays = self._cleared(4), self._width * len(band) * self._rays_per_pixel
 
-        def launch(prepared: PreparedScene, view: ViewStruct, asks: bool) -> None:
+        def launch(prepared: PreparedScene, view: ViewStruct, is_query: bool) -> None:
             view, arguments = view.copy(), prepared.lit_arguments()
             view["ray_segment"] = segment.ray_segment
             view["brick_low"][:3], view["brick_high"][:3] = segment.low[::-1], segment.high[::-1]
             for number, block in ray_states.items():
-                more = block, answer, *map(np.int32, (rays, asks, of_labels))
+                more = block, answer, *map(np.int32, (rays, is_query, of_labels))
                 self._launch("brick", prepared, arguments, view, more, band, number)
 
-        if self._asks:
-            launch(self._prepared, self._view, asks=True)
-        if not self._asks or self._runtime.download(answer, 1, np.int32)[0]:
-            launch(*segment.load(), asks=False)
+        if self._queries_first:
+            launch(self._prepared, self._view, is_query=True)
+        if not self._queries_first or self._runtime.download(answer, 1, np.int32)[0]:
+            launch(*segment.load(), is_query=False)
 
     def _cleared(self, nbytes: int) -> Block:
         self._runtime.clear(block := self._runtime.allocator.buffer(nbytes))

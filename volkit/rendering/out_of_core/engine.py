@@ -11,7 +11,7 @@ from volkit.datasets.volume import Volume, is_field
 from volkit.rendering.engine import Engine, EngineSetup, NewVoxels
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core.brick import Brick
-from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.reader import VolumeReader
 from volkit.rendering.raycasting.channel import ChannelValues
 from volkit.rendering.raycasting.light_volume import LightVolume
 from volkit.rendering.raycasting.prepared_scene import PreparedScene, ShownChannel
@@ -24,16 +24,18 @@ from volkit.rendering.volumes.statistics import Statistics
 from volkit.rendering.volumes.voxel_conversion import exact_number
 
 
-class ScanChannel(ChannelValues):
+class OutOfCoreChannel(ChannelValues):
     """A channel that is read in parts.
 
     It takes the transfer function of `reference`, an earlier time point, if there is one.
     """
 
-    def __init__(self, scan: ScanReader, placement: Placement, reference: "ScanChannel | None") -> None:
-        super().__init__(scan.scale, placement)
-        self.scan = scan
-        self.reference: ScanChannel | None = reference and (reference.reference or reference)
+    def __init__(
+        self, reader: VolumeReader, placement: Placement, reference: "OutOfCoreChannel | None"
+    ) -> None:
+        super().__init__(reader.scale, placement)
+        self.reader = reader
+        self.reference: OutOfCoreChannel | None = reference and (reference.reference or reference)
         self._choosers: dict[Statistics, TransferFunctionChooser] = {}
 
     @abstractmethod
@@ -50,18 +52,18 @@ class ScanChannel(ChannelValues):
         return self.chooser(prefilter)
 
     def value(self, index: Shape) -> float:
-        return exact_number(self.scan.value(index))
+        return exact_number(self.reader.value(index))
 
 
-def scan_of_labels(given: inputs.Inputs) -> ScanReader | None:
-    return None if given.labels is None else ScanReader(given.labels, is_labels=True)
+def scan_of_labels(given: inputs.Inputs) -> VolumeReader | None:
+    return None if given.labels is None else VolumeReader(given.labels, is_labels=True)
 
 
 class OutOfCoreEngine(Engine):
     """The base of the engines that hold only bricks of a volume on the device."""
 
-    _scanned: Sequence[ScanChannel] = ()
-    _labels: ScanReader | None = None
+    _scanned: Sequence[OutOfCoreChannel] = ()
+    _labels: VolumeReader | None = None
 
     def __init__(self, given: inputs.Inputs, setup: EngineSetup) -> None:
         super().__init__(given, setup)
@@ -75,7 +77,7 @@ class OutOfCoreEngine(Engine):
 
     @abstractmethod
     def _open(self, given: inputs.Inputs) -> None:
-        """Opens the volumes. It suits `setup` to a preview of them, so that all bricks are sampled alike."""
+        """Opens the volumes, and chooses images or buffers from a preview, for all bricks alike."""
 
     def _voxels_of(self, volume: Volume) -> Volume:
         return volume
@@ -92,10 +94,10 @@ class OutOfCoreEngine(Engine):
         return self._scanned
 
     @property
-    def _scans(self) -> list[ScanReader]:
-        return [*(each.scan for each in self._scanned), *filter(None, [self._labels])]
+    def _readers(self) -> list[VolumeReader]:
+        return [*(each.reader for each in self._scanned), *filter(None, [self._labels])]
 
-    def _reference(self, channel: int) -> ScanChannel | None:
+    def _reference(self, channel: int) -> OutOfCoreChannel | None:
         """Returns the channel whose transfer function new data keeps, if it keeps one."""
         return self._scanned[channel] if self._scanned and self.keeps_transfer_functions else None
 

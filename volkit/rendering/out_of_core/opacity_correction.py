@@ -18,7 +18,7 @@ from volkit import boxes
 from volkit.boxes import Box
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
-from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.reader import VolumeReader
 from volkit.rendering.scene import colours
 from volkit.rendering.transfer_functions import tables
 from volkit.rendering.transfer_functions.automatic import TransferFunction
@@ -26,8 +26,9 @@ from volkit.rendering.volumes.voxel_conversion import ValueScale
 from volkit.rounding import round_up
 
 _POINTS = 1 << 18  # pairs of values that are sampled in all
-_SITE_EDGE, _FEW_SITES, _MOST_SITES, _SITES_A_STEP = 16, 256, 2048, 32
-_SHARE = 1 / 8  # of all sites are read, where there are more than a few
+_SITE_EDGE, _FEW_SITES, _MOST_SITES, _SITES_PER_STEP = 16, 256, 2048, 32
+# This share of the sites is read, but at least `_FEW_SITES` if there are that many.
+_SHARE = 1 / 8
 _GROUPS, _SMALLEST_GROUP = 96, 48
 _FAINTEST_DEPTH = 0.05  # optical depth through the whole volume; less would only keep rays from skipping
 
@@ -89,21 +90,21 @@ class CorrectionSampler:
     """
 
     def __init__(
-        self, scan: ScanReader, factors: tuple[int, ...], box: Box, most_bytes: int, site_bytes: int
+        self, reader: VolumeReader, factors: tuple[int, ...], box: Box, most_bytes: int, site_bytes: int
     ) -> None:
-        self._scan, self._factors, self._box = scan, factors, box
+        self._reader, self._factors, self._box = reader, factors, box
         self._random = np.random.default_rng(0)
-        least = _SITE_EDGE if math.prod(scan.chunks) < _SITE_EDGE**3 else 2
-        edges = [round_up(least, chunk) for chunk in scan.chunks]
+        least = _SITE_EDGE if math.prod(reader.chunks) < _SITE_EDGE**3 else 2
+        edges = [round_up(least, chunk) for chunk in reader.chunks]
         edges = (
-            regions.block_edges(edges, scan.chunks, (2, 2, 2), (0, 0, 0), site_bytes // scan.read_bytes)
+            regions.block_edges(edges, reader.chunks, (2, 2, 2), (0, 0, 0), site_bytes // reader.read_bytes)
             or edges
         )
-        native = boxes.refined(box, factors, scan.shape)
+        native = boxes.refined(box, factors, reader.shape)
         grid = boxes.coarsened(native, edges)
         total, affordable = (
             boxes.voxels_in(grid),
-            max(most_bytes // (math.prod(edges) * scan.read_bytes), 4),
+            max(most_bytes // (math.prod(edges) * reader.read_bytes), 4),
         )
         count = min(total, max(int(total * _SHARE), _FEW_SITES), affordable, _MOST_SITES)
         places = np.unravel_index(
@@ -112,32 +113,34 @@ class CorrectionSampler:
         self._sites = [
             boxes.overlap(
                 boxes.refined(
-                    tuple(side[at : at + 1] for side, at in zip(grid, place, strict=True)), edges, scan.shape
+                    tuple(side[at : at + 1] for side, at in zip(grid, place, strict=True)),
+                    edges,
+                    reader.shape,
                 ),
                 native,
             )
             for place in zip(*places, strict=True)
         ]
-        self._points_a_voxel = _POINTS / sum(map(boxes.voxels_in, self._sites))
+        self._points_per_voxel = _POINTS / sum(map(boxes.voxels_in, self._sites))
         self._pairs: list[NDArray[np.float32]] = []
         self.correction: OpacityCorrection | None = None
 
     def advance(self, means: np.ndarray) -> None:
         """Reads the next sites, and sets `correction` after the last. `means` are the level's, in its box."""
-        cache, key = self._scan.cache, ("blend", self._factors, self._box, self._scan.scale)
+        cache, key = self._reader.cache, ("opacity correction", self._factors, self._box, self._reader.scale)
         if self._pairs or (found := cache.load(key)) is None:
             self._pairs += [
-                self._pair(site, means) for site in self._sites[len(self._pairs) :][:_SITES_A_STEP]
+                self._pair(site, means) for site in self._sites[len(self._pairs) :][:_SITES_PER_STEP]
             ]
             if len(self._pairs) < len(self._sites):
                 return
             cache.store(key, found := {"pairs": np.hstack(self._pairs)})
-        self.correction, self._pairs = OpacityCorrection(found["pairs"], self._scan.scale), []
+        self.correction, self._pairs = OpacityCorrection(found["pairs"], self._reader.scale), []
 
     def _pair(self, site: Box, means: np.ndarray) -> NDArray[np.float32]:
         """Returns the level's values and the native ones at random points of a site."""
-        voxels = self._scan.read(site)
-        count = math.ceil(self._points_a_voxel * voxels.size)
+        voxels = self._reader.read(site)
+        count = math.ceil(self._points_per_voxel * voxels.size)
         # The points lie between the voxels' centres, where rays would sample too.
         points = self._random.random((count, 3)) * np.subtract(voxels.shape, 1)
         in_level = (points + [side.start + 0.5 for side in site]) / self._factors - [

@@ -1,4 +1,4 @@
-"""`ScanReader`: reads boxes and previews of one channel, or of the labels, of an out-of-core volume."""
+"""`VolumeReader`: reads boxes and previews of one channel, or of the labels, of an out-of-core volume."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _MOST_PREVIEWED = 1 << 21  # voxels
 _CHUNK_OVERHEAD = 16 << 10  # what finding a chunk costs, as bytes
 
 
-class ScanReader:
+class VolumeReader:
     """Reads voxels in a type that the kernels sample. `scale` gives their true values."""
 
     def __init__(self, volume: Volume, is_labels: bool = False) -> None:

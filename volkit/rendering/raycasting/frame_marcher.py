@@ -142,11 +142,11 @@ class FrameMarcher:
         runtime, features = self._runtime, self._features(prepared)
         kernel = runtime.kernel(program.source(features, name), name, registers=features.registers)
         group, shift = runtime.fit_group(kernel, _GROUP), _shifts(self._samples)[number]
-        seconds_a_row = self._width * _seconds_a_ray(prepared, view)
+        seconds_per_row = self._width * _seconds_per_ray(prepared, view)
         if number:
             view = view.copy()
             view["step"] *= 1 - _STEP_SPREAD * number / self._samples
-        for first, end in pacing.launch_ranges(len(band), seconds_a_row * len(band)):
+        for first, end in pacing.launch_ranges(len(band), seconds_per_row * len(band)):
             if self._superseded and self._has_launched:
                 runtime.finish()
                 if self._superseded():
@@ -154,14 +154,16 @@ class FrameMarcher:
             numbers = map(np.int32, (number, band.start, band.start + first, band.start + end))
             items = _items(features.sampling, self._width, end - first)
             arguments = *scene_arguments, view, *more, shift, *numbers
-            runtime.launch(kernel, items, group, arguments, seconds_a_row * (end - first))
+            runtime.launch(kernel, items, group, arguments, seconds_per_row * (end - first))
             self._has_launched = True
             if advance:
                 advance(end - first)
 
 
 def _items(sampling: Sampling, columns: int, rows: int) -> tuple[int, int]:
-    """Returns a launch's work items. They cover whole squares, whose pixels interlacing deals out anew."""
+    """Returns a launch's work items. Returns the global size, rounded up to whole squares of
+    `interlace_block` pixels, which frame.cl's `deinterlace` permutes.
+    """
     block, (width, height) = sampling.interlace_block, sampling.item_pixels
     return round_up(columns, block) // width, round_up(rows, block) // height
 
@@ -183,7 +185,7 @@ def _shifts(samples: int) -> NDArray[np.float32]:
     return np.asarray(shifts[np.argsort(np.hypot(*shifts.T), kind="stable")], np.float32)
 
 
-def _seconds_a_ray(prepared: PreparedScene, view: ViewStruct) -> float:
+def _seconds_per_ray(prepared: PreparedScene, view: ViewStruct) -> float:
     """Estimates a ray's time in a bad case, where nothing is skipped and every sample is lit."""
     features, capabilities = prepared.features, prepared.runtime.capabilities
     operations = 20 * (features.channels * (5 if features.cubic else 1) + (features.label_type is not None))

@@ -20,11 +20,11 @@ from volkit.rounding import divide_up
 
 Corner = Sequence[int] | np.ndarray  # of a box of cells, as (x, y, z)
 
-_VOXELS_A_CELL = 8
+_VOXELS_PER_CELL = 8
 _FEWEST_CELLS, _MOST_CELLS, _MOST_ALONG = 1 << 20, 1 << 24, 1024
 _FINEST_EDGE = 0.6
 _CORNERS = np.array(list(product((-1, 1), repeat=2)))
-_SUN_SPREAD, _SKY_SPREAD = 0.06, 0.5  # in cells sideways, for each cell onwards
+_KEY_SPREAD, _AMBIENT_SPREAD = 0.06, 0.5  # how far the light spreads sideways, in cells per plane
 _OCCLUSION_REACH = 0.2  # of the volume's width
 
 
@@ -34,7 +34,7 @@ class LightGrid:
     def __init__(self, placement: Placement, max_alloc: int) -> None:
         voxels = placement.extent[::-1]
         lengths = voxels * np.linalg.norm(np.linalg.inv(placement.to_voxel), axis=0)
-        wanted = min(max(math.prod(placement.shape) / _VOXELS_A_CELL, _FEWEST_CELLS), _MOST_CELLS)
+        wanted = min(max(math.prod(placement.shape) / _VOXELS_PER_CELL, _FEWEST_CELLS), _MOST_CELLS)
         self.edge = max(math.cbrt(lengths.prod() / wanted), lengths.max() / _MOST_ALONG, _FINEST_EDGE)
         while True:
             inner = np.maximum(np.rint(lengths / self.edge), 1).astype(int)
@@ -43,10 +43,10 @@ class LightGrid:
                 break
             self.edge *= 1.1
         self._inner = inner
-        self.to_cells = self.cells_a_voxel(placement)[:, None] * placement.to_voxel
+        self.to_cells = self.cells_per_voxel(placement)[:, None] * placement.to_voxel
         self.reach = _OCCLUSION_REACH * placement.mean_edge / self.edge
 
-    def cells_a_voxel(self, level: Placement) -> NDArray[np.float64]:
+    def cells_per_voxel(self, level: Placement) -> NDArray[np.float64]:
         """Returns how many cells one voxel of a level spans along each axis."""
         return np.asarray(self._inner / level.extent[::-1])
 
@@ -99,8 +99,10 @@ class LightVolume:
 
     def propagate(self, scene: Scene) -> None:
         """Sweeps the scene's light through the cells, once all of their depths have been found."""
-        to_sun = uniforms.fixed_light(scene) if scene.shadows else None
-        self._cells = _light_cells(self._runtime, self.grid, self._cleared_depths(), to_sun, scene.occlusion)
+        to_key_light = uniforms.fixed_light(scene) if scene.shadows else None
+        self._cells = _light_cells(
+            self._runtime, self.grid, self._cleared_depths(), to_key_light, scene.occlusion
+        )
         self._depths = self._image = None
 
     def cells(self, as_image: bool) -> Block:
@@ -115,36 +117,48 @@ class LightVolume:
 
 
 def _light_cells(
-    runtime: Runtime, grid: LightGrid, depths: Block, to_sun: Vector | None, has_sky: bool
+    runtime: Runtime, grid: LightGrid, depths: Block, to_key_light: Vector | None, has_ambient: bool
 ) -> Block:
     """Sweeps the key light and the ambient light through `depths`, and packs what arrives at each cell."""
-    sun = sky = depths
-    if to_sun is not None:
-        runtime.clear(sun := runtime.allocator.buffer(4 * grid.count))
-        direction = grid.to_cells @ to_sun
+    key_light = ambient_light = depths
+    if to_key_light is not None:
+        runtime.clear(key_light := runtime.allocator.buffer(4 * grid.count))
+        direction = grid.to_cells @ to_key_light
         axis = int(np.argmax(abs(direction)))
-        sideways = np.delete(direction, axis) / abs(direction[axis]) + _SUN_SPREAD * _CORNERS
+        sideways = np.delete(direction, axis) / abs(direction[axis]) + _KEY_SPREAD * _CORNERS
         _sweep(
             runtime,
             grid,
             depths,
-            sun,
+            key_light,
             axis,
             direction[axis] > 0,
             sideways,
             1 / abs(direction[axis]) / grid.edge,
             0,
         )
-    if has_sky:
-        runtime.clear(sky := runtime.allocator.buffer(4 * grid.count))
-        length, recovery = math.hypot(1, _SKY_SPREAD, _SKY_SPREAD), -math.expm1(-1 / grid.reach)
+    if has_ambient:
+        runtime.clear(ambient_light := runtime.allocator.buffer(4 * grid.count))
+        length, recovery = math.hypot(1, _AMBIENT_SPREAD, _AMBIENT_SPREAD), -math.expm1(-1 / grid.reach)
         for axis, from_high in product(range(3), (False, True)):
-            _sweep(runtime, grid, depths, sky, axis, from_high, _SKY_SPREAD * _CORNERS, length, recovery)
+            _sweep(
+                runtime,
+                grid,
+                depths,
+                ambient_light,
+                axis,
+                from_high,
+                _AMBIENT_SPREAD * _CORNERS,
+                length,
+                recovery,
+            )
     cells = runtime.allocator.buffer(4 * grid.count)
     kernel = runtime.kernel(kernels.source("rendering/lighting/light_cells.cl"), "light_cells")
-    flags = np.int32(to_sun is not None), np.int32(has_sky)
+    flags = np.int32(to_key_light is not None), np.int32(has_ambient)
     runtime.launch_1d(
-        kernel, grid.count, [sun, sky, cells, np.uint32(grid.count), np.uint32(grid.size[0]), *flags]
+        kernel,
+        grid.count,
+        [key_light, ambient_light, cells, np.uint32(grid.count), np.uint32(grid.size[0]), *flags],
     )
     return cells
 

@@ -68,7 +68,7 @@ class ShownChannel(NamedTuple):
         return self.corrected or self.transfer_function
 
     @property
-    def stored_levels(self) -> Iterator[float]:
+    def stored_clim_and_iso(self) -> Iterator[float]:
         """The ends of the value range and the isovalue, in stored values."""
         return map(self.channel.scale.stored, (*self.transfer_function.clim, self.transfer_function.iso))
 
@@ -132,7 +132,7 @@ class PreparedScene:
             self._tables["ranges"] = runtime.concatenate([each.volume.ranges for each in shown])
 
     def lit_arguments(self) -> list[Block]:
-        """Returns the arguments of scene_arguments.cl but the view, computing the light volume if needed."""
+        """Returns the scene's arguments except the `View` struct, computing the light volume if needed."""
         if not (self.light and self.features.light_volume):
             return self.unlit_arguments()
         with self._lighting:
@@ -186,7 +186,7 @@ class PreparedScene:
     def _set_light(self) -> None:
         self.light = self.light or LightVolume(self.runtime, self.placement)
         grid = self.light.grid
-        self.view["cells_a_voxel"] = *grid.cells_a_voxel(self.placement), grid.edge
+        self.view["cells_per_voxel"] = *grid.cells_per_voxel(self.placement), grid.edge
         self.view["light_size"][:3] = grid.size
 
     def _set_planes(self) -> None:
@@ -203,8 +203,8 @@ class PreparedScene:
         is_cut = self.view["clips_end"] > 0
         needs_side = self.features.mode == "iso" and (is_cut or self.features.light_volume)
         for fields, each in zip(self.view["channels"], self.shown, strict=False):
-            (low, high, iso), transfer_function = each.stored_levels, each.transfer_function
-            per_range = tables.entries_a_unit(1, high - low)
+            (low, high, iso), transfer_function = each.stored_clim_and_iso, each.transfer_function
+            per_range = tables.entries_per_unit(1, high - low)
             per_full_gradient = (
                 min(1 / transfer_function.gradient_opacity, 1e30) if transfer_function.gradient_opacity else 0
             )
@@ -253,7 +253,7 @@ class PreparedScene:
         for name, side in (("distance_map_above", 1), ("distance_map_below", -1)):
             maps = []
             for each in self.shown:
-                low, high, iso = each.stored_levels
+                low, high, iso = each.stored_clim_and_iso
                 occupancy = empty_space_skipping.beyond_isovalue(each.volume.ranges, iso, high - low, side)
                 maps.append(empty_space_skipping.distance_map(self.runtime, self._shape, [occupancy]))
             self._tables[name] = self.runtime.concatenate(maps)

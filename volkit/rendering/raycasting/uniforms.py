@@ -27,7 +27,7 @@ VIEW = np.dtype(
         ("to_voxel", "f4", (3, 4)),
         *((name, "f4", 4) for name in ("key_light", "highlight", "to_viewer")),
         ("background", "f4", 4),
-        ("cells_a_voxel", "f4", 4),
+        ("cells_per_voxel", "f4", 4),
         ("line_colour", "f4", 4),
         *((name, "f4", 4) for name in ("half_size", "corner", "brick_low", "brick_high")),
         ("size", "i4", 4),
@@ -96,7 +96,7 @@ def view_struct(
     view["frame_size"], view["eye_size"] = size, arrangement.eye_size
     view["step"], view["aspect"] = step, arrangement.aspect
     # Empty-space skipping assumes that a step passes no more than one macrocell.
-    view["skipping"] &= step * placement.most_voxels_a_unit < MACROCELL - 1
+    view["skipping"] &= step * placement.most_voxels_per_unit < MACROCELL - 1
     view["anaglyph"] = scene.stereo is not None and scene.stereo.layout == "anaglyph"
     if "box" in scene.overlays:
         grey = to_linear(np.array(0.2 + 0.5 * ink_on(scene.background)))

@@ -1,5 +1,7 @@
 """`Camera`: from where, and how closely, a volume is seen."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

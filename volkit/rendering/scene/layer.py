@@ -1,5 +1,7 @@
 """`Layer`: the settings of one channel's transfer function."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict, Unpack
@@ -36,8 +38,8 @@ class LayerSettings(TypedDict, total=False):
 class Layer:
     """How one channel's values look: the settings of its transfer function.
 
-    A setting that is None comes from the `preset`, or else is chosen from the data's histogram. A layer is
-    immutable, and keeps its arguments as attributes.
+    A range, colour map, opacity or isovalue that is None comes from the `preset`, or else is chosen from the
+    data's histogram. A layer is immutable, and keeps its arguments as attributes.
 
     Parameters
     ----------

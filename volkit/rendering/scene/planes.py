@@ -1,5 +1,7 @@
 """`Plane`, and the crop box: where a scene cuts its volume."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

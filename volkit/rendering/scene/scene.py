@@ -1,5 +1,7 @@
 """`Scene`: all that a picture depends on except the data and the size, and the checks of its settings."""
 
+from __future__ import annotations
+
 import dataclasses
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -59,8 +61,10 @@ class Scene:
     """All that a picture depends on, except the data and the size.
 
     A scene is an immutable value, which keeps its settings as attributes. The same settings are keywords of
-    `Scene.replace`, `render`, `Renderer.render`, `Renderer.pick` and `view`. Lengths are in smallest voxel
-    edges, and points are physical (z, y, x). A colour is a name, "#rrggbb", (r, g, b) or (r, g, b, a).
+    `Scene.replace`, `render`, `Renderer.render`, `Renderer.pick` and `view`. `step`, `smooth` and opacities
+    count in smallest voxel edges, that is in units of `min(volume.spacing)`. Points and `crop` are physical,
+    in the order (z, y, x). A colour is a name, "#rrggbb", (r, g, b) or (r, g, b, a), with numbers from 0 to 1
+    or whole ones up to 255.
 
     Parameters
     ----------
@@ -72,7 +76,8 @@ class Scene:
     ----------------
     mode : {"dvr", "mip", "minip", "mean", "iso", "slices"}, default "dvr"
         "dvr" composites colour and opacity along each ray. "mip", "minip" and "mean" project the greatest,
-        least and mean value. "iso" draws a surface, and "slices" only the slice planes.
+        least and mean value. "iso" draws a surface, and "slices" only the slice planes. Where a file says
+        that low values are bright, as DICOM's MONOCHROME1 does, "mip" and "minip" swap.
     layers : Layer or list of Layer, default Layer()
         How each channel looks, for up to four. A lone layer serves all channels.
     shading : bool, default True
@@ -107,13 +112,14 @@ class Scene:
         The (low, high) that is kept along each of z, y and x, in physical units. None, for an axis or for
         one end, sets no limit.
     clips : Plane or str, or a list of them, default ()
-        Up to 16 planes, each of which removes the side that its normal points to.
+        Up to 16 planes, each of which removes the side that its normal points to. As text, a plane is like
+        "-y" or "z@120"; see `Plane`.
     slices : Plane or str, or a list of them, default ()
         Up to 16 opaque planes that show the values, within `crop` but whatever the `clips`. In mode "slices"
         there are by default three, through the centre.
     label_opacity : float, default 0.8
         What one smallest voxel edge of a label absorbs, from 0 to 1. 0 hides the label layer.
-    label_colours : dict of int to colour, default ()
+    label_colours : dict of int to colour, optional
         Colours for some labels; a colour's alpha scales the opacity. The others' colours follow from their
         numbers, and label 0 is clear.
     shown_labels : int or list of int, optional
@@ -171,7 +177,7 @@ class Scene:
     def __init__(self, **settings: Unpack[SceneSettings]) -> None:
         self._change(settings)
 
-    def replace(self, **changes: Unpack[SceneSettings]) -> "Scene":
+    def replace(self, **changes: Unpack[SceneSettings]) -> Scene:
         """Returns a copy with some settings changed.
 
         Parameters
@@ -238,7 +244,7 @@ class Scene:
         scene_file.write(_checked_path(path), self, overwrite)
 
     @staticmethod
-    def load(path: StrPath) -> "Scene":
+    def load(path: StrPath) -> Scene:
         """Reads a scene that `save` or a viewer has written.
 
         A file that was edited may have comments, trailing commas, any letter case and numbers in quotes. A

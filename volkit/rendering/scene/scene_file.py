@@ -80,7 +80,7 @@ def _parsed(path: Path) -> Json:
     if not content.strip() or len(content) > _LONGEST:
         raise FileError(f"{path} is no scene: it is {'longer than 1 MiB' if content.strip() else 'empty'}.")
     try:
-        given = _loaded(decoded(content))
+        given = _loaded(content)
     except (ValueError, RecursionError) as error:
         reason = re.sub(r"^<string>:(\d+)", r"on line \1,", str(error))[:200]
         raise FileError(f"{path} is no scene, since it is not JSON: {reason}") from error
@@ -89,12 +89,12 @@ def _parsed(path: Path) -> Json:
     return given
 
 
-def _loaded(text: str) -> object:
-    with suppress(json.JSONDecodeError):
-        return json.loads(text, object_pairs_hook=_without_repeats)
+def _loaded(content: bytes) -> object:
+    with suppress(json.JSONDecodeError, UnicodeDecodeError):
+        return json.loads(content, object_pairs_hook=_without_repeats)
     import json5  # slow, but it allows comments, bare keys and trailing commas
 
-    return json5.loads(text, object_pairs_hook=_without_repeats)
+    return json5.loads(decoded(content), object_pairs_hook=_without_repeats)
 
 
 def _without_repeats(pairs: Sequence[tuple[str, object]]) -> Json:

@@ -78,7 +78,7 @@ class TransferFunctionChooser:
                 self.notice = "The values are too small to tell apart in float32. Scale them, or use float64."
             low, high = sorted((0.0, low or 1.0))
         self.is_signed = not self.is_featureless and histogram_analysis.is_signed(self._statistics, low, high)
-        self.is_inverted = not (
+        self.is_dark_on_bright = not (
             self.is_featureless or self.is_signed
         ) and histogram_analysis.is_dark_on_bright(self._statistics)
         self.clim = (-max(-low, high), max(-low, high)) if self.is_signed else (low, high)
@@ -90,7 +90,7 @@ class TransferFunctionChooser:
         other, mirrored = copy.copy(self), replace(self._statistics, counts=self._statistics.counts[::-1])
         vars(other).pop("_classes", None)
         other.is_negative, other.is_signed = True, False
-        other.is_inverted = not (self.is_featureless or histogram_analysis.is_dark_on_bright(mirrored))
+        other.is_dark_on_bright = not (self.is_featureless or histogram_analysis.is_dark_on_bright(mirrored))
         other.clim = self.clim if self.is_featureless else self._bulk
         return other
 
@@ -99,13 +99,17 @@ class TransferFunctionChooser:
         return Histogram(*(self.clim if self.is_featureless else self._bulk), self._statistics.counts)
 
     def choose(
-        self, layer: Layer, mode: str, defaults: ChannelDefaults = _LONE_CHANNEL, is_on_paper: bool = False
+        self,
+        layer: Layer,
+        mode: str,
+        defaults: ChannelDefaults = _LONE_CHANNEL,
+        has_light_background: bool = False,
     ) -> TransferFunction:
-        """Completes a layer for this mode. `is_on_paper` says that the background is light or transparent."""
+        """Completes a layer for this mode. A transparent background counts as a light one."""
         own_range, notice = self._range(layer.preset, mode)
         low, high = clim = layer.clim or own_range
         is_signed = low < 0 < high and (layer.preset == "wave" or (self.is_signed and not layer.preset))
-        curves = None if is_signed else self._preset_curves(layer.preset, defaults.tint, is_on_paper)
+        curves = None if is_signed else self._preset_curves(layer.preset, defaults.tint, has_light_background)
         slice_cmap: str | Stops = defaults.tint or (
             "gray" if layer.preset != "fluorescence" else _FLUORESCENT
         )
@@ -117,7 +121,7 @@ class TransferFunctionChooser:
             )
         else:
             cmap, shape, level = self._from_curves(curves) if curves else self._default_curves()
-            if self.is_inverted and layer.preset not in presets.CT:
+            if self.is_dark_on_bright and layer.preset not in presets.CT:
                 cmap = cmap if isinstance(cmap, str) else _mirrored(cmap)
                 shape, level = _mirrored(shape), 1 - level
             opacity = tuple((low + share * (high - low), alpha) for share, alpha in shape)
@@ -155,7 +159,7 @@ class TransferFunctionChooser:
         return ((-max(-low, high), max(-low, high)) if preset == "wave" else (low, high)), None
 
     def _preset_curves(
-        self, preset: str | None, tint: str | None, is_on_paper: bool
+        self, preset: str | None, tint: str | None, has_light_background: bool
     ) -> RelativeCurves | None:
         """Returns the curves of a preset or of a tinted channel, or None if there is neither."""
         if preset in presets.CT:
@@ -163,7 +167,7 @@ class TransferFunctionChooser:
         if preset == "mri":
             return presets.mri(self._classes)
         if preset == "x-ray":
-            return presets.x_ray(self._counts, is_on_paper)
+            return presets.x_ray(self._counts, has_light_background)
         if preset == "fluorescence":
             return presets.fluorescence(self._classes, tint or _FLUORESCENT)
         return presets.stained(self._classes, tint) if tint else None
@@ -231,10 +235,10 @@ class TransferFunctionChooser:
         classes = self._classes
         soft, dense, solid = classes.soft, classes.dense, (classes.dense + classes.dense_mean) / 2
         foot = soft - 0.5 * min(soft, classes.soft_median - soft)
-        veil = self._alpha(0.5, classes.soft_share**0.5)
+        soft_alpha = self._alpha(0.5, classes.soft_share**0.5)
         low_end: Points
         if classes.tissue_top is None:
-            start, low_end = classes.soft_median, ((foot, 0.0), (classes.soft_median, veil))
+            start, low_end = classes.soft_median, ((foot, 0.0), (classes.soft_median, soft_alpha))
         else:
             # One material fills this class. Only its surface shows, like glass, so that the inside does too.
             start = classes.tissue_top
@@ -252,7 +256,7 @@ class TransferFunctionChooser:
     @property
     def _counts(self) -> NDArray[np.float64]:
         """The histogram, starting at the background's end."""
-        return self._statistics.counts[:: -1 if self.is_inverted else 1]
+        return self._statistics.counts[:: -1 if self.is_dark_on_bright else 1]
 
     @cached_property
     def _classes(self) -> OtsuClasses:

@@ -121,7 +121,7 @@ def _objects_width(classes: OtsuClasses) -> float:
     return math.sqrt(max(1 - classes.background_share, 1e-4))
 
 
-def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> RelativeCurves:
+def x_ray(counts: NDArray[np.float64], has_light_background: bool) -> RelativeCurves:
     """Makes white matter that only absorbs, which shows 1 - exp(-depth) as a radiograph does.
 
     Dense matter counts for more.
@@ -129,7 +129,7 @@ def x_ray(counts: NDArray[np.float64], is_on_paper: bool) -> RelativeCurves:
     levels = np.linspace(0, 1, 9)
     mean = float(np.dot(counts, np.linspace(0, 1, len(counts)) ** 3))
     # The eye sees a little light on black, but misses a little shade on white.
-    depth, low, high = (0.6, "#0c1428", "#000000") if is_on_paper else (0.08, "#dce8ff", "#ffffff")
+    depth, low, high = (0.6, "#0c1428", "#000000") if has_light_background else (0.08, "#dce8ff", "#ffffff")
     densities = np.column_stack([levels, depth * levels**3 / max(mean, 1e-3)]).tolist()
     return RelativeCurves(((0.0, low), (1.0, high)), tuple(map(tuple, densities)), 0.5, is_lit=False)
 

@@ -12,7 +12,7 @@ COLOURS = 2048  # entries of a colour table
 _LEAST_TRANSMISSION = 1e-12  # stands in for an alpha of 1, whose extinction would be infinite
 
 
-def entries_a_unit(entries: int, span: float) -> float:
+def entries_per_unit(entries: int, span: float) -> float:
     """Returns how many of a table's entries there are to each unit of value."""
     return entries / max(span, 1e-33)
 
@@ -42,7 +42,7 @@ class Extinctions(NamedTuple):
         at = np.linspace(values[0] - margin, values[-1] + margin, TABLE_SIZE)
         alpha = np.interp(at, values, alphas)
         alpha[[0, -1]] = alphas[[0, -1]]
-        scale = entries_a_unit(TABLE_SIZE - 1, at[-1] - at[0])
+        scale = entries_per_unit(TABLE_SIZE - 1, at[-1] - at[0])
         return cls(float(at[0]), scale, extinction(alpha).astype(np.float32))
 
     def entries(self) -> NDArray[np.float32]:

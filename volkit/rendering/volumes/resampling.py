@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from volkit import kernels
-from volkit.boxes import Box
+from volkit.boxes import Box, shape_of
 from volkit.checks import Shape
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.metadata.grid import IndexMap
@@ -56,7 +56,7 @@ class _Reoriented(_Regridded):
         self._blank = 0 if is_labels or is_covered else np.nan
 
     def read(self, box: Box) -> np.ndarray:
-        result = np.full(tuple(map(len, box)), self._blank, self.dtype)
+        result = np.full(shape_of(box), self._blank, self.dtype)
         own_axes = np.abs(self._where.matrix).argmax(axis=0).tolist()
         region, kept = [slice(0)] * 3, []
         for axis, (span, own) in enumerate(zip(box, own_axes, strict=True)):
@@ -82,7 +82,7 @@ class _Resampled(_Regridded):
         self._is_labels, self._device, self._most = is_labels, device, most
 
     def read(self, box: Box) -> np.ndarray:
-        result = np.full(tuple(map(len, box)), 0 if self._is_labels else np.nan, self.dtype)
+        result = np.full(shape_of(box), 0 if self._is_labels else np.nan, self.dtype)
         self._fill(result, box)
         return result
 

@@ -14,7 +14,7 @@ class StepHook(ABC):
 
     slot: int  # its field's position among the evolving ones
     rows: np.ndarray  # the (z, y) of each row that it touches; only temporal blocking needs them
-    allows_temporal_blocking = True  # whether ranks may take several steps between halo exchanges
+    allows_several_steps_per_exchange = True  # whether ranks may take several steps between halo exchanges
     halo = 0  # how many ghost planes of its field it reads
 
     def is_active(self, step: int) -> bool:

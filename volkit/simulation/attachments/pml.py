@@ -4,6 +4,8 @@
 step. It is a convolutional PML, with the memory variables psi and zeta; pml.cl has its equations.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -46,8 +48,8 @@ class AbsorbingLayer:
         return 2 * u - prev + (velocity * dt) ** 2 * vk.fd.laplacian(u, accuracy, spacing), u
 
     The face needs ``boundary="constant"`` with a `cval` of 0, the fields must be float32 or float64, and the
-    simulation's `spacing` must be the stencil's. A simulation with a layer takes its steps singly. Setting
-    `u` clears the layer's memory of earlier steps. The parameters are kept as read-only attributes.
+    simulation's `spacing` must be the stencil's. A simulation with a layer takes its steps singly. Assigning
+    to `sim["u"]` clears the layer's memory of earlier steps. The parameters are kept as read-only attributes.
 
     Parameters
     ----------
@@ -74,7 +76,7 @@ class AbsorbingLayer:
 
     Examples
     --------
-    A pulse splits into two halves, which leave by the two ends of a line:
+    On a line, the Laplacian is one second derivative. A pulse splits, and leaves by the two ends:
 
     >>> @vk.stencil
     ... def sound(u, prev, velocity, dt):
@@ -112,7 +114,7 @@ def axis_and_side(face: str) -> tuple[int, int]:
 class Pml(StepHook):
     """The step hook of one absorbing layer, with its coefficients and memory variables on the device."""
 
-    allows_temporal_blocking = False
+    allows_several_steps_per_exchange = False
 
     def __init__(
         self, layer: AbsorbingLayer, velocity: Field, fastest: float, spacing: Triple, slab: Slab
@@ -209,7 +211,7 @@ class Pml(StepHook):
         )
         return range(first, first + len(planes) * self._plane_size)
 
-    def part_of(self, stored: "h5py.Dataset") -> list[np.ndarray]:
+    def part_of(self, stored: h5py.Dataset) -> list[np.ndarray]:
         """Reads what `restore` needs on this rank from a stored `checkpoint_state`."""
         offsets = [self._offsets(number, self._stored) for number in range(2) if self._stored]
         coefficients = stored[: self._coefficients.size].reshape(self._coefficients.shape)

@@ -4,6 +4,8 @@
 out with a step hook, an `Injection` or a `Recording`, which share one kernel through `PointTransfer`.
 """
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Sequence
 from itertools import product
@@ -154,7 +156,7 @@ class Receiver(Probe):
     [[4.0, 2.0], [2.0, 1.0]]
     """
 
-    _recording: "Recording | None" = None
+    _recording: Recording | None = None
 
     @property
     def traces(self) -> np.ndarray:
@@ -162,12 +164,12 @@ class Receiver(Probe):
         return self._recording.traces() if self._recording else np.empty((0, len(self.points)), np.float32)
 
 
-def recording_of(receiver: Receiver) -> "Recording | None":
+def recording_of(receiver: Receiver) -> Recording | None:
     """Returns the hook that fills a receiver, once it is in a simulation. Users see only its traces."""
     return receiver._recording  # noqa: SLF001
 
 
-def set_recording(receiver: Receiver, recording: "Recording | None") -> None:
+def set_recording(receiver: Receiver, recording: Recording | None) -> None:
     receiver._recording = recording  # noqa: SLF001
 
 

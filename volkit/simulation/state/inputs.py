@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -32,16 +32,6 @@ class LazyGrid:
 
 
 InputGrid = Voxels | LazyGrid
-
-
-class ArraySource(Protocol):
-    """Anything with a shape and a type: an array, a `Field`, a `Volume`, or an HDF5, Zarr or Dask dataset."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> object: ...
 
 
 def as_grid(name: str, value: Any) -> InputGrid:  # noqa: ANN401 (datasets are told by their attributes)

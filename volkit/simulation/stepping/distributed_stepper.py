@@ -111,7 +111,9 @@ class DistributedStepper(Stepper):
         """Queues one halo exchange and the steps that it allows, and returns their number."""
         hook_halos = {each.slot: each.halo for each in sorted(hooks, key=lambda each: each.halo) if each.halo}
         count = (
-            min(self._steps_per_exchange, most) if all(each.allows_temporal_blocking for each in hooks) else 1
+            min(self._steps_per_exchange, most)
+            if all(each.allows_several_steps_per_exchange for each in hooks)
+            else 1
         )
         depth = max([count * self._reach, *hook_halos.values()])
         slots = sorted({*(self._evolving if count > 1 else self._read_across), *hook_halos})

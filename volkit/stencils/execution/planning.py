@@ -84,7 +84,7 @@ class KernelPlan:
 def make_plan(runtime: Runtime, spec: Specification, shape: Shape, path: str) -> KernelPlan:
     """Plans one step on `path`, or on the next path that can run: "image", then "local", then "buffer".
 
-    The fields of `spec` are given in their layouts as buffers.
+    `spec` has buffer layouts, which the image path replaces here.
     """
     capabilities = runtime.capabilities
     if spec.real == np.float64 and not capabilities.fp64:

@@ -23,7 +23,8 @@ from volkit.stencils.schedules.schedule import (
 
 LANES = 8
 _CACHE_KIB = 1536  # about a core's share of the caches
-_MAX_READS_IN_QUICK_ROWS = 64  # three more copies of a longer update would slow its build
+# The loop for quick rows inlines `update` three more times, which slows the build of a larger stencil.
+_MAX_READS_IN_QUICK_ROWS = 64
 
 
 def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
@@ -92,7 +93,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             }.values()
         ),
         planes=[*loads.coordinates(fetches, 0), f"const bool plain_plane = !({needs_extending(0)});"],
-        turn=_buffer_swaps(spec),
+        swap_buffers=_buffer_swaps(spec),
         first=first,
         middle=prefetches * quick + middle,
         last=last,
@@ -124,8 +125,8 @@ def _buffer_swaps(spec: Specification) -> list[str]:
         return []
     element = C_TYPES[spec.outputs[0].dtype.name]
     return [
-        *(f"__global {element} *const {taker}_turned = {giver}_data;" for taker, giver in spec.buffer_swaps),
-        *(f"{taker}_data = {taker}_turned;" for taker, _ in spec.buffer_swaps),
+        *(f"__global {element} *const {taker}_swapped = {giver}_data;" for taker, giver in spec.buffer_swaps),
+        *(f"{taker}_data = {taker}_swapped;" for taker, _ in spec.buffer_swaps),
         *[f"{spec.names[STEP]}_value++;"] * (STEP in spec.expression.numbers),
         *["step_number++;"] * spec.check_finite,
     ]

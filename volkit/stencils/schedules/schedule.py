@@ -140,6 +140,9 @@ def amortising_depth(spec: Specification) -> int:
 
 
 def walk_depth(planes: int, groups_in_plane: int, groups_wanted: int, deepest: int) -> int:
-    """Returns the planes for each group to walk: many to amortise its warm-up, yet few to fill the device."""
+    """Returns the planes for each group to walk.
+
+    They are enough to amortise its warm-up, but few enough that the groups fill the device.
+    """
     segments = max(divide_up(groups_wanted, groups_in_plane), divide_up(planes, deepest))
     return divide_up(planes, segments)

@@ -9,7 +9,7 @@ import numpy as np
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
-from volkit.opencl.field import Voxels, as_voxels
+from volkit.opencl.field import Field, Voxels, as_voxels
 from volkit.stencils.graph.expression import Expression, Read, node
 from volkit.stencils.graph.specification import identifiers
 from volkit.stencils.graph.weighted_sums import with_weighted_sums
@@ -124,6 +124,8 @@ class TracedFunction:
 
 def field_argument(name: str, value: object) -> Voxels:
     """Returns a stencil's argument as voxels, or refuses one that cannot be a field."""
+    if isinstance(value, Field):
+        return value
     # A list is far likelier to be a spacing or weights than a field.
     if isinstance(value, tuple | list) or not hasattr(value, "shape") or checks.is_volume(value):
         raise InputTypeError(

@@ -69,7 +69,7 @@ def _hints(attrs: Attributes, grid: Grid) -> HintValues:
     hints: HintValues = {
         "states_spacing": grid.has_size or "spacing" in stated,
         "states_position": grid.has_position or "position" in stated,
-        "is_inverted": bool(attrs.get("inverted")),
+        "is_negative": bool(attrs.get("inverted")),
     }
     if attrs.get("labels"):
         hints["is_labels"] = hints["has_label_levels"] = True

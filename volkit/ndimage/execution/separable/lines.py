@@ -49,13 +49,13 @@ class FusedLines:
 
     @property
     def order_is_valid(self) -> bool:
-        """Returns whether the kernel's order gives the same result as the lines' own order."""
+        """Whether the kernel's order gives the same result as the lines' own order."""
         places = [self.order.index(each.axis) for each in self.windows]
         return places == sorted(places) or self._commute
 
     @property
     def _commute(self) -> bool:
-        """Returns whether the order of the lines affects nothing but rounding."""
+        """Whether the order of the lines affects nothing but rounding."""
         if self.windows[0].weights is None:
             return True
         # Sobel's difference is exact only while it comes first.

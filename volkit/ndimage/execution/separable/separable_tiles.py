@@ -80,7 +80,7 @@ def _kernel(lines: FusedLines, source: Storage) -> Kernel:
         )
     }
     constants |= {
-        "TURNED": _axes(lines)[0] != 0,
+        "TRANSPOSED": _axes(lines)[0] != 0,
         "FROM_TYPE": elements.type_code(source.dtype),
         "TO_TYPE": elements.type_code(lines.dtype),
         "GROUP_X": _GROUP_X,

@@ -10,11 +10,11 @@ from volkit.host.progress import progress_bar
 from volkit.rendering.engine import FrameRequest
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core.brick_marcher import BrickMarcher, RaySegment
-from volkit.rendering.out_of_core.engine import OutOfCoreEngine, ScanChannel, scan_of_labels
+from volkit.rendering.out_of_core.engine import OutOfCoreChannel, OutOfCoreEngine, scan_of_labels
 from volkit.rendering.out_of_core.multiresolution import level_of_detail
 from volkit.rendering.out_of_core.multiresolution.level import Factors
 from volkit.rendering.out_of_core.multiresolution.refinement import ProgressiveRefinement
-from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.reader import VolumeReader
 from volkit.rendering.raycasting import picking, uniforms
 from volkit.rendering.raycasting.frame_marcher import FrameMarcher
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
@@ -27,7 +27,8 @@ from volkit.rendering.volumes.prefilters import Prefilter
 from volkit.rendering.volumes.statistics import Statistics
 
 _RAY_SHARE = 0.15  # of the budget
-# Reading waits for the view to be still this long: a zoom passes many details, and frames need the cores.
+# Reading waits until the view has been still this long. During a zoom each detail would be out of date at
+# once, and frames need the cores.
 _STILL_SECONDS = 0.25
 _LOOKED_AT = (
     (2, 2),
@@ -38,13 +39,17 @@ _LOOKED_AT = (
 )  # pixels whose depth is probed, in quarters of the picture
 
 
-class _MultiresolutionChannel(ScanChannel):
+class _MultiresolutionChannel(OutOfCoreChannel):
     """A channel whose one set of statistics serves every level and prefilter."""
 
     def __init__(
-        self, scan: ScanReader, placement: Placement, reference: ScanChannel | None, known: Statistics
+        self,
+        reader: VolumeReader,
+        placement: Placement,
+        reference: OutOfCoreChannel | None,
+        known: Statistics,
     ) -> None:
-        super().__init__(scan, placement, reference)
+        super().__init__(reader, placement, reference)
         self.known = known
 
     def statistics(self, prefilter: Prefilter) -> Statistics:
@@ -60,12 +65,14 @@ class MultiresolutionEngine(OutOfCoreEngine):
     _focus: tuple[object, level_of_detail.Focus | None] = None, None
 
     def _open(self, given: inputs.Inputs) -> None:
-        scans, labels = list(map(ScanReader, given.channels)), scan_of_labels(given)
-        refinement = ProgressiveRefinement([*scans, *filter(None, [labels])], self.placement, self.setup)
+        readers, labels = list(map(VolumeReader, given.channels)), scan_of_labels(given)
+        refinement = ProgressiveRefinement([*readers, *filter(None, [labels])], self.placement, self.setup)
         self.setup = refinement.setup
         scanned = [
-            _MultiresolutionChannel(scan, self.placement, self._reference(c), refinement.loaded.statistics[c])
-            for c, scan in enumerate(scans)
+            _MultiresolutionChannel(
+                reader, self.placement, self._reference(c), refinement.loaded.statistics[c]
+            )
+            for c, reader in enumerate(readers)
         ]
         with self._lock:
             self._scanned, self._labels, self._refinement = scanned, labels, refinement

@@ -14,12 +14,12 @@ from volkit.errors import HostMemoryError
 from volkit.rendering.out_of_core import block_statistics, regions
 from volkit.rendering.out_of_core.cache import Arrays
 from volkit.rendering.out_of_core.opacity_correction import CorrectionSampler, OpacityCorrection
-from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.reader import VolumeReader
 
 Factors = tuple[int, ...]  # how many native voxels a voxel of a level spans along z, y and x
 Kinds = tuple[str, ...]  # "mean", "max" or "min", for each channel
 
-_BLOCK_BYTES, _PAIRED_BYTES = 64 << 20, 128 << 20
+_BLOCK_BYTES, _CORRECTION_BYTES = 64 << 20, 128 << 20
 _BLOCK_SHARE = 1 / 32  # of the budget
 
 
@@ -32,7 +32,7 @@ class _LevelBlock(NamedTuple):
 
 
 class Level:
-    """Downsamples the `box` of each of `scans`, by calls of `advance`.
+    """Downsamples the `box` of each of `readers`, by calls of `advance`.
 
     `arrays` has the `kinds` of value for each scan; labels have their mode. An overview is subsampled for its
     statistics on the way. A file's own levels are taken to hold means.
@@ -40,7 +40,7 @@ class Level:
 
     def __init__(
         self,
-        scans: Sequence[ScanReader],
+        readers: Sequence[VolumeReader],
         factors: Factors,
         box: Box,
         kinds: Sequence[str],
@@ -48,20 +48,20 @@ class Level:
         is_overview: bool,
     ) -> None:
         self.factors, self.box, self.kinds = factors, box, kinds
-        self._scans, self._is_overview = scans, is_overview
+        self._readers, self._is_overview = readers, is_overview
         self.arrays = [
-            {kind: np.empty(boxes.shape_of(box), scan.dtype) for kind in self._kinds_of(scan)}
-            for scan in scans
+            {kind: np.empty(boxes.shape_of(box), reader.dtype) for kind in self._kinds_of(reader)}
+            for reader in readers
         ]
-        self.subsamples: list[list[Arrays]] = [[] for _ in scans]
+        self.subsamples: list[list[Arrays]] = [[] for _ in readers]
         block_bytes = min(int(room * _BLOCK_SHARE), _BLOCK_BYTES)
-        self._blocks = [block for number in range(len(scans)) for block in self._cut(number, block_bytes)]
+        self._blocks = [block for number in range(len(readers)) for block in self._cut(number, block_bytes)]
         self._done = 0
-        most_bytes = _PAIRED_BYTES * (4 if is_overview else 1)
+        most_bytes = _CORRECTION_BYTES * (4 if is_overview else 1)
         self._samplers = [
-            CorrectionSampler(scan, factors, box, most_bytes, block_bytes)
-            for scan in scans
-            if "mean" in self._kinds_of(scan) and max(factors) > 1
+            CorrectionSampler(reader, factors, box, most_bytes, block_bytes)
+            for reader in readers
+            if "mean" in self._kinds_of(reader) and max(factors) > 1
         ]
         self._reader = ThreadPoolExecutor(1, "volkit reading")
         self._prefetched: Future[Arrays | np.ndarray] | None = None
@@ -69,8 +69,8 @@ class Level:
     @property
     def progress(self) -> float:
         """The share of the work that is done, which is 1 only when the opacity corrections are ready too."""
-        is_paired = all(each.correction for each in self._samplers)
-        return min(self._done / len(self._blocks), 1 if is_paired else 0.99)
+        has_corrections = all(each.correction for each in self._samplers)
+        return min(self._done / len(self._blocks), 1 if has_corrections else 0.99)
 
     @property
     def corrections(self) -> list[OpacityCorrection]:
@@ -108,23 +108,23 @@ class Level:
         if self._done == len(self._blocks):
             self._reader.shutdown(wait=False)
 
-    def _kinds_of(self, scan: ScanReader) -> Sequence[str]:
-        return ("mode",) if scan.is_labels else self.kinds
+    def _kinds_of(self, reader: VolumeReader) -> Sequence[str]:
+        return ("mode",) if reader.is_labels else self.kinds
 
     def _cut(self, number: int, block_bytes: int) -> Iterator[_LevelBlock]:
         """Cuts a scan into blocks. Their grid does not depend on the box, so the cache serves other boxes."""
-        scan = self._scans[number]
-        source = source_for(scan, self.factors) if tuple(self.kinds) == ("mean",) else (1, 1, 1)
-        shape = regions.level_shape(scan.shape, source)
+        reader = self._readers[number]
+        source = source_for(reader, self.factors) if tuple(self.kinds) == ("mean",) else (1, 1, 1)
+        shape = regions.level_shape(reader.shape, source)
         grain = np.floor_divide(self.factors, source).tolist()
         edges = regions.block_edges(
-            shape, scan.chunks_at(source), grain, (0, 0, 0), block_bytes // scan.read_bytes
+            shape, reader.chunks_at(source), grain, (0, 0, 0), block_bytes // reader.read_bytes
         )
         if edges is None:
             raise HostMemoryError(
                 "The memory that is allowed is too little for so large a volume. Allow more."
             )
-        whole = boxes.coarsened(boxes.whole(scan.shape), self.factors)
+        whole = boxes.coarsened(boxes.whole(reader.shape), self.factors)
         sides = (
             [
                 range(at, at + edge // by)
@@ -140,35 +140,42 @@ class Level:
 
     def _cache_key(self, block: _LevelBlock) -> object:
         """Returns a block's key in the level cache."""
-        scan = self._scans[block.number]
-        return "level", self.factors, *block[1:], tuple(self._kinds_of(scan)), self._is_overview, scan.scale
+        reader = self._readers[block.number]
+        return (
+            "level",
+            self.factors,
+            *block[1:],
+            tuple(self._kinds_of(reader)),
+            self._is_overview,
+            reader.scale,
+        )
 
     def _read_box(self, block: _LevelBlock) -> tuple[Box, list[int], list[int]]:
         """Returns a block's box in its stored level, that level's shape, and the factors from it."""
-        shape = regions.level_shape(self._scans[block.number].shape, block.source)
+        shape = regions.level_shape(self._readers[block.number].shape, block.source)
         factors = np.floor_divide(self.factors, block.source).tolist()
         return boxes.refined(block.cells, factors, shape), shape, factors
 
     def _fetch(self, block: _LevelBlock) -> Arrays | np.ndarray:
         """Returns a block's finished arrays from the cache, or else its voxels from the scan."""
-        scan = self._scans[block.number]
+        reader = self._readers[block.number]
         cached = (
             None
             if block.source == self.factors
-            else scan.cache.load(self._cache_key(block), not self._is_overview)
+            else reader.cache.load(self._cache_key(block), not self._is_overview)
         )
-        return cached or scan.read(self._read_box(block)[0], block.source)
+        return cached or reader.read(self._read_box(block)[0], block.source)
 
     def _shrink(self, block: _LevelBlock, voxels: np.ndarray) -> Arrays:
-        scan, (box, shape, factors) = self._scans[block.number], self._read_box(block)
-        found = {kind: downsample(voxels, factors, kind) for kind in self._kinds_of(scan)}
-        if self._is_overview and not scan.is_labels:
+        reader, (box, shape, factors) = self._readers[block.number], self._read_box(block)
+        found = {kind: downsample(voxels, factors, kind) for kind in self._kinds_of(reader)}
+        if self._is_overview and not reader.is_labels:
             found |= block_statistics.of_block(voxels, box, box, shape)
         if block.source != self.factors:
-            scan.cache.store(self._cache_key(block), found, not self._is_overview)
+            reader.cache.store(self._cache_key(block), found, not self._is_overview)
         return found
 
 
-def source_for(scan: ScanReader, factors: Factors) -> Factors:
+def source_for(reader: VolumeReader, factors: Factors) -> Factors:
     """Returns the coarsest stored level from which this one can be made."""
-    return max((each for each in scan.stored_levels if not np.remainder(factors, each).any()), key=np.prod)
+    return max((each for each in reader.stored_levels if not np.remainder(factors, each).any()), key=np.prod)

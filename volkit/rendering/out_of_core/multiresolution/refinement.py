@@ -18,7 +18,7 @@ from volkit.rendering.out_of_core.multiresolution import coarse_isosurface, leve
 from volkit.rendering.out_of_core.multiresolution.level import Factors, Kinds, Level, source_for
 from volkit.rendering.out_of_core.multiresolution.level_of_detail import Focus
 from volkit.rendering.out_of_core.multiresolution.preview import stretched
-from volkit.rendering.out_of_core.reader import FIRST_PREVIEW_BYTES, ScanReader
+from volkit.rendering.out_of_core.reader import FIRST_PREVIEW_BYTES, VolumeReader
 from volkit.rendering.volumes.statistics import Statistics
 
 _OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
@@ -26,7 +26,8 @@ _OVERVIEW_SHARE, _DETAIL_SHARE = 0.3, 0.4  # of the budget
 _MOST_ON_A_CPU, _MOST_ON_A_GPU = (1 << 26, 1 << 27), (1 << 28, 1 << 30)  # voxels of an overview and a detail
 _PREVIEW_VOXELS = 1 << 21
 _PREVIEW_GROWTH = 8
-_PREVIEW_SHARE = 1 / 16  # of the scan's bytes, beyond which its overview is worth waiting for
+# A further preview is read only if it needs at most this share of the volume's bytes.
+_PREVIEW_SHARE = 1 / 16
 # An unfinished overview is uploaded at most this often, and for at most this share of the time.
 _SHOWING_SECONDS, _SHOWING_SHARE = 2.0, 0.1
 _ALL_KINDS = "mean", "max", "min"
@@ -49,14 +50,16 @@ class ProgressiveRefinement:
     Only one thread may call `advance`. Any may read `loaded`, `work` and its `progress`.
     """
 
-    def __init__(self, scans: Sequence[ScanReader], placement: Placement, setup: EngineSetup) -> None:
-        self._scans, self._placement, self.setup = scans, placement, setup
+    def __init__(self, readers: Sequence[VolumeReader], placement: Placement, setup: EngineSetup) -> None:
+        self._readers, self._placement, self.setup = readers, placement, setup
         self._runtime, self._room = runtime_of(setup.device), setup.budget.room
         self._most = _MOST_ON_A_CPU if self._runtime.capabilities.is_cpu else _MOST_ON_A_GPU
-        on_host = sum(scan.dtype.itemsize * (1 if scan.is_labels else len(_ALL_KINDS)) for scan in scans)
+        on_host = sum(
+            reader.dtype.itemsize * (1 if reader.is_labels else len(_ALL_KINDS)) for reader in readers
+        )
         # The overview stays when a prefilter is switched on, so it leaves room for one.
         self._most_overview = min(
-            room_for(setup, scans, True, self._room * _OVERVIEW_SHARE, on_host, 2), self._most[0]
+            room_for(setup, readers, True, self._room * _OVERVIEW_SHARE, on_host, 2), self._most[0]
         )
         self.factors, self._box = level_of_detail.finest_fitting(
             placement, boxes.whole(placement.shape), self._most_overview
@@ -71,8 +74,8 @@ class ProgressiveRefinement:
 
     def most_detail(self, is_filtered: bool) -> int:
         """Returns the most voxels that a detail may have. The last detail stays until the next is whole."""
-        on_host = sum(scan.dtype.itemsize for scan in self._scans)
-        fitting = room_for(self.setup, self._scans, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
+        on_host = sum(reader.dtype.itemsize for reader in self._readers)
+        fitting = room_for(self.setup, self._readers, is_filtered, self._room * _DETAIL_SHARE, on_host, 2)
         return min(fitting, self._most[1])
 
     def advance(self, kinds: Kinds, isovalues: Isovalues, wanted: Focus | None) -> bool:
@@ -86,7 +89,12 @@ class ProgressiveRefinement:
                 self._detail = loading = None  # frees its memory first
                 self._detail = (
                     Level(
-                        self._scans, wanted.factors, wanted.box, sorted(set(wanted.kinds)), self._room, False
+                        self._readers,
+                        wanted.factors,
+                        wanted.box,
+                        sorted(set(wanted.kinds)),
+                        self._room,
+                        False,
                     ),
                     wanted,
                 )
@@ -135,14 +143,17 @@ class ProgressiveRefinement:
         return True
 
     def _has_pyramid(self) -> bool:
-        return all(max(source_for(scan, self.factors)) > 1 for scan in self._scans if not scan.is_labels)
+        return all(
+            max(source_for(reader, self.factors)) > 1 for reader in self._readers if not reader.is_labels
+        )
 
     def _is_worth_another_preview(self) -> bool:
-        scan = self._scans[0]
+        reader = self._readers[0]
         is_large = (
-            self._preview_bytes * _PREVIEW_GROWTH <= _PREVIEW_SHARE * math.prod(scan.shape) * scan.read_bytes
+            self._preview_bytes * _PREVIEW_GROWTH
+            <= _PREVIEW_SHARE * math.prod(reader.shape) * reader.read_bytes
         )
-        return is_large and len(scan.stored_levels) == 1 and scan.cache.load(self._finished) is None
+        return is_large and len(reader.stored_levels) == 1 and reader.cache.load(self._finished) is None
 
     @property
     def _finished(self) -> object:
@@ -154,10 +165,12 @@ class ProgressiveRefinement:
         factors, box = level_of_detail.finest_fitting(
             self._placement, boxes.whole(self._placement.shape), most
         )
-        previews = [scan.preview(self._preview_bytes, most) for scan in self._scans]
-        pairs = list(zip(self._scans, previews, strict=True))
-        self._previewed = [stretched(each, boxes.shape_of(box), not scan.is_labels) for scan, each in pairs]
-        channels = [each for scan, each in pairs if not scan.is_labels]
+        previews = [reader.preview(self._preview_bytes, most) for reader in self._readers]
+        pairs = list(zip(self._readers, previews, strict=True))
+        self._previewed = [
+            stretched(each, boxes.shape_of(box), not reader.is_labels) for reader, each in pairs
+        ]
+        channels = [each for reader, each in pairs if not reader.is_labels]
         if self._preview_bytes == FIRST_PREVIEW_BYTES:
             self.setup = self.setup.suited_to(channels)
         measured = [
@@ -171,12 +184,12 @@ class ProgressiveRefinement:
         A pass over all voxels gives every kind of value, so that a change of mode needs no other pass.
         """
         kinds = ("mean",) if set(kinds) <= {"mean"} and self._has_pyramid() else _ALL_KINDS
-        for scan in self._scans:
-            if scan.is_labels or len(kinds) > 1:
-                scan.check_declared_size()
-        level = Level(self._scans, self.factors, self._box, kinds, self._room, True)
-        for scan, arrays, previewed in zip(self._scans, level.arrays, self._previewed, strict=True):
-            first = stretched(previewed, boxes.shape_of(self._box), not scan.is_labels)
+        for reader in self._readers:
+            if reader.is_labels or len(kinds) > 1:
+                reader.check_declared_size()
+        level = Level(self._readers, self.factors, self._box, kinds, self._room, True)
+        for reader, arrays, previewed in zip(self._readers, level.arrays, self._previewed, strict=True):
+            first = stretched(previewed, boxes.shape_of(self._box), not reader.is_labels)
             arrays |= {name: first.copy() if number else first for number, name in enumerate(arrays)}
         self.loaded, self._due = self.loaded._replace(factors=None), time.monotonic() + _SHOWING_SECONDS
         return level
@@ -191,7 +204,7 @@ class ProgressiveRefinement:
                 if parts
             ]
             self._is_measured = True
-            self._scans[0].cache.store(self._finished, {})
+            self._readers[0].cache.store(self._finished, {})
         voxels = level.voxels(kinds)
         for c, iso in enumerate(isovalues):
             voxels[c] = coarse_isosurface.for_isovalue(
@@ -205,6 +218,6 @@ class ProgressiveRefinement:
 
     def _upload_brick(self, factors: Factors, held: Box, own: Box, voxels: list[np.ndarray]) -> Brick:
         self._runtime.allocator.trim(0)
-        labels = voxels[-1] if self._scans[-1].is_labels else None
+        labels = voxels[-1] if self._readers[-1].is_labels else None
         channels = voxels[: len(voxels) - (labels is not None)]
         return Brick(self.setup, self._placement.coarsened(factors), held, own, channels, labels, False)

@@ -13,18 +13,20 @@ from volkit.rendering.engine import EngineSetup
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import regions
 from volkit.rendering.out_of_core.brick import room_for
-from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.reader import VolumeReader
 
 _THINNEST = 4
 _SHARE = 0.6  # of the budget
 _MOST_VOXELS = 1 << 28  # larger bricks would save next to no reading
 
 
-def most_voxels(setup: EngineSetup, scans: Sequence[ScanReader], is_filtered: bool, reserved: int = 0) -> int:
+def most_voxels(
+    setup: EngineSetup, readers: Sequence[VolumeReader], is_filtered: bool, reserved: int = 0
+) -> int:
     """Returns the most voxels that a brick may have, if `reserved` bytes are needed for other things."""
     room = max(setup.budget.room * _SHARE - reserved, setup.budget.room * _SHARE / 4)
-    on_host = max(scan.read_bytes for scan in scans) * 2
-    return min(room_for(setup, scans, is_filtered, room, on_host, 1), _MOST_VOXELS)
+    on_host = max(reader.read_bytes for reader in readers) * 2
+    return min(room_for(setup, readers, is_filtered, room, on_host, 1), _MOST_VOXELS)
 
 
 class Bricking:

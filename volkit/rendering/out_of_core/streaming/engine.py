@@ -14,7 +14,7 @@ from volkit.rendering.out_of_core import regions
 from volkit.rendering.out_of_core.brick import Brick, bounds_of
 from volkit.rendering.out_of_core.brick_marcher import BrickMarcher, RaySegment
 from volkit.rendering.out_of_core.engine import OutOfCoreEngine, scan_of_labels
-from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.reader import VolumeReader
 from volkit.rendering.out_of_core.streaming import native_picking
 from volkit.rendering.out_of_core.streaming.bricking import Bricking, most_voxels
 from volkit.rendering.out_of_core.streaming.measuring import MeasuredChannel
@@ -45,12 +45,12 @@ class StreamingEngine(OutOfCoreEngine):
     _shows_progress: bool | None = False
 
     def _open(self, given: inputs.Inputs) -> None:
-        scans = list(map(ScanReader, given.channels))
-        rounded = (each for each in scans if each.dtype.name in ROUNDED_IN_IMAGES)
+        readers = list(map(VolumeReader, given.channels))
+        rounded = (each for each in readers if each.dtype.name in ROUNDED_IN_IMAGES)
         self.setup = self.setup.suited_to(each.preview(*_PREVIEW_LIMITS) for each in rounded)
         scanned = [
             MeasuredChannel(each, self.placement, self._reference(c), self.setup)
-            for c, each in enumerate(scans)
+            for c, each in enumerate(readers)
         ]
         with self._lock:
             self._scanned, self._labels = scanned, scan_of_labels(given)
@@ -87,7 +87,7 @@ class StreamingEngine(OutOfCoreEngine):
             {each.number: each.transfer_function for each in prepared.shown},
         )
         bricks = self._bricks(scene, None, 2 * self.step(scene))
-        most = most_voxels(self.setup, self._scans, self._is_filtered(scene))
+        most = most_voxels(self.setup, self._readers, self._is_filtered(scene))
         return native_picking.along(
             super()._trace_pixel(prepared, request, pixel),
             pixel,
@@ -130,15 +130,15 @@ class StreamingEngine(OutOfCoreEngine):
     ) -> PreparedScene:
         """Reads the visible channels and the labels of the box `held`, and prepares the scene for them."""
 
-        def voxels(scan: ScanReader, is_seen: bool) -> np.ndarray:
+        def voxels(reader: VolumeReader, is_seen: bool) -> np.ndarray:
             if is_seen and not is_blank:
-                return scan.read(held)
-            return np.zeros([len(side) if is_seen else 1 for side in held], scan.dtype)
+                return reader.read(held)
+            return np.zeros([len(side) if is_seen else 1 for side in held], reader.dtype)
 
         # Bricks differ in size, so the buffers that the last one has freed would only pile up.
         self._runtime.finish()
         self._runtime.allocator.trim(0)
-        channels = (voxels(each.scan, c in transfer_functions) for c, each in enumerate(self._scanned))
+        channels = (voxels(each.reader, c in transfer_functions) for c, each in enumerate(self._scanned))
         labels = voxels(self._labels, True) if self._labels and scene.label_opacity > 0 else None
         brick = Brick(self.setup, self.placement, held, own, channels, labels, self._is_filtered(scene))
         return self._prepare_brick(brick, scene, transfer_functions, light)
@@ -150,8 +150,8 @@ class StreamingEngine(OutOfCoreEngine):
         steps = np.ceil(reach * np.linalg.norm(self.placement.to_voxel, axis=1)[::-1]).astype(int)
         margins = steps + around + splines.REACH * is_cubic + reach_of(self._prefilter(scene), self.placement)
         reserved = _LIGHT_BYTES * light.grid.count if light else 0
-        most = most_voxels(self.setup, self._scans, self._is_filtered(scene), reserved)
-        return Bricking(self.placement.shape, self._scans[0].chunks, margins.tolist(), most)
+        most = most_voxels(self.setup, self._readers, self._is_filtered(scene), reserved)
+        return Bricking(self.placement.shape, self._readers[0].chunks, margins.tolist(), most)
 
     def _find_light(self, light: LightVolume, scene: Scene) -> None:
         """Computes the light volume, in a pass over the bricks."""
@@ -162,7 +162,7 @@ class StreamingEngine(OutOfCoreEngine):
                 # A brick takes the cells whose centres lie in it. Cells beyond the volume absorb nothing.
                 ends = [[getattr(side, end) for side in own[::-1]] for end in ("start", "stop")]
                 first, end = (
-                    np.ceil(ends * grid.cells_a_voxel(self.placement) - 0.5).astype(int) + LIGHT_MARGIN
+                    np.ceil(ends * grid.cells_per_voxel(self.placement) - 0.5).astype(int) + LIGHT_MARGIN
                 )
                 if (first < end).all() and all(boxes.overlap(bricks.held(own), kept)):
                     prepared = self._read_and_prepare(scene, transfer_functions, light, bricks.held(own), own)
@@ -179,8 +179,8 @@ class StreamingEngine(OutOfCoreEngine):
             {each.number: each.transfer_function for each in prepared.shown},
         )
         if all(kept := regions.kept_by(scene, self.placement)) and kept == boxes.whole(self.placement.shape):
-            for scan in self._scans:
-                scan.check_declared_size()
+            for reader in self._readers:
+                reader.check_declared_size()
         bricks = self._bricks(scene, prepared.light, 2 * self.step(scene))
         eyes = viewpoints.eyes(
             self.placement, scene.camera, scene.stereo, arrange(scene.stereo, request.size).aspect

@@ -10,8 +10,8 @@ from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.out_of_core import block_statistics
 from volkit.rendering.out_of_core.brick import Brick
 from volkit.rendering.out_of_core.cache import Arrays
-from volkit.rendering.out_of_core.engine import ScanChannel
-from volkit.rendering.out_of_core.reader import ScanReader
+from volkit.rendering.out_of_core.engine import OutOfCoreChannel
+from volkit.rendering.out_of_core.reader import VolumeReader
 from volkit.rendering.out_of_core.streaming.bricking import Bricking, most_voxels
 from volkit.rendering.transfer_functions.automatic import TransferFunctionChooser
 from volkit.rendering.transfer_functions.histogram_analysis import stored_span
@@ -21,15 +21,19 @@ from volkit.rendering.volumes.statistics import Statistics
 _UNMEASURED = Statistics(0, 1, 0, 1, np.ones(256) / 256)
 
 
-class MeasuredChannel(ScanChannel):
+class MeasuredChannel(OutOfCoreChannel):
     """A channel whose statistics take a pass over the scan for each prefilter, and are cached."""
 
     shows_progress: bool | None = False
 
     def __init__(
-        self, scan: ScanReader, placement: Placement, reference: ScanChannel | None, setup: EngineSetup
+        self,
+        reader: VolumeReader,
+        placement: Placement,
+        reference: OutOfCoreChannel | None,
+        setup: EngineSetup,
     ) -> None:
-        super().__init__(scan, placement, reference)
+        super().__init__(reader, placement, reference)
         self._setup, self._runtime = setup, runtime_of(setup.device)
         self._measured: dict[Prefilter, Statistics] = {}
 
@@ -40,19 +44,21 @@ class MeasuredChannel(ScanChannel):
     def statistics(self, prefilter: Prefilter) -> Statistics:
         if prefilter not in self._measured:
             raw = self.statistics(Prefilter()) if any(prefilter) else None
-            key = "survey", tuple(map(float, prefilter)), self._placement.spacing, self.scan.scale
-            if (found := self.scan.cache.load(key)) is None:
-                self.scan.cache.store(
+            key = "survey", tuple(map(float, prefilter)), self._placement.spacing, self.reader.scale
+            if (found := self.reader.cache.load(key)) is None:
+                self.reader.cache.store(
                     key, found := self._subsample(prefilter, stored_span(raw) if raw else 0)
                 )
             self._measured[prefilter] = block_statistics.measure(self._runtime, found, raw)
         return self._measured[prefilter]
 
     def _subsample(self, prefilter: Prefilter, span: float) -> Arrays:
-        scan, parts = self.scan, []
-        scan.check_declared_size()
+        reader, parts = self.reader, []
+        reader.check_declared_size()
         margins = [reach + 1 for reach in reach_of(prefilter, self._placement)]
-        bricks = Bricking(scan.shape, scan.chunks, margins, most_voxels(self._setup, [scan], any(prefilter)))
+        bricks = Bricking(
+            reader.shape, reader.chunks, margins, most_voxels(self._setup, [reader], any(prefilter))
+        )
         with progress_bar("Measuring", len(bricks), self.shows_progress, keep=False) as advance:
             for own in bricks:
                 parts.append(self._subsample_brick(bricks.held(own), own, prefilter, span))
@@ -60,11 +66,11 @@ class MeasuredChannel(ScanChannel):
         return block_statistics.joined(parts)
 
     def _subsample_brick(self, held: Box, own: Box, prefilter: Prefilter, span: float) -> Arrays:
-        voxels = self.scan.read(held)
+        voxels = self.reader.read(held)
         if any(prefilter):
             self._runtime.allocator.trim(0)
             brick = Brick(
                 self._setup._replace(path="buffer"), self._placement, held, own, [voxels], None, True
             )
             voxels = brick.channels[0].volume_for(prefilter, False, span).field().numpy()
-        return block_statistics.of_block(voxels, held, own, self.scan.shape)
+        return block_statistics.of_block(voxels, held, own, self.reader.shape)
