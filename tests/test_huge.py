@@ -9,6 +9,8 @@ import volkit as vk
 from tests.rendering.shapes import centroid
 from volkit.opencl.devices.device import runtime_of
 
+pytestmark = pytest.mark.slow
+
 SHAPE = 1030, 1027, 2035
 NEEDED_BYTES = 12 << 30
 

@@ -14,8 +14,7 @@ from volkit.datasets.samples.catalogue import sample
 from volkit.opencl.devices.device import Device
 from volkit.rendering.renderer import make_engine
 from volkit.rendering.scene.scene import Scene
-
-SIZE = 1280, 720
+from volkit.rendering.scene.stereo import Size
 
 _CHUNK = 64
 
@@ -42,22 +41,25 @@ def drop_from_page_cache(path: Path) -> None:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def measure(path: Path, device: Device, memory: int, exact: bool) -> dict[str, float]:
+def measure(path: Path, device: Device, memory: int, exact: bool, size: Size) -> dict[str, float]:
     """Returns the seconds from opening the file until each picture, and saves the last one beside the file.
 
     With `exact` there is one picture. Otherwise there are the first picture and the finished overview.
     """
     scene, seconds, start = Scene(), {}, time.perf_counter()
     engine = make_engine(path, device, memory=memory, exact=exact)
-    frame = engine.frame(scene, SIZE)
+    frame = engine.frame(scene, size)
     seconds["exact" if exact else "first"] = time.perf_counter() - start
     if not exact:
-        frame = engine.refined_frame(scene, SIZE)
+        frame = engine.refined_frame(scene, size)
         seconds["overview"] = time.perf_counter() - start
     np.save(path.with_suffix(f".{exact}.npy"), frame)
     return seconds
 
 
 if __name__ == "__main__":
-    name, selector, budget, is_exact = sys.argv[1:]
-    sys.stdout.write(json.dumps(measure(Path(name), Device(selector), int(budget), is_exact == "True")))
+    name, selector, budget, is_exact, width, height = sys.argv[1:]
+    seconds = measure(
+        Path(name), Device(selector), int(budget), is_exact == "True", (int(width), int(height))
+    )
+    sys.stdout.write(json.dumps(seconds))

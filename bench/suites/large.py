@@ -16,6 +16,8 @@ from volkit.bench.harness.comparison import Workload
 from volkit.bench.harness.report import Result
 from volkit.datasets.size_limits import format_bytes
 
+SIZE = 1280, 720  # of the pictures
+
 _GROWTH = 10  # the second scan has this many times the voxels of the first
 _MILESTONES = {"first": "first picture", "overview": "finished overview", "exact": "exact picture"}
 _MOST_DIFFERENCE = 8  # the mean difference allowed between overview and exact picture, in 8-bit levels
@@ -76,6 +78,6 @@ def _run_once(benchmark: Benchmark, path: Path, memory: int, exact: bool) -> dic
     for cache_folder in ("overviews", "details"):
         shutil.rmtree(path.with_name(cache_folder), ignore_errors=True)
     large_scans.drop_from_page_cache(path)
-    command = [sys.executable, "-m", large_scans.__name__, path, benchmark.device.name, memory, exact]
+    command = [sys.executable, "-m", large_scans.__name__, path, benchmark.device.name, memory, exact, *SIZE]
     output, peak = processes.run(command, True, VOLKIT_CACHE_DIR=str(path.parent))
     return {**json.loads(output), "exact memory" if exact else "viewer memory": peak}

@@ -19,12 +19,12 @@ from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 from volkit.bench.harness.comparison import CandidateFactory, Workload
 from volkit.bench.suites import device as device_suite
 from volkit.bench.suites import filter as filter_suite
-from volkit.bench.suites import ranks, render, viewer
+from volkit.bench.suites import large, ranks, render, viewer
 from volkit.bench.viewing import viewer_run
 from volkit.datasets.samples.catalogue import sample
 from volkit.rendering.renderer import make_engine
 
-pytestmark = pytest.mark.usefixtures("brief_benchmarks")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("brief_benchmarks")]
 
 
 def run(suite, device, **options):
@@ -195,7 +195,8 @@ def test_a_frontend_is_timed_on_a_virtual_display_and_one_that_cannot_run_says_w
     assert report.verdicts["viewer"].startswith("The window adds")
 
 
-def test_large_scans_are_timed_and_their_pictures_checked(device):
+def test_large_scans_are_timed_and_their_pictures_checked(device, monkeypatch):
+    monkeypatch.setattr(large, "SIZE", (160, 90))
     report = run("large", device, quick=True)
     assert statuses(report) == {
         (by, "timed", None) for by in ("first picture", "finished overview", "exact picture")

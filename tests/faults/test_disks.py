@@ -7,6 +7,8 @@ import pytest
 
 from tests import machine
 
+pytestmark = pytest.mark.slow
+
 ISOLATED = "unshare", "--map-root-user", "--mount"
 FILL = "cat /dev/zero >disk/filler 2>/dev/null"
 

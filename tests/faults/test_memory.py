@@ -14,6 +14,8 @@ from volkit.errors import DeviceMemoryError
 from volkit.host import resources
 from volkit.opencl.memory.allocator import Allocator
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def failing(monkeypatch):

@@ -12,6 +12,8 @@ from tests import machine
 from tests.faults import jobs
 from tests.rendering.shapes import blobs
 
+pytestmark = pytest.mark.slow
+
 THREADS = 6
 
 

@@ -18,6 +18,7 @@ from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 from volkit.bench.roofline import multiply_add, plain_march
 from volkit.ndimage.execution import executor
 from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.memory import transfers
 from volkit.rendering.out_of_core.streaming import bricking
 from volkit.rendering.volumes.budget import Budget
 
@@ -150,6 +151,8 @@ def benchmarks(device):
 if __name__ == "__main__":
     used, read = set(), kernels._read
     kernels._read = lambda name: used.add(name) or read(name)
+    # After each launch, Oclgrind's race detector goes through every byte that is allocated.
+    transfers._MIN_CHUNK_BYTES = 1 << 14
     limits = runtime_of(vk.Device()).capabilities
     assert (limits.kind, limits.max_group, limits.local_memory) == ("simulator", 256, 16384)
     if sys.argv[1] == "gpu":

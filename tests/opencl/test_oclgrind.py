@@ -7,6 +7,8 @@ import pytest
 
 from tests import machine
 
+pytestmark = pytest.mark.slow
+
 DRIVER = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None)
 
 FOR_CPUS = {"rows", "trilinear_simd", "separable_rows", "window_rows"}

@@ -6,6 +6,8 @@ from PIL import Image
 
 from tests import machine
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "example", sorted((machine.ROOT / "examples").glob("*.py")), ids=lambda path: path.stem

@@ -14,6 +14,8 @@ from PIL import Image
 from tests import machine
 from tests.release.manual import PAGES, samples
 
+pytestmark = pytest.mark.slow
+
 FOLDERS = "volkit", "kernels", "viewers", "datasets", "bench"
 WAYS = os.environ.get("VOLKIT_TEST_INSTALLS", "wheel" * ("VOLKIT_TEST_EVERYTHING" in os.environ)).split()
 LISTING = "from importlib.metadata import files; print(*files('volkit'))"

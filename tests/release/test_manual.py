@@ -30,6 +30,7 @@ SHORTER = {
     r"^volkit render .*(mp4|mkv|gif|####)": "--frames 2",
     r"^volkit sample": "--edge 32",
 }
+SHORTER_IN_PYTHON = {"sleep(0.05)": "sleep(0)", "(2400, 2400)": "(240, 240)", "(1920, 1080)": "(192, 108)"}
 # test_install.py does the like of these, and `make` is what runs the tests.
 NOT_RUN = "pip", "make", "python3", ".", ".venv/bin/pytest"
 
@@ -56,11 +57,15 @@ def test_no_sample_is_of_a_kind_that_is_not_run():
 def run_python(page, folder):
     (folder / "run.h5").unlink()
     program = [UNATTENDED, GRANTED * (page.stem != "README"), *samples(page, "python")]
-    (folder / "sample.py").write_text("\n".join(program).replace("sleep(0.05)", "sleep(0)"))
+    text = "\n".join(program)
+    for long, short in SHORTER_IN_PYTHON.items():
+        text = text.replace(long, short)
+    (folder / "sample.py").write_text(text)
     run = machine.python("sample.py", VOLKIT_TUNING=None)
     assert run.returncode == 0, run.stderr
 
 
+@pytest.mark.slow
 @with_samples("python")
 def test_python(page, folder):
     run_python(page, folder)
@@ -79,6 +84,7 @@ def visit_and_close(viewer):
     viewer.close()
 
 
+@pytest.mark.slow
 @with_samples("sh")
 @pytest.mark.usefixtures("brief_benchmarks", "own_tunings")
 def test_commands(page, folder, monkeypatch, capsys):

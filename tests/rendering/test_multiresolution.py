@@ -14,6 +14,8 @@ from volkit.rendering.out_of_core import reader
 from volkit.rendering.out_of_core.multiresolution import level, refinement
 from volkit.rendering.renderer import make_engine
 
+pytestmark = pytest.mark.slow
+
 SHAPE, SIZE, MEMORY = (160, 176, 192), (72, 54), "8M"
 DATA = specimen(SHAPE)
 TRANSFER_FUNCTION = {

@@ -11,6 +11,8 @@ from tests import machine
 from tests.rendering.shapes import Counted, blobs, difference, specimen
 from volkit.rendering.out_of_core.streaming.engine import StreamingEngine
 
+pytestmark = pytest.mark.slow
+
 SHAPE, SIZE, MEMORY = (83, 90, 101), (72, 54), "1M"
 DATA = specimen(SHAPE)
 LABELS = np.digitize(DATA, [1500, 2400]).astype("u1") * (np.arange(SHAPE[2]) % 50 < 20)

@@ -6,6 +6,8 @@ import pytest
 
 from tests.simulation.mpiexec import mpiexec
 
+pytestmark = pytest.mark.slow
+
 SCENARIOS = Path(__file__).with_name("mpi_scenarios.py")
 
 

@@ -65,7 +65,7 @@ def test_a_wave_holds_three_grids_and_steps_neither_allocate_nor_copy(path, monk
     simulation.step(3)
     gc.collect()
     assert sum(isinstance(each, Block) and each.nbytes == zeros.nbytes for each in gc.get_objects()) == grids
-    for owner, name in ((Allocator, "_block"), (Storage, "fill_from"), (BoundLaunch, "__init__")):
+    for owner, name in ((Allocator, "_get_block"), (Storage, "fill_from"), (BoundLaunch, "__init__")):
         monkeypatch.setattr(owner, name, None)
     simulation.step(10)
 

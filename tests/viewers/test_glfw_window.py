@@ -12,6 +12,8 @@ from tests import machine
 from tests.rendering.shapes import blobs, difference
 from tests.viewers.screens import AT_REST, SCREEN, SIZE, falls_idle
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_smoothed_scan_in_stereo_turns_with_the_mouse(screen):
     renderer = vk.Renderer(blobs())
@@ -140,8 +142,9 @@ def test_a_program_updates_a_live_window(screen, front):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 @pytest.mark.parametrize("display", [None, "/no/such/display:0"])
-def test_a_window_that_is_asked_for_and_cannot_open_names_the_alternative(display):
-    run = machine.python("-m", "volkit", "view", "--no-panel", DISPLAY=display, WAYLAND_DISPLAY=None)
+def test_a_window_that_is_asked_for_and_cannot_open_names_the_alternative(display, tmp_path):
+    np.save(scan := tmp_path / "scan.npy", np.ones((4, 4, 4)))
+    run = machine.python("-m", "volkit", "view", scan, "--no-panel", DISPLAY=display, WAYLAND_DISPLAY=None)
     assert run.returncode == 1
     assert "--web" in run.stderr
     assert "Traceback" not in run.stderr

@@ -16,6 +16,8 @@ from tests import machine
 from tests.rendering.shapes import blobs
 from tests.viewers.screens import AT_REST, is_same, until
 
+pytestmark = pytest.mark.slow
+
 GREETING = "import ipywidgets; ipywidgets.Button(description='greeting')"
 CELL = """
 import pathlib, time, numpy as np, volkit as vk

@@ -12,6 +12,8 @@ from tests import machine
 from tests.rendering.shapes import blobs
 from tests.viewers.screens import AT_REST, SCREEN, SIZE, falls_idle, until
 
+pytestmark = pytest.mark.slow
+
 UNDER_THE_MENU = range(60)
 AMBER = 255, 196, 80
 LIBRARIES = "xkbcommon-x11", "xcb-cursor", "xcb-icccm", "xcb-keysyms", "xcb-shape", "dbus-1", "EGL"

@@ -15,6 +15,8 @@ import volkit as vk
 from tests.rendering.shapes import blobs
 from tests.viewers.screens import AT_REST, is_same, until
 
+pytestmark = pytest.mark.slow
+
 SIZE = 400, 600
 NAME = "<img src=x onerror=alert(1)>"
 
