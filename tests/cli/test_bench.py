@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("brief_benchmarks")
 SMALL = "bench", "--edge", "16", "--radius", "1"
 
 
+@pytest.mark.slow
 def test_it_writes_compares_and_plots(volkit):
     status, out, _ = volkit(
         *SMALL, "--shape", "16,16,16", "--shape", "16,17,18", "--json", "a.json", "--plot", "a.png"

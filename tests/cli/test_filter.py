@@ -108,6 +108,7 @@ main(["filter", "maximum", "in.h5", "out.h5", "--size", "1,1,2", "--force"])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "status"), [("full", 1), ("SIGINT", 1), ("SIGTERM", 143), ("SIGKILL", -signal.SIGKILL)]
 )

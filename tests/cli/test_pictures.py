@@ -93,6 +93,7 @@ def test_a_mistake_is_explained_and_writes_nothing(volkit, tmp_path, options, ca
     assert not (tmp_path / "a.png").exists()
 
 
+@pytest.mark.slow
 def test_a_scan_past_the_budget_is_drawn_exactly_or_from_its_levels(rendered):
     vk.save("large.h5", data := specimen((83, 90, 101)))
     exact, coarse = (rendered("large.h5", "--memory", "1M", *more) for more in ((), ("--coarse",)))

@@ -68,6 +68,7 @@ def damage(content, random):
     return bytes(changed), False
 
 
+@pytest.mark.slow
 @every_format
 def test_a_damaged_file_gives_data_or_an_error(tmp_path, name):
     """Only a checksum can reveal a changed voxel, but truncation must always be noticed.

@@ -32,6 +32,7 @@ def test_a_crash_is_an_error_and_the_next_call_works(tmp_path):
     equal(vk.open(specimens.own(tmp_path)).read(), DATA)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="no limit of processor time")
 def test_a_reader_that_loops_for_ever_is_stopped(tmp_path):
     # HDF5 never gets past a heap entry of no size.

@@ -73,6 +73,7 @@ def test_a_free_surface_gives_an_inverted_echo():
     assert abs(traces[:, 0] - exact).max() < 0.01 * exact.max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frequency", [15, 7.5, 4])
 def test_twenty_cells_reflect_a_fiftieth_of_one_percent_at_most(frequency):
     """The reference is the same shot in a grid so large that no echo returns in time."""

@@ -69,6 +69,7 @@ def test_data_larger_than_one_allocation_gives_the_untiled_result(mode, either_k
         assert len(tiles_run) > 4
 
 
+@pytest.mark.slow
 def test_halos_that_add_up_are_taken_in_several_sweeps():
     data, small = voxels(SHAPE, "f4"), vk.Device(max_alloc=120_000)
     np.testing.assert_allclose(
@@ -223,6 +224,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_inside_dask_with_threads_and_on_a_local_cluster(tmp_path):
     pytest.importorskip("distributed")
     (tmp_path / "script.py").write_text(DASK)

@@ -16,6 +16,7 @@ def checked(either_kind):
     return vk.Device(either_kind, checked=True)
 
 
+@pytest.mark.slow
 def test_every_kernel_stays_in_bounds(checked):
     every_kernel.stencils(checked, ["buffer", "local"], with_shared_buffers=False)
     every_kernel.simulations(checked, ["buffer"])

@@ -99,6 +99,7 @@ def test_long_work_is_cut_into_short_launches():
     assert max(end - first for first, end in spans) * 30.0 / 1000 < 0.25
 
 
+@pytest.mark.slow
 def test_both_builds_of_pocl_work(device):
     if device.kind != "cpu":
         pytest.skip("the default device is no CPU")

@@ -56,6 +56,7 @@ def check_stencils(device, path):
     np.testing.assert_allclose(found, scipy_ndimage.correlate(DATA, WEIGHTS), rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["auto", "local"])
 def test_groups_fit_each_kernels_own_limit(path, small_group_gpu):
     check_filters(small_group_gpu, path)

@@ -46,6 +46,7 @@ def test_a_build_error_carries_the_log(device):
         runtime_of(device).kernel("__kernel void k(__global int *a) { *a = no_such_name; }", "k")
 
 
+@pytest.mark.slow
 def test_the_disk_cache_is_used_and_heals(tmp_path):
     def builds():
         logged = "import logging; logging.basicConfig(); logging.getLogger('volkit').setLevel('DEBUG'); "
@@ -61,6 +62,7 @@ def test_the_disk_cache_is_used_and_heals(tmp_path):
     assert builds() == 0
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
     (tmp_path / "file").touch()
     assert machine.python("-c", DOUBLE, VOLKIT_CACHE_DIR=tmp_path / "file").stdout.strip() == "12.0"

@@ -138,6 +138,7 @@ def test_no_overlap_is_refused_with_the_extents(as_labels):
         placed(vk.Volume(IDS, SPACING, "mm", ORIGIN + 500), as_labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"memory": "1M"}, {"memory": "4M", "exact": False}])
 def test_pictures_show_a_mask_on_its_own_side(options):
     shape = 80, 100, 120

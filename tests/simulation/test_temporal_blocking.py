@@ -44,6 +44,7 @@ def run_both(stencil, arguments, device, counts=(9, 1, 7), fuse=4, probes=dict, 
             np.testing.assert_allclose(*(run.gather(name) for run in runs), atol=2e-5, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("boundary", [*RULES, MIXED, ("wrap", "mirror", "wrap")], ids=str)
 def test_fused_steps_equal_single_ones_under_every_rule(boundary, blocking_device):
     for shape in ((2, 2, 2), (3, 5, 7), (23, 53, 121), (19, 27, 244)):

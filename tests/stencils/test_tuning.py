@@ -167,6 +167,7 @@ def test_the_real_stopwatch(few_choices):
     assert new_heat().tune(vk.Field(noise(SHAPE)), 0.1, path="buffer").tuned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fuse", [1, 2])
 def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, few_choices, monkeypatch):
     device = machine.fake_device(cache_size=1 << 14)

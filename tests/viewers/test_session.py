@@ -138,6 +138,7 @@ def test_a_dataset_keeps_its_transfer_function_while_another_is_shown(start, sca
     assert frontend.scene == vk.Scene(mode="mip")
 
 
+@pytest.mark.slow
 def test_the_options_that_a_saved_scene_names_give_its_picture(start):
     with h5py.File("run.h5", "w") as file:
         file["my run"] = np.stack([series().read(t) for t in range(5)])
@@ -284,6 +285,7 @@ def test_text_is_in_both_eyes_at_zero_disparity(start, layout, axis):
     np.testing.assert_array_equal(first, second)
 
 
+@pytest.mark.slow
 def test_random_input_causes_no_internal_error(start, caplog, monkeypatch):
     frontend, rng = start([blobs(), blobs()[::-1]], labels=(blobs() > 0.3).astype("u1")), random.Random(0)
     # Each mix of features would build a kernel.
@@ -316,6 +318,7 @@ def test_random_input_causes_no_internal_error(start, caplog, monkeypatch):
     assert not [record.getMessage() for record in caplog.records if record.exc_info]
 
 
+@pytest.mark.slow
 def test_a_large_scan_is_refined_in_the_background_and_where_it_is_zoomed(start):
     data, may_read = specimen((160, 176, 192)), threading.Event()
 
@@ -340,6 +343,7 @@ def test_a_large_scan_is_refined_in_the_background_and_where_it_is_zoomed(start)
     assert frontend.session.state.document.engine.values_at((3, 4, 5)).value == data[3, 4, 5]
 
 
+@pytest.mark.slow
 def test_a_large_series_plays_with_one_transfer_function(start):
     data = specimen((90, 90, 90))
     frontend = start(vk.Volume(np.stack([data // 2, data]), axes="tzyx"), memory="1M", mode="mip")

@@ -176,6 +176,7 @@ def test_a_port_in_use_is_named_and_a_closed_viewer_frees_its_own(viewer):
     socket.create_server(("127.0.0.1", port)).close()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 @pytest.mark.parametrize("display", [None, "/no/such/display:0"])
 def test_without_a_display_the_command_serves_the_page_until_that_quits(display, tmp_path):
