@@ -23,17 +23,16 @@ _SLOT = re.compile(r"^( *)\$(\w+)\n", re.MULTILINE)
 def source(name: str, constants: Mapping[str, object] = MappingProxyType({}), **slots: list[str]) -> str:
     """Returns the whole program that starts from the file `name`, such as "rendering/frame.cl".
 
-    Each of `constants` becomes a `#define`, unless it is None. Each `#include` is replaced by its file,
-    the first time that it is met; `#include MACRO` takes the file that a constant names. The driver cannot
-    be left to include them, since the disk cache and the bounds checks need all of the text.
+    Each of `constants` becomes a `#define`. Each `#include` is replaced by its file, the first time that it
+    is met; `#include MACRO` takes the file that a constant names. The driver cannot be left to include them,
+    since the disk cache and the bounds checks need all of the text.
     A line `$slot` is replaced by the generated lines of that name in `slots`.
     """
-    defined = {macro: value for macro, value in constants.items() if value is not None}
-    chosen = tuple((macro, value) for macro, value in defined.items() if _is_file(value))
+    chosen = tuple((macro, value) for macro, value in constants.items() if _is_file(value))
     text = _with_includes(name, chosen)
     if slots:
         text = _SLOT.sub(lambda match: "".join(f"{match[1]}{line}\n" for line in slots[match[2]]), text)
-    return "".join(f"#define {macro} {_literal(value)}\n" for macro, value in defined.items()) + text
+    return "".join(f"#define {macro} {_literal(value)}\n" for macro, value in constants.items()) + text
 
 
 def _is_file(value: object) -> bool:
