@@ -1,4 +1,7 @@
-"""`torch.compile` as a peer, on a CUDA card. Its grids' halos are filled beforehand, which is not timed."""
+"""`torch.compile` as a peer, on a CUDA card.
+
+Its grids' halos are filled beforehand, which is not timed. The solvers have none, and roll their tensors.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,6 +11,8 @@ import numpy as np
 import torch
 
 from volkit.bench.cases.simulation_case import SimulationCase
+from volkit.bench.cases.solver_case import SolverCase
+from volkit.bench.cases.solver_reference import Faces
 from volkit.bench.cases.stencil_case import StencilCase, second_difference, star_weights
 from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Candidate, CannotRun
@@ -69,4 +74,23 @@ def simulation(benchmark: Benchmark, case: SimulationCase) -> Candidate:
 
     return case.candidate(
         step, lambda: grids[0][inner].cpu().numpy(), wait=partial(torch.cuda.synchronize, card)
+    )
+
+
+def solver(benchmark: Benchmark, case: SolverCase) -> Candidate:
+    """Compiles the solver's own function. Each step's results are the next one's arguments, with no copy."""
+    card, evolving = _cuda_device(benchmark), case.solver.evolving
+    compiled = torch.compile(case.solver.function, dynamic=False, fullgraph=True)
+    fields = [torch.as_tensor(each, device=card) for each in case.initial]
+
+    def step(count: int) -> None:
+        for _ in range(count):
+            fields[:evolving] = compiled(*fields)
+
+    return case.candidate(
+        step,
+        lambda: fields[:evolving],
+        Faces.PERIODIC,
+        lambda block: block.cpu().numpy(),
+        wait=partial(torch.cuda.synchronize, card),
     )
