@@ -133,7 +133,8 @@ class Volume:
     data : array_like or Field
         The voxels: bools, integers or floats, in any byte order and memory layout. Any array that has
         `shape` and `dtype` and can be sliced will do, such as one of NumPy, h5py, zarr or dask. A `Field`
-        stays on its device. The masked values of a masked array become NaN.
+        stays on its device; a 2D one counts as one plane, and a 1D one as one row. The masked values of a
+        masked array become NaN.
     spacing : float or sequence of 3 floats, default 1.0
         The edges of a voxel in `unit`, as (z, y, x) whatever the order of `axes`. Each is above zero.
     unit : {'m', 'cm', 'mm', 'um', 'nm', 'angstrom'}, optional
@@ -145,7 +146,7 @@ class Volume:
         honour it; `read` keeps the stored order.
     axes : str, default 'zyx'
         A letter for each axis of `data`, in any order: y, x and any of t (time), c (channel) and z. A
-        `Field` always has 'zyx'.
+        `Field` takes only 'zyx', or 'yx' if it is 2D.
     channel_names : sequence of str, optional
         A name for each channel.
     times : sequence of float, optional
@@ -190,11 +191,11 @@ class Volume:
         times: ArrayLike | None = None,
         time_unit: str | None = None,
     ) -> None:
+        if is_field(data):
+            data, axes = _field_with_three_axes(data, axes), "zyx"
         source = _as_source(data)
         dtype = checks.voxel_dtype(source.dtype)
         letters = checked_axes(axes, tuple(source.shape))
-        if is_field(source) and letters != "zyx":
-            raise InputError("A Field's axes are always 'zyx'.")
         sizes = dict.fromkeys("tcz", 1) | dict(zip(letters, map(int, source.shape), strict=True))
         if 0 in sizes.values():
             raise InputError(f"Shape {tuple(source.shape)} has an empty axis. Every axis needs a voxel.")
@@ -408,6 +409,14 @@ def _as_source(data: Any) -> VoxelSource:  # noqa: ANN401  (whatever the user ga
     is_lazy = not isinstance(data, np.ndarray) and hasattr(data, "shape") and hasattr(data, "dtype")
     source: VoxelSource = data if is_lazy else checks.voxel_array(data)
     return source
+
+
+def _field_with_three_axes(field: Any, axes: object) -> VoxelSource:  # noqa: ANN401  (`Field` is in another layer)
+    """Returns a live 3D view of a `Field`, or refuses `axes`."""
+    if str(axes).strip().lower() not in ("zyx", "zyx"[-field.ndim :]):
+        raise InputError(f"A Field's axes are always 'zyx', or 'yx' if it is 2D; not {axes!r}.")
+    view: VoxelSource = field.__with_three_axes__()
+    return view
 
 
 def is_field(data: object) -> bool:

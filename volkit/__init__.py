@@ -12,12 +12,13 @@ Open and save data:
 Choose a device:
 
 - `devices` lists those that work, and `Device` selects, restricts or checks one.
-- `Field` is a 3D array in a device's memory.
+- `Field` is an array in a device's memory.
 
 Compute with stencils and filters:
 
-- `stencil` turns a function of neighbouring voxels into a kernel. Within it, use `index`, `step_index`,
-  `is_uniform` and the finite differences of `fd`.
+- `stencil` turns a function of neighbouring voxels into kernels. Within it, use `index`, `size`,
+  `step_index`, `stage`, `is_uniform` and the finite differences of `fd`.
+- `integrate` makes a stencil for one Runge-Kutta step, from a function that gives rates of change.
 - `ndimage` has the filters of `scipy.ndimage`, and denoising, for data of any size.
 
 Simulate:
@@ -73,10 +74,13 @@ if TYPE_CHECKING:
     from volkit.simulation.attachments.sources_and_receivers import Receiver as Receiver
     from volkit.simulation.attachments.sources_and_receivers import Source as Source
     from volkit.simulation.simulation import Simulation as Simulation
+    from volkit.stencils.integrators import integrate as integrate
     from volkit.stencils.stencil import stencil as stencil
-    from volkit.stencils.tracing.tracer import index as index
-    from volkit.stencils.tracing.tracer import is_uniform as is_uniform
-    from volkit.stencils.tracing.tracer import step_index as step_index
+    from volkit.stencils.tracing.intrinsics import index as index
+    from volkit.stencils.tracing.intrinsics import is_uniform as is_uniform
+    from volkit.stencils.tracing.intrinsics import size as size
+    from volkit.stencils.tracing.intrinsics import stage as stage
+    from volkit.stencils.tracing.intrinsics import step_index as step_index
     from volkit.viewers.viewer import view as view
 
 __version__ = "0.1.0"
@@ -104,13 +108,16 @@ _DEFINED_IN = {
     "VolkitError": "errors",
     "Volume": "datasets.volume",
     "devices": "opencl.devices.device",
-    "index": "stencils.tracing.tracer",
-    "is_uniform": "stencils.tracing.tracer",
+    "index": "stencils.tracing.intrinsics",
+    "integrate": "stencils.integrators",
+    "is_uniform": "stencils.tracing.intrinsics",
     "open": "datasets.opening",
     "render": "rendering.renderer",
     "save": "datasets.writing.writer",
+    "size": "stencils.tracing.intrinsics",
+    "stage": "stencils.tracing.intrinsics",
     "stencil": "stencils.stencil",
-    "step_index": "stencils.tracing.tracer",
+    "step_index": "stencils.tracing.intrinsics",
     "view": "viewers.viewer",
 }
 

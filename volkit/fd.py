@@ -12,7 +12,7 @@ import numpy as np
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
-from volkit.stencils.tracing.tracer import Tracer, checked_axis
+from volkit.stencils.tracing.tracer import Tracer, grid_axis, traced_ndim
 
 __all__ = ["derivative", "gradient", "laplacian"]
 
@@ -31,13 +31,13 @@ def derivative(
     u : traced value
         A field that is an argument of the stencil, or an expression of such fields.
     axis : int
-        0, 1 or 2, for z, y or x. A negative axis counts from the end.
+        0, 1 or 2, for z, y or x; in a 2D problem 0 or 1. A negative axis counts from the end.
     n : int, default 1
         The order of the derivative, from 1 to 8.
     accuracy : int, default 2
         The order of the truncation error: an even number from 2 to 16.
-    spacing : float or sequence of three floats, default 1.0
-        The distance between voxels, for all axes or for (z, y, x). It must be above zero, and may be a traced
+    spacing : float or sequence of floats, default 1.0
+        The distance between voxels, for all axes or for each. It must be above zero, and may be a traced
         argument of the stencil.
     stagger : {0, 1, -1}, default 0
         0 gives the central difference at the voxel. 1 evaluates the derivative half a voxel up the axis, and
@@ -63,7 +63,7 @@ def derivative(
     >>> forward(np.float32([[[0, 1, 4, 9]]])).ravel().tolist()
     [2.0, 6.0, 10.0, 0.0]
     """
-    axis = checked_axis(axis)
+    axis = grid_axis(axis) - 3  # counted from the end, it suits any number of axes
     if not 1 <= checks.integer("n", n) <= _MAX_ORDER:
         raise InputError(f"n, the order of the derivative, is 1 to {_MAX_ORDER}, not {n}.")
     if checks.integer("stagger", stagger) not in (-1, 0, 1):
@@ -79,8 +79,8 @@ def derivative(
     return _scaled(reduce(add, terms), _spacings(spacing)[axis] ** -n)
 
 
-def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tracer, Tracer, Tracer]:
-    """Returns the first derivatives along z, y and x, by central differences, for use inside a stencil.
+def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tracer, ...]:
+    """Returns the first derivatives along all axes, by central differences, for use inside a stencil.
 
     Parameters
     ----------
@@ -88,14 +88,14 @@ def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tra
         A field that is an argument of the stencil, or an expression of such fields.
     accuracy : int, default 2
         The order of the truncation error: an even number from 2 to 16.
-    spacing : float or sequence of three floats, default 1.0
-        The distance between voxels, for all axes or for (z, y, x). It must be above zero, and may be a traced
+    spacing : float or sequence of floats, default 1.0
+        The distance between voxels, for all axes or for each. It must be above zero, and may be a traced
         argument of the stencil.
 
     Returns
     -------
-    tuple of three traced values
-        The derivatives along z, y and x.
+    tuple of traced values
+        The derivative along each axis: z, y and x.
 
     Raises
     ------
@@ -113,14 +113,14 @@ def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tra
     >>> [float(each[1, 1, 1]) for each in gradient(z + 2 * y + 3 * x)]
     [1.0, 2.0, 3.0]
     """
-    z, y, x = (derivative(u, axis, 1, accuracy, spacing) for axis in range(3))
-    return z, y, x
+    return tuple(derivative(u, axis, 1, accuracy, spacing) for axis in range(traced_ndim.get()))
 
 
 def laplacian(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> Tracer:
-    """Returns the sum of the second derivatives along z, y and x, for use inside a stencil.
+    """Returns the sum of the second derivatives along all axes, for use inside a stencil.
 
-    It reads ``accuracy // 2`` voxels to each side, so the default is the 7-point stencil.
+    It reads ``accuracy // 2`` voxels to each side, so the default is the 7-point stencil, or in 2D the
+    5-point one.
 
     Parameters
     ----------
@@ -128,8 +128,8 @@ def laplacian(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> Tracer:
         A field that is an argument of the stencil, or an expression of such fields.
     accuracy : int, default 2
         The order of the truncation error: an even number from 2 to 16.
-    spacing : float or sequence of three floats, default 1.0
-        The distance between voxels, for all axes or for (z, y, x). It must be above zero, and may be a traced
+    spacing : float or sequence of floats, default 1.0
+        The distance between voxels, for all axes or for each. It must be above zero, and may be a traced
         argument of the stencil.
 
     Returns
@@ -154,31 +154,32 @@ def laplacian(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> Tracer:
     >>> heat(np.float32([[[0, 8, 0, 0]]]), 0.125).ravel().tolist()
     [1.0, 6.0, 1.0, 0.0]
     """
-    edges = _spacings(spacing)
+    edges, axes = _spacings(spacing), range(-traced_ndim.get(), 0)
     if not all(edge is edges[0] or (edge == edges[0]) is True for edge in edges):
-        return reduce(add, (derivative(u, axis, 2, accuracy, edges) for axis in range(3)))
-    # With one spacing, the six taps at each distance share a multiplication.
+        return reduce(add, (derivative(u, axis, 2, accuracy, edges) for axis in axes))
+    # With one spacing, the taps at each distance share a multiplication.
     weights = exact_weights(2, checked_accuracy(accuracy), 0)
-    total = _scaled(_along(u, 0, 0), 3 * weights[0])
+    total = _scaled(_along(u, -1, 0), len(axes) * weights[0])
     for distance in range(1, accuracy // 2 + 1):
-        shell = reduce(add, (_along(u, axis, distance) + _along(u, axis, -distance) for axis in range(3)))
+        shell = reduce(add, (_along(u, axis, distance) + _along(u, axis, -distance) for axis in axes))
         total = total + _scaled(shell, weights[distance])
     return _scaled(total, edges[0] ** -2)
 
 
 def _spacings(spacing: object) -> list[float | Tracer]:
-    """Returns the spacing along z, y and x. Plain numbers are checked, and tracers pass as they are."""
-    edges = list(spacing) if checks.is_sequence(spacing) else [spacing] * 3
-    if len(edges) != 3:
-        raise InputError(f"spacing is one number or three, (z, y, x), not {spacing!r}.")
+    """Returns the spacing along each axis. Plain numbers are checked, and tracers pass as they are."""
+    ndim = traced_ndim.get()
+    edges = list(spacing) if checks.is_sequence(spacing) else [spacing] * ndim
+    if len(edges) != ndim:
+        raise InputError(f"spacing is one number, or one for each of the {ndim} axes; not {spacing!r}.")
     return [edge if isinstance(edge, Tracer) else checks.positive("spacing", edge) for edge in edges]
 
 
 def _along(u: object, axis: int, offset: int) -> Tracer:
-    """Returns `u` at `offset` voxels along `axis`, as a number."""
+    """Returns `u` at `offset` voxels along `axis`, which is negative, as a number."""
     if not isinstance(u, Tracer):
         raise InputTypeError("vk.fd works on the arguments of a function that is marked @vk.stencil.")
-    return +u[tuple(offset if each == axis else 0 for each in range(3))]
+    return +u[tuple(offset if each == axis else 0 for each in range(-traced_ndim.get(), 0))]
 
 
 def _scaled(value: Tracer, factor: float | Fraction | Tracer) -> Tracer:

@@ -44,7 +44,7 @@ def _time_halo_exchange(comm: "MPI.Comm", simulation: Simulation, rounds: int) -
 
     state, stepper = state_of(simulation), stepper_of(simulation)
     assert isinstance(stepper, DistributedStepper)
-    halo, depth = stepper.halo_exchange, state.slab.ghosts
+    halo, depth = stepper.domain.exchange, state.slab.ghosts
     grids = {0: fields.storage_of(state.local_value("u"))}
 
     def exchange() -> None:

@@ -22,7 +22,8 @@ from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import Frame, Size
 from volkit.rendering.transfer_functions.automatic import TransferFunction
 from volkit.stencils.stencil import stencil
-from volkit.stencils.tracing.tracer import Tracer, index
+from volkit.stencils.tracing.intrinsics import index
+from volkit.stencils.tracing.tracer import Tracer
 
 STEP = 0.8  # vispy's default
 CLIM = 0.0, 2300.0

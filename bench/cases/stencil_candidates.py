@@ -20,9 +20,9 @@ from volkit.opencl.field import Field
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage, image_obstacle, vector4
 from volkit.rendering.volumes import sampling
+from volkit.stencils.execution.kernel_plans import plan_kernel
 from volkit.stencils.execution.launching import Launcher
-from volkit.stencils.execution.planning import make_image_reading_plan
-from volkit.stencils.stencil import kernel_plan_of
+from volkit.stencils.stencil import program_plan_of
 
 _MOST_PAIRS = 256
 _PROBED_PLANES = 2
@@ -90,15 +90,18 @@ class StencilCandidates:
         if obstacle := image_obstacle(runtime, case.shape, case.data.dtype):
             raise CannotRun(obstacle)
         stencil, arguments = case.call
-        plan = make_image_reading_plan(
-            runtime, kernel_plan_of(stencil, self._buffers[0][0], *arguments, path="buffer"), case.shape
-        )
-        if plan.spec.outputs[0].dtype != case.dtype:
+        whole = program_plan_of(stencil, self._buffers[0][0], *arguments, path="buffer")
+        (only,), from_host = whole.program.passes, whole.program.host_numbers
+        if only.spec.outputs[0].dtype != case.dtype:
             raise CannotRun("the device cannot store float16")
-        numbers = [plan.spec.real.type(arguments[position - 1]) for position in plan.spec.expression.numbers]
+        images = tuple(replace(each, layout=MemoryLayout.IMAGE) for each in only.spec.fields)
+        plan = plan_kernel(runtime, replace(only.spec, fields=images), case.shape, "image")
+        assert plan
+        computed = from_host.kernel_arguments([None, *arguments, *case.shape, 0])
+        numbers = [computed[each.place] for each in only.numbers]
         between = ceilings.in_rotation(fields.storage_of, [pair[1:] for pair in self._buffers])
         # The kernel is built in the first call, as those of the other candidates are.
-        launcher = cache(partial(Launcher, runtime, plan, case.shape))
+        launcher = cache(partial(Launcher, runtime, plan))
 
         def call(source: Field, target: Field) -> None:
             written = between()

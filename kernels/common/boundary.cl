@@ -1,5 +1,5 @@
 // Boundary rules: they fold a coordinate outside the grid back to the one that holds its value.
-// The file that includes this one defines LANES_OF(type), the vector of that type.
+// To fold vectors too, the file that includes this one defines LANES_OF(type), the vector of that type.
 
 #include "common/vectors.cl"
 
@@ -56,7 +56,9 @@ INLINE int flips_sign(int rule) { return rule == ANTIREFLECT || rule == ANTIMIRR
 
 #define CAST(type, value) ((type)(value))
 DEFINE_FOLD(Fold, fold, int, float, , CAST)
+#ifdef LANES_OF
 DEFINE_FOLD(LaneFolds, fold_lanes, LANES_OF(int), LANES_OF(float), any, CONVERT)
+#endif
 
 // Folds a coordinate by a rule that is known only at run time and flips no signs. Past a constant face it gives -1.
 INLINE int folded(int i, int n, int rule)

@@ -10,7 +10,7 @@
 __constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;
 #define TEXEL(quad) (int4)((quad).x, (quad).y, (quad).z, 0)
 #define READ_ASIDE(field, quad, axis, count) \
-    read_imagef(field, exact, TEXEL(quad) + (count) * (int4)(axis == 0, axis == 1, axis == 2, 0))
+    TO_REAL4(READ_IMAGE(field, exact, TEXEL(quad) + (count) * (int4)(axis == 0, axis == 1, axis == 2, 0)))
 #define WRITE(field, quad, value) write_imagef(field, TEXEL(quad), value)
 #define PREFETCH_QUAD(field, quad)
 #else
@@ -21,7 +21,7 @@ __constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;
 #define READ_ASIDE(field, quad, axis, count) vload_half4(0, ASIDE(field, quad, axis, count))
 #define WRITE(field, quad, value) vstore_half4(value, 0, ASIDE(field, quad, 0, 0))
 #else
-#define READ_ASIDE(field, quad, axis, count) (*(const __global real4 *)ASIDE(field, quad, axis, count))
+#define READ_ASIDE(field, quad, axis, count) TO_REAL4(*(const __global QUAD *)ASIDE(field, quad, axis, count))
 #define WRITE(field, quad, value) (*(__global real4 *)ASIDE(field, quad, 0, 0) = (value))
 #endif
 #endif

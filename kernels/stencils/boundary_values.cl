@@ -3,15 +3,24 @@
 #include "stencils/types.cl"
 #include "common/boundary.cl"
 
-INLINE vec extend(vec value, Fold at, real2 cval)
-{
-    if (at.side) value = (vec)(at.side < 0 ? cval.x : cval.y);
-    return at.flips & 1 ? -value : value;
-}
+#define DEFINE_EXTEND(type, pair)                                         \
+    INLINE type extend_##type(type value, Fold at, pair cval)             \
+    {                                                                     \
+        if (at.side) value = (type)(at.side < 0 ? cval.x : cval.y);       \
+        return at.flips & 1 ? -value : value;                             \
+    }
 
-INLINE vec extend_lanes(vec value, LaneFolds at, real2 cval)
-{
-    value = select(value, (vec)(cval.x), to_mask(at.side < 0));
-    value = select(value, (vec)(cval.y), to_mask(at.side > 0));
-    return select(value, -value, to_mask((at.flips & 1) != 0));
-}
+#define DEFINE_EXTEND_LANES(type, pair, to_test)                          \
+    INLINE type extend_##type##_lanes(type value, LaneFolds at, pair cval) \
+    {                                                                     \
+        value = select(value, (type)(cval.x), to_test(at.side < 0));      \
+        value = select(value, (type)(cval.y), to_test(at.side > 0));      \
+        return select(value, -value, to_test((at.flips & 1) != 0));       \
+    }
+
+DEFINE_EXTEND(vec, real2)
+DEFINE_EXTEND(wide, long2)
+#if LANES > 1
+DEFINE_EXTEND_LANES(vec, real2, to_mask)
+DEFINE_EXTEND_LANES(wide, long2, to_wide)
+#endif

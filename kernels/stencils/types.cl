@@ -1,10 +1,12 @@
-// The types that every stencil shares. A `vec` is LANES neighbouring voxels of a row; a `mask` is a test on them.
+// The types that every stencil shares. A `vec` is LANES neighbouring voxels of a row; a `mask` is a test on them,
+// and a `wide` or `uwide` holds them as integers of 64 bits.
 
 #include "common/vectors.cl"
 
 $types
 
-// The grid's size, and the rows and planes of it that this launch writes.
+// The grid's size, and the rows and planes of it that this launch writes. A kernel that stores a value
+// with a margin also goes beyond the faces: along z and y by its PART, and along x by OVERHANG_X.
 typedef struct { int nx, ny, nz; } Grid;
 #define PART int y_first, int y_end, int z_first, int z_end
 

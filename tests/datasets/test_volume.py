@@ -62,3 +62,25 @@ def test_a_copy_keeps_its_selection_and_leaves_the_original(duplicate):
     other = duplicate(volume).select(t=1)
     assert (other.spacing, other.times, volume.times) == ((3, 2, 1), (5,), (0, 5))
     np.testing.assert_array_equal(other.read(c=1), DATA[1, 0])
+
+
+@pytest.mark.parametrize("shape", [(4, 6), (6,)])
+def test_a_field_of_fewer_axes_is_a_live_plane_or_row(shape, tmp_path):
+    array = np.random.default_rng(0).random(shape, np.float32)
+    field, expected = vk.Field(0 * array), np.array(array, ndmin=3)
+    volume, series = vk.Volume(field), vk.SeriesWriter(tmp_path / "series.h5")
+    series.append(field)
+    field.set(array)
+    series.append(field)
+    vk.save(tmp_path / "saved.h5", field)
+    saved, last = vk.open(tmp_path / "saved.h5"), vk.open(tmp_path / "series.h5").select(t=1)
+    for each in (volume, volume.with_data(field), saved, last):
+        np.testing.assert_array_equal(each.read(), expected, strict=True)
+
+
+def test_a_fields_axes_keep_their_order():
+    plane = vk.Field(np.zeros((4, 6), np.float32))
+    assert vk.Volume(plane, axes="yx").shape == (1, 4, 6)
+    for field, axes in ((plane, "xy"), (plane, "cyx"), (plane, None), (vk.Field(np.zeros((1, 4, 6))), "yx")):
+        with pytest.raises(vk.VolkitError, match="always 'zyx'"):
+            vk.Volume(field, axes=axes)

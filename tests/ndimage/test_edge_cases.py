@@ -192,3 +192,31 @@ def test_a_legacy_device_filters_what_it_can_and_names_the_rest(caplog):
 def test_what_cannot_be_done_is_refused_by_name(attempt, message):
     with pytest.raises(vk.VolkitError, match=message):
         attempt(np.ones((2, 3, 4), "f4"))
+
+
+@pytest.mark.parametrize("shape", [(10, 30), (30,)])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("gaussian_filter", (1.5,)), ("sobel", (0,)), ("median_filter", (3,)), ("gaussian_filter", (0,))],
+)
+def test_a_field_of_fewer_axes_is_filtered_like_its_array(shape, name, arguments):
+    array = np.random.default_rng(0).random(shape, np.float32)
+    field, function = vk.Field(array), getattr(ndimage, name)
+    expected = getattr(scipy_ndimage, name)(array, *arguments, mode="constant")
+    result = function(field, *arguments, mode="constant")
+    assert isinstance(result, vk.Field)
+    np.testing.assert_allclose(result.numpy(), expected, atol=1e-5, strict=True)
+    for source, output in ((array, vk.Field(0 * array)), (field, 0 * array), (field, field)):
+        assert function(source, *arguments, mode="constant", output=output) is output
+        np.testing.assert_allclose(np.asarray(output), expected, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(10, 30), (30,)])
+def test_iterative_filters_take_fields_of_fewer_axes(shape):
+    array = np.random.default_rng(0).random(shape, np.float32)
+    seeds, mask = array > 0.9, array > 0.4
+    grown = ndimage.binary_dilation(vk.Field(seeds), iterations=0, mask=vk.Field(mask))
+    expected = scipy_ndimage.binary_dilation(seeds, iterations=0, mask=mask)
+    np.testing.assert_array_equal(grown.numpy(), expected, strict=True)
+    denoised = ndimage.denoise_tv_chambolle(vk.Field(array))
+    np.testing.assert_allclose(denoised.numpy(), ndimage.denoise_tv_chambolle(array), atol=1e-6, strict=True)

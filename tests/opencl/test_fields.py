@@ -7,6 +7,7 @@ import pytest
 
 import volkit as vk
 from tests import machine
+from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
 
 
@@ -172,3 +173,85 @@ def test_a_plane_is_all_that_is_read(monkeypatch):
     monkeypatch.setattr(transfers, "download", lambda *a: sizes.append(a[1].size) or download(*a))
     field[:, :, 4]
     assert sizes == [70]
+
+
+FLAT_SHAPES = [(10, 30), (30,), (1, 30), (1,)]
+
+
+@pytest.mark.parametrize("shape", FLAT_SHAPES)
+def test_a_field_has_its_arrays_axes(shape, either_kind):
+    array = counting(shape)[..., ::-1]
+    field = vk.Field(array, either_kind)
+    assert (field.shape, field.ndim) == (shape, len(shape))
+    assert repr(field).startswith(f"<Field {shape} ")
+    assert (field.min(), field.max(), field.sum()) == (array.min(), array.max(), array.sum())
+    assert field.norm() == pytest.approx(np.linalg.norm(array))
+    for each in (field, field.copy(), vk.Field(field), fields.FieldSnapshot(field).copy()):
+        np.testing.assert_array_equal(np.asarray(each), array, strict=True)
+
+
+@pytest.mark.parametrize("shape", FLAT_SHAPES)
+def test_pyopencl_arrays_are_shared_with_their_own_axes(shape):
+    array = counting(shape)
+    shared = vk.Field(array).to_pyopencl()
+    field = vk.Field(shared)
+    assert field.shape == shape
+    field.set(array + 1)
+    np.testing.assert_array_equal(shared.get(), array + 1, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(), (1, 2, 3, 4), (0,), (3, 0)])
+def test_no_field_is_empty_or_has_other_numbers_of_axes(shape):
+    with pytest.raises(vk.VolkitError, match=r"three axes|empty axis"):
+        vk.Field(np.zeros(shape))
+
+
+@pytest.mark.parametrize("make", [vk.Field, as_image])
+@pytest.mark.parametrize("shape", [(10, 30), (30,)])
+def test_slices_of_fewer_axes_are_numpys(shape, make):
+    array, s = counting(shape), np.s_
+    field = fields.with_axes(make(np.array(array, ndmin=3)), array.ndim)
+    for index in (3, -1, (), ..., s[9:2:-2], s[4:2], s[..., 5:27:7], (2,) * array.ndim):
+        np.testing.assert_array_equal(field[index], array[index], strict=True)
+    for index in (shape[0], (0,) * (array.ndim + 1)):
+        with pytest.raises(vk.VolkitError, match=rf"shape \({shape[0]},"):
+            field[index]
+    field.set(array + 1)
+    np.testing.assert_array_equal(field.numpy(), array + 1, strict=True)
+
+
+@pytest.mark.parametrize("make", [np.asarray, vk.Field, lambda array: vk.Field(array.astype("u1"))])
+def test_set_ignores_leading_axes_of_length_one(make):
+    for shape, given in (((3, 5), (1, 3, 5)), ((5,), (1, 5)), ((5,), (1, 1, 5))):
+        field = vk.Field(expected := np.zeros(shape, "f4"))
+        field.set(make(counting(given)))
+        expected[...] = counting(given)
+        np.testing.assert_array_equal(field.numpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("given", [(), (5,), (15,), (1, 5), (5, 3), (2, 3, 5), (3, 5, 1), (1, 1, 3, 5)])
+def test_set_neither_broadcasts_nor_reshapes(given):
+    with pytest.raises(vk.VolkitError, match=r"shape \(3, 5\) from"):
+        vk.Field(counting((3, 5))).set(np.zeros(given, "f4"))
+
+
+def test_a_view_with_other_axes_is_live():
+    field = vk.Field(array := counting((3, 5)))
+    view = fields.with_axes(field, 3)
+    assert fields.with_axes(field, 2) is field
+    assert view.shape == fields.grid_of(field) == (1, 3, 5)
+    fields.adopt(field, fields.storage_of(vk.Field(array + 1)))
+    np.testing.assert_array_equal(view.numpy(), array[None] + 1, strict=True)
+    for ndim in (0, 1, 4):
+        with pytest.raises(vk.VolkitError, match="cannot be"):
+            fields.with_axes(field, ndim)
+
+
+def test_setting_a_field_from_its_own_view_keeps_the_values_under_a_snapshot():
+    field = vk.Field(array := counting((3, 5)))
+    view = fields.with_axes(field, 3)
+    snapshot = fields.FieldSnapshot(view)
+    field.set(view)
+    np.testing.assert_array_equal(field.numpy(), array)
+    field.set(array + 1)
+    np.testing.assert_array_equal(snapshot.copy().numpy(), array[None], strict=True)

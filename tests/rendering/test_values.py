@@ -156,3 +156,12 @@ def test_many_levels_are_sampled_by_a_gpus_hardware(memory):
         (300 * blobs((70, 90, 110))).astype("u2"), machine.fake_device("gpu"), memory=memory
     )
     assert renderer.path == ("image" if machine.capabilities().images else "buffer")
+
+
+@pytest.mark.parametrize("shape", [(6, 9), (9,)])
+def test_a_field_of_fewer_axes_is_drawn_as_a_plane_or_row(shape):
+    array = np.random.default_rng(0).integers(1, 4, shape, np.int32)
+    field, grid = vk.Field(array), np.array(array, ndmin=3)
+    expected = vk.render([grid, grid], size=(24, 16), labels=grid)
+    assert expected[..., :3].std() > 0
+    np.testing.assert_array_equal(vk.render([field, field], size=(24, 16), labels=field), expected)

@@ -66,3 +66,19 @@ def test_a_simulation_that_moves_on_is_never_shown_half_way(busy_feed):
 def test_another_shape_is_refused_at_once(busy_feed):
     with pytest.raises(vk.VolkitError, match="shape"):
         busy_feed[0].offer(np.zeros((2, 2, 2)))
+
+
+@pytest.mark.parametrize("shape", [(4, 8), (8,)])
+def test_a_field_of_fewer_axes_is_shown_with_the_values_of_its_call(shape):
+    field, changes = vk.Field(np.full(shape, 1, np.float32)), queue.Queue()
+    engine = make_engine(field, None, "auto")
+    feed = LiveFeed(engine, lambda: changes.put(None))
+    feed.offer(field)
+    changes.get_nowait()
+    field.set(np.full(shape, 50))
+    feed.offer(field)
+    field.set(np.full(shape, 99))
+    feed.acknowledge(feed.version)
+    changes.get(timeout=machine.TIMEOUT_SECONDS)
+    feed.close()
+    assert engine.frame(SCENE, (1, 1))[0, 0, 0] == 50

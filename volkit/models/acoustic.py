@@ -140,7 +140,7 @@ class Acoustic(Model):
         )
         self._state.promote_to_grid("velocity")  # shots read it at their points, with or without layers
         for axis, side in np.argwhere(self._margins).tolist():
-            self.add(AbsorbingLayer(FACES[2 * axis + side], absorbing, dt=self.dt, accuracy=accuracy))
+            self.add(AbsorbingLayer(FACES[2 * axis + side], absorbing))
 
     def _padded(self, inner: inputs.InputGrid, mode: Literal["edge", "constant"]) -> inputs.LazyGrid:
         """Returns a grid with the absorbing layers added around it, which hold its edge values or zero."""

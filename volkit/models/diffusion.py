@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 
 from volkit import fd
-from volkit.checks import Shaped, Triple
+from volkit.checks import Shaped
 from volkit.datasets.volume import Volume
-from volkit.models.model import Model, ModelOptions, coefficient_boundary, on_all_ranks, spacing_of
+from volkit.models.model import Model, ModelOptions, on_all_ranks, spacing_of
+from volkit.simulation.state.arguments import with_three_entries
+from volkit.stencils.call import problem_ndim
 from volkit.stencils.graph.boundaries import BoundaryLike
 from volkit.stencils.stencil import stencil
-from volkit.stencils.tracing.tracer import Tracer, is_uniform
+from volkit.stencils.tracing.intrinsics import is_uniform
+from volkit.stencils.tracing.tracer import Tracer
 
 
 @stencil(static=("spacing",))
-def diffusion(u: Tracer, diffusivity: Tracer, dt: Tracer, spacing: Triple) -> Tracer:
+def diffusion(u: Tracer, diffusivity: Tracer, dt: Tracer, spacing: tuple[float, ...]) -> Tracer:
     if is_uniform(diffusivity):
         return u + dt * diffusivity * fd.laplacian(u, spacing=spacing)
     change: Tracer | int = 0
-    for step, edge in zip(np.eye(3, dtype=int), spacing, strict=True):
+    for step, edge in zip(np.eye(len(spacing), dtype=int), spacing, strict=True):
         # What leaves a voxel through a face enters its neighbour, so the total is kept.
         low, high = ((diffusivity[at] + diffusivity) * (u[at] - u) for at in (tuple(-step), tuple(step)))
         change += dt * (0.5 / edge**2) * (low + high)
@@ -44,11 +47,11 @@ class Diffusion(Model):
     Parameters
     ----------
     u0 : ndarray, Field, Volume or dataset
-        The values of `u` at time 0.
+        The values of `u` at time 0. With two axes or one, the problem is 2D or 1D.
     diffusivity : float, ndarray, Field, Volume or dataset
         The diffusivity, in units of spacing squared per unit of time. It must be finite and not negative.
-    spacing : float or sequence of three floats, default None
-        The distance between voxels, for all axes or for (z, y, x). By default it is that of `u0` or else of
+    spacing : float or sequence of floats, default None
+        The distance between voxels, for all axes or for each. By default it is that of `u0` or else of
         `diffusivity`, if one of them is a `Volume`, and otherwise 1.
     dt : float, default None
         The time step, above zero. By default it is 0.85 of the largest stable one.
@@ -82,12 +85,12 @@ class Diffusion(Model):
         boundary: BoundaryLike = "reflect",
         **options: Unpack[_DiffusionOptions],
     ) -> None:
-        spacing = spacing_of(u0 if isinstance(u0, Volume) else diffusivity, spacing)
+        ndim = problem_ndim(cast(Shaped, each) for each in (u0, diffusivity) if getattr(each, "shape", ()))
+        given = with_three_entries("spacing", spacing, ndim, 1.0)
+        spacing = spacing_of(u0 if isinstance(u0, Volume) else diffusivity, given)[-ndim:]
         arguments = {"u": u0, "diffusivity": diffusivity, "spacing": spacing}
-        given = boundary if isinstance(boundary, dict) else {"u": boundary}
-        rules = {"diffusivity": coefficient_boundary(given.get("u"))} | given
         super().__init__(
-            diffusion, arguments, ("diffusivity",), dt, {"spacing": spacing, "boundary": rules, **options}
+            diffusion, arguments, ("diffusivity",), dt, {"spacing": spacing, "boundary": boundary, **options}
         )
 
     def _stable_dt(self, **maxima: float) -> float:

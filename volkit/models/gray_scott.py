@@ -129,9 +129,9 @@ class GrayScott(Model):
         v = _seeded((int(shape[0]), int(shape[1]), int(shape[2])), abs(checks.integer("seed", seed)))
         u = LazyGrid(v.shape, v.dtype, lambda runs: [1 - 2 * part for part in v.read(runs)])
         rates = {"feed": feed, "kill": kill, "du": du, "dv": dv}
-        arguments = {"u": u, "v": v, **rates, "spacing": checks.spacing(spacing)}
+        arguments = {"u": u, "v": v, **rates, "spacing": (edges := checks.spacing(spacing))}
         super().__init__(
-            gray_scott, arguments, tuple(rates), dt, {"spacing": spacing, "boundary": "wrap", **options}
+            gray_scott, arguments, tuple(rates), dt, {"spacing": edges, "boundary": "wrap", **options}
         )
 
     def _stable_dt(self, **maxima: float) -> float:

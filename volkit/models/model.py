@@ -48,7 +48,7 @@ class Model(Simulation, ABC):
     """A simulation whose stencil has an argument `dt`, which is kept stable.
 
     `coefficients` name the arguments on whose maxima the stable time step depends. `options` are those of
-    `Simulation`, and must include `spacing`.
+    `Simulation`, and must include `spacing`, with an entry for each axis.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class Model(Simulation, ABC):
     ) -> None:
         self._ranks = ranks_of(options.get("comm"))
         self._maxima = {name: self._find_maximum(name, arguments[name]) for name in coefficients}
-        self._grid_spacing = checks.spacing(options["spacing"])
+        self._grid_spacing = options["spacing"]
         if dt is None:
             limit = self._stable_dt(**self._maxima)
             dt = _SAFETY * limit if np.isfinite(limit) else 1.0
@@ -167,10 +167,3 @@ def grid_of(name: str, value: object) -> inputs.InputGrid:
 def spacing_of(data: object, given: object) -> Triple:
     """Returns the spacing that is `given`, else that of `data` if it is a `Volume`, else 1."""
     return checks.spacing(given if given is not None else data.spacing if isinstance(data, Volume) else 1.0)
-
-
-def coefficient_boundary(boundary: object) -> object:
-    """Returns a coefficient's boundary rules: "wrap" where its field wraps, and "nearest" elsewhere."""
-    if checks.is_sequence(boundary):
-        return [coefficient_boundary(each) for each in boundary]
-    return "wrap" if str(boundary).strip().lower() == "wrap" else "nearest"

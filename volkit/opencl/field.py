@@ -1,4 +1,4 @@
-"""Defines the public `Field`, a 3D array on a device, and volkit's own access to its memory."""
+"""Defines the public `Field`, an array on a device, and volkit's own access to its memory."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ AxisIndex = SupportsIndex | slice | EllipsisType
 
 @dataclass(eq=False, slots=True)
 class FieldState:
-    """Everything that a `Field` holds. It is a separate object, so that users see none of it."""
+    """The voxels behind a `Field`. It is a separate object, so that users see none of it.
+
+    The storage always has three axes, so fields with different numbers of axes can share one state.
+    """
 
     device: Device
     storage: Storage
@@ -47,7 +50,7 @@ class FieldState:
 
 
 class Field(ArrayProtocol):
-    """A 3D array in a device's memory.
+    """An array of one, two or three axes in a device's memory.
 
     Stencils and filters that are given fields return fields, and the renderer reads a field where it lies, so
     a chain of calls transfers nothing to the host. Whether the voxels are in a buffer or an image is private,
@@ -58,12 +61,16 @@ class Field(ArrayProtocol):
     > 5`, raise an error: write them as stencils. If the other operand is NumPy's, they download the field
     instead. Assigning to a part raises too: use `set`.
 
+    Where a volume is needed, as in `Volume`, `render` and `save`, a 2D field counts as one plane, and a 1D
+    field as one row.
+
     Parameters
     ----------
     array : array_like, Field or pyopencl.array.Array
-        The values, with three axes (z, y, x) and a bool, integer or float type. An axis may have almost
-        2**30 voxels. They are copied, and masked values become NaN. A pyopencl array is not copied but shares
-        its memory with the field; it must be C-contiguous, in native byte order, and have no offset.
+        The values, with the axes (z, y, x), (y, x) or (x,), and a bool, integer or float type. An axis may
+        have almost 2**30 voxels. They are copied, and masked values become NaN. A pyopencl array is not
+        copied but shares its memory with the field; it must be C-contiguous, in native byte order, and have
+        no offset.
     device : Device, int, str or pyopencl.CommandQueue, optional
         Where to keep the values: a `Device`, or anything that selects one. The default is the device of a
         field or pyopencl array that is given, and else `vk.Device()`.
@@ -71,8 +78,8 @@ class Field(ArrayProtocol):
     Raises
     ------
     VolkitError
-        If the array is not 3D, is empty, is not of real numbers or does not fit on the device, or if a
-        pyopencl array cannot be shared.
+        If the array has no axes or more than three, is empty, is not of real numbers or does not fit on the
+        device, or if a pyopencl array cannot be shared.
 
     See Also
     --------
@@ -88,21 +95,34 @@ class Field(ArrayProtocol):
     """
 
     _state: FieldState
+    _ndim: int
 
     def __init__(self, array: ArrayLike | pyopencl.array.Array, device: DeviceLike = None) -> None:
         if is_pyopencl_array(array):
-            self._state = _state_sharing(array, device)
+            self._state, self._ndim = _state_sharing(array, device), array.ndim
             return
         voxels = as_voxels(array)
         device = voxels.device if isinstance(voxels, Field) and device is None else Device(device)
-        shape, dtype = checked_shape(voxels.shape), checks.voxel_dtype(voxels.dtype)
+        shape, dtype = _grid_for(voxels.shape), checks.voxel_dtype(voxels.dtype)
         self._state = FieldState(device, Storage.empty(runtime_of(device), shape, dtype, MemoryLayout.PADDED))
+        self._ndim = voxels.ndim
         self.set(voxels)
 
     @property
-    def shape(self) -> Shape:
-        """The number of voxels along (z, y, x)."""
-        return self._state.storage.shape
+    def shape(self) -> tuple[int, ...]:
+        """The number of voxels along each axis: (z, y, x), (y, x) or (x,)."""
+        return self._state.storage.shape[-self._ndim :]
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes: 1, 2 or 3.
+
+        Examples
+        --------
+        >>> vk.Field(np.zeros((4, 5), np.float32)).ndim
+        2
+        """
+        return self._ndim
 
     @property
     def dtype(self) -> np.dtype:
@@ -128,7 +148,7 @@ class Field(ArrayProtocol):
         array([[[ 3., -4.]]], dtype=float32)
         """
         out = np.empty(self.shape, self.dtype)
-        download(self._state.storage, out)
+        download(self._state.storage, out.reshape(grid_of(self)))
         return out
 
     def set(self, array: ArrayLike | pyopencl.array.Array) -> None:
@@ -138,7 +158,8 @@ class Field(ArrayProtocol):
         ----------
         array : array_like, Field or pyopencl.array.Array
             The new values, of the field's shape. They are copied, and cast under NumPy's "same_kind" rule:
-            float64 may become float32, but floats may not become integers.
+            float64 may become float32, but floats may not become integers. They are not broadcast, but may
+            have extra leading axes of length 1, up to three axes in all.
 
         Raises
         ------
@@ -152,13 +173,15 @@ class Field(ArrayProtocol):
         >>> field.numpy()
         array([[[1., 2.]]], dtype=float32)
         """
-        voxels, state = as_voxels(array), self._state
-        if voxels.shape != self.shape:
+        voxels, state, grid = as_voxels(array), self._state, grid_of(self)
+        if voxels.ndim < self._ndim or voxels.shape != grid[-voxels.ndim :]:
             raise InputError(f"Cannot set a field of shape {self.shape} from shape {voxels.shape}.")
         if not np.can_cast(voxels.dtype, self.dtype, "same_kind"):
             raise InputTypeError(f"Cannot store {voxels.dtype} in a {self.dtype} field. Use astype first.")
-        if voxels is not self and has_snapshot(self):
-            adopt(self, Storage.empty(state.storage.runtime, self.shape, self.dtype, MemoryLayout.PADDED))
+        if isinstance(voxels, Field) and _state_of(voxels) is state:
+            return
+        if has_snapshot(self):
+            adopt(self, Storage.empty(state.storage.runtime, grid, self.dtype, MemoryLayout.PADDED))
         if isinstance(voxels, Field) and voxels.device is self.device and voxels.dtype == self.dtype:
             source = _state_of(voxels).storage
             if source.block.handle != state.storage.block.handle:
@@ -166,14 +189,16 @@ class Field(ArrayProtocol):
             return
         target = state.storage
         if target.layout is MemoryLayout.IMAGE:
-            target = Storage.empty(target.runtime, self.shape, self.dtype, MemoryLayout.PADDED)
-        target.runtime.transfers.upload(target.block, np.asarray(voxels), self.dtype, target.pitch)
+            target = Storage.empty(target.runtime, grid, self.dtype, MemoryLayout.PADDED)
+        target.runtime.transfers.upload(
+            target.block, np.asarray(voxels).reshape(grid), self.dtype, target.pitch
+        )
         state.storage = target
 
     # As in NumPy, the index decides whether the result is an array or a scalar.
     def __getitem__(self, index: AxisIndex | tuple[AxisIndex, ...]) -> Any:  # noqa: ANN401
         """Returns a read-only copy of just these voxels, after waiting for the work that is queued."""
-        return read_only(slicing.read(self._state.storage, index))
+        return read_only(slicing.read(self._state.storage, index, self._ndim))
 
     def min(self) -> int | float:
         """Returns the smallest value, found on the device.
@@ -275,7 +300,7 @@ class Field(ArrayProtocol):
         """
         storage = self._state.storage
         layout = MemoryLayout.IMAGE if storage.layout is MemoryLayout.IMAGE else MemoryLayout.PADDED
-        return wrap(self._state.device, storage.copy(layout))
+        return wrap(self._state.device, storage.copy(layout), self._ndim)
 
     def to_pyopencl(self) -> pyopencl.array.Array:
         """Returns a pyopencl array that shares the field's memory from now on.
@@ -307,6 +332,10 @@ class Field(ArrayProtocol):
         queue, buffer = state.storage.runtime.queue, state.storage.block.handle
         return pyopencl.array.Array(queue, self.shape, self.dtype, data=buffer)
 
+    def __with_three_axes__(self) -> Field:
+        """Returns a live 3D view for `Volume`, whose package cannot import `with_axes`."""
+        return with_axes(self, 3)
+
     def __copy__(self) -> Field:
         return self.copy()
 
@@ -332,7 +361,7 @@ def as_voxels(data: object) -> Voxels:
 
 def _state_sharing(array: pyopencl.array.Array, device: DeviceLike) -> FieldState:
     """Returns the state of a field that shares a pyopencl array's memory, or raises if none can."""
-    shape, dtype = checked_shape(array.shape), checks.voxel_dtype(array.dtype)
+    shape, dtype = _grid_for(array.shape), checks.voxel_dtype(array.dtype)
     buffer, is_dense = array.base_data, not array.offset and array.flags.c_contiguous
     if not isinstance(buffer, cl.MemoryObjectHolder) or dtype != array.dtype or not is_dense:
         raise InputError("A pyopencl array must be a C-contiguous, native-order buffer with no offset.")
@@ -363,7 +392,7 @@ class FieldSnapshot:
 
     def __init__(self, field: Field) -> None:
         state = _state_of(field)
-        self._device, self._lock = state.device, threading.Lock()
+        self._device, self._ndim, self._lock = state.device, field.ndim, threading.Lock()
         self._storage: Storage | None = state.storage
         if state.is_shared or has_snapshot(field):
             self._storage = state.storage.copy(MemoryLayout.PADDED)
@@ -373,7 +402,9 @@ class FieldSnapshot:
     def copy(self) -> Field | None:
         """Returns the snapshot's values as a new field, or None if it has been invalidated."""
         with self._lock:
-            return wrap(self._device, self._storage.copy(MemoryLayout.PADDED)) if self._storage else None
+            if self._storage is None:
+                return None
+            return wrap(self._device, self._storage.copy(MemoryLayout.PADDED), self._ndim)
 
     def invalidate(self) -> None:
         with self._lock:
@@ -401,10 +432,17 @@ def is_pyopencl_array(value: object) -> TypeGuard[pyopencl.array.Array]:
 
 
 def checked_shape(shape: tuple[int, ...]) -> Shape:
-    """Returns the shape of a field, or raises if no field can have it."""
+    """Returns a shape of three axes, or raises if no storage can have it."""
     if max(shape, default=0) > MAX_AXIS:
         raise InputError(f"An axis may have at most {MAX_AXIS} voxels, but the shape is {shape}.")
     return checks.voxel_shape(shape)
+
+
+def _grid_for(shape: tuple[int, ...]) -> Shape:
+    """Returns the shape of the storage for a field of this shape, or raises if no field can have it."""
+    if not 1 <= len(shape) <= 3:
+        raise InputError(f"A field has one, two or three axes, but this has shape {shape}.")
+    return checked_shape((1,) * (3 - len(shape)) + shape)
 
 
 def common_device(fields: Iterable[Field], requested: DeviceLike) -> Device:
@@ -423,10 +461,25 @@ def common_device(fields: Iterable[Field], requested: DeviceLike) -> Device:
     return device or Device()
 
 
-def wrap(device: Device, storage: Storage) -> Field:
-    """Returns a field whose contents are `storage`, without copying."""
+def wrap(device: Device, storage: Storage, ndim: int = 3) -> Field:
+    """Returns a field with the last `ndim` axes of `storage`, without copying. Others must have length 1."""
+    return _field_of(FieldState(device, storage), ndim)
+
+
+def with_axes(field: Field, ndim: int) -> Field:
+    """Returns a live view with `ndim` axes, or the field itself if it has that many.
+
+    Leading axes of length 1 are added or dropped. The two share one state, so each sees what the other
+    adopts.
+    """
+    return field if field.ndim == ndim else _field_of(_state_of(field), ndim)
+
+
+def _field_of(state: FieldState, ndim: int) -> Field:
+    if ndim != 3 and (ndim not in (1, 2) or max(state.storage.shape[:-ndim]) > 1):
+        raise InputError(f"A grid of shape {state.storage.shape} cannot be a {ndim}D field.")
     field = Field.__new__(Field)
-    field._state = FieldState(device, storage)  # noqa: SLF001
+    field._state, field._ndim = state, ndim  # noqa: SLF001
     return field
 
 
@@ -453,6 +506,11 @@ def download(storage: Storage, out: np.ndarray) -> None:
 
 def storage_of(field: Field) -> Storage:
     return _state_of(field).storage
+
+
+def grid_of(field: Field) -> Shape:
+    """Returns the field's shape with three axes, as its storage has it."""
+    return _state_of(field).storage.shape
 
 
 def is_shared(field: Field) -> bool:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from volkit import checks
-from volkit.checks import Shape, Triple
 from volkit.errors import InputError, InputTypeError, NotFiniteError
 from volkit.host.files import StrPath, expanded
 from volkit.host.interrupts import DeferredInterrupt, reraise_dropped
@@ -22,11 +21,20 @@ from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
 from volkit.simulation.mpi.communicator import ranks_of
 from volkit.simulation.mpi.gathering import own_planes, streamed_field
 from volkit.simulation.mpi.slab import Slab
-from volkit.simulation.state.arguments import SimulationState, checked_stencil, describe_part
+from volkit.simulation.state.arguments import (
+    SimulationState,
+    checked_stencil,
+    describe_part,
+    with_three_entries,
+)
+from volkit.simulation.state.identity import Identity, jsonable
 from volkit.simulation.stepping.stepper import Stepper, StepperOptions, max_fused
-from volkit.stencils.execution.planning import PATHS, Plan
+from volkit.stencils.execution.planning import PATHS, make_plan
+from volkit.stencils.execution.summary import Plan, summary
 from volkit.stencils.graph import boundaries
-from volkit.stencils.stencil import Stencil, traced_function_of
+from volkit.stencils.graph.value_types import number_type
+from volkit.stencils.stencil import Stencil
+from volkit.stencils.tracing.traced_function import Trace
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -45,7 +53,8 @@ class Simulation:
 
     In each step, the stencil's n outputs replace its first n arguments, which are said to evolve. Steps are
     queued, and neither allocate, copy nor wait. Where that is faster, several share one pass over memory
-    (temporal blocking). A run that has worked for 30 seconds starts to tune its own kernel.
+    (temporal blocking). A run that has worked for 30 seconds starts to tune its own kernels. If no field has
+    three axes, the problem is 2D or 1D, and everything that is given for each axis has that many entries.
 
     ``sim["u"]`` gives an argument: a number, or a live `Field` that always holds the current values. Keep a
     moment with its `copy` method. ``sim["alpha"] = 0.1`` changes an argument that is not static, and
@@ -57,23 +66,26 @@ class Simulation:
         A function that is marked with `vk.stencil`.
     arguments : dict
         The stencil's arguments by name: numbers, arrays, `Field` or `Volume` objects, datasets, and static
-        values. Arrays and fields are copied. An evolving one that is a number, or has axes of length 1, is
-        broadcast to the grid.
+        values. Arrays and fields are copied. An evolving field with axes of length 1 is broadcast to the
+        grid, and so is an evolving number unless its new value is a number too. An evolving integer or bool
+        keeps its type if that holds its new values, and else becomes a float.
     boundary : str, sequence or dict, default 'reflect'
         How fields continue beyond the grid, as for a stencil's call: 'reflect', 'mirror', 'nearest', 'wrap',
         'constant', 'antireflect' or 'antimirror'. Give one rule; one for each axis, each a rule or a
-        (low, high) pair; or a dict of those by argument name.
+        (low, high) pair; or a dict of those by argument name. A field that a dict leaves out wraps along each
+        axis where an evolving one does, and else reflects. So does every field that does not evolve, unless a
+        dict names it.
     cval : float, sequence or dict, default 0.0
         The value beyond a 'constant' face, in the same forms as `boundary`.
     path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
-        Whether the kernel reads 3D images, tiles in local memory or plain buffers.
+        Whether the kernels read 3D images, tiles in local memory or plain buffers.
     device : Device, str, int or pyopencl.CommandQueue, default None
         Where to compute. By default that is the device of the `Field` arguments, else the default device.
-    spacing : float or sequence of three floats, default 1.0
-        The distance between voxels, for all axes or for (z, y, x). It places the points of sources and
-        receivers, and scales absorbing layers. The stencil's own differences do not see it.
-    origin : sequence of three floats, default (0.0, 0.0, 0.0)
-        The position (z, y, x) of the first voxel's centre, in the units of `spacing`.
+    spacing : float or sequence of floats, default 1.0
+        The distance between voxels, for all axes or for each. It places the points of sources and
+        receivers. The stencil's own differences do not see it.
+    origin : sequence of floats, default None
+        The position of the first voxel's centre, in the units of `spacing`. By default it is zero.
     sources : iterable of Source, default ()
         Signals to add after each step.
     receivers : iterable of Receiver, default ()
@@ -123,7 +135,7 @@ class Simulation:
         path: str = "auto",
         device: DeviceLike = None,
         spacing: float | Sequence[float] | np.ndarray = 1.0,
-        origin: Sequence[float] | np.ndarray = (0.0, 0.0, 0.0),
+        origin: Sequence[float] | np.ndarray | None = None,
         sources: Source | Iterable[Source] | None = (),
         receivers: Receiver | Iterable[Receiver] | None = (),
         fuse: int | None = None,
@@ -136,18 +148,25 @@ class Simulation:
                 raise InputTypeError(
                     "A simulation's arguments are a dict by name, as in {'u': u0, 'alpha': 0.1}."
                 )
-            self._stencil, self._boundary, self._cval = checked_stencil(stencil), boundary, cval
-            self._spacing, self._origin = checks.spacing(spacing), checks.point("origin", origin)
+            self._stencil, self._boundary = checked_stencil(stencil), boundary
             self._checks_finite = checks.flag("check_finite", check_finite)
             path = checks.choice("path", path, PATHS)
             if fuse is not None and checks.integer("fuse", fuse) < 1:
                 raise InputError(f"fuse is the most steps for one pass over memory, 1 or more; not {fuse}.")
             # A user who names a path wants that path's own kernel, and not temporal blocking.
             self._fuse = 1 if fuse is None and path != "auto" else fuse
-            self._state = SimulationState(stencil, arguments, device, self._ranks, self._make_slab)
+            self._state = state = SimulationState(
+                stencil, arguments, (boundary, cval), device, self._ranks, self._make_slab
+            )
+            self._spacing = checks.spacing(with_three_entries("spacing", spacing, state.ndim, 1.0))
+            self._origin = checks.point(
+                "origin",
+                (0.0,) * 3 if origin is None else with_three_entries("origin", origin, state.ndim, 0.0),
+            )
+            self._ranks.check_equal("cval, spacing or origin", (self._spacing, self._origin))
             self._steps = self._checked_at = 0
-            self._attachments = Attachments(self._state, self._spacing, self._origin)
-            self._stepper = self._make_stepper(path)
+            self._attachments = Attachments(state, self._spacing, self._origin)
+            self._plan_steps(path)
             if path not in ("auto", self.plan.path):
                 _log.warning(
                     "The simulation runs on the %r path, since %s.", self.plan.path, self.plan.reason
@@ -159,43 +178,70 @@ class Simulation:
                 self._attachments.release_receivers()
                 raise
 
-    def _boundaries(self, state: SimulationState) -> dict[str, tuple[Any, Any]]:
-        """Returns each argument's boundary rules and constants, by name.
-
-        Numbers are included, since they may be replaced by fields later.
-        """
-        names = state.changeable
-        rules = boundaries.rules_by_field(self._boundary, names)
-        constants = boundaries.constants_by_field(self._cval, names)
-        return dict(zip(names, zip(rules, constants, strict=True), strict=True))
-
     def _make_slab(self, state: SimulationState, reach: int) -> Slab:
         """Returns this rank's slab, with a halo for as many steps as any rank may block together."""
-        ranks = self._ranks
+        ranks, faces = self._ranks, state.equation.boundaries
         if ranks.size == 1:
             return Slab(ranks, state.shape[0])
-        faces = self._boundaries(state)
         rules, constants = ({name: pair[part] for name, pair in faces.items()} for part in (0, 1))
         ranks.check_equal("boundary, fuse or check_finite", (rules, self._fuse, self._checks_finite))
-        ranks.check_equal("cval, spacing or origin", repr((constants, self._spacing, self._origin)))
-        wraps = any(along_z[0] == "wrap" for along_z, _, _ in rules.values())
+        ranks.check_equal("cval, spacing or origin", repr(constants))
         steps = max(ranks.allgather("choosing its halo", max_fused(runtime_of(state.device), self._fuse)))
-        return Slab.for_steps(ranks, state.shape[0], wraps, reach, steps, requested=self._fuse is not None)
-
-    def _make_stepper(self, path: str) -> Stepper:
-        values, faces = self._state.values, self._boundaries(self._state)
-        rules, constants = (
-            {position: faces[name][part] for position, name in enumerate(values) if name in faces}
-            for part in (0, 1)
+        return Slab.for_steps(
+            ranks, state.shape[0], state.wraps_along_z, reach, steps, requested=self._fuse is not None
         )
-        options = StepperOptions(rules, constants, path, self._fuse, self._checks_finite)
-        traced = traced_function_of(self._stencil).trace(tuple(values.values()))
-        given = runtime_of(self.device), traced, list(values.values()), options
-        if self._state.slab.is_whole:
-            return Stepper(*given)
-        from volkit.simulation.stepping.distributed_stepper import DistributedStepper
 
-        return DistributedStepper(*given, self._state.slab)
+    def _plan_steps(self, path: str) -> None:
+        """Makes the stepper, for the arguments as they are."""
+        state, runtime = self._state, runtime_of(self.device)
+        kinds = state.equation.kinds(state.values)
+        trace = state.equation.trace(state.values, kinds)
+        plan, options = (
+            make_plan(runtime, state.problem(trace, self._checks_finite), path),
+            StepperOptions(state.shape, self._fuse),
+        )
+        if state.slab.is_whole:
+            self._stepper = Stepper(runtime, plan, options)
+        else:
+            from volkit.simulation.stepping.distributed_stepper import DistributedStepper
+
+            self._stepper = DistributedStepper(runtime, plan, options, state.slab)
+        self._kinds, self._trace, self._attachments.pmls_are_stale = kinds, trace, True
+
+    def _change(self, change: Callable[[], bool], path: str | None = None) -> None:
+        """Makes a change to the arguments, and a new stepper if it returns True on any rank."""
+        state = self._state
+        before = state.values.copy()
+        try:
+            if any(self._ranks.allgather("changing its arguments", change())):
+                self._check_finite()
+                # The device's numbers must outlast the old stepper, whether or not there is a new one.
+                fetched = self._stepper.numbers.fetch()
+                state.take_numbers(fetched)
+                before |= {
+                    state.evolving[position]: state.values[state.evolving[position]] for position in fetched
+                }
+                state.settle()
+                self._plan_steps(path or self._stepper.plan.path)
+                state.keep_live(before)
+        except BaseException:
+            state.values = before
+            raise
+
+    def _fetch_numbers(self, name: str | None = None) -> None:
+        """Reads the evolving numbers that are on the device, unless `name` is given and is none of them."""
+        numbers, state = self._stepper.numbers, self._state
+        if name is None or any(state.evolving[position] == name for position in numbers.kept_on_device):
+            state.take_numbers(numbers.fetch())
+
+    def _follow_captures(self, trace: Trace) -> bool:
+        """Takes a new trace of the stencil. Returns whether it needs other kernels."""
+        old = self._trace
+        is_alike = trace.graph == old.graph and [*map(number_type, trace.captured)] == [
+            *map(number_type, old.captured)
+        ]
+        self._trace, self._attachments.pmls_are_stale = trace if is_alike else old, True
+        return not is_alike
 
     @property
     def steps(self) -> int:
@@ -203,24 +249,25 @@ class Simulation:
         return self._steps
 
     @property
-    def shape(self) -> Shape:
-        """The shape (z, y, x) of the whole grid."""
-        return self._state.shape
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the whole grid: (z, y, x), or in 2D (y, x)."""
+        return self._state.shape[-self._state.ndim :]
 
     @property
     def planes(self) -> slice:
-        """The slice along z that this rank computes. Without MPI it covers the grid."""
-        return slice(self._state.slab.own.start, self._state.slab.own.stop)
+        """The slice along the first axis that this rank computes. Without MPI it covers the grid."""
+        own = self._state.slab.own if self._state.ndim == 3 else range(self.shape[0])
+        return slice(own.start, own.stop)
 
     @property
-    def spacing(self) -> Triple:
-        """The distance between voxels along z, y and x."""
-        return self._spacing
+    def spacing(self) -> tuple[float, ...]:
+        """The distance between voxels along each axis."""
+        return self._spacing[-self._state.ndim :]
 
     @property
-    def origin(self) -> Triple:
-        """The position (z, y, x) of the first voxel's centre."""
-        return self._origin
+    def origin(self) -> tuple[float, ...]:
+        """The position of the first voxel's centre."""
+        return self._origin[-self._state.ndim :]
 
     @property
     def device(self) -> Device:
@@ -229,8 +276,8 @@ class Simulation:
 
     @property
     def plan(self) -> Plan:
-        """The `Plan` of the steps: the path that runs, the reason for it, and the kernel's source."""
-        return self._stepper.plan.public
+        """The `Plan` of the steps: the path that runs, the reason for it, its stages and their source."""
+        return summary(self._stepper.plan)
 
     @property
     def fused(self) -> int:
@@ -239,6 +286,7 @@ class Simulation:
 
     def __getitem__(self, name: str) -> Any:  # noqa: ANN401 (a number, a field or a static value)
         """Returns an argument: a number, or a live `Field` that always holds the current values."""
+        self._fetch_numbers(name)
         return self._state.get(name)
 
     def __contains__(self, name: object) -> bool:
@@ -247,22 +295,14 @@ class Simulation:
     def __setitem__(self, name: str, value: object) -> None:
         """Changes an argument that is not static. The new value is copied."""
         state = self._state
-        with self._ranks.collective(activity := f"setting {name!r}"):
-            old, part = state.local_value(name), state.part_of(name, value)
+        with self._ranks.collective(f"setting {name!r}"):
+            part = state.part_of(name, value)
             self._ranks.check_equal(f"the kind or value of {name!r}", describe_part(part))
-            if any(self._ranks.allgather(activity, state.set(name, part))):
-                try:
-                    self._replan()
-                except BaseException:
-                    state.values[name] = old
-                    raise
+            self._fetch_numbers(name)
+            self._change(lambda: state.set(name, part))
+            self._attachments.pmls_are_stale |= name not in state.evolving
             if name == state.evolving[0]:
                 self._attachments.clear_pmls()
-
-    def _replan(self) -> None:
-        """Makes a new stepper, after an argument has changed its kind."""
-        self._check_finite()
-        self._stepper = self._make_stepper(self.plan.path)
 
     def gather(self, name: str) -> np.ndarray | None:
         """Returns an argument's current values as a new array, once the queued steps are done.
@@ -299,7 +339,7 @@ class Simulation:
         with self._ranks.collective(f"gathering {name!r}"):
             self._check_finite()
             if state.slab.is_whole or not state.has_planes(name):
-                return np.asarray(state.local_value(name)) if is_root else None
+                return np.asarray(self[name]) if is_root else None
             streamed = streamed_field(state.local_value(name), state.slab)
             streamed.write_to(whole := np.empty(streamed.shape, streamed.dtype) if is_root else None)
             return whole
@@ -335,9 +375,9 @@ class Simulation:
         (slice(0, 1, None), (1, 1, 4))
         """
         state = self._state
-        if state.has_planes(name):
+        if state.has_planes(name) and not state.slab.is_whole:
             return own_planes(state.local_value(name), state.slab, state.slab.own)
-        return np.asarray(state.local_value(name))
+        return np.asarray(self[name])
 
     def add(self, probe: Source | Receiver | AbsorbingLayer, /) -> None:
         """Adds a source, a receiver or an absorbing layer, which acts from the next step on.
@@ -351,7 +391,7 @@ class Simulation:
         ------
         VolkitError
             If a point lies outside the grid, the field does not evolve, the receiver already records a
-            simulation, or the layer does not suit the fields, the face or its boundary.
+            simulation, or the layer does not suit the stencil, the fields, the face or its boundary.
 
         Examples
         --------
@@ -367,11 +407,15 @@ class Simulation:
         state = self._state
         with self._ranks.collective("adding to a simulation"):
             if isinstance(probe, Source | Receiver):
-                self._attachments.add_probe(probe)
+                positions = self._attachments.site_of(probe)
+                self._fetch_numbers(probe.field)
+                self._change(lambda: state.promote_to_grid(probe.field, as_floats=isinstance(probe, Source)))
+                self._attachments.add_probe(probe, positions)
             elif isinstance(probe, AbsorbingLayer):
-                self._attachments.check_layer(probe, self._boundaries(state)[state.evolving[0]])
-                if state.promote_to_grid(probe.velocity):
-                    self._replan()
+                self._attachments.check_layer(probe)
+                self._change(
+                    lambda: any([*map(state.promote_to_grid, (*state.evolving[:2], probe.velocity))])
+                )
                 self._attachments.add_layer(probe)
             else:
                 raise InputTypeError(
@@ -462,18 +506,33 @@ class Simulation:
 
         That is less than `count` after a Ctrl-C that the program's handler lets pass.
         """
-        stepper, values, first = self._stepper, list(self._state.values.values()), self._steps
-        hooks, is_alone = self._attachments.hooks(), self._ranks.size == 1
+        state, attachments, is_alone = self._state, self._attachments, self._ranks.size == 1
+        trace = state.equation.trace(state.values, self._kinds)
+        if (
+            trace is not self._trace
+            if is_alone
+            else any(self._ranks.allgather("tracing", trace is not self._trace))
+        ):
+            self._change(lambda: self._follow_captures(trace))
+        if attachments.pmls_are_stale:
+            attachments.refit_pmls()
+        stepper, values, first, hooks = (
+            self._stepper,
+            list(state.values.values()),
+            self._steps,
+            attachments.hooks(),
+        )
         with DeferredInterrupt() as interrupt, driver_errors():
-            stepper.begin(values)
+            stepper.begin(values, self._trace.captured, first)
             try:
                 # Under MPI, Ctrl-C waits for the batch's end, since the neighbours expect every exchange.
                 while self._steps < first + count and not (interrupt.pressed and is_alone):
                     self._steps += stepper.advance(self._steps, first + count - self._steps, hooks)
             finally:
                 stepper.end(values)
+                state.take_numbers(stepper.numbers.evolved())
             if not is_alone:
-                self._attachments.sum_traces_over_ranks()
+                attachments.sum_traces_over_ranks()
         return self._steps - first
 
     def _check_finite(self) -> None:
@@ -530,20 +589,27 @@ class Simulation:
         """
         from volkit.simulation.state import checkpoint
 
+        state = self._state
         with self._ranks.collective("saving"):
             self._check_finite()
-            for name in self._state.evolving if self._checks_finite else ():
-                if not np.isfinite([self[name].min(), self[name].max()]).all():
+            self._fetch_numbers()
+            self._attachments.refit_pmls()
+            for name in state.evolving if self._checks_finite else ():
+                if not np.isfinite(
+                    [self[name].min(), self[name].max()] if state.is_field(name) else float(self[name])
+                ).all():
                     raise NotFiniteError(
                         f"{name} is not finite, so it is not saved over what may be a good run."
                     )
-            plan = {"path": self.plan.path, "fused": self.fused}
+            plan = {"path": self._stepper.plan.path, "fused": self.fused}
             parts = (
-                self._state.checkpoint_values(),
+                state.checkpoint_values(),
                 self._attachments.traces(),
                 self._attachments.pml_states(),
             )
-            content = checkpoint.Checkpoint(self._identity(), plan, self._steps, *parts)
+            content = checkpoint.Checkpoint(
+                self._identity(), state.equation.digest(state.values), plan, self._steps, *parts
+            )
             if self._ranks.rank == 0:
                 checkpoint.write(expanded(path), content, overwrite)
             else:
@@ -564,8 +630,8 @@ class Simulation:
         Raises
         ------
         VolkitError
-            If the file is missing, damaged or from a newer volkit. Also if it differs in the stencil's name,
-            its arguments' names or static values, the grid, type, spacing, origin, boundaries or layers, the
+            If the file is missing, damaged or from a newer volkit. Also if it differs in what the stencil
+            computes, its arguments' names, the grid, type, spacing, origin, boundaries or layers, the
             points of sources and receivers, or a model's `dt`.
 
         See Also
@@ -588,37 +654,38 @@ class Simulation:
         state = self._state
         with self._ranks.collective("reading a checkpoint"):
             readers = [pml.part_of for pml in self._attachments.pmls]
-            content = checkpoint.read(expanded(path), self._identity(), state.part_of, readers)
+            named = [
+                name
+                for name in state.evolving
+                if not isinstance(self._boundary, Mapping) or name in self._boundary
+            ]
+            identity = Identity(self._identity(), state.digest_for, state.ndim, named)
+            numbers = [name for name in state.evolving if not state.is_field(name)]
+            content = checkpoint.read(expanded(path), identity, numbers, state.part_of, readers)
             self._ranks.check_equal("the checkpoint's step", content.steps)
         with self._ranks.collective("restoring"), DeferredInterrupt():
-            for name, value in content.values.items():
-                state.set(name, value)
-            self._attachments.restore(content.traces, content.layers)
+            self._fetch_numbers()
             self._steps = self._checked_at = content.steps
             self._fuse = content.plan["fused"]
-            self._stepper = self._make_stepper(content.plan["path"])
+            self._change(
+                lambda: bool([state.set(*each) for each in content.values.items()]), content.plan["path"]
+            )
+            self._attachments.restore(content.traces, content.layers)
 
     def _identity(self) -> dict[str, object]:
-        """Returns what a checkpoint must have in common with this simulation.
-
-        It is in the user's own terms, so that it outlasts changes in how volkit traces and generates code.
-        """
-        from volkit.simulation.state import checkpoint
-
+        """Returns what a checkpoint must have in common with this simulation, besides its equation."""
         state = self._state
         return {
             "stencil": getattr(self._stencil, "__name__", "stencil"),
             "list of arguments": list(state.values),
-            "static arguments": {
-                name: checkpoint.jsonable(state.values[name]) for name in sorted(state.static)
-            },
-            "grid": self.shape,
+            "static arguments": {name: jsonable(state.values[name]) for name in sorted(state.static)},
+            "grid": state.shape,
             "type": state.dtype.name,
             "spacing": self._spacing,
             "origin": self._origin,
             "boundary": {
-                name: {"rules": rules, "constants": checkpoint.jsonable(constants)}
-                for name, (rules, constants) in self._boundaries(state).items()
+                name: {"rules": rules, "constants": jsonable(constants)}
+                for name, (rules, constants) in state.equation.boundaries.items()
             },
             **self._attachments.identity(),
         }

@@ -1,13 +1,15 @@
-"""The stencil compiler, which takes a Python function to a kernel launch.
+"""The stencil compiler, which takes a Python function to kernel launches.
 
 A call enters at `stencil` and is prepared and run by `call`. On its way it passes through these folders:
 
 tracing    calls the function with tracers, which record what it computes
-graph      holds the resulting expression, and the specification of a kernel for it
+graph      holds the resulting graph, and the specification of a kernel for a part of it
+program    cuts the graph into passes over memory, and gives their values grids
 codegen    writes the OpenCL C for the arithmetic, the loads and the boundary fix-ups
-schedules  puts that code into a kernel's loops, temporal blocking among them
-execution  chooses the path and the schedule, and launches the kernel
+schedules  puts that code into a kernel's loops, and estimates their time
+execution  chooses the path and the schedules, and launches the kernels
 tuning     measures a schedule's variants
 
-`difference_weights` serves `vk.fd`, and `smoothing` is the Gaussian blur that the renderer uses.
+`integrators` has the Runge-Kutta methods, `difference_weights` serves `vk.fd`, and `smoothing` is the
+Gaussian blur that the renderer uses.
 """

@@ -5,17 +5,18 @@ from __future__ import annotations
 import functools
 import inspect
 import logging
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypedDict, Unpack, overload
+import sys
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, overload
 
 from volkit.errors import InputError, InputTypeError
-from volkit.opencl.devices.device import Device, DeviceLike
+from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field, Voxels
-from volkit.stencils.call import PreparedCall, as_targets, call_key
+from volkit.stencils.call import PreparedCall, as_targets, call_key, number_types, problem_ndim
 from volkit.stencils.execution import tuning_cache
-from volkit.stencils.execution.planning import KernelPlan, Plan
-from volkit.stencils.graph.boundaries import BoundaryLike, CvalLike
-from volkit.stencils.tracing.traced_function import TracedFunction, static_key
+from volkit.stencils.execution.planning import ProgramPlan
+from volkit.stencils.execution.summary import Plan, summary
+from volkit.stencils.tracing.traced_function import Trace, TracedFunction, static_key
 from volkit.stencils.tracing.tracer import Tracer
 
 _log = logging.getLogger("volkit")
@@ -24,11 +25,11 @@ _MAX_CALLS = 64  # the most prepared calls that a stencil keeps
 
 # This ends the docstring of every stencil, after the function's own.
 _OPTIONS_HELP = """\
-This is a volkit stencil. Pass its own arguments by position, and these options by keyword.
+This is a volkit stencil. Pass its own arguments by position or by name, and these options by keyword.
 
 Arrays in give arrays out; if any argument is a `Field`, so are the results. They are float32, or float64 if a
-field is, or float16 if all are. `.plan(...)` tells what a call would run, and `.tune(...)` finds the fastest
-way to run it.
+field is, or float16 if all are; values of 32- and 64-bit integers stay integers. `.plan(...)` tells what a
+call would run, and `.tune(...)` finds the fastest way to run it.
 
 Other Parameters
 ----------------
@@ -43,32 +44,24 @@ cval : float, sequence or dict, default 0.0
 path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
     Whether the kernel reads 3D images, tiles in local memory or plain buffers.
 out : ndarray, Field or a tuple of them, default None
-    Where to write each output. It holds floats, and may be one of the inputs.
+    Where to write each output. It may be one of the inputs.
 device : Device, str, int or pyopencl.CommandQueue, default None
     Where to compute. By default that is the device of the `Field` arguments, else the default device.
 """
 
 
-class CallOptions(TypedDict, total=False):
-    """The keywords that every call of a stencil takes."""
-
-    boundary: BoundaryLike
-    cval: CvalLike
-    path: str
-    out: Voxels | Sequence[Voxels | None] | None
-    device: DeviceLike
-
-
 class Stencil:
     """A function of one voxel's neighbourhood, which a call computes at every voxel on a device.
 
-    `vk.stencil` makes these. Call one with the function's own arguments by position. Each is a real number
-    or a field: an array or a `Field`, whose axes of length 1 broadcast. Arrays in give arrays out. If any
-    argument is a `Field`, the results are too, and nothing waits or leaves the device. A function that
-    returns several values gives a tuple.
+    `vk.stencil` makes these. Call one with the function's own arguments, by position or by name. Each is a
+    real number or a field: an array or a `Field`, whose axes of length 1 broadcast. If no field has three
+    axes, the problem is 2D or 1D. Arrays in give arrays out. If any argument is a `Field`, the results are
+    too, and nothing waits or leaves the device. A function that returns several values gives a tuple. A
+    result such as ``u.sum()`` is a Python number, for which the call waits.
 
-    The arithmetic is float32, or float64 if a field or `out` is. Integer and bool fields give float32
-    results. If all fields are float16, so is the result.
+    The arithmetic is float32, or float64 if a field or `out` is. Bool, 8-bit and 16-bit fields give float32
+    results. Integer results of wider fields keep their type, or have 64 bits if they may not fit it. If all
+    fields are float16, so is the result. A stencil can be pickled if its function can.
 
     A call takes these options by keyword:
 
@@ -76,8 +69,8 @@ class Stencil:
         How each field continues beyond the grid. Before the voxels ``a b c d``, 'reflect' puts ``c b a``,
         'mirror' ``d c b``, 'nearest' ``a a a``, 'wrap' ``b c d``, and 'constant' the value `cval`.
         'antireflect' and 'antimirror' also change the sign. Give one rule; one for each axis, each a rule or
-        a (low, high) pair; or a dict of those by argument name, in which fields left out get 'reflect'.
-        'wrap' must be on both faces of an axis.
+        a (low, high) pair; or a dict of those by argument name, in which fields left out wrap where
+        another does, and else reflect. 'wrap' must be on both faces of an axis.
     cval : float, sequence or dict, default 0.0
         The value beyond a 'constant' face, in the same forms as `boundary`.
     path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
@@ -85,7 +78,8 @@ class Stencil:
         or the size forbids a path, the next of these three runs, and a warning says so once. 'auto' takes
         what `tune` has found, else a built-in rule's choice. All paths agree to rounding.
     out : ndarray, Field or a tuple of them, default None
-        Where to write each output. It holds floats, has the grid's shape, and may be one of the inputs.
+        Where to write each output. It has the grid's shape, and may be one of the inputs. It holds floats, or
+        integers if the result is one.
     device : Device, str, int or pyopencl.CommandQueue, default None
         Where to compute. By default that is the device of the `Field` arguments, else the default device.
 
@@ -122,42 +116,38 @@ class Stencil:
         self._calls: dict[Hashable, PreparedCall] = {}
         self._announced_fallbacks: set[Hashable] = set()
 
-    def __call__(self, *arguments: object, **options: Unpack[CallOptions]) -> Any:  # noqa: ANN401
-        """Computes the stencil's outputs: an array or a `Field`, or a tuple of them."""
+    def __call__(self, /, *arguments: object, **keywords: object) -> Any:  # noqa: ANN401
+        """Computes the stencil's outputs: an array, a `Field` or a number, or a tuple of them."""
         traced = self._traced
-        if any(isinstance(argument, Tracer) for argument in arguments):
+        values, options = self._bind(arguments, keywords)
+        if Tracer in map(type, values):
             if options:
                 raise InputError(
                     f"Inside another stencil, {traced.name} takes no options; the outer call's apply."
                 )
-            return traced.function(*arguments)
-        if clash := self._clashing & options.keys():
-            raise InputTypeError(
-                f"{min(clash)!r} is both an option and an argument of {traced.name}. Rename the argument."
-            )
-        values = traced.bind_by_position(arguments)
+            return traced.call([each.copy() if isinstance(each, Tracer) else each for each in values])
         targets = as_targets(options.pop("out", None))
-        call, voxels, several = self._prepare(values, targets, options)
+        call, voxels, trace = self._prepare(values, targets, options)
         if call.fell_back and (call.device, call.plan.reason) not in self._announced_fallbacks:
             self._announced_fallbacks.add((call.device, call.plan.reason))
             _log.warning("%s runs on the %r path, since %s.", traced.name, call.plan.path, call.plan.reason)
-        results = call.run((*values, 0), voxels, targets)
-        return tuple(results) if several else results[0]
+        results = call.run(values + trace.captured, voxels, targets)
+        return tuple(results) if trace.returns_several else results[0]
 
-    def plan(self, *arguments: object, **options: Unpack[CallOptions]) -> Plan:
+    def plan(self, /, *arguments: object, **keywords: object) -> Plan:
         """Tells what a call would run, and why, without moving or computing any voxels.
 
         Parameters
         ----------
         *arguments : ndarray, Field, float or a static value
             The stencil's own arguments, as for a call.
-        **options
-            The options of a call: `boundary`, `cval`, `path`, `out` and `device`.
+        **keywords
+            Its arguments by name, and the options of a call: `boundary`, `cval`, `path`, `out` and `device`.
 
         Returns
         -------
         Plan
-            The path that the call would take, the reason for it, and the kernel's source.
+            The path that the call would take, the reason for it, its stages, and their source.
 
         Raises
         ------
@@ -171,9 +161,9 @@ class Stencil:
         >>> plan.path, plan.reason
         ('buffer', 'it was asked for')
         """
-        return self._call_for(arguments, options).plan.public
+        return summary(self._call_for(arguments, keywords).plan)
 
-    def tune(self, *arguments: object, **options: Unpack[CallOptions]) -> Plan:
+    def tune(self, /, *arguments: object, **keywords: object) -> Plan:
         """Times the ways to run a call, and stores the fastest for later calls.
 
         The search takes seconds to minutes. It works on random grids of the arguments' shapes, so it needs
@@ -187,8 +177,8 @@ class Stencil:
         ----------
         *arguments : ndarray, Field, float or a static value
             The stencil's own arguments, as for a call.
-        **options
-            The options of a call: `boundary`, `cval`, `path`, `out` and `device`.
+        **keywords
+            Its arguments by name, and the options of a call: `boundary`, `cval`, `path`, `out` and `device`.
 
         Returns
         -------
@@ -211,43 +201,78 @@ class Stencil:
         """
         if not tuning_cache.is_enabled():
             raise InputError("VOLKIT_TUNING is off, so no call would use the result. Unset it to tune.")
-        self._call_for(arguments, options.copy()).tune()
+        from volkit.stencils.tuning import search
+
+        call = self._call_for(arguments, keywords)
+        search.tune(runtime_of(call.device), call.problem, call.path)
         self._calls.clear()
-        return self.plan(*arguments, **options)
+        return self.plan(*arguments, **keywords)
 
     def __repr__(self) -> str:
         return f"<stencil {self._traced.name}>"
 
-    def _call_for(self, arguments: tuple[object, ...], options: CallOptions) -> PreparedCall:
-        targets = as_targets(options.pop("out", None))
-        return self._prepare(self._traced.bind_by_position(arguments), targets, options)[0]
+    def __reduce__(self) -> tuple[object, ...]:
+        function, name = self._traced.function, getattr(self, "__qualname__", "")
+        # pickle finds a function by its name, which after a decorator belongs to this object.
+        owner: object = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            owner = getattr(owner, part, None)
+        if owner is self:
+            function.__qualname__ = f"{name}.__wrapped__"
+        return Stencil, (function, self._traced.static_names)
+
+    def _bind(
+        self, arguments: tuple[object, ...], keywords: Mapping[str, object]
+    ) -> tuple[tuple[object, ...], dict[str, Any]]:
+        """Returns the function's own arguments in its order, and the options."""
+        traced = self._traced
+        options = {name: value for name, value in keywords.items() if name in _OPTIONS}
+        if self._clashing and (clash := self._clashing & options.keys()):
+            raise InputTypeError(
+                f"{min(clash)!r} is both an option and an argument of {traced.name}. Rename the argument."
+            )
+        if len(options) == len(keywords):
+            return traced.bind(arguments, {}), options
+        if unknown := sorted(keywords.keys() - {*_OPTIONS, *traced.parameter_names}):
+            raise InputTypeError(
+                f"{unknown[0]!r} is no argument or option. "
+                f"{traced.name} takes: {', '.join(traced.parameter_names)}. "
+                f"Its options are: {', '.join(_OPTIONS)}."
+            )
+        return traced.bind(
+            arguments, {name: keywords[name] for name in keywords.keys() - options.keys()}
+        ), options
+
+    def _call_for(self, arguments: tuple[object, ...], keywords: Mapping[str, object]) -> PreparedCall:
+        values, options = self._bind(arguments, keywords)
+        return self._prepare(values, as_targets(options.pop("out", None)), options)[0]
 
     def _prepare(
-        self, values: tuple[object, ...], targets: list[Voxels | None] | None, options: CallOptions
-    ) -> tuple[PreparedCall, dict[int, Voxels], bool]:
-        """Returns the prepared call, its fields by position, and whether its result is a tuple."""
-        if unknown := sorted(options.keys() - _OPTIONS.keys()):
-            raise InputTypeError(
-                f"{unknown[0]!r} is no option. A stencil's own arguments go by position, "
-                f"and its options are: {', '.join(_OPTIONS)}."
-            )
-        key, names, voxels = self._traced.ensure_traced(values)
-        expression, identifiers, several = self._traced.traces[key]
+        self, values: tuple[object, ...], targets: list[Voxels | None] | None, options: dict[str, Any]
+    ) -> tuple[PreparedCall, dict[int, Voxels], Trace]:
+        """Returns the prepared call, its fields by position, and its trace."""
+        kinds, voxels = self._traced.classify(values)
+        trace = self._traced.trace(values, kinds, problem_ndim(voxels.values()))
+        numbers = number_types(values, kinds, trace)
         # The default device follows the environment, so it is looked up each time.
-        if not any(isinstance(each, Field) for each in (*voxels.values(), *(targets or ()))):
+        if Field not in map(type, (*voxels.values(), *(targets or ()))):
             options["device"] = Device(options.get("device"))
         signature = (
-            key,
-            tuple(map(call_key, voxels.values())),
+            trace.graph,
+            numbers,
+            *voxels,
+            *map(call_key, voxels.values()),
             None if targets is None else tuple(map(call_key, targets)),
-            *((name, static_key(name, value)) for name, value in options.items()),
+            *[(name, static_key(name, value)) for name, value in options.items()],
         )
         if (call := self._calls.get(signature)) is None:
             if len(self._calls) >= _MAX_CALLS:
                 self._calls.clear()
-            call = PreparedCall(expression, names, identifiers, voxels, targets, {**_OPTIONS, **options})
-            self._calls[signature] = call
-        return call, voxels, several
+            names = self._traced.names(len(values))
+            call = self._calls[signature] = PreparedCall(
+                trace, names, voxels, numbers, targets, _OPTIONS | options
+            )
+        return call, voxels, trace
 
 
 def traced_function_of(stencil: Stencil) -> TracedFunction:
@@ -255,9 +280,9 @@ def traced_function_of(stencil: Stencil) -> TracedFunction:
     return stencil._traced  # noqa: SLF001
 
 
-def kernel_plan_of(stencil: Stencil, *arguments: object, **options: Unpack[CallOptions]) -> KernelPlan:
+def program_plan_of(stencil: Stencil, *arguments: object, **keywords: object) -> ProgramPlan:
     """Returns the whole plan of a call, of which `Stencil.plan` gives users a summary."""
-    return stencil._call_for(arguments, options).plan  # noqa: SLF001
+    return stencil._call_for(arguments, keywords).plan  # noqa: SLF001
 
 
 @overload
@@ -271,17 +296,19 @@ def stencil(
 
     Inside the function, ``u[dz, dy, dx]`` is the value of `u` at that offset from the voxel being written,
     and a bare `u` is the value at the voxel itself. The function may use arithmetic, comparisons, NumPy's
-    element-wise functions, `vk.fd` and other stencils. Python's `if`, `and`, `min` and `max` cannot see a
+    element-wise functions, `sum`, `mean`, `min` and `max` over the grid, `vk.fd` and other stencils.
+    Python's `if`, `and`, `min` and `max` cannot see a
     traced value: use `np.where`, `&`, `np.minimum` and `np.maximum`. Return a tuple for several outputs.
 
-    The function is traced once for each set of static arguments, and again if an argument changes between a
-    number and a field. What it captures from outside is frozen then. New numbers and new shapes need no new
-    build. A stencil may reach 32 voxels, read 1500 values and have 25000 operations.
+    The function is traced once for each set of static arguments. It is traced again if an argument changes
+    between a number and a field, or if a value that it captures from outside has changed. New numbers need
+    no new build. volkit cuts it into kernels, each of which may reach 32 voxels, read 1500 values and have
+    25000 operations.
 
     Parameters
     ----------
     function : callable, default None
-        The function, whose arguments are positional. Leave it out to get a decorator that applies `static`.
+        The function. Leave it out to get a decorator that applies `static`.
     static : str or iterable of str, default ()
         The names of the arguments that are plain Python values, built into the kernel. Offsets and loop
         counts must be static. Each must be hashable, or a list, a dict or an array.
@@ -289,13 +316,13 @@ def stencil(
     Returns
     -------
     Stencil
-        Call it with the function's arguments by position, and with the options ``boundary='reflect'``,
+        Call it with the function's arguments, and with the options ``boundary='reflect'``,
         ``cval=0.0``, ``path='auto'``, ``out=None`` and ``device=None`` by keyword. Its `help` has them all.
 
     Raises
     ------
     VolkitError
-        If `function` is not callable, needs a keyword-only argument, or lacks one that `static` names.
+        If `function` is not callable, or lacks an argument that `static` names.
 
     See Also
     --------

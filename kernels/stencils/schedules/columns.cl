@@ -9,13 +9,14 @@ __kernel FLATTEN void stencil(
     int nx, int ny, int nz, PART, int depth)
 {
     const Grid grid = {nx, ny, nz};
-    const int x = get_global_id(0) * LANES;
+    const int x = (int)get_global_id(0) * LANES - OVERHANG_X;
     const int y = y_first + get_global_id(1) * ROWS;
     const int z_start = z_first + get_global_id(2) * depth;
     const int z_stop = min(z_start + depth, z_end);
-    if (x >= nx || y >= y_end)
+    if (x >= nx + OVERHANG_X || y >= y_end)
         return;
 
+    $numbers
     $setup
 
     {

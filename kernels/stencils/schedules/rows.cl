@@ -16,11 +16,14 @@
 #define LANE_LIST(v) v.s0, v.s1, v.s2, v.s3, v.s4, v.s5, v.s6, v.s7
 
 // Returns the vector that starts `first` lanes into `low`, and goes on into `high`.
-INLINE vec straddle(vec low, vec high, int first)
-{
-    const real both[] = {LANE_LIST(low), LANE_LIST(high)}, *at = both + first;
-    return (vec)(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]);
-}
+#define DEFINE_STRADDLE(type, element)                                              \
+    INLINE type straddle_##type(type low, type high, int first)                     \
+    {                                                                               \
+        const element both[] = {LANE_LIST(low), LANE_LIST(high)}, *at = both + first; \
+        return (type)(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]);      \
+    }
+DEFINE_STRADDLE(vec, real)
+DEFINE_STRADDLE(wide, long)
 
 __kernel FLATTEN void stencil(
     $parameters
@@ -31,6 +34,7 @@ __kernel FLATTEN void stencil(
     const int z_start = z_first + get_global_id(1) * depth, z_stop = min(z_start + depth, z_end);
     const int inner_last = nx - LANES - REACH_RIGHT;
     const int quick_first = max(y_start, REACH_Y), quick_stop = min(y_stop, ny - REACH_Y);
+    $numbers
     $tables
 
     for (; steps > 0; steps--) {
@@ -53,12 +57,12 @@ __kernel FLATTEN void stencil(
                         break;
                 }
                 $rows
-                for (int x = 0; x < nx; x += LANES) {
+                for (int x = -OVERHANG_X; x < nx + OVERHANG_X; x += LANES) {
                     if (x == INNER_FIRST && plain_row) {
                         for (; x <= inner_last; x += LANES) {
                             $inner
                         }
-                        if (x >= nx)
+                        if (x >= nx + OVERHANG_X)
                             break;
                     }
                     $edge

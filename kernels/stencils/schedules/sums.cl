@@ -18,10 +18,11 @@ __kernel FLATTEN void stencil(
     int nx, int ny, int nz, PART, int depth)
 {
     const Grid grid = {nx, ny, nz};
-    const int x = get_global_id(0) * LANES;
+    const int x = (int)get_global_id(0) * LANES - OVERHANG_X;
     const int y_top = y_first + get_global_id(1) * ROWS;
     const int z = z_first + get_global_id(2);
-    const bool idle = x >= nx || y_top >= y_end;
+    const bool idle = x >= nx + OVERHANG_X || y_top >= y_end;
+    $numbers
     $setup
 
     $sums

@@ -24,11 +24,12 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 {
     const Grid grid = {nx, ny, nz};
     const int column = get_local_id(0), row = get_local_id(1), item = row * GROUP_X + column;
-    const int tile_x = get_group_id(0) * GROUP_X * LANES, tile_y = y_first + get_group_id(1) * GROUP_Y;
+    const int tile_x = (int)get_group_id(0) * GROUP_X * LANES - OVERHANG_X, tile_y = y_first + get_group_id(1) * GROUP_Y;
     const int x = tile_x + column * LANES, y = tile_y + row;
     const int z_start = z_first + get_group_id(2) * depth;
     const int z_stop = min(z_start + depth, z_end);
 
+    $numbers
     $setup
 
     for (int z = z_start - WARM_UP; z < z_stop; z++) {
@@ -42,7 +43,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
         $fetch
         $prefetch
 
-        if (z >= z_start && x < nx && y < y_end) {
+        if (z >= z_start && x < nx + OVERHANG_X && y < y_end) {
             $update
         }
     }

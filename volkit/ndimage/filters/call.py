@@ -121,8 +121,8 @@ class FilterCall:
         if target is None and not isinstance(self._source, Field):
             target = np.empty(self.shape, self.dtype)
         grid = None if target is None else _as_grid("output", target)
-        result: FilterResult = self.workspace.run(self.given, {value: grid}, final=True)[value]
-        return result if target is None else target
+        result = self.workspace.run(self.given, {value: grid}, final=True)[value]
+        return fields.with_axes(result, self.ndim) if target is None else target
 
 
 def is_dtype(output: object) -> TypeGuard[type | np.dtype | str]:
@@ -159,7 +159,7 @@ def _checked_input(name: str, data: FilterInput) -> Voxels | VoxelSource:
 def _as_grid(name: str, voxels: Voxels | VoxelSource | WritableDataset) -> GridData:
     """Returns the voxels with three axes, without reading or copying them."""
     if isinstance(voxels, Field):
-        return voxels
+        return fields.with_axes(voxels, 3)
     if isinstance(voxels, np.ndarray):
         return np.asarray(voxels)[(None,) * (3 - voxels.ndim)]
     return Store(voxels, f"the {name}")

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from volkit.checks import Shape
 from volkit.errors import InputIndexError
 from volkit.opencl.drivers.driver import cl, enqueue
 from volkit.opencl.memory.allocator import copy_box
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
 
-def read(storage: Storage, index: object) -> np.ndarray | np.generic:
-    """Returns what NumPy would for an index of integers, slices and an ellipsis."""
-    parts = expand_index(index, storage.shape)
+def read(storage: Storage, index: object, ndim: int) -> np.ndarray | np.generic:
+    """Returns what NumPy would for an index of integers, slices and an ellipsis into the last `ndim` axes."""
+    parts = [0] * (3 - ndim) + expand_index(index, storage.shape[-ndim:])
     z, y, x = taken = [part if isinstance(part, range) else range(part, part + 1) for part in parts]
     out = np.empty([len(each) for each in taken], storage.dtype)
     if out.size:
@@ -27,15 +26,18 @@ def read(storage: Storage, index: object) -> np.ndarray | np.generic:
     return out[tuple(slice(None) if isinstance(part, range) else 0 for part in parts)]
 
 
-def expand_index(index: object, shape: Shape) -> list[range | int]:
-    """Checks an index, and expands it to a range or a non-negative integer for each of the three axes."""
+def expand_index(index: object, shape: tuple[int, ...]) -> list[range | int]:
+    """Checks an index, and expands it to a range or a non-negative integer for each axis."""
     parts: list[Any] = list(index) if isinstance(index, tuple) else [index]
     gap = next((at for at, part in enumerate(parts) if part is Ellipsis), len(parts))
-    parts[gap : gap + 1] = [slice(None)] * (3 - len(parts) + (gap < len(parts)))
-    if len(parts) != 3 or any(
+    parts[gap : gap + 1] = [slice(None)] * (len(shape) - len(parts) + (gap < len(parts)))
+    if len(parts) != len(shape) or any(
         isinstance(part, bool) or not isinstance(part, slice | numbers.Integral) for part in parts
     ):
-        raise InputIndexError("A Field takes up to three integers or slices. For more, index field.numpy().")
+        raise InputIndexError(
+            f"A field of shape {shape} takes at most one integer or slice for each axis. "
+            "For more, index field.numpy()."
+        )
     try:
         return [range(size)[part] for size, part in zip(shape, parts, strict=True)]
     except (IndexError, TypeError, ValueError) as error:

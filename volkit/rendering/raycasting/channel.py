@@ -12,7 +12,7 @@ import numpy as np
 from volkit.checks import Shape
 from volkit.errors import VolkitError
 from volkit.opencl.devices.device import runtime_of
-from volkit.opencl.field import Field
+from volkit.opencl.field import Field, grid_of
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.transfer_functions.automatic import TransferFunctionChooser
 from volkit.rendering.transfer_functions.histogram_analysis import stored_span
@@ -136,5 +136,5 @@ class ResidentChannel(ChannelValues):
 
     def _resident(self, field: Field, private: bool, apron: int = 1) -> ResidentVolume:
         runtime = runtime_of(field.device)
-        as_image = self._wants_image and not sampling.image_obstacle(runtime, field.shape, field.dtype)
+        as_image = self._wants_image and not sampling.image_obstacle(runtime, grid_of(field), field.dtype)
         return ResidentVolume(field, as_image, private, apron)

@@ -26,7 +26,7 @@ class ResidentVolume:
     def __init__(self, field: Field, as_image: bool, private: bool, apron: int = 1) -> None:
         source = fields.storage_of(field)
         dense = source.to(MemoryLayout.DENSE)
-        self.runtime, self.shape, self._device = source.runtime, field.shape, field.device
+        self.runtime, self.shape, self._device = source.runtime, source.shape, field.device
         self.sampling = Sampling.of(self.runtime, self.shape, field.dtype, as_image)
         self._macrocell_count = empty_space_skipping.macrocell_count(self.shape)
         self.ranges = empty_space_skipping.macrocell_ranges(

@@ -1,9 +1,11 @@
 """The sources, receivers and absorbing layers that have been added to one simulation."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from volkit import checks
 from volkit.checks import Triple
 from volkit.errors import InputError
 from volkit.opencl.devices.device import runtime_of
@@ -20,9 +22,11 @@ from volkit.simulation.attachments.sources_and_receivers import (
     recording_of,
     set_recording,
 )
+from volkit.simulation.attachments.wave_form import WaveForm, WaveStep
 from volkit.simulation.mpi.gathering import StreamedArray
 from volkit.simulation.state.arguments import SimulationState
-from volkit.stencils.graph.boundaries import Faces
+from volkit.simulation.state.equation import placeholder
+from volkit.stencils.graph.nodes import SIZES
 
 
 class Attachments:
@@ -31,6 +35,7 @@ class Attachments:
     def __init__(self, state: SimulationState, spacing: Triple, origin: Triple) -> None:
         self._state, self._spacing, self._origin = state, spacing, origin
         self.pmls: list[Pml] = []
+        self.pmls_are_stale = False
         self._injections: list[tuple[Source, Injection]] = []
         self._recordings: list[tuple[Receiver, Recording]] = []
 
@@ -42,15 +47,25 @@ class Attachments:
             hooks.append(injection)
         return hooks + [recording for _, recording in self._recordings]
 
-    def add_probe(self, probe: Source | Receiver) -> None:
+    def site_of(self, probe: Source | Receiver) -> np.ndarray:
+        """Returns a probe's points in voxels, or raises if it cannot be added."""
         state, evolving = self._state, self._state.evolving
         if probe.field not in evolving:
             raise InputError(f"{probe.field!r} does not evolve. These do: {', '.join(evolving)}.")
-        positions = grid_positions(probe.points, state.shape, self._spacing, self._origin)
+        if isinstance(probe, Receiver) and recording_of(probe) is not None:
+            raise InputError("This receiver already records a simulation. Make a new vk.Receiver.")
+        first = 3 - state.ndim
+        positions = grid_positions(
+            probe.points, state.shape[first:], self._spacing[first:], self._origin[first:]
+        )
         state.slab.ranks.check_equal("a source or a receiver", [type(probe).__name__, *identity_of(probe)])
+        return positions
+
+    def add_probe(self, probe: Source | Receiver, positions: np.ndarray) -> None:
+        state = self._state
         site = ProbeSite(
             runtime_of(state.device),
-            evolving.index(probe.field),
+            state.evolving.index(probe.field),
             positions,
             state.shape,
             state.dtype,
@@ -59,8 +74,6 @@ class Attachments:
         if isinstance(probe, Source):
             self._injections.append((probe, Injection(site, probe.signal)))
             return
-        if recording_of(probe) is not None:
-            raise InputError("This receiver already records a simulation. Make a new vk.Receiver.")
         recording = Recording(site)
         set_recording(probe, recording)
         self._recordings.append((probe, recording))
@@ -70,15 +83,20 @@ class Attachments:
         for receiver, _ in self._recordings:
             set_recording(receiver, None)
 
-    def check_layer(self, layer: AbsorbingLayer, faces: tuple[Faces[str], Faces[float]]) -> None:
-        """Raises unless the layer can be added. `faces` are the boundary rules and constants of the wave."""
+    def check_layer(self, layer: AbsorbingLayer) -> None:
+        """Raises unless the layer can be added."""
         state = self._state
+        state.slab.ranks.check_equal("an absorbing layer", layer)
         if len(state.evolving) < 2 or state.dtype == np.float16:
             raise InputError("A layer needs a wave: u and the u before evolve, in float32 or float64.")
         if layer.velocity in (*state.evolving, *state.static):
             raise InputError(f"{layer.velocity!r} cannot be a layer's velocity: it evolves, or is static.")
+        state.local_value(layer.velocity)  # refuses an unknown name
         # Each of the following mistakes would make the waves grow without bound.
-        (axis, side), (rules, constants) = axis_and_side(layer.face), faces
+        (axis, side), (rules, constants) = (
+            axis_and_side(layer.face),
+            state.equation.boundaries[state.evolving[0]],
+        )
         if (rules[axis][side], constants[axis][side]) != ("constant", 0):
             raise InputError(f"A layer needs zero beyond {layer.face}. Give that face boundary='constant'.")
         others = [each.layer for each in self.pmls if axis_and_side(each.layer.face)[0] == axis]
@@ -88,12 +106,41 @@ class Attachments:
             raise InputError(
                 f"The layers would fill all {state.shape[axis]} voxels of their axis. Use fewer cells."
             )
+        (accuracy, scale), _ = self.wave_form(layer)
+        if layer.accuracy not in (None, accuracy):
+            raise InputError(
+                f"The layer expects an accuracy of {layer.accuracy}, but the stencil has {accuracy}."
+            )
+        if layer.dt is not None and not math.isclose(layer.dt / self._spacing[axis], scale, rel_tol=1e-4):
+            raise InputError(
+                f"The layer expects dt / spacing to be {layer.dt / self._spacing[axis]:g}, "
+                f"but the stencil has {scale:g}. "
+                "Leave out the layer's dt, or give the simulation the stencil's spacing."
+            )
+
+    def wave_form(self, layer: AbsorbingLayer) -> tuple[WaveForm, float]:
+        """Returns the stencil's form along a layer's axis and the highest velocity, or raises."""
+        state, position = self._state, list(self._state.values).index(layer.velocity)
+        speeds = state.get(layer.velocity)
+        fastest = float(speeds if checks.is_number(speeds) else speeds.max())
+        values = state.values | dict.fromkeys((*state.evolving[:2], layer.velocity), placeholder(state.dtype))
+        trace = state.equation.trace(values)
+        arguments = [*values.values(), *trace.captured, *state.shape, 0]
+        fixed = {*range(len(state.evolving), len(values) + len(trace.captured)), *SIZES}
+        wave = WaveStep(state.equation.typed(values, trace, trace.graph, state.shape), position)
+        return wave.along(axis_and_side(layer.face)[0], arguments, fixed, fastest), fastest
 
     def add_layer(self, layer: AbsorbingLayer) -> None:
-        state = self._state
-        state.slab.ranks.check_equal("an absorbing layer", layer)
-        fastest = float(state.get(layer.velocity).max())
-        self.pmls.append(Pml(layer, state.values[layer.velocity], fastest, self._spacing, state.slab))
+        state, (form, fastest) = self._state, self.wave_form(layer)
+        pml = Pml(layer, state.values[layer.velocity], form.accuracy, state.slab)
+        pml.follow(form, fastest)
+        self.pmls.append(pml)
+
+    def refit_pmls(self) -> None:
+        """Fits the PMLs to the stencil and its arguments, if those have changed."""
+        for pml in self.pmls if self.pmls_are_stale else ():
+            pml.follow(*self.wave_form(pml.layer))
+        self.pmls_are_stale = False
 
     def clear_pmls(self) -> None:
         for pml in self.pmls:
@@ -113,6 +160,7 @@ class Attachments:
         """Takes the receivers' traces and the PMLs' states from a checkpoint."""
         for (_, recording), own in zip(self._recordings, traces, strict=True):
             recording.reset(own)
+        self.refit_pmls()
         for pml, pml_state in zip(self.pmls, pml_states, strict=True):
             pml.restore(pml_state)
 

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.boxes import Box, overlap
-from volkit.checks import Triple
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
@@ -26,6 +25,7 @@ from volkit.opencl.voxels.storage import MemoryLayout, Storage, vector4
 from volkit.rounding import divide_up
 from volkit.simulation.attachments.hook import StepHook
 from volkit.simulation.attachments.quads import quad_kernel
+from volkit.simulation.attachments.wave_form import WaveForm
 from volkit.simulation.mpi.gathering import StreamedArray
 from volkit.simulation.mpi.slab import Slab
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
@@ -43,13 +43,16 @@ _FREQUENCY_SHIFT = 0.02  # per cell crossed; it lets static fields decay, which 
 class AbsorbingLayer:
     """A perfectly matched layer (PML), which lets waves leave through one face of a simulation's grid.
 
-    Add it with `Simulation.add`. It is for a stencil of exactly this form, of any accuracy and spacing::
+    Add it with `Simulation.add`. It is for a stencil of this form, of any accuracy and spacing::
 
         return 2 * u - prev + (velocity * dt) ** 2 * vk.fd.laplacian(u, accuracy, spacing), u
 
-    The face needs ``boundary="constant"`` with a `cval` of 0, the fields must be float32 or float64, and the
-    simulation's `spacing` must be the stencil's. A simulation with a layer takes its steps singly. Assigning
-    to `sim["u"]` clears the layer's memory of earlier steps. The parameters are kept as read-only attributes.
+    Terms that depend on neither wave may be added. The layer reads the time step, the spacing and the
+    accuracy from the stencil itself, follows later changes, and refuses a stencil of another form.
+
+    The face needs ``boundary="constant"`` with a `cval` of 0, and the fields must be float32 or float64. A
+    simulation with a layer takes its steps singly. Assigning to `sim["u"]` clears the layer's memory of
+    earlier steps. The parameters are kept as read-only attributes.
 
     Parameters
     ----------
@@ -57,13 +60,14 @@ class AbsorbingLayer:
         The face that absorbs. 'z-' is the first plane, 'z+' the last, and so on.
     cells : int, default 20
         The layer's thickness in voxels, 1 or more. These are the outermost voxels of the grid itself.
-    dt : float
-        The stencil's time step, above zero.
+    dt : float, default None
+        The time step that the stencil is expected to have, given the simulation's `spacing`. If it has
+        another when the layer is added, the layer is refused.
     velocity : str, default 'velocity'
         The name of the stencil's argument that is the wave speed, in units of spacing per unit of time. That
         argument becomes a field over the whole grid.
-    accuracy : int, default 8
-        The order of the stencil's Laplacian: an even number from 2 to 16.
+    accuracy : int, default None
+        The order that the stencil's Laplacian is expected to have, which is checked in the same way.
 
     Raises
     ------
@@ -85,7 +89,7 @@ class AbsorbingLayer:
     >>> start = {"u": pulse, "prev": pulse, "velocity": np.ones_like(pulse), "dt": 0.5}
     >>> sim = vk.Simulation(sound, start, boundary="constant")
     >>> for face in ("x-", "x+"):
-    ...     sim.add(vk.AbsorbingLayer(face, cells=12, dt=0.5, accuracy=2))
+    ...     sim.add(vk.AbsorbingLayer(face, cells=12))
     >>> sim.step(200)
     >>> bool(abs(sim.gather("u")).max() < 0.01)
     True
@@ -94,16 +98,18 @@ class AbsorbingLayer:
     face: str
     cells: int = 20
     _: KW_ONLY
-    dt: float
+    dt: float | None = None
     velocity: str = "velocity"
-    accuracy: int = 8
+    accuracy: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "face", checks.choice("face", self.face, FACES))
         if checks.integer("cells", self.cells) < 1:
             raise InputError(f"A layer needs one cell or more, not {self.cells}.")
-        checks.positive("dt", self.dt)
-        checked_accuracy(self.accuracy)
+        if self.dt is not None:
+            checks.positive("dt", self.dt)
+        if self.accuracy is not None:
+            checked_accuracy(self.accuracy)
 
 
 def axis_and_side(face: str) -> tuple[int, int]:
@@ -116,12 +122,13 @@ class Pml(StepHook):
 
     allows_several_steps_per_exchange = False
 
-    def __init__(
-        self, layer: AbsorbingLayer, velocity: Field, fastest: float, spacing: Triple, slab: Slab
-    ) -> None:
-        """`velocity` is a field over all of `slab` that is never replaced, and `fastest` is its maximum."""
-        (axis, side), cells, accuracy = axis_and_side(layer.face), int(layer.cells), layer.accuracy
-        scale, shape = layer.dt / spacing[axis], (slab.depth, *velocity.shape[1:])
+    def __init__(self, layer: AbsorbingLayer, velocity: Field, accuracy: int, slab: Slab) -> None:
+        """`velocity` is a field over all of `slab` that is never replaced.
+
+        `follow` must come before the first step.
+        """
+        (axis, side), cells = axis_and_side(layer.face), int(layer.cells)
+        shape = slab.depth, *velocity.shape[1:]
         self.slot, self._velocity, self._axis, self._accuracy = 0, velocity, axis, accuracy
         self._runtime, self._real = runtime_of(velocity.device), velocity.dtype
         # This goes into a checkpoint's identity, so its keys are fixed.
@@ -130,10 +137,9 @@ class Pml(StepHook):
             "side": side,
             "cells": cells,
             "accuracy": int(accuracy),
-            "dt": float(layer.dt),
         }
         self.layer, self._width = layer, shape[2]
-        self._scale = self._real.type(scale)
+        self._scale = self._real.type(0)
         # The corner and the extent count in quads along x, and in voxels along z and y.
         size, unit = shape[axis], 4 if axis == 2 else 1
         # The correction reaches beyond the layer's cells, as far as the derivative of psi does.
@@ -146,16 +152,26 @@ class Pml(StepHook):
 
         indices = np.arange(first * unit, end * unit).repeat(4 // unit).reshape(-1, 4)
         inwards = indices - (size - 1 - cells) if side else cells - indices
-        depths = np.where(indices < size, inwards, 0).clip(0) / cells
-        self._coefficients = _decay_and_gain(depths, cells, fastest * scale).astype(self._real)
+        self._depths = np.where(indices < size, inwards, 0).clip(0) / cells
+        self._coefficients = _decay_and_gain(self._depths, cells, 0).astype(self._real)
         variable_bytes = max(len(self._stored), 1) * self._plane_size * self._real.itemsize
         sizes = self._coefficients.nbytes, variable_bytes, variable_bytes
         # The kernel's buffers are the coefficients, psi and zeta.
         self._blocks = [self._runtime.allocator.buffer(size) for size in sizes]
         self._staged = self._blocks[1]  # a placeholder: only images need a staging buffer
         self._bound: dict[tuple[object, ...], list[BoundLaunch]] = {}
-        self.restore([self._coefficients])
         self.clear()
+
+    def follow(self, form: WaveForm, fastest: float) -> None:
+        """Fits the layer to the stencil as it is now, and to the highest velocity."""
+        if form.accuracy != self._accuracy:
+            raise InputError(
+                f"The layer at {self.layer.face} is for an accuracy of {self._accuracy}, not {form.accuracy}."
+            )
+        self._scale, self._bound = self._real.type(form.scale), {}
+        self.restore(
+            [_decay_and_gain(self._depths, self.layer.cells, fastest * form.scale).astype(self._real)]
+        )
 
     def _restrict_to_slab(self, slab: Slab) -> None:
         """Narrows the layer to the planes that this rank must compute."""
@@ -256,7 +272,14 @@ class Pml(StepHook):
         )
         constants = dict(zip(("FIRST_WEIGHTS", "SECOND_WEIGHTS"), weights, strict=True))
         kernel = quad_kernel(
-            grids[0], "simulation/pml.cl", "pml", stage, AXIS=2 - self._axis, RADIUS=radius, **constants
+            grids[0],
+            "simulation/pml.cl",
+            "pml",
+            stage,
+            self._real,
+            AXIS=2 - self._axis,
+            RADIUS=radius,
+            **constants,
         )
         shape, corner, extent = map(vector4, (grids[0].shape, self._corner, self._extent))
         arguments = [

@@ -7,19 +7,35 @@ from volkit.opencl.programs.compiler import Kernel
 from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage
 
 
-def quad_kernel(storage: Storage, file: str, name: str, stage: str, **constants: object) -> Kernel:
-    """Returns the kernel `name` of `file`, built for the type and layout of `storage`.
+def quad_kernel(
+    storage: Storage, file: str, name: str, stage: str, real: np.dtype, **constants: object
+) -> Kernel:
+    """Returns the kernel `name` of `file`, built for grids like `storage` and for arithmetic in `real`.
 
     `stage` is defined as a macro in the source. Only the stage "UNSTAGE" may write an image, and it cannot
-    read that image.
+    read that image. A field of integers can only be read.
     """
-    real = "double" if storage.dtype == np.float64 else "float"
-    constants |= {stage: 1, "real": real, "real4": f"{real}4", "USES_FP64": real == "double"}
+    element, is_float = C_TYPES[storage.dtype.name], storage.dtype.kind == "f"
+    constants |= {
+        stage: 1,
+        "real": C_TYPES[real.name],
+        "real4": f"{C_TYPES[real.name]}4",
+        "USES_FP64": real == np.float64,
+    }
+    constants |= {"TO_REAL4": "" if is_float else f"convert_{C_TYPES[real.name]}4"}
     if storage.layout is MemoryLayout.IMAGE:
-        access = "write" if stage == "UNSTAGE" else "read"
-        constants |= {"USES_IMAGES": 1, "WRITES_IMAGES": stage == "UNSTAGE"}
+        access, suffix = (
+            "write" if stage == "UNSTAGE" else "read",
+            {"f": "f", "i": "i"}.get(storage.dtype.kind, "ui"),
+        )
+        constants |= {
+            "USES_IMAGES": 1,
+            "WRITES_IMAGES": stage == "UNSTAGE",
+            "READ_IMAGE": f"read_image{suffix}",
+        }
         constants |= {"FIELD": f"__{access}_only image3d_t", "SOURCE": "__read_only image3d_t"}
     else:
-        pointer = f"__global {C_TYPES[storage.dtype.name]} *"
-        constants |= {"FIELD": pointer, "SOURCE": f"const {pointer}", "HALVES": storage.dtype == np.float16}
+        source = f"const __global {element} *"
+        constants |= {"FIELD": source.removeprefix("const ") if is_float else source, "SOURCE": source}
+        constants |= {"HALVES": storage.dtype == np.float16, "QUAD": f"{element}4"}
     return storage.runtime.kernel(kernels.source(file, constants), name)

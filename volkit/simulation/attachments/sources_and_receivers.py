@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from volkit.boxes import Box, whole
-from volkit.checks import Shape, Triple
+from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl.devices.runtime import BoundLaunch, Runtime
 from volkit.opencl.memory.allocator import Block
@@ -44,7 +44,7 @@ class Probe:
 
     def __init__(self, field: str, points: ArrayLike) -> None:
         self._field, self._points = field, np.atleast_2d(_finite_array("points", points))
-        if self._points.shape[1:] != (3,) or not len(self._points):
+        if self._points.shape[1:] not in ((1,), (2,), (3,)) or not len(self._points):
             raise InputError(f"points is one (z, y, x), or a list of them; not shape {np.shape(points)}.")
 
     @property
@@ -54,7 +54,7 @@ class Probe:
 
     @property
     def points(self) -> NDArray[np.float64]:
-        """The points, as a read-only array of shape (points, 3) with the columns z, y and x."""
+        """The points, as a read-only array with a row for each, and a column for each axis."""
         return self._points
 
     def __repr__(self) -> str:
@@ -70,10 +70,11 @@ class Source(Probe):
     Parameters
     ----------
     field : str
-        The name of the stencil's argument. It must be one that evolves.
-    points : array_like of shape (3,) or (points, 3)
+        The name of the stencil's argument. It must be one that evolves, and it becomes a field of floats.
+    points : array_like of shape (axes,) or (points, axes)
         One point (z, y, x), or a list of them, in the units of the simulation's `spacing`. The first voxel's
-        centre is at the simulation's `origin`. The points may lie anywhere in the grid.
+        centre is at the simulation's `origin`. The points may lie anywhere in the grid. In 2D a point is (y,
+        x).
     signal : array_like of shape (steps,) or (steps, points)
         What to add after each step, at all points or at each. It counts from the simulation's first step.
 
@@ -133,9 +134,10 @@ class Receiver(Probe):
     ----------
     field : str
         The name of the stencil's argument. It must be one that evolves.
-    points : array_like of shape (3,) or (points, 3)
+    points : array_like of shape (axes,) or (points, axes)
         One point (z, y, x), or a list of them, in the units of the simulation's `spacing`. The first voxel's
-        centre is at the simulation's `origin`. The points may lie anywhere in the grid.
+        centre is at the simulation's `origin`. The points may lie anywhere in the grid. In 2D a point is (y,
+        x).
 
     Raises
     ------
@@ -175,21 +177,32 @@ def set_recording(receiver: Receiver, recording: Recording | None) -> None:
 
 def identity_of(probe: Probe) -> list[object]:
     """Returns what a probe must have in common with its counterpart in a checkpoint or on another rank."""
-    fingerprint = hashlib.sha256(probe.points.astype("<f8").tobytes()).hexdigest()[:12]
+    fingerprint = hashlib.sha256(_with_three_columns(probe.points).astype("<f8").tobytes()).hexdigest()[:12]
     return [probe.field, len(probe.points), fingerprint]
 
 
-def grid_positions(points: np.ndarray, shape: Shape, spacing: Triple, origin: Triple) -> np.ndarray:
-    """Converts physical points to positions in voxels, and refuses any that lie outside the grid."""
+def _with_three_columns(points: np.ndarray) -> np.ndarray:
+    return np.pad(points, ((0, 0), (3 - points.shape[1], 0)))
+
+
+def grid_positions(
+    points: np.ndarray, shape: Sequence[int], spacing: Sequence[float], origin: Sequence[float]
+) -> np.ndarray:
+    """Converts physical points to positions (z, y, x) in voxels, and refuses any outside the grid."""
+    axes = f"({', '.join('zyx'[-len(shape) :])})"
+    if points.shape[1] != len(shape):
+        raise InputError(
+            f"The fields have {len(shape)} axes, so a point is {axes}; points has shape {points.shape}."
+        )
     positions, last = (points - origin) / spacing, np.subtract(shape, 1)
     outside = ((positions < -1e-6) | (positions > last + 1e-6)).any(axis=1)
     if outside.any():
         end = tuple((origin + last * spacing).tolist())
         raise InputError(
             f"The point {tuple(points[outside][0].tolist())} is outside the grid, "
-            f"which spans {origin} to {end}. Points are (z, y, x), in the units of spacing."
+            f"which spans {origin} to {end}. Points are {axes}, in the units of spacing."
         )
-    return np.asarray(np.clip(positions, 0, last))
+    return _with_three_columns(np.clip(positions, 0, last))
 
 
 class ProbeSite(NamedTuple):
@@ -278,7 +291,9 @@ class PointTransfer(StepHook):
         )
 
     def _bind(self, storage: Storage, stage: str) -> BoundLaunch:
-        kernel = quad_kernel(storage, "simulation/sources_and_receivers.cl", "transfer_points", stage)
+        kernel = quad_kernel(
+            storage, "simulation/sources_and_receivers.cl", "transfer_points", stage, self._real
+        )
         sizes = map(np.int32, (storage.shape[1], storage.pitch, self._count))
         arguments = [
             np.uint32(0),

@@ -12,7 +12,7 @@ import numpy as np
 
 from volkit.errors import InputError
 from volkit.simulation.mpi.ranks import Ranks
-from volkit.stencils.graph.expression import Expression, Node, constant, node, with_leaves
+from volkit.stencils.graph.nodes import Node, constant, node, rewritten, with_operands
 
 _MAX_GHOST_FRACTION = 1 / 8  # of the thinnest slab, unless the user gives `fuse`
 
@@ -131,19 +131,15 @@ class Slab:
         found = (within.start <= copies) & (copies < within.stop)
         return found.nonzero()[1], (copies[found] - self._first_stored) % len(self.stored)
 
-    def with_global_z(self, expression: Expression) -> Expression:
-        """Rewrites an expression so that `vk.index(0)` counts in the whole grid, and not in the slab."""
-        if self.is_whole or 0 not in expression.index_axes:
-            return expression
-        local_z, (low, *rest) = node("index", detail=(0, 0)), self.stored_ranges
-        shift = constant(low.start)
-        if rest:
-            in_low = node("less", local_z, constant(len(low)))
-            shift = node("where", in_low, shift, constant(rest[0].start - len(low)))
-
-        def globalised(leaf: Node) -> Node:
-            if leaf.operation != "index" or leaf.detail[0]:
-                return leaf
-            return node("add", leaf, shift)
-
-        return Expression(tuple(with_leaves(output, globalised) for output in expression.outputs))
+    def with_global_z(self, graph: tuple[Node, ...]) -> tuple[Node, ...]:
+        """Rewrites a traced graph so that `vk.index(0)` counts in the whole grid, and not in the slab."""
+        if self.is_whole:
+            return graph
+        local, low, high = node("index", detail=0), self.stored_ranges[0], self.stored_ranges[-1]
+        # All ranks get a graph of the same form, so that they cut it alike.
+        in_low = node("less", local, constant(len(low)))
+        start = node("where", in_low, constant(low.start), constant(high.stop - len(self.stored)))
+        return rewritten(
+            graph,
+            lambda old, operands: node("add", local, start) if old is local else with_operands(old, operands),
+        )

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from typing import Any, TypeGuard, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,8 +17,14 @@ from volkit.simulation.mpi.ranks import Ranks
 from volkit.simulation.mpi.slab import Slab
 from volkit.simulation.state import inputs
 from volkit.simulation.state.distributed_field import DistributedField
-from volkit.stencils.call import grid_shape, result_dtype
+from volkit.simulation.state.equation import Equation, placeholder
+from volkit.stencils.call import grid_shape, problem_ndim, result_dtype
+from volkit.stencils.graph.value_types import number_type
+from volkit.stencils.program.extents import halos
+from volkit.stencils.program.passes import Result
+from volkit.stencils.program.program import Problem
 from volkit.stencils.stencil import Stencil, traced_function_of
+from volkit.stencils.tracing.traced_function import Trace
 
 _log = logging.getLogger("volkit")
 
@@ -63,43 +69,54 @@ def _warn_if_arrays_differ(arguments: Mapping[str, Any], ranks: Ranks) -> None:
 class SimulationState:
     """The current arguments of a simulation's stencil, as this rank holds them.
 
-    `values` has them by name, in the function's order: numbers, `Field`s and static values. The first ones,
-    named in `evolving`, are replaced by each step, and are fields over all of `slab`. `changeable` names all
-    that are not static.
+    `values` has them by name, in the function's order: numbers, `Field`s with three axes and static values.
+    The first ones, named in `evolving`, are replaced by each step; those that are fields cover all of `slab`.
+    `changeable` names all that are not static, and `dtype` is the type of the evolving floats.
     """
 
     def __init__(
         self,
         stencil: Stencil,
         arguments: Mapping[str, Any],
+        faces: tuple[object, object],
         device: DeviceLike,
         ranks: Ranks,
         make_slab: Callable[["SimulationState", int], Slab],
     ) -> None:
-        """`make_slab` takes this state, as far as it is set up, and the stencil's reach along z."""
+        """`faces` are the options `boundary` and `cval`.
+
+        `make_slab` takes this state, as far as it is set up, and the stencil's reach along z.
+        """
         traced = traced_function_of(stencil)
-        given, self.static = traced.bind_by_name(arguments)
-        self.changeable = [name for name in given if name not in self.static]
-        given |= {name: _as_number_or_grid(name, given[name], ranks) for name in self.changeable}
+        bound, self.static = traced.bind_by_name(arguments), set(traced.static_names)
+        self.changeable = [name for name in bound if name not in self.static]
+        given: dict[str, Any] = bound | {
+            name: _as_number_or_grid(name, bound[name], ranks) for name in self.changeable
+        }
         grids = {name: given[name] for name in self.changeable if not checks.is_number(given[name])}
-        self.shape = grid_shape(grids)
+        self.shape, self.ndim = grid_shape(grids), problem_ndim(bound[name] for name in grids)
+        if ranks.size > 1 and self.ndim < 3:
+            raise InputError(
+                "MPI shares a grid by its planes, so fields need three axes. In 2D, pass u[:, None]."
+            )
         on_device = [each for each in grids.values() if isinstance(each, Field)]
         if ranks.size > 1 and not on_device:
             device = device_for_rank(device, ranks.local_rank)
         self.device = fields.common_device(on_device, device)
-        placeholders = given | {name: inputs.placeholder(each) for name, each in grids.items()}
-        count = len(traced.trace(tuple(placeholders.values())).expression.outputs)
-        self.evolving = list(given)[:count]
-        if count > len(self.evolving) or self.static.intersection(self.evolving):
-            raise InputError(
-                f"The stencil's {count} output(s) replace its first {count} argument(s), "
-                "so it needs that many that are not static."
-            )
-        self.dtype = result_dtype([checks.voxel_dtype(each.dtype) for each in grids.values()])
+        dtypes = {name: checks.voxel_dtype(each.dtype) for name, each in grids.items()}
+        self.dtype = result_dtype(list(dtypes.values()))
         if self.dtype == np.float16 and not runtime_of(self.device).capabilities.narrow_stores:
             self.dtype = np.dtype(np.float32)
-        placeholders |= dict.fromkeys(self.evolving, np.empty((1, 1, 1), self.dtype))
-        reach = traced.trace(tuple(placeholders.values())).expression.reach
+        placeholders = given | {name: placeholder(dtype) for name, dtype in dtypes.items()}
+        self.equation = equation = Equation(traced, placeholders, self.shape, self.ndim, *faces)
+        self.evolving, settled = equation.evolving, equation.settled(placeholders, self.dtype)
+        trace = equation.trace(settled)
+        extents = halos(equation.typed(settled, trace, trace.graph, self.shape).outputs)
+        reach, stages = (
+            max(depth for depth, _, _ in extents.values()),
+            [each.detail for each in extents if each.operation == "stage"],
+        )
+        self.wraps_along_z = any(each.wraps(0) for each in (*equation.boundaries.values(), *stages))
         ranks.check_equal("the fields' shapes", {name: each.shape for name, each in grids.items()})
         ranks.check_equal(
             "the numbers",
@@ -108,17 +125,57 @@ class SimulationState:
         ranks.check_equal("the type, or the stencil's reach", (self.dtype.name, reach))
         if ranks.size > 1:
             _warn_if_arrays_differ(arguments, ranks)
-        self.slab = make_slab(self, reach[0])
+        self.slab = make_slab(self, reach)
         self._slab_shape: Shape = (len(self.slab.stored), *self.shape[1:])
-        # These fields keep the slab's shape and type, whatever they are given.
-        self._full_grids = set(self.evolving)
-        self.values: dict[str, Any] = {
-            name: self._device_copy(name, inputs.part_of(value, self.slab) if name in grids else value)
-            for name, value in given.items()
-        }
+        self._full_grids: set[str] = set()  # the coefficients that are kept as evolving floats are
+        self.values: dict[str, Any] = {}
+        for name, value in given.items():
+            part = inputs.part_of(value, self.slab) if name in grids else value
+            self.values[name] = (
+                self._as_type_of(settled[name], part) if name in self.evolving else self._own_copy(name, part)
+            )
 
-    def _is_field(self, value: object, name: str) -> TypeGuard[Voxels]:
-        return name not in self.static and isinstance(value, Field | np.ndarray)
+    def problem(self, trace: Trace, checks_finite: bool) -> Problem:
+        """Returns the step that this rank must take, for the arguments as they are."""
+        step = self.equation.typed(self.values, trace, self.slab.with_global_z(trace.graph), self._slab_shape)
+        results = tuple(
+            Result(position, each.dtype, is_checked=checks_finite and each.dtype.kind == "f")
+            for position, each in step.fields.items()
+            if position < len(self.evolving)
+        )
+        real = np.result_type(np.float32, self.dtype)
+        return Problem(step, self._slab_shape, real, results, tuple(self.values), evolves=True)
+
+    def digest_for(self, stored: Mapping[str, Any]) -> str:
+        """Returns the equation's digest for arguments of the kinds that a checkpoint has."""
+        kinds = {
+            name: each if checks.is_number(each) else placeholder(each.dtype) for name, each in stored.items()
+        }
+        return self.equation.digest(self.values | kinds)
+
+    def settle(self) -> None:
+        """Converts each evolving argument whose type cannot hold its new values."""
+        settled = self.equation.settled(self.values, self.dtype)
+        for name in self.evolving:
+            if settled[name] is not self.values[name]:
+                self.values[name] = self._as_type_of(settled[name], self.values[name])
+
+    def keep_live(self, before: Mapping[str, object]) -> None:
+        """Moves converted voxels into the evolving fields of `before`, which the user may hold."""
+        for name in self.evolving:
+            if isinstance(old := before[name], Field) and not fields.is_shared(old):
+                if old is not self.values[name]:
+                    fields.adopt(old, fields.storage_of(self.values[name]))
+                self.values[name] = old
+
+    def take_numbers(self, evolved: Mapping[int, float]) -> None:
+        """Stores the new values of evolving numbers, which are by position."""
+        for position, value in evolved.items():
+            name = self.evolving[position]
+            self.values[name] = type(self.values[name])(value)
+
+    def is_field(self, name: str) -> bool:
+        return isinstance(self.local_value(name), Field) and name not in self.static
 
     def local_value(self, name: str) -> Any:  # noqa: ANN401
         """Returns a number, a static value, or this rank's part of a field."""
@@ -128,15 +185,13 @@ class SimulationState:
 
     def has_planes(self, name: str) -> bool:
         """Returns whether an argument is a field that is not broadcast along z."""
-        value = self.local_value(name)
-        return self._is_field(value, name) and value.shape[0] == self._slab_shape[0]
+        return self.is_field(name) and self.values[name].shape[0] == self._slab_shape[0]
 
     def get(self, name: str) -> Any:  # noqa: ANN401
         """Returns an argument as the user sees it, for whom a field stands for the whole grid."""
-        is_split = not self.slab.is_whole and self.has_planes(name)
-        return (
-            DistributedField(name, self.local_value(name), self.slab) if is_split else self.local_value(name)
-        )
+        if not self.slab.is_whole and self.has_planes(name):
+            return DistributedField(name, self.values[name], self.slab)
+        return fields.with_axes(self.values[name], self.ndim) if self.is_field(name) else self.values[name]
 
     def checkpoint_values(self) -> dict[str, Any]:
         """Returns the changeable arguments, in the form that a checkpoint stores."""
@@ -157,39 +212,63 @@ class SimulationState:
         grid = cast(inputs.InputGrid, given)
         misfits = (own not in (1, whole) for own, whole in zip(grid.shape, self.shape, strict=False))
         if any(misfits) or len(grid.shape) > 3:
-            raise InputError(f"{name} cannot take shape {grid.shape}: the grid is {self.shape}.")
+            shape = getattr(value, "shape", grid.shape)
+            raise InputError(f"{name} cannot take shape {shape}: the grid is {self.shape[-self.ndim :]}.")
         return inputs.part_of(grid, self.slab)
 
     def set(self, name: str, value: ArgumentPart) -> bool:
         """Stores what `part_of` gave.
 
-        Returns whether the argument's kind may have changed, which calls for a new plan.
+        Returns whether the argument's type may have changed, which calls for a new plan.
         """
         old = self.local_value(name)
-        if isinstance(value, Field | np.ndarray):
-            if isinstance(old, Field) and (name in self._full_grids or self._fits(value, old)):
-                old.set(self._broadcast(value, old.shape, old.dtype))
+        if isinstance(old, Field) and (name in self.evolving or name in self._full_grids):
+            if (dtype := self._dtype_to_hold(value, old.dtype)) == old.dtype:
+                old.set(self._broadcast(value, old.shape, dtype))
                 return False
-        elif name in self._full_grids:
-            old.set(self._broadcast(value, self._slab_shape, self.dtype))
+            self.values[name] = self._as_type_of(placeholder(dtype), value)
+            return True
+        if not isinstance(value, Field | np.ndarray):
+            is_evolving = name in self.evolving
+            self.values[name] = float(value) if is_evolving and isinstance(old, float) else value
+            is_alike = type(old) is type(self.values[name])
+            return not (is_alike and (is_evolving or number_type(old) == number_type(value)))
+        if isinstance(old, Field) and self._fits(value, old):
+            old.set(self._broadcast(value, old.shape, old.dtype))
             return False
-        self.values[name] = self._device_copy(name, value)
-        return (
-            isinstance(old, Field)
-            or not checks.is_number(value)
-            or isinstance(old, bool) != isinstance(value, bool)
-        )
+        own = self._own_copy(name, value)
+        self.values[name] = self._as_type_of(own, own) if name in self.evolving else own
+        return True
 
-    def promote_to_grid(self, name: str) -> bool:
-        """Keeps an argument as one field over the whole slab from now on, as an evolving one is kept.
+    def _dtype_to_hold(self, value: ArgumentPart, dtype: np.dtype) -> np.dtype:
+        """Returns the type that a whole grid needs for new values.
+
+        Integers give way rather than change them.
+        """
+        if dtype.kind == "f":
+            return dtype
+        given = checks.voxel_dtype(value.dtype if isinstance(value, Field) else np.asarray(value).dtype)
+        with np.errstate(invalid="ignore"):
+            fits = np.can_cast(given, dtype) or np.array_equal(np.asarray(value).astype(dtype), value)
+        if all(self.slab.ranks.allgather("checking a field's new values", bool(fits))):
+            return dtype
+        wider = np.result_type(given, dtype)
+        return self.dtype if wider.kind == "f" else wider
+
+    def promote_to_grid(self, name: str, as_floats: bool = True) -> bool:
+        """Keeps an argument as one field over the whole slab from now on.
 
         Returns whether it had to be replaced.
         """
         old = self.local_value(name)
         self._full_grids.add(name)
-        if isinstance(old, Field) and (old.shape, old.dtype) == (self._slab_shape, self.dtype):
+        if (
+            isinstance(old, Field)
+            and old.shape == self._slab_shape
+            and (old.dtype == self.dtype or not as_floats)
+        ):
             return False
-        self.values[name] = self._device_copy(name, old)
+        self.values[name] = self._as_type_of(placeholder(self.dtype), old)
         return True
 
     def _fits(self, voxels: Voxels, field: Field) -> bool:
@@ -202,19 +281,26 @@ class SimulationState:
         dtype = checks.voxel_dtype(voxels.dtype)
         return np.result_type(np.float32, self.dtype) if dtype == np.float64 else dtype
 
-    def _device_copy(self, name: str, value: object) -> object:
-        """Returns the simulation's own copy of a field, and any other argument as it is."""
-        if name in self._full_grids:
-            return Field(self._broadcast(value, self._slab_shape, self.dtype), self.device)
-        if self._is_field(value, name):
+    def _own_copy(self, name: str, value: object) -> object:
+        """Returns the simulation's own copy of a coefficient, and any other argument as it is."""
+        if name not in self.static and isinstance(value, Field | np.ndarray):
             return Field(self._broadcast(value, value.shape, self._dtype_for(value)), self.device)
         return value
+
+    def _as_type_of(self, model: object, value: object) -> object:
+        """Returns `value` as a new field over the slab, of the model's type.
+
+        If that is a number, it is the value.
+        """
+        if isinstance(model, Field | np.ndarray):
+            return Field(self._broadcast(value, self._slab_shape, model.dtype), self.device)
+        return model
 
     @staticmethod
     def _broadcast(value: object, shape: tuple[int, ...], dtype: np.dtype) -> Voxels:
         if isinstance(value, Field) and (value.shape, value.dtype) == (shape, dtype):
             return value
-        return np.broadcast_to(np.asarray(value, dtype), shape)
+        return np.broadcast_to(np.asarray(value).astype(dtype, copy=False), shape)
 
 
 def describe_part(part: ArgumentPart) -> str:
@@ -222,6 +308,15 @@ def describe_part(part: ArgumentPart) -> str:
     if checks.is_number(part):
         return repr(float(part))
     return "a field" if cast(Voxels, part).shape[0] > 1 else "a field of one plane"
+
+
+def with_three_entries(option: str, value: object, ndim: int, filler: float) -> object:
+    """Fills up an option that has an entry for each axis of a 2D or 1D problem. A number stays as it is."""
+    if ndim == 3 or not checks.is_sequence(value):
+        return value
+    if len(value) != ndim:
+        raise InputError(f"The fields have {ndim} axes, so {option} has that many entries; not {value!r}.")
+    return (filler,) * (3 - ndim) + tuple(value)
 
 
 def checked_stencil(stencil: object) -> Stencil:

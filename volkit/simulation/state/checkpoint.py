@@ -1,7 +1,7 @@
 """Checkpoints: writes a simulation's state to an HDF5 file, and reads it back."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +12,13 @@ from volkit.datasets.formats.hdf5.access import reading
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.errors import ExistingFileError, FileError
 from volkit.simulation.mpi.gathering import StreamedArray
+from volkit.simulation.state.identity import Identity
 from volkit.simulation.state.inputs import LazyGrid
 
 if TYPE_CHECKING:
     import h5py
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _CHUNK_BYTES = 1 << 18
 
 
@@ -26,6 +27,7 @@ class Checkpoint:
     """The contents of a checkpoint file."""
 
     identity: dict[str, Any]  # what a simulation must share to continue this one
+    equation: str  # the digest of its traced graph
     plan: dict[str, Any]  # what it must share to give the same bits
     steps: int
     values: dict[str, Any]  # numbers, and fields as `StreamedArray` or anything that NumPy can read
@@ -51,6 +53,7 @@ def write(path: Path, checkpoint: Checkpoint, overwrite: bool) -> None:
         file.attrs.update(
             volkit_checkpoint=FORMAT_VERSION,
             identity=json.dumps(checkpoint.identity),
+            equation=checkpoint.equation,
             plan=json.dumps(checkpoint.plan),
             steps=checkpoint.steps,
         )
@@ -100,6 +103,10 @@ def _lazy_value(dataset: "h5py.Dataset") -> object:
     )
 
 
+def _is_uniform(dataset: "h5py.Dataset") -> bool:
+    return dataset.ndim == 3 and all((plane == dataset[0, 0, 0]).all() for plane in dataset)
+
+
 def _is_checkpoint(path: Path) -> bool:
     try:
         with reading(path) as file:
@@ -110,50 +117,36 @@ def _is_checkpoint(path: Path) -> bool:
 
 def read(
     path: Path,
-    identity: dict[str, Any],
+    identity: Identity,
+    numbers: Container[str],
     read_value: Callable[[str, object], object],
     read_layers: Sequence[Callable[["h5py.Dataset"], list[np.ndarray]]],
 ) -> Checkpoint:
     """Reads a checkpoint, and refuses it unless it has this `identity`.
 
     `read_value` and `read_layers` are called while the file is open, and read what this rank needs of each
-    argument and each PML.
+    argument and each PML. `numbers` names the simulation's evolving numbers, which version 1 stored as
+    fields.
     """
     with reading(path) as file:
         if "volkit_checkpoint" not in file.attrs:
             raise FileError(f"{path} is no checkpoint. Write one with simulation.save.")
         if file.attrs["volkit_checkpoint"] > FORMAT_VERSION:
             raise FileError(f"{path} was written by a newer volkit. Upgrade to read it.")
-        stored = json.loads(file.attrs["identity"])
-        for key, own in json.loads(json.dumps(identity)).items():
-            if stored.get(key) != own:
-                raise FileError(f"{path} is of another simulation: {_difference(key, stored.get(key), own)}.")
+        stored, is_first = json.loads(file.attrs["identity"]), file.attrs["volkit_checkpoint"] == 1
+        equation = None if is_first else str(file.attrs["equation"])
+        values = {
+            name: each[0, 0, 0] if is_first and name in numbers and _is_uniform(each) else _lazy_value(each)
+            for name, each in file["values"].items()
+        }
+        if difference := identity.difference(stored, equation, values):
+            raise FileError(f"{path} is of another simulation: {difference}.")
         return Checkpoint(
             stored,
+            equation or "",
             json.loads(file.attrs["plan"]),
             int(file.attrs["steps"]),
-            {name: read_value(name, _lazy_value(each)) for name, each in file["values"].items()},
+            {name: read_value(name, each) for name, each in values.items()},
             [each[()] for each in _listed(file["traces"])],
             [read_layer(each) for read_layer, each in zip(read_layers, _listed(file["layers"]), strict=True)],
         )
-
-
-def _difference(what: str, stored: object, own: object) -> str:
-    """Describes the first entry in which two identities differ."""
-    if isinstance(stored, dict) and isinstance(own, dict) and stored.keys() == own.keys():
-        key = next(key for key in own if stored[key] != own[key])
-        return _difference(f"{what}[{key!r}]", stored[key], own[key])
-    return f"its {what} is {stored}, not {own}"
-
-
-def jsonable(value: object) -> object:
-    """Converts a value for JSON. Other objects count by name, since a repr may hold an address."""
-    if isinstance(value, np.ndarray | np.generic):
-        return jsonable(value.tolist())
-    if isinstance(value, tuple | list):
-        return [jsonable(each) for each in value]
-    if isinstance(value, Mapping):
-        return {str(key): jsonable(each) for key, each in value.items()}
-    if isinstance(value, str | int | float | None):
-        return repr(value)
-    return getattr(value, "__name__", type(value).__name__)

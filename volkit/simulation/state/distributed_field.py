@@ -26,7 +26,7 @@ class DistributedField(inputs.LazyGrid, ArrayProtocol):
 
     def __init__(self, name: str, part: Field, slab: Slab) -> None:
         self._name, self._part, self._slab = name, part, slab
-        shape: Shape = (slab.depth, *part.shape[1:])
+        shape: Shape = (slab.depth, *fields.grid_of(part)[1:])
         super().__init__(shape, part.dtype, self._fetch)
 
     @property

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from volkit import checks
 from volkit.checks import Shape
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_internals import fields_of, first_voxels
 from volkit.ndimage.tiling.stores import Store, is_lazy
-from volkit.opencl.field import Field, Voxels
+from volkit.opencl.field import Voxels
 from volkit.simulation.mpi.slab import Slab
 from volkit.stencils.call import with_three_axes
 from volkit.stencils.tracing.traced_function import field_argument
@@ -77,8 +76,3 @@ def part_of(grid: InputGrid, slab: Slab) -> Voxels:
         return read_all(grid)
     parts = read(grid, slab.stored_ranges if grid.shape[0] > 1 else [range(1)])
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def placeholder(grid: InputGrid) -> Voxels:
-    """Returns voxels of the grid's type without reading it, for tracing, which looks only at types."""
-    return grid if isinstance(grid, Field) else np.empty((1, 1, 1), checks.voxel_dtype(grid.dtype))

@@ -1,10 +1,14 @@
 """The time loop, which queues a simulation's steps on the device.
 
-`stepper` chooses between single steps and temporal blocking, and `distributed_stepper` adds the halo
-exchange for MPI. `buffer_rotation` says which grid each output goes to, and `step_launcher` queues a kernel.
+`stepper` chooses a `strategy` for each advance, and `distributed_stepper` adds the halo exchange for MPI:
 
-Temporal blocking is `wavefront_tiling` on a CPU. On a GPU it is a stencil schedule, whose result
-`source_fixup` corrects near sources and receivers.
+single_steps      One pass after another, each over the whole grid.
+single_core       On a CPU, one item takes several steps of a tiny grid in one launch.
+wavefront_tiling  On a CPU, the passes of one or more steps run on one tile after another.
+blocked_kernel    On a GPU, one kernel takes several steps, and `source_fixup` serves sources and receivers.
 
-`finite_check` finds the step that first wrote NaN, and `online_tuning` tunes the kernel during a long run.
+The last three are temporal blocking, which users know as `fuse`. All work on the `grids`, within a `domain`,
+and queue kernels through a `step_launcher` with the `step_numbers`.
+
+`finite_check` finds the step that first wrote NaN, and `online_tuning` tunes the kernels during a long run.
 """

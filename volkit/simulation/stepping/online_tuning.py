@@ -1,4 +1,4 @@
-"""Online tuning: a long simulation tunes its kernel by timing its own steps with one candidate after another.
+"""Online tuning: a long simulation tunes its kernels by timing its own steps with each candidate.
 
 All candidates give the same bits, so the timed steps count as real ones, and no extra memory is needed.
 """
@@ -6,11 +6,10 @@ All candidates give the same bits, so the timed steps count as real ones, and no
 import time
 from collections.abc import Callable, Generator
 
-from volkit.checks import Shape
 from volkit.errors import DeviceError
 from volkit.opencl.devices.runtime import Runtime
 from volkit.stencils.execution import tuning_cache
-from volkit.stencils.execution.planning import KernelPlan
+from volkit.stencils.execution.planning import ProgramPlan
 from volkit.stencils.tuning.search import TimePairs, TuningSearch, candidate_wins
 
 LONG_SECONDS = 30.0  # how long the device must have worked before the search starts
@@ -20,22 +19,22 @@ _STEPS_BETWEEN_CHECKS = 64
 
 # The search is a generator. It yields the plan for the next advance and is sent that advance's seconds, or it
 # yields how many advances to let pass untimed.
-_Script = Generator[KernelPlan | int, float, None]
+_Script = Generator[ProgramPlan | int, float, None]
 
 
 class OnlineTuning:
     """Runs the search during a simulation. From step `due` on, the stepper advances through `advance`."""
 
-    def __init__(self, runtime: Runtime, plan: KernelPlan, shape: Shape, steps: int, possible: bool) -> None:
+    def __init__(self, runtime: Runtime, plan: ProgramPlan, steps: int, possible: bool) -> None:
         """One advance with `plan` takes `steps` steps. Unless tuning is `possible`, it is never due."""
-        self._runtime, self._plan, self._shape, self._steps = runtime, plan, shape, steps
+        self._runtime, self._plan, self._steps = runtime, plan, steps
         possible = possible and tuning_cache.is_enabled() and not runtime.capabilities.checked
         self.due: float = 0 if possible else float("inf")
         self._first: tuple[int, float] | None = None
         self._script: _Script | None = None
-        self._request: KernelPlan | int = plan
+        self._request: ProgramPlan | int = plan
 
-    def advance(self, step: int, advance: Callable[[], int], use: Callable[[KernelPlan], None]) -> int:
+    def advance(self, step: int, advance: Callable[[], int], use: Callable[[ProgramPlan], None]) -> int:
         """Calls the stepper's `advance` once, timing it if the search asks, and returns the steps taken.
 
         `use` gives the stepper another plan. It is passed each time, since keeping it here would keep a
@@ -50,7 +49,7 @@ class OnlineTuning:
             self._script = self._search((step - self._first[0]) // self._steps)
             self._request = next(self._script, -1)
         seconds = 0.0
-        if isinstance(self._request, KernelPlan):
+        if isinstance(self._request, ProgramPlan):
             use(self._request)
             self._runtime.finish()
             start, taken = time.perf_counter(), advance()
@@ -73,24 +72,31 @@ class OnlineTuning:
         return taken
 
     def _search(self, advances_so_far: int) -> _Script:
-        search = TuningSearch(self._runtime, self._plan, self._shape)
-        if search.is_finished:
+        searches = [TuningSearch(self._runtime, each) for each in self._plan.kernels]
+        if all(each.is_finished for each in searches):
             return
         seconds = min((yield self._plan), (yield self._plan))
         if seconds < _SHORTEST_SECONDS:
             return
         yield max(int(LONG_SECONDS / seconds) - advances_so_far, 0)
-        candidates = search.candidates()
+        for number, search in enumerate(searches):
+            if not search.is_finished:
+                yield from self._search_kernel(number, search, seconds)
+
+    def _search_kernel(self, number: int, search: TuningSearch, seconds: float) -> _Script:
+        """Tunes one kernel of a plan whose advances take about so many seconds."""
+        kernels = search.candidates()
         while True:
             start = time.perf_counter()
-            if (candidate := next(candidates, None)) is None:
+            if (kernel := next(kernels, None)) is None:
                 return
+            candidate = self._plan.with_kernel(number, kernel)
             cost = time.perf_counter() - start + (yield candidate) - seconds  # some drivers build at launch
             times: TimePairs = []
             while (wins := candidate_wins(times)) is None:
-                times.append(((yield search.best), (yield candidate)))
+                times.append(((yield self._plan), (yield candidate)))
             if wins:
-                search.promote(candidate)
+                search.promote(kernel)
                 self._plan = candidate
             cost += sum(max(theirs - ours, 0) for ours, theirs in times)
             yield max(int(cost / _MAX_OVERHEAD / seconds), 0)

@@ -1,11 +1,12 @@
 """Lets temporal blocking on a GPU serve sources and receivers, of which its kernel knows nothing.
 
 The kernel leaves the old grids as they were. So the few rows that a probe can reach in its steps take the
-same steps again singly, with the probes, and then replace the kernel's rows. Each step covers one row less on
-every side than the one before, since its neighbours must be right.
+same steps again singly, with the probes, and then replace the kernel's rows. Each step covers one radius less
+on every side than the one before, since its neighbours must be right.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,19 +20,21 @@ _MAX_ROW_FRACTION = 0.3  # the most of the grid's rows that are worth computing 
 _VOXELS_PER_LAUNCH = 3_000_000  # on this many voxels, temporal blocking saves the time of one launch
 
 
-def boxes_by_step(rows: np.ndarray, shape: Shape, steps: int, wraps: list[bool]) -> list[list[Box]]:
+def boxes_by_step(
+    rows: np.ndarray, shape: Shape, steps: int, reach: Sequence[int], wraps: Sequence[bool]
+) -> list[list[Box]]:
     """Returns the boxes that each single step must compute.
 
-    Those of the last step replace the kernel's. `rows` are the (z, y) that the probes touch, and `wraps` says
-    whether z and y are periodic.
+    Those of the last step replace the kernel's. `rows` are the (z, y) that the probes touch. `reach` is one
+    step's along z and y, and `wraps` says whether those are periodic.
     """
     from scipy.ndimage import maximum_filter
 
     touched = np.zeros(shape[:2], bool)
     touched[tuple(rows.T)] = True
     modes = ["wrap" if each else "constant" for each in wraps]
-    reaches = range(2 * steps - 2, steps - 2, -1)
-    return [_covering_boxes(maximum_filter(touched, 2 * reach + 1, mode=modes)) for reach in reaches]
+    sizes = ([2 * count * each + 1 for each in reach] for count in range(2 * steps - 2, steps - 2, -1))
+    return [_covering_boxes(maximum_filter(touched, size, mode=modes)) for size in sizes]
 
 
 def _covering_boxes(wanted: NDArray[np.bool_]) -> list[Box]:

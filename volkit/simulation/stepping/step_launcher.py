@@ -1,99 +1,82 @@
-"""Queues a planned kernel for a step. Its launches are bound once for each arrangement of the grids."""
+"""Queues a plan's passes for a step. Their launches are bound once for each arrangement of the grids."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from volkit.boxes import Box
-from volkit.checks import Shape
 from volkit.opencl.devices.runtime import BoundLaunch, Runtime
-from volkit.opencl.memory.allocator import Block
-from volkit.opencl.voxels.storage import Storage
-from volkit.stencils.execution.launching import Launcher
-from volkit.stencils.execution.planning import KernelPlan
-from volkit.stencils.graph.boundaries import Faces
-from volkit.stencils.graph.expression import STEP
+from volkit.simulation.stepping.finite_check import FiniteCheck
+from volkit.simulation.stepping.grids import Slots
+from volkit.stencils.execution.device_numbers import DeviceNumbers
+from volkit.stencils.execution.pass_launcher import KernelNumbers, PassLauncher
+from volkit.stencils.execution.planning import ProgramPlan
+from volkit.stencils.schedules.schedule import Tuning
+
+_MAX_BOUND = 20_000
+
+
+@dataclass(slots=True)
+class _BoundPass:
+    """The launches of one pass on one box and one set of grids."""
+
+    launches: list[BoundLaunch]
+    numbers: object  # the list from which their numbers were last taken
+    first_number: int  # its position among the kernel's arguments
+    is_checked: bool
 
 
 class StepLauncher:
-    """Launches a kernel that reads the evolving fields from the first slots, and writes the slots `targets`.
-
-    `first_bad_steps` is the buffer of the finite check, if that is on.
-    """
+    """Launches the passes of `plan`."""
 
     def __init__(
-        self,
-        runtime: Runtime,
-        plan: KernelPlan,
-        shape: Shape,
-        constants: Mapping[int, Faces[float]],
-        targets: Sequence[int],
-        first_bad_steps: Block | None,
+        self, runtime: Runtime, plan: ProgramPlan, on_device: DeviceNumbers | None, finite_check: FiniteCheck
     ) -> None:
-        self._spec, self._constants, self._first_bad_steps = plan.spec, constants, first_bad_steps
-        self._targets = [
-            slot for number, slot in enumerate(targets) if number not in dict(plan.spec.in_place)
-        ]
-        self._runtime, self._shape = runtime, shape
-        self._launcher = Launcher(runtime, plan, shape)
-        self._launchers = {plan.tuning: self._launcher}
-        self._counts_steps = STEP in self._spec.expression.numbers
-        self._first_number = len(self._targets) + sum(
-            1 + len(each.constant_axes) for each in self._spec.inputs.values()
-        )
-        self._fixed: Mapping[int, Storage] = {}
-        self._numbers: list[float] = []
-        self._bound: dict[tuple[object, ...], list[BoundLaunch]] = {}
+        self._runtime, self._on_device, self._finite_check = runtime, on_device, finite_check
+        self._ready: dict[tuple[int, Tuning], PassLauncher] = {}
+        self._bound: dict[tuple[object, ...], _BoundPass] = {}
+        self.passes: list[PassLauncher] = []
+        self.use(plan)
 
-    def use(self, plan: KernelPlan) -> None:
-        """Changes to another tuning of the same plan. The previous one stays ready, to be timed in turns."""
-        if plan.tuning not in self._launchers:
-            self._launchers = {key: each for key, each in self._launchers.items() if each is self._launcher}
-            self._launchers[plan.tuning] = Launcher(self._runtime, plan, self._shape)
-            self._bound = {key: each for key, each in self._bound.items() if key[0] is self._launcher}
-        self._launcher = self._launchers[plan.tuning]
+    def use(self, plan: ProgramPlan) -> None:
+        """Changes to other tunings of the same plan. The previous ones stay ready, to be timed in turns."""
+        keys = [(number, each.tuning) for number, each in enumerate(plan.kernels)]
+        if new := [key for key in keys if key not in self._ready]:
+            self._ready = {
+                key: each for key, each in self._ready.items() if each in self.passes or key in keys
+            }
+            self._bound = {key: each for key, each in self._bound.items() if key[0] in self.passes}
+            self._ready |= {key: PassLauncher(self._runtime, plan, key[0]) for key in new}
+        self.plan, self.passes = plan, [self._ready[key] for key in keys]
 
-    def reset_grids(self, fixed: Mapping[int, Storage]) -> None:
-        """Drops all bound launches. `fixed` holds the fields that do not evolve, by position."""
-        self._fixed, self._bound = fixed, {}
+    def forget_grids(self) -> None:
+        """Drops all bound launches, which would keep grids alive that are no longer used."""
+        self._bound = {}
 
-    def set_numbers(self, values: Sequence[Any]) -> None:
-        """Takes the numbers among the stencil's arguments, and updates the bound launches if they changed."""
-        given = [0 if position == STEP else values[position] for position in self._spec.expression.numbers]
-        if given != self._numbers:
-            self._numbers, reals = given, self._reals(given)
-            for launches in self._bound.values():
-                for launch in launches:
-                    for position, number in enumerate(reals, self._first_number):
-                        launch.change(position, number)
-
-    def enqueue(self, slots: Sequence[Storage], step: int, step_number: int, box: Box | None = None) -> None:
-        """Queues the kernel on `box`, or on the whole grid. `step_number` is for the finite check."""
-        key = self._launcher, box, *[slot.block for slot in slots]
-        if (launches := self._bound.get(key)) is None:
-            launches = self._bound[key] = self._launcher.bind(self._arguments(slots), box)
-        for launch in launches:
-            if self._counts_steps:
-                launch.change(self._first_number, self._spec.real.type(step))
-            if self._first_bad_steps:
-                launch.change(self._first_number + len(self._numbers) + 1, np.uint32(step_number))
+    def enqueue(
+        self, number: int, slots: Slots, numbers: KernelNumbers, step: int, box: Box | None = None
+    ) -> None:
+        """Queues a pass on `box`, or on the whole grid. `step` is the one that the finite check reports."""
+        launcher = self.passes[number]
+        key = launcher, box, *[slots[slot].block for slot in launcher.slots]
+        if (bound := self._bound.get(key)) is None:
+            if len(self._bound) >= _MAX_BOUND:
+                self.forget_grids()
+            bound = self._bound[key] = self._bind(number, slots, numbers, box)
+        if bound.numbers is not numbers[0]:
+            bound.numbers = numbers[0]
+            for position, value in enumerate(launcher.numbers(numbers), bound.first_number):
+                for launch in bound.launches:
+                    launch.change(position, value)
+        for launch in bound.launches:
+            if bound.is_checked:
+                launch.change(bound.first_number - 1, np.uint32(self._finite_check.step_number(step)))
             launch.enqueue()
 
-    def _reals(self, numbers: list[float]) -> list[np.generic]:
-        with np.errstate(over="ignore"):
-            return list(map(self._spec.real.type, numbers))
-
-    def _arguments(self, slots: Sequence[Storage]) -> list[object]:
-        arguments: list[object] = []
-        for position, operand in self._spec.fields:
-            arguments.append((self._fixed.get(position) or slots[position]).block)
-            arguments += [
-                np.array(self._constants[position][axis], self._spec.real) for axis in operand.constant_axes
-            ]
-        arguments += [slots[slot].block for slot in self._targets]
-        return [
-            *arguments,
-            *self._reals(self._numbers),
-            *([self._first_bad_steps, np.uint32(0)] if self._first_bad_steps else []),
-        ]
+    def _bind(self, number: int, slots: Slots, numbers: KernelNumbers, box: Box | None) -> _BoundPass:
+        launcher, program = self.passes[number], self.plan.program
+        arguments = launcher.arguments([slots[slot].block for slot in launcher.slots], self._on_device)
+        if is_checked := program.passes[number].spec.checks_finite:
+            arguments += self._finite_check.arguments
+        launches = launcher.bind([*arguments, *launcher.numbers(numbers)], box and program.turned(box))
+        return _BoundPass(launches, numbers[0], len(arguments), is_checked)

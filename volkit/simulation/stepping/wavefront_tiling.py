@@ -1,66 +1,140 @@
-"""Wavefront tiling, the temporal blocking of CPUs: several steps run on each tile while it is in cache.
+"""Wavefront tiling, the temporal blocking of CPUs: several passes run on each tile while it is in cache.
 
-Each step's tile lies one radius behind that of the step before. So all that it reads is ready, and what it
+Each pass's tile lies one radius behind that of the pass before. So all that it reads is ready, and what it
 overwrites has been read for the last time. Along an axis that wraps, the first tile shrinks from both sides
 instead, and the last one goes round the end to fill the gap.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise, product
 
 from volkit.boxes import Box
-from volkit.checks import Shape
-from volkit.stencils.graph.specification import Specification
+from volkit.simulation.attachments.hook import StepHook
+from volkit.simulation.stepping.grids import Slots
+from volkit.simulation.stepping.strategy import StepContext, Strategy
+from volkit.stencils.execution.planning import ProgramPlan, plan_program
+from volkit.stencils.program.program import Program
 
 MAX_STEPS = 16
 _CACHE_SHARE = 0.45  # how much of the cache a tile may fill
 
-
-def wrapping_axes(spec: Specification) -> list[bool]:
-    """Returns whether any field wraps along z, and whether any does along y."""
-    return [any(field.rules[axis][0] == "wrap" for field in spec.inputs.values()) for axis in (0, 1)]
+_Order = list[tuple[int, int, Box]]  # for each launch: its step, counted from 0, its pass and its box
 
 
-def default_steps(spec: Specification, grid_bytes: int, cache_size: int) -> int:
-    """Returns how many steps to block together if the user does not say.
+class WavefrontTiling(Strategy):
+    """Runs the passes of one or more steps tile by tile."""
 
-    That is 1 for a stencil with many reads, which is bound by the core, and for a small grid, which is in
-    cache already.
+    @classmethod
+    def if_suitable(cls, context: StepContext, plan: ProgramPlan) -> "WavefrontTiling | None":
+        program, is_large = plan.program, context.grids.nbytes > context.runtime.capabilities.cache_size
+        steps = min(
+            context.fuse or (_default_steps(program) if is_large else 1), context.max_steps, MAX_STEPS
+        )
+        if (
+            program.reduces
+            or not program.passes
+            or (steps == 1 and not (is_large and len(program.passes) > 1))
+        ):
+            return None
+        tiled = plan_program(context.runtime, program, plan.path, overwrites=True, launch_mode="wavefront")
+        what = f"{steps} steps at a time" if steps > 1 else f"a step's {len(program.passes)} passes"
+        reason = f"{what} run on each tile while it is in cache"
+        return cls(context, replace(tiled, reason=reason), steps) if tiled else None
+
+    def __init__(self, context: StepContext, plan: ProgramPlan, steps: int) -> None:
+        self._context, self._program, self.steps = context, plan.program, steps
+        self.launcher = self.single = context.launcher(plan)
+        self._orders: dict[bool, tuple[_Order, _Order]] = {}
+
+    def prepare(self, step: int, hooks: Sequence[StepHook]) -> bool:
+        return all(each.prepare(step, self.steps) for each in hooks)
+
+    def run(self, slots: Slots, step: int, hooks: Sequence[StepHook]) -> Slots:
+        launcher, count, by_step = self.launcher, len(self._program.passes), [slots]
+        for _ in range(self.steps):
+            by_step.append(launcher.plan.slots.rotated(by_step[-1]))
+        numbers = [[each] for each in self._context.numbers.take(step, self.steps)]
+        between, after = (hooks, ()) if self.steps > 1 else ((), hooks)
+        # A hook lags like a further pass if its grid is still being read, in the same step, around the tile.
+        lags = any(count > 1 or each.slot in self._program.moved for each in between)
+        if lags not in self._orders:
+            self._orders[lags] = self._order(count + lags)
+        for order in self._orders[lags]:
+            for substep, number, box in order:
+                if number < count:
+                    launcher.enqueue(number, by_step[substep], numbers[substep], step + substep, box)
+                for hook in between if number == count - 1 + lags else ():
+                    hook.apply(by_step[substep + 1], step + substep, box)
+            self._context.domain.await_halo()
+        for hook in after:
+            hook.apply(by_step[-1], step)
+        return by_step[-1]
+
+    def _order(self, phases: int) -> tuple[_Order, _Order]:
+        """Returns the launches of the interior and those of the rim, for steps of so many passes."""
+        program, domain, launches = self._program, self._context.domain, self.steps * phases
+        specs = [each.spec for each in program.passes]
+        reach = program.turned(
+            tuple(max(each.reach[axis] + each.overhang[axis] for each in specs) for axis in (0, 1))
+        )
+        depth, height, _ = program.problem.shape
+        cache_size = self._context.runtime.capabilities.cache_size / domain.processes
+        rows = _CACHE_SHARE * cache_size / self._context.grids.nbytes * depth * height
+        wraps_z, wraps_y = program.wraps
+        lengths = _tile_shape(len(domain.planes), height, rows, launches * reach[0])
+        along_z = _skewed_tiles(
+            len(domain.planes), lengths[0], reach[0], launches, wraps_z and domain.is_whole
+        )
+        along_y = _skewed_tiles(height, lengths[1], reach[1], launches, wraps_y)
+        interior = [
+            (*divmod(launch, phases), part)
+            for y_tile, z_tile in product(along_y, along_z)
+            for launch in range(launches)
+            for box in product(z_tile[launch], y_tile[launch])
+            for part in domain.interior(box, (launch + 1) * reach[0])
+        ]
+        halos = [*(each.halo for each in program.passes), 0]
+        rim = [
+            (substep, number, box)
+            for launch, (substep, number) in enumerate(product(range(self.steps), range(phases)))
+            for box in domain.rim(
+                (self.steps - 1 - substep) * domain.reach + halos[number], (launch + 1) * reach[0]
+            )
+        ]
+        return interior, rim
+
+
+def _default_steps(program: Program) -> int:
+    """Returns how many steps to block together.
+
+    That is 1 for a step with many reads, which is bound by the core.
     """
-    expression = spec.expression
-    light = (
-        not expression.sums
-        and len(expression.reads) <= 8 * len(spec.inputs)
-        and max(expression.reach[:2]) <= 1
+    if len(program.passes) != 1:
+        return 1
+    spec = program.passes[0].spec
+    is_light = (
+        not spec.expression.sums
+        and len(spec.expression.reads) <= 8 * len(spec.fields)
+        and max(spec.reach[:2]) <= 1
     )
-    return (
-        (MAX_STEPS if len(spec.inputs) == 1 else MAX_STEPS // 2) if light and grid_bytes > cache_size else 1
-    )
+    return (MAX_STEPS if len(spec.fields) == 1 else MAX_STEPS // 2) if is_light else 1
 
 
-def launch_order(
-    spec: Specification, shape: Shape, wraps: list[bool], steps: int, grid_bytes: int, cache_size: int
-) -> list[tuple[int, Box]]:
-    """Returns the launches in order, each as its step, counted from 0, and the box that it writes."""
-    reach_z, reach_y, _ = spec.expression.reach
-    rows_in_cache = _CACHE_SHARE * cache_size / grid_bytes * shape[0] * shape[1]
-    # A tile has whole planes if they fit, since those are contiguous.
-    planes = max(steps * reach_z, 4)
-    height = shape[1] if 2 * planes * shape[1] <= rows_in_cache else max(int(rows_in_cache / (2 * planes)), 4)
-    height = math.ceil(shape[1] / math.ceil(shape[1] / height))
-    depth = max(int(rows_in_cache / height) - steps * reach_z, 2)
-    along_z = _skewed_tiles(shape[0], depth, reach_z, steps, wraps[0])
-    along_y = _skewed_tiles(shape[1], height, reach_y, steps, wraps[1])
-    return [
-        (step, box)
-        for y_tile, z_tile in product(along_y, along_z)
-        for step in range(steps)
-        for box in product(z_tile[step], y_tile[step])
-    ]
+def _tile_shape(depth: int, height: int, rows_in_cache: float, lag: int) -> tuple[int, int]:
+    """Returns a tile's planes and rows. It has whole planes if they fit, since those are contiguous."""
+    planes = min(2 * max(lag, 4), depth)
+    rows = height if planes * height <= rows_in_cache else max(int(rows_in_cache / planes), 4)
+    rows = math.ceil(height / math.ceil(height / rows))
+    return max(int(rows_in_cache / rows) - lag, 2), rows
 
 
 def _skewed_tiles(size: int, length: int, reach: int, steps: int, wraps: bool) -> list[list[list[range]]]:
-    """Cuts an axis into tiles. Returns, for each tile and each step, the ranges that it writes."""
+    """Cuts an axis into tiles.
+
+    Returns, for each tile and each of the `steps` passes, the ranges that it writes.
+    """
     lag = steps * reach
     cuts = [0, *range(max(length, 2 * lag + 1) if wraps else length, size, length), size]
     if len(cuts) == 2:

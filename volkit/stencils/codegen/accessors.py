@@ -17,7 +17,10 @@ from volkit.opencl.voxels.storage import (
     WIDE_ROW_MULTIPLE,
     MemoryLayout,
 )
-from volkit.stencils.graph.specification import Operand, Specification
+from volkit.stencils.graph.nodes import CENTRE
+from volkit.stencils.graph.specification import Operand, Specification, plus
+
+SCALARS = {"f": "real", "i": "long", "u": "ulong"}  # the C type of a number of each kind
 
 # These expressions for a row's padded length must agree with `pitch_of`.
 _CPU_PITCH = (
@@ -28,22 +31,39 @@ _GPU_PITCH = f"ROUNDED(nx, (nx) > {WIDE_ROW} ? {WIDE_ROW_MULTIPLE} : {ROW_MULTIP
 
 def type_definitions(spec: Specification, lanes: int) -> list[str]:
     """Returns the macros and typedefs for the stencil's precision and for vectors of `lanes` voxels."""
-    double = spec.real == np.float64
-    real, mask = ("double", "long") if double else ("float", "int")
-    return [
+    real, mask = ("double", "long") if spec.real == np.float64 else ("float", "int")
+    vectors = {"vec": real, "mask": mask, "wide": "long", "uwide": "ulong"}
+    lines = [
         f"#define LANES {lanes}",
-        f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})",
         f"#define PADDED(nx) {_CPU_PITCH if spec.cpu_pitch else _GPU_PITCH}",
-        f"#define to_vec(value) CONVERT({real}{lanes}, value)",
-        f"#define to_mask(value) CONVERT({mask}{lanes}, value)",
-        f"#define LANES_OF(type) type##{lanes}",
+        *(f"#define to_{name}(value) {converted(each, lanes, 'value')}" for name, each in vectors.items()),
+        *(
+            f"#define saturated_{name} convert_{vector_of(vectors[name], lanes)}_sat"
+            for name in ("wide", "uwide")
+        ),
+        *(f"typedef {vector_of(each, lanes)} {name};" for name, each in (vectors | {"lanes": "int"}).items()),
         f"typedef {real} real;",
         f"typedef {real}2 real2;",
-        f"typedef {real}{lanes} vec;",
-        f"typedef {mask}{lanes} mask;",
-        f"typedef int{lanes} lanes;",
         f"typedef {'long' if spec.wide_offsets else 'uint'} offset_t;",
     ]
+    if lanes > 1:
+        lines.append(f"#define LANE_OFFSETS (lanes)({', '.join(map(str, range(lanes)))})")
+        lines.append(f"#define LANES_OF(type) type##{lanes}")
+    if spec.total is not None:
+        total, bits = ("double", "ulong") if spec.total == np.float64 else ("float", "uint")
+        lines.append(f"typedef {total} total;")
+        lines.append(f"#define from_slot(value) as_{total}(({bits})(value))")
+        lines.append(f"#define to_slot(value) ((ulong)as_{bits}(({total})(value)))")
+    return lines
+
+
+def vector_of(element: str, lanes: int) -> str:
+    return f"{element}{lanes if lanes > 1 else ''}"
+
+
+def converted(element: str, lanes: int, value: str) -> str:
+    """Returns the source of `value` as a vector of `element`s."""
+    return f"CONVERT({element}{lanes}, {value})" if lanes > 1 else f"(({element})({value}))"
 
 
 def parameters(spec: Specification) -> list[str]:
@@ -52,39 +72,86 @@ def parameters(spec: Specification) -> list[str]:
 
     def declared(operand: Operand, written: bool) -> str:
         is_swapped = operand.name in swapped
-        data_type = _data_type(operand, written or is_swapped, "" if is_swapped else " restrict")
+        data_type = _data_type(spec, operand, written or is_swapped, "" if is_swapped else " restrict")
         return f"{data_type} {operand.name}_data,"
 
-    lines = []
-    for argument, field in spec.fields:
-        constants = "".join(f" real2 {field.name}_cval{'ZYX'[axis]}," for axis in field.constant_axes)
-        lines.append(declared(field, argument in overwritten) + constants)
+    lines = [declared(field, position in overwritten) for position, field in spec.inputs.items()]
+    if spec.reductions:
+        lines.append("__global ulong *restrict partials,")
+    else:
+        lines += [declared(each, True) for n, each in enumerate(spec.outputs) if n not in dict(spec.in_place)]
     lines += [
-        declared(each, True) for number, each in enumerate(spec.outputs) if number not in dict(spec.in_place)
+        f"{'real2' if each.kind == 'f' else 'long2'} {each.name}_cval{'ZYX'[axis]},"
+        for each in spec.values.values()
+        for axis in each.constant_axes
     ]
-    lines += [f"real {spec.names[position]}_value," for position in spec.expression.numbers]
-    return lines + ["__global uint *restrict first_bad_steps, uint step_number,"] * spec.check_finite
+    lines += ["const __global ulong *restrict numbers,"] * any(each.slot is not None for each in spec.numbers)
+    lines += ["FINITE_CHECK,"] * spec.checks_finite
+    return lines + number_parameters(spec)
 
 
-def access_functions(spec: Specification, lanes: int, unaligned: bool) -> list[str]:
-    """Returns the functions of all operands. With `unaligned`, a read may start at any voxel."""
+def number_parameters(spec: Specification) -> list[str]:
+    return [f"{SCALARS[each.kind]} number{n}," for n, each in enumerate(spec.numbers) if each.slot is None]
+
+
+def device_numbers(spec: Specification) -> list[str]:
+    """Declares the numbers that the kernel takes from the device's slots."""
+    return [
+        f"const {SCALARS[kind]} number{n} = {'from_slot' * (kind == 'f')}(numbers[{slot}]);"
+        for n, (kind, slot) in enumerate(spec.numbers)
+        if slot is not None
+    ]
+
+
+def access_functions(spec: Specification, lanes: int, unaligned: bool, gathers: bool = True) -> list[str]:
+    """Returns the functions of all operands. With `unaligned`, a read may start at any voxel.
+
+    Without `gathers` there is no NAME_gather, and a read of a dense buffer must lie inside its row.
+    """
     lines = []
     if spec.uses_images:
         lines += ["__constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST;", ""]
-    for field in spec.inputs.values():
+    for field in spec.fields:
+        held = _held_type(spec, field)
+        vec = vector_of(held, lanes)
         if field.layout is MemoryLayout.IMAGE:
-            voxel, vector = _image_reads(field)
+            voxel, vector = _image_reads(field, held)
         else:
-            voxel, vector = _buffer_reads(field, lanes, unaligned)
-        gathered = ", ".join(f"{field.name}_voxel(data, grid, z, y, x.s{lane})" for lane in range(lanes))
-        gather = _function("vec", field, "gather", "lanes x", [f"return (vec)({gathered});"])
+            voxel, vector = _buffer_reads(field, held, lanes, unaligned)
+        lines += _function(spec, held, field, "voxel", "int x", voxel)
+        if gathers:
+            gathered = ", ".join(f"{field.name}_voxel(data, grid, z, y, x.s{lane})" for lane in range(lanes))
+            lines += _function(spec, vec, field, "gather", "lanes x", [f"return ({vec})({gathered});"])
+        if gathers and field.layout is MemoryLayout.DENSE:
+            inside = "min(x + LANE_OFFSETS, (lanes)(grid.nx - 1))"
+            vector[:0] = (
+                "if (x + LANES > grid.nx)",
+                f"    return {field.name}_gather(data, grid, z, y, {inside});",
+            )
         if field.broadcast[2]:
-            vector = [f"return (vec)({field.name}_voxel(data, grid, z, y, 0));"]
-        lines += _function("real", field, "voxel", "int x", voxel) + gather
-        lines += _function("vec", field, "read", "int x", vector)
-    for output in spec.outputs:
-        lines += _function("void", output, "write", "int x, vec value", _write(output, lanes))
+            vector = [f"return ({vec})({field.name}_voxel(data, grid, z, y, 0));"]
+        lines += _function(spec, vec, field, "read", "int x", vector) * (lanes > 1)
+    for output in () if spec.reductions else spec.outputs:
+        value = f"int x, {vector_of(_held_type(spec, output), lanes)} value"
+        skip = [f"if ({_outside(output)})", "    return;"] * (output.margin == CENTRE != output.overhang)
+        lines += _function(spec, "void", output, "write", value, skip + _write(spec, output, lanes))
     return lines
+
+
+def _held_type(spec: Specification, field: Operand) -> str:
+    return C_TYPES[spec.dtype_of(field.kind).name]
+
+
+def _outside(output: Operand) -> str:
+    """Returns the test for a vector that the kernel computes beyond the faces."""
+    return " || ".join(
+        f"(uint){c} >= (uint)grid.n{c}" for c, depth in zip("zyx", output.overhang, strict=True) if depth
+    )
+
+
+def packs_words(spec: Specification, output: Operand) -> bool:
+    """Returns whether an output's narrow integers are stored as whole words."""
+    return spec.word_stores and output.dtype.itemsize < 4 and output.layout is not MemoryLayout.IMAGE
 
 
 def prefetch(field: Operand, z: str, y: str, x: str = "x") -> str:
@@ -92,80 +159,99 @@ def prefetch(field: Operand, z: str, y: str, x: str = "x") -> str:
     return f"PREFETCH_AT({field.name}_data, {_offset(field, (z, y, x))});"
 
 
-def _data_type(field: Operand, written: bool, qualifier: str = "") -> str:
+def _data_type(spec: Specification, field: Operand, written: bool, qualifier: str = "") -> str:
     if field.layout is MemoryLayout.IMAGE:
         return f"{'__write_only' if written else '__read_only'} image3d_t"
-    return f"{'' if written else 'const '}__global {C_TYPES[field.dtype.name]} *{qualifier}"
+    element = "uint" if written and packs_words(spec, field) else C_TYPES[field.dtype.name]
+    return f"{'' if written else 'const '}__global {element} *{qualifier}"
 
 
-def _function(result: str, field: Operand, verb: str, last: str, body: list[str]) -> list[str]:
+def _function(
+    spec: Specification, result: str, field: Operand, verb: str, last: str, body: list[str]
+) -> list[str]:
     """Writes the function NAME_`verb`. `last` declares its parameters after y."""
-    data = _data_type(field, written=verb == "write")
+    data = _data_type(spec, field, written=verb == "write")
     head = f"INLINE {result} {field.name}_{verb}({data} data, Grid grid, int z, int y, {last})"
     return [head.replace("* data", "*data"), "{", *(f"    {line}" for line in body), "}", ""]
 
 
 def _coordinates(field: Operand, names: Sequence[str] = "zyx") -> list[str]:
-    return ["0" if flat else name for name, flat in zip(names, field.broadcast, strict=True)]
+    """Returns the sources of a voxel's coordinates in the field's storage."""
+    axes = zip(names, field.broadcast, field.margin, strict=True)
+    return ["0" if flat else f"({plus(name, margin)})" if margin else name for name, flat, margin in axes]
 
 
 def _offset(field: Operand, names: Sequence[str] = "zyx") -> str:
     """Returns the source of a voxel's offset in the field's buffer."""
-    height = "1" if field.broadcast[1] else "grid.ny"
-    width = "1" if field.broadcast[2] else "grid.nx"
+    height = "1" if field.broadcast[1] else plus("grid.ny", 2 * field.margin[1])
+    width = "1" if field.broadcast[2] else plus("grid.nx", 2 * field.margin[2])
     pitch = width if field.layout is MemoryLayout.DENSE else f"PADDED({width})"
     return f"AT({', '.join(_coordinates(field, names))}, {height}, {pitch})"
 
 
-def _image_reads(field: Operand) -> tuple[list[str], list[str]]:
-    """Returns the bodies of the functions that read a voxel and a vector from an image."""
+def _texel(field: Operand) -> tuple[str, str]:
+    """Returns the suffix of an image's functions, and the source of a vector's texel."""
     z, y, x = _coordinates(field)
-    suffix = {"f": "f", "i": "i"}.get(field.dtype.kind, "ui")
-    texel = f"to_vec(read_image{suffix}(data, exact, (int4)({x} >> 2, {y}, {z}, 0)))"
+    return {"f": "f", "i": "i"}.get(field.dtype.kind, "ui"), f"(int4)({x} >> 2, {y}, {z}, 0)"
+
+
+def _image_reads(field: Operand, held: str) -> tuple[list[str], list[str]]:
+    """Returns the bodies of the functions that read a voxel and a vector from an image."""
+    (suffix, place), x = _texel(field), _coordinates(field)[2]
+    texel = converted(held, 4, f"read_image{suffix}(data, exact, {place})")
     pick = f"return {x} & 2 ? ({x} & 1 ? texel.w : texel.z) : ({x} & 1 ? texel.y : texel.x);"
-    return [f"const vec texel = {texel};", pick], [f"return {texel};"]
+    return [f"const {held}4 texel = {texel};", pick], [f"return {texel};"]
 
 
-def _buffer_reads(field: Operand, lanes: int, unaligned: bool) -> tuple[list[str], list[str]]:
+def _buffer_reads(field: Operand, held: str, lanes: int, unaligned: bool) -> tuple[list[str], list[str]]:
     """Returns the bodies of the functions that read a voxel and a vector from a buffer."""
     offset, element = _offset(field), C_TYPES[field.dtype.name]
-    aligned = field.layout is MemoryLayout.PADDED and not unaligned
+    aligned, pointer = field.layout is MemoryLayout.PADDED and not unaligned, f"SPAN(data, {offset}, {lanes})"
     if element == "half":
-        voxel = f"vload_half(0, SPAN(data, {offset}, 1))"
-        vector = f"vload{'a' * aligned}_half{lanes}(0, SPAN(data, {offset}, LANES))"
+        voxel, vector = (
+            f"vload_half(0, SPAN(data, {offset}, 1))",
+            f"vload{'a' * aligned}_half{lanes}(0, {pointer})",
+        )
     else:
-        voxel = f"data[{offset}]"
-        pointer = f"SPAN(data, {offset}, LANES)"
-        vector = f"*(const __global {element}{lanes} *){pointer}"
+        voxel, vector = f"data[{offset}]", f"*(const __global {element}{lanes} *){pointer}"
         vector = vector if aligned else f"LOAD_UNALIGNED({element}, {lanes}, {pointer})"
-    ragged = [
-        "if (x + LANES > grid.nx)",
-        f"    return {field.name}_gather(data, grid, z, y, min(x + LANE_OFFSETS, (lanes)(grid.nx - 1)));",
-    ]
-    return [f"return {voxel};"], [*ragged * (field.layout is MemoryLayout.DENSE), f"return to_vec({vector});"]
+    return [f"return {voxel};"], [f"return {converted(held, lanes, vector)};"]
 
 
-def _write(output: Operand, lanes: int) -> list[str]:
+def _write(spec: Specification, output: Operand, lanes: int) -> list[str]:
     """Returns the body of the function that writes a vector."""
+    element, offset = C_TYPES[output.dtype.name], _offset(output)
     if output.layout is MemoryLayout.IMAGE:
-        return ["write_imagef(data, (int4)(x >> 2, y, z, 0), convert_float4(value));"]
-    element, target = C_TYPES[output.dtype.name], f"SPAN(data, {_offset(output)}, LANES)"
-    converted = f"CONVERT({element}{lanes}, value)"
+        suffix, place = _texel(output)
+        texel = {"f": "float", "i": "int", "ui": "uint"}[suffix]
+        return [f"write_image{suffix}(data, {place}, convert_{texel}4(value));"]
+
+    def store(value: str, at: str) -> str:
+        return (
+            f"vstore_half({value}, 0, SPAN(data, {at}, 1));"
+            if element == "half"
+            else f"data[{at}] = {value};"
+        )
+
+    if lanes == 1:
+        return [store("value", offset)]
+    target, narrowed = f"SPAN(data, {offset}, {lanes})", converted(element, lanes, "value")
+    if packs_words(spec, output):
+        count = lanes * output.dtype.itemsize // 4
+        words, at = vector_of("uint", count), f"{offset} / {4 // output.dtype.itemsize}"
+        return [f"*(__global {words} *)SPAN(data, {at}, {count}) = as_{words}({narrowed});"]
     if output.layout is MemoryLayout.PADDED:
         if element == "half":
             return [f"vstorea_half{lanes}(value, 0, {target});"]
-        return [f"*(__global {element}{lanes} *){target} = {converted};"]
-    whole, one = f"vstore{lanes}({converted}, 0, {target});", f"data[{_offset(output)} + i] = voxels[i];"
-    if element == "half":
-        whole = f"vstore_half{lanes}(value, 0, {target});"
-        one = f"vstore_half(voxels[i], 0, SPAN(data, {_offset(output)} + i, 1));"
+        return [f"*(__global {element}{lanes} *){target} = {narrowed};"]
+    whole = f"vstore_half{lanes}(value" if element == "half" else f"vstore{lanes}({narrowed}"
     return [
-        "if (x + LANES <= grid.nx) {",
-        f"    {whole}",
+        f"if (x + {lanes} <= grid.nx) {{",
+        f"    {whole}, 0, {target});",
         "    return;",
         "}",
-        "real voxels[LANES];",
+        f"{_held_type(spec, output)} voxels[{lanes}];",
         f"vstore{lanes}(value, 0, voxels);",
         "for (int i = 0; x + i < grid.nx; i++)",
-        f"    {one}",
+        f"    {store('voxels[i]', f'{offset} + i')}",
     ]

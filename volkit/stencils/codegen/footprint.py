@@ -1,12 +1,12 @@
 """Works out which aligned vectors a stencil needs, and how each of its reads is assembled from them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple
 
 from volkit.stencils.graph.expression import Read
-from volkit.stencils.graph.specification import offset_name
+from volkit.stencils.graph.specification import Specification, offset_name
 
 
 class Column(NamedTuple):
@@ -29,13 +29,13 @@ class Footprint:
     `planes` lists the offsets along z at which each column is read.
     """
 
-    def __init__(self, reads: Iterable[Read], lanes: int, rows: int = 1) -> None:
-        self._lanes = lanes
+    def __init__(self, spec: Specification, lanes: int, rows: int = 1) -> None:
+        self._lanes, self._fields = lanes, spec.fields
         planes: dict[Column, set[int]] = defaultdict(set)
         # These columns are read at an offset along x, so their lanes past a row's ends must be right too.
         self.shifted: set[Column] = set()
         self.lanes: dict[Column, set[int]] = defaultdict(set)  # only used lanes take registers
-        for read in reads:
+        for read in spec.expression.reads:
             for row in range(rows):
                 for column, used in self._source_lanes(read, row):
                     self.lanes[column].update(used)
@@ -54,7 +54,7 @@ class Footprint:
             for column, lanes in sources
             for first in range(0, len(lanes), 4)
         ]
-        return f"(vec)({', '.join(parts)})"
+        return f"({self._fields[read.argument].vector})({', '.join(parts)})"
 
     def _source_lanes(self, read: Read, row: int) -> list[tuple[Column, list[int]]]:
         """Returns the one or two columns that a read spans, each with the lanes that it takes."""

@@ -41,12 +41,24 @@ class Fetch:
     # The vectors' width if the item's own x lies in the grid, and else 0. It allows shortcuts at the faces.
     lanes: int = 0
 
+    def is_inside(self, axis: int) -> bool:
+        """Returns whether it is known to lie in the grid, which it is not if the kernel goes beyond that."""
+        return self.at[axis].inside and not self.field.overhang[axis]
+
+    def is_stored(self, axis: int) -> bool:
+        """Returns whether the field has a margin along this axis, so that a read needs no rule."""
+        return self.field.rules[axis][0] == "stored"
+
     def variable(self, axis: int) -> str:
         """Returns the name of the variable that holds the coordinate along `axis`, brought into the grid."""
         position = self.at[axis]
-        if position.inside:
+        if self.is_inside(axis):
             return str(position)
-        rule = "clamped" if axis == 2 else "".join(dict.fromkeys(self.field.rules[axis]))
+        rule = (
+            "clamped"
+            if axis == 2 and not self.is_stored(2)
+            else "".join(dict.fromkeys(self.field.rules[axis]))
+        )
         return f"{position.base}{offset_name(position.offset).title()}{rule.title()}"
 
     def fold(self, axis: int) -> str:
@@ -65,7 +77,9 @@ class Fetch:
 
     def may_leave(self, axis: int) -> bool:
         """Returns whether this fetch may need values from outside the grid along `axis`."""
-        return self.all_lanes if axis == 2 else not self.at[axis].inside
+        if self.is_stored(axis):
+            return False
+        return self.all_lanes or bool(self.field.overhang[2]) if axis == 2 else not self.is_inside(axis)
 
     def needs_extending(self, axis: int) -> bool:
         """Returns whether a sign or a constant may have to be applied along `axis`."""
@@ -89,12 +103,22 @@ def coordinates(fetches: Iterable[Fetch], *axes: int) -> list[str]:
     lines = {}
     for axis in axes:
         for fetch in sorted(fetches, key=lambda fetch: fetch.at[axis]):
-            if not fetch.at[axis].inside:
-                value = f"clamp_vector({fetch.at[2]}, nx)" if axis == 2 else f"{fetch.fold(axis)}.index"
-                if axis < 2 and fetch.lanes:
-                    value = f"UNLIKELY({fetch.outside(axis)}) ? {value} : {fetch.at[axis]}"
-                lines[fetch.variable(axis)] = f"const int {fetch.variable(axis)} = {value};"
+            if not fetch.is_inside(axis):
+                lines[fetch.variable(axis)] = f"const int {fetch.variable(axis)} = {_folded(fetch, axis)};"
     return list(lines.values())
+
+
+def _folded(fetch: Fetch, axis: int) -> str:
+    """Returns the source of the nearest coordinate that the field stores, or of its rule's."""
+    position, margin = fetch.at[axis], fetch.field.margin[axis]
+    if fetch.is_stored(axis) and axis == 2:
+        return f"clamp_vector({position} + {margin}, nx + {2 * margin}) - {margin}"
+    if fetch.is_stored(axis):
+        return f"clamp({position}, {-margin}, {SIZES[axis]} + {margin - 1})"
+    if axis == 2:
+        return f"clamp_vector({position}, nx)"
+    folded = f"{fetch.fold(axis)}.index"
+    return f"UNLIKELY({fetch.outside(axis)}) ? {folded} : {position}" if fetch.lanes else folded
 
 
 def reads(fetches: list[Fetch]) -> list[str]:
@@ -119,7 +143,7 @@ def declarations(fetches: list[Fetch], *axes: int) -> list[str]:
     """Declares the coordinates along `axes` and a variable for each fetch, then reads and fixes it up."""
     return [
         *coordinates(fetches, *axes),
-        *(f"vec {line}" for line in reads(fetches)),
+        *(f"{fetch.field.vector} {line}" for fetch, line in zip(fetches, reads(fetches), strict=True)),
         *boundary_fixups(fetches),
     ]
 
@@ -146,12 +170,12 @@ def _gathered(fetch: Fetch) -> str:
     a tenth as much.
     """
     gather, position = fetch.call("gather", "at.index"), fetch.at[2]
-    if not fetch.lanes or abs(position.offset) != fetch.lanes:
+    if not fetch.lanes or abs(position.offset) != fetch.lanes or fetch.field.overhang[2]:
         return gather
     high = position.offset > 0
     shortcut = {
         "reflect": f"{fetch.target}.s{'76543210'[-fetch.lanes :]}",
-        "nearest": f"(vec)({fetch.target}.s{(fetch.lanes - 1) * high})",
+        "nearest": f"({fetch.field.vector})({fetch.target}.s{(fetch.lanes - 1) * high})",
         "wrap": fetch.call("read", "0" if high else "nx - LANES"),
         "constant": fetch.target,
     }.get(fetch.field.rules[2][high].removeprefix("anti"))
@@ -161,8 +185,8 @@ def _gathered(fetch: Fetch) -> str:
 def _extended(fetch: Fetch, axis: int) -> str:
     """Returns the source that applies a face's sign or constant to a fetched vector."""
     field = fetch.field
-    constant = f"{field.name}_cval{'ZYX'[axis]}" if axis in field.constant_axes else "(real2)(0)"
-    return f"extend{'_lanes' * (axis == 2)}({fetch.target}, at, {constant})"
+    constant = f"{field.name}_cval{'ZYX'[axis]}" if axis in field.constant_axes else "0"
+    return f"extend_{field.vector}{'_lanes' * (axis == 2)}({fetch.target}, at, {constant})"
 
 
 def _branches(fetches: list[Fetch], axis: int, fixed_value: Callable[[Fetch], str]) -> list[str]:

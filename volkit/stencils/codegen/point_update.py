@@ -3,14 +3,19 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from volkit.stencils.codegen.accessors import SCALARS
 from volkit.stencils.graph import operations
-from volkit.stencils.graph.expression import STEP, Node, Read
-from volkit.stencils.graph.specification import Specification, offset_name, plus
+from volkit.stencils.graph.expression import Expression, Read
+from volkit.stencils.graph.nodes import Node, constant_value
+from volkit.stencils.graph.specification import Operand, Specification, offset_name, plus
+
+TYPES = {"f": "vec", "b": "mask", "i": "wide", "u": "uwide"}  # the C type of a value of each kind
+_AXES = "ZYX"
 
 _LONGEST_INLINED = 72  # in characters; a longer subexpression gets a variable
 _ATOM, _UNARY, _PRODUCT, _SUM, _LOOSE = range(5)
@@ -27,70 +32,91 @@ class _Code(NamedTuple):
         return self.text if self.looseness <= looseness else f"({self.text})"
 
 
-def update_function(spec: Specification) -> list[str]:
-    """Returns the definition of `update`, after those of the helper functions that it calls."""
-    expression = spec.expression
+def update_functions(spec: Specification) -> list[str]:
+    """Returns the definition of `update`, after those of the helpers and of any inner stages."""
+    used = {(each.operation, each.kind) for expression in spec.expressions for each in expression.nodes}
     lines = [
         f"INLINE vec np_{name}({parameters}) {{ {body} }}"
         for name, (parameters, body) in operations.HELPERS.items()
-        if expression.operation_counts[name]
+        if (name, "f") in used
     ]
+    lines += [
+        f"INLINE {TYPES[kind]} np_{name}_{kind}({TYPES[kind]} a, {TYPES[kind]} b) "
+        f"{{ typedef {TYPES[kind]} T; {body} }}"
+        for name, body in operations.INTEGER_HELPERS.items()
+        for kind in "iu"
+        if (name, kind) in used
+    ]
+    lines.append("// The stencil. u_0_m1_p2 is u[0, -1, 2].")
+    for number, stage in enumerate(spec.stages):
+        lines += _function(spec, f"update{number}", stage.expression, [each for _, each in stage.results])
+    return lines + _function(spec, "update", spec.expression, spec.outputs)
+
+
+def _function(
+    spec: Specification, name: str, expression: Expression, results: Sequence[Operand]
+) -> list[str]:
     parameters = [
-        *(f"vec {_read_name(spec, read)}" for read in expression.reads),
+        *(f"{spec.values[read.argument].vector} {_read_name(spec, read)}" for read in expression.reads),
         *(f"vec sum{number}" for number in range(len(expression.sums))),
-        *(f"vec {spec.names[position]}_value" for position in expression.numbers),
-        *(f"vec index{'ZYX'[axis]}" for axis in expression.index_axes),
-        *(f"vec *{output.name}" for output in spec.outputs),
+        *(f"{TYPES[spec.numbers[position].kind]} number{position}" for position in expression.numbers),
+        *(f"lanes index{'ZYX'[axis]}" for axis in expression.index_axes),
+        *(f"{TYPES[each.kind]} *{each.name}" for each in results),
     ]
-    lines += ["// The stencil. u_0_m1_p2 is u[0, -1, 2].", *_call("INLINE void update", parameters, ""), "{"]
-    return [*lines, *(f"    {line}" for line in _statements(spec)), "}"]
+    body = _statements(spec, expression, results)
+    return [*_call(f"INLINE void {name}", parameters, ""), "{", *(f"    {line}" for line in body), "}"]
 
 
 def update_call(spec: Specification, value_of: Callable[[Read], str], y: str = "y") -> list[str]:
     """Returns statements that compute and write the vector at (z, `y`, x). `value_of` spells each read."""
+    return [*declared_update(spec, value_of, y), *_writes(spec, y)]
+
+
+def declared_update(spec: Specification, value_of: Callable[[Read], str], y: str = "y") -> list[str]:
+    """Returns statements that compute the vector at (z, `y`, x), into a new variable for each output."""
+    indices = ["(lanes)(z)", f"(lanes)({y})", "x + LANE_OFFSETS"]
     return [
-        f"vec {', '.join(output.name for output in spec.outputs)};",
-        *evaluation(spec, value_of, ["(vec)(z)", f"(vec)({y})", "to_vec(x + LANE_OFFSETS)"]),
-        *writes(spec, "z", y),
+        *(f"{TYPES[output.kind]} {output.name};" for output in spec.outputs),
+        *evaluation(spec, "update", spec.expression, value_of, indices, [each.name for each in spec.outputs]),
     ]
 
 
 def evaluation(
     spec: Specification,
+    name: str,
+    expression: Expression,
     value_of: Callable[[Read], str],
-    indices: list[str],
-    result: str = "{}",
-    step_offset: str = "",
+    indices: Sequence[str],
+    results: Sequence[str],
 ) -> list[str]:
-    """Returns the call of `update`.
+    """Returns a call of the function `name`, which computes `expression` into the variables `results`.
 
-    `indices` are the sources of the voxel's z, y and x. `result` is a format that turns an output's name into
-    its variable, and `step_offset` is source that is appended to the step number.
+    `indices` are the sources of the voxel's z, y and x.
     """
-    expression = spec.expression
     arguments = [
         *map(value_of, expression.reads),
         *(f"sum{number}[row]" for number in range(len(expression.sums))),
-        *(
-            f"(vec)({spec.names[position]}_value{step_offset * (position == STEP)})"
-            for position in expression.numbers
-        ),
+        *(f"({TYPES[spec.numbers[position].kind]})(number{position})" for position in expression.numbers),
         *(indices[axis] for axis in expression.index_axes),
-        *(f"&{result.format(output.name)}" for output in spec.outputs),
+        *(f"&{result}" for result in results),
     ]
-    return _call("update", arguments, ";")
+    return _call(name, arguments, ";")
 
 
-def writes(spec: Specification, z: str, y: str, result: str = "{}") -> list[str]:
+def write(spec: Specification, number: int, y: str, value: str) -> str:
+    """Returns the statement that stores an output's vector at (z, `y`, x)."""
+    name, overwritten = spec.outputs[number].name, dict(spec.in_place).get(number)
+    target = name if overwritten is None else spec.names[overwritten]
+    return f"{name}_write({target}_data, grid, z, {y}, x, {value});"
+
+
+def _writes(spec: Specification, y: str) -> list[str]:
     """Returns statements that store each output, and that run the finite check on it if that is on."""
-    lines, in_place = [], dict(spec.in_place)
+    lines = []
     for number, output in enumerate(spec.outputs):
-        destination = spec.names[in_place[number]] if number in in_place else output.name
-        value = result.format(output.name)
-        lines.append(f"{output.name}_write({destination}_data, grid, {z}, {y}, x, {value});")
-        lines += [
-            f"check_finite({value}, nx - x, first_bad_steps, {number}, step_number);"
-        ] * spec.check_finite
+        lines.append(write(spec, number, y, output.name))
+        if output.checked_as is not None:
+            lines.append(f"CHECK_FINITE({output.name}, {y}, x, {output.checked_as});")
     return lines
 
 
@@ -108,39 +134,48 @@ def _read_name(spec: Specification, read: Read) -> str:
     return "_".join([spec.names[read.argument], *map(offset_name, read.offset)])
 
 
-def _statements(spec: Specification) -> list[str]:
-    """Returns the body of `update`. A subexpression that is long or used twice gets a variable."""
-    expression = spec.expression
+def _statements(spec: Specification, expression: Expression, results: Sequence[Operand]) -> list[str]:
+    """Returns the body of a function. A subexpression that is long or used twice gets a variable."""
     uses = Counter(
         [*expression.outputs, *(operand for each in expression.nodes for operand in each.operands)]
     )
     code: dict[Node, _Code] = {}
     lines: list[str] = []
     for each in expression.nodes:
-        code[each] = _operation(spec, each, code) if each.operands else _leaf(spec, each)
+        code[each] = _operation(spec, each, code) if each.operands else _leaf(spec, expression, each)
         # A product stays in its sum, since compilers fuse the two only within one expression.
         longest = _LONGEST_INLINED * (2 if each.operation == "multiply" else 1)
         if each.operands and (uses[each] > 1 or len(code[each].text) > longest):
             name = f"t{len(lines)}"
-            lines.append(
-                f"const {'mask' if each.operation in operations.MASKS else 'vec'} {name} = {code[each].text};"
-            )
+            lines.append(f"const {TYPES[each.kind]} {name} = {code[each].text};")
             code[each] = _Code(name)
-    results = zip(spec.outputs, expression.outputs, strict=True)
-    return lines + [f"*{output.name} = {code[result].text};" for output, result in results]
+    outputs = zip(results, expression.outputs, strict=True)
+    return lines + [f"*{output.name} = {code[result].text};" for output, result in outputs]
 
 
-def _leaf(spec: Specification, leaf: Node) -> _Code:
+def _leaf(spec: Specification, expression: Expression, leaf: Node) -> _Code:
     if leaf.operation == "read":
         return _Code(_read_name(spec, leaf.detail))
     if leaf.operation == "sum":
-        return _Code(f"sum{spec.expression.sums.index(leaf.detail)}")
+        return _Code(f"sum{expression.sums.index(leaf.detail)}")
     if leaf.operation == "number":
-        return _Code(f"{spec.names[leaf.detail]}_value")
+        return _Code(f"number{leaf.detail}")
     if leaf.operation == "index":
         axis, offset = leaf.detail
-        return _Code(plus(f"index{'ZYX'[axis]}", offset), _SUM if offset else _ATOM)
-    return _Code(f"(vec)({literal(spec, float.fromhex(leaf.detail))})")
+        return _Code(f"to_{TYPES[leaf.kind]}({plus(f'index{_AXES[axis]}', offset)})")
+    return _Code(f"({TYPES[leaf.kind]})({_constant(spec, leaf)})")
+
+
+def _constant(spec: Specification, leaf: Node) -> str:
+    value = constant_value(leaf)
+    assert value is not None
+    if leaf.kind == "f":
+        return literal(spec, value)
+    return (
+        f"({SCALARS[leaf.kind]}){int(value) % 2**64:#x}UL"
+        if value < 0 or value >= 2**63
+        else f"{value}{'U' * (leaf.kind == 'u')}L"
+    )
 
 
 def literal(spec: Specification, number: float) -> str:
@@ -155,22 +190,30 @@ def literal(spec: Specification, number: float) -> str:
 def _operation(spec: Specification, each: Node, code: dict[Node, _Code]) -> _Code:
     name = each.operation
     operands = [code[operand] for operand in each.operands]
+    is_whole = each.operands[-1].kind in "iu"
     if symbol := operations.ARITHMETIC.get(name) or operations.COMPARISONS.get(name):
         # Beside a vector, one constant can stand as a plain number.
         for position, operand in enumerate(each.operands):
             if operand.operation == "constant":
-                operands[position] = _Code(literal(spec, float.fromhex(operand.detail)))
+                operands[position] = _Code(_constant(spec, operand))
                 break
         left, right = operands
         if name in operations.COMPARISONS:
-            return _Code(f"{left.bracketed(_SUM)} {symbol} {right.bracketed(_SUM)}", _LOOSE)
+            test = f"{left.bracketed(_SUM)} {symbol} {right.bracketed(_SUM)}"
+            return _Code(f"to_mask({test})") if is_whole else _Code(test, _LOOSE)
         looseness = _SUM if symbol in "+-" else _PRODUCT
         return _Code(f"{left.bracketed(looseness)} {symbol} {right.bracketed(looseness - 1)}", looseness)
-    if name in operations.LOGIC:
-        return _Code(f" {operations.LOGIC[name]} ".join(side.bracketed(_UNARY) for side in operands), _LOOSE)
+    if symbol := operations.LOGIC.get(name) or operations.BITWISE.get(name):
+        return _Code(f" {symbol} ".join(side.bracketed(_UNARY) for side in operands), _LOOSE)
     if name in ("negative", "logical_not"):
-        return _Code(("-" if name == "negative" else "~") + operands[0].bracketed(_ATOM), _UNARY)
+        return _Code(("-" if name == "negative" else "!") + operands[0].bracketed(_ATOM), _UNARY)
     if name == "where":
-        return _Code(f"select({', '.join(operand.text for operand in reversed(operands))})")
-    function = f"np_{name}" if name in operations.HELPERS else operations.BUILTINS.get(name, name)
+        condition, a, b = (operand.text for operand in operands)
+        return _Code(f"select({b}, {a}, {'to_wide' if is_whole else '(mask)'}({condition}))")
+    if name in ("convert", "saturate"):
+        function = f"{'to' if name == 'convert' else 'saturated'}_{TYPES[each.kind]}"
+    elif name in operations.HELPERS:
+        function = f"np_{name}{f'_{each.kind}' * is_whole}"
+    else:
+        function = operations.BUILTINS.get(name, name)
     return _Code(f"{function}({', '.join(operand.text for operand in operands)})")

@@ -10,45 +10,45 @@ import numpy as np
 
 from volkit import boxes, kernels
 from volkit.boxes import Box
-from volkit.checks import Shape
 from volkit.opencl.devices.runtime import BoundLaunch, Runtime
 from volkit.opencl.drivers import pacing
 from volkit.opencl.voxels.storage import Storage
 from volkit.rounding import divide_up
-from volkit.stencils.execution.planning import KernelPlan, kernel_of
-from volkit.stencils.graph import operations
+from volkit.stencils.execution.kernel_plans import KernelPlan, kernel_of
 from volkit.stencils.schedules.schedule import Launch
 
 # These rough costs, in plain operations, serve to keep launches short.
-_FUNCTION_COST = 20
-_MEMORY_COST = 30
+_MEMORY_COST = 15  # for each grid
 _CPU_SLOWDOWN = {"buffer": 1, "local": 4, "image": 20}
 
 
 class Launcher:
-    """A plan's built kernel, and the launches that cover a grid or a box of it."""
+    """A plan's built kernel, and the launches that cover its grid or a box of it."""
 
-    def __init__(self, runtime: Runtime, plan: KernelPlan, shape: Shape) -> None:
-        self._runtime, self._schedule, self._shape = runtime, plan.schedule, shape
-        self._kernel = kernel_of(runtime, plan.schedule)
-        self._voxel_seconds = _seconds_per_voxel(runtime, plan) * plan.schedule.steps
-        self._whole_grid = self._cover(boxes.whole(shape[:2]))
+    def __init__(self, runtime: Runtime, plan: KernelPlan) -> None:
+        self._runtime, self._schedule, self._shape = runtime, plan.schedule, plan.shape
+        self._kernel, self._overhang = kernel_of(runtime, plan.schedule), plan.spec.overhang
+        self._voxel_seconds = _seconds_per_voxel(runtime, plan)
+        self._whole_grid = self._cover(boxes.whole(plan.shape[:2]))
 
     def _cover(self, box: Box) -> list[tuple[Launch, list[np.int32], float]]:
         """Returns the launches for a box, each with its integer arguments and its estimated seconds."""
         max_group, launches = self._runtime.group_limit(self._kernel), []
-        for z, y in _short_parts(box, self._voxel_seconds * self._shape[2]):
-            part = len(z), len(y), self._shape[2]
+        # What the kernel computes beyond a face belongs to the box that touches that face.
+        box = tuple(
+            range(side.start or -depth, side.stop + depth * (side.stop == size))
+            for side, size, depth in zip(box, self._shape, self._overhang, strict=False)
+        )
+        width = self._shape[2] + 2 * self._overhang[2]
+        for z, y in _short_parts(box, self._voxel_seconds * width):
+            part = len(z), len(y), width
             launch = self._schedule.launch(part, max_group)
             integers = map(np.int32, (*self._shape[::-1], y.start, y.stop, z.start, z.stop, *launch.extents))
             launches.append((launch, list(integers), self._voxel_seconds * math.prod(part)))
         return launches
 
     def launch(self, arguments: Sequence[object]) -> None:
-        """Queues the kernel over the whole grid.
-
-        `arguments` are the kernel's own: the fields with their constants, the outputs, and the numbers.
-        """
+        """Queues the kernel over the whole grid. `arguments` are those that `accessors.parameters` lists."""
         for launch, integers, seconds in self._whole_grid:
             self._runtime.launch(self._kernel, launch.items, launch.group, [*arguments, *integers], seconds)
 
@@ -71,12 +71,9 @@ def pack_halves(wide: Storage) -> Storage:
 
 
 def _seconds_per_voxel(runtime: Runtime, plan: KernelPlan) -> float:
-    """Estimates the time that one step takes for one voxel."""
+    """Estimates the time that the kernel takes for one voxel."""
     spec, capabilities = plan.spec, runtime.capabilities
-    functions = sum(
-        spec.expression.operation_counts[name] for name in (*operations.BUILTINS, *operations.HELPERS)
-    )
-    cost = spec.expression.cost + _FUNCTION_COST * functions + _MEMORY_COST
+    cost = sum(each.cost for each in spec.expressions) + _MEMORY_COST * (len(spec.fields) + len(spec.outputs))
     # Consumer GPUs do float64 at a small fraction of their float32 rate.
     cost *= (2 if capabilities.is_cpu else 8) if spec.real == np.float64 else 1
     cost *= _CPU_SLOWDOWN[plan.path] if capabilities.is_cpu else 1

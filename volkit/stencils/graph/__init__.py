@@ -1,6 +1,7 @@
 """What a stencil computes, apart from how it is run.
 
-`expression` is the graph, built from the `operations`; `weighted_sums` folds its long sums into tables.
-`boundaries` parses the boundary conditions, and `specification` joins a graph with its fields' types,
-layouts and boundary rules.
+`nodes` is the graph, built from the `operations`, and `value_types` tells its integers from its floats.
+`expression` is the part of it that one kernel computes; `weighted_sums` folds its long sums into tables.
+`boundaries` parses the boundary conditions, and `specification` joins an expression with its fields' types,
+layouts and boundary rules. `digest` identifies an equation.
 """

@@ -4,8 +4,9 @@ Each option is one value, one for each axis, or a dict of those by argument name
 """
 
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,10 +27,30 @@ T = TypeVar("T")
 Faces = tuple[tuple[T, T], ...]  # (low, high) for z, y and x
 
 # What a user may give for one field: one value, or one for each axis, each a value or a (low, high) pair.
-_FieldRules = str | Sequence[str | Sequence[str]] | np.ndarray
-_FieldConstants = float | Sequence[float | Sequence[float]] | np.ndarray
-BoundaryLike = _FieldRules | Mapping[str, _FieldRules]
-CvalLike = _FieldConstants | Mapping[str, _FieldConstants]
+FieldRules = str | Sequence[str | Sequence[str]] | np.ndarray
+FieldConstants = float | Sequence[float | Sequence[float]] | np.ndarray
+BoundaryLike = FieldRules | Mapping[str, FieldRules]
+CvalLike = FieldConstants | Mapping[str, FieldConstants]
+
+
+class Boundary(NamedTuple):
+    """How one field continues beyond the grid: a rule and a constant for each of the six faces."""
+
+    rules: Faces[str]
+    constants: Faces[float] = ((0.0, 0.0),) * 3
+
+    def wraps(self, axis: int) -> bool:
+        return self.rules[axis][0] == "wrap"
+
+    @property
+    def used_constants(self) -> list[float]:
+        """The constants of the faces whose rule is "constant"."""
+        faces = zip(chain(*self.rules), chain(*self.constants), strict=True)
+        return [value for rule, value in faces if rule == "constant"]
+
+    @property
+    def flips_signs(self) -> bool:
+        return any(rule.startswith("anti") for rule in chain(*self.rules))
 
 
 def changes_values(rules: tuple[str, str]) -> bool:
@@ -37,17 +58,43 @@ def changes_values(rules: tuple[str, str]) -> bool:
     return any(rule in ("constant", "antireflect", "antimirror") for rule in rules)
 
 
-def rules_by_field(boundary: object, names: Sequence[str]) -> list[Faces[str]]:
-    """Returns the rules at the six faces of each of the fields `names`."""
-    rules = _by_field("boundary", boundary, names, "reflect", _rule)
-    if any(pair.count("wrap") == 1 for faces in rules for pair in faces):
+def boundaries_by_field(
+    boundary: object, cval: object, names: Sequence[str], ndim: int, coefficients: Container[str] = ()
+) -> dict[str, Boundary]:
+    """Returns the boundary of each of the fields `names`, in a problem with `ndim` axes.
+
+    A field that a dict leaves out gets `default_boundary`. So do `coefficients`, unless a dict names them.
+    """
+    rules = named_faces("boundary", boundary, names, ndim)
+    if any(pair.count("wrap") == 1 for faces in rules.values() for pair in faces):
         raise InputError("'wrap' joins the two faces of an axis, so it must be given for both.")
-    return rules
+    if not isinstance(boundary, Mapping):
+        rules = {name: faces for name, faces in rules.items() if name not in coefficients}
+    default = default_boundary(Boundary(faces) for name, faces in rules.items() if name not in coefficients)
+    constants = named_faces("cval", cval, names, ndim)
+    return {
+        name: Boundary(rules.get(name, default.rules), constants.get(name, default.constants))
+        for name in names
+    }
 
 
-def constants_by_field(cval: object, names: Sequence[str]) -> list[Faces[float]]:
-    """Returns the constants at the six faces of each of the fields `names`."""
-    return _by_field("cval", cval, names, 0.0, _constant)
+def default_boundary(others: Iterable[Boundary]) -> Boundary:
+    """Returns the boundary that wraps along each axis where one of `others` does, and else reflects."""
+    periodic = {axis for each in others for axis in range(3) if each.wraps(axis)}
+    return Boundary(
+        tuple(("wrap", "wrap") if axis in periodic else ("reflect", "reflect") for axis in range(3))
+    )
+
+
+def named_faces(option: str, given: object, names: Sequence[str], ndim: int) -> dict[str, Faces[Any]]:
+    """Expands the option "boundary" or "cval" to six faces, for each of the fields that it applies to."""
+    check = _rule if option == "boundary" else _constant
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(names, _faces(option, given, check, ndim))
+    for name in given:
+        if name not in names:
+            raise InputError(f"{option} names {name!r}, but this call's fields are: {', '.join(names)}.")
+    return {name: _faces(option, each, check, ndim) for name, each in given.items()}
 
 
 def _rule(value: object) -> str:
@@ -59,30 +106,20 @@ def _rule(value: object) -> str:
 def _constant(value: object) -> float:
     if not checks.is_number(value):
         raise InputTypeError(f"cval must be a number, not {value!r}.")
-    return float(value)
+    # A label that is too large for a float stays whole.
+    return int(value) if isinstance(value, int | np.integer) and float(value) != int(value) else float(value)
 
 
-def _by_field(
-    option: str, given: object, names: Sequence[str], default: T, check: Callable[[object], T]
-) -> list[Faces[T]]:
-    """Expands an option to the faces of each field. Fields that a dict leaves out get `default`."""
-    if not isinstance(given, Mapping):
-        return [_faces(option, given, check)] * len(names)
-    for name in given:
-        if name not in names:
-            raise InputError(f"{option} names {name!r}, but this call's fields are: {', '.join(names)}.")
-    return [_faces(option, given.get(name, default), check) for name in names]
+def _faces(option: str, given: object, check: Callable[[object], object], ndim: int) -> Faces[Any]:
+    """Expands one field's option to six faces, passing each value through `check`.
 
-
-def _faces(option: str, given: object, check: Callable[[object], T]) -> Faces[T]:
-    """Expands one field's option to six faces, passing each value through `check`."""
-    if not checks.is_sequence(given):
-        value = check(given)
-        return ((value, value),) * 3
-    pairs = [axis if checks.is_sequence(axis) else (axis, axis) for axis in given]
-    if len(pairs) != 3 or any(len(pair) != 2 for pair in pairs):
+    A problem of fewer axes has the last ones. Nothing is read beyond the others, whatever they are given.
+    """
+    per_axis = given if checks.is_sequence(given) else [given] * ndim
+    pairs = [axis if checks.is_sequence(axis) else (axis, axis) for axis in per_axis]
+    if len(pairs) != ndim or any(len(pair) != 2 for pair in pairs):
         raise InputError(
-            f"{option} takes one value, or three for z, y and x, each a value or a (low, high) pair; "
-            f"not {reprlib.repr(given)}."
+            f"{option} takes one value, or one for each of the {ndim} axes, "
+            f"each a value or a (low, high) pair; not {reprlib.repr(given)}."
         )
-    return tuple((check(low), check(high)) for low, high in pairs)
+    return tuple((check(low), check(high)) for low, high in [*pairs[:1] * (3 - ndim), *pairs])

@@ -28,20 +28,54 @@ BUILTINS = {
     "power": "pow",
 }
 
+BITWISE = {
+    "bitwise_and": "&",
+    "bitwise_or": "|",
+    "bitwise_xor": "^",
+    "left_shift": "<<",
+    "right_shift": ">>",
+}
+
 # These functions are missing from OpenCL, or differ from NumPy's in NaNs or signs. Each entry has the
 # parameters and the body of a replacement.
 HELPERS = {
-    "minimum": ("vec a, vec b", "return select(b, a, (a < b) | isnan(a));"),
-    "maximum": ("vec a, vec b", "return select(b, a, (a > b) | isnan(a));"),
-    "sign": ("vec a", "return select(sign(a), a, isnan(a));"),
+    "minimum": ("vec a, vec b", "return select(b, a, (mask)((a < b) | isnan(a)));"),
+    "maximum": ("vec a, vec b", "return select(b, a, (mask)((a > b) | isnan(a)));"),
+    "sign": ("vec a", "return select(sign(a), a, (mask)(isnan(a)));"),
     "remainder": (
         "vec a, vec b",
-        "const vec r = fmod(a, b); return select(r, r + b, (r != 0) & ((r < 0) ^ (b < 0)));",
+        "const vec r = fmod(a, b); return select(r, r + b, (mask)((r != 0) & ((r < 0) ^ (b < 0))));",
     ),
     "floor_divide": (
         "vec a, vec b",
         "const vec r = fmod(a, b), q = rint((a - r) / b); "
-        "return select(select(q, q - 1, (r != 0) & ((r < 0) ^ (b < 0))), a / b, b == 0);",
+        "return select(select(q, q - 1, (mask)((r != 0) & ((r < 0) ^ (b < 0)))), a / b, (mask)(b == 0));",
     ),
     "to_number": ("mask a", "return select((vec)(0), (vec)(1), a);"),
 }
+
+# These are the bodies for integers `a` and `b` of the type T. As in NumPy, a divisor of zero gives zero.
+_DIVISION = (
+    "const T d = b == 0 ? (T)(1) : b, r = a % d, down = (r != 0) & ((r < 0) ^ (d < 0)) ? (T)(1) : (T)(0);"
+)
+INTEGER_HELPERS = {
+    "minimum": "return min(a, b);",
+    "maximum": "return max(a, b);",
+    "remainder": f"{_DIVISION} return r + down * d;",
+    "floor_divide": f"{_DIVISION} return b == 0 ? b : a / d - down;",
+}
+
+_FREE = frozenset(
+    {"constant", "number", "field", "read", "sum", "shift", "stage", "broadcast", "negative", "absolute"}
+)
+_CHEAP_BUILTINS = frozenset({"ceil", "copysign", "fabs", "floor", "fmax", "fmin", "rint", "trunc"})
+
+
+def cost(name: str) -> int:
+    """Returns roughly how many plain instructions an operation takes."""
+    if name in _FREE:
+        return 0
+    if name in ("divide", "sqrt"):
+        return 10
+    is_function = name in ("remainder", "floor_divide") or (name in BUILTINS and name not in _CHEAP_BUILTINS)
+    return 20 if is_function else 1

@@ -2,54 +2,133 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from volkit.checks import Shape
 from volkit.opencl.voxels.storage import MemoryLayout
 from volkit.stencils.graph.boundaries import Faces
 from volkit.stencils.graph.expression import Expression
+from volkit.stencils.graph.nodes import CENTRE, Offset
 
 
 @dataclass(frozen=True)
 class Operand:
-    """A field that the kernel reads or writes. `name` is an identifier without underscores."""
+    """A field that the kernel reads, writes or passes between its stages.
+
+    `name` is an identifier without underscores. A value that has no rule of its own cannot be extended when
+    it is read, so it is stored with a `margin` beyond the faces, and has the rule "stored" there.
+    """
 
     name: str
     dtype: np.dtype
-    layout: MemoryLayout
+    layout: MemoryLayout = MemoryLayout.PADDED
     broadcast: tuple[bool, ...] = (False, False, False)  # whether one voxel stands for all, along z, y and x
-    rules: Faces[str] = ()  # the boundary rules of an input
+    rules: Faces[str] = ()  # the boundary rules, if it is read
+    kind: str = "f"  # "i" if the kernel holds its values as integers of 64 bits
+    margin: Offset = CENTRE
+    overhang: Offset = CENTRE  # how far beyond the faces the kernel computes
+    checked_as: int | None = None  # an output's word in the finite check, if it has one
 
     @cached_property
     def constant_axes(self) -> list[int]:
         """The axes with a "constant" face, for each of which the kernel takes a pair of constants."""
         return [axis for axis, pair in enumerate(self.rules) if "constant" in pair]
 
+    @property
+    def vector(self) -> str:
+        """The C type of a vector of its values."""
+        return "vec" if self.kind == "f" else "wide"
+
+    def shape_in(self, grid: Shape) -> Shape:
+        """Returns the shape in which it is stored."""
+        sizes = zip(grid, self.broadcast, self.margin, strict=True)
+        z, y, x = (1 if flat else size + 2 * margin for size, flat, margin in sizes)
+        return z, y, x
+
+
+class Number(NamedTuple):
+    """A number that a kernel takes: as an argument, or from a `slot` of the numbers on the device."""
+
+    kind: str
+    slot: int | None = None
+
+
+class InnerStage(NamedTuple):
+    """A stage that a pipeline computes on the way to its outputs, and never writes to memory.
+
+    Its `results` are by the position under which later stages read them; one without rules has none of its
+    own. It is needed as far as `ghosts` beyond the faces.
+    """
+
+    expression: Expression
+    results: tuple[tuple[int, Operand], ...]
+    ghosts: Offset
+
 
 @dataclass(frozen=True)
 class Specification:
-    """Everything about a call that its kernel's source depends on. Shapes and numbers are not part of it."""
+    """Everything that a kernel's source depends on. The values of numbers and constants are no part of it."""
 
     expression: Expression
-    names: tuple[str, ...]  # the identifiers of all arguments
-    fields: tuple[tuple[int, Operand], ...]  # the fields that are read, each with its argument's position
+    fields: tuple[Operand, ...]
     outputs: tuple[Operand, ...]
     real: np.dtype  # the type of the arithmetic
+    numbers: tuple[Number, ...] = ()
+    stages: tuple[InnerStage, ...] = ()
+    # If there are any, the outputs are not written, but reduced by these operations into `total`s.
+    reductions: tuple[str, ...] = ()
+    total: np.dtype | None = None
+    shape: Shape | None = None  # the grid that a pipeline is made for; other schedules take any
+    periodic: tuple[bool, ...] = ()  # for a pipeline, the axes along which all of its values wrap
     wide_offsets: bool = False  # whether offsets into buffers have 64 bits
     cpu_pitch: bool = False  # whether rows are padded as `pitch_of` pads them on a CPU
-    # In each pair (output, argument), the output overwrites that field, which is read only at its centre.
+    word_stores: bool = False  # whether the device stores no fewer than 32 bits at a time
+    # In each pair (output, field), the output overwrites that field, which is read only at its centre.
     in_place: tuple[tuple[int, int], ...] = ()
     # In each pair of names, the first operand takes over the second's buffer between the steps of one launch.
     buffer_swaps: tuple[tuple[str, str], ...] = ()
-    check_finite: bool = False  # whether the kernel notes the first step that writes NaN or an infinity
 
     @cached_property
     def inputs(self) -> dict[int, Operand]:
-        return dict(self.fields)
+        """The fields, by the position under which they are read."""
+        return dict(enumerate(self.fields))
+
+    @cached_property
+    def values(self) -> dict[int, Operand]:
+        """The fields and the results of the inner stages, by position."""
+        return self.inputs | {at: each for stage in self.stages for at, each in stage.results}
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.values[position].name for position in range(len(self.values)))
+
+    @cached_property
+    def expressions(self) -> list[Expression]:
+        """Those of all stages, in order."""
+        return [*(stage.expression for stage in self.stages), self.expression]
+
+    @cached_property
+    def reach(self) -> list[int]:
+        """How far from a voxel its results may depend on the fields, along z, y and x."""
+        return [sum(each.reach[axis] for each in self.expressions) for axis in range(3)]
+
+    @property
+    def overhang(self) -> Offset:
+        return self.outputs[0].overhang
+
+    @property
+    def checks_finite(self) -> bool:
+        return any(each.checked_as is not None for each in self.outputs)
 
     @property
     def uses_images(self) -> bool:
-        return any(each.layout is MemoryLayout.IMAGE for each in (*self.inputs.values(), *self.outputs))
+        return any(each.layout is MemoryLayout.IMAGE for each in (*self.fields, *self.outputs))
+
+    def dtype_of(self, kind: str) -> np.dtype:
+        """Returns the type in which the kernel holds values of a kind."""
+        return self.real if kind == "f" else np.dtype(f"{kind}8")
 
 
 def identifiers(names: list[str]) -> tuple[str, ...]:
@@ -60,7 +139,11 @@ def identifiers(names: list[str]) -> tuple[str, ...]:
     result: list[str] = []
     for name in names:
         plain = "".join(letter for letter in name if letter.isascii() and letter.isalnum())[:24].lower()
-        if not plain[:1].isalpha() or plain in ("cl", "get", "convert", "as") or plain.startswith("out"):
+        if (
+            not plain[:1].isalpha()
+            or plain in ("cl", "get", "convert", "as")
+            or plain.startswith(("out", "stage", "number"))
+        ):
             plain = f"arg{plain}"
         while plain in result:
             plain += str(len(result))

@@ -8,7 +8,16 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from volkit.stencils.graph.expression import Node, Offset, WeightedSum, node, topological_order
+from volkit.stencils.graph.expression import WeightedSum
+from volkit.stencils.graph.nodes import (
+    Node,
+    Offset,
+    constant,
+    constant_value,
+    node,
+    topological_order,
+    with_operands,
+)
 
 _MIN_TAPS = 64
 _MIN_FILL = 0.3  # the share of their bounding box that the taps must fill; a ball fills half
@@ -27,7 +36,7 @@ def with_weighted_sums(outputs: tuple[Node, ...]) -> tuple[Node, ...]:
     absorbed: set[Node] = set()
     room = _MAX_WEIGHTS
     for each in reversed(nodes):
-        if each.operation in ("add", "subtract") and each not in absorbed:
+        if each.operation in ("add", "subtract") and each.kind == "f" and each not in absorbed:
             sums, others = _split(_terms(each, uses, absorbed))
             if sums and (weights := sum(len(one.weights) for one in sums)) <= room:
                 found[each], room = (sums, others), room - weights
@@ -42,17 +51,17 @@ def with_weighted_sums(outputs: tuple[Node, ...]) -> tuple[Node, ...]:
                 total = node("add", total, term)
             new[each] = total
         else:
-            new[each] = node(each.operation, *map(new.__getitem__, each.operands), detail=each.detail)
+            new[each] = with_operands(each, map(new.__getitem__, each.operands))
     return tuple(new[each] for each in outputs)
 
 
 def _finite_constant(leaf: Node) -> float | None:
-    value = float.fromhex(leaf.detail) if leaf.operation == "constant" else math.nan
-    return value if math.isfinite(value) else None
+    value = constant_value(leaf)
+    return value if value is not None and math.isfinite(value) else None
 
 
 def _scaled(weight: float, term: Node) -> Node:
-    return term if weight == 1 else node("multiply", node("constant", detail=weight.hex()), term)
+    return term if weight == 1 else node("multiply", constant(weight), term)
 
 
 def _terms(root: Node, uses: Counter[Node], absorbed: set[Node]) -> list[Term]:

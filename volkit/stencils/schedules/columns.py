@@ -36,8 +36,11 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
 
     Images are stored in blocks, which suit squarer groups; NVIDIA's blocks are narrow and tall.
     """
-    two, four = (_register_bytes(spec, Footprint(spec.expression.reads, LANES, rows)) for rows in (2, 4))
+    two, four = (_register_bytes(spec, Footprint(spec, LANES, rows)) for rows in (2, 4))
     rows, depth = 2 if two <= _REGISTER_BYTES and not capabilities.is_cpu else 1, amortising_depth(spec)
+    if not spec.expression.reach[1] and spec.expression.reach[0] and not spec.uses_images:
+        # Rows share no reads, and a 2D problem has only one.
+        return Tuning(1, _GROUPS[0], depth, ahead=2 * capabilities.ptx_prefetch)
     if spec.uses_images:
         group = (2, 64) if capabilities.warp_shuffles else (8, 16)
         return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * depth)
@@ -62,14 +65,18 @@ def choices(spec: Specification, capabilities: Capabilities) -> Choices:
 
 
 def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
-    footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
+    footprint = Footprint(spec, LANES, tuning.rows)
     return tuning.rows == 1 or _register_bytes(spec, footprint) <= 2 * _REGISTER_BYTES
 
 
 def _register_bytes(spec: Specification, footprint: Footprint) -> int:
     """Returns the bytes that an item needs to keep its whole footprint in registers."""
-    values = ((dz[-1] - dz[0] + 1) * len(footprint.lanes[column]) for column, dz in footprint.planes.items())
-    return sum(values) * spec.real.itemsize
+    return sum(
+        (dz[-1] - dz[0] + 1)
+        * len(footprint.lanes[column])
+        * spec.dtype_of(spec.fields[column.argument].kind).itemsize
+        for column, dz in footprint.planes.items()
+    )
 
 
 def _register_limit(register_bytes: int) -> int | None:
@@ -84,7 +91,7 @@ def _register_limit(register_bytes: int) -> int | None:
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
-    footprint = Footprint(spec.expression.reads, LANES, tuning.rows)
+    footprint = Footprint(spec, LANES, tuning.rows)
     queues = _queues(footprint, _REGISTER_BYTES // spec.real.itemsize)
 
     def vector(column: Column, dz: int) -> str:
@@ -130,8 +137,11 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         {"ROWS": tuning.rows},
         setup=[
             *loads.coordinates(heads + unqueued, 1, 2),
-            *(f"vec {column.name(spec.names)}[{len(planes)}];" for column, planes in queues.items()),
-            *(f"vec {each.target};" for each in unqueued),
+            *(
+                f"{spec.fields[column.argument].vector} {column.name(spec.names)}[{len(planes)}];"
+                for column, planes in queues.items()
+            ),
+            *(f"{each.field.vector} {each.target};" for each in unqueued),
         ],
         warm_up=reading(warm_up) + loads.boundary_fixups(warm_up),
         advance=[f"ADVANCE({column.name(spec.names)}, {len(planes)});" for column, planes in queues.items()],
@@ -165,6 +175,9 @@ def _launch(tuning: Tuning, capabilities: Capabilities, shape: Shape, max_group:
     # new shape costs a build, and idle items cost nothing.
     while not capabilities.is_cpu and width > 2 and -across % width > across // 12:
         width, height = width // 2, height * 2
+    # It is flattened on a grid of few rows, such as a 2D problem's.
+    while not capabilities.is_cpu and height >= 2 * down and width < across:
+        width, height = width * 2, height // 2
     width, height = fitted_group((width, height), capabilities, max_group)
     groups = divide_up(across, width) * divide_up(down, height)
     depth = walk_depth(shape[0], groups, 8 * capabilities.compute_units, tuning.depth)

@@ -10,7 +10,7 @@ from volkit.stencils.codegen import accessors, loads
 from volkit.stencils.codegen.footprint import Column, Footprint
 from volkit.stencils.codegen.loads import Coordinate, Fetch
 from volkit.stencils.codegen.point_update import update_call
-from volkit.stencils.graph.expression import STEP, Read
+from volkit.stencils.graph.expression import Read
 from volkit.stencils.graph.specification import Specification, plus
 from volkit.stencils.schedules.schedule import (
     Choices,
@@ -41,7 +41,7 @@ def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> boo
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
     reads = spec.expression.reads
-    footprint = Footprint(reads, LANES)
+    footprint = Footprint(spec, LANES)
 
     def vector(column: Column, dz: int) -> str:
         return column.name_in_plane(spec.names, dz)
@@ -59,7 +59,9 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         """Spells a read as one unaligned load. `end` is -1 in a row's first vector, and 1 in its last."""
         dz, dy, dx = read.offset
         row = fetch(Column(read.argument, dy, 0), dz, in_quick_row)
-        return _past_end(row, dx) if dx * end > 0 else row.call("read", plus("x", dx))
+        return (
+            _past_end(row, dx) if dx * end > 0 and not row.is_stored(2) else row.call("read", plus("x", dx))
+        )
 
     def needs_extending(axis: int) -> str:
         """Returns the test for rows that see a sign or a constant. All their vectors get fix-ups."""
@@ -68,10 +70,13 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
 
     fetches = [fetch(column, dz) for column, planes in footprint.planes.items() for dz in planes]
     sideways = [0, *(read.offset[2] for read in reads)]
-    quick = max(map(abs, sideways)) <= LANES and len(reads) <= _MAX_READS_IN_QUICK_ROWS
+    quick = (
+        max(map(abs, sideways)) <= LANES and len(reads) <= _MAX_READS_IN_QUICK_ROWS and not any(spec.overhang)
+    )
     prefetches = _prefetches(spec, tuning.ahead)
     first, middle, last = (
-        update_call(spec, partial(unaligned, in_quick_row=True, end=end)) * quick for end in (-1, 0, 1)
+        update_call(spec, partial(unaligned, in_quick_row=True, end=end)) if quick else []
+        for end in (-1, 0, 1)
     )
     source = program(
         spec,
@@ -82,14 +87,14 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             "QUICK_ROWS": quick,
             "REACH_Y": max((abs(read.offset[1]) for read in reads), default=0),
             "REACH_RIGHT": max(sideways),
-            "VECTORS_ASIDE": divide_up(max(map(abs, sideways)), LANES),
+            "VECTORS_ASIDE": divide_up(max(map(abs, sideways)) + spec.overhang[2], LANES),
         },
         unaligned=True,
         tables=list(
             {
                 each.lane_table: f"TABULATE({each.lane_table}, {', '.join(each.field.rules[2]).upper()});"
                 for each in fetches
-                if each.all_lanes
+                if each.may_leave(2)
             }.values()
         ),
         planes=[*loads.coordinates(fetches, 0), f"const bool plain_plane = !({needs_extending(0)});"],
@@ -116,7 +121,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
 
 def single_core_schedule(source: str, steps: int) -> Schedule:
     """Returns a schedule in which one item takes `steps` time steps of the whole grid."""
-    return Schedule(source, lambda shape, _: Launch((1, 1), (1, 1), (*shape[:2], steps)), steps=steps)
+    return Schedule(source, lambda shape, _: Launch((1, 1), (1, 1), (*shape[:2], steps)))
 
 
 def _buffer_swaps(spec: Specification) -> list[str]:
@@ -127,8 +132,7 @@ def _buffer_swaps(spec: Specification) -> list[str]:
     return [
         *(f"__global {element} *const {taker}_swapped = {giver}_data;" for taker, giver in spec.buffer_swaps),
         *(f"{taker}_data = {taker}_swapped;" for taker, _ in spec.buffer_swaps),
-        *[f"{spec.names[STEP]}_value++;"] * (STEP in spec.expression.numbers),
-        *["step_number++;"] * spec.check_finite,
+        *["step_number++;"] * spec.checks_finite,
     ]
 
 
@@ -143,18 +147,20 @@ def _past_end(row: Fetch, dx: int) -> str:
     outside = {
         "reflect": f"{own}.s76543210",
         "mirror": f"{row.call('read', inward)}.s76543210",
-        "nearest": f"(vec)({own}.s{7 * side})",
+        "nearest": f"({field.vector})({own}.s{7 * side})",
         "wrap": row.call("read", "0" if side else "nx - LANES"),
-        "constant": f"(vec)({field.name}_cvalX.s{side})",
+        "constant": f"({field.vector})({field.name}_cvalX.s{side})",
     }[rule.removeprefix("anti")]
     outside = "-" * rule.startswith("anti") + outside
-    return f"straddle({own}, {outside}, {dx})" if side else f"straddle({outside}, {own}, {LANES + dx})"
+    return (
+        f"straddle_{field.vector}({f'{own}, {outside}, {dx}' if side else f'{outside}, {own}, {LANES + dx}'})"
+    )
 
 
 def _prefetches(spec: Specification, ahead: int) -> list[str]:
     """Prefetches each field's leading row. Only that comes from memory, since the rest was read before."""
     lines = []
-    for argument, field in spec.fields:
+    for argument, field in spec.inputs.items():
         if ahead and not any(field.broadcast):
             dz, dy, _ = max(read.offset for read in spec.expression.reads if read.argument == argument)
             lines.append(accessors.prefetch(field, plus("z", dz), plus("y", dy + ahead)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,6 +13,9 @@ from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.voxels.storage import MemoryLayout
 from volkit.rounding import divide_up
 from volkit.stencils.codegen import accessors, point_update
+from volkit.stencils.codegen.footprint import Column, Footprint
+from volkit.stencils.codegen.loads import Coordinate, Fetch
+from volkit.stencils.graph.expression import Read
 from volkit.stencils.graph.specification import Specification, plus
 
 DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
@@ -34,7 +38,6 @@ class Schedule:
     # This gives the launch that covers a block of some shape, given the most items that a group may have.
     launch: Callable[[Shape, int], Launch]
     registers: int | None = None  # the most registers that an item should take
-    steps: int = 1  # the time steps that one launch takes
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,11 @@ class Tuning:
     ahead: int = 0  # the prefetch distance: in planes on a GPU, and in rows on a CPU
     registers: int = 0  # the most registers that an item should take; 0 leaves that to the schedule
     cache_kib: int = 0  # how much an item may keep in a CPU's cache
-    steps: int = 1  # the time steps in one pass, for temporal blocking
+    lanes: int = 0  # in a pipeline, the voxels of a row that an item owns
+    exchanges: bool = (
+        False  # whether a pipeline's items hand each other values, and do not compute them again
+    )
+    unroll: int = 1  # the iterations of a pipeline's walk that are written out
 
 
 Choices = Mapping[str, Sequence[object]]  # the values worth trying for each parameter of a `Tuning`
@@ -75,11 +82,16 @@ def program(
     lanes: int,
     constants: Mapping[str, object],
     unaligned: bool = False,
+    scalar: bool = False,
     **slots: list[str],
 ) -> str:
-    """Returns the source of the schedule `name`, with the stencil's own code and with `slots` filled in."""
+    """Returns the source of the schedule `name`, with the stencil's own code and with `slots` filled in.
+
+    Fields are read and written in vectors of `lanes`. So is the arithmetic done, unless it is `scalar`.
+    """
     features = {
-        "USES_FP64": spec.real == np.float64,
+        "USES_FP64": np.float64 in (spec.real, spec.total),
+        "OVERHANG_X": spec.overhang[2],
         "USES_IMAGES": spec.uses_images,
         "WRITES_IMAGES": spec.outputs[0].layout is MemoryLayout.IMAGE,
         "PTX_PREFETCH": bool(slots.get("prefetch")),
@@ -87,12 +99,39 @@ def program(
     return kernels.source(
         f"stencils/schedules/{name}.cl",
         {**features, **constants},
-        types=accessors.type_definitions(spec, lanes),
-        accessors=accessors.access_functions(spec, lanes, unaligned),
-        point_update=point_update.update_function(spec),
+        types=accessors.type_definitions(spec, 1 if scalar else lanes),
+        accessors=accessors.access_functions(spec, lanes, unaligned, gathers=not scalar),
+        point_update=point_update.update_functions(spec),
+        numbers=accessors.device_numbers(spec),
         parameters=accessors.parameters(spec),
         **slots,
     )
+
+
+def direct_fetches(
+    spec: Specification, footprint: Footprint, lanes: int
+) -> tuple[list[Fetch], Callable[[Read], str]]:
+    """Returns the fetches of all that one vector reads, and the function that spells a read from them."""
+
+    def vector(column: Column, dz: int) -> str:
+        return column.name_in_plane(spec.names, dz)
+
+    fetches = [
+        Fetch(
+            vector(column, dz),
+            spec.inputs[column.argument],
+            (
+                Coordinate("z", dz, dz == 0),
+                Coordinate("y", column.dy, column.dy == 0),
+                Coordinate("x", column.vx * lanes, column.vx == 0),
+            ),
+            column in footprint.shifted,
+            lanes=lanes,
+        )
+        for column, planes in footprint.planes.items()
+        for dz in planes
+    ]
+    return fetches, partial(footprint.value, vector=vector)
 
 
 def prefetch_choices(spec: Specification, capabilities: Capabilities) -> Choices:
@@ -106,7 +145,7 @@ def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
     A GPU has too few registers to keep enough reads in flight, but a prefetch takes none.
     """
     lines = []
-    for argument, field in spec.fields if tuning.ahead else ():
+    for argument, field in spec.inputs.items() if tuning.ahead else ():
         if field.layout is not MemoryLayout.IMAGE and not any(field.broadcast):
             leading = max(read.offset[0] for read in spec.expression.reads if read.argument == argument)
             z = f"clamp({plus('z', leading + lead + tuning.ahead)}, 0, nz - 1)"

@@ -7,7 +7,7 @@ from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up
 from volkit.stencils.codegen import loads
-from volkit.stencils.codegen.footprint import Column, Footprint
+from volkit.stencils.codegen.footprint import Footprint
 from volkit.stencils.codegen.loads import Coordinate, Fetch
 from volkit.stencils.codegen.point_update import literal, update_call
 from volkit.stencils.graph.expression import Read, WeightedSum
@@ -17,6 +17,7 @@ from volkit.stencils.schedules.schedule import (
     Launch,
     Schedule,
     Tuning,
+    direct_fetches,
     fitted_group,
     program,
     tile_fits,
@@ -157,7 +158,7 @@ def _loops(
         each_plane = loads.coordinates(fetches, 0, 2)
         each_row = [f"const int line = {plus('y_top + j', rows[0])};", *loads.declarations(fetches, 1)]
 
-    footprint, products = Footprint([], lanes), []
+    footprint, products = Footprint(spec, lanes), []
     table = plus("weights", sum(len(each.weights) for each in spec.expression.sums[:number]))
     for position, dx in enumerate(taps):
         value = footprint.value(Read(weighted_sum.argument, (0, 0, dx)), lambda column, _: vector(column.vx))
@@ -192,24 +193,5 @@ def _loops(
 
 def _update(spec: Specification, lanes: int) -> list[str]:
     """Returns the point update. What the stencil reads outside its sums comes straight from memory."""
-    footprint = Footprint(spec.expression.reads, lanes)
-
-    def vector(column: Column, dz: int) -> str:
-        return column.name_in_plane(spec.names, dz)
-
-    fetches = [
-        Fetch(
-            vector(column, dz),
-            spec.inputs[column.argument],
-            (
-                Coordinate("z", dz, dz == 0),
-                Coordinate("y", column.dy, column.dy == 0),
-                Coordinate("x", column.vx * lanes, column.vx == 0),
-            ),
-            column in footprint.shifted,
-            lanes=lanes,
-        )
-        for column, planes in footprint.planes.items()
-        for dz in planes
-    ]
-    return loads.declarations(fetches, 0, 1, 2) + update_call(spec, partial(footprint.value, vector=vector))
+    fetches, value_of = direct_fetches(spec, Footprint(spec, lanes), lanes)
+    return loads.declarations(fetches, 0, 1, 2) + update_call(spec, value_of)

@@ -98,22 +98,23 @@ def choices(spec: Specification, capabilities: Capabilities) -> Choices:
 
 
 def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
-    tiled_fields = _tiled_fields(spec, Footprint(spec.expression.reads, LANES)).values()
-    needed = (
-        sum(tiled.slots * tiled.cells(tuning.group) for tiled in tiled_fields) * LANES * spec.real.itemsize
+    tiled_fields = _tiled_fields(spec, Footprint(spec, LANES)).values()
+    needed = LANES * sum(
+        tiled.slots * tiled.cells(tuning.group) * spec.dtype_of(tiled.field.kind).itemsize
+        for tiled in tiled_fields
     )
     return tile_fits(needed, tuning.group, capabilities)
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
-    footprint = Footprint(spec.expression.reads, LANES)
+    footprint = Footprint(spec, LANES)
     tiled_fields = _tiled_fields(spec, footprint)
     items = tuning.group[0] * tuning.group[1]
     setup, share, fetches = [], [], []
     for tiled in tiled_fields.values():
         name, own = tiled.field.name, tiled.own
         # Warming up moves unfilled slots along. Left undefined, they make NVIDIA's compiler mix up planes.
-        setup += [f"vec {name}_own[{len(own)}] = {{0}}, {name}_next = 0;"]
+        setup += [f"{tiled.field.vector} {name}_own[{len(own)}] = {{0}}, {name}_next = 0;"]
         share += [f"ADVANCE({name}_own, {len(own)});", f"{name}_own[{len(own) - 1}] = {name}_next;"]
         at = Coordinate("z", own.stop), Coordinate("y"), Coordinate("x")
         fetches.append(Fetch(f"{name}_next", tiled.field, at, all_lanes=tiled.reach_x > 0))
@@ -121,7 +122,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             continue
         newest = tiled.shared[-1]
         width, height = tiled.tile_shape(tuning.group)
-        setup.append(f"__local vec {name}_tile[{tiled.slots}][{height}][{width}];")
+        setup.append(f"__local {tiled.field.vector} {name}_tile[{tiled.slots}][{height}][{width}];")
         share.append(f"{tiled.cell(newest, 'row', 'column')} = {name}_own[{newest - own.start}];")
         halo = tiled.cells(tuning.group) - items
         for number, first in enumerate(range(0, halo, items)):
@@ -130,7 +131,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             setup += [
                 f"const int2 {cell} = halo_cell({position}, {tiled.reach_x}, {tiled.reach_y});",
                 f"const int {cell}X = tile_x + {cell}.x * LANES, {cell}Y = tile_y + {cell}.y;",
-                f"vec {name}_halo{number} = 0;",
+                f"{tiled.field.vector} {name}_halo{number} = 0;",
             ]
             store = f"{tiled.cell(newest, f'{cell}.y', f'{cell}.x')} = {name}_halo{number};"
             share += [store] if first + items <= halo else [f"if (item < {halo - first})", f"    {store}"]

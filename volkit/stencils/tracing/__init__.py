@@ -1,5 +1,7 @@
-"""Turns a Python function into an expression graph, by calling it with tracers in place of arrays.
+"""Turns a Python function into a graph, by calling it with tracers in place of arrays.
 
-`tracer` records the operations. `traced_function` calls the user's function once for each combination of
-argument kinds and keeps the results, and `captures` notices when a number that they froze has changed.
+`tracer` records the operations, and `intrinsics` has the functions that only a stencil can call.
+`traced_function` calls the user's function once for each combination of argument kinds, and keeps the
+results. `captures` notices when something that they froze may have changed, and `captured_numbers` makes
+arguments of the constants that have.
 """

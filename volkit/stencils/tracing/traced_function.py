@@ -1,8 +1,7 @@
 """A stencil's Python function: binds its arguments, traces it, and caches the traces."""
 
 import inspect
-import logging
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,116 +9,152 @@ import numpy as np
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl.field import Field, Voxels, as_voxels
-from volkit.stencils.graph.expression import Expression, Read, node
+from volkit.stencils.graph.nodes import Node, check_size, node, topological_order
 from volkit.stencils.graph.specification import identifiers
-from volkit.stencils.graph.weighted_sums import with_weighted_sums
-from volkit.stencils.tracing.captures import CapturedNumbers
-from volkit.stencils.tracing.tracer import Tracer, number_node
-
-_log = logging.getLogger("volkit")
+from volkit.stencils.tracing.captured_numbers import with_changes_as_numbers
+from volkit.stencils.tracing.captures import Captures
+from volkit.stencils.tracing.tracer import Tracer, number_node, traced_ndim
 
 
 class Trace(NamedTuple):
-    """The result of tracing a function for one combination of argument kinds and static values."""
+    """The result of tracing a function for one combination of argument kinds and static values.
 
-    expression: Expression
-    identifiers: tuple[str, ...]  # the names of the arguments and of the step number in the kernel's source
+    `graph` is `outputs`, except that constants which have been seen to change are numbers. They follow the
+    function's own arguments, and their values are `captured`.
+    """
+
+    outputs: tuple[Node, ...]
+    graph: tuple[Node, ...]
+    captured: tuple[float, ...]
+    identifiers: tuple[str, ...]  # the names of the arguments in a kernel's source
     returns_several: bool  # whether the function returned a tuple or a list
+
+
+class _CachedTrace(NamedTuple):
+    trace: Trace
+    captures: Captures
 
 
 class TracedFunction:
     """A user's function, with its parameters and its traces so far."""
 
     def __init__(self, function: Callable[..., object], static: tuple[str, ...]) -> None:
-        self.function = function
+        self.function, self.static_names = function, static
         self.name: str = getattr(function, "__name__", "stencil")
         self.signature = inspect.signature(function)
         parameters = self.signature.parameters.values()
-        self._named = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        # A keyword-only parameter with a default is no argument, but a setting, as in a functools.partial.
+        self._named = [
+            each
+            for each in parameters
+            if each.kind <= each.POSITIONAL_OR_KEYWORD
+            or (each.kind == each.KEYWORD_ONLY and each.default is each.empty)
+        ]
         self._variadic = next((each.name for each in parameters if each.kind == each.VAR_POSITIONAL), None)
-        if any(each.kind == each.KEYWORD_ONLY and each.default is each.empty for each in parameters):
-            raise InputError(f"A stencil's arguments are positional, but {self.name} has a keyword-only one.")
         self.parameter_names = names = [each.name for each in self._named]
         if unknown := [name for name in static if name not in names]:
             raise InputError(f"static names {unknown[0]!r}, but {self.name} takes: {', '.join(names)}.")
-        self._static = {names.index(name) for name in static}
-        self.traces: dict[Hashable, Trace] = {}
-        self._captures: CapturedNumbers | None = None
+        self._keyword_only = [each.name for each in self._named if each.kind == each.KEYWORD_ONLY]
+        self._positional = len(names) - len(self._keyword_only)
+        self._traces: dict[Hashable, _CachedTrace] = {}
 
-    def bind_by_position(self, arguments: tuple[object, ...]) -> tuple[object, ...]:
-        """Returns a call's arguments, followed by the defaults of those that it leaves out."""
-        missing = self._named[len(arguments) :]
-        too_many = len(arguments) > len(self._named) and not self._variadic
-        if too_many or any(each.default is each.empty for each in missing):
+    def bind(self, arguments: tuple[object, ...], keywords: Mapping[str, object]) -> tuple[object, ...]:
+        """Returns a call's arguments in the order of `names`, with defaults for those left out."""
+        if not keywords and len(arguments) == len(self._named) == self._positional:
+            return arguments
+        if len(arguments) > self._positional and not self._variadic:
             raise InputTypeError(
-                f"{self.name} takes ({', '.join(self.parameter_names)}) by position, "
-                f"but got {len(arguments)} that way. Keywords are for its options alone."
+                f"{self.name} takes ({', '.join(self.parameter_names)}), "
+                f"but got {len(arguments)} by position. Give its options by keyword."
             )
-        return (*arguments, *(each.default for each in missing))
+        by_position = dict(zip(self.parameter_names[: self._positional], arguments, strict=False))
+        if twice := by_position.keys() & keywords.keys():
+            raise InputTypeError(f"{self.name} got {min(twice)!r} both by position and by keyword.")
+        return (*self.bind_by_name({**by_position, **keywords}).values(), *arguments[self._positional :])
 
-    def bind_by_name(self, arguments: Mapping[str, object]) -> tuple[dict[str, Any], set[str]]:
-        """Returns all arguments in the function's order, defaults included, and the static ones' names."""
+    def bind_by_name(self, arguments: Mapping[str, object]) -> dict[str, Any]:
+        """Returns all named arguments in the function's order, defaults included."""
         names = self.parameter_names
         for name in arguments:
             if name not in names:
                 raise InputError(f"{self.name} has no argument {name!r}. It takes: {', '.join(names)}.")
         for each in self._named:
             if each.name not in arguments and each.default is each.empty:
-                raise InputError(f"{self.name} needs a value for {each.name!r}.")
-        values = {each.name: arguments.get(each.name, each.default) for each in self._named}
-        return values, {names[position] for position in self._static}
+                raise InputTypeError(
+                    f"{self.name} needs a value for {each.name!r}. It takes: {', '.join(names)}."
+                )
+        return {each.name: arguments.get(each.name, each.default) for each in self._named}
 
-    def trace(self, values: tuple[object, ...]) -> Trace:
-        """Returns the trace for these arguments."""
-        return self.traces[self.ensure_traced(values)[0]]
+    def names(self, count: int) -> list[str]:
+        """Returns the names of that many arguments: the named ones, and then the variadic ones."""
+        extra = range(count - len(self.parameter_names))
+        return [*self.parameter_names, *(f"{self._variadic}{number}" for number in extra)]
 
-    def ensure_traced(self, values: tuple[object, ...]) -> tuple[Hashable, list[str], dict[int, Voxels]]:
-        """Traces the function, unless it has been traced for arguments of these kinds.
-
-        Returns the key in `traces`, the arguments' names, and the arguments that are fields, by position.
-        """
-        names = [each.name for each in self._named]
-        names += [f"{self._variadic}{number}" for number in range(len(values) - len(names))]
+    def classify(self, values: Sequence[object]) -> tuple[tuple[Hashable, ...], dict[int, Voxels]]:
+        """Returns the arguments' kinds, on which a trace depends, and those that are fields, by position."""
         voxels: dict[int, Voxels] = {}
         kinds: list[Hashable] = []
-        for position, (name, value) in enumerate(zip(names, values, strict=True)):
-            if position in self._static:
-                kinds.append(static_key(name, value))
+        for position, (name, value) in enumerate(zip(self.names(len(values)), values, strict=True)):
+            if name in self.static_names:
+                kinds.append(("static", static_key(name, value)))
             elif checks.is_number(value):
                 kinds.append(("number", isinstance(value, bool | np.bool_)))
             else:
                 voxels[position] = field_argument(name, value)
                 kinds.append(("field", voxels[position].dtype == bool))
-        key = tuple(kinds)
-        if key not in self.traces:
-            self.traces[key] = self._call_with_tracers(names, values, voxels)
-            self._captures = self._captures or CapturedNumbers(self.function)
-        elif self._captures and (changed := self._captures.newly_changed()):
-            _log.warning(
-                "%s keeps the value that %s had when it was first called. Make it an argument.",
-                self.name,
-                changed,
+        return tuple(kinds), voxels
+
+    def trace(self, values: Sequence[object], kinds: tuple[Hashable, ...], ndim: int) -> Trace:
+        """Returns the trace for arguments of these kinds. It is the same object while nothing has changed."""
+        cached = self._traces.get((kinds, ndim))
+        if cached and not cached.captures.may_have_changed():
+            return cached.trace
+        names = self.names(len(values))
+        statics = [value for name, value in zip(names, values, strict=True) if name in self.static_names]
+        # The guards come first, so that they also see what the function itself changes.
+        captures = Captures([self.function, *statics])
+        outputs, several = self._call_with_tracers(values, kinds, ndim)
+        if cached and (outputs, several) == (cached.trace.outputs, cached.trace.returns_several):
+            trace = cached.trace
+        else:
+            if captures.may_have_changed() and self._call_with_tracers(values, kinds, ndim) != (
+                outputs,
+                several,
+            ):
+                raise InputError(
+                    f"{self.name} computes something else at each call, as with np.random or a counter. "
+                    "A stencil is called once for all voxels and steps: pass such values as arguments."
+                )
+            check_size(len(topological_order(outputs)))
+            graph, captured = with_changes_as_numbers(
+                cached.trace.graph if cached else (), outputs, len(values)
             )
-        return key, names, voxels
+            trace = Trace(outputs, graph, captured, identifiers(names), several)
+        self._traces[kinds, ndim] = _CachedTrace(trace, captures)
+        return trace
+
+    def call(self, values: Sequence[object]) -> object:
+        """Calls the function with arguments in the order of `names`."""
+        named = len(self.parameter_names)
+        keywords = dict(zip(self._keyword_only, values[self._positional : named], strict=True))
+        return self.function(*values[: self._positional], *values[named:], **keywords)
 
     def _call_with_tracers(
-        self, names: list[str], values: tuple[object, ...], voxels: dict[int, Voxels]
-    ) -> Trace:
-        arguments = list(values)
-        for position, value in enumerate(values):
-            if position in voxels:
-                leaf = node("read", detail=Read(position, (0, 0, 0)))
-                arguments[position] = Tracer(leaf, boolean=voxels[position].dtype == bool)
-            elif position not in self._static:
-                arguments[position] = Tracer(
-                    node("number", detail=position), isinstance(value, bool | np.bool_)
-                )
-        result = self.function(*arguments)
+        self, values: Sequence[object], kinds: tuple[Any, ...], ndim: int
+    ) -> tuple[tuple[Node, ...], bool]:
+        arguments = [
+            value if kind == "static" else Tracer(node(kind, detail=position), boolean=detail)
+            for position, (value, (kind, detail)) in enumerate(zip(values, kinds, strict=True))
+        ]
+        token = traced_ndim.set(ndim)
+        try:
+            result = self.call(arguments)
+        finally:
+            traced_ndim.reset(token)
         several = isinstance(result, tuple | list)
         if result is None or (several and not result):
             raise InputError(f"{self.name} returns nothing. A stencil returns its outputs' new values.")
-        outputs = tuple(map(number_node, result if isinstance(result, tuple | list) else [result]))
-        return Trace(Expression(with_weighted_sums(outputs)), identifiers([*names, "step"]), several)
+        return tuple(map(number_node, result if isinstance(result, tuple | list) else [result])), several
 
 
 def field_argument(name: str, value: object) -> Voxels:

@@ -2,9 +2,8 @@
 
 import math
 import numbers
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from types import FrameType
+from contextvars import ContextVar
 from typing import NoReturn
 
 import numpy as np
@@ -13,9 +12,21 @@ from numpy.typing import DTypeLike
 from volkit import checks
 from volkit.errors import InputAttributeError, InputError, InputTypeError
 from volkit.stencils.graph import operations
-from volkit.stencils.graph.expression import STEP, Node, constant, node, shifted
+from volkit.stencils.graph.nodes import MAX_RADIUS, SIZES, Node, constant, constant_value, node
 
 _MAX_MULTIPLIED_POWER = 16  # whole powers up to this one become multiplications
+
+# This is the number of axes of the problem that is being traced. Its axes are the last of the graph's three.
+traced_ndim: ContextVar[int] = ContextVar("traced_ndim", default=3)
+
+_CHANGED_IN_PLACE = (
+    "This value was changed in place under another name, as by f *= 0.5 or total += u. In a stencil, "
+    "make a new value instead: f = 0.5 * f, or start from total = u.copy()."
+)
+_TAKEN_AS_ARRAY = (
+    "A stencil computes one voxel, so neither np.asarray nor a filter of whole arrays works in it. Use the "
+    "value itself, as in u.mean(), vk.fd.laplacian(u) or u[0, 0, 1]; or filter before the call."
+)
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., "Tracer"]:
@@ -25,30 +36,75 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., "Tracer"]:
     return method
 
 
+def _in_place(name: str) -> Callable[["Tracer", object], "Tracer"]:
+    def method(self: "Tracer", other: object) -> "Tracer":
+        result = apply(name, self, other)
+        # NumPy would change the value under all its names, and Python only under this one. Either may be
+        # what the user means, so the other names are refused. Numbers never change in place.
+        if self.node.varies:
+            self.content = _CHANGED_IN_PLACE
+        return result
+
+    return method
+
+
+def _reduction(name: str) -> Callable[..., "Tracer"]:
+    def method(value: object, *arguments: object, **options: object) -> "Tracer":
+        if any(each is not None for each in (*arguments, *options.values())):
+            raise InputTypeError(
+                f"In a stencil, {name} is over the whole grid, and takes no axis or other option. "
+                "For neighbours, use offsets such as u[0, 0, 1]."
+            )
+        return _reduced(name, as_tracer(value))
+
+    return method
+
+
 class Tracer:
     """A field, a number or an expression of them, at the voxel being written.
 
-    Operators and NumPy's element-wise functions add nodes to the expression graph, and indexing shifts it to
-    a neighbour. `boolean` marks a bool field: it counts as 0 or 1, yet `&`, `|` and `~` apply to it.
+    Operators and NumPy's element-wise functions add nodes to the graph, and indexing shifts it to a
+    neighbour. `boolean` marks a bool field: it counts as 0 or 1, yet `&`, `|` and `~` are logic on it.
+    `content` is the node, or for a value that must not be used the reason.
     """
 
-    def __init__(self, expression: Node, boolean: bool = False) -> None:
-        self.node = expression
-        self.boolean = boolean or expression.operation in operations.MASKS
+    def __init__(self, content: Node | str, boolean: bool = False) -> None:
+        self.content = content
+        self.boolean = boolean or (isinstance(content, Node) and content.kind == "b")
+
+    @property
+    def node(self) -> Node:
+        if isinstance(self.content, str):
+            raise InputTypeError(self.content)
+        return self.content
 
     def __getitem__(self, offset: object) -> "Tracer":
-        offsets = offset if isinstance(offset, tuple) else (offset,)
+        offsets, ndim = offset if isinstance(offset, tuple) else (offset,), traced_ndim.get()
+        count = ("one whole-number offset", "two whole-number offsets", "three whole-number offsets")[
+            ndim - 1
+        ]
         if any(isinstance(step, slice) or step is Ellipsis for step in offsets):
             raise InputTypeError(
-                "Indices in a stencil are three whole-number offsets, not slices: "
-                "u[2:, 1:-1, 1:-1] becomes u[1, 0, 0], and boundary= takes care of the faces."
+                f"Indices in a stencil are {count}, not slices: u[{'2:, 1:-1, 1:-1'[: 6 * ndim - 4]}] "
+                f"becomes u[{'1, 0, 0'[: 3 * ndim - 2]}], and boundary= takes care of the faces."
             )
-        if len(offsets) != 3 or not all(isinstance(step, numbers.Integral) for step in offsets):
+        if not all(isinstance(step, numbers.Integral) for step in offsets):
             raise InputTypeError(
-                f"Indices in a stencil are three whole-number offsets, as in u[0, 0, -1], not {offset!r}. "
+                f"Indices in a stencil are {count}, not {offset!r}. "
                 "To pass an offset as an argument, name it in @vk.stencil(static=...)."
             )
-        return Tracer(shifted(self.node, (int(offsets[0]), int(offsets[1]), int(offsets[2]))), self.boolean)
+        if len(offsets) != ndim:
+            raise InputTypeError(
+                f"The fields have {ndim} axes, so indices are {count}, not {offset!r}. "
+                "To make a problem three-dimensional, give an array more axes, as in u[None]."
+            )
+        z, y, x = (0,) * (3 - ndim) + tuple(map(int, offsets))
+        if (radius := max(abs(z), abs(y), abs(x))) > MAX_RADIUS:
+            raise InputError(f"A stencil may reach {MAX_RADIUS} voxels, not {radius}. Apply it in passes.")
+        # A number is the same everywhere, but a simulation must see that it is read as a field would be.
+        is_idle = not radius or self.node.operation == "constant"
+        shifted = self.node if is_idle else node("shift", self.node, detail=(z, y, x), kind=self.node.kind)
+        return Tracer(shifted, self.boolean)
 
     def __setitem__(self, offset: object, value: object) -> NoReturn:
         raise InputTypeError(
@@ -70,33 +126,39 @@ class Tracer:
 
     __float__ = __int__ = __index__ = __iter__ = _no_python_value
 
-    def __getattr__(self, name: str) -> NoReturn:
-        # NumPy asks for this attribute to make an array. A filter would take that for one voxel, and
-        # silently return it unchanged.
-        if name == "__array_interface__" and _is_filter(sys._getframe(1)):  # noqa: SLF001
+    def __array__(self, dtype: object = None, copy: object = None) -> np.ndarray:
+        """Returns an array that cannot be used, since its sum or its neighbours would be those of one voxel.
+
+        NumPy asks for this also when it makes an array of a list, but then it keeps the tracers themselves.
+        """
+        if self.node.kind == "b":
             raise InputTypeError(
-                "A filter of whole arrays does not work in a stencil, which computes one voxel. Use "
-                "vk.fd.laplacian or offsets such as u[0, 0, 1], or filter before the call."
+                "In a stencil, NumPy cannot make an array of conditions. Count them with Python's sum(...) "
+                "or after .astype(float), and join them with & and |."
             )
+        array = np.empty((), object)
+        array[()] = Tracer(_TAKEN_AS_ARRAY) if self.node.varies else self
+        return array
+
+    def __getattr__(self, name: str) -> NoReturn:
         raise InputAttributeError(
-            f"In a stencil a field stands for one voxel, and has no {name!r}. "
-            "Work that out beforehand, and pass it as an argument."
+            f"In a stencil a field stands for one voxel, and has no {name!r}. It has sum, mean, min and max, "
+            "and vk.size gives the grid's shape. Pass anything else as an argument."
         )
 
     def copy(self) -> "Tracer":
-        return self
+        return Tracer(self.node, self.boolean)
 
     def astype(self, dtype: DTypeLike) -> "Tracer":
-        """Converts between conditions and numbers, and truncates for an integer type.
-
-        The precision does not change, since a stencil has only one.
-        """
-        kind = checks.voxel_dtype(dtype).kind
-        value = Tracer(_mask_node(self) if kind == "b" else number_node(self))
-        return apply("trunc", value) if kind in "iu" else value
+        """Converts between conditions, integers and floats. All of a stencil's floats have one precision."""
+        dtype = checks.voxel_dtype(dtype)
+        if dtype.kind == "b":
+            return Tracer(_mask_node(self))
+        value = number_node(self)
+        return Tracer(node("to_float", value) if dtype.kind == "f" else node("cast", value, detail=dtype))
 
     def __round__(self, decimals: int = 0) -> "Tracer":
-        return _ARRAY_FUNCTIONS[np.round](self, decimals)
+        return _round(self, decimals)
 
     def __divmod__(self, other: object) -> tuple["Tracer", "Tracer"]:
         return self // other, self % other
@@ -133,114 +195,29 @@ class Tracer:
     __and__ = __rand__ = _operator("bitwise_and")
     __or__ = __ror__ = _operator("bitwise_or")
     __xor__ = __rxor__ = _operator("bitwise_xor")
-    __lshift__, __rshift__ = _operator("left_shift"), _operator("right_shift")
+    __lshift__, __rlshift__ = _operator("left_shift"), _operator("left_shift", True)
+    __rshift__, __rrshift__ = _operator("right_shift"), _operator("right_shift", True)
+    __iadd__, __isub__, __imul__ = _in_place("add"), _in_place("subtract"), _in_place("multiply")
+    __itruediv__, __ifloordiv__ = _in_place("divide"), _in_place("floor_divide")
+    __imod__, __ipow__ = _in_place("remainder"), _in_place("power")
+    __iand__, __ior__, __ixor__ = _in_place("bitwise_and"), _in_place("bitwise_or"), _in_place("bitwise_xor")
+    __ilshift__, __irshift__ = _in_place("left_shift"), _in_place("right_shift")
     __neg__, __pos__ = _operator("negative"), _operator("positive")
     __abs__, __invert__ = _operator("absolute"), _operator("invert")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
     __hash__ = None  # type: ignore[assignment]
+    sum, mean, min, max, any, all = map(_reduction, ("sum", "mean", "min", "max", "any", "all"))
 
 
-def _is_filter(caller: FrameType) -> bool:
-    """Returns whether the caller belongs to a library whose functions filter whole arrays."""
-    return caller.f_globals.get("__name__", "").partition(".")[0] in ("scipy", "skimage", "volkit")
-
-
-def index(axis: int) -> Tracer:
-    """Returns the index of the voxel being written, for use inside a stencil.
-
-    Parameters
-    ----------
-    axis : int
-        0, 1 or 2, for z, y or x. A negative axis counts from the end.
-
-    Returns
-    -------
-    traced value
-        The index, counted from 0, as a float. Under MPI it counts in the whole grid.
-
-    Raises
-    ------
-    VolkitError
-        If `axis` is not one of the three axes.
-
-    See Also
-    --------
-    step_index : The number of the current time step.
-
-    Examples
-    --------
-    >>> ramp = vk.stencil(lambda u: u + vk.index(2))
-    >>> ramp(np.zeros((1, 1, 4), np.float32)).ravel().tolist()
-    [0.0, 1.0, 2.0, 3.0]
-    """
-    return Tracer(node("index", detail=(checked_axis(axis), 0)))
-
-
-def step_index() -> Tracer:
-    """Returns the number of the current time step, for use inside a stencil.
-
-    Returns
-    -------
-    traced value
-        The steps that the simulation has taken before this one, as a float. It is 0 in a plain call.
-
-    See Also
-    --------
-    index : The index of the voxel being written.
-
-    Examples
-    --------
-    >>> add_step = vk.stencil(lambda u: u + vk.step_index())
-    >>> sim = vk.Simulation(add_step, {"u": np.zeros((1, 1, 4), np.float32)})
-    >>> sim.step(4)  # adds 0, 1, 2 and 3
-    >>> sim["u"].max()
-    6.0
-    """
-    return Tracer(node("number", detail=STEP))
-
-
-def is_uniform(value: Tracer | float) -> bool:
-    """Tells whether a value inside a stencil is the same at every voxel.
-
-    The answer is known while the function is traced, so Python's `if` may use it. A stencil can thus take a
-    cheaper formula when a coefficient is given as a number and not as a field.
-
-    Parameters
-    ----------
-    value : traced value or float
-        An argument of the stencil, or an expression of its arguments.
-
-    Returns
-    -------
-    bool
-        True if `value` depends on no field and no voxel index. The contents of a field are not examined.
-
-    Raises
-    ------
-    VolkitError
-        If `value` is neither a traced value nor a real number.
-
-    Examples
-    --------
-    >>> @vk.stencil
-    ... def scale(u, k):
-    ...     print(vk.is_uniform(u), vk.is_uniform(2 * k))
-    ...     return k * u
-    >>> plan = scale.plan(np.ones((1, 1, 4), np.float32), 0.5)
-    False True
-    """
-    traced = as_tracer(value).node
-    return shifted(traced, (1, 1, 1)) is traced
-
-
-def checked_axis(axis: object) -> int:
-    """Returns an axis as 0, 1 or 2. A negative one counts from the end."""
-    number = checks.integer("axis", axis)
-    if not -3 <= number < 3:
-        raise InputError(f"axis is 0, 1 or 2, for z, y or x, not {axis}.")
-    return number % 3
+def grid_axis(axis: object) -> int:
+    """Returns an axis of the problem as one of the graph's: 0, 1 or 2. A negative one counts from the end."""
+    number, ndim = checks.integer("axis", axis), traced_ndim.get()
+    if not -ndim <= number < ndim:
+        choices = ("0, since the fields have one axis", "0 or 1, since the fields have two axes")
+        raise InputError(f"axis is {(*choices, '0, 1 or 2, for z, y or x')[ndim - 1]}, not {axis}.")
+    return 3 - ndim + number % ndim
 
 
 def as_tracer(operand: object) -> Tracer:
@@ -250,7 +227,8 @@ def as_tracer(operand: object) -> Tracer:
     if isinstance(operand, Tracer):
         return operand
     if checks.is_number(operand):
-        return Tracer(constant(operand), np.asarray(operand).dtype == bool)
+        kind = np.asarray(operand).dtype.kind
+        return Tracer(constant(int(operand) if kind in "biu" else float(operand)), kind == "b")
     raise InputTypeError(
         f"A stencil computes with its arguments and real numbers, not with a {type(operand).__name__}. "
         "Pass arrays and fields as arguments."
@@ -260,27 +238,21 @@ def as_tracer(operand: object) -> Tracer:
 def number_node(operand: object) -> Node:
     """Returns an operand's graph as a number, in which a condition counts as 0 or 1."""
     expression = as_tracer(operand).node
-    return node("to_number", expression) if expression.operation in operations.MASKS else expression
+    return node("to_number", expression) if expression.kind == "b" else expression
 
 
 def _mask_node(operand: object) -> Node:
     """Returns an operand's graph as a condition, which holds where a number is not 0."""
     expression = as_tracer(operand).node
-    return (
-        expression if expression.operation in operations.MASKS else node("not_equal", expression, constant(0))
-    )
+    return expression if expression.kind == "b" else node("not_equal", expression, constant(0))
 
 
 def apply(name: str, *operands: object) -> Tracer:
     """Records NumPy's function `name` on tracers and numbers."""
     values = [as_tracer(operand) for operand in operands]
-    if name in _BITWISE:
-        if not all(value.boolean for value in values):
-            raise InputTypeError(
-                "& | ^ and ~ join conditions. Compare first, in brackets: (u > 0) & (v < 1)."
-            )
-        name = _BITWISE[name]
-    elif name in _ON_MASKS and all(value.node.operation in operations.MASKS for value in values):
+    if name in _ON_BOOLEANS and all(value.boolean for value in values):
+        name = _ON_BOOLEANS[name]
+    elif name in _ON_MASKS and all(value.node.kind == "b" for value in values):
         name = _ON_MASKS[name]
     if name in operations.LOGIC or name == "logical_not":
         return Tracer(node(name, *map(_mask_node, values)))
@@ -300,7 +272,7 @@ def _unsupported(name: str) -> InputTypeError:
 
 def _power(base: Tracer, exponent: Tracer) -> Tracer:
     """Records a power, as a square root or as multiplications if the exponent is a suitable constant."""
-    known = float.fromhex(exponent.node.detail) if exponent.node.operation == "constant" else math.nan
+    known = math.nan if (value := constant_value(exponent.node)) is None else float(value)
     if known == 0.5:
         return apply("sqrt", base)
     if not (known.is_integer() and abs(known) <= _MAX_MULTIPLIED_POWER):
@@ -308,7 +280,7 @@ def _power(base: Tracer, exponent: Tracer) -> Tracer:
     if known < 0:
         return 1 / base**-known
     if known < 2:
-        return base if known else as_tracer(1)
+        return base if known else _full_like(base, 1)
     root = base ** (known // 2)
     return root * root * base if known % 2 else root * root
 
@@ -327,7 +299,29 @@ def _clip(
 ) -> Tracer:
     for name, limit in (("maximum", a_min), ("maximum", min), ("minimum", a_max), ("minimum", max)):
         a = a if limit is None else apply(name, a, limit)
-    return as_tracer(a)
+    return as_tracer(a).copy()
+
+
+def _full_like(a: object, fill_value: object, dtype: object = None) -> Tracer:
+    value = as_tracer(fill_value)
+    is_grid = as_tracer(a).node.varies and not value.node.varies
+    return Tracer(node("broadcast", number_node(value)) if is_grid else value.node, value.boolean)
+
+
+def _round(a: Tracer, decimals: int = 0) -> Tracer:
+    return apply("rint", a * 10.0**decimals) / 10.0**decimals if decimals else apply("rint", a)
+
+
+def _reduced(name: str, value: Tracer) -> Tracer:
+    """Records a reduction over the whole grid. As in NumPy, that of a number is the number."""
+    if name in ("any", "all"):
+        return _reduced("max" if name == "any" else "min", value.astype(bool)) != 0
+    if not value.node.varies:
+        return Tracer(number_node(value))
+    if name == "mean":
+        z, y, x = (Tracer(node("number", detail=size)) for size in SIZES)
+        return _reduced("sum", value) / (z * y * x)
+    return Tracer(node("reduce", number_node(value), detail=name))
 
 
 _NATIVE_OPERATIONS = (
@@ -335,10 +329,11 @@ _NATIVE_OPERATIONS = (
     operations.MASKS,
     operations.BUILTINS,
     operations.HELPERS,
-    ("negative",),
+    operations.BITWISE,
+    ("negative", "invert"),
 )
 
-_BITWISE = {
+_ON_BOOLEANS = {
     "bitwise_and": "logical_and",
     "bitwise_or": "logical_or",
     "bitwise_xor": "logical_xor",
@@ -370,8 +365,12 @@ _REWRITES: dict[str, Callable[..., Tracer]] = {
 _ARRAY_FUNCTIONS: dict[object, Callable[..., Tracer]] = {
     np.where: _where,
     np.clip: _clip,
-    np.round: lambda a, decimals=0: apply("rint", a * 10.0**decimals) / 10.0**decimals,
-    np.zeros_like: lambda a, dtype=None: as_tracer(0),
-    np.ones_like: lambda a, dtype=None: as_tracer(1),
-    np.full_like: lambda a, fill_value, dtype=None: as_tracer(fill_value),
+    np.round: _round,
+    np.copy: Tracer.copy,
+    np.zeros_like: lambda a, dtype=None: _full_like(a, False if dtype is bool else 0),
+    np.ones_like: lambda a, dtype=None: _full_like(a, True if dtype is bool else 1),
+    np.full_like: _full_like,
+    **{getattr(np, name): getattr(Tracer, name) for name in ("sum", "mean", "min", "max", "any", "all")},
+    np.amin: Tracer.min,
+    np.amax: Tracer.max,
 }

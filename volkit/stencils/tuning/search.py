@@ -1,17 +1,17 @@
-"""Searches for a plan's fastest tuning by coordinate descent, changing one parameter at a time."""
+"""Searches for a kernel's fastest tuning by coordinate descent, changing one parameter at a time."""
 
 import logging
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from itertools import product
 from typing import Any
 
-from volkit.checks import Shape
 from volkit.errors import DeviceError
 from volkit.opencl.devices.runtime import Runtime
-from volkit.stencils.execution import planning
-from volkit.stencils.execution.planning import KernelPlan
+from volkit.stencils.execution import kernel_plans, planning
+from volkit.stencils.execution.kernel_plans import KernelPlan
+from volkit.stencils.program.program import Problem
 from volkit.stencils.tuning.trial import Trial, fingerprint
 
 _log = logging.getLogger("volkit")
@@ -41,9 +41,9 @@ def candidate_wins(times: TimePairs, min_gain: float = _MIN_GAIN) -> bool | None
 class TuningSearch:
     """The state of one search. The caller times each of `candidates` against `best`, and may `promote` it."""
 
-    def __init__(self, runtime: Runtime, plan: KernelPlan, shape: Shape) -> None:
+    def __init__(self, runtime: Runtime, plan: KernelPlan) -> None:
         self._runtime, self.best = runtime, plan
-        self._record = planning.tuning_record(runtime, plan, shape)
+        self._record = kernel_plans.tuning_record(runtime, plan)
 
     @property
     def is_finished(self) -> bool:
@@ -56,8 +56,8 @@ class TuningSearch:
         Only those that give the same bits are offered, so that tuning never changes a result.
         """
         start, capabilities = self.best, self._runtime.capabilities
-        expected, tried = fingerprint(self._runtime, start), {start.tuning}
-        choices = start.family.choices(start.spec, capabilities)
+        choices, tried = start.family.choices(start.spec, capabilities), {start.tuning}
+        expected = fingerprint(self._runtime, start) if choices else None
         for _, name in product(range(_SWEEPS), choices):
             for value in choices[name]:
                 # A register limit that suited one number of rows suits no other.
@@ -66,7 +66,7 @@ class TuningSearch:
                 if tuning in tried or not start.family.fits(start.spec, capabilities, tuning):
                     continue
                 tried.add(tuning)
-                candidate = planning.retuned(start, capabilities, tuning)
+                candidate = kernel_plans.retuned(start, capabilities, tuning)
                 try:
                     is_same = fingerprint(self._runtime, candidate) == expected
                 except DeviceError as error:
@@ -87,21 +87,37 @@ class TuningSearch:
         self._record.write(tuning=asdict(self.best.tuning), finished=finished)
 
 
-def tune(runtime: Runtime, plans: Sequence[KernelPlan], shape: Shape) -> KernelPlan:
-    """Tunes each of `plans`, which are one stencil on different paths, and returns the fastest."""
+def tune(runtime: Runtime, problem: Problem, path: str) -> None:
+    """Measures and stores each of a step's kernels' best tuning, and the best path if that is "auto"."""
+    plans = [
+        planning.make_plan(runtime, problem, each)
+        for each in (("buffer", "local", "image") if path == "auto" else (path,))
+    ]
     fastest, incumbent = plans[0], None
-    for plan in plans:
-        trial = Trial(runtime, plan.spec, shape)
-        if incumbent and trial.stopwatch(plan)() > _HOPELESS_PATH_SLOWDOWN * incumbent():
+    for plan in {each.path: each for each in plans}.values():
+        trials = [Trial(runtime, each) for each in plan.kernels]
+        untuned = _together([trial.stopwatch(each) for trial, each in zip(trials, plan.kernels, strict=True)])
+        if incumbent and untuned() > _HOPELESS_PATH_SLOWDOWN * incumbent():
             continue
-        search, best = TuningSearch(runtime, plan, shape), trial.stopwatch(plan)
-        for candidate in search.candidates():
-            if _beats(stopwatch := trial.stopwatch(candidate), best, _MIN_GAIN):
-                search.promote(candidate)
-                best = stopwatch
-        if incumbent is None or _beats(best, incumbent, _MIN_PATH_GAIN):
-            fastest, incumbent = search.best, best
-    return fastest
+        best = _together([_tuned(runtime, *pair) for pair in zip(trials, plan.kernels, strict=True)])
+        if incumbent is None or (plan.kernels and _beats(best, incumbent, _MIN_PATH_GAIN)):
+            fastest, incumbent = plan, best
+    if path == "auto":
+        planning.path_record(runtime, plans[0]).write(path=fastest.path)
+
+
+def _tuned(runtime: Runtime, trial: Trial, plan: KernelPlan) -> Callable[[], float]:
+    """Tunes one kernel, and returns the stopwatch of its best tuning."""
+    search, best = TuningSearch(runtime, plan), trial.stopwatch(plan)
+    for candidate in search.candidates():
+        if _beats(stopwatch := trial.stopwatch(candidate), best, _MIN_GAIN):
+            search.promote(candidate)
+            best = stopwatch
+    return best
+
+
+def _together(stopwatches: list[Callable[[], float]]) -> Callable[[], float]:
+    return lambda: sum(each() for each in stopwatches)
 
 
 def _beats(candidate: Callable[[], float], incumbent: Callable[[], float], min_gain: float) -> bool:

@@ -1,7 +1,8 @@
-"""Runs plans on random grids, to compare their results and their speeds."""
+"""Runs kernels on random grids, to compare their results and their speeds."""
 
 import time
-from itertools import product
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from volkit.checks import Shape
 from volkit.opencl import field as fields
 from volkit.opencl.devices.runtime import BoundLaunch, Runtime, driver_errors
 from volkit.opencl.voxels.storage import Storage
+from volkit.stencils.execution.kernel_plans import KernelPlan
 from volkit.stencils.execution.launching import Launcher
-from volkit.stencils.execution.planning import KernelPlan, operand_shape
-from volkit.stencils.graph.specification import Operand, Specification
+from volkit.stencils.graph.specification import Operand
+from volkit.stencils.schedules import reduction
 
 _AWKWARD_SHAPES = (11, 37, 150), (10, 12, 32)  # rows end inside a vector, and on a vector's edge
 _RANDOM_VOXELS = 1 << 22  # larger grids repeat one random plane
@@ -19,17 +21,16 @@ _TIMING_SECONDS = 0.01
 
 
 class Trial:
-    """Random kernel arguments for any plan of `spec`.
+    """Random arguments for any tuning of a kernel.
 
     Unless `signed`, floats are positive, so that roots and logarithms of them exist.
     """
 
-    def __init__(self, runtime: Runtime, spec: Specification, shape: Shape, signed: bool = False) -> None:
-        self._runtime, self._shape = runtime, shape
-        random = np.random.default_rng(0)
+    def __init__(self, runtime: Runtime, plan: KernelPlan, signed: bool = False) -> None:
+        self._runtime, spec, random = runtime, plan.spec, np.random.default_rng(0)
 
         def grid(operand: Operand) -> Storage:
-            own = operand_shape(operand, shape)
+            own = operand.shape_in(plan.shape)
             drawn = own if np.prod(own) <= _RANDOM_VOXELS else (1, *own[1:])
             if operand.dtype.kind == "f":
                 values = np.exp(random.normal(0, 1.5, drawn)) * (
@@ -39,34 +40,51 @@ class Trial:
                 values = random.integers(2 if operand.dtype == bool else 100, size=drawn)
             return fields.upload(runtime, np.broadcast_to(values, own), operand.dtype).to(operand.layout)
 
-        self._arguments: list[object] = []
-        inputs = {position: grid(operand) for position, operand in spec.fields}
-        for position, operand in spec.fields:
-            self._arguments.append(inputs[position].block)
-            self._arguments += [np.array([0.7, 1.3], spec.real)] * len(operand.constant_axes)
-        self._outputs = []
-        for number, output in enumerate(spec.outputs):
-            if (overwritten := dict(spec.in_place).get(number)) is None:
-                self._outputs.append(grid(output))
-                self._arguments.append(self._outputs[-1].block)
-            else:
-                self._outputs.append(inputs[overwritten])
-        self._arguments += [spec.real.type(0.1 + 0.03 * n) for n, _ in enumerate(spec.expression.numbers)]
-        if spec.check_finite:
-            self._arguments += [runtime.upload(np.zeros(len(spec.outputs), np.uint32)), np.uint32(0)]
+        inputs, in_place = [*map(grid, spec.fields)], dict(spec.in_place)
+        written = () if spec.reductions else spec.outputs
+        self._outputs = [
+            inputs[in_place[n]] if n in in_place else grid(each) for n, each in enumerate(written)
+        ]
+        self._arguments: list[object] = [each.block for each in dict.fromkeys([*inputs, *self._outputs])]
+        if spec.reductions:
+            count = len(spec.reductions) * reduction.partial_count(runtime.capabilities)
+            self._arguments.append(runtime.upload(np.zeros(count, np.uint64)))
+        self._arguments += [
+            np.array([0.7, 1.3]).astype(spec.dtype_of(each.kind))
+            for each in spec.values.values()
+            for _ in each.constant_axes
+        ]
+        if slots := {each.slot: each.kind for each in spec.numbers if each.slot is not None}:
+            assert spec.total is not None
+            one_third = np.array(1 / 3, spec.total).view(f"u{spec.total.itemsize}")
+            bits = [one_third if slots.get(slot) == "f" else 3 for slot in range(max(slots) + 1)]
+            self._arguments.append(runtime.upload(np.array(bits, np.uint64)))
+        if spec.checks_finite:
+            words = 1 + max(each.checked_as or 0 for each in spec.outputs)
+            self._arguments += [
+                runtime.upload(np.zeros(words, np.uint32)),
+                np.zeros(2, np.int32),
+                np.uint32(0),
+            ]
+        self._arguments += [
+            spec.dtype_of(each.kind).type(0.1 + 0.03 * n if each.kind == "f" else n + 1)
+            for n, each in enumerate(spec.numbers)
+            if each.slot is None
+        ]
 
     def result(self, plan: KernelPlan) -> bytes:
-        """Runs the plan once, and returns the bytes of its outputs, in which all NaNs are alike."""
-        Launcher(self._runtime, plan, self._shape).launch(self._arguments)
-        arrays = [np.empty(self._shape, each.dtype) for each in self._outputs]
+        """Runs the kernel once, and returns the bytes of its outputs, in which all NaNs are alike."""
+        Launcher(self._runtime, plan).launch(self._arguments)
+        arrays = [np.empty(each.shape, each.dtype) for each in self._outputs]
         for output, array in zip(self._outputs, arrays, strict=True):
             fields.download(output, array)
-        return b"".join(np.where(np.isnan(each), np.nan, each).tobytes() for each in arrays)
-
-    def stopwatch(self, plan: KernelPlan) -> "Stopwatch":
-        return Stopwatch(
-            self._runtime, Launcher(self._runtime, plan, self._shape).bind(self._arguments, None)
+        return b"".join(
+            (np.where(np.isnan(each), np.nan, each) if each.dtype.kind == "f" else each).tobytes()
+            for each in arrays
         )
+
+    def stopwatch(self, plan: KernelPlan) -> Callable[[], float]:
+        return Stopwatch(self._runtime, Launcher(self._runtime, plan).bind(self._arguments, None))
 
 
 class Stopwatch:
@@ -88,5 +106,15 @@ class Stopwatch:
 
 
 def fingerprint(runtime: Runtime, plan: KernelPlan) -> list[bytes]:
-    """Returns the plan's results on small grids. They stand for any grid, since all share one source."""
-    return [Trial(runtime, plan.spec, *each).result(plan) for each in product(_AWKWARD_SHAPES, (False, True))]
+    """Returns the kernel's results on small grids. They stand for any grid, since all share one source."""
+    small = [
+        replace(plan, shape=shape)
+        for shape in ([_like(plan.spec.shape)] if plan.spec.shape else _AWKWARD_SHAPES)
+    ]
+    return [Trial(runtime, each, signed).result(each) for each in small for signed in (False, True)]
+
+
+def _like(shape: Shape) -> Shape:
+    """Returns a small shape for a kernel that was made for `shape`: its faces cut items alike."""
+    z, y, x = (min(size, least + size % 12) for size, least in zip(shape, (12, 72, 144), strict=True))
+    return z, y, x

@@ -1,0 +1,73 @@
+// A pipeline, for GPUs: several stages, or several time steps, in one pass over memory. An item owns WIDTH voxels of ROWS
+// rows, and walks along z. Each stage trails those that it reads, and keeps its last few planes in registers, one
+// variable for each voxel: u_p1_0_m1 is u at z + 1, in the item's first row, and one voxel before its own.
+//
+// What lies beside an item's voxels it either computes again, or with EXCHANGES gets from the items around it. Groups
+// then overlap, since each stage spoils some voxels at their rim.
+// Fields are extended as they are read. Beyond a face, a stage is replaced by what its rule gives from the voxels at hand.
+
+#include "stencils/point_update.cl"
+
+#define ITEMS (GROUP_X * GROUP_Y)
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLLED(count) PRAGMA(unroll count)
+
+// Values travel between items through local memory. Items at the group's rim read anything, for results that are dropped.
+#define NEIGHBOUR(rows, columns) clamp(item + (rows) * GROUP_X + (columns), 0, ITEMS - 1)
+
+// On NVIDIA a row of the group lies in one warp, which shuffles values along x. The distance is a constant.
+#if WARP_SHUFFLES
+#define DEFINE_SHUFFLE(name, direction, last)                                                                \
+    INLINE uint name##_word(uint own, int distance)                                                          \
+    {                                                                                                        \
+        uint theirs;                                                                                         \
+        asm volatile("shfl.sync." direction ".b32 %0, %1, %2, " last ", -1;" : "=r"(theirs) : "r"(own), "r"(distance)); \
+        return theirs;                                                                                       \
+    }
+DEFINE_SHUFFLE(left, "up", "0")
+DEFINE_SHUFFLE(right, "down", "31")
+#if REAL_BYTES == 8
+#define FROM(side, own, distance) \
+    as_double((uint2)(side##_word(as_uint2(own).x, distance), side##_word(as_uint2(own).y, distance)))
+#else
+#define FROM(side, own, distance) as_float(side##_word(as_uint(own), distance))
+#endif
+#endif
+
+#if EXCHANGES
+#define FIXED_GROUP __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1)))
+#else
+#define FIXED_GROUP
+#endif
+
+__kernel FLATTEN FIXED_GROUP void stencil(
+    $parameters
+    int nx, int ny, int nz, PART, int depth)
+{
+    const Grid grid = {nx, ny, nz};
+    const int z_start = z_first + get_global_id(2) * depth, z_stop = min(z_start + depth, z_end);
+    // Items start at multiples of ROW_UNIT, so that the place of a face among an item's rows is known.
+    const int y_origin = (y_first - RIM_Y + 64 * ROW_UNIT) / ROW_UNIT * ROW_UNIT - 64 * ROW_UNIT;
+#if EXCHANGES
+    const int column = get_local_id(0), item = get_local_id(1) * GROUP_X + column;
+    const int tile_x = (int)get_group_id(0) * STRIDE_X - RIM_X, tile_y = y_origin + (int)get_group_id(1) * STRIDE_Y;
+    const int x = tile_x + column * WIDTH, y = tile_y + get_local_id(1) * ROWS;
+    const int y_start = max(tile_y + RIM_Y, y_first), y_stop = min(tile_y + RIM_Y + STRIDE_Y, y_end);
+    const bool writes = x >= tile_x + RIM_X && x < min(tile_x + RIM_X + STRIDE_X, nx);
+    // This is the same for a whole group, since a warp whose items load in two ways waits for the first.
+    const bool straddles = tile_x < 0 || tile_x + GROUP_X * WIDTH > nx;
+#else
+    const int x = get_global_id(0) * WIDTH, y = y_origin + get_global_id(1) * ROWS;
+    const int y_start = y_first, y_stop = y_end;
+    const bool writes = true, straddles = x + WIDTH > nx;
+    if (x >= nx || y >= y_end)
+        return;
+#endif
+    $numbers
+    $setup
+
+    UNROLLED(UNROLL)
+    for (int z = z_start - WARM_UP; z < z_stop; z++) {
+        $iteration
+    }
+}

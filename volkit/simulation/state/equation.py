@@ -1,0 +1,150 @@
+"""A simulation's equation: its stencil with the boundary rules, and the types that its state must have."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from volkit import checks
+from volkit.checks import Shape
+from volkit.errors import InputError
+from volkit.stencils.call import broadcast_axes, number_types
+from volkit.stencils.graph import value_types
+from volkit.stencils.graph.boundaries import Boundary, boundaries_by_field
+from volkit.stencils.graph.digest import digest
+from volkit.stencils.graph.nodes import Node, node, topological_order, unshifted
+from volkit.stencils.graph.value_types import Integers, ValueType
+from volkit.stencils.program.typed_step import FieldArgument, TypedStep, typed_step
+from volkit.stencils.tracing.traced_function import Trace, TracedFunction
+
+Arguments = Mapping[str, Any]  # by name, in the function's order
+
+_NUMBER_TYPES: dict[type, ValueType] = {bool: Integers(0, 1), int: Integers(-(2**63), 2**63 - 1), float: None}
+
+
+def placeholder(dtype: np.dtype) -> np.ndarray:
+    """Returns a stand-in for a field, for tracing, which looks only at types."""
+    return np.empty((1, 1, 1), dtype)
+
+
+class Equation:
+    """A traced function on a grid of one `shape`, of which the problem has the last `ndim` axes.
+
+    Its results replace the arguments named in `evolving`. `boundaries` has every argument that is not static.
+    """
+
+    def __init__(
+        self,
+        traced: TracedFunction,
+        arguments: Arguments,
+        shape: Shape,
+        ndim: int,
+        boundary: object,
+        cval: object,
+    ) -> None:
+        self._traced, self._shape, self.ndim = traced, shape, ndim
+        count = len(self.trace(arguments).outputs)
+        self.evolving = list(arguments)[:count]
+        if count > len(self.evolving) or set(traced.static_names).intersection(self.evolving):
+            raise InputError(
+                f"The stencil's {count} output(s) replace its first {count} argument(s), "
+                "so it needs that many that are not static."
+            )
+        # Numbers are included, since they may be replaced by fields later.
+        names = [name for name in arguments if name not in traced.static_names]
+        self.boundaries: dict[str, Boundary] = boundaries_by_field(boundary, cval, names, ndim, names[count:])
+
+    def kinds(self, arguments: Arguments) -> tuple[Hashable, ...]:
+        return self._traced.classify(list(arguments.values()))[0]
+
+    def trace(self, arguments: Arguments, kinds: tuple[Hashable, ...] | None = None) -> Trace:
+        """Returns the trace, which is a new one if a value that the function captures has changed."""
+        return self._traced.trace(list(arguments.values()), kinds or self.kinds(arguments), self.ndim)
+
+    def digest(self, arguments: Arguments) -> str:
+        return digest(self.trace(arguments).outputs)
+
+    def typed(self, arguments: Arguments, trace: Trace, graph: tuple[Node, ...], grid: Shape) -> TypedStep:
+        """Returns the step for a trace's `graph`, or for a variant of it, on all or part of the `grid`."""
+        values = list(arguments.values())
+        kinds, voxels = self._traced.classify(values)
+        names, numbers, outputs = list(arguments), dict(number_types(values, kinds, trace)), list(graph)
+        # An evolving number keeps its Python type, whatever its value.
+        for position in numbers.keys() & range(len(graph)):
+            numbers[position] = _NUMBER_TYPES[type(values[position])]
+            outputs[position] = (
+                graph[position]
+                if numbers[position] or graph[position].varies
+                else node("to_float", graph[position])
+            )
+        fields = tuple(
+            (
+                at,
+                FieldArgument(
+                    trace.identifiers[at], each.dtype, self.boundaries[names[at]], broadcast_axes(each, grid)
+                ),
+            )
+            for at, each in voxels.items()
+        )
+        return typed_step(tuple(outputs), fields, tuple(numbers.items()), value_types.is_long(self._shape))
+
+    def settled(self, arguments: Arguments, floats: np.dtype) -> dict[str, Any]:
+        """Returns the arguments, with each evolving one in a type that holds its new values.
+
+        A number stays one if it can, and an integer too. Fields whose type must change become placeholders.
+        """
+        arguments = dict(arguments)
+        while True:
+            trace = self.trace(arguments)
+            if len(trace.outputs) != len(self.evolving):
+                raise InputError(
+                    f"The stencil had {len(self.evolving)} output(s), and now has {len(trace.outputs)}."
+                )
+            step, as_fields = (
+                self.typed(arguments, trace, trace.graph, self._shape),
+                _needed_as_fields(trace.graph),
+            )
+            changes = {
+                name: wider
+                for position, name in enumerate(self.evolving)
+                if (
+                    wider := _widened(
+                        arguments[name], step.result_type(position), position in as_fields, floats
+                    )
+                )
+                is not None
+            }
+            if not changes:
+                return arguments
+            arguments |= changes
+
+
+def _needed_as_fields(graph: tuple[Node, ...]) -> set[int]:
+    """Returns the positions of the arguments whose new values vary, or depend on a boundary rule."""
+    shifts = [each for each in topological_order(graph) if each.operation == "shift"]
+    found = {source.detail for source, _ in map(unshifted, shifts) if source.operation == "number"}
+    for position, result in enumerate(graph):
+        cone = topological_order([result], lambda each: each.operation == "reduce")
+        found |= {position} if result.varies or any(each.operation == "shift" for each in cone) else set()
+    return found
+
+
+def _widened(value: Any, result: ValueType, is_field: bool, floats: np.dtype) -> object:  # noqa: ANN401
+    """Returns what an evolving argument must become to hold its `result`, or None if it does already."""
+    if checks.is_number(value):
+        is_condition = isinstance(value, bool) and bool(result and result.fits(np.dtype(bool)))
+        if is_field:
+            is_whole = result is not None and result.is_wide and not isinstance(value, float)
+            return placeholder(
+                np.dtype(bool) if is_condition else result.holder if result and is_whole else floats
+            )
+        if isinstance(value, float) or is_condition or (result and type(value) is int):
+            return None
+        return int(value) if result else float(value)
+    if value.dtype.kind == "f":
+        return None if value.dtype == floats else placeholder(floats)
+    if result and result.is_kept_in(value.dtype):
+        return None
+    if result and result.is_wide:
+        return placeholder(result.holder)
+    return placeholder(floats)

@@ -1,0 +1,71 @@
+"""The numbers of a simulation's steps: those that its kernels take, and those that evolve."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.opencl.devices.runtime import Runtime
+from volkit.stencils.execution.device_numbers import DeviceNumbers
+from volkit.stencils.execution.pass_launcher import KernelNumbers
+from volkit.stencils.graph.nodes import STEP
+from volkit.stencils.program.program import Program
+
+
+class StepNumbers:
+    """Computes the numbers on the host, and keeps those that depend on a reduction `on_device`.
+
+    `shape` is that of the whole grid.
+    """
+
+    def __init__(self, runtime: Runtime, program: Program, shape: Shape) -> None:
+        self._host, self._vary, self._last = program.host_numbers, program.host_numbers.vary, (*shape, 0)
+        self.on_device = DeviceNumbers(runtime, program) if program.reduces else None
+        self.kept_on_device = list(program.device_results)  # the positions of evolving numbers
+        self._arguments: list[Any] = []
+        self._given: list[object] | None = None
+        self._constant: list[np.generic] = []
+        # This is what the host last knew of the device's evolving numbers, and None once steps have changed
+        # them.
+        self._known: dict[int, float] | None = {}
+
+    def begin(self, values: Sequence[object], captured: Sequence[float]) -> None:
+        """Takes the arguments as they are now."""
+        self._arguments = [*values, *captured, *self._last]
+        arguments = self._arguments
+        if (
+            not self._vary
+            and (given := [arguments[each] for each in self._host.for_kernels.arguments]) != self._given
+        ):
+            self._given, self._constant = given, self._host.kernel_arguments(arguments)
+        if self.on_device and self.kept_on_device and self._known is not None:
+            if (wanted := {position: arguments[position] for position in self.kept_on_device}) != self._known:
+                self.on_device.write(wanted)
+            self._known = None
+
+    def take(self, step: int, count: int) -> KernelNumbers:
+        """Returns the kernels' numbers for some steps, and moves the evolving ones on past those.
+
+        While they do not change, each step has the same list.
+        """
+        host, arguments = self._host, self._arguments
+        if not (self._vary or host.evolve):
+            return [self._constant] * count
+        by_step = []
+        for arguments[STEP] in range(step, step + count):
+            by_step.append(host.kernel_arguments(arguments) if self._vary else self._constant)
+            for position, value in host.result_values(arguments).items() if host.evolve else ():
+                arguments[position] = value
+        return by_step
+
+    def evolved(self) -> dict[int, float]:
+        """Returns the evolving numbers that the host computes, by position."""
+        return {position: self._arguments[position] for position in self._host.results}
+
+    def fetch(self) -> dict[int, float]:
+        """Returns the device's evolving numbers if they have changed, for which it waits."""
+        if self._known is not None or not self.on_device:
+            return {}
+        self._known = self.on_device.read()
+        return self._known

@@ -1,0 +1,124 @@
+"""`integrate`, which makes a time step of a function that gives rates of change."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from volkit import checks
+from volkit.errors import InputError, InputTypeError
+from volkit.stencils.stencil import Stencil, traced_function_of
+from volkit.stencils.tracing.intrinsics import stage
+from volkit.stencils.tracing.tracer import Tracer
+
+# These are Butcher's tableaus: each stage's weights for the rates before it, and then those of the result.
+_METHODS: dict[str, tuple[tuple[float, ...], ...]] = {
+    "euler": ((1,),),
+    "heun": ((1,), (1 / 2, 1 / 2)),
+    "ssp-rk3": ((1,), (1 / 4, 1 / 4), (1 / 6, 1 / 6, 2 / 3)),
+    "rk4": ((1 / 2,), (0, 1 / 2), (0, 0, 1), (1 / 6, 1 / 3, 1 / 3, 1 / 6)),
+}
+
+
+def integrate(rate: Callable[..., object], method: str = "rk4") -> Stencil:
+    """Makes a stencil that takes one time step of the equation du/dt = rate(u).
+
+    Each stage follows the boundary rule of its field. For a rate that depends on time, make the time one of
+    the evolving arguments, with the rate 1.
+
+    Parameters
+    ----------
+    rate : callable or Stencil
+        A function as for `stencil`. Its n results are the time derivatives of its first n arguments. If it
+        is a `Stencil`, its static arguments stay static.
+    method : {'euler', 'heun', 'ssp-rk3', 'rk4'}, default 'rk4'
+        The explicit Runge-Kutta method, of order 1, 2, 3 and 4. 'ssp-rk3' is Shu and Osher's, which
+        preserves strong stability.
+
+    Returns
+    -------
+    Stencil
+        It takes the arguments of `rate` and the time step `dt`, and returns the first n after one step. `dt`
+        follows the arguments that have no default, unless `rate` has one of that name itself.
+
+    Raises
+    ------
+    VolkitError
+        If `rate` is not callable, or the method is unknown.
+
+    See Also
+    --------
+    stage : For an integrator of your own.
+    Simulation : Applies the stencil step after step.
+
+    Examples
+    --------
+    >>> step = vk.integrate(lambda u, t: (-2 * t * u, 1), "rk4")
+    >>> sim = vk.Simulation(step, {"u": np.ones(4), "t": 0.0, "dt": 0.125})
+    >>> sim.step(8)
+    >>> round(sim["t"], 6), round(sim["u"].max(), 4)  # exp(-1)
+    (1.0, 0.3679)
+    """
+    if not callable(rate):
+        raise InputTypeError("vk.integrate takes a function that returns rates of change.")
+    method = checks.choice("method", method, tuple(_METHODS))
+    if isinstance(rate, Stencil):
+        traced = traced_function_of(rate)
+        return Stencil(_RungeKutta(traced.function, method), traced.static_names)
+    return Stencil(_RungeKutta(rate, method), ())
+
+
+class _RungeKutta:
+    """The function of one step. It is a class, so that it can be pickled."""
+
+    def __init__(self, rate: Callable[..., object], method: str) -> None:
+        self.rate, self.method = rate, method
+        self.__name__ = f"{method} of {getattr(rate, '__name__', 'a rate')}"
+        self.__doc__ = f"Takes one time step of length dt, by the method {method!r}."
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        signature = inspect.signature(self.rate)
+        if "dt" in signature.parameters:
+            return signature
+        parameters = [*signature.parameters.values()]
+        dt = inspect.Parameter("dt", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        if any(each.kind == each.VAR_POSITIONAL for each in parameters):
+            dt = dt.replace(kind=dt.KEYWORD_ONLY)
+        return signature.replace(
+            parameters=sorted([*parameters, dt], key=lambda each: (each.kind, each.default is not each.empty))
+        )
+
+    def __call__(self, *arguments: object, **keywords: object) -> object:
+        bound = self.__signature__.bind(*arguments, **keywords)
+        dt = bound.arguments["dt"]
+        own = inspect.signature(self.rate)
+        bound = inspect.BoundArguments(
+            own, {name: bound.arguments[name] for name in own.parameters if name in bound.arguments}
+        )
+        start: Sequence[Any] = bound.args
+        current: list[Any] = []
+        rates: list[Sequence[Any]] = []
+        for weights in _METHODS[self.method]:
+            given = [
+                each.copy() if isinstance(each, Tracer) else each
+                for each in (*current, *start[len(current) :])
+            ]
+            result = self.rate(*given, **bound.kwargs)
+            rates.append(result if isinstance(result, tuple | list) else [result])
+            if result is None or not 0 < len(rates[-1]) <= len(start):
+                raise InputError(
+                    "A rate returns the time derivatives of its first arguments: one or more of them."
+                )
+            current = [
+                stage(_advanced(old, dt, weights, found), like=old)
+                for old, found in zip(start, zip(*rates, strict=True), strict=False)
+            ]
+        return tuple(current) if isinstance(result, tuple | list) else current[0]
+
+
+def _advanced(old: Tracer, dt: Tracer, weights: Sequence[float], rates: Sequence[Tracer]) -> Tracer:
+    """Adds the weighted rates in order, so that one running total stands for the earlier ones."""
+    (first, total), *others = [(weight, rate) for weight, rate in zip(weights, rates, strict=True) if weight]
+    for weight, rate in others:
+        total = total + (rate if weight == first else weight / first * rate)
+    return old + (dt if first == 1 else first * dt) * total

@@ -1,0 +1,89 @@
+"""Moves a graph's shifts to its leaves, which gives the expression that a kernel computes for each voxel."""
+
+from collections.abc import Container, Sequence
+
+from volkit.stencils.graph.expression import Read
+from volkit.stencils.graph.nodes import (
+    CENTRE,
+    Node,
+    Offset,
+    check_size,
+    constant,
+    moved,
+    node,
+    topological_order,
+    with_operands,
+)
+
+
+def held_kind(value: Node) -> str:
+    """Returns the kind in which a kernel reads or writes a value."""
+    return "f" if value.kind in "fb" else "i"
+
+
+def expanded_size(roots: Sequence[Node], values: Sequence[Node]) -> int:
+    """Returns how many nodes `expanded` would give, at less cost."""
+    return _size(_offsets(roots, set(values)))
+
+
+def _size(offsets: dict[Node, dict[Offset, None]]) -> int:
+    return sum(len(at) for each, at in offsets.items() if each.operation != "shift")
+
+
+def _offsets(roots: Sequence[Node], read: Container[Node]) -> dict[Node, dict[Offset, None]]:
+    """Returns the offsets at which each node is needed, with the nodes in topological order."""
+    nodes = topological_order(roots, lambda each: each in read or each.operation == "number")
+    offsets: dict[Node, dict[Offset, None]] = {each: {} for each in nodes}
+    for each in roots:
+        offsets[each][CENTRE] = None
+    for each in reversed(nodes):
+        for operand in each.operands if each not in read and each.operation != "number" else ():
+            offsets[operand] |= dict.fromkeys(_operand_offset(each, operand, at) for at in offsets[each])
+    return offsets
+
+
+def expanded(
+    roots: Sequence[Node], values: Sequence[Node], read: Sequence[Node] | None = None
+) -> tuple[Node, ...]:
+    """Returns `roots` in terms of reads, with every shift moved to the leaves.
+
+    The nodes in `read`, by default all `values`, are read under their position in `values`.
+    """
+    positions = {each: values.index(each) for each in (values if read is None else read)}
+    offsets = _offsets(roots, positions)
+    check_size(_size(offsets))
+    new: dict[tuple[Node, Offset], Node] = {}
+    for each, needed in offsets.items():
+        for at in needed:
+            if each in positions:
+                new[each, at] = _from_storage(
+                    node("read", detail=Read(positions[each], at), kind=held_kind(each)), each.kind
+                )
+            elif each.operation == "index":
+                new[each, at] = node("index", detail=(each.detail, at[each.detail]), kind=each.kind)
+            elif each.operation == "number":
+                new[each, at] = node("number", detail=each.detail, kind=each.kind)
+            else:
+                operands = [new[operand, _operand_offset(each, operand, at)] for operand in each.operands]
+                is_plain_copy = each.operation in ("shift", "stage", "broadcast")
+                new[each, at] = operands[0] if is_plain_copy else with_operands(each, operands)
+    return tuple(_for_storage(new[each, CENTRE]) for each in roots)
+
+
+def _operand_offset(value: Node, operand: Node, at: Offset) -> Offset:
+    if not operand.varies:
+        return CENTRE
+    return moved(at, value.detail) if value.operation == "shift" else at
+
+
+def _for_storage(value: Node) -> Node:
+    """Returns a value in one of the two kinds that fields are held in."""
+    if value.kind == "b":
+        return node("to_number", value)
+    return node("convert", value, kind="i") if value.kind == "u" else value
+
+
+def _from_storage(read: Node, kind: str) -> Node:
+    if kind == "b":
+        return node("not_equal", read, constant(0.0))
+    return node("convert", read, kind="u") if kind == "u" else read

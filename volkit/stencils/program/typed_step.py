@@ -1,0 +1,169 @@
+"""Joins a traced graph with its arguments' types and boundary rules."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from volkit.errors import InputError
+from volkit.opencl.voxels.storage import MemoryLayout
+from volkit.stencils.graph import operations, value_types
+from volkit.stencils.graph.boundaries import Boundary, default_boundary
+from volkit.stencils.graph.nodes import CENTRE, Node, constant, node, rewritten, with_operands
+from volkit.stencils.graph.value_types import Integers, ValueType
+from volkit.stencils.program.extents import ghost_depths
+
+_SWAPPED = {"less": "greater", "less_equal": "greater_equal", "equal": "equal", "not_equal": "not_equal"}
+_SWAPPED |= {after: before for before, after in _SWAPPED.items()}
+
+
+class FieldArgument(NamedTuple):
+    """All that a program depends on in an argument that is a field."""
+
+    name: str  # its identifier in kernels
+    dtype: np.dtype
+    boundary: Boundary
+    broadcast: tuple[bool, ...] = (False, False, False)
+    layout: MemoryLayout = MemoryLayout.PADDED
+
+
+@dataclass(frozen=True, eq=False)
+class TypedStep:
+    """A graph whose stages all have a `Boundary`, with the type of every node.
+
+    Only the stages that are read beyond the faces are left, since no other differs from a plain value.
+    """
+
+    outputs: tuple[Node, ...]
+    types: dict[Node, ValueType]
+    fields: dict[int, FieldArgument]
+
+    def result_type(self, number: int) -> ValueType:
+        """Returns the type of an output, as it is inside the grid."""
+        result = self.outputs[number]
+        return self.types[result.operands[0] if result.operation == "stage" else result]
+
+
+@lru_cache(256)
+def typed_step(
+    graph: tuple[Node, ...],
+    fields: tuple[tuple[int, FieldArgument], ...],
+    numbers: tuple[tuple[int, ValueType], ...],
+    has_long_axis: bool,
+) -> TypedStep:
+    """Returns the step for these arguments, which are given with their positions."""
+    by_position = dict(fields)
+    outputs = _with_rules(graph, {position: each.boundary for position, each in fields})
+    shifted = {
+        each.detail
+        for each, depth in ghost_depths(outputs).items()
+        if each.operation == "field" and depth != CENTRE
+    }
+    arguments = dict(numbers) | {
+        position: value_types.field_type(each.dtype, each.boundary if position in shifted else Boundary(()))
+        for position, each in fields
+    }
+    types = value_types.infer(outputs, arguments, has_long_axis)
+    if (exact := _with_exact_comparisons(outputs, types)) != outputs:
+        outputs, types = exact, value_types.infer(exact, arguments, has_long_axis)
+    return TypedStep(outputs, types, by_position)
+
+
+def _with_rules(graph: tuple[Node, ...], boundaries: dict[int, Boundary]) -> tuple[Node, ...]:
+    """Gives each stage its boundary, and makes a stage of each result that is an argument's new value."""
+    returned: dict[Node, list[Boundary]] = {}
+    for position, result in enumerate(graph):
+        while result.operation in ("to_float", "to_number"):
+            (result,) = result.operands
+        is_computed = (
+            result.varies and result.operation not in ("field", "stage") and not _is_staged_condition(result)
+        )
+        if is_computed and position in boundaries:
+            returned.setdefault(result, []).append(boundaries[position])
+    default, ambiguous = default_boundary(boundaries.values()), set()
+
+    def staged(old: Node, operands: list[Node]) -> Node:
+        if old.operation == "stage":
+            rule = default if old.detail is None else boundaries.get(old.detail, old.detail)
+            return node("stage", *operands, detail=rule)
+        new = operands[0] if old.operation == "shift" and not old.varies else with_operands(old, operands)
+        if old not in returned:
+            return new
+        stage = node("stage", node("to_number", new) if new.kind == "b" else new, detail=returned[old][0])
+        if len(set(returned[old])) > 1:
+            ambiguous.add(stage)
+        return node("not_equal", stage, constant(0)) if new.kind == "b" else stage
+
+    outputs = rewritten(graph, staged)
+    depths = ghost_depths(outputs)
+    if any(depths[each] != CENTRE for each in ambiguous):
+        raise InputError(
+            "One value is returned for two arguments with different boundaries, and is read at an offset. "
+            "Say which rule it follows there, with vk.stage(value, like=...)."
+        )
+    return without_idle_stages(outputs)
+
+
+def _is_staged_condition(value: Node) -> bool:
+    return (
+        value.operation == "not_equal"
+        and value.operands[0].operation == "stage"
+        and value.operands[1] is constant(0)
+    )
+
+
+def without_idle_stages(outputs: tuple[Node, ...]) -> tuple[Node, ...]:
+    """Replaces each stage that is never read beyond the faces by its value."""
+    depths = ghost_depths(outputs)
+
+    def simplified(old: Node, operands: list[Node]) -> Node:
+        if old.operation == "stage" and depths[old] == CENTRE:
+            return operands[0]
+        is_round_trip = (
+            old.operation == "not_equal"
+            and operands[0].operation == "to_number"
+            and operands[1] is constant(0)
+        )
+        return operands[0].operands[0] if is_round_trip else with_operands(old, operands)
+
+    return rewritten(outputs, simplified)
+
+
+def _with_exact_comparisons(outputs: tuple[Node, ...], types: dict[Node, ValueType]) -> tuple[Node, ...]:
+    """Rewrites the comparisons whose two sides have no type in common that holds both."""
+
+    def exact(old: Node, operands: list[Node]) -> Node:
+        if old.operation in operations.COMPARISONS:
+            for name, order in ((old.operation, 1), (_SWAPPED[old.operation], -1)):
+                (a, b), (own, other) = operands[::order], [types[each] for each in old.operands[::order]]
+                if own and other is None and a.varies and not own.fits(np.dtype(np.float32)):
+                    return _compared_with_float(name, a, own, b)
+                if own and other and not own.fits(np.dtype("i8")) and other.low < 0:
+                    is_negative = node("less", b, constant(0))
+                    otherwise = node(name, a, node("cast", b, detail=np.dtype("u8")))
+                    return _chosen(is_negative, node(name, constant(1), constant(0)), otherwise)
+        return with_operands(old, operands)
+
+    return rewritten(outputs, exact)
+
+
+def _compared_with_float(name: str, whole: Node, own: Integers, real: Node) -> Node:
+    """Compares as floats, which keeps the order, and settles a tie by the integers next to the float."""
+    dtype = np.dtype("i8" if own.fits(np.dtype("i8")) else "u8")
+    below, above = (node("cast", node(rounding, real), detail=dtype) for rounding in ("floor", "ceil"))
+    if name in ("equal", "not_equal"):
+        settled = node("logical_and", node("equal", whole, below), node("equal", below, above))
+        settled = settled if name == "equal" else node("logical_not", settled)
+    else:
+        settled = node(name, whole, above if name in ("less", "greater_equal") else below)
+    rounded = node("to_float", whole)
+    return _chosen(node("equal", rounded, real), settled, node(name, rounded, real))
+
+
+def _chosen(condition: Node, a: Node, b: Node) -> Node:
+    return node(
+        "logical_or",
+        node("logical_and", condition, a),
+        node("logical_and", node("logical_not", condition), b),
+    )

@@ -1,0 +1,238 @@
+"""Works out which voxels of each value an item of a pipeline needs, how it gets them, and when.
+
+Places count from the item's first voxel, and planes from the one that the iteration writes.
+"""
+
+from collections import defaultdict
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+from volkit.stencils.graph.expression import Expression, Read
+from volkit.stencils.graph.nodes import CENTRE, topological_order
+from volkit.stencils.graph.specification import Specification
+
+Place = tuple[int, int]  # a row and a lane
+Cell = tuple[int, int, int]  # a plane, a row and a lane
+
+
+class Fold(NamedTuple):
+    """What a stage's rule puts at a coordinate, for the item that has a face at the coordinate `face`.
+
+    That is the first one inside the low face, or the first one beyond the high face. The value comes from
+    the coordinate `source`, or with None is the face's constant.
+    """
+
+    side: int
+    face: int
+    source: int | None
+    negates: bool
+
+
+@lru_cache(512)
+def reads_by_output(expression: Expression) -> list[list[Read]]:
+    cones = (topological_order([output]) for output in expression.outputs)
+    return [sorted({each.detail for each in cone if each.operation == "read"}) for cone in cones]
+
+
+class Dataflow:
+    """The plan of an item that owns `lanes` voxels of `rows` rows. Stages count from 0 to the last.
+
+    If it `exchanges`, it gets the voxels around its own from other items: along x by `shuffles` if the device
+    has them, and else through local memory.
+    """
+
+    def __init__(self, spec: Specification, lanes: int, rows: int, exchanges: bool, shuffles: bool) -> None:
+        self.spec, self.lanes, self.rows, self.exchanges, self._shuffles = (
+            spec,
+            lanes,
+            rows,
+            exchanges,
+            shuffles,
+        )
+        self.own: list[Place] = list(product(range(rows), range(lanes)))
+        last = len(spec.stages)
+        # For each stage: the outputs that it computes at each place, and the plane at which it does.
+        self.computed: dict[int, dict[Place, list[int]]] = {
+            last: {place: list(range(len(spec.outputs))) for place in self.own}
+        }
+        self.lead = {last: 0}
+        self.start = {last: 0}  # the iteration from which each stage is needed; the first result is in 0
+        # For each stage and value: the cells that it reads, counted from its own plane, and their folds.
+        self.wanted: dict[tuple[int, int], set[Cell]] = defaultdict(set)
+        self.folds: dict[tuple[int, int, int], dict[int, list[Fold]]] = defaultdict(dict)
+        # For each value: the planes that are kept at each place, of which the last arrives in each iteration.
+        self.queues: dict[int, dict[Place, range]] = {}
+        self.first_plane: dict[
+            int, dict[Place, int]
+        ] = {}  # the earliest that is needed, from the first result
+        self.shuffled: dict[int, list[Place]] = defaultdict(list)
+        self.shared: dict[int, list[Place]] = defaultdict(list)  # the places that come through local memory
+        for stage in reversed(range(last + 1)):
+            if stage < last:
+                self._place_stage(stage)
+            self._find_wanted(stage)
+        for position in spec.inputs:
+            self._place_field(position)
+        starts = (
+            self.first_plane[position][place] - planes[-1]
+            for position in spec.inputs
+            for place, planes in self.queues[position].items()
+            if place in self.first_plane[position]
+        )
+        # With exchanges, fields are loaded an iteration before they are needed.
+        self.warm_up = -min([*starts, *self.start.values()]) + exchanges
+        self.rims = [self._rim(axis) for axis in (1, 2)] if exchanges else [(0, 0), (0, 0)]
+
+    def is_folded(self, position: int, axis: int) -> bool:
+        """Returns whether a value is a stage whose rule is applied along this axis."""
+        return (
+            position not in self.spec.inputs
+            and bool(self.spec.values[position].rules)
+            and not self.spec.periodic[axis]
+        )
+
+    def _ghosts(self, stage: int) -> tuple[int, ...]:
+        return self.spec.stages[stage].ghosts if stage < len(self.spec.stages) else CENTRE
+
+    def _find_wanted(self, stage: int) -> None:
+        by_output = reads_by_output(self.spec.expressions[stage])
+        pairs: dict[tuple[int, int], set[tuple[int, int]]] = defaultdict(set)
+        for (row, lane), outputs in self.computed[stage].items():
+            for position, (dz, dy, dx) in {read for output in outputs for read in by_output[output]}:
+                self.wanted[stage, position].add((dz, row + dy, lane + dx))
+                for axis, pair in enumerate(((0, dz), (row, row + dy), (lane, lane + dx))):
+                    pairs[position, axis].add(pair)
+        # A rule is applied along z first, so what the later axes fold to must be known for that.
+        for position, axis in sorted(pairs, reverse=True):
+            if self.is_folded(position, axis):
+                folds = self.folds[stage, position, axis]
+                for reader, coordinate in sorted(pairs[position, axis]):
+                    found = self._folds(position, axis, reader, coordinate, self._ghosts(stage)[axis])
+                    folds[coordinate] = sorted({*folds.get(coordinate, ()), *found})
+                cells = self.wanted[stage, position]
+                cells |= {
+                    _replaced(cell, axis, fold.source)
+                    for cell in cells
+                    for fold in folds[cell[axis]]
+                    if fold.source is not None
+                }
+
+    def _folds(self, position: int, axis: int, reader: int, at: int, ghosts: int) -> list[Fold]:
+        """Returns the folds of `at`, for each face beyond which it lies while `reader` counts."""
+        assert self.spec.shape
+        unit, is_inside = (1, self.rows, self.lanes)[axis], axis > 0 and not self.exchanges
+        low = [
+            face
+            for face in range(at + 1, reader + ghosts + 1)
+            if face % unit == 0 and not (is_inside and face > 0)
+        ]
+        high = [
+            face
+            for face in range(reader - ghosts + 1, at + 1)
+            if (face - self.spec.shape[axis]) % unit == 0 and not (is_inside and face < 1)
+        ]
+        folds = []
+        for side, faces in enumerate((low, high)):
+            rule = self.spec.values[position].rules[axis][side]
+            for face in faces:
+                edge = face - side
+                sources = {
+                    "reflect": 2 * face - 1 - at,
+                    "mirror": 2 * edge - at,
+                    "nearest": edge,
+                    "constant": None,
+                }
+                folds.append(Fold(side, face, sources[rule.removeprefix("anti")], rule.startswith("anti")))
+        return folds
+
+    def _needs(self, position: int) -> dict[Place, set[int]]:
+        """Returns the planes that later stages read at each place, with those that other items take there."""
+        planes: dict[Place, set[int]] = defaultdict(set)
+        first = self.first_plane[position] = {}
+        for stage, lead in self.lead.items():
+            for dz, row, lane in self.wanted.get((stage, position), ()):
+                planes[row, lane].add(lead + dz)
+                earliest = self.start[stage] + lead + dz
+                first[row, lane] = min(first.get((row, lane), earliest), earliest)
+        if self.exchanges:
+            first |= dict.fromkeys(self.own, min(first.values()))
+            for row, lane in sorted(planes) if self._shuffles else ():
+                if not 0 <= lane < self.lanes:
+                    self.shuffled[position].append((row, lane))
+                    planes[row, lane % self.lanes].add(max(planes[row, lane]))
+            for row, lane in sorted(planes.keys() - {*self.own, *self.shuffled[position]}):
+                self.shared[position].append((row, lane))
+                planes[row % self.rows, lane % self.lanes].add(max(planes[row, lane]))
+        return planes
+
+    def _keep(self, position: int, planes: dict[Place, set[int]], made: dict[Place, int]) -> None:
+        """Sets a value's queues. `made` has the plane that the item itself computes or loads at a place."""
+        self.queues[position] = {
+            place: range(
+                min([*planes.get(place, ()), *([made[place]] if place in made else [])]),
+                made.get(place, max(planes.get(place) or [0])) + 1,
+            )
+            for place in sorted({*planes, *made})
+        }
+
+    def _place_stage(self, stage: int) -> None:
+        needs = {position: self._needs(position) for position, _ in self.spec.stages[stage].results}
+        # What goes through local memory is written before the iteration computes anything.
+        lead = self.lead[stage] = max(
+            max(planes) + (place in self.shared[position])
+            for position, found in needs.items()
+            for place, planes in found.items()
+        )
+        self.start[stage] = min(min(self.first_plane[position].values()) for position in needs) - lead
+        self.computed[stage] = defaultdict(list)
+        for output, (position, planes) in enumerate(needs.items()):
+            places = self.own if self.exchanges else sorted(planes)
+            self._keep(position, planes, dict.fromkeys(places, lead))
+            for place in places:
+                self.computed[stage][place].append(output)
+
+    def _place_field(self, position: int) -> None:
+        planes = self._needs(position)
+        if self.exchanges:
+            self._keep(position, planes, dict.fromkeys(self.own, max(map(max, planes.values()))))
+            return
+        # The lanes of a row that lie in the item's own vector are loaded together.
+        made = {place: max(found) for place, found in planes.items()}
+        for row in {row for row, lane in planes if 0 <= lane < self.lanes}:
+            vector = [(row, lane) for lane in range(self.lanes)]
+            made |= dict.fromkeys(vector, max(made[place] for place in vector if place in made))
+        self._keep(position, planes, made)
+
+    def _rim(self, axis: int) -> tuple[int, int]:
+        """Returns how many voxels at the low and the high rim of a group give no result."""
+        spans: dict[int, tuple[int, int]] = {}
+        for stage in reversed(range(len(self.spec.expressions))):
+            by_output = reads_by_output(self.spec.expressions[stage])
+            is_last = stage == len(self.spec.stages)
+            for output, reads in enumerate(by_output):
+                low, high = (
+                    (0, 0) if is_last else spans[position := self.spec.stages[stage].results[output][0]]
+                )
+                if not is_last and self.is_folded(position, axis):
+                    low = high = max(low, high)
+                    spans[position] = low, high
+                for argument, offset in reads:
+                    before, after = spans.get(argument, (0, 0))
+                    spans[argument] = max(before, low - offset[axis]), max(after, high + offset[axis])
+        low, high = map(max, zip((0, 0), (0, 0), *spans.values(), strict=True))
+        return low, high
+
+    @property
+    def fold_depth(self) -> list[int]:
+        """How far beyond a face a stage's rule is applied, along each axis. It must be less than the axis."""
+        depths = [0, 0, 0]
+        for (_, _, axis), folds in self.folds.items():
+            beyond = (abs(at - fold.face) + fold.side for at, found in folds.items() for fold in found)
+            depths[axis] = max([depths[axis], *beyond])
+        return depths
+
+
+def _replaced(cell: Cell, axis: int, coordinate: int) -> Cell:
+    z, y, x = (coordinate if each == axis else own for each, own in enumerate(cell))
+    return z, y, x

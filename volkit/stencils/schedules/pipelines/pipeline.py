@@ -1,0 +1,264 @@
+"""The schedule family of pipeline.cl, and the estimate by which it chooses an item's size."""
+
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from volkit.checks import Shape
+from volkit.opencl.drivers.capabilities import Capabilities
+from volkit.rounding import divide_up, round_up
+from volkit.stencils.graph.expression import expression_of
+from volkit.stencils.graph.specification import Specification
+from volkit.stencils.schedules import costs
+from volkit.stencils.schedules.pipelines.dataflow import Dataflow
+from volkit.stencils.schedules.pipelines.statements import Statements, message_lanes, messages
+from volkit.stencils.schedules.schedule import (
+    Choices,
+    Launch,
+    Schedule,
+    Tuning,
+    fitted_group,
+    prefetch_choices,
+    program,
+    tile_fits,
+)
+
+_MAX_READS = 128  # of one stage, since each voxel of an item has its own copy of the code
+_MAX_OPERATIONS = 4000  # in one iteration; longer walks take too long to build
+# These are NVIDIA's figures for 32-bit registers. Other GPUs have fewer for an item, and get smaller items.
+_UNIT_REGISTERS, _MAX_REGISTERS, _MAX_PORTABLE_REGISTERS = 65536, 255, 128
+_SPARE_REGISTERS = 36  # for addresses, coordinates and the terms of one voxel
+_GROUPS = (16, 16), (32, 8), (16, 8), (32, 4), (32, 16), (16, 32)
+
+
+class _Work(NamedTuple):
+    """What one item takes, in each iteration of its walk."""
+
+    operations: float
+    registers: int
+    local_bytes: int
+
+
+def _is_possible(spec: Specification) -> bool:
+    """Returns whether a pipeline could run this kernel, given room."""
+    stages = [operand for stage in spec.stages for _, operand in stage.results if operand.rules]
+    return (
+        all(each.kind == "f" for each in (*spec.values.values(), *spec.outputs))
+        and not any(spec.overhang)
+        and not any(each.sums or len(each.reads) > _MAX_READS for each in spec.expressions)
+        # A stage wraps by being computed round the end, and then all that it reads must wrap too.
+        and not any(
+            each.rules[axis][0] == "wrap" and not spec.periodic[axis] for each in stages for axis in range(3)
+        )
+    )
+
+
+@lru_cache(256)
+def _dataflow(spec: Specification, lanes: int, rows: int, exchanges: bool, shuffles: bool) -> Dataflow:
+    return Dataflow(spec, lanes, rows, exchanges, shuffles)
+
+
+def _flow_of(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Dataflow:
+    return _dataflow(spec, tuning.lanes, tuning.rows, tuning.exchanges, capabilities.warp_shuffles)
+
+
+@lru_cache(256)
+def _work(flow: Dataflow) -> _Work:
+    spec, words = flow.spec, flow.spec.real.itemsize // 4
+    arithmetic = sum(
+        expression_of(*(expression.outputs[each] for each in outputs)).cost
+        for stage, expression in enumerate(spec.expressions)
+        for outputs in flow.computed[stage].values()
+    )
+    kept = sum(len(planes) - 1 for queues in flow.queues.values() for planes in queues.values())
+    loaded = sum(len(flow.own if flow.exchanges else flow.queues[position]) for position in spec.inputs)
+    shuffled, shared = (sum(map(len, places.values())) for places in (flow.shuffled, flow.shared))
+    selects = sum(
+        len(folds.get(cell[axis], ()))
+        for (stage, position, axis), folds in flow.folds.items()
+        for cell in flow.wanted[stage, position]
+        if axis
+    )
+    moving = (
+        kept
+        + 2 * shuffled
+        + shared
+        + selects
+        + (loaded + len(flow.own) * len(spec.outputs)) * (1 + 2 / flow.lanes)
+    )
+    # An item holds its queues, the planes being loaded, and what one stage gets from other items and makes.
+    passing = max(
+        sum(map(len, flow.computed[stage].values())) // (1 if flow.exchanges else 2)
+        + sum(len(flow.shared[position]) for position in expression.fields) // 2
+        for stage, expression in enumerate(spec.expressions)
+    )
+    return _Work(
+        words * (costs.FUSED_SHARE * arithmetic + moving) + 30,
+        words * (kept + loaded + passing) + _SPARE_REGISTERS,
+        sum(map(message_lanes, messages(flow))) * spec.real.itemsize,
+    )
+
+
+def _register_limit(capabilities: Capabilities, tuning: Tuning) -> int:
+    most = _MAX_REGISTERS if capabilities.limits_registers else _MAX_PORTABLE_REGISTERS
+    return min(most, _UNIT_REGISTERS // (tuning.group[0] * tuning.group[1])) if tuning.exchanges else most
+
+
+def _tunings(spec: Specification, capabilities: Capabilities) -> list[Tuning]:
+    """Returns the tunings from which the built-in rule chooses."""
+    assert spec.shape
+    ahead, is_flat = int(capabilities.ptx_prefetch), spec.shape[1] == 1
+    if not spec.stages:
+        return [Tuning(1, (128, 1) if is_flat else (32, 4), 1, lanes=1)]
+    if is_flat:
+        sizes = [(4, 1, (32, 1)), (2, 1, (32, 1))]
+    else:
+        sizes = [
+            (lanes, rows, group)
+            for lanes, rows in ((4, 4), (4, 3), (4, 2), (2, 4), (2, 3), (2, 2))
+            for group in _GROUPS[:4]
+        ]
+    tunings = [Tuning(rows, group, 256, ahead, lanes=lanes, exchanges=True) for lanes, rows, group in sizes]
+    return tunings + [
+        Tuning(rows, (128, 1) if is_flat else (32, 4), 64, 2 * ahead, lanes=lanes)
+        for lanes, rows in ((4, 2), (4, 1), (2, 2), (2, 1))
+        if rows == 1 or not is_flat
+    ]
+
+
+@lru_cache(256)
+def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning | None:
+    """Chooses the tuning that is estimated to be fastest, among those that fit."""
+    if not _is_possible(spec):
+        return None
+    fitting = [each for each in _tunings(spec, capabilities) if fits(spec, capabilities, each)]
+    return min(fitting, key=partial(estimate, spec, capabilities), default=None)
+
+
+def choices(spec: Specification, capabilities: Capabilities) -> Choices:
+    return {
+        "depth": (1, 8, 16, 32, 64, 128, 256),
+        "rows": (1, 2, 3, 4),
+        "group": (*_GROUPS, (32, 1), (128, 1)),
+        "lanes": (1, 2, 4),
+        "unroll": (1, 2, 3),
+        **prefetch_choices(spec, capabilities),
+    }
+
+
+def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
+    assert spec.shape
+    flow = _flow_of(spec, capabilities, tuning)
+    work, items = _work(flow), tuning.group[0] * tuning.group[1]
+    narrowest = min(each.dtype.itemsize for each in spec.outputs)
+    if (
+        work.registers > _register_limit(capabilities, tuning)
+        or work.operations > _MAX_OPERATIONS
+        or any(depth >= size for depth, size in zip(flow.fold_depth, spec.shape, strict=True))
+        or (spec.word_stores and tuning.lanes * narrowest < 4)
+    ):
+        return False
+    return not tuning.exchanges or (
+        tile_fits(work.local_bytes * items, tuning.group, capabilities)
+        and tuning.group[0] <= 32
+        and min(_strides(flow, tuning)) > 0
+    )
+
+
+def _row_unit(flow: Dataflow) -> int:
+    """Returns the multiple of rows at which items start. It matters only if y has faces."""
+    return 1 if flow.exchanges and flow.spec.periodic[1] else flow.rows
+
+
+def _strides(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
+    """Returns the rows, and the voxels of a row, for which a group gives results."""
+    rows = tuning.group[1] * tuning.rows - sum(flow.rims[0])
+    voxels = tuning.group[0] * tuning.lanes - sum(round_up(rim, tuning.lanes) for rim in flow.rims[1])
+    return rows - rows % _row_unit(flow), voxels
+
+
+def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> float:
+    """Estimates the time that a voxel takes, in operations."""
+    assert spec.shape
+    flow = _flow_of(spec, capabilities, tuning)
+    launch, work = _launch(flow, tuning, capabilities, spec.shape, capabilities.max_group), _work(flow)
+    groups = np.prod([divide_up(*pair) for pair in zip(launch.items, launch.group, strict=True)])
+    slots, items = _resident_groups(flow, tuning, capabilities), tuning.group[0] * tuning.group[1]
+    # Iterations that only warm up skip most of their work, unless items exchange values.
+    iterations = launch.extents[0] + flow.warm_up * (1 if tuning.exchanges else 0.3)
+    per_voxel = max(groups, slots) * items * iterations / np.prod(spec.shape)
+    # Few items on a compute unit leave it idle while they wait.
+    resident = slots * items / capabilities.compute_units
+    operations = work.operations * per_voxel * (1 + 64 / resident)
+    overlap = groups * items * iterations / np.prod(spec.shape) * tuning.lanes * tuning.rows
+    return costs.pass_time(spec, capabilities, spec.shape, float(operations), float(overlap))
+
+
+def _resident_groups(flow: Dataflow, tuning: Tuning, capabilities: Capabilities) -> int:
+    """Returns how many groups the device is expected to run at once."""
+    items = tuning.group[0] * tuning.group[1]
+    return capabilities.compute_units * min(
+        max(_UNIT_REGISTERS // (items * _work(flow).registers), 1), 2048 // items, 32
+    )
+
+
+def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
+    flow = _flow_of(spec, capabilities, tuning)
+    statements, (stride_y, stride_x) = Statements(flow, tuning.ahead), _strides(flow, tuning)
+    constants = {
+        "WIDTH": tuning.lanes,
+        "ROWS": tuning.rows,
+        "ROW_UNIT": _row_unit(flow),
+        "RIM_Y": flow.rims[0][0],
+        "WARM_UP": flow.warm_up,
+        "UNROLL": tuning.unroll,
+        "EXCHANGES": tuning.exchanges,
+        "PTX_PREFETCH": bool(tuning.ahead),
+    }
+    if tuning.exchanges:
+        constants |= {
+            "GROUP_X": tuning.group[0],
+            "GROUP_Y": tuning.group[1],
+            "STRIDE_Y": stride_y,
+            "STRIDE_X": stride_x,
+        }
+        constants |= {"RIM_X": round_up(flow.rims[1][0], tuning.lanes), "REAL_BYTES": spec.real.itemsize}
+        constants |= {"WARP_SHUFFLES": capabilities.warp_shuffles}
+    source = program(
+        spec,
+        "pipeline",
+        tuning.lanes,
+        constants,
+        scalar=True,
+        setup=statements.setup,
+        iteration=statements.iteration,
+    )
+    return Schedule(source, partial(_launch, flow, tuning, capabilities), tuning.registers or None)
+
+
+def _launch(
+    flow: Dataflow, tuning: Tuning, capabilities: Capabilities, shape: Shape, max_group: int
+) -> Launch:
+    assert flow.spec.shape
+    unit = _row_unit(flow)
+    # The first item may start some rows early. Only a launch on all rows is known to start at row 0.
+    rows = shape[1] + (-flow.rims[0][0] % unit if shape[1] == flow.spec.shape[1] else unit - 1)
+    if tuning.exchanges:
+        group, (stride_y, stride_x) = tuning.group, _strides(flow, tuning)
+        across, down = divide_up(shape[2], stride_x) * group[0], divide_up(rows, stride_y) * group[1]
+    else:
+        group = fitted_group(tuning.group, capabilities, max_group)
+        across, down = divide_up(shape[2], tuning.lanes), divide_up(rows, tuning.rows)
+    groups = divide_up(across, group[0]) * divide_up(down, group[1])
+    depth = _depth(shape[0], groups, _resident_groups(flow, tuning, capabilities), flow.warm_up, tuning.depth)
+    return Launch((across, down, divide_up(shape[0], depth)), (*group, 1), (depth,))
+
+
+def _depth(planes: int, groups: int, resident: int, warm_up: int, deepest: int) -> int:
+    """Returns the planes for each group to walk: few enough to fill the device to its last wave."""
+    fewest = divide_up(planes, deepest)
+    most = min(planes, 2 * fewest + divide_up(4 * resident, groups))
+    segments = np.arange(fewest, most + 1)
+    depths = -(-planes // segments)
+    return int(depths[np.argmin(-(-groups * segments // resident) * (depths + warm_up))])
