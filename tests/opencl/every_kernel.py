@@ -51,6 +51,21 @@ def stencils(device, paths, with_shared_buffers=True):
         vk.stencil(lambda u: vk.fd.laplacian(u, 8))(u, path=path, device=device)
 
 
+def programs(device, paths):
+    """Runs a reduction, a stage with a rule, and a flux that is stored beyond the faces."""
+
+    @vk.stencil
+    def step(u, t):
+        flux = np.tanh(u[1, 1, 1] - u) / (2 + u)
+        half = vk.stage(u + flux - flux[-1, -1, -1], like=u)
+        return half[0, 1, -1] / abs(half + flux[1, 0, 0]).max(), t + (u > 0).sum()
+
+    answers = [step(noise((2, 3, 9)), 0, boundary="antimirror", path=path, device=device) for path in paths]
+    for field, count in answers:
+        np.testing.assert_allclose(field, answers[0][0], atol=1e-5)
+        assert count == (noise((2, 3, 9)) > 0).sum()
+
+
 def simulations(device, paths):
     for path in paths:
         model = vk.models.Acoustic(np.ones((2, 3, 5), "f4"), 1, None, 4, 2, "y-", path=path, device=device)
@@ -157,6 +172,7 @@ if __name__ == "__main__":
     assert (limits.kind, limits.max_group, limits.local_memory) == ("simulator", 256, 16384)
     if sys.argv[1] == "gpu":
         stencils(vk.Device(), ("buffer", "local", "image"))
+        programs(vk.Device(), ("buffer", "local", "image"))
         simulations(vk.Device(), ("buffer", "local", "image"))
         filters(vk.Device(), ("buffer", "local", "image"))
         pictures(vk.Device(), ("buffer", "image"))
@@ -164,6 +180,7 @@ if __name__ == "__main__":
             benchmarks(vk.Device())
     else:
         stencils(machine.fake_device("cpu"), ("buffer",))
+        programs(machine.fake_device("cpu"), ("buffer",))
         simulations(machine.fake_device("cpu"), ("buffer",))
         filters(machine.fake_device("cpu"), ("buffer",))
         pictures(machine.fake_device("cpu"), ("buffer",))

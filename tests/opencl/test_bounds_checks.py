@@ -8,7 +8,7 @@ from tests.opencl import every_kernel
 from tests.stencils.reference import noise
 from volkit import kernels
 from volkit.opencl.devices.device import runtime_of
-from volkit.stencils.execution import planning
+from volkit.stencils.execution import kernel_plans
 
 
 @pytest.fixture
@@ -19,6 +19,7 @@ def checked(either_kind):
 @pytest.mark.slow
 def test_every_kernel_stays_in_bounds(checked):
     every_kernel.stencils(checked, ["buffer", "local"], with_shared_buffers=False)
+    every_kernel.programs(checked, ["buffer", "local"])
     every_kernel.simulations(checked, ["buffer"])
     every_kernel.filters(checked, ["buffer"])
     every_kernel.pictures(checked, ["buffer"])
@@ -33,12 +34,12 @@ def test_a_planted_fault_names_field_and_index(checked, monkeypatch):
     # The planted fault makes the "nearest" rule clamp to one voxel past the last.
     monkeypatch.setattr(kernels, "_read", lambda name: read(name).replace("== 0 ? n - 1 :", "== 0 ? n :"))
     monkeypatch.setattr(kernels, "_with_includes", kernels._with_includes.__wrapped__)
-    planning._schedule.cache_clear()
+    kernel_plans._schedule.cache_clear()
     heat, cold = noise((3, 1, 4)), vk.stencil(lambda heat: heat[1, 0, 0])
     with pytest.raises(vk.VolkitError, match=r"outside 'heat', at index \(3, 0, 0\)"):
         cold(heat, boundary="nearest", device=checked)
     monkeypatch.undo()
-    planning._schedule.cache_clear()
+    kernel_plans._schedule.cache_clear()
     np.testing.assert_array_equal(vk.stencil(lambda u: u)(heat, device=checked), heat)
 
 

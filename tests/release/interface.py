@@ -21,13 +21,13 @@ from volkit.rendering import renderer
 from volkit.rendering.raycasting import picking
 from volkit.rendering.scene import layer, scene, stereo
 from volkit.stencils import stencil
-from volkit.stencils.execution import planning
+from volkit.stencils.execution import planning, summary
 from volkit.stencils.graph import boundaries
 from volkit.viewers import viewer
 from volkit.viewers.frontends import selection
 
 PINS = Path(__file__).with_name("interface.json")
-RETURNED = stencil.Stencil, planning.Plan, viewer.Viewer, picking.Pick
+RETURNED = stencil.Stencil, summary.Plan, viewer.Viewer, picking.Pick
 CHOICES = {
     "boundary": boundaries.RULES,
     "filter": filter_options.FILTERS,

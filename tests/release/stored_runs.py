@@ -1,4 +1,4 @@
-"""The data and the runs that the files in `version_1/` hold. Neither those nor these may ever change."""
+"""The data and the runs that the files in `version_*/` hold. Neither those nor these may ever change."""
 
 import numpy as np
 
@@ -76,3 +76,25 @@ def acoustic():
     run = vk.models.Acoustic(velocity, 10.0, 0.002, 4, absorbing=4, free_surface="z-", receivers=[line])
     run.shoot((20, 20, 20), 1000 * vk.models.ricker(100, run.dt, 30))
     return run, line
+
+
+@vk.stencil
+def clocked(u, marks, t, k):
+    half = u + 0.1 * (k + k[0, 1]) * vk.fd.laplacian(u) + np.sin(t)
+    return half, np.where(half > 1, 1, marks), t + 0.25
+
+
+def plane_with_a_clock():
+    """A 2D run with a number, small integers and a coefficient. Version 1 held all as 3D fields of floats."""
+    u = np.sin(np.arange(5 * 9, dtype=np.float32)).reshape(5, 9)
+    line = vk.Receiver("u", (2, 3))
+    arguments = {"u": u, "marks": np.zeros(u.shape, np.uint8), "t": 0.0, "k": np.ones_like(u)}
+    return vk.Simulation(clocked, arguments, boundary={"u": "wrap"}, receivers=line), line
+
+
+def adaptive():
+    """A run with stages, a reduction and an evolving number, from version 2 on."""
+    step = vk.integrate(lambda u, t: (vk.fd.laplacian(u, 4) / abs(u).max() + np.cos(t), 1), "heun")
+    line = vk.Receiver("u", (2, 3))
+    u = np.sin(np.arange(5 * 9, dtype=np.float32)).reshape(5, 9)
+    return vk.Simulation(step, {"u": u, "t": 0.0, "dt": 0.05}, boundary="mirror", receivers=line), line

@@ -1,4 +1,4 @@
-"""Files that the first release wrote, which every later one must open whole."""
+"""Files that a release wrote, which every later one must open whole."""
 
 import json
 import shutil
@@ -48,16 +48,30 @@ def test_a_scene():
     assert vk.Scene.load(STORED / "scene.json") == stored_runs.SCENE
 
 
-@pytest.mark.parametrize("make", [stored_runs.own_wave, stored_runs.acoustic])
-def test_a_checkpoint_goes_on_as_an_unbroken_run_does(make):
+@pytest.mark.parametrize(
+    ("version", "make"),
+    [
+        (1, stored_runs.own_wave),
+        (1, stored_runs.acoustic),
+        (1, stored_runs.plane_with_a_clock),
+        (2, stored_runs.adaptive),
+    ],
+)
+def test_a_checkpoint_goes_on_as_an_unbroken_run_does(version, make):
     (restored, restored_line), (unbroken, unbroken_line) = make(), make()
-    restored.restore(STORED / f"{make.__name__}.h5")
+    restored.restore(STORED.with_name(f"version_{version}") / f"{make.__name__}.h5")
     assert restored.steps == stored_runs.CHECKPOINT_STEP
     restored.step(8)
     unbroken.step(restored.steps)
     for found, wanted in (restored["u"], unbroken["u"]), (restored_line.traces, unbroken_line.traces):
         assert np.abs(wanted).max() > 0.1
         np.testing.assert_allclose(found, wanted, atol=1e-4 * np.abs(wanted).max())
+
+
+def test_a_checkpoint_of_version_1_gives_numbers_and_integers_back():
+    run, _ = stored_runs.plane_with_a_clock()
+    run.restore(STORED / "plane_with_a_clock.h5")
+    assert (run["t"], run["marks"].dtype, run["marks"].max()) == (3.0, np.uint8, 1)
 
 
 def test_a_benchmark():

@@ -16,6 +16,7 @@ from scipy import ndimage
 import volkit as vk
 from tests import machine
 from tests.simulation.waves import wave
+from tests.stencils.random_programs import RandomStep
 from volkit.simulation.mpi import gathering
 from volkit.simulation.mpi.communicator import ranks_of
 from volkit.stencils.graph.boundaries import RULES
@@ -111,6 +112,38 @@ def mixed_fields(folder):
     compare(coupled, arguments | {"c": noise((1, *SHAPE[1:])) / 2}, boundary="constant", cval=0.2)
     compare(drift, {"u": noise(dtype=machine.widest_float()), "k": 0.1})
     compare(drift, {"u": noise(dtype=np.float16), "k": 0.1}, steps=(3,))
+
+
+def programs(folder):
+    tiling = machine.fake_device("cpu", cache_size=20_000)
+    for seed, device, fuse in (0, tiling, 1), (1, gpu_like(), None), (5, tiling, 2), (8, cpu_like(), 1):
+        step = RandomStep(seed, (61, 9, 13), reductions=seed == 8, length=2)
+        options = {"device": device, "fuse": fuse, "check_finite": True, **step.options}
+        distributed = vk.Simulation(step.stencil(), step.arguments, comm=WORLD, **options)
+        distributed.step(5)
+        for name, expected in zip("uv", step.by_numpy(5), strict=True):
+            assert_gathers(distributed, name, expected)
+    rk4 = vk.integrate(lambda u: vk.fd.laplacian(u))
+    for boundary, device in ("wrap", tiling), ("constant", gpu_like()):
+        compare(rk4, {"u": noise(), "dt": 0.1}, probes=scattered, boundary=boundary, fuse=2, device=device)
+
+
+def reductions(folder):
+    @vk.stencil
+    def adaptive(u, t, count):
+        dt = 0.1 / u.max()
+        place = vk.index(0) / vk.size(0)
+        return u - 0.1 * u.mean() + dt * (vk.fd.laplacian(u) + place), t + dt, count + (u > 0.3).sum()
+
+    alone, distributed = (
+        vk.Simulation(adaptive, {"u": noise(), "t": 0.0, "count": 0}, comm=comm) for comm in (None, WORLD)
+    )
+    for each in (alone, distributed):
+        each.step(4)
+    assert_gathers(distributed, "u", alone.gather("u"))
+    assert (distributed["t"], distributed["count"]) == (pytest.approx(alone["t"]), alone["count"])
+    with pytest.raises(vk.VolkitError, match="three axes"):
+        vk.Simulation(adaptive, {"u": noise()[0], "t": 0.0, "count": 0}, comm=WORLD)
 
 
 def scattered():
@@ -356,7 +389,7 @@ def fatal_error(folder, how):
     distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD)
     vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD.Dup())  # on which the others do not wait
     if WORLD.rank == 1 and how == "exchange":
-        distributed._stepper.halo_exchange.finish = lambda *_: 1 / 0
+        distributed._stepper.domain.exchange.finish = lambda *_: 1 / 0
     elif WORLD.rank == 1:
         {"raise": lambda: 1 / 0, "exit": sys.exit, "finalize": lambda: sys.exit(MPI.Finalize())}[how]()
     distributed.step(10)

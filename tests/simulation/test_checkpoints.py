@@ -5,7 +5,7 @@ import pytest
 
 import volkit as vk
 from tests import machine
-from tests.simulation.waves import U0, heat, wave, waved, waves
+from tests.simulation.waves import C2, U0, heat, wave, waved, waves
 
 
 def driven(**options):
@@ -31,10 +31,16 @@ def test_a_restored_run_continues_bit_for_bit_on_the_saved_plan(tmp_path):
     np.testing.assert_array_equal(second_line.traces, first_line.traces)
 
 
+@vk.stencil
+def damped(u, prev, c2):
+    return 1.9 * u - 0.9 * prev + c2 * vk.fd.laplacian(u), u
+
+
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        (lambda: vk.Simulation(heat, {"u": U0}), "its stencil is wave"),
+        (lambda: vk.Simulation(heat, {"u": U0}), "its list of arguments"),
+        (lambda: vk.Simulation(damped, {"u": U0, "prev": U0, "c2": C2}), "its stencil is wave, not damped"),
         (lambda: vk.Simulation(wave, {"u": U0[1:], "prev": 0, "c2": 0.1}), r"its grid is \[5, 7, 19\]"),
         (lambda: waves(boundary="wrap"), "its boundary"),
         (lambda: waves(spacing=2), "its spacing"),
@@ -86,3 +92,37 @@ def test_a_kill_during_a_save_leaves_the_last_checkpoint(tmp_path):
     simulation = waves()
     simulation.restore(tmp_path / "run.h5")
     np.testing.assert_allclose(simulation.gather("u"), waved(4), atol=1e-5)
+
+
+def test_an_equation_is_known_by_what_it_computes(tmp_path):
+    def renamed(u, k):
+        return k * u[0, 0, 1] + 2.0 * u
+
+    def simulation(function, k=0.5):
+        return vk.Simulation(vk.stencil(function), {"u": U0, "k": k})
+
+    first = simulation(lambda u, k: u * 2 + k * u[0, 0, 1], C2)
+    first.step(2)
+    first.save(path := tmp_path / "run.h5")
+    (same := simulation(renamed)).restore(path)
+    np.testing.assert_array_equal(same["u"], first["u"])
+    for other in (lambda u, k: u * 3 + k * u[0, 0, 1], lambda u, k: u * 2 + k * u[0, 1, 0]):
+        with pytest.raises(vk.VolkitError, match="computes something else"):
+            simulation(other).restore(path)
+
+
+def test_numbers_integers_and_two_axes_are_restored(tmp_path):
+    @vk.stencil
+    def step(u, visits, t, dt):
+        return u + dt * vk.fd.laplacian(u), visits + (u > 0), t + dt, 0.1 / (1 + abs(u).max())
+
+    start = {"u": U0[0], "visits": np.full(U0[0].shape, 2**40), "t": 0, "dt": 0.01}
+    first, second = (vk.Simulation(step, start) for _ in range(2))
+    first.step(3)
+    first.save(tmp_path / "run.h5")
+    second.step(1)
+    second.restore(tmp_path / "run.h5")
+    for each in (first, second):
+        each.step(2)
+    for name in start:
+        np.testing.assert_array_equal(second.gather(name), first.gather(name), strict=True)

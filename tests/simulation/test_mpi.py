@@ -28,6 +28,11 @@ def test_mixed_rules_indices_and_tiles_give_the_result_of_one_device(scenario, r
     assert_passes(ranks, scenario, tmp_path)
 
 
+@pytest.mark.parametrize("scenario", ["programs", "reductions"])
+def test_steps_of_several_stages_give_the_result_of_one_device(scenario, tmp_path):
+    assert_passes(3, scenario, tmp_path)
+
+
 def test_no_rank_reads_or_holds_the_whole_grid(tmp_path):
     assert_passes(4, "own_parts", tmp_path)
 

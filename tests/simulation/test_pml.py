@@ -43,3 +43,68 @@ def test_a_checkpoint_holds_nothing_from_the_padding_of_rows(tmp_path):
     model.save(tmp_path / "run.h5")
     with h5py.File(tmp_path / "run.h5") as file:
         assert [np.isfinite(layer[:]).all() for layer in file["layers"].values()] == [True] * 6
+
+
+@vk.stencil
+def sound(u, prev, velocity, dt, h=1.0):
+    return 2 * u - prev + (velocity * dt) ** 2 * vk.fd.laplacian(u, 4, h), u
+
+
+# This has no constant part, which no layer absorbs.
+PULSE = np.diff(np.exp(-(np.linspace(-12, 12, 122, dtype=np.float32) ** 2)), 2) / 0.08
+
+
+def open_line(stencil=sound, **arguments):
+    simulation = vk.Simulation(
+        stencil, {"u": PULSE, "prev": PULSE, "velocity": 1.0, **arguments}, boundary="constant"
+    )
+    for face in ("x-", "x+"):
+        simulation.add(vk.AbsorbingLayer(face))
+    return simulation
+
+
+@pytest.mark.parametrize("change", [{}, {"dt": 0.25}, {"h": 2.0}, {"velocity": 0.5}], ids=str)
+def test_a_layer_follows_the_stencils_numbers(change):
+    simulation = open_line(dt=0.5)
+    for name, value in change.items():
+        simulation[name] = value
+    simulation.step(400)
+    assert abs(simulation.gather("u")).max() < 1e-3
+
+
+def test_a_layer_follows_a_captured_time_step():
+    settings = {"dt": 0.5}
+    simulation = open_line(vk.stencil(lambda u, prev, velocity: sound(u, prev, velocity, settings["dt"])))
+    settings["dt"] = 0.25
+    simulation.step(400)
+    assert abs(simulation.gather("u")).max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda u, prev, velocity: (2 * u - prev + velocity * vk.fd.laplacian(u) / 4, u), "velocity squared"),
+        (
+            lambda u, prev, velocity: (1.9 * u - 0.9 * prev + velocity**2 * vk.fd.laplacian(u), u),
+            "2 . u - prev",
+        ),
+        (lambda u, prev, velocity: (2 * u - prev + velocity**2 * vk.fd.laplacian(u * u), u), "not linear"),
+        (lambda u, prev, velocity: (2 * u - prev + velocity**2 * (u[1] - u), u), "central second difference"),
+        (lambda u, prev, velocity: (sound(u, prev, velocity, 0.5)[0], prev), "second result"),
+        (lambda u, prev, velocity: sound(u, prev, velocity, 0.5 / abs(u).max()), "times a constant"),
+    ],
+)
+def test_a_layer_refuses_another_equation(function, message):
+    with pytest.raises(vk.VolkitError, match=message):
+        open_line(vk.stencil(function))
+
+
+@pytest.mark.parametrize(
+    ("expected", "message"), [({"dt": 0.4}, "dt / spacing"), ({"accuracy": 8}, "accuracy")]
+)
+def test_a_layer_checks_what_it_is_told_to_expect(expected, message):
+    simulation = vk.Simulation(
+        sound, {"u": PULSE, "prev": PULSE, "velocity": 1, "dt": 0.5}, boundary="constant"
+    )
+    with pytest.raises(vk.VolkitError, match=message):
+        simulation.add(vk.AbsorbingLayer("x-", **expected))

@@ -107,15 +107,34 @@ def test_the_source_fixup_covers_only_rows_near_the_probes(boundary, monkeypatch
 def test_the_source_fixup_is_left_out_where_it_would_cost_more():
     shape, line = (512,) * 3, np.column_stack([np.full(512, 5), np.arange(512)])
     scattered = np.random.default_rng(0).integers(0, 512, (200, 2))
-    assert source_fixup.is_worthwhile(source_fixup.boxes_by_step(line, shape, 4, [False, False]), shape)
-    assert not source_fixup.is_worthwhile(
-        source_fixup.boxes_by_step(scattered, shape, 4, [False, False]), shape
+    assert source_fixup.is_worthwhile(
+        source_fixup.boxes_by_step(line, shape, 4, (1, 1), [False, False]), shape
     )
+    assert not source_fixup.is_worthwhile(
+        source_fixup.boxes_by_step(scattered, shape, 4, (1, 1), [False, False]), shape
+    )
+
+
+@pytest.mark.parametrize("boundary", ["wrap", "constant"])
+def test_steps_of_two_stages_with_probes_and_time(boundary, blocking_device):
+    step = vk.integrate(lambda u, t: (vk.fd.laplacian(u) + np.sin(t), 1), "heun")
+    lines = []
+
+    def probes():
+        lines.append(vk.Receiver("u", [(20.5, 22, 3), (39, 0, 0)]))
+        return {
+            "sources": [vk.Source("u", [(0.5, 43.5, 7), (17, 20, 3)], np.ones(12))],
+            "receivers": lines[-1],
+        }
+
+    arguments = {"u": noise((40, 45, 30)), "t": 0.0, "dt": 0.1}
+    run_both(step, arguments, blocking_device, fuse=2, probes=probes, boundary=boundary)
+    np.testing.assert_allclose(lines[0].traces, lines[1].traces, atol=2e-5)
 
 
 def test_one_core_takes_many_steps_of_a_small_grid():
     device, shape = machine.fake_device("cpu", cache_size=32 << 20), (5, 6, 16)
-    run_both(lopsided, {"u": noise(shape), "drive": 0.01}, device, (17, 40), None, boundary=MIXED)
+    run_both(heat, {"u": noise(shape), "alpha": 0.1}, device, (17, 40), None, boundary=MIXED)
     run_both(wave, {"u": noise(shape), "prev": noise(shape), "c2": 0.1}, device, fuse=3)
     growth = vk.Simulation(
         vk.stencil(lambda u: 1e15 * u), {"u": np.ones(shape, "f4")}, device=device, check_finite=True
@@ -137,7 +156,7 @@ def test_what_cannot_be_fused_says_why():
     wide = vk.Simulation(far, {"u": u, "prev": u, "k": u}, device=machine.fake_device("gpu"), fuse=4)
     cramped = vk.Simulation(heat, {"u": u}, device=machine.fake_device("gpu", memory=1000), fuse=4)
     assert wide.fused == cramped.fused == 1
-    assert "six nearest neighbours" in wide.plan.reason
+    assert "no kernel of several steps fits" in wide.plan.reason
     assert "no room" in cramped.plan.reason
 
 

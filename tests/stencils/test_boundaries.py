@@ -120,7 +120,7 @@ def test_a_nan_spreads_no_farther_than_the_stencil(either_kind):
     ("options", "message"),
     [
         ({"boundary": "reflekt"}, "Did you mean 'reflect'"),
-        ({"boundary": ("wrap", "wrap")}, "three for z, y and x"),
+        ({"boundary": ("wrap", "wrap")}, "each of the 3 axes"),
         ({"boundary": (("wrap", "reflect"), "wrap", "wrap")}, "for both"),
         ({"boundary": {"v": "wrap"}}, "fields are: u"),
         ({"cval": "zero"}, "must be a number"),

@@ -1,7 +1,10 @@
 import inspect
 import logging
+import multiprocessing
+import pickle
 import pydoc
 import re
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pyopencl.array
@@ -33,7 +36,7 @@ def test_floats_keep_their_type(dtype, tolerance, path):
 
 
 @pytest.mark.parametrize("path", ["buffer", "image"])
-def test_integers_and_bools_give_float32(path):
+def test_narrow_integers_give_float32_and_wide_ones_keep_their_type(path):
     whole = np.random.default_rng(0).integers(-100, 100, SHAPE)
     wide = ["i8", "u8"] if path == "buffer" else []
     fields = [whole > 0, *(whole.astype(dtype) for dtype in ["u1", "i1", "u2", ">i2", "i4", "u4", *wide])]
@@ -41,8 +44,8 @@ def test_integers_and_bools_give_float32(path):
         *fields, boundary="wrap", path=path
     )
     for result, field in zip(results, fields, strict=True):
-        assert result.dtype == np.float32
-        np.testing.assert_allclose(result, np.roll(field, -1, 2).astype(np.float32), rtol=1e-6)
+        assert result.dtype == (np.float32 if field.itemsize < 4 else field.dtype)
+        np.testing.assert_array_equal(result, np.roll(field, -1, 2))
 
 
 def test_a_legacy_device_stores_halves_and_refuses_doubles():
@@ -161,12 +164,14 @@ def test_more_than_one_allocation_holds_is_refused_and_the_next_call_works():
     ("arguments", "options", "message"),
     [
         ((np.zeros((2, 0, 3)), 0.1), {}, "empty axis"),
-        ((np.zeros((2, 3)), 0.1), {}, "three axes"),
+        ((np.zeros((2, 3, 4, 5)), 0.1), {}, "three axes"),
         ((np.zeros((2, 3, 4)), np.zeros((2, 3, 5))), {}, r"u is \(2, 3, 4\), alpha is \(2, 3, 5\)"),
         ((1.0, 0.1), {}, "at least one array"),
-        ((np.zeros(SHAPE),), {}, "by position"),
+        ((np.zeros(SHAPE),), {}, "needs a value for 'alpha'"),
+        ((np.zeros(SHAPE), 0.1, "wrap"), {}, "options by keyword"),
+        ((np.zeros(SHAPE), 0.1), {"alpha": 0.2}, "both by position and by keyword"),
         ((np.zeros(SHAPE), "0.1"), {}, "real number"),
-        ((np.zeros(SHAPE), 0.1), {"mode": "wrap"}, "no option"),
+        ((np.zeros(SHAPE), 0.1), {"mode": "wrap"}, "no argument or option"),
         ((np.zeros(SHAPE), 0.1), {"boundary": "Periodic"}, "Use 'wrap'"),
         ((np.zeros(SHAPE), 0.1), {"path": "texture"}, "Choose from"),
         ((np.zeros(SHAPE), 0.1), {"out": np.zeros((2, 3, 4))}, "out has shape"),
@@ -202,3 +207,25 @@ def test_help_shows_the_functions_own_text_and_the_options_of_a_call():
         for name, default in _OPTIONS.items():
             assert re.search(rf"{name} : .*, default {default!r}\n", shown)
     assert (marked.__name__, inspect.signature(marked)) == ("smooth", inspect.signature(smooth))
+
+
+def test_arguments_may_be_given_by_name():
+    u = noise(SHAPE)
+    expected = heat(u, 0.1, boundary="wrap")
+    np.testing.assert_array_equal(heat(alpha=0.1, boundary="wrap", u=u), expected)
+    inner = vk.stencil(lambda v, *, rate: heat(v, alpha=rate))
+    np.testing.assert_array_equal(inner(u, rate=0.1, boundary="wrap"), expected)
+
+
+def decay(u, rate=2.0):
+    return -rate * u
+
+
+def test_a_stencil_that_has_run_can_go_to_a_worker_process():
+    u, stencils = noise(SHAPE), (heat, vk.stencil(decay), vk.integrate(decay, "heun"))
+    expected = [each(u, 0.1) for each in stencils]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        np.testing.assert_array_equal([pool.submit(each, u, 0.1).result() for each in stencils], expected)
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(heat))))(u, 0.1), expected[0]
+    )

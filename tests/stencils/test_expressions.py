@@ -1,4 +1,5 @@
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -149,16 +150,12 @@ def test_common_subexpressions_are_computed_once():
 
 
 def test_numbers_and_shapes_need_no_new_build_but_static_arguments_do():
-    traced = []
-
     @vk.stencil(static=("r",))
     def scaled(u, factor, r):
-        traced.append(r)
         return factor * u[0, 0, r]
 
     cases = ((2, 3, 4), 1.0, 1), ((9, 8, 7), 2, 1), ((2, 3, 4), 1.0, 2)
     first, second, third = (scaled.plan(noise(shape), factor, r).source for shape, factor, r in cases)
-    assert traced == [1, 2]
     assert first == second != third
 
 
@@ -168,15 +165,34 @@ def test_traced_values_may_be_put_in_an_array():
     np.testing.assert_allclose(squares(u), 5 * u**2, rtol=1e-6)
 
 
-def test_a_captured_number_is_frozen_and_its_change_is_reported_once(caplog, monkeypatch):
-    u, gain = noise((3, 4, 5)), 2
-    monkeypatch.setitem(globals(), "OFFSET", 1)
-    scaled, raised = vk.stencil(lambda u: gain * u), vk.stencil(lambda u: u + OFFSET)  # noqa: F821
-    first = [each(u) for each in (scaled, raised, scaled, raised)]
-    assert not caplog.text
-    gain, globals()["OFFSET"] = 3, 5
-    np.testing.assert_array_equal([each(u) for each in (scaled, raised, scaled, raised)], first)
-    assert [record.args[1] for record in caplog.records] == ["gain", "OFFSET"]
+def test_a_captured_number_is_followed_and_builds_only_once_more(monkeypatch):
+    u, settings, sources = noise((3, 4, 5)), {"gain": 2.0}, []
+    scaled = vk.stencil(lambda u: settings["gain"] * u + OFFSET)  # noqa: F821
+    for gain, offset in (2.0, 1.0), (3.0, 5.0), (4.0, 6.0):
+        settings["gain"] = gain
+        monkeypatch.setitem(globals(), "OFFSET", offset)
+        np.testing.assert_allclose(scaled(u), gain * u + offset, rtol=1e-6)
+        sources.append(scaled.plan(u).source)
+    assert sources[1] == sources[2]
+
+
+def test_arithmetic_among_numbers_has_double_precision():
+    u, h, m = noise((2, 3, 4)), 1.0546e-34, 1.44e-37
+    np.testing.assert_allclose(
+        vk.stencil(lambda u, h, m: u * (h**2 / m / h))(u, h, m), u * (h / m), rtol=1e-6
+    )
+
+
+def test_a_value_may_change_in_place_under_its_only_name():
+    @vk.stencil
+    def total(u):
+        result = u.copy()
+        for step in (-1, 1):
+            result += u[0, 0, step]
+        return result
+
+    u = noise((2, 3, 4))
+    np.testing.assert_allclose(total(u), ndimage.correlate1d(u, [1, 1, 1]), atol=1e-6)
 
 
 def test_argument_names_stay_out_of_the_way_of_the_source():
@@ -194,11 +210,18 @@ def test_argument_names_stay_out_of_the_way_of_the_source():
         (lambda u: math.sqrt(u), "np.sqrt"),
         (lambda u: u[0, 1], "three whole-number offsets"),
         (lambda u: u[1:, :, :], "three whole-number offsets"),
-        (lambda u: np.sum(u), "does not work in a stencil"),
+        (lambda u: np.cumsum(u), "does not work in a stencil"),
+        (lambda u: u.sum(axis=0), "over the whole grid"),
         (lambda u: u + 0.1 * ndimage.laplace(u), "filter of whole arrays"),
         (lambda u: ndimage.gaussian_filter(u, 1), "filter of whole arrays"),
         (lambda u: vk.ndimage.laplace(u), "filter of whole arrays"),
-        (lambda u: u - u.mean(), "has no 'mean'"),
+        (lambda u: u - u.std(), "has no 'std'"),
+        (lambda u: u - np.asarray(u).mean(), "np.asarray"),
+        (lambda u: np.sum([u > 0, u[0, 0, 1] > 0], axis=0), "array of conditions"),
+        (lambda u: [operator.imul(u, 0.5), u][1], "changed in place"),
+        (lambda u: u + np.random.default_rng().normal(), "something else at each call"),
+        (lambda u: vk.stage(u, like=u + 1), "like must have a boundary rule"),
+        (lambda u: vk.stage(u, like=u, boundary="wrap"), "Give one"),
         (lambda u: u + np.ones(3), "as arguments"),
         (lambda u: u & u, "Compare first"),
         (lambda u: u[0, 0, 33], "reach 32"),

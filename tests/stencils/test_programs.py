@@ -1,10 +1,19 @@
 """However a step is cut into passes, it gives the result of NumPy that pads each stage."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 import volkit as vk
+from tests import machine
+from tests.stencils.random_programs import RandomStep
+from tests.stencils.reference import RULES, noise
+from volkit.bench.cases.solver_catalogue import SOLVERS
+from volkit.opencl.devices.device import runtime_of
+from volkit.simulation.simulation import stepper_of
 from volkit.stencils.execution import kernel_plans, planning
+from volkit.stencils.program import cutting, stage_graph
 from volkit.stencils.schedules.pipelines import pipeline
 
 SHAPE = 7, 13, 22
@@ -39,3 +48,127 @@ def assert_steps_are_right(step, count=3, **options):
     for name, expected in zip("uv", step.by_numpy(count), strict=True):
         np.testing.assert_allclose(simulation.gather(name), expected, atol=5e-5)
     return simulation
+
+
+@pytest.fixture
+def sharing_everything(forced):
+    """Makes a level of each value that is read at several offsets, however cheap it is."""
+    forced(stage_graph, "is_worth_sharing", lambda *_: True)
+
+
+@pytest.fixture(scope="module", params=["gpu", "cpu"])
+def small_cache(request):
+    return machine.fake_device(request.param, cache_size=6000)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "rule"), list(enumerate([*RULES, None, None])))
+def test_every_choice_of_cuts_under_every_rule(seed, rule, forced, sharing_everything):
+    step, device, counts = RandomStep(seed, SHAPE, rule, length=2), machine.fake_device("gpu"), set()
+    for cuts in (frozenset(each) for count in range(3) for each in combinations((1, 2), count)):
+        forced(
+            cutting,
+            "choose_cuts",
+            lambda levels, _, time_of, cuts=cuts: cuts & levels if time_of(cuts & levels) else levels,
+        )
+        counts.add(len(assert_steps_are_right(step, device=device).plan.stages))
+    assert len(counts) > 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reads", [False, True])
+@pytest.mark.parametrize("seed", range(10, 13))
+def test_storing_and_computing_again_agree(seed, reads, forced, sharing_everything):
+    forced(stage_graph, "reading_is_cheaper", lambda *_: reads)
+    forced(cutting, "choose_cuts", lambda levels, *_: levels)
+    device = machine.fake_device("cpu", cache_size=6000)
+    assert_steps_are_right(RandomStep(seed, (20, 21, 24), length=3), device=device, fuse=1 + seed % 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("seed", "shape"), list(enumerate([(1, 30, 41), (1, 1, 50), (3, 2, 5), (9, 1, 24), (6, 7, 1)], 20))
+)
+def test_flat_and_tiny_grids(seed, shape, small_cache, sharing_everything):
+    assert_call_is_right(
+        RandomStep(seed, shape, "constant" if seed % 2 else None, length=3), device=small_cache
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("path", "restrict"), [("local", None), ("image", None), ("image", "no-image-writes"), ("auto", "legacy")]
+)
+def test_every_path_and_restriction(path, restrict, sharing_everything):
+    step, device = RandomStep(30, SHAPE, reductions=True, length=3), vk.Device(restrict=restrict)
+    assert len(assert_steps_are_right(step, path=path, device=device, check_finite=True).plan.stages) > 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("exchanges", [False, True])
+@pytest.mark.parametrize(("seed", "rule"), [(40, "constant"), (41, "wrap"), (42, "antimirror")])
+def test_both_kinds_of_pipeline_on_several_groups(seed, rule, exchanges, forced, sharing_everything):
+    offered = pipeline._tunings
+    forced(
+        pipeline, "_tunings", lambda *given: [each for each in offered(*given) if each.exchanges == exchanges]
+    )
+    forced(cutting, "choose_cuts", lambda *_: frozenset())
+    step = RandomStep(seed, (9, 71, 70 + seed), rule, length=1)
+    (kernel,) = stepper_of(assert_steps_are_right(step, device=machine.fake_device("gpu"))).plan.kernels
+    assert (bool(kernel.spec.stages), kernel.tuning.exchanges) == (True, exchanges)
+
+
+def test_a_returned_value_follows_its_fields_rule(either_kind):
+    @vk.stencil
+    def yee(e, h):
+        h = h + 0.5 * (e[1] - e)
+        return e + 0.5 * (h - h[-1]), h
+
+    e, h = noise((2, 30))
+    new_h = h + 0.5 * np.diff(e, append=0)
+    found = yee(e, h, boundary="constant", device=either_kind)
+    np.testing.assert_allclose(found, (e + 0.5 * np.diff(new_h, prepend=0), new_h), atol=1e-6)
+
+
+def solver_simulation(name, device):
+    solver, grid = SOLVERS[name], np.broadcast_to(np.float32(0.5), (128,) * 3)
+    return vk.Simulation(
+        vk.stencil(solver.function), dict.fromkeys(solver.names, grid), boundary="constant", device=device
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["gpu", "cpu"])
+def test_elastic_waves_need_little_more_than_their_fields(kind, monkeypatch):
+    device, sizes = machine.fake_device(kind), []
+    allocator = runtime_of(device).allocator
+    monkeypatch.setattr(
+        allocator, "buffer", lambda size, real=allocator.buffer: sizes.append(size) or real(size)
+    )
+    simulation = solver_simulation("elastic", device)
+    simulation.step(2)
+    assert 12 * max(sizes) <= sum(sizes) <= 1.25 * 12 * max(sizes)
+    assert "in place" in simulation.plan.stages[0]
+
+
+def test_the_plan_tells_the_stages_and_why():
+    step = vk.integrate(lambda u: vk.fd.laplacian(u) - u.mean(), "heun")
+    stages = step.plan(noise((4, 5, 6)), 0.1).stages
+    assert [each.split(".")[0] for each in stages[:2]] == [
+        "Reads u, and finds the sum over the grid",
+        "Reads u, and writes 1 scratch grid",
+    ]
+    assert "since a reduction needs its values" in stages[1]
+
+
+def test_a_flux_is_computed_once_for_both_of_its_voxels():
+    def flux(left, right):
+        return np.exp(left) / (1 + np.exp(right - left))
+
+    step = vk.stencil(lambda u: u - flux(u, u[0, 0, 1]) + flux(u[0, 0, -1], u))
+    u, device = noise((64,) * 3), machine.fake_device("cpu")
+    assert step.plan(u, device=device).source.count("exp(") == 2
+    wide = np.pad(u, 1, "symmetric")[1:-1, 1:-1]
+    np.testing.assert_allclose(
+        step(u, device=device), u - np.diff(flux(wide[..., :-1], wide[..., 1:])), atol=1e-5
+    )

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import operator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 
@@ -16,9 +17,10 @@ from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.programs import disk_cache
 from volkit.simulation.simulation import stepper_of
 from volkit.simulation.stepping import online_tuning
-from volkit.stencils.execution import planning
-from volkit.stencils.schedules import columns, rows, temporal_blocking, tiles
-from volkit.stencils.stencil import kernel_plan_of
+from volkit.stencils.execution import kernel_plans
+from volkit.stencils.schedules import columns, rows, tiles
+from volkit.stencils.schedules.pipelines import pipeline
+from volkit.stencils.stencil import program_plan_of
 from volkit.stencils.tuning import search, trial
 
 SHAPE = 12, 20, 40
@@ -27,6 +29,11 @@ SHAPE = 12, 20, 40
 def new_heat():
     """Returns the stencil as another process would have it, with no calls remembered."""
     return vk.stencil(lambda u, alpha: u + alpha * vk.fd.laplacian(u))
+
+
+def kernel_plan_of(*arguments, **options):
+    (only,) = program_plan_of(*arguments, **options).kernels
+    return only
 
 
 def stored():
@@ -41,7 +48,7 @@ def tuning_is_on(own_tunings, monkeypatch):
 @pytest.fixture
 def few_choices(monkeypatch):
     """Limits the search to tunings that need no new build."""
-    for family in (columns, tiles, temporal_blocking):
+    for family in (columns, tiles, pipeline):
         monkeypatch.setattr(family, "choices", lambda *_: {"depth": (3, 5)})
     monkeypatch.setattr(rows, "choices", lambda *_: {"depth": (3, 5), "cache_kib": (1,)})
 
@@ -58,16 +65,15 @@ def tuned(few_choices, monkeypatch):
     monkeypatch.setattr(trial.Trial, "stopwatch", stopwatch)
     heat = new_heat()
     public = heat.tune(noise(SHAPE), 0.1)
-    plan = kernel_plan_of(heat, noise(SHAPE), 0.1)
-    assert public == plan.public
-    return plan
+    assert public == heat.plan(noise(SHAPE), 0.1)
+    return kernel_plan_of(heat, noise(SHAPE), 0.1)
 
 
 def test_the_winner_is_stored_and_used(tuned):
     u = noise(SHAPE)
     for plan in (tuned, kernel_plan_of(new_heat(), u[:, 1:, 1:], 0.3)):
         assert (plan.path, plan.tuned, plan.tuning.depth) == ("local", True, 5)
-        assert "measured" in plan.reason
+    assert "measured" in new_heat().plan(u, 0.1).reason
     assert kernel_plan_of(new_heat(), u, 0.1, path="buffer").tuning.depth == 5
     assert new_heat().plan(u, 0.1, path="image").tuned == (machine.path_taken("image") == "local")
     np.testing.assert_allclose(new_heat()(u, 0.1), u + 0.1 * ndimage.laplace(u), atol=1e-6)
@@ -116,7 +122,7 @@ def test_without_a_writable_cache_it_lasts_for_the_run(request, caplog):
 
 
 def test_concurrent_writers_leave_a_whole_entry(tuned, device):
-    record = planning.tuning_record(runtime_of(device), tuned, SHAPE)
+    record = kernel_plans.tuning_record(runtime_of(device), tuned)
     seen = set()
 
     def write_and_read(depth):
@@ -136,7 +142,7 @@ def test_a_candidate_with_other_bits_is_never_timed(few_choices, device, monkeyp
         search, "fingerprint", lambda runtime, plan: real(runtime, plan) * (plan.tuning.depth != 3)
     )
     candidates = search.TuningSearch(
-        runtime_of(device), kernel_plan_of(new_heat(), noise(SHAPE), 0.1), SHAPE
+        runtime_of(device), kernel_plan_of(new_heat(), noise(SHAPE), 0.1)
     ).candidates()
     depths = {each.tuning.depth for each in candidates}
     assert 5 in depths
@@ -157,7 +163,7 @@ def test_other_tunings_give_the_right_answer(either_kind):
         plan = kernel_plan_of(new_heat(), u, 0.1, path=path, device=either_kind)
         choices = plan.family.choices(plan.spec, runtime.capabilities)
         tuning = replace(plan.tuning, **{name: values[-2] for name, values in choices.items()})
-        planning.tuning_record(runtime, plan, u.shape).write(tuning=asdict(tuning))
+        kernel_plans.tuning_record(runtime, plan).write(tuning=asdict(tuning))
         assert kernel_plan_of(new_heat(), u, 0.1, path=path, device=either_kind).tuning == tuning
         result = new_heat()(u, 0.1, path=path, device=either_kind)
         np.testing.assert_allclose(result, u + 0.1 * ndimage.laplace(u), atol=1e-6)
@@ -168,12 +174,27 @@ def test_the_real_stopwatch(few_choices):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fuse", [1, 2])
-def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, few_choices, monkeypatch):
+def test_every_kernel_of_a_program_is_tuned(few_choices, either_kind):
+    step = vk.integrate(lambda u: vk.fd.laplacian(u) / (1 + abs(u).max()), "heun")
+    u, options = noise(SHAPE), {"boundary": "constant", "path": "buffer", "device": either_kind}
+    before = step(u, 0.1, **options)
+    step.tune(u, 0.1, **options)
+    assert [each.tuned for each in program_plan_of(step, u, 0.1, **options).kernels] == [True] * 4
+    np.testing.assert_array_equal(step(u, 0.1, **options), before)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("fuse", "method"), [(1, "euler"), (2, "euler"), (1, "heun")])
+def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, method, few_choices, monkeypatch):
     device = machine.fake_device(cache_size=1 << 14)
 
     def simulation():
-        return vk.Simulation(new_heat(), {"u": noise(SHAPE), "alpha": 0.1}, fuse=fuse, device=device)
+        return vk.Simulation(
+            vk.integrate(lambda u: vk.fd.laplacian(u), method),
+            {"u": noise(SHAPE), "dt": 0.1},
+            fuse=fuse,
+            device=device,
+        )
 
     plain = simulation()
     plain.step(200)
@@ -187,6 +208,8 @@ def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, few_choices, mo
         long.step(4)
     np.testing.assert_array_equal(long["u"], plain["u"])
     assert (long.plan.tuned, long.fused, long.plan.reason) == (True, fuse, plain.plan.reason)
-    assert (
-        stepper_of(simulation()).plan.tuning == stepper_of(long).plan.tuning != stepper_of(plain).plan.tuning
+    later, tuned, untuned = (
+        [each.tuning for each in stepper_of(run).plan.kernels] for run in (simulation(), long, plain)
     )
+    assert later == tuned
+    assert all(map(operator.ne, tuned, untuned))

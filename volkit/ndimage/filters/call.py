@@ -18,6 +18,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.devices.device import DeviceLike
 from volkit.opencl.field import Field, Voxels
 from volkit.stencils.execution.planning import PATHS
+from volkit.stencils.tracing.tracer import TAKEN_AS_ARRAY, Tracer
 
 FilterInput = ArrayLike | Field | VoxelSource
 FilterResult = np.ndarray | Field | WritableDataset
@@ -141,6 +142,8 @@ def _check_open(name: str, data: object) -> None:
 def _checked_input(name: str, data: FilterInput) -> Voxels | VoxelSource:
     """Returns a dataset as it is, without reading it, and anything else as an array or a field."""
     _check_open(name, data)
+    if isinstance(data, Tracer):
+        raise InputTypeError(TAKEN_AS_ARRAY)
     if isinstance(data, str | os.PathLike | Mapping):
         raise InputTypeError(
             f"{name} must be an array or one dataset, not a file or a group. Try `volkit filter`."

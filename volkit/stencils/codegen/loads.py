@@ -81,6 +81,15 @@ class Fetch:
             return False
         return self.all_lanes or bool(self.field.overhang[2]) if axis == 2 else not self.is_inside(axis)
 
+    @property
+    def needs_gathering(self) -> bool:
+        """Whether lanes past the row's ends may have to be read from elsewhere in the row."""
+        return (
+            self.may_leave(2)
+            and not self.field.broadcast[2]
+            and self.field.rules[2] != ("constant", "constant")
+        )
+
     def needs_extending(self, axis: int) -> bool:
         """Returns whether a sign or a constant may have to be applied along `axis`."""
         return self.may_leave(axis) and changes_values(self.field.rules[axis])
@@ -129,7 +138,7 @@ def reads(fetches: list[Fetch]) -> list[str]:
 def boundary_fixups(fetches: list[Fetch]) -> list[str]:
     """Returns the branches that correct the vectors which were read at or beyond a face."""
     lines = _branches(
-        [fetch for fetch in fetches if fetch.may_leave(2) and not fetch.field.broadcast[2]],
+        [fetch for fetch in fetches if fetch.needs_gathering],
         2,
         _gathered,
     )
@@ -166,20 +175,31 @@ def deferred_boundary_fixups(fetches: list[Fetch]) -> list[str]:
 def _gathered(fetch: Fetch) -> str:
     """Returns the source of a vector that reaches past a row's end.
 
-    In general that is a gather. If the row ends on a whole vector, the next one out is a shuffle, which costs
-    a tenth as much.
+    In general that is a gather. If the row ends on a whole vector, one beyond it is a shuffle, which costs a
+    tenth as much.
     """
-    gather, position = fetch.call("gather", "at.index"), fetch.at[2]
-    if not fetch.lanes or abs(position.offset) != fetch.lanes or fetch.field.overhang[2]:
+    gather, position, overhang = fetch.call("gather", "at.index"), fetch.at[2], fetch.field.overhang[2]
+    if not fetch.lanes or not (overhang or abs(position.offset) == fetch.lanes):
         return gather
-    high = position.offset > 0
-    shortcut = {
-        "reflect": f"{fetch.target}.s{'76543210'[-fetch.lanes :]}",
+    if not overhang:
+        shortcut = _beyond_row(fetch, position.offset > 0, is_next=True)
+        return f"nx % LANES ? {gather} : {shortcut}" if shortcut else gather
+    low, high = (_beyond_row(fetch, side, is_next=False) for side in (False, True))
+    is_awkward = f"nx % LANES || nx < {overhang + abs(position.offset)}"
+    return f"{is_awkward} ? {gather} : {position} < 0 ? {low} : {high}" if low and high else gather
+
+
+def _beyond_row(fetch: Fetch, high: bool, is_next: bool) -> str | None:
+    """Returns the source of a whole vector beyond a face. One that `is_next` to it needs no further read."""
+    position, reverse = fetch.at[2], f".s{'76543210'[-fetch.lanes :]}"
+    mirrored = fetch.target if is_next else fetch.call("read", f"{'2 * nx ' * high}- LANES - ({position})")
+    across = ("0" if high else "nx - LANES") if is_next else f"{position} {'-' if high else '+'} nx"
+    return {
+        "reflect": mirrored + reverse,
         "nearest": f"({fetch.field.vector})({fetch.target}.s{(fetch.lanes - 1) * high})",
-        "wrap": fetch.call("read", "0" if high else "nx - LANES"),
+        "wrap": fetch.call("read", across),
         "constant": fetch.target,
     }.get(fetch.field.rules[2][high].removeprefix("anti"))
-    return f"nx % LANES ? {gather} : {shortcut}" if shortcut else gather
 
 
 def _extended(fetch: Fetch, axis: int) -> str:

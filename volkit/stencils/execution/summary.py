@@ -75,7 +75,7 @@ def _sentences(plan: ProgramPlan, each: Pass, slots: PassSlots) -> Iterator[str]
     )
     yield f"Reads {reads}, and writes {_listed(problem, each.writes)}{where}."
     if spec.stages:
-        yield f"Its {len(spec.expressions)} stages hand on their values in registers, which moves fewer bytes."
+        yield f"Its {len(spec.expressions)} stages hand on values in registers, which moves fewer bytes."
     elif len(each.levels) > 1:
         yield "It computes shared values again at each neighbour, which costs less than storing them."
     later = [other for other in plan.program.passes if not set(other.reads).isdisjoint(each.writes)]

@@ -45,7 +45,7 @@ class Boundary(NamedTuple):
     @property
     def used_constants(self) -> list[float]:
         """The constants of the faces whose rule is "constant"."""
-        faces = zip(chain(*self.rules), chain(*self.constants), strict=True)
+        faces = zip(chain(*self.rules), chain(*self.constants), strict=False)
         return [value for rule, value in faces if rule == "constant"]
 
     @property

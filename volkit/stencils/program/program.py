@@ -189,7 +189,11 @@ class ProgramMaker:
 
     @property
     def _transposes(self) -> bool:
-        return self._path == "buffer" and self._problem.shape[0] == 1 < self._problem.shape[1]
+        """Whether the grid is one plane and no read leaves it, since the rules apply in the axes' order."""
+        if self._path != "buffer" or not self._problem.shape[0] == 1 < self._problem.shape[1]:
+            return False
+        nodes = topological_order([*self._outputs, *self._reductions])
+        return not any(each.operation == "shift" and each.detail[0] for each in nodes)
 
     def _cutter(self, computed: Sequence[tuple[Node, Result]], transposes: bool) -> tuple[Cutter, StageGraph]:
         roots, fields, shape = (

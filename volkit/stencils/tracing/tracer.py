@@ -23,7 +23,7 @@ _CHANGED_IN_PLACE = (
     "This value was changed in place under another name, as by f *= 0.5 or total += u. In a stencil, "
     "make a new value instead: f = 0.5 * f, or start from total = u.copy()."
 )
-_TAKEN_AS_ARRAY = (
+TAKEN_AS_ARRAY = (
     "A stencil computes one voxel, so neither np.asarray nor a filter of whole arrays works in it. Use the "
     "value itself, as in u.mean(), vk.fd.laplacian(u) or u[0, 0, 1]; or filter before the call."
 )
@@ -137,7 +137,7 @@ class Tracer:
                 "or after .astype(float), and join them with & and |."
             )
         array = np.empty((), object)
-        array[()] = Tracer(_TAKEN_AS_ARRAY) if self.node.varies else self
+        array[()] = Tracer(TAKEN_AS_ARRAY) if self.node.varies else self
         return array
 
     def __getattr__(self, name: str) -> NoReturn:

@@ -1,5 +1,6 @@
 """The schedule family of pipeline.cl, and the estimate by which it chooses an item's size."""
 
+import math
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -183,7 +184,7 @@ def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     assert spec.shape
     flow = _flow_of(spec, capabilities, tuning)
     launch, work = _launch(flow, tuning, capabilities, spec.shape, capabilities.max_group), _work(flow)
-    groups = np.prod([divide_up(*pair) for pair in zip(launch.items, launch.group, strict=True)])
+    groups = math.prod(map(divide_up, launch.items, launch.group))
     slots, items = _resident_groups(flow, tuning, capabilities), tuning.group[0] * tuning.group[1]
     # Iterations that only warm up skip most of their work, unless items exchange values.
     iterations = launch.extents[0] + flow.warm_up * (1 if tuning.exchanges else 0.3)
