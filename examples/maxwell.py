@@ -1,7 +1,7 @@
-"""Maxwell's equations on Yee's staggered grid, as a user's own stencil: a dipole radiates in a periodic box.
+"""Maxwell's equations on Yee's staggered grid, as a user's own stencil: a dipole radiates in a closed box.
 
-Each component of E lies half a cell along its own axis, and each of H half a cell along the other two. The
-new H is an expression, and differences apply to expressions, so both half steps are one kernel.
+Each component of E lies half a cell along its own axis, and each of H half a cell along the other two. Both half
+steps are one function. It returns the new H, which therefore is zero beyond the walls, as the old one is.
 """
 
 import numpy as np
@@ -27,12 +27,24 @@ def maxwell(ez, ey, ex, hz, hy, hx, dt):
 dt, steps, shape = 0.5, 90, (72, 72, 72)
 fields = dict.fromkeys(("ez", "ey", "ex", "hz", "hy", "hx"), np.zeros(shape, np.float32))
 dipole = vk.Source("ez", (36, 36, 36), vk.models.ricker(1 / 12, dt, steps))
-simulation = vk.Simulation(maxwell, fields | {"dt": dt}, boundary="wrap", sources=[dipole])
+simulation = vk.Simulation(maxwell, fields | {"dt": dt}, boundary="constant", sources=[dipole])
+
+
+@vk.stencil
+def energy(ez, ey, ex, hz, hy, hx, dt):
+    """Returns the energy that Yee's scheme keeps, in which H is taken half a step before E and half after."""
+    later = maxwell(ez, ey, ex, hz, hy, hx, dt)[3:]
+    return (ez**2 + ey**2 + ex**2 + hz * later[0] + hy * later[1] + hx * later[2]).sum()
+
+
+def total():
+    return energy(*(simulation[name] for name in fields), dt, boundary="constant")
+
+
 simulation.step(steps)
-
-# Yee's scheme keeps H free of divergence.
-divergence = vk.stencil(lambda *h: sum(vk.fd.derivative(h[axis], axis, stagger=1) for axis in range(3)))
-error = divergence(simulation["hz"], simulation["hy"], simulation["hx"], boundary="wrap").norm()
-assert error < 1e-4 * simulation["hx"].norm()
-
 Image.fromarray(vk.render(simulation["hx"], size=(640, 480))).save("maxwell.png")
+
+# The dipole has fallen silent, and the walls lose nothing.
+before = total()
+simulation.step(200)
+assert abs(total() / before - 1) < 1e-4
