@@ -4,6 +4,7 @@
 #include "stencils/types.cl"
 #include "stencils/boundary_values.cl"
 #include "stencils/finite_check.cl"
+#include "stencils/division.cl"
 
 $accessors
 $point_update

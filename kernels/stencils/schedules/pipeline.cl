@@ -9,6 +9,7 @@
 #include "stencils/point_update.cl"
 
 #define ITEMS (GROUP_X * GROUP_Y)
+#define NEAR_FACE(test) (test)
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLLED(count) PRAGMA(unroll count)
 
@@ -47,13 +48,18 @@ __kernel FLATTEN FIXED_GROUP void stencil(
     const Grid grid = {nx, ny, nz};
     const int z_start = z_first + get_global_id(2) * depth, z_stop = min(z_start + depth, z_end);
     // Items start at multiples of ROW_UNIT, so that the place of a face among an item's rows is known.
-    const int y_origin = (y_first - RIM_Y + 64 * ROW_UNIT) / ROW_UNIT * ROW_UNIT - 64 * ROW_UNIT;
+    const int y_rim = CLOSED_Y ? max(y_first - RIM_Y, 0) : y_first - RIM_Y;
+    const int y_origin = (y_rim + 64 * ROW_UNIT) / ROW_UNIT * ROW_UNIT - 64 * ROW_UNIT;
 #if EXCHANGES
     const int column = get_local_id(0), item = get_local_id(1) * GROUP_X + column;
-    const int tile_x = (int)get_group_id(0) * STRIDE_X - RIM_X, tile_y = y_origin + (int)get_group_id(1) * STRIDE_Y;
+    const int tile_x = (int)get_group_id(0) * STRIDE_X - RIM_X * !CLOSED_X, tile_y = y_origin + (int)get_group_id(1) * STRIDE_Y;
     const int x = tile_x + column * WIDTH, y = tile_y + get_local_id(1) * ROWS;
-    const int y_start = max(tile_y + RIM_Y, y_first), y_stop = min(tile_y + RIM_Y + STRIDE_Y, y_end);
-    const bool writes = x >= tile_x + RIM_X && x < min(tile_x + RIM_X + STRIDE_X, nx);
+    // At a closed face the rules give all that lies beyond, so the rim is not spoilt there.
+    const int y_start = max(CLOSED_Y && tile_y == 0 ? 0 : tile_y + RIM_Y, y_first);
+    const int y_stop = min(CLOSED_Y && tile_y + GROUP_Y * ROWS >= ny ? ny : tile_y + RIM_Y + STRIDE_Y, y_end);
+    const int x_start = CLOSED_X && tile_x == 0 ? 0 : tile_x + RIM_X;
+    const int x_stop = min(CLOSED_X && tile_x + GROUP_X * WIDTH >= nx ? nx : tile_x + RIM_X + STRIDE_X, nx);
+    const bool writes = x >= x_start && x < x_stop;
     // This is the same for a whole group, since a warp whose items load in two ways waits for the first.
     const bool straddles = tile_x < 0 || tile_x + GROUP_X * WIDTH > nx;
 #else

@@ -187,10 +187,17 @@ def literal(spec: Specification, number: float) -> str:
     return str(value) + ("f" if spec.real == np.float32 else "")
 
 
+def _is_power_of_two(leaf: Node) -> bool:
+    """Returns whether a divisor is a constant that compilers turn into an exact factor."""
+    return abs(math.frexp(constant_value(leaf) or 0)[0]) == 0.5
+
+
 def _operation(spec: Specification, each: Node, code: dict[Node, _Code]) -> _Code:
     name = each.operation
     operands = [code[operand] for operand in each.operands]
     is_whole = each.operands[-1].kind in "iu"
+    if name == "divide" and spec.ptx_division and not _is_power_of_two(each.operands[1]):
+        return _Code(f"divide({operands[0].text}, {operands[1].text})")
     if symbol := operations.ARITHMETIC.get(name) or operations.COMPARISONS.get(name):
         # Beside a vector, one constant can stand as a plain number.
         for position, operand in enumerate(each.operands):

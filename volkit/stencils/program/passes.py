@@ -200,6 +200,9 @@ class PassMaker:
             wide_offsets=capabilities.is_cpu
             or z * y * pitch_of(x, MemoryLayout.PADDED, capabilities) >= _NARROW_OFFSETS,
             cpu_pitch=capabilities.is_cpu,
+            ptx_division=capabilities.warp_shuffles
+            and self.real == np.float32
+            and any(each.operation_counts["divide"] for each in expressions),
             word_stores=not capabilities.narrow_stores,
         )
         constants = tuple(

@@ -91,6 +91,7 @@ def program(
     """
     features = {
         "USES_FP64": np.float64 in (spec.real, spec.total),
+        "PTX_DIVISION": spec.ptx_division,
         "OVERHANG_X": spec.overhang[2],
         "USES_IMAGES": spec.uses_images,
         "WRITES_IMAGES": spec.outputs[0].layout is MemoryLayout.IMAGE,

@@ -4,7 +4,7 @@ Places count from the item's first voxel, and planes from the one that the itera
 """
 
 from collections import defaultdict
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ Cell = tuple[int, int, int]  # a plane, a row and a lane
 
 
 class Fold(NamedTuple):
-    """What a stage's rule puts at a coordinate, for the item that has a face at the coordinate `face`.
+    """What a value's rule puts at a coordinate, for the item that has a face at the coordinate `face`.
 
     That is the first one inside the low face, or the first one beyond the high face. The value comes from
     the coordinate `source`, or with None is the face's constant.
@@ -85,12 +85,35 @@ class Dataflow:
         self.rims = [self._rim(axis) for axis in (1, 2)] if exchanges else [(0, 0), (0, 0)]
 
     def is_folded(self, position: int, axis: int) -> bool:
-        """Returns whether a value is a stage whose rule is applied along this axis."""
-        return (
-            position not in self.spec.inputs
-            and bool(self.spec.values[position].rules)
-            and not self.spec.periodic[axis]
-        )
+        """Returns whether a value's rule is applied along this axis as it is read, from the voxels at hand."""
+        if self.spec.periodic[axis]:
+            return False
+        if position in self.spec.inputs:
+            return axis > 0 and position in self._folded_fields
+        return bool(self.spec.values[position].rules)
+
+    @cached_property
+    def _folded_fields(self) -> set[int]:
+        """The fields that can be loaded by whole vectors at the faces too, since no reader lies beyond one."""
+        spec, sides = self.spec, [axis for axis in (1, 2) if not self.spec.periodic[axis]]
+        from_outside = {
+            position
+            for stage in spec.stages
+            if any(stage.ghosts[axis] for axis in sides)
+            for position in stage.expression.fields
+        }
+        return {
+            position
+            for position, field in spec.inputs.items()
+            if self.exchanges
+            and position not in from_outside
+            and not any(field.rules[axis][0] in ("wrap", "stored") for axis in sides)
+        }
+
+    def is_closed(self, axis: int) -> bool:
+        """Returns whether nothing beyond this axis's faces is computed or loaded, so that groups need no rim there."""
+        read = {read.argument for each in self.spec.expressions for read in each.reads if read.offset[axis]}
+        return self.exchanges and bool(read) and all(self.is_folded(position, axis) for position in read)
 
     def _ghosts(self, stage: int) -> tuple[int, ...]:
         return self.spec.stages[stage].ghosts if stage < len(self.spec.stages) else CENTRE
@@ -220,12 +243,13 @@ class Dataflow:
                 for argument, offset in reads:
                     before, after = spans.get(argument, (0, 0))
                     spans[argument] = max(before, low - offset[axis]), max(after, high + offset[axis])
+        spans |= {at: (max(span),) * 2 for at, span in spans.items() if self.is_folded(at, axis)}
         low, high = map(max, zip((0, 0), (0, 0), *spans.values(), strict=True))
         return low, high
 
     @property
     def fold_depth(self) -> list[int]:
-        """How far beyond a face a stage's rule is applied, along each axis. It must be less than the axis."""
+        """How far beyond a face a rule is applied, along each axis. It must be less than the axis."""
         depths = [0, 0, 0]
         for (_, _, axis), folds in self.folds.items():
             beyond = (abs(at - fold.face) + fold.side for at, found in folds.items() for fold in found)

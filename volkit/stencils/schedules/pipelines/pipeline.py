@@ -212,6 +212,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         "ROWS": tuning.rows,
         "ROW_UNIT": _row_unit(flow),
         "RIM_Y": flow.rims[0][0],
+        "CLOSED_Y": flow.is_closed(1),
         "WARM_UP": flow.warm_up,
         "UNROLL": tuning.unroll,
         "EXCHANGES": tuning.exchanges,
@@ -225,7 +226,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             "STRIDE_X": stride_x,
         }
         constants |= {"RIM_X": round_up(flow.rims[1][0], tuning.lanes), "REAL_BYTES": spec.real.itemsize}
-        constants |= {"WARP_SHUFFLES": capabilities.warp_shuffles}
+        constants |= {"WARP_SHUFFLES": capabilities.warp_shuffles, "CLOSED_X": flow.is_closed(2)}
     source = program(
         spec,
         "pipeline",
@@ -244,10 +245,16 @@ def _launch(
     assert flow.spec.shape
     unit = _row_unit(flow)
     # The first item may start some rows early. Only a launch on all rows is known to start at row 0.
-    rows = shape[1] + (-flow.rims[0][0] % unit if shape[1] == flow.spec.shape[1] else unit - 1)
+    is_whole = shape[1] == flow.spec.shape[1]
+    rows, width = shape[1] + (-flow.rims[0][0] % unit if is_whole else unit - 1), shape[2]
     if tuning.exchanges:
         group, (stride_y, stride_x) = tuning.group, _strides(flow, tuning)
-        across, down = divide_up(shape[2], stride_x) * group[0], divide_up(rows, stride_y) * group[1]
+        # A group gives results right up to a closed face.
+        if is_whole and flow.is_closed(1):
+            rows = max(shape[1] - (group[1] * tuning.rows - stride_y), 1)
+        if flow.is_closed(2):
+            width = max(width - (group[0] * tuning.lanes - stride_x), 1)
+        across, down = divide_up(width, stride_x) * group[0], divide_up(rows, stride_y) * group[1]
     else:
         group = fitted_group(tuning.group, capabilities, max_group)
         across, down = divide_up(shape[2], tuning.lanes), divide_up(rows, tuning.rows)

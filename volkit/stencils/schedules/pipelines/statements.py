@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout
@@ -104,9 +105,43 @@ class Statements:
             *self._loads(loads),
             *self._prefetches(1),
         ]
-        for stage in range(len(self._spec.expressions)):
-            lines += self._stage(stage)
+        lines += self._results()
+        if near_face := self._near_face():
+            lines += [
+                *_block(f"if (NEAR_FACE({near_face}))", self._stages(True)),
+                *_block("else", self._stages(False)),
+            ]
+        else:
+            lines += self._stages(False)
         return lines + _block("if (writes && z >= z_start)", self._writes())
+
+    def _stages(self, folds: bool) -> list[str]:
+        self._arrived = set()
+        return [line for stage in range(len(self._spec.expressions)) for line in self._stage(stage, folds)]
+
+    def _near_face(self) -> str:
+        """Returns the test for a group that may have to apply a rule in this iteration. The others skip all that."""
+        faces: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for (stage, _, axis), by_coordinate in self._flow.folds.items():
+            for fold in chain.from_iterable(by_coordinate.values()):
+                faces[axis, fold.side].append(fold.face + self._flow.lead[stage] * (axis == 0))
+        firsts, lasts = (
+            ("z", "tile_y", "tile_x"),
+            ("z", "tile_y + (GROUP_Y - 1) * ROWS", "tile_x + (GROUP_X - 1) * WIDTH"),
+        )
+        return " || ".join(
+            f"{plus(lasts[axis], max(found))} >= {SIZES[axis]}"
+            if side
+            else f"{plus(firsts[axis], min(found))} <= 0"
+            for (axis, side), found in sorted(faces.items())
+        )
+
+    def _results(self) -> list[str]:
+        """Declares the variables of the last stage's results."""
+        return [f"real {', '.join(self._result_names(place))};" for place in self._flow.own]
+
+    def _result_names(self, place: Place) -> list[str]:
+        return [f"{each.name}_{place[0]}_{place[1]}" for each in self._spec.outputs]
 
     def _packed(self, message: _Message) -> str:
         return self._vector(
@@ -128,11 +163,11 @@ class Statements:
                 )
                 start = min(starts[place] for place in together if place in starts)
                 loads[start].append((position, (planes[-1], row, lane)))
-        lines = self._prefetches(0)
+        lines = [*self._prefetches(0), *self._results()]
         for start in sorted({*loads, *flow.start.values()}):
             body = [*self._loads(loads[start], start), *self._extensions(loads[start], start)]
             for stage in sorted(stage for stage, own in flow.start.items() if own == start):
-                body += self._stage(stage)
+                body += self._stage(stage, True)
             body += self._writes() if start == 0 else []
             lines += _block(f"if (z >= {plus('z_start', start)})", body) if start > -flow.warm_up else body
         return lines
@@ -142,7 +177,12 @@ class Statements:
         field = self._spec.inputs[position]
         goes_round = [wraps and bool(self._spec.stages) for wraps in self._spec.periodic]
         rules = (
-            ("wrap", "wrap") if wraps else own for wraps, own in zip(goes_round, field.rules, strict=True)
+            ("wrap", "wrap")
+            if goes_round[axis]
+            else ("nearest", "nearest")
+            if self._flow.is_folded(position, axis)
+            else own
+            for axis, own in enumerate(field.rules)
         )
         return replace(field, rules=tuple(rules))
 
@@ -182,7 +222,7 @@ class Statements:
             at = f"{field.name}_data, grid, {z}, {y}"
             names = {lane: self._name(position, (plane, row, lane)) for lane in lanes}
             own = [lane for lane in lanes if 0 <= lane < flow.lanes and flow.lanes > 1]
-            x, may_straddle = self._vector_start(field)
+            x, may_straddle = self._vector_start(position)
             for lane in lanes:
                 if lane not in own or may_straddle:
                     column = self._coordinate(field, 2, lane, start)
@@ -194,16 +234,17 @@ class Statements:
                 (by_vector if may_straddle else plain).append(load)
         return plain + ([*_block("if (straddles)", by_voxel), *_block("else", by_vector)] if by_voxel else [])
 
-    def _vector_start(self, field: Operand) -> tuple[str, bool]:
+    def _vector_start(self, position: int) -> tuple[str, bool]:
         """Returns where an item's own vector is loaded, and whether at a face it must be loaded by voxels."""
-        flow = self._flow
+        flow, field = self._flow, self._field(position)
         assert self._spec.shape
         is_ragged = self._spec.shape[2] % flow.lanes != 0
         if not flow.exchanges:
             return "x", is_ragged
         if field.rules[2][0] == "wrap" and not is_ragged:
             return self._coordinate(field, 2, 0, 0), False
-        if field.rules[2] == ("constant", "constant") and field.layout is MemoryLayout.PADDED:
+        is_unused_outside = flow.is_folded(position, 2) or field.rules[2] == ("constant", "constant")
+        if is_unused_outside and field.layout is MemoryLayout.PADDED:
             return "clamp(x, 0, (nx - 1) & -WIDTH)", False
         return "x", True
 
@@ -240,21 +281,16 @@ class Statements:
                 lines += [accessors.prefetch(field, z, y, "clamp(x, 0, nx - 1)") for y in rows]
         return _block(f"if (z + {self._ahead} < z_stop)", lines)
 
-    def _stage(self, stage: int) -> list[str]:
-        """Returns the statements that compute one plane of a stage."""
+    def _stage(self, stage: int, folds: bool) -> list[str]:
+        """Returns the statements that compute one plane of a stage. Only with `folds` do they apply the rules."""
         flow, spec = self._flow, self._spec
         expression, lead, lines = spec.expressions[stage], flow.lead[stage], []
         for position in sorted(expression.fields):
-            lines += [*self._arrivals(position), *self._folds_along_z(stage, position)]
+            lines += [*self._arrivals(position), *self._folds_along_z(stage, position) * folds]
         is_last = stage == len(spec.stages)
-        results = [
-            [f"{each.name}_{row}_{lane}" for each in spec.outputs] if is_last else []
-            for row, lane in flow.own
-        ]
-        lines += [f"real {', '.join(names)};" for names in results if names]
         for (row, lane), outputs in flow.computed[stage].items():
             if is_last:
-                targets = results[flow.own.index((row, lane))]
+                targets = self._result_names((row, lane))
             else:
                 targets = [
                     self._name(position, (lead, row, lane)) if output in outputs else "unused"
@@ -262,7 +298,7 @@ class Statements:
                 ]
             needed = {read for output in outputs for read in reads_by_output(expression)[output]}
             indices = [self._index(axis, offset, is_last) for axis, offset in enumerate((lead, row, lane))]
-            value_of = partial(self._read, stage, (row, lane), needed)
+            value_of = partial(self._read, stage, (row, lane), needed, folds)
             call = point_update.evaluation(
                 spec, "update" if is_last else f"update{stage}", expression, value_of, indices, targets
             )
@@ -306,9 +342,11 @@ class Statements:
         body = [line for test, assignments in by_face.items() for line in _block(f"if ({test})", assignments)]
         return _block(f"if (UNLIKELY({' || '.join(by_face)}))", body)
 
-    def _read(self, stage: int, place: Place, needed: set[Read], read: Read) -> str:
+    def _read(self, stage: int, place: Place, needed: set[Read], folds: bool, read: Read) -> str:
         (dz, dy, dx), (row, lane) = read.offset, place
-        return self._view(stage, read.argument, (dz, row + dy, lane + dx), 2) if read in needed else "0"
+        return (
+            self._view(stage, read.argument, (dz, row + dy, lane + dx), 2 * folds) if read in needed else "0"
+        )
 
     def _view(self, stage: int, position: int, cell: Cell, axis: int) -> str:
         """Returns the source of a cell as a stage sees it, with the rules applied up to `axis`."""
