@@ -1,7 +1,7 @@
 """Maxwell's equations on Yee's staggered grid, as a user's own stencil: a dipole radiates in a closed box.
 
-Each component of E lies half a cell along its own axis, and each of H half a cell along the other two. Both half
-steps are one function. It returns the new H, which therefore is zero beyond the walls, as the old one is.
+Each component of E lies half a cell along its own axis, and each of H half a cell along the other two. Both
+half steps are one function. It returns the new H, so that is zero beyond the walls, as the old one is.
 """
 
 import numpy as np

@@ -389,7 +389,7 @@ def fatal_error(folder, how):
     distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD)
     vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD.Dup())  # on which the others do not wait
     if WORLD.rank == 1 and how == "exchange":
-        distributed._stepper.domain.exchange.finish = lambda *_: 1 / 0
+        distributed._loop.stepper.domain.exchange.finish = lambda *_: 1 / 0
     elif WORLD.rank == 1:
         {"raise": lambda: 1 / 0, "exit": sys.exit, "finalize": lambda: sys.exit(MPI.Finalize())}[how]()
     distributed.step(10)

@@ -119,7 +119,7 @@ def test_integers_that_would_be_changed_become_floats():
 
 def test_the_step_index_is_exact_however_large():
     simulation = vk.Simulation(vk.stencil(lambda u: u + vk.step_index() % 2), {"u": np.zeros(4, "f4")})
-    simulation._steps = 2**40
+    simulation._loop.steps = 2**40
     simulation.step(100)
     assert simulation["u"].max() == 50
 

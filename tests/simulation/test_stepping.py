@@ -200,7 +200,7 @@ def test_mistakes_are_explained(attempt, message):
 def test_a_deleted_simulation_frees_its_grids_at_once():
     simulation = vk.Simulation(vk.stencil(lambda u: u[0, 0, 1]), {"u": np.ones((4, 4, 8), "f4")}, fuse=1)
     simulation.step(2)
-    spare = weakref.ref(simulation._stepper._grids.spares[0].block)
+    spare = weakref.ref(simulation._loop.stepper._grids.spares[0].block)
     gc.disable()
     try:
         del simulation

@@ -1,9 +1,9 @@
 """Simulations: a stencil applied step after step, to fields that stay on the device.
 
-`simulation` has the public class `Simulation`, which joins these folders:
+`simulation` has the public class `Simulation`, and `time_loop` takes its steps. They join these folders:
 
 state        the arguments, as a rank holds them, and checkpoints
-stepping     the time loop: buffer rotation, temporal blocking and the finite check
+stepping     the ways to queue steps: grid rotation, temporal blocking and the finite check
 attachments  what follows each step: sources, receivers and the perfectly matched layer (PML)
 mpi          the decomposition into slabs, the halo exchange, and errors that reach all ranks
 """

@@ -14,7 +14,6 @@ from volkit.host.files import StrPath, expanded
 from volkit.host.interrupts import DeferredInterrupt, reraise_dropped
 from volkit.host.progress import progress_bar
 from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
-from volkit.opencl.devices.runtime import driver_errors
 from volkit.simulation.attachments.attachments import Attachments
 from volkit.simulation.attachments.pml import AbsorbingLayer
 from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
@@ -28,13 +27,12 @@ from volkit.simulation.state.arguments import (
     with_three_entries,
 )
 from volkit.simulation.state.identity import Identity, jsonable
-from volkit.simulation.stepping.stepper import Stepper, StepperOptions, max_fused
-from volkit.stencils.execution.planning import PATHS, make_plan
+from volkit.simulation.stepping.stepper import Stepper, max_fused
+from volkit.simulation.time_loop import TimeLoop
+from volkit.stencils.execution.planning import PATHS
 from volkit.stencils.execution.summary import Plan, summary
 from volkit.stencils.graph import boundaries
-from volkit.stencils.graph.value_types import number_type
 from volkit.stencils.stencil import Stencil
-from volkit.stencils.tracing.traced_function import Trace
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -164,9 +162,8 @@ class Simulation:
                 (0.0,) * 3 if origin is None else with_three_entries("origin", origin, state.ndim, 0.0),
             )
             self._ranks.check_equal("cval, spacing or origin", (self._spacing, self._origin))
-            self._steps = self._checked_at = 0
             self._attachments = Attachments(state, self._spacing, self._origin)
-            self._plan_steps(path)
+            self._loop = TimeLoop(state, self._attachments, path, self._fuse, self._checks_finite)
             if path not in ("auto", self.plan.path):
                 _log.warning(
                     "The simulation runs on the %r path, since %s.", self.plan.path, self.plan.reason
@@ -191,62 +188,10 @@ class Simulation:
             ranks, state.shape[0], state.wraps_along_z, reach, steps, requested=self._fuse is not None
         )
 
-    def _plan_steps(self, path: str) -> None:
-        """Makes the stepper, for the arguments as they are."""
-        state, runtime = self._state, runtime_of(self.device)
-        kinds = state.equation.kinds(state.values)
-        trace = state.equation.trace(state.values, kinds)
-        plan, options = (
-            make_plan(runtime, state.problem(trace, self._checks_finite), path),
-            StepperOptions(state.shape, self._fuse),
-        )
-        if state.slab.is_whole:
-            self._stepper = Stepper(runtime, plan, options)
-        else:
-            from volkit.simulation.stepping.distributed_stepper import DistributedStepper
-
-            self._stepper = DistributedStepper(runtime, plan, options, state.slab)
-        self._kinds, self._trace, self._attachments.pmls_are_stale = kinds, trace, True
-
-    def _change(self, change: Callable[[], bool], path: str | None = None) -> None:
-        """Makes a change to the arguments, and a new stepper if it returns True on any rank."""
-        state = self._state
-        before = state.values.copy()
-        try:
-            if any(self._ranks.allgather("changing its arguments", change())):
-                self._check_finite()
-                # The device's numbers must outlast the old stepper, whether or not there is a new one.
-                fetched = self._stepper.numbers.fetch()
-                state.take_numbers(fetched)
-                before |= {
-                    state.evolving[position]: state.values[state.evolving[position]] for position in fetched
-                }
-                state.settle()
-                self._plan_steps(path or self._stepper.plan.path)
-                state.keep_live(before)
-        except BaseException:
-            state.values = before
-            raise
-
-    def _fetch_numbers(self, name: str | None = None) -> None:
-        """Reads the evolving numbers that are on the device, unless `name` is given and is none of them."""
-        numbers, state = self._stepper.numbers, self._state
-        if name is None or any(state.evolving[position] == name for position in numbers.kept_on_device):
-            state.take_numbers(numbers.fetch())
-
-    def _follow_captures(self, trace: Trace) -> bool:
-        """Takes a new trace of the stencil. Returns whether it needs other kernels."""
-        old = self._trace
-        is_alike = trace.graph == old.graph and [*map(number_type, trace.captured)] == [
-            *map(number_type, old.captured)
-        ]
-        self._trace, self._attachments.pmls_are_stale = trace if is_alike else old, True
-        return not is_alike
-
     @property
     def steps(self) -> int:
         """The number of steps that have been taken."""
-        return self._steps
+        return self._loop.steps
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -277,16 +222,16 @@ class Simulation:
     @property
     def plan(self) -> Plan:
         """The `Plan` of the steps: the path that runs, the reason for it, its stages and their source."""
-        return summary(self._stepper.plan)
+        return summary(self._loop.stepper.plan)
 
     @property
     def fused(self) -> int:
         """The number of steps that share one pass over memory. It is 1 without temporal blocking."""
-        return self._stepper.fused
+        return self._loop.stepper.fused
 
     def __getitem__(self, name: str) -> Any:  # noqa: ANN401 (a number, a field or a static value)
         """Returns an argument: a number, or a live `Field` that always holds the current values."""
-        self._fetch_numbers(name)
+        self._loop.fetch_numbers(name)
         return self._state.get(name)
 
     def __contains__(self, name: object) -> bool:
@@ -298,8 +243,8 @@ class Simulation:
         with self._ranks.collective(f"setting {name!r}"):
             part = state.part_of(name, value)
             self._ranks.check_equal(f"the kind or value of {name!r}", describe_part(part))
-            self._fetch_numbers(name)
-            self._change(lambda: state.set(name, part))
+            self._loop.fetch_numbers(name)
+            self._loop.change(lambda: state.set(name, part))
             self._attachments.pmls_are_stale |= name not in state.evolving
             if name == state.evolving[0]:
                 self._attachments.clear_pmls()
@@ -337,7 +282,7 @@ class Simulation:
         """
         state, is_root = self._state, self._ranks.rank == 0
         with self._ranks.collective(f"gathering {name!r}"):
-            self._check_finite()
+            self._loop.check_finite()
             if state.slab.is_whole or not state.has_planes(name):
                 return np.asarray(self[name]) if is_root else None
             streamed = streamed_field(state.local_value(name), state.slab)
@@ -408,12 +353,14 @@ class Simulation:
         with self._ranks.collective("adding to a simulation"):
             if isinstance(probe, Source | Receiver):
                 positions = self._attachments.site_of(probe)
-                self._fetch_numbers(probe.field)
-                self._change(lambda: state.promote_to_grid(probe.field, as_floats=isinstance(probe, Source)))
+                self._loop.fetch_numbers(probe.field)
+                self._loop.change(
+                    lambda: state.promote_to_grid(probe.field, as_floats=isinstance(probe, Source))
+                )
                 self._attachments.add_probe(probe, positions)
             elif isinstance(probe, AbsorbingLayer):
                 self._attachments.check_layer(probe)
-                self._change(
+                self._loop.change(
                     lambda: any([*map(state.promote_to_grid, (*state.evolving[:2], probe.velocity))])
                 )
                 self._attachments.add_layer(probe)
@@ -465,9 +412,9 @@ class Simulation:
         is_plain = every is None and callback is None and not progress and self._ranks.size == 1
         if is_plain and type(count) is int and count == 1:
             # This is the call in a user's time loop. On a small grid, the checks would outlast its step.
-            self._run(1)
-            if self._checks_finite and self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS:
-                self._check_finite()
+            self._loop.run(1)
+            if self._checks_finite and self._loop.steps - self._loop.checked_at >= _UNCHECKED_SINGLE_STEPS:
+                self._loop.check_finite()
             return
         with self._ranks.collective("stepping"):
             if checks.integer("count", count) < 0:
@@ -489,67 +436,21 @@ class Simulation:
             longest = min(longest, self.fused * (count // (_PROGRESS_UPDATES * self.fused) + 1))
         with progress_bar("Stepping", count, show_progress) as advance:
             while remaining:
-                batch = min(remaining, longest, every - self._steps % every if callback else count)
+                batch = min(remaining, longest, every - self._loop.steps % every if callback else count)
                 # One rank alone may have a callback, or show progress.
-                taken = self._run(min(self._ranks.allgather(f"stepping to {self._steps + remaining}", batch)))
+                taken = self._loop.run(
+                    min(self._ranks.allgather(f"stepping to {self._loop.steps + remaining}", batch))
+                )
                 remaining -= taken
-                if self._steps - self._checked_at >= _UNCHECKED_SINGLE_STEPS or (count > 1 and not remaining):
-                    self._check_finite()
+                if self._loop.steps - self._loop.checked_at >= _UNCHECKED_SINGLE_STEPS or (
+                    count > 1 and not remaining
+                ):
+                    self._loop.check_finite()
                 if show_progress:
                     self.device.finish()
                     advance(taken)
-                if callback and self._steps % every == 0:
+                if callback and self._loop.steps % every == 0:
                     callback(self)
-
-    def _run(self, count: int) -> int:
-        """Queues a batch of steps and returns their number.
-
-        That is less than `count` after a Ctrl-C that the program's handler lets pass.
-        """
-        state, attachments, is_alone = self._state, self._attachments, self._ranks.size == 1
-        trace = state.equation.trace(state.values, self._kinds)
-        if (
-            trace is not self._trace
-            if is_alone
-            else any(self._ranks.allgather("tracing", trace is not self._trace))
-        ):
-            self._change(lambda: self._follow_captures(trace))
-        if attachments.pmls_are_stale:
-            attachments.refit_pmls()
-        stepper, values, first, hooks = (
-            self._stepper,
-            list(state.values.values()),
-            self._steps,
-            attachments.hooks(),
-        )
-        with DeferredInterrupt() as interrupt, driver_errors():
-            stepper.begin(values, self._trace.captured, first)
-            try:
-                # Under MPI, Ctrl-C waits for the batch's end, since the neighbours expect every exchange.
-                while self._steps < first + count and not (interrupt.pressed and is_alone):
-                    self._steps += stepper.advance(self._steps, first + count - self._steps, hooks)
-            finally:
-                stepper.end(values)
-                state.take_numbers(stepper.numbers.evolved())
-            if not is_alone:
-                attachments.sum_traces_over_ranks()
-        return self._steps - first
-
-    def _check_finite(self) -> None:
-        """Raises if the finite check is on, and a step since the last check has written a bad value."""
-        checked, self._checked_at = self._checked_at, self._steps
-        if checked == self._steps or not self._checks_finite:
-            return
-        if failures := list(
-            filter(
-                None, self._ranks.allgather("checking for NaN", self._stepper.finite_check.first_failure())
-            )
-        ):
-            step, slot = min(failures)
-            raise NotFiniteError(
-                f"{self._state.evolving[slot]} became NaN or overflowed in step {step + 1}. "
-                "Check the time step, the coefficients and the sources."
-            )
 
     @reraise_dropped()
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
@@ -591,8 +492,8 @@ class Simulation:
 
         state = self._state
         with self._ranks.collective("saving"):
-            self._check_finite()
-            self._fetch_numbers()
+            self._loop.check_finite()
+            self._loop.fetch_numbers()
             self._attachments.refit_pmls()
             for name in state.evolving if self._checks_finite else ():
                 if not np.isfinite(
@@ -601,14 +502,14 @@ class Simulation:
                     raise NotFiniteError(
                         f"{name} is not finite, so it is not saved over what may be a good run."
                     )
-            plan = {"path": self._stepper.plan.path, "fused": self.fused}
+            plan = {"path": self._loop.stepper.plan.path, "fused": self.fused}
             parts = (
                 state.checkpoint_values(),
                 self._attachments.traces(),
                 self._attachments.pml_states(),
             )
             content = checkpoint.Checkpoint(
-                self._identity(), state.equation.digest(state.values), plan, self._steps, *parts
+                self._identity(), state.equation.digest(state.values), plan, self._loop.steps, *parts
             )
             if self._ranks.rank == 0:
                 checkpoint.write(expanded(path), content, overwrite)
@@ -664,12 +565,10 @@ class Simulation:
             content = checkpoint.read(expanded(path), identity, numbers, state.part_of, readers)
             self._ranks.check_equal("the checkpoint's step", content.steps)
         with self._ranks.collective("restoring"), DeferredInterrupt():
-            self._fetch_numbers()
-            self._steps = self._checked_at = content.steps
-            self._fuse = content.plan["fused"]
-            self._change(
-                lambda: bool([state.set(*each) for each in content.values.items()]), content.plan["path"]
-            )
+            self._loop.fetch_numbers()
+            self._loop.steps = self._loop.checked_at = content.steps
+            self._loop.path, self._loop.fuse = content.plan["path"], content.plan["fused"]
+            self._loop.change(lambda: bool([state.set(*each) for each in content.values.items()]))
             self._attachments.restore(content.traces, content.layers)
 
     def _identity(self) -> dict[str, object]:
@@ -691,7 +590,7 @@ class Simulation:
         }
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.shape} after {self._steps} steps, on {self.device.name}>"
+        return f"<{type(self).__name__} {self.shape} after {self._loop.steps} steps, on {self.device.name}>"
 
 
 def state_of(simulation: Simulation) -> SimulationState:
@@ -701,7 +600,7 @@ def state_of(simulation: Simulation) -> SimulationState:
 
 def stepper_of(simulation: Simulation) -> Stepper:
     """Returns the stepper inside a simulation, for the benchmark."""
-    return simulation._stepper  # noqa: SLF001
+    return simulation._loop.stepper  # noqa: SLF001
 
 
 def _listed(probes: Source | Receiver | Iterable[Source | Receiver] | None) -> list[Source | Receiver]:

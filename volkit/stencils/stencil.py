@@ -134,14 +134,14 @@ class Stencil:
         results = call.run(values + trace.captured, voxels, targets)
         return tuple(results) if trace.returns_several else results[0]
 
-    def plan(self, /, *arguments: object, **keywords: object) -> Plan:
+    def plan(self, /, *arguments: object, **options: object) -> Plan:
         """Tells what a call would run, and why, without moving or computing any voxels.
 
         Parameters
         ----------
         *arguments : ndarray, Field, float or a static value
             The stencil's own arguments, as for a call.
-        **keywords
+        **options
             Its arguments by name, and the options of a call: `boundary`, `cval`, `path`, `out` and `device`.
 
         Returns
@@ -161,9 +161,9 @@ class Stencil:
         >>> plan.path, plan.reason
         ('buffer', 'it was asked for')
         """
-        return summary(self._call_for(arguments, keywords).plan)
+        return summary(self._call_for(arguments, options).plan)
 
-    def tune(self, /, *arguments: object, **keywords: object) -> Plan:
+    def tune(self, /, *arguments: object, **options: object) -> Plan:
         """Times the ways to run a call, and stores the fastest for later calls.
 
         The search takes seconds to minutes. It works on random grids of the arguments' shapes, so it needs
@@ -177,7 +177,7 @@ class Stencil:
         ----------
         *arguments : ndarray, Field, float or a static value
             The stencil's own arguments, as for a call.
-        **keywords
+        **options
             Its arguments by name, and the options of a call: `boundary`, `cval`, `path`, `out` and `device`.
 
         Returns
@@ -203,10 +203,10 @@ class Stencil:
             raise InputError("VOLKIT_TUNING is off, so no call would use the result. Unset it to tune.")
         from volkit.stencils.tuning import search
 
-        call = self._call_for(arguments, keywords)
+        call = self._call_for(arguments, options)
         search.tune(runtime_of(call.device), call.problem, call.path)
         self._calls.clear()
-        return self.plan(*arguments, **keywords)
+        return self.plan(*arguments, **options)
 
     def __repr__(self) -> str:
         return f"<stencil {self._traced.name}>"
@@ -252,7 +252,7 @@ class Stencil:
     ) -> tuple[PreparedCall, dict[int, Voxels], Trace]:
         """Returns the prepared call, its fields by position, and its trace."""
         kinds, voxels = self._traced.classify(values)
-        trace = self._traced.trace(values, kinds, problem_ndim(voxels.values()))
+        trace = self._traced.guarded_trace(values, kinds, problem_ndim(voxels.values())).trace
         numbers = number_types(values, kinds, trace)
         # The default device follows the environment, so it is looked up each time.
         if Field not in map(type, (*voxels.values(), *(targets or ()))):

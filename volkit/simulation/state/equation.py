@@ -1,6 +1,6 @@
 """A simulation's equation: its stencil with the boundary rules, and the types that its state must have."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from volkit.stencils.graph.digest import digest
 from volkit.stencils.graph.nodes import Node, node, topological_order, unshifted
 from volkit.stencils.graph.value_types import Integers, ValueType
 from volkit.stencils.program.typed_step import FieldArgument, TypedStep, typed_step
-from volkit.stencils.tracing.traced_function import Trace, TracedFunction
+from volkit.stencils.tracing.traced_function import GuardedTrace, Trace, TracedFunction
 
 Arguments = Mapping[str, Any]  # by name, in the function's order
 
@@ -54,12 +54,13 @@ class Equation:
         names = [name for name in arguments if name not in traced.static_names]
         self.boundaries: dict[str, Boundary] = boundaries_by_field(boundary, cval, names, ndim, names[count:])
 
-    def kinds(self, arguments: Arguments) -> tuple[Hashable, ...]:
-        return self._traced.classify(list(arguments.values()))[0]
-
-    def trace(self, arguments: Arguments, kinds: tuple[Hashable, ...] | None = None) -> Trace:
+    def guarded_trace(self, arguments: Arguments) -> GuardedTrace:
         """Returns the trace, which is a new one if a value that the function captures has changed."""
-        return self._traced.trace(list(arguments.values()), kinds or self.kinds(arguments), self.ndim)
+        values = list(arguments.values())
+        return self._traced.guarded_trace(values, self._traced.classify(values)[0], self.ndim)
+
+    def trace(self, arguments: Arguments) -> Trace:
+        return self.guarded_trace(arguments).trace
 
     def digest(self, arguments: Arguments) -> str:
         return digest(self.trace(arguments).outputs)

@@ -1,4 +1,4 @@
-"""The time loop, which queues a simulation's steps on the device.
+"""Queues a simulation's steps on the device.
 
 `stepper` chooses a `strategy` for each advance, and `distributed_stepper` adds the halo exchange for MPI:
 

@@ -36,8 +36,8 @@ class DistributedStepper(Stepper):
         )
         self._steps_per_exchange = max(self._ranks.allgather("planning its steps", self.fused))
 
-    def begin(self, values: Sequence[Any], captured: Sequence[float], step: int) -> None:
-        super().begin(values, captured, step)
+    def begin(self, values: Sequence[Any], step: int) -> None:
+        super().begin(values, step)
         # This is the last chance to hear of another rank's error. One during the steps aborts the job.
         try:
             self._ranks.allgather("starting its steps", None)

@@ -24,23 +24,22 @@ class StepNumbers:
         self.on_device = DeviceNumbers(runtime, program) if program.reduces else None
         self.kept_on_device = list(program.device_results)  # the positions of evolving numbers
         self._arguments: list[Any] = []
-        self._given: list[object] | None = None
+        self.evolve = self._host.evolve  # whether any of the host's numbers does
         self._constant: list[np.generic] = []
         # This is what the host last knew of the device's evolving numbers, and None once steps have changed
         # them.
         self._known: dict[int, float] | None = {}
 
-    def begin(self, values: Sequence[object], captured: Sequence[float]) -> None:
-        """Takes the arguments as they are now."""
+    def take_arguments(self, values: Sequence[object], captured: Sequence[float]) -> None:
+        """Takes the arguments, after any has changed."""
         self._arguments = [*values, *captured, *self._last]
-        arguments = self._arguments
-        if (
-            not self._vary
-            and (given := [arguments[each] for each in self._host.for_kernels.arguments]) != self._given
-        ):
-            self._given, self._constant = given, self._host.kernel_arguments(arguments)
+        if not self._vary:
+            self._constant = self._host.kernel_arguments(self._arguments)
+
+    def begin(self) -> None:
+        """Gives the device its evolving numbers, if the host has changed them."""
         if self.on_device and self.kept_on_device and self._known is not None:
-            if (wanted := {position: arguments[position] for position in self.kept_on_device}) != self._known:
+            if (wanted := {at: self._arguments[at] for at in self.kept_on_device}) != self._known:
                 self.on_device.write(wanted)
             self._known = None
 
@@ -68,4 +67,6 @@ class StepNumbers:
         if self._known is not None or not self.on_device:
             return {}
         self._known = self.on_device.read()
+        for position, value in self._known.items():
+            self._arguments[position] = value
         return self._known

@@ -68,14 +68,14 @@ class Stepper:
     def plan(self) -> ProgramPlan:
         return self._strategy.launcher.plan
 
-    def begin(self, values: Sequence[Any], captured: Sequence[float], step: int) -> None:
-        """Takes the arguments as they are now, by position, for the steps from number `step` on."""
+    def begin(self, values: Sequence[Any], step: int) -> None:
+        """Takes the fields among the arguments, by position, for the steps from number `step` on."""
         self._slots = self._grids.take(values)
         if (blocks := {each.block for each in self._slots if each}) != self._known_blocks:
             self._known_blocks = set(blocks)
             self._strategy.launcher.forget_grids()
             self._strategy.single.forget_grids()
-        self.numbers.begin(values, captured)
+        self.numbers.begin()
         self.finite_check.begin(step)
 
     def end(self, values: Sequence[Any]) -> None:

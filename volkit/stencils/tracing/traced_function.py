@@ -30,7 +30,9 @@ class Trace(NamedTuple):
     returns_several: bool  # whether the function returned a tuple or a list
 
 
-class _CachedTrace(NamedTuple):
+class GuardedTrace(NamedTuple):
+    """A trace, with what tells whether it still holds."""
+
     trace: Trace
     captures: Captures
 
@@ -56,7 +58,7 @@ class TracedFunction:
             raise InputError(f"static names {unknown[0]!r}, but {self.name} takes: {', '.join(names)}.")
         self._keyword_only = [each.name for each in self._named if each.kind == each.KEYWORD_ONLY]
         self._positional = len(names) - len(self._keyword_only)
-        self._traces: dict[Hashable, _CachedTrace] = {}
+        self._traces: dict[Hashable, GuardedTrace] = {}
 
     def bind(self, arguments: tuple[object, ...], keywords: Mapping[str, object]) -> tuple[object, ...]:
         """Returns a call's arguments in the order of `names`, with defaults for those left out."""
@@ -104,11 +106,11 @@ class TracedFunction:
                 kinds.append(("field", voxels[position].dtype == bool))
         return tuple(kinds), voxels
 
-    def trace(self, values: Sequence[object], kinds: tuple[Hashable, ...], ndim: int) -> Trace:
+    def guarded_trace(self, values: Sequence[object], kinds: tuple[Hashable, ...], ndim: int) -> GuardedTrace:
         """Returns the trace for arguments of these kinds. It is the same object while nothing has changed."""
         cached = self._traces.get((kinds, ndim))
         if cached and not cached.captures.may_have_changed():
-            return cached.trace
+            return cached
         names = self.names(len(values))
         statics = [value for name, value in zip(names, values, strict=True) if name in self.static_names]
         # The guards come first, so that they also see what the function itself changes.
@@ -130,8 +132,8 @@ class TracedFunction:
                 cached.trace.graph if cached else (), outputs, len(values)
             )
             trace = Trace(outputs, graph, captured, identifiers(names), several)
-        self._traces[kinds, ndim] = _CachedTrace(trace, captures)
-        return trace
+        self._traces[kinds, ndim] = GuardedTrace(trace, captures)
+        return self._traces[kinds, ndim]
 
     def call(self, values: Sequence[object]) -> object:
         """Calls the function with arguments in the order of `names`."""

@@ -85,7 +85,7 @@ class Dataflow:
         self.rims = [self._rim(axis) for axis in (1, 2)] if exchanges else [(0, 0), (0, 0)]
 
     def is_folded(self, position: int, axis: int) -> bool:
-        """Returns whether a value's rule is applied along this axis as it is read, from the voxels at hand."""
+        """Returns whether a value's rule along this axis is applied as it is read, from voxels at hand."""
         if self.spec.periodic[axis]:
             return False
         if position in self.spec.inputs:
@@ -94,7 +94,7 @@ class Dataflow:
 
     @cached_property
     def _folded_fields(self) -> set[int]:
-        """The fields that can be loaded by whole vectors at the faces too, since no reader lies beyond one."""
+        """The fields that are loaded by whole vectors at the faces too, since no reader lies beyond one."""
         spec, sides = self.spec, [axis for axis in (1, 2) if not self.spec.periodic[axis]]
         from_outside = {
             position
@@ -111,7 +111,7 @@ class Dataflow:
         }
 
     def is_closed(self, axis: int) -> bool:
-        """Returns whether nothing beyond this axis's faces is computed or loaded, so that groups need no rim there."""
+        """Returns whether rules give all that is read beyond this axis's faces, where no rim is spoilt."""
         read = {read.argument for each in self.spec.expressions for read in each.reads if read.offset[axis]}
         return self.exchanges and bool(read) and all(self.is_folded(position, axis) for position in read)
 

@@ -120,7 +120,7 @@ class Statements:
         return [line for stage in range(len(self._spec.expressions)) for line in self._stage(stage, folds)]
 
     def _near_face(self) -> str:
-        """Returns the test for a group that may have to apply a rule in this iteration. The others skip all that."""
+        """Returns the test for a group that may have to apply a rule in this iteration."""
         faces: dict[tuple[int, int], list[int]] = defaultdict(list)
         for (stage, _, axis), by_coordinate in self._flow.folds.items():
             for fold in chain.from_iterable(by_coordinate.values()):
@@ -282,7 +282,7 @@ class Statements:
         return _block(f"if (z + {self._ahead} < z_stop)", lines)
 
     def _stage(self, stage: int, folds: bool) -> list[str]:
-        """Returns the statements that compute one plane of a stage. Only with `folds` do they apply the rules."""
+        """Returns the statements that compute one plane of a stage, and with `folds` apply the rules."""
         flow, spec = self._flow, self._spec
         expression, lead, lines = spec.expressions[stage], flow.lead[stage], []
         for position in sorted(expression.fields):

@@ -1,0 +1,129 @@
+"""A simulation's time loop, which keeps its stepper fit for the arguments and the stencil as they change."""
+
+from collections.abc import Callable
+
+from volkit.errors import NotFiniteError
+from volkit.host.interrupts import DeferredInterrupt
+from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.devices.runtime import driver_errors
+from volkit.simulation.attachments.attachments import Attachments
+from volkit.simulation.state.arguments import SimulationState
+from volkit.simulation.stepping.stepper import Stepper, StepperOptions
+from volkit.stencils.execution.planning import make_plan
+from volkit.stencils.graph.value_types import number_type
+from volkit.stencils.tracing.traced_function import Trace
+
+
+class TimeLoop:
+    """Counts the `steps`, and takes them. `path` and `fuse` apply to each `stepper` that it makes."""
+
+    def __init__(
+        self,
+        state: SimulationState,
+        attachments: Attachments,
+        path: str,
+        fuse: int | None,
+        checks_finite: bool,
+    ) -> None:
+        self._state, self._attachments, self._ranks = state, attachments, state.slab.ranks
+        self.path, self.fuse, self.checks_finite = path, fuse, checks_finite
+        self.steps = self.checked_at = 0
+        self._plan()
+
+    def _plan(self) -> None:
+        """Makes the stepper, for the arguments as they are."""
+        state, runtime = self._state, runtime_of(self._state.device)
+        trace, captures = state.equation.guarded_trace(state.values)
+        plan = make_plan(runtime, state.problem(trace, self.checks_finite), self.path)
+        options = StepperOptions(state.shape, self.fuse)
+        if state.slab.is_whole:
+            self.stepper = Stepper(runtime, plan, options)
+        else:
+            from volkit.simulation.stepping.distributed_stepper import DistributedStepper
+
+            self.stepper = DistributedStepper(runtime, plan, options, state.slab)
+        self._trace, self._captures = trace, captures
+        self._has_changed = self._attachments.pmls_are_stale = True
+
+    def change(self, change: Callable[[], bool]) -> None:
+        """Makes a change to the arguments, and a new stepper if it returns True on any rank."""
+        state, self._has_changed = self._state, True
+        before = state.values.copy()
+        try:
+            if any(self._ranks.allgather("changing its arguments", change())):
+                self.check_finite()
+                # The device's numbers must outlast the old stepper, whether or not there is a new one.
+                state.take_numbers(fetched := self.stepper.numbers.fetch())
+                before |= {name: state.values[name] for name in map(state.evolving.__getitem__, fetched)}
+                state.settle()
+                self._plan()
+                state.keep_live(before)
+        except BaseException:
+            state.values = before
+            raise
+
+    def fetch_numbers(self, name: str | None = None) -> None:
+        """Reads the evolving numbers that are on the device, unless `name` is given and is none of them."""
+        numbers, state = self.stepper.numbers, self._state
+        if name is None or any(state.evolving[position] == name for position in numbers.kept_on_device):
+            state.take_numbers(numbers.fetch())
+
+    def _follow_captures(self) -> None:
+        """Traces the stencil again. If only its captured numbers have changed, the kernels stay."""
+        trace, captures = self._state.equation.guarded_trace(self._state.values)
+        self._attachments.pmls_are_stale |= any(self._ranks.allgather("tracing", trace is not self._trace))
+        self.change(lambda: _form(trace) != _form(self._trace))
+        self._trace, self._captures = trace, captures
+
+    def run(self, count: int) -> int:
+        """Queues a batch of steps and returns their number.
+
+        That is less than `count` after a Ctrl-C that the program's handler lets pass.
+        """
+        state, attachments, first, is_alone = (
+            self._state,
+            self._attachments,
+            self.steps,
+            self._ranks.size == 1,
+        )
+        is_stale = self._captures.may_have_changed()
+        if is_stale if is_alone else any(self._ranks.allgather("checking its stencil", is_stale)):
+            self._follow_captures()
+        stepper = self.stepper
+        if self._has_changed:
+            attachments.refit_pmls()
+            self._values = list(state.values.values())
+            stepper.numbers.take_arguments(self._values, self._trace.captured)
+            self._has_changed = False
+        hooks = attachments.hooks()
+        with DeferredInterrupt() as interrupt, driver_errors():
+            stepper.begin(self._values, first)
+            try:
+                # Under MPI, Ctrl-C waits for the batch's end, since the neighbours expect every exchange.
+                while self.steps < first + count and not (interrupt.pressed and is_alone):
+                    self.steps += stepper.advance(self.steps, first + count - self.steps, hooks)
+            finally:
+                stepper.end(self._values)
+                if stepper.numbers.evolve:
+                    state.take_numbers(stepper.numbers.evolved())
+            if not is_alone:
+                attachments.sum_traces_over_ranks()
+        return self.steps - first
+
+    def check_finite(self) -> None:
+        """Raises if the finite check is on, and a step since the last check has written a bad value."""
+        checked, self.checked_at = self.checked_at, self.steps
+        if checked == self.steps or not self.checks_finite:
+            return
+        found = self._ranks.allgather("checking for NaN", self.stepper.finite_check.first_failure())
+        if failures := list(filter(None, found)):
+            step, slot = min(failures)
+            raise NotFiniteError(
+                f"{self._state.evolving[slot]} became NaN or overflowed in step {step + 1}. "
+                "Check the time step, the coefficients and the sources."
+            )
+
+
+def _form(trace: Trace) -> object:
+    """Returns all that kernels depend on in a trace."""
+    return trace.graph, [*map(number_type, trace.captured)]
