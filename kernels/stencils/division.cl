@@ -7,26 +7,14 @@
 #if PTX_DIVISION
 INLINE float quotient(float a, float b)
 {
-#define DIV_MODE 1
-#if DIV_MODE == 0
-    return a / b;
-#elif DIV_MODE == 2
-    float q; asm("div.full.f32 %0, %1, %2;" : "=f"(q) : "f"(a), "f"(b)); return q;
-#else
-#if DIV_MODE == 1
     // This power of two is about 1 / sqrt(b). It keeps the reciprocal in range, and leaves `a` between itself and the quotient.
     const float scale = as_float(0x5f000000 - ((as_int(b) & 0x7f000000) >> 1));
     a *= scale, b *= scale;
-#endif
     float reciprocal;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
     const float rough = a * reciprocal, refined = fma(fma(-b, rough, a), reciprocal, rough);
-#if DIV_MODE == 3
-    return refined;
-#endif
     // Refining turns an infinity into NaN.
     return isnan(refined) ? rough : refined;
-#endif
 }
 
 INLINE vec divide(vec a, vec b)

@@ -9,7 +9,6 @@
 #include "stencils/point_update.cl"
 
 #define ITEMS (GROUP_X * GROUP_Y)
-#define NEAR_FACE(test) (test)
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLLED(count) PRAGMA(unroll count)
 

@@ -14,7 +14,8 @@ from volkit.stencils.schedules import columns, reduction, rows, sums, tiles
 from volkit.stencils.schedules.pipelines import pipeline
 from volkit.stencils.schedules.schedule import Schedule, ScheduleFamily, Tuning
 
-_MANY_GRIDS = 10  # a kernel with this many has no registers for vectors of them all
+# A kernel with this many grids and operations has no registers to compute on whole vectors.
+_MANY_GRIDS, _MANY_OPERATIONS = 10, 200
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _family(
         return sums.TILED if path == "local" else sums.DIRECT, spec
     if path != "buffer" or capabilities.is_cpu:
         return tiles if path == "local" else rows if path == "buffer" else columns, spec
-    if len(spec.fields) + len(spec.outputs) >= _MANY_GRIDS:
+    if len(spec.fields) + len(spec.outputs) >= _MANY_GRIDS and spec.expression.cost >= _MANY_OPERATIONS:
         by_voxel = replace(spec, shape=shape, periodic=(False,) * 3)
         if pipeline.default_tuning(by_voxel, capabilities):
             return pipeline, by_voxel

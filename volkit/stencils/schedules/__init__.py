@@ -8,6 +8,5 @@ pipelines  several stages or time steps in one pass over memory, and kernels of 
 reduction  sums, minima and maxima over the grid, on every path
 
 `costs` estimates a kernel's time. `schedule` has the interface that they implement, `ScheduleFamily`, and the
-code that they share. As in
-the kernels, an item is an OpenCL work-item, and a group is a work-group.
+code that they share. As in the kernels, an item is an OpenCL work-item, and a group is a work-group.
 """

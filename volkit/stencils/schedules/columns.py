@@ -40,7 +40,8 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
     rows, depth = 2 if two <= _REGISTER_BYTES and not capabilities.is_cpu else 1, amortising_depth(spec)
     if not spec.expression.reach[1] and spec.expression.reach[0] and not spec.uses_images:
         # Rows share no reads, and a 2D problem has only one.
-        return Tuning(1, _GROUPS[0], depth, ahead=2 * capabilities.ptx_prefetch)
+        is_flat = capabilities.ptx_prefetch and spec.expression.reach[2]
+        return Tuning(1, _GROUPS[0], depth // 2 if is_flat else depth, ahead=2 * capabilities.ptx_prefetch)
     if spec.uses_images:
         group = (2, 64) if capabilities.warp_shuffles else (8, 16)
         return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * depth)
@@ -51,7 +52,12 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
             len(spec.expression.reads) <= 8 * len(spec.inputs) and spec.outputs[0].dtype.itemsize == 4
         )
         rows = 4 if four <= 464 and not is_memory_bound else 2 if two <= 832 else 1
-    return Tuning(rows, _GROUPS[0], max(depth, 4 * rows), ahead=2 * capabilities.ptx_prefetch)
+    depth = max(depth, 4 * rows)
+    if not capabilities.ptx_prefetch:
+        return Tuning(rows, _GROUPS[0], depth)
+    # The planes that are being walked must stay in NVIDIA's L2 cache, so more grids get shorter walks.
+    grids = max(sum(not any(each.broadcast) for each in spec.fields) + len(spec.outputs), 2)
+    return Tuning(rows, _GROUPS[0], max(2 * depth // grids, 2), ahead=2 if grids <= 4 else 0)
 
 
 def choices(spec: Specification, capabilities: Capabilities) -> Choices:

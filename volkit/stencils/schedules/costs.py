@@ -5,18 +5,39 @@ to compare ways of running one step.
 """
 
 import math
+from collections import Counter
+from functools import lru_cache
 
 from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
+from volkit.stencils.graph.expression import Expression
+from volkit.stencils.graph.nodes import Node
+from volkit.stencils.graph.operations import cost
 from volkit.stencils.graph.specification import Specification
 
-FUSED_SHARE = 0.8  # instructions for each operation, since many products join their sums
-
-_GPU_OPERATIONS_PER_BYTE, _CPU_OPERATIONS_PER_BYTE = 9.0, 3.0
-_GPU_LAUNCH, _CPU_LAUNCH = 1e6, 3e5  # a launch's cost, in operations of each compute unit
-_CACHED_SHARE = 0.8  # of the reads that overlapping groups repeat
+_GPU_OPERATIONS_PER_BYTE, _CPU_OPERATIONS_PER_BYTE = 12.0, 3.0
+_GPU_LAUNCH, _CPU_LAUNCH = 1.5e6, 3e5  # a launch's cost, in operations of each compute unit
 # Beyond this many reads, a plain kernel has no registers for them, and takes long to build.
 _EASY_READS = 48
+
+
+@lru_cache(1024)
+def instructions(expression: Expression) -> int:
+    """Returns the arithmetic instructions for one voxel. A product that only one sum uses joins that sum."""
+    uses = Counter(operand for each in expression.nodes for operand in each.operands)
+    products = {each for each in expression.nodes if _is_product(each)}
+    fused = sum(
+        any(operand in products and uses[operand] == 1 for operand in each.operands)
+        for each in expression.nodes
+        if each.operation in ("add", "subtract")
+    )
+    return expression.cost - fused - sum(cost(each.operation) - 1 for each in products)
+
+
+def _is_product(each: Node) -> bool:
+    """Returns whether a node is a product, or a division by a constant, which costs little more."""
+    is_scaling = each.operation == "divide" and each.operands[1].operation == "constant"
+    return is_scaling or each.operation == "multiply"
 
 
 def grid_price(voxel_bytes: int, capabilities: Capabilities) -> float:
@@ -24,27 +45,23 @@ def grid_price(voxel_bytes: int, capabilities: Capabilities) -> float:
     return voxel_bytes * (_CPU_OPERATIONS_PER_BYTE if capabilities.is_cpu else _GPU_OPERATIONS_PER_BYTE)
 
 
-def pass_time(
-    spec: Specification, capabilities: Capabilities, shape: Shape, operations: float, overlap: float = 1
-) -> float:
-    """Returns the time of a kernel that takes so many operations, and visits each voxel `overlap` times."""
+def memory_time(spec: Specification, capabilities: Capabilities) -> float:
+    """Returns the time to read a kernel's fields and write its outputs, once each."""
     read = sum(each.dtype.itemsize for each in spec.fields if not any(each.broadcast))
     written = 0 if spec.reductions else sum(each.dtype.itemsize for each in spec.outputs)
-    memory = grid_price(1, capabilities) * (read * (1 + (1 - _CACHED_SHARE) * (overlap - 1)) + written)
-    launch = (
-        (_CPU_LAUNCH if capabilities.is_cpu else _GPU_LAUNCH) * capabilities.compute_units / math.prod(shape)
-    )
+    return grid_price(read + written, capabilities)
+
+
+def pass_time(capabilities: Capabilities, shape: Shape, memory: float, operations: float) -> float:
+    """Returns the time of a launch, given the times of its traffic with `memory` and of its `operations`."""
+    launch = (_CPU_LAUNCH if capabilities.is_cpu else _GPU_LAUNCH) * capabilities.compute_units
     # The two overlap, but never fully.
-    return math.hypot(memory, operations) + launch
+    return math.hypot(memory, operations) + launch / math.prod(shape)
 
 
 def plain_time(spec: Specification, capabilities: Capabilities, shape: Shape) -> float:
     """Returns the time of a kernel in which each voxel computes all that it needs by itself."""
-    expression = spec.expression
-    operations = (
-        (FUSED_SHARE * expression.cost + len(expression.reads) + 4 * len(spec.outputs))
-        * spec.real.itemsize
-        / 4
-    )
+    expression, words = spec.expression, spec.real.itemsize / 4
+    operations = words * (instructions(expression) + len(expression.reads) + 4 * len(spec.outputs))
     crowding = max(len(expression.reads) / _EASY_READS, 1)
-    return pass_time(spec, capabilities, shape, operations * crowding)
+    return pass_time(capabilities, shape, memory_time(spec, capabilities), operations * crowding)

@@ -19,7 +19,7 @@ from volkit.stencils.graph.expression import Read
 from volkit.stencils.graph.specification import Specification, plus
 
 DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
-DEPTHS = 4, 8, 16, 32, 64, 128  # the values of `Tuning.depth` that are worth trying
+DEPTHS = 2, 4, 8, 16, 32, 64, 128  # the values of `Tuning.depth` that are worth trying
 
 
 class Launch(NamedTuple):
@@ -51,9 +51,7 @@ class Tuning:
     registers: int = 0  # the most registers that an item should take; 0 leaves that to the schedule
     cache_kib: int = 0  # how much an item may keep in a CPU's cache
     lanes: int = 0  # in a pipeline, the voxels of a row that an item owns
-    exchanges: bool = (
-        False  # whether a pipeline's items hand each other values, and do not compute them again
-    )
+    exchanges: bool = False  # whether a pipeline's items hand each other values, or compute them again
     unroll: int = 1  # the iterations of a pipeline's walk that are written out
 
 

@@ -43,13 +43,8 @@ class Dataflow:
     """
 
     def __init__(self, spec: Specification, lanes: int, rows: int, exchanges: bool, shuffles: bool) -> None:
-        self.spec, self.lanes, self.rows, self.exchanges, self._shuffles = (
-            spec,
-            lanes,
-            rows,
-            exchanges,
-            shuffles,
-        )
+        self.spec, self.lanes, self.rows = spec, lanes, rows
+        self.exchanges, self._shuffles = exchanges, shuffles
         self.own: list[Place] = list(product(range(rows), range(lanes)))
         last = len(spec.stages)
         # For each stage: the outputs that it computes at each place, and the plane at which it does.
@@ -63,9 +58,8 @@ class Dataflow:
         self.folds: dict[tuple[int, int, int], dict[int, list[Fold]]] = defaultdict(dict)
         # For each value: the planes that are kept at each place, of which the last arrives in each iteration.
         self.queues: dict[int, dict[Place, range]] = {}
-        self.first_plane: dict[
-            int, dict[Place, int]
-        ] = {}  # the earliest that is needed, from the first result
+        # For each value: the earliest plane that is needed at each place, counted from the first result.
+        self.first_plane: dict[int, dict[Place, int]] = {}
         self.shuffled: dict[int, list[Place]] = defaultdict(list)
         self.shared: dict[int, list[Place]] = defaultdict(list)  # the places that come through local memory
         for stage in reversed(range(last + 1)):

@@ -1,19 +1,20 @@
 """The schedule family of pipeline.cl, and the estimate by which it chooses an item's size."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache, partial
-from typing import NamedTuple
+from itertools import product
 
 import numpy as np
 
 from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up, round_up
-from volkit.stencils.graph.expression import expression_of
 from volkit.stencils.graph.specification import Specification
 from volkit.stencils.schedules import costs
 from volkit.stencils.schedules.pipelines.dataflow import Dataflow
-from volkit.stencils.schedules.pipelines.statements import Statements, message_lanes, messages
+from volkit.stencils.schedules.pipelines.item_work import item_work
+from volkit.stencils.schedules.pipelines.statements import Statements
 from volkit.stencils.schedules.schedule import (
     Choices,
     Launch,
@@ -26,19 +27,13 @@ from volkit.stencils.schedules.schedule import (
 )
 
 _MAX_READS = 128  # of one stage, since each voxel of an item has its own copy of the code
-_MAX_OPERATIONS = 4000  # in one iteration; longer walks take too long to build
+_MAX_OPERATIONS = 5000  # in the loop's body; a longer one builds slowly, and outgrows the instruction cache
 # These are NVIDIA's figures for 32-bit registers. Other GPUs have fewer for an item, and get smaller items.
 _UNIT_REGISTERS, _MAX_REGISTERS, _MAX_PORTABLE_REGISTERS = 65536, 255, 128
-_SPARE_REGISTERS = 36  # for addresses, coordinates and the terms of one voxel
+_SQUEEZE = 1.2  # how far the compiler can lower an item's registers before its spills cost much
 _GROUPS = (16, 16), (32, 8), (16, 8), (32, 4), (32, 16), (16, 32)
-
-
-class _Work(NamedTuple):
-    """What one item takes, in each iteration of its walk."""
-
-    operations: float
-    registers: int
-    local_bytes: int
+_SIZES = (4, 4), (4, 3), (4, 2), (2, 4), (2, 3), (2, 2)  # the lanes and rows of items that exchange values
+_UNROLL = 3  # the length of most queues, which then need no moves
 
 
 def _is_possible(spec: Specification) -> bool:
@@ -64,68 +59,28 @@ def _flow_of(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     return _dataflow(spec, tuning.lanes, tuning.rows, tuning.exchanges, capabilities.warp_shuffles)
 
 
-@lru_cache(256)
-def _work(flow: Dataflow) -> _Work:
-    spec, words = flow.spec, flow.spec.real.itemsize // 4
-    arithmetic = sum(
-        expression_of(*(expression.outputs[each] for each in outputs)).cost
-        for stage, expression in enumerate(spec.expressions)
-        for outputs in flow.computed[stage].values()
-    )
-    kept = sum(len(planes) - 1 for queues in flow.queues.values() for planes in queues.values())
-    loaded = sum(len(flow.own if flow.exchanges else flow.queues[position]) for position in spec.inputs)
-    shuffled, shared = (sum(map(len, places.values())) for places in (flow.shuffled, flow.shared))
-    selects = sum(
-        len(folds.get(cell[axis], ()))
-        for (stage, position, axis), folds in flow.folds.items()
-        for cell in flow.wanted[stage, position]
-        if axis
-    )
-    moving = (
-        kept
-        + 2 * shuffled
-        + shared
-        + selects
-        + (loaded + len(flow.own) * len(spec.outputs)) * (1 + 2 / flow.lanes)
-    )
-    # An item holds its queues, the planes being loaded, and what one stage gets from other items and makes.
-    passing = max(
-        sum(map(len, flow.computed[stage].values())) // (1 if flow.exchanges else 2)
-        + sum(len(flow.shared[position]) for position in expression.fields) // 2
-        for stage, expression in enumerate(spec.expressions)
-    )
-    return _Work(
-        words * (costs.FUSED_SHARE * arithmetic + moving) + 30,
-        words * (kept + loaded + passing) + _SPARE_REGISTERS,
-        sum(map(message_lanes, messages(flow))) * spec.real.itemsize,
-    )
-
-
 def _register_limit(capabilities: Capabilities, tuning: Tuning) -> int:
     most = _MAX_REGISTERS if capabilities.limits_registers else _MAX_PORTABLE_REGISTERS
     return min(most, _UNIT_REGISTERS // (tuning.group[0] * tuning.group[1])) if tuning.exchanges else most
 
 
-def _tunings(spec: Specification, capabilities: Capabilities) -> list[Tuning]:
-    """Returns the tunings from which the built-in rule chooses."""
+def _tunings(spec: Specification, capabilities: Capabilities) -> Iterator[Tuning]:
+    """Yields the tunings from which the built-in rule chooses."""
     assert spec.shape
-    ahead, is_flat = int(capabilities.ptx_prefetch), spec.shape[1] == 1
+    is_flat, prefetches = spec.shape[1] == 1, capabilities.ptx_prefetch
+    group, rows_of_four = ((128, 1), 1) if is_flat else ((32, 4), 2)
     if not spec.stages:
-        return [Tuning(1, (128, 1) if is_flat else (32, 4), 1, lanes=1)]
-    if is_flat:
-        sizes = [(4, 1, (32, 1)), (2, 1, (32, 1))]
-    else:
-        sizes = [
-            (lanes, rows, group)
-            for lanes, rows in ((4, 4), (4, 3), (4, 2), (2, 4), (2, 3), (2, 2))
-            for group in _GROUPS[:4]
-        ]
-    tunings = [Tuning(rows, group, 256, ahead, lanes=lanes, exchanges=True) for lanes, rows, group in sizes]
-    return tunings + [
-        Tuning(rows, (128, 1) if is_flat else (32, 4), 64, 2 * ahead, lanes=lanes)
-        for lanes, rows in ((4, 2), (4, 1), (2, 2), (2, 1))
-        if rows == 1 or not is_flat
-    ]
+        yield from (Tuning(1, group, 4, lanes=lanes) for lanes in (4, 2, 1))
+        return
+    # A prefetch only gets in the way of an item that has many loads in flight.
+    words = len(spec.inputs) * spec.real.itemsize // 4
+    shapes = product([(4, 1), (2, 1)], [(32, 1)]) if is_flat else product(_SIZES, _GROUPS)
+    for ((lanes, rows), own), unroll in product(shapes, (1, _UNROLL) if capabilities.warp_shuffles else (1,)):
+        ahead = int(prefetches and words * lanes * rows < 24)
+        yield Tuning(rows, own, 64 if is_flat else 128, ahead, lanes=lanes, exchanges=True, unroll=unroll)
+    ahead = 2 * (prefetches and (words <= 3 or len(spec.stages) > 1))
+    for lanes, rows in product((4, 2), range(rows_of_four, 0, -1)):
+        yield Tuning(rows, group, 32, ahead, lanes=lanes)
 
 
 @lru_cache(256)
@@ -151,11 +106,11 @@ def choices(spec: Specification, capabilities: Capabilities) -> Choices:
 def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> bool:
     assert spec.shape
     flow = _flow_of(spec, capabilities, tuning)
-    work, items = _work(flow), tuning.group[0] * tuning.group[1]
+    work, items = item_work(flow, tuning.unroll > 1), tuning.group[0] * tuning.group[1]
     narrowest = min(each.dtype.itemsize for each in spec.outputs)
     if (
-        work.registers > _register_limit(capabilities, tuning)
-        or work.operations > _MAX_OPERATIONS
+        work.registers > _SQUEEZE * _register_limit(capabilities, tuning)
+        or work.operations * tuning.unroll > _MAX_OPERATIONS
         or any(depth >= size for depth, size in zip(flow.fold_depth, spec.shape, strict=True))
         or (spec.word_stores and tuning.lanes * narrowest < 4)
     ):
@@ -168,8 +123,9 @@ def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> boo
 
 
 def _row_unit(flow: Dataflow) -> int:
-    """Returns the multiple of rows at which items start. It matters only if y has faces."""
-    return 1 if flow.exchanges and flow.spec.periodic[1] else flow.rows
+    """Returns the multiple of rows at which items start. It matters only where y has folds."""
+    has_folds = any(axis == 1 for _, _, axis in flow.folds)
+    return flow.rows if has_folds or not flow.exchanges else 1
 
 
 def _strides(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
@@ -180,28 +136,34 @@ def _strides(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
 
 
 def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> float:
-    """Estimates the time that a voxel takes, in operations."""
+    """Estimates the time that a voxel takes, in operations. The factors were fitted on an H100."""
     assert spec.shape
     flow = _flow_of(spec, capabilities, tuning)
-    launch, work = _launch(flow, tuning, capabilities, spec.shape, capabilities.max_group), _work(flow)
-    groups = math.prod(map(divide_up, launch.items, launch.group))
-    slots, items = _resident_groups(flow, tuning, capabilities), tuning.group[0] * tuning.group[1]
-    # Iterations that only warm up skip most of their work, unless items exchange values.
-    iterations = launch.extents[0] + flow.warm_up * (1 if tuning.exchanges else 0.3)
-    per_voxel = max(groups, slots) * items * iterations / np.prod(spec.shape)
+    launch = _launch(flow, tuning, capabilities, spec.shape, capabilities.max_group)
+    work, items = item_work(flow, tuning.unroll > 1), tuning.group[0] * tuning.group[1]
+    slots = _resident_groups(flow, tuning, capabilities)
+    # The last wave of groups leaves a part of the device idle, but runs the faster for it.
+    waves = math.prod(map(divide_up, launch.items, launch.group)) / slots
+    waves = (max(waves, 1) + math.ceil(waves)) / 2
+    iterations = waves * slots * items * (launch.extents[0] + flow.warm_up) / math.prod(spec.shape)
     # Few items on a compute unit leave it idle while they wait.
-    resident = slots * items / capabilities.compute_units
-    operations = work.operations * per_voxel * (1 + 64 / resident)
-    overlap = groups * items * iterations / np.prod(spec.shape) * tuning.lanes * tuning.rows
-    return costs.pass_time(spec, capabilities, spec.shape, float(operations), float(overlap))
+    waiting = 1 + 64 * capabilities.compute_units / (slots * items)
+    spilling = 1 + max(work.registers / _register_limit(capabilities, tuning) - 1, 0) / 2
+    # Memory is slower for short pieces of rows.
+    piece = tuning.group[0] * tuning.lanes * spec.real.itemsize
+    # The cache serves the rims that groups share, unless there are too many fields for it.
+    misses = (iterations * tuning.lanes * tuning.rows - 1) * min(len(spec.inputs) - 1, 4) / 16
+    memory = costs.memory_time(spec, capabilities) * (1 + 64 / piece + misses)
+    return costs.pass_time(
+        capabilities, spec.shape, memory, work.operations * iterations * waiting * spilling
+    )
 
 
 def _resident_groups(flow: Dataflow, tuning: Tuning, capabilities: Capabilities) -> int:
     """Returns how many groups the device is expected to run at once."""
-    items = tuning.group[0] * tuning.group[1]
-    return capabilities.compute_units * min(
-        max(_UNIT_REGISTERS // (items * _work(flow).registers), 1), 2048 // items, 32
-    )
+    items, registers = tuning.group[0] * tuning.group[1], item_work(flow, tuning.unroll > 1).registers
+    fitting = _UNIT_REGISTERS // (items * min(registers, _register_limit(capabilities, tuning)))
+    return capabilities.compute_units * min(max(fitting, 1), 2048 // items, 32)
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
@@ -236,7 +198,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         setup=statements.setup,
         iteration=statements.iteration,
     )
-    return Schedule(source, partial(_launch, flow, tuning, capabilities), tuning.registers or None)
+    return Schedule(source, partial(_launch, flow, tuning, capabilities))
 
 
 def _launch(

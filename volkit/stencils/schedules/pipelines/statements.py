@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout
@@ -106,35 +105,8 @@ class Statements:
             *self._prefetches(1),
         ]
         lines += self._results()
-        if near_face := self._near_face():
-            lines += [
-                *_block(f"if (NEAR_FACE({near_face}))", self._stages(True)),
-                *_block("else", self._stages(False)),
-            ]
-        else:
-            lines += self._stages(False)
+        lines += [line for stage in range(len(self._spec.expressions)) for line in self._stage(stage)]
         return lines + _block("if (writes && z >= z_start)", self._writes())
-
-    def _stages(self, folds: bool) -> list[str]:
-        self._arrived = set()
-        return [line for stage in range(len(self._spec.expressions)) for line in self._stage(stage, folds)]
-
-    def _near_face(self) -> str:
-        """Returns the test for a group that may have to apply a rule in this iteration."""
-        faces: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for (stage, _, axis), by_coordinate in self._flow.folds.items():
-            for fold in chain.from_iterable(by_coordinate.values()):
-                faces[axis, fold.side].append(fold.face + self._flow.lead[stage] * (axis == 0))
-        firsts, lasts = (
-            ("z", "tile_y", "tile_x"),
-            ("z", "tile_y + (GROUP_Y - 1) * ROWS", "tile_x + (GROUP_X - 1) * WIDTH"),
-        )
-        return " || ".join(
-            f"{plus(lasts[axis], max(found))} >= {SIZES[axis]}"
-            if side
-            else f"{plus(firsts[axis], min(found))} <= 0"
-            for (axis, side), found in sorted(faces.items())
-        )
 
     def _results(self) -> list[str]:
         """Declares the variables of the last stage's results."""
@@ -167,7 +139,7 @@ class Statements:
         for start in sorted({*loads, *flow.start.values()}):
             body = [*self._loads(loads[start], start), *self._extensions(loads[start], start)]
             for stage in sorted(stage for stage, own in flow.start.items() if own == start):
-                body += self._stage(stage, True)
+                body += self._stage(stage)
             body += self._writes() if start == 0 else []
             lines += _block(f"if (z >= {plus('z_start', start)})", body) if start > -flow.warm_up else body
         return lines
@@ -249,27 +221,36 @@ class Statements:
         return "x", True
 
     def _extensions(self, cells: Iterable[tuple[int, Cell]], start: int = 0) -> list[str]:
-        """Returns the branch that applies the signs and constants of the fields' rules to loaded cells."""
+        """Returns the statements that apply the signs and constants of the fields' rules to loaded cells."""
         groups: dict[tuple[int, int, tuple[str, str]], list[str]] = defaultdict(list)
         for position, cell in cells:
             field, name = self._field(position), self._name(position, cell)
             for axis, offset in enumerate(cell):
-                if changes_values(field.rules[axis]) and not self._is_inside(axis, offset, start):
+                if changes_values(rules := field.rules[axis]) and not self._is_inside(axis, offset, start):
                     constants = f"{field.name}_cval{'ZYX'[axis]}" if axis in field.constant_axes else "0"
-                    groups[axis, offset, field.rules[axis]].append(
+                    groups[axis, 0 if self._extends_as_first(axis, offset, rules) else offset, rules].append(
                         f"{name} = extend_vec({name}, at, {constants});"
                     )
-        body = []
+        # A group at a face of y or x would take a branch in every iteration, and the others would wait for
+        # it. Only the halos of several fields make too many selects.
+        selects = bool(self._spec.stages) and (self._flow.exchanges or len(self._spec.inputs) == 1)
+        branched, always, offsets = [], [], defaultdict(list)
         for axis, offset, rules in sorted(groups):
             fixes = [f"const Fold at = {_fold(rules, axis, offset)};", *groups[axis, offset, rules]]
-            body += _block(f"if ({_outside(axis, offset)})", fixes)
-        ends = {axis: [offset for each, offset, _ in groups if each == axis] for axis, _, _ in sorted(groups)}
-        tests = (
-            _outside(axis, offset)
-            for axis, offsets in ends.items()
-            for offset in (min(offsets), max(offsets))
-        )
-        return _block(f"if (UNLIKELY({' || '.join(dict.fromkeys(tests))}))", body)
+            if axis and selects:
+                always += _block("", fixes)
+            else:
+                branched += _block(f"if ({_outside(axis, offset)})", fixes)
+                offsets[axis].append(offset)
+        tests = (_outside(axis, end(found)) for axis, found in offsets.items() for end in (min, max))
+        return _block(f"if (UNLIKELY({' || '.join(dict.fromkeys(tests))}))", branched) + always
+
+    def _extends_as_first(self, axis: int, offset: int, rules: tuple[str, str]) -> bool:
+        """Returns whether a voxel takes a face's constant just if the first of the item's vector does."""
+        assert self._spec.shape
+        lanes = self._flow.lanes
+        is_own = axis == 2 and 0 <= offset < lanes and self._spec.shape[2] % lanes == 0
+        return is_own and rules == ("constant", "constant")
 
     def _prefetches(self, lead: int) -> list[str]:
         lines = []
@@ -281,12 +262,12 @@ class Statements:
                 lines += [accessors.prefetch(field, z, y, "clamp(x, 0, nx - 1)") for y in rows]
         return _block(f"if (z + {self._ahead} < z_stop)", lines)
 
-    def _stage(self, stage: int, folds: bool) -> list[str]:
-        """Returns the statements that compute one plane of a stage, and with `folds` apply the rules."""
+    def _stage(self, stage: int) -> list[str]:
+        """Returns the statements that compute one plane of a stage."""
         flow, spec = self._flow, self._spec
         expression, lead, lines = spec.expressions[stage], flow.lead[stage], []
         for position in sorted(expression.fields):
-            lines += [*self._arrivals(position), *self._folds_along_z(stage, position) * folds]
+            lines += [*self._arrivals(position), *self._folds_along_z(stage, position)]
         is_last = stage == len(spec.stages)
         for (row, lane), outputs in flow.computed[stage].items():
             if is_last:
@@ -298,7 +279,7 @@ class Statements:
                 ]
             needed = {read for output in outputs for read in reads_by_output(expression)[output]}
             indices = [self._index(axis, offset, is_last) for axis, offset in enumerate((lead, row, lane))]
-            value_of = partial(self._read, stage, (row, lane), needed, folds)
+            value_of = partial(self._read, stage, (row, lane), needed)
             call = point_update.evaluation(
                 spec, "update" if is_last else f"update{stage}", expression, value_of, indices, targets
             )
@@ -342,11 +323,9 @@ class Statements:
         body = [line for test, assignments in by_face.items() for line in _block(f"if ({test})", assignments)]
         return _block(f"if (UNLIKELY({' || '.join(by_face)}))", body)
 
-    def _read(self, stage: int, place: Place, needed: set[Read], folds: bool, read: Read) -> str:
+    def _read(self, stage: int, place: Place, needed: set[Read], read: Read) -> str:
         (dz, dy, dx), (row, lane) = read.offset, place
-        return (
-            self._view(stage, read.argument, (dz, row + dy, lane + dx), 2 * folds) if read in needed else "0"
-        )
+        return self._view(stage, read.argument, (dz, row + dy, lane + dx), 2) if read in needed else "0"
 
     def _view(self, stage: int, position: int, cell: Cell, axis: int) -> str:
         """Returns the source of a cell as a stage sees it, with the rules applied up to `axis`."""
