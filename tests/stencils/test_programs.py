@@ -1,5 +1,6 @@
 """However a step is cut into passes, it gives the result of NumPy that pads each stage."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,13 +9,15 @@ import pytest
 import volkit as vk
 from tests import machine
 from tests.stencils.random_programs import RandomStep
-from tests.stencils.reference import RULES, noise
+from tests.stencils.reference import RULES, extended, noise
 from volkit.bench.cases.solver_catalogue import SOLVERS
 from volkit.opencl.devices.device import runtime_of
 from volkit.simulation.simulation import stepper_of
 from volkit.stencils.execution import kernel_plans, planning
 from volkit.stencils.program import cutting, stage_graph
+from volkit.stencils.program.grid_slots import GridSlots
 from volkit.stencils.schedules.pipelines import pipeline
+from volkit.stencils.schedules.schedule import Tuning
 
 SHAPE = 7, 13, 22
 
@@ -105,17 +108,38 @@ def test_every_path_and_restriction(path, restrict, sharing_everything):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("exchanges", [False, True])
+@pytest.mark.parametrize(("exchanges", "unroll"), [(False, 1), (True, 1), (True, 3)])
 @pytest.mark.parametrize(("seed", "rule"), [(40, "constant"), (41, "wrap"), (42, "antimirror")])
-def test_both_kinds_of_pipeline_on_several_groups(seed, rule, exchanges, forced, sharing_everything):
+def test_each_kind_of_pipeline_on_several_groups(seed, rule, exchanges, unroll, forced, sharing_everything):
     offered = pipeline._tunings
     forced(
-        pipeline, "_tunings", lambda *given: [each for each in offered(*given) if each.exchanges == exchanges]
+        pipeline,
+        "_tunings",
+        lambda *given: [
+            replace(each, unroll=unroll) for each in offered(*given) if each.exchanges == exchanges
+        ],
     )
     forced(cutting, "choose_cuts", lambda *_: frozenset())
     step = RandomStep(seed, (9, 71, 70 + seed), rule, length=1)
     (kernel,) = stepper_of(assert_steps_are_right(step, device=machine.fake_device("gpu"))).plan.kernels
     assert (bool(kernel.spec.stages), kernel.tuning.exchanges) == (True, exchanges)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", ["constant", "nearest", "antireflect", "mirror"])
+def test_fused_steps_that_read_to_one_side(rule, forced):
+    """Such reads spoil only one rim of a group, unless the rule at a face turns them back."""
+
+    forced(pipeline, "_tunings", lambda *_: [Tuning(2, (16, 8), 8, lanes=2, exchanges=True)])
+    u = expected = noise((3, 29, 53))
+    step = vk.stencil(lambda u: 0.4 * u + 0.3 * u[0, 2, 0] + 0.3 * u[0, 0, 2])
+    simulation = vk.Simulation(step, {"u": u}, boundary=rule, fuse=2, device=machine.fake_device("gpu"))
+    simulation.step(2)
+    for _ in range(2):
+        wide = extended(expected, 2, rule)[2:-2, 2:, 2:]
+        expected = 0.4 * expected + 0.3 * wide[:, 2:, :-2] + 0.3 * wide[:, :-2, 2:]
+    assert simulation.fused == 2
+    np.testing.assert_allclose(simulation.gather("u"), expected, atol=1e-6)
 
 
 def test_a_returned_value_follows_its_fields_rule(either_kind):
@@ -149,6 +173,16 @@ def test_elastic_waves_need_little_more_than_their_fields(kind, monkeypatch):
     simulation.step(2)
     assert 12 * max(sizes) <= sum(sizes) <= 1.25 * 12 * max(sizes)
     assert "in place" in simulation.plan.stages[0]
+
+
+def test_elastic_waves_stay_in_place_where_a_pipeline_would_fit():
+    problem = stepper_of(solver_simulation("elastic", machine.fake_device("gpu"))).plan.program.problem
+    hopper = replace(
+        machine.capabilities(), kind="gpu", compute_units=132, limits_registers=True, warp_shuffles=True
+    )
+    for edge in (128, 384, 768):
+        program = planning.single_program(replace(problem, shape=(edge,) * 3), hopper, "buffer", True)
+        assert not GridSlots(program, 12, overwrites=True).spares
 
 
 def test_the_plan_tells_the_stages_and_why():

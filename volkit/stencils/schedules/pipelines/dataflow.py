@@ -232,14 +232,32 @@ class Dataflow:
                     (0, 0) if is_last else spans[position := self.spec.stages[stage].results[output][0]]
                 )
                 if not is_last and self.is_folded(position, axis):
-                    low = high = max(low, high)
-                    spans[position] = low, high
+                    low, high = spans[position] = self._with_sources(position, axis, low, high)
                 for argument, offset in reads:
                     before, after = spans.get(argument, (0, 0))
                     spans[argument] = max(before, low - offset[axis]), max(after, high + offset[axis])
-        spans |= {at: (max(span),) * 2 for at, span in spans.items() if self.is_folded(at, axis)}
+        spans |= {at: self._with_sources(at, axis, *spans[at]) for at in spans if self.is_folded(at, axis)}
         low, high = map(max, zip((0, 0), (0, 0), *spans.values(), strict=True))
         return low, high
+
+    def _with_sources(self, position: int, axis: int, low: int, high: int) -> tuple[int, int]:
+        """Widens how far a value is read to each side, by what its rules take from the other side."""
+
+        def turned_back(side: int, reach: int) -> int:
+            rule = self.spec.values[position].rules[axis][side].removeprefix("anti")
+            return {"mirror": reach, "reflect": reach - 1}.get(rule, 0)
+
+        return max(low, turned_back(1, high)), max(high, turned_back(0, low))
+
+    def folds_along(self, axis: int) -> bool:
+        """Returns whether any rule is applied from the voxels at hand along this axis."""
+        return any(each == axis for _, _, each in self.folds)
+
+    @property
+    def planes(self) -> range:
+        """The planes that an iteration keeps or loads, of all values together."""
+        kept = [planes for queues in self.queues.values() for planes in queues.values()]
+        return range(min(each.start for each in kept), max(each.stop for each in kept) + self.exchanges)
 
     @property
     def fold_depth(self) -> list[int]:

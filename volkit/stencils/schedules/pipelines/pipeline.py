@@ -30,9 +30,9 @@ _MAX_READS = 128  # of one stage, since each voxel of an item has its own copy o
 _MAX_OPERATIONS = 5000  # in the loop's body; a longer one builds slowly, and outgrows the instruction cache
 # These are NVIDIA's figures for 32-bit registers. Other GPUs have fewer for an item, and get smaller items.
 _UNIT_REGISTERS, _MAX_REGISTERS, _MAX_PORTABLE_REGISTERS = 65536, 255, 128
-_SQUEEZE = 1.2  # how far the compiler can lower an item's registers before its spills cost much
 _GROUPS = (16, 16), (32, 8), (16, 8), (32, 4), (32, 16), (16, 32)
 _SIZES = (4, 4), (4, 3), (4, 2), (2, 4), (2, 3), (2, 2)  # the lanes and rows of items that exchange values
+_SECTOR = 32  # bytes; memory is much slower if two groups each write a part of one
 _UNROLL = 3  # the length of most queues, which then need no moves
 
 
@@ -70,13 +70,15 @@ def _tunings(spec: Specification, capabilities: Capabilities) -> Iterator[Tuning
     is_flat, prefetches = spec.shape[1] == 1, capabilities.ptx_prefetch
     group, rows_of_four = ((128, 1), 1) if is_flat else ((32, 4), 2)
     if not spec.stages:
-        yield from (Tuning(1, group, 4, lanes=lanes) for lanes in (4, 2, 1))
+        planes = {(read.argument, read.offset[0]) for read in spec.expression.reads}
+        depth = 8 if len(planes) > len(spec.inputs) else 2  # a walk gains only if it reads a plane again
+        yield from (Tuning(1, group, depth, lanes=lanes) for lanes in (4, 2, 1))
         return
     # A prefetch only gets in the way of an item that has many loads in flight.
     words = len(spec.inputs) * spec.real.itemsize // 4
     shapes = product([(4, 1), (2, 1)], [(32, 1)]) if is_flat else product(_SIZES, _GROUPS)
     for ((lanes, rows), own), unroll in product(shapes, (1, _UNROLL) if capabilities.warp_shuffles else (1,)):
-        ahead = int(prefetches and words * lanes * rows < 24)
+        ahead = int(prefetches and words <= 3 and words * lanes * rows < 24)
         yield Tuning(rows, own, 64 if is_flat else 128, ahead, lanes=lanes, exchanges=True, unroll=unroll)
     ahead = 2 * (prefetches and (words <= 3 or len(spec.stages) > 1))
     for lanes, rows in product((4, 2), range(rows_of_four, 0, -1)):
@@ -107,9 +109,11 @@ def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> boo
     assert spec.shape
     flow = _flow_of(spec, capabilities, tuning)
     work, items = item_work(flow, tuning.unroll > 1), tuning.group[0] * tuning.group[1]
+    # The compiler can do with somewhat fewer registers, but not in unrolled branches at the faces of z.
+    squeeze = 1.1 if tuning.unroll == 1 else 1.02 if flow.folds_along(0) else 1.2
     narrowest = min(each.dtype.itemsize for each in spec.outputs)
     if (
-        work.registers > _SQUEEZE * _register_limit(capabilities, tuning)
+        work.registers > squeeze * _register_limit(capabilities, tuning)
         or work.operations * tuning.unroll > _MAX_OPERATIONS
         or any(depth >= size for depth, size in zip(flow.fold_depth, spec.shape, strict=True))
         or (spec.word_stores and tuning.lanes * narrowest < 4)
@@ -124,15 +128,14 @@ def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> boo
 
 def _row_unit(flow: Dataflow) -> int:
     """Returns the multiple of rows at which items start. It matters only where y has folds."""
-    has_folds = any(axis == 1 for _, _, axis in flow.folds)
-    return flow.rows if has_folds or not flow.exchanges else 1
+    return flow.rows if flow.folds_along(1) or not flow.exchanges else 1
 
 
 def _strides(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
     """Returns the rows, and the voxels of a row, for which a group gives results."""
     rows = tuning.group[1] * tuning.rows - sum(flow.rims[0])
     voxels = tuning.group[0] * tuning.lanes - sum(round_up(rim, tuning.lanes) for rim in flow.rims[1])
-    return rows - rows % _row_unit(flow), voxels
+    return rows - rows % _row_unit(flow), voxels - voxels % (_SECTOR // flow.spec.real.itemsize)
 
 
 def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> float:
@@ -166,6 +169,12 @@ def _resident_groups(flow: Dataflow, tuning: Tuning, capabilities: Capabilities)
     return capabilities.compute_units * min(max(fitting, 1), 2048 // items, 32)
 
 
+def _has_inner_loop(flow: Dataflow, tuning: Tuning, capabilities: Capabilities) -> bool:
+    """Returns whether the planes far from the faces of z get a loop of their own, which takes registers."""
+    has_room = item_work(flow, is_unrolled=True).registers <= _register_limit(capabilities, tuning)
+    return tuning.exchanges and tuning.unroll > 1 and flow.folds_along(0) and has_room
+
+
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
     flow = _flow_of(spec, capabilities, tuning)
     statements, (stride_y, stride_x) = Statements(flow, tuning.ahead), _strides(flow, tuning)
@@ -189,6 +198,8 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         }
         constants |= {"RIM_X": round_up(flow.rims[1][0], tuning.lanes), "REAL_BYTES": spec.real.itemsize}
         constants |= {"WARP_SHUFFLES": capabilities.warp_shuffles, "CLOSED_X": flow.is_closed(2)}
+    if has_inner := _has_inner_loop(flow, tuning, capabilities):
+        constants |= {"INNER_LOOP": True, "LOWEST_PLANE": flow.planes[0], "HIGHEST_PLANE": flow.planes[-1]}
     source = program(
         spec,
         "pipeline",
@@ -197,6 +208,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         scalar=True,
         setup=statements.setup,
         iteration=statements.iteration,
+        inner_iteration=Statements(flow, tuning.ahead, is_inner=True).iteration if has_inner else [],
     )
     return Schedule(source, partial(_launch, flow, tuning, capabilities))
 
@@ -215,7 +227,10 @@ def _launch(
         if is_whole and flow.is_closed(1):
             rows = max(shape[1] - (group[1] * tuning.rows - stride_y), 1)
         if flow.is_closed(2):
-            width = max(width - (group[0] * tuning.lanes - stride_x), 1)
+            tile = group[0] * tuning.lanes
+            width = (
+                1 if width <= tile else width - (tile - stride_x - round_up(flow.rims[1][0], tuning.lanes))
+            )
         across, down = divide_up(width, stride_x) * group[0], divide_up(rows, stride_y) * group[1]
     else:
         group = fitted_group(tuning.group, capabilities, max_group)

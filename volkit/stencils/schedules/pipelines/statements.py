@@ -52,11 +52,11 @@ def message_lanes(message: _Message) -> int:
 class Statements:
     """The lines before the walk, `setup`, and those of its `iteration`.
 
-    It prefetches planes so far `ahead`.
+    It prefetches planes so far `ahead`. An `is_inner` iteration is one that touches no face of z.
     """
 
-    def __init__(self, flow: Dataflow, ahead: int) -> None:
-        self._flow, self._spec, self._ahead = flow, flow.spec, ahead
+    def __init__(self, flow: Dataflow, ahead: int, is_inner: bool = False) -> None:
+        self._flow, self._spec, self._ahead, self._is_inner = flow, flow.spec, ahead, is_inner
         self._real = C_TYPES[flow.spec.real.name]
         self._messages = messages(flow)
         self._coordinates: list[dict[str, str]] = [{}, {}, {}]
@@ -163,7 +163,7 @@ class Statements:
         flow = self._flow
         assert self._spec.shape
         if flow.exchanges or (axis == 0 and start):
-            return False
+            return axis == 0 and self._is_inner
         unit = (1, flow.rows, flow.lanes)[axis]
         return 0 <= offset < (unit if self._spec.shape[axis] % unit == 0 else 1)
 
@@ -267,7 +267,8 @@ class Statements:
         flow, spec = self._flow, self._spec
         expression, lead, lines = spec.expressions[stage], flow.lead[stage], []
         for position in sorted(expression.fields):
-            lines += [*self._arrivals(position), *self._folds_along_z(stage, position)]
+            lines += self._arrivals(position)
+            lines += [] if self._is_inner else self._folds_along_z(stage, position)
         is_last = stage == len(spec.stages)
         for (row, lane), outputs in flow.computed[stage].items():
             if is_last:
