@@ -161,8 +161,35 @@ def test_numbers_and_shapes_need_no_new_build_but_static_arguments_do():
 
 def test_traced_values_may_be_put_in_an_array():
     u = noise((3, 4, 5))
-    squares = vk.stencil(lambda u: (np.array([u.copy(), 2 * u]) ** 2).sum())
+    squares = vk.stencil(lambda u: (np.array([u.copy(), 2 * u]) ** 2).sum(axis=0))
     np.testing.assert_allclose(squares(u), 5 * u**2, rtol=1e-6)
+
+
+def habits(u, v, k):
+    pair = np.array([u, v])
+    return (
+        *np.sqrt(abs(pair)),
+        np.sum([u, v], axis=0) * np.sum([k, k]),
+        np.linalg.norm([u, v], axis=0),
+        np.std(pair, axis=0),
+        u.astype(np.float32, copy=False).copy(order="C"),
+        np.clip(u, 0, 1, out=None),
+        divmod(2, abs(u) + 1)[1],
+        np.full_like(u, 2.5, shape=None) + np.zeros_like(u, order="K"),
+    )
+
+
+def test_numpy_habits_give_numpys_answers():
+    u, v = noise((2, 3, 4)), noise((2, 3, 4), seed=1)
+    np.testing.assert_allclose(vk.stencil(habits)(u, v, 0.5), habits(u, v, 0.5), atol=1e-6)
+
+
+def test_a_filled_grid_is_uniform_whatever_its_model():
+    found = []
+    vk.stencil(lambda u: found.extend(vk.is_uniform(np.full_like(u, each)) for each in (2, u)) or u).plan(
+        noise((2, 3, 4))
+    )
+    assert found[:2] == [True, False]
 
 
 def test_a_captured_number_is_followed_and_builds_only_once_more(monkeypatch):
@@ -225,6 +252,28 @@ def test_argument_names_stay_out_of_the_way_of_the_source():
         (lambda u: u + np.ones(3), "as arguments"),
         (lambda u: u & u, "Compare first"),
         (lambda u: u[0, 0, 33], "reach 32"),
+        (lambda u: np.sum([u, 2 * u]), "axis=0"),
+        (lambda u: np.sum([u]), "axis=0"),
+        (lambda u: np.mean([u, 2 * u], axis=-1), "axis=0"),
+        (lambda u: np.array([u, 2 * u]).sum(), "axis=0"),
+        (lambda u: np.linalg.norm([u, 2 * u]), "axis=0"),
+        (lambda u: np.max([u, 2 * u]), "np.maximum"),
+        (lambda u: np.max([u, 2 * u], axis=0), "np.maximum"),
+        (lambda u: np.any([u, 2 * u], axis=0), "Join conditions"),
+        (lambda u: np.float32(u), "astype"),
+        (lambda u: np.array([u, u], float), "astype"),
+        (lambda u: u.astype(int, casting="safe"), "takes no casting="),
+        (lambda u: u.clip(0, 1, out=u), "takes no out="),
+        (lambda u: np.round(u, out=u), "takes no out="),
+        (lambda u: np.clip(u, 0, 1, casting="unsafe"), "np.clip does not take"),
+        (lambda u: np.zeros_like(u, shape=3), "takes no shape="),
+        (lambda u: len(u), "vk.size"),
+        (lambda u: u @ u, "@ does not work"),
+        (lambda u: pow(u, 2, 3), "no modulus"),
+        (lambda u: f"{u:.2f}", "no Python value"),
+        (lambda u: u.dtype, "has no 'dtype'"),
+        (lambda u: np.linalg.norm(u), "np.linalg.norm does not work"),
+        (lambda u: special.gamma(u), "^gamma does not work"),
         (lambda u: None, "returns nothing"),
     ],
 )

@@ -72,3 +72,93 @@ def test_the_index_is_exact_on_a_long_axis():
         line, out=np.empty_like(line)
     )
     assert odd[-9:].tolist() == [False, True] * 3 + [False] * 3
+
+
+def assert_as_numpy(function, *arguments, **options):
+    """Checks that each result has NumPy's values, and its type."""
+    results = vk.stencil(function)(*arguments, **options)
+    for number, (result, expected) in enumerate(zip(results, function(*arguments), strict=True)):
+        np.testing.assert_array_equal(result, expected, strict=True, err_msg=f"output {number}")
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "u8"])
+def test_fmod_and_sign_keep_wide_integers(dtype, either_kind):
+    a, b = labels(dtype), labels(dtype, 1) // 1000 + 2
+    assert_as_numpy(
+        lambda a, b: (np.fmod(a, b), np.fmod(a, 7), np.sign(a), np.sign(a) * (a >> 1)),
+        a,
+        b,
+        device=either_kind,
+    )
+
+
+def test_a_cast_to_a_wide_type_gives_that_type():
+    def packed(a, u):
+        word = (a.astype(np.uint32) << 24) | a
+        return word, ~word, a.astype(np.int64) * (2**40 + 1), ~u.astype(np.uint32), (u > 2).astype(int) << 40
+
+    assert_as_numpy(packed, np.uint8([1, 201, 255]), np.float32([0, 3.7, 2**31]))
+    flat = vk.stencil(lambda u: vk.index(0).astype(np.int64) * (2**30 + 1))(np.zeros(5, "f4"))
+    np.testing.assert_array_equal(flat, np.arange(5) * (2**30 + 1), strict=True)
+
+
+def test_a_hash_wraps_as_in_numpy():
+    def mixed32(h):
+        h = ((h ^ (h >> 16)) * 0x85EBCA6B).astype(np.uint32)
+        return h ^ (h >> 13), (h * h * h + 1).astype(np.uint32), (h.astype("i4") ** 3).astype("i4")
+
+    assert_as_numpy(mixed32, labels("u4"))
+    assert_as_numpy(lambda h, k: ((h - 1) >> 3, (h * k) ^ (h >> 31)), labels("u8"), 0x9E3779B97F4A7C15)
+
+
+def test_long_products_of_narrow_fields_and_float_powers_never_wrap():
+    a, b = np.uint16([3, 65535]), np.int32([3, 2**30])
+    results = vk.stencil(lambda a, b: (a**5, a**4 + a**4, b**3.0, b**-3, np.float_power(b, 3)))(a, b)
+    a, b = a.astype(float), b.astype(float)
+    np.testing.assert_allclose(results, (a**5, 2 * a**4, b**3, b**-3, b**3), rtol=1e-6)
+
+
+@pytest.mark.parametrize("fill", [0.0, -1.0, 2.0**30])
+def test_a_whole_float_beside_wide_integers_rounds_nothing(fill):
+    a = labels("i4")
+    chosen = vk.stencil(lambda a, k: (np.where(a > 0, a, k), np.maximum(a, k), a * k))(a, fill)
+    np.testing.assert_array_equal(chosen[:2], (np.where(a > 0, a, fill), np.maximum(a, fill)))
+    assert [each.dtype for each in chosen] == ["i4", "i4", "f4"]
+
+
+@pytest.mark.parametrize("cval", [np.inf, np.nan, 0.5])
+def test_a_cval_that_would_round_labels_is_refused(cval):
+    a, options = 2**26 + np.arange(4, dtype="i4"), {"boundary": "constant", "cval": cval}
+    for function in (
+        lambda a: np.minimum(a, a[1]),
+        lambda a: a[1],
+        lambda a: a - a[1] != 0,
+        lambda a: a[1] & 1,
+    ):
+        with pytest.raises(vk.VolkitError, match="whole cval"):
+            vk.stencil(function)(a, **options)
+    halves = vk.stencil(lambda a: (a + a[1]) / 2)(a, **options)
+    np.testing.assert_allclose(halves, (a + np.append(a[1:], cval)) / 2, rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u8"])
+def test_a_filled_grid_has_the_type_of_its_model(dtype):
+    def filled(a, u, k):
+        whole = np.full_like(a, 2.5), np.full_like(a, k), np.full_like(a, 2**30 + 1), np.full_like(a, u)
+        return *whole, np.zeros_like(a), np.full_like(u, -2.5, dtype="i4"), np.full_like(u, 2.5)
+
+    assert_as_numpy(filled, np.arange(3, dtype=dtype), np.float32([0.5, 1.5, 7]), 3.7)
+    assert vk.stencil(lambda a: np.full_like(a, 2.5))(np.uint8([1])).tolist() == [2]
+
+
+def test_what_is_made_of_bools_is_inverted_as_logic():
+    def inverted(a, b):
+        assert a.dtype == (a * b).dtype == (a > b).dtype == bool
+        made = a * b, a + b, np.maximum(a, b), np.fmin(a, b), abs(a), a * (b > 0), np.clip(a, b, True)
+        filled = np.zeros_like(a), np.ones_like(a), np.full_like(a, 2.5), np.zeros_like(1 * a, np.bool_)
+        reduced = a.max(), a.min(), (a > b).max(), a.any(), a.all()
+        counted = np.sum([a, b], axis=0), a * 1
+        return [*(~each for each in (*made, *filled, *counted)), *(~each & b for each in reduced)]
+
+    a, b = np.array([0, 0, 1, 1], bool), np.array([0, 1, 0, 1], bool)
+    np.testing.assert_array_equal(vk.stencil(inverted)(a, b), inverted(a, b))

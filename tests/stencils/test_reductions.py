@@ -46,3 +46,44 @@ def test_a_device_without_float64_reduces_in_float32():
     u = noise((5, 7, 19))
     centred = vk.stencil(lambda u: u - u.mean())(u, device=vk.Device(restrict="legacy"))
     np.testing.assert_allclose(centred, u - u.mean(), atol=1e-6)
+
+
+def test_unsigned_integers_of_64_bits_are_reduced(either_kind):
+    u = np.uint64([[2**63 + 5, 3, 2**62], [1, 2**40, 7]])
+
+    def reduced(u):
+        return u.sum(), u.min(), u.max(), (u >> 1).max(), u.max() - u
+
+    *found, below = vk.stencil(reduced)(u, device=either_kind)
+    assert found == [int(each) for each in reduced(u)[:-1]]
+    np.testing.assert_array_equal(below, u.max() - u, strict=True)
+
+
+def test_sums_of_narrow_fields_never_wrap():
+    u = np.full((300, 300), 65535, "u2")
+    found = vk.stencil(lambda u: (u.sum() * u.sum(), (u**4).sum()))(u)
+    assert found == pytest.approx((u.sum(dtype=float) ** 2, (u.astype(float) ** 4).sum()), rel=1e-6)
+
+
+def profile_sums(u, p, q, shift):
+    sums = p.sum(), q.sum(), (p * q).sum(), (p > 0).sum(), np.ones_like(q).sum(), (shift(p) * p).sum()
+    return *sums, p.mean(), p.max(), (p * u).sum(), u.sum(), u.mean()
+
+
+@pytest.mark.parametrize("shape", [(4, 5, 11), (5, 11)])
+def test_the_sum_of_a_profile_counts_it_once(shape, either_kind):
+    u, p, q = noise(shape), noise((shape[0], *[1] * (len(shape) - 1)), seed=1), 2**55 + np.arange(11)
+    traced = vk.stencil(lambda u, p, q: profile_sums(u, p, q, lambda p: p[(1,) * len(shape)]))
+    found = traced(u, p, q, boundary="wrap", device=either_kind)
+    assert found == pytest.approx(profile_sums(u, p, q, lambda p: np.roll(p, -1, 0)), rel=1e-5, abs=1e-5)
+    assert found[1] == q.sum()
+
+
+def test_a_profile_that_meets_a_constant_face_fills_that_axis():
+    u, p = noise((4, 5)), noise((4, 1))
+    found = vk.stencil(lambda u, p: p[0, 1].sum())(u, p, boundary="constant", cval=2)
+    assert found == pytest.approx(4 * p.sum() + 4 * 2, abs=1e-5)
+
+
+def test_a_sum_and_a_mean_share_their_reduction():
+    assert vk.stencil(lambda u: u.sum() + u.mean()).plan(noise((4, 5))).source.count("ACCUMULATE(SUM") == 1

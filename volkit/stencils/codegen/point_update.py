@@ -149,8 +149,15 @@ def _statements(spec: Specification, expression: Expression, results: Sequence[O
             name = f"t{len(lines)}"
             lines.append(f"const {TYPES[each.kind]} {name} = {code[each].text};")
             code[each] = _Code(name)
-    outputs = zip(results, expression.outputs, strict=True)
-    return lines + [f"*{output.name} = {code[result].text};" for output, result in outputs]
+    for output, result in zip(results, expression.outputs, strict=True):
+        # Expressions end in the kinds that fields are held in, but a reduction's total may be unsigned.
+        text = (
+            code[result].text
+            if result.kind == output.kind
+            else f"to_{TYPES[output.kind]}({code[result].text})"
+        )
+        lines.append(f"*{output.name} = {text};")
+    return lines
 
 
 def _leaf(spec: Specification, expression: Expression, leaf: Node) -> _Code:
@@ -217,9 +224,9 @@ def _operation(spec: Specification, each: Node, code: dict[Node, _Code]) -> _Cod
     if name == "where":
         condition, a, b = (operand.text for operand in operands)
         return _Code(f"select({b}, {a}, {'to_wide' if is_whole else '(mask)'}({condition}))")
-    if name in ("convert", "saturate"):
-        function = f"{'to' if name == 'convert' else 'saturated'}_{TYPES[each.kind]}"
-    elif name in operations.HELPERS:
+    if name in ("convert", "wrap", "saturate"):
+        function = f"{'saturated' if name == 'saturate' else 'to'}_{TYPES[each.kind]}"
+    elif name in (operations.INTEGER_HELPERS if is_whole else operations.HELPERS):
         function = f"np_{name}{f'_{each.kind}' * is_whole}"
     else:
         function = operations.BUILTINS.get(name, name)

@@ -62,6 +62,7 @@ INTEGER_HELPERS = {
     "minimum": "return min(a, b);",
     "maximum": "return max(a, b);",
     "remainder": f"{_DIVISION} return r + down * d;",
+    "fmod": "return a % (b == 0 ? (T)(1) : b);",
     "floor_divide": f"{_DIVISION} return b == 0 ? b : a / d - down;",
 }
 

@@ -2,7 +2,7 @@
 
 Floats have the kind "f", and so have the integers that a float holds exactly. Other integers have 64 bits,
 and the kind "i", or "u" if they may exceed what that holds. A "convert" changes the kind, and a "saturate"
-makes an integer of a float.
+makes an integer of a float. The host's integers have any length, so a "wrap" cuts one to 64 bits.
 """
 
 from collections.abc import Callable, Mapping
@@ -54,9 +54,12 @@ class Lowering:
         def is_done(each: Node) -> bool:
             return each in self._lowered or each.operation == "constant" or self._is_given(each)
 
-        for each in topological_order([value], is_done):
+        # Of the model of a "like", only the type matters.
+        for each in topological_order([value], lambda each: is_done(each) or each.operation == "like"):
             if not is_done(each):
-                self._lowered[each] = _converted(self._operation(each), self.kind_of(each))
+                own, lowered = self._types[each], _converted(self._operation(each), self.kind_of(each))
+                wraps = own and own.wraps and not each.varies and lowered.kind in "iu"
+                self._lowered[each] = node("wrap", lowered, kind=lowered.kind) if wraps else lowered
         return self._operand(value, kind)
 
     def _operand(self, value: Node, kind: str) -> Node:
@@ -86,6 +89,10 @@ class Lowering:
             return self._operand(each.operands[0], "f")
         if name == "cast":
             return self._cast(each)
+        if name == "like":
+            return self._like(each)
+        if name == "broadcast" and each.operands[0].varies:
+            return self._operand(each.operands[0], own)
         if name in ("shift", "stage", "broadcast", "reduce"):
             return node(name, self._operand(each.operands[0], own), detail=each.detail, kind=own)
         values = [operand for operand in each.operands if operand.kind != "b"]
@@ -105,6 +112,9 @@ class Lowering:
             return node(name, *operands)
         if name in _ROUNDINGS or (name, kind) == ("absolute", "u"):
             return operands[0]
+        if name == "sign":
+            at_most_one = node("minimum", operands[0], constant(1, kind), kind=kind)
+            return node("maximum", at_most_one, constant(-(kind == "i"), kind), kind=kind)
         if name == "absolute":
             return node("maximum", operands[0], node("negative", operands[0], kind=kind), kind=kind)
         return node(_INTEGER_NAMES.get(name, name), *operands, kind=kind)
@@ -116,6 +126,18 @@ class Lowering:
         if "u" in kinds and all(own.low >= 0 for value in involved if (own := self._types[value])):
             return "u"
         return "i" if kinds & {"i", "u"} or each.operation in operations.BITWISE else "f"
+
+    def _like(self, each: Node) -> Node:
+        """Gives a value the type and the shape of its model."""
+        fill, kind = each.operands[0], self.kind_of(each)
+        if (own := self._types[each]) is None or self._types[fill]:
+            value = self.lower(fill, kind)
+        elif own.low == own.high:
+            value = constant(float(own.low) if kind == "f" else own.low, kind)
+        else:
+            whole = "i" if kind == "f" else kind
+            value = _converted(node("saturate", self.lower(fill, "f"), kind=whole), kind)
+        return node("broadcast", value, kind=kind) if each.varies and not fill.varies else value
 
     def _cast(self, each: Node) -> Node:
         """Truncates a float, and wraps what the type cannot hold, as NumPy does."""

@@ -11,10 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from volkit.stencils.graph.expression import expression_of
-from volkit.stencils.graph.nodes import STEP, Node, node, rewritten, topological_order, with_operands
+from volkit.stencils.graph.nodes import (
+    STEP,
+    Node,
+    constant,
+    node,
+    rewritten,
+    topological_order,
+    with_operands,
+)
 from volkit.stencils.graph.specification import Number, Operand, Specification
 from volkit.stencils.program.evaluation import Evaluator
 from volkit.stencils.program.lowering import Lowering
+from volkit.stencils.program.profiles import flat_axes_of
 from volkit.stencils.program.typed_step import TypedStep
 
 
@@ -62,14 +71,16 @@ class Numbers:
         self._for_device = Lowering(step.types, total, self._is_given_on_device, self._device_leaf)
         self.for_kernels = Lowering(step.types, real, lambda each: not each.varies, self._kernel_leaf)
         # The reductions come first, in order, so that each is lowered before a number needs it.
+        alike: dict[tuple[str, Node], Node] = {}
         for each in topological_order(step.outputs):
             if each.operation == "reduce":
-                kind = self._for_device.kind_of(each)
-                operand = self.for_kernels.lower(
-                    each.operands[0], "f" if step.types[each] is None else self._whole_kind(each)
-                )
+                operand = self._reduced_operand(each)
+                self._slots[each] = self._slot(alike.setdefault((each.detail, operand), each))
                 self._reduced[each] = node(
-                    "reduce", operand, detail=(each.detail, self._slot(each)), kind=kind
+                    "reduce",
+                    operand,
+                    detail=(each.detail, self._slots[each]),
+                    kind=self._for_device.kind_of(each),
                 )
         self.device_results = {
             k: self._slot(k)
@@ -79,6 +90,17 @@ class Numbers:
         self.host_results = [k for k in results if k not in self.device_results]
         self._results = Evaluator([self._lowered_for_host(step.outputs[k]) for k in self.host_results])
         self._evolves = evolving and bool(self.host_results)
+        self._result_types = {k: _python_type(step, k) for k in results}
+
+    def _reduced_operand(self, reduction: Node) -> Node:
+        """Returns what a kernel reduces. A profile repeats over the grid, so a sum takes one copy."""
+        value, *firsts = reduction.operands
+        kind = "f" if self._step.types[reduction] is None else self._whole_kind(reduction)
+        operand = self.for_kernels.lower(value, kind)
+        for axis in flat_axes_of(value, self._step.fields) if firsts else ():
+            is_first = self.for_kernels.lower(firsts[axis], "b")
+            operand = node("where", is_first, operand, constant(0.0 if kind == "f" else 0, kind), kind=kind)
+        return operand
 
     def _whole_kind(self, value: Node) -> str:
         """Returns the kind in which integers are reduced and stored."""
@@ -93,7 +115,7 @@ class Numbers:
         return self._for_host.lower(value, self._for_host.kind_of(value))
 
     def _slot(self, key: object) -> int:
-        return self._slots.setdefault(key, len(self._slots))
+        return self._slots.setdefault(key, self.slot_count)
 
     def _host_source(self, value: Node, kind: str, real: np.dtype) -> NumberSource:
         dtype = real if kind == "f" else np.dtype(f"{kind}8")
@@ -127,11 +149,11 @@ class Numbers:
     @property
     def reductions(self) -> list[Node]:
         """The lowered reductions, whose detail is their operation and their slot."""
-        return list(self._reduced.values())
+        return list(dict.fromkeys(self._reduced.values()))
 
     @property
     def slot_count(self) -> int:
-        return len(self._slots)
+        return max(self._slots.values(), default=-1) + 1
 
     def passes(self, rounds: Sequence[Sequence[Node]]) -> list[NumberPass | None]:
         """Returns the kernel that starts a step, if one is needed, and then the one after each round.
@@ -159,14 +181,22 @@ class Numbers:
 
     def on_host(self) -> "HostNumbers":
         """Returns the host's part. All kernels must have been lowered."""
-        wanted = [
-            self._for_host.lower(value, "f" if np.dtype(dtype).kind == "f" else np.dtype(dtype).kind)
-            for value, dtype in self._host
-        ]
-        whole = [self._step.result_type(k) is not None for k in self.host_results]
+        wanted = [self._for_argument(value, np.dtype(dtype).kind) for value, dtype in self._host]
         return HostNumbers(
-            Evaluator(wanted), self._host_types, self._results, self.host_results, whole, self._evolves
+            Evaluator(wanted),
+            self._host_types,
+            self._results,
+            self.host_results,
+            self._result_types,
+            self._evolves,
         )
+
+    def _for_argument(self, value: Node, kind: str) -> Node:
+        """Lowers a number that the host passes to a kernel, which has only 64 bits for an integer."""
+        if kind == "f":
+            return self._for_host.lower(value, kind)
+        own = self._whole_kind(value) if self._step.types[value] else "i"
+        return node("wrap", node("check", self._for_host.lower(value, own), kind=own), kind=kind)
 
 
 class HostNumbers(NamedTuple):
@@ -176,7 +206,7 @@ class HostNumbers(NamedTuple):
     types: list[type[np.generic]]
     for_results: Evaluator
     results: list[int]
-    are_whole: list[bool]
+    result_types: dict[int, type[float]]  # by position, also for the results that are on the device
     evolve: bool
 
     @property
@@ -197,8 +227,18 @@ class HostNumbers(NamedTuple):
         """Returns the results that are numbers, by position."""
         with np.errstate(all="ignore"):
             values = self.for_results(arguments)
-        found = zip(self.results, values, self.are_whole, strict=True)
-        return {result: int(value) if is_whole else float(value) for result, value, is_whole in found}
+        return {at: self.result_types[at](value) for at, value in zip(self.results, values, strict=True)}
+
+
+def _python_type(step: TypedStep, position: int) -> type[float]:
+    """Returns whether a result that is a number is a bool, an int or a float."""
+    if step.result_type(position) is None:
+        return float
+    value = step.outputs[position]
+    while value.operation == "reduce" and value.detail != "sum":
+        value = value.operands[0]
+    is_argument = value.operation in ("field", "number") and (own := step.types[value]) and own.dtype == bool
+    return bool if is_argument or value.operation == "to_number" else int
 
 
 def with_own_numbers(

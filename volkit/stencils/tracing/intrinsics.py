@@ -2,7 +2,7 @@
 
 from volkit.errors import InputError, InputTypeError
 from volkit.stencils.graph.boundaries import Boundary, FieldConstants, FieldRules, boundaries_by_field
-from volkit.stencils.graph.nodes import SIZES, STEP, node, topological_order
+from volkit.stencils.graph.nodes import SIZES, STEP, Node, node, topological_order
 from volkit.stencils.tracing.tracer import Tracer, as_tracer, grid_axis, number_node, traced_ndim
 
 
@@ -190,5 +190,10 @@ def is_uniform(value: Tracer | float) -> bool:
     >>> scale(np.float32([2, 4]), 0.5).tolist(), scale(np.float32([2, 4]), np.float32([0, 1])).tolist()
     ([1.0, 2.0], [1.0, 4.0])
     """
-    nodes = topological_order([as_tracer(value).node], lambda each: not each.varies)
-    return not any(each.operation in ("field", "index", "stage") for each in nodes)
+    varying: set[Node] = set()
+    for each in topological_order([root := as_tracer(value).node], lambda each: not each.varies):
+        # What np.full_like makes does not depend on the values of its model.
+        sources = each.operands[:1] if each.operation == "like" else each.operands
+        if each.varies and (each.operation in ("field", "index", "stage") or not varying.isdisjoint(sources)):
+            varying.add(each)
+    return root not in varying

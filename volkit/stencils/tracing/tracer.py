@@ -1,9 +1,11 @@
 """The tracer, which a stencil's function gets in place of an array and which records its arithmetic."""
 
+import inspect
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -13,6 +15,8 @@ from volkit import checks
 from volkit.errors import InputAttributeError, InputError, InputTypeError
 from volkit.stencils.graph import operations
 from volkit.stencils.graph.nodes import MAX_RADIUS, SIZES, Node, constant, constant_value, node
+from volkit.stencils.graph.value_types import MAX_NUMBER_BITS
+from volkit.stencils.tracing.object_arrays import checked_numpy_caller
 
 _MAX_MULTIPLIED_POWER = 16  # whole powers up to this one become multiplications
 
@@ -31,7 +35,13 @@ TAKEN_AS_ARRAY = (
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., "Tracer"]:
     def method(*operands: object) -> "Tracer":
-        return apply(name, *(operands[::-1] if reflected else operands))
+        if len(operands) > 2:
+            raise InputTypeError("In a stencil, pow takes no modulus. Write a**b % m.")
+        result = apply(name, *(operands[::-1] if reflected else operands))
+        # NumPy's sum and product of a list of bools are integers.
+        if result.node.varies and checked_numpy_caller() in ("sum", "prod"):
+            return Tracer(result.node)
+        return result
 
     return method
 
@@ -49,13 +59,13 @@ def _in_place(name: str) -> Callable[["Tracer", object], "Tracer"]:
 
 
 def _reduction(name: str) -> Callable[..., "Tracer"]:
-    def method(value: object, *arguments: object, **options: object) -> "Tracer":
+    def method(a: object, *arguments: object, **options: object) -> "Tracer":
         if any(each is not None for each in (*arguments, *options.values())):
             raise InputTypeError(
                 f"In a stencil, {name} is over the whole grid, and takes no axis or other option. "
                 "For neighbours, use offsets such as u[0, 0, 1]."
             )
-        return _reduced(name, as_tracer(value))
+        return _reduced(name, as_tracer(a))
 
     return method
 
@@ -64,8 +74,8 @@ class Tracer:
     """A field, a number or an expression of them, at the voxel being written.
 
     Operators and NumPy's element-wise functions add nodes to the graph, and indexing shifts it to a
-    neighbour. `boolean` marks a bool field: it counts as 0 or 1, yet `&`, `|` and `~` are logic on it.
-    `content` is the node, or for a value that must not be used the reason.
+    neighbour. `boolean` marks what NumPy would hold as bools: it counts as a number, yet `&`, `|` and `~`
+    are logic on it. `content` is the node, or for a value that must not be used the reason.
     """
 
     def __init__(self, content: Node | str, boolean: bool = False) -> None:
@@ -126,6 +136,17 @@ class Tracer:
 
     __float__ = __int__ = __index__ = __iter__ = _no_python_value
 
+    def __format__(self, specification: str) -> str:
+        return self._no_python_value() if specification else repr(self)
+
+    def __len__(self) -> NoReturn:
+        raise InputTypeError("In a stencil a field stands for one voxel, and has no len. Use vk.size(0).")
+
+    def __matmul__(self, other: object) -> NoReturn:
+        raise _unsupported("@")
+
+    __rmatmul__ = __matmul__
+
     def __array__(self, dtype: object = None, copy: object = None) -> np.ndarray:
         """Returns an array that cannot be used, since its sum or its neighbours would be those of one voxel.
 
@@ -136,21 +157,46 @@ class Tracer:
                 "In a stencil, NumPy cannot make an array of conditions. Count them with Python's sum(...) "
                 "or after .astype(float), and join them with & and |."
             )
+        if dtype is not None and dtype != np.dtype(object):
+            raise InputTypeError(
+                f"In a stencil, NumPy cannot make a number or an array of {dtype} from a traced value. "
+                "Use its own method, as in u.astype(np.float32)."
+            )
+        if self.node.varies:
+            checked_numpy_caller()
         array = np.empty((), object)
         array[()] = Tracer(TAKEN_AS_ARRAY) if self.node.varies else self
         return array
 
-    def __getattr__(self, name: str) -> NoReturn:
+    @property
+    def dtype(self) -> np.dtype:
+        """Only that of bools is known, since one trace serves fields of all other types."""
+        if not self.boolean:
+            raise AttributeError
+        return np.dtype(bool)
+
+    def __getattr__(self, name: str) -> Callable[..., "Tracer"]:
+        # On an array of objects, np.sqrt calls each one's method of that name.
+        if name in operations.BUILTINS or name in _REWRITES:
+            return partial(apply, name, self)
         raise InputAttributeError(
             f"In a stencil a field stands for one voxel, and has no {name!r}. It has sum, mean, min and max, "
             "and vk.size gives the grid's shape. Pass anything else as an argument."
         )
 
-    def copy(self) -> "Tracer":
+    def copy(self, order: object = None) -> "Tracer":
         return Tracer(self.node, self.boolean)
 
-    def astype(self, dtype: DTypeLike) -> "Tracer":
+    def astype(
+        self,
+        dtype: DTypeLike,
+        order: object = None,
+        casting: str = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> "Tracer":
         """Converts between conditions, integers and floats. All of a stencil's floats have one precision."""
+        _check_defaults("astype", casting=None if casting == "unsafe" else casting)
         dtype = checks.voxel_dtype(dtype)
         if dtype.kind == "b":
             return Tracer(_mask_node(self))
@@ -162,6 +208,9 @@ class Tracer:
 
     def __divmod__(self, other: object) -> tuple["Tracer", "Tracer"]:
         return self // other, self % other
+
+    def __rdivmod__(self, other: object) -> tuple["Tracer", "Tracer"]:
+        return other // self, other % self
 
     def __repr__(self) -> str:
         return "<traced value>"
@@ -178,12 +227,18 @@ class Tracer:
         args: Sequence[object],
         kwargs: Mapping[str, object],
     ) -> "Tracer":
-        if function not in _ARRAY_FUNCTIONS:
-            raise _unsupported(function.__name__)
-        return _ARRAY_FUNCTIONS[function](*args, **kwargs)
+        name = f"{function.__module__.replace('numpy', 'np', 1)}.{function.__name__}"
+        if (own := _ARRAY_FUNCTIONS.get(function)) is None:
+            raise _unsupported(name)
+        try:
+            inspect.signature(own).bind(*args, **kwargs)
+        except TypeError as error:
+            raise InputTypeError(f"In a stencil, {name} does not take these arguments: {error}.") from None
+        return own(*args, **kwargs)
 
-    def clip(self, min: object = None, max: object = None) -> "Tracer":
-        return _clip(self, min, max)
+    def clip(self, min: object = None, max: object = None, out: object = None, **options: object) -> "Tracer":
+        _check_defaults("clip", **options)
+        return _clip(self, min, max, out)
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
@@ -228,6 +283,8 @@ def as_tracer(operand: object) -> Tracer:
         return operand
     if checks.is_number(operand):
         kind = np.asarray(operand).dtype.kind
+        if type(operand) is int and operand.bit_length() <= MAX_NUMBER_BITS:
+            return Tracer(constant(operand))
         return Tracer(constant(int(operand) if kind in "biu" else float(operand)), kind == "b")
     raise InputTypeError(
         f"A stencil computes with its arguments and real numbers, not with a {type(operand).__name__}. "
@@ -250,7 +307,8 @@ def _mask_node(operand: object) -> Node:
 def apply(name: str, *operands: object) -> Tracer:
     """Records NumPy's function `name` on tracers and numbers."""
     values = [as_tracer(operand) for operand in operands]
-    if name in _ON_BOOLEANS and all(value.boolean for value in values):
+    are_bools = all(value.boolean for value in values)
+    if name in _ON_BOOLEANS and are_bools:
         name = _ON_BOOLEANS[name]
     elif name in _ON_MASKS and all(value.node.kind == "b" for value in values):
         name = _ON_MASKS[name]
@@ -259,15 +317,23 @@ def apply(name: str, *operands: object) -> Tracer:
     if name in _REWRITES:
         return _REWRITES[name](*(Tracer(number_node(value)) for value in values))
     if not any(name in table for table in _NATIVE_OPERATIONS):
-        raise _unsupported(name)
-    return Tracer(node(name, *map(number_node, values)))
+        raise _unsupported(f"np.{name}" if hasattr(np, name) else name)
+    return Tracer(node(name, *map(number_node, values)), are_bools and name in _KEEPING_BOOLS)
 
 
 def _unsupported(name: str) -> InputTypeError:
     return InputTypeError(
-        f"np.{name} does not work in a stencil, which computes one voxel. Use element-wise functions "
+        f"{name} does not work in a stencil, which computes one voxel. Use element-wise functions "
         "(np.where, np.sqrt, np.clip...), and offsets for neighbours: np.roll(u, -1, 2) is u[0, 0, 1]."
     )
+
+
+def _check_defaults(name: str, **options: object) -> None:
+    """Refuses those of a NumPy function's options that are not None."""
+    if given := [option for option, value in options.items() if value is not None]:
+        raise InputTypeError(
+            f"In a stencil, {name} takes no {given[0]}=. It gives a new value at each voxel."
+        )
 
 
 def _power(base: Tracer, exponent: Tracer) -> Tracer:
@@ -277,11 +343,13 @@ def _power(base: Tracer, exponent: Tracer) -> Tracer:
         return apply("sqrt", base)
     if not (known.is_integer() and abs(known) <= _MAX_MULTIPLIED_POWER):
         return Tracer(node("power", base.node, exponent.node))
+    if known < 0 or isinstance(value, float):
+        base = base.astype(float)
     if known < 0:
-        return 1 / base**-known
+        return 1 / base ** -int(known)
     if known < 2:
         return base if known else _full_like(base, 1)
-    root = base ** (known // 2)
+    root = base ** (int(known) // 2)
     return root * root * base if known % 2 else root * root
 
 
@@ -295,33 +363,59 @@ def _where(condition: object, *choices: object) -> Tracer:
 
 
 def _clip(
-    a: object, a_min: object = None, a_max: object = None, *, min: object = None, max: object = None
+    a: object,
+    a_min: object = None,
+    a_max: object = None,
+    out: object = None,
+    *,
+    min: object = None,
+    max: object = None,
 ) -> Tracer:
+    _check_defaults("clip", out=out)
     for name, limit in (("maximum", a_min), ("maximum", min), ("minimum", a_max), ("minimum", max)):
         a = a if limit is None else apply(name, a, limit)
     return as_tracer(a).copy()
 
 
-def _full_like(a: object, fill_value: object, dtype: object = None) -> Tracer:
-    value = as_tracer(fill_value)
-    is_grid = as_tracer(a).node.varies and not value.node.varies
-    return Tracer(node("broadcast", number_node(value)) if is_grid else value.node, value.boolean)
+def _full_like(
+    a: object,
+    fill_value: object,
+    dtype: DTypeLike | None = None,
+    order: object = None,
+    subok: bool = True,
+    shape: object = None,
+    device: object = None,
+) -> Tracer:
+    """Records a value in the shape and the type of `a`, which are known only once the arguments' are."""
+    _check_defaults("a function such as np.zeros_like", shape=shape)
+    model, fill = as_tracer(a), as_tracer(fill_value)
+    model = model if dtype is None else model.astype(dtype)
+    if model.boolean:
+        known = constant_value(fill.node)
+        fill = fill.astype(bool) if known is None else as_tracer(bool(known))
+    return Tracer(node("like", number_node(fill), number_node(model)), model.boolean)
 
 
-def _round(a: Tracer, decimals: int = 0) -> Tracer:
+def _round(a: Tracer, decimals: int = 0, out: object = None) -> Tracer:
+    _check_defaults("round", out=out)
     return apply("rint", a * 10.0**decimals) / 10.0**decimals if decimals else apply("rint", a)
 
 
 def _reduced(name: str, value: Tracer) -> Tracer:
     """Records a reduction over the whole grid. As in NumPy, that of a number is the number."""
     if name in ("any", "all"):
-        return _reduced("max" if name == "any" else "min", value.astype(bool)) != 0
+        return _reduced("max" if name == "any" else "min", value.astype(bool))
+    if name in ("min", "max"):
+        extreme = node("reduce", number_node(value), detail=name) if value.node.varies else number_node(value)
+        return Tracer(extreme) != 0 if value.node.kind == "b" else Tracer(extreme, value.boolean)
     if not value.node.varies:
         return Tracer(number_node(value))
     if name == "mean":
         z, y, x = (Tracer(node("number", detail=size)) for size in SIZES)
-        return _reduced("sum", value) / (z * y * x)
-    return Tracer(node("reduce", number_node(value), detail=name))
+        return _reduced("sum", Tracer(node("broadcast", number_node(value)))) / (z * y * x)
+    # If the value turns out to be a profile, these conditions pick one of its copies.
+    firsts = (node("equal", node("index", detail=axis), constant(0)) for axis in range(3))
+    return Tracer(node("reduce", number_node(value), *firsts, detail=name))
 
 
 _NATIVE_OPERATIONS = (
@@ -342,17 +436,17 @@ _ON_BOOLEANS = {
 
 # As in NumPy, arithmetic on two conditions is logic.
 _ON_MASKS = {
-    "add": "logical_or",
-    "maximum": "logical_or",
-    "multiply": "logical_and",
-    "minimum": "logical_and",
+    **dict.fromkeys(("add", "maximum", "fmax"), "logical_or"),
+    **dict.fromkeys(("multiply", "minimum", "fmin"), "logical_and"),
 }
+_KEEPING_BOOLS = frozenset({*_ON_MASKS, "absolute"})
 
 # These functions are written in terms of others.
 _REWRITES: dict[str, Callable[..., Tracer]] = {
     "power": _power,
-    "float_power": _power,
+    "float_power": lambda a, b: _power(a.astype(float), b),
     "positive": lambda a: a,
+    "conjugate": lambda a: a,
     "square": lambda a: a * a,
     "reciprocal": lambda a: 1 / a,
     "deg2rad": lambda a: a * (math.pi / 180),
@@ -366,9 +460,10 @@ _ARRAY_FUNCTIONS: dict[object, Callable[..., Tracer]] = {
     np.where: _where,
     np.clip: _clip,
     np.round: _round,
-    np.copy: Tracer.copy,
-    np.zeros_like: lambda a, dtype=None: _full_like(a, False if dtype is bool else 0),
-    np.ones_like: lambda a, dtype=None: _full_like(a, True if dtype is bool else 1),
+    np.around: _round,
+    np.copy: lambda a, order=None, subok=False: a.copy(),
+    np.zeros_like: lambda a, *arguments, **options: _full_like(a, 0, *arguments, **options),
+    np.ones_like: lambda a, *arguments, **options: _full_like(a, 1, *arguments, **options),
     np.full_like: _full_like,
     **{getattr(np, name): getattr(Tracer, name) for name in ("sum", "mean", "min", "max", "any", "all")},
     np.amin: Tracer.min,
