@@ -221,10 +221,10 @@ def _total(summand: Integers) -> ValueType:
     """Returns the type of a sum over the grid."""
     if summand.dtype is not None and not summand.is_wide and max(-summand.low, summand.high) > _MAX_SUMMAND:
         return None
-    ends = [min(summand.low, 0) * _MAX_VOXELS, max(summand.high, 0) * _MAX_VOXELS]
     if summand.wraps:
         return _cast(None, np.dtype("u8" if summand.high > _INT64_MAX else "i8"))
-    return Integers(*ends) if Integers(*ends).fits(np.dtype("i8")) else Integers(*_ANY_INT64)
+    total = Integers(min(summand.low, 0) * _MAX_VOXELS, max(summand.high, 0) * _MAX_VOXELS)
+    return total if total.fits(np.dtype("i8")) else Integers(*_ANY_INT64)
 
 
 def _may_be_nan(dividend: Integers, divisor: Integers) -> bool:

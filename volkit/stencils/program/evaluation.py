@@ -52,7 +52,7 @@ def _function(each: Node) -> Callable[..., Any]:
     if each.kind in "iu" or each.operands[0].kind in "iu":
         function = partial(_LIMITED[name], *_LIMITS[each.kind]) if name in _LIMITED else _ON_INTEGERS[name]
         # As a ufunc it also takes arrays, as the functions of floats do.
-        return np.frompyfunc(function, len(each.operands), 1)
+        return cast(np.ufunc, np.frompyfunc(function, len(each.operands), 1))
     if name == "where":
         return lambda condition, a, b: cast(np.ndarray, np.where(condition, a, b))[()]
     if name in ("erf", "erfc"):
