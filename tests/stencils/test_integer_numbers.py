@@ -31,6 +31,10 @@ def test_results_that_are_numbers_are_pythons():
     assert [*map(type, found)] == [int, int, int, int, bool]
 
 
+def test_numbers_beyond_64_bits_are_compared_exactly():
+    assert vk.stencil(lambda c, d, u: c**3 < d**3 - 1)(10**10, 2 * 10**10, ONES) is True
+
+
 def test_evolving_integers_stay_exact():
     def advanced(u, k, n, seed):
         return 0 * u + k, k * 2, n + 1, (seed * 6364136223846793005 + 1) & (2**62 - 1)

@@ -40,6 +40,7 @@ def test_integers_are_reduced_exactly():
     u = 2**40 + np.arange(300).reshape(10, 30)
     found = vk.stencil(lambda u: (u.sum(), u.max() - u.min(), (u < 0).any(), (u > 0).all()))(u)
     assert found == (u.sum(), 299, False, True)
+    assert [*map(type, found)] == [int, int, bool, bool]
 
 
 def test_a_device_without_float64_reduces_in_float32():

@@ -86,8 +86,9 @@ class DeviceNumbers:
     def read(self) -> dict[int, float]:
         """Returns the results that are numbers on the device, by position. This waits for the device."""
         bits = self._runtime.download(self.block, self._program.slot_count, np.uint64)
+        types = self._program.host_numbers.result_types
         return {
-            position: self._from_bits(bits[slot : slot + 1], kind).item()
+            position: types[position](self._from_bits(bits[slot : slot + 1], kind).item())
             for position, (slot, kind) in self._program.device_results.items()
         }
 

@@ -8,10 +8,12 @@ index      the voxel's index; the axis
 constant   an int, or a float in hex
 shift      its operand at another voxel; the offset
 stage      its operand, which beyond the faces follows a rule; a `Boundary`, an argument's position, or None
-broadcast  its operand, a number, at every voxel
+broadcast  its operand at every voxel, even if it is a number or a profile
+like       its first operand, in the type and the shape of its second
 cast       its operand as an integer; the dtype
 to_float   its operand as a float
-reduce     its operand's "sum", "min" or "max" over the whole grid
+reduce     its operand's "sum", "min" or "max" over the whole grid. A sum has three more operands, which hold
+           at the first voxel of each axis
 
 Nodes are never changed, and a graph has no cycles and no effects, so it can also be walked backwards.
 """

@@ -10,7 +10,15 @@ from volkit.errors import InputError
 from volkit.opencl.voxels.storage import MemoryLayout
 from volkit.stencils.graph import operations, value_types
 from volkit.stencils.graph.boundaries import Boundary, default_boundary
-from volkit.stencils.graph.nodes import CENTRE, Node, constant, node, rewritten, with_operands
+from volkit.stencils.graph.nodes import (
+    CENTRE,
+    Node,
+    constant,
+    node,
+    rewritten,
+    topological_order,
+    with_operands,
+)
 from volkit.stencils.graph.value_types import Integers, ValueType
 from volkit.stencils.program.extents import ghost_depths
 
@@ -139,13 +147,18 @@ def _with_exact_comparisons(outputs: tuple[Node, ...], types: dict[Node, ValueTy
                 (a, b), (own, other) = operands[::order], [types[each] for each in old.operands[::order]]
                 if own and other is None and a.varies and not own.fits(np.dtype(np.float32)):
                     return _compared_with_float(name, a, own, b)
-                if own and other and not own.fits(np.dtype("i8")) and other.low < 0:
+                if own and other and not own.fits(np.dtype("i8")) and other.low < 0 and _uses_fields(old):
                     is_negative = node("less", b, constant(0))
                     otherwise = node(name, a, node("cast", b, detail=np.dtype("u8")))
                     return _chosen(is_negative, node(name, constant(1), constant(0)), otherwise)
         return with_operands(old, operands)
 
     return rewritten(outputs, exact)
+
+
+def _uses_fields(value: Node) -> bool:
+    """Returns False for plain numbers, which the host compares exactly at any length."""
+    return value.varies or any(each.varies for each in topological_order([value]))
 
 
 def _compared_with_float(name: str, whole: Node, own: Integers, real: Node) -> Node:
