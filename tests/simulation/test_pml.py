@@ -91,7 +91,7 @@ def test_a_layer_follows_a_captured_time_step():
         (lambda u, prev, velocity: (2 * u - prev + velocity**2 * vk.fd.laplacian(u * u), u), "not linear"),
         (lambda u, prev, velocity: (2 * u - prev + velocity**2 * (u[1] - u), u), "central second difference"),
         (lambda u, prev, velocity: (sound(u, prev, velocity, 0.5)[0], prev), "second result"),
-        (lambda u, prev, velocity: sound(u, prev, velocity, 0.5 / abs(u).max()), "times a constant"),
+        (lambda u, prev, velocity: sound(u, prev, velocity, 0.5 / abs(u).max()), "not linear"),
     ],
 )
 def test_a_layer_refuses_another_equation(function, message):
@@ -108,3 +108,49 @@ def test_a_layer_checks_what_it_is_told_to_expect(expected, message):
     )
     with pytest.raises(vk.VolkitError, match=message):
         simulation.add(vk.AbsorbingLayer("x-", **expected))
+
+
+def leapfrog(u, prev, factor):
+    return 2 * u - prev + factor * vk.fd.laplacian(u, 4)
+
+
+MASK = np.arange(PULSE.size) < 100
+MISFITS = {
+    "mask": lambda u, prev, v, mask, t: np.where(mask, leapfrog(u, prev, v * v / 4), 0),
+    "masked factor": lambda u, prev, v, mask, t: leapfrog(u, prev, np.where(mask, 0.25, 0.1) * v * v),
+    "index": lambda u, prev, v, mask, t: leapfrog(u, prev, np.where(vk.index(0) > 90, 0.1, 0.25) * v * v),
+    "step": lambda u, prev, v, mask, t: leapfrog(u, prev, np.where(vk.step_index() > 90, 0.1, 0.25) * v * v),
+    "slow part": lambda u, prev, v, mask, t: leapfrog(u, prev, np.maximum(v, 0.5) ** 2 / 4),
+    "neighbour": lambda u, prev, v, mask, t: leapfrog(u, prev, v * v[1] / 4),
+    "reduced factor": lambda u, prev, v, mask, t: leapfrog(u, prev, (t * v / v.max()) ** 2),
+    "reduced wave": lambda u, prev, v, mask, t: leapfrog(u, prev, (t * v) ** 2) - u.mean(),
+    "clipped": lambda u, prev, v, mask, t: np.clip(leapfrog(u, prev, v * v / 4), -1e3, 1e3),
+    "other rule": lambda u, prev, v, mask, t: leapfrog(vk.stage(u, boundary="wrap"), prev, v * v / 4),
+}
+
+
+@pytest.mark.parametrize("name", MISFITS)
+def test_a_layer_refuses_weights_that_differ_anywhere_or_at_any_time(name):
+    step = vk.stencil(lambda u, prev, velocity, mask, t: (MISFITS[name](u, prev, velocity, mask, t), u))
+    with pytest.raises(vk.VolkitError, match="does not fit"):
+        open_line(step, mask=MASK, t=0.5)
+
+
+def test_a_layer_takes_any_spelling_and_terms_without_the_waves():
+    @vk.stencil
+    def step(u, prev, energy, velocity, force, dt, damped):
+        c2 = velocity * dt * dt * velocity
+        new = (2 - 2 * c2) * u - prev + c2 * (u[1] + u[-1])
+        new = np.where(damped, np.tanh(new), np.where(force > 0, new + force.sum(), new))
+        return new + dt * force.max(), u, (u * u).sum()
+
+    simulation = open_line(step, energy=0.0, force=0 * PULSE, dt=0.5, damped=False)
+    simulation.step()
+    assert simulation["energy"] == pytest.approx((PULSE**2).sum())
+    simulation.step(400)
+    assert abs(simulation.gather("u")).max() < 1e-3
+
+
+def test_a_layer_needs_a_face_of_the_problem():
+    with pytest.raises(vk.VolkitError, match=r"no face z-\. Its faces are: x-, x\+"):
+        open_line(dt=0.5).add(vk.AbsorbingLayer("z-"))

@@ -1,5 +1,6 @@
 """The sources, receivers and absorbing layers that have been added to one simulation."""
 
+import logging
 import math
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from volkit.checks import Triple
 from volkit.errors import InputError
 from volkit.opencl.devices.device import runtime_of
 from volkit.simulation.attachments.hook import StepHook
-from volkit.simulation.attachments.pml import AbsorbingLayer, Pml, axis_and_side
+from volkit.simulation.attachments.pml import FACES, AbsorbingLayer, Pml, axis_and_side
 from volkit.simulation.attachments.sources_and_receivers import (
     Injection,
     ProbeSite,
@@ -22,11 +23,14 @@ from volkit.simulation.attachments.sources_and_receivers import (
     recording_of,
     set_recording,
 )
-from volkit.simulation.attachments.wave_form import WaveForm, WaveStep
+from volkit.simulation.attachments.wave_form import WaveForm, form_along
+from volkit.simulation.attachments.wave_terms import wave_terms
 from volkit.simulation.mpi.gathering import StreamedArray
 from volkit.simulation.state.arguments import SimulationState
 from volkit.simulation.state.equation import placeholder
 from volkit.stencils.graph.nodes import SIZES
+
+_log = logging.getLogger("volkit")
 
 
 class Attachments:
@@ -68,7 +72,7 @@ class Attachments:
             state.evolving.index(probe.field),
             positions,
             state.shape,
-            state.dtype,
+            state.dtype if isinstance(probe, Source) else self._sample_dtype(probe),
             state.slab,
         )
         if isinstance(probe, Source):
@@ -77,6 +81,18 @@ class Attachments:
         recording = Recording(site)
         set_recording(probe, recording)
         self._recordings.append((probe, recording))
+
+    def _sample_dtype(self, receiver: Receiver) -> np.dtype:
+        """Returns the type of a receiver's samples. Narrow integers count too, since they may be widened."""
+        state = self._state
+        dtype = state.values[receiver.field].dtype
+        if dtype.kind == "f":
+            return state.dtype
+        if all(state.slab.ranks.allgather("adding a receiver", runtime_of(state.device).capabilities.fp64)):
+            return np.dtype(np.float64)
+        if dtype.itemsize >= 4:
+            _log.warning("Without float64, the receiver of %r rounds integers beyond 2**24.", receiver.field)
+        return state.dtype
 
     def release_receivers(self) -> None:
         """Frees the receivers for another simulation, after this one could not be made."""
@@ -87,6 +103,10 @@ class Attachments:
         """Raises unless the layer can be added."""
         state = self._state
         state.slab.ranks.check_equal("an absorbing layer", layer)
+        if layer.face not in (faces := FACES[-2 * state.ndim :]):
+            raise InputError(
+                f"A {state.ndim}D problem has no face {layer.face}. Its faces are: {', '.join(faces)}."
+            )
         if len(state.evolving) < 2 or state.dtype == np.float16:
             raise InputError("A layer needs a wave: u and the u before evolve, in float32 or float64.")
         if layer.velocity in (*state.evolving, *state.static):
@@ -125,10 +145,11 @@ class Attachments:
         fastest = float(speeds if checks.is_number(speeds) else speeds.max())
         values = state.values | dict.fromkeys((*state.evolving[:2], layer.velocity), placeholder(state.dtype))
         trace = state.equation.trace(values)
-        arguments = [*values.values(), *trace.captured, *state.shape, 0]
-        fixed = {*range(len(state.evolving), len(values) + len(trace.captured)), *SIZES}
-        wave = WaveStep(state.equation.typed(values, trace, trace.graph, state.shape), position)
-        return wave.along(axis_and_side(layer.face)[0], arguments, fixed, fastest), fastest
+        arguments = dict(enumerate([*values.values(), *trace.captured]))
+        fixed = {at: each for at, each in arguments.items() if at >= len(state.evolving)}
+        step = state.equation.typed(values, trace, trace.graph, state.shape)
+        terms = wave_terms(step, position, fixed | dict(zip(SIZES, state.shape, strict=True)))
+        return form_along(axis_and_side(layer.face)[0], *terms), fastest
 
     def add_layer(self, layer: AbsorbingLayer) -> None:
         state, (form, fastest) = self._state, self.wave_form(layer)

@@ -22,7 +22,7 @@ def quad_kernel(
         "real4": f"{C_TYPES[real.name]}4",
         "USES_FP64": real == np.float64,
     }
-    constants |= {"TO_REAL4": "" if is_float else f"convert_{C_TYPES[real.name]}4"}
+    constants |= {"TO_REAL4": "" if storage.dtype == real else f"convert_{C_TYPES[real.name]}4"}
     if storage.layout is MemoryLayout.IMAGE:
         access, suffix = (
             "write" if stage == "UNSTAGE" else "read",

@@ -162,7 +162,10 @@ class Receiver(Probe):
 
     @property
     def traces(self) -> np.ndarray:
-        """The samples so far, as a new array of shape (steps, points). Reading it waits for queued work."""
+        """The samples so far, as a new array of shape (steps, points). Reading it waits for queued work.
+
+        Those of an integer or bool field are float64, if the device has that type.
+        """
         return self._recording.traces() if self._recording else np.empty((0, len(self.points)), np.float32)
 
 
