@@ -137,3 +137,89 @@ def test_wide_rows_have_their_own_padding(either_kind):
         result = vk.stencil(lambda u: u[1, -2, 3])(u, boundary="wrap", path=path)
         np.testing.assert_array_equal(result, np.roll(u, (-1, 2, -3), (0, 1, 2)))
     np.testing.assert_array_equal(vk.ndimage.median_filter(u, 3), ndimage.median_filter(u.numpy(), 3))
+
+
+@vk.stencil
+def yee(e, h):
+    h = h + 0.5 * (e[1] - e)
+    return e + 0.5 * (h - h[-1]), h
+
+
+@pytest.mark.parametrize("boundary", ["constant", {"e": "constant", "h": "constant"}], ids=["one", "dict"])
+@pytest.mark.parametrize(("e", "h"), [(noise(9), 0.25), (0.5, noise(9))], ids=["h", "e"])
+def test_a_number_with_a_new_value_follows_its_rule(e, h, boundary, either_kind):
+    new_h = h + 0.5 * np.diff(e + np.zeros(9), append=2)
+    found = yee(e, h, boundary=boundary, cval=2, device=either_kind)
+    np.testing.assert_allclose(found, (e + 0.5 * np.diff(new_h, prepend=2), new_h), atol=1e-6)
+
+
+def test_a_uniform_new_value_follows_its_rule_only_where_it_is_indexed():
+    u, options = np.float32([1, 2, 3]), {"boundary": "constant", "cval": 7}
+    indexed = vk.stencil(lambda u, h: (u + (h + 1)[1], h + 1))
+    assert indexed(u, 1.0, **options)[0].tolist() == [3, 4, 10]
+    simulation = vk.Simulation(indexed, {"u": u, "h": 1.0}, **options)
+    simulation.step()
+    assert simulation.gather("u").tolist() == [3, 4, 10]
+    found, t = vk.stencil(lambda u, t, dt: (((t + dt) * u)[1], t + dt))(u, 1.0, 1.0, **options)
+    assert (found.tolist(), t) == ([4, 6, 14], 2)
+
+
+@pytest.mark.parametrize("k", [2.0, np.full(9, 2, "f4")], ids=["number", "field"])
+@pytest.mark.parametrize(
+    ("options", "beyond"),
+    [
+        ({"boundary": {"u": "constant"}, "cval": 5}, 2),
+        ({"boundary": {"u": "constant", "k": "constant"}, "cval": 5}, 5),
+        ({"boundary": {"u": "constant", "k": "antireflect"}, "cval": 5}, -2),
+        ({"boundary": "constant", "cval": {"u": 5, "k": 3}}, 3),
+    ],
+)
+def test_a_coefficient_is_the_same_as_a_number_and_as_a_field(k, options, beyond):
+    step, u = vk.stencil(lambda u, k: (k + k[1]) * (u[1] - u) + (k * u)[1]), noise(9)
+    next_k, next_u = np.append(np.full(8, 2), beyond), np.append(u[1:], 5)
+    simulation = vk.Simulation(step, {"u": u, "k": k}, **options)
+    simulation.step()
+    for found in step(u, k, **options), simulation.gather("u"):
+        np.testing.assert_allclose(found, (2 + next_k) * (next_u - u) + next_k * next_u, atol=1e-5)
+
+
+def test_an_axis_that_is_periodic_for_a_coefficient_is_so_for_the_fields_left_out():
+    step, (u, k, m) = vk.stencil(lambda u, k, m: (u * k * m)[1]), noise((3, 9))
+    simulation = vk.Simulation(step, {"u": u, "k": k, "m": m}, boundary={"k": "wrap"})
+    simulation.step()
+    np.testing.assert_allclose(simulation.gather("u"), np.roll(u * k * m, -1), atol=1e-6)
+
+
+@pytest.mark.parametrize("boundary", ["reflect", {"u": "constant"}], ids=["one", "dict"])
+def test_a_cval_without_its_rule_is_refused(boundary):
+    step, u = vk.stencil(lambda u, k: (u * k)[1]), noise(9)
+    with pytest.raises(vk.VolkitError, match=r"cval names 'k'.*'constant'"):
+        vk.Simulation(step, {"u": u, "k": u}, boundary=boundary, cval={"k": 3})
+
+
+def test_a_returned_copy_leaves_a_value_on_the_extended_fields():
+    @vk.stencil
+    def old_yee(e, h):
+        h = h + 0.5 * (e[1] - e)
+        return e + 0.5 * (h - h[-1]), 1 * h
+
+    e, h = noise((2, 9))
+    wide_h = np.pad(h, (1, 0)) + 0.5 * np.diff(np.pad(e, 1))
+    simulation = vk.Simulation(old_yee, {"e": e, "h": h}, boundary="constant")
+    simulation.step()
+    for found in old_yee(e, h, boundary="constant"), [*map(simulation.gather, "eh")]:
+        np.testing.assert_allclose(found, (e + 0.5 * np.diff(wide_h), wide_h[1:]), atol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{"fuse": 2}, {"path": "local"}, {"path": "image"}], ids=str)
+def test_a_named_number_follows_its_rule_in_every_step(options, either_kind):
+    step = vk.stencil(lambda u, t, k: ((k * u)[1, 0, 0] / 4 + (k > 2)[0, -1, 1] + t, t + k))
+    u, wide = noise((5, 6, 11)), np.pad(np.full((5, 6, 11), 2), 1, constant_values=3)
+    faces = {"boundary": {"k": "constant"}, "cval": 3}
+    simulation = vk.Simulation(step, {"u": u, "t": 0, "k": 2}, device=either_kind, **faces, **options)
+    simulation.step(4)
+    for t in range(0, 8, 2):
+        u = (wide * np.pad(u, 1, "symmetric"))[2:, 1:-1, 1:-1] / 4 + (wide > 2)[1:-1, :-2, 2:] + t
+    np.testing.assert_allclose(simulation.gather("u"), u, atol=1e-5)
+    assert simulation["t"] == 8

@@ -229,3 +229,35 @@ def test_a_stencil_that_has_run_can_go_to_a_worker_process():
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(heat))))(u, 0.1), expected[0]
     )
+
+
+def test_a_keyword_only_default_may_be_replaced():
+    def weighted(u, *, by=1, weight=2.0):
+        return weight * u[by]
+
+    u, plain, moving = np.float32([1, 2, 3]), vk.stencil(weighted), vk.stencil(weighted, static="by")
+    assert [plain(u).tolist(), plain(u, weight=3).tolist()] == [[4, 6, 6], [6, 9, 9]]
+    assert [moving(u).tolist(), moving(u, by=-1, weight=u).tolist()] == [[4, 6, 6], [1, 2, 6]]
+    assert vk.stencil(lambda u: plain(u, weight=u))(u).tolist() == [2, 6, 9]
+    simulation = vk.Simulation(plain, {"u": u, "weight": 1.0})
+    simulation["weight"] = 10.0
+    simulation.step()
+    assert simulation.gather("u").tolist() == [20, 30, 30]
+    with pytest.raises(vk.VolkitError, match="takes: u, by, weight"):
+        plain(u, wieght=3)
+
+
+def test_results_belong_to_variadic_arguments_before_keyword_only_ones():
+    step = vk.stencil(lambda *f, k: (k * f[0], (k * f[0])[1]))
+    u = np.float32([1, 2, 3])
+    assert step(u, u, k=2, boundary={"f0": "constant"}, cval=5)[1].tolist() == [4, 6, 5]
+
+
+@pytest.mark.parametrize(
+    ("shapes", "message"), [([(0, 4)] * 2, r"\(0, 4\)"), ([(2, 4), (3, 4)], r"u is \(2, 4\)")]
+)
+def test_errors_show_shapes_as_they_were_given(shapes, message):
+    arguments = {"u": np.zeros(shapes[0], "f4"), "alpha": np.zeros(shapes[1], "f4")}
+    for attempt in (lambda: heat(**arguments), lambda: vk.Simulation(heat, arguments)):
+        with pytest.raises(vk.VolkitError, match=message):
+            attempt()

@@ -1,6 +1,7 @@
 """`vk.integrate`: each method has its order, and its stages follow their fields' rules."""
 
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -56,8 +57,40 @@ def test_the_step_takes_the_rates_arguments_and_dt():
         (lambda: vk.integrate("rk4"), "takes a function"),
         (lambda: vk.integrate(lambda u: (u, u))(np.ones(3, "f4"), 0.1), "time derivatives"),
         (lambda: vk.integrate(lambda u: None)(np.ones(3, "f4"), 0.1), "time derivatives"),
+        (lambda: vk.stencil(lambda u: decays(2 * u, 0.1))(np.ones(3, "f4")), r"vk\.stage\(value, like"),
     ],
 )
 def test_mistakes_are_explained(attempt, message):
     with pytest.raises(vk.VolkitError, match=message):
         attempt()
+
+
+@vk.stencil(static="k")
+def decay(u, k=2):
+    return -k * u
+
+
+@vk.integrate
+def decays(u):
+    return -2 * u
+
+
+@pytest.mark.parametrize("step", [vk.integrate(decay), decays], ids=["of a stencil", "as a decorator"])
+def test_a_step_can_be_pickled(step):
+    found = pickle.loads(pickle.dumps(step))(np.ones(3, "f4"), 0.05)
+    np.testing.assert_allclose(found, np.exp(-0.1), rtol=1e-6)
+
+
+def test_dt_may_have_a_default():
+    step, u = vk.integrate(lambda u, *, dt=0.25: -u, "euler"), np.float32([4, 8])
+    assert [step(u).tolist(), step(u, dt=0.5).tolist()] == [[3, 6], [2, 4]]
+    assert vk.integrate(lambda u, k=2, /: -k * u, "euler")(u, dt=0.25).tolist() == [2, 4]
+
+
+def test_the_stages_of_a_number_follow_its_rule():
+    def rate(state):
+        return np.diff(state[::-1], append=2)
+
+    step, state = vk.integrate(lambda u, v: (v[1] - v, u[1] - u), "heun"), np.array([noise(9), np.zeros(9)])
+    found = step(state[0].astype("f4"), 0.0, 0.5, boundary="constant", cval=2)
+    np.testing.assert_allclose(found, state + (rate(state) + rate(state + rate(state) / 2)) / 4, atol=1e-6)

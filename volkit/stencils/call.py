@@ -1,6 +1,6 @@
 """One call of a stencil: checks its fields, plans its kernels, uploads the fields and launches."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,12 +18,12 @@ from volkit.stencils.execution.device_numbers import DeviceNumbers
 from volkit.stencils.execution.pass_launcher import PassLauncher
 from volkit.stencils.execution.planning import PATHS, make_plan
 from volkit.stencils.graph import value_types
-from volkit.stencils.graph.boundaries import boundaries_by_field
+from volkit.stencils.graph.boundaries import Boundary, boundaries_by_field, named_in_dicts
 from volkit.stencils.graph.nodes import topological_order
 from volkit.stencils.graph.value_types import ValueType
 from volkit.stencils.program.passes import Result
 from volkit.stencils.program.program import Problem
-from volkit.stencils.program.typed_step import FieldArgument, TypedStep, typed_step
+from volkit.stencils.program.typed_step import FieldArgument, NumberRule, TypedStep, typed_step
 from volkit.stencils.tracing.traced_function import Trace
 
 NumberTypes = tuple[tuple[int, ValueType], ...]  # by position
@@ -52,6 +52,17 @@ def number_types(values: Sequence[object], kinds: Sequence[Any], trace: Trace) -
     return *own, *enumerate(map(value_types.number_type, trace.captured), len(values))
 
 
+def number_rules(
+    names: Sequence[str], voxels: Container[int], boundaries: Mapping[str, Boundary], named: Container[str]
+) -> tuple[tuple[int, NumberRule], ...]:
+    """Returns the rules of the arguments that are numbers, by position."""
+    return tuple(
+        (at, NumberRule(boundaries[name], name in named))
+        for at, name in enumerate(names)
+        if name in boundaries and at not in voxels
+    )
+
+
 class PreparedCall:
     """A call whose fields are checked and whose kernels are planned.
 
@@ -71,7 +82,9 @@ class PreparedCall:
         by_name = {names[position]: each for position, each in voxels.items()}
         self.path = checks.choice("path", options["path"], PATHS)
         self._shape, self._ndim = grid_shape(by_name), problem_ndim(voxels.values())
-        boundaries = boundaries_by_field(options["boundary"], options["cval"], list(by_name), self._ndim)
+        ruled = [name for at, name in enumerate(names) if at in voxels or at in dict(numbers)]
+        faces = options["boundary"], options["cval"]
+        boundaries = boundaries_by_field(*faces, ruled, self._ndim)
         targets = _checked_targets(targets, len(trace.graph), self._shape, self._ndim)
         on_device = [each for each in (*voxels.values(), *targets) if isinstance(each, Field)]
         self.device = fields.common_device(on_device, options["device"])
@@ -91,7 +104,8 @@ class PreparedCall:
             )
             for at, each in voxels.items()
         )
-        step = typed_step(trace.graph, arguments, numbers, value_types.is_long(self._shape))
+        rules = number_rules(names, voxels, boundaries, named_in_dicts(*faces))
+        step = typed_step(trace.graph, arguments, numbers, value_types.is_long(self._shape), rules)
         floats = result_dtype([each.dtype for _, each in arguments])
         self._dtypes = {
             position: _output_dtype(step, position, floats, target)
@@ -250,6 +264,8 @@ def grid_shape(voxels: Mapping[str, Shaped]) -> Shape:
     except ValueError:
         listing = ", ".join(f"{name} is {each.shape}" for name, each in voxels.items())
         raise InputError(f"The fields' shapes must match, but for axes of length 1: {listing}.") from None
+    if 0 in shape:
+        raise InputError(f"Shape {shape} has an empty axis. Every axis needs at least one voxel.")
     return fields.checked_shape((1,) * (3 - len(shape)) + shape)
 
 

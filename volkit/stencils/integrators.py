@@ -6,9 +6,10 @@ from typing import Any
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
-from volkit.stencils.stencil import Stencil, traced_function_of
+from volkit.stencils.graph.nodes import node
+from volkit.stencils.stencil import Stencil, rename_if_decorated, traced_function_of
 from volkit.stencils.tracing.intrinsics import stage
-from volkit.stencils.tracing.tracer import Tracer
+from volkit.stencils.tracing.tracer import Tracer, as_tracer, number_node
 
 # These are Butcher's tableaus: each stage's weights for the rates before it, and then those of the result.
 _METHODS: dict[str, tuple[tuple[float, ...], ...]] = {
@@ -43,7 +44,8 @@ def integrate(rate: Callable[..., object], method: str = "rk4") -> Stencil:
     Raises
     ------
     VolkitError
-        If `rate` is not callable, or the method is unknown.
+        If `rate` is not callable, or the method is unknown. Inside another stencil, the step refuses to
+        advance a computed value that is not a `stage`.
 
     See Also
     --------
@@ -61,10 +63,8 @@ def integrate(rate: Callable[..., object], method: str = "rk4") -> Stencil:
     if not callable(rate):
         raise InputTypeError("vk.integrate takes a function that returns rates of change.")
     method = checks.choice("method", method, tuple(_METHODS))
-    if isinstance(rate, Stencil):
-        traced = traced_function_of(rate)
-        return Stencil(_RungeKutta(traced.function, method), traced.static_names)
-    return Stencil(_RungeKutta(rate, method), ())
+    static = traced_function_of(rate).static_names if isinstance(rate, Stencil) else ()
+    return Stencil(_RungeKutta(rate, method), static)
 
 
 class _RungeKutta:
@@ -75,6 +75,10 @@ class _RungeKutta:
         self.__name__ = f"{method} of {getattr(rate, '__name__', 'a rate')}"
         self.__doc__ = f"Takes one time step of length dt, by the method {method!r}."
 
+    def __reduce__(self) -> tuple[object, ...]:
+        rename_if_decorated(self.rate, self, "__wrapped__.rate")
+        return _RungeKutta, (self.rate, self.method)
+
     @property
     def __signature__(self) -> inspect.Signature:
         signature = inspect.signature(self.rate)
@@ -82,7 +86,11 @@ class _RungeKutta:
             return signature
         parameters = [*signature.parameters.values()]
         dt = inspect.Parameter("dt", inspect.Parameter.POSITIONAL_OR_KEYWORD)
-        if any(each.kind == each.VAR_POSITIONAL for each in parameters):
+        if any(
+            each.kind == each.VAR_POSITIONAL
+            or (each.kind == each.POSITIONAL_ONLY and each.default is not each.empty)
+            for each in parameters
+        ):
             dt = dt.replace(kind=dt.KEYWORD_ONLY)
         return signature.replace(
             parameters=sorted([*parameters, dt], key=lambda each: (each.kind, each.default is not each.empty))
@@ -90,7 +98,9 @@ class _RungeKutta:
 
     def __call__(self, *arguments: object, **keywords: object) -> object:
         bound = self.__signature__.bind(*arguments, **keywords)
+        bound.apply_defaults()
         dt = bound.arguments["dt"]
+        rate = traced_function_of(self.rate).function if isinstance(self.rate, Stencil) else self.rate
         own = inspect.signature(self.rate)
         bound = inspect.BoundArguments(
             own, {name: bound.arguments[name] for name in own.parameters if name in bound.arguments}
@@ -103,17 +113,30 @@ class _RungeKutta:
                 each.copy() if isinstance(each, Tracer) else each
                 for each in (*current, *start[len(current) :])
             ]
-            result = self.rate(*given, **bound.kwargs)
+            result = rate(*given, **bound.kwargs)
             rates.append(result if isinstance(result, tuple | list) else [result])
             if result is None or not 0 < len(rates[-1]) <= len(start):
                 raise InputError(
                     "A rate returns the time derivatives of its first arguments: one or more of them."
                 )
             current = [
-                stage(_advanced(old, dt, weights, found), like=old)
+                _staged(_advanced(old, dt, weights, found), old)
                 for old, found in zip(start, zip(*rates, strict=True), strict=False)
             ]
         return tuple(current) if isinstance(result, tuple | list) else current[0]
+
+
+def _staged(new: Tracer, old: Tracer) -> Tracer:
+    """Gives a new value the rule of the old one, which may be a number that stands for a uniform field."""
+    model = as_tracer(old).node
+    if model.varies and model.operation not in ("field", "stage"):
+        raise InputError(
+            "An integrator's stages follow the boundary rule of the value that it advances, and a computed "
+            "value has none. Pass vk.stage(value, like=u) in its place."
+        )
+    if model.operation == "number" and model.detail >= 0 and as_tracer(new).node.varies:
+        return Tracer(node("stage", number_node(new), detail=model.detail))
+    return stage(new, like=old)
 
 
 def _advanced(old: Tracer, dt: Tracer, weights: Sequence[float], rates: Sequence[Tracer]) -> Tracer:

@@ -70,7 +70,8 @@ class Stencil:
         'mirror' ``d c b``, 'nearest' ``a a a``, 'wrap' ``b c d``, and 'constant' the value `cval`.
         'antireflect' and 'antimirror' also change the sign. Give one rule; one for each axis, each a rule or
         a (low, high) pair; or a dict of those by argument name, in which fields left out wrap where
-        another does, and else reflect. 'wrap' must be on both faces of an axis.
+        another does, and else reflect. 'wrap' must be on both faces of an axis. One rule applies to all
+        fields, so use a dict to keep it from a coefficient.
     cval : float, sequence or dict, default 0.0
         The value beyond a 'constant' face, in the same forms as `boundary`.
     path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
@@ -118,8 +119,7 @@ class Stencil:
 
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:  # noqa: ANN401
         """Computes the stencil's outputs: an array, a `Field` or a number, or a tuple of them."""
-        traced = self._traced
-        values, options = self._bind(arguments, keywords)
+        traced, values, options = self._bind(arguments, keywords)
         if Tracer in map(type, values):
             if options:
                 raise InputError(
@@ -127,7 +127,7 @@ class Stencil:
                 )
             return traced.call([each.copy() if isinstance(each, Tracer) else each for each in values])
         targets = as_targets(options.pop("out", None))
-        call, voxels, trace = self._prepare(values, targets, options)
+        call, voxels, trace = self._prepare(traced, values, targets, options)
         if call.fell_back and (call.device, call.plan.reason) not in self._announced_fallbacks:
             self._announced_fallbacks.add((call.device, call.plan.reason))
             _log.warning("%s runs on the %r path, since %s.", traced.name, call.plan.path, call.plan.reason)
@@ -212,19 +212,13 @@ class Stencil:
         return f"<stencil {self._traced.name}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        function, name = self._traced.function, getattr(self, "__qualname__", "")
-        # pickle finds a function by its name, which after a decorator belongs to this object.
-        owner: object = sys.modules.get(self.__module__)
-        for part in name.split("."):
-            owner = getattr(owner, part, None)
-        if owner is self:
-            function.__qualname__ = f"{name}.__wrapped__"
-        return Stencil, (function, self._traced.static_names)
+        rename_if_decorated(self._traced.function, self._traced.function, "__wrapped__")
+        return Stencil, (self._traced.function, self._traced.static_names)
 
     def _bind(
         self, arguments: tuple[object, ...], keywords: Mapping[str, object]
-    ) -> tuple[tuple[object, ...], dict[str, Any]]:
-        """Returns the function's own arguments in its order, and the options."""
+    ) -> tuple[TracedFunction, tuple[object, ...], dict[str, Any]]:
+        """Returns the function that takes these arguments, its own ones in its order, and the options."""
         traced = self._traced
         options = {name: value for name, value in keywords.items() if name in _OPTIONS}
         if self._clashing and (clash := self._clashing & options.keys()):
@@ -232,32 +226,37 @@ class Stencil:
                 f"{min(clash)!r} is both an option and an argument of {traced.name}. Rename the argument."
             )
         if len(options) == len(keywords):
-            return traced.bind(arguments, {}), options
-        if unknown := sorted(keywords.keys() - {*_OPTIONS, *traced.parameter_names}):
+            return traced, traced.bind(arguments, {}), options
+        if unknown := sorted(keywords.keys() - {*_OPTIONS, *traced.all_names}):
             raise InputTypeError(
                 f"{unknown[0]!r} is no argument or option. "
-                f"{traced.name} takes: {', '.join(traced.parameter_names)}. "
+                f"{traced.name} takes: {', '.join(traced.all_names)}. "
                 f"Its options are: {', '.join(_OPTIONS)}."
             )
-        return traced.bind(
-            arguments, {name: keywords[name] for name in keywords.keys() - options.keys()}
-        ), options
+        own = {name: value for name, value in keywords.items() if name not in options}
+        traced = traced.taking(own)
+        return traced, traced.bind(arguments, own), options
 
     def _call_for(self, arguments: tuple[object, ...], keywords: Mapping[str, object]) -> PreparedCall:
-        values, options = self._bind(arguments, keywords)
-        return self._prepare(values, as_targets(options.pop("out", None)), options)[0]
+        traced, values, options = self._bind(arguments, keywords)
+        return self._prepare(traced, values, as_targets(options.pop("out", None)), options)[0]
 
     def _prepare(
-        self, values: tuple[object, ...], targets: list[Voxels | None] | None, options: dict[str, Any]
+        self,
+        traced: TracedFunction,
+        values: tuple[object, ...],
+        targets: list[Voxels | None] | None,
+        options: dict[str, Any],
     ) -> tuple[PreparedCall, dict[int, Voxels], Trace]:
         """Returns the prepared call, its fields by position, and its trace."""
-        kinds, voxels = self._traced.classify(values)
-        trace = self._traced.guarded_trace(values, kinds, problem_ndim(voxels.values())).trace
+        kinds, voxels = traced.classify(values)
+        trace = traced.guarded_trace(values, kinds, problem_ndim(voxels.values())).trace
         numbers = number_types(values, kinds, trace)
         # The default device follows the environment, so it is looked up each time.
         if Field not in map(type, (*voxels.values(), *(targets or ()))):
             options["device"] = Device(options.get("device"))
         signature = (
+            traced,
             trace.graph,
             numbers,
             *voxels,
@@ -268,11 +267,24 @@ class Stencil:
         if (call := self._calls.get(signature)) is None:
             if len(self._calls) >= _MAX_CALLS:
                 self._calls.clear()
-            names = self._traced.names(len(values))
+            names = traced.names(len(values))
             call = self._calls[signature] = PreparedCall(
                 trace, names, voxels, numbers, targets, _OPTIONS | options
             )
         return call, voxels, trace
+
+
+def rename_if_decorated(function: object, wrapped: object, path: str) -> None:
+    """Lets pickle find a function whose name a decorator has given to the stencil of `wrapped`.
+
+    `path` has the attributes that lead from that stencil to the function.
+    """
+    name = getattr(function, "__qualname__", "")
+    owner: object = sys.modules.get(getattr(function, "__module__", ""))
+    for part in name.split("."):
+        owner = getattr(owner, part, None)
+    if isinstance(owner, Stencil) and traced_function_of(owner).function is wrapped:
+        function.__qualname__ = f"{name}.{path}"  # type: ignore[attr-defined]
 
 
 def traced_function_of(stencil: Stencil) -> TracedFunction:

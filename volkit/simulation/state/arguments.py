@@ -17,7 +17,7 @@ from volkit.simulation.mpi.ranks import Ranks
 from volkit.simulation.mpi.slab import Slab
 from volkit.simulation.state import inputs
 from volkit.simulation.state.distributed_field import DistributedField
-from volkit.simulation.state.equation import Equation, placeholder
+from volkit.simulation.state.equation import Equation, is_beyond_int64, placeholder
 from volkit.stencils.call import grid_shape, problem_ndim, result_dtype
 from volkit.stencils.graph.value_types import number_type
 from volkit.stencils.program.extents import halos
@@ -34,10 +34,19 @@ _COMPARED_VOXELS = 61  # how many voxels of an array the ranks compare
 ArgumentPart = float | Voxels
 
 
+def _plain_number(name: str, value: float) -> float:
+    """Returns a bool, an int or a float. An integer of more than 64 bits is computed as a float anyway."""
+    array = np.asarray(value)
+    try:
+        number: float = array.item() if array.dtype.kind in "biu" else float(value)
+    except OverflowError:
+        raise InputError(f"{name} is too large for a float.") from None
+    return number
+
+
 def _as_number_or_grid(name: str, value: object, ranks: Ranks) -> float | inputs.InputGrid:
     if checks.is_number(value):
-        number: float = np.asarray(value).item()
-        return number
+        return _plain_number(name, value)
     grid = inputs.as_grid(name, value)
     # A file's voxels may turn out to have another type than it declares.
     return inputs.read_all(grid) if ranks.size == 1 else grid
@@ -87,14 +96,15 @@ class SimulationState:
 
         `make_slab` takes this state, as far as it is set up, and the stencil's reach along z.
         """
-        traced = traced_function_of(stencil)
+        traced = traced_function_of(stencil).taking(arguments)
         bound, self.static = traced.bind_by_name(arguments), set(traced.static_names)
         self.changeable = [name for name in bound if name not in self.static]
         given: dict[str, Any] = bound | {
             name: _as_number_or_grid(name, bound[name], ranks) for name in self.changeable
         }
         grids = {name: given[name] for name in self.changeable if not checks.is_number(given[name])}
-        self.shape, self.ndim = grid_shape(grids), problem_ndim(bound[name] for name in grids)
+        as_given = {name: bound[name] for name in grids}
+        self.shape, self.ndim = grid_shape(as_given), problem_ndim(as_given.values())
         if ranks.size > 1 and self.ndim < 3:
             raise InputError(
                 "MPI shares a grid by its planes, so fields need three axes. In 2D, pass u[:, None]."
@@ -134,6 +144,7 @@ class SimulationState:
             self.values[name] = (
                 self._as_type_of(settled[name], part) if name in self.evolving else self._own_copy(name, part)
             )
+        self._first_types = {name: type(self.values[name]) for name in self.evolving}
 
     def problem(self, trace: Trace, checks_finite: bool) -> Problem:
         """Returns the step that this rank must take, for the arguments as they are."""
@@ -145,6 +156,14 @@ class SimulationState:
         )
         real = np.result_type(np.float32, self.dtype)
         return Problem(step, self._slab_shape, real, results, tuple(self.values), evolves=True)
+
+    def number_types(self) -> dict[str, type]:
+        """Returns the type of each evolving argument that began as a number, and may be one again."""
+        return {
+            name: own
+            for name, own in self._first_types.items()
+            if own is not Field and name not in self._full_grids
+        }
 
     def digest_for(self, stored: Mapping[str, Any]) -> str:
         """Returns the equation's digest for arguments of the kinds that a checkpoint has."""
@@ -163,7 +182,7 @@ class SimulationState:
     def keep_live(self, before: Mapping[str, object]) -> None:
         """Moves converted voxels into the evolving fields of `before`, which the user may hold."""
         for name in self.evolving:
-            if isinstance(old := before[name], Field) and not fields.is_shared(old):
+            if isinstance(old := before[name], Field) and self.is_field(name) and not fields.is_shared(old):
                 if old is not self.values[name]:
                     fields.adopt(old, fields.storage_of(self.values[name]))
                 self.values[name] = old
@@ -232,12 +251,31 @@ class SimulationState:
             is_evolving = name in self.evolving
             self.values[name] = float(value) if is_evolving and isinstance(old, float) else value
             is_alike = type(old) is type(self.values[name])
-            return not (is_alike and (is_evolving or number_type(old) == number_type(value)))
+            fits = not is_beyond_int64(value) if is_evolving else number_type(old) == number_type(value)
+            return not (is_alike and fits)
         if isinstance(old, Field) and self._fits(value, old):
             old.set(self._broadcast(value, old.shape, old.dtype))
             return False
         own = self._own_copy(name, value)
         self.values[name] = self._as_type_of(own, own) if name in self.evolving else own
+        return True
+
+    def restore(self, stored: Mapping[str, ArgumentPart], has_types: bool) -> bool:
+        """Stores a checkpoint's values, and undoes any conversion that has been made since.
+
+        Unless it `has_types`, its evolving fields were all stored as floats. Returns True, since the
+        checkpoint's plan must be made anew.
+        """
+        for name, value in stored.items():
+            old, evolves = self.values[name], name in self.evolving
+            if name in self._full_grids and not evolves:
+                self.set(name, value)  # a layer holds this very field
+            elif not isinstance(value, Field | np.ndarray):
+                self.values[name] = value
+            elif has_types and isinstance(old, Field) and old.dtype != self._dtype_for(value):
+                self.values[name] = self._as_type_of(value, value) if evolves else self._own_copy(name, value)
+            else:
+                self.set(name, value)
         return True
 
     def _dtype_to_hold(self, value: ArgumentPart, dtype: np.dtype) -> np.dtype:
@@ -268,7 +306,8 @@ class SimulationState:
             and (old.dtype == self.dtype or not as_floats)
         ):
             return False
-        self.values[name] = self._as_type_of(placeholder(self.dtype), old)
+        dtype = np.dtype(np.int64) if type(old) is int and not as_floats else self.dtype
+        self.values[name] = self._as_type_of(placeholder(dtype), old)
         return True
 
     def _fits(self, voxels: Voxels, field: Field) -> bool:

@@ -8,12 +8,13 @@ import numpy as np
 from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError
-from volkit.stencils.call import broadcast_axes, number_types
+from volkit.stencils.call import broadcast_axes, number_rules, number_types
 from volkit.stencils.graph import value_types
-from volkit.stencils.graph.boundaries import Boundary, boundaries_by_field
+from volkit.stencils.graph.boundaries import Boundary, boundaries_by_field, named_in_dicts
 from volkit.stencils.graph.digest import digest
-from volkit.stencils.graph.nodes import Node, node, topological_order, unshifted
+from volkit.stencils.graph.nodes import Node, node, topological_order
 from volkit.stencils.graph.value_types import Integers, ValueType
+from volkit.stencils.program.extended_numbers import returned_value
 from volkit.stencils.program.typed_step import FieldArgument, TypedStep, typed_step
 from volkit.stencils.tracing.traced_function import GuardedTrace, Trace, TracedFunction
 
@@ -53,6 +54,7 @@ class Equation:
         # Numbers are included, since they may be replaced by fields later.
         names = [name for name in arguments if name not in traced.static_names]
         self.boundaries: dict[str, Boundary] = boundaries_by_field(boundary, cval, names, ndim, names[count:])
+        self._named = named_in_dicts(boundary, cval)
 
     def guarded_trace(self, arguments: Arguments) -> GuardedTrace:
         """Returns the trace, which is a new one if a value that the function captures has changed."""
@@ -87,7 +89,10 @@ class Equation:
             )
             for at, each in voxels.items()
         )
-        return typed_step(tuple(outputs), fields, tuple(numbers.items()), value_types.is_long(self._shape))
+        rules = number_rules(names, voxels, self.boundaries, self._named)
+        return typed_step(
+            tuple(outputs), fields, tuple(numbers.items()), value_types.is_long(self._shape), rules
+        )
 
     def settled(self, arguments: Arguments, floats: np.dtype) -> dict[str, Any]:
         """Returns the arguments, with each evolving one in a type that holds its new values.
@@ -116,17 +121,33 @@ class Equation:
                 is not None
             }
             if not changes:
-                return arguments
+                break
             arguments |= changes
+        for name in self.evolving:
+            if is_beyond_int64(arguments[name]):
+                raise InputError(
+                    f"{name} evolves as an integer of 64 bits with a sign, "
+                    f"so it cannot be {arguments[name]}. Give a float, or a field of uint64."
+                )
+        return arguments
+
+
+def is_beyond_int64(value: object) -> bool:
+    return isinstance(value, int) and not -(2**63) <= value < 2**63
 
 
 def _needed_as_fields(graph: tuple[Node, ...]) -> set[int]:
     """Returns the positions of the arguments whose new values vary, or depend on a boundary rule."""
-    shifts = [each for each in topological_order(graph) if each.operation == "shift"]
-    found = {source.detail for source, _ in map(unshifted, shifts) if source.operation == "number"}
+    indexed = {each.operands[0] for each in topological_order(graph) if each.operation == "shift"}
+    found = {each.detail for each in indexed if each.operation == "number"}
     for position, result in enumerate(graph):
         cone = topological_order([result], lambda each: each.operation == "reduce")
-        found |= {position} if result.varies or any(each.operation == "shift" for each in cone) else set()
+        if (
+            result.varies
+            or returned_value(result) in indexed
+            or any(each.operation == "shift" for each in cone)
+        ):
+            found.add(position)
     return found
 
 

@@ -61,21 +61,33 @@ def changes_values(rules: tuple[str, str]) -> bool:
 def boundaries_by_field(
     boundary: object, cval: object, names: Sequence[str], ndim: int, coefficients: Container[str] = ()
 ) -> dict[str, Boundary]:
-    """Returns the boundary of each of the fields `names`, in a problem with `ndim` axes.
+    """Returns the boundary of each of the arguments `names`, in a problem with `ndim` axes.
 
-    A field that a dict leaves out gets `default_boundary`. So do `coefficients`, unless a dict names them.
+    One that a dict leaves out gets `default_boundary`. So do `coefficients`, unless a dict names them.
     """
-    rules = named_faces("boundary", boundary, names, ndim)
+    rules, constants = named_faces("boundary", boundary, names, ndim), named_faces("cval", cval, names, ndim)
     if any(pair.count("wrap") == 1 for faces in rules.values() for pair in faces):
         raise InputError("'wrap' joins the two faces of an axis, so it must be given for both.")
-    if not isinstance(boundary, Mapping):
-        rules = {name: faces for name, faces in rules.items() if name not in coefficients}
+    named = named_in_dicts(boundary, cval)
+    rules = {name: faces for name, faces in rules.items() if name in named or name not in coefficients}
+    for name in cval if isinstance(cval, Mapping) else ():
+        has_own_rule = name in rules and (name not in coefficients or isinstance(boundary, Mapping))
+        if not has_own_rule and "constant" not in chain(*rules.get(name, ())):
+            raise InputError(
+                f"cval names {name!r}, which has no 'constant' face. Give boundary={{{name!r}: 'constant'}}."
+            )
+    left_out = default_boundary(map(Boundary, rules.values()))
+    rules |= {name: left_out.rules for name in names if name not in rules and name not in coefficients}
     default = default_boundary(Boundary(faces) for name, faces in rules.items() if name not in coefficients)
-    constants = named_faces("cval", cval, names, ndim)
     return {
         name: Boundary(rules.get(name, default.rules), constants.get(name, default.constants))
         for name in names
     }
+
+
+def named_in_dicts(boundary: object, cval: object) -> set[str]:
+    """Returns the arguments that either option names."""
+    return {name for option in (boundary, cval) if isinstance(option, Mapping) for name in option}
 
 
 def default_boundary(others: Iterable[Boundary]) -> Boundary:
@@ -93,7 +105,7 @@ def named_faces(option: str, given: object, names: Sequence[str], ndim: int) -> 
         return dict.fromkeys(names, _faces(option, given, check, ndim))
     for name in given:
         if name not in names:
-            raise InputError(f"{option} names {name!r}, but this call's fields are: {', '.join(names)}.")
+            raise InputError(f"{option} names {name!r}, but the numbers and fields are: {', '.join(names)}.")
     return {name: _faces(option, each, check, ndim) for name, each in given.items()}
 
 

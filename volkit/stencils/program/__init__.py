@@ -12,4 +12,5 @@ grid_slots    gives each value that a program stores a grid, by liveness
 `extents` tells how far beyond a voxel or a face each value is needed, and `expansion` moves shifts to the
 leaves. `flat_axes` simplifies grids that are one voxel thick, and `evaluation` computes numbers on the host.
 `profiles` tells along which axes a value only repeats.
+`extended_numbers` gives a boundary rule to the numbers that stand for uniform fields.
 """

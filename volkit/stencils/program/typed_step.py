@@ -20,6 +20,7 @@ from volkit.stencils.graph.nodes import (
     with_operands,
 )
 from volkit.stencils.graph.value_types import Integers, ValueType
+from volkit.stencils.program.extended_numbers import returned_value, with_extended_numbers
 from volkit.stencils.program.extents import ghost_depths
 
 _SWAPPED = {"less": "greater", "less_equal": "greater_equal", "equal": "equal", "not_equal": "not_equal"}
@@ -34,6 +35,13 @@ class FieldArgument(NamedTuple):
     boundary: Boundary
     broadcast: tuple[bool, ...] = (False, False, False)
     layout: MemoryLayout = MemoryLayout.PADDED
+
+
+class NumberRule(NamedTuple):
+    """The boundary of an argument that is a number, which its new value and its stages follow too."""
+
+    boundary: Boundary
+    is_named: bool  # whether a dict names it
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +67,13 @@ def typed_step(
     fields: tuple[tuple[int, FieldArgument], ...],
     numbers: tuple[tuple[int, ValueType], ...],
     has_long_axis: bool,
+    number_rules: tuple[tuple[int, NumberRule], ...] = (),
 ) -> TypedStep:
     """Returns the step for these arguments, which are given with their positions."""
     by_position = dict(fields)
-    outputs = _with_rules(graph, {position: each.boundary for position, each in fields})
+    boundaries = {at: each.boundary for at, each in fields} | {at: each.boundary for at, each in number_rules}
+    named = {at for at, each in number_rules if each.is_named}
+    outputs = _with_rules(with_extended_numbers(graph, boundaries, named), boundaries)
     shifted = {
         each.detail
         for each, depth in ghost_depths(outputs).items()
@@ -81,9 +92,7 @@ def typed_step(
 def _with_rules(graph: tuple[Node, ...], boundaries: dict[int, Boundary]) -> tuple[Node, ...]:
     """Gives each stage its boundary, and makes a stage of each result that is an argument's new value."""
     returned: dict[Node, list[Boundary]] = {}
-    for position, result in enumerate(graph):
-        while result.operation in ("to_float", "to_number"):
-            (result,) = result.operands
+    for position, result in enumerate(map(returned_value, graph)):
         is_computed = (
             result.varies and result.operation not in ("field", "stage") and not _is_staged_condition(result)
         )

@@ -1,39 +1,65 @@
 """Turns captured constants that change into numbers, so that a further change needs no new build."""
 
-from volkit.stencils.graph.nodes import Node, constant_value, node, with_operands
+from volkit.stencils.graph.nodes import Node, constant_value, node, rewritten, with_operands
 
 _MAX_NUMBERS = 16  # a table of weights that changes is better built anew
+_CHOICES = ("where", "minimum", "maximum", "fmin", "fmax")
+
+_Place = tuple[Node | None, int]  # a node and one of its operands, or None and one of the outputs
 
 
 def with_changes_as_numbers(
-    before: tuple[Node, ...], now: tuple[Node, ...], first: int
+    before: tuple[Node, ...], now: tuple[Node, ...], first: int, has_wide_integers: bool
 ) -> tuple[tuple[Node, ...], tuple[float, ...]]:
     """Returns the graph `now` with a number for each constant that differs from `before`, and their values.
 
     The numbers' positions start at `first`. If the graphs differ in more than a few constants, `now` is
-    returned as it is.
+    returned as it is. Each operation stays one node, since a returned value is known by its node.
     """
-    if len(before) != len(now):
-        return now, ()
+    changes = _changes(before, now, first)
+    numbers: dict[tuple[Node, Node], Node] = {}
     values: list[float] = []
-    new: dict[tuple[Node, Node], Node] = {}
-    stack = list(zip(before, now, strict=True))
-    while stack:
-        old, current = pair = stack[-1]
-        was_constant = old.operation == "constant" or (old.operation == "number" and old.detail >= first)
-        if pair in new or old is current:
-            new.setdefault(stack.pop(), current)
-        elif was_constant and (value := constant_value(current)) is not None and len(values) < _MAX_NUMBERS:
-            new[stack.pop()] = node("number", detail=first + len(values))
+
+    def replaced(user: Node | None, index: int, operand: Node) -> Node:
+        old, value = changes.get((user, index)), constant_value(operand)
+        if old is None or value is None:
+            return operand
+        # Beside a wide integer, the constant 1.0 is chosen as an integer, which a number would not be.
+        is_whole = isinstance(value, float) and value.is_integer()
+        if has_wide_integers and is_whole and user and user.operation in _CHOICES:
+            return operand
+        if (old, operand) not in numbers:
+            numbers[old, operand] = node("number", detail=first + len(values))
             values.append(value)
-        elif (old.operation, old.detail) != (current.operation, current.detail):
-            return now, ()
-        elif waiting := [
-            each for each in zip(old.operands, current.operands, strict=True) if each not in new
-        ]:
-            stack += waiting
-        else:
-            new[stack.pop()] = with_operands(
-                current, map(new.__getitem__, zip(old.operands, current.operands, strict=True))
-            )
-    return tuple(new[pair] for pair in zip(before, now, strict=True)), tuple(values)
+        return numbers[old, operand]
+
+    def with_numbers(user: Node, operands: list[Node]) -> Node:
+        return with_operands(user, [replaced(user, *each) for each in enumerate(operands)])
+
+    graph = tuple(
+        replaced(None, *each) for each in enumerate(rewritten(now, with_numbers) if changes else now)
+    )
+    return (graph, tuple(values)) if len(values) <= _MAX_NUMBERS else (now, ())
+
+
+def _changes(before: tuple[Node, ...], now: tuple[Node, ...], first: int) -> dict[_Place, Node]:
+    """Returns what stood in the place of each changed constant, or nothing if more has changed."""
+    changes: dict[_Place, Node] = {}
+    seen: set[tuple[Node, Node]] = set()
+    stack: list[tuple[Node | None, tuple[Node, ...], tuple[Node, ...]]] = [(None, before, now)]
+    while stack:
+        user, olds, currents = stack.pop()
+        if len(olds) != len(currents):
+            return {}
+        for index, (old, current) in enumerate(zip(olds, currents, strict=True)):
+            if old is current or (old, current) in seen:
+                continue
+            was_constant = old.operation == "constant" or (old.operation == "number" and old.detail >= first)
+            if was_constant and current.operation == "constant":
+                changes.setdefault((user, index), old)
+            elif (old.operation, old.detail) != (current.operation, current.detail):
+                return {}
+            else:
+                seen.add((old, current))
+                stack.append((current, old.operands, current.operands))
+    return changes

@@ -1,7 +1,7 @@
 """A stencil's Python function: binds its arguments, traces it, and caches the traces."""
 
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from volkit.stencils.graph.specification import identifiers
 from volkit.stencils.tracing.captured_numbers import with_changes_as_numbers
 from volkit.stencils.tracing.captures import Captures
 from volkit.stencils.tracing.tracer import Tracer, number_node, traced_ndim
+
+_WIDE_INTEGERS = "field", False, "wide"  # the kind of a field of integers with 32 bits or more
 
 
 class Trace(NamedTuple):
@@ -38,27 +40,43 @@ class GuardedTrace(NamedTuple):
 
 
 class TracedFunction:
-    """A user's function, with its parameters and its traces so far."""
+    """A user's function, with its parameters and its traces so far.
 
-    def __init__(self, function: Callable[..., object], static: tuple[str, ...]) -> None:
+    A keyword-only parameter with a default is one of its `settings`, which keep their plain values as in a
+    functools.partial. It is an argument only if it is static or `given`.
+    """
+
+    def __init__(
+        self, function: Callable[..., object], static: tuple[str, ...], given: frozenset[str] = frozenset()
+    ) -> None:
         self.function, self.static_names = function, static
         self.name: str = getattr(function, "__name__", "stencil")
         self.signature = inspect.signature(function)
         parameters = self.signature.parameters.values()
-        # A keyword-only parameter with a default is no argument, but a setting, as in a functools.partial.
-        self._named = [
-            each
-            for each in parameters
-            if each.kind <= each.POSITIONAL_OR_KEYWORD
-            or (each.kind == each.KEYWORD_ONLY and each.default is each.empty)
-        ]
+        named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+        self.all_names = [each.name for each in named]
+        if unknown := [name for name in static if name not in self.all_names]:
+            raise InputError(
+                f"static names {unknown[0]!r}, but {self.name} takes: {', '.join(self.all_names)}."
+            )
+        self.settings = frozenset(
+            each.name for each in named if each.kind == each.KEYWORD_ONLY and each.default is not each.empty
+        ).difference(static, given)
+        self._named = [each for each in named if each.name not in self.settings]
         self._variadic = next((each.name for each in parameters if each.kind == each.VAR_POSITIONAL), None)
-        self.parameter_names = names = [each.name for each in self._named]
-        if unknown := [name for name in static if name not in names]:
-            raise InputError(f"static names {unknown[0]!r}, but {self.name} takes: {', '.join(names)}.")
+        self.parameter_names = [each.name for each in self._named]
         self._keyword_only = [each.name for each in self._named if each.kind == each.KEYWORD_ONLY]
-        self._positional = len(names) - len(self._keyword_only)
+        self._positional = len(self._named) - len(self._keyword_only)
         self._traces: dict[Hashable, GuardedTrace] = {}
+        self._variants: dict[frozenset[str], TracedFunction] = {}
+
+    def taking(self, keywords: Iterable[str]) -> "TracedFunction":
+        """Returns the function whose arguments include the settings among these keywords."""
+        if not (given := self.settings.intersection(keywords)):
+            return self
+        if given not in self._variants:
+            self._variants[given] = TracedFunction(self.function, self.static_names, given)
+        return self._variants[given]
 
     def bind(self, arguments: tuple[object, ...], keywords: Mapping[str, object]) -> tuple[object, ...]:
         """Returns a call's arguments in the order of `names`, with defaults for those left out."""
@@ -72,11 +90,12 @@ class TracedFunction:
         by_position = dict(zip(self.parameter_names[: self._positional], arguments, strict=False))
         if twice := by_position.keys() & keywords.keys():
             raise InputTypeError(f"{self.name} got {min(twice)!r} both by position and by keyword.")
-        return (*self.bind_by_name({**by_position, **keywords}).values(), *arguments[self._positional :])
+        named = [*self.bind_by_name({**by_position, **keywords}).values()]
+        return (*named[: self._positional], *arguments[self._positional :], *named[self._positional :])
 
     def bind_by_name(self, arguments: Mapping[str, object]) -> dict[str, Any]:
         """Returns all named arguments in the function's order, defaults included."""
-        names = self.parameter_names
+        names = self.all_names
         for name in arguments:
             if name not in names:
                 raise InputError(f"{self.name} has no argument {name!r}. It takes: {', '.join(names)}.")
@@ -88,9 +107,9 @@ class TracedFunction:
         return {each.name: arguments.get(each.name, each.default) for each in self._named}
 
     def names(self, count: int) -> list[str]:
-        """Returns the names of that many arguments: the named ones, and then the variadic ones."""
-        extra = range(count - len(self.parameter_names))
-        return [*self.parameter_names, *(f"{self._variadic}{number}" for number in extra)]
+        """Returns the names of that many arguments: the positional, variadic and keyword-only ones."""
+        variadic = [f"{self._variadic}{number}" for number in range(count - len(self._named))]
+        return [*self.parameter_names[: self._positional], *variadic, *self._keyword_only]
 
     def classify(self, values: Sequence[object]) -> tuple[tuple[Hashable, ...], dict[int, Voxels]]:
         """Returns the arguments' kinds, on which a trace depends, and those that are fields, by position."""
@@ -103,7 +122,9 @@ class TracedFunction:
                 kinds.append(("number", isinstance(value, bool | np.bool_)))
             else:
                 voxels[position] = field_argument(name, value)
-                kinds.append(("field", voxels[position].dtype == bool))
+                dtype = voxels[position].dtype
+                is_wide = dtype.kind in "iu" and dtype.itemsize >= 4
+                kinds.append(_WIDE_INTEGERS if is_wide else ("field", dtype.kind == "b"))
         return tuple(kinds), voxels
 
     def guarded_trace(self, values: Sequence[object], kinds: tuple[Hashable, ...], ndim: int) -> GuardedTrace:
@@ -129,7 +150,7 @@ class TracedFunction:
                 )
             check_size(len(topological_order(outputs)))
             graph, captured = with_changes_as_numbers(
-                cached.trace.graph if cached else (), outputs, len(values)
+                cached.trace.graph if cached else (), outputs, len(values), _WIDE_INTEGERS in kinds
             )
             trace = Trace(outputs, graph, captured, identifiers(names), several)
         self._traces[kinds, ndim] = GuardedTrace(trace, captures)
@@ -137,16 +158,15 @@ class TracedFunction:
 
     def call(self, values: Sequence[object]) -> object:
         """Calls the function with arguments in the order of `names`."""
-        named = len(self.parameter_names)
-        keywords = dict(zip(self._keyword_only, values[self._positional : named], strict=True))
-        return self.function(*values[: self._positional], *values[named:], **keywords)
+        count = len(values) - len(self._keyword_only)
+        return self.function(*values[:count], **dict(zip(self._keyword_only, values[count:], strict=True)))
 
     def _call_with_tracers(
         self, values: Sequence[object], kinds: tuple[Any, ...], ndim: int
     ) -> tuple[tuple[Node, ...], bool]:
         arguments = [
             value if kind == "static" else Tracer(node(kind, detail=position), boolean=detail)
-            for position, (value, (kind, detail)) in enumerate(zip(values, kinds, strict=True))
+            for position, (value, (kind, detail, *_)) in enumerate(zip(values, kinds, strict=True))
         ]
         token = traced_ndim.set(ndim)
         try:
