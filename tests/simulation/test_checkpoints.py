@@ -1,10 +1,13 @@
 import signal
+from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import volkit as vk
 from tests import machine
+from tests.release import stored_runs
 from tests.simulation.waves import C2, U0, heat, wave, waved, waves
 
 
@@ -40,7 +43,7 @@ def damped(u, prev, c2):
     ("other", "message"),
     [
         (lambda: vk.Simulation(heat, {"u": U0}), "its list of arguments"),
-        (lambda: vk.Simulation(damped, {"u": U0, "prev": U0, "c2": C2}), "its stencil is wave, not damped"),
+        (lambda: vk.Simulation(damped, {"u": U0, "prev": U0, "c2": C2}), "computes something else"),
         (lambda: vk.Simulation(wave, {"u": U0[1:], "prev": 0, "c2": 0.1}), r"its grid is \[5, 7, 19\]"),
         (lambda: waves(boundary="wrap"), "its boundary"),
         (lambda: waves(spacing=2), "its spacing"),
@@ -126,3 +129,39 @@ def test_numbers_integers_and_two_axes_are_restored(tmp_path):
         each.step(2)
     for name in start:
         np.testing.assert_array_equal(second.gather(name), first.gather(name), strict=True)
+
+
+@pytest.mark.parametrize("number", [2**70, -(2**70), Fraction(1, 4)], ids=str)
+def test_a_number_that_numpy_has_no_type_for_is_saved_as_a_float(tmp_path, number):
+    step = vk.stencil(lambda u, t, k: (u + t / k, t + k))
+    first, second = (vk.Simulation(step, {"u": np.zeros(3, "f4"), "t": n, "k": n}) for n in (number, 1))
+    first.step()
+    first.save(tmp_path / "run.h5")
+    second.restore(tmp_path / "run.h5")
+    second.step()
+    assert (second["t"], second["k"], second["u"].max()) == (3 * number, number, 3)
+
+
+def test_restoring_undoes_changes_of_kind_and_type(tmp_path):
+    step = vk.stencil(lambda labels, t, n, k: (labels + k, t + k, n + k))
+    labels = np.full(3, 2**30 + 1, "i4")
+    simulation = vk.Simulation(step, {"labels": labels, "t": 0.5, "n": 2**60, "k": 1})
+    live = simulation["labels"]
+    simulation.save(tmp_path / "run.h5")
+    for change in 0.5, np.full(3, 0.5, "f4"):
+        simulation["k"] = change
+        simulation.step()
+        simulation.restore(tmp_path / "run.h5")
+        simulation.step()
+        assert [(type(simulation[name]), simulation[name]) for name in "tn"] == [
+            (float, 1.5),
+            (int, 2**60 + 1),
+        ]
+        np.testing.assert_array_equal(live.numpy(), labels + 1, strict=True)
+
+
+def test_version_1_gives_a_number_back_that_has_become_a_field():
+    simulation, _ = stored_runs.plane_with_a_clock()
+    simulation["t"] = np.ones(simulation.shape, "f4")
+    simulation.restore(Path(stored_runs.__file__).with_name("version_1") / "plane_with_a_clock.h5")
+    assert (type(simulation["t"]), simulation["t"]) == (float, 0.25 * stored_runs.CHECKPOINT_STEP)

@@ -89,3 +89,26 @@ def test_a_signal_can_be_replaced_between_steps():
     np.testing.assert_array_equal(line.traces[:, 0], [1, 2.5, 4.25, 2.125])
     with pytest.raises(vk.VolkitError, match="only in its steps"):
         source.signal = [[1, 2]]
+
+
+@pytest.mark.parametrize("path", ["buffer", "image"])
+@pytest.mark.parametrize("start", [np.full(4, 2**30 + 1, "i4"), 2**40 + 1], ids=["field", "number"])
+def test_a_receiver_does_not_round_integers(start, path):
+    machine.needs_float64()
+    line, first = vk.Receiver("n", [[1], [2.5]]), int(np.max(start))
+    arguments = {"n": start, "k": 1, "grid": np.zeros(4, "f4")}
+    simulation = vk.Simulation(vk.stencil(lambda n, k, grid: n + k), arguments, receivers=line, path=path)
+    simulation.step(2)
+    assert line.traces.tolist() == [[first + 1] * 2, [first + 2] * 2]
+    simulation["n"] = 0.5
+    simulation.step()
+    assert line.traces[-1].tolist() == [1.5, 1.5]
+
+
+def test_a_receiver_says_when_it_must_round(caplog):
+    line, device = vk.Receiver("n", [1]), vk.Device(restrict="legacy")
+    simulation = vk.Simulation(
+        vk.stencil(lambda n: n + 1), {"n": np.ones(4, "i4")}, receivers=line, device=device
+    )
+    simulation.step()
+    assert (line.traces.tolist(), "rounds" in caplog.text) == ([[2]], True)

@@ -190,3 +190,32 @@ def test_a_plane_is_a_problem_of_two_axes(path, either_kind):
 def test_three_entries_for_two_axes_are_refused(options, message):
     with pytest.raises(vk.VolkitError, match=message):
         vk.Simulation(wave, {"u": U0[0], "prev": 0, "c2": 0.1}, **options)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda u, t: (u + 1, np.sqrt(t - 1)), "t became NaN or overflowed in step 3"),
+        (lambda u, t: (u + 1, 1 / (vk.step_index() - 2.0)), "t became NaN or overflowed in step 3"),
+        (lambda u, t: (u + 1, np.sqrt(t - u.max())), "t became NaN or overflowed by step 5"),
+    ],
+)
+def test_the_finite_check_covers_numbers(function, message):
+    simulation = vk.Simulation(vk.stencil(function), {"u": np.ones(4, "f4"), "t": 3.0}, check_finite=True)
+    with pytest.raises(FloatingPointError, match=message):
+        simulation.step(5)
+    assert simulation["u"].max() == 6
+
+
+@pytest.mark.parametrize(
+    ("number", "message"), [(2**63, "64 bits with a sign"), (10**400, "too large")], ids=["int", "float"]
+)
+def test_a_number_that_nothing_holds_is_refused(number, message):
+    step = vk.stencil(lambda u, n: (u, n + 1))
+    with pytest.raises(vk.VolkitError, match=message):
+        vk.Simulation(step, {"u": U0, "n": number})
+    simulation = vk.Simulation(step, {"u": U0, "n": 1})
+    with pytest.raises(vk.VolkitError, match=message):
+        simulation["n"] = number
+    simulation.step()
+    assert simulation["n"] == 2

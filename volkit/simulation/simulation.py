@@ -71,8 +71,8 @@ class Simulation:
         How fields continue beyond the grid, as for a stencil's call: 'reflect', 'mirror', 'nearest', 'wrap',
         'constant', 'antireflect' or 'antimirror'. Give one rule; one for each axis, each a rule or a
         (low, high) pair; or a dict of those by argument name. A field that a dict leaves out wraps along each
-        axis where an evolving one does, and else reflects. So does every field that does not evolve, unless a
-        dict names it.
+        axis where another does, and else reflects. A field that does not evolve wraps where an evolving one
+        does, and else reflects, unless a dict of rules or of constants names it.
     cval : float, sequence or dict, default 0.0
         The value beyond a 'constant' face, in the same forms as `boundary`.
     path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
@@ -92,8 +92,8 @@ class Simulation:
         The most steps that may share one pass over memory, 1 or more. By default it is as many as are
         expected to be faster, or 1 if a `path` is named. Results equal single steps to rounding.
     check_finite : bool, default False
-        Whether NaN or an overflow raises an error that names the field and the step. The check waits for the
-        device after each call of several steps, and after every 16 single ones.
+        Whether NaN or an overflow raises an error that names the field or number and the step. The check
+        waits for the device after each call of several steps, and after every 16 single ones.
     comm : mpi4py.MPI.Comm, default None
         A communicator whose ranks share the grid along z. Every rank gives the same arguments, for the whole
         grid, and must make the same calls in the same order.
@@ -561,14 +561,13 @@ class Simulation:
                 if not isinstance(self._boundary, Mapping) or name in self._boundary
             ]
             identity = Identity(self._identity(), state.digest_for, state.ndim, named)
-            numbers = [name for name in state.evolving if not state.is_field(name)]
-            content = checkpoint.read(expanded(path), identity, numbers, state.part_of, readers)
+            content = checkpoint.read(expanded(path), identity, state.number_types(), state.part_of, readers)
             self._ranks.check_equal("the checkpoint's step", content.steps)
         with self._ranks.collective("restoring"), DeferredInterrupt():
             self._loop.fetch_numbers()
             self._loop.steps = self._loop.checked_at = content.steps
             self._loop.path, self._loop.fuse = content.plan["path"], content.plan["fused"]
-            self._loop.change(lambda: bool([state.set(*each) for each in content.values.items()]))
+            self._loop.change(lambda: state.restore(content.values, has_types=bool(content.equation)))
             self._attachments.restore(content.traces, content.layers)
 
     def _identity(self) -> dict[str, object]:

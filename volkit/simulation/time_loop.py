@@ -1,6 +1,7 @@
 """A simulation's time loop, which keeps its stepper fit for the arguments and the stencil as they change."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from volkit.errors import NotFiniteError
 from volkit.host.interrupts import DeferredInterrupt
@@ -115,11 +116,16 @@ class TimeLoop:
         checked, self.checked_at = self.checked_at, self.steps
         if checked == self.steps or not self.checks_finite:
             return
-        found = self._ranks.allgather("checking for NaN", self.stepper.finite_check.first_failure())
-        if failures := list(filter(None, found)):
-            step, slot = min(failures)
+        numbers = self.stepper.numbers
+        known = filter(None, (self.stepper.finite_check.first_failure(), numbers.first_failure()))
+        own = [(step, False, position) for step, position in known]
+        # The device does not note when one of its numbers went bad.
+        own += [(self.steps - 1, True, position) for position in numbers.not_finite_on_device()]
+        if failures := [*chain(*self._ranks.allgather("checking for NaN", own))]:
+            step, is_latest, position = min(failures)
             raise NotFiniteError(
-                f"{self._state.evolving[slot]} became NaN or overflowed in step {step + 1}. "
+                f"{self._state.evolving[position]} became NaN or overflowed "
+                f"{'by' if is_latest else 'in'} step {step + 1}. "
                 "Check the time step, the coefficients and the sources."
             )
 

@@ -1,7 +1,7 @@
 """Checkpoints: writes a simulation's state to an HDF5 file, and reads it back."""
 
 import json
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +27,7 @@ class Checkpoint:
     """The contents of a checkpoint file."""
 
     identity: dict[str, Any]  # what a simulation must share to continue this one
-    equation: str  # the digest of its traced graph
+    equation: str  # the digest of its traced graph, which is empty in version 1
     plan: dict[str, Any]  # what it must share to give the same bits
     steps: int
     values: dict[str, Any]  # numbers, and fields as `StreamedArray` or anything that NumPy can read
@@ -103,8 +103,12 @@ def _lazy_value(dataset: "h5py.Dataset") -> object:
     )
 
 
-def _is_uniform(dataset: "h5py.Dataset") -> bool:
-    return dataset.ndim == 3 and all((plane == dataset[0, 0, 0]).all() for plane in dataset)
+def _as_number(dataset: "h5py.Dataset", own: type) -> object:
+    """Returns a uniform field as a number, of the type `own` if that holds it, and any other as it is."""
+    if dataset.ndim != 3 or not all((plane == dataset[0, 0, 0]).all() for plane in dataset):
+        return _lazy_value(dataset)
+    value = float(dataset[0, 0, 0])
+    return own(value) if value.is_integer() and own(value) == value else value
 
 
 def _is_checkpoint(path: Path) -> bool:
@@ -118,15 +122,15 @@ def _is_checkpoint(path: Path) -> bool:
 def read(
     path: Path,
     identity: Identity,
-    numbers: Container[str],
+    numbers: Mapping[str, type],
     read_value: Callable[[str, object], object],
     read_layers: Sequence[Callable[["h5py.Dataset"], list[np.ndarray]]],
 ) -> Checkpoint:
     """Reads a checkpoint, and refuses it unless it has this `identity`.
 
     `read_value` and `read_layers` are called while the file is open, and read what this rank needs of each
-    argument and each PML. `numbers` names the simulation's evolving numbers, which version 1 stored as
-    fields.
+    argument and each PML. `numbers` has the types of the simulation's evolving numbers, which version 1
+    stored as fields.
     """
     with reading(path) as file:
         if "volkit_checkpoint" not in file.attrs:
@@ -136,7 +140,7 @@ def read(
         stored, is_first = json.loads(file.attrs["identity"]), file.attrs["volkit_checkpoint"] == 1
         equation = None if is_first else str(file.attrs["equation"])
         values = {
-            name: each[0, 0, 0] if is_first and name in numbers and _is_uniform(each) else _lazy_value(each)
+            name: _as_number(each, numbers[name]) if is_first and name in numbers else _lazy_value(each)
             for name, each in file["values"].items()
         }
         if difference := identity.difference(stored, equation, values):

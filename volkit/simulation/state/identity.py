@@ -34,8 +34,9 @@ class Identity:
         if digest is not None and set(differing) <= set(_NAMES):
             if digest == self.digest_for(values):
                 return None
-            if not differing:
+            if "static arguments" not in differing:
                 return "its stencil computes something else, or with other numbers built in"
+            differing = ["static arguments"]
         elif digest is not None:
             differing = [key for key in differing if key not in _NAMES]
         return _difference(differing[0], stored.get(differing[0]), own[differing[0]]) if differing else None

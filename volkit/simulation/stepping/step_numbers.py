@@ -1,5 +1,6 @@
 """The numbers of a simulation's steps: those that its kernels take, and those that evolve."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ class StepNumbers:
         # This is what the host last knew of the device's evolving numbers, and None once steps have changed
         # them.
         self._known: dict[int, float] | None = {}
+        self._first_failure: tuple[int, int] | None = None
 
     def take_arguments(self, values: Sequence[object], captured: Sequence[float]) -> None:
         """Takes the arguments, after any has changed."""
@@ -56,7 +58,21 @@ class StepNumbers:
             by_step.append(host.kernel_arguments(arguments) if self._vary else self._constant)
             for position, value in host.result_values(arguments).items() if host.evolve else ():
                 arguments[position] = value
+                if not (math.isfinite(value) or self._first_failure):
+                    self._first_failure = arguments[STEP], position
         return by_step
+
+    def first_failure(self) -> tuple[int, int] | None:
+        """Returns and forgets the first step that left a host's number not finite, with its position."""
+        failure, self._first_failure = self._first_failure, None
+        return failure
+
+    def not_finite_on_device(self) -> list[int]:
+        """Returns the positions of the device's evolving numbers that are not finite now. It may wait."""
+        known = self._known
+        if known is None and self.on_device:
+            known = self.on_device.read()
+        return [position for position, value in (known or {}).items() if not math.isfinite(value)]
 
     def evolved(self) -> dict[int, float]:
         """Returns the evolving numbers that the host computes, by position."""
