@@ -155,9 +155,13 @@ def voxel_shape(shape: tuple[int, ...]) -> Shape:
     """Returns a shape of three axes, none of them empty."""
     if len(shape) != 3:
         raise InputError(f"A volume has three axes, (z, y, x), but this has shape {shape}.")
+    not_empty(shape)
+    return int(shape[0]), int(shape[1]), int(shape[2])
+
+
+def not_empty(shape: tuple[int, ...]) -> None:
     if 0 in shape:
         raise InputError(f"Shape {shape} has an empty axis. Every axis needs at least one voxel.")
-    return int(shape[0]), int(shape[1]), int(shape[2])
 
 
 def voxel_array(data: object) -> np.ndarray:

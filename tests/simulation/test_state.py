@@ -219,3 +219,18 @@ def test_a_number_that_nothing_holds_is_refused(number, message):
         simulation["n"] = number
     simulation.step()
     assert simulation["n"] == 2
+
+
+def test_an_integer_that_outgrows_a_checkpoint_leaves_the_earlier_one(tmp_path):
+    simulation, path = (
+        vk.Simulation(vk.stencil(lambda u, n: (u, 2 * n)), {"u": U0, "n": 1}),
+        tmp_path / "run.h5",
+    )
+    simulation.step(62)
+    simulation.save(path)
+    simulation.step()
+    assert simulation["n"] == 2**63
+    with pytest.raises(vk.VolkitError, match="64 bits with a sign"):
+        simulation.save(path)
+    simulation.restore(path)
+    assert simulation["n"] == 2**62

@@ -432,17 +432,18 @@ def is_pyopencl_array(value: object) -> TypeGuard[pyopencl.array.Array]:
 
 
 def checked_shape(shape: tuple[int, ...]) -> Shape:
-    """Returns a shape of three axes, or raises if no storage can have it."""
+    """Returns a shape with three axes, of which the missing first ones are 1. Raises if no storage has it."""
     if max(shape, default=0) > MAX_AXIS:
         raise InputError(f"An axis may have at most {MAX_AXIS} voxels, but the shape is {shape}.")
-    return checks.voxel_shape(shape)
+    checks.not_empty(shape)
+    return checks.voxel_shape((1,) * (3 - len(shape)) + shape)
 
 
 def _grid_for(shape: tuple[int, ...]) -> Shape:
     """Returns the shape of the storage for a field of this shape, or raises if no field can have it."""
     if not 1 <= len(shape) <= 3:
         raise InputError(f"A field has one, two or three axes, but this has shape {shape}.")
-    return checked_shape((1,) * (3 - len(shape)) + shape)
+    return checked_shape(shape)
 
 
 def common_device(fields: Iterable[Field], requested: DeviceLike) -> Device:

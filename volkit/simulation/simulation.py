@@ -494,6 +494,7 @@ class Simulation:
         with self._ranks.collective("saving"):
             self._loop.check_finite()
             self._loop.fetch_numbers()
+            state.equation.check_integers(state.values)
             self._attachments.refit_pmls()
             for name in state.evolving if self._checks_finite else ():
                 if not np.isfinite(

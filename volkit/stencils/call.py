@@ -264,9 +264,7 @@ def grid_shape(voxels: Mapping[str, Shaped]) -> Shape:
     except ValueError:
         listing = ", ".join(f"{name} is {each.shape}" for name, each in voxels.items())
         raise InputError(f"The fields' shapes must match, but for axes of length 1: {listing}.") from None
-    if 0 in shape:
-        raise InputError(f"Shape {shape} has an empty axis. Every axis needs at least one voxel.")
-    return fields.checked_shape((1,) * (3 - len(shape)) + shape)
+    return fields.checked_shape(shape)
 
 
 def as_targets(out: object) -> list[Voxels | None] | None:

@@ -6,10 +6,9 @@ from typing import Any
 
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
-from volkit.stencils.graph.nodes import node
 from volkit.stencils.stencil import Stencil, rename_if_decorated, traced_function_of
 from volkit.stencils.tracing.intrinsics import stage
-from volkit.stencils.tracing.tracer import Tracer, as_tracer, number_node
+from volkit.stencils.tracing.tracer import Tracer, as_tracer
 
 # These are Butcher's tableaus: each stage's weights for the rates before it, and then those of the result.
 _METHODS: dict[str, tuple[tuple[float, ...], ...]] = {
@@ -127,15 +126,13 @@ class _RungeKutta:
 
 
 def _staged(new: Tracer, old: Tracer) -> Tracer:
-    """Gives a new value the rule of the old one, which may be a number that stands for a uniform field."""
+    """Gives a new value the rule of the old one."""
     model = as_tracer(old).node
     if model.varies and model.operation not in ("field", "stage"):
         raise InputError(
             "An integrator's stages follow the boundary rule of the value that it advances, and a computed "
             "value has none. Pass vk.stage(value, like=u) in its place."
         )
-    if model.operation == "number" and model.detail >= 0 and as_tracer(new).node.varies:
-        return Tracer(node("stage", number_node(new), detail=model.detail))
     return stage(new, like=old)
 
 

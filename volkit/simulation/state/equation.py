@@ -123,13 +123,17 @@ class Equation:
             if not changes:
                 break
             arguments |= changes
+        self.check_integers(arguments)
+        return arguments
+
+    def check_integers(self, arguments: Arguments) -> None:
+        """Raises if an evolving integer is one that neither a kernel nor a checkpoint can hold."""
         for name in self.evolving:
             if is_beyond_int64(arguments[name]):
                 raise InputError(
                     f"{name} evolves as an integer of 64 bits with a sign, "
                     f"so it cannot be {arguments[name]}. Give a float, or a field of uint64."
                 )
-        return arguments
 
 
 def is_beyond_int64(value: object) -> bool:

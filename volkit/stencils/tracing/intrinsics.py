@@ -66,9 +66,11 @@ def stage(
         raise InputError("A stage's cval belongs to a rule of its own. Give boundary='constant' too.")
     elif like is not None:
         model = as_tracer(like).node
-        if not model.varies:
+        # A number among the arguments stands for a uniform field, and has that field's rule.
+        is_argument = model.operation == "number" and model.detail >= 0
+        if not (model.varies or (is_argument and value.node.varies)):
             return value.copy()
-        if model.operation not in ("field", "stage"):
+        if model.operation not in ("field", "stage", "number"):
             raise InputError("like must have a boundary rule: it is an argument of the stencil, or a stage.")
         rule = model.detail
     inside = number_node(value) if value.node.varies else node("broadcast", number_node(value))
