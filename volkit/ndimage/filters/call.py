@@ -58,7 +58,7 @@ class FilterCall:
             )
         self.input = Value(checks.voxel_dtype(self._source.dtype))
         self._target, self.dtype = self._checked_output(output, result(self.input.dtype))
-        shape = fields.checked_shape((1,) * (3 - self.ndim) + self.shape)
+        shape = fields.checked_shape(self.shape)
         on_device = [each for each in (self._source, self._target) if isinstance(each, Field)]
         progress = options.get("progress")
         self.workspace = Workspace(

@@ -265,7 +265,7 @@ class Statements:
     def _stage(self, stage: int) -> list[str]:
         """Returns the statements that compute one plane of a stage."""
         flow, spec = self._flow, self._spec
-        expression, lead, lines = spec.expressions[stage], flow.lead[stage], []
+        expression, lead, lines = spec.expressions[stage], flow.lead[stage], list[str]()
         for position in sorted(expression.fields):
             lines += self._arrivals(position)
             lines += [] if self._is_inner else self._folds_along_z(stage, position)
