@@ -25,12 +25,8 @@ def called(function):
 OVER_THE_LIMIT = {
     "reach": (called(lambda u: u[0, 33, 0]), "reach 32"),
     "vast reach": (called(lambda u: u[10**12, 0, 0]), "reach 32"),
-    "reach by steps": (called(lambda u: reduce(lambda v, _: v[0, 0, 1] * v, range(40), u)), "reach 32"),
+    "reach by shifts": (called(lambda u: reduce(lambda v, _: v[0, 0, 1], range(40), u)), "reach 32"),
     "reads": (called(lambda u: reduce(np.maximum, (u[at] for at in box(6)))), "1500"),
-    "reads by nesting": (
-        called(lambda u: reduce(lambda v, _: np.sin(vk.fd.laplacian(v)), range(30), u)),
-        "1500|25000",
-    ),
     "operations": (called(lambda u: reduce(lambda v, _: np.sin(v), range(25_001), u)), "25000"),
     "endless operations": (called(lambda u: reduce(lambda v, _: np.sin(v), range(10**9), u)), "25000"),
     "weights": (called(lambda u: sum(u[at] for at in box(10))), "1500|7500"),

@@ -1,6 +1,7 @@
 """However a step is cut into passes, it gives the result of NumPy that pads each stage."""
 
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -140,6 +141,24 @@ def test_fused_steps_that_read_to_one_side(rule, forced):
         expected = 0.4 * expected + 0.3 * wide[:, 2:, :-2] + 0.3 * wide[:, :-2, 2:]
     assert simulation.fused == 2
     np.testing.assert_allclose(simulation.gather("u"), expected, atol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", ["wrap", "reflect"])
+def test_a_chain_that_reaches_further_than_one_kernel_can(rule, either_kind):
+    u = noise((2, 3, 50))
+    chain = vk.stencil(lambda u: reduce(lambda v, _: np.sin(v[0, 0, 1] + v), range(40), u))
+    wide = extended(u, 40, rule)[40:-40, 40:-40, 40:]
+    expected = reduce(lambda v, _: np.sin(v[..., 1:] + v[..., :-1]), range(40), wide)
+    np.testing.assert_allclose(chain(u, boundary=rule, device=either_kind), expected, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_a_mirror_along_z_whose_sources_are_read_in_no_other_way(forced, sharing_everything):
+    forced(cutting, "choose_cuts", lambda *_: frozenset())
+    forced(pipeline, "_tunings", lambda *_: [Tuning(2, (16, 16), 8, lanes=2, exchanges=True)])
+    device = machine.fake_device("gpu", limits_registers=True)
+    assert_steps_are_right(RandomStep(142, (12, 20, 24), "mirror", length=2), device=device)
 
 
 def test_a_returned_value_follows_its_fields_rule(either_kind):

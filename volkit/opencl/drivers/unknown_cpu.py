@@ -43,7 +43,7 @@ def rename(device: cl.Device) -> None:
         if names and len(places) == 1:
             memory.seek(places.pop())
             memory.write(names[0])
-            _log.info("PoCL does not know this CPU, so it builds for %s.", names[0][:-1].decode())
+            _log.debug("PoCL does not know this CPU, so it builds for %s.", names[0][:-1].decode())
 
 
 def _read(memory: BinaryIO, address: int, count: int) -> bytes:

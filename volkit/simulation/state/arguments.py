@@ -250,9 +250,9 @@ class SimulationState:
         if not isinstance(value, Field | np.ndarray):
             is_evolving = name in self.evolving
             self.values[name] = float(value) if is_evolving and isinstance(old, float) else value
-            is_alike = type(old) is type(self.values[name])
-            fits = not is_beyond_int64(value) if is_evolving else number_type(old) == number_type(value)
-            return not (is_alike and fits)
+            if type(old) is not type(self.values[name]):
+                return True
+            return is_beyond_int64(value) if is_evolving else number_type(old) != number_type(value)
         if isinstance(old, Field) and self._fits(value, old):
             old.set(self._broadcast(value, old.shape, old.dtype))
             return False

@@ -55,9 +55,11 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
     depth = max(depth, 4 * rows)
     if not capabilities.ptx_prefetch:
         return Tuning(rows, _GROUPS[0], depth)
-    # The planes that are being walked must stay in NVIDIA's L2 cache, so more grids get shorter walks.
+    # More grids get shorter walks, which keep to NVIDIA's L2 cache. A wide stencil's warm-up would leave it.
     grids = max(sum(not any(each.broadcast) for each in spec.fields) + len(spec.outputs), 2)
-    return Tuning(rows, _GROUPS[0], max(2 * depth // grids, 2), ahead=2 if grids <= 4 else 0)
+    if spec.expression.reach[0] <= 2 or grids > 4:
+        depth = max(2 * depth // grids, 2)
+    return Tuning(rows, _GROUPS[0], depth, ahead=2 if grids <= 4 else 0)
 
 
 def choices(spec: Specification, capabilities: Capabilities) -> Choices:

@@ -17,6 +17,8 @@ from volkit.stencils.graph.specification import Specification
 
 _GPU_OPERATIONS_PER_BYTE, _CPU_OPERATIONS_PER_BYTE = 12.0, 3.0
 _GPU_LAUNCH, _CPU_LAUNCH = 1.5e6, 3e5  # a launch's cost, in operations of each compute unit
+# On a tiny grid any arithmetic would seem cheaper than a launch, but its kernel would take minutes to build.
+_MAX_LAUNCH_SHARE = 150
 # Beyond this many reads, a plain kernel has no registers for them, and takes long to build.
 _EASY_READS = 48
 
@@ -56,7 +58,7 @@ def pass_time(capabilities: Capabilities, shape: Shape, memory: float, operation
     """Returns the time of a launch, given the times of its traffic with `memory` and of its `operations`."""
     launch = (_CPU_LAUNCH if capabilities.is_cpu else _GPU_LAUNCH) * capabilities.compute_units
     # The two overlap, but never fully.
-    return math.hypot(memory, operations) + launch / math.prod(shape)
+    return math.hypot(memory, operations) + min(launch / math.prod(shape), _MAX_LAUNCH_SHARE)
 
 
 def plain_time(spec: Specification, capabilities: Capabilities, shape: Shape) -> float:

@@ -315,8 +315,10 @@ class Statements:
     def _folds_along_z(self, stage: int, position: int) -> list[str]:
         """Returns the branch that fills a stage's planes beyond the faces of z, in its queues."""
         lead, by_face = self._flow.lead[stage], defaultdict(list)
-        for dz, row, lane in sorted(self._flow.wanted[stage, position]):
+        for dz, row, lane in sorted(wanted := self._flow.wanted[stage, position]):
             for fold in self._flow.folds.get((stage, position, 0), {}).get(dz, ()):
+                if fold.source is not None and (fold.source, row, lane) not in wanted:
+                    continue  # the cell is itself only a source, which is read while it lies inside
                 source = self._name(position, (lead + (fold.source or 0), row, lane))
                 target = self._name(position, (lead + dz, row, lane))
                 assignment = f"{target} = {self._folded(position, 0, fold, source)};"
