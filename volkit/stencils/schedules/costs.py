@@ -17,6 +17,7 @@ from volkit.stencils.graph.specification import Specification
 
 _GPU_OPERATIONS_PER_BYTE, _CPU_OPERATIONS_PER_BYTE = 12.0, 3.0
 _GPU_LAUNCH, _CPU_LAUNCH = 1.5e6, 3e5  # a launch's cost, in operations of each compute unit
+_GPU_WAITING = 1.4  # a plain kernel's registers leave too few items to keep a compute unit busy
 # On a tiny grid any arithmetic would seem cheaper than a launch, but its kernel would take minutes to build.
 _MAX_LAUNCH_SHARE = 150
 # Beyond this many reads, a plain kernel has no registers for them, and takes long to build.
@@ -65,5 +66,5 @@ def plain_time(spec: Specification, capabilities: Capabilities, shape: Shape) ->
     """Returns the time of a kernel in which each voxel computes all that it needs by itself."""
     expression, words = spec.expression, spec.real.itemsize / 4
     operations = words * (instructions(expression) + len(expression.reads) + 4 * len(spec.outputs))
-    crowding = max(len(expression.reads) / _EASY_READS, 1)
+    crowding = max(len(expression.reads) / _EASY_READS, 1) * (1 if capabilities.is_cpu else _GPU_WAITING)
     return pass_time(capabilities, shape, memory_time(spec, capabilities), operations * crowding)

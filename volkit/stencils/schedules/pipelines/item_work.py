@@ -38,7 +38,7 @@ def item_work(flow: Dataflow, is_unrolled: bool) -> ItemWork:
         if axis
     )
     accesses = (loaded + len(flow.own) * len(spec.outputs)) * (1 + 2 / flow.lanes)
-    moving = kept * (0.5 if is_unrolled else 1.5) + shuffled + 4 * shared + selects + 3 * accesses
+    moving = kept * (0.5 if is_unrolled else 1.8) + shuffled + 4 * shared + selects + 3 * accesses
     # An item holds its queues, the planes being loaded, and what one stage gets from other items and makes.
     passing = max(
         sum(map(len, flow.computed[stage].values())) // (1 if flow.exchanges else 2)

@@ -138,6 +138,20 @@ def _strides(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
     return rows - rows % _row_unit(flow), voxels - voxels % (_SECTOR // flow.spec.real.itemsize)
 
 
+def _along_x(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
+    """Returns the number of groups along a row, and how far their seams lie from the stride's multiples.
+
+    A group gives results right up to a closed face. At the low face that moves the seams off the sectors,
+    which pays only if it saves a group.
+    """
+    assert flow.spec.shape
+    width, stride, tile = flow.spec.shape[2], _strides(flow, tuning)[1], tuning.group[0] * tuning.lanes
+    if not flow.is_closed(2):
+        return divide_up(width, stride), 0
+    rim = round_up(flow.rims[1][0], tuning.lanes)
+    return min((1 + max(divide_up(width - tile + rim - shift, stride), 0), shift) for shift in (0, rim))
+
+
 def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> float:
     """Estimates the time that a voxel takes, in operations. The factors were fitted on an H100."""
     assert spec.shape
@@ -195,6 +209,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             "GROUP_Y": tuning.group[1],
             "STRIDE_Y": stride_y,
             "STRIDE_X": stride_x,
+            "SHIFT_X": _along_x(flow, tuning)[1],
         }
         constants |= {"RIM_X": round_up(flow.rims[1][0], tuning.lanes), "REAL_BYTES": spec.real.itemsize}
         constants |= {"WARP_SHUFFLES": capabilities.warp_shuffles, "CLOSED_X": flow.is_closed(2)}
@@ -220,18 +235,13 @@ def _launch(
     unit = _row_unit(flow)
     # The first item may start some rows early. Only a launch on all rows is known to start at row 0.
     is_whole = shape[1] == flow.spec.shape[1]
-    rows, width = shape[1] + (-flow.rims[0][0] % unit if is_whole else unit - 1), shape[2]
+    rows = shape[1] + (-flow.rims[0][0] % unit if is_whole else unit - 1)
     if tuning.exchanges:
-        group, (stride_y, stride_x) = tuning.group, _strides(flow, tuning)
+        group, stride_y = tuning.group, _strides(flow, tuning)[0]
         # A group gives results right up to a closed face.
         if is_whole and flow.is_closed(1):
             rows = max(shape[1] - (group[1] * tuning.rows - stride_y), 1)
-        if flow.is_closed(2):
-            tile = group[0] * tuning.lanes
-            width = (
-                1 if width <= tile else width - (tile - stride_x - round_up(flow.rims[1][0], tuning.lanes))
-            )
-        across, down = divide_up(width, stride_x) * group[0], divide_up(rows, stride_y) * group[1]
+        across, down = _along_x(flow, tuning)[0] * group[0], divide_up(rows, stride_y) * group[1]
     else:
         group = fitted_group(tuning.group, capabilities, max_group)
         across, down = divide_up(shape[2], tuning.lanes), divide_up(rows, tuning.rows)
