@@ -19,6 +19,7 @@ from volkit.stencils.program.program import Problem, Program, ProgramMaker
 
 MAX_STEPS = 4
 _MAX_COST = 400  # the operations of a step beyond which it is not bound by memory
+_MIN_GAIN = 1.1  # the estimates are no better than this
 _MIN_VOXELS = 64**3  # a smaller grid's steps seldom take as long as the further kernel's build
 
 
@@ -37,7 +38,7 @@ class BlockedKernel(Strategy):
         ]
         if programs and not context.fuse:
             programs = sorted(programs, key=lambda each: each.time / each.steps)[:1]
-            if programs[0].time > programs[0].steps * single.time:
+            if _MIN_GAIN * programs[0].time > programs[0].steps * single.time:
                 return "that is not expected to be faster"
         blocked = next(
             filter(
