@@ -15,7 +15,6 @@ from volkit.stencils.graph.specification import Operand, offset_name, plus
 from volkit.stencils.schedules.pipelines.dataflow import Cell, Dataflow, Fold, Place, reads_by_output
 
 _BASES = "z", "y", "x"
-ZSEL = True
 
 
 class _Message(NamedTuple):
@@ -238,7 +237,7 @@ class Statements:
         branched, always, offsets = [], [], defaultdict(list)
         for axis, offset, rules in sorted(groups):
             fixes = [f"const Fold at = {_fold(rules, axis, offset)};", *groups[axis, offset, rules]]
-            if selects and (axis or (ZSEL and self._flow.exchanges and not self._flow.folds_along(0))):
+            if axis and selects:
                 always += _block("", fixes)
             else:
                 branched += _block(f"if ({_outside(axis, offset)})", fixes)
