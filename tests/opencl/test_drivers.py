@@ -154,7 +154,7 @@ def test_an_unknown_cpu_is_renamed_only_where_that_is_safe(
     texts = [ctypes.create_string_buffer(name, 16) for name in names]
     record = (ctypes.c_uint64 * 128)(1, 2**64 - 1, *map(ctypes.addressof, texts))
     platform = SimpleNamespace(name="Portable Computing Language")
-    with caplog.at_level(logging.INFO, "volkit"):
+    with caplog.at_level(logging.DEBUG, "volkit"):
         unknown_cpu.rename(
             SimpleNamespace(platform=platform, driver_version=version, int_ptr=ctypes.addressof(record))
         )

@@ -153,7 +153,8 @@ def test_the_blocked_kernel_reports_overflow_by_its_last_step():
 
 def test_what_cannot_be_fused_says_why():
     u = noise((4, 5, 6))
-    wide = vk.Simulation(far, {"u": u, "prev": u, "k": u}, device=machine.fake_device("gpu"), fuse=4)
+    few_registers = machine.fake_device("gpu", limits_registers=False)
+    wide = vk.Simulation(far, {"u": u, "prev": u, "k": u}, device=few_registers, fuse=4)
     cramped = vk.Simulation(heat, {"u": u}, device=machine.fake_device("gpu", memory=1000), fuse=4)
     assert wide.fused == cramped.fused == 1
     assert "no kernel of several steps fits" in wide.plan.reason

@@ -219,7 +219,7 @@ def test_a_flux_is_computed_once_for_both_of_its_voxels():
         return np.exp(left) / (1 + np.exp(right - left))
 
     step = vk.stencil(lambda u: u - flux(u, u[0, 0, 1]) + flux(u[0, 0, -1], u))
-    u, device = noise((64,) * 3), machine.fake_device("cpu")
+    u, device = noise((64,) * 3), machine.fake_device("cpu", compute_units=2)
     assert step.plan(u, device=device).source.count("exp(") == 2
     wide = np.pad(u, 1, "symmetric")[1:-1, 1:-1]
     np.testing.assert_allclose(

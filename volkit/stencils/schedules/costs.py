@@ -18,8 +18,7 @@ from volkit.stencils.graph.specification import Specification
 _GPU_OPERATIONS_PER_BYTE, _CPU_OPERATIONS_PER_BYTE = 12.0, 3.0
 _GPU_LAUNCH, _CPU_LAUNCH = 1.5e6, 3e5  # a launch's cost, in operations of each compute unit
 _GPU_WAITING = 1.4  # a plain kernel's registers leave too few items to keep a compute unit busy
-# On a tiny grid any arithmetic would seem cheaper than a launch, but its kernel would take minutes to build.
-_MAX_LAUNCH_SHARE = 150
+_OPERATIONS_FOR_A_LAUNCH = 150  # the most that a voxel should compute again to save one
 # Beyond this many reads, a plain kernel has no registers for them, and takes long to build.
 _EASY_READS = 48
 
@@ -55,16 +54,22 @@ def memory_time(spec: Specification, capabilities: Capabilities) -> float:
     return grid_price(read + written, capabilities)
 
 
+def _launch_time(capabilities: Capabilities, shape: Shape) -> float:
+    launch = _CPU_LAUNCH if capabilities.is_cpu else _GPU_LAUNCH
+    return launch * capabilities.compute_units / math.prod(shape)
+
+
 def pass_time(capabilities: Capabilities, shape: Shape, memory: float, operations: float) -> float:
     """Returns the time of a launch, given the times of its traffic with `memory` and of its `operations`."""
-    launch = (_CPU_LAUNCH if capabilities.is_cpu else _GPU_LAUNCH) * capabilities.compute_units
     # The two overlap, but never fully.
-    return math.hypot(memory, operations) + min(launch / math.prod(shape), _MAX_LAUNCH_SHARE)
+    return math.hypot(memory, operations) + _launch_time(capabilities, shape)
 
 
 def plain_time(spec: Specification, capabilities: Capabilities, shape: Shape) -> float:
     """Returns the time of a kernel in which each voxel computes all that it needs by itself."""
     expression, words = spec.expression, spec.real.itemsize / 4
     operations = words * (instructions(expression) + len(expression.reads) + 4 * len(spec.outputs))
-    crowding = max(len(expression.reads) / _EASY_READS, 1) * (1 if capabilities.is_cpu else _GPU_WAITING)
-    return pass_time(capabilities, shape, memory_time(spec, capabilities), operations * crowding)
+    operations *= max(len(expression.reads) / _EASY_READS, 1) * (1 if capabilities.is_cpu else _GPU_WAITING)
+    # On a tiny grid any arithmetic would seem cheaper than a launch, but would take minutes to build.
+    operations *= max(_launch_time(capabilities, shape) / _OPERATIONS_FOR_A_LAUNCH, 1)
+    return pass_time(capabilities, shape, memory_time(spec, capabilities), operations)
