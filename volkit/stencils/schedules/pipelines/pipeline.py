@@ -162,7 +162,10 @@ def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     # The last wave of groups leaves a part of the device idle, but runs the faster for it.
     waves = math.prod(map(divide_up, launch.items, launch.group)) / slots
     waves = (max(waves, 1) + math.ceil(waves)) / 2
-    iterations = waves * slots * items * (launch.extents[0] + flow.warm_up) / math.prod(spec.shape)
+    walk: float = launch.extents[0] + flow.warm_up
+    if launch.extents[0] < flow.warm_up and _has_inner_loop(flow, tuning, capabilities):
+        walk *= 1.3  # so short a walk at a face of z is nearly all in the slower, outer loop
+    iterations = waves * slots * items * walk / math.prod(spec.shape)
     # Few items on a compute unit leave it idle while they wait.
     waiting = 1 + 64 * capabilities.compute_units / (slots * items)
     spilling = 1 + max(work.registers / _register_limit(capabilities, tuning) - 1, 0) / 2
