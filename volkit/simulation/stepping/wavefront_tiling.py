@@ -18,6 +18,7 @@ from volkit.stencils.execution.planning import ProgramPlan, plan_program
 from volkit.stencils.program.program import Program
 
 MAX_STEPS = 16
+_MAX_COST = 200
 _CACHE_SHARE = 0.45  # how much of the cache a tile may fill
 
 _Order = list[tuple[int, int, Box]]  # for each launch: its step, counted from 0, its pass and its box
@@ -109,7 +110,7 @@ class WavefrontTiling(Strategy):
 def _default_steps(program: Program) -> int:
     """Returns how many steps to block together.
 
-    That is 1 for a step with many reads, which is bound by the core.
+    That is 1 for a step with many reads or operations, which is bound by the core.
     """
     if len(program.passes) != 1:
         return 1
@@ -117,6 +118,7 @@ def _default_steps(program: Program) -> int:
     is_light = (
         not spec.expression.sums
         and len(spec.expression.reads) <= 8 * len(spec.fields)
+        and spec.expression.cost <= _MAX_COST
         and max(spec.reach[:2]) <= 1
     )
     return (MAX_STEPS if len(spec.fields) == 1 else MAX_STEPS // 2) if is_light else 1
