@@ -163,8 +163,8 @@ def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     waves = math.prod(map(divide_up, launch.items, launch.group)) / slots
     waves = (max(waves, 1) + math.ceil(waves)) / 2
     walk: float = launch.extents[0] + flow.warm_up
-    if launch.extents[0] < flow.warm_up and _has_inner_loop(flow, tuning, capabilities):
-        walk *= 1.3  # so short a walk at a face of z is nearly all in the slower, outer loop
+    if launch.extents[0] < 3 * flow.warm_up and _has_inner_loop(flow, tuning, capabilities):
+        walk *= 1.3  # so short a walk at a face of z is largely in the slower, outer loop
     iterations = waves * slots * items * walk / math.prod(spec.shape)
     # Few items on a compute unit leave it idle while they wait.
     waiting = 1 + 64 * capabilities.compute_units / (slots * items)
