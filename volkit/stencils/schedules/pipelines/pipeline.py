@@ -5,22 +5,18 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import product
 
-import numpy as np
-
-from volkit.checks import Shape
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.rounding import divide_up, round_up
 from volkit.stencils.graph.specification import Specification
 from volkit.stencils.schedules import costs
+from volkit.stencils.schedules.pipelines import tiling
 from volkit.stencils.schedules.pipelines.dataflow import Dataflow
 from volkit.stencils.schedules.pipelines.item_work import item_work
 from volkit.stencils.schedules.pipelines.statements import Statements
 from volkit.stencils.schedules.schedule import (
     Choices,
-    Launch,
     Schedule,
     Tuning,
-    fitted_group,
     prefetch_choices,
     program,
     tile_fits,
@@ -28,11 +24,8 @@ from volkit.stencils.schedules.schedule import (
 
 _MAX_READS = 128  # of one stage, since each voxel of an item has its own copy of the code
 _MAX_OPERATIONS = 5000  # in the loop's body; a longer one builds slowly, and outgrows the instruction cache
-# These are NVIDIA's figures for 32-bit registers. Other GPUs have fewer for an item, and get smaller items.
-_UNIT_REGISTERS, _MAX_REGISTERS, _MAX_PORTABLE_REGISTERS = 65536, 255, 128
 _GROUPS = (16, 16), (32, 8), (16, 8), (32, 4), (32, 16), (16, 32)
 _SIZES = (4, 4), (4, 3), (4, 2), (2, 4), (2, 3), (2, 2)  # the lanes and rows of items that exchange values
-_SECTOR = 32  # bytes; memory is much slower if two groups each write a part of one
 _UNROLL = 3  # the length of most queues, which then need no moves
 
 
@@ -59,16 +52,11 @@ def _flow_of(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     return _dataflow(spec, tuning.lanes, tuning.rows, tuning.exchanges, capabilities.warp_shuffles)
 
 
-def _register_limit(capabilities: Capabilities, tuning: Tuning) -> int:
-    most = _MAX_REGISTERS if capabilities.limits_registers else _MAX_PORTABLE_REGISTERS
-    return min(most, _UNIT_REGISTERS // (tuning.group[0] * tuning.group[1])) if tuning.exchanges else most
-
-
 def _tunings(spec: Specification, capabilities: Capabilities) -> Iterator[Tuning]:
     """Yields the tunings from which the built-in rule chooses."""
     assert spec.shape
     is_flat, prefetches = spec.shape[1] == 1, capabilities.ptx_prefetch
-    group, rows_of_four = ((128, 1), 1) if is_flat else ((32, 4), 2)
+    group, most_rows = ((128, 1), 1) if is_flat else ((32, 4), 2)
     if not spec.stages:
         planes = {(read.argument, read.offset[0]) for read in spec.expression.reads}
         depth = 8 if len(planes) > len(spec.inputs) else 2  # a walk gains only if it reads a plane again
@@ -81,7 +69,7 @@ def _tunings(spec: Specification, capabilities: Capabilities) -> Iterator[Tuning
         ahead = int(prefetches and words <= 3 and words * lanes * rows < 24)
         yield Tuning(rows, own, 64 if is_flat else 128, ahead, lanes=lanes, exchanges=True, unroll=unroll)
     ahead = 2 * (prefetches and (words <= 3 or len(spec.stages) > 1))
-    for lanes, rows in product((4, 2), range(rows_of_four, 0, -1)):
+    for lanes, rows in product((4, 2), range(most_rows, 0, -1)):
         yield Tuning(rows, group, 32, ahead, lanes=lanes)
 
 
@@ -113,7 +101,7 @@ def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> boo
     squeeze = 1.1 if tuning.unroll == 1 else 1.02 if flow.folds_along(0) else 1.2
     narrowest = min(each.dtype.itemsize for each in spec.outputs)
     if (
-        work.registers > squeeze * _register_limit(capabilities, tuning)
+        work.registers > squeeze * tiling.register_limit(capabilities, tuning)
         or work.operations * tuning.unroll > _MAX_OPERATIONS
         or any(depth >= size for depth, size in zip(flow.fold_depth, spec.shape, strict=True))
         or (spec.word_stores and tuning.lanes * narrowest < 4)
@@ -122,43 +110,17 @@ def fits(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> boo
     return not tuning.exchanges or (
         tile_fits(work.local_bytes * items, tuning.group, capabilities)
         and tuning.group[0] <= 32
-        and min(_strides(flow, tuning)) > 0
+        and min(tiling.strides(flow, tuning)) > 0
     )
-
-
-def _row_unit(flow: Dataflow) -> int:
-    """Returns the multiple of rows at which items start. It matters only where y has folds."""
-    return flow.rows if flow.folds_along(1) or not flow.exchanges else 1
-
-
-def _strides(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
-    """Returns the rows, and the voxels of a row, for which a group gives results."""
-    rows = tuning.group[1] * tuning.rows - sum(flow.rims[0])
-    voxels = tuning.group[0] * tuning.lanes - sum(round_up(rim, tuning.lanes) for rim in flow.rims[1])
-    return rows - rows % _row_unit(flow), voxels - voxels % (_SECTOR // flow.spec.real.itemsize)
-
-
-def _along_x(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
-    """Returns the number of groups along a row, and how far their seams lie from the stride's multiples.
-
-    A group gives results right up to a closed face. At the low face that moves the seams off the sectors,
-    which pays only if it saves a group.
-    """
-    assert flow.spec.shape
-    width, stride, tile = flow.spec.shape[2], _strides(flow, tuning)[1], tuning.group[0] * tuning.lanes
-    if not flow.is_closed(2):
-        return divide_up(width, stride), 0
-    rim = round_up(flow.rims[1][0], tuning.lanes)
-    return min((1 + max(divide_up(width - tile + rim - shift, stride), 0), shift) for shift in (0, rim))
 
 
 def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> float:
     """Estimates the time that a voxel takes, in operations. The factors were fitted on an H100."""
     assert spec.shape
     flow = _flow_of(spec, capabilities, tuning)
-    launch = _launch(flow, tuning, capabilities, spec.shape, capabilities.max_group)
+    launch = tiling.launch(flow, tuning, capabilities, spec.shape, capabilities.max_group)
     work, items = item_work(flow, tuning.unroll > 1), tuning.group[0] * tuning.group[1]
-    slots = _resident_groups(flow, tuning, capabilities)
+    slots = tiling.resident_groups(flow, tuning, capabilities)
     # The last wave of groups leaves a part of the device idle, but runs the faster for it.
     waves = math.prod(map(divide_up, launch.items, launch.group)) / slots
     waves = (max(waves, 1) + math.ceil(waves)) / 2
@@ -168,9 +130,8 @@ def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     iterations = waves * slots * items * walk / math.prod(spec.shape)
     # Few items on a compute unit leave it idle while they wait.
     waiting = 1 + 64 * capabilities.compute_units / (slots * items)
-    spilling = 1 + max(work.registers / _register_limit(capabilities, tuning) - 1, 0) / 2
-    # Memory is slower for short pieces of rows.
-    piece = tuning.group[0] * tuning.lanes * spec.real.itemsize
+    spilling = 1 + max(work.registers / tiling.register_limit(capabilities, tuning) - 1, 0) / 2
+    piece = tuning.group[0] * tuning.lanes * spec.real.itemsize  # memory is slower for short pieces of rows
     # The cache serves the rims that groups share, unless there are too many fields for it.
     misses = (iterations * tuning.lanes * tuning.rows - 1) * min(len(spec.inputs) - 1, 4) / 16
     memory = costs.memory_time(spec, capabilities) * (1 + 64 / piece + misses)
@@ -179,26 +140,19 @@ def estimate(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     )
 
 
-def _resident_groups(flow: Dataflow, tuning: Tuning, capabilities: Capabilities) -> int:
-    """Returns how many groups the device is expected to run at once."""
-    items, registers = tuning.group[0] * tuning.group[1], item_work(flow, tuning.unroll > 1).registers
-    fitting = _UNIT_REGISTERS // (items * min(registers, _register_limit(capabilities, tuning)))
-    return capabilities.compute_units * min(max(fitting, 1), 2048 // items, 32)
-
-
 def _has_inner_loop(flow: Dataflow, tuning: Tuning, capabilities: Capabilities) -> bool:
     """Returns whether the planes far from the faces of z get a loop of their own, which takes registers."""
-    has_room = item_work(flow, is_unrolled=True).registers <= _register_limit(capabilities, tuning)
+    has_room = item_work(flow, is_unrolled=True).registers <= tiling.register_limit(capabilities, tuning)
     return tuning.exchanges and tuning.unroll > 1 and flow.folds_along(0) and has_room
 
 
 def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Schedule:
     flow = _flow_of(spec, capabilities, tuning)
-    statements, (stride_y, stride_x) = Statements(flow, tuning.ahead), _strides(flow, tuning)
+    statements, (stride_y, stride_x) = Statements(flow, tuning.ahead), tiling.strides(flow, tuning)
     constants = {
         "WIDTH": tuning.lanes,
         "ROWS": tuning.rows,
-        "ROW_UNIT": _row_unit(flow),
+        "ROW_UNIT": tiling.row_unit(flow),
         "RIM_Y": flow.rims[0][0],
         "CLOSED_Y": flow.is_closed(1),
         "WARM_UP": flow.warm_up,
@@ -212,7 +166,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             "GROUP_Y": tuning.group[1],
             "STRIDE_Y": stride_y,
             "STRIDE_X": stride_x,
-            "SHIFT_X": _along_x(flow, tuning)[1],
+            "SHIFT_X": tiling.along_x(flow, tuning)[1],
         }
         constants |= {"RIM_X": round_up(flow.rims[1][0], tuning.lanes), "REAL_BYTES": spec.real.itemsize}
         constants |= {"WARP_SHUFFLES": capabilities.warp_shuffles, "CLOSED_X": flow.is_closed(2)}
@@ -228,35 +182,4 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         iteration=statements.iteration,
         inner_iteration=Statements(flow, tuning.ahead, is_inner=True).iteration if has_inner else [],
     )
-    return Schedule(source, partial(_launch, flow, tuning, capabilities))
-
-
-def _launch(
-    flow: Dataflow, tuning: Tuning, capabilities: Capabilities, shape: Shape, max_group: int
-) -> Launch:
-    assert flow.spec.shape
-    unit = _row_unit(flow)
-    # The first item may start some rows early. Only a launch on all rows is known to start at row 0.
-    is_whole = shape[1] == flow.spec.shape[1]
-    rows = shape[1] + (-flow.rims[0][0] % unit if is_whole else unit - 1)
-    if tuning.exchanges:
-        group, stride_y = tuning.group, _strides(flow, tuning)[0]
-        # A group gives results right up to a closed face.
-        if is_whole and flow.is_closed(1):
-            rows = max(shape[1] - (group[1] * tuning.rows - stride_y), 1)
-        across, down = _along_x(flow, tuning)[0] * group[0], divide_up(rows, stride_y) * group[1]
-    else:
-        group = fitted_group(tuning.group, capabilities, max_group)
-        across, down = divide_up(shape[2], tuning.lanes), divide_up(rows, tuning.rows)
-    groups = divide_up(across, group[0]) * divide_up(down, group[1])
-    depth = _depth(shape[0], groups, _resident_groups(flow, tuning, capabilities), flow.warm_up, tuning.depth)
-    return Launch((across, down, divide_up(shape[0], depth)), (*group, 1), (depth,))
-
-
-def _depth(planes: int, groups: int, resident: int, warm_up: int, deepest: int) -> int:
-    """Returns the planes for each group to walk: few enough to fill the device to its last wave."""
-    fewest = divide_up(planes, deepest)
-    most = min(planes, 2 * fewest + divide_up(4 * resident, groups))
-    segments = np.arange(fewest, most + 1)
-    depths = -(-planes // segments)
-    return int(depths[np.argmin(-(-groups * segments // resident) * (depths + warm_up))])
+    return Schedule(source, partial(tiling.launch, flow, tuning, capabilities))
