@@ -176,10 +176,10 @@ def _spacings(spacing: object) -> list[float | Tracer]:
 
 
 def _along(u: object, axis: int, offset: int) -> Tracer:
-    """Returns `u` at `offset` voxels along `axis`, which is negative, as a number."""
+    """Returns `u` at `offset` voxels along `axis`, which is negative, as a float."""
     if not isinstance(u, Tracer):
         raise InputTypeError("vk.fd works on the arguments of a function that is marked @vk.stencil.")
-    return +u[tuple(offset if each == axis else 0 for each in range(-traced_ndim.get(), 0))]
+    return u[tuple(offset if each == axis else 0 for each in range(-traced_ndim.get(), 0))].astype(float)
 
 
 def _scaled(value: Tracer, factor: float | Fraction | Tracer) -> Tracer:

@@ -140,7 +140,7 @@ def test_a_layer_takes_any_spelling_and_terms_without_the_waves():
     @vk.stencil
     def step(u, prev, energy, velocity, force, dt, damped):
         c2 = velocity * dt * dt * velocity
-        new = (2 - 2 * c2) * u - prev + c2 * (u[1] + u[-1])
+        new = (2 - 2 * c2) * u - prev + c2 * sum((u[1], u[-1]), np.zeros_like(u))
         new = np.where(damped, np.tanh(new), np.where(force > 0, new + force.sum(), new))
         return new + dt * force.max(), u, (u * u).sum()
 

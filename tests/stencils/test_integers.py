@@ -162,3 +162,36 @@ def test_what_is_made_of_bools_is_inverted_as_logic():
 
     a, b = np.array([0, 0, 1, 1], bool), np.array([0, 1, 0, 1], bool)
     np.testing.assert_array_equal(vk.stencil(inverted)(a, b), inverted(a, b))
+
+
+@pytest.mark.parametrize(("dtype", "far"), [("i4", 1e10), ("u4", -1.0), ("u8", -1.0)])
+def test_a_whole_float_is_never_wrapped_into_a_state(dtype, far):
+    start = np.arange(4, dtype=dtype)
+    simulation = vk.Simulation(vk.stencil(lambda a, far: np.where(a > 0, a, far)), {"a": start, "far": far})
+    simulation.step()
+    np.testing.assert_array_equal(simulation.gather("a"), [far, 1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "function"),
+    [
+        ("i4", lambda a: np.sqrt(np.where(a > 0, a, 1e10) ** 2)),
+        ("u8", lambda a: (np.maximum(a, 1.0) - 5) * 0.5),
+        ("i4", lambda a: 7 // np.maximum(a, 0.0)),
+        ("?", lambda a: np.mean([a, a, a], axis=0)),
+    ],
+)
+def test_what_numpy_computes_in_floats_does_not_wrap(dtype, function):
+    a = np.array([0, 3], dtype)
+    with np.errstate(divide="ignore"):
+        np.testing.assert_allclose(vk.stencil(function)(a), function(a), rtol=1e-6)
+
+
+def test_finite_differences_of_unsigned_integers_may_be_negative():
+    slope = vk.stencil(lambda a: vk.fd.derivative(a, 0))(np.uint64([5, 4, 3, 2]))
+    np.testing.assert_array_equal(slope, [-0.5, -1, -1, -0.5])
+
+
+def test_a_whole_number_as_a_model_truncates_nothing():
+    scaled = vk.stencil(lambda u, k: u * np.full_like(k, 0.5))
+    np.testing.assert_array_equal(scaled(np.float32([2, 4]), 1), [1, 2])

@@ -94,3 +94,11 @@ def test_the_stages_of_a_number_follow_its_rule():
     step, state = vk.integrate(lambda u, v: (v[1] - v, u[1] - u), "heun"), np.array([noise(9), np.zeros(9)])
     found = step(state[0].astype("f4"), 0.0, 0.5, boundary="constant", cval=2)
     np.testing.assert_allclose(found, state + (rate(state) + rate(state + rate(state) / 2)) / 4, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["euler", "heun", "ssp-rk3", "rk4"])
+def test_a_condition_as_a_rate_counts_as_one(method):
+    step = vk.integrate(lambda dose, t, heat: (heat > 43, t < 50), method)
+    simulation = vk.Simulation(step, {"dose": np.zeros(2), "t": 0.0, "heat": np.array([40, 50]), "dt": 1.0})
+    simulation.step(6)
+    np.testing.assert_allclose([*simulation.gather("dose"), simulation["t"]], [0, 6, 6], rtol=1e-6)

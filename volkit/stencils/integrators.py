@@ -138,7 +138,9 @@ def _staged(new: Tracer, old: Tracer) -> Tracer:
 
 def _advanced(old: Tracer, dt: Tracer, weights: Sequence[float], rates: Sequence[Tracer]) -> Tracer:
     """Adds the weighted rates in order, so that one running total stands for the earlier ones."""
-    (first, total), *others = [(weight, rate) for weight, rate in zip(weights, rates, strict=True) if weight]
+    # The sum of two conditions would be their "or".
+    numbers = [+rate for rate in rates]
+    (first, total), *others = [pair for pair in zip(weights, numbers, strict=True) if pair[0]]
     for weight, rate in others:
         total = total + (rate if weight == first else weight / first * rate)
     return old + (dt if first == 1 else first * dt) * total

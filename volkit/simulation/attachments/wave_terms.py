@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from volkit.stencils.graph.expression import Read
-from volkit.stencils.graph.nodes import CENTRE, Node, moved, node, topological_order
+from volkit.stencils.graph.nodes import CENTRE, Node, constant_value, moved, node, topological_order
 from volkit.stencils.program.evaluation import Evaluator
 from volkit.stencils.program.lowering import Lowering
 from volkit.stencils.program.typed_step import TypedStep
@@ -77,6 +77,8 @@ def _applied(operation: Node, operands: list[Terms]) -> Terms:
     match operation.operation, operands:
         case "stage" | "broadcast" | "to_float", [a]:
             return a
+        case "like", [fill, _] if constant_value(operation.operands[0]) == 0:
+            return fill
         case "shift", [a]:
             return _collected(
                 (

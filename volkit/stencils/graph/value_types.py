@@ -38,6 +38,8 @@ class Integers(NamedTuple):
     field_bytes: int = 0  # the size of the fields' integers, which a cast of a wide one changes
     # This marks a number such as 0.0, and a wide field whose cval is not whole. `infer` makes them floats.
     held_as_float: bool = False
+    # This marks a choice between wide integers and such a number. To NumPy it is a float, so it never wraps.
+    meets_float: bool = False
 
     @classmethod
     def of(cls, dtype: np.dtype) -> "Integers":
@@ -64,7 +66,7 @@ class Integers(NamedTuple):
 
     def is_kept_in(self, dtype: np.dtype) -> bool:
         """Returns whether an integer type may store it. One of 32 bits or more wraps, as in NumPy."""
-        return self.fits(dtype) or dtype.itemsize >= max(self.field_bytes, 4)
+        return self.fits(dtype) or (dtype.itemsize >= max(self.field_bytes, 4) and not self.meets_float)
 
     @property
     def holder(self) -> np.dtype:
@@ -152,14 +154,22 @@ def is_long(shape: Sequence[int]) -> bool:
 def _as_operands(each: Node, types: list[ValueType]) -> list[ValueType]:
     """Returns the types as which an operation takes its operands. Beside a wide integer, 0.0 counts as 0."""
     if each.operation in _CHOICES and any(own and own.is_wide for own in types):
-        return [own._replace(held_as_float=False) if own and not own.is_wide else own for own in types]
+        return [
+            own._replace(held_as_float=False, meets_float=True)
+            if own and own.held_as_float and not own.is_wide
+            else own
+            for own in types
+        ]
     return [None if own and own.held_as_float and not own.is_wide else own for own in types]
 
 
 def _result(each: Node, operands: list[ValueType]) -> ValueType:
     name = each.operation
     if name == "like":
-        return _filled(each.operands[0], *operands)
+        fill, model = each.operands
+        # A number such as 0 often stands for a field of floats, so it truncates nothing.
+        is_typed = model.varies or model.operation == "cast"
+        return _filled(fill, *operands) if is_typed or operands[0] else None
     if any(own and own.held_as_float for own in operands) and name in _MUST_BE_EXACT:
         raise _rounded_by_cval()
     if each.kind == "b" or name == "to_number":
@@ -230,21 +240,22 @@ def _total(summand: Integers) -> ValueType:
 def _may_be_nan(dividend: Integers, divisor: Integers) -> bool:
     """Returns whether a division is that of floats, as for 8- and 16-bit fields, and may be by zero."""
     narrow = all(each.fits(np.dtype(np.float32)) for each in (dividend, divisor))
-    return narrow and divisor.low <= 0 <= divisor.high
+    return (narrow or dividend.meets_float or divisor.meets_float) and divisor.low <= 0 <= divisor.high
 
 
 def _spanning(ends: Sequence[int], operands: Sequence[Integers]) -> Integers:
     """Returns the type that spans `ends`, for a result of these operands. It may exceed 64 bits."""
     dtypes = [each.dtype for each in operands if each.dtype is not None]
     dtype = np.result_type(*dtypes) if dtypes else None
-    limit = 1 << MAX_NUMBER_BITS
+    limit, meets_float = 1 << MAX_NUMBER_BITS, any(each.meets_float for each in operands)
     return Integers(
         min(max(min(ends), -limit), limit),
         max(min(max(ends), limit), -limit),
         np.dtype("i8") if dtype is not None and dtype.kind == "f" else dtype,
-        any(each.wraps for each in operands),
+        any(each.wraps for each in operands) and not meets_float,
         max(each.field_bytes for each in operands),
         any(each.held_as_float for each in operands),
+        meets_float,
     )
 
 

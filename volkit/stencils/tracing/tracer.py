@@ -28,7 +28,7 @@ _CHANGED_IN_PLACE = (
     "make a new value instead: f = 0.5 * f, or start from total = u.copy()."
 )
 TAKEN_AS_ARRAY = (
-    "A stencil computes one voxel, so neither np.asarray nor a filter of whole arrays works in it. Use the "
+    "A stencil computes one voxel, so neither np.asarray nor a function of whole arrays works in it. Use the "
     "value itself, as in u.mean(), vk.fd.laplacian(u) or u[0, 0, 1]; or filter before the call."
 )
 
@@ -38,8 +38,8 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., "Tracer"]:
         if len(operands) > 2:
             raise InputTypeError("In a stencil, pow takes no modulus. Write a**b % m.")
         result = apply(name, *(operands[::-1] if reflected else operands))
-        # NumPy's sum and product of a list of bools are integers.
-        if result.node.varies and checked_numpy_caller() in ("sum", "prod"):
+        # NumPy's sum, product and mean of a list of bools are no bools.
+        if result.node.varies and checked_numpy_caller():
             return Tracer(result.node)
         return result
 
