@@ -176,6 +176,12 @@ class Tracer:
         return np.dtype(bool)
 
     def __getattr__(self, name: str) -> Callable[..., "Tracer"]:
+        # np.vdot and np.vecdot would sum a list over the grid. Asking for this method is their only trace.
+        if name == "conjugate" and self.node.varies and not checked_numpy_caller():
+            raise InputTypeError(
+                "In a stencil, vdot and vecdot take no list of fields, and a field has no conjugate(). "
+                "Write out the products, as in a * c + b * d, and add .sum() for one number."
+            )
         # On an array of objects, np.sqrt calls each one's method of that name.
         if name in operations.BUILTINS or name in _REWRITES:
             return partial(apply, name, self)
