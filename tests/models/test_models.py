@@ -34,6 +34,15 @@ def test_diffusion_through_any_material_keeps_its_mass(boundary):
     assert model["u"].max() - model["u"].min() < 0.1
 
 
+@pytest.mark.parametrize("diffusivity", [1.0, np.ones(3, "f4")], ids=["number", "field"])
+def test_a_diffusivity_follows_its_own_rule(diffusivity):
+    faces = {"boundary": {"u": "constant", "diffusivity": "constant"}}
+    model = vk.models.Diffusion(np.ones(3, "f4"), diffusivity, dt=0.25, **faces)
+    model.step()
+    # Each outer face has the mean of 1 and 0.
+    assert model.gather("u").tolist() == [0.875, 1, 0.875]
+
+
 def test_steady_flux_through_two_layers_obeys_their_resistances():
     conductivity = np.where(np.arange(40) < 20, 1.0, 0.25).astype("f4")
     options = {"boundary": ("reflect", "reflect", "constant"), "cval": (0, 0, (1, 0))}

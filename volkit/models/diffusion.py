@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Unpack, cast
 
 import numpy as np
@@ -14,22 +15,29 @@ from volkit.datasets.volume import Volume
 from volkit.models.model import Model, ModelOptions, on_all_ranks, spacing_of
 from volkit.simulation.state.arguments import with_three_entries
 from volkit.stencils.call import problem_ndim
-from volkit.stencils.graph.boundaries import BoundaryLike
-from volkit.stencils.stencil import stencil
+from volkit.stencils.graph.boundaries import BoundaryLike, named_in_dicts
+from volkit.stencils.stencil import Stencil, stencil
 from volkit.stencils.tracing.intrinsics import is_uniform
 from volkit.stencils.tracing.tracer import Tracer
 
 
-@stencil(static=("spacing",))
-def diffusion(u: Tracer, diffusivity: Tracer, dt: Tracer, spacing: tuple[float, ...]) -> Tracer:
-    if is_uniform(diffusivity):
-        return u + dt * diffusivity * fd.laplacian(u, spacing=spacing)
-    change: Tracer | int = 0
-    for step, edge in zip(np.eye(len(spacing), dtype=int), spacing, strict=True):
-        # What leaves a voxel through a face enters its neighbour, so the total is kept.
-        low, high = ((diffusivity[at] + diffusivity) * (u[at] - u) for at in (tuple(-step), tuple(step)))
-        change += dt * (0.5 / edge**2) * (low + high)
-    return u + change
+@cache
+def _stencil(has_own_rule: bool) -> Stencil:
+    """Returns the step. With a rule of its own, even a number may have another value beyond the faces."""
+
+    @stencil(static=("spacing",))
+    def diffusion(u: Tracer, diffusivity: Tracer, dt: Tracer, spacing: tuple[float, ...]) -> Tracer:
+        if is_uniform(diffusivity) and not has_own_rule:
+            return u + dt * diffusivity * fd.laplacian(u, spacing=spacing)
+        change: Tracer | int = 0
+        for step, edge in zip(np.eye(len(spacing), dtype=int), spacing, strict=True):
+            # What leaves a voxel through a face enters its neighbour, so the total is kept.
+            sides = tuple(-step), tuple(step)
+            low, high = ((diffusivity[at] + diffusivity) * (u[at] - u) for at in sides)
+            change += dt * (0.5 / edge**2) * (low + high)
+        return u + change
+
+    return diffusion
 
 
 class _DiffusionOptions(ModelOptions, total=False):
@@ -57,7 +65,7 @@ class Diffusion(Model):
         The time step, above zero. By default it is 0.85 of the largest stable one.
     boundary : str, sequence or dict, default 'reflect'
         The boundary rules of `u`, as for `Simulation`. The default closes the faces. The diffusivity wraps
-        where `u` does, and elsewhere continues with its nearest value.
+        where `u` does, and elsewhere continues with its nearest value, unless a dict gives it a rule.
     **options
         The other options of `Simulation`, such as `device`, `receivers` and `comm`. `check_finite` is on.
 
@@ -89,8 +97,9 @@ class Diffusion(Model):
         given = with_three_entries("spacing", spacing, ndim, 1.0)
         spacing = spacing_of(u0 if isinstance(u0, Volume) else diffusivity, given)[-ndim:]
         arguments = {"u": u0, "diffusivity": diffusivity, "spacing": spacing}
+        step = _stencil("diffusivity" in named_in_dicts(boundary, options.get("cval")))
         super().__init__(
-            diffusion, arguments, ("diffusivity",), dt, {"spacing": spacing, "boundary": boundary, **options}
+            step, arguments, ("diffusivity",), dt, {"spacing": spacing, "boundary": boundary, **options}
         )
 
     def _stable_dt(self, **maxima: float) -> float:
