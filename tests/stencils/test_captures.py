@@ -1,7 +1,6 @@
 """The guards that tell whether a stencil's function must be traced again."""
 
 import ast
-import importlib
 import types
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 import pytest
 
 import volkit as vk
+from volkit.models import acoustic, diffusion, gray_scott
 from volkit.stencils.tracing.captures import Captures
 
 PRELUDE = """
@@ -249,9 +249,12 @@ def test_objects_with_hidden_state_may_always_have_changed(tmp_path):
             assert Captures([lambda u, value=value: value[0]]).may_have_changed(), value
 
 
-@pytest.mark.parametrize("name", ["acoustic", "diffusion", "gray_scott"])
-def test_the_models_are_unchanged(name):
-    stencil = getattr(importlib.import_module(f"volkit.models.{name}"), name)
+@pytest.mark.parametrize(
+    "stencil",
+    [acoustic.acoustic, diffusion.diffusion_stencil(False), gray_scott.gray_scott],
+    ids=lambda stencil: stencil.__name__,
+)
+def test_the_models_are_unchanged(stencil):
     assert not Captures([stencil, 4, (1.0, 1.0, 1.0)]).may_have_changed()
 
 

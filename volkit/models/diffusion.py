@@ -22,7 +22,7 @@ from volkit.stencils.tracing.tracer import Tracer
 
 
 @cache
-def _stencil(has_own_rule: bool) -> Stencil:
+def diffusion_stencil(has_own_rule: bool) -> Stencil:
     """Returns the step. With a rule of its own, even a number may have another value beyond the faces."""
 
     @stencil(static=("spacing",))
@@ -97,7 +97,7 @@ class Diffusion(Model):
         given = with_three_entries("spacing", spacing, ndim, 1.0)
         spacing = spacing_of(u0 if isinstance(u0, Volume) else diffusivity, given)[-ndim:]
         arguments = {"u": u0, "diffusivity": diffusivity, "spacing": spacing}
-        step = _stencil("diffusivity" in named_in_dicts(boundary, options.get("cval")))
+        step = diffusion_stencil("diffusivity" in named_in_dicts(boundary, options.get("cval")))
         super().__init__(
             step, arguments, ("diffusivity",), dt, {"spacing": spacing, "boundary": boundary, **options}
         )
