@@ -14,7 +14,7 @@ from volkit.stencils.graph.boundaries import Boundary, boundaries_by_field, name
 from volkit.stencils.graph.digest import digest
 from volkit.stencils.graph.nodes import Node, node, topological_order
 from volkit.stencils.graph.value_types import Integers, ValueType
-from volkit.stencils.program.extended_numbers import returned_value
+from volkit.stencils.program.extended_numbers import indexed_values, returned_value
 from volkit.stencils.program.typed_step import FieldArgument, TypedStep, typed_step
 from volkit.stencils.tracing.traced_function import GuardedTrace, Trace, TracedFunction
 
@@ -142,7 +142,7 @@ def is_beyond_int64(value: object) -> bool:
 
 def _needed_as_fields(graph: tuple[Node, ...]) -> set[int]:
     """Returns the positions of the arguments whose new values vary, or depend on a boundary rule."""
-    indexed = {each.operands[0] for each in topological_order(graph) if each.operation == "shift"}
+    indexed = indexed_values(topological_order(graph))
     found = {each.detail for each in indexed if each.operation == "number"}
     for position, result in enumerate(graph):
         cone = topological_order([result], lambda each: each.operation == "reduce")

@@ -2,6 +2,7 @@
 
 ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 
+CHOICES = ("where", "minimum", "maximum", "fmin", "fmax")  # each gives one of its operands
 COMPARISONS = {
     "less": "<",
     "less_equal": "<=",

@@ -153,7 +153,7 @@ def is_long(shape: Sequence[int]) -> bool:
 
 def _as_operands(each: Node, types: list[ValueType]) -> list[ValueType]:
     """Returns the types as which an operation takes its operands. Beside a wide integer, 0.0 counts as 0."""
-    if each.operation in _CHOICES and any(own and own.is_wide for own in types):
+    if each.operation in operations.CHOICES and any(own and own.is_wide for own in types):
         return [
             own._replace(held_as_float=False, meets_float=True)
             if own and own.held_as_float and not own.is_wide
@@ -308,9 +308,8 @@ def all_ones(value: Integers) -> int:
     return Integers.of(value.dtype).high if is_unsigned and value.dtype else -1
 
 
-_CHOICES = ("where", "minimum", "maximum", "fmin", "fmax")
 _MUST_BE_EXACT = frozenset(
-    {*_CHOICES, *operations.COMPARISONS, *operations.BITWISE, "invert", "cast", "reduce"}
+    {*operations.CHOICES, *operations.COMPARISONS, *operations.BITWISE, "invert", "cast", "reduce"}
 )
 _SAME = frozenset({"shift", "broadcast", "reduce", "floor", "ceil", "trunc", "rint"})
 _RANGES: dict[str, Callable[..., Sequence[int]]] = {

@@ -1,6 +1,6 @@
 """Extends numbers beyond the faces by a boundary rule, where they stand for uniform fields."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from volkit.stencils.graph.boundaries import Boundary, changes_values
 from volkit.stencils.graph.nodes import Node, constant, node, topological_order, with_operands
@@ -15,7 +15,7 @@ def with_extended_numbers(
     new value and the number is itself indexed. Others, such as dt in ``(dt * u)[1]``, have no faces.
     """
     nodes = topological_order(graph)
-    indexed = {each.operands[0] for each in nodes if each.operation == "shift"}
+    indexed = indexed_values(nodes)
     owners = {
         value: position
         for position, value in reversed([*enumerate(map(returned_value, graph))])
@@ -46,6 +46,11 @@ def with_extended_numbers(
             extended = _rebuilt(each, anywhere)
         inside[each], anywhere[each] = own, extended
     return tuple(inside[each] for each in graph)
+
+
+def indexed_values(nodes: Iterable[Node]) -> set[Node]:
+    """Returns the values that these nodes read directly at an offset."""
+    return {each.operands[0] for each in nodes if each.operation == "shift"}
 
 
 def returned_value(result: Node) -> Node:

@@ -1,9 +1,9 @@
 """Turns captured constants that change into numbers, so that a further change needs no new build."""
 
+from volkit.stencils.graph import operations
 from volkit.stencils.graph.nodes import Node, constant_value, node, rewritten, with_operands
 
 _MAX_NUMBERS = 16  # a table of weights that changes is better built anew
-_CHOICES = ("where", "minimum", "maximum", "fmin", "fmax")
 
 _Place = tuple[Node | None, int]  # a node and one of its operands, or None and one of the outputs
 
@@ -24,9 +24,9 @@ def with_changes_as_numbers(
         old, value = changes.get((user, index)), constant_value(operand)
         if old is None or value is None:
             return operand
-        # Beside a wide integer, the constant 1.0 is chosen as an integer, which a number would not be.
+        # Beside a wide integer, 1.0 is chosen as an integer, and only a constant keeps its exact range.
         is_whole = isinstance(value, float) and value.is_integer()
-        if has_wide_integers and is_whole and user and user.operation in _CHOICES:
+        if has_wide_integers and is_whole and user and user.operation in operations.CHOICES:
             return operand
         if (old, operand) not in numbers:
             numbers[old, operand] = node("number", detail=first + len(values))
