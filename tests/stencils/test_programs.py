@@ -144,6 +144,30 @@ def test_fused_steps_that_read_to_one_side(rule, forced):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rule", "cval"),
+    [("reflect", 0), ("antireflect", 0), ("constant", 0.5), ("constant", [(1, 2), (3, 4), (5, 6)])],
+)
+def test_a_pipeline_whose_stages_are_computed_beyond_the_faces(rule, cval, forced, sharing_everything):
+    def smooth(u):
+        return (u[1, 0, 0] + u[-1, 0, 0] + u[0, 1, 0] + u[0, -1, 0] + u[0, 0, 1] + 2 * u[0, 0, -1]) / 7
+
+    forced(pipeline, "_tunings", lambda *_: [Tuning(2, (16, 8), 4, lanes=4, exchanges=True)])
+    forced(cutting, "choose_cuts", lambda *_: frozenset())
+    forced(cutting, "_MAX_INLINED_NODES", 0)
+    u, step = noise((9, 21, 72)), vk.stencil(lambda u: smooth(smooth(smooth(u))))
+    options = {"boundary": rule, "cval": cval, "device": machine.fake_device("gpu")}
+    expected = extended(u, 3, rule, np.broadcast_to(cval, (3, 2)))
+    for _ in range(3):
+        expected = (
+            sum(np.roll(expected, side, axis) for axis in range(3) for side in (-1, 1))
+            + np.roll(expected, 1, 2)
+        ) / 7
+    assert "registers" in step.plan(u, **options).stages[0]
+    np.testing.assert_allclose(step(u, **options), expected[3:-3, 3:-3, 3:-3], atol=1e-5)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["wrap", "reflect"])
 def test_a_chain_that_reaches_further_than_one_kernel_can(rule, either_kind):
     u = noise((2, 3, 50))

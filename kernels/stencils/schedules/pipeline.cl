@@ -11,6 +11,7 @@
 #define ITEMS (GROUP_X * GROUP_Y)
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLLED(count) PRAGMA(unroll count)
+#define SWAP_IF(test, a, b) { const real first = a; a = (test) ? b : a; b = (test) ? first : b; }
 
 // Values travel between items through local memory. Items at the group's rim read anything, for results that are dropped.
 #define NEIGHBOUR(rows, columns) clamp(item + (rows) * GROUP_X + (columns), 0, ITEMS - 1)
@@ -72,9 +73,15 @@ __kernel FLATTEN FIXED_GROUP void stencil(
     $numbers
     $setup
 
+#ifdef FIRST_ITERATION
+    // At the low face of z, rules give most of what a warm-up would compute.
+    const int z_warm = max(z_start - WARM_UP, FIRST_ITERATION);
+#else
+    const int z_warm = z_start - WARM_UP;
+#endif
 #if INNER_LOOP
     // The rules of z would cut each iteration into pieces, so the planes far from its faces have a loop without them.
-    for (int z = z_start - WARM_UP;; z++) {
+    for (int z = z_warm;; z++) {
         const int inner_stop = z + LOWEST_PLANE < 0 ? z : min(z_stop, nz - HIGHEST_PLANE);
         UNROLLED(UNROLL)
         for (; z < inner_stop; z++) {
@@ -84,7 +91,7 @@ __kernel FLATTEN FIXED_GROUP void stencil(
             break;
 #else
     UNROLLED(UNROLL)
-    for (int z = z_start - WARM_UP; z < z_stop; z++) {
+    for (int z = z_warm; z < z_stop; z++) {
 #endif
         $iteration
     }

@@ -30,6 +30,7 @@ class Operand:
     margin: Offset = CENTRE
     overhang: Offset = CENTRE  # how far beyond the faces the kernel computes
     checked_as: int | None = None  # an output's word in the finite check, if it has one
+    has_one_constant: bool = False  # whether all its "constant" faces have the same value
 
     @cached_property
     def constant_axes(self) -> list[int]:

@@ -78,6 +78,18 @@ class Dataflow:
         self.warm_up = -min([*starts, *self.start.values()]) + exchanges
         self.rims = [self._rim(axis) for axis in (1, 2)] if exchanges else [(0, 0), (0, 0)]
 
+    @property
+    def first_iteration(self) -> int | None:
+        """The plane from which a walk at the low face of z may start, since rules give what lies below."""
+        if not self.exchanges or self.spec.periodic[0]:
+            return None
+        starts = [
+            min(dz for dz, _, _ in cells) - self._ghosts(stage)[0] - self.queues[position][0, 0][-1]
+            for (stage, position), cells in self.wanted.items()
+            if position in self.spec.inputs and cells
+        ]
+        return min(*starts, *(-self._ghosts(stage)[0] - lead for stage, lead in self.lead.items())) - 1
+
     def is_folded(self, position: int, axis: int) -> bool:
         """Returns whether a value's rule along this axis is applied as it is read, from voxels at hand."""
         if self.spec.periodic[axis]:

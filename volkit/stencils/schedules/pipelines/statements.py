@@ -97,6 +97,7 @@ class Statements:
         barrier = ["barrier(CLK_LOCAL_MEM_FENCE);"] * bool(sends)
         # The loads come after the barriers, which would wait for them.
         lines = [
+            *self._reversals(arrived),
             *self._extensions(arrived),
             *barrier,
             *sends,
@@ -215,16 +216,38 @@ class Statements:
             return "x", is_ragged
         if field.rules[2][0] == "wrap" and not is_ragged:
             return self._coordinate(field, 2, 0, 0), False
+        if self._is_reflected_whole(position):
+            return "clamp(x < 0 ? -WIDTH - x : min(x, 2 * nx - WIDTH - x), 0, nx - WIDTH)", False
         is_unused_outside = flow.is_folded(position, 2) or field.rules[2] == ("constant", "constant")
         if is_unused_outside and field.layout is MemoryLayout.PADDED:
             return "clamp(x, 0, (nx - 1) & -WIDTH)", False
         return "x", True
 
+    def _is_reflected_whole(self, position: int) -> bool:
+        """Returns whether a vector beyond a face of x is one from inside, in reverse."""
+        assert self._spec.shape
+        width, rules = self._spec.shape[2], self._field(position).rules[2]
+        is_even = width % self._flow.lanes == 0 and width >= self._spec.reach[2]
+        return is_even and self._flow.lanes > 1 and all(rule.endswith("reflect") for rule in rules)
+
+    def _reversals(self, cells: Iterable[tuple[int, Cell]]) -> list[str]:
+        """Returns the statements that turn round the vectors which were loaded for beyond a face of x."""
+        lines, last = [], self._flow.lanes - 1
+        for position, (plane, row, lane) in cells:
+            if 2 * lane < last and self._is_reflected_whole(position):
+                low, high = (self._name(position, (plane, row, each)) for each in (lane, last - lane))
+                lines.append(f"SWAP_IF({_outside(2, 0)}, {low}, {high});")
+        return lines
+
     def _extensions(self, cells: Iterable[tuple[int, Cell]], start: int = 0) -> list[str]:
         """Returns the statements that apply the signs and constants of the fields' rules to loaded cells."""
         groups: dict[tuple[int, int, tuple[str, str]], list[str]] = defaultdict(list)
+        always = []
         for position, cell in cells:
             field, name = self._field(position), self._name(position, cell)
+            if self._flow.exchanges and (select := self._constant_select(field, cell, name)):
+                always.append(select)
+                continue
             for axis, offset in enumerate(cell):
                 if changes_values(rules := field.rules[axis]) and not self._is_inside(axis, offset, start):
                     constants = f"{field.name}_cval{'ZYX'[axis]}" if axis in field.constant_axes else "0"
@@ -234,7 +257,7 @@ class Statements:
         # A group at a face of y or x would take a branch in every iteration, and the others would wait for
         # it. Only the halos of several fields make too many selects.
         selects = bool(self._spec.stages) and (self._flow.exchanges or len(self._spec.inputs) == 1)
-        branched, always, offsets = [], [], defaultdict(list)
+        branched, offsets = [], defaultdict(list)
         for axis, offset, rules in sorted(groups):
             fixes = [f"const Fold at = {_fold(rules, axis, offset)};", *groups[axis, offset, rules]]
             if axis and selects:
@@ -244,6 +267,21 @@ class Statements:
                 offsets[axis].append(offset)
         tests = (_outside(axis, end(found)) for axis, found in offsets.items() for end in (min, max))
         return _block(f"if (UNLIKELY({' || '.join(dict.fromkeys(tests))}))", branched) + always
+
+    def _constant_select(self, field: Operand, cell: Cell, name: str) -> str | None:
+        """Returns one select for all faces, if a constant is all that they apply. It saves registers."""
+        axes = [axis for axis, rules in enumerate(field.rules) if changes_values(rules)]
+        if not field.has_one_constant or {field.rules[axis] for axis in axes} != {("constant", "constant")}:
+            return None
+        offsets = [
+            0 if self._extends_as_first(axis, at, field.rules[axis]) else at for axis, at in enumerate(cell)
+        ]
+        tests = [
+            f"({_outside(axis, offsets[axis])})" for axis in axes if not self._is_inside(axis, cell[axis], 0)
+        ]
+        return (
+            f"{name} = {' | '.join(tests)} ? {field.name}_cval{'ZYX'[axes[0]]}.x : {name};" if tests else None
+        )
 
     def _extends_as_first(self, axis: int, offset: int, rules: tuple[str, str]) -> bool:
         """Returns whether a voxel takes a face's constant just if the first of the item's vector does."""
