@@ -18,6 +18,11 @@ from volkit.errors import InputError, InputTypeError
 Shape = tuple[int, int, int]
 Triple = tuple[float, float, float]
 
+NEEDS_REAL_VOXELS = (
+    "Complex voxels are not supported here. Take data.real, data.imag or the magnitude first: "
+    "np.abs(array), or vk.stencil(lambda u: abs(u))(field)."
+)
+
 
 class Shaped(Protocol):
     """Anything with a shape and a type: an array, a `Field`, a `Volume`, or a dataset in a file."""
@@ -145,10 +150,19 @@ def voxel_dtype(dtype: DTypeLike) -> np.dtype:
     """Returns the dtype in which such voxels are held: in native byte order, and of at most 64 bits."""
     dtype = np.dtype(dtype)
     if dtype.kind == "c":
-        raise InputTypeError("Complex voxels are not supported. Take np.abs(data) or data.real first.")
+        raise InputTypeError(NEEDS_REAL_VOXELS)
     if dtype.kind not in "biuf":
         raise InputTypeError(f"Voxels must be numbers, not {dtype}. Select or convert to a numeric array.")
     return np.dtype(f"{dtype.kind}{min(dtype.itemsize, 8)}")
+
+
+def field_dtype(dtype: DTypeLike) -> np.dtype:
+    """Returns the dtype in which a `Field` holds such values, which may be complex."""
+    try:
+        dtype = np.dtype(dtype)
+    except TypeError as error:
+        raise InputTypeError(f"{dtype!r} is no type of NumPy's. Name one, such as np.float32.") from error
+    return np.dtype(f"c{min(dtype.itemsize, 16)}") if dtype.kind == "c" else voxel_dtype(dtype)
 
 
 def voxel_shape(shape: tuple[int, ...]) -> Shape:
@@ -164,7 +178,7 @@ def not_empty(shape: tuple[int, ...]) -> None:
         raise InputError(f"Shape {shape} has an empty axis. Every axis needs at least one voxel.")
 
 
-def voxel_array(data: object) -> np.ndarray:
+def voxel_array(data: object, allow_complex: bool = False) -> np.ndarray:
     """Returns `data` as an array of numbers, without a copy if it is one. Masked values become NaN."""
     try:
         array = np.asarray(data)
@@ -172,7 +186,7 @@ def voxel_array(data: object) -> np.ndarray:
         raise InputTypeError(f"Cannot make an array of this {type(data).__name__}: {error}") from error
     if array.dtype == object and not array.ndim:
         raise InputTypeError(f"Voxels must be numbers in an array, not a {type(data).__name__}.")
-    dtype = voxel_dtype(array.dtype)
+    dtype = (field_dtype if allow_complex else voxel_dtype)(array.dtype)
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         return np.where(data.mask, np.nan, array.astype(np.promote_types(dtype, np.float32)))
     return array

@@ -45,6 +45,9 @@ def stencils(device, paths, with_shared_buffers=True):
     for path in paths:
         result = correlate(u := noise((2, 5, 9)), weights, boundary="mirror", path=path, device=device)
         np.testing.assert_allclose(result, ndimage.correlate(u, weights, mode="mirror"), atol=1e-5)
+    np.testing.assert_allclose(
+        vk.Field(k, device).astype("i1").dot(k), (k.astype("i1") * k).sum(dtype=float), 1e-3
+    )
     vk.stencil(lambda u: u[0, 1, 1])(k, device=vk.Device(device, restrict="legacy"))
     for path in paths:
         u = noise((3, 5, 9), "f4" if path == "image" else machine.widest_float())

@@ -190,6 +190,11 @@ def fields(folder):
     assert (live.shape, live.dtype, distributed.shape) == (SHAPE, np.float32, SHAPE)
     assert (live.min(), live.max()) == (expected.min(), expected.max())
     assert live.sum() == pytest.approx(expected.sum(dtype=float), rel=1e-6)
+    assert (live.size, live.mean()) == (expected.size, pytest.approx(expected.mean(dtype=float), abs=1e-6))
+    squares, turned = np.vdot(*[expected.astype(float)] * 2), (expected * (1 + 2j)).astype("c8")
+    assert live.dot(live) == live.dot(expected) == pytest.approx(squares, rel=1e-5)
+    assert live.dot(turned) == live.astype("c8").dot(turned) == pytest.approx(squares * (1 + 2j), rel=1e-5)
+    np.testing.assert_array_equal(live.astype("f2").numpy(), expected.astype("f2"))
     assert live.norm() == pytest.approx(np.linalg.norm(expected.astype(float)), rel=1e-6)
     for index in (np.s_[20, 3, 4], np.s_[::-3, 2, ::-2], np.s_[5:5], np.s_[..., 1:3], np.s_[-1]):
         assert_array_equal(live[index], expected[index])

@@ -8,4 +8,8 @@ From the bottom up:
 - `devices` selects a device. Behind each public `Device` is a `Runtime`, which launches kernels.
 - `voxels` lays out 3D grids in device memory, and copies, slices and reduces them.
 - `field` has the public `Field`, and `array_protocol` its behaviour towards NumPy and Python's operators.
+- `complex_field` has the subclass that `Field` returns for complex values.
 """
+
+# `Field` cannot import its own subclass, which makes itself known as it is defined.
+from volkit.opencl import complex_field  # noqa: F401

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import threading
 import weakref
@@ -9,10 +10,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeGuard, cast
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeGuard, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from volkit import checks
 from volkit.checks import Shape
@@ -22,7 +23,7 @@ from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.drivers.driver import cl
 from volkit.opencl.memory.allocator import Block
-from volkit.opencl.voxels import reductions, slicing
+from volkit.opencl.voxels import conversion, reductions, slicing
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
 if TYPE_CHECKING:
@@ -64,13 +65,16 @@ class Field(ArrayProtocol):
     Where a volume is needed, as in `Volume`, `render` and `save`, a 2D field counts as one plane, and a 1D
     field as one row.
 
+    A complex field is kept as two real ones, `real` and `imag`. It has no `min`, `max` or `to_pyopencl`, and
+    cannot be filtered or rendered: take one of its parts, or a stencil of `abs`.
+
     Parameters
     ----------
     array : array_like, Field or pyopencl.array.Array
-        The values, with the axes (z, y, x), (y, x) or (x,), and a bool, integer or float type. An axis may
-        have almost 2**30 voxels. They are copied, and masked values become NaN. A pyopencl array is not
-        copied but shares its memory with the field; it must be C-contiguous, in native byte order, and have
-        no offset.
+        The values, with the axes (z, y, x), (y, x) or (x,), and a bool, integer, float or complex type. An
+        axis may have almost 2**30 voxels. They are copied, and masked values become NaN. A pyopencl array is
+        not copied but shares its memory with the field; it must be real, C-contiguous, in native byte order,
+        and have no offset.
     device : Device, int, str or pyopencl.CommandQueue, optional
         Where to keep the values: a `Device`, or anything that selects one. The default is the device of a
         field or pyopencl array that is given, and else `vk.Device()`.
@@ -78,7 +82,7 @@ class Field(ArrayProtocol):
     Raises
     ------
     VolkitError
-        If the array has no axes or more than three, is empty, is not of real numbers or does not fit on the
+        If the array has no axes or more than three, is empty, is not of numbers or does not fit on the
         device, or if a pyopencl array cannot be shared.
 
     See Also
@@ -96,12 +100,24 @@ class Field(ArrayProtocol):
 
     _state: FieldState
     _ndim: int
+    _complex_class: ClassVar[type[Field]]
+
+    def __init_subclass__(cls, holds_complex: bool = False) -> None:
+        if holds_complex:
+            Field._complex_class = cls
 
     def __init__(self, array: ArrayLike | pyopencl.array.Array, device: DeviceLike = None) -> None:
         if is_pyopencl_array(array):
             self._state, self._ndim = _state_sharing(array, device), array.ndim
             return
-        voxels = as_voxels(array)
+        voxels = as_voxels(array, allow_complex=True)
+        # The type is known only once the values are, which is too late for `__new__` to choose the class.
+        if voxels.dtype.kind == "c":
+            self.__class__ = self._complex_class
+        self._fill(voxels, device)
+
+    def _fill(self, voxels: Voxels, device: DeviceLike) -> None:
+        """Gives a new field a copy of the voxels."""
         device = voxels.device if isinstance(voxels, Field) and device is None else Device(device)
         shape, dtype = _grid_for(voxels.shape), checks.voxel_dtype(voxels.dtype)
         self._state = FieldState(device, Storage.empty(runtime_of(device), shape, dtype, MemoryLayout.PADDED))
@@ -123,6 +139,42 @@ class Field(ArrayProtocol):
         2
         """
         return self._ndim
+
+    @property
+    def size(self) -> int:
+        """The number of voxels.
+
+        Examples
+        --------
+        >>> vk.Field(np.zeros((4, 5), np.float32)).size
+        20
+        """
+        return math.prod(self.shape)
+
+    @property
+    def real(self) -> Field:
+        """The real part, which is live: setting it changes this field. A real field is its own.
+
+        Examples
+        --------
+        >>> field = vk.Field(np.array([1 + 2j, 3j], np.complex64))
+        >>> field.real.set([5, 6])
+        >>> field.numpy()
+        array([5.+2.j, 6.+3.j], dtype=complex64)
+        """
+        return self
+
+    @property
+    def imag(self) -> Field:
+        """The imaginary part, which is live in a complex field. A real field gives a new field of zeros.
+
+        Examples
+        --------
+        >>> vk.Field(np.array([1 + 2j, 3j], np.complex64)).imag.max()
+        3.0
+        """
+        zeros = Storage.zeros(runtime_of(self.device), grid_of(self), self.dtype, MemoryLayout.PADDED)
+        return wrap(self.device, zeros, self._ndim)
 
     @property
     def dtype(self) -> np.dtype:
@@ -173,17 +225,21 @@ class Field(ArrayProtocol):
         >>> field.numpy()
         array([[[1., 2.]]], dtype=float32)
         """
-        voxels, state, grid = as_voxels(array), self._state, grid_of(self)
+        voxels, state, grid = as_voxels(array, allow_complex=True), self._state, grid_of(self)
         if voxels.ndim < self._ndim or voxels.shape != grid[-voxels.ndim :]:
             raise InputError(f"Cannot set a field of shape {self.shape} from shape {voxels.shape}.")
+        if voxels.dtype.kind == "c":
+            raise InputTypeError(
+                f"Cannot store {voxels.dtype} in a {self.dtype} field. Take its .real first."
+            )
         if not np.can_cast(voxels.dtype, self.dtype, "same_kind"):
             raise InputTypeError(f"Cannot store {voxels.dtype} in a {self.dtype} field. Use astype first.")
         if isinstance(voxels, Field) and _state_of(voxels) is state:
             return
         if has_snapshot(self):
             adopt(self, Storage.empty(state.storage.runtime, grid, self.dtype, MemoryLayout.PADDED))
-        if isinstance(voxels, Field) and voxels.device is self.device and voxels.dtype == self.dtype:
-            source = _state_of(voxels).storage
+        if isinstance(voxels, Field) and voxels.device is self.device:
+            source = storage_of(voxels if voxels.dtype == self.dtype else voxels.astype(self.dtype))
             if source.block.handle != state.storage.block.handle:
                 state.storage.fill_from(source)
             return
@@ -262,6 +318,57 @@ class Field(ArrayProtocol):
         """
         return reductions.reduce(self._state.storage, "sum")
 
+    def mean(self) -> float:
+        """Returns the mean of all values, added up on the device as by `sum`.
+
+        Returns
+        -------
+        float
+            A Python number, which is complex if the field is, and NaN if any voxel is.
+
+        Raises
+        ------
+        VolkitError
+            If the field is float64, and the device has no float64.
+
+        Examples
+        --------
+        >>> vk.Field(np.array([[[3, -4]]], np.int16)).mean()
+        -0.5
+        """
+        return reductions.reduce(self._state.storage, "mean")
+
+    def dot(self, other: ArrayLike | pyopencl.array.Array) -> int | float | complex:
+        """Returns the sum of the two fields' products over all voxels, computed on the device.
+
+        As in `np.vdot`, this field is conjugated if it is complex. The products are added as by `sum`.
+
+        Parameters
+        ----------
+        other : Field or array_like
+            Values of the same shape, and of any type. A field must be on the same device.
+
+        Returns
+        -------
+        int, float or complex
+            A Python number, which is NaN if any voxel is.
+
+        Raises
+        ------
+        VolkitError
+            If the shapes or the devices differ, or if either is float64 and the device has no float64.
+
+        Examples
+        --------
+        >>> field = vk.Field(np.array([[[3, -4]]], np.float32))
+        >>> field.dot(field)
+        25.0
+        """
+        other = operand_for(self, other)
+        if other.dtype.kind == "c":
+            return complex(self.dot(other.real).real, self.dot(other.imag).real)
+        return reductions.reduce(self._state.storage, "dot", other=storage_of(other))
+
     def norm(self) -> float:
         """Returns the square root of the sum of squares, computed on the device.
 
@@ -302,6 +409,42 @@ class Field(ArrayProtocol):
         layout = MemoryLayout.IMAGE if storage.layout is MemoryLayout.IMAGE else MemoryLayout.PADDED
         return wrap(self._state.device, storage.copy(layout), self._ndim)
 
+    def astype(self, dtype: DTypeLike) -> Field:
+        """Casts the values on the device, without waiting.
+
+        As in NumPy, floats are cut towards zero to become integers, and NaN or a float that is out of range
+        gives an arbitrary one. A device without float64 leaves casts from and to that type to the host.
+
+        Parameters
+        ----------
+        dtype : dtype
+            A bool, integer, float or complex type.
+
+        Returns
+        -------
+        Field
+            An independent field, even if the type is the same.
+
+        Raises
+        ------
+        VolkitError
+            If the type is not one of numbers, or if it is real and the field is complex.
+
+        Examples
+        --------
+        >>> vk.Field(np.array([1.5, -2.5], np.float32)).astype(np.int16).numpy()
+        array([ 1, -2], dtype=int16)
+        """
+        dtype = checks.field_dtype(dtype)
+        if dtype.kind == "c":
+            return self._complex_class._cast(self, dtype)  # noqa: SLF001
+        return wrap(self.device, conversion.cast(self._state.storage, dtype), self._ndim)
+
+    @staticmethod
+    def _cast(field: Field, dtype: np.dtype) -> Field:
+        """Returns a copy of a field in a complex type. Only the complex class can."""
+        raise NotImplementedError
+
     def to_pyopencl(self) -> pyopencl.array.Array:
         """Returns a pyopencl array that shares the field's memory from now on.
 
@@ -332,6 +475,9 @@ class Field(ArrayProtocol):
         queue, buffer = state.storage.runtime.queue, state.storage.block.handle
         return pyopencl.array.Array(queue, self.shape, self.dtype, data=buffer)
 
+    def _with_axes(self, ndim: int) -> Field:
+        return _field_of(self._state, ndim)
+
     def __with_three_axes__(self) -> Field:
         """Returns a live 3D view for `Volume`, whose package cannot import `with_axes`."""
         return with_axes(self, 3)
@@ -349,14 +495,26 @@ class Field(ArrayProtocol):
 Voxels = Field | np.ndarray
 
 
-def as_voxels(data: object) -> Voxels:
+def as_voxels(data: object, allow_complex: bool = False) -> Voxels:
     """Turns a user's array into voxels, without a copy where that is possible.
 
-    What is on a device becomes a `Field`, and anything else a NumPy array of numbers.
+    What is on a device becomes a `Field`, and anything else a NumPy array of numbers. `allow_complex`
+    concerns only such arrays, since a complex field refuses by itself what it cannot do.
     """
     if isinstance(data, Field):
         return data
-    return Field(data) if is_pyopencl_array(data) else checks.voxel_array(data)
+    return Field(data) if is_pyopencl_array(data) else checks.voxel_array(data, allow_complex)
+
+
+def operand_for(field: Field, other: object) -> Field:
+    """Returns `other` as a field beside `field`, or raises if its shape or device differs."""
+    voxels = as_voxels(other, allow_complex=True)
+    if voxels.shape != field.shape:
+        raise InputError(f"The shapes must be the same, but are {field.shape} and {voxels.shape}.")
+    if not isinstance(voxels, Field):
+        return Field(voxels, field.device)
+    common_device((field, voxels), None)
+    return voxels
 
 
 def _state_sharing(array: pyopencl.array.Array, device: DeviceLike) -> FieldState:
@@ -473,7 +631,7 @@ def with_axes(field: Field, ndim: int) -> Field:
     Leading axes of length 1 are added or dropped. The two share one state, so each sees what the other
     adopts.
     """
-    return field if field.ndim == ndim else _field_of(_state_of(field), ndim)
+    return field if field.ndim == ndim else field._with_axes(ndim)  # noqa: SLF001
 
 
 def _field_of(state: FieldState, ndim: int) -> Field:
@@ -511,7 +669,7 @@ def storage_of(field: Field) -> Storage:
 
 def grid_of(field: Field) -> Shape:
     """Returns the field's shape with three axes, as its storage has it."""
-    return _state_of(field).storage.shape
+    return _state_of(field.real).storage.shape
 
 
 def is_shared(field: Field) -> bool:

@@ -104,6 +104,13 @@ class Storage:
             block.strides = shape[1] * row, row, dtype.itemsize
         return cls(runtime, block, shape, dtype, layout)
 
+    @classmethod
+    def zeros(cls, runtime: Runtime, shape: Shape, dtype: np.dtype, layout: MemoryLayout) -> "Storage":
+        """Allocates a grid of zeros, in a buffer."""
+        storage = cls.empty(runtime, shape, dtype, layout)
+        runtime.clear(storage.block)
+        return storage
+
     @property
     def pitch(self) -> int:
         """The distance between rows, in voxels."""

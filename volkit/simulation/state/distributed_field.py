@@ -4,6 +4,7 @@ import math
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from volkit.boxes import overlap
 from volkit.checks import Shape
@@ -33,23 +34,71 @@ class DistributedField(inputs.LazyGrid, ArrayProtocol):
     def device(self) -> Device:
         return self._part.device
 
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def real(self) -> "DistributedField":
+        return DistributedField(self._name, self._part.real, self._slab)
+
+    @property
+    def imag(self) -> "DistributedField":
+        return DistributedField(self._name, self._part.imag, self._slab)
+
     def min(self) -> float:
         return cast(float, np.min(self._reduced("min")).item())
 
     def max(self) -> float:
         return cast(float, np.max(self._reduced("max")).item())
 
-    def sum(self) -> float:
+    def sum(self) -> float | complex:
+        if self.dtype.kind == "c":
+            return complex(self.real.sum().real, self.imag.sum().real)
         return sum(self._reduced("sum"))
 
+    def mean(self) -> float | complex:
+        if self.dtype.kind == "c":
+            return self.sum() / self.size
+        return sum(self._reduced("mean", weight=len(self._slab.own) / self.shape[0]))
+
     def norm(self) -> float:
+        if self.dtype.kind == "c":
+            return math.hypot(self.real.norm(), self.imag.norm())
         return math.hypot(*self._reduced("norm"))
 
-    def _reduced(self, operation: str) -> list[float]:
-        """Returns each rank's reduction over its own planes."""
+    def dot(self, other: object) -> float | complex:
+        """Returns `np.vdot` with another distributed field, or with a grid that every rank has whole."""
+        with self._slab.ranks.collective(f"finding the dot of {self._name!r}"):
+            part = fields.operand_for(self._part, self._part_of(other))
+        real = self.real._dot(part)  # noqa: SLF001
+        return real - 1j * self.imag._dot(part) if self.dtype.kind == "c" else real  # noqa: SLF001
+
+    def _dot(self, part: Field) -> float | complex:
+        if part.dtype.kind == "c":
+            return complex(self._dot(part.real).real, self._dot(part.imag).real)
+        return sum(self._reduced("dot", part))
+
+    def _part_of(self, other: object) -> fields.Voxels:
+        """Returns the planes of another grid that this rank stores."""
+        grid = other if isinstance(other, np.ndarray) else inputs.as_grid("other", other)
+        if grid.shape != self.shape:
+            raise InputError(f"The shapes must be the same, but are {self.shape} and {grid.shape}.")
+        if isinstance(grid, DistributedField) and grid._slab is self._slab and grid.device is self.device:  # noqa: SLF001
+            return grid._part  # noqa: SLF001
+        return inputs.part_of(grid, self._slab)
+
+    def _reduced(self, operation: str, other: Field | None = None, weight: float = 1) -> list[float]:
+        """Returns each rank's reduction over its own planes, times its `weight`."""
         (own,), ranks = self._slab.index_ranges(self._slab.own), self._slab.ranks
         with ranks.collective(activity := f"finding the {operation} of {self._name!r}"):
-            return ranks.allgather(activity, reductions.reduce(fields.storage_of(self._part), operation, own))
+            second = None if other is None else fields.storage_of(other)
+            result = reductions.reduce(fields.storage_of(self._part), operation, own, second)
+            return ranks.allgather(activity, weight * result)
 
     def set(self, array: object) -> None:
         """Replaces the values with those of a whole grid, of which each rank reads only its part."""
@@ -60,6 +109,10 @@ class DistributedField(inputs.LazyGrid, ArrayProtocol):
 
     def copy(self) -> "DistributedField":
         return DistributedField(self._name, self._part.copy(), self._slab)
+
+    def astype(self, dtype: DTypeLike) -> "DistributedField":
+        with self._slab.ranks.collective(f"casting {self._name!r}"):
+            return DistributedField(self._name, self._part.astype(dtype), self._slab)
 
     def __getitem__(self, index: object) -> Any:  # noqa: ANN401 (an array or a scalar)
         with self._slab.ranks.collective(activity := f"indexing {self._name!r}"):
