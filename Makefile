@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NUMERICAL := $(addprefix tests/,opencl stencils ndimage simulation models rendering)
+NUMERICAL := $(addprefix tests/,opencl stencils ndimage simulation solve models rendering)
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 .PHONY: demo gallery docs check test test-intel installs lint

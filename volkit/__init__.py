@@ -17,7 +17,9 @@ Choose a device:
 Compute with stencils and filters:
 
 - `stencil` turns a function of neighbouring voxels into kernels. Within it, use `index`, `size`,
-  `step_index`, `stage`, `is_uniform` and the finite differences of `fd`.
+  `step_index`, `stage`, `sample`, `is_uniform`, the finite differences of `fd` and the noise of `random`.
+- `Dirichlet`, `Neumann` and `Robin` are boundary rules that hold at the wall.
+- `solve` has multigrid for Poisson's equation, and conjugate gradients for any symmetric stencil.
 - `integrate` makes a stencil for one Runge-Kutta step, from a function that gives rates of change.
 - `ndimage` has the filters of `scipy.ndimage`, and denoising, for data of any size.
 
@@ -25,7 +27,7 @@ Simulate:
 
 - `Simulation` steps a stencil in time, on one device or on many MPI ranks. It takes `Source`, `Receiver` and
   `AbsorbingLayer` objects.
-- `models` has ready simulations of diffusion, acoustic waves and Gray-Scott patterns.
+- `models` has ready simulations of diffusion, patterns, sound, elastic waves, light and flow.
 
 Render and view:
 
@@ -74,6 +76,9 @@ if TYPE_CHECKING:
     from volkit.simulation.attachments.sources_and_receivers import Receiver as Receiver
     from volkit.simulation.attachments.sources_and_receivers import Source as Source
     from volkit.simulation.simulation import Simulation as Simulation
+    from volkit.stencils.graph.wall_rules import Dirichlet as Dirichlet
+    from volkit.stencils.graph.wall_rules import Neumann as Neumann
+    from volkit.stencils.graph.wall_rules import Robin as Robin
     from volkit.stencils.integrators import integrate as integrate
     from volkit.stencils.stencil import stencil as stencil
     from volkit.stencils.tracing.intrinsics import index as index
@@ -81,6 +86,7 @@ if TYPE_CHECKING:
     from volkit.stencils.tracing.intrinsics import size as size
     from volkit.stencils.tracing.intrinsics import stage as stage
     from volkit.stencils.tracing.intrinsics import step_index as step_index
+    from volkit.stencils.tracing.sampling import sample as sample
     from volkit.viewers.viewer import view as view
 
 __version__ = "0.1.0"
@@ -95,11 +101,14 @@ _DEFINED_IN = {
     "AbsorbingLayer": "simulation.attachments.pml",
     "Camera": "rendering.scene.camera",
     "Device": "opencl.devices.device",
+    "Dirichlet": "stencils.graph.wall_rules",
     "Field": "opencl.field",
     "Layer": "rendering.scene.layer",
+    "Neumann": "stencils.graph.wall_rules",
     "Plane": "rendering.scene.planes",
     "Receiver": "simulation.attachments.sources_and_receivers",
     "Renderer": "rendering.renderer",
+    "Robin": "stencils.graph.wall_rules",
     "Scene": "rendering.scene.scene",
     "SeriesWriter": "datasets.writing.series",
     "Simulation": "simulation.simulation",
@@ -113,6 +122,7 @@ _DEFINED_IN = {
     "is_uniform": "stencils.tracing.intrinsics",
     "open": "datasets.opening",
     "render": "rendering.renderer",
+    "sample": "stencils.tracing.sampling",
     "save": "datasets.writing.writer",
     "size": "stencils.tracing.intrinsics",
     "stage": "stencils.tracing.intrinsics",
@@ -121,7 +131,9 @@ _DEFINED_IN = {
     "view": "viewers.viewer",
 }
 
-__all__ = ["fd", "models", "ndimage", *_DEFINED_IN]
+_MODULES = "fd", "models", "ndimage", "random", "solve"
+
+__all__ = [*_MODULES, *_DEFINED_IN]
 
 # This is done on import, since a rank may fail before any simulation starts, as in opening its input.
 if _mpi_abort.is_launched():
@@ -129,7 +141,7 @@ if _mpi_abort.is_launched():
 
 
 def __getattr__(name: str) -> object:
-    if name in ("fd", "models", "ndimage"):
+    if name in _MODULES:
         return _import_module(f"volkit.{name}")
     if name not in _DEFINED_IN:
         raise AttributeError(f"module 'volkit' has no attribute {name!r}")

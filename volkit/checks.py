@@ -8,7 +8,7 @@ import math
 import numbers
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, Protocol, TypeGuard
+from typing import Any, NoReturn, Protocol, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -38,6 +38,25 @@ class VoxelSource(Shaped, Protocol):
     """An array that is read by slicing: one of NumPy, h5py, zarr or dask, or a `Field`."""
 
     def __getitem__(self, where: tuple[int | slice, ...], /) -> ArrayLike: ...
+
+
+class Components(tuple[Any, ...]):
+    """The components of a vector field. It is a tuple that refuses what NumPy would do another way."""
+
+    def __getitem__(self, index: Any) -> Any:  # noqa: ANN401
+        if isinstance(index, tuple):
+            raise InputTypeError(
+                "A field with components takes one index. Write v[0][0, 0, 1], not v[0, 0, 0, 1]."
+            )
+        return super().__getitem__(index)
+
+    def _refuse_arithmetic(self, other: object = None) -> NoReturn:
+        raise InputTypeError("Compute with components one by one, as in [2 * each for each in velocity].")
+
+    __mul__ = __rmul__ = __sub__ = __rsub__ = __truediv__ = __pow__ = __neg__ = _refuse_arithmetic
+
+    def __add__(self, other: Any) -> Any:  # noqa: ANN401
+        return super().__add__(other) if type(other) is tuple else self._refuse_arithmetic()
 
 
 def choice(what: str, value: object, options: Collection[str]) -> str:

@@ -12,6 +12,7 @@ class VolkitError(Exception):
     - `MemoryError` if the work does not fit, on the host or on the device.
     - `ImportError` if an optional package is missing.
     - `FloatingPointError` if a simulation's `check_finite` has found NaN or an overflow.
+    - `ArithmeticError` if a solver does not converge.
     - `RuntimeError` if no device or display can do the work, or another MPI rank has failed.
 
     Examples
@@ -30,6 +31,21 @@ class InputError(VolkitError, ValueError):
 
 class InputTypeError(InputError, TypeError):
     """An argument has the wrong type."""
+
+
+class RealArgumentError(InputTypeError):
+    """A stencil gives complex values to its real argument `name`. A simulation then makes that complex."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.name = name
+
+    def __str__(self) -> str:
+        return f"{self.name} is real, but a complex value follows its boundary rule. Pass it as complex."
+
+
+class ConvergenceError(VolkitError, ArithmeticError):
+    """An iterative solver has not reached its tolerance."""
 
 
 class FilterError(InputError, RuntimeError):

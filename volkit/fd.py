@@ -12,7 +12,8 @@ import numpy as np
 from volkit import checks
 from volkit.errors import InputError, InputTypeError
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
-from volkit.stencils.tracing.tracer import Tracer, grid_axis, traced_ndim
+from volkit.stencils.tracing.context import traced_ndim
+from volkit.stencils.tracing.tracer import Tracer, grid_axis
 
 __all__ = ["derivative", "gradient", "laplacian"]
 
@@ -177,9 +178,14 @@ def _spacings(spacing: object) -> list[float | Tracer]:
 
 def _along(u: object, axis: int, offset: int) -> Tracer:
     """Returns `u` at `offset` voxels along `axis`, which is negative, as a float."""
+    if isinstance(u, tuple | list):
+        raise InputTypeError(
+            "vk.fd takes one component at a time, as in [vk.fd.laplacian(v) for v in velocity]."
+        )
     if not isinstance(u, Tracer):
         raise InputTypeError("vk.fd works on the arguments of a function that is marked @vk.stencil.")
-    return u[tuple(offset if each == axis else 0 for each in range(-traced_ndim.get(), 0))].astype(float)
+    value = u[tuple(offset if each == axis else 0 for each in range(-traced_ndim.get(), 0))]
+    return value.astype(complex if value.is_complex else float)
 
 
 def _scaled(value: Tracer, factor: float | Fraction | Tracer) -> Tracer:

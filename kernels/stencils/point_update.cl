@@ -5,6 +5,8 @@
 #include "stencils/boundary_values.cl"
 #include "stencils/finite_check.cl"
 #include "stencils/division.cl"
+#include "stencils/random.cl"
+#include "stencils/sampling.cl"
 
 $accessors
 $point_update

@@ -1,5 +1,5 @@
 // The types that every stencil shares. A `vec` is LANES neighbouring voxels of a row; a `mask` is a test on them,
-// and a `wide` or `uwide` holds them as integers of 64 bits.
+// a `wide` or `uwide` holds them as integers of 64 bits, and `lanes` or `words` as integers of 32.
 
 #include "common/vectors.cl"
 
@@ -13,6 +13,9 @@ typedef struct { int nx, ny, nz; } Grid;
 // A field's rows may be padded, and an axis that broadcasts has one entry.
 #define ROUNDED(nx, multiple) (((nx) + (multiple) - 1) & -(multiple))
 #define AT(z, y, x, height, pitch) (((offset_t)(z) * (height) + (y)) * (pitch) + (x))
+
+// A value that is zero in the middle of an axis leaves out so many voxels there. This must agree with `Ends.skipped`.
+#define SKIPPED(n, low, high, unit) max((((n) - (high)) & -(unit)) - (low), 0)
 
 // Returns the start of the vector nearest to x that lies in the row.
 INLINE int clamp_vector(int x, int nx) { return max(min(x, (nx - 1) & -LANES), 0); }

@@ -97,7 +97,7 @@ class Diffusion(Model):
         given = with_three_entries("spacing", spacing, ndim, 1.0)
         spacing = spacing_of(u0 if isinstance(u0, Volume) else diffusivity, given)[-ndim:]
         arguments = {"u": u0, "diffusivity": diffusivity, "spacing": spacing}
-        step = diffusion_stencil("diffusivity" in named_in_dicts(boundary, options.get("cval")))
+        step = diffusion_stencil(bool(named_in_dicts(boundary, options.get("cval"), ["diffusivity"])))
         super().__init__(
             step, arguments, ("diffusivity",), dt, {"spacing": spacing, "boundary": boundary, **options}
         )

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from volkit import checks
-from volkit.errors import InputError, InputTypeError, NotFiniteError
+from volkit.errors import InputError, InputTypeError, NotFiniteError, RealArgumentError
 from volkit.host.files import StrPath, expanded
 from volkit.host.interrupts import DeferredInterrupt, reraise_dropped
 from volkit.host.progress import progress_bar
 from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
+from volkit.opencl.field import Field
 from volkit.simulation.attachments.attachments import Attachments
 from volkit.simulation.attachments.pml import AbsorbingLayer
 from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
@@ -32,7 +33,10 @@ from volkit.simulation.time_loop import TimeLoop
 from volkit.stencils.execution.planning import PATHS
 from volkit.stencils.execution.summary import Plan, summary
 from volkit.stencils.graph import boundaries
-from volkit.stencils.stencil import Stencil
+from volkit.stencils.graph.part_names import covering
+from volkit.stencils.stencil import Stencil, traced_function_of
+from volkit.stencils.tracing import compounds
+from volkit.stencils.tracing.compounds import Form
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -56,7 +60,8 @@ class Simulation:
 
     ``sim["u"]`` gives an argument: a number, or a live `Field` that always holds the current values. Keep a
     moment with its `copy` method. ``sim["alpha"] = 0.1`` changes an argument that is not static, and
-    ``"u" in sim`` tells whether there is one of that name.
+    ``"u" in sim`` tells whether there is one of that name. An argument with components is a tuple of them.
+    "velocity[0]" and "psi.real" name one part, there and in boundaries, sources and receivers.
 
     Parameters
     ----------
@@ -64,7 +69,8 @@ class Simulation:
         A function that is marked with `vk.stencil`.
     arguments : dict
         The stencil's arguments by name: numbers, arrays, `Field` or `Volume` objects, datasets, and static
-        values. Arrays and fields are copied. An evolving field with axes of length 1 is broadcast to the
+        values. A list, a tuple or a 4D array has components. A real argument that gets complex values becomes
+        complex. Arrays and fields are copied. An evolving field with axes of length 1 is broadcast to the
         grid, and so is an evolving number unless its new value is a number too. An evolving integer or bool
         keeps its type if that holds its new values, and else becomes a float.
     boundary : str, sequence or dict, default 'reflect'
@@ -153,9 +159,7 @@ class Simulation:
                 raise InputError(f"fuse is the most steps for one pass over memory, 1 or more; not {fuse}.")
             # A user who names a path wants that path's own kernel, and not temporal blocking.
             self._fuse = 1 if fuse is None and path != "auto" else fuse
-            self._state = state = SimulationState(
-                stencil, arguments, (boundary, cval), device, self._ranks, self._make_slab
-            )
+            self._state = state = self._new_state(arguments, (boundary, cval), device)
             self._spacing = checks.spacing(with_three_entries("spacing", spacing, state.ndim, 1.0))
             self._origin = checks.point(
                 "origin",
@@ -174,6 +178,17 @@ class Simulation:
             except BaseException:
                 self._attachments.release_receivers()
                 raise
+
+    def _new_state(
+        self, arguments: Mapping[str, object], faces: tuple[object, object], device: DeviceLike
+    ) -> SimulationState:
+        """Returns the state, in which each argument that gets complex values is complex."""
+        try:
+            return SimulationState(self._stencil, arguments, faces, device, self._ranks, self._make_slab)
+        except RealArgumentError as error:
+            name = error.name
+        bound = traced_function_of(self._stencil).taking(arguments).bind_by_name(arguments)
+        return self._new_state(bound | {name: compounds.as_complex(bound[name])}, faces, device)
 
     def _make_slab(self, state: SimulationState, reach: int) -> Slab:
         """Returns this rank's slab, with a halo for as many steps as any rank may block together."""
@@ -231,22 +246,31 @@ class Simulation:
 
     def __getitem__(self, name: str) -> Any:  # noqa: ANN401 (a number, a field or a static value)
         """Returns an argument: a number, or a live `Field` that always holds the current values."""
+        if form := name not in self._state.values and self._state.form_of(name):
+            return compounds.joined(form, map(self._part, compounds.part_names(name, form)))
+        return self._part(name)
+
+    def _part(self, name: str) -> Any:  # noqa: ANN401
         self._loop.fetch_numbers(name)
         return self._state.get(name)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._state.values
+        return name in covering(self._state.values)
 
     def __setitem__(self, name: str, value: object) -> None:
         """Changes an argument that is not static. The new value is copied."""
         state = self._state
         with self._ranks.collective(f"setting {name!r}"):
-            part = state.part_of(name, value)
-            self._ranks.check_equal(f"the kind or value of {name!r}", describe_part(part))
-            self._loop.fetch_numbers(name)
-            self._loop.change(lambda: state.set(name, part))
-            self._attachments.pmls_are_stale |= name not in state.evolving
-            if name == state.evolving[0]:
+            names = compounds.part_names(name, form := state.form_of(name))
+            given = [value] if name in state.static else compounds.in_form(name, value, form)
+            # One component's new values may be another's old ones.
+            given = [each.copy() if form and isinstance(each, Field) else each for each in given]
+            parts = {own: state.part_of(own, each) for own, each in zip(names, given, strict=True)}
+            self._ranks.check_equal(f"the kind or value of {name!r}", [*map(describe_part, parts.values())])
+            self._loop.fetch_numbers(None if form else name)
+            self._loop.change(lambda: any([*map(state.set, parts, parts.values())]))
+            self._attachments.pmls_are_stale |= names[0] not in state.evolving
+            if state.evolving[0] in names:
                 self._attachments.clear_pmls()
 
     def gather(self, name: str) -> np.ndarray | None:
@@ -260,7 +284,7 @@ class Simulation:
         Returns
         -------
         ndarray or None
-            The values over the whole grid. Under MPI all ranks must call this; rank 0 gets the array, and
+            The values over the whole grid, with any components along a further first axis. Under MPI all ranks must call this; rank 0 gets the array, and
             the others None.
 
         Raises
@@ -283,6 +307,9 @@ class Simulation:
         state, is_root = self._state, self._ranks.rank == 0
         with self._ranks.collective(f"gathering {name!r}"):
             self._loop.check_finite()
+            if form := state.form_of(name):
+                parts = [Simulation.gather(self, each) for each in compounds.part_names(name, form)]
+                return _as_array(form, parts) if is_root else None
             if state.slab.is_whole or not state.has_planes(name):
                 return np.asarray(self[name]) if is_root else None
             streamed = streamed_field(state.local_value(name), state.slab)
@@ -320,6 +347,10 @@ class Simulation:
         (slice(0, 1, None), (1, 1, 4))
         """
         state = self._state
+        if form := state.form_of(name):
+            return _as_array(
+                form, [Simulation.local(self, each) for each in compounds.part_names(name, form)]
+            )
         if state.has_planes(name) and not state.slab.is_whole:
             return own_planes(state.local_value(name), state.slab, state.slab.own)
         return np.asarray(self[name])
@@ -559,7 +590,8 @@ class Simulation:
             named = [
                 name
                 for name in state.evolving
-                if not isinstance(self._boundary, Mapping) or name in self._boundary
+                if not isinstance(self._boundary, Mapping)
+                or boundaries.named_in_dicts(self._boundary, None, [name])
             ]
             identity = Identity(self._identity(), state.digest_for, state.ndim, named)
             content = checkpoint.read(expanded(path), identity, state.number_types(), state.part_of, readers)
@@ -583,7 +615,7 @@ class Simulation:
             "spacing": self._spacing,
             "origin": self._origin,
             "boundary": {
-                name: {"rules": rules, "constants": jsonable(constants)}
+                name: {"rules": [[*map(str, pair)] for pair in rules], "constants": jsonable(constants)}
                 for name, (rules, constants) in state.equation.boundaries.items()
             },
             **self._attachments.identity(),
@@ -601,6 +633,11 @@ def state_of(simulation: Simulation) -> SimulationState:
 def stepper_of(simulation: Simulation) -> Stepper:
     """Returns the stepper inside a simulation, for the benchmark."""
     return simulation._loop.stepper  # noqa: SLF001
+
+
+def _as_array(form: Form, parts: Sequence[Any]) -> np.ndarray:
+    whole = compounds.joined(form, (each.item() if not each.ndim else each for each in parts))
+    return compounds.stacked(whole) if isinstance(form, tuple) else np.asarray(whole)
 
 
 def _listed(probes: Source | Receiver | Iterable[Source | Receiver] | None) -> list[Source | Receiver]:

@@ -103,12 +103,21 @@ class TimeLoop:
                 # Under MPI, Ctrl-C waits for the batch's end, since the neighbours expect every exchange.
                 while self.steps < first + count and not (interrupt.pressed and is_alone):
                     self.steps += stepper.advance(self.steps, first + count - self.steps, hooks)
+                    if stepper.numbers.can_fail and any(
+                        self._ranks.allgather("solving", stepper.numbers.failed_solve)
+                    ):
+                        break
             finally:
                 stepper.end(self._values)
                 if stepper.numbers.evolve:
                     state.take_numbers(stepper.numbers.evolved())
             if not is_alone:
                 attachments.sum_traces_over_ranks()
+        if stepper.numbers.can_fail:
+            for error in filter(
+                None, self._ranks.allgather("checking", stepper.numbers.take_error(self.steps))
+            ):
+                raise error
         return self.steps - first
 
     def check_finite(self) -> None:

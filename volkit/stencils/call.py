@@ -8,7 +8,7 @@ import numpy as np
 
 from volkit import checks
 from volkit.checks import Shape, Shaped
-from volkit.errors import InputError, InputTypeError
+from volkit.errors import InputError, InputIndexError, InputTypeError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.field import Field, Voxels
@@ -24,6 +24,7 @@ from volkit.stencils.graph.value_types import ValueType
 from volkit.stencils.program.passes import Result
 from volkit.stencils.program.program import Problem
 from volkit.stencils.program.typed_step import FieldArgument, NumberRule, TypedStep, typed_step
+from volkit.stencils.tracing import compounds
 from volkit.stencils.tracing.traced_function import Trace
 
 NumberTypes = tuple[tuple[int, ValueType], ...]  # by position
@@ -104,8 +105,10 @@ class PreparedCall:
             )
             for at, each in voxels.items()
         )
-        rules = number_rules(names, voxels, boundaries, named_in_dicts(*faces))
-        step = typed_step(trace.graph, arguments, numbers, value_types.is_long(self._shape), rules)
+        rules = number_rules(names, voxels, boundaries, named_in_dicts(*faces, ruled))
+        step = typed_step(
+            trace.graph, arguments, numbers, value_types.is_long(self._shape), rules, tuple(names)
+        )
         floats = result_dtype([each.dtype for _, each in arguments])
         self._dtypes = {
             position: _output_dtype(step, position, floats, target)
@@ -166,8 +169,11 @@ class PreparedCall:
         for launcher in self._launchers:
             blocks = [grids[slot].block for slot in launcher.slots]
             launcher.launch([*launcher.arguments(blocks, on_device), *launcher.numbers([from_host])])
+            launcher.solve(grids, from_host)
             if on_device and launcher.round:
                 on_device.compute(launcher.round, from_host)
+        if on_device and (fault := on_device.fault()):
+            raise InputIndexError(fault)
 
         outputs: dict[int, object] = {
             position: self._deliver(grids[plan.slots.results[position]], dtype, targets[position])
@@ -185,7 +191,7 @@ class PreparedCall:
             # Shared buffers may overlap in ways that cannot be seen from here.
             shared = fields.is_shared(target) and any(map(fields.is_shared, inputs))
             if (
-                not shared
+                not (shared or self.plan.program.checks)  # a failed check leaves the target as it was
                 and not fields.has_snapshot(target)
                 and all(fields.storage_of(each) is not current for each in inputs)
                 and (current.layout, current.dtype) == (result.layout, result.dtype)
@@ -271,7 +277,7 @@ def as_targets(out: object) -> list[Voxels | None] | None:
     """Returns the option `out` as a list with an entry for each output, or None if it is not given."""
     if out is None:
         return None
-    given = out if isinstance(out, tuple | list) else [out]
+    given = [part for each in compounds.components(out) for part in compounds.split("out", each)[1]]
     targets: list[Any] = [Field(target) if fields.is_pyopencl_array(target) else target for target in given]
     present = [target for target in given if target is not None]
     if len(set(map(id, present))) < len(present):

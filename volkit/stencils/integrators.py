@@ -2,13 +2,17 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 from volkit import checks
+from volkit.checks import Components
 from volkit.errors import InputError, InputTypeError
+from volkit.stencils.graph.nodes import node
 from volkit.stencils.stencil import Stencil, rename_if_decorated, traced_function_of
+from volkit.stencils.tracing import compounds
 from volkit.stencils.tracing.intrinsics import stage
-from volkit.stencils.tracing.tracer import Tracer, as_tracer
+from volkit.stencils.tracing.tracer import Tracer, as_tracer, number_node
 
 # These are Butcher's tableaus: each stage's weights for the rates before it, and then those of the result.
 _METHODS: dict[str, tuple[tuple[float, ...], ...]] = {
@@ -104,36 +108,71 @@ class _RungeKutta:
         bound = inspect.BoundArguments(
             own, {name: bound.arguments[name] for name in own.parameters if name in bound.arguments}
         )
-        start: Sequence[Any] = bound.args
+        start = [each for argument in bound.args for each in _traced_components(argument)]
         current: list[Any] = []
         rates: list[Sequence[Any]] = []
         for weights in _METHODS[self.method]:
-            given = [
-                each.copy() if isinstance(each, Tracer) else each
-                for each in (*current, *start[len(current) :])
-            ]
-            result = rate(*given, **bound.kwargs)
-            rates.append(result if isinstance(result, tuple | list) else [result])
-            if result is None or not 0 < len(rates[-1]) <= len(start):
+            result = rate(*_regrouped(bound.args, [*current, *start[len(current) :]]), **bound.kwargs)
+            own = [] if result is None else compounds.components(result)
+            rates.append([each for part in own for each in compounds.components(part)])
+            if not 0 < len(rates[-1]) <= len(start):
                 raise InputError(
                     "A rate returns the time derivatives of its first arguments: one or more of them."
                 )
-            current = [
-                _staged(_advanced(old, dt, weights, found), old)
-                for old, found in zip(start, zip(*rates, strict=True), strict=False)
-            ]
-        return tuple(current) if isinstance(result, tuple | list) else current[0]
+            pairs = zip(start, zip(*rates, strict=True), strict=False)
+            current = _simultaneous(
+                [_staged(_advanced(old, dt, weights, found), old) for old, found in pairs], start
+            )
+        if not compounds.has_components(result):
+            return current[0]
+        return (tuple if type(result) is tuple else list)(_regrouped(own, current, compounds.components))
+
+
+def _traced_components(argument: object) -> list[Any]:
+    """Returns an argument's components. A static value is one, even if it is a list."""
+    own = compounds.components(argument)
+    return own if any(isinstance(each, Tracer) for each in own) else [argument]
+
+
+def _regrouped(
+    groups: Sequence[object],
+    values: Sequence[Any],
+    members: Callable[[object], list[Any]] = _traced_components,
+) -> list[object]:
+    """Returns copies of `values`, grouped as the `members` of `groups` are."""
+    remaining, result = (each.copy() if isinstance(each, Tracer) else each for each in values), []
+    for group in groups:
+        own = members(group)
+        result.append(next(remaining) if own[0] is group else Components(islice(remaining, len(own))))
+    return result
+
+
+def _simultaneous(new: Sequence[Tracer], old: Sequence[object]) -> list[Tracer]:
+    """Tells each stage the others' values, so that a wall's value which evolves is taken at the same time."""
+    moment = []
+    for value, model in zip(new, map(as_tracer, old), strict=False):
+        for part, source in zip(*(compounds.split("", each)[1] for each in (value, model)), strict=False):
+            if source.node.operation in ("field", "number", "stage") and isinstance(source.node.detail, int):
+                own = part.node.operands[0] if part.node.operation == "stage" else number_node(part)
+                moment.append(node("now", own, detail=source.node.detail))
+
+    def dated(part: Tracer) -> Tracer:
+        if part.node.operation != "stage":
+            return part
+        return Tracer(node("stage", part.node.operands[0], *moment, detail=part.node.detail), part.boolean)
+
+    return [each.by_parts(dated) for each in new]
 
 
 def _staged(new: Tracer, old: Tracer) -> Tracer:
     """Gives a new value the rule of the old one."""
-    model = as_tracer(old).node
+    model = as_tracer(old).real.node
     if model.varies and model.operation not in ("field", "stage"):
         raise InputError(
             "An integrator's stages follow the boundary rule of the value that it advances, and a computed "
             "value has none. Pass vk.stage(value, like=u) in its place."
         )
-    return stage(new, like=old)
+    return as_tracer(stage(new, like=old))
 
 
 def _advanced(old: Tracer, dt: Tracer, weights: Sequence[float], rates: Sequence[Tracer]) -> Tracer:

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, overload
 
+import numpy as np
+
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field, Voxels
@@ -16,7 +18,8 @@ from volkit.stencils.call import PreparedCall, as_targets, call_key, number_type
 from volkit.stencils.execution import tuning_cache
 from volkit.stencils.execution.planning import ProgramPlan
 from volkit.stencils.execution.summary import Plan, summary
-from volkit.stencils.tracing.traced_function import Trace, TracedFunction, static_key
+from volkit.stencils.tracing import compounds
+from volkit.stencils.tracing.traced_function import ResultLayout, Trace, TracedFunction, static_key
 from volkit.stencils.tracing.tracer import Tracer
 
 _log = logging.getLogger("volkit")
@@ -54,7 +57,8 @@ class Stencil:
     """A function of one voxel's neighbourhood, which a call computes at every voxel on a device.
 
     `vk.stencil` makes these. Call one with the function's own arguments, by position or by name. Each is a
-    real number or a field: an array or a `Field`, whose axes of length 1 broadcast. If no field has three
+    number or a field: an array or a `Field`, whose axes of length 1 broadcast. It may be complex, and a list,
+    a tuple or a 4D array arrives as a tuple of components. If no field has three
     axes, the problem is 2D or 1D. Arrays in give arrays out. If any argument is a `Field`, the results are
     too, and nothing waits or leaves the device. A function that returns several values gives a tuple. A
     result such as ``u.sum()`` is a Python number, for which the call waits.
@@ -119,20 +123,24 @@ class Stencil:
 
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:  # noqa: ANN401
         """Computes the stencil's outputs: an array, a `Field` or a number, or a tuple of them."""
-        traced, values, options = self._bind(arguments, keywords)
+        whole, given, options = self._bind(arguments, keywords)
+        traced, values = whole.split(given)
         if Tracer in map(type, values):
             if options:
                 raise InputError(
                     f"Inside another stencil, {traced.name} takes no options; the outer call's apply."
                 )
-            return traced.call([each.copy() if isinstance(each, Tracer) else each for each in values])
-        targets = as_targets(options.pop("out", None))
+            parts = (each.copy() if isinstance(each, Tracer) else each for each in values)
+            return whole.call([compounds.joined(form, parts) for form in traced.forms.values()] or [*parts])
+        targets = as_targets(out := options.pop("out", None))
         call, voxels, trace = self._prepare(traced, values, targets, options)
         if call.fell_back and (call.device, call.plan.reason) not in self._announced_fallbacks:
             self._announced_fallbacks.add((call.device, call.plan.reason))
             _log.warning("%s runs on the %r path, since %s.", traced.name, call.plan.path, call.plan.reason)
         results = call.run(values + trace.captured, voxels, targets)
-        return tuple(results) if trace.returns_several else results[0]
+        if traced.forms or any(trace.layout.forms):
+            return _assembled(results, trace.layout, given, out)
+        return tuple(results) if trace.layout.container else results[0]
 
     def plan(self, /, *arguments: object, **options: object) -> Plan:
         """Tells what a call would run, and why, without moving or computing any voxels.
@@ -239,7 +247,7 @@ class Stencil:
 
     def _call_for(self, arguments: tuple[object, ...], keywords: Mapping[str, object]) -> PreparedCall:
         traced, values, options = self._bind(arguments, keywords)
-        return self._prepare(traced, values, as_targets(options.pop("out", None)), options)[0]
+        return self._prepare(*traced.split(values), as_targets(options.pop("out", None)), options)[0]
 
     def _prepare(
         self,
@@ -272,6 +280,25 @@ class Stencil:
                 trace, names, voxels, numbers, targets, _OPTIONS | options
             )
         return call, voxels, trace
+
+
+def _assembled(parts: list[Any], layout: ResultLayout, arguments: tuple[object, ...], out: object) -> object:
+    """Returns a call's results from their parts. If an argument is a 4D array, so are those with components."""
+    if out is not None and all(each is not None for each in compounds.components(out)):
+        if layout.container is None or not isinstance(out, tuple | list):
+            return out[0] if isinstance(out, tuple | list) and not isinstance(layout.forms[0], tuple) else out
+        if len(out) == len(layout.forms):
+            return tuple(out)
+    remaining = iter(parts)
+    results = [compounds.joined(form, remaining) for form in layout.forms]
+    if layout.container is None:
+        return results[0]
+    counts = {len(each) for each in arguments if isinstance(each, np.ndarray) and each.ndim == 4}
+    if not counts or not all(isinstance(each, np.ndarray | int | float) for each in parts):
+        return tuple(results)
+    if layout.container is list and len(results) in counts and tuple not in map(type, layout.forms):
+        return compounds.stacked(results)
+    return tuple(compounds.stacked(each) if isinstance(each, tuple) else each for each in results)
 
 
 def rename_if_decorated(function: object, wrapped: object, path: str) -> None:

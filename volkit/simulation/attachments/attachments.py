@@ -29,6 +29,7 @@ from volkit.simulation.mpi.gathering import StreamedArray
 from volkit.simulation.state.arguments import SimulationState
 from volkit.simulation.state.equation import placeholder
 from volkit.stencils.graph.nodes import SIZES
+from volkit.stencils.graph.part_names import covering
 
 _log = logging.getLogger("volkit")
 
@@ -55,6 +56,8 @@ class Attachments:
         """Returns a probe's points in voxels, or raises if it cannot be added."""
         state, evolving = self._state, self._state.evolving
         if probe.field not in evolving:
+            if probe.field in covering(evolving):
+                state.local_value(probe.field)  # names the parts
             raise InputError(f"{probe.field!r} does not evolve. These do: {', '.join(evolving)}.")
         if isinstance(probe, Receiver) and recording_of(probe) is not None:
             raise InputError("This receiver already records a simulation. Make a new vk.Receiver.")
@@ -147,7 +150,7 @@ class Attachments:
         trace = state.equation.trace(values)
         arguments = dict(enumerate([*values.values(), *trace.captured]))
         fixed = {at: each for at, each in arguments.items() if at >= len(state.evolving)}
-        step = state.equation.typed(values, trace, trace.graph, state.shape)
+        step = state.equation.typed(values, trace)
         terms = wave_terms(step, position, fixed | dict(zip(SIZES, state.shape, strict=True)))
         return form_along(axis_and_side(layer.face)[0], *terms), fastest
 

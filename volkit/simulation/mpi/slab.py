@@ -12,7 +12,7 @@ import numpy as np
 
 from volkit.errors import InputError
 from volkit.simulation.mpi.ranks import Ranks
-from volkit.stencils.graph.nodes import Node, constant, node, rewritten, with_operands
+from volkit.stencils.graph.nodes import Node, constant, node
 
 _MAX_GHOST_FRACTION = 1 / 8  # of the thinnest slab, unless the user gives `fuse`
 
@@ -131,15 +131,14 @@ class Slab:
         found = (within.start <= copies) & (copies < within.stop)
         return found.nonzero()[1], (copies[found] - self._first_stored) % len(self.stored)
 
-    def with_global_z(self, graph: tuple[Node, ...]) -> tuple[Node, ...]:
-        """Rewrites a traced graph so that `vk.index(0)` counts in the whole grid, and not in the slab."""
+    @property
+    def z_index(self) -> Node | None:
+        """The graph of a plane's index in the whole grid, or None if the slab is that."""
         if self.is_whole:
-            return graph
+            return None
         local, low, high = node("index", detail=0), self.stored_ranges[0], self.stored_ranges[-1]
         # All ranks get a graph of the same form, so that they cut it alike.
         in_low = node("less", local, constant(len(low)))
-        start = node("where", in_low, constant(low.start), constant(high.stop - len(self.stored)))
-        return rewritten(
-            graph,
-            lambda old, operands: node("add", local, start) if old is local else with_operands(old, operands),
+        return node(
+            "add", local, node("where", in_low, constant(low.start), constant(high.stop - len(self.stored)))
         )

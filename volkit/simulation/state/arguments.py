@@ -19,11 +19,14 @@ from volkit.simulation.state import inputs
 from volkit.simulation.state.distributed_field import DistributedField
 from volkit.simulation.state.equation import Equation, is_beyond_int64, placeholder
 from volkit.stencils.call import grid_shape, problem_ndim, result_dtype
+from volkit.stencils.graph.part_names import covering
 from volkit.stencils.graph.value_types import number_type
 from volkit.stencils.program.extents import halos
 from volkit.stencils.program.passes import Result
 from volkit.stencils.program.program import Problem
 from volkit.stencils.stencil import Stencil, traced_function_of
+from volkit.stencils.tracing import compounds
+from volkit.stencils.tracing.compounds import Form
 from volkit.stencils.tracing.traced_function import Trace
 
 _log = logging.getLogger("volkit")
@@ -79,6 +82,7 @@ class SimulationState:
     """The current arguments of a simulation's stencil, as this rank holds them.
 
     `values` has them by name, in the function's order: numbers, `Field`s with three axes and static values.
+    An argument that is complex or has components is there as its real parts, and `forms` tells which are.
     The first ones, named in `evolving`, are replaced by each step; those that are fields cover all of `slab`.
     `changeable` names all that are not static, and `dtype` is the type of the evolving floats.
     """
@@ -97,7 +101,9 @@ class SimulationState:
         `make_slab` takes this state, as far as it is set up, and the stencil's reach along z.
         """
         traced = traced_function_of(stencil).taking(arguments)
-        bound, self.static = traced.bind_by_name(arguments), set(traced.static_names)
+        traced, parts = traced.split(tuple(traced.bind_by_name(arguments).values()), evolves=True)
+        bound: dict[str, Any] = dict(zip(traced.names(len(parts)), parts, strict=True))
+        self.forms, self.static = traced.forms, set(traced.static_names)
         self.changeable = [name for name in bound if name not in self.static]
         given: dict[str, Any] = bound | {
             name: _as_number_or_grid(name, bound[name], ranks) for name in self.changeable
@@ -121,7 +127,7 @@ class SimulationState:
         self.equation = equation = Equation(traced, placeholders, self.shape, self.ndim, *faces)
         self.evolving, settled = equation.evolving, equation.settled(placeholders, self.dtype)
         trace = equation.trace(settled)
-        extents = halos(equation.typed(settled, trace, trace.graph, self.shape).outputs)
+        extents = halos(equation.typed(settled, trace).roots)
         reach, stages = (
             max(depth for depth, _, _ in extents.values()),
             [each.detail for each in extents if each.operation == "stage"],
@@ -134,7 +140,7 @@ class SimulationState:
         )
         ranks.check_equal("the type, or the stencil's reach", (self.dtype.name, reach))
         if ranks.size > 1:
-            _warn_if_arrays_differ(arguments, ranks)
+            _warn_if_arrays_differ(bound, ranks)
         self.slab = make_slab(self, reach)
         self._slab_shape: Shape = (len(self.slab.stored), *self.shape[1:])
         self._full_grids: set[str] = set()  # the coefficients that are kept as evolving floats are
@@ -148,7 +154,7 @@ class SimulationState:
 
     def problem(self, trace: Trace, checks_finite: bool) -> Problem:
         """Returns the step that this rank must take, for the arguments as they are."""
-        step = self.equation.typed(self.values, trace, self.slab.with_global_z(trace.graph), self._slab_shape)
+        step = self.equation.typed(self.values, trace, self.slab)
         results = tuple(
             Result(position, each.dtype, is_checked=checks_finite and each.dtype.kind == "f")
             for position, each in step.fields.items()
@@ -193,13 +199,20 @@ class SimulationState:
             name = self.evolving[position]
             self.values[name] = type(self.values[name])(value)
 
+    def form_of(self, name: str) -> Form:
+        """Returns the form of an argument, a component or a part, or raises if there is none of that name."""
+        if not isinstance(name, str) or name not in covering(self.values):
+            raise UnknownNameError(f"The simulation has no {name!r}. It has: {', '.join(self.forms)}.")
+        return self.forms.get(name, name not in self.values)
+
     def is_field(self, name: str) -> bool:
         return isinstance(self.local_value(name), Field) and name not in self.static
 
     def local_value(self, name: str) -> Any:  # noqa: ANN401
         """Returns a number, a static value, or this rank's part of a field."""
         if name not in self.values:
-            raise UnknownNameError(f"The simulation has no {name!r}. It has: {', '.join(self.values)}.")
+            parts = compounds.part_names(name, self.form_of(name))
+            raise InputError(f"{name} has several parts. Name one of them: {', '.join(parts)}.")
         return self.values[name]
 
     def has_planes(self, name: str) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError
+from volkit.simulation.mpi.slab import Slab
 from volkit.stencils.call import broadcast_axes, number_rules, number_types
 from volkit.stencils.graph import value_types
 from volkit.stencils.graph.boundaries import Boundary, boundaries_by_field, named_in_dicts
@@ -54,7 +55,7 @@ class Equation:
         # Numbers are included, since they may be replaced by fields later.
         names = [name for name in arguments if name not in traced.static_names]
         self.boundaries: dict[str, Boundary] = boundaries_by_field(boundary, cval, names, ndim, names[count:])
-        self._named = named_in_dicts(boundary, cval)
+        self._named = named_in_dicts(boundary, cval, names)
 
     def guarded_trace(self, arguments: Arguments) -> GuardedTrace:
         """Returns the trace, which is a new one if a value that the function captures has changed."""
@@ -67,9 +68,10 @@ class Equation:
     def digest(self, arguments: Arguments) -> str:
         return digest(self.trace(arguments).outputs)
 
-    def typed(self, arguments: Arguments, trace: Trace, graph: tuple[Node, ...], grid: Shape) -> TypedStep:
-        """Returns the step for a trace's `graph`, or for a variant of it, on all or part of the `grid`."""
-        values = list(arguments.values())
+    def typed(self, arguments: Arguments, trace: Trace, slab: Slab | None = None) -> TypedStep:
+        """Returns the step of a trace, on the whole grid or on a `slab` of it."""
+        values, graph = list(arguments.values()), trace.graph
+        grid: Shape = (len(slab.stored), *self._shape[1:]) if slab else self._shape
         kinds, voxels = self._traced.classify(values)
         names, numbers, outputs = list(arguments), dict(number_types(values, kinds, trace)), list(graph)
         # An evolving number keeps its Python type, whatever its value.
@@ -91,7 +93,13 @@ class Equation:
         )
         rules = number_rules(names, voxels, self.boundaries, self._named)
         return typed_step(
-            tuple(outputs), fields, tuple(numbers.items()), value_types.is_long(self._shape), rules
+            tuple(outputs),
+            fields,
+            tuple(numbers.items()),
+            value_types.is_long(self._shape),
+            rules,
+            tuple(names),
+            slab.z_index if slab else None,
         )
 
     def settled(self, arguments: Arguments, floats: np.dtype) -> dict[str, Any]:
@@ -107,7 +115,7 @@ class Equation:
                     f"The stencil had {len(self.evolving)} output(s), and now has {len(trace.outputs)}."
                 )
             step, as_fields = (
-                self.typed(arguments, trace, trace.graph, self._shape),
+                self.typed(arguments, trace),
                 _needed_as_fields(trace.graph),
             )
             changes = {

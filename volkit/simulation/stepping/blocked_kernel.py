@@ -111,7 +111,11 @@ class BlockedKernel(Strategy):
 def _obstacle(single: Program) -> str | None:
     """Returns why no kernel can take several of these steps, or None if one may."""
     if single.reduces:
-        return "a reduction needs every voxel of one step"
+        return f"a {'range check' if single.checks else 'reduction'} needs every voxel of one step"
+    if not single.is_local:
+        return "a voxel may depend on any other"
+    if any(any(each.gaps) for each in single.results):
+        return "an absorbing layer takes too many registers"
     if len(single.passes) != 1:
         return "one step already takes several passes"
     if len({each.dtype for each in single.results}) > 1:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from volkit.boxes import Box
+from volkit.opencl.voxels.storage import Storage
 from volkit.stencils.execution.device_numbers import DeviceNumbers
+from volkit.stencils.execution.pass_launcher import SolveCall, on_own_grids
 
 
 class Domain:
@@ -41,6 +43,10 @@ class Domain:
     def clip(self, box: Box, margin: int) -> Sequence[Box]:
         """Returns the parts of a box that must be computed."""
         return (box,)
+
+    def on_whole_grid(self, solve: SolveCall, solution: Storage, rhs: Storage) -> None:
+        """Runs a solve, which needs all planes of both grids."""
+        on_own_grids(solve, solution, rhs)
 
     def join_reductions(self, on_device: DeviceNumbers, round: int) -> None:
         """Adds the other processes' partial results to this one's."""

@@ -22,7 +22,7 @@ class SingleCore(Strategy):
     @classmethod
     def if_suitable(cls, context: StepContext, plan: ProgramPlan) -> "SingleCore | None":
         program, capabilities = plan.program, context.runtime.capabilities
-        if len(program.passes) != 1 or program.reduces or program.host_numbers.vary:
+        if len(program.passes) != 1 or program.reduces or not program.is_local or program.host_numbers.vary:
             return None
         spec, voxels, dtype = program.passes[0].spec, math.prod(program.shape), program.results[0].dtype
         is_suitable = (

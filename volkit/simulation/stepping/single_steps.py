@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from volkit.errors import ConvergenceError
 from volkit.simulation.attachments.hook import StepHook
 from volkit.simulation.stepping.grids import Slots
 from volkit.simulation.stepping.step_launcher import StepLauncher
@@ -33,6 +34,12 @@ class SingleSteps(Strategy):
         for number, halo, inset, round in self._passes:
             for box in domain.cover(margin + halo, inset):
                 launcher.enqueue(number, slots, numbers, step, box)
+            if launcher.passes[number].solves:
+                try:
+                    launcher.passes[number].solve(slots, numbers[0], domain.on_whole_grid)
+                except ConvergenceError as error:
+                    # Passes work in place, so only a whole step leaves fields that belong together.
+                    self._numbers.failed_solve = ConvergenceError(f"In step {step + 1}: {error}")
             if round and on_device:
                 domain.join_reductions(on_device, round)
                 on_device.compute(round, numbers[0])

@@ -7,12 +7,16 @@ follows. It starts out as wide as the later passes need, and ends on the slab's 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+import numpy as np
+
 from volkit.boxes import Box, overlap
+from volkit.opencl import field as fields
 from volkit.opencl.voxels.storage import Storage
 from volkit.simulation.mpi.halo_exchange import HaloExchange
 from volkit.simulation.mpi.slab import Slab
 from volkit.simulation.stepping.domain import Domain
 from volkit.stencils.execution.device_numbers import DeviceNumbers
+from volkit.stencils.execution.pass_launcher import SolveCall
 
 
 class SlabDomain(Domain):
@@ -60,6 +64,25 @@ class SlabDomain(Domain):
         return [
             part for needed in self._boxes(self._slab.widened(margin)) if all(part := overlap(box, needed))
         ]
+
+    def on_whole_grid(self, solve: SolveCall, solution: Storage, rhs: Storage) -> None:
+        """Gathers both grids on every rank, each of which then solves for all and keeps its own part."""
+        runtime, slab = solution.runtime, self._slab
+
+        def whole(part: Storage) -> Storage:
+            fields.download(part, stored := np.empty(part.shape, part.dtype))
+            parts = slab.ranks.allgather(
+                "solving within a step", stored[self.planes.start : self.planes.stop]
+            )
+            return fields.upload(runtime, np.concatenate(parts), part.dtype)
+
+        grids = whole(solution), whole(rhs)
+        try:
+            solve(*grids)
+        finally:
+            fields.download(grids[0], solved := np.empty(grids[0].shape, solution.dtype))
+            own = np.concatenate([solved[planes.start : planes.stop] for planes in slab.stored_ranges])
+            solution.fill_from(fields.upload(runtime, own, solution.dtype))
 
     def join_reductions(self, on_device: DeviceNumbers, round: int) -> None:
         on_device.join(round, partial(self._slab.ranks.allgather, "reducing within a step"))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from volkit.checks import Shape
+from volkit.errors import ConvergenceError, InputIndexError, VolkitError
 from volkit.opencl.devices.runtime import Runtime
 from volkit.stencils.execution.device_numbers import DeviceNumbers
 from volkit.stencils.execution.pass_launcher import KernelNumbers
@@ -31,6 +32,8 @@ class StepNumbers:
         # them.
         self._known: dict[int, float] | None = {}
         self._first_failure: tuple[int, int] | None = None
+        self.failed_solve: ConvergenceError | None = None
+        self.can_fail = bool(program.checks) or any(each.solves for each in program.passes)
 
     def take_arguments(self, values: Sequence[object], captured: Sequence[float]) -> None:
         """Takes the arguments, after any has changed."""
@@ -66,6 +69,12 @@ class StepNumbers:
         """Returns and forgets the first step that left a host's number not finite, with its position."""
         failure, self._first_failure = self._first_failure, None
         return failure
+
+    def take_error(self, last_step: int) -> VolkitError | None:
+        """Returns and forgets the error of a range check or of a solve. It may wait for the device."""
+        failed, self.failed_solve = self.failed_solve, None
+        fault = self.on_device and self.on_device.fault()
+        return InputIndexError(f"By step {last_step}: {fault}") if fault else failed
 
     def not_finite_on_device(self) -> list[int]:
         """Returns the positions of the device's evolving numbers that are not finite now. It may wait."""

@@ -35,7 +35,7 @@ class WavefrontTiling(Strategy):
         )
         if (
             program.reduces
-            or not program.passes
+            or not (program.passes and program.is_local)
             or (steps == 1 and not (is_large and len(program.passes) > 1))
         ):
             return None

@@ -18,7 +18,7 @@ from volkit.opencl.voxels.storage import (
     MemoryLayout,
 )
 from volkit.stencils.graph.nodes import CENTRE
-from volkit.stencils.graph.specification import Operand, Specification, plus
+from volkit.stencils.graph.specification import Operand, Specification, gap_unit, plus
 
 SCALARS = {"f": "real", "i": "long", "u": "ulong"}  # the C type of a number of each kind
 
@@ -32,7 +32,7 @@ _GPU_PITCH = f"ROUNDED(nx, (nx) > {WIDE_ROW} ? {WIDE_ROW_MULTIPLE} : {ROW_MULTIP
 def type_definitions(spec: Specification, lanes: int) -> list[str]:
     """Returns the macros and typedefs for the stencil's precision and for vectors of `lanes` voxels."""
     real, mask = ("double", "long") if spec.real == np.float64 else ("float", "int")
-    vectors = {"vec": real, "mask": mask, "wide": "long", "uwide": "ulong"}
+    vectors = {"vec": real, "mask": mask, "wide": "long", "uwide": "ulong", "lanes": "int", "words": "uint"}
     lines = [
         f"#define LANES {lanes}",
         f"#define PADDED(nx) {_CPU_PITCH if spec.cpu_pitch else _GPU_PITCH}",
@@ -41,7 +41,7 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
             f"#define saturated_{name} convert_{vector_of(vectors[name], lanes)}_sat"
             for name in ("wide", "uwide")
         ),
-        *(f"typedef {vector_of(each, lanes)} {name};" for name, each in (vectors | {"lanes": "int"}).items()),
+        *(f"typedef {vector_of(each, lanes)} {name};" for name, each in vectors.items()),
         f"typedef {real} real;",
         f"typedef {real}2 real2;",
         f"typedef {'long' if spec.wide_offsets else 'uint'} offset_t;",
@@ -72,8 +72,8 @@ def parameters(spec: Specification) -> list[str]:
 
     def declared(operand: Operand, written: bool) -> str:
         is_swapped = operand.name in swapped
-        data_type = _data_type(spec, operand, written or is_swapped, "" if is_swapped else " restrict")
-        return f"{data_type} {operand.name}_data,"
+        declared_type = data_type(spec, operand, written or is_swapped, "" if is_swapped else " restrict")
+        return f"{declared_type} {operand.name}_data,"
 
     lines = [declared(field, position in overwritten) for position, field in spec.inputs.items()]
     if spec.reductions:
@@ -85,9 +85,14 @@ def parameters(spec: Specification) -> list[str]:
         for each in spec.values.values()
         for axis in each.constant_axes
     ]
+    lines += table_parameters(spec)
     lines += ["const __global ulong *restrict numbers,"] * any(each.slot is not None for each in spec.numbers)
     lines += ["FINITE_CHECK,"] * spec.checks_finite
     return lines + number_parameters(spec)
+
+
+def table_parameters(spec: Specification) -> list[str]:
+    return [f"const __global {SCALARS[kind]} *restrict table{n}," for n, (_, kind) in enumerate(spec.tables)]
 
 
 def number_parameters(spec: Specification) -> list[str]:
@@ -118,7 +123,7 @@ def access_functions(spec: Specification, lanes: int, unaligned: bool, gathers: 
             voxel, vector = _image_reads(field, held)
         else:
             voxel, vector = _buffer_reads(field, held, lanes, unaligned)
-        lines += _function(spec, held, field, "voxel", "int x", voxel)
+        lines += _function(spec, held, field, "voxel", "int x", _skip_gaps(field, 1, "return 0;") + voxel)
         if gathers:
             gathered = ", ".join(f"{field.name}_voxel(data, grid, z, y, x.s{lane})" for lane in range(lanes))
             lines += _function(spec, vec, field, "gather", "lanes x", [f"return ({vec})({gathered});"])
@@ -130,11 +135,33 @@ def access_functions(spec: Specification, lanes: int, unaligned: bool, gathers: 
             )
         if field.broadcast[2]:
             vector = [f"return ({vec})({field.name}_voxel(data, grid, z, y, 0));"]
-        lines += _function(spec, vec, field, "read", "int x", vector) * (lanes > 1)
+        lines += _function(
+            spec, vec, field, "read", "int x", _skip_gaps(field, lanes, "return 0;") + vector
+        ) * (lanes > 1)
     for output in () if spec.reductions else spec.outputs:
         value = f"int x, {vector_of(_held_type(spec, output), lanes)} value"
         skip = [f"if ({_outside(output)})", "    return;"] * (output.margin == CENTRE != output.overhang)
+        skip += _skip_gaps(output, lanes, "return;")
         lines += _function(spec, "void", output, "write", value, skip + _write(spec, output, lanes))
+    return lines
+
+
+def _skipped(field: Operand, axis: int) -> str:
+    ends = field.gaps[axis]
+    return f"SKIPPED(grid.n{'zyx'[axis]}, {ends.low}, {ends.high}, {gap_unit(axis)})" if ends else "0"
+
+
+def _skip_gaps(field: Operand, lanes: int, in_gap: str) -> list[str]:
+    """Returns the statements that bring coordinates past a gap into the storage.
+
+    Stored zeros lie on both sides of it, so a vector may go by its middle.
+    """
+    lines = []
+    for axis, (name, ends) in enumerate(zip("zyx", field.gaps, strict=True)):
+        if ends:
+            beyond = plus(name, lanes // 2 * (axis == 2) - ends.low)
+            lines += [f"if ((uint)({beyond}) < (uint){_skipped(field, axis)})", f"    {in_gap}"]
+            lines.append(f"{name} -= {beyond} < 0 ? 0 : {_skipped(field, axis)};")
     return lines
 
 
@@ -159,7 +186,7 @@ def prefetch(field: Operand, z: str, y: str, x: str = "x") -> str:
     return f"PREFETCH_AT({field.name}_data, {_offset(field, (z, y, x))});"
 
 
-def _data_type(spec: Specification, field: Operand, written: bool, qualifier: str = "") -> str:
+def data_type(spec: Specification, field: Operand, written: bool, qualifier: str = "") -> str:
     if field.layout is MemoryLayout.IMAGE:
         return f"{'__write_only' if written else '__read_only'} image3d_t"
     element = "uint" if written and packs_words(spec, field) else C_TYPES[field.dtype.name]
@@ -170,7 +197,7 @@ def _function(
     spec: Specification, result: str, field: Operand, verb: str, last: str, body: list[str]
 ) -> list[str]:
     """Writes the function NAME_`verb`. `last` declares its parameters after y."""
-    data = _data_type(spec, field, written=verb == "write")
+    data = data_type(spec, field, written=verb == "write")
     head = f"INLINE {result} {field.name}_{verb}({data} data, Grid grid, int z, int y, {last})"
     return [head.replace("* data", "*data"), "{", *(f"    {line}" for line in body), "}", ""]
 
@@ -185,6 +212,10 @@ def _offset(field: Operand, names: Sequence[str] = "zyx") -> str:
     """Returns the source of a voxel's offset in the field's buffer."""
     height = "1" if field.broadcast[1] else plus("grid.ny", 2 * field.margin[1])
     width = "1" if field.broadcast[2] else plus("grid.nx", 2 * field.margin[2])
+    height, width = (
+        f"{size} - {_skipped(field, axis)}" if field.gaps[axis] else size
+        for axis, size in ((1, height), (2, width))
+    )
     pitch = width if field.layout is MemoryLayout.DENSE else f"PADDED({width})"
     return f"AT({', '.join(_coordinates(field, names))}, {height}, {pitch})"
 

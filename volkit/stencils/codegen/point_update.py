@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from volkit.stencils.codegen import indirect_reads
 from volkit.stencils.codegen.accessors import SCALARS
 from volkit.stencils.graph import operations
 from volkit.stencils.graph.expression import Expression, Read
@@ -32,10 +33,11 @@ class _Code(NamedTuple):
         return self.text if self.looseness <= looseness else f"({self.text})"
 
 
-def update_functions(spec: Specification) -> list[str]:
+def update_functions(spec: Specification, lanes: int) -> list[str]:
     """Returns the definition of `update`, after those of the helpers and of any inner stages."""
     used = {(each.operation, each.kind) for expression in spec.expressions for each in expression.nodes}
-    lines = [
+    lines = indirect_reads.functions(spec, lanes)
+    lines += [
         f"INLINE vec np_{name}({parameters}) {{ {body} }}"
         for name, (parameters, body) in operations.HELPERS.items()
         if (name, "f") in used
@@ -61,6 +63,7 @@ def _function(
         *(f"vec sum{number}" for number in range(len(expression.sums))),
         *(f"{TYPES[spec.numbers[position].kind]} number{position}" for position in expression.numbers),
         *(f"lanes index{'ZYX'[axis]}" for axis in expression.index_axes),
+        *(f"{kind} {each}" for each, kind in indirect_reads.parameters(spec, expression).items()),
         *(f"{TYPES[each.kind]} *{each.name}" for each in results),
     ]
     body = _statements(spec, expression, results)
@@ -98,6 +101,7 @@ def evaluation(
         *(f"sum{number}[row]" for number in range(len(expression.sums))),
         *(f"({TYPES[spec.numbers[position].kind]})(number{position})" for position in expression.numbers),
         *(indices[axis] for axis in expression.index_axes),
+        *indirect_reads.parameters(spec, expression),
         *(f"&{result}" for result in results),
     ]
     return _call(name, arguments, ";")
@@ -199,9 +203,25 @@ def _is_power_of_two(leaf: Node) -> bool:
     return abs(math.frexp(constant_value(leaf) or 0)[0]) == 0.5
 
 
+def _indirect(spec: Specification, each: Node, operands: list[str]) -> str:
+    """Returns the call that reads at a computed place, or draws a random number."""
+    if each.operation == "random":
+        counter = [*(f"to_lanes({index})" for index in operands[:3]), *operands[3:]]
+        return f"random_fraction({', '.join(counter)}, {each.detail})"
+    if each.operation == "lookup":
+        table = f"table{spec.tables.index((each.detail, each.kind))}"
+        return f"{table}_lookup({table}, {operands[0]})"
+    field = spec.fields[each.detail.argument]
+    place = (plus(f"index{axis}", offset) for axis, offset in zip(_AXES, each.detail.offset, strict=True))
+    arguments = [*indirect_reads.field_parameters(spec, field), *place, *operands]
+    return f"{field.name}_{'fetch' if each.operation == 'gather' else 'sample'}({', '.join(arguments)})"
+
+
 def _operation(spec: Specification, each: Node, code: dict[Node, _Code]) -> _Code:
     name = each.operation
     operands = [code[operand] for operand in each.operands]
+    if name in ("sample", "gather", "lookup", "random"):
+        return _Code(_indirect(spec, each, [operand.text for operand in operands]))
     is_whole = each.operands[-1].kind in "iu"
     if name == "divide" and spec.ptx_division and not _is_power_of_two(each.operands[1]):
         return _Code(f"divide({operands[0].text}, {operands[1].text})")

@@ -8,8 +8,10 @@ import numpy as np
 
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.drivers.capabilities import Capabilities
+from volkit.stencils.execution.launching import uploaded_tables
 from volkit.stencils.program.numbers import NumberPass
 from volkit.stencils.program.program import Program
+from volkit.stencils.program.range_checks import NO_FAULT
 from volkit.stencils.schedules import reduction
 
 _COMBINE: dict[str, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
@@ -20,7 +22,8 @@ class DeviceNumbers:
 
     def __init__(self, runtime: Runtime, program: Program) -> None:
         self._runtime, self._program = runtime, program
-        self.block = runtime.allocator.buffer(8 * program.slot_count)
+        self.block = runtime.upload(self._first_slots())
+        self._tables = [uploaded_tables(runtime, each.spec) if each else [] for each in program.number_passes]
         self.partials = [
             runtime.upload(self._first_partials(each))
             if each and each.reductions
@@ -44,6 +47,11 @@ class DeviceNumbers:
     def _from_bits(self, bits: np.ndarray, kind: str) -> np.ndarray:
         return bits.astype(f"u{self._dtype(kind).itemsize}").view(self._dtype(kind))
 
+    def _first_slots(self) -> np.ndarray:
+        bits = np.zeros((1, 1, self._program.slot_count), np.uint64)
+        bits[..., list(self._program.checks)] = self._to_bits(NO_FAULT, "f")
+        return bits
+
     def _first_partials(self, each: NumberPass) -> np.ndarray:
         """Returns a row of partial results for each reduction, as they are before any voxel is added."""
         starts = [
@@ -62,7 +70,9 @@ class DeviceNumbers:
                 kernel, (reduction.MAX_GROUP if round and not self._runtime.capabilities.is_cpu else 1,)
             )
             numbers = [from_host[source.place] for source in each.numbers]
-            self._runtime.launch(kernel, group, group, [*numbers, self.block, self.partials[round]])
+            self._runtime.launch(
+                kernel, group, group, [*self._tables[round], *numbers, self.block, self.partials[round]]
+            )
 
     def join(self, round: int, allgather: Callable[[list[Any]], list[list[Any]]]) -> None:
         """Replaces a round's partial results by those of all processes together.
@@ -92,9 +102,21 @@ class DeviceNumbers:
             for position, (slot, kind) in self._program.device_results.items()
         }
 
+    def fault(self) -> str | None:
+        """Returns and forgets what a range check has found, if one has. If there is any, this waits."""
+        if not self._program.checks:
+            return None
+        bits = self._runtime.download(self.block, self._program.slot_count, np.uint64).copy()
+        for slot, message in self._program.checks.items():
+            if (worst := self._from_bits(bits[slot : slot + 1], "f").item()) != NO_FAULT:
+                bits[list(self._program.checks)] = self._to_bits(NO_FAULT, "f")
+                self._runtime.transfers.upload(self.block, bits.reshape(1, 1, -1), bits.dtype, bits.size)
+                return message.format(worst)
+        return None
+
     def write(self, values: Mapping[int, float]) -> None:
         """Sets the evolving numbers that are kept on the device, which are given by position."""
-        bits = np.zeros((1, 1, self._program.slot_count), np.uint64)
+        bits = self._first_slots()
         for position, (slot, kind) in self._program.device_results.items():
             bits[0, 0, slot] = self._to_bits(values[position], kind)
         self._runtime.transfers.upload(self.block, bits, bits.dtype, bits.size)

@@ -12,9 +12,11 @@ from volkit import boxes, kernels
 from volkit.boxes import Box
 from volkit.opencl.devices.runtime import BoundLaunch, Runtime
 from volkit.opencl.drivers import pacing
+from volkit.opencl.memory.allocator import Block
 from volkit.opencl.voxels.storage import Storage
 from volkit.rounding import divide_up
 from volkit.stencils.execution.kernel_plans import KernelPlan, kernel_of
+from volkit.stencils.graph.specification import Specification
 from volkit.stencils.schedules.schedule import Launch
 
 # These rough costs, in plain operations, serve to keep launches short.
@@ -58,6 +60,12 @@ class Launcher:
             self._runtime.bind(self._kernel, launch.items, launch.group, [*arguments, *integers], seconds)
             for launch, integers, seconds in (self._cover(box) if box else self._whole_grid)
         ]
+
+
+def uploaded_tables(runtime: Runtime, spec: Specification) -> list[Block]:
+    """Returns a buffer for each of a kernel's tables."""
+    with np.errstate(over="ignore"):
+        return [runtime.upload(table.values.astype(spec.dtype_of(kind))) for table, kind in spec.tables]
 
 
 def pack_halves(wide: Storage) -> Storage:

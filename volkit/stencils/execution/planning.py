@@ -11,6 +11,7 @@ from volkit.opencl.voxels.storage import Storage, image_obstacle
 from volkit.stencils.execution.kernel_plans import KernelPlan, default_source, plan_kernel
 from volkit.stencils.execution.tuning_cache import TuningRecord
 from volkit.stencils.graph.nodes import CENTRE
+from volkit.stencils.graph.specification import stored_shape
 from volkit.stencils.program.grid_slots import GridSlots
 from volkit.stencils.program.program import Problem, Program, ProgramMaker
 
@@ -33,9 +34,9 @@ class ProgramPlan:
 
     def new_spare(self, runtime: Runtime, number: int) -> Storage:
         """Allocates one of the spare grids. One without a margin can also hold a field."""
-        dtype, layout, margin = self.slots.spares[number]
+        dtype, layout, margin, gaps = self.slots.spares[number]
         z, y, x = (size + 2 * each for size, each in zip(self.program.shape, margin, strict=True))
-        shape: Shape = self.program.problem.shape if margin == CENTRE else (z, y, x)
+        shape: Shape = stored_shape(self.program.problem.shape, gaps) if margin == CENTRE else (z, y, x)
         return Storage.empty(runtime, shape, dtype, layout)
 
 
@@ -58,7 +59,7 @@ def _automatic_plan(runtime: Runtime, problem: Problem) -> ProgramPlan:
     reason = f"buffers are fastest on {'CPUs' if capabilities.is_cpu else 'GPUs with data caches'}"
     plan = replace(make_plan(runtime, problem, "buffer"), reason=reason)
     weights = sum(len(each.weights) for kernel in plan.kernels for each in kernel.spec.expression.sums)
-    if (path := path_record(runtime, plan).read().get("path")) in PATHS[1:]:
+    if (path := path_record(runtime, plan).read().get("path")) in automatic_paths(problem):
         reason = "it was measured to be fastest on this device"
     elif weights >= _MIN_WEIGHTS_FOR_TILES and capabilities.warp_shuffles:
         path, reason = "local", "tiles are fastest for large sums on NVIDIA's GPUs"
@@ -66,6 +67,12 @@ def _automatic_plan(runtime: Runtime, problem: Problem) -> ProgramPlan:
         return plan
     chosen = make_plan(runtime, problem, str(path))
     return replace(chosen, reason=reason) if chosen.path == path else plan
+
+
+def automatic_paths(problem: Problem) -> tuple[str, ...]:
+    """Returns the paths that give the same results. The hardware's interpolation must be asked for."""
+    has_samples = any(each.operation == "sample" for each in problem.step.types)
+    return ("buffer", "local") if has_samples else ("buffer", "local", "image")
 
 
 def path_record(runtime: Runtime, buffer_plan: ProgramPlan) -> TuningRecord:

@@ -78,6 +78,9 @@ def _sentences(plan: ProgramPlan, each: Pass, slots: PassSlots) -> Iterator[str]
         yield f"Its {len(spec.expressions)} stages hand on values in registers, which moves fewer bytes."
     elif len(each.levels) > 1:
         yield "It computes shared values again at each neighbour, which costs less than storing them."
+    if each.solves:
+        yield "A solver then works on the whole grid."
+        return
     later = [other for other in plan.program.passes if not set(other.reads).isdisjoint(each.writes)]
     stored = [
         value
@@ -87,6 +90,8 @@ def _sentences(plan: ProgramPlan, each: Pass, slots: PassSlots) -> Iterator[str]
     ]
     if any(other.spec.reductions for other in later):
         yield "It ends here, since a reduction needs its values."
+    elif any(other.spec.expression.gathered for other in later):
+        yield "It ends here, since its values are sampled at computed offsets."
     elif any(value.operation == "stage" for value in stored):
         yield "It ends here, since neighbours read its values by a boundary rule, and storing costs least."
     elif later:

@@ -21,6 +21,8 @@ def digest(outputs: Sequence[Node]) -> str:
     found: dict[Node, str] = {}
     for each in topological_order(outputs):
         operands, detail = [found[operand] for operand in each.operands], each.detail
+        if each.operation == "stage":
+            del operands[1:]  # the others only say when it is
         if (value := constant_value(each)) is not None and float(value) == value:
             detail = float(value).hex()
         elif isinstance(detail, tuple):

@@ -2,6 +2,7 @@
 
 A leaf's `detail` depends on its operation: "read" has a `Read`, "sum" a `WeightedSum`, "index" an (axis,
 offset), and "number" its position among the kernel's numbers. A "convert" gives its operand its own kind.
+A "sample" or a "gather" has a `GridRead`, and only its offsets as operands.
 """
 
 from collections import Counter
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 from volkit.boxes import Box
 from volkit.stencils.graph import operations
+from volkit.stencils.graph.indirect_reads import GRID_READS, Table
 from volkit.stencils.graph.nodes import CENTRE, Node, Offset, topological_order
 
 
@@ -39,8 +41,15 @@ class Expression:
         self.sums: list[WeightedSum] = self._details("sum")
         # `fields` and `numbers` are the positions of the kernel's arguments that are used.
         self.fields = {read.argument for read in self.reads} | {each.argument for each in self.sums}
+        self.gathered: dict[int, set[str]] = {}  # the operations that read each field at computed offsets
+        for each in (each for each in self.nodes if each.operation in GRID_READS):
+            self.gathered.setdefault(each.detail.argument, set()).add(each.operation)
+        self.fields |= self.gathered.keys()
+        lookups = (each for each in self.nodes if each.operation == "lookup")
+        self.tables: list[tuple[Table, str]] = [*dict.fromkeys((each.detail, each.kind) for each in lookups)]
         self.numbers: list[int] = sorted(self._details("number"))
         self.index_axes: list[int] = sorted({axis for axis, _ in self._details("index")})
+        self.index_axes = [0, 1, 2] if self.gathered else self.index_axes
         # This counts plain operations for each voxel, without the reads.
         self.cost = sum(operations.cost(name) * count for name, count in self.operation_counts.items())
         self.cost += sum(len(each.weights) for each in self.sums)
@@ -51,8 +60,10 @@ class Expression:
 
     def read_only_at_centre(self, argument: int) -> bool:
         """Returns whether none of this field's neighbours is read."""
-        summed = any(each.argument == argument for each in self.sums)
-        return not summed and all(read.offset == CENTRE for read in self.reads if read.argument == argument)
+        is_spread = argument in self.gathered or any(each.argument == argument for each in self.sums)
+        return not is_spread and all(
+            read.offset == CENTRE for read in self.reads if read.argument == argument
+        )
 
     def _details(self, operation: str) -> list[Any]:
         return [each.detail for each in self.nodes if each.operation == operation]

@@ -7,7 +7,14 @@ number     a number argument; its position, or `STEP` or one of `SIZES`
 index      the voxel's index; the axis
 constant   an int, or a float in hex
 shift      its operand at another voxel; the offset
-stage      its operand, which beyond the faces follows a rule; a `Boundary`, an argument's position, or None
+stage      its operand, which beyond the faces follows a rule; a `Boundary`, an argument's position, or None.
+           Any further operands are "now" nodes, each with an argument's value at the stage's time
+sample     its first operand between the voxels, at the offsets that the others give; how far those go along z
+gather     the same, at whole offsets
+take       the entry of a `Table` at its operand, as in NumPy. A "lookup" takes only indices from 0 on
+random     one of four random fractions for a voxel, a step and a seed; which one
+solve      the solution of an equation over the whole grid; its `Solver`
+store      its first operand, as a value of its own that gets a grid, in the pass that could compute any second
 broadcast  its operand at every voxel, even if it is a number or a profile
 like       its first operand, in the type and the shape of its second
 cast       its operand as an integer; the dtype
@@ -55,7 +62,7 @@ class Node:
 
 _nodes: weakref.WeakValueDictionary[object, Node] = weakref.WeakValueDictionary()
 _lock = threading.Lock()
-_VARYING = frozenset({"field", "index", "broadcast", "read", "sum"})
+_VARYING = frozenset({"field", "index", "broadcast", "read", "sum", "sample", "gather", "store"})
 
 
 def node(operation: str, *operands: Node, detail: Hashable = None, kind: str = "f") -> Node:

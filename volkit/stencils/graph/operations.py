@@ -20,7 +20,7 @@ TESTS = ("isnan", "isinf", "isfinite", "signbit")
 MASKS = frozenset({*COMPARISONS, *LOGIC, *TESTS, "logical_not"})
 
 _SAME_NAME = """cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fmax fmin fmod hypot
-    log log10 log1p log2 rint sin sinh sqrt tan tanh trunc"""
+    log log10 log1p log2 nextafter rint sin sinh sqrt tan tanh trunc"""
 
 BUILTINS = {
     **{name: name for name in _SAME_NAME.split()},
@@ -69,7 +69,8 @@ INTEGER_HELPERS = {
 
 _FREE = frozenset(
     {"constant", "number", "field", "read", "sum", "shift", "stage", "broadcast", "negative", "absolute"}
-)
+) | {"store", "solve"}
+_COSTS = {"divide": 10, "sqrt": 10, "lookup": 5, "gather": 12, "sample": 60, "random": 60}
 _CHEAP_BUILTINS = frozenset({"ceil", "copysign", "fabs", "floor", "fmax", "fmin", "rint", "trunc"})
 
 
@@ -77,7 +78,7 @@ def cost(name: str) -> int:
     """Returns roughly how many plain instructions an operation takes."""
     if name in _FREE:
         return 0
-    if name in ("divide", "sqrt"):
-        return 10
+    if name in _COSTS:
+        return _COSTS[name]
     is_function = name in ("remainder", "floor_divide") or (name in BUILTINS and name not in _CHEAP_BUILTINS)
     return 20 if is_function else 1

@@ -7,10 +7,34 @@ from typing import NamedTuple
 import numpy as np
 
 from volkit.checks import Shape
-from volkit.opencl.voxels.storage import MemoryLayout
+from volkit.opencl.voxels.storage import ROW_MULTIPLE, MemoryLayout
 from volkit.stencils.graph.boundaries import Faces
 from volkit.stencils.graph.expression import Expression
+from volkit.stencils.graph.indirect_reads import Table
 from volkit.stencils.graph.nodes import CENTRE, Offset
+
+
+class Ends(NamedTuple):
+    """How much of an axis is stored of a value that is zero in the middle, as a layer's memory is."""
+
+    low: int
+    high: int  # along x there may be more, so that the gap ends on a whole vector
+
+    def skipped(self, size: int, axis: int) -> int:
+        return max((size - self.high & -gap_unit(axis)) - self.low, 0)
+
+
+Gaps = tuple[Ends | None, ...]  # for z, y and x
+NO_GAPS: Gaps = (None,) * 3
+
+
+def gap_unit(axis: int) -> int:
+    return ROW_MULTIPLE if axis == 2 else 1
+
+
+def stored_shape(grid: Shape, gaps: Gaps) -> Shape:
+    z, y, x = (size - (gaps[axis] or Ends(size, 0)).skipped(size, axis) for axis, size in enumerate(grid))
+    return z, y, x
 
 
 @dataclass(frozen=True)
@@ -31,6 +55,7 @@ class Operand:
     overhang: Offset = CENTRE  # how far beyond the faces the kernel computes
     checked_as: int | None = None  # an output's word in the finite check, if it has one
     has_one_constant: bool = False  # whether all its "constant" faces have the same value
+    gaps: Gaps = NO_GAPS
 
     @cached_property
     def constant_axes(self) -> list[int]:
@@ -44,7 +69,7 @@ class Operand:
 
     def shape_in(self, grid: Shape) -> Shape:
         """Returns the shape in which it is stored."""
-        sizes = zip(grid, self.broadcast, self.margin, strict=True)
+        sizes = zip(stored_shape(grid, self.gaps), self.broadcast, self.margin, strict=True)
         z, y, x = (1 if flat else size + 2 * margin for size, flat, margin in sizes)
         return z, y, x
 
@@ -112,6 +137,11 @@ class Specification:
         return [*(stage.expression for stage in self.stages), self.expression]
 
     @cached_property
+    def tables(self) -> list[tuple[Table, str]]:
+        """The tables of all stages, each with the kind in which it is held."""
+        return [*dict.fromkeys(table for each in self.expressions for table in each.tables)]
+
+    @cached_property
     def reach(self) -> list[int]:
         """How far from a voxel its results may depend on the fields, along z, y and x."""
         return [sum(each.reach[axis] for each in self.expressions) for axis in range(3)]
@@ -143,8 +173,8 @@ def identifiers(names: list[str]) -> tuple[str, ...]:
         plain = "".join(letter for letter in name if letter.isascii() and letter.isalnum())[:24].lower()
         if (
             not plain[:1].isalpha()
-            or plain in ("cl", "get", "convert", "as")
-            or plain.startswith(("out", "stage", "number"))
+            or plain in ("cl", "get", "convert", "as", "far", "whole", "random")
+            or plain.startswith(("out", "stage", "number", "table"))
         ):
             plain = f"arg{plain}"
         while plain in result:

@@ -178,6 +178,10 @@ def _result(each: Node, operands: list[ValueType]) -> ValueType:
         if isinstance(value, int):
             return Integers(value, value)
         return Integers(int(value), int(value), held_as_float=True) if value.is_integer() else None
+    if name in ("take", "lookup", "random"):
+        return _drawn(each, operands[-1])
+    if name == "gather":
+        return operands[0]
     if name == "cast":
         return _cast(operands[0], each.detail)
     if name == "stage":
@@ -198,6 +202,18 @@ def _result(each: Node, operands: list[ValueType]) -> ValueType:
     if name in ("floor_divide", "remainder", "fmod") and _may_be_nan(*integers):
         return None
     return _spanning(_RANGES[name](*integers), integers) if name in _RANGES else None
+
+
+def _drawn(each: Node, last: ValueType) -> ValueType:
+    """Returns the type of a table's entry or of a random number, whose `last` operand must be whole."""
+    if each.operation != "lookup" and (last is None or last.held_as_float):
+        raise InputTypeError(
+            f"{'A seed' if each.operation == 'random' else 'The index of np.take'} must be an integer. "
+            "Use .astype(int), or keep a cval that is not whole away from its field with a dict of boundaries."
+        )
+    if each.operation == "random" or (values := each.detail.values).dtype.kind == "f":
+        return None
+    return Integers.of(values.dtype)._replace(low=int(values.min()), high=int(values.max()), field_bytes=0)
 
 
 def _rounded_by_cval() -> InputError:

@@ -42,7 +42,8 @@ class Cutter:
     def cheapest(self) -> list[Choice]:
         """Returns the passes that are estimated to take the least time together."""
         levels = frozenset(range(1, self._graph.depth))
-        required = levels & {level for level, _ in self._rounds}
+        after_whole = (self._graph.level[each] + 1 for each in self._graph.whole_values)
+        required = levels & {*after_whole, *(level for level, _ in self._rounds)}
         chosen = self.cut_at(choose_cuts(levels, required, self._time))
         assert chosen is not None
         return chosen
@@ -74,6 +75,7 @@ class Cutter:
             stored = [
                 each for each in needed if each.operation != "field" and each not in maker.readable_results
             ]
+            stored += dict.fromkeys(each.operands[1] for each in stored if each.operation == "solve")
             written = [*maker.results, *((each, maker.grid_of(each)) for each in stored)]
             if written := [pair for pair in written if first <= level[pair[0]] < end]:
                 inputs = self._inputs([value for value, _ in written], first, needed)

@@ -47,6 +47,9 @@ class Evaluator:
 
 def _function(each: Node) -> Callable[..., Any]:
     name = each.operation
+    if name == "lookup":
+        table, convert = each.detail.values, _TYPES[each.kind]
+        return lambda index: convert(table[int(np.fmin(np.fmax(index, 0), len(table) - 1))])
     if name == "to_number" or (name, each.kind) == ("convert", "f"):
         return np.float64
     if each.kind in "iu" or each.operands[0].kind in "iu":

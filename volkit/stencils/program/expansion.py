@@ -1,8 +1,9 @@
 """Moves a graph's shifts to its leaves, which gives the expression that a kernel computes for each voxel."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from volkit.stencils.graph.expression import Read
+from volkit.stencils.graph.indirect_reads import GRID_READS, GridRead
 from volkit.stencils.graph.nodes import (
     CENTRE,
     Node,
@@ -31,14 +32,18 @@ def _size(offsets: dict[Node, dict[Offset, None]]) -> int:
 
 
 def _offsets(roots: Sequence[Node], read: Container[Node]) -> dict[Node, dict[Offset, None]]:
+    return needed_offsets(roots, lambda each: each in read or each.operation == "number")
+
+
+def needed_offsets(roots: Sequence[Node], is_leaf: Callable[[Node], bool]) -> dict[Node, dict[Offset, None]]:
     """Returns the offsets at which each node is needed, with the nodes in topological order."""
-    nodes = topological_order(roots, lambda each: each in read or each.operation == "number")
+    nodes = topological_order(roots, is_leaf)
     offsets: dict[Node, dict[Offset, None]] = {each: {} for each in nodes}
     for each in roots:
         offsets[each][CENTRE] = None
     for each in reversed(nodes):
-        for operand in each.operands if each not in read and each.operation != "number" else ():
-            offsets[operand] |= dict.fromkeys(_operand_offset(each, operand, at) for at in offsets[each])
+        for operand in each.operands if not is_leaf(each) else ():
+            offsets[operand] |= dict.fromkeys(operand_offset(each, operand, at) for at in offsets[each])
     return offsets
 
 
@@ -64,13 +69,20 @@ def expanded(
             elif each.operation == "number":
                 new[each, at] = node("number", detail=each.detail, kind=each.kind)
             else:
-                operands = [new[operand, _operand_offset(each, operand, at)] for operand in each.operands]
-                is_plain_copy = each.operation in ("shift", "stage", "broadcast")
-                new[each, at] = operands[0] if is_plain_copy else with_operands(each, operands)
+                operands = [new[operand, operand_offset(each, operand, at)] for operand in each.operands]
+                if each.operation in GRID_READS:
+                    source = each.operands[0]
+                    detail = GridRead(positions[source], at)
+                    found = node(each.operation, *operands[1:], detail=detail, kind=held_kind(source))
+                    new[each, at] = _from_storage(found, each.kind)
+                elif each.operation in ("shift", "stage", "broadcast", "store", "solve"):
+                    new[each, at] = operands[0]
+                else:
+                    new[each, at] = with_operands(each, operands)
     return tuple(_for_storage(new[each, CENTRE]) for each in roots)
 
 
-def _operand_offset(value: Node, operand: Node, at: Offset) -> Offset:
+def operand_offset(value: Node, operand: Node, at: Offset) -> Offset:
     if not operand.varies:
         return CENTRE
     return moved(at, value.detail) if value.operation == "shift" else at

@@ -37,7 +37,7 @@ def with_extended_numbers(
     inside: dict[Node, Node] = {}
     anywhere: dict[Node, Node] = {}
     for each in nodes:
-        own = _rebuilt(each, anywhere if each.operation == "shift" else inside)
+        own = _rebuilt(each, anywhere if each.operation in ("shift", "sample") else inside)
         if each.operation in ("stage", "reduce") or (each in owners and own.varies):
             extended = own
         elif each in ruled:
@@ -50,7 +50,7 @@ def with_extended_numbers(
 
 def indexed_values(nodes: Iterable[Node]) -> set[Node]:
     """Returns the values that these nodes read directly at an offset."""
-    return {each.operands[0] for each in nodes if each.operation == "shift"}
+    return {each.operands[0] for each in nodes if each.operation in ("shift", "sample")}
 
 
 def returned_value(result: Node) -> Node:

@@ -2,38 +2,63 @@
 
 from collections.abc import Iterable
 
-from volkit.stencils.graph.nodes import CENTRE, Node, Offset, topological_order
+from volkit.stencils.graph.indirect_reads import GRID_READS, moving_axes
+from volkit.stencils.graph.nodes import Node, Offset, topological_order
 
-_Span = tuple[int, int]
+Spans = tuple[tuple[int, int], ...]  # the lowest and the highest offset along each axis
+
+_NOTHING: Spans = ((0, 0),) * 3
 
 
-def ghost_depths(outputs: Iterable[Node]) -> dict[Node, Offset]:
-    """Returns how far beyond the faces each value is read. A stage is computed only inside them."""
+def ghost_spans(outputs: Iterable[Node]) -> dict[Node, Spans]:
+    """Returns the offsets at which each value is read. A stage is computed only inside the faces."""
     return _extents(outputs, through_stages=False)
 
 
+def ghost_depths(outputs: Iterable[Node]) -> dict[Node, Offset]:
+    """Returns how far beyond the faces each value is read. A computed offset counts as 1."""
+    return {each: _depths(spans) for each, spans in ghost_spans(outputs).items()}
+
+
 def halos(outputs: Iterable[Node]) -> dict[Node, Offset]:
-    """Returns how far around a box each value must be known, for the outputs to be right in that box."""
-    return _extents(outputs, through_stages=True)
+    """Returns how far around a box each value must be known, for the outputs to be right in that box.
+
+    Computed offsets count only along z, where MPI limits them.
+    """
+    return {each: _depths(spans) for each, spans in _extents(outputs, through_stages=True).items()}
 
 
-def _extents(outputs: Iterable[Node], through_stages: bool) -> dict[Node, Offset]:
-    outputs, nothing = tuple(outputs), ((0, 0),) * 3
-    spans: dict[Node, tuple[_Span, ...]] = dict.fromkeys(outputs, nothing)
-    depths: dict[Node, Offset] = {}
+def operand_spans(user: Node, number: int, own: Spans, through_stages: bool = False) -> Spans:
+    """Returns the offsets at which an operand is needed, if its `user` is at those of `own`."""
+    if user.operation == "shift":
+        return tuple((low + step, high + step) for (low, high), step in zip(own, user.detail, strict=True))
+    if user.operation in GRID_READS and number == 0:
+        steps = (
+            (user.detail, 0, 0) if through_stages else [int(axis in moving_axes(user)) for axis in range(3)]
+        )
+        return tuple((low - step, high + step) for (low, high), step in zip(own, steps, strict=True))
+    if user.operation == "stage" and through_stages:
+        # A rule may fold a read beyond one side of the box to the other side.
+        return tuple((-depth, depth) for depth in _depths(own))
+    return _NOTHING if user.operation in ("stage", "solve") else own
+
+
+def _depths(spans: Spans) -> Offset:
+    z, y, x = (max(-low, high) for low, high in spans)
+    return z, y, x
+
+
+def _extents(outputs: Iterable[Node], through_stages: bool) -> dict[Node, Spans]:
+    outputs = tuple(outputs)
+    spans: dict[Node, Spans] = dict.fromkeys(outputs, _NOTHING)
     for each in reversed(topological_order(outputs)):
-        own = spans[each] if each.varies else nothing
-        z, y, x = (max(-low, high) for low, high in own)
-        depths[each] = z, y, x
-        if each.operation == "shift":
-            own = tuple((low + step, high + step) for (low, high), step in zip(own, each.detail, strict=True))
-        elif each.operation == "stage":
-            # A rule may fold a read beyond one side of the box to the other side.
-            own = tuple((-depth, depth) for depth in (depths[each] if through_stages else CENTRE))
-        for operand in each.operands:
+        if not each.varies:
+            spans[each] = _NOTHING
+        for number, operand in enumerate(each.operands):
+            own = operand_spans(each, number, spans[each], through_stages)
             known = spans.setdefault(operand, own)
             if known != own:
                 spans[operand] = tuple(
                     (min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(known, own, strict=True)
                 )
-    return depths
+    return spans

@@ -11,7 +11,7 @@ import numpy as np
 from volkit.opencl.voxels.storage import MemoryLayout
 from volkit.stencils.codegen.accessors import packs_words
 from volkit.stencils.graph.nodes import CENTRE, Offset
-from volkit.stencils.graph.specification import Operand
+from volkit.stencils.graph.specification import Gaps, Operand
 from volkit.stencils.program.passes import Grid, Pass, Result
 from volkit.stencils.program.program import Program
 
@@ -23,11 +23,8 @@ class GridType(NamedTuple):
 
     dtype: np.dtype
     layout: MemoryLayout
-    margin: Offset = CENTRE
-
-    @classmethod
-    def of(cls, operand: Operand) -> "GridType":
-        return cls(operand.dtype, operand.layout, operand.margin)
+    margin: Offset
+    gaps: Gaps
 
 
 class PassSlots(NamedTuple):
@@ -51,7 +48,9 @@ class GridSlots:
 
     def __init__(self, program: Program, count: int, overwrites: bool) -> None:
         self.count, self._overwrites = count, overwrites
-        self._evolving = {each.position: GridType(each.dtype, each.layout) for each in program.results}
+        self._evolving = {
+            each.position: GridType(each.dtype, each.layout, CENTRE, each.gaps) for each in program.results
+        }
         self._types = dict(self._evolving) if overwrites else {}  # of the slots that may be reused
         self.spares: list[GridType] = []
         self.passes: list[PassSlots] = []
@@ -79,7 +78,11 @@ class GridSlots:
                     for slot in free
                     if slot not in reads or _works_in_place(each, output, reads.index(slot))
                 ]
-                slot_of[grid] = slot = self._take(grid, GridType.of(output), usable)
+                slot_of[grid] = slot = self._take(
+                    grid,
+                    GridType(output.dtype, output.layout, output.margin, program.turned(output.gaps)),
+                    usable,
+                )
                 free = [other for other in free if other != slot]
             self.passes.append(PassSlots(reads, tuple(slot_of[grid] for grid in each.writes)))
         self._order = self._rotation()

@@ -91,6 +91,8 @@ class Lowering:
             return self._cast(each)
         if name == "like":
             return self._like(each)
+        if name in ("sample", "gather", "lookup", "random", "solve", "store"):
+            return self._indirect(each)
         if name == "broadcast" and each.operands[0].varies:
             return self._operand(each.operands[0], own)
         if name in ("shift", "stage", "broadcast", "reduce"):
@@ -118,6 +120,23 @@ class Lowering:
         if name == "absolute":
             return node("maximum", operands[0], node("negative", operands[0], kind=kind), kind=kind)
         return node(_INTEGER_NAMES.get(name, name), *operands, kind=kind)
+
+    def _indirect(self, each: Node) -> Node:
+        """Lowers an operation that reads or draws values, whose operands are floats unless said here."""
+        name, kind = each.operation, self.kind_of(each)
+        kinds = ["f"] * len(each.operands)
+        if name == "random":
+            kinds = [*map(self.kind_of, each.operands[:3]), "i", "i"]
+        elif name == "gather":
+            kinds[0] = kind
+        operands = [*map(self._operand, each.operands, kinds)]
+        if name == "sample" and operands[0].operation == "convert":
+            stage = each.operands[0]
+            operands[0] = node("stage", self._operand(stage.operands[0], "f"), detail=stage.detail)
+        elif name == "gather" and operands[0].operation == "convert":
+            (operands[0],) = operands[0].operands
+            kind = operands[0].kind
+        return node(name, *operands, detail=each.detail, kind=kind)
 
     def _working_kind(self, each: Node, values: list[Node]) -> str:
         """Returns the kind in which an operation on integers is exact."""

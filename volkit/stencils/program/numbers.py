@@ -55,7 +55,7 @@ class Numbers:
         self, step: TypedStep, real: np.dtype, total: np.dtype, results: Sequence[int], evolving: bool
     ) -> None:
         self._step, self._total = step, total
-        self._on_device = _device_nodes(step.outputs, results if evolving else ())
+        self._on_device = _device_nodes(step.roots, results if evolving else ())
         self._host: dict[tuple[Node, str], int] = {}
         self._host_types: list[type[np.generic]] = []
         self._slots: dict[object, int] = {}
@@ -72,7 +72,7 @@ class Numbers:
         self.for_kernels = Lowering(step.types, real, lambda each: not each.varies, self._kernel_leaf)
         # The reductions come first, in order, so that each is lowered before a number needs it.
         alike: dict[tuple[str, Node], Node] = {}
-        for each in topological_order(step.outputs):
+        for each in topological_order(step.roots):
             if each.operation == "reduce":
                 operand = self._reduced_operand(each)
                 self._slots[each] = self._slot(alike.setdefault((each.detail, operand), each))
@@ -87,6 +87,8 @@ class Numbers:
             for k in results
             if step.outputs[k] in self._on_device or node("number", detail=k) in self._on_device
         }
+        # Each of these slots keeps the worst value that a check has found.
+        self.checks = {self._slot(each): each for each in step.checks}
         self.host_results = [k for k in results if k not in self.device_results]
         self._results = Evaluator([self._lowered_for_host(step.outputs[k]) for k in self.host_results])
         self._evolves = evolving and bool(self.host_results)
@@ -167,6 +169,9 @@ class Numbers:
             work[when][self._slot((value, kind))] = self._for_device.lower(value, kind)
         for result, slot in self.device_results.items():
             work[-1][slot] = self._for_device.lower(self._step.outputs[result], self.stored_kind(result))
+        for slot, check in self.checks.items():
+            before = node("number", detail=NumberSource(slot, True))
+            work[-1][slot] = node("maximum", before, self._for_device.lower(check.worst, "f"))
         return [
             self._pass(nodes, each) if nodes or each else None
             for nodes, each in zip([(), *rounds], work, strict=True)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from volkit.checks import Shape
+from volkit.errors import InputError
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.voxels.storage import ROW_MULTIPLE, MemoryLayout, pitch_of
 from volkit.rounding import round_up
@@ -17,11 +18,13 @@ from volkit.stencils.graph.nodes import (
     CENTRE,
     Node,
     Offset,
+    constant_value,
 )
-from volkit.stencils.graph.specification import InnerStage, Operand, Specification
+from volkit.stencils.graph.specification import NO_GAPS, Gaps, InnerStage, Operand, Specification
 from volkit.stencils.graph.weighted_sums import with_weighted_sums
 from volkit.stencils.program.expansion import expanded, expanded_size, held_kind
 from volkit.stencils.program.numbers import NumberSource, with_own_numbers
+from volkit.stencils.program.solves import Solve
 from volkit.stencils.program.stage_graph import StageGraph
 from volkit.stencils.program.typed_step import FieldArgument
 
@@ -38,6 +41,7 @@ class Result(NamedTuple):
     layout: MemoryLayout = MemoryLayout.PADDED
     is_checked: bool = False  # whether the finite check applies
     is_exact: bool = True  # whether it holds the value well enough for later passes to read it there
+    gaps: Gaps = NO_GAPS
 
 
 class Scratch(NamedTuple):
@@ -64,6 +68,7 @@ class Pass:
     numbers: tuple[NumberSource, ...]
     levels: range
     halo: int  # how many planes around a box it must compute, for the step to be right in that box
+    solves: tuple[Solve, ...] = ()  # those that follow it
 
 
 class PassMaker:
@@ -224,6 +229,7 @@ class PassMaker:
             sources,
             levels,
             halo,
+            _solves([value for value, _ in written]),
         )
 
     def _input(self, value: Node, position: int, overhang: Offset) -> Operand:
@@ -232,7 +238,16 @@ class PassMaker:
             field = self._fields[grid]
             # A field that is read both as integers and as floats is two operands.
             name = field.name if kind == "f" else f"stage{position}{field.name}"
-            return Operand(name, field.dtype, field.layout, field.broadcast, rules, kind, overhang=overhang)
+            return Operand(
+                name,
+                field.dtype,
+                field.layout,
+                field.broadcast,
+                rules,
+                kind,
+                overhang=overhang,
+                gaps=field.gaps,
+            )
         margin = CENTRE if isinstance(grid, Result) else grid.margin
         return Operand(
             f"stage{position}",
@@ -241,6 +256,7 @@ class PassMaker:
             rules=rules,
             kind=kind,
             margin=margin,
+            gaps=grid.gaps if isinstance(grid, Result) else NO_GAPS,
             overhang=overhang,
         )
 
@@ -259,9 +275,24 @@ class PassMaker:
         return tuple(map(along, range(3)))
 
 
+def _solves(written: list[Node]) -> tuple[Solve, ...]:
+    def source(number: Node) -> NumberSource | float:
+        if (value := constant_value(number)) is not None:
+            return value
+        if number.detail.on_device:
+            raise InputError("A solve's spacing and its walls' weights must not depend on a reduction.")
+        return cast(NumberSource, number.detail)
+
+    return tuple(
+        Solve(each.detail, at, written.index(each.operands[1]), tuple(map(source, each.operands[2:])))
+        for at, each in enumerate(written)
+        if each.operation == "solve"
+    )
+
+
 def _output(name: str, value: Node, grid: Grid, overhang: Offset) -> Operand:
     assert not isinstance(grid, int)
     operand = Operand(name, grid.dtype, grid.layout, kind=held_kind(value), overhang=overhang)
     if isinstance(grid, Scratch):
         return replace(operand, margin=grid.margin)
-    return replace(operand, checked_as=grid.position if grid.is_checked else None)
+    return replace(operand, checked_as=grid.position if grid.is_checked else None, gaps=grid.gaps)

@@ -17,7 +17,7 @@ def flat_axes_of(value: Node, fields: Mapping[int, FieldArgument]) -> list[int]:
         parts = [operand for operand in each.operands if each.varies]
         inside = _AXES.intersection(*map(flat.__getitem__, parts))
         beyond = _AXES.intersection(*map(flat_beyond.__getitem__, parts))
-        if each.operation in ("index", "broadcast"):
+        if each.operation in ("index", "broadcast", "sample", "gather", "store"):
             inside = frozenset()
         elif each.operation == "shift":
             inside -= {axis for axis in _AXES - beyond if each.detail[axis]}

@@ -11,6 +11,7 @@ from volkit.errors import DeviceError, InputError
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.voxels.storage import MemoryLayout
 from volkit.stencils.graph.boundaries import Boundary
+from volkit.stencils.graph.indirect_reads import GRID_READS
 from volkit.stencils.graph.nodes import (
     CENTRE,
     MAX_RADIUS,
@@ -65,6 +66,7 @@ class Program:
     halo: int  # the most planes around a box in which any value is needed
     transposed: bool
     time: float  # the estimate for one voxel
+    checks: dict[int, str]  # the message of each range check, by its slot
     steps: int = 1
 
     def turned(self, entries: flat_axes.Entries) -> flat_axes.Entries:
@@ -89,6 +91,11 @@ class Program:
         return self.turned(tuple(any(each[axis][0] == "wrap" for each in rules) for axis in (0, 1)))
 
     @property
+    def is_local(self) -> bool:
+        """Whether a voxel's results depend only on those within `reach`, apart from reductions."""
+        return not any(each.solves or each.spec.expression.gathered for each in self.passes)
+
+    @property
     def reduces(self) -> bool:
         return len(self.number_passes) > 1
 
@@ -99,6 +106,12 @@ class ProgramMaker:
     def __init__(self, problem: Problem, capabilities: Capabilities, path: str, pipelines: bool) -> None:
         if problem.real == np.float64 and not capabilities.fp64:
             raise DeviceError("This device has no float64. Cast the fields with .astype(np.float32).")
+        for size, depth in zip(problem.shape, problem.step.wall_depths, strict=True):
+            if depth > size:
+                raise InputError(
+                    f"The stencil reads {depth} voxels beyond a wall, but that axis has only {size}. "
+                    "Give it a named rule, such as 'reflect', or use a lower accuracy."
+                )
         self._problem, self._capabilities, self._path, self._pipelines = (
             problem,
             capabilities,
@@ -193,7 +206,9 @@ class ProgramMaker:
         if self._path != "buffer" or not self._problem.shape[0] == 1 < self._problem.shape[1]:
             return False
         nodes = topological_order([*self._outputs, *self._reductions])
-        return not any(each.operation == "shift" and each.detail[0] for each in nodes)
+        return not any(
+            (each.operation == "shift" and each.detail[0]) or each.operation in GRID_READS for each in nodes
+        )
 
     def _cutter(self, computed: Sequence[tuple[Node, Result]], transposes: bool) -> tuple[Cutter, StageGraph]:
         roots, fields, shape = (
@@ -207,11 +222,15 @@ class ProgramMaker:
                 at: each._replace(
                     boundary=flat_axes.swapped_boundary(each.boundary),
                     broadcast=flat_axes.swapped(each.broadcast),
+                    gaps=flat_axes.swapped(each.gaps),
                 )
                 for at, each in fields.items()
             }
         graph = StageGraph(roots[: len(computed)], roots[len(computed) :], _boundaries(fields))
         results = [self._with_exactness(result) for _, result in computed]
+        results = [
+            each._replace(gaps=flat_axes.swapped(each.gaps)) if transposes else each for each in results
+        ]
         maker = PassMaker(
             graph, fields, results, (self._problem.real, self._total), shape, self._capabilities, self._layout
         )
@@ -255,6 +274,7 @@ class ProgramMaker:
             max((each[0] for each in graph.halos.values()), default=0),
             transposes,
             sum(each.time for each in choices),
+            {slot: each.message for slot, each in numbers.checks.items()},
         )
 
 

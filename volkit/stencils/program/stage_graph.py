@@ -10,6 +10,7 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 
 from volkit.stencils.graph import operations
 from volkit.stencils.graph.boundaries import Boundary
+from volkit.stencils.graph.indirect_reads import GRID_READS
 from volkit.stencils.graph.nodes import (
     CENTRE,
     Node,
@@ -43,6 +44,15 @@ class StageGraph:
         self._find_levels()
         self.depth = 1 + max((self.level[each] for each in self.outputs), default=0)
         self.depth = max([self.depth, *(self.level[each] for each in self.reductions)])
+
+    @property
+    def whole_values(self) -> list[Node]:
+        """The values that must be stored for all voxels before anything reads them."""
+        sources = (each.operands[0] for each in self._nodes if each.operation in GRID_READS)
+        return [
+            *(each for each in self._nodes if each.operation == "solve"),
+            *(each for each in sources if each.operands),
+        ]
 
     def boundary_of(self, value: Node) -> Boundary | None:
         """Returns the boundary of a field or a stage. Other values have none of their own."""
@@ -84,7 +94,9 @@ class StageGraph:
     def _find_levels(self) -> None:
         around: dict[Node, int] = {}  # the first level at which a value is known at every offset
         for each in self._nodes:
-            if each.operation in ("shift", "reduce"):
+            if each.operation in ("shift", "reduce") or (
+                each.operation == "stage" and each.operands[0].operation == "solve"
+            ):
                 needs = [around[each.operands[0]]]
             else:
                 # Beyond the faces, a stage is known only once it is known inside them.
@@ -93,6 +105,7 @@ class StageGraph:
                     (around if is_outside and part.operation == "stage" else self.level)[part]
                     for part in each.operands
                 ]
+                needs += [around[each.operands[0]]] if each.operation in GRID_READS else []
             self.level[each] = max(needs, default=0)
             if each in self.shared:
                 around[each] = self.level[each] + 1
@@ -132,7 +145,7 @@ class StageGraph:
         recomputed: set[Node] = set()
 
         def is_cheaper_to_read(value: Node) -> bool:
-            if value.operation == "stage":
+            if value.operation in ("stage", "solve"):
                 return True
             if value in recomputed or not self._can_be_kept(value):
                 return False
@@ -180,7 +193,7 @@ def shared_values(nodes: Sequence[Node]) -> Collection[Node]:
     shared: dict[Node, None] = {}
     for each in nodes:
         repeats = len(offsets[each]) - 1
-        if each.operation == "stage" or (
+        if each.operation in ("stage", "solve") or (
             each.varies and each.operands and repeats > 0 and is_worth_sharing(each, repeats, shared)
         ):
             shared[each] = None
@@ -214,12 +227,13 @@ def _with_shifted_copies_merged(roots: Iterable[Node]) -> tuple[Node, ...]:
             continue
         rebuilt = with_operands(each, (shift(*part) for part in parts))
         anchor = next((offset for part, offset in parts if part.varies), None)
-        if anchor is None or each.operation in ("stage", "reduce"):
+        if anchor is None or each.operation in ("stage", "reduce", "solve", "store"):
             new[each] = rebuilt, CENTRE
             continue
         form = (
             each.operation,
             each.kind,
+            each.detail,
             *((part, part.varies and moved(offset, anchor, -1)) for part, offset in parts),
         )
         original, its_anchor = first_seen.setdefault(form, (rebuilt, anchor))

@@ -9,19 +9,25 @@ import numpy as np
 from volkit.errors import InputError
 from volkit.opencl.voxels.storage import MemoryLayout
 from volkit.stencils.graph import operations, value_types
-from volkit.stencils.graph.boundaries import Boundary, default_boundary
+from volkit.stencils.graph.boundaries import Boundary, changes_values, default_boundary
+from volkit.stencils.graph.indirect_reads import GRID_READS
 from volkit.stencils.graph.nodes import (
     CENTRE,
     Node,
+    Offset,
     constant,
     node,
     rewritten,
     topological_order,
     with_operands,
 )
+from volkit.stencils.graph.specification import NO_GAPS, Gaps
 from volkit.stencils.graph.value_types import Integers, ValueType
 from volkit.stencils.program.extended_numbers import returned_value, with_extended_numbers
 from volkit.stencils.program.extents import ghost_depths
+from volkit.stencils.program.gathers import with_direct_samples
+from volkit.stencils.program.range_checks import RangeCheck, with_range_checks
+from volkit.stencils.program.walls import named_rules, with_walls
 
 _SWAPPED = {"less": "greater", "less_equal": "greater_equal", "equal": "equal", "not_equal": "not_equal"}
 _SWAPPED |= {after: before for before, after in _SWAPPED.items()}
@@ -35,6 +41,7 @@ class FieldArgument(NamedTuple):
     boundary: Boundary
     broadcast: tuple[bool, ...] = (False, False, False)
     layout: MemoryLayout = MemoryLayout.PADDED
+    gaps: Gaps = NO_GAPS
 
 
 class NumberRule(NamedTuple):
@@ -54,6 +61,13 @@ class TypedStep:
     outputs: tuple[Node, ...]
     types: dict[Node, ValueType]
     fields: dict[int, FieldArgument]
+    checks: tuple[RangeCheck, ...]
+    wall_depths: Offset  # how far it reads beyond a wall at fixed offsets
+
+    @property
+    def roots(self) -> tuple[Node, ...]:
+        """The outputs, and then the checks' numbers."""
+        return *self.outputs, *(each.worst for each in self.checks)
 
     def result_type(self, number: int) -> ValueType:
         """Returns the type of an output, as it is inside the grid."""
@@ -67,13 +81,33 @@ def typed_step(
     fields: tuple[tuple[int, FieldArgument], ...],
     numbers: tuple[tuple[int, ValueType], ...],
     has_long_axis: bool,
-    number_rules: tuple[tuple[int, NumberRule], ...] = (),
+    number_rules: tuple[tuple[int, NumberRule], ...],
+    names: tuple[str, ...],
+    z_index: Node | None = None,
 ) -> TypedStep:
-    """Returns the step for these arguments, which are given with their positions."""
-    by_position = dict(fields)
+    """Returns the step for these arguments, which are given with their positions.
+
+    On one rank's part of the grid, `z_index` gives a plane's index in the whole.
+    """
     boundaries = {at: each.boundary for at, each in fields} | {at: each.boundary for at, each in number_rules}
     named = {at for at, each in number_rules if each.is_named}
     outputs = _with_rules(with_extended_numbers(graph, boundaries, named), boundaries)
+
+    def boundary_of(value: Node) -> Boundary | None:
+        return (
+            boundaries[value.detail]
+            if value.operation == "field"
+            else value.detail
+            if value.operation == "stage"
+            else None
+        )
+
+    leaves = {names[at]: node("field" if at in dict(fields) else "number", detail=at) for at in boundaries}
+    outputs, wall_depths = with_walls(with_direct_samples(outputs, boundary_of), boundary_of, leaves)
+    by_position = {at: each._replace(boundary=named_rules(each.boundary)) for at, each in fields}
+    if z_index:
+        local = node("index", detail=0)
+        outputs = rewritten(outputs, lambda old, new: z_index if old is local else with_operands(old, new))
     shifted = {
         each.detail
         for each, depth in ghost_depths(outputs).items()
@@ -81,12 +115,22 @@ def typed_step(
     }
     arguments = dict(numbers) | {
         position: value_types.field_type(each.dtype, each.boundary if position in shifted else Boundary(()))
-        for position, each in fields
+        for position, each in by_position.items()
     }
     types = value_types.infer(outputs, arguments, has_long_axis)
+    checks: list[RangeCheck] = []
+    if any(each.operation in ("take", *GRID_READS) for each in types):
+        faces_differ = any(
+            each.operation == "index" or ((own := boundary_of(each)) and any(map(changes_values, own.rules)))
+            for each in types
+        )
+        outputs, checks = with_range_checks(outputs, types, z_index is not None, faces_differ)
+        outputs += tuple(each.worst for each in checks)
+        types = value_types.infer(outputs, arguments, has_long_axis)
     if (exact := _with_exact_comparisons(outputs, types)) != outputs:
         outputs, types = exact, value_types.infer(exact, arguments, has_long_axis)
-    return TypedStep(outputs, types, by_position)
+    exact_checks = map(RangeCheck, outputs[len(graph) :], (each.message for each in checks))
+    return TypedStep(outputs[: len(graph)], types, by_position, tuple(exact_checks), wall_depths)
 
 
 def _with_rules(graph: tuple[Node, ...], boundaries: dict[int, Boundary]) -> tuple[Node, ...]:
@@ -135,7 +179,7 @@ def without_idle_stages(outputs: tuple[Node, ...]) -> tuple[Node, ...]:
     depths = ghost_depths(outputs)
 
     def simplified(old: Node, operands: list[Node]) -> Node:
-        if old.operation == "stage" and depths[old] == CENTRE:
+        if old.operation == "stage" and depths[old] == CENTRE and operands[0].operation != "solve":
             return operands[0]
         is_round_trip = (
             old.operation == "not_equal"

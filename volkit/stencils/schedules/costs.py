@@ -49,9 +49,9 @@ def grid_price(voxel_bytes: int, capabilities: Capabilities) -> float:
 
 def memory_time(spec: Specification, capabilities: Capabilities) -> float:
     """Returns the time to read a kernel's fields and write its outputs, once each."""
-    read = sum(each.dtype.itemsize for each in spec.fields if not any(each.broadcast))
-    written = 0 if spec.reductions else sum(each.dtype.itemsize for each in spec.outputs)
-    return grid_price(read + written, capabilities)
+    grids = [*spec.fields, *(() if spec.reductions else spec.outputs)]
+    whole = (each for each in grids if not any((*each.broadcast, *each.gaps)))
+    return grid_price(sum(each.dtype.itemsize for each in whole), capabilities)
 
 
 def _launch_time(capabilities: Capabilities, shape: Shape) -> float:

@@ -103,8 +103,8 @@ def numbers_source(
             "MAX_GROUP": MAX_GROUP,
         },
         types=accessors.type_definitions(spec, 1),
-        point_update=point_update.update_functions(spec),
-        parameters=accessors.number_parameters(spec),
+        point_update=point_update.update_functions(spec, 1),
+        parameters=[*accessors.table_parameters(spec), *accessors.number_parameters(spec)],
         finish=[
             f"FINISH({operation.upper()}, {_TOTALS[kind]}, {_STARTS[operation][kind]}, {number}, {slot});"
             for number, (operation, kind, slot) in enumerate(reductions)

@@ -17,6 +17,7 @@ from volkit.stencils.schedules.schedule import (
     Launch,
     Schedule,
     Tuning,
+    can_prefetch,
     program,
     walk_depth,
 )
@@ -72,7 +73,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     sideways = [0, *(read.offset[2] for read in reads)]
     quick = (
         max(map(abs, sideways)) <= LANES and len(reads) <= _MAX_READS_IN_QUICK_ROWS and not any(spec.overhang)
-    )
+    ) and not spec.expression.gathered
     prefetches = _prefetches(spec, tuning.ahead)
     first, middle, last = (
         update_call(spec, partial(unaligned, in_quick_row=True, end=end)) if quick else []
@@ -161,7 +162,7 @@ def _prefetches(spec: Specification, ahead: int) -> list[str]:
     """Prefetches each field's leading row. Only that comes from memory, since the rest was read before."""
     lines = []
     for argument, field in spec.inputs.items():
-        if ahead and not any(field.broadcast):
+        if ahead and can_prefetch(spec, argument):
             dz, dy, _ = max(read.offset for read in spec.expression.reads if read.argument == argument)
             lines.append(accessors.prefetch(field, plus("z", dz), plus("y", dy + ahead)))
     return lines

@@ -90,6 +90,8 @@ def program(
     features = {
         "USES_FP64": np.float64 in (spec.real, spec.total),
         "PTX_DIVISION": spec.ptx_division,
+        "USES_RANDOM": any(each.operation_counts["random"] for each in spec.expressions),
+        "USES_SAMPLES": bool(spec.expression.gathered),
         "OVERHANG_X": spec.overhang[2],
         "USES_IMAGES": spec.uses_images,
         "WRITES_IMAGES": spec.outputs[0].layout is MemoryLayout.IMAGE,
@@ -100,7 +102,7 @@ def program(
         {**features, **constants},
         types=accessors.type_definitions(spec, 1 if scalar else lanes),
         accessors=accessors.access_functions(spec, lanes, unaligned, gathers=not scalar),
-        point_update=point_update.update_functions(spec),
+        point_update=point_update.update_functions(spec, 1 if scalar else lanes),
         numbers=accessors.device_numbers(spec),
         parameters=accessors.parameters(spec),
         **slots,
@@ -138,6 +140,12 @@ def prefetch_choices(spec: Specification, capabilities: Capabilities) -> Choices
     return {"ahead": (0, 1, 2, 4)} if capabilities.ptx_prefetch and not spec.uses_images else {}
 
 
+def can_prefetch(spec: Specification, argument: int) -> bool:
+    """Returns whether a field is a whole grid that is read at fixed offsets."""
+    field, reads = spec.inputs[argument], (read for each in spec.expressions for read in each.reads)
+    return not any((*field.broadcast, *field.gaps)) and any(read.argument == argument for read in reads)
+
+
 def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
     """Returns the prefetches for a GPU's walk along z, whose reads come `lead` planes before their use.
 
@@ -145,7 +153,7 @@ def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
     """
     lines = []
     for argument, field in spec.inputs.items() if tuning.ahead else ():
-        if field.layout is not MemoryLayout.IMAGE and not any(field.broadcast):
+        if field.layout is not MemoryLayout.IMAGE and can_prefetch(spec, argument):
             leading = max(read.offset[0] for read in spec.expression.reads if read.argument == argument)
             z = f"clamp({plus('z', leading + lead + tuning.ahead)}, 0, nz - 1)"
             rows = (f"clamp({plus('y', row)}, 0, ny - 1)" for row in range(tuning.rows))

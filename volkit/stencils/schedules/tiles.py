@@ -69,7 +69,8 @@ def _tiled_fields(spec: Specification, footprint: Footprint) -> dict[int, _Tiled
     tiled_fields = {}
     for argument, field in spec.inputs.items():
         # Reading ahead in a field that is being overwritten would race with other groups.
-        if argument in dict(spec.in_place).values():
+        is_read = any(column.argument == argument for column in footprint.planes)
+        if argument in dict(spec.in_place).values() or not is_read:
             continue
         around = [
             column for column in footprint.planes if column.argument == argument and column[1:] != (0, 0)

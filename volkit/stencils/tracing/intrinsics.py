@@ -1,18 +1,27 @@
 """The functions that only a stencil can call: where and when it is, and the stages of its step."""
 
-from volkit.errors import InputError, InputTypeError
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+from volkit.checks import Components
+from volkit.errors import InputError, InputTypeError, RealArgumentError
 from volkit.stencils.graph.boundaries import Boundary, FieldConstants, FieldRules, boundaries_by_field
 from volkit.stencils.graph.nodes import SIZES, STEP, Node, node, topological_order
-from volkit.stencils.tracing.tracer import Tracer, as_tracer, grid_axis, number_node, traced_ndim
+from volkit.stencils.graph.part_names import PartName
+from volkit.stencils.tracing import compounds
+from volkit.stencils.tracing.compounds import Form
+from volkit.stencils.tracing.context import traced_arguments, traced_ndim
+from volkit.stencils.tracing.tracer import Tracer, as_tracer, complex_tracer, grid_axis, number_node
 
 
 def stage(
-    value: Tracer | float,
-    like: Tracer | None = None,
+    value: Tracer | complex | Sequence[Tracer | complex],
+    like: Tracer | Sequence[Tracer] | None = None,
     *,
     boundary: FieldRules | None = None,
     cval: FieldConstants = 0.0,
-) -> Tracer:
+) -> Any:  # noqa: ANN401 (it has the value's form)
     """Gives a computed value a boundary rule, for use inside a stencil.
 
     Beyond the faces, an expression is evaluated on the extended fields, which is right for a flux. A stage
@@ -22,7 +31,7 @@ def stage(
     Parameters
     ----------
     value : traced value or float
-        What to compute.
+        What to compute. It may be a list of components.
     like : traced value, default None
         An argument of the stencil or another stage, whose rule and constants the value follows. If it is a
         number, the value is returned as it is.
@@ -54,18 +63,46 @@ def stage(
     >>> plain(u, boundary="constant").tolist(), staged(u, boundary="constant").tolist()
     ([3.0, 4.0, 1.0], [3.0, 4.0, 0.0])
     """
-    value = as_tracer(value)
-    rule: Boundary | int | None = None
+    form, parts = compounds.split("the stage", value)
+    rules: Sequence[Boundary | Tracer | None] = [None] * len(parts)
     if boundary is not None:
         if like is not None:
             raise InputError("A stage follows either the rule of `like` or its own `boundary`. Give one.")
-        if isinstance(boundary, dict) or isinstance(cval, dict):
-            raise InputTypeError("A stage is one value, so its boundary and cval take no dict.")
-        (rule,) = boundaries_by_field(boundary, cval, ["stage"], traced_ndim.get()).values()
+        rules = own_boundaries("A stage", boundary, cval, form)
     elif not (isinstance(cval, int | float) and cval == 0):
         raise InputError("A stage's cval belongs to a rule of its own. Give boundary='constant' too.")
     elif like is not None:
-        model = as_tracer(like).node
+        if isinstance(form, tuple):
+            models = compounds.components(like)
+            if len(models) not in (1, len(form)):
+                raise InputError(f"The stage has {len(form)} components, but `like` has {len(models)}.")
+            return Components(map(stage, compounds.components(value), cycle(models)))
+        model = as_tracer(like)
+        if form and not model.is_complex:
+            for name, each in traced_arguments.get().items():
+                if each is model.node:
+                    raise RealArgumentError(PartName.of(name).argument)
+        if model.is_complex or form:
+            own = as_tracer(value).astype(complex)
+            return complex_tracer(stage(own.real, model.real), stage(own.imag, model.imag))
+        rules = [model]
+    return compounds.joined(form, map(_real_stage, map(as_tracer, parts), rules))
+
+
+def own_boundaries(what: str, boundary: object, cval: object, form: Form) -> list[Boundary]:
+    """Returns the boundary of each part of a computed value."""
+    if isinstance(boundary, dict) or isinstance(cval, dict):
+        raise InputTypeError(f"{what} is one value, so its boundary and cval take no dict.")
+    names = compounds.part_names("", form)
+    return [
+        *boundaries_by_field(boundary, cval, names, traced_ndim.get(), (), [*traced_arguments.get()]).values()
+    ]
+
+
+def _real_stage(value: Tracer, follows: Boundary | Tracer | None) -> Tracer:
+    rule: object = follows
+    if isinstance(follows, Tracer):
+        model = follows.node
         # A number among the arguments stands for a uniform field, and has that field's rule.
         is_argument = model.operation == "number" and model.detail >= 0
         if not (model.varies or (is_argument and value.node.varies)):
@@ -192,10 +229,14 @@ def is_uniform(value: Tracer | float) -> bool:
     >>> scale(np.float32([2, 4]), 0.5).tolist(), scale(np.float32([2, 4]), np.float32([0, 1])).tolist()
     ([1.0, 2.0], [1.0, 4.0])
     """
+    if len(parts := compounds.split("the value", value)[1]) > 1:
+        return all(map(is_uniform, parts))
     varying: set[Node] = set()
-    for each in topological_order([root := as_tracer(value).node], lambda each: not each.varies):
+    for each in topological_order([root := as_tracer(parts[0]).node], lambda each: not each.varies):
         # What np.full_like makes does not depend on the values of its model.
         sources = each.operands[:1] if each.operation == "like" else each.operands
-        if each.varies and (each.operation in ("field", "index", "stage") or not varying.isdisjoint(sources)):
+        if each.varies and (
+            each.operation in ("field", "index", "stage", "sample") or not varying.isdisjoint(sources)
+        ):
             varying.add(each)
     return root not in varying

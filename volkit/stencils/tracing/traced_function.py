@@ -1,5 +1,6 @@
 """A stencil's Python function: binds its arguments, traces it, and caches the traces."""
 
+import copy
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,11 +12,23 @@ from volkit.errors import InputError, InputTypeError
 from volkit.opencl.field import Field, Voxels, as_voxels
 from volkit.stencils.graph.nodes import Node, check_size, node, topological_order
 from volkit.stencils.graph.specification import identifiers
+from volkit.stencils.tracing import compounds
 from volkit.stencils.tracing.captured_numbers import with_changes_as_numbers
 from volkit.stencils.tracing.captures import Captures
-from volkit.stencils.tracing.tracer import Tracer, number_node, traced_ndim
+from volkit.stencils.tracing.compounds import Form
+from volkit.stencils.tracing.context import tracing
+from volkit.stencils.tracing.results import outputs_of
+from volkit.stencils.tracing.tables import tracing_take
+from volkit.stencils.tracing.tracer import Tracer
 
 _WIDE_INTEGERS = "field", False, "wide"  # the kind of a field of integers with 32 bits or more
+
+
+class ResultLayout(NamedTuple):
+    """How the outputs make up what the function returned."""
+
+    forms: tuple[Form, ...]
+    container: type | None  # tuple or list, if it returned several values
 
 
 class Trace(NamedTuple):
@@ -29,7 +42,7 @@ class Trace(NamedTuple):
     graph: tuple[Node, ...]
     captured: tuple[float, ...]
     identifiers: tuple[str, ...]  # the names of the arguments in a kernel's source
-    returns_several: bool  # whether the function returned a tuple or a list
+    layout: ResultLayout
 
 
 class GuardedTrace(NamedTuple):
@@ -44,6 +57,8 @@ class TracedFunction:
 
     A keyword-only parameter with a default is one of its `settings`, which keep their plain values as in a
     functools.partial. It is an argument only if it is static or `given`.
+
+    `split` gives a variant that takes the parts of compound arguments, whose `forms` it has by name.
     """
 
     def __init__(
@@ -68,7 +83,10 @@ class TracedFunction:
         self._keyword_only = [each.name for each in self._named if each.kind == each.KEYWORD_ONLY]
         self._positional = len(self._named) - len(self._keyword_only)
         self._traces: dict[Hashable, GuardedTrace] = {}
-        self._variants: dict[frozenset[str], TracedFunction] = {}
+        self._variants: dict[Hashable, TracedFunction] = {}
+        self.forms: dict[str, Form] = {}
+        self._part_names: list[str] = []
+        self._evolves = False
 
     def taking(self, keywords: Iterable[str]) -> "TracedFunction":
         """Returns the function whose arguments include the settings among these keywords."""
@@ -108,8 +126,31 @@ class TracedFunction:
 
     def names(self, count: int) -> list[str]:
         """Returns the names of that many arguments: the positional, variadic and keyword-only ones."""
+        if self._part_names:
+            return self._part_names
         variadic = [f"{self._variadic}{number}" for number in range(count - len(self._named))]
         return [*self.parameter_names[: self._positional], *variadic, *self._keyword_only]
+
+    def split(
+        self, values: tuple[object, ...], evolves: bool = False
+    ) -> tuple["TracedFunction", tuple[object, ...]]:
+        """Returns the variant for these arguments, and their parts. If it `evolves`, results must fit them."""
+        if not evolves and not any(map(compounds.is_compound, values)):
+            return self, values
+        forms, parts = {}, []
+        for name, value in zip(self.names(len(values)), values, strict=True):
+            forms[name], own = (False, [value]) if name in self.static_names else compounds.split(name, value)
+            parts += own
+        if not evolves and not any(forms.values()):
+            return self, values
+        if (key := (*forms.values(), evolves)) not in self._variants:
+            variant = self._variants[key] = copy.copy(self)
+            variant._take_parts(forms, evolves)  # noqa: SLF001
+        return self._variants[key], tuple(parts)
+
+    def _take_parts(self, forms: dict[str, Form], evolves: bool) -> None:
+        self.forms, self._evolves, self._traces = forms, evolves, {}
+        self._part_names = [part for pair in forms.items() for part in compounds.part_names(*pair)]
 
     def classify(self, values: Sequence[object]) -> tuple[tuple[Hashable, ...], dict[int, Voxels]]:
         """Returns the arguments' kinds, on which a trace depends, and those that are fields, by position."""
@@ -136,13 +177,13 @@ class TracedFunction:
         statics = [value for name, value in zip(names, values, strict=True) if name in self.static_names]
         # The guards come first, so that they also see what the function itself changes.
         captures = Captures([self.function, *statics])
-        outputs, several = self._call_with_tracers(values, kinds, ndim)
-        if cached and (outputs, several) == (cached.trace.outputs, cached.trace.returns_several):
+        outputs, layout = self._call_with_tracers(values, kinds, ndim)
+        if cached and (outputs, layout) == (cached.trace.outputs, cached.trace.layout):
             trace = cached.trace
         else:
             if captures.may_have_changed() and self._call_with_tracers(values, kinds, ndim) != (
                 outputs,
-                several,
+                layout,
             ):
                 raise InputError(
                     f"{self.name} computes something else at each call, as with np.random or a counter. "
@@ -152,7 +193,7 @@ class TracedFunction:
             graph, captured = with_changes_as_numbers(
                 cached.trace.graph if cached else (), outputs, len(values), _WIDE_INTEGERS in kinds
             )
-            trace = Trace(outputs, graph, captured, identifiers(names), several)
+            trace = Trace(outputs, graph, captured, identifiers(names), layout)
         self._traces[kinds, ndim] = GuardedTrace(trace, captures)
         return self._traces[kinds, ndim]
 
@@ -163,30 +204,37 @@ class TracedFunction:
 
     def _call_with_tracers(
         self, values: Sequence[object], kinds: tuple[Any, ...], ndim: int
-    ) -> tuple[tuple[Node, ...], bool]:
+    ) -> tuple[tuple[Node, ...], ResultLayout]:
         arguments = [
             value if kind == "static" else Tracer(node(kind, detail=position), boolean=detail)
             for position, (value, (kind, detail, *_)) in enumerate(zip(values, kinds, strict=True))
         ]
-        token = traced_ndim.set(ndim)
-        try:
-            result = self.call(arguments)
-        finally:
-            traced_ndim.reset(token)
-        several = isinstance(result, tuple | list)
-        if result is None or (several and not result):
+        forms, parts = self.forms or dict.fromkeys(self.names(len(values)), False), iter(arguments)
+        named = zip(self.names(len(values)), arguments, strict=True)
+        with (
+            tracing(ndim, {name: each.node for name, each in named if isinstance(each, Tracer)}),
+            tracing_take(),
+        ):
+            try:
+                result = self.call([compounds.joined(form, parts) for form in forms.values()])
+            except IndexError as error:
+                if "indices" not in str(error):
+                    raise
+                raise InputTypeError(f"{error}. In a stencil, write np.take(table, index).") from error
+        if result is None or not (results := compounds.components(result)):
             raise InputError(f"{self.name} returns nothing. A stencil returns its outputs' new values.")
-        return tuple(map(number_node, result if isinstance(result, tuple | list) else [result])), several
+        outputs, result_forms = outputs_of(results, forms, self._evolves)
+        container = tuple if type(result) is tuple else list if compounds.has_components(result) else None
+        return outputs, ResultLayout(result_forms, container)
 
 
 def field_argument(name: str, value: object) -> Voxels:
     """Returns a stencil's argument as voxels, or refuses one that cannot be a field."""
     if isinstance(value, Field):
         return value
-    # A list is far likelier to be a spacing or weights than a field.
-    if isinstance(value, tuple | list) or not hasattr(value, "shape") or checks.is_volume(value):
+    if not hasattr(value, "shape") or checks.is_volume(value):
         raise InputTypeError(
-            f"Argument {name!r} must be an array, a Field or a real number, not a {type(value).__name__}. "
+            f"Argument {name!r} must be an array, a Field, a number or a list of those, not a {type(value).__name__}. "
             "For a Volume, pass volume.read(); for other values, use @vk.stencil(static=...)."
         )
     return as_voxels(value)

@@ -4,7 +4,6 @@ import inspect
 import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from functools import partial
 from typing import NoReturn
 
@@ -16,17 +15,18 @@ from volkit.errors import InputAttributeError, InputError, InputTypeError
 from volkit.stencils.graph import operations
 from volkit.stencils.graph.nodes import MAX_RADIUS, SIZES, Node, constant, constant_value, node
 from volkit.stencils.graph.value_types import MAX_NUMBER_BITS
+from volkit.stencils.tracing import complex_arithmetic
+from volkit.stencils.tracing.complex_arithmetic import Complex
+from volkit.stencils.tracing.context import traced_ndim
 from volkit.stencils.tracing.object_arrays import checked_numpy_caller
 
 _MAX_MULTIPLIED_POWER = 16  # whole powers up to this one become multiplications
-
-# This is the number of axes of the problem that is being traced. Its axes are the last of the graph's three.
-traced_ndim: ContextVar[int] = ContextVar("traced_ndim", default=3)
 
 _CHANGED_IN_PLACE = (
     "This value was changed in place under another name, as by f *= 0.5 or total += u. In a stencil, "
     "make a new value instead: f = 0.5 * f, or start from total = u.copy()."
 )
+_NEEDS_REAL = "{} takes real values, not complex ones. Use .real, .imag, abs(value) or np.angle(value)."
 TAKEN_AS_ARRAY = (
     "A stencil computes one voxel, so neither np.asarray nor a function of whole arrays works in it. Use the "
     "value itself, as in u.mean(), vk.fd.laplacian(u) or u[0, 0, 1]; or filter before the call."
@@ -39,8 +39,8 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., "Tracer"]:
             raise InputTypeError("In a stencil, pow takes no modulus. Write a**b % m.")
         result = apply(name, *(operands[::-1] if reflected else operands))
         # NumPy's sum, product and mean of a list of bools are no bools.
-        if result.node.varies and checked_numpy_caller():
-            return Tracer(result.node)
+        if result.varies and checked_numpy_caller():
+            return Tracer(result.content)
         return result
 
     return method
@@ -51,7 +51,7 @@ def _in_place(name: str) -> Callable[["Tracer", object], "Tracer"]:
         result = apply(name, self, other)
         # NumPy would change the value under all its names, and Python only under this one. Either may be
         # what the user means, so the other names are refused. Numbers never change in place.
-        if self.node.varies:
+        if self.varies:
             self.content = _CHANGED_IN_PLACE
         return result
 
@@ -75,10 +75,11 @@ class Tracer:
 
     Operators and NumPy's element-wise functions add nodes to the graph, and indexing shifts it to a
     neighbour. `boolean` marks what NumPy would hold as bools: it counts as a number, yet `&`, `|` and `~`
-    are logic on it. `content` is the node, or for a value that must not be used the reason.
+    are logic on it. `content` is the node, the parts of a complex value, or for a value that must not be
+    used the reason.
     """
 
-    def __init__(self, content: Node | str, boolean: bool = False) -> None:
+    def __init__(self, content: Node | Complex | str, boolean: bool = False) -> None:
         self.content = content
         self.boolean = boolean or (isinstance(content, Node) and content.kind == "b")
 
@@ -86,9 +87,38 @@ class Tracer:
     def node(self) -> Node:
         if isinstance(self.content, str):
             raise InputTypeError(self.content)
+        if isinstance(self.content, Complex):
+            raise InputTypeError(_NEEDS_REAL.format("This"))
         return self.content
 
+    @property
+    def is_complex(self) -> bool:
+        return isinstance(self.content, Complex)
+
+    @property
+    def varies(self) -> bool:
+        return self.real.node.varies or (self.is_complex and self.imag.node.varies)
+
+    @property
+    def real(self) -> "Tracer":
+        return as_tracer(self.content.real if isinstance(self.content, Complex) else self).copy()
+
+    @property
+    def imag(self) -> "Tracer":
+        return (
+            as_tracer(self.content.imag).copy() if isinstance(self.content, Complex) else _full_like(self, 0)
+        )
+
+    def conj(self) -> "Tracer":
+        return apply("conjugate", self)
+
+    def by_parts(self, function: Callable[["Tracer"], "Tracer"]) -> "Tracer":
+        """Applies a linear function of real values."""
+        return complex_tracer(function(self.real), function(self.imag)) if self.is_complex else function(self)
+
     def __getitem__(self, offset: object) -> "Tracer":
+        if self.is_complex:
+            return self.by_parts(lambda part: part[offset])
         offsets, ndim = offset if isinstance(offset, tuple) else (offset,), traced_ndim.get()
         count = ("one whole-number offset", "two whole-number offsets", "three whole-number offsets")[
             ndim - 1
@@ -101,7 +131,7 @@ class Tracer:
         if not all(isinstance(step, numbers.Integral) for step in offsets):
             raise InputTypeError(
                 f"Indices in a stencil are {count}, not {offset!r}. "
-                "To pass an offset as an argument, name it in @vk.stencil(static=...)."
+                "To pass an offset as an argument, name it in @vk.stencil(static=...), or use vk.sample."
             )
         if len(offsets) != ndim:
             raise InputTypeError(
@@ -152,7 +182,7 @@ class Tracer:
 
         NumPy asks for this also when it makes an array of a list, but then it keeps the tracers themselves.
         """
-        if self.node.kind == "b":
+        if self.real.node.kind == "b":
             raise InputTypeError(
                 "In a stencil, NumPy cannot make an array of conditions. Count them with Python's sum(...) "
                 "or after .astype(float), and join them with & and |."
@@ -160,12 +190,12 @@ class Tracer:
         if dtype is not None and dtype != np.dtype(object):
             raise InputTypeError(
                 f"In a stencil, NumPy cannot make a number or an array of {dtype} from a traced value. "
-                "Use its own method, as in u.astype(np.float32)."
+                "Use its own method, as in u.astype(np.float32); for a table, write np.take(table, index)."
             )
-        if self.node.varies:
+        if self.varies:
             checked_numpy_caller()
         array = np.empty((), object)
-        array[()] = Tracer(TAKEN_AS_ARRAY) if self.node.varies else self
+        array[()] = Tracer(TAKEN_AS_ARRAY) if self.varies else self
         return array
 
     @property
@@ -177,7 +207,7 @@ class Tracer:
 
     def __getattr__(self, name: str) -> Callable[..., "Tracer"]:
         # np.vdot and np.vecdot would sum a list over the grid. Asking for this method is their only trace.
-        if name == "conjugate" and self.node.varies and not checked_numpy_caller():
+        if name == "conjugate" and self.varies and not (self.is_complex or checked_numpy_caller()):
             raise InputTypeError(
                 "In a stencil, vdot and vecdot take no list of fields, and a field has no conjugate(). "
                 "Write out the products, as in a * c + b * d, and add .sum() for one number."
@@ -191,7 +221,7 @@ class Tracer:
         )
 
     def copy(self, order: object = None) -> "Tracer":
-        return Tracer(self.node, self.boolean)
+        return Tracer(self.content if self.is_complex else self.node, self.boolean)
 
     def astype(
         self,
@@ -203,6 +233,8 @@ class Tracer:
     ) -> "Tracer":
         """Converts between conditions, integers and floats. All of a stencil's floats have one precision."""
         _check_defaults("astype", casting=None if casting == "unsafe" else casting)
+        if np.dtype(dtype).kind == "c":
+            return complex_tracer(self.real, self.imag)
         dtype = checks.voxel_dtype(dtype)
         if dtype.kind == "b":
             return Tracer(_mask_node(self))
@@ -292,10 +324,36 @@ def as_tracer(operand: object) -> Tracer:
         if type(operand) is int and operand.bit_length() <= MAX_NUMBER_BITS:
             return Tracer(constant(operand))
         return Tracer(constant(int(operand) if kind in "biu" else float(operand)), kind == "b")
+    if isinstance(operand, complex | np.complexfloating):
+        return complex_tracer(float(operand.real), float(operand.imag))
+    if isinstance(operand, tuple | list):
+        raise InputTypeError("Compute with components one by one, as in [dt * each for each in velocity].")
     raise InputTypeError(
-        f"A stencil computes with its arguments and real numbers, not with a {type(operand).__name__}. "
+        f"A stencil computes with its arguments and numbers, not with a {type(operand).__name__}. "
         "Pass arrays and fields as arguments."
     )
+
+
+def complex_tracer(real: object, imag: object) -> Tracer:
+    """Returns the complex value with these parts, which are floats whatever they were."""
+
+    def part(value: object) -> object:
+        own = number_node(value)
+        if (known := constant_value(own)) is not None:
+            return float(known)
+        return Tracer(
+            own if own.operation in ("field", "stage", "number", "to_float") else node("to_float", own)
+        )
+
+    return Tracer(Complex(part(real), part(imag)))
+
+
+def _applied_to_complex(name: str, values: Sequence[Tracer]) -> Tracer:
+    if name not in complex_arithmetic.FUNCTIONS:
+        raise InputTypeError(_NEEDS_REAL.format(f"np.{name}"))
+    parts = [(each if each.is_complex else complex_tracer(each, 0)).content for each in values]
+    result = complex_arithmetic.FUNCTIONS[name](*parts)
+    return complex_tracer(*result) if isinstance(result, Complex) else as_tracer(result)
 
 
 def number_node(operand: object) -> Node:
@@ -313,6 +371,8 @@ def _mask_node(operand: object) -> Node:
 def apply(name: str, *operands: object) -> Tracer:
     """Records NumPy's function `name` on tracers and numbers."""
     values = [as_tracer(operand) for operand in operands]
+    if any(value.is_complex for value in values):
+        return _applied_to_complex(name, values)
     are_bools = all(value.boolean for value in values)
     if name in _ON_BOOLEANS and are_bools:
         name = _ON_BOOLEANS[name]
@@ -363,9 +423,31 @@ def _where(condition: object, *choices: object) -> Tracer:
     if len(choices) != 2:
         raise InputTypeError("In a stencil, np.where takes a condition and two values.")
     a, b = map(as_tracer, choices)
+    if a.is_complex or b.is_complex:
+        return complex_tracer(_where(condition, a.real, b.real), _where(condition, a.imag, b.imag))
     return Tracer(
         node("where", _mask_node(condition), number_node(a), number_node(b)), a.boolean and b.boolean
     )
+
+
+def _select(condlist: Sequence[object], choicelist: Sequence[object], default: object = 0) -> Tracer:
+    if not len(condlist) == len(choicelist) > 0:
+        raise InputError("np.select takes one or more conditions, and as many choices.")
+    result = as_tracer(default)
+    for condition, choice in reversed([*zip(condlist, choicelist, strict=True)]):
+        result = _where(condition, choice, result)
+    return result
+
+
+def _nan_to_num(
+    x: Tracer, copy: bool = True, nan: object = 0.0, posinf: object = None, neginf: object = None
+) -> Tracer:
+    _check_defaults("nan_to_num", copy=None if copy else False)
+    if x.is_complex:
+        return x.by_parts(lambda part: _nan_to_num(part, True, nan, posinf, neginf))
+    # The float next to an infinity is the largest one, in any precision.
+    high, low = (apply("nextafter", x, 0.0) if given is None else given for given in (posinf, neginf))
+    return _select([apply("isnan", x), x == math.inf, x == -math.inf], [nan, high, low], x)
 
 
 def _clip(
@@ -396,6 +478,9 @@ def _full_like(
     _check_defaults("a function such as np.zeros_like", shape=shape)
     model, fill = as_tracer(a), as_tracer(fill_value)
     model = model if dtype is None else model.astype(dtype)
+    if model.is_complex:
+        floats = model.real.astype(float)
+        return complex_tracer(_full_like(floats, fill.real), _full_like(floats, fill.imag))
     if model.boolean:
         known = constant_value(fill.node)
         fill = fill.astype(bool) if known is None else as_tracer(bool(known))
@@ -409,6 +494,8 @@ def _round(a: Tracer, decimals: int = 0, out: object = None) -> Tracer:
 
 def _reduced(name: str, value: Tracer) -> Tracer:
     """Records a reduction over the whole grid. As in NumPy, that of a number is the number."""
+    if value.is_complex and name in ("sum", "mean"):
+        return value.by_parts(partial(_reduced, name))
     if name in ("any", "all"):
         return _reduced("max" if name == "any" else "min", value.astype(bool))
     if name in ("min", "max"):
@@ -422,6 +509,11 @@ def _reduced(name: str, value: Tracer) -> Tracer:
     # If the value turns out to be a profile, these conditions pick one of its copies.
     firsts = (node("equal", node("index", detail=axis), constant(0)) for axis in range(3))
     return Tracer(node("reduce", number_node(value), *firsts, detail=name))
+
+
+def implements(function: object) -> Callable[[Callable[..., Tracer]], Callable[..., Tracer]]:
+    """Returns a decorator that makes its function stand for NumPy's in stencils."""
+    return lambda own: _ARRAY_FUNCTIONS.setdefault(function, own)
 
 
 _NATIVE_OPERATIONS = (
@@ -463,6 +555,12 @@ _REWRITES: dict[str, Callable[..., Tracer]] = {
 }
 
 _ARRAY_FUNCTIONS: dict[object, Callable[..., Tracer]] = {
+    np.real: lambda val: val.real,
+    np.imag: lambda val: val.imag,
+    np.angle: lambda z, deg=False: apply("arctan2", z.imag, z.real) * (180 / math.pi if deg else 1),
+    np.select: _select,
+    np.sinc: lambda x: _where(x == 0, 1.0, apply("sin", math.pi * x) / (math.pi * x)),
+    np.nan_to_num: _nan_to_num,
     np.where: _where,
     np.clip: _clip,
     np.round: _round,

@@ -91,7 +91,7 @@ def tune(runtime: Runtime, problem: Problem, path: str) -> None:
     """Measures and stores each of a step's kernels' best tuning, and the best path if that is "auto"."""
     plans = [
         planning.make_plan(runtime, problem, each)
-        for each in (("buffer", "local", "image") if path == "auto" else (path,))
+        for each in (planning.automatic_paths(problem) if path == "auto" else (path,))
     ]
     fastest, incumbent = plans[0], None
     for plan in {each.path: each for each in plans}.values():

@@ -11,7 +11,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.devices.runtime import BoundLaunch, Runtime, driver_errors
 from volkit.opencl.voxels.storage import Storage
 from volkit.stencils.execution.kernel_plans import KernelPlan
-from volkit.stencils.execution.launching import Launcher
+from volkit.stencils.execution.launching import Launcher, uploaded_tables
 from volkit.stencils.graph.specification import Operand
 from volkit.stencils.schedules import reduction
 
@@ -54,6 +54,7 @@ class Trial:
             for each in spec.values.values()
             for _ in each.constant_axes
         ]
+        self._arguments += uploaded_tables(runtime, spec)
         if slots := {each.slot: each.kind for each in spec.numbers if each.slot is not None}:
             assert spec.total is not None
             one_third = np.array(1 / 3, spec.total).view(f"u{spec.total.itemsize}")

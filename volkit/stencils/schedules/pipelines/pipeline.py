@@ -35,7 +35,7 @@ def _is_possible(spec: Specification) -> bool:
     return (
         all(each.kind == "f" for each in (*spec.values.values(), *spec.outputs))
         and not any(spec.overhang)
-        and not any(each.sums or len(each.reads) > _MAX_READS for each in spec.expressions)
+        and not any(each.sums or each.gathered or len(each.reads) > _MAX_READS for each in spec.expressions)
         # A stage wraps by being computed round the end, and then all that it reads must wrap too.
         and not any(
             each.rules[axis][0] == "wrap" and not spec.periodic[axis] for each in stages for axis in range(3)

@@ -13,6 +13,7 @@ from volkit.stencils.graph.boundaries import changes_values
 from volkit.stencils.graph.expression import Read
 from volkit.stencils.graph.specification import Operand, offset_name, plus
 from volkit.stencils.schedules.pipelines.dataflow import Cell, Dataflow, Fold, Place, reads_by_output
+from volkit.stencils.schedules.schedule import can_prefetch
 
 _BASES = "z", "y", "x"
 
@@ -293,7 +294,7 @@ class Statements:
     def _prefetches(self, lead: int) -> list[str]:
         lines = []
         for position, field in self._spec.inputs.items() if self._ahead else ():
-            if not any(field.broadcast):
+            if can_prefetch(self._spec, position):
                 plane = max(planes[-1] for planes in self._flow.queues[position].values())
                 z = f"clamp({plus('z', plane + lead + self._ahead)}, 0, nz - 1)"
                 rows = (f"clamp({plus('y', row)}, 0, ny - 1)" for row in range(self._flow.rows))
