@@ -6,7 +6,7 @@ import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,13 +15,21 @@ from volkit import checks
 from volkit.checks import Shape, Triple, VoxelSource
 from volkit.datasets import size_limits
 from volkit.datasets.arrays.packing import Unpacked
-from volkit.datasets.metadata import units
+from volkit.datasets.arrays.vectors import ComponentArray
+from volkit.datasets.metadata import units, xarray_dims
 from volkit.datasets.metadata.hints import VolumeHints
 from volkit.errors import InputError, InputTypeError
 
 T = TypeVar("T")
 
 _NOUNS = {"t": "time point(s)", "c": "channel(s)"}
+
+
+class _Default(str):
+    """A default that can be told from the same text given by the user."""
+
+
+_DEFAULT_AXES = _Default("zyx")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +63,10 @@ class VolumeState:
         return state
 
     def of_channels(self, c: Any) -> VolumeState:  # noqa: ANN401  (whatever the user gave; checked here)
-        """Returns the state of one channel, or of a list of them."""
+        """Returns the state of one channel, or of a list of them. Chosen components are no vector."""
         chosen, state = self._narrowed("c", c if checks.is_sequence(c) and np.size(c) else [c])
         names = self.channel_names and tuple(self.channel_names[at] for at in chosen)
-        return replace(state, channel_names=names)
+        return replace(state, channel_names=names, hints=replace(self.hints, vector_axes=None))
 
     def _narrowed(self, axis: str, values: Sequence[object]) -> tuple[list[int], VolumeState]:
         """Returns `values` as checked indices along t or c, and the state that exposes only those."""
@@ -130,11 +138,13 @@ class Volume:
 
     Parameters
     ----------
-    data : array_like or Field
+    data : array_like, Field or tuple
         The voxels: bools, integers or floats, in any byte order and memory layout. Any array that has
         `shape` and `dtype` and can be sliced will do, such as one of NumPy, h5py, zarr or dask. A `Field`
         stays on its device; a 2D one counts as one plane, and a 1D one as one row. The masked values of a
-        masked array become NaN.
+        masked array become NaN. The dims and coordinates of an xarray `DataArray` give the defaults of all
+        other arguments. A tuple of three 3D arrays or fields, or of two 2D fields, is a vector: its
+        components, in the order (z, y, x), are the channels, and pictures show its magnitude.
     spacing : float or sequence of 3 floats, default 1.0
         The edges of a voxel in `unit`, as (z, y, x) whatever the order of `axes`. Each is above zero.
     unit : {'m', 'cm', 'mm', 'um', 'nm', 'angstrom'}, optional
@@ -158,7 +168,8 @@ class Volume:
     ------
     VolkitError
         If the voxels are not real numbers, an axis is empty, `axes` does not fit the data, or another
-        argument is not as described here.
+        argument is not as described here; or if a `DataArray` has ambiguous dims and no `axes` are given, or
+        uneven coordinates and no `spacing`.
 
     See Also
     --------
@@ -176,6 +187,12 @@ class Volume:
     >>> colours = vk.Volume(np.zeros((4, 5, 6, 3)), axes="zyxc")
     >>> colours.shape, colours.channels
     ((4, 5, 6), 3)
+
+    A tuple of components is a vector.
+
+    >>> w, v, u = np.zeros((3, 4, 5, 6))
+    >>> vk.Volume((w, v, u), spacing=0.1).channel_names
+    ('z', 'y', 'x')
     """
 
     def __init__(
@@ -185,14 +202,41 @@ class Volume:
         unit: str | None = None,
         origin: ArrayLike | None = None,
         direction: ArrayLike | None = None,
-        axes: str = "zyx",
+        axes: str = _DEFAULT_AXES,
         *,
         channel_names: Sequence[str] | None = None,
         times: ArrayLike | None = None,
         time_unit: str | None = None,
     ) -> None:
+        # If `axes` names a channel axis, a plain tuple is one array with that axis.
+        if is_vector(data) and (isinstance(data, checks.Components) or "c" not in str(axes).lower()):
+            parts = [
+                Volume(
+                    each,
+                    spacing,
+                    unit,
+                    origin,
+                    direction,
+                    _axes_of_component(each, axes),
+                    times=times,
+                    time_unit=time_unit,
+                )
+                for each in data
+            ]
+            state = state_of(vector_of(parts))
+            names = _checked_list("channel_names", channel_names, len(parts), _checked_text)
+            self._state: VolumeState = replace(state, channel_names=names or state.channel_names)
+            return
+        stated = xarray_dims.Stated()
         if is_field(data):
             data, axes = _field_with_three_axes(data, axes), "zyx"
+        elif xarray_dims.is_data_array(data):
+            data, axes, stated = _from_data_array(data, axes, spacing is not None)
+        spacing, unit = _given_or(spacing, stated.spacing), _given_or(unit, stated.unit)
+        origin, direction = _given_or(origin, stated.origin), _given_or(direction, stated.direction)
+        channel_names = _given_or(channel_names, stated.channel_names)
+        if times is None:
+            times, time_unit = stated.times, _given_or(time_unit, stated.time_unit)
         source = _as_source(data)
         dtype = checks.voxel_dtype(source.dtype)
         letters = checked_axes(axes, tuple(source.shape))
@@ -216,6 +260,8 @@ class Volume:
                 states_spacing=spacing is not None,
                 states_position=origin is not None or direction is not None,
                 is_user_made=True,
+                vector_axes=stated.vector_axes,
+                name=stated.name,
             ),
         )
 
@@ -354,13 +400,14 @@ class Volume:
 
         Parameters
         ----------
-        data : array_like or Field
-            The new voxels, with this volume's `shape` and the axes (z, y, x). They may have another type.
+        data : array_like, Field or tuple
+            The new voxels, with this volume's `shape` and the axes (z, y, x), or a vector's components as
+            `Volume` takes them. They may have another type.
 
         Returns
         -------
         Volume
-            A volume of one channel and one time point, with the same spacing, unit, origin and direction.
+            A volume of those voxels, with the same spacing, unit, origin and direction.
 
         Raises
         ------
@@ -384,8 +431,10 @@ class Volume:
             has_label_levels=False,
             is_negative=False,
             motion=None,
+            vector_axes=other._state.hints.vector_axes,
+            name=other._state.hints.name,
         )
-        other._state = replace(other._state, hints=hints)
+        other._state = replace(other._state, unit=self.unit, hints=hints)
         return other
 
     def __repr__(self) -> str:
@@ -402,6 +451,76 @@ def with_state(volume: Volume, state: VolumeState) -> Volume:
     other = copy.copy(volume)
     other._state = state  # noqa: SLF001
     return other
+
+
+def is_vector(data: object) -> TypeGuard[tuple[Any, ...]]:
+    """Returns whether `data` is `Components`, or a plain tuple with a component for each of their axes.
+
+    Lists, and tuples of files or volumes, are channels. Tuples of 2D arrays are the planes of one array.
+    """
+    if isinstance(data, checks.Components):
+        return True
+    if (
+        not isinstance(data, tuple)
+        or len(data) not in (2, 3)
+        or any(isinstance(each, Volume) for each in data)
+    ):
+        return False
+    shapes = {tuple(getattr(each, "shape", ())) for each in data}
+    if all(map(xarray_dims.is_data_array, data)):
+        return len(data) == 3 and all(len(shape) >= 3 for shape in shapes)
+    return [len(shape) for shape in shapes] == [len(data)] and (len(data) == 3 or all(map(is_field, data)))
+
+
+def vector_of(parts: Sequence[Volume]) -> Volume:
+    """Returns the vector whose components are `parts`, in the order (z, y, x), on the first one's grid."""
+    sizes = [(part.timepoints, part.channels, *part.shape) for part in parts]
+    if len(set(sizes)) != 1 or parts[0].channels > 1:
+        raise InputError(
+            "A vector needs components of one shape, each of one channel, but as (t, c, z, y, x) they are "
+            f"{sizes}. Bring those of a staggered grid to the voxels' centres."
+        )
+    first, data = state_of(parts[0]), ComponentArray([state_of(part) for part in parts])
+    letters = component_axes(len(parts))
+    state = replace(
+        first,
+        data=data,
+        dtype=data.dtype,
+        axes="tczyx",
+        sizes={**first.sizes, "c": len(parts)},
+        selected={"t": range(first.sizes["t"]), "c": range(len(parts))},
+        channel_names=tuple(letters) or None,
+        hints=replace(first.hints, vector_axes=letters, name="", is_labels=False, may_be_labels=False),
+        coarser=(),
+        finest=None,
+    )
+    return with_state(parts[0], state)
+
+
+def component_axes(count: int) -> str:
+    """Returns the axis of each of `count` components, or "" if there are more than a volume has axes."""
+    return "zyx"[-count:] if count <= 3 else ""
+
+
+def _axes_of_component(part: object, axes: str) -> str:
+    """Returns the axes of a vector's component. Since it is no plane of a volume, it may be flat."""
+    is_flat = len(getattr(part, "shape", ())) == 2 and not xarray_dims.is_data_array(part)
+    return "yx" if is_flat and axes is _DEFAULT_AXES else axes
+
+
+def _given_or(given: T | None, stated: T | None) -> T | None:
+    return stated if given is None else given
+
+
+def _from_data_array(
+    array: xarray_dims.DataArray, axes: str, has_spacing: bool
+) -> tuple[VoxelSource, str, xarray_dims.Stated]:
+    """Returns the voxels of an xarray array, their axes, and what its coordinates state."""
+    checks.not_empty(array.shape)
+    if axes is _DEFAULT_AXES:
+        array, axes = xarray_dims.with_letters(array)
+    letters = checked_axes(axes, array.shape)
+    return xarray_dims.voxels_of(array), letters, xarray_dims.stated_by(array, letters, has_spacing)
 
 
 def _as_source(data: Any) -> VoxelSource:  # noqa: ANN401  (whatever the user gave; checked here)
@@ -430,9 +549,10 @@ def checked_axes(axes: object, shape: tuple[int, ...]) -> str:
     if not {"y", "x"} <= set(letters) <= set("tczyx") or len(set(letters)) != len(letters):
         raise InputError(f"axes is y, x and any of t, c, z, each once, such as 'tzyx'; not {axes!r}.")
     if len(letters) != len(shape):
+        as_vector = " For a vector, give tuple(data)." * (len(shape) == 4 and shape[0] == 3)
         raise InputError(
             f"The data has {len(shape)} axes, {shape}, but {letters!r} names {len(letters)}. "
-            "Name each, as in vk.Volume(data, axes='tzyx') or --axes tzyx."
+            f"Name each, as in vk.Volume(data, axes='tzyx') or --axes tzyx.{as_vector}"
         )
     return letters
 

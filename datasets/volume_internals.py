@@ -17,6 +17,7 @@ from volkit.datasets.arrays.changes import identity_of
 from volkit.datasets.arrays.evenly_spaced import EvenlySpaced
 from volkit.datasets.arrays.lazy import LazyArray
 from volkit.datasets.arrays.packing import Unpacked
+from volkit.datasets.arrays.vectors import MagnitudeArray
 from volkit.datasets.metadata.grid import Grid
 from volkit.datasets.metadata.hints import HintValues, VolumeHints
 from volkit.datasets.volume import Volume, is_field, state_of, with_state
@@ -90,7 +91,7 @@ def cache_key_of(volume: Volume) -> bytes | None:
     opened.
     """
     state = state_of(volume)
-    if not isinstance(state.data, LazyArray):
+    if not isinstance(_as_opened(state.data), LazyArray):
         return None
     return identity_of((state.data, state.axes, state.stored_indices(0, 0)))
 
@@ -166,8 +167,13 @@ def resampling_of(volume: Volume) -> EvenlySpaced | None:
 
 def files_behind(volume: Volume) -> set[Path]:
     """Returns the files that hold the voxels or lead to them. Only a volume that volkit opened has any."""
-    data = state_of(volume).data
+    data = _as_opened(state_of(volume).data)
     return data.files() if isinstance(data, LazyArray) else set()
+
+
+def _as_opened(data: object) -> object:
+    """Returns the vector's array behind a magnitude, and any other array as it is."""
+    return data.vector.data if isinstance(data, MagnitudeArray) else data
 
 
 def check_declared_size(volume: Volume, stacks: int = 1) -> None:

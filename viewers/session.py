@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from volkit.datasets.metadata.xarray_dims import as_update
 from volkit.opencl.devices.device import DeviceLike
 from volkit.rendering.renderer import make_engine
 from volkit.rendering.scene import scene_file
@@ -123,7 +124,8 @@ class Session:
     def update(self, data: RenderData) -> None:
         """Offers a program's new values to the live feed, unless the user has opened other data since."""
         if (document := self.state.document) and document.source.volumes is self._live_volumes:
-            document.feed.offer(document.source.same_channels_of(data))
+            with as_update():
+                document.feed.offer(document.source.same_channels_of(data))
             self._newest_update = data if document.source.has_choices else None
 
     def handle(self, event: Event) -> str | None:

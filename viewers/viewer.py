@@ -103,8 +103,9 @@ class Viewer:
 
         Parameters
         ----------
-        data : Field, Volume, array_like, or list of these
+        data : Field, Volume, array_like, or list or tuple of these
             The new values, with the shape and the number of channels of the data that `vk.view` was given.
+            A vector counts as one channel, its magnitude.
 
         Raises
         ------
@@ -205,9 +206,10 @@ def view(
 
     Parameters
     ----------
-    data : str, path-like, Volume, Field, array_like, or list of these
+    data : str, path-like, Volume, Field, array_like, or list or tuple of these
         What to show: a file or folder, or a volume with axes (z, y, x). A list gives several channels, of
-        which four can be shown at a time.
+        which four can be shown at a time. A tuple of components, such as ``(w, v, u)``, is a vector, and is
+        shown by its magnitude.
     scene : Scene, optional
         How the volume looks at first. The default is `Scene()`.
     size : (int, int), optional

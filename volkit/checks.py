@@ -35,6 +35,13 @@ class VoxelSource(Shaped, Protocol):
     def __getitem__(self, where: tuple[int | slice, ...], /) -> ArrayLike: ...
 
 
+class Components(tuple[Any, ...]):
+    """The components of one field, such as a velocity, in the order (z, y, x).
+
+    Pictures and files take it as one vector, however many components it has.
+    """
+
+
 def choice(what: str, value: object, options: Collection[str]) -> str:
     """Returns the one of `options` that `value` names, in any letter case."""
     name = value.strip().lower() if isinstance(value, str) else ""

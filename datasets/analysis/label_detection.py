@@ -35,7 +35,7 @@ def holds_labels(volume: Volume, file: str) -> bool:
     hints, own_name = hints_of(volume), getattr(state_of(volume).data, "name", None)
     if holds_means(volume):
         return False
-    is_named = hints.may_be_labels or _names_labels(f"{file} {own_name}")
+    is_named = hints.may_be_labels or _names_labels(f"{file} {own_name} {hints.name}")
     return hints.is_labels or (is_named and _has_whole_values(volume))
 
 

@@ -51,7 +51,7 @@ def geometry(axes: Sequence[Axis], shape: Shape, origin: Triple | None) -> Geome
         return Geometry(None, None, (0.0, 0.0, 0.0), _direction(axes), guesses)
     for letter, axis, step, size in zip("zyx", axes, steps, shape, strict=True):
         if step is None and size > 1 and axis.may_be_length:
-            guesses.append(f"The file gives no spacing along {letter}; took {min(known):g}. {_ADVICE}")
+            guesses.append(f"There is no spacing along {letter}; took {min(known):g}. {_ADVICE}")
         elif step is not None and axis.gaps and len(axis.coordinates or ()) == size:
             uneven += letter
     if origin is None:

@@ -28,6 +28,11 @@ class VolumeHints:
     is_negative: bool = False
     # This is set if the file's time points lie on different grids. The volume has the first one's geometry.
     motion: Motion | None = None
+    # This is set if the channels are a vector's components: to the axis that each points along, as in "zyx",
+    # or to "" if there are more than three.
+    vector_axes: str | None = None
+    # This is the name of a field in a file, or of an xarray array.
+    name: str = ""
 
 
 class HintValues(TypedDict, total=False):
@@ -42,3 +47,5 @@ class HintValues(TypedDict, total=False):
     has_label_levels: bool
     is_negative: bool
     motion: Motion | None
+    vector_axes: str | None
+    name: str

@@ -13,6 +13,7 @@ from volkit.datasets.volume import Volume
 from volkit.errors import InputError, VolkitError
 from volkit.rendering.scene.layer import MOST_LAYERS
 from volkit.rendering.volumes.inputs import RenderData, VolumeData, as_volumes
+from volkit.rendering.volumes.vectors import drawn
 
 _log = logging.getLogger("volkit")
 
@@ -91,7 +92,7 @@ class DataSource:
     def with_dataset(self, dataset: str) -> "DataSource":
         """Returns the source for another dataset of the same file."""
         opening.log_guesses(opened := opening.examine(self.path, dataset))
-        return DataSource((opened.volume,), None, self.name, self.path, self.datasets, dataset)
+        return DataSource((drawn(opened.volume),), None, self.name, self.path, self.datasets, dataset)
 
     def with_labels(self, dataset: str | None) -> "DataSource":
         """Returns this source with that dataset as labels, at a level of the same shape if it has one."""
@@ -111,7 +112,9 @@ def source_of(
     own_labels = labels or None if isinstance(labels, bool | None) else as_volumes(labels)[0]
     if isinstance(data, OpenedVolume):
         name = name or data.path.absolute().name
-        source = DataSource((data.volume,), own_labels, name, data.path, _datasets(data), data.scan.dataset)
+        source = DataSource(
+            (drawn(data.volume),), own_labels, name, data.path, _datasets(data), data.scan.dataset
+        )
     else:
         source = DataSource(tuple(as_volumes(data)), own_labels, name or "")
     if len(source.channels) > len(source.shown):

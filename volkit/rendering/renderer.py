@@ -28,9 +28,10 @@ class Renderer:
 
     Parameters
     ----------
-    data : str, path, Volume, Field or array, or a list of them
+    data : str, path, Volume, Field or array, or a list or tuple of them
         The voxels, with axes (z, y, x), or the file or folder that holds them. A list gives channels, which
-        are placed on the first one's grid. The first four channels of the first time point are shown.
+        are placed on the first one's grid. The first four channels of the first time point are shown. A
+        tuple of components, such as ``(w, v, u)``, is a vector, and is drawn by its magnitude.
     device : Device, str, int or pyopencl.CommandQueue, optional
         The device that draws, or a selector as `Device` takes it. By default it is that of the fields in
         `data`, or else the default device.
@@ -213,9 +214,10 @@ def render(
 
     Parameters
     ----------
-    data : str, path, Volume, Field or array, or a list of them
+    data : str, path, Volume, Field or array, or a list or tuple of them
         The voxels, with axes (z, y, x), or the file or folder that holds them. A list gives channels, which
-        are placed on the first one's grid. The first four channels of the first time point are shown.
+        are placed on the first one's grid. The first four channels of the first time point are shown. A
+        tuple of components, such as ``(w, v, u)``, is a vector, and is drawn by its magnitude.
     scene : Scene, optional
         How the picture looks. By default it is `Scene()`.
     size : (int, int), default (1280, 720)

@@ -7,15 +7,17 @@ from typing import NamedTuple, TypeGuard, cast
 
 from numpy.typing import ArrayLike
 
-from volkit.checks import VoxelSource
+from volkit.checks import Components, VoxelSource
+from volkit.datasets.metadata.xarray_dims import is_data_array
 from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume, is_field
+from volkit.datasets.volume import Volume, is_field, is_vector
 from volkit.datasets.volume_internals import fields_of
 from volkit.host.files import StrPath
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device
 from volkit.opencl.field import Field
 from volkit.rendering.scene.layer import MOST_LAYERS
+from volkit.rendering.volumes import vectors
 from volkit.rendering.volumes.alignment import Alignment, alignment
 
 _log = logging.getLogger("volkit")
@@ -23,7 +25,7 @@ _log = logging.getLogger("volkit")
 
 # One volume: the name of a file or folder, a `Volume`, a `Field`, or an array.
 VolumeData = StrPath | Volume | Field | ArrayLike | VoxelSource
-# What `data` may be for a picture: one volume, or a list of them as channels.
+# What `data` may be for a picture: one volume, a list of them as channels, or a vector's components.
 RenderData = VolumeData | Sequence[VolumeData]
 
 
@@ -81,17 +83,27 @@ def gather(data: RenderData, labels: VolumeData | bool | None = None, announces:
 
 
 def as_volumes(data: RenderData) -> list[Volume]:
-    return [_as_volume(each) for each in (data if _lists_volumes(data) else [data])]
+    """Returns the volumes that are drawn of `data`. Of a vector, that is its magnitude."""
+    return [vectors.drawn(_as_volume(each)) for each in (data if _lists_volumes(data) else [data])]
 
 
 def _lists_volumes(data: object) -> TypeGuard[Sequence[VolumeData]]:
-    """Returns whether `data` is a list of volumes. Nested lists, and lists of planes, are one array."""
-    return isinstance(data, list | tuple) and any(
-        isinstance(each, Volume | str | os.PathLike) or is_field(each) or len(getattr(each, "shape", ())) == 3
-        for each in data
-    )
+    """Returns whether `data` is a list of volumes. Nested lists, lists of planes and vectors are not."""
+    return isinstance(data, list | tuple) and not is_vector(data) and any(map(_is_one_volume, data))
+
+
+def _is_one_volume(data: object) -> bool:
+    if isinstance(data, Volume | str | os.PathLike) or is_field(data) or is_vector(data):
+        return True
+    count = len(getattr(data, "shape", ()))
+    return count == 3 or (count > 3 and is_data_array(data))
 
 
 def _as_volume(data: RenderData) -> Volume:
     """Returns one volume. A list is taken as a single array."""
-    return as_volume(Field(data) if fields.is_pyopencl_array(data) else cast(VolumeData, data))
+    return as_volume(Components(map(_shared, data)) if is_vector(data) else _shared(data))
+
+
+def _shared(data: object) -> VolumeData:
+    """Returns an array that lies on a device as a `Field`, and anything else as it is."""
+    return Field(data) if fields.is_pyopencl_array(data) else cast(VolumeData, data)
