@@ -60,6 +60,10 @@ def assemble(
     in_file = geometry(space, shape, scan.origin)
     chosen = _chosen_geometry(path, in_file, spacing, unit, guesses)
     hints = _geometry_hints(scan, space, in_file) | hints
+    if not _fits_as_vector(
+        hints.get("vector_axes"), scan.data.shape[letters.index("c")] if "c" in letters else 1
+    ):
+        hints["vector_axes"] = None
     hints["motion"] = _motion(scan, letters, space, shape, guesses) if spacing is None else None
 
     levels = _volumes(scan, letters, stored, chosen, hints)
@@ -145,6 +149,11 @@ def _label_hints(path: Path, scan: Scan) -> HintValues:
     """Returns what the names of the file and the dataset suggest. Floats need a look at their values too."""
     is_named = label_detection.is_named_as_labels(path.name, scan.dataset, list(scan.alternatives))
     return {"may_be_labels": is_named, "is_labels": is_named and scan.data.dtype.kind != "f"}
+
+
+def _fits_as_vector(vector_axes: str | None, channels: int) -> bool:
+    """Returns whether the channels are still a vector's components, which the user's `axes` may undo."""
+    return channels == len(vector_axes) if vector_axes else channels > 3
 
 
 def _physical_levels(scan: Scan) -> list[StoredLevel]:

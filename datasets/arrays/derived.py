@@ -1,8 +1,8 @@
-"""Lazy arrays that are derived from others: stacked, concatenated, cropped, transposed or reinterpreted."""
+"""Lazy arrays that are derived from others: stacked, concatenated, cropped, rearranged or reinterpreted."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate, product
+from itertools import accumulate, compress, product
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +82,36 @@ class Cropped(DerivedArray):
             next(given) if isinstance(part, range) else range(part, part + 1) for part in self._where
         )
         return self._whole.read(full).reshape(shape_of(box))
+
+
+class Expanded(DerivedArray):
+    """An array with more axes, of length 1. `is_stored` says of each axis whether `stored` has it."""
+
+    def __init__(self, stored: LazyArray, is_stored: Sequence[bool]) -> None:
+        def expanded(sizes: Sequence[int]) -> list[int]:
+            given = iter(sizes)
+            return [next(given, 0) if has_it else 1 for has_it in is_stored]
+
+        super().__init__(
+            [stored], expanded(stored.shape), stored.dtype, stored.chunks and expanded(stored.chunks)
+        )
+        self._stored, self._is_stored = stored, is_stored
+
+    def read(self, box: Box) -> np.ndarray:
+        return self._stored.read(tuple(compress(box, self._is_stored))).reshape(shape_of(box))
+
+
+class Picked(DerivedArray):
+    """The entries `picks` of an array's last axis, in that order."""
+
+    def __init__(self, stored: LazyArray, picks: Sequence[int]) -> None:
+        super().__init__([stored], (*stored.shape[:-1], len(picks)), stored.dtype, stored.chunks)
+        self._stored, self._picks = stored, picks
+
+    def read(self, box: Box) -> np.ndarray:
+        picks = (self._picks[at] for at in box[-1])
+        parts = [self._stored.read((*box[:-1], range(pick, pick + 1))) for pick in picks]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 
 class Transposed(DerivedArray):

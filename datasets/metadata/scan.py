@@ -40,6 +40,7 @@ class Scan:
     level: int = 0  # the level that was asked for by name
     channel_names: Sequence[str] | None = None
     alternatives: list[str] = field(default_factory=list)  # the file's other datasets
+    field_names: list[str] = field(default_factory=list)  # those of all fields, if volkit wrote named ones
     guesses: list[str] = field(default_factory=list)  # sentences for the user
     history: list[object] = field(default_factory=list)  # the filters that volkit applied, oldest first
     headers: list[Path] = field(default_factory=list)  # other files that describe it

@@ -1,7 +1,7 @@
 """Compresses and decompresses the chunks of a shuffled, gzipped HDF5 dataset on all cores; HDF5 uses one."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -24,17 +24,26 @@ Region = tuple[slice, ...]
 
 
 class ChunkWriter:
-    """Reads and writes the last three axes of `dataset`, at the indices `leading` of the others."""
+    """Reads and writes one time point and channel of `dataset` as a (z, y, x) array.
 
-    def __init__(self, dataset: "h5py.Dataset", leading: Sequence[int]) -> None:
-        self._dataset, self._leading = dataset, tuple(leading)
-        self.shape, self.chunks, self.dtype = dataset.shape[-3:], dataset.chunks[-3:], dataset.dtype
+    `axes` has a letter for each of the dataset's axes, and `at` the indices along t and c. An axis of space
+    that the dataset lacks has length 1.
+    """
+
+    def __init__(self, dataset: "h5py.Dataset", axes: str, at: Mapping[str, int]) -> None:
+        self._dataset, self._axes, self._at, self.dtype = dataset, axes, at, dataset.dtype
+        self.shape, self.chunks = (
+            tuple(sizes[axes.index(axis)] if axis in axes else 1 for axis in "zyx")
+            for sizes in (dataset.shape, dataset.chunks)
+        )
 
     def __setitem__(self, region: Region, voxels: np.ndarray) -> None:
         box = self._box_of(region)
         sides = zip(box, self.chunks, self.shape, strict=True)
         if any(side.start % edge or (side.stop % edge and side.stop != size) for side, edge, size in sides):
-            self._dataset[*self._leading, *region] = voxels  # HDF5 must merge partly written chunks
+            # HDF5 must merge partly written chunks.
+            stored = [len(side) for axis, side in zip("zyx", box, strict=True) if axis in self._axes]
+            self._dataset[self._index(region)] = voxels.astype(self.dtype, copy=False).reshape(stored)
         else:
             self._write(box, lambda chunk: voxels[boxes.inside(chunk, box)])
 
@@ -50,7 +59,7 @@ class ChunkWriter:
             skipped_filters, data = self._dataset.id.read_direct_chunk(self._corner(chunk))
             target = result[boxes.inside(chunk, box)]
             if skipped_filters:
-                target[...] = self._dataset[*self._leading, *boxes.slices(chunk)]
+                target[...] = self._dataset[self._index(boxes.slices(chunk))].reshape(target.shape)
                 continue
             planes = np.frombuffer(zlib.decompress(data), np.uint8).reshape(self.dtype.itemsize, -1)
             voxels = np.stack(list(planes), axis=1).view(self.dtype).reshape(self.chunks)
@@ -75,5 +84,10 @@ class ChunkWriter:
     def _box_of(self, region: Region) -> Box:
         return tuple(range(size)[part] for size, part in zip(self.shape, region, strict=True))
 
-    def _corner(self, chunk: Box) -> tuple[int, ...]:
-        return *self._leading, *(side.start for side in chunk)
+    def _index(self, where: Iterable[int | slice]) -> tuple[int | slice, ...]:
+        """Returns the dataset's index for an index along z, y and x."""
+        by_axis = {**self._at, **dict(zip("zyx", where, strict=True))}
+        return tuple(by_axis[axis] for axis in self._axes)
+
+    def _corner(self, chunk: Box) -> tuple[int | slice, ...]:
+        return self._index(side.start for side in chunk)

@@ -10,26 +10,29 @@ from __future__ import annotations
 import os
 import re
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
-from numpy.typing import ArrayLike
+import numpy as np
 
 from volkit import checks
-from volkit.checks import VoxelSource
-from volkit.datasets.formats.hdf5.dialects import volkit_file, volkit_series
-from volkit.datasets.opening import as_volume
-from volkit.datasets.volume import Volume
+from volkit.datasets.formats.hdf5.dialects import volkit_series
+from volkit.datasets.volume import Volume, state_of, with_state
+from volkit.datasets.volume_internals import hints_of
 from volkit.datasets.writing.hdf5_file import new_file
-from volkit.datasets.writing.writer import attributes, check_suffix, save
+from volkit.datasets.writing.layout import attributes, write_names
+from volkit.datasets.writing.named_fields import FieldData, Fields, SavedData, field_of, named_fields
+from volkit.datasets.writing.writer import layout_for, write
 from volkit.errors import ExistingFileError, FileError, InputError, InputTypeError, VolkitError
 from volkit.host import interrupts
 from volkit.host.files import StrPath, check_destination, expanded, link_target
 
 
 class SeriesWriter:
-    """Writes a time series to HDF5, one time point at a time.
+    """Writes a time series of one or several fields to HDF5 or VTKHDF, one time point at a time.
 
     The series can be opened at any moment, and needs no closing. Each time point is a snapshot file in the
     folder `path` + '.frames', so move, copy or rename the file and the folder together. A snapshot is whole
@@ -40,7 +43,8 @@ class SeriesWriter:
     Parameters
     ----------
     path : str or os.PathLike
-        The series' HDF5 file. Nothing is written before the first `append`.
+        The series' file. With the suffix '.vtkhdf' it is VTKHDF, which ParaView reads. Nothing is written
+        before the first `append`.
     overwrite : bool, default False
         Whether to replace a series that exists. That stays until the first new snapshot is whole, and its
         writer is refused from then on.
@@ -67,12 +71,11 @@ class SeriesWriter:
     def __init__(self, path: StrPath, *, overwrite: bool = False) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputTypeError(f"A series needs a file's name, not a {type(path).__name__}.")
-        check_suffix(path := expanded(path))
+        self._layout = layout_for(path := expanded(path))
         check_destination(path, overwrite)
         self._path, self._overwrite = link_target(path).absolute(), overwrite
         self._folder, self._run_id = volkit_series.folder_of(self._path), secrets.token_hex(4)
-        self._attributes: dict[str, object] = {}
-        self._shape_and_type: tuple[object, ...] = ()
+        self._first: Fields = {}
         self._times: list[float] = []
         if self._folder.exists() and not overwrite:
             raise ExistingFileError(
@@ -82,22 +85,25 @@ class SeriesWriter:
         self._claim, self._earlier_claims = self._folder / f".{self._run_id}.writer", self._claims()
 
     @interrupts.reraise_dropped()
-    def append(self, data: Volume | VoxelSource | ArrayLike, time: float | None = None) -> None:
+    def append(self, data: SavedData, time: float | None = None) -> None:
         """Adds a time point to the series.
 
         Parameters
         ----------
-        data : Volume, Field or array_like
-            One channel at one time, with the shape and type of the first that was appended. The first one's
-            geometry holds for the whole series.
+        data : Volume, Field, array_like, tuple, list or dict
+            One field at one time, or a dict of several by their names. A field is a scalar, or a vector whose
+            components are in the order (z, y, x): a tuple or a list of them, or a 4D array with the
+            components first. All fields share one grid, which any `Volume` among them gives. The names,
+            shapes and types are those of the first time point, whose geometry holds for the whole series.
         time : float, optional
-            The time of this time point. By default it is the time point's index.
+            The time of this time point. By default it is the time point's index. In VTKHDF, times must rise.
 
         Raises
         ------
         VolkitError
-            If `data` has several channels or time points, or another shape or type than the first; if `time`
-            is not finite; if another writer has the series; or if the files cannot be written.
+            If `data` has several time points, complex values, or other names, shapes or types than the first;
+            if a name has a '/', or in VTKHDF a '.'; if `time` is not finite; if another writer has the
+            series; or if the files cannot be written.
 
         Examples
         --------
@@ -106,48 +112,78 @@ class SeriesWriter:
         >>> series.append(np.ones((2, 3, 4)))
         >>> float(vk.open("steps.h5").read(t=1).mean())
         1.0
-        """
-        volume, time = as_volume(data), checks.finite("time", len(self._times) if time is None else time)
-        if volume.channels * volume.timepoints > 1:
-            raise InputError("A series takes one channel at one time. Give each channel a series of its own.")
-        shape_and_type = volume.shape, volume.dtype.name
-        if not self._times:
-            self._shape_and_type, self._attributes = shape_and_type, attributes(volume, "tzyx")
-            self._begin(volume, time)
-        elif shape_and_type == self._shape_and_type:
-            self._add(volume, time)
-        else:
-            raise InputError(
-                f"This series has the shape and type {self._shape_and_type}, not {shape_and_type}."
-            )
 
-    def _begin(self, volume: Volume, time: float) -> None:
+        Named fields are opened by their names.
+
+        >>> p, w, v, u = np.zeros((4, 2, 3, 4))
+        >>> flow = vk.SeriesWriter("flow.vtkhdf")
+        >>> flow.append({"pressure": p, "velocity": (w, v, u)}, 0.0)
+        >>> vk.open("flow.vtkhdf", "velocity").channel_names
+        ('z', 'y', 'x')
+        """
+        fields = named_fields(data) if isinstance(data, Mapping) else {"": _unnamed_field(data)}
+        time = checks.finite("time", len(self._times) if time is None else time)
+        if any(volume.timepoints > 1 for volume in fields.values()):
+            raise InputError("A series takes one time point at a time. Choose it with volume.select(t=).")
+        self._layout.check(fields, [*self._times[-1:], time])
+        if not self._times:
+            self._first = {name: _without_voxels(volume) for name, volume in fields.items()}
+            self._begin(fields, time)
+        else:
+            self._check_like_the_first(fields)
+            self._add(fields, time)
+
+    def _check_like_the_first(self, fields: Fields) -> None:
+        if set(fields) != set(self._first):
+            had, has = (
+                "one unnamed field" if "" in each else f"the fields {list(each)}"
+                for each in (self._first, fields)
+            )
+            raise InputError(f"This series has {had}, not {has}. Append the same ones each time.")
+        for name, volume in fields.items():
+            if (had := _form_of(self._first[name])) != (has := _form_of(volume)):
+                raise InputError(
+                    f"{f'The field {name!r} of this' if name else 'This'} series has {had}, not {has}."
+                )
+
+    def _begin(self, fields: Fields, time: float) -> None:
         """Claims the series and writes the first snapshot. Only then is an earlier run's data removed."""
         evicted = self._take_over()
         try:
-            self._add(volume, time)
+            self._add(fields, time)
         except VolkitError:
             self._give_back(evicted)
             raise
         self._remove_earlier_snapshots()
 
-    def _add(self, volume: Volume, time: float) -> None:
+    def _add(self, fields: Fields, time: float) -> None:
         """Writes a snapshot, and then replaces the series' file with one that links to it too."""
         self._check_claim()
         times = [*self._times, time]
-        save(self._snapshot(len(self._times)), volume, overwrite=True, pyramid=False, progress=False)
-        layout = h5py.VirtualLayout((len(times), *volume.shape), volume.dtype)
-        for number in range(len(times)):
-            name = self._snapshot(number).relative_to(self._path.parent).as_posix()
-            layout[number] = h5py.VirtualSource(name.replace("%", "%%"), volkit_file.VOLUME, volume.shape)
+        write(self._snapshot(len(self._times)), fields, overwrite=True, pyramid=False, progress=False)
         with new_file(self._path, overwrite=True) as file:
-            file.create_virtual_dataset(volkit_file.VOLUME, layout).attrs.update(self._attributes)
-            file[volkit_file.TIMES] = times
+            for name, like in self._first.items():
+                self._link(file, self._layout.dataset_of(name), like, len(times))
+            write_names(file, self._first)
+            self._layout.describe(file, self._first, times)
             self._check_claim()
         self._times = times
 
+    def _link(self, file: h5py.File, dataset: str, like: Volume, count: int) -> None:
+        """Creates a virtual dataset that stacks the datasets of that name in the first `count` snapshots."""
+        stored = self._layout.arrangement(like, like.dtype)
+        has_time = count > 1 or self._layout.KEEPS_A_LONE_TIME_AXIS
+        links = h5py.VirtualLayout((count,) * has_time + stored.shape, stored.dtype)
+        for number in range(count):
+            snapshot = self._snapshot(number).relative_to(self._path.parent).as_posix()
+            names = (name.replace("%", "%%") for name in (snapshot, dataset))
+            links[number if has_time else ...] = h5py.VirtualSource(*names, stored.shape)
+        # Other programs show the fill value for a snapshot that is lost, and zero would pass for data.
+        linked = file.create_virtual_dataset(dataset, links, np.nan if stored.dtype.kind == "f" else None)
+        linked.attrs.update(attributes(like, "t" * has_time + stored.axes))
+
     def _snapshot(self, number: int) -> Path:
-        return self._folder / f"{number:06}.{self._run_id}.h5"
+        return self._folder / f"{number:06}.{self._run_id}{self._layout.SUFFIX}"
 
     def _claims(self) -> set[Path]:
         return set(self._folder.glob(".*.writer"))
@@ -193,3 +229,24 @@ class SeriesWriter:
                 if re.fullmatch(volkit_series.SNAPSHOT, file.name) and self._run_id not in file.name:
                     self._check_claim()
                     file.unlink()
+
+
+def _unnamed_field(data: FieldData) -> Volume:
+    volume = field_of(data)
+    if volume.channels > 1 and hints_of(volume).vector_axes is None:
+        raise InputError(
+            'A series takes one channel or one vector. Name each channel, as in append({"a": a, "b": b}).'
+        )
+    return volume
+
+
+def _without_voxels(volume: Volume) -> Volume:
+    """Returns what a series keeps of its first snapshot: the description, but not the data or its time."""
+    state = replace(state_of(volume), data=np.empty(0), coarser=(), finest=None, times=None, time_unit=None)
+    return with_state(volume, state)
+
+
+def _form_of(volume: Volume) -> str:
+    """Describes what all snapshots of a field must share."""
+    form, letters = f"the shape and type {volume.shape, volume.dtype.name}", hints_of(volume).vector_axes
+    return form if letters is None else f"{form} with the components {letters or volume.channels!r}"

@@ -11,7 +11,7 @@ from tests import machine
 
 KILLED = """
 import signal, sys, h5py, numpy as np, volkit as vk
-series = vk.SeriesWriter("run.h5")
+series = vk.SeriesWriter(sys.argv[2])
 for time in range(3):
     if time == 2:
         make = getattr(h5py.Group, sys.argv[1])
@@ -22,9 +22,10 @@ for time in range(3):
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="no SIGKILL here")
 @pytest.mark.parametrize("method", ["create_dataset", "create_virtual_dataset"])
-def test_a_kill_during_a_snapshot_leaves_the_earlier_ones(tmp_path, method):
-    assert machine.python("-c", KILLED, method, cwd=tmp_path).returncode == -signal.SIGKILL
-    series = vk.open(tmp_path / "run.h5")
+@pytest.mark.parametrize("name", ["run.h5", "run.vtkhdf"])
+def test_a_kill_during_a_snapshot_leaves_the_earlier_ones(tmp_path, method, name):
+    assert machine.python("-c", KILLED, method, name, cwd=tmp_path).returncode == -signal.SIGKILL
+    series = vk.open(tmp_path / name)
     assert [series.read(t).mean() for t in range(series.timepoints)] == [1, 2]
 
 
@@ -69,8 +70,9 @@ def test_a_series_under_another_name_reads_its_own_snapshots(tmp_path, version, 
     assert (values_of(tmp_path / "kept.h5"), values_of(tmp_path / "series.h5")) == (expected, [7, 8, 9])
 
 
-def test_an_open_series_may_grow_but_not_be_run_again(tmp_path):
-    writer, opened = run(path := tmp_path / "run.h5", 1, 2), vk.open(path)
+@pytest.mark.parametrize("name", ["run.h5", "run.vtkhdf"])
+def test_an_open_series_may_grow_but_not_be_run_again(tmp_path, name):
+    writer, opened = run(path := tmp_path / name, 1, 2), vk.open(path)
     writer.append(np.full((2, 3, 4), 3))
     assert values_of(opened) == [1, 2]
     run(path, 7, 8, overwrite=True)
@@ -88,8 +90,9 @@ def test_of_two_writers_one_is_refused(tmp_path, overwrite):
     assert values_of(tmp_path / "run.h5") == [1, 1]
 
 
-def test_the_old_series_stays_until_the_new_one_has_a_snapshot(tmp_path):
-    old, new = run(path := tmp_path / "run.h5", 1, 2), run(path, overwrite=True)
+@pytest.mark.parametrize("name", ["run.h5", "run.vtkhdf"])
+def test_the_old_series_stays_until_the_new_one_has_a_snapshot(tmp_path, name):
+    old, new = run(path := tmp_path / name, 1, 2), run(path, overwrite=True)
     with pytest.raises(vk.VolkitError):
         new.append(None)
     assert values_of(path) == [1, 2]
@@ -97,7 +100,7 @@ def test_the_old_series_stays_until_the_new_one_has_a_snapshot(tmp_path):
     with pytest.raises(vk.VolkitError, match="another writer has replaced it"):
         old.append(np.full((2, 3, 4), 3))
     assert values_of(path) == [7]
-    assert len(list(tmp_path.glob("run.h5.frames/*.h5"))) == 1
+    assert len(list(tmp_path.glob(f"{name}.frames/0*"))) == 1
 
 
 def test_writing_to_a_symbolic_link_writes_its_target(tmp_path):

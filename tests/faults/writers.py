@@ -20,6 +20,7 @@ COMMANDS = {
     "filtered.h5": "filter gaussian scan.h5 {} --sigma 1",
     "sample.h5": "sample marschner-lobb {}",
     "series.h5": "simulate diffusion --edge 24 --steps 2 -o {}",
+    "series.vtkhdf": "simulate diffusion --edge 24 --steps 2 -o {}",
     "mesh.stl": "mesh scan.h5 -o {}",
     "picture.png": "render scan.h5 --mode mip --size 300x300 -o {}",
 }

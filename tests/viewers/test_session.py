@@ -122,6 +122,39 @@ def test_another_channel_of_a_running_program_is_its_newest(start):
     )
 
 
+def test_a_running_programs_vector_is_shown_by_its_magnitude(start):
+    first, newest = (np.stack([3 * each, 0 * each, -4 * each]) for each in (blobs(), blobs()[::-1]))
+    frontend = start(tuple(map(vk.Field, first)), mode="mip", clim=(0, 5))
+    frontend.picture()
+    frontend.session.update(tuple(map(vk.Field, newest)))
+    expected = vk.render(5 * blobs()[::-1], size=SIZE, mode="mip", clim=(0, 5))
+    np.testing.assert_allclose(frontend.picture().astype(int), expected, atol=1)
+
+
+def test_a_series_of_named_fields_opens_at_its_first(start):
+    series = vk.SeriesWriter("run.h5")
+    for each in (blobs(), blobs()[::-1]):
+        series.append({"velocity": (3 * each, 0 * each, -4 * each), "density": each})
+    frontend = start("run.h5", mode="mip", clim=(0, 5))
+    expected = vk.render(5 * blobs()[::-1], size=SIZE, mode="mip", clim=(0, 5))
+    np.testing.assert_allclose(frontend.picture().astype(int), expected, atol=1)
+    frontend.choose("dataset", "/fields/density")
+    np.testing.assert_array_equal(frontend.picture(), vk.render(blobs()[::-1], frontend.scene, SIZE))
+    frontend.choose("dataset", "/fields/velocity")
+    np.testing.assert_allclose(frontend.picture().astype(int), expected, atol=1)
+
+
+def test_updates_from_xarray_go_by_their_dims_and_repeat_no_notice(start, caplog):
+    xr = pytest.importorskip("xarray")
+    lon = "lon", range(blobs().shape[2]), {"units": "degrees_east"}
+    array = xr.DataArray(blobs(), {"lon": lon}, ["depth", "lat", "lon"])
+    frontend = start(array, mode="mip", clim=(0, 1))
+    frontend.picture()
+    frontend.session.update(array.T.assign_coords(depth=np.arange(len(array)) ** 2) / 2)
+    np.testing.assert_array_equal(frontend.picture(), vk.render(blobs() / 2, frontend.scene, SIZE))
+    assert caplog.text.count("Not every axis is a length") == 1
+
+
 @pytest.mark.parametrize("other", ["/mask", "/<b>other"])
 def test_a_dataset_keeps_its_transfer_function_while_another_is_shown(start, scans, other):
     frontend = start(f"{scans}:/raw", mode="mip")

@@ -80,7 +80,7 @@ def filter_command(name: str, source: str, output: Path, force: bool, **params: 
     arguments = _checked_arguments(name, spec, params)
     opened = files.open_input(source, shared)
     output = files.checked_output(output, opened, force)
-    writer.check_writable(output, opened.volume, force)
+    writer.check_writable(output, {"": opened.volume}, force)
 
     volume, function = opened.volume, getattr(ndimage, spec.function)
     keywords = filter_options.keywords(spec, arguments) | {

@@ -70,6 +70,7 @@ def _lines(opened: "OpenedVolume") -> Iterator[tuple[str, str]]:
     """Yields the name and the text of each line that the command prints."""
     from volkit.datasets import size_limits
     from volkit.datasets.metadata import dataset_choice
+    from volkit.datasets.volume_internals import hints_of
 
     def joined(values: Iterable[object], separator: str = " x ") -> str:
         return separator.join(f"{value:g}" if isinstance(value, float) else str(value) for value in values)
@@ -86,7 +87,9 @@ def _lines(opened: "OpenedVolume") -> Iterator[tuple[str, str]]:
         f"{size_limits.format_bytes(math.prod(volume.shape) * volume.dtype.itemsize)}",
     )
     names, times = volume.channel_names, volume.times
-    yield "channels", str(volume.channels) + (f": {dataset_choice.listing(names)}" if names else "")
+    listed = f": {dataset_choice.listing(names)}" if names else ""
+    is_vector = hints_of(volume).vector_axes is not None
+    yield "channels", f"{volume.channels}{listed}" + "; a vector, drawn by its magnitude" * is_vector
     span = (
         f", from {times[0]:g} to {times[-1]:g} {volume.time_unit or ''}" if times and len(times) > 1 else ""
     )

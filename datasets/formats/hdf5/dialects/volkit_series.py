@@ -15,7 +15,7 @@ from volkit.datasets.formats.hdf5.hdf5_array import Hdf5Array
 from volkit.datasets.formats.hdf5.tree import Tree
 from volkit.errors import MissingFileError
 
-SNAPSHOT = r"[0-9]{6,}(\.[0-9a-f]+)?\.h5"  # its number, and the id of the run that wrote it
+SNAPSHOT = r"[0-9]{6,}(\.[0-9a-f]+)?\.(h5|vtkhdf)"  # its number, and the id of the run that wrote it
 
 
 def folder_of(series: Path) -> Path:
@@ -34,7 +34,8 @@ def snapshots(tree: Tree, name: str) -> LazyArray | None:
     named = [
         Path(links.get_virtual_filename(at).replace("%%", "%")) for at in range(links.get_virtual_count())
     ]
-    if len(named) != len(dataset) or not all(re.fullmatch(SNAPSHOT, each.name) for each in named):
+    # A series of one snapshot may have no axis for time.
+    if len(named) not in (1, len(dataset)) or not all(re.fullmatch(SNAPSHOT, each.name) for each in named):
         return None
     link = Path(dataset.file.filename).absolute()
     series = link.resolve()
@@ -50,8 +51,8 @@ def snapshots(tree: Tree, name: str) -> LazyArray | None:
         count = f"In all, {len(lost)} of its {len(paths)} snapshots are."
         tree.notices.append(f"{_missing(tree.path, lost[0])} {count}")
     with reading(present[0]) as file:
-        first = Hdf5Array(present[0], "/volume", file["volume"])
-    found, version = {path: first.sibling("/volume", path) for path in present}, FileVersion(tree.path)
+        first = Hdf5Array(present[0], name, file[name])
+    found, version = {path: first.sibling(name, path) for path in present}, FileVersion(tree.path)
     return Stacked([_Snapshot(version, path, found.get(path), first) for path in paths])
 
 

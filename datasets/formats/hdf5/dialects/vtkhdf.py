@@ -5,15 +5,19 @@ import re
 import numpy as np
 
 from volkit.boxes import whole
-from volkit.datasets.arrays.derived import Cropped, Stacked
+from volkit.datasets.arrays.derived import Cropped, Expanded, Picked, Stacked
 from volkit.datasets.arrays.lazy import LazyArray
+from volkit.datasets.formats.hdf5.dialects import volkit_file, volkit_series
 from volkit.datasets.formats.hdf5.tree import Tree, parent
 from volkit.datasets.metadata import attributes, axes
 from volkit.datasets.metadata.axes import Axis
 from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError
 
-_TOP = "/VTKHDF"
+TOP = "/VTKHDF"
+
+_GROUPS = f"{TOP}/PointData", f"{TOP}/CellData"
+_TIMES = f"{TOP}/Steps/Values"
 
 
 def recognises(tree: Tree) -> bool:
@@ -21,22 +25,28 @@ def recognises(tree: Tree) -> bool:
 
 
 def candidates(tree: Tree) -> list[str]:
-    """Returns the point and cell arrays, the active scalars first."""
+    """Returns the point and cell arrays: volkit's fields in their order, or the active scalars first."""
     _check_type(tree)
-    groups = f"{_TOP}/PointData", f"{_TOP}/CellData"
-    names = [f"{group}/{key}" for group in groups for key in tree.children(group)]
+    names = [f"{group}/{key}" for group in _GROUPS for key in tree.children(group)]
+    names.sort(
+        key=lambda name: (not _is_active(tree, name, "Scalars"), name.rpartition("/")[2].startswith("vtk"))
+    )
+    return [*(f"{_GROUPS[0]}/{field}" for field in volkit_file.field_names(tree)), *names]
 
-    def rank(name: str) -> tuple[bool, bool]:
-        key = name.rpartition("/")[2]
-        is_active = key == attributes.text(tree.attributes(parent(name)).get("Scalars"))
-        is_marked = attributes.text(tree.attributes(name).get("Attribute")).lower() == "scalars"
-        return not (is_active or is_marked), key.startswith("vtk")
 
-    return sorted(names, key=rank)
+def _is_active(tree: Tree, name: str, kind: str) -> bool:
+    """Returns whether an array is marked as the Scalars or the Vectors, by its group or by itself."""
+    is_named = name.rpartition("/")[2] == attributes.text(tree.attributes(parent(name)).get(kind))
+    return is_named or attributes.text(tree.attributes(name).get("Attribute")).lower() == kind.lower()
+
+
+def stored_channels(vector_axes: str) -> list[int]:
+    """Returns where VTK keeps the components that point along these axes."""
+    return ["xyz".index(axis) for axis in vector_axes]
 
 
 def _check_type(tree: Tree) -> None:
-    attrs = tree.attributes(_TOP)
+    attrs = tree.attributes(TOP)
     kind = attributes.text(attrs.get("Type")) or (
         "ImageData" if "WholeExtent" in attrs else "UnstructuredGrid"
     )
@@ -48,21 +58,42 @@ def _check_type(tree: Tree) -> None:
 
 
 def describe(tree: Tree, name: str) -> Scan | None:
-    if not (parts := re.fullmatch(rf"{_TOP}/(PointData|CellData)/([^/]+)", name)) or not tree.shape(name):
+    name = next((group + name for group in _GROUPS if tree.shape(group + name)), name)
+    if not (parts := re.fullmatch(rf"{TOP}/(PointData|CellData)/([^/]+)", name)) or not tree.shape(name):
         return None
     _check_type(tree)
-    attrs, is_cells = tree.attributes(_TOP), parts[1] == "CellData"
+    attrs, is_cells = tree.attributes(TOP), parts[1] == "CellData"
     extent = attributes.numbers(attrs["WholeExtent"]).reshape(3, 2)
     direction = attributes.numbers(attrs.get("Direction", np.eye(3))).reshape(3, 3)
-    columns = direction * attributes.numbers(attrs.get("Spacing", np.ones(3)))
+    spacing = attributes.numbers(attrs.get("Spacing", np.ones(3)))
+    columns = direction * spacing
     origin = attributes.numbers(attrs.get("Origin", np.zeros(3))) + columns @ (extent[:, 0] + is_cells / 2)
-    data, times = _over_time(tree, tree.array(name), f"{_TOP}/Steps/{parts[1]}Offsets/{parts[2]}")
+    if volkit_file.is_volkits(tree, tree.attributes(name)):
+        return _own(tree, name, spacing[::-1], origin[::-1], direction[::-1, ::-1])
+    data, times = _over_time(tree, tree.array(name), f"{TOP}/Steps/{parts[1]}Offsets/{parts[2]}")
     space = axes.from_matrix(columns, "")[::-1]
     sizes = tuple(int(max(high - low + (not is_cells), 1)) for low, high in extent[::-1])
     if data.shape[len(times) :][:3] != sizes:  # a flat image leaves its thin axes out
         space = [axis for axis, size in zip(space, sizes, strict=True) if size > 1]
     components = axes.lettered("c" * (len(data.shape) - len(times) - len(space)))
-    return Scan("VTKHDF", data, [*times, *space, *components], name, origin=axes.reversed_triple(origin))
+    scan = Scan("VTKHDF", data, [*times, *space, *components], name, origin=axes.reversed_triple(origin))
+    if components and data.shape[-1] == 3 and _is_active(tree, name, "Vectors"):
+        scan.hints["vector_axes"], scan.channel_names = "xyz", list("xyz")
+    return scan
+
+
+def _own(tree: Tree, name: str, spacing: np.ndarray, origin: np.ndarray, direction: np.ndarray) -> Scan:
+    """Describes an array that volkit wrote, with the thin axes and the order of components that it had."""
+    letters = attributes.text(tree.attributes(name)["axes"])
+    snapshots = volkit_series.snapshots(tree, name)
+    letters = f"t{letters.lstrip('t')}" if snapshots else letters
+    full = [axis for axis in "tzyxc" if axis in letters + "zyx"]
+    data = Expanded(snapshots or tree.array(name), [axis in letters for axis in full])
+    scan = Scan("VTKHDF", data, axes.lettered("".join(full)), name)
+    volkit_file.add_description(tree, scan, spacing, origin, direction, _TIMES)
+    if vector_axes := scan.hints.get("vector_axes"):
+        scan.data = Picked(data, stored_channels(vector_axes))
+    return scan
 
 
 def _over_time(tree: Tree, data: LazyArray, offsets_name: str) -> tuple[LazyArray, list[Axis]]:
@@ -70,9 +101,9 @@ def _over_time(tree: Tree, data: LazyArray, offsets_name: str) -> tuple[LazyArra
 
     A step's offset says which entry it shows, so that one entry may serve several steps.
     """
-    if not tree.is_group(f"{_TOP}/Steps"):
+    if not tree.is_group(f"{TOP}/Steps"):
         return data, []
-    times = tuple(attributes.numbers(tree.values(f"{_TOP}/Steps/Values")))
+    times = tuple(attributes.numbers(tree.values(_TIMES)))
     offsets = attributes.numbers(tree.values(offsets_name)).astype(int).tolist()
     if (
         offsets
