@@ -41,7 +41,10 @@ class VoxelSource(Shaped, Protocol):
 
 
 class Components(tuple[Any, ...]):
-    """The components of a vector field. It is a tuple that refuses what NumPy would do another way."""
+    """The components of one field, such as a velocity. Pictures and files take them as one vector.
+
+    It is a tuple that refuses what NumPy would do another way.
+    """
 
     def __getitem__(self, index: Any) -> Any:  # noqa: ANN401
         if isinstance(index, tuple):
