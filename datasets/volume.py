@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from volkit import checks
+from volkit import checks, foreign_arrays
 from volkit.checks import Shape, Triple, VoxelSource
 from volkit.datasets import size_limits
 from volkit.datasets.arrays.packing import Unpacked
@@ -406,6 +406,8 @@ def with_state(volume: Volume, state: VolumeState) -> Volume:
 
 def _as_source(data: Any) -> VoxelSource:  # noqa: ANN401  (whatever the user gave; checked here)
     """Leaves a lazy array or a `Field` as it is, and makes a checked NumPy array of anything else."""
+    if foreign_arrays.is_foreign(data):
+        return foreign_arrays.GpuArray(data) if foreign_arrays.is_on_gpu(data) else checks.voxel_array(data)
     is_lazy = not isinstance(data, np.ndarray) and hasattr(data, "shape") and hasattr(data, "dtype")
     source: VoxelSource = data if is_lazy else checks.voxel_array(data)
     return source

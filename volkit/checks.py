@@ -13,6 +13,7 @@ from typing import Any, Protocol, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from volkit import foreign_arrays
 from volkit.errors import InputError, InputTypeError
 
 Shape = tuple[int, int, int]
@@ -180,6 +181,8 @@ def not_empty(shape: tuple[int, ...]) -> None:
 
 def voxel_array(data: object, allow_complex: bool = False) -> np.ndarray:
     """Returns `data` as an array of numbers, without a copy if it is one. Masked values become NaN."""
+    if foreign_arrays.is_foreign(data):
+        data = foreign_arrays.on_host(data)
     try:
         array = np.asarray(data)
     except (ValueError, TypeError) as error:

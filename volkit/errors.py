@@ -7,7 +7,8 @@ class VolkitError(Exception):
     Its message says what is wrong, and what to do about it. Where one of Python's own exceptions fits, the
     error is an instance of that too, so you may catch either:
 
-    - `ValueError`, and sometimes `TypeError`, `KeyError` or `IndexError`, if an argument cannot be used.
+    - `ValueError`, and sometimes `TypeError`, `KeyError`, `IndexError` or `BufferError`, if an argument
+      cannot be used.
     - `OSError`, and sometimes `FileNotFoundError` or `FileExistsError`, if a file cannot be read or written.
     - `MemoryError` if the work does not fit, on the host or on the device.
     - `ImportError` if an optional package is missing.
@@ -38,6 +39,10 @@ class FilterError(InputError, RuntimeError):
 
 class InputAttributeError(InputError, AttributeError):
     """An object is asked for an attribute that it does not have."""
+
+
+class InputBufferError(InputError, BufferError):
+    """An array cannot pass through DLPack as it is asked to."""
 
 
 class InputIndexError(InputError, IndexError):

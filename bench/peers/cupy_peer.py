@@ -12,8 +12,10 @@ from cupyx.scipy import ndimage
 from volkit.bench.cases.filter_case import FilterCase
 from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark
-from volkit.bench.harness.comparison import Candidate
+from volkit.bench.harness.comparison import Candidate, CannotRun
 from volkit.bench.roofline.plain_march import GROUP, PlainMarch
+from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.field import Field
 from volkit.rounding import divide_up
 
 # This matches kernels/bench/plain_march.cl line for line.
@@ -76,6 +78,24 @@ def filtering(benchmark: Benchmark, case: FilterCase, data: np.ndarray, with_tra
     if with_transfers:
         return Candidate(lambda: cupy.asnumpy(case(ndimage, cupy.asarray(data))), is_right, wait)
     return Candidate(partial(case, ndimage, cupy.asarray(data)), is_right, wait)
+
+
+def round_trip(benchmark: Benchmark, case: StencilCase, by_host: bool) -> Candidate:
+    """Sets up volkit's stencil from a CuPy array to a CuPy array. Each call waits for its result."""
+    wait, source = _use_card(benchmark), cupy.asarray(case.data)
+    (function, arguments), device = case.call, benchmark.plain_device
+    if not by_host and (obstacle := runtime_of(device).allocator.cuda_obstacle):
+        raise CannotRun(obstacle)
+
+    def run() -> object:
+        if by_host:
+            result = cupy.asarray(function(source.get(), *arguments, device=device))
+        else:
+            result = cupy.from_dlpack(function(Field(source, device), *arguments))
+        wait()
+        return result
+
+    return Candidate(run, lambda result: case.is_right(cupy.asnumpy(result)), wait)
 
 
 def marching(benchmark: Benchmark, march: PlainMarch) -> Candidate:

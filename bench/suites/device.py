@@ -7,9 +7,9 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from volkit.bench.cases.stencil_case import random_grid
+from volkit.bench.cases.stencil_case import StencilCase, random_grid
 from volkit.bench.harness import nvidia
-from volkit.bench.harness.benchmark import Benchmark
+from volkit.bench.harness.benchmark import Benchmark, peer_factory, size_label
 from volkit.bench.harness.comparison import Candidate, CandidateFactory, CannotRun, Workload, timed_by_name
 from volkit.bench.harness.report import Result
 from volkit.bench.reports.tables import format_duration, format_number
@@ -33,6 +33,8 @@ def run(benchmark: Benchmark) -> str:
     ceilings.record(benchmark, ceilings.COPY, _copies(benchmark, data)[:2])
     uploads = timed_by_name(_transfers(benchmark, data, upload=True))
     _transfers(benchmark, data, upload=False)
+    if benchmark.runtime.capabilities.cuda_sharing and benchmark.peers("CuPy", always=True):
+        _round_trips(benchmark, StencilCase("star", 1, "float32", (edge, edge, edge)))
     ceilings.record(benchmark, ceilings.SAMPLING, benchmark.compare(*ceilings.sampling_comparison(benchmark)))
     launches = timed_by_name(_launches(benchmark))
     arithmetic = ("float32", (1, 2, 4, 8)), ("float64", (8,))
@@ -151,6 +153,16 @@ def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) ->
         Workload(f"{'up' if upload else 'down'}load of {_megabytes(data)}", data.nbytes / 1e9, "GB/s"),
         factories,
     )
+
+
+def _round_trips(benchmark: Benchmark, case: StencilCase) -> None:
+    """Times a stencil from a CuPy array to a CuPy array. Only the way by NumPy counts as a peer."""
+    factories = [
+        CandidateFactory(name, peer_factory("CuPy", "round_trip", benchmark, case, by_host).set_up, by_host)
+        for name, by_host in (("DLPack", False), ("by way of NumPy", True))
+    ]
+    name = f"CuPy array, heat, CuPy array, {size_label(case.shape)}"
+    benchmark.compare(Workload(name, case.data.size / 1e9, "Gpt/s"), factories, benchmark.plain_device)
 
 
 def _launches(benchmark: Benchmark) -> list[Result]:

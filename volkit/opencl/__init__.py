@@ -8,6 +8,7 @@ From the bottom up:
 - `devices` selects a device. Behind each public `Device` is a `Runtime`, which launches kernels.
 - `voxels` lays out 3D grids in device memory, and copies, slices and reduces them.
 - `field` has the public `Field`, and `array_protocol` its behaviour towards NumPy and Python's operators.
+- `field_state` has what lies behind a field, and `exchange` passes that to and from other libraries.
 - `complex_field` has the subclass that `Field` returns for complex values.
 """
 

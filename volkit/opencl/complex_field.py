@@ -12,9 +12,8 @@ from volkit import checks
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl import field as fields
 from volkit.opencl.array_protocol import read_only
-from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
+from volkit.opencl.devices.device import Device, DeviceLike
 from volkit.opencl.field import AxisIndex, Field, Voxels
-from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
 if TYPE_CHECKING:
     import pyopencl.array
@@ -65,10 +64,10 @@ class ComplexField(Field, holds_complex=True):
         return out
 
     def set(self, array: ArrayLike | pyopencl.array.Array) -> None:
-        voxels = fields.as_voxels(array, allow_complex=True)
+        voxels = fields.as_voxels(array, allow_complex=True, device=self.device)
         real, imag = voxels.real, voxels.imag
-        if isinstance(imag, Field) and fields.storage_of(imag) is fields.storage_of(self.real):
-            imag = imag.copy()
+        # The new imaginary part may be the old real part, which is overwritten first.
+        imag = Field(imag, self.device) if isinstance(imag, Field) else imag
         self.real.set(real)
         self.imag.set(imag)
 
@@ -95,15 +94,11 @@ class ComplexField(Field, holds_complex=True):
         dtype = checks.field_dtype(dtype)
         if dtype.kind != "c":
             raise InputTypeError(f"{dtype} would lose the imaginary part. {checks.NEEDS_REAL_VOXELS}")
-        return self._cast(self, dtype)
+        return super().astype(dtype)
 
     @staticmethod
-    def _cast(field: Field, dtype: np.dtype) -> Field:
-        part = np.finfo(dtype).dtype
-        if isinstance(field, ComplexField):
-            return complex_field(field.real.astype(part), field.imag.astype(part))
-        zeros = Storage.zeros(runtime_of(field.device), fields.grid_of(field), part, MemoryLayout.PADDED)
-        return complex_field(field.astype(part), fields.wrap(field.device, zeros, field.ndim))
+    def _joined(real: Field, imag: Field) -> Field:
+        return complex_field(real, imag)
 
     def copy(self) -> Field:
         return complex_field(self.real.copy(), self.imag.copy())

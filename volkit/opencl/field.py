@@ -7,7 +7,6 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from operator import attrgetter
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeGuard, cast
@@ -15,15 +14,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeGuard, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from volkit import checks
+from volkit import checks, foreign_arrays
 from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
+from volkit.opencl import exchange
 from volkit.opencl.array_protocol import ArrayProtocol, read_only
 from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.drivers.driver import cl
+from volkit.opencl.field_state import FieldState
 from volkit.opencl.memory.allocator import Block
-from volkit.opencl.voxels import conversion, reductions, slicing
+from volkit.opencl.voxels import conversion, cuda_copies, reductions, slicing
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 
 if TYPE_CHECKING:
@@ -33,21 +34,6 @@ if TYPE_CHECKING:
 MAX_AXIS = 2**30 - 1024
 
 AxisIndex = SupportsIndex | slice | EllipsisType
-
-
-@dataclass(eq=False, slots=True)
-class FieldState:
-    """The voxels behind a `Field`. It is a separate object, so that users see none of it.
-
-    The storage always has three axes, so fields with different numbers of axes can share one state.
-    """
-
-    device: Device
-    storage: Storage
-    # A pyopencl array uses the buffer too, so the voxels must stay where they are.
-    is_shared: bool = False
-    # While this snapshot lives, it uses the same storage, so new values must go to other memory.
-    snapshot: weakref.ref[FieldSnapshot] | None = None
 
 
 class Field(ArrayProtocol):
@@ -68,22 +54,27 @@ class Field(ArrayProtocol):
     A complex field is kept as two real ones, `real` and `imag`. It has no `min`, `max` or `to_pyopencl`, and
     cannot be filtered or rendered: take one of its parts, or a stencil of `abs`.
 
+    Other libraries take a field through DLPack, as in `torch.from_dlpack(field)`. On a CPU, and on an NVIDIA
+    card with the extra `cuda`, their array shares the field's memory: a change through either shows in the
+    other. Elsewhere, and if the field is complex, it is a copy.
+
     Parameters
     ----------
     array : array_like, Field or pyopencl.array.Array
         The values, with the axes (z, y, x), (y, x) or (x,), and a bool, integer, float or complex type. An
-        axis may have almost 2**30 voxels. They are copied, and masked values become NaN. A pyopencl array is
-        not copied but shares its memory with the field; it must be real, C-contiguous, in native byte order,
-        and have no offset.
+        axis may have almost 2**30 voxels. Any array with DLPack will do, such as PyTorch's, CuPy's or JAX's.
+        The values are copied; masked ones become NaN, and bfloat16 becomes float32. A pyopencl array is not
+        copied but shares its memory with the field; it must be real, C-contiguous, in native byte order, and
+        have no offset.
     device : Device, int, str or pyopencl.CommandQueue, optional
         Where to keep the values: a `Device`, or anything that selects one. The default is the device of a
-        field or pyopencl array that is given, and else `vk.Device()`.
+        field or pyopencl array that is given, or a CUDA array's card, and else `vk.Device()`.
 
     Raises
     ------
     VolkitError
         If the array has no axes or more than three, is empty, is not of numbers or does not fit on the
-        device, or if a pyopencl array cannot be shared.
+        device; if a pyopencl array cannot be shared; or if a tensor requires gradients.
 
     See Also
     --------
@@ -110,11 +101,14 @@ class Field(ArrayProtocol):
         if is_pyopencl_array(array):
             self._state, self._ndim = _state_sharing(array, device), array.ndim
             return
-        voxels = as_voxels(array, allow_complex=True)
+        voxels = as_voxels(array, allow_complex=True, device=device)
         # The type is known only once the values are, which is too late for `__new__` to choose the class.
         if voxels.dtype.kind == "c":
             self.__class__ = self._complex_class
-        self._fill(voxels, device)
+        if isinstance(voxels, Field) and voxels is not array:
+            vars(self).update(vars(voxels))  # It is a copy already, of an array on a GPU.
+        else:
+            self._fill(voxels, device)
 
     def _fill(self, voxels: Voxels, device: DeviceLike) -> None:
         """Gives a new field a copy of the voxels."""
@@ -200,7 +194,7 @@ class Field(ArrayProtocol):
         array([[[ 3., -4.]]], dtype=float32)
         """
         out = np.empty(self.shape, self.dtype)
-        download(self._state.storage, out.reshape(grid_of(self)))
+        download(self._state.view(), out.reshape(grid_of(self)))
         return out
 
     def set(self, array: ArrayLike | pyopencl.array.Array) -> None:
@@ -225,7 +219,8 @@ class Field(ArrayProtocol):
         >>> field.numpy()
         array([[[1., 2.]]], dtype=float32)
         """
-        voxels, state, grid = as_voxels(array, allow_complex=True), self._state, grid_of(self)
+        voxels = as_voxels(array, allow_complex=True, device=self.device)
+        state, grid = self._state, grid_of(self)
         if voxels.ndim < self._ndim or voxels.shape != grid[-voxels.ndim :]:
             raise InputError(f"Cannot set a field of shape {self.shape} from shape {voxels.shape}.")
         if voxels.dtype.kind == "c":
@@ -236,25 +231,25 @@ class Field(ArrayProtocol):
             raise InputTypeError(f"Cannot store {voxels.dtype} in a {self.dtype} field. Use astype first.")
         if isinstance(voxels, Field) and _state_of(voxels) is state:
             return
-        if has_snapshot(self):
-            adopt(self, Storage.empty(state.storage.runtime, grid, self.dtype, MemoryLayout.PADDED))
         if isinstance(voxels, Field) and voxels.device is self.device:
             source = storage_of(voxels if voxels.dtype == self.dtype else voxels.astype(self.dtype))
-            if source.block.handle != state.storage.block.handle:
-                state.storage.fill_from(source)
-            return
+        else:
+            source = None
         target = state.storage
-        if target.layout is MemoryLayout.IMAGE:
+        is_taken = state.has_snapshot or state.live_loan() or state.destination
+        if is_taken or (source is None and target.layout is MemoryLayout.IMAGE):
             target = Storage.empty(target.runtime, grid, self.dtype, MemoryLayout.PADDED)
-        target.runtime.transfers.upload(
-            target.block, np.asarray(voxels).reshape(grid), self.dtype, target.pitch
-        )
-        state.storage = target
+        if source is None:
+            values = np.asarray(voxels).reshape(grid)
+            target.runtime.transfers.upload(target.block, values, self.dtype, target.pitch)
+        elif source.block.handle != target.block.handle:
+            target.fill_from(source)
+        state.adopt(target)
 
     # As in NumPy, the index decides whether the result is an array or a scalar.
     def __getitem__(self, index: AxisIndex | tuple[AxisIndex, ...]) -> Any:  # noqa: ANN401
         """Returns a read-only copy of just these voxels, after waiting for the work that is queued."""
-        return read_only(slicing.read(self._state.storage, index, self._ndim))
+        return read_only(slicing.read(self._state.view(), index, self._ndim))
 
     def min(self) -> int | float:
         """Returns the smallest value, found on the device.
@@ -274,7 +269,7 @@ class Field(ArrayProtocol):
         >>> vk.Field(np.array([[[3, -4]]], np.float32)).min()
         -4.0
         """
-        return reductions.reduce(self._state.storage, "min")
+        return reductions.reduce(self._state.view(), "min")
 
     def max(self) -> int | float:
         """Returns the largest value, found on the device.
@@ -294,7 +289,7 @@ class Field(ArrayProtocol):
         >>> vk.Field(np.array([[[3, -4]]], np.float32)).max()
         3.0
         """
-        return reductions.reduce(self._state.storage, "max")
+        return reductions.reduce(self._state.view(), "max")
 
     def sum(self) -> int | float:
         """Returns the sum of all values, added up on the device.
@@ -316,7 +311,7 @@ class Field(ArrayProtocol):
         >>> vk.Field(np.array([[[3, -4]]], np.float32)).sum()
         -1.0
         """
-        return reductions.reduce(self._state.storage, "sum")
+        return reductions.reduce(self._state.view(), "sum")
 
     def mean(self) -> float:
         """Returns the mean of all values, added up on the device as by `sum`.
@@ -336,7 +331,7 @@ class Field(ArrayProtocol):
         >>> vk.Field(np.array([[[3, -4]]], np.int16)).mean()
         -0.5
         """
-        return reductions.reduce(self._state.storage, "mean")
+        return reductions.reduce(self._state.view(), "mean")
 
     def dot(self, other: ArrayLike | pyopencl.array.Array) -> int | float | complex:
         """Returns the sum of the two fields' products over all voxels, computed on the device.
@@ -367,7 +362,7 @@ class Field(ArrayProtocol):
         other = operand_for(self, other)
         if other.dtype.kind == "c":
             return complex(self.dot(other.real).real, self.dot(other.imag).real)
-        return reductions.reduce(self._state.storage, "dot", other=storage_of(other))
+        return reductions.reduce(self._state.view(), "dot", other=_state_of(other).view())
 
     def norm(self) -> float:
         """Returns the square root of the sum of squares, computed on the device.
@@ -387,7 +382,7 @@ class Field(ArrayProtocol):
         >>> vk.Field(np.array([[[3, -4]]], np.float32)).norm()
         5.0
         """
-        return float(reductions.reduce(self._state.storage, "norm"))
+        return float(reductions.reduce(self._state.view(), "norm"))
 
     def copy(self) -> Field:
         """Copies the field on its device, without waiting.
@@ -405,7 +400,7 @@ class Field(ArrayProtocol):
         >>> before.numpy()
         array([[[1., 1.]]], dtype=float32)
         """
-        storage = self._state.storage
+        storage = self._state.read()
         layout = MemoryLayout.IMAGE if storage.layout is MemoryLayout.IMAGE else MemoryLayout.PADDED
         return wrap(self._state.device, storage.copy(layout), self._ndim)
 
@@ -437,12 +432,13 @@ class Field(ArrayProtocol):
         """
         dtype = checks.field_dtype(dtype)
         if dtype.kind == "c":
-            return self._complex_class._cast(self, dtype)  # noqa: SLF001
-        return wrap(self.device, conversion.cast(self._state.storage, dtype), self._ndim)
+            parts = (each.astype(np.finfo(dtype).dtype) for each in (self.real, self.imag))
+            return self._complex_class._joined(*parts)  # noqa: SLF001
+        return wrap(self.device, conversion.cast(self._state.read(), dtype), self._ndim)
 
     @staticmethod
-    def _cast(field: Field, dtype: np.dtype) -> Field:
-        """Returns a copy of a field in a complex type. Only the complex class can."""
+    def _joined(real: Field, imag: Field) -> Field:
+        """Returns the complex field of two parts. Only the complex class can."""
         raise NotImplementedError
 
     def to_pyopencl(self) -> pyopencl.array.Array:
@@ -456,6 +452,11 @@ class Field(ArrayProtocol):
         pyopencl.array.Array
             A C-contiguous array on the device's queue. It stays valid after the field is gone.
 
+        Raises
+        ------
+        VolkitError
+            If the field is complex, or another library shares it through DLPack.
+
         Examples
         --------
         >>> field = vk.Field(np.zeros((1, 1, 2), np.float32))
@@ -466,14 +467,36 @@ class Field(ArrayProtocol):
         """
         import pyopencl.array
 
-        invalidate_snapshot(self)
         state = self._state
+        if state.live_loan():
+            raise InputError(
+                "Another library shares this field. Delete its arrays first, or take field.copy()."
+            )
+        invalidate_snapshot(self)
         state.storage = state.storage.to(MemoryLayout.DENSE)
         # The array may outlive the field, so the buffer must not return to the allocator's pool.
         state.storage.block.allocator = None
         state.is_shared = True
         queue, buffer = state.storage.runtime.queue, state.storage.block.handle
         return pyopencl.array.Array(queue, self.shape, self.dtype, data=buffer)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:  # noqa: ANN401 (a capsule has no type before Python 3.13)
+        """Returns a DLPack capsule, as the array API standard defines, after waiting for the queued work."""
+        parts = [_state_of(each) for each in ((self.real, self.imag) if self.dtype.kind == "c" else (self,))]
+        return exchange.capsule(
+            parts, self.shape, self.dtype, self.numpy, stream, max_version, dl_device, copy
+        )
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        """Returns where `__dlpack__` puts the values: on the CUDA card if it can, and else on the host."""
+        return exchange.dlpack_device(self.device)
 
     def _with_axes(self, ndim: int) -> Field:
         return _field_of(self._state, ndim)
@@ -495,20 +518,56 @@ class Field(ArrayProtocol):
 Voxels = Field | np.ndarray
 
 
-def as_voxels(data: object, allow_complex: bool = False) -> Voxels:
+def as_voxels(data: object, allow_complex: bool = False, device: DeviceLike = None) -> Voxels:
     """Turns a user's array into voxels, without a copy where that is possible.
 
     What is on a device becomes a `Field`, and anything else a NumPy array of numbers. `allow_complex`
-    concerns only such arrays, since a complex field refuses by itself what it cannot do.
+    concerns only such arrays, since a complex field refuses by itself what it cannot do. Another library's
+    array on a GPU is copied, to `device` if that is given.
     """
     if isinstance(data, Field):
         return data
+    if foreign_arrays.is_on_gpu(data) and getattr(data, "ndim", None) != 0:
+        return _from_gpu(data, exchange.device_for(data, device))
     return Field(data) if is_pyopencl_array(data) else checks.voxel_array(data, allow_complex)
+
+
+def _from_gpu(array: object, device: Device) -> Field:
+    if (tensor := exchange.cuda_source(array, device)) is None:
+        return Field(foreign_arrays.on_host(array), device)
+    storages = cuda_copies.read(runtime_of(device), tensor, _grid_for(tensor.memory.shape))
+    parts = [wrap(device, each, tensor.memory.ndim) for each in storages]
+    return parts[0] if len(parts) == 1 else Field._complex_class._joined(*parts)  # noqa: SLF001
+
+
+def as_target(name: str, data: object, device: DeviceLike = None) -> object:
+    """Returns the output `name` as a `Field` or a NumPy array if it is another library's, and else as it is.
+
+    The field for an array on a GPU has no values yet. It passes the first that it adopts on to the array.
+    """
+    if is_pyopencl_array(data):
+        return Field(data)
+    if not foreign_arrays.is_foreign(data):
+        return data
+    if not foreign_arrays.is_on_gpu(data):
+        return foreign_arrays.writable_tensor_of(name, data).memory
+    device = exchange.device_for(data, device)
+    tensor = exchange.cuda_target(name, data, device)
+    grid, dtype = _grid_for(tensor.memory.shape), tensor.memory.dtype
+    storage = Storage.empty(runtime_of(device), grid, dtype, MemoryLayout.PADDED)
+    return _field_of(FieldState(device, storage, destination=tensor), tensor.memory.ndim)
+
+
+def device_among(values: Iterable[object], requested: DeviceLike) -> DeviceLike:
+    """Returns the device for a call's arrays on a GPU: the one requested, else that of its first field."""
+    if requested is not None:
+        return requested
+    return next((each.device for each in values if isinstance(each, Field)), None)
 
 
 def operand_for(field: Field, other: object) -> Field:
     """Returns `other` as a field beside `field`, or raises if its shape or device differs."""
-    voxels = as_voxels(other, allow_complex=True)
+    voxels = as_voxels(other, allow_complex=True, device=field.device)
     if voxels.shape != field.shape:
         raise InputError(f"The shapes must be the same, but are {field.shape} and {voxels.shape}.")
     if not isinstance(voxels, Field):
@@ -544,16 +603,16 @@ _state_of: Callable[[Field], FieldState] = attrgetter("_state")
 class FieldSnapshot:
     """A copy-on-write snapshot of a field: while it lives, the field's new values go to other memory.
 
-    Code that must write in place invalidates the snapshot instead. A field that is shared, or that has a
-    snapshot already, is copied at once.
+    Code that must write in place invalidates the snapshot instead. A field that is shared or lent, or that
+    has a snapshot already, is copied at once.
     """
 
     def __init__(self, field: Field) -> None:
         state = _state_of(field)
         self._device, self._ndim, self._lock = state.device, field.ndim, threading.Lock()
         self._storage: Storage | None = state.storage
-        if state.is_shared or has_snapshot(field):
-            self._storage = state.storage.copy(MemoryLayout.PADDED)
+        if state.is_shared or state.has_snapshot or state.live_loan():
+            self._storage = state.read().copy(MemoryLayout.PADDED)
         else:
             state.snapshot = weakref.ref(self)
 
@@ -571,8 +630,7 @@ class FieldSnapshot:
 
 def has_snapshot(field: Field) -> bool:
     """Returns whether a live snapshot uses the field's storage, which must then not be overwritten."""
-    reference = _state_of(field).snapshot
-    return reference is not None and reference() is not None
+    return _state_of(field).has_snapshot
 
 
 def invalidate_snapshot(field: Field) -> None:
@@ -664,7 +722,8 @@ def download(storage: Storage, out: np.ndarray) -> None:
 
 
 def storage_of(field: Field) -> Storage:
-    return _state_of(field).storage
+    """Returns the field's voxels. Those of a lent field may be a copy, so new values need `adopt`."""
+    return _state_of(field).read()
 
 
 def grid_of(field: Field) -> Shape:
@@ -683,18 +742,10 @@ def buffer_layout(field: Field) -> MemoryLayout:
 
 
 def in_layout(field: Field, layout: MemoryLayout) -> Storage:
-    """Returns the field's voxels in `layout`. The field keeps that layout, unless its buffer is shared."""
-    state = _state_of(field)
-    storage = state.storage.to(layout)
-    if not state.is_shared:
-        state.storage = storage
-    return storage
+    """Returns the field's voxels in `layout`. The field keeps that layout, unless it is shared or lent."""
+    return _state_of(field).in_layout(layout)
 
 
 def adopt(field: Field, storage: Storage) -> None:
-    """Makes freshly computed `storage` the field's contents. A shared field copies it into its own buffer."""
-    state = _state_of(field)
-    if not state.is_shared:
-        state.storage, state.snapshot = storage, None
-    elif storage.block is not state.storage.block:
-        state.storage.fill_from(storage)
+    """Makes freshly computed `storage` the field's contents. A shared or lent field copies it."""
+    _state_of(field).adopt(storage)

@@ -139,6 +139,7 @@ class Engine(ABC):
         Raises if it does not match.
         """
         given = inputs.gather(data, None if self.channel_names else True)
+        given = given.with_gpu_arrays_as_fields(self.device)
         if len(given.channels) != len(self.channel_names):
             raise InputError(
                 f"The new data has {len(given.channels)} channel(s), but {len(self.channel_names)} are shown."

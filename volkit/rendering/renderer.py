@@ -305,7 +305,7 @@ def make_engine(
     smooth = checked_smooth((scene.smooth or 0) if scene else smooth)
     skipping = checks.flag("skipping", skipping)
     exact = checks.flag("exact", exact)
-    given = inputs.gather(data, labels, announces=True)
+    given = inputs.gather(data, labels, announces=True).with_gpu_arrays_as_fields(device)
     device, has_fields = fields.common_device(given.fields, device), bool(given.fields)
     setup = EngineSetup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))
     given = given.aligned(device, setup.budget.room)

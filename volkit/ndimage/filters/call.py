@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import TypedDict, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from volkit import checks
+from volkit import checks, foreign_arrays
 from volkit.checks import VoxelSource
 from volkit.errors import FilterError, InputTypeError
 from volkit.ndimage import steps
@@ -17,6 +18,7 @@ from volkit.ndimage.workspace import Workspace
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import DeviceLike
 from volkit.opencl.field import Field, Voxels
+from volkit.opencl.voxels.loans import reading_in_place
 from volkit.stencils.execution.planning import PATHS
 from volkit.stencils.tracing.tracer import TAKEN_AS_ARRAY, Tracer
 
@@ -49,7 +51,7 @@ class FilterCall:
     ) -> None:
         if unknown := sorted(options.keys() - FilterOptions.__annotations__.keys()):
             raise InputTypeError(f"The argument {unknown[0]!r} is not supported by this filter.")
-        self._source = _checked_input("input", input)
+        self._source = _checked_input("input", input, fields.device_among([output], options.get("device")))
         self.shape = tuple(map(int, self._source.shape))
         self.ndim = len(self.shape)
         if not 1 <= self.ndim <= 3:
@@ -57,7 +59,9 @@ class FilterCall:
                 f"Filters take 1 to 3 axes, but the input has shape {self.shape}. Loop over the others."
             )
         self.input = Value(checks.voxel_dtype(self._source.dtype))
-        self._target, self.dtype = self._checked_output(output, result(self.input.dtype))
+        device = fields.device_among([self._source], options.get("device"))
+        self._target, self.dtype = self._checked_output(output, result(self.input.dtype), device)
+        self._output = cast(FilterResult, output) if foreign_arrays.is_foreign(output) else self._target
         shape = fields.checked_shape(self.shape)
         on_device = [each for each in (self._source, self._target) if isinstance(each, Field)]
         progress = options.get("progress")
@@ -71,7 +75,7 @@ class FilterCall:
         self.given: dict[Value, GridData] = {self.input: _as_grid("input", self._source)}
 
     def _checked_output(
-        self, output: FilterOutput, default: np.dtype
+        self, output: FilterOutput, default: np.dtype, device: DeviceLike
     ) -> tuple[FilterResult | None, np.dtype]:
         """Returns the place to write to, if `output` gives one, and the type of the result."""
         if output is None:
@@ -82,8 +86,7 @@ class FilterCall:
             except TypeError as error:
                 raise InputTypeError(f"output={output!r} is no type that filters can give.") from error
         _check_open("output", output)
-        if fields.is_pyopencl_array(output):
-            output = Field(output)
+        output = cast(FilterResult, fields.as_target("output", output, device))
         if not _is_target(output):
             raise InputTypeError(
                 f"output must be a type, an array, a Field or a dataset, not a {type(output).__name__}."
@@ -101,7 +104,7 @@ class FilterCall:
 
     def as_bool(self, name: str, data: FilterInput | None = None) -> Value:
         """Returns a value that is true where `data` is not zero. Without `data`, it replaces the input."""
-        voxels = self._source if data is None else _checked_input(name, data)
+        voxels = self._source if data is None else _checked_input(name, data, self.workspace.device)
         if tuple(voxels.shape) != self.shape:
             raise FilterError(f"{name} has shape {tuple(voxels.shape)}, but the input has {self.shape}.")
         if data is None:
@@ -122,8 +125,12 @@ class FilterCall:
         if target is None and not isinstance(self._source, Field):
             target = np.empty(self.shape, self.dtype)
         grid = None if target is None else _as_grid("output", target)
-        result = self.workspace.run(self.given, {value: grid}, final=True)[value]
-        return fields.with_axes(result, self.ndim) if target is None else target
+        # An array is written in place, and may be the very memory that an input field has lent.
+        with nullcontext() if isinstance(target, np.ndarray) else reading_in_place():
+            result = self.workspace.run(self.given, {value: grid}, final=True)[value]
+        if target is None:
+            return fields.with_axes(result, self.ndim)
+        return target if self._output is None else self._output
 
 
 def is_dtype(output: object) -> TypeGuard[type | np.dtype | str]:
@@ -139,7 +146,7 @@ def _check_open(name: str, data: object) -> None:
         raise FilterError(f"The {name}'s HDF5 file has been closed. Filter while it is open.")
 
 
-def _checked_input(name: str, data: FilterInput) -> Voxels | VoxelSource:
+def _checked_input(name: str, data: FilterInput, device: DeviceLike) -> Voxels | VoxelSource:
     """Returns a dataset as it is, without reading it, and anything else as an array or a field."""
     _check_open(name, data)
     if isinstance(data, Tracer):
@@ -156,7 +163,7 @@ def _checked_input(name: str, data: FilterInput) -> Voxels | VoxelSource:
     if dataset is not None and not fields.is_pyopencl_array(data):
         return dataset
     # SciPy ignores the mask of a masked array.
-    return fields.as_voxels(data.data if isinstance(data, np.ma.MaskedArray) else data)
+    return fields.as_voxels(data.data if isinstance(data, np.ma.MaskedArray) else data, device=device)
 
 
 def _as_grid(name: str, voxels: Voxels | VoxelSource | WritableDataset) -> GridData:

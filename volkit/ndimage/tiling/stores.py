@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from volkit import checks
+from volkit import checks, foreign_arrays
 from volkit.checks import Shape, Shaped, VoxelSource
 from volkit.errors import FileError, VolkitError
 from volkit.opencl.field import Field
@@ -31,10 +31,11 @@ class WritableDataset(Shaped, Protocol):
 def is_lazy(data: object) -> bool:
     """Returns whether `data` is a dataset to be read in parts, rather than an array in memory.
 
-    Other libraries' arrays in memory, such as torch's, are told apart by their dtypes, which are not NumPy's.
+    Other libraries' arrays in memory have DLPack, or dtypes that are not NumPy's.
     """
     sliceable = all(hasattr(data, name) for name in ("shape", "dtype", "__getitem__"))
     in_memory = isinstance(data, np.ndarray | np.generic | Field) or hasattr(data, "iloc")
+    in_memory = in_memory or foreign_arrays.is_foreign(data)
     return sliceable and not in_memory and isinstance(data.dtype, np.dtype)  # type: ignore[attr-defined]
 
 

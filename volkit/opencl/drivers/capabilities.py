@@ -43,6 +43,8 @@ class Capabilities:
     warp_shuffles: bool
     # NVIDIA ignores OpenCL's `prefetch`, but fetches into its L2 cache when asked in PTX.
     ptx_prefetch: bool
+    # NVIDIA imports memory that CUDA exports as a file descriptor, so both can use it.
+    cuda_sharing: bool
     # Mapping a buffer is free, so transfers need no staging.
     shares_host_memory: bool
     # PoCL makes machine code at the first launch; a binary saved before that lacks it.
@@ -76,13 +78,16 @@ class Capabilities:
                 fp64=False,
                 warp_shuffles=False,
                 ptx_prefetch=False,
+                cuda_sharing=False,
                 narrow_stores=False,
                 max_group=min(self.max_group, 256),
                 local_memory=min(self.local_memory, 16 << 10),
                 max_alloc=min(result.max_alloc, 256 << 20),
             )
-        # An image has no room for guard zones.
-        return replace(result, checked=True, images=False, image_writes=False) if checked else result
+        if checked:
+            # Neither an image nor CUDA's memory has room for guard zones.
+            result = replace(result, checked=True, images=False, image_writes=False, cuda_sharing=False)
+        return result
 
     def check_source(self, source: str) -> None:
         """Refuses a program that uses what the device lacks, even where the real driver would take it."""
@@ -124,6 +129,8 @@ def query(device: cl.Device) -> Capabilities:
         limits_registers="cl_nv_compiler_options" in extensions,
         warp_shuffles=takes_ptx,
         ptx_prefetch=takes_ptx,
+        cuda_sharing=takes_ptx
+        and {"cl_khr_external_memory_opaque_fd", "cl_khr_device_uuid"} <= {*extensions},
         shares_host_memory=kind == "cpu",
         compiles_at_launch=driver.is_pocl(device),
         misreads_one_channel_halves=driver.is_pocl(device),

@@ -8,13 +8,16 @@ use it are still queued.
 import math
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Hashable
+from functools import cached_property
 
 import numpy as np
 
 from volkit.checks import Shape
 from volkit.errors import DeviceError, DeviceMemoryError
 from volkit.host import resources
+from volkit.opencl.drivers import cuda
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.drivers.driver import check_not_forked, cl, enqueue
 from volkit.opencl.programs import bounds_checks
@@ -22,6 +25,7 @@ from volkit.rounding import round_up
 
 _MAX_IDLE_BLOCKS = 16
 _MAX_IDLE_FRACTION = 1 / 8
+_MAX_CUDA_SIZES = 16
 _ALWAYS_FITS_BYTES = 16 << 20  # The host's free memory is checked only for larger allocations.
 
 MemoryObject = cl.Buffer | cl.Image
@@ -67,13 +71,57 @@ class Allocator:
         self._idle: list[tuple[Hashable, MemoryObject, int]] = []
         self._lock = threading.Lock()
         self._formats: set[tuple[int, int]] | None = None
+        self._cuda_sizes: deque[int] = deque(maxlen=_MAX_CUDA_SIZES)
         self._flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR * capabilities.aborts_when_full
 
     def buffer(self, nbytes: int) -> Block:
         nbytes = round_up(nbytes, 4)
+        if nbytes in self._cuda_sizes:
+            return self.cuda_buffer(nbytes)
         if self._capabilities.checked:
             return self._get_block(nbytes, nbytes, lambda: bounds_checks.guarded_buffer(self._queue, nbytes))
         return self._get_block(nbytes, nbytes, lambda: cl.Buffer(self._queue.context, self._flags, nbytes))
+
+    @cached_property
+    def _cuda(self) -> cuda.Card | str:
+        """The card, or why there is none. CUDA starts only when an array of another library needs it."""
+        if not self._capabilities.cuda_sharing:
+            return "this device cannot share memory with CUDA"
+        check_not_forked()
+        try:
+            return cuda.Card(self._queue)
+        except DeviceError as error:
+            return str(error)
+        except MemoryError:
+            raise DeviceMemoryError(
+                "The device has no room to start CUDA. Free some of its memory."
+            ) from None
+
+    @property
+    def card(self) -> cuda.Card | None:
+        return None if isinstance(self._cuda, str) else self._cuda
+
+    @property
+    def cuda_obstacle(self) -> str | None:
+        """Why memory cannot be shared with CUDA, or None if it can."""
+        return self._cuda if isinstance(self._cuda, str) else None
+
+    def cuda_buffer(self, nbytes: int) -> Block:
+        """Returns a buffer that CUDA can use too. There must be a `card`."""
+        card, nbytes = self.card, round_up(nbytes, 4)
+        assert card
+        block = self._get_block(("cuda", nbytes), nbytes, lambda: card.allocate(nbytes))
+        if (memory := cuda.memory_of(block.handle)) and memory.was_lent:
+            card.synchronize()
+            memory.was_lent = False
+        return block
+
+    def share_with_cuda(self, nbytes: int) -> None:
+        """Makes later buffers of this size usable by CUDA, so that results reach it without a copy."""
+        if (nbytes := round_up(nbytes, 4)) not in self._cuda_sizes:
+            with self._lock:
+                self._cuda_sizes.append(nbytes)
+                self._idle[:] = [entry for entry in self._idle if entry[0] != nbytes]
 
     def image(self, texels: Shape, channels: str, texel_type: str) -> Block:
         """Returns a 3D image of (z, y, x) texels. The format has OpenCL's names, such as "RGBA", "FLOAT"."""
@@ -162,7 +210,7 @@ class Allocator:
         if may_overcommit and nbytes > resources.available_memory(with_swap=True):
             raise MemoryError
         handle = create()
-        if self._capabilities.kind == "gpu" and not self._capabilities.checked:
+        if self._capabilities.kind == "gpu" and not self._capabilities.checked and not cuda.memory_of(handle):
             enqueue(
                 cl.enqueue_migrate_mem_objects,
                 self._queue,

@@ -7,12 +7,12 @@ import numpy as np
 
 from volkit import kernels
 from volkit.checks import Shape
+from volkit.dlpack import BFLOAT16
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage, vector4
 from volkit.rounding import divide_up
 
-BFLOAT16 = "bfloat16"
 # Each item loops over the rows and planes beyond these, since drivers limit a launch's higher dimensions.
 _MAX_ROWS, _MAX_PLANES = 1 << 15, 64
 

@@ -13,10 +13,11 @@ from volkit.datasets.volume import Volume, is_field
 from volkit.datasets.volume_internals import fields_of
 from volkit.host.files import StrPath
 from volkit.opencl import field as fields
-from volkit.opencl.devices.device import Device
+from volkit.opencl.devices.device import Device, DeviceLike
 from volkit.opencl.field import Field
 from volkit.rendering.scene.layer import MOST_LAYERS
 from volkit.rendering.volumes.alignment import Alignment, alignment
+from volkit.rendering.volumes.gpu_arrays import on_device
 
 _log = logging.getLogger("volkit")
 
@@ -42,6 +43,12 @@ class Inputs(NamedTuple):
     @property
     def fields(self) -> list[Field]:
         return [field for volume in self.volumes for field in fields_of(volume)]
+
+    def with_gpu_arrays_as_fields(self, device: DeviceLike) -> "Inputs":
+        """Copies other libraries' arrays on a GPU to `device`, or else to the device of the fields."""
+        device = fields.device_among(self.fields, device)
+        channels = [on_device(each, device) for each in self.channels]
+        return Inputs(channels, self.labels and on_device(self.labels, device))
 
     def aligned(self, device: Device, room: int) -> "Inputs":
         """Puts all volumes on the first one's grid.
