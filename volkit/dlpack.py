@@ -105,9 +105,9 @@ def read(producer: Any, **options: object) -> Tensor:  # noqa: ANN401 (an array 
     on_host = tensor.device[0] in HOST_KINDS
     if 0 in shape:
         return Tensor(np.empty(shape, dtype), name, on_host)
-    strides = (
-        tuple(dtype.itemsize * each for each in tensor.strides[: tensor.ndim]) if tensor.strides else None
-    )
+    steps = tensor.strides[: tensor.ndim] if tensor.strides else ()
+    # CuPy divides a negative stride as if it were unsigned, which wrapping around to 64 bits undoes.
+    strides = tuple(ctypes.c_int64(dtype.itemsize * each).value for each in steps) or None
     # Writing to a copy would be lost.
     read_only = bool(header and header.flags & (_READ_ONLY | _IS_COPIED))
     memory = Memory(capsule, tensor.data + tensor.byte_offset, shape, dtype, strides, read_only)

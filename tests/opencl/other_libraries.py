@@ -1,6 +1,7 @@
 """Stands in for other array libraries and for CUDA, and gives the real ones a common face where they run."""
 
 import ctypes
+import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class FakeCard:
     ordinal = 0
 
     def __init__(self, queue):
-        self._context, self.queued, self.copies = queue.context, [], []
+        self._context, self.queued, self.allocations = queue.context, [], weakref.WeakSet()
 
     def synchronize(self):
         while self.queued:
@@ -57,7 +58,6 @@ class FakeCard:
 
     def copy(self, target, source, nbytes):
         self.synchronize()
-        self.copies.append(nbytes)
         ctypes.memmove(target, source, nbytes)
 
     def allocate(self, nbytes):
@@ -65,6 +65,7 @@ class FakeCard:
         memory = spare[-spare.ctypes.data % 256 :][:nbytes]
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=memory)
         buffer.cuda_memory = cuda.CudaMemory(self, memory.ctypes.data)
+        self.allocations.add(buffer.cuda_memory)
         # The real card waits for the queue before it frees anything.
         _kept.append(memory)
         return buffer

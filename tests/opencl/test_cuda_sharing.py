@@ -1,5 +1,6 @@
 """Tests the exchange with CUDA arrays: on a stand-in for CUDA, and with each real library that can run."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -151,7 +152,7 @@ def fill_later(library):
         def fill(tensor, value):
             address, data = tensor.array.ctypes.data, np.full(tensor.shape, value, "f4")
             queued = runtime_of(library.device).allocator.card.queued
-            queued.append(lambda: other_libraries.ctypes.memmove(address, data.ctypes.data, data.nbytes))
+            queued.append(lambda: ctypes.memmove(address, data.ctypes.data, data.nbytes))
 
         return fill
     import cupy
@@ -190,6 +191,18 @@ def test_dropped_memory_is_not_reused_under_a_queued_kernel(library, fill_later)
     field = vk.Field(np.zeros(LARGE, "f4"), library.device)
     runtime_of(library.device).allocator.card.synchronize()
     assert field.max() == 0
+
+
+@only("fake", "cupy")
+def test_many_fields_take_few_descriptors(library, monkeypatch):
+    allocator, tensor = runtime_of(library.device).allocator, library.make(noise(LARGE))
+    gc.collect()
+    allocator.trim(0)
+    most = len(allocator.card.allocations) + 3
+    monkeypatch.setattr("volkit.opencl.memory.allocator._MAX_CUDA_BUFFERS", most)
+    kept = [shifted(vk.Field(tensor, library.device)) for _ in range(9)]
+    assert len(allocator.card.allocations) <= most + 1
+    np.testing.assert_array_equal(library.get(library.take(kept[-1])), expected_of(noise(LARGE)))
 
 
 @only("cupy")

@@ -196,6 +196,17 @@ def test_stencils_filters_and_pictures_take_tensors(where, notices):
     )
 
 
+def test_pytorch_on_the_host(cpu):
+    torch, array = pytest.importorskip("torch"), (20 * noise(SHAPE)).round()
+    tensor = torch.tensor(array)
+    for each in (tensor, tensor.bfloat16(), tensor.pin_memory() if torch.cuda.is_available() else tensor):
+        np.testing.assert_array_equal(shifted(each[:, 1:]), expected_of(array[:, 1:]))
+    torch.from_dlpack(field := vk.Field(tensor, cpu)).fill_(3)
+    assert field.min() == 3
+    with pytest.raises(vk.VolkitError, match="detach"):
+        vk.Field(tensor.requires_grad_())
+
+
 def test_a_filter_writes_to_a_tensor():
     output = Tensor(np.zeros((3, 5, 26), "f4"))[..., ::2]
     assert vk.ndimage.maximum_filter(noise(SHAPE), 3, output=output) is output

@@ -33,9 +33,9 @@ class Device:
         best device.
     restrict : {"no-image-writes", "no-images", "legacy"}, optional
         Makes it behave as a poorer device. "no-image-writes" takes away writes to 3D images, and "no-images"
-        all images. "legacy" takes away images, float64 and stores under 32 bits, and allows 256 items in a
-        work group, 16 KiB of local memory and 256 MiB in an allocation. The default is the environment
-        variable `VOLKIT_RESTRICT`, else no restriction.
+        all images. "legacy" takes away images, float64, stores under 32 bits and sharing with CUDA, and
+        allows 256 items in a work group, 16 KiB of local memory and 256 MiB in an allocation. The default is
+        the environment variable `VOLKIT_RESTRICT`, else no restriction.
     max_alloc : int, optional
         The largest single allocation, in bytes, at least 1024. It can only lower the device's own limit.
     checked : bool, optional

@@ -49,6 +49,8 @@ class Card:
         except ImportError:
             raise DeviceError("cuda-bindings is missing: pip install 'volkit[cuda]'") from None
         self._queue = queue
+        # The driver keeps a file descriptor open for each of these.
+        self.allocations: weakref.WeakSet[CudaMemory] = weakref.WeakSet()
         self._call(cuda.cuInit, 0)
         # The two number their devices differently, and CUDA_VISIBLE_DEVICES may hide some.
         devices = [self._call(cuda.cuDeviceGet, at) for at in range(self._call(cuda.cuDeviceGetCount))]
@@ -106,6 +108,7 @@ class Card:
             descriptor = int(self._call(cuda.cuMemExportToShareableHandle, handle, self._handle_type, 0))
             buffer = _imported(self._queue.context, descriptor, size)
             memory = buffer.cuda_memory = CudaMemory(self, int(address))  # type: ignore[attr-defined]
+            self.allocations.add(memory)
             weakref.finalize(memory, self._free, undo.pop_all()).atexit = False
         return buffer
 
@@ -153,7 +156,7 @@ def _uuid_of(device: cl.Device) -> bytes:
 
 
 def _imported(context: cl.Context, descriptor: int, nbytes: int) -> cl.Buffer:
-    """Returns a buffer of the memory behind a file descriptor, and takes over the descriptor."""
+    """Returns a buffer of the memory behind a file descriptor, which the driver closes along with it."""
     status = ctypes.c_int()
     try:
         create = _opencl().clCreateBufferWithProperties

@@ -26,6 +26,8 @@ from volkit.rounding import round_up
 _MAX_IDLE_BLOCKS = 16
 _MAX_IDLE_FRACTION = 1 / 8
 _MAX_CUDA_SIZES = 16
+# Each buffer that CUDA can use takes a file descriptor, so only this many are made without need.
+_MAX_CUDA_BUFFERS = 128
 _ALWAYS_FITS_BYTES = 16 << 20  # The host's free memory is checked only for larger allocations.
 
 MemoryObject = cl.Buffer | cl.Image
@@ -76,7 +78,7 @@ class Allocator:
 
     def buffer(self, nbytes: int) -> Block:
         nbytes = round_up(nbytes, 4)
-        if nbytes in self._cuda_sizes:
+        if nbytes in self._cuda_sizes and self.has_cuda_buffers_to_spare:
             return self.cuda_buffer(nbytes)
         if self._capabilities.checked:
             return self._get_block(nbytes, nbytes, lambda: bounds_checks.guarded_buffer(self._queue, nbytes))
@@ -106,11 +108,23 @@ class Allocator:
         """Why memory cannot be shared with CUDA, or None if it can."""
         return self._cuda if isinstance(self._cuda, str) else None
 
+    @property
+    def has_cuda_buffers_to_spare(self) -> bool:
+        return self.card is not None and len(self.card.allocations) < _MAX_CUDA_BUFFERS
+
     def cuda_buffer(self, nbytes: int) -> Block:
         """Returns a buffer that CUDA can use too. There must be a `card`."""
         card, nbytes = self.card, round_up(nbytes, 4)
         assert card
-        block = self._get_block(("cuda", nbytes), nbytes, lambda: card.allocate(nbytes))
+        try:
+            block = self._get_block(("cuda", nbytes), nbytes, lambda: card.allocate(nbytes))
+        except MemoryError:
+            raise
+        except DeviceError as error:
+            raise DeviceError(
+                f"{error}. Each of the {len(card.allocations)} arrays shared with CUDA takes a file "
+                "descriptor: keep copies of them in the other library, or raise `ulimit -n`."
+            ) from error
         if (memory := cuda.memory_of(block.handle)) and memory.was_lent:
             card.synchronize()
             memory.was_lent = False

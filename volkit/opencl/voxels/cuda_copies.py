@@ -35,7 +35,8 @@ def read(runtime: Runtime, tensor: dlpack.Tensor, shape: Shape) -> list[Storage]
     dtype = np.dtype(np.float32) if is_bfloat else parts[0].dtype
     has_no_padding = pitch_of(shape[2], MemoryLayout.PADDED, runtime.capabilities) == shape[2]
     is_plain = dtype == memory.dtype and memory.flags.c_contiguous
-    if is_plain and has_no_padding and memory.nbytes >= _LEAST_KEPT_BYTES:
+    may_stay = memory.nbytes >= _LEAST_KEPT_BYTES and runtime.allocator.has_cuda_buffers_to_spare
+    if is_plain and has_no_padding and may_stay:
         runtime.allocator.share_with_cuda(memory.nbytes)
         return [Storage(runtime, _staged(runtime, memory), shape, dtype, MemoryLayout.PADDED)]
     results = [Storage.empty(runtime, shape, dtype, MemoryLayout.PADDED) for _ in parts]
