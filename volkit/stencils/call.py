@@ -10,7 +10,7 @@ from volkit import checks
 from volkit.checks import Shape, Shaped
 from volkit.errors import InputError, InputIndexError, InputTypeError
 from volkit.opencl import field as fields
-from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.devices.device import DeviceLike, runtime_of
 from volkit.opencl.field import Field, Voxels
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 from volkit.stencils.execution import launching
@@ -273,18 +273,18 @@ def grid_shape(voxels: Mapping[str, Shaped]) -> Shape:
     return fields.checked_shape(shape)
 
 
-def as_targets(out: object) -> list[Voxels | None] | None:
+def as_targets(out: object, device: DeviceLike = None) -> list[Voxels | None] | None:
     """Returns the option `out` as a list with an entry for each output, or None if it is not given."""
     if out is None:
         return None
-    given = [part for each in compounds.components(out) for part in compounds.split("out", each)[1]]
-    targets: list[Any] = [Field(target) if fields.is_pyopencl_array(target) else target for target in given]
+    given = [part for each in compounds.components(out) for part in compounds.components(each)]
+    targets = [part for each in given for part in compounds.split("out", fields.as_target("out", each, device))[1]]
     present = [target for target in given if target is not None]
     if len(set(map(id, present))) < len(present):
         raise InputError("out names the same field twice. Each output needs its own.")
     for target in targets:
         if not isinstance(target, Field | np.ndarray | None):
-            raise InputTypeError(f"out must be a Field or a NumPy array, not a {type(target).__name__}.")
+            raise InputTypeError(f"out must be a Field or an array, not a {type(target).__name__}.")
     return targets
 
 

@@ -12,8 +12,9 @@ from typing import Any, overload
 import numpy as np
 
 from volkit.errors import InputError, InputTypeError
-from volkit.opencl.devices.device import Device, runtime_of
-from volkit.opencl.field import Field, Voxels
+from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
+from volkit.opencl.field import Field, Voxels, device_among
+from volkit.opencl.voxels.loans import reading_in_place
 from volkit.stencils.call import PreparedCall, as_targets, call_key, number_types, problem_ndim
 from volkit.stencils.execution import tuning_cache
 from volkit.stencils.execution.planning import ProgramPlan
@@ -124,7 +125,8 @@ class Stencil:
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:  # noqa: ANN401
         """Computes the stencil's outputs: an array, a `Field` or a number, or a tuple of them."""
         whole, given, options = self._bind(arguments, keywords)
-        traced, values = whole.split(given)
+        device, placed = _placed(whole, given, options)
+        traced, values = whole.split(placed)
         if Tracer in map(type, values):
             if options:
                 raise InputError(
@@ -132,12 +134,13 @@ class Stencil:
                 )
             parts = (each.copy() if isinstance(each, Tracer) else each for each in values)
             return whole.call([compounds.joined(form, parts) for form in traced.forms.values()] or [*parts])
-        targets = as_targets(out := options.pop("out", None))
+        targets = as_targets(out := options.pop("out", None), device)
         call, voxels, trace = self._prepare(traced, values, targets, options)
         if call.fell_back and (call.device, call.plan.reason) not in self._announced_fallbacks:
             self._announced_fallbacks.add((call.device, call.plan.reason))
             _log.warning("%s runs on the %r path, since %s.", traced.name, call.plan.path, call.plan.reason)
-        results = call.run(values + trace.captured, voxels, targets)
+        with reading_in_place():
+            results = call.run(values + trace.captured, voxels, targets)
         if traced.forms or any(trace.layout.forms):
             return _assembled(results, trace.layout, given, out)
         return tuple(results) if trace.layout.container else results[0]
@@ -247,7 +250,8 @@ class Stencil:
 
     def _call_for(self, arguments: tuple[object, ...], keywords: Mapping[str, object]) -> PreparedCall:
         traced, values, options = self._bind(arguments, keywords)
-        return self._prepare(*traced.split(values), as_targets(options.pop("out", None)), options)[0]
+        device, values = _placed(traced, values, options)
+        return self._prepare(*traced.split(values), as_targets(options.pop("out", None), device), options)[0]
 
     def _prepare(
         self,
@@ -280,6 +284,20 @@ class Stencil:
                 trace, names, voxels, numbers, targets, _OPTIONS | options
             )
         return call, voxels, trace
+
+
+def _placed(
+    traced: TracedFunction, values: tuple[object, ...], options: Mapping[str, Any]
+) -> tuple[DeviceLike, tuple[object, ...]]:
+    """Returns the device that a call asks for, if any, and its arguments with arrays on a GPU copied there."""
+    if {*map(type, values), type(options.get("out"))} <= {Field, np.ndarray, float, int, type(None)}:
+        return None, values
+    parts = (
+        part for each in (*values, options.get("out")) for part in (each if isinstance(each, tuple | list) else [each])
+    )
+    device = device_among(parts, options.get("device"))
+    named = zip(traced.names(len(values)), values, strict=True)
+    return device, tuple(each if name in traced.static_names else compounds.placed(each, device) for name, each in named)
 
 
 def _assembled(parts: list[Any], layout: ResultLayout, arguments: tuple[object, ...], out: object) -> object:

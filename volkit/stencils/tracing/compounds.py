@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from volkit import checks
+from volkit import checks, foreign_arrays
 from volkit.checks import Components
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl.complex_field import complex_field
+from volkit.opencl.devices.device import DeviceLike
 from volkit.opencl.field import Field, as_voxels
 from volkit.stencils.tracing.tracer import Tracer, complex_tracer
 
@@ -51,6 +52,13 @@ def _is_complex(value: object) -> bool:
 def components(value: Any) -> list[Any]:  # noqa: ANN401 (any library's array may have them)
     """Returns a value's components. One without any is its own only component."""
     return [value[number] for number in range(len(value))] if has_components(value) else [value]
+
+
+def placed(value: object, device: DeviceLike) -> object:
+    """Returns a value with other libraries' arrays on a GPU copied to `device`, as fields."""
+    if isinstance(value, tuple | list) or (foreign_arrays.is_on_gpu(value) and has_components(value)):
+        return [placed(each, device) for each in components(value)]
+    return as_voxels(value, True, device) if foreign_arrays.is_on_gpu(value) else value
 
 
 def split(name: str, value: object) -> tuple[Form, list[Any]]:
