@@ -3,7 +3,7 @@
 common      vector helpers, boundary rules, bounds checks and reductions
 stencils    what surrounds a stencil's generated code, and its schedules, temporal blocking among them
 filters     the windows, selection networks and separable passes of `vk.ndimage`
-simulation  sources, receivers and the perfectly matched layer (PML)
+simulation  sources and receivers
 solve       multigrid
 rendering   the ray marcher: its integrators, sampling, lighting and empty-space skipping
 bench       the benchmark's baselines and ceilings

@@ -72,9 +72,9 @@ if TYPE_CHECKING:
     from volkit.rendering.scene.planes import Plane as Plane
     from volkit.rendering.scene.scene import Scene as Scene
     from volkit.rendering.scene.stereo import Stereo as Stereo
-    from volkit.simulation.attachments.pml import AbsorbingLayer as AbsorbingLayer
     from volkit.simulation.attachments.sources_and_receivers import Receiver as Receiver
     from volkit.simulation.attachments.sources_and_receivers import Source as Source
+    from volkit.simulation.pml.layer import AbsorbingLayer as AbsorbingLayer
     from volkit.simulation.simulation import Simulation as Simulation
     from volkit.stencils.graph.wall_rules import Dirichlet as Dirichlet
     from volkit.stencils.graph.wall_rules import Neumann as Neumann
@@ -98,7 +98,7 @@ if _Path(__file__).with_name("kernels").is_file():
 
 # Each public name is imported from its module on first use, so that `import volkit` loads no library.
 _DEFINED_IN = {
-    "AbsorbingLayer": "simulation.attachments.pml",
+    "AbsorbingLayer": "simulation.pml.layer",
     "Camera": "rendering.scene.camera",
     "Device": "opencl.devices.device",
     "Dirichlet": "stencils.graph.wall_rules",

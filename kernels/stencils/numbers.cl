@@ -1,6 +1,7 @@
 // Computes a step's numbers that depend on reductions, in one work-group. They stay on the device, in slots of 64 bits.
 
 #include "stencils/partials.cl"
+#include "stencils/trigonometry.cl"
 
 $point_update
 

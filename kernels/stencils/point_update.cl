@@ -5,6 +5,7 @@
 #include "stencils/boundary_values.cl"
 #include "stencils/finite_check.cl"
 #include "stencils/division.cl"
+#include "stencils/trigonometry.cl"
 #include "stencils/random.cl"
 #include "stencils/sampling.cl"
 

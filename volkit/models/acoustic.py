@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Literal, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,11 +14,9 @@ from volkit import checks, fd
 from volkit.checks import Triple
 from volkit.errors import InputError
 from volkit.host.files import StrPath
-from volkit.models.model import Model, ModelOptions, grid_of, on_all_ranks, spacing_of
-from volkit.opencl.field import Field
-from volkit.simulation.attachments.pml import FACES, AbsorbingLayer
+from volkit.models.model import ModelOptions, Range, on_all_ranks, spacing_of
+from volkit.models.open_domain import OpenModel, named_faces
 from volkit.simulation.attachments.sources_and_receivers import Source
-from volkit.simulation.state import inputs
 from volkit.stencils.difference_weights import checked_accuracy
 from volkit.stencils.graph.boundaries import BoundaryLike
 from volkit.stencils.stencil import stencil
@@ -38,7 +36,7 @@ class _AcousticOptions(ModelOptions, total=False):
     boundary: BoundaryLike
 
 
-class Acoustic(Model):
+class Acoustic(OpenModel):
     """Pressure waves in a fluid of constant density: u_tt = velocity^2 laplacian(u).
 
     This is a `Simulation` with the evolving fields "u" and "prev", the pressure now and one step earlier,
@@ -108,74 +106,31 @@ class Acoustic(Model):
         origin: Sequence[float] | np.ndarray = (0.0, 0.0, 0.0),
         **options: Unpack[_AcousticOptions],
     ) -> None:
-        edges, speeds = spacing_of(velocity, spacing), grid_of("velocity", velocity)
-        if options.get("device") is None and isinstance(speeds, Field):
-            options["device"] = speeds.device
-        shape = checks.voxel_shape(velocity.shape if hasattr(velocity, "shape") else np.shape(velocity))
+        edges, free = spacing_of(velocity, spacing), named_faces(free_surface)
         self._shots: list[tuple[Source, Source]] = []  # each shot as given, and its scaled source
-        if checks.integer("absorbing", absorbing) < 0:
-            raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
-        accuracy = checked_accuracy(accuracy)
-        named = free_surface if checks.is_sequence(free_surface) else [free_surface]
-        free = np.isin(FACES, [checks.choice("face", face, FACES) for face in named]).reshape(3, 2)
-        self._accuracy, self._margins = accuracy, np.where(free, 0, absorbing)
-        self.interior = tuple(
-            slice(int(low), int(low) + n) for n, (low, _) in zip(shape, self._margins, strict=True)
-        )
-        arguments = {
-            "u": 0,
-            "prev": 0,
-            "velocity": self._padded(speeds, "edge"),
-            "accuracy": accuracy,
-            "spacing": edges,
-        }
+        self._accuracy = checked_accuracy(accuracy)
+        self._surround(velocity, absorbing, free)
+        speeds = self._padded("velocity", velocity)
+        arguments = {"u": 0, "prev": 0, "velocity": speeds, "accuracy": self._accuracy, "spacing": edges}
         boundary = np.where(free, "antimirror", "constant" if absorbing else "reflect").tolist()
-        origin = np.subtract(checks.point("origin", origin), self._margins[:, 0] * edges)
+        placement = self._placement(velocity, edges, origin, options.pop("device", None))
         super().__init__(
-            acoustic,
-            arguments,
-            ("velocity",),
-            dt,
-            {"boundary": boundary, "spacing": edges, "origin": origin, **options},
+            acoustic, arguments, ("velocity",), dt, {"boundary": boundary, **placement, **options}
         )
         self._state.promote_to_grid("velocity")  # shots read it at their points, with or without layers
-        for axis, side in np.argwhere(self._margins).tolist():
-            self.add(AbsorbingLayer(FACES[2 * axis + side], absorbing))
+        self._add_layers()
 
-    def _padded(self, inner: inputs.InputGrid, mode: Literal["edge", "constant"]) -> inputs.LazyGrid:
-        """Returns a grid with the absorbing layers added around it, which hold its edge values or zero."""
-        dtype = np.dtype(np.float64 if inner.dtype.kind == "f" and inner.dtype.itemsize >= 8 else np.float32)
-        below, depth = int(self._margins[0, 0]), inner.shape[0]
-
-        def read(ranges: list[range]) -> list[np.ndarray]:
-            wanted = [np.array(run) - below for run in ranges]
-            nearest = [planes.clip(0, depth - 1) for planes in wanted]
-            parts = inputs.read(inner, [range(planes[0], planes[-1] + 1) for planes in nearest])
-            padded = []
-            for part, planes, found in zip(parts, wanted, nearest, strict=True):
-                stack = part[found - found[0]].astype(dtype, copy=False)
-                if mode == "constant":
-                    stack[planes != found] = 0
-                padded.append(np.pad(stack, [(0, 0), *self._margins[1:]], mode))
-            return padded
-
-        z, y, x = (self._margins.sum(axis=1) + inner.shape).tolist()
-        return inputs.LazyGrid((z, y, x), dtype, read)
-
-    def _stable_dt(self, **maxima: float) -> float:
+    def _stable_dt(self, ranges: dict[str, Range]) -> float:
         # This is the second difference's response to the shortest wave, from the series of arcsin squared.
         response = sum(2 * 4**m / (m * m * math.comb(2 * m, m)) for m in range(1, self._accuracy // 2 + 1))
         return (
-            2 / (maxima["velocity"] * math.sqrt(response * self._inverse_spacing_squared))
-            if maxima["velocity"]
+            2 / (ranges["velocity"].high * math.sqrt(response * self._inverse_spacing_squared))
+            if ranges["velocity"].high
             else math.inf
         )
 
     def __setitem__(self, name: str, value: object) -> None:
         """Changes an argument. A field's values may be given with the absorbing layers or without."""
-        inner = tuple(part.stop - part.start for part in self.interior)
-        if getattr(value, "shape", None) == inner != self.shape:
-            value = self._padded(grid_of(name, value), "edge" if name == "velocity" else "constant")
         super().__setitem__(name, value)
         if name == "velocity":
             self._rescale_shots()

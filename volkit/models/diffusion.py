@@ -12,7 +12,7 @@ import numpy as np
 from volkit import fd
 from volkit.checks import Shaped
 from volkit.datasets.volume import Volume
-from volkit.models.model import Model, ModelOptions, on_all_ranks, spacing_of
+from volkit.models.model import Model, ModelOptions, Range, on_all_ranks, spacing_of
 from volkit.simulation.state.arguments import with_three_entries
 from volkit.stencils.call import problem_ndim
 from volkit.stencils.graph.boundaries import BoundaryLike, named_in_dicts
@@ -102,6 +102,6 @@ class Diffusion(Model):
             step, arguments, ("diffusivity",), dt, {"spacing": spacing, "boundary": boundary, **options}
         )
 
-    def _stable_dt(self, **maxima: float) -> float:
-        rate = 2 * maxima["diffusivity"] * self._inverse_spacing_squared
+    def _stable_dt(self, ranges: dict[str, Range]) -> float:
+        rate = 2 * ranges["diffusivity"].high * self._inverse_spacing_squared
         return 1 / rate if rate else math.inf

@@ -13,7 +13,7 @@ from volkit import checks, fd
 from volkit.boxes import inside, overlap, whole
 from volkit.checks import Shape, Shaped, Triple
 from volkit.errors import InputError
-from volkit.models.model import Model, ModelOptions, on_all_ranks
+from volkit.models.model import Model, ModelOptions, Range, on_all_ranks
 from volkit.simulation.state.inputs import LazyGrid
 from volkit.stencils.graph.boundaries import BoundaryLike
 from volkit.stencils.stencil import stencil
@@ -134,6 +134,6 @@ class GrayScott(Model):
             gray_scott, arguments, tuple(rates), dt, {"spacing": edges, "boundary": "wrap", **options}
         )
 
-    def _stable_dt(self, **maxima: float) -> float:
-        spreading = 4 * max(maxima["du"], maxima["dv"]) * self._inverse_spacing_squared
-        return 2 / (spreading + maxima["feed"] + maxima["kill"] + _REACTION_RATE)
+    def _stable_dt(self, ranges: dict[str, Range]) -> float:
+        spreading = 4 * max(ranges["du"].high, ranges["dv"].high) * self._inverse_spacing_squared
+        return 2 / (spreading + ranges["feed"].high + ranges["kill"].high + _REACTION_RATE)

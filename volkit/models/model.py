@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypedDict
 
 import numpy as np
 
 from volkit import checks
-from volkit.checks import Triple
+from volkit.checks import Shape, Triple
 from volkit.datasets.volume import Volume
 from volkit.errors import InputError
 from volkit.host.files import StrPath
@@ -31,6 +31,13 @@ P = ParamSpec("P")
 _SAFETY = 0.85  # the default time step, as a share of the largest stable one
 
 
+class Range(NamedTuple):
+    """A coefficient's least and greatest value."""
+
+    low: float
+    high: float
+
+
 class ModelOptions(TypedDict, total=False):
     """The options of `Simulation` that no model has a parameter of its own for."""
 
@@ -47,7 +54,7 @@ class ModelOptions(TypedDict, total=False):
 class Model(Simulation, ABC):
     """A simulation whose stencil has an argument `dt`, which is kept stable.
 
-    `coefficients` name the arguments on whose maxima the stable time step depends. `options` are those of
+    `coefficients` name the arguments on whose ranges the stable time step depends. `options` are those of
     `Simulation`, and must include `spacing`, with an entry for each axis.
     """
 
@@ -60,25 +67,25 @@ class Model(Simulation, ABC):
         options: Mapping[str, Any],
     ) -> None:
         self._ranks = ranks_of(options.get("comm"))
-        self._maxima = {name: self._find_maximum(name, arguments[name]) for name in coefficients}
+        self._ranges = {name: self._find_range(name, arguments[name]) for name in coefficients}
         self._grid_spacing = options["spacing"]
         if dt is None:
-            limit = self._stable_dt(**self._maxima)
+            limit = self._stable_dt(self._ranges)
             dt = _SAFETY * limit if np.isfinite(limit) else 1.0
-        self._check_stability(dt, self._maxima)
+        self._check_stability(dt, self._ranges)
         super().__init__(stencil, {**arguments, "dt": dt}, **{"check_finite": True, **options})
 
     @abstractmethod
-    def _stable_dt(self, **maxima: float) -> float:
-        """Returns the largest stable time step, given each coefficient's maximum."""
+    def _stable_dt(self, ranges: dict[str, Range]) -> float:
+        """Returns the largest stable time step, given each coefficient's range."""
 
     @property
     def _inverse_spacing_squared(self) -> float:
         """The sum of 1 / spacing^2 over the axes, which scales the discrete Laplacian's eigenvalues."""
         return sum(edge**-2 for edge in self._grid_spacing)
 
-    def _check_stability(self, dt: object, maxima: dict[str, float]) -> None:
-        limit = self._stable_dt(**maxima)
+    def _check_stability(self, dt: object, ranges: dict[str, Range]) -> None:
+        limit = self._stable_dt(ranges)
         if checks.positive("dt", dt) > limit * (1 + 1e-6):
             raise InputError(f"dt={dt:g} is unstable. The largest stable time step is {limit:.7g}.")
 
@@ -96,10 +103,10 @@ class Model(Simulation, ABC):
         """Changes an argument. A coefficient that would make `dt` unstable is refused, and so is `dt`."""
         if name == "dt":
             raise InputError("A model's dt is fixed, since its time and its signals count in steps of it.")
-        maxima = self._maxima | ({name: self._find_maximum(name, value)} if name in self._maxima else {})
-        self._check_stability(self.dt, maxima)
+        ranges = self._ranges | ({name: self._find_range(name, value)} if name in self._ranges else {})
+        self._check_stability(self.dt, ranges)
         super().__setitem__(name, value)
-        self._maxima = maxima
+        self._ranges = ranges
 
     def _identity(self) -> dict[str, object]:
         return super()._identity() | {"time step": self.dt}
@@ -130,10 +137,10 @@ class Model(Simulation, ABC):
         (0.125, 6.0)
         """
         super().restore(path)
-        self._maxima = {name: self._find_maximum(name, self[name]) for name in self._maxima}
+        self._ranges = {name: self._find_range(name, self[name]) for name in self._ranges}
 
-    def _find_maximum(self, name: str, value: object) -> float:
-        """Checks a coefficient and returns its maximum. Each rank looks at its own share of the planes."""
+    def _find_range(self, name: str, value: object) -> Range:
+        """Checks a coefficient and returns its range. Each rank looks at its own share of the planes."""
         ranks = self._ranks
         with ranks.collective(activity := f"checking {name!r}"):
             values = grid_of(name, value)
@@ -142,9 +149,10 @@ class Model(Simulation, ABC):
                 (values,) = inputs.read(
                     values, [planes_of_rank(depth, ranks.rank, ranks.size) or range(depth)]
                 )
-            if 0 in values.shape or not 0 <= values.min() <= (maximum := values.max()) < np.inf:
+            if 0 in values.shape or not 0 <= (minimum := values.min()) <= (maximum := values.max()) < np.inf:
                 raise InputError(f"{name} must be finite and not negative, everywhere.")
-            return max(ranks.allgather(activity, float(maximum)))
+            lows, highs = zip(*ranks.allgather(activity, (float(minimum), float(maximum))), strict=True)
+            return Range(min(lows), max(highs))
 
 
 def on_all_ranks(make: Callable[P, None]) -> Callable[P, None]:
@@ -162,6 +170,13 @@ def grid_of(name: str, value: object) -> inputs.InputGrid:
     """Returns a value as a grid with three axes. Unlike `inputs.as_grid`, it takes numbers and lists too."""
     is_plain = checks.is_number(value) or not hasattr(value, "shape")
     return inputs.as_grid(name, checks.voxel_array(value) if is_plain else value)
+
+
+def shape_of(medium: object) -> Shape:
+    """Returns the shape of the argument that gives a model its grid, which must have three axes."""
+    return checks.voxel_shape(
+        tuple(medium.shape) if hasattr(medium, "shape") else checks.voxel_array(medium).shape
+    )
 
 
 def spacing_of(data: object, given: object) -> Triple:

@@ -16,11 +16,12 @@ from volkit.host.progress import progress_bar
 from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.opencl.field import Field
 from volkit.simulation.attachments.attachments import Attachments
-from volkit.simulation.attachments.pml import AbsorbingLayer
 from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
 from volkit.simulation.mpi.communicator import ranks_of
 from volkit.simulation.mpi.gathering import own_planes, streamed_field
 from volkit.simulation.mpi.slab import Slab
+from volkit.simulation.pml.layer import AbsorbingLayer
+from volkit.simulation.pml.layers import Layers
 from volkit.simulation.state.arguments import (
     SimulationState,
     checked_stencil,
@@ -167,7 +168,10 @@ class Simulation:
             )
             self._ranks.check_equal("cval, spacing or origin", (self._spacing, self._origin))
             self._attachments = Attachments(state, self._spacing, self._origin)
-            self._loop = TimeLoop(state, self._attachments, path, self._fuse, self._checks_finite)
+            self._layers = Layers(state, self._spacing)
+            self._loop = TimeLoop(
+                state, self._attachments, self._layers, path, self._fuse, self._checks_finite
+            )
             if path not in ("auto", self.plan.path):
                 _log.warning(
                     "The simulation runs on the %r path, since %s.", self.plan.path, self.plan.reason
@@ -237,11 +241,13 @@ class Simulation:
     @property
     def plan(self) -> Plan:
         """The `Plan` of the steps: the path that runs, the reason for it, its stages and their source."""
+        self._loop.follow_layers()
         return summary(self._loop.stepper.plan)
 
     @property
     def fused(self) -> int:
         """The number of steps that share one pass over memory. It is 1 without temporal blocking."""
+        self._loop.follow_layers()
         return self._loop.stepper.fused
 
     def __getitem__(self, name: str) -> Any:  # noqa: ANN401 (a number, a field or a static value)
@@ -269,9 +275,9 @@ class Simulation:
             self._ranks.check_equal(f"the kind or value of {name!r}", [*map(describe_part, parts.values())])
             self._loop.fetch_numbers(None if form else name)
             self._loop.change(lambda: any([*map(state.set, parts, parts.values())]))
-            self._attachments.pmls_are_stale |= names[0] not in state.evolving
+            self._layers.are_stale |= names[0] not in state.evolving
             if state.evolving[0] in names:
-                self._attachments.clear_pmls()
+                self._layers.clear()
 
     def gather(self, name: str) -> np.ndarray | None:
         """Returns an argument's current values as a new array, once the queued steps are done.
@@ -390,11 +396,10 @@ class Simulation:
                 )
                 self._attachments.add_probe(probe, positions)
             elif isinstance(probe, AbsorbingLayer):
-                self._attachments.check_layer(probe)
-                self._loop.change(
-                    lambda: any([*map(state.promote_to_grid, (*state.evolving[:2], probe.velocity))])
-                )
-                self._attachments.add_layer(probe)
+                fitted = self._layers.checked(probe)
+                grids = (*state.evolving[:2], probe.velocity) if fitted.accuracy else ()
+                self._loop.change(lambda: any([*map(state.promote_to_grid, grids)]))
+                self._layers.add(fitted)
             else:
                 raise InputTypeError(
                     f"Expected a vk.Source, a vk.Receiver or a vk.AbsorbingLayer, "
@@ -526,7 +531,7 @@ class Simulation:
             self._loop.check_finite()
             self._loop.fetch_numbers()
             state.equation.check_integers(state.values)
-            self._attachments.refit_pmls()
+            self._loop.follow_layers()
             for name in state.evolving if self._checks_finite else ():
                 if not np.isfinite(
                     [self[name].min(), self[name].max()] if state.is_field(name) else float(self[name])
@@ -538,7 +543,7 @@ class Simulation:
             parts = (
                 state.checkpoint_values(),
                 self._attachments.traces(),
-                self._attachments.pml_states(),
+                self._layers.checkpoint_arrays(),
             )
             content = checkpoint.Checkpoint(
                 self._identity(), state.equation.digest(state.values), plan, self._loop.steps, *parts
@@ -586,7 +591,7 @@ class Simulation:
 
         state = self._state
         with self._ranks.collective("reading a checkpoint"):
-            readers = [pml.part_of for pml in self._attachments.pmls]
+            readers = self._layers.readers()
             named = [
                 name
                 for name in state.evolving
@@ -601,7 +606,8 @@ class Simulation:
             self._loop.steps = self._loop.checked_at = content.steps
             self._loop.path, self._loop.fuse = content.plan["path"], content.plan["fused"]
             self._loop.change(lambda: state.restore(content.values, has_types=bool(content.equation)))
-            self._attachments.restore(content.traces, content.layers)
+            self._attachments.restore(content.traces)
+            self._layers.restore(content.layers)
 
     def _identity(self) -> dict[str, object]:
         """Returns what a checkpoint must have in common with this simulation, besides its equation."""
@@ -618,6 +624,7 @@ class Simulation:
                 name: {"rules": [[*map(str, pair)] for pair in rules], "constants": jsonable(constants)}
                 for name, (rules, constants) in state.equation.boundaries.items()
             },
+            "list of layers": self._layers.identity(),
             **self._attachments.identity(),
         }
 
@@ -632,6 +639,7 @@ def state_of(simulation: Simulation) -> SimulationState:
 
 def stepper_of(simulation: Simulation) -> Stepper:
     """Returns the stepper inside a simulation, for the benchmark."""
+    simulation._loop.follow_layers()  # noqa: SLF001
     return simulation._loop.stepper  # noqa: SLF001
 
 

@@ -8,6 +8,7 @@ from volkit.host.interrupts import DeferredInterrupt
 from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.devices.runtime import driver_errors
 from volkit.simulation.attachments.attachments import Attachments
+from volkit.simulation.pml.layers import Layers
 from volkit.simulation.state.arguments import SimulationState
 from volkit.simulation.stepping.stepper import Stepper, StepperOptions
 from volkit.stencils.execution.planning import make_plan
@@ -22,12 +23,14 @@ class TimeLoop:
         self,
         state: SimulationState,
         attachments: Attachments,
+        layers: Layers,
         path: str,
         fuse: int | None,
         checks_finite: bool,
     ) -> None:
         self._state, self._attachments, self._ranks = state, attachments, state.slab.ranks
         self.path, self.fuse, self.checks_finite = path, fuse, checks_finite
+        self._layers = layers
         self.steps = self.checked_at = 0
         self._plan()
 
@@ -35,7 +38,10 @@ class TimeLoop:
         """Makes the stepper, for the arguments as they are."""
         state, runtime = self._state, runtime_of(self._state.device)
         trace, captures = state.equation.guarded_trace(state.values)
-        plan = make_plan(runtime, state.problem(trace, self.checks_finite), self.path)
+        self._layers.are_stale = True
+        stretched, memory = self._layers.stretched(trace), self._layers.memory
+        variables = [*zip(memory.fields, memory.gaps, strict=True)] if memory else []
+        plan = make_plan(runtime, state.problem(stretched, self.checks_finite, variables), self.path)
         options = StepperOptions(state.shape, self.fuse)
         if state.slab.is_whole:
             self.stepper = Stepper(runtime, plan, options)
@@ -43,8 +49,8 @@ class TimeLoop:
             from volkit.simulation.stepping.distributed_stepper import DistributedStepper
 
             self.stepper = DistributedStepper(runtime, plan, options, state.slab)
-        self._trace, self._captures = trace, captures
-        self._has_changed = self._attachments.pmls_are_stale = True
+        self._trace, self._captures, self._stretched, self._memory = trace, captures, stretched, memory
+        self._has_changed = True
 
     def change(self, change: Callable[[], bool]) -> None:
         """Makes a change to the arguments, and a new stepper if it returns True on any rank."""
@@ -72,9 +78,19 @@ class TimeLoop:
     def _follow_captures(self) -> None:
         """Traces the stencil again. If only its captured numbers have changed, the kernels stay."""
         trace, captures = self._state.equation.guarded_trace(self._state.values)
-        self._attachments.pmls_are_stale |= any(self._ranks.allgather("tracing", trace is not self._trace))
+        self._layers.are_stale |= any(self._ranks.allgather("tracing", trace is not self._trace))
         self.change(lambda: _form(trace) != _form(self._trace))
         self._trace, self._captures = trace, captures
+        self._stretched = self._stretched if self._layers else trace
+
+    def follow_layers(self) -> None:
+        """Brings the step up to date with its layers. If only their numbers have changed, the kernels stay."""
+        if self._layers and self._layers.are_stale:
+            stretched = self._layers.stretched(self._trace)
+            self.change(
+                lambda: (_form(stretched), self._layers.memory) != (_form(self._stretched), self._memory)
+            )
+            self._stretched = stretched
 
     def run(self, count: int) -> int:
         """Queues a batch of steps and returns their number.
@@ -90,12 +106,15 @@ class TimeLoop:
         is_stale = self._captures.may_have_changed()
         if is_stale if is_alone else any(self._ranks.allgather("checking its stencil", is_stale)):
             self._follow_captures()
-        stepper = self.stepper
         if self._has_changed:
-            attachments.refit_pmls()
+            self.follow_layers()
             self._values = list(state.values.values())
-            stepper.numbers.take_arguments(self._values, self._trace.captured)
+            self._values[len(state.evolving) : len(state.evolving)] = (
+                self._memory.fields if self._memory else []
+            )
+            self.stepper.numbers.take_arguments(self._values, self._stretched.captured)
             self._has_changed = False
+        stepper = self.stepper
         hooks = attachments.hooks()
         with DeferredInterrupt() as interrupt, driver_errors():
             stepper.begin(self._values, first)

@@ -120,7 +120,7 @@ def _by_itself(
 
 def _solution(
     rhs: Tracer, guess: Tracer, spacing: Any, boundary: Boundary, tol: float, max_cycles: int
-) -> Tracer:  # noqa: ANN401
+) -> Tracer:
     flat = 3 - traced_ndim.get()
     boundary = boundary._replace(rules=(("reflect", "reflect"),) * flat + boundary.rules[flat:])
     # What the walls' values add to the Laplacian goes to the right-hand side.

@@ -278,7 +278,9 @@ def as_targets(out: object, device: DeviceLike = None) -> list[Voxels | None] | 
     if out is None:
         return None
     given = [part for each in compounds.components(out) for part in compounds.components(each)]
-    targets = [part for each in given for part in compounds.split("out", fields.as_target("out", each, device))[1]]
+    targets = [
+        part for each in given for part in compounds.split("out", fields.as_target("out", each, device))[1]
+    ]
     present = [target for target in given if target is not None]
     if len(set(map(id, present))) < len(present):
         raise InputError("out names the same field twice. Each output needs its own.")

@@ -293,11 +293,15 @@ def _placed(
     if {*map(type, values), type(options.get("out"))} <= {Field, np.ndarray, float, int, type(None)}:
         return None, values
     parts = (
-        part for each in (*values, options.get("out")) for part in (each if isinstance(each, tuple | list) else [each])
+        part
+        for each in (*values, options.get("out"))
+        for part in (each if isinstance(each, tuple | list) else [each])
     )
     device = device_among(parts, options.get("device"))
     named = zip(traced.names(len(values)), values, strict=True)
-    return device, tuple(each if name in traced.static_names else compounds.placed(each, device) for name, each in named)
+    return device, tuple(
+        each if name in traced.static_names else compounds.placed(each, device) for name, each in named
+    )
 
 
 def _assembled(parts: list[Any], layout: ResultLayout, arguments: tuple[object, ...], out: object) -> object:

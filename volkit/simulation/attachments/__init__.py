@@ -1,6 +1,5 @@
-"""What follows each step on the device: sources, receivers and perfectly matched layers.
+"""What follows each step on the device: sources and receivers.
 
-`sources_and_receivers` and `pml` each have the public classes and the `hook` that carries them out, with
-kernels that `quads` builds. `wave_form` reads a PML's weights from the stencil. `attachments` holds all that
-belong to one simulation.
+`sources_and_receivers` has the public classes and the `hook` that carries each out, with kernels that `quads`
+builds. `attachments` holds all that belong to one simulation.
 """

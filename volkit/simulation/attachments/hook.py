@@ -1,4 +1,4 @@
-"""The interface between the stepper and the sources, receivers and PMLs."""
+"""The interface between the stepper and the sources and receivers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,8 +14,6 @@ class StepHook(ABC):
 
     slot: int  # its field's position among the evolving ones
     rows: np.ndarray  # the (z, y) of each row that it touches; only temporal blocking needs them
-    allows_several_steps_per_exchange = True  # whether ranks may take several steps between halo exchanges
-    halo = 0  # how many ghost planes of its field it reads
 
     def is_active(self, step: int) -> bool:
         """Returns whether there is anything to do after this step."""

@@ -14,13 +14,13 @@ _POLL_SECONDS = 5e-5  # the longest sleep between polls, if the device shares th
 
 
 class HaloExchange:
-    """Exchanges the halos of the slots that `dtypes` has, whose planes have the shape `plane`.
+    """Exchanges the halos of some slots, for each of which `planes` has a plane's shape and type.
 
     Work that is queued between `start` and `finish` overlaps with the exchange.
     """
 
     def __init__(
-        self, runtime: Runtime, slab: Slab, dtypes: Mapping[int, np.dtype], plane: tuple[int, int]
+        self, runtime: Runtime, slab: Slab, planes: Mapping[int, tuple[tuple[int, int], np.dtype]]
     ) -> None:
         assert isinstance(slab.ranks, MpiRanks)
         self._ranks, self._slab = slab.ranks, slab
@@ -28,7 +28,7 @@ class HaloExchange:
         self._sides = [(side, other) for side, other in enumerate(slab.neighbours) if other is not None]
         self._staging = {
             (slot, side): HaloStaging(runtime, (slab.ghosts, *plane), dtype)
-            for slot, dtype in dtypes.items()
+            for slot, (plane, dtype) in planes.items()
             for side, _ in self._sides
         }
 

@@ -46,7 +46,7 @@ class Slab:
         thinnest = depth // ranks.size
         if not requested:
             steps = min(steps, int(thinnest * _MAX_GHOST_FRACTION)) if reach == 1 else 1
-        # A PML's halo may be twice the stencil's radius.
+        # A layer that is added later may need a wider halo.
         slab = cls(ranks, depth, min(max(reach * steps, 2 * reach, 1), thinnest), wraps)
         slab.check_halo(max(reach, 1), "the stencil")
         return slab

@@ -1,7 +1,7 @@
 """A simulation's arguments: its own copies of them, on its device."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -20,6 +20,7 @@ from volkit.simulation.state.distributed_field import DistributedField
 from volkit.simulation.state.equation import Equation, is_beyond_int64, placeholder
 from volkit.stencils.call import grid_shape, problem_ndim, result_dtype
 from volkit.stencils.graph.part_names import covering
+from volkit.stencils.graph.specification import Gaps
 from volkit.stencils.graph.value_types import number_type
 from volkit.stencils.program.extents import halos
 from volkit.stencils.program.passes import Result
@@ -152,16 +153,28 @@ class SimulationState:
             )
         self._first_types = {name: type(self.values[name]) for name in self.evolving}
 
-    def problem(self, trace: Trace, checks_finite: bool) -> Problem:
-        """Returns the step that this rank must take, for the arguments as they are."""
-        step = self.equation.typed(self.values, trace, self.slab)
+    def problem(self, trace: Trace, checks_finite: bool, memory: Sequence[tuple[Field, Gaps]]) -> Problem:
+        """Returns the step that this rank must take, for the arguments as they are and the layers' `memory`."""
+        names = [f"layer memory {number}" for number in range(len(memory))]
+        items, count = list(self.values.items()), len(self.evolving)
+        arguments = dict(
+            [*items[:count], *zip(names, (field for field, _ in memory), strict=True), *items[count:]]
+        )
+        step = self.equation.typed(
+            arguments, trace, self.slab, dict(zip(names, (gaps for _, gaps in memory), strict=True))
+        )
         results = tuple(
-            Result(position, each.dtype, is_checked=checks_finite and each.dtype.kind == "f")
-            for position, each in step.fields.items()
-            if position < len(self.evolving)
+            Result(
+                at,
+                each.dtype,
+                is_checked=checks_finite and each.dtype.kind == "f" and at < count,
+                gaps=each.gaps,
+            )
+            for at, each in step.fields.items()
+            if at < count + len(memory)
         )
         real = np.result_type(np.float32, self.dtype)
-        return Problem(step, self._slab_shape, real, results, tuple(self.values), evolves=True)
+        return Problem(step, self._slab_shape, real, results, tuple(arguments), evolves=True)
 
     def number_types(self) -> dict[str, type]:
         """Returns the type of each evolving argument that began as a number, and may be one again."""
@@ -282,7 +295,7 @@ class SimulationState:
         for name, value in stored.items():
             old, evolves = self.values[name], name in self.evolving
             if name in self._full_grids and not evolves:
-                self.set(name, value)  # a layer holds this very field
+                self.set(name, value)
             elif not isinstance(value, Field | np.ndarray):
                 self.values[name] = value
             elif has_types and isinstance(old, Field) and old.dtype != self._dtype_for(value):
@@ -350,8 +363,8 @@ class SimulationState:
 
     @staticmethod
     def _broadcast(value: object, shape: tuple[int, ...], dtype: np.dtype) -> Voxels:
-        if isinstance(value, Field) and (value.shape, value.dtype) == (shape, dtype):
-            return value
+        if isinstance(value, Field) and value.shape == shape:
+            return value if value.dtype == dtype else value.astype(dtype)
         return np.broadcast_to(np.asarray(value).astype(dtype, copy=False), shape)
 
 

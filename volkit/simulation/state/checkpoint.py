@@ -18,7 +18,7 @@ from volkit.simulation.state.inputs import LazyGrid
 if TYPE_CHECKING:
     import h5py
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _CHUNK_BYTES = 1 << 18
 
 
@@ -32,7 +32,7 @@ class Checkpoint:
     steps: int
     values: dict[str, Any]  # numbers, and fields as `StreamedArray` or anything that NumPy can read
     traces: list[np.ndarray]  # one array for each receiver
-    layers: list[Any]  # each PML's state: a `StreamedArray` to write, or the arrays that were read
+    layers: list[Any]  # each PML's state: a `StreamedArray` to write, or the array that was read
 
     def groups(self) -> dict[str, dict[str, Any]]:
         """Returns the file's groups, each with its datasets by name."""
@@ -47,6 +47,10 @@ def write(path: Path, checkpoint: Checkpoint, overwrite: bool) -> None:
 
     It replaces an earlier checkpoint freely, and other files only with `overwrite`.
     """
+    if path.suffix.lower() in (".vtkhdf", ".xdmf"):
+        raise FileError(
+            f"A checkpoint is plain HDF5, so name it .h5. For {path.suffix}, see vk.SeriesWriter."
+        )
     if path.is_file() and not overwrite and not _is_checkpoint(path):
         raise ExistingFileError(f"{path} exists, and is no checkpoint. Replace it with overwrite=True.")
     with new_file(path, overwrite=True) as file:
@@ -124,7 +128,7 @@ def read(
     identity: Identity,
     numbers: Mapping[str, type],
     read_value: Callable[[str, object], object],
-    read_layers: Sequence[Callable[["h5py.Dataset"], list[np.ndarray]]],
+    read_layers: Sequence[Callable[["h5py.Dataset"], np.ndarray]],
 ) -> Checkpoint:
     """Reads a checkpoint, and refuses it unless it has this `identity`.
 

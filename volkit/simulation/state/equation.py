@@ -1,6 +1,7 @@
 """A simulation's equation: its stencil with the boundary rules, and the types that its state must have."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from volkit.stencils.graph import value_types
 from volkit.stencils.graph.boundaries import Boundary, boundaries_by_field, named_in_dicts
 from volkit.stencils.graph.digest import digest
 from volkit.stencils.graph.nodes import Node, node, topological_order
+from volkit.stencils.graph.specification import Gaps, identifiers
 from volkit.stencils.graph.value_types import Integers, ValueType
 from volkit.stencils.program.extended_numbers import indexed_values, returned_value
 from volkit.stencils.program.typed_step import FieldArgument, TypedStep, typed_step
@@ -22,6 +24,7 @@ from volkit.stencils.tracing.traced_function import GuardedTrace, Trace, TracedF
 Arguments = Mapping[str, Any]  # by name, in the function's order
 
 _NUMBER_TYPES: dict[type, ValueType] = {bool: Integers(0, 1), int: Integers(-(2**63), 2**63 - 1), float: None}
+_ZERO_BEYOND = Boundary((("constant", "constant"),) * 3)
 
 
 def placeholder(dtype: np.dtype) -> np.ndarray:
@@ -68,11 +71,20 @@ class Equation:
     def digest(self, arguments: Arguments) -> str:
         return digest(self.trace(arguments).outputs)
 
-    def typed(self, arguments: Arguments, trace: Trace, slab: Slab | None = None) -> TypedStep:
-        """Returns the step of a trace, on the whole grid or on a `slab` of it."""
+    def typed(
+        self,
+        arguments: Arguments,
+        trace: Trace,
+        slab: Slab | None = None,
+        gaps: Mapping[str, Gaps] = MappingProxyType({}),
+    ) -> TypedStep:
+        """Returns the step of a trace, on the whole grid or on a `slab` of it.
+
+        The arguments that `gaps` names are the layers' memory variables.
+        """
         values, graph = list(arguments.values()), trace.graph
         grid: Shape = (len(slab.stored), *self._shape[1:]) if slab else self._shape
-        kinds, voxels = self._traced.classify(values)
+        kinds, voxels = self._traced.classify(values, list(arguments))
         names, numbers, outputs = list(arguments), dict(number_types(values, kinds, trace)), list(graph)
         # An evolving number keeps its Python type, whatever its value.
         for position in numbers.keys() & range(len(graph)):
@@ -82,12 +94,13 @@ class Equation:
                 if numbers[position] or graph[position].varies
                 else node("to_float", graph[position])
             )
+        spelt = identifiers(names)
         fields = tuple(
-            (
+            (at, FieldArgument(spelt[at], each.dtype, _ZERO_BEYOND, gaps=gaps[names[at]]))
+            if names[at] in gaps
+            else (
                 at,
-                FieldArgument(
-                    trace.identifiers[at], each.dtype, self.boundaries[names[at]], broadcast_axes(each, grid)
-                ),
+                FieldArgument(spelt[at], each.dtype, self.boundaries[names[at]], broadcast_axes(each, grid)),
             )
             for at, each in voxels.items()
         )

@@ -11,6 +11,7 @@ from volkit.simulation.mpi.slab import Slab
 from volkit.simulation.stepping.slab_domain import SlabDomain
 from volkit.simulation.stepping.stepper import Stepper, StepperOptions, max_fused
 from volkit.stencils.execution.planning import ProgramPlan
+from volkit.stencils.graph.specification import stored_shape
 
 
 class DistributedStepper(Stepper):
@@ -29,8 +30,9 @@ class DistributedStepper(Stepper):
         slab.check_halo(reach, "the stencil")
         self._evolving = sorted(dtypes)
         self._read_across = [slot for slot in self._evolving if any(slot in each for _, each in everyone)]
-        _, rows, width = program.problem.shape
-        self.domain = SlabDomain(slab, rows, reach, HaloExchange(runtime, slab, dtypes, (rows, width)))
+        shape = program.problem.shape
+        planes = {each.position: (stored_shape(shape, each.gaps)[1:], each.dtype) for each in program.results}
+        self.domain = SlabDomain(slab, shape[1], reach, HaloExchange(runtime, slab, planes))
         super().__init__(
             runtime, plan, options, self.domain, slab.ghosts // reach if reach else max_fused(runtime, None)
         )
@@ -51,14 +53,8 @@ class DistributedStepper(Stepper):
 
     def _run_cycle(self, step: int, most: int, hooks: Sequence[StepHook]) -> int:
         """Queues one halo exchange and the steps that it allows, and returns their number."""
-        reach, hook_halos = self.domain.reach, {each.slot: each.halo for each in hooks if each.halo}
-        count = (
-            min(self._steps_per_exchange, most)
-            if all(each.allows_several_steps_per_exchange for each in hooks)
-            else 1
-        )
-        depth = max([count * reach, *(each.halo for each in hooks)])
-        slots = sorted({*(self._evolving if count > 1 else self._read_across), *hook_halos})
+        reach, count = self.domain.reach, min(self._steps_per_exchange, most)
+        depth, slots = count * reach, self._evolving if count > 1 else self._read_across
         self.domain.send_halo({slot: self._slots[slot] for slot in slots if depth}, depth)
         active = [each for each in hooks if each.is_active(step)]
         if count == self.fused and self._strategy.prepare(step, active):

@@ -22,9 +22,12 @@ MASKS = frozenset({*COMPARISONS, *LOGIC, *TESTS, "logical_not"})
 _SAME_NAME = """cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fmax fmin fmod hypot
     log log10 log1p log2 nextafter rint sin sinh sqrt tan tanh trunc"""
 
+TRIGONOMETRY = frozenset({"sin", "cos", "tan"})  # trigonometry.cl guards these
+
 BUILTINS = {
     **{name: name for name in _SAME_NAME.split()},
     **{f"arc{name}": f"a{name}" for name in ("cos", "cosh", "sin", "sinh", "tan", "tan2", "tanh")},
+    **{name: f"np_{name}" for name in TRIGONOMETRY},
     "absolute": "fabs",
     "power": "pow",
 }

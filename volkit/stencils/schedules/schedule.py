@@ -16,6 +16,7 @@ from volkit.stencils.codegen import accessors, point_update
 from volkit.stencils.codegen.footprint import Column, Footprint
 from volkit.stencils.codegen.loads import Coordinate, Fetch
 from volkit.stencils.graph.expression import Read
+from volkit.stencils.graph.operations import TRIGONOMETRY
 from volkit.stencils.graph.specification import Specification, plus
 
 DRIVER_RESERVE = 256  # bytes of local memory that a driver may take for itself
@@ -91,6 +92,7 @@ def program(
         "USES_FP64": np.float64 in (spec.real, spec.total),
         "PTX_DIVISION": spec.ptx_division,
         "USES_RANDOM": any(each.operation_counts["random"] for each in spec.expressions),
+        "USES_TRIGONOMETRY": any(each.operation_counts.keys() & TRIGONOMETRY for each in spec.expressions),
         "USES_SAMPLES": bool(spec.expression.gathered),
         "OVERHANG_X": spec.overhang[2],
         "USES_IMAGES": spec.uses_images,

@@ -152,11 +152,13 @@ class TracedFunction:
         self.forms, self._evolves, self._traces = forms, evolves, {}
         self._part_names = [part for pair in forms.items() for part in compounds.part_names(*pair)]
 
-    def classify(self, values: Sequence[object]) -> tuple[tuple[Hashable, ...], dict[int, Voxels]]:
+    def classify(
+        self, values: Sequence[object], names: Sequence[str] = ()
+    ) -> tuple[tuple[Hashable, ...], dict[int, Voxels]]:
         """Returns the arguments' kinds, on which a trace depends, and those that are fields, by position."""
         voxels: dict[int, Voxels] = {}
         kinds: list[Hashable] = []
-        for position, (name, value) in enumerate(zip(self.names(len(values)), values, strict=True)):
+        for position, (name, value) in enumerate(zip(names or self.names(len(values)), values, strict=True)):
             if name in self.static_names:
                 kinds.append(("static", static_key(name, value)))
             elif checks.is_number(value):

@@ -1,0 +1,77 @@
+"""Elastic waves travel at their known speeds, and leave through the layers."""
+
+import numpy as np
+import pytest
+from scipy import optimize, signal
+
+import volkit as vk
+
+pytestmark = pytest.mark.slow
+VP, VS = 3000.0, 1700.0
+
+
+def delay(traces, dt):
+    """Returns how long after the first trace the second one comes."""
+    fine = signal.resample(traces, 16 * len(traces))
+    return (signal.correlate(fine[:, 1], fine[:, 0]).argmax() - len(fine) + 1) * dt / 16
+
+
+def test_p_and_s_waves_arrive_on_time():
+    points = [(350, 50, 50), (550, 50, 50), (50, 50, 350), (50, 50, 550)]
+    line = vk.Receiver("velocity[0]", points)
+    model = vk.models.Elastic(np.full((60, 10, 60), VP, "f4"), VS, 2200, 10.0, absorbing=10, receivers=line)
+    model.add(vk.Source("velocity[0]", (50, 50, 50), vk.models.ricker(18, model.dt, 150)))
+    model.step(300)
+    # Along the force there is only the P wave, and across it only the S wave.
+    assert delay(line.traces[:200, :2], model.dt) == pytest.approx(200 / VP, rel=0.02)
+    assert delay(line.traces[:, 2:], model.dt) == pytest.approx(200 / VS, rel=0.02)
+
+
+@pytest.mark.parametrize("face", ["z-", "z+"])
+def test_a_free_surface_carries_rayleighs_wave(face):
+    depth = 0 if face == "z-" else 78
+    line = vk.Receiver("velocity[0]", [(depth, 0, 400), (depth, 0, 700)])
+    vp = np.full((40, 1, 400), VP, "f4")
+    model = vk.models.Elastic(vp, VS, 2200, 2.0, free_surface=face, receivers=line)
+    model.add(vk.Source("velocity[0]", (depth, 0, 20), vk.models.ricker(30, model.dt, 500)))
+    model.step(int(0.6 / model.dt))
+    ratio = optimize.brentq(
+        lambda r: (2 - r * r) ** 2 - 4 * np.sqrt((1 - r * r) * (1 - (r * VS / VP) ** 2)), 0.5, 0.99
+    )
+    assert 300 / delay(line.traces, model.dt) == pytest.approx(ratio * VS, rel=0.01)
+    peak = abs(line.traces).max()
+    model.step(8000)
+    assert abs(model.gather("velocity")).max() < 1e-3 * peak
+
+
+def test_the_layers_echo_less_than_one_percent():
+    def traces(margin, absorbing):
+        line = vk.Receiver("velocity[2]", [(2, 0, 20), (38, 0, 38), (20, 0, 1)])
+        vp = np.full((41 + 2 * margin, 1, 41 + 2 * margin), 2, "f4")
+        model = vk.models.Elastic(vp, 1, 1, absorbing=absorbing, origin=(-margin, 0, -margin), receivers=line)
+        wavelet = vk.models.ricker(0.06, model.dt, 250)
+        model.shoot((12, 0, 15), wavelet)
+        model.add(vk.Source("velocity[0]", (22, 0, 25), wavelet * model.dt))
+        model.step(600)
+        return line.traces
+
+    endless = traces(150, 0)
+    assert (abs(traces(0, 20) - endless).max(0) < 1e-3 * abs(endless).max(0)).all()
+
+
+def test_water_and_air_over_rock_stay_stable():
+    def layered(*values):
+        return np.repeat(np.float32(values), 8)[:, None, None]
+
+    vp = layered(340, 1500, 4000) * np.ones((1, 12, 14), "f4")
+    model = vk.models.Elastic(
+        vp, layered(0, 0, 2300), layered(1.2, 1000, 2700), 10.0, absorbing=6, free_surface=("x-", "y+")
+    )
+    model.shoot((120, 50, 60), 1e12 * vk.models.ricker(20, model.dt, 200))
+    model.step(300)
+    early = model["stress"][0].norm()
+    model.step(1500)
+    assert 0 < model["stress"][0].norm() < early
+    assert not model.gather("stress")[3:, :22].any()
+    with pytest.raises(vk.VolkitError, match="vs below vp"):
+        vk.models.Elastic(vp, 5000, 1)

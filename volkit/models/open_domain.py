@@ -1,0 +1,97 @@
+"""What the models of waves share: a grid with absorbing layers around the user's own."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from volkit import checks
+from volkit.errors import InputError
+from volkit.models.model import Model, grid_of, shape_of
+from volkit.opencl.field import Field
+from volkit.simulation.pml.layer import FACES, AbsorbingLayer
+from volkit.simulation.state import inputs
+from volkit.stencils.tracing import compounds
+
+
+def named_faces(given: str | Sequence[str]) -> np.ndarray:
+    """Returns whether each axis's low and high face is among those `given`."""
+    names = given if checks.is_sequence(given) else [given]
+    return np.isin(FACES, [checks.choice("face", face, FACES) for face in names]).reshape(3, 2)
+
+
+class OpenModel(Model):
+    """A model whose fields include its absorbing layers. `_surround` must come before the base's constructor."""
+
+    interior: tuple[slice, ...]
+
+    @staticmethod
+    def _flat_axes(medium: object) -> np.ndarray:
+        """Returns whether each axis has one voxel."""
+        return np.equal(shape_of(medium), 1)
+
+    def _surround(self, medium: object, absorbing: int, closed: np.ndarray) -> None:
+        """Makes room for a layer at each face of `medium` that is not `closed`."""
+        if checks.integer("absorbing", absorbing) < 0:
+            raise InputError(f"absorbing is a number of cells, and cannot be {absorbing}.")
+        self._inner = shape_of(medium)
+        self._margins = np.where(closed, 0, absorbing)
+        self.interior = tuple(
+            slice(int(low), int(low) + n) for n, (low, _) in zip(self._inner, self._margins, strict=True)
+        )
+
+    def _placement(
+        self, medium: object, spacing: Sequence[float], origin: object, device: object
+    ) -> dict[str, object]:
+        """Returns the options that keep the medium where it is, in space and on its device."""
+        own = grid_of("the medium", medium)
+        return {
+            "spacing": spacing,
+            "origin": np.subtract(checks.point("origin", origin), self._margins[:, 0] * spacing),
+            "device": own.device if device is None and isinstance(own, Field) else device,
+        }
+
+    def _add_layers(self, courants: Sequence[float | None] = (None,) * 3) -> None:
+        for axis, side in np.argwhere(self._margins).tolist():
+            self.add(
+                AbsorbingLayer(FACES[2 * axis + side], int(self._margins[axis, side]), courant=courants[axis])
+            )
+
+    def _padded(self, name: str, value: object, mode: Literal["edge", "constant"] = "edge") -> object:
+        """Returns a grid with the layers around it, which hold its edge values or zero. A number stays one."""
+        if checks.is_number(value):
+            return value
+        inner = grid_of(name, value)
+        if (
+            any(own not in (1, size) for own, size in zip(inner.shape, self._inner, strict=False))
+            or len(inner.shape) > 3
+        ):
+            raise InputError(f"{name} has shape {inner.shape}, but the medium has {self._inner}.")
+        dtype = np.dtype(np.float64 if inner.dtype.kind == "f" and inner.dtype.itemsize >= 8 else np.float32)
+        margins = self._margins * np.equal(inner.shape, self._inner)[:, None]  # a profile stays one
+        below, depth = int(margins[0, 0]), inner.shape[0]
+
+        def read(ranges: list[range]) -> list[np.ndarray]:
+            wanted = [np.array(run) - below for run in ranges]
+            nearest = [planes.clip(0, depth - 1) for planes in wanted]
+            parts = inputs.read(inner, [range(planes[0], planes[-1] + 1) for planes in nearest])
+            padded = []
+            for part, planes, found in zip(parts, wanted, nearest, strict=True):
+                stack = part[found - found[0]].astype(dtype, copy=False)
+                if mode == "constant":
+                    stack[planes != found] = 0
+                padded.append(np.pad(stack, [(0, 0), *margins[1:]], mode))
+            return padded
+
+        z, y, x = (margins.sum(axis=1) + inner.shape).tolist()
+        return inputs.LazyGrid((z, y, x), dtype, read)
+
+    def __setitem__(self, name: str, value: object) -> None:
+        """Changes an argument. A field's values may be given with the absorbing layers or without."""
+        own = [
+            self._padded(name, each, "edge" if name in self._ranges else "constant")
+            if tuple(getattr(each, "shape", ())) == self._inner != self.shape
+            else each
+            for each in compounds.components(value)
+        ]
+        super().__setitem__(name, own if compounds.has_components(value) else own[0])
