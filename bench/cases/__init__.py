@@ -4,6 +4,7 @@
 - `stencil_candidates` has volkit's paths and the baseline kernels for a stencil case.
 - `solver_case` checks a solver's steps against `solver_reference`. `solver_catalogue` lists the solvers,
   `solver_equations` has their functions, and `solver_operands` runs those outside volkit.
+- `wave_cases`, `flow_case`, `poisson_case` and `advection_case` are the workloads of the models suite.
 - `picture_check` checks a rendered frame, and `render_features` measures what each rendering feature costs.
 - `live_view` measures how much a live view slows a simulation.
 - `large_scans` and `mpi_job` are the programs that the large and ranks suites run in child processes.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from volkit.bench.harness.report import Report
 
 _DEFAULT_SUITES = ("device", "stencil", "simulation", "filter", "render")
-_SUITES = (*_DEFAULT_SUITES, "solvers", "viewer", "large", "ranks")
+_SUITES = (*_DEFAULT_SUITES, "solvers", "models", "viewer", "large", "ranks")
 _STENCIL_OPTIONS = "footprints", "radii", "dtypes", "shapes"
 _CASE_OPTIONS = "edge", "quick", "peers", *_STENCIL_OPTIONS
 _MIN_EDGE, _MAX_EDGE = 16, 2048

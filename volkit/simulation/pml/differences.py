@@ -30,7 +30,7 @@ def first_derivatives(outputs: Sequence[Node], axis: int, waves: Container[int])
             continue
         if moments := _moments(taps[each], axis):
             # A second derivative that is written out, as of a viscous term, stays as it is.
-            found |= {each: moments[1] / (2 * moments[0])} if moments[0] else {}
+            found |= {each: round(moments[1] / (2 * moments[0]), 3)} if moments[0] else {}
             needed.add(next(iter(taps[each]))[0])
         elif each.operation == "shift" and each.detail[axis]:
             raise misfit("it reads a wave at a neighbour, other than in a difference of that one wave")
@@ -42,7 +42,13 @@ def first_derivatives(outputs: Sequence[Node], axis: int, waves: Container[int])
         raise misfit(
             "it has no first derivative along the layer's axis, and its second result is not its first argument"
         )
-    return dict(reversed(found.items()))
+    places: dict[Node, set[float]] = {}
+    for each, place in found.items():
+        places.setdefault(next(iter(taps[each]))[0], set()).add(place)
+    if any(len(each) > 1 for each in places.values()):
+        raise misfit("it has differences of one wave at several places along the axis, as on both faces")
+    # On a staggered grid, what is differenced backwards lies half a voxel up.
+    return {each: place + 0.5 * (place < 0 and place % 1 == 0.5) for each, place in reversed(found.items())}
 
 
 def _taps(value: Node, known: dict[Node, _Taps]) -> _Taps:

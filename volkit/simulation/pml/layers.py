@@ -175,7 +175,7 @@ class Layers:
             given = (each.layer.courant for face, each in self._fitted.items() if face[0] == axis)
             stretching.add_axis(axis, cells, max(filter(None, given), default=_USUAL_COURANT))
             found = first_derivatives(graph, axis, range(len(graph)))
-            derivatives |= {each: Variable(axis, round(stagger, 3)) for each, stagger in found.items()}
+            derivatives |= {each: Variable(axis, stagger) for each, stagger in found.items()}
         return stretching.first_order(graph, derivatives)
 
     def _make_memory(self, variables: list[Variable]) -> None:

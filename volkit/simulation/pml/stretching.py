@@ -8,7 +8,7 @@ The wave equation's second derivative gains psi' + zeta, where psi follows u' an
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import reduce
 from operator import add
 from typing import NamedTuple
@@ -20,8 +20,6 @@ from volkit.stencils.tracing.tracer import Tracer, apply
 
 _REFLECTION = 1e-6  # of a head-on wave, if the layer were continuous; slanting waves need the excess
 _FREQUENCY_SHIFT = 0.02  # for each cell crossed; it lets static fields decay, which would otherwise drift
-# The memory's own differences need less accuracy than the wave's, since the layer fades in slowly.
-_MEMORY_ACCURACY = 2
 
 # This has the cells of an axis's low and high layer, of which one may be 0.
 Cells = tuple[int, int]
@@ -95,11 +93,10 @@ class Stretching:
         """Returns the outputs of a wave equation, which has this accuracy and dt / spacing along each axis."""
         u, terms = Tracer(node("field", detail=0)), []
         for axis, (accuracy, scale) in forms.items():
-            own = min(accuracy, _MEMORY_ACCURACY)
-            slope = _difference(
-                self._remembered(_difference(u, axis, 1, own, 1), Variable(axis, 0.5)), axis, 1, own, -1
-            )
-            zeta = self._remembered(_difference(u, axis, 2, accuracy, 0) + slope, Variable(axis, 0))
+            flux = _flux(u, axis, accuracy)
+            psi = self._remembered(flux, Variable(axis, 0.5))
+            slope = psi - _at(psi, axis, -1)
+            zeta = self._remembered(flux - _at(flux, axis, -1) + slope, Variable(axis, 0))
             terms.append(self._number(scale**2) * (slope + zeta))
         correction = Tracer(velocity) * Tracer(velocity) * reduce(add, terms)
         target = returned_value(outputs[0])
@@ -112,20 +109,17 @@ class Stretching:
         )
 
 
-def _difference(value: Tracer, axis: int, order: int, accuracy: int, stagger: int) -> Tracer:
-    def at(offset: int) -> Tracer:
-        return Tracer(shift(value.node, (offset * (axis == 0), offset * (axis == 1), offset * (axis == 2))))
+def _at(value: Tracer, axis: int, offset: int) -> Tracer:
+    return Tracer(shift(value.node, (offset * (axis == 0), offset * (axis == 1), offset * (axis == 2))))
 
-    terms: Sequence[tuple[float, Tracer]] = [
+
+def _flux(u: Tracer, axis: int, accuracy: int) -> Tracer:
+    """Returns the slope half a voxel up the axis, whose plain difference is the second one of that accuracy."""
+    weights, radius = exact_weights(2, accuracy, 0), accuracy // 2
+    return reduce(
+        add,
         (
-            weight,
-            at(offset)
-            if offset == stagger - offset
-            else at(offset) - at(stagger - offset)
-            if order % 2
-            else at(offset) + at(-offset),
-        )
-        for offset, weight in exact_weights(order, accuracy, stagger).items()
-        if offset >= stagger - offset
-    ]
-    return reduce(add, (term if weight == 1 else float(weight) * term for weight, term in terms))
+            float(sum(weights[k] for k in range(far, radius + 1))) * (_at(u, axis, far) - _at(u, axis, 1 - far))
+            for far in range(1, radius + 1)
+        ),
+    )

@@ -128,6 +128,14 @@ class StageGraph:
         one costs as much as `price` operations, and those in `kept` are written anyway. The fields, and the
         values that are `given`, are always read.
         """
+        # Values are weighed one by one, so several that need the same fields may each seem cheaper to read.
+        ways = (self._inputs(roots, level, kept, price, given, fields_are_free) for fields_are_free in (False, True))
+        return min(ways, key=lambda way: way[1])[0]
+
+    def _inputs(
+        self, roots: Sequence[Node], level: int, kept: Container[Node], price: float, given: Container[Node], fields_are_free: bool
+    ) -> tuple[list[Node], float]:
+        """Returns one choice of values to read, and its cost."""
 
         def is_input(each: Node) -> bool:
             return each.operation == "field" or each in given
@@ -140,6 +148,7 @@ class StageGraph:
 
         own = topological_order(roots, lambda each: not each.varies or is_input(each) or is_earlier(each))
         paid_for = set(filter(is_at_hand, own))
+        paid_for.update(each for each in self._nodes if fields_are_free and each.operation == "field")
         earlier = set(topological_order([each for each in self.shared if self.level[each] < level], is_input))
         offsets: dict[Node, set[Offset]] = defaultdict(set, {each: {CENTRE} for each in roots})
         recomputed: set[Node] = set()
@@ -160,19 +169,21 @@ class StageGraph:
             paid_for.update(sources)
             return False
 
-        inputs = []
+        inputs, total = [], 0.0
         for each in reversed(topological_order(roots, lambda each: not each.varies or is_input(each))):
             if not (each.varies and offsets[each]):
                 continue
             if is_input(each) or (is_earlier(each) and is_cheaper_to_read(each)):
                 inputs.append(each)
+                total += price * (1 if is_input(each) or each in kept else 2)
                 continue
             at = {CENTRE} if each in self.shared and not is_earlier(each) else offsets[each]
+            total += len(at) * operations.cost(each.operation)
             for operand in each.operands:
                 offsets[operand] |= (
                     {moved(one, each.detail) for one in at} if each.operation == "shift" else at
                 )
-        return inputs[::-1]
+        return inputs[::-1], total
 
     def _can_be_kept(self, value: Node) -> bool:
         """Returns False for a value that would wrap if it were stored, though its index does not."""

@@ -1,0 +1,69 @@
+"""The models of waves on a standing wave, whose steps are known exactly wherever the faces have no effect."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from volkit import models
+from volkit.bench.harness.comparison import Candidate
+from volkit.models.model import Model
+from volkit.opencl.devices.device import Device
+
+STEPS = 20
+_CHECKED_STEPS, _WAVENUMBER = 3, 0.7
+
+
+def _acoustic(ones: np.ndarray, cells: int, device: Device) -> Model:
+    return models.Acoustic(ones, absorbing=cells, device=device)
+
+
+def _elastic(ones: np.ndarray, cells: int, device: Device) -> Model:
+    return models.Elastic(ones, ones / 2, ones, absorbing=cells, device=device)
+
+
+def _maxwell(ones: np.ndarray, cells: int, device: Device) -> Model:
+    return models.Maxwell(ones, absorbing=cells, device=device)
+
+
+class WaveCase(NamedTuple):
+    """A model whose waves have the speed 1. Its media are whole fields, as real ones are."""
+
+    make: Callable[[np.ndarray, int, Device], Model]
+    fields: tuple[str, ...]  # those that start as the wave
+    response: float  # of its second derivative to the wave
+    grids_moved: int  # the least for a step without layers
+    cpu_edge: int
+    gpu_edge: int
+
+    def candidate(self, device: Device, edge: int, cells: int) -> Candidate:
+        """Returns the steps on a cube of that edge, which includes the layers."""
+        model = self.make(np.ones((edge - 2 * cells,) * 3, np.float32), cells, device)
+        wave = np.cos(_WAVENUMBER * np.arange(edge, dtype=np.float32))
+        for name in self.fields:
+            model[name] = wave[:, None, None]
+        model.step(_CHECKED_STEPS)
+        angle, middle = (
+            2 * math.asin(model.dt * math.sqrt(self.response) / 2),
+            slice(edge // 2 - 2, edge // 2 + 2),
+        )
+        expected = wave[middle] * math.cos((_CHECKED_STEPS + 0.5) * angle) / math.cos(angle / 2)
+        is_right = np.allclose(model[self.fields[0]][middle, edge // 2, edge // 2], expected, atol=1e-4)
+        return Candidate(partial(model.step, STEPS), lambda _: is_right)
+
+
+def _staggered(*weights: float) -> float:
+    return (2 * sum(weight * math.sin((n + 0.5) * _WAVENUMBER) for n, weight in enumerate(weights))) ** 2
+
+
+_EIGHTH_ORDER = sum(
+    2 * weight * (1 - math.cos(n * _WAVENUMBER))
+    for n, weight in enumerate((8 / 5, -1 / 5, 8 / 315, -1 / 560), 1)
+)
+CASES = {
+    "Acoustic": WaveCase(_acoustic, ("u", "prev"), _EIGHTH_ORDER, 4, 256, 256),
+    "Elastic": WaveCase(_elastic, ("stress[0]",), _staggered(9 / 8, -1 / 24), 21, 160, 384),
+    "Maxwell": WaveCase(_maxwell, ("electric[2]",), _staggered(1), 13, 160, 384),
+}
