@@ -17,6 +17,13 @@ typedef struct { int nx, ny, nz; } Grid;
 // A value that is zero in the middle of an axis leaves out so many voxels there. This must agree with `Ends.skipped`.
 #define SKIPPED(n, low, high, unit) max((((n) - (high)) & -(unit)) - (low), 0)
 
+// Tells whether a mask holds in any lane. A scalar test gives 1, which `any` takes as false.
+#if LANES == 1
+#define ANY(test) (test)
+#else
+#define ANY(test) any(test)
+#endif
+
 // Returns the start of the vector nearest to x that lies in the row.
 INLINE int clamp_vector(int x, int nx) { return max(min(x, (nx - 1) & -LANES), 0); }
 

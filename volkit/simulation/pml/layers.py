@@ -164,7 +164,7 @@ class Layers:
                 )
         for axis, cells in self._cells().items():
             form, fastest = self._forms[axis]
-            stretching.add_axis(axis, cells, fastest * form.scale)
+            stretching.add_axis(axis, cells, self._state.shape[axis], fastest * form.scale)
         velocity = list(self._state.values).index(next(iter(self._fitted.values())).layer.velocity)
         forms = {axis: self._forms[axis][0] for axis in self._cells()}
         return stretching.second_order(graph, node("field", detail=velocity), forms)
@@ -173,7 +173,9 @@ class Layers:
         derivatives = {}
         for axis, cells in self._cells().items():
             given = (each.layer.courant for face, each in self._fitted.items() if face[0] == axis)
-            stretching.add_axis(axis, cells, max(filter(None, given), default=_USUAL_COURANT))
+            stretching.add_axis(
+                axis, cells, self._state.shape[axis], max(filter(None, given), default=_USUAL_COURANT)
+            )
             found = first_derivatives(graph, axis, range(len(graph)))
             derivatives |= {each: Variable(axis, stagger) for each, stagger in found.items()}
         return stretching.first_order(graph, derivatives)

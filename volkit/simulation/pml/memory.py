@@ -23,7 +23,7 @@ from volkit.stencils.graph.specification import Ends, Gaps, gap_unit, stored_sha
 if TYPE_CHECKING:
     import h5py
 
-_ZEROS_ALONG_X = 2  # a CPU's vector that is read at an offset reaches this far past a layer
+_ZEROS_ALONG_X = 4, 3  # how far a vector whose middle is on one side of a gap may reach to the other
 
 Face = tuple[int, int]  # an axis, and 0 for its low side or 1 for its high one
 
@@ -71,7 +71,7 @@ class Memory:
         # Ranks exchange whole planes, so a slab has no gap along z.
         if axis == 0 and not self._slab.is_whole:
             return (None,) * 3
-        low, high = (self._thickness(axis, side) + _ZEROS_ALONG_X * (axis == 2) for side in (0, 1))
+        low, high = (self._thickness(axis, side) + _ZEROS_ALONG_X[side] * (axis == 2) for side in (0, 1))
         return tuple(Ends(round_up(low, gap_unit(axis)), high) if each == axis else None for each in range(3))
 
     def _box(self, face: Face) -> list[range]:

@@ -9,14 +9,14 @@ The wave equation's second derivative gains psi' + zeta, where psi follows u' an
 
 import math
 from collections.abc import Callable, Mapping
-from functools import reduce
-from operator import add
+from functools import partial, reduce
+from operator import add, or_
 from typing import NamedTuple
 
 from volkit.stencils.difference_weights import exact_weights
 from volkit.stencils.graph.nodes import SIZES, Node, node, rewritten, shift, with_operands
 from volkit.stencils.program.extended_numbers import returned_value
-from volkit.stencils.tracing.tracer import Tracer, apply
+from volkit.stencils.tracing.tracer import Tracer, apply, as_tracer
 
 _REFLECTION = 1e-6  # of a head-on wave, if the layer were continuous; slanting waves need the excess
 _FREQUENCY_SHIFT = 0.02  # for each cell crossed; it lets static fields decay, which would otherwise drift
@@ -32,6 +32,15 @@ class Variable(NamedTuple):
     stagger: float
 
 
+class _Profile(NamedTuple):
+    """The damping along an axis. It is the square of the highest of some `ramps`, or zero."""
+
+    cells: Cells
+    ramps: list[tuple[Tracer, int]]  # the slope of each, and the index from which it rises
+    decay: Tracer  # of the memory, without damping
+    damping_share: Tracer  # below 1, so that the frequency shift fades towards the wall
+
+
 class Stretching:
     """Collects the memory `variables` of a step, their `new_values`, and the `numbers` that those take.
 
@@ -43,15 +52,22 @@ class Stretching:
         self.variables: list[Variable] = []
         self.new_values: list[Node] = []
         self.numbers: list[float] = []
-        self._axes: dict[int, tuple[Cells, list[Tracer], Tracer, Tracer]] = {}
+        self._axes: dict[int, _Profile] = {}
 
-    def add_axis(self, axis: int, cells: Cells, courant: float) -> None:
-        """Adds an axis's layers, for waves that cross at most `courant` cells in a step."""
-        strongest = [-math.expm1(-courant * 1.5 * math.log(1 / _REFLECTION) / (each or 1)) for each in cells]
-        leak = courant * _FREQUENCY_SHIFT
-        peak = max(each for each, count in zip(strongest, cells, strict=True) if count)
-        gains = [self._number(-each) for each in strongest]
-        self._axes[axis] = cells, gains, self._number(1 - leak), self._number(1 - leak / peak if peak else 1)
+    def add_axis(self, axis: int, cells: Cells, size: int, courant: float) -> None:
+        """Adds the layers of an axis of that size, for waves that cross at most `courant` cells in a step.
+
+        The damping grows with the square of the depth, up to the wall.
+        """
+        leak, ramps, peak = courant * _FREQUENCY_SHIFT, [], 0.0
+        for count, start, sign in ((cells[0], cells[0], -1), (cells[1], size - 1 - cells[1], 1)):
+            if count:
+                strongest = -math.expm1(-courant * 1.5 * math.log(1 / _REFLECTION) / count)
+                slope, peak = sign * math.sqrt(strongest) / (count + 0.5), max(peak, strongest)
+                ramps.append((self._number(slope), start))
+        self._axes[axis] = _Profile(
+            cells, ramps, self._number(1 - leak), self._number(1 - leak / peak if peak else 1)
+        )
 
     def _number(self, value: float) -> Tracer:
         self.numbers.append(float(value))
@@ -59,22 +75,26 @@ class Stretching:
 
     def _remembered(self, derivative: Tracer, variable: Variable) -> Tracer:
         """Adds a memory variable that follows a derivative, and returns its new value."""
-        cells, gains, decay, slope = self._axes[variable.axis]
-        place = Tracer(node("index", detail=variable.axis)) + float(variable.stagger)
-        last = Tracer(node("number", detail=SIZES[variable.axis])) - 1.0
-        inwards = (cells[0] - place, place - (last - cells[1]))
-        depths = [
-            apply("fmin", apply("fmax", each * (1 / count), 0.0), 1.0) if count else None
-            for each, count in zip(inwards, cells, strict=True)
-        ]
-        gain = reduce(
-            add, (own * depth * depth for own, depth in zip(gains, depths, strict=True) if depth is not None)
-        )
-        new = (decay + slope * gain) * Tracer(self._as_field(len(self.variables))) + gain * derivative
+        profile, index = self._axes[variable.axis], Tracer(node("index", detail=variable.axis))
+        ramps = (slope * (index - float(start - variable.stagger)) for slope, start in profile.ramps)
+        depth = reduce(partial(apply, "fmax"), ramps, as_tracer(0.0))
+        old = Tracer(self._as_field(len(self.variables)))
+        new = profile.decay * old - depth * depth * (profile.damping_share * old + derivative)
         self.variables.append(variable)
         # What neighbours read must not be the returned value itself, or it would have to be stored first.
-        self.new_values.append(node("store", new.node))
+        self.new_values.append(node("store", self._sparse(new, variable).node))
         return new
+
+    def _sparse(self, value: Tracer, variable: Variable) -> Tracer:
+        """Marks a value as zero away from the layers of a variable's axis."""
+        low, high = self._axes[variable.axis].cells
+        index, margin = Tracer(node("index", detail=variable.axis)), max(math.ceil(abs(variable.stagger)), 1)
+        tests = (
+            index < low + margin,
+            index >= Tracer(node("number", detail=SIZES[variable.axis])) - (high + margin),
+        )
+        is_near = reduce(or_, (test for test, cells in zip(tests, (low, high), strict=True) if cells))
+        return Tracer(node("sparse", is_near.node, value.node))
 
     def first_order(
         self, outputs: tuple[Node, ...], derivatives: Mapping[Node, Variable]
@@ -83,7 +103,9 @@ class Stretching:
 
         def stretched(old: Node, operands: list[Node]) -> Node:
             new = Tracer(with_operands(old, operands))
-            return (new + self._remembered(new, derivatives[old]) if old in derivatives else new).node
+            if variable := derivatives.get(old):
+                new = new + self._sparse(self._remembered(new, variable), variable)
+            return new.node
 
         return rewritten(outputs, stretched)
 
@@ -97,7 +119,7 @@ class Stretching:
             psi = self._remembered(flux, Variable(axis, 0.5))
             slope = psi - _at(psi, axis, -1)
             zeta = self._remembered(flux - _at(flux, axis, -1) + slope, Variable(axis, 0))
-            terms.append(self._number(scale**2) * (slope + zeta))
+            terms.append(self._sparse(self._number(scale**2) * (slope + zeta), Variable(axis, 0)))
         correction = Tracer(velocity) * Tracer(velocity) * reduce(add, terms)
         target = returned_value(outputs[0])
         target = target.operands[0] if target.operation == "stage" else target
@@ -119,7 +141,8 @@ def _flux(u: Tracer, axis: int, accuracy: int) -> Tracer:
     return reduce(
         add,
         (
-            float(sum(weights[k] for k in range(far, radius + 1))) * (_at(u, axis, far) - _at(u, axis, 1 - far))
+            float(sum(weights[k] for k in range(far, radius + 1)))
+            * (_at(u, axis, far) - _at(u, axis, 1 - far))
             for far in range(1, radius + 1)
         ),
     )

@@ -133,6 +133,9 @@ def access_functions(spec: Specification, lanes: int, unaligned: bool, gathers: 
                 "if (x + LANES > grid.nx)",
                 f"    return {field.name}_gather(data, grid, z, y, {inside});",
             )
+        if any(field.gaps) and field.layout is not MemoryLayout.IMAGE:
+            hint = [*_skip_gaps(field, lanes, "return;"), f"PREFETCH_AT(data, {_offset(field)});"]
+            lines += _function(spec, "void", field, "prefetch", "int x", hint)
         if field.broadcast[2]:
             vector = [f"return ({vec})({field.name}_voxel(data, grid, z, y, 0));"]
         lines += _function(
@@ -160,7 +163,7 @@ def _skip_gaps(field: Operand, lanes: int, in_gap: str) -> list[str]:
     for axis, (name, ends) in enumerate(zip("zyx", field.gaps, strict=True)):
         if ends:
             beyond = plus(name, lanes // 2 * (axis == 2) - ends.low)
-            lines += [f"if ((uint)({beyond}) < (uint){_skipped(field, axis)})", f"    {in_gap}"]
+            lines += [f"if (!UNLIKELY((uint)({beyond}) >= (uint){_skipped(field, axis)}))", f"    {in_gap}"]
             lines.append(f"{name} -= {beyond} < 0 ? 0 : {_skipped(field, axis)};")
     return lines
 
@@ -183,6 +186,8 @@ def packs_words(spec: Specification, output: Operand) -> bool:
 
 def prefetch(field: Operand, z: str, y: str, x: str = "x") -> str:
     """Returns a statement that prefetches the vector at (z, y, x). On a CPU it may lie outside the buffer."""
+    if any(field.gaps):
+        return f"{field.name}_prefetch({field.name}_data, grid, {z}, {y}, {x});"
     return f"PREFETCH_AT({field.name}_data, {_offset(field, (z, y, x))});"
 
 

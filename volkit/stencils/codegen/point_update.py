@@ -12,7 +12,7 @@ from volkit.stencils.codegen import indirect_reads
 from volkit.stencils.codegen.accessors import SCALARS
 from volkit.stencils.graph import operations
 from volkit.stencils.graph.expression import Expression, Read
-from volkit.stencils.graph.nodes import Node, constant_value
+from volkit.stencils.graph.nodes import Node, constant_value, topological_order
 from volkit.stencils.graph.specification import Operand, Specification, offset_name, plus
 
 TYPES = {"f": "vec", "b": "mask", "i": "wide", "u": "uwide"}  # the C type of a value of each kind
@@ -140,19 +140,8 @@ def _read_name(spec: Specification, read: Read) -> str:
 
 def _statements(spec: Specification, expression: Expression, results: Sequence[Operand]) -> list[str]:
     """Returns the body of a function. A subexpression that is long or used twice gets a variable."""
-    uses = Counter(
-        [*expression.outputs, *(operand for each in expression.nodes for operand in each.operands)]
-    )
     code: dict[Node, _Code] = {}
-    lines: list[str] = []
-    for each in expression.nodes:
-        code[each] = _operation(spec, each, code) if each.operands else _leaf(spec, expression, each)
-        # A product stays in its sum, since compilers fuse the two only within one expression.
-        longest = _LONGEST_INLINED * (2 if each.operation == "multiply" else 1)
-        if each.operands and (uses[each] > 1 or len(code[each].text) > longest):
-            name = f"t{len(lines)}"
-            lines.append(f"const {TYPES[each.kind]} {name} = {code[each].text};")
-            code[each] = _Code(name)
+    lines = _definitions(spec, expression, expression.outputs, code, "t")
     for output, result in zip(results, expression.outputs, strict=True):
         # Expressions end in the kinds that fields are held in, but a reduction's total may be unsigned.
         text = (
@@ -161,6 +150,56 @@ def _statements(spec: Specification, expression: Expression, results: Sequence[O
             else f"to_{TYPES[output.kind]}({code[result].text})"
         )
         lines.append(f"*{output.name} = {text};")
+    return lines
+
+
+def _definitions(
+    spec: Specification, expression: Expression, roots: Sequence[Node], code: dict[Node, _Code], prefix: str
+) -> list[str]:
+    """Returns the statements that compute `roots`, and adds the source of each node to `code`.
+
+    What only a "sparse" node needs is computed in a branch, which most voxels skip. All that have one test
+    share a branch, as far as their operands are ready.
+    """
+    uses = Counter(
+        [*expression.outputs, *(operand for each in expression.nodes for operand in each.operands)]
+    )
+    needed = set(roots)
+    nodes = topological_order(roots, code.__contains__)
+    for each in reversed(nodes):
+        if each in needed and each not in code:
+            needed.update(each.operands[: 1 if each.operation == "sparse" else None])
+    lines: list[str] = []
+    for each in (each for each in nodes if each in needed and each not in code):
+        name = f"{prefix}{len(lines)}"
+        if each.operation == "sparse":
+            test, inner = each.operands[0], code.copy()
+            group = [
+                other
+                for other in nodes
+                if other.operation == "sparse"
+                and other.operands[0] is test
+                and other not in code
+                and not any(
+                    part in needed and part not in code and part.operands
+                    for part in topological_order(other.operands[1:], code.__contains__)
+                )
+            ]
+            names = [f"{name}_{number}" for number in range(len(group))]
+            body = _definitions(spec, expression, [other.operands[1] for other in group], inner, f"{name}_t")
+            body += [
+                f"{own} = {inner[other.operands[1]].text};" for own, other in zip(names, group, strict=True)
+            ]
+            lines.append(f"vec {', '.join(f'{own} = 0' for own in names)};")
+            lines += [f"if (UNLIKELY(ANY({code[test].text}))) {{", *(f"    {line}" for line in body), "}"]
+            code.update(zip(group, map(_Code, names), strict=True))
+            continue
+        code[each] = _operation(spec, each, code) if each.operands else _leaf(spec, expression, each)
+        # A product stays in its sum, since compilers fuse the two only within one expression.
+        longest = _LONGEST_INLINED * (2 if each.operation == "multiply" else 1)
+        if each.operands and (uses[each] > 1 or len(code[each].text) > longest):
+            lines.append(f"const {TYPES[each.kind]} {name} = {code[each].text};")
+            code[each] = _Code(name)
     return lines
 
 

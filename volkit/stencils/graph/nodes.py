@@ -14,6 +14,7 @@ gather     the same, at whole offsets
 take       the entry of a `Table` at its operand, as in NumPy. A "lookup" takes only indices from 0 on
 random     one of four random fractions for a voxel, a step and a seed; which one
 solve      the solution of an equation over the whole grid; its `Solver`
+sparse     its second operand, which is zero wherever its first does not hold, as at most voxels
 store      its first operand, as a value of its own that gets a grid, in the pass that could compute any second
 broadcast  its operand at every voxel, even if it is a number or a profile
 like       its first operand, in the type and the shape of its second

@@ -147,6 +147,16 @@ class Specification:
         return [sum(each.reach[axis] for each in self.expressions) for axis in range(3)]
 
     @property
+    def whole_grids(self) -> list[Operand]:
+        """The fields and the written outputs that take memory at every voxel."""
+        grids = [*self.fields, *(() if self.reductions else self.outputs)]
+        return [each for each in grids if not any((*each.broadcast, *each.gaps))]
+
+    @property
+    def has_gaps_along_x(self) -> bool:
+        return any(each.gaps[2] for each in self.fields)
+
+    @property
     def overhang(self) -> Offset:
         return self.outputs[0].overhang
 

@@ -129,11 +129,20 @@ class StageGraph:
         values that are `given`, are always read.
         """
         # Values are weighed one by one, so several that need the same fields may each seem cheaper to read.
-        ways = (self._inputs(roots, level, kept, price, given, fields_are_free) for fields_are_free in (False, True))
+        ways = (
+            self._inputs(roots, level, kept, price, given, fields_are_free)
+            for fields_are_free in (False, True)
+        )
         return min(ways, key=lambda way: way[1])[0]
 
     def _inputs(
-        self, roots: Sequence[Node], level: int, kept: Container[Node], price: float, given: Container[Node], fields_are_free: bool
+        self,
+        roots: Sequence[Node],
+        level: int,
+        kept: Container[Node],
+        price: float,
+        given: Container[Node],
+        fields_are_free: bool,
     ) -> tuple[list[Node], float]:
         """Returns one choice of values to read, and its cost."""
 

@@ -49,9 +49,7 @@ def grid_price(voxel_bytes: int, capabilities: Capabilities) -> float:
 
 def memory_time(spec: Specification, capabilities: Capabilities) -> float:
     """Returns the time to read a kernel's fields and write its outputs, once each."""
-    grids = [*spec.fields, *(() if spec.reductions else spec.outputs)]
-    whole = (each for each in grids if not any((*each.broadcast, *each.gaps)))
-    return grid_price(sum(each.dtype.itemsize for each in whole), capabilities)
+    return grid_price(sum(each.dtype.itemsize for each in spec.whole_grids), capabilities)
 
 
 def _launch_time(capabilities: Capabilities, shape: Shape) -> float:

@@ -143,9 +143,9 @@ def prefetch_choices(spec: Specification, capabilities: Capabilities) -> Choices
 
 
 def can_prefetch(spec: Specification, argument: int) -> bool:
-    """Returns whether a field is a whole grid that is read at fixed offsets."""
+    """Returns whether a field is no profile, and is read at fixed offsets."""
     field, reads = spec.inputs[argument], (read for each in spec.expressions for read in each.reads)
-    return not any((*field.broadcast, *field.gaps)) and any(read.argument == argument for read in reads)
+    return not any(field.broadcast) and any(read.argument == argument for read in reads)
 
 
 def prefetches(spec: Specification, tuning: Tuning, lead: int = 0) -> list[str]:
