@@ -19,11 +19,11 @@ __all__ = ["derivative", "gradient", "laplacian"]
 
 _MAX_ORDER = 8
 
-_Spacing = float | Tracer | Sequence[float | Tracer] | np.ndarray
+Spacing = float | Tracer | Sequence[float | Tracer] | np.ndarray
 
 
 def derivative(
-    u: Tracer, axis: int, n: int = 1, accuracy: int = 2, spacing: _Spacing = 1.0, stagger: int = 0
+    u: Tracer, axis: int, n: int = 1, accuracy: int = 2, spacing: Spacing = 1.0, stagger: int = 0
 ) -> Tracer:
     """Returns a finite-difference derivative along one axis, for use inside a stencil.
 
@@ -80,7 +80,7 @@ def derivative(
     return _scaled(reduce(add, terms), _spacings(spacing)[axis] ** -n)
 
 
-def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tracer, ...]:
+def gradient(u: Tracer, accuracy: int = 2, spacing: Spacing = 1.0) -> tuple[Tracer, ...]:
     """Returns the first derivatives along all axes, by central differences, for use inside a stencil.
 
     Parameters
@@ -117,7 +117,7 @@ def gradient(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> tuple[Tra
     return tuple(derivative(u, axis, 1, accuracy, spacing) for axis in range(traced_ndim.get()))
 
 
-def laplacian(u: Tracer, accuracy: int = 2, spacing: _Spacing = 1.0) -> Tracer:
+def laplacian(u: Tracer, accuracy: int = 2, spacing: Spacing = 1.0) -> Tracer:
     """Returns the sum of the second derivatives along all axes, for use inside a stencil.
 
     It reads ``accuracy // 2`` voxels to each side, so the default is the 7-point stencil, or in 2D the

@@ -47,6 +47,13 @@ typedef struct { int nx, ny, nz, pitch, row, y, z; } Level;
         for (int y = get_global_id(1) * ROWS; y < min(((int)get_global_id(1) + 1) * ROWS, rows); y++)      \
             for (int x = get_global_id(0) * VECTORS * LANES; x < min(((int)get_global_id(0) + 1) * VECTORS * LANES, level.nx); x += LANES)
 
+// A GPU has too few registers to keep enough reads in flight, but a prefetch takes none.
+#if PTX_PREFETCH
+#define FETCH_AHEAD(buffer, planes) PREFETCH_AT(buffer, ROW_AT(level, min(z + (planes), level.nz - 1), y) + x)
+#else
+#define FETCH_AHEAD(buffer, planes)
+#endif
+
 // Differences come first, since those of a smooth solution are exact.
 INLINE vec laplacian(const __global real *restrict u, const __global real *restrict axes, Level level, int z, int y, int x)
 {
@@ -105,6 +112,8 @@ __kernel FLATTEN void relax(
     vec residuals = 0, solutions = 0, sources = 0, solution_sum = 0, residual_sum = 0;
     FOR_EACH_VECTOR(z, level.nz, y, level.ny) {
         const size_t at = ROW_AT(level, z, y) + x;
+        FETCH_AHEAD(u, 2);
+        FETCH_AHEAD(f, 1);
         const vec source = LOAD(f, at) - shift, own = FROM_ZERO ? (vec)(0) : LOAD(u, at);
         const vec residual = FROM_ZERO ? source : source - laplacian(u, axes, level, z, y, x);
         const vec diagonal = DIAGONAL(ALONG_X) + (DIAGONAL(ALONG_Y) + DIAGONAL(ALONG_Z));

@@ -56,7 +56,8 @@ def test_a_simulation_keeps_components_through_a_checkpoint(tmp_path):
     second.restore(tmp_path / "run.h5")
     second.step()
     velocity, density = turned(*turned(velocity, density))
-    assert isinstance(second["velocity"][0], vk.Field) and "velocity[2]" in second
+    assert isinstance(second["velocity"][0], vk.Field)
+    assert "velocity[2]" in second
     np.testing.assert_allclose(second.gather("velocity"), velocity, atol=1e-6)
     np.testing.assert_allclose(second.gather("density"), density, atol=1e-5)
     second["velocity"], second["weights[0]"] = second["velocity"][::-1], 5

@@ -176,9 +176,13 @@ class _System:
         (solution,) = _combination(residual, 0.0, residual, 0.0)  # the operator may have made it complex
         size, taken, operator_norm = first, 0, 0.0
         if guess is not None and first:
-            if np.shape(guess) != np.shape(self.rhs):
-                raise InputError(f"guess has shape {np.shape(guess)}, but rhs has {np.shape(self.rhs)}.")
-            (start,) = _combination(solution, 1.0, self._on_device("guess", guess), 1.0)
+            guess = self._on_device("guess", guess)
+            own, wanted = (
+                [each.shape for each in compounds.components(value)] for value in (guess, self.rhs)
+            )
+            if own != wanted:
+                raise InputError(f"guess has the shapes {own}, but rhs has {wanted}.")
+            (start,) = _combination(solution, 1.0, guess, 1.0)
             if (found := self._residual_of(start))[1] < first:
                 solution, (residual, size) = start, found
         eps = float(np.finfo(_parts(residual)[0].dtype).eps)

@@ -101,7 +101,7 @@ class _Hierarchy:
         self.levels = [*(self._level(*pair) for pair in pairwise(axes)), self._coarsest(axes[-1])]
         is_cpu, element = runtime.capabilities.is_cpu, C_TYPES[real.name]
         lanes, self._block, self._group = (
-            (8, (8, 16, 64), (1, 1, 1)) if is_cpu else (4, (4, 1, 1), (32, 4, 1))
+            (8, (8, 16, 64), (1, 1, 1)) if is_cpu else (4, (16, 1, 1), (32, 4, 1))
         )
         self._lanes = lanes
         self._constants = {
@@ -111,6 +111,7 @@ class _Hierarchy:
             "VECTOR": f"{element}{lanes}",
             "HALF_VECTOR": f"{element}{lanes // 2}",
             "LANES": lanes,
+            "PTX_PREFETCH": runtime.capabilities.ptx_prefetch,
             "SUMS": _SUMS,
             "MAX_GROUP": 1 if is_cpu else _MAX_GROUP,
             **dict(zip(("PLANES", "ROWS", "VECTORS"), self._block, strict=True)),

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from volkit import checks, fd
 from volkit.errors import InputError, InputTypeError
@@ -24,7 +21,7 @@ from volkit.stencils.tracing.tracer import Tracer, as_tracer, number_node
 
 def poisson(
     rhs: object,
-    spacing: float | Tracer | Sequence[float | Tracer] | np.ndarray = 1.0,
+    spacing: fd.Spacing = 1.0,
     boundary: FieldRules = "reflect",
     tol: float = 1e-5,
     guess: object = None,
@@ -91,8 +88,11 @@ def poisson(
     form, parts = compounds.split("rhs", rhs)
     if not traced_arguments.get():
         given = 0.0 if guess is None else guess
-        if guess is not None and np.shape(guess)[-3:] != np.shape(rhs)[-3:] and not checks.is_number(guess):
-            raise InputError(f"guess has shape {np.shape(guess)}, but rhs has {np.shape(rhs)}.")
+        shapes = {tuple(getattr(each, "shape", ())) for each in (*parts, *compounds.split("guess", given)[1])}
+        if len(shapes - {()}) > 1:
+            raise InputError(
+                f"rhs and guess must have one shape, not {' and '.join(map(str, sorted(shapes)))}."
+            )
         return _by_itself(rhs, given, spacing, boundary, tol, cval, max_cycles, device=device)
     if device is not None:
         raise InputError("Inside a stencil, poisson takes no device; the outer call's applies.")
@@ -119,7 +119,7 @@ def _by_itself(
 
 
 def _solution(
-    rhs: Tracer, guess: Tracer, spacing: Any, boundary: Boundary, tol: float, max_cycles: int
+    rhs: Tracer, guess: Tracer, spacing: fd.Spacing, boundary: Boundary, tol: float, max_cycles: int
 ) -> Tracer:
     flat = 3 - traced_ndim.get()
     boundary = boundary._replace(rules=(("reflect", "reflect"),) * flat + boundary.rules[flat:])

@@ -15,7 +15,7 @@ from volkit.stencils.schedules.pipelines import pipeline
 from volkit.stencils.schedules.schedule import Schedule, ScheduleFamily, Tuning
 
 # A kernel with this many grids and operations has no registers to compute on whole vectors.
-_MANY_GRIDS, _MANY_OPERATIONS = 10, 200
+_MANY_GRIDS, _MANY_OPERATIONS = 10, 150
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def _family(
         return sums.TILED if path == "local" else sums.DIRECT, spec
     if path != "buffer" or capabilities.is_cpu:
         return tiles if path == "local" else rows if path == "buffer" else columns, spec
-    if len(spec.fields) + len(spec.outputs) >= _MANY_GRIDS and spec.expression.cost >= _MANY_OPERATIONS:
+    is_heavy = len(spec.whole_grids) >= _MANY_GRIDS and spec.expression.cost >= _MANY_OPERATIONS
+    if is_heavy and not spec.has_gaps:
         by_voxel = replace(spec, shape=shape, periodic=(False,) * 3)
         if pipeline.default_tuning(by_voxel, capabilities):
             return pipeline, by_voxel

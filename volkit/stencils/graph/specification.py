@@ -153,8 +153,8 @@ class Specification:
         return [each for each in grids if not any((*each.broadcast, *each.gaps))]
 
     @property
-    def has_gaps_along_x(self) -> bool:
-        return any(each.gaps[2] for each in self.fields)
+    def has_gaps(self) -> bool:
+        return any(any(each.gaps) for each in self.fields)
 
     @property
     def overhang(self) -> Offset:

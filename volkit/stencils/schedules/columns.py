@@ -42,6 +42,10 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
         # Rows share no reads, and a 2D problem has only one.
         is_flat = capabilities.ptx_prefetch and spec.expression.reach[2]
         return Tuning(1, _GROUPS[0], depth // 2 if is_flat else depth, ahead=2 * capabilities.ptx_prefetch)
+    if not spec.uses_images and capabilities.ptx_prefetch and (spec.has_gaps or spec.expression.gathered):
+        # A narrow group leaves more warps clear of a layer, and keeps samples close together.
+        registers = 168 if spec.has_gaps and len(spec.whole_grids) <= 6 else 0
+        return Tuning(1, (16, 8), 8 if spec.expression.reach[0] > 1 else 4, ahead=2, registers=registers)
     if spec.uses_images:
         group = (2, 64) if capabilities.warp_shuffles else (8, 16)
         return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * depth)

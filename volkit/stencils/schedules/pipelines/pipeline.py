@@ -59,7 +59,8 @@ def _tunings(spec: Specification, capabilities: Capabilities) -> Iterator[Tuning
     group, most_rows = ((128, 1), 1) if is_flat else ((32, 4), 2)
     if not spec.stages:
         planes = {(read.argument, read.offset[0]) for read in spec.expression.reads}
-        depth = 8 if len(planes) > len(spec.inputs) else 2  # a walk gains only if it reads a plane again
+        # A walk gains only if it reads a plane again, or moves so few bytes that its set-up counts.
+        depth = 16 if len(planes) > len(spec.inputs) else 8 if spec.outputs[0].dtype.itemsize < 4 else 2
         yield from (Tuning(1, group, depth, lanes=lanes) for lanes in (4, 2, 1))
         return
     # A prefetch only gets in the way of an item that has many loads in flight.
