@@ -148,6 +148,17 @@ def pictures(device, paths):
         vk.render(thin, size=(3, 3), step=1, device=device)
 
 
+def solvers(device, paths):
+    @vk.stencil
+    def step(u, back):
+        pressure = vk.solve.poisson(np.sin(u), boundary=vk.Dirichlet(1.0), tol=0.2)
+        return vk.sample(pressure, *back) + vk.sample(np.take([1, 2], u > 0), *back) + vk.random.uniform()
+
+    for path in paths:
+        assert np.isfinite(step(noise((3, 4, 11)), 3 * noise((3, 3, 4, 11)), path=path, device=device)).all()
+    vk.solve.poisson(noise((5, 5, 5)), tol=0.2, device=device)
+
+
 def benchmarks(device):
     benchmark = Benchmark(device, BenchOptions(quick=True))
     case, voxels = StencilCase("star", 1, "float32", (2, 3, 5)), (100 * np.abs(noise((3, 3, 3)))).astype("u2")
@@ -177,6 +188,7 @@ if __name__ == "__main__":
         stencils(vk.Device(), ("buffer", "local", "image"))
         programs(vk.Device(), ("buffer", "local", "image"))
         simulations(vk.Device(), ("buffer", "local", "image"))
+        solvers(vk.Device(), ("buffer", "image"))
         filters(vk.Device(), ("buffer", "local", "image"))
         pictures(vk.Device(), ("buffer", "image"))
         with mock.patch.object(stencil_candidates, "_MOST_PAIRS", 1):
@@ -185,6 +197,7 @@ if __name__ == "__main__":
         stencils(machine.fake_device("cpu"), ("buffer",))
         programs(machine.fake_device("cpu"), ("buffer",))
         simulations(machine.fake_device("cpu"), ("buffer",))
+        solvers(machine.fake_device("cpu"), ("buffer",))
         filters(machine.fake_device("cpu"), ("buffer",))
         pictures(machine.fake_device("cpu"), ("buffer",))
     print(*used)

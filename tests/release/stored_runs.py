@@ -79,6 +79,22 @@ def acoustic():
 
 
 @vk.stencil
+def ripple(u, prev, velocity):
+    laplacian = vk.fd.derivative(u, 1, 2, 8) + vk.fd.derivative(u, 2, 2, 8)
+    return 2 * u - prev + (0.4 * velocity) ** 2 * laplacian, u
+
+
+def open_square():
+    """A pulse of height 1 within layers of 20 cells. Its checkpoint is from when the wave is inside those."""
+    _, y, x = np.indices((1, 57, 62), np.float32)
+    pulse = np.exp(-((y - 27) ** 2 + (x - 33) ** 2) / 8)
+    run = vk.Simulation(ripple, {"u": pulse, "prev": pulse, "velocity": 1 + 0 * pulse}, boundary="constant")
+    for face in ("y-", "y+", "x-", "x+"):
+        run.add(vk.AbsorbingLayer(face, 20, dt=0.4, accuracy=8))
+    return run
+
+
+@vk.stencil
 def clocked(u, marks, t, k):
     half = u + 0.1 * (k + k[0, 1]) * vk.fd.laplacian(u) + np.sin(t)
     return half, np.where(half > 1, 1, marks), t + 0.25
@@ -98,3 +114,28 @@ def adaptive():
     line = vk.Receiver("u", (2, 3))
     u = np.sin(np.arange(5 * 9, dtype=np.float32)).reshape(5, 9)
     return vk.Simulation(step, {"u": u, "t": 0.0, "dt": 0.05}, boundary="mirror", receivers=line), line
+
+
+@vk.stencil
+def projected(u, velocity, psi, lid):
+    pressure = vk.solve.poisson(vk.fd.derivative(velocity[0], 0), boundary=vk.Robin(1, 1, "lid"), tol=1e-7)
+    loss = np.interp(u, [0, 1], [0.9, 1]) * np.take([1, 0.9], u > 0)
+    u = vk.sample(u, *velocity) * loss + 0.1 * vk.random.normal(seed=1) + psi.imag
+    return u, [0.9 * each + 0.01 * pressure[0, 1] for each in velocity], np.exp(0.3j) * psi
+
+
+def solver():
+    """A run with components, complex values, walls, samples, tables, noise and a solve, from version 3 on."""
+    line, u = vk.Receiver("u", (2, 3)), np.sin(np.arange(5 * 9, dtype=np.float32)).reshape(5, 9)
+    arguments = {"u": u, "velocity": [u, 0.5], "psi": 0.1 * u, "lid": 0.5}
+    return vk.Simulation(projected, arguments, boundary=vk.Dirichlet("lid"), receivers=line), line
+
+
+def first_order_layers():
+    """A first-order system in absorbing layers, from version 3 on."""
+    step = vk.stencil(lambda u, v: (new := u - 0.5 * (v - v[-1]), v - 0.5 * (new[1] - new)))
+    line = vk.Receiver("u", (6,))
+    run = vk.Simulation(step, {"u": 4 * np.sin(np.arange(20, dtype=np.float32)), "v": 0}, receivers=line)
+    for face in ("x-", "x+"):
+        run.add(vk.AbsorbingLayer(face, 4))
+    return run, line

@@ -55,6 +55,8 @@ def test_a_scene():
         (1, stored_runs.acoustic),
         (1, stored_runs.plane_with_a_clock),
         (2, stored_runs.adaptive),
+        (3, stored_runs.solver),
+        (3, stored_runs.first_order_layers),
     ],
 )
 def test_a_checkpoint_goes_on_as_an_unbroken_run_does(version, make):
@@ -65,7 +67,24 @@ def test_a_checkpoint_goes_on_as_an_unbroken_run_does(version, make):
     unbroken.step(restored.steps)
     for found, wanted in (restored["u"], unbroken["u"]), (restored_line.traces, unbroken_line.traces):
         assert np.abs(wanted).max() > 0.1
-        np.testing.assert_allclose(found, wanted, atol=1e-4 * np.abs(wanted).max())
+        # The stored layers were discretised another way, which shows where they are only 4 cells thick.
+        tolerance = 0.04 if make is stored_runs.acoustic else 1e-4
+        np.testing.assert_allclose(found, wanted, atol=tolerance * np.abs(wanted).max())
+
+
+def test_the_layers_of_version_1_keep_their_memory():
+    """The answer is from the release that wrote the checkpoint, 60 steps on."""
+    answer = np.load(STORED / "open_square_continued.npy")
+    kept, cleared = stored_runs.open_square(), stored_runs.open_square()
+    for run in (kept, cleared):
+        run.restore(STORED / "open_square.h5")
+    cleared["u"] = cleared["u"].copy()
+    for run in (kept, cleared):
+        run.step(60)
+    kept_error, cleared_error = (
+        abs(run.gather("u") - answer)[0, 20:-20, 20:-20].max() for run in (kept, cleared)
+    )
+    assert kept_error < 2e-4 and cleared_error > 20 * kept_error
 
 
 def test_a_checkpoint_of_version_1_gives_numbers_and_integers_back():

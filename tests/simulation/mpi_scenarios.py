@@ -146,6 +146,58 @@ def reductions(folder):
         vk.Simulation(adaptive, {"u": noise()[0], "t": 0.0, "count": 0}, comm=WORLD)
 
 
+@vk.stencil
+def stirred(velocity, psi, material, wall, back):
+    pressure = vk.solve.poisson(velocity[0] - velocity[0][-1, 0, 0], boundary=vk.Dirichlet("wall"), tol=1e-7)
+    carried = [vk.sample(each, *back) * np.take([0.5, 0.9], material) for each in velocity]
+    noisy = carried[1] + 0.1 * vk.random.normal(seed=2)[1, 0, 0]
+    return [carried[0] - pressure[1, 0, 0] + pressure, noisy], 0.5j * (psi[-1, 0, 0] + psi[1, 0, 0]) + noisy
+
+
+def solver_features(folder):
+    back = 7 * noise((3, *SHAPE), 3) - 3.5
+    arguments = {
+        "velocity": noise((2, *SHAPE)),
+        "psi": 1,
+        "material": noise() > 0.5,
+        "wall": noise(),
+        "back": back,
+    }
+    for boundary in ("wrap", [(vk.Neumann("wall"), vk.Robin(1, 2, 3)), "mirror", "wrap"]):
+        compare(stirred, arguments, steps=(2, 1), boundary=boundary)
+    distributed = vk.Simulation(stirred, arguments, comm=WORLD)
+    assert distributed.local("velocity").shape[0] == 2
+    with pytest.raises(vk.VolkitError, match="by parts"):
+        distributed["psi"]
+    back[0, -1, 2, 3] = -4.5
+    distributed["back"] = back
+    with pytest.raises(vk.VolkitError, match=r"offset of 4\.5 planes along z, past the halo of 4"):
+        distributed.step()
+
+
+def more_models(folder):
+    def elastic(**options):
+        model = vk.models.Elastic(
+            2 + noise((14, 5, 6)), 1, 1 + noise((14, 5, 6)), absorbing=9, free_surface="y-", **options
+        )
+        model.shoot((3, 2, 2), vk.models.ricker(0.2, model.dt, 60))
+        return model
+
+    def flow(**options):
+        return vk.models.LatticeBoltzmann(noise() > 0.8, 0.1, (1e-3, 0, 0), **options)
+
+    for make in (elastic, flow):
+        alone, first, second = make(), make(comm=WORLD), make(comm=WORLD)
+        alone.step(90)
+        first.step(70)
+        first.save(folder / f"{make.__name__}.h5")
+        second.restore(folder / f"{make.__name__}.h5")
+        second.step(20)
+        expected, found = alone.gather("velocity"), second.gather("velocity")
+        assert_allclose(second.local("velocity"), expected[:, second.planes], atol=1e-4 * abs(expected).max())
+        assert found is None if WORLD.rank else found.shape == expected.shape
+
+
 def scattered():
     """Returns probes on every plane and between all planes, so also where two ranks meet."""
     depths = np.arange(0, SHAPE[0] - 0.9, 0.5)

@@ -28,7 +28,7 @@ def test_mixed_rules_indices_and_tiles_give_the_result_of_one_device(scenario, r
     assert_passes(ranks, scenario, tmp_path)
 
 
-@pytest.mark.parametrize("scenario", ["programs", "reductions"])
+@pytest.mark.parametrize("scenario", ["programs", "reductions", "solver_features", "more_models"])
 def test_steps_of_several_stages_give_the_result_of_one_device(scenario, tmp_path):
     assert_passes(3, scenario, tmp_path)
 

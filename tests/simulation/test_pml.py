@@ -154,3 +154,94 @@ def test_a_layer_takes_any_spelling_and_terms_without_the_waves():
 def test_a_layer_needs_a_face_of_the_problem():
     with pytest.raises(vk.VolkitError, match=r"no face z-\. Its faces are: x-, x\+"):
         open_line(dt=0.5).add(vk.AbsorbingLayer("z-"))
+
+
+def staggered(p, v, dt):
+    v = [each - dt * vk.fd.derivative(p, axis, accuracy=4, stagger=1) for axis, each in enumerate(v)]
+    return p - dt * sum(
+        vk.fd.derivative(each, axis, accuracy=4, stagger=-1) for axis, each in enumerate(v)
+    ), v
+
+
+def by_hand(p, v, dt):
+    v = [v[0] - dt * (p - p[-1, 0]), v[1] - dt * (p - p[0, -1])]
+    return p - dt * ((v[0][1, 0] - v[0]) + (v[1][0, 1] - v[1])), v
+
+
+def rates(p, v):
+    return -sum(vk.fd.derivative(each, axis) for axis, each in enumerate(v)), [
+        -each for each in vk.fd.gradient(p)
+    ]
+
+
+def open_square(step, dt, margin=0, faces=("y-", "y+", "x-", "x+"), **options):
+    """Returns a pulse of sound in a square of 30 voxels, within layers or a `margin` that hides the walls."""
+    y, x = np.indices((70 + 2 * margin,) * 2, np.float32) - margin
+    line = vk.Receiver("p", [(21, 21), (48, 35), (35, 48)])
+    start = {"p": np.exp(-((y - 30) ** 2 + (x - 33) ** 2) / 18), "v": [0, 0], "dt": dt}
+    simulation = vk.Simulation(step, start, origin=(-margin, -margin), receivers=line, **options)
+    for face in () if margin else faces:
+        simulation.add(vk.AbsorbingLayer(face))
+    return simulation, line
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("step", "dt"),
+    [
+        (vk.stencil(staggered), 0.5),
+        (vk.stencil(staggered), 0.1),
+        (vk.stencil(by_hand), 0.6),
+        (vk.integrate(rates, "ssp-rk3"), 1.0),
+    ],
+)
+def test_a_users_first_order_system_echoes_a_tenth_of_one_percent_at_most(step, dt, either_kind):
+    (near, line), (far, endless) = open_square(step, dt, device=either_kind), open_square(step, dt, 50)
+    for simulation in (near, far):
+        simulation.step(int(120 / dt))
+    assert abs(line.traces - endless.traces).max() < 1e-3 * abs(endless.traces).max()
+    near.step(5000)
+    assert abs(near.gather("p")).max() < 1e-3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [{"path": "image"}, {"path": "local"}, {"fuse": 4}, {"restrict": "legacy"}, {"checked": True}],
+    ids=str,
+)
+def test_a_systems_layers_on_every_path_through_a_checkpoint_and_added_late(options, tmp_path):
+    options = options if options.keys() & {"path", "fuse"} else {"device": vk.Device(**options)}
+    step, faces = vk.stencil(staggered), ("x-", "y+")
+    (plain, _), (first, _), (second, _) = (
+        open_square(step, 0.5, faces=faces, **each) for each in ({}, options, options)
+    )
+    for simulation in (plain, first):
+        simulation.step(60)
+    before = first.gather("p")
+    for simulation in (plain, first, second):
+        simulation.add(vk.AbsorbingLayer("x+", 3))
+    first.save(tmp_path / "run.h5")
+    second.restore(tmp_path / "run.h5")
+    np.testing.assert_array_equal(second.gather("p"), before)
+    alone, _ = open_square(step, 0.5, faces=faces)
+    alone.step(70)
+    for simulation in (plain, second):
+        simulation.step(10)
+    np.testing.assert_allclose(second.gather("p"), plain.gather("p"), atol=1e-6)
+    np.testing.assert_allclose(second.gather("p")[:, :30], alone.gather("p")[:, :30], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("function", "boundary", "message"),
+    [
+        (lambda p, v: (p - v[1] + v, v), "reflect", "other than in a difference"),
+        (lambda p, v: (p + v * (p[1] - p) - v * v * (p - p[-1]), v), "reflect", "on both faces"),
+        (lambda p, v: (p + vk.fd.laplacian(p), v), "reflect", "no first derivative"),
+        (lambda p, v: (p + (v[1] - v), v + (p - p[-1])), "wrap", "nothing can leave"),
+    ],
+)
+def test_a_layer_refuses_a_system_whose_derivatives_it_cannot_tell(function, boundary, message):
+    simulation = vk.Simulation(vk.stencil(function), {"p": PULSE, "v": PULSE}, boundary=boundary)
+    with pytest.raises(vk.VolkitError, match=message):
+        simulation.add(vk.AbsorbingLayer("x-"))

@@ -282,3 +282,10 @@ def test_argument_names_stay_out_of_the_way_of_the_source():
 def test_what_cannot_be_traced_is_explained(function, message):
     with pytest.raises(vk.VolkitError, match=message):
         vk.stencil(function)(noise((2, 3, 4)))
+
+
+@pytest.mark.parametrize("function", [np.sin, np.cos, np.tan])
+def test_a_huge_angle_does_not_spoil_its_neighbours(function):
+    angles = np.float32([5.4e-5, 1e-3, 0.1, 1, 100, -3e-7, 2, 1e20])
+    result = vk.stencil(lambda u: function(u))(angles)
+    np.testing.assert_allclose(result, function(angles.astype(float)), rtol=1e-5)

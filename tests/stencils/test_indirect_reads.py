@@ -96,7 +96,7 @@ def test_an_index_out_of_range_is_reported(either_kind):
     simulation.step(3)
     material[3, 5, 20] = 9
     simulation["material"] = material
-    with pytest.raises(IndexError, match="By step 4: np.take got the index 9, for a table of 4"):
+    with pytest.raises(IndexError, match=r"By step 4: np\.take got the index 9, for a table of 4"):
         simulation.step()
     simulation["material"] = 0 * material
     simulation.step()

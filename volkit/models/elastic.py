@@ -9,19 +9,21 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-import volkit as vk
 from volkit import checks, fd
 from volkit.checks import Shaped, Triple
 from volkit.errors import InputError
 from volkit.models.model import ModelOptions, Range, on_all_ranks, spacing_of
 from volkit.models.open_domain import OpenModel, named_faces
+from volkit.simulation.attachments.sources_and_receivers import Source
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
+from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing.intrinsics import index, size
 
 _PAIRS = (0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)  # the axes of each stress, in Voigt's order
 _STEPS = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 
 
-@vk.stencil(static=("accuracy", "spacing", "free"))
+@stencil(static=("accuracy", "spacing", "free"))
 def elastic(
     velocity: Sequence[Any], stress: Sequence[Any], vp: Any, vs: Any, density: Any, dt: Any,  # noqa: ANN401
     accuracy: int, spacing: Triple, free: Sequence[Sequence[bool]],
@@ -36,7 +38,7 @@ def elastic(
     velocity = [v + 2 * dt / (density + density[_STEPS[a]]) * force(a) for a, v in enumerate(velocity)]
     mu, strains = density * vs * vs, [d(v, a, -1) for a, v in enumerate(velocity)]
     lam = density * vp * vp - 2 * mu
-    on_top = {a: vk.index(a) == 0 for a in range(3) if free[a][0]}
+    on_top = {a: index(a) == 0 for a in range(3) if free[a][0]}
     for surface in on_top.values():
         # In a free surface the solid gives way across it, which softens it along the other axes.
         lam = np.where(surface, np.where(mu > 0, 2 * lam * (mu / (lam + 2 * mu)), 0), lam)
@@ -49,7 +51,7 @@ def elastic(
             d(velocity[a], b, 1) + d(velocity[b], a, 1)
         )
         for axis in (each for each in (a, b) if free[each][1]):
-            shear = np.where(vk.index(axis) == vk.size(axis) - 1, 0, shear)
+            shear = np.where(index(axis) == size(axis) - 1, 0, shear)
         new.append(shear)
     return velocity, new
 
@@ -76,7 +78,8 @@ class Elastic(OpenModel):
     adds explosions, and a `Source` or a `Receiver` names a component, such as "velocity[0]".
 
     The grid is staggered. The normal stresses lie at the voxels' centres. Each velocity lies half a voxel up
-    its own axis, and each shear stress half a voxel up both of its axes. The velocities are half a step behind.
+    its own axis, and each shear stress half a voxel up both of its axes. The velocities are half a step
+    behind.
 
     Each face that is not a free surface gets a perfectly matched layer outside the grid of `vp`. The fields
     include those layers, and `interior` cuts them off. An axis of one voxel has no faces, as in a 2D problem.
@@ -200,4 +203,4 @@ class Elastic(OpenModel):
         """
         signal = checks.voxel_array(wavelet) * (-self.dt / math.prod(self.spacing))
         for axis in range(3):
-            self.add(vk.Source(f"stress[{axis}]", points, signal))
+            self.add(Source(f"stress[{axis}]", points, signal))

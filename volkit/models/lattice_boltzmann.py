@@ -11,12 +11,14 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-import volkit as vk
 from volkit import checks
 from volkit.checks import Shaped
 from volkit.errors import InputError
 from volkit.models.model import ModelOptions, grid_of, on_all_ranks, shape_of, spacing_of
+from volkit.opencl.field import Field
+from volkit.simulation.simulation import Simulation
 from volkit.simulation.state import inputs
+from volkit.stencils.stencil import stencil
 
 # Link 18 - n is the opposite of link n, and link 9 stays.
 _LINKS = [link for link in product((-1, 0, 1), repeat=3) if 0 in link]
@@ -42,7 +44,7 @@ def _sums(populations: Sequence[Value]) -> tuple[Value, list[Value]]:
     return reduce(add, populations), [_along([link[axis] for link in _LINKS[:9]], odd) for axis in range(3)]
 
 
-@vk.stencil
+@stencil
 def lattice_boltzmann(
     populations: Sequence[Value], solid: Value, viscosity: Value, force: Sequence[Value]
 ) -> list[Value]:
@@ -70,7 +72,7 @@ def lattice_boltzmann(
     return [np.where(solid, arrived[18 - n], each) for n, each in enumerate(new)]
 
 
-@vk.stencil
+@stencil
 def _moments(
     populations: Sequence[Value], solid: Value, force: Sequence[Value], like: Value
 ) -> tuple[Value, list[Value]]:
@@ -83,7 +85,7 @@ def _moments(
     ]
 
 
-@vk.stencil
+@stencil
 def _equilibrium(
     density: Value, velocity: Sequence[Value], solid: Value, force: Sequence[Value]
 ) -> list[Value]:
@@ -100,16 +102,17 @@ def _equilibrium(
     return populations
 
 
-class LatticeBoltzmann(vk.Simulation):
+class LatticeBoltzmann(Simulation):
     """Flow of a nearly incompressible fluid around solids, on a grid that is periodic along all axes.
 
-    This is a `Simulation` with the evolving field "populations", and the coefficients "solid", "viscosity" and
-    "force". The fluid starts at rest, with a density of 1. It sticks to the solids, whose walls lie halfway
-    between voxels. Units are the lattice's: a voxel and a step are 1, and speeds should stay below 0.1.
+    This is a `Simulation` with the evolving field "populations", and the coefficients "solid", "viscosity"
+    and "force". The fluid starts at rest, with a density of 1. It sticks to the solids, whose walls lie
+    halfway between voxels. Units are the lattice's: a voxel and a step are 1, and speeds should stay below
+    0.1.
 
-    "density" and "velocity", with the components (z, y, x), are read as arguments are, and in a solid are 1 and
-    0. They are computed when asked for, so ask again after a step. Assigning to either sets the populations to
-    their equilibrium.
+    "density" and "velocity", with the components (z, y, x), are read as arguments are, and in a solid are 1
+    and 0. They are computed when asked for, so ask again after a step. Assigning to either sets the
+    populations to their equilibrium.
 
     Parameters
     ----------
@@ -164,7 +167,7 @@ class LatticeBoltzmann(vk.Simulation):
             )
         self._stored, own = stored, grid_of("solid", solid)
         shape_of(solid)
-        if options.get("device") is None and isinstance(own, vk.Field):
+        if options.get("device") is None and isinstance(own, Field):
             options["device"] = own.device
         arguments = {
             "populations": [np.zeros((1, 1, 1), stored)] * 19,
@@ -176,7 +179,7 @@ class LatticeBoltzmann(vk.Simulation):
         super().__init__(lattice_boltzmann, arguments, **settings)
 
     def _as_mask(self, grid: inputs.InputGrid) -> inputs.LazyGrid:
-        """Returns where a grid is not zero. A simulation stores float16 only if all its fields have that type."""
+        """Returns where a grid is not zero. A simulation keeps float16 only if all its fields are."""
         dtype = self._stored if self._stored == np.float16 else np.dtype(bool)
         return inputs.LazyGrid(
             checks.voxel_shape(grid.shape),

@@ -9,15 +9,16 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-import volkit as vk
 from volkit import fd
 from volkit.checks import Shaped, Triple
 from volkit.errors import InputError
 from volkit.models.model import ModelOptions, Range, on_all_ranks, spacing_of
 from volkit.models.open_domain import OpenModel
+from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing.intrinsics import index
 
 
-@vk.stencil(static=("spacing", "walled"))
+@stencil(static=("spacing", "walled"))
 def maxwell(
     electric: Sequence[Any], magnetic: Sequence[Any], permittivity: Any, permeability: Any, conductivity: Any,  # noqa: ANN401
     dt: Any, spacing: Triple, walled: Sequence[bool],  # noqa: ANN401
@@ -32,8 +33,8 @@ def maxwell(
     gain = dt / (permittivity + conductivity * (dt / 2))
     new = [e + gain * (each - conductivity * e) for e, each in zip(electric, curl(magnetic, -1), strict=True)]
     for axis in np.flatnonzero(walled).tolist():
-        # The low wall runs through the first voxels. The high one lies beyond the last, where fields are zero.
-        new = [each if a == axis else np.where(vk.index(axis) == 0, 0, each) for a, each in enumerate(new)]
+        # The low wall runs through the first voxels. The high one lies beyond the last, where all is zero.
+        new = [each if a == axis else np.where(index(axis) == 0, 0, each) for a, each in enumerate(new)]
     return new, magnetic
 
 
@@ -44,13 +45,14 @@ class Maxwell(OpenModel):
     components (z, y, x). Its coefficients are "permittivity", "permeability" and "conductivity". The fields
     start at zero. A `Source` or a `Receiver` names a component, such as "electric[0]".
 
-    Any consistent units serve. With relative constants the speed of light is 1, so times are in units of length.
+    Any consistent units serve. With relative constants the speed of light is 1, so times are in units of
+    length.
 
     The grid is Yee's. Each electric component lies half a voxel up its own axis, and each magnetic one half a
     voxel up the other two. All take their own voxel's medium. The magnetic field is half a step behind.
 
-    Each face gets a perfectly matched layer outside the grid of `permittivity`. The fields include those layers,
-    and `interior` cuts them off. An axis of one voxel has no faces, as in a 2D problem.
+    Each face gets a perfectly matched layer outside the grid of `permittivity`. The fields include those
+    layers, and `interior` cuts them off. An axis of one voxel has no faces, as in a 2D problem.
 
     Parameters
     ----------

@@ -21,7 +21,7 @@ def named_faces(given: str | Sequence[str]) -> np.ndarray:
 
 
 class OpenModel(Model):
-    """A model whose fields include its absorbing layers. `_surround` must come before the base's constructor."""
+    """A model whose fields include its absorbing layers. Its constructor starts with `_surround`."""
 
     interior: tuple[slice, ...]
 
@@ -58,7 +58,7 @@ class OpenModel(Model):
             )
 
     def _padded(self, name: str, value: object, mode: Literal["edge", "constant"] = "edge") -> object:
-        """Returns a grid with the layers around it, which hold its edge values or zero. A number stays one."""
+        """Returns a grid with the layers around it, which hold its edge values or zero. Numbers stay so."""
         if checks.is_number(value):
             return value
         inner = grid_of(name, value)

@@ -290,8 +290,8 @@ class Simulation:
         Returns
         -------
         ndarray or None
-            The values over the whole grid, with any components along a further first axis. Under MPI all ranks must call this; rank 0 gets the array, and
-            the others None.
+            The values over the whole grid, with any components along a further first axis. Under MPI all
+            ranks must call this; rank 0 gets the array, and the others None.
 
         Raises
         ------

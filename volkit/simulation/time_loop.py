@@ -84,7 +84,7 @@ class TimeLoop:
         self._stretched = self._stretched if self._layers else trace
 
     def follow_layers(self) -> None:
-        """Brings the step up to date with its layers. If only their numbers have changed, the kernels stay."""
+        """Brings the step up to date with its layers. If only numbers have changed, the kernels stay."""
         if self._layers and self._layers.are_stale:
             stretched = self._layers.stretched(self._trace)
             self.change(

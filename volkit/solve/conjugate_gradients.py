@@ -205,8 +205,8 @@ class _System:
             return solution
         raise ConvergenceError(
             f"Conjugate gradients have not converged: after {taken} iterations the relative residual is "
-            f"{size / first:.3g}, and not {tol:g}. Check that the operator is linear, symmetric and definite, "
-            "and that all values are finite; or raise max_iterations."
+            f"{size / first:.3g}, and not {tol:g}. Check that the operator is linear, symmetric and "
+            "definite, and that all values are finite; or raise max_iterations."
         )
 
     def _simulation(self, residual: object, size: float, target: float) -> Simulation:

@@ -137,7 +137,7 @@ class _Hierarchy:
 
     def _coarsest(self, axes: list[Axis]) -> _Level:
         units = [np.eye(len(each)) for each in axes]
-        operator = sum(
+        operator: np.ndarray = sum(  # type: ignore[assignment]
             reduce(np.kron, [*units[:at], each.coefficients.matrix(), *units[at + 1 :]])
             for at, each in enumerate(axes)
         )
@@ -251,7 +251,7 @@ class _Solve:
         return [level.numbers, level.axes, old, rhs, new, level.weights[number], shift, self._scales]
 
     def _measuring_sweep(self) -> tuple[float, float, float, float]:
-        """Starts a cycle. Returns the norms of the residual, the source and the solution, and that one's sum."""
+        """Starts a cycle. Returns the norms of the residual, source and solution, and the last's sum."""
         hierarchy = self._hierarchy
         partials = hierarchy.partials(hierarchy.kernel("relax", measures=True), *self._sweep_arguments(0, 0))
         with np.errstate(invalid="ignore"):
@@ -262,7 +262,7 @@ class _Solve:
         return residual, source, size, total
 
     def _cycle(self, depth: int) -> None:
-        """Queues a V-cycle. On the finest level its first sweep is done, and on the others it starts at zero."""
+        """Queues a V-cycle. The finest level has had its first sweep, and the others start at zero."""
         hierarchy, level, (solution, rhs, _) = self._hierarchy, self._levels[depth], self._grids[depth]
         if depth == len(self._levels) - 1:
             arguments = level.numbers, level.axes, rhs, solution

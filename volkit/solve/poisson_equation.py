@@ -1,4 +1,4 @@
-"""`poisson`, which records a multigrid solve as a stage of a step. By itself it is a step of that one stage."""
+"""`poisson`, which records a multigrid solve as a stage of a step. By itself it is that stage alone."""
 
 from __future__ import annotations
 
@@ -145,6 +145,6 @@ def _number(value: object) -> Node:
     own = traced_arguments.get().get(value) if isinstance(value, str) else number_node(value)
     if own is None or own.varies:
         raise InputTypeError(
-            "For poisson, the spacing and a Robin rule's a and b must be numbers. With fields, use vk.solve.cg."
+            "For poisson, the spacing and Robin's a and b must be numbers. With fields, use vk.solve.cg."
         )
     return own

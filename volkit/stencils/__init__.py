@@ -1,6 +1,7 @@
 """The stencil compiler, which takes a Python function to kernel launches.
 
-A call enters at `stencil` and is prepared and run by `call`. On its way it passes through these folders:
+A call enters at `stencil` and is prepared and run by `call`, with `call_forms` for components and other
+libraries' arrays. On its way it passes through these folders:
 
 tracing    calls the function with tracers, which record what it computes
 graph      holds the resulting graph, and the specification of a kernel for a part of it

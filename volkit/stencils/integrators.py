@@ -113,8 +113,8 @@ class _RungeKutta:
         rates: list[Sequence[Any]] = []
         for weights in _METHODS[self.method]:
             result = rate(*_regrouped(bound.args, [*current, *start[len(current) :]]), **bound.kwargs)
-            own = [] if result is None else compounds.components(result)
-            rates.append([each for part in own for each in compounds.components(part)])
+            returned = [] if result is None else compounds.components(result)
+            rates.append([each for part in returned for each in compounds.components(part)])
             if not 0 < len(rates[-1]) <= len(start):
                 raise InputError(
                     "A rate returns the time derivatives of its first arguments: one or more of them."
@@ -125,7 +125,7 @@ class _RungeKutta:
             )
         if not compounds.has_components(result):
             return current[0]
-        return (tuple if type(result) is tuple else list)(_regrouped(own, current, compounds.components))
+        return (tuple if type(result) is tuple else list)(_regrouped(returned, current, compounds.components))
 
 
 def _traced_components(argument: object) -> list[Any]:

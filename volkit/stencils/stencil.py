@@ -9,18 +9,17 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, overload
 
-import numpy as np
-
 from volkit.errors import InputError, InputTypeError
-from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
-from volkit.opencl.field import Field, Voxels, device_among
+from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.field import Field, Voxels
 from volkit.opencl.voxels.loans import reading_in_place
 from volkit.stencils.call import PreparedCall, as_targets, call_key, number_types, problem_ndim
+from volkit.stencils.call_forms import assembled, placed_arguments
 from volkit.stencils.execution import tuning_cache
 from volkit.stencils.execution.planning import ProgramPlan
 from volkit.stencils.execution.summary import Plan, summary
 from volkit.stencils.tracing import compounds
-from volkit.stencils.tracing.traced_function import ResultLayout, Trace, TracedFunction, static_key
+from volkit.stencils.tracing.traced_function import Trace, TracedFunction, static_key
 from volkit.stencils.tracing.tracer import Tracer
 
 _log = logging.getLogger("volkit")
@@ -125,7 +124,7 @@ class Stencil:
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:  # noqa: ANN401
         """Computes the stencil's outputs: an array, a `Field` or a number, or a tuple of them."""
         whole, given, options = self._bind(arguments, keywords)
-        device, placed = _placed(whole, given, options)
+        device, placed = placed_arguments(whole, given, options)
         traced, values = whole.split(placed)
         if Tracer in map(type, values):
             if options:
@@ -142,7 +141,7 @@ class Stencil:
         with reading_in_place():
             results = call.run(values + trace.captured, voxels, targets)
         if traced.forms or any(trace.layout.forms):
-            return _assembled(results, trace.layout, given, out)
+            return assembled(results, trace.layout, given, out)
         return tuple(results) if trace.layout.container else results[0]
 
     def plan(self, /, *arguments: object, **options: object) -> Plan:
@@ -250,7 +249,7 @@ class Stencil:
 
     def _call_for(self, arguments: tuple[object, ...], keywords: Mapping[str, object]) -> PreparedCall:
         traced, values, options = self._bind(arguments, keywords)
-        device, values = _placed(traced, values, options)
+        device, values = placed_arguments(traced, values, options)
         return self._prepare(*traced.split(values), as_targets(options.pop("out", None), device), options)[0]
 
     def _prepare(
@@ -284,43 +283,6 @@ class Stencil:
                 trace, names, voxels, numbers, targets, _OPTIONS | options
             )
         return call, voxels, trace
-
-
-def _placed(
-    traced: TracedFunction, values: tuple[object, ...], options: Mapping[str, Any]
-) -> tuple[DeviceLike, tuple[object, ...]]:
-    """Returns the device that a call asks for, if any, and its arguments with arrays on a GPU copied there."""
-    if {*map(type, values), type(options.get("out"))} <= {Field, np.ndarray, float, int, type(None)}:
-        return None, values
-    parts = (
-        part
-        for each in (*values, options.get("out"))
-        for part in (each if isinstance(each, tuple | list) else [each])
-    )
-    device = device_among(parts, options.get("device"))
-    named = zip(traced.names(len(values)), values, strict=True)
-    return device, tuple(
-        each if name in traced.static_names else compounds.placed(each, device) for name, each in named
-    )
-
-
-def _assembled(parts: list[Any], layout: ResultLayout, arguments: tuple[object, ...], out: object) -> object:
-    """Returns a call's results from their parts. If an argument is a 4D array, so are those with components."""
-    if out is not None and all(each is not None for each in compounds.components(out)):
-        if layout.container is None or not isinstance(out, tuple | list):
-            return out[0] if isinstance(out, tuple | list) and not isinstance(layout.forms[0], tuple) else out
-        if len(out) == len(layout.forms):
-            return tuple(out)
-    remaining = iter(parts)
-    results = [compounds.joined(form, remaining) for form in layout.forms]
-    if layout.container is None:
-        return results[0]
-    counts = {len(each) for each in arguments if isinstance(each, np.ndarray) and each.ndim == 4}
-    if not counts or not all(isinstance(each, np.ndarray | int | float) for each in parts):
-        return tuple(results)
-    if layout.container is list and len(results) in counts and tuple not in map(type, layout.forms):
-        return compounds.stacked(results)
-    return tuple(compounds.stacked(each) if isinstance(each, tuple) else each for each in results)
 
 
 def rename_if_decorated(function: object, wrapped: object, path: str) -> None:

@@ -14,8 +14,8 @@ _Taps = dict[tuple[Node, Offset], float]  # the weight of each value at each off
 def first_derivatives(outputs: Sequence[Node], axis: int, waves: Container[int]) -> dict[Node, float]:
     """Returns each derivative, with how far along the axis it lies from its voxel.
 
-    One is a weighted sum of a single value along the axis, whose weights add up to zero. That value depends on
-    the fields at the positions `waves`.
+    One is a weighted sum of a single value along the axis, whose weights add up to zero. That value depends
+    on the fields at the positions `waves`.
     """
     nodes, taps, is_wave = topological_order(outputs), dict[Node, _Taps](), set[Node]()
     for each in nodes:
@@ -40,7 +40,7 @@ def first_derivatives(outputs: Sequence[Node], axis: int, waves: Container[int])
             needed.update(each.operands)
     if not found:
         raise misfit(
-            "it has no first derivative along the layer's axis, and its second result is not its first argument"
+            "it has no first derivative along that axis, and its second result is not its first argument"
         )
     places: dict[Node, set[float]] = {}
     for each, place in found.items():
@@ -58,6 +58,7 @@ def _taps(value: Node, known: dict[Node, _Taps]) -> _Taps:
         [known[each] for each in value.operands],
         [*map(constant_value, value.operands)],
     )
+    weights: list[float]
     if name == "shift":
         return {(source, moved(at, value.detail)): weight for (source, at), weight in parts[0].items()}
     if name in ("add", "subtract"):
@@ -65,7 +66,7 @@ def _taps(value: Node, known: dict[Node, _Taps]) -> _Taps:
     elif name in ("to_float", "negative"):
         weights = [1 if name == "to_float" else -1]
     elif name == "multiply" and (factors[0] or factors[1]):
-        weights = [0, factors[0]] if factors[0] else [factors[1], 0]
+        weights = [factors[1] or 0, 0] if not factors[0] else [0, factors[0]]
     elif name == "divide" and factors[1]:
         weights = [1 / factors[1], 0]
     else:
@@ -91,7 +92,7 @@ def _moments(taps: _Taps, axis: int) -> tuple[float, float] | None:
 
 def misfit(cause: str) -> InputError:
     return InputError(
-        f"An absorbing layer does not fit this stencil: {cause}. Write each derivative with vk.fd.derivative, or "
-        "in brackets, as in (u[1, 0, 0] - u). The second-order wave equation needs the form "
-        "2 * u - prev + (velocity * dt) ** 2 * vk.fd.laplacian(u, accuracy, spacing), u."
+        f"An absorbing layer does not fit this stencil: {cause}. Write each derivative with "
+        "vk.fd.derivative, or in brackets, as in (u[1, 0, 0] - u). The second-order wave equation needs "
+        "the form 2 * u - prev + (velocity * dt) ** 2 * vk.fd.laplacian(u, accuracy, spacing), u."
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Layers:
         first_derivatives(state.equation.trace(state.values).graph, axis, range(len(state.evolving)))
         if any(state.equation.boundaries[name].wraps(axis) for name in state.evolving):
             raise InputError(
-                f"The fields wrap at {layer.face}, so nothing can leave there. Give that axis another boundary."
+                f"The fields wrap at {layer.face}, so nothing can leave there. Give it another boundary."
             )
         if layer.dt is not None or layer.accuracy is not None:
             raise InputError(
@@ -130,7 +130,7 @@ class Layers:
         return {axis: (at((axis, 0)), at((axis, 1))) for axis, _ in sorted(self._fitted)}
 
     def stretched(self, trace: Trace) -> Trace:
-        """Returns a trace with the layers. Their `memory` comes between the evolving arguments and the others."""
+        """Returns a trace with the layers. Their `memory` follows the evolving arguments."""
         if not self._fitted:
             return trace
         state, count = self._state, len(self._state.evolving)
@@ -170,7 +170,7 @@ class Layers:
         return stretching.second_order(graph, node("field", detail=velocity), forms)
 
     def _first_order(self, stretching: Stretching, graph: tuple[Node, ...]) -> tuple[Node, ...]:
-        derivatives = {}
+        derivatives: dict[Node, Variable] = {}
         for axis, cells in self._cells().items():
             given = (each.layer.courant for face, each in self._fitted.items() if face[0] == axis)
             stretching.add_axis(
@@ -181,12 +181,12 @@ class Layers:
         return stretching.first_order(graph, derivatives)
 
     def _make_memory(self, variables: list[Variable]) -> None:
-        """Makes the memory anew if it has other variables or layers. A layer that is as before keeps its own."""
+        """Makes the memory anew if its variables or layers differ. An unchanged layer keeps its own."""
         state, old, cells = self._state, self.memory, self._cells()
         if old and (old.variables, old.cells) == (variables, cells):
             return
         self.memory = Memory(variables, cells, state.shape, state.slab, state.dtype, state.device)
-        kept = {}
+        kept: dict[Face, Any] = {}
         for axis, side in self._fitted if old else ():
             assert old
             before, now = ([each for each in own if each.axis == axis] for own in (old.variables, variables))

@@ -1,6 +1,7 @@
-"""The memory variables of a simulation's layers: on the device, where only their ends are stored, and in files.
+"""The memory variables of the layers: on the device, where only their ends are stored, and in files.
 
-A checkpoint has an array for each layer, which holds the `ends` of its axis's variables, one after another along z.
+A checkpoint has an array for each layer, which holds its part of its axis's variables, one after another
+along z.
 """
 
 import math

@@ -112,7 +112,7 @@ class Stretching:
     def second_order(
         self, outputs: tuple[Node, ...], velocity: Node, forms: Mapping[int, tuple[int, float]]
     ) -> tuple[Node, ...]:
-        """Returns the outputs of a wave equation, which has this accuracy and dt / spacing along each axis."""
+        """Returns the outputs of a wave equation, given its accuracy and dt / spacing by axis."""
         u, terms = Tracer(node("field", detail=0)), []
         for axis, (accuracy, scale) in forms.items():
             flux = _flux(u, axis, accuracy)
@@ -136,7 +136,7 @@ def _at(value: Tracer, axis: int, offset: int) -> Tracer:
 
 
 def _flux(u: Tracer, axis: int, accuracy: int) -> Tracer:
-    """Returns the slope half a voxel up the axis, whose plain difference is the second one of that accuracy."""
+    """Returns the slope half a voxel up the axis, whose plain difference is u'' to that accuracy."""
     weights, radius = exact_weights(2, accuracy, 0), accuracy // 2
     return reduce(
         add,

@@ -154,7 +154,7 @@ class SimulationState:
         self._first_types = {name: type(self.values[name]) for name in self.evolving}
 
     def problem(self, trace: Trace, checks_finite: bool, memory: Sequence[tuple[Field, Gaps]]) -> Problem:
-        """Returns the step that this rank must take, for the arguments as they are and the layers' `memory`."""
+        """Returns the step that this rank must take, for its arguments and the layers' `memory`."""
         names = [f"layer memory {number}" for number in range(len(memory))]
         items, count = list(self.values.items()), len(self.evolving)
         arguments = dict(

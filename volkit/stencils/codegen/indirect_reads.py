@@ -16,7 +16,7 @@ _PLACE = "lanes z, lanes y, lanes x, vec dz, vec dy, vec dx"
 
 def parameters(spec: Specification, expression: Expression) -> dict[str, str]:
     """Returns the types of the kernel's variables that an expression needs for such reads, by name."""
-    found = {}
+    found: dict[str, str] = {}
     for position in expression.gathered:
         found |= field_parameters(spec, spec.fields[position])
     for table, kind in expression.tables:

@@ -48,7 +48,7 @@ class Boundary(NamedTuple):
     constants: Faces[float] = ((0.0, 0.0),) * 3
 
     def wraps(self, axis: int) -> bool:
-        return self.rules[axis][0] == "wrap"
+        return "wrap" in self.rules[axis]
 
     @property
     def used_constants(self) -> list[float]:
@@ -80,8 +80,8 @@ def boundaries_by_field(
 ) -> dict[str, Boundary]:
     """Returns the boundary of each of the arguments `names`, in a problem with `ndim` axes.
 
-    One that a dict leaves out gets `default_boundary`. So do `coefficients`, unless a dict names them. Rules at
-    the wall take their values from `arguments`, which by default are the same `names`.
+    One that a dict leaves out gets `default_boundary`. So do `coefficients`, unless a dict names them. Rules
+    at the wall take their values from `arguments`, which by default are the same `names`.
     """
     rules, constants = named_faces("boundary", boundary, names, ndim), named_faces("cval", cval, names, ndim)
     if any(pair.count("wrap") == 1 for faces in rules.values() for pair in faces):

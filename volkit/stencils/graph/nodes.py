@@ -15,7 +15,7 @@ take       the entry of a `Table` at its operand, as in NumPy. A "lookup" takes 
 random     one of four random fractions for a voxel, a step and a seed; which one
 solve      the solution of an equation over the whole grid; its `Solver`
 sparse     its second operand, which is zero wherever its first does not hold, as at most voxels
-store      its first operand, as a value of its own that gets a grid, in the pass that could compute any second
+store      its first operand, as a value of its own for a grid. It waits for the second, if there is one
 broadcast  its operand at every voxel, even if it is a number or a profile
 like       its first operand, in the type and the shape of its second
 cast       its operand as an integer; the dtype

@@ -11,6 +11,8 @@ grid_slots    gives each value that a program stores a grid, by liveness
 
 `extents` tells how far beyond a voxel or a face each value is needed, and `expansion` moves shifts to the
 leaves. `flat_axes` simplifies grids that are one voxel thick, and `evaluation` computes numbers on the host.
+`walls` writes the rules at the wall into the graph, and `gathers` takes apart samples of expressions.
+`range_checks` guards computed indices, and `solves` is the interface of a solver within a step.
 `profiles` tells along which axes a value only repeats.
 `extended_numbers` gives a boundary rule to the numbers that stand for uniform fields.
 """

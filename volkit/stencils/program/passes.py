@@ -177,8 +177,10 @@ class PassMaker:
             # The rules make no difference here, and "nearest" keeps every read in its own item's rows.
             if expressions[0].read_only_at_centre(position) and each.margin == CENTRE:
                 operands[position] = replace(each, rules=(_NEAREST,) * 3)
-        for position, each in enumerate(inputs if inner else ()):
-            if (boundary := self.graph.boundary_of(each)) and len({*map(repr, boundary.used_constants)}) == 1:
+        for position, value in enumerate(inputs if inner else ()):
+            if (boundary := self.graph.boundary_of(value)) and len(
+                {*map(repr, boundary.used_constants)}
+            ) == 1:
                 operands[position] = replace(operands[position], has_one_constant=True)
         operands += [
             Operand(

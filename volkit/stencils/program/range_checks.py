@@ -27,13 +27,14 @@ def with_range_checks(
 ) -> tuple[tuple[Node, ...], list[RangeCheck]]:
     """Makes a lookup of each np.take, and returns the checks that the types do not settle.
 
-    Offsets are limited only if the grid `has_halo`. Unless `faces_differ`, no new values lie beyond the faces.
+    Offsets are limited only if the grid `has_halo`. Unless `faces_differ`, no new values lie beyond the
+    faces.
     """
     spans, faults = ghost_spans(outputs), dict[str, list[Tracer]]()
     new: dict[Node, Node] = {}
 
     def check(user: Node, value: Tracer, is_bad: Tracer, message: str) -> None:
-        fault = as_tracer(np.where(is_bad, value.astype(float), NO_FAULT)).node  # type: ignore[call-overload]
+        fault = as_tracer(np.where(is_bad, value.astype(float), NO_FAULT)).node
         ends = [(axis, end) for axis, span in enumerate(spans[user]) for end in span if end and faces_differ]
         offsets = [
             (0, 0, 0),
@@ -48,15 +49,15 @@ def with_range_checks(
             index, own, size = Tracer(operands[0]), types[each.operands[0]], len(each.detail.values)
             assert own
             if own.low < -size or own.high >= size:
-                message = f"np.take got the index {{:.0f}}, for a table of {size}. Mend the indices, or give mode='clip'."
+                message = f"np.take got the index {{:.0f}}, for a table of {size}. Mend it, or use mode=."
                 check(each, index, (index < -size) | (index >= size), message)
             index = index + size * (index < 0).astype("i1") if own.low < 0 else index
             new[each] = node("lookup", index.node, detail=each.detail)
         elif each.operation in GRID_READS and has_halo and constant_value(operands[1]) is None:
             distance = abs(Tracer(operands[1]))
             message = (
-                f"vk.sample got an offset of {{:.3g}} planes along z, past the halo of {each.detail} that each "
-                "rank has for it. Give it a larger reach=, or take shorter steps."
+                f"vk.sample got an offset of {{:.3g}} planes along z, past the halo of {each.detail} "
+                "that each rank has for it. Give it a larger reach=, or take shorter steps."
             )
             check(each, distance, distance > each.detail, message)
     checks = []

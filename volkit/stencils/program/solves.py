@@ -1,7 +1,7 @@
 """The interface of a solver that is a stage of a step.
 
-A "solve" node's detail is the solver. Its operands are the first guess, the right-hand side and some numbers. An
-ordinary pass stores the first two, and the solver then replaces the guess by the solution.
+A "solve" node's detail is the solver. Its operands are the first guess, the right-hand side and some numbers.
+An ordinary pass stores the first two, and the solver then replaces the guess by the solution.
 """
 
 from collections.abc import Hashable, Sequence

@@ -105,7 +105,7 @@ def _layers_at_offsets(spans: Spans, depths: list[int], axis: int, side: int) ->
 
 
 def _gathered(gather: Node, boundary: Boundary, spans: Spans, values: Mapping[str, Node]) -> Node:
-    """Returns a gather that follows the walls. Further out than one mirror image, the value stays the same."""
+    """Returns a gather that follows the walls. Beyond one mirror image, the value stays the same."""
     source, offsets = gather.operands[0], [*map(Tracer, gather.operands[1:])]
     for axis in moving_axes(gather):
         low, high = (isinstance(rule, Robin) for rule in boundary.rules[axis])

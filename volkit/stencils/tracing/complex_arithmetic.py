@@ -1,6 +1,7 @@
 """NumPy's functions of complex values, written in terms of real ones.
 
-A part is a tracer or a plain number. A plain zero drops out, so that a real factor costs no more than it must.
+A part is a tracer or a plain number. A plain zero drops out, so that a real factor costs no more than it
+must.
 """
 
 from collections.abc import Callable

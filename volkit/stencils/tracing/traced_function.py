@@ -134,10 +134,10 @@ class TracedFunction:
     def split(
         self, values: tuple[object, ...], evolves: bool = False
     ) -> tuple["TracedFunction", tuple[object, ...]]:
-        """Returns the variant for these arguments, and their parts. If it `evolves`, results must fit them."""
+        """Returns the variant for these arguments, and their parts. If it `evolves`, results must fit."""
         if not evolves and not any(map(compounds.is_compound, values)):
             return self, values
-        forms, parts = {}, []
+        forms, parts = dict[str, Form](), list[object]()
         for name, value in zip(self.names(len(values)), values, strict=True):
             forms[name], own = (False, [value]) if name in self.static_names else compounds.split(name, value)
             parts += own
@@ -236,7 +236,8 @@ def field_argument(name: str, value: object) -> Voxels:
         return value
     if not hasattr(value, "shape") or checks.is_volume(value):
         raise InputTypeError(
-            f"Argument {name!r} must be an array, a Field, a number or a list of those, not a {type(value).__name__}. "
+            f"Argument {name!r} must be an array, a Field, a number or a list of those, "
+            f"not a {type(value).__name__}. "
             "For a Volume, pass volume.read(); for other values, use @vk.stencil(static=...)."
         )
     return as_voxels(value)
