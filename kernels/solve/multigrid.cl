@@ -55,7 +55,7 @@ typedef struct { int nx, ny, nz, pitch, row, y, z; } Level;
 #endif
 
 // Differences come first, since those of a smooth solution are exact.
-INLINE vec laplacian(const __global real *restrict u, const __global real *restrict axes, Level level, int z, int y, int x)
+INLINE vec laplacian(const __global real *u, const __global real *axes, Level level, int z, int y, int x)
 {
     const size_t row = ROW_AT(level, z, y);
     const vec own = LOAD(u, row + x), left = WITH_FIRST(u[row + BEFORE(x, level.nx)], own);
@@ -86,6 +86,7 @@ INLINE vec laplacian(const __global real *restrict u, const __global real *restr
         }                                                                                                     \
         if (item == 0)                                                                                        \
             partials[((get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0)) * SUMS + number] = gathered[0]; \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                         \
     }
 
 // Finds the weighted sum of `f`, and its largest magnitude.

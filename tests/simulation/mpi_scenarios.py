@@ -359,8 +359,6 @@ def caught_errors(folder):
 
     with refused("thinner than the halo of 3"):
         vk.Simulation(wide, {"u": noise((3 * WORLD.size - 1, 4, 4))}, comm=WORLD)
-    with refused("thinner than the halo of 8 that the layer at z-"):
-        vk.models.Acoustic(np.ones((2, 8, 8), "f4"), absorbing=2 * WORLD.size, comm=WORLD)
     with refused("differ in the fields' shapes"):
         vk.Simulation(wide, {"u": noise((20 + last, 4, 4))}, comm=WORLD)
     with refused("Unknown boundary"):

@@ -220,7 +220,7 @@ def test_a_systems_layers_on_every_path_through_a_checkpoint_and_added_late(opti
         simulation.step(60)
     before = first.gather("p")
     for simulation in (plain, first, second):
-        simulation.add(vk.AbsorbingLayer("x+", 3))
+        simulation.add(vk.AbsorbingLayer("x+"))
     first.save(tmp_path / "run.h5")
     second.restore(tmp_path / "run.h5")
     np.testing.assert_array_equal(second.gather("p"), before)

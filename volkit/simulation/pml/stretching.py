@@ -20,6 +20,8 @@ from volkit.stencils.tracing.tracer import Tracer, apply, as_tracer
 
 _REFLECTION = 1e-6  # of a head-on wave, if the layer were continuous; slanting waves need the excess
 _FREQUENCY_SHIFT = 0.02  # for each cell crossed; it lets static fields decay, which would otherwise drift
+_FADING_DEPTH = 0.4  # as a share of the layer
+_MOST_DAMPING = 0.9  # in a step; above 1 the memory would change its sign
 
 # This has the cells of an axis's low and high layer, of which one may be 0.
 Cells = tuple[int, int]
@@ -62,7 +64,11 @@ class Stretching:
         leak, ramps, peak = courant * _FREQUENCY_SHIFT, [], 0.0
         for count, start, sign in ((cells[0], cells[0], -1), (cells[1], size - 1 - cells[1], 1)):
             if count:
-                strongest = -math.expm1(-courant * 1.5 * math.log(1 / _REFLECTION) / count)
+                rate = courant * 1.5 * math.log(1 / _REFLECTION) / count
+                # A step takes away 1 - exp(-rate * depth ** 2). A plain square costs less, and is made to
+                # agree with that where waves fade.
+                fitted = -math.expm1(-rate * _FADING_DEPTH**2) * ((count + 0.5) / count / _FADING_DEPTH) ** 2
+                strongest = min(fitted, _MOST_DAMPING)
                 slope, peak = sign * math.sqrt(strongest) / (count + 0.5), max(peak, strongest)
                 ramps.append((self._number(slope), start))
         self._axes[axis] = _Profile(
