@@ -2,6 +2,7 @@
 
 Each component of E lies half a cell along its own axis, and each of H half a cell along the other two. Both
 half steps are one function. It returns the new H, so that is zero beyond the walls, as the old one is.
+`vk.models.Maxwell` is this scheme with materials and absorbing layers.
 """
 
 import numpy as np
@@ -10,41 +11,34 @@ from PIL import Image
 import volkit as vk
 
 
-def curl(z, y, x, stagger):
-    def d(field, axis):
-        return vk.fd.derivative(field, axis, stagger=stagger)
+def curl(field, stagger):
+    def d(component, axis):
+        return vk.fd.derivative(field[component], axis, stagger=stagger)
 
-    return d(y, 2) - d(x, 1), d(x, 0) - d(z, 2), d(z, 1) - d(y, 0)
-
-
-@vk.stencil
-def maxwell(ez, ey, ex, hz, hy, hx, dt):
-    h = [old - dt * turn for old, turn in zip((hz, hy, hx), curl(ez, ey, ex, +1), strict=True)]
-    e = [old + dt * turn for old, turn in zip((ez, ey, ex), curl(*h, -1), strict=True)]
-    return *e, *h
-
-
-dt, steps, shape = 0.5, 90, (72, 72, 72)
-fields = dict.fromkeys(("ez", "ey", "ex", "hz", "hy", "hx"), np.zeros(shape, np.float32))
-dipole = vk.Source("ez", (36, 36, 36), vk.models.ricker(1 / 12, dt, steps))
-simulation = vk.Simulation(maxwell, fields | {"dt": dt}, boundary="constant", sources=[dipole])
+    return d(1, 2) - d(2, 1), d(2, 0) - d(0, 2), d(0, 1) - d(1, 0)
 
 
 @vk.stencil
-def energy(ez, ey, ex, hz, hy, hx, dt):
+def maxwell(e, h, dt):
+    h = [old - dt * turn for old, turn in zip(h, curl(e, +1), strict=True)]
+    e = [old + dt * turn for old, turn in zip(e, curl(h, -1), strict=True)]
+    return e, h
+
+
+@vk.stencil
+def energy(e, h, dt):
     """Returns the energy that Yee's scheme keeps, in which H is taken half a step before E and half after."""
-    later = maxwell(ez, ey, ex, hz, hy, hx, dt)[3:]
-    return (ez**2 + ey**2 + ex**2 + hz * later[0] + hy * later[1] + hx * later[2]).sum()
+    _, later = maxwell(e, h, dt)
+    return sum(e[axis] ** 2 + h[axis] * later[axis] for axis in range(3)).sum()
 
 
-def total():
-    return energy(*(simulation[name] for name in fields), dt, boundary="constant")
-
-
+dt, steps, zero = 0.5, 90, np.zeros((3, 72, 72, 72), np.float32)
+dipole = vk.Source("e[0]", (36, 36, 36), vk.models.ricker(1 / 12, dt, steps))
+simulation = vk.Simulation(maxwell, {"e": zero, "h": zero, "dt": dt}, boundary="constant", sources=[dipole])
 simulation.step(steps)
-Image.fromarray(vk.render(simulation["hx"], size=(640, 480))).save("maxwell.png")
+Image.fromarray(vk.render(simulation["h"][2], size=(640, 480))).save("maxwell.png")
 
 # The dipole has fallen silent, and the walls lose nothing.
-before = total()
+before = energy(simulation["e"], simulation["h"], dt, boundary="constant")
 simulation.step(200)
-assert abs(total() / before - 1) < 1e-4
+assert abs(energy(simulation["e"], simulation["h"], dt, boundary="constant") / before - 1) < 1e-4
