@@ -41,22 +41,34 @@ def permeability():
     return viscosity * model["velocity"][0][sample].mean() / force * edge**2
 
 
-model.step(100)
+@vk.stencil
+def speed(velocity, unit):
+    return np.sqrt(sum(each**2 for each in velocity)) / unit
+
+
+def channels():
+    """Returns the speed and the grains. The speed is relative, since its final size is not yet known."""
+    velocity = model["velocity"]
+    return [speed(velocity, max(velocity[0].max(), force)), grains]
+
+
 grains = vk.ndimage.gaussian_filter(vk.Field(np.float32(solid)), 0.8)
-fastest = 0.8 * model["velocity"][0].max()
 layers = [
-    vk.Layer(clim=(0, fastest), cmap="inferno", opacity=[(0.15 * fastest, 0), (fastest, 0.9)]),
+    vk.Layer(clim=(0, 0.8), cmap="inferno", opacity=[(0.12, 0), (0.8, 0.9)]),
     vk.Layer(clim=(0, 1), cmap=[(0, "#a8c8e8"), (1, "#a8c8e8")], opacity=[(0.4, 0), (0.6, 0.04)]),
 ]
 # The mirror image is left out of the picture.
 camera = vk.Camera(target=np.divide(pores.shape, 2), zoom=1.45)
 scene = vk.Scene(layers=layers, crop=[(0, size - 2) for size in pores.shape], camera=camera, stereo="sbs")
-viewer = vk.view([model["velocity"], grains], scene, block=False)
+viewer = vk.view(channels(), scene, block=False)
 
-before, now = 0, permeability()
+before, now = np.inf, 0
 while abs(now - before) > 1e-4 * abs(now):
-    model.step(100, every=20, callback=lambda _: viewer.update([model["velocity"], grains]))
+    model.step(100, every=5, callback=lambda _: viewer.update(channels()))
     before, now = now, permeability()
+    print(f"{model.steps} steps: {now:.4g}")
 
 print(f"The open porosity is {pores.mean():.3f}. The permeability is {now:.4g} {scan.unit or 'units'}^2.")
-Image.fromarray(vk.render([model["velocity"], grains], viewer.scene, size=(1200, 600))).save("pores.png")
+Image.fromarray(vk.render(channels(), viewer.scene, size=(1200, 600))).save("pores.png")
+if sys.stdout.isatty():
+    viewer.wait()
