@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ from PIL import Image
 
 import volkit as vk
 from tests import machine
+from volkit.cli.commands.simulate import simulate
 from volkit.cli.main import main
+from volkit.models.showcases import SHOWCASES
 
 
 def test_render_writes_what_the_library_gives(volkit):
@@ -90,6 +93,49 @@ def test_simulate_writes_a_series_that_renders(volkit, model):
     assert volkit(*command)[0] == 1
     assert volkit(*command, "--every", "20", "--force")[0] == 0
     assert vk.open("100%.h5").timepoints == 2
+
+
+VECTOR_MODELS = [("elastic", "velocity"), ("maxwell", "electric"), ("lattice-boltzmann", "velocity")]
+
+
+def test_simulate_offers_every_showcase():
+    assert list(simulate.params[0].type.choices) == list(SHOWCASES)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("model", "field"), VECTOR_MODELS)
+def test_simulate_shows_and_writes_a_vector_as_it_changes(volkit, monkeypatch, model, field):
+    shown = []
+    viewer = SimpleNamespace(update=lambda data: shown.append(np.array(data)), wait=lambda: None)
+    monkeypatch.setattr(vk, "view", lambda *_, **settings: viewer)
+    options = "--edge 12 --steps 20 --every 8 --view -o run.h5"
+    assert volkit("simulate", model, *options.split())[:2] == (0, "run.h5\n")
+
+    series, run = vk.open("run.h5", field), SHOWCASES[model](12).model
+    run.step(20)
+    assert series.channel_names == ("z", "y", "x")
+    np.testing.assert_allclose(series.times, np.multiply([8, 16, 20], getattr(run, "dt", 1)))
+    np.testing.assert_allclose(series.origin, run.origin)
+    expected = run.gather(field)
+    for last in shown[-1], [series.read(2, component) for component in range(3)]:
+        np.testing.assert_allclose(last, expected, atol=1e-4 * abs(expected).max())
+    assert not np.array_equal(shown[0], shown[1])
+    assert volkit("render", "run.h5", "--time", "-1", "--size", "30x30", "-o", "a.png")[0] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("model", "field"), VECTOR_MODELS)
+def test_a_showcase_fills_its_colour_limits(model, field):
+    showcase = SHOWCASES[model](24)
+    showcase.model.step(showcase.steps)
+    assert 0.3 < np.linalg.norm(showcase.model.gather(field), axis=0).max() / showcase.clim[1] < 5
+
+
+def test_simulate_refuses_a_time_step_for_the_lattice(volkit, tmp_path):
+    status, _, errors = volkit("simulate", "lattice-boltzmann", "--dt", "0.5", "-o", "run.h5")
+    assert status != 0
+    assert "takes no dt" in errors
+    assert not list(tmp_path.glob("run.h5*"))
 
 
 def test_a_narrow_encoding_shows_what_it_lacks_as_escapes(tmp_path):

@@ -13,9 +13,11 @@ from volkit.cli.output import echo
 if TYPE_CHECKING:
     import numpy as np
 
+_MODELS = "diffusion", "acoustic", "elastic", "maxwell", "lattice-boltzmann", "gray-scott"
+
 
 @click.command()
-@click.argument("model", type=click.Choice(("diffusion", "acoustic", "gray-scott"), case_sensitive=False))
+@click.argument("model", type=click.Choice(_MODELS, case_sensitive=False))
 @click.option("--view", is_flag=True, help="Watch it live. Closing that does not stop the run.")
 @click.option("-o", "--output", type=Path, metavar="OUT", help="The HDF5 time series to write.")
 @click.option("--edge", type=click.IntRange(8, 2048), default=96, show_default=True, help="Voxels a side.")
@@ -53,17 +55,22 @@ def simulate(
     showcase = SHOWCASES[model](edge, dt=dt, path=path, device=options.device_from(params))
     run, steps = showcase.model, steps or showcase.steps
     every = every or max(steps // 20, 1)
-    live = vk.Volume(run[showcase.field], run.spacing, origin=run.origin)
-    settings: dict[str, Any] = {"title": model, "clim": showcase.clim, "stereo": stereo}
-    viewer = vk.view(live, block=False, **frontend, **settings) if view else None
+    grid = vk.Volume(run[showcase.field], run.spacing, origin=run.origin)
+    settings: dict[str, Any] = {"title": model, "clim": showcase.clim, "stereo": stereo, **showcase.look}
+    viewer = vk.view(grid, block=False, **frontend, **settings) if view else None
 
     def save(writer: "vk.SeriesWriter") -> None:
         # Unlike the field's own `numpy`, this checks that the values are finite. Only other ranks get None.
-        writer.append(live.with_data(cast("np.ndarray", run.gather(showcase.field))), run.time)
+        values = cast("np.ndarray", run.gather(showcase.field))
+        is_vector = values.ndim == 4
+        snapshot = {showcase.field: grid.with_data(tuple(values))} if is_vector else grid.with_data(values)
+        # The lattice counts its time in steps.
+        writer.append(snapshot, getattr(run, "time", run.steps))
 
     def show_and_save(run: "vk.Simulation") -> None:
         if viewer:
-            viewer.update(live)
+            # The lattice's velocity is no live field, so it is read anew.
+            viewer.update(run[showcase.field])
         if series and run.steps % every == 0:
             save(series)
 
@@ -73,5 +80,5 @@ def simulate(
     if output:
         echo(str(output))
     if viewer:
-        viewer.update(live)
+        viewer.update(run[showcase.field])
         viewer.wait()
