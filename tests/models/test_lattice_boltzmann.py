@@ -52,3 +52,15 @@ def test_flow_through_pores_settles_whatever_the_viscosity():
             model.step(steps)
             permeabilities.append(model["velocity"][0].mean() * viscosity / 1e-5)
     np.testing.assert_allclose(permeabilities, permeabilities[0], rtol=2e-3)
+
+
+@pytest.mark.parametrize("push", [1e-3, np.full((2, 3, 4), 1e-3, np.float32)], ids=["number", "field"])
+def test_a_forced_fluid_starts_at_rest_and_gains_the_force_in_each_step(push):
+    model = vk.models.LatticeBoltzmann(np.zeros((2, 3, 4), bool), 0.1, force=(0, push, 0))
+    np.testing.assert_allclose(model.gather("velocity"), 0, atol=1e-9)
+    model["velocity[2]"] = 0.01
+    model.step(5)
+    np.testing.assert_allclose(model.gather("velocity[1]"), 5e-3, rtol=1e-4)
+    np.testing.assert_allclose(model["velocity[2]"].numpy(), 0.01, rtol=1e-4)
+    with pytest.raises(vk.VolkitError, match="computed from the populations"):
+        model.add(vk.Receiver("velocity[0]", (1, 1, 1)))

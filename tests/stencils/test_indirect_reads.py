@@ -18,6 +18,15 @@ def interpolated(wide, offsets, margin=FAR):
     )
 
 
+@pytest.mark.parametrize("offsets", [(0.5, -0.25, 0), (-2, 1, 1.75), (0.5, -7.25, 0)])
+def test_constant_offsets_give_what_computed_ones_do(offsets):
+    u, fixed = noise(SHAPE), vk.stencil(lambda u: vk.sample(u, *offsets))
+    expected = interpolated(
+        extended(u, FAR, "constant", [(2, 2)] * 3), np.reshape(offsets, (3, 1, 1, 1)) + np.zeros(SHAPE)
+    )
+    np.testing.assert_allclose(fixed(u, boundary="constant", cval=2), expected, atol=1e-6)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 def test_a_sample_follows_the_rule_at_any_distance(rule, either_kind):

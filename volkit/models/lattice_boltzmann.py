@@ -16,6 +16,8 @@ from volkit.checks import Shaped
 from volkit.errors import InputError
 from volkit.models.model import ModelOptions, grid_of, on_all_ranks, shape_of, spacing_of
 from volkit.opencl.field import Field
+from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
+from volkit.simulation.pml.layer import AbsorbingLayer
 from volkit.simulation.simulation import Simulation
 from volkit.simulation.state import inputs
 from volkit.stencils.stencil import stencil
@@ -27,7 +29,7 @@ _WEIGHTS = [(1 / 3, 1 / 18, 1 / 36)[np.count_nonzero(link)] for link in _LINKS]
 _MAGIC = 3 / 16
 # A population is stored as its excess over that at rest, times this, which suits the range of float16.
 _SCALE = 2.0**15
-_MOMENTS = "density", "velocity"
+_MOMENTS = "density", "velocity", "velocity[0]", "velocity[1]", "velocity[2]"
 
 Value = Any  # a traced value or a number
 
@@ -112,7 +114,7 @@ class LatticeBoltzmann(Simulation):
 
     "density" and "velocity", with the components (z, y, x), are read as arguments are, and in a solid are 1
     and 0. They are computed when asked for, so ask again after a step. Assigning to either sets the
-    populations to their equilibrium.
+    populations to their equilibrium. Sources and receivers cannot name them.
 
     Parameters
     ----------
@@ -163,20 +165,29 @@ class LatticeBoltzmann(Simulation):
             raise InputError("force has three components, (z, y, x).")
         if not np.allclose(edges, edges[0], rtol=1e-3):
             raise InputError(
-                f"The lattice's voxels are cubes, but the spacing is {edges}. Resample the volume."
+                f"The lattice's voxels are cubes, but the spacing is {edges}. "
+                "Resample the voxels first, as with scipy.ndimage.zoom."
             )
         self._stored, own = stored, grid_of("solid", solid)
         shape_of(solid)
         if options.get("device") is None and isinstance(own, Field):
             options["device"] = own.device
+        force = [float(each) if checks.is_number(each) else each for each in force]
+        uniform = [each if isinstance(each, float) else 0 for each in force]
         arguments = {
-            "populations": [np.zeros((1, 1, 1), stored)] * 19,
+            "populations": [
+                np.full((1, 1, 1), _SCALE * weight * 1.5 * _along(link, uniform), stored)
+                for link, weight in zip(_LINKS, _WEIGHTS, strict=True)
+            ],
             "solid": self._as_mask(own),
             "viscosity": checks.positive("viscosity", viscosity),
-            "force": [float(each) if checks.is_number(each) else each for each in force],
+            "force": force,
         }
         settings: dict[str, Any] = {"boundary": "wrap", "spacing": edges, "check_finite": True, **options}
         super().__init__(lattice_boltzmann, arguments, **settings)
+        # At rest the populations hold half the force. Assigning does that too, but takes room for a copy.
+        if not all(isinstance(each, float) for each in force):
+            self["velocity"] = 0
 
     def _as_mask(self, grid: inputs.InputGrid) -> inputs.LazyGrid:
         """Returns where a grid is not zero. A simulation keeps float16 only if all its fields are."""
@@ -188,9 +199,8 @@ class LatticeBoltzmann(Simulation):
         )
 
     def _moment(self, name: str, populations: object, solid: object, force: object) -> Any:  # noqa: ANN401
-        return _moments(populations, solid, force, np.zeros(1, np.float32), device=self.device)[
-            _MOMENTS.index(name)
-        ]
+        density, velocity = _moments(populations, solid, force, np.zeros(1, np.float32), device=self.device)
+        return (density, velocity, *velocity)[_MOMENTS.index(name)]
 
     def __contains__(self, name: object) -> bool:
         return name in _MOMENTS or super().__contains__(name)
@@ -204,8 +214,10 @@ class LatticeBoltzmann(Simulation):
     def __setitem__(self, name: str, value: object) -> None:
         """Changes an argument, the density or the velocity."""
         if name in _MOMENTS:
-            density, velocity = (value if each == name else self[each] for each in _MOMENTS)
+            density, velocity = (value if each == name else self[each] for each in _MOMENTS[:2])
             velocity = [velocity] * 3 if checks.is_number(velocity) else velocity
+            if name in _MOMENTS[2:]:
+                velocity = [value if each == name else velocity[n] for n, each in enumerate(_MOMENTS[2:])]
             name, value = (
                 "populations",
                 _equilibrium(density, velocity, self["solid"], self["force"], device=self.device),
@@ -213,6 +225,31 @@ class LatticeBoltzmann(Simulation):
         elif name == "viscosity":
             checks.positive(name, value)
         super().__setitem__(name, self._as_mask(grid_of(name, value)) if name == "solid" else value)
+
+    def add(self, probe: Source | Receiver | AbsorbingLayer, /) -> None:
+        """Adds a source or a receiver of a population, as `Simulation.add` does.
+
+        Parameters
+        ----------
+        probe : Source or Receiver
+            What to add.
+
+        Raises
+        ------
+        VolkitError
+            If it names the density or the velocity, or `Simulation.add` refuses it.
+
+        Examples
+        --------
+        >>> model = vk.models.LatticeBoltzmann(np.zeros((2, 3, 4), bool), 0.1)
+        >>> model.add(vk.Receiver("populations[9]", (1, 1, 1)))
+        """
+        if isinstance(probe, Source | Receiver) and probe.field in _MOMENTS:
+            raise InputError(
+                f"{probe.field!r} is computed from the populations, so no source or receiver can name it. "
+                f"In a callback, read or assign model[{probe.field!r}]."
+            )
+        super().add(probe)
 
     def gather(self, name: str) -> np.ndarray | None:
         """Returns an argument, the density or the velocity as a new array, as `Simulation.gather` does.

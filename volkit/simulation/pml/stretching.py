@@ -19,7 +19,7 @@ from volkit.stencils.program.extended_numbers import returned_value
 from volkit.stencils.tracing.tracer import Tracer, apply, as_tracer
 
 _REFLECTION = 1e-6  # of a head-on wave, if the layer were continuous; slanting waves need the excess
-_FREQUENCY_SHIFT = 0.02  # for each cell crossed; it lets static fields decay, which would otherwise drift
+_FREQUENCY_SHIFT = 0.01  # for each cell crossed; it lets static fields decay, which would otherwise drift
 _FADING_DEPTH = 0.4  # as a share of the layer
 _MOST_DAMPING = 0.9  # in a step; above 1 the memory would change its sign
 

@@ -46,6 +46,8 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
         # A narrow group leaves more warps clear of a layer, and keeps samples close together.
         registers = 168 if spec.has_gaps and len(spec.whole_grids) <= 6 else 0
         return Tuning(1, (16, 8), 8 if spec.expression.reach[0] > 1 else 4, ahead=2, registers=registers)
+    if spec.uses_images and spec.expression.gathered and capabilities.warp_shuffles:
+        return Tuning(1, (4, 32), 4)
     if spec.uses_images:
         group = (2, 64) if capabilities.warp_shuffles else (8, 16)
         return Tuning(rows if max(spec.expression.reach) > 1 else 1, group, 2 * depth)

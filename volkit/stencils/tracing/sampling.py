@@ -11,6 +11,8 @@ from volkit.stencils.tracing import compounds
 from volkit.stencils.tracing.context import traced_ndim
 from volkit.stencils.tracing.tracer import Tracer, number_node
 
+_FURTHEST_TAP = 2  # constant offsets up to this are plain reads, which neighbouring voxels share
+
 
 def sample(value: Tracer | Sequence[Tracer], /, *offsets: Tracer | float, reach: int = 4) -> Any:  # noqa: ANN401
     """Interpolates a value linearly at computed offsets from the voxel being written, inside a stencil.
@@ -54,8 +56,19 @@ def sample(value: Tracer | Sequence[Tracer], /, *offsets: Tracer | float, reach:
     if (along_z := constant_value(steps[0])) is not None and math.isfinite(along_z):
         reach = math.ceil(abs(along_z))
     form, parts = compounds.split("the sampled value", value)
-    if all(constant_value(each) == 0 for each in steps):
-        return compounds.joined(form, (Tracer(node("to_float", number_node(each))) for each in parts))
+    fixed = [each for each in map(constant_value, steps) if each is not None and abs(each) <= _FURTHEST_TAP]
+    if len(fixed) == 3:
+        floats = (Tracer(node("to_float", number_node(each))) for each in parts)
+        return compounds.joined(form, (_from_taps(each, fixed[3 - ndim :]) for each in floats))
     return compounds.joined(
         form, (Tracer(node("sample", number_node(each), *steps, detail=reach)) for each in parts)
     )
+
+
+def _from_taps(value: Tracer, offsets: Sequence[float], corner: tuple[int, ...] = ()) -> Tracer:
+    """Interpolates at constant offsets along the axes that `corner` has not settled yet."""
+    if len(corner) == len(offsets):
+        return value[corner]
+    below, weight = divmod(offsets[len(corner)], 1)
+    low = _from_taps(value, offsets, (*corner, int(below)))
+    return low + weight * (_from_taps(value, offsets, (*corner, int(below) + 1)) - low) if weight else low

@@ -171,7 +171,8 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         }
         constants |= {"RIM_X": round_up(flow.rims[1][0], tuning.lanes), "REAL_BYTES": spec.real.itemsize}
         constants |= {"WARP_SHUFFLES": capabilities.warp_shuffles, "CLOSED_X": flow.is_closed(2)}
-    if flow.first_iteration is not None and flow.first_iteration > -flow.warm_up:
+    # A walk whose start varies takes registers, which float64 cannot spare.
+    if flow.first_iteration is not None and flow.first_iteration > -flow.warm_up and spec.real.itemsize == 4:
         constants["FIRST_ITERATION"] = flow.first_iteration
     if has_inner := _has_inner_loop(flow, tuning, capabilities):
         constants |= {"INNER_LOOP": True, "LOWEST_PLANE": flow.planes[0], "HIGHEST_PLANE": flow.planes[-1]}
