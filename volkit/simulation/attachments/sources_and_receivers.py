@@ -70,7 +70,8 @@ class Source(Probe):
     Parameters
     ----------
     field : str
-        The name of the stencil's argument. It must be one that evolves, and it becomes a field of floats.
+        The name of the stencil's argument. It must be one that evolves, and it becomes a field of floats. Of
+        an argument with several parts, name one, as in "velocity[0]" or "psi.real".
     points : array_like of shape (axes,) or (points, axes)
         One point (z, y, x), or a list of them, in the units of the simulation's `spacing`. The first voxel's
         centre is at the simulation's `origin`. The points may lie anywhere in the grid. In 2D a point is (y,
@@ -133,7 +134,8 @@ class Receiver(Probe):
     Parameters
     ----------
     field : str
-        The name of the stencil's argument. It must be one that evolves.
+        The name of the stencil's argument. It must be one that evolves. Of an argument with several parts,
+        name one, as in "velocity[0]" or "psi.real".
     points : array_like of shape (axes,) or (points, axes)
         One point (z, y, x), or a list of them, in the units of the simulation's `spacing`. The first voxel's
         centre is at the simulation's `origin`. The points may lie anywhere in the grid. In 2D a point is (y,
