@@ -84,7 +84,8 @@ def test_the_layers_of_version_1_keep_their_memory():
     kept_error, cleared_error = (
         abs(run.gather("u") - answer)[0, 20:-20, 20:-20].max() for run in (kept, cleared)
     )
-    assert kept_error < 2e-3 and cleared_error > 50 * kept_error
+    assert kept_error < 2e-3
+    assert cleared_error > 50 * kept_error
 
 
 def test_a_checkpoint_of_version_1_gives_numbers_and_integers_back():

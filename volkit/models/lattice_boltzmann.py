@@ -217,7 +217,7 @@ class LatticeBoltzmann(Simulation):
             density, velocity = (value if each == name else self[each] for each in _MOMENTS[:2])
             velocity = [velocity] * 3 if checks.is_number(velocity) else velocity
             if name in _MOMENTS[2:]:
-                velocity = [value if each == name else velocity[n] for n, each in enumerate(_MOMENTS[2:])]
+                velocity = [value if each == name else self[each] for each in _MOMENTS[2:]]
             name, value = (
                 "populations",
                 _equilibrium(density, velocity, self["solid"], self["force"], device=self.device),
