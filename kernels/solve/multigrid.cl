@@ -89,18 +89,23 @@ INLINE vec laplacian(const __global real *u, const __global real *axes, Level le
         barrier(CLK_LOCAL_MEM_FENCE);                                                                         \
     }
 
-// Finds the weighted sum of `f`, and its largest magnitude.
-__kernel FLATTEN void survey(LEVEL(level), const __global real *restrict axes, const __global real *restrict f, __global real *restrict partials)
+// Finds the weighted sum of `f`, its largest magnitude, and the weighted sum of its magnitudes within some rims.
+__kernel FLATTEN void survey(
+    LEVEL(level), const __global real *restrict axes, const __global real *restrict f, int rim_z, int rim_y, int rim_x,
+    __global real *restrict partials)
 {
     __local real gathered[MAX_GROUP];
     UNPACK(level);
-    vec total = 0, largest = 0;
+    vec total = 0, largest = 0, inner = 0;
     FOR_EACH_VECTOR(z, level.nz, y, level.ny) {
         const vec value = INSIDE(LOAD(f, ROW_AT(level, z, y) + x));
         total += WEIGHT * value, largest = fabs(value) > largest ? fabs(value) : largest;
+        if (z >= rim_z && z < level.nz - rim_z && y >= rim_y && y < level.ny - rim_y)
+            inner += (LANE_NUMBERS >= (vec)(rim_x - x)) & (LANE_NUMBERS < (vec)(level.nx - rim_x - x)) ? WEIGHT * fabs(value) : (vec)(0);
     }
     TO_PARTIAL(0, total, PLUS)
     TO_PARTIAL(1, largest, fmax)
+    TO_PARTIAL(2, inner, PLUS)
 }
 
 // One sweep of weighted Jacobi, on `f` less `shift`. With FROM_ZERO it reads no `u`.

@@ -75,3 +75,30 @@ def test_water_and_air_over_rock_stay_stable():
     assert not model.gather("stress")[3:, :22].any()
     with pytest.raises(vk.VolkitError, match="vs below vp"):
         vk.models.Elastic(vp, 5000, 1)
+
+
+@pytest.mark.parametrize(
+    ("outside", "stratum", "planes", "free"),
+    [
+        ((3000, 1700, 2200), (1200, 400, 1800), slice(8), "z-"),
+        ((3000, 1700, 2200), (6000, 3400, 7800), slice(3, 12), ()),
+        ((6000, 3100, 2700), (6000, 3100, 2700), slice(None), ("z-", "z+")),
+        ((1500, 0, 1000), (6000, 3100, 7800), slice(3, 22), ()),
+    ],
+    ids=["soil on rock", "a hard stratum", "a plate", "a plate in water"],
+)
+def test_guided_waves_do_not_grow_in_the_layers(outside, stratum, planes, free):
+    medium = np.float32(outside)[:, None, None, None] * np.ones((30, 1, 40), "f4")
+    medium[:, planes] = np.float32(stratum)[:, None, None, None]
+    model, time = vk.models.Elastic(*medium, 10.0, free_surface=free), np.arange(-60, 60)
+    model.shoot((50, 0, 100), time * np.exp(-((time / 12) ** 2)))
+    model.step(150)
+    first = abs(model.gather("velocity")).max()
+    model.step(12000)
+    assert abs(model.gather("velocity")).max() < first
+
+
+def test_shear_waves_must_be_slower_at_every_voxel():
+    vp = np.float32([[[2, 4, 6]]])
+    with pytest.raises(vk.VolkitError, match="vs must be below vp"):
+        vk.models.Elastic(vp, np.float32([[[1, 5, 3]]]), 1, absorbing=0)

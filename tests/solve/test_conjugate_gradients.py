@@ -68,3 +68,20 @@ def test_failure_is_an_error_that_gives_the_residual(operator, offset, options):
 def test_it_is_refused_inside_a_stencil():
     with pytest.raises(vk.VolkitError, match="cannot be a stage"):
         vk.stencil(lambda u: vk.solve.cg(screened, u, 1.0, 1.0))(noise(SHAPE))
+
+
+def test_a_single_rule_is_the_unknowns_alone():
+    def conduction(u, k):
+        k = k + 0 * vk.index(0)
+        return (k + k[1]) / 2 * (u[1] - u) - (k + k[-1]) / 2 * (u - u[-1])
+
+    walls, zeros = [(vk.Dirichlet(0.0), vk.Dirichlet(8.0))], np.zeros(8, "f4")
+    np.testing.assert_allclose(
+        vk.solve.cg(conduction, zeros, zeros + 1, boundary=walls), np.arange(8) + 0.5, atol=1e-5
+    )
+
+
+def test_balanced_fluxes_without_a_source():
+    walls = [(vk.Neumann(-0.3), vk.Neumann(0.3)), "reflect"]
+    found = vk.solve.cg(lambda u: vk.fd.laplacian(u), np.zeros((30, 17), "f4"), boundary=walls)
+    np.testing.assert_allclose(np.diff(found, axis=0), 0.3, atol=1e-4)

@@ -137,3 +137,37 @@ def test_a_walls_value_may_be_a_field_and_a_failed_step_says_which():
     assert simulation.steps == 1
     with pytest.raises(vk.VolkitError, match="must be numbers"):
         vk.stencil(lambda u, a: vk.solve.poisson(u, boundary=vk.Robin("a", 1, 0)))(wall, wall)
+
+
+@pytest.mark.parametrize("guess", [None, 300], ids=["from zero", "from the walls' value"])
+@pytest.mark.parametrize("method", ["poisson", "cg"])
+def test_a_large_value_at_the_walls_does_not_hide_the_source(method, guess):
+    """The series for a square gives 0.07367 at its centre."""
+    rhs, walls = -np.ones((128, 128), "f4"), vk.Dirichlet(300.0)
+    start = guess and np.full_like(rhs, guess)
+    if method == "cg":
+        found = vk.solve.cg(lambda u: vk.fd.laplacian(u, spacing=1 / 128), rhs, boundary=walls, guess=start)
+    else:
+        found = vk.solve.poisson(rhs, 1 / 128, walls, guess=start)
+    # The plain stencil rounds its sums of large values, where multigrid takes differences first.
+    assert found.max() - 300 == pytest.approx(0.07367, abs=5e-3 if method == "cg" else 3e-4)
+
+
+def test_large_values_at_the_walls_without_a_source():
+    walls = [(vk.Dirichlet(300.0), vk.Dirichlet(301.0)), "reflect"]
+    found = vk.solve.poisson(np.zeros((200, 50), "f4"), boundary=walls)
+    np.testing.assert_allclose(found[:, 7], 300 + (np.arange(200) + 0.5) / 200, atol=3e-4)
+
+
+def test_a_constant_in_the_guess_of_a_singular_problem_does_no_harm():
+    rhs = noise((64, 64))
+    found = vk.solve.poisson(rhs, 1 / 64, guess=np.full_like(rhs, 101325))
+    expected = vk.solve.poisson(rhs.astype(float), 1 / 64, tol=1e-10)
+    np.testing.assert_allclose(found, expected, atol=1e-4 * abs(expected).max())
+
+
+def test_by_default_a_stage_wraps_where_the_fields_do():
+    rhs, rules = noise((12, 20)), ["wrap", "reflect"]
+    found = vk.stencil(lambda f: vk.solve.poisson(f)[1, 0])(rhs, boundary=["wrap", "constant"])
+    expected = np.roll(vk.solve.poisson(rhs, boundary=rules), -1, 0)
+    np.testing.assert_allclose(found, expected, atol=1e-4)

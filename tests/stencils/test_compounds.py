@@ -145,3 +145,9 @@ def test_an_integrator_advances_components():
     simulation.step(10)
     np.testing.assert_allclose(simulation.gather("v")[:, 0], [np.sin(1), np.cos(1)], atol=1e-5)
     assert simulation["t"] == pytest.approx(1)
+
+
+def test_gathered_components_of_a_plane_can_be_assigned():
+    simulation = vk.Simulation(vk.stencil(lambda v: [v[1], v[0]]), {"v": [noise((4, 5)), 0]})
+    simulation["v"] = (doubled := 2 * simulation.gather("v"))
+    np.testing.assert_array_equal(simulation.gather("v"), doubled)

@@ -206,3 +206,10 @@ def test_normal_numbers_are_normal_independent_and_periodic():
     assert stats.kstest(values[0].ravel(), "norm", (1, 2)).pvalue > 0.01
     assert abs(np.corrcoef([each.ravel() for each in values]) - np.eye(4)).max() < 0.015
     np.testing.assert_allclose(change, np.roll(values[2], -1, 1) - values[2], atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["euler", "heun", "rk4"])
+def test_an_integrators_stages_draw_the_same_noise(method):
+    step = vk.integrate(lambda u, v: (vk.random.normal(), vk.random.normal()), method)
+    u, v = step(*np.zeros((2, 32, 32, 32), "f4"), 1.0)
+    np.testing.assert_allclose(np.cov(u.ravel(), v.ravel()), np.eye(2), atol=0.03)

@@ -21,12 +21,16 @@ from volkit.stencils.tracing.intrinsics import index, size
 
 _PAIRS = (0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)  # the axes of each stress, in Voigt's order
 _STEPS = (1, 0, 0), (0, 1, 0), (0, 0, 1)
+# Strata and plates guide waves that a plain PML makes grow. A large frequency shift holds down the slow ones,
+# and friction near the outer faces the others. It is for each crossing of a layer by the fastest wave.
+_FREQUENCY_SHIFT, _FRICTION = 0.15, 3.0
 
 
-@stencil(static=("accuracy", "spacing", "free"))
+@stencil(static=("accuracy", "spacing", "free", "margins"))
 def elastic(
     velocity: Sequence[Any], stress: Sequence[Any], vp: Any, vs: Any, density: Any, dt: Any,  # noqa: ANN401
-    accuracy: int, spacing: Triple, free: Sequence[Sequence[bool]],
+    friction: Any, accuracy: int, spacing: Triple, free: Sequence[Sequence[bool]],  # noqa: ANN401
+    margins: Sequence[Sequence[int]],
 ) -> tuple[list[Any], list[Any]]:  # fmt: skip
     def d(value: Any, axis: int, stagger: int) -> Any:  # noqa: ANN401
         return fd.derivative(value, axis, accuracy=accuracy, spacing=spacing, stagger=stagger)
@@ -35,25 +39,45 @@ def elastic(
         z, y, x = (d(stress[a if a == b else 6 - a - b], b, 1 if a == b else -1) for b in range(3))
         return z + y + x
 
-    velocity = [v + 2 * dt / (density + density[_STEPS[a]]) * force(a) for a, v in enumerate(velocity)]
+    def damped(value: Any) -> Any:  # noqa: ANN401
+        return (
+            value * (1 - np.minimum(friction * dt, 0.5) * _depth(margins) ** 6) if np.any(margins) else value
+        )
+
+    velocity = [
+        damped(v) + 2 * dt / (density + density[_STEPS[a]]) * force(a) for a, v in enumerate(velocity)
+    ]
     mu, strains = density * vs * vs, [d(v, a, -1) for a, v in enumerate(velocity)]
     lam = density * vp * vp - 2 * mu
     on_top = {a: index(a) == 0 for a in range(3) if free[a][0]}
     for surface in on_top.values():
         # In a free surface the solid gives way across it, which softens it along the other axes.
         lam = np.where(surface, np.where(mu > 0, 2 * lam * (mu / (lam + 2 * mu)), 0), lam)
-    new = [stress[a] + dt * (lam * sum(strains[1:], strains[0]) + 2 * mu * strains[a]) for a in range(3)]
+    new = [
+        damped(stress[a]) + dt * (lam * sum(strains[1:], strains[0]) + 2 * mu * strains[a]) for a in range(3)
+    ]
     new = [np.where(on_top[a], 0, each) if a in on_top else each for a, each in enumerate(new)]
     for (a, b), old in zip(_PAIRS[3:], stress[3:], strict=True):
         # The harmonic mean is zero beside a fluid, which bears no shear.
         softness = 1 / mu + (1 / mu)[_STEPS[a]]
-        shear = old + 4 * dt / (softness + softness[_STEPS[b]]) * (
+        shear = damped(old) + 4 * dt / (softness + softness[_STEPS[b]]) * (
             d(velocity[a], b, 1) + d(velocity[b], a, 1)
         )
         for axis in (each for each in (a, b) if free[each][1]):
             shear = np.where(index(axis) == size(axis) - 1, 0, shear)
         new.append(shear)
     return velocity, new
+
+
+def _depth(margins: Sequence[Sequence[int]]) -> Any:  # noqa: ANN401
+    """Returns how far a voxel lies in the layers, from 0 to 1."""
+    depth: Any = 0
+    for axis, (low, high) in enumerate(margins):
+        if low:
+            depth = np.maximum(depth, 1 - index(axis) * (1 / low))
+        if high:
+            depth = np.maximum(depth, 1 - (size(axis) - 1 - index(axis)) * (1 / high))
+    return depth
 
 
 def _rules(axes: tuple[int, ...], free: np.ndarray, flat: np.ndarray) -> list[object]:
@@ -83,6 +107,8 @@ class Elastic(OpenModel):
 
     Each face that is not a free surface gets a perfectly matched layer outside the grid of `vp`. The fields
     include those layers, and `interior` cuts them off. An axis of one voxel has no faces, as in a 2D problem.
+    The layers' outermost voxels also damp the fields, at the rate "friction", which keeps guided waves from
+    growing there.
 
     Parameters
     ----------
@@ -152,6 +178,7 @@ class Elastic(OpenModel):
             name: self._padded(name, each) for name, each in {"vp": vp, "vs": vs, "density": density}.items()
         }
         settings = {"accuracy": self._accuracy, "spacing": edges, "free": free.tolist()}
+        settings |= {"margins": self._margins.tolist(), "friction": 0.0}
         boundary = {f"velocity[{a}]": _rules((a,), free, flat) for a in range(3)}
         boundary |= {f"stress[{n}]": _rules(pair, free, flat) for n, pair in enumerate(_PAIRS)}
         placement = self._placement(vp, edges, origin, options.pop("device", None))
@@ -159,7 +186,16 @@ class Elastic(OpenModel):
         super().__init__(
             elastic, arguments, tuple(medium), dt, {"boundary": boundary, **placement, **options}
         )
-        self._add_layers([self._ranges["vp"].high * self.dt / edge for edge in edges])
+        self["friction"] = _FRICTION * self._ranges["vp"].high / min(edges) / max(absorbing, 1)
+        has_faster_shear = bool((self._own("vs") >= self._own("vp")).any())
+        if any(self._ranks.allgather("checking the medium", has_faster_shear)):
+            raise InputError("vs must be below vp everywhere.")
+        self._add_layers(
+            [self._ranges["vp"].high * self.dt / edge for edge in edges], frequency_shift=_FREQUENCY_SHIFT
+        )
+
+    def _own(self, name: str) -> np.ndarray:
+        return np.asarray(self[name]) if checks.is_number(self[name]) else self.local(name)
 
     def _stable_dt(self, ranges: dict[str, Range]) -> float:
         vp, vs, density = ranges.values()

@@ -21,6 +21,7 @@ from volkit.simulation.pml.layer import AbsorbingLayer
 from volkit.simulation.simulation import Simulation
 from volkit.simulation.state import inputs
 from volkit.stencils.stencil import stencil
+from volkit.stencils.tracing import compounds
 
 # Link 18 - n is the opposite of link n, and link 9 stays.
 _LINKS = [link for link in product((-1, 0, 1), repeat=3) if 0 in link]
@@ -172,7 +173,7 @@ class LatticeBoltzmann(Simulation):
         shape_of(solid)
         if options.get("device") is None and isinstance(own, Field):
             options["device"] = own.device
-        force = [float(each) if checks.is_number(each) else each for each in force]
+        force = [float(each) if checks.is_number(each) else self._as_stored("force", each) for each in force]
         uniform = [each if isinstance(each, float) else 0 for each in force]
         arguments = {
             "populations": [
@@ -198,6 +199,15 @@ class LatticeBoltzmann(Simulation):
             lambda ranges: [(each != 0).astype(dtype) for each in inputs.read(grid, ranges)],
         )
 
+    def _as_stored(self, name: str, value: object) -> inputs.LazyGrid:
+        """Returns a grid in the populations' type, which would otherwise follow the grid's."""
+        grid = grid_of(name, value)
+        return inputs.LazyGrid(
+            checks.voxel_shape(grid.shape),
+            self._stored,
+            lambda ranges: [each.astype(self._stored) for each in inputs.read(grid, ranges)],
+        )
+
     def _moment(self, name: str, populations: object, solid: object, force: object) -> Any:  # noqa: ANN401
         density, velocity = _moments(populations, solid, force, np.zeros(1, np.float32), device=self.device)
         return (density, velocity, *velocity)[_MOMENTS.index(name)]
@@ -216,6 +226,8 @@ class LatticeBoltzmann(Simulation):
         if name in _MOMENTS:
             density, velocity = (value if each == name else self[each] for each in _MOMENTS[:2])
             velocity = [velocity] * 3 if checks.is_number(velocity) else velocity
+            if len(compounds.components(velocity)) != 3:
+                raise InputError("velocity has three components, (z, y, x).")
             if name in _MOMENTS[2:]:
                 velocity = [value if each == name else self[each] for each in _MOMENTS[2:]]
             name, value = (

@@ -268,6 +268,8 @@ class Simulation:
         state = self._state
         with self._ranks.collective(f"setting {name!r}"):
             names = compounds.part_names(name, form := state.form_of(name))
+            if isinstance(form, tuple) and isinstance(value, np.ndarray) and value.ndim == state.ndim + 1:
+                value = list(value)  # as `gather` gives it
             given = [value] if name in state.static else compounds.in_form(name, value, form)
             # One component's new values may be another's old ones.
             given = [each.copy() if form and isinstance(each, Field) else each for each in given]

@@ -59,14 +59,15 @@ def cg(
     *arguments : ndarray, Field, float or a static value
         The operator's other arguments.
     boundary : str, rule, sequence or dict, default 'reflect'
-        The boundary rules, as for a call of the operator. 'mirror' and 'antimirror' are not symmetric.
+        The rules of `x`. Other fields wrap where it does, and else reflect, unless a dict names them.
+        'mirror' and 'antimirror' are not symmetric.
     tol : float, default 1e-5
-        The norm of the residual at which to stop, as a share of that for ``x = 0``. Reaching the floor that
+        The norm of the residual at which to stop, as a share of that of `rhs`. Reaching the floor that
         rounding sets counts too.
     guess : ndarray or Field, default None
         Where to start. By default that is zero.
     cval : float, sequence or dict, default 0.0
-        The value beyond a 'constant' face, as for a call of the operator.
+        The value beyond a 'constant' face, in the same forms as `boundary`.
     max_iterations : int, default None
         The most iterations to take. By default that is ten for each unknown, from 100 to 20000.
     path : {'auto', 'image', 'local', 'buffer'}, default 'auto'
@@ -107,24 +108,15 @@ def cg(
         raise InputError(f"tol cannot be negative, but is {tol}.")
     traced = traced_function_of(operator if isinstance(operator, Stencil) else stencil(operator))
     values = traced.bind((rhs, *arguments), {})
-    split, parts = traced.split(values)
+    parts, unknown = traced.split(values)[1], traced.names(len(values))[0]
     on_device = [each for each in (*parts, *compounds.split("guess", guess)[1]) if isinstance(each, Field)]
     options = {
-        "boundary": boundary,
-        "cval": cval,
+        "boundary": boundary if isinstance(boundary, Mapping) else {unknown: boundary},
+        "cval": cval if isinstance(cval, Mapping) or isinstance(boundary, Mapping) else {unknown: cval},
         "path": path,
         "device": fields.common_device(on_device, device),
     }
-    system = _System(
-        traced,
-        values,
-        {
-            name
-            for name, part in zip(split.names(len(parts)), parts, strict=True)
-            if hasattr(part, "shape") and not checks.is_number(part)
-        },
-        options,
-    )
+    system = _System(traced, values, options)
     unknowns = sum(each.size for each in _parts(system.rhs))
     most = (
         min(max(10 * unknowns, 100), _MAX_ITERATIONS)
@@ -146,12 +138,9 @@ def cg(
 class _System:
     """A linear system. Each round solves for a correction, from the true residual scaled to a size of 1."""
 
-    def __init__(
-        self, traced: TracedFunction, values: Sequence[object], grids: set[str], options: dict[str, Any]
-    ) -> None:
+    def __init__(self, traced: TracedFunction, values: Sequence[object], options: dict[str, Any]) -> None:
         self._names, self._others, self._options = traced.names(len(values)), values[1:], options
         self._residual, self._iteration = _stencils(traced, tuple(self._names))
-        self._grids = {PartName.of(name).argument for name in grids} - set(traced.static_names)
         self.rhs = self._on_device("rhs", values[0])
 
     def _on_device(self, name: str, value: object) -> object:
@@ -164,11 +153,7 @@ class _System:
     def _residual_of(self, solution: object) -> tuple[object, float]:
         """Returns the true residual, and its norm."""
         (residual,) = self._residual(solution, self.rhs, *self._others, **self._options)
-        largest = max(max(each.max(), -each.min()) for each in _parts(residual))
-        if not 0 < largest < math.inf:
-            return residual, largest
-        (scaled,) = _combination(residual, 1 / largest, residual, 0.0)
-        return residual, largest * math.hypot(*(each.norm() for each in _parts(scaled)))
+        return residual, _norm(residual)
 
     def solve(self, guess: object, tol: float, most: int) -> Any:  # noqa: ANN401
         (solution,) = _combination(self.rhs, 0.0, self.rhs, 0.0)
@@ -186,15 +171,20 @@ class _System:
             if (found := self._residual_of(start))[1] < first:
                 solution, (residual, size) = start, found
         eps = float(np.finfo(_parts(residual)[0].dtype).eps)
-        while not size <= tol * first and math.isfinite(size):
-            simulation = self._simulation(residual, size, max(tol * first / size / 2, eps) ** 2)
+        # The walls' values may dwarf the right-hand side, so the rounds aim for a share of that alone.
+        target = tol * min(first, _norm(self.rhs))
+        while not size <= target and math.isfinite(size):
+            simulation = self._simulation(residual, size, max(target / size / 2, tol / 2, eps) ** 2)
             while taken < most and simulation["cg_target"] < simulation["cg_squares"] < _DIVERGED:
                 simulation.step(count := min(_BATCH, most - taken))
                 taken += count
-            (solution,), before = _combination(solution, 1.0, simulation["cg_correction"], size), size
+            previous, before = solution, size
+            (solution,) = _combination(solution, 1.0, simulation["cg_correction"], size)
             residual, size = self._residual_of(solution)
             operator_norm = max(operator_norm, simulation["cg_norm"])
             if not simulation["cg_squares"] <= simulation["cg_target"]:
+                if before <= tol * first and not size <= before:
+                    return previous  # rounding has left a singular problem without an exact solution
                 break
             if size > before / 2:
                 floor = 4 * eps * operator_norm * math.hypot(*(each.norm() for each in _parts(solution)))
@@ -217,15 +207,21 @@ class _System:
         options = self._options.copy()
         for option, zeroed in (("boundary", _without_values), ("cval", lambda _: 0.0)):
             given = options[option]
-            by_name = given if isinstance(given, Mapping) else dict.fromkeys(self._grids, given)
+            by_name = given if isinstance(given, Mapping) else dict.fromkeys(options["boundary"], given)
             options[option] = {
                 name: zeroed(each) if PartName.of(name).argument == unknown else each
                 for name, each in by_name.items()
-                if option == "boundary"
-                or isinstance(given, Mapping)
-                or np.any(np.asarray(given, object) != 0)
             }
         return Simulation(self._iteration, state | dict(zip(others, self._others, strict=True)), **options)
+
+
+def _norm(value: object) -> float:
+    """Returns the norm of fields of any magnitude."""
+    largest: float = max(max(each.max(), -each.min()) for each in _parts(value))
+    if not 0 < largest < math.inf:
+        return largest
+    (scaled,) = _combination(value, 1 / largest, value, 0.0)
+    return largest * math.hypot(*(each.norm() for each in _parts(scaled)))
 
 
 def _without_values(rules: object) -> object:

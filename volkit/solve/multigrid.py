@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import NamedTuple
@@ -37,12 +37,17 @@ AxisRules = tuple[str | float, ...]
 class Multigrid:
     """The solver of laplacian(u) = f, under rules whose values are all zero.
 
-    Its numbers are the three spacings, and then a and b of each face whose rule is "robin".
+    Its numbers are the three spacings, and then a and b of each face whose rule is "robin". Along the axes
+    that have `wall_values`, those are a part of f in the outermost voxels.
     """
 
     rules: tuple[tuple[str, ...], ...]
     tol: float
     max_cycles: int
+    wall_values: tuple[bool, ...] = (False,) * 3
+
+    def with_rules(self, rules: tuple[tuple[str, ...], ...]) -> "Multigrid":
+        return replace(self, rules=rules)
 
     def solve(self, solution: Storage, rhs: Storage, numbers: Sequence[float]) -> None:
         spacings, weights = tuple(numbers[:3]), iter(numbers[3:])
@@ -54,7 +59,7 @@ class Multigrid:
         )
         hierarchy = _hierarchy(solution.runtime, solution.shape, solution.dtype, spacings, rules)
         with hierarchy.lock:
-            _Solve(hierarchy, solution.block, rhs.block).run(self.tol, self.max_cycles)
+            _Solve(hierarchy, solution.block, rhs.block).run(self.tol, self.max_cycles, self.wall_values)
 
 
 def _wall_distance(a: float, b: float) -> float:
@@ -200,9 +205,11 @@ class _Solve:
         self._shift = 0.0  # the part of the right-hand side that no solution can give
         self._scales = np.ones(2, hierarchy.real)
 
-    def run(self, tol: float, max_cycles: int) -> None:
+    def run(self, tol: float, max_cycles: int, wall_values: tuple[bool, ...]) -> None:
         hierarchy, level, (solution, rhs, _) = self._hierarchy, self._levels[0], self._grids[0]
-        sums, magnitudes, *_ = hierarchy.partials(hierarchy.kernel("survey"), level.numbers, level.axes, rhs)
+        sums, magnitudes, inner, *_ = hierarchy.partials(
+            hierarchy.kernel("survey"), level.numbers, level.axes, rhs, *map(np.int32, wall_values)
+        )
         mean, largest, count = sums.sum(dtype=float), float(magnitudes.max()), math.prod(level.shape)
         if not math.isfinite(mean + largest):
             raise ConvergenceError(
@@ -218,13 +225,21 @@ class _Solve:
         last, cycle, has_guess = max_cycles, 0, True
         while True:
             residual, source, size, total = self._measuring_sweep()
-            if has_guess and not residual <= source * 1.001:
+            # A constant in a singular problem's guess would only use up digits.
+            is_offset = hierarchy.is_singular and 4 * total * total > count * size * size
+            if has_guess and (is_offset or not residual <= source * 1.001):
                 hierarchy.runtime.clear(solution)  # zero is a better guess
                 has_guess = False
                 continue
             has_guess = False
             floor = 2 * float(limits.eps) * (size + abs(self._shift) / largest * math.sqrt(count))
-            if residual <= tol * source or (residual <= floor and cycle >= last):
+            target, finest = tol * source, float(limits.eps) * source
+            if any(wall_values):
+                # The walls' values may dwarf the user's source, so that alone is the measure. No target need
+                # be finer than what changes the smoothest part of the solution by its rounding.
+                finest = float(limits.eps) * size / max(level.shape) ** 2
+                target = max(tol * float(inner.sum(dtype=float)) / largest * math.sqrt(count), finest)
+            if residual <= target or (residual <= floor and cycle >= last):
                 break
             if cycle >= max_cycles or not math.isfinite(residual):
                 raise ConvergenceError(
@@ -233,7 +248,7 @@ class _Solve:
                 )
             if residual <= floor:
                 # Rounding now hides the smooth part of the error, which further cycles still remove.
-                remaining = max(tol, float(limits.eps)) * source / residual or _TYPICAL_GAIN
+                remaining = max(target, finest) / residual or _TYPICAL_GAIN
                 last = min(last, cycle + math.ceil(math.log(remaining, _TYPICAL_GAIN)))
             self._cycle(0)
             cycle += 1

@@ -22,7 +22,7 @@ from volkit.stencils.tracing.tracer import Tracer, as_tracer, number_node
 def poisson(
     rhs: object,
     spacing: fd.Spacing = 1.0,
-    boundary: FieldRules = "reflect",
+    boundary: FieldRules | None = None,
     tol: float = 1e-5,
     guess: object = None,
     *,
@@ -45,12 +45,13 @@ def poisson(
         The right-hand side, of any shape. It may be complex or have components, which are solved in turn.
     spacing : float or sequence of floats, default 1.0
         The distance between voxels, for all axes or for each. In a stencil it may be an argument.
-    boundary : str, rule or sequence, default 'reflect'
+    boundary : str, rule or sequence, default None
         The rules of `p`: one, or one for each axis, each a rule or a (low, high) pair. Inside a stencil a
-        wall's value may name an argument. `Robin`'s a and b must be numbers.
+        wall's value may name an argument. `Robin`'s a and b must be numbers. By default it is 'reflect', but
+        inside a stencil it wraps along each axis where a field does.
     tol : float, default 1e-5
-        The norm of the residual at which to stop, as a share of that for ``p = 0``. Reaching the floor
-        that rounding sets counts too.
+        The norm of the residual at which to stop, as a share of that of `rhs`. Reaching the floor that
+        rounding sets counts too.
     guess : ndarray, Field or traced value, default None
         Where to start, such as the last step's solution. By default that is zero.
     cval : float or sequence, default 0.0
@@ -97,9 +98,11 @@ def poisson(
     if device is not None:
         raise InputError("Inside a stencil, poisson takes no device; the outer call's applies.")
     guesses = compounds.in_form("guess", 0.0 if guess is None else guess, form)
-    boundaries = own_boundaries("The solution", boundary, cval, form)
+    boundaries = own_boundaries("The solution", "reflect" if boundary is None else boundary, cval, form)
     solutions = (
-        _solution(as_tracer(part), as_tracer(start), spacing, own, float(tol), int(max_cycles))
+        _solution(
+            as_tracer(part), as_tracer(start), spacing, own, boundary is None, float(tol), int(max_cycles)
+        )
         for part, start, own in zip(parts, guesses, boundaries, strict=True)
     )
     return compounds.joined(form, solutions)
@@ -110,7 +113,7 @@ def _by_itself(
     rhs: Tracer,
     guess: Tracer,
     spacing: Tracer,
-    rules: FieldRules,
+    rules: FieldRules | None,
     tol: float,
     constants: FieldConstants,
     max_cycles: int,
@@ -119,7 +122,13 @@ def _by_itself(
 
 
 def _solution(
-    rhs: Tracer, guess: Tracer, spacing: fd.Spacing, boundary: Boundary, tol: float, max_cycles: int
+    rhs: Tracer,
+    guess: Tracer,
+    spacing: fd.Spacing,
+    boundary: Boundary,
+    is_default: bool,
+    tol: float,
+    max_cycles: int,
 ) -> Tracer:
     flat = 3 - traced_ndim.get()
     boundary = boundary._replace(rules=(("reflect", "reflect"),) * flat + boundary.rules[flat:])
@@ -128,7 +137,14 @@ def _solution(
         Tracer(node("stage", node("broadcast", constant(0.0)), detail=boundary)), 2, spacing
     )
     walls = [each for each in chain(*boundary.rules) if isinstance(each, Robin)]
-    if any(boundary.used_constants) or any(each.g != 0 for each in walls):
+    wall_values = tuple(
+        any(
+            rule.g != 0 if isinstance(rule, Robin) else rule == "constant" and value != 0
+            for rule, value in zip(*pair, strict=True)
+        )
+        for pair in zip(boundary.rules, boundary.constants, strict=True)
+    )
+    if any(wall_values):
         rhs = rhs - from_walls
     edges = [*spacing] if checks.is_sequence(spacing) else [spacing] * (3 - flat)
     numbers = [*[1.0] * flat, *edges, *(weight for each in walls for weight in (each.a, each.b))]
@@ -137,8 +153,9 @@ def _solution(
     )
     start = node("to_float", number_node(guess))
     stored = node("store", node("to_float", number_node(rhs)), start)
-    solve = node("solve", start, stored, *map(_number, numbers), detail=Multigrid(rules, tol, max_cycles))
-    return Tracer(node("stage", solve, detail=boundary))
+    solver = Multigrid(rules, tol, max_cycles, wall_values)
+    solve = node("solve", start, stored, *map(_number, numbers), detail=solver)
+    return Tracer(node("stage", solve, detail=None if is_default else boundary))
 
 
 def _number(value: object) -> Node:

@@ -296,7 +296,10 @@ def _checked_targets(
     if targets is None:
         return [None] * count
     if len(targets) != count:
-        raise InputError(f"The stencil has {count} output(s), but out has {len(targets)}.")
+        raise InputError(
+            f"The stencil has {count} output(s), but out has {len(targets)}. "
+            "Each component counts as one, and each complex value as two."
+        )
     for target in targets:
         if target is None:
             continue

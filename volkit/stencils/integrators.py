@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from volkit import checks
@@ -11,6 +11,7 @@ from volkit.errors import InputError, InputTypeError
 from volkit.stencils.graph.nodes import node
 from volkit.stencils.stencil import Stencil, rename_if_decorated, traced_function_of
 from volkit.stencils.tracing import compounds
+from volkit.stencils.tracing.context import random_streams
 from volkit.stencils.tracing.intrinsics import stage
 from volkit.stencils.tracing.tracer import Tracer, as_tracer, number_node
 
@@ -111,7 +112,10 @@ class _RungeKutta:
         start = [each for argument in bound.args for each in _traced_components(argument)]
         current: list[Any] = []
         rates: list[Sequence[Any]] = []
+        first_stream = next(random_streams.get())
         for weights in _METHODS[self.method]:
+            # All stages draw the same noise. Their mean would otherwise have less of it.
+            random_streams.set(count(first_stream))
             result = rate(*_regrouped(bound.args, [*current, *start[len(current) :]]), **bound.kwargs)
             returned = [] if result is None else compounds.components(result)
             rates.append([each for part in returned for each in compounds.components(part)])

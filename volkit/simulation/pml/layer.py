@@ -44,6 +44,9 @@ class AbsorbingLayer:
     courant : float, default None
         In a first-order system, the cells that the fastest wave crosses in one step. It sets the damping, and
         need only be right within a factor of four. By default it is 0.4.
+    frequency_shift : float, default 0.01
+        From 0 to 1, in radians for each cell. Waves of a lower wavenumber are absorbed less. Raise it if
+        guided waves, such as a plate's, grow in the layer.
 
     Raises
     ------
@@ -78,6 +81,7 @@ class AbsorbingLayer:
     velocity: str = "velocity"
     accuracy: int | None = None
     courant: float | None = None
+    frequency_shift: float = 0.01
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "face", checks.choice("face", self.face, FACES))
@@ -88,6 +92,8 @@ class AbsorbingLayer:
                 checks.positive(name, getattr(self, name))
         if self.accuracy is not None:
             checked_accuracy(self.accuracy)
+        if not 0 <= checks.finite("frequency_shift", self.frequency_shift) <= 1:
+            raise InputError(f"frequency_shift is from 0 to 1, not {self.frequency_shift}.")
 
 
 def axis_and_side(face: str) -> tuple[int, int]:

@@ -155,6 +155,10 @@ class Layers:
         graph = rewritten([*graph, *stretching.new_values], renumbered)
         return trace._replace(graph=graph, captured=(*trace.captured, *stretching.numbers))
 
+    def _add_axis(self, stretching: Stretching, axis: int, courant: float) -> None:
+        shift = max(each.layer.frequency_shift for face, each in self._fitted.items() if face[0] == axis)
+        stretching.add_axis(axis, self._cells()[axis], self._state.shape[axis], courant, shift)
+
     def _second_order(self, stretching: Stretching, graph: tuple[Node, ...]) -> tuple[Node, ...]:
         for (axis, _), (layer, accuracy) in self._fitted.items() if self.are_stale else ():
             form, _ = self._forms[axis] = self._wave_form(layer)
@@ -162,20 +166,18 @@ class Layers:
                 raise InputError(
                     f"The layer at {layer.face} is for an accuracy of {accuracy}, not {form.accuracy}."
                 )
-        for axis, cells in self._cells().items():
+        for axis in self._cells():
             form, fastest = self._forms[axis]
-            stretching.add_axis(axis, cells, self._state.shape[axis], fastest * form.scale)
+            self._add_axis(stretching, axis, fastest * form.scale)
         velocity = list(self._state.values).index(next(iter(self._fitted.values())).layer.velocity)
         forms = {axis: self._forms[axis][0] for axis in self._cells()}
         return stretching.second_order(graph, node("field", detail=velocity), forms)
 
     def _first_order(self, stretching: Stretching, graph: tuple[Node, ...]) -> tuple[Node, ...]:
         derivatives: dict[Node, Variable] = {}
-        for axis, cells in self._cells().items():
+        for axis in self._cells():
             given = (each.layer.courant for face, each in self._fitted.items() if face[0] == axis)
-            stretching.add_axis(
-                axis, cells, self._state.shape[axis], max(filter(None, given), default=_USUAL_COURANT)
-            )
+            self._add_axis(stretching, axis, max(filter(None, given), default=_USUAL_COURANT))
             found = first_derivatives(graph, axis, range(len(graph)))
             derivatives |= {each: Variable(axis, stagger) for each, stagger in found.items()}
         return stretching.first_order(graph, derivatives)

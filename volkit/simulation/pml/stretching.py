@@ -19,7 +19,6 @@ from volkit.stencils.program.extended_numbers import returned_value
 from volkit.stencils.tracing.tracer import Tracer, apply, as_tracer
 
 _REFLECTION = 1e-6  # of a head-on wave, if the layer were continuous; slanting waves need the excess
-_FREQUENCY_SHIFT = 0.01  # for each cell crossed; it lets static fields decay, which would otherwise drift
 _FADING_DEPTH = 0.4  # as a share of the layer
 _MOST_DAMPING = 0.9  # in a step; above 1 the memory would change its sign
 
@@ -56,12 +55,13 @@ class Stretching:
         self.numbers: list[float] = []
         self._axes: dict[int, _Profile] = {}
 
-    def add_axis(self, axis: int, cells: Cells, size: int, courant: float) -> None:
+    def add_axis(self, axis: int, cells: Cells, size: int, courant: float, frequency_shift: float) -> None:
         """Adds the layers of an axis of that size, for waves that cross at most `courant` cells in a step.
 
-        The damping grows with the square of the depth, up to the wall.
+        The damping grows with the square of the depth, up to the wall. The frequency shift lets static
+        fields decay, which would otherwise drift.
         """
-        leak, ramps, peak = courant * _FREQUENCY_SHIFT, [], 0.0
+        leak, ramps, peak = min(courant * frequency_shift, 1), [], 0.0
         for count, start, sign in ((cells[0], cells[0], -1), (cells[1], size - 1 - cells[1], 1)):
             if count:
                 rate = courant * 1.5 * math.log(1 / _REFLECTION) / count

@@ -39,7 +39,9 @@ class SingleSteps(Strategy):
                     launcher.passes[number].solve(slots, numbers[0], domain.on_whole_grid)
                 except ConvergenceError as error:
                     # Passes work in place, so only a whole step leaves fields that belong together.
-                    self._numbers.failed_solve = ConvergenceError(f"In step {step + 1}: {error}")
+                    self._numbers.failed_solve = ConvergenceError(
+                        f"In step {step + 1}: {error} The step was finished with what the solve had reached."
+                    )
             if round and on_device:
                 domain.join_reductions(on_device, round)
                 on_device.compute(round, numbers[0])

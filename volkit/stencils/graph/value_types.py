@@ -209,7 +209,7 @@ def _drawn(each: Node, last: ValueType) -> ValueType:
     if each.operation != "lookup" and (last is None or last.held_as_float):
         raise InputTypeError(
             f"{'A seed' if each.operation == 'random' else 'The index of np.take'} must be an integer. "
-            "Use .astype(int), or give its field a whole cval."
+            "Use .astype(int). A field of integers also needs a whole cval."
         )
     if each.operation == "random" or (values := each.detail.values).dtype.kind == "f":
         return None

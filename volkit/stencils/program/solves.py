@@ -17,6 +17,9 @@ class Solver(Hashable, Protocol):
     def solve(self, solution: Storage, rhs: Storage, numbers: Sequence[float]) -> None:
         """Improves `solution` in place, or raises a `ConvergenceError`. Both grids are padded buffers."""
 
+    def with_rules(self, rules: tuple[tuple[str, ...], ...]) -> "Solver":
+        """Returns the solver for these named rules, which stand in where the user gave none."""
+
 
 class Solve(NamedTuple):
     """A solve that follows a pass, with the numbers of the two outputs of that pass on which it works."""

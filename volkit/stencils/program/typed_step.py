@@ -147,6 +147,8 @@ def _with_rules(graph: tuple[Node, ...], boundaries: dict[int, Boundary]) -> tup
     def staged(old: Node, operands: list[Node]) -> Node:
         if old.operation == "stage":
             rule = default if old.detail is None else boundaries.get(old.detail, old.detail)
+            if old.detail is None and (solve := operands[0]).operation == "solve":
+                operands = [node("solve", *solve.operands, detail=solve.detail.with_rules(rule.rules))]
             return node("stage", *operands, detail=rule)
         new = operands[0] if old.operation == "shift" and not old.varies else with_operands(old, operands)
         if old not in returned:
