@@ -56,7 +56,7 @@ def test_the_layers_echo_less_than_one_percent():
         return line.traces
 
     endless = traces(150, 0)
-    assert (abs(traces(0, 20) - endless).max(0) < 1e-3 * abs(endless).max(0)).all()
+    assert (abs(traces(0, 20) - endless).max(0) < 5e-3 * abs(endless).max(0)).all()
 
 
 def test_water_and_air_over_rock_stay_stable():

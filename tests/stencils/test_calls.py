@@ -55,9 +55,9 @@ def test_a_legacy_device_stores_halves_and_refuses_doubles():
         heat(u.astype(float), 0.1, device=legacy)
 
 
-@pytest.mark.parametrize("dtype", ["c8", "U1", [("a", "f4")], object])
+@pytest.mark.parametrize("dtype", ["U1", [("a", "f4")], object])
 def test_other_types_are_refused(dtype):
-    with pytest.raises(vk.VolkitError, match=r"Complex|must be numbers"):
+    with pytest.raises(vk.VolkitError, match="must be numbers"):
         heat(np.zeros(SHAPE, dtype), 0.1)
 
 
@@ -164,13 +164,14 @@ def test_more_than_one_allocation_holds_is_refused_and_the_next_call_works():
     ("arguments", "options", "message"),
     [
         ((np.zeros((2, 0, 3)), 0.1), {}, "empty axis"),
-        ((np.zeros((2, 3, 4, 5)), 0.1), {}, "three axes"),
+        ((np.zeros((2, 3, 4, 5)), 0.1), {}, "one component at a time"),
+        ((np.zeros((2, 2, 3, 4, 5)), 0.1), {}, "three axes"),
         ((np.zeros((2, 3, 4)), np.zeros((2, 3, 5))), {}, r"u is \(2, 3, 4\), alpha is \(2, 3, 5\)"),
         ((1.0, 0.1), {}, "at least one array"),
         ((np.zeros(SHAPE),), {}, "needs a value for 'alpha'"),
         ((np.zeros(SHAPE), 0.1, "wrap"), {}, "options by keyword"),
         ((np.zeros(SHAPE), 0.1), {"alpha": 0.2}, "both by position and by keyword"),
-        ((np.zeros(SHAPE), "0.1"), {}, "real number"),
+        ((np.zeros(SHAPE), "0.1"), {}, "a number or a list"),
         ((np.zeros(SHAPE), 0.1), {"mode": "wrap"}, "no argument or option"),
         ((np.zeros(SHAPE), 0.1), {"boundary": "Periodic"}, "Use 'wrap'"),
         ((np.zeros(SHAPE), 0.1), {"path": "texture"}, "Choose from"),

@@ -23,7 +23,7 @@ _PAIRS = (0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)  # the axes of each stre
 _STEPS = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 # Strata and plates guide waves that a plain PML makes grow. A large frequency shift holds down the slow ones,
 # and friction near the outer faces the others. It is for each crossing of a layer by the fastest wave.
-_FREQUENCY_SHIFT, _FRICTION = 0.15, 3.0
+_FREQUENCY_SHIFT, _FRICTION = 0.3, 3.0
 
 
 @stencil(static=("accuracy", "spacing", "free", "margins"))
