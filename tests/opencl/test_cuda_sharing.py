@@ -234,11 +234,13 @@ def test_neither_memory_nor_descriptors_leak(library, fill_later):
         gc.collect()
         allocator.trim(0)
         library.device.finish()
-        return psutil.Process().num_fds(), cupy.cuda.Device().mem_info[0]
+        return (psutil.Process().num_fds(), len(allocator.card.allocations)), cupy.cuda.Device().mem_info[0]
 
     before, after = left_after(range(70, 80)), left_after(range(40, 80))
     assert after[0] == before[0]
-    assert after[1] >= before[1] - (16 << 20)
+    # Other workers' tests take memory on the card too.
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        assert after[1] >= before[1] - (16 << 20)
 
 
 @pytest.mark.parametrize("name", ["cupy", "torch", "jax"])

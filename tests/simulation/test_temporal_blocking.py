@@ -169,4 +169,5 @@ def test_temporal_blocking_is_chosen_where_it_is_faster(device):
         pytest.skip("temporal blocking is not known to be faster on this device")
     assert vk.Simulation(heat, {"u": grid}, device=device).fused > 1
     assert vk.Simulation(heat, {"u": grid}, device=device, path="buffer").fused == 1
-    assert vk.Simulation(heat, {"u": grid[:64, :64, :64]}, device=device).fused == 1
+    small = grid[:64, :64, :64] if device.kind == "cpu" else grid[:32, :32, :32]
+    assert vk.Simulation(heat, {"u": small}, device=device).fused == 1

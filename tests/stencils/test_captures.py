@@ -258,10 +258,10 @@ def test_the_models_are_unchanged(stencil):
     assert not Captures([stencil, 4, (1.0, 1.0, 1.0)]).may_have_changed()
 
 
-@pytest.mark.parametrize(("name", "fields"), [("heat", 2), ("maxwell", 7)])
-def test_the_examples_are_unchanged(name, fields):
+@pytest.mark.parametrize(("name", "vectors", "scalars"), [("heat", 0, 2), ("maxwell", 2, 1)])
+def test_the_examples_are_unchanged(name, vectors, scalars):
     tree = ast.parse((Path(__file__).parents[2] / "examples" / f"{name}.py").read_text())
     tree.body = [each for each in tree.body if isinstance(each, ast.FunctionDef)]
     exec(compile(tree, name, "exec"), scope := {"vk": vk})
-    scope[name].__wrapped__(*[vk.index(0)] * fields)
+    scope[name].__wrapped__(*[[vk.index(0)] * 3] * vectors, *[vk.index(0)] * scalars)
     assert not Captures([scope[name]]).may_have_changed()

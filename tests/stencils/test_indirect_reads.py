@@ -203,7 +203,7 @@ def test_normal_numbers_are_normal_independent_and_periodic():
         )
 
     *values, change = vk.stencil(draws)(np.zeros((300, 300), machine.widest_float()), boundary="wrap")
-    assert stats.kstest(values[0].ravel(), "norm", (1, 2)).pvalue > 0.01
+    assert stats.kstest(values[0].ravel(), stats.norm(1, 2).cdf).pvalue > 0.01
     assert abs(np.corrcoef([each.ravel() for each in values]) - np.eye(4)).max() < 0.015
     np.testing.assert_allclose(change, np.roll(values[2], -1, 1) - values[2], atol=1e-5)
 

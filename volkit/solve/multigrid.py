@@ -238,7 +238,8 @@ class _Solve:
                 # The walls' values may dwarf the user's source, so that alone is the measure. No target need
                 # be finer than what changes the smoothest part of the solution by its rounding.
                 finest = float(limits.eps) * size / max(level.shape) ** 2
-                target = max(tol * float(inner.sum(dtype=float)) / largest * math.sqrt(count), finest)
+                own = float(inner.sum(dtype=float)) / largest * math.sqrt(count)
+                target = max(tol * min(own, source), finest)
             if residual <= target or (residual <= floor and cycle >= last):
                 break
             if cycle >= max_cycles or not math.isfinite(residual):
