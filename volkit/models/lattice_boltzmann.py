@@ -127,7 +127,7 @@ class LatticeBoltzmann(Simulation):
     force : sequence of three floats or fields, default (0, 0, 0)
         The force on each voxel of fluid, along (z, y, x). It stands for a gradient of pressure.
     dtype : {float32, float16, float64}, default float32
-        The type in which the populations are stored. float16 halves the memory and nearly halves the time. It
+        The type in which the populations are stored. float16 halves the memory, and is faster on a GPU. It
         loses a force that adds less than about a thousandth to the velocity in a step.
     **options
         The other options of `Simulation`, such as `device` and `comm`. `check_finite` is on.
