@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import product
 from operator import add
@@ -105,6 +105,17 @@ def _equilibrium(
     return populations
 
 
+def _converted(
+    grid: inputs.InputGrid, dtype: np.dtype, function: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> inputs.LazyGrid:
+    """Returns a function of a grid in that type, which is computed as the planes are read."""
+    return inputs.LazyGrid(
+        checks.voxel_shape(grid.shape),
+        dtype,
+        lambda ranges: [function(each).astype(dtype) for each in inputs.read(grid, ranges)],
+    )
+
+
 class LatticeBoltzmann(Simulation):
     """Flow of a nearly incompressible fluid around solids, on a grid that is periodic along all axes.
 
@@ -173,7 +184,11 @@ class LatticeBoltzmann(Simulation):
         shape_of(solid)
         if options.get("device") is None and isinstance(own, Field):
             options["device"] = own.device
-        force = [float(each) if checks.is_number(each) else self._as_stored("force", each) for each in force]
+        # The populations' type would otherwise follow that of a force's field.
+        force = [
+            float(each) if checks.is_number(each) else _converted(grid_of("force", each), stored)
+            for each in force
+        ]
         uniform = [each if isinstance(each, float) else 0 for each in force]
         arguments = {
             "populations": [
@@ -193,20 +208,7 @@ class LatticeBoltzmann(Simulation):
     def _as_mask(self, grid: inputs.InputGrid) -> inputs.LazyGrid:
         """Returns where a grid is not zero. A simulation keeps float16 only if all its fields are."""
         dtype = self._stored if self._stored == np.float16 else np.dtype(bool)
-        return inputs.LazyGrid(
-            checks.voxel_shape(grid.shape),
-            dtype,
-            lambda ranges: [(each != 0).astype(dtype) for each in inputs.read(grid, ranges)],
-        )
-
-    def _as_stored(self, name: str, value: object) -> inputs.LazyGrid:
-        """Returns a grid in the populations' type, which would otherwise follow the grid's."""
-        grid = grid_of(name, value)
-        return inputs.LazyGrid(
-            checks.voxel_shape(grid.shape),
-            self._stored,
-            lambda ranges: [each.astype(self._stored) for each in inputs.read(grid, ranges)],
-        )
+        return _converted(grid, dtype, lambda part: part != 0)
 
     def _moment(self, name: str, populations: object, solid: object, force: object) -> Any:  # noqa: ANN401
         density, velocity = _moments(populations, solid, force, np.zeros(1, np.float32), device=self.device)

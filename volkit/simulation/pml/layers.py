@@ -155,8 +155,11 @@ class Layers:
         graph = rewritten([*graph, *stretching.new_values], renumbered)
         return trace._replace(graph=graph, captured=(*trace.captured, *stretching.numbers))
 
+    def _along(self, axis: int) -> list[AbsorbingLayer]:
+        return [each.layer for face, each in self._fitted.items() if face[0] == axis]
+
     def _add_axis(self, stretching: Stretching, axis: int, courant: float) -> None:
-        shift = max(each.layer.frequency_shift for face, each in self._fitted.items() if face[0] == axis)
+        shift = max(each.frequency_shift for each in self._along(axis))
         stretching.add_axis(axis, self._cells()[axis], self._state.shape[axis], courant, shift)
 
     def _second_order(self, stretching: Stretching, graph: tuple[Node, ...]) -> tuple[Node, ...]:
@@ -176,7 +179,7 @@ class Layers:
     def _first_order(self, stretching: Stretching, graph: tuple[Node, ...]) -> tuple[Node, ...]:
         derivatives: dict[Node, Variable] = {}
         for axis in self._cells():
-            given = (each.layer.courant for face, each in self._fitted.items() if face[0] == axis)
+            given = (each.courant for each in self._along(axis))
             self._add_axis(stretching, axis, max(filter(None, given), default=_USUAL_COURANT))
             found = first_derivatives(graph, axis, range(len(graph)))
             derivatives |= {each: Variable(axis, stagger) for each, stagger in found.items()}
