@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import scipy.ndimage
 
 import volkit as vk
 from tests import machine
@@ -141,6 +142,26 @@ def test_fused_steps_that_read_to_one_side(rule, forced):
         expected = 0.4 * expected + 0.3 * wide[:, 2:, :-2] + 0.3 * wide[:, :-2, 2:]
     assert simulation.fused == 2
     np.testing.assert_allclose(simulation.gather("u"), expected, atol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rule", "cval"),
+    [("mirror", 0), ("antireflect", 0), ("constant", 0.5), ("constant", [(1, 2), (3, 4), (5, 6)])],
+)
+def test_fused_steps_of_a_box_at_edges_and_corners(rule, cval, forced):
+    forced(pipeline, "_tunings", lambda *_: [Tuning(2, (16, 8), 4, lanes=2, exchanges=True)])
+    u = expected = noise((9, 29, 37))
+    weights = noise((3, 3, 3)) / 9
+    step = vk.stencil(lambda u: sum(w * u[z - 1, y - 1, x - 1] for (z, y, x), w in np.ndenumerate(weights)))
+    options = {"boundary": rule, "cval": cval, "device": machine.fake_device("gpu")}
+    simulation = vk.Simulation(step, {"u": u}, fuse=2, **options)
+    simulation.step(2)
+    for _ in range(2):
+        wide = extended(expected, 1, rule, np.broadcast_to(cval, (3, 2)))
+        expected = scipy.ndimage.correlate(wide, weights)[1:-1, 1:-1, 1:-1]
+    assert simulation.fused == 2
+    np.testing.assert_allclose(simulation.gather("u"), expected, atol=1e-5)
 
 
 @pytest.mark.slow

@@ -36,7 +36,8 @@ class Robin:
     Parameters
     ----------
     a, b : float or str
-        The weights of the value and of its derivative. They must not have opposite signs, or both be zero.
+        The weights of the value and of its derivative. Numbers must not have opposite signs, or both be zero.
+        Named weights are used as they are, so with a = -2 b the rule divides by zero.
     g : float, complex or str
         What they add up to.
 

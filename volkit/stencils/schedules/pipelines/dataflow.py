@@ -56,6 +56,7 @@ class Dataflow:
         # For each stage and value: the cells that it reads, counted from its own plane, and their folds.
         self.wanted: dict[tuple[int, int], set[Cell]] = defaultdict(set)
         self.folds: dict[tuple[int, int, int], dict[int, list[Fold]]] = defaultdict(dict)
+        self._read: dict[tuple[int, int], set[Cell]] = defaultdict(set)  # without the folds' sources
         # For each value: the planes that are kept at each place, of which the last arrives in each iteration.
         self.queues: dict[int, dict[Place, range]] = {}
         # For each value: the earliest plane that is needed at each place, counted from the first result.
@@ -129,7 +130,8 @@ class Dataflow:
         pairs: dict[tuple[int, int], set[tuple[int, int]]] = defaultdict(set)
         for (row, lane), outputs in self.computed[stage].items():
             for position, (dz, dy, dx) in {read for output in outputs for read in by_output[output]}:
-                self.wanted[stage, position].add((dz, row + dy, lane + dx))
+                for each in self.wanted, self._read:
+                    each[stage, position].add((dz, row + dy, lane + dx))
                 for axis, pair in enumerate(((0, dz), (row, row + dy), (lane, lane + dx))):
                     pairs[position, axis].add(pair)
         # A rule is applied along z first, so what the later axes fold to must be known for that.
@@ -260,6 +262,40 @@ class Dataflow:
             return {"mirror": reach, "reflect": reach - 1}.get(rule, 0)
 
         return max(low, turned_back(1, high)), max(high, turned_back(0, low))
+
+    @cached_property
+    def folded_in_place(self) -> dict[tuple[int, int], dict[Place, int]]:
+        """For a stage and a value: the places whose newest plane takes the rules of y and x in its queue.
+
+        Each has that plane. The older planes, which a box reads too, then need no selects of their own.
+        """
+        found: dict[tuple[int, int], dict[Place, int]] = defaultdict(dict)
+        for (stage, position), cells in self._read.items() if self.exchanges else ():
+            folders = {
+                each
+                for (each, own, _), folds in self.folds.items()
+                if own == position and any(folds.values())
+            }
+            if folders != {stage} or not self._rules_commute(position):
+                continue
+            for row, lane in sorted({cell[1:] for cell in cells}):
+                read, wanted = (
+                    [cell[0] for cell in each if cell[1:] == (row, lane)]
+                    for each in (cells, self.wanted[stage, position])
+                )
+                has_folds = any(
+                    self.folds.get((stage, position, axis), {}).get(at) for axis, at in ((1, row), (2, lane))
+                )
+                if has_folds and len(read) > 1 and max(read) == max(wanted):
+                    found[stage, position][row, lane] = max(read)
+        return found
+
+    def _rules_commute(self, position: int) -> bool:
+        """Returns whether a value's rule along z may be applied after the others."""
+        value = self.spec.values[position]
+        if not self.is_folded(position, 0) or not value.constant_axes:
+            return True
+        return value.has_one_constant and not any("anti" in rule for pair in value.rules for rule in pair)
 
     def folds_along(self, axis: int) -> bool:
         """Returns whether any rule is applied from the voxels at hand along this axis."""

@@ -35,7 +35,7 @@ def item_work(flow: Dataflow, is_unrolled: bool) -> ItemWork:
         len(folds.get(cell[axis], ()))
         for (stage, position, axis), folds in flow.folds.items()
         for cell in flow.wanted[stage, position]
-        if axis
+        if axis and flow.folded_in_place[stage, position].get(cell[1:], cell[0]) == cell[0]
     )
     accesses = (loaded + len(flow.own) * len(spec.outputs)) * (1 + 2 / flow.lanes)
     moving = kept * (0.5 if is_unrolled else 1.8) + shuffled + 4 * shared + selects + 3 * accesses

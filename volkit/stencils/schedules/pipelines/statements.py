@@ -307,6 +307,9 @@ class Statements:
         expression, lead, lines = spec.expressions[stage], flow.lead[stage], list[str]()
         for position in sorted(expression.fields):
             lines += self._arrivals(position)
+            for (row, lane), dz in flow.folded_in_place[stage, position].items():
+                name = self._name(position, (lead + dz, row, lane))
+                lines.append(f"{name} = {self._view(stage, position, (dz, row, lane), 2)};")
             lines += [] if self._is_inner else self._folds_along_z(stage, position)
         is_last = stage == len(spec.stages)
         for (row, lane), outputs in flow.computed[stage].items():
@@ -367,7 +370,9 @@ class Statements:
 
     def _read(self, stage: int, place: Place, needed: set[Read], read: Read) -> str:
         (dz, dy, dx), (row, lane) = read.offset, place
-        return self._view(stage, read.argument, (dz, row + dy, lane + dx), 2) if read in needed else "0"
+        cell = dz, row + dy, lane + dx
+        is_folded = cell[1:] in self._flow.folded_in_place[stage, read.argument]
+        return self._view(stage, read.argument, cell, 0 if is_folded else 2) if read in needed else "0"
 
     def _view(self, stage: int, position: int, cell: Cell, axis: int) -> str:
         """Returns the source of a cell as a stage sees it, with the rules applied up to `axis`."""
