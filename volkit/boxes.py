@@ -34,6 +34,11 @@ def inside(box: Box, outer: Box) -> tuple[slice, ...]:
     return tuple(slice(p.start - q.start, p.stop - q.start) for p, q in zip(box, outer, strict=True))
 
 
+def moved_to(box: Box, outer: Box, place: Box) -> Box:
+    """Returns where `box` ends up if `outer`, which holds it, is moved to `place`."""
+    return tuple(side[index] for side, index in zip(place, inside(box, outer), strict=True))
+
+
 def overlap(a: Box, b: Box) -> Box:
     """Returns the intersection of two boxes, which may be empty."""
     return tuple(range(max(p.start, q.start), min(p.stop, q.stop)) for p, q in zip(a, b, strict=True))

@@ -2,14 +2,15 @@
 
 #include "stencils/types.cl"
 
-// Only `own_planes` count, since the ghost planes of an MPI rank may hold anything.
-#define FINITE_CHECK __global uint *restrict first_bad_steps, int2 own_planes, uint step_number
+// Only the box `own` counts, since an MPI rank's ghosts and a row's padding may hold anything. It has the first index and the end
+// of z, of y and of x.
+#define FINITE_CHECK __global uint *restrict first_bad_steps, int8 own, uint step_number
 
 #define NOTE_BAD_STEP(row, output) \
-    if (z >= own_planes.x && z < own_planes.y && (uint)(row) < (uint)ny) atomic_min(&first_bad_steps[output], step_number)
+    if (z >= own.s0 && z < own.s1 && (row) >= own.s2 && (row) < own.s3) atomic_min(&first_bad_steps[output], step_number)
 
 #if LANES == 1
-#define CHECK_FINITE(value, row, x, output) if (!isfinite(value) && (x) < nx) NOTE_BAD_STEP(row, output)
+#define CHECK_FINITE(value, row, x, output) if (!isfinite(value) && (x) >= own.s4 && (x) < own.s5) NOTE_BAD_STEP(row, output)
 #else
 INLINE real lane_sum(vec value)
 {
@@ -21,8 +22,8 @@ INLINE real lane_sum(vec value)
     return pair.x + pair.y;
 }
 
-// A row's padding may hold anything.
-#define CHECK_FINITE(value, row, x, output)                                                                         \
-    if (UNLIKELY(!(fabs(lane_sum(value)) < INFINITY)) && (x) >= 0 && any(~isfinite(value) & to_mask(LANE_OFFSETS < nx - (x)))) \
+#define CHECK_FINITE(value, row, x, output)                                                                 \
+    if (UNLIKELY(!(fabs(lane_sum(value)) < INFINITY))                                                       \
+        && any(~isfinite(value) & to_mask((LANE_OFFSETS >= own.s4 - (x)) & (LANE_OFFSETS < own.s5 - (x))))) \
         NOTE_BAD_STEP(row, output)
 #endif

@@ -1,5 +1,9 @@
-"""Run by mpiexec as `mpi_scenarios.py SCENARIO FOLDER`. Each scenario asserts on every rank."""
+"""Run by mpiexec as `mpi_scenarios.py SCENARIO FOLDER SPLIT`. Each scenario asserts on every rank.
 
+SPLIT is "auto", or has a digit for each axis, as in 221.
+"""
+
+import gc
 import logging
 import sys
 import tracemalloc
@@ -17,12 +21,15 @@ import volkit as vk
 from tests import machine
 from tests.simulation.waves import wave
 from tests.stencils.random_programs import RandomStep
-from volkit.simulation.mpi import gathering
+from volkit.simulation.mpi import gathering, shared_window
 from volkit.simulation.mpi.communicator import ranks_of
+from volkit.simulation.mpi.mpi_ranks import MpiRanks
 from volkit.stencils.graph.boundaries import RULES
 
 WORLD = MPI.COMM_WORLD
-SHAPE = 29, 10, 13  # no number of ranks divides it
+SHAPE = 29, 17, 19  # no number of ranks divides any axis
+SPLIT = None if sys.argv[3] == "auto" else tuple(map(int, sys.argv[3]))
+SHARED = {"comm": WORLD, "split": SPLIT}
 
 
 @vk.stencil
@@ -37,9 +44,9 @@ def wide(u):
 
 @vk.stencil
 def coupled(a, b, c):
-    place = vk.index(0)
-    forcing = 0.01 * place + 0.001 * place[1, 0, 0] + 0.002 * vk.step_index()
-    return 0.5 * (a[1, 0, 0] + b[-1, 0, 0]) + forcing, 0.3 * b[1, 0, 0] + a[-1, 0, 0] * c[-1, 0, 0]
+    place = vk.index(0) + 2 * vk.index(1) - vk.index(2) / vk.size(2)
+    forcing = 0.01 * place + 0.001 * place[1, -1, 1] + 0.002 * vk.step_index()
+    return 0.5 * (a[1, 1, 1] + b[-1, 0, -1]) + forcing, 0.3 * b[1, -1, 0] + a[-1, 0, 0] * c[-1, 1, -1]
 
 
 def noise(shape=SHAPE, seed=0, dtype=np.float32):
@@ -53,14 +60,14 @@ def assert_gathers(distributed, name, expected, tolerance=2e-5):
     else:
         assert_allclose(found, expected, rtol=0, atol=tolerance * abs(expected).max())
     assert_allclose(
-        distributed.local(name), expected[distributed.planes], rtol=0, atol=tolerance * abs(expected).max()
+        distributed.local(name), expected[distributed.region], rtol=0, atol=tolerance * abs(expected).max()
     )
 
 
 def compare(stencil, arguments, steps=(11, 1, 9), probes=list, **options):
     """Checks a distributed run against single steps on one device. `probes` makes new ones for each."""
     alone = vk.Simulation(stencil, arguments, **options | {"fuse": 1, "path": "auto", "device": None})
-    distributed = vk.Simulation(stencil, arguments, comm=WORLD, **options)
+    distributed = vk.Simulation(stencil, arguments, **SHARED, **options)
     pairs = list(zip(probes(), probes(), strict=True))
     for first, second in pairs:
         alone.add(first)
@@ -95,7 +102,7 @@ def boundaries(folder):
     weights[0, 2, 1], weights[5, 1, 0], weights[3, 1, 1] = 0.25, 0.5, 0.25
     for rule in ("wrap", "mirror"):
         distributed, expected = (
-            vk.Simulation(wide, {"u": noise()}, boundary=rule, fuse=2, comm=WORLD),
+            vk.Simulation(wide, {"u": noise()}, boundary=rule, fuse=2, **SHARED),
             noise(),
         )
         distributed.step(5)
@@ -110,6 +117,13 @@ def mixed_fields(folder):
         for device in (cpu_like(), gpu_like()):
             compare(coupled, arguments, boundary=boundary, cval=0.2, fuse=3, device=device)
     compare(coupled, arguments | {"c": noise((1, *SHAPE[1:])) / 2}, boundary="constant", cval=0.2)
+    for shape in (1, SHAPE[1], 1), (SHAPE[0], 1, SHAPE[2]):
+        profile = noise(shape) / 2
+        distributed = compare(coupled, arguments | {"c": profile}, steps=(2,), boundary="wrap")
+        assert distributed["c"].sum() == pytest.approx(profile.sum(), rel=1e-5)
+        assert_array_equal(distributed["c"][...], profile)
+        gathered = distributed.gather("c")
+        assert gathered is None if WORLD.rank else np.array_equal(gathered, profile)
     compare(drift, {"u": noise(dtype=machine.widest_float()), "k": 0.1})
     compare(drift, {"u": noise(dtype=np.float16), "k": 0.1}, steps=(3,))
 
@@ -117,9 +131,9 @@ def mixed_fields(folder):
 def programs(folder):
     tiling = machine.fake_device("cpu", cache_size=20_000)
     for seed, device, fuse in (0, tiling, 1), (1, gpu_like(), None), (5, tiling, 2), (8, cpu_like(), 1):
-        step = RandomStep(seed, (61, 9, 13), reductions=seed == 8, length=2)
+        step = RandomStep(seed, (61, 33, 35), reductions=seed == 8, length=2)
         options = {"device": device, "fuse": fuse, "check_finite": True, **step.options}
-        distributed = vk.Simulation(step.stencil(), step.arguments, comm=WORLD, **options)
+        distributed = vk.Simulation(step.stencil(), step.arguments, **SHARED, **options)
         distributed.step(5)
         for name, expected in zip("uv", step.by_numpy(5), strict=True):
             assert_gathers(distributed, name, expected)
@@ -132,18 +146,21 @@ def reductions(folder):
     @vk.stencil
     def adaptive(u, t, count):
         dt = 0.1 / u.max()
-        place = vk.index(0) / vk.size(0)
-        return u - 0.1 * u.mean() + dt * (vk.fd.laplacian(u) + place), t + dt, count + (u > 0.3).sum()
+        place = (vk.index(0) + vk.index(1) - vk.index(2)) / vk.size(0)
+        extremes = u.min() + 1e-3 * ((u > 0.3).astype(int) + vk.index(2).astype(int)).max()
+        return (
+            u - 0.1 * u.mean() + 0.1 * extremes + dt * (vk.fd.laplacian(u) + place),
+            t + dt,
+            count + (u > 0.3).sum(),
+        )
 
     alone, distributed = (
-        vk.Simulation(adaptive, {"u": noise(), "t": 0.0, "count": 0}, comm=comm) for comm in (None, WORLD)
+        vk.Simulation(adaptive, {"u": noise(), "t": 0.0, "count": 0}, **options) for options in ({}, SHARED)
     )
     for each in (alone, distributed):
         each.step(4)
     assert_gathers(distributed, "u", alone.gather("u"))
     assert (distributed["t"], distributed["count"]) == (pytest.approx(alone["t"]), alone["count"])
-    with pytest.raises(vk.VolkitError, match="three axes"):
-        vk.Simulation(adaptive, {"u": noise()[0], "t": 0.0, "count": 0}, comm=WORLD)
 
 
 @vk.stencil
@@ -163,16 +180,21 @@ def solver_features(folder):
         "wall": noise(),
         "back": back,
     }
-    for boundary in ("wrap", [(vk.Neumann("wall"), vk.Robin(1, 2, 3)), "mirror", "wrap"]):
+    for boundary in (
+        "wrap",
+        [(vk.Neumann("wall"), vk.Robin(1, 2, 3)), "mirror", ("nearest", vk.Dirichlet(2))],
+    ):
         compare(stirred, arguments, steps=(2, 1), boundary=boundary)
-    distributed = vk.Simulation(stirred, arguments, comm=WORLD)
+    distributed = vk.Simulation(stirred, arguments, **SHARED)
     assert distributed.local("velocity").shape[0] == 2
     with pytest.raises(vk.VolkitError, match="by parts"):
         distributed["psi"]
-    back[0, -1, 2, 3] = -4.5
-    distributed["back"] = back
-    with pytest.raises(vk.VolkitError, match=r"offset of 4\.5 planes along z, past the halo of 4"):
-        distributed.step()
+    for axis in np.flatnonzero(np.array(distributed.split) > 1):
+        too_far = back.copy()
+        too_far[axis, -1, 2, 3] = -4.5
+        distributed["back"] = too_far
+        with pytest.raises(vk.VolkitError, match=rf"4\.5 voxels along {'zyx'[axis]}, past the halo of 4"):
+            distributed.step()
 
 
 def more_models(folder):
@@ -187,21 +209,23 @@ def more_models(folder):
         return vk.models.LatticeBoltzmann(noise() > 0.8, 0.1, (1e-3, 0, 0), **options)
 
     for make in (elastic, flow):
-        alone, first, second = make(), make(comm=WORLD), make(comm=WORLD)
+        alone, first, second = make(), make(**SHARED), make(comm=WORLD)
         alone.step(90)
         first.step(70)
         first.save(folder / f"{make.__name__}.h5")
         second.restore(folder / f"{make.__name__}.h5")
         second.step(20)
         expected, found = alone.gather("velocity"), second.gather("velocity")
-        assert_allclose(second.local("velocity"), expected[:, second.planes], atol=1e-4 * abs(expected).max())
+        assert_allclose(
+            second.local("velocity"), expected[:, *second.region], atol=1e-4 * abs(expected).max()
+        )
         assert found is None if WORLD.rank else found.shape == expected.shape
 
 
 def scattered():
     """Returns probes on every plane and between all planes, so also where two ranks meet."""
     depths = np.arange(0, SHAPE[0] - 0.9, 0.5)
-    points = np.column_stack([depths, depths % 9, depths % 11.5])
+    points = np.column_stack([depths, depths % 16, depths * 3 % 18])
     return [
         vk.Source("u", points[::3], noise((15, len(points[::3])), 3)),
         vk.Source("u", (0, 1, 1), np.ones(30)),
@@ -231,12 +255,12 @@ def tiles(folder):
     """The cache is so small that the interior takes many tiles."""
     device = machine.fake_device("cpu", cache_size=40_000)
     for boundary in ("mirror", "wrap"):
-        arguments = {"u": noise((131, 20, 16)), "prev": 0.5, "c2": 0.2}
+        arguments = {"u": noise((131, 50, 32)), "prev": 0.5, "c2": 0.2}
         assert compare(wave, arguments, (20, 9), scattered, boundary=boundary, device=device).fused > 1
 
 
 def fields(folder):
-    distributed = vk.Simulation(wave, {"u": noise() - 0.3, "prev": 0, "c2": 0.1}, comm=WORLD)
+    distributed = vk.Simulation(wave, {"u": noise() - 0.3, "prev": 0, "c2": 0.1}, **SHARED)
     expected = noise() - 0.3
     live = distributed["u"]
     assert (live.shape, live.dtype, distributed.shape) == (SHAPE, np.float32, SHAPE)
@@ -248,7 +272,14 @@ def fields(folder):
     assert live.dot(turned) == live.astype("c8").dot(turned) == pytest.approx(squares * (1 + 2j), rel=1e-5)
     np.testing.assert_array_equal(live.astype("f2").numpy(), expected.astype("f2"))
     assert live.norm() == pytest.approx(np.linalg.norm(expected.astype(float)), rel=1e-6)
-    for index in (np.s_[20, 3, 4], np.s_[::-3, 2, ::-2], np.s_[5:5], np.s_[..., 1:3], np.s_[-1]):
+    for index in (
+        np.s_[20, 3, 4],
+        np.s_[::-3, 2, ::-2],
+        np.s_[5:5],
+        np.s_[..., 1:3],
+        np.s_[-1],
+        np.s_[3, ::-1, 15:2:-4],
+    ):
         assert_array_equal(live[index], expected[index])
     assert np.mean(live) == expected.mean()
 
@@ -285,7 +316,7 @@ def models(folder):
     velocity = 1500 + 500 * noise()
     for options in ({}, {"free_surface": "z-", "path": "image"}):
         alone, expected = shot_in(velocity, **options)
-        distributed, found = shot_in(velocity, comm=WORLD, **options)
+        distributed, found = shot_in(velocity, **SHARED, **options)
         for each in (alone, distributed):
             each.step(60)
             each["velocity"] = velocity[::-1]
@@ -297,52 +328,61 @@ def models(folder):
         (lambda **options: vk.models.GrayScott((45, 40, 41), **options), "v"),
         (lambda **options: vk.models.Diffusion(noise(), noise(seed=1), **options), "u"),
     ):
-        alone, distributed = make(), make(comm=WORLD)
+        alone, distributed = make(), make(**SHARED)
         alone.step(20)
         distributed.step(20)
         assert_gathers(distributed, name, alone.gather(name))
 
 
 class RecordedReads:
-    """A dataset that notes which planes are read."""
+    """A dataset that notes which voxels are read."""
 
     def __init__(self, array):
-        self._array, self.shape, self.dtype, self.seen = array, array.shape, array.dtype, set()
+        self._array, self.shape, self.dtype, self.seen = (
+            array,
+            array.shape,
+            array.dtype,
+            np.zeros(array.shape, bool),
+        )
 
     def __getitem__(self, where):
-        self.seen.update(range(self.shape[0])[where[0]])
+        self.seen[where] = True
         return self._array[where]
 
 
 def own_parts(folder):
-    start, speeds = RecordedReads(noise((64, 6, 7))), RecordedReads(1 + noise((64, 6, 7)))
+    start, speeds = RecordedReads(noise((64, 26, 27))), RecordedReads(1 + noise((64, 26, 27)))
     for make, dataset, margin in (
-        (lambda: vk.models.Diffusion(vk.Volume(start), 1.0, comm=WORLD), start, 0),
-        (lambda: vk.models.Acoustic(speeds, accuracy=2, absorbing=3, comm=WORLD), speeds, 3),
+        (lambda: vk.models.Diffusion(vk.Volume(start), 1.0, **SHARED), start, 0),
+        (lambda: vk.models.Acoustic(speeds, accuracy=2, absorbing=3, **SHARED), speeds, 3),
     ):
-        planes = make().planes
-        assert set(range(planes.start, planes.stop - 2 * margin)) <= dataset.seen
-        assert dataset.seen <= set(range(planes.start - margin - 4, planes.stop - margin + 4))
+        region = make().region
+        assert dataset.seen[tuple(slice(side.start, side.stop - 2 * margin) for side in region)].all()
+        dataset.seen[
+            tuple(slice(max(side.start - margin - 4, 0), side.stop - margin + 4) for side in region)
+        ] = False
+        # A model also looks for a coefficient's range in a share of the planes.
+        assert dataset.seen.sum() <= (dataset is speeds) * dataset.seen.size / WORLD.size
 
     gathering._CHUNK_BYTES, shape = 1 << 18, (256, 128, 128)
     for _ in range(2):  # the first run builds kernels and loads modules
         tracemalloc.stop()
         tracemalloc.start()
-        model = vk.models.GrayScott(shape, fuse=1, comm=WORLD)
+        model = vk.models.GrayScott(shape, fuse=1, **SHARED)
         tracemalloc.reset_peak()
         model.save(folder / "large.h5")
         assert tracemalloc.get_traced_memory()[1] < 4 * np.prod(shape) / 4
 
 
 def checkpoint_written(folder):
-    model, _ = shot_in(1500 + 500 * noise(), comm=WORLD)
+    model, _ = shot_in(1500 + 500 * noise(), **SHARED)
     model.step(50)
     model.save(folder / "run.h5")
 
 
 def checkpoint_restored(folder):
     alone, expected = shot_in(1500 + 500 * noise())
-    distributed, found = shot_in(1500 + 500 * noise(), comm=WORLD)
+    distributed, found = shot_in(1500 + 500 * noise(), **SHARED)
     alone.step(90)
     distributed.restore(folder / "run.h5")
     distributed.step(40)
@@ -357,28 +397,34 @@ def caught_errors(folder):
     def refused(message):
         return pytest.raises(vk.VolkitError, match=message)
 
+    with refused("thinner than the halo of .3, 1, 1."):
+        vk.Simulation(wide, {"u": noise((3 * WORLD.size - 1, 1, 1))}, **SHARED)
     with refused("thinner than the halo of 3"):
-        vk.Simulation(wide, {"u": noise((3 * WORLD.size - 1, 4, 4))}, comm=WORLD)
+        vk.Simulation(wide, {"u": noise((3 * WORLD.size - 1, 9, 9))}, comm=WORLD, split=(WORLD.size, 1, 1))
+    with refused("one part for each of the"):
+        vk.Simulation(wide, {"u": noise()}, comm=WORLD, split=(WORLD.size, 1, 2))
+    with refused("differ in boundary, fuse, split"):
+        vk.Simulation(wide, {"u": noise()}, comm=WORLD, split=(WORLD.size, 1, 1)[:: 1 if last else -1])
     with refused("differ in the fields' shapes"):
-        vk.Simulation(wide, {"u": noise((20 + last, 4, 4))}, comm=WORLD)
+        vk.Simulation(wide, {"u": noise((20 + last, 4, 4))}, **SHARED)
     with refused("Unknown boundary"):
-        vk.Simulation(wide, {"u": noise()}, boundary="warp" if last else "wrap", comm=WORLD)
+        vk.Simulation(wide, {"u": noise()}, boundary="warp" if last else "wrap", **SHARED)
     with refused("mpi4py communicator"):
         vk.Simulation(wide, {"u": noise()}, comm="world")
     bad = noise()
     bad[-1, 0, 0] = -1
     with refused("diffusivity must be finite and not negative"):
-        vk.models.Diffusion(noise(), bad, comm=WORLD)
+        vk.models.Diffusion(noise(), bad, **SHARED)
 
     with refused("absorbing is a number of cells"):
-        vk.models.Acoustic(1 + noise(), absorbing=-1 if last else 2, comm=WORLD)
+        vk.models.Acoustic(1 + noise(), absorbing=-1 if last else 2, **SHARED)
     with refused("differ in the numbers"):
-        vk.Simulation(drift, {"u": noise(), "k": 0.1 + last}, comm=WORLD)
+        vk.Simulation(drift, {"u": noise(), "k": 0.1 + last}, **SHARED)
     with refused("differ in cval"):
-        vk.Simulation(wide, {"u": noise()}, boundary="constant", cval=float(last), comm=WORLD)
+        vk.Simulation(wide, {"u": noise()}, boundary="constant", cval=float(last), **SHARED)
 
-    distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, check_finite=True, comm=WORLD)
-    other = vk.Simulation(drift, {"u": noise(), "k": noise()}, check_finite=True, comm=WORLD)
+    distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, check_finite=True, **SHARED)
+    other = vk.Simulation(drift, {"u": noise(), "k": noise()}, check_finite=True, **SHARED)
     with refused("must make the same calls"):
         (other if last else distributed).step(2)
     with refused("must make the same calls"):
@@ -428,9 +474,98 @@ def many_communicators(folder):
     assert_gathers(kept, "u", np.asarray(drift(noise(), 0.1)))
 
 
+def corners(folder):
+    """A full box of weights reads every edge and corner."""
+    weights = noise((3, 3, 3), 1)
+    weights /= weights.sum()
+    box = vk.stencil(lambda u: sum(w * u[z - 1, y - 1, x - 1] for (z, y, x), w in np.ndenumerate(weights)))
+    for rule, fuse in ("wrap", 1), ("wrap", 3), ("mirror", 2):
+        distributed, expected = (
+            vk.Simulation(box, {"u": noise()}, boundary=rule, fuse=fuse, **SHARED),
+            noise(),
+        )
+        distributed.step(4)
+        for _ in range(4):
+            expected = ndimage.correlate(expected, weights, mode=rule)
+        assert_gathers(distributed, "u", expected)
+    assert distributed.split == (SPLIT or (2, 2, 2))
+
+
+def fewer_axes(folder):
+    for shape, point in ((37, 41), (18.5, 20.2)), ((97,), (48.5,)):
+        star = vk.stencil(lambda u, k: u + k * vk.fd.laplacian(u) + 0.01 * vk.index(0) / vk.size(0))
+        probes = lambda: [vk.Source("u", point, np.ones(9)), vk.Receiver("u", point)]  # noqa: B023, E731
+        arguments = {"u": noise(shape), "k": noise(shape[-1:], 1) / 5}
+        for rule, device in ("wrap", cpu_like()), ("mirror", gpu_like()):
+            options = {"boundary": rule, "device": device, "fuse": 3, "check_finite": True}
+            distributed = compare(star, arguments, probes=probes, **options)
+        assert distributed.split == ((2, 2), (4,))[len(shape) == 1]
+        distributed["u"].set(expected := noise(shape, 2))
+        live = distributed["u"]
+        assert (live.shape, live.max(), live[..., 5].tolist()) == (
+            shape,
+            expected.max(),
+            expected[..., 5].tolist(),
+        )
+        distributed.save(folder / "flat.h5")
+        distributed["u"] = distributed["k"]
+        distributed.restore(folder / "flat.h5")
+        assert_array_equal(live, expected)
+
+    @vk.stencil
+    def sound(u, prev, velocity):
+        return 2 * u - prev + velocity**2 * vk.fd.laplacian(u, 4), u
+
+    arguments = {"u": noise((37, 41)), "prev": noise((37, 41)), "velocity": 0.3}
+    layers = lambda: [vk.AbsorbingLayer(face, 6) for face in ("y-", "y+", "x+")]  # noqa: E731
+    compare(sound, arguments, probes=layers, boundary="constant")
+    carried = vk.stencil(lambda u, back: vk.sample(u, back, -back, reach=6))
+    compare(carried, {"u": noise((37, 41)), "back": 12 * noise((37, 41), 1) - 6}, steps=(3,), boundary="wrap")
+
+
+def bad_ghosts(folder):
+    """Ghosts that no step needs may overflow, but only a rank's own voxels count."""
+    level = vk.stencil(lambda u: u + 1e30 * (1e30 * (u[0, 0, 1] - u - 1) * (vk.index(2) < vk.size(2) - 1)))
+    ramp = np.broadcast_to(np.arange(SHAPE[2], dtype=np.float32), SHAPE).copy()
+    distributed = vk.Simulation(level, {"u": ramp}, check_finite=True, fuse=1, **SHARED)
+    distributed.step(3)
+    assert_gathers(distributed, "u", ramp)
+    for voxel in (0, 0, 0), (14, 8, 9), (28, 16, 18):
+        distributed["u"] = ramp + np.isin(np.arange(ramp.size), np.ravel_multi_index(voxel, SHAPE)).reshape(
+            SHAPE
+        )
+        with pytest.raises(vk.VolkitError, match="u became NaN or overflowed"):
+            distributed.step(2)
+
+
+def two_nodes(folder):
+    """Some neighbours share a window, and the others get messages."""
+    node = WORLD.Split(WORLD.rank // 2)
+    with mock.patch.object(MpiRanks, "node", return_value=(node, node.allgather(WORLD.rank))):
+        corners(folder)
+
+
+def no_room_for_a_window(folder):
+    full = mock.patch("shutil.disk_usage", return_value=mock.Mock(free=100 if WORLD.rank else 1 << 40))
+    with full, mock.patch.object(logging.getLogger("volkit"), "warning") as warn:
+        compare(drift, {"u": noise(), "k": 0.1})
+    assert warn.call_count == (WORLD.rank == 0)
+
+
+def many_windows(folder):
+    """Each rank drops its simulations at another time, and none is freed while one still has it."""
+    kept = []
+    for _ in range(6):
+        kept = [*kept[-1:] * WORLD.rank, vk.Simulation(drift, {"u": noise(), "k": 0.1}, **SHARED)]
+        kept[-1].step(1)
+        gc.collect()
+        assert len(shared_window._dropped) <= 2
+    assert_gathers(kept[-1], "u", np.asarray(drift(noise(), 0.1)))
+
+
 def unseeded(folder):
     with mock.patch.object(logging.getLogger("volkit"), "warning") as warn:
-        vk.Simulation(drift, {"u": noise(), "k": noise(seed=WORLD.rank)}, comm=WORLD)
+        vk.Simulation(drift, {"u": noise(), "k": noise(seed=WORLD.rank)}, **SHARED)
     assert [call.args[1:] for call in warn.call_args_list] == [(WORLD.rank, "k")] * (WORLD.rank > 0)
 
 
@@ -441,8 +576,8 @@ def local_ranks(folder):
 def fatal_error(folder, how):
     if how == "before" and WORLD.rank == 1:
         vk.open(folder / "missing.h5")
-    distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD)
-    vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD.Dup())  # on which the others do not wait
+    distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, **SHARED)
+    vk.Simulation(drift, {"u": noise(), "k": 0.1}, **SHARED.Dup())  # on which the others do not wait
     if WORLD.rank == 1 and how == "exchange":
         distributed._loop.stepper.domain.exchange.finish = lambda *_: 1 / 0
     elif WORLD.rank == 1:
@@ -451,5 +586,5 @@ def fatal_error(folder, how):
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])
+    globals()[sys.argv[1]](Path(sys.argv[2]), *sys.argv[4:])
     sys.stdout.write("passed\n")

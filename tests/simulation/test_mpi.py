@@ -1,5 +1,6 @@
 """Simulations under a real mpiexec. What each rank does is in mpi_scenarios.py."""
 
+import math
 from pathlib import Path
 
 import pytest
@@ -11,33 +12,60 @@ pytestmark = pytest.mark.slow
 SCENARIOS = Path(__file__).with_name("mpi_scenarios.py")
 
 
-def assert_passes(ranks, *arguments):
-    run = mpiexec(ranks, SCENARIOS, *arguments)
-    assert (run.returncode, run.stdout.count("passed")) == (0, ranks), run.stderr
+def assert_passes(ranks, scenario, folder):
+    """`ranks` is their number, or a split with a digit for each axis."""
+    count, split = (ranks, "auto") if isinstance(ranks, int) else (math.prod(map(int, ranks)), ranks)
+    run = mpiexec(count, SCENARIOS, scenario, folder, split)
+    assert (run.returncode, run.stdout.count("passed")) == (0, count), run.stderr
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+@pytest.mark.parametrize("ranks", [1, "311", "131", "113", "212"])
 @pytest.mark.parametrize("scenario", ["boundaries", "probes", "fields", "models"])
 def test_ranks_give_the_result_of_one_device(scenario, ranks, tmp_path):
     assert_passes(ranks, scenario, tmp_path)
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
+@pytest.mark.parametrize("ranks", ["221", "122"])
 @pytest.mark.parametrize("scenario", ["mixed_fields", "tiles"])
 def test_mixed_rules_indices_and_tiles_give_the_result_of_one_device(scenario, ranks, tmp_path):
     assert_passes(ranks, scenario, tmp_path)
 
 
+@pytest.mark.parametrize("ranks", ["311", "122"])
 @pytest.mark.parametrize("scenario", ["programs", "reductions", "solver_features", "more_models"])
-def test_steps_of_several_stages_give_the_result_of_one_device(scenario, tmp_path):
-    assert_passes(3, scenario, tmp_path)
+def test_steps_of_several_stages_give_the_result_of_one_device(scenario, ranks, tmp_path):
+    assert_passes(ranks, scenario, tmp_path)
+
+
+def test_edges_and_corners_of_eight_ranks_equal_scipy(tmp_path):
+    assert_passes(8, "corners", tmp_path)
+
+
+def test_problems_of_two_axes_or_one_give_the_result_of_one_device(tmp_path):
+    assert_passes(4, "fewer_axes", tmp_path)
+
+
+def test_the_finite_check_covers_the_own_voxels_and_no_ghost(tmp_path):
+    assert_passes("122", "bad_ghosts", tmp_path)
+
+
+def test_windows_and_messages_serve_one_exchange_together(tmp_path):
+    assert_passes("212", "two_nodes", tmp_path)
+
+
+def test_halos_travel_as_messages_if_shared_memory_is_short(tmp_path):
+    assert_passes(2, "no_room_for_a_window", tmp_path)
+
+
+def test_windows_are_freed(tmp_path):
+    assert_passes(2, "many_windows", tmp_path)
 
 
 def test_no_rank_reads_or_holds_the_whole_grid(tmp_path):
-    assert_passes(4, "own_parts", tmp_path)
+    assert_passes("212", "own_parts", tmp_path)
 
 
-@pytest.mark.parametrize(("before", "after"), [(3, 4), (4, 1), (1, 2)])
+@pytest.mark.parametrize(("before", "after"), [("311", "122"), ("212", 1), (1, "113")])
 def test_a_checkpoint_restores_on_another_number_of_ranks(before, after, tmp_path):
     assert_passes(before, "checkpoint_written", tmp_path)
     assert_passes(after, "checkpoint_restored", tmp_path)
@@ -59,7 +87,7 @@ def test_an_error_on_one_rank_is_raised_on_all(ranks, tmp_path):
     ],
 )
 def test_a_rank_that_fails_ends_the_job_with_its_message(how, message, tmp_path):
-    run = mpiexec(3, SCENARIOS, "fatal_error", tmp_path, how)
+    run = mpiexec(3, SCENARIOS, "fatal_error", tmp_path, "auto", how)
     assert run.returncode != 0
     assert message in run.stderr
     assert "passed" not in run.stdout

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit import checks, fd
-from volkit.boxes import inside, overlap, whole
+from volkit.boxes import Box, inside, overlap, shape_of
 from volkit.checks import Shape, Shaped, Triple
 from volkit.errors import InputError
 from volkit.models.model import Model, ModelOptions, Range, on_all_ranks
@@ -36,14 +36,13 @@ def gray_scott(
 
 
 def _seeded(shape: Shape, seed: int) -> LazyGrid:
-    """Returns the initial v, which is 0 but for a few random cubes. Its planes are made on demand."""
+    """Returns the initial v, which is 0 but for a few random cubes. Its voxels are made on demand."""
 
-    def make(planes: range) -> NDArray[np.float32]:
-        random, v = np.random.default_rng(seed), np.zeros((len(planes), *shape[1:]), np.float32)
+    def make(part: Box) -> NDArray[np.float32]:
+        random, v = np.random.default_rng(seed), np.zeros(shape_of(part), np.float32)
         room = np.subtract(shape, _SEED_EDGE).clip(0)
         corners = random.uniform(0.2, 0.8, (math.prod(shape) // _VOXELS_PER_SEED + 1, 3)) * room
-        part = planes, *whole(shape[1:])
-        # Every cube's values are drawn, even outside these planes, so that all ranks agree on them.
+        # Every cube's values are drawn, even outside this part, so that all ranks agree on them.
         for corner in corners.astype(int).tolist():
             cube = random.uniform(0.2, 0.3, np.minimum(shape, _SEED_EDGE))
             box = tuple(range(first, first + edge) for first, edge in zip(corner, cube.shape, strict=True))
@@ -127,7 +126,7 @@ class GrayScott(Model):
         ):
             raise InputError(f"shape is three sizes above zero, (z, y, x), not {shape!r}.")
         v = _seeded((int(shape[0]), int(shape[1]), int(shape[2])), abs(checks.integer("seed", seed)))
-        u = LazyGrid(v.shape, v.dtype, lambda runs: [1 - 2 * part for part in v.read(runs)])
+        u = LazyGrid(v.shape, v.dtype, lambda boxes: [1 - 2 * part for part in v.read(boxes)])
         rates = {"feed": feed, "kill": kill, "du": du, "dv": dv}
         arguments = {"u": u, "v": v, **rates, "spacing": (edges := checks.spacing(spacing))}
         super().__init__(

@@ -108,11 +108,11 @@ def _equilibrium(
 def _converted(
     grid: inputs.InputGrid, dtype: np.dtype, function: Callable[[np.ndarray], np.ndarray] = np.asarray
 ) -> inputs.LazyGrid:
-    """Returns a function of a grid in that type, which is computed as the planes are read."""
+    """Returns a function of a grid in that type, which is computed as its voxels are read."""
     return inputs.LazyGrid(
         checks.voxel_shape(grid.shape),
         dtype,
-        lambda ranges: [function(each).astype(dtype) for each in inputs.read(grid, ranges)],
+        lambda boxes: [function(each).astype(dtype) for each in inputs.read(grid, boxes)],
     )
 
 
@@ -289,7 +289,7 @@ class LatticeBoltzmann(Simulation):
         return np.array(values) if is_root else None
 
     def local(self, name: str) -> np.ndarray:
-        """Returns this rank's planes of a field, the density or the velocity, as `Simulation.local` does.
+        """Returns this rank's part of a field, the density or the velocity, as `Simulation.local` does.
 
         Parameters
         ----------
@@ -299,7 +299,7 @@ class LatticeBoltzmann(Simulation):
         Returns
         -------
         ndarray
-            The values in `planes`.
+            The values in `region`.
 
         Examples
         --------

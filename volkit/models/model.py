@@ -1,7 +1,7 @@
 """What the models share: a time step that is checked against the stability limit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypedDict
 
@@ -15,8 +15,8 @@ from volkit.host.files import StrPath
 from volkit.opencl.devices.device import DeviceLike
 from volkit.opencl.field import Field
 from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
+from volkit.simulation.mpi.axis_part import share_of
 from volkit.simulation.mpi.communicator import ranks_of
-from volkit.simulation.mpi.slab import planes_of_rank
 from volkit.simulation.simulation import Simulation
 from volkit.simulation.state import inputs
 from volkit.simulation.state.distributed_field import DistributedField
@@ -49,6 +49,7 @@ class ModelOptions(TypedDict, total=False):
     fuse: int | None
     check_finite: bool
     comm: "MPI.Comm | None"
+    split: Sequence[int] | None
 
 
 class Model(Simulation, ABC):
@@ -140,15 +141,15 @@ class Model(Simulation, ABC):
         self._ranges = {name: self._find_range(name, self[name]) for name in self._ranges}
 
     def _find_range(self, name: str, value: object) -> Range:
-        """Checks a coefficient and returns its range. Each rank looks at its own share of the planes."""
+        """Checks a coefficient and returns its range. Each rank looks at its own share of the voxels."""
         ranks = self._ranks
         with ranks.collective(activity := f"checking {name!r}"):
             values = grid_of(name, value)
             if not isinstance(values, Field | DistributedField):
-                depth = values.shape[0]
-                (values,) = inputs.read(
-                    values, [planes_of_rank(depth, ranks.rank, ranks.size) or range(depth)]
-                )
+                box = [*map(range, values.shape)]
+                axis = next((axis for axis, side in enumerate(box) if len(side) >= ranks.size), 0)
+                box[axis] = share_of(len(box[axis]), ranks.rank, ranks.size) or box[axis]
+                (values,) = inputs.read(values, [tuple(box)])
             if 0 in values.shape or not 0 <= (minimum := values.min()) <= (maximum := values.max()) < np.inf:
                 raise InputError(f"{name} must be finite and not negative, everywhere.")
             lows, highs = zip(*ranks.allgather(activity, (float(minimum), float(maximum))), strict=True)

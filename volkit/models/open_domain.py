@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from volkit import checks
+from volkit.boxes import Box, inside
 from volkit.errors import InputError
 from volkit.models.model import Model, grid_of, shape_of
 from volkit.opencl.field import Field
@@ -18,6 +19,12 @@ def named_faces(given: str | Sequence[str]) -> np.ndarray:
     """Returns whether each axis's low and high face is among those `given`."""
     names = given if checks.is_sequence(given) else [given]
     return np.isin(FACES, [checks.choice("face", face, FACES) for face in names]).reshape(3, 2)
+
+
+def _nearest(side: range, size: int) -> range:
+    """Returns the voxels of an axis of that size that are nearest to some, which may lie beyond it."""
+    first, last = (min(max(end, 0), size - 1) for end in (side[0], side[-1]))
+    return range(first, last + 1)
 
 
 class OpenModel(Model):
@@ -68,19 +75,23 @@ class OpenModel(Model):
             raise InputError(f"{name} has shape {inner.shape}, but the medium has {self._inner}.")
         dtype = np.dtype(np.float64 if inner.dtype.kind == "f" and inner.dtype.itemsize >= 8 else np.float32)
         margins = self._margins * np.equal(inner.shape, self._inner)[:, None]  # a profile stays one
-        below, depth = int(margins[0, 0]), inner.shape[0]
 
-        def read(ranges: list[range]) -> list[np.ndarray]:
-            wanted = [np.array(run) - below for run in ranges]
-            nearest = [planes.clip(0, depth - 1) for planes in wanted]
-            parts = inputs.read(inner, [range(planes[0], planes[-1] + 1) for planes in nearest])
-            padded = []
-            for part, planes, found in zip(parts, wanted, nearest, strict=True):
-                stack = part[found - found[0]].astype(dtype, copy=False)
-                if mode == "constant":
-                    stack[planes != found] = 0
-                padded.append(np.pad(stack, [(0, 0), *margins[1:]], mode))
-            return padded
+        def padded(part: np.ndarray, nearest: Box, wanted: Box) -> np.ndarray:
+            pairs = list(zip(nearest, wanted, strict=True))
+            around = tuple(range(min(a.start, b.start), max(a.stop, b.stop)) for a, b in pairs)
+            widths = [(a.start - b.start, b.stop - a.stop) for a, b in zip(nearest, around, strict=True)]
+            return np.pad(part.astype(dtype, copy=False), widths, mode)[inside(wanted, around)]
+
+        def read(boxes: list[Box]) -> list[np.ndarray]:
+            wanted = [
+                tuple(
+                    range(side.start - by, side.stop - by)
+                    for side, by in zip(box, margins[:, 0], strict=True)
+                )
+                for box in boxes
+            ]
+            nearest = [tuple(map(_nearest, box, inner.shape)) for box in wanted]
+            return list(map(padded, inputs.read(inner, nearest), nearest, wanted))
 
         z, y, x = (margins.sum(axis=1) + inner.shape).tolist()
         return inputs.LazyGrid((z, y, x), dtype, read)

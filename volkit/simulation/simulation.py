@@ -17,9 +17,11 @@ from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.opencl.field import Field
 from volkit.simulation.attachments.attachments import Attachments
 from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
+from volkit.simulation.mpi import splits
+from volkit.simulation.mpi.axis_part import AxisPart
 from volkit.simulation.mpi.communicator import ranks_of
-from volkit.simulation.mpi.gathering import own_planes, streamed_field
-from volkit.simulation.mpi.slab import Slab
+from volkit.simulation.mpi.gathering import own_voxels, streamed_field
+from volkit.simulation.mpi.subdomain import Subdomain, steps_in_halo
 from volkit.simulation.pml.layer import AbsorbingLayer
 from volkit.simulation.pml.layers import Layers
 from volkit.simulation.state.arguments import (
@@ -34,6 +36,7 @@ from volkit.simulation.time_loop import TimeLoop
 from volkit.stencils.execution.planning import PATHS
 from volkit.stencils.execution.summary import Plan, summary
 from volkit.stencils.graph import boundaries
+from volkit.stencils.graph.nodes import Offset
 from volkit.stencils.graph.part_names import covering
 from volkit.stencils.stencil import Stencil, traced_function_of
 from volkit.stencils.tracing import compounds
@@ -102,8 +105,11 @@ class Simulation:
         Whether NaN or an overflow raises an error that names the field or number and the step. The check
         waits for the device after each call of several steps, and after every 16 single ones.
     comm : mpi4py.MPI.Comm, default None
-        A communicator whose ranks share the grid along z. Every rank gives the same arguments, for the whole
-        grid, and must make the same calls in the same order.
+        A communicator whose ranks share the grid. Every rank gives the same arguments, for the whole grid,
+        and must make the same calls in the same order.
+    split : sequence of ints, default None
+        The number of parts into which the ranks cut each axis, with one part for each rank in all. By default
+        it is the split with the least surface between the parts; at a tie, z is cut before y, and y before x.
 
     Raises
     ------
@@ -146,6 +152,7 @@ class Simulation:
         fuse: int | None = None,
         check_finite: bool = False,
         comm: MPI.Comm | None = None,
+        split: Sequence[int] | None = None,
     ) -> None:
         self._ranks = ranks_of(comm).for_new_simulation()
         with self._ranks.collective("making a simulation"):
@@ -153,7 +160,7 @@ class Simulation:
                 raise InputTypeError(
                     "A simulation's arguments are a dict by name, as in {'u': u0, 'alpha': 0.1}."
                 )
-            self._stencil, self._boundary = checked_stencil(stencil), boundary
+            self._stencil, self._boundary, self._split = checked_stencil(stencil), boundary, split
             self._checks_finite = checks.flag("check_finite", check_finite)
             path = checks.choice("path", path, PATHS)
             if fuse is not None and checks.integer("fuse", fuse) < 1:
@@ -188,24 +195,28 @@ class Simulation:
     ) -> SimulationState:
         """Returns the state, in which each argument that gets complex values is complex."""
         try:
-            return SimulationState(self._stencil, arguments, faces, device, self._ranks, self._make_slab)
+            return SimulationState(self._stencil, arguments, faces, device, self._ranks, self._make_subdomain)
         except RealArgumentError as error:
             name = error.name
         bound = traced_function_of(self._stencil).taking(arguments).bind_by_name(arguments)
         return self._new_state(bound | {name: compounds.as_complex(bound[name])}, faces, device)
 
-    def _make_slab(self, state: SimulationState, reach: int) -> Slab:
-        """Returns this rank's slab, with a halo for as many steps as any rank may block together."""
+    def _make_subdomain(self, state: SimulationState, reach: Offset) -> Subdomain:
+        """Returns this rank's subdomain, with a halo for as many steps as any rank may block together."""
         ranks, faces = self._ranks, state.equation.boundaries
+        split = None if self._split is None else splits.checked_split(self._split, state.ndim, ranks.size)
         if ranks.size == 1:
-            return Slab(ranks, state.shape[0])
+            return Subdomain(ranks, tuple(map(AxisPart, state.shape)))
         rules, constants = ({name: pair[part] for name, pair in faces.items()} for part in (0, 1))
-        ranks.check_equal("boundary, fuse or check_finite", (rules, self._fuse, self._checks_finite))
-        ranks.check_equal("cval, spacing or origin", repr(constants))
-        steps = max(ranks.allgather("choosing its halo", max_fused(runtime_of(state.device), self._fuse)))
-        return Slab.for_steps(
-            ranks, state.shape[0], state.wraps_along_z, reach, steps, requested=self._fuse is not None
+        ranks.check_equal(
+            "boundary, fuse, split or check_finite", (rules, self._fuse, split, self._checks_finite)
         )
+        ranks.check_equal("cval, spacing or origin", repr(constants))
+        split = split or splits.best_split(state.shape, ranks.size, state.wraps, reach)
+        steps = max(ranks.allgather("choosing its halo", max_fused(runtime_of(state.device), self._fuse)))
+        if self._fuse is None:
+            steps = steps_in_halo(state.shape, split, reach, steps)
+        return Subdomain.with_halo(ranks, state.shape, split, state.wraps, reach, steps)
 
     @property
     def steps(self) -> int:
@@ -218,10 +229,14 @@ class Simulation:
         return self._state.shape[-self._state.ndim :]
 
     @property
-    def planes(self) -> slice:
-        """The slice along the first axis that this rank computes. Without MPI it covers the grid."""
-        own = self._state.slab.own if self._state.ndim == 3 else range(self.shape[0])
-        return slice(own.start, own.stop)
+    def region(self) -> tuple[slice, ...]:
+        """The part of the grid that this rank computes, as a slice for each axis. Without MPI it is all."""
+        return tuple(slice(side.start, side.stop) for side in self._state.subdomain.own[-self._state.ndim :])
+
+    @property
+    def split(self) -> tuple[int, ...]:
+        """The number of parts into which the ranks cut each axis. Without MPI each is 1."""
+        return self._state.subdomain.split[-self._state.ndim :]
 
     @property
     def spacing(self) -> tuple[float, ...]:
@@ -302,7 +317,7 @@ class Simulation:
 
         See Also
         --------
-        local : Only this rank's planes.
+        local : Only this rank's part.
 
         Examples
         --------
@@ -318,14 +333,14 @@ class Simulation:
             if form := state.form_of(name):
                 parts = [Simulation.gather(self, each) for each in compounds.part_names(name, form)]
                 return _as_array(form, parts) if is_root else None
-            if state.slab.is_whole or not state.has_planes(name):
+            if not state.is_distributed(name):
                 return np.asarray(self[name]) if is_root else None
-            streamed = streamed_field(state.local_value(name), state.slab)
+            streamed = streamed_field(state.local_value(name), state.subdomain_of(name))
             streamed.write_to(whole := np.empty(streamed.shape, streamed.dtype) if is_root else None)
-            return whole
+            return None if whole is None else whole.reshape(whole.shape[-state.ndim :])
 
     def local(self, name: str) -> np.ndarray:
-        """Returns this rank's planes of a field as a new array, without the help of other ranks.
+        """Returns this rank's part of a field as a new array, without the help of other ranks.
 
         Parameters
         ----------
@@ -335,8 +350,8 @@ class Simulation:
         Returns
         -------
         ndarray
-            The values in `planes`, which without MPI are the whole grid. A number, or a field that is
-            broadcast along z, is returned whole.
+            The values in `region`, which without MPI is the whole grid. An axis along which a field is
+            broadcast keeps its length of 1.
 
         Raises
         ------
@@ -351,16 +366,18 @@ class Simulation:
         --------
         >>> halve = vk.stencil(lambda u: u / 2)
         >>> sim = vk.Simulation(halve, {"u": np.float32([[[0, 8, 0, 0]]])})
-        >>> sim.planes, sim.local("u").shape
-        (slice(0, 1, None), (1, 1, 4))
+        >>> sim.region[2], sim.local("u").shape
+        (slice(0, 4, None), (1, 1, 4))
         """
         state = self._state
         if form := state.form_of(name):
             return _as_array(
                 form, [Simulation.local(self, each) for each in compounds.part_names(name, form)]
             )
-        if state.has_planes(name) and not state.slab.is_whole:
-            return own_planes(state.local_value(name), state.slab, state.slab.own)
+        if state.is_distributed(name):
+            subdomain = state.subdomain_of(name)
+            own = own_voxels(state.local_value(name), subdomain, subdomain.own)
+            return np.require(own, None, "W").reshape(own.shape[-state.ndim :])
         return np.asarray(self[name])
 
     def add(self, probe: Source | Receiver | AbsorbingLayer, /) -> None:

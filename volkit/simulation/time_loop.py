@@ -28,7 +28,7 @@ class TimeLoop:
         fuse: int | None,
         checks_finite: bool,
     ) -> None:
-        self._state, self._attachments, self._ranks = state, attachments, state.slab.ranks
+        self._state, self._attachments, self._ranks = state, attachments, state.subdomain.ranks
         self.path, self.fuse, self.checks_finite = path, fuse, checks_finite
         self._layers = layers
         self.steps = self.checked_at = 0
@@ -43,12 +43,13 @@ class TimeLoop:
         variables = [*zip(memory.fields, memory.gaps, strict=True)] if memory else []
         plan = make_plan(runtime, state.problem(stretched, self.checks_finite, variables), self.path)
         options = StepperOptions(state.shape, self.fuse)
-        if state.slab.is_whole:
+        if state.subdomain.is_whole:
             self.stepper = Stepper(runtime, plan, options)
         else:
             from volkit.simulation.stepping.distributed_stepper import DistributedStepper
 
-            self.stepper = DistributedStepper(runtime, plan, options, state.slab)
+            supports = dict(enumerate(memory.supports if memory else (), len(state.evolving)))
+            self.stepper = DistributedStepper(runtime, plan, options, state.subdomain, supports)
         self._trace, self._captures, self._stretched, self._memory = trace, captures, stretched, memory
         self._has_changed = True
 

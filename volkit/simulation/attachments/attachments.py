@@ -55,7 +55,9 @@ class Attachments:
         positions = grid_positions(
             probe.points, state.shape[first:], self._spacing[first:], self._origin[first:]
         )
-        state.slab.ranks.check_equal("a source or a receiver", [type(probe).__name__, *identity_of(probe)])
+        state.subdomain.ranks.check_equal(
+            "a source or a receiver", [type(probe).__name__, *identity_of(probe)]
+        )
         return positions
 
     def add_probe(self, probe: Source | Receiver, positions: np.ndarray) -> None:
@@ -64,9 +66,8 @@ class Attachments:
             runtime_of(state.device),
             state.evolving.index(probe.field),
             positions,
-            state.shape,
             state.dtype if isinstance(probe, Source) else self._sample_dtype(probe),
-            state.slab,
+            state.subdomain,
         )
         if isinstance(probe, Source):
             self._injections.append((probe, Injection(site, probe.signal)))
@@ -81,7 +82,9 @@ class Attachments:
         dtype = state.values[receiver.field].dtype
         if dtype.kind == "f":
             return state.dtype
-        if all(state.slab.ranks.allgather("adding a receiver", runtime_of(state.device).capabilities.fp64)):
+        if all(
+            state.subdomain.ranks.allgather("adding a receiver", runtime_of(state.device).capabilities.fp64)
+        ):
             return np.dtype(np.float64)
         if dtype.itemsize >= 4:
             _log.warning("Without float64, the receiver of %r rounds integers beyond 2**24.", receiver.field)

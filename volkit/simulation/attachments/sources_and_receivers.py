@@ -15,14 +15,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from volkit.boxes import Box, whole
-from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError
 from volkit.opencl.devices.runtime import BoundLaunch, Runtime
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 from volkit.simulation.attachments.hook import StepHook
 from volkit.simulation.attachments.quads import quad_kernel
-from volkit.simulation.mpi.slab import Slab
+from volkit.simulation.mpi.subdomain import Subdomain
 
 _WINDOW_BYTES = 1 << 20  # how much of a signal or of traces is on the device at a time
 
@@ -216,13 +215,12 @@ class ProbeSite(NamedTuple):
     runtime: Runtime
     slot: int  # the field's position among the evolving ones
     positions: np.ndarray  # the points, in voxels
-    shape: Shape
     dtype: np.dtype
-    slab: Slab
+    subdomain: Subdomain
 
 
-def _contacts(site: ProbeSite, planes: range) -> tuple[np.ndarray, ...]:
-    """Returns the quads that the points touch in `planes`, and the contacts between points and quads.
+def _contacts(site: ProbeSite, with_ghosts: bool) -> tuple[np.ndarray, ...]:
+    """Returns the quads that the points touch on this rank, and the contacts between points and quads.
 
     The contacts are three arrays: the number of each one's point, that of its quad, and its trilinear weights
     for the quad's four voxels.
@@ -231,9 +229,8 @@ def _contacts(site: ProbeSite, planes: range) -> tuple[np.ndarray, ...]:
     voxels = np.floor(site.positions).astype(np.int64)[:, None] + corners
     fractions = (1 - abs(voxels - site.positions[:, None])).prod(axis=2).ravel()
     touching = np.flatnonzero(fractions)
-    z, y, x = voxels.reshape(-1, 3)[touching].T
-    found, z = site.slab.locate(z, planes)
-    touching, y, x = touching[found], y[found], x[found]
+    found, indices = site.subdomain.locate(voxels.reshape(-1, 3)[touching], with_ghosts)
+    touching, (z, y, x) = touching[found], indices.T
     quads, quad_numbers = np.unique(np.column_stack([x // 4, y, z, 0 * z]), axis=0, return_inverse=True)
     weights = fractions[touching, None] * (x[:, None] % 4 == np.arange(4))
     return quads, touching // 8, quad_numbers.ravel(), weights
@@ -247,11 +244,11 @@ class PointTransfer(StepHook):
     """
 
     def __init__(self, site: ProbeSite, columns: int, by_point: bool) -> None:
-        runtime, slot, positions, shape, dtype, slab = site
+        runtime, slot, positions, dtype, subdomain = site
         self.slot, self._runtime, self._columns = slot, runtime, columns
         self._real = real = np.result_type(np.float32, dtype)
-        # A source also drives the ghost planes, since they take part in the next steps.
-        quads, points, quad_numbers, weights = _contacts(site, slab.own if by_point else slab.stored)
+        # A source also drives the ghosts, since they take part in the next steps.
+        quads, points, quad_numbers, weights = _contacts(site, with_ghosts=not by_point)
         if by_point:
             self._count, owners, partners = len(positions), points, quad_numbers
         else:
@@ -265,7 +262,7 @@ class PointTransfer(StepHook):
         self._values = runtime.allocator.buffer(self._capacity * columns * real.itemsize)
         self._staged = runtime.allocator.buffer(4 * max(self._count, 1) * real.itemsize)
         self._bound: dict[Block, list[BoundLaunch]] = {}
-        self.rows, self._everywhere = quads[:, [2, 1]], whole((len(slab.stored), shape[1]))
+        self.rows, self._everywhere = quads[:, [2, 1]], whole(subdomain.stored_shape[:2])
         self._box_bounds: dict[Box, np.ndarray | None] = {}
 
     def _launch(self, storage: Storage, stages: tuple[str, ...], row: int, box: Box | None) -> None:
@@ -353,7 +350,7 @@ class Recording(PointTransfer):
 
     def __init__(self, site: ProbeSite) -> None:
         super().__init__(site, len(site.positions), by_point=True)
-        self._ranks = site.slab.ranks
+        self._ranks = site.subdomain.ranks
         self.reset(np.empty((0, self._columns)))
 
     def reset(self, traces: np.ndarray) -> None:
@@ -380,7 +377,7 @@ class Recording(PointTransfer):
         return np.concatenate(self._parts)
 
     def sum_over_ranks(self) -> None:
-        """Completes the new samples. Each rank has recorded only what its own planes contribute."""
+        """Completes the new samples. Each rank has recorded only what its own voxels contribute."""
         self._download()
         if new := self._parts[self._summed :]:
             self._parts[self._summed :] = [self._ranks.allreduce_sum("summing traces", np.concatenate(new))]

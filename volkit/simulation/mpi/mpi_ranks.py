@@ -9,7 +9,7 @@ import copy
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -48,12 +48,15 @@ def join(comm: object) -> Ranks:
 class MpiRanks(Ranks):
     """Two or more processes, which talk on a private copy of the user's communicator."""
 
-    def __init__(self, comm: MPI.Comm) -> None:
+    def __init__(self, comm: MPI.Intracomm) -> None:
         mpi_abort.end_job_on_errors()
         self._statuses = status_allgather.StatusAllgather(comm)
         self._comm = self._statuses.comm
         self.rank, self.size = comm.rank, comm.size
         self._simulations, self.label = 0, ""
+        # These are made when first needed, and all the simulations' copies of this object share them.
+        self._cartesian: dict[object, MPI.Cartcomm] = {}
+        self._node: list[tuple[MPI.Intracomm, list[int]]] = []
         self._divide_node()
 
     def _divide_node(self) -> None:
@@ -99,6 +102,30 @@ class MpiRanks(Ranks):
         with self.abort_on_error():
             return list(self._comm.alltoall(values))
 
+    def gather(self, activity: str, value: T) -> list[T]:
+        self.allgather(activity, None)
+        with self.abort_on_error():
+            return list(self._comm.gather(value) or ())
+
+    def cartesian(self, split: Sequence[int], wraps: Sequence[bool]) -> MPI.Cartcomm:
+        """Returns the Cartesian communicator of a split. Ranks keep their numbers in it."""
+        key = tuple(split), tuple(wraps)
+        self.allgather(f"splitting the grid into {key[0]} parts", None)
+        if key not in self._cartesian:
+            self._cartesian[key] = self._statuses.adopt(self._comm.Create_cart(*key, reorder=False))
+        return self._cartesian[key]
+
+    def position_in(self, split: Sequence[int], wraps: Sequence[bool]) -> list[int]:
+        return self.cartesian(split, wraps).coords
+
+    def node(self) -> tuple[MPI.Intracomm, list[int]]:
+        """Returns the communicator of the ranks that can share memory with this one, and their numbers."""
+        self.allgather("finding its node", None)
+        if not self._node:
+            node = self._statuses.adopt(cast(MPI.Intracomm, self._comm.Split_type(MPI.COMM_TYPE_SHARED)))
+            self._node.append((node, node.allgather(self.rank)))
+        return self._node[0]
+
     def allreduce_sum(self, activity: str, array: np.ndarray) -> np.ndarray:
         summed = np.array(array, order="C")
         self.allgather(f"{activity} of shape {array.shape}", None)
@@ -126,16 +153,6 @@ class MpiRanks(Ranks):
         except BaseException as error:
             mpi_abort.end_job(f"On rank {self.rank}: {_describe(error)}")
             raise
-
-    def exchange(self, messages: Sequence[tuple[np.ndarray, np.ndarray, int, int]], max_sleep: float) -> None:
-        """Sends and receives the messages of a halo exchange, and waits for all of them.
-
-        Each is (outgoing, incoming, other rank, tag). The incoming message's tag differs in its lowest bit,
-        since two ranks may be neighbours on both sides.
-        """
-        requests = [self._comm.Irecv(incoming, other, tag ^ 1) for _, incoming, other, tag in messages]
-        requests += [self._comm.Isend(outgoing, other, tag) for outgoing, _, other, tag in messages]
-        status_allgather.wait(requests, max_sleep)
 
 
 def _launchers_local_rank() -> int | None:

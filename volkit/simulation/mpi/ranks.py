@@ -1,5 +1,6 @@
 """The collective operations of the processes that share a simulation, as they are for a single process."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
@@ -32,10 +33,13 @@ class Ranks:
         """Gives each rank one of `values`, and returns what each has given this one."""
         return values
 
-    def send_to_root(self, owner: int, value: T | None) -> T | None:
-        """Returns rank `owner`'s value on rank 0, and None on the others."""
-        values = [value if self.rank == owner else None] + [None] * (self.size - 1)
-        return self.alltoall("sending its part to rank 0", values)[owner]
+    def gather(self, activity: str, value: T) -> list[T]:
+        """Returns every rank's value on rank 0, and an empty list on the others."""
+        return [value]
+
+    def position_in(self, split: Sequence[int], wraps: Sequence[bool]) -> list[int]:
+        """Returns this rank's coordinates, when the ranks are arranged as the parts of a split."""
+        return [0] * len(split)
 
     def allreduce_sum(self, activity: str, array: np.ndarray) -> np.ndarray:
         """Returns the sum of all ranks' arrays."""

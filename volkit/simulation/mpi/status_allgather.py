@@ -8,12 +8,14 @@ import atexit
 import time
 import weakref
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from mpi4py import MPI
 
 from volkit.opencl.drivers import driver
+
+Comm = TypeVar("Comm", bound=MPI.Comm)
 
 _SPIN_SECONDS, _MAX_SLEEP_SECONDS = 2e-4, 0.01
 
@@ -21,8 +23,9 @@ _SPIN_SECONDS, _MAX_SLEEP_SECONDS = 2e-4, 0.01
 class _PrivateComm:
     """A copy of the user's communicator, so that none of volkit's messages can match one of theirs."""
 
-    def __init__(self, comm: MPI.Comm) -> None:
+    def __init__(self, comm: MPI.Intracomm) -> None:
         self.comm = comm.Dup()
+        self.derived: list[MPI.Comm] = []
         self.is_dropped = False
         self.dropped_by = np.zeros(comm.size, np.uint8)  # a flag for each rank
         self._own, self._closing_request = np.zeros(1, np.uint8), None
@@ -46,7 +49,8 @@ class _PrivateComm:
             return False
         self._closing_request = None
         if is_closed := bool(self.dropped_by.all()):
-            self.comm.Free()
+            for each in (*self.derived, self.comm):
+                each.Free()
         return is_closed
 
 
@@ -56,13 +60,18 @@ _open_comms: list[_PrivateComm] = []
 class StatusAllgather:
     """Gathers statuses on a private communicator, which it drops when it is garbage-collected."""
 
-    def __init__(self, comm: MPI.Comm) -> None:
+    def __init__(self, comm: MPI.Intracomm) -> None:
         _leave_at_exit()
         _close_dropped()  # MPI has only so many communicators
         self._private = _PrivateComm(comm)
         self.comm = self._private.comm
         _open_comms.append(self._private)
         weakref.finalize(self, self._private.drop).atexit = False
+
+    def adopt(self, derived: Comm) -> Comm:
+        """Returns a communicator that was made of the private one, and will now be freed with it."""
+        self._private.derived.append(derived)
+        return derived
 
     def gather(self, status: object, absent: object) -> list[Any]:
         """Returns every rank's status.

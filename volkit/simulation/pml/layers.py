@@ -52,7 +52,7 @@ class Layers:
     def checked(self, layer: AbsorbingLayer) -> _Fitted:
         """Returns what `add` takes, or raises if the layer cannot be added."""
         state = self._state
-        state.slab.ranks.check_equal("an absorbing layer", layer)
+        state.subdomain.ranks.check_equal("an absorbing layer", layer)
         if layer.face not in (faces := FACES[-2 * state.ndim :]):
             raise InputError(
                 f"A {state.ndim}D problem has no face {layer.face}. Its faces are: {', '.join(faces)}."
@@ -190,7 +190,7 @@ class Layers:
         state, old, cells = self._state, self.memory, self._cells()
         if old and (old.variables, old.cells) == (variables, cells):
             return
-        self.memory = Memory(variables, cells, state.shape, state.slab, state.dtype, state.device)
+        self.memory = Memory(variables, cells, state.subdomain, state.dtype, state.device)
         kept: dict[Face, Any] = {}
         for axis, side in self._fitted if old else ():
             assert old
@@ -198,9 +198,11 @@ class Layers:
             if before == now and old.cells[axis][side]:
                 streamed = old.streamed((axis, side))
                 streamed.write_to(
-                    whole := np.empty(streamed.shape, streamed.dtype) if state.slab.ranks.rank == 0 else None
+                    whole := np.empty(streamed.shape, streamed.dtype)
+                    if state.subdomain.ranks.rank == 0
+                    else None
                 )
-                kept[axis, side] = state.slab.ranks.allgather("adding a layer", whole)[0]
+                kept[axis, side] = state.subdomain.ranks.allgather("adding a layer", whole)[0]
         if kept:
             self.memory.fill(kept)
 

@@ -6,19 +6,20 @@ along z.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from volkit.boxes import overlap
+from volkit.boxes import Box, inside, moved_to, overlap, shape_of, slices
 from volkit.checks import Shape
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
 from volkit.rounding import divide_up, round_up
-from volkit.simulation.mpi.gathering import StreamedArray
-from volkit.simulation.mpi.slab import Slab
-from volkit.simulation.pml.stretching import Cells, Variable
+from volkit.simulation.mpi.gathering import Piece, StreamedArray, streamed_box
+from volkit.simulation.mpi.subdomain import Subdomain, Support
+from volkit.simulation.pml.stretching import Cells, Variable, near_margin
 from volkit.stencils.graph.specification import Ends, Gaps, gap_unit, stored_shape
 
 if TYPE_CHECKING:
@@ -30,26 +31,27 @@ Face = tuple[int, int]  # an axis, and 0 for its low side or 1 for its high one
 
 
 class Memory:
-    """The `fields` of some variables, whose layers have these `cells` along each axis. They start at zero."""
+    """The `fields` of some variables, whose layers have these `cells` along each axis. They start at zero.
+
+    Each has its `gaps` in this rank's subdomain, and its support in the whole grid.
+    """
 
     def __init__(
         self,
         variables: Sequence[Variable],
         cells: Mapping[int, Cells],
-        shape: Shape,
-        slab: Slab,
+        subdomain: Subdomain,
         dtype: np.dtype,
         device: Device,
     ) -> None:
-        self.variables, self.cells, self._shape, self._slab, self.dtype = variables, cells, shape, slab, dtype
+        self.variables, self.cells, self._subdomain, self.dtype = variables, cells, subdomain, dtype
+        self._shape = subdomain.grid_shape
         self.gaps = [self._gaps(each.axis) for each in variables]
-        grid: Shape = (len(slab.stored), *shape[1:])
+        self.supports = [self._support(each.axis) for each in variables]
+        shapes = (stored_shape(subdomain.stored_shape, each) for each in self.gaps)
         self.fields = [
-            fields.wrap(
-                device,
-                Storage.empty(runtime_of(device), stored_shape(grid, each), dtype, MemoryLayout.PADDED),
-            )
-            for each in self.gaps
+            fields.wrap(device, Storage.empty(runtime_of(device), each, dtype, MemoryLayout.PADDED))
+            for each in shapes
         ]
         self.clear()
 
@@ -68,40 +70,58 @@ class Memory:
             min(self.cells[axis][side] + max(beyond, 0), self._shape[axis]) if self.cells[axis][side] else 0
         )
 
+    def _kept(self, axis: int) -> tuple[int, int]:
+        """Returns how many voxels are stored at the low and at the high face of the whole grid."""
+        # A ghost that is computed but never exchanged could keep a NaN, so a cut axis keeps all of those.
+        computed = max(near_margin(self.variables[n]) for n in self._numbers(axis))
+        low, high = (
+            self._thickness(axis, side)
+            + max(_ZEROS_ALONG_X[side] * (axis == 2), computed * self._subdomain.axes[axis].is_cut)
+            for side in (0, 1)
+        )
+        return low, high
+
+    def _support(self, axis: int) -> Support:
+        (low, high), size = self._kept(axis), self._shape[axis]
+        ends = [range(low), range(size - high, size)] if low + high < size else [range(size)]
+        return tuple(ends if each == axis else [range(self._shape[each])] for each in range(3))
+
     def _gaps(self, axis: int) -> Gaps:
-        # Ranks exchange whole planes, so a slab has no gap along z.
-        if axis == 0 and not self._slab.is_whole:
-            return (None,) * 3
-        low, high = (self._thickness(axis, side) + _ZEROS_ALONG_X[side] * (axis == 2) for side in (0, 1))
+        """Returns the gaps that leave stored what this rank holds of the two ends."""
+        (low, high), part = self._kept(axis), self._subdomain.axes[axis]
+        if part.is_cut:
+            coordinates = np.concatenate([run for run, _ in part.stored_runs])
+            # Even a rank that is far from the layers stores some zeros at either end.
+            least = _ZEROS_ALONG_X if axis == 2 else (1, 1)
+            low = int(max([least[0], *np.flatnonzero(coordinates < low) + 1]))
+            high = int(max([least[1], *np.flatnonzero(coordinates[::-1] >= part.size - high) + 1]))
         return tuple(Ends(round_up(low, gap_unit(axis)), high) if each == axis else None for each in range(3))
 
-    def _box(self, face: Face) -> list[range]:
+    def _box(self, face: Face) -> Box:
         """Returns a layer's voxels in the whole grid."""
         (axis, side), box = face, [*map(range, self._shape)]
         box[axis] = box[axis][-self._thickness(*face) :] if side else range(self._thickness(*face))
-        return box
+        return tuple(box)
 
-    def _index(self, face: Face, planes: range) -> tuple[slice, ...]:
-        """Returns where a variable stores a layer's voxels in some planes, which this rank must hold."""
-        axis, box = face[0], [planes, *self._box(face)[1:]]
-        starts = [self._slab.index_of(planes.start), box[1].start, box[2].start]
-        if face[1] and (ends := self._gaps(axis)[axis]):
-            starts[axis] -= ends.skipped(self._shape[axis], axis)
-        return tuple(slice(start, start + len(span)) for start, span in zip(starts, box, strict=True))
+    def _read(self, number: int, box: Box) -> np.ndarray:
+        """Downloads some of a variable's own voxels, which lie in one layer."""
+        stored = self._subdomain.past_gaps(self._subdomain.indices_of(box), self.gaps[number])
+        return np.asarray(self.fields[number][slices(stored)])
 
     def streamed(self, face: Face) -> StreamedArray:
         """Returns a layer's array for a checkpoint."""
-        (planes, rows, columns), ranks, numbers = self._box(face), self._slab.ranks, self._numbers(face[0])
+        layer, numbers = self._box(face), self._numbers(face[0])
+        depth, height, width = shape_of(layer)
 
-        def chunks() -> Iterator[tuple[range, np.ndarray | None]]:
+        def chunks() -> Iterator[Piece]:
             for turn, number in enumerate(numbers):
-                for owner, owned in enumerate(self._slab.partition):
-                    if own := overlap((planes,), (owned,))[0]:
-                        mine = self.fields[number][self._index(face, own)] if owner == ranks.rank else None
-                        first = turn * len(planes) + own.start - planes.start
-                        yield range(first, first + len(own)), ranks.send_to_root(owner, mine)
+                place = range(turn * depth, (turn + 1) * depth), range(height), range(width)
+                for box, values in streamed_box(
+                    self._subdomain, layer, self.dtype, partial(self._read, number)
+                ):
+                    yield moved_to(box, layer, place), values
 
-        return StreamedArray((len(numbers) * len(planes), len(rows), len(columns)), self.dtype, chunks())
+        return StreamedArray((len(numbers) * depth, height, width), self.dtype, chunks())
 
     def fill(self, layers: Mapping[Face, np.ndarray]) -> None:
         """Sets the variables to the arrays that `streamed` gives, and to zero in the other layers."""
@@ -110,23 +130,14 @@ class Memory:
             for turn, number in enumerate(numbers):
                 values = np.zeros(self.fields[number].shape, self.dtype)
                 for face in (face for face in layers if face[0] == axis):
-                    planes = self._box(face)[0]
-                    for stored in self._slab.stored_ranges:
-                        if own := overlap((planes,), (stored,))[0]:
-                            first = turn * len(planes) + own.start - planes.start
-                            values[self._stored_index(face, own, stored)] = layers[face][
-                                first : first + len(own)
-                            ]
+                    layer, given = self._box(face), np.split(layers[face], len(numbers))[turn]
+                    for box, indices in self._subdomain.stored_boxes():
+                        if all(part := overlap(layer, box)):
+                            stored = self._subdomain.past_gaps(
+                                moved_to(part, box, indices), self.gaps[number]
+                            )
+                            values[slices(stored)] = given[inside(part, layer)]
                 self.fields[number].set(values)
-
-    def _stored_index(self, face: Face, planes: range, run: range) -> tuple[slice, ...]:
-        """Returns `_index` for planes of one of the slab's runs, which may be ghosts from round the end."""
-        z, y, x = self._index(face, planes)
-        if self._slab.is_whole:
-            return z, y, x
-        runs = self._slab.stored_ranges
-        first = sum(map(len, runs[: runs.index(run)])) + planes.start - run.start
-        return slice(first, first + len(planes)), y, x
 
 
 def from_checkpoint(

@@ -33,6 +33,11 @@ class Variable(NamedTuple):
     stagger: float
 
 
+def near_margin(variable: Variable) -> int:
+    """Returns how many voxels beyond its layers a variable is computed."""
+    return max(math.ceil(abs(variable.stagger)), 1)
+
+
 class _Profile(NamedTuple):
     """The damping along an axis. It is the square of the highest of some `ramps`, or zero."""
 
@@ -94,7 +99,7 @@ class Stretching:
     def _sparse(self, value: Tracer, variable: Variable) -> Tracer:
         """Marks a value as zero away from the layers of a variable's axis."""
         low, high = self._axes[variable.axis].cells
-        index, margin = Tracer(node("index", detail=variable.axis)), max(math.ceil(abs(variable.stagger)), 1)
+        index, margin = Tracer(node("index", detail=variable.axis)), near_margin(variable)
         tests = (
             index < low + margin,
             index >= Tracer(node("number", detail=SIZES[variable.axis])) - (high + margin),

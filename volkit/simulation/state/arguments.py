@@ -7,18 +7,18 @@ from typing import Any, cast
 import numpy as np
 
 from volkit import checks
-from volkit.checks import Shape
 from volkit.errors import InputError, InputTypeError, UnknownNameError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import DeviceLike, device_for_rank, runtime_of
 from volkit.opencl.field import Field, Voxels
 from volkit.simulation.mpi.gathering import streamed_field
 from volkit.simulation.mpi.ranks import Ranks
-from volkit.simulation.mpi.slab import Slab
+from volkit.simulation.mpi.subdomain import Subdomain
 from volkit.simulation.state import inputs
 from volkit.simulation.state.distributed_field import DistributedField
 from volkit.simulation.state.equation import Equation, is_beyond_int64, placeholder
 from volkit.stencils.call import grid_shape, problem_ndim, result_dtype
+from volkit.stencils.graph.nodes import Offset
 from volkit.stencils.graph.part_names import covering
 from volkit.stencils.graph.specification import Gaps
 from volkit.stencils.graph.value_types import number_type
@@ -72,7 +72,7 @@ def _warn_if_arrays_differ(arguments: Mapping[str, Any], ranks: Ranks) -> None:
             samples[name], first[name], equal_nan=True
         ):
             _log.warning(
-                "Rank %d has other values in %r than rank 0, and takes its planes from its own. "
+                "Rank %d has other values in %r than rank 0, and takes its part from its own. "
                 "If they are random, give all ranks one seed.",
                 ranks.rank,
                 name,
@@ -84,7 +84,8 @@ class SimulationState:
 
     `values` has them by name, in the function's order: numbers, `Field`s with three axes and static values.
     An argument that is complex or has components is there as its real parts, and `forms` tells which are.
-    The first ones, named in `evolving`, are replaced by each step; those that are fields cover all of `slab`.
+    The first ones, named in `evolving`, are replaced by each step; those that are fields cover all of
+    `subdomain`.
     `changeable` names all that are not static, and `dtype` is the type of the evolving floats.
     """
 
@@ -95,11 +96,11 @@ class SimulationState:
         faces: tuple[object, object],
         device: DeviceLike,
         ranks: Ranks,
-        make_slab: Callable[["SimulationState", int], Slab],
+        make_subdomain: Callable[["SimulationState", Offset], Subdomain],
     ) -> None:
         """`faces` are the options `boundary` and `cval`.
 
-        `make_slab` takes this state, as far as it is set up, and the stencil's reach along z.
+        `make_subdomain` takes this state, as far as it is set up, and the stencil's reach.
         """
         traced = traced_function_of(stencil).taking(arguments)
         traced, parts = traced.split(tuple(traced.bind_by_name(arguments).values()), evolves=True)
@@ -112,10 +113,6 @@ class SimulationState:
         grids = {name: given[name] for name in self.changeable if not checks.is_number(given[name])}
         as_given = {name: bound[name] for name in grids}
         self.shape, self.ndim = grid_shape(as_given), problem_ndim(as_given.values())
-        if ranks.size > 1 and self.ndim < 3:
-            raise InputError(
-                "MPI shares a grid by its planes, so fields need three axes. In 2D, pass u[:, None]."
-            )
         on_device = [each for each in grids.values() if isinstance(each, Field)]
         if ranks.size > 1 and not on_device:
             device = device_for_rank(device, ranks.local_rank)
@@ -129,11 +126,10 @@ class SimulationState:
         self.evolving, settled = equation.evolving, equation.settled(placeholders, self.dtype)
         trace = equation.trace(settled)
         extents = halos(equation.typed(settled, trace).roots)
-        reach, stages = (
-            max(depth for depth, _, _ in extents.values()),
-            [each.detail for each in extents if each.operation == "stage"],
-        )
-        self.wraps_along_z = any(each.wraps(0) for each in (*equation.boundaries.values(), *stages))
+        z, y, x = map(max, zip(*extents.values(), strict=True))
+        reach, stages = (z, y, x), [each.detail for each in extents if each.operation == "stage"]
+        rules = *equation.boundaries.values(), *stages
+        self.wraps = tuple(any(each.wraps(axis) for each in rules) for axis in range(3))
         ranks.check_equal("the fields' shapes", {name: each.shape for name, each in grids.items()})
         ranks.check_equal(
             "the numbers",
@@ -142,12 +138,12 @@ class SimulationState:
         ranks.check_equal("the type, or the stencil's reach", (self.dtype.name, reach))
         if ranks.size > 1:
             _warn_if_arrays_differ(bound, ranks)
-        self.slab = make_slab(self, reach)
-        self._slab_shape: Shape = (len(self.slab.stored), *self.shape[1:])
+        self.subdomain = make_subdomain(self, reach)
+        self._stored_shape = self.subdomain.stored_shape
         self._full_grids: set[str] = set()  # the coefficients that are kept as evolving floats are
         self.values: dict[str, Any] = {}
         for name, value in given.items():
-            part = inputs.part_of(value, self.slab) if name in grids else value
+            part = inputs.part_of(value, self.subdomain) if name in grids else value
             self.values[name] = (
                 self._as_type_of(settled[name], part) if name in self.evolving else self._own_copy(name, part)
             )
@@ -161,7 +157,7 @@ class SimulationState:
             [*items[:count], *zip(names, (field for field, _ in memory), strict=True), *items[count:]]
         )
         step = self.equation.typed(
-            arguments, trace, self.slab, dict(zip(names, (gaps for _, gaps in memory), strict=True))
+            arguments, trace, self.subdomain, dict(zip(names, (gaps for _, gaps in memory), strict=True))
         )
         results = tuple(
             Result(
@@ -174,7 +170,7 @@ class SimulationState:
             if at < count + len(memory)
         )
         real = np.result_type(np.float32, self.dtype)
-        return Problem(step, self._slab_shape, real, results, tuple(arguments), evolves=True)
+        return Problem(step, self._stored_shape, real, results, tuple(arguments), evolves=True)
 
     def number_types(self) -> dict[str, type]:
         """Returns the type of each evolving argument that began as a number, and may be one again."""
@@ -228,21 +224,25 @@ class SimulationState:
             raise InputError(f"{name} has several parts. Name one of them: {', '.join(parts)}.")
         return self.values[name]
 
-    def has_planes(self, name: str) -> bool:
-        """Returns whether an argument is a field that is not broadcast along z."""
-        return self.is_field(name) and self.values[name].shape[0] == self._slab_shape[0]
+    def subdomain_of(self, name: str) -> Subdomain:
+        """Returns how the ranks share a field, which may be broadcast along some axes."""
+        return self.subdomain.for_field(self.values[name].shape)
+
+    def is_distributed(self, name: str) -> bool:
+        """Returns whether an argument is a field of which this rank holds only a part."""
+        return not self.subdomain.is_whole and self.is_field(name) and not self.subdomain_of(name).is_whole
 
     def get(self, name: str) -> Any:  # noqa: ANN401
         """Returns an argument as the user sees it, for whom a field stands for the whole grid."""
-        if not self.slab.is_whole and self.has_planes(name):
-            return DistributedField(name, self.values[name], self.slab)
+        if self.is_distributed(name):
+            return DistributedField(name, self.values[name], self.subdomain_of(name), self.ndim)
         return fields.with_axes(self.values[name], self.ndim) if self.is_field(name) else self.values[name]
 
     def checkpoint_values(self) -> dict[str, Any]:
         """Returns the changeable arguments, in the form that a checkpoint stores."""
         return {
-            name: streamed_field(self.local_value(name), self.slab)
-            if self.has_planes(name)
+            name: streamed_field(self.local_value(name), self.subdomain_of(name))
+            if self.is_field(name)
             else self.local_value(name)
             for name in self.changeable
         }
@@ -252,14 +252,14 @@ class SimulationState:
         self.local_value(name)  # refuses an unknown name
         if name in self.static:
             raise InputError(f"{name!r} is static, and built into the kernel. Make a new simulation.")
-        if checks.is_number(given := _as_number_or_grid(name, value, self.slab.ranks)):
+        if checks.is_number(given := _as_number_or_grid(name, value, self.subdomain.ranks)):
             return given
         grid = cast(inputs.InputGrid, given)
         misfits = (own not in (1, whole) for own, whole in zip(grid.shape, self.shape, strict=False))
         if any(misfits) or len(grid.shape) > 3:
             shape = getattr(value, "shape", grid.shape)
             raise InputError(f"{name} cannot take shape {shape}: the grid is {self.shape[-self.ndim :]}.")
-        return inputs.part_of(grid, self.slab)
+        return inputs.part_of(grid, self.subdomain)
 
     def set(self, name: str, value: ArgumentPart) -> bool:
         """Stores what `part_of` gave.
@@ -314,13 +314,13 @@ class SimulationState:
         given = checks.voxel_dtype(value.dtype if isinstance(value, Field) else np.asarray(value).dtype)
         with np.errstate(invalid="ignore"):
             fits = np.can_cast(given, dtype) or np.array_equal(np.asarray(value).astype(dtype), value)
-        if all(self.slab.ranks.allgather("checking a field's new values", bool(fits))):
+        if all(self.subdomain.ranks.allgather("checking a field's new values", bool(fits))):
             return dtype
         wider = np.result_type(given, dtype)
         return self.dtype if wider.kind == "f" else wider
 
     def promote_to_grid(self, name: str, as_floats: bool = True) -> bool:
-        """Keeps an argument as one field over the whole slab from now on.
+        """Keeps an argument as one field over the whole subdomain from now on.
 
         Returns whether it had to be replaced.
         """
@@ -328,7 +328,7 @@ class SimulationState:
         self._full_grids.add(name)
         if (
             isinstance(old, Field)
-            and old.shape == self._slab_shape
+            and old.shape == self._stored_shape
             and (old.dtype == self.dtype or not as_floats)
         ):
             return False
@@ -353,12 +353,12 @@ class SimulationState:
         return value
 
     def _as_type_of(self, model: object, value: object) -> object:
-        """Returns `value` as a new field over the slab, of the model's type.
+        """Returns `value` as a new field over the subdomain, of the model's type.
 
         If that is a number, it is the value.
         """
         if isinstance(model, Field | np.ndarray):
-            return Field(self._broadcast(value, self._slab_shape, model.dtype), self.device)
+            return Field(self._broadcast(value, self._stored_shape, model.dtype), self.device)
         return model
 
     @staticmethod
@@ -372,7 +372,8 @@ def describe_part(part: ArgumentPart) -> str:
     """Describes a rank's part of a value by what all ranks' parts must have in common."""
     if checks.is_number(part):
         return repr(float(part))
-    return "a field" if cast(Voxels, part).shape[0] > 1 else "a field of one plane"
+    flat = [name for name, size in zip("zyx", cast(Voxels, part).shape, strict=False) if size == 1]
+    return f"a field that is broadcast along {' and '.join(flat)}" if flat else "a field"
 
 
 def with_three_entries(option: str, value: object, ndim: int, filler: float) -> object:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from volkit.boxes import slices
 from volkit.datasets.formats.hdf5.access import reading
 from volkit.datasets.writing.hdf5_file import new_file
 from volkit.errors import ExistingFileError, FileError
@@ -102,9 +103,7 @@ def _lazy_value(dataset: "h5py.Dataset") -> object:
     """Returns a stored number, or a stored field as a grid that is not read yet."""
     if dataset.ndim != 3:
         return dataset[()]
-    return LazyGrid.from_function(
-        dataset.shape, dataset.dtype, lambda planes: dataset[planes.start : planes.stop]
-    )
+    return LazyGrid.from_function(dataset.shape, dataset.dtype, lambda box: dataset[slices(box)])
 
 
 def _as_number(dataset: "h5py.Dataset", own: type) -> object:

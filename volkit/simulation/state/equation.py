@@ -9,7 +9,7 @@ import numpy as np
 from volkit import checks
 from volkit.checks import Shape
 from volkit.errors import InputError
-from volkit.simulation.mpi.slab import Slab
+from volkit.simulation.mpi.subdomain import Subdomain
 from volkit.stencils.call import broadcast_axes, number_rules, number_types
 from volkit.stencils.graph import value_types
 from volkit.stencils.graph.boundaries import Boundary, boundaries_by_field, named_in_dicts
@@ -75,15 +75,15 @@ class Equation:
         self,
         arguments: Arguments,
         trace: Trace,
-        slab: Slab | None = None,
+        subdomain: Subdomain | None = None,
         gaps: Mapping[str, Gaps] = MappingProxyType({}),
     ) -> TypedStep:
-        """Returns the step of a trace, on the whole grid or on a `slab` of it.
+        """Returns the step of a trace, on the whole grid or on a `subdomain` of it.
 
         The arguments that `gaps` names are the layers' memory variables.
         """
         values, graph = list(arguments.values()), trace.graph
-        grid: Shape = (len(slab.stored), *self._shape[1:]) if slab else self._shape
+        grid = subdomain.stored_shape if subdomain else self._shape
         kinds, voxels = self._traced.classify(values, list(arguments))
         names, numbers, outputs = list(arguments), dict(number_types(values, kinds, trace)), list(graph)
         # An evolving number keeps its Python type, whatever its value.
@@ -112,7 +112,7 @@ class Equation:
             value_types.is_long(self._shape),
             rules,
             tuple(names),
-            slab.z_index if slab else None,
+            subdomain.grid_part if subdomain else None,
         )
 
     def settled(self, arguments: Arguments, floats: np.dtype) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A simulation's inputs, of which each rank reads only the planes that it holds."""
+"""A simulation's inputs, of which each rank reads only the voxels that it holds."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,28 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from volkit.checks import Shape
+from volkit.boxes import Box, whole
 from volkit.datasets.volume import Volume
 from volkit.datasets.volume_internals import fields_of, first_voxels
 from volkit.ndimage.tiling.stores import Store, is_lazy
 from volkit.opencl.field import Voxels
-from volkit.simulation.mpi.slab import Slab
+from volkit.simulation.mpi.gathering import assembled
+from volkit.simulation.mpi.subdomain import Subdomain
 from volkit.stencils.call import with_three_axes
 from volkit.stencils.tracing.traced_function import field_argument
 
 
 class LazyGrid:
-    """A grid that is read or made on demand. `read` returns an array for each of a list of plane ranges."""
+    """A grid that is read or made on demand. `read` returns an array for each of a list of boxes."""
 
     def __init__(
-        self, shape: Shape, dtype: np.dtype, read: Callable[[list[range]], list[np.ndarray]]
+        self, shape: tuple[int, ...], dtype: np.dtype, read: Callable[[list[Box]], list[np.ndarray]]
     ) -> None:
         self.shape, self.dtype, self.read = shape, dtype, read
 
     @classmethod
-    def from_function(cls, shape: Shape, dtype: np.dtype, make: Callable[[range], np.ndarray]) -> "LazyGrid":
-        """Returns a lazy grid whose planes come from `make`, one range at a time."""
-        return cls(shape, dtype, lambda ranges: list(map(make, ranges)))
+    def from_function(
+        cls, shape: tuple[int, ...], dtype: np.dtype, make: Callable[[Box], np.ndarray]
+    ) -> "LazyGrid":
+        """Returns a lazy grid whose voxels come from `make`, one box at a time."""
+        return cls(shape, dtype, lambda boxes: list(map(make, boxes)))
+
+    def with_three_axes(self) -> "LazyGrid":
+        """Returns the grid with the axes of its boxes, of which a 2D problem's field shows only the last."""
+        return self
 
 
 InputGrid = Voxels | LazyGrid
@@ -36,13 +43,11 @@ InputGrid = Voxels | LazyGrid
 def as_grid(name: str, value: Any) -> InputGrid:  # noqa: ANN401 (datasets are told by their attributes)
     """Returns the argument `name` as a grid with three axes, without reading it."""
     if isinstance(value, LazyGrid):
-        return value
+        return value.with_three_axes()
     if isinstance(value, Volume):
         if fields_of(value):
             return field_argument(name, first_voxels(value))
-        return LazyGrid.from_function(
-            value.shape, value.dtype, lambda planes: first_voxels(value, _region(planes))
-        )
+        return LazyGrid.from_function(value.shape, value.dtype, lambda box: first_voxels(value, _region(box)))
     if is_lazy(value) and len(value.shape) == 3 and not hasattr(value, "queue"):
         return LazyGrid.from_function(
             tuple(value.shape), value.dtype, partial(_read, Store(value, repr(name)))
@@ -50,29 +55,29 @@ def as_grid(name: str, value: Any) -> InputGrid:  # noqa: ANN401 (datasets are t
     return with_three_axes(field_argument(name, value))
 
 
-def _read(store: Store, planes: range) -> np.ndarray:
-    return store[_region(planes)]
+def _read(store: Store, box: Box) -> np.ndarray:
+    return store[_region(box)]
 
 
-def _region(planes: range) -> tuple[slice, ...]:
-    return slice(planes.start, planes.stop), slice(None), slice(None)
+def _region(box: Box) -> tuple[slice, ...]:
+    """Returns the index of a box, which may be empty."""
+    return tuple(slice(side.start, side.stop) for side in box)
 
 
-def read(grid: InputGrid, ranges: list[range]) -> list[np.ndarray]:
-    """Returns an array for each range of planes."""
-    if isinstance(grid, LazyGrid):
-        return grid.read(ranges)
-    return [grid[planes.start : planes.stop] for planes in ranges]
+def read(grid: InputGrid, boxes: list[Box]) -> list[np.ndarray]:
+    """Returns an array for each box."""
+    return grid.read(boxes) if isinstance(grid, LazyGrid) else [grid[_region(box)] for box in boxes]
 
 
 def read_all(grid: InputGrid) -> Voxels:
     """Reads a lazy grid whole, and returns any other as it is."""
-    return grid.read([range(grid.shape[0])])[0] if isinstance(grid, LazyGrid) else grid
+    return grid.read([whole(grid.shape)])[0] if isinstance(grid, LazyGrid) else grid
 
 
-def part_of(grid: InputGrid, slab: Slab) -> Voxels:
-    """Reads the planes that `slab` stores. A grid of one plane is broadcast, so every rank takes that."""
-    if slab.is_whole:
+def part_of(grid: InputGrid, subdomain: Subdomain) -> Voxels:
+    """Reads the voxels that a subdomain stores. Every rank takes an axis of length 1 whole."""
+    if (subdomain := subdomain.for_field(grid.shape)).is_whole:
         return read_all(grid)
-    parts = read(grid, slab.stored_ranges if grid.shape[0] > 1 else [range(1)])
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    boxes, indices = zip(*subdomain.stored_boxes(), strict=True)
+    parts = read(grid, list(boxes))
+    return assembled(whole(subdomain.stored_shape), parts[0].dtype, zip(indices, parts, strict=True))

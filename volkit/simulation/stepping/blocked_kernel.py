@@ -80,7 +80,7 @@ class BlockedKernel(Strategy):
         program, domain = self.single.plan.program, self._context.domain
         shape = program.problem.shape
         by_step = [
-            [part for box in boxes for part in domain.clip(box, (self.steps - 1 - substep) * domain.reach)]
+            [part for box in boxes for part in domain.clip(box, domain.margin(self.steps - 1 - substep))]
             for substep, boxes in enumerate(
                 source_fixup.boxes_by_step(rows, shape, self.steps, program.reach[:2], program.wraps)
             )
@@ -90,7 +90,7 @@ class BlockedKernel(Strategy):
     def run(self, slots: Slots, step: int, hooks: Sequence[StepHook]) -> Slots:
         context, single = self._context, self.single
         numbers = context.numbers.take(step, self.steps)
-        for box in context.domain.cover(0, self.steps * context.domain.reach):
+        for box in context.domain.cover((0, 0), context.domain.margin(self.steps)):
             self.launcher.enqueue(0, slots, numbers, step + self.steps - 1, box)
         new = self.launcher.plan.slots.rotated(slots)
         if not hooks:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from volkit.boxes import Box
 from volkit.opencl.devices.runtime import Runtime
+from volkit.stencils.program.program import Program
 
 _NO_BAD_STEP = 2**32 - 1
 
@@ -10,15 +12,19 @@ _NO_BAD_STEP = 2**32 - 1
 class FiniteCheck:
     """Keeps one word on the device for each of `count` outputs, which holds its first bad step.
 
-    Only the kernels' `planes` are checked. They number the steps from the last check on, so that 32 bits are
-    enough.
+    Only the box `own` is checked. Kernels number the steps from the last check on, so that 32 bits suffice.
     """
 
-    def __init__(self, runtime: Runtime, count: int, planes: range) -> None:
+    def __init__(self, runtime: Runtime, count: int, own: Box) -> None:
         self._runtime, self._clean = runtime, np.full((1, 1, count), _NO_BAD_STEP, np.uint32)
         self._block = runtime.upload(self._clean)
-        self.arguments = [self._block, np.array([planes.start, planes.stop], np.int32), np.uint32(0)]
+        self._own = own
         self._first_step: int | None = None
+
+    def arguments(self, program: Program) -> list[object]:
+        """Returns what a program's kernels take for the check. The last is the step's number."""
+        ends = [end for side in program.turned(self._own) for end in (side.start, side.stop)]
+        return [self._block, np.array([*ends, 0, 0], np.int32), np.uint32(0)]
 
     def begin(self, step: int) -> None:
         """Notes the step from which a run starts."""

@@ -26,7 +26,7 @@ class SingleCore(Strategy):
             return None
         spec, voxels, dtype = program.passes[0].spec, math.prod(program.shape), program.results[0].dtype
         is_suitable = (
-            context.domain.is_whole
+            not any(context.domain.is_cut)
             and context.fuse != 1
             and not (
                 capabilities.checked or spec.expression.sums or (spec.word_stores and dtype.itemsize < 4)

@@ -18,21 +18,21 @@ class SingleSteps(Strategy):
         self.launcher = self.single = launcher
         self._numbers, self._domain, program = context.numbers, context.domain, launcher.plan.program
         self._passes = [
-            (number, each.halo, each.spec.reach[0] + each.spec.overhang[0], launcher.passes[number].round)
+            (number, program.turned(each.halo), program.turned(each.inset), launcher.passes[number].round)
             for number, each in enumerate(program.passes)
         ]
 
     def prepare(self, step: int, hooks: Sequence[StepHook]) -> bool:
         return True
 
-    def run(self, slots: Slots, step: int, hooks: Sequence[StepHook], margin: int = 0) -> Slots:
-        """Queues a step. Its results must be right `margin` planes beyond the domain's own."""
+    def run(self, slots: Slots, step: int, hooks: Sequence[StepHook], later: int = 0) -> Slots:
+        """Queues a step. Its results must be right as far into the halo as so many `later` steps read."""
         launcher, domain, on_device = self.launcher, self._domain, self._numbers.on_device
         numbers = self._numbers.take(step, 1)
         if on_device:
             on_device.compute(0, numbers[0])
         for number, halo, inset, round in self._passes:
-            for box in domain.cover(margin + halo, inset):
+            for box in domain.cover(domain.margin(later, halo), inset):
                 launcher.enqueue(number, slots, numbers, step, box)
             if launcher.passes[number].solves:
                 try:

@@ -77,6 +77,6 @@ class StepLauncher:
         launcher, program = self.passes[number], self.plan.program
         arguments = launcher.arguments([slots[slot].block for slot in launcher.slots], self._on_device)
         if is_checked := program.passes[number].spec.checks_finite:
-            arguments += self._finite_check.arguments
+            arguments += self._finite_check.arguments(program)
         launches = launcher.bind([*arguments, *launcher.numbers(numbers)], box and program.turned(box))
         return _BoundPass(launches, numbers[0], len(arguments), is_checked)

@@ -50,10 +50,10 @@ class Stepper:
         max_steps: int = wavefront_tiling.MAX_STEPS,
     ) -> None:
         program = plan.program
-        checked = domain.planes if domain else range(program.shape[0])
-        self.finite_check = FiniteCheck(runtime, len(program.problem.step.outputs), checked)
+        domain = domain or Domain(program.problem.shape)
+        self.finite_check = FiniteCheck(runtime, len(program.problem.step.outputs), domain.own)
         self.numbers = StepNumbers(runtime, program, options.shape)
-        self._grids, domain = Grids(runtime, plan), domain or Domain(program.problem.shape[0])
+        self._grids = Grids(runtime, plan)
         context = StepContext(
             runtime, self._grids, self.numbers, self.finite_check, domain, options.fuse, max_steps
         )

@@ -76,33 +76,29 @@ class WavefrontTiling(Strategy):
     def _order(self, phases: int) -> tuple[_Order, _Order]:
         """Returns the launches of the interior and those of the rim, for steps of so many passes."""
         program, domain, launches = self._program, self._context.domain, self.steps * phases
-        specs = [each.spec for each in program.passes]
-        reach = program.turned(
-            tuple(max(each.reach[axis] + each.overhang[axis] for each in specs) for axis in (0, 1))
-        )
+        reach = program.turned(tuple(max(each.inset[axis] for each in program.passes) for axis in (0, 1)))
+        insets = [[(launch + 1) * each for each in reach] for launch in range(launches)]
         depth, height, _ = program.problem.shape
         cache_size = self._context.runtime.capabilities.cache_size / domain.processes
         rows = _CACHE_SHARE * cache_size / self._context.grids.nbytes * depth * height
-        wraps_z, wraps_y = program.wraps
-        lengths = _tile_shape(len(domain.planes), height, rows, launches * reach[0])
-        along_z = _skewed_tiles(
-            len(domain.planes), lengths[0], reach[0], launches, wraps_z and domain.is_whole
+        planes, own_rows, _ = map(len, domain.own)
+        lengths = _tile_shape(planes, own_rows, rows, launches * reach[0])
+        along_z, along_y = (
+            _skewed_tiles(size, lengths[axis], reach[axis], launches, program.wraps[axis] and not is_cut)
+            for axis, (size, is_cut) in enumerate(zip((planes, own_rows), domain.is_cut, strict=False))
         )
-        along_y = _skewed_tiles(height, lengths[1], reach[1], launches, wraps_y)
         interior = [
             (*divmod(launch, phases), part)
             for y_tile, z_tile in product(along_y, along_z)
             for launch in range(launches)
             for box in product(z_tile[launch], y_tile[launch])
-            for part in domain.interior(box, (launch + 1) * reach[0])
+            for part in domain.interior(box, insets[launch])
         ]
-        halos = [*(each.halo for each in program.passes), 0]
+        halos = [*(program.turned(each.halo) for each in program.passes), (0, 0, 0)]
         rim = [
             (substep, number, box)
             for launch, (substep, number) in enumerate(product(range(self.steps), range(phases)))
-            for box in domain.rim(
-                (self.steps - 1 - substep) * domain.reach + halos[number], (launch + 1) * reach[0]
-            )
+            for box in domain.rim(domain.margin(self.steps - 1 - substep, halos[number]), insets[launch])
         ]
         return interior, rim
 

@@ -1,5 +1,6 @@
 """The details of the nodes that read at computed places: in a grid, or in a table."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,14 @@ class GridRead(NamedTuple):
 
     argument: int
     offset: Offset
+
+
+def reach_of(read: Node) -> list[int]:
+    """Returns how far a sample or a gather may read along each axis, if its computed offsets are limited."""
+    offsets = map(constant_value, read.operands[-3:])
+    return [
+        math.ceil(abs(each)) if each is not None and math.isfinite(each) else read.detail for each in offsets
+    ]
 
 
 def moving_axes(read: Node) -> list[int]:

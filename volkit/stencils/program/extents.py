@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from volkit.stencils.graph.indirect_reads import GRID_READS, moving_axes
+from volkit.stencils.graph.indirect_reads import GRID_READS, moving_axes, reach_of
 from volkit.stencils.graph.nodes import Node, Offset, topological_order
 
 Spans = tuple[tuple[int, int], ...]  # the lowest and the highest offset along each axis
@@ -23,9 +23,25 @@ def ghost_depths(outputs: Iterable[Node]) -> dict[Node, Offset]:
 def halos(outputs: Iterable[Node]) -> dict[Node, Offset]:
     """Returns how far around a box each value must be known, for the outputs to be right in that box.
 
-    Computed offsets count only along z, where MPI limits them.
+    A computed offset counts as the reach to which MPI limits it.
     """
     return {each: _depths(spans) for each, spans in _extents(outputs, through_stages=True).items()}
+
+
+def moves(outputs: Iterable[Node]) -> dict[Node, set[frozenset[int]]]:
+    """Returns for each value the sets of axes along which a read of it may leave the voxel being written.
+
+    A value with a set of several axes is needed at the edges or the corners of a box.
+    """
+    outputs = tuple(outputs)
+    found: dict[Node, set[frozenset[int]]] = {each: {frozenset()} for each in outputs}
+    for each in reversed(topological_order(outputs)):
+        own = found[each] if each.varies and each.operation != "solve" else {frozenset()}
+        for number, operand in enumerate(each.operands):
+            spans = operand_spans(each, number, _NOTHING, through_stages=True)
+            axes = {axis for axis, span in enumerate(spans) if any(span)}
+            found.setdefault(operand, set()).update(move | axes for move in own)
+    return found
 
 
 def operand_spans(user: Node, number: int, own: Spans, through_stages: bool = False) -> Spans:
@@ -33,9 +49,7 @@ def operand_spans(user: Node, number: int, own: Spans, through_stages: bool = Fa
     if user.operation == "shift":
         return tuple((low + step, high + step) for (low, high), step in zip(own, user.detail, strict=True))
     if user.operation in GRID_READS and number == 0:
-        steps = (
-            (user.detail, 0, 0) if through_stages else [int(axis in moving_axes(user)) for axis in range(3)]
-        )
+        steps = reach_of(user) if through_stages else [int(axis in moving_axes(user)) for axis in range(3)]
         return tuple((low - step, high + step) for (low, high), step in zip(own, steps, strict=True))
     if user.operation == "stage" and through_stages:
         # A rule may fold a read beyond one side of the box to the other side.

@@ -56,7 +56,7 @@ def _gathered(source: Node, offsets: Sequence[Tracer], reach: int) -> Node:
                 new[each, at] = each
             elif is_leaf(each):
                 new[each, at] = node(
-                    "gather", each, *(part.node for part in total), detail=reach + abs(at[0])
+                    "gather", each, *(part.node for part in total), detail=reach + max(map(abs, at))
                 )
             elif each.operation == "index":
                 new[each, at] = (Tracer(each) + total[each.detail]).astype("i4").node
@@ -64,7 +64,7 @@ def _gathered(source: Node, offsets: Sequence[Tracer], reach: int) -> Node:
                 operands = [new[operand, operand_offset(each, operand, at)] for operand in each.operands]
                 if each.operation in GRID_READS:
                     steps = (_sum(*pair).node for pair in zip(total, map(Tracer, operands[1:]), strict=True))
-                    further = each.detail + reach + abs(at[0])
+                    further = each.detail + reach + max(map(abs, at))
                     new[each, at] = node(each.operation, each.operands[0], *steps, detail=further)
                 else:
                     new[each, at] = (

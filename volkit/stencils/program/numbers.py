@@ -102,6 +102,10 @@ class Numbers:
         for axis in flat_axes_of(value, self._step.fields) if firsts else ():
             is_first = self.for_kernels.lower(firsts[axis], "b")
             operand = node("where", is_first, operand, constant(0.0 if kind == "f" else 0, kind), kind=kind)
+        if self._step.is_own:
+            # A launch covers whole rows, whose ghosts another rank counts.
+            is_own, neutral = self.for_kernels.lower(self._step.is_own, "b"), _neutral(reduction.detail, kind)
+            operand = node("where", is_own, operand, neutral, kind=kind)
         return operand
 
     def _whole_kind(self, value: Node) -> str:
@@ -233,6 +237,14 @@ class HostNumbers(NamedTuple):
         with np.errstate(all="ignore"):
             values = self.for_results(arguments)
         return {at: self.result_types[at](value) for at, value in zip(self.results, values, strict=True)}
+
+
+def _neutral(operation: str, kind: str) -> Node:
+    """Returns the constant that changes no result of a reduction."""
+    if kind == "f":
+        return constant({"sum": 0.0, "min": np.inf, "max": -np.inf}[operation])
+    limits = np.iinfo(f"{kind}8")
+    return constant({"sum": 0, "min": limits.max, "max": limits.min}[operation], kind)
 
 
 def _python_type(step: TypedStep, position: int) -> type[float]:

@@ -67,8 +67,13 @@ class Pass:
     constants: tuple[tuple[float, float], ...]  # for each axis of each value that has a "constant" face
     numbers: tuple[NumberSource, ...]
     levels: range
-    halo: int  # how many planes around a box it must compute, for the step to be right in that box
+    halo: Offset  # how far around a box it must compute, for the step to be right in that box
     solves: tuple[Solve, ...] = ()  # those that follow it
+
+    @property
+    def inset(self) -> tuple[int, ...]:
+        """How far along z and y it may read from the box that it is launched on."""
+        return tuple(self.spec.reach[axis] + self.spec.overhang[axis] for axis in (0, 1))
 
 
 class PassMaker:
@@ -221,7 +226,9 @@ class PassMaker:
             if (boundary := self.graph.boundary_of(value))
             for axis in operand.constant_axes
         )
-        halo = max((self.graph.halos[value][0] for value, _ in written), default=0)
+        z, y, x = map(
+            max, zip(CENTRE, CENTRE, *(self.graph.halos[value] for value, _ in written), strict=True)
+        )
         return Pass(
             spec,
             tuple(inputs),
@@ -230,7 +237,7 @@ class PassMaker:
             constants,
             sources,
             levels,
-            halo,
+            (z, y, x),
             _solves([value for value, _ in written]),
         )
 

@@ -63,7 +63,7 @@ class Program:
     slot_count: int  # of the numbers on the device
     total: np.dtype  # the type of those that are floats
     halos: dict[int, Offset]  # how far around a voxel each field is read, by position
-    halo: int  # the most planes around a box in which any value is needed
+    halo: Offset  # how far around a box any value is needed
     transposed: bool
     time: float  # the estimate for one voxel
     checks: dict[int, str]  # the message of each range check, by its slot
@@ -257,6 +257,7 @@ class ProgramMaker:
                     max, halos.get(each.detail, CENTRE), flat_axes.swapped(halo) if transposes else halo
                 )
                 halos[each.detail] = z, y, x
+        z, y, x = map(max, zip(CENTRE, CENTRE, *graph.halos.values(), strict=True))
         return Program(
             self._problem,
             self._results,
@@ -271,7 +272,7 @@ class ProgramMaker:
             numbers.slot_count,
             self._total,
             halos,
-            max((each[0] for each in graph.halos.values()), default=0),
+            (y, z, x) if transposes else (z, y, x),
             transposes,
             sum(each.time for each in choices),
             {slot: each.message for slot, each in numbers.checks.items()},

@@ -1,7 +1,7 @@
 """Makes the checks that a step's computed indices and offsets stay in range. Each is a reduction."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +23,12 @@ class RangeCheck(NamedTuple):
 
 
 def with_range_checks(
-    outputs: tuple[Node, ...], types: Mapping[Node, ValueType], has_halo: bool, faces_differ: bool
+    outputs: tuple[Node, ...], types: Mapping[Node, ValueType], cut_axes: Sequence[int], faces_differ: bool
 ) -> tuple[tuple[Node, ...], list[RangeCheck]]:
     """Makes a lookup of each np.take, and returns the checks that the types do not settle.
 
-    Offsets are limited only if the grid `has_halo`. Unless `faces_differ`, no new values lie beyond the
-    faces.
+    Offsets are limited only along `cut_axes`, where MPI ranks meet. Unless `faces_differ`, no new values lie
+    beyond the faces.
     """
     spans, faults = ghost_spans(outputs), dict[str, list[Tracer]]()
     new: dict[Node, Node] = {}
@@ -53,13 +53,15 @@ def with_range_checks(
                 check(each, index, (index < -size) | (index >= size), message)
             index = index + size * (index < 0).astype("i1") if own.low < 0 else index
             new[each] = node("lookup", index.node, detail=each.detail)
-        elif each.operation in GRID_READS and has_halo and constant_value(operands[1]) is None:
-            distance = abs(Tracer(operands[1]))
-            message = (
-                f"vk.sample got an offset of {{:.3g}} planes along z, past the halo of {each.detail} "
-                "that each rank has for it. Give it a larger reach=, or take shorter steps."
-            )
-            check(each, distance, distance > each.detail, message)
+        elif each.operation in GRID_READS:
+            for axis in (axis for axis in cut_axes if constant_value(operands[1 + axis]) is None):
+                distance = abs(Tracer(operands[1 + axis]))
+                message = (
+                    f"vk.sample got an offset of {{:.3g}} voxels along {'zyx'[axis]}, past the halo of "
+                    f"{each.detail} that each rank has for it. "
+                    "Give it a larger reach=, or take shorter steps."
+                )
+                check(each, distance, distance > each.detail, message)
     checks = []
     for message, (worst, *others) in faults.items():
         for other in others:

@@ -51,6 +51,13 @@ class NumberRule(NamedTuple):
     is_named: bool  # whether a dict names it
 
 
+class GridPart(NamedTuple):
+    """Where one MPI rank's part lies in the whole grid, as graphs of the indices in that part."""
+
+    coordinates: tuple[Node | None, ...]  # a voxel's index in the whole grid, along each axis that is cut
+    is_own: Node | None  # if x is cut, whether a voxel is no ghost along it
+
+
 @dataclass(frozen=True, eq=False)
 class TypedStep:
     """A graph whose stages all have a `Boundary`, with the type of every node.
@@ -63,6 +70,7 @@ class TypedStep:
     fields: dict[int, FieldArgument]
     checks: tuple[RangeCheck, ...]
     wall_depths: Offset  # how far it reads beyond a wall at fixed offsets
+    is_own: Node | None = None  # which voxels of a row count in reductions, unless all do
 
     @property
     def roots(self) -> tuple[Node, ...]:
@@ -83,11 +91,11 @@ def typed_step(
     has_long_axis: bool,
     number_rules: tuple[tuple[int, NumberRule], ...],
     names: tuple[str, ...],
-    z_index: Node | None = None,
+    part: GridPart | None = None,
 ) -> TypedStep:
     """Returns the step for these arguments, which are given with their positions.
 
-    On one rank's part of the grid, `z_index` gives a plane's index in the whole.
+    Under MPI, the step is for one rank's `part` of the grid.
     """
     boundaries = {at: each.boundary for at, each in fields} | {at: each.boundary for at, each in number_rules}
     named = {at for at, each in number_rules if each.is_named}
@@ -105,9 +113,9 @@ def typed_step(
     leaves = {names[at]: node("field" if at in dict(fields) else "number", detail=at) for at in boundaries}
     outputs, wall_depths = with_walls(with_direct_samples(outputs, boundary_of), boundary_of, leaves)
     by_position = {at: each._replace(boundary=named_rules(each.boundary)) for at, each in fields}
-    if z_index:
-        local = node("index", detail=0)
-        outputs = rewritten(outputs, lambda old, new: z_index if old is local else with_operands(old, new))
+    cut = {axis: each for axis, each in enumerate(part.coordinates if part else ()) if each}
+    if in_whole := {node("index", detail=axis): each for axis, each in cut.items()}:
+        outputs = rewritten(outputs, lambda old, new: in_whole.get(old) or with_operands(old, new))
     shifted = {
         each.detail
         for each, depth in ghost_depths(outputs).items()
@@ -124,13 +132,15 @@ def typed_step(
             each.operation == "index" or ((own := boundary_of(each)) and any(map(changes_values, own.rules)))
             for each in types
         )
-        outputs, checks = with_range_checks(outputs, types, z_index is not None, faces_differ)
+        outputs, checks = with_range_checks(outputs, types, list(cut), faces_differ)
         outputs += tuple(each.worst for each in checks)
         types = value_types.infer(outputs, arguments, has_long_axis)
     if (exact := _with_exact_comparisons(outputs, types)) != outputs:
         outputs, types = exact, value_types.infer(exact, arguments, has_long_axis)
     exact_checks = map(RangeCheck, outputs[len(graph) :], (each.message for each in checks))
-    return TypedStep(outputs[: len(graph)], types, by_position, tuple(exact_checks), wall_depths)
+    if is_own := part.is_own if part else None:
+        types = types | value_types.infer((is_own,), arguments, has_long_axis)
+    return TypedStep(outputs[: len(graph)], types, by_position, tuple(exact_checks), wall_depths, is_own)
 
 
 def _with_rules(graph: tuple[Node, ...], boundaries: dict[int, Boundary]) -> tuple[Node, ...]:

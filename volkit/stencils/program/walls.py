@@ -125,7 +125,8 @@ def _gathered(gather: Node, boundary: Boundary, spans: Spans, values: Mapping[st
         def beside_wall(value: Node) -> Node:
             if value.varies and value.operation != "field":
                 value = node("stage", value, detail=Boundary((("nearest", "nearest"),) * 3))
-            return read(value, inward, gather.detail + max(map(abs, spans[0]))) if value.varies else value
+            reach = gather.detail + max(abs(end) for span in spans for end in span)
+            return read(value, inward, reach) if value.varies else value
 
         yield _Layer(
             _is_beyond(at, axis, side), 2 * (at - _size(axis)) + 1 if side else -2 * at - 1, beside_wall

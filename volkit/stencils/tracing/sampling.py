@@ -27,7 +27,7 @@ def sample(value: Tracer | Sequence[Tracer], /, *offsets: Tracer | float, reach:
     *offsets : traced value or float
         The distance along each axis, in voxels. A result is NaN where one of them is not finite.
     reach : int, default 4
-        Under MPI, the furthest that the offset along z may be. It sets the halo.
+        Under MPI, the furthest that a computed offset may be, along an axis that is cut. It sets the halo.
 
     Returns
     -------
@@ -51,10 +51,11 @@ def sample(value: Tracer | Sequence[Tracer], /, *offsets: Tracer | float, reach:
             "Unpack a list of them, as in vk.sample(u, *back)."
         )
     if checks.integer("reach", reach) < 0:
-        raise InputError(f"reach is a number of planes, and cannot be {reach}.")
+        raise InputError(f"reach is a number of voxels, and cannot be {reach}.")
     steps = [*[constant(0)] * (3 - ndim), *map(number_node, offsets)]
-    if (along_z := constant_value(steps[0])) is not None and math.isfinite(along_z):
-        reach = math.ceil(abs(along_z))
+    # Walls turn constant offsets into computed ones, which the reach must then cover.
+    known = [each for each in map(constant_value, steps) if each is not None and math.isfinite(each)]
+    reach = max([reach] * (len(known) < 3) + [math.ceil(abs(each)) for each in known])
     form, parts = compounds.split("the sampled value", value)
     fixed = [each for each in map(constant_value, steps) if each is not None and abs(each) <= _FURTHEST_TAP]
     if len(fixed) == 3:

@@ -64,7 +64,7 @@ class Trial:
             words = 1 + max(each.checked_as or 0 for each in spec.outputs)
             self._arguments += [
                 runtime.upload(np.zeros(words, np.uint32)),
-                np.zeros(2, np.int32),
+                np.zeros(8, np.int32),
                 np.uint32(0),
             ]
         self._arguments += [
