@@ -8,4 +8,5 @@
 - `picture_check` checks a rendered frame, and `render_features` measures what each rendering feature costs.
 - `live_view` measures how much a live view slows a simulation.
 - `large_scans` and `mpi_job` are the programs that the large and ranks suites run in child processes.
+- `scaling_model` predicts the speed on many devices from what the ranks suite measures.
 """

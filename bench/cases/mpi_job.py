@@ -7,8 +7,6 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from volkit.bench.cases.simulation_case import SimulationCase
 from volkit.bench.cases.stencil_case import ALPHA, random_grid
 from volkit.opencl import field as fields
@@ -20,6 +18,7 @@ if TYPE_CHECKING:
 CORES = 2  # on a CPU device, the ranks of a job share this many
 
 _HEAT_STEPS, _WAVE_STEPS = 96, 10
+_EXCHANGES, _TINY_EDGE = 4, 16
 
 
 def _seconds(
@@ -38,37 +37,57 @@ def _seconds(
 
 
 def _time_halo_exchange(comm: "MPI.Comm", simulation: Simulation, rounds: int) -> dict[str, object]:
-    """Times the exchange of one field's halo, with no computation to hide it behind."""
+    """Times the simulation's halo exchange, with no computation to hide it behind."""
     # This module needs mpi4py, which only the ranks may import.
     from volkit.simulation.stepping.distributed_stepper import DistributedStepper
 
     state, stepper = state_of(simulation), stepper_of(simulation)
     assert isinstance(stepper, DistributedStepper)
-    halo, depth = stepper.domain.exchange, state.slab.ghosts
-    grids = {0: fields.storage_of(state.local_value("u"))}
+    halo, steps = stepper.domain.exchange, stepper.steps_per_exchange
+    grids = [fields.storage_of(state.local_value(name)) for name in state.evolving]
 
     def exchange() -> None:
-        halo.start(grids, depth)
-        halo.finish(grids, depth)
+        for _ in range(_EXCHANGES):
+            halo.start(grids, steps)
+            halo.finish()
 
-    seconds = _seconds(comm, simulation, exchange, 3 * rounds)
-    return {"exchange": seconds, "exchanged": 4 * depth * int(np.prod(simulation.shape[1:]))}
+    seconds = [each / _EXCHANGES for each in _seconds(comm, simulation, exchange, 3 * rounds)]
+    return {"exchange": seconds, "exchanged": halo.sent_bytes(steps), "steps": steps}
+
+
+def _time_steps(
+    comm: "MPI.Comm", problem: SimulationCase, simulation: Simulation, rounds: int
+) -> dict[str, object]:
+    """Checks and times a simulation, and with several ranks its halo exchange too."""
+    candidate = problem.candidate(simulation.step, lambda: simulation["u"])
+    is_right = candidate.is_right(candidate.run())
+    seconds = [each / problem.steps for each in _seconds(comm, simulation, candidate.run, rounds)]
+    found: dict[str, object] = {"is_right": is_right, "seconds": seconds, "fused": simulation.fused}
+    return found | (_time_halo_exchange(comm, simulation, rounds) if comm.size > 1 else {})
 
 
 def measure(comm: "MPI.Comm", selector: str, edge: int, is_wave: bool, rounds: int) -> dict[str, object]:
-    """Checks and times a heat or wave simulation on a cube, and with several ranks its halo exchange too."""
+    """Returns the figures of a heat or wave simulation on a cube, by the axis along which it is cut.
+
+    Several ranks also time the exchange of a "tiny" grid, which is all latency.
+    """
     data = random_grid((edge,) * 3)
     problem = (
         SimulationCase(data, 0.05 + 0.05 * data, _WAVE_STEPS)
         if is_wave
         else SimulationCase(data, ALPHA, _HEAT_STEPS)
     )
-    simulation = problem.simulation(selector, comm=comm)
-    candidate = problem.candidate(simulation.step, lambda: simulation["u"])
-    is_right = candidate.is_right(candidate.run())
-    seconds = [each / problem.steps for each in _seconds(comm, simulation, candidate.run, rounds)]
-    found: dict[str, object] = {"is_right": is_right, "seconds": seconds, "fused": simulation.fused}
-    return found | (_time_halo_exchange(comm, simulation, rounds) if comm.size > 1 else {})
+    splits = {"z": (comm.size, 1, 1)} | ({"x": (1, 1, comm.size)} if comm.size > 1 else {})
+    found: dict[str, object] = {
+        axis: _time_steps(comm, problem, problem.simulation(selector, comm=comm, split=split), rounds)
+        for axis, split in splits.items()
+    }
+    if comm.size > 1:
+        tiny = SimulationCase(random_grid((_TINY_EDGE,) * 3), ALPHA, 1).simulation(
+            selector, comm=comm, fuse=1
+        )
+        found["tiny"] = _time_halo_exchange(comm, tiny, rounds)
+    return found
 
 
 def main(selector: str, edge: str, is_wave: str, rounds: str, is_cpu: str) -> None:

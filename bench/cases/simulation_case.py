@@ -44,6 +44,7 @@ class CaseOptions(TypedDict, total=False):
     sources: list[Source]
     receivers: list[Receiver]
     comm: "MPI.Comm"
+    split: tuple[int, int, int]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The ranks suite: a simulation on two MPI ranks with a core each, against one process on both cores."""
+"""The ranks suite: a simulation on two MPI ranks against one process, and what that predicts for many."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from volkit.bench.cases import mpi_job
+from volkit.bench.cases import mpi_job, scaling_model
 from volkit.bench.harness import processes
 from volkit.bench.harness.benchmark import Benchmark
 from volkit.bench.harness.comparison import Workload
@@ -17,6 +17,7 @@ from volkit.bench.harness.report import Result
 ALL_DRIVERS = {"HWLOC_COMPONENTS": "-opencl"}
 
 _NAMES = {1: "one process", 2: "two ranks"}
+_RADII = {"heat": 1, "wave, order 8": 4}
 
 
 def find_mpiexec() -> str | None:
@@ -31,30 +32,36 @@ def find_mpiexec() -> str | None:
 def run(benchmark: Benchmark) -> str:
     if not find_mpiexec():
         return "The ranks suite needs MPI: pip install 'volkit[mpi]'."
-    findings = []
-    for is_wave, name in enumerate(("heat", "wave, order 8")):
+    findings, predictions = [], []
+    for name, radius in _RADII.items():
         workload = Workload(f"{name}, {benchmark.edge}^3", benchmark.edge**3 / 1e9, "Gpt/s")
         try:
-            seconds = _compare(benchmark, workload, bool(is_wave))
-            findings.append(f"{seconds[1] / seconds[2]:.2f} for {name}")
+            share, rates = _compare(benchmark, workload, name, radius)
+            findings.append(f"{share:.2f} for {name}")
+            speedups = ", ".join(f"{each:.1f}" for each in scaling_model.speedups(rates))
+            predictions.append(f"{speedups} for {name}")
         except OSError as error:
             benchmark.report.results.append(
                 Result(benchmark.suite, workload.name, _NAMES[2], "failed", str(error))
             )
         benchmark.on_results()
+    if not findings:
+        return "No ranks could be timed."
     setting = (
         "with a core each reach, of one process on two cores,"
         if benchmark.is_cpu
         else "that share the device reach, of one process,"
     )
-    return f"Two ranks {setting} {' and '.join(findings)}." if findings else "No ranks could be timed."
+    return (
+        f"Two ranks {setting} {' and '.join(findings)}. "
+        f"A prediction from these rates, not a measurement: at {scaling_model.EDGE}^3, "
+        f"{', '.join(map(str, scaling_model.DEVICE_COUNTS))} such devices would beat one by "
+        f"{'; and by '.join(predictions)}. It assumes that every device exchanges as fast as these two ranks."
+    )
 
 
-def _compare(benchmark: Benchmark, workload: Workload, is_wave: bool) -> dict[int, float]:
-    """Times one rank and two, records the results, and returns the median seconds per step by rank count.
-
-    The jobs take turns, so that a busy machine slows them alike.
-    """
+def _run_jobs(benchmark: Benchmark, workload: Workload, is_wave: bool) -> dict[int, list[dict[str, Any]]]:
+    """Returns the figures of each job, by rank count. They take turns, so a busy machine slows them alike."""
     runs: dict[int, list[dict[str, Any]]] = {count: [] for count in _NAMES}
     for count in [*_NAMES] * (1 if benchmark.options.quick else 3):
         benchmark.announce(f"{workload.name}: {_NAMES[count]}")
@@ -69,18 +76,38 @@ def _compare(benchmark: Benchmark, workload: Workload, is_wave: bool) -> dict[in
         threads = str(mpi_job.CORES // count)
         limits = dict.fromkeys(("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"), threads)
         runs[count].append(json.loads(processes.run(command, False, **limits, **ALL_DRIVERS)[0]))
+    return runs
 
-    def record(workload: Workload, count: int, key: str, remark: str) -> float:
-        seconds = [each for found in runs[count] for each in found[key]]
-        is_right = all(found["is_right"] for found in runs[count])
-        return benchmark.record(workload, _NAMES[count], seconds, remark, is_right)
 
-    medians = {
-        count: record(workload, count, "seconds", f"{runs[count][0]['fused']} step(s) a pass")
-        for count in runs
-    }
-    size = runs[2][0]["exchanged"]
-    record(
-        Workload(f"an exchange of {size / 1e6:.1f} MB each way, alone", size / 1e9, "GB/s"), 2, "exchange", ""
+def _compare(
+    benchmark: Benchmark, workload: Workload, name: str, radius: int
+) -> tuple[float, scaling_model.Rates]:
+    """Times one rank and two, and records the results. Returns the share that two reach, and the rates."""
+    runs = _run_jobs(benchmark, workload, is_wave=radius > 1)
+
+    def record(workload: Workload, count: int, case: str, key: str, remark: str = "") -> float:
+        found = [each[case] for each in runs[count]]
+        seconds = [each for figures in found for each in figures[key]]
+        by = _NAMES[count] + ", cut along x" * (case == "x")
+        return benchmark.record(
+            workload, by, seconds, remark, all(each.get("is_right", True) for each in found)
+        )
+
+    def step_seconds(count: int, case: str) -> float:
+        return record(workload, count, case, "seconds", f"{runs[count][0][case]['fused']} step(s) a pass")
+
+    def bytes_a_second(case: str) -> float:
+        size = int(runs[2][0][case]["exchanged"])
+        exchange = Workload(f"{name}: an exchange of {size / 1e6:.1f} MB each way, alone", size / 1e9, "GB/s")
+        return size / record(exchange, 2, case, "exchange")
+
+    alone, shared, _ = step_seconds(1, "z"), step_seconds(2, "z"), step_seconds(2, "x")
+    rates = scaling_model.Rates(
+        radius,
+        runs[2][0]["z"]["steps"],
+        benchmark.edge**3 / alone,
+        bytes_a_second("z"),
+        bytes_a_second("x"),
+        record(Workload(f"{name}: an exchange of a tiny grid", 1, "exchanges/s"), 2, "tiny", "exchange"),
     )
-    return medians
+    return alone / shared, rates

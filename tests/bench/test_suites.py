@@ -210,5 +210,7 @@ def test_two_ranks_are_timed_against_one_process(device, monkeypatch):
         monkeypatch.setenv(name, value)
     machine.require(ranks.find_mpiexec(), "mpich")
     report = run("ranks", device, quick=True, edge=48)
-    assert statuses(report) == {("one process", "timed", None), ("two ranks", "timed", None)}
+    names = "one process", "two ranks", "two ranks, cut along x"
+    assert statuses(report) == {(name, "timed", None) for name in names}
     assert report.verdicts["ranks"].startswith("Two ranks")
+    assert "A prediction from these rates, not a measurement" in report.verdicts["ranks"]

@@ -17,8 +17,10 @@ from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 from volkit.bench.roofline import multiply_add, plain_march
 from volkit.ndimage.execution import executor
+from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.memory import transfers
+from volkit.opencl.voxels import halo_staging
 from volkit.rendering.out_of_core.streaming import bricking
 from volkit.rendering.volumes.budget import Budget
 
@@ -82,6 +84,8 @@ def simulations(device, paths):
         fused.add(vk.Source("u", (1, 1, 1), [1]))
         fused.step(4)
         assert fused.fused == 2
+    box = halo_staging.dense_copy(fields.storage_of(vk.Field(noise((3, 5, 9)), device)), (range(1, 3),) * 3)
+    np.testing.assert_array_equal(fields.wrap(device, box), noise((3, 5, 9))[1:3, 1:3, 1:3])
 
 
 def filters(device, paths):

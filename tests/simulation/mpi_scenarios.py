@@ -21,7 +21,7 @@ import volkit as vk
 from tests import machine
 from tests.simulation.waves import wave
 from tests.stencils.random_programs import RandomStep
-from volkit.simulation.mpi import gathering, shared_window
+from volkit.simulation.mpi import gathering, halo_messages, shared_window
 from volkit.simulation.mpi.communicator import ranks_of
 from volkit.simulation.mpi.mpi_ranks import MpiRanks
 from volkit.stencils.graph.boundaries import RULES
@@ -30,6 +30,7 @@ WORLD = MPI.COMM_WORLD
 SHAPE = 29, 17, 19  # no number of ranks divides any axis
 SPLIT = None if sys.argv[3] == "auto" else tuple(map(int, sys.argv[3]))
 SHARED = {"comm": WORLD, "split": SPLIT}
+halo_messages._MIN_ROWS_FOR_PARTS = 200  # so that some of these small grids send their rows' ends in parts
 
 
 @vk.stencil
@@ -195,6 +196,16 @@ def solver_features(folder):
         distributed["back"] = too_far
         with pytest.raises(vk.VolkitError, match=rf"4\.5 voxels along {'zyx'[axis]}, past the halo of 4"):
             distributed.step()
+
+
+def constant_samples(folder):
+    """No check of the offsets runs before this sample, which reads further than the kernel's fixed reads."""
+    far = vk.stencil(lambda u: vk.sample(u, 3.5, -2.25, 3))
+    distributed, expected = vk.Simulation(far, {"u": noise()}, boundary="wrap", **SHARED), noise()
+    distributed.step(3)
+    for _ in range(3):
+        expected = ndimage.shift(expected, (-3.5, 2.25, -3), order=1, mode="grid-wrap")
+    assert_gathers(distributed, "u", expected)
 
 
 def more_models(folder):
@@ -479,9 +490,9 @@ def corners(folder):
     weights = noise((3, 3, 3), 1)
     weights /= weights.sum()
     box = vk.stencil(lambda u: sum(w * u[z - 1, y - 1, x - 1] for (z, y, x), w in np.ndenumerate(weights)))
-    for rule, fuse in ("wrap", 1), ("wrap", 3), ("mirror", 2):
+    for rule, fuse, device in ("wrap", 1, None), ("wrap", 3, gpu_like()), ("mirror", 2, cpu_like()):
         distributed, expected = (
-            vk.Simulation(box, {"u": noise()}, boundary=rule, fuse=fuse, **SHARED),
+            vk.Simulation(box, {"u": noise()}, boundary=rule, fuse=fuse, device=device, **SHARED),
             noise(),
         )
         distributed.step(4)
@@ -546,7 +557,7 @@ def two_nodes(folder):
 
 
 def no_room_for_a_window(folder):
-    full = mock.patch("shutil.disk_usage", return_value=mock.Mock(free=100 if WORLD.rank else 1 << 40))
+    full = mock.patch.object(shared_window, "_MAX_SHARE", 1e-12 if WORLD.rank else 0.5)
     with full, mock.patch.object(logging.getLogger("volkit"), "warning") as warn:
         compare(drift, {"u": noise(), "k": 0.1})
     assert warn.call_count == (WORLD.rank == 0)
@@ -561,6 +572,14 @@ def many_windows(folder):
         gc.collect()
         assert len(shared_window._dropped) <= 2
     assert_gathers(kept[-1], "u", np.asarray(drift(noise(), 0.1)))
+
+
+def own_finalize(folder):
+    """The program ends MPI by itself, while a simulation and its window are alive."""
+    alive = vk.Simulation(drift, {"u": noise(), "k": 0.1}, device=gpu_like(), **SHARED)
+    alive.step()
+    MPI.Finalize()
+    assert_allclose(alive.local("u"), drift(noise(), 0.1)[alive.region], atol=1e-6)
 
 
 def unseeded(folder):

@@ -37,8 +37,18 @@ def test_steps_of_several_stages_give_the_result_of_one_device(scenario, ranks, 
     assert_passes(ranks, scenario, tmp_path)
 
 
-def test_edges_and_corners_of_eight_ranks_equal_scipy(tmp_path):
-    assert_passes(8, "corners", tmp_path)
+@pytest.mark.parametrize("ranks", [8, "112"])
+def test_edges_and_corners_equal_scipy(ranks, tmp_path):
+    assert_passes(ranks, "corners", tmp_path)
+
+
+@pytest.mark.parametrize("ranks", ["211", "122"])
+def test_a_sample_at_constant_offsets_equals_scipy(ranks, tmp_path):
+    assert_passes(ranks, "constant_samples", tmp_path)
+
+
+def test_a_program_may_finalize_mpi_while_a_simulation_lives(tmp_path):
+    assert_passes(2, "own_finalize", tmp_path)
 
 
 def test_problems_of_two_axes_or_one_give_the_result_of_one_device(tmp_path):

@@ -6,5 +6,5 @@ state        the arguments, as a rank holds them, and checkpoints
 stepping     the ways to queue steps: grid rotation, temporal blocking and the finite check
 attachments  what follows each step: sources and receivers
 pml          perfectly matched layers, which become a part of the step
-mpi          the decomposition into slabs, the halo exchange, and errors that reach all ranks
+mpi          the decomposition into subdomains, the halo exchange, and errors that reach all ranks
 """

@@ -42,14 +42,15 @@ class CopyStream:
             self._pacer.finish()
         return arrays
 
-    def start_download(self, target: NDArray[np.uint8], source: Block, ready: cl.Event) -> cl.Event:
-        """Starts a copy to the host that follows `ready`, of the kernels' queue. Its event must be kept."""
+    def start_download(self, pinned: NDArray[np.uint8], source: Block) -> cl.Event:
+        """Starts a copy to pinned memory that follows the kernels queued so far. Its event must be kept."""
+        ready = enqueue(cl.enqueue_marker, self._runtime.queue)
         enqueue(self._runtime.queue.flush)
-        return self._start(target, source.handle, after=[ready])
+        return self._start(pinned, source.handle, after=[ready])
 
-    def start_upload(self, target: Block, source: NDArray[np.uint8]) -> cl.Event:
-        """Starts a copy from the host, for which later kernels wait. Its event must be kept."""
-        event = self._start(target.handle, source, after=[])
+    def start_upload(self, target: Block, pinned: NDArray[np.uint8]) -> cl.Event:
+        """Starts a copy from pinned memory, for which later kernels wait. Its event must be kept."""
+        event = self._start(target.handle, pinned, after=[])
         enqueue(cl.enqueue_barrier, self._runtime.queue, wait_for=[event])
         return event
 

@@ -1,6 +1,7 @@
 """Stages boxes of grids through the host's memory, for a halo exchange between MPI ranks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from volkit import kernels
 from volkit.boxes import Box, shape_of
 from volkit.opencl.devices.runtime import Runtime
-from volkit.opencl.drivers.driver import cl, enqueue
+from volkit.opencl.drivers.driver import cl, enqueue, is_forked_child
 from volkit.opencl.memory.allocator import Block, copy_box
 from volkit.opencl.memory.pinned import pinned_bytes
 from volkit.opencl.voxels.copy_stream import CopyStream
@@ -28,68 +29,91 @@ class PackedBox(NamedTuple):
     offset: int
 
 
-def copy_stream_for(runtime: Runtime) -> CopyStream:
+def copy_streams(runtime: Runtime) -> tuple[CopyStream, CopyStream]:
+    """Returns a stream for downloads and one for uploads, so that neither waits behind the other."""
     # A CPU has no engine for copies, and would only put them off until its kernels were done.
-    return CopyStream(runtime, own_queue=not runtime.capabilities.is_cpu)
+    own_queue = not runtime.capabilities.is_cpu
+    return CopyStream(runtime, own_queue), CopyStream(runtime, own_queue)
 
 
 def host_buffer(runtime: Runtime, nbytes: int) -> NDArray[np.uint8]:
     return pinned_bytes(runtime.queue, max(nbytes, 1))
 
 
+@contextmanager
+def pinned(runtime: Runtime, memory: NDArray[np.uint8]) -> Iterator[None]:
+    """Has a GPU's driver pin memory that it has not allocated, if it will. The memory must not be in use.
+
+    OpenCL has no call for that, but NVIDIA's driver pins the host's memory of a buffer that is mapped. On an
+    H200, an exchange is then eight times as fast.
+    """
+    mapping = None
+    if memory.size and not runtime.capabilities.is_cpu:
+        flags, access = (
+            cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR,
+            cl.map_flags.READ | cl.map_flags.WRITE,
+        )
+        # Copies are right without this, and a driver may refuse to pin so much.
+        with suppress(cl.Error):
+            buffer = cl.Buffer(runtime.queue.context, flags, hostbuf=memory)
+            mapped, event = enqueue(
+                cl.enqueue_map_buffer,
+                runtime.queue,
+                buffer,
+                access,
+                0,
+                memory.size,
+                np.uint8,
+                is_blocking=False,
+            )
+            event.wait()
+            mapping = mapped.base
+    try:
+        yield
+    finally:
+        if mapping is not None and not is_forked_child():
+            enqueue(mapping.release, runtime.queue).wait()
+            buffer.release()
+
+
 class HaloStaging:
     """The device's buffers for one neighbour, to which at most so many bytes are `sent`, and `received`.
 
-    Each exchange calls `pack`, `wait_for_download` and `unpack`, in that order.
+    Each exchange calls `pack`, `wait` and `unpack`, in that order.
     """
 
-    def __init__(self, runtime: Runtime, stream: CopyStream, sent: int, received: int) -> None:
-        self._runtime, self._stream = runtime, stream
+    def __init__(
+        self, runtime: Runtime, streams: tuple[CopyStream, CopyStream], sent: int, received: int
+    ) -> None:
+        self._queue, (self._downloads, self._uploads) = runtime.queue, streams
         self._packed, self._arrived = (runtime.allocator.buffer(max(each, 1)) for each in (sent, received))
-        # Blocks from the pool may have kernels queued, which the copy stream would not wait for.
+        # Blocks from the pool may have kernels queued, which an upload would not wait for.
         runtime.finish()
-        self._download: cl.Event | None = None
-        self._upload: cl.Event | None = None
+        self._copies: list[cl.Event] = []
 
     def pack(self, boxes: Sequence[PackedBox], target: NDArray[np.uint8]) -> None:
-        """Queues a copy of the boxes, as they are now, which is to end in the host's memory `target`."""
+        """Starts to copy the boxes, as the work that is queued leaves them, to the host's memory `target`."""
         for each in boxes:
             _copy(each, self._packed, packs=True)
-        self._target, self._is_packed = target, enqueue(cl.enqueue_marker, self._runtime.queue)
-        self._download = None
-        if self._runtime.capabilities.is_cpu or EAGER:
-            self._start_download()
-
-    def _start_download(self) -> None:
-        self._download = (
-            self._stream.start_download(self._target, self._packed, self._is_packed)
-            if self._target.size
-            else self._is_packed
+        # With nothing to send, the next upload must still wait until the last one has been unpacked.
+        self._copies.append(
+            self._downloads.start_download(target, self._packed)
+            if boxes
+            else enqueue(cl.enqueue_marker, self._queue)
         )
 
-    def wait_for_download(self) -> None:
-        enqueue(self._runtime.queue.flush)
-        # A GPU's driver may block while it copies to pageable memory, so other work is queued first.
-        if self._download is None:
-            self._start_download()
-        assert self._download
-        self._download.wait()
+    def wait(self) -> None:
+        """Waits until `pack` has filled its target, and the last `unpack` no longer needs its source."""
+        enqueue(self._queue.flush)
+        while self._copies:
+            self._copies.pop().wait()
 
     def unpack(self, boxes: Sequence[PackedBox], source: NDArray[np.uint8]) -> None:
         """Queues a copy from the host's memory `source` into the boxes."""
         if boxes:
-            self._upload = self._stream.start_upload(self._arrived, source)
+            self._copies.append(self._uploads.start_upload(self._arrived, source))
         for each in boxes:
             _copy(each, self._arrived, packs=False)
-
-    def wait_for_upload(self) -> None:
-        """Waits until the last `unpack` no longer needs its source."""
-        if self._upload is not None:
-            self._upload.wait()
-        self._upload = None
-
-
-EAGER = False
 
 
 def _copy(packed: PackedBox, buffer: Block, packs: bool) -> None:
@@ -101,7 +125,7 @@ def _copy(packed: PackedBox, buffer: Block, packs: bool) -> None:
     runtime, itemsize = grid.runtime, grid.dtype.itemsize
     first, row, pitch = x.start * itemsize, len(x) * itemsize, grid.pitch * itemsize
     if row < _SHORT_ROW_BYTES and itemsize >= 4 and not runtime.capabilities.is_cpu:
-        # A GPU's copy engine takes long for each row, however short that is.
+        # A driver's own copy may take a fixed time for each row, however short that is.
         kernel = runtime.kernel(kernels.source("simulation/halo.cl"), "copy_box")
         start = (z.start * grid.shape[1] + y.start) * pitch + first
         place = np.array([start, pitch, pitch * grid.shape[1], offset], np.int64) // 4

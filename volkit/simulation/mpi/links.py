@@ -1,15 +1,18 @@
 """The two ways in which bytes reach a neighbouring rank: as a message, or through a shared window."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
 from mpi4py import MPI
 from numpy.typing import NDArray
 
-from volkit.simulation.mpi.halo_messages import Direction
+from volkit.opencl.devices.runtime import Runtime
+from volkit.opencl.voxels.halo_staging import host_buffer, pinned
+from volkit.rounding import round_up
+from volkit.simulation.mpi.halo_messages import Channel
 from volkit.simulation.mpi.mpi_ranks import MpiRanks
-from volkit.simulation.mpi.shared_window import SharedWindow
+from volkit.simulation.mpi.shared_window import PAGE, SharedWindow
 from volkit.simulation.mpi.subdomain import Subdomain
 
 Bytes = NDArray[np.uint8]
@@ -28,18 +31,14 @@ class Link(Protocol):
         """Returns the neighbour's message, once the requests are complete."""
 
 
-def _opposite(direction: Direction) -> Direction:
-    return tuple(-side for side in direction)
-
-
 class _Neighbour:
-    """The rank in one direction. It may lie in several, so a message's tag tells in which it was sent."""
+    """The rank at a channel's other end. Two ranks may share several channels, so each has its own tags."""
 
-    def __init__(self, cartesian: MPI.Cartcomm, direction: Direction) -> None:
+    def __init__(self, cartesian: MPI.Cartcomm, channel: Channel) -> None:
         self._comm = cartesian
-        self.rank = cartesian.Get_cart_rank(np.add(cartesian.coords, direction).tolist())
+        self.rank = cartesian.Get_cart_rank(np.add(cartesian.coords, channel.direction).tolist())
         self._send_tag, self._receive_tag = (
-            9 * z + 3 * y + x + 13 for z, y, x in (direction, _opposite(direction))
+            27 * number + 9 * z + 3 * y + x + 13 for (z, y, x), number in (channel, channel.opposite)
         )
 
     def trade(self, outgoing: Bytes, incoming: Bytes) -> list[MPI.Request]:
@@ -91,30 +90,35 @@ class _WindowLink:
 
 
 def connect(
-    subdomain: Subdomain, sizes: Mapping[Direction, tuple[int, int]], new_buffer: Callable[[int], Bytes]
-) -> dict[Direction, Link]:
-    """Returns a link for each direction of `sizes`, which has the most bytes that are sent and received.
+    runtime: Runtime, subdomain: Subdomain, sizes: Mapping[Channel, tuple[int, int]]
+) -> dict[Channel, Link]:
+    """Returns a link for each channel of `sizes`, which has the most bytes that are sent and received.
 
-    All ranks must call this. `new_buffer` allocates the memory of links that leave the node.
+    All ranks must call this.
     """
     ranks = subdomain.ranks
     assert isinstance(ranks, MpiRanks)
     cartesian = ranks.cartesian(subdomain.split, [axis.wraps for axis in subdomain.axes])
-    neighbours = {direction: _Neighbour(cartesian, direction) for direction in sizes}
+    neighbours = {channel: _Neighbour(cartesian, channel) for channel in sizes}
     node, members = ranks.node()
     places, end = {}, 0
-    for direction, neighbour in neighbours.items():
+    for channel, neighbour in neighbours.items():
         if neighbour.rank in members:
-            places[direction] = slice(end, end := end + 2 * sizes[direction][0])
+            # Memory is pinned by pages, so no two links share one.
+            places[channel] = slice(end, end := end + 2 * round_up(sizes[channel][0], PAGE))
     everyones_places = ranks.allgather("connecting to its neighbours", places)
     with ranks.abort_on_error():
         window = SharedWindow.if_there_is_room(node, end)
 
-    def link(direction: Direction, neighbour: _Neighbour) -> Link:
-        if not window or direction not in places:
-            return _MessageLink(neighbour, *map(new_buffer, sizes[direction]))
-        own = window.segment(node.rank)[places[direction]]
-        theirs = everyones_places[neighbour.rank][_opposite(direction)]
-        return _WindowLink(neighbour, window, own, window.segment(members.index(neighbour.rank))[theirs])
+    def link(channel: Channel, neighbour: _Neighbour) -> Link:
+        if not window or channel not in places:
+            return _MessageLink(neighbour, *(host_buffer(runtime, each) for each in sizes[channel]))
+        own = window.segment(node.rank)[places[channel]]
+        theirs = window.segment(members.index(neighbour.rank))[
+            everyones_places[neighbour.rank][channel.opposite]
+        ]
+        for memory in (own, theirs):
+            window.users.enter_context(pinned(runtime, memory))
+        return _WindowLink(neighbour, window, own, theirs)
 
-    return {direction: link(direction, neighbour) for direction, neighbour in neighbours.items()}
+    return {channel: link(channel, neighbour) for channel, neighbour in neighbours.items()}

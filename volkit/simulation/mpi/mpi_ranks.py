@@ -116,7 +116,7 @@ class MpiRanks(Ranks):
         return self._cartesian[key]
 
     def position_in(self, split: Sequence[int], wraps: Sequence[bool]) -> list[int]:
-        return self.cartesian(split, wraps).coords
+        return list(self.cartesian(split, wraps).coords)
 
     def node(self) -> tuple[MPI.Intracomm, list[int]]:
         """Returns the communicator of the ranks that can share memory with this one, and their numbers."""

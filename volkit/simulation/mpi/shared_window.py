@@ -11,6 +11,9 @@ import os
 import shutil
 import weakref
 from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +24,14 @@ from volkit.rounding import round_up
 
 _log = logging.getLogger("volkit")
 
+PAGE = mmap.PAGESIZE
+
 _BACKING_FOLDER = Path("/dev/shm")  # Linux's MPI libraries keep their windows here.
 _MAX_SHARE = 0.5  # of the folder's free space, which MPI's own messages need too
 
 _Key = tuple[int, int]  # the process of a window's first rank, and a serial number in that
 _serial_numbers = itertools.count()
+_in_use: dict[_Key, Callable[[], object]] = {}  # what drops each window
 _dropped: dict[_Key, MPI.Win] = {}
 
 
@@ -52,18 +58,37 @@ class SharedWindow:
 
     def __init__(self, node: MPI.Intracomm, nbytes: int) -> None:
         key = node.bcast((os.getpid(), next(_serial_numbers)))
-        self._window = MPI.Win.Allocate_shared(round_up(nbytes, mmap.PAGESIZE), 1, comm=node)
+        self._window = MPI.Win.Allocate_shared(round_up(nbytes, PAGE) + PAGE, 1, comm=node)
         # `sync` may be called only within an access epoch, so one stays open for the window's life.
         self._window.Lock_all(MPI.MODE_NOCHECK)
-        weakref.finalize(self, _dropped.__setitem__, key, self._window).atexit = False
+        self.users = ExitStack()  # of the memory; they are closed before it is freed
+        _in_use[key] = weakref.finalize(self, _drop, key, self._window, self.users)
+        _drop_all_at_finalize()
 
     def segment(self, rank: int) -> NDArray[np.uint8]:
-        """Returns the memory of a rank of the node. It is valid for as long as this object lives."""
-        return np.frombuffer(self._window.Shared_query(rank)[0], np.uint8)
+        """Returns a rank's memory, from the start of a page. It is valid while this object lives."""
+        memory = np.frombuffer(self._window.Shared_query(rank)[0], np.uint8)
+        return memory[-memory.ctypes.data % PAGE :]
 
     def sync(self) -> None:
         """Orders memory accesses. A writer calls it before it tells a reader, and the reader afterwards."""
         self._window.Sync()
+
+
+def _drop(key: _Key, window: MPI.Win, users: ExitStack) -> None:
+    users.close()
+    del _in_use[key]
+    _dropped[key] = window
+
+
+@cache
+def _drop_all_at_finalize() -> None:
+    def drop_all(*_: object) -> None:
+        for drop in list(_in_use.values()):
+            drop()
+
+    # A program's own MPI.Finalize starts by deleting these attributes, and later unmaps the windows.
+    MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=drop_all), True)
 
 
 def _free_dropped(node: MPI.Intracomm) -> None:

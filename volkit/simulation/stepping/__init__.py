@@ -7,8 +7,8 @@ single_core       On a CPU, one item takes several steps of a tiny grid in one l
 wavefront_tiling  On a CPU, the passes of one or more steps run on one tile after another.
 blocked_kernel    On a GPU, one kernel takes several steps, and `source_fixup` serves sources and receivers.
 
-The last three are temporal blocking, which users know as `fuse`. All work on the `grids`, within a `domain`,
-and queue kernels through a `step_launcher` with the `step_numbers`.
+The last three are temporal blocking, which users know as `fuse`. All work on the `grids`, within a `domain`
+or under MPI a `rank_domain`, and queue kernels through a `step_launcher` with the `step_numbers`.
 
 `finite_check` finds the step that first wrote NaN, and `online_tuning` tunes the kernels during a long run.
 """

@@ -32,6 +32,7 @@ class DistributedStepper(Stepper):
     ) -> None:
         assert isinstance(subdomain.ranks, MpiRanks)
         self._ranks, program = subdomain.ranks, plan.program
+        self._is_local = program.is_local
         dtypes = {each.position: each.dtype for each in program.results}
         reductions = [each.spec.reductions for each in program.passes if each.spec.reductions]
         self._ranks.check_equal("the step's types or reductions", (dtypes, reductions))
@@ -84,6 +85,8 @@ class DistributedStepper(Stepper):
         """Queues one halo exchange and the steps that it allows, and returns their number."""
         count = min(self.steps_per_exchange, most)
         self.domain.exchange.start(self._slots, count)
+        if not self._is_local:
+            self.domain.await_halo()  # Any voxel may read the halo, so there is no interior.
         active = [each for each in hooks if each.is_active(step)]
         if count == self.fused and self._strategy.prepare(step, active):
             self._slots = self._strategy.run(self._slots, step, active)

@@ -37,11 +37,14 @@ class Domain:
         """
         return (None,)
 
+    def await_row_ends(self) -> None:
+        """Makes the work that is queued from now on see the ghosts along x, which even the interior needs."""
+
     def await_halo(self) -> None:
         """Makes the work that is queued from now on see the neighbours' voxels."""
 
     def interior(self, box: Box, inset: Depths) -> Sequence[Box]:
-        """Returns the parts of a box that need no halo. Its planes and rows count from the first own ones."""
+        """Returns the parts of a box that are not in the rim. It counts from the first own plane and row."""
         return (box,)
 
     def rim(self, margin: Depths, inset: Depths) -> Sequence[Box]:

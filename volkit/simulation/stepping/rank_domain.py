@@ -3,6 +3,7 @@
 While the halos travel, the device computes the interior, which shrinks by one radius with each pass. The rim
 follows. It starts out as wide as the later passes need, and ends on the rank's own voxels. Both are made of
 whole rows, so the ghosts along x are computed too, and are right for as far as later passes read them.
+Those ghosts arrive first, a few planes at a time, and the interior follows them along z.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,6 +34,10 @@ class RankDomain(Domain):
         self.own, self.processes, self.reach = subdomain.own_indices, subdomain.ranks.local_size, reach
         self.is_cut = tuple(axis.is_cut for axis in subdomain.axes)
 
+    def await_row_ends(self) -> None:
+        for _ in self.exchange.row_ends():
+            pass
+
     def await_halo(self) -> None:
         self.exchange.finish()
 
@@ -40,7 +45,16 @@ class RankDomain(Domain):
         if not self.exchange.is_under_way:
             yield from self._indices(self._widened(margin))
             return
-        yield from self._indices(self._narrowed(inset))
+        (planes, rows), along_z = self._narrowed(inset), self._axes[0]
+        # The first planes of a whole axis that wraps read the last ones, whose rows' ends come last.
+        held_back = inset[0] * (self.is_cut[2] and along_z.wraps and not along_z.is_cut)
+        first = done = planes.start + min(held_back, len(planes))
+        for lacking in self.exchange.row_ends():
+            if ready := range(done, min(lacking - inset[0], planes.stop)):
+                yield from self._indices((ready, rows))
+                done = ready.stop
+        yield from self._indices((range(done, planes.stop), rows))
+        yield from self._indices((range(planes.start, first), rows))
         self.await_halo()
         yield from self.rim(margin, inset)
 

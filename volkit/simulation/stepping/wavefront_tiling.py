@@ -62,6 +62,7 @@ class WavefrontTiling(Strategy):
         lags = any(count > 1 or each.slot in self._program.moved for each in between)
         if lags not in self._orders:
             self._orders[lags] = self._order(count + lags)
+        self._context.domain.await_row_ends()
         for order in self._orders[lags]:
             for substep, number, box in order:
                 if number < count:
