@@ -6,6 +6,7 @@ Checkpoints store the result, so a graph must keep its digest from one release t
 import hashlib
 from collections.abc import Sequence
 
+from volkit.stencils.graph.indirect_reads import reach_of
 from volkit.stencils.graph.nodes import Node, constant_value, topological_order
 
 _COMMUTATIVE = frozenset(
@@ -25,6 +26,8 @@ def digest(outputs: Sequence[Node]) -> str:
             del operands[1:]  # the others only say when it is
         if (value := constant_value(each)) is not None and float(value) == value:
             detail = float(value).hex()
+        elif each.operation == "sample":
+            detail = reach_of(each)[0]  # checkpoints know a sample by its reach along z alone
         elif isinstance(detail, tuple):
             detail = tuple(detail)  # a named tuple's repr has its names
         found[each] = _hash(

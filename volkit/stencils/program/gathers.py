@@ -6,7 +6,7 @@ Each becomes an interpolation between corners, and at each corner the expression
 from collections.abc import Callable, Sequence
 
 from volkit.stencils.graph.boundaries import Boundary
-from volkit.stencils.graph.indirect_reads import GRID_READS, moving_axes
+from volkit.stencils.graph.indirect_reads import GRID_READS, moving_axes, reach_of
 from volkit.stencils.graph.nodes import CENTRE, Node, Offset, constant_value, node, rewritten, with_operands
 from volkit.stencils.program.expansion import needed_offsets, operand_offset
 from volkit.stencils.tracing.tracer import Tracer, apply, as_tracer
@@ -25,7 +25,8 @@ def with_direct_samples(
             return node("broadcast", node("to_float", source))
         if (boundary := boundary_of(source)) and not boundary.has_walls:
             return with_operands(old, operands)
-        return _interpolated(source, [*map(Tracer, offsets)], moving_axes(old), old.detail).node
+        # Walls turn constant offsets into computed ones, so a gather's reach covers those too.
+        return _interpolated(source, [*map(Tracer, offsets)], moving_axes(old), max(reach_of(old))).node
 
     return rewritten(outputs, direct)
 
@@ -64,7 +65,7 @@ def _gathered(source: Node, offsets: Sequence[Tracer], reach: int) -> Node:
                 operands = [new[operand, operand_offset(each, operand, at)] for operand in each.operands]
                 if each.operation in GRID_READS:
                     steps = (_sum(*pair).node for pair in zip(total, map(Tracer, operands[1:]), strict=True))
-                    further = each.detail + reach + max(map(abs, at))
+                    further = max(reach_of(each)) + reach + max(map(abs, at))
                     new[each, at] = node(each.operation, each.operands[0], *steps, detail=further)
                 else:
                     new[each, at] = (

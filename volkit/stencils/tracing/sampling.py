@@ -1,6 +1,5 @@
 """`sample`, which reads a value between the voxels."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,9 +52,6 @@ def sample(value: Tracer | Sequence[Tracer], /, *offsets: Tracer | float, reach:
     if checks.integer("reach", reach) < 0:
         raise InputError(f"reach is a number of voxels, and cannot be {reach}.")
     steps = [*[constant(0)] * (3 - ndim), *map(number_node, offsets)]
-    # Walls turn constant offsets into computed ones, which the reach must then cover.
-    known = [each for each in map(constant_value, steps) if each is not None and math.isfinite(each)]
-    reach = max([reach] * (len(known) < 3) + [math.ceil(abs(each)) for each in known])
     form, parts = compounds.split("the sampled value", value)
     fixed = [each for each in map(constant_value, steps) if each is not None and abs(each) <= _FURTHEST_TAP]
     if len(fixed) == 3:
