@@ -21,9 +21,26 @@ class Rates:
     radius: int
     steps: int
     voxels_a_second: float  # in one process that has a device to itself
-    bytes_a_second: float  # each way, in an exchange of planes
-    row_end_bytes_a_second: float  # the same for the ends of rows
-    message_seconds: float  # for a message of next to no bytes
+    bytes_a_second: float  # each way
+    latency: float  # the seconds of an exchange of next to no bytes
+    message_seconds: float  # what each message after the first adds
+
+    def exchange_seconds(self, voxels: float, messages: int) -> float:
+        if not messages:
+            return 0
+        transfer = _VOXEL_BYTES * voxels / self.bytes_a_second
+        return self.latency + transfer + (messages - 1) * self.message_seconds
+
+
+def fitted(nbytes: int, tiny: float, along_z: float, along_x: float, edge: int) -> tuple[float, float, float]:
+    """Returns the bytes a second, the latency and a further message's seconds, from three exchanges' seconds.
+
+    Two of them trade `nbytes` between the halves of a cube of that `edge`.
+    """
+    # On a small grid the difference is mostly noise, which must not pass for a high rate.
+    transfer = max(along_z - tiny, along_z / 2)
+    further = row_end_parts(edge, edge) - 1
+    return nbytes / transfer, tiny, max(along_x - along_z, 0) / further if further else tiny
 
 
 def seconds_a_step(rates: Rates, edge: int, devices: int) -> float:
@@ -33,18 +50,17 @@ def seconds_a_step(rates: Rates, edge: int, devices: int) -> float:
     depth = rates.steps * rates.radius
     faces = [count * depth * math.prod(own) / size for size, count in zip(own, sides, strict=True)]
     if rates.steps == 1:
-        halo, messages = sum(faces), sum(sides)
+        halo, neighbours = sum(faces), sum(sides)
     else:
         widened = math.prod(size + count * depth for size, count in zip(own, sides, strict=True))
-        halo, messages = widened - math.prod(own), math.prod(1 + count for count in sides) - 1
+        halo, neighbours = widened - math.prod(own), math.prod(1 + count for count in sides) - 1
     parts = row_end_parts(int(own[0]), int(own[1]))
-    first = _VOXEL_BYTES * faces[2] / parts / rates.row_end_bytes_a_second + sides[2] * rates.message_seconds
-    others = (parts - 1) * first + _VOXEL_BYTES * (halo - faces[2]) / rates.bytes_a_second
-    others += (messages - sides[2]) * rates.message_seconds
+    exchange = rates.exchange_seconds(halo, neighbours + (parts - 1) * sides[2])
+    first_part = rates.exchange_seconds(faces[2] / parts, sides[2])
     row_seconds = rates.steps * (own[2] + sides[2] * max(depth, 2 * rates.radius)) / rates.voxels_a_second
     interior = (own[0] - sides[0] * depth) * (own[1] - sides[1] * depth)
     rim = own[0] * own[1] - interior
-    return (first + max(interior * row_seconds, others) + _RIM_COST * rim * row_seconds) / rates.steps
+    return (max(first_part + interior * row_seconds, exchange) + _RIM_COST * rim * row_seconds) / rates.steps
 
 
 def speedups(rates: Rates) -> list[float]:

@@ -96,18 +96,10 @@ def _compare(
     def step_seconds(count: int, case: str) -> float:
         return record(workload, count, case, "seconds", f"{runs[count][0][case]['fused']} step(s) a pass")
 
-    def bytes_a_second(case: str) -> float:
-        size = int(runs[2][0][case]["exchanged"])
-        exchange = Workload(f"{name}: an exchange of {size / 1e6:.1f} MB each way, alone", size / 1e9, "GB/s")
-        return size / record(exchange, 2, case, "exchange")
-
     alone, shared, _ = step_seconds(1, "z"), step_seconds(2, "z"), step_seconds(2, "x")
-    rates = scaling_model.Rates(
-        radius,
-        runs[2][0]["z"]["steps"],
-        benchmark.edge**3 / alone,
-        bytes_a_second("z"),
-        bytes_a_second("x"),
-        record(Workload(f"{name}: an exchange of a tiny grid", 1, "exchanges/s"), 2, "tiny", "exchange"),
-    )
-    return alone / shared, rates
+    size, steps = (runs[2][0]["z"][key] for key in ("exchanged", "steps"))
+    exchange = Workload(f"{name}: an exchange of {size / 1e6:.1f} MB each way, alone", size / 1e9, "GB/s")
+    along_z, along_x = (record(exchange, 2, case, "exchange") for case in "zx")
+    tiny = record(Workload(f"{name}: an exchange of a tiny grid", 1, "exchanges/s"), 2, "tiny", "exchange")
+    link = scaling_model.fitted(size, tiny, along_z, along_x, benchmark.edge)
+    return alone / shared, scaling_model.Rates(radius, steps, benchmark.edge**3 / alone, *link)

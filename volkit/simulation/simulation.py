@@ -577,7 +577,7 @@ class Simulation:
         """Continues from a checkpoint of a simulation that was made in the same way.
 
         On the same device, the same calls then continue bit for bit. Any number of ranks can restore a
-        checkpoint. If it is refused, nothing changes.
+        checkpoint, on any split. If it is refused, nothing changes.
 
         Parameters
         ----------
