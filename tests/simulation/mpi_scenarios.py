@@ -596,7 +596,7 @@ def fatal_error(folder, how):
     if how == "before" and WORLD.rank == 1:
         vk.open(folder / "missing.h5")
     distributed = vk.Simulation(drift, {"u": noise(), "k": 0.1}, **SHARED)
-    vk.Simulation(drift, {"u": noise(), "k": 0.1}, **SHARED.Dup())  # on which the others do not wait
+    vk.Simulation(drift, {"u": noise(), "k": 0.1}, comm=WORLD.Dup())  # on which the others do not wait
     if WORLD.rank == 1 and how == "exchange":
         distributed._loop.stepper.domain.exchange.finish = lambda *_: 1 / 0
     elif WORLD.rank == 1:
