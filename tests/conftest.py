@@ -12,8 +12,6 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Kept between runs, apart from the user's own cache.
     os.environ.setdefault("VOLKIT_CACHE_DIR", str(config.rootpath / ".pytest_cache" / "volkit"))
-    # Else PoCL compiles every kernel twice: for its group's size, and for any size.
-    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 
 @pytest.fixture(scope="session")

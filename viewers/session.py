@@ -308,5 +308,6 @@ class Session:
         self.notify()
         if is_first and not (self.state.capabilities.has_panel or self.captions.message):
             self.captions.show_message("press h for help")
+        document.prebuilder.follow(shown.request.scene)
         document.feed.acknowledge(shown.request.data_version)
         document.player.acknowledge(shown.request.time_version)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from volkit.errors import VolkitError
+from volkit.host import build_notices
 from volkit.viewers.drawing.captions import LONG_SECONDS, Captions
 
 _log = logging.getLogger("volkit")
@@ -38,9 +39,12 @@ def showing_warnings(captions: Captions) -> Iterator[None]:
 
 @contextmanager
 def showing_errors(captions: Captions) -> Iterator[None]:
-    """Catches errors, logs them and shows them in the captions, so that the viewer survives them."""
+    """Catches errors, logs them and shows them in the captions, so that the viewer survives them.
+
+    The captions also show warnings, and waits for the compiler.
+    """
     try:
-        with showing_warnings(captions):
+        with showing_warnings(captions), build_notices.announced_by(captions.building):
             yield
     except CancelledError:
         pass

@@ -10,6 +10,7 @@ from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, QUAD, arrange
 from volkit.viewers.document.data_source import DataSource
 from volkit.viewers.document.live_feed import LiveFeed
 from volkit.viewers.document.playback import Player
+from volkit.viewers.document.prebuilding import Prebuilder
 from volkit.viewers.document.refinement import Refiner
 from volkit.viewers.document.render_loop import RenderRequest
 from volkit.viewers.events import Event
@@ -48,6 +49,7 @@ class Document:
             SliceViews(controls),
         )
         self.refiner, self.history = Refiner(engine, tasks, changed, progressed), UndoHistory()
+        self.prebuilder = Prebuilder(engine, tasks)
 
     @property
     def scene(self) -> Scene:
@@ -114,6 +116,7 @@ class Document:
 
     def close(self) -> None:
         self.refiner.close()
+        self.prebuilder.close()
         self.feed.close()
         self.player.close()
 

@@ -3,7 +3,8 @@
 import textwrap
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers.drawing import marks
@@ -53,6 +54,7 @@ class Captions:
         self._changed = changed
         self._message, self._until = "", 0.0
         self._timer: threading.Timer | None = None
+        self._builds: set[object] = set()  # one entry for each wait for the compiler
 
     @property
     def message(self) -> str:
@@ -72,6 +74,17 @@ class Captions:
         self.error, self.error_count = error, self.error_count + 1
         self._changed()
 
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Says within `with` that kernels are being built."""
+        self._builds.add(wait := object())
+        self._changed()
+        try:
+            yield
+        finally:
+            self._builds.remove(wait)
+            self._changed()
+
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
@@ -81,6 +94,7 @@ class Captions:
         width, height = size
         em = max(min(max(height // 48, 13), width // 28, 18), 10)
         found = _help(size) if self.shows_help else []
+        level = " · ".join(filter(None, ("building kernels…" * bool(self._builds), level)))
         if level and not self.shows_help:
             found.append(marks.text((1.5 * em, 1.8 * em), level, marks.GREY, em, 0, marks.BACKDROP))
         if waiting:

@@ -8,6 +8,7 @@ from contextlib import suppress
 import click
 
 from volkit import __version__
+from volkit.cli.build_notice import BuildNotice
 from volkit.cli.commands import (
     bench,
     convert,
@@ -23,6 +24,7 @@ from volkit.cli.commands import (
 )
 from volkit.cli.output import printable
 from volkit.errors import VolkitError
+from volkit.host import build_notices
 
 
 class _NoticeHandler(logging.Handler):
@@ -68,7 +70,8 @@ def main(arguments: list[str] | None = None) -> None:
         # Characters that the encoding lacks are printed as escapes, as they are on standard error.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        volkit.main(arguments, prog_name="volkit")
+        with build_notices.announced_by(BuildNotice().waiting):
+            volkit.main(arguments, prog_name="volkit")
     except (VolkitError, MemoryError, OSError) as error:
         if debug:
             raise

@@ -3,5 +3,5 @@
 - `files` checks destinations and writes files atomically, and `text` decodes text from users' files.
 - `interrupts` defers Ctrl-C or keeps it from being lost, and `mpi_abort` ends an MPI job when a rank fails.
 - `resources` counts the usable cores and memory, and `pipes` enlarges pipes to other processes.
-- `progress` draws progress bars.
+- `progress` draws progress bars, and `build_notices` lets a program say that it waits for a compiler.
 """

@@ -9,6 +9,7 @@ volumes               the user's data: aligned, converted, uploaded, prefiltered
 transfer_functions    colour and opacity for each value, chosen from the histogram or a preset
 empty_space_skipping  macrocells and distance maps
 raycasting            the prepared scene, and the launches of the kernels in kernels/rendering/
+kernel_forecast       the kernels that a picture will need, which are built ahead
 overlays              legends and the box
 
 `png` and `movies` write the frames to files.

@@ -18,6 +18,7 @@ from volkit.checks import Shape
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.drivers import pacing
 from volkit.opencl.memory.allocator import Block
+from volkit.opencl.programs.builds import KernelSource
 from volkit.opencl.voxels.storage import C_TYPES, vector4
 from volkit.rounding import divide_up
 
@@ -45,14 +46,17 @@ def macrocell_count(shape: Shape) -> int:
     return math.prod(macrocell_grid(shape))
 
 
-def macrocell_ranges(
-    runtime: Runtime, shape: Shape, voxels: Block, voxel_constants: Mapping[str, object], apron: int
-) -> Block:
-    """Finds the least and greatest finite value in each macrocell and the `apron` voxels around it."""
-    ranges = runtime.allocator.buffer(8 * macrocell_count(shape))
+def ranges_kernel(voxel_constants: Mapping[str, object], apron: int) -> KernelSource:
+    """Returns the kernel of `macrocell_ranges`, which takes in `apron` voxels around each macrocell."""
     constants = {**voxel_constants, "APRON": apron}
     source = kernels.source("rendering/empty_space_skipping/macrocell_ranges.cl", constants)
-    _launch_on_macrocells(runtime, source, "macrocell_ranges", shape, [voxels, ranges])
+    return KernelSource(source, "macrocell_ranges")
+
+
+def macrocell_ranges(runtime: Runtime, shape: Shape, voxels: Block, kernel: KernelSource) -> Block:
+    """Finds the least and greatest finite value in each macrocell."""
+    ranges = runtime.allocator.buffer(8 * macrocell_count(shape))
+    _launch_on_macrocells(runtime, kernel, shape, [voxels, ranges])
     return ranges
 
 
@@ -61,7 +65,7 @@ def label_marks(runtime: Runtime, shape: Shape, labels: Block, dtype: np.dtype, 
     marks = runtime.allocator.buffer(4 * macrocell_count(shape))
     constants = {"LABEL": C_TYPES[dtype.name], "MACROCELL": MACROCELL, "FARTHEST": _FARTHEST}
     source = kernels.source("rendering/empty_space_skipping/label_macrocells.cl", constants)
-    _launch_on_macrocells(runtime, source, "label_macrocells", shape, [labels, colours, marks])
+    _launch_on_macrocells(runtime, KernelSource(source, "label_macrocells"), shape, [labels, colours, marks])
     return marks
 
 
@@ -78,15 +82,19 @@ def beyond_isovalue(ranges: Block, iso: float, span: float, side: int) -> Occupa
     return Occupancy(ranges, iso - width, 1 / width, intervals >= 1 if side > 0 else intervals <= 2)
 
 
+def distance_map_kernel() -> KernelSource:
+    constants = {"TABLE_SIZE": TABLE_SIZE, "FARTHEST": _FARTHEST}
+    source = kernels.source("rendering/empty_space_skipping/distance_map.cl", constants)
+    return KernelSource(source, "distance_map")
+
+
 def distance_map(
     runtime: Runtime, shape: Shape, channels: Sequence[Occupancy], marks: Block | None = None
 ) -> Block:
     """Finds each macrocell's distance to the nearest that a channel occupies, or that `marks` has marked."""
     grid = macrocell_grid(shape)
     count = math.prod(grid)
-    constants = {"TABLE_SIZE": TABLE_SIZE, "FARTHEST": _FARTHEST}
-    source = kernels.source("rendering/empty_space_skipping/distance_map.cl", constants)
-    kernel = runtime.kernel(source, "distance_map")
+    kernel = runtime.kernel(*distance_map_kernel())
     before, after = marks or runtime.allocator.buffer(4 * count), runtime.allocator.buffer(4 * count)
     passes: list[tuple[int, list[object]]] = []
     for ranges, first, scale, intervals in channels:
@@ -102,10 +110,10 @@ def distance_map(
 
 
 def _launch_on_macrocells(
-    runtime: Runtime, source: str, name: str, shape: Shape, blocks: Sequence[Block]
+    runtime: Runtime, source: KernelSource, shape: Shape, blocks: Sequence[Block]
 ) -> None:
     """Launches a kernel whose items each read the voxels of one macrocell."""
-    kernel, grid = runtime.kernel(source, name), macrocell_grid(shape)
+    kernel, grid = runtime.kernel(*source), macrocell_grid(shape)
     seconds = 40 * math.prod(shape) / runtime.capabilities.operations_per_second
     group = runtime.fit_group(kernel, (16, 2, 1))
     for first, end in pacing.launch_ranges(grid[0], seconds):

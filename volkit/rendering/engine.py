@@ -22,6 +22,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.kernel_forecast import KernelForecast
 from volkit.rendering.overlays import annotations, outline
 from volkit.rendering.raycasting import picking
 from volkit.rendering.raycasting.channel import ChannelValues
@@ -96,6 +97,7 @@ class Engine(ABC):
         self._lock = threading.RLock()
         self._prepared: tuple[object, PreparedScene] | None = None
         self._warned: set[str] = set()
+        self._forecast = KernelForecast.of(self._runtime, self.placement, given, setup.wants_image)
 
     @abstractmethod
     def set_data(self, voxels: Sequence[NewVoxels], labels: NewVoxels | None = None) -> None:
@@ -116,6 +118,16 @@ class Engine(ABC):
     @abstractmethod
     def _prepare(self, scene: Scene) -> PreparedScene:
         """Prepares a scene anew, without keeping the result."""
+
+    def build_ahead(self, scenes: Sequence[Scene]) -> None:
+        """Starts to build what these scenes need, and a pick in the first, in place of any earlier wishes."""
+        forecast, sources = self._forecast._replace(wants_image=self.path == "image"), []
+        for scene in scenes:
+            visible = [c for c, layer in enumerate(self.layers(scene)) if layer.visible]
+            minima = [self.known_transfer_function(scene, c).seeks_least(scene.mode) for c in visible]
+            wanted = scene, minima, bool(self._prefilter(scene).smooth)
+            sources += [*forecast.picture(*wanted), *([forecast.pick(*wanted)] if scene is scenes[0] else [])]
+        self._runtime.build_ahead(sources)
 
     def follow(self, scene: Scene, size: Size) -> bool:
         """Notes what is being looked at, and returns whether that may give `refine_step` work to do."""

@@ -313,7 +313,7 @@ def make_engine(
     given = given.aligned(device, setup.budget.room)
     is_filtered = bool(smooth) or (scene is not None and needs_filtering(scene))
     if has_fields or setup.budget.fits(given, setup.wants_image, is_filtered):
-        return ResidentEngine(given, setup)
+        return ResidentEngine(given, setup, scene)
     # Most volumes fit, so the out-of-core engines are imported only when they are needed.
     from volkit.rendering.out_of_core.multiresolution.engine import MultiresolutionEngine
     from volkit.rendering.out_of_core.streaming.engine import StreamingEngine

@@ -16,6 +16,7 @@ from volkit.rendering.raycasting.channel import ChannelValues
 from volkit.rendering.raycasting.prepared_scene import PreparedScene, ShownChannel
 from volkit.rendering.raycasting.resident_data import ResidentData, StoredVoxels, load_channels
 from volkit.rendering.scene.scene import Scene
+from volkit.rendering.transfer_functions.automatic import seeks_least
 from volkit.rendering.volumes import inputs, sampling
 from volkit.rendering.volumes.labels import ResidentLabels
 from volkit.rendering.volumes.prefilters import Prefilter
@@ -25,8 +26,13 @@ from volkit.rendering.volumes.voxel_conversion import is_sampled_type
 class ResidentEngine(Engine):
     """Keeps all voxels on the device, and draws a frame in one march."""
 
-    def __init__(self, given: inputs.Inputs, setup: EngineSetup) -> None:
+    def __init__(self, given: inputs.Inputs, setup: EngineSetup, first: Scene | None) -> None:
+        """The kernels of the `first` scene are built while the voxels are read."""
         super().__init__(given, setup)
+        if first:
+            layers = zip(self.layers(first), self._are_negative, strict=True)
+            minima = [seeks_least(first.mode, is_negative) for layer, is_negative in layers if layer.visible]
+            self._runtime.build_ahead(self._forecast.picture(first, minima, bool(setup.smooth)))
         self._resident_data = ResidentData()
         stored = map(first_stored, given.channels)
         self._load(stored, given.channels, first_voxels(given.labels) if given.labels else None)

@@ -11,6 +11,5 @@ schedules  puts that code into a kernel's loops, and estimates their time
 execution  chooses the path and the schedules, and launches the kernels
 tuning     measures a schedule's variants
 
-`integrators` has the Runge-Kutta methods, `difference_weights` serves `vk.fd`, and `smoothing` is the
-Gaussian blur that the renderer uses.
+`integrators` has the Runge-Kutta methods, and `difference_weights` serves `vk.fd`.
 """

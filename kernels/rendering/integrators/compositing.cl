@@ -47,21 +47,41 @@ INLINE floats update_face_extinction(const View *view, const Tables *tables, con
     return depth_at(ray, TO_FLOATS(k - 1)) < FACE_DEPTH ? face_extinction : (floats)(0);
 }
 
-INLINE MediumSample channel_sample(SCENE, const Ray *ray, int c, floats value, floats extinction, floats at, floats face_extinction)
+// Lighting costs far more than a sample, and changes slowly along a ray, since a gradient spans four voxels. So in thin
+// matter, two short steps share the lighting of the even one's sample. No other sample of a brick's ray lies further back.
+#define THIN_DEPTH 0.03f  // the optical depth of a step
+typedef struct { Lighting lighting; floats at; } LitPlace;
+
+INLINE floats place_to_light(const Ray *ray, floats at, floats even_at, floats extinction, floats face_extinction)
+{
+    const ints is_thin = extinction * ray->length < THIN_DEPTH && v_dot(ray->step, ray->step) < 1.001f;
+    return is_thin && !(face_extinction > 0 && depth_at(ray, even_at) < FACE_DEPTH) ? even_at : at;
+}
+
+// `last` is the channel's latest lighting along this ray.
+INLINE MediumSample channel_sample(
+    SCENE, const Ray *ray, int c, floats value, floats extinction, floats at, floats even_at, floats face_extinction, LitPlace *last)
 {
     MediumSample medium = {colour_of(view, tables, c, c, value), extinction, at, (ints)(c)};
-    const Vec3 p = position(ray, at);
     const bool is_weighted = view->channels[c].per_full_gradient > 0;
-    if (view->channels[c].shading || is_weighted) {
-        const Vec3 gradient = world_gradient(THE_SCENE, c, p);
+    if (!(view->channels[c].shading || is_weighted || LIGHT_VOLUME))
+        return medium;
+    const floats place = is_weighted ? at : place_to_light(ray, at, even_at, extinction, face_extinction);
+    if (is_weighted || ANY(extinction > 0 && place != last->at)) {
+        const Vec3 p = position(ray, place);
+        Vec3 gradient = v_splat((float3)(0));
+        if (view->channels[c].shading || is_weighted)
+            gradient = world_gradient(THE_SCENE, c, p);
         if (is_weighted)
             medium.extinction *= gradient_weight(view, c, gradient);
-        if (view->channels[c].shading) {
-            medium.colour = shade(THE_SCENE, ray, p, medium.colour, with_face(ray, gradient, at, extinction, face_extinction), FAINT_GRADIENT);
-            return medium;
-        }
+        if (view->channels[c].shading)
+            last->lighting = surface_lighting(THE_SCENE, ray, p, with_face(ray, gradient, place, extinction, face_extinction), FAINT_GRADIENT);
+        else
+            last->lighting = flat_lighting(THE_SCENE, p);
+        // A lane that absorbs nothing may lie outside its brick.
+        last->at = extinction > 0 ? place : (floats)(NAN);
     }
-    medium.colour = shade_flat(THE_SCENE, p, medium.colour);
+    medium.colour = lit(medium.colour, last->lighting);
     return medium;
 }
 
@@ -94,9 +114,12 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
 #if COMPOSITES_CHANNELS
     floats *const face_extinctions = compositing->face_extinctions;
     Preintegral previous[CHANNELS];
+    LitPlace last_lit[CHANNELS];
     EACH_CHANNEL {
         const Preintegral none = {(floats)(NAN), zero, zero, zero};
+        const LitPlace nowhere = {{zero, zero}, (floats)(NAN)};
         previous[c] = none;
+        last_lit[c] = nowhere;
     }
 #endif
 #if LABELS
@@ -111,8 +134,9 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
             // march resumes, one sample earlier.
             const ints from = k > 0 ? k - FIRST_STEP : 0, is_active = transmittance >= min_transmittance && k < end;
             const ints found = skip_empty_space(&walk, tables->distance_map, tables->distance_map, 0, 0, ray, from, phase, is_active) - FIRST_STEP;
-            has_leapt = found > k;
-            k = has_leapt ? found : k;
+            // Rays resume at even samples, so that those which march together also share their lighting in the same steps.
+            has_leapt = (found & ~1) > k;
+            k = has_leapt ? found & ~1 : k;
         }
         if (!ANY(transmittance >= min_transmittance && k < end))
             break;
@@ -159,7 +183,8 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
                 if (!ANY(extinction > 0))
                     continue;
 #endif
-                const MediumSample own = channel_sample(THE_SCENE, ray, c, value, extinction, place, face_extinctions[c]);
+                const floats even_at = TO_FLOATS((k + i) & ~1) + phase;
+                const MediumSample own = channel_sample(THE_SCENE, ray, c, value, extinction, place, even_at, face_extinctions[c], &last_lit[c]);
                 medium = CHANNELS > 1 ? mixture(medium, own) : own;
             }
 #endif

@@ -62,8 +62,9 @@ INLINE RayResult isosurface(SCENE, const Ray *ray, int c, floats *nearest, ints 
     *nearest = is_nearest ? at : *nearest;
     const Vec3 p = position(ray, at), colour = colour_of(view, tables, c, c, (floats)(iso));
     if (!view->channels[c].shading)
-        return opaque_result(shade_flat(THE_SCENE, p, colour), p, c, is_nearest);
-    return opaque_result(shade(THE_SCENE, ray, p, colour, v_select(ray->face, world_gradient(THE_SCENE, c, p), hit > 0), 0), p, c, is_nearest);
+        return opaque_result(lit(colour, flat_lighting(THE_SCENE, p)), p, c, is_nearest);
+    const Vec3 gradient = v_select(ray->face, world_gradient(THE_SCENE, c, p), hit > 0);
+    return opaque_result(lit(colour, surface_lighting(THE_SCENE, ray, p, gradient, 0)), p, c, is_nearest);
 }
 
 INLINE RayResult integrate(SCENE, const Ray *ray, floats jitter, floats min_transmittance, floats *depth)

@@ -18,16 +18,25 @@ INLINE Visibility visibility_beside(SCENE, Vec3 p, Vec3 direction)
 
 INLINE floats flat_brightness(Visibility visibility) { return LERP(visibility.key, visibility.ambient, AMBIENT_SHARE); }
 
+// What the lights do to any colour at a place: they scale it, and add a white highlight.
+typedef struct { floats brightness, white; } Lighting;
+
+INLINE Vec3 lit(Vec3 colour, Lighting lighting)
+{
+    return v_mad(lighting.brightness, colour, vec3(lighting.white, lighting.white, lighting.white));
+}
+
 // With shading off, there are still shadows.
-INLINE Vec3 shade_flat(SCENE, Vec3 p, Vec3 colour)
+INLINE Lighting flat_lighting(SCENE, Vec3 p)
 {
     // There is no normal, so the shadow lookup is offset along the half vector between the light and the viewer.
-    return v_scale(colour, flat_brightness(visibility_beside(THE_SCENE, p, v_splat(1.4f * view->highlight.xyz))));
+    const Lighting lighting = {flat_brightness(visibility_beside(THE_SCENE, p, v_splat(1.4f * view->highlight.xyz))), (floats)(0)};
+    return lighting;
 }
 
 // Lights both sides of a surface. `gradient` is in shares of the value range per world unit; where it is well below `faint`,
 // the light fades to flat.
-INLINE Vec3 shade(SCENE, const Ray *ray, Vec3 p, Vec3 colour, Vec3 gradient, float faint)
+INLINE Lighting surface_lighting(SCENE, const Ray *ray, Vec3 p, Vec3 gradient, float faint)
 {
     const floats square = v_dot(gradient, gradient), inverse = native_rsqrt(square), zero = 0;
     const ints has_surface = square > 1e-30f && square < INFINITY;
@@ -39,5 +48,6 @@ INLINE Vec3 shade(SCENE, const Ray *ray, Vec3 p, Vec3 colour, Vec3 gradient, flo
     const floats gloss = GLOSS * visibility.key * power_32(v_max(v_dot(normal, v_splat(view->highlight.xyz)), zero));
     const floats white = has_surface ? certainty * gloss : zero, flat = FLAT * flat_brightness(visibility);
     const floats diffuse = visibility.ambient * around + visibility.key * key;
-    return v_mad(has_surface ? LERP(flat, diffuse, certainty) : flat, colour, vec3(white, white, white));
+    const Lighting lighting = {has_surface ? LERP(flat, diffuse, certainty) : flat, white};
+    return lighting;
 }

@@ -64,7 +64,7 @@ INLINE Vec3 label_surface(SCENE, const Ray *ray, floats at, ints label, Vec3 col
 {
     floats outside = v_max(at - 1, (floats)(0));
     if (!view->label_shading)
-        return shade_flat(THE_SCENE, position(ray, at), colour);
+        return lit(colour, flat_lighting(THE_SCENE, position(ray, at)));
     #pragma nounroll
     for (int halving = 0; halving < 5; halving++) {
         const floats middle = 0.5f * (outside + at);
@@ -75,7 +75,7 @@ INLINE Vec3 label_surface(SCENE, const Ray *ray, floats at, ints label, Vec3 col
     const Vec3 p = position(ray, outside);
     const ints before = label_at(tables, size, p);
     const Vec3 slope = gradient_to_world(view, label_gradient(tables, size, p, label, before));
-    return shade(THE_SCENE, ray, p, colour, v_select(slope, ray->face, before == label), 0);
+    return lit(colour, surface_lighting(THE_SCENE, ray, p, v_select(slope, ray->face, before == label), 0));
 }
 
 #endif

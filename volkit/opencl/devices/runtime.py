@@ -1,8 +1,7 @@
 """Builds and launches kernels within a device's capabilities."""
 
 import math
-import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,19 +9,17 @@ from numpy.typing import DTypeLike
 
 from volkit.checks import Shape
 from volkit.errors import DeviceError, DeviceMemoryError
+from volkit.host import build_notices
 from volkit.opencl.devices.selection import Connection
 from volkit.opencl.drivers.driver import cl, enqueue, enqueue_lock
 from volkit.opencl.memory.allocator import Allocator, Block
 from volkit.opencl.memory.transfers import Transfers
-from volkit.opencl.programs import bounds_checks, compiler
+from volkit.opencl.programs import bounds_checks
+from volkit.opencl.programs.builds import Build, KernelSource
 from volkit.opencl.programs.compiler import Kernel
 from volkit.rounding import round_up
 
 ScalarT = TypeVar("ScalarT", bound=np.generic)
-
-# The runtimes of one connection share their builds, since limits change only which sources are allowed.
-_built: dict[tuple[Connection, str, str, tuple[str, ...]], Kernel] = {}
-_build_lock = threading.Lock()
 
 # This is added to each launch's expected time, so that tiny launches cannot queue without limit.
 _LAUNCH_OVERHEAD_SECONDS = 2e-5
@@ -47,7 +44,7 @@ class Runtime:
         self.allocator = Allocator(self.queue, capabilities)
         self.transfers = Transfers(self.queue, capabilities, connection.pacer)
         self.pacer = connection.pacer
-        self._validated: dict[tuple[str, str, tuple[str, ...]], Kernel] = {}
+        self._validated: dict[tuple[str, str, bool, int | None], Kernel] = {}
 
     def kernel(
         self, source: str, name: str, exact_division: bool = False, registers: int | None = None
@@ -57,27 +54,32 @@ class Runtime:
         `exact_division` asks for correctly rounded division, and `registers` limits an item's registers. Each
         applies only where the driver has it.
         """
-        options: tuple[str, ...] = ()
-        if exact_division and self.capabilities.exact_division:
-            options += ("-cl-fp32-correctly-rounded-divide-sqrt",)
-        if registers and self.capabilities.limits_registers:
-            options += (f"-cl-nv-maxrregcount={registers}",)
-        if (kernel := self._validated.get((source, name, options))) is not None:
+        if (kernel := self._validated.get(key := (source, name, exact_division, registers))) is not None:
             return kernel
         self.capabilities.check_source(source)
-        built_from = bounds_checks.instrumented(source) if self.capabilities.checked else source
-        key = self.connection, built_from, name, options
-        with _build_lock:
-            if key not in _built:
-                _built[key] = compiler.build(self.queue.context, self.queue.device, built_from, name, options)
-        kernel = _built[key]
+        kernel = self.connection.builder.kernel(self._build_of(KernelSource(*key)))
         if kernel.local_memory > self.capabilities.local_memory:
             raise DeviceError(
                 f"A kernel needs {kernel.local_memory} bytes of local memory, "
                 f"and the device has {self.capabilities.local_memory}."
             )
-        self._validated[source, name, options] = kernel
+        self._validated[key] = kernel
         return kernel
+
+    def build_ahead(self, sources: Iterable[KernelSource]) -> None:
+        """Starts to build these kernels in the background, in this order, in place of any that still wait."""
+        self.connection.builder.build_ahead(
+            self._build_of(each) for each in sources if each not in self._validated
+        )
+
+    def _build_of(self, source: KernelSource) -> Build:
+        options: tuple[str, ...] = ()
+        if source.exact_division and self.capabilities.exact_division:
+            options += ("-cl-fp32-correctly-rounded-divide-sqrt",)
+        if source.registers and self.capabilities.limits_registers:
+            options += (f"-cl-nv-maxrregcount={source.registers}",)
+        text = bounds_checks.instrumented(source.text) if self.capabilities.checked else source.text
+        return Build(text, source.name, options)
 
     def group_limit(self, kernel: Kernel) -> int:
         """Returns the most items in a work group. A built kernel's limit may be below the device's."""
@@ -131,9 +133,10 @@ class Runtime:
     ) -> None:
         """Caches a new kernel's binary, paces the queue and, on a checked device, verifies the bounds."""
         if kernel.unsaved_cache_key:
-            if self.capabilities.compiles_at_launch:
-                self.finish()
-            kernel.save()
+            with build_notices.building():
+                if self.capabilities.compiles_at_launch:
+                    self.finish()
+                kernel.save()
         self.pacer.launched(event, seconds + _LAUNCH_OVERHEAD_SECONDS)
         if self.capabilities.checked:
             bounds_checks.verify(self.queue, kernel.source, arguments)

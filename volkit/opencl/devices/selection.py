@@ -15,6 +15,7 @@ from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.drivers.driver import cl
 from volkit.opencl.drivers.pacing import Pacer
 from volkit.opencl.programs import compiler
+from volkit.opencl.programs.builds import Builder
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +27,12 @@ class Connection:
     pacer: Pacer
     # Intel's CPU runtime frees a context that only a queue holds.
     context: cl.Context = field(init=False)
+    # A connection's runtimes share their builds, since limits change only which sources are allowed.
+    builder: Builder = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "context", self.queue.context)
+        object.__setattr__(self, "builder", Builder(self.queue, self.capabilities.builds_serially))
 
 
 _lock = threading.RLock()

@@ -118,6 +118,9 @@ def _remove_scratch_folder(folder: str) -> None:
 def listed_devices() -> tuple[cl.Device, ...]:
     """Returns every device that a driver lists, most promising first, without testing any."""
     found: dict[tuple[str, str], list[cl.Device]] = {}
+    # Else PoCL makes machine code for each shape of group, besides the general code that a binary holds. It
+    # reads this at a launch.
+    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
     with ExitStack() as stack:
         for name, value in {"POCL_CACHE_DIR": _scratch_folder() or os.devnull, **_thread_limits}.items():
             stack.enter_context(_default_environment(name, value))

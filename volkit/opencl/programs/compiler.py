@@ -5,12 +5,13 @@ import math
 import threading
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from volkit.errors import DeviceError
+from volkit.host import build_notices
 from volkit.opencl.drivers import driver
 from volkit.opencl.drivers.driver import cl
 from volkit.opencl.programs import disk_cache
@@ -20,7 +21,33 @@ _log = logging.getLogger("volkit")
 # pyopencl generates Python code for each kernel, and warns if two threads generate the same.
 _codegen_lock = threading.Lock()
 
+_QUIET = "-w"  # some compilers print their warnings straight to standard error
+
 KernelArgument = cl.Buffer | cl.Image | np.generic | np.ndarray | None
+
+
+class _NoCompilerWarnings:
+    """Ignores pyopencl's warnings while any thread is within `with`. Their filters are shared by all."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._stack = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._stack.enter_context(
+                    warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
+                )
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._stack.close()
+
+
+_no_compiler_warnings = _NoCompilerWarnings()
 
 
 @dataclass
@@ -65,18 +92,28 @@ class Kernel:
         self.unsaved_cache_key = None
 
 
+def identity_of(device: cl.Device) -> tuple[str, ...]:
+    """Returns what a binary depends on in its device."""
+    return device.platform.version, device.name, device.driver_version
+
+
+def _cache_key(device: cl.Device, source: str, options: tuple[str, ...]) -> str:
+    return disk_cache.key(source, _QUIET, *options, *identity_of(device))
+
+
+def is_cached(device: cl.Device, source: str, options: tuple[str, ...]) -> bool:
+    return disk_cache.KERNELS.has(_cache_key(device, source, options))
+
+
 def build(context: cl.Context, device: cl.Device, source: str, name: str, options: tuple[str, ...]) -> Kernel:
     """Returns the kernel `name` of `source`. If the cached binary fails, it is built from source again."""
-    # Some compilers print their warnings straight to standard error.
-    options = ("-w", *options)
-    key = disk_cache.key(source, *options, device.platform.version, device.name, device.driver_version)
+    key, options = _cache_key(device, source, options), (_QUIET, *options)
     # A user's context may hold other devices, whose binaries would be listed first.
     cacheable = len(context.devices) == 1
     binary = disk_cache.KERNELS.load(key) if cacheable else None
 
     def attempt(binary: bytes | None) -> Kernel:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", cl.CompilerWarning)
+        with _no_compiler_warnings:
             if binary is None:
                 program = _build_from_source(context, device, source, options)
             else:
@@ -124,7 +161,7 @@ def _build_from_source(
 ) -> cl.Program:
     _log.debug("Building a kernel for %s", device.name)
     try:
-        with driver.scratch_space_for_build():
+        with build_notices.building(), driver.scratch_space_for_build():
             program: cl.Program = cl.Program(context, source).build(list(options), devices=[device])
             return program
     except cl.Error as error:

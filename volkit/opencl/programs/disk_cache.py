@@ -36,6 +36,10 @@ class DiskCache(NamedTuple):
     def folder(self) -> Path:
         return Path(os.environ.get("VOLKIT_CACHE_DIR") or platformdirs.user_cache_dir("volkit")) / self.name
 
+    def has(self, name: str) -> bool:
+        """Returns whether there is such an entry, without checking it."""
+        return os.access(self.folder / name, os.R_OK)
+
     def load(self, name: str) -> bytes | None:
         """Returns an entry's content, or None if it is missing or damaged."""
         try:

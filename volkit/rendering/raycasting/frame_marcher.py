@@ -140,7 +140,7 @@ class FrameMarcher:
     ) -> None:
         """Launches a kernel over `band` for pass `number`. `more` are the kernel's own arguments."""
         runtime, features = self._runtime, self._features(prepared)
-        kernel = runtime.kernel(program.source(features, name), name, registers=features.registers)
+        kernel = runtime.kernel(*program.frame_kernel(features, name))
         group, shift = runtime.fit_group(kernel, _GROUP), _shifts(self._samples)[number]
         seconds_per_row = self._width * _seconds_per_ray(prepared, view)
         if number:
@@ -161,9 +161,7 @@ class FrameMarcher:
 
 
 def _items(sampling: Sampling, columns: int, rows: int) -> tuple[int, int]:
-    """Returns a launch's work items. Returns the global size, rounded up to whole squares of
-    `interlace_block` pixels, which frame.cl's `deinterlace` permutes.
-    """
+    """Returns a launch's work items, for whole squares of pixels, as frame.cl's `deinterlace` needs."""
     block, (width, height) = sampling.interlace_block, sampling.item_pixels
     return round_up(columns, block) // width, round_up(rows, block) // height
 

@@ -11,6 +11,7 @@ from volkit import kernels
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.drivers import pacing
 from volkit.opencl.memory.allocator import Block
+from volkit.opencl.programs.builds import KernelSource
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.raycasting import program, uniforms
 from volkit.rendering.raycasting.program import LIGHT_MARGIN, KernelFeatures
@@ -26,6 +27,15 @@ _FINEST_EDGE = 0.6
 _CORNERS = np.array(list(product((-1, 1), repeat=2)))
 _KEY_SPREAD, _AMBIENT_SPREAD = 0.06, 0.5  # how far the light spreads sideways, in cells per plane
 _OCCLUSION_REACH = 0.2  # of the volume's width
+
+
+def light_kernels(features: KernelFeatures) -> list[KernelSource]:
+    """Returns the kernels that make a light volume."""
+    return [program.light_depths_kernel(features), _plain_kernel("light_sweep"), _plain_kernel("light_cells")]
+
+
+def _plain_kernel(name: str) -> KernelSource:
+    return KernelSource(kernels.source(f"rendering/lighting/{name}.cl"), name)
 
 
 class LightGrid:
@@ -76,14 +86,12 @@ class LightVolume:
     ) -> None:
         """Finds the optical depths of the cells in the box from `first` to `end`, which are (x, y, z)."""
         runtime, depths = self._runtime, self._cleared_depths()
-        # Cells are too coarse to tell one interpolation from another.
-        plain = features._replace(cubic=False, preintegrated=False, light_volume=False, slices=False)
-        kernel = runtime.kernel(program.source(plain, "light_depths"), "light_depths")
+        kernel = runtime.kernel(*program.light_depths_kernel(features))
         width, height, planes = np.subtract(end, first).tolist()
         operations = 400 * (features.channels + 1) * (8 if runtime.capabilities.is_cpu else 1)
         seconds = operations * width * height * planes / runtime.capabilities.operations_per_second
         group = runtime.fit_group(kernel, (8, 8, 1))
-        columns = divide_up(width, math.prod(plain.sampling.item_pixels))
+        columns = divide_up(width, math.prod(features.sampling.item_pixels))
         for low, high in pacing.launch_ranges(planes, seconds):
             box = (np.array([*corner, 0], np.int32) for corner in (np.add(first, (0, 0, low)), end))
             arguments = *scene_arguments, depths, *box
@@ -153,7 +161,7 @@ def _light_cells(
                 recovery,
             )
     cells = runtime.allocator.buffer(4 * grid.count)
-    kernel = runtime.kernel(kernels.source("rendering/lighting/light_cells.cl"), "light_cells")
+    kernel = runtime.kernel(*_plain_kernel("light_cells"))
     flags = np.int32(to_key_light is not None), np.int32(has_ambient)
     runtime.launch_1d(
         kernel,
@@ -178,7 +186,7 @@ def _sweep(
 
     From one plane to the next, the light travels `length` cells and regains the share `recovery` of its loss.
     """
-    kernel = runtime.kernel(kernels.source("rendering/lighting/light_sweep.cl"), "light_sweep")
+    kernel = runtime.kernel(*_plain_kernel("light_sweep"))
     strides = np.cumprod([1, *grid.size[:2]])
     plane_size, plane_strides = (np.delete(each, axis).astype(np.int32) for each in (grid.size, strides))
     # These are the bilinear weights of the three by three cells upstream, for each of the four directions.

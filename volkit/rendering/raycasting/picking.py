@@ -77,7 +77,7 @@ def trace(
     In a brick, a `run` that is not empty keeps the ray to those of its samples.
     """
     runtime = prepared.runtime
-    kernel = runtime.kernel(program.source(prepared.features._replace(light_volume=False), "pick"), "pick")
+    kernel = runtime.kernel(*program.pick_kernel(prepared.features))
     found = runtime.allocator.buffer(4 * _FOUND_FLOATS)
     numbers = *map(np.int32, (*pixel, run.start, run.stop)), np.float32(share)
     runtime.launch(kernel, (1,), (1,), [*prepared.unlit_arguments(), view, found, *numbers])

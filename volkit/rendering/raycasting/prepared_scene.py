@@ -168,20 +168,12 @@ class PreparedScene:
 
     def _features(self, labels: ResidentLabels | None) -> KernelFeatures:
         scene, shown, shape = self._scene, self.shown, self._shape
-        mode = scene.mode if shown or (labels and scene.mode == "slices") else "dvr" if labels else "slices"
-        has_depth = mode in ("dvr", "iso")
-        return KernelFeatures(
+        return KernelFeatures.of(
+            scene,
             shown[0].volume.sampling if shown else Sampling.of(self.runtime, shape, np.dtype("u1"), False),
-            mode,
-            len(shown),
+            [each.transfer_function.seeks_least(scene.mode) for each in shown],
             C_TYPES[labels.dtype.name] if labels else None,
-            cubic=bool(shown) and scene.interpolation == "cubic",
-            preintegrated=bool(shown) and mode == "dvr" and scene.preintegration,
-            light_volume=has_depth and (scene.shadows or scene.occlusion),
-            slices=bool(scene.slices) or mode == "slices",
-            in_bricks=self.bounds is not None,
-            minima=sum(each.transfer_function.seeks_least(mode) << c for c, each in enumerate(shown)),
-        )
+        )._replace(in_bricks=self.bounds is not None)
 
     def _set_light(self) -> None:
         self.light = self.light or LightVolume(self.runtime, self.placement)

@@ -1,11 +1,14 @@
 """Puts together the source of a kernel that sees a scene. What the scene does not use is left out."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from volkit import kernels
+from volkit.opencl.programs.builds import KernelSource
 from volkit.rendering.empty_space_skipping import TABLE_SIZE
+from volkit.rendering.scene.scene import Scene
 from volkit.rendering.transfer_functions import tables
 from volkit.rendering.volumes.sampling import Sampling
 
@@ -42,6 +45,25 @@ class KernelFeatures(NamedTuple):
     in_bricks: bool = False
     minima: int = 0  # a bit for each channel whose projection is its least value
 
+    @classmethod
+    def of(
+        cls, scene: Scene, sampling: Sampling, minima: Sequence[bool], label_type: str | None
+    ) -> "KernelFeatures":
+        """Returns a scene's features. `minima` has an entry for each visible channel."""
+        has_data = minima or (label_type and scene.mode == "slices")
+        mode = scene.mode if has_data else "dvr" if label_type else "slices"
+        return cls(
+            sampling,
+            mode,
+            len(minima),
+            label_type,
+            cubic=bool(minima) and scene.interpolation == "cubic",
+            preintegrated=bool(minima) and mode == "dvr" and scene.preintegration,
+            light_volume=mode in ("dvr", "iso") and (scene.shadows or scene.occlusion),
+            slices=bool(scene.slices) or mode == "slices",
+            minima=sum(seeks_least << c for c, seeks_least in enumerate(minima)),
+        )
+
     @property
     def projects(self) -> bool:
         """Whether the mode is a projection."""
@@ -75,8 +97,23 @@ class KernelFeatures(NamedTuple):
         return 64 if is_plain and self.sampling.as_image else None
 
 
+def frame_kernel(features: KernelFeatures, name: str = "frame") -> KernelSource:
+    """Returns the kernel that marches a frame's rays, or with the name "brick" those in one brick."""
+    return KernelSource(_source(features, name), name, registers=features.registers)
+
+
+def pick_kernel(features: KernelFeatures) -> KernelSource:
+    return KernelSource(_source(features._replace(light_volume=False), "pick"), "pick")
+
+
+def light_depths_kernel(features: KernelFeatures) -> KernelSource:
+    # Cells are too coarse to tell one interpolation from another.
+    plain = features._replace(cubic=False, preintegrated=False, light_volume=False, slices=False)
+    return KernelSource(_source(plain, "light_depths"), "light_depths")
+
+
 @lru_cache(256)
-def source(features: KernelFeatures, kernel: str) -> str:
+def _source(features: KernelFeatures, kernel: str) -> str:
     """Returns the program of one of the kernels that see a scene."""
     constants = {
         **features.sampling.constants(),

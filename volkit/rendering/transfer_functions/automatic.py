@@ -45,7 +45,12 @@ class TransferFunction:
 
     def seeks_least(self, mode: str) -> bool:
         """Returns whether a projection in this mode shows a ray's least value."""
-        return mode == ("mip" if self.is_negative else "minip")
+        return seeks_least(mode, self.is_negative)
+
+
+def seeks_least(mode: str, is_negative: bool) -> bool:
+    """Returns whether a projection shows a ray's least value, of a channel that may be a negative."""
+    return mode == ("mip" if is_negative else "minip")
 
 
 class Histogram(NamedTuple):

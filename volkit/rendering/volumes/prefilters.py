@@ -7,8 +7,8 @@ import numpy as np
 from volkit import ndimage
 from volkit.opencl.field import Field
 from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.volumes.smoothing import gaussian, gaussian_reach
 from volkit.rendering.volumes.voxel_conversion import as_float32
-from volkit.stencils.smoothing import gaussian, gaussian_reach
 from volkit.stencils.stencil import stencil
 
 _DIFFUSION_STEPS = 8

@@ -9,11 +9,19 @@ from volkit.checks import Shape
 from volkit.opencl import field as fields
 from volkit.opencl.field import Field
 from volkit.opencl.memory.allocator import Block
+from volkit.opencl.programs.builds import KernelSource
 from volkit.opencl.voxels.storage import MemoryLayout, Storage, vector4
 from volkit.rendering import empty_space_skipping
 from volkit.rendering.volumes import sampling, statistics
 from volkit.rendering.volumes.sampling import Sampling
 from volkit.rounding import divide_up
+
+
+def measuring_kernels(dtype: np.dtype, apron: int = 1) -> tuple[KernelSource, KernelSource]:
+    """Returns the kernels that take a volume's subsample, and find its macrocells' ranges."""
+    constants = sampling.voxel_constants(dtype)
+    subsample = KernelSource(kernels.source("rendering/preprocessing/subsample.cl", constants), "subsample")
+    return subsample, empty_space_skipping.ranges_kernel(constants, apron)
 
 
 class ResidentVolume:
@@ -29,10 +37,9 @@ class ResidentVolume:
         self.runtime, self.shape, self._device = source.runtime, source.shape, field.device
         self.sampling = Sampling.of(self.runtime, self.shape, field.dtype, as_image)
         self._macrocell_count = empty_space_skipping.macrocell_count(self.shape)
-        self.ranges = empty_space_skipping.macrocell_ranges(
-            self.runtime, self.shape, dense.block, sampling.voxel_constants(dense.dtype), apron
-        )
-        self._subsample = self._take_subsample(dense)
+        subsample, ranges = measuring_kernels(dense.dtype, apron)
+        self.ranges = empty_space_skipping.macrocell_ranges(self.runtime, self.shape, dense.block, ranges)
+        self._subsample = self._take_subsample(dense, subsample)
         if as_image:
             self.voxels = dense.to_filtered_image(sampling.IMAGE_FORMATS[field.dtype.name][0])
         else:
@@ -64,14 +71,13 @@ class ResidentVolume:
         at = int(np.ravel_multi_index(index, self.shape))
         return float(self.runtime.element(self.voxels, at, dtype))
 
-    def _take_subsample(self, dense: Storage) -> tuple[Block, int]:
+    def _take_subsample(self, dense: Storage, source: KernelSource) -> tuple[Block, int]:
         """Picks voxels for the histogram, and returns their buffer and their count."""
         runtime, voxels = self.runtime, math.prod(self.shape)
         stride = divide_up(voxels, min(statistics.SUBSAMPLE_SIZE, runtime.capabilities.max_alloc // 4))
         count = voxels // stride
         picked = runtime.allocator.buffer(4 * count)
-        source = kernels.source("rendering/preprocessing/subsample.cl", sampling.voxel_constants(dense.dtype))
-        kernel = runtime.kernel(source, "subsample")
+        kernel = runtime.kernel(*source)
         runtime.launch_1d(
             kernel, count, [dense.block, picked, vector4(self.shape), np.uint32(stride), np.uint32(count)]
         )

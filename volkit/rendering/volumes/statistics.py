@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from volkit import kernels
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.memory.allocator import Block
+from volkit.opencl.programs.builds import KernelSource
 from volkit.rendering.volumes.voxel_conversion import FLOAT32_MAX
 
 SUBSAMPLE_SIZE = 1 << 20  # the most voxels that a subsample has
@@ -109,14 +110,19 @@ def _bulk(values: _DeviceValues, least: float, greatest: float) -> tuple[float, 
     return inner_low if inner_low - low < span else low, inner_high if high - inner_high < span else high
 
 
+def histogram_kernel() -> KernelSource:
+    source = kernels.source("rendering/preprocessing/histogram.cl", {"BINS": _BINS, "RUN": _RUN})
+    return KernelSource(source, "histogram")
+
+
 def _count(values: _DeviceValues, low: float, high: float) -> _Counts:
     runtime = values.runtime
-    source = kernels.source("rendering/preprocessing/histogram.cl", {"BINS": _BINS, "RUN": _RUN})
+    kernel = runtime.kernel(*histogram_kernel())
     block = runtime.upload(np.zeros(_BINS + 4, np.uint32))
     window = np.array([low, high, 2 * _BINS / max(high - low, _NARROWEST)], np.float32)
     for part, length in values.parts:
         arguments = [part, block, np.uint32(length), *window]
-        runtime.launch_1d(runtime.kernel(source, "histogram"), math.ceil(length / _RUN), arguments)
+        runtime.launch_1d(kernel, math.ceil(length / _RUN), arguments)
     totals = runtime.download(block, _BINS + 4, np.uint32)
     return _Counts(low, high, totals[:-2].astype(np.int64), -_unordered(totals[-2]), _unordered(totals[-1]))
 
