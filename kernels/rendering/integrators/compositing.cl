@@ -114,10 +114,10 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
 #if COMPOSITES_CHANNELS
     floats *const face_extinctions = compositing->face_extinctions;
     Preintegral previous[CHANNELS];
+    const LitPlace nowhere = {{zero, zero}, (floats)(NAN)};
     LitPlace last_lit[CHANNELS];
     EACH_CHANNEL {
         const Preintegral none = {(floats)(NAN), zero, zero, zero};
-        const LitPlace nowhere = {{zero, zero}, (floats)(NAN)};
         previous[c] = none;
         last_lit[c] = nowhere;
     }
@@ -165,6 +165,9 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
 #if COMPOSITES_CHANNELS
             EACH_CHANNEL {
                 const ints shows = CHANNELS > 1 ? counts && is_shown(view, c, ray) : counts;
+                // Outside bricks a batch starts at an even sample, and this frees the registers between its pairs.
+                if (!IN_BRICKS && BATCH > 1 && i % 2 == 0)
+                    last_lit[c] = nowhere;
 #if PREINTEGRATED
                 const Preintegral a = previous[c], b = previous[c] = preintegral_of(view, tables, c, values[c][i]);
                 const ints absorbs = shows && may_absorb(a, b);
@@ -183,7 +186,7 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
                 if (!ANY(extinction > 0))
                     continue;
 #endif
-                const floats even_at = TO_FLOATS((k + i) & ~1) + phase;
+                const floats even_at = TO_FLOATS(IN_BRICKS || BATCH == 1 ? (k + i) & ~1 : k + (i & ~1)) + phase;
                 const MediumSample own = channel_sample(THE_SCENE, ray, c, value, extinction, place, even_at, face_extinctions[c], &last_lit[c]);
                 medium = CHANNELS > 1 ? mixture(medium, own) : own;
             }

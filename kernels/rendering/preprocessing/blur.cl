@@ -21,16 +21,20 @@ typedef union { run whole; float lanes[LANES]; } Run;
 // The first pass reads the volume's own type, and the others read floats.
 #define SOURCE const __global VOXEL *restrict voxels, const __global float *restrict earlier, int is_first
 
-INLINE run run_at(SOURCE, size_t row, int x, int width)
+INLINE run run_inside(SOURCE, long i)
 {
-    if (LANES > 1 && x >= 0 && x + LANES <= width) {
-#define NARROW(lane) VOXEL_AT(voxels, row + x + lane)
-        return is_first ? (run)(EACH_VOXEL(NARROW)) : LOAD_RUN(SPAN(earlier, row + x, LANES));
-    }
+#define NARROW(lane) VOXEL_AT(voxels, i + lane)
+    return is_first ? (run)(EACH_VOXEL(NARROW)) : LOAD_RUN(SPAN(earlier, i, LANES));
+}
+
+INLINE run run_at(SOURCE, long row, int x, int width)
+{
+    if (x >= 0 && x + LANES <= width)
+        return run_inside(voxels, earlier, is_first, row + x);
     Run found;
     #pragma nounroll
     for (int lane = 0; lane < LANES; lane++) {
-        const size_t i = row + folded(x + lane, width, REFLECT);
+        const long i = row + folded(x + lane, width, REFLECT);
         found.lanes[lane] = is_first ? VOXEL_AT(voxels, i) : earlier[i];
     }
     return found.whole;
@@ -38,28 +42,48 @@ INLINE run run_at(SOURCE, size_t row, int x, int width)
 
 #define IS_KNOWN(value) ((value) > -INFINITY && (value) < INFINITY)
 
+typedef struct { run total, known; } Sum;
+
+INLINE void add(Sum *sum, run value, float weight)
+{
+    const run zero = 0;
+    sum->total += weight * (HAS_GAPS ? (IS_KNOWN(value) ? value : zero) : value);
+    sum->known += IS_KNOWN(value) ? (run)(weight) : zero;
+}
+
 // `axis` counts from z, and `weights` run from -`radius` to `radius`.
 __kernel FLATTEN void blur(SOURCE, __global float *restrict out, const __global float *restrict weights, int radius, int axis, int4 size, int z_first)
 {
     const int x = get_global_id(0) * LANES, y = get_global_id(1), z = z_first + get_global_id(2);
     if (x >= size.x || y >= size.y)
         return;
-    const run zero = 0;
-    run total = zero, known = zero, centre = zero;
-    #pragma nounroll
-    for (int k = -radius; k <= radius; k++) {
-        const int plane = axis == 0 ? folded(z + k, size.z, REFLECT) : z, row = axis == 1 ? folded(y + k, size.y, REFLECT) : y;
-        const run value = run_at(voxels, earlier, is_first, ((size_t)plane * size.y + row) * size.x, axis == 2 ? x + k : x, size.x);
-        const run weight = weights[k + radius];
-        centre = k == 0 ? value : centre;
-        total += weight * (HAS_GAPS ? (IS_KNOWN(value) ? value : zero) : value);
-        known += IS_KNOWN(value) ? weight : zero;
+    const int at = axis == 0 ? z : axis == 1 ? y : x, length = axis == 0 ? size.z : axis == 1 ? size.y : size.x;
+    const long stride = axis == 0 ? (long)size.y * size.x : axis == 1 ? size.x : 1, row = ((long)z * size.y + y) * size.x;
+    const bool is_whole = x + LANES <= size.x;
+    Sum sum = {(run)(0), (run)(0)};
+    if (is_whole && at >= radius && at + radius + (axis == 2 ? LANES : 1) <= length) {
+        long i = row + x - radius * stride;
+        if (is_first)
+            for (int k = 0; k <= 2 * radius; k++, i += stride)
+                add(&sum, run_inside(voxels, earlier, true, i), weights[k]);
+        else
+            for (int k = 0; k <= 2 * radius; k++, i += stride)
+                add(&sum, run_inside(voxels, earlier, false, i), weights[k]);
+    } else {
+        #pragma nounroll
+        for (int k = -radius; k <= radius; k++) {
+            const long moved = axis == 2 ? row : row + (folded(at + k, length, REFLECT) - at) * stride;
+            add(&sum, run_at(voxels, earlier, is_first, moved, axis == 2 ? x + k : x, size.x), weights[k + radius]);
+        }
     }
-    const Run result = {HAS_GAPS ? (IS_KNOWN(centre) ? total / known : centre) : total};
-    const size_t first = ((size_t)z * size.y + y) * size.x + x;
-    if (x + LANES <= size.x)
-        STORE_RUN(SPAN(out, first, LANES), result.whole);
+    Run result = {sum.total};
+    if (HAS_GAPS) {
+        const run centre = run_at(voxels, earlier, is_first, row, x, size.x);
+        result.whole = IS_KNOWN(centre) ? sum.total / sum.known : centre;
+    }
+    if (is_whole)
+        STORE_RUN(SPAN(out, row + x, LANES), result.whole);
     else
         for (int lane = 0; lane < size.x - x; lane++)
-            out[first + lane] = result.lanes[lane];
+            out[row + x + lane] = result.lanes[lane];
 }

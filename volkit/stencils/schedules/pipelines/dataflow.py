@@ -5,7 +5,7 @@ Places count from the item's first voxel, and planes from the one that the itera
 
 from collections import defaultdict
 from functools import cached_property, lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from volkit.stencils.graph.expression import Expression, Read
@@ -55,8 +55,8 @@ class Dataflow:
         self.start = {last: 0}  # the iteration from which each stage is needed; the first result is in 0
         # For each stage and value: the cells that it reads, counted from its own plane, and their folds.
         self.wanted: dict[tuple[int, int], set[Cell]] = defaultdict(set)
-        self.folds: dict[tuple[int, int, int], dict[int, list[Fold]]] = defaultdict(dict)
-        self._read: dict[tuple[int, int], set[Cell]] = defaultdict(set)  # without the folds' sources
+        self.folds: dict[tuple[int, int, int], dict[Cell, list[Fold]]] = defaultdict(dict)
+        self._read: dict[tuple[int, int], set[Cell]] = {}  # without the folds' sources
         # For each value: the planes that are kept at each place, of which the last arrives in each iteration.
         self.queues: dict[int, dict[Place, range]] = {}
         # For each value: the earliest plane that is needed at each place, counted from the first result.
@@ -127,27 +127,22 @@ class Dataflow:
 
     def _find_wanted(self, stage: int) -> None:
         by_output = reads_by_output(self.spec.expressions[stage])
-        pairs: dict[tuple[int, int], set[tuple[int, int]]] = defaultdict(set)
+        readers: dict[int, dict[Cell, set[Cell]]] = defaultdict(lambda: defaultdict(set))
         for (row, lane), outputs in self.computed[stage].items():
             for position, (dz, dy, dx) in {read for output in outputs for read in by_output[output]}:
-                for each in self.wanted, self._read:
-                    each[stage, position].add((dz, row + dy, lane + dx))
-                for axis, pair in enumerate(((0, dz), (row, row + dy), (lane, lane + dx))):
-                    pairs[position, axis].add(pair)
-        # A rule is applied along z first, so what the later axes fold to must be known for that.
-        for position, axis in sorted(pairs, reverse=True):
-            if self.is_folded(position, axis):
-                folds = self.folds[stage, position, axis]
-                for reader, coordinate in sorted(pairs[position, axis]):
-                    found = self._folds(position, axis, reader, coordinate, self._ghosts(stage)[axis])
-                    folds[coordinate] = sorted({*folds.get(coordinate, ()), *found})
-                cells = self.wanted[stage, position]
-                cells |= {
-                    _replaced(cell, axis, fold.source)
-                    for cell in cells
-                    for fold in folds[cell[axis]]
-                    if fold.source is not None
-                }
+                readers[position][dz, row + dy, lane + dx].add((0, row, lane))
+        for position, cells in sorted(readers.items()):
+            self._read[stage, position] = set(cells)
+            # A rule is applied along z first, so what the later axes fold to must be known for that.
+            for axis in (each for each in (2, 1, 0) if self.is_folded(position, each)):
+                folds, ghosts = self.folds[stage, position, axis], self._ghosts(stage)[axis]
+                for cell, own in [(cell, own.copy()) for cell, own in cells.items()]:
+                    found = (self._folds(position, axis, each[axis], cell[axis], ghosts) for each in own)
+                    folds[cell] = sorted(set(chain(*found)))
+                    for fold in folds[cell]:
+                        if fold.source is not None:
+                            cells[_replaced(cell, axis, fold.source)] |= own
+            self.wanted[stage, position] = set(cells)
 
     def _folds(self, position: int, axis: int, reader: int, at: int, ghosts: int) -> list[Fold]:
         """Returns the folds of `at`, for each face beyond which it lies while `reader` counts."""
@@ -283,10 +278,16 @@ class Dataflow:
                     [cell[0] for cell in each if cell[1:] == (row, lane)]
                     for each in (cells, self.wanted[stage, position])
                 )
-                has_folds = any(
-                    self.folds.get((stage, position, axis), {}).get(at) for axis, at in ((1, row), (2, lane))
+                first, *others = (
+                    [self.folds.get((stage, position, axis), {}).get((dz, row, lane)) for axis in (1, 2)]
+                    for dz in read
                 )
-                if has_folds and len(read) > 1 and max(read) == max(wanted):
+                if (
+                    any(first)
+                    and others
+                    and all(each == first for each in others)
+                    and max(read) == max(wanted)
+                ):
                     found[stage, position][row, lane] = max(read)
         return found
 
@@ -312,7 +313,7 @@ class Dataflow:
         """How far beyond a face a rule is applied, along each axis. It must be less than the axis."""
         depths = [0, 0, 0]
         for (_, _, axis), folds in self.folds.items():
-            beyond = (abs(at - fold.face) + fold.side for at, found in folds.items() for fold in found)
+            beyond = (abs(at[axis] - fold.face) + fold.side for at, found in folds.items() for fold in found)
             depths[axis] = max([depths[axis], *beyond])
         return depths
 

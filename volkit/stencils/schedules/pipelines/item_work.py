@@ -32,9 +32,9 @@ def item_work(flow: Dataflow, is_unrolled: bool) -> ItemWork:
     loaded = sum(len(flow.own if flow.exchanges else flow.queues[position]) for position in spec.inputs)
     shuffled, shared = (sum(map(len, places.values())) for places in (flow.shuffled, flow.shared))
     selects = sum(
-        len(folds.get(cell[axis], ()))
+        len(found)
         for (stage, position, axis), folds in flow.folds.items()
-        for cell in flow.wanted[stage, position]
+        for cell, found in folds.items()
         if axis and flow.folded_in_place[stage, position].get(cell[1:], cell[0]) == cell[0]
     )
     accesses = (loaded + len(flow.own) * len(spec.outputs)) * (1 + 2 / flow.lanes)

@@ -357,10 +357,8 @@ class Statements:
     def _folds_along_z(self, stage: int, position: int) -> list[str]:
         """Returns the branch that fills a stage's planes beyond the faces of z, in its queues."""
         lead, by_face = self._flow.lead[stage], defaultdict(list)
-        for dz, row, lane in sorted(wanted := self._flow.wanted[stage, position]):
-            for fold in self._flow.folds.get((stage, position, 0), {}).get(dz, ()):
-                if fold.source is not None and (fold.source, row, lane) not in wanted:
-                    continue  # the cell is itself only a source, which is read while it lies inside
+        for (dz, row, lane), folds in sorted(self._flow.folds.get((stage, position, 0), {}).items()):
+            for fold in folds:
                 source = self._name(position, (lead + (fold.source or 0), row, lane))
                 target = self._name(position, (lead + dz, row, lane))
                 assignment = f"{target} = {self._folded(position, 0, fold, source)};"
@@ -379,7 +377,7 @@ class Statements:
         if axis == 0:
             return self._name(position, (self._flow.lead[stage] + cell[0], cell[1], cell[2]))
         value = self._view(stage, position, cell, axis - 1)
-        for fold in self._flow.folds.get((stage, position, axis), {}).get(cell[axis], ()):
+        for fold in self._flow.folds.get((stage, position, axis), {}).get(cell, ()):
             z, y, x = (
                 fold.source if each == axis and fold.source is not None else own
                 for each, own in enumerate(cell)
