@@ -4,6 +4,7 @@ A suite runs comparisons. A comparison times several candidates, which are ways 
 
 - `suites` has one module for each suite, which chooses the workloads and candidates. Start here.
 - `cases` defines the stencils, simulations, filters and pictures to time, and how each is checked.
+- `user_stencils` loads the stencil that `--stencil` names, finds its arguments, and times it on each path.
 - `peers` sets up other libraries as candidates.
 - `roofline` measures the hardware's ceilings, against which results are judged.
 - `viewing` drives the viewers on a virtual display.

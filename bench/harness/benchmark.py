@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass
 from importlib import import_module
 from importlib.util import find_spec
 
-from volkit.bench.harness import comparison, timing
+from volkit.bench.harness import comparison, noise, timing
 from volkit.bench.harness.comparison import Candidate, CandidateFactory, Workload
 from volkit.bench.harness.nvidia import pci_address
 from volkit.bench.harness.report import Result, new_report
-from volkit.checks import Shape
 from volkit.opencl.devices import profiling
 from volkit.opencl.devices.device import Device, runtime_of
 
@@ -32,7 +31,11 @@ class BenchOptions:
     footprints: tuple[str, ...] = ()
     radii: tuple[int, ...] = ()
     dtypes: tuple[str, ...] = ()
-    shapes: tuple[Shape, ...] = ()
+    shapes: tuple[tuple[int, ...], ...] = ()
+    # These are the user's own stencils, as FILE.py:NAME, and what was typed for their calls.
+    stencils: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()
+    boundaries: tuple[str, ...] = ()
 
 
 class Benchmark:
@@ -52,11 +55,12 @@ class Benchmark:
         self.on_results: Callable[[], None] = lambda: None
         self.suite = ""
 
-    def run(self, suite: str) -> None:
-        """Runs the suite of that name, and stores its summary in the report."""
+    def run(self, suite: str, cases: "Callable[[Benchmark], str] | None" = None) -> None:
+        """Runs the suite of that name, or `cases` in its place, and stores its summary in the report."""
         self.suite = suite
         try:
-            self.report.verdicts[suite] = import_module(f"volkit.bench.suites.{suite}").run(self)
+            verdict = (cases or import_module(f"volkit.bench.suites.{suite}").run)(self)
+            self.report.verdicts[suite] = noise.qualified(verdict, self.report.of_suite(suite))
         except MemoryError:
             self.report.verdicts[suite] = f"The {suite} suite ran out of memory. Try a smaller --edge."
         self.on_results()
@@ -137,4 +141,4 @@ def peer_factory(name: str, function: str, *arguments: object) -> CandidateFacto
 
 
 def size_label(shape: Sequence[int]) -> str:
-    return f"{shape[0]}^3" if len(set(shape)) == 1 else "x".join(map(str, shape))
+    return f"{shape[0]}^{len(shape)}" if shape[1:] and len(set(shape)) == 1 else "x".join(map(str, shape))

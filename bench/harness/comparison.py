@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypedDict
 
+from volkit.bench.harness import noise
 from volkit.bench.harness.report import Result
 from volkit.bench.harness.timing import TimedCall, Timing, TimingBudget, time_interleaved
 from volkit.errors import VolkitError
@@ -38,6 +39,7 @@ class Candidate:
     # A call that does a small share of the work with the same kernel, and that share. It is timed first, so
     # that a candidate which would take too long can be left out.
     probe: tuple[Callable[[], object], float] | None = None
+    first_call_seconds: float | None = None  # is given if the kernels were built by a call before the set-up
 
 
 class CandidateDetails(TypedDict, total=False):
@@ -123,7 +125,8 @@ def compare(
     timings = time_interleaved([*passed.values(), *copies], budget)
     limits = dict(workload.least_seconds)
     if ceiling:
-        fastest = min(_reported_time(each, on_device_clock=True)[0] for each in timings[len(passed) :])
+        fastest, spread = min(_reported_time(each, on_device_clock=True) for each in timings[len(passed) :])
+        results |= {name: replace(results[name], copy_spread=spread) for name in passed}
         limits["copy"] = fastest * workload.bytes_moved / ceiling.bytes_moved
     for name, timing in zip(passed, timings, strict=False):
         results[name] = with_timing(results[name], workload, timing, limits)
@@ -153,7 +156,7 @@ def _set_up_and_check(
         start = time.perf_counter()
         output = candidate.run()
         wait()
-        first_call = probe_build + time.perf_counter() - start
+        first_call = candidate.first_call_seconds or probe_build + time.perf_counter() - start
         is_right = candidate.is_right(output)
     except failures as error:
         _log.debug("%s did not run.", factory.name, exc_info=True)
@@ -205,35 +208,46 @@ def with_timing(result: Result, workload: Workload, timing: Timing, limits: Mapp
         remarks.append("the device's clock disagrees with the wall clock, which counts")
     elif workload.on_device_clock and timing.device and timing.device < _HOST_BOUND_SHARE * timing.wall:
         remarks.append("the device waits for the host between launches")
+    result = replace(result, spread=spread, rounds=timing.rounds)
+    shares = {
+        name: noise.marked(least / seconds, noise.has_noisy_share(result)) for name, least in limits.items()
+    }
     return replace(
         result,
         remark="; ".join(filter(None, remarks)),
         seconds=seconds,
         wall_seconds=timing.wall / workload.repeats,
         device_seconds=timing.device and timing.device / workload.repeats,
-        spread=spread,
-        rounds=timing.rounds,
         rate=workload.amount / seconds,
         unit=workload.unit,
         gigabytes_a_second=workload.bytes_moved / seconds / 1e9 or None,
         gigaflops=workload.flops / seconds / 1e9 or None,
         ceiling=ceiling,
-        share_of_ceiling=limits[ceiling] / seconds if ceiling else None,
-        share_of_copy=limits["copy"] / seconds if "copy" in limits else None,
+        share_of_ceiling=shares[ceiling] if ceiling else None,
+        share_of_copy=shares.get("copy"),
         build_seconds=result.build_seconds and max(result.build_seconds - timing.wall, 0.0),
     )
 
 
 def times_as_fast(one: Result, other: Result) -> float:
-    """Returns the speed of `one` divided by that of `other`."""
+    """Returns the speed of `one` divided by that of `other`.
+
+    The ratio prints with a mark if either time is noisy, or if their spreads could hide which is faster.
+    """
     assert one.seconds
-    return (other.seconds or 0) / one.seconds
+    is_open = is_tie(one, other) and _mean_spread(one, other) > noise.LEAST_NOISE
+    is_doubtful = is_open or noise.is_noisy(one) or noise.is_noisy(other)
+    return noise.marked((other.seconds or 0) / one.seconds, is_doubtful)
 
 
 def is_tie(one: Result, other: Result) -> bool:
     """Returns whether two results differ by no more than the mean spread of their rounds."""
-    ratio = times_as_fast(one, other)
-    return max(ratio, 1 / ratio) <= 1 + ((one.spread or 0) + (other.spread or 0)) / 2
+    shorter, longer = sorted((one.seconds or 0, other.seconds or 0))
+    return longer <= shorter * (1 + _mean_spread(one, other))
+
+
+def _mean_spread(one: Result, other: Result) -> float:
+    return ((one.spread or 0) + (other.spread or 0)) / 2
 
 
 def timed_by_name(results: Sequence[Result]) -> dict[str, Result]:

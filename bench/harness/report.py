@@ -44,6 +44,7 @@ class Result:
     ceiling: str | None = None
     share_of_ceiling: float | None = None
     share_of_copy: float | None = None
+    copy_spread: float | None = None  # that of the copy which was timed in turns with it
     setup_seconds: float | None = None
     build_seconds: float | None = None
     load: dict[str, float] | None = None  # NVML's readings

@@ -8,9 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from volkit.bench.harness import noise
 from volkit.bench.harness.report import Report, Result
+from volkit.bench.reports import path_plots
 from volkit.bench.reports.stencil_plots import COLOURS, PEER_COLOUR, StencilPlots
-from volkit.bench.reports.tables import candidate_label, format_number
+from volkit.bench.reports.tables import candidate_label, format_number, spread_label
 from volkit.errors import InputError, MissingExtraError
 from volkit.host.files import atomic_write
 
@@ -34,16 +36,22 @@ def save(report: Report, path: Path, overwrite: bool) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    stencils, by_suite = StencilPlots(report), defaultdict(list)
+    stencils, by_suite, by_case = StencilPlots(report), defaultdict(list), defaultdict(list)
     for each in report.results:
         is_drawn = each.status == "timed" and not each.fell_back_to
-        if is_drawn and not (each.suite == "stencil" and stencils.height):
+        if "stencil" in each.parameters:
+            by_case[each.work].append(each)
+        elif is_drawn and not (each.suite == "stencil" and stencils.height):
             by_suite[each.suite].append(each)
     parts: list[tuple[float, Callable[[SubFigure], None]]] = [(stencils.height, stencils.draw)] * bool(
         stencils.height
     )
+    parts += [(path_plots.height(results), partial(path_plots.draw, results)) for results in by_case.values()]
+    verdicts = {
+        suite: noise.qualified(text, report.of_suite(suite)) for suite, text in report.verdicts.items()
+    }
     parts += [
-        (1.4 + _BAR_HEIGHT * len(results), partial(_draw_bars, results, report.verdicts.get(suite)))
+        (1.4 + _BAR_HEIGHT * len(results), partial(_draw_bars, results, verdicts.get(suite)))
         for suite, results in by_suite.items()
     ]
     heights = [height for height, _ in parts] or [1]
@@ -78,9 +86,10 @@ def _draw_bars(results: list[Result], summary: str | None, figure: "SubFigure") 
         for each in results
     ]
     bars = axes.barh(positions, [(each.rate or 0) / best[each.work] for each in results], color=colours)
+    path_plots.hatch(bars, map(noise.is_noisy, results))
     axes.bar_label(
         bars,
-        [f"{format_number(each.rate or 0)} {each.unit}, spread {each.spread or 0:.0%}" for each in results],
+        [f"{format_number(each.rate or 0)} {each.unit}, spread {spread_label(each)}" for each in results],
         padding=3,
     )
     axes.set_yticks(positions, [f"{each.work}: {candidate_label(each)}" for each in results])

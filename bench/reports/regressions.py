@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
+from volkit.bench.harness import noise
 from volkit.bench.harness.report import Report, Result
-from volkit.bench.reports.tables import candidate_label, format_duration
-
-_LEAST_NOISE = 0.05  # runs differ by more than the rounds of one run do
+from volkit.bench.reports.tables import call_lines, candidate_label, format_duration
 
 
 class ChangeTable(NamedTuple):
@@ -30,10 +29,19 @@ def compare(old: Report, new: Report) -> ChangeTable:
             later.suite,
             later.work,
             candidate_label(later),
-            *(change or (_time_or_status(earlier), _time_or_status(later), "alike", "")),
+            *(
+                change
+                or (_time_or_status(earlier), _time_or_status(later), "alike" + _mark(earlier, later), "")
+            ),
         )
         for (earlier, later), change in zip(pairs, changes, strict=True)
         if change or devices_differ
+    ]
+    if noisy := sum(bool(_mark(*pair)) for pair in pairs):
+        notes.append(f"Noisy: {noisy} of {len(pairs)} pairs, in which a change may be hidden. {noise.LEGEND}")
+    notes += [
+        f"The two runs called {work} with other arguments or boundaries."
+        for work in dict.fromkeys(b.work for a, b in pairs if _values(a) != _values(b))
     ]
     if unmatched := len(new.results) - len(pairs):
         asked = ", ".join(f"{name}={value}" for name, value in old.options.items() if value)
@@ -45,28 +53,37 @@ def compare(old: Report, new: Report) -> ChangeTable:
     return ChangeTable(("suite", "work", "by", "old", "new", "change", "noise"), rows, notes)
 
 
+def _mark(old: Result, new: Result) -> str:
+    return noise.MARK * (noise.is_noisy(old) or noise.is_noisy(new))
+
+
+def _values(result: Result) -> list[str]:
+    """Returns the arguments of a user's stencil, without the brackets that say where each came from."""
+    return [line.rpartition(" (")[0] for line in call_lines(result)]
+
+
 def _change(old: Result, new: Result) -> tuple[str, ...] | None:
     """Returns the cells "old", "new", "change" and "noise", or None if nothing changed beyond the noise."""
     if not (old.status == new.status == "timed" and old.seconds and new.seconds):
         return None if old.status == new.status else (_time_or_status(old), _time_or_status(new), "", "")
-    noise = max(_LEAST_NOISE, (old.spread or 0) + (new.spread or 0))
+    margin = max(noise.LEAST_NOISE, (old.spread or 0) + (new.spread or 0))
     gain = old.seconds / new.seconds
-    if old.fell_back_to == new.fell_back_to and not _exceeds_noise(gain, noise):
+    if old.fell_back_to == new.fell_back_to and not _exceeds_noise(gain, margin):
         return None
-    text = f"{gain:.2f} times as fast" if gain > 1 else f"{1 / gain:.2f} times as slow"
+    text = f"{max(gain, 1 / gain):.2f}{_mark(old, new)} times as {'fast' if gain > 1 else 'slow'}"
     shares = old.share_of_ceiling, new.share_of_ceiling
     if (
         shares[0]
         and shares[1]
-        and _exceeds_noise(gain, noise)
-        and not _exceeds_noise(shares[1] / shares[0], noise)
+        and _exceeds_noise(gain, margin)
+        and not _exceeds_noise(shares[1] / shares[0], margin)
     ):
         text += ", like its ceiling"
-    return _time_or_status(old), _time_or_status(new), text, f"{noise:.0%}"
+    return _time_or_status(old), _time_or_status(new), text, f"{margin:.0%}"
 
 
-def _exceeds_noise(ratio: float, noise: float) -> bool:
-    return max(ratio, 1 / ratio) > 1 + noise
+def _exceeds_noise(ratio: float, margin: float) -> bool:
+    return max(ratio, 1 / ratio) > 1 + margin
 
 
 def _time_or_status(result: Result) -> str:

@@ -1,10 +1,12 @@
 """Draws the stencil suite's panels: each path's rate by radius, a roofline, and the other cases."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from volkit.bench.harness import noise
 from volkit.bench.harness.benchmark import size_label
 from volkit.bench.harness.report import Report, Result
 from volkit.bench.roofline import ceilings
@@ -26,6 +28,7 @@ COLOURS = {
 PEER_COLOUR = "#555555"
 _PEER_MARKERS = {"SciPy": "x", "Devito": "+", "CuPy": "x", "torch.compile": "+"}
 _ROW_HEIGHT = 4.2  # inches
+_LEGEND_COLUMNS = 8
 
 
 class StencilPlots:
@@ -35,6 +38,7 @@ class StencilPlots:
         self._report = report
         timed = [each for each in report.of_suite("stencil") if each.status == "timed"]
         results = [each for each in timed if each.by != "auto" and not each.fell_back_to]
+        results = [each for each in results if "footprint" in each.parameters]
         # The curves show the dtype of the first case, and the first size that each radius was timed at.
         self._dtype = results[0].parameters["dtype"] if results else ""
         on_curves: dict[tuple[str, int], str] = {}
@@ -64,7 +68,11 @@ class StencilPlots:
             handles, names = axes.get_legend_handles_labels()
             legend = dict(zip(names, handles, strict=True)) | legend
         figure.legend(
-            legend.values(), legend.keys(), loc="outside lower center", ncols=len(legend), frameon=False
+            legend.values(),
+            legend.keys(),
+            loc="outside lower center",
+            ncols=min(len(legend), _LEGEND_COLUMNS),
+            frameon=False,
         )
 
     def _draw_by_radius(self, axes: "Axes", footprint: str) -> None:
@@ -76,6 +84,7 @@ class StencilPlots:
                 np.array([each.rate for each in line], float),
                 **_style(name),
             )
+            _ring_noisy(axes, line)
         limits = {
             each.parameters["radius"]: (each.rate or 0) / (each.share_of_ceiling or 1) for each in results
         }
@@ -92,6 +101,7 @@ class StencilPlots:
                 np.array([each.gigaflops for each in line], float),
                 **_style(name, ls=""),
             )
+            _ring_noisy(axes, line)
         copying = [each for each in self._main if each.ceiling == "copy"]
         bandwidths = [(each.gigabytes_a_second or 0) / (each.share_of_ceiling or 1) for each in copying]
         known = self._report.ceilings
@@ -112,6 +122,7 @@ class StencilPlots:
                 np.array([each.share_of_ceiling for each in line], float),
                 **_style(name, ls="", ms=6),
             )
+            _ring_noisy(axes, line, noise.has_noisy_share)
         labels = [
             f"{each['footprint']} {each['radius']}\n{each['dtype']}\n{size_label(each['shape'])}"
             for each in cases.values()
@@ -119,6 +130,15 @@ class StencilPlots:
         axes.set_xticks(range(len(cases)), labels)
         axes.axhline(1, color="k", ls="--", linewidth=1)
         axes.set(title="other types and sizes", ylabel="share of the ceiling", xlim=(-0.5, len(cases) - 0.5))
+
+
+def _ring_noisy(
+    axes: "Axes", line: list[Result], is_noisy: Callable[[Result], bool] = noise.is_noisy
+) -> None:
+    """Draws a ring around each noisy point of the line that was plotted last."""
+    points = np.asarray(axes.lines[-1].get_xydata())[[is_noisy(each) for each in line]]
+    if len(points):
+        axes.plot(*points.T, "ko", ms=10, mew=0.7, mfc="none", label="spread too wide to trust")
 
 
 def _intensity(result: Result) -> float:

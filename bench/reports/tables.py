@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from volkit.bench.harness import noise
 from volkit.bench.harness.report import Result
 
 _HEADER = "", "time", "spread", "wall", "device", "rate", "GB/s", "of ceiling", "build"
@@ -26,6 +27,28 @@ def candidate_label(result: Result) -> str:
     if result.fell_back_to:
         return f"{result.by} (ran {result.fell_back_to})"
     return f"{result.by} ({result.chose})" if result.chose else result.by
+
+
+def format_share(result: Result, share: float) -> str:
+    return f"{noise.marked(share, noise.has_noisy_share(result)):.{2 if share >= 0.0095 else 4}f}"
+
+
+def share_label(result: Result) -> str:
+    """Returns a result's share of its ceiling, and of a copy if that is not the ceiling."""
+    shares = {result.ceiling: result.share_of_ceiling, "copy": result.share_of_copy}
+    return ", ".join(f"{format_share(result, share)} {name}" for name, share in shares.items() if share)
+
+
+def spread_label(result: Result) -> str:
+    return f"{noise.marked(result.spread or 0, noise.is_noisy(result)):.0%}"
+
+
+def call_lines(result: Result) -> list[str]:
+    """Returns what each argument of a user's stencil was, and its boundary. Other results have no lines."""
+    if "stencil" not in result.parameters:
+        return []
+    arguments = (f"{name}: {text}" for name, text in result.parameters["arguments"].items())
+    return [*arguments, f"boundary: {result.parameters['boundary']}"]
 
 
 def suite_lines(results: Sequence[Result], width: int) -> list[str]:
@@ -59,7 +82,18 @@ def suite_lines(results: Sequence[Result], width: int) -> list[str]:
     for workload, group in groupby(zip(results, rows, strict=True), lambda pair: pair[0].work):
         lines += [workload, *(line(row) for _, row in group)]
     lines += [f"{mark.strip()} {remark}" for remark, mark in marks.items()]
-    return lines + [f"A wider terminal would also show: {', '.join(dropped)}."] * bool(dropped)
+    lines += [f"A wider terminal would also show: {', '.join(dropped)}."] * bool(dropped)
+    return lines + _calls(results)
+
+
+def _calls(results: Sequence[Result]) -> list[str]:
+    """Returns the lines that say how each of the user's stencils was called."""
+    calls = dict.fromkeys((each.parameters["stencil"], *own) for each in results if (own := call_lines(each)))
+    lines = []
+    for stencil, *own in calls:
+        lines += ["", f"{stencil} was called with these, which --arg and --boundary change:"]
+        lines += [f"  {each}" for each in own]
+    return lines
 
 
 def _cells(result: Result) -> list[str]:
@@ -71,18 +105,15 @@ def _cells(result: Result) -> list[str]:
         ]
     # The first cell has the time that rates come from, so only the other clock's column is filled.
     by_wall = result.seconds == result.wall_seconds
-    shares = {result.ceiling: result.share_of_ceiling, "copy": result.share_of_copy}
     return [
         format_duration(result.seconds),
-        f"{result.spread:.0%}",
+        spread_label(result),
         "" if by_wall else format_duration(result.wall_seconds),
         format_duration(result.device_seconds) if by_wall and result.device_seconds else "",
         f"{format_number(result.rate)} {result.unit}",
         format_number(result.gigabytes_a_second)
         if result.gigabytes_a_second and result.unit != "GB/s"
         else "",
-        ", ".join(
-            f"{share:.{2 if share >= 0.0095 else 4}f} {name}" for name, share in shares.items() if share
-        ),
+        share_label(result),
         f"{result.build_seconds:.1f} s" if (result.build_seconds or 0) >= _MIN_SHOWN_BUILD_SECONDS else "",
     ]

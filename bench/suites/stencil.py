@@ -8,6 +8,7 @@ from itertools import product
 
 from volkit.bench.cases.stencil_candidates import StencilCandidates
 from volkit.bench.cases.stencil_case import StencilCase
+from volkit.bench.harness import noise
 from volkit.bench.harness.benchmark import Benchmark, peer_factory
 from volkit.bench.harness.comparison import CandidateFactory, Workload, is_tie, timed_by_name, times_as_fast
 from volkit.bench.harness.report import Result
@@ -75,10 +76,9 @@ def _chosen_cases(benchmark: Benchmark) -> list[StencilCase]:
     kinds = product(
         options.footprints or ["star"], options.radii or _HEADLINE_RADII, options.dtypes or ["float32"]
     )
+    shapes = [(z, y, x) for z, y, x in options.shapes]
     cases = (
-        StencilCase(*kind, shape)
-        for kind in kinds
-        for shape in options.shapes or [_main_shape(benchmark, *kind)]
+        StencilCase(*kind, shape) for kind in kinds for shape in shapes or [_main_shape(benchmark, *kind)]
     )
     return list(dict.fromkeys(cases))
 
@@ -159,13 +159,16 @@ def summary(comparisons: list[dict[str, Result]]) -> str:
         + (f", or ties, in {wins} of {len(comparisons)} cases" if comparisons[1:] else ""),
         f"for {own.work} it reaches {own.share_of_ceiling:.2f} of {own.ceiling}{ratios}",
     ]
+    if ties := [name for name in PATHS if name != path and name in first and is_tie(own, first[name])]:
+        parts.append(f"there it ties with {' and '.join(map(repr, ties))}, within the spread")
     # "auto" is judged by the result of the path that it chose, as its own would differ only by noise.
     choices = [
         (each.get(each["auto"].chose or ""), best)
         for each, best in zip(comparisons, bests, strict=True)
         if "auto" in each
     ]
-    if lags := [times_as_fast(best, chosen) - 1 for chosen, best in choices if chosen]:
-        lag = f"is at most {max(lags):.0%} behind the best" if max(lags) >= 0.005 else "takes the best path"
-        parts.append(f"'auto', the default, {lag}")
+    if leads := [times_as_fast(best, chosen) for chosen, best in choices if chosen]:
+        lag = noise.marked(max(leads) - 1, isinstance(max(leads), noise.NoisyRatio))
+        choice = f"is at most {lag:.0%} behind the best" if lag >= 0.005 else "takes the best path"
+        parts.append(f"'auto', the default, {choice}")
     return f"{'; '.join(parts)}."

@@ -2,6 +2,8 @@
 
 import shutil
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,13 +21,35 @@ if TYPE_CHECKING:
 _DEFAULT_SUITES = ("device", "stencil", "simulation", "filter", "render")
 _SUITES = (*_DEFAULT_SUITES, "solvers", "models", "viewer", "large", "ranks")
 _STENCIL_OPTIONS = "footprints", "radii", "dtypes", "shapes"
-_CASE_OPTIONS = "edge", "quick", "peers", *_STENCIL_OPTIONS
+_CALL_OPTIONS = "arguments", "boundaries"
+_CASE_OPTIONS = "edge", "quick", "peers", *_STENCIL_OPTIONS, *_CALL_OPTIONS
 _MIN_EDGE, _MAX_EDGE = 16, 2048
 _FILE = click.Path(path_type=Path)
 
 
 @click.command()
 @click.argument("suites", nargs=-1, type=click.Choice(_SUITES))
+@click.option(
+    "--stencil",
+    "stencils",
+    multiple=True,
+    metavar="FILE.py:NAME",
+    help="Time your own stencil or function on each path. It imports the file.",
+)
+@click.option(
+    "--arg",
+    "arguments",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="An argument of that stencil: dt=0.01, kappa=field, mask=field.bool, velocity=field,field,field.",
+)
+@click.option(
+    "--boundary",
+    "boundaries",
+    multiple=True,
+    metavar="[NAME=]RULE",
+    help="Its boundary: wrap, u=constant or wrap,wrap,reflect. These three options may be repeated.",
+)
 @click.option("--quick", is_flag=True, help="A few small cases, in under a minute.")
 @click.option(
     "--peers", is_flag=True, help="Also time SciPy, Devito, CuPy, torch.compile, vispy and VTK, if there."
@@ -65,10 +89,10 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--shape",
     "shapes",
-    type=options.NumberList("767x769x771", (3,), int),
+    type=options.NumberList("767x769x771", (1, 2, 3), int),
     multiple=True,
     metavar="Z,Y,X",
-    help="Only stencils on this grid. These four options may be repeated.",
+    help="Only stencils on this grid; Y,X for your own in 2D. These four options may be repeated.",
 )
 @options.device_options
 @options.force
@@ -126,36 +150,69 @@ def _measure(
     from volkit.bench.harness import report
     from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 
-    if any(params[name] for name in ("tune", *_STENCIL_OPTIONS)):
+    if any(params[name] for name in ("tune", "stencils", *_STENCIL_OPTIONS)):
         if suites and "stencil" not in suites:
             raise click.UsageError(
-                "--tune, --footprint, --radius, --dtype and --shape belong to the stencil suite."
+                "--stencil, --tune, --footprint, --radius, --dtype and --shape belong to the stencil suite."
             )
         suites = suites or ("stencil",)
     if old:
         suites = suites or tuple(each for each in _SUITES if old.of_suite(each))
-        params |= {} if any(params[name] for name in _CASE_OPTIONS) else _stored_options(old)
-    bench_options = BenchOptions(**{name: params[name] for name in ("tune", *_CASE_OPTIONS)})
-    if any(not _MIN_EDGE <= size <= 8 * _MAX_EDGE for shape in bench_options.shapes for size in shape):
-        raise click.UsageError(f"Each axis of --shape has {_MIN_EDGE} to {8 * _MAX_EDGE} voxels.")
+        params |= _inherited_options(old, params)
+        if old.options.get("stencils") and "stencil" in suites and not params["stencils"]:
+            raise click.UsageError(
+                f"The old run timed {old.options['stencils']}. Name that with --stencil again, "
+                "since volkit imports no file on the word of a stored run."
+            )
+    params["shapes"] = tuple(each if isinstance(each, tuple) else (each,) for each in params["shapes"])
+    _check_stencil_options(params)
+    bench_options = BenchOptions(**{name: params[name] for name in ("tune", "stencils", *_CASE_OPTIONS)})
 
     benchmark = Benchmark(options.device_from(params), bench_options)
+    own_cases = _own_cases(benchmark) if bench_options.stencils else None
     current = benchmark.report
     if json_file:
         # The file is saved after every comparison, since an interrupted build can abort the process.
         benchmark.on_results = lambda: report.save(current, json_file, overwrite=True)
     echo(current.device_label)
     for suite in dict.fromkeys(suites or _DEFAULT_SUITES):
-        _run_suite(benchmark, suite)
+        _run_suite(benchmark, suite, own_cases if suite == "stencil" else None)
     return current
+
+
+def _check_stencil_options(params: Params) -> None:
+    """Refuses the options that suit only the built-in stencils, or only the user's own."""
+    sizes = [size for shape in params["shapes"] for size in shape]
+    if params["stencils"]:
+        if params["footprints"] or params["radii"]:
+            raise click.UsageError(
+                "--footprint and --radius choose built-in stencils. With yours, use --arg."
+            )
+        if min(sizes, default=1) < 1:
+            raise click.UsageError("Each axis of --shape has at least one voxel.")
+    elif any(params[name] for name in _CALL_OPTIONS):
+        raise click.UsageError("--arg and --boundary go with --stencil FILE.py:NAME.")
+    elif any(len(shape) != 3 for shape in params["shapes"]):
+        raise click.UsageError("--shape has three axes, as in 767x769x771, unless it goes with --stencil.")
+    elif any(not _MIN_EDGE <= size <= 8 * _MAX_EDGE for size in sizes):
+        raise click.UsageError(f"Each axis of --shape has {_MIN_EDGE} to {8 * _MAX_EDGE} voxels.")
+
+
+def _own_cases(benchmark: "Benchmark") -> "Callable[[Benchmark], str]":
+    """Imports and traces the user's stencils before any suite runs, and returns what times them."""
+    from volkit.bench.user_stencils import suite
+
+    return partial(suite.run, cases=suite.cases_for(benchmark))
 
 
 def _show(current: "Report") -> None:
     """Prints a stored run's tables and verdicts."""
+    from volkit.bench.harness.noise import qualified
+
     echo(current.device_label)
     for suite in dict.fromkeys(each.suite for each in current.results):
         _print_suite(current, suite)
-        echo(current.verdicts.get(suite, "This suite was not finished."))
+        echo(qualified(current.verdicts.get(suite, "This suite was not finished."), current.of_suite(suite)))
 
 
 def _plot_and_compare(current: "Report", old: "Report | None", plot: Path | None, force: bool) -> None:
@@ -172,15 +229,26 @@ def _plot_and_compare(current: "Report", old: "Report | None", plot: Path | None
         echo("\n".join(changes.footnotes))
 
 
-def _stored_options(old: "Report") -> Params:
-    """Returns the options that chose an old run's cases, checked as if they had been typed."""
+def _inherited_options(old: "Report", params: Params) -> Params:
+    """Returns an old run's options for its grids, and for its stencil's call, unless new ones are given."""
+    if params["stencils"] and not old.options.get("stencils"):
+        return {}
+    groups = (
+        [name for name in _CASE_OPTIONS if name not in _CALL_OPTIONS],
+        *([each] for each in _CALL_OPTIONS),
+    )
+    wanted = {name for group in groups if not any(params[each] for each in group) for name in group}
+    return _stored_options(old, wanted if params["stencils"] else wanted - {*_CALL_OPTIONS})
+
+
+def _stored_options(old: "Report", names: set[str]) -> Params:
+    """Returns these options of an old run, checked as if they had been typed."""
     context, stored = click.get_current_context(), dict(old.options)
     try:
-        stored["shapes"] = [",".join(map(str, shape)) for shape in stored.get("shapes") or ()]
+        if "shapes" in names:
+            stored["shapes"] = [",".join(map(str, shape)) for shape in stored.get("shapes") or ()]
         wanted = [
-            each
-            for each in context.command.params
-            if each.name in _CASE_OPTIONS and stored.get(each.name or "")
+            each for each in context.command.params if each.name in names and stored.get(each.name or "")
         ]
         return {each.name or "": each.type_cast_value(context, stored[each.name or ""]) for each in wanted}
     except (click.BadParameter, TypeError, AttributeError, OverflowError) as error:
@@ -189,11 +257,11 @@ def _stored_options(old: "Report") -> Params:
         ) from error
 
 
-def _run_suite(benchmark: "Benchmark", suite: str) -> None:
+def _run_suite(benchmark: "Benchmark", suite: str, cases: "Callable[[Benchmark], str] | None") -> None:
     """Runs a suite and prints its table, even if it is interrupted."""
     try:
         with spinner(suite) as benchmark.announce:
-            benchmark.run(suite)
+            benchmark.run(suite, cases)
     finally:
         _print_suite(benchmark.report, suite)
     echo(benchmark.report.verdicts[suite])
