@@ -20,6 +20,7 @@ _LONGEST_CALL_SECONDS = 4.0
 _MAX_BUSY_SHARE = 1.1
 _MIN_ELAPSED_SHARE = 0.2
 _HOST_BOUND_SHARE = 0.8  # a device that was busy for less was waiting for the host
+_CLOCKS_DISAGREE = "the device's clock disagrees with the wall clock, which counts"
 
 
 class CannotRun(VolkitError):
@@ -123,6 +124,10 @@ def compare(
     for copy in copies:
         _seconds(copy)
     timings = time_interleaved([*passed.values(), *copies], budget)
+    # A ratio needs both of its times from the same clock.
+    if workload.on_device_clock and any(_clocks_disagree(each, True) for each in timings[: len(passed)]):
+        remark = "; ".join(filter(None, (workload.remark, _CLOCKS_DISAGREE)))
+        workload = replace(workload, on_device_clock=False, remark=remark)
     limits = dict(workload.least_seconds)
     if ceiling:
         fastest, spread = min(_reported_time(each, on_device_clock=True) for each in timings[len(passed) :])
@@ -205,7 +210,7 @@ def with_timing(result: Result, workload: Workload, timing: Timing, limits: Mapp
     seconds, ceiling = total / workload.repeats, max(limits, key=limits.__getitem__, default=None)
     remarks = [result.remark, workload.remark]
     if _clocks_disagree(timing, workload.on_device_clock):
-        remarks.append("the device's clock disagrees with the wall clock, which counts")
+        remarks += [_CLOCKS_DISAGREE] * (_CLOCKS_DISAGREE not in workload.remark)
     elif workload.on_device_clock and timing.device and timing.device < _HOST_BOUND_SHARE * timing.wall:
         remarks.append("the device waits for the host between launches")
     result = replace(result, spread=spread, rounds=timing.rounds)

@@ -34,8 +34,10 @@ def has_noisy_share(result: Result) -> bool:
 
 def qualified(verdict: str, results: Sequence[Result]) -> str:
     """Returns a suite's verdict with a warning after it, if it needs one and has none yet."""
-    noisy, timed = sum(map(has_noisy_share, results)), sum(each.status == "timed" for each in results)
-    if LEGEND in verdict or not (noisy or re.search(rf"[\d%]{re.escape(MARK)}", verdict)):
+    timed = [each for each in results if each.status == "timed"]
+    causes = [f"{count} of {len(timed)} times"] if (count := sum(map(is_noisy, timed))) else []
+    causes += ["the copy that sets a ceiling"] * any((each.copy_spread or 0) > MAX_SPREAD for each in timed)
+    if LEGEND in verdict or not (causes or re.search(rf"[\d%]{re.escape(MARK)}", verdict)):
         return verdict
-    warning = f"Noisy: {noisy} of {timed} results, and what is computed from them. " * bool(noisy)
+    warning = f"Noisy: {' and '.join(causes)}; doubt any figure that rests on those. " * bool(causes)
     return f"{verdict} {warning}{LEGEND}"

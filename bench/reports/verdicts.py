@@ -22,7 +22,7 @@ def path_verdict(results: Sequence[Result]) -> str:
     ratios = [f"{times_as_fast(best, each):.2f} times as fast as {each.by!r}" for each in others]
     share = format_share(best, best.share_of_ceiling or 0)
     parts = [
-        f"{' and '.join(map(repr, leaders))} {lead}",
+        f"{', '.join(map(repr, leaders[:-1]))}{' and ' * bool(leaders[1:])}{leaders[-1]!r} {lead}",
         f"{repr(best.by) if leaders[1:] else 'it'} reaches {share} of {best.ceiling}"
         + f", and is {' and '.join(ratios)}" * bool(ratios),
         *(

@@ -104,8 +104,8 @@ def _fitting_edge(benchmark: Benchmark, plan: ProgramPlan) -> int:
 
 
 def run(benchmark: Benchmark, cases: Sequence[UserCase]) -> str:
-    """Compares the paths on each case, and returns a sentence on each."""
-    return " ".join(f"For {case.name}: {path_verdict(_compare(benchmark, case))}" for case in cases)
+    """Compares the paths on each case, and returns a line on each."""
+    return "\n".join(f"For {case.name}: {path_verdict(_compare(benchmark, case))}" for case in cases)
 
 
 def _compare(benchmark: Benchmark, case: UserCase) -> list[Result]:

@@ -120,6 +120,14 @@ def test_with_a_peer_all_candidates_are_timed_by_the_wall_clock(takes, monkeypat
     ].seconds == pytest.approx(0.2)
 
 
+def test_all_candidates_are_timed_by_the_same_clock(monkeypatch):
+    timings = [Timing(1.0, 0, 3, 0.5, 0, 0.9), Timing(1.0, 0, 3, 0.01, 0, 0.01)]
+    monkeypatch.setattr(comparison, "time_interleaved", lambda *_: timings)
+    factories = [CandidateFactory(name, correct_candidate(lambda: None)) for name in "ab"]
+    results = compare(Workload("w", 1, "", on_device_clock=True), *factories)
+    assert [(each.seconds, each.remark.count("disagrees")) for each in results] == [(1.0, 1)] * 2
+
+
 def test_the_stencil_summary_tells_noise_from_a_wrong_choice():
     def case(**seconds):
         details = {"spread": 0.1, "ceiling": "copy", "share_of_ceiling": 0.5, "chose": "buffer"}
@@ -128,7 +136,7 @@ def test_the_stencil_summary_tells_noise_from_a_wrong_choice():
     cases = [case(buffer=1, image=2, auto=3), case(buffer=1, local=2), case(buffer=1.05, local=1, auto=1)]
     assert stencil.summary([*cases, {}]) == (
         "'buffer' is fastest, or ties, in 3 of 3 cases; for w it reaches 0.50 of copy, "
-        "2.0 times as fast as 'image'; 'auto', the default, is at most 5% behind the best."
+        "2.0 times as fast as 'image'; 'auto', the default, is at most 5%? behind the best."
     )
 
 

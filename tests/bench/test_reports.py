@@ -80,6 +80,7 @@ def test_other_files_are_refused(content, message, tmp_path):
         ({"seconds": 0.0025, "spread": 0.3}, None),
         ({"seconds": 0.0025}, "1.25 times as slow"),
         ({"seconds": 0.001}, "2.00 times as fast"),
+        ({"seconds": 0.001, "spread": 0.3}, "2.00? times as fast"),
         ({"fell_back_to": "local"}, "2.00 ms as local"),
         ({"status": "wrong", "seconds": None}, "wrong"),
     ],
@@ -89,7 +90,8 @@ def test_only_changes_beyond_the_noise_are_shown(changes, shown, old):
         old, replace(old, results=[replace(old.results[0], **changes), old.results[1]])
     )
     assert shown in table.rows[0] if shown else not table.rows
-    assert table.footnotes == [f"{int(bool(shown))} of 2 results changed beyond the noise."]
+    assert table.footnotes[0] == f"{int(bool(shown))} of 2 results changed beyond the noise."
+    assert len(table.footnotes) == 1 + ("spread" in changes)
 
 
 def test_footnotes_name_the_devices_and_options_of_runs_that_differ(old):

@@ -18,6 +18,13 @@ PAGES = [
     *sorted((machine.ROOT / "docs").rglob("*.md")),
 ]
 
+SOLVER = """
+import volkit as vk
+
+def step(u, kappa, dt=0.1):
+    return u + dt * kappa * vk.fd.laplacian(u)
+"""
+
 
 def tokens(page):
     return MarkdownIt().enable("table").parse(page.read_text())
@@ -43,5 +50,6 @@ def write_files(folder: Path):
         specimens.imaris(folder).rename(folder / name)
     (folder / "dicom-folder").mkdir()
     specimens.dicom(folder / "dicom-folder")
+    (folder / "solver.py").write_text(SOLVER)
     for name, azimuth in (("a.json", 0), ("b.json", 90)):
         vk.Scene(camera=vk.Camera(azimuth)).save(folder / name)
