@@ -140,6 +140,12 @@ def _first_invalid_key(result: object) -> str | None:
     for name, least in (("seconds", 1e-15), ("spread", 0)) if stored["status"] == "timed" else ():
         if not isinstance(stored.get(name), int | float) or not least <= stored[name] < 1e15:
             return name
+    parameters = stored.get("parameters", {})
+    if not isinstance(parameters, dict) or (
+        "stencil" in parameters
+        and not (isinstance(parameters.get("arguments"), dict) and "boundary" in parameters)
+    ):
+        return "parameters"
     share = stored.get("share_of_ceiling")
     return (
         None

@@ -167,7 +167,7 @@ class UserCandidates:
             ]
         self._grids[path == "image"] = sets
         # No earlier result may pass for this path's own.
-        for target in filter(lambda each: each is not None, sets[0].targets):
+        for target in (each for each in sets[0].targets if each is not None):
             target.set(np.zeros(target.shape, target.dtype))
         return _FirstRun(self._sample(path, sets[0]), seconds)
 
@@ -209,6 +209,7 @@ class UserCandidates:
     def _outputs(self, path: str, grids: _Grids) -> list[Any]:
         """Calls the stencil, and returns the real parts of its results: fields and numbers."""
         results = compounds.components(self._run(path, grids))
+        # A call returns only the first of a complex result's two targets.
         if grids.targets and all(each is not None for each in grids.targets):
             return grids.targets
         return [part for each in results for part in compounds.split("a result", each)[1]]

@@ -64,8 +64,9 @@ def test_format_1_is_read(old, tmp_path):
         (VERSION_1 | {"results": [7]}, "result 1 has no usable 'suite'"),
         (VERSION_1 | {"results": [VERSION_1["results"][0] | {"seconds": "2"}]}, "usable 'seconds'"),
         (VERSION_1 | {"results": [VERSION_1["results"][0] | {"spread": np.nan}]}, "usable 'spread'"),
+        (VERSION_1 | {"results": [VERSION_1["results"][0] | {"parameters": {"stencil": 1}}]}, "'parameters'"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_other_files_are_refused(content, message, tmp_path):
     (tmp_path / "a.json").write_text(content if isinstance(content, str) else json.dumps(content))
