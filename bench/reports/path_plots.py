@@ -33,7 +33,7 @@ def draw(results: Sequence[Result], figure: "SubFigure") -> None:
         _FALLBACK_COLOUR if each.fell_back_to else COLOURS.get(each.chose or each.by, _FALLBACK_COLOUR)
         for each in results
     ]
-    errors = [share * (each.spread or 0) / 2 for share, each in zip(shares, results, strict=True)]
+    errors = [share * min((each.spread or 0) / 2, 1) for share, each in zip(shares, results, strict=True)]
     bars = axes.barh(list(map(tables.candidate_label, results)), shares, xerr=errors, color=colours)
     hatch(bars, map(noise.has_noisy_share, results))
     axes.bar_label(bars, list(map(_label, results)), padding=6, backgroundcolor="white")
