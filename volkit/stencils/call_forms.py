@@ -33,7 +33,8 @@ def assembled(parts: list[Any], layout: ResultLayout, arguments: tuple[object, .
     """Returns a call's results from their parts. Components make a 4D array if an argument is one."""
     if out is not None and all(each is not None for each in compounds.components(out)):
         if layout.container is None or not isinstance(out, tuple | list):
-            return out[0] if isinstance(out, tuple | list) and not isinstance(layout.forms[0], tuple) else out
+            has_components = isinstance(layout.forms[0], tuple)
+            return out[0] if isinstance(out, tuple | list) and len(out) == 1 and not has_components else out
         if len(out) == len(layout.forms):
             return tuple(out)
     remaining = iter(parts)

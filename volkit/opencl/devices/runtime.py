@@ -66,9 +66,12 @@ class Runtime:
         self._validated[key] = kernel
         return kernel
 
-    def build_ahead(self, sources: Iterable[KernelSource]) -> None:
-        """Starts to build these kernels in the background, in this order, in place of any that still wait."""
-        self.connection.builder.build_ahead(
+    def build_ahead(self, sources: Iterable[KernelSource]) -> bool:
+        """Starts to build these kernels in the background, in this order, in place of any that still wait.
+
+        Returns whether any of them needs building.
+        """
+        return self.connection.builder.build_ahead(
             self._build_of(each) for each in sources if each not in self._validated
         )
 

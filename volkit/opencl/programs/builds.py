@@ -62,8 +62,8 @@ class Builder:
                 self._built[build] = compiler.build(self._context, self._device, *build)
             return self._built[build]
 
-    def build_ahead(self, builds: Iterable[Build]) -> None:
-        """Builds those that are not cached, in this order, in place of any that are still waiting."""
+    def build_ahead(self, builds: Iterable[Build]) -> bool:
+        """Builds the uncached ones, in place of any that still wait. Returns whether there are any."""
         missing = [
             each
             for each in dict.fromkeys(builds)
@@ -77,6 +77,7 @@ class Builder:
                 )
                 _busy.add(self)
                 thread.start()
+        return bool(missing)
 
     def join(self) -> None:
         """Waits until the background has nothing left to build."""

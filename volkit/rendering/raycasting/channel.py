@@ -16,7 +16,7 @@ from volkit.opencl.field import Field, grid_of
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.transfer_functions.automatic import TransferFunctionChooser
 from volkit.rendering.transfer_functions.histogram_analysis import stored_span
-from volkit.rendering.volumes import sampling, splines
+from volkit.rendering.volumes import sampling
 from volkit.rendering.volumes.prefilters import Prefilter, prefiltered
 from volkit.rendering.volumes.resident import ResidentVolume
 from volkit.rendering.volumes.statistics import Statistics
@@ -107,7 +107,10 @@ class ResidentChannel(ChannelValues):
                 # gives the same picture anywhere.
                 span = stored_span(self._raw.measure()) if prefilter.denoise else 0
             field = prefiltered(self._raw.field(), prefilter, self._placement, span)
-            field = splines.coefficients(field) if cubic else field
+            if cubic:
+                from volkit.rendering.volumes import splines  # which imports the stencil engine
+
+                field = splines.coefficients(field)
             self._derived = (prefilter, cubic), self._resident(field, True, apron=1 + cubic)
         return self._derived[1]
 

@@ -67,6 +67,11 @@ def is_signed(statistics: Statistics, low: float, high: float) -> bool:
     return bool(abs(median) < 0.3 * max(-low, high) and not heaped)
 
 
+def import_libraries() -> None:
+    """Imports what `classify` needs. That takes as long as a build, so it is best done during one."""
+    import skimage.filters.thresholding  # noqa: F401
+
+
 def classify(counts: NDArray[np.float64]) -> OtsuClasses:
     """Splits a histogram into three classes by Otsu's method."""
     from skimage.filters import threshold_multiotsu

@@ -39,8 +39,11 @@ def is_coarse_in_images(voxels: Field | np.ndarray) -> bool:
     """
     if voxels.dtype.name not in ROUNDED_IN_IMAGES:
         return False
-    least = int(voxels.min())
-    return least == -128 if voxels.dtype.itemsize == 1 else int(voxels.max()) - least < 256
+    if voxels.dtype.itemsize == 1:
+        return int(voxels.min()) == -128
+    # One plane settles it for most scans, and needs no kernel.
+    parts = np.asarray(voxels[voxels.shape[0] // 2]), voxels
+    return all(int(each.max()) - int(each.min()) < 256 for each in parts)
 
 
 def voxel_constants(dtype: np.dtype) -> dict[str, object]:

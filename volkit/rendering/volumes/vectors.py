@@ -1,6 +1,7 @@
 """Turns a vector field into what is drawn of it: its magnitude."""
 
-from functools import reduce
+from collections.abc import Callable
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,18 @@ from volkit.datasets.volume_internals import hints_of
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.field import Field
-from volkit.stencils.stencil import stencil
 
 
-@stencil
 def _norm(zero: Any, *parts: Any) -> Any:  # noqa: ANN401  (traced values)
     """Returns the Euclidean norm. `zero` is a float32 field, which keeps float16 from overflowing."""
     return reduce(np.hypot, (part.astype(float) for part in parts), zero)
+
+
+@cache
+def _norm_stencil() -> Callable[..., Any]:
+    from volkit.stencils.stencil import stencil  # which few pictures need, and is slow to import
+
+    return stencil(_norm)
 
 
 def drawn(volume: Volume) -> Volume:
@@ -29,5 +35,6 @@ def drawn(volume: Volume) -> Volume:
     if parts and len(on_device) == len(parts):
         device = fields.common_device(on_device, None)
         if volume.dtype != np.float64 or runtime_of(device).capabilities.fp64:
-            return magnitude.with_magnitude(volume, _norm(np.zeros((1, 1, 1), np.float32), *on_device))
+            norm = _norm_stencil()(np.zeros((1, 1, 1), np.float32), *on_device)
+            return magnitude.with_magnitude(volume, norm)
     return magnitude.magnitude_of(volume)

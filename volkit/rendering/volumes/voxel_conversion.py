@@ -5,7 +5,6 @@ Wider types become float32, less an offset and times a power of two where float3
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,6 @@ from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage
 from volkit.rounding import divide_up
-from volkit.stencils.stencil import stencil
 
 _PROBES = 4096
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -66,17 +64,8 @@ def to_sampled_type(voxels: Field | np.ndarray, device: Device) -> tuple[Field, 
     return fields.dense_field(in_float32(array, scale), device), scale
 
 
-@stencil
-def _widen(u: Any, zero: Any) -> Any:  # noqa: ANN401  (traced values)
-    return u + zero
-
-
 def as_float32(field: Field) -> Field:
-    if field.dtype == np.float32:
-        return field
-    # Without a float32 operand, a float16 field would give float16.
-    wide: Field = _widen(field, np.zeros((1, 1, 1), np.float32), path="buffer")
-    return wide
+    return field if field.dtype == np.float32 else field.astype(np.float32)
 
 
 def _choose_scale(probes: np.ndarray) -> ValueScale:
