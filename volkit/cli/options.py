@@ -101,6 +101,13 @@ device_options = combined(
 )
 
 
+def connect_ahead(params: Params) -> None:
+    """Starts the device in the background, for a command that opens a file first."""
+    from volkit.opencl.devices import selection
+
+    selection.connect_ahead(params["device"])
+
+
 def device_from(params: Params) -> "vk.Device":
     return vk.Device(params["device"], restrict=params["restrict"])
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from typing import Unpack
 
 from volkit import checks
 from volkit.errors import InputError
 from volkit.opencl import field as fields
+from volkit.opencl.devices import selection
 from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.rendering.engine import Engine, EngineSetup
 from volkit.rendering.raycasting.picking import Pick
@@ -307,6 +309,8 @@ def make_engine(
     smooth = checked_smooth((scene.smooth or 0) if scene else smooth)
     skipping = checks.flag("skipping", skipping)
     exact = checks.flag("exact", exact)
+    if isinstance(data, str | os.PathLike):
+        selection.connect_ahead(device)
     given = inputs.gather(data, labels, announces=True).with_gpu_arrays_as_fields(device)
     device, has_fields = fields.common_device(given.fields, device), bool(given.fields)
     setup = EngineSetup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))

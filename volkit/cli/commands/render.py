@@ -44,6 +44,7 @@ def render(file: str, output: Path, force: bool, **params: object) -> None:
     if movie_only := [name for name in movie.PARAM_NAMES if params[name]]:
         raise click.UsageError(f"--{movie_only[0]} needs a movie: .mp4, .mkv, .gif or frame-####.png.")
     keywords = scene_options.render_keywords(params)
+    options.connect_ahead(params)
     opened = files.open_input(file, params)
     labels = files.open_labels(opened, params)
     for source in filter(None, (labels, opened)):

@@ -17,6 +17,7 @@ def view(file: str | None, **params: object) -> None:
     keywords = scene_options.render_keywords(params) | options.frontend_keywords(params)
     if params["labels"] and not file:
         raise click.UsageError("--labels needs the FILE that they belong to.")
+    options.connect_ahead(params)
     opened = files.open_input(file, params) if file else None
     keywords["labels"] = files.label_layer(opened and files.open_labels(opened, params), params)
     data, title = (opened, None) if opened else (sample("phantom"), "phantom")

@@ -3,13 +3,14 @@
 import os
 import re
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
 
 from volkit import kernels
-from volkit.errors import DeviceError, InputError
+from volkit.errors import DeviceError, InputError, VolkitError
 from volkit.opencl.drivers import capabilities, driver, unknown_cpu
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.drivers.driver import cl
@@ -70,6 +71,23 @@ def select(selector: object, local_rank: int = 0) -> Connection:
         return _first_working(list(driver.listed_devices()))
     listing = "; ".join(f"{index}: {each.queue.device.name.strip()}" for index, each in enumerate(working()))
     raise InputError(f"No device matches {selector!r}. The devices are {listing}.")
+
+
+def connect_ahead(selector: object) -> None:
+    """Starts the first connection of this process in the background, while the caller opens a file.
+
+    A failure is raised later, by `select`.
+    """
+    if _connections or not isinstance(selector, str | int | None):
+        return
+
+    def connect() -> None:
+        with suppress(VolkitError):
+            select(selector)
+
+    # This sets environment variables for a moment, which no other thread must see.
+    driver.listed_devices()
+    threading.Thread(target=connect, name="volkit device").start()
 
 
 def working() -> list[Connection]:
