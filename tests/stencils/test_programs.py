@@ -149,9 +149,10 @@ def test_fused_steps_that_read_to_one_side(rule, forced):
     ("rule", "cval"),
     [("mirror", 0), ("antireflect", 0), ("constant", 0.5), ("constant", [(1, 2), (3, 4), (5, 6)])],
 )
-def test_fused_steps_of_a_box_at_edges_and_corners(rule, cval, forced):
+@pytest.mark.parametrize("rows", [13, 29])
+def test_fused_steps_of_a_box_at_edges_and_corners(rule, cval, rows, forced):
     forced(pipeline, "_tunings", lambda *_: [Tuning(2, (16, 8), 4, lanes=2, exchanges=True)])
-    u = expected = noise((9, 29, 37))
+    u = expected = noise((9, rows, 37))
     weights = noise((3, 3, 3)) / 9
     step = vk.stencil(lambda u: sum(w * u[z - 1, y - 1, x - 1] for (z, y, x), w in np.ndenumerate(weights)))
     options = {"boundary": rule, "cval": cval, "device": machine.fake_device("gpu")}

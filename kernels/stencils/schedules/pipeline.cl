@@ -54,10 +54,11 @@ __kernel FLATTEN FIXED_GROUP void stencil(
     const int column = get_local_id(0), item = get_local_id(1) * GROUP_X + column;
     const int x_seam = get_group_id(0) * STRIDE_X + SHIFT_X, x_start = get_group_id(0) ? x_seam : 0;
     const int tile_x = CLOSED_X ? max(x_seam - RIM_X, 0) : x_seam - RIM_X;
-    const int tile_y = y_origin + (int)get_group_id(1) * STRIDE_Y;
+    // With FLUSH_Y, the last group moves back to end at the face.
+    const int y_seam = y_origin + (int)get_group_id(1) * STRIDE_Y, tile_y = FLUSH_Y ? min(y_seam, ny - GROUP_Y * ROWS) : y_seam;
     const int x = tile_x + column * WIDTH, y = tile_y + get_local_id(1) * ROWS;
     // At a closed face the rules give all that lies beyond, so the rim is not spoilt there.
-    const int y_start = max(CLOSED_Y && tile_y == 0 ? 0 : tile_y + RIM_Y, y_first);
+    const int y_start = max(CLOSED_Y && y_seam == 0 ? 0 : y_seam + RIM_Y, y_first);
     const int y_stop = min(CLOSED_Y && tile_y + GROUP_Y * ROWS >= ny ? ny : tile_y + RIM_Y + STRIDE_Y, y_end);
     const int x_stop = min(CLOSED_X && tile_x + GROUP_X * WIDTH >= nx ? nx : x_seam + STRIDE_X, nx);
     const bool writes = x >= x_start && x < x_stop;

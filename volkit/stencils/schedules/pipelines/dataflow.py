@@ -39,12 +39,16 @@ class Dataflow:
     """The plan of an item that owns `lanes` voxels of `rows` rows. Stages count from 0 to the last.
 
     If it `exchanges`, it gets the voxels around its own from other items: along x by `shuffles` if the device
-    has them, and else through local memory.
+    has them, and else through local memory. The grid `is_tall` if it has at least as many rows as a group.
     """
 
-    def __init__(self, spec: Specification, lanes: int, rows: int, exchanges: bool, shuffles: bool) -> None:
+    def __init__(
+        self, spec: Specification, lanes: int, rows: int, exchanges: bool, shuffles: bool, is_tall: bool
+    ) -> None:
         self.spec, self.lanes, self.rows = spec, lanes, rows
         self.exchanges, self._shuffles = exchanges, shuffles
+        # Groups then end at the faces of y, so no face lies among an item's rows.
+        self.is_flush = is_tall and self.is_closed(1)
         self.own: list[Place] = list(product(range(rows), range(lanes)))
         last = len(spec.stages)
         # For each stage: the outputs that it computes at each place, and the plane at which it does.
@@ -148,6 +152,7 @@ class Dataflow:
         """Returns the folds of `at`, for each face beyond which it lies while `reader` counts."""
         assert self.spec.shape
         unit, is_inside = (1, self.rows, self.lanes)[axis], axis > 0 and not self.exchanges
+        size = 0 if axis == 1 and self.is_flush else self.spec.shape[axis]
         low = [
             face
             for face in range(at + 1, reader + ghosts + 1)
@@ -156,7 +161,7 @@ class Dataflow:
         high = [
             face
             for face in range(reader - ghosts + 1, at + 1)
-            if (face - self.spec.shape[axis]) % unit == 0 and not (is_inside and face < 1)
+            if (face - size) % unit == 0 and not (is_inside and face < 1)
         ]
         folds = []
         for side, faces in enumerate((low, high)):

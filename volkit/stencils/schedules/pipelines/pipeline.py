@@ -43,13 +43,13 @@ def _is_possible(spec: Specification) -> bool:
     )
 
 
-@lru_cache(256)
-def _dataflow(spec: Specification, lanes: int, rows: int, exchanges: bool, shuffles: bool) -> Dataflow:
-    return Dataflow(spec, lanes, rows, exchanges, shuffles)
+_dataflow = lru_cache(256)(Dataflow)
 
 
 def _flow_of(spec: Specification, capabilities: Capabilities, tuning: Tuning) -> Dataflow:
-    return _dataflow(spec, tuning.lanes, tuning.rows, tuning.exchanges, capabilities.warp_shuffles)
+    assert spec.shape
+    is_tall = spec.shape[1] >= tuning.group[1] * tuning.rows
+    return _dataflow(spec, tuning.lanes, tuning.rows, tuning.exchanges, capabilities.warp_shuffles, is_tall)
 
 
 def _tunings(spec: Specification, capabilities: Capabilities) -> Iterator[Tuning]:
@@ -156,6 +156,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         "ROW_UNIT": tiling.row_unit(flow),
         "RIM_Y": flow.rims[0][0],
         "CLOSED_Y": flow.is_closed(1),
+        "FLUSH_Y": flow.is_flush,
         "WARM_UP": flow.warm_up,
         "UNROLL": tuning.unroll,
         "EXCHANGES": tuning.exchanges,

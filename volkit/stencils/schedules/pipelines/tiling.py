@@ -32,8 +32,8 @@ def resident_groups(flow: Dataflow, tuning: Tuning, capabilities: Capabilities) 
 
 
 def row_unit(flow: Dataflow) -> int:
-    """Returns the multiple of rows at which items start. It matters only where y has folds."""
-    return flow.rows if flow.folds_along(1) or not flow.exchanges else 1
+    """Returns the multiple of rows at which items start. It matters only where groups cross a face."""
+    return flow.rows if (flow.folds_along(1) and not flow.is_flush) or not flow.exchanges else 1
 
 
 def strides(flow: Dataflow, tuning: Tuning) -> tuple[int, int]:
