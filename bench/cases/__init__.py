@@ -5,7 +5,8 @@
 - `solver_case` checks a solver's steps against `solver_reference`. `solver_catalogue` lists the solvers,
   `solver_equations` has their functions, and `solver_operands` runs those outside volkit.
 - `wave_cases`, `flow_case`, `poisson_case` and `advection_case` are the workloads of the models suite.
+- `heat_modes` has heat under each boundary rule.
 - `picture_check` checks a rendered frame, and `render_features` measures what each rendering feature costs.
 - `live_view` measures how much a live view slows a simulation.
-- `large_scans` and `mpi_job` are the programs that the large and ranks suites run in child processes.
+- `large_scans`, `mpi_job` and `first_changes` are programs that suites run in child processes.
 """

@@ -6,23 +6,27 @@ from typing import Unpack
 import numpy as np
 
 from volkit import models
-from volkit.bench.cases import live_view
+from volkit.bench.cases import heat_modes, live_view
 from volkit.bench.cases.simulation_case import CaseOptions, SimulationCase, scipy_laplacian
 from volkit.bench.cases.stencil_case import ALPHA, random_grid
 from volkit.bench.harness.benchmark import Benchmark, peer_factory, size_label
 from volkit.bench.harness.comparison import (
     Candidate,
     CandidateFactory,
+    CopyCeiling,
     Workload,
     timed_by_name,
     times_as_fast,
 )
+from volkit.bench.harness.report import Result
 from volkit.bench.roofline import ceilings
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.simulation.attachments.sources_and_receivers import Receiver, Source
 
 _TINY_EDGE, _TINY_STEPS = 32, 200
+_EVERYDAY_SHARES = 0.5, 2 / 3, 0.8, 1  # of the main grid's edge
+_FRESH_SIMULATIONS = 10
 _COPY_SOURCE = """__kernel void copy(__global const float4 *a, __global float4 *b) {
     b[get_global_id(0)] = a[get_global_id(0)];
 }"""
@@ -62,9 +66,48 @@ def run(benchmark: Benchmark) -> str:
                 f"{name} at {ours.share_of_ceiling:.2f} of a single step's ceiling{''.join(ratios)}"
             )
     if not benchmark.options.quick:
+        findings += _everyday_heat(benchmark, copies)
+        findings += (
+            _fresh_simulations(benchmark, SimulationCase(data, ALPHA, 100)) if benchmark.is_cpu else []
+        )
         _tiny_steps(benchmark)
         findings.append(live_view.cost_of_watching(benchmark, benchmark.edge * 2 // 3))
     return f"Steps: {'; '.join(findings)}." if findings else "No simulation could be timed."
+
+
+def _everyday_heat(benchmark: Benchmark, copies: CopyCeiling) -> list[str]:
+    """Times heat under each boundary rule, on smaller grids too and on an odd one."""
+    edges, results = [round(share * benchmark.edge) for share in _EVERYDAY_SHARES], list[Result]()
+    for edge in sorted({*edges, edges[0] + 1}):
+        name, size = f"heat by boundary, {edge}^3", edge**3
+        remark = benchmark.cache_remark(8 * size)
+        workload = Workload(
+            name, size / 1e9, "Gpt/s", 8 * size, repeats=heat_modes.STEPS, remark=remark, copies=copies
+        )
+        factories = [
+            CandidateFactory(rule, partial(heat_modes.candidate, benchmark.plain_device, edge, rule))
+            for rule in heat_modes.RULES
+        ]
+        results += timed_by_name(benchmark.compare(workload, factories, benchmark.plain_device)).values()
+    shares = sorted(each.share_of_copy for each in results if each.share_of_copy)
+    return [f"heat at {shares[0]:.2f} to {shares[-1]:.2f} over sizes and boundaries"] if shares else []
+
+
+def _fresh_simulations(benchmark: Benchmark, case: SimulationCase) -> list[str]:
+    """Times several like simulations, since a CPU's speed can depend on where their grids lie in memory."""
+    own, *others = _factories(benchmark, case)
+    factories = [own._replace(name=f"simulation {number + 1}") for number in range(_FRESH_SIMULATIONS)]
+    factories += [each for each in others if each.is_peer]
+    name = f"heat in fresh simulations, {size_label(case.u.shape)}"
+    workload = Workload(name, case.u.size / 1e9, "Gpt/s", repeats=case.steps)
+    results = timed_by_name(benchmark.compare(workload, factories, benchmark.plain_device)).values()
+    ours = sorted((each for each in results if not each.is_peer), key=lambda each: each.rate or 0)
+    return [
+        f"the slowest of {len(ours)} fresh simulations at {times_as_fast(ours[0], each):.2f} times "
+        + (each.by if each.is_peer else "the fastest")
+        for each in [*ours[-1:], *(each for each in results if each.is_peer)]
+        if ours
+    ]
 
 
 def _factories(benchmark: Benchmark, case: SimulationCase) -> list[CandidateFactory]:

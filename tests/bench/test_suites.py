@@ -205,6 +205,14 @@ def test_large_scans_are_timed_and_their_pictures_checked(device, monkeypatch):
     assert "For 10 times the voxels" in report.verdicts["large"]
 
 
+def test_the_startup_is_timed_with_an_empty_cache(device):
+    report = run("startup", device, quick=True)
+    assert [(each.by, each.status) for each in report.results] == [
+        (by, "timed") for by in ("empty cache", "warm cache", "mip", "iso", "shadows", "smoothing")
+    ]
+    assert report.verdicts["startup"].startswith("With an empty cache")
+
+
 def test_two_ranks_are_timed_against_one_process(device, monkeypatch):
     for name, value in AS_ROOT.items():
         monkeypatch.setenv(name, value)

@@ -7,8 +7,15 @@ import pytest
 from tests import machine
 from tests.viewers.fake_frontend import FakeFrontend
 from tests.viewers.screens import SCREEN, VirtualScreen
+from volkit.opencl.devices.runtime import Runtime
 
 OFFLINE = "background-networking", "component-update", "sync", "quic", "gpu"
+
+
+@pytest.fixture(autouse=True)
+def nothing_built_ahead(monkeypatch):
+    """Each viewer would else build a dozen kernels that its test never runs."""
+    monkeypatch.setattr(Runtime, "build_ahead", lambda *_: False)
 
 
 @pytest.fixture
