@@ -5,6 +5,7 @@ import pytest
 
 import volkit as vk
 from tests import machine
+from volkit.ndimage.filters import call_cache
 
 
 def pytest_configure(config):
@@ -14,6 +15,12 @@ def pytest_configure(config):
     os.environ.setdefault("VOLKIT_CACHE_DIR", str(config.rootpath / ".pytest_cache" / "volkit"))
     # Else PoCL compiles every kernel twice: for its group's size, and for any size.
     os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+
+
+@pytest.fixture(autouse=True)
+def no_prepared_filters():
+    """So that a test which patches the choice of kernels finds no call that an earlier test has prepared."""
+    call_cache.clear()
 
 
 @pytest.fixture(scope="session")

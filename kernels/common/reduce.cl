@@ -1,6 +1,7 @@
-// Reduces a field to its minimum, maximum, sum or norm, or two fields to their dot product. Each item reduces its share
-// of the rows into one partial result, and the host finishes.
-// A row is reduced by itself first, which keeps the rounding of long sums small.
+// Reduces a field to its minimum, maximum, sum or norm, or two fields to their dot product. The host finishes.
+// The rows are cut into vectors of LANES voxels. A group takes a span of those, in which its items take turns.
+// An item reduces a BATCH of vectors by itself first. That keeps several loads under way, and the rounding of long sums small.
+// With IN_GROUPS, a group of at most that many items gives one partial result, and otherwise each item gives one.
 
 #include "common/vectors.cl"
 
@@ -12,40 +13,70 @@
 #define COMBINE(total, value) ((total) + (value))
 #endif
 
-#if HALVES
-#define READ(i) ((TOTAL)vload_half(0, SPAN(field, i, 1)))
-#else
-#define READ(i) ((TOTAL)field[i])
-#endif
-#if OTHER_HALVES
-#define READ_OTHER(i) ((TOTAL)vload_half(0, SPAN(other, i, 1)))
-#else
-#define READ_OTHER(i) ((TOTAL)other[i])
-#endif
+#define UNROLLED _Pragma("unroll")
+#define EACH_LANE UNROLLED for (int lane = 0; lane < LANES; lane++)
 
-__kernel void reduce(
-    const __global ELEMENT *field, const __global OTHER_ELEMENT *other, __global TOTAL *partials,
-    long first, long rows, int width, int pitch, int other_pitch)
-{
-#if defined(MIN) || defined(MAX)
-    const TOTAL start = READ(first * pitch);
-#else
-    const TOTAL start = 0;
-#endif
-    TOTAL total = start;
-    for (long row = first + get_group_id(0); row < first + rows; row += get_num_groups(0)) {
-        TOTAL in_row = start;
-        for (int x = get_local_id(0); x < width; x += get_local_size(0)) {
-            const TOTAL value = READ(row * pitch + x);
-#if defined(NORM)
-            in_row += value * value;
-#elif defined(DOT)
-            in_row += value * READ_OTHER(row * other_pitch + x);
-#else
-            in_row = COMBINE(in_row, value);
-#endif
-        }
-        total = COMBINE(total, in_row);
+// Halves are loaded as their bits.
+#define DEFINE_READ(name, Element, Vector, halves)                                                        \
+    INLINE void name(TOTAL *values, const __global Element *field, long index)                            \
+    {                                                                                                     \
+        const union { Vector whole; Element at[LANES]; } raw = {*(const __global Vector *)SPAN(field, index, LANES)}; \
+        EACH_LANE values[lane] = halves ? (TOTAL)vload_half(lane, (const half *)raw.at) : (TOTAL)raw.at[lane]; \
     }
+DEFINE_READ(read_field, ELEMENT, VECTOR, HALVES)
+DEFINE_READ(read_other, OTHER_ELEMENT, OTHER_VECTOR, OTHER_HALVES)
+
+__kernel FLATTEN void reduce(
+    const __global ELEMENT *field, const __global OTHER_ELEMENT *other, __global TOTAL *partials,
+    long first_row, long end_row, int width, int pitch, int other_pitch, int batches)
+{
+    const int item = get_local_id(0), items = get_local_size(0), across = (width + LANES - 1) / LANES;
+    const long first = (long)get_group_id(0) * batches * BATCH * items + item;
+    // Adding these steps spares a division for each vector.
+    const int row_step = items / across, column_step = items % across;
+    long row = first_row + first / across;
+    int column = first % across;
+
+    TOTAL total = IDENTITY;
+    for (int batch = 0; batch < batches; batch++) {
+        TOTAL in_batch[LANES];
+        EACH_LANE in_batch[lane] = IDENTITY;
+        UNROLLED for (int k = 0; k < BATCH; k++) {
+            // Beyond the last row it reads that one again, since a branch would hold up the later loads.
+            const long from_row = row < end_row ? row : end_row - 1;
+            const int x = column * LANES, inside = row < end_row ? width - x : 0;
+            TOTAL values[LANES];
+            read_field(values, field, from_row * pitch + x);
+#if defined(NORM)
+            EACH_LANE values[lane] *= values[lane];
+#elif defined(DOT)
+            TOTAL others[LANES];
+            read_other(others, other, from_row * other_pitch + x);
+            EACH_LANE values[lane] *= others[lane];
+#endif
+            EACH_LANE {
+                const TOTAL value = lane < inside ? values[lane] : IDENTITY;
+                in_batch[lane] = COMBINE(in_batch[lane], value);
+            }
+            column += column_step;
+            row += row_step + (column >= across);
+            column -= column >= across ? across : 0;
+        }
+        UNROLLED for (int lane = 1; lane < LANES; lane++) in_batch[0] = COMBINE(in_batch[0], in_batch[lane]);
+        total = COMBINE(total, in_batch[0]);
+    }
+
+#if IN_GROUPS
+    __local TOTAL totals[IN_GROUPS];
+    totals[item] = total;
+    for (int left = items; left > 1; left = (left + 1) / 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (item < left / 2)
+            totals[item] = COMBINE(totals[item], totals[item + (left + 1) / 2]);
+    }
+    if (item == 0)
+        partials[get_group_id(0)] = totals[0];
+#else
     partials[get_global_id(0)] = total;
+#endif
 }

@@ -3,6 +3,7 @@
 // Those join the TAPS_Z sums that are under way in its registers.
 // A plane is read one iteration early, without branches and as RAW words, so that nothing waits for it till then.
 // A DIFFERENCED line has a weight for each difference between neighbouring taps, and then one for the middle tap.
+// With X_FIRST, a run takes the line along x as it reads each of its rows.
 // If TRANSPOSED, what is called z here is the grids' y, and y is their z.
 
 #include "filters/elements.cl"
@@ -15,7 +16,11 @@
 #define SHARES(count) (((count) + ITEMS - 1) / ITEMS)
 #define EACH_SHARE(count) UNROLLED for (int n = 0, share = item; n < SHARES(count); n++, share += ITEMS)
 #define EACH_LOAD EACH_SHARE(TALL * QUADS)
-#define EACH_RUN EACH_SHARE(COLUMNS * (GROUP_Y / RUN))
+#define RUN_COLUMNS (X_FIRST ? 4 * GROUP_X : COLUMNS)
+#define RUN_TAPS_X (X_FIRST ? TAPS_X : 1)
+#define RUNS (RUN_COLUMNS * (GROUP_Y / RUN))
+#define RUN_COLUMN (share % RUN_COLUMNS + X_FIRST * 4 * QUADS_ASIDE)
+#define EACH_RUN EACH_SHARE(RUNS)
 #define QUANTIZED(axis, value) (QUANTIZES_##axis ? quantize(value, TO_TYPE, rounding_slack) : (value))
 
 #if TRANSPOSED
@@ -47,18 +52,19 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
     const int z_start = z_first + get_group_id(2) * depth, planes = min(depth, z_end - z_start) + TAPS_Z - 1;
     const long plane_size = PLACE(from, 1, 0) / 4;
 
-    // Where each load lies in a plane, or -1 past a constant face of y; and the column that each run reads.
+    // Where each load lies in a plane, or -1 past a constant face of y; and the columns that each run reads.
     Place places[SHARES(TALL * QUADS)];
-    int columns[SHARES(COLUMNS * (GROUP_Y / RUN))];
+    int columns[SHARES(RUNS)][RUN_TAPS_X];
     EACH_LOAD {
         const int from_y = folded(y - row + first_y + min(share / QUADS, TALL - 1), from.NY, RULE_Y);
         const int from_x = left + share % QUADS * 4;
         const int inside = RULE_X == WRAP ? folded(from_x, from.nx, WRAP) : max(min(from_x, from.nx - 1), 0);
         places[n] = from_y < 0 ? -1 : ((Place)PLACE(from, 0, from_y) + inside) / 4;
     }
-    EACH_RUN {
-        const int from_x = RULE_X == WRAP ? left + share % COLUMNS : folded(left + share % COLUMNS, from.nx, RULE_X);
-        columns[n] = RULE_X == CONSTANT && from_x < 0 ? -1 : max(min(from_x - left, COLUMNS - 1), 0);
+    EACH_RUN UNROLLED for (int t = 0; t < RUN_TAPS_X; t++) {
+        const int tap_x = left + RUN_COLUMN + X_FIRST * FIRST_X + t;
+        const int from_x = RULE_X == WRAP ? tap_x : folded(tap_x, from.nx, RULE_X);
+        columns[n][t] = RULE_X == CONSTANT && from_x < 0 ? -1 : max(min(from_x - left, COLUMNS - 1), 0);
     }
 
     RAW next[SHARES(TALL * QUADS)];
@@ -82,12 +88,20 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
         plane = folded(z_start + first_z + i + 1, from.NZ, RULE_Z);
         barrier(CLK_LOCAL_MEM_FENCE);
         FETCH;
-        EACH_RUN if (share < COLUMNS * (GROUP_Y / RUN)) {
-            const int top = share / COLUMNS * RUN * COLUMNS;
+        EACH_RUN if (share < RUNS) {
+            const int top = share / RUN_COLUMNS * RUN * COLUMNS;
             work run[RUN], taps[RUN + TAPS_Y - 1];
             UNROLLED for (int j = 0; j < RUN; j++) run[j] = IDENTITY;
             UNROLLED for (int k = 0; k < RUN + TAPS_Y - 1; k++) {
-                taps[k] = ((__local work *)raw)[top + max(columns[n], 0) + k * COLUMNS];
+#define RAW_TAP(t) ((__local work *)raw)[top + max(columns[n][t], 0) + k * COLUMNS]
+#if X_FIRST
+                work along_x = IDENTITY;
+                UNROLLED for (int t = 0; t < TAPS_X; t++)
+                    along_x = ACCUMULATE(along_x, RULE_X == CONSTANT && columns[n][t] < 0 ? cval : RAW_TAP(t), by.x[t]);
+                taps[k] = QUANTIZED(X, (vec)(along_x)).x;
+#else
+                taps[k] = RAW_TAP(0);
+#endif
                 const int i = k - DIFFERENCED_Y;
                 UNROLLED for (int j = 0; j < RUN; j++)
                     if (i >= j && k - j < TAPS_Y)
@@ -96,12 +110,16 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
             UNROLLED for (int j = 0; j < RUN; j++) {
                 if (DIFFERENCED_Y)
                     run[j] = ACCUMULATE(run[j], taps[j + TAPS_Y / 2], by.y[TAPS_Y - 1]);
-                const work value = RULE_X == CONSTANT && columns[n] < 0 ? FLIPPED(cval) : QUANTIZED(Y, (vec)(run[j])).x;
-                ((__local work *)after_y)[top + share % COLUMNS + j * COLUMNS] = value;
+                const bool beyond = !X_FIRST && RULE_X == CONSTANT && columns[n][0] < 0;
+                const work value = beyond ? FLIPPED(cval) : QUANTIZED(Y, (vec)(run[j])).x;
+                ((__local work *)after_y)[top + RUN_COLUMN + j * COLUMNS] = value;
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
+#if X_FIRST
+        vec value = after_y[row * QUADS + column + QUADS_ASIDE];
+#else
         work line[8 * QUADS_ASIDE + 4];
         UNROLLED for (int q = 0; q <= 2 * QUADS_ASIDE; q++) {
             const vec quad = after_y[row * QUADS + column + q];
@@ -115,6 +133,7 @@ __kernel FLATTEN __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
         if (DIFFERENCED_X)
             value = ACCUMULATE(value, TAP_X(TAPS_X / 2), by.x[TAPS_X - 1]);
         value = QUANTIZED(X, value);
+#endif
 #else
         vec value = ARRIVED(0);
         plane = folded(z_start + first_z + i + 1, from.NZ, RULE_Z);

@@ -60,6 +60,10 @@ def test_selection_networks_give_scipys_ranks(dtype, rank, keywords, either_kind
         ),
         ("maximum_filter", "i1", (2, 5, 3), {"mode": ("wrap", "constant", "wrap"), "cval": 99}, 0),
         ("sobel", "i2", 2, {"mode": "constant", "cval": 7}, 0),
+        ("sobel", "u2", 2, {"mode": ("wrap", "constant", "mirror")}, 0),
+        ("sobel", "f4", 1, {"mode": "nearest"}, 3),
+        ("gaussian_filter", "u2", 1, {"mode": "mirror"}, 3),
+        ("gaussian_filter", "f4", 10, {"mode": ("constant", "reflect", "nearest"), "cval": 3}, 3),
         ("correlate", "f4", voxels((3, 3, 3), "f8", 0, 0.1), {"mode": "constant", "cval": 5}, 1),
     ],
 )
@@ -67,3 +71,29 @@ def test_fused_lines_and_unrolled_sums_on_a_gpu_agree_with_scipy(name, dtype, ar
     device = machine.fake_device("gpu")
     for shape in SHAPES:
         ScipyCase(name, voxels(shape, dtype), (argument,), keywords, passes).check(device=device)
+
+
+@pytest.mark.parametrize(
+    ("mode", "cval"), [("reflect", 0), ("mirror", 0), ("wrap", 0), ("constant", 0), ("constant", 3)]
+)
+def test_sobels_difference_along_x_is_exact_on_a_large_offset(mode, cval):
+    device = machine.fake_device("gpu")
+    for shape in SHAPES:
+        data = (2**24 - 64 + voxels(shape, "u1", largest=63).astype(int)).astype("f4")
+        case = ScipyCase("sobel", data, (2,), {"mode": mode, "cval": cval}, 3)
+        case.check(device=device)
+        inner = np.s_[..., 1:-1] if mode == "constant" else np.s_[...]
+        np.testing.assert_array_equal(case.run(device=device)[inner], case.expected()[inner])
+
+
+@pytest.mark.parametrize("width", [1, 31, 32, 33, 64, 100, 530])
+@pytest.mark.parametrize("border", [0, 1])
+def test_masks_in_bits_carry_across_words_and_end_with_the_row(width, border, other_kind):
+    structure = np.zeros((3, 2, 71), bool)
+    structure[(0, 1, 1, 2, 1), (0, 1, 1, 0, 1), (0, 3, 35, 36, 70)] = True
+    for name, keywords in product(
+        ("binary_opening", "binary_closing"), ({"iterations": 2}, {"structure": structure})
+    ):
+        data = np.random.default_rng(width).random((5, 6, width)) < (0.95 if "open" in name else 0.05)
+        keywords = keywords | {"border_value": border, "brute_force": True}
+        ScipyCase(name, data, (), keywords).check(device=other_kind)

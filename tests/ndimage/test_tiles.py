@@ -134,14 +134,14 @@ def test_in_place_through_another_view(create, small_tiles):
 
 
 def test_ctrl_c_stops_tiles_that_are_under_way(monkeypatch):
-    launches, launch = [], Runtime.launch
+    launches, launch = [], Runtime.launch_groups
 
     def interrupting(*arguments):
         launches.append(launch(*arguments))
         if len(launches) == 5:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    monkeypatch.setattr(Runtime, "launch", interrupting)
+    monkeypatch.setattr(Runtime, "launch_groups", interrupting)
     monkeypatch.setattr(streaming, "TILE_BYTES", 1_000_000)
     # The device claims to be so slow that one tile takes tens of thousands of launches.
     with pytest.raises(KeyboardInterrupt):

@@ -17,6 +17,7 @@ from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 from volkit.bench.roofline import multiply_add, plain_march
 from volkit.ndimage.execution import executor
+from volkit.ndimage.filters import call_cache
 from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.memory import transfers
 from volkit.rendering.out_of_core.streaming import bricking
@@ -87,6 +88,7 @@ def simulations(device, paths):
 def filters(device, paths):
     data = (20 * noise((2, 3, 13))).astype("i2")
     for least, path in [(2**21, each) for each in paths] + [(0, "auto")]:
+        call_cache.clear()
         with mock.patch.object(executor, "MIN_VOXELS_TO_SPECIALISE", least):
             for name, argument in (("median_filter", (2, 3, 2)), ("maximum_filter", 3), ("sobel", 0)):
                 result = getattr(vk.ndimage, name)(data, argument, mode="mirror", path=path, device=device)
@@ -95,6 +97,8 @@ def filters(device, paths):
         for order in ((1, 0, 0), (0, 0, 2)):
             result = vk.ndimage.gaussian_filter(data, 0.6, order, "f4", device=device)
             np.testing.assert_allclose(result, ndimage.gaussian_filter(data, 0.6, order, "f4"), atol=1e-4)
+        result = vk.ndimage.sobel(data, 2, "f4", device=device)
+        np.testing.assert_array_equal(result, ndimage.sobel(data, 2, "f4"))
     assert vk.ndimage.binary_erosion(data, mask=data < 0, device=device).any()
 
 

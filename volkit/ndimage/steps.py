@@ -4,7 +4,7 @@ The graph says what is computed, but not by which kernels or in how many tiles. 
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -150,6 +150,12 @@ def steps_towards(wanted: Iterable[Value]) -> list[Step]:
 def last_uses(steps: Sequence[Step]) -> dict[Value, Step]:
     """Maps each value to the last step that reads or writes it."""
     return {value: step for step in steps for value in (*step.inputs, *step.outputs)}
+
+
+def feeds_only(before: Step, after: Step, last: Mapping[Value, Step], wanted: Sequence[Value]) -> bool:
+    """Returns whether a step's result is the next one's only input, and has no other use."""
+    passed = before.outputs[0]
+    return after.inputs == (passed,) and last[passed] is after and passed not in wanted
 
 
 def peak_bytes(steps: Sequence[Step], given: Iterable[Value], wanted: Iterable[Value]) -> int:

@@ -10,6 +10,7 @@ from volkit.errors import DeviceMemoryError
 from volkit.host.progress import progress_bar
 from volkit.ndimage import steps as graph
 from volkit.ndimage.execution.executor import Executor
+from volkit.ndimage.execution.launch_plan import LaunchPlan, Slot
 from volkit.ndimage.steps import Step, Value
 from volkit.ndimage.tiling import aliasing, streaming
 from volkit.ndimage.tiling.stores import GridData, RunningSum, Store
@@ -37,6 +38,7 @@ class Workspace:
         # Unified memory must hold the host's arrays too, so a filter takes less of it.
         self._budget = capabilities.memory // (4 if capabilities.has_unified_memory else 2)
         self._streamer = streaming.Streamer(self._executor, shape, self._budget, progress, on_disk)
+        self.has_run = False
 
     def resident(self, given: Mapping[Value, GridData], spare_bytes: int) -> dict[Value, GridData]:
         """Uploads the grids once for an iterative filter, if they fit with `spare_bytes` more per voxel.
@@ -61,6 +63,7 @@ class Workspace:
         The target None gives a new grid, placed to suit a later run, and `SUM_ONLY` gives a number.
         `final` marks a filter's last run, whose progress bar stays on the screen.
         """
+        self.has_run = True
         steps = graph.steps_towards(wanted)
         used = graph.last_uses(steps)
         given = {value: grid for value, grid in given.items() if value in used}
@@ -74,6 +77,11 @@ class Workspace:
             with suppress(DeviceMemoryError):
                 return self._run_in_core(steps, given, wanted, final)
         return self._streamer.run(steps, given, wanted, final)
+
+    def plan_on_device(self, given: Sequence[Value], wanted: Value) -> LaunchPlan:
+        """Returns the plan that computes `wanted` from whole grids in the padded layout."""
+        slots = {value: Slot(self._runtime, self._shape, value.dtype) for value in given}
+        return self._executor.plan(graph.steps_towards([wanted]), slots, [wanted], {})
 
     def _has_large_store(self, grids: Mapping[Value, object]) -> bool:
         """Returns whether any grid is a dataset larger than a tile, which is streamed to save memory."""

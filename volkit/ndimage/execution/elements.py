@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volkit.errors import DeviceError
+from volkit.ndimage.execution.launch_plan import Slot
 from volkit.ndimage.steps import Window
 from volkit.opencl.drivers.capabilities import Capabilities
-from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout, Storage
+from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout
 from volkit.rounding import divide_up
 from volkit.stencils.graph.boundaries import RULES
 
@@ -99,17 +100,15 @@ def type_code(dtype: np.dtype) -> int:
     return _TYPES.index(dtype)
 
 
-def last_vector(storage: Storage) -> int:
+def last_vector(grid: Slot) -> int:
     """Returns where a row's last vector starts. In a row without padding it overlaps the one before."""
-    width = storage.shape[2]
-    return width - CPU_LANES if storage.layout is MemoryLayout.DENSE else (width - 1) & -CPU_LANES
+    width = grid.shape[2]
+    return width - CPU_LANES if grid.layout is MemoryLayout.DENSE else (width - 1) & -CPU_LANES
 
 
-def grid_layout(storage: Storage) -> NDArray[np.int32]:
+def grid_layout(grid: Slot) -> NDArray[np.int32]:
     """Returns the `GridLayout` argument that describes a grid to a kernel."""
-    return np.array(
-        [*storage.shape[::-1], storage.pitch, type_code(storage.dtype), last_vector(storage)], np.int32
-    )
+    return np.array([*grid.shape[::-1], grid.pitch, type_code(grid.dtype), last_vector(grid)], np.int32)
 
 
 def rule_code(rule: str) -> int:

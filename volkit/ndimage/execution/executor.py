@@ -1,10 +1,13 @@
-"""`Executor`: chooses a kernel for each step, and frees each grid after its last use."""
+"""`Executor`: chooses a kernel for each step, and keeps the plans that come of it."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 
-from volkit.ndimage.execution import pointwise, unrolled, windows
+from volkit.ndimage.execution import bit_masks, pointwise, unrolled, windows
+from volkit.ndimage.execution.launch_plan import LaunchPlan, PlanBuilder, Slot
 from volkit.ndimage.execution.separable import fusion
+from volkit.ndimage.lru import LruCache
 from volkit.ndimage.steps import Pointwise, StencilCall, Step, Value, Window, last_uses
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
@@ -17,6 +20,7 @@ _logged_fallbacks: set[tuple[Device, str]] = set()
 # From this many voxels on, kernels are specialised for their window. Smaller grids take general kernels,
 # since a build would cost more time than it saves.
 MIN_VOXELS_TO_SPECIALISE = 1 << 21
+_MAX_PLANS = 32  # A sweep's tiles have up to 27 shapes.
 
 
 class Executor:
@@ -27,6 +31,7 @@ class Executor:
         self._specialise = voxels >= MIN_VOXELS_TO_SPECIALISE
         # Such kernels can work directly in a NumPy array, whose rows are not padded.
         self.allows_unaligned_rows = self.runtime.capabilities.is_cpu and path in ("auto", "buffer")
+        self._plans: LruCache[Hashable, LaunchPlan] = LruCache(_MAX_PLANS)
 
     def run(
         self,
@@ -36,60 +41,81 @@ class Executor:
         destinations: Mapping[Value, Storage],
     ) -> dict[Value, Storage]:
         """Queues the steps, and returns the wanted values. Those with a destination may lie there."""
-        grids, last, position = dict(given), last_uses(steps), 0
-        while position < len(steps):
-            chain = fusion.chain(steps[position : position + 3], last, wanted)
-            inputs = [grids[value] for value in chain[0].inputs]
-            fused = fusion.fuse(chain, inputs[0], self._path, self._specialise)
-            taken = fused.steps if fused else chain[:1]
-            outputs = taken[-1].outputs
-            destination = destinations.get(outputs[0])
-            if fused:
-                grids[outputs[0]] = destination or self._empty(inputs[0], outputs[0])
-                fused.launch(inputs[0], grids[outputs[0]])
-            else:
-                grids |= zip(outputs, self._run_step(chain[0], inputs, destination), strict=True)
-            position += len(taken)
-            grids = {
-                value: grid for value, grid in grids.items() if value in wanted or last[value] not in taken
-            }
-        return {value: grids[value] for value in wanted}
-
-    def _empty(self, like: Storage, value: Value) -> Storage:
-        return Storage.empty(self.runtime, like.shape, value.dtype, MemoryLayout.PADDED)
-
-    def _run_step(self, step: Step, inputs: list[Storage], destination: Storage | None) -> Sequence[Storage]:
-        """Runs one step that is not fused with others, and returns its outputs."""
-        operation, output = step.operation, step.outputs[0]
-        if isinstance(operation, StencilCall):
-            return self._call_stencil(operation.stencil, inputs, operation.numbers, boundary=operation.rule)
-        if (
-            isinstance(operation, Window)
-            and self._specialise
-            and not self.allows_unaligned_rows
-            and unrolled.suits(operation, inputs[0].dtype, output.dtype, self.runtime.capabilities)
-        ):
-            return self._call_stencil(
-                unrolled.weighted_sum,
-                inputs,
-                unrolled.arguments(operation),
-                boundary=operation.rules,
-                cval=float(operation.cval),
+        grids = [*given.values(), *destinations.values()]
+        forms = tuple((each.shape, each.dtype, each.layout) for each in grids)
+        key = tuple(steps), tuple(given), tuple(wanted), tuple(destinations), forms
+        if (plan := self._plans.get(key)) is None:
+            slots = [Slot(self.runtime, *form) for form in forms]
+            sources = dict(zip(given, slots, strict=False))
+            plan = self.plan(
+                steps, sources, wanted, dict(zip(destinations, slots[len(given) :], strict=True))
             )
-        target = destination or self._empty(inputs[0], output)
-        if isinstance(operation, Pointwise):
-            pointwise.run(operation, inputs, target)
-        elif fallback := windows.run(operation, inputs[0], target, self._path, self._specialise):
-            self._log_once(fallback)
-        return [target]
+            self._plans.put(key, plan)
+        return dict(zip(wanted, plan.run(grids), strict=True))
+
+    def plan(
+        self,
+        steps: Sequence[Step],
+        given: Mapping[Value, Slot],
+        wanted: Sequence[Value],
+        destinations: Mapping[Value, Slot],
+    ) -> LaunchPlan:
+        """Builds the kernels for the steps. The plan takes the given grids, and then the destinations."""
+        plan, slots, last, position = PlanBuilder(self.runtime), dict(given), last_uses(steps), 0
+        while position < len(steps):
+            inputs = [slots[value] for value in steps[position].inputs]
+            fused = bit_masks.fuse(steps, position, last, wanted, inputs[0], self._path) or fusion.fuse(
+                fusion.chain(steps[position : position + 3], last, wanted),
+                inputs[0],
+                self._path,
+                self._specialise,
+            )
+            taken = fused.steps if fused else [steps[position]]
+            outputs = taken[-1].outputs
+            target = destinations.get(outputs[0]) or Slot(self.runtime, inputs[0].shape, outputs[0].dtype)
+            if fused:
+                fused.add_launches(plan, inputs[0], target)
+                slots[outputs[0]] = target
+            else:
+                slots |= zip(outputs, self._plan_step(plan, taken[0], inputs, target), strict=True)
+            position += len(taken)
+        return plan.finish([*given.values(), *destinations.values()], [slots[value] for value in wanted])
+
+    def _plan_step(self, plan: PlanBuilder, step: Step, inputs: list[Slot], target: Slot) -> Sequence[Slot]:
+        """Adds one step that is not fused with others, and returns its outputs. A stencil makes its own."""
+        operation = step.operation
+        if isinstance(operation, StencilCall):
+            call = partial(self._call_stencil, operation.stencil, operation.numbers, operation.rule, 0.0)
+        elif isinstance(operation, Pointwise):
+            pointwise.add_launches(plan, operation, inputs, target)
+            return [target]
+        elif self._unrolls(operation, inputs[0], target):
+            numbers, cval = unrolled.arguments(operation), float(operation.cval)
+            call = partial(self._call_stencil, unrolled.weighted_sum, numbers, operation.rules, cval)
+        else:
+            if fallback := windows.add_launches(
+                plan, operation, inputs[0], target, self._path, self._specialise
+            ):
+                self._log_once(fallback)
+            return [target]
+        outputs = [Slot(self.runtime, target.shape, value.dtype) for value in step.outputs]
+        plan.call(call, inputs, outputs)
+        return outputs
+
+    def _unrolls(self, window: Window, source: Slot, target: Slot) -> bool:
+        return (
+            self._specialise
+            and not self.allows_unaligned_rows
+            and unrolled.suits(window, source.dtype, target.dtype, self.runtime.capabilities)
+        )
 
     def _call_stencil(
         self,
         stencil: Stencil,
-        inputs: list[Storage],
         others: Sequence[object],
         boundary: str | tuple[str, ...],
-        cval: float = 0.0,
+        cval: float,
+        inputs: list[Storage],
     ) -> list[Storage]:
         grids = [fields.wrap(self._device, each) for each in inputs]
         results = stencil(*grids, *others, path=self._path, boundary=boundary, cval=cval)

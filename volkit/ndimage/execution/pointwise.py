@@ -6,18 +6,18 @@ import numpy as np
 
 from volkit import kernels
 from volkit.ndimage.execution import elements
+from volkit.ndimage.execution.launch_plan import PlanBuilder, Slot
 from volkit.ndimage.steps import Pointwise
-from volkit.opencl.voxels.storage import Storage
 
 _OPERATIONS = "sum", "magnitude", "nonzero", "choose", "differs"  # in the order of the kernel's enum
 _PLANES_PER_LAUNCH = 1 << 15
 
 
-def run(operation: Pointwise, inputs: Sequence[Storage], target: Storage) -> None:
+def add_launches(plan: PlanBuilder, operation: Pointwise, inputs: Sequence[Slot], target: Slot) -> None:
     runtime = target.runtime
     capabilities, grids = runtime.capabilities, [*inputs, target]
     if operation.name == "sum" and [each.dtype for each in inputs] == [target.dtype]:
-        target.fill_from(inputs[0])
+        plan.copy(target, inputs[0])
         return
     dtypes = [each.dtype for each in grids if operation.name != "nonzero" or each.dtype.kind == "f"]
     compute_type = elements.float_type_for(
@@ -31,10 +31,10 @@ def run(operation: Pointwise, inputs: Sequence[Storage], target: Storage) -> Non
         *(
             part
             for each in [*inputs, inputs[0], inputs[0]][:3]
-            for part in (each.block, elements.grid_layout(each))
+            for part in (each, elements.grid_layout(each))
         ),
         *map(np.int32, (len(inputs), _OPERATIONS.index(operation.name))),
-        target.block,
+        target,
         elements.grid_layout(target),
         np.int32(min(map(elements.last_vector, grids)) if capabilities.is_cpu else target.shape[2]),
     ]
@@ -43,4 +43,4 @@ def run(operation: Pointwise, inputs: Sequence[Storage], target: Storage) -> Non
         shape = min(depth - z, _PLANES_PER_LAUNCH), height, width
         items, group = elements.row_items(capabilities, shape, lanes)
         seconds = 30 * np.prod(shape, dtype=float) / capabilities.operations_per_second
-        runtime.launch(kernel, items, runtime.fit_group(kernel, group), [*arguments, np.int32(z)], seconds)
+        plan.launch(kernel, items, runtime.fit_group(kernel, group), [*arguments, np.int32(z)], seconds)

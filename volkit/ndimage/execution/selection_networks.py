@@ -14,14 +14,18 @@ from numpy.typing import NDArray
 from volkit import kernels
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import CPU_LANES, ComputeType
+from volkit.ndimage.execution.launch_plan import PlanBuilder, Slot
 from volkit.ndimage.steps import Window
-from volkit.opencl.voxels.storage import Storage, vector4
-from volkit.rounding import divide_up
+from volkit.opencl.drivers.capabilities import Capabilities
+from volkit.opencl.voxels.storage import vector4
+from volkit.rounding import divide_up, round_up
+from volkit.stencils.schedules.schedule import walk_depth
 
 _FILE = "filters/selection_network.cl"
 _MAX_TAPS = 125
 # An item walks this many planes. A CPU can follow the rows of only a few planes at once.
-_CPU_DEPTH, _GPU_DEPTH = 8, 64
+_CPU_DEPTH, _GPU_DEPTH, _LEAST_GPU_DEPTH = 8, 64, 8
+_GPU_ITEMS_PER_UNIT = 2048
 
 Taps = tuple[tuple[int, ...], ...]  # a (z, y, x) for each tap, in a form that can be hashed
 
@@ -142,36 +146,49 @@ def _program(
     return source, len(lines) // 2
 
 
+def _depth(extent: Sequence[int], capabilities: Capabilities) -> int:
+    """Returns the planes for an item to walk. On a GPU, a small box needs short walks to fill the device."""
+    if capabilities.is_cpu:
+        return _CPU_DEPTH
+    wanted = _GPU_ITEMS_PER_UNIT * capabilities.compute_units
+    # An iteration may give two planes.
+    return round_up(
+        max(walk_depth(extent[0], extent[1] * extent[2], wanted, _GPU_DEPTH), _LEAST_GPU_DEPTH), 2
+    )
+
+
 class NetworkReducer:
     """The kernel for one window and rank. It is used as a `WindowReducer` is."""
 
-    def __init__(self, taps: Taps, rank: int, target: Storage, compute_type: ComputeType) -> None:
+    def __init__(self, taps: Taps, rank: int, target: Slot, compute_type: ComputeType) -> None:
         self._runtime, self._target = target.runtime, target
         self._lanes = CPU_LANES if self._runtime.capabilities.is_cpu else 1
         source, self.cost = _program(taps, rank, compute_type, self._lanes, target.dtype)
         self._kernel = self._runtime.kernel(source, "selection_network")
 
-    def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
+    def add_launch(
+        self, plan: PlanBuilder, box: Slot, corner: Sequence[int], extent: Sequence[int], seconds: float
+    ) -> None:
         """Reduces a padded box to the part of the target that starts at `corner` and has `extent`."""
         runtime, target = self._runtime, self._target
-        depth = _CPU_DEPTH if runtime.capabilities.is_cpu else _GPU_DEPTH
+        depth = _depth(extent, runtime.capabilities)
         shape = divide_up(extent[0], depth), extent[1], extent[2]
         items, group = elements.row_items(runtime.capabilities, shape, self._lanes)
         sizes = map(np.int32, (box.pitch, box.shape[1]))
         arguments = [
-            box.block,
+            box,
             *sizes,
-            target.block,
+            target,
             elements.grid_layout(target),
             vector4(corner),
             vector4(extent),
             np.int32(depth),
         ]
-        runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
+        plan.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
 
 
 def reducer_for(
-    window: Window, taps: NDArray[np.int64], target: Storage, compute_type: ComputeType
+    window: Window, taps: NDArray[np.int64], target: Slot, compute_type: ComputeType
 ) -> NetworkReducer | None:
     """Returns None unless a network can run this window. `taps` are offsets from a box's first voxel."""
     capabilities = target.runtime.capabilities

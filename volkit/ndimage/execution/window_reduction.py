@@ -5,6 +5,7 @@ window_rows.cl serves a CPU's "buffer" path, and window_tiles.cl every other pat
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,11 @@ from numpy.typing import NDArray
 from volkit import kernels
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import CPU_LANES, GPU_LANES, ComputeType
+from volkit.ndimage.execution.launch_plan import PlanBuilder, Slot
 from volkit.ndimage.steps import Window
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.memory.allocator import Block
-from volkit.opencl.voxels.storage import MemoryLayout, Storage, vector4
+from volkit.opencl.voxels.storage import MemoryLayout, vector4
 from volkit.rounding import divide_up
 from volkit.stencils.schedules.schedule import DRIVER_RESERVE, fitted_group
 
@@ -67,8 +69,8 @@ class WindowReducer:
         self,
         window: Window,
         taps: NDArray[np.int64],
-        source: Storage,
-        target: Storage,
+        source: Slot,
+        target: Slot,
         compute_type: ComputeType,
         path: str,
     ) -> None:
@@ -88,8 +90,8 @@ class WindowReducer:
         self._reach = _tile_reach(taps, self._group)
         given = np.empty(0) if window.weights is None else window.weights
         with np.errstate(over="ignore"):
-            weights = np.append(given, window.base_weight).astype(compute_type.dtype)
-        self._table: Block | None = None
+            self._weights = np.append(given, window.base_weight).astype(compute_type.dtype)
+        self._tables: list[Block] = []
         numbers = (
             len(taps),
             window.takes_base,
@@ -98,32 +100,36 @@ class WindowReducer:
             elements.type_code(source.dtype),
         )
         self._window_arguments = [
-            self._runtime.upload(weights),
             *np.array(numbers, np.int32),
             compute_type.rounding_slack([window]),
         ]
 
-    def launch(self, box: Storage, corner: Sequence[int], extent: Sequence[int], seconds: float) -> None:
+    def add_launch(
+        self, plan: PlanBuilder, box: Slot, corner: Sequence[int], extent: Sequence[int], seconds: float
+    ) -> None:
         """Reduces a padded box to the part of the target that starts at `corner` and has `extent`."""
         runtime, reach = self._runtime, self._reach
-        if self._table is None:
+        if not self._tables:
             height, pitch = reach[1:] if self._path == "local" else (box.shape[1], box.pitch)
             table = np.column_stack([self._taps[:, ::-1], self._taps @ (height * pitch, pitch, 1)])
             # The table has a spare entry, since a buffer cannot be empty.
-            self._table = runtime.upload(np.append(table, [0] * 4).astype(np.int32))
+            self._tables = [plan.table(np.append(table, [0] * 4).astype(np.int32)), plan.table(self._weights)]
+        read = replace(box, layout=MemoryLayout.IMAGE) if self._path == "image" else box
+        if read is not box:
+            plan.copy(read, box)
         arguments = [
-            box.to(MemoryLayout.IMAGE if self._path == "image" else MemoryLayout.PADDED).block,
+            read,
             *map(np.int32, (box.pitch, box.shape[1])),
-            self._target.block,
+            self._target,
             elements.grid_layout(self._target),
             vector4(corner),
             vector4(extent),
-            self._table,
+            *self._tables,
             *self._window_arguments,
         ]
         if self._in_rows:
             items, group = elements.row_items(runtime.capabilities, extent, CPU_LANES)
-            runtime.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
+            plan.launch(self._kernel, items, runtime.fit_group(self._kernel, group), arguments, seconds)
         else:
             items = extent[2], divide_up(extent[1], 4), extent[0]
-            runtime.launch(self._kernel, items, (*self._group, 1), [*arguments, vector4(reach)], seconds)
+            plan.launch(self._kernel, items, (*self._group, 1), [*arguments, vector4(reach)], seconds)

@@ -10,11 +10,12 @@ from volkit.checks import Shape
 from volkit.errors import DeviceError
 from volkit.ndimage.execution import elements, selection_networks
 from volkit.ndimage.execution.elements import CPU_LANES, ComputeType
+from volkit.ndimage.execution.launch_plan import PlanBuilder, Slot
 from volkit.ndimage.execution.window_reduction import WindowReducer, fits_local_memory
 from volkit.ndimage.steps import Window
 from volkit.opencl.drivers import pacing
 from volkit.opencl.drivers.capabilities import Capabilities
-from volkit.opencl.voxels.storage import MemoryLayout, Storage, image_obstacle, vector4
+from volkit.opencl.voxels.storage import image_obstacle, vector4
 from volkit.rounding import round_up
 
 # What a cut through a grid costs beside its halo, in voxels along z, y and x. Long rows are read fastest.
@@ -26,8 +27,10 @@ _MAX_BOX_SHAPE = 1024, 1024, 4096  # within what images and launches allow
 _SLOWDOWN_ON_CPUS = {"buffer": 1, "local": 8, "image": 60}
 
 
-def run(window: Window, source: Storage, target: Storage, path: str, specialise: bool) -> str | None:
-    """Filters `source` into `target`. If that has to fall back to another path, it returns the reason.
+def add_launches(
+    plan: PlanBuilder, window: Window, source: Slot, target: Slot, path: str, specialise: bool
+) -> str | None:
+    """Plans to filter `source` into `target`. If that falls back to another path, it returns the reason.
 
     With `specialise`, a small rank gets a kernel of its own.
     """
@@ -45,7 +48,7 @@ def run(window: Window, source: Storage, target: Storage, path: str, specialise:
     if isinstance(reducer, WindowReducer) and not reducer.can_run:
         if used_path == "buffer":
             raise DeviceError("This device allows too few items in a group to filter. Choose another device.")
-        run(window, source, target, "buffer", specialise)
+        add_launches(plan, window, source, target, "buffer", specialise)
         return f"runs on the 'buffer' path, since {path!r} cannot run: the device's groups are too small"
     slowdown = _SLOWDOWN_ON_CPUS[used_path] if capabilities.is_cpu else 1
     seconds_per_voxel = reducer.cost * slowdown / capabilities.operations_per_second
@@ -56,14 +59,12 @@ def run(window: Window, source: Storage, target: Storage, path: str, specialise:
         source.shape, halo, compute_type, capabilities, pacing.LAUNCH_SECONDS / seconds_per_voxel
     )
     sides = np.add(core, halo)
-    box = Storage.empty(
-        runtime, (int(sides[0]), int(sides[1]), int(sides[2])), compute_type.dtype, MemoryLayout.PADDED
-    )
+    box = Slot(runtime, (int(sides[0]), int(sides[1]), int(sides[2])), compute_type.dtype)
     for part in boxes.tiles(boxes.whole(source.shape), core, order="F"):
         corner = [part[0].start, part[1].start, min(part[2].start, elements.last_vector(target))]
         extent = [side.stop - start for side, start in zip(part, corner, strict=True)]
-        _pad(window, source, box, compute_type, np.add(corner, low).tolist(), extent[0] + int(halo[0]))
-        reducer.launch(box, corner, extent, seconds_per_voxel * math.prod(extent))
+        _pad(plan, window, source, box, compute_type, np.add(corner, low).tolist(), extent[0] + int(halo[0]))
+        reducer.add_launch(plan, box, corner, extent, seconds_per_voxel * math.prod(extent))
     return fallback
 
 
@@ -98,7 +99,13 @@ def _core_shape(
 
 
 def _pad(
-    window: Window, source: Storage, box: Storage, compute_type: ComputeType, corner: list[int], planes: int
+    plan: PlanBuilder,
+    window: Window,
+    source: Slot,
+    box: Slot,
+    compute_type: ComputeType,
+    corner: list[int],
+    planes: int,
 ) -> None:
     """Fills the first `planes` of `box` from `source`, starting at `corner`, which may lie outside it."""
     runtime = source.runtime
@@ -106,22 +113,22 @@ def _pad(
     kernel = runtime.kernel(kernels.source("filters/pad.cl", compute_type.constants(lanes)), "pad")
     extent = planes, *box.shape[1:]
     arguments = [
-        source.block,
+        source,
         elements.grid_layout(source),
         vector4([*map(elements.rule_code, window.rules)]),
         compute_type.scalar(window.cval, source.dtype),
         elements.flip(window),
-        box.block,
+        box,
         np.int32(box.pitch),
         vector4(corner),
         vector4(extent),
     ]
     items, group = elements.row_items(runtime.capabilities, extent, lanes)
-    runtime.launch(kernel, items, runtime.fit_group(kernel, group), arguments)
+    plan.launch(kernel, items, runtime.fit_group(kernel, group), arguments)
 
 
 def _possible_path(
-    source: Storage, path: str, compute_type: ComputeType, taps: NDArray[np.int64]
+    source: Slot, path: str, compute_type: ComputeType, taps: NDArray[np.int64]
 ) -> tuple[str, str | None]:
     """Falls back from "image" to "local" to "buffer". Returns the path, and the reason for any fallback."""
     runtime, obstacles = source.runtime, []

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from volkit import checks
 from volkit.errors import FilterError, InputTypeError
+from volkit.ndimage.filters import call_cache
 from volkit.ndimage.steps import Reduction, Window
 
 T = TypeVar("T")
@@ -115,7 +116,8 @@ def _check_window_size(voxels: int) -> None:
 
 def warn_if_size_is_ignored(size: object, footprint: object) -> None:
     if size is not None and footprint is not None:
-        warnings.warn("size is ignored, because footprint is given.", UserWarning, stacklevel=3)
+        call_cache.exclude_this_call()
+        warnings.warn("size is ignored, because footprint is given.", UserWarning, stacklevel=4)
 
 
 def first_tap(length: int, origin: object) -> int:

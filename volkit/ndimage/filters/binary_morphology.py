@@ -19,10 +19,11 @@ from volkit.ndimage.filters.call import (
     FilterInput,
     FilterOptions,
     FilterOutput,
-    FilterResult,
     is_dtype,
 )
+from volkit.ndimage.filters.call_cache import cached
 from volkit.ndimage.filters.docstrings import fill_docstring
+from volkit.ndimage.filters.prepared_call import FilterResult
 from volkit.ndimage.steps import Pointwise, Value, Window
 from volkit.ndimage.workspace import SUM_ONLY
 
@@ -31,6 +32,7 @@ _ITERATIONS_PER_CHECK = 8
 _MAX_UNCHECKED_ITERATIONS = 32
 
 
+@cached
 @fill_docstring
 def binary_erosion(
     input: FilterInput,
@@ -82,6 +84,7 @@ def binary_erosion(
     return _morph(["min"], call, structure, iterations, mask, border_value, origin, axes)
 
 
+@cached
 @fill_docstring
 def binary_dilation(
     input: FilterInput,
@@ -139,6 +142,7 @@ def binary_dilation(
     return _morph(["max"], call, structure, iterations, mask, border_value, origin, axes)
 
 
+@cached
 @fill_docstring
 def binary_opening(
     input: FilterInput,
@@ -192,6 +196,7 @@ def binary_opening(
     return _morph(["min", "max"], call, structure, iterations, mask, border_value, origin, axes)
 
 
+@cached
 @fill_docstring
 def binary_closing(
     input: FilterInput,

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import TypedDict, TypeGuard, cast
 
 import numpy as np
@@ -12,18 +11,18 @@ from volkit import checks, foreign_arrays
 from volkit.checks import VoxelSource
 from volkit.errors import FilterError, InputTypeError
 from volkit.ndimage import steps
+from volkit.ndimage.filters import call_cache
+from volkit.ndimage.filters.prepared_call import FilterResult, PreparedCall, as_grid
 from volkit.ndimage.steps import Pointwise, Value
-from volkit.ndimage.tiling.stores import GridData, Store, WritableDataset, is_lazy
+from volkit.ndimage.tiling.stores import GridData, is_lazy
 from volkit.ndimage.workspace import Workspace
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import DeviceLike
 from volkit.opencl.field import Field, Voxels
-from volkit.opencl.voxels.loans import reading_in_place
 from volkit.stencils.execution.planning import PATHS
 from volkit.stencils.tracing.tracer import TAKEN_AS_ARRAY, Tracer
 
 FilterInput = ArrayLike | Field | VoxelSource
-FilterResult = np.ndarray | Field | WritableDataset
 FilterOutput = FilterResult | DTypeLike | None
 
 
@@ -65,14 +64,16 @@ class FilterCall:
         shape = fields.checked_shape(self.shape)
         on_device = [each for each in (self._source, self._target) if isinstance(each, Field)]
         progress = options.get("progress")
+        self._progress = None if progress is None else checks.flag("progress", progress)
         self.workspace = Workspace(
             fields.common_device(on_device, options.get("device")),
             shape,
             checks.choice("path", options.get("path", "auto"), PATHS),
-            None if progress is None else checks.flag("progress", progress),
+            self._progress,
             on_disk=is_lazy(self._source) or isinstance(self._source, np.memmap),
         )
-        self.given: dict[Value, GridData] = {self.input: _as_grid("input", self._source)}
+        self.given: dict[Value, GridData] = {self.input: as_grid("input", self._source)}
+        self._arguments = {self.input: "input"}
 
     def _checked_output(
         self, output: FilterOutput, default: np.dtype, device: DeviceLike
@@ -113,7 +114,7 @@ class FilterCall:
         value = Value(voxels.dtype if isinstance(voxels, Field) else np.dtype(bool))
         if isinstance(voxels, Field):
             fields.common_device([voxels], self.workspace.device)
-        self.given[value] = _as_grid(name, voxels)
+        self.given[value], self._arguments[value] = as_grid(name, voxels), name
         return value if value.dtype == np.bool_ else steps.apply(Pointwise("nonzero"), [value], bool)
 
     def finish(self, value: Value) -> FilterResult:
@@ -121,16 +122,21 @@ class FilterCall:
         value = steps.cast(value, self.dtype)
         if value.step is None:
             value = steps.copy(value, self.dtype)
-        target = self._target
-        if target is None and not isinstance(self._source, Field):
-            target = np.empty(self.shape, self.dtype)
-        grid = None if target is None else _as_grid("output", target)
-        # An array is written in place, and may be the very memory that an input field has lent.
-        with nullcontext() if isinstance(target, np.ndarray) else reading_in_place():
-            result = self.workspace.run(self.given, {value: grid}, final=True)[value]
-        if target is None:
-            return fields.with_axes(result, self.ndim)
-        return target if self._output is None else self._output
+        returns_field = isinstance(self._source if self._target is None else self._target, Field)
+        on_device = returns_field and all(isinstance(each, Field) for each in self.given.values())
+        prepared = PreparedCall(
+            self.workspace,
+            list(self.given),
+            value,
+            self.shape,
+            returns_field,
+            on_device and not self._progress,
+        )
+        # Steps that have run already may have decided what the later ones are.
+        if not self.workspace.has_run:
+            call_cache.offer(prepared, [self._arguments[each] for each in self.given])
+        result = prepared.run(list(self.given.values()), self._target)
+        return result if self._output is None else self._output
 
 
 def is_dtype(output: object) -> TypeGuard[type | np.dtype | str]:
@@ -164,12 +170,3 @@ def _checked_input(name: str, data: FilterInput, device: DeviceLike) -> Voxels |
         return dataset
     # SciPy ignores the mask of a masked array.
     return fields.as_voxels(data.data if isinstance(data, np.ma.MaskedArray) else data, device=device)
-
-
-def _as_grid(name: str, voxels: Voxels | VoxelSource | WritableDataset) -> GridData:
-    """Returns the voxels with three axes, without reading or copying them."""
-    if isinstance(voxels, Field):
-        return fields.with_axes(voxels, 3)
-    if isinstance(voxels, np.ndarray):
-        return np.asarray(voxels)[(None,) * (3 - voxels.ndim)]
-    return Store(voxels, f"the {name}")

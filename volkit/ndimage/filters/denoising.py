@@ -14,8 +14,10 @@ from volkit.errors import FilterError
 from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
 from volkit.ndimage.filters.arguments import PerAxis
-from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput, FilterResult
+from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput
+from volkit.ndimage.filters.call_cache import cached
 from volkit.ndimage.filters.docstrings import fill_docstring
+from volkit.ndimage.filters.prepared_call import FilterResult
 from volkit.ndimage.steps import StencilCall, Value
 from volkit.ndimage.workspace import SUM_ONLY
 from volkit.opencl.field import Field
@@ -44,6 +46,7 @@ def _diffuse(u: Tracer, option: int, sharpness: Tracer, *rates: Tracer) -> Trace
     return u + sum(rate * (flow(u[ahead] - u) + flow(u[behind] - u)) for rate, ahead, behind in sides)
 
 
+@cached
 @fill_docstring
 def anisotropic_diffusion(
     input: FilterInput,
@@ -143,6 +146,7 @@ def _project(
     return *dual, (restored - image) ** 2 + weight * steepness
 
 
+@cached
 @fill_docstring
 def denoise_tv_chambolle(
     image: FilterInput,

@@ -9,12 +9,15 @@ import numpy as np
 from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
 from volkit.ndimage.filters.arguments import Axes, Modes, PerAxis
-from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput, FilterResult
+from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput
+from volkit.ndimage.filters.call_cache import cached
 from volkit.ndimage.filters.docstrings import fill_docstring
 from volkit.ndimage.filters.linear import apply_gaussian, apply_lines, weighted_line
+from volkit.ndimage.filters.prepared_call import FilterResult
 from volkit.ndimage.steps import Pointwise, Value, Window
 
 
+@cached
 @fill_docstring
 def sobel(
     input: FilterInput,
@@ -61,6 +64,7 @@ def sobel(
     return _edges(FilterCall(input, output, options), [1, 2, 1], axis, mode, cval)
 
 
+@cached
 @fill_docstring
 def prewitt(
     input: FilterInput,
@@ -119,6 +123,7 @@ def _edges(call: FilterCall, smoothing: list[int], axis: int, mode: Modes, cval:
     return call.finish(apply_lines(call, lines))
 
 
+@cached
 @fill_docstring
 def laplace(
     input: FilterInput,
@@ -169,6 +174,7 @@ def laplace(
     return call.finish(steps.apply(window, [call.input], call.dtype))
 
 
+@cached
 @fill_docstring
 def gaussian_laplace(
     input: FilterInput,
@@ -227,6 +233,7 @@ def gaussian_laplace(
     return call.finish(steps.apply(Pointwise("sum"), terms, call.dtype) if terms else call.input)
 
 
+@cached
 @fill_docstring
 def gaussian_gradient_magnitude(
     input: FilterInput,

@@ -8,11 +8,14 @@ from numpy.typing import ArrayLike
 
 from volkit.ndimage.filters import arguments
 from volkit.ndimage.filters.arguments import Axes, Modes, PerAxis
-from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput, FilterResult
+from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput
+from volkit.ndimage.filters.call_cache import cached
 from volkit.ndimage.filters.docstrings import fill_docstring
 from volkit.ndimage.filters.order_statistics import StructuringElement
+from volkit.ndimage.filters.prepared_call import FilterResult
 
 
+@cached
 @fill_docstring
 def minimum_filter(
     input: FilterInput,
@@ -64,6 +67,7 @@ def minimum_filter(
     return call.finish(element.extremum(call, call.input, "min", call.dtype))
 
 
+@cached
 @fill_docstring
 def maximum_filter(
     input: FilterInput,
@@ -115,6 +119,7 @@ def maximum_filter(
     return call.finish(element.extremum(call, call.input, "max", call.dtype))
 
 
+@cached
 @fill_docstring
 def grey_erosion(
     input: FilterInput,
@@ -169,6 +174,7 @@ def grey_erosion(
     return call.finish(element.extremum(call, call.input, "min", call.dtype))
 
 
+@cached
 @fill_docstring
 def grey_dilation(
     input: FilterInput,
@@ -223,6 +229,7 @@ def grey_dilation(
     return call.finish(element.extremum(call, call.input, "max", call.dtype, mirrored=True))
 
 
+@cached
 @fill_docstring
 def grey_opening(
     input: FilterInput,
@@ -279,6 +286,7 @@ def grey_opening(
     return call.finish(element.extremum(call, eroded, "max", call.dtype, mirrored=True))
 
 
+@cached
 @fill_docstring
 def grey_closing(
     input: FilterInput,

@@ -15,13 +15,16 @@ from volkit.errors import FilterError
 from volkit.ndimage import steps
 from volkit.ndimage.filters import arguments
 from volkit.ndimage.filters.arguments import Axes, Modes, PerAxis
-from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput, FilterResult
+from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput
+from volkit.ndimage.filters.call_cache import cached
 from volkit.ndimage.filters.docstrings import fill_docstring
+from volkit.ndimage.filters.prepared_call import FilterResult
 from volkit.ndimage.steps import Value, Window
 
 _HIGHEST_ORDER = 16
 
 
+@cached
 @fill_docstring
 def correlate(
     input: FilterInput,
@@ -72,6 +75,7 @@ def correlate(
     return _correlate(FilterCall(input, output, options), weights, mode, cval, origin, axes, mirrored=False)
 
 
+@cached
 @fill_docstring
 def convolve(
     input: FilterInput,
@@ -142,6 +146,7 @@ def _correlate(
     return call.finish(steps.apply(window.mirrored() if mirrored else window, [call.input], call.dtype))
 
 
+@cached
 @fill_docstring
 def correlate1d(
     input: FilterInput,
@@ -188,6 +193,7 @@ def correlate1d(
     return call.finish(apply_lines(call, [weighted_line(call, weights, axis, mode, cval, origin)]))
 
 
+@cached
 @fill_docstring
 def convolve1d(
     input: FilterInput,
@@ -235,6 +241,7 @@ def convolve1d(
     return call.finish(apply_lines(call, [weighted_line(call, weights, axis, mode, cval, origin).mirrored()]))
 
 
+@cached
 @fill_docstring
 def gaussian_filter(
     input: FilterInput,
@@ -293,6 +300,7 @@ def gaussian_filter(
     return call.finish(apply_gaussian(call, sigma, order, mode, cval, truncate, radius, axes))
 
 
+@cached
 @fill_docstring
 def gaussian_filter1d(
     input: FilterInput,
@@ -350,6 +358,7 @@ def gaussian_filter1d(
     return call.finish(apply_lines(call, _differenced(call, [line], [order])))
 
 
+@cached
 @fill_docstring
 def uniform_filter(
     input: FilterInput,

@@ -11,12 +11,15 @@ from volkit import checks
 from volkit.errors import FilterError
 from volkit.ndimage.filters import arguments, order_statistics
 from volkit.ndimage.filters.arguments import Axes, Modes, PerAxis
-from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput, FilterResult
+from volkit.ndimage.filters.call import FilterCall, FilterInput, FilterOptions, FilterOutput
+from volkit.ndimage.filters.call_cache import cached
 from volkit.ndimage.filters.docstrings import fill_docstring
 from volkit.ndimage.filters.order_statistics import StructuringElement
+from volkit.ndimage.filters.prepared_call import FilterResult
 from volkit.ndimage.steps import Window
 
 
+@cached
 @fill_docstring
 def median_filter(
     input: FilterInput,
@@ -69,6 +72,7 @@ def median_filter(
     return _ranked(FilterCall(input, output, options), element, lambda count: count // 2)
 
 
+@cached
 @fill_docstring
 def rank_filter(
     input: FilterInput,
@@ -124,6 +128,7 @@ def rank_filter(
     return _ranked(FilterCall(input, output, options), element, lambda count: checks.integer("rank", rank))
 
 
+@cached
 @fill_docstring
 def percentile_filter(
     input: FilterInput,

@@ -99,12 +99,21 @@ class Runtime:
         seconds: float = 0.0,
     ) -> None:
         """Queues at least `items` work items, in whole groups. `seconds` is the expected running time."""
+        self.launch_groups(kernel, self.whole_groups(kernel, items, group), tuple(group), arguments, seconds)
+
+    def launch_groups(
+        self,
+        kernel: Kernel,
+        items: tuple[int, ...],
+        group: tuple[int, ...],
+        arguments: Sequence[object],
+        seconds: float,
+    ) -> None:
+        """Does what `launch` does, with `items` that `whole_groups` has returned."""
         values = _handles(arguments)
         with driver_errors():
             with enqueue_lock:
-                event = kernel.enqueue(
-                    self.queue, self._whole_groups(kernel, items, group), tuple(group), values
-                )
+                event = kernel.enqueue(self.queue, items, group, values)
             self.after_launch(kernel, event, seconds, arguments)
 
     def bind(
@@ -116,11 +125,11 @@ class Runtime:
         seconds: float = 0.0,
     ) -> "BoundLaunch":
         """Prepares a launch as `launch` does, but returns it to be queued later, and often."""
-        whole = self._whole_groups(kernel, items, group)
+        whole = self.whole_groups(kernel, items, group)
         with driver_errors():
             return BoundLaunch(self, kernel, whole, tuple(group), arguments, seconds)
 
-    def _whole_groups(self, kernel: Kernel, items: Sequence[int], group: Sequence[int]) -> tuple[int, ...]:
+    def whole_groups(self, kernel: Kernel, items: Sequence[int], group: Sequence[int]) -> tuple[int, ...]:
         """Rounds `items` up to whole work groups, and raises if the group is too large for the kernel."""
         if math.prod(group) > (most := self.group_limit(kernel)):
             raise DeviceError(f"A group of {group} exceeds the {most} items that this kernel may have here.")

@@ -5,17 +5,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from volkit.ndimage.execution import elements
+from volkit.ndimage.execution.launch_plan import Slot
 from volkit.ndimage.execution.separable import separable_rows, separable_tiles
-from volkit.ndimage.execution.separable.lines import FusedLines, SeparablePass
-from volkit.ndimage.steps import Step, Value, Window
-from volkit.opencl.voxels.storage import Storage
+from volkit.ndimage.execution.separable.lines import FusedLines, FusedPass
+from volkit.ndimage.steps import Step, Value, Window, feeds_only
 
 
 class FusedSteps(NamedTuple):
-    """Steps that one kernel runs together, and the function that launches it."""
+    """Steps that run together, and the function that adds their launches to a plan."""
 
     steps: Sequence[Step]
-    launch: SeparablePass
+    add_launches: FusedPass
 
 
 def _line(step: Step) -> Window | None:
@@ -31,9 +31,8 @@ def chain(steps: Sequence[Step], last_uses: Mapping[Value, Step], wanted: Sequen
     """
     for count, (before, after) in enumerate(pairwise(steps), 1):
         one, other, passed = _line(before), _line(after), before.outputs[0]
-        linked = after.inputs == (passed,) and last_uses[passed] is after and passed not in wanted
         if not (
-            linked
+            feeds_only(before, after, last_uses, wanted)
             and one
             and other
             and (one.reduction, one.cval, passed.dtype)
@@ -44,7 +43,7 @@ def chain(steps: Sequence[Step], last_uses: Mapping[Value, Step], wanted: Sequen
     return steps
 
 
-def fuse(steps: Sequence[Step], source: Storage, path: str, specialise: bool) -> FusedSteps | None:
+def fuse(steps: Sequence[Step], source: Slot, path: str, specialise: bool) -> FusedSteps | None:
     """Fuses as many of a chain's first steps as one kernel can take. Returns None if it can take none."""
     capabilities = source.runtime.capabilities
     allowed = path in ("auto", "buffer") if capabilities.is_cpu else specialise and path in ("auto", "local")
@@ -52,14 +51,14 @@ def fuse(steps: Sequence[Step], source: Storage, path: str, specialise: bool) ->
         return None
     schedule = separable_rows if capabilities.is_cpu else separable_tiles
     for count in range(len(steps), 0, -1):
-        lines = _lines(steps[:count], source)
-        if lines.order_is_valid and (launch := schedule.prepare(lines, source)):
-            return FusedSteps(steps[:count], launch)
+        for lines in _in_best_orders(steps[:count], source):
+            if lines.order_is_valid and (add_launches := schedule.prepare(lines, source)):
+                return FusedSteps(steps[:count], add_launches)
     return None
 
 
-def _lines(steps: Sequence[Step], source: Storage) -> FusedLines:
-    """Returns the steps' lines with their widest compute type, in the best order that the schedule has."""
+def _in_best_orders(steps: Sequence[Step], source: Slot) -> list[FusedLines]:
+    """Returns the steps' lines with their widest compute type, in the schedule's most precise orders."""
     capabilities = source.runtime.capabilities
     windows = [line for step in steps if (line := _line(step))]
     compute_types = [
@@ -67,7 +66,8 @@ def _lines(steps: Sequence[Step], source: Storage) -> FusedLines:
         for line, step in zip(windows, steps, strict=True)
     ]
     widest, dtype = max(compute_types, key=lambda each: each.dtype.itemsize), steps[0].outputs[0].dtype
-    orders = (separable_rows if capabilities.is_cpu else separable_tiles).ORDERS
+    orders = separable_rows.ORDERS if capabilities.is_cpu else separable_tiles.orders_for(windows)
+    candidates = [FusedLines(windows, widest, source.dtype, dtype, order) for order in orders]
     # A derivative exposes the rounding errors of the passes before it, so it should come early.
-    candidates = [FusedLines(windows, widest, dtype, order) for order in orders]
-    return min(candidates, key=lambda lines: (len(lines.differenced), lines.order[-1] in lines.differenced))
+    costs = [(len(lines.differenced), lines.order[-1] in lines.differenced) for lines in candidates]
+    return [lines for lines, cost in zip(candidates, costs, strict=True) if cost == min(costs)]

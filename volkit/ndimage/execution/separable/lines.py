@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import ComputeType
+from volkit.ndimage.execution.launch_plan import PlanBuilder, Slot
 from volkit.ndimage.steps import Window
-from volkit.opencl.voxels.storage import Storage
 
-SeparablePass = Callable[[Storage, Storage], None]  # queues a separable kernel, from a source to a target
+FusedPass = Callable[[PlanBuilder, Slot, Slot], None]  # adds the launches from a source to a target
 
 
 class Line(NamedTuple):
@@ -34,6 +34,7 @@ class FusedLines:
 
     windows: list[Window]
     compute_type: ComputeType
+    source_dtype: np.dtype
     dtype: np.dtype  # of each pass's result
     order: tuple[int, ...]  # the axes, in the order in which the kernel filters them
 
@@ -51,17 +52,28 @@ class FusedLines:
     def order_is_valid(self) -> bool:
         """Whether the kernel's order gives the same result as the lines' own order."""
         places = [self.order.index(each.axis) for each in self.windows]
-        return places == sorted(places) or self._commute
+        first = self.windows[0]
+        if places == sorted(places) or first.weights is None:
+            return True
+        if self.reads_nonzero_cval:
+            return False
+        if self.dtype.kind != "f":
+            return self._is_modular
+        # Sobel's difference is exact only while it comes first. Any other order affects nothing but rounding.
+        return not is_short_difference(first) or places[0] == min(places)
 
     @property
-    def _commute(self) -> bool:
-        """Whether the order of the lines affects nothing but rounding."""
-        if self.windows[0].weights is None:
-            return True
-        # Sobel's difference is exact only while it comes first.
-        if self.windows[0].sums_to_zero and len(self.windows[0].offsets) <= 3:
-            return False
-        return self.dtype.kind == "f" and not any(each.reads_cval and each.cval for each in self.windows)
+    def reads_nonzero_cval(self) -> bool:
+        return any(each.reads_cval and each.cval for each in self.windows)
+
+    @property
+    def _is_modular(self) -> bool:
+        """Whether every sum is a whole number that float32 holds. Wrapping around then commutes with them."""
+        weights = [np.asarray(each.weights) for each in self.windows]
+        is_narrow = (
+            self.source_dtype.kind != "f" and max(self.source_dtype.itemsize, self.dtype.itemsize) <= 2
+        )
+        return is_narrow and all(not (each % 1).any() and abs(each).sum() <= 64 for each in weights)
 
     def along(self, axis: int) -> Line:
         for each in self.windows:
@@ -85,11 +97,11 @@ class FusedLines:
         with np.errstate(over="ignore"):
             return np.concatenate(parts).astype(self.compute_type.dtype)
 
-    def scalars(self, source: np.dtype) -> list[np.number]:
+    def scalars(self) -> list[np.number]:
         """Returns the kernel arguments `cval`, `rounding_slack` and `flip`."""
         first = self.windows[0]
         return [
-            self.compute_type.scalar(first.cval, source),
+            self.compute_type.scalar(first.cval, self.source_dtype),
             self.compute_type.rounding_slack(self.windows),
             elements.flip(first),
         ]
@@ -98,6 +110,11 @@ class FusedLines:
         """Returns a rough running time, by which launches are kept short."""
         taps = sum(len(each.offsets) for each in self.windows)
         return (30 + taps * (self.compute_type.dtype.itemsize // 4) ** 3) / operations_per_second
+
+
+def is_short_difference(line: Window) -> bool:
+    """Returns whether a line is a difference of at most three taps, such as Sobel's."""
+    return line.sums_to_zero and len(line.offsets) <= 3
 
 
 def _difference_weights(weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -7,9 +7,9 @@ import numpy as np
 from volkit import kernels
 from volkit.ndimage.execution import elements
 from volkit.ndimage.execution.elements import CPU_LANES
-from volkit.ndimage.execution.separable.lines import FusedLines, SeparablePass
+from volkit.ndimage.execution.launch_plan import PlanBuilder, Slot
+from volkit.ndimage.execution.separable.lines import FusedLines, FusedPass
 from volkit.opencl.drivers import pacing
-from volkit.opencl.voxels.storage import Storage
 from volkit.rounding import divide_up, round_up
 
 ORDERS = [(0, 1, 2)]  # in which the kernel can filter the axes
@@ -36,14 +36,14 @@ def _scratch_bytes(lines: FusedLines, width: int) -> int:
     return (rows * ring + 4 * span) * lines.compute_type.dtype.itemsize
 
 
-def prepare(lines: FusedLines, source: Storage) -> SeparablePass | None:
+def prepare(lines: FusedLines, source: Slot) -> FusedPass | None:
     """Returns the function that runs these lines, or None if the rows or their scratch are too large."""
     budget = min(source.runtime.capabilities.max_alloc, _MAX_SCRATCH)
     fits = source.shape[2] <= _MAX_WIDTH and _scratch_bytes(lines, source.shape[2]) <= budget
-    return partial(_launch, lines) if fits else None
+    return partial(_add_launches, lines) if fits else None
 
 
-def _launch(lines: FusedLines, source: Storage, target: Storage) -> None:
+def _add_launches(lines: FusedLines, plan: PlanBuilder, source: Slot, target: Slot) -> None:
     runtime, (nz, ny, nx) = source.runtime, source.shape
     capabilities, axes = runtime.capabilities, [lines.along(axis) for axis in range(3)]
     constants = lines.compute_type.constants(CPU_LANES) | {"DIFFERENCES": bool(lines.differenced)}
@@ -60,11 +60,11 @@ def _launch(lines: FusedLines, source: Storage, target: Storage) -> None:
 
     starts = np.cumsum([0, *(line.taps for line in axes)])
     arguments = [
-        *(part for each in (source, target) for part in (each.block, elements.grid_layout(each))),
+        *(part for each in (source, target) for part in (each, elements.grid_layout(each))),
         *(np.array([*line, start], np.int32) for line, start in zip(axes, starts, strict=False)),
-        runtime.upload(lines.weights()),
-        *lines.scalars(source.dtype),
-        runtime.allocator.buffer(items * scratch_bytes),
+        plan.table(lines.weights()),
+        *lines.scalars(),
+        plan.scratch(items * scratch_bytes),
         *map(np.int32, (*_pitches(lines, nx), depth, height)),
     ]
     seconds = lines.seconds_per_voxel(capabilities.operations_per_second) * nz * ny * nx
@@ -72,7 +72,7 @@ def _launch(lines: FusedLines, source: Storage, target: Storage) -> None:
         blocks, seconds, multiple=min(items, 2 * capabilities.compute_units)
     ):
         share = (end - first) / blocks
-        runtime.launch(
+        plan.launch(
             kernel,
             (min(items, end - first),),
             (1,),
