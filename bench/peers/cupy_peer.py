@@ -73,8 +73,8 @@ def stencil(benchmark: Benchmark, case: StencilCase) -> Candidate:
 def filtering(benchmark: Benchmark, case: FilterCase, data: np.ndarray, with_transfers: bool) -> Candidate:
     """Sets up a filter. Its weights are uploaded beforehand, and so is the data unless `with_transfers`."""
     wait, is_right = _use_card(benchmark), partial(case.is_right, data)
-    if isinstance(case.argument, np.ndarray):
-        case = replace(case, argument=cupy.asarray(case.argument))
+    uploaded = [cupy.asarray(each) if isinstance(each, np.ndarray) else each for each in case.arguments]
+    case = replace(case, arguments=tuple(uploaded))
     if with_transfers:
         return Candidate(lambda: cupy.asnumpy(case(ndimage, cupy.asarray(data))), is_right, wait)
     return Candidate(partial(case, ndimage, cupy.asarray(data)), is_right, wait)

@@ -1,11 +1,11 @@
-"""The device suite: the hardware's bandwidth, transfers, image sampling, launch latency and arithmetic."""
+"""The device suite: bandwidth, reductions, transfers, image sampling, launch latency and arithmetic."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from volkit.bench.cases.stencil_case import StencilCase, random_grid
 from volkit.bench.harness import nvidia
@@ -31,6 +31,7 @@ def run(benchmark: Benchmark) -> str:
     edge = benchmark.fitting_edge(_EDGES[benchmark.is_cpu :], 4)
     data = random_grid((edge,) * 3)
     ceilings.record(benchmark, ceilings.COPY, _copies(benchmark, data)[:2])
+    reductions = _reductions(benchmark, data)
     uploads = timed_by_name(_transfers(benchmark, data, upload=True))
     _transfers(benchmark, data, upload=False)
     if benchmark.runtime.capabilities.cuda_sharing and benchmark.peers("CuPy", always=True):
@@ -50,6 +51,8 @@ def run(benchmark: Benchmark) -> str:
     names = {ceilings.COPY: "GB/s of copying", ceilings.SAMPLING: "G image samples/s"}
     names[ceilings.arithmetic_name("float32")] = "GFLOP/s"
     parts = [f"{format_number(found[name])} {text}" for name, text in names.items() if name in found]
+    if shares := [each.share_of_copy for each in reductions if each.share_of_copy]:
+        parts.append(f"reductions at {min(shares):.2f} to {max(shares):.2f} of a copy's bandwidth")
     if launch := launches.get("bare, queued"):
         parts.append(f"a launch every {format_duration(launch.seconds or 0)}")
     if len(uploads) == 3:
@@ -110,6 +113,37 @@ def _copies(benchmark: Benchmark, data: NDArray[np.float32]) -> list[Result]:
         f"copy of {_megabytes(data)}, read and written", 2 * data.nbytes / 1e9, "GB/s", on_device_clock=True
     )
     return _compare_with_load(benchmark, workload, factories, factories[1])
+
+
+def _reductions(benchmark: Benchmark, data: NDArray[np.float32]) -> list[Result]:
+    """Times a field's reductions, from the call until the number is on the host."""
+    field, other = (Field(each, benchmark.plain_device) for each in (data, data[::-1]))
+    copies = ceilings.copy_ceiling([(source := Field(data, benchmark.device), source.copy())])
+
+    def products(second: NDArray[np.float32]) -> float:
+        return float(np.einsum("zyx,zyx", data, second, dtype=np.float64))
+
+    def compare(name: str, grids: int, answers: dict[str, Callable[[], ArrayLike]]) -> list[Result]:
+        def set_up(method: str) -> Candidate:
+            run = partial(getattr(field, method), *[other] * (grids - 1))
+            return Candidate(run, lambda found: np.allclose(found, answers[method](), rtol=1e-6, atol=0))
+
+        nbytes = grids * data.nbytes
+        factories = [CandidateFactory(f"Field.{method}", partial(set_up, method)) for method in answers]
+        workload = Workload(f"{name} of {_megabytes(data)}", nbytes / 1e9, "GB/s", nbytes, copies=copies)
+        return benchmark.compare(workload, factories, benchmark.plain_device)
+
+    answers: dict[str, Callable[[], ArrayLike]] = {
+        "sum": partial(data.sum, dtype=np.float64),
+        "norm": lambda: np.sqrt(products(data)),
+        "max": data.max,
+    }
+    if benchmark.options.quick:
+        return compare("reduction", 1, {"sum": answers["sum"]})
+    answers |= {"min": data.min, "mean": partial(data.mean, dtype=np.float64)}
+    return compare("reduction", 1, answers) + compare(
+        "dot product of two grids", 2, {"dot": partial(products, data[::-1])}
+    )
 
 
 def _transfers(benchmark: Benchmark, data: NDArray[np.float32], upload: bool) -> list[Result]:

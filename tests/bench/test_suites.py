@@ -110,7 +110,8 @@ def test_a_path_that_writes_nothing_cannot_pass_on_anothers_result(device, monke
 
 def test_a_wrong_filter_is_not_timed(device, monkeypatch):
     monkeypatch.setattr(filter_suite.ndimage, "gaussian_filter", lambda data, sigma, **options: data)
-    assert [each.status for each in run("filter", device).results] == ["wrong"] * 2 + ["timed"] * 4
+    results = run("filter", device, quick=True).results
+    assert [each.status for each in results] == ["wrong"] * 2 + ["timed"] * 4 + ["wrong", "timed", "timed"]
 
 
 def test_a_simulation_that_skips_a_step_is_not_timed(device):

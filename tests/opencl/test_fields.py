@@ -94,6 +94,24 @@ def test_reductions_agree_with_numpy(dtype, either_kind):
     )
 
 
+@pytest.mark.parametrize("shape", [(1,), (300, 1), (9, 7, 5), (3, 9001), (40, 33, 64)])
+def test_reductions_take_each_voxel_once_and_no_padding(shape, either_kind):
+    array = -np.random.default_rng(0).integers(1, 10**6, shape, "i4")
+    field = vk.Field(array, either_kind)
+    for _ in range(2):
+        assert (field.min(), field.max(), field.sum()) == (array.min(), array.max(), array.sum(dtype="i8"))
+        assert field.dot(field) == (array.astype("i8") ** 2).sum()
+        field.to_pyopencl()  # The second time, the rows have no padding.
+
+
+@pytest.mark.parametrize("dtype", ["?", "u4", "i8", "u8", "f4"])
+def test_extremes_reach_the_ends_of_their_type(dtype, either_kind):
+    limits = np.iinfo(dtype) if np.dtype(dtype).kind in "iu" else None
+    for end in (limits.min, limits.max) if limits else (0, 1) if dtype == "?" else (-np.inf, np.inf):
+        field = vk.Field(np.full((2, 3, 5), end, dtype), either_kind)
+        assert field.min() == field.max() == end
+
+
 def test_arithmetic_on_fields_points_to_stencils_unless_numpy_does_it():
     field = vk.Field(array := counting((2, 3, 4)))
     for attempt in (lambda: field - field, lambda: 2 * field, lambda: abs(field), lambda: field > 0):

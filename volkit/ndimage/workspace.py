@@ -1,8 +1,9 @@
 """`Workspace`: runs a filter's steps on whole grids if they fit on the device, and else in tiles."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from volkit.checks import Shape
@@ -60,8 +61,8 @@ class Workspace:
     ) -> dict[Value, Any]:
         """Computes each wanted value into its target, and returns the targets by value.
 
-        The target None gives a new grid, placed to suit a later run, and `SUM_ONLY` gives a number.
-        `final` marks a filter's last run, whose progress bar stays on the screen.
+        The target None gives a new grid, placed to suit a later run, and `SUM_ONLY` gives a function
+        that waits for the sum. `final` marks a filter's last run, whose progress bar stays on the screen.
         """
         self.has_run = True
         steps = graph.steps_towards(wanted)
@@ -76,7 +77,18 @@ class Workspace:
             # Other work may have taken the device's memory, in which case tiles may still fit.
             with suppress(DeviceMemoryError):
                 return self._run_in_core(steps, given, wanted, final)
-        return self._streamer.run(steps, given, wanted, final)
+        results = self._streamer.run(steps, given, wanted, final)
+        return results | {
+            value: partial(float, results[value]) for value in wanted if wanted[value] is SUM_ONLY
+        }
+
+    def lookahead(self, given: Mapping[Value, GridData]) -> int:
+        """Returns how many further runs an iterative filter should queue before it waits for one's sums.
+
+        One keeps a GPU busy meanwhile. On a CPU, and in tiles, it would only be wasted at the end.
+        """
+        is_resident = any(isinstance(grid, Field) for grid in given.values())
+        return int(is_resident and not self._runtime.capabilities.is_cpu)
 
     def plan_on_device(self, given: Sequence[Value], wanted: Value) -> LaunchPlan:
         """Returns the plan that computes `wanted` from whole grids in the padded layout."""
@@ -136,11 +148,12 @@ class Workspace:
                 advance(1)
         return results
 
-    def _deliver(self, storage: Storage, target: GridData | RunningSum | None) -> GridData | float:
+    def _deliver(
+        self, storage: Storage, target: GridData | RunningSum | None
+    ) -> GridData | Callable[[], float]:
         """Moves a result from the device to its target, and returns what `run` gives for it."""
         if isinstance(target, RunningSum):
-            total: float = reductions.reduce(storage, "sum")
-            return total
+            return reductions.start(storage, "sum")
         if target is None:
             return fields.wrap(self.device, storage)
         if isinstance(target, Field):

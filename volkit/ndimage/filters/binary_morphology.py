@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Literal, Unpack
 
 import numpy as np
@@ -314,15 +316,24 @@ def _iterate_until_stable(
     will_end = iterations >= 1 or all((window.offsets == 0).all(axis=1).any() for window in windows)
     until_refusal = math.inf if will_end else 4 * sum(call.shape)
     constant = call.given = call.workspace.resident(call.given, spare_bytes=4)
+    state, lookahead = Value(np.dtype(bool)), call.workspace.lookahead(constant)
+
+    # Batches that share their steps share their plan too.
+    @cache
+    def batch(start: Value, count: int) -> tuple[Value, Value]:
+        *_, before, after = _iterate(start, windows, where, count)
+        return after, steps.apply(Pointwise("differs"), [before, after], bool)
+
+    changes: deque[Callable[[], float]] = deque()
     while remaining:
         count = int(min(remaining, _ITERATIONS_PER_CHECK))
-        *_, before, after = _iterate(value, windows, where, count)
-        changed = steps.apply(Pointwise("differs"), [before, after], bool)
+        after, changed = batch(value, count)
         results = call.workspace.run(call.given, {after: None, changed: SUM_ONLY})
-        value, remaining, until_refusal = Value(after.dtype), remaining - count, until_refusal - count
-        call.given = constant | {value: results[after]}
-        if not results[changed]:
+        value, remaining, until_refusal = state, remaining - count, until_refusal - count
+        call.given = constant | {state: results[after]}
+        changes.append(results[changed])
+        if len(changes) > lookahead and not changes.popleft()():
             break
-        if until_refusal < 0:
+        if until_refusal < 0 and results[changed]():
             raise FilterError("This structure never settles, since it lacks its centre. Give iterations.")
     return value

@@ -139,7 +139,7 @@ def _form(data: object, name: str) -> Hashable:
 
 def _frozen(value: object, room: int) -> Hashable:
     """Returns a copy of at most `room` numbers that can be hashed. It tells 1 from 1.0, and 0.0 from -0.0."""
-    kind: Hashable = type(value)
+    kind: type = type(value)
     if kind in _IMMUTABLE:
         return kind, value
     if kind is float:

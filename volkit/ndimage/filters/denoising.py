@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from functools import partial
-from typing import Unpack
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from volkit.ndimage.filters.call_cache import cached
 from volkit.ndimage.filters.docstrings import fill_docstring
 from volkit.ndimage.filters.prepared_call import FilterResult
 from volkit.ndimage.steps import StencilCall, Value
+from volkit.ndimage.tiling.stores import GridData
 from volkit.ndimage.workspace import SUM_ONLY
 from volkit.opencl.field import Field
 from volkit.stencils.stencil import stencil
@@ -220,39 +222,71 @@ def denoise_tv_chambolle(
     if stored.kind in "iu":
         noisy = steps.apply(StencilCall(_rescale, (1 / np.iinfo(stored).max,), "nearest"), [noisy], real)
 
-    call.given = call.workspace.resident(call.given, spare_bytes=9 * real.itemsize)
+    call.given = call.workspace.resident(call.given, spare_bytes=10 * real.itemsize)
     on_device = isinstance(call.given[call.input], Field)
     if on_device and noisy.step:
         # Data on the device is converted once. Streamed data is converted in each tile, to need no scratch.
         converted = call.workspace.run(call.given, {noisy: None})[noisy]
         call.given = {(noisy := Value(real)): converted}
-    constant, per_run = call.given, 1 if on_device else _ITERATIONS_PER_SWEEP
-    dual: Sequence[Value] = ()
     energies: list[float] = []
-    while True:
-        iterations = []  # the denoised image and the energy of each
-        for _ in range(min(per_run, limit - len(energies))):
+    for iteration in _chambolle_iterations(call, noisy, numbers, limit, on_device):
+        energies.append(iteration.energy())
+        if not math.isfinite(energies[-1]):
+            raise FilterError("The image holds NaN, infinity, or values too large to square. Replace them.")
+        converged = len(energies) > 1 and abs(energies[-2] - energies[-1]) < tolerance * energies[0]
+        if converged or len(energies) == limit or not energies[0]:
+            call.given, restored = iteration.given, iteration.restored
+            break
+        del iteration  # Its image would take up memory during the next one.
+    return call.finish(restored)
+
+
+class _Iteration(NamedTuple):
+    """An iteration's denoised image, the data that it needs, and a function that waits for its energy."""
+
+    restored: Value
+    given: dict[Value, GridData]
+    energy: Callable[[], float]
+
+
+def _chambolle_iterations(
+    call: FilterCall, noisy: Value, numbers: tuple[float, ...], limit: int, on_device: bool
+) -> Iterator[_Iteration]:
+    """Yields `limit` iterations. Later ones may be queued already, so that the device does not stand idle."""
+    real, constant, lookahead = noisy.dtype, call.given, call.workspace.lookahead(call.given)
+    state, per_run = tuple(Value(real) for _ in range(3)), 1 if on_device else _ITERATIONS_PER_SWEEP
+
+    # Runs that share their steps share their plan too.
+    @cache
+    def run_from(dual: Sequence[Value], count: int) -> tuple[Sequence[Value], dict[Value, Value]]:
+        """Returns the dual field after `count` iterations, and the denoised image by each one's energy."""
+        images = {}
+        for _ in range(count):
             restored = (
                 steps.apply(StencilCall(_restore, (), "constant"), [noisy, *dual], real) if dual else noisy
             )
             # The dual field starts as zero, for which numbers stand in.
             project = StencilCall(_project, (0.0,) * (3 - len(dual)) + numbers, "nearest")
             *dual, energy = steps.apply_with_outputs(project, [noisy, restored, *dual], real, 4)
-            iterations.append((restored, energy))
-        results = call.workspace.run(
-            call.given, dict.fromkeys(dual) | {energy: SUM_ONLY for _, energy in iterations}
-        )
-        for restored, energy in iterations:
-            energies.append(results[energy])
-            if not math.isfinite(energies[-1]):
-                raise FilterError(
-                    "The image holds NaN, infinity, or values too large to square. Replace them."
-                )
-            converged = len(energies) > 1 and abs(energies[-2] - energies[-1]) < tolerance * energies[0]
-            if converged or len(energies) == limit or not energies[0]:
-                return call.finish(restored)
-        kept = {Value(real): results[part] for part in dual}
-        call.given, dual = constant | kept, list(kept)
+            images[energy] = restored
+        return dual, images
+
+    def run(given: dict[Value, GridData], done: int) -> dict[Value, GridData]:
+        """Queues the iterations that follow the first `done`, and returns the data for the next ones."""
+        dual, images = run_from(state if done else (), min(per_run, limit - done))
+        # The device keeps each image. In tiles, only the last is computed again, to need no scratch.
+        kept = [each for each in images.values() if on_device and each.step]
+        results = call.workspace.run(given, dict.fromkeys([*dual, *kept]) | dict.fromkeys(images, SUM_ONLY))
+        for energy, restored in images.items():
+            image = Value(real) if kept else restored
+            queued.append(_Iteration(image, {image: results[restored]} if kept else given, results[energy]))
+        return constant | {value: results[part] for value, part in zip(state, dual, strict=True)}
+
+    given, queued = constant, deque[_Iteration]()
+    for done in range(0, limit, per_run):
+        given = run(given, done)
+        while len(queued) > (lookahead if done + per_run < limit else 0):
+            yield queued.popleft()
 
 
 def real_type(stored: np.dtype, for_integers: type) -> np.dtype:

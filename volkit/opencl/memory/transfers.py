@@ -6,7 +6,7 @@ chunk while the other is on the bus. That same host copy converts byte order, st
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,15 +85,27 @@ class Transfers:
 
     def fetch(self, block: Block, count: int) -> NDArray[np.uint8]:
         """Returns a buffer's first `count` bytes as a new array, with no host copy if that is avoidable."""
+        return self.start_fetch(block, count)()
+
+    def start_fetch(self, block: Block, count: int) -> Callable[[], NDArray[np.uint8]]:
+        """Queues a `fetch`, and returns a function that waits for it, but not for work that is queued later.
+
+        Where it has no pinned memory to fetch into, it waits at once.
+        """
         out = None if self._maps_directly else self._pinned_pool.acquire(count)
         if out is None:
-            out = np.empty(count, np.uint8)
-            self.download(block, out[None, None], out.dtype, count)
-        else:
-            self._pacer.drain()
-            # A blocking copy could keep other threads from queueing.
-            enqueue(cl.enqueue_copy, self._queue, out, block.handle, is_blocking=False).wait()
-        return out
+            fetched = np.empty(count, np.uint8)
+            self.download(block, fetched[None, None], fetched.dtype, count)
+            return lambda: fetched
+        # No single wait may cover much work. A blocking copy could keep other threads from queueing.
+        self._pacer.drain()
+        event = enqueue(cl.enqueue_copy, self._queue, out, block.handle, is_blocking=False)
+
+        def arrived() -> NDArray[np.uint8]:
+            event.wait()
+            return out
+
+        return arrived
 
     def _map(
         self, block: Block, array: np.ndarray, dtype: np.dtype, pitch: int, flags: int

@@ -1,6 +1,7 @@
 """Computes a grid's minimum, maximum, sum, mean, norm or dot product on its device."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from volkit import kernels
 from volkit.errors import DeviceError
-from volkit.opencl.devices.runtime import Runtime
+from volkit.opencl.devices.runtime import Runtime, driver_errors
 from volkit.opencl.programs.compiler import Kernel
 from volkit.opencl.voxels.storage import C_TYPES, Storage
 from volkit.rounding import divide_up
@@ -44,6 +45,15 @@ def reduce(
     """Returns the "min", "max", "sum", "mean" or "norm" of the grid, or its "dot" with `other`.
 
     The result is a Python number, and covers only `planes` if those are given.
+    """
+    return start(storage, operation, planes, other)()
+
+
+def start(
+    storage: Storage, operation: str, planes: range | None = None, other: Storage | None = None
+) -> Callable[[], int | float]:
+    """Queues what `reduce` does, and returns a function that waits for the result, but for no later work.
+
     The device reduces spans of the grid, and the host combines their partial results.
     """
     storage = storage.as_buffer()
@@ -57,7 +67,17 @@ def reduce(
     block = runtime.allocator.buffer(launch.partials * launch.total_dtype.itemsize)
     arguments = [storage.block, other.block, block, *launch.sizes]
     runtime.launch_groups(launch.kernel, launch.items, launch.group, arguments, 0.0)
-    partials = runtime.download(block, launch.partials, launch.total_dtype)
+    with driver_errors():
+        fetched = runtime.transfers.start_fetch(block, block.nbytes)
+
+    def result() -> int | float:
+        with driver_errors():
+            return _combined(fetched().view(launch.total_dtype), operation, len(rows) * width)
+
+    return result
+
+
+def _combined(partials: np.ndarray, operation: str, voxels: int) -> int | float:
     if operation in ("min", "max"):
         extreme: int | float = getattr(partials, operation)().item()
         return extreme
@@ -65,7 +85,7 @@ def reduce(
         total: int | float = partials.sum(dtype=np.float64 if partials.dtype.kind == "f" else None).item()
     if operation == "norm":
         return math.sqrt(total)
-    return total / (len(rows) * width) if operation == "mean" else total
+    return total / voxels if operation == "mean" else total
 
 
 def _total_dtype(operation: str, dtype: np.dtype, has_float64: bool) -> np.dtype:
