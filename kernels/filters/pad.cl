@@ -12,7 +12,12 @@ INLINE vec load_around(const __global byte *data, GridLayout layout, int z, int 
     const long row = ROW(layout, z, y);
     if (UNLIKELY(x < 0 || x > layout.nx - LANES)) {
         work voxels[LANES];
+        // Unrolled, a GPU keeps the voxels in registers, and loads them side by side.
+#if UNALIGNED
         #pragma unroll 1
+#else
+        #pragma unroll
+#endif
         for (int lane = 0; lane < LANES; lane++) {
             const int at = folded(x + lane, layout.nx, rule);
             voxels[lane] = at < 0 ? cval : load_one(data, row + at, layout.type);

@@ -81,16 +81,13 @@ class Pointwise:
 
 @dataclass(frozen=True, eq=False)
 class StencilCall:
-    """An operation that calls a stencil of radius 1 on the step's inputs, followed by `numbers`."""
+    """An operation that calls a stencil on the step's inputs, followed by `arguments`."""
 
     stencil: Stencil
-    numbers: tuple[float, ...]
-    rule: str
-    reach = np.ones(3, np.int64)
-
-    @property
-    def rules(self) -> tuple[str, ...]:
-        return (self.rule,) * 3
+    arguments: tuple[object, ...]
+    rules: tuple[str, ...]
+    cval: float = 0.0
+    reach: NDArray[np.int64] = field(default_factory=lambda: np.ones(3, np.int64))
 
 
 Operation = Window | Pointwise | StencilCall

@@ -2,17 +2,16 @@
 
 import logging
 from collections.abc import Hashable, Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 
 from volkit.ndimage.execution import bit_masks, pointwise, unrolled, windows
+from volkit.ndimage.execution.bound_stencil import BoundStencil
 from volkit.ndimage.execution.launch_plan import LaunchPlan, PlanBuilder, Slot
 from volkit.ndimage.execution.separable import fusion
 from volkit.ndimage.lru import LruCache
-from volkit.ndimage.steps import Pointwise, StencilCall, Step, Value, Window, last_uses
-from volkit.opencl import field as fields
+from volkit.ndimage.steps import Pointwise, Step, Value, Window, last_uses
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.voxels.storage import MemoryLayout, Storage
-from volkit.stencils.stencil import Stencil
 
 _log = logging.getLogger("volkit")
 _logged_fallbacks: set[tuple[Device, str]] = set()
@@ -32,6 +31,7 @@ class Executor:
         # Such kernels can work directly in a NumPy array, whose rows are not padded.
         self.allows_unaligned_rows = self.runtime.capabilities.is_cpu and path in ("auto", "buffer")
         self._plans: LruCache[Hashable, LaunchPlan] = LruCache(_MAX_PLANS)
+        self._stencils: LruCache[Hashable, BoundStencil] = LruCache(_MAX_PLANS)
 
     def run(
         self,
@@ -84,22 +84,24 @@ class Executor:
     def _plan_step(self, plan: PlanBuilder, step: Step, inputs: list[Slot], target: Slot) -> Sequence[Slot]:
         """Adds one step that is not fused with others, and returns its outputs. A stencil makes its own."""
         operation = step.operation
-        if isinstance(operation, StencilCall):
-            call = partial(self._call_stencil, operation.stencil, operation.numbers, operation.rule, 0.0)
-        elif isinstance(operation, Pointwise):
+        if isinstance(operation, Pointwise):
             pointwise.add_launches(plan, operation, inputs, target)
             return [target]
-        elif self._unrolls(operation, inputs[0], target):
-            numbers, cval = unrolled.arguments(operation), float(operation.cval)
-            call = partial(self._call_stencil, unrolled.weighted_sum, numbers, operation.rules, cval)
-        else:
-            if fallback := windows.add_launches(
-                plan, operation, inputs[0], target, self._path, self._specialise
-            ):
-                self._log_once(fallback)
+        if isinstance(operation, Window) and not self._unrolls(operation, inputs[0], target):
+            self._log_once(
+                windows.add_launches(plan, operation, inputs[0], target, self._path, self._specialise)
+            )
             return [target]
-        outputs = [Slot(self.runtime, target.shape, value.dtype) for value in step.outputs]
-        plan.call(call, inputs, outputs)
+        # The iterations of a filter share their operation, which is then bound once.
+        key = operation, *((each.shape, each.dtype) for each in (*inputs, target))
+        if (bound := self._stencils.get(key)) is None:
+            call = unrolled.as_stencil(operation) if isinstance(operation, Window) else operation
+            self._stencils.put(
+                key, bound := BoundStencil(self._device, call, inputs, target.dtype, self._path)
+            )
+            self._log_once(bound.fallback)
+        outputs = [replace(target, layout=MemoryLayout.PADDED) for _ in step.outputs]
+        plan.call(bound, inputs, outputs)
         return outputs
 
     def _unrolls(self, window: Window, source: Slot, target: Slot) -> bool:
@@ -109,22 +111,7 @@ class Executor:
             and unrolled.suits(window, source.dtype, target.dtype, self.runtime.capabilities)
         )
 
-    def _call_stencil(
-        self,
-        stencil: Stencil,
-        others: Sequence[object],
-        boundary: str | tuple[str, ...],
-        cval: float,
-        inputs: list[Storage],
-    ) -> list[Storage]:
-        grids = [fields.wrap(self._device, each) for each in inputs]
-        results = stencil(*grids, *others, path=self._path, boundary=boundary, cval=cval)
-        return [
-            fields.in_layout(each, MemoryLayout.PADDED)
-            for each in (results if isinstance(results, tuple) else [results])
-        ]
-
-    def _log_once(self, fallback: str) -> None:
-        if (self._device, fallback) not in _logged_fallbacks:
+    def _log_once(self, fallback: str | None) -> None:
+        if fallback and (self._device, fallback) not in _logged_fallbacks:
             _logged_fallbacks.add((self._device, fallback))
             _log.warning("The filter %s.", fallback)

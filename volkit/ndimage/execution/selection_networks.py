@@ -24,7 +24,7 @@ from volkit.stencils.schedules.schedule import walk_depth
 _FILE = "filters/selection_network.cl"
 _MAX_TAPS = 125
 # An item walks this many planes. A CPU can follow the rows of only a few planes at once.
-_CPU_DEPTH, _GPU_DEPTH, _LEAST_GPU_DEPTH = 8, 64, 8
+_CPU_DEPTH, _GPU_DEPTH, _LEAST_GPU_DEPTH = 8, 64, 16
 _GPU_ITEMS_PER_UNIT = 2048
 
 Taps = tuple[tuple[int, ...], ...]  # a (z, y, x) for each tap, in a form that can be hashed

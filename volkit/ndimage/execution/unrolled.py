@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from volkit.ndimage.execution import elements
-from volkit.ndimage.steps import Window
+from volkit.ndimage.steps import StencilCall, Window
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.stencils.call import result_dtype
 from volkit.stencils.stencil import stencil
@@ -16,7 +16,7 @@ _MAX_REACH = 4
 
 
 @stencil(static=("offsets", "takes_base"))
-def weighted_sum(
+def _weighted_sum(
     u: Tracer, offsets: tuple[tuple[int, ...], ...], takes_base: bool, base_weight: Tracer, *weights: Tracer
 ) -> Tracer:
     taps: list[Any] = [u[offset] for offset in offsets]  # NumPy's type stubs do not know tracers.
@@ -39,7 +39,7 @@ def suits(window: Window, source: np.dtype, target: np.dtype, capabilities: Capa
     )
 
 
-def arguments(window: Window) -> tuple[object, ...]:
-    """Returns the arguments of `weighted_sum` that follow the grid."""
+def as_stencil(window: Window) -> StencilCall:
     offsets = tuple(map(tuple, window.offsets.tolist()))
-    return offsets, window.takes_base, window.base_weight, *np.asarray(window.weights).tolist()
+    arguments = offsets, window.takes_base, window.base_weight, *np.asarray(window.weights).tolist()
+    return StencilCall(_weighted_sum, arguments, window.rules, float(window.cval), window.reach)

@@ -151,7 +151,7 @@ def _frozen(value: object, room: int) -> Hashable:
     elif kind is np.ndarray or (isinstance(value, np.generic) and kind is value.dtype.type):
         array = cast("np.ndarray", value)
         if array.dtype.kind in "biuf" and array.size <= room:
-            return kind, array.dtype.str, array.shape, array.tobytes()
+            return kind is np.ndarray, array.dtype.str, array.shape, array.tobytes()
     elif isinstance(value, np.dtype):
         return kind, value.str
     raise _NoKey

@@ -28,6 +28,7 @@ from volkit.stencils.tracing.tracer import Tracer
 
 _AHEAD = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 _BEHIND = (-1, 0, 0), (0, -1, 0), (0, 0, -1)
+_NEAREST, _CONSTANT = ("nearest",) * 3, ("constant",) * 3
 _ITERATIONS_PER_SWEEP = 6  # of total variation, when the data is streamed in tiles
 _MAX_ITERATIONS = 100_000
 
@@ -119,8 +120,9 @@ def anisotropic_diffusion(
         raise FilterError(f"gamma={gamma:g} is unstable. The largest stable step is {limit:.6g}.")
     numbers = int(option), 1 / checks.positive("kappa", kappa), *(gamma * each for each in inverse_edges)
     value = steps.cast(call.input, real_type(call.input.dtype, for_integers=np.float32))
+    diffuse = StencilCall(_diffuse, numbers, _NEAREST)
     for _ in range(niter):
-        value = steps.apply(StencilCall(_diffuse, numbers, "nearest"), [value], value.dtype)
+        value = steps.apply(diffuse, [value], value.dtype)
     return call.finish(value)
 
 
@@ -220,7 +222,7 @@ def denoise_tv_chambolle(
     real = np.dtype(np.float32) if wants_float32 else real_type(call.input.dtype, for_integers=np.float64)
     noisy = steps.cast(call.input, real)
     if stored.kind in "iu":
-        noisy = steps.apply(StencilCall(_rescale, (1 / np.iinfo(stored).max,), "nearest"), [noisy], real)
+        noisy = steps.apply(StencilCall(_rescale, (1 / np.iinfo(stored).max,), _NEAREST), [noisy], real)
 
     call.given = call.workspace.resident(call.given, spare_bytes=10 * real.itemsize)
     on_device = isinstance(call.given[call.input], Field)
@@ -263,10 +265,10 @@ def _chambolle_iterations(
         images = {}
         for _ in range(count):
             restored = (
-                steps.apply(StencilCall(_restore, (), "constant"), [noisy, *dual], real) if dual else noisy
+                steps.apply(StencilCall(_restore, (), _CONSTANT), [noisy, *dual], real) if dual else noisy
             )
             # The dual field starts as zero, for which numbers stand in.
-            project = StencilCall(_project, (0.0,) * (3 - len(dual)) + numbers, "nearest")
+            project = StencilCall(_project, (0.0,) * (3 - len(dual)) + numbers, _NEAREST)
             *dual, energy = steps.apply_with_outputs(project, [noisy, restored, *dual], real, 4)
             images[energy] = restored
         return dual, images

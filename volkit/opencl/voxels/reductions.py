@@ -16,8 +16,8 @@ from volkit.rounding import divide_up
 
 _MAX_PARTIALS = 1 << 17
 _GPU_GROUP = 256
-_BATCH = 8  # the vectors that an item loads at once
-_BATCHES = 8  # of an item, unless that leaves the device idle or gives too many partial results
+_BATCH = 4  # the vectors that an item loads at once
+_BATCHES = 16  # of an item, unless that leaves the device idle or gives too many partial results
 _GROUPS_PER_UNIT = 8
 
 
@@ -120,6 +120,7 @@ def _launch_for(
     lanes = 8 if max(first.dtype.itemsize, second.dtype.itemsize) < 4 else 4
     if rounds or first.pitch % lanes or second.pitch % lanes:
         lanes = 1
+    batch = _BATCH if lanes > 1 else 2 * _BATCH
     in_groups = not rounds and not capabilities.is_cpu
     constants = {
         operation.upper(): 1,
@@ -127,7 +128,7 @@ def _launch_for(
         "IDENTITY": f"((TOTAL){_identity(operation, total_dtype)})",
         "USES_FP64": total_dtype == np.float64,
         "LANES": lanes,
-        "BATCH": _BATCH,
+        "BATCH": batch,
         "IN_GROUPS": _GPU_GROUP * in_groups,
     }
     for prefix, dtype in (("", first.dtype), ("OTHER_", second.dtype)):
@@ -142,7 +143,7 @@ def _launch_for(
     most_partials = min(_MAX_PARTIALS, capabilities.max_alloc // 8)
     (group,) = runtime.fit_group(kernel, (1 if capabilities.is_cpu else min(_GPU_GROUP, most_partials),))
     per_group = 1 if in_groups else group
-    all_batches = divide_up(len(rows) * divide_up(width, lanes), _BATCH * group)
+    all_batches = divide_up(len(rows) * divide_up(width, lanes), batch * group)
     filling = all_batches // (_GROUPS_PER_UNIT * capabilities.compute_units)
     batches = max(min(filling, 1 if rounds else _BATCHES), divide_up(all_batches, most_partials // per_group))
     groups = divide_up(all_batches, batches)

@@ -66,7 +66,7 @@ def _in_best_orders(steps: Sequence[Step], source: Slot) -> list[FusedLines]:
         for line, step in zip(windows, steps, strict=True)
     ]
     widest, dtype = max(compute_types, key=lambda each: each.dtype.itemsize), steps[0].outputs[0].dtype
-    orders = separable_rows.ORDERS if capabilities.is_cpu else separable_tiles.orders_for(windows)
+    orders = separable_rows.ORDERS if capabilities.is_cpu else separable_tiles.orders_for(windows, widest)
     candidates = [FusedLines(windows, widest, source.dtype, dtype, order) for order in orders]
     # A derivative exposes the rounding errors of the passes before it, so it should come early.
     costs = [(len(lines.differenced), lines.order[-1] in lines.differenced) for lines in candidates]

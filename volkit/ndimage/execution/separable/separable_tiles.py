@@ -8,15 +8,15 @@ import numpy as np
 
 from volkit import kernels
 from volkit.ndimage.execution import elements
-from volkit.ndimage.execution.elements import GPU_LANES
+from volkit.ndimage.execution.elements import GPU_LANES, ComputeType
 from volkit.ndimage.execution.launch_plan import PlanBuilder, Slot
 from volkit.ndimage.execution.separable.lines import FusedLines, FusedPass, Line, is_short_difference
 from volkit.ndimage.steps import Window
 from volkit.opencl.drivers import pacing
 from volkit.opencl.drivers.capabilities import Capabilities
 from volkit.opencl.programs.compiler import Kernel
-from volkit.rounding import divide_up
-from volkit.stencils.schedules.schedule import tile_fits, walk_depth
+from volkit.rounding import divide_up, round_up
+from volkit.stencils.schedules.schedule import tile_fits
 
 _MAX_WEIGHT_BYTES = 768  # a kernel's arguments may have 1024
 _RAW = {1: "uint", 2: "uint2", 4: "uint4", 8: "ulong4"}  # four voxels of that many bytes
@@ -34,27 +34,54 @@ class _Tile(NamedTuple):
 _SMALLEST_TILE = _Tile(8, 16, 8)
 
 
-def orders_for(windows: Sequence[Window]) -> list[tuple[int, int, int]]:
-    """Returns the orders in which the kernel can filter these lines' axes.
+def orders_for(windows: Sequence[Window], compute_type: ComputeType) -> list[tuple[int, int, int]]:
+    """Returns the orders in which the kernel should try to filter these lines' axes.
 
-    It walks along the last, whose line can be neither long nor a sum of differences. So it may walk along y
-    instead of z. Only a short difference can come first along x, since each of its taps is read anew.
+    It walks along the last, which is z. If the line along z is long or must come early, it may walk along y.
+    Only a short difference can come first along x, since each of its taps is read anew.
     """
-    takes_x_first = windows[0].axis == 2 and is_short_difference(windows[0])
-    has_differenced = any(each.differenced for each in windows)
-    return [(1, 2, 0), (0, 2, 1), *[(2, 1, 0)] * (takes_x_first and not has_differenced)]
+    orders = [(1, 2, 0)]
+    for line in windows:
+        is_long = len(line.offsets) * compute_type.dtype.itemsize > _MAX_SUM_BYTES
+        if line.axis == 0 and (is_long or line.differenced or is_short_difference(line)):
+            orders.append((0, 2, 1))
+    first = windows[0]
+    if first.axis == 2 and is_short_difference(first) and not any(each.differenced for each in windows):
+        orders.append((2, 1, 0))
+    return orders
 
 
-def _tiles_for(lines: FusedLines) -> list[_Tile]:
-    """Returns the tiles to try, best first."""
-    return [_SMALLEST_TILE]
+def _tiles_for(lines: FusedLines, source: Slot) -> list[_Tile]:
+    """Returns the tiles to try, best first. Where few sums take up registers, a larger one has less halo."""
+    z, y, x = (lines.along(axis).taps > 1 for axis in _axes(lines))
+    if z and y:
+        return [_SMALLEST_TILE]
+    larger = _Tile(32, 8, 8) if not y else _Tile(16, 16, 8) if x else _Tile(8, 32, 8)
+    ny, nx = (source.shape[axis] for axis in _axes(lines)[1:])
+    covered, least = (
+        round_up(nx, GPU_LANES * tile.group_x) * round_up(ny, tile.group_y)
+        for tile in (larger, _SMALLEST_TILE)
+    )
+    return [larger, _SMALLEST_TILE] if covered <= 1.05 * least else [_SMALLEST_TILE]
 
 
-def _depth(planes: int, groups: int, taps: int, capabilities: Capabilities) -> int:
-    """Returns the planes for a group to walk, of which each has `groups` groups and the line has `taps`."""
-    # A walk this deep makes up for the planes that it reads before its first result.
-    ideal = max(128, 14 * taps)
-    return max(walk_depth(planes, groups, 4 * capabilities.compute_units, ideal), taps)
+def _depth(planes: int, groups: int, tile: _Tile, taps: int, capabilities: Capabilities) -> int:
+    """Returns the planes for a group to walk, along a line of `taps`. A plane has `groups` groups.
+
+    The groups run in waves that fill the device, and each walk reads its line's length before its first
+    result. So it takes the depth with which all waves together read the fewest planes.
+    """
+    # The sums of a longer line take up registers, so fewer items run at once.
+    items = capabilities.compute_units * (1024 if taps <= 3 else 512)
+    wave = max(items // (tile.group_x * tile.group_y), 1)
+    # On longer walks neighbouring groups drift apart, and no longer find each other's rows in the cache.
+    deepest = 16 * taps
+    fewest = divide_up(groups * divide_up(planes, deepest), wave)
+    depths = [divide_up(planes, waves * wave // groups) for waves in range(fewest, fewest + 8)]
+    return min(
+        (max(depth, taps - 1) for depth in depths),
+        key=lambda depth: divide_up(groups * divide_up(planes, depth), wave) * (depth + taps),
+    )
 
 
 def _quads_aside(line: Line) -> int:
@@ -72,7 +99,7 @@ def _axes(lines: FusedLines) -> tuple[int, int, int]:
 
 def prepare(lines: FusedLines, source: Slot) -> FusedPass | None:
     """Builds the kernel for these lines, and returns the function that plans it, or None if it cannot run."""
-    for tile in _tiles_for(lines):
+    for tile in _tiles_for(lines, source):
         if _fits(lines, tile, source):
             kernel = _kernel(lines, tile, source)
             # A kernel's limit on its group is known only once it is built.
@@ -145,7 +172,7 @@ def _add_launches(
     groups = divide_up(across, tile.group_x) * divide_up(ny, tile.group_y)
     seconds_per_plane = lines.seconds_per_voxel(capabilities.operations_per_second) * ny * nx
     for first, end in pacing.launch_ranges(nz, seconds_per_plane * nz):
-        depth = _depth(end - first, groups, axes[0].taps, capabilities)
+        depth = _depth(end - first, groups, tile, axes[0].taps, capabilities)
         items, part = (across, ny, divide_up(end - first, depth)), map(np.int32, (first, end, depth))
         plan.launch(
             kernel,
