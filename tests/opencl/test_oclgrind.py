@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 DRIVER = next(Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"), None)
 
 FOR_CPUS = {"rows", "trilinear_simd", "separable_rows", "window_rows"}
-FOR_GPUS = {"columns", "tiles", "pipeline", "separable_tiles", "window_tiles"}
+FOR_GPUS = {"columns", "tiles", "pipeline", "separable_tiles", "window_tiles", "bit_masks"}
 FOR_GPUS |= {"trilinear_image", "trilinear_buffer", "central_differences", "hardware_interpolation"}
 FOR_BENCHMARKS = {path.stem for path in (machine.ROOT / "kernels" / "bench").glob("*.cl")}
 

@@ -6,7 +6,7 @@ that keep edges come from elsewhere: `anisotropic_diffusion`, and scikit-image's
 
 The modules below are private. A function in `filters` describes its work as a graph of `steps`. `workspace`
 hands those to `execution`, which launches the kernels: directly if the data fits on the device, and else
-through `tiling`.
+through `tiling`. What a call has decided is kept for the next one like it, in an `lru` cache.
 """
 
 from volkit.ndimage.filters.binary_morphology import (
