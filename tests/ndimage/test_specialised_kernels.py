@@ -18,6 +18,11 @@ def specialise_on_any_grid(monkeypatch):
     monkeypatch.setattr(executor, "MIN_VOXELS_TO_SPECIALISE", 0)
 
 
+@pytest.fixture(scope="module")
+def gpu():
+    return machine.fake_device("gpu")
+
+
 @pytest.mark.parametrize(("first", "second"), [(1, 1), (2, 5), (9, 9), (7, 3), (25, 50)])
 def test_networks_merge_and_select_all_lists_of_zeros_and_ones(first, second):
     """By the zero-one principle, that proves them for all values."""
@@ -67,28 +72,29 @@ def test_selection_networks_give_scipys_ranks(dtype, rank, keywords, either_kind
         ("correlate", "f4", voxels((3, 3, 3), "f8", 0, 0.1), {"mode": "constant", "cval": 5}, 1),
     ],
 )
-def test_fused_lines_and_unrolled_sums_on_a_gpu_agree_with_scipy(name, dtype, argument, keywords, passes):
-    device = machine.fake_device("gpu")
-    for shape in SHAPES:
-        ScipyCase(name, voxels(shape, dtype), (argument,), keywords, passes).check(device=device)
+def test_fused_lines_and_unrolled_sums_on_a_gpu_agree_with_scipy(
+    name, dtype, argument, keywords, passes, gpu
+):
+    # The last shape fills the larger tiles.
+    for shape in (*SHAPES, (32, 32, 126)):
+        ScipyCase(name, voxels(shape, dtype), (argument,), keywords, passes).check(device=gpu)
 
 
 @pytest.mark.parametrize(
     ("mode", "cval"), [("reflect", 0), ("mirror", 0), ("wrap", 0), ("constant", 0), ("constant", 3)]
 )
-def test_sobels_difference_along_x_is_exact_on_a_large_offset(mode, cval):
-    device = machine.fake_device("gpu")
+def test_sobels_difference_along_x_is_exact_on_a_large_offset(mode, cval, gpu):
     for shape in SHAPES:
         data = (2**24 - 64 + voxels(shape, "u1", largest=63).astype(int)).astype("f4")
         case = ScipyCase("sobel", data, (2,), {"mode": mode, "cval": cval}, 3)
-        case.check(device=device)
+        case.check(device=gpu)
         inner = np.s_[..., 1:-1] if mode == "constant" else np.s_[...]
-        np.testing.assert_array_equal(case.run(device=device)[inner], case.expected()[inner])
+        np.testing.assert_array_equal(case.run(device=gpu)[inner], case.expected()[inner])
 
 
 @pytest.mark.parametrize("width", [1, 31, 32, 33, 64, 100, 530])
 @pytest.mark.parametrize("border", [0, 1])
-def test_masks_in_bits_carry_across_words_and_end_with_the_row(width, border, other_kind):
+def test_masks_in_bits_carry_across_words_and_end_with_the_row(width, border, gpu):
     structure = np.zeros((3, 2, 71), bool)
     structure[(0, 1, 1, 2, 1), (0, 1, 1, 0, 1), (0, 3, 35, 36, 70)] = True
     for name, keywords in product(
@@ -96,4 +102,4 @@ def test_masks_in_bits_carry_across_words_and_end_with_the_row(width, border, ot
     ):
         data = np.random.default_rng(width).random((5, 6, width)) < (0.95 if "open" in name else 0.05)
         keywords = keywords | {"border_value": border, "brute_force": True}
-        ScipyCase(name, data, (), keywords).check(device=other_kind)
+        ScipyCase(name, data, (), keywords).check(device=gpu)
