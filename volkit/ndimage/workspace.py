@@ -1,8 +1,9 @@
 """`Workspace`: runs a filter's steps on whole grids if they fit on the device, and else in tiles."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from volkit.checks import Shape
@@ -10,6 +11,7 @@ from volkit.errors import DeviceMemoryError
 from volkit.host.progress import progress_bar
 from volkit.ndimage import steps as graph
 from volkit.ndimage.execution.executor import Executor
+from volkit.ndimage.execution.launch_plan import LaunchPlan, Slot
 from volkit.ndimage.steps import Step, Value
 from volkit.ndimage.tiling import aliasing, streaming
 from volkit.ndimage.tiling.stores import GridData, RunningSum, Store
@@ -37,6 +39,7 @@ class Workspace:
         # Unified memory must hold the host's arrays too, so a filter takes less of it.
         self._budget = capabilities.memory // (4 if capabilities.has_unified_memory else 2)
         self._streamer = streaming.Streamer(self._executor, shape, self._budget, progress, on_disk)
+        self.has_run = False
 
     def resident(self, given: Mapping[Value, GridData], spare_bytes: int) -> dict[Value, GridData]:
         """Uploads the grids once for an iterative filter, if they fit with `spare_bytes` more per voxel.
@@ -58,9 +61,10 @@ class Workspace:
     ) -> dict[Value, Any]:
         """Computes each wanted value into its target, and returns the targets by value.
 
-        The target None gives a new grid, placed to suit a later run, and `SUM_ONLY` gives a number.
-        `final` marks a filter's last run, whose progress bar stays on the screen.
+        The target None gives a new grid, placed to suit a later run, and `SUM_ONLY` gives a function
+        that waits for the sum. `final` marks a filter's last run, whose progress bar stays on the screen.
         """
+        self.has_run = True
         steps = graph.steps_towards(wanted)
         used = graph.last_uses(steps)
         given = {value: grid for value, grid in given.items() if value in used}
@@ -73,7 +77,23 @@ class Workspace:
             # Other work may have taken the device's memory, in which case tiles may still fit.
             with suppress(DeviceMemoryError):
                 return self._run_in_core(steps, given, wanted, final)
-        return self._streamer.run(steps, given, wanted, final)
+        results = self._streamer.run(steps, given, wanted, final)
+        return results | {
+            value: partial(float, results[value]) for value in wanted if wanted[value] is SUM_ONLY
+        }
+
+    def lookahead(self, given: Mapping[Value, GridData]) -> int:
+        """Returns how many further runs an iterative filter should queue before it waits for one's sums.
+
+        One keeps a GPU busy meanwhile. On a CPU, and in tiles, it would only be wasted at the end.
+        """
+        is_resident = any(isinstance(grid, Field) for grid in given.values())
+        return int(is_resident and not self._runtime.capabilities.is_cpu)
+
+    def plan_on_device(self, given: Sequence[Value], wanted: Value) -> LaunchPlan:
+        """Returns the plan that computes `wanted` from whole grids in the padded layout."""
+        slots = {value: Slot(self._runtime, self._shape, value.dtype) for value in given}
+        return self._executor.plan(graph.steps_towards([wanted]), slots, [wanted], {})
 
     def _has_large_store(self, grids: Mapping[Value, object]) -> bool:
         """Returns whether any grid is a dataset larger than a tile, which is streamed to save memory."""
@@ -128,11 +148,12 @@ class Workspace:
                 advance(1)
         return results
 
-    def _deliver(self, storage: Storage, target: GridData | RunningSum | None) -> GridData | float:
+    def _deliver(
+        self, storage: Storage, target: GridData | RunningSum | None
+    ) -> GridData | Callable[[], float]:
         """Moves a result from the device to its target, and returns what `run` gives for it."""
         if isinstance(target, RunningSum):
-            total: float = reductions.reduce(storage, "sum")
-            return total
+            return reductions.start(storage, "sum")
         if target is None:
             return fields.wrap(self.device, storage)
         if isinstance(target, Field):
