@@ -117,6 +117,7 @@ def pictures(device, paths):
             assert renderer.render(
                 size=(9, 7), mode=mode, stereo=stereo, step=1, background="transparent"
             ).any()
+    assert renderer.render(size=(3, 2), smooth=1.2, step=2).any()
     # A tiny grid keeps the light volume small, while every optional feature of the ray marcher is on.
     small, everything = blob[:2, 1:3, 10:12].astype("u1"), {"slices": "y", "clips": "z", "overlays": "box"}
     everything |= {"shadows": True, "interpolation": "cubic", "samples": 2, "step": 2}

@@ -159,9 +159,7 @@ class PreparedCall:
             grids[plan.slots.results[result.position]] = self._output_storage(
                 result, targets[result.position], inputs
             )
-        for number in range(len(plan.slots.spares)):
-            if plan.slots.count + number not in grids:
-                grids[plan.slots.count + number] = plan.new_spare(runtime, number)
+        plan.add_spares(runtime, grids)
 
         arguments = [*values, *self._shape, 0]
         from_host = program.host_numbers.kernel_arguments(arguments)

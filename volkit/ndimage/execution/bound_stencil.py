@@ -51,9 +51,7 @@ class BoundStencil:
             grids[slots.results[result.position]] = Storage.empty(
                 runtime, self._shape, result.dtype, result.layout
             )
-        for number in range(len(slots.spares)):
-            if slots.count + number not in grids:
-                grids[slots.count + number] = plan.new_spare(runtime, number)
+        plan.add_spares(runtime, grids)
         for launcher, numbers in self._passes:
             launcher.launch(
                 [*launcher.arguments([grids[slot].block for slot in launcher.slots], None), *numbers]

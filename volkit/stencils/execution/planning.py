@@ -39,6 +39,12 @@ class ProgramPlan:
         shape: Shape = stored_shape(self.program.problem.shape, gaps) if margin == CENTRE else (z, y, x)
         return Storage.empty(runtime, shape, dtype, layout)
 
+    def add_spares(self, runtime: Runtime, grids: dict[int, Storage]) -> None:
+        """Allocates the spare grids whose slots no result has taken."""
+        for number in range(len(self.slots.spares)):
+            if self.slots.count + number not in grids:
+                grids[self.slots.count + number] = self.new_spare(runtime, number)
+
 
 def make_plan(runtime: Runtime, problem: Problem, path: str) -> ProgramPlan:
     """Plans one step on `path`, or on the next path that can run: "image", then "local", then "buffer"."""
