@@ -110,7 +110,8 @@ def test_a_path_that_writes_nothing_cannot_pass_on_anothers_result(device, monke
 
 def test_a_wrong_filter_is_not_timed(device, monkeypatch):
     monkeypatch.setattr(filter_suite.ndimage, "gaussian_filter", lambda data, sigma, **options: data)
-    assert [each.status for each in run("filter", device).results] == ["wrong"] * 2 + ["timed"] * 4
+    results = run("filter", device, quick=True).results
+    assert [each.status for each in results] == ["wrong"] * 2 + ["timed"] * 4 + ["wrong", "timed", "timed"]
 
 
 def test_a_simulation_that_skips_a_step_is_not_timed(device):
@@ -203,6 +204,14 @@ def test_large_scans_are_timed_and_their_pictures_checked(device, monkeypatch):
     }
     assert [each.work[:5] for each in report.results] == ["128^3"] * 3 + ["276^3"] * 3
     assert "For 10 times the voxels" in report.verdicts["large"]
+
+
+def test_the_startup_is_timed_with_an_empty_cache(device):
+    report = run("startup", device, quick=True)
+    assert [(each.by, each.status) for each in report.results] == [
+        (by, "timed") for by in ("empty cache", "warm cache", "mip", "iso", "shadows", "smoothing")
+    ]
+    assert report.verdicts["startup"].startswith("With an empty cache")
 
 
 def test_two_ranks_are_timed_against_one_process(device, monkeypatch):

@@ -17,6 +17,7 @@ from volkit.bench.cases.stencil_case import StencilCase
 from volkit.bench.harness.benchmark import Benchmark, BenchOptions
 from volkit.bench.roofline import multiply_add, plain_march
 from volkit.ndimage.execution import executor
+from volkit.ndimage.filters import call_cache
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.memory import transfers
@@ -91,6 +92,7 @@ def simulations(device, paths):
 def filters(device, paths):
     data = (20 * noise((2, 3, 13))).astype("i2")
     for least, path in [(2**21, each) for each in paths] + [(0, "auto")]:
+        call_cache.clear()
         with mock.patch.object(executor, "MIN_VOXELS_TO_SPECIALISE", least):
             for name, argument in (("median_filter", (2, 3, 2)), ("maximum_filter", 3), ("sobel", 0)):
                 result = getattr(vk.ndimage, name)(data, argument, mode="mirror", path=path, device=device)
@@ -99,6 +101,8 @@ def filters(device, paths):
         for order in ((1, 0, 0), (0, 0, 2)):
             result = vk.ndimage.gaussian_filter(data, 0.6, order, "f4", device=device)
             np.testing.assert_allclose(result, ndimage.gaussian_filter(data, 0.6, order, "f4"), atol=1e-4)
+        result = vk.ndimage.sobel(data, 2, "f4", device=device)
+        np.testing.assert_array_equal(result, ndimage.sobel(data, 2, "f4"))
     assert vk.ndimage.binary_erosion(data, mask=data < 0, device=device).any()
 
 
@@ -117,6 +121,7 @@ def pictures(device, paths):
             assert renderer.render(
                 size=(9, 7), mode=mode, stereo=stereo, step=1, background="transparent"
             ).any()
+    assert renderer.render(size=(3, 2), smooth=1.2, step=2).any()
     # A tiny grid keeps the light volume small, while every optional feature of the ray marcher is on.
     small, everything = blob[:2, 1:3, 10:12].astype("u1"), {"slices": "y", "clips": "z", "overlays": "box"}
     everything |= {"shadows": True, "interpolation": "cubic", "samples": 2, "step": 2}

@@ -4,7 +4,7 @@ The graph says what is computed, but not by which kernels or in how many tiles. 
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -81,16 +81,13 @@ class Pointwise:
 
 @dataclass(frozen=True, eq=False)
 class StencilCall:
-    """An operation that calls a stencil of radius 1 on the step's inputs, followed by `numbers`."""
+    """An operation that calls a stencil on the step's inputs, followed by `arguments`."""
 
     stencil: Stencil
-    numbers: tuple[float, ...]
-    rule: str
-    reach = np.ones(3, np.int64)
-
-    @property
-    def rules(self) -> tuple[str, ...]:
-        return (self.rule,) * 3
+    arguments: tuple[object, ...]
+    rules: tuple[str, ...]
+    cval: float = 0.0
+    reach: NDArray[np.int64] = field(default_factory=lambda: np.ones(3, np.int64))
 
 
 Operation = Window | Pointwise | StencilCall
@@ -150,6 +147,12 @@ def steps_towards(wanted: Iterable[Value]) -> list[Step]:
 def last_uses(steps: Sequence[Step]) -> dict[Value, Step]:
     """Maps each value to the last step that reads or writes it."""
     return {value: step for step in steps for value in (*step.inputs, *step.outputs)}
+
+
+def feeds_only(before: Step, after: Step, last: Mapping[Value, Step], wanted: Sequence[Value]) -> bool:
+    """Returns whether a step's result is the next one's only input, and has no other use."""
+    passed = before.outputs[0]
+    return after.inputs == (passed,) and last[passed] is after and passed not in wanted
 
 
 def peak_bytes(steps: Sequence[Step], given: Iterable[Value], wanted: Iterable[Value]) -> int:

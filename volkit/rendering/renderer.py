@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from typing import Unpack
 
 from volkit import checks
 from volkit.errors import InputError
 from volkit.opencl import field as fields
+from volkit.opencl.devices import selection
 from volkit.opencl.devices.device import Device, DeviceLike, runtime_of
 from volkit.rendering.engine import Engine, EngineSetup
 from volkit.rendering.raycasting.picking import Pick
@@ -307,13 +309,15 @@ def make_engine(
     smooth = checked_smooth((scene.smooth or 0) if scene else smooth)
     skipping = checks.flag("skipping", skipping)
     exact = checks.flag("exact", exact)
+    if isinstance(data, str | os.PathLike):
+        selection.connect_ahead(device)
     given = inputs.gather(data, labels, announces=True).with_gpu_arrays_as_fields(device)
     device, has_fields = fields.common_device(given.fields, device), bool(given.fields)
     setup = EngineSetup(device, path, smooth, skipping, Budget(runtime_of(device).capabilities, memory))
     given = given.aligned(device, setup.budget.room)
     is_filtered = bool(smooth) or (scene is not None and needs_filtering(scene))
     if has_fields or setup.budget.fits(given, setup.wants_image, is_filtered):
-        return ResidentEngine(given, setup)
+        return ResidentEngine(given, setup, scene)
     # Most volumes fit, so the out-of-core engines are imported only when they are needed.
     from volkit.rendering.out_of_core.multiresolution.engine import MultiresolutionEngine
     from volkit.rendering.out_of_core.streaming.engine import StreamingEngine
