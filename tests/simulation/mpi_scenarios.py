@@ -270,6 +270,13 @@ def tiles(folder):
         assert compare(wave, arguments, (20, 9), scattered, boundary=boundary, device=device).fused > 1
 
 
+def tall_parts(folder):
+    """A part has more rows than a pipeline's work-group, and its rim has fewer."""
+    for boundary in ("mirror", "wrap"):
+        options = {"boundary": boundary, "device": gpu_like(), "fuse": 4, "check_finite": True}
+        assert compare(drift, {"u": noise((9, 451, 21)), "k": 0.11}, (8,), **options).fused == 4
+
+
 def fields(folder):
     distributed = vk.Simulation(wave, {"u": noise() - 0.3, "prev": 0, "c2": 0.1}, **SHARED)
     expected = noise() - 0.3

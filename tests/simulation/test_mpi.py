@@ -47,6 +47,10 @@ def test_a_sample_at_constant_offsets_equals_scipy(ranks, tmp_path):
     assert_passes(ranks, "constant_samples", tmp_path)
 
 
+def test_fused_steps_on_tall_parts_give_the_result_of_one_device(tmp_path):
+    assert_passes("131", "tall_parts", tmp_path)
+
+
 def test_a_program_may_finalize_mpi_while_a_simulation_lives(tmp_path):
     assert_passes(2, "own_finalize", tmp_path)
 
