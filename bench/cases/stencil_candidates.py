@@ -165,7 +165,7 @@ class StencilCandidates:
         """Returns a function that runs the naive kernel from one grid to another, on the first planes."""
         case, runtime = self._case, self._runtime
         depth, height, width = case.shape
-        pitch, is_double = fields.storage_of(self._buffers[0][0]).pitch, case.dtype == "float64"
+        plane, is_double = fields.storage_of(self._buffers[0][0]).plane, case.dtype == "float64"
         weights = case.arm if case.footprint == "star" else case.weights.ravel().tolist()
         constants = {
             "ACCESS": f"bench/naive_{'image' if in_images else 'buffer'}_access.cl",
@@ -176,7 +176,7 @@ class StencilCandidates:
             "RADIUS": case.radius,
             "REAL": "double" if is_double else "float",
             "ELEMENT": C_TYPES[case.dtype],
-            "OFFSET": "int" if depth * height * pitch < 2**31 else "long",
+            "OFFSET": "int" if depth * plane[0] * plane[1] < 2**31 else "long",
         }
         table = textwrap.wrap(
             ", ".join(f"{each:.17e}{'' if is_double else 'f'}" for each in weights), break_on_hyphens=False
@@ -188,7 +188,7 @@ class StencilCandidates:
             kernel = runtime.kernel(source, "naive_stencil")
             group = runtime.fit_group(kernel, (32, 8, 1))
             for first, end in pacing.launch_ranges(planes, plane_seconds * planes):
-                arguments = read, written, vector4(case.shape), np.int32(pitch), np.int32(first)
+                arguments = read, written, vector4(case.shape), *map(np.int32, (*plane, first))
                 runtime.launch(
                     kernel, (width, height, end - first), group, arguments, plane_seconds * (end - first)
                 )

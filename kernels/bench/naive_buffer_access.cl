@@ -3,7 +3,7 @@
 #include "common/vectors.cl"
 
 #define FIELDS const __global ELEMENT *restrict source, __global ELEMENT *restrict target
-#define AT(k, j, i) (((OFFSET)(k) * size.y + (j)) * pitch + (i))
+#define AT(k, j, i) (((OFFSET)(k) * height + (j)) * pitch + (i))
 
 #if HALVES
 #define READ(z, y, x) vload_half(0, SPAN(source, AT(z, y, x), 1))

@@ -12,7 +12,7 @@ __constant REAL weights[] = {
     $weights
 };
 
-__kernel void naive_stencil(FIELDS, int4 size, int pitch, int z_first)
+__kernel void naive_stencil(FIELDS, int4 size, int height, int pitch, int z_first)
 {
     const int x = get_global_id(0), y = get_global_id(1), z = z_first + get_global_id(2);
     if (x >= size.x || y >= size.y)

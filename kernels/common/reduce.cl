@@ -1,6 +1,7 @@
 // Reduces a field to its minimum, maximum, sum or norm, or two fields to their dot product. The host finishes.
 // The rows are cut into vectors of LANES voxels. A group takes a span of those, in which its items take turns.
 // An item reduces a BATCH of vectors by itself first. That keeps several loads under way, and the rounding of long sums small.
+// With SKIPS_ROWS, a group has one item, and each plane may be followed by `spare` rows.
 // With IN_GROUPS, a group of at most that many items gives one partial result, and otherwise each item gives one.
 
 #include "common/vectors.cl"
@@ -28,7 +29,7 @@ DEFINE_READ(read_other, OTHER_ELEMENT, OTHER_VECTOR, OTHER_HALVES)
 
 __kernel FLATTEN void reduce(
     const __global ELEMENT *field, const __global OTHER_ELEMENT *other, __global TOTAL *partials,
-    long first_row, long end_row, int width, int pitch, int other_pitch, int batches)
+    long first_row, long end_row, int height, int width, int pitch, int spare, int other_pitch, int other_spare, int batches)
 {
     const int item = get_local_id(0), items = get_local_size(0), across = (width + LANES - 1) / LANES;
     const long first = (long)get_group_id(0) * batches * BATCH * items + item;
@@ -36,6 +37,7 @@ __kernel FLATTEN void reduce(
     const int row_step = items / across, column_step = items % across;
     long row = first_row + first / across;
     int column = first % across;
+    long plane = SKIPS_ROWS ? row / height : 0, next_plane_row = (plane + 1) * height;
 
     TOTAL total = IDENTITY;
     for (int batch = 0; batch < batches; batch++) {
@@ -45,13 +47,15 @@ __kernel FLATTEN void reduce(
             // Beyond the last row it reads that one again, since a branch would hold up the later loads.
             const long from_row = row < end_row ? row : end_row - 1;
             const int x = column * LANES, inside = row < end_row ? width - x : 0;
+            if (SKIPS_ROWS && from_row == next_plane_row)
+                plane++, next_plane_row += height;
             TOTAL values[LANES];
-            read_field(values, field, from_row * pitch + x);
+            read_field(values, field, (from_row + plane * spare) * pitch + x);
 #if defined(NORM)
             EACH_LANE values[lane] *= values[lane];
 #elif defined(DOT)
             TOTAL others[LANES];
-            read_other(others, other, from_row * other_pitch + x);
+            read_other(others, other, (from_row + plane * other_spare) * other_pitch + x);
             EACH_LANE values[lane] *= others[lane];
 #endif
             EACH_LANE {

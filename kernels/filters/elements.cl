@@ -7,8 +7,8 @@
 enum { BOOL, U8, I8, U16, I16, U32, I32, U64, I64, F16, F32, F64 };
 
 // `last` is where a row's last vector starts. In a row without padding it overlaps the one before.
-typedef struct { int nx, ny, nz, pitch, type, last; } GridLayout;
-#define ROW(layout, z, y) (((long)(z) * (layout).ny + (y)) * (layout).pitch)
+typedef struct { int nx, ny, nz, pitch, height, type, last; } GridLayout;
+#define ROW(layout, z, y) (((long)(z) * (layout).height + (y)) * (layout).pitch)
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)

@@ -10,12 +10,12 @@ typedef REAL real;
 typedef VECTOR vec;
 
 // `row` is the length of a row of `axes`, in which x comes first, and y and z start at `y` and `z`.
-typedef struct { int nx, ny, nz, pitch, row, y, z; } Level;
+typedef struct { int nx, ny, nz, pitch, height, row, y, z; } Level;
 #define LEVEL(name) int8 name##_numbers
 #define UNPACK(name) \
-    const Level name = {name##_numbers.s0, name##_numbers.s1, name##_numbers.s2, name##_numbers.s3, name##_numbers.s4, name##_numbers.s5, name##_numbers.s6}
+    const Level name = {name##_numbers.s0, name##_numbers.s1, name##_numbers.s2, name##_numbers.s3, name##_numbers.s4, name##_numbers.s5, name##_numbers.s6, name##_numbers.s7}
 
-#define ROW_AT(grid, z, y) (((size_t)(z) * grid.ny + (y)) * grid.pitch)
+#define ROW_AT(grid, z, y) (((size_t)(z) * grid.height + (y)) * grid.pitch)
 #define LOAD(buffer, at) (*(const __global vec *)SPAN(buffer, at, LANES))
 #define STORE(buffer, at, value) *(__global vec *)SPAN(buffer, at, LANES) = (value)
 #define ALONG_X(which) LOAD(axes, (which) * level.row + x)
@@ -200,11 +200,12 @@ __kernel FLATTEN void add_constant(LEVEL(level), __global real *restrict u, real
 __kernel void solve_directly(LEVEL(level), const __global real *restrict inverse, const __global real *restrict f, __global real *restrict u)
 {
     UNPACK(level);
+#define CELL_AT(i) (ROW_AT(level, (i) / level.nx / level.ny, (i) / level.nx % level.ny) + (i) % level.nx)
     const int cell = get_global_id(0), cells = level.nz * level.ny * level.nx;
     if (cell >= cells)
         return;
     real total = 0;
     for (int other = 0; other < cells; other++)
-        total += inverse[cell * cells + other] * f[other / level.nx * level.pitch + other % level.nx];
-    u[cell / level.nx * level.pitch + cell % level.nx] = total;
+        total += inverse[cell * cells + other] * f[CELL_AT(other)];
+    u[CELL_AT(cell)] = total;
 }

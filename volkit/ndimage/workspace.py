@@ -19,7 +19,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
 from volkit.opencl.field import Field
 from volkit.opencl.voxels import reductions
-from volkit.opencl.voxels.storage import MemoryLayout, Storage, pitch_of
+from volkit.opencl.voxels.storage import MemoryLayout, Storage, stored_plane
 from volkit.opencl.voxels.zero_copy import ZeroCopy
 
 SUM_ONLY = RunningSum()  # the target of a value of which only the sum is wanted
@@ -105,7 +105,7 @@ class Workspace:
     def _fits(self, peak_bytes: int, widest: int) -> bool:
         """Returns whether the device holds `peak_bytes` a voxel in all, and `widest` in one allocation."""
         capabilities = self._runtime.capabilities
-        voxels = math.prod(self._shape[:2]) * pitch_of(self._shape[2], MemoryLayout.PADDED, capabilities)
+        voxels = self._shape[0] * math.prod(stored_plane(self._shape, MemoryLayout.PADDED, capabilities))
         return voxels * widest <= capabilities.max_alloc and voxels * peak_bytes <= self._budget
 
     def _as_field(self, grid: GridData, value: Value) -> Field:

@@ -241,7 +241,7 @@ class Field(ArrayProtocol):
             target = Storage.empty(target.runtime, grid, self.dtype, MemoryLayout.PADDED)
         if source is None:
             values = np.asarray(voxels).reshape(grid)
-            target.runtime.transfers.upload(target.block, values, self.dtype, target.pitch)
+            target.runtime.transfers.upload(target.block, values, self.dtype, target.plane)
         elif source.block.handle != target.block.handle:
             target.fill_from(source)
         state.adopt(target)
@@ -711,14 +711,14 @@ def dense_field(array: np.ndarray, device: Device) -> Field:
 def upload(runtime: Runtime, array: np.ndarray, dtype: np.dtype) -> Storage:
     """Uploads an array to new padded storage, cast to `dtype` as by `astype`."""
     storage = Storage.empty(runtime, checked_shape(array.shape), dtype, MemoryLayout.PADDED)
-    runtime.transfers.upload(storage.block, array, dtype, storage.pitch)
+    runtime.transfers.upload(storage.block, array, dtype, storage.plane)
     return storage
 
 
 def download(storage: Storage, out: np.ndarray) -> None:
     """Copies storage of any layout into `out`, and waits for that."""
     storage = storage.as_buffer()
-    storage.runtime.transfers.download(storage.block, out, storage.dtype, storage.pitch)
+    storage.runtime.transfers.download(storage.block, out, storage.dtype, storage.plane)
 
 
 def storage_of(field: Field) -> Storage:

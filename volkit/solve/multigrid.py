@@ -17,7 +17,7 @@ from volkit.errors import ConvergenceError, InputError
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.programs.compiler import Kernel
-from volkit.opencl.voxels.storage import C_TYPES, ROW_MULTIPLE, MemoryLayout, Storage, pitch_of
+from volkit.opencl.voxels.storage import C_TYPES, ROW_MULTIPLE, MemoryLayout, Storage, stored_plane
 from volkit.rounding import divide_up, round_up
 from volkit.solve.axes import Axis
 
@@ -160,9 +160,9 @@ class _Hierarchy:
         self, axes: list[Axis], table: np.ndarray, layout: list[int], weights: list[np.generic]
     ) -> _Level:
         nz, ny, nx = shape = len(axes[0]), len(axes[1]), len(axes[2])
-        pitch = pitch_of(nx, MemoryLayout.PADDED, self.runtime.capabilities)
+        height, pitch = stored_plane(shape, MemoryLayout.PADDED, self.runtime.capabilities)
         grids = [self.new_grid(shape) for _ in range(3 * (math.prod(shape) <= _MAX_KEPT_VOXELS))]
-        numbers = np.array([nx, ny, nz, pitch, *layout, 0], np.int32)
+        numbers = np.array([nx, ny, nz, pitch, height, *layout], np.int32)
         return _Level(shape, numbers, self.runtime.upload(table.astype(self.real)), weights, grids)
 
     def new_grid(self, shape: Shape) -> Block:

@@ -108,7 +108,9 @@ def last_vector(grid: Slot) -> int:
 
 def grid_layout(grid: Slot) -> NDArray[np.int32]:
     """Returns the `GridLayout` argument that describes a grid to a kernel."""
-    return np.array([*grid.shape[::-1], grid.pitch, type_code(grid.dtype), last_vector(grid)], np.int32)
+    return np.array(
+        [*grid.shape[::-1], grid.pitch, grid.height, type_code(grid.dtype), last_vector(grid)], np.int32
+    )
 
 
 def rule_code(rule: str) -> int:

@@ -13,7 +13,7 @@ from volkit.checks import Shape
 from volkit.opencl.devices.runtime import Runtime
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.programs.compiler import Kernel
-from volkit.opencl.voxels.storage import MemoryLayout, Storage, pitch_of
+from volkit.opencl.voxels.storage import MemoryLayout, Storage, height_of, pitch_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,11 @@ class Slot:
     def pitch(self) -> int:
         """The distance between rows, in voxels."""
         return pitch_of(self.shape[2], self.layout, self.runtime.capabilities)
+
+    @property
+    def height(self) -> int:
+        """The distance between planes, in rows."""
+        return height_of(self.shape[1], self.layout, self.runtime.capabilities)
 
 
 Grids = dict[Slot, Storage]

@@ -81,7 +81,7 @@ def _core_shape(
     """
     limit = min(capabilities.max_alloc, capabilities.memory // 16, 2 * _GPU_BOX_BYTES)
     budget = min(_CPU_BOX_BYTES if capabilities.is_cpu else _GPU_BOX_BYTES, limit)
-    units, row_padding = (1, 1, CPU_LANES), np.array([0, 0, 2 * CPU_LANES])
+    units, row_padding = (1, 1, CPU_LANES), np.array([0, capabilities.is_cpu, 2 * CPU_LANES])
 
     def fits(core: list[int]) -> bool:
         held = np.prod(core + halo + row_padding)

@@ -10,15 +10,16 @@ from typing import NamedTuple
 from volkit import boxes
 from volkit.checks import Shape
 from volkit.ndimage.execution.windows import CUT_COSTS
+from volkit.opencl.voxels.storage import ROUND_HEIGHT
 from volkit.rounding import divide_up
 
 _ROW_PADDING = 16  # the voxels that a row may gain on the device
 
 
 def voxels_held(shape: Shape, core: Sequence[int], reach: Sequence[int]) -> int:
-    """Returns the most voxels that a tile takes on the device, with its halo and padded rows."""
+    """Returns the most voxels that a tile takes on the device, with its halo and its padding."""
     z, y, x = (min(own + 2 * halo, size) for size, own, halo in zip(shape, core, reach, strict=True))
-    return z * y * (x + _ROW_PADDING)
+    return z * (y + (y >= ROUND_HEIGHT)) * (x + _ROW_PADDING)
 
 
 def useful_share(shape: Shape, core: Sequence[int] | None, reach: Sequence[int]) -> float:

@@ -160,7 +160,7 @@ class Runtime:
     def upload(self, array: np.ndarray) -> Block:
         """Returns a new buffer that holds a small array, such as a table."""
         block = self.allocator.buffer(array.nbytes)
-        self.transfers.upload(block, array.reshape(1, 1, -1), array.dtype, array.size)
+        self.transfers.upload(block, array.reshape(1, 1, -1), array.dtype, (1, array.size))
         return block
 
     def to_image(self, block: Block, texels: Shape, channels: str, texel_type: str) -> Block:

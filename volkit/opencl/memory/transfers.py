@@ -1,4 +1,4 @@
-"""Transfers voxels between arrays of any layout and buffers whose rows are `pitch` elements apart.
+"""Transfers voxels between arrays of any layout and buffers that give each plane the shape `plane`.
 
 A CPU's buffers are mapped directly. Other devices get double buffering: the host fills or empties one pinned
 chunk while the other is on the bus. That same host copy converts byte order, strides and padding.
@@ -18,21 +18,24 @@ from volkit.opencl.memory.allocator import Block, MemoryObject
 from volkit.opencl.memory.host_copy import THREADS, copy
 from volkit.opencl.memory.pinned import PinnedPool, pinned_bytes
 
+Plane = tuple[int, int]  # rows and columns, with their padding
+
 _MIN_CHUNK_BYTES, _MAX_CHUNK_BYTES = 8 << 20, THREADS * 16 << 20
 
 
-def _chunks(array: np.ndarray, pitch: int, limit: int) -> Iterator[tuple[np.ndarray, int, tuple[int, ...]]]:
+def _chunks(array: np.ndarray, plane: Plane, limit: int) -> Iterator[tuple[np.ndarray, int, tuple[int, ...]]]:
     """Cuts `array` into parts that take at most `limit` elements of the buffer each.
 
     Yields each part with its offset and its padded shape in the buffer.
     """
-    depth, height, width = array.shape
+    (depth, used, width), (height, pitch) = array.shape, plane
     planes, rows, columns = max(limit // (height * pitch), 1), max(limit // pitch, 1), min(limit, pitch)
     for z in range(0, depth, planes):
-        for y in range(0, height, rows):
+        for y in range(0, used, rows):
             for x in range(0, width, columns):
                 part = array[z : z + planes, y : y + rows, x : x + columns]
-                yield part, (z * height + y) * pitch + x, (*part.shape[:2], min(columns, pitch - x))
+                padded = len(part), min(rows, height - y), min(columns, pitch - x)
+                yield part, (z * height + y) * pitch + x, padded
 
 
 class Transfers:
@@ -49,33 +52,33 @@ class Transfers:
         self._pinned_pool = PinnedPool(queue)
         self._lock = threading.Lock()
 
-    def upload(self, block: Block, array: np.ndarray, dtype: np.dtype, pitch: int) -> None:
+    def upload(self, block: Block, array: np.ndarray, dtype: np.dtype, plane: Plane) -> None:
         """Copies `array` to a buffer of `dtype`.
 
         It returns once the array is read, and the buffer may be filled later.
         """
         if self._maps_directly:
-            mapped, mapping = self._map(block, array, dtype, pitch, cl.map_flags.WRITE)
+            mapped, mapping = self._map(block, array, dtype, plane, cl.map_flags.WRITE)
             with mapping:
-                copy(mapped[..., : array.shape[2]], array)
+                copy(_unpadded(mapped, array), array)
             return
         with self._lock:
-            for part, offset, shape in _chunks(array, pitch, self._reserve_chunks(array, dtype)):
+            for part, offset, shape in _chunks(array, plane, self._reserve_chunks(array, dtype)):
                 staged = self._next_pinned(shape, dtype)
-                copy(staged[..., : part.shape[2]], part)
+                copy(_unpadded(staged, part), part)
                 self._start_copy(block.handle, staged, dst_offset=offset * dtype.itemsize)
 
-    def download(self, block: Block, out: np.ndarray, dtype: np.dtype, pitch: int) -> None:
+    def download(self, block: Block, out: np.ndarray, dtype: np.dtype, plane: Plane) -> None:
         """Copies a buffer of `dtype` to `out`, and waits for that."""
         if self._maps_directly:
-            mapped, mapping = self._map(block, out, dtype, pitch, cl.map_flags.READ)
+            mapped, mapping = self._map(block, out, dtype, plane, cl.map_flags.READ)
             with mapping:
-                copy(out, mapped[..., : out.shape[2]])
+                copy(out, _unpadded(mapped, out))
             return
         self._pacer.drain()
         with self._lock:
             arriving: list[tuple[cl.Event, np.ndarray, np.ndarray]] = []
-            for part, offset, shape in _chunks(out, pitch, self._reserve_chunks(out, dtype)):
+            for part, offset, shape in _chunks(out, plane, self._reserve_chunks(out, dtype)):
                 staged = self._next_pinned(shape, dtype)
                 event = self._start_copy(staged, block.handle, src_offset=offset * dtype.itemsize)
                 arriving.append((event, staged, part))
@@ -95,7 +98,7 @@ class Transfers:
         out = None if self._maps_directly else self._pinned_pool.acquire(count)
         if out is None:
             fetched = np.empty(count, np.uint8)
-            self.download(block, fetched[None, None], fetched.dtype, count)
+            self.download(block, fetched[None, None], fetched.dtype, (1, count))
             return lambda: fetched
         # No single wait may cover much work. A blocking copy could keep other threads from queueing.
         self._pacer.drain()
@@ -108,12 +111,12 @@ class Transfers:
         return arrived
 
     def _map(
-        self, block: Block, array: np.ndarray, dtype: np.dtype, pitch: int, flags: int
+        self, block: Block, array: np.ndarray, dtype: np.dtype, plane: Plane, flags: int
     ) -> tuple[np.ndarray, cl.MemoryMap]:
-        """Maps a buffer as `array`'s shape with padded rows. Leaving the returned mapping unmaps it."""
+        """Maps a buffer as `array`'s shape with its padding. Leaving the returned mapping unmaps it."""
         self._pacer.drain()
         # PoCL's blocking map waits for an empty queue, which another thread may never allow.
-        shape = (*array.shape[:2], pitch)
+        shape = (len(array), *plane)
         mapped, event = enqueue(
             cl.enqueue_map_buffer, self._queue, block.handle, flags, 0, shape, dtype, is_blocking=False
         )
@@ -149,7 +152,11 @@ class Transfers:
         return event
 
 
+def _unpadded(padded: np.ndarray, like: np.ndarray) -> np.ndarray:
+    return padded[:, : like.shape[1], : like.shape[2]]
+
+
 def _unpack(event: cl.Event, staged: np.ndarray, part: np.ndarray) -> None:
     """Waits for a chunk to arrive, and copies it to `part` without its padding."""
     event.wait()
-    copy(part, staged[..., : part.shape[2]])
+    copy(part, _unpadded(staged, part))

@@ -29,7 +29,7 @@ class Strided(NamedTuple):
     def of(cls, storage: Storage) -> "Strided":
         """Describes a storage, or a copy of it if it is an image."""
         storage = storage.as_buffer()
-        return cls(storage.block, storage.dtype.name, (storage.shape[1] * storage.pitch, storage.pitch, 1))
+        return cls(storage.block, storage.dtype.name, (storage.height * storage.pitch, storage.pitch, 1))
 
 
 def cast(storage: Storage, dtype: np.dtype) -> Storage:
@@ -43,8 +43,8 @@ def cast(storage: Storage, dtype: np.dtype) -> Storage:
         return result
     # Such a device can hold float64, but only the host can compute with it.
     storage, values = storage.as_buffer(), np.empty(storage.shape, storage.dtype)
-    runtime.transfers.download(storage.block, values, storage.dtype, storage.pitch)
-    runtime.transfers.upload(result.block, values, dtype, result.pitch)
+    runtime.transfers.download(storage.block, values, storage.dtype, storage.plane)
+    runtime.transfers.upload(result.block, values, dtype, result.plane)
     return result
 
 

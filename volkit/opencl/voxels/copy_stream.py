@@ -29,7 +29,7 @@ class CopyStream:
         """Fills each target from an array of any layout, and waits for that. No kernel may be using them."""
         with driver_errors():
             for target, array in zip(targets, arrays, strict=True):
-                self._transfers.upload(target.block, array, target.dtype, target.pitch)
+                self._transfers.upload(target.block, array, target.dtype, target.plane)
             self._pacer.finish()
 
     def download(self, sources: list[Storage]) -> list[np.ndarray]:
@@ -38,7 +38,7 @@ class CopyStream:
         arrays = [np.empty(source.shape, source.dtype) for source in sources]
         with driver_errors():
             for source, array in zip(sources, arrays, strict=True):
-                self._transfers.download(source.block, array, source.dtype, source.pitch)
+                self._transfers.download(source.block, array, source.dtype, source.plane)
             self._pacer.finish()
         return arrays
 

@@ -123,16 +123,16 @@ def _copy(packed: PackedBox, buffer: Block, packs: bool) -> None:
         _copy_by_way_of_texels(packed, buffer, packs)
         return
     runtime, itemsize = grid.runtime, grid.dtype.itemsize
-    first, row, pitch = x.start * itemsize, len(x) * itemsize, grid.pitch * itemsize
+    first, row, (pitch, plane) = x.start * itemsize, len(x) * itemsize, grid.byte_pitches
     if row < _SHORT_ROW_BYTES and itemsize >= 4 and not runtime.capabilities.is_cpu:
         # With NVIDIA's own copy of such short rows, an exchange takes twice as long.
         kernel = runtime.kernel(kernels.source("simulation/halo.cl"), "copy_box")
-        start = (z.start * grid.shape[1] + y.start) * pitch + first
-        place = np.array([start, pitch, pitch * grid.shape[1], offset], np.int64) // 4
+        start = z.start * plane + y.start * pitch + first
+        place = np.array([start, pitch, plane, offset], np.int64) // 4
         sizes = np.array([row // 4, len(y), len(z), packs], np.int32)
         runtime.launch_1d(kernel, row // 4 * len(y) * len(z), [grid.block, buffer, place, sizes])
         return
-    in_grid = grid.block, (first, y.start, z.start), (pitch, pitch * grid.shape[1])
+    in_grid = grid.block, (first, y.start, z.start), (pitch, plane)
     in_buffer = buffer, (offset, 0, 0), (row, row * len(y))
     (target, to, target_pitches), (source, origin, pitches) = (in_buffer, in_grid)[:: 1 if packs else -1]
     copy_box(runtime.queue, target, source, origin, (row, len(y), len(z)), (target_pitches, pitches), to)

@@ -114,7 +114,7 @@ class HostLoan(Loan):
 
     def write(self, source: Storage) -> None:
         source, values = source.as_buffer(), np.ndarray(source.shape, source.dtype, self._bytes)
-        source.runtime.transfers.download(source.block, values, source.dtype, source.pitch)
+        source.runtime.transfers.download(source.block, values, source.dtype, source.plane)
 
     def end(self) -> None:
         self._unmap()

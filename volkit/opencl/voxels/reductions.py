@@ -22,10 +22,11 @@ _GROUPS_PER_UNIT = 8
 
 
 class _Rows(NamedTuple):
-    """The type of a grid's voxels, and the distance between its rows."""
+    """The type of a grid's voxels, the distance between its rows, and the spare rows after each plane."""
 
     dtype: np.dtype
     pitch: int
+    spare: int
 
 
 class _Launch(NamedTuple):
@@ -61,9 +62,8 @@ def start(
     runtime, (depth, height, width) = storage.runtime, storage.shape
     planes = planes or range(depth)
     rows = range(planes.start * height, planes.stop * height)
-    launch = _launch_for(
-        runtime, operation, rows, width, _Rows(storage.dtype, storage.pitch), _Rows(other.dtype, other.pitch)
-    )
+    first, second = (_Rows(each.dtype, each.pitch, each.height - height) for each in (storage, other))
+    launch = _launch_for(runtime, operation, rows, height, width, first, second)
     block = runtime.allocator.buffer(launch.partials * launch.total_dtype.itemsize)
     arguments = [storage.block, other.block, block, *launch.sizes]
     runtime.launch_groups(launch.kernel, launch.items, launch.group, arguments, 0.0)
@@ -109,7 +109,7 @@ def _identity(operation: str, dtype: np.dtype) -> str:
 
 @lru_cache(256)
 def _launch_for(
-    runtime: Runtime, operation: str, rows: range, width: int, first: _Rows, second: _Rows
+    runtime: Runtime, operation: str, rows: range, height: int, width: int, first: _Rows, second: _Rows
 ) -> _Launch:
     capabilities = runtime.capabilities
     if np.float64 in (first.dtype, second.dtype) and not capabilities.fp64:
@@ -129,6 +129,7 @@ def _launch_for(
         "USES_FP64": total_dtype == np.float64,
         "LANES": lanes,
         "BATCH": batch,
+        "SKIPS_ROWS": capabilities.is_cpu,
         "IN_GROUPS": _GPU_GROUP * in_groups,
     }
     for prefix, dtype in (("", first.dtype), ("OTHER_", second.dtype)):
@@ -150,6 +151,6 @@ def _launch_for(
     sizes = (
         np.int64(rows.start),
         np.int64(rows.stop),
-        *map(np.int32, (width, first.pitch, second.pitch, batches)),
+        *map(np.int32, (height, width, *first[1:], *second[1:], batches)),
     )
     return _Launch(kernel, (groups * group,), (group,), sizes, groups * per_group, total_dtype)

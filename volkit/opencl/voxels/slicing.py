@@ -68,8 +68,8 @@ def _download_box(storage: Storage, planes: range, rows: range, columns: range) 
     else:
         origin = (first * itemsize, rows.start, planes.start)
         region = (width * itemsize, len(rows), len(planes))
-        row, source_row = width * itemsize, storage.pitch * itemsize
-        pitches = (row, row * len(rows)), (source_row, source_row * storage.shape[1])
+        row = width * itemsize
+        pitches = (row, row * len(rows)), storage.byte_pitches
         copy_box(runtime.queue, block, storage.block, origin, region, pitches)
-    runtime.transfers.download(block, box, storage.dtype, width)
+    runtime.transfers.download(block, box, storage.dtype, (len(rows), width))
     return box[..., columns.start - first :][..., : len(columns)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from volkit.opencl.memory.allocator import Block, copy_box
 from volkit.rounding import round_up
 
 ROW_MULTIPLE = 8
-ROUND_PITCH = 64
+ROUND_PITCH, ROUND_HEIGHT = 64, 8
 WIDE_ROW, WIDE_ROW_MULTIPLE = 512, 32
 
 _TEXEL_TYPES = {
@@ -65,6 +66,17 @@ def pitch_of(width: int, layout: MemoryLayout, capabilities: Capabilities) -> in
     return pitch + ROW_MULTIPLE * (capabilities.is_cpu and pitch % ROUND_PITCH == 0)
 
 
+def height_of(rows: int, layout: MemoryLayout, capabilities: Capabilities) -> int:
+    """Returns the distance between planes, in rows, for a grid that has so many."""
+    # With a round number of rows, a voxel's neighbours along z would compete for a few sets of a CPU's cache.
+    return rows + (layout is MemoryLayout.PADDED and capabilities.is_cpu and rows % ROUND_HEIGHT == 0)
+
+
+def stored_plane(shape: Shape, layout: MemoryLayout, capabilities: Capabilities) -> tuple[int, int]:
+    """Returns the rows and columns that a grid's plane takes in memory, with its padding."""
+    return height_of(shape[1], layout, capabilities), pitch_of(shape[2], layout, capabilities)
+
+
 def vector4(shape: Sequence[int]) -> NDArray[np.int32]:
     """Converts (z, y, x) to the int4 (x, y, z, 0) that kernels take."""
     return np.array([*shape[::-1], 0], np.int32)
@@ -99,9 +111,10 @@ class Storage:
         if layout is MemoryLayout.IMAGE:
             block = runtime.allocator.image(_texels(runtime, shape), "RGBA", _TEXEL_TYPES[dtype.name])
         else:
-            row = pitch_of(shape[2], layout, runtime.capabilities) * dtype.itemsize
-            block = runtime.allocator.buffer(shape[0] * shape[1] * row)
-            block.strides = shape[1] * row, row, dtype.itemsize
+            height, pitch = stored_plane(shape, layout, runtime.capabilities)
+            row = pitch * dtype.itemsize
+            block = runtime.allocator.buffer(shape[0] * height * row)
+            block.strides = height * row, row, dtype.itemsize
         return cls(runtime, block, shape, dtype, layout)
 
     @classmethod
@@ -116,12 +129,28 @@ class Storage:
         """The distance between rows, in voxels."""
         return pitch_of(self.shape[2], self.layout, self.runtime.capabilities)
 
+    @property
+    def height(self) -> int:
+        """The distance between planes, in rows."""
+        return height_of(self.shape[1], self.layout, self.runtime.capabilities)
+
+    @property
+    def plane(self) -> tuple[int, int]:
+        """The `height` and the `pitch`."""
+        return stored_plane(self.shape, self.layout, self.runtime.capabilities)
+
+    @property
+    def byte_pitches(self) -> tuple[int, int]:
+        """The distances between rows and between planes, in bytes."""
+        row = self.pitch * self.dtype.itemsize
+        return row, row * self.height
+
     def to(self, layout: MemoryLayout) -> "Storage":
         """Returns these voxels in `layout`: in the same memory if that already fits, and else as a copy."""
         if layout is self.layout:
             return self
-        pitch = pitch_of(self.shape[2], layout, self.runtime.capabilities)
-        if MemoryLayout.IMAGE in (layout, self.layout) or pitch != self.pitch:
+        plane = stored_plane(self.shape, layout, self.runtime.capabilities)
+        if MemoryLayout.IMAGE in (layout, self.layout) or plane != self.plane:
             return self.copy(layout)
         return Storage(self.runtime, self.block, self.shape, self.dtype, layout)
 
@@ -136,25 +165,27 @@ class Storage:
 
     def fill_from(self, source: "Storage") -> None:
         """Queues a copy from a grid of the same shape and dtype, in any layout."""
-        depth, height, width = self.shape
-        itemsize = self.dtype.itemsize
-        origin, texels = (0, 0, 0), (self.pitch // 4, height, depth)
-        arguments: dict[str, object]
-        if self.pitch != source.pitch:
-            if MemoryLayout.IMAGE in (self.layout, source.layout):
-                self.fill_from(source.copy(MemoryLayout.PADDED))
-                return
-            region, pitches = (width * itemsize, depth * height, 1), (self.pitch, source.pitch)
-            rows = tuple((pitch * itemsize, 0) for pitch in pitches)
-            copy_box(self.runtime.queue, self.block, source.block, origin, region, rows)
-            return
-        if self.layout is source.layout is MemoryLayout.IMAGE:
-            arguments = {"src_origin": origin, "dest_origin": origin, "region": texels}
-        elif MemoryLayout.IMAGE in (self.layout, source.layout):
-            arguments = {"offset": 0, "origin": origin, "region": texels}
+        (depth, height, width), origin = self.shape, (0, 0, 0)
+        copy = partial(enqueue, cl.enqueue_copy, self.runtime.queue, self.block.handle, source.block.handle)
+        buffers = [each for each in (self, source) if each.layout is not MemoryLayout.IMAGE]
+        if not buffers:
+            copy(src_origin=origin, dest_origin=origin, region=(self.pitch // 4, height, depth))
+        elif len(buffers) == 2 and self.plane == source.plane:
+            copy(byte_count=depth * self.byte_pitches[1])
+        elif len(buffers) == 2:
+            region, pitches = (
+                (width * self.dtype.itemsize, height, depth),
+                (self.byte_pitches, source.byte_pitches),
+            )
+            copy_box(self.runtime.queue, self.block, source.block, origin, region, pitches)
+        elif self.pitch != source.pitch:
+            self.fill_from(source.copy(MemoryLayout.PADDED))
         else:
-            arguments = {"byte_count": depth * height * self.pitch * itemsize}
-        enqueue(cl.enqueue_copy, self.runtime.queue, self.block.handle, source.block.handle, **arguments)
+            # A copy between an image and a buffer cannot skip the padding between planes.
+            planes = depth if self.height == source.height else 1
+            for z in range(0, depth, planes):
+                offset = z * buffers[0].byte_pitches[1]
+                copy(offset=offset, origin=(0, 0, z), region=(self.pitch // 4, height, planes))
 
     def to_filtered_image(self, texel_type: str) -> Block:
         """Returns a copy as a one-channel image of exactly this shape, for hardware interpolation."""

@@ -296,7 +296,7 @@ class PointTransfer(StepHook):
         kernel = quad_kernel(
             storage, "simulation/sources_and_receivers.cl", "transfer_points", stage, self._real
         )
-        sizes = map(np.int32, (storage.shape[1], storage.pitch, self._count))
+        sizes = map(np.int32, (*storage.plane, self._count))
         arguments = [
             np.uint32(0),
             np.zeros(4, np.int32),
@@ -335,7 +335,7 @@ class Injection(PointTransfer):
         if step not in self._window or step + count > self._window.stop:
             self._window = range(step, step + self._capacity)
             part = self._signal[step : self._window.stop].reshape(1, 1, -1)
-            self._runtime.transfers.upload(self._values, part, self._real, part.size)
+            self._runtime.transfers.upload(self._values, part, self._real, (1, part.size))
         return count <= self._capacity
 
     def apply(self, slots: Sequence[Storage], step: int, box: Box | None = None) -> None:

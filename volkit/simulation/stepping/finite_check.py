@@ -47,5 +47,5 @@ class FiniteCheck:
         if step_numbers.min() == _NO_BAD_STEP:
             return None
         failure = first + int(step_numbers.min()), int(step_numbers.argmin())
-        self._runtime.transfers.upload(self._block, self._clean, self._clean.dtype, self._clean.size)
+        self._runtime.transfers.upload(self._block, self._clean, self._clean.dtype, (1, self._clean.size))
         return failure

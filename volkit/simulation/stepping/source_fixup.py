@@ -60,7 +60,6 @@ def is_worthwhile(by_step: list[list[Box]], shape: Shape) -> bool:
 def copy_rows(target: Storage, source: Storage, box: Box) -> None:
     """Copies a box of whole rows to the same place in another grid."""
     z, y = box
-    row = source.pitch * source.dtype.itemsize
-    pitches, origin = ((row, row * source.shape[1]),) * 2, (0, y.start, z.start)
-    region = row, len(y), len(z)
+    pitches, origin = (source.byte_pitches,) * 2, (0, y.start, z.start)
+    region = source.byte_pitches[0], len(y), len(z)
     copy_box(source.runtime.queue, target.block, source.block, origin, region, pitches, target_origin=origin)

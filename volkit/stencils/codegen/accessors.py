@@ -11,6 +11,7 @@ import numpy as np
 
 from volkit.opencl.voxels.storage import (
     C_TYPES,
+    ROUND_HEIGHT,
     ROUND_PITCH,
     ROW_MULTIPLE,
     WIDE_ROW,
@@ -22,10 +23,11 @@ from volkit.stencils.graph.specification import Operand, Specification, gap_unit
 
 SCALARS = {"f": "real", "i": "long", "u": "ulong"}  # the C type of a number of each kind
 
-# These expressions for a row's padded length must agree with `pitch_of`.
+# These expressions for a row's padded length and a plane's padded height must agree with `stored_plane`.
 _CPU_PITCH = (
     f"(ROUNDED(nx, {ROW_MULTIPLE}) + (ROUNDED(nx, {ROW_MULTIPLE}) % {ROUND_PITCH} ? 0 : {ROW_MULTIPLE}))"
 )
+_CPU_HEIGHT = f"((ny) + ((ny) % {ROUND_HEIGHT} == 0))"
 _GPU_PITCH = f"ROUNDED(nx, (nx) > {WIDE_ROW} ? {WIDE_ROW_MULTIPLE} : {ROW_MULTIPLE})"
 
 
@@ -36,6 +38,7 @@ def type_definitions(spec: Specification, lanes: int) -> list[str]:
     lines = [
         f"#define LANES {lanes}",
         f"#define PADDED(nx) {_CPU_PITCH if spec.cpu_pitch else _GPU_PITCH}",
+        f"#define PADDED_HEIGHT(ny) {_CPU_HEIGHT if spec.cpu_pitch else '(ny)'}",
         *(f"#define to_{name}(value) {converted(each, lanes, 'value')}" for name, each in vectors.items()),
         *(
             f"#define saturated_{name} convert_{vector_of(vectors[name], lanes)}_sat"
@@ -221,8 +224,12 @@ def _offset(field: Operand, names: Sequence[str] = "zyx") -> str:
         f"{size} - {_skipped(field, axis)}" if field.gaps[axis] else size
         for axis, size in ((1, height), (2, width))
     )
-    pitch = width if field.layout is MemoryLayout.DENSE else f"PADDED({width})"
-    return f"AT({', '.join(_coordinates(field, names))}, {height}, {pitch})"
+    plane = (
+        f"{height}, {width}"
+        if field.layout is MemoryLayout.DENSE
+        else f"PADDED_HEIGHT({height}), PADDED({width})"
+    )
+    return f"AT({', '.join(_coordinates(field, names))}, {plane})"
 
 
 def _texel(field: Operand) -> tuple[str, str]:

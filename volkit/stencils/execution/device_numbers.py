@@ -91,7 +91,7 @@ class DeviceNumbers:
             for number, parts in enumerate(zip(*allgather(own), strict=True)):
                 operation, kind, _ = each.reductions[number]
                 joined[number, 0] = self._to_bits(_COMBINE[operation].reduce(np.array(parts)), kind)
-        self._runtime.transfers.upload(block, joined.reshape(1, 1, -1), joined.dtype, joined.size)
+        self._runtime.transfers.upload(block, joined.reshape(1, 1, -1), joined.dtype, (1, joined.size))
 
     def read(self) -> dict[int, float]:
         """Returns the results that are numbers on the device, by position. This waits for the device."""
@@ -110,7 +110,7 @@ class DeviceNumbers:
         for slot, message in self._program.checks.items():
             if (worst := self._from_bits(bits[slot : slot + 1], "f").item()) != NO_FAULT:
                 bits[list(self._program.checks)] = self._to_bits(NO_FAULT, "f")
-                self._runtime.transfers.upload(self.block, bits.reshape(1, 1, -1), bits.dtype, bits.size)
+                self._runtime.transfers.upload(self.block, bits.reshape(1, 1, -1), bits.dtype, (1, bits.size))
                 return message.format(worst)
         return None
 
@@ -119,7 +119,7 @@ class DeviceNumbers:
         bits = self._first_slots()
         for position, (slot, kind) in self._program.device_results.items():
             bits[0, 0, slot] = self._to_bits(values[position], kind)
-        self._runtime.transfers.upload(self.block, bits, bits.dtype, bits.size)
+        self._runtime.transfers.upload(self.block, bits, bits.dtype, (1, bits.size))
 
 
 @lru_cache(256)

@@ -72,7 +72,7 @@ def pack_halves(wide: Storage) -> Storage:
     """Returns `wide` converted to float16, for a device that cannot store fewer than 32 bits at a time."""
     runtime = wide.runtime
     packed = Storage.empty(runtime, wide.shape, np.dtype(np.float16), wide.layout)
-    count = wide.shape[0] * wide.shape[1] * wide.pitch
+    count = wide.shape[0] * wide.height * wide.pitch
     kernel = runtime.kernel(kernels.source("stencils/pack_halves.cl"), "pack_halves")
     runtime.launch_1d(kernel, divide_up(count, 2), [wide.block, packed.block, np.uint32(count)])
     return packed

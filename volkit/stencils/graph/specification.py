@@ -109,7 +109,7 @@ class Specification:
     shape: Shape | None = None  # the grid that a pipeline is made for; other schedules take any
     periodic: tuple[bool, ...] = ()  # for a pipeline, the axes along which all of its values wrap
     wide_offsets: bool = False  # whether offsets into buffers have 64 bits
-    cpu_pitch: bool = False  # whether rows are padded as `pitch_of` pads them on a CPU
+    cpu_pitch: bool = False  # whether rows and planes are padded as on a CPU
     ptx_division: bool = False  # whether floats are divided as in division.cl
     word_stores: bool = False  # whether the device stores no fewer than 32 bits at a time
     # In each pair (output, field), the output overwrites that field, which is read only at its centre.

@@ -1,5 +1,6 @@
 """Makes the specification of one kernel, which computes some levels of a stage graph in one pass."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -10,7 +11,7 @@ import numpy as np
 from volkit.checks import Shape
 from volkit.errors import InputError
 from volkit.opencl.drivers.capabilities import Capabilities
-from volkit.opencl.voxels.storage import ROW_MULTIPLE, MemoryLayout, pitch_of
+from volkit.opencl.voxels.storage import ROW_MULTIPLE, MemoryLayout, stored_plane
 from volkit.rounding import round_up
 from volkit.stencils.graph.boundaries import Faces
 from volkit.stencils.graph.expression import Expression, expression_of
@@ -213,7 +214,7 @@ class PassMaker:
             spec,
             total=self._total if any(each.slot is not None for each in numbers) else None,
             wide_offsets=capabilities.is_cpu
-            or z * y * pitch_of(x, MemoryLayout.PADDED, capabilities) >= _NARROW_OFFSETS,
+            or z * math.prod(stored_plane((z, y, x), MemoryLayout.PADDED, capabilities)) >= _NARROW_OFFSETS,
             cpu_pitch=capabilities.is_cpu,
             ptx_division=capabilities.warp_shuffles
             and self.real == np.float32
