@@ -1,5 +1,7 @@
 """Temporal blocking, in each of its forms, gives the results of single steps."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -64,7 +66,33 @@ def test_several_fields_and_a_profile(boundary, blocking_device):
 def test_wavefront_tiling_takes_any_reach(boundary, fuse):
     shape = 47, 53, 19
     arguments = {"u": noise(shape), "prev": noise(shape, seed=1), "k": 0.1 * noise(shape, seed=2)}
-    run_both(far, arguments, machine.fake_device("cpu", cache_size=100_000), fuse=fuse, boundary=boundary)
+    # So many cores would leave each too few rows of its own.
+    device = machine.fake_device("cpu", cache_size=100_000, compute_units=16)
+    run_both(far, arguments, device, fuse=fuse, boundary=boundary)
+
+
+@pytest.mark.parametrize("boundary", ["mirror", "wrap", {"u": ("wrap", "antireflect", "constant")}], ids=str)
+@pytest.mark.parametrize(("fuse", "cores"), [(2, 1), (3, 2), (5, 3)])
+def test_split_tiling_takes_any_reach(boundary, fuse, cores):
+    shape, device = (31, 83, 19), machine.fake_device("cpu", cache_size=100_000, compute_units=cores)
+    arguments = {"u": noise(shape), "prev": noise(shape, seed=1), "k": 0.1 * noise(shape, seed=2)}
+    assert "its own rows" in vk.Simulation(far, arguments, device=device, fuse=fuse).plan.reason
+    run_both(far, arguments, device, fuse=fuse, boundary=boundary)
+
+
+def test_split_tiling_finds_the_step_that_overflows():
+    u = np.ones((40, 40, 8), np.float32)
+    u[30, 20, 3] = 1e30
+    step = vk.stencil(lambda u: 100 * u + 1e-30 * (u[1, 1, 0] + u[-1, -1, 0]))
+    messages = []
+    for fuse in (8, 1):
+        device = machine.fake_device("cpu", cache_size=50_000, compute_units=2)
+        simulation = vk.Simulation(step, {"u": u}, device=device, fuse=fuse, check_finite=True)
+        assert ("its own rows" in simulation.plan.reason) == (fuse > 1)
+        with pytest.raises(vk.VolkitError, match="5") as caught:
+            simulation.step(8)
+        messages.append(re.search(r"step \d+", str(caught.value), re.IGNORECASE)[0])
+    assert messages[0] == messages[1]
 
 
 @pytest.mark.parametrize("field", ["u", "prev"])

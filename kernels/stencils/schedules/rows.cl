@@ -2,7 +2,7 @@
 // planes it needs again are still in its core's cache. A row is done in explicit vectors: plain unaligned reads in
 // the middle, and the boundary rules only at its ends. Quick rows, which are whole vectors long and far from
 // the faces of y, have a loop of their own, in which those rules are mere shuffles.
-// A single item that owns a simulation's whole grid can take several `steps`, and swaps the grids between them.
+// If SCRIPTED, an item instead does a list of tasks, each a box in one of several time steps, and swaps the grids between steps.
 
 #include "stencils/point_update.cl"
 
@@ -27,17 +27,34 @@ DEFINE_STRADDLE(wide, long)
 
 __kernel FLATTEN void stencil(
     $parameters
-    int nx, int ny, int nz, PART, int depth, int height, int steps)
+#if SCRIPTED
+    int nx, int ny, int nz, const __global int *restrict script)
+#else
+    int nx, int ny, int nz, PART, int depth, int height)
+#endif
 {
     const Grid grid = {nx, ny, nz};
-    const int y_start = y_first + get_global_id(0) * height, y_stop = min(y_start + height, y_end);
-    const int z_start = z_first + get_global_id(1) * depth, z_stop = min(z_start + depth, z_end);
     const int inner_last = nx - LANES - REACH_RIGHT;
-    const int quick_first = max(y_start, REACH_Y), quick_stop = min(y_stop, ny - REACH_Y);
     $numbers
     $tables
 
-    for (; steps > 0; steps--) {
+#if SCRIPTED
+    $note_buffers
+    for (int task = script[get_global_id(0)], step = 0; task < script[get_global_id(0) + 1]; task += 5) {
+        if (script[task] < step) {
+            $restore_buffers
+            step = 0;
+        }
+        for (; step < script[task]; step++) {
+            $swap_buffers
+        }
+        const int z_start = script[task + 1], z_stop = script[task + 2], y_start = script[task + 3], y_stop = script[task + 4];
+#else
+    {
+        const int y_start = y_first + get_global_id(0) * height, y_stop = min(y_start + height, y_end);
+        const int z_start = z_first + get_global_id(1) * depth, z_stop = min(z_start + depth, z_end);
+#endif
+        const int quick_first = max(y_start, REACH_Y), quick_stop = min(y_stop, ny - REACH_Y);
         for (int z = z_start; z < z_stop; z++) {
             $planes
             const bool quick_plane = QUICK_ROWS && plain_plane && nx % LANES == 0 && nx > LANES;
@@ -69,6 +86,5 @@ __kernel FLATTEN void stencil(
                 }
             }
         }
-        $swap_buffers
     }
 }

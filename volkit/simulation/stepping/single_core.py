@@ -8,10 +8,36 @@ from volkit.simulation.attachments.hook import StepHook
 from volkit.simulation.stepping.grids import Slots
 from volkit.simulation.stepping.strategy import StepContext, Strategy
 from volkit.stencils.execution.planning import ProgramPlan, plan_program
-from volkit.stencils.schedules import rows
+from volkit.stencils.schedules.schedule import Script, Task
 
 _MAX_OPERATIONS = 1 << 20  # in one step of the whole grid
 _MAX_STEPS = 16
+
+
+def can_be_scripted(context: StepContext, plan: ProgramPlan) -> bool:
+    """Returns whether the kernel of a CPU could take several steps in one launch, by swapping its grids."""
+    program = plan.program
+    if len(program.passes) != 1 or program.reduces or not program.is_local or program.host_numbers.vary:
+        return False
+    spec, dtype = program.passes[0].spec, program.results[0].dtype
+    return (
+        not any(context.domain.is_cut)
+        and not (context.runtime.capabilities.checked or spec.expression.sums)
+        and not (spec.word_stores and dtype.itemsize < 4)
+        and all(each.dtype == dtype for each in program.results)
+        and bool(plan.slots.buffer_swaps(program.passes[0]))
+    )
+
+
+def scripted_plan(context: StepContext, plan: ProgramPlan, scripts: Sequence[Script]) -> ProgramPlan | None:
+    """Returns a plan whose kernel runs these scripts, or None if it does not fit the device."""
+    swaps = plan.slots.buffer_swaps(plan.program.passes[0])
+    if not (swapping := plan_program(context.runtime, plan.program, plan.path, True, buffer_swaps=swaps)):
+        return None
+    (kernel,) = swapping.kernels
+    return replace(
+        swapping, kernels=(replace(kernel, schedule=replace(kernel.schedule, scripts=tuple(scripts))),)
+    )
 
 
 class SingleCore(Strategy):
@@ -21,41 +47,26 @@ class SingleCore(Strategy):
 
     @classmethod
     def if_suitable(cls, context: StepContext, plan: ProgramPlan) -> "SingleCore | None":
-        program, capabilities = plan.program, context.runtime.capabilities
-        if len(program.passes) != 1 or program.reduces or not program.is_local or program.host_numbers.vary:
+        if context.fuse == 1 or not can_be_scripted(context, plan):
             return None
-        spec, voxels, dtype = program.passes[0].spec, math.prod(program.shape), program.results[0].dtype
-        is_suitable = (
-            not any(context.domain.is_cut)
-            and context.fuse != 1
-            and not (
-                capabilities.checked or spec.expression.sums or (spec.word_stores and dtype.itemsize < 4)
-            )
-            and all(each.dtype == dtype for each in program.results)
-            and voxels * spec.expression.cost <= _MAX_OPERATIONS
-            and 2 * len(program.results) * voxels * dtype.itemsize <= capabilities.cache_size
-        )
-        swaps = is_suitable and plan.slots.buffer_swaps(program.passes[0])
-        swapping = swaps and plan_program(
-            context.runtime, program, plan.path, overwrites=True, buffer_swaps=swaps
-        )
-        return cls(context, swapping) if swapping else None
+        program, steps = plan.program, min(context.fuse or _MAX_STEPS, _MAX_STEPS)
+        voxels, voxel_bytes = math.prod(program.shape), sum(each.dtype.itemsize for each in program.results)
+        if (
+            voxels * program.passes[0].spec.expression.cost > _MAX_OPERATIONS
+            or 2 * voxels * voxel_bytes > context.runtime.capabilities.cache_size
+        ):
+            return None
+        tasks = [Task(step, range(program.shape[0]), range(program.shape[1])) for step in range(steps)]
+        reason = f"the grid is so small that one core takes {steps} steps a launch"
+        scripted = scripted_plan(context, plan, [Script([tasks])])
+        return cls(context, plan, replace(scripted, reason=reason), steps) if scripted else None
 
-    def __init__(self, context: StepContext, plan: ProgramPlan) -> None:
-        self._numbers, self.steps = context.numbers, min(context.fuse or _MAX_STEPS, _MAX_STEPS)
-        (kernel,) = plan.kernels
-        several = replace(kernel, schedule=rows.single_core_schedule(kernel.schedule.source, self.steps))
-        reason = f"the grid is so small that one core takes {self.steps} steps a launch"
-        self.single, self.launcher = (
-            context.launcher(plan),
-            context.launcher(replace(plan, reason=reason, kernels=(several,))),
-        )
+    def __init__(self, context: StepContext, single: ProgramPlan, plan: ProgramPlan, steps: int) -> None:
+        self._numbers, self.steps = context.numbers, steps
+        self.single, self.launcher = context.launcher(single), context.launcher(plan)
 
     def prepare(self, step: int, hooks: Sequence[StepHook]) -> bool:
         return not hooks
 
     def run(self, slots: Slots, step: int, hooks: Sequence[StepHook]) -> Slots:
-        self.launcher.enqueue(0, slots, self._numbers.take(step, self.steps), step)
-        for _ in range(self.steps):
-            slots = self.launcher.plan.slots.rotated(slots)
-        return slots
+        return self.launcher.enqueue_script(slots, self._numbers.take(step, self.steps), step)

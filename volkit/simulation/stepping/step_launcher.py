@@ -73,6 +73,13 @@ class StepLauncher:
                 launch.change(bound.first_number - 1, np.uint32(self._finite_check.step_number(step)))
             launch.enqueue()
 
+    def enqueue_script(self, slots: Slots, numbers: KernelNumbers, step: int) -> Slots:
+        """Queues a scripted kernel, which takes a step for each of `numbers`. Returns the slots after it."""
+        self.enqueue(0, slots, numbers, step)
+        for _ in numbers:
+            slots = self.plan.slots.rotated(slots)
+        return slots
+
     def _bind(self, number: int, slots: Slots, numbers: KernelNumbers, box: Box | None) -> _BoundPass:
         launcher, program = self.passes[number], self.plan.program
         arguments = launcher.arguments([slots[slot].block for slot in launcher.slots], self._on_device)

@@ -15,6 +15,7 @@ from volkit.simulation.stepping.grids import Grids, Slots
 from volkit.simulation.stepping.online_tuning import OnlineTuning
 from volkit.simulation.stepping.single_core import SingleCore
 from volkit.simulation.stepping.single_steps import SingleSteps
+from volkit.simulation.stepping.split_tiling import SplitTiling
 from volkit.simulation.stepping.step_numbers import StepNumbers
 from volkit.simulation.stepping.strategy import StepContext, Strategy
 from volkit.stencils.execution.planning import ProgramPlan
@@ -103,9 +104,9 @@ class Stepper:
 def _best_strategy(context: StepContext, plan: ProgramPlan) -> Strategy:
     strategy: Strategy | str | None = None
     if plan.path == "buffer" and context.runtime.capabilities.is_cpu:
-        strategy = SingleCore.if_suitable(context, plan) or wavefront_tiling.WavefrontTiling.if_suitable(
-            context, plan
-        )
+        strategy = SingleCore.if_suitable(context, plan)
+        if not strategy and (wavefront := wavefront_tiling.WavefrontTiling.if_suitable(context, plan)):
+            strategy = SplitTiling.if_suitable(context, wavefront) or wavefront
     elif plan.path == "buffer" and 1 not in (context.fuse, context.max_steps):
         strategy = blocked_kernel.BlockedKernel.if_suitable(context, plan)
     if isinstance(strategy, Strategy):

@@ -19,7 +19,7 @@ from volkit.stencils.program.program import Program
 
 MAX_STEPS = 16
 _MAX_COST = 200
-_CACHE_SHARE = 0.45  # how much of the cache a tile may fill
+CACHE_SHARE = 0.45  # how much of the cache a tile may fill
 
 _Order = list[tuple[int, int, Box]]  # for each launch: its step, counted from 0, its pass and its box
 
@@ -81,11 +81,11 @@ class WavefrontTiling(Strategy):
         insets = [[(launch + 1) * each for each in reach] for launch in range(launches)]
         depth, height, _ = program.problem.shape
         cache_size = self._context.runtime.capabilities.cache_size / domain.processes
-        rows = _CACHE_SHARE * cache_size / self._context.grids.nbytes * depth * height
+        rows = CACHE_SHARE * cache_size / self._context.grids.nbytes * depth * height
         planes, own_rows, _ = map(len, domain.own)
         lengths = _tile_shape(planes, own_rows, rows, launches * reach[0])
         along_z, along_y = (
-            _skewed_tiles(size, lengths[axis], reach[axis], launches, program.wraps[axis] and not is_cut)
+            skewed_tiles(size, lengths[axis], reach[axis], launches, program.wraps[axis] and not is_cut)
             for axis, (size, is_cut) in enumerate(zip((planes, own_rows), domain.is_cut, strict=False))
         )
         interior = [
@@ -129,7 +129,7 @@ def _tile_shape(depth: int, height: int, rows_in_cache: float, lag: int) -> tupl
     return max(int(rows_in_cache / rows) - lag, 2), rows
 
 
-def _skewed_tiles(size: int, length: int, reach: int, steps: int, wraps: bool) -> list[list[list[range]]]:
+def skewed_tiles(size: int, length: int, reach: int, steps: int, wraps: bool) -> list[list[list[range]]]:
     """Cuts an axis into tiles.
 
     Returns, for each tile and each of the `steps` passes, the ranges that it writes.

@@ -17,11 +17,13 @@ from volkit.opencl.voxels.storage import Storage
 from volkit.rounding import divide_up
 from volkit.stencils.execution.kernel_plans import KernelPlan, kernel_of
 from volkit.stencils.graph.specification import Specification
-from volkit.stencils.schedules.schedule import Launch
+from volkit.stencils.schedules.schedule import Launch, Script
 
 # These rough costs, in plain operations, serve to keep launches short.
 _MEMORY_COST = 15  # for each grid
 _CPU_SLOWDOWN = {"buffer": 1, "local": 4, "image": 20}
+
+_Planned = tuple[Launch, Sequence[object], float]  # with its last arguments, and its estimated seconds
 
 
 class Launcher:
@@ -31,11 +33,17 @@ class Launcher:
         self._runtime, self._schedule, self._shape = runtime, plan.schedule, plan.shape
         self._kernel, self._overhang = kernel_of(runtime, plan.schedule), plan.spec.overhang
         self._voxel_seconds = _seconds_per_voxel(runtime, plan)
-        self._whole_grid = self._cover(boxes.whole(plan.shape[:2]))
+        scripted = list(map(self._scripted, plan.schedule.scripts))
+        self._whole_grid = scripted or self._cover(boxes.whole(plan.shape[:2]))
 
-    def _cover(self, box: Box) -> list[tuple[Launch, list[np.int32], float]]:
-        """Returns the launches for a box, each with its integer arguments and its estimated seconds."""
-        max_group, launches = self._runtime.group_limit(self._kernel), []
+    def _scripted(self, script: Script) -> _Planned:
+        table = self._runtime.upload(np.array(script.table(), np.int32))
+        seconds = self._voxel_seconds * script.rows * self._shape[2]
+        return Launch((len(script.by_item),), (1,), ()), [*map(np.int32, self._shape[::-1]), table], seconds
+
+    def _cover(self, box: Box) -> list[_Planned]:
+        """Returns the launches for a box."""
+        max_group, launches = self._runtime.group_limit(self._kernel), list[_Planned]()
         # What the kernel computes beyond a face belongs to the box that touches that face.
         box = tuple(
             range(side.start or -depth, side.stop + depth * (side.stop == size))

@@ -86,6 +86,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         {
             "INNER_FIRST": round_up(-min(sideways), LANES),
             "QUICK_ROWS": quick,
+            "SCRIPTED": bool(spec.buffer_swaps),
             "REACH_Y": max((abs(read.offset[1]) for read in reads), default=0),
             "REACH_RIGHT": max(sideways),
             "VECTORS_ASIDE": divide_up(max(map(abs, sideways)) + spec.overhang[2], LANES),
@@ -99,7 +100,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             }.values()
         ),
         planes=[*loads.coordinates(fetches, 0), f"const bool plain_plane = !({needs_extending(0)});"],
-        swap_buffers=_buffer_swaps(spec),
+        **_buffer_swaps(spec),
         first=first,
         middle=prefetches * quick + middle,
         last=last,
@@ -113,28 +114,27 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             *update_call(spec, partial(footprint.value, vector=vector)),
         ],
     )
-    if spec.buffer_swaps:
-        return single_core_schedule(source, 1)
     planes = {(read.argument, read.offset[0]) for read in reads}
     voxel_bytes = sum(spec.inputs[argument].dtype.itemsize for argument, _ in planes) + spec.real.itemsize
     return Schedule(source, partial(_launch, capabilities, (tuning.cache_kib << 10) // voxel_bytes))
 
 
-def single_core_schedule(source: str, steps: int) -> Schedule:
-    """Returns a schedule in which one item takes `steps` time steps of the whole grid."""
-    return Schedule(source, lambda shape, _: Launch((1, 1), (1, 1), (*shape[:2], steps)))
-
-
-def _buffer_swaps(spec: Specification) -> list[str]:
-    """Returns the statements that swap the buffers and count the step, between the steps of one launch."""
-    if not spec.buffer_swaps:
-        return []
-    element = C_TYPES[spec.outputs[0].dtype.name]
-    return [
-        *(f"__global {element} *const {taker}_swapped = {giver}_data;" for taker, giver in spec.buffer_swaps),
-        *(f"{taker}_data = {taker}_swapped;" for taker, _ in spec.buffer_swaps),
-        *["step_number++;"] * spec.checks_finite,
-    ]
+def _buffer_swaps(spec: Specification) -> dict[str, list[str]]:
+    """Returns the statements that note the buffers and the step, go back to those, and move on by a step."""
+    swaps, pointer = spec.buffer_swaps, f"__global {C_TYPES[spec.outputs[0].dtype.name]} *const"
+    counts = bool(swaps) and spec.checks_finite
+    return {
+        "note_buffers": [f"{pointer} {taker}_first = {taker}_data;" for taker, _ in swaps],
+        "restore_buffers": [
+            *(f"{taker}_data = {taker}_first;" for taker, _ in swaps),
+            *["step_number -= step;"] * counts,
+        ],
+        "swap_buffers": [
+            *(f"{pointer} {taker}_swapped = {giver}_data;" for taker, giver in swaps),
+            *(f"{taker}_data = {taker}_swapped;" for taker, _ in swaps),
+            *["step_number++;"] * counts,
+        ],
+    }
 
 
 def _past_end(row: Fetch, dx: int) -> str:
@@ -172,4 +172,4 @@ def _launch(capabilities: Capabilities, cached_voxels: int, shape: Shape, max_gr
     blocks = divide_up(shape[1], max(cached_voxels // shape[2], 8))
     height = divide_up(shape[1], blocks)
     depth = walk_depth(shape[0], blocks, 8 * capabilities.compute_units, deepest=shape[0])
-    return Launch((blocks, divide_up(shape[0], depth)), (1, 1), (depth, height, 1))
+    return Launch((blocks, divide_up(shape[0], depth)), (1, 1), (depth, height))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -31,6 +32,31 @@ class Launch(NamedTuple):
     extents: tuple[int, ...]  # the kernel's last arguments, which say how much one item covers
 
 
+class Task(NamedTuple):
+    """A box of whole rows that an item computes, in one of a launch's steps."""
+
+    step: int
+    planes: range
+    rows: range
+
+
+@dataclass(frozen=True, eq=False)
+class Script:
+    """The tasks that each item of one launch does, in order."""
+
+    by_item: Sequence[Sequence[Task]]
+
+    @property
+    def rows(self) -> int:
+        return sum(len(task.planes) * len(task.rows) for tasks in self.by_item for task in tasks)
+
+    def table(self) -> list[int]:
+        """Returns the table that rows.cl reads: where each item's tasks start, and then the tasks."""
+        starts = accumulate((5 * len(tasks) for tasks in self.by_item), initial=len(self.by_item) + 1)
+        tasks = ((step, z.start, z.stop, y.start, y.stop) for step, z, y in chain(*self.by_item))
+        return [*starts, *chain.from_iterable(tasks)]
+
+
 @dataclass(frozen=True)
 class Schedule:
     """A kernel's source, and the way to launch it."""
@@ -39,6 +65,7 @@ class Schedule:
     # This gives the launch that covers a block of some shape, given the most items that a group may have.
     launch: Callable[[Shape, int], Launch]
     registers: int | None = None  # the most registers that an item should take
+    scripts: tuple[Script, ...] = ()  # the launches of a kernel that swaps its grids, in place of `launch`
 
 
 @dataclass(frozen=True)
