@@ -86,10 +86,15 @@ typedef struct { Vec3 first; floats last; } Gathered;
 INLINE Gathered gather(const __global float4 *entries, ints i)
 {
 #if LANES == 8
-    const float16 low = (float16)(entries[i.s0], entries[i.s1], entries[i.s2], entries[i.s3]);
-    const float16 high = (float16)(entries[i.s4], entries[i.s5], entries[i.s6], entries[i.s7]);
-    const Gathered found = {vec3((floats)(low.s048c, high.s048c), (floats)(low.s159d, high.s159d), (floats)(low.s26ae, high.s26ae)),
-                            (floats)(low.s37bf, high.s37bf)};
+    // The transposition stays within the halves of a vector, where shuffles are cheapest.
+    const float8 a = (float8)(entries[i.s0], entries[i.s4]), b = (float8)(entries[i.s1], entries[i.s5]);
+    const float8 c = (float8)(entries[i.s2], entries[i.s6]), d = (float8)(entries[i.s3], entries[i.s7]);
+#define PAIRS(p, q, k, l, m, n) as_long4((float8)(p.k, q.k, p.l, q.l, p.m, q.m, p.n, q.n))
+    const long4 ab_xy = PAIRS(a, b, s0, s1, s4, s5), ab_zw = PAIRS(a, b, s2, s3, s6, s7);
+    const long4 cd_xy = PAIRS(c, d, s0, s1, s4, s5), cd_zw = PAIRS(c, d, s2, s3, s6, s7);
+#define JOINED(p, q, m, n) as_float8((long4)(p.m, q.m, p.n, q.n))
+    const Gathered found = {vec3(JOINED(ab_xy, cd_xy, s0, s2), JOINED(ab_xy, cd_xy, s1, s3), JOINED(ab_zw, cd_zw, s0, s2)),
+                            JOINED(ab_zw, cd_zw, s1, s3)};
 #else
     const float4 entry = entries[i];
     const Gathered found = {v_splat(entry.xyz), entry.w};

@@ -47,6 +47,36 @@ INLINE floats update_face_extinction(const View *view, const Tables *tables, con
     return depth_at(ray, TO_FLOATS(k - 1)) < FACE_DEPTH ? face_extinction : (floats)(0);
 }
 
+// What the transfer function makes of a step: the value that gives its colour, and where along the ray that lies.
+typedef struct { floats value, extinction, at; Vec3 colour; } Classified;
+
+INLINE Classified classify_sample(const View *view, const Tables *tables, int c, floats value, floats at, ints shows)
+{
+    const floats zero = 0, extinction = shows && IS_FINITE(value) ? v_max(extinction_of(view, tables, c, value), zero) : zero;
+    const Classified found = {value, extinction, at, v_splat((float3)(0))};
+    return found;
+}
+
+// The step runs from a to b, and ends at `at`.
+INLINE Classified classify_step(const View *view, const Ray *ray, int c, Preintegral a, Preintegral b, floats at, ints shows)
+{
+    const floats zero = 0;
+    const ints absorbs = shows && may_absorb(a, b);
+    Classified found = {zero, zero, zero, v_splat((float3)(0))};
+    if (!ANY(absorbs))
+        return found;
+    floats centre;
+    const floats mean = extinction_between(view, c, a, b, &centre);
+    found.extinction = absorbs ? mean : zero;
+    // Dense matter is seen mostly by its front, so the centre moves towards a. A thin shell has no extinction left at b,
+    // and does not move.
+    const floats depth = v_min(b.extinction, found.extinction) * ray->length;
+    centre = v_max(centre - (1 - centre) * native_divide(depth, 6 + depth), zero);
+    found.value = LERP(a.value, b.value, centre);
+    found.at = at - 1 + centre;
+    return found;
+}
+
 // Lighting costs far more than a sample, and changes slowly along a ray, since a gradient spans four voxels. So in thin
 // matter, two short steps share the lighting of the even one's sample. No other sample of a brick's ray lies further back.
 #define THIN_DEPTH 0.03f  // the optical depth of a step
@@ -59,10 +89,9 @@ INLINE floats place_to_light(const Ray *ray, floats at, floats even_at, floats e
 }
 
 // `last` is the channel's latest lighting along this ray.
-INLINE MediumSample channel_sample(
-    SCENE, const Ray *ray, int c, floats value, floats extinction, floats at, floats even_at, floats face_extinction, LitPlace *last)
+INLINE MediumSample lit_sample(SCENE, const Ray *ray, int c, MediumSample medium, floats even_at, floats face_extinction, LitPlace *last)
 {
-    MediumSample medium = {colour_of(view, tables, c, c, value), extinction, at, (ints)(c)};
+    const floats extinction = medium.extinction, at = medium.at;
     const bool is_weighted = view->channels[c].per_full_gradient > 0;
     if (!(view->channels[c].shading || is_weighted || LIGHT_VOLUME))
         return medium;
@@ -89,6 +118,11 @@ INLINE MediumSample channel_sample(
 
 // With pre-integration, sample k lies at k, and ends the step that it stands for. Else it lies inside step k.
 #define FIRST_STEP PREINTEGRATED
+
+// A sample's chain of look-ups and divisions is longer than a CPU's out-of-order window. So there each stage is done for a
+// whole batch before the next, and the samples overlap. A GPU has no registers for that, and other rays to run meanwhile.
+#define STAGED (LANES > 1 ? BATCH : 1)
+#define EACH_STAGED LOOP_UNROLLED_ON_GPUS for (int j = 0; j < STAGED; j++)
 
 // What has been composited along a ray so far.
 typedef struct { RayResult result; floats transmittance, face_extinctions[CHANNELS + 1]; Vec3 label_light; } Compositing;
@@ -126,13 +160,15 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
     ints last_label = -1;
     Vec3 label_light = compositing->label_light;
 #endif
+    ints is_in_matter = 0;  // then there is nothing to leap over
     // A brick looks at the sample before its first, to know where it comes from.
     for (ints k = FIRST(ray) > 0 ? FIRST(ray) - 1 : 0;; k += BATCH) {
         ints has_leapt = 0;
-        if (view->skipping) {
+        const ints is_active = transmittance >= min_transmittance && k < end;
+        if (view->skipping && ANY(is_active && !is_in_matter)) {
             // With pre-integration a step absorbs if either end is in an occupied macrocell, so the search starts, and the
             // march resumes, one sample earlier.
-            const ints from = k > 0 ? k - FIRST_STEP : 0, is_active = transmittance >= min_transmittance && k < end;
+            const ints from = k > 0 ? k - FIRST_STEP : 0;
             const ints found = skip_empty_space(&walk, tables->distance_map, tables->distance_map, 0, 0, ray, from, phase, is_active) - FIRST_STEP;
             // Rays resume at even samples, so that those which march together also share their lighting in the same steps.
             has_leapt = (found & ~1) > k;
@@ -156,61 +192,71 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
 #if LABELS
         last_label = has_leapt ? -1 : last_label;
 #endif
-        EACH_SAMPLE {
-            ints counts = k + i < end && transmittance >= min_transmittance;
-            if (IN_BRICKS)
-                counts = counts && k + i >= FIRST(ray);
-            const floats at = TO_FLOATS(k + i) + phase;
-            MediumSample medium = {v_splat((float3)(0)), zero, zero, (ints)(0)};
+        LOOP_UNROLLED_ON_GPUS for (int first = 0; first < BATCH; first += STAGED) {
+#define COUNTS(i) (k + (i) < end && transmittance >= min_transmittance && k + (i) >= (IN_BRICKS ? FIRST(ray) : k))
 #if COMPOSITES_CHANNELS
+            Classified classified[CHANNELS][STAGED];
             EACH_CHANNEL {
-                const ints shows = CHANNELS > 1 ? counts && is_shown(view, c, ray) : counts;
-                // Outside bricks a batch starts at an even sample, and this frees the registers between its pairs.
-                if (!IN_BRICKS && BATCH > 1 && i % 2 == 0)
-                    last_lit[c] = nowhere;
+                Classified *const own = classified[c];
 #if PREINTEGRATED
-                const Preintegral a = previous[c], b = previous[c] = preintegral_of(view, tables, c, values[c][i]);
-                const ints absorbs = shows && may_absorb(a, b);
-                if (!ANY(absorbs))
-                    continue;
-                floats centre;
-                const floats mean = extinction_between(view, c, a, b, &centre), extinction = absorbs ? mean : zero;
-                // Dense matter is seen mostly by its front, so the centre moves towards a. A thin shell has no extinction
-                // left at b, and does not move.
-                const floats depth = v_min(b.extinction, extinction) * ray->length;
-                centre = v_max(centre - (1 - centre) * native_divide(depth, 6 + depth), zero);
-                const floats value = LERP(a.value, b.value, centre), place = at - 1 + centre;
-#else
-                const floats value = values[c][i], place = at;
-                const floats extinction = shows && IS_FINITE(value) ? v_max(extinction_of(view, tables, c, value), zero) : zero;
-                if (!ANY(extinction > 0))
-                    continue;
+                Preintegral ends[STAGED + 1] = {previous[c]};
+                EACH_STAGED ends[j + 1] = preintegral_of(view, tables, c, values[c][first + j]);
+                previous[c] = ends[STAGED];
 #endif
-                const floats even_at = TO_FLOATS(IN_BRICKS || BATCH == 1 ? (k + i) & ~1 : k + (i & ~1)) + phase;
-                const MediumSample own = channel_sample(THE_SCENE, ray, c, value, extinction, place, even_at, face_extinctions[c], &last_lit[c]);
-                medium = CHANNELS > 1 ? mixture(medium, own) : own;
+                EACH_STAGED {
+                    const int i = first + j;
+                    const ints shows = CHANNELS > 1 ? COUNTS(i) && is_shown(view, c, ray) : COUNTS(i);
+#if PREINTEGRATED
+                    own[j] = classify_step(view, ray, c, ends[j], ends[j + 1], TO_FLOATS(k + i), shows);
+#else
+                    own[j] = classify_sample(view, tables, c, values[c][i], TO_FLOATS(k + i) + phase, shows);
+#endif
+                }
+                EACH_STAGED if (ANY(own[j].extinction > 0))
+                    own[j].colour = colour_of(view, tables, c, c, own[j].value);
             }
 #endif
-#if LABELS
-            const ints label = k + i < FIRST_STEP ? (ints)(-1) : label_at(tables, size, position(ray, at));
-            const Gathered paint = gather(tables->label_colours, label < 0 ? 0 : label);
-            const ints is_painted = counts && label >= 0 && paint.last > 0, enters = is_painted && label != last_label;
-            last_label = label;
-            // The segment before came from another level, whose labels may differ, so this one lights its first label anew.
-            if (IN_BRICKS && view->ray_segment != NEXT_IN_ORDER)
-                last_label = k + i < FIRST(ray) ? -1 : last_label;
-            if (ANY(enters))
-                label_light = v_select(label_light, label_surface(THE_SCENE, ray, at, label, paint.first), enters);
-            const MediumSample own = {label_light, is_painted ? paint.last : zero, at, (ints)(OF_LABELS)};
-            medium = mixture(medium, own);
+            EACH_STAGED {
+                const int i = first + j;
+                const ints counts = COUNTS(i);
+                const floats at = TO_FLOATS(k + i) + phase;
+                MediumSample medium = {v_splat((float3)(0)), zero, zero, (ints)(0)};
+#if COMPOSITES_CHANNELS
+                EACH_CHANNEL {
+                    // Outside bricks a batch starts at an even sample, and this frees the registers between its pairs.
+                    if (!IN_BRICKS && BATCH > 1 && i % 2 == 0)
+                        last_lit[c] = nowhere;
+                    const Classified found = classified[c][j];
+                    const MediumSample unlit = {found.colour, STAGED == 1 ? found.extinction : counts ? found.extinction : zero, found.at, (ints)(c)};
+                    if (!ANY(unlit.extinction > 0))
+                        continue;
+                    const floats even_at = TO_FLOATS(IN_BRICKS || BATCH == 1 ? (k + i) & ~1 : k + (i & ~1)) + phase;
+                    const MediumSample own = lit_sample(THE_SCENE, ray, c, unlit, even_at, face_extinctions[c], &last_lit[c]);
+                    medium = CHANNELS > 1 ? mixture(medium, own) : own;
+                }
 #endif
-            if (!ANY(medium.extinction > 0))
-                continue;
-            const floats weight = transmittance * absorbed(medium.extinction * ray->length);
-            result.light = v_mad(weight, medium.colour, result.light);
-            result.where = v_select(result.where, position(ray, medium.at), weight > 0);
-            result.channel = weight > 0 ? medium.channel : result.channel;
-            transmittance -= weight;
+#if LABELS
+                const ints label = k + i < FIRST_STEP ? (ints)(-1) : label_at(tables, size, position(ray, at));
+                const Gathered paint = gather(tables->label_colours, label < 0 ? 0 : label);
+                const ints is_painted = counts && label >= 0 && paint.last > 0, enters = is_painted && label != last_label;
+                last_label = label;
+                // The segment before came from another level, whose labels may differ, so this one lights its first label anew.
+                if (IN_BRICKS && view->ray_segment != NEXT_IN_ORDER)
+                    last_label = k + i < FIRST(ray) ? -1 : last_label;
+                if (ANY(enters))
+                    label_light = v_select(label_light, label_surface(THE_SCENE, ray, at, label, paint.first), enters);
+                const MediumSample own = {label_light, is_painted ? paint.last : zero, at, (ints)(OF_LABELS)};
+                medium = mixture(medium, own);
+#endif
+                is_in_matter = medium.extinction > 0;
+                if (!ANY(is_in_matter))
+                    continue;
+                const floats weight = transmittance * absorbed(medium.extinction * ray->length);
+                result.light = v_mad(weight, medium.colour, result.light);
+                result.where = v_select(result.where, position(ray, medium.at), weight > 0);
+                result.channel = weight > 0 ? medium.channel : result.channel;
+                transmittance -= weight;
+            }
         }
     }
     compositing->result = result;
