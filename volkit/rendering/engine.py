@@ -120,14 +120,14 @@ class Engine(ABC):
         """Prepares a scene anew, without keeping the result."""
 
     def build_ahead(self, scenes: Sequence[Scene]) -> None:
-        """Starts to build what these scenes need, and a pick in the first, in place of any earlier wishes."""
-        forecast, sources = self._forecast._replace(wants_image=self.path == "image"), []
+        """Starts to build what these scenes need, then a pick in the first, in place of earlier wishes."""
+        forecast, wanted = self._forecast._replace(wants_image=self.path == "image"), []
         for scene in scenes:
             visible = [c for c, layer in enumerate(self.layers(scene)) if layer.visible]
             minima = [self.known_transfer_function(scene, c).seeks_least(scene.mode) for c in visible]
-            wanted = scene, minima, bool(self._prefilter(scene).smooth)
-            sources += [*forecast.picture(*wanted), *([forecast.pick(*wanted)] if scene is scenes[0] else [])]
-        self._runtime.build_ahead(sources)
+            wanted.append((scene, minima, bool(self._prefilter(scene).smooth)))
+        pictures = [source for each in wanted for source in forecast.picture(*each)]
+        self._runtime.build_ahead([*pictures, *(forecast.pick(*each) for each in wanted[:1])])
 
     def follow(self, scene: Scene, size: Size) -> bool:
         """Notes what is being looked at, and returns whether that may give `refine_step` work to do."""
