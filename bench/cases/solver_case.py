@@ -108,7 +108,8 @@ class SolverCase:
                 return
             step(unchecked)
             found.extend(np.array([to_numpy(each[block]) for each in evolving()]) for block in self.blocks)
-            step(STEPS - unchecked)
+            # A whole run follows, so that no kernel is left to be built while it is timed.
+            step(STEPS)
 
         def is_right(_: object) -> bool:
             tolerance = _TOLERANCES[self.solver.dtype]

@@ -3,14 +3,14 @@
 #include "stencils/types.cl"
 
 // Only the box `own` counts, since an MPI rank's ghosts and a row's padding may hold anything. It has the first index and the end
-// of z, of y and of x.
+// of z, of y and of x. Tests along x take registers, so they are left out unless it CUTS_ROWS.
 #define FINITE_CHECK __global uint *restrict first_bad_steps, int8 own, uint step_number
 
 #define NOTE_BAD_STEP(row, output) \
     if (z >= own.s0 && z < own.s1 && (row) >= own.s2 && (row) < own.s3) atomic_min(&first_bad_steps[output], step_number)
 
 #if LANES == 1
-#define CHECK_FINITE(value, row, x, output) if (!isfinite(value) && (x) >= own.s4 && (x) < own.s5) NOTE_BAD_STEP(row, output)
+#define CHECK_FINITE(value, row, x, output) if (!isfinite(value) && (CUTS_ROWS ? (x) >= own.s4 && (x) < own.s5 : (x) < nx)) NOTE_BAD_STEP(row, output)
 #else
 INLINE real lane_sum(vec value)
 {
@@ -22,8 +22,13 @@ INLINE real lane_sum(vec value)
     return pair.x + pair.y;
 }
 
-#define CHECK_FINITE(value, row, x, output)                                                                 \
-    if (UNLIKELY(!(fabs(lane_sum(value)) < INFINITY))                                                       \
-        && any(~isfinite(value) & to_mask((LANE_OFFSETS >= own.s4 - (x)) & (LANE_OFFSETS < own.s5 - (x))))) \
+#if CUTS_ROWS
+#define IS_OWN(x) ((LANE_OFFSETS >= own.s4 - (x)) & (LANE_OFFSETS < own.s5 - (x)))
+#else
+#define IS_OWN(x) (LANE_OFFSETS < nx - (x))
+#endif
+
+#define CHECK_FINITE(value, row, x, output) \
+    if (UNLIKELY(!(fabs(lane_sum(value)) < INFINITY)) && (x) >= 0 && any(~isfinite(value) & to_mask(IS_OWN(x)))) \
         NOTE_BAD_STEP(row, output)
 #endif

@@ -231,9 +231,8 @@ class ProgramMaker:
         results = [
             each._replace(gaps=flat_axes.swapped(each.gaps)) if transposes else each for each in results
         ]
-        maker = PassMaker(
-            graph, fields, results, (self._problem.real, self._total), shape, self._capabilities, self._layout
-        )
+        floats, cuts_rows = (self._problem.real, self._total), self._problem.step.is_own is not None
+        maker = PassMaker(graph, fields, results, floats, shape, self._capabilities, self._layout, cuts_rows)
         return Cutter(maker, self._pipelines), graph
 
     def _with_exactness(self, result: Result) -> Result:
