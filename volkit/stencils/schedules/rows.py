@@ -79,6 +79,7 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
         update_call(spec, partial(unaligned, in_quick_row=True, end=end)) if quick else []
         for end in (-1, 0, 1)
     )
+    note_buffers, restore_buffers, swap_buffers = _buffer_swaps(spec)
     source = program(
         spec,
         "rows",
@@ -100,7 +101,9 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
             }.values()
         ),
         planes=[*loads.coordinates(fetches, 0), f"const bool plain_plane = !({needs_extending(0)});"],
-        **_buffer_swaps(spec),
+        note_buffers=note_buffers,
+        restore_buffers=restore_buffers,
+        swap_buffers=swap_buffers,
         first=first,
         middle=prefetches * quick + middle,
         last=last,
@@ -119,22 +122,22 @@ def schedule(spec: Specification, capabilities: Capabilities, tuning: Tuning) ->
     return Schedule(source, partial(_launch, capabilities, (tuning.cache_kib << 10) // voxel_bytes))
 
 
-def _buffer_swaps(spec: Specification) -> dict[str, list[str]]:
+def _buffer_swaps(spec: Specification) -> tuple[list[str], list[str], list[str]]:
     """Returns the statements that note the buffers and the step, go back to those, and move on by a step."""
     swaps, pointer = spec.buffer_swaps, f"__global {C_TYPES[spec.outputs[0].dtype.name]} *const"
     counts = bool(swaps) and spec.checks_finite
-    return {
-        "note_buffers": [f"{pointer} {taker}_first = {taker}_data;" for taker, _ in swaps],
-        "restore_buffers": [
+    return (
+        [f"{pointer} {taker}_first = {taker}_data;" for taker, _ in swaps],
+        [
             *(f"{taker}_data = {taker}_first;" for taker, _ in swaps),
             *["step_number -= step;"] * counts,
         ],
-        "swap_buffers": [
+        [
             *(f"{pointer} {taker}_swapped = {giver}_data;" for taker, giver in swaps),
             *(f"{taker}_data = {taker}_swapped;" for taker, _ in swaps),
             *["step_number++;"] * counts,
         ],
-    }
+    )
 
 
 def _past_end(row: Fetch, dx: int) -> str:
