@@ -220,3 +220,11 @@ def test_iterative_filters_take_fields_of_fewer_axes(shape):
     np.testing.assert_array_equal(grown.numpy(), expected, strict=True)
     denoised = ndimage.denoise_tv_chambolle(vk.Field(array))
     np.testing.assert_allclose(denoised.numpy(), ndimage.denoise_tv_chambolle(array), atol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize("path", ["buffer", "local", "image"])
+@pytest.mark.parametrize("rows", [14, 16])
+def test_planes_that_a_cpu_pads(rows, path):
+    data = np.random.default_rng(0).random((5, rows, 24), np.float32)
+    expected = scipy_ndimage.median_filter(data, 3)
+    np.testing.assert_array_equal(ndimage.median_filter(data, 3, path=path), expected)

@@ -15,7 +15,7 @@ from volkit.ndimage.execution.window_reduction import WindowReducer, fits_local_
 from volkit.ndimage.steps import Window
 from volkit.opencl.drivers import pacing
 from volkit.opencl.drivers.capabilities import Capabilities
-from volkit.opencl.voxels.storage import image_obstacle, vector4
+from volkit.opencl.voxels.storage import MemoryLayout, height_of, image_obstacle, vector4
 from volkit.rounding import round_up
 
 # What a cut through a grid costs beside its halo, in voxels along z, y and x. Long rows are read fastest.
@@ -59,7 +59,9 @@ def add_launches(
         source.shape, halo, compute_type, capabilities, pacing.LAUNCH_SECONDS / seconds_per_voxel
     )
     sides = np.add(core, halo)
-    box = Slot(runtime, (int(sides[0]), int(sides[1]), int(sides[2])), compute_type.dtype)
+    # The kernels take a box's planes to follow each other, so a spare row is filled like any other.
+    rows = height_of(int(sides[1]), MemoryLayout.PADDED, capabilities)
+    box = Slot(runtime, (int(sides[0]), rows, int(sides[2])), compute_type.dtype)
     for part in boxes.tiles(boxes.whole(source.shape), core, order="F"):
         corner = [part[0].start, part[1].start, min(part[2].start, elements.last_vector(target))]
         extent = [side.stop - start for side, start in zip(part, corner, strict=True)]

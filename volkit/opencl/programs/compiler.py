@@ -5,7 +5,7 @@ import math
 import threading
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,30 +24,6 @@ _codegen_lock = threading.Lock()
 _QUIET = "-w"  # some compilers print their warnings straight to standard error
 
 KernelArgument = cl.Buffer | cl.Image | np.generic | np.ndarray | None
-
-
-class _NoCompilerWarnings:
-    """Ignores pyopencl's warnings while any thread is within `with`. Their filters are shared by all."""
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._stack = threading.Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._stack.enter_context(
-                    warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)
-                )
-            self._users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._stack.close()
-
-
-_no_compiler_warnings = _NoCompilerWarnings()
 
 
 @dataclass
@@ -113,11 +89,12 @@ def build(context: cl.Context, device: cl.Device, source: str, name: str, option
     binary = disk_cache.KERNELS.load(key) if cacheable else None
 
     def attempt(binary: bytes | None) -> Kernel:
-        with _no_compiler_warnings:
-            if binary is None:
-                program = _build_from_source(context, device, source, options)
-            else:
-                program = cl.Program(context, [device], [binary]).build(list(options))
+        # This filter stays, since restoring the filters from a thread would undo what other threads have set.
+        warnings.filterwarnings("ignore", "Non-empty compiler output", cl.CompilerWarning)
+        if binary is None:
+            program = _build_from_source(context, device, source, options)
+        else:
+            program = cl.Program(context, [device], [binary]).build(list(options))
         handle, info = _create_handle(program, name), cl.kernel_work_group_info
         return Kernel(
             handle,
