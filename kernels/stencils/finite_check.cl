@@ -3,14 +3,15 @@
 #include "stencils/types.cl"
 
 // Only the box `own` counts, since an MPI rank's ghosts and a row's padding may hold anything. It has the first index and the end
-// of z, of y and of x. Tests along x take registers, so they are left out unless it CUTS_ROWS.
+// of z, of y and of x. Tests along y and x take registers, so they are left out unless it CUTS_PLANES.
 #define FINITE_CHECK __global uint *restrict first_bad_steps, int8 own, uint step_number
 
 #define NOTE_BAD_STEP(row, output) \
-    if (z >= own.s0 && z < own.s1 && (row) >= own.s2 && (row) < own.s3) atomic_min(&first_bad_steps[output], step_number)
+    if (z >= own.s0 && z < own.s1 && (CUTS_PLANES ? (row) >= own.s2 && (row) < own.s3 : (uint)(row) < (uint)ny)) \
+        atomic_min(&first_bad_steps[output], step_number)
 
 #if LANES == 1
-#define CHECK_FINITE(value, row, x, output) if (!isfinite(value) && (CUTS_ROWS ? (x) >= own.s4 && (x) < own.s5 : (x) < nx)) NOTE_BAD_STEP(row, output)
+#define CHECK_FINITE(value, row, x, output) if (!isfinite(value) && (CUTS_PLANES ? (x) >= own.s4 && (x) < own.s5 : (x) < nx)) NOTE_BAD_STEP(row, output)
 #else
 INLINE real lane_sum(vec value)
 {
@@ -22,7 +23,7 @@ INLINE real lane_sum(vec value)
     return pair.x + pair.y;
 }
 
-#if CUTS_ROWS
+#if CUTS_PLANES
 #define IS_OWN(x) ((LANE_OFFSETS >= own.s4 - (x)) & (LANE_OFFSETS < own.s5 - (x)))
 #else
 #define IS_OWN(x) (LANE_OFFSETS < nx - (x))

@@ -109,7 +109,7 @@ class Specification:
     shape: Shape | None = None  # the grid that a pipeline is made for; other schedules take any
     periodic: tuple[bool, ...] = ()  # for a pipeline, the axes along which all of its values wrap
     wide_offsets: bool = False  # whether offsets into buffers have 64 bits
-    cuts_rows: bool = False  # whether a row has an MPI rank's ghosts at its ends
+    cuts_planes: bool = False  # whether a plane has an MPI rank's ghosts at its edges
     cpu_pitch: bool = False  # whether rows and planes are padded as on a CPU
     ptx_division: bool = False  # whether floats are divided as in division.cl
     word_stores: bool = False  # whether the device stores no fewer than 32 bits at a time

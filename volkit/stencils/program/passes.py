@@ -92,9 +92,9 @@ class PassMaker:
         shape: Shape,
         capabilities: Capabilities,
         layout: MemoryLayout,
-        cuts_rows: bool,
+        cuts_planes: bool,
     ) -> None:
-        self._cuts_rows = cuts_rows
+        self._cuts_planes = cuts_planes
         self.graph, self.shape, self.capabilities = graph, shape, capabilities
         self._fields, (self.real, self._total), self._layout = fields, floats, layout
         self.results = list(zip(graph.outputs, results, strict=True))
@@ -218,7 +218,7 @@ class PassMaker:
             wide_offsets=capabilities.is_cpu
             or z * math.prod(stored_plane((z, y, x), MemoryLayout.PADDED, capabilities)) >= _NARROW_OFFSETS,
             cpu_pitch=capabilities.is_cpu,
-            cuts_rows=self._cuts_rows,
+            cuts_planes=self._cuts_planes,
             ptx_division=capabilities.warp_shuffles
             and self.real == np.float32
             and any(each.operation_counts["divide"] for each in expressions),

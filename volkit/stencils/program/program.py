@@ -231,8 +231,10 @@ class ProgramMaker:
         results = [
             each._replace(gaps=flat_axes.swapped(each.gaps)) if transposes else each for each in results
         ]
-        floats, cuts_rows = (self._problem.real, self._total), self._problem.step.is_own is not None
-        maker = PassMaker(graph, fields, results, floats, shape, self._capabilities, self._layout, cuts_rows)
+        floats, cuts_planes = (self._problem.real, self._total), self._problem.step.cuts_planes
+        maker = PassMaker(
+            graph, fields, results, floats, shape, self._capabilities, self._layout, cuts_planes
+        )
         return Cutter(maker, self._pipelines), graph
 
     def _with_exactness(self, result: Result) -> Result:

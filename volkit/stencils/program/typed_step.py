@@ -71,6 +71,7 @@ class TypedStep:
     checks: tuple[RangeCheck, ...]
     wall_depths: Offset  # how far it reads beyond a wall at fixed offsets
     is_own: Node | None = None  # which voxels of a row count in reductions, unless all do
+    cuts_planes: bool = False  # whether ranks cut the grid along y or x
 
     @property
     def roots(self) -> tuple[Node, ...]:
@@ -140,7 +141,10 @@ def typed_step(
     exact_checks = map(RangeCheck, outputs[len(graph) :], (each.message for each in checks))
     if is_own := part.is_own if part else None:
         types = types | value_types.infer((is_own,), arguments, has_long_axis)
-    return TypedStep(outputs[: len(graph)], types, by_position, tuple(exact_checks), wall_depths, is_own)
+    cuts_planes = bool(part and any(part.coordinates[1:]))
+    return TypedStep(
+        outputs[: len(graph)], types, by_position, tuple(exact_checks), wall_depths, is_own, cuts_planes
+    )
 
 
 def _with_rules(graph: tuple[Node, ...], boundaries: dict[int, Boundary]) -> tuple[Node, ...]:

@@ -121,7 +121,7 @@ def program(
         "USES_RANDOM": any(each.operation_counts["random"] for each in spec.expressions),
         "USES_TRIGONOMETRY": any(each.operation_counts.keys() & TRIGONOMETRY for each in spec.expressions),
         "USES_SAMPLES": bool(spec.expression.gathered),
-        "CUTS_ROWS": spec.cuts_rows and spec.checks_finite,
+        "CUTS_PLANES": spec.cuts_planes and spec.checks_finite,
         "OVERHANG_X": spec.overhang[2],
         "USES_IMAGES": spec.uses_images,
         "WRITES_IMAGES": spec.outputs[0].layout is MemoryLayout.IMAGE,
