@@ -19,7 +19,7 @@ typedef float run;
 typedef union { run whole; float lanes[LANES]; } Run;
 
 // The first pass reads the volume's own type, and the others read floats.
-#define SOURCE const __global VOXEL *restrict voxels, const __global float *restrict earlier, int is_first
+#define SOURCE const __global VOXEL *voxels, const __global float *earlier, int is_first
 
 INLINE run run_inside(SOURCE, long i)
 {
