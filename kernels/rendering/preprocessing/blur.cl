@@ -52,7 +52,9 @@ INLINE void add(Sum *sum, run value, float weight)
 }
 
 // `axis` counts from z, and `weights` run from -`radius` to `radius`.
-__kernel FLATTEN void blur(SOURCE, __global float *restrict out, const __global float *restrict weights, int radius, int axis, int4 size, int z_first)
+__kernel FLATTEN void blur(
+    const __global VOXEL *restrict voxels, const __global float *restrict earlier, int is_first, __global float *restrict out,
+    const __global float *restrict weights, int radius, int axis, int4 size, int z_first)
 {
     const int x = get_global_id(0) * LANES, y = get_global_id(1), z = z_first + get_global_id(2);
     if (x >= size.x || y >= size.y)

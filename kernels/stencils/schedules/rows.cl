@@ -25,13 +25,15 @@
 DEFINE_STRADDLE(vec, real)
 DEFINE_STRADDLE(wide, long)
 
+#if SCRIPTED
+#define WORK const __global int *restrict script
+#else
+#define WORK PART, int depth, int height
+#endif
+
 __kernel FLATTEN void stencil(
     $parameters
-#if SCRIPTED
-    int nx, int ny, int nz, const __global int *restrict script)
-#else
-    int nx, int ny, int nz, PART, int depth, int height)
-#endif
+    int nx, int ny, int nz, WORK)
 {
     const Grid grid = {nx, ny, nz};
     const int inner_last = nx - LANES - REACH_RIGHT;
