@@ -1,6 +1,7 @@
 """Gives tests what they need of the machine: faked devices, system packages and fresh processes."""
 
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -56,6 +57,11 @@ def require(present, packages):
     if not present:
         refuse = pytest.fail if os.environ.get("VOLKIT_TEST_EVERYTHING") else pytest.skip
         refuse(f"needs: sudo apt-get install {packages}")
+
+
+def without_build_notice(errors):
+    """Returns a command's standard error without the line that depends on the cache of kernels."""
+    return re.sub(r"Building kernels for this device.*\n?", "", errors)
 
 
 def environment(**changes):

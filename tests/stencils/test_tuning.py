@@ -186,7 +186,8 @@ def test_every_kernel_of_a_program_is_tuned(few_choices, either_kind):
 @pytest.mark.slow
 @pytest.mark.parametrize(("fuse", "method"), [(1, "euler"), (2, "euler"), (1, "heun")])
 def test_a_long_simulation_tunes_itself_and_keeps_its_bits(fuse, method, few_choices, monkeypatch):
-    device = machine.fake_device(cache_size=1 << 14)
+    # A CPU with this many cores has too few rows for split tiling, which is not tuned.
+    device = machine.fake_device(cache_size=1 << 14, compute_units=16)
 
     def simulation():
         return vk.Simulation(

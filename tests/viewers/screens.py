@@ -97,4 +97,4 @@ class VirtualScreen:
     def ending(self):
         """Waits for the program to end, and returns its exit status and its standard error."""
         _, errors = self.program.communicate(timeout=machine.TIMEOUT_SECONDS)
-        return self.program.returncode, errors.strip()
+        return self.program.returncode, machine.without_build_notice(errors).strip()

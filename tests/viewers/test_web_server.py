@@ -196,4 +196,5 @@ def test_without_a_display_the_command_serves_the_page_until_that_quits(display,
         port = urlsplit(Printed.url).port
         assert f"ssh -N -L {port}:127.0.0.1:{port} " in program.stderr.readline()
         assert run_client(Printed, quit) == 4000
-        assert (program.wait(machine.TIMEOUT_SECONDS), program.stderr.read()) == (0, "")
+        assert program.wait(machine.TIMEOUT_SECONDS) == 0
+        assert machine.without_build_notice(program.stderr.read()) == ""
