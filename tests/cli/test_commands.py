@@ -156,4 +156,5 @@ def test_output_to_a_full_disk_gives_one_line(argument):
         done = subprocess.run(
             command, stdout=full, stderr=subprocess.PIPE, env=machine.environment(), text=True
         )
-    assert (done.returncode, done.stderr) == (1, "Error: [Errno 28] No space left on device\n")
+    errors = machine.without_build_notice(done.stderr)
+    assert (done.returncode, errors) == (1, "Error: [Errno 28] No space left on device\n")
