@@ -180,8 +180,7 @@ def test_host_memory_stays_bounded_and_no_chunk_is_read_twice(monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert [z for planes, _, _ in read for z in range(planes.start, planes.stop)] == list(range(depth))
-    # How many tiles are in flight at once depends on the threads' timing.
-    assert peaks[2] < min(3 * peaks[1], 2000 * 64 * 64 * 4 / 3)
+    assert peaks[2] < 2 * peaks[1] < 2000 * 64 * 64 * 4 / 3
 
 
 def test_reading_goes_on_while_a_tile_is_written(small_tiles):
