@@ -155,8 +155,8 @@ def test_work_cut_into_many_launches_gives_the_same_bits(path):
 
 def test_more_than_one_allocation_holds_is_refused_and_the_next_call_works():
     device, u = vk.Device(max_alloc=4096), noise(SHAPE)
-    with pytest.raises(vk.VolkitError, match=r"needs 32768 bytes.*allows 4096"):
-        heat(np.zeros((8, 32, 32), np.float32), 0.1, device=device)
+    with pytest.raises(vk.VolkitError, match=r"needs 31744 bytes.*allows 4096"):
+        heat(np.zeros((8, 31, 32), np.float32), 0.1, device=device)
     np.testing.assert_allclose(heat(u, 0.1, device=device), heated(u), atol=1e-6)
 
 
