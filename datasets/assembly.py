@@ -60,6 +60,8 @@ def assemble(
     in_file = geometry(space, shape, scan.origin)
     chosen = _chosen_geometry(path, in_file, spacing, unit, guesses)
     hints = _geometry_hints(scan, space, in_file) | hints
+    if not np.array_equal(chosen.direction, in_file.direction):  # the file's was impossible
+        hints["convention"] = None
     if not _fits_as_vector(
         hints.get("vector_axes"), scan.data.shape[letters.index("c")] if "c" in letters else 1
     ):

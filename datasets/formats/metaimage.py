@@ -40,6 +40,7 @@ _GEOMETRY = [
     "ElementType",
 ]
 _REQUIRED = "NDims", "DimSize", "ElementType", "ElementDataFile"
+_MEDICAL = "MET_MOD_CT", "MET_MOD_MR", "MET_MOD_NM", "MET_MOD_US"
 
 
 def read(path: Path, wanted: str | None) -> Scan:
@@ -56,9 +57,27 @@ def read(path: Path, wanted: str | None) -> Scan:
     part = partial(_part, fields, end if is_local else 0, dtype.newbyteorder(">" if is_big else "<"))
     data = text_headers.joined(path, files, (*sizes, *[channels] * (channels > 1)), part)
 
-    columns = np.reshape(image.GetDirection(), (count, count)) * image.GetSpacing()
+    direction = np.reshape(image.GetDirection(), (count, count))
+    columns = direction * image.GetSpacing()
     described, origin = axes.from_itk(columns, image.GetOrigin(), fields.get("distanceunits", "").strip("?"))
-    return Scan("MetaImage", data, described + axes.lettered("c" * (channels > 1)), origin=origin)
+    scan = Scan("MetaImage", data, described + axes.lettered("c" * (channels > 1)), origin=origin)
+    scan.hints["convention"] = "LPS" if _states_anatomy(fields, direction[:3, :3]) else None
+    return scan
+
+
+def _states_anatomy(fields: dict[str, str], direction: np.ndarray) -> bool:
+    """Returns whether the header names a patient's sides, and its matrix agrees with them.
+
+    ITK writes "RAI" for any image that was never turned, so that counts only with a medical modality.
+    """
+    # Each letter is the side from which an axis comes.
+    sides = "".join(
+        ("RAI" if column[axis] > 0 else "LPS")[axis]
+        for column, axis in zip(direction.T, abs(direction).argmax(axis=0), strict=True)
+    )
+    is_medical = fields.get("modality", "").upper() in _MEDICAL
+    is_turned = not np.allclose(direction, np.eye(len(direction)))
+    return fields.get("anatomicalorientation", "").upper()[:3] == sides and (is_turned or is_medical)
 
 
 def _fields(path: Path) -> tuple[dict[str, str], list[str], int]:

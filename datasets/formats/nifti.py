@@ -54,6 +54,8 @@ def read(path: Path, wanted: str | None) -> Scan:
     hints = HintValues()
     if _NO_ORIENTATION in guesses:
         hints["states_position"] = False
+    else:
+        hints["convention"] = "RAS"
     if is_nifti and header["intent_code"] in _LABEL_INTENTS:
         hints["is_labels"] = True
     return Scan(

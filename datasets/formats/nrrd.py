@@ -26,6 +26,7 @@ from volkit.datasets.arrays.whole_array import WholeArray
 from volkit.datasets.formats import text_headers
 from volkit.datasets.metadata import axes, units
 from volkit.datasets.metadata.axes import RAS_TO_LPS, Axis
+from volkit.datasets.metadata.hints import CONVENTION_SIGNS
 from volkit.datasets.metadata.scan import Scan
 from volkit.errors import FileError
 
@@ -49,8 +50,9 @@ def read(path: Path, wanted: str | None) -> Scan:
     is_detached = "data file" in header
     files = text_headers.data_files(path, header["data file"], listed) if is_detached else [path.absolute()]
     data = text_headers.joined(path, files, shape, partial(_part, header, 0 if is_detached else end))
-    described, origin = _axes(header, len(shape), _Space(path, header))
-    return Scan("NRRD", data, described[::-1], origin=origin)
+    space = _Space(path, header)
+    described, origin = _axes(header, len(shape), space)
+    return Scan("NRRD", data, described[::-1], origin=origin, hints={"convention": space.convention})
 
 
 def _header(path: Path) -> tuple[_Fields, list[str], int]:
@@ -135,6 +137,9 @@ class _Space:
         self._to_lps = _TO_LPS.get(initials[:3], np.eye(3))
         self.directions, origins = (header.get(key, []) for key in _VECTORS)
         self.origin = next(iter(origins), None)
+        is_placed = any(each is not None for each in self.directions)
+        letters = initials[:3].upper()
+        self.convention = letters if is_placed and letters in CONVENTION_SIGNS else None
         vectors = [each for each in (*self.directions, *origins) if each is not None]
         stated = 3 + name.endswith(("time", "ast", "pst")) if name else header.get("space dimension")
         count = stated or max(map(len, vectors), default=3)

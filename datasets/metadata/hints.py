@@ -6,6 +6,9 @@ from typing import TypedDict
 from volkit.datasets.metadata.grid import Grid
 from volkit.datasets.metadata.motion import Motion
 
+# For each convention, the signs of (z, y, x) that turn volkit's coordinates, which are LPS, into the file's.
+CONVENTION_SIGNS = {"LPS": (1, 1, 1), "LAS": (1, -1, 1), "RAS": (1, -1, -1)}
+
 
 @dataclass(frozen=True)
 class VolumeHints:
@@ -18,6 +21,8 @@ class VolumeHints:
     is_user_made: bool = False
     # This keeps the file's own geometry if the user has given another spacing or unit.
     file_grid: Grid | None = None
+    # This is set if the file says how the patient lies: to where its own x, y and z point, as in "RAS".
+    convention: str | None = None
     # The values are ids, which are never averaged.
     is_labels: bool = False
     # A name suggests that the values are ids, or the volume took its geometry from labels.
@@ -42,6 +47,7 @@ class HintValues(TypedDict, total=False):
     states_position: bool
     is_user_made: bool
     file_grid: Grid | None
+    convention: str | None
     is_labels: bool
     may_be_labels: bool
     has_label_levels: bool

@@ -61,6 +61,7 @@ def attributes(volume: Volume, axes: str) -> dict[str, object]:
     optional = {
         "unit": volume.unit,
         "stated": " ".join(part for part, is_stated in stated.items() if is_stated),
+        "convention": hints.convention,
         "labels": int(hints.is_labels),
         "inverted": int(hints.is_negative),
         "vector": hints.vector_axes is not None and (hints.vector_axes or "components"),

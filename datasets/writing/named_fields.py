@@ -143,6 +143,7 @@ def _placed_like(volume: Volume, first: Volume, timed: Volume) -> Volume:
         state.hints,
         states_spacing=stated.states_spacing,
         states_position=stated.states_position,
+        convention=stated.convention,
         motion=stated.motion,
     )
     state = replace(

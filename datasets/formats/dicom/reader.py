@@ -100,6 +100,8 @@ def _scan(stack: list[DicomFrame], siblings: list[DicomFrame], guesses: list[str
         guesses.append("This is no volume, but a single slice.")
     time = Axis("t", "t", unit="s", coordinates=times)
     scales = [plane[0].rescale if plane else (1.0, 0.0) for row in layout.planes for plane in row]
+    # Without positions, the slices may be stacked either way.
+    is_placed = first.orientation is not None and first.position is not None
     return Scan(
         "DICOM",
         data,
@@ -107,5 +109,9 @@ def _scan(stack: list[DicomFrame], siblings: list[DicomFrame], guesses: list[str
         origin=layout.origin,
         packing=Packing.of_parts(scales, data.shape[:2], len(first.shape)),
         guesses=guesses,
-        hints={"is_negative": first.is_negative, "is_labels": first.segmentation not in ("", "FRACTIONAL")},
+        hints={
+            "is_negative": first.is_negative,
+            "is_labels": first.segmentation not in ("", "FRACTIONAL"),
+            "convention": "LPS" if is_placed else None,
+        },
     )

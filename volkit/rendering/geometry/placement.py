@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from volkit import checks
 from volkit.checks import Shape, Triple
+from volkit.datasets.metadata.hints import CONVENTION_SIGNS
 from volkit.datasets.volume import Volume
-from volkit.datasets.volume_internals import grid_of
+from volkit.datasets.volume_internals import grid_of, hints_of
 from volkit.errors import InputError
 from volkit.rendering.scene.camera import Vector
 
@@ -28,7 +29,10 @@ class Placement:
 
     `unit` is the physical length of one world unit. `radius` is that of the bounding sphere, and `mean_edge`
     the edge of a cube of equal volume, both in world units. `extent` is the size in voxels, which equals
-    `shape` except at a coarse level, where it may be fractional.
+    `shape` except at a coarse level, where it may be fractional. `grid` is that of the full resolution.
+
+    `convention` names a patient's coordinates in the file, such as "RAS", or is None. A physical (z, y, x)
+    times `file_signs` is in those coordinates.
     """
 
     def __init__(self, volume: Volume) -> None:
@@ -45,7 +49,8 @@ class Placement:
                 f"too many to march. Check that the spacing, {volume.spacing}, is in one unit."
             )
         self.shape, self.extent = volume.shape, np.array(volume.shape, float)
-        self._grid = grid_of(volume)
+        self.grid, self.convention = grid_of(volume), hints_of(volume).convention
+        self.file_signs = np.array(CONVENTION_SIGNS[self.convention or "LPS"])
         self.to_voxel = np.linalg.inv(from_voxel)
         self._centre = np.array(volume.origin[::-1]) + self.unit * from_voxel @ (size - 1) / 2
         self.mean_edge = math.cbrt(abs(np.linalg.det(from_voxel)) * size.prod())
@@ -102,4 +107,4 @@ class Placement:
 
     def describe_bounds(self) -> str:
         """Returns a sentence that gives the volume's bounds, for notices."""
-        return f"The volume spans {self._grid.extents()}."
+        return f"The volume spans {self.grid.extents()}."

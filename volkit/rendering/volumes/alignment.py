@@ -62,7 +62,8 @@ class Alignment(NamedTuple):
             voxels = self.slices.applied_to(voxels, self.is_labels)
         names = volume.channel_names and volume.channel_names[:1]
         placed = Volume(voxels, *self.target[1:], channel_names=names)
-        return with_hints(placed, is_negative=hints_of(volume).is_negative)
+        hints = hints_of(volume)
+        return with_hints(placed, is_negative=hints.is_negative, convention=hints.convention)
 
 
 def alignment(volume: Volume, first: Volume, is_labels: bool, device: Device, room: int) -> Alignment:

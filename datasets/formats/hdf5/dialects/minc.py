@@ -32,6 +32,7 @@ def describe(tree: Tree, name: str) -> Scan | None:
     starts = [np.multiply(axis.direction, axis.start) for axis in scan.axes if axis.direction]
     z, y, x = sum(starts, np.zeros(3)).tolist()
     scan.origin = z, y, x
+    scan.hints["convention"] = "RAS" if starts else None
     if data.dtype.kind in "iu":
         scan.packing = _packing(tree, name, order)
     return scan

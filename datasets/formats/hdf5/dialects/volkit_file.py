@@ -11,7 +11,7 @@ from volkit.datasets.formats.hdf5.tree import Tree, parent
 from volkit.datasets.metadata import attributes, axes
 from volkit.datasets.metadata.attributes import Attributes
 from volkit.datasets.metadata.grid import Grid
-from volkit.datasets.metadata.hints import HintValues
+from volkit.datasets.metadata.hints import CONVENTION_SIGNS, HintValues
 from volkit.datasets.metadata.motion import Motion
 from volkit.datasets.metadata.scan import Scan, StoredLevel
 from volkit.errors import FileError
@@ -110,6 +110,8 @@ def _hints(attrs: Attributes, grid: Grid) -> HintValues:
         "states_position": grid.has_position or "position" in stated,
         "is_negative": bool(attrs.get("inverted")),
     }
+    if (convention := attributes.text(attrs.get("convention"))) in CONVENTION_SIGNS:
+        hints["convention"] = convention
     if attrs.get("labels"):
         hints["is_labels"] = hints["has_label_levels"] = True
     if "vector" in attrs:
