@@ -33,7 +33,7 @@ Render and view:
 
 - `render` makes one picture, `Renderer` keeps the data on the device for many, and `view` opens an
   interactive viewer.
-- `Scene` says how a picture looks, with its `Camera`, `Layer`, `Plane` and `Stereo` objects.
+- `Scene` says how a picture looks, with its `Camera`, `Layer`, `Plane`, `Stereo` and `Measurement` objects.
 
 A mistake or a fault raises `VolkitError`, and notices go to the logger "volkit". For the command line, run
 `volkit --help`.
@@ -69,6 +69,7 @@ if TYPE_CHECKING:
     from volkit.rendering.renderer import render as render
     from volkit.rendering.scene.camera import Camera as Camera
     from volkit.rendering.scene.layer import Layer as Layer
+    from volkit.rendering.scene.measurement import Measurement as Measurement
     from volkit.rendering.scene.planes import Plane as Plane
     from volkit.rendering.scene.scene import Scene as Scene
     from volkit.rendering.scene.stereo import Stereo as Stereo
@@ -104,6 +105,7 @@ _DEFINED_IN = {
     "Dirichlet": "stencils.graph.wall_rules",
     "Field": "opencl.field",
     "Layer": "rendering.scene.layer",
+    "Measurement": "rendering.scene.measurement",
     "Neumann": "stencils.graph.wall_rules",
     "Plane": "rendering.scene.planes",
     "Receiver": "simulation.attachments.sources_and_receivers",

@@ -46,6 +46,15 @@ SCENE = vk.Scene(
     camera=vk.Camera(70, -10, 5, 20, 1.5, (6, -4, 9), 50),
     stereo=vk.Stereo("tb-half", True, 1.5, 2.0),
 )
+# This is from version 2 on.
+MEASURED_SCENE = SCENE.replace(
+    measurements=[
+        vk.Measurement("ruler", [(4, -5, 6), (8, -3.5, 0.1 + 0.2)]),
+        vk.Measurement("angle", [(4, -5, 6), (6, -4, 9), (8, -5, 1e-7)]),
+        vk.Measurement("box", [(9, 0, 2), (1, -6, 12)]),
+        vk.Measurement("label", label=2**62 + 1),
+    ]
+)
 
 
 @vk.stencil(static=("accuracy",))

@@ -92,7 +92,7 @@ def test_planes_labels_and_names_are_read_as_people_write_them(tmp_path):
         ('{"iso": 1, "ISO": 2}', "twice"),
         ('{"iso": 1\n"mode": 2}', "line 2"),
         ('{"iso": 1%s}' % ("0" * 400), "too large"),
-        ('{"volkit_scene": 2, "fog": 1}', "newer volkit"),
+        ('{"volkit_scene": 3, "fog": 1}', "newer volkit"),
         ("[" * 100_000, "not JSON"),
         ('{"clips": [{"normals": "z"}]}', "Did you mean 'normal'"),
         ("[]", "no scene"),

@@ -10,7 +10,7 @@ transfer_functions    colour and opacity for each value, chosen from the histogr
 empty_space_skipping  macrocells and distance maps
 raycasting            the prepared scene, and the launches of the kernels in kernels/rendering/
 kernel_forecast       the kernels that a picture will need, which are built ahead
-overlays              legends and the box
+overlays              legends, the box, rulers and angles
 
-`png` and `movies` write the frames to files.
+`png` and `movies` write the frames to files. `measuring` takes profiles and statistics of an engine's voxels.
 """

@@ -39,6 +39,7 @@ from volkit.rendering.volumes import inputs, sampling
 from volkit.rendering.volumes.budget import Budget
 from volkit.rendering.volumes.inputs import RenderData
 from volkit.rendering.volumes.prefilters import Prefilter
+from volkit.rendering.volumes.true_voxels import ShownVoxels
 
 _log = logging.getLogger("volkit")
 
@@ -102,6 +103,10 @@ class Engine(ABC):
     @abstractmethod
     def set_data(self, voxels: Sequence[NewVoxels], labels: NewVoxels | None = None) -> None:
         """Replaces the data by the result of `matching_voxels`, and the labels by that of `label_voxels`."""
+
+    @abstractmethod
+    def shown_voxels(self) -> ShownVoxels:
+        """Returns readers of the data that is shown now. They need no lock, and outlast `set_data`."""
 
     @abstractmethod
     def _voxels_of(self, volume: Volume) -> NewVoxels:

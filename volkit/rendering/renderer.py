@@ -245,8 +245,9 @@ def render(
         Settings that replace those of `scene`. `Scene` describes `mode`, `layers`, `shading`, `shadows`,
         `occlusion`, `light`, `median`, `denoise`, `smooth`, `interpolation`, `preintegration`, `step`,
         `samples`, `crop`, `clips`, `slices`, `label_opacity`, `label_colours`, `shown_labels`, `overlays`,
-        `background`, `camera` and `stereo`. `Layer` describes those that change every channel: `clim`,
-        `cmap`, `opacity`, `iso`, `preset`, `gradient_opacity`, `visible`, `eye` and `slice_cmap`.
+        `background`, `camera`, `stereo` and `measurements`. `Layer` describes those that change every
+        channel: `clim`, `cmap`, `opacity`, `iso`, `preset`, `gradient_opacity`, `visible`, `eye` and
+        `slice_cmap`.
 
     Returns
     -------

@@ -21,6 +21,7 @@ from volkit.rendering.transfer_functions.automatic import seeks_least
 from volkit.rendering.volumes import inputs, sampling
 from volkit.rendering.volumes.labels import ResidentLabels
 from volkit.rendering.volumes.prefilters import Prefilter
+from volkit.rendering.volumes.true_voxels import ShownVoxels, TrueVoxels
 from volkit.rendering.volumes.voxel_conversion import is_sampled_type
 
 
@@ -50,6 +51,13 @@ class ResidentEngine(Engine):
         # They come from this engine's `_voxels_of`, so none is a `Volume`.
         arrays, label_array = cast("tuple[Sequence[Field | np.ndarray], ArrayLike | None]", (voxels, labels))
         self._load(((each, 1.0, 0.0) for each in arrays), map(Volume, arrays), label_array)
+
+    def shown_voxels(self) -> ShownVoxels:
+        channels, labels = self._resident_data
+        return ShownVoxels(
+            [TrueVoxels(each.true_values) for each in channels],
+            TrueVoxels(labels.true_values) if labels else None,
+        )
 
     @property
     def _channels(self) -> Sequence[ChannelValues]:

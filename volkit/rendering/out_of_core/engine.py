@@ -21,6 +21,7 @@ from volkit.rendering.transfer_functions.histogram_analysis import stored_span
 from volkit.rendering.volumes import inputs
 from volkit.rendering.volumes.prefilters import Prefilter
 from volkit.rendering.volumes.statistics import Statistics
+from volkit.rendering.volumes.true_voxels import ShownVoxels, TrueVoxels
 from volkit.rendering.volumes.voxel_conversion import exact_number
 
 
@@ -88,6 +89,14 @@ class OutOfCoreEngine(Engine):
             volumes, labels = [], volumes[0]
         self._given = inputs.Inputs(volumes, self._given.labels if labels is None else as_volume(labels))
         self._open(self._given)
+
+    def shown_voxels(self) -> ShownVoxels:
+        with self._lock:
+            scanned, labels = self._scanned, self._labels
+        return ShownVoxels(
+            [TrueVoxels(each.reader.true_values, each.reader.chunks) for each in scanned],
+            TrueVoxels(labels.true_values, labels.chunks) if labels else None,
+        )
 
     @property
     def _channels(self) -> Sequence[ChannelValues]:

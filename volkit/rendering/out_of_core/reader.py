@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from volkit.boxes import Box
+from volkit.boxes import Box, slices
 from volkit.checks import Shape
 from volkit.datasets import size_limits
 from volkit.datasets.volume import Volume
@@ -78,6 +78,13 @@ class VolumeReader:
         """Returns the true value of a voxel, with all its digits."""
         value: float = first_voxels(self._given, [slice(at, at + 1) for at in index]).item()
         return value
+
+    def true_values(self, box: Box) -> np.ndarray:
+        """Reads the true values of a box at the full resolution, with all their digits."""
+        stored, (slope, intercept) = first_voxels(self._volume, slices(box)), self._packing
+        if self.is_labels and stored.dtype.kind == "f":
+            stored = np.nan_to_num(stored).astype(np.int64)
+        return stored if (slope, intercept) == (1, 0) else stored * slope + intercept
 
     def check_declared_size(self) -> None:
         """Raises if the files are far too small for the volume that they claim, before a pass over it."""

@@ -7,7 +7,7 @@ from PIL import Image
 
 from volkit.rendering.geometry import viewpoints
 from volkit.rendering.overlays import legends
-from volkit.rendering.overlays.lettering import round_below, unit_sign
+from volkit.rendering.overlays.lettering import length_text, round_below
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.scene.camera import basis
 from volkit.rendering.scene.colours import ink_on, to_linear, to_srgb
@@ -45,9 +45,7 @@ def _legends(
     seen = viewpoints.height_at_target(placement, scene.camera, width / height) * placement.unit
     if "scale-bar" in scene.overlays and 1e-300 < seen < 1e300:
         length = round_below(_LONGEST_SCALE_BAR * seen * width / height)
-        unit = placement.unit_name or ("voxels" if set(placement.spacing) == {1} else "")
-        text = f"{length:g} {'voxel' if (length, unit) == (1, 'voxels') else unit_sign(unit)}".strip()
-        bar = legends.scale_bar(length / seen * height, text, em, ink)
+        bar = legends.scale_bar(length / seen * height, length_text(f"{length:g}", placement), em, ink)
         yield bar, width - em - bar.width, height - em - bar.height
     if "axes" in scene.overlays:
         axes = legends.axes(basis(scene.camera), em, ink, in_colour=not is_anaglyph)

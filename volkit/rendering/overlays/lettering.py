@@ -7,6 +7,9 @@ from pathlib import Path
 
 from PIL import ImageFont
 
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.scene.measurement import Measurement
+
 _UNIT_SIGNS = {"um": "\N{MICRO SIGN}m", "angstrom": "\N{LATIN CAPITAL LETTER A WITH RING ABOVE}"}
 
 
@@ -24,6 +27,26 @@ def font(size: float) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 def unit_sign(unit: str) -> str:
     """Returns the symbol of a unit, such as µm for "um"."""
     return _UNIT_SIGNS.get(unit, unit)
+
+
+def length_unit(placement: Placement) -> str:
+    """Returns the unit of a volume's lengths: its own, "voxels" for a spacing of 1, or "" if unknown."""
+    return placement.unit_name or ("voxels" if set(placement.grid.spacing) == {1} else "")
+
+
+def length_text(number: str, placement: Placement) -> str:
+    """Returns a length that is already written out, with the symbol of the volume's unit."""
+    unit = length_unit(placement)
+    return f"{number} {'voxel' if (number, unit) == ('1', 'voxels') else unit_sign(unit)}".strip()
+
+
+def value_text(measurement: Measurement, placement: Placement) -> str:
+    """Returns a ruler's length to four digits or an angle to a tenth of a degree, or "" without a value."""
+    if (value := measurement.value) is None or math.isnan(value):
+        return ""
+    if measurement.kind == "angle":
+        return f"{value:.1f}\N{DEGREE SIGN}"
+    return length_text(f"{value:.0f}" if 1e3 <= value < 1e7 else f"{value:.4g}", placement)
 
 
 def round_below(number: float) -> float:

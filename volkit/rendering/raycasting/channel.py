@@ -9,6 +9,7 @@ from itertools import product
 
 import numpy as np
 
+from volkit.boxes import Box, slices
 from volkit.checks import Shape
 from volkit.errors import VolkitError
 from volkit.opencl.devices.device import runtime_of
@@ -136,6 +137,16 @@ class ResidentChannel(ChannelValues):
             if in_float32(given, self.scale).item() == stored:
                 return exact_number(given.item())
         return self.scale.true(stored)
+
+    def true_values(self, box: Box) -> np.ndarray:
+        """Returns the true values of a box, unfiltered. As in `value`, an unchanged original serves."""
+        stored = self._raw.read(box)
+        if self.original is not None:
+            with contextlib.suppress(VolkitError):
+                given = self.original(slices(box)).copy()  # its owner may be writing to it
+                if np.array_equal(in_float32(given, self.scale), stored, equal_nan=True):
+                    return given
+        return stored if self.scale == ValueScale() else self.scale.true_array(stored.astype(np.float64))
 
     def _resident(self, field: Field, private: bool, apron: int = 1) -> ResidentVolume:
         runtime = runtime_of(field.device)

@@ -32,7 +32,7 @@ from volkit.rendering.volumes.resident import ResidentVolume
 from volkit.rendering.volumes.sampling import Sampling
 
 # These settings may change from frame to frame without the scene being prepared again.
-_PER_FRAME = "camera", "stereo", "background", "overlays", "step", "samples"
+_PER_FRAME = "camera", "stereo", "background", "overlays", "step", "samples", "measurements"
 _prepared_fields = attrgetter(
     *(each.name for each in dataclasses.fields(Scene) if each.name not in _PER_FRAME)
 )

@@ -18,6 +18,7 @@ from volkit.host.files import StrPath, expanded
 from volkit.rendering.scene import colours, scene_file
 from volkit.rendering.scene.camera import Camera
 from volkit.rendering.scene.layer import MOST_LAYERS, Layer, LayerSettings, Numbers
+from volkit.rendering.scene.measurement import Measurement, checked_measurements
 from volkit.rendering.scene.planes import Crop, CropLike, Plane, PlaneLike, checked_crop, checked_planes
 from volkit.rendering.scene.stereo import Stereo
 
@@ -54,6 +55,7 @@ class SceneSettings(LayerSettings, total=False):
     background: colours.ColourLike
     camera: Camera
     stereo: Stereo | str | None
+    measurements: Measurement | Sequence[Measurement] | None
 
 
 @dataclass(frozen=True, init=False)
@@ -132,6 +134,8 @@ class Scene:
         From where the volume is seen.
     stereo : Stereo or str, optional
         How two eyes share the frame, or just a layout's name. By default there is one eye.
+    measurements : Measurement or list of Measurement, default ()
+        Up to 100. Rulers and angles are drawn over the volume, each with its value.
 
     Raises
     ------
@@ -173,6 +177,7 @@ class Scene:
     background: str | colours.RGBA = "black"
     camera: Camera = Camera()  # noqa: RUF009  (immutable)
     stereo: Stereo | None = None
+    measurements: tuple[Measurement, ...] = ()
 
     def __init__(self, **settings: Unpack[SceneSettings]) -> None:
         self._change(settings)
@@ -381,4 +386,5 @@ _CHECKS: dict[str, Callable[[object], object]] = {
     "background": colours.stored_colour,
     "camera": _camera,
     "stereo": _stereo,
+    "measurements": checked_measurements,
 }

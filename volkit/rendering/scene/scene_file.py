@@ -14,6 +14,7 @@ from volkit.host.files import atomic_write
 from volkit.host.text import decoded
 from volkit.rendering.scene.camera import Camera
 from volkit.rendering.scene.layer import Layer
+from volkit.rendering.scene.measurement import Measurement
 from volkit.rendering.scene.planes import Plane
 from volkit.rendering.scene.stereo import MONO, Stereo
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 SceneT = TypeVar("SceneT", bound="DataclassInstance")
 Json = dict[str, Any]  # a parsed JSON object
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MARK = "volkit_scene"
 _LONGEST = 1 << 20  # bytes
@@ -42,8 +43,12 @@ def write(path: Path, scene: "DataclassInstance", overwrite: bool) -> None:
 
 
 def as_text(scene: "DataclassInstance") -> str:
-    """Returns the text of a scene's file."""
-    text = json.dumps({_MARK: FORMAT_VERSION, **dataclasses.asdict(scene)}, indent=2)
+    """Returns the text of a scene's file. Without measurements it has version 1, which every volkit reads."""
+    settings = {_MARK: FORMAT_VERSION, **dataclasses.asdict(scene)}
+    if not settings["measurements"]:
+        del settings["measurements"]
+        settings[_MARK] = 1
+    text = json.dumps(settings, indent=2)
     # A list of numbers reads better on one line.
     return re.sub(r"\[\n[-+.,e\d\s]*\]", lambda found: json.dumps(json.loads(found[0])), text) + "\n"
 
@@ -144,7 +149,7 @@ def _value(key: str, value: object, depth: int = 0) -> object:
 
 
 def _scene_keywords(settings: Json) -> Json:
-    """Turns the nested objects among a scene's settings into a camera, layers, planes and a `Stereo`."""
+    """Turns the nested objects among a scene's settings into a camera, layers, planes and the like."""
     if "camera" in settings:
         settings["camera"] = Camera(**_settings("camera", settings["camera"], _names(Camera)))
     if "layers" in settings:
@@ -154,6 +159,8 @@ def _scene_keywords(settings: Json) -> Json:
         settings[name] = [
             _plane(each) if isinstance(each, dict) else each for each in _listed(settings[name])
         ]
+    if "measurements" in settings:
+        settings["measurements"] = list(map(_measurement, _listed(settings["measurements"])))
     if isinstance(given := settings.get("label_colours"), dict):
         settings["label_colours"] = [(_value("", label), colour) for label, colour in given.items()]
     return settings | {"stereo": _stereo(settings.get("stereo", False))}
@@ -168,6 +175,13 @@ def _plane(given: Json) -> Plane:
     if "normal" not in settings:
         raise InputError('A plane needs a "normal", such as "z" or [1, 1, 0].')
     return Plane(**settings)
+
+
+def _measurement(given: object) -> Measurement:
+    settings = _settings("measurement", given, _names(Measurement))
+    if "kind" not in settings:
+        raise InputError('A measurement needs a "kind", such as "ruler".')
+    return Measurement(**settings)
 
 
 def _stereo(given: object) -> Stereo | None:

@@ -4,5 +4,5 @@
 says whether they fit. `voxel_conversion` gives them a type that `sampling` can read. They then stay on the
 device as a `resident` volume or as `labels`. `prefilters`, `denoising`, `smoothing` and `splines` make
 filtered copies, and `statistics` measures their values. `vectors` gives the magnitude that is drawn of a
-vector.
+vector, and `true_voxels` is how an engine gives its data back to be measured.
 """

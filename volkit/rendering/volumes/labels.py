@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from volkit.boxes import Box, slices
 from volkit.checks import Shape
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import Device, runtime_of
+from volkit.opencl.voxels import slicing
 from volkit.opencl.voxels.storage import MemoryLayout
 from volkit.rendering.scene.colours import parse_colour, to_linear
 from volkit.rendering.scene.scene import Scene
@@ -20,11 +22,16 @@ class ResidentLabels:
     def __init__(self, voxels: ArrayLike, device: Device) -> None:
         self.labels, places = _numbered(np.asarray(voxels))
         self.dtype, self._shape, self._runtime = places.dtype, places.shape, runtime_of(device)
-        self.voxels = fields.storage_of(fields.dense_field(places, device)).to(MemoryLayout.DENSE).block
+        self._places_on_device = fields.storage_of(fields.dense_field(places, device)).to(MemoryLayout.DENSE)
+        self.voxels = self._places_on_device.block
 
     def label(self, index: Shape) -> int:
         at = int(np.ravel_multi_index(index, self._shape))
         return int(self.labels[self._runtime.element(self.voxels, at, self.dtype)])
+
+    def true_values(self, box: Box) -> np.ndarray:
+        """Returns the labels of a box."""
+        return np.asarray(self.labels[np.asarray(slicing.read(self._places_on_device, slices(box), 3))])
 
     def colours_and_alphas(self, scene: Scene) -> NDArray[np.float64]:
         """Returns a linear colour and an alpha for each label.

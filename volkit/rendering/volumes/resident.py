@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from volkit import kernels
+from volkit.boxes import Box, slices
 from volkit.checks import Shape
 from volkit.opencl import field as fields
 from volkit.opencl.field import Field
 from volkit.opencl.memory.allocator import Block
 from volkit.opencl.programs.builds import KernelSource
+from volkit.opencl.voxels import slicing
 from volkit.opencl.voxels.storage import MemoryLayout, Storage, vector4
 from volkit.rendering import empty_space_skipping
 from volkit.rendering.volumes import sampling, statistics
@@ -70,6 +72,16 @@ class ResidentVolume:
             return float(self.runtime.download(one.block, 1, dtype)[0])
         at = int(np.ravel_multi_index(index, self.shape))
         return float(self.runtime.element(self.voxels, at, dtype))
+
+    def read(self, box: Box) -> np.ndarray:
+        """Returns the stored values of a box."""
+        dtype, (z, y, x) = self.sampling.dtype, box
+        if self.sampling.as_image:
+            corner, shape = (z.start, y.start, x.start), (len(z), len(y), len(x))
+            part = Storage.from_filtered_image(self.runtime, self.voxels, corner, shape, dtype)
+            return np.asarray(slicing.read(part, ..., 3))
+        dense = Storage(self.runtime, self.voxels, self.shape, dtype, MemoryLayout.DENSE)
+        return np.asarray(slicing.read(dense, slices(box), 3))
 
     def _take_subsample(self, dense: Storage, source: KernelSource) -> tuple[Block, int]:
         """Picks voxels for the histogram, and returns their buffer and their count."""

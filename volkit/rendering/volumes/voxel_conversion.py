@@ -75,7 +75,7 @@ def _choose_scale(probes: np.ndarray) -> ValueScale:
         return ValueScale()
     middle = values[(values.size - 1) // 2]
     with np.errstate(over="ignore"):
-        distances = np.abs(_difference(values, middle))
+        distances = np.abs(difference(values, middle))
     spread = float(np.median(distances[distances > 0])) if values.size > 1 else 0.0
     offset = middle if abs(float(middle)) > 1e3 * spread else 0
     if spread == 0 or values.dtype.kind != "f":
@@ -85,7 +85,7 @@ def _choose_scale(probes: np.ndarray) -> ValueScale:
     return ValueScale(offset, 0 if 1e-15 <= spread < 1e15 else math.frexp(min(spread, 1e308))[1])
 
 
-def _difference(values: np.ndarray, offset: float | np.number) -> np.ndarray:
+def difference(values: np.ndarray, offset: float | np.number) -> np.ndarray:
     """Returns `values - offset`, without overflow for integers."""
     if values.dtype.kind == "f":
         return np.asarray(values - offset)
@@ -107,9 +107,7 @@ def in_float32(array: np.ndarray, scale: ValueScale) -> NDArray[np.float32]:
     with np.errstate(over="ignore", under="ignore"):
         for z, plane in enumerate(array):
             result[z] = (
-                plane
-                if scale == ValueScale()
-                else np.ldexp(_difference(plane, scale.offset), -scale.exponent)
+                plane if scale == ValueScale() else np.ldexp(difference(plane, scale.offset), -scale.exponent)
             )
     return result
 
