@@ -7,6 +7,7 @@ Opening a file takes three steps, which `opening` runs:
 - `assembly` makes a `Volume` of that, with the user's overrides and the rules in `metadata`.
 - `arrays` holds the lazy arrays that read voxels when they are asked for.
 
+`open_options` opens a file and its labels as the commands' options say.
 `isolation` runs readers in worker processes, `size_limits` refuses files that would exhaust the machine, and
 `file_errors` words what goes wrong. `writing` saves volumes, time series and meshes. `analysis` computes from
 voxels on the host, and `samples` generates the built-in volumes.

@@ -7,6 +7,7 @@ from volkit.errors import InputError
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Size
 
 PANES = "view", "editor", "slices"
+BUTTONS = "left", "middle", "right"
 
 # These keys ask for a command, which is an action that only the frontend can carry out.
 KEY_COMMANDS = {
@@ -17,6 +18,9 @@ KEY_COMMANDS = {
     "q": "close",
     "escape": "escape",
 }
+
+# These keys play and step a series or a run, each as the one that it maps to.
+TIME_KEYS = {" ": " ", "<": "<", "pageup": "<", ">": ">", "pagedown": ">"}
 
 _MAX_COORDINATE = 1e6
 _LONGEST_NAME = 32
@@ -31,7 +35,7 @@ class Event(NamedTuple):
     kind: str
     pane: str = "view"
     at: tuple[float, float] = (0.0, 0.0)
-    is_secondary: bool = False  # the right button, Shift, or two fingers
+    button: str = "left"  # one of `BUTTONS`; Shift and two fingers count as the middle one
     notches: float = 0.0  # how far the wheel has turned
     name: str = ""  # the name of a key or of a panel row
     value: object = None  # what the panel row was set to
@@ -43,11 +47,12 @@ class Event(NamedTuple):
 # The fields that each kind of event must have.
 _FIELDS = {
     "resize": ("pane", "size", "pixels", "position"),
-    "press": ("pane", "at", "is_secondary"),
+    "press": ("pane", "at", "button"),
     "move": ("pane", "at"),
     "release": ("pane",),
     "double": ("pane", "at"),
     "wheel": ("pane", "at", "notches"),
+    "pinch": ("pane", "at", "notches"),  # also the wheel with Ctrl
     "leave": ("pane",),
     "key": ("name",),
     "set": ("name", "value"),
@@ -73,6 +78,18 @@ def parse(message: object, longest_edge: int = MAX_PICTURE_EDGE) -> Event:
     return event._replace(pixels=(width, height))
 
 
+def control_key(letter: str, has_shift: bool) -> str | None:
+    """Returns the key that a letter stands for with Ctrl: that of undo or of redo, or None."""
+    return {"z": "U" if has_shift else "u", "y": "U"}.get(letter.lower())
+
+
+def letterboxed(at: tuple[float, float], pane: Size, picture: Size) -> tuple[float, float]:
+    """Converts a position in a pane to one in a picture of another size, which is fitted into its middle."""
+    scale = min(pane[0] / picture[0], pane[1] / picture[1])
+    x, y = ((at[axis] - pane[axis] / 2) / scale + picture[axis] / 2 for axis in (0, 1))
+    return at if pane == picture else (x, y)
+
+
 def is_number(value: object, limit: float = _MAX_COORDINATE) -> TypeGuard[float]:
     """Returns whether a value is an int or a float, and no bool, of at most `limit` in size."""
     return (type(value) is int or type(value) is float) and abs(value) <= limit
@@ -91,7 +108,7 @@ _is_size = _is_pair(lambda edge: type(edge) is int and 2 <= edge <= _MAX_COORDIN
 _IS_VALID: dict[str, Callable[[object], bool]] = {
     "pane": lambda value: value in PANES,
     "at": _is_pair(is_number),
-    "is_secondary": lambda value: isinstance(value, bool),
+    "button": lambda value: value in BUTTONS,
     "notches": is_number,
     "name": lambda value: isinstance(value, str) and len(value) <= _LONGEST_NAME,
     "value": lambda value: True,  # the panel row checks it

@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
 from volkit import checks
-from volkit.datasets.assembly import OpenedVolume
 from volkit.errors import InputError
 from volkit.opencl.devices.device import DeviceLike
 from volkit.rendering.renderer import PATHS
 from volkit.rendering.scene.scene import Scene, SceneSettings, as_scene
 from volkit.rendering.scene.stereo import arrange, checked_size
 from volkit.rendering.volumes.inputs import RenderData, VolumeData
-from volkit.viewers.document.data_source import source_of
+from volkit.viewers.document.data_source import DataSource, source_of
 from volkit.viewers.frontends import selection
 from volkit.viewers.session import Session
 from volkit.viewers.task_queue import showing_warnings
@@ -124,8 +123,7 @@ class Viewer:
         """
         if not self.closed:
             self._session.update(data)
-            if self._event_loop:
-                self._event_loop.run_once()
+            answer_window(self)
 
     def wait(self) -> None:
         """Waits until the viewer has been closed.
@@ -179,12 +177,18 @@ class Viewer:
 
 
 def session_of(viewer: Viewer) -> Session:
-    """Returns the session behind a viewer, for the benchmark and the tests."""
+    """Returns the session behind a viewer, for a watched run, the benchmark and the tests."""
     return viewer._session  # noqa: SLF001
 
 
+def answer_window(viewer: Viewer) -> None:
+    """Lets a plain window on macOS handle its events, which only the main thread can do."""
+    if event_loop := viewer._event_loop:  # noqa: SLF001
+        event_loop.run_once()
+
+
 def view(
-    data: RenderData | OpenedVolume,
+    data: RenderData | DataSource,
     scene: Scene | None = None,
     size: Sequence[int] | None = None,
     *,
@@ -288,7 +292,9 @@ def view(
     session = Session(scene, device, path, memory)
     try:
         with showing_warnings(session.captions):
-            source = source_of(data, labels, None if title is None else str(title))
+            name = None if title is None else str(title)
+            source = data if isinstance(data, DataSource) else source_of(data, labels, name)
+            source.warn_of_hidden_channels()
         frontend = selection.open_frontend(front, session, size, port)
         viewer = Viewer(session, frontend)
     except BaseException:

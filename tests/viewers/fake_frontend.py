@@ -7,7 +7,7 @@ import numpy as np
 import volkit as vk
 from tests.viewers.screens import until
 from volkit.viewers import events
-from volkit.viewers.document.data_source import source_of
+from volkit.viewers.document.data_source import DataSource, source_of
 from volkit.viewers.session import Session
 from volkit.viewers.transport.updates import TOPICS, Updates
 
@@ -22,7 +22,7 @@ class FakeFrontend:
         self._updates, self._state = Updates(self.session), {}
         for pane, size in SIZES.items():
             self.send("resize", pane=pane, size=size, pixels=size, position=(0, 0))
-        self.session.start(source_of(data, labels))
+        self.session.start(data if isinstance(data, DataSource) else source_of(data, labels))
 
     @property
     def scene(self):
@@ -39,11 +39,17 @@ class FakeFrontend:
     def keys(self, *names):
         return [self.send("key", name=name) for name in names]
 
-    def drag(self, pane, start, *path, is_secondary=False):
-        self.send("press", pane=pane, at=list(map(float, start)), is_secondary=is_secondary)
+    def drag(self, pane, start, *path, button="left"):
+        self.send("press", pane=pane, at=list(map(float, start)), button=button)
         for at in path:
             self.send("move", pane=pane, at=list(map(float, at)))
         self.send("release", pane=pane)
+
+    def point(self, pane, at):
+        """Moves the pointer there, and returns the read-out."""
+        self.send("move", pane=pane, at=list(map(float, at)))
+        self.session.tasks.join()
+        return self["status"]["readout"]
 
     def row(self, name):
         return next(row for row in self["rows"] if row["name"] == name)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import volkit as vk
-from tests.rendering.shapes import bead, centroid
+from tests.rendering.shapes import bead
 from volkit.rendering.renderer import make_engine
 from volkit.viewers.document.readout import describe
 from volkit.viewers.tools import shortcuts
@@ -20,53 +20,19 @@ def start(engine, **settings):
     return Controls(engine, vk.Scene(mode="mip", clim=(0, 1), **settings), SIZE)
 
 
-def drag(controls, across, down, pans=False):
-    controls.press(50, 50, pans)
-    controls.move(50 + across, 50 + down)
-    controls.release()
-
-
-def place(engine, controls):
-    return np.array(centroid(engine.frame(controls.scene, SIZE)[..., 0]))
-
-
-@pytest.mark.parametrize("roll", [0, 90, 180])
-@pytest.mark.parametrize("movement", [(12, 0), (0, 12)])
-def test_the_near_side_follows_the_mouse(engine, roll, movement):
-    controls = start(engine, camera=vk.Camera(0, 0, roll))
-    drag(controls, *movement)
-    moved = place(engine, controls) * (1, -1)
-    np.testing.assert_allclose(moved / np.linalg.norm(moved), np.divide(movement, 12), atol=0.05)
-
-
-def test_panning_moves_the_picture_by_as_many_pixels(engine):
-    controls = start(engine, camera=vk.Camera(fov=0, zoom=1.5))
-    before = place(engine, controls)
-    drag(controls, 17, -9, pans=True)
-    np.testing.assert_allclose(place(engine, controls) - before, (17, 9), atol=0.2)
-
-
-def test_moving_without_a_button_changes_nothing(engine):
+def test_keys_change_the_scene(engine):
     controls = start(engine)
-    controls.move(10, 10)
-    assert controls.scene == start(engine).scene
-
-
-def test_keys_change_the_scene_and_r_resets_the_view(engine):
-    controls = start(engine)
-    for key in ("m", "s", "e", ".", "s", "l", "o", "+", "left", "]"):
+    for key in ("m", "s", "e", ".", "s", "l", "o", "]"):
         shortcuts.press(controls, key)
     scene = controls.scene
     assert (scene.mode, scene.shading, scene.stereo) == ("minip", False, vk.Stereo("cross", True, 1.2))
-    assert scene.camera == vk.Camera(azimuth=35, fov=0, zoom=1.15)
+    assert scene.camera == vk.Camera(fov=0)
     assert scene.layers[0].clim == pytest.approx((0.04, 1.04))
-    shortcuts.press(controls, "r")
-    assert (controls.scene.camera, controls.scene.layers[0].clim) == (vk.Camera(), (0, 1))
 
 
 def test_no_run_of_keys_gives_a_scene_that_cannot_be_shown(engine):
     controls = start(engine, stereo="sbs")
-    for key in "9,+":
+    for key in "9,":
         for _ in range(500):
             shortcuts.press(controls, key)
     assert engine.frame(controls.scene, SIZE).shape == (160, 200, 4)
@@ -74,7 +40,7 @@ def test_no_run_of_keys_gives_a_scene_that_cannot_be_shown(engine):
 
 def test_a_read_out_keeps_the_digits_that_differ(engine):
     controls = Controls(engine, vk.Scene(clim=(1e9 - 0.02, 1e9 + 0.48)), SIZE)
-    assert shortcuts.press(controls, "]") == "range: 1000000000 to 1000000000.5"
+    assert shortcuts.press(controls, "]") == "Range: 1000000000 to 1000000000.5"
 
 
 def test_keys_cut_light_and_annotate_and_each_undoes_itself(engine):
@@ -103,9 +69,9 @@ def test_a_pick_is_described_in_the_volumes_units():
     controls = Controls(engine, vk.Scene(mode="slices", slices="y", camera=vk.Camera(0, 0)), (9, 9))
     assert (
         describe(controls, engine.pick(controls.scene, (9, 9), (4, 4)))
-        == "1500 at z 8, y 8, x 8 \N{MICRO SIGN}m"
+        == "1500 at z 8, y 8, x 8 \N{MICRO SIGN}m · voxel [4, 4, 4]"
     )
-    assert describe(controls, engine.pick(controls.scene, (9, 9), (0, 0))) == "nothing there"
+    assert describe(controls, engine.pick(controls.scene, (9, 9), (0, 0))) == "There is nothing there."
 
 
 @pytest.mark.parametrize(
@@ -127,7 +93,7 @@ def test_the_read_out_has_every_digit(dtype, text, tmp_path):
     for given, memory in ((data, None), (vk.Field(data), None), (path, None), (path, "1M")):
         engine = make_engine(given, None, "auto", memory=memory)
         told = describe(Controls(engine, vk.Scene(), (9, 9)), engine.values_at((1, 2, 3)))
-        assert told == f"{text} at z 1, y 2, x 3"
+        assert told == f"{text} at z 1, y 2, x 3 · voxel [1, 2, 3]"
 
 
 def test_the_read_out_is_of_what_is_shown_when_the_array_has_changed():

@@ -45,7 +45,7 @@ def test_a_click_adds_a_point_and_a_double_or_right_click_removes_one_down_to_tw
     double_click(at)
     assert frontend.scene.layers[0].opacity == OPACITY
     for _ in range(3):
-        frontend.drag("editor", frontend.dots("editor")[-2], is_secondary=True)
+        frontend.drag("editor", frontend.dots("editor")[-2], button="right")
     assert frontend.scene.layers[0].opacity == OPACITY[::2]
 
 

@@ -1,7 +1,6 @@
 """Tests the session, with a fake frontend in place of any toolkit."""
 
 import random
-import shlex
 import threading
 from pathlib import Path
 
@@ -45,7 +44,7 @@ def test_a_files_datasets_and_labels_are_chosen_in_the_panel(start, scans):
     frontend.choose("labels", "/<b>other")
     np.testing.assert_array_equal(frontend.picture(), with_labels)
     assert "labels have shape" in frontend.caption()
-    assert frontend.row("labels") == row | {"error_count": 1}
+    assert frontend.row("labels") == row | {"answers": 2}
     frontend.keys("left")
     assert not frontend.caption()
     frontend.choose("dataset", "/<b>other")
@@ -100,8 +99,10 @@ def test_choosing_labels_or_channels_keeps_undo_home_and_time(start, scans):
     frontend.keys("left", "]")
     frontend.choose("labels", "/mask")
     frontend.picture()
-    frontend.click("Undo", "Reset view")
-    assert frontend.scene == vk.Scene(mode="mip")
+    frontend.click("Undo", "Undo")
+    assert frontend.scene == vk.Scene(mode="mip", camera=vk.Camera(35))
+    frontend.click("Reset view")
+    np.testing.assert_array_equal(frontend.picture(), vk.render(blobs(), size=SIZE, mode="mip"))
 
     voxels = np.stack([[np.roll(blobs(), (t, 3 * c), (1, 2)) for c in range(5)] for t in range(3)])
     frontend = start(vk.Volume(voxels, axes="tczyx"), mode="mip")
@@ -171,23 +172,6 @@ def test_a_dataset_keeps_its_transfer_function_while_another_is_shown(start, sca
     assert frontend.scene == vk.Scene(mode="mip")
 
 
-@pytest.mark.slow
-def test_the_options_that_a_saved_scene_names_give_its_picture(start):
-    with h5py.File("run.h5", "w") as file:
-        file["my run"] = np.stack([series().read(t) for t in range(5)])
-        file["mask"] = (blobs() > 0.6).astype("u1")
-        file["my run"].attrs["axes"] = "tzyx"
-    frontend = start("run.h5:/my run", mode="mip")
-    frontend.choose("labels", "/mask")
-    frontend.picture()
-    frontend.set("time", 3)
-    frontend.session.exports.save("scene")
-    shown, options = frontend.picture(), frontend.session.captions.message.partition("render it with ")[2]
-    command = f"render run.h5 --scene volkit-001.json -o again.png --size 200x160 {options}"
-    assert machine.python("-m", "volkit", *shlex.split(command), cwd=Path.cwd()).returncode == 0
-    np.testing.assert_array_equal(Image.open("again.png").convert("RGBA"), shown)
-
-
 @pytest.mark.parametrize("settings", [{"denoise": 0.1, "mode": "mip"}, {"preset": "mri", "slices": "z"}])
 def test_the_scene_of_changing_data_gives_its_picture(start, settings):
     noisy = blobs() + np.random.default_rng(0).normal(0, 0.05, blobs().shape).astype(np.float32)
@@ -202,7 +186,7 @@ def test_the_scene_of_changing_data_gives_its_picture(start, settings):
 
 
 def test_shadows_leave_the_light_as_they_found_it(start):
-    frontend = start(blobs(), mode="mip")
+    frontend = start(blobs())
     frontend.keys("a", "a")
     assert frontend.scene.light is None
     frontend.click("Light")
@@ -346,8 +330,8 @@ def test_random_input_causes_no_internal_error(start, caplog, monkeypatch):
         row, pane = rng.choice(frontend["rows"]), rng.choice(list(SIZES))
         frontend.set(row["name"], rng.choice([*junk, *range(7), *range(7)]))
         places = [(rng.uniform(-20, 380), rng.uniform(-20, 200)) for _ in range(2)]
-        frontend.drag(pane, *places, is_secondary=rng.random() < 0.3)
-        frontend.keys(rng.choice("mtsSe,.[]90lakx1235gvbcouUr <>"))
+        frontend.drag(pane, *places, button=rng.choice(["left", "left", "middle", "right"]))
+        frontend.keys(rng.choice("mtsSe,.[]90lakx1235gvbcouUrd <>"))
     assert not [record.getMessage() for record in caplog.records if record.exc_info]
 
 

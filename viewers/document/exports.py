@@ -1,11 +1,13 @@
-"""`Exports`: saves what a viewer shows as a picture, a scene file or a movie, in the background."""
+"""`Exports`: saves what a viewer shows as a picture, a scene file, a table or a movie, in the background."""
 
 import io
 import logging
 import shlex
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -14,9 +16,13 @@ from PIL import Image
 from volkit.errors import FileError, InputError
 from volkit.host.files import atomic_write, check_destination
 from volkit.rendering.engine import Engine
+from volkit.rendering.measuring import table
+from volkit.rendering.measuring.profile import line_profile
+from volkit.rendering.measuring.regions import RegionStatistics, region_statistics
 from volkit.rendering.movies import animation, formats
 from volkit.rendering.renderer import make_engine
 from volkit.rendering.scene import scene_file
+from volkit.rendering.scene.measurement import Measurement
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size
 from volkit.viewers.document.document import Document
@@ -27,8 +33,10 @@ from volkit.viewers.task_queue import TaskQueue
 
 _log = logging.getLogger("volkit")
 
-SUFFIXES = {"picture": ".png", "scene": ".json"}
+SUFFIXES = {"picture": ".png", "scene": ".json", "measurements": ".csv", "profile": ".csv"}
 MAGNIFICATIONS = 1, 2, 4
+
+_CSV_ENCODING = "utf-8-sig"  # without the mark, Excel takes it for a local code page
 
 _naming_lock = threading.Lock()
 
@@ -46,51 +54,81 @@ class Exports:
         self.progress = ""  # the status text while a movie is being made, and else empty
         self._state, self._tasks, self._captions, self._refresh = state, tasks, captions, refresh
         self._stopping = threading.Event()
+        self._saved_scene: tuple[bytes, Path] | None = None  # the last scene file's contents and name
 
     def picture_size(self, request: RenderRequest) -> Size:
         """Returns the size of a saved picture: the frame's, magnified as far as a picture may be."""
         factor = min(self.magnification, MAX_PICTURE_EDGE // max(request.size))
         return request.size[0] * factor, request.size[1] * factor
 
-    def command_line_options(self) -> str:
-        """Returns the options that `volkit render` needs besides a scene, which says nothing of the data."""
-        document = self._state.document
-        return shlex.join(document.source.command_line_options(document.player.wanted)) if document else ""
+    def command(self) -> str:
+        """Returns the command, or else the Python call, that renders this picture from its saved scene."""
+        with self._state.lock:
+            if not ((document := self._state.document) and (request := self._state.requested)):
+                return ""
+            name, (width, height) = self._scene_name(_scene_file(document)), self.picture_size(request)
+            words, setup = document.source.command_line(document.player.wanted), document.engine.setup
+        if words is None:
+            given = document.choice.labels
+            labels = f", labels={'True' if given is True else 'labels'}" * (given is not False)
+            more = labels + ', stereo="sbs"' * request.is_quad
+            return f"vk.render(data, vk.Scene.load({str(name)!r}), ({width}, {height}){more})"
+        words += ["--path", setup.path] * (setup.path != "auto")
+        words += ["--memory", str(setup.budget.given)] * (setup.budget.given is not None)
+        words += ["--scene", str(name), *["--stereo", "sbs"] * request.is_quad, "--size", f"{width}x{height}"]
+        return shlex.join(["volkit", "render", *words, "-o", f"{name.stem}-{width}x{height}.png"])
+
+    def _scene_name(self, contents: bytes) -> Path:
+        """Returns the name that a scene's file has, or that saving it would give it."""
+        if self._state.capabilities.downloads:
+            return Path(download_name("scene", contents))
+        if self._saved_scene and self._saved_scene[0] == contents:
+            return self._saved_scene[1]
+        return _free_name("scene")
 
     def make(self, what: str, deliver: Callable[[bytes], None]) -> None:
-        """Makes a "picture" or a "scene" in the background, and passes its file's contents to `deliver`."""
+        """Makes one of `SUFFIXES` in the background, and passes its file's contents to `deliver`."""
         with self._state.lock:
             if not ((document := self._state.document) and (request := self._state.requested)):
                 return
-            scene, size = document.reproducible_scene(), self.picture_size(request)
-            drawn = request.scene.replace(background=scene.background)
-        if what == "scene":
-            self._tasks.submit("saving", lambda: deliver(scene_file.as_text(scene).encode()))
-        else:
-            self._captions.show_message("making the picture", 3600)
-            self._tasks.submit("saving", lambda: self._render_png(request.engine, drawn, size, deliver))
+            engine, listed = document.engine, document.scene.measurements
+            contents: Callable[[], bytes]
+            if what == "scene":
+                contents = partial(bytes, _scene_file(document))
+            elif what == "picture":
+                drawn = request.scene.replace(background=document.scene.background)
+                contents = partial(_png, engine, drawn, self.picture_size(request))
+            elif what == "measurements":
+                contents = partial(_measurements, engine, listed, lambda: self._state.is_closing)
+            else:
+                contents = partial(_profile, engine, listed[document.measuring.selected :][:1])
 
-    def _render_png(self, engine: Engine, scene: Scene, size: Size, deliver: Callable[[bytes], None]) -> None:
-        try:
-            Image.fromarray(engine.frame(scene, size)).save(contents := io.BytesIO(), format="PNG")
-        finally:
-            self._captions.show_message("")
-        deliver(contents.getvalue())
+        def task() -> None:
+            self._captions.show_message(f"Saving the {what}…", 3600)
+            try:
+                made = contents()
+            finally:
+                self._captions.show_message("")
+            deliver(made)
+
+        self._tasks.submit("saving", task)
 
     def save(self, what: str, path: Path | None = None) -> None:
-        """Writes a "picture" or a "scene" over `path`, or to the first free name in the working folder."""
+        """Writes one of `SUFFIXES` over `path`, or to the first free name in the working folder."""
 
         def write(contents: bytes) -> None:
-            names = (Path(f"volkit-{n:03}{SUFFIXES[what]}") for n in count(1))
             with _naming_lock:
-                name = path or next(each for each in names if not each.exists())
+                name = path or _free_name(what)
                 self._check_name(name, (SUFFIXES[what],))
-                with atomic_write(name, overwrite=path is not None) as partial:
-                    partial.write_bytes(contents)
-            self._captions.show_message(f"saved {name}{advice}", LONG_SECONDS if advice else LONG_SECONDS / 2)
+                with atomic_write(name, overwrite=path is not None) as unfinished:
+                    unfinished.write_bytes(contents)
+            if what == "scene":
+                self._saved_scene = contents, name
+                if not self._state.capabilities.has_panel:
+                    _log.info("To render this picture again: %s", self.command())
+            self._captions.show_message(f"Saved {name}", LONG_SECONDS / 2)
+            self._refresh(True)
 
-        options = self.command_line_options() if what == "scene" else ""
-        advice = f"; render it with {options}" if options else ""
         self.make(what, write)
 
     def save_movie(self, path: Path) -> None:
@@ -131,7 +169,7 @@ class Exports:
             video.write(
                 path, self._with_progress(frames, length), size, scene.stereo, rate, None, overwrite=True
             )
-            self._captions.show_message(f"saved {path}", LONG_SECONDS)
+            self._captions.show_message(f"Saved {path}", LONG_SECONDS)
         finally:
             self.progress = ""
             self._refresh(True)
@@ -156,6 +194,39 @@ class Exports:
             raise FileError(f"{path} holds the input, which is never replaced. Choose another name.")
 
 
+def download_name(what: str, contents: bytes) -> str:
+    """Returns a download's name. A scene's has its checksum, since a browser renames a repeated one."""
+    return f"volkit{f'-{zlib.crc32(contents):08x}' * (what == 'scene')}{SUFFIXES[what]}"
+
+
+def _free_name(what: str) -> Path:
+    names = (Path(f"volkit-{n:03}{SUFFIXES[what]}") for n in count(1))
+    return next(each for each in names if not each.exists())
+
+
+def _scene_file(document: Document) -> bytes:
+    return scene_file.as_text(document.reproducible_scene()).encode()
+
+
+def _png(engine: Engine, scene: Scene, size: Size) -> bytes:
+    Image.fromarray(engine.frame(scene, size)).save(contents := io.BytesIO(), format="PNG")
+    return contents.getvalue()
+
+
+def _measurements(engine: Engine, listed: tuple[Measurement, ...], is_cancelled: Callable[[], bool]) -> bytes:
+    def statistics(each: Measurement) -> RegionStatistics | None:
+        is_region = each.kind == "box" or (each.kind == "label" and engine.shown_voxels().labels is not None)
+        return region_statistics(engine, each, is_cancelled) if is_region else None
+
+    return table.csv_text(engine, [(each, statistics(each)) for each in listed]).encode(_CSV_ENCODING)
+
+
+def _profile(engine: Engine, selected: tuple[Measurement, ...]) -> bytes:
+    if not selected:
+        raise InputError("A profile needs a ruler.")
+    return table.profile_csv_text(engine, line_profile(engine, selected[0])).encode(_CSV_ENCODING)
+
+
 def _orbit_frames(engine: Engine, scene: Scene, size: Size, length: int) -> Iterator[Frame]:
     return (engine.frame(each, size) for each in animation.orbit(scene, length))
 
@@ -166,6 +237,6 @@ def _series_frames(document: Document, scene: Scene, size: Size) -> Iterator[Fra
     for t in range(document.source.timepoints):
         data, labels = document.source.at(t)
         engine = make_engine(
-            data, setup.device, setup.path, labels=labels, memory=setup.budget.given, exact=False
+            data, setup.device, setup.path, labels=labels or None, memory=setup.budget.given, exact=False
         )
         yield engine.refined_frame(scene, size)

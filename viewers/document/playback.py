@@ -55,10 +55,14 @@ class Player:
                 self.wanted = t % self._source.timepoints
                 self._tasks.submit_latest("time", self._load)
 
-    def play(self, is_playing: bool) -> None:
-        self.is_playing = is_playing and self._source.timepoints > 1
-        if self.is_playing:
-            self.seek(self.wanted + 1)
+    def press(self, key: str) -> str:
+        """Plays or stops for a space, and steps for "<" or ">". Returns a message for the user."""
+        if self._source.timepoints == 1:
+            return "There is only one time point."
+        self.is_playing = key == " " and not self.is_playing
+        if self.is_playing or key != " ":
+            self.seek(self.wanted + (-1 if key == "<" else 1))
+        return "Play" if self.is_playing else f"Time point {self.wanted}"
 
     def acknowledge(self, version: int) -> None:
         """Notes that a frame of that version has been shown, which lets playback go on."""

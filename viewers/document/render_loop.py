@@ -22,6 +22,10 @@ _REST_SECONDS = 0.15  # how long the scene must stand still before it is refined
 # for the device.
 _QUIET_SECONDS = 1.0
 _COARSEST = 12.0
+# Loading a time point takes as long at any size, so smaller frames would not make playback faster.
+_COARSEST_IN_PLAYBACK = 4.0
+_PLAYBACK_SHARE = 0.7  # the share of a time point's turn that its frame may take
+_REFINED_TURN_SECONDS = 0.4  # a turn this long leaves time to refine
 
 
 class RenderRequest(NamedTuple):
@@ -35,6 +39,7 @@ class RenderRequest(NamedTuple):
     time_version: int = 0  # counts the time points that were loaded
     level_version: int = 0  # counts the refinements of an out-of-core volume
     is_quad: bool = False  # the scene is side by side, for the two back buffers
+    pane_size: Size = (2, 2)  # in the frontend's own unit
 
 
 class RenderedFrame(NamedTuple):
@@ -49,22 +54,24 @@ class RenderedFrame(NamedTuple):
 class RenderLoop:
     """Renders the newest request on its own thread, from which it calls `deliver` with each frame.
 
-    It refines nothing while `is_live` says that new data is on its way. It renders inside the context that
-    `guard` returns, which may catch errors.
+    `next_data` gives the seconds between one set of voxels and the next: 0 for a program's updates, and
+    infinity if none are coming. It renders inside the context that `guard` returns, which may catch errors.
     """
 
     def __init__(
         self,
         deliver: Callable[[RenderedFrame], None],
-        is_live: Callable[[], bool] = bool,
+        next_data: Callable[[], float] = lambda: math.inf,
         guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
         self.target_seconds = _MOVING_SECONDS  # with infinity, frames in motion are not coarsened
-        self._deliver, self._is_live, self._guard = deliver, is_live, guard
+        self._deliver, self._next_data, self._guard = deliver, next_data, guard
         self._changed = threading.Condition()
         self._wanted: RenderRequest | None = None
         self._closed = False
         self._coarseness = 0.0  # the factor by which frames in motion shrink; 0 until the first one
+        self._last_scene: Scene | None = None
+        self._playback_cost = 0.0  # what a time point would take at full size; 0 until one has been drawn
         self._thread = threading.Thread(target=self._run, name="volkit frames", daemon=True)
         self._thread.start()
 
@@ -99,13 +106,24 @@ class RenderLoop:
 
     def _show_quick_frame(self, request: RenderRequest) -> tuple[RenderedFrame, bool]:
         """Delivers a quick frame, and adapts the coarseness. Returns it, and whether it has full quality."""
+        turn = self._next_data()
+        is_playback, self._last_scene = (
+            0 < turn < math.inf and request.scene == self._last_scene,
+            request.scene,
+        )
         coarseness = self._coarseness or (4.0 if request.engine.device.kind == "cpu" else 1.0)
+        if is_playback and self._playback_cost:
+            allowed = max(_PLAYBACK_SHARE * turn, self.target_seconds)
+            coarseness = min(max((self._playback_cost / allowed) ** (1 / 3), 1), _COARSEST_IN_PLAYBACK)
         start = time.perf_counter()
         frame = _quick_frame(request, coarseness)
         self._deliver(shown := RenderedFrame(request, frame, False, time.perf_counter() - start))
-        # One slow frame, such as the one that builds a kernel, counts only so much.
-        slowness = min(shown.seconds / self.target_seconds, 3)
-        self._coarseness = min(max(coarseness * slowness ** (1 / 3), 1), _COARSEST)
+        if is_playback:
+            self._playback_cost = shown.seconds * coarseness**3
+        else:
+            # One slow frame, such as the one that builds a kernel, counts only so much.
+            slowness = min(shown.seconds / self.target_seconds, 3)
+            self._coarseness = min(max(coarseness * slowness ** (1 / 3), 1), _COARSEST)
         return shown, coarseness == 1
 
     def _refine(self, first: RenderedFrame, is_full_quality: bool) -> bool:
@@ -113,7 +131,7 @@ class RenderLoop:
         request = first.request
         if self._wait_for_change(request, _REST_SECONDS):
             return False
-        while self._is_live():
+        while self._next_data() < _REFINED_TURN_SECONDS:
             if self._wait_for_change(request, _REST_SECONDS):
                 return False
         engine, scene, size, position = request[:4]
@@ -125,6 +143,7 @@ class RenderLoop:
             scene, size, position, lambda: self._superseded(request)
         ):
             seconds = seconds or time.perf_counter() - start
+            self._playback_cost = seconds
             self._deliver(RenderedFrame(request, frame, is_last, seconds))
             if is_last or self._wait_for_change(request, pause):
                 return is_last

@@ -16,30 +16,30 @@ _MOST_LINES = 8
 _HELP = (
     ("drag, arrows", "orbit"),
     ("right or Shift drag", "pan"),
-    ("wheel, + -", "zoom"),
+    ("wheel, + -", "zoom on the pointer"),
     ("double click", "centre on that point"),
     ("m, t", "mode, preset"),
     ("1 to 4, 5", "a channel, the labels"),
-    ("space, < >", "play, step through time"),
-    ("x", "cut at the centre, uncut"),
-    ("g", "dots to crop and cut"),
-    ("v", "slice views"),
+    ("space, < >", "play or pause, back, next"),
+    ("x", "cut facing me, uncut"),
+    ("g", "show dots to crop and cut"),
+    ("v", "slices"),
     ("i", "value under the pointer"),
-    ("b", "scale, colour bar, axes, box"),
+    ("b", "scale bar, colour bar, axes, box"),
     ("s", "stereo layout (S: back)"),
     ("e", "swap the eyes"),
     (", .", "less, more depth"),
     ("[ ]", "lower, raise the range"),
     ("9 0", "narrow, widen the range"),
     ("l, a", "lighting, shadows"),
-    ("k", "bring the light here"),
+    ("k", "light from here"),
     ("c", "cubic interpolation"),
     ("o", "orthographic"),
     ("u, U", "undo, redo"),
-    ("r", "reset"),
+    ("r, d", "reset view, turn over"),
     ("f", "full screen"),
-    ("p, w", "save the picture, the scene"),
-    ("h", "help"),
+    ("p, w", "save picture, save scene"),
+    ("h", "keys"),
     ("q", "quit"),
 )
 
@@ -50,7 +50,6 @@ class Captions:
     def __init__(self, changed: Callable[[], None]) -> None:
         self.shows_help = False
         self.error = ""  # stays until the user does something
-        self.error_count = 0
         self._changed = changed
         self._message, self._until = "", 0.0
         self._timer: threading.Timer | None = None
@@ -71,7 +70,7 @@ class Captions:
         self._changed()
 
     def show_error(self, error: str) -> None:
-        self.error, self.error_count = error, self.error_count + 1
+        self.error = error
         self._changed()
 
     @contextmanager
@@ -119,8 +118,8 @@ def one_line(words: str) -> str:
 
 
 def _help(size: Size) -> list[marks.Mark]:
-    em = max(min(int(size[1] / (1.4 * len(_HELP) + 3)), size[0] // 28, 16), 7)
-    found = [marks.rectangle(em, em, 27 * em, (2.2 + 1.4 * len(_HELP)) * em, marks.BACKDROP)]
+    em = max(min(int(size[1] / (1.4 * len(_HELP) + 3)), size[0] // 30, 16), 7)
+    found = [marks.rectangle(em, em, 29 * em, (2.2 + 1.4 * len(_HELP)) * em, marks.BACKDROP)]
     for row, (keys, effect) in enumerate(_HELP):
         y = (2.3 + 1.4 * row) * em
         # The text is grey and white, which an anaglyph shows to both eyes.

@@ -21,7 +21,7 @@ class Eyes:
     def __init__(self, scene: Scene, size: Size) -> None:
         self._scene, self._layout = scene, arrange(scene.stereo, size)
         self.corners = list(dict.fromkeys(self._layout.corners))
-        self.size = self._layout.seen_size
+        self.size, self.aspect = self._layout.seen_size, self._layout.aspect
         across, down = np.divide(self._layout.eye_size, self.size).tolist()
         self._scale = across, down
 
@@ -35,8 +35,13 @@ class Eyes:
 
     def eye_at(self, at: marks.ScreenPoint) -> int:
         """Returns the eye whose picture is nearest to a position in the pane."""
-        centres = np.add(self.corners, np.divide(self._layout.eye_size, 2))
+        centres = np.array([self.middle(eye) for eye in range(len(self.corners))])
         return int(np.hypot(*(centres - at).T).argmin())
+
+    def middle(self, eye: int) -> marks.ScreenPoint:
+        """Returns the middle of that eye's picture, in the pane."""
+        (left, top), (width, height) = self.corners[eye], self._layout.eye_size
+        return left + width / 2, top + height / 2
 
     def to_eye(self, eye: int, at: marks.ScreenPoint) -> NDArray[np.float64]:
         """Converts a position in the pane to one in that eye's picture."""

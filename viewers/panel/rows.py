@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence, Sized
 from typing import Any, NamedTuple
 
 from volkit.errors import InputError
+from volkit.rendering.overlays.lettering import number_text
 from volkit.rendering.scene import colours
 from volkit.viewers.drawing.captions import one_line
 from volkit.viewers.events import is_number
@@ -18,7 +19,15 @@ class Row(NamedTuple):
     """A row's data for the frontend, and the function that checks and applies a value that comes back."""
 
     data: RowData
-    apply: Callable[[object], object]
+    apply: Callable[[Any], object]
+
+    def enabled_if(self, has_effect: object) -> "Row":
+        """Returns the row, disabled unless it has an effect now."""
+        return self._replace(data=self.data | {"is_enabled": bool(has_effect)})
+
+
+class ConflictError(InputError):
+    """A field's text is good by itself, and may be applied once another field of its row has changed."""
 
 
 class Button(NamedTuple):
@@ -77,17 +86,18 @@ def slider(
 
 
 def fields(
-    name: str, label: str, texts: Sequence[str], apply: Callable[[int, str], object], hint: str = ""
+    name: str, label: str, texts: Sequence[str], apply: Callable[[dict[int, str]], object], hint: str = ""
 ) -> Row:
-    """Returns a row of text fields. A frontend sends back one field's index and its text."""
+    """Returns a row of text fields. `apply` gets the typed texts by their fields' positions."""
+    return _row("fields", name, label, list(texts), apply, hint=hint)
 
-    def typed(value: object) -> None:
-        position, text = value if isinstance(value, list) and len(value) == 2 else (None, None)
-        if not (isinstance(text, str) and len(text) <= _LONGEST_TEXT):
-            raise InputError(_INVALID)
-        apply(_position(position, texts), text.strip())
 
-    return _row("fields", name, label, list(texts), typed, hint=hint)
+def typed_field(row: Row, value: object) -> tuple[int, str | None]:
+    """Checks what a frontend sends for fields: one's position, and its text or None to cancel."""
+    position, text = value if isinstance(value, list) and len(value) == 2 else (None, None)
+    if not (text is None or (isinstance(text, str) and len(text) <= _LONGEST_TEXT)):
+        raise InputError(_INVALID)
+    return _position(position, row.data["value"]), text and text.strip()
 
 
 def number(text: str) -> float:
@@ -98,6 +108,19 @@ def number(text: str) -> float:
     except ValueError:
         pass
     raise InputError(f"{text!r} is no number. Decimals take a point.")
+
+
+def number_field(value: float, low: float, high: float) -> str:
+    """Returns a number as it was typed. One with endless digits gets as many as that range needs."""
+    return typed if float(typed := f"{value:.12g}") == value else number_text(value, low, high)
+
+
+def rising(what: str, typed: dict[int, float], now: Sequence[float]) -> tuple[float, float]:
+    """Returns a pair of limits with the typed ones changed. Raises `ConflictError` unless they rise."""
+    low, high = (typed.get(end, now[end]) for end in (0, 1))
+    if low >= high:
+        raise ConflictError(f"{what} must rise, but would be {low:.12g} to {high:.12g}.")
+    return low, high
 
 
 def colour(name: str, label: str, current: str, apply: Callable[[str], object]) -> Row:
@@ -111,7 +134,7 @@ def colour(name: str, label: str, current: str, apply: Callable[[str], object]) 
     return _row("colour", name, label, current, chosen)
 
 
-def buttons(name: str, listed: Sequence[Button], kind: str = "buttons") -> Row:
+def buttons(name: str, listed: Sequence[Button], kind: str = "buttons", label: str = "") -> Row:
     """Returns a row of buttons or tabs. A frontend sends back the index of the one that was pressed."""
 
     def pressed(position: object) -> None:
@@ -129,7 +152,7 @@ def buttons(name: str, listed: Sequence[Button], kind: str = "buttons") -> Row:
         }
         for each in listed
     ]
-    return _row(kind, name, "", shown, pressed)
+    return _row(kind, name, label, shown, pressed)
 
 
 def note(name: str, words: str) -> Row:
@@ -137,20 +160,39 @@ def note(name: str, words: str) -> Row:
     return _row("note", name, "", words, lambda value: None)
 
 
+def text(name: str, lines: Sequence[str]) -> Row:
+    """Returns lines of results, which the user can select and copy."""
+    return _row("text", name, "", "\n".join(map(one_line, lines)), lambda value: None)
+
+
+def command(name: str, words: str) -> Row:
+    """Returns a command to copy."""
+    return _row("command", name, "", words, lambda value: None)
+
+
 def editor() -> Row:
-    """Returns the row that holds the transfer function editor's pane."""
+    """Returns the row that holds the editor's pane, which shows a transfer function or a profile."""
     return _row("editor", "editor", "", None, lambda value: None)
 
 
 def _row(
-    kind: str, name: str, label: str, value: object, apply: Callable[[object], object], **more: object
+    kind: str, name: str, label: str, value: object, apply: Callable[[Any], object], **more: object
 ) -> Row:
-    return Row({"kind": kind, "name": name, "label": _label(label), "value": value, **more}, apply)
+    return Row(
+        {"kind": kind, "name": name, "label": _label(label), "value": value, "is_enabled": True, **more},
+        apply,
+    )
+
+
+def shortened(words: str, length: int) -> str:
+    """Returns the text on one line, without its middle if it has more characters than that."""
+    return one_line(
+        words if len(words) <= length else f"{words[: length // 2]}…{words[(length // 2 + 1 - length) :]}"
+    )
 
 
 def _label(words: str) -> str:
-    """Returns the text on one line, with only its end if it is too long."""
-    return one_line(words if len(words) <= _LONGEST_LABEL else f"…{words[-_LONGEST_LABEL:]}")
+    return shortened(words, _LONGEST_LABEL)
 
 
 def _position(value: object, among: Sized) -> int:

@@ -2,87 +2,93 @@
 
 import math
 from dataclasses import replace
-from typing import Any, TypedDict, Unpack
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypedDict, Unpack
+
+import numpy as np
 
 from volkit.checks import Triple
 from volkit.rendering.engine import Engine
-from volkit.rendering.geometry import viewpoints
+from volkit.rendering.geometry import cuts
+from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.raycasting.uniforms import light_beside
-from volkit.rendering.scene.camera import basis
+from volkit.rendering.scene.camera import Camera, Vector, basis
 from volkit.rendering.scene.layer import Layer
-from volkit.rendering.scene.planes import Plane
+from volkit.rendering.scene.planes import Crop, Plane, crop_planes
 from volkit.rendering.scene.scene import Scene
-from volkit.rendering.scene.stereo import LAYOUTS, QUAD, Size, Stereo, arrange
+from volkit.rendering.scene.stereo import LAYOUTS, QUAD, Size, Stereo
+from volkit.viewers.tools.coordinates import Coordinates
 
 _COMMON_LAYOUTS = None, "sbs", "cross", "anaglyph"
 _LAYOUT_CYCLE = (*_COMMON_LAYOUTS, *(name for name in LAYOUTS if name not in _COMMON_LAYOUTS))
-_DEGREES_PER_HEIGHT = 200
-_ZOOM_PER_NOTCH = 1.15
-_ZOOM_LIMITS = 0.05, 200.0
+
+
+class Sphere(NamedTuple):
+    """A sphere in world space."""
+
+    centre: Vector
+    radius: float
 
 
 class _CameraChanges(TypedDict, total=False):
     """The camera's fields that the tools change."""
 
-    azimuth: float
-    elevation: float
     fov: float
     zoom: float
     target: Triple
 
 
 class Controls:
-    """Holds the scene, which every tool changes through it, and orbits, pans and zooms the camera.
+    """Holds the scene, which every tool changes through it. `size` is the main pane's, in its own unit."""
 
-    Positions and `size` are in the frontend's own unit, with y downwards.
-    """
-
-    def __init__(self, engine: Engine, scene: Scene, size: Size, has_quad: bool = False) -> None:
+    def __init__(
+        self, engine: Engine, scene: Scene, size: Size, has_quad: bool = False, has_labels: bool = False
+    ) -> None:
         self.scene = scene
         self.size = size
-        self.engine = engine
+        self.engine, self.has_labels = engine, has_labels
+        self.coordinates = Coordinates(engine.placement)
         self.home = scene  # the scene to which a reset returns
         self._shadow_light: tuple[float, float] | None = None  # a light that was fixed only for shadows
         self._stereo = scene.stereo or Stereo("sbs")  # keeps swap and depth while stereo is off
         self.layouts = _LAYOUT_CYCLE + (QUAD,) * has_quad
-        self._drag: tuple[bool, float, float] | None = None  # whether it pans, and its last x and y
+        self._remainder = lru_cache(4)(partial(_remainder, engine.placement))
 
-    @property
-    def is_dragging(self) -> bool:
-        return self._drag is not None
+    def remainder(self) -> Sphere:
+        """Returns the sphere about what the crop box and the clip planes leave of the volume."""
+        return self._remainder(self.scene.crop, () if self.scene.mode == "slices" else self.scene.clips)
 
-    def press(self, x: float, y: float, pans: bool = False) -> None:
-        self._drag = pans, x, y
+    def cut_centre(self, clips: tuple[Plane, ...]) -> Triple | None:
+        """Returns the middle of what the crop box and these clips leave, or None if nothing is cut."""
+        if self.scene.crop is None and not clips:
+            return None
+        return self.engine.placement.to_physical(self._remainder(self.scene.crop, clips).centre)
 
-    def release(self) -> None:
-        self._drag = None
+    def facing_cut(self, clips: tuple[Plane, ...] = ()) -> Plane:
+        """Returns a clip plane that removes the near half of what the crop box and these clips leave."""
+        return Plane(-basis(self.scene.camera)[2][::-1].round(12) + 0.0, self.cut_centre(clips))
 
-    def move(self, x: float, y: float) -> None:
-        if self._drag is None:
-            return
-        pans, last_x, last_y = self._drag
-        self._drag = pans, x, y
-        if pans:
-            self._pan(x - last_x, y - last_y)
-        else:
-            degrees = _DEGREES_PER_HEIGHT / self.size[1]
-            self.orbit((last_x - x) * degrees, (y - last_y) * degrees)
+    def has_surfaces(self) -> bool:
+        """Returns whether the mode draws matter that casts shadows."""
+        return self.scene.mode in ("dvr", "iso") or (
+            self.scene.mode != "slices" and not self.engine.channel_names
+        )
 
-    def scroll(self, notches: float) -> None:
-        zoom = self.scene.camera.zoom * _ZOOM_PER_NOTCH ** max(min(notches, 20), -20)
-        self.change_camera(zoom=min(max(zoom, _ZOOM_LIMITS[0]), _ZOOM_LIMITS[1]))
-
-    def reset_camera(self) -> None:
-        self.change(camera=self.home.camera)
-
-    def facing_cut(self) -> Plane:
-        """Returns a clip plane through the camera's target that removes the near side."""
-        return Plane(-basis(self.scene.camera)[2][::-1], self.scene.camera.target)
+    def can_be_lit(self) -> bool:
+        """Returns whether lighting would change the picture."""
+        scene, engine = self.scene, self.engine
+        if self.has_labels and scene.label_opacity and scene.mode != "slices":
+            return True
+        visible = [c for c, layer in enumerate(engine.layers(scene)) if layer.visible]
+        return self.has_surfaces() and any(engine.known_transfer_function(scene, c).is_lit for c in visible)
 
     def set_layout(self, layout: str | None) -> None:
         """Sets the stereo layout, or turns stereo off for None."""
         self._stereo = self.scene.stereo or self._stereo
         self.change(stereo=layout and replace(self._stereo, layout=layout))
+
+    def set_orthographic(self, is_orthographic: bool) -> None:
+        self.change_camera(fov=0 if is_orthographic else self.home.camera.fov or Camera.fov)
 
     def set_light_volume(self, shadows: bool, occlusion: bool) -> None:
         """Turns shadows and occlusion on or off. Shadows need a fixed light, which starts by the camera."""
@@ -102,7 +108,7 @@ class Controls:
         self.change(layers=layers)
 
     def set_range(self, channel: int, low: float, high: float) -> None:
-        """Sets a channel's `clim`. The user's own opacity and isovalue move with it, as automatic ones do."""
+        """Sets a channel's `clim`. The user's own opacity curve moves with it, and their isovalue stays."""
         (old_low, old_high), layer = (
             self.engine.known_transfer_function(self.scene, channel).clim,
             self.layer(channel),
@@ -112,9 +118,8 @@ class Controls:
             return low + (value - old_low) / (old_high - old_low) * (high - low)
 
         opacity = layer.opacity and tuple((moved(value), alpha) for value, alpha in layer.opacity)
-        iso = None if layer.iso is None else moved(layer.iso)
         if low < high and math.isfinite(high - low):
-            self.set_layer(channel, replace(layer, clim=(low, high), opacity=opacity, iso=iso))
+            self.set_layer(channel, replace(layer, clim=(low, high), opacity=opacity))
 
     def change_layer(self, channel: int, **changes: Any) -> None:  # noqa: ANN401  (`Layer` checks them)
         self.set_layer(channel, replace(self.layer(channel), **changes))
@@ -126,19 +131,12 @@ class Controls:
     def change_camera(self, **changes: Unpack[_CameraChanges]) -> None:
         self.change(camera=replace(self.scene.camera, **changes))
 
-    def orbit(self, leftwards: float, upwards: float) -> None:
-        """Turns the camera along the screen's axes, in degrees. It may pass a pole, to right a scan."""
-        camera = self.scene.camera
-        cos, sin = math.cos(math.radians(camera.roll)), math.sin(math.radians(camera.roll))
-        turn, rise = cos * leftwards - sin * upwards, sin * leftwards + cos * upwards
-        upturned = math.cos(math.radians(camera.elevation)) < 0
-        azimuth, elevation = camera.azimuth + (-turn if upturned else turn), camera.elevation + rise
-        self.change_camera(azimuth=round(azimuth, 6), elevation=round(elevation, 6))
 
-    def _pan(self, across: float, down: float) -> None:
-        camera, placement = self.scene.camera, self.engine.placement
-        eyes = arrange(self.scene.stereo, self.size)
-        height = viewpoints.height_at_target(placement, camera, eyes.aspect)
-        right, up, _ = basis(camera)
-        shift = height * (down / eyes.eye_size[1] * up - across / eyes.eye_size[0] * eyes.aspect * right)
-        self.change_camera(target=placement.to_physical(placement.to_world(camera.target) + shift))
+def _remainder(placement: Placement, crop: Crop | None, clips: tuple[Plane, ...]) -> Sphere:
+    planes = [*crop_planes(crop), *clips]
+    edges = cuts.edges(placement, cuts.in_world(placement, planes)) if planes else []
+    if not edges:
+        return Sphere(np.zeros(3), placement.radius)
+    # What is left is convex, so the mean of its corners lies within it.
+    corners = np.array([end for edge in edges for end in edge[:2]])
+    return Sphere(centre := corners.mean(0), float(np.linalg.norm(corners - centre, axis=1).max()))

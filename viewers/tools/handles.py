@@ -45,6 +45,16 @@ def crop_setting(placement: Placement, limits: NDArray[np.float64]) -> list[list
     return None if is_open.all() else np.where(is_open, np.array(None), limits).tolist()
 
 
+def box_edges(corners: NDArray[np.float64]) -> list[Vector]:
+    """Returns the end points of the twelve edges of the box that has these two opposite corners."""
+    return [
+        corners[np.insert(others, axis, end), range(3)]
+        for axis in range(3)
+        for others in product((0, 1), repeat=2)
+        for end in (0, 1)
+    ]
+
+
 def last_clip(placement: Placement, scene: Scene) -> tuple[Vector, float]:
     """Returns the last clip plane's unit normal in the world, and its distance from the centre."""
     row = cuts.in_world(placement, scene.clips[-1:])[0]
@@ -162,13 +172,7 @@ class Handles:
     def _outlines(self, scene: Scene) -> tuple[list[Vector], list[Vector]]:
         """Returns the end points of the crop box's edges, and of the edges of the last clip plane's cut."""
         if self._outlined[0] != (scene.crop, scene.clips):
-            corners = self._corners(scene)
-            box = [
-                corners[np.insert(others, axis, end), range(3)]
-                for axis in range(3)
-                for others in product((0, 1), repeat=2)
-                for end in (0, 1)
-            ]
+            box = box_edges(self._corners(scene))
             planes = cuts.in_world(self._placement, [*crop_planes(scene.crop), *scene.clips[-1:]])
             edges = cuts.edges(self._placement, planes) if scene.clips else []
             cut = [end for edge in edges if (edge.faces[1] == planes[-1]).all() for end in edge[:2]]

@@ -8,15 +8,15 @@ from volkit.rendering.raycasting.uniforms import light_beside
 from volkit.rendering.scene.layer import PRESETS
 from volkit.rendering.scene.scene import MODES, Scene
 from volkit.viewers.tools.controls import Controls
+from volkit.viewers.tools.wording import LAYOUT_NAMES, MODE_NAMES, PRESET_NAMES
 
 T = TypeVar("T")
 
-_ARROWS = {"left": (5, 0), "right": (-5, 0), "up": (0, -5), "down": (0, 5)}
 _RANGE_CHANGES = {"[": (-0.04, 1), "]": (0.04, 1), "9": (0, 0.9), "0": (0, 1 / 0.9)}  # a shift, and a factor
 
 
 def press(controls: Controls, key: str) -> str:
-    """Applies a key, given as a character or as a lower-case name such as "left".
+    """Applies a key.
 
     Returns a message for the user, or an empty one if the picture shows the effect.
     """
@@ -34,24 +34,30 @@ def press(controls: Controls, key: str) -> str:
     if name == "5":
         opacity = 0 if scene.label_opacity else home.label_opacity or Scene.label_opacity
         controls.change(label_opacity=opacity)
-        return f"labels: {'shown' if opacity else 'hidden'}"
+        return f"Labels: {'shown' if opacity else 'hidden'}"
     if name == "c":
         controls.change(interpolation="cubic" if scene.interpolation == "linear" else "linear")
-        return f"interpolation: {controls.scene.interpolation}"
+        return _switched("Cubic interpolation", controls.scene.interpolation == "cubic")
     if name == "o":
-        controls.change_camera(fov=0 if scene.camera.fov else home.camera.fov or 30)
-        return "orthographic" if scene.camera.fov else "perspective"
-    if name in _ARROWS:
-        controls.orbit(*_ARROWS[name])
-    elif name in ("+", "=", "-"):
-        controls.scroll(-1 if name == "-" else 1)
-    elif name == "x":
+        controls.set_orthographic(bool(scene.camera.fov))
+        return _switched("Orthographic", bool(scene.camera.fov))
+    if name == "x":
         controls.change(clips=() if scene.clips else controls.facing_cut())
-    elif name == "b":
+        return _idle(controls, "Clip planes", scene.mode != "slices")
+    if name == "b":
         controls.change(overlays=() if scene.overlays else home.overlays or "all")
-    elif name in ("r", "home"):
-        controls.change(camera=home.camera, layers=home.layers)
     return ""
+
+
+def _switched(name: str, is_on: bool) -> str:
+    return f"{name}: {'on' if is_on else 'off'}"
+
+
+def _idle(controls: Controls, name: str, has_effect: bool) -> str:
+    """Returns the reason why a setting does not show, or an empty text if it does."""
+    return (
+        "" if has_effect else f"{name}: no effect on this look in the mode {MODE_NAMES[controls.scene.mode]}"
+    )
 
 
 def _cycle(controls: Controls, key: str, step: int) -> str:
@@ -63,38 +69,40 @@ def _cycle(controls: Controls, key: str, step: int) -> str:
     scene = controls.scene
     if key == "m":
         controls.change(mode=after(scene.mode, MODES))
-        return f"mode: {controls.scene.mode}"
+        return f"Mode: {MODE_NAMES[controls.scene.mode]}"
     if key == "s":
         layout = after(scene.stereo.layout if scene.stereo else None, controls.layouts)
         controls.set_layout(layout)
-        return f"stereo: {layout or 'off'}"
+        return f"Stereo: {LAYOUT_NAMES[layout]}"
     preset = after(scene.layers[0].preset, (None, *PRESETS))
     controls.change(preset=preset, clim=None, cmap=None, opacity=None, iso=None)
-    return f"preset: {preset or 'automatic'}"
+    return f"Preset: {PRESET_NAMES[preset]}"
 
 
 def _adjust_stereo(controls: Controls, key: str) -> str:
     if (stereo := controls.scene.stereo) is None:
-        return "stereo is off: press s"
+        return "Stereo is off: press s"
     if key == "e":
         controls.change(stereo=replace(stereo, swap=not stereo.swap))
-        return "eyes: normal" if stereo.swap else "eyes: swapped"
+        return _switched("Swap the eyes", not stereo.swap)
     depth = max(round(stereo.depth + (0.2 if key == "." else -0.2), 6), 0)
     controls.change(stereo=replace(stereo, depth=depth))
-    return f"depth: {depth:g}"
+    return f"Depth: {depth:g}"
 
 
 def _adjust_light(controls: Controls, key: str) -> str:
     scene = controls.scene
     if key == "l":
         controls.change(shading=not scene.shading)
-        return f"lighting: {'off' if scene.shading else 'on'}"
+        return _idle(controls, "Lighting", controls.can_be_lit()) or _switched("Lighting", not scene.shading)
     if key == "k":
         controls.change(light=light_beside(scene.camera))
-        return "the light stays here"
+        return "Light from here"
     is_on = not (scene.shadows or scene.occlusion)
     controls.set_light_volume(is_on, is_on)
-    return f"shadows: {'on' if is_on else 'off'}"
+    return _idle(controls, "Shadows", controls.has_surfaces()) or _switched(
+        "Shadows and ambient occlusion", is_on
+    )
 
 
 def _show_or_hide(controls: Controls, channel: int) -> str:
@@ -116,4 +124,4 @@ def _adjust_range(controls: Controls, shift: float, factor: float) -> str:
             controls.set_range(channel, middle - half, middle + half)
             clim = engine.known_transfer_function(controls.scene, channel).clim
             texts.append(" to ".join(number_text(end, *clim) for end in clim))
-    return f"range: {', '.join(texts)}" if texts else ""
+    return f"Range: {', '.join(texts)}" if texts else ""

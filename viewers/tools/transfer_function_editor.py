@@ -30,8 +30,7 @@ class TransferFunctionEditor:
         self._drag: _Handle | None = None
         self._start: tuple[float, tuple[float, float]] = 0.0, (0.0, 1.0)  # the value and range at the press
         self._held_axis: tuple[float, float] | None = None  # keeps the axis still during a drag
-        self._last: _Handle | None = None  # the handle of the last press
-        self._is_new = False  # whether a click has just added it, so that a double click keeps it
+        self._adding_presses = False, False  # whether the press before last, and the last, added a handle
         self._cached_groups: tuple[object, list[marks.MarkGroup]] = None, []
 
     @property
@@ -42,29 +41,31 @@ class TransferFunctionEditor:
     def stops(self) -> list[tuple[float, str]]:
         return stops_of(self.transfer_function)
 
-    def mark_groups(self) -> list[marks.MarkGroup]:
-        """Returns the pane's marks. They are cached, since making them takes longer than a GPU's frame."""
+    def mark_groups(self, size: Size) -> list[marks.MarkGroup]:
+        """Returns the marks for a pane of that size. They are cached, since they take longer than a frame."""
         mode, (low, high, shares) = self._controls.scene.mode, self._histogram
         state = (
             self.transfer_function,
             mode,
             (low, high, shares.tobytes()),
-            self.size,
+            size,
             self.stop,
             self._drag,
             self._held_axis,
         )
         if state != self._cached_groups[0]:
             point = self._drag[1] if self._drag and self._drag[0] == "point" else None
-            self._cached_groups = state, self._plot().mark_groups(mode, self.stop, point)
+            self._cached_groups = state, self._plot(size).mark_groups(mode, self.stop, point)
         return self._cached_groups[1]
 
     @property
     def _histogram(self) -> Histogram:
         return self._controls.engine.known_histogram(self._controls.scene, self.channel)
 
-    def _plot(self) -> TransferFunctionPlot:
-        return TransferFunctionPlot(self.transfer_function, self._histogram, self.size, self._held_axis)
+    def _plot(self, size: Size | None = None) -> TransferFunctionPlot:
+        return TransferFunctionPlot(
+            self.transfer_function, self._histogram, size or self.size, self._held_axis
+        )
 
     def set_stop_colour(self, colour: str) -> None:
         stops = self.stops()
@@ -81,14 +82,14 @@ class TransferFunctionEditor:
             self._drag = None if found else ("window", 0)
             self._remove(found)
             return
-        self._is_new = found is None or (self._is_new and found == self._last)
-        self._drag = self._last = found or self._add(at)
+        self._adding_presses = self._adding_presses[1], found is None
+        self._drag = found or self._add(at)
         if self._drag and self._drag[0] == "stop":
             self.stop = self._drag[1]
 
     def double_click(self, at: marks.ScreenPoint) -> None:
-        """Removes the handle there, unless the first click has just added it."""
-        if not self._is_new:
+        """Removes the handle there, unless the first of the two clicks has added it."""
+        if not any(self._adding_presses):
             self._drag = None
             self._remove(self._handle_at(at))
 
@@ -100,7 +101,7 @@ class TransferFunctionEditor:
             return
         plot = self._plot()
         (kind, number), function, value = self._drag, self.transfer_function, plot.value(at[0])
-        (low, high), self._is_new = function.clim, False
+        low, high = function.clim
         least = (plot.value(2) - plot.value(0)) / 2
         if kind == "point":
             points = list(function.opacity)

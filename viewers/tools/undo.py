@@ -1,38 +1,45 @@
-"""`UndoHistory`: undo and redo of everything in a scene but its camera."""
+"""`UndoHistory`: undo and redo, in steps that each hold only the settings that they changed."""
 
 from collections import deque
+from typing import Any
 
-from volkit.rendering.scene.scene import Scene
+Settings = dict[str, Any]  # values by name
 
 _MOST_STEPS = 200
 
 
 class UndoHistory:
-    """The scenes before and after the current one. Stepping through them leaves the camera as it is."""
+    """The steps before and after the present. Taking one leaves every other setting as it is."""
 
     def __init__(self) -> None:
-        self.past: deque[Scene] = deque(maxlen=_MOST_STEPS)
-        self.future: deque[Scene] = deque()
+        self.version = 0  # rises with every step that is recorded or taken
+        self._past: deque[Settings] = deque(maxlen=_MOST_STEPS)
+        self._future: deque[Settings] = deque()
         self._gesture: object = None
 
-    def record(self, before: Scene, after: Scene, gesture: object = None) -> None:
-        """Records a change. Changes with the same `gesture`, such as those of a drag, are one step."""
-        if after is before or after.replace(camera=before.camera) == before:
+    def record(self, before: Settings, after: Settings, gesture: object = None) -> None:
+        """Records a change. Changes in a row with the same `gesture`, as in a drag, are one step."""
+        if not (step := _differing(before, after)):
             return
-        if gesture is None or gesture != self._gesture:
-            self.past.append(before)
-        self._gesture = gesture
-        self.future.clear()
+        if gesture is not None and gesture == self._gesture:
+            step |= self._past.pop()
+        self._past.append(step)
+        self._gesture, self.version = gesture, self.version + 1
+        self._future.clear()
 
-    def undo(self, scene: Scene) -> Scene:
-        return self._step(self.past, self.future, scene)
+    def can_step(self, now: Settings, backwards: bool) -> bool:
+        return any(_differing(step, now) for step in reversed(self._past if backwards else self._future))
 
-    def redo(self, scene: Scene) -> Scene:
-        return self._step(self.future, self.past, scene)
+    def step(self, now: Settings, backwards: bool) -> Settings:
+        """Returns the settings that undo or redo a step. Steps that would change nothing are passed over."""
+        towards, behind = (self._past, self._future) if backwards else (self._future, self._past)
+        self._gesture, self.version = None, self.version + 1
+        while towards:
+            if _differing(step := towards.pop(), now):
+                behind.append({name: now[name] for name in step})
+                return step
+        return {}
 
-    def _step(self, towards: deque[Scene], behind: deque[Scene], scene: Scene) -> Scene:
-        if not towards:
-            return scene
-        self._gesture = None
-        behind.append(scene)
-        return towards.pop().replace(camera=scene.camera)
+
+def _differing(settings: Settings, others: Settings) -> Settings:
+    return {name: value for name, value in settings.items() if value != others[name]}

@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
+from volkit.viewers.events import Event
 from volkit.viewers.session import Session
 from volkit.viewers.transport.updates import TOPICS, Parts, Updates
 
@@ -13,13 +14,18 @@ _log = logging.getLogger("volkit")
 class Sender:
     """Sends a topic again only once its last update is acknowledged, so a frame never waits in a queue.
 
-    Its thread calls `send` with each update, and `finish` when the session closes.
+    Its thread calls `send` with each update, and `finish` when the session closes. `Updates` takes `panes`.
     """
 
     def __init__(
-        self, session: Session, send: Callable[[str, Parts], None], finish: Callable[[], None]
+        self,
+        session: Session,
+        send: Callable[[str, Parts], None],
+        finish: Callable[[], None],
+        panes: Mapping[str, Event] | None = None,
     ) -> None:
         self._session, self._send, self._finish = session, send, finish
+        self._updates = Updates(session, panes)
         self._unacknowledged: set[str] = set()
         self._woken, self._is_stopped = threading.Event(), False
         self._woken.set()
@@ -43,14 +49,13 @@ class Sender:
         self._thread.join()
 
     def _run(self) -> None:
-        updates = Updates(self._session)
         while self._woken.wait():
             self._woken.clear()
             if self._is_stopped or self._session.is_closing:
                 break
             for topic in TOPICS:
                 try:
-                    if topic not in self._unacknowledged and (parts := updates.take(topic)):
+                    if topic not in self._unacknowledged and (parts := self._updates.take(topic)):
                         self._unacknowledged.add(topic)
                         self._send(topic, parts)
                 except Exception:

@@ -1,11 +1,9 @@
 """Opens the commands' inputs, and checks that their outputs are safe to write."""
 
-import re
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,27 +13,23 @@ from volkit.host.files import check_destination, expanded
 
 if TYPE_CHECKING:
     from volkit.datasets.assembly import OpenedVolume
+    from volkit.datasets.open_options import OpenOptions
     from volkit.datasets.volume import Volume
 
 # These are the options of `options.file_options`.
 PARAM_NAMES = "dataset", "axes", "spacing", "unit", "level", "time", "channel", "shape", "raw_dtype", "offset"
 
 
+def open_options(params: Params) -> "OpenOptions":
+    from volkit.datasets.open_options import OpenOptions
+
+    given = params | {"dtype": params["raw_dtype"]}
+    return OpenOptions(*(given[name] for name in OpenOptions._fields))
+
+
 def examine(file: str, params: Params) -> "OpenedVolume":
     """Opens a file as its options say, at the chosen level, time point and channels. It logs nothing."""
-    from volkit.datasets import opening
-
-    raw = {"shape": params["shape"], "dtype": params["raw_dtype"], "offset": params["offset"]}
-    opened = opening.examine(
-        file, params["dataset"], params["axes"], params["spacing"], unit=params["unit"], **raw
-    )
-    levels, level = opened.volume.levels, params["level"] or 0
-    if not -len(levels) <= level < len(levels):
-        raise InputError(f"--level {level} is out of range: the file has {len(levels)}, counted from 0.")
-    return replace(
-        opened,
-        volume=levels[level].select(t=params["time"], c=_channel_indices(opened.volume, params["channel"])),
-    )
+    return open_options(params).examine(file, params["dataset"])
 
 
 def open_input(file: str, params: Params) -> "OpenedVolume":
@@ -48,49 +42,19 @@ def open_input(file: str, params: Params) -> "OpenedVolume":
 
 def open_labels(source: "OpenedVolume", params: Params) -> "OpenedVolume | None":
     """Opens the file that --labels names or, if there is none, that dataset of the volume's own file."""
-    from volkit.datasets import opening
+    from volkit.datasets.open_options import names_a_dataset
 
     if (name := params["labels"]) is None:
         return None
     if params["as_labels"]:
         raise InputError("Give --labels or --as-labels, not both.")
-    is_dataset = not any(expanded(path).exists() for path in (name, name.rpartition(":/")[0] or name))
-    is_dataset = is_dataset and source.scan.dataset is not None and not re.search(r"\.\w{2,4}(:|$)", name)
-    # Labels have no channels.
-    axes = params["axes"] and params["axes"].lower().replace("c", "")
-    opened = opening.examine(source.path if is_dataset else name, name if is_dataset else None, axes, None)
-    opening.log_guesses(opened)
-    level = next((each for each in opened.volume.levels if each.shape == source.volume.shape), opened.volume)
-    return replace(opened, volume=level.select(t=params["time"] if level.timepoints > 1 else None))
+    file, dataset = (source.path, name) if names_a_dataset(name, source) else (name, None)
+    return open_options(params).open_labels(source.volume, file, dataset)
 
 
 def label_layer(labels: "OpenedVolume | None", params: Params) -> "Volume | bool | None":
     """Returns the renderer's argument `labels`: a volume, True for --as-labels, or None."""
     return labels.volume if labels else params["as_labels"] or None
-
-
-def _channel_indices(volume: "Volume", text: str | None) -> list[int] | None:
-    """Parses --channel, which holds names or numbers separated by commas."""
-    if text is None:
-        return None
-    is_one_name = text.casefold() in (name.casefold() for name in volume.channel_names or ())
-    return [
-        _channel_index(volume, part) for part in ([text] if is_one_name else map(str.strip, text.split(",")))
-    ]
-
-
-def _channel_index(volume: "Volume", text: str) -> int:
-    from volkit import checks
-
-    names = volume.channel_names or ()
-    folded = [name.casefold() for name in names]
-    is_index = re.fullmatch(r"[+-]?[0-9]{1,18}", text.strip())
-    # A channel's name may be a number too, such as a wavelength.
-    if is_index and (int(text) < volume.channels or text not in names):
-        return int(text)
-    if text.casefold() not in folded:
-        raise checks.unknown("channel", text, names or [f"0 to {volume.channels - 1}"])
-    return names.index(text) if text in names else folded.index(text.casefold())
 
 
 def short_name(source: "OpenedVolume") -> str:

@@ -13,7 +13,7 @@ from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, QUAD, Size
 from volkit.viewers.document.exports import SUFFIXES
 from volkit.viewers.document.state import FrontendCapabilities
 from volkit.viewers.drawing import marks, painting
-from volkit.viewers.events import Event
+from volkit.viewers.events import Event, control_key
 from volkit.viewers.frontends.gl_display import GlDisplay
 from volkit.viewers.frontends.glfw import quad_buffer
 from volkit.viewers.frontends.glfw.event_loop import EventLoop
@@ -62,14 +62,16 @@ class GlfwWindow:
     def _on_press(self, event: app.MouseEvent) -> None:
         (last, place), at = self._clicked, tuple(event.pos)
         self._clicked = time.monotonic(), at
-        self._session.handle(
-            Event("press", at=at, is_secondary=event.button != 1 or "Shift" in event.modifiers)
-        )
+        pans = event.button != 1 or "Shift" in event.modifiers
+        self._session.handle(Event("press", at=at, button="middle" if pans else "left"))
         if self._clicked[0] - last < _DOUBLE_CLICK_SECONDS and np.allclose(at, place, 0, 3):
             self._session.handle(Event("double", at=at))
 
     def _on_named_key(self, event: app.KeyEvent) -> None:
-        if event.key and not event.text and event.key.name != "Space":
+        if event.key and ("Control" in event.modifiers or "Meta" in event.modifiers):
+            if key := control_key(event.key.name, "Shift" in event.modifiers):
+                self._key(key)
+        elif event.key and not event.text and event.key.name != "Space":
             self._key(event.key.name.lower())
 
     def close(self) -> None:

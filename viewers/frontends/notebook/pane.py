@@ -22,6 +22,7 @@ _KINDS = {
     "double_click": "double",
     "wheel": "wheel",
 }
+_BUTTONS = {2: "right", 3: "middle"}
 BORDERS = 2  # the pixels that jupyter_rfb's border takes from the width and the height
 
 _WHEEL_UNITS_PER_NOTCH = 100
@@ -101,18 +102,24 @@ class NotebookPane(RemoteFrameBuffer):  # type: ignore[misc]
             }
             self._geometry = events.parse(message)
             self._on_event(self._geometry)
-        elif kind == "key_down" and not {"Control", "Meta", "Alt"} & {*event["modifiers"]}:
-            key = event["key"]
+        elif kind == "key_down" and "Alt" not in event["modifiers"]:
+            key = event["key"] if len(event["key"]) == 1 else event["key"].lower().removeprefix("arrow")
+            if {"Control", "Meta"} & {*event["modifiers"]}:
+                key = events.control_key(key, "Shift" in event["modifiers"])
             self._last_input_at = time.monotonic()
-            self._on_event(
-                events.Event("key", name=key if len(key) == 1 else key.lower().removeprefix("arrow"))
-            )
+            if key:
+                self._on_event(events.Event("key", name=key))
         elif kind in _KINDS:
-            is_secondary = event.get("button", 1) > 1 or "Shift" in event["modifiers"]
+            button = (
+                "middle" if "Shift" in event["modifiers"] else _BUTTONS.get(event.get("button", 1), "left")
+            )
+            is_pinch = kind == "wheel" and "Control" in event["modifiers"]
             at, notches = (event.get("x", 0), event.get("y", 0)), -event.get("dy", 0) / _WHEEL_UNITS_PER_NOTCH
             self._last_input_at = time.monotonic()
             if kind == "pointer_up" and at != self._pointer_at:
                 # jupyter_rfb holds each move back for 20 ms, so a drag's last one may come after its release.
                 self._on_event(events.Event("move", self._name, at))
             self._pointer_at = at
-            self._on_event(events.Event(_KINDS[kind], self._name, at, is_secondary, notches))
+            self._on_event(
+                events.Event("pinch" if is_pinch else _KINDS[kind], self._name, at, button, notches)
+            )

@@ -12,12 +12,20 @@ from volkit.viewers.panel.row_data import RowData, key_of, slider_position, slid
 
 _Built = tuple[list[widgets.Widget], Callable[[], None]]  # a row's widgets, and what updates them
 
-WIDTH = 300
+WIDTH = 320
+
+_SMALL = "font-size: 12px; line-height: 16px"
 
 
 def escape_maths(words: str) -> str:
     """Replaces dollars and backslashes by look-alikes, since in a label they would start a formula."""
     return words.replace("$", "\N{FULLWIDTH DOLLAR SIGN}").replace("\\", "\N{REVERSE SOLIDUS OPERATOR}")
+
+
+def _as_html(words: str, style: str) -> str:
+    """Returns text as HTML. Its classes keep MathJax from taking dollars for a formula."""
+    classes = "tex2jax_ignore mathjax_ignore"
+    return f'<div class="{classes}" style="{style}; overflow-wrap: anywhere">{html.escape(words)}</div>'
 
 
 class NotebookPanel:
@@ -66,12 +74,23 @@ class _NotebookRow:
         parts, self._update = getattr(self, f"_{row['kind']}")()
         if row["label"] and row["kind"] != "toggle":
             parts = [widgets.Label(row["label"], layout={"flex": "0 0 84px"}), *parts]
-        self.widget = widgets.HBox(parts, layout={"flex": "none", "overflow": "hidden"})
+        self._parts = parts
+        self.widget = widgets.HBox(
+            parts,
+            layout={
+                "flex": "none",
+                "overflow": "hidden",
+                "flex_flow": "row wrap" if row["kind"] == "fields" else "row",
+            },
+        )
 
     def show_row(self, row: RowData) -> None:
         if self._is_new or row != self._row:
             self._row, self._is_new, self._updating = row, False, threading.current_thread()
             try:
+                for part in self._parts:
+                    if part.has_trait("disabled"):
+                        part.disabled = not row["is_enabled"]
                 self._update()
             finally:
                 self._updating = None
@@ -133,18 +152,27 @@ class _NotebookRow:
             for at in range(len(self._row["value"]))
         ]
 
+        error = widgets.HTML(layout={"flex": "0 0 98%"})
+
         def update() -> None:
             for field, text in zip(fields, self._row["value"], strict=True):
                 field.value = text
+            error.value = _as_html(self._row["error"], f"{_SMALL}; color: #d9453a")
+            error.layout.display = None if self._row["error"] else "none"
 
-        return fields, update
+        return [*fields, error], update
 
     def _colour(self) -> _Built:
         well = self._input(widgets.ColorPicker, "value")
         return [well], lambda: well.set_trait("value", self._row["value"])
 
     def _buttons(self) -> _Built:
-        layout = {"flex": "1 1 auto", "width": "auto", "padding": "0 2px", "margin": "2px 1px"}
+        layout = {
+            "flex": "1 1 0" if self._row["name"] == "visible" else "1 1 auto",
+            "width": "auto",
+            "padding": "0 2px",
+            "margin": "2px 1px",
+        }
         buttons = [widgets.Button(layout=layout) for _ in self._row["value"]]
 
         def press(button: widgets.Button) -> None:
@@ -154,7 +182,7 @@ class _NotebookRow:
         def update() -> None:
             for button, shown in zip(buttons, self._row["value"], strict=True):
                 button.description, button.tooltip = shown["label"], shown["tip"]
-                button.disabled = not shown["is_enabled"]
+                button.disabled = not (self._row["is_enabled"] and shown["is_enabled"])
                 button.button_style = "primary" if shown["is_down"] else ""
 
         for button in buttons:
@@ -163,12 +191,18 @@ class _NotebookRow:
 
     _tabs = _buttons
 
+    def _words(self, style: str) -> _Built:
+        words = widgets.HTML()
+        return [words], lambda: words.set_trait("value", _as_html(self._row["value"], style))
+
     def _note(self) -> _Built:
-        note = widgets.HTML()
-        style = "font-size: 12px; line-height: 16px; opacity: 0.7"
-        return [note], lambda: note.set_trait(
-            "value", f'<div style="{style}">{html.escape(self._row["value"])}</div>'
-        )
+        return self._words(f"{_SMALL}; opacity: 0.7")
+
+    def _text(self) -> _Built:
+        return self._words("line-height: 18px; white-space: pre-line")
+
+    def _command(self) -> _Built:
+        return self._words(f"{_SMALL}; font-family: monospace; white-space: pre-wrap; user-select: all")
 
     def _editor(self) -> _Built:
         return [self._editor_pane], lambda: None

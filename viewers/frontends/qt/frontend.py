@@ -18,6 +18,7 @@ from volkit.errors import DisplayError
 from volkit.host import pipes
 from volkit.rendering.scene.stereo import Size
 from volkit.viewers import events
+from volkit.viewers.document.exports import SUFFIXES
 from volkit.viewers.document.state import FrontendCapabilities
 from volkit.viewers.session import Session
 from volkit.viewers.task_queue import showing_errors
@@ -34,7 +35,7 @@ _START = (
 _LIBRARIES = (
     "libegl1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0"
 )
-_COMMANDS = frozenset({"full screen", "picture", "scene", "movie"})
+_COMMANDS = frozenset({"full screen", "movie", *SUFFIXES})
 _SHUTDOWN_SECONDS = 5
 
 

@@ -10,6 +10,8 @@ from volkit.viewers.drawing.marks import Mark, MarkGroup
 
 Send = Callable[..., None]  # sends its keywords to the program, as one message
 
+_BUTTONS = {Qt.MouseButton.LeftButton: "left", Qt.MouseButton.RightButton: "right"}
+
 
 class QtPane(QWidget):
     """The pane of that name: "view", "slices" or "editor"."""
@@ -57,7 +59,7 @@ class QtPane(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         has_shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
         self._send_pointer(
-            "press", event, is_secondary=has_shift or event.button() != Qt.MouseButton.LeftButton
+            "press", event, button="middle" if has_shift else _BUTTONS.get(event.button(), "middle")
         )
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -74,7 +76,10 @@ class QtPane(QWidget):
         if self._name == "editor":
             event.ignore()  # the panel scrolls
         else:
-            self._send_pointer("wheel", event, notches=event.angleDelta().y() / 120)
+            has_control = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+            self._send_pointer(
+                "pinch" if has_control else "wheel", event, notches=event.angleDelta().y() / 120
+            )
 
     def _send_pointer(self, kind: str, event: QMouseEvent | QWheelEvent, **more: object) -> None:
         self._send(kind=kind, pane=self._name, at=event.position().toTuple(), **more)

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QPalette
 from PySide6.QtWidgets import (
+    QApplication,
     QCheckBox,
     QColorDialog,
     QComboBox,
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QPlainTextEdit,
     QPushButton,
     QSizePolicy,
     QSlider,
@@ -43,6 +45,18 @@ def escape_ampersands(words: str) -> str:
     return words.replace("&", "&&")
 
 
+class _Field(QLineEdit):
+    """A text field that tells when Escape is pressed in it."""
+
+    cancelled = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.cancelled.emit()
+        else:
+            super().keyPressEvent(event)
+
+
 class QtPanel(QWidget):
     """The side panel, which also owns the transfer function editor's pane."""
 
@@ -68,12 +82,16 @@ class QtPanel(QWidget):
         for position, (key, row) in enumerate(wanted.items()):
             if key not in self._rows:
                 change = partial(self._set, row["name"])
-                self._rows[key] = _QtRow(row, change, self._run_command, self.editor)
+                self._rows[key] = _QtRow(row, change, self._finish, self._run_command, self.editor)
                 self._layout.insertWidget(position, self._rows[key])
             self._rows[key].show_row(row)
 
     def _set(self, name: str, value: object) -> None:
         self._send(kind="set", name=name, value=value)
+
+    def _finish(self) -> None:
+        """Ends a stream of values, which is one step to undo."""
+        self._send(kind="release", pane="editor")
 
 
 class _QtRow(QWidget):
@@ -83,17 +101,20 @@ class _QtRow(QWidget):
         self,
         row: RowData,
         change: Callable[[object], None],
+        finish: Callable[[], None],
         run_command: Callable[[str], None],
         editor: QtPane,
     ) -> None:
         super().__init__()
         self._row = row
         self._is_new = True
-        self._change = change
+        self._change, self._finish = change, finish
         self._run_command = run_command
         self._editor_pane = editor
-        self._layout = QHBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._lines, self._layout = QVBoxLayout(self), QHBoxLayout()
+        self._lines.setContentsMargins(0, 0, 0, 0)
+        self._lines.setSpacing(2)
+        self._lines.addLayout(self._layout)
         self._layout.setSpacing(4)
         if row["label"] and row["kind"] != "toggle":
             label = plain_label(row["label"])
@@ -104,10 +125,13 @@ class _QtRow(QWidget):
     def show_row(self, row: RowData) -> None:
         if self._is_new or row != self._row:
             self._row, self._is_new = row, False
+            self.setEnabled(row["is_enabled"])
             self._update()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Makes the wheel scroll the panel, and never change the widget under the pointer."""
+        """Makes the wheel scroll the panel, and a click end the typing in a field."""
+        if event.type() == QEvent.Type.MouseButtonPress and (focused := QApplication.focusWidget()):
+            focused.clearFocus()
         if is_wheel := event.type() == QEvent.Type.Wheel:
             event.ignore()
         return is_wheel
@@ -148,7 +172,14 @@ class _QtRow(QWidget):
         words.setMinimumWidth(8 * self.fontMetrics().averageCharWidth())
         words.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._layout.addWidget(words)
-        slider.valueChanged.connect(lambda at: self._change(slider_value(self._row, at)))
+
+        def slide(position: int) -> None:
+            self._change(slider_value(self._row, position))
+            if not slider.isSliderDown():
+                self._finish()
+
+        slider.valueChanged.connect(slide)
+        slider.sliderReleased.connect(self._finish)
 
         def update() -> None:
             row = self._row
@@ -163,24 +194,39 @@ class _QtRow(QWidget):
 
     def _fields(self) -> Callable[[], None]:
         fields = [
-            self._add(QLineEdit(placeholderText=self._row["hint"], maxLength=500)) for _ in self._row["value"]
+            self._add(_Field(placeholderText=self._row["hint"], maxLength=500)) for _ in self._row["value"]
         ]
+        self._lines.addWidget(error := plain_label())
+        error.setWordWrap(True)
+        error.setStyleSheet("color: #ff9a90")
+        error.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
         def update() -> None:
-            for field, text in zip(fields, self._row["value"], strict=True):
-                if not field.isModified():
+            error.setText(self._row["error"])
+            error.setVisible(bool(self._row["error"]))
+            for position, (field, text) in enumerate(zip(fields, self._row["value"], strict=True)):
+                field.setStyleSheet("color: #ff9a90" * (position in self._row["drafts"]))
+                if not field.isModified() and field.text() != text:
+                    # Tab selects a field's text, and what is typed next must still replace it.
+                    is_selected = field.hasSelectedText()
                     field.setText(text)
+                    if is_selected:
+                        field.selectAll()
 
         def enter(position: int) -> None:
             if fields[position].isModified():
-                self._change([position, fields[position].text()])
-                # The field shows the old text again; if the new one is accepted, an update brings it.
                 fields[position].setModified(False)
-                update()
+                self._change([position, fields[position].text()])
+
+        def cancel(position: int) -> None:
+            fields[position].setText(self._row["value"][position])
+            fields[position].clearFocus()
+            self._change([position, None])
 
         for position, field in enumerate(fields):
             field.editingFinished.connect(partial(enter, position))
             field.returnPressed.connect(field.clearFocus)
+            field.cancelled.connect(partial(cancel, position))
         return update
 
     def _colour(self) -> Callable[[], None]:
@@ -189,6 +235,7 @@ class _QtRow(QWidget):
         def choose() -> None:
             if (colour := QColorDialog.getColor(QColor(self._row["value"]), self.window())).isValid():
                 self._change(colour.name())
+                self._finish()
 
         button.clicked.connect(choose)
         return lambda: button.setStyleSheet(f"background: {QColor(self._row['value']).name()}")
@@ -197,13 +244,14 @@ class _QtRow(QWidget):
         buttons = [self._add(QPushButton()) for _ in self._row["value"]]
 
         def update() -> None:
-            for position, (button, shown) in enumerate(zip(buttons, self._row["value"], strict=True)):
+            for button, shown in zip(buttons, self._row["value"], strict=True):
                 button.setText(escape_ampersands(shown["label"]))
                 button.setToolTip(shown["tip"])
                 button.setEnabled(shown["is_enabled"])
                 button.setCheckable(shown["is_down"] is not None)
                 button.setChecked(bool(shown["is_down"]))
-                self._layout.setStretch(position, min(len(shown["label"]), 14) + 6)
+                share = 1 if self._row["name"] == "visible" else min(len(shown["label"]), 14) + 6
+                self._layout.setStretchFactor(button, share)
 
         def press(position: int) -> None:
             update()
@@ -218,7 +266,7 @@ class _QtRow(QWidget):
         self._layout.setContentsMargins(0, 8, 0, 2)
         bar = self._add(QTabBar(usesScrollButtons=False))
         bar.setStyleSheet(
-            "QTabBar::tab { padding: 5px 2px; border-bottom: 2px solid #44474f; }"
+            "QTabBar::tab { padding: 5px 1px; border-bottom: 2px solid #44474f; }"
             "QTabBar::tab:selected { border-color: #5aa0f0; color: #8fc0fa; }"
         )
         for tab in self._row["value"]:
@@ -237,6 +285,19 @@ class _QtRow(QWidget):
         label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
         self._add(label)
         return lambda: label.setText(self._row["value"])
+
+    def _text(self) -> Callable[[], None]:
+        label = self._add(plain_label())
+        label.setWordWrap(True)
+        label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        return lambda: label.setText(self._row["value"])
+
+    def _command(self) -> Callable[[], None]:
+        words, copy = self._add(QPlainTextEdit(readOnly=True)), self._add(QPushButton("Copy"))
+        words.setFixedHeight(7 * self.fontMetrics().lineSpacing())
+        self._layout.setStretchFactor(words, 5)
+        copy.clicked.connect(lambda: QApplication.clipboard().setText(self._row["value"]))
+        return lambda: words.setPlainText(self._row["value"])
 
     def _editor(self) -> Callable[[], None]:
         self._add(self._editor_pane).show()

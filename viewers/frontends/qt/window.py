@@ -40,9 +40,11 @@ _KEYS = {
 _FILE_TYPES = {
     "picture": {"PNG picture (*.png)": "png"},
     "scene": {"Scene (*.json)": "json"},
+    "measurements": {"Table (*.csv)": "csv"},
+    "profile": {"Table (*.csv)": "csv"},
     "movie": {"MP4 (*.mp4)": "mp4", "Matroska (*.mkv)": "mkv", "GIF (*.gif)": "gif"},
 }
-_PANEL_CHARACTERS = 50  # the panel's width
+_PANEL_CHARACTERS = 52  # the panel's width
 
 
 class QtWindow(QMainWindow):
@@ -63,7 +65,7 @@ class QtWindow(QMainWindow):
         self._side.setWidget(self._panel)
         self._side.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._side.setFixedWidth(max(_PANEL_CHARACTERS * self.fontMetrics().averageCharWidth(), 320))
+        self._side.setFixedWidth(max(_PANEL_CHARACTERS * self.fontMetrics().averageCharWidth(), 340))
         self._pictures = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for widget in (holder, self._panes["slices"]):
             self._pictures.addWidget(widget)
@@ -94,7 +96,9 @@ class QtWindow(QMainWindow):
             files.addAction(words, QKeySequence(keys), action)
         edit = self.menuBar().addMenu("&Edit")
         edit.addAction("&Undo", QKeySequence("Ctrl+Z"), partial(self._send, kind="key", name="u"))
-        edit.addAction("&Redo", QKeySequence("Ctrl+Shift+Z"), partial(self._send, kind="key", name="U"))
+        redo = edit.addAction("&Redo", partial(self._send, kind="key", name="U"))
+        redo.setShortcuts([QKeySequence("Ctrl+Y"), QKeySequence("Ctrl+Shift+Z")])
+        self.addActions(edit.actions())  # so that their keys work in full screen, which hides the menus
         self._monitors = self.menuBar().addMenu("Full &screen")
         self._monitors.aboutToShow.connect(self._list_monitors)
         self._list_monitors()
@@ -112,7 +116,7 @@ class QtWindow(QMainWindow):
     def _add_status(self) -> None:
         self._status = {name: plain_label() for name in ("readout", "activity", "speed")}
         self._status["activity"].setAlignment(Qt.AlignmentFlag.AlignCenter)
-        for label, share in zip(self._status.values(), (3, 2, 4), strict=True):
+        for label, share in zip(self._status.values(), (6, 2, 4), strict=True):
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
             self.statusBar().addWidget(label, share)
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from volkit.errors import InputError
 from volkit.viewers import events
-from volkit.viewers.document.exports import SUFFIXES
+from volkit.viewers.document.exports import SUFFIXES, download_name
 from volkit.viewers.session import Session
 from volkit.viewers.transport import wire
 from volkit.viewers.transport.compression import compress
@@ -21,16 +22,17 @@ from volkit.viewers.transport.updates import TOPICS, Parts
 LONGEST_EDGE = 5120  # the longest edge of a frame, in pixels
 
 _CLOSED = 4000  # the WebSocket close code that tells the page not to reconnect
-_IDLE_EVENTS = "resize", "move", "leave"
 
 
 class Client:
-    """Serves one page, which may send events and three commands, but never a file's path."""
+    """Serves one page, which may send events and a few commands, but never a file's path."""
 
     def __init__(self, session: Session, websocket: web.WebSocketResponse) -> None:
         self._session, self._websocket, self._loop = session, websocket, asyncio.get_running_loop()
         self._panes: dict[str, events.Event] = {}
-        self._sender = Sender(session, self._send_update, lambda: None)
+        self._sender = Sender(session, self._send_update, lambda: None, self._panes)
+        self._is_pressed = False
+        self.used_at = 0.0
 
     async def listen(self) -> None:
         """Handles the page's messages until it leaves. A message that is not valid closes the socket."""
@@ -45,7 +47,15 @@ class Client:
             await self._websocket.close(code=WSCloseCode.POLICY_VIOLATION, message=reason.encode())
         finally:
             self._sender.stop()
-            self._session.handle(events.Event("release"))
+            if self._is_pressed:
+                self._session.handle(events.Event("release"))
+
+    def take_over(self) -> None:
+        """Gives the pictures this page's sizes."""
+        self.used_at = time.monotonic()
+        for pane in self._panes.values():
+            if self._session.state.panes.get(pane.pane) != pane:
+                self._session.handle(pane)
 
     async def disconnect(self) -> None:
         """Closes the socket, and tells the page that the viewer has ended."""
@@ -62,22 +72,33 @@ class Client:
             self._handle(events.parse(message, LONGEST_EDGE))
 
     def _handle(self, event: events.Event) -> None:
+        """Passes an event on. The pictures have the size of the page that was used last.
+
+        A page takes over only after a drag, so that its pointer is always on the picture that it shows.
+        """
         if event.kind == "resize":
             self._panes[event.pane] = event
-        # The pictures have the size of the page that was used last.
-        if event.kind not in _IDLE_EVENTS:
-            for pane in self._panes.values():
-                if self._session.state.panes.get(pane.pane) != pane:
-                    self._session.handle(pane)
-        if (command := self._session.handle(event)) in SUFFIXES:
+        elif event.kind in ("press", "release"):
+            self._is_pressed = event.kind == "press"
+        own, shared = self._panes.get(event.pane), self._session.state.panes.get(event.pane)
+        if own and shared and own.size != shared.size:
+            if event.pane == "editor":
+                self._session.handle(own)  # each page has an editor of its own size
+            else:
+                event = event._replace(at=events.letterboxed(event.at, own.size, shared.size))
+        command = self._session.handle(event)
+        if event.kind not in ("move", "leave") and not self._is_pressed:
+            self.take_over()
+        if command in SUFFIXES:
             self._download(command)
 
     def _download(self, what: str) -> None:
-        """Makes a "picture" or a "scene", and sends it to the page as a download."""
+        """Makes one of `SUFFIXES`, and sends it to the page as a download."""
+        self.take_over()
         self._session.exports.make(what, partial(self._send_file, what))
 
     def _send_file(self, what: str, contents: bytes) -> None:
-        self._post(wire.pack({"download": f"volkit{SUFFIXES[what]}"}, [contents]))
+        self._post(wire.pack({"download": download_name(what, contents)}, [contents]))
 
     def _send_update(self, topic: str, parts: Parts) -> None:
         self._post(wire.pack_update(topic, parts, compress))

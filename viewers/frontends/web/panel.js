@@ -5,13 +5,10 @@ function make(parent, tag, properties = {}) {
 }
 
 // The function for each kind of row makes its elements, and returns the function that updates them.
+// Those that send a stream of values call `finish` at its end, which makes it one step to undo.
 const ROW_KINDS = {
   choice(element, first, change) {
-    const select = make(element, "select");
-    select.onchange = () => {
-      change(select.selectedIndex);
-      select.blur(); // gives the keyboard back to the picture
-    };
+    const select = make(element, "select", { onchange: () => change(select.selectedIndex) });
     let options = "";
     return (row) => {
       if (options !== JSON.stringify(row.options)) select.replaceChildren(...row.options.map((text) => new Option(text)));
@@ -26,8 +23,8 @@ const ROW_KINDS = {
     return (row) => (box.checked = row.value);
   },
 
-  slider(element, first, change) {
-    const slider = make(element, "input", { type: "range", oninput: () => change(slider.valueAsNumber) });
+  slider(element, first, change, { finish }) {
+    const slider = make(element, "input", { type: "range", oninput: () => change(slider.valueAsNumber), onchange: finish });
     const words = make(element, "output");
     let isHeld = false;
     slider.onpointerdown = () => (isHeld = true);
@@ -45,39 +42,49 @@ const ROW_KINDS = {
       const field = make(element, "input", { type: "text", placeholder: first.hint, maxLength: 500 });
       field.oninput = () => edited.add(field);
       field.onkeydown = (event) => {
+        if (event.key === "Escape") {
+          edited.delete(field);
+          field.value = texts[position];
+          change([position, null]);
+        }
         // A handler that returns false cancels the key.
-        if (event.key === "Enter") field.blur();
+        if (event.key === "Enter" || event.key === "Escape") field.blur();
       };
       field.onblur = () => {
         if (edited.delete(field)) change([position, field.value]);
-        field.value = texts[position]; // if the new text is accepted, an update brings it
       };
       return field;
     });
+    const error = make(element, "small", { role: "alert" });
     return (row) => {
       texts = row.value;
-      fields.forEach((field, position) => edited.has(field) || (field.value = texts[position]));
+      Object.assign(error, { textContent: row.error, hidden: !row.error });
+      fields.forEach((field, position) => {
+        field.ariaInvalid = row.drafts.includes(position);
+        if (edited.has(field) || field.value === texts[position]) return;
+        // Tab selects a field's text, and what is typed next must still replace it.
+        const isSelected = field === document.activeElement && field.selectionEnd > field.selectionStart;
+        field.value = texts[position];
+        if (isSelected) field.select();
+      });
     };
   },
 
-  colour(element, first, change) {
-    const well = make(element, "input", { type: "color", oninput: () => change(well.value) });
+  colour(element, first, change, { finish }) {
+    const well = make(element, "input", { type: "color", oninput: () => change(well.value), onchange: finish });
     return (row) => (well.value = row.value);
   },
 
-  buttons(element, first, change, runCommand) {
+  buttons(element, first, change, { runCommand }) {
     const buttons = first.value.map(() => make(element, "button"));
     return (row) =>
       row.value.forEach((shown, position) => {
         Object.assign(buttons[position], {
           textContent: shown.label,
           title: shown.tip,
-          disabled: !shown.is_enabled,
+          disabled: !(row.is_enabled && shown.is_enabled),
           ariaPressed: shown.is_down,
-          onclick(event) {
-            if (event.detail) this.blur(); // after a click, but not after a key
-            shown.command ? runCommand(shown.command) : change(position);
-          },
+          onclick: () => (shown.command ? runCommand(shown.command) : change(position)),
         });
       });
   },
@@ -86,7 +93,15 @@ const ROW_KINDS = {
 
   note: (element) => (row) => (element.textContent = row.value),
 
-  editor(element, first, change, runCommand, editor) {
+  text: (...given) => ROW_KINDS.note(...given),
+
+  command(element) {
+    const words = make(element, "code");
+    make(element, "button", { textContent: "Copy", onclick: () => navigator.clipboard.writeText(words.textContent) });
+    return (row) => (words.textContent = row.value);
+  },
+
+  editor(element, first, change, { editor }) {
     element.append(editor);
     return () => {};
   },
@@ -94,7 +109,13 @@ const ROW_KINDS = {
 
 class Panel {
   constructor(element, editor, send, runCommand) {
-    Object.assign(this, { element, editor, send, runCommand, rows: new Map() });
+    const finish = () => send({ kind: "release", pane: "editor" });
+    Object.assign(this, { element, send, helpers: { editor, runCommand, finish }, rows: new Map() });
+  }
+
+  // Puts every control back to what the viewer last said.
+  restore() {
+    for (const kept of this.rows.values()) kept.update(JSON.parse(kept.text));
   }
 
   // Shows these rows. Those that stay keep their elements, so that a drag or typing in them goes on.
@@ -115,12 +136,18 @@ class Panel {
   }
 
   add(row, position) {
-    const element = document.createElement(row.label ? "label" : "div");
+    const element = document.createElement(row.label && row.kind !== "buttons" ? "label" : "div");
     element.className = `row ${row.kind}`;
     element.dataset.name = row.name;
     if (row.label && row.kind !== "toggle") make(element, "span", { textContent: row.label });
     this.element.insertBefore(element, this.element.children[position] ?? null);
     const change = (value) => this.send({ kind: "set", name: row.name, value });
-    return { element, update: ROW_KINDS[row.kind](element, row, change, this.runCommand, this.editor) };
+    const show = ROW_KINDS[row.kind](element, row, change, this.helpers);
+    const update = (row) => {
+      element.classList.toggle("disabled", !row.is_enabled);
+      element.querySelectorAll("input, select").forEach((control) => (control.disabled = !row.is_enabled));
+      show(row);
+    };
+    return { element, update };
   }
 }

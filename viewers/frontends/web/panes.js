@@ -2,6 +2,11 @@
 
 const ZOOM_PER_NOTCH = 1.15;
 const WHEEL_UNITS_PER_NOTCH = [100, 3, 1]; // pixels, lines, pages
+const BUTTONS = ["left", "middle", "right"];
+const INTERLACED = ["rows", "columns", "checker"];
+const FOLLOW_MILLISECONDS = 100;
+const MOST_BORDER = 16;
+const FINGER_RADIUS = 12; // as far as the session picks a dot from
 
 const cssColour = ([red, green, blue, alpha]) => `rgba(${red}, ${green}, ${blue}, ${alpha / 255})`;
 
@@ -43,7 +48,8 @@ class Pane {
     this.overlay = element.appendChild(document.createElement("canvas"));
     this.groups = [];
     this.pointers = new Map();
-    this.size = this.pixels = this.pictureSize = null;
+    this.size = this.pixels = this.pictureSize = this.position = null;
+    this.undecided = null; // where a finger has touched the editor, until it is clear that it does not scroll
     const observer = new ResizeObserver(([entry]) => this.measure(entry));
     try {
       observer.observe(element, { box: "device-pixel-content-box" });
@@ -54,6 +60,9 @@ class Pane {
     element.onpointermove = (event) => this.move(event);
     element.onpointerup = element.onpointercancel = (event) => this.release(event);
     element.onpointerleave = () => this.send("leave");
+    // The browser scrolls the panel for a swipe over the editor, unless that starts on a dot.
+    const keepDot = (event) => element.id === "editor" && this.isOnDot(this.place(event.touches[0])) && event.preventDefault();
+    element.addEventListener("touchstart", keepDot, { passive: false });
     element.ondblclick = (event) => this.send("double", { at: this.place(event) });
     element.oncontextmenu = (event) => event.preventDefault();
     if (element.id !== "editor") element.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
@@ -73,10 +82,28 @@ class Pane {
 
   sendGeometry() {
     if (!this.size) return;
+    this.position = this.screenPosition();
+    this.send("resize", { size: this.size, pixels: this.pixels.map((edge) => Math.max(edge, 2)), position: this.position });
+  }
+
+  screenPosition() {
     const box = this.element.getBoundingClientRect();
-    const corner = [screenX + box.left, screenY + outerHeight - innerHeight + box.top];
-    const position = corner.map((edge) => (document.fullscreenElement ? 0 : Math.round(edge * devicePixelRatio)));
-    this.send("resize", { size: this.size, pixels: this.pixels.map((edge) => Math.max(edge, 2)), position });
+    // Only Firefox tells where the page begins. Elsewhere the window is taken to have one border on three sides.
+    const border = Math.min(Math.max(outerWidth - innerWidth, 0) / 2, MOST_BORDER);
+    const page = [window.mozInnerScreenX ?? screenX + border, window.mozInnerScreenY ?? screenY + outerHeight - innerHeight - border];
+    return [page[0] + box.left, page[1] + box.top].map((edge) => (document.fullscreenElement ? 0 : Math.round(edge * devicePixelRatio)));
+  }
+
+  // An interlaced picture must follow the screen's rows, and no event tells that a window has moved.
+  followWindow(isInterlaced) {
+    const check = () => String(this.position) === String(this.screenPosition()) || this.sendGeometry();
+    if (isInterlaced) this.follower ??= setInterval(check, FOLLOW_MILLISECONDS);
+    else this.follower = clearInterval(this.follower);
+  }
+
+  isOnDot([x, y]) {
+    const dots = this.groups.flatMap((group) => group.marks).filter((mark) => mark.kind === "dot");
+    return dots.some(({ at }) => Math.hypot(at[0] - x, at[1] - y) <= FINGER_RADIUS);
   }
 
   place(event) {
@@ -97,8 +124,16 @@ class Pane {
     this.element.setPointerCapture(event.pointerId);
     if (this.pointers.size) this.send("release");
     this.pointers.set(event.pointerId, this.place(event));
-    const is_secondary = event.button > 0 || event.shiftKey || this.pointers.size > 1;
-    this.send("press", { at: this.gesture().at, is_secondary });
+    const { at } = this.gesture();
+    const pans = event.shiftKey || this.pointers.size > 1;
+    const mayScroll = this.element.id === "editor" && event.pointerType === "touch" && !pans && !this.isOnDot(at);
+    this.undecided = mayScroll ? at : null;
+    if (!mayScroll) this.send("press", { at, button: pans ? "middle" : (BUTTONS[event.button] ?? "middle") });
+  }
+
+  decide() {
+    if (this.undecided) this.send("press", { at: this.undecided, button: "left" });
+    this.undecided = null;
   }
 
   move(event) {
@@ -109,23 +144,33 @@ class Pane {
     const before = this.gesture().spread;
     this.pointers.set(event.pointerId, this.place(event));
     const { at, spread } = this.gesture();
+    if (this.undecided) {
+      const [across, down] = at.map((edge, axis) => Math.abs(edge - this.undecided[axis]));
+      if (across < Math.max(down, FINGER_RADIUS)) return;
+      this.decide();
+    }
     this.send("move", { at });
-    if (before && spread && this.element.id === "view") {
-      this.send("wheel", { at, notches: Math.log(spread / before) / Math.log(ZOOM_PER_NOTCH) });
+    if (before && spread) {
+      this.send("pinch", { at, notches: Math.log(spread / before) / Math.log(ZOOM_PER_NOTCH) });
     }
   }
 
-  release() {
+  release(event) {
+    if (event.type === "pointercancel") this.undecided = null;
+    this.decide();
     this.pointers.clear();
     this.send("release");
   }
 
   wheel(event) {
     event.preventDefault();
-    this.send("wheel", { at: this.place(event), notches: -event.deltaY / WHEEL_UNITS_PER_NOTCH[event.deltaMode] });
+    // Firefox counts in lines only for a page that asks for the mode first. A touchpad's pinch comes with Ctrl.
+    const perNotch = WHEEL_UNITS_PER_NOTCH[event.deltaMode];
+    this.send(event.ctrlKey ? "pinch" : "wheel", { at: this.place(event), notches: -event.deltaY / perNotch });
   }
 
-  setPicture(bitmap, { pixels, size, corner, background }) {
+  setPicture(bitmap, { pixels, size, corner, background, layout }) {
+    this.followWindow(INTERLACED.includes(layout));
     if (this.picture.width !== pixels[0]) this.picture.width = pixels[0];
     if (this.picture.height !== pixels[1]) this.picture.height = pixels[1];
     // A desynchronized canvas does not wait for the page's next frame.

@@ -13,6 +13,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from volkit.errors import DisplayError
+from volkit.viewers.document.exports import SUFFIXES
 from volkit.viewers.document.state import FrontendCapabilities
 from volkit.viewers.frontends.web.client import Client
 from volkit.viewers.frontends.web.page import page
@@ -38,7 +39,9 @@ class Server:
         self._listener = _listen(port)
         port = self._listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}/?token={self._token}"
-        session.state.capabilities = FrontendCapabilities(frozenset({"full screen", "picture", "scene"}))
+        session.state.capabilities = FrontendCapabilities(
+            frozenset({"full screen", *SUFFIXES}), downloads=True
+        )
         self._thread = threading.Thread(
             target=asyncio.run, args=(self._serve(),), name="volkit web", daemon=True
         )
@@ -110,6 +113,8 @@ class Server:
             await client.listen()
         finally:
             self._clients.remove(client)
+            if self._clients:
+                max(self._clients, key=lambda each: each.used_at).take_over()
         return websocket
 
 

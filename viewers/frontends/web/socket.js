@@ -2,14 +2,22 @@
 
 const CLOSED = 4000; // the close code with which the server says that the viewer has ended
 const RETRY_MILLISECONDS = [250, 500, 1000, 2000];
+const PATIENCE_MILLISECONDS = 5000;
 const NAMED_KEYS = /^(?:Arrow)?(Left|Right|Up|Down|Home|Escape|PageUp|PageDown)$/;
 
 const byId = (id) => document.getElementById(id);
 let socket = null;
 let failures = 0;
+let isQuitting = false; // a Quit is sent again on each new link, until the viewer has ended
+let patience = null; // runs from a change in the panel to the next message
 
 function send(message) {
-  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+  const isOpen = socket?.readyState === WebSocket.OPEN;
+  if (isOpen) socket.send(JSON.stringify(message));
+  if (message.kind !== "set") return;
+  // A link can also die in silence, which the browser does not notice.
+  if (isOpen) patience ??= setTimeout(() => showLoss("The viewer does not answer."), PATIENCE_MILLISECONDS);
+  else panel.restore();
 }
 
 function runCommand(command) {
@@ -46,7 +54,7 @@ async function apply(update, blobs) {
       panel.show(part);
     } else if (name === "status") {
       if (document.title !== part.title) document.title = part.title;
-      for (const id of ["readout", "activity", "speed"]) byId(id).textContent = part[id];
+      for (const id of ["readout", "activity", "speed"]) byId(id).textContent = byId(id).title = part[id];
     } else if (name.endsWith(" marks")) {
       if (name === "slices marks") byId("slices").hidden = !part.length;
       panes[name.split(" ")[0]].setMarks(part);
@@ -66,14 +74,20 @@ function showBanner(words) {
   Object.assign(byId("banner"), { textContent: words, hidden: !words });
 }
 
+function showLoss(words) {
+  showBanner(isQuitting ? `${words} The viewer will be closed once it can be reached.` : words);
+  panel.restore();
+}
+
 function connect() {
   const own = (socket = new WebSocket(`ws://${location.host}/socket${location.search}`));
   own.binaryType = "arraybuffer";
-  own.onopen = () => Object.values(panes).forEach((pane) => pane.sendGeometry());
+  own.onopen = () => (isQuitting ? runCommand("close") : Object.values(panes).forEach((pane) => pane.sendGeometry()));
   own.onmessage = async ({ data }) => {
     const [header, blobs] = unpack(data);
     failures = 0;
-    if (!byId("banner").hidden) showBanner("");
+    patience = clearTimeout(patience);
+    if (!byId("banner").hidden && !isQuitting) showBanner("");
     if (header.download) return download(header.download, blobs[0]);
     try {
       await apply(header.update, blobs);
@@ -82,26 +96,41 @@ function connect() {
     }
   };
   own.onclose = ({ code, reason }) => {
+    patience = clearTimeout(patience);
     if (code === CLOSED) return showBanner(reason);
     const advice = failures > 5 ? " If volkit was started anew, open the address that it printed." : "";
-    showBanner(`${reason || "The link is lost."} Trying again…${advice}`);
+    showLoss(`${reason || "The link is lost."} Trying again…${advice}`);
     setTimeout(connect, RETRY_MILLISECONDS[failures++] ?? RETRY_MILLISECONDS.at(-1));
   };
 }
 
+// A control keeps the arrows and the space only if the keyboard has led to it, so a click never takes them.
+let isTabbing = false;
+document.addEventListener("pointerdown", () => (isTabbing = false), true);
+
+function isForControl({ target }, name) {
+  if (target.matches("[type=text]") || (CSS.supports("selector(:open)") && target.matches(":open"))) return true;
+  return isTabbing && target.matches(name.length > 1 || name === " " ? "input, select, button" : "select");
+}
+
 document.onkeydown = (event) => {
+  isTabbing ||= event.key === "Tab";
   const name = event.key.length === 1 ? event.key : NAMED_KEYS.exec(event.key)?.[1].toLowerCase();
-  const isForWidget = event.target.matches(name?.length > 1 || name === " " ? "input, select, button" : "[type=text], select");
-  if (!name || isForWidget || event.altKey) return;
-  if (event.ctrlKey || event.metaKey) {
-    if (name.toLowerCase() === "z") send({ kind: "key", name: event.shiftKey ? "U" : "u" });
-    return;
-  }
+  if (!name || event.altKey || isForControl(event, name)) return;
+  const hasControl = event.ctrlKey || event.metaKey;
+  if (hasControl && !"zy".includes(name.toLowerCase())) return;
   event.preventDefault();
+  if (!isTabbing) event.target.blur?.(); // or the space's release would click it
   // A browser grants full screen only inside the key's own handler, so this cannot go through the server.
   if (name.toLowerCase() === "f") runCommand("full screen");
   else if (name.toLowerCase() === "q") byId("quit").click();
+  else if (hasControl) send({ kind: "key", name: event.shiftKey || name.toLowerCase() === "y" ? "U" : "u" });
   else send({ kind: "key", name });
 };
-byId("quit").onclick = () => confirm("Close the viewer? What is not saved is lost.") && runCommand("close");
+byId("quit").onclick = () => {
+  if (!confirm("Close the viewer? What is not saved is lost.")) return;
+  isQuitting = true;
+  showBanner("The viewer will be closed once it can be reached.");
+  runCommand("close");
+};
 connect();

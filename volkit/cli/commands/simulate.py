@@ -1,6 +1,7 @@
 """`volkit simulate` runs a ready model, in a viewer or into a file."""
 
-import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -13,12 +14,15 @@ from volkit.cli.output import echo
 if TYPE_CHECKING:
     import numpy as np
 
+    from volkit.models.showcases import Showcase
+    from volkit.rendering.volumes.inputs import RenderData
+
 _MODELS = "diffusion", "acoustic", "elastic", "maxwell", "lattice-boltzmann", "gray-scott"
 
 
 @click.command()
 @click.argument("model", type=click.Choice(_MODELS, case_sensitive=False))
-@click.option("--view", is_flag=True, help="Watch it live. Closing that does not stop the run.")
+@click.option("--view", is_flag=True, help="Watch it live, at a pace that you can change.")
 @click.option("-o", "--output", type=Path, metavar="OUT", help="The HDF5 time series to write.")
 @click.option("--edge", type=click.IntRange(8, 2048), default=96, show_default=True, help="Voxels a side.")
 @click.option("--steps", type=click.IntRange(1), help="How many; by default, enough to see something.")
@@ -51,34 +55,74 @@ def simulate(
     view = view or frontend["front"] != "auto"
     if not view and output is None:
         raise click.UsageError("Give --view to watch, -o OUT to keep the run, or both.")
-    series = vk.SeriesWriter(output, overwrite=force) if output else None
-    showcase = SHOWCASES[model](edge, dt=dt, path=path, device=options.device_from(params))
-    run, steps = showcase.model, steps or showcase.steps
-    every = every or max(steps // 20, 1)
-    grid = vk.Volume(run[showcase.field], run.spacing, origin=run.origin)
-    settings: dict[str, Any] = {"title": model, "clim": showcase.clim, "stereo": stereo, **showcase.look}
-    viewer = vk.view(grid, block=False, **frontend, **settings) if view else None
-
-    def save(writer: "vk.SeriesWriter") -> None:
-        # Unlike the field's own `numpy`, this checks that the values are finite. Only other ranks get None.
-        values = cast("np.ndarray", run.gather(showcase.field))
-        is_vector = values.ndim == 4
-        snapshot = {showcase.field: grid.with_data(tuple(values))} if is_vector else grid.with_data(values)
-        # The lattice counts its time in steps.
-        writer.append(snapshot, getattr(run, "time", run.steps))
-
-    def show_and_save(run: "vk.Simulation") -> None:
-        if viewer:
-            # The lattice's velocity is no live field, so it is read anew.
-            viewer.update(run[showcase.field])
-        if series and run.steps % every == 0:
-            save(series)
-
-    run.step(steps, every=math.gcd(every if series else 0, 4 * view), callback=show_and_save, progress=True)
-    if series and steps % every:
-        save(series)
+    set_up = partial(SHOWCASES[model], edge, dt=dt, path=path, device=options.device_from(params))
+    run = _Run(set_up, steps, every, output, force)
+    if view:
+        _watch(run, {"title": model, "stereo": stereo, **frontend})
     if output:
-        echo(str(output))
-    if viewer:
-        viewer.update(run[showcase.field])
-        viewer.wait()
+        run.finish()
+
+
+def _watch(run: "_Run", settings: dict[str, Any]) -> None:
+    """Shows the run under the user's control, until the viewer is closed."""
+    from volkit.viewers.document.run_control import RunControl
+    from volkit.viewers.watching import watch
+
+    showcase = run.showcase
+    settings.update(showcase.look, clim=showcase.clim)
+    viewer = vk.view(run.grid, block=False, **settings)
+    # A run that is kept must not depend on someone opening its page.
+    watch(viewer, run, RunControl(run.last_step, showcase.steps, waits=run.series is None))
+
+
+class _Run:
+    """A showcase that writes each of its snapshots once, however often it is started again."""
+
+    def __init__(
+        self,
+        set_up: Callable[[], "Showcase"],
+        steps: int | None,
+        every: int | None,
+        output: Path | None,
+        force: bool,
+    ) -> None:
+        self._output, self.series = output, vk.SeriesWriter(output, overwrite=force) if output else None
+        self._set_up, self.showcase = set_up, set_up()
+        self.last_step = steps or self.showcase.steps
+        self._every, self._written = every or max(self.last_step // 20, 1), 0
+
+    @property
+    def grid(self) -> "vk.Volume":
+        model = self.showcase.model
+        return vk.Volume(model[self.showcase.field], model.spacing, origin=model.origin)
+
+    def now(self) -> tuple["RenderData", int, float | None]:
+        model = self.showcase.model
+        return model[self.showcase.field], model.steps, getattr(model, "time", None)
+
+    def restart(self) -> None:
+        self.showcase = self._set_up()
+
+    def advance(self, count: int, progress: bool = False) -> None:
+        model = self.showcase.model
+        model.step(count, every=self._every, callback=lambda _: self._save(), progress=progress)
+        if model.steps == self.last_step:
+            self._save()
+
+    def finish(self) -> None:
+        """Runs on to the end at full speed, unless all is written."""
+        if self._written < self.last_step:
+            self.advance(self.last_step - self.showcase.model.steps, progress=True)
+
+    def _save(self) -> None:
+        model, field = self.showcase[:2]
+        if self.series is None or model.steps <= self._written:
+            return
+        # Unlike the field's own `numpy`, this checks that the values are finite. Only other ranks get None.
+        values, grid = cast("np.ndarray", model.gather(field)), self.grid
+        snapshot = {field: grid.with_data(tuple(values))} if values.ndim == 4 else grid.with_data(values)
+        # The lattice counts its time in steps.
+        self.series.append(snapshot, getattr(model, "time", model.steps))
+        self._written = model.steps
+        if model.steps == self.last_step:
+            echo(str(self._output))

@@ -1,9 +1,14 @@
 """`volkit view` opens the interactive viewer."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 import volkit as vk
 from volkit.cli import files, options, scene_options
+
+if TYPE_CHECKING:
+    from volkit.viewers.document.data_source import DataSource
 
 
 @click.command()
@@ -13,12 +18,22 @@ from volkit.cli import files, options, scene_options
 def view(file: str | None, **params: object) -> None:
     """Look at FILE, or at the built-in sample: in a window, or in a browser if there is no display."""
     from volkit.datasets.samples.catalogue import sample
+    from volkit.viewers.document.data_source import source_of
 
     keywords = scene_options.render_keywords(params) | options.frontend_keywords(params)
     if params["labels"] and not file:
         raise click.UsageError("--labels needs the FILE that they belong to.")
     options.connect_ahead(params)
-    opened = files.open_input(file, params) if file else None
-    keywords["labels"] = files.label_layer(opened and files.open_labels(opened, params), params)
-    data, title = (opened, None) if opened else (sample("phantom"), "phantom")
-    vk.view(data, **keywords, device=options.device_from(params), title=title, block=True)
+    data = (
+        _source(file, params) if file else source_of(sample("phantom"), bool(params["as_labels"]), "phantom")
+    )
+    vk.view(data, **keywords, device=options.device_from(params), block=True)
+
+
+def _source(file: str, params: options.Params) -> "DataSource":
+    from volkit.viewers.document.data_source import OpenedFile, source_in
+
+    opened = files.open_input(file, params)
+    device = [word for name in ("device", "restrict") if params[name] for word in (f"--{name}", params[name])]
+    labels = files.open_labels(opened, params) or params["as_labels"]
+    return source_in(OpenedFile.of(opened, files.open_options(params), device), labels)

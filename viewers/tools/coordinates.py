@@ -1,0 +1,68 @@
+"""`Coordinates`: shows positions in the file's own convention, and names a patient's directions."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.overlays.lettering import unit_sign
+from volkit.rendering.scene.camera import Vector
+from volkit.rendering.scene.stereo import Size
+from volkit.viewers.drawing import marks
+
+_LETTERS = "RL", "AP", "IS"  # the negative and the positive end of x, y and z
+_OBLIQUE = 0.4  # a direction gets an axis's letter if this much of it lies along that axis
+
+
+class Coordinates:
+    """Turns physical coordinates into those that the user reads and types, and back."""
+
+    def __init__(self, placement: Placement) -> None:
+        self.unit = unit_sign(placement.unit_name or "")
+        self.convention = placement.convention
+        self._signs = placement.file_signs
+        self._decimals = 3 - math.floor(math.log10(placement.unit))  # a thousandth of a voxel, or finer
+
+    def converted(self, axis: int, coordinate: float) -> float:
+        """Converts a coordinate along z, y or x, either way."""
+        return float(self._signs[axis] * coordinate) + 0.0
+
+    def number(self, axis: int, coordinate: float) -> str:
+        """Returns a physical coordinate as the user reads it."""
+        return f"{round(self.converted(axis, coordinate), self._decimals) + 0.0:.15g}"
+
+    def along(self, axis: int, coordinate: float) -> str:
+        """Returns a physical coordinate with its axis and unit."""
+        return f"{'zyx'[axis]} {self.number(axis, coordinate)} {self.unit}".strip()
+
+    def place(self, point: ArrayLike) -> str:
+        """Returns a physical point with its axes, unit and convention."""
+        numbers = (f"{'zyx'[axis]} {self.number(axis, at)}" for axis, at in enumerate(np.ravel(point)))
+        return " ".join(filter(None, (", ".join(numbers), self.unit, self.convention)))
+
+    def side(self, axis: int, sign: int) -> str:
+        """Returns the name of the side that lies that way along z, y or x."""
+        return _LETTERS[2 - axis][sign > 0] if self.convention else f"{'-+'[sign > 0]}{'zyx'[axis]}"
+
+    def letter_marks(self, axes: ArrayLike, size: Size) -> list[marks.Mark]:
+        """Returns a patient's directions at the edges of a picture whose right and up are `axes`."""
+        if not self.convention:
+            return []
+        (right, up), (width, height), inset = np.asarray(axes), size, 14
+        edges = (
+            (right, (width - inset, height / 2), 1),
+            (-right, (inset, height / 2), 0),
+            (up, (width / 2, inset), 0.5),
+            (-up, (width / 2, height - inset), 0.5),
+        )
+        return [
+            marks.text(at, _letters(towards), marks.WHITE, 13, anchor, marks.BACKDROP)
+            for towards, at, anchor in edges
+        ]
+
+
+def _letters(direction: Vector) -> str:
+    """Returns the letters of a unit direction in the world, the strongest first."""
+    axes = np.argsort(-np.abs(direction))
+    return "".join(_LETTERS[at][int(direction[at] > 0)] for at in axes if abs(direction[at]) > _OBLIQUE)
