@@ -233,7 +233,9 @@ class Engine(ABC):
             and set(self.placement.spacing) != {1}
         ):
             self._warn_once("The scale bar has no unit. Give one with --unit (unit=).")
-        return annotations.annotated(marcher.whole(progress), scene, prepared, self.channel_names)
+        return annotations.annotated(
+            marcher.whole(progress), scene, prepared, self.channel_names, screen_position
+        )
 
     def refined_frame(self, scene: Scene, size: Size, progress: bool | None = False) -> Frame:
         """Renders a frame after all progressive refinement is done."""
@@ -241,7 +243,7 @@ class Engine(ABC):
         return self.frame(scene, size, progress=progress)
 
     def side_frame(self, scene: Scene, size: Size) -> Frame:
-        """Renders a frame with one ray a pixel and no legends, as for a viewer's slice views.
+        """Renders a frame with one ray a pixel and no legends or rulers, as for a viewer's slice views.
 
         The kept prepared scene, with its light volume, stays as it is.
         """
@@ -265,7 +267,10 @@ class Engine(ABC):
         marcher = self._marcher(prepared, FrameRequest(scene, size, screen_position, superseded))
         try:
             for frame, is_last in marcher.progressively():
-                yield annotations.annotated(frame, scene, prepared, self.channel_names), is_last
+                yield (
+                    annotations.annotated(frame, scene, prepared, self.channel_names, screen_position),
+                    is_last,
+                )
         except CancelledError:
             return
 

@@ -1,5 +1,6 @@
 """What is drawn on a picture besides the volume.
 
-`annotations` lays the `legends`, written in the font of `lettering`, over a finished frame. `outline`
-projects the volume's box, which the kernel draws.
+`annotations` lays the `legends`, written in the font of `lettering`, over a finished frame. Below them,
+`rulers` projects rulers and angles, and draws them as `sprites`. `outline` projects the volume's box, which
+the kernel draws.
 """

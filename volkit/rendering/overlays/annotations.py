@@ -1,4 +1,7 @@
-"""Lays legends over a finished frame: alike in both eyes, so that they lie in the screen's plane."""
+"""Lays measurements and legends over a finished frame.
+
+Legends are alike in both eyes, so that they lie in the screen's plane.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,13 +9,13 @@ import numpy as np
 from PIL import Image
 
 from volkit.rendering.geometry import viewpoints
-from volkit.rendering.overlays import legends
+from volkit.rendering.overlays import legends, rulers
 from volkit.rendering.overlays.lettering import length_text, round_below
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.scene.camera import basis
 from volkit.rendering.scene.colours import ink_on, to_linear, to_srgb
 from volkit.rendering.scene.scene import Scene
-from volkit.rendering.scene.stereo import EyeLayout, Frame, arrange
+from volkit.rendering.scene.stereo import EyeLayout, Frame, Size, arrange
 
 Placed = tuple[Image.Image, float, float]  # a legend and its top left corner, as the viewer will see it
 
@@ -21,8 +24,11 @@ _LONGEST_SCALE_BAR = 0.28  # of the picture's width
 _ANAGLYPH = np.array([[0.426, 0.417, 0.157], [0.315, 0.699, -0.015], [-0.074, -0.143, 1.217]])
 
 
-def annotated(frame: Frame, scene: Scene, prepared: PreparedScene, names: Sequence[str | None]) -> Frame:
-    """Draws the scene's legends on `frame`, in place, and returns it."""
+def annotated(
+    frame: Frame, scene: Scene, prepared: PreparedScene, names: Sequence[str | None], screen_position: Size
+) -> Frame:
+    """Draws the scene's rulers, angles and legends on `frame`, in place, and returns it."""
+    rulers.draw(frame, scene, prepared.placement, screen_position)
     if scene.overlays in ((), ("box",)):
         return frame
     eyes = arrange(scene.stereo, (frame.shape[1], frame.shape[0]))
