@@ -60,8 +60,11 @@ class OpenOptions(NamedTuple):
 
     def open_labels(self, volume: Volume, file: StrPath, dataset: str | None) -> OpenedVolume:
         """Opens labels for a volume that was opened with these options, at its level and time point."""
-        # Labels have no channels.
-        opened = opening.examine(file, dataset, self.axes and self.axes.lower().replace("c", ""))
+        # Labels have no channels, and one set of them may serve a whole series.
+        axes = self.axes and self.axes.lower().replace("c", "")
+        if axes and len(axes) == 4 and len(opening.examine(file, dataset).axes) == 3:
+            axes = axes.replace("t", "")
+        opened = opening.examine(file, dataset, axes)
         opening.log_guesses(opened)
         level = next((each for each in opened.volume.levels if each.shape == volume.shape), opened.volume)
         return replace(opened, volume=level.select(t=self.time if level.timepoints > 1 else None))

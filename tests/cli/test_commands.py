@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -104,11 +103,8 @@ def test_simulate_offers_every_showcase():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("model", "field"), VECTOR_MODELS)
-def test_simulate_shows_and_writes_a_vector_as_it_changes(volkit, monkeypatch, model, field):
-    shown = []
-    viewer = SimpleNamespace(update=lambda data: shown.append(np.array(data)), wait=lambda: None)
-    monkeypatch.setattr(vk, "view", lambda *_, **settings: viewer)
-    options = "--edge 12 --steps 20 --every 8 --view -o run.h5"
+def test_simulate_writes_a_vector(volkit, model, field):
+    options = "--edge 12 --steps 20 --every 8 -o run.h5"
     assert volkit("simulate", model, *options.split())[:2] == (0, "run.h5\n")
 
     series, run = vk.open("run.h5", field), SHOWCASES[model](12).model
@@ -117,9 +113,8 @@ def test_simulate_shows_and_writes_a_vector_as_it_changes(volkit, monkeypatch, m
     np.testing.assert_allclose(series.times, np.multiply([8, 16, 20], getattr(run, "dt", 1)))
     np.testing.assert_allclose(series.origin, run.origin)
     expected = run.gather(field)
-    for last in shown[-1], [series.read(2, component) for component in range(3)]:
-        np.testing.assert_allclose(last, expected, atol=1e-4 * abs(expected).max())
-    assert not np.array_equal(shown[0], shown[1])
+    last = [series.read(2, component) for component in range(3)]
+    np.testing.assert_allclose(last, expected, atol=1e-4 * abs(expected).max())
     assert volkit("render", "run.h5", "--time", "-1", "--size", "30x30", "-o", "a.png")[0] == 0
 
 

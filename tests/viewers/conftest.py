@@ -34,11 +34,23 @@ def screen(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    machine.require(shutil.which("chromium"), "chromium")
+def playwright():
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{name}" for name in OFFLINE)]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
+    machine.require(shutil.which("chromium"), "chromium")
+    flags = ["--no-first-run", *(f"--disable-{name}" for name in OFFLINE)]
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@pytest.fixture(scope="module")
+def firefox(playwright):
+    """Returns the system's own Firefox, which this channel drives through WebDriver BiDi."""
+    machine.require(shutil.which("firefox-esr"), "firefox-esr")
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which("firefox-esr"))
 
 
 @pytest.fixture

@@ -18,11 +18,18 @@ class FakeFrontend:
     """A frontend with no toolkit. Indexing gives the newest part of that name, such as "rows" or "view"."""
 
     def __init__(self, data, labels=None, memory=None, **settings):
-        self.session = Session(vk.Scene(**settings), None, "auto", memory)
-        self._updates, self._state = Updates(self.session), {}
+        self._join(Session(vk.Scene(**settings), None, "auto", memory))
+        self.session.start(data if isinstance(data, DataSource) else source_of(data, labels))
+
+    @classmethod
+    def joining(cls, session):
+        (frontend := cls.__new__(cls))._join(session)
+        return frontend
+
+    def _join(self, session):
+        self.session, self._updates, self._state = session, Updates(session), {}
         for pane, size in SIZES.items():
             self.send("resize", pane=pane, size=size, pixels=size, position=(0, 0))
-        self.session.start(data if isinstance(data, DataSource) else source_of(data, labels))
 
     @property
     def scene(self):
@@ -60,6 +67,9 @@ class FakeFrontend:
     def choose(self, name, text):
         self.set(name, self.row(name)["options"].index(text))
 
+    def chosen(self, name):
+        return self.row(name)["options"][self.row(name)["value"]]
+
     def click(self, *labels):
         for label in labels:
             rows = [row for row in self["rows"] if row["kind"] in ("buttons", "tabs")]
@@ -75,6 +85,7 @@ class FakeFrontend:
         """Waits until the viewer is at rest, and returns its frame."""
         self.session.tasks.join()
         until(lambda: not self["status"]["activity"])
+        self.session.tasks.join()
         return self["view"].frame
 
     def marks(self, pane, kind, group=0):

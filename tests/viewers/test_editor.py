@@ -41,7 +41,9 @@ def test_a_click_adds_a_point_and_a_double_or_right_click_removes_one_down_to_tw
 
     double_click(at := [x_of(frontend, 1800), 120.0])
     assert [round(value) for value, _ in frontend.scene.layers[0].opacity] == [1000, 1400, 1800, 2000]
-    frontend.drag("editor", frontend.dots("editor")[-1])
+    double_click(at)
+    assert frontend.scene.layers[0].opacity == OPACITY
+    frontend.drag("editor", at)
     double_click(at)
     assert frontend.scene.layers[0].opacity == OPACITY
     for _ in range(3):

@@ -103,3 +103,47 @@ def test_pointing_reads_the_value_and_a_double_click_centres_on_it(start):
     assert until(lambda: frontend["status"]["readout"]).startswith("9 at z ")
     frontend.send("double", pane="view", at=at)
     np.testing.assert_allclose(until(lambda: frontend.scene.camera.target), (10, 15, 30), atol=0.5)
+
+
+def test_a_slice_is_chosen_by_number_or_by_the_distance_scrolled_and_its_plane_follows(start):
+    voxels = bead(SHAPE, (3, -6, 10), 5)
+    frontend = start(voxels, mode="slices", clim=(0, 1))
+    frontend.click("Slices")
+    frontend.set("slice", [1, "9"])
+    for _ in range(25):
+        frontend.send("wheel", pane="slices", at=(60, 60), notches=0.1)
+    frontend.set("slice", [2, "41"])
+    assert frontend.row("slice")["value"] == ["12", "9", "20"]
+    assert "0 to 40" in frontend.row("slice")["error"]
+    assert frontend.marks("slices", "text", 1)[1]["text"] == "slice 9 / 30"
+    wanted = vk.render(voxels, size=SIZES["view"], mode="slices", clim=(0, 1), slices=["z@12", "y@9", "x@20"])
+    np.testing.assert_allclose(frontend.picture().astype(int), wanted, atol=1)
+    frontend.choose("mode", "maximum")
+    assert not frontend.scene.slices
+
+    own = start(voxels, mode="mip", slices="x@7")
+    own.click("Slices")
+    own.send("wheel", pane="slices", at=(300, 60), notches=2)
+    assert own.scene.slices[0].point[2] == 9
+    own.keys("u")
+    assert (own.scene.slices[0].point[2], own.row("slice")["value"][2]) == (7, "7")
+
+
+def test_zoomed_slices_pan_and_keep_the_point_in_sight(start):
+    frontend = start(bead(SHAPE, (0, 0, 0), 5), mode="mip")
+    frontend.click("Slices")
+    frontend.picture()
+
+    def voxel(at):
+        return frontend.point("slices", at).partition("voxel")[2]
+
+    under_the_pointer = voxel((85, 42))
+    frontend.send("pinch", pane="slices", at=(85, 42), notches=12)
+    assert voxel((85, 42)) == under_the_pointer
+    frontend.drag("slices", (85, 42), (30, 70), button="middle")
+    assert voxel((30, 70)) == under_the_pointer
+    assert frontend.row("slice")["value"] == ["10", "15", "20"]
+    frontend.set("slice", [2, "2"])
+    for view in (0, 1):
+        ends = np.array([mark["points"][0] for mark in frontend.marks("slices", "line", view)[:4]])
+        assert ((ends.mean(0) > 0) & (ends.mean(0) < 120)).all()

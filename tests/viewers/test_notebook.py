@@ -43,7 +43,7 @@ def run_cell(page, number):
 
 
 @pytest.fixture
-def notebook(browser, tmp_path):
+def notebook(chromium, tmp_path):
     for name in ("jupyterlab", "jupyter_rfb"):
         pytest.importorskip(name)
     empty = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
@@ -63,7 +63,7 @@ def notebook(browser, tmp_path):
     with subprocess.Popen(command, env=variables, cwd=tmp_path, stderr=subprocess.DEVNULL) as server:
         try:
             about = until(lambda: "".join(each.read_text() for each in tmp_path.glob("jpserver-*.json")))
-            page = browser.new_page(viewport={"width": 1400, "height": 1200})
+            page = chromium.new_page(viewport={"width": 1400, "height": 1200})
             page.set_default_timeout(180_000)
             # On a slow start, JupyterLab asks which kernel is meant.
             page.add_locator_handler(page.locator(".jp-Dialog .jp-mod-accept"), lambda button: button.click())

@@ -69,3 +69,17 @@ def test_a_coarse_interlaced_frame_has_each_eye_in_its_own_pixels(loop, layout, 
 def test_a_frame_that_is_no_longer_wanted_is_cancelled():
     engine = make_engine(blobs(), machine.fake_device(operations_per_second=1e6), "auto")
     assert not list(engine.progressive_frames(vk.Scene(), (160, 120), (0, 0), lambda: True))
+
+
+def test_slow_playback_draws_time_points_at_full_size(engine):
+    shown = queue.Queue()
+    frames = RenderLoop(shown.put, next_data=lambda: 3600)
+    frames.target_seconds = 1e-9  # in motion, no frame is quick enough
+    frames.request(RenderRequest(engine, vk.Scene(), (160, 120)))
+    assert shown.get(timeout=machine.TIMEOUT_SECONDS).frame.shape[:2] == (30, 40)
+    assert shown.get(timeout=machine.TIMEOUT_SECONDS).refined
+    frames.request(RenderRequest(engine, vk.Scene(), (160, 120), time_version=1))
+    quick = shown.get(timeout=machine.TIMEOUT_SECONDS)
+    frames.close()
+    frames.join()
+    assert (quick.refined, quick.frame.shape[:2]) == (False, (120, 160))

@@ -1,5 +1,6 @@
-"""Drives the web viewer's page in Chromium, as a user would."""
+"""Drives the web viewer's page in Chromium and in Firefox, as a user would."""
 
+import csv
 import io
 import socket
 import threading
@@ -12,7 +13,7 @@ import pytest
 from PIL import Image
 
 import volkit as vk
-from tests.rendering.shapes import blobs
+from tests.rendering.shapes import FRONT, bead, blobs, pixels_a_unit
 from tests.viewers.screens import AT_REST, is_same, until
 
 pytestmark = pytest.mark.slow
@@ -21,17 +22,21 @@ SIZE = 400, 600
 NAME = "<img src=x onerror=alert(1)>"
 
 
-@pytest.fixture
-def visit(browser):
-    opened, complaints = [], []
+# Only Chromium's own protocol makes touches, and reaches into its pickers.
+in_chromium = pytest.mark.parametrize("visit", ["chromium"], indirect=True)
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def visit(request):
+    browser, opened, complaints = request.getfixturevalue(request.param), [], []
 
     def visit(data, through=lambda url: url, context=None, **settings):
         viewer = vk.view(data, port=0, block=False, **settings)
         page = browser.new_page(viewport={"width": SIZE[0] + 340, "height": SIZE[1] + 28}, **context or {})
         opened.extend((page, viewer))
         page.set_default_timeout(180_000)
-        page.on("pageerror", complaints.append)
-        page.on("dialog", complaints.append)
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("dialog", lambda box: box.accept() if box.type == "confirm" else complaints.append(box))
         page.on("request", lambda request: request.is_navigation_request() or complaints.append(request))
         page.goto(through(viewer.url))
         return viewer, page
@@ -62,7 +67,11 @@ def click(page, *names):
 
 def choose(page, label, option):
     """Opens the list, and walks down it."""
-    (field := page.get_by_role("combobox", name=label)).click()
+    field = page.get_by_role("combobox", name=label)
+    if page.context.browser.browser_type.name == "firefox":
+        field.select_option(label=option)  # its open list is not part of the page
+        return
+    field.click()
     place = field.locator("option").all_inner_texts().index(option)
     for key in ("Home", *["ArrowDown"] * place, "Enter"):
         page.keyboard.press(key)
@@ -91,6 +100,7 @@ def test_fields_take_keystrokes_and_keep_them_from_the_picture(visit):
     assert until(lambda: viewer.scene == before.replace(iso=0.3))
 
 
+@in_chromium
 def test_lists_boxes_sliders_buttons_and_colours_take_keys_and_clicks(visit):
     viewer, page = visit(blobs(), mode="mip")
     choose(page, "Colours", "magma")
@@ -104,13 +114,15 @@ def test_lists_boxes_sliders_buttons_and_colours_take_keys_and_clicks(visit):
     assert until(lambda: viewer.scene.layers[0].cmap != before)
 
     page.get_by_role("button", name="Light", exact=True).press("Enter")
+    assert page.get_by_label("Shadows").is_disabled()
+    page.keyboard.press("M")
     page.get_by_label("Shadows").click()
     assert until(lambda: viewer.scene.shadows)
-    page.keyboard.press("Space")
-    assert until(lambda: not viewer.scene.shadows)
     (height := page.get_by_label("Light height").first).click()
     assert until(lambda: viewer.scene.light and abs(viewer.scene.light[1]) < 2)
     camera = viewer.scene.camera
+    for key in ("Tab", "Shift+Tab"):
+        page.keyboard.press(key)
     for key, elevation in (("End", int(height.get_attribute("max"))), ("ArrowLeft", -1)):
         wanted = elevation if key == "End" else viewer.scene.light[1] + elevation
         page.keyboard.press(key)
@@ -149,6 +161,7 @@ def test_a_scan_is_turned_edited_cut_and_saved_in_stereo(visit):
     assert shows(page, renderer.render(scene, (SIZE[0] + 340, SIZE[1] + 28)))
 
 
+@in_chromium
 def test_fingers_orbit_and_pinch_on_a_high_dpi_screen(visit):
     viewer, page = visit(
         blobs(), context={"has_touch": True, "device_scale_factor": 2}, samples=1, mode="mip"
@@ -238,3 +251,145 @@ def test_a_live_run_shows_through_a_tunnel_that_breaks_and_comes_back(visit):
     viewer.close()
     page.get_by_text("The viewer has been closed").wait_for()
     tunnel.listener.close()
+
+
+def test_a_lost_link_puts_the_controls_back_shows_in_full_screen_and_keeps_a_quit(visit):
+    tunnel = Tunnel()
+    viewer, page = visit(blobs(), tunnel.to, mode="mip", clim=(0, 1))
+    low, colours = page.locator("[data-name=range] input").first, page.get_by_label("Colours")
+    colours.wait_for()
+    tunnel.cut()
+    (banner := page.get_by_text("The link is lost")).wait_for()
+    choose(page, "Colours", "magma")
+    enter(page, low, "0.5")
+    assert (colours.input_value(), low.input_value()) == ("automatic", "0")
+    assert page.evaluate("document.querySelector('#view > #banner') !== null")
+    click(page, "Quit")
+    assert not viewer.closed
+    assert banner.or_(page.get_by_text("will be closed")).is_visible()
+    tunnel.is_up = True
+    assert until(lambda: viewer.closed)
+    page.get_by_text("The viewer has been closed").wait_for()
+    assert viewer.scene.layers == (vk.Layer(clim=(0, 1)),)
+    tunnel.listener.close()
+
+
+def test_each_page_points_through_its_own_layout(visit):
+    voxels = np.zeros((21, 31, 41), np.float32)
+    voxels[16, 15, 32] = 9
+    viewer, page = visit(voxels, mode="mip", camera=FRONT, samples=1)
+
+    def reads_the_bead():
+        grey = np.array(Image.open(io.BytesIO(page.locator("#view").screenshot())))[..., 0]
+        page.mouse.move(*np.add(np.unravel_index(grey.argmax(), grey.shape)[::-1], 0.5).tolist())
+        return page.inner_text("#readout").endswith("voxel [16, 15, 32]")
+
+    def editor():
+        return page.locator("#editor").screenshot()
+
+    assert until(reads_the_bead)
+    own_editor, other = editor(), page.context.browser.new_page(viewport={"width": 650, "height": 500})
+    other.goto(viewer.url)
+    assert until(lambda: "650" in page.inner_text("#speed"))
+    page.bring_to_front()
+    page.mouse.move(1, 1)
+    assert until(lambda: not page.inner_text("#readout"))
+    assert until(reads_the_bead)
+    assert "650" in page.inner_text("#speed")
+    assert editor() == own_editor
+    other.close()
+    assert shows(page, vk.render(voxels, viewer.scene, SIZE))
+
+
+def test_a_range_is_typed_across_its_old_end_and_escape_cancels(visit):
+    viewer, page = visit(3000 * blobs(), mode="mip", clim=(200, 2000))
+    low, high = (page.locator("[data-name=range] input").nth(end) for end in (0, 1))
+    error = page.locator("[data-name=range] small")
+    enter(page, low, "2500", "Tab")
+    error.wait_for()
+    page.keyboard.type("3000.5\n")
+    assert until(lambda: viewer.scene.layers[0].clim == (2500, 3000.5))
+    error.wait_for(state="hidden")
+    enter(page, high, "1", "Escape")
+    enter(page, low, "much")
+    page.mouse.click(20, 20)
+    assert until(lambda: "'much' is no number" in error.inner_text() and low.input_value() == "2500")
+    low.press("Escape")
+    error.wait_for(state="hidden")
+    assert (viewer.scene.layers[0].clim, high.input_value()) == ((2500, 3000.5), "3000.5")
+
+
+def test_keys_reach_the_picture_after_a_click_and_a_slow_drag_is_one_step(visit):
+    viewer, page = visit(vk.Volume(np.stack([blobs()] * 2), axes="tzyx"), mode="mip", stereo="sbs")
+    click(page, "Stereo")
+    box = (slider := page.get_by_label("Depth").first).bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, middle := box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.wait_for_timeout(1200)
+    page.mouse.move(box["x"] + box["width"], middle)
+    page.mouse.up()
+    assert until(lambda: viewer.scene.stereo.depth == 3)
+    for keys, depth in (("Control+z", 1), ("Control+y", 3)):
+        page.keyboard.press(keys)
+        assert until(lambda depth=depth: viewer.scene.stereo.depth == depth)
+
+    play = page.get_by_role("button", name="Play")
+    for number, control in enumerate((slider, page.get_by_label("Swap the eyes")), 1):
+        control.click()
+        page.keyboard.press("ArrowLeft")
+        page.keyboard.press("Space")
+        assert until(lambda n=number: play.get_attribute("aria-pressed") == ("true" if n == 1 else "false"))
+        assert viewer.scene.camera.azimuth == 30 + 5 * number
+    assert viewer.scene.stereo.swap
+
+
+def test_interlaced_rows_follow_the_window(visit):
+    viewer, page = visit(blobs(), mode="mip", stereo=vk.Stereo("rows", depth=3), samples=1)
+    pictures = [
+        vk.render(blobs(), viewer.scene, SIZE, stereo=vk.Stereo("rows", each, 3)) for each in (False, True)
+    ]
+    # A window without a screen cannot be moved, so the page is told that it has been.
+    place = """y => {
+        for (const name of ["screenY", "mozInnerScreenY"])
+            Object.defineProperty(window, name, {value: y, configurable: true});
+    }"""
+    for y in (101, 102, 103):
+        page.evaluate(place, y)
+        assert shows(page, pictures[y % 2])
+
+
+def test_a_ruler_is_clicked_and_downloaded_and_the_command_names_the_scene(visit):
+    voxels = bead(shape := (21, 31, 41), (0, 0, -10)) + bead(shape, (0, 0, 14))
+    viewer, page = visit(vk.Volume(voxels, 0.5, "mm"), mode="mip", camera=FRONT, samples=1)
+    assert shows(page, vk.render(voxels, viewer.scene, SIZE))
+    click(page, "Measure", "Ruler")
+    page.get_by_text("Click on the ruler's start").wait_for()
+    for x in (-10, 14):
+        page.mouse.click(SIZE[0] / 2 + x * pixels_a_unit(shape, SIZE[0]), SIZE[1] / 2)
+    page.get_by_text("Length: ").wait_for()
+    with page.expect_download() as table:
+        click(page, "Save all as CSV")
+    (row,) = csv.DictReader(table.value.path().read_text("utf-8-sig").splitlines())
+    assert (float(row["value"]), row["unit"]) == (pytest.approx(12, abs=0.1), "mm")
+    click(page, "Save")
+    with page.expect_download() as scene:
+        click(page, "Save scene")
+    assert scene.value.suggested_filename in page.inner_text("code")
+
+
+@in_chromium
+def test_on_a_phone_a_swipe_over_the_editor_scrolls_and_long_names_share_their_row(visit):
+    channels = vk.Volume(np.stack([blobs()] * 3), axes="czyx", channel_names=["W" * 90, "DAPI", "GFP"])
+    viewer, page = visit(channels, context={"has_touch": True})
+    page.set_viewport_size({"width": 390, "height": 800})
+    (editor := page.locator("#editor")).scroll_into_view_if_needed()
+    assert page.get_by_role("button", name="DAPI").bounding_box()["width"] > 100
+    before, box, protocol = viewer.scene, editor.bounding_box(), page.context.new_cdp_session(page)
+    scrolled = page.evaluate(position := "document.querySelector('aside').scrollTop")
+    x, y = box["x"] + 0.6 * box["width"], box["y"] + 40
+    for kind, drop in (("touchStart", 0), *(("touchMove", 15 * n) for n in range(1, 6)), ("touchEnd", None)):
+        points = [] if drop is None else [{"x": x, "y": y + drop}]
+        protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    assert until(lambda: page.evaluate(position) < scrolled)
+    page.keyboard.press("l")
+    assert until(lambda: viewer.scene == before.replace(shading=False))

@@ -120,7 +120,7 @@ class Document:
         finally:
             if self.history.version == version:
                 kept = {name: before[name] for name in before if with_viewpoint or name not in _VIEWPOINT}
-                self.history.record(kept, self._settings(), gesture)
+                self.history.record(kept, self._settings(), gesture, _VIEWPOINT * with_viewpoint)
 
     def can_step(self, backwards: bool) -> bool:
         """Returns whether there is a step to undo, or else one to redo."""

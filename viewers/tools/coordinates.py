@@ -22,7 +22,7 @@ class Coordinates:
         self.unit = unit_sign(placement.unit_name or "")
         self.convention = placement.convention
         self._signs = placement.file_signs
-        self._decimals = 3 - math.floor(math.log10(placement.unit))  # a thousandth of a voxel, or finer
+        self._decimals = 2 - math.floor(math.log10(placement.unit))  # a hundredth of a voxel, or finer
 
     def converted(self, axis: int, coordinate: float) -> float:
         """Converts a coordinate along z, y or x, either way."""

@@ -1,6 +1,7 @@
 """`UndoHistory`: undo and redo, in steps that each hold only the settings that they changed."""
 
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 Settings = dict[str, Any]  # values by name
@@ -17,10 +18,16 @@ class UndoHistory:
         self._future: deque[Settings] = deque()
         self._gesture: object = None
 
-    def record(self, before: Settings, after: Settings, gesture: object = None) -> None:
-        """Records a change. Changes in a row with the same `gesture`, as in a drag, are one step."""
+    def record(
+        self, before: Settings, after: Settings, gesture: object = None, also: Iterable[str] = ()
+    ) -> None:
+        """Records a change. Changes in a row with the same `gesture`, as in a drag, are one step.
+
+        Undoing it puts back the settings named in `also` too, even if it did not change them.
+        """
         if not (step := _differing(before, after)):
             return
+        step |= {name: before[name] for name in also}
         if gesture is not None and gesture == self._gesture:
             step |= self._past.pop()
         self._past.append(step)

@@ -105,22 +105,22 @@ function connect() {
 }
 
 // A control keeps the arrows and the space only if the keyboard has led to it, so a click never takes them.
-let isTabbing = false;
-document.addEventListener("pointerdown", () => (isTabbing = false), true);
+let clickedRow = null;
+document.addEventListener("pointerdown", ({ target }) => (clickedRow = target.closest(".row, footer")), true);
 
 function isForControl({ target }, name) {
   if (target.matches("[type=text]") || (CSS.supports("selector(:open)") && target.matches(":open"))) return true;
-  return isTabbing && target.matches(name.length > 1 || name === " " ? "input, select, button" : "select");
+  return !clickedRow?.contains(target) && target.matches(name.length > 1 || name === " " ? "input, select, button" : "select");
 }
 
 document.onkeydown = (event) => {
-  isTabbing ||= event.key === "Tab";
+  if (event.key === "Tab") clickedRow = null;
   const name = event.key.length === 1 ? event.key : NAMED_KEYS.exec(event.key)?.[1].toLowerCase();
   if (!name || event.altKey || isForControl(event, name)) return;
   const hasControl = event.ctrlKey || event.metaKey;
   if (hasControl && !"zy".includes(name.toLowerCase())) return;
   event.preventDefault();
-  if (!isTabbing) event.target.blur?.(); // or the space's release would click it
+  if (clickedRow?.contains(event.target)) event.target.blur(); // or the space's release would click it
   // A browser grants full screen only inside the key's own handler, so this cannot go through the server.
   if (name.toLowerCase() === "f") runCommand("full screen");
   else if (name.toLowerCase() === "q") byId("quit").click();
