@@ -47,10 +47,15 @@ def chromium(playwright):
 
 
 @pytest.fixture(scope="module")
-def firefox(playwright):
+def firefox(playwright, tmp_path_factory):
     """Returns the system's own Firefox, which this channel drives through WebDriver BiDi."""
     machine.require(shutil.which("firefox-esr"), "firefox-esr")
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which("firefox-esr"))
+    downloads = tmp_path_factory.mktemp("downloads")
+    browser = playwright.firefox.launch(
+        channel="moz-firefox", executable_path=shutil.which("firefox-esr"), downloads_path=downloads
+    )
+    browser.downloads = downloads
+    return browser
 
 
 @pytest.fixture

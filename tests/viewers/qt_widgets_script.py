@@ -25,7 +25,7 @@ window.show()
 
 def widgets(kind):
     while sent:
-        if (message := sent.pop(0))["kind"] == "set":
+        if (message := sent.pop(0))["kind"] in ("set", "release"):
             frontend.send(**message)
     update = {"rows": frontend["rows"], "status": frontend["status"] | {"activity": NAME}}
     window.receive(({"topic": "panel", "update": json.loads(json.dumps(update))}, []))
@@ -60,16 +60,23 @@ QTest.keyClick(named("QComboBox", "Mode"), Qt.Key_Down)
 type_into(named("QLineEdit", "Range"), "0.25")
 type_into(named("QLineEdit", "Range"), "much")
 assert named("QLineEdit", "Range").text() == "0.25"
+assert named("QLabel", "'much' is no number. Decimals take a point.")
+QTest.keyClick(named("QLineEdit", "Range"), Qt.Key_Escape)
+assert not any("much" in label.text() for label in widgets("QLabel"))
 turn_to("Light")
-named("QCheckBox", "Lighting").click()
+assert not named("QCheckBox", "Lighting").isEnabled()
+named("QCheckBox", "Orthographic").click()
 turn_to("Stereo")
 QTest.keyClick(named("QComboBox", "Layout"), Qt.Key_Down)
 QTest.keyClick(named("QSlider", "Depth"), Qt.Key_Right)
 assert all(label.textFormat() == Qt.PlainText for label in widgets("QLabel"))
 assert named("QLabel", NAME)
 scene = frontend.scene
-assert (scene.mode, scene.shading, scene.stereo) == ("mip", False, vk.Stereo("sbs", depth=1.05))
+assert (scene.mode, scene.camera.fov, scene.stereo) == ("mip", 0, vk.Stereo("sbs", depth=1.05))
 assert (scene.layers[0].visible, scene.layers[0].clim[0]) == (False, 0.25)
+turn_to("Save")
+QTest.mouseClick(named("QPushButton", "Copy"), Qt.LeftButton)
+assert application.clipboard().text() == frontend.row("command")["value"]
 
 dropped = QMimeData()
 dropped.setUrls([QUrl.fromLocalFile("scan.h5")])

@@ -101,8 +101,21 @@ def test_a_running_cell_shows_live_and_then_the_widget_answers(notebook, tmp_pat
     notebook.keyboard.press("ArrowLeft")
     notebook.locator(".jp-OutputArea select").first.select_option("volume")
     assert shows(blobs(), turned := scene.replace(mode="dvr", camera=vk.Camera(35)))
+    panel = notebook.locator(".jp-OutputArea")
+    for end, text, errors in ((0, "2", 1), (1, "3.25", 0)):
+        panel.locator("input[type=text]").nth(end).fill(text)
+        notebook.keyboard.press("Enter")
+        assert until(lambda errors=errors: panel.get_by_text("must rise").count() == errors)
+    assert shows(blobs(), turned.replace(clim=(2, 3.25)))
+    view.click()
+    notebook.keyboard.press("Control+z")
+    assert shows(blobs(), turned)
+
+    for name in ("Measure", "Crop box"):
+        panel.get_by_role("button", name=name, exact=True).click()
+    panel.get_by_text(f"Count: {blobs().size} voxels").wait_for()
     for name in ("Save", "Save scene"):
-        notebook.locator(".jp-OutputArea").get_by_role("button", name=name, exact=True).click()
+        panel.get_by_role("button", name=name, exact=True).click()
     until((tmp_path / "volkit-001.json").exists)
     assert vk.Scene.load(tmp_path / "volkit-001.json").camera == turned.camera
     assert notebook.get_by_role("button", name="Undo", exact=True).count() == 1

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import socket
 import threading
 from contextlib import suppress
@@ -20,9 +21,11 @@ pytestmark = pytest.mark.slow
 
 SIZE = 400, 600
 NAME = "<img src=x onerror=alert(1)>"
+# Firefox reports a link that is down, and the style that Playwright adds for a screenshot.
+NO_FAULT = re.compile(r"ws://\S+/socket|blocked an inline style")
 
 
-# Only Chromium's own protocol makes touches, and reaches into its pickers.
+# Playwright cannot make Firefox take touches, keys in its pickers, or the full screen.
 in_chromium = pytest.mark.parametrize("visit", ["chromium"], indirect=True)
 
 
@@ -35,9 +38,11 @@ def visit(request):
         page = browser.new_page(viewport={"width": SIZE[0] + 340, "height": SIZE[1] + 28}, **context or {})
         opened.extend((page, viewer))
         page.set_default_timeout(180_000)
-        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("pageerror", lambda error: NO_FAULT.search(error.message) or complaints.append(error))
         page.on("dialog", lambda box: box.accept() if box.type == "confirm" else complaints.append(box))
-        page.on("request", lambda request: request.is_navigation_request() or complaints.append(request))
+        page.on(
+            "request", lambda each: urlsplit(each.url).path in ("/", "/socket") or complaints.append(each)
+        )
         page.goto(through(viewer.url))
         return viewer, page
 
@@ -75,6 +80,25 @@ def choose(page, label, option):
     place = field.locator("option").all_inner_texts().index(option)
     for key in ("Home", *["ArrowDown"] * place, "Enter"):
         page.keyboard.press(key)
+
+
+def download(page, action):
+    """Returns the name and the path of the file that an action downloads."""
+    if (folder := getattr(page.context.browser, "downloads", None)) is None:
+        with page.expect_download() as coming:
+            action()
+        return coming.value.suggested_filename, coming.value.path()
+    # Firefox tells Playwright nothing of a download from a blob.
+    before = set(folder.iterdir())
+    action()
+    (path,) = until(
+        lambda: [
+            each
+            for each in set(folder.glob("volkit*")) - before
+            if each.stat().st_size and each.suffix != ".part"
+        ]
+    )
+    return path.name, path
 
 
 def enter(page, field, text, end="Enter"):
@@ -142,9 +166,7 @@ def test_a_scan_is_turned_edited_cut_and_saved_in_stereo(visit):
     page.get_by_label("Swap the eyes").click()
     choose(page, "Layout", "side by side")
     click(page, "Save")
-    with page.expect_download() as scene_file:
-        click(page, "Save scene")
-    scene = vk.Scene.load(scene_file.value.path())
+    scene = vk.Scene.load(download(page, lambda: click(page, "Save scene"))[1])
     assert scene == viewer.scene
     camera = scene.camera
     assert (camera.azimuth, camera.elevation, camera.zoom) == pytest.approx((-10, 30, 1.15), abs=1e-4)
@@ -154,11 +176,8 @@ def test_a_scan_is_turned_edited_cut_and_saved_in_stereo(visit):
         pytest.approx(scene.layers[0].clim[1] / 2),
     )
     assert shows(page, renderer.render(scene, SIZE))
-    with page.expect_download() as picture:
-        page.keyboard.press("p")
-    np.testing.assert_array_equal(Image.open(picture.value.path()), renderer.render(scene, SIZE))
-    click(page, "Full screen")
-    assert shows(page, renderer.render(scene, (SIZE[0] + 340, SIZE[1] + 28)))
+    _, picture = download(page, lambda: page.keyboard.press("p"))
+    np.testing.assert_array_equal(Image.open(picture), renderer.render(scene, SIZE))
 
 
 @in_chromium
@@ -197,7 +216,7 @@ def test_names_stay_text_and_time_and_channels_are_chosen(visit, tmp_path):
     layers = [vk.Layer(visible=False), vk.Layer()]
     assert shows(page, vk.render(list(voxels[2]), AT_REST, SIZE, mode="mip", layers=layers, clim=(0, 1)))
     assert page.title() == f"{NAME}.h5 - volkit"
-    assert f"/{NAME}" in page.get_by_label("Dataset").inner_text()
+    assert f"/{NAME}" in page.get_by_label("Dataset").text_content()
     assert not page.locator("img").count()
 
 
@@ -253,7 +272,7 @@ def test_a_live_run_shows_through_a_tunnel_that_breaks_and_comes_back(visit):
     tunnel.listener.close()
 
 
-def test_a_lost_link_puts_the_controls_back_shows_in_full_screen_and_keeps_a_quit(visit):
+def test_a_lost_link_puts_the_controls_back_and_keeps_a_quit(visit):
     tunnel = Tunnel()
     viewer, page = visit(blobs(), tunnel.to, mode="mip", clim=(0, 1))
     low, colours = page.locator("[data-name=range] input").first, page.get_by_label("Colours")
@@ -263,7 +282,6 @@ def test_a_lost_link_puts_the_controls_back_shows_in_full_screen_and_keeps_a_qui
     choose(page, "Colours", "magma")
     enter(page, low, "0.5")
     assert (colours.input_value(), low.input_value()) == ("automatic", "0")
-    assert page.evaluate("document.querySelector('#view > #banner') !== null")
     click(page, "Quit")
     assert not viewer.closed
     assert banner.or_(page.get_by_text("will be closed")).is_visible()
@@ -271,6 +289,17 @@ def test_a_lost_link_puts_the_controls_back_shows_in_full_screen_and_keeps_a_qui
     assert until(lambda: viewer.closed)
     page.get_by_text("The viewer has been closed").wait_for()
     assert viewer.scene.layers == (vk.Layer(clim=(0, 1)),)
+    tunnel.listener.close()
+
+
+@in_chromium
+def test_full_screen_has_the_picture_alone_and_tells_of_a_lost_link(visit):
+    tunnel = Tunnel()
+    viewer, page = visit(blobs(), tunnel.to, mode="mip", samples=1)
+    click(page, "Full screen")
+    assert shows(page, vk.render(blobs(), viewer.scene, (SIZE[0] + 340, SIZE[1] + 28)))
+    tunnel.cut()
+    assert until(lambda: Image.open(io.BytesIO(page.screenshot())).getpixel((3, 3))[:3] == (0x78, 0x18, 0x14))
     tunnel.listener.close()
 
 
@@ -367,14 +396,11 @@ def test_a_ruler_is_clicked_and_downloaded_and_the_command_names_the_scene(visit
     for x in (-10, 14):
         page.mouse.click(SIZE[0] / 2 + x * pixels_a_unit(shape, SIZE[0]), SIZE[1] / 2)
     page.get_by_text("Length: ").wait_for()
-    with page.expect_download() as table:
-        click(page, "Save all as CSV")
-    (row,) = csv.DictReader(table.value.path().read_text("utf-8-sig").splitlines())
+    _, table = download(page, lambda: click(page, "Save all as CSV"))
+    (row,) = csv.DictReader(table.read_text("utf-8-sig").splitlines())
     assert (float(row["value"]), row["unit"]) == (pytest.approx(12, abs=0.1), "mm")
     click(page, "Save")
-    with page.expect_download() as scene:
-        click(page, "Save scene")
-    assert scene.value.suggested_filename in page.inner_text("code")
+    assert download(page, lambda: click(page, "Save scene"))[0] in page.inner_text("code")
 
 
 @in_chromium

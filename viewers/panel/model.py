@@ -147,8 +147,8 @@ class PanelModel:
         )
         saving = Button("Save picture", "picture", tip="p"), Button("Save scene", "scene", tip="w"), movie
         yield rows.buttons("save", self._available(*saving))
-        where = " in the folder of its file" * self._state.capabilities.downloads
-        yield rows.note("saving", f"Save the scene, and this{where} gives the picture again:")
+        where = ", run in its folder," * self._state.capabilities.downloads
+        yield rows.note("saving", f"Save the scene. Then this{where} gives the picture again:")
         yield rows.command("command", command := exports.command())
         filmed = "the time series" if document.source.timepoints > 1 else "one turn"
         if "movie" in self._state.capabilities.commands:

@@ -119,7 +119,7 @@ def rising(what: str, typed: dict[int, float], now: Sequence[float]) -> tuple[fl
     """Returns a pair of limits with the typed ones changed. Raises `ConflictError` unless they rise."""
     low, high = (typed.get(end, now[end]) for end in (0, 1))
     if low >= high:
-        raise ConflictError(f"{what} must rise, but would be {low:.12g} to {high:.12g}.")
+        raise ConflictError(f"{what} must rise. Change the other end too.")
     return low, high
 
 

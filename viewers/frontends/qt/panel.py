@@ -266,7 +266,7 @@ class _QtRow(QWidget):
         self._layout.setContentsMargins(0, 8, 0, 2)
         bar = self._add(QTabBar(usesScrollButtons=False))
         bar.setStyleSheet(
-            "QTabBar::tab { padding: 5px 1px; border-bottom: 2px solid #44474f; }"
+            "QTabBar::tab { padding: 5px 3px; border-bottom: 2px solid #44474f; }"
             "QTabBar::tab:selected { border-color: #5aa0f0; color: #8fc0fa; }"
         )
         for tab in self._row["value"]:
@@ -295,6 +295,7 @@ class _QtRow(QWidget):
     def _command(self) -> Callable[[], None]:
         words, copy = self._add(QPlainTextEdit(readOnly=True)), self._add(QPushButton("Copy"))
         words.setFixedHeight(7 * self.fontMetrics().lineSpacing())
+        words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._layout.setStretchFactor(words, 5)
         copy.clicked.connect(lambda: QApplication.clipboard().setText(self._row["value"]))
         return lambda: words.setPlainText(self._row["value"])
