@@ -3,7 +3,8 @@
 
 #include "common/vectors.cl"
 
-enum { REFLECT, MIRROR, NEAREST, WRAP, CONSTANT, ANTIREFLECT, ANTIMIRROR };
+// DIRICHLET and NEUMANN are ANTIREFLECT and REFLECT with a constant added. They hold for one fold only.
+enum { REFLECT, MIRROR, NEAREST, WRAP, CONSTANT, ANTIREFLECT, ANTIMIRROR, DIRICHLET, NEUMANN };
 
 // One fold takes coordinate i to slope * i + shift. An axis of one voxel has nothing to mirror.
 INLINE int fold_slope(int rule)
@@ -23,9 +24,10 @@ INLINE int high_shift(int rule, int n)
     return rule == WRAP ? -n : fold_slope(rule) == 0 ? n - 1 : 2 * n - 2 + edge_repeats(rule, n);
 }
 
-INLINE int flips_sign(int rule) { return rule == ANTIREFLECT || rule == ANTIMIRROR; }
+INLINE int flips_sign(int rule) { return rule == ANTIREFLECT || rule == ANTIMIRROR || rule == DIRICHLET; }
 
 // `index` is inside the grid. `flips` counts changes of sign, and `side` is -1 or 1 past a constant face.
+// Past a face that adds its constant, `side` is -2 or 2.
 // A reach longer than the axis first drops whole periods; such axes are short, so floats divide exactly.
 // Folding in a loop would be plainer, but dozens of small loops take compilers minutes.
 #define DEFINE_FOLD(Name, name, type, floats, any_of, convert)                                         \
@@ -34,8 +36,8 @@ INLINE int flips_sign(int rule) { return rule == ANTIREFLECT || rule == ANTIMIRR
     {                                                                                                  \
         at.index = outside ? fold_slope(rule) * at.index + shift : at.index;                           \
         at.flips = outside ? at.flips + flips_sign(rule) : at.flips;                                   \
-        if (rule == CONSTANT)                                                                          \
-            at.side = outside ? (type)(side) : at.side;                                                \
+        if (rule == CONSTANT || rule >= DIRICHLET)                                                     \
+            at.side = outside ? (type)(rule == CONSTANT ? side : 2 * side) : at.side;                  \
         return at;                                                                                     \
     }                                                                                                  \
     INLINE Name name(type i, int n, int low, int high)                                                 \

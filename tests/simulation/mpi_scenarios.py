@@ -132,7 +132,7 @@ def mixed_fields(folder):
 def programs(folder):
     tiling = machine.fake_device("cpu", cache_size=20_000)
     for seed, device, fuse in (0, tiling, 1), (1, gpu_like(), None), (5, tiling, 2), (8, cpu_like(), 1):
-        step = RandomStep(seed, (61, 33, 35), reductions=seed == 8, length=2)
+        step = RandomStep(seed, (61, 33, 35), "walls" if seed == 5 else None, reductions=seed == 8, length=2)
         options = {"device": device, "fuse": fuse, "check_finite": True, **step.options}
         distributed = vk.Simulation(step.stencil(), step.arguments, **SHARED, **options)
         distributed.step(5)

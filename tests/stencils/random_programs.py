@@ -72,7 +72,8 @@ def random_faces(random, periodic=(False,) * 3):
 class RandomStep:
     """A step of the evolving fields u and v, the coefficient k and the number a.
 
-    With a `rule`, every face has it. Otherwise each face has its own, and some axes wrap.
+    With a `rule`, every face has it. Otherwise each face has its own, and some axes wrap. With the rule
+    "walls", most of those that do not wrap have a value at the wall.
     """
 
     def __init__(self, seed, shape, rule=None, reductions=False, length=4):
@@ -101,6 +102,14 @@ class RandomStep:
     def _faces(self, random):
         # Now and then, only some of the values wrap.
         rules, constants = random_faces(random, self._periodic ^ (random.random(3) < 0.05))
+        if self._rule == "walls":
+
+            def wall(rule):
+                return (
+                    rule if rule == "wrap" or random.random() < 0.3 else vk.Dirichlet(random.uniform(-1, 1))
+                )
+
+            return tuple(tuple(map(wall, pair)) for pair in rules), constants
         return ((self._rule,) * 2,) * 3 if self._rule else rules, constants
 
     def stencil(self):

@@ -32,6 +32,12 @@ def _extended_entry(line, i, rules, constants):
         return line[-side]
     if rule == "wrap":
         return line[i % n]
+    if not isinstance(rule, str):
+        image = 2 * n * side - 1 - i
+        value = _extended_entry(line, image, rules, constants)
+        return (
+            2 * rule.value - value if isinstance(rule, vk.Dirichlet) else value + abs(i - image) * rule.value
+        )
     beyond = 0 if rule.endswith("mirror") and n > 1 else 0.5
     face = n - 1 + beyond if side else -beyond
     value = _extended_entry(line, round(2 * face - i), rules, constants)

@@ -67,7 +67,7 @@ def small_cache(request):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "rule"), list(enumerate([*RULES, None, None])))
+@pytest.mark.parametrize(("seed", "rule"), list(enumerate([*RULES, None, None, "walls"])))
 def test_every_choice_of_cuts_under_every_rule(seed, rule, forced, sharing_everything):
     step, device, counts = RandomStep(seed, SHAPE, rule, length=2), machine.fake_device("gpu"), set()
     for cuts in (frozenset(each) for count in range(3) for each in combinations((1, 2), count)):
@@ -111,7 +111,9 @@ def test_every_path_and_restriction(path, restrict, sharing_everything):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("exchanges", "unroll"), [(False, 1), (True, 1), (True, 3)])
-@pytest.mark.parametrize(("seed", "rule"), [(40, "constant"), (41, "wrap"), (42, "antimirror")])
+@pytest.mark.parametrize(
+    ("seed", "rule"), [(40, "constant"), (41, "wrap"), (42, "antimirror"), (43, "walls")]
+)
 def test_each_kind_of_pipeline_on_several_groups(seed, rule, exchanges, unroll, forced, sharing_everything):
     offered = pipeline._tunings
     forced(

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import volkit as vk
 from tests import machine
-from tests.stencils.reference import PATHS, heat, noise
+from tests.stencils.reference import PATHS, extended, heat, noise
 
 SHAPE = 5, 6, 11
 RULES = [
@@ -56,6 +56,30 @@ def test_steps_equal_numpy_that_pads_each_stage(options, either_kind):
             u = 0.5 * u + 0.1 * (at(v, -1, 0, 1) + at(v, 1, -1, 0) + at(v, 0, 2, -1) ** 2)
             v = 0.3 * (at(u, -2, 1, 0) + at(u, 0, 0, -2))
     np.testing.assert_allclose(simulation.gather("v"), v, atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        *(((9, 40, 48), {"path": each}) for each in PATHS),
+        *((shape, {"fuse": 2}) for shape in ((9, 40, 48), (9, 37, 43), (1, 20, 24))),
+    ],
+    ids=str,
+)
+def test_plain_numbers_at_the_walls_of_a_box_stencil(shape, options, either_kind):
+    rules = [
+        (vk.Dirichlet(1), vk.Neumann(0.5)),
+        (vk.Neumann(-2), "constant"),
+        (vk.Dirichlet(3), vk.Neumann(1)),
+    ]
+    weights, u = noise((3, 3, 3), seed=1) / 9, noise(shape)
+    step = vk.stencil(lambda u: sum(weights[at] * u[tuple(np.subtract(at, 1))] for at in np.ndindex(3, 3, 3)))
+    simulation = vk.Simulation(step, {"u": u}, boundary=rules, cval=2, device=either_kind, **options)
+    simulation.step(4)
+    for _ in range(4):
+        u = ndimage.correlate(extended(u, 1, rules, [(2, 2)] * 3), weights)[1:-1, 1:-1, 1:-1]
+    np.testing.assert_allclose(simulation.gather("u"), u, atol=1e-5)
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from volkit.stencils.graph.boundaries import changes_values
+from volkit.stencils.graph.boundaries import changes_values, image_rule
 from volkit.stencils.graph.specification import Operand, offset_name, plus
 
 SIZES = "nz", "ny", "nx"
@@ -199,14 +199,14 @@ def _beyond_row(fetch: Fetch, high: bool, is_next: bool) -> str | None:
         "nearest": f"({fetch.field.vector})({fetch.target}.s{(fetch.lanes - 1) * high})",
         "wrap": fetch.call("read", across),
         "constant": fetch.target,
-    }.get(fetch.field.rules[2][high].removeprefix("anti"))
+    }.get(image_rule(fetch.field.rules[2][high]))
 
 
 def _extended(fetch: Fetch, axis: int) -> str:
     """Returns the source that applies a face's sign or constant to a fetched vector."""
     field = fetch.field
     constant = f"{field.name}_cval{'ZYX'[axis]}" if axis in field.constant_axes else "0"
-    return f"extend_{field.vector}{'_lanes' * (axis == 2)}({fetch.target}, at, {constant})"
+    return f"{field.extension(axis)}{'_lanes' * (axis == 2)}({fetch.target}, at, {constant})"
 
 
 def _branches(fetches: list[Fetch], axis: int, fixed_value: Callable[[Fetch], str]) -> list[str]:

@@ -17,6 +17,8 @@ from volkit.stencils.graph.part_names import PartName, covering
 from volkit.stencils.graph.wall_rules import Robin, WallRule, WallValue, as_robin
 
 RULES = ("reflect", "mirror", "nearest", "wrap", "constant", "antireflect", "antimirror")
+# Kernels know two more. Each is one of the above, with the face's constant added to what that gives.
+ADDING_RULES = {"dirichlet": "antireflect", "neumann": "reflect"}
 # Names from other libraries and from textbooks, with the rule that an error message suggests for each.
 _SYNONYMS = {
     "periodic": "'wrap'",
@@ -41,7 +43,7 @@ CvalLike = FieldConstants | Mapping[str, FieldConstants]
 class Boundary(NamedTuple):
     """How one field continues beyond the grid: a rule and a constant for each of the six faces.
 
-    A rule is a name, or a `Robin` until `typed_step` has written those into the graph.
+    A rule is a name, or a `Robin` until `typed_step` has put another form in its place.
     """
 
     rules: Faces[Any]
@@ -62,7 +64,24 @@ class Boundary(NamedTuple):
 
     @property
     def flips_signs(self) -> bool:
-        return any(rule.startswith("anti") for rule in chain(*self.rules))
+        return any(map(negates, chain(*self.rules)))
+
+    @property
+    def adds_constants(self) -> bool:
+        return adds_constant(chain(*self.rules))
+
+
+def image_rule(rule: str) -> str:
+    """Returns the rule that reads the same voxel, and neither negates it nor adds to it."""
+    return ADDING_RULES.get(rule, rule).removeprefix("anti")
+
+
+def negates(rule: str) -> bool:
+    return ADDING_RULES.get(rule, rule).startswith("anti")
+
+
+def adds_constant(rules: Iterable[str]) -> bool:
+    return any(rule in ADDING_RULES for rule in rules)
 
 
 def changes_values(rules: tuple[str, str]) -> bool:

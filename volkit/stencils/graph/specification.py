@@ -8,7 +8,7 @@ import numpy as np
 
 from volkit.checks import Shape
 from volkit.opencl.voxels.storage import ROW_MULTIPLE, MemoryLayout
-from volkit.stencils.graph.boundaries import Faces
+from volkit.stencils.graph.boundaries import Faces, adds_constant
 from volkit.stencils.graph.expression import Expression
 from volkit.stencils.graph.indirect_reads import Table
 from volkit.stencils.graph.nodes import CENTRE, Offset
@@ -59,8 +59,12 @@ class Operand:
 
     @cached_property
     def constant_axes(self) -> list[int]:
-        """The axes with a "constant" face, for each of which the kernel takes a pair of constants."""
-        return [axis for axis, pair in enumerate(self.rules) if "constant" in pair]
+        """The axes with a face that has a constant, for each of which the kernel takes a pair."""
+        return [axis for axis, pair in enumerate(self.rules) if "constant" in pair or adds_constant(pair)]
+
+    def extension(self, axis: int) -> str:
+        """Returns the name of the function in boundary_values.cl that applies an axis's rules."""
+        return "extend_wall" if adds_constant(self.rules[axis]) else f"extend_{self.vector}"
 
     @property
     def vector(self) -> str:

@@ -113,7 +113,7 @@ def _extended(inside: ValueType, boundary: Boundary) -> ValueType:
     constants = boundary.used_constants
     if inside is None:
         return None
-    if not all(math.isfinite(each) and each == int(each) for each in constants):
+    if boundary.adds_constants or not all(math.isfinite(each) and each == int(each) for each in constants):
         return inside._replace(held_as_float=True) if inside.is_wide else None
     ends = [inside.low, inside.high, *map(int, constants)]
     if boundary.flips_signs:

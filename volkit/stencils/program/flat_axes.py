@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar, cast
 
-from volkit.stencils.graph.boundaries import Boundary, changes_values
+from volkit.stencils.graph.boundaries import ADDING_RULES, Boundary, changes_values, negates
 from volkit.stencils.graph.nodes import CENTRE, Node, constant, node, rewritten, shift, with_operands
 from volkit.stencils.program.extents import ghost_depths
 
@@ -42,10 +42,11 @@ def without_shifts_along(
         own = boundary_of(old.operands[0])
         if not own or abs(step) > 1 or (z, y, x) != CENTRE or depths[old] != CENTRE or old.kind != "f":
             return with_operands(old, operands)
-        rule = own.rules[axis][step > 0]
+        rule, cval = own.rules[axis][step > 0], constant(float(own.constants[axis][step > 0]))
         if rule == "constant":
-            return node("broadcast", constant(float(own.constants[axis][step > 0])))
-        return node("negative", *operands) if rule.startswith("anti") else operands[0]
+            return node("broadcast", cval)
+        image = node("negative", *operands) if negates(rule) else operands[0]
+        return node("add", image, cval) if rule in ADDING_RULES else image
 
     return rewritten(roots, simplified) if shifted else tuple(roots)
 

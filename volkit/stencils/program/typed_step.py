@@ -27,7 +27,7 @@ from volkit.stencils.program.extended_numbers import returned_value, with_extend
 from volkit.stencils.program.extents import ghost_depths
 from volkit.stencils.program.gathers import with_direct_samples
 from volkit.stencils.program.range_checks import RangeCheck, with_range_checks
-from volkit.stencils.program.walls import named_rules, with_walls
+from volkit.stencils.program.walls import depths_beyond_walls, named_rules, with_adding_rules, with_walls
 
 _SWAPPED = {"less": "greater", "less_equal": "greater_equal", "equal": "equal", "not_equal": "not_equal"}
 _SWAPPED |= {after: before for before, after in _SWAPPED.items()}
@@ -69,7 +69,7 @@ class TypedStep:
     types: dict[Node, ValueType]
     fields: dict[int, FieldArgument]
     checks: tuple[RangeCheck, ...]
-    wall_depths: Offset  # how far it reads beyond a wall at fixed offsets
+    wall_depths: Offset  # how far it reads along an axis with a wall
     is_own: Node | None = None  # which voxels of a row count in reductions, unless all do
     cuts_planes: bool = False  # whether ranks cut the grid along y or x
 
@@ -102,7 +102,7 @@ def typed_step(
     named = {at for at, each in number_rules if each.is_named}
     outputs = _with_rules(with_extended_numbers(graph, boundaries, named), boundaries)
 
-    def boundary_of(value: Node) -> Boundary | None:
+    def given_boundary(value: Node) -> Boundary | None:
         return (
             boundaries[value.detail]
             if value.operation == "field"
@@ -111,9 +111,22 @@ def typed_step(
             else None
         )
 
+    outputs = with_direct_samples(outputs, given_boundary)
+    wall_depths = depths_beyond_walls(outputs, given_boundary)
+    # A rule that adds a constant is for floats at fixed offsets.
+    may_add = all(each.dtype.kind == "f" for _, each in fields) and not any(
+        each.operation in GRID_READS for each in topological_order(outputs)
+    )
+
+    def simplified(boundary: Boundary) -> Boundary:
+        return with_adding_rules(boundary, wall_depths) if may_add and boundary.has_walls else boundary
+
+    def boundary_of(value: Node) -> Boundary | None:
+        return (given := given_boundary(value)) and simplified(given)
+
     leaves = {names[at]: node("field" if at in dict(fields) else "number", detail=at) for at in boundaries}
-    outputs, wall_depths = with_walls(with_direct_samples(outputs, boundary_of), boundary_of, leaves)
-    by_position = {at: each._replace(boundary=named_rules(each.boundary)) for at, each in fields}
+    outputs = with_walls(outputs, boundary_of, leaves)
+    by_position = {at: each._replace(boundary=named_rules(simplified(each.boundary))) for at, each in fields}
     cut = {axis: each for axis, each in enumerate(part.coordinates if part else ()) if each}
     if in_whole := {node("index", detail=axis): each for axis, each in cut.items()}:
         outputs = rewritten(outputs, lambda old, new: in_whole.get(old) or with_operands(old, new))

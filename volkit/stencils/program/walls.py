@@ -1,7 +1,8 @@
-"""Writes the rules that hold at the wall into the graph, so that kernels know only the named rules.
+"""Turns the rules that hold at the wall into named rules, which are all that kernels know.
 
-Such a face reflects. What is read beyond it is then replaced by the value which, together with its mirror
-image, satisfies the rule at the wall halfway between the two.
+The simplest become rules that add a constant to the mirror image, which costs work only at the faces.
+The others are written into the graph. Such a face reflects. What is read beyond it is then replaced by the
+value which, together with its mirror image, satisfies the rule at the wall halfway between the two.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -25,7 +26,7 @@ from volkit.stencils.graph.nodes import (
     with_operands,
 )
 from volkit.stencils.graph.wall_rules import Robin
-from volkit.stencils.program.extents import Spans, ghost_spans, operand_spans
+from volkit.stencils.program.extents import Spans, ghost_depths, ghost_spans, operand_spans
 from volkit.stencils.tracing.tracer import Tracer, as_tracer
 
 _where: Callable[..., Tracer] = np.where  # type: ignore[assignment]
@@ -47,11 +48,40 @@ def named_rules(boundary: Boundary) -> Boundary:
     return boundary._replace(rules=tuple((low, high) for low, high in rules))
 
 
+def with_adding_rules(boundary: Boundary, depths: Offset) -> Boundary:
+    """Returns the boundary with rules that add a constant in place of its walls, if those serve for all.
+
+    Nothing is read further than `depths` beyond the faces.
+    """
+    rules, constants = [list(pair) for pair in boundary.rules], [list(pair) for pair in boundary.constants]
+    for axis, side in product(range(len(rules)), (0, 1)):
+        if not isinstance(wall := rules[axis][side], Robin):
+            continue
+        a, b, g = wall.a, wall.b, wall.g
+        if isinstance(a, str) or isinstance(b, str) or not isinstance(g, float | int):
+            return boundary
+        # A slope adds more to each further layer.
+        if b and (a or depths[axis] > 1):
+            return boundary
+        rules[axis][side], constants[axis][side] = ("neumann", g / b) if b else ("dirichlet", 2 * g / a)
+    return Boundary(*(tuple((low, high) for low, high in each) for each in (rules, constants)))
+
+
+def depths_beyond_walls(outputs: tuple[Node, ...], boundary_of: Callable[[Node], Boundary | None]) -> Offset:
+    """Returns how far values with a wall on an axis are read along it. A computed offset counts as 1."""
+    depths = list(CENTRE)
+    for value, reach in ghost_depths(outputs).items():
+        for axis, pair in enumerate(boundary.rules if (boundary := boundary_of(value)) else ()):
+            if any(isinstance(rule, Robin) for rule in pair):
+                depths[axis] = max(depths[axis], reach[axis])
+    return depths[0], depths[1], depths[2]
+
+
 def with_walls(
     outputs: tuple[Node, ...], boundary_of: Callable[[Node], Boundary | None], arguments: Mapping[str, Node]
-) -> tuple[tuple[Node, ...], Offset]:
-    """Returns a graph whose stages have only named rules, and how far it reads beyond a wall."""
-    spans, depths = ghost_spans(outputs), list(CENTRE)
+) -> tuple[Node, ...]:
+    """Returns a graph whose stages have only named rules."""
+    spans = ghost_spans(outputs)
     new: dict[Node, Node] = {}
 
     def values_for(value: Node) -> dict[str, Node]:
@@ -61,7 +91,7 @@ def with_walls(
     for each in topological_order(outputs):
         operands = [new[operand] for operand in each.operands]
         if each.operation == "stage":
-            new[each] = node("stage", operands[0], detail=named_rules(each.detail))
+            new[each] = node("stage", operands[0], detail=named_rules(boundary_of(each) or each.detail))
             continue
         gathers = None
         for number, operand in enumerate(each.operands):
@@ -72,14 +102,14 @@ def with_walls(
                 gathers = boundary, own, values_for(operand)
                 continue
             indices = [_index(axis) for axis in range(3)]
-            layers = partial(_layers_at_offsets, own, depths)
+            layers = partial(_layers_at_offsets, own)
             operands[number] = _extended(
                 operands[number], boundary, own, values_for(operand), indices, layers
             )
         new[each] = (
             _gathered(with_operands(each, operands), *gathers) if gathers else with_operands(each, operands)
         )
-    return tuple(new[each] for each in outputs), (depths[0], depths[1], depths[2])
+    return tuple(new[each] for each in outputs)
 
 
 def _index(axis: int) -> Tracer:
@@ -94,10 +124,9 @@ def _is_beyond(position: Tracer, axis: int, side: int) -> Tracer:
     return position >= _size(axis) if side else position < 0
 
 
-def _layers_at_offsets(spans: Spans, depths: list[int], axis: int, side: int) -> Iterator[_Layer]:
+def _layers_at_offsets(spans: Spans, axis: int, side: int) -> Iterator[_Layer]:
     """Yields a layer for each voxel that fixed offsets reach beyond a wall. Each replaces the one before."""
     depth = spans[axis][1] if side else -spans[axis][0]
-    depths[axis] = max(depths[axis], depth)
     for layer in range(depth):
         z, y, x = ((-layer - 1 if side else layer + 1) * (each == axis) for each in range(3))
         test = _index(axis) >= _size(axis) + layer if side else _index(axis) < -layer

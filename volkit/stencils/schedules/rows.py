@@ -10,6 +10,7 @@ from volkit.stencils.codegen import accessors, loads
 from volkit.stencils.codegen.footprint import Column, Footprint
 from volkit.stencils.codegen.loads import Coordinate, Fetch
 from volkit.stencils.codegen.point_update import update_call
+from volkit.stencils.graph.boundaries import ADDING_RULES, image_rule, negates
 from volkit.stencils.graph.expression import Read
 from volkit.stencils.graph.specification import Specification, plus
 from volkit.stencils.schedules.schedule import (
@@ -154,8 +155,8 @@ def _past_end(row: Fetch, dx: int) -> str:
         "nearest": f"({field.vector})({own}.s{7 * side})",
         "wrap": row.call("read", "0" if side else "nx - LANES"),
         "constant": f"({field.vector})({field.name}_cvalX.s{side})",
-    }[rule.removeprefix("anti")]
-    outside = "-" * rule.startswith("anti") + outside
+    }[image_rule(rule)]
+    outside = "-" * negates(rule) + outside + f" + {field.name}_cvalX.s{side}" * (rule in ADDING_RULES)
     return (
         f"straddle_{field.vector}({f'{own}, {outside}, {dx}' if side else f'{outside}, {own}, {LANES + dx}'})"
     )

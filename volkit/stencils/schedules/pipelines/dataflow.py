@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import chain, product
 from typing import NamedTuple
 
+from volkit.stencils.graph.boundaries import ADDING_RULES, image_rule, negates
 from volkit.stencils.graph.expression import Expression, Read
 from volkit.stencils.graph.nodes import CENTRE, topological_order
 from volkit.stencils.graph.specification import Specification
@@ -27,6 +28,7 @@ class Fold(NamedTuple):
     face: int
     source: int | None
     negates: bool
+    adds: bool  # whether the face's constant is added
 
 
 @lru_cache(512)
@@ -174,7 +176,7 @@ class Dataflow:
                     "nearest": edge,
                     "constant": None,
                 }
-                folds.append(Fold(side, face, sources[rule.removeprefix("anti")], rule.startswith("anti")))
+                folds.append(Fold(side, face, sources[image_rule(rule)], negates(rule), rule in ADDING_RULES))
         return folds
 
     def _needs(self, position: int) -> dict[Place, set[int]]:
@@ -258,7 +260,7 @@ class Dataflow:
         """Widens how far a value is read to each side, by what its rules take from the other side."""
 
         def turned_back(side: int, reach: int) -> int:
-            rule = self.spec.values[position].rules[axis][side].removeprefix("anti")
+            rule = image_rule(self.spec.values[position].rules[axis][side])
             return {"mirror": reach, "reflect": reach - 1}.get(rule, 0)
 
         return max(low, turned_back(1, high)), max(high, turned_back(0, low))
@@ -301,7 +303,9 @@ class Dataflow:
         value = self.spec.values[position]
         if not self.is_folded(position, 0) or not value.constant_axes:
             return True
-        return value.has_one_constant and not any("anti" in rule for pair in value.rules for rule in pair)
+        return value.has_one_constant and not any(
+            negates(rule) or rule in ADDING_RULES for rule in chain(*value.rules)
+        )
 
     def folds_along(self, axis: int) -> bool:
         """Returns whether any rule is applied from the voxels at hand along this axis."""

@@ -32,7 +32,7 @@ def item_work(flow: Dataflow, is_unrolled: bool) -> ItemWork:
     loaded = sum(len(flow.own if flow.exchanges else flow.queues[position]) for position in spec.inputs)
     shuffled, shared = (sum(map(len, places.values())) for places in (flow.shuffled, flow.shared))
     selects = sum(
-        len(found)
+        sum(1 + fold.adds for fold in found)
         for (stage, position, axis), folds in flow.folds.items()
         for cell, found in folds.items()
         if axis and flow.folded_in_place[stage, position].get(cell[1:], cell[0]) == cell[0]

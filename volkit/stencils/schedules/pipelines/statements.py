@@ -9,7 +9,7 @@ from typing import NamedTuple
 from volkit.opencl.voxels.storage import C_TYPES, MemoryLayout
 from volkit.stencils.codegen import accessors, point_update
 from volkit.stencils.codegen.loads import SIZES
-from volkit.stencils.graph.boundaries import changes_values
+from volkit.stencils.graph.boundaries import changes_values, image_rule
 from volkit.stencils.graph.expression import Read
 from volkit.stencils.graph.specification import Operand, offset_name, plus
 from volkit.stencils.schedules.pipelines.dataflow import Cell, Dataflow, Fold, Place, reads_by_output
@@ -229,7 +229,7 @@ class Statements:
         assert self._spec.shape
         width, rules = self._spec.shape[2], self._field(position).rules[2]
         is_even = width % self._flow.lanes == 0 and width >= self._spec.reach[2]
-        return is_even and self._flow.lanes > 1 and all(rule.endswith("reflect") for rule in rules)
+        return is_even and self._flow.lanes > 1 and all(image_rule(rule) == "reflect" for rule in rules)
 
     def _reversals(self, cells: Iterable[tuple[int, Cell]]) -> list[str]:
         """Returns the statements that turn round the vectors which were loaded for beyond a face of x."""
@@ -253,7 +253,7 @@ class Statements:
                 if changes_values(rules := field.rules[axis]) and not self._is_inside(axis, offset, start):
                     constants = f"{field.name}_cval{'ZYX'[axis]}" if axis in field.constant_axes else "0"
                     groups[axis, 0 if self._extends_as_first(axis, offset, rules) else offset, rules].append(
-                        f"{name} = extend_vec({name}, at, {constants});"
+                        f"{name} = {field.extension(axis)}({name}, at, {constants});"
                     )
         # A group at a face of y or x would take a branch in every iteration, and the others would wait for
         # it. Only the halos of several fields make too many selects.
@@ -387,9 +387,10 @@ class Statements:
         return value
 
     def _folded(self, position: int, axis: int, fold: Fold, source: str) -> str:
+        constant = f"{self._spec.names[position]}_cval{'ZYX'[axis]}.s{fold.side}"
         if fold.source is None:
-            return f"{self._spec.names[position]}_cval{'ZYX'[axis]}.s{fold.side}"
-        return "-" * fold.negates + source
+            return constant
+        return f"({constant} {'+-'[fold.negates]} {source})" if fold.adds else "-" * fold.negates + source
 
     def _vector(self, names: Sequence[str], lanes: int) -> str:
         entries = [*names, *["0"] * (lanes - len(names))]
