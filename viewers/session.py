@@ -91,11 +91,17 @@ class Session:
 
     def control_run(self, run: RunControl) -> None:
         """Gives the user control of the simulation that is shown."""
-        with self.state.lock:
-            self.state.run = run
-            if self.state.shown:
-                run.see()
+        self.state.run = run
+        self.attend()
         self.refresh()
+
+    def attend(self, is_attended: bool | None = None) -> None:
+        """Notes whether anyone has the viewer open, if that is given, and tells a run whether it is seen."""
+        with self.state.lock:
+            if is_attended is not None:
+                self.state.is_attended = is_attended
+            if self.state.run:
+                self.state.run.see(self.state.is_attended and self.state.shown is not None)
 
     def open_path(self, name: str) -> None:
         """Opens a volume or a scene file in the background."""
@@ -268,8 +274,7 @@ class Session:
         if earlier is None and not (self.state.capabilities.has_panel or self.captions.message):
             self.captions.show_message("Press h for the keys.")
         with self.state.lock:
-            if self.state.run:
-                self.state.run.see()
+            self.attend()
             if not document.navigation.is_dragging:
                 self.readout.update()
                 self.readout.find_pivot()

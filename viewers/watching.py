@@ -3,6 +3,7 @@
 import sys
 from typing import Protocol
 
+from volkit.host import build_notices
 from volkit.rendering.volumes.inputs import RenderData
 from volkit.viewers.document.run_control import RESTART, RunControl
 from volkit.viewers.viewer import Viewer, answer_window, session_of
@@ -26,12 +27,14 @@ def watch(viewer: Viewer, run: Run, control: RunControl) -> None:
     """Advances the run on this thread as the user wishes, until the viewer is closed."""
     session = session_of(viewer)
     control.reach(*run.now()[1:])
+    session.captions.show_message("")  # a field that is constant at step 0 is nothing to warn of
     session.control_run(control)
     while not viewer.closed:
         if not (count := control.next_steps(_WAIT_SECONDS)):
             answer_window(viewer)
             continue
-        run.restart() if count == RESTART else run.advance(count)
+        with build_notices.announced_by(session.captions.building):
+            run.restart() if count == RESTART else run.advance(count)
         data, step, time = run.now()
         viewer.update(data)
         control.reach(step, time)

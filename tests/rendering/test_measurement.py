@@ -8,8 +8,8 @@ import pytest
 
 import volkit as vk
 from volkit.rendering.geometry.placement import Placement
-from volkit.rendering.measuring.table import value_text
 from volkit.rendering.movies import animation
+from volkit.rendering.overlays.lettering import value_text
 from volkit.rendering.raycasting.prepared_scene import preparation_key
 from volkit.rendering.renderer import make_engine
 from volkit.rendering.scene.measurement import names

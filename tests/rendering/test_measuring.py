@@ -214,7 +214,7 @@ def test_labels_alone_have_no_channels(kind):
     found = region_statistics(engine, vk.Measurement("label", label=7 * 2**40))
     assert (found.count, found.means, found.deviations) == (np.count_nonzero(LABELS), (), ())
     assert len(line_profile(engine, RULER).values) == 0
-    assert len(csv_text(engine, [(BALL, found)]).splitlines()) == 2
+    assert len(csv_text(engine.placement, [], [(BALL, found)]).splitlines()) == 2
 
 
 def test_out_of_core_little_is_read_and_little_is_held():
@@ -251,7 +251,9 @@ def test_a_table_has_all_digits_in_the_files_coordinates():
     volume = placed(np.stack([NOISE, -NOISE]), axes="czyx", channel_names=["DAPI", ""])
     engine = make_engine(with_hints(volume, convention="RAS"))
     angle, found = vk.Measurement("angle", [(1, 0, 0), (0, 0, 0), (0, 18, 0)]), region_statistics(engine, BOX)
-    text = csv_text(engine, [(RULER, None), (angle, None), (BOX, found), (BALL, None)])
+    text = csv_text(
+        engine.placement, ["DAPI", "channel 1"], [(RULER, None), (angle, None), (BOX, found), (BALL, None)]
+    )
     ruler, corner, first, second, label = rows = list(csv.DictReader(io.StringIO(text, newline="")))
     assert [each["name"] for each in rows] == ["Ruler 1", "Angle 1", "Box 1", "Box 1", "Label 7"]
     assert [each["unit"] for each in rows] == ["mm", "degrees", "mm^3", "mm^3", "mm^3"]
@@ -267,10 +269,10 @@ def test_names_from_files_stay_text(name):
     engine = make_engine(placed(-np.float32(NOISE), channel_names=[name]))
     expected = name if name[0] in "ag" else f"'{name}"
     (row,) = csv.DictReader(
-        io.StringIO(csv_text(engine, [(BOX, region_statistics(engine, BOX))]), newline="")
+        io.StringIO(csv_text(engine.placement, [name], [(BOX, region_statistics(engine, BOX))]), newline="")
     )
     assert row["channel"] == expected
     profile = line_profile(engine, RULER)
-    header, *rows = csv.reader(io.StringIO(profile_csv_text(engine, profile), newline=""))
+    header, *rows = csv.reader(io.StringIO(profile_csv_text(engine.placement, [name], profile), newline=""))
     assert header == ["distance (mm)", expected]
     np.testing.assert_array_equal(np.array(rows, float).T, [profile.distances, *profile.values])

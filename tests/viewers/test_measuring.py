@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import volkit as vk
 from tests.rendering.shapes import centroid
+from tests.viewers.screens import until
 
 SHAPE, SPACING, ORIGIN = (24, 44, 60), (2.0, 1.0, 0.75), (10.0, -20.0, 30.0)
 DIRECTION = Rotation.from_euler("xyz", (20, -15, 10), degrees=True).as_matrix()
@@ -80,6 +81,8 @@ def test_a_ruler_and_an_angle_in_the_picture_in_either_eye(measure):
             frontend.dots("view", eye)[0] + (300 * eye, 0), seen(frontend, BEADS[0], eye), atol=1.5
         )
 
+    click(frontend, "view", frontend.dots("view")[1] + 5)
+    assert frontend.scene.measurements == (ruler, angle)
     frontend.drag("view", frontend.dots("view")[1], seen(frontend, BEADS[1]))
     frontend.picture()
     assert frontend.scene.measurements[0].value == pytest.approx(18, abs=0.6)
@@ -150,6 +153,23 @@ def test_a_picked_label_and_the_crop_box_are_measured_from_the_true_voxels(measu
     check(values)
     frontend.session.update(values[::-1] * 2)
     check(values[::-1] * 2)
+
+
+def test_a_table_saved_during_playback_is_of_one_time_point_and_names_its_channels(start):
+    values = np.add.outer(10 * np.arange(6), np.arange(5.0))[..., None, None, None] + np.zeros((4, 4, 9))
+    boxes = [vk.Measurement("box", [(0, 0, x), (3, 3, x + 1)]) for x in range(8)]
+    frontend = start(vk.Volume(values, axes="tczyx"), mode="mip", measurements=boxes)
+    frontend.choose("slot 0", "channel 4")
+    frontend.picture()
+    frontend.choose("rate", "30 a second")
+    frontend.click("Play")
+    frontend.session.exports.save("measurements", path := Path("table.csv"))
+    until(path.exists)
+    rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+    (t,) = {int(row["time_point"]) for row in rows}
+    assert {(row["channel"], float(row["mean"])) for row in rows} == {
+        (f"channel {c}", 10 * t + c) for c in range(1, 5)
+    }
 
 
 def test_escape_gives_up_a_measurement_and_a_drag_still_orbits(measure):

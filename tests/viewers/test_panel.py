@@ -118,7 +118,43 @@ def test_undo_after_a_change_of_dataset_changes_one_thing(command_line):
     frontend.choose("dataset", "/a")
     frontend.picture()
     frontend.click("Undo")
-    assert frontend.scene == vk.Scene(mode="mip", stereo="sbs")
+    assert frontend.scene == vk.Scene(mode="mip", cmap="red")
+    frontend.click("Undo")
+    assert frontend.scene == vk.Scene(mode="mip")
+
+
+def test_datasets_on_one_grid_share_their_measurements_and_undo_whatever_lies_between(command_line):
+    frontend = command_line("--dataset /a --mode mip")
+    rulers = tuple(vk.Measurement("ruler", [(0, 0, 0), (0, 0, x)]) for x in (1, 2))
+
+    def go(*datasets):
+        for each in datasets:
+            frontend.choose("dataset", each)
+            frontend.picture()
+
+    frontend.session.set_scene(frontend.scene.replace(measurements=rulers[0]))
+    go("/small", "/b")
+    frontend.session.set_scene(frontend.scene.replace(measurements=rulers))
+    frontend.choose("colours", "red")
+    go("/small", "/a")
+    assert frontend.scene == vk.Scene(mode="mip", measurements=rulers)
+    frontend.keys("u")
+    assert frontend.scene.measurements == rulers[:1]
+    go("/b")
+    assert frontend.chosen("colours") == "red"
+    frontend.keys("u")
+    assert frontend.scene == vk.Scene(mode="mip", measurements=rulers[0])
+
+
+def test_labels_that_never_loaded_do_not_stay_with_their_dataset(command_line):
+    frontend = command_line("--dataset /a --mode mip")
+    with frontend.session.state.lock:
+        frontend.choose("labels", "/small")
+        frontend.choose("dataset", "/b")
+    frontend.picture()
+    frontend.choose("dataset", "/a")
+    frontend.picture()
+    assert (frontend.chosen("dataset"), frontend.chosen("labels")) == ("/a", "none")
 
 
 def test_labels_channels_and_the_projection_are_steps(command_line):

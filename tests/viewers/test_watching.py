@@ -92,7 +92,7 @@ def test_a_run_of_the_usual_length_takes_twenty_seconds(monkeypatch):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(run_control, "time", SimpleNamespace(monotonic=lambda: clock.now))
     control, step = RunControl(3000, 3000, waits=True), 0
-    control.see()
+    control.see(True)
     while not control.has_ended:
         control.reach(step := step + control.next_steps(0), None)
         clock.now += 0.001

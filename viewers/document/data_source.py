@@ -73,6 +73,7 @@ class DataSource:
     name: str = ""
     given_labels: GivenLabels | None = None  # they stay on offer while others are chosen
     file: OpenedFile | None = None
+    sample: str | None = None  # the name of the built-in sample that it is
     options: OpenOptions = OpenOptions()  # noqa: RUF009  (immutable)
 
     @property
@@ -83,6 +84,11 @@ class DataSource:
     def datasets(self) -> tuple[str, ...]:
         return self.file.datasets if self.file else ()
 
+    @property
+    def identity(self) -> object:
+        """Is equal for sources that can have the same layers. The file may have been rewritten."""
+        return self.path, self.choice.dataset, len(self.choice.channels)
+
     @cached_property
     def channels(self) -> list[Volume]:
         """Every channel that can be chosen, each as a volume of its own."""
@@ -91,6 +97,11 @@ class DataSource:
     @property
     def channel_names(self) -> list[str]:
         return [(each.channel_names or [""])[0] or f"channel {c}" for c, each in enumerate(self.channels)]
+
+    @property
+    def shown_names(self) -> list[str]:
+        """The name of each layer's channel."""
+        return [] if self.labels is True else [self.channel_names[c] for c in self.choice.channels]
 
     @property
     def has_choices(self) -> bool:
@@ -123,6 +134,8 @@ class DataSource:
     def command_line(self, t: int) -> list[str] | None:
         """Returns the words with which a command opens this choice at time point `t`, or None if none can."""
         (dataset, labels, channels), options = self.choice, self.options
+        if self.sample:
+            return [f"{self.sample}.h5", *["--as-labels"] * (labels is True)]
         if self.file is None or (isinstance(labels, GivenLabels) and labels.location is None):
             return None
         if len(self.channels) > len(channels):
@@ -203,7 +216,9 @@ def _source(
         file.first.scan.dataset if file else None, chosen, _first_channels(volumes, chosen is True)
     )
     given = chosen if isinstance(chosen, GivenLabels) else None
-    return DataSource(volumes, choice, labels, name, given, file, file.options if file else OpenOptions())
+    return DataSource(
+        volumes, choice, labels, name, given, file, None, file.options if file else OpenOptions()
+    )
 
 
 def _opened(location: object) -> OpenedVolume:

@@ -28,7 +28,7 @@ from volkit.viewers.tools.slices import SliceViews
 from volkit.viewers.tools.transfer_function_editor import TransferFunctionEditor
 from volkit.viewers.tools.undo import Settings, UndoHistory
 
-_SCENE_SETTINGS = [each.name for each in fields(Scene) if each.name != "camera"]
+_SHARED_SETTINGS = [each.name for each in fields(Scene) if each.name not in ("camera", "layers")]
 # Looking around changes these, and is no step to undo.
 _VIEWPOINT = "azimuth", "elevation", "roll", "zoom", "target", "distance", "framing"
 
@@ -56,6 +56,7 @@ class Document:
         self.controls = controls = Controls(
             engine, scene, (2, 2), has_quad, source.choice.labels is not False
         )
+        controls.channel_names = source.shown_names
         self.navigation, self.handles, self.slices = (
             Navigation(controls),
             Handles(controls),
@@ -99,7 +100,7 @@ class Document:
         self.choice = choice
 
     def reset(self) -> None:
-        """Returns to the opening picture, as one step. The stereo display and the measurements stay."""
+        """Returns to the opening picture, as one step. The chosen data, stereo and measurements stay."""
         scene, home, channels = self.controls.scene, self.controls.home, self.choice.channels
         if channels != (first := tuple(range(len(channels)))):
             home = _with_channels(home, first, channels)
@@ -128,13 +129,19 @@ class Document:
 
     def _settings(self) -> Settings:
         scene = self.controls.scene
-        own = {"labels": self.choice.labels, "channels": self.choice.channels, "framing": self.slices.framing}
-        return {name: getattr(scene, name) for name in _SCENE_SETTINGS} | vars(scene.camera) | own
+        own = {"layers": scene.layers, "labels": self.choice.labels, "channels": self.choice.channels}
+        shared = {name: getattr(scene, name) for name in _SHARED_SETTINGS} | vars(scene.camera)
+        # Datasets on one grid share their history, so a dataset's own settings have it in their keys.
+        keyed: Settings = {(self.source.identity, name): own[name] for name in own}
+        return keyed | shared | {"framing": self.slices.framing}
 
     def _step(self, backwards: bool) -> str:
-        if not (step := self.history.step(self._settings(), backwards)):
+        if not (taken := self.history.step(self._settings(), backwards)):
             return f"There is nothing to {'undo' if backwards else 'redo'}."
-        scene = self.controls.scene
+        scene, step = (
+            self.controls.scene,
+            {key if isinstance(key, str) else key[1]: taken[key] for key in taken},
+        )
         self.slices.framing = step.pop("framing", self.slices.framing)
         self.choice = self.choice._replace(**{name: step.pop(name) for name in step.keys() & Choice._fields})
         camera = replace(scene.camera, **{name: step.pop(name) for name in step.keys() & vars(scene.camera)})
@@ -195,8 +202,6 @@ class Document:
         self.slices.are_shown, self.handles.are_shown = earlier.slices.are_shown, earlier.handles.are_shown
         self.measuring.is_shown = earlier.measuring.is_shown
         self.measuring.select(max(earlier.measuring.selected, 0))
-        if self.engine.placement.shape == earlier.engine.placement.shape:
-            self.slices.framing = earlier.slices.framing
         if self.source.volumes is earlier.source.volumes:
             self.editor.channel = earlier.editor.channel
             self.engine.keeps_transfer_functions = earlier.engine.keeps_transfer_functions

@@ -76,7 +76,8 @@ class Exports:
         words += ["--path", setup.path] * (setup.path != "auto")
         words += ["--memory", str(setup.budget.given)] * (setup.budget.given is not None)
         words += ["--scene", str(name), *["--stereo", "sbs"] * request.is_quad, "--size", f"{width}x{height}"]
-        return shlex.join(["volkit", "render", *words, "-o", f"{name.stem}-{width}x{height}.png"])
+        making = f"volkit sample {document.source.sample} {words[0]}; " * bool(document.source.sample)
+        return making + shlex.join(["volkit", "render", *words, "-o", f"{name.stem}-{width}x{height}.png"])
 
     def _scene_name(self, contents: bytes) -> Path:
         """Returns the name that a scene's file has, or that saving it would give it."""
@@ -99,9 +100,9 @@ class Exports:
                 drawn = request.scene.replace(background=document.scene.background)
                 contents = partial(_png, engine, drawn, self.picture_size(request))
             elif what == "measurements":
-                contents = partial(_measurements, engine, listed, lambda: self._state.is_closing)
+                contents = partial(_measurements, document, listed, lambda: self._state.is_closing)
             else:
-                contents = partial(_profile, engine, listed[document.measuring.selected :][:1])
+                contents = partial(_profile, document, listed[document.measuring.selected :][:1])
 
         def task() -> None:
             self._captions.show_message(f"Saving the {what}…", 3600)
@@ -213,18 +214,28 @@ def _png(engine: Engine, scene: Scene, size: Size) -> bytes:
     return contents.getvalue()
 
 
-def _measurements(engine: Engine, listed: tuple[Measurement, ...], is_cancelled: Callable[[], bool]) -> bytes:
+def _measurements(
+    document: Document, listed: tuple[Measurement, ...], is_cancelled: Callable[[], bool]
+) -> bytes:
+    """Returns the table. All its rows are of one moment, even while the data changes."""
+    engine, source, (voxels, t) = document.engine, document.source, document.player.shown_voxels()
+
     def statistics(each: Measurement) -> RegionStatistics | None:
-        is_region = each.kind == "box" or (each.kind == "label" and engine.shown_voxels().labels is not None)
-        return region_statistics(engine, each, is_cancelled) if is_region else None
+        is_region = each.kind == "box" or (each.kind == "label" and voxels.labels is not None)
+        return region_statistics(engine, each, is_cancelled, voxels) if is_region else None
 
-    return table.csv_text(engine, [(each, statistics(each)) for each in listed]).encode(_CSV_ENCODING)
+    results = [(each, statistics(each)) for each in listed]
+    when = t if source.timepoints > 1 else source.options.time
+    text = table.csv_text(engine.placement, source.shown_names, results, source.choice.dataset, when)
+    return text.encode(_CSV_ENCODING)
 
 
-def _profile(engine: Engine, selected: tuple[Measurement, ...]) -> bytes:
+def _profile(document: Document, selected: tuple[Measurement, ...]) -> bytes:
     if not selected:
         raise InputError("A profile needs a ruler.")
-    return table.profile_csv_text(engine, line_profile(engine, selected[0])).encode(_CSV_ENCODING)
+    engine, names = document.engine, document.source.shown_names
+    text = table.profile_csv_text(engine.placement, names, line_profile(engine, selected[0]))
+    return text.encode(_CSV_ENCODING)
 
 
 def _orbit_frames(engine: Engine, scene: Scene, size: Size, length: int) -> Iterator[Frame]:

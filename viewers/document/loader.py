@@ -68,7 +68,7 @@ class Loader:
 
     def _dataset(self, source: DataSource, dataset: str | None) -> DataSource:
         other = source.with_dataset(dataset)
-        return other.with_choice(self._saved_edits.last_choice(other))
+        return other.with_choice(self._saved_edits.take_choice(other))
 
     def _submit(self, name: str, source: Callable[[], DataSource], choice: Choice | None) -> None:
         self._wish, self._choice, self.status = self._wish + 1, choice, f"Loading {name}".strip()
@@ -105,7 +105,7 @@ class Loader:
                 return
             earlier, first = state.document, state.first_scene
             edits = (
-                self._saved_edits.switch(earlier, source, engine)
+                self._saved_edits.switch(earlier, source, engine.placement)
                 if earlier
                 else Edits(first, first, UndoHistory())
             )
@@ -116,6 +116,7 @@ class Loader:
             )
             document.history = edits.history
             document.controls.home = state.displayable(edits.home.replace(stereo=scene.stereo))
+            document.slices.framing = edits.framing or document.slices.framing
             if earlier:
                 document.inherit_tools(earlier)
             state.document, self._device, self._choice, self.status = document, engine.device, None, ""

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from volkit.datasets.volume import Volume
 from volkit.rendering.engine import Engine
+from volkit.rendering.volumes.true_voxels import ShownVoxels
 from volkit.viewers.document.data_source import DataSource
 from volkit.viewers.document.live_feed import ChannelData
 from volkit.viewers.task_queue import TaskQueue
@@ -40,7 +41,7 @@ class Player:
         self.is_playing = False
         self.rate = 10.0  # time points a second
         self._source, self._engine, self._tasks, self._changed = source, engine, tasks, changed
-        self._lock = threading.RLock()
+        self._lock, self._swapping = threading.RLock(), threading.Lock()
         self._reader = ThreadPoolExecutor(1, "volkit reading")
         self._read: dict[int, Future[_TimePoint]] = {}
         self._loaded_at, self._advanced_version = 0.0, -1
@@ -75,6 +76,11 @@ class Player:
                 self._advanced_version = version
                 self._tasks.submit("time", self._advance)
 
+    def shown_voxels(self) -> tuple[ShownVoxels, int]:
+        """Returns the true voxels on the device, and the time point that they are of. It may wait."""
+        with self._swapping:
+            return self._engine.shown_voxels(), self.loaded
+
     def close(self) -> None:
         with self._lock:
             self.is_playing = False
@@ -102,11 +108,14 @@ class Player:
                     self._read[each] = self._reader.submit(self._voxels, each)
             reading = self._read.pop(t)
         try:
-            self._engine.set_data(*reading.result())
+            voxels = reading.result()
+            with self._swapping:
+                self._engine.set_data(*voxels)
+                self.loaded = t
         except BaseException:
             self.is_playing, self.wanted = False, self.loaded
             raise
-        self.loaded, self._loaded_at, self.version = t, started, self.version + 1
+        self._loaded_at, self.version = started, self.version + 1
         self._changed()
 
     def _voxels(self, t: int) -> _TimePoint:

@@ -14,8 +14,8 @@ _UNPACED_UPDATES = 100  # in a run of the usual length
 class RunControl:
     """Takes the user's wishes on any thread, and tells the simulation's thread what to do next.
 
-    The pace suits a run of `usual_steps`. If it `waits`, nothing happens before the first picture is seen;
-    otherwise it runs at full speed until then.
+    The pace suits a run of `usual_steps`. If it `waits`, nothing happens while nobody sees it; otherwise
+    it then runs at full speed.
     """
 
     def __init__(self, last_step: int, usual_steps: int, waits: bool) -> None:
@@ -44,10 +44,10 @@ class RunControl:
         """Notes how far the run has come. `when` is None if it counts its time in steps."""
         self._reached = step, when
 
-    def see(self) -> None:
-        """Notes that a picture has been made for someone."""
+    def see(self, is_seen: bool) -> None:
+        """Notes whether someone has a picture of the run."""
         with self._changed:
-            self._is_seen = True
+            self._is_seen = is_seen
             self._changed.notify()
 
     def press(self, key: str) -> None:

@@ -1,72 +1,80 @@
-"""`SavedEdits`: keeps each data set's choices, scene and undo history while the user looks at another."""
+"""`SavedEdits`: keeps what the user has made of each grid and each dataset, while they look at another."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from volkit.rendering.engine import Engine
+from volkit.rendering.geometry.placement import Placement
+from volkit.rendering.scene.layer import Layer
 from volkit.rendering.scene.scene import Scene
 from volkit.viewers.document.data_source import Choice, DataSource
 from volkit.viewers.document.document import Document
+from volkit.viewers.tools.slices import Framing
 from volkit.viewers.tools.undo import UndoHistory
 
 _DISPLAY_SETTINGS = "stereo", "background", "overlays", "samples"
 
 
 class Edits(NamedTuple):
-    """What the user has made of one data set."""
+    """What a document starts with."""
 
     scene: Scene
     home: Scene  # the scene to which a reset returns
     history: UndoHistory
+    framing: Framing | None = None
+
+
+class _Grid(NamedTuple):
+    """A grid in a file. Its datasets are compared from the same side, and cut and measured alike."""
+
+    path: Path | None
+    placement: Placement
+    edits: Edits
+
+    def holds(self, source: DataSource, placement: Placement) -> bool:
+        own = self.placement
+        is_alike = (self.path, own.shape) == (source.path, placement.shape)
+        return is_alike and np.allclose(own.bounds(), placement.bounds(), 0, own.unit / 50)
 
 
 class SavedEdits:
-    """Remembers the edits of the sources that the user has left."""
+    """Remembers layers, labels and channels by dataset, and all else by grid."""
 
     def __init__(self) -> None:
-        self._by_source: dict[object, Edits] = {}
+        self._grids: list[_Grid] = []
+        self._layers: dict[object, tuple[tuple[Layer, ...], tuple[Layer, ...]]] = {}  # now, and at home
         self._choices: dict[object, Choice] = {}
 
-    def last_choice(self, source: DataSource) -> Choice:
-        """Returns the labels and the channels with which the user left that dataset, or else its first."""
-        return self._choices.get(_name(source), source.choice)
+    def take_choice(self, source: DataSource) -> Choice:
+        """Returns the labels and the channels with which the user left that dataset, or else its first.
 
-    def switch(self, earlier: Document, source: DataSource, engine: Engine) -> Edits:
+        They are then forgotten, so that labels which no longer load cannot keep the dataset from opening.
+        """
+        return self._choices.pop((source.path, source.choice.dataset), source.choice)
+
+    def switch(self, earlier: Document, source: DataSource, placement: Placement) -> Edits:
         """Saves the edits of the `earlier` document, and returns those with which `source` starts.
 
-        Other channels or labels of the same volumes keep all edits. Other data gets its own saved edits, or
-        new ones, with the current display settings.
+        Other channels or labels of the same volumes keep all edits. Other data gets its saved edits, or new
+        ones, with the current display settings.
         """
-        left = scene, home, _ = Edits(earlier.controls.scene, earlier.controls.home, earlier.history)
-        if earlier.source.volumes is source.volumes:
+        old, old_placement = earlier.source, earlier.engine.placement
+        if old.volumes is not source.volumes:
+            earlier.choose(old.choice)
+        left = Edits(earlier.controls.scene, earlier.controls.home, earlier.history, earlier.slices.framing)
+        if old.volumes is source.volumes:
             return left
-        self._by_source[_key(earlier.source, earlier.engine)] = left
-        self._choices[_name(earlier.source)] = earlier.choice._replace(dataset=earlier.source.choice.dataset)
-        fresh = _displayed_like(Scene(), home)
-        edits = self._by_source.get(_key(source, engine)) or Edits(fresh, fresh, UndoHistory())
-        if earlier.source.path == source.path and _share_a_grid(earlier.engine, engine):
-            # Two datasets of one grid are compared from the same side, and cut and measured alike.
-            return Edits(
-                scene.replace(layers=edits.scene.layers),
-                home.replace(layers=edits.home.layers),
-                edits.history,
-            )
-        return edits._replace(scene=_displayed_like(edits.scene, scene))
-
-
-def _name(source: DataSource) -> object:
-    return source.path, source.choice.dataset
-
-
-def _key(source: DataSource, engine: Engine) -> object:
-    """Identifies a source. Its shape and channels count too, since a file may have been rewritten."""
-    return _name(source), engine.placement.shape, len(engine.channel_names)
-
-
-def _share_a_grid(one: Engine, other: Engine) -> bool:
-    first, second = one.placement, other.placement
-    return first.shape == second.shape and np.allclose(first.bounds(), second.bounds(), 0, first.unit / 50)
+        others = [each for each in self._grids if not each.holds(old, old_placement)]
+        self._grids = [_Grid(old.path, old_placement, left), *others]
+        self._layers[old.identity] = left.scene.layers, left.home.layers
+        self._choices[old.path, old.choice.dataset] = old.choice
+        fresh = _displayed_like(Scene(), left.home)
+        saved = (each.edits for each in self._grids if each.holds(source, placement))
+        edits = next(saved, None) or Edits(fresh, fresh, UndoHistory())
+        layers, home_layers = self._layers.get(source.identity, (fresh.layers, fresh.layers))
+        scene = _displayed_like(edits.scene, left.scene).replace(layers=layers)
+        return edits._replace(scene=scene, home=edits.home.replace(layers=home_layers))
 
 
 def _displayed_like(scene: Scene, other: Scene) -> Scene:

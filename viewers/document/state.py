@@ -34,6 +34,7 @@ class ViewerState:
     def __init__(self, scene: Scene) -> None:
         self.lock = threading.RLock()
         self.first_scene, self.is_closing = scene, False
+        self.is_attended = True  # False once the last page has been closed
         self.run: RunControl | None = None  # set if the viewer controls the simulation that it shows
         self.capabilities = FrontendCapabilities()
         self.document: Document | None = None  # None until the data has loaded, and after closing

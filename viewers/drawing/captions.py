@@ -23,7 +23,8 @@ _HELP = (
     ("space, < >", "play or pause, back, next"),
     ("x", "cut facing me, uncut"),
     ("g", "show dots to crop and cut"),
-    ("v", "slices"),
+    ("v", "slices; in them, the wheel steps"),
+    ("Ctrl wheel, Shift drag", "zoom, pan a slice"),
     ("i", "value under the pointer"),
     ("b", "scale bar, colour bar, axes, box"),
     ("s", "stereo layout (S: back)"),
@@ -118,13 +119,13 @@ def one_line(words: str) -> str:
 
 
 def _help(size: Size) -> list[marks.Mark]:
-    em = max(min(int(size[1] / (1.4 * len(_HELP) + 3)), size[0] // 30, 16), 7)
-    found = [marks.rectangle(em, em, 29 * em, (2.2 + 1.4 * len(_HELP)) * em, marks.BACKDROP)]
+    em = max(min(int(size[1] / (1.4 * len(_HELP) + 3)), size[0] // 32, 16), 7)
+    found = [marks.rectangle(em, em, 31 * em, (2.2 + 1.4 * len(_HELP)) * em, marks.BACKDROP)]
     for row, (keys, effect) in enumerate(_HELP):
         y = (2.3 + 1.4 * row) * em
         # The text is grey and white, which an anaglyph shows to both eyes.
         found += [
             marks.text((2 * em, y), keys, marks.GREY, em),
-            marks.text((12 * em, y), effect, marks.WHITE, em),
+            marks.text((13.5 * em, y), effect, marks.WHITE, em),
         ]
     return found

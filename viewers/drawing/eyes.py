@@ -47,6 +47,10 @@ class Eyes:
         """Converts a position in the pane to one in that eye's picture."""
         return np.divide(np.subtract(at, self.corners[eye]), self._scale, dtype=float)
 
+    def to_pane(self, eye: int, places: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Converts positions in that eye's picture to ones in the pane."""
+        return np.asarray(places * self._scale + self.corners[eye])
+
     def project(self, placement: Placement, eye: int, points: ArrayLike) -> NDArray[np.float64]:
         """Returns the positions of world points in that eye's picture, or NaN for those behind the camera."""
         camera, stereo = self._scene.camera, self._scene.stereo if len(self.corners) > 1 else None

@@ -37,13 +37,13 @@ def measure(document: Document) -> Iterator[Row]:
     titles = [f"{name}: {_summary(document, each)}" for name, each in zip(names(listed), listed, strict=True)]
     yield rows.choice("measurement", "Show", dict(enumerate(titles)), tool.selected, tool.select)
     yield rows.text("details", _details(document, selected := listed[tool.selected]))
-    if selected.kind == "ruler" and document.engine.channel_names:
+    if has_profile := selected.kind == "ruler" and bool(document.engine.channel_names):
         yield rows.editor()
     clear = partial(document.controls.change, measurements=())
     yield rows.buttons("unmeasure", [Button("Remove", tool.remove), Button("Remove all", clear)])
     saving = [
         Button("Save all as CSV", "measurements"),
-        Button("Save profile as CSV", "profile", None, selected.kind == "ruler"),
+        Button("Save profile as CSV", "profile", None, has_profile),
     ]
     yield rows.buttons("tables", saving)
 
@@ -51,15 +51,11 @@ def measure(document: Document) -> Iterator[Row]:
 def profile_marks(document: Document, size: Size) -> list[marks.MarkGroup]:
     """Returns the plot of the selected ruler's profile."""
     profile = document.results.of(document.scene.measurements[document.measuring.selected])[0]
-    legend = _channel_names(document)
+    legend = document.source.shown_names
     legend = [rows.shortened(each, _LEGEND_CHARACTERS // len(legend)) for each in legend]
     return profile_plot.mark_groups(
         profile if isinstance(profile, Profile) else None, legend, _unit(document), size
     )
-
-
-def _channel_names(document: Document) -> list[str]:
-    return [document.source.channel_names[c] for c in document.source.choice.channels]
 
 
 def _unit(document: Document) -> str:
@@ -87,7 +83,7 @@ def _details(document: Document, measurement: Measurement) -> list[str]:
     if isinstance(found, RegionStatistics):
         lines.append(f"Count: {found.count} voxels")
         for name, mean, deviation in zip(
-            _channel_names(document), found.means, found.deviations, strict=False
+            document.source.shown_names, found.means, found.deviations, strict=False
         ):
             of = f" of {name}" * (len(found.means) > 1)
             lines.append(f"Mean{of}: {_to_fit(mean, deviation)}, deviation {deviation:.5g}")

@@ -147,6 +147,9 @@ class PanelModel:
         )
         saving = Button("Save picture", "picture", tip="p"), Button("Save scene", "scene", tip="w"), movie
         yield rows.buttons("save", self._available(*saving))
+        if self._state.run and document.source.path is None:
+            yield rows.note("saving", "To render a run again, keep it with volkit simulate -o NAME.h5.")
+            return
         where = ", run in its folder," * self._state.capabilities.downloads
         yield rows.note("saving", f"Save the scene. Then this{where} gives the picture again:")
         yield rows.command("command", command := exports.command())

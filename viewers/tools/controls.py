@@ -47,6 +47,7 @@ class Controls:
         self.scene = scene
         self.size = size
         self.engine, self.has_labels = engine, has_labels
+        self.channel_names = [name or f"channel {c}" for c, name in enumerate(engine.channel_names)]
         self.coordinates = Coordinates(engine.placement)
         self.home = scene  # the scene to which a reset returns
         self._shadow_light: tuple[float, float] | None = None  # a light that was fixed only for shadows

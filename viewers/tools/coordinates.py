@@ -50,11 +50,12 @@ class Coordinates:
         if not self.convention:
             return []
         (right, up), (width, height), inset = np.asarray(axes), size, 14
+        drop = inset if width > 260 else 2.5 * inset  # a narrow view has its labels in the way
         edges = (
             (right, (width - inset, height / 2), 1),
             (-right, (inset, height / 2), 0),
-            (up, (width / 2, inset), 0.5),
-            (-up, (width / 2, height - inset), 0.5),
+            (up, (width / 2, drop), 0.5),
+            (-up, (width / 2, height - drop), 0.5),
         )
         return [
             marks.text(at, _letters(towards), marks.WHITE, 13, anchor, marks.BACKDROP)

@@ -77,8 +77,8 @@ class MeasuringTool:
         listed = self._controls.scene.measurements
         self._controls.change(measurements=listed[: self.selected] + listed[self.selected + 1 :])
 
-    def grab(self, event: Event) -> PointNumber | None:
-        """Returns the point that a press takes hold of, and selects its measurement."""
+    def grab(self, event: Event) -> tuple[PointNumber, marks.ScreenPoint] | None:
+        """Returns the point that a press takes hold of, with its position, and selects its measurement."""
         scene = self._controls.scene
         numbers = [(m, p) for m, each in _lines(scene) for p in range(len(each.points))]
         if not (self.is_shown and numbers) or self.kind:
@@ -87,15 +87,16 @@ class MeasuringTool:
         if event.pane == "view":
             eyes = Eyes(scene, self._controls.size)
             eye = eyes.eye_at(event.at)
-            found = marks.nearest(eyes.project(self._placement, eye, points), eyes.to_eye(eye, event.at))
+            places = eyes.to_pane(eye, eyes.project(self._placement, eye, points))
         else:
             slices, view = self._slices, self._slices.view_at(event.at)
             places = np.where(slices.holds(view, points)[:, None], slices.project(view, points), np.nan)
-            found = marks.nearest(places, slices.to_view(view, event.at))
-        if found is None:
+            places += np.subtract(event.at, slices.to_view(view, event.at))
+        if (found := marks.nearest(places, event.at)) is None:
             return None
         self.select(numbers[found][0])
-        return numbers[found]
+        x, y = places[found].tolist()
+        return numbers[found], (x, y)
 
     def move_point(self, number: PointNumber, pick: Pick | None) -> str:
         """Moves a point to what the pointer is on. Over the background, it stays."""

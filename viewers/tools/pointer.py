@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from volkit.rendering.raycasting.picking import Pick
+from volkit.viewers.drawing.marks import ScreenPoint
 from volkit.viewers.events import Event
 from volkit.viewers.tools.handles import Handles
 from volkit.viewers.tools.measuring import MeasuringTool, PointNumber
@@ -36,38 +37,43 @@ class Pointer:
     ) -> None:
         self._navigation, self._handles, self._slices = navigation, handles, slices
         self._editor, self._measuring = editor, measuring
-        self._click: Event | None = None  # a press that places a point, unless it turns into a drag
-        self._grabbed: PointNumber | None = None
+        self._click: Event | None = None  # a press for the measuring tool that has not yet turned into a drag
+        self._grabbed: tuple[PointNumber, ScreenPoint] | None = None  # with its offset from the pointer
 
     def handle(self, event: Event) -> PickRequest | None:
         """Applies an event, or returns the pick that its tool needs first."""
         if event.kind == "release":
-            click, self._click, self._grabbed = self._click, None, None
+            click, self._click, self._grabbed = None if self._grabbed else self._click, None, None
             for tool in (self._navigation, self._handles, self._editor, self._slices):
                 if tool:
                     tool.release()
             return click and PickRequest(click, self._measuring.place)
+        if event.kind == "move" and self._click:
+            if math.dist(event.at, self._click.at) <= _CLICK_RADIUS:
+                return None
+            if not self._grabbed:
+                self._navigate(self._click)
+            self._click = None
         if event.pane == "editor":
             self._edit(event)
         elif event.kind == "move" and self._grabbed:
-            return PickRequest(event, partial(self._measuring.move_point, self._grabbed))
+            number, (across, down) = self._grabbed
+            dot = event._replace(at=(event.at[0] + across, event.at[1] + down))
+            return PickRequest(dot, partial(self._measuring.move_point, number))
         elif (event.pane, event.kind) == ("view", "double") and not self._measuring.kind:
             return PickRequest(event, self._centre_on)
-        elif not self._measures(event):
+        elif (event.kind, event.button) != ("press", "left") or not self._measures(event):
             self._navigate(event)
         return None
 
-    def _measures(self, event: Event) -> bool:
-        """Returns whether an event is kept for the measuring tool."""
-        if (event.kind, event.button) == ("press", "left"):
-            self._click, self._grabbed = event if self._measuring.kind else None, self._measuring.grab(event)
-            return bool(self._click or self._grabbed)
-        if event.kind == "move" and self._click:
-            if math.dist(event.at, self._click.at) <= _CLICK_RADIUS:
-                return True
-            self._navigate(self._click)
-            self._click = None
-        return False
+    def _measures(self, press: Event) -> bool:
+        """Returns whether a press is kept for the measuring tool."""
+        self._grabbed = None
+        if grabbed := self._measuring.grab(press):
+            number, (x, y) = grabbed
+            self._grabbed = number, (x - press.at[0], y - press.at[1])
+        self._click = press if grabbed or self._measuring.kind else None
+        return self._click is not None
 
     def _navigate(self, event: Event) -> None:
         if event.pane == "slices":

@@ -110,8 +110,7 @@ def _show_or_hide(controls: Controls, channel: int) -> str:
         return ""
     layer = controls.layer(channel)
     controls.set_layer(channel, replace(layer, visible=not layer.visible))
-    name = controls.engine.channel_names[channel] or f"channel {channel}"
-    return f"{name}: {'hidden' if layer.visible else 'shown'}"
+    return f"{controls.channel_names[channel]}: {'hidden' if layer.visible else 'shown'}"
 
 
 def _adjust_range(controls: Controls, shift: float, factor: float) -> str:

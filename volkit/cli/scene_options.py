@@ -85,7 +85,11 @@ picture_options = combined(
     click.option(
         "--light", type=NumberList("-15,50", (2,)), metavar="AZ,EL", help="Fix the light there, in degrees."
     ),
-    click.option("--crop", metavar="Z:Z,Y:Y,X:X", help="Keep this box, in physical units, as in 10:90,:,40:"),
+    click.option(
+        "--crop",
+        metavar="Z:Z,Y:Y,X:X",
+        help="Keep this box, in physical units (LPS for patients), as in 10:90,:,40:",
+    ),
     _repeatable("clip", "clips", "PLANE", "Cut away a side: -y, z@120 or 1,1,0@10,20,30. May be repeated."),
     _repeatable("slice", "slices", "PLANE", "Show the values on a plane. May be repeated."),
     _repeatable("overlay", "overlays", "NAMES", "scale-bar, colour-bar, axes, box, or all."),

@@ -1,5 +1,7 @@
 """`NotebookFrontend`: lays out the notebook's widgets, and keeps them up to date with the session."""
 
+import time
+
 import ipywidgets as widgets
 from IPython import get_ipython
 from IPython.display import display
@@ -15,6 +17,7 @@ from volkit.viewers.transport.sender import Sender
 from volkit.viewers.transport.updates import Parts
 
 _USUAL_SIZE = 640, 500
+_DRAG_PAUSE_SECONDS = 2.5
 _EDITOR_HEIGHT, _SLICES_HEIGHT = 170, 220
 
 
@@ -22,7 +25,7 @@ class NotebookFrontend:
     """Shows a session as `widget`, which holds the panes, a status line and the panel."""
 
     def __init__(self, session: Session, size: Size | None) -> None:
-        self._session, self._displayed_in = session, -1
+        self._session, self._displayed_in, self._set_at = session, -1, 0.0
         session.state.capabilities = FrontendCapabilities(frozenset(SUFFIXES))
         width, height = size or _USUAL_SIZE
         wide = {"css_width": f"{size[0] + BORDERS}px" if size else "100%"}
@@ -39,7 +42,7 @@ class NotebookFrontend:
         )
         self._panel = NotebookPanel(
             self._editor,
-            lambda name, value: self._on_event(Event("set", name=name, value=value)),
+            self._set,
             self._run_command,
         )
         self._status = widgets.Label(layout={"width": "0", "min_width": "98%"})
@@ -66,6 +69,13 @@ class NotebookFrontend:
 
     def close(self) -> None:
         self._sender.join()
+
+    def _set(self, name: str, value: object) -> None:
+        # ipywidgets does not tell when a slider is let go, so a long pause stands for that.
+        if time.monotonic() - self._set_at > _DRAG_PAUSE_SECONDS:
+            self._on_event(Event("release", "editor"))
+        self._set_at = time.monotonic()
+        self._on_event(Event("set", name=name, value=value))
 
     def _on_event(self, event: Event) -> None:
         self._run_command(self._session.handle(event))

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPalette
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QApplication,
     QCheckBox,
     QColorDialog,
@@ -29,6 +30,7 @@ from volkit.viewers.panel.row_data import RowData, key_of, slider_position, slid
 W = TypeVar("W", bound=QWidget)
 
 _EDITOR_HEIGHT = 190
+_RETRY_MILLISECONDS = 30
 _BUTTON_STYLE = "QPushButton:checked { background: #3574c4; }"
 
 
@@ -66,13 +68,22 @@ class QtPanel(QWidget):
         self.editor.setFixedHeight(_EDITOR_HEIGHT)
         self._send, self._run_command = send, run_command
         self._rows: dict[tuple[str, int], _QtRow] = {}
+        self._wanted: list[RowData] = []
         self._layout = QVBoxLayout(self)
         self._layout.addStretch()
         self.setStyleSheet(_BUTTON_STYLE)
 
     def show_rows(self, rows: list[RowData]) -> None:
         """Shows these rows. Those that stay keep their widgets, so that a drag or typing in them goes on."""
-        wanted = {key_of(row): row for row in rows}
+        self._wanted = rows
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        # An error that appears under a field must not move a button from under the pointer.
+        if any(each.isDown() for each in self.findChildren(QAbstractButton)):
+            QTimer.singleShot(_RETRY_MILLISECONDS, self._catch_up)
+            return
+        wanted = {key_of(row): row for row in self._wanted}
         for key in self._rows.keys() - wanted.keys():
             if self.editor.parent() is (gone := self._rows.pop(key)):
                 self.editor.setParent(None)

@@ -111,6 +111,15 @@ class Panel {
   constructor(element, editor, send, runCommand) {
     const finish = () => send({ kind: "release", pane: "editor" });
     Object.assign(this, { element, send, helpers: { editor, runCommand, finish }, rows: new Map() });
+    // An error that appears under a field must not move a button from under the pointer.
+    element.onpointerdown = ({ target }) => (this.isHeld = Boolean(target.closest("button:enabled, .toggle:not(.disabled)")));
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(() => this.letGo()));
+  }
+
+  letGo() {
+    const rows = this.waiting;
+    this.isHeld = this.waiting = false;
+    if (rows) this.show(rows);
   }
 
   // Puts every control back to what the viewer last said.
@@ -120,6 +129,7 @@ class Panel {
 
   // Shows these rows. Those that stay keep their elements, so that a drag or typing in them goes on.
   show(rows) {
+    if (this.isHeld) return void (this.waiting = rows);
     const wanted = new Map(rows.map((row) => [`${row.name} ${Array.isArray(row.value) && row.value.length}`, row]));
     for (const [key, { element }] of this.rows) {
       if (!wanted.has(key)) {

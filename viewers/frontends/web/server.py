@@ -109,10 +109,12 @@ class Server:
             )
             return websocket
         self._clients.append(client := Client(self._session, websocket))
+        self._session.attend(True)
         try:
             await client.listen()
         finally:
             self._clients.remove(client)
+            self._session.attend(bool(self._clients))
             if self._clients:
                 max(self._clients, key=lambda each: each.used_at).take_over()
         return websocket

@@ -1,5 +1,6 @@
 """`volkit view` opens the interactive viewer."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -24,9 +25,10 @@ def view(file: str | None, **params: object) -> None:
     if params["labels"] and not file:
         raise click.UsageError("--labels needs the FILE that they belong to.")
     options.connect_ahead(params)
-    data = (
-        _source(file, params) if file else source_of(sample("phantom"), bool(params["as_labels"]), "phantom")
-    )
+    if file:
+        data = _source(file, params)
+    else:
+        data = replace(source_of(sample("phantom"), bool(params["as_labels"]), "phantom"), sample="phantom")
     vk.view(data, **keywords, device=options.device_from(params), block=True)
 
 

@@ -107,4 +107,4 @@ class Placement:
 
     def describe_bounds(self) -> str:
         """Returns a sentence that gives the volume's bounds, for notices."""
-        return f"The volume spans {self.grid.extents()}."
+        return f"The volume spans {self.grid.extents()}{' in LPS' * bool(self.convention)}."

@@ -16,7 +16,7 @@ from volkit.errors import InputError
 from volkit.rendering.engine import Engine
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.scene.measurement import Measurement
-from volkit.rendering.volumes.true_voxels import TrueVoxels
+from volkit.rendering.volumes.true_voxels import ShownVoxels, TrueVoxels
 from volkit.rendering.volumes.voxel_conversion import difference
 
 _TILE_VOXELS = 1 << 21
@@ -38,13 +38,17 @@ class RegionStatistics:
 
 
 def region_statistics(
-    engine: Engine, measurement: Measurement, is_cancelled: Callable[[], bool] = bool
+    engine: Engine,
+    measurement: Measurement,
+    is_cancelled: Callable[[], bool] = bool,
+    voxels: ShownVoxels | None = None,
 ) -> RegionStatistics:
     """Measures the voxels whose centres lie in a box or on its faces, or those that have a label.
 
-    Raises `CancelledError` once `is_cancelled` returns True.
+    It takes the `voxels` of an earlier moment, or else those that are shown now. It raises `CancelledError`
+    once `is_cancelled` returns True.
     """
-    placement, (channels, labels) = engine.placement, engine.shown_voxels()
+    placement, (channels, labels) = engine.placement, voxels or engine.shown_voxels()
     region: _BoxRegion | _LabelRegion
     if measurement.kind == "box":
         region = _BoxRegion(placement, np.array(measurement.points))

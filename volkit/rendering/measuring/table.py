@@ -5,31 +5,39 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from volkit.rendering.engine import Engine
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.measuring.profile import Profile
 from volkit.rendering.measuring.regions import RegionStatistics
 from volkit.rendering.overlays.lettering import length_unit
-from volkit.rendering.overlays.lettering import value_text as value_text
 from volkit.rendering.scene.measurement import Measurement, names
 
 _COLUMNS = (
     *("name", "kind", "value", "unit", "count", "volume", "channel", "mean", "deviation"),
     *("convention", "point_unit", *(f"{axis}{number}" for number in "123" for axis in "xyz")),
+    *("dataset", "time_point"),
 )
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")  # how a cell begins that a spreadsheet may run
 
 
-def csv_text(engine: Engine, results: Sequence[tuple[Measurement, RegionStatistics | None]]) -> str:
+def csv_text(
+    placement: Placement,
+    channels: Sequence[str],
+    results: Sequence[tuple[Measurement, RegionStatistics | None]],
+    dataset: str | None = None,
+    time_point: int | None = None,
+) -> str:
     """Returns a header, and a row for each measurement, or for each channel of a region that is measured.
 
     The column "unit" is that of the value, or of a region's volume. Points are in the coordinates of the
     volume's file, which the column "convention" names for a patient.
     """
-    channels = _channel_names(engine)
     rows: list[dict[str, object]] = []
     for name, (measurement, found) in zip(names(each for each, _ in results), results, strict=True):
-        row = {"name": name} | _described(measurement, engine.placement)
+        row = _described(measurement, placement) | {
+            "name": name,
+            "dataset": dataset,
+            "time_point": time_point,
+        }
         by_channel: list[dict[str, object]] = []
         if found is not None:
             row |= {"count": found.count, "volume": found.volume}
@@ -41,10 +49,10 @@ def csv_text(engine: Engine, results: Sequence[tuple[Measurement, RegionStatisti
     return _as_csv([_COLUMNS, *(map(row.get, _COLUMNS) for row in rows)])
 
 
-def profile_csv_text(engine: Engine, profile: Profile) -> str:
+def profile_csv_text(placement: Placement, channels: Sequence[str], profile: Profile) -> str:
     """Returns a header, and a row for each sample with its distance and each channel's value."""
-    unit = length_unit(engine.placement)
-    header = [f"distance ({unit})" if unit else "distance", *_channel_names(engine)]
+    unit = length_unit(placement)
+    header = [f"distance ({unit})" if unit else "distance", *channels]
     return _as_csv([header, *zip(profile.distances.tolist(), *profile.values.tolist(), strict=True)])
 
 
@@ -60,10 +68,6 @@ def _described(measurement: Measurement, placement: Placement) -> dict[str, obje
         in_file = placement.file_signs * point + 0.0  # which turns -0.0 into 0.0
         cells |= {f"{axis}{number}": at for axis, at in zip("zyx", in_file.tolist(), strict=True)}
     return cells
-
-
-def _channel_names(engine: Engine) -> list[str]:
-    return [name or f"channel {number}" for number, name in enumerate(engine.channel_names)]
 
 
 def _as_csv(rows: Iterable[Iterable[object]]) -> str:
