@@ -44,19 +44,38 @@ def test_a_free_surface_carries_rayleighs_wave(face):
     assert abs(model.gather("velocity")).max() < 1e-3 * peak
 
 
-def test_the_layers_echo_less_than_one_percent():
-    def traces(margin, absorbing):
+def echo(wavelength, free=(), top=(2, 1, 1)):
+    """Returns the worst echo by two faces and a corner. The first 16 planes have the medium `top`."""
+
+    def traces(margin):
+        above = 0 if free else margin
+        medium = np.float32([2, 1, 1])[:, None, None, None] * np.ones((41 + above + margin, 1, 1), "f4")
+        medium[:, : above + 16] = np.float32(top)[:, None, None, None]
         line = vk.Receiver("velocity[2]", [(2, 0, 20), (38, 0, 38), (20, 0, 1)])
-        vp = np.full((41 + 2 * margin, 1, 41 + 2 * margin), 2, "f4")
-        model = vk.models.Elastic(vp, 1, 1, absorbing=absorbing, origin=(-margin, 0, -margin), receivers=line)
-        wavelet = vk.models.ricker(0.06, model.dt, 250)
+        model = vk.models.Elastic(
+            *medium.repeat(41 + 2 * margin, 3),
+            absorbing=0 if margin else 20, free_surface=free, origin=(-above, 0, -margin), receivers=line,
+        )  # fmt: skip
+        wavelet = vk.models.ricker(2 / wavelength, model.dt, steps)
         model.shoot((12, 0, 15), wavelet)
         model.add(vk.Source("velocity[0]", (22, 0, 25), wavelet * model.dt))
-        model.step(600)
+        model.step(steps)
         return line.traces
 
-    endless = traces(150, 0)
-    assert (abs(traces(0, 20) - endless).max(0) < 5e-3 * abs(endless).max(0)).all()
+    # A long wave's echo comes late. No wave crosses the margin twice in this time.
+    steps = max(600, 10 * wavelength)
+    endless = traces(steps * 22 // 100)
+    return (abs(traces(0) - endless).max(0) / abs(endless).max(0)).max()
+
+
+@pytest.mark.parametrize("free", [(), "z-"])
+@pytest.mark.parametrize(("wavelength", "most"), [(10, 1e-2), (100, 1e-4)])
+def test_the_layers_echo_less_than_one_percent(wavelength, most, free):
+    assert echo(wavelength, free) < most
+
+
+def test_mild_strata_echo_less_than_one_percent_of_a_long_wave():
+    assert echo(100, "z-", top=(1.4, 0.7, 0.8)) < 1e-2
 
 
 def test_water_and_air_over_rock_stay_stable():
@@ -84,8 +103,9 @@ def test_water_and_air_over_rock_stay_stable():
         ((3000, 1700, 2200), (6000, 3400, 7800), slice(3, 12), ()),
         ((6000, 3100, 2700), (6000, 3100, 2700), slice(None), ("z-", "z+")),
         ((1500, 0, 1000), (6000, 3100, 7800), slice(3, 22), ()),
+        ((2840, 2000, 2000), (2290, 1000, 2000), slice(3, 6), "z-"),
     ],
-    ids=["soil on rock", "a hard stratum", "a plate", "a plate in water"],
+    ids=["soil on rock", "a hard stratum", "a plate", "a plate in water", "a mild stratum"],
 )
 def test_guided_waves_do_not_grow_in_the_layers(outside, stratum, planes, free):
     medium = np.float32(outside)[:, None, None, None] * np.ones((30, 1, 40), "f4")
@@ -96,6 +116,25 @@ def test_guided_waves_do_not_grow_in_the_layers(outside, stratum, planes, free):
     first = abs(model.gather("velocity")).max()
     model.step(12000)
     assert abs(model.gather("velocity")).max() < first
+
+
+def test_the_layers_follow_a_medium_that_is_assigned_or_restored(tmp_path):
+    def made(vs):
+        model = vk.models.Elastic(np.full((12, 1, 14), 2, "f4"), vs, 1, absorbing=10, free_surface="z-")
+        model.shoot((4, 0, 5), vk.models.ricker(0.1, model.dt, 100))
+        return model
+
+    rock = np.ones((12, 1, 14), "f4")
+    strata, body = rock.copy(), rock.copy()
+    strata[:3] = body[:3, :, 5:9] = 0.2
+    given, assigned, restored = made(strata), made(rock), made(rock)
+    assert 0 == assigned["friction"] < made(body)["friction"] < given["friction"]
+    assigned["vs"] = strata
+    given.save(tmp_path / "start.h5")
+    restored.restore(tmp_path / "start.h5")
+    for model in (given, assigned, restored):
+        model.step(200)
+        np.testing.assert_array_equal(model.gather("velocity"), given.gather("velocity"))
 
 
 def test_shear_waves_must_be_slower_at_every_voxel():

@@ -15,6 +15,7 @@ from volkit.errors import InputError
 from volkit.models.model import ModelOptions, Range, on_all_ranks, spacing_of
 from volkit.models.open_domain import OpenModel, named_faces
 from volkit.simulation.attachments.sources_and_receivers import Source
+from volkit.simulation.pml.layer import FACES
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
 from volkit.stencils.stencil import stencil
 from volkit.stencils.tracing.intrinsics import index, size
@@ -22,8 +23,15 @@ from volkit.stencils.tracing.intrinsics import index, size
 _PAIRS = (0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)  # the axes of each stress, in Voigt's order
 _STEPS = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 # Strata and plates guide waves that a plain PML makes grow. A large frequency shift holds down the slow ones,
-# and friction near the outer faces the others. It is for each crossing of a layer by the fastest wave.
-_FREQUENCY_SHIFT, _FRICTION = 0.3, 3.0
+# and friction near the outer faces the others. Both make long waves echo, so a medium gets what it needs.
+# Each pair is for a medium that guides nothing, and for one that guides most.
+_FREQUENCY_SHIFT = 0.01, 0.3
+_FRICTION = 0.0, 3.0  # for each crossing of a layer by the fastest wave
+_DAMPING = 0.63, 1.0  # as a share of the usual, which makes the shortest shear waves echo
+# These limits were found on random media. The worst have a thin soft stratum near a free surface.
+_FULL_CONTRAST = 3.6  # in speed or impedance
+_LEAST_GUIDING = 0.15  # of any medium that is not uniform
+_THIN = 10  # A body's own vibrations reach through fewer cells than this, and grow.
 
 
 @stencil(static=("accuracy", "spacing", "free", "margins"))
@@ -80,6 +88,12 @@ def _depth(margins: Sequence[Sequence[int]]) -> Any:  # noqa: ANN401
     return depth
 
 
+def _contrast(vp: np.ndarray, vs: np.ndarray, density: np.ndarray) -> float:
+    """Returns the largest ratio of two speeds or impedances. A fluid beside a solid makes it infinite."""
+    with np.errstate(divide="ignore"):
+        return max(each.max() / each.min() for each in (vp, vs, density * vp, density * vs) if each.any())
+
+
 def _rules(axes: tuple[int, ...], free: np.ndarray, flat: np.ndarray) -> list[object]:
     """Returns the rules of the velocity or the stress with these axes. A free surface mirrors both."""
     sign = "anti" * (len(axes) == 2)
@@ -107,8 +121,9 @@ class Elastic(OpenModel):
 
     Each face that is not a free surface gets a perfectly matched layer outside the grid of `vp`. The fields
     include those layers, and `interior` cuts them off. An axis of one voxel has no faces, as in a 2D problem.
-    The layers' outermost voxels also damp the fields, at the rate "friction", which keeps guided waves from
-    growing there.
+    Where the medium may guide waves, as strata and plates do, the layers' outermost voxels also damp the
+    fields, at the rate "friction". That keeps such waves from growing there, but long waves then echo more.
+    The layers and "friction" are fitted anew whenever a coefficient is assigned.
 
     Parameters
     ----------
@@ -186,13 +201,54 @@ class Elastic(OpenModel):
         super().__init__(
             elastic, arguments, tuple(medium), dt, {"boundary": boundary, **placement, **options}
         )
-        self["friction"] = _FRICTION * self._ranges["vp"].high / min(edges) / max(absorbing, 1)
         has_faster_shear = bool((self._own("vs") >= self._own("vp")).any())
         if any(self._ranks.allgather("checking the medium", has_faster_shear)):
             raise InputError("vs must be below vp everywhere.")
-        self._add_layers(
-            [self._ranges["vp"].high * self.dt / edge for edge in edges], frequency_shift=_FREQUENCY_SHIFT
+        self._is_plate = bool(free.all(axis=1).any())
+        self._add_layers()
+        self["friction"] = self._fit_layers()
+
+    def _fit_layers(self) -> float:
+        """Fits the layers to the medium, and returns the friction that they need."""
+        guiding, fastest = self._guiding(), self._ranges["vp"].high
+        shift, friction, damping = (
+            float(np.interp(guiding, (0, 1), pair)) for pair in (_FREQUENCY_SHIFT, _FRICTION, _DAMPING)
         )
+        for axis, side in np.argwhere(self._margins).tolist():
+            # A layer's courant scales its shift as well as its damping.
+            courant = fastest * self.dt / self.spacing[axis]
+            self._layers.retune(FACES[2 * axis + side], courant * damping, shift / damping)
+        return friction * fastest / min(self.spacing) / max(int(self._margins.max()), 1)
+
+    def _guiding(self) -> float:
+        """Returns how strongly the medium may guide waves into the layers, from 0 to 1."""
+        if self._is_plate:
+            return 1
+        if all(low == high for low, high in self._ranges.values()):
+            return 0
+        if self._margins.max() < _THIN:
+            return 1
+        contrast = max(
+            _contrast(*(self._in_layer(name, axis, side) for name in self._ranges))
+            for axis, side in np.argwhere(self._margins).tolist()
+        )
+        return min(max((contrast**2 - 1) / (_FULL_CONTRAST**2 - 1), _LEAST_GUIDING), 1)
+
+    def _in_layer(self, name: str, axis: int, side: int) -> np.ndarray:
+        """Returns a coefficient in the two planes that bound a layer. Every rank gets all of them."""
+        value, cells = self[name], int(self._margins[axis, side])
+        planes = slice(-1 - cells, None, cells) if side else slice(0, cells + 1, cells)
+        return np.array(value if checks.is_number(value) else value[(slice(None),) * axis + (planes,)], float)
+
+    def __setitem__(self, name: str, value: object) -> None:
+        """Changes an argument. A new coefficient fits the absorbing layers and "friction" anew."""
+        super().__setitem__(name, value)
+        if name in self._ranges:
+            self["friction"] = self._fit_layers()
+
+    def _follow_checkpoint(self) -> None:
+        super()._follow_checkpoint()
+        self._fit_layers()  # The checkpoint has its own friction.
 
     def _own(self, name: str) -> np.ndarray:
         return np.asarray(self[name]) if checks.is_number(self[name]) else self.local(name)

@@ -138,6 +138,10 @@ class Model(Simulation, ABC):
         (0.125, 6.0)
         """
         super().restore(path)
+        self._follow_checkpoint()
+
+    def _follow_checkpoint(self) -> None:
+        """Brings what depends on the coefficients up to date with those that were restored."""
         self._ranges = {name: self._find_range(name, self[name]) for name in self._ranges}
 
     def _find_range(self, name: str, value: object) -> Range:

@@ -58,10 +58,10 @@ class OpenModel(Model):
             "device": own.device if device is None and isinstance(own, Field) else device,
         }
 
-    def _add_layers(self, courants: Sequence[float | None] = (None,) * 3, **options: float) -> None:
+    def _add_layers(self, courants: Sequence[float | None] = (None,) * 3) -> None:
         for axis, side in np.argwhere(self._margins).tolist():
             face, cells = FACES[2 * axis + side], int(self._margins[axis, side])
-            self.add(AbsorbingLayer(face, cells, courant=courants[axis], **options))  # type: ignore[arg-type]
+            self.add(AbsorbingLayer(face, cells, courant=courants[axis]))
 
     def _padded(self, name: str, value: object, mode: Literal["edge", "constant"] = "edge") -> object:
         """Returns a grid with the layers around it, which hold its edge values or zero. Numbers stay so."""

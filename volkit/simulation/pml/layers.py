@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -122,6 +123,11 @@ class Layers:
 
     def add(self, fitted: _Fitted) -> None:
         self._fitted[axis_and_side(fitted.layer.face)], self.are_stale = fitted, True
+
+    def retune(self, face: str, courant: float, frequency_shift: float) -> None:
+        """Changes the numbers of a face's layer. Its memory and the kernels stay."""
+        old = self._fitted[axis_and_side(face)]
+        self.add(old._replace(layer=replace(old.layer, courant=courant, frequency_shift=frequency_shift)))
 
     def _cells(self) -> dict[int, Cells]:
         def at(face: Face) -> int:
