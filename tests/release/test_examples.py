@@ -124,6 +124,20 @@ def test_the_pores_of_a_square_duct_have_its_permeability(tmp_path):
     assert [float(each) for each in found.groups()] == pytest.approx([porosity, porosity * duct], rel=0.01)
 
 
+def test_pores_takes_a_cube_and_a_spacing_and_seals_missing_voxels(tmp_path):
+    grey = np.zeros((20, 21, 24), np.float32)  # The air around the sample is cut off.
+    grey[:, 4:16, 6:18] = 900
+    grey[:, 6:12, 8:14] = 0
+    grey[:, 14:16, 6:18] = np.nan
+    np.save(tmp_path / "core.npy", grey)
+    run = run_apart("pores", tmp_path, "core.npy", "--size", "12", "--spacing", "2", "--unit", "mm")
+    found = re.search(r"porosity is 0.250\. The permeability is (\S+) mm\^2", run.stdout)
+    assert float(found[1]) == pytest.approx(0.25 * 0.0351 * 12**2, rel=0.03)
+    assert "constant" not in run.stderr
+    missing = run_apart("pores", tmp_path, "nothing.h5")
+    assert (missing.returncode, len(missing.stderr.splitlines())) == (1, 1)
+
+
 def test_pores_that_do_not_pass_through_are_reported(tmp_path):
     vk.save(tmp_path / "rock.h5", np.pad(np.zeros((4, 4, 4), np.uint8), 2, constant_values=200))
     run = run_apart("pores", tmp_path, "rock.h5")
