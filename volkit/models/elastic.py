@@ -90,8 +90,8 @@ def _depth(margins: Sequence[Sequence[int]]) -> Any:  # noqa: ANN401
 
 def _contrast(vp: np.ndarray, vs: np.ndarray, density: np.ndarray) -> float:
     """Returns the largest ratio of two speeds or impedances. A fluid beside a solid makes it infinite."""
-    with np.errstate(divide="ignore"):
-        return max(each.max() / each.min() for each in (vp, vs, density * vp, density * vs) if each.any())
+    compared = (each for each in (vp, vs, density * vp, density * vs) if each.any())
+    return max(float(each.max() / each.min()) if each.all() else math.inf for each in compared)
 
 
 def _rules(axes: tuple[int, ...], free: np.ndarray, flat: np.ndarray) -> list[object]:
