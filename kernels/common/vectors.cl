@@ -33,9 +33,20 @@
 // Hints that an element will soon be read. On a CPU it may lie outside the buffer.
 #define PREFETCH_AT(buffer, index) PREFETCH(buffer + (index))
 
+// Makes the compiler hold a value in a register of that kind, and forget how it was computed.
+#if defined(__clang__) && defined(__x86_64__) && defined(__AVX__)
+#define OPAQUE(kind, value) __asm__("" : "+" kind(value))
+#else
+#define OPAQUE(kind, value)
+#endif
+
 // Points at several elements of a buffer. All other accesses are written buffer[index]; a checked device tests both.
 #ifndef SPAN
 #define SPAN(buffer, index, count) (buffer + (index))
+// Moves an offset that several accesses share into their pointer. LLVM would else add it to each index anew.
+#define REBASE(buffer, offset) { buffer += offset; offset = 0; OPAQUE("r", buffer); }
+#else
+#define REBASE(buffer, offset)
 #endif
 
 // This marks a function that is called from several places, and takes long to build.

@@ -87,8 +87,10 @@ INLINE Gathered gather(const __global float4 *entries, ints i)
 {
 #if LANES == 8
     // The transposition stays within the halves of a vector, where shuffles are cheapest.
-    const float8 a = (float8)(entries[i.s0], entries[i.s4]), b = (float8)(entries[i.s1], entries[i.s5]);
-    const float8 c = (float8)(entries[i.s2], entries[i.s6]), d = (float8)(entries[i.s3], entries[i.s7]);
+    float8 a = (float8)(entries[i.s0], entries[i.s4]), b = (float8)(entries[i.s1], entries[i.s5]);
+    float8 c = (float8)(entries[i.s2], entries[i.s6]), d = (float8)(entries[i.s3], entries[i.s7]);
+    // LLVM would else take the entries apart, and load many of their numbers one by one.
+    OPAQUE("x", a); OPAQUE("x", b); OPAQUE("x", c); OPAQUE("x", d);
 #define PAIRS(p, q, k, l, m, n) as_long4((float8)(p.k, q.k, p.l, q.l, p.m, q.m, p.n, q.n))
     const long4 ab_xy = PAIRS(a, b, s0, s1, s4, s5), ab_zw = PAIRS(a, b, s2, s3, s6, s7);
     const long4 cd_xy = PAIRS(c, d, s0, s1, s4, s5), cd_zw = PAIRS(c, d, s2, s3, s6, s7);

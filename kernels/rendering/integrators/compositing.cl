@@ -199,7 +199,8 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
             EACH_CHANNEL {
                 Classified *const own = classified[c];
 #if PREINTEGRATED
-                Preintegral ends[STAGED + 1] = {previous[c]};
+                Preintegral ends[STAGED + 1];
+                ends[0] = previous[c];
                 EACH_STAGED ends[j + 1] = preintegral_of(view, tables, c, values[c][first + j]);
                 previous[c] = ends[STAGED];
 #endif

@@ -11,6 +11,7 @@ typedef struct { floats left, right; } Pair;
 // fetches both.
 INLINE Pair pair_at(VOLUME, size_t start, OFFSETS i)
 {
+    REBASE(voxels, start);
 #if defined(PAIR_BITS) && PAIR_BITS == 64
 #define PAIR(i) as_ulong(LOAD_UNALIGNED(float, 2, SPAN(voxels, start + i, 2)))
     const float16 pairs = as_float16((ulong8)(EACH_LANE(PAIR, i)));
@@ -79,7 +80,7 @@ INLINE Vec3 inner_gradient(VOLUME, SampleSite site)
     const Vec3 p = site.fractions;
     const size_t up = size.x, far = (size_t)size.x * size.y;
     floats values[2], across[2], upwards[2], outer[2];
-    #pragma nounroll
+    #pragma unroll
     for (int k = 0; k < 2; k++) {
         const size_t plane = (k + 1) * far, beyond = 3 * k * far + up + 1;
         floats rows[2], slopes[2];
