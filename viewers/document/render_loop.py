@@ -22,7 +22,7 @@ _REST_SECONDS = 0.15  # how long the scene must stand still before it is refined
 # for the device.
 _QUIET_SECONDS = 1.0
 _COARSEST = 12.0
-# Loading a time point takes as long at any size, so smaller frames would not make playback faster.
+# Preparing new voxels takes as long at any size, so smaller frames would not show them sooner.
 _COARSEST_IN_PLAYBACK = 4.0
 _PLAYBACK_SHARE = 0.7  # the share of a time point's turn that its frame may take
 _REFINED_TURN_SECONDS = 0.4  # a turn this long leaves time to refine
@@ -70,8 +70,8 @@ class RenderLoop:
         self._wanted: RenderRequest | None = None
         self._closed = False
         self._coarseness = 0.0  # the factor by which frames in motion shrink; 0 until the first one
-        self._last_scene: Scene | None = None
-        self._playback_cost = 0.0  # what a time point would take at full size; 0 until one has been drawn
+        self._last: RenderRequest | None = None
+        self._playback_cost = 0.0  # what new voxels would take at full size; 0 until that is known
         self._thread = threading.Thread(target=self._run, name="volkit frames", daemon=True)
         self._thread.start()
 
@@ -103,18 +103,19 @@ class RenderLoop:
             with self._guard():
                 if not self._refine(*self._show_quick_frame(request)):
                     finished = None
+        self._last = None  # frees its engine
 
     def _show_quick_frame(self, request: RenderRequest) -> tuple[RenderedFrame, bool]:
         """Delivers a quick frame, and adapts the coarseness. Returns it, and whether it has full quality."""
-        turn = self._next_data()
-        is_playback, self._last_scene = (
-            0 < turn < math.inf and request.scene == self._last_scene,
-            request.scene,
-        )
+        last, self._last = self._last, request
+        # While only the voxels change, a frame may take the time until the next ones.
+        is_playback = last is not None and last[:4] == request[:4] and last != request
         coarseness = self._coarseness or (4.0 if request.engine.device.kind == "cpu" else 1.0)
-        if is_playback and self._playback_cost:
-            allowed = max(_PLAYBACK_SHARE * turn, self.target_seconds)
-            coarseness = min(max((self._playback_cost / allowed) ** (1 / 3), 1), _COARSEST_IN_PLAYBACK)
+        if is_playback:
+            turn = self._next_data()
+            allowed = max(_PLAYBACK_SHARE * turn if turn < math.inf else 0, self.target_seconds)
+            needed = (self._playback_cost / allowed) ** (1 / 3) if self._playback_cost else coarseness
+            coarseness = min(max(needed, 1), _COARSEST_IN_PLAYBACK)
         start = time.perf_counter()
         frame = _quick_frame(request, coarseness)
         self._deliver(shown := RenderedFrame(request, frame, False, time.perf_counter() - start))
