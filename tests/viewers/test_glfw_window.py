@@ -1,5 +1,6 @@
 """Drives the plain window on a virtual screen, as a user would."""
 
+import shlex
 import signal
 import sys
 
@@ -21,7 +22,9 @@ def test_a_smoothed_scan_in_stereo_turns_with_the_mouse(screen):
     assert screen.shows(renderer.render(AT_REST, SIZE, smooth=1, stereo="sbs"))
 
     screen.drag((100, 100), (140, 110))
-    screen.xdotool("click", 4, "key", "m", "e")
+    screen.xdotool(
+        "mousemove", 80, 100, "click", 4, "key", "m", "e", "l", "l", "ctrl+z", "ctrl+z", "ctrl+z", "ctrl+y"
+    )
     scene = AT_REST.replace(
         smooth=1, camera=vk.Camera(-10, 30, zoom=1.15), mode="mip", stereo=vk.Stereo("sbs", swap=True)
     )
@@ -35,18 +38,18 @@ def test_a_smoothed_scan_in_stereo_turns_with_the_mouse(screen):
 
     screen.xdotool("key", "w")
     screen.until((screen.folder / "volkit-001.json").exists)
-    again = "render", "scan.h5", "--scene", "volkit-001.json", "--size", "320x200", "-o", "again.png"
-    assert machine.python("-m", "volkit", *again, cwd=screen.folder).returncode == 0
-    np.testing.assert_array_equal(
-        *(Image.open(screen.folder / name) for name in ("again.png", "volkit-002.png"))
-    )
 
     screen.xdotool("windowsize", screen.window, 401, 301)
     assert screen.shows(renderer.render(scene, (401, 301)))
     screen.xdotool("key", "f")
     assert screen.shows(renderer.render(scene, SCREEN))
     screen.xdotool("key", "q")
-    assert screen.ending() == (0, "")
+    status, said = screen.ending()
+    again = shlex.split(said.removeprefix("To render this picture again: "))
+    assert (status, machine.python("-m", *again, cwd=screen.folder).returncode) == (0, 0)
+    np.testing.assert_array_equal(
+        *(Image.open(screen.folder / name) for name in (again[-1], "volkit-002.png"))
+    )
 
 
 def test_moving_the_window_one_row_swaps_the_interlace_and_ctrl_c_answers(screen):

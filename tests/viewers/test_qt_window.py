@@ -44,6 +44,9 @@ def test_a_scan_is_turned_edited_saved_and_replaced(screen):
     screen.xdotool("key", "s")
     scene = AT_REST.replace(camera=vk.Camera(-10, 30), stereo="sbs")
     assert screen.shows(renderer.render(scene, size), UNDER_THE_MENU)
+    for keys, stereo in (("ctrl+z", None), ("ctrl+y", "sbs")):
+        screen.xdotool("key", keys)
+        assert screen.shows(renderer.render(scene, size, stereo=stereo), UNDER_THE_MENU)
 
     ys, xs = np.nonzero((screen.pixels() == AMBER).all(2))
     screen.drag((xs.min() + 3, ys.min() + 3), ((xs.min() + xs.max()) // 2, ys.min() + 3))

@@ -7,4 +7,5 @@
 - `prebuilding` has the kernels built that the next click may need.
 - `picker` finds what a position shows, for the tools and for the `readout` under the pointer.
 - `measurement_results` computes profiles and statistics, and `exports` saves files.
+- `render_command` words the command that gives the picture again.
 """

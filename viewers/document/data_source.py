@@ -131,25 +131,6 @@ class DataSource:
         labels = at_time(self.labels) if isinstance(self.labels, Volume) else self.labels
         return [at_time(self.channels[c]) for c in self.choice.channels], labels
 
-    def command_line(self, t: int) -> list[str] | None:
-        """Returns the words with which a command opens this choice at time point `t`, or None if none can."""
-        (dataset, labels, channels), options = self.choice, self.options
-        if self.sample:
-            return [f"{self.sample}.h5", *["--as-labels"] * (labels is True)]
-        if self.file is None or (isinstance(labels, GivenLabels) and labels.location is None):
-            return None
-        if len(self.channels) > len(channels):
-            options = options.of_channels(channels)
-        if self.timepoints > 1:
-            options = options._replace(time=t)
-        words = [str(path := self.file.first.path.absolute())]
-        words += ["--dataset", str(dataset)] * (len(self.datasets) > 1) + options.words()
-        if isinstance(labels, GivenLabels):
-            words += "--labels", str(labels.location)
-        elif isinstance(labels, str):
-            words += "--labels", _location(path, labels) if labels.startswith("/") else labels
-        return [*words, *["--as-labels"] * (labels is True), *self.file.device_words]
-
     def same_channels_of(self, data: RenderData) -> RenderData:
         """Returns the chosen channels of a program's new data."""
         if self.choice.channels == tuple(range(len(self.choice.channels))):
@@ -209,7 +190,7 @@ def _source(
     if isinstance(labels, OpenedVolume):
         path, dataset, labels = labels.path.absolute(), labels.scan.dataset, labels.volume
         is_own = file is not None and path == file.first.path.absolute() and dataset in file.datasets
-        chosen = str(dataset) if is_own else GivenLabels(labels, _location(path, dataset))
+        chosen = str(dataset) if is_own else GivenLabels(labels, location(path, dataset))
     else:
         chosen = GivenLabels(labels) if isinstance(labels, Volume) else labels
     choice = Choice(
@@ -221,12 +202,13 @@ def _source(
     )
 
 
-def _opened(location: object) -> OpenedVolume:
-    opening.log_guesses(opened := opening.examine(location))
+def _opened(name: object) -> OpenedVolume:
+    opening.log_guesses(opened := opening.examine(name))
     return opened
 
 
-def _location(path: Path, dataset: str | None) -> str:
+def location(path: Path, dataset: str | None) -> str:
+    """Returns a file's name as a command takes it, with a dataset that is a path in the file."""
     return f"{path}:{dataset}" if dataset and dataset.startswith("/") else str(path)
 
 

@@ -57,11 +57,8 @@ class Document:
             engine, scene, (2, 2), has_quad, source.choice.labels is not False
         )
         controls.channel_names = source.shown_names
-        self.navigation, self.handles, self.slices = (
-            Navigation(controls),
-            Handles(controls),
-            SliceViews(controls),
-        )
+        self.navigation, self.handles = Navigation(controls), Handles(controls)
+        self.slices = SliceViews(controls)
         self.editor, self.measuring = TransferFunctionEditor(controls), MeasuringTool(controls, self.slices)
         editor = self.editor if engine.channel_names else None
         self.pointer = Pointer(self.navigation, self.handles, self.slices, editor, self.measuring)
@@ -138,10 +135,8 @@ class Document:
     def _step(self, backwards: bool) -> str:
         if not (taken := self.history.step(self._settings(), backwards)):
             return f"There is nothing to {'undo' if backwards else 'redo'}."
-        scene, step = (
-            self.controls.scene,
-            {key if isinstance(key, str) else key[1]: taken[key] for key in taken},
-        )
+        scene = self.controls.scene
+        step = {key if isinstance(key, str) else key[1]: value for key, value in taken.items()}
         self.slices.framing = step.pop("framing", self.slices.framing)
         self.choice = self.choice._replace(**{name: step.pop(name) for name in step.keys() & Choice._fields})
         camera = replace(scene.camera, **{name: step.pop(name) for name in step.keys() & vars(scene.camera)})

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import shlex
 import threading
 import zlib
 from collections.abc import Callable, Iterator
@@ -26,6 +25,7 @@ from volkit.rendering.scene.measurement import Measurement
 from volkit.rendering.scene.scene import Scene
 from volkit.rendering.scene.stereo import MAX_PICTURE_EDGE, Frame, Size
 from volkit.viewers.document.document import Document
+from volkit.viewers.document.render_command import render_command
 from volkit.viewers.document.render_loop import RenderRequest
 from volkit.viewers.document.state import ViewerState
 from volkit.viewers.drawing.captions import LONG_SECONDS, Captions
@@ -66,18 +66,8 @@ class Exports:
         with self._state.lock:
             if not ((document := self._state.document) and (request := self._state.requested)):
                 return ""
-            name, (width, height) = self._scene_name(_scene_file(document)), self.picture_size(request)
-            words, setup = document.source.command_line(document.player.wanted), document.engine.setup
-        if words is None:
-            given = document.choice.labels
-            labels = f", labels={'True' if given is True else 'labels'}" * (given is not False)
-            more = labels + ', stereo="sbs"' * request.is_quad
-            return f"vk.render(data, vk.Scene.load({str(name)!r}), ({width}, {height}){more})"
-        words += ["--path", setup.path] * (setup.path != "auto")
-        words += ["--memory", str(setup.budget.given)] * (setup.budget.given is not None)
-        words += ["--scene", str(name), *["--stereo", "sbs"] * request.is_quad, "--size", f"{width}x{height}"]
-        making = f"volkit sample {document.source.sample} {words[0]}; " * bool(document.source.sample)
-        return making + shlex.join(["volkit", "render", *words, "-o", f"{name.stem}-{width}x{height}.png"])
+            name = self._scene_name(_scene_file(document))
+            return render_command(document, name, self.picture_size(request), request.is_quad)
 
     def _scene_name(self, contents: bytes) -> Path:
         """Returns the name that a scene's file has, or that saving it would give it."""

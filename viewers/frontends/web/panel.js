@@ -112,7 +112,8 @@ class Panel {
     const finish = () => send({ kind: "release", pane: "editor" });
     Object.assign(this, { element, send, helpers: { editor, runCommand, finish }, rows: new Map() });
     // An error that appears under a field must not move a button from under the pointer.
-    element.onpointerdown = ({ target }) => (this.isHeld = Boolean(target.closest("button:enabled, .toggle:not(.disabled)")));
+    const clickable = "button:enabled, .toggle:not(.disabled)";
+    element.addEventListener("pointerdown", ({ target }) => (this.isHeld = target.closest(clickable)));
     for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(() => this.letGo()));
   }
 
