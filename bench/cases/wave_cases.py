@@ -20,8 +20,8 @@ def _acoustic(ones: np.ndarray, cells: int, device: Device) -> Model:
     return models.Acoustic(ones, absorbing=cells, device=device)
 
 
-def _elastic(ones: np.ndarray, cells: int, device: Device) -> Model:
-    return models.Elastic(ones, ones / 2, ones, absorbing=cells, device=device)
+def _elastic(ones: np.ndarray, cells: int, device: Device, supergrid: bool = False) -> Model:
+    return models.Elastic(ones, ones / 2, ones, absorbing=cells, supergrid=supergrid, device=device)
 
 
 def _maxwell(ones: np.ndarray, cells: int, device: Device) -> Model:
@@ -67,3 +67,4 @@ CASES = {
     "Elastic": WaveCase(_elastic, ("stress[0]",), _staggered(9 / 8, -1 / 24), 21, 160, 384),
     "Maxwell": WaveCase(_maxwell, ("electric[2]",), _staggered(1), 13, 160, 384),
 }
+SUPERGRID = CASES["Elastic"]._replace(make=partial(_elastic, supergrid=True))

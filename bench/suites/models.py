@@ -58,14 +58,19 @@ def _compare(
 def _layers(benchmark: Benchmark) -> list[str]:
     shares = []
     for name, case in wave_cases.CASES.items():
-        edge = _edge(benchmark, case.cpu_edge, case.gpu_edge)
+        edge, device = _edge(benchmark, case.cpu_edge, case.gpu_edge), benchmark.plain_device
+        cells = min(20, edge // 6)
         set_ups: dict[str, Callable[[], Candidate]] = {
-            "without layers": partial(case.candidate, benchmark.plain_device, edge, 0),
-            "with layers": partial(case.candidate, benchmark.plain_device, edge, min(20, edge // 6)),
+            "without layers": partial(case.candidate, device, edge, 0),
+            "with layers": partial(case.candidate, device, edge, cells),
         }
+        if name == "Elastic":
+            set_ups["with supergrid layers"] = partial(wave_cases.SUPERGRID.candidate, device, edge, cells)
         results = _compare(benchmark, name, edge, 4 * case.grids_moved, wave_cases.STEPS, set_ups)
-        if len(results) == 2:
-            shares.append(f"{name} {times_as_fast(results['with layers'], results['without layers']):.2f}")
+        if (plain := results.pop("without layers", None)) and results:
+            shares.append(
+                f"{name} {' and '.join(f'{times_as_fast(each, plain):.2f}' for each in results.values())}"
+            )
     return [f"the speed with layers against that without is, for {', '.join(shares)}"] * bool(shares)
 
 

@@ -78,6 +78,11 @@ def test_mild_strata_echo_less_than_one_percent_of_a_long_wave():
     assert echo(100, "z-", top=(1.4, 0.7, 0.8)) < 1e-2
 
 
+@pytest.mark.parametrize("top", [(1, 0, 0.45), (0.8, 0.25, 0.8)], ids=["water", "soil"])
+def test_strong_strata_echo_less_than_one_percent_of_a_long_wave(top):
+    assert echo(100, "z-", top) < 1e-2
+
+
 def test_water_and_air_over_rock_stay_stable():
     def layered(*values):
         return np.repeat(np.float32(values), 8)[:, None, None]
@@ -86,6 +91,7 @@ def test_water_and_air_over_rock_stay_stable():
     model = vk.models.Elastic(
         vp, layered(0, 0, 2300), layered(1.2, 1000, 2700), 10.0, absorbing=6, free_surface=("x-", "y+")
     )
+    assert model.supergrid
     model.shoot((120, 50, 60), 1e12 * vk.models.ricker(20, model.dt, 200))
     model.step(300)
     early = model["stress"][0].norm()
@@ -103,7 +109,7 @@ def test_water_and_air_over_rock_stay_stable():
         ((3000, 1700, 2200), (6000, 3400, 7800), slice(3, 12), ()),
         ((6000, 3100, 2700), (6000, 3100, 2700), slice(None), ("z-", "z+")),
         ((1500, 0, 1000), (6000, 3100, 7800), slice(3, 22), ()),
-        ((2840, 2000, 2000), (2290, 1000, 2000), slice(3, 6), "z-"),
+        ((2840, 1800, 2000), (2290, 1010, 2000), slice(3, 6), "z-"),
     ],
     ids=["soil on rock", "a hard stratum", "a plate", "a plate in water", "a mild stratum"],
 )
@@ -118,23 +124,53 @@ def test_guided_waves_do_not_grow_in_the_layers(outside, stratum, planes, free):
     assert abs(model.gather("velocity")).max() < first
 
 
-def test_the_layers_follow_a_medium_that_is_assigned_or_restored(tmp_path):
-    def made(vs):
-        model = vk.models.Elastic(np.full((12, 1, 14), 2, "f4"), vs, 1, absorbing=10, free_surface="z-")
+@pytest.mark.parametrize(
+    ("cells", "spacing", "share"), [(20, 10, 0.85), (20, (10, 10, 40), 1), (2, 10, 1)], ids=str
+)
+def test_a_cave_over_mud_gains_no_energy_in_a_supergrid(cells, spacing, share):
+    strata = np.float32([(1200, 400, 1800), (340, 0, 1.2), (500, 100, 1600)]).repeat((11, 12, 7), 0)
+    medium = strata.T[..., None, None] * np.ones((1, 20), "f4")
+    dt = vk.models.Elastic(*medium, spacing, absorbing=0).dt / 0.85 * share
+    model = vk.models.Elastic(*medium, spacing, dt, absorbing=cells, free_surface="z-")
+    density = model.gather("density")
+    model["velocity"] = np.float32(np.random.default_rng(0).normal(size=(3, *model.shape)) / density**0.5)
+
+    def kinetic_energy():
+        return sum(model.step(97) or (density * model.gather("velocity") ** 2).sum() for _ in range(10))
+
+    first = kinetic_energy()
+    model.step(10000)
+    assert kinetic_energy() < first
+
+
+@pytest.mark.parametrize(("supergrid", "soft"), [(False, 0.7), (True, 0.2)])
+def test_the_layers_follow_a_medium_that_is_assigned_or_restored(tmp_path, supergrid, soft):
+    def made(vp, vs):
+        model = vk.models.Elastic(vp, vs, 1, dt=0.2, absorbing=10, free_surface="z-", supergrid=supergrid)
         model.shoot((4, 0, 5), vk.models.ricker(0.1, model.dt, 100))
         return model
 
     rock = np.ones((12, 1, 14), "f4")
-    strata, body = rock.copy(), rock.copy()
-    strata[:3] = body[:3, :, 5:9] = 0.2
-    given, assigned, restored = made(strata), made(rock), made(rock)
-    assert 0 == assigned["friction"] < made(body)["friction"] < given["friction"]
-    assigned["vs"] = strata
+    strata = rock.copy()
+    strata[:3] = soft
+    given, assigned, restored = made(2.2 * rock, strata), made(2 * rock, rock), made(2 * rock, rock)
+    assigned["vs"], assigned["vp"] = strata, 2.2 * rock
     given.save(tmp_path / "start.h5")
     restored.restore(tmp_path / "start.h5")
     for model in (given, assigned, restored):
         model.step(200)
+        assert model.supergrid == supergrid
         np.testing.assert_array_equal(model.gather("velocity"), given.gather("velocity"))
+
+
+def test_a_medium_that_would_grow_in_a_pml_is_refused():
+    rock = np.ones((12, 1, 14), "f4")
+    model, strata, body = vk.models.Elastic(2 * rock, rock, 1, absorbing=10), rock.copy(), rock.copy()
+    strata[3:6] = body[3:6, :, 5:9] = 0.2
+    model["vs"] = body
+    with pytest.raises(vk.VolkitError, match="supergrid=True"):
+        model["vs"] = strata
+    np.testing.assert_array_equal(model.gather("vs")[model.interior], body)
 
 
 def test_shear_waves_must_be_slower_at_every_voxel():

@@ -3,95 +3,44 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any, Unpack
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from volkit import checks, fd
-from volkit.checks import Shaped, Triple
+from volkit import checks
+from volkit.checks import Shaped
 from volkit.errors import InputError
-from volkit.models.model import ModelOptions, Range, on_all_ranks, spacing_of
+from volkit.models.elastic_equations import PAIRS, elastic, elastic_on_supergrid
+from volkit.models.model import ModelOptions, Range, grid_of, on_all_ranks, spacing_of
 from volkit.models.open_domain import OpenModel, named_faces
+from volkit.models.supergrid import Supergrid, fitted_supergrid
 from volkit.simulation.attachments.sources_and_receivers import Source
+from volkit.simulation.mpi.communicator import ranks_of
 from volkit.simulation.pml.layer import FACES
+from volkit.simulation.state import inputs
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
-from volkit.stencils.stencil import stencil
-from volkit.stencils.tracing.intrinsics import index, size
 
-_PAIRS = (0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)  # the axes of each stress, in Voigt's order
-_STEPS = (1, 0, 0), (0, 1, 0), (0, 0, 1)
-# Strata and plates guide waves that a plain PML makes grow. A large frequency shift holds down the slow ones,
-# and friction near the outer faces the others. Both make long waves echo, so a medium gets what it needs.
-# Each pair is for a medium that guides nothing, and for one that guides most.
-_FREQUENCY_SHIFT = 0.01, 0.3
-_FRICTION = 0.0, 3.0  # for each crossing of a layer by the fastest wave
-_DAMPING = 0.63, 1.0  # as a share of the usual, which makes the shortest shear waves echo
-# These limits were found on random media. The worst have a thin soft stratum near a free surface.
-_FULL_CONTRAST = 3.6  # in speed or impedance
-_LEAST_GUIDING = 0.15  # of any medium that is not uniform
-_THIN = 10  # A body's own vibrations reach through fewer cells than this, and grow.
+# Strata and plates guide waves that grow in a PML. With a frequency shift and friction, it holds down those
+# of mild strata, and a body's own vibrations. These limits were found on random media.
+_MOST_CONTRAST = 1.8  # in speed or impedance
+_FEWEST_CELLS = 10
 
 
-@stencil(static=("accuracy", "spacing", "free", "margins"))
-def elastic(
-    velocity: Sequence[Any], stress: Sequence[Any], vp: Any, vs: Any, density: Any, dt: Any,  # noqa: ANN401
-    friction: Any, accuracy: int, spacing: Triple, free: Sequence[Sequence[bool]],  # noqa: ANN401
-    margins: Sequence[Sequence[int]],
-) -> tuple[list[Any], list[Any]]:  # fmt: skip
-    def d(value: Any, axis: int, stagger: int) -> Any:  # noqa: ANN401
-        return fd.derivative(value, axis, accuracy=accuracy, spacing=spacing, stagger=stagger)
-
-    def force(a: int) -> Any:  # noqa: ANN401
-        z, y, x = (d(stress[a if a == b else 6 - a - b], b, 1 if a == b else -1) for b in range(3))
-        return z + y + x
-
-    def damped(value: Any) -> Any:  # noqa: ANN401
-        return (
-            value * (1 - np.minimum(friction * dt, 0.5) * _depth(margins) ** 6) if np.any(margins) else value
-        )
-
-    velocity = [
-        damped(v) + 2 * dt / (density + density[_STEPS[a]]) * force(a) for a, v in enumerate(velocity)
-    ]
-    mu, strains = density * vs * vs, [d(v, a, -1) for a, v in enumerate(velocity)]
-    lam = density * vp * vp - 2 * mu
-    on_top = {a: index(a) == 0 for a in range(3) if free[a][0]}
-    for surface in on_top.values():
-        # In a free surface the solid gives way across it, which softens it along the other axes.
-        lam = np.where(surface, np.where(mu > 0, 2 * lam * (mu / (lam + 2 * mu)), 0), lam)
-    new = [
-        damped(stress[a]) + dt * (lam * sum(strains[1:], strains[0]) + 2 * mu * strains[a]) for a in range(3)
-    ]
-    new = [np.where(on_top[a], 0, each) if a in on_top else each for a, each in enumerate(new)]
-    for (a, b), old in zip(_PAIRS[3:], stress[3:], strict=True):
-        # The harmonic mean is zero beside a fluid, which bears no shear.
-        softness = 1 / mu + (1 / mu)[_STEPS[a]]
-        shear = damped(old) + 4 * dt / (softness + softness[_STEPS[b]]) * (
-            d(velocity[a], b, 1) + d(velocity[b], a, 1)
-        )
-        for axis in (each for each in (a, b) if free[each][1]):
-            shear = np.where(index(axis) == size(axis) - 1, 0, shear)
-        new.append(shear)
-    return velocity, new
+class _Tuning(NamedTuple):
+    damping: float  # as a share of the usual, which makes the shortest shear waves echo
+    frequency_shift: float
+    friction: float  # for each crossing of a layer by the fastest wave
 
 
-def _depth(margins: Sequence[Sequence[int]]) -> Any:  # noqa: ANN401
-    """Returns how far a voxel lies in the layers, from 0 to 1."""
-    depth: Any = 0
-    for axis, (low, high) in enumerate(margins):
-        if low:
-            depth = np.maximum(depth, 1 - index(axis) * (1 / low))
-        if high:
-            depth = np.maximum(depth, 1 - (size(axis) - 1 - index(axis)) * (1 / high))
-    return depth
+_UNIFORM, _VARIED = _Tuning(0.63, 0.01, 0), _Tuning(0.7, 0.07, 0.6)
 
 
 def _contrast(vp: np.ndarray, vs: np.ndarray, density: np.ndarray) -> float:
     """Returns the largest ratio of two speeds or impedances. A fluid beside a solid makes it infinite."""
     compared = (each for each in (vp, vs, density * vp, density * vs) if each.any())
-    return max(float(each.max() / each.min()) if each.all() else math.inf for each in compared)
+    return max((float(each.max() / each.min()) if each.all() else math.inf for each in compared), default=1)
 
 
 def _rules(axes: tuple[int, ...], free: np.ndarray, flat: np.ndarray) -> list[object]:
@@ -119,11 +68,10 @@ class Elastic(OpenModel):
     its own axis, and each shear stress half a voxel up both of its axes. The velocities are half a step
     behind.
 
-    Each face that is not a free surface gets a perfectly matched layer outside the grid of `vp`. The fields
-    include those layers, and `interior` cuts them off. An axis of one voxel has no faces, as in a 2D problem.
-    Where the medium may guide waves, as strata and plates do, the layers' outermost voxels also damp the
-    fields, at the rate "friction". That keeps such waves from growing there, but long waves then echo more.
-    The layers and "friction" are fitted anew whenever a coefficient is assigned.
+    Each face that is not a free surface gets an absorbing layer outside the grid of `vp`. The fields include
+    those layers, and `interior` cuts them off. An axis of one voxel has no faces, as in a 2D problem. The
+    layers are perfectly matched ones, unless the medium guides waves that would grow in those, as strong
+    strata and plates do. It then gets supergrid layers, which stretch the grid and damp the shortest waves.
 
     Parameters
     ----------
@@ -146,6 +94,8 @@ class Elastic(OpenModel):
         first voxels' centres, and a high one half a voxel beyond the last.
     origin : sequence of three floats, default (0.0, 0.0, 0.0)
         The position (z, y, x) of the first voxel of `vp`.
+    supergrid : bool, default False
+        Whether to take supergrid layers for any medium. Set it if you will assign a medium that needs them.
     **options
         The other options of `Simulation`, such as `device`, `receivers` and `comm`. `check_finite` is on.
 
@@ -153,6 +103,8 @@ class Elastic(OpenModel):
     ----------
     interior : tuple of three slices
         The index that cuts the absorbing layers off a field.
+    supergrid : bool
+        Whether the layers are supergrid ones.
 
     Raises
     ------
@@ -184,6 +136,7 @@ class Elastic(OpenModel):
         free_surface: str | Sequence[str] = (),
         *,
         origin: Sequence[float] | np.ndarray = (0.0, 0.0, 0.0),
+        supergrid: bool = False,
         **options: Unpack[ModelOptions],
     ) -> None:
         edges, flat = spacing_of(vp, spacing), self._flat_axes(vp)
@@ -193,62 +146,80 @@ class Elastic(OpenModel):
             name: self._padded(name, each) for name, each in {"vp": vp, "vs": vs, "density": density}.items()
         }
         settings = {"accuracy": self._accuracy, "spacing": edges, "free": free.tolist()}
-        settings |= {"margins": self._margins.tolist(), "friction": 0.0}
+        self._ranks, self._is_plate = ranks_of(options.get("comm")), bool(free.all(axis=1).any())
+        self.supergrid = bool(supergrid) or self._guides_waves(medium)
+        settings |= {"margins": self._margins.tolist()}
+        settings |= {name: [0.0] * 6 for name in Supergrid._fields} if self.supergrid else {"friction": 0.0}
         boundary = {f"velocity[{a}]": _rules((a,), free, flat) for a in range(3)}
-        boundary |= {f"stress[{n}]": _rules(pair, free, flat) for n, pair in enumerate(_PAIRS)}
+        boundary |= {f"stress[{n}]": _rules(pair, free, flat) for n, pair in enumerate(PAIRS)}
         placement = self._placement(vp, edges, origin, options.pop("device", None))
         arguments = {"velocity": [0.0] * 3, "stress": [0.0] * 6, **medium, **settings}
-        super().__init__(
-            elastic, arguments, tuple(medium), dt, {"boundary": boundary, **placement, **options}
-        )
+        step = elastic_on_supergrid if self.supergrid else elastic
+        super().__init__(step, arguments, tuple(medium), dt, {"boundary": boundary, **placement, **options})
         has_faster_shear = bool((self._own("vs") >= self._own("vp")).any())
         if any(self._ranks.allgather("checking the medium", has_faster_shear)):
             raise InputError("vs must be below vp everywhere.")
-        self._is_plate = bool(free.all(axis=1).any())
-        self._add_layers()
-        self["friction"] = self._fit_layers()
+        if not self.supergrid:
+            self._add_layers()
+        self._fit_layers()
 
-    def _fit_layers(self) -> float:
-        """Fits the layers to the medium, and returns the friction that they need."""
-        guiding, fastest = self._guiding(), self._ranges["vp"].high
-        shift, friction, damping = (
-            float(np.interp(guiding, (0, 1), pair)) for pair in (_FREQUENCY_SHIFT, _FRICTION, _DAMPING)
-        )
+    def _fit_layers(self) -> None:
+        """Fits the layers to the medium's fastest wave."""
+        fastest = self._ranges["vp"].high
+        courants = fastest * self.dt / np.array(self.spacing)
+        if self.supergrid:
+            share = self.dt / self._stable_dt(self._ranges)
+            grid = fitted_supergrid(self.shape, self._margins, courants, share)
+            for name, profiles in grid._asdict().items():
+                self[name] = [each.astype(np.float32) for each in profiles]
+            return
+        is_uniform = all(low == high for low, high in self._ranges.values())
+        damping, shift, friction = _UNIFORM if is_uniform else _VARIED
         for axis, side in np.argwhere(self._margins).tolist():
             # A layer's courant scales its shift as well as its damping.
-            courant = fastest * self.dt / self.spacing[axis]
-            self._layers.retune(FACES[2 * axis + side], courant * damping, shift / damping)
-        return friction * fastest / min(self.spacing) / max(int(self._margins.max()), 1)
+            self._layers.retune(FACES[2 * axis + side], courants[axis] * damping, shift / damping)
+        self["friction"] = friction * fastest / min(self.spacing) / max(int(self._margins.max()), 1)
 
-    def _guiding(self) -> float:
-        """Returns how strongly the medium may guide waves into the layers, from 0 to 1."""
+    def _guides_waves(self, medium: Mapping[str, object]) -> bool:
+        """Returns whether waves could grow in a PML, given the coefficients with their layers."""
+        if not self._margins.any():
+            return False
         if self._is_plate:
-            return 1
-        if all(low == high for low, high in self._ranges.values()):
-            return 0
-        if self._margins.max() < _THIN:
-            return 1
-        contrast = max(
-            _contrast(*(self._in_layer(name, axis, side) for name in self._ranges))
+            return True
+        if self._margins.max() < _FEWEST_CELLS:
+            return any(low != high for low, high in map(self._find_range, medium, medium.values()))
+        layers = (
+            [self._in_layer(name, value, axis, side) for name, value in medium.items()]
             for axis, side in np.argwhere(self._margins).tolist()
         )
-        return min(max((contrast**2 - 1) / (_FULL_CONTRAST**2 - 1), _LEAST_GUIDING), 1)
+        return any(_contrast(*each) > _MOST_CONTRAST for each in layers)
 
-    def _in_layer(self, name: str, axis: int, side: int) -> np.ndarray:
+    def _in_layer(self, name: str, value: object, axis: int, side: int) -> np.ndarray:
         """Returns a coefficient in the two planes that bound a layer. Every rank gets all of them."""
-        value, cells = self[name], int(self._margins[axis, side])
-        planes = slice(-1 - cells, None, cells) if side else slice(0, cells + 1, cells)
-        return np.array(value if checks.is_number(value) else value[(slice(None),) * axis + (planes,)], float)
+        grid, cells = grid_of(name, value), int(self._margins[axis, side])
+        whole, last = [*map(range, grid.shape)], grid.shape[axis] - 1
+        planes = np.clip((last - cells, last) if side else (0, cells), 0, last).tolist()
+        boxes = [(*whole[:axis], range(at, at + 1), *whole[axis + 1 :]) for at in planes]
+        return np.concatenate(inputs.read(grid, boxes), axis, dtype=float)
 
     def __setitem__(self, name: str, value: object) -> None:
-        """Changes an argument. A new coefficient fits the absorbing layers and "friction" anew."""
+        """Changes an argument. A coefficient is refused if waves could then grow in the layers."""
+        if name not in self._ranges:
+            super().__setitem__(name, value)
+            return
+        value = self._with_layers(name, value)
+        medium = {each: self[each] for each in self._ranges} | {name: value}
+        if not self.supergrid and self._guides_waves(medium):
+            raise InputError(
+                f"With this {name} the medium guides waves, which would grow in the absorbing layers. "
+                "Make the model with supergrid=True."
+            )
         super().__setitem__(name, value)
-        if name in self._ranges:
-            self["friction"] = self._fit_layers()
+        self._fit_layers()
 
     def _follow_checkpoint(self) -> None:
         super()._follow_checkpoint()
-        self._fit_layers()  # The checkpoint has its own friction.
+        self._fit_layers()
 
     def _own(self, name: str) -> np.ndarray:
         return np.asarray(self[name]) if checks.is_number(self[name]) else self.local(name)

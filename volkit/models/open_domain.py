@@ -98,10 +98,13 @@ class OpenModel(Model):
 
     def __setitem__(self, name: str, value: object) -> None:
         """Changes an argument. A field's values may be given with the absorbing layers or without."""
+        super().__setitem__(name, self._with_layers(name, value))
+
+    def _with_layers(self, name: str, value: object) -> object:
         own = [
             self._padded(name, each, "edge" if name in self._ranges else "constant")
             if tuple(getattr(each, "shape", ())) == self._inner != self.shape
             else each
             for each in compounds.components(value)
         ]
-        super().__setitem__(name, own if compounds.has_components(value) else own[0])
+        return own if compounds.has_components(value) else own[0]
