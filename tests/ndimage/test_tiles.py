@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 import tracemalloc
 
 import h5py
@@ -140,6 +141,8 @@ def test_ctrl_c_stops_tiles_that_are_under_way(monkeypatch):
         launches.append(launch(*arguments))
         if len(launches) == 5:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        # On a busy machine, thousands of launches could else pass before the main thread gets its turn.
+        time.sleep(0.01)
 
     monkeypatch.setattr(Runtime, "launch_groups", interrupting)
     monkeypatch.setattr(streaming, "TILE_BYTES", 1_000_000)

@@ -1,7 +1,10 @@
 """Runs every code sample of the manual, a page's in their order, and follows its links."""
 
+import math
 import re
 import shlex
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -10,8 +13,10 @@ import volkit as vk
 from tests import machine
 from tests.release.manual import PAGES, samples, tokens, write_files
 from tests.simulation.mpiexec import mpiexec
+from tests.viewers.screens import until
 from volkit.cli.main import main
 from volkit.stencils.tuning import search
+from volkit.viewers import watching
 from volkit.viewers.viewer import Viewer
 
 # Nobody is there to close a viewer; and a search for tiles has its own tests.
@@ -84,11 +89,25 @@ def visit_and_close(viewer):
     viewer.close()
 
 
+def watch_to_the_end(watch, viewer, run, control):
+    def look():
+        control.speed = math.inf
+        until(lambda: control.see(True) or control.has_ended)
+        visit_and_close(viewer)
+
+    with ThreadPoolExecutor() as user:
+        looking = user.submit(look)
+        looking.add_done_callback(lambda _: viewer.close())
+        watch(viewer, run, control)
+        looking.result()
+
+
 @pytest.mark.slow
 @with_samples("sh")
 @pytest.mark.usefixtures("brief_benchmarks", "own_tunings")
 def test_commands(page, folder, monkeypatch, capsys):
     monkeypatch.setattr(Viewer, "wait", visit_and_close)
+    monkeypatch.setattr(watching, "watch", partial(watch_to_the_end, watching.watch))
     monkeypatch.setattr(search, "_SWEEPS", 0)
     if page.stem == "porting":  # its command takes what its program has written
         run_python(page, folder)
