@@ -1,5 +1,6 @@
 """Measures how much a live view slows a simulation. Frames are rendered as for a window, but not shown."""
 
+import math
 import statistics
 import time
 
@@ -50,7 +51,7 @@ def _time_round(simulation: Simulation, watched: bool, duration: float) -> tuple
     feed = LiveFeed(
         engine, lambda: loop.request(RenderRequest(engine, Scene(), _SIZE, data_version=feed.version))
     )
-    loop = RenderLoop(deliver, feed.is_live)
+    loop = RenderLoop(deliver, lambda: 0 if feed.is_live() else math.inf)
     if not watched:
         feed.close()
     try:
