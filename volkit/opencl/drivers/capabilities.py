@@ -49,7 +49,7 @@ class Capabilities:
     shares_host_memory: bool
     # PoCL makes machine code at the first launch, or when a binary is asked for.
     compiles_at_launch: bool
-    # PoCL builds one kernel at a time in a process.
+    # PoCL builds one kernel at a time in a process, and Oclgrind may crash if it is asked for two.
     builds_serially: bool
     # PoCL lists one-channel half-float images, but reads wrong values from them.
     misreads_one_channel_halves: bool
@@ -135,7 +135,7 @@ def query(device: cl.Device) -> Capabilities:
         and {"cl_khr_external_memory_opaque_fd", "cl_khr_device_uuid"} <= {*extensions},
         shares_host_memory=kind == "cpu",
         compiles_at_launch=driver.is_pocl(device),
-        builds_serially=driver.is_pocl(device),
+        builds_serially=driver.is_pocl(device) or kind == "simulator",
         misreads_one_channel_halves=driver.is_pocl(device),
         aborts_when_full=driver.is_pocl(device) and kind == "cpu",
         is_integrated=kind != "cpu" and bool(device.host_unified_memory),
