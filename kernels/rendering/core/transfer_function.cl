@@ -72,14 +72,17 @@ INLINE floats power_32(floats x)
 // Returns 1 - exp(-depth), without the cancellation that would bias thin matter.
 INLINE floats absorbed(floats depth)
 {
+    const floats thin = depth * (1 - depth * (0.5f - depth * (1.0f / 6)));
 #if LANES == 8
+    if (!ANY(!(depth < 0.125f)))
+        return thin;
     // A CPU's exp is a long call.
     const floats x = v_min(depth, (floats)(32)) / 32;
     const floats left = power_32(1 - x * (1 - x * (0.5f - x * (1.0f / 6 - x * (1.0f / 24)))));
 #else
     const floats left = native_exp(-depth);
 #endif
-    return depth < 0.125f ? depth * (1 - depth * (0.5f - depth * (1.0f / 6))) : 1 - left;
+    return depth < 0.125f ? thin : 1 - left;
 }
 
 // Returns the share of its opacity that matter has at this gradient.

@@ -88,8 +88,23 @@ INLINE floats place_to_light(const Ray *ray, floats at, floats even_at, floats e
     return is_thin && !(face_extinction > 0 && depth_at(ray, even_at) < FACE_DEPTH) ? even_at : at;
 }
 
-// `last` is the channel's latest lighting along this ray.
-INLINE MediumSample lit_sample(SCENE, const Ray *ray, int c, MediumSample medium, floats even_at, floats face_extinction, LitPlace *last)
+// A gradient's voxels include its sample's. So while a CPU's rays share their lighting, they read both at once.
+#define READS_AHEAD (LANES == 8 && !CUBIC && CHANNELS == 1 && !IN_BRICKS)
+typedef struct { bool is_read; Vec3 gradients[READS_AHEAD ? BATCH / 2 : 1]; } EvenGradients;
+
+#if READS_AHEAD
+// `last_at` is where the batch before this one was last lit.
+INLINE bool is_worth_reading_ahead(const View *view, const Ray *ray, int3 size, ints k, floats phase, floats last_at)
+{
+    if (!view->channels[0].shading || !ANY(last_at == TO_FLOATS(k - 2) + phase))
+        return false;
+    return !ANY(!is_inner(position(ray, TO_FLOATS(k) + phase), size) || !is_inner(position(ray, TO_FLOATS(k + BATCH - 2) + phase), size));
+}
+#endif
+
+// `last` is the channel's latest lighting along this ray. If `is_read`, the gradient at `even_at` is known.
+INLINE MediumSample lit_sample(
+    SCENE, const Ray *ray, int c, MediumSample medium, floats even_at, floats face_extinction, LitPlace *last, bool is_read, const Vec3 *even_gradient)
 {
     const floats extinction = medium.extinction, at = medium.at;
     const bool is_weighted = view->channels[c].per_full_gradient > 0;
@@ -99,7 +114,9 @@ INLINE MediumSample lit_sample(SCENE, const Ray *ray, int c, MediumSample medium
     if (is_weighted || ANY(extinction > 0 && place != last->at)) {
         const Vec3 p = position(ray, place);
         Vec3 gradient = v_splat((float3)(0));
-        if (view->channels[c].shading || is_weighted)
+        if (is_read && !ANY(extinction > 0 && place != even_at))
+            gradient = in_world_units(view, c, *even_gradient);
+        else if (view->channels[c].shading || is_weighted)
             gradient = world_gradient(THE_SCENE, c, p);
         if (is_weighted)
             medium.extinction *= gradient_weight(view, c, gradient);
@@ -179,8 +196,18 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
 #if COMPOSITES_CHANNELS
         floats values[CHANNELS][BATCH];
         LOCATE_BATCH(TO_FLOATS(k + i) + phase);
+        EvenGradients even;
+#if READS_AHEAD
+        even.is_read = is_worth_reading_ahead(view, ray, size, k, phase, last_lit[0].at);
+        EACH_SAMPLE values[0][i] = even.is_read && i % 2 == 0
+            ? sample_site_and_gradient(voxels0, size, sites[i], &even.gradients[i / 2]) : sample_site(voxels0, size, sites[i]);
+#else
+        even.is_read = false;
+#endif
         EACH_CHANNEL {
+#if !READS_AHEAD
             READ_BATCH(values[c], c);
+#endif
             previous[c].value = has_leapt ? (floats)(NAN) : previous[c].value;
             if (UNLIKELY(ANY(k == 0 || face_extinctions[c] > 0))) {
                 const floats face_extinction = update_face_extinction(view, tables, ray, c, k, values[c][0], face_extinctions[c]);
@@ -232,7 +259,8 @@ INLINE void composite_samples(SCENE, const Ray *ray, floats jitter, floats min_t
                     if (!ANY(unlit.extinction > 0))
                         continue;
                     const floats even_at = TO_FLOATS(IN_BRICKS || BATCH == 1 ? (k + i) & ~1 : k + (i & ~1)) + phase;
-                    const MediumSample own = lit_sample(THE_SCENE, ray, c, unlit, even_at, face_extinctions[c], &last_lit[c]);
+                    const MediumSample own = lit_sample(
+                        THE_SCENE, ray, c, unlit, even_at, face_extinctions[c], &last_lit[c], even.is_read, &even.gradients[READS_AHEAD ? i / 2 : 0]);
                     medium = CHANNELS > 1 ? mixture(medium, own) : own;
                 }
 #endif

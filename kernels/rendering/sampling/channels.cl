@@ -22,10 +22,12 @@
 #endif
 
 // The gradient is in world space, in shares of the channel's range for each unit.
-INLINE Vec3 world_gradient(SCENE, int c, Vec3 p)
+INLINE Vec3 in_world_units(const View *view, int c, Vec3 gradient)
 {
-    return gradient_to_world(view, v_scale(GRADIENT_AT(c, p), (floats)(view->channels[c].per_range)));
+    return gradient_to_world(view, v_scale(gradient, (floats)(view->channels[c].per_range)));
 }
+
+INLINE Vec3 world_gradient(SCENE, int c, Vec3 p) { return in_world_units(view, c, GRADIENT_AT(c, p)); }
 
 INLINE ints is_shown(const View *view, int c, const Ray *ray)
 {

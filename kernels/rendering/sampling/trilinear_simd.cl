@@ -7,6 +7,15 @@
 
 typedef struct { floats left, right; } Pair;
 
+#if defined(PAIR_BITS) && PAIR_BITS < 64
+// Shifting to the top of a word and back down extends the sign, if WORDS has one.
+INLINE Pair pair_in(WORDS top)
+{
+    const Pair pair = {TO_FLOATS(as_int8(top << PAIR_BITS / 2 >> (32 - PAIR_BITS / 2))), TO_FLOATS(as_int8(top >> (32 - PAIR_BITS / 2)))};
+    return pair;
+}
+#endif
+
 // Loads the voxels at `start + i`, and the next in their rows. Loads are the cost on a CPU, so where it can, one load
 // fetches both.
 INLINE Pair pair_at(VOLUME, size_t start, OFFSETS i)
@@ -22,16 +31,32 @@ INLINE Pair pair_at(VOLUME, size_t start, OFFSETS i)
 #else
 #define PAIR(i) as_ushort(LOAD_UNALIGNED(uchar, 2, (const __global uchar *)SPAN(voxels, start + i, 2)))
 #endif
-    // Shifting to the top of a word and back down extends the sign, if WORDS has one.
-    const WORDS pairs = (WORDS)(EACH_LANE(PAIR, i)) << (32 - PAIR_BITS);
-    const Pair pair = {TO_FLOATS(as_int8(pairs << PAIR_BITS / 2 >> (32 - PAIR_BITS / 2))),
-                       TO_FLOATS(as_int8(pairs >> (32 - PAIR_BITS / 2)))};
+    const Pair pair = pair_in((WORDS)(EACH_LANE(PAIR, i)) << (32 - PAIR_BITS));
 #else
 #define LEFT(i) VOXEL_AT(voxels, start + i)
 #define RIGHT(i) VOXEL_AT(voxels, start + i + (size.x > 1))
     const Pair pair = {(floats)(EACH_LANE(LEFT, i)), (floats)(EACH_LANE(RIGHT, i))};
 #endif
     return pair;
+}
+
+typedef struct { Pair low, high; } Quad;
+
+// Loads four voxels of a row, with one load if they have 16 bits.
+INLINE Quad quad_at(VOLUME, size_t start, OFFSETS i)
+{
+#if defined(PAIR_BITS) && PAIR_BITS == 32
+    REBASE(voxels, start);
+#define QUAD(k) as_ulong(LOAD_UNALIGNED(ushort, 4, (const __global ushort *)SPAN(voxels, start + i.k, 4)))
+    // In this order, the shuffles stay within the halves of a vector.
+    uint8 a = as_uint8((ulong4)(QUAD(s0), QUAD(s1), QUAD(s4), QUAD(s5))), b = as_uint8((ulong4)(QUAD(s2), QUAD(s3), QUAD(s6), QUAD(s7)));
+    OPAQUE("x", a); OPAQUE("x", b);
+#define HALF_OF_EACH(m, n) CONVERT_EXPANDED(WORDS, ((uint8)(a.m, b.m, a.n, b.n)))
+    const Quad quad = {pair_in(HALF_OF_EACH(s02, s46)), pair_in(HALF_OF_EACH(s13, s57))};
+#else
+    const Quad quad = {pair_at(voxels, size, start, i), pair_at(voxels, size, start + 2, i)};
+#endif
+    return quad;
 }
 
 INLINE floats along_x(VOLUME, size_t start, OFFSETS i, floats fraction)
@@ -73,8 +98,15 @@ INLINE floats sample_site(VOLUME, SampleSite site)
 
 INLINE floats sample(VOLUME, Vec3 p) { return sample_site(voxels, size, locate(p, size, 0)); }
 
-// The six samples around a position share their fractions and most of their voxels. This does not work at the faces.
-INLINE Vec3 inner_gradient(VOLUME, SampleSite site)
+INLINE ints is_inner(Vec3 p, int3 size)
+{
+#define IS_INNER(axis) (p.axis >= 1.5f && p.axis < size.axis - 1.5f)
+    return IS_INNER(x) && IS_INNER(y) && IS_INNER(z);
+}
+
+// The six samples around an inner position share their fractions and most of their voxels with its own, which is left in
+// `value`. The site has a margin of one.
+INLINE Vec3 inner_gradient(VOLUME, SampleSite site, floats *value)
 {
     const OFFSETS i = site.offset;
     const Vec3 p = site.fractions;
@@ -86,7 +118,8 @@ INLINE Vec3 inner_gradient(VOLUME, SampleSite site)
         floats rows[2], slopes[2];
         #pragma unroll
         for (int j = 0; j < 2; j++) {
-            const Pair low = pair_at(voxels, size, plane + (j + 1) * up, i), high = pair_at(voxels, size, plane + (j + 1) * up + 2, i);
+            const Quad quad = quad_at(voxels, size, plane + (j + 1) * up, i);
+            const Pair low = quad.low, high = quad.high;
             rows[j] = LERP(low.right, high.left, p.x);
             slopes[j] = LERP(high.left - low.left, high.right - low.right, p.x);
         }
@@ -97,26 +130,37 @@ INLINE Vec3 inner_gradient(VOLUME, SampleSite site)
         upwards[k] = LERP(rows[1] - below, above - rows[0], p.y);
         outer[k] = LERP(first, second, p.y);
     }
-    return vec3(LERP(across[0], across[1], p.z), LERP(upwards[0], upwards[1], p.z),
-                  LERP(values[1] - outer[0], outer[1] - values[0], p.z));
+    *value = LERP(values[0], values[1], p.z);
+    const floats deeper = LERP(values[1] - outer[0], outer[1] - values[0], p.z);
+    return v_scale(vec3(LERP(across[0], across[1], p.z), LERP(upwards[0], upwards[1], p.z), deeper), (floats)(0.5f));
 }
 
 // Returns the gradient per voxel, by central differences.
 INLINE Vec3 sample_gradient(VOLUME, Vec3 p)
 {
-#define IS_INNER(axis) (p.axis >= 1.5f && p.axis < size.axis - 1.5f)
-    const ints is_inner = IS_INNER(x) && IS_INNER(y) && IS_INNER(z);
-    Vec3 differences = v_splat((float3)(0));
-    if (ANY(is_inner))
-        differences = inner_gradient(voxels, size, locate(p, size, 1));
-    if (ANY(!is_inner)) {
+    const ints is_inside = is_inner(p, size);
+    Vec3 gradient = v_splat((float3)(0));
+    floats value;
+    if (ANY(is_inside))
+        gradient = inner_gradient(voxels, size, locate(p, size, 1), &value);
+    if (ANY(!is_inside)) {
         floats around[6];
         #pragma nounroll
         for (int side = 0; side < 6; side++) {
             const float3 axis = (float3)(side / 2 == 0, side / 2 == 1, side / 2 == 2);
             around[side] = sample(voxels, size, v_mad((floats)(side % 2 ? -1 : 1), v_splat(axis), p));
         }
-        differences = v_select(vec3(around[0] - around[1], around[2] - around[3], around[4] - around[5]), differences, is_inner);
+        const Vec3 differences = vec3(around[0] - around[1], around[2] - around[3], around[4] - around[5]);
+        gradient = v_select(v_scale(differences, (floats)(0.5f)), gradient, is_inside);
     }
-    return v_scale(differences, (floats)(0.5f));
+    return gradient;
+}
+
+// Does what `sample_site` does for an inner position, and leaves its gradient too.
+INLINE floats sample_site_and_gradient(VOLUME, SampleSite site, Vec3 *gradient)
+{
+    floats value;
+    site.offset -= ((OFFSET)size.y + 1) * size.x + 1;
+    *gradient = inner_gradient(voxels, size, site, &value);
+    return value;
 }
