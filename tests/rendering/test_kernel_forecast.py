@@ -24,7 +24,7 @@ def test_the_forecast_is_what_a_first_picture_builds(dtype, settings, monkeypatc
         used.add(KernelSource(*given, **options))
         return kernel(runtime, *given, **options)
 
-    monkeypatch.setattr(Runtime, "build_ahead", lambda _, sources: forecast.update(sources))
+    monkeypatch.setattr(Runtime, "build_ahead", lambda _, sources, **how: forecast.update(sources))
     monkeypatch.setattr(Runtime, "kernel", noted)
     data = blobs()
     vk.render((4000 * data / np.max(data)).astype(dtype), size=(32, 16), **settings)

@@ -15,7 +15,7 @@ OFFLINE = "background-networking", "component-update", "sync", "quic", "gpu"
 @pytest.fixture(autouse=True)
 def nothing_built_ahead(monkeypatch):
     """Each viewer would else build a dozen kernels that its test never runs."""
-    monkeypatch.setattr(Runtime, "build_ahead", lambda *_: False)
+    monkeypatch.setattr(Runtime, "build_ahead", lambda *_, **how: False)
 
 
 @pytest.fixture

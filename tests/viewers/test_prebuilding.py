@@ -14,7 +14,7 @@ from volkit.opencl.programs.builds import KernelSource
 @pytest.mark.parametrize("keys", ["m", "mm", "mmmm", "a", "v", "smooth"])
 def test_a_click_needs_no_kernel_that_was_not_asked_for(keys, start, monkeypatch):
     asked, used, kernel = set(), set(), Runtime.kernel
-    monkeypatch.setattr(Runtime, "build_ahead", lambda _, sources: asked.update(sources))
+    monkeypatch.setattr(Runtime, "build_ahead", lambda _, sources, **how: asked.update(sources))
     frontend = start((1000 * blobs()).astype("u2"))
     frontend.picture()
     frontend.picture()

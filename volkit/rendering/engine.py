@@ -132,7 +132,8 @@ class Engine(ABC):
             minima = [self.known_transfer_function(scene, c).seeks_least(scene.mode) for c in visible]
             wanted.append((scene, minima, bool(self._prefilter(scene).smooth)))
         pictures = [source for each in wanted for source in forecast.picture(*each)]
-        self._runtime.build_ahead([*pictures, *(forecast.pick(*each) for each in wanted[:1])])
+        pick = [forecast.pick(*each) for each in wanted[:1]]
+        self._runtime.build_ahead([*pictures, *pick], on_all_cores=True)
 
     def follow(self, scene: Scene, size: Size) -> bool:
         """Notes what is being looked at, and returns whether that may give `refine_step` work to do."""

@@ -66,14 +66,14 @@ class Runtime:
         self._validated[key] = kernel
         return kernel
 
-    def build_ahead(self, sources: Iterable[KernelSource]) -> bool:
+    def build_ahead(self, sources: Iterable[KernelSource], on_all_cores: bool = False) -> bool:
         """Starts to build these kernels in the background, in this order, in place of any that still wait.
 
-        Returns whether any of them needs building.
+        A core is left to the foreground, which builds too, unless `on_all_cores`. Returns whether any of them
+        needs building.
         """
-        return self.connection.builder.build_ahead(
-            self._build_of(each) for each in sources if each not in self._validated
-        )
+        builds = (self._build_of(each) for each in sources if each not in self._validated)
+        return self.connection.builder.build_ahead(builds, on_all_cores)
 
     def _build_of(self, source: KernelSource) -> Build:
         options: tuple[str, ...] = ()

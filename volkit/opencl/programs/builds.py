@@ -16,8 +16,7 @@ from volkit.opencl.programs import compiler
 from volkit.opencl.programs.build_process import BuildProcess
 from volkit.opencl.programs.compiler import Kernel
 
-# One core is left to the foreground.
-_MAX_THREADS = max(resources.core_count(most=7) - 1, 1)
+_CORES = resources.core_count(most=7)
 # A process takes a second to start, which is wasted if the foreground is just about to take the last kernel.
 _GRACE_SECONDS = 0.05
 
@@ -62,8 +61,9 @@ class Builder:
                 self._built[build] = compiler.build(self._context, self._device, *build)
             return self._built[build]
 
-    def build_ahead(self, builds: Iterable[Build]) -> bool:
-        """Builds the uncached ones, in place of any that still wait. Returns whether there are any."""
+    def build_ahead(self, builds: Iterable[Build], on_all_cores: bool = False) -> bool:
+        """Does what `Runtime.build_ahead` does, for those that are not cached."""
+        most = max(_CORES - (not on_all_cores), 1)
         missing = [
             each
             for each in dict.fromkeys(builds)
@@ -71,7 +71,7 @@ class Builder:
         ]
         with self._lock:
             self._waiting = deque(missing)
-            for _ in range(min(len(missing), _MAX_THREADS) - len(self._threads)):
+            for _ in range(min(len(missing), most) - len(self._threads)):
                 self._threads.add(
                     thread := threading.Thread(target=self._run, name="volkit builds", daemon=True)
                 )
