@@ -173,6 +173,18 @@ def test_a_medium_that_would_grow_in_a_pml_is_refused():
     np.testing.assert_array_equal(model.gather("vs")[model.interior], body)
 
 
+def test_a_profile_is_assigned_without_the_layers_and_a_fault_is_named():
+    model, profile = (
+        vk.models.Elastic(np.full((3, 1, 4), 2, "f4"), 1, 1),
+        np.float32([[[1]], [[0.9]], [[0.8]]]),
+    )
+    model["vs"] = profile
+    np.testing.assert_array_equal(model.gather("vs")[:, 0, 0], np.pad(profile.ravel(), 20, "edge"))
+    for value, fault in (np.inf * profile, "finite"), (profile[:2], "shape"):
+        with pytest.raises(vk.VolkitError, match=fault):
+            model["vs"] = value
+
+
 def test_shear_waves_must_be_slower_at_every_voxel():
     vp = np.float32([[[2, 4, 6]]])
     with pytest.raises(vk.VolkitError, match="vs must be below vp"):

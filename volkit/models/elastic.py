@@ -21,6 +21,7 @@ from volkit.simulation.mpi.communicator import ranks_of
 from volkit.simulation.pml.layer import FACES
 from volkit.simulation.state import inputs
 from volkit.stencils.difference_weights import checked_accuracy, exact_weights
+from volkit.stencils.tracing import compounds
 
 # Strata and plates guide waves that grow in a PML. With a frequency shift and friction, it holds down those
 # of mild strata, and a body's own vibrations. These limits were found on random media.
@@ -147,7 +148,7 @@ class Elastic(OpenModel):
         }
         settings = {"accuracy": self._accuracy, "spacing": edges, "free": free.tolist()}
         self._ranks, self._is_plate = ranks_of(options.get("comm")), bool(free.all(axis=1).any())
-        self.supergrid = bool(supergrid) or self._guides_waves(medium)
+        self.supergrid = checks.flag("supergrid", supergrid) or self._guides_waves(medium)
         settings |= {"margins": self._margins.tolist()}
         settings |= {name: [0.0] * 6 for name in Supergrid._fields} if self.supergrid else {"friction": 0.0}
         boundary = {f"velocity[{a}]": _rules((a,), free, flat) for a in range(3)}
@@ -204,10 +205,11 @@ class Elastic(OpenModel):
 
     def __setitem__(self, name: str, value: object) -> None:
         """Changes an argument. A coefficient is refused if waves could then grow in the layers."""
-        if name not in self._ranges:
+        if name not in self._ranges or compounds.has_components(value):
             super().__setitem__(name, value)
             return
         value = self._with_layers(name, value)
+        self._find_range(name, value)  # A faulty value must be refused for its own fault.
         medium = {each: self[each] for each in self._ranges} | {name: value}
         if not self.supergrid and self._guides_waves(medium):
             raise InputError(

@@ -27,6 +27,11 @@ def _nearest(side: range, size: int) -> range:
     return range(first, last + 1)
 
 
+def _fits(shape: Sequence[int], grid: Sequence[int]) -> bool:
+    """Returns whether a shape is a grid's, or that of a profile or a plane in it."""
+    return len(shape) == 3 and all(own in (1, size) for own, size in zip(shape, grid, strict=True))
+
+
 class OpenModel(Model):
     """A model whose fields include its absorbing layers. Its constructor starts with `_surround`."""
 
@@ -68,10 +73,7 @@ class OpenModel(Model):
         if checks.is_number(value):
             return value
         inner = grid_of(name, value)
-        if (
-            any(own not in (1, size) for own, size in zip(inner.shape, self._inner, strict=False))
-            or len(inner.shape) > 3
-        ):
+        if not _fits(inner.shape, self._inner):
             raise InputError(f"{name} has shape {inner.shape}, but the medium has {self._inner}.")
         dtype = np.dtype(np.float64 if inner.dtype.kind == "f" and inner.dtype.itemsize >= 8 else np.float32)
         margins = self._margins * np.equal(inner.shape, self._inner)[:, None]  # a profile stays one
@@ -101,8 +103,10 @@ class OpenModel(Model):
         super().__setitem__(name, self._with_layers(name, value))
 
     def _with_layers(self, name: str, value: object) -> object:
+        if name in self._ranges and not compounds.has_components(value):
+            return value if _fits(grid_of(name, value).shape, self.shape) else self._padded(name, value)
         own = [
-            self._padded(name, each, "edge" if name in self._ranges else "constant")
+            self._padded(name, each, "constant")
             if tuple(getattr(each, "shape", ())) == self._inner != self.shape
             else each
             for each in compounds.components(value)
