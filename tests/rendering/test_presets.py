@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import volkit as vk
 from tests.rendering.shapes import FRONT, bead, blobs, difference, linear, pixel_of
@@ -45,6 +46,13 @@ def test_ct_presets_find_an_offset_of_1024(caplog):
     assert "plus 1024" in caplog.text
     assert colours((body() + 1050) / 9, preset="ct-bone")["bone"].min() > 100
     assert "no Hounsfield units" in caplog.text
+
+
+def test_thin_bone_in_an_8_bit_scan_of_a_dry_skull_is_no_hole():
+    wall = np.zeros(SHAPE, np.float32)
+    wall[3:-3, 10:13, 3:-3] = np.linspace(100, 250, SHAPE[2] - 6)
+    wall = ndimage.gaussian_filter(wall, 0.6).astype("u1")
+    assert all(each.min() > 40 for each in colours(wall, preset="ct-bone").values())
 
 
 def test_an_x_ray_is_brighter_behind_denser_matter_and_alike_from_behind():

@@ -81,12 +81,24 @@ def hounsfield_scale(
     if low > -500 and high <= 255:
         water = low + classes.soft_median * (high - low)
         guess = f"{low:g} is taken for air and {water:.4g} for water"
+        if not _has_soft_tissue(counts, classes):
+            # The middle class is then thin bone, and taking it for water would cut holes.
+            bone = low + classes.soft * (high - low)
+            water = low + (bone - low) * 1000 / (1000 + CT["ct-bone"].iso)
+            guess = f"{low:g} is taken for air and, since no soft tissue shows, all above {bone:.4g} for bone"
         return water, (water - low) / 1000, f"The values are no Hounsfield units. For the preset, {guess}."
     values = np.linspace(low, high, len(counts))
     tissue, dip = counts[abs(values - 1025) < 150].sum(), counts[abs(values - 600) < 150].sum()
     if low > -500 and tissue > max(0.02, 1.5 * dip):
         return 1024, 1, "The values seem to be Hounsfield units plus 1024, and the preset takes them so."
     return 0, 1, None
+
+
+def _has_soft_tissue(counts: NDArray[np.float64], classes: OtsuClasses) -> bool:
+    """Returns whether the middle class outweighs the dense one, and is as narrow as soft tissue's."""
+    levels = (np.arange(len(counts)) + 0.5) / len(counts)
+    near = counts[abs(levels - classes.soft_median) < 0.15 * classes.soft_median].sum()
+    return bool(near > max(0.7 * classes.soft_share, 1 - classes.background_share - classes.soft_share))
 
 
 def mri(classes: OtsuClasses) -> RelativeCurves:
