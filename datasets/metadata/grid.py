@@ -105,12 +105,16 @@ class Grid(NamedTuple):
         offset = inverse @ (np.multiply(self.origin, scale) - other.origin)
         return IndexMap(scale * inverse @ (self.direction * self.spacing), offset)
 
-    def extents(self) -> str:
-        """Returns its least and greatest z, y and x as text for a message."""
+    def bounds(self) -> list[tuple[float, float]]:
+        """Returns the least and the greatest z, y and x that its voxels cover."""
         steps = self.direction * self.spacing
         corners = IndexMap(steps, self.origin - steps.sum(1) / 2).corners(np.add(self.shape, 1))
-        ends = zip("zyx", corners.min(0), corners.max(0), strict=True)
-        ranges = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in ends)
+        return list(zip(corners.min(0).tolist(), corners.max(0).tolist(), strict=True))
+
+    def extents(self) -> str:
+        """Returns its `bounds` as text for a message."""
+        ends = zip("zyx", self.bounds(), strict=True)
+        ranges = ", ".join(f"{axis} {low:g} to {high:g}" for axis, (low, high) in ends)
         return f"{ranges} {self.unit}" if self.unit else ranges
 
     def _scale_to(self, other: "Grid") -> float:

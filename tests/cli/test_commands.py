@@ -56,7 +56,7 @@ def test_devices_lists_the_best_first(volkit):
         ("info scan.h5:/raw", "It has: '/volume'"),
         ("info scan.h5 --spacing 2x0,5x0,5", "Decimals take a point"),
         ("info scan.h5 --spacing 2,0,5,0,5", "Decimals take a point"),
-        ("render scan.h5 -o a.jpg", "PNG"),
+        ("render scan.h5 -o a.bmp", "PNG"),
         ("render scan.h5 -o nowhere/a.png", "does not exist"),
         ("render scan.h5 -o a.png --size 800", "1920x1080"),
         ("render scan.h5 -o a.png --mode xray", "dvr, mip"),

@@ -8,6 +8,7 @@ import numpy as np
 from volkit.checks import Triple
 from volkit.rendering.geometry import viewpoints
 from volkit.rendering.scene.camera import Camera, Vector, basis
+from volkit.rendering.scene.views import AXIS_VIEWS
 from volkit.viewers.drawing import marks
 from volkit.viewers.drawing.eyes import Eyes
 from volkit.viewers.tools.controls import Controls
@@ -18,8 +19,6 @@ _DEGREES_PER_HEIGHT = 200
 _ZOOM_LIMITS = 0.05, 200.0
 _ARROWS = {"left": (5, 0), "right": (-5, 0), "up": (0, -5), "down": (0, 5)}
 _ZOOM_KEYS = {"+": 1, "=": 1, "-": -1}
-# The azimuth and the elevation of the view from the negative and from the positive end of z, y and x.
-_AXIS_VIEWS = ((0, -90), (0, 90)), ((0, 0), (180, 0)), ((-90, 0), (90, 0))
 
 
 def is_upside_down(camera: Camera) -> bool:
@@ -101,7 +100,8 @@ class Navigation:
 
     def look_from(self, axis: int, sign: int) -> None:
         """Looks along z, y or x, from that end of it."""
-        self._turn_to(*_AXIS_VIEWS[axis][sign > 0], 180 * is_upside_down(self._camera))
+        azimuth, elevation, _ = AXIS_VIEWS["-+"[sign > 0] + "zyx"[axis]]
+        self._turn_to(azimuth, elevation, 180 * is_upside_down(self._camera))
 
     def turn_over(self) -> None:
         """Shows the volume as if it were turned by half a turn about y, so that its front stays in front."""

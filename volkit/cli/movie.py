@@ -52,13 +52,14 @@ def is_movie(output: Path) -> bool:
 
 def write(file: str, output: Path, force: bool, params: Params) -> None:
     """Renders the movie that the options describe, and prints the names of the files written."""
-    from volkit.rendering.png import write_png
+    from volkit.rendering.picture_files import write_picture
     from volkit.rendering.scene.stereo import USUAL_SIZE, checked_layout, checked_size
 
     scenes, size = scene_options.scenes_from(params), checked_size(params["size"] or USUAL_SIZE)
     _check_options(output, scenes, params)
     checked_layout(scenes[0].stereo, size)
     opened = files.open_input(file, params)
+    scenes = [scene_options.turned_to_view(scene, opened.volume, params) for scene in scenes]
     wanted = params["orbit"], params["frames"], params["fps"]
     count, rate = formats.length(output, opened.volume.timepoints, len(scenes), *wanted)
     is_video = output.suffix.lower() in formats.VIDEOS
@@ -76,7 +77,7 @@ def write(file: str, output: Path, force: bool, params: Params) -> None:
             video.write(names[0], frames, size, scenes[0].stereo, rate, params["codec"], force)
         else:
             for frame, name in zip(frames, names, strict=True):
-                write_png(name, frame, force)
+                write_picture(name, frame, force, params["dpi"])
     if not is_video and (stale := _frame_paths(names[0].with_name(output.name), count + 1)[-1]).exists():
         _log.warning("%s, and any after it, are of an earlier and longer movie.", stale)
     echo("\n".join(map(str, names)))
@@ -93,6 +94,8 @@ def _check_options(output: Path, scenes: list["Scene"], params: Params) -> None:
         raise click.UsageError("--orbit takes one scene. To turn on a path, raise the azimuth in its scenes.")
     if params["codec"] and suffix not in (".mp4", ".mkv"):
         raise click.UsageError("--codec is for .mp4 and .mkv.")
+    if params["dpi"] and suffix in formats.VIDEOS:
+        raise click.UsageError("--dpi is for pictures, and not for a video.")
     max_fps = 50 if suffix == ".gif" else 240
     if params["fps"] is not None and not 0.01 <= params["fps"] <= max_fps:
         raise InputError(f"--fps is from 0.01 to {max_fps} for {suffix}, not {params['fps']:g}.")

@@ -102,6 +102,11 @@ picture_options = combined(
     click.option("--swap", is_flag=True, default=None, help="Exchange the eyes."),
     _number("depth", "FACTOR", "Stereo depth; 1 is comfortable."),
     _number("screen-width", "METRES", "Limits depth on large screens."),
+    click.option(
+        "--view",
+        metavar="NAME",
+        help="axial, coronal, sagittal; top, bottom, front, back, left, right; or from -z, +z, ... +x.",
+    ),
     _number("azimuth", "DEGREES", "The camera's turn about z; 30 by default."),
     _number("elevation", "DEGREES", "The camera's height; 20 by default."),
     _number("roll", "DEGREES", "The camera's tilt."),
@@ -158,6 +163,19 @@ def scenes_from(params: Params) -> list["vk.Scene"]:
     return [
         _apply_options(scene, params) for scene in list(map(vk.Scene.load, params["scene"])) or [vk.Scene()]
     ]
+
+
+def turned_to_view(scene: "vk.Scene", volume: "vk.Volume", params: Params) -> "vk.Scene":
+    """Applies --view, whose sides depend on the volume. The options for single angles still hold."""
+    from volkit import checks
+    from volkit.datasets.volume_internals import hints_of
+    from volkit.rendering.scene import views
+
+    if params["view"] is None:
+        return scene
+    name = checks.choice("view", params["view"], views.NAMES)
+    angles = views.direction_of(name, bool(hints_of(volume).convention))._asdict()
+    return scene.replace(camera=replace(scene.camera, **angles | _given(params, *angles)))
 
 
 def _apply_options(scene: "vk.Scene", params: Params) -> "vk.Scene":

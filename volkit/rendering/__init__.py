@@ -12,5 +12,6 @@ raycasting            the prepared scene, and the launches of the kernels in ker
 kernel_forecast       the kernels that a picture will need, which are built ahead
 overlays              legends, the box, rulers and angles
 
-`png` and `movies` write the frames to files. `measuring` takes profiles and statistics of an engine's voxels.
+`picture_files` and `movies` write the frames to files. `measuring` takes profiles and statistics of an
+engine's voxels.
 """

@@ -47,6 +47,8 @@ def _percentiles(opened: "OpenedVolume") -> list[dict[float, float]]:
 
 def _facts(opened: "OpenedVolume") -> dict[str, object]:
     """Returns the object that --json prints. Its keys are part of the public interface."""
+    from volkit.datasets.volume_internals import grid_of
+
     volume, scan = opened.volume, opened.scan
     attributes = "shape channels timepoints spacing unit origin channel_names times time_unit"
     return {
@@ -59,6 +61,7 @@ def _facts(opened: "OpenedVolume") -> dict[str, object]:
         "dtype": volume.dtype.name,
         **{name: getattr(volume, name) for name in attributes.split()},
         "direction": volume.direction.tolist(),
+        "bounds": grid_of(volume).bounds(),
         "levels": [{"shape": level.shape, "spacing": level.spacing} for level in volume.levels],
         "alternatives": scan.alternatives,
         "guesses": opened.guesses,
@@ -70,7 +73,7 @@ def _lines(opened: "OpenedVolume") -> Iterator[tuple[str, str]]:
     """Yields the name and the text of each line that the command prints."""
     from volkit.datasets import size_limits
     from volkit.datasets.metadata import dataset_choice
-    from volkit.datasets.volume_internals import hints_of
+    from volkit.datasets.volume_internals import grid_of, hints_of
 
     def joined(values: Iterable[object], separator: str = " x ") -> str:
         return separator.join(f"{value:g}" if isinstance(value, float) else str(value) for value in values)
@@ -105,6 +108,8 @@ def _lines(opened: "OpenedVolume") -> Iterator[tuple[str, str]]:
             f"{axis} along ({joined(column, ', ')})" for axis, column in zip("zyx", columns, strict=True)
         ),
     )
+    bounds = ",".join(f"{low:.8g}:{high:.8g}" for low, high in grid_of(volume).bounds())
+    yield "bounds", f"{bounds} (z, y, x{' in LPS' * bool(hints_of(volume).convention)}, as --crop takes them)"
     for number, level in enumerate(volume.levels[1:], 1):
         yield f"level {number}", f"{joined(level.shape)}, spacing {joined(level.spacing)}"
     if scan.alternatives:

@@ -29,6 +29,7 @@ def view(file: str | None, **params: object) -> None:
         data = _source(file, params)
     else:
         data = replace(source_of(sample("phantom"), bool(params["as_labels"]), "phantom"), sample="phantom")
+    keywords["scene"] = scene_options.turned_to_view(keywords["scene"], data.volumes[0], params)
     vk.view(data, **keywords, device=options.device_from(params), block=True)
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from volkit.rendering.geometry import viewpoints
 from volkit.rendering.overlays import legends, rulers
-from volkit.rendering.overlays.lettering import length_text, round_below
+from volkit.rendering.overlays.lettering import round_below, round_length_text
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.scene.camera import basis
 from volkit.rendering.scene.colours import ink_on, to_linear, to_srgb
@@ -51,7 +51,7 @@ def _legends(
     seen = viewpoints.height_at_target(placement, scene.camera, width / height) * placement.unit
     if "scale-bar" in scene.overlays and 1e-300 < seen < 1e300:
         length = round_below(_LONGEST_SCALE_BAR * seen * width / height)
-        bar = legends.scale_bar(length / seen * height, length_text(f"{length:g}", placement), em, ink)
+        bar = legends.scale_bar(length / seen * height, round_length_text(length, placement), em, ink)
         yield bar, width - em - bar.width, height - em - bar.height
     if "axes" in scene.overlays:
         axes = legends.axes(basis(scene.camera), em, ink, in_colour=not is_anaglyph)

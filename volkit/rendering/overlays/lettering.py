@@ -7,10 +7,13 @@ from pathlib import Path
 
 from PIL import ImageFont
 
+from volkit.datasets.metadata.units import MICROMETRES
 from volkit.rendering.geometry.placement import Placement
 from volkit.rendering.scene.measurement import Measurement
 
 _UNIT_SIGNS = {"um": "\N{MICRO SIGN}m", "angstrom": "\N{LATIN CAPITAL LETTER A WITH RING ABOVE}"}
+
+_THOUSANDS = "m", "mm", "um", "nm"
 
 
 @lru_cache(16)
@@ -38,6 +41,15 @@ def length_text(number: str, placement: Placement) -> str:
     """Returns a length that is already written out, with the symbol of the volume's unit."""
     unit = length_unit(placement)
     return f"{number} {'voxel' if (number, unit) == ('1', 'voxels') else unit_sign(unit)}".strip()
+
+
+def round_length_text(length: float, placement: Placement) -> str:
+    """Returns a scale bar's length, in a neighbouring metric unit if it has many zeros in the volume's."""
+    if (unit := placement.unit_name or "") not in MICROMETRES or 0.1 <= length < 1000:
+        return length_text(f"{length:g}", placement)
+    lengths = {each: length * MICROMETRES[unit] / MICROMETRES[each] for each in _THOUSANDS}
+    best = next((each for each in _THOUSANDS if lengths[each] > 0.999), unit)
+    return f"{lengths.get(best, length):g} {unit_sign(best)}"
 
 
 def value_text(measurement: Measurement, placement: Placement) -> str:
