@@ -92,14 +92,17 @@ class Session:
     def control_run(self, run: RunControl) -> None:
         """Gives the user control of the simulation that is shown."""
         self.state.run = run
-        self.attend()
+        self._tell_run_if_seen()
         self.refresh()
 
-    def attend(self, is_attended: bool | None = None) -> None:
-        """Notes whether anyone has the viewer open, if that is given, and tells a run whether it is seen."""
+    def attend(self, is_attended: bool) -> None:
+        """Notes whether anyone has the viewer open."""
         with self.state.lock:
-            if is_attended is not None:
-                self.state.is_attended = is_attended
+            self.state.is_attended = is_attended
+            self._tell_run_if_seen()
+
+    def _tell_run_if_seen(self) -> None:
+        with self.state.lock:
             if self.state.run:
                 self.state.run.see(self.state.is_attended and self.state.shown is not None)
 
@@ -274,7 +277,7 @@ class Session:
         if earlier is None and not (self.state.capabilities.has_panel or self.captions.message):
             self.captions.show_message("Press h for the keys.")
         with self.state.lock:
-            self.attend()
+            self._tell_run_if_seen()
             if not document.navigation.is_dragging:
                 self.readout.update()
                 self.readout.find_pivot()
