@@ -67,10 +67,9 @@ def _layers(benchmark: Benchmark) -> list[str]:
         if name == "Elastic":
             set_ups["with supergrid layers"] = partial(wave_cases.SUPERGRID.candidate, device, edge, cells)
         results = _compare(benchmark, name, edge, 4 * case.grids_moved, wave_cases.STEPS, set_ups)
-        if (plain := results.pop("without layers", None)) and results:
-            shares.append(
-                f"{name} {' and '.join(f'{times_as_fast(each, plain):.2f}' for each in results.values())}"
-            )
+        for by, title in ("with layers", name), ("with supergrid layers", "its supergrid"):
+            if by in results and "without layers" in results:
+                shares.append(f"{title} {times_as_fast(results[by], results['without layers']):.2f}")
     return [f"the speed with layers against that without is, for {', '.join(shares)}"] * bool(shares)
 
 
