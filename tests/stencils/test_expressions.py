@@ -154,7 +154,7 @@ def test_numbers_and_shapes_need_no_new_build_but_static_arguments_do():
     def scaled(u, factor, r):
         return factor * u[0, 0, r]
 
-    cases = ((2, 3, 4), 1.0, 1), ((9, 8, 7), 2, 1), ((2, 3, 4), 1.0, 2)
+    cases = ((2, 3, 4), 1.0, 1), ((9, 7, 12), 2, 1), ((2, 3, 4), 1.0, 2)
     first, second, third = (scaled.plan(noise(shape), factor, r).source for shape, factor, r in cases)
     assert first == second != third
 

@@ -71,7 +71,7 @@ def tuned(few_choices, monkeypatch):
 
 def test_the_winner_is_stored_and_used(tuned):
     u = noise(SHAPE)
-    for plan in (tuned, kernel_plan_of(new_heat(), u[:, 1:, 1:], 0.3)):
+    for plan in (tuned, kernel_plan_of(new_heat(), u[:, 1:, 4:], 0.3)):
         assert (plan.path, plan.tuned, plan.tuning.depth) == ("local", True, 5)
     assert "measured" in new_heat().plan(u, 0.1).reason
     assert kernel_plan_of(new_heat(), u, 0.1, path="buffer").tuning.depth == 5
@@ -136,15 +136,14 @@ def test_concurrent_writers_leave_a_whole_entry(tuned, device):
     assert not [entry for entry in stored() if entry.suffix]
 
 
-def test_a_candidate_with_other_bits_is_never_timed(few_choices, device, monkeypatch):
+@pytest.mark.parametrize("width", [40, 41])
+def test_a_candidate_with_other_bits_is_never_timed(width, few_choices, either_kind, monkeypatch):
     real = search.fingerprint
     monkeypatch.setattr(
         search, "fingerprint", lambda runtime, plan: real(runtime, plan) * (plan.tuning.depth != 3)
     )
-    candidates = search.TuningSearch(
-        runtime_of(device), kernel_plan_of(new_heat(), noise(SHAPE), 0.1)
-    ).candidates()
-    depths = {each.tuning.depth for each in candidates}
+    plan = kernel_plan_of(new_heat(), noise((12, 20, width)), 0.1, device=either_kind)
+    depths = {each.tuning.depth for each in search.TuningSearch(runtime_of(either_kind), plan).candidates()}
     assert 5 in depths
     assert 3 not in depths
 

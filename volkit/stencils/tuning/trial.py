@@ -16,6 +16,7 @@ from volkit.stencils.graph.specification import Operand
 from volkit.stencils.schedules import reduction
 
 _AWKWARD_SHAPES = (11, 37, 150), (10, 12, 32)  # rows end inside a vector, and on a vector's edge
+_WHOLE_VECTOR_SHAPES = (11, 37, 148), (10, 12, 32)  # for a kernel that cannot take the former
 _RANDOM_VOXELS = 1 << 22  # larger grids repeat one random plane
 _TIMING_SECONDS = 0.01
 
@@ -108,10 +109,8 @@ class Stopwatch:
 
 def fingerprint(runtime: Runtime, plan: KernelPlan) -> list[bytes]:
     """Returns the kernel's results on small grids. They stand for any grid, since all share one source."""
-    small = [
-        replace(plan, shape=shape)
-        for shape in ([_like(plan.spec.shape)] if plan.spec.shape else _AWKWARD_SHAPES)
-    ]
+    usual = _WHOLE_VECTOR_SHAPES if plan.spec.whole_vectors else _AWKWARD_SHAPES
+    small = [replace(plan, shape=shape) for shape in ([_like(plan.spec.shape)] if plan.spec.shape else usual)]
     return [Trial(runtime, each, signed).result(each) for each in small for signed in (False, True)]
 
 
