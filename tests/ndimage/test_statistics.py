@@ -113,6 +113,14 @@ def test_thresholds_are_scikit_images(method, dtype):
     np.testing.assert_allclose(ours(vk.Field(data)), theirs(data), 1e-6)
 
 
+@pytest.mark.parametrize("method", ["otsu", "yen", "isodata", "minimum", "multiotsu"])
+@pytest.mark.parametrize("exponent", [-100, 70, 122])
+def test_a_threshold_scales_with_its_image(method, exponent):
+    data = (4 * values("f8") + 80 * mask(SHAPE, 0.3) - 40).astype("f4")
+    ours, theirs = (getattr(each, f"threshold_{method}") for each in (ndimage, filters))
+    np.testing.assert_allclose(np.ldexp(ours(np.ldexp(data, exponent)), -exponent), theirs(data), 1e-6)
+
+
 def test_an_image_without_a_threshold():
     assert ndimage.threshold_otsu(np.full((3, 3), 2.5)) == 2.5
     with pytest.raises(vk.VolkitError, match="infinite"):

@@ -159,10 +159,13 @@ def _from_histogram(method: str, counts: np.ndarray, centres: np.ndarray, **argu
     from skimage import filters
 
     function: Callable[..., np.ndarray] = getattr(filters, f"threshold_{method}")
+    # scikit-image squares the centres in their own type. A power of two keeps that in range, and is exact.
+    exponent = np.frexp(abs(centres).max())[1] if centres.dtype.kind == "f" else 0
     try:
-        return function(hist=(counts, centres), **arguments)
+        found = function(hist=(counts, np.ldexp(centres, -exponent) if exponent else centres), **arguments)
     except (ValueError, RuntimeError) as error:
         raise FilterError(f"This histogram has no such threshold: {error}") from error
+    return np.ldexp(found, exponent) if exponent else found
 
 
 def _histogram(
@@ -184,5 +187,6 @@ def _histogram(
         counts = histograms.in_steps(whole.grid, whole.groups, lowest, np.zeros(1, np.uint64), bins)
         return counts[0], np.arange(low.item(), high.item() + 1, dtype=np.result_type(int, low))
     real = np.promote_types(whole.dtype, np.float32)
-    edges = np.linspace(low.astype(real), high.astype(real), nbins + 1, dtype=real)
-    return histograms.between_edges(whole.grid, whole.groups, edges)[0], (edges[:-1] + edges[1:]) / 2
+    # The range itself may be too wide for the type, but its half is not.
+    halves = np.linspace(low.astype(real) / 2, high.astype(real) / 2, nbins + 1, dtype=real)
+    return histograms.between_edges(whole.grid, whole.groups, 2 * halves)[0], halves[:-1] + halves[1:]
