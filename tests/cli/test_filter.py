@@ -176,6 +176,7 @@ def test_a_failure_harms_neither_input_nor_output(fault, status, tmp_path):
 
 @pytest.mark.parametrize("depth", [1, 12])
 def test_a_scan_becomes_labels_and_distances(volkit, depth):
+    pytest.importorskip("nibabel")
     noise = ndimage.gaussian_filter(np.random.default_rng(0).random((2, depth, 70, 40)), (0, 0.8, 0.8, 0.8))
     data, spacing = (1000 * noise).astype("u2"), (2, 1, 0.5)
     vk.save("in.h5", vk.Volume(data, spacing, "um", axes="tzyx"))

@@ -103,6 +103,7 @@ def test_floats_that_are_named_as_labels_are_not_interpolated_if_they_are_whole(
 
 @pytest.mark.parametrize("name", ["cells.h5", "cells.ome.zarr"])
 def test_a_pyramid_spares_what_looks_like_ids(tmp_path, name):
+    pytest.importorskip("zarr" if name.endswith("zarr") else "h5py")
     vk.save(tmp_path / name, CELLS)
     saved = vk.open(tmp_path / name)
     assert (len(saved.levels), hints_of(saved).is_labels) == (3, False)
