@@ -36,7 +36,7 @@ class WavefrontTiling(Strategy):
         if (
             program.reduces
             or not (program.passes and program.is_local)
-            or (steps == 1 and not (is_large and len(program.passes) > 1))
+            or (steps == 1 and not (is_large and _passes_gain_by_sharing(program)))
         ):
             return None
         tiled = plan_program(context.runtime, program, plan.path, overwrites=True, launch_mode="wavefront")
@@ -119,6 +119,15 @@ def _default_steps(program: Program) -> int:
         and max(spec.reach[:2]) <= 1
     )
     return (MAX_STEPS if len(spec.fields) == 1 else MAX_STEPS // 2) if is_light else 1
+
+
+def _passes_gain_by_sharing(program: Program) -> bool:
+    """Returns whether the passes of a single step should share their tiles.
+
+    Under a wider stencil, every core reads most of a tile. That gains nothing, and it halves the speed if the
+    cores do not share their last cache.
+    """
+    return len(program.passes) > 1 and all(max(each.spec.reach[:2]) <= 1 for each in program.passes)
 
 
 def _tile_shape(depth: int, height: int, rows_in_cache: float, lag: int) -> tuple[int, int]:
