@@ -72,7 +72,11 @@ def test_mistakes_are_named(volkit, more, message):
     assert message in " ".join(errors.split())
 
 
-@pytest.mark.parametrize("name", ["a.ome.tif", "a.nii", "a.nrrd", "a.mrc", "a.zarr"])
-def test_the_progress_bar_reaches_its_end(volkit, name):
-    status, _, errors = volkit("convert", "scan.h5", name)
+@pytest.mark.parametrize(
+    ("extension", "library"),
+    [("ome.tif", "tifffile"), ("nii", "nibabel"), ("nrrd", "nrrd"), ("mrc", "mrcfile"), ("zarr", "zarr")],
+)
+def test_the_progress_bar_reaches_its_end(volkit, extension, library):
+    pytest.importorskip(library)
+    status, _, errors = volkit("convert", "scan.h5", f"a.{extension}")
     assert (status, "100%" in errors) == (0, True)
