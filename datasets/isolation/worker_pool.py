@@ -33,7 +33,7 @@ class _ReaderProcess:
     """One worker process, and the pipes to it."""
 
     def __init__(self) -> None:
-        self.settings = _hdf5_settings()
+        self.settings, self._has_greeted = _hdf5_settings(), False
         self._process: Any = subprocess.Popen(
             [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
@@ -45,7 +45,11 @@ class _ReaderProcess:
         )
         assert self._process.stdout
         pipes.enlarge_buffer(self._process.stdout)
-        self.ask(None)  # waits for its greeting
+
+    def wait_until_ready(self) -> None:
+        if not self._has_greeted:
+            self.ask(None)
+            self._has_greeted = True
 
     @property
     def is_usable(self) -> bool:
@@ -81,17 +85,22 @@ class _WorkerPool:
 
     def take(self) -> _ReaderProcess | None:
         """Returns an idle worker or a new one, or None if none can start."""
-        with suppress(IndexError):
-            while not (worker := self.idle.pop()).is_usable:
-                worker.stop()
-            return worker
         try:
-            return _ReaderProcess() if self.can_start else None
+            if worker := self._take_idle() or (_ReaderProcess() if self.can_start else None):
+                worker.wait_until_ready()
+            return worker
         except (OSError, EOFError) as error:
             # A lack of files or memory may pass. A worker that ends at once will do so again.
             self.can_start = isinstance(error, OSError)
             _log.debug("Reading without isolation, since no worker starts: %r", error)
             return None
+
+    def _take_idle(self) -> _ReaderProcess | None:
+        with suppress(IndexError):
+            while not (worker := self.idle.pop()).is_usable:
+                worker.stop()
+            return worker
+        return None
 
 
 # Each process has its own pool, since a forked child must not talk to its parent's workers.
@@ -101,6 +110,14 @@ _pools: dict[int, _WorkerPool] = {}
 def _hdf5_settings() -> dict[str, str]:
     """Returns HDF5's environment variables, which it reads only as it starts."""
     return {name: value for name, value in os.environ.items() if name.startswith("HDF5_")}
+
+
+def start_ahead() -> None:
+    """Starts a worker without waiting for it, if none is idle. A failure is left for `call` to find."""
+    pool = _pools.setdefault(os.getpid(), _WorkerPool())
+    if pool.can_start and not pool.idle:
+        with suppress(OSError):
+            pool.idle.append(_ReaderProcess())
 
 
 def call(path: Path, function: Callable[..., T], *arguments: object, size: int = 0) -> T:

@@ -96,7 +96,22 @@ def test_a_busy_worker_ends_with_its_parent():
 def test_files_open_where_no_worker_can_start(tmp_path, monkeypatch):
     monkeypatch.setattr(worker_pool, "_pools", {})
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
+    worker_pool.start_ahead()
     equal(vk.open(specimens.own(tmp_path)).read(), DATA)
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_worker_that_was_started_ahead_serves_the_next_call(dies, monkeypatch):
+    monkeypatch.setattr(worker_pool, "_pools", {})
+    worker_pool.start_ahead()
+    worker_pool.start_ahead()
+    (ahead,) = (idle := worker_pool._pools[os.getpid()].idle)
+    if dies:
+        ahead.stop()
+    assert worker_pool.call(Path(), os.getppid) == os.getpid()
+    (used,) = idle
+    used.stop()
+    assert (used is ahead) != dies
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):

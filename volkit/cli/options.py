@@ -121,9 +121,11 @@ device_options = combined(
 
 
 def connect_ahead(params: Params) -> None:
-    """Starts the device in the background, for a command that opens a file first."""
+    """Starts the reader and the device in the background, for a command that opens a file first."""
+    from volkit.datasets.isolation import worker_pool
     from volkit.opencl.devices import selection
 
+    worker_pool.start_ahead()
     selection.connect_ahead(params["device"])
 
 

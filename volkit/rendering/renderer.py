@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from volkit import checks
+from volkit.datasets.isolation import worker_pool
 from volkit.errors import InputError
 from volkit.opencl import field as fields
 from volkit.opencl.devices import selection
@@ -384,6 +385,7 @@ def make_engine(
     skipping = checks.flag("skipping", skipping)
     exact = checks.flag("exact", exact)
     if isinstance(data, str | os.PathLike):
+        worker_pool.start_ahead()
         selection.connect_ahead(device)
     given = inputs.gather(data, labels, announces=True).with_gpu_arrays_as_fields(device)
     device, has_fields = fields.common_device(given.fields, device), bool(given.fields)
