@@ -72,6 +72,7 @@ def test_a_movie_starts_at_the_named_view(run):
 
 
 def test_each_format_has_the_picture_and_its_resolution(run):
+    pytest.importorskip("imagecodecs")  # tifffile needs it to read LZW
     for name in "a.png", "a.TIF", "a.jpg":
         run(f"render stack.h5 -o {name} {FLAT} --dpi 300")
         assert Image.open(name).info["dpi"] == pytest.approx((300, 300), abs=0.02)
@@ -105,6 +106,8 @@ def test_each_format_has_the_picture_and_its_resolution(run):
     ],
 )
 def test_a_mistake_is_named_and_writes_nothing(run, tmp_path, options, message):
+    if ".gif" in options:
+        pytest.importorskip("av")
     assert message in run(f"render stack.h5 {options}", fails=True)
     assert not list(tmp_path.glob("a.*"))
 

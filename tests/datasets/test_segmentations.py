@@ -99,6 +99,7 @@ def test_a_structure_set_is_named_with_a_way_to_convert_it(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".h5", ".vtkhdf", ".nii.gz", ".nrrd", ".mrc", ".ome.tif", ".ome.zarr"])
 def test_names_are_saved(tmp_path, suffix):
+    pytest.importorskip("zarr" if suffix.endswith("zarr") else "h5py")
     masks = {number: np.tile(mask, (1, 6, 6)) for number, mask in MASKS.items()}
     volume = vk.open(dicom_seg(tmp_path / "a.dcm", masks, NAMES, **UTF8))
     vk.save(tmp_path / f"a{suffix}", volume)
@@ -141,8 +142,9 @@ def test_each_of_slicers_layers_has_its_own_names(tmp_path):
 
 
 def test_ome_zarr_names_its_labels(tmp_path):
+    zarr = pytest.importorskip("zarr")
     vk.save(path := tmp_path / "a.zarr", IDS, labels=True)
-    group = pytest.importorskip("zarr").open_group(path)
+    group = zarr.open_group(path)
     properties = [{"label-value": 2, "class": "cell"}, {"label-value": 1, "name": "a"}, {"label-value": 7}, 3]
     group.attrs["ome"] = group.attrs["ome"] | {"image-label": {"properties": properties}}
     assert names_of(vk.open(path)) == {1: "a", 2: "cell"}

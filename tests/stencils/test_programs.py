@@ -193,7 +193,9 @@ def test_a_pipeline_whose_stages_are_computed_beyond_the_faces(rule, cval, force
 
 @pytest.mark.slow
 @pytest.mark.parametrize("rule", ["wrap", "reflect"])
-def test_a_chain_that_reaches_further_than_one_kernel_can(rule, either_kind):
+def test_a_chain_that_reaches_further_than_one_kernel_can(rule, either_kind, device):
+    if (device.kind, either_kind.kind) == ("gpu", "cpu"):
+        pytest.skip("a CPU's kernels for this chain take minutes on a GPU's driver")
     u = noise((2, 3, 50))
     chain = vk.stencil(lambda u: reduce(lambda v, _: np.sin(v[0, 0, 1] + v), range(40), u))
     wide = extended(u, 40, rule)[40:-40, 40:-40, 40:]
