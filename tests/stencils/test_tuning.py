@@ -142,7 +142,8 @@ def test_a_candidate_with_other_bits_is_never_timed(width, few_choices, either_k
     monkeypatch.setattr(
         search, "fingerprint", lambda runtime, plan: real(runtime, plan) * (plan.tuning.depth != 3)
     )
-    plan = kernel_plan_of(new_heat(), noise((12, 20, width)), 0.1, device=either_kind)
+    wide = vk.stencil(lambda u: vk.fd.laplacian(u, accuracy=4))
+    plan = kernel_plan_of(wide, noise((12, 20, width)), device=either_kind)
     depths = {each.tuning.depth for each in search.TuningSearch(runtime_of(either_kind), plan).candidates()}
     assert 5 in depths
     assert 3 not in depths

@@ -69,8 +69,7 @@ def _family(
         by_voxel = replace(spec, shape=shape, periodic=(False,) * 3)
         if pipeline.default_tuning(by_voxel, capabilities):
             return pipeline, by_voxel
-    # The fix-ups of a ragged row's end take registers and time, even in items that never run them.
-    return columns, replace(spec, whole_vectors=shape[2] % columns.LANES == 0)
+    return columns, replace(spec, whole_vectors=columns.omits_ragged_ends(spec, shape))
 
 
 def retuned(plan: KernelPlan, capabilities: Capabilities, tuning: Tuning) -> KernelPlan:

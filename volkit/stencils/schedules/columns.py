@@ -68,6 +68,16 @@ def default_tuning(spec: Specification, capabilities: Capabilities) -> Tuning:
     return Tuning(rows, _GROUPS[0], depth, ahead=2 if grids <= 4 else 0)
 
 
+def omits_ragged_ends(spec: Specification, shape: Shape) -> bool:
+    """Returns whether the kernel for this grid should do without the fix-ups of a ragged row's end.
+
+    They take registers and time, even in items that never run them. But on an H200, a 7-point stencil of
+    float32 is a twentieth slower without them.
+    """
+    is_seven_point = len(spec.expression.reads) == 7 and tuple(spec.expression.reach) == (1, 1, 1)
+    return shape[2] % LANES == 0 and not (is_seven_point and spec.outputs[0].dtype == "float32")
+
+
 def choices(spec: Specification, capabilities: Capabilities) -> Choices:
     return {
         "depth": DEPTHS,
