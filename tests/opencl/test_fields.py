@@ -1,6 +1,7 @@
 """Tests `Field`: transfers, sharing with pyopencl, slicing, reductions and NumPy's protocols."""
 
 import operator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,11 +10,24 @@ import volkit as vk
 from tests import machine
 from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
+from volkit.opencl.drivers.driver import cl
 
 
 def counting(shape, dtype="f4"):
     """Returns an array whose voxels count up, and start again at 251."""
     return (np.arange(np.prod(shape)) % 251).reshape(shape).astype(dtype)
+
+
+def test_a_cpu_takes_a_table_while_its_queue_is_busy():
+    runtime, table = runtime_of(machine.fake_device("cpu", checked=False)), counting((7, 3), "u1").T
+    gate = cl.UserEvent(runtime.queue.context)
+    cl.enqueue_marker(runtime.queue, wait_for=[gate])
+    with ThreadPoolExecutor() as pool:
+        try:
+            block = pool.submit(runtime.upload, table).result(60)
+        finally:
+            gate.set_status(cl.command_execution_status.COMPLETE)
+    np.testing.assert_array_equal(runtime.download(block, table.size, np.uint8), table.ravel())
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i2", ">u2", "i4", "i8", "f2", ">f4", "f8"])

@@ -159,6 +159,9 @@ class Runtime:
 
     def upload(self, array: np.ndarray) -> Block:
         """Returns a new buffer that holds a small array, such as a table."""
+        if self.capabilities.shares_host_memory and not self.capabilities.checked:
+            # To map a buffer would wait for all that is queued, which may be a running simulation's steps.
+            return self.allocator.filled_buffer(array)
         block = self.allocator.buffer(array.nbytes)
         self.transfers.upload(block, array.reshape(1, 1, -1), array.dtype, (1, array.size))
         return block

@@ -84,6 +84,13 @@ class Allocator:
             return self._get_block(nbytes, nbytes, lambda: bounds_checks.guarded_buffer(self._queue, nbytes))
         return self._get_block(nbytes, nbytes, lambda: cl.Buffer(self._queue.context, self._flags, nbytes))
 
+    def filled_buffer(self, array: np.ndarray) -> Block:
+        """Returns a buffer that is made with a copy of `array`, and so needs no command on the queue."""
+        data = np.zeros(round_up(array.nbytes, 4), np.uint8)
+        data[: array.nbytes].view(array.dtype)[:] = array.ravel()
+        flags = self._flags | cl.mem_flags.COPY_HOST_PTR
+        return self._get_block(None, data.nbytes, lambda: cl.Buffer(self._queue.context, flags, hostbuf=data))
+
     @cached_property
     def _cuda(self) -> cuda.Card | str:
         """The card, or why there is none. CUDA starts only when an array of another library needs it."""
@@ -169,9 +176,9 @@ class Allocator:
         return None
 
     def release(self, pool_key: Hashable, handle: MemoryObject, nbytes: int) -> None:
-        """Puts a dropped block's memory in the pool, and frees the oldest there if the pool is too large."""
+        """Pools a dropped block's memory if it has a key, and frees the oldest if the pool is too large."""
         # The garbage collector may call this while the lock is held; the block is then simply freed.
-        if not self._lock.acquire(blocking=False):
+        if pool_key is None or not self._lock.acquire(blocking=False):
             return
         try:
             self._idle.append((pool_key, handle, nbytes))
