@@ -137,6 +137,19 @@ def test_path_tracing_is_a_click_away_and_settles_on_the_picture_of_render(visit
 
 
 @in_chromium
+def test_each_style_of_labels_is_chosen_from_a_list(visit):
+    mask = np.uint8(blobs() > 0.3)
+    viewer, page = visit(blobs(), labels=mask, mode="slices", label_style="opaque")
+    for option, style in (
+        ("outlined", "outline"),
+        ("tinted and outlined", "filled-outline"),
+        ("opaque",) * 2,
+    ):
+        choose(page, "On slices", option)
+        assert shows(page, vk.render(blobs(), viewer.scene, SIZE, labels=mask, label_style=style))
+
+
+@in_chromium
 def test_lists_boxes_sliders_buttons_and_colours_take_keys_and_clicks(visit):
     viewer, page = visit(blobs(), mode="mip")
     choose(page, "Colours", "magma")
