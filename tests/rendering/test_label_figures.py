@@ -117,6 +117,16 @@ def test_a_short_colour_bar_has_round_values_and_a_cts_unit(written, offset, uni
     assert list(filter(None, written)) == ["0", "800", *unit]
 
 
+def test_the_colour_bar_of_glass_is_clear_for_air_and_soft_tissue():
+    scan = sample("phantom", 48).read().astype(np.int16) - 1000
+    away = vk.Scene(camera=vk.Camera(zoom=0.1), overlays="colour-bar", text_size=10, background="black")
+    picture = vk.render(scan, away, (200, 200), labels=np.uint8(scan > 500), preset="ct", clim=(-1000, 1000))
+    # The bar is 80 pixels long, and starts at row 31.
+    air, skin, water, bone = (picture[110 - (each + 1000) // 25, 184, 0] for each in (-900, -500, -50, 800))
+    assert air == water == 0
+    assert min(skin, bone) > 80
+
+
 def test_a_label_shows_through_the_bone_of_a_ct():
     radius = np.linalg.norm(np.indices((48, 48, 48)) - 23.5, axis=0)
     scan = np.interp(radius, [16, 17, 19, 20, 22, 23], [30, 1200, 1200, 30, 30, -1000]).astype(np.int16)

@@ -14,6 +14,7 @@ from volkit.viewers.document.run_control import RunControl
 from volkit.viewers.panel import rows
 from volkit.viewers.panel.rows import Button, Row
 from volkit.viewers.tools import shortcuts
+from volkit.viewers.tools.wording import LABEL_STYLE_NAMES
 
 _RATES = {float(rate): f"{rate} a second" for rate in (1, 2, 5, 10, 20, 30)}
 _SPEEDS = {0.1: "a tenth", 0.5: "half", 1.0: "normal", 2.0: "double", 5.0: "five times", math.inf: "full"}
@@ -99,11 +100,12 @@ def labels(document: Document) -> Iterator[Row]:
         listed = ", ".join(map(str, scene.shown_labels or ()))
         yield rows.fields("shown labels", "Show only", [listed], show_only, "all; or 1, 5, 7")
         if document.slices.are_shown or slice_planes(scene):
-            yield rows.toggle(
-                "label outlines",
-                "Outline them on slices",
-                scene.label_style == "outline",
-                lambda on: change(label_style="outline" if on else "filled"),
+            yield rows.choice(
+                "label style",
+                "On slices",
+                LABEL_STYLE_NAMES,
+                scene.label_style,
+                lambda to: change(label_style=to),
             )
 
 

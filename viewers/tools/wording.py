@@ -1,7 +1,7 @@
 """The words for the scene's choices, which the panel and the keys' messages share."""
 
 from volkit.rendering.scene.layer import PRESETS
-from volkit.rendering.scene.scene import MODES
+from volkit.rendering.scene.scene import LABEL_STYLES, MODES
 
 MODE_NAMES = dict(
     zip(
@@ -17,6 +17,9 @@ PRESET_NAMES = {None: "automatic"} | dict(
         ),
         strict=True,
     )
+)
+LABEL_STYLE_NAMES = dict(
+    zip(LABEL_STYLES, ("tinted", "outlined", "tinted and outlined", "opaque"), strict=True)
 )
 LAYOUT_NAMES = {
     None: "off",

@@ -18,8 +18,9 @@ from volkit.rendering.overlays.lettering import round_below, round_length_text, 
 from volkit.rendering.raycasting.prepared_scene import PreparedScene
 from volkit.rendering.scene.camera import basis
 from volkit.rendering.scene.colours import ink_on, to_linear, to_srgb
-from volkit.rendering.scene.scene import Scene
+from volkit.rendering.scene.scene import Scene, marched_mode
 from volkit.rendering.scene.stereo import EyeLayout, Frame, Size, arrange, is_vr180
+from volkit.rendering.transfer_functions import looks
 
 _log = logging.getLogger("volkit")
 
@@ -132,7 +133,9 @@ def colour_bars(
             title = f"{title} ({function.unit})" if title else function.unit
         # A slice shows values more plainly than the matter around it.
         cmap = function.slice_cmap if prepared.features.slices else function.legend_cmap or function.cmap
-        opacity = function.opacity if lies_over else None
+        # Glass has one colour, so only its opacity tells the values apart.
+        is_glass = cmap == looks.GLASS and marched_mode(scene) == "dvr"
+        opacity = function.opacity if lies_over or is_glass else None
         # A scene of version 1 keeps its picture, in which a short bar has the ends of its range.
         has_round_ends = scene.look == "auto" or scene.text_size is not None
         bars.append(legends.colour_bar(cmap, function.clim, title, pixels, em, ink, opacity, has_round_ends))

@@ -24,7 +24,7 @@ _CT_COLOURS = (
     (1600, "#fffaf0"),
 )
 _CT_DENSITIES = (280, 25), (500, 70), (800, 280)
-_GLASS = (0.0, "#b4b8c0"), (1.0, "#b4b8c0")  # it is grey, so that the colours inside it stay true
+GLASS = (0.0, "#b4b8c0"), (1.0, "#b4b8c0")  # it is grey, so that the colours inside it stay true
 _GLASSY_BONE = 7
 _GREEN_GLOW = "#02202c", "#087044", "#38d048", "#f4ffc0"
 _GREEN_INK = "#a0e090", "#38b058", "#087040", "#00281c"
@@ -47,12 +47,12 @@ def ct(landmarks: Landmarks, scale: SoftTissue, voxel: float, is_backdrop: bool)
     colours = tuple((level(at), colour) for at, colour in _CT_COLOURS)
     if landmarks.share(level(280), 1) < 0.003 * landmarks.share(level(-500), 1):
         if is_backdrop:
-            return RelativeCurves(_GLASS, ((level(-740), 0), (level(-500), 5), (level(0), 0.8)), level(-500))
+            return RelativeCurves(GLASS, ((level(-740), 0), (level(-500), 5), (level(0), 0.8)), level(-500))
         return _solid(colours, level(-550), level(-450))  # Without bone, glass would be all that shows.
     skin = (-740, 0), (-500, 0.15 / voxel), (-260, 0), (start, 0)
     bone = ((280, 0.3 * _GLASSY_BONE), (500, _GLASSY_BONE)) if is_backdrop else _CT_DENSITIES
     return RelativeCurves(
-        _GLASS if is_backdrop else _within_range(colours),
+        GLASS if is_backdrop else _within_range(colours),
         tuple((level(at), density) for at, density in (*skin, *bone)),
         level(300),
     )
@@ -63,7 +63,7 @@ def dry_bone(landmarks: Landmarks, is_backdrop: bool) -> RelativeCurves:
     # This lies above the specimen's mount and the noise, and below its thinnest walls.
     surface = max(landmarks.split, 0.4 * landmarks.matter_median)
     if is_backdrop:
-        return RelativeCurves(_GLASS, ((0.9 * surface, 0), (1.1 * surface, _GLASSY_BONE)), surface)
+        return RelativeCurves(GLASS, ((0.9 * surface, 0), (1.1 * surface, _GLASSY_BONE)), surface)
     colours = (surface, "#f0dec0"), (1.0, "#fcf4e4")
     return _solid(colours, 0.9 * surface, 1.1 * surface)
 
@@ -85,7 +85,7 @@ def mri(landmarks: Landmarks, is_backdrop: bool) -> RelativeCurves:
         skin, dark = surface + 0.17 * median, surface + 0.34 * median
     if is_backdrop:
         glass = (0.7 * surface, 0), (surface, 5), (median, 0.8)
-        return RelativeCurves(_GLASS, glass, surface)
+        return RelativeCurves(GLASS, glass, surface)
     if landmarks.share(0, 0.3 * median) < 0.05:
         # This is a block from inside the body, and has no skin.
         block = _solid(((0.35 * median, "#181614"), (white, _WHITE_MATTER)), 0.0, 0.1 * median)
