@@ -18,6 +18,7 @@ from volkit.opencl import field as fields
 from volkit.opencl.devices.device import runtime_of
 from volkit.opencl.drivers.driver import cl, enqueue
 from volkit.opencl.field import Field
+from volkit.opencl.memory.allocator import Block
 from volkit.opencl.memory.pinned import pinned_bytes
 from volkit.opencl.voxels.storage import MemoryLayout, Storage, image_obstacle
 
@@ -216,8 +217,14 @@ def _launches(benchmark: Benchmark) -> list[Result]:
         total = runtime.upload(np.zeros(1, np.int32))
         kernel.set_args(total.handle)
         launch = partial(cl.enqueue_nd_range_kernel, runtime.queue, kernel, (1,), (1,))
-        run = repeated((lambda: launch().wait()) if waits else launch)
-        return Candidate(run, lambda _: runtime.download(total, 1, np.int32)[0] == _LAUNCHES)
+        launches = repeated((lambda: launch().wait()) if waits else launch)
+
+        def run() -> Block:
+            """Refers to the buffer, since a kernel does not keep its arguments alive."""
+            launches()
+            return total
+
+        return Candidate(run, lambda found: runtime.download(found, 1, np.int32)[0] == _LAUNCHES)
 
     def as_stencil() -> Candidate:
         source, target = (Field(np.full((1, 1, 8), value, np.float32), device) for value in (1, 0))
