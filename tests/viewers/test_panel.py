@@ -219,6 +219,7 @@ def test_a_limit_waits_for_the_other_and_an_error_stays_until_it_is_settled(star
     assert "'1,5' is no number" in frontend.row("range")["error"]
     frontend.set("range", [1, None])
     assert not frontend.row("range")["error"]
+    frontend.picture()
     assert not frontend.caption()
 
     frontend.click("Cut")

@@ -52,6 +52,7 @@ def test_a_files_datasets_and_labels_are_chosen_in_the_panel(start, scans):
     assert "labels have shape" in frontend.caption()
     assert frontend.row("labels") == row | {"answers": 2}
     frontend.keys("left")
+    frontend.picture()
     assert not frontend.caption()
     frontend.choose("dataset", "/<b>other")
     np.testing.assert_array_equal(frontend.picture(), vk.render(blobs((9, 10, 11)), size=SIZE))
