@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,18 +24,13 @@ from volkit.stencils.difference_weights import checked_accuracy, exact_weights
 from volkit.stencils.tracing import compounds
 
 # Strata and plates guide waves that grow in a PML. With a frequency shift and friction, it holds down those
-# of mild strata, and a body's own vibrations. These limits were found on random media.
-_MOST_CONTRAST = 1.8  # in speed or impedance
+# of faint strata, and a body's own vibrations. These limits were found on random media.
+_MOST_CONTRAST = 1.15  # in speed or impedance
 _FEWEST_CELLS = 10
-
-
-class _PmlSettings(NamedTuple):
-    damping: float  # as a share of the usual, which makes the shortest shear waves echo
-    frequency_shift: float
-    friction: float  # for each crossing of a layer by the fastest wave
-
-
-_UNIFORM, _VARIED = _PmlSettings(0.63, 0.01, 0), _PmlSettings(0.7, 0.07, 0.6)
+_UNIFORM_SHIFT, _VARIED_SHIFT = 0.01, 0.07
+_DAMPING = 0.63  # as a share of the usual, which makes the shortest shear waves echo
+# Friction at the outer faces takes the waves that are too long for a layer.
+_PML_FRICTION, _SUPERGRID_FRICTION = 1, 0.083  # for each cell that the fastest wave crosses
 
 
 def _contrast(vp: np.ndarray, vs: np.ndarray, density: np.ndarray) -> float:
@@ -71,7 +66,7 @@ class Elastic(OpenModel):
 
     Each face that is not a free surface gets an absorbing layer outside the grid of `vp`. The fields include
     those layers, and `interior` cuts them off. An axis of one voxel has no faces, as in a 2D problem. The
-    layers are perfectly matched ones, unless the medium guides waves that would grow in those, as strong
+    layers are perfectly matched ones, unless the medium guides waves that would grow in those, as most
     strata and plates do. It then gets supergrid layers, which stretch the grid and damp the shortest waves.
 
     Parameters
@@ -149,8 +144,8 @@ class Elastic(OpenModel):
         settings = {"accuracy": self._accuracy, "spacing": edges, "free": free.tolist()}
         self._ranks, self._is_plate = ranks_of(options.get("comm")), bool(free.all(axis=1).any())
         self.supergrid = checks.flag("supergrid", supergrid) or self._guides_waves(medium)
-        settings |= {"margins": self._margins.tolist()}
-        settings |= {name: [0.0] * 6 for name in Supergrid._fields} if self.supergrid else {"friction": 0.0}
+        settings |= {"margins": self._margins.tolist(), "friction": 0.0}
+        settings |= {name: [0.0] * 6 for name in Supergrid._fields if self.supergrid}
         boundary = {f"velocity[{a}]": _rules((a,), free, flat) for a in range(3)}
         boundary |= {f"stress[{n}]": _rules(pair, free, flat) for n, pair in enumerate(PAIRS)}
         placement = self._placement(vp, edges, origin, options.pop("device", None))
@@ -166,6 +161,7 @@ class Elastic(OpenModel):
         """Fits the layers to the medium's fastest wave."""
         fastest = self._ranges["vp"].high
         courants = fastest * self.dt / np.array(self.spacing)
+        self["friction"] = fastest * (_SUPERGRID_FRICTION if self.supergrid else _PML_FRICTION)
         if self.supergrid:
             share = self.dt / self._stable_dt(self._ranges)
             grid = fitted_supergrid(self.shape, self._margins, courants, share)
@@ -173,11 +169,10 @@ class Elastic(OpenModel):
                 self[name] = [each.astype(np.float32) for each in profiles]
             return
         is_uniform = all(low == high for low, high in self._ranges.values())
-        damping, shift, friction = _UNIFORM if is_uniform else _VARIED
+        shift = _UNIFORM_SHIFT if is_uniform else _VARIED_SHIFT
         for axis, side in np.argwhere(self._margins).tolist():
             # A layer's courant scales its shift as well as its damping.
-            self._layers.retune(FACES[2 * axis + side], courants[axis] * damping, shift / damping)
-        self["friction"] = friction * fastest / min(self.spacing) / max(int(self._margins.max()), 1)
+            self._layers.retune(FACES[2 * axis + side], courants[axis] * _DAMPING, shift / _DAMPING)
 
     def _guides_waves(self, medium: Mapping[str, object]) -> bool:
         """Returns whether waves could grow in a PML, given the coefficients with their layers."""

@@ -1,7 +1,9 @@
 """A time step of elastic waves on a staggered grid, with either kind of absorbing layer."""
 # ruff: noqa: ANN401
 
+import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ _STEPS = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 _STATIC = "accuracy", "spacing", "free", "margins"
 
 _Fields = tuple[list[Any], list[Any]]
+_Sponge = Callable[[Any, tuple[int, ...]], Any]  # damps the velocity or the stress with these axes
 
 
 @stencil(static=_STATIC)
@@ -23,22 +26,20 @@ def elastic(
     velocity: Sequence[Any], stress: Sequence[Any], vp: Any, vs: Any, density: Any, dt: Any, friction: Any,
     accuracy: int, spacing: Triple, free: Sequence[Sequence[bool]], margins: Sequence[Sequence[int]],
 ) -> _Fields:  # fmt: skip
-    """The simulation adds a PML to this step. Friction near the outer faces keeps that stable."""
+    """The simulation adds a PML to this step. Friction at the outer faces keeps that stable."""
 
     def d(value: Any, axis: int, stagger: int) -> Any:
         return fd.derivative(value, axis, accuracy=accuracy, spacing=spacing, stagger=stagger)
 
-    force = _force(stress, d)
-    if np.any(margins):
-        kept = 1 - np.minimum(friction * dt, 0.5) * _depth(margins) ** 6
-        velocity, stress = [each * kept for each in velocity], [each * kept for each in stress]
-    return _advanced(velocity, stress, force, d, (vp, vs, density), dt, free)
+    return _advanced(
+        velocity, stress, d, (vp, vs, density), dt, free, _sponge(friction * dt, spacing, margins)
+    )
 
 
 @stencil(static=_STATIC)
 def elastic_on_supergrid(
     velocity: Sequence[Any], stress: Sequence[Any], vp: Any, vs: Any, density: Any, dt: Any, narrowing: Any,
-    viscosity: Any, accuracy: int, spacing: Triple, free: Sequence[Sequence[bool]],
+    viscosity: Any, friction: Any, accuracy: int, spacing: Triple, free: Sequence[Sequence[bool]],
     margins: Sequence[Sequence[int]],
 ) -> _Fields:  # fmt: skip
     """`narrowing` and `viscosity` are those of a `Supergrid`."""
@@ -48,12 +49,13 @@ def elastic_on_supergrid(
         plain = fd.derivative(value, axis, accuracy=accuracy, spacing=spacing, stagger=stagger)
         return narrowing[2 * axis + (stagger > 0)] * plain if axis in axes else plain
 
-    def lost(a: int, axis: int) -> Any:
-        at = 2 * axis + (a == axis)
-        return narrowing[at] * fd.derivative(viscosity[at] * fd.derivative(velocity[a], axis, n=2), axis, n=2)
+    def viscous(a: int, axis: int) -> Any:
+        up = 1 if a == axis else -1  # where the velocity lies, from its third difference
+        flux = viscosity[2 * axis + (up < 0)] * fd.derivative(velocity[a], axis, n=3, stagger=-up)
+        return narrowing[2 * axis + (up > 0)] * fd.derivative(flux, axis, n=3, stagger=up)
 
-    damped = [v - sum(lost(a, axis) for axis in axes) for a, v in enumerate(velocity)]
-    return _advanced(damped, stress, _force(stress, d), d, (vp, vs, density), dt, free)
+    damped = [v + sum(viscous(a, axis) for axis in axes) for a, v in enumerate(velocity)]
+    return _advanced(damped, stress, d, (vp, vs, density), dt, free, _sponge(friction * dt, spacing, margins))
 
 
 def _force(stress: Sequence[Any], d: Callable[[Any, int, int], Any]) -> list[Any]:
@@ -64,12 +66,14 @@ def _force(stress: Sequence[Any], d: Callable[[Any, int, int], Any]) -> list[Any
 
 
 def _advanced(
-    velocity: Sequence[Any], stress: Sequence[Any], force: Sequence[Any], d: Callable[[Any, int, int], Any],
-    medium: Sequence[Any], dt: Any, free: Sequence[Sequence[bool]],
+    velocity: Sequence[Any], stress: Sequence[Any], d: Callable[[Any, int, int], Any], medium: Sequence[Any],
+    dt: Any, free: Sequence[Sequence[bool]], sponge: _Sponge,
 ) -> _Fields:  # fmt: skip
     """Returns the next velocity and stress. `d` takes a derivative along an axis, half a voxel up or down."""
-    vp, vs, density = medium
-    velocity = [v + 2 * dt / (density + density[_STEPS[a]]) * force[a] for a, v in enumerate(velocity)]
+    (vp, vs, density), force = medium, _force(stress, d)
+    velocity = [
+        sponge(v + 2 * dt / (density + density[_STEPS[a]]) * force[a], (a,)) for a, v in enumerate(velocity)
+    ]
     mu, strains = density * vs * vs, [d(v, a, -1) for a, v in enumerate(velocity)]
     lam = density * vp * vp - 2 * mu
     on_top = {a: index(a) == 0 for a in range(3) if free[a][0]}
@@ -87,15 +91,21 @@ def _advanced(
         for axis in (each for each in (a, b) if free[each][1]):
             shear = np.where(index(axis) == size(axis) - 1, 0, shear)
         new.append(shear)
-    return velocity, new
+    return velocity, list(map(sponge, new, PAIRS))
 
 
-def _depth(margins: Sequence[Sequence[int]]) -> Any:
-    """Returns how far a voxel lies in the layers, from 0 to 1."""
-    depth: Any = 0
-    for axis, (low, high) in enumerate(margins):
-        if low:
-            depth = np.maximum(depth, 1 - index(axis) * (1 / low))
-        if high:
-            depth = np.maximum(depth, 1 - (size(axis) - 1 - index(axis)) * (1 / high))
-    return depth
+def _sponge(drag: Any, spacing: Triple, margins: Sequence[Sequence[int]]) -> _Sponge:
+    """Returns the friction at the outer faces. A step's loss at a wall is `drag` over the spacing.
+
+    Friction reflects slanting waves, so it keeps to the last twentieth of a layer, where they have faded.
+    """
+
+    def kept(axis: int, is_staggered: bool) -> Any:
+        (low, high), at = margins[axis], index(axis) + 0.5 * is_staggered
+        cells: list[Any] = [low - at] * (low > 0) + [at - (size(axis) - 1 - high)] * (high > 0)
+        depth = reduce(np.maximum, cells, 0) * (1 / (max(low, high) + 0.5))
+        # The loss is implicit, so it is stable at any strength. Small powers become plain products.
+        return 1 / (1 + drag * (1 / spacing[axis]) * ((depth**4) ** 4) ** 4)
+
+    layered = [axis for axis in range(3) if any(margins[axis])]
+    return lambda value, axes: math.prod((kept(a, axes.count(a) == 1) for a in layered), start=value)

@@ -1,6 +1,6 @@
 """Supergrid layers (Petersson and Sjögreen, 2014), which absorb the guided waves that grow in a PML.
 
-The grid is stretched until a wave is only a few cells long, and a fourth-order viscosity damps such waves.
+The grid is stretched until a wave is only a few cells long, and a sixth-order viscosity damps such waves.
 Neither adds energy in a medium that is constant along the face's normal.
 """
 
@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 # These give the least echo of 20 cells, for strata and plates at 20 to 200 cells a wavelength.
-_GROWTH, _POWER = (1, 0.14, 0.78), 8  # A cell's width is this power of a polynomial in the depth.
-_VISCOSITY = 0.028  # for each cell that the fastest wave crosses
-_ONSET = 0.1  # the depth at which the viscosity is full
+_DEPTHS = 0, 0.15, 0.3, 0.5, 0.75, 1
+_GROWTH = 1.07, 3.91, 5.64, 3.81, 4.97, 23.7  # the slope of the logarithm of a cell's width
+_VISCOSITY = 0, 0.0241, 0.0244, 0.0165, 0.0054, 0  # for each cell that the fastest wave crosses
 
 Profiles = list[np.ndarray]  # two for each axis: at the voxels' centres, and half a voxel up
 
@@ -20,7 +20,7 @@ Profiles = list[np.ndarray]  # two for each axis: at the voxels' centres, and ha
 class Supergrid(NamedTuple):
     """The layers' profiles. Along an axis, `narrowing` multiplies each derivative.
 
-    Each step takes narrowing * D(viscosity * D(v)) from the velocity v, where D is the second difference.
+    Each step adds narrowing * D(viscosity * D(v)) to the velocity v, where D is the third difference.
     """
 
     narrowing: Profiles
@@ -37,12 +37,15 @@ def fitted_supergrid(
         # The first cell is left plain, since its viscosity would reach the medium inside.
         depth = (np.maximum((low - at) * (low > 0), (at + 1 + high - size) * (high > 0)) - 1) / cells
         # The viscosity may use only the part of the stability limit that the waves leave to this axis.
-        inner, share = _width(depth - 1 / cells), courant**2 / (courants**2).sum()
-        most = share / 8 * np.maximum(inner - share_of_stable_dt**2 / inner, 0)
-        grid.viscosity.extend(np.minimum(_VISCOSITY * courant * inner * (depth / _ONSET).clip(0, 1), most))
+        narrowest, share = _width(depth - 1.5 / cells), courant**2 / (courants**2).sum()
+        most = share / 32 * np.maximum(narrowest - share_of_stable_dt**2 / narrowest, 0)
+        wanted = np.interp(depth, _DEPTHS, _VISCOSITY) * courant * narrowest
+        grid.viscosity.extend(np.minimum(wanted, most))
         grid.narrowing.extend(1 / _width(depth))
     return grid
 
 
 def _width(depth: np.ndarray) -> np.ndarray:
-    return np.asarray(np.polynomial.Polynomial(_GROWTH)(np.maximum(depth, 0)) ** _POWER)
+    """Returns the cells' widths, by the midpoint rule."""
+    growth = np.interp(depth[..., None] * np.arange(0.005, 1, 0.01), _DEPTHS, _GROWTH)
+    return np.asarray(np.exp(np.maximum(depth, 0) * growth.mean(axis=-1)))
