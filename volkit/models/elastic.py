@@ -30,7 +30,7 @@ _FEWEST_CELLS = 10
 _UNIFORM_SHIFT, _VARIED_SHIFT = 0.01, 0.07
 _DAMPING = 0.63  # as a share of the usual, which makes the shortest shear waves echo
 # Friction at the outer faces takes the waves that are too long for a layer.
-_PML_FRICTION, _SUPERGRID_FRICTION = 1, 0.083  # for each cell that the fastest wave crosses
+_PML_FRICTION, _SUPERGRID_FRICTION = 1, 0.07  # for each cell that the fastest wave crosses
 
 
 def _contrast(vp: np.ndarray, vs: np.ndarray, density: np.ndarray) -> float:

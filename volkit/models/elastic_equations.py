@@ -16,6 +16,7 @@ from volkit.stencils.tracing.intrinsics import index, size
 PAIRS = (0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1)  # the axes of each stress, in Voigt's order
 _STEPS = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 _STATIC = "accuracy", "spacing", "free", "margins"
+_SPONGE_SHARE = 0.28  # of a layer's thickness
 
 _Fields = tuple[list[Any], list[Any]]
 _Sponge = Callable[[Any, tuple[int, ...]], Any]  # damps the velocity or the stress with these axes
@@ -95,17 +96,18 @@ def _advanced(
 
 
 def _sponge(drag: Any, spacing: Triple, margins: Sequence[Sequence[int]]) -> _Sponge:
-    """Returns the friction at the outer faces. A step's loss at a wall is `drag` over the spacing.
+    """Returns the friction at the outer faces. `drag` over the spacing is its strength at a wall.
 
-    Friction reflects slanting waves, so it keeps to the last twentieth of a layer, where they have faded.
+    Friction reflects slanting waves, so it keeps to the end of a layer, where they have faded.
     """
 
     def kept(axis: int, is_staggered: bool) -> Any:
-        (low, high), at = margins[axis], index(axis) + 0.5 * is_staggered
-        cells: list[Any] = [low - at] * (low > 0) + [at - (size(axis) - 1 - high)] * (high > 0)
-        depth = reduce(np.maximum, cells, 0) * (1 / (max(low, high) + 0.5))
-        # The loss is implicit, so it is stable at any strength. Small powers become plain products.
-        return 1 / (1 + drag * (1 / spacing[axis]) * ((depth**4) ** 4) ** 4)
+        (low, high), at = margins[axis], index(axis) + (1.0 if is_staggered else 0.5)
+        to_walls: list[Any] = [at] * (low > 0) + [size(axis) - at] * (high > 0)
+        thickness = _SPONGE_SHARE * (max(low, high) + 0.5)
+        depth = np.maximum(1 - reduce(np.minimum, to_walls) * (1 / thickness), 0)
+        # The loss stays below 1 at any strength, and no voxel pays for a division or a general power.
+        return 1 - drag / (drag + spacing[axis]) * (depth**4) ** 4
 
-    layered = [axis for axis in range(3) if any(margins[axis])]
-    return lambda value, axes: math.prod((kept(a, axes.count(a) == 1) for a in layered), start=value)
+    layered = [axis for axis in (2, 1, 0) if any(margins[axis])]
+    return lambda value, axes: value * math.prod(kept(a, axes.count(a) == 1) for a in layered)
