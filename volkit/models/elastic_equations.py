@@ -109,5 +109,5 @@ def _sponge(drag: Any, spacing: Triple, margins: Sequence[Sequence[int]]) -> _Sp
         # The loss stays below 1 at any strength, and no voxel pays for a division or a general power.
         return 1 - drag / (drag + spacing[axis]) * (depth**4) ** 4
 
-    layered = [axis for axis in (2, 1, 0) if any(margins[axis])]
+    layered = [axis for axis in range(3) if any(margins[axis])]
     return lambda value, axes: value * math.prod(kept(a, axes.count(a) == 1) for a in layered)
