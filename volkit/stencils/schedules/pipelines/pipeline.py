@@ -60,9 +60,11 @@ def _tunings(spec: Specification, capabilities: Capabilities) -> Iterator[Tuning
     if not spec.stages:
         planes = {(read.argument, read.offset[0]) for read in spec.expression.reads}
         # A walk gains only if it reads a plane again, or moves so few bytes that its set-up counts.
-        depth = 16 if len(planes) > len(spec.inputs) else 8 if spec.outputs[0].dtype.itemsize < 4 else 2
-        # Each walk first loads all the planes that it keeps, so a long reach needs a long walk.
-        depth = 64 if depth == 16 and spec.reach[0] > 2 else depth
+        if len(planes) > len(spec.inputs):
+            # Each walk first loads all the planes that it keeps, so a long reach needs a long walk.
+            depth = 64 if spec.reach[0] > 2 else 16
+        else:
+            depth = 8 if spec.outputs[0].dtype.itemsize < 4 else 2
         yield from (Tuning(1, group, depth, lanes=lanes) for lanes in (4, 2, 1))
         return
     # A prefetch only gets in the way of an item that has many loads in flight.
